@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 
 use arrow_array::{
-    Array, ArrayRef, BooleanArray, Float64Array, Int64Array, StringViewArray, UInt32Array,
+    Array, ArrayRef, ArrowPrimitiveType, BooleanArray, Float64Array, Int64Array, PrimitiveArray, StringViewArray,
+    UInt32Array,
     builder::{BooleanBuilder, Float64Builder, Int64Builder, StringViewBuilder},
     cast::AsArray,
 };
+use arrow_buffer::NullBuffer;
 
 use super::{Pick, Type, Value, json};
 use crate::pool::warm;
@@ -64,12 +66,22 @@ impl Column {
     pub fn get(&self, row: usize) -> Value<'_> {
         match self {
             Column::Bool(array) if array.is_valid(row) => Value::Bool(array.value(row)),
-            Column::Int(array) if array.is_valid(row) => Value::Int(array.value(row)),
-            Column::Float(array) if array.is_valid(row) => Value::Float(array.value(row)),
-            Column::Timestamp(array) if array.is_valid(row) => Value::Timestamp(array.value(row)),
+            Column::Int(array) if array.is_valid(row) => Value::Int(array.values()[row]),
+            Column::Float(array) if array.is_valid(row) => Value::Float(array.values()[row]),
+            Column::Timestamp(array) if array.is_valid(row) => Value::Timestamp(array.values()[row]),
             Column::String(array) if array.is_valid(row) => Value::String(Cow::Borrowed(array.value(row))),
             Column::Json(array) if array.is_valid(row) => json::value(array.value(row)),
             _ => Value::Null,
+        }
+    }
+
+    /// A value of an `int` or `float` column, as the nearest float.
+    #[inline]
+    pub fn number(&self, row: usize) -> Option<f64> {
+        match self {
+            Column::Int(array) if array.is_valid(row) => Some(array.values()[row] as f64),
+            Column::Float(array) if array.is_valid(row) => Some(array.values()[row]),
+            _ => None,
         }
     }
 
@@ -77,20 +89,25 @@ impl Column {
     #[inline(always)]
     pub fn copy_into(&self, row: usize, place: &mut Value<'static>) {
         match self {
-            Column::Int(array) if array.is_valid(row) => *place = Value::Int(array.value(row)),
-            Column::Float(array) if array.is_valid(row) => *place = Value::Float(array.value(row)),
-            _ => *place = self.get(row).into_owned(),
+            Column::Int(array) if array.is_valid(row) => *place = Value::Int(array.values()[row]),
+            Column::Float(array) if array.is_valid(row) => *place = Value::Float(array.values()[row]),
+            _ => *place = self.owned(row),
         }
     }
 
-    /// Has the processor fetch a value that will soon be read.
+    #[inline(never)]
+    fn owned(&self, row: usize) -> Value<'static> {
+        self.get(row).into_owned()
+    }
+
+    /// Has the processor fetch values that will soon be read.
     #[inline]
-    pub fn warm(&self, row: usize) {
+    pub fn warm(&self, rows: impl Iterator<Item = usize>) {
         match self {
             Column::Bool(_) => {}
-            Column::Int(array) | Column::Timestamp(array) => warm(&array.values()[row]),
-            Column::Float(array) => warm(&array.values()[row]),
-            Column::String(array) | Column::Json(array) => warm(&array.views()[row]),
+            Column::Int(array) | Column::Timestamp(array) => rows.for_each(|row| warm(&array.values()[row])),
+            Column::Float(array) => rows.for_each(|row| warm(&array.values()[row])),
+            Column::String(array) | Column::Json(array) => rows.for_each(|row| warm(&array.views()[row])),
         }
     }
 
@@ -104,12 +121,27 @@ impl Column {
     }
 
     pub fn slice(&self, start: usize, len: usize) -> Column {
-        Column::wrap(self.ty(), &self.array().slice(start, len))
+        match self {
+            Column::Bool(array) => Column::Bool(array.slice(start, len)),
+            Column::Int(array) => Column::Int(array.slice(start, len)),
+            Column::Float(array) => Column::Float(array.slice(start, len)),
+            Column::Timestamp(array) => Column::Timestamp(array.slice(start, len)),
+            Column::String(array) => Column::String(array.slice(start, len)),
+            Column::Json(array) => Column::Json(array.slice(start, len)),
+        }
     }
 
+    /// A row that is null gives null.
     pub fn take(&self, rows: &UInt32Array) -> Column {
-        let taken = arrow_select::take::take(self.array(), rows, None);
-        Column::wrap(self.ty(), &taken.expect("Arrow can take from every column type"))
+        match self {
+            Column::Int(array) if rows.null_count() == 0 => Column::Int(take_numbers(array, rows.values())),
+            Column::Float(array) if rows.null_count() == 0 => Column::Float(take_numbers(array, rows.values())),
+            Column::Timestamp(array) if rows.null_count() == 0 => Column::Timestamp(take_numbers(array, rows.values())),
+            _ => {
+                let taken = arrow_select::take::take(self.array(), rows, None);
+                Column::wrap(self.ty(), &taken.expect("Arrow can take from every column type"))
+            }
+        }
     }
 
     /// Picks values out of one or more columns of the same type.
@@ -129,6 +161,14 @@ impl Column {
             Type::Json => Column::Json(array.as_string_view().clone()),
         }
     }
+}
+
+/// Arrow's own `take` costs more to set out than a few rows do to copy.
+fn take_numbers<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>, rows: &[u32]) -> PrimitiveArray<T> {
+    let (all, rows) = (&array.values()[..], rows.iter().map(|row| *row as usize));
+    let nulls = array.nulls().map(|nulls| rows.clone().map(|row| nulls.is_valid(row)).collect::<NullBuffer>());
+    let values: Vec<_> = rows.map(|row| all[row]).collect();
+    PrimitiveArray::new(values.into(), nulls.filter(|nulls| nulls.null_count() > 0))
 }
 
 /// Builds a column value by value.

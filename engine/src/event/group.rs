@@ -69,6 +69,12 @@ impl GroupKey {
         }
     }
 
+    /// Whether these are the bytes of just one null.
+    #[inline]
+    pub fn is_null(bytes: &[u8]) -> bool {
+        bytes == [NULL]
+    }
+
     #[inline]
     pub fn is(&self, bytes: &[u8]) -> bool {
         are_same(&self.0, bytes)
@@ -156,31 +162,36 @@ fn encode(value: &Value<'_>, mut append: impl FnMut(&[u8])) {
 
 /// The group keys of a whole batch, in one buffer.
 #[derive(Clone, Debug)]
-pub struct GroupKeys {
-    bytes: Vec<u8>,
-    bounds: Bounds,
+pub enum GroupKeys {
+    Empty,
+    /// Each key's bytes, with their number in the last.
+    Short(Vec<[u8; 16]>),
+    Any {
+        bytes: Vec<u8>,
+        bounds: Vec<usize>,
+    },
 }
 
-#[derive(Clone, Debug)]
-enum Bounds {
-    Every(usize),
-    At(Vec<usize>),
-}
+/// Arrow keeps a text of up to this many bytes in its view, after its length and before zeros.
+const INLINE_TEXT: u32 = 12;
 
 impl GroupKeys {
     /// One key per row, over the given columns. With no columns every key is empty.
     pub fn of(columns: &[Column], rows: usize) -> GroupKeys {
         match columns {
-            [Column::Int(ints)] if ints.null_count() == 0 => GroupKeys {
-                bytes: ints
-                    .values()
-                    .iter()
-                    .map(|int| tagged(INT, int.to_be_bytes()))
-                    .collect::<Vec<_>>()
-                    .into_flattened(),
-                bounds: Bounds::Every(9),
-            },
-            [] => GroupKeys { bytes: Vec::new(), bounds: Bounds::Every(0) },
+            [] => GroupKeys::Empty,
+            [Column::Int(ints)] if ints.null_count() == 0 => {
+                let key = |int: &i64| 9 << 120 | u128::from(int.swap_bytes() as u64) << 8 | u128::from(INT);
+                GroupKeys::Short(ints.values().iter().map(|int| key(int).to_le_bytes()).collect())
+            }
+            [Column::String(texts)] if texts.null_count() == 0 && texts.lengths().max() <= Some(INLINE_TEXT) => {
+                let mut keys = vec![[0; 16]; rows];
+                for (key, view) in keys.iter_mut().zip(texts.views()) {
+                    let len = *view as u32 % 16;
+                    *key = (view >> 32 << 8 | TEXT_FRAMES[len as usize]).to_le_bytes();
+                }
+                GroupKeys::Short(keys)
+            }
             _ => GroupKeys::of_any(columns, rows),
         }
     }
@@ -194,11 +205,10 @@ impl GroupKeys {
                         bytes.extend_from_slice(&tagged(INT, ints.value(row).to_be_bytes()));
                     }
                     Column::String(texts) if texts.is_valid(row) => {
-                        // Arrow keeps a text of up to twelve bytes in its view, after its length.
                         let (view, start) = (texts.views()[row], bytes.len());
-                        if let len @ ..=12 = view as u32 as usize {
+                        if let len @ ..=INLINE_TEXT = view as u32 {
                             bytes.extend_from_slice(&(view >> 32 << 8 | u128::from(STRING)).to_le_bytes());
-                            bytes.truncate(start + 1 + len);
+                            bytes.truncate(start + 1 + len as usize);
                         } else {
                             bytes.push(STRING);
                             bytes.extend_from_slice(texts.value(row).as_bytes());
@@ -210,18 +220,29 @@ impl GroupKeys {
             }
             *end = bytes.len();
         }
-        GroupKeys { bytes, bounds: Bounds::At(bounds) }
+        GroupKeys::Any { bytes, bounds }
     }
 
     /// The bytes of one row's [`GroupKey`].
     #[inline(always)]
     pub fn get(&self, row: usize) -> &[u8] {
-        match &self.bounds {
-            Bounds::Every(width) => &self.bytes[row * width..][..*width],
-            Bounds::At(bounds) => &self.bytes[bounds[row]..bounds[row + 1]],
+        match self {
+            GroupKeys::Short(keys) => &keys[row][..usize::from(keys[row][15] % 16)],
+            GroupKeys::Any { bytes, bounds } => &bytes[bounds[row]..bounds[row + 1]],
+            GroupKeys::Empty => &[],
         }
     }
 }
+
+/// By a short text's length, all of its [`GroupKeys::Short`] key but the text.
+const TEXT_FRAMES: [u128; 16] = {
+    let (mut frames, mut len) = ([0; 16], 0);
+    while len <= INLINE_TEXT as usize {
+        frames[len] = (len as u128 + 2) << 120 | (TEXT_END as u128) << (8 * (len + 1)) | STRING as u128;
+        len += 1;
+    }
+    frames
+};
 
 #[cfg(test)]
 mod tests {
@@ -240,7 +261,8 @@ mod tests {
     fn a_batch_has_the_keys_of_its_rows() {
         let ints = Column::from_values(Type::Int, [7, -1, 0].map(Value::Int));
         let texts = Column::from_values(Type::String, ["twelve bytes".into(), "thirteen bytes".into(), Value::Null]);
-        for columns in [vec![ints.clone()], vec![texts.clone()], vec![texts, ints]] {
+        let short = Column::from_values(Type::String, ["twelve bytes", "", "é\0"].map(Value::from));
+        for columns in [vec![], vec![short], vec![ints.clone()], vec![texts.clone()], vec![texts, ints]] {
             let keys = GroupKeys::of(&columns, 3);
             (0..3).for_each(|row| assert!(GroupKey::of(columns.iter().map(|one| one.get(row))).is(keys.get(row))));
         }

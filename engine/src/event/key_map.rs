@@ -52,15 +52,6 @@ impl<V> KeyMap<V> {
         }
     }
 
-    /// Unlike [`KeyMap::get_or_insert_with`], it doesn't wait for the memory of a new entry.
-    #[inline]
-    pub fn change_or_insert(&mut self, key: &GroupKey, change: impl FnOnce(&mut V), new: V) {
-        match self.entry(key.bytes()) {
-            Entry::Occupied(known) => change(&mut known.into_mut().1),
-            Entry::Vacant(free) => _ = free.insert((key.clone(), new)),
-        }
-    }
-
     pub fn insert(&mut self, key: &[u8], value: V) {
         self.entry(key).insert((GroupKey::from_bytes(key), value));
     }
@@ -71,8 +62,11 @@ impl<V> KeyMap<V> {
         Some(found.remove().0.1)
     }
 
-    pub fn retain(&mut self, stays: impl Fn(&V) -> bool) {
+    /// `stays` is asked in the order of the hashes, which it must not let show.
+    pub fn retain(&mut self, mut stays: impl FnMut(&V) -> bool) {
         self.0.retain(|(_, value)| stays(value));
+        // The next call visits every bucket, however few are used.
+        self.0.shrink_to(4 * self.0.len() + 64, |(known, _)| GroupKey::seeded_hash(known.bytes()));
     }
 
     /// Every entry, ordered by its key's bytes.

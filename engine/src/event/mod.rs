@@ -1,6 +1,7 @@
 //! Events as the engine holds them: values, columns, batches, and the order that places every event.
 
 mod batch;
+mod bits;
 mod column;
 mod doubts;
 mod group;
@@ -19,6 +20,7 @@ pub mod time_text;
 mod value;
 
 pub use batch::Batch;
+pub use bits::ones;
 pub use column::{Column, ColumnBuilder};
 pub use group::{GroupKey, GroupKeys};
 pub use json_writer::JsonWriter;

@@ -70,8 +70,11 @@ impl Condition {
 
     /// By field.
     pub fn interests(&self) -> Vec<Interest> {
-        let by_slot = self.test.expr.interests().into_iter().filter(|_| !self.is_noisy());
-        by_slot.filter_map(|one| Some(Interest { place: self.test.scope.field_in(one.place)?, ..one })).collect()
+        let (expr, scope) = (&self.test.expr, &self.test.scope);
+        let spans = Vec::from_iter(expr.span().and_then(|span| Some(span.at(scope.field_in(span.place)?))));
+        let by_field =
+            |one: Interest| Some(Interest { place: scope.field_in(one.place)?, spans: spans.clone(), ..one });
+        expr.interests().into_iter().filter(|_| !self.is_noisy()).filter_map(by_field).collect()
     }
 
     /// Why the condition is not true for this event, as in "outcome is 'FAILURE', not 'failure'".

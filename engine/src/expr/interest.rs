@@ -2,7 +2,7 @@
 
 use super::{
     Comparison, Expr,
-    term::{INT, JSON, Op, STRING, Term},
+    term::{FLOAT, INT, JSON, Op, STRING, Term},
 };
 use crate::event::GroupKey;
 
@@ -13,18 +13,57 @@ pub struct Interest {
     pub place: usize,
     /// May include null, where the rest of the condition can still fail.
     pub values: Vec<GroupKey>,
+    /// If there are any, one of them must also admit the event.
+    pub spans: Vec<Span>,
+}
+
+/// A condition is false where one slot or field is a number outside these bounds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Span {
+    pub place: usize,
+    low: f64,
+    high: f64,
+}
+
+impl Span {
+    /// Of conditions that must all hold: the first one's place, with the bounds that any of them give it.
+    pub fn of_all(spans: impl Iterator<Item = Span>) -> Option<Span> {
+        spans.reduce(|all, one| match one.place == all.place {
+            true => Span { low: all.low.max(one.low), high: all.high.min(one.high), ..all },
+            false => all,
+        })
+    }
+
+    pub fn at(self, place: usize) -> Span {
+        Span { place, ..self }
+    }
+
+    /// It errs on the side of yes: for null, for NaN, and at the bounds, where an int may have been rounded.
+    #[inline]
+    pub fn admits(&self, number: Option<f64>) -> bool {
+        !number.is_some_and(|number| (number < self.low) | (number > self.high))
+    }
 }
 
 impl Expr {
-    /// By slot, for each `=` or `in` that the condition insists on before anything that can fail.
+    /// By slot, for each `=` or `in` that the condition insists on before anything that can fail. They have no spans.
     pub fn interests(&self) -> Vec<Interest> {
+        let null = self.can_fail().then(|| GroupKey::of([crate::event::Value::Null]));
+        let demanded = self.safe_parts().filter_map(demand);
+        demanded.map(|one| Interest { values: one.values.into_iter().chain(null.clone()).collect(), ..one }).collect()
+    }
+
+    /// By slot, the first bounds that the condition insists on before anything that can fail.
+    pub fn span(&self) -> Option<Span> {
+        Span::of_all(self.safe_parts().filter_map(bound))
+    }
+
+    fn safe_parts(&self) -> impl Iterator<Item = &Term> {
         let parts = match &self.term.op {
             Op::Logic { parts, decisive: false } => parts,
             _ => std::slice::from_ref(&*self.term),
         };
-        let null = self.can_fail().then(|| GroupKey::of([crate::event::Value::Null]));
-        let demanded = parts.iter().take_while(|part| is_safe(part)).filter_map(demand);
-        demanded.map(|one| Interest { values: one.values.into_iter().chain(null.clone()).collect(), ..one }).collect()
+        parts.iter().take_while(|part| is_safe(part))
     }
 
     /// False only for the plainest conditions.
@@ -55,5 +94,24 @@ fn demand(term: &Term) -> Option<Interest> {
         _ => return None,
     };
     let Term { op: Op::Slot(place), ty: INT | STRING } = subject else { return None };
-    Some(Interest { place: *place, values: values.iter().map(|value| GroupKey::of([value.borrowed()])).collect() })
+    let values = values.iter().map(|value| GroupKey::of([value.borrowed()])).collect();
+    Some(Interest { place: *place, values, spans: Vec::new() })
+}
+
+fn bound(term: &Term) -> Option<Span> {
+    let Op::Compare(comparison, sides) = &term.op else { return None };
+    let (subject, limit, is_reversed) = match &**sides {
+        [subject, Term { op: Op::Constant(limit), .. }] => (subject, limit, false),
+        [Term { op: Op::Constant(limit), .. }, subject] => (subject, limit, true),
+        _ => return None,
+    };
+    let Term { op: Op::Slot(place), ty: INT | FLOAT } = *subject else { return None };
+    let is_above = match comparison {
+        Comparison::Greater | Comparison::GreaterOrEqual => !is_reversed,
+        Comparison::Less | Comparison::LessOrEqual => is_reversed,
+        Comparison::Equal | Comparison::NotEqual => return None,
+    };
+    let limit = limit.as_f64()?;
+    let (low, high) = if is_above { (limit, f64::INFINITY) } else { (f64::NEG_INFINITY, limit) };
+    Some(Span { place, low, high })
 }

@@ -22,7 +22,7 @@ pub use check::{Binding, Checker, Scope, unknown_field};
 pub use condition::Condition;
 pub use eval::{Columns, Conversion, Evaluated, Expr, Failures, Row, quoted, read_time};
 pub use event_scope::{Estimate, EventExpr, EventScope};
-pub use interest::Interest;
+pub use interest::{Interest, Span};
 pub use noisy::{NoisesOf, Noisy};
 pub use params::{Params, placeholders, unknown_param};
 pub use syntax::{Arithmetic, Ast, Call, Comparison, Dialect, Node, Parser, TokenKind, parse, tokenize};

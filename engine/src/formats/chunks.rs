@@ -104,7 +104,7 @@ impl Chunks for TextChunks {
             let added = match self.pace {
                 Pace::Live => read_some(stream, &mut bytes, room.min(64 << 10))?,
                 Pace::Bytes(size) => {
-                    let grown = ((self.position.bytes - self.began_at) / 3).min(size as u64) as usize;
+                    let grown = (self.position.bytes - self.began_at).min(size as u64) as usize;
                     let wanted = grown.max(FIRST_CHUNK_BYTES.clamp(size / 50, size)).max(bytes.len()).min(room);
                     bytes.reserve_exact(wanted);
                     stream.take(wanted as u64).read_to_end(&mut bytes)?

@@ -1,6 +1,6 @@
 //! A chunk's text, and string columns that point into it.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
 use arrow_array::{StringViewArray, builder::make_view};
 use arrow_buffer::Buffer;
@@ -40,6 +40,9 @@ impl<'a> Text<'a> {
 
 /// Bytes that aren't UTF-8 are read as Windows-1252. Going byte by byte makes that the same wherever chunks are cut.
 pub fn repaired(bytes: &[u8]) -> String {
+    if let Ok(valid) = simdutf8::basic::from_utf8(bytes) {
+        return valid.to_owned();
+    }
     let mut text = String::with_capacity(bytes.len());
     for piece in bytes.utf8_chunks() {
         text.push_str(piece.valid());
@@ -71,6 +74,15 @@ const INLINE_MASKS: [u128; INLINE_BYTES + 1] = {
     masks
 };
 
+/// `head` reads on past a short text's end, which lets its view be put together in registers.
+#[inline(always)]
+fn view_of(head: &[u8; 16], offset: usize, len: usize) -> u128 {
+    match u128::from_le_bytes(*head) {
+        head if len <= INLINE_BYTES => head << 32 & INLINE_MASKS[len] | len as u128,
+        head => (offset as u128) << 96 | (head & 0xffff_ffff) << 32 | len as u128,
+    }
+}
+
 /// Builds a string column without copying the values that are pieces of a chunk's text.
 pub struct Views<'a> {
     text: Text<'a>,
@@ -88,17 +100,22 @@ impl<'a> Views<'a> {
     pub fn push(&mut self, value: &str) {
         let whole = self.text.text.as_bytes();
         let offset = value.as_ptr().addr().wrapping_sub(whole.as_ptr().addr());
-        // Reading on past the value's end lets its view be put together in registers.
         let view = match whole.get(offset..).filter(|rest| value.len() <= rest.len()).and_then(<[u8]>::first_chunk) {
-            Some(head) if value.len() <= INLINE_BYTES => {
-                u128::from_le_bytes(*head) << 32 & INLINE_MASKS[value.len()] | value.len() as u128
-            }
-            Some(head) => {
-                (offset as u128) << 96 | (u128::from_le_bytes(*head) & 0xffff_ffff) << 32 | value.len() as u128
-            }
+            Some(head) => view_of(head, offset, value.len()),
             None => self.copy(value),
         };
         self.views.push(view);
+    }
+
+    /// Adds pieces of the chunk's text.
+    #[inline(always)]
+    pub fn push_pieces(&mut self, places: impl ExactSizeIterator<Item = Range<usize>>) {
+        let (text, mut views) = (self.text.text, std::mem::take(&mut self.views));
+        views.extend(places.map(|place| {
+            let (piece, head) = (&text[place.clone()], text.as_bytes()[place.start..].first_chunk());
+            head.map_or_else(|| self.copy(piece), |head| view_of(head, place.start, piece.len()))
+        }));
+        self.views = views;
     }
 
     #[cold]
@@ -143,8 +160,10 @@ mod tests {
                     let [a, b] = [(); 2].map(|()| cuts[random.usize(..cuts.len())]);
                     &[text.as_str(), &letters][random.usize(..2)][a.min(b)..a.max(b)]
                 };
-                let (pieces, mut views): (Vec<&str>, _) = ((0..30).map(piece).collect(), Views::new(text, 0));
+                let (mut pieces, mut views): (Vec<&str>, _) = ((0..30).map(piece).collect(), Views::new(text, 0));
                 pieces.iter().for_each(|piece| views.push(piece));
+                views.push_pieces(cuts.windows(2).map(|pair| pair[0]..pair[1]));
+                pieces.extend(letters.split_inclusive(|_| true));
                 assert_eq!(views.finish().iter().flatten().collect::<Vec<_>>(), pieces);
             });
         }

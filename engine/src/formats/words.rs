@@ -1,54 +1,69 @@
-//! Searches text sixteen bytes at a time, with the vector instructions that every 64-bit processor has.
+//! Searches text many bytes at a time.
 //!
-//! Events have short values, on which this beats a call to a routine chosen at run time.
+//! A loop over many values runs with the widest vector instructions that the processor has, chosen at run time. One
+//! search alone uses those that all processors have, as choosing would cost more than it gains.
 
-use wide::u8x16;
+use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x32, u8x64};
 
 pub const WORD_BYTES: usize = 16;
 
-/// Sixteen bytes of text. Each test gives one bit per byte, the first byte's being the lowest.
-#[derive(Clone, Copy, Default)]
-pub struct Word(u8x16);
+/// Some bytes of text. Each test gives one bit per byte, the first byte's being the lowest.
+#[derive(Clone, Copy)]
+pub struct Word<V>(V);
 
-impl Word {
-    #[inline(always)]
-    pub fn new(bytes: &[u8; WORD_BYTES]) -> Word {
-        Word(u8x16::from_array(*bytes))
-    }
+macro_rules! words {
+    ($($vector:ident has $bytes:literal),*) => {$(
+        // Not every width needs every test.
+        #[allow(dead_code)]
+        impl<S: Simd> Word<$vector<S>> {
+            #[inline(always)]
+            pub fn same_as(self, other: Self) -> u64 {
+                self.0.simd_eq(other.0).to_bitmask()
+            }
 
-    /// Up to sixteen bytes, filled up with zeros.
-    pub fn padded(bytes: &[u8]) -> Word {
-        let (mut padded, kept) = ([0; WORD_BYTES], bytes.len().min(WORD_BYTES));
-        padded[..kept].copy_from_slice(&bytes[..kept]);
-        Word::new(&padded)
-    }
+            #[inline(always)]
+            fn equal(self, byte: u8) -> u64 {
+                self.0.simd_eq(byte).to_bitmask()
+            }
 
-    #[inline(always)]
-    pub fn same_as(self, other: Word) -> u32 {
-        self.0.simd_eq(other.0).to_bitmask()
-    }
+            /// Quotes, backslashes and control characters.
+            #[inline(always)]
+            pub fn special_in_json_string(self) -> u64 {
+                // Flipping this bit moves the quote next to the control characters, and the space away.
+                ((self.0 ^ 2).simd_le(0x20) | self.0.simd_eq(b'\\')).to_bitmask()
+            }
 
-    #[inline(always)]
-    fn equal(self, byte: u8) -> u32 {
-        self.same_as(Word(u8x16::splat(byte)))
-    }
+            /// The bits beyond the last byte are set too.
+            #[inline(always)]
+            pub fn other_than_digits(self) -> u64 {
+                !(self.0 ^ b'0').simd_le(9).to_bitmask()
+            }
+        }
 
-    #[inline(always)]
-    fn at_most(self, limit: u8) -> u32 {
-        Word(self.0.saturating_sub(u8x16::splat(limit))).equal(0)
-    }
+        impl<S: Simd> Load<S> for [u8; $bytes] {
+            type Vector = $vector<S>;
 
-    /// Quotes, backslashes and control characters.
-    #[inline(always)]
-    pub fn special_in_json_string(self) -> u32 {
-        self.equal(b'"') | self.equal(b'\\') | self.at_most(0x1f)
-    }
+            #[inline(always)]
+            fn word(&self, simd: S) -> Word<$vector<S>> {
+                Word($vector::from_slice(simd, self))
+            }
+        }
+    )*};
+}
 
-    /// The bits beyond the sixteenth are set too.
-    #[inline(always)]
-    pub fn other_than_digits(self) -> u32 {
-        !Word(self.0 ^ u8x16::splat(b'0')).at_most(9)
-    }
+words!(u8x16 has 16, u8x32 has 32, u8x64 has 64);
+
+pub trait Load<S: Simd> {
+    type Vector;
+
+    fn word(&self, simd: S) -> Word<Self::Vector>;
+}
+
+/// The first of these bytes, filled up with zeros.
+pub fn padded<const BYTES: usize>(bytes: &[u8]) -> [u8; BYTES] {
+    let (mut padded, kept) = ([0; BYTES], bytes.len().min(BYTES));
+    padded[..kept].copy_from_slice(&bytes[..kept]);
+    padded
 }
 
 /// `None` too near the end.
@@ -59,63 +74,106 @@ pub fn word_at(bytes: &[u8], at: usize) -> Option<&[u8; WORD_BYTES]> {
 
 /// The place of the first byte from `at` on that `marks` marks, or the length.
 #[inline(always)]
-fn find(bytes: &[u8], mut at: usize, marks: impl Fn(Word) -> u32) -> usize {
+fn find(bytes: &[u8], mut at: usize, marks: impl Fn(&[u8; WORD_BYTES]) -> u64) -> usize {
     while let Some(word) = word_at(bytes, at) {
-        match marks(Word::new(word)) as u16 {
+        match marks(word) as u16 {
             0 => at += WORD_BYTES,
             marked => return at + marked.trailing_zeros() as usize,
         }
     }
-    let rest = Word::padded(bytes.get(at..).unwrap_or_default());
-    (at + marks(rest).trailing_zeros() as usize).min(bytes.len())
+    let rest = padded(bytes.get(at..).unwrap_or_default());
+    (at + marks(&rest).trailing_zeros() as usize).min(bytes.len())
 }
 
 #[inline(always)]
 pub fn find_either(bytes: &[u8], at: usize, a: u8, b: u8) -> usize {
-    find(bytes, at, |word| word.equal(a) | word.equal(b))
+    find(bytes, at, |word| dispatch!(Level::baseline(), simd => word.word(simd).equal(a) | word.word(simd).equal(b)))
 }
 
 /// Finds a quote, a backslash or a control character.
 #[inline(always)]
 pub fn find_in_json_string(bytes: &[u8], at: usize) -> usize {
-    find(bytes, at, Word::special_in_json_string)
+    find(bytes, at, |word| dispatch!(Level::baseline(), simd => word.word(simd).special_in_json_string()))
 }
 
 #[inline(always)]
 pub fn skip_digits(bytes: &[u8], at: usize) -> usize {
-    find(bytes, at, Word::other_than_digits)
+    find(bytes, at, |word| dispatch!(Level::baseline(), simd => word.word(simd).other_than_digits()))
 }
 
-/// Where each line begins. Nothing after the last line feed is no line.
-pub fn line_starts(bytes: &[u8]) -> Vec<u32> {
-    const BLOCK_BYTES: usize = 4 * WORD_BYTES;
-    let (blocks, rest) = bytes.as_chunks::<BLOCK_BYTES>();
-    let (mut starts, mut count) = (vec![0; blocks.len() + 2 * BLOCK_BYTES], 1);
-    for (number, block) in blocks.iter().enumerate() {
-        let words = block.as_chunks().0.iter().rev();
-        let mut feeds = words.fold(0, |feeds, word| feeds << WORD_BYTES | u64::from(Word::new(word).equal(b'\n')));
-        if starts.len() <= count + BLOCK_BYTES {
-            starts.resize(2 * starts.len(), 0);
-        }
-        // Whether a block has a line feed can't be foreseen, so the first is written down in any case.
-        loop {
-            starts[count] = (number * BLOCK_BYTES) as u32 + feeds.trailing_zeros() + 1;
-            count += usize::from(feeds != 0);
-            feeds &= feeds.wrapping_sub(1);
-            if feeds == 0 {
-                break;
-            }
-        }
+/// So many lines are found at a time.
+pub const BLOCK_LINES: usize = 64;
+const STRIDE_BYTES: usize = 64;
+
+/// Finds where lines begin, a block at a time, so that they are still in the fastest cache when they are read.
+pub struct LineStarts<'a> {
+    bytes: &'a [u8],
+    searched: usize,
+    /// One stride may overshoot a block, and two places are written whether or not they count.
+    found: [u32; BLOCK_LINES + STRIDE_BYTES + 2],
+    count: usize,
+}
+
+impl<'a> LineStarts<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        // Nothing after the last line feed is no line.
+        let (count, bytes) = (usize::from(!bytes.is_empty()), bytes.strip_suffix(b"\n").unwrap_or(bytes));
+        LineStarts { bytes, searched: 0, found: [0; _], count }
     }
-    starts.truncate(count);
-    starts.extend(memchr::memchr_iter(b'\n', rest).map(|at| (bytes.len() - rest.len() + at + 1) as u32));
-    starts.pop_if(|last| *last as usize == bytes.len());
-    starts
+
+    /// Sets the starts of the next lines, and says how many there are.
+    pub fn next_block(&mut self, level: Level, starts: &mut [u32; BLOCK_LINES]) -> usize {
+        dispatch!(level, simd => self.search(simd));
+        let taken = self.count.min(BLOCK_LINES);
+        starts.copy_from_slice(&self.found[..BLOCK_LINES]);
+        self.found.copy_within(taken..self.count, 0);
+        self.count -= taken;
+        taken
+    }
+
+    #[inline(always)]
+    fn search<S: Simd>(&mut self, simd: S) {
+        let (bytes, mut at, mut count) = (self.bytes, self.searched, self.count);
+        while count < BLOCK_LINES && at < bytes.len() {
+            let mut feeds = match bytes[at..].first_chunk::<STRIDE_BYTES>() {
+                Some(stride) => stride.word(simd).equal(b'\n'),
+                None => padded::<STRIDE_BYTES>(&bytes[at..]).word(simd).equal(b'\n'),
+            };
+            let after = count + feeds.count_ones() as usize;
+            // How many line feeds there are can't be foreseen, so two are written down in any case.
+            loop {
+                for start in &mut self.found[count..count + 2] {
+                    *start = at as u32 + 1 + feeds.trailing_zeros();
+                    feeds &= feeds.wrapping_sub(1);
+                }
+                count += 2;
+                if feeds == 0 {
+                    break;
+                }
+            }
+            (at, count) = (at + STRIDE_BYTES, after);
+        }
+        (self.searched, self.count) = (at, count);
+    }
+}
+
+/// Every set of vector instructions that tests can try on this processor.
+#[cfg(test)]
+pub fn levels() -> [Level; 2] {
+    [Level::baseline(), Level::new()]
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn line_starts(level: Level, bytes: &[u8]) -> Vec<u32> {
+        let (mut lines, mut block, mut all) = (LineStarts::new(bytes), [0; BLOCK_LINES], Vec::new());
+        while let count @ 1.. = lines.next_block(level, &mut block) {
+            all.extend(&block[..count]);
+        }
+        all
+    }
 
     #[test]
     fn every_line_is_found_however_short() {
@@ -124,9 +182,12 @@ mod tests {
             let byte = |_| if random.usize(..usual_length) == 0 { b'\n' } else { b'x' };
             let bytes: Vec<u8> = (0..(usual_length * 97) % 1_500 + 700).map(byte).collect();
             let expected = (0..bytes.len() as u32).filter(|at| *at == 0 || bytes[*at as usize - 1] == b'\n');
-            assert_eq!(line_starts(&bytes), expected.collect::<Vec<_>>());
+            assert_eq!(
+                levels().map(|level| line_starts(level, &bytes)),
+                [(); 2].map(|()| Vec::from_iter(expected.clone()))
+            );
         }
-        assert!(line_starts(b"").is_empty());
+        assert!(line_starts(Level::new(), b"").is_empty());
     }
 
     #[test]

@@ -3,14 +3,14 @@
 use std::any::Any;
 
 use super::{
-    Inputs, Operator, Output, Port, StateTable,
+    Arrival, Inputs, Operator, Output, Port, StateTable,
     output::{GroupOutput, Stamp, Trigger},
 };
 use crate::{
-    event::{GroupKey, Key, Micros, Moment, Phase},
+    event::{EventRef, GroupKey, Key, Micros, Moment, Phase, Pick, ones},
     expr::Interest,
     fault::{RunError, guarded},
-    pool::warm,
+    pool::warm_at,
 };
 
 /// Keys are hashed into this many groups whatever the number of threads, so a checkpoint fits any machine.
@@ -107,21 +107,21 @@ impl<O: Operator> AnyOperator for O {
 
     fn prepare(&self, inputs: Inputs, is_tracing: bool) -> Work {
         let prepared = Operator::prepare(self, &inputs);
-        let events = (0..inputs.len() as u32).filter(|index| {
-            let (input, row) = inputs.place(*index as usize);
-            is_tracing || self.heeds(&prepared, input, row)
-        });
-        let shares = if self.is_keyed() {
-            let usual_share = inputs.len() / KEY_GROUPS * 5 / 4;
-            let mut shares: Vec<_> = (0..KEY_GROUPS).map(|_| Vec::with_capacity(usual_share)).collect();
-            for index in events {
-                let (input, row) = inputs.place(index as usize);
-                let hash = GroupKey::stable_hash(self.key(&prepared, input, row));
-                shares[(hash % KEY_GROUPS as u64) as usize].push(index);
+        let heeded = |input: usize| self.heeded(&prepared, input).filter(|_| !is_tracing);
+        let shares = match (inputs.batches().len(), heeded(0)) {
+            (1, Some(words)) => {
+                let rows = words.iter().enumerate().flat_map(|(nth, word)| ones(*word).map(move |bit| nth * 64 + bit));
+                let count = words.iter().map(|word| word.count_ones() as usize).sum();
+                share(self, &prepared, count, rows.map(|row| (row, (0, row))))
             }
-            shares
-        } else {
-            vec![events.collect()]
+            (1, None) => share(self, &prepared, inputs.len(), (0..inputs.len()).map(|row| (row, (0, row)))),
+            _ => {
+                let events = (0..inputs.len()).map(|index| (index, inputs.place(index)));
+                let events = events.filter(|(_, (input, row))| {
+                    heeded(*input).is_none_or(|words| words[row / 64] >> (row % 64) & 1 != 0)
+                });
+                share(self, &prepared, inputs.len(), events)
+            }
         };
         Work { inputs, prepared: Box::new(prepared), shares }
     }
@@ -183,6 +183,25 @@ impl<O: Operator> AnyOperator for O {
     }
 }
 
+/// Deals at most `count` events to their key groups. Each is its index in the order of arrival, and its place.
+#[inline(never)]
+fn share<O: Operator>(
+    operator: &O,
+    prepared: &O::Prepared,
+    count: usize,
+    events: impl Iterator<Item = (usize, Pick)>,
+) -> Vec<Vec<u32>> {
+    if !operator.is_keyed() {
+        return vec![events.map(|(index, _)| index as u32).collect()];
+    }
+    let mut shares: [Vec<u32>; KEY_GROUPS] = std::array::from_fn(|_| Vec::with_capacity(count / KEY_GROUPS * 3 / 2));
+    events.for_each(|(index, (input, row))| {
+        let hash = GroupKey::stable_hash(operator.key(prepared, input, row));
+        shares[(hash % KEY_GROUPS as u64) as usize].push(index as u32);
+    });
+    shares.into()
+}
+
 struct Driver<'a, O: Operator> {
     operator: &'a O,
     state: &'a mut O::State,
@@ -217,20 +236,22 @@ impl<O: Operator> Driver<'_, O> {
         Ok(busy_until)
     }
 
+    #[inline(never)]
     fn events(&mut self, work: &Work, group: usize, first_arrival: u64) -> Result<(), RunError> {
         let prepared = work.prepared.downcast_ref().expect(OWN_STATE);
-        let mut coming = [work.inputs.arrival(0, first_arrival); FORESEEN];
-        let mut turns = work.shares[group].chunks(FORESEEN).peekable();
-        self.warm(work, prepared, turns.peek());
-        while let Some(indexes) = turns.next() {
-            self.warm(work, prepared, turns.peek());
+        let mut coming = [Arrival { input: 0, row: 0, id: EventRef { key: Key::MIN, arrival: 0 } }; FORESEEN];
+        for indexes in work.shares[group].chunks(FORESEEN) {
             let events = &mut coming[..indexes.len()];
-            for (event, index) in events.iter_mut().zip(indexes) {
-                *event = work.inputs.arrival(*index, first_arrival);
+            work.inputs.find_arrivals(indexes, first_arrival, events);
+            if self.operator.is_keyed() {
+                // A key group's events lie far apart in the batch, where the processor doesn't fetch them unasked.
+                events.iter().for_each(|event| warm_at(self.operator.key(prepared, event.input, event.row), 0));
             }
             self.operator.foresee(self.state, prepared, events);
             for event in &*events {
-                self.fire_while(|moment| moment.precedes_events_of(event.time()))?;
+                if self.deadline().is_some_and(|moment| moment.precedes_events_of(event.time())) {
+                    self.fire_while(|moment| moment.precedes_events_of(event.time()))?;
+                }
                 self.out.now = Stamp { key: event.id.key, trigger: Trigger::Event, rank: event.id.arrival };
                 self.out.event = Some(*event);
                 self.operator.event(self.state, prepared, *event, &mut self.out)?;
@@ -240,22 +261,12 @@ impl<O: Operator> Driver<'_, O> {
         Ok(())
     }
 
-    /// A key group's events lie far apart in the batch, where the processor doesn't fetch them unasked.
-    #[inline]
-    fn warm(&self, work: &Work, prepared: &O::Prepared, indexes: Option<&&[u32]>) {
-        for index in indexes.filter(|_| self.operator.is_keyed()).map_or(&[][..], |indexes| indexes) {
-            let (input, row) = work.inputs.place(*index as usize);
-            warm(&work.inputs.batches()[input].keys()[row].time);
-            self.operator.key(prepared, input, row).first().inspect(|byte| warm(*byte));
-        }
-    }
-
     #[inline]
     fn deadline(&self) -> Option<Moment> {
         self.operator.next_deadline(self.state)
     }
 
-    #[inline]
+    #[inline(never)]
     fn fire_while(&mut self, is_reached: impl Fn(Moment) -> bool) -> Result<(), RunError> {
         while let Some(moment) = self.deadline().filter(|moment| is_reached(*moment)) {
             self.fire(moment)?;

@@ -18,17 +18,29 @@ impl Inputs {
     }
 
     /// These rows of a node's only input, in ascending order.
-    pub fn selected(events: &Batch, rows: Vec<u32>) -> Inputs {
-        Inputs { batches: vec![events.take(&rows)], order: None, positions: Some(rows) }
+    pub fn selected(events: &Batch, rows: &[u32]) -> Inputs {
+        Inputs { batches: vec![events.take(rows)], order: None, positions: Some(rows.to_vec()) }
     }
 
-    /// The event that arrives `index`th in this step. `first_arrival` events reached the node in earlier steps.
-    #[inline(always)]
-    pub fn arrival(&self, index: u32, first_arrival: u64) -> Arrival {
-        let (input, row) = self.place(index as usize);
-        let position = self.positions.as_ref().map_or(index, |positions| positions[index as usize]);
-        let id = EventRef { key: self.batches[input].keys()[row], arrival: first_arrival + u64::from(position) };
-        Arrival { input, row, id }
+    /// Sets the events that arrive at these indexes in this step. `first_arrival` reached the node in earlier steps.
+    #[inline]
+    pub fn find_arrivals(&self, indexes: &[u32], first_arrival: u64, events: &mut [Arrival]) {
+        let events = events.iter_mut().zip(indexes.iter().map(|index| *index as usize));
+        let arrival = |index: usize| {
+            first_arrival + self.positions.as_ref().map_or(index as u64, |positions| positions[index].into())
+        };
+        if let Some(order) = &self.order {
+            for (event, index) in events {
+                let (input, row) = order[index];
+                let id = EventRef { key: self.batches[input].keys()[row], arrival: arrival(index) };
+                *event = Arrival { input, row, id };
+            }
+        } else {
+            let keys = self.batches[0].keys();
+            for (event, row) in events {
+                *event = Arrival { input: 0, row, id: EventRef { key: keys[row], arrival: arrival(row) } };
+            }
+        }
     }
 
     /// One batch per input, in the order of `from`. Some may be empty.

@@ -40,9 +40,9 @@ pub trait Operator: Send + Sync + 'static {
         Vec::new()
     }
 
-    /// False for an event that will have no effect. It is then left out, unless the run is traced.
-    fn heeds(&self, _prepared: &Self::Prepared, _input: usize, _row: usize) -> bool {
-        true
+    /// A bit for each row of an input that may have an effect. The others are left out, unless the run is traced.
+    fn heeded<'p>(&self, _prepared: &'p Self::Prepared, _input: usize) -> Option<&'p [u64]> {
+        None
     }
 
     /// Is shown the next few events, so that it can bring their state into the processor's cache all at once.

@@ -1,10 +1,13 @@
 //! A queue of timers for an operator's state.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    ops::Range,
+};
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::Moment;
+use crate::{event::Moment, pool::warm};
 
 /// Timers in the order they fire: by moment, then in the order they were set.
 ///
@@ -32,18 +35,34 @@ impl<T> Timers<T> {
         if self.in_order.back().is_none_or(|(last, _)| *last < place) {
             self.in_order.push_back((place, payload));
         } else {
-            self.others.insert(place, payload);
+            self.set_out_of_order(place, payload);
         }
+    }
+
+    #[inline(never)]
+    fn set_out_of_order(&mut self, place: Place, payload: T) {
+        self.others.insert(place, payload);
     }
 
     #[inline]
     pub fn next(&self) -> Option<Moment> {
+        if self.others.is_empty() {
+            return self.in_order.front().map(|((moment, _), _)| *moment);
+        }
         self.first_place().map(|(moment, _)| moment)
     }
 
     /// Takes the first timer, if it is set for `moment` or earlier.
     #[inline]
     pub fn pop(&mut self, moment: Moment) -> Option<T> {
+        if self.others.is_empty() {
+            return self.in_order.pop_front_if(|((due, _), _)| *due <= moment).map(|(_, payload)| payload);
+        }
+        self.pop_from_either(moment)
+    }
+
+    #[inline(never)]
+    fn pop_from_either(&mut self, moment: Moment) -> Option<T> {
         let first = self.first_place().filter(|(due, _)| *due <= moment)?;
         match self.in_order.pop_front_if(|(place, _)| *place == first) {
             Some((_, payload)) => Some(payload),
@@ -55,9 +74,17 @@ impl<T> Timers<T> {
         self.in_order.len() + self.others.len()
     }
 
-    /// The timers that were set in order, from the first to fire.
-    pub fn queued(&self) -> impl Iterator<Item = &T> {
-        self.in_order.iter().map(|(_, payload)| payload)
+    /// Some of the timers that were set in order, counted from the first to fire.
+    #[inline]
+    pub fn queued(&self, places: Range<usize>) -> impl Iterator<Item = &T> {
+        let len = self.in_order.len();
+        self.in_order.range(places.start.min(len)..places.end.min(len)).map(|(_, payload)| payload)
+    }
+
+    /// Has the processor fetch these of the [queued](Self::queued) timers.
+    #[inline]
+    pub fn warm(&self, places: Range<usize>) {
+        self.queued(places).for_each(warm);
     }
 
     /// Drops the timers that `stands` refuses, such as those that were cancelled.
@@ -66,12 +93,9 @@ impl<T> Timers<T> {
         self.others.retain(|(moment, _), payload| stands(*moment, payload));
     }
 
-    #[inline]
+    #[inline(never)]
     fn first_place(&self) -> Option<Place> {
         let queued = self.in_order.front().map(|(place, _)| *place);
-        if self.others.is_empty() {
-            return queued;
-        }
         queued.into_iter().chain(self.others.keys().next().copied()).min()
     }
 }

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use smallvec::SmallVec;
+
 use super::{PlanNode, Wire};
 use crate::{
-    event::{Batch, GroupKey, GroupKeys, KeyMap},
-    expr::Interest,
+    event::{Batch, Column, GroupKey, GroupKeys, KeyMap},
+    expr::{Interest, Span},
     node::Behaviour,
 };
 
@@ -15,29 +17,58 @@ const NODES_WORTH_AN_INDEX: usize = 8;
 pub struct SharedIndex {
     pub wire: Wire,
     field: usize,
-    /// Each value that some node wants, and the number of its bucket.
-    buckets: KeyMap<u32>,
+    /// By each value that some node wants.
+    claims: KeyMap<SmallVec<[Claim; 2]>>,
+    /// The fields that the claims' spans are about. A span's place is its field's in this list.
+    bounded: Vec<usize>,
+    sharers: usize,
+}
+
+/// One node wants the events with some value, or those of them within a span.
+struct Claim {
+    sharer: usize,
+    span: Option<Span>,
 }
 
 /// A node's part of one of [`super::Plan::indexes`].
 pub struct Selection {
     pub index: usize,
     pub sharers: usize,
-    buckets: Vec<u32>,
+    /// Which of them it is.
+    sharer: usize,
     /// The port by which a transform passes on the other events.
     pub rest: Option<usize>,
 }
 
-/// A batch's rows by bucket.
-pub struct Buckets(Vec<Vec<u32>>);
+/// A batch's rows for each node that shares an index, in ascending order.
+pub struct Buckets(Vec<SmallVec<[u32; 4]>>);
 
 impl SharedIndex {
+    fn claim(&mut self, sharer: usize, interest: &Interest) {
+        let mut placed = |span: &Span| {
+            let known = self.bounded.iter().position(|field| *field == span.place);
+            self.bounded.extend(known.is_none().then_some(span.place));
+            Some(span.at(known.unwrap_or(self.bounded.len() - 1)))
+        };
+        let spans: Vec<_> =
+            interest.spans.iter().map(&mut placed).chain(interest.spans.is_empty().then_some(None)).collect();
+        for value in BTreeSet::from_iter(&interest.values) {
+            let claims = self.claims.get_or_insert_with(value.bytes(), SmallVec::new);
+            claims.extend(spans.iter().map(|span| Claim { sharer, span: *span }));
+        }
+    }
+
     pub fn sort(&self, events: &Batch) -> Buckets {
         let keys = GroupKeys::of(std::slice::from_ref(events.column(self.field)), events.len());
-        let mut rows = vec![Vec::new(); self.buckets.len()];
+        let bounded: Vec<&Column> = self.bounded.iter().map(|field| events.column(*field)).collect();
+        let mut rows = vec![SmallVec::new(); self.sharers];
         for row in 0..events.len() {
-            if let Some(bucket) = self.buckets.get(keys.get(row)) {
-                rows[*bucket as usize].push(row as u32);
+            for Claim { sharer, span } in self.claims.get(keys.get(row)).map_or(&[][..], |claims| claims) {
+                if span.is_none_or(|span| span.admits(bounded[span.place].number(row)))
+                    && rows[*sharer].last() != Some(&(row as u32))
+                {
+                    rows[*sharer].push(row as u32);
+                }
             }
         }
         Buckets(rows)
@@ -45,11 +76,8 @@ impl SharedIndex {
 }
 
 impl Selection {
-    /// Ascending.
-    pub fn rows(&self, sorted: &Buckets) -> Vec<u32> {
-        let mut rows: Vec<u32> = self.buckets.iter().flat_map(|bucket| &sorted.0[*bucket as usize]).copied().collect();
-        rows.sort_unstable();
-        rows
+    pub fn rows<'b>(&self, sorted: &'b Buckets) -> &'b [u32] {
+        &sorted.0[self.sharer]
     }
 }
 
@@ -71,20 +99,17 @@ pub fn share_indexes(nodes: &mut [PlanNode]) -> Vec<SharedIndex> {
     }
     members.retain(|place, members| members.len().min(wanted[place].len()) >= NODES_WORTH_AN_INDEX);
     let index = |(index, ((wire, field), members)): (usize, (_, Vec<(usize, &Interest)>))| {
-        let (mut buckets, sharers) = (KeyMap::default(), members.len());
-        for (node, interest) in members {
-            let bucket = |value: &GroupKey| {
-                let next = buckets.len() as u32;
-                *buckets.get_or_insert_with(value.bytes(), || next)
-            };
-            let own: BTreeSet<u32> = interest.values.iter().map(bucket).collect();
+        let sharers = members.len();
+        let mut shared = SharedIndex { wire, field, claims: KeyMap::default(), bounded: Vec::new(), sharers };
+        for (sharer, (node, interest)) in members.into_iter().enumerate() {
+            shared.claim(sharer, interest);
             let rest = match &nodes[node].behaviour {
                 Behaviour::Transform(transform) => transform.interests().map(|(_, rest)| rest.index()),
                 _ => None,
             };
-            nodes[node].selection = Some(Selection { index, sharers, buckets: own.into_iter().collect(), rest });
+            nodes[node].selection = Some(Selection { index, sharers, sharer, rest });
         }
-        SharedIndex { wire, field, buckets }
+        shared
     };
     members.into_iter().enumerate().map(index).collect()
 }

@@ -6,7 +6,7 @@
 pub fn warm<T>(value: &T) {
     const LINE_BYTES: usize = 64;
     let (start, size) = (std::ptr::from_ref(value).cast::<i8>(), size_of::<T>());
-    let straddles = size > align_of::<T>();
+    let straddles = size > align_of::<T>() && align_of::<T>() < LINE_BYTES;
     for offset in (0..size).step_by(LINE_BYTES).chain(straddles.then(|| size - 1)) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing that the program can see.
@@ -15,5 +15,13 @@ pub fn warm<T>(value: &T) {
         }
         #[cfg(not(target_arch = "x86_64"))]
         let _ = (start, offset);
+    }
+}
+
+/// Warms an item, or the last one if there is none at `index`, so that the caller needn't branch on that.
+#[inline(always)]
+pub fn warm_at<T>(items: &[T], index: usize) {
+    if let Some(last) = items.len().checked_sub(1) {
+        warm(&items[index.min(last)]);
     }
 }

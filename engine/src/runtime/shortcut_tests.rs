@@ -8,13 +8,16 @@ use crate::{
     testing::{Case, Schedule},
 };
 
-/// Orders, payments and refunds of a dozen accounts. Some lack their account, and some have an amount of 0.
+/// Orders, payments and refunds of a dozen accounts. Some lack their account or their amount.
 fn with_payments(case: Case) -> Case {
     let mut random = fastrand::Rng::with_seed(1);
     let event = |id: u32| {
         let (kind, account) = (["Order", "Payment", "Refund"][random.usize(..3)], random.u8(..13));
         let account = Some(account).filter(|account| *account < 12);
-        format!("{}\n", json!({"ts": id / 3, "id": id, "type": kind, "account": account, "amount": random.u8(..9)}))
+        format!(
+            "{}\n",
+            json!({"ts": id / 3, "id": id, "type": kind, "account": account, "amount": Some(random.u8(..10)).filter(|amount| *amount < 9)})
+        )
     };
     case.events("events", (0..600).map(event).collect::<String>())
 }
@@ -28,9 +31,12 @@ fn counts(report: &Report) -> Vec<(&str, u64, Vec<u64>)> {
 fn rules_that_share_an_index_give_and_count_what_a_trace_of_every_event_does() {
     let (mut case, mut outputs) = (with_payments(Case::new("")), Vec::new());
     for key in 0..10 {
-        let filter = format!("account in ({key}, {}) and 9223372036854775800 + amount > 0", key + 1);
+        let bounds = ["true", "amount > 2", "3 <= amount and amount < 8.5 and id > 20", "amount <= 7"][key % 4];
+        let filter = format!("account in ({key}, {}) and {bounds} and 9223372036854775800 + amount > 0", key + 1);
         let same = if key % 2 == 0 { key.to_string() } else { "a.account".to_owned() };
-        let pattern = format!("every a=Order(account = {key}) -> b=Payment(account = {same} and amount > a.amount)");
+        let (first, later) = (format!("account = {key} and {bounds}"), ["true", "amount >= 1", "id < 500"][key % 3]);
+        let pattern =
+            format!("every a=Order({first}) -> b=Payment(account = {same} and {later} and amount > a.amount)");
         let rule =
             json!({"kind": "pattern", "from": "events", "type_field": "type", "pattern": pattern, "within": "20s"});
         case = case.node(&format!("f{key}"), json!({"kind": "filter", "from": "events", "where": filter}));
@@ -46,7 +52,7 @@ fn rules_that_share_an_index_give_and_count_what_a_trace_of_every_event_does() {
         Run::start(&pipeline, RunOptions { muted: true, is_tracing: true, ..RunOptions::default() }).unwrap();
     while traced.advance_observed(&mut |_| {}).unwrap() == Status::Running {}
     let expected = Schedule::PLAIN.run_traced(&pipeline);
-    assert!(expected.lines().count() > 500);
+    assert!(expected.lines().count() > 400);
     for schedule in [Schedule::PLAIN, Schedule { threads: 3, batch_size: 17, restore_every: Some(5) }] {
         let (printed, report) = schedule.run(&pipeline).unwrap();
         assert_eq!(printed, expected, "{schedule:?}");

@@ -69,7 +69,7 @@ fn transform_selected(transform: &dyn Transform, step: &Step, node: &PlanNode, p
         Outputs::default()
     } else {
         let readers = Readers { is_wired: &node.is_wired, is_observed: false };
-        Forward::run(transform, &all.take(&rows), readers, node.errors_port(), None)
+        Forward::run(transform, &all.take(rows), readers, node.errors_port(), None)
     };
     outputs.unread.add(&node.ports[rest], all.len() - rows.len(), all.keys().last()?.time);
     Some(outputs)

@@ -111,6 +111,15 @@ impl Stateful {
         self.tally.has_started = true;
         self.tally.busy_until = self.tally.busy_until.or(times.input_ends_at);
 
+        // With very many rules, most have nothing to do in most steps.
+        let is_plain = times.starts_at.is_none() && self.tally.busy_until.is_none();
+        if work.is_none() && is_plain {
+            let next_deadline = self.next_deadline();
+            if next_deadline.is_none_or(|moment| moment.key() > times.through) {
+                return Ok(Outcome { next_deadline, entries: Some(self.entries()), ..Outcome::default() });
+            }
+        }
+
         let (operator, errors, shared) = (self.operator.clone(), turn.node.errors_port().cloned(), work.clone());
         let step_group = move |(index, mut group): (usize, GroupState)| {
             let share = shared.as_deref().filter(|work| work.has_events_for(index)).map(|work| (work, index));

@@ -95,7 +95,7 @@ impl Step {
     }
 
     /// A node's only input and the rows of it that matter, if an index knows them. A trace is about the others too.
-    pub(super) fn selected_for(&self, node: &PlanNode, plan: &Plan) -> Option<(&Batch, Vec<u32>)> {
+    pub(super) fn selected_for(&self, node: &PlanNode, plan: &Plan) -> Option<(&Batch, &[u32])> {
         let selection = node.selection.as_ref().filter(|_| self.first_arrivals.is_none())?;
         let index = &plan.indexes[selection.index];
         let events = self.batch(index.wire)?;

@@ -45,6 +45,13 @@ pub enum Keep {
 }
 
 impl Keep {
+    #[inline(never)]
+    fn choose(self, later: &Value<'_>, kept: &mut Value<'static>) {
+        if self.prefers(later, kept) {
+            overwrite(kept, later);
+        }
+    }
+
     #[inline]
     fn prefers(self, later: &Value<'_>, kept: &Value<'_>) -> bool {
         let order = || later.compare(kept).unwrap_or_else(|| later.total_cmp(kept));
@@ -71,7 +78,7 @@ pub(super) enum Forgetting {
 
 impl Accumulator {
     /// Adds an event's argument. Nulls are skipped.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, value: &Value<'_>) {
         if value.is_null() {
             return;
@@ -79,12 +86,12 @@ impl Accumulator {
         match self {
             Accumulator::Count(count) => *count += 1,
             Accumulator::Sum(sum) => sum.add(value),
-            Accumulator::Kept(keep, kept) if keep.prefers(value, kept) => overwrite(kept, value),
-            Accumulator::Kept(..) => {}
+            Accumulator::Kept(keep, kept) => keep.choose(value, kept),
             _ => self.add_to_larger(value),
         }
     }
 
+    #[inline(never)]
     fn add_to_larger(&mut self, value: &Value<'_>) {
         let owned = || value.clone().into_owned();
         match (self, value.as_f64()) {

@@ -1,5 +1,8 @@
 //! Finds the aggregate calls in expressions, and computes their arguments.
 
+use arrow_array::Array;
+use arrow_buffer::ScalarBuffer;
+
 use super::{Accumulator, Aggregate, Argument, Definition, find_aggregate};
 use crate::{
     event::{Column, Type, Value},
@@ -112,7 +115,7 @@ impl AggregateCalls {
                 failures.merge(filter.failures);
                 filter.column
             });
-            Operands { value, second, filter }
+            Operand::of(Operands { value, second, filter })
         };
         Arguments { operands: self.operands.iter().map(of_call).collect(), failures }
     }
@@ -156,13 +159,43 @@ fn compile(
 
 /// The arguments of every call, for the events of one batch.
 pub struct Arguments {
-    operands: Vec<Operands<Column>>,
+    operands: Vec<Operand>,
     /// The events that must not be added. An argument that a filter rules out does not fail its event.
     pub failures: Failures,
 }
 
+/// One call's arguments. Most calls take a number from every event, and then nothing need be asked about each.
+enum Operand {
+    Star,
+    Ints(ScalarBuffer<i64>),
+    Floats(ScalarBuffer<f64>),
+    Any(Box<Operands<Column>>),
+}
+
+impl Operand {
+    fn of(operands: Operands<Column>) -> Operand {
+        match &operands.value {
+            _ if operands.filter.is_some() || operands.second.is_some() => Operand::Any(Box::new(operands)),
+            None => Operand::Star,
+            Some(Column::Int(ints)) if ints.null_count() == 0 => Operand::Ints(ints.values().clone()),
+            Some(Column::Float(floats)) if floats.null_count() == 0 => Operand::Floats(floats.values().clone()),
+            Some(_) => Operand::Any(Box::new(operands)),
+        }
+    }
+
+    #[inline(always)]
+    fn add(&self, row: usize, summary: &mut Accumulator) {
+        match self {
+            Operand::Star => summary.add(&Value::Bool(true)),
+            Operand::Ints(ints) => summary.add(&Value::Int(ints[row])),
+            Operand::Floats(floats) => summary.add(&Value::Float(floats[row])),
+            Operand::Any(operands) => operands.add(row, summary),
+        }
+    }
+}
+
 impl Operands<Column> {
-    #[inline]
+    #[inline(never)]
     fn add(&self, row: usize, summary: &mut Accumulator) {
         if self.filter.as_ref().is_some_and(|filter| !matches!(filter.get(row), Value::Bool(true))) {
             return;
@@ -183,8 +216,10 @@ impl Arguments {
     }
 
     /// Adds one event to every call's summary.
-    #[inline]
+    #[inline(always)]
     pub fn add_to_all(&self, row: usize, summaries: &mut [Accumulator]) {
-        self.operands.iter().zip(summaries).for_each(|(operands, summary)| operands.add(row, summary));
+        for (operand, summary) in self.operands.iter().zip(summaries) {
+            operand.add(row, summary);
+        }
     }
 }

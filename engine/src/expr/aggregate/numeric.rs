@@ -14,7 +14,7 @@ pub struct Sum {
 }
 
 impl Sum {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, value: &Value<'_>) {
         if let Value::Int(int) = value {
             self.ints += i128::from(*int);

@@ -141,8 +141,13 @@ impl Failures {
     }
 
     /// Why this row failed, if it did.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, row: usize) -> Option<&str> {
+        if self.0.is_empty() { None } else { self.search(row) }
+    }
+
+    #[cold]
+    fn search(&self, row: usize) -> Option<&str> {
         self.0.binary_search_by_key(&(row as u32), |(row, _)| *row).ok().map(|index| self.0[index].1.as_str())
     }
 

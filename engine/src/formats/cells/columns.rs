@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use fearless_simd::{Level, dispatch};
+
 use super::{CellTally, Table, grid::Grid, number::plain_int, typed};
 use crate::{
     event::{Column, ColumnBuilder, Field, Schema, Slot, Type, Value, time_text::Evidence},
@@ -73,16 +75,22 @@ impl CellDecoder {
                 texts.for_each(|cell| if cell.is_empty() { views.push_null() } else { views.push(cell) });
                 Column::String(views.finish())
             }
-            Type::Int => Column::Int(numbers(0..grid.len(), |row| match grid.short_number(row, column) {
-                Some((place, 0)) => Some(int_at(bytes, place)),
-                _ if let Value::Int(int) = cells.value(row, misfits) => Some(int),
-                _ => None,
-            })),
-            Type::Float => Column::Float(numbers(0..grid.len(), |row| match grid.short_number(row, column) {
-                Some((place, 0)) => Some(int_at(bytes, place) as f64),
-                Some((place, decimals)) if mark == DecimalMark::Point => Some(decimal_at(bytes, place, decimals)),
-                _ => cells.value(row, misfits).as_f64(),
-            })),
+            Type::Int => Column::Int(dispatch!(Level::new(), simd => numbers(0..grid.len(), #[inline(always)] |row| {
+                match grid.short_number(simd, row, column) {
+                    Some((place, 0)) => Some(int_at(simd, bytes, place)),
+                    _ if let Value::Int(int) = cells.value(row, misfits) => Some(int),
+                    _ => None,
+                }
+            }))),
+            Type::Float => {
+                Column::Float(dispatch!(Level::new(), simd => numbers(0..grid.len(), #[inline(always)] |row| {
+                    match (grid.short_number(simd, row, column), mark) {
+                        (Some((place, 0)), _) => Some(int_at(simd, bytes, place) as f64),
+                        (Some((place, decimals)), DecimalMark::Point) => Some(decimal_at(simd, bytes, place, decimals)),
+                        _ => cells.value(row, misfits).as_f64(),
+                    }
+                })))
+            }
             Type::Timestamp => converted_column(texts.map(Value::from), field, &self.timing.reader, misfits),
             Type::Bool | Type::Json => {
                 let mut values = ColumnBuilder::new(field.ty, grid.len());
@@ -117,8 +125,12 @@ fn stamps(table: &Table, grid: &Grid<'_>, timing: &Timing, evidence: Option<&mut
     let columns: Vec<Option<usize>> = timing.fields.iter().map(column).collect();
     let value = |row, part: usize| {
         let Some(column) = columns[part] else { return Value::Null };
-        if let Some((place, 0)) = grid.short_number(row, column) {
-            return Value::Int(int_at(grid.text.as_bytes(), place));
+        let int = dispatch!(Level::baseline(), simd => match grid.short_number(simd, row, column) {
+            Some((place, 0)) => Some(int_at(simd, grid.text.as_bytes(), place)),
+            _ => None,
+        });
+        if let Some(int) = int {
+            return Value::Int(int);
         }
         match grid.cell(row, column) {
             "" => Value::Null,

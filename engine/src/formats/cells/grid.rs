@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, ops::Range};
 
+use fearless_simd::Simd;
+
 use super::{Dialect, LineForm, RecordStart};
 use crate::{
     event::Type,
@@ -174,11 +176,11 @@ impl<'a> Grid<'a> {
 
     /// The place in the text, and the decimals, of a cell that is just a [`ShortNumber`].
     #[inline(always)]
-    pub(super) fn short_number(&self, row: usize, column: usize) -> Option<(Range<usize>, u8)> {
+    pub(super) fn short_number<S: Simd>(&self, simd: S, row: usize, column: usize) -> Option<(Range<usize>, u8)> {
         let cells = self.rows[row].cells;
         let span = self.cells[cells.start as usize..cells.end as usize].get(column)?;
         let place = span.start as usize..span.end as usize;
-        let number = ShortNumber::starting(word_at(self.text.as_bytes(), place.start)?)?;
+        let number = ShortNumber::starting(simd, word_at(self.text.as_bytes(), place.start)?)?;
         (number.len == place.len()).then_some((place, number.decimals))
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::{
     event::{Type, Value},
-    formats::{DecimalMark, digits::int_at, words::skip_digits},
+    formats::{DecimalMark, digits::any_int_at, words::skip_digits},
 };
 
 #[rustfmt::skip]
@@ -40,7 +40,7 @@ pub fn plain_int(text: &str) -> Option<i64> {
     let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
     let is_plain =
         matches!(digits, [b'1'..=b'9', ..] | [b'0']) && digits.len() < 16 && digits.iter().all(u8::is_ascii_digit);
-    is_plain.then(|| int_at(text.as_bytes(), 0..text.len()))
+    is_plain.then(|| any_int_at(text.as_bytes(), 0..text.len()))
 }
 
 /// Whether the text is just digits around a point.

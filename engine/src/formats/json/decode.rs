@@ -5,21 +5,23 @@ use std::sync::{
     atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
-use arrow_array::{Array, Int64Array};
+use fearless_simd::Level;
 use foldhash::HashMap;
 
 use super::{
-    lines::Lines,
-    scan::{self, ANY, Classes, ESCAPED, NULL, OBJECT, PLAIN},
-    shape::Rule,
+    columns::{Gathered, add_ints},
+    lines::{Lines, likely_lines},
+    scan::{self, ANY, Classes, OBJECT},
+    shape::{Rule, Token},
+    times::{TimeTokens, Times},
 };
 use crate::{
-    event::{Column, Demand, Schema, Slot, Type, Value, json, time_text::Evidence},
+    event::{Column, Demand, Field, Schema, Slot, Type, json, time_text::Evidence},
     formats::{
         convert::converted_column,
         decoded::{Decoded, Draft, Findings, Placement, Trouble},
-        digits::numbers,
-        stamps::{Stamps, Timing},
+        digits::Numbers,
+        stamps::Timing,
         tally::Tallies,
         text::{Text, Views},
     },
@@ -38,6 +40,8 @@ pub struct JsonDecoder {
     /// By field. They change only how fast a column is made, never what it holds.
     uses: Vec<Use>,
     rows_decoded: AtomicU64,
+    /// The vector instructions to use.
+    pub(super) level: Level,
 }
 
 #[derive(Default)]
@@ -48,67 +52,105 @@ struct Use {
     needs_converting: AtomicBool,
 }
 
-/// How one field is made for one chunk.
-#[derive(Clone, Copy, PartialEq)]
-enum Making {
+/// How one field is made for one chunk, with the number of its token.
+enum Making<'a> {
     Later,
-    Now { token: usize },
-    Converted { token: usize },
+    Now(usize, Gathered<'a>),
+    /// An `int` that is the event's time, which is read anyway.
+    AsTime(usize),
+    Converted(usize, Vec<Token>),
 }
 
 impl JsonDecoder {
     pub fn new(schema: Arc<Schema>, timing: Timing) -> JsonDecoder {
         let places = schema.names().enumerate().map(|(index, name)| (name.to_owned(), index)).collect();
         let uses = schema.fields.iter().map(|_| Use::default()).collect();
-        JsonDecoder { schema, timing, places, uses, rows_decoded: AtomicU64::new(0) }
+        JsonDecoder { schema, timing, places, uses, rows_decoded: AtomicU64::new(0), level: Level::new() }
     }
 
     pub fn decode(&self, text: Text<'_>, first_line: u64, place: Placement) -> Decoded {
-        let time = TimeTokens::new(&self.timing);
-        let (mut lines, makings) = loop {
-            if let Some(scanned) = self.scan(text.as_str(), first_line, &time) {
-                break scanned;
+        loop {
+            if let Some(decoded) = self.try_decoding(text, first_line, place) {
+                return decoded;
             }
-        };
-        self.rows_decoded.fetch_add(lines.len() as u64, Relaxed);
-        let (mut misfits, time_ints) = (Vec::new(), time.ints(&lines));
-        let slot = |(index, making): (usize, &Making)| {
-            let (field, demand) = (&self.schema.fields[index], self.uses[index].demand.clone());
-            match *making {
-                Making::Later => Slot::InRaw { decoded: OnceLock::new(), demand },
-                Making::Now { token } => {
-                    let column = match &time_ints {
-                        Some((own, ints)) if *own == token && field.ty == Type::Int => Column::Int(ints.clone()),
-                        _ => column(text, &lines, token, field.ty),
-                    };
-                    Slot::InRaw { decoded: column.into(), demand }
-                }
-                Making::Converted { token } => {
-                    let values = lines.tokens(token).iter().map(|token| json::value(lines.text_of(*token)));
-                    Slot::reading(converted_column(values, field, &self.timing.reader, &mut misfits))
-                }
-            }
-        };
-        let slots = makings.iter().enumerate().map(slot).collect();
-        let mut raw = Views::new(text, lines.len());
-        (0..lines.len()).for_each(|row| raw.push(lines.object(row)));
-        let draft = Draft {
-            slots,
-            raw: Some(raw.finish()),
-            stamps: time_ints
-                .and_then(|(_, ints)| time.epoch_stamps(ints.values()))
-                .unwrap_or_else(|| time.stamps(&lines, None)),
-            misfits,
-            unreadable: std::mem::take(&mut lines.unreadable),
-            text_bytes: text.as_str().len(),
-        };
-        draft.finish(&self.schema, &lines, place)
+        }
     }
 
     /// `None` if a field has turned out to need converting, so that its values must be found after all.
-    fn scan<'a>(&self, text: &'a str, first_line: u64, time: &TimeTokens<'_>) -> Option<(Lines<'a>, Vec<Making>)> {
+    fn try_decoding(&self, text: Text<'_>, first_line: u64, place: Placement) -> Option<Decoded> {
+        let (whole, level, capacity) = (text.as_str(), self.level, likely_lines(text.as_str()));
+        let time = TimeTokens::new(&self.timing);
+        let (mut makings, tokens) = self.makings(text, &time, capacity);
+        let expected: Vec<_> = makings.iter().map(Making::expectation).collect();
+        let (mut is_complete, mut times, mut raw) = (true, Times::new(&time, capacity), Views::new(text, capacity));
+        let rules = &mut |name: &str, class| {
+            let time_token = time.token_of(name);
+            let Some(&index) = self.places.get(name) else { return rule(ANY, time_token) };
+            let expects = scan::classes_of(self.schema.fields[index].ty);
+            match expected[index] {
+                (true, token) => rule(ANY, token),
+                _ if class & expects == 0 => {
+                    self.uses[index].needs_converting.store(true, Relaxed);
+                    is_complete = false;
+                    rule(ANY, None)
+                }
+                (false, token) => rule(expects, token.or(time_token)),
+            }
+        };
+        let mut lines = Lines::scan(level, whole, (first_line, tokens), rules, &mut |block| {
+            raw.push_pieces(block.lines().iter().map(|line| line.start as usize..line.end as usize));
+            times.add(level, whole, block);
+            for making in &mut makings {
+                match making {
+                    Making::Now(token, gathered) => gathered.extend(level, whole, block.tokens(*token)),
+                    Making::Converted(token, tokens) => tokens.extend_from_slice(block.tokens(*token)),
+                    Making::Later | Making::AsTime(_) => {}
+                }
+            }
+        });
+        if !is_complete {
+            return None;
+        }
+        self.rows_decoded.fetch_add(lines.len() as u64, Relaxed);
+
+        let (mut misfits, time_ints) = (Vec::new(), times.ints.take().map(Numbers::finish));
+        let slot = |(index, making): (usize, Making<'_>)| {
+            let (field, demand) = (&self.schema.fields[index], self.uses[index].demand.clone());
+            let column = match (making, &time_ints) {
+                (Making::Later, _) => return Slot::InRaw { decoded: OnceLock::new(), demand },
+                (Making::Now(_, gathered), _) => gathered.finish(),
+                (Making::AsTime(_), Some(ints)) => Column::Int(ints.clone()),
+                (Making::AsTime(token), None) => {
+                    let mut ints = Numbers::new(lines.len());
+                    add_ints(level, &mut ints, whole.as_bytes(), &times.tokens[token]);
+                    Column::Int(ints.finish())
+                }
+                (Making::Converted(_, tokens), _) => {
+                    let values = tokens.iter().map(|token| json::value(&whole[token.place()]));
+                    return Slot::reading(converted_column(values, field, &self.timing.reader, &mut misfits));
+                }
+            };
+            Slot::InRaw { decoded: column.into(), demand }
+        };
+        let slots = makings.into_iter().enumerate().map(slot).collect();
+        let stamps = time_ints.and_then(|ints| time.epoch_stamps(&ints));
+        let draft = Draft {
+            slots,
+            raw: Some(raw.finish()),
+            stamps: stamps.unwrap_or_else(|| time.stamps(whole, lines.len(), &times.tokens, None)),
+            misfits,
+            unreadable: std::mem::take(&mut lines.unreadable),
+            text_bytes: whole.len(),
+        };
+        Some(draft.finish(&self.schema, &lines, place))
+    }
+
+    /// By field; and how many tokens a row has.
+    fn makings<'a>(&self, text: Text<'a>, time: &TimeTokens<'_>, capacity: usize) -> (Vec<Making<'a>>, usize) {
         let (mut tokens, rows_decoded) = (time.names.len(), self.rows_decoded.load(Relaxed));
-        let making = |(name, usage): (&str, &Use)| {
+        // Many fields can't all be in very many lines.
+        let capacity = capacity.min(text.as_str().len() / self.uses.len().max(1));
+        let making = |(field, usage): (&Field, &Use)| {
             if usage.demand.values_dug_out().saturating_mul(COST_OF_DIGGING) > rows_decoded {
                 usage.is_wanted.store(true, Relaxed);
             }
@@ -116,31 +158,29 @@ impl JsonDecoder {
             if !needs_converting && !usage.is_wanted.load(Relaxed) {
                 return Making::Later;
             }
-            let token = time.token_of(name).unwrap_or_else(|| {
+            let token = time.token_of(&field.name).unwrap_or_else(|| {
                 tokens += 1;
                 tokens - 1
             });
-            if needs_converting { Making::Converted { token } } else { Making::Now { token } }
-        };
-        let makings: Vec<Making> = self.schema.names().zip(&self.uses).map(making).collect();
-
-        let mut is_complete = true;
-        let lines = Lines::scan(text, first_line, tokens, &mut |name, class| {
-            let time_token = time.token_of(name);
-            let Some(&index) = self.places.get(name) else { return rule(ANY, time_token) };
-            let expects = scan::classes_of(self.schema.fields[index].ty);
-            match makings[index] {
-                Making::Converted { token } => rule(ANY, Some(token)),
-                _ if class & expects == 0 => {
-                    self.uses[index].needs_converting.store(true, Relaxed);
-                    is_complete = false;
-                    rule(ANY, None)
-                }
-                Making::Now { token } => rule(expects, Some(token)),
-                Making::Later => rule(expects, time_token),
+            match field.ty {
+                _ if needs_converting => Making::Converted(token, Vec::with_capacity(capacity)),
+                Type::Int if time.sole_token() == Some(token) => Making::AsTime(token),
+                ty => Making::Now(token, Gathered::new(ty, text, capacity)),
             }
-        });
-        is_complete.then_some((lines, makings))
+        };
+        let makings = self.schema.fields.iter().zip(&self.uses).map(making).collect();
+        (makings, tokens)
+    }
+}
+
+impl Making<'_> {
+    /// Whether values of any type will do, and the token if one is wanted.
+    fn expectation(&self) -> (bool, Option<usize>) {
+        match self {
+            Making::Later => (false, None),
+            Making::Now(token, _) | Making::AsTime(token) => (false, Some(*token)),
+            Making::Converted(token, _) => (true, Some(*token)),
+        }
     }
 }
 
@@ -148,123 +188,25 @@ fn rule(expects: Classes, token: Option<usize>) -> Rule {
     Rule { expects, token: token.map(|token| token as u32) }
 }
 
-/// One token of every row, all of which are of type `ty` or null.
-#[inline(never)]
-fn column(text: Text<'_>, lines: &Lines<'_>, token: usize, ty: Type) -> Column {
-    let tokens = lines.tokens(token).iter().copied();
-    match ty {
-        Type::Int => Column::Int(numbers(tokens, |token| lines.int_of(token))),
-        Type::Float => Column::Float(numbers(tokens, |token| lines.float_of(token))),
-        Type::Bool => {
-            Column::Bool(tokens.map(|token| (token.class != NULL).then(|| lines.text_of(token) == "true")).collect())
-        }
-        Type::Timestamp => Column::nulls(ty, lines.len()),
-        Type::String | Type::Json => {
-            let mut views = Views::new(text, lines.len());
-            for token in tokens {
-                match token.class {
-                    NULL => views.push_null(),
-                    _ if ty == Type::Json => views.push(lines.text_of(token)),
-                    PLAIN => views.push(lines.text_of(token.without_quotes())),
-                    _ => views.push(&json::unquote(lines.text_of(token))),
-                }
-            }
-            if ty == Type::Json { Column::Json(views.finish()) } else { Column::String(views.finish()) }
-        }
-    }
-}
-
-/// The members that hold the time. They are the first tokens of each row.
-struct TimeTokens<'a> {
-    timing: &'a Timing,
-    names: Vec<&'a str>,
-    parts: Vec<TimePart<'a>>,
-}
-
-/// A dotted name is a member of exactly that name or, failing that, a path.
-struct TimePart<'a> {
-    token: usize,
-    nested: Option<(usize, &'a str)>,
-}
-
-impl<'a> TimeTokens<'a> {
-    fn new(timing: &'a Timing) -> Self {
-        let mut names = Vec::new();
-        let mut token = |name: &'a str| {
-            names.iter().position(|known| *known == name).unwrap_or_else(|| {
-                names.push(name);
-                names.len() - 1
-            })
-        };
-        let part = |field: &'a String| TimePart {
-            token: token(field),
-            nested: field.split_once('.').map(|(outer, path)| (token(outer), path)),
-        };
-        let parts = timing.fields.iter().map(part).collect();
-        TimeTokens { timing, names, parts }
-    }
-
-    fn token_of(&self, name: &str) -> Option<usize> {
-        self.names.iter().position(|known| *known == name)
-    }
-
-    /// The token and the values of a time that is one whole number in every row, as is usual.
-    fn ints(&self, lines: &Lines<'_>) -> Option<(usize, Int64Array)> {
-        let [TimePart { token, .. }] = self.parts[..] else { return None };
-        lines.int_of(*lines.tokens(token).first()?)?;
-        let ints: Int64Array = numbers(lines.tokens(token).iter(), |token| lines.int_of(*token));
-        (ints.null_count() == 0).then_some((token, ints))
-    }
-
-    /// `None` unless each number is plainly a count of units since 1970.
-    fn epoch_stamps(&self, numbers: &[i64]) -> Option<Stamps> {
-        let mut times = vec![0; numbers.len()];
-        for (time, number) in times.iter_mut().zip(numbers) {
-            *time = self.timing.reader.read_epoch(*number)?;
-        }
-        Some(Stamps { times, ..Stamps::default() })
-    }
-
-    fn stamps(&self, lines: &Lines<'_>, evidence: Option<&mut Evidence>) -> Stamps {
-        let value = |row: usize, part: usize| {
-            let TimePart { token, nested } = self.parts[part];
-            let token = lines.tokens(token)[row];
-            match (token.class, nested) {
-                _ if let Some(int) = lines.int_of(token) => Value::Int(int),
-                (NULL, Some((outer, path))) => nested_time(lines.text_of(lines.tokens(outer)[row]), path),
-                (NULL | PLAIN | ESCAPED, _) => json::value(lines.text_of(token)),
-                _ => lines.text_of(token).into(),
-            }
-        };
-        self.timing.stamps(lines.len(), value, evidence)
-    }
-}
-
-/// The value at a dotted path in an object. A float stays text, which has all its digits.
-pub fn nested_time<'a>(object: &'a str, path: &str) -> Value<'a> {
-    let text = json::member(object, path).or_else(|| path.split('.').try_fold(object, json::member)).unwrap_or("");
-    match json::value(text) {
-        Value::Float(_) => text.into(),
-        value => value,
-    }
-}
-
 pub fn survey(text: &str, first_line: u64, timing: &Timing) -> Findings {
     let (time, mut tallies, mut has_objects) = (TimeTokens::new(timing), Tallies::default(), false);
-    let mut lines = Lines::scan(text, first_line, time.names.len(), &mut |name, class| {
+    let (level, mut times) = (Level::new(), Times::new(&time, likely_lines(text)));
+    let rules = &mut |name: &str, class| {
         has_objects |= class == OBJECT;
         let seen = tallies.json_field(name).map(|(classes, _)| {
             *classes |= class;
             *classes
         });
         rule(seen.unwrap_or(ANY), time.token_of(name))
-    });
+    };
+    let mut lines =
+        Lines::scan(level, text, (first_line, time.names.len()), rules, &mut |block| times.add_tokens(block));
     if has_objects {
         (0..lines.len().min(ROWS_SEARCHED_FOR_MEMBERS))
             .for_each(|row| tally_members(lines.object(row), 0, &mut tallies));
     }
     let mut evidence = Evidence::default();
-    let stamps = time.stamps(&lines, Some(&mut evidence));
+    let stamps = time.stamps(text, lines.len(), &times.tokens, Some(&mut evidence));
     let malformed = Trouble::of(std::mem::take(&mut lines.unreadable));
     Findings { malformed, ..Findings::new(tallies, stamps, evidence, &lines) }
 }

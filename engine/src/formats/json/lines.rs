@@ -3,160 +3,186 @@
 //! Lines from one program differ only in their values. So a line that has been parsed in full leaves a [`Shape`], the
 //! literal text between its values, and the next lines are compared with that: no name is parsed or looked up again.
 
-use std::ops::Range;
+use fearless_simd::Level;
 
 use super::{
     scan::{self, Classes},
-    shape::{Cursor, Literal, MOST_CURSORS, Member, Rule, Shape, Token},
+    shape::{Example, Reader, RowSet, Rule, Shape, Token, Tokens},
 };
 use crate::{
-    event::json::unquote,
+    event::{json::unquote, ones},
     formats::{
         decoded::{Rows, Unreadable},
-        digits::{decimal_at, int_at},
         limits::NESTING,
-        text::BYTE_ORDER_MARK,
-        words::line_starts,
+        text::{BYTE_ORDER_MARK, line_feeds},
+        words::{BLOCK_LINES, LineStarts},
     },
 };
 
 /// Enough for a stream that mixes a few kinds of event.
 const SHAPES_KEPT: usize = 8;
-/// So many lines are compared together. They stay in the fastest cache meanwhile.
-const LINES_PER_BLOCK: usize = MOST_CURSORS;
 
 /// One line's object.
-#[derive(Clone, Copy)]
-struct Line {
-    start: u32,
-    /// 0 until it is known to be valid.
-    end: u32,
+#[derive(Clone, Copy, Default)]
+pub struct Line {
+    pub start: u32,
+    pub end: u32,
     /// How many lines of the chunk lie before it.
     index: u32,
 }
 
-/// The valid lines of a chunk, as rows of tokens.
+/// The valid lines of a chunk.
 pub struct Lines<'a> {
     text: &'a str,
     first_line: u64,
     lines: Vec<Line>,
-    /// A column for each wanted member.
-    tokens: Vec<Vec<Token>>,
     pub unreadable: Vec<Unreadable>,
 }
 
 /// Is asked, with the value's class, about each member of each valid line that is parsed in full.
 type Rules<'r> = &'r mut dyn FnMut(&str, Classes) -> Rule;
 
+/// Some lines that are read together, and stay in the fastest cache meanwhile.
+pub struct Block {
+    starts: [u32; BLOCK_LINES],
+    /// How many lines of the chunk lie before them.
+    first_index: u32,
+    lines: [Line; BLOCK_LINES],
+    /// A column for each wanted member.
+    tokens: Vec<Tokens>,
+    valid: RowSet,
+}
+
+impl Block {
+    /// The valid lines.
+    pub fn lines(&self) -> &[Line] {
+        &self.lines[..self.valid.count_ones() as usize]
+    }
+
+    /// One member of each of them.
+    pub fn tokens(&self, index: usize) -> &[Token] {
+        &self.tokens[index][..self.lines().len()]
+    }
+
+    /// Reads those of these rows that have this shape, and counts them.
+    fn follow(&mut self, level: Level, bytes: &[u8], known: &Known<'_>, rows: RowSet) -> u32 {
+        let mut reader = Reader { level, bytes, places: self.starts, tokens: &mut self.tokens };
+        let hits = known.shape.follow(&mut reader, rows);
+        for row in ones(hits) {
+            let (start, end) = (self.starts[row] + known.before, reader.places[row] - known.after);
+            self.lines[row] = Line { start, end, index: self.first_index + row as u32 };
+        }
+        for column in &mut self.tokens {
+            ones(rows & !hits).for_each(|row| column[row] = Token::ABSENT);
+        }
+        self.valid |= hits;
+        hits.count_ones()
+    }
+
+    fn close_gaps(&mut self) {
+        for (kept, row) in ones(self.valid).enumerate() {
+            self.lines[kept] = self.lines[row];
+            self.tokens.iter_mut().for_each(|column| column[kept] = column[row]);
+        }
+    }
+}
+
+/// The shape of a whole line, with its line feed.
+struct Known<'a> {
+    shape: Shape<'a>,
+    /// How many bytes lie before its object, and after.
+    before: u32,
+    after: u32,
+    /// How many of the latest lines had it.
+    hits: u32,
+}
+
+/// About how many lines a text has, and seldom fewer.
+pub fn likely_lines(text: &str) -> usize {
+    const SAMPLE_BYTES: usize = 8 << 10;
+    let sample = &text.as_bytes()[..text.len().min(SAMPLE_BYTES)];
+    let lines = (line_feeds(sample) as usize + 1) * text.len() / sample.len().max(1);
+    // Blank lines must not make every column of a wide schema reserve room.
+    lines.min(text.len() / 16 + 1) * 17 / 16
+}
+
 impl<'a> Lines<'a> {
-    pub fn scan(text: &'a str, first_line: u64, tokens_per_row: usize, rules: Rules<'_>) -> Self {
-        let (bytes, starts) = (text.as_bytes(), line_starts(text.as_bytes()));
-        let mut found = Lines {
-            text,
-            first_line,
-            lines: Vec::with_capacity(starts.len()),
-            tokens: (0..tokens_per_row)
-                .map(|_| Vec::with_capacity(starts.len().min(bytes.len() / tokens_per_row)))
-                .collect(),
-            unreadable: Vec::new(),
-        };
-        let (mut shapes, mut cursors) = (Vec::new(), Vec::new());
-        for (block, starts) in starts.chunks(LINES_PER_BLOCK).enumerate() {
-            let rows = found.len()..found.len() + starts.len();
-            found.lines.extend(starts.iter().enumerate().map(|(line, start)| Line {
-                start: scan::skip_blanks(bytes, *start as usize) as u32,
-                end: 0,
-                index: (block * LINES_PER_BLOCK + line) as u32,
-            }));
-            found.tokens.iter_mut().for_each(|column| column.resize(rows.end, Token::ABSENT));
-            found.read_block(rows, &mut shapes, &mut cursors, rules);
+    /// `gather` is shown each block once it has been read.
+    pub fn scan(
+        level: Level,
+        text: &'a str,
+        (first_line, tokens_per_row): (u64, usize),
+        rules: Rules<'_>,
+        gather: &mut dyn FnMut(&Block),
+    ) -> Self {
+        let lines = Vec::with_capacity(likely_lines(text));
+        let mut found = Lines { text, first_line, lines, unreadable: Vec::new() };
+        let (mut starts, mut shapes) = (LineStarts::new(text.as_bytes()), Vec::new());
+        let tokens = vec![[Token::ABSENT; BLOCK_LINES]; tokens_per_row];
+        let mut block = Block { starts: [0; _], first_index: 0, lines: [Line::default(); _], tokens, valid: 0 };
+        while let count @ 1.. = starts.next_block(level, &mut block.starts) {
+            found.read(level, &mut block, RowSet::MAX >> (BLOCK_LINES - count), &mut shapes, rules);
+            found.lines.extend_from_slice(block.lines());
+            gather(&block);
+            block.tokens.iter_mut().for_each(|column| *column = [Token::ABSENT; BLOCK_LINES]);
+            (block.first_index, block.valid) = (block.first_index + count as u32, 0);
         }
         found
     }
 
-    fn read_block(
-        &mut self,
-        rows: Range<usize>,
-        shapes: &mut Vec<Shape<'a>>,
-        cursors: &mut Vec<Cursor>,
-        rules: Rules<'_>,
-    ) {
-        let (mut unread, mut learnt) = (rows.len(), 0);
-        for shape in shapes.iter_mut() {
-            shape.hits = if unread > 0 { self.follow(shape, rows.clone(), cursors) } else { 0 };
-            unread -= shape.hits;
+    fn read(&mut self, level: Level, block: &mut Block, all: RowSet, shapes: &mut Vec<Known<'a>>, rules: Rules<'_>) {
+        let (bytes, mut learnt) = (self.text.as_bytes(), 0);
+        for known in shapes.iter_mut() {
+            known.hits = if block.valid == all { 0 } else { block.follow(level, bytes, known, all & !block.valid) };
         }
-        shapes.sort_by_key(|shape| std::cmp::Reverse(shape.hits));
-        if unread == 0 {
-            return;
-        }
-        for row in rows.clone() {
+        shapes.sort_by_key(|known| std::cmp::Reverse(known.hits));
+        for row in ones(all & !block.valid) {
             // Where every line is different, learning more shapes would only cost time.
-            if self.lines[row].end == 0
-                && let Some(shape) = self.parse_in_full(row, rules, learnt < SHAPES_KEPT)
+            if block.valid & 1 << row == 0
+                && let Some(known) = self.parse_in_full(block, row, rules, learnt < SHAPES_KEPT)
             {
-                self.follow(&shape, row + 1..rows.end, cursors);
+                block.follow(level, bytes, &known, all & !block.valid & RowSet::MAX << row);
                 shapes.truncate(SHAPES_KEPT - 1);
-                shapes.insert(0, shape);
+                shapes.insert(0, known);
                 learnt += 1;
             }
         }
-        self.drop_invalid(rows);
+        if block.valid != all {
+            block.close_gaps();
+        }
     }
 
-    /// Reads those of the unread rows that have this shape, and counts them.
-    fn follow(&mut self, shape: &Shape<'_>, rows: Range<usize>, cursors: &mut Vec<Cursor>) -> usize {
-        let bytes = self.text.as_bytes();
-        let all = self.lines[rows.clone()].iter().zip(rows.clone());
-        cursors.clear();
-        cursors.extend(all.map(|(line, row)| Cursor { row: row as u32, at: line.start }));
-        if self.lines[rows.clone()].iter().fold(0, |ends, line| ends | line.end) != 0 {
-            cursors.retain(|cursor| self.lines[cursor.row as usize].end == 0);
-        }
-        let (tried, mut hits) = (cursors.len(), 0);
-        shape.follow(bytes, cursors, &mut self.tokens);
-        for cursor in cursors.iter().filter(|cursor| ends_line(bytes, cursor.at as usize)) {
-            self.lines[cursor.row as usize].end = cursor.at;
-            hits += 1;
-        }
-        if hits < tried {
-            for row in rows.filter(|row| self.lines[*row].end == 0) {
-                self.tokens.iter_mut().for_each(|column| column[row] = Token::ABSENT);
-            }
-        }
-        hits
-    }
-
-    /// Reads or refuses one row. If it is valid and `learns`, gives its shape.
-    fn parse_in_full(&mut self, row: usize, rules: Rules<'_>, learns: bool) -> Option<Shape<'a>> {
-        let (text, bytes, line) = (self.text, self.text.as_bytes(), self.lines[row]);
-        let start = text.len() - text[line.start as usize..].trim_start_matches(BYTE_ORDER_MARK).len();
+    /// Reads or refuses one row. If it is valid, another line follows and it `learns`, gives its shape.
+    fn parse_in_full(&mut self, block: &mut Block, row: usize, rules: Rules<'_>, learns: bool) -> Option<Known<'a>> {
+        let (text, bytes) = (self.text, self.text.as_bytes());
+        let (line_start, index) = (block.starts[row] as usize, block.first_index + row as u32);
+        let start = text.len() - text[scan::skip_blanks(bytes, line_start)..].trim_start_matches(BYTE_ORDER_MARK).len();
         let start = scan::skip_blanks(bytes, start);
         let mut members = smallvec::SmallVec::<[_; 32]>::new();
         let note = |name, value, class| members.push((name, value, class));
         let end = text[start..].starts_with('{').then(|| scan::object(bytes, start, 0, note)).flatten();
-        let Some(end) = end.filter(|end| ends_line(bytes, *end)) else {
-            self.refuse(start, line.index);
+        let ends = end.map(|end| (end, scan::skip_blanks(bytes, end)));
+        let Some((end, feed)) = ends.filter(|(_, feed)| matches!(bytes.get(*feed), None | Some(b'\n'))) else {
+            self.refuse(start, index);
             return None;
         };
-        self.lines[row] = Line { start: start as u32, end: end as u32, ..line };
+        block.lines[row] = Line { start: start as u32, end: end as u32, index };
+        block.valid |= 1 << row;
 
-        let (mut shape, mut literal_start) = (learns.then(Shape::default), start);
-        for ((name_start, name_end), (start, end), class) in members {
+        let example = |((name_start, name_end), (start, end), class): ((usize, usize), (usize, usize), Classes)| {
             let rule = rules(&unquote(&text[name_start..name_end]), class);
             if let Some(token) = rule.token {
-                self.tokens[token as usize][row] = Token { start: start as u32, end: end as u32, class, decimals: 0 };
+                block.tokens[token as usize][row] = Token { start: start as u32, end: end as u32, class, decimals: 0 };
             }
-            if let Some(shape) = &mut shape {
-                shape.members.push(Member {
-                    literal: Literal::new(&bytes[literal_start..start]),
-                    rule,
-                    usual_class: class,
-                });
-            }
-            literal_start = end;
-        }
-        shape.map(|shape| Shape { closing: Literal::new(&bytes[literal_start..end]), ..shape })
+            Example { place: (start, end), class, rule }
+        };
+        let values: smallvec::SmallVec<[_; 32]> = members.into_iter().map(example).collect();
+        (learns && feed + 1 < bytes.len()).then(|| Known {
+            shape: Shape::learn(bytes, line_start..feed + 1, &values, 1),
+            before: (start - line_start) as u32,
+            after: (feed + 1 - end) as u32,
+            hits: 0,
+        })
     }
 
     fn refuse(&mut self, start: usize, index: u32) {
@@ -168,20 +194,6 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// `rows` are the last ones.
-    fn drop_invalid(&mut self, rows: Range<usize>) {
-        let mut kept = rows.start;
-        for row in rows {
-            if self.lines[row].end != 0 {
-                self.lines[kept] = self.lines[row];
-                self.tokens.iter_mut().for_each(|column| column[kept] = column[row]);
-                kept += 1;
-            }
-        }
-        self.lines.truncate(kept);
-        self.tokens.iter_mut().for_each(|column| column.truncate(kept));
-    }
-
     #[inline]
     pub fn len(&self) -> usize {
         self.lines.len()
@@ -190,38 +202,6 @@ impl<'a> Lines<'a> {
     #[inline]
     pub fn object(&self, row: usize) -> &'a str {
         &self.text[self.lines[row].start as usize..self.lines[row].end as usize]
-    }
-
-    /// One member of every row.
-    #[inline]
-    pub fn tokens(&self, index: usize) -> &[Token] {
-        &self.tokens[index]
-    }
-
-    #[inline]
-    pub fn text_of(&self, token: Token) -> &'a str {
-        &self.text[token.start as usize..token.end as usize]
-    }
-
-    /// `None` unless it is a whole number of 64 bits.
-    #[inline(always)]
-    pub fn int_of(&self, token: Token) -> Option<i64> {
-        if token.class & (scan::INT | scan::LONG) == 0 {
-            return None;
-        }
-        Some(int_at(self.text.as_bytes(), token.start as usize..token.end as usize))
-    }
-
-    /// The value of a number; `None` for null.
-    #[inline(always)]
-    pub fn float_of(&self, token: Token) -> Option<f64> {
-        let (bytes, place) = (self.text.as_bytes(), token.start as usize..token.end as usize);
-        match token.class {
-            _ if token.decimals > 0 => Some(decimal_at(bytes, place, token.decimals)),
-            scan::INT => Some(int_at(bytes, place) as f64),
-            scan::NULL => None,
-            _ => Some(fast_float2::parse(&bytes[place]).unwrap_or(f64::NAN)),
-        }
     }
 }
 
@@ -234,12 +214,6 @@ impl Rows for Lines<'_> {
     fn raw(&self, row: usize) -> String {
         self.object(row).to_owned()
     }
-}
-
-/// Whether nothing but blanks is left of a line.
-#[inline(always)]
-fn ends_line(bytes: &[u8], at: usize) -> bool {
-    bytes.get(at) == Some(&b'\n') || matches!(bytes.get(scan::skip_blanks(bytes, at)), None | Some(b'\n'))
 }
 
 fn fault_in(line: &str) -> String {

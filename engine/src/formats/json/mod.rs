@@ -1,16 +1,20 @@
 //! JSON: lines of objects, and documents that hold a list of them.
 
+mod columns;
 mod decode;
 mod document;
 mod lines;
 mod scan;
 mod shape;
+mod short;
 #[cfg(test)]
 mod tests;
+mod times;
 
-pub use decode::{JsonDecoder, nested_time, survey};
+pub use decode::{JsonDecoder, survey};
 pub use document::{DocumentChunks, find_records};
 pub use scan::{Classes, LONG, is_object, is_valid, type_of};
+pub use times::nested_time;
 
 /// The text on one line, if it is a JSON object.
 pub fn json_object(text: &str) -> Option<String> {

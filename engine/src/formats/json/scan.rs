@@ -3,9 +3,9 @@
 use crate::{
     event::Type,
     formats::{
-        digits::{ShortNumber, int_at},
+        digits::any_int_at,
         limits::NESTING,
-        words::{WORD_BYTES, Word, find_in_json_string, skip_digits},
+        words::{find_in_json_string, skip_digits},
     },
 };
 
@@ -76,28 +76,6 @@ pub fn value(bytes: &[u8], at: usize, depth: usize) -> Option<(usize, Classes)> 
     }
 }
 
-/// How much text is looked at for a short value.
-pub const SHORT_VALUE_BYTES: usize = 1 + 3 * WORD_BYTES;
-
-/// The length and class of a string without escapes that this text begins with and holds whole; it has no decimals.
-#[inline(always)]
-pub fn short_string([opening, rest @ ..]: &[u8; SHORT_VALUE_BYTES]) -> Option<(usize, Classes, u8)> {
-    for (number, word) in rest.as_chunks().0.iter().enumerate() {
-        let place = Word::new(word).special_in_json_string().trailing_zeros() as usize;
-        if let Some(closing) = word.get(place) {
-            return (*opening == b'"' && *closing == b'"').then_some((number * WORD_BYTES + place + 2, PLAIN, 0));
-        }
-    }
-    None
-}
-
-/// The length, class and decimals of the [`ShortNumber`] that this text begins with.
-#[inline(always)]
-pub fn short_number(text: &[u8; SHORT_VALUE_BYTES]) -> Option<(usize, Classes, u8)> {
-    let ShortNumber { len, decimals } = ShortNumber::starting(text.first_chunk()?)?;
-    Some((len, if decimals == 0 { INT } else { FLOAT }, decimals))
-}
-
 fn other_value(bytes: &[u8], at: usize, depth: usize) -> Option<(usize, Classes)> {
     let word = |word: &[u8], class| bytes[at..].starts_with(word).then_some((at + word.len(), class));
     match bytes[at] {
@@ -106,7 +84,7 @@ fn other_value(bytes: &[u8], at: usize, depth: usize) -> Option<(usize, Classes)
         b'f' => word(b"false", BOOL),
         b'n' => word(b"null", NULL),
         b'{' if depth < NESTING => Some((object(bytes, at, depth, |_, _, _| {})?, OBJECT)),
-        b'[' if depth < NESTING => Some((list(bytes, at, depth)?, LIST)),
+        b'[' if depth < NESTING => Some((list(bytes, at, depth, |_, _| {})?, LIST)),
         _ => None,
     }
 }
@@ -150,7 +128,7 @@ fn number(bytes: &[u8], start: usize, first_digit: usize) -> Option<(usize, Clas
     let class = match digits {
         _ if end > whole_end => FLOAT,
         ..16 => INT,
-        16..19 => class_of_int(int_at(bytes, start..end)),
+        16..19 => class_of_int(any_int_at(bytes, start..end)),
         _ => str::from_utf8(&bytes[start..end]).ok().and_then(|text| text.parse().ok()).map_or(HUGE, class_of_int),
     };
     Some((end, class))
@@ -177,8 +155,13 @@ pub fn object(
     })
 }
 
-fn list(bytes: &[u8], at: usize, depth: usize) -> Option<usize> {
-    items(bytes, at, b']', |start| Some(value(bytes, start, depth + 1)?.0))
+/// The end of the list that starts at `at`. `item` is given each value's place and class.
+pub fn list(bytes: &[u8], at: usize, depth: usize, mut item: impl FnMut((usize, usize), Classes)) -> Option<usize> {
+    items(bytes, at, b']', |start| {
+        let (end, class) = value(bytes, start, depth + 1)?;
+        item((start, end), class);
+        Some(end)
+    })
 }
 
 /// Goes from an opening bracket to its closing one. `item` gives the end of the item at a place.

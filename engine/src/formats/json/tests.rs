@@ -12,6 +12,7 @@ use crate::{
         limits::NESTING,
         stamps::Timing,
         text::Text,
+        words::levels,
     },
 };
 
@@ -121,19 +122,44 @@ fn damaged_lines_are_refused_exactly_when_serde_json_refuses_them() {
         let numbers = |test: &dyn Fn(&str) -> bool| -> Vec<u64> {
             (1..).zip(&lines).filter(|(_, line)| test(line)).map(|(number, _)| number).collect()
         };
-        let decoded = decode(&decoder(&[]), &text);
+        let at_level = |fields| {
+            let mut decoder = decoder(fields);
+            decoder.level = levels()[seed as usize % 2];
+            decoder
+        };
+        let decoded = decode(&at_level(&[]), &text);
         let accepted: Vec<u64> = decoded.events.keys().iter().map(|key| key.offset()).collect();
         assert_eq!(accepted, numbers(&is_object), "seed {seed}");
         let refused: Vec<u64> = decoded.unreadable.iter().map(|record| record.line).collect();
         assert_eq!(refused, numbers(&|line| !is_object(line) && !line.trim().is_empty()), "seed {seed}");
 
-        let typed = decoder(&FIELDS);
+        let typed = at_level(&FIELDS);
         let [later, at_once] = [(); 2].map(|()| {
             let events = decode(&typed, &text).events;
             (0..FIELDS.len()).map(|index| events.column(index).array().to_data()).collect::<Vec<_>>()
         });
         assert_eq!(later, at_once, "seed {seed}");
         drop(records(&format!("[{text}]"), &[]));
+    }
+}
+
+#[test]
+fn lines_that_differ_only_deep_inside_or_in_their_blanks_are_read_whole() {
+    let values =
+        [r#"{"a":[1,"x"],"b":{}}"#, r#"{"a":[-2.5,"y"],"b":{}}"#, r#"{"a":[],"b":{"c":true}}"#, "[false]", "7"];
+    let line = |n: usize| {
+        format!("{}{{\"j\":{},\"i\":{n}}}{}", ["", " "][n % 7 / 6], values[n % 5], ["\n", " \r\n"][n % 11 / 10])
+    };
+    let text: String = (0..300).map(line).collect();
+    let decoder = decoder(&[("j", Type::Json), ("i", Type::Int)]);
+    for _ in 0..2 {
+        let events = decode(&decoder, &text).events;
+        assert_eq!(events.len(), 300);
+        for row in 0..300 {
+            assert_eq!(events.raw(row), Some(line(row).trim()));
+            assert_eq!(events.column(0).get(row).to_string(), values[row % 5]);
+            assert_eq!(events.column(1).get(row), (row as i64).into());
+        }
     }
 }
 

@@ -120,7 +120,7 @@ impl Prepared {
     /// Has the processor fetch what [`Prepared::admit`] will keep.
     #[inline]
     pub fn warm(&self, event: &Arrival) {
-        self.0[event.input].kept.iter().for_each(|column| column.warm(event.row));
+        self.0[event.input].kept.iter().for_each(|column| column.warm([event.row].into_iter()));
     }
 
     /// What to keep of an event, and its key unless it can match nothing; or `None`, after sending it to `errors`.

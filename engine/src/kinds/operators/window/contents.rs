@@ -39,7 +39,7 @@ impl Slice {
         Slice { span: Span { first, last: first }, summaries }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, prepared: &Prepared, event: Arrival) {
         self.span.last = event.id;
         prepared.arguments.add_to_all(event.row, &mut self.summaries);
@@ -77,15 +77,19 @@ pub struct Slices {
 }
 
 impl Slices {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, report: &Report, prepared: &Prepared, event: Arrival, last_window: i64) {
-        match &mut self.open {
-            Some((label, slice)) if *label == last_window => slice.add(prepared, event),
-            _ => {
-                self.end_slice(report);
-                self.open.insert((last_window, Slice::new(report, event.id))).1.add(prepared, event);
-            }
-        }
+        let slice = match &mut self.open {
+            Some((label, slice)) if *label == last_window => slice,
+            _ => self.begin_slice(report, event.id, last_window),
+        };
+        slice.add(prepared, event);
+    }
+
+    #[inline(never)]
+    fn begin_slice(&mut self, report: &Report, first: EventRef, last_window: i64) -> &mut Slice {
+        self.end_slice(report);
+        &mut self.open.insert((last_window, Slice::new(report, first))).1
     }
 
     fn end_slice(&mut self, report: &Report) {

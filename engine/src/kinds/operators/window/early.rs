@@ -17,9 +17,14 @@ impl Early {
     pub fn note(&mut self, period: Option<Micros>, key: &[u8], time: Micros, has_changed: &mut bool) {
         if let Some(period) = period.filter(|_| !*has_changed) {
             *has_changed = true;
-            self.changed.push(GroupKey::from_bytes(key));
-            self.due.get_or_insert(Moment::end_of(time - time.rem_euclid(period) + period - 1));
+            self.list(period, key, time);
         }
+    }
+
+    #[inline(never)]
+    fn list(&mut self, period: Micros, key: &[u8], time: Micros) {
+        self.changed.push(GroupKey::from_bytes(key));
+        self.due.get_or_insert(Moment::end_of(time - time.rem_euclid(period) + period - 1));
     }
 
     /// The earlier of this timer and another.

@@ -75,7 +75,7 @@ pub struct Prepared {
 
 impl Prepared {
     /// The event's group key; or `None`, after sending it to `errors`.
-    #[inline]
+    #[inline(always)]
     pub fn admit(&self, event: Arrival, out: &mut Output<'_>) -> Option<&[u8]> {
         if let Some(reason) = self.arguments.failures.get(event.row) {
             out.fail(reason);
@@ -293,7 +293,7 @@ macro_rules! keyed_by_report {
             !self.report.grouping.is_empty()
         }
 
-        #[inline]
+        #[inline(always)]
         fn key<'p>(&self, prepared: &'p Prepared, _: usize, row: usize) -> &'p [u8] {
             prepared.keys.get(row)
         }

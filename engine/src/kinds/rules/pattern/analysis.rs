@@ -3,17 +3,20 @@
 use std::collections::BTreeMap;
 
 use super::{
-    formula::{Choice, Source, Which},
+    formula::{Choice, Formula, Source, Which},
     plan::{Filter, Op, Plan},
 };
-use crate::expr::Interest;
+use crate::expr::{Interest, Span};
 
 impl Plan {
     /// By field of the only input, the values without which an event fits no step.
     pub fn interests(&self) -> Vec<Interest> {
-        if let Some(interest) = self.interest_in_key() {
-            return vec![interest];
-        }
+        let spans: Option<Vec<Span>> = self.filters.iter().map(|filter| self.span_of(filter)).collect();
+        let interests = self.interest_in_key().map_or_else(|| self.shared_interests(), |interest| vec![interest]);
+        interests.into_iter().map(|one| Interest { spans: spans.clone().unwrap_or_default(), ..one }).collect()
+    }
+
+    fn shared_interests(&self) -> Vec<Interest> {
         let mut steps = self.filters.iter().map(|filter| self.interests_of(filter));
         let first = steps.next().filter(|_| !self.acts_at_start).unwrap_or_default();
         steps.fold(first, |shared, step| {
@@ -35,14 +38,27 @@ impl Plan {
     }
 
     fn interests_of(&self, filter: &Filter) -> Vec<Interest> {
-        let safe = filter.own.iter().take_while(|condition| !condition.expr.can_fail());
-        let interests = safe.flat_map(|condition| {
-            condition.expr.interests().into_iter().filter_map(|one| match condition.sources[one.place] {
-                Source::Offered(slot) => Some(Interest { place: self.inputs[&filter.input].field_in(slot)?, ..one }),
-                _ => None,
-            })
+        let interests = safe_conditions(filter).flat_map(|condition| {
+            let by_field =
+                |one: Interest| Some(Interest { place: self.field_of(filter, condition, one.place)?, ..one });
+            condition.expr.interests().into_iter().filter_map(by_field)
         });
         interests.collect()
+    }
+
+    fn span_of(&self, filter: &Filter) -> Option<Span> {
+        Span::of_all(safe_conditions(filter).filter_map(|condition| {
+            let span = condition.expr.span()?;
+            Some(span.at(self.field_of(filter, condition, span.place)?))
+        }))
+    }
+
+    /// The field of the offered event that a slot of one of a filter's own conditions reads.
+    fn field_of(&self, filter: &Filter, condition: &Formula, slot: usize) -> Option<usize> {
+        match condition.sources[slot] {
+            Source::Offered(slot) => self.inputs[&filter.input].field_in(slot),
+            _ => None,
+        }
     }
 
     /// By input, a slot whose value all the events of a partial match share, as `id` in
@@ -75,6 +91,25 @@ impl Plan {
         self.tags[usize::from(opener.tag?)].kept.iter().find_map(of_opener).filter(|_| !has_timers)
     }
 
+    /// Says that the matcher will be given each event's value of this [implied key](Self::implied_key).
+    pub fn rely_on(&mut self, key: &BTreeMap<usize, usize>) {
+        let opener = self.filters.iter().find(|filter| filter.is_initial).and_then(|filter| filter.tag);
+        let Some(tag) = opener.filter(|tag| !self.tags[usize::from(*tag)].is_repeated) else { return };
+        let first = &self.tags[usize::from(tag)];
+        for filter in &mut self.filters {
+            let [(own, earlier)] = &filter.equalities[..] else { continue };
+            filter.awaits_implied_key = match (own.bare_source(), earlier.bare_source()) {
+                (Some(Source::Offered(slot)), Some(Source::Kept(choice, index))) => {
+                    choice.tag == tag
+                        && matches!(choice.which, Which::Nth(0 | -1))
+                        && key.get(&filter.input) == Some(slot)
+                        && key.get(&first.input) == Some(&first.kept[*index])
+                }
+                _ => false,
+            };
+        }
+    }
+
     /// For each equality of two bare fields: the offered event's slot, and the earlier one's input and slot.
     fn links_of<'a>(&'a self, filter: &'a Filter) -> impl Iterator<Item = (usize, usize, usize)> + 'a {
         // Another equality might fail, and be reported, for events that this one keeps apart.
@@ -89,4 +124,9 @@ impl Plan {
             Some((*own, tag.input, tag.kept[*index]))
         })
     }
+}
+
+/// A filter's own conditions before the first that can fail.
+fn safe_conditions(filter: &Filter) -> impl Iterator<Item = &Formula> {
+    filter.own.iter().take_while(|condition| !condition.expr.can_fail())
 }

@@ -1,15 +1,15 @@
 //! What a partial match has gathered so far.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
+use triomphe::Arc;
 
 use super::plan::{NodeId, Plan};
 use crate::{
     chance::Noises,
-    event::{EventRef, GroupKey, Micros, Value},
+    event::{EventRef, GroupKey, Key, Micros, Value},
     node::Cause,
+    pool::warm,
 };
 
 /// The input events behind an event that a node made for itself, as stretches from a first to a last one.
@@ -30,14 +30,26 @@ pub struct Taken {
     pub start: Micros,
     /// The fields that its tag keeps.
     pub values: SmallVec<[Value<'static>; 2]>,
-    /// Present if `id` doesn't name an input event of the node.
-    pub lineage: Option<Box<Lineage>>,
+    /// Kept apart, so that a link fits two lines of the processor's cache.
+    pub rarities: Option<Box<Rarities>>,
+}
+
+/// What few events have.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rarities {
+    /// Present if the event's `id` doesn't name an input event of the node.
+    pub lineage: Option<Lineage>,
     pub noises: Noises,
 }
 
 impl Taken {
     pub fn sources(&self) -> Lineage {
-        self.lineage.as_deref().cloned().unwrap_or_else(|| [(self.id, self.id)].into())
+        let lineage = self.rarities.as_ref().and_then(|rarities| rarities.lineage.clone());
+        lineage.unwrap_or_else(|| [(self.id, self.id)].into())
+    }
+
+    pub fn noises(&self) -> &Noises {
+        self.rarities.as_ref().map_or(Noises::none(), |rarities| &rarities.noises)
     }
 }
 
@@ -54,33 +66,57 @@ pub enum Link {
     },
 }
 
+/// It has no weak count, so finding out that nothing else holds it doesn't make the processor wait for earlier writes.
+pub type SharedLink = Arc<Link>;
+
+impl Link {
+    pub fn shared(self) -> SharedLink {
+        Arc::new(self)
+    }
+}
+
 /// The events, waits and absences of a partial match. A subexpression's match begins with the binding it started with.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Binding(SmallVec<[Arc<Link>; 2]>);
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Binding(SmallVec<[SharedLink; 2]>);
+
+impl Clone for Binding {
+    #[inline]
+    fn clone(&self) -> Self {
+        if self.0.is_empty() { Binding::default() } else { Binding(self.0.clone()) }
+    }
+}
 
 /// The links of partial matches that have just ended. Unlike what the allocator gives, they are still in the cache.
 #[derive(Debug, Default)]
-pub struct SpareLinks(Vec<Arc<Link>>);
+pub struct SpareLinks(Vec<SharedLink>);
 
 impl SpareLinks {
-    const MOST: usize = 32;
+    const MOST: usize = 128;
 
     /// Empties a binding, and keeps the links that nothing else holds.
     #[inline]
     pub fn take_from(&mut self, binding: &mut Binding) {
         while let Some(link) = binding.0.pop() {
-            if self.0.len() < SpareLinks::MOST && Arc::strong_count(&link) == 1 {
+            if self.0.len() < SpareLinks::MOST && link.is_unique() {
                 self.0.push(link);
             }
         }
     }
 
+    /// A link to an event. `fill` must set all of it, over what an earlier one left.
     #[inline]
-    pub fn holding(&mut self, taken: impl FnOnce() -> Taken) -> Arc<Link> {
-        let mut link = self.0.pop().unwrap_or_else(|| Arc::new(Link::Wait));
-        *Arc::make_mut(&mut link) = Link::Event(taken());
+    pub fn holding(&mut self, fill: impl FnOnce(&mut Taken)) -> SharedLink {
+        let mut link = self.0.pop().filter(|spare| matches!(**spare, Link::Event(_))).unwrap_or_else(blank_link);
+        if let Some(Link::Event(taken)) = Arc::get_mut(&mut link) {
+            fill(taken);
+        }
         link
     }
+}
+
+fn blank_link() -> SharedLink {
+    let id = EventRef { key: Key::MIN, arrival: 0 };
+    Link::Event(Taken { tag: None, id, start: 0, values: SmallVec::new(), rarities: None }).shared()
 }
 
 /// A copy has no spares, since a link that two share can't be used again.
@@ -96,7 +132,7 @@ impl Binding {
     }
 
     #[inline]
-    pub fn with(mut self, link: Arc<Link>) -> Binding {
+    pub fn with(mut self, link: SharedLink) -> Binding {
         self.0.push(link);
         self
     }
@@ -104,6 +140,15 @@ impl Binding {
     /// Appends what `other` holds after its first `shared` links.
     pub fn append(&mut self, other: &Binding, shared: usize) {
         self.0.extend(other.0.iter().skip(shared).cloned());
+    }
+
+    /// Has the processor fetch its first and last link, which are usually all.
+    #[inline]
+    pub fn warm(&self) {
+        if let Some((first, last)) = self.0.first().zip(self.0.last()) {
+            warm::<Link>(first);
+            warm::<Link>(last);
+        }
     }
 
     pub fn links(&self) -> impl Iterator<Item = &Link> {
@@ -117,7 +162,7 @@ impl Binding {
 
     #[inline]
     pub fn events_after(&self, shared: usize) -> impl DoubleEndedIterator<Item = &Taken> {
-        self.0.iter().skip(shared).filter_map(|link| match &**link {
+        self.0.get(shared..).unwrap_or_default().iter().filter_map(|link| match &**link {
             Link::Event(taken) => Some(taken),
             _ => None,
         })
@@ -130,7 +175,7 @@ impl Binding {
 
     #[inline]
     pub fn first_event(&self) -> Option<EventRef> {
-        self.events().map(|taken| taken.id).min_by_key(|id| id.arrival)
+        self.events().map(|taken| &taken.id).min_by_key(|id| id.arrival).copied()
     }
 
     pub fn last_time(&self) -> Option<Micros> {

@@ -234,6 +234,7 @@ impl Compiler<'_, '_> {
             input,
             name: event.name.clone(),
             tag: None,
+            awaits_implied_key: false,
             own: Vec::new(),
             equalities: Vec::new(),
             residual: Vec::new(),

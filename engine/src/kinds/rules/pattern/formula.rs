@@ -141,7 +141,7 @@ impl<'a> Reading<'a> {
     fn noises(&self, source: &Source) -> Option<&'a Noises> {
         match source {
             Source::Offered(_) => self.event.map(Candidate::noises),
-            Source::Kept(choice, _) => self.one(*choice).map(|one| &one.noises),
+            Source::Kept(choice, _) => self.one(*choice).map(Taken::noises),
             _ => None,
         }
     }

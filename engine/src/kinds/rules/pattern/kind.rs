@@ -109,7 +109,7 @@ paid:
             cx.believe(1.0, 0.0);
         }
         let (matches, expired) = (cx.output(MAIN, schema.clone()), cx.output(EXPIRED, schema));
-        let plan = draft.finish(Policy {
+        let mut plan = draft.finish(Policy {
             is_keyed: !self.by.is_empty(),
             within: within?,
             suppresses_overlaps: self.suppress_overlaps,
@@ -120,8 +120,10 @@ paid:
         let confidence = belief.weigh(&Chance::CERTAIN, 0, 0, 0);
         // Each key group counts its own partial matches, so a limit that the user chose needs them all in one.
         let may_spread = self.max_partial_matches == default_max_partial_matches() && cx.timing() == Timing::Exact;
+        let implied_key = plan.implied_key().filter(|_| may_spread && plan.interest_in_key().is_none());
+        implied_key.iter().for_each(|key| plan.rely_on(key));
         let operator = PatternOperator {
-            implied_key: plan.implied_key().filter(|_| may_spread && plan.interest_in_key().is_none()),
+            implied_key,
             is_expired_wired: cx.is_wired(EXPIRED),
             emit: emit?,
             plan,

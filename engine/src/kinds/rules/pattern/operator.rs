@@ -12,7 +12,7 @@ use crate::{
     event::{Batch, Column, EventRef, GroupKeys, Micros, Moment, Value, json},
     expr::{EventExpr, Failures, Interest},
     fault::RunError,
-    node::{Arrival, Grouping, Happening, Inputs, Made, Operator, Output, Port, StateTable},
+    node::{Arrival, FORESEEN, Grouping, Happening, Inputs, Made, Operator, Output, Port, StateTable},
 };
 
 /// How many different reasons a failed event lists.
@@ -38,10 +38,11 @@ pub struct PreparedInput {
     pub batch: Batch,
     /// By slot of the input's scope.
     columns: Vec<Column>,
-    /// By filter, the rows that fit it; `None` for the filters of other inputs.
-    fits: Vec<Option<BooleanBuffer>>,
+    /// For each 64 rows and then by filter, a bit for each row that fits.
+    fits: Vec<u64>,
+    filters: usize,
     /// The rows that fit any filter, or have failed.
-    heeded: BooleanBuffer,
+    heeded: Vec<u64>,
     keys: Option<GroupKeys>,
     pub failures: Failures,
 }
@@ -50,31 +51,31 @@ impl PatternOperator {
     fn prepare_input(&self, input: usize, batch: &Batch) -> PreparedInput {
         let columns = self.plan.inputs.get(&input).map(|scope| scope.columns(batch)).unwrap_or_default();
         let types = self.type_field.as_ref().map(|field| field.evaluate(batch).column);
-        let mut failures = Vec::new();
-        let fits = self.plan.filters.iter().map(|filter| {
-            (filter.input == input).then(|| {
-                let mut fits = types
-                    .as_ref()
-                    .map_or_else(|| BooleanBuffer::new_set(batch.len()), |types| named(types, &filter.name));
-                for condition in &filter.own {
-                    let truths = condition.over_columns(batch.len(), &columns);
-                    let failed = truths.failures.iter().filter(|(row, _)| fits.value(*row as usize));
-                    failures.extend(failed.map(|(row, reason)| (row, format!("{}: {reason}", filter.name))));
-                    fits &= &true_rows(&truths.column);
-                }
-                fits
-            })
-        });
-        let fits: Vec<Option<BooleanBuffer>> = fits.collect();
-        let heeded = match self.plan.acts_at_start || !failures.is_empty() {
-            true => BooleanBuffer::new_set(batch.len()),
-            false => fits.iter().flatten().fold(BooleanBuffer::new_unset(batch.len()), |any, fits| &any | fits),
-        };
+        let (mut failures, filters) = (Vec::new(), self.plan.filters.len());
+        let (mut fits, mut heeded) = (vec![0; batch.len().div_ceil(64) * filters], vec![0; batch.len().div_ceil(64)]);
+        let mut own = Vec::new();
+        for (index, filter) in self.plan.filters.iter().enumerate().filter(|(_, filter)| filter.input == input) {
+            own.clear();
+            own.extend(all_rows(batch.len()));
+            types.iter().for_each(|types| keep_only(&mut own, &named(types, &filter.name)));
+            for condition in &filter.own {
+                let truths = condition.over_columns(batch.len(), &columns);
+                let failed = truths.failures.iter().filter(|(row, _)| own[*row as usize / 64] >> (row % 64) & 1 != 0);
+                failures.extend(failed.map(|(row, reason)| (row, format!("{}: {reason}", filter.name))));
+                keep_true(&mut own, &truths.column);
+            }
+            for ((word, all_filters), heeded) in own.iter().zip(fits.chunks_mut(filters)).zip(&mut heeded) {
+                (all_filters[index], *heeded) = (*word, *heeded | word);
+            }
+        }
+        if self.plan.acts_at_start || !failures.is_empty() {
+            heeded = all_rows(batch.len()).collect();
+        }
         let keys = match self.implied_key.as_ref().and_then(|slots| slots.get(&input)) {
             Some(slot) => Some(GroupKeys::of(&columns[*slot..=*slot], batch.len())),
             None => self.plan.policy.is_keyed.then(|| self.groupings[input].keys(batch)),
         };
-        PreparedInput { batch: batch.clone(), columns, fits, heeded, keys, failures: Failures::new(failures) }
+        PreparedInput { batch: batch.clone(), columns, fits, filters, heeded, keys, failures: Failures::new(failures) }
     }
 
     pub fn results<'a, 'o>(&'a self, out: &'a mut Output<'o>) -> Results<'a, 'o> {
@@ -145,18 +146,40 @@ fn named(types: &Column, name: &str) -> BooleanBuffer {
     }
 }
 
-fn true_rows(truths: &Column) -> BooleanBuffer {
-    match truths {
-        Column::Bool(truths) => {
-            truths.nulls().map_or_else(|| truths.values().clone(), |known| truths.values() & known.inner())
-        }
-        _ => BooleanBuffer::new_unset(truths.len()),
-    }
+/// A bit for each of so many rows.
+fn all_rows(rows: usize) -> impl Iterator<Item = u64> {
+    (0..rows).step_by(64).map(move |first| u64::MAX >> (first + 64).saturating_sub(rows))
+}
+
+fn keep_only(rows: &mut [u64], kept: &BooleanBuffer) {
+    rows.iter_mut().zip(kept.bit_chunks().iter_padded()).for_each(|(rows, kept)| *rows &= kept);
+}
+
+fn keep_true(rows: &mut [u64], truths: &Column) {
+    let Column::Bool(truths) = truths else { return rows.fill(0) };
+    keep_only(rows, truths.values());
+    truths.nulls().into_iter().for_each(|known| keep_only(rows, known.inner()));
 }
 
 pub struct Offered<'a> {
     pub input: &'a PreparedInput,
     pub event: Arrival,
+    /// By filter; one bit of each is this event's.
+    fits: &'a [u64],
+}
+
+impl<'a> Offered<'a> {
+    #[inline]
+    pub fn new(prepared: &'a [PreparedInput], event: Arrival) -> Self {
+        let input = &prepared[event.input];
+        Offered { input, event, fits: &input.fits[event.row / 64 * input.filters..][..input.filters] }
+    }
+
+    /// The first filter that it fits, or else the first of all.
+    #[inline]
+    fn first_fit(&self) -> usize {
+        (0..self.fits.len()).rfold(0, |later, filter| std::hint::select_unpredictable(self.fits(filter), filter, later))
+    }
 }
 
 impl Candidate for Offered<'_> {
@@ -172,7 +195,7 @@ impl Candidate for Offered<'_> {
 
     #[inline]
     fn fits(&self, filter: usize) -> bool {
-        self.input.fits[filter].as_ref().is_some_and(|fits| fits.value(self.event.row))
+        self.fits[filter] >> (self.event.row % 64) & 1 != 0
     }
 
     #[inline]
@@ -180,7 +203,7 @@ impl Candidate for Offered<'_> {
         self.input.columns[slot].get(self.event.row)
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy_field(&self, slot: usize, place: &mut Value<'static>) {
         self.input.columns[slot].copy_into(self.event.row, place);
     }
@@ -215,7 +238,7 @@ impl Results<'_, '_> {
     }
 
     /// Sends the event to `errors` if it failed.
-    #[inline]
+    #[inline(always)]
     pub fn conclude(self) {
         if let Some(reasons) = self.failures.filter(|reasons| !reasons.is_empty()) {
             self.out.fail(&reasons.join("; "));
@@ -279,24 +302,26 @@ impl Operator for PatternOperator {
     }
 
     #[inline]
-    fn heeds(&self, prepared: &Vec<PreparedInput>, input: usize, row: usize) -> bool {
-        prepared[input].heeded.value(row)
+    fn heeded<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize) -> Option<&'p [u64]> {
+        Some(&prepared[input].heeded)
     }
 
     #[inline]
     fn foresee(&self, matcher: &Matcher, prepared: &Vec<PreparedInput>, events: &[Arrival]) {
-        for event in events {
-            prepared[event.input].columns.iter().for_each(|column| column.warm(event.row));
-        }
         if self.implied_key.is_some() && matcher.outgrows_cache() {
-            let key = |event: Arrival| self.key(prepared, event.input, event.row);
-            matcher.foresee_events(
-                events.iter().map(|&event| (Offered { input: &prepared[event.input], event }, key(event))),
-            );
+            let mut sought = [(&[][..], 0); FORESEEN];
+            for (sought, event) in sought.iter_mut().zip(events) {
+                *sought = (self.key(prepared, event.input, event.row), Offered::new(prepared, *event).first_fit());
+            }
+            matcher.foresee_events(&self.plan, &sought[..events.len()]);
+        }
+        for (input, PreparedInput { columns, .. }) in prepared.iter().enumerate() {
+            let rows = || events.iter().filter(|event| event.input == input).map(|event| event.row);
+            columns.iter().for_each(|column| column.warm(rows()));
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn key<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize, row: usize) -> &'p [u8] {
         prepared[input].keys.as_ref().map_or(&[], |keys| keys.get(row))
     }
@@ -313,7 +338,7 @@ impl Operator for PatternOperator {
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
-        let offered = Offered { input: &prepared[event.input], event };
+        let offered = Offered::new(prepared, event);
         if self.implied_key.is_some() && !matcher.has_started() {
             self.start(matcher, event.time(), out)?;
         }

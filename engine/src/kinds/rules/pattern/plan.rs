@@ -1,10 +1,10 @@
 //! A checked pattern, as the matcher runs it. It never changes during a run.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use super::{
     Candidate, Reading,
-    binding::{Link, Taken},
+    binding::{Rarities, Taken},
     calendar::Calendar,
     formula::Formula,
 };
@@ -40,19 +40,16 @@ impl Plan {
         &self.nodes[usize::from(id)]
     }
 
-    pub fn link(&self, filter: usize, event: &impl Candidate) -> Arc<Link> {
-        Arc::new(Link::Event(self.taken(filter, event)))
-    }
-
-    /// What a step keeps of an event that it takes.
+    /// Sets what a step keeps of an event that it takes.
     #[inline(always)]
-    pub fn taken(&self, filter: usize, event: &impl Candidate) -> Taken {
-        let tag = self.filters[filter].tag;
-        let kept = tag.map_or(&[][..], |tag| &self.tags[usize::from(tag)].kept);
-        let mut values = Value::nulls(kept.len());
-        kept.iter().zip(&mut values).for_each(|(slot, value)| event.copy_field(*slot, value));
-        let (lineage, noises) = (event.lineage(), event.noises().clone());
-        Taken { tag, id: event.id(), start: event.start(), values, lineage, noises }
+    pub fn keep(&self, filter: usize, event: &impl Candidate, taken: &mut Taken) {
+        (taken.tag, taken.id, taken.start) = (self.filters[filter].tag, event.id(), event.start());
+        let kept = taken.tag.map_or(&[][..], |tag| &self.tags[usize::from(tag)].kept);
+        taken.values = Value::nulls(kept.len());
+        kept.iter().zip(&mut taken.values).for_each(|(slot, value)| event.copy_field(*slot, value));
+        let (lineage, noises) = (event.lineage(), event.noises());
+        let is_rare = lineage.is_some() || !noises.is_empty();
+        taken.rarities = is_rare.then(|| Box::new(Rarities { lineage: lineage.cloned(), noises: noises.clone() }));
     }
 
     /// Whether this event starts the pattern for a key that has none running.
@@ -151,6 +148,8 @@ pub struct Filter {
     pub noisy: Vec<Formula>,
     /// Whether it waits as soon as the pattern starts.
     pub is_initial: bool,
+    /// Whether its only equality is with the implied key of the first event, so that neither side need be computed.
+    pub awaits_implied_key: bool,
 }
 
 impl Filter {

@@ -220,6 +220,7 @@ impl Operator for Recognizer {
         !self.grouping.is_empty()
     }
 
+    #[inline]
     fn key<'p>(&self, prepared: &'p Prepared, _: usize, row: usize) -> &'p [u8] {
         prepared.keys.get(row)
     }
@@ -227,7 +228,7 @@ impl Operator for Recognizer {
     #[inline]
     fn foresee(&self, _: &Matcher, prepared: &Prepared, events: &[Arrival]) {
         for input in &prepared.inputs {
-            events.iter().for_each(|event| input.column.warm(event.row));
+            input.column.warm(events.iter().map(|event| event.row));
         }
     }
 

@@ -67,8 +67,8 @@ impl Candidate for Offered<'_> {
         self.scope.value(slot, &self.event.values, self.start(), self.id.key.time)
     }
 
-    fn lineage(&self) -> Option<Box<Lineage>> {
-        Some(Box::new(self.event.origin.lineage.clone()))
+    fn lineage(&self) -> Option<&Lineage> {
+        Some(&self.event.origin.lineage)
     }
 }
 

@@ -7,13 +7,14 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Alarm, Found, Matcher, distinct::Seen};
+use super::{Alarm, Found, Matcher, distinct::Seen, index::Line};
 use crate::{
     event::{EventRef, GroupKey, Micros, Moment},
     kinds::rules::pattern::{
         binding::Binding,
         plan::{NodeId, Op, Plan},
     },
+    pool::warm_at,
 };
 
 pub type RunId = u32;
@@ -28,8 +29,9 @@ pub struct Handle {
     pub serial: u64,
 }
 
-/// One running subexpression.
+/// One running subexpression. It fills two lines of the processor's cache.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[repr(align(64))]
 pub struct Run {
     pub node: NodeId,
     /// Whether it is in the middle of starting a child.
@@ -62,7 +64,7 @@ pub enum Memory {
     #[default]
     Nothing,
     /// A filter's place in the index.
-    Waiting { key: GroupKey, earlier: RunId, later: RunId },
+    Waiting { line: Line, earlier: RunId, later: RunId },
     /// The sides of an `and`.
     Sides(Vec<Side>),
     /// A repetition's binding with all that it has gathered.
@@ -85,13 +87,6 @@ impl Run {
         }
     }
 
-    /// The runs that wait for the same values just before and after it.
-    #[inline]
-    pub fn neighbours_in_queue(&self) -> impl Iterator<Item = RunId> {
-        let ids = if let Memory::Waiting { earlier, later, .. } = self.memory { [earlier, later] } else { [NO_RUN; 2] };
-        ids.into_iter().filter(|id| *id != NO_RUN)
-    }
-
     pub fn has_children(&self) -> bool {
         self.newest_child != NO_RUN
     }
@@ -99,13 +94,6 @@ impl Run {
     pub fn is_only_child(&self) -> bool {
         self.newer_sibling == NO_RUN && self.older_sibling == NO_RUN
     }
-}
-
-/// The runs that wait for the same values, oldest first.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Queue {
-    pub first: RunId,
-    pub last: RunId,
 }
 
 /// The pattern of one key.
@@ -131,7 +119,7 @@ impl<T: Default> Slab<T> {
         self.slots.len() - self.free.len()
     }
 
-    /// Free places hold the default.
+    /// Free places too, which [`Slab::remove`] leaves at the default.
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         self.slots.iter()
     }
@@ -146,10 +134,10 @@ impl<T: Default> Slab<T> {
         id
     }
 
+    /// Has the processor fetch a value, if there is one.
     #[inline]
-    fn free(&mut self, id: u32) {
-        self.free.push(id);
-        self[id] = T::default();
+    pub fn warm(&self, id: u32) {
+        warm_at(&self.slots, id as usize);
     }
 
     #[inline]
@@ -176,6 +164,12 @@ impl<T> IndexMut<u32> for Slab<T> {
 }
 
 impl Slab<Run> {
+    /// A place that holds no binding, memory or keys. Its other fields must be set.
+    #[inline]
+    fn vacancy(&mut self) -> RunId {
+        self.free.pop().unwrap_or_else(|| self.insert(Run::default()))
+    }
+
     #[inline]
     pub fn is_running(&self, handle: Handle) -> bool {
         self[handle.id].serial == handle.serial
@@ -217,23 +211,14 @@ impl Matcher {
     #[inline]
     pub(super) fn add_run(&mut self, node: NodeId, parent: RunId, partition: u32, binding: Binding) -> RunId {
         self.last_serial += 1;
-        let older_sibling = if parent == NO_RUN { NO_RUN } else { self.runs[parent].newest_child };
-        let id = self.runs.insert(Run {
-            node,
-            parent,
-            newest_child: NO_RUN,
-            newer_sibling: NO_RUN,
-            older_sibling,
-            partition,
-            serial: self.last_serial,
-            due: NEVER,
-            limit: NEVER,
-            binding,
-            ..Run::default()
-        });
-        if parent != NO_RUN {
-            self.runs[parent].newest_child = id;
-        }
+        let id = self.runs.vacancy();
+        let older_sibling =
+            if parent == NO_RUN { NO_RUN } else { std::mem::replace(&mut self.runs[parent].newest_child, id) };
+        // Set in place: a whole run that is made first and then moved stalls the processor.
+        let run = &mut self.runs[id];
+        (run.node, run.partition, run.serial, run.binding) = (node, partition, self.last_serial, binding);
+        (run.parent, run.newest_child, run.newer_sibling, run.older_sibling) = (parent, NO_RUN, NO_RUN, older_sibling);
+        (run.is_starting, run.count, run.started_at, run.due, run.limit) = (false, 0, 0, NEVER, NEVER);
         if older_sibling != NO_RUN {
             self.runs[older_sibling].newer_sibling = id;
         }
@@ -257,7 +242,8 @@ impl Matcher {
         let run = &mut self.runs[id];
         let Run { parent, newer_sibling, older_sibling, partition, .. } = *run;
         self.spare_links.take_from(&mut run.binding);
-        self.runs.free(id);
+        (run.serial, run.seen) = (0, None);
+        self.runs.free.push(id);
         if older_sibling != NO_RUN {
             self.runs[older_sibling].newer_sibling = newer_sibling;
         }
@@ -270,20 +256,20 @@ impl Matcher {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn clear(&mut self, plan: &Plan, id: RunId) {
         while self.runs[id].has_children() {
             self.stop(plan, self.runs[id].newest_child);
         }
         let run = &mut self.runs[id];
         self.live_alarms -= u64::from(std::mem::replace(&mut run.due, NEVER) != NEVER);
-        if matches!(run.memory, Memory::Nothing) {
-            return;
-        }
-        if let (Memory::Waiting { ref key, earlier, later }, Op::Filter(filter)) =
-            (std::mem::take(&mut run.memory), &plan.node(run.node).op)
+        if let (&Memory::Waiting { line, earlier, later }, Op::Filter(filter)) = (&run.memory, &plan.node(run.node).op)
         {
-            self.leave_queue(*filter, key, earlier, later);
+            run.memory = Memory::Nothing;
+            self.index.leave(line, *filter, earlier, later);
+            self.link_in_queue(earlier, later);
+        } else {
+            run.memory = Memory::Nothing;
         }
     }
 
@@ -297,38 +283,22 @@ impl Matcher {
     }
 
     #[inline]
-    pub(super) fn join_queue(&mut self, filter: usize, key: &GroupKey, id: RunId) {
-        let mut earlier = NO_RUN;
-        let join = |queue: &mut Queue| earlier = std::mem::replace(&mut queue.last, id);
-        self.waiting[filter].change_or_insert(key, join, Queue { first: id, last: id });
-        if earlier != NO_RUN
-            && let Memory::Waiting { later, .. } = &mut self.runs[earlier].memory
-        {
+    pub(super) fn join_queue(&mut self, line: Line, filter: usize, id: RunId) {
+        let earlier = self.index.join(line, filter, id);
+        if let Some(Run { memory: Memory::Waiting { later, .. }, .. }) = self.runs.slots.get_mut(earlier as usize) {
             *later = id;
         }
-        self.runs[id].memory = Memory::Waiting { key: key.clone(), earlier, later: NO_RUN };
+        self.runs[id].memory = Memory::Waiting { line, earlier, later: NO_RUN };
     }
 
-    #[inline]
-    fn leave_queue(&mut self, filter: usize, key: &GroupKey, before: RunId, after: RunId) {
-        if before == NO_RUN && after == NO_RUN {
-            self.waiting[filter].remove(key.bytes());
-            return;
-        }
-        if before != NO_RUN
-            && let Memory::Waiting { later, .. } = &mut self.runs[before].memory
-        {
+    /// Makes two waiting runs neighbours. Either may be [`NO_RUN`].
+    #[inline(always)]
+    fn link_in_queue(&mut self, before: RunId, after: RunId) {
+        if let Some(Run { memory: Memory::Waiting { later, .. }, .. }) = self.runs.slots.get_mut(before as usize) {
             *later = after;
         }
-        if after != NO_RUN
-            && let Memory::Waiting { earlier, .. } = &mut self.runs[after].memory
-        {
+        if let Some(Run { memory: Memory::Waiting { earlier, .. }, .. }) = self.runs.slots.get_mut(after as usize) {
             *earlier = before;
-        }
-        if (before == NO_RUN || after == NO_RUN)
-            && let Some(queue) = self.waiting[filter].get_mut(key.bytes())
-        {
-            if before == NO_RUN { queue.first = after } else { queue.last = before }
         }
     }
 
@@ -358,15 +328,22 @@ impl Matcher {
         self.runs.is_pending(alarm, time)
     }
 
-    /// Drops the cancelled alarms once they may be the most, so that a long limit costs no memory after its match.
+    /// Drops the cancelled alarms once they may be the most, so that a long limit costs no memory after its match;
+    /// and likewise the index's empty lines.
     #[inline]
-    pub(super) fn sweep_alarms(&mut self) {
+    pub(super) fn sweep(&mut self) {
         if self.alarms.len() > 2 * self.alarms_kept.max(self.live_alarms as usize) + 64 {
-            self.alarms.retain(|moment, alarm| match *alarm {
-                Alarm::Limit(Handle { id, .. }) if self.runs[id].limit != moment.time => false,
-                alarm => self.runs.is_pending(alarm, moment.time),
-            });
-            self.alarms_kept = self.alarms.len();
+            self.drop_cancelled_alarms();
         }
+        self.index.sweep();
+    }
+
+    #[cold]
+    fn drop_cancelled_alarms(&mut self) {
+        self.alarms.retain(|moment, alarm| match *alarm {
+            Alarm::Limit(Handle { id, .. }) if self.runs[id].limit != moment.time => false,
+            alarm => self.runs.is_pending(alarm, moment.time),
+        });
+        self.alarms_kept = self.alarms.len();
     }
 }

@@ -39,9 +39,9 @@ impl Turn<'_> {
 
     pub(super) fn deliver(&mut self) {
         let policy = self.plan.policy;
-        while !self.found.is_empty() && self.overflow.is_none() {
+        while !self.state.finished.is_empty() && self.overflow.is_none() {
             let (mut used, mut consumed) = (BTreeSet::new(), BTreeSet::new());
-            for (partition, binding) in std::mem::take(&mut self.found) {
+            for (partition, binding) in std::mem::take(&mut self.state.finished) {
                 // As in Esper, a match consumes its events even if it is suppressed.
                 if policy.consumes {
                     consumed.extend(tagged_arrivals(&binding, 0));

@@ -47,7 +47,7 @@ impl Turn<'_> {
         let seen = self.state.runs[round].seen.get_or_insert_default();
         seen.forget_lapsed(now);
         if seen.keys.get(key.bytes()).is_some() {
-            if self.listener.is_tracing() {
+            if self.is_tracing {
                 let reason = format!("every-distinct has seen `{key}` already");
                 self.listener.note(Happening::MatchKilled, binding.event_refs(), reason);
             }

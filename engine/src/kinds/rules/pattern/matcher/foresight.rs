@@ -3,16 +3,14 @@
 //! With very many runs, each event waits for several reads of main memory, one after the other. Asking for the same
 //! read of a few dozen events together lets them overlap. Nothing here changes the state or a result.
 
-use smallvec::SmallVec;
-
 use super::{
-    Alarm, Candidate, Matcher,
+    Alarm, Matcher,
     arena::{Memory, NO_RUN, RunId},
+    index::Line,
 };
 use crate::{
     kinds::rules::pattern::plan::{Op, Plan},
     node::FORESEEN,
-    pool::warm,
 };
 
 /// Fewer runs than this in each key group stay in the cache anyway.
@@ -22,9 +20,28 @@ const MANY_RUNS: usize = 500;
 const LEAD: usize = 8;
 
 /// How many of the runs that wait for one event are readied.
-const QUEUE_DEPTH: usize = 3;
+const QUEUE_DEPTH: usize = 4;
 
-type RunIds = SmallVec<[RunId; FORESEEN]>;
+/// Which runs there are can't be foreseen, so they are gathered without branching on it.
+struct RunIds {
+    ids: [RunId; FORESEEN + 1],
+    len: usize,
+}
+
+impl RunIds {
+    const NONE: RunIds = RunIds { ids: [NO_RUN; FORESEEN + 1], len: 0 };
+
+    #[inline]
+    fn add_if_any(&mut self, id: RunId) {
+        self.ids[self.len] = id;
+        self.len += usize::from(id != NO_RUN);
+    }
+
+    #[inline]
+    fn all(&self) -> impl Iterator<Item = RunId> {
+        self.ids[..self.len].iter().copied()
+    }
+}
 
 impl Matcher {
     #[inline]
@@ -32,51 +49,50 @@ impl Matcher {
         self.runs.len() > MANY_RUNS
     }
 
-    /// Readies the runs that wait for these events, and the next step's index. Each comes with its implied key.
-    pub fn foresee_events<'k>(&self, events: impl Iterator<Item = (impl Candidate, &'k [u8])>) {
-        let mut lookups = SmallVec::<[(usize, &[u8]); FORESEEN]>::new();
-        for (event, key) in events {
-            let Some(filter) = (0..self.waiting.len()).find(|filter| event.fits(*filter)) else { continue };
-            self.waiting[filter..].iter().take(2).for_each(|index| index.warm(key));
-            lookups.push((filter, key));
+    /// Readies the runs that wait for at most [`FORESEEN`] events, and those that they will stand behind next.
+    /// Each event is its implied key and the first filter that it fits.
+    #[inline(never)]
+    pub fn foresee_events(&self, plan: &Plan, events: &[(&[u8], usize)]) {
+        events.iter().for_each(|(key, _)| self.index.warm_search(key));
+        let mut lines = [Line::COMMON; FORESEEN];
+        for (line, (key, filter)) in lines.iter_mut().zip(events) {
+            *line = self.index.find(key).unwrap_or(Line::COMMON);
+            self.index.warm_queues(*line, *filter);
         }
-        let mut ids = RunIds::new();
-        for (filter, key) in lookups {
-            let takers = self.waiting[filter].get(key);
-            if let Some(queue) = takers {
-                warm(&self.runs[queue.first]);
-                ids.push(queue.first);
-            }
-            if (filter == 0 || takers.is_some())
-                && let Some(joined) = self.waiting.get(filter + 1).and_then(|index| index.get(key))
-            {
-                warm(&self.runs[joined.last].memory);
-            }
+        let mut takers = RunIds::NONE;
+        for (line, (_, filter)) in lines.iter().zip(events) {
+            takers.add_if_any(self.index.queue(*line, *filter).first);
+            self.runs.warm(self.index.queue(*line, (filter + 1).min(plan.filters.len() - 1)).last);
         }
+        takers.all().for_each(|id| self.runs.warm(id));
         // Whatever waits for the same values takes the event too, so the queues are followed side by side.
         for _ in 0..QUEUE_DEPTH {
-            ids.retain(|id| {
-                let run = &self.runs[*id];
-                run.binding.links().for_each(warm);
-                *id = run.next_waiting();
-                let goes_on = *id != NO_RUN;
-                if goes_on {
-                    warm(&self.runs[*id]);
-                }
-                goes_on
-            });
+            for run in std::mem::replace(&mut takers, RunIds::NONE).all().map(|id| &self.runs[id]) {
+                run.binding.warm();
+                self.runs.warm(run.next_waiting());
+                takers.add_if_any(run.next_waiting());
+            }
         }
     }
 
-    /// Readies the runs of the next alarms with all that ends with them, and the runs of those after.
-    pub(super) fn foresee_alarms(&self, plan: &Plan) {
-        let coming = || self.alarms.queued().map(Alarm::run).map(|id| &self.runs[id]);
-        coming().skip(FORESEEN + LEAD).take(FORESEEN).for_each(warm);
-        for run in coming().skip(LEAD).take(FORESEEN) {
-            run.binding.links().for_each(warm);
-            run.neighbours_in_queue().for_each(|id| warm(&self.runs[id].memory));
-            if let (Memory::Waiting { key, .. }, Op::Filter(filter)) = (&run.memory, &plan.node(run.node).op) {
-                self.waiting[*filter].warm(key.bytes());
+    /// Counts an alarm that rings. Now and then it readies the runs of the next ones with all that ends with them.
+    #[inline]
+    pub(super) fn foresee_alarms(&mut self, plan: &Plan) {
+        self.alarms_rung += 1;
+        if self.alarms_rung.is_multiple_of(FORESEEN) && self.outgrows_cache() {
+            self.warm_alarms(plan);
+        }
+    }
+
+    fn warm_alarms(&self, plan: &Plan) {
+        let coming = |first: usize| self.alarms.queued(first..first + FORESEEN).map(Alarm::run);
+        self.alarms.warm(LEAD + 2 * FORESEEN..LEAD + 3 * FORESEEN);
+        coming(LEAD + FORESEEN).for_each(|id| self.runs.warm(id));
+        for run in coming(LEAD).map(|id| &self.runs[id]) {
+            run.binding.warm();
+            if let (Memory::Waiting { line, later, .. }, Op::Filter(filter)) = (&run.memory, &plan.node(run.node).op) {
+                self.index.warm_queue(*line, *filter);
+                self.runs.warm(*later);
             }
         }
     }

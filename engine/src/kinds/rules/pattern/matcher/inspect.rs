@@ -1,7 +1,5 @@
 //! Reads the runs as partial matches: for the state table, the `expired` port and the notes of a traced run.
 
-use std::sync::Arc;
-
 use super::{
     Candidate, FINISHED, Matcher, Turn, Why,
     arena::{Memory, NEVER, NO_RUN, RunId},
@@ -9,7 +7,7 @@ use super::{
 use crate::{
     event::{EventRef, GroupKey, Micros, time::format_duration},
     kinds::rules::pattern::{
-        binding::{Binding, Link},
+        binding::{Binding, SharedLink},
         plan::{NodeId, Op, Plan},
     },
     node::Happening,
@@ -136,13 +134,13 @@ impl Turn<'_> {
         let run = &self.state.runs[id];
         let node = self.plan.node(run.node);
         let is_expiry = matches!(why, Why::TimedOut(_)) && self.listener.wants_expired();
-        if node.is_negated || !(is_expiry || self.listener.is_tracing()) {
+        if node.is_negated || !(is_expiry || self.is_tracing) {
             return;
         }
         let partition = run.partition;
         let surviving = if run.parent == NO_RUN { 0 } else { self.state.runs[run.parent].binding.len() };
         let is_lost = |binding: &Binding| binding.events_after(surviving).next().is_some();
-        if matches!(node.op, Op::Filter(_)) && !self.listener.is_tracing() {
+        if matches!(node.op, Op::Filter(_)) && !self.is_tracing {
             if is_lost(&run.binding) {
                 self.listener.expired(self.state.found(partition, &run.binding));
             }
@@ -158,7 +156,7 @@ impl Turn<'_> {
         if has_expired {
             self.listener.expired(self.state.found(partition, binding));
         }
-        if self.listener.is_tracing() {
+        if self.is_tracing {
             let mut events = binding.event_refs();
             if let Why::Forbidden(_, Some(culprit)) = why {
                 events.push(culprit);
@@ -184,13 +182,13 @@ impl Turn<'_> {
 
     #[inline]
     pub(super) fn note(&mut self, what: Happening, binding: &Binding, reason: impl FnOnce() -> String) {
-        if self.listener.is_tracing() {
+        if self.is_tracing {
             self.listener.note(what, binding.event_refs(), reason());
         }
     }
 
     /// Notes that a waiting step takes an event.
-    pub(super) fn note_progress(&mut self, id: RunId, link: &Arc<Link>) {
+    pub(super) fn note_progress(&mut self, id: RunId, link: &SharedLink) {
         let node = self.plan.node(self.state.runs[id].node);
         if node.is_negated {
             return;

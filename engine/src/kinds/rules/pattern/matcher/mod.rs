@@ -9,19 +9,20 @@ mod consume;
 mod distinct;
 mod foresight;
 mod forks;
+mod index;
 mod inspect;
 mod limit;
+mod offer;
 mod signal;
 mod start;
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
 use self::{
-    arena::{Handle, NO_RUN, Partition, Queue, Run, RunId, Slab},
+    arena::{Handle, NO_RUN, Partition, Run, RunId, Slab},
     consume::Holders,
+    index::Index,
+    offer::ImpliedKey,
     signal::Why,
 };
 pub use self::{
@@ -29,15 +30,14 @@ pub use self::{
     inspect::Waiting,
 };
 use super::{
-    binding::{Binding, Lineage, Link, SpareLinks},
-    formula::{Formula, Reading},
-    plan::{Filter, Op, Plan},
+    binding::{Binding, Lineage, SpareLinks},
+    plan::{Op, Plan},
 };
 use crate::{
     chance::Noises,
     event::{EventRef, GroupKey, KeyMap, Micros, Moment, Value},
     fault::RunError,
-    node::{FORESEEN, Happening, Timers},
+    node::{Happening, Timers},
 };
 
 /// The event that is offered to the waiting steps.
@@ -59,7 +59,7 @@ pub trait Candidate {
         !value.is_null()
     }
     /// The input events behind it, unless it is one itself.
-    fn lineage(&self) -> Option<Box<Lineage>> {
+    fn lineage(&self) -> Option<&Lineage> {
         None
     }
     fn noises(&self) -> &Noises {
@@ -108,8 +108,8 @@ pub struct Matcher {
     partitions: Slab<Partition>,
     /// Each key's partition. A key whose pattern stands as it started has none.
     keys: KeyMap<u32>,
-    /// By filter: its waiting runs, by partition and by the values that its equalities need.
-    waiting: Vec<KeyMap<Queue>>,
+    /// The waiting runs, by partition and by the values that their equalities need.
+    index: Index,
     alarms: Timers<Alarm>,
     /// How many alarms there were after the cancelled ones were last swept out.
     alarms_kept: usize,
@@ -122,6 +122,15 @@ pub struct Matcher {
     alarms_rung: usize,
     #[serde(skip)]
     spare_links: SpareLinks,
+    /// Matches wait here until their turn is over, since they may suppress one another.
+    #[serde(skip)]
+    finished: Vec<(u32, Binding)>,
+    /// The partitions that changed in this turn, if there are keys.
+    #[serde(skip)]
+    touched: Vec<u32>,
+    /// The runs that take the event of this turn.
+    #[serde(skip)]
+    takers: Vec<Handle>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -143,7 +152,7 @@ impl Alarm {
 
 impl Matcher {
     pub fn new(plan: &Plan) -> Matcher {
-        Matcher { waiting: plan.filters.iter().map(|_| KeyMap::default()).collect(), ..Matcher::default() }
+        Matcher { index: Index::new(plan.filters.len()), ..Matcher::default() }
     }
 
     pub fn has_started(&self) -> bool {
@@ -157,6 +166,7 @@ impl Matcher {
         turn.conclude()
     }
 
+    /// `key` is the event's value of `by`, or of the key that the plan [relies on](Plan::rely_on), or empty.
     #[inline]
     pub fn offer(
         &mut self,
@@ -165,13 +175,9 @@ impl Matcher {
         event: &impl Candidate,
         listener: &mut dyn Listener,
     ) -> Result<(), RunError> {
-        let is_idle = !plan.acts_at_start && !(0..plan.filters.len()).any(|filter| event.fits(filter));
-        if is_idle && !listener.is_tracing() {
-            return Ok(());
-        }
         let clock = Clock { now: event.id().key.time, input_has_ended: false };
         let mut turn = Turn::new(self, plan, clock, listener);
-        if !turn.offer(key, event) && turn.listener.is_tracing() {
+        if !turn.offer(key, event) && turn.is_tracing {
             turn.note_unused(key, event);
         }
         turn.conclude()
@@ -188,10 +194,7 @@ impl Matcher {
         while turn.overflow.is_none()
             && let Some(alarm) = turn.state.alarms.pop(Moment::due(clock.now))
         {
-            turn.state.alarms_rung += 1;
-            if turn.state.alarms_rung.is_multiple_of(FORESEEN) && turn.state.outgrows_cache() {
-                turn.state.foresee_alarms(plan);
-            }
+            turn.state.foresee_alarms(plan);
             turn.ring(alarm);
         }
         turn.conclude()
@@ -213,10 +216,9 @@ struct Turn<'a> {
     plan: &'a Plan,
     clock: Clock,
     listener: &'a mut dyn Listener,
-    /// Matches wait here until the turn is over, since they may suppress one another.
-    found: Vec<(u32, Binding)>,
-    /// The partitions that changed, if there are keys.
-    touched: SmallVec<[u32; 2]>,
+    is_tracing: bool,
+    /// That of the event in hand, if the pattern has one and it isn't null.
+    implied_key: Option<ImpliedKey<'a>>,
     /// The partition that passed `max_partial_matches`. Nothing is started after that.
     overflow: Option<u32>,
 }
@@ -224,7 +226,7 @@ struct Turn<'a> {
 impl<'a> Turn<'a> {
     #[inline]
     fn new(state: &'a mut Matcher, plan: &'a Plan, clock: Clock, listener: &'a mut dyn Listener) -> Self {
-        Turn { state, plan, clock, listener, found: Vec::new(), touched: SmallVec::new(), overflow: None }
+        Turn { state, plan, clock, is_tracing: listener.is_tracing(), listener, implied_key: None, overflow: None }
     }
 
     fn open(&mut self, key: &[u8], opened_by: Option<EventRef>) -> u32 {
@@ -238,95 +240,7 @@ impl<'a> Turn<'a> {
         partition
     }
 
-    fn partition_for(&mut self, key: &[u8], event: &impl Candidate) -> Option<u32> {
-        if !self.plan.policy.is_keyed {
-            return (self.state.partitions.len() > 0).then_some(0);
-        }
-        match self.state.keys.get(key) {
-            Some(&FINISHED) => None,
-            Some(partition) => Some(*partition),
-            None if self.plan.is_opened_by(event) => Some(self.open(key, Some(event.id()))),
-            None => None,
-        }
-    }
-
-    /// Gives the event to the steps that were waiting for it, oldest first. Returns whether any took it.
     #[inline]
-    fn offer(&mut self, key: &[u8], event: &impl Candidate) -> bool {
-        let Some(partition) = self.partition_for(key, event) else { return false };
-        self.touch(partition);
-        let mut takers: SmallVec<[Handle; 8]> = SmallVec::new();
-        for (index, filter) in self.plan.filters.iter().enumerate() {
-            if event.fits(index) && !self.state.waiting[index].is_empty() {
-                self.find_takers(index, filter, partition, event, &mut takers);
-            }
-        }
-        if !takers.is_sorted_by_key(|taker| taker.serial) {
-            takers.sort_by_key(|taker| taker.serial);
-        }
-        let mut made: Option<(usize, Arc<Link>)> = None;
-        for (number, taker) in (1..).zip(&takers) {
-            if !self.state.is_running(*taker) || self.overflow.is_some() {
-                continue;
-            }
-            let Op::Filter(filter) = self.op(taker.id) else { continue };
-            let link = match made.take() {
-                Some((made_for, link)) if made_for == *filter => link,
-                _ => self.state.spare_links.holding(|| self.plan.taken(*filter, event)),
-            };
-            made = (number < takers.len()).then(|| (*filter, link.clone()));
-            self.take(taker.id, link);
-        }
-        !takers.is_empty()
-    }
-
-    #[inline]
-    fn find_takers(
-        &mut self,
-        index: usize,
-        filter: &Filter,
-        partition: u32,
-        event: &impl Candidate,
-        takers: &mut SmallVec<[Handle; 8]>,
-    ) {
-        let nothing = Binding::default();
-        let reading = Reading { event: Some(event), ..Reading::of(&nothing, self.clock.now) };
-        let mut key = GroupKey::default();
-        match fill_index_key(&mut key, self.plan, partition, filter.equalities.iter().map(|(own, _)| own), &reading) {
-            Ok(true) => {}
-            Ok(false) => return,
-            Err(reason) => return self.listener.failed(self.state.found(partition, &nothing), &reason),
-        }
-        let mut next = self.state.waiting[index].get(key.bytes()).map_or(NO_RUN, |queue| queue.first);
-        while next != NO_RUN {
-            let run = &self.state.runs[next];
-            let reading = Reading { binding: &run.binding, ..reading };
-            let mut verdicts = filter.residual.iter().map(|condition| condition.holds(&reading));
-            match verdicts.find(|verdict| *verdict != Ok(Some(true))) {
-                None => takers.push(Handle { id: next, serial: run.serial }),
-                Some(Ok(_)) => {}
-                Some(Err(reason)) => self.listener.failed(self.state.found(partition, &run.binding), &reason),
-            }
-            next = run.next_waiting();
-        }
-    }
-
-    #[inline]
-    fn take(&mut self, id: RunId, link: Arc<Link>) {
-        if self.listener.is_tracing() {
-            self.note_progress(id, &link);
-        }
-        let parent = Some(self.state.runs[id].parent).filter(|parent| *parent != NO_RUN).map(|parent| self.op(parent));
-        let binding = &mut self.state.runs[id].binding;
-        let binding = match parent {
-            // Such a step is over now, and only a trace would ask what it held.
-            Some(Op::Sequence) if !self.listener.is_tracing() => std::mem::take(binding),
-            _ => binding.clone(),
-        };
-        // Under `every`, waiting on is the same as starting anew.
-        self.matched(id, binding.with(link), !matches!(parent, Some(Op::Every(_))));
-    }
-
     fn ring(&mut self, alarm: Alarm) {
         if !self.state.is_pending(alarm, self.clock.now) {
             return;
@@ -346,8 +260,8 @@ impl<'a> Turn<'a> {
 
     #[inline]
     fn touch(&mut self, partition: u32) {
-        if self.plan.policy.is_keyed && self.touched.last() != Some(&partition) {
-            self.touched.push(partition);
+        if self.plan.policy.is_keyed && self.state.touched.last() != Some(&partition) {
+            self.state.touched.push(partition);
         }
     }
 
@@ -357,22 +271,26 @@ impl<'a> Turn<'a> {
     }
 
     #[inline]
-    fn conclude(mut self) -> Result<(), RunError> {
-        if !self.found.is_empty() && self.overflow.is_none() {
+    fn conclude(&mut self) -> Result<(), RunError> {
+        if !self.state.finished.is_empty() {
             self.deliver();
         }
         if let Some(partition) = self.overflow {
             return Err(self.plan.runaway(&self.state.partitions[partition].key));
         }
-        if self.touched.len() > 1 {
-            self.touched.sort_unstable();
-            self.touched.dedup();
+        if !self.state.touched.is_empty() {
+            self.release_touched();
         }
-        while let Some(partition) = self.touched.pop() {
+        self.state.sweep();
+        Ok(())
+    }
+
+    fn release_touched(&mut self) {
+        self.state.touched.sort_unstable();
+        self.state.touched.dedup();
+        while let Some(partition) = self.state.touched.pop() {
             self.release_if_idle(partition);
         }
-        self.state.sweep_alarms();
-        Ok(())
     }
 
     /// Frees a key whose pattern has ended or stands as it started.
@@ -387,24 +305,4 @@ impl<'a> Turn<'a> {
             self.state.keys.remove(key.bytes());
         }
     }
-}
-
-/// Makes an empty key the one under which a filter's index keeps these values. False if one is null, which equals nothing.
-#[inline(always)]
-fn fill_index_key<'f>(
-    key: &mut GroupKey,
-    plan: &Plan,
-    lane: u32,
-    formulas: impl Iterator<Item = &'f Formula>,
-    reading: &Reading<'f>,
-) -> Result<bool, String> {
-    if plan.policy.is_keyed {
-        key.push(&Value::Int(lane.into()));
-    }
-    for formula in formulas {
-        if !formula.extend_key(key, reading)? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }

@@ -1,7 +1,5 @@
 //! What each kind of subexpression does when a child matches or fails.
 
-use std::sync::Arc;
-
 use super::{
     Turn,
     arena::{Memory, NO_RUN, RunId, Side},
@@ -68,11 +66,12 @@ impl Turn<'_> {
         }
     }
 
+    #[inline(never)]
     fn root_matched(&mut self, id: RunId, binding: Binding, is_final: bool) {
         let partition = self.state.runs[id].partition;
         if self.is_in_time(partition, &binding) {
-            self.found.push((partition, binding));
-            self.check_matches(id, self.found.len() as u64);
+            self.state.finished.push((partition, binding));
+            self.check_matches(id, self.state.finished.len() as u64);
         }
         if is_final {
             self.state.stop(self.plan, id);
@@ -139,6 +138,7 @@ impl Turn<'_> {
         }
     }
 
+    #[inline(never)]
     fn side_matched(&mut self, and: &Node, side: RunId, binding: Binding, is_final: bool) {
         let (id, node) = (self.state.runs[side].parent, self.plan.node(self.state.runs[side].node));
         if is_final {
@@ -184,7 +184,7 @@ impl Turn<'_> {
             }
             if matches!(self.plan.node(*node).op, Op::Not) {
                 let absence = Link::Absence { node: *node, from: run.started_at, to: self.clock.now };
-                combined = combined.with(Arc::new(absence));
+                combined = combined.with(absence.shared());
             }
         }
         combined
@@ -202,6 +202,7 @@ impl Turn<'_> {
         self.weigh(id, weight);
     }
 
+    #[inline(never)]
     fn repetition_matched(&mut self, (low, high): (u32, Option<u32>), child: RunId, binding: Binding, is_final: bool) {
         let id = self.state.runs[child].parent;
         let is_body = self.plan.node(self.state.runs[child].node).place == 0;
@@ -235,6 +236,7 @@ impl Turn<'_> {
         }
     }
 
+    #[inline(never)]
     fn guarded_matched(&mut self, condition: &Formula, guard: RunId, binding: Binding, is_final: bool) {
         let verdict = condition.holds(&Reading::of(&binding, self.clock.now)).unwrap_or_else(|reason| {
             self.listener.failed(self.state.found(self.state.runs[guard].partition, &binding), &reason);

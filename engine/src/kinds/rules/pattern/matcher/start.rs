@@ -1,33 +1,39 @@
 //! What each kind of subexpression does when it starts.
 
-use std::sync::Arc;
-
 use super::{
     Turn, Why,
     arena::{Memory, RunId, Side},
     distinct::Seen,
-    fill_index_key,
 };
 use crate::{
-    event::{GroupKey, Micros, Value, time::MAX_DURATION},
+    event::{Micros, Value, time::MAX_DURATION},
     kinds::rules::pattern::{
         binding::Link,
         formula::{Formula, Reading},
-        plan::{NodeId, Op},
+        plan::{Node, NodeId, Op},
     },
 };
 
 impl Turn<'_> {
     /// Begins a run. It may match or fail at once, and so end itself and its ancestors.
+    #[inline]
     pub(super) fn begin(&mut self, id: RunId) {
         if self.overflow.is_some() {
             return;
         }
+        let run = &mut self.state.runs[id];
+        run.started_at = self.clock.now;
+        match self.plan.node(run.node) {
+            Node { op: Op::Filter(filter), .. } => self.wait_for_event(id, *filter),
+            node => self.begin_other(id, node),
+        }
+    }
+
+    #[inline(never)]
+    fn begin_other(&mut self, id: RunId, node: &Node) {
         let (handle, now) = (self.state.handle(id), self.clock.now);
-        self.state.runs[id].started_at = now;
-        let node = self.plan.node(self.state.runs[id].node);
         match &node.op {
-            Op::Filter(filter) => self.wait_for_event(id, *filter),
+            Op::Filter(_) => unreachable!("`begin` makes a filter wait"),
             Op::Interval(length) => match self.length(id, length) {
                 Some(..=0) => self.finish_wait(id),
                 Some(length) => self.state.set_timer(id, now.saturating_add(length)),
@@ -76,20 +82,8 @@ impl Turn<'_> {
         self.begin(child);
     }
 
-    #[inline]
-    fn wait_for_event(&mut self, id: RunId, filter: usize) {
-        let run = &self.state.runs[id];
-        let earlier = self.plan.filters[filter].equalities.iter().map(|(_, earlier)| earlier);
-        let (mut key, lane) = (GroupKey::default(), self.state.partitions[run.partition].lane);
-        match fill_index_key(&mut key, self.plan, lane, earlier, &Reading::of(&run.binding, self.clock.now)) {
-            Ok(true) => self.state.join_queue(filter, &key, id),
-            Ok(false) => {}
-            Err(reason) => self.listener.failed(self.state.found(run.partition, &run.binding), &reason),
-        }
-    }
-
     pub(super) fn finish_wait(&mut self, id: RunId) {
-        let binding = self.state.runs[id].binding.clone().with(Arc::new(Link::Wait));
+        let binding = self.state.runs[id].binding.clone().with(Link::Wait.shared());
         self.matched(id, binding, true);
     }
 

@@ -17,6 +17,7 @@ use crate::{
     fault::RunError,
     kinds::rules::pattern::{
         Binding, Candidate, Found, Reading,
+        binding::SpareLinks,
         matcher::{Outcome, Search, Waiting},
         plan::Plan,
     },
@@ -198,7 +199,8 @@ impl<'e> Seeker<'e, '_, '_> {
             if chance.is_impossible() || (place == 0 && !self.search.belief.admits(chance.probability())) {
                 continue;
             }
-            let link = self.search.plan.link(event.filter.into(), &chain.layout.offer(event));
+            let keep = |taken: &mut _| self.search.plan.keep(event.filter.into(), &chain.layout.offer(event), taken);
+            let link = SpareLinks::default().holding(keep);
             let named = [partial.family, event.id.arrival].map(u64::to_le_bytes);
             let next = Partial {
                 binding: partial.binding.clone().with(link),

@@ -159,8 +159,8 @@ impl Operator for UncertainPattern {
     }
 
     #[inline]
-    fn heeds(&self, prepared: &Vec<PreparedInput>, input: usize, row: usize) -> bool {
-        self.certain.heeds(prepared, input, row)
+    fn heeded<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize) -> Option<&'p [u64]> {
+        self.certain.heeded(prepared, input)
     }
 
     #[inline]
@@ -180,7 +180,7 @@ impl Operator for UncertainPattern {
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
-        let (plan, offered) = (&self.certain.plan, Offered { input: &prepared[event.input], event });
+        let (plan, offered) = (&self.certain.plan, Offered::new(prepared, event));
         if let Some(reason) = offered.input.failures.get(event.row) {
             out.fail(reason);
             return Ok(());

@@ -47,7 +47,7 @@ impl Matcher {
             (copy.serial, copy.count, copy.started_at) = kept;
             copy.seen = seen;
             match (memory, &plan.node(node).op) {
-                (Memory::Waiting { key, .. }, Op::Filter(filter)) => self.join_queue(*filter, &key, id),
+                (Memory::Waiting { line, .. }, Op::Filter(filter)) => self.join_queue(line, *filter, id),
                 (memory, _) => copy.memory = memory,
             }
             self.set_weight(id, weight);

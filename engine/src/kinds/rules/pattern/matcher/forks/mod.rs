@@ -27,7 +27,7 @@ use crate::{
         binding::Binding,
         plan::{NodeId, Plan},
     },
-    node::{Belief, FORESEEN, Happening},
+    node::{Belief, Happening},
 };
 
 /// A family with more branches than this goes on in the sampled worlds only.
@@ -176,10 +176,7 @@ impl Forks {
     pub fn fire(&mut self, search: &mut Search<'_>) -> Result<(), RunError> {
         let (mut touched, now) = (Touched::new(), search.clock.now);
         while let Some(alarm) = self.matcher.alarms.pop(Moment::due(now)) {
-            self.matcher.alarms_rung += 1;
-            if self.matcher.alarms_rung.is_multiple_of(FORESEEN) && self.matcher.outgrows_cache() {
-                self.matcher.foresee_alarms(search.plan);
-            }
+            self.matcher.foresee_alarms(search.plan);
             if self.matcher.is_pending(alarm, now) {
                 let partition = self.matcher.runs[alarm.run()].partition;
                 self.on_branch(partition, &mut touched, search, |turn| turn.ring(alarm))?;
@@ -230,6 +227,8 @@ impl Forks {
         let mut turn = Turn::new(&mut self.matcher, plan, clock, &mut collector);
         act(&mut turn);
         turn.deliver();
+        // Keys are freed by their families, in `tidy`.
+        turn.state.touched.clear();
         turn.overflow.map_or(Ok(()), |partition| Err(plan.runaway(&turn.state.partitions[partition].key)))
     }
 

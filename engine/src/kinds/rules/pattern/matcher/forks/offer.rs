@@ -1,7 +1,5 @@
 //! Gives an uncertain event to the branches that wait for it.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
@@ -12,11 +10,11 @@ use crate::{
     fault::RunError,
     kinds::rules::pattern::{
         Candidate, Found,
-        binding::{Binding, Link},
+        binding::{Binding, SharedLink},
         formula::Reading,
         matcher::{
             arena::{Handle, NO_RUN, RunId},
-            fill_index_key,
+            offer::fill_index_key,
         },
         plan::{Op, Plan},
     },
@@ -29,7 +27,7 @@ struct Taker {
     partition: u32,
     /// Whether it is an `every` over one event, with nothing above it but the pattern's own sequence.
     starts_a_family: bool,
-    link: Arc<Link>,
+    link: SharedLink,
     condition: Chance,
 }
 
@@ -118,7 +116,7 @@ impl Forks {
         Ok(Some(lane))
     }
 
-    fn find_takers(&self, lane: u32, event: &impl Candidate, search: &mut Search<'_>) -> SmallVec<[Taker; 4]> {
+    fn find_takers(&mut self, lane: u32, event: &impl Candidate, search: &mut Search<'_>) -> SmallVec<[Taker; 4]> {
         let (plan, nothing, mut takers) = (search.plan, Binding::default(), SmallVec::new());
         let reading = Reading { event: Some(event), ..Reading::of(&nothing, search.clock.now) };
         let found = Found { key: &self.lanes[lane].key, binding: &nothing, key_opened_by: None };
@@ -126,8 +124,8 @@ impl Forks {
             let mut key = GroupKey::default();
             let has_key = fill_index_key(&mut key, plan, lane, filter.equalities.iter().map(|(own, _)| own), &reading);
             let has_key = has_key.map_err(|reason| search.listener.failed(found, &reason)) == Ok(true);
-            let queue = self.matcher.waiting[index].get(key.bytes()).filter(|_| has_key);
-            let (mut next, mut link) = (queue.map_or(NO_RUN, |queue| queue.first), None);
+            let line = self.matcher.index.find(key.bytes()).filter(|_| has_key);
+            let (mut next, mut link) = (line.map_or(NO_RUN, |line| self.matcher.index.queue(line, index).first), None);
             while next != NO_RUN {
                 let run = &self.matcher.runs[next];
                 match filter.chance(&Reading { binding: &run.binding, ..reading }) {
@@ -136,7 +134,11 @@ impl Forks {
                         handle: Handle { id: next, serial: run.serial },
                         partition: run.partition,
                         starts_a_family: self.starts_a_family(plan, run.parent),
-                        link: link.get_or_insert_with(|| plan.link(index, event)).clone(),
+                        link: link
+                            .get_or_insert_with(|| {
+                                self.matcher.spare_links.holding(|taken| plan.keep(index, event, taken))
+                            })
+                            .clone(),
                         condition,
                     }),
                     Err(reason) => search.listener.failed(Found { binding: &run.binding, ..found }, &reason),

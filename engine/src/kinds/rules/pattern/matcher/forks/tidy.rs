@@ -40,7 +40,7 @@ impl Forks {
             lanes.dedup();
             lanes.into_iter().for_each(|lane| self.release_if_idle(lane, search));
         }
-        self.matcher.sweep_alarms();
+        self.matcher.sweep();
         Ok(())
     }
 
