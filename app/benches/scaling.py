@@ -21,31 +21,53 @@ TUMBLING: Node = {
 }
 
 
-def measure(
+Trial = Callable[[], Measured]
+
+
+def trial(
     arguments: Arguments,
     job: str,
     *flags: str,
     form: str = "plain",
     events: int = 0,
     nodes: dict[str, Node] | None = None,
-) -> Measured:
-    """The run of median time. `nodes` replaces the job's own."""
+) -> Trial:
+    """One run of a job. `nodes` replaces the job's own."""
     data = JOBS[job]["data"]
-    write_pipeline(source(data, data_file(data, events or arguments.events, form)), nodes or JOBS[job]["nodes"])
-    runs = sorted((run_weir(arguments.weir, *flags) for _ in range(arguments.runs)), key=lambda run: run.seconds)
-    return runs[len(runs) // 2]
+    events_node = source(data, data_file(data, events or arguments.events, form))
+
+    def run() -> Measured:
+        write_pipeline(events_node, nodes or JOBS[job]["nodes"])
+        return run_weir(arguments.weir, *flags)
+
+    return run
+
+
+def by_turns(arguments: Arguments, base: Trial, other: Trial) -> tuple[float, Measured, Measured]:
+    """The median ratio of `other`'s time to `base`'s, with those runs. Turns cancel the machine's changes of speed."""
+    pairs = [(base(), other()) for _ in range(arguments.runs)]
+    ratios = sorted(((second.seconds / first.seconds, first, second) for first, second in pairs), key=lambda at: at[0])
+    return ratios[len(ratios) // 2]
 
 
 def threads(arguments: Arguments) -> None:
+    def two_processes() -> Measured:
+        command = [arguments.weir, "run", "job.yaml", "--quiet", "--threads", "1"]
+        began = time.perf_counter()
+        if any([process.wait() for process in [subprocess.Popen(command) for _ in range(2)]]):
+            raise RuntimeError("weir failed")
+        return Measured(time.perf_counter() - began, 0)
+
     for job in JOBS:
-        one, two = (measure(arguments, job, "--threads", count).seconds for count in "12")
-        print(f"{job}: two threads give {one / two:.2f}x one")
+        one, two = (trial(arguments, job, "--threads", count) for count in "12")
+        gain, most = 1 / by_turns(arguments, one, two)[0], 2 / by_turns(arguments, one, two_processes)[0]
+        print(f"{job}: two threads give {gain:.2f}x one; two processes that share nothing give {most:.2f}x")
 
 
 def skew(arguments: Arguments) -> None:
     for job in ["hopping", "dip"]:
-        even, hot = (measure(arguments, job, form=form).seconds for form in ["plain", "hot"])
-        print(f"{job}: one key with half the events takes {hot / even:.2f}x the time")
+        ratio, *_ = by_turns(arguments, trial(arguments, job), trial(arguments, job, form="hot"))
+        print(f"{job}: one key with half the events takes {ratio:.2f}x the time")
 
 
 def nodes_alone(arguments: Arguments) -> None:
@@ -59,7 +81,7 @@ def nodes_alone(arguments: Arguments) -> None:
 
 
 def many_rules(arguments: Arguments) -> None:
-    def seconds(job: str, count: int, first: str, second: str) -> float:
+    def with_rules(job: str, count: int, first: str, second: str) -> Trial:
         rules: dict[str, Node] = {
             f"rule{key}": {
                 "kind": "pattern",
@@ -70,25 +92,22 @@ def many_rules(arguments: Arguments) -> None:
             }
             for key in range(count)
         }
-        return measure(
-            arguments, job, nodes={**rules, "out": {"kind": "filter", "from": list(rules), "where": "true"}}
-        ).seconds
+        return trial(arguments, job, nodes={**rules, "out": {"kind": "filter", "from": list(rules), "where": "true"}})
 
     for share, job, first, second in [
         ("a hundredth", "etl", "account = {key} and amount > 500", "account = {key} and amount > a.amount"),
         ("all", "hopping", "symbol = 'SYM{key}' and volume > 495", "symbol = a.symbol and volume < 5"),
     ]:
-        ratio = seconds(job, 1000, first, second) / seconds(job, 1, first, second)
+        ratio, *_ = by_turns(arguments, with_rules(job, 1, first, second), with_rules(job, 1000, first, second))
         print(f"1,000 rules whose keys have {share} of the events take {ratio:.1f}x the time of one")
 
 
 def length(arguments: Arguments) -> None:
     for job in JOBS:
-        short, long = (
-            measure(arguments, job, events=events) for events in [arguments.events // 3, arguments.events // 3 * 10]
-        )
+        counts = [arguments.events // 3, arguments.events // 3 * 10]
+        ratio, short, long = by_turns(arguments, *(trial(arguments, job, events=events) for events in counts))
         memory = f"{short.peak_megabytes:.0f} MB, then {long.peak_megabytes:.0f} MB"
-        print(f"{job}: ten times the input takes {long.seconds / short.seconds:.1f}x the time; {memory}")
+        print(f"{job}: ten times the input takes {ratio:.1f}x the time; {memory}")
 
 
 def start(arguments: Arguments) -> None:

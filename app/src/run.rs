@@ -66,6 +66,8 @@ pub fn run(arguments: &RunArguments) -> Exit {
 
     // Being stopped is how a live run ends, and a run with state has lost nothing by it.
     let may_be_stopped = arguments.state.is_some() || pipeline.is_live();
+    // The process ends next, and freeing a thousand nodes one by one would take as long as a short run.
+    std::mem::forget(pipeline);
     let exit = conclude(arguments, &report, &result);
     if result == Ok(Status::Running) && !may_be_stopped {
         // Dying of the signal, once the sinks are tidy, tells a calling shell to stop too.

@@ -20,7 +20,7 @@ pub mod time_text;
 mod value;
 
 pub use batch::Batch;
-pub use bits::ones;
+pub use bits::{RowSet, ones};
 pub use column::{Column, ColumnBuilder};
 pub use group::{GroupKey, GroupKeys};
 pub use json_writer::JsonWriter;

@@ -90,7 +90,8 @@ pub fn encoding_of(start: &[u8]) -> &'static Encoding {
 }
 
 pub fn has_lone_returns(head: &[u8]) -> bool {
-    let lone = head.windows(2).filter(|pair| pair[0] == b'\r' && pair[1] != b'\n').count();
+    let lone =
+        memchr::memchr_iter(b'\r', head).filter(|at| head.get(at + 1).is_some_and(|next| *next != b'\n')).count();
     lone > 0 && lone * 4 >= memchr::memchr_iter(b'\n', head).count()
 }
 

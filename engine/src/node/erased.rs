@@ -7,7 +7,7 @@ use super::{
     output::{GroupOutput, Stamp, Trigger},
 };
 use crate::{
-    event::{EventRef, GroupKey, Key, Micros, Moment, Phase, Pick, ones},
+    event::{EventRef, GroupKey, Key, Micros, Moment, Phase, Pick},
     expr::Interest,
     fault::{RunError, guarded},
     pool::warm_at,
@@ -17,7 +17,7 @@ use crate::{
 const KEY_GROUPS: usize = 16;
 
 /// How many events an operator foresees at a time.
-pub const FORESEEN: usize = 32;
+pub const FORESEEN: usize = 64;
 
 /// The state of one key group.
 pub type GroupState = Box<dyn Any + Send>;
@@ -109,17 +109,11 @@ impl<O: Operator> AnyOperator for O {
         let prepared = Operator::prepare(self, &inputs);
         let heeded = |input: usize| self.heeded(&prepared, input).filter(|_| !is_tracing);
         let shares = match (inputs.batches().len(), heeded(0)) {
-            (1, Some(words)) => {
-                let rows = words.iter().enumerate().flat_map(|(nth, word)| ones(*word).map(move |bit| nth * 64 + bit));
-                let count = words.iter().map(|word| word.count_ones() as usize).sum();
-                share(self, &prepared, count, rows.map(|row| (row, (0, row))))
-            }
+            (1, Some(rows)) => share(self, &prepared, rows.len(), rows.iter().map(|row| (row, (0, row)))),
             (1, None) => share(self, &prepared, inputs.len(), (0..inputs.len()).map(|row| (row, (0, row)))),
             _ => {
                 let events = (0..inputs.len()).map(|index| (index, inputs.place(index)));
-                let events = events.filter(|(_, (input, row))| {
-                    heeded(*input).is_none_or(|words| words[row / 64] >> (row % 64) & 1 != 0)
-                });
+                let events = events.filter(|(_, (input, row))| heeded(*input).is_none_or(|rows| rows.has(*row)));
                 share(self, &prepared, inputs.len(), events)
             }
         };
@@ -239,7 +233,7 @@ impl<O: Operator> Driver<'_, O> {
     #[inline(never)]
     fn events(&mut self, work: &Work, group: usize, first_arrival: u64) -> Result<(), RunError> {
         let prepared = work.prepared.downcast_ref().expect(OWN_STATE);
-        let mut coming = [Arrival { input: 0, row: 0, id: EventRef { key: Key::MIN, arrival: 0 } }; FORESEEN];
+        let mut coming = [Arrival { input: 0, row: 0, guess: 0, id: EventRef { key: Key::MIN, arrival: 0 } }; FORESEEN];
         for indexes in work.shares[group].chunks(FORESEEN) {
             let events = &mut coming[..indexes.len()];
             work.inputs.find_arrivals(indexes, first_arrival, events);

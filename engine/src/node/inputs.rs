@@ -33,12 +33,12 @@ impl Inputs {
             for (event, index) in events {
                 let (input, row) = order[index];
                 let id = EventRef { key: self.batches[input].keys()[row], arrival: arrival(index) };
-                *event = Arrival { input, row, id };
+                *event = Arrival { input, row, id, guess: 0 };
             }
         } else {
             let keys = self.batches[0].keys();
             for (event, row) in events {
-                *event = Arrival { input: 0, row, id: EventRef { key: keys[row], arrival: arrival(row) } };
+                *event = Arrival { input: 0, row, guess: 0, id: EventRef { key: keys[row], arrival: arrival(row) } };
             }
         }
     }
@@ -66,6 +66,8 @@ pub struct Arrival {
     /// Its row in that input's batch.
     pub row: usize,
     pub id: EventRef,
+    /// Where [`foresee`](super::Operator::foresee) saw its key in the state. That may be wrong, or no longer so.
+    pub guess: usize,
 }
 
 impl Arrival {

@@ -4,7 +4,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Arrival, Inputs, Output};
 use crate::{
-    event::{Micros, Moment, Value},
+    event::{Micros, Moment, RowSet, Value},
     expr::Interest,
     fault::RunError,
 };
@@ -40,13 +40,14 @@ pub trait Operator: Send + Sync + 'static {
         Vec::new()
     }
 
-    /// A bit for each row of an input that may have an effect. The others are left out, unless the run is traced.
-    fn heeded<'p>(&self, _prepared: &'p Self::Prepared, _input: usize) -> Option<&'p [u64]> {
+    /// The rows of an input that may have an effect, unless all may. The others are left out, unless the run is traced.
+    fn heeded<'p>(&self, _prepared: &'p Self::Prepared, _input: usize) -> Option<&'p RowSet> {
         None
     }
 
     /// Is shown the next few events, so that it can bring their state into the processor's cache all at once.
-    fn foresee(&self, _state: &Self::State, _prepared: &Self::Prepared, _events: &[Arrival]) {}
+    /// It changes nothing that a result or a checkpoint shows.
+    fn foresee(&self, _state: &mut Self::State, _prepared: &Self::Prepared, _events: &mut [Arrival]) {}
 
     /// Time begins, just before the run's first event, whether or not that reaches this node. Only if not keyed.
     fn start(&self, _state: &mut Self::State, _time: Micros, _out: &mut Output<'_>) -> Result<(), RunError> {

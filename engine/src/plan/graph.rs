@@ -78,11 +78,6 @@ impl PlanNode {
         self.source()?.edge()
     }
 
-    /// Among how many nodes an index deals out the events of its input.
-    pub fn sharers(&self) -> usize {
-        self.selection.as_ref().map_or(1, |selection| selection.sharers)
-    }
-
     pub fn errors_port(&self) -> Option<&Port> {
         self.port_names.iter().position(|name| name == ERRORS).map(|index| &self.ports[index])
     }

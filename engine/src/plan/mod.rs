@@ -23,4 +23,4 @@ pub use doubles::{Doubles, Replaced};
 pub use graph::{Plan, PlanInput, PlanNode, Wire};
 pub use json_schema::json_schema;
 pub use pipeline::{InputInfo, LoadOptions, NodeInfo, Pipeline, PortInfo, PortName, read_text};
-pub use selection::Buckets;
+pub use selection::{Buckets, SharedIndex};

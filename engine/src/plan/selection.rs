@@ -9,16 +9,19 @@ use crate::{
     event::{Batch, Column, GroupKey, GroupKeys, KeyMap},
     expr::{Interest, Span},
     node::Behaviour,
+    pool::warm_at,
 };
 
 /// Fewer nodes than this test whole columns faster than the index is made.
 const NODES_WORTH_AN_INDEX: usize = 8;
+/// Searching for many values before using any lets the searches overlap.
+const SOUGHT_TOGETHER: usize = 64;
 
 pub struct SharedIndex {
     pub wire: Wire,
     field: usize,
     /// By each value that some node wants.
-    claims: KeyMap<SmallVec<[Claim; 2]>>,
+    claims: KeyMap<Vec<Claim>>,
     /// The fields that the claims' spans are about. A span's place is its field's in this list.
     bounded: Vec<usize>,
     sharers: usize,
@@ -33,8 +36,7 @@ struct Claim {
 /// A node's part of one of [`super::Plan::indexes`].
 pub struct Selection {
     pub index: usize,
-    pub sharers: usize,
-    /// Which of them it is.
+    /// Which of the nodes that share it this is.
     sharer: usize,
     /// The port by which a transform passes on the other events.
     pub rest: Option<usize>,
@@ -53,7 +55,7 @@ impl SharedIndex {
         let spans: Vec<_> =
             interest.spans.iter().map(&mut placed).chain(interest.spans.is_empty().then_some(None)).collect();
         for value in BTreeSet::from_iter(&interest.values) {
-            let claims = self.claims.get_or_insert_with(value.bytes(), SmallVec::new);
+            let claims = self.claims.get_or_insert_with(value.bytes(), Vec::new);
             claims.extend(spans.iter().map(|span| Claim { sharer, span: *span }));
         }
     }
@@ -62,12 +64,19 @@ impl SharedIndex {
         let keys = GroupKeys::of(std::slice::from_ref(events.column(self.field)), events.len());
         let bounded: Vec<&Column> = self.bounded.iter().map(|field| events.column(*field)).collect();
         let mut rows = vec![SmallVec::new(); self.sharers];
-        for row in 0..events.len() {
-            for Claim { sharer, span } in self.claims.get(keys.get(row)).map_or(&[][..], |claims| claims) {
-                if span.is_none_or(|span| span.admits(bounded[span.place].number(row)))
-                    && rows[*sharer].last() != Some(&(row as u32))
-                {
-                    rows[*sharer].push(row as u32);
+        let mut found: [&[Claim]; SOUGHT_TOGETHER] = [&[]; _];
+        for first in (0..events.len()).step_by(SOUGHT_TOGETHER) {
+            for (claims, row) in found.iter_mut().zip(first..events.len()) {
+                *claims = self.claims.get(keys.get(row)).map_or(&[], Vec::as_slice);
+                warm_at(claims, 0);
+            }
+            for (claims, row) in found.iter().zip(first..events.len()) {
+                for Claim { sharer, span } in *claims {
+                    if span.is_none_or(|span| span.admits(bounded[span.place].number(row)))
+                        && rows[*sharer].last() != Some(&(row as u32))
+                    {
+                        rows[*sharer].push(row as u32);
+                    }
                 }
             }
         }
@@ -107,7 +116,7 @@ pub fn share_indexes(nodes: &mut [PlanNode]) -> Vec<SharedIndex> {
                 Behaviour::Transform(transform) => transform.interests().map(|(_, rest)| rest.index()),
                 _ => None,
             };
-            nodes[node].selection = Some(Selection { index, sharers, sharer, rest });
+            nodes[node].selection = Some(Selection { index, sharer, rest });
         }
         shared
     };

@@ -6,8 +6,10 @@
 pub fn warm<T>(value: &T) {
     const LINE_BYTES: usize = 64;
     let (start, size) = (std::ptr::from_ref(value).cast::<i8>(), size_of::<T>());
-    let straddles = size > align_of::<T>() && align_of::<T>() < LINE_BYTES;
-    for offset in (0..size).step_by(LINE_BYTES).chain(straddles.then(|| size - 1)) {
+    // It may begin anywhere in a line that its alignment allows.
+    let lines = (size + LINE_BYTES.saturating_sub(align_of::<T>())).div_ceil(LINE_BYTES);
+    for line in 0..lines {
+        let offset = (line * LINE_BYTES).min(size.saturating_sub(1));
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing that the program can see.
         unsafe {

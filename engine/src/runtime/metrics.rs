@@ -62,7 +62,11 @@ struct Nanoseconds(Histogram<u64>);
 
 impl Nanoseconds {
     fn new() -> Nanoseconds {
-        Nanoseconds(Histogram::new(2).expect("two digits are a valid precision"))
+        // Telling finer times apart would take much of a histogram's memory, and each node has its own.
+        const FINEST: u64 = 128;
+        let mut histogram = Histogram::new_with_bounds(FINEST, 2 * FINEST, 2).expect("these bounds are valid");
+        histogram.auto(true);
+        Nanoseconds(histogram)
     }
 
     fn record(&mut self, time: Duration, events: usize) {

@@ -20,12 +20,14 @@ use super::{
 use crate::{
     event::{Batch, Micros, Moment},
     fault::{RunError, guarded},
-    plan::Plan,
+    plan::{Plan, SharedIndex},
     pool::{Meter, Pool, lock},
 };
 
 /// A turn with fewer events than this is over sooner than another thread could pick it up.
 const EVENTS_WORTH_A_THREAD: usize = 64;
+/// So many such turns together are worth one.
+const SMALL_JOBS_WORTH_A_THREAD: usize = 64;
 
 pub struct Scheduler {
     pub plan: Arc<Plan>,
@@ -103,7 +105,14 @@ impl Scheduler {
             self.finish(step, node, Outcome { ended_at: step.bounds.input_ended_at, ..outcome }, &mut jobs);
         }
         // The launching thread is needed to read input, so it keeps only what is trivial.
-        self.work(jobs, false);
+        let is_large =
+            |index: &SharedIndex| step.batch(index.wire).is_some_and(|all| all.len() >= EVENTS_WORTH_A_THREAD);
+        if self.plan.indexes.iter().any(is_large) { self.give_away(jobs) } else { self.work(jobs, false) }
+    }
+
+    fn give_away(self: &Arc<Self>, jobs: Vec<Job>) {
+        let scheduler = self.clone();
+        self.pool.spawn(move || scheduler.work(jobs, true));
     }
 
     /// Does these jobs and those that they make ready, giving away all the large ones that it can't start at once.
@@ -117,9 +126,11 @@ impl Scheduler {
                 } else if takes_large && large.is_none() {
                     large = Some(job);
                 } else {
-                    let scheduler = self.clone();
-                    self.pool.spawn(move || scheduler.work(vec![job], true));
+                    self.give_away(vec![job]);
                 }
+            }
+            while small.len() >= 2 * SMALL_JOBS_WORTH_A_THREAD && self.pool.threads() > 1 {
+                self.give_away(small.split_off(small.len() - SMALL_JOBS_WORTH_A_THREAD));
             }
             let Some(job) = small.pop().or_else(|| large.take()) else { return };
             jobs.extend(large);
@@ -130,11 +141,15 @@ impl Scheduler {
         }
     }
 
+    /// For a node that shares an index, this deals out the events if no other has yet.
     fn events_in(&self, job: &Job) -> usize {
-        match job {
-            Job::Prepare(step, node) => self.events_into(step, *node) / self.plan.nodes[*node].sharers(),
-            Job::Commit(visit) => visit.events / self.plan.nodes[visit.node].sharers(),
-        }
+        let (step, node) = match job {
+            Job::Prepare(step, node) => (step, *node),
+            Job::Commit(visit) => (&visit.step, visit.node),
+        };
+        // A panic will come again in the node's turn, which reports it.
+        let selected = guarded(|| Ok(step.selected_for(&self.plan.nodes[node], &self.plan))).unwrap_or_default();
+        selected.map_or_else(|| self.events_into(step, node), |(_, rows)| rows.len())
     }
 
     fn events_into(&self, step: &Step, node: usize) -> usize {

@@ -1,5 +1,7 @@
 //! Each way of saving work must give what the long way does.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use crate::{
@@ -64,6 +66,11 @@ fn rules_that_share_an_index_give_and_count_what_a_trace_of_every_event_does() {
 fn a_pattern_is_spread_over_threads_only_where_its_steps_imply_a_key() {
     let patterns = [
         ("every a=Order -> b=Payment(account = a.account) -> c=Refund(account = b.account and amount > 3)", true),
+        (
+            "every a=Order -> (b=Payment(account = a.account) or Refund(account = a.account)) -> Order(account = b.account)",
+            true,
+        ),
+        ("every a=Order -> b=Payment(account = a.account and amount = a.amount) -> Refund(account = a.account)", true),
         ("every a=Order -> every b=Payment(account = a.account)", true),
         ("every a=Order -> ([2] b=Payment(account = a.account) and not Refund(account = a.account))", true),
         ("every a=Order -> (b=Payment(account = a.account) and not Refund(amount = 1))", false),
@@ -85,6 +92,40 @@ fn a_pattern_is_spread_over_threads_only_where_its_steps_imply_a_key() {
         assert!(!whole.text("rule").is_empty(), "{pattern}");
         assert_eq!(free.text("[rule, rule.expired]"), whole.text("[rule, rule.expired]"), "{pattern}");
     }
+}
+
+/// So many matches wait that their memory is fetched ahead, and so many keys come and go that the index is swept.
+#[test]
+fn a_rule_over_very_many_keys_finds_what_a_plain_search_does() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let mut account =
+        |id: usize| if random.u8(..4) == 0 { id / 10 + random.usize(..200) } else { random.usize(..1 << 30) };
+    let events: Vec<(&str, usize)> =
+        (0..60_000).map(|id| (["Order", "Order", "Payment"][id % 3], account(id))).collect();
+    let (mut waiting, mut expected) = (BTreeMap::<usize, Vec<usize>>::new(), String::new());
+    for (id, (kind, account)) in events.iter().enumerate() {
+        if *kind == "Order" {
+            waiting.entry(*account).or_default().push(id);
+            continue;
+        }
+        for order in waiting.remove(account).into_iter().flatten().filter(|order| id - order < 16_000) {
+            expected += &format!("{}\n", json!({"order": order, "payment": id}));
+        }
+    }
+    let line =
+        |(id, (kind, account))| format!("{}\n", json!({"ts": id, "type": kind, "account": format!("a{account}")}));
+    let nodes = "
+rule:
+  kind: pattern
+  from: events
+  type_field: type
+  pattern: every a=Order -> b=Payment(account = a.account)
+  within: 16s
+  emit: {order: a.ts, payment: b.ts}
+print: {kind: stdout, from: rule}";
+    let case = Case::new(nodes).events("events", events.iter().copied().enumerate().map(line).collect::<String>());
+    let (printed, _) = Schedule { threads: 2, batch_size: 5_000, restore_every: None }.run(&case.pipeline()).unwrap();
+    assert!(expected.lines().count() > 1_000 && printed == expected);
 }
 
 #[test]

@@ -98,7 +98,9 @@ impl<'t> Lexer<'t> {
                 Ok(TokenKind::Word)
             }
             _ => {
-                let symbol = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol));
+                let symbol = SYMBOLS
+                    .into_iter()
+                    .find(|symbol| symbol.as_bytes()[0] == rest.as_bytes()[0] && rest.starts_with(symbol));
                 self.at += symbol.map_or(first.len_utf8(), str::len);
                 symbol.map(TokenKind::Symbol).ok_or_else(|| {
                     let help = "‘’“”".contains(first).then(|| "use straight quotes: 'text'".to_owned());

@@ -63,6 +63,7 @@ impl<'t> Parser<'t> {
     pub fn is_ahead(&self, ahead: usize, spelling: &str) -> bool {
         let token = self.peek_ahead(ahead);
         matches!(token.kind, TokenKind::Word | TokenKind::Symbol(_))
+            && token.range.len() == spelling.len()
             && self.text[token.range.clone()].eq_ignore_ascii_case(spelling)
     }
 

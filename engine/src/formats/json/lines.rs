@@ -7,7 +7,7 @@ use fearless_simd::Level;
 
 use super::{
     scan::{self, Classes},
-    shape::{Example, Reader, RowSet, Rule, Shape, Token, Tokens},
+    shape::{BlockRows, Example, Reader, Rule, Shape, Token, Tokens},
 };
 use crate::{
     event::{json::unquote, ones},
@@ -50,7 +50,7 @@ pub struct Block {
     lines: [Line; BLOCK_LINES],
     /// A column for each wanted member.
     tokens: Vec<Tokens>,
-    valid: RowSet,
+    valid: BlockRows,
 }
 
 impl Block {
@@ -65,7 +65,7 @@ impl Block {
     }
 
     /// Reads those of these rows that have this shape, and counts them.
-    fn follow(&mut self, level: Level, bytes: &[u8], known: &Known<'_>, rows: RowSet) -> u32 {
+    fn follow(&mut self, level: Level, bytes: &[u8], known: &Known<'_>, rows: BlockRows) -> u32 {
         let mut reader = Reader { level, bytes, places: self.starts, tokens: &mut self.tokens };
         let hits = known.shape.follow(&mut reader, rows);
         for row in ones(hits) {
@@ -121,7 +121,7 @@ impl<'a> Lines<'a> {
         let tokens = vec![[Token::ABSENT; BLOCK_LINES]; tokens_per_row];
         let mut block = Block { starts: [0; _], first_index: 0, lines: [Line::default(); _], tokens, valid: 0 };
         while let count @ 1.. = starts.next_block(level, &mut block.starts) {
-            found.read(level, &mut block, RowSet::MAX >> (BLOCK_LINES - count), &mut shapes, rules);
+            found.read(level, &mut block, BlockRows::MAX >> (BLOCK_LINES - count), &mut shapes, rules);
             found.lines.extend_from_slice(block.lines());
             gather(&block);
             block.tokens.iter_mut().for_each(|column| *column = [Token::ABSENT; BLOCK_LINES]);
@@ -130,7 +130,7 @@ impl<'a> Lines<'a> {
         found
     }
 
-    fn read(&mut self, level: Level, block: &mut Block, all: RowSet, shapes: &mut Vec<Known<'a>>, rules: Rules<'_>) {
+    fn read(&mut self, level: Level, block: &mut Block, all: BlockRows, shapes: &mut Vec<Known<'a>>, rules: Rules<'_>) {
         let (bytes, mut learnt) = (self.text.as_bytes(), 0);
         for known in shapes.iter_mut() {
             known.hits = if block.valid == all { 0 } else { block.follow(level, bytes, known, all & !block.valid) };
@@ -141,7 +141,7 @@ impl<'a> Lines<'a> {
             if block.valid & 1 << row == 0
                 && let Some(known) = self.parse_in_full(block, row, rules, learnt < SHAPES_KEPT)
             {
-                block.follow(level, bytes, &known, all & !block.valid & RowSet::MAX << row);
+                block.follow(level, bytes, &known, all & !block.valid & BlockRows::MAX << row);
                 shapes.truncate(SHAPES_KEPT - 1);
                 shapes.insert(0, known);
                 learnt += 1;

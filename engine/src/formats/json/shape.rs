@@ -66,7 +66,7 @@ pub struct Rule {
 }
 
 /// Some of a block's lines, a bit for each.
-pub type RowSet = u64;
+pub type BlockRows = u64;
 
 /// One member of each line of a block.
 pub type Tokens = [Token; BLOCK_LINES];
@@ -93,9 +93,9 @@ impl Literal<'_> {
         self,
         simd: S,
         (bytes, places): (&[u8], &mut [u32; BLOCK_LINES]),
-        rows: RowSet,
+        rows: BlockRows,
         mut value: impl FnMut(usize, u32, &[u8; SHORT_VALUE_BYTES]) -> Option<usize>,
-    ) -> RowSet {
+    ) -> BlockRows {
         let len @ ..=LITERAL_BYTES = self.0.len() else { return rows };
         let (expected, counted, mut failed) = (padded::<LITERAL_BYTES>(self.0).word(simd), (1 << len) - 1, 0);
         for row in ones(rows) {
@@ -160,7 +160,7 @@ impl<'a> Shape<'a> {
     }
 
     /// Gives those of these rows that have this shape, and moves them to its end. The others' tokens are spoilt.
-    pub fn follow(&self, reader: &mut Reader<'_>, mut rows: RowSet) -> RowSet {
+    pub fn follow(&self, reader: &mut Reader<'_>, mut rows: BlockRows) -> BlockRows {
         for member in &self.members {
             if rows == 0 {
                 return 0;
@@ -197,7 +197,7 @@ fn items_of(bytes: &[u8], start: usize, class: Classes, depth: usize) -> Option<
 
 impl Member<'_> {
     /// Moves the rows over values like the one that it was learnt from, and gives the others.
-    fn pass_usual(&self, reader: &mut Reader<'_>, rows: RowSet) -> RowSet {
+    fn pass_usual(&self, reader: &mut Reader<'_>, rows: BlockRows) -> BlockRows {
         match (self.usual_class, &self.inside) {
             (scan::PLAIN | scan::ESCAPED, _) => self.pass_short::<PlainText>(reader, rows),
             (scan::INT, _) if self.rule.expects & scan::FLOAT == 0 => self.pass_short::<Whole>(reader, rows),
@@ -209,7 +209,7 @@ impl Member<'_> {
     }
 
     #[inline(never)]
-    fn pass_short<Value: Short>(&self, reader: &mut Reader<'_>, rows: RowSet) -> RowSet {
+    fn pass_short<Value: Short>(&self, reader: &mut Reader<'_>, rows: BlockRows) -> BlockRows {
         let (Reader { level, bytes, places, tokens }, expects) = (reader, self.rule.expects);
         if Value::CLASSES & expects == 0 {
             return rows;
@@ -224,7 +224,7 @@ impl Member<'_> {
         }))
     }
 
-    fn pass_nested(&self, inside: &Shape<'_>, reader: &mut Reader<'_>, rows: RowSet) -> RowSet {
+    fn pass_nested(&self, inside: &Shape<'_>, reader: &mut Reader<'_>, rows: BlockRows) -> BlockRows {
         let before = reader.places;
         let passed = inside.follow(reader, rows);
         ones(rows & !passed).for_each(|row| reader.places[row] = before[row]);
@@ -238,7 +238,7 @@ impl Member<'_> {
     }
 
     /// Moves these rows over any value, and gives those where there is none that is expected.
-    fn pass_any(&self, reader: &mut Reader<'_>, rows: RowSet, depth: usize) -> RowSet {
+    fn pass_any(&self, reader: &mut Reader<'_>, rows: BlockRows, depth: usize) -> BlockRows {
         let mut failed = 0;
         for row in ones(rows) {
             if let Some(start) = self.literal.skip(reader.bytes, reader.places[row])

@@ -94,7 +94,7 @@ impl Operator for IntervalJoin {
     }
 
     #[inline]
-    fn foresee(&self, buffers: &[Buffer; 2], prepared: &Prepared, events: &[Arrival]) {
+    fn foresee(&self, buffers: &mut [Buffer; 2], prepared: &Prepared, events: &mut [Arrival]) {
         let mut hashes = [None; FORESEEN];
         for (event, hash) in events.iter().zip(&mut hashes) {
             prepared.warm(event);

@@ -1,8 +1,8 @@
 //! Tumbling and hopping windows of time. They end at the same moment for every group, so they share one timer.
 
-use std::ops::Range;
+use std::{hash::BuildHasher, ops::Range};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, map::RawEntryApiV1};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -15,6 +15,7 @@ use crate::{
     event::{EventRef, GroupKey, KeyRef, Micros, Moment, Value, time::format_instant},
     fault::RunError,
     node::{Arrival, Happening, Inputs, Operator, Output, StateTable},
+    pool::warm,
 };
 
 pub struct Aligned {
@@ -25,10 +26,12 @@ pub struct Aligned {
     pub ttl: Option<Micros>,
 }
 
+/// In the order they appeared.
+type Groups = IndexMap<GroupKey, Group, foldhash::fast::RandomState>;
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct State {
-    /// In the order they appeared.
-    groups: IndexMap<GroupKey, Group, foldhash::fast::RandomState>,
+    groups: Groups,
     /// The oldest open window, while there are groups.
     closing: Option<Window>,
     current: Option<Stretch>,
@@ -109,6 +112,12 @@ impl Aligned {
     }
 }
 
+#[inline(never)]
+fn group_of<'g>(groups: &'g mut Groups, key: &[u8]) -> &'g mut Group {
+    let entry = groups.raw_entry_mut_v1().from_key(&KeyRef(key));
+    entry.or_insert_with(|| (GroupKey::from_bytes(key), Group::default())).1
+}
+
 impl Operator for Aligned {
     type State = State;
 
@@ -120,6 +129,18 @@ impl Operator for Aligned {
             state.closing = Some(self.window(*self.calendar.windows_at(time).start()));
         }
         Ok(())
+    }
+
+    /// Searching for many keys together lets the searches overlap.
+    #[inline]
+    fn foresee(&self, State { groups, .. }: &mut State, prepared: &Prepared, events: &mut [Arrival]) {
+        for event in events.iter_mut().take_while(|_| groups.len() > 1) {
+            let hash = groups.hasher().hash_one(KeyRef(prepared.keys.get(event.row)));
+            event.guess = groups.raw_entry_v1().index_from_hash(hash, |_| true).unwrap_or_default();
+            if let Some((key, _)) = groups.get_index(event.guess) {
+                warm(key);
+            }
+        }
     }
 
     #[inline]
@@ -143,11 +164,11 @@ impl Operator for Aligned {
             return Ok(());
         }
         let Some(key) = prepared.admit(event, out) else { return Ok(()) };
-        let group = match state.groups.get_mut(&KeyRef(key)) {
-            Some(group) => group,
-            None => {
+        let group = match state.groups.get_index_mut(event.guess) {
+            Some((known, group)) if known.is(key) => group,
+            _ => {
                 state.closing.get_or_insert_with(|| self.window(stretch.first_window));
-                state.groups.entry(GroupKey::from_bytes(key)).or_default()
+                group_of(&mut state.groups, key)
             }
         };
         group.slices.add(&self.report, prepared, event, stretch.last_window);

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use arrow_array::Array;
-use arrow_buffer::BooleanBuffer;
 use smallvec::SmallVec;
 
 use super::{Candidate, Clock, Formula, Found, Listener, Matcher, Plan, Reading, matcher::Waiting};
 use crate::{
     chance::{Chance, Noises},
-    event::{Batch, Column, EventRef, GroupKeys, Micros, Moment, Value, json},
+    event::{Batch, Column, EventRef, GroupKeys, Micros, Moment, RowSet, Value, json},
     expr::{EventExpr, Failures, Interest},
     fault::RunError,
     node::{Arrival, FORESEEN, Grouping, Happening, Inputs, Made, Operator, Output, Port, StateTable},
@@ -42,8 +40,8 @@ pub struct PreparedInput {
     fits: Vec<u64>,
     filters: usize,
     /// The rows that fit any filter, or have failed.
-    heeded: Vec<u64>,
-    keys: Option<GroupKeys>,
+    heeded: RowSet,
+    keys: GroupKeys,
     pub failures: Failures,
 }
 
@@ -52,28 +50,26 @@ impl PatternOperator {
         let columns = self.plan.inputs.get(&input).map(|scope| scope.columns(batch)).unwrap_or_default();
         let types = self.type_field.as_ref().map(|field| field.evaluate(batch).column);
         let (mut failures, filters) = (Vec::new(), self.plan.filters.len());
-        let (mut fits, mut heeded) = (vec![0; batch.len().div_ceil(64) * filters], vec![0; batch.len().div_ceil(64)]);
-        let mut own = Vec::new();
+        let (mut fits, mut heeded) = (vec![0; batch.len().div_ceil(64) * filters], RowSet::none(batch.len()));
+        let mut own = RowSet::default();
         for (index, filter) in self.plan.filters.iter().enumerate().filter(|(_, filter)| filter.input == input) {
-            own.clear();
-            own.extend(all_rows(batch.len()));
-            types.iter().for_each(|types| keep_only(&mut own, &named(types, &filter.name)));
+            own.set_all(batch.len());
+            types.iter().for_each(|types| own.keep_named(types, &filter.name));
             for condition in &filter.own {
                 let truths = condition.over_columns(batch.len(), &columns);
-                let failed = truths.failures.iter().filter(|(row, _)| own[*row as usize / 64] >> (row % 64) & 1 != 0);
+                let failed = truths.failures.iter().filter(|(row, _)| own.has(*row as usize));
                 failures.extend(failed.map(|(row, reason)| (row, format!("{}: {reason}", filter.name))));
-                keep_true(&mut own, &truths.column);
+                own.keep_true(&truths.column);
             }
-            for ((word, all_filters), heeded) in own.iter().zip(fits.chunks_mut(filters)).zip(&mut heeded) {
-                (all_filters[index], *heeded) = (*word, *heeded | word);
-            }
+            fits.chunks_mut(filters).zip(own.words()).for_each(|(all_filters, word)| all_filters[index] = *word);
+            heeded.add_all(&own);
         }
         if self.plan.acts_at_start || !failures.is_empty() {
-            heeded = all_rows(batch.len()).collect();
+            heeded.set_all(batch.len());
         }
         let keys = match self.implied_key.as_ref().and_then(|slots| slots.get(&input)) {
-            Some(slot) => Some(GroupKeys::of(&columns[*slot..=*slot], batch.len())),
-            None => self.plan.policy.is_keyed.then(|| self.groupings[input].keys(batch)),
+            Some(slot) => GroupKeys::of(&columns[*slot..=*slot], batch.len()),
+            None => self.groupings[input].keys(batch),
         };
         PreparedInput { batch: batch.clone(), columns, fits, filters, heeded, keys, failures: Failures::new(failures) }
     }
@@ -126,39 +122,6 @@ impl PatternOperator {
         });
         StateTable { columns, rows: rows.collect() }
     }
-}
-
-/// The rows whose type is this name.
-fn named(types: &Column, name: &str) -> BooleanBuffer {
-    match types {
-        Column::String(texts) if texts.null_count() == 0 && name.len() <= 12 => {
-            // Arrow keeps a short text in its view, after its length.
-            let mut view = [0; 16];
-            view[0] = name.len() as u8;
-            view[4..4 + name.len()].copy_from_slice(name.as_bytes());
-            let (views, wanted) = (texts.views(), u128::from_le_bytes(view));
-            BooleanBuffer::collect_bool(views.len(), |row| views[row] == wanted)
-        }
-        _ => BooleanBuffer::collect_bool(types.len(), |row| match types.get(row) {
-            Value::String(text) => text == name,
-            other => !other.is_null() && other.to_string() == name,
-        }),
-    }
-}
-
-/// A bit for each of so many rows.
-fn all_rows(rows: usize) -> impl Iterator<Item = u64> {
-    (0..rows).step_by(64).map(move |first| u64::MAX >> (first + 64).saturating_sub(rows))
-}
-
-fn keep_only(rows: &mut [u64], kept: &BooleanBuffer) {
-    rows.iter_mut().zip(kept.bit_chunks().iter_padded()).for_each(|(rows, kept)| *rows &= kept);
-}
-
-fn keep_true(rows: &mut [u64], truths: &Column) {
-    let Column::Bool(truths) = truths else { return rows.fill(0) };
-    keep_only(rows, truths.values());
-    truths.nulls().into_iter().for_each(|known| keep_only(rows, known.inner()));
 }
 
 pub struct Offered<'a> {
@@ -302,15 +265,15 @@ impl Operator for PatternOperator {
     }
 
     #[inline]
-    fn heeded<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize) -> Option<&'p [u64]> {
+    fn heeded<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize) -> Option<&'p RowSet> {
         Some(&prepared[input].heeded)
     }
 
     #[inline]
-    fn foresee(&self, matcher: &Matcher, prepared: &Vec<PreparedInput>, events: &[Arrival]) {
+    fn foresee(&self, matcher: &mut Matcher, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
         if self.implied_key.is_some() && matcher.outgrows_cache() {
             let mut sought = [(&[][..], 0); FORESEEN];
-            for (sought, event) in sought.iter_mut().zip(events) {
+            for (sought, event) in sought.iter_mut().zip(&*events) {
                 *sought = (self.key(prepared, event.input, event.row), Offered::new(prepared, *event).first_fit());
             }
             matcher.foresee_events(&self.plan, &sought[..events.len()]);
@@ -323,7 +286,7 @@ impl Operator for PatternOperator {
 
     #[inline(always)]
     fn key<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize, row: usize) -> &'p [u8] {
-        prepared[input].keys.as_ref().map_or(&[], |keys| keys.get(row))
+        prepared[input].keys.get(row)
     }
 
     fn start(&self, matcher: &mut Matcher, now: Micros, out: &mut Output<'_>) -> Result<(), RunError> {

@@ -45,8 +45,15 @@ impl Plan {
     pub fn keep(&self, filter: usize, event: &impl Candidate, taken: &mut Taken) {
         (taken.tag, taken.id, taken.start) = (self.filters[filter].tag, event.id(), event.start());
         let kept = taken.tag.map_or(&[][..], |tag| &self.tags[usize::from(tag)].kept);
-        taken.values = Value::nulls(kept.len());
-        kept.iter().zip(&mut taken.values).for_each(|(slot, value)| event.copy_field(*slot, value));
+        if taken.values.len() > kept.len() {
+            taken.values.truncate(kept.len());
+        }
+        for (place, slot) in kept.iter().enumerate() {
+            if place == taken.values.len() {
+                taken.values.push(Value::Null);
+            }
+            event.copy_field(*slot, &mut taken.values[place]);
+        }
         let (lineage, noises) = (event.lineage(), event.noises());
         let is_rare = lineage.is_some() || !noises.is_empty();
         taken.rarities = is_rare.then(|| Box::new(Rarities { lineage: lineage.cloned(), noises: noises.clone() }));

@@ -226,7 +226,7 @@ impl Operator for Recognizer {
     }
 
     #[inline]
-    fn foresee(&self, _: &Matcher, prepared: &Prepared, events: &[Arrival]) {
+    fn foresee(&self, _: &mut Matcher, prepared: &Prepared, events: &mut [Arrival]) {
         for input in &prepared.inputs {
             input.column.warm(events.iter().map(|event| event.row));
         }

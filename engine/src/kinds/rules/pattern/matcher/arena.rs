@@ -288,7 +288,10 @@ impl Matcher {
         if let Some(Run { memory: Memory::Waiting { later, .. }, .. }) = self.runs.slots.get_mut(earlier as usize) {
             *later = id;
         }
-        self.runs[id].memory = Memory::Waiting { line, earlier, later: NO_RUN };
+        // It had none. Were that dropped, the new one would be made aside and copied in, which stalls the processor.
+        let nothing = std::mem::replace(&mut self.runs[id].memory, Memory::Waiting { line, earlier, later: NO_RUN });
+        debug_assert!(matches!(nothing, Memory::Nothing));
+        std::mem::forget(nothing);
     }
 
     /// Makes two waiting runs neighbours. Either may be [`NO_RUN`].

@@ -16,8 +16,8 @@ use crate::{
 /// Fewer runs than this in each key group stay in the cache anyway.
 const MANY_RUNS: usize = 500;
 
-/// So many alarms ring before the first one whose memory has just been asked for.
-const LEAD: usize = 8;
+/// So many alarms are readied together.
+const ALARMS: usize = 32;
 
 /// How many of the runs that wait for one event are readied.
 const QUEUE_DEPTH: usize = 4;
@@ -52,7 +52,10 @@ impl Matcher {
     /// Readies the runs that wait for at most [`FORESEEN`] events, and those that they will stand behind next.
     /// Each event is its implied key and the first filter that it fits.
     #[inline(never)]
-    pub fn foresee_events(&self, plan: &Plan, events: &[(&[u8], usize)]) {
+    pub fn foresee_events(&mut self, plan: &Plan, events: &[(&[u8], usize)]) {
+        // Other key groups may have had the cache since alarms were last readied.
+        self.alarms_foreseen = 0;
+        self.alarms.warm(0..ALARMS);
         events.iter().for_each(|(key, _)| self.index.warm_search(key));
         let mut lines = [Line::COMMON; FORESEEN];
         for (line, (key, filter)) in lines.iter_mut().zip(events) {
@@ -78,17 +81,19 @@ impl Matcher {
     /// Counts an alarm that rings. Now and then it readies the runs of the next ones with all that ends with them.
     #[inline]
     pub(super) fn foresee_alarms(&mut self, plan: &Plan) {
-        self.alarms_rung += 1;
-        if self.alarms_rung.is_multiple_of(FORESEEN) && self.outgrows_cache() {
+        if self.alarms_foreseen == 0 && self.outgrows_cache() {
             self.warm_alarms(plan);
+            self.alarms_foreseen = ALARMS;
         }
+        self.alarms_foreseen = self.alarms_foreseen.saturating_sub(1);
     }
 
+    #[inline(never)]
     fn warm_alarms(&self, plan: &Plan) {
-        let coming = |first: usize| self.alarms.queued(first..first + FORESEEN).map(Alarm::run);
-        self.alarms.warm(LEAD + 2 * FORESEEN..LEAD + 3 * FORESEEN);
-        coming(LEAD + FORESEEN).for_each(|id| self.runs.warm(id));
-        for run in coming(LEAD).map(|id| &self.runs[id]) {
+        let coming = || self.alarms.queued(0..ALARMS).map(Alarm::run);
+        coming().for_each(|id| self.runs.warm(id));
+        self.alarms.warm(ALARMS..2 * ALARMS);
+        for run in coming().map(|id| &self.runs[id]) {
             run.binding.warm();
             if let (Memory::Waiting { line, later, .. }, Op::Filter(filter)) = (&run.memory, &plan.node(run.node).op) {
                 self.index.warm_queue(*line, *filter);

@@ -118,8 +118,9 @@ pub struct Matcher {
     holders: Holders,
     last_serial: u64,
     partial_matches: u64,
+    /// How many of the next alarms have been brought into the cache.
     #[serde(skip)]
-    alarms_rung: usize,
+    alarms_foreseen: usize,
     #[serde(skip)]
     spare_links: SpareLinks,
     /// Matches wait here until their turn is over, since they may suppress one another.

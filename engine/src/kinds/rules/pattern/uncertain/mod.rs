@@ -19,7 +19,7 @@ use super::{
     operator::{Offered, PatternOperator, PreparedInput},
 };
 use crate::{
-    event::{EventRef, Micros, Moment, Timing, Value},
+    event::{EventRef, Micros, Moment, RowSet, Timing, Value},
     fault::RunError,
     node::{Arrival, Behaviour, Belief, Build, EXPIRED, Happening, Inputs, Operator, Output, StateTable},
 };
@@ -159,7 +159,7 @@ impl Operator for UncertainPattern {
     }
 
     #[inline]
-    fn heeded<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize) -> Option<&'p [u64]> {
+    fn heeded<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize) -> Option<&'p RowSet> {
         self.certain.heeded(prepared, input)
     }
 
