@@ -75,14 +75,16 @@ impl Column {
         }
     }
 
-    /// A value of an `int` or `float` column, as the nearest float.
-    #[inline]
-    pub fn number(&self, row: usize) -> Option<f64> {
-        match self {
-            Column::Int(array) if array.is_valid(row) => Some(array.values()[row] as f64),
-            Column::Float(array) if array.is_valid(row) => Some(array.values()[row]),
-            _ => None,
-        }
+    /// The values of an `int` or `float` column as the nearest floats, with NaN for null.
+    pub fn numbers(&self) -> Vec<f64> {
+        let mut numbers = match self {
+            Column::Int(array) => array.values().iter().map(|int| *int as f64).collect(),
+            Column::Float(array) => array.values().to_vec(),
+            _ => vec![f64::NAN; self.len()],
+        };
+        let unknown = self.array().nulls().map(|known| !known.inner());
+        unknown.iter().flat_map(|unknown| unknown.set_indices()).for_each(|row| numbers[row] = f64::NAN);
+        numbers
     }
 
     /// Puts one value in its place in some state. Moving a value that was just made stalls the processor.

@@ -63,9 +63,9 @@ impl GroupKey {
     #[inline(always)]
     pub fn append(&mut self, bytes: &[u8]) {
         // One number is the commonest key, and a copy of known length is made in registers.
-        match bytes.split_first().map(|(tag, rest)| (*tag, <[u8; 8]>::try_from(rest))) {
-            Some((tag, Ok(number))) => self.0.append(&tagged(tag, number)),
-            _ => self.0.append(bytes),
+        match <&[u8; 9]>::try_from(bytes) {
+            Ok(number) => self.0.append(number),
+            Err(_) => self.0.append(bytes),
         }
     }
 
@@ -114,7 +114,7 @@ impl GroupKey {
     }
 
     /// A hash for tables. It is seeded anew in every process, so that no input can be crafted to collide.
-    #[inline]
+    #[inline(always)]
     pub fn seeded_hash(bytes: &[u8]) -> u64 {
         static HASHER: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
         let mut hasher = HASHER.build_hasher();
@@ -185,12 +185,8 @@ impl GroupKeys {
                 GroupKeys::Short(ints.values().iter().map(|int| key(int).to_le_bytes()).collect())
             }
             [Column::String(texts)] if texts.null_count() == 0 && texts.lengths().max() <= Some(INLINE_TEXT) => {
-                let mut keys = vec![[0; 16]; rows];
-                for (key, view) in keys.iter_mut().zip(texts.views()) {
-                    let len = *view as u32 % 16;
-                    *key = (view >> 32 << 8 | TEXT_FRAMES[len as usize]).to_le_bytes();
-                }
-                GroupKeys::Short(keys)
+                let key = |view: &u128| view >> 32 << 8 | TEXT_FRAMES[*view as usize % 16];
+                GroupKeys::Short(texts.views().iter().map(|view| key(view).to_le_bytes()).collect())
             }
             _ => GroupKeys::of_any(columns, rows),
         }

@@ -25,9 +25,15 @@ impl<V> KeyMap<V> {
         self.0.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: &[u8]) -> Option<&V> {
-        self.0.find(GroupKey::seeded_hash(key), |(known, _)| known.is(key)).map(|(_, value)| value)
+        self.0
+            .find(
+                GroupKey::seeded_hash(key),
+                #[inline(always)]
+                |(known, _)| known.is(key),
+            )
+            .map(|(_, value)| value)
     }
 
     /// Has the processor fetch this key's entry, if there seems to be one.

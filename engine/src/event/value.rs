@@ -24,12 +24,14 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
-    /// Room for what some state keeps of an event.
+    /// Gives some state this many places for what it keeps of an event.
     #[inline(always)]
-    pub(crate) fn nulls(count: usize) -> SmallVec<[Value<'a>; 2]> {
-        match count {
-            ..=2 => SmallVec::from_buf_and_len([Value::Null, Value::Null], count),
-            _ => SmallVec::from_elem(Value::Null, count),
+    pub(crate) fn make_room(values: &mut SmallVec<[Value<'a>; 2]>, count: usize) {
+        match count.checked_sub(values.len()) {
+            Some(0) => {}
+            // Unlike `push` and `resize`, this writes each where it stays.
+            Some(more) => values.extend((0..more).map(|_| Value::Null)),
+            None => values.truncate(count),
         }
     }
 

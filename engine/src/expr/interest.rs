@@ -38,10 +38,10 @@ impl Span {
         Span { place, ..self }
     }
 
-    /// It errs on the side of yes: for null, for NaN, and at the bounds, where an int may have been rounded.
+    /// It errs on the side of yes: for NaN, and at the bounds, where an int may have been rounded.
     #[inline]
-    pub fn admits(&self, number: Option<f64>) -> bool {
-        !number.is_some_and(|number| (number < self.low) | (number > self.high))
+    pub fn admits(&self, number: f64) -> bool {
+        !((number < self.low) | (number > self.high))
     }
 }
 

@@ -234,6 +234,7 @@ impl<O: Operator> Driver<'_, O> {
     fn events(&mut self, work: &Work, group: usize, first_arrival: u64) -> Result<(), RunError> {
         let prepared = work.prepared.downcast_ref().expect(OWN_STATE);
         let mut coming = [Arrival { input: 0, row: 0, guess: 0, id: EventRef { key: Key::MIN, arrival: 0 } }; FORESEEN];
+        let fires_seldom = self.operator.timers_only_free_memory() && !self.out.is_tracing();
         for indexes in work.shares[group].chunks(FORESEEN) {
             let events = &mut coming[..indexes.len()];
             work.inputs.find_arrivals(indexes, first_arrival, events);
@@ -241,9 +242,12 @@ impl<O: Operator> Driver<'_, O> {
                 // A key group's events lie far apart in the batch, where the processor doesn't fetch them unasked.
                 events.iter().for_each(|event| warm_at(self.operator.key(prepared, event.input, event.row), 0));
             }
+            if fires_seldom {
+                self.operator.fire(self.state, Moment::end_of(events[0].time() - 1), &mut self.out)?;
+            }
             self.operator.foresee(self.state, prepared, events);
             for event in &*events {
-                if self.deadline().is_some_and(|moment| moment.precedes_events_of(event.time())) {
+                if !fires_seldom && self.deadline().is_some_and(|moment| moment.precedes_events_of(event.time())) {
                     self.fire_while(|moment| moment.precedes_events_of(event.time()))?;
                 }
                 self.out.now = Stamp { key: event.id.key, trigger: Trigger::Event, rank: event.id.arrival };
@@ -268,6 +272,7 @@ impl<O: Operator> Driver<'_, O> {
         Ok(())
     }
 
+    #[inline]
     fn fire(&mut self, moment: Moment) -> Result<(), RunError> {
         self.move_to(moment.key(), if moment.phase == Phase::Due { Trigger::Due } else { Trigger::End });
         self.operator.fire(self.state, moment, &mut self.out)
@@ -275,6 +280,8 @@ impl<O: Operator> Driver<'_, O> {
 
     /// Time never runs back: a timer set for the past takes the place of whatever set it.
     fn move_to(&mut self, key: Key, trigger: Trigger) {
-        self.out.now = self.out.now.max(Stamp { key, trigger, rank: 0 });
+        if (key, trigger) > (self.out.now.key, self.out.now.trigger) {
+            self.out.now = Stamp { key, trigger, rank: 0 };
+        }
     }
 }

@@ -67,6 +67,12 @@ pub trait Operator: Send + Sync + 'static {
         None
     }
 
+    /// Whether no result depends on when the timers fire. Unless the run is traced, they then fire only every few
+    /// events and at the end of a step, and [`fire`](Self::fire) is given the last moment of those that are due.
+    fn timers_only_free_memory(&self) -> bool {
+        false
+    }
+
     /// Handles one or more of the timers set for `moment`. It is called again while that is the next deadline.
     fn fire(&self, _state: &mut Self::State, _moment: Moment, _out: &mut Output<'_>) -> Result<(), RunError> {
         Ok(())

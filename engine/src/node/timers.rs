@@ -7,7 +7,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{event::Moment, pool::warm};
+use crate::{
+    event::Moment,
+    pool::{push_in_place, warm},
+};
 
 /// Timers in the order they fire: by moment, then in the order they were set.
 ///
@@ -28,12 +31,12 @@ impl<T> Default for Timers<T> {
 }
 
 impl<T> Timers<T> {
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, moment: Moment, payload: T) {
         let place = (moment, self.set_so_far);
         self.set_so_far += 1;
         if self.in_order.back().is_none_or(|(last, _)| *last < place) {
-            self.in_order.push_back((place, payload));
+            push_in_place(&mut self.in_order, || (place, payload));
         } else {
             self.set_out_of_order(place, payload);
         }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{PlanNode, Wire};
 use crate::{
-    event::{Batch, Column, GroupKey, GroupKeys, KeyMap},
+    event::{Batch, GroupKey, GroupKeys, KeyMap},
     expr::{Interest, Span},
     node::Behaviour,
     pool::warm_at,
@@ -62,7 +62,7 @@ impl SharedIndex {
 
     pub fn sort(&self, events: &Batch) -> Buckets {
         let keys = GroupKeys::of(std::slice::from_ref(events.column(self.field)), events.len());
-        let bounded: Vec<&Column> = self.bounded.iter().map(|field| events.column(*field)).collect();
+        let bounded: Vec<Vec<f64>> = self.bounded.iter().map(|field| events.column(*field).numbers()).collect();
         let mut rows = vec![SmallVec::new(); self.sharers];
         let mut found: [&[Claim]; SOUGHT_TOGETHER] = [&[]; _];
         for first in (0..events.len()).step_by(SOUGHT_TOGETHER) {
@@ -72,7 +72,7 @@ impl SharedIndex {
             }
             for (claims, row) in found.iter().zip(first..events.len()) {
                 for Claim { sharer, span } in *claims {
-                    if span.is_none_or(|span| span.admits(bounded[span.place].number(row)))
+                    if span.as_ref().is_none_or(|span| span.admits(bounded[span.place][row]))
                         && rows[*sharer].last() != Some(&(row as u32))
                     {
                         rows[*sharer].push(row as u32);

@@ -1,6 +1,8 @@
-//! Asks the processor to fetch memory that will soon be read, without waiting for it.
+//! Keeps the processor from waiting for memory.
 
-/// Only a hint: it changes no result, and does nothing on other processors than x86-64.
+use std::collections::VecDeque;
+
+/// Asks for memory that will soon be read. It changes no result, and does nothing on other processors than x86-64.
 #[inline(always)]
 #[allow(unsafe_code)]
 pub fn warm<T>(value: &T) {
@@ -26,4 +28,16 @@ pub fn warm_at<T>(items: &[T], index: usize) {
     if let Some(last) = items.len().checked_sub(1) {
         warm(&items[index.min(last)]);
     }
+}
+
+/// Makes an item where it is to stay. A plain push makes it aside in case the queue must grow, and copying what has
+/// only just been written stalls the processor.
+#[inline(always)]
+pub fn push_in_place<T>(queue: &mut VecDeque<T>, make: impl FnOnce() -> T) -> &mut T {
+    #[cold]
+    #[inline(never)]
+    fn push_and_grow<T>(queue: &mut VecDeque<T>, make: impl FnOnce() -> T) -> &mut T {
+        queue.push_back_mut(make())
+    }
+    if queue.len() == queue.capacity() { push_and_grow(queue, make) } else { queue.push_back_mut(make()) }
 }

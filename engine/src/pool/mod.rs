@@ -14,7 +14,7 @@ use std::{
 
 use crossbeam::channel::{Receiver, Sender, select_biased, unbounded};
 
-pub use cache::{warm, warm_at};
+pub use cache::{push_in_place, warm, warm_at};
 pub use meter::Meter;
 pub use task::Task;
 

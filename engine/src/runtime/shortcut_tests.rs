@@ -129,6 +129,25 @@ print: {kind: stdout, from: rule}";
 }
 
 #[test]
+fn an_inner_join_that_frees_its_events_late_pairs_what_a_traced_one_does() {
+    for between in ["[0s, 5ms]", "[-3ms, 2ms]", "[4ms, 9ms]", "[-6ms, -1ms]"] {
+        let nodes = format!(
+            "
+split: {{kind: route, from: events, routes: {{orders: type = 'Order', others: type != 'Order'}}}}
+pairs: {{kind: join, from: {{l: split.orders, r: split.others}}, where: l.account = r.account, between: {between}}}
+print: {{kind: stdout, from: pairs, time_field: _time}}"
+        );
+        let case = with_payments(Case::new(&nodes));
+        let pipeline = case.pipeline();
+        let expected = Schedule::PLAIN.run_traced(&pipeline);
+        assert!(expected.lines().count() > 50);
+        for schedule in [Schedule::PLAIN, Schedule { threads: 2, batch_size: 100, restore_every: Some(2) }] {
+            assert_eq!(schedule.run(&pipeline).unwrap().0, expected, "{between} {schedule:?}");
+        }
+    }
+}
+
+#[test]
 fn ports_that_nobody_reads_count_their_events_all_the_same() {
     let nodes = "
 orders: {kind: filter, from: events, where: type != 'Refund'}

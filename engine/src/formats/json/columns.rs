@@ -52,18 +52,14 @@ impl<'a> Gathered<'a> {
             Gathered::Floats(floats) => {
                 dispatch!(level, simd => floats.extend(all, #[inline(always)] |token| float_of(simd, bytes, *token)));
             }
-            Gathered::Strings(views) => {
-                let is_plain = |token: &Token| token.class == PLAIN;
-                for alike in tokens.split_inclusive(|token| !is_plain(token)) {
-                    let (plain, other) = alike.split_at(alike.len() - usize::from(!alike.last().is_some_and(is_plain)));
-                    views.push_pieces(plain.iter().map(|token| token.without_quotes().place()));
-                    match other {
-                        [] => {}
-                        [Token { class: NULL, .. }] => views.push_null(),
-                        [token, ..] => views.push(&json::unquote(&text[token.place()])),
-                    }
-                }
+            Gathered::Strings(views) if tokens.iter().fold(0, |classes, token| classes | token.class) == PLAIN => {
+                views.push_pieces(all.map(|token| token.without_quotes().place()));
             }
+            Gathered::Strings(views) => all.for_each(|token| match token.class {
+                NULL => views.push_null(),
+                PLAIN => views.push(&text[token.without_quotes().place()]),
+                _ => views.push(&json::unquote(&text[token.place()])),
+            }),
             Gathered::Json(views) => all.for_each(|token| match token.class {
                 NULL => views.push_null(),
                 _ => views.push(&text[token.place()]),

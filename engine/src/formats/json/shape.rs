@@ -97,12 +97,13 @@ impl Literal<'_> {
         mut value: impl FnMut(usize, u32, &[u8; SHORT_VALUE_BYTES]) -> Option<usize>,
     ) -> BlockRows {
         let len @ ..=LITERAL_BYTES = self.0.len() else { return rows };
-        let (expected, counted, mut failed) = (padded::<LITERAL_BYTES>(self.0).word(simd), (1 << len) - 1, 0);
+        let (expected, counted, mut failed) =
+            (padded::<LITERAL_BYTES>(self.0).word(simd), ((1_u64 << len) - 1) as u32, 0);
         for row in ones(rows) {
             let at = places[row] as usize;
             if let Some(window) = bytes.get(at..at + LITERAL_BYTES + SHORT_VALUE_BYTES)
                 && let (Some(first), Some(rest)) = (window.first_chunk::<LITERAL_BYTES>(), window[len..].first_chunk())
-                && !first.word(simd).same_as(expected) & counted == 0
+                && !(first.word(simd).same_as(expected) as u32) & counted == 0
                 && let Some(value_len) = value(row, (at + len) as u32, rest)
             {
                 places[row] = (at + len + value_len) as u32;

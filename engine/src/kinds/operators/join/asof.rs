@@ -103,7 +103,12 @@ impl Operator for AsofJoin {
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
-        match prepared.admit(event, out) {
+        let with_row = |key| {
+            let mut row = Row::blank(event.id);
+            prepared.keep(event, &mut row);
+            (row, key)
+        };
+        match prepared.admit(event, out).map(with_row) {
             Some((row, key)) if event.input == LEFT => state.waiting.push((row, key.map(GroupKey::from_bytes))),
             Some((row, Some(key))) => self.keep_right(state, row, key),
             Some((_, None)) => {

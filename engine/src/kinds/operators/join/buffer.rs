@@ -1,14 +1,14 @@
 //! The events that one side of an interval join holds.
 
-use std::{collections::VecDeque, num::NonZeroU32};
+use std::{collections::VecDeque, num::NonZeroU32, ops::RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::pairing::Row;
 use crate::{
-    event::{GroupKey, Micros},
-    pool::warm,
+    event::{EventRef, GroupKey, Micros},
+    pool::{push_in_place, warm},
 };
 
 const FEWEST_BUCKETS: usize = 16;
@@ -35,19 +35,24 @@ impl Buffer {
         &self.events
     }
 
-    #[inline]
-    pub fn push(&mut self, row: Row, key: Option<&[u8]>, is_matched: bool) {
-        let held = self.events.push_back_mut(Held { row, key: None, is_matched });
+    /// Adds an event whose row is still to be filled.
+    #[inline(always)]
+    pub fn push(&mut self, id: EventRef, key: Option<&[u8]>) -> &mut Held {
+        let held = push_in_place(&mut self.events, || Held { row: Row::blank(id), key: None, is_matched: false });
         if let Some(key) = key {
             held.key.insert(GroupKey::default()).append(key);
         }
+        held
     }
 
-    #[inline]
-    pub fn drop_oldest(&mut self) {
-        // Popping would copy the event first.
-        self.events.drain(..self.events.len().min(1));
-        self.chains.drop_oldest();
+    /// Undoes [`Buffer::push`].
+    pub fn take_back(&mut self) -> Option<Held> {
+        self.events.pop_back()
+    }
+
+    pub fn drop_oldest(&mut self, count: usize) {
+        self.events.drain(..count);
+        self.chains.drop_oldest(count);
     }
 
     /// Has the processor fetch the bucket of a key that will soon come.
@@ -66,10 +71,13 @@ impl Buffer {
         }
     }
 
-    /// Visits one key's events up to the time `latest`, oldest first. `latest` never goes back from call to call.
+    /// Visits one key's events of these times, oldest first. Their end never goes back from call to call.
     #[inline]
-    pub fn visit(&mut self, key: &[u8], latest: Micros, mut visit: impl FnMut(&mut Held)) {
-        while let Some(held) = self.events.get(self.chains.links.len()).filter(|held| held.row.time() <= latest) {
+    pub fn visit(&mut self, key: &[u8], times: RangeInclusive<Micros>, mut visit: impl FnMut(&mut Held)) {
+        if self.events.back().is_none_or(|newest| newest.row.time() < *times.start()) {
+            return;
+        }
+        while let Some(held) = self.events.get(self.chains.links.len()).filter(|held| held.row.time() <= *times.end()) {
             self.chains.push(held.key.as_ref().map(|key| short_hash(key.bytes())));
         }
         if self.chains.links.is_empty() {
@@ -77,7 +85,7 @@ impl Buffer {
         }
         for place in self.chains.places_of(short_hash(key)).iter().rev() {
             let held = &mut self.events[*place as usize];
-            if held.key.as_ref().is_some_and(|own| own.is(key)) {
+            if held.row.time() >= *times.start() && held.key.as_ref().is_some_and(|own| own.is(key)) {
                 visit(held);
             }
         }
@@ -134,11 +142,9 @@ impl Chains {
         std::mem::take(&mut self.links).into_iter().for_each(|link| self.link(link.hash));
     }
 
-    #[inline]
-    fn drop_oldest(&mut self) {
-        if self.links.pop_front().is_some() {
-            self.oldest = self.oldest.wrapping_add(1);
-        }
+    fn drop_oldest(&mut self, count: usize) {
+        let linked = self.links.drain(..count.min(self.links.len())).len();
+        self.oldest = self.oldest.wrapping_add(linked as u32);
     }
 
     /// The places of the events with this hash, newest first.
@@ -168,7 +174,7 @@ mod tests {
         for turn in 0..6_000 {
             for _ in 0..random.usize(..if turn < 2_000 { 2 } else { 4 }) {
                 plain.pop_front();
-                chains.drop_oldest();
+                chains.drop_oldest(1);
             }
             chains.push(*plain.push_back_mut(NonZeroU32::new(random.u32(..50) * 24)));
             let hash = NonZeroU32::new(random.u32(1..50) * 24).unwrap();

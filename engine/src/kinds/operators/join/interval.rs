@@ -25,7 +25,8 @@ impl IntervalJoin {
     #[inline]
     fn reach(&self, side: usize, time: Micros) -> RangeInclusive<Micros> {
         let (least, most) = (*self.between.start(), *self.between.end());
-        if side == LEFT { time + least..=time + most } else { time - most..=time - least }
+        let (from, to) = [(least, most), (-most, -least)][side];
+        time + from..=time + to
     }
 
     #[inline]
@@ -34,10 +35,10 @@ impl IntervalJoin {
     }
 
     /// Pairs an event with those that the other side holds, and says whether there were any.
+    #[inline]
     fn pair(&self, others: &mut Buffer, side: usize, row: &mut Row, key: &[u8], out: &mut Output<'_>) -> bool {
-        let (latest, mut is_matched) = (*self.reach(side, row.time()).end(), false);
-        // Those that are too old have expired already.
-        others.visit(key, latest, |other| {
+        let mut is_matched = false;
+        others.visit(key, self.reach(side, row.time()), |other| {
             let (left, right) = if side == LEFT { (&*row, &other.row) } else { (&other.row, &*row) };
             if self.pairing.doubts.is_some() {
                 let chance = self.pairing.chance_of_pair(left, right, out);
@@ -63,13 +64,17 @@ impl IntervalJoin {
         }
     }
 
-    fn expire(&self, buffer: &mut Buffer, side: usize, out: &mut Output<'_>) {
-        if (self.is_outer[side] || out.is_tracing())
-            && let Some(held) = buffer.events().front().filter(|held| !held.is_matched)
-        {
-            self.give_up(side, &held.row, out);
+    /// Drops the events that no partner can come for after `time`.
+    fn expire(&self, buffer: &mut Buffer, side: usize, time: Micros, out: &mut Output<'_>) {
+        let expired = buffer.events().iter().take_while(|held| *self.reach(side, held.row.time()).end() <= time);
+        let (is_noticed, mut count) = (self.is_outer[side] || out.is_tracing(), 0);
+        for held in expired {
+            if is_noticed && !held.is_matched {
+                self.give_up(side, &held.row, out);
+            }
+            count += 1;
         }
-        buffer.drop_oldest();
+        buffer.drop_oldest(count);
     }
 }
 
@@ -89,15 +94,16 @@ impl Operator for IntervalJoin {
         self.pairing.is_keyed()
     }
 
+    #[inline(always)]
     fn key<'p>(&self, prepared: &'p Prepared, side: usize, row: usize) -> &'p [u8] {
         prepared.key(side, row)
     }
 
     #[inline]
     fn foresee(&self, buffers: &mut [Buffer; 2], prepared: &Prepared, events: &mut [Arrival]) {
+        prepared.warm(events);
         let mut hashes = [None; FORESEEN];
         for (event, hash) in events.iter().zip(&mut hashes) {
-            prepared.warm(event);
             let hash = *hash.insert(short_hash(prepared.key(event.input, event.row)));
             buffers.iter().for_each(|buffer| buffer.warm_bucket(hash));
         }
@@ -106,6 +112,7 @@ impl Operator for IntervalJoin {
         }
     }
 
+    #[inline]
     fn event(
         &self,
         buffers: &mut [Buffer; 2],
@@ -113,16 +120,22 @@ impl Operator for IntervalJoin {
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
-        let Some((mut row, key)) = prepared.admit(event, out) else { return Ok(()) };
+        let Some(key) = prepared.admit(event, out) else { return Ok(()) };
         let side = event.input;
-        let is_matched = key.is_some_and(|key| self.pair(&mut buffers[1 - side], side, &mut row, key, out));
-        let has_a_chance = *self.reach(side, row.time()).end() >= row.time();
+        let [own, others] = buffers.get_disjoint_mut([side, 1 - side]).expect("a join has two sides");
+        // Most events are held, so each is made where it would stay.
+        let held = own.push(event.id, key);
+        prepared.keep(event, &mut held.row);
+        held.is_matched = key.is_some_and(|key| self.pair(others, side, &mut held.row, key, out));
+        let has_a_chance = *self.reach(side, event.time()).end() >= event.time();
         if has_a_chance && (key.is_some() || self.is_outer[side]) {
-            buffers[side].push(row, key, is_matched);
-        } else if key.is_none() && !self.is_outer[side] {
+            return Ok(());
+        }
+        let unmatched = own.take_back().filter(|held| !held.is_matched);
+        if key.is_none() && !self.is_outer[side] {
             out.note(Happening::Dropped, || (vec![event.id], self.pairing.describe_unmatchable(prepared, event)));
-        } else if !is_matched {
-            self.give_up(side, &row, out);
+        } else if let Some(held) = unmatched {
+            self.give_up(side, &held.row, out);
         }
         Ok(())
     }
@@ -134,11 +147,13 @@ impl Operator for IntervalJoin {
         (left.is_some() | right.is_some()).then(|| Moment::end_of(earliest))
     }
 
+    fn timers_only_free_memory(&self) -> bool {
+        self.is_outer == [false; 2]
+    }
+
     fn fire(&self, buffers: &mut [Buffer; 2], moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         for side in [LEFT, RIGHT] {
-            while self.expiry(buffers, side).is_some_and(|expiry| expiry <= moment.time) {
-                self.expire(&mut buffers[side], side, out);
-            }
+            self.expire(&mut buffers[side], side, moment.time, out);
         }
         Ok(())
     }
@@ -146,9 +161,7 @@ impl Operator for IntervalJoin {
     /// Only the events that may still be given alone are worth waiting for.
     fn finish(&self, buffers: &mut [Buffer; 2], _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
         for side in [LEFT, RIGHT].into_iter().filter(|side| !self.is_outer[*side]) {
-            while !buffers[side].events().is_empty() {
-                self.expire(&mut buffers[side], side, out);
-            }
+            self.expire(&mut buffers[side], side, Micros::MAX, out);
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use crate::{
     chance::Chance,
     event::{Batch, Column, EventRef, GroupKey, GroupKeys, Micros, Value, json, time::format_instant},
     expr::{Estimate, Evaluated, EventScope, Expr, Failures},
-    node::{Arrival, Cause, Input, Inputs, Made, Output, Port, StateTable},
+    node::{Arrival, Cause, FORESEEN, Input, Inputs, Made, Output, Port, StateTable},
 };
 
 pub const LEFT: usize = 0;
@@ -60,6 +60,12 @@ pub struct Row {
 }
 
 impl Row {
+    /// For [`Prepared::keep`] to fill.
+    #[inline(always)]
+    pub fn blank(id: EventRef) -> Row {
+        Row { id, values: SmallVec::new(), doubt: None }
+    }
+
     #[inline]
     pub fn time(&self) -> Micros {
         self.id.key.time
@@ -112,30 +118,48 @@ impl PreparedSide {
 }
 
 impl Prepared {
-    #[inline]
+    #[inline(always)]
     pub fn key(&self, side: usize, row: usize) -> &[u8] {
         self.0[side].keys.get(row)
     }
 
-    /// Has the processor fetch what [`Prepared::admit`] will keep.
+    /// Has the processor fetch what [`Prepared::keep`] will read.
     #[inline]
-    pub fn warm(&self, event: &Arrival) {
-        self.0[event.input].kept.iter().for_each(|column| column.warm([event.row].into_iter()));
+    pub fn warm(&self, events: &[Arrival]) {
+        // Which side comes next can't be foreseen, so the rows are dealt out without branching on it.
+        let (mut rows, mut counts) = ([[0; FORESEEN]; 2], [0; 2]);
+        for event in events {
+            rows[event.input][counts[event.input]] = event.row;
+            counts[event.input] += 1;
+        }
+        for ((side, rows), count) in self.0.iter().zip(&rows).zip(counts) {
+            side.kept.iter().for_each(|column| column.warm(rows[..count].iter().copied()));
+        }
     }
 
-    /// What to keep of an event, and its key unless it can match nothing; or `None`, after sending it to `errors`.
+    /// An event's key unless it can match nothing; or `None`, after sending it to `errors`.
     #[inline(always)]
-    pub fn admit(&self, event: Arrival, out: &mut Output<'_>) -> Option<(Row, Option<&[u8]>)> {
+    pub fn admit(&self, event: Arrival, out: &mut Output<'_>) -> Option<Option<&[u8]>> {
         let (side, row) = (&self.0[event.input], event.row);
         if let Some(reason) = side.failures.get(row) {
             out.fail(reason);
             return None;
         }
         let can_match = !side.has_null_key(row) && side.guard.as_ref().is_none_or(|guard| guard.is_true(row));
-        let mut values = Value::nulls(side.kept.len());
-        side.kept.iter().zip(&mut values).for_each(|(column, value)| column.copy_into(row, value));
-        let doubt = side.doubtful.as_ref().map(|batch| RowDoubt::new(batch.doubt(row)));
-        Some((Row { id: event.id, values, doubt }, can_match.then(|| side.keys.get(row))))
+        Some(can_match.then(|| side.keys.get(row)))
+    }
+
+    /// Fills a [blank](Row::blank) row with what is kept of an event.
+    #[inline(always)]
+    pub fn keep(&self, event: Arrival, row: &mut Row) {
+        let side = &self.0[event.input];
+        Value::make_room(&mut row.values, side.kept.len());
+        for (column, value) in side.kept.iter().zip(&mut row.values) {
+            column.copy_into(event.row, value);
+        }
+        if let Some(batch) = &side.doubtful {
+            row.doubt = Some(RowDoubt::new(batch.doubt(event.row)));
+        }
     }
 }
 

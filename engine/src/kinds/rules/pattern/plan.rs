@@ -45,14 +45,9 @@ impl Plan {
     pub fn keep(&self, filter: usize, event: &impl Candidate, taken: &mut Taken) {
         (taken.tag, taken.id, taken.start) = (self.filters[filter].tag, event.id(), event.start());
         let kept = taken.tag.map_or(&[][..], |tag| &self.tags[usize::from(tag)].kept);
-        if taken.values.len() > kept.len() {
-            taken.values.truncate(kept.len());
-        }
-        for (place, slot) in kept.iter().enumerate() {
-            if place == taken.values.len() {
-                taken.values.push(Value::Null);
-            }
-            event.copy_field(*slot, &mut taken.values[place]);
+        Value::make_room(&mut taken.values, kept.len());
+        for (slot, value) in kept.iter().zip(&mut taken.values) {
+            event.copy_field(*slot, value);
         }
         let (lineage, noises) = (event.lineage(), event.noises());
         let is_rare = lineage.is_some() || !noises.is_empty();

@@ -11,7 +11,10 @@ use super::{
     rule::Pick,
     syntax::Variable,
 };
-use crate::event::{EventRef, Micros, Value};
+use crate::{
+    event::{EventRef, Micros, Value},
+    pool::push_in_place,
+};
 
 /// One input's value for one row. A failure counts only if something reads it.
 pub type Cell = Result<Value<'static>, String>;
@@ -41,9 +44,9 @@ impl Rows {
     #[inline]
     pub fn push(&mut self, info: RowInfo, width: usize, mut fill: impl FnMut(usize, &mut Cell)) {
         self.width = width;
-        self.infos.push_back(info);
+        push_in_place(&mut self.infos, || info);
         for input in 0..width {
-            fill(input, self.cells.push_back_mut(Ok(Value::Null)));
+            fill(input, push_in_place(&mut self.cells, || Ok(Value::Null)));
         }
     }
 
