@@ -5,7 +5,10 @@ use std::{ops::Range, sync::Arc};
 use arrow_buffer::ScalarBuffer;
 
 use super::{Batch, Key};
-use crate::chance::{Chance, Doubt, Noises, Probability, Subject, Variable};
+use crate::{
+    chance::{Chance, Doubt, Noises, Probability, Subject, Variable},
+    pool::warm,
+};
 
 #[derive(Clone, Debug)]
 pub enum Doubts {
@@ -54,6 +57,16 @@ impl Batch {
                 Chance::of(self.keys()[row].variable(Subject::Occurrence), 0.0, each[row])
             }
             Some(Doubts::Each(each, first)) => each[first + row].chance.clone(),
+        }
+    }
+
+    /// Has the processor fetch chances that will soon be read.
+    #[inline]
+    pub fn warm_chances(&self, rows: impl Iterator<Item = usize>) {
+        match &self.doubts {
+            None => {}
+            Some(Doubts::Independent(each)) => rows.for_each(|row| warm(&each[row])),
+            Some(Doubts::Each(each, first)) => rows.for_each(|row| warm(&each[first + row])),
         }
     }
 

@@ -34,14 +34,9 @@ const TEXT_END: u8 = 0xff;
 
 impl GroupKey {
     pub fn of<'a>(values: impl IntoIterator<Item = Value<'a>>) -> GroupKey {
-        GroupKey::default().with(values)
-    }
-
-    /// This key with more values after its own.
-    #[inline]
-    pub fn with<'a>(mut self, values: impl IntoIterator<Item = Value<'a>>) -> GroupKey {
-        values.into_iter().for_each(|value| self.push(&value));
-        self
+        let mut key = GroupKey::default();
+        values.into_iter().for_each(|value| key.push(&value));
+        key
     }
 
     #[inline(always)]

@@ -69,6 +69,15 @@ pub struct Moment {
 }
 
 impl Moment {
+    /// Of those that there are.
+    #[inline]
+    pub fn earlier(one: Option<Moment>, other: Option<Moment>) -> Option<Moment> {
+        match (one, other) {
+            (Some(one), Some(other)) => Some(if other < one { other } else { one }),
+            _ => one.or(other),
+        }
+    }
+
     /// Before the events of `time`.
     pub fn due(time: Micros) -> Moment {
         Moment { time, phase: Phase::Due }

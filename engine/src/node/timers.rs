@@ -20,13 +20,16 @@ pub struct Timers<T> {
     in_order: VecDeque<(Place, T)>,
     others: BTreeMap<Place, T>,
     set_so_far: u64,
+    /// When the first of `others` fires, if known. It is asked for before every event, and lies deep in their tree.
+    #[serde(skip)]
+    first_other: Option<Moment>,
 }
 
 type Place = (Moment, u64);
 
 impl<T> Default for Timers<T> {
     fn default() -> Self {
-        Timers { in_order: VecDeque::new(), others: BTreeMap::new(), set_so_far: 0 }
+        Timers { in_order: VecDeque::new(), others: BTreeMap::new(), set_so_far: 0, first_other: None }
     }
 }
 
@@ -44,15 +47,14 @@ impl<T> Timers<T> {
 
     #[inline(never)]
     fn set_out_of_order(&mut self, place: Place, payload: T) {
+        self.first_other = Moment::earlier(self.first_other(), Some(place.0));
         self.others.insert(place, payload);
     }
 
     #[inline]
     pub fn next(&self) -> Option<Moment> {
-        if self.others.is_empty() {
-            return self.in_order.front().map(|((moment, _), _)| *moment);
-        }
-        self.first_place().map(|(moment, _)| moment)
+        let queued = self.in_order.front().map(|((moment, _), _)| *moment);
+        if self.others.is_empty() { queued } else { Moment::earlier(queued, self.first_other()) }
     }
 
     /// Takes the first timer, if it is set for `moment` or earlier.
@@ -66,11 +68,14 @@ impl<T> Timers<T> {
 
     #[inline(never)]
     fn pop_from_either(&mut self, moment: Moment) -> Option<T> {
-        let first = self.first_place().filter(|(due, _)| *due <= moment)?;
-        match self.in_order.pop_front_if(|(place, _)| *place == first) {
-            Some((_, payload)) => Some(payload),
-            None => self.others.pop_first().map(|(_, payload)| payload),
+        self.next().filter(|due| *due <= moment)?;
+        let other = self.others.first_entry()?;
+        if let Some((_, payload)) = self.in_order.pop_front_if(|(place, _)| *place < *other.key()) {
+            return Some(payload);
         }
+        let payload = other.remove();
+        self.first_other = self.seek_first_other();
+        Some(payload)
     }
 
     pub fn len(&self) -> usize {
@@ -94,12 +99,17 @@ impl<T> Timers<T> {
     pub fn retain(&mut self, mut stands: impl FnMut(Moment, &T) -> bool) {
         self.in_order.retain(|((moment, _), payload)| stands(*moment, payload));
         self.others.retain(|(moment, _), payload| stands(*moment, payload));
+        self.first_other = None;
+    }
+
+    #[inline]
+    fn first_other(&self) -> Option<Moment> {
+        self.first_other.or_else(|| self.seek_first_other())
     }
 
     #[inline(never)]
-    fn first_place(&self) -> Option<Place> {
-        let queued = self.in_order.front().map(|(place, _)| *place);
-        queued.into_iter().chain(self.others.keys().next().copied()).min()
+    fn seek_first_other(&self) -> Option<Moment> {
+        self.others.keys().next().map(|(moment, _)| *moment)
     }
 }
 
@@ -116,5 +126,29 @@ mod tests {
         assert_eq!(timers.next(), Some(Moment::due(1)));
         assert_eq!(std::iter::from_fn(|| timers.pop(Moment::due(5))).collect::<String>(), "dac");
         assert_eq!(std::iter::from_fn(|| timers.pop(Moment::due(9))).collect::<String>(), "be");
+    }
+
+    #[test]
+    fn timers_keep_their_order_through_sweeps_and_restores() {
+        let (mut random, mut timers, mut plain) = (fastrand::Rng::with_seed(3), Timers::default(), BTreeMap::new());
+        for name in 0..3_000 {
+            let moment = Moment::due(name / 4 + random.i64(0..20));
+            match random.u8(..20) {
+                0 => timers = postcard::from_bytes(&postcard::to_stdvec(&timers).unwrap()).unwrap(),
+                1 => {
+                    timers.retain(|_, other| other % 3 != name % 3);
+                    plain.retain(|_, other| *other % 3 != name % 3);
+                }
+                2..9 => {
+                    let due = plain.first_entry().filter(|first| *first.key() <= (moment, name));
+                    assert_eq!(timers.pop(moment), due.map(|first| first.remove()));
+                }
+                _ => {
+                    timers.set(moment, name);
+                    plain.insert((moment, name), name);
+                }
+            }
+            assert_eq!(timers.next(), plain.keys().next().map(|(moment, _)| *moment));
+        }
     }
 }

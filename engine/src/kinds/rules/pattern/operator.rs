@@ -124,6 +124,25 @@ impl PatternOperator {
     }
 }
 
+/// Each event's key, and the first filter that it fits.
+#[inline(always)]
+pub fn sought_by<'p>(prepared: &'p [PreparedInput], events: &[Arrival]) -> [(&'p [u8], usize); FORESEEN] {
+    let mut sought = [(&[][..], 0); FORESEEN];
+    for (sought, event) in sought.iter_mut().zip(events) {
+        *sought = (prepared[event.input].keys.get(event.row), Offered::new(prepared, *event).first_fit());
+    }
+    sought
+}
+
+#[inline]
+pub fn warm_fields(prepared: &[PreparedInput], events: &[Arrival]) {
+    for (input, PreparedInput { columns, batch, .. }) in prepared.iter().enumerate() {
+        let rows = || events.iter().filter(|event| event.input == input).map(|event| event.row);
+        columns.iter().for_each(|column| column.warm(rows()));
+        batch.warm_chances(rows());
+    }
+}
+
 pub struct Offered<'a> {
     pub input: &'a PreparedInput,
     pub event: Arrival,
@@ -161,7 +180,7 @@ impl Candidate for Offered<'_> {
         self.fits[filter] >> (self.event.row % 64) & 1 != 0
     }
 
-    #[inline]
+    #[inline(always)]
     fn field(&self, slot: usize) -> Value<'_> {
         self.input.columns[slot].get(self.event.row)
     }
@@ -272,16 +291,9 @@ impl Operator for PatternOperator {
     #[inline]
     fn foresee(&self, matcher: &mut Matcher, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
         if self.implied_key.is_some() && matcher.outgrows_cache() {
-            let mut sought = [(&[][..], 0); FORESEEN];
-            for (sought, event) in sought.iter_mut().zip(&*events) {
-                *sought = (self.key(prepared, event.input, event.row), Offered::new(prepared, *event).first_fit());
-            }
-            matcher.foresee_events(&self.plan, &sought[..events.len()]);
+            matcher.foresee_events(&self.plan, &sought_by(prepared, events)[..events.len()]);
         }
-        for (input, PreparedInput { columns, .. }) in prepared.iter().enumerate() {
-            let rows = || events.iter().filter(|event| event.input == input).map(|event| event.row);
-            columns.iter().for_each(|column| column.warm(rows()));
-        }
+        warm_fields(prepared, events);
     }
 
     #[inline(always)]

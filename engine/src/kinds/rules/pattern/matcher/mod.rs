@@ -53,6 +53,7 @@ pub trait Candidate {
         *place = self.field(slot).into_owned();
     }
     /// Appends a slot's value to a key, and says whether it is other than null.
+    #[inline(always)]
     fn extend_key(&self, slot: usize, key: &mut GroupKey) -> bool {
         let value = &self.field(slot);
         key.push(value);

@@ -18,7 +18,12 @@ use crate::{
         matcher::{Forks, Search},
         plan::{Op, Plan},
     },
+    node::FORESEEN,
+    pool::{push_in_place, warm},
 };
+
+/// How many of one key's waiting events are readied.
+const CHAIN_DEPTH: usize = 3;
 
 /// A pattern whose events can wait. Its filters are its steps.
 pub struct Deferral {
@@ -96,9 +101,10 @@ impl Backlog {
             if let Some(own) = progress.limits.get_mut(step) {
                 *own = limit;
             }
-            let stored = deferral.layout.store(step, event, chance);
             if step < last && !is_eager {
-                self.events.push_back((now, Some((stored, progress.latest))));
+                let (_, place) = push_in_place(&mut self.events, || (now, None));
+                let (stored, _) = place.insert((Stored::blank(step, event, chance), progress.latest));
+                deferral.layout.fill(stored, event);
                 progress.latest = self.forgotten + self.events.len() as u64;
                 self.waiting += 1;
                 continue;
@@ -116,9 +122,31 @@ impl Backlog {
             for earlier in self.take_from(latest).iter().rev() {
                 catch_up(deferral, forks, by, earlier, search)?;
             }
-            is_used |= catch_up(deferral, forks, by, &stored, search)?;
+            is_used |= catch_up(deferral, forks, by, &deferral.layout.store(step, event, chance), search)?;
         }
         Ok(is_used)
+    }
+
+    /// Readies the keys of the coming events, the waiting events that they will have offered, and the next to be
+    /// forgotten. Each event is its likely key and the first step that it fits.
+    #[inline(never)]
+    pub fn foresee(&self, events: &[(&[u8], usize)], last: usize) {
+        self.events.iter().take(events.len()).for_each(warm);
+        events.iter().for_each(|(key, _)| self.keys.warm(key));
+        let completing = events.iter().filter(|(_, step)| *step == last);
+        let mut numbers: SmallVec<[u64; FORESEEN]> =
+            completing.filter_map(|(key, _)| Some(self.keys.get(key)?.latest)).collect();
+        let event = |number: u64| self.events.get(number.checked_sub(self.forgotten + 1)? as usize);
+        for _ in 0..CHAIN_DEPTH {
+            numbers.iter().filter_map(|number| event(*number)).for_each(warm);
+            numbers.retain(|number| match event(*number) {
+                Some((_, Some((_, earlier)))) => {
+                    *number = *earlier;
+                    true
+                }
+                _ => false,
+            });
+        }
     }
 
     /// Takes out the event of this number and its key's earlier ones, latest first.
@@ -140,10 +168,12 @@ impl Backlog {
     }
 
     pub fn forget(&mut self, deferral: &Deferral, now: Micros) {
-        while let Some((_, event)) = self.events.pop_front_if(|(time, _)| time.saturating_add(deferral.within) <= now) {
+        let (known, too_old) = (self.forgotten, |time: &Micros| time.saturating_add(deferral.within) <= now);
+        for (_, event) in self.events.iter().take_while(|(time, _)| too_old(time)) {
             self.forgotten += 1;
             self.waiting -= u64::from(event.is_some());
         }
+        self.events.drain(..(self.forgotten - known) as usize);
         if self.keys.len() > 2 * self.keys_kept + 64 {
             self.keys.retain(|progress| progress.limits[0] > now);
             self.keys_kept = self.keys.len();

@@ -16,7 +16,7 @@ use self::{
 use super::{
     Candidate, Clock, Found, Listener,
     matcher::{Forks, Search},
-    operator::{Offered, PatternOperator, PreparedInput},
+    operator::{Offered, PatternOperator, PreparedInput, sought_by, warm_fields},
 };
 use crate::{
     event::{EventRef, Micros, Moment, RowSet, Timing, Value},
@@ -164,6 +164,14 @@ impl Operator for UncertainPattern {
     }
 
     #[inline]
+    fn foresee(&self, state: &mut State, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
+        if matches!(self.way, Way::Deferring(_)) && self.is_keyed() {
+            state.backlog.foresee(&sought_by(prepared, events)[..events.len()], self.certain.plan.filters.len() - 1);
+        }
+        warm_fields(prepared, events);
+    }
+
+    #[inline(always)]
     fn key<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize, row: usize) -> &'p [u8] {
         self.certain.key(prepared, input, row)
     }
@@ -216,19 +224,21 @@ impl Operator for UncertainPattern {
     fn next_deadline(&self, state: &State) -> Option<Moment> {
         match (&self.way, state.forks.next_deadline()) {
             (Way::Forking, own) => own,
-            (Way::Deferring(deferral), own) => own.into_iter().chain(state.backlog.next_deadline(deferral)).min(),
+            (Way::Deferring(deferral), own) => Moment::earlier(own, state.backlog.next_deadline(deferral)),
             (Way::Imprecise(_), _) => state.recent.next_deadline(),
         }
     }
 
     fn fire(&self, state: &mut State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
-        self.turn(state, (moment.time, false), out, |state, search| {
-            match &self.way {
-                Way::Forking => {}
-                Way::Deferring(deferral) => state.backlog.forget(deferral, moment.time),
-                Way::Imprecise(chain) => return state.recent.fire(chain, moment, search),
+        if let Way::Deferring(deferral) = &self.way {
+            state.backlog.forget(deferral, moment.time);
+            if state.forks.next_deadline().is_none_or(|own| own > moment) {
+                return Ok(());
             }
-            state.forks.fire(search)
+        }
+        self.turn(state, (moment.time, false), out, |state, search| match &self.way {
+            Way::Forking | Way::Deferring(_) => state.forks.fire(search),
+            Way::Imprecise(chain) => state.recent.fire(chain, moment, search),
         })
     }
 

@@ -27,6 +27,14 @@ pub struct Stored {
 }
 
 impl Stored {
+    /// One whose values are still to be [filled](Layout::fill) in.
+    #[inline(always)]
+    pub fn blank(filter: usize, event: &impl Candidate, chance: &Chance) -> Stored {
+        let doubt = Doubt { chance: chance.clone(), noises: event.noises().clone() };
+        let values = SmallVec::from_buf([Value::Null, Value::Null]);
+        Stored { filter: filter as u16, id: event.id(), start: event.start(), doubt, values }
+    }
+
     #[inline]
     pub fn time(&self) -> Micros {
         self.id.key.time
@@ -57,15 +65,29 @@ impl Layout {
 
     #[inline]
     pub fn store(&self, filter: usize, event: &impl Candidate, chance: &Chance) -> Stored {
-        let values = self.kept[filter].iter().map(|slot| event.field(*slot).into_owned()).collect();
-        let doubt = Doubt { chance: chance.clone(), noises: event.noises().clone() };
-        Stored { filter: filter as u16, id: event.id(), start: event.start(), doubt, values }
+        let mut stored = Stored::blank(filter, event, chance);
+        self.fill(&mut stored, event);
+        stored
+    }
+
+    #[inline(always)]
+    pub fn fill(&self, stored: &mut Stored, event: &impl Candidate) {
+        let slots = &self.kept[usize::from(stored.filter)];
+        stored.values.resize(slots.len(), Value::Null);
+        slots.iter().zip(&mut stored.values).for_each(|(slot, place)| event.copy_field(*slot, place));
     }
 
     /// The `by` key, followed by the shared values.
-    #[inline]
+    #[inline(always)]
     pub fn key(&self, by: &[u8], filter: usize, event: &impl Candidate) -> GroupKey {
-        GroupKey::from_bytes(by).with(self.shared[filter].iter().map(|slot| event.field(*slot)))
+        let mut key = GroupKey::default();
+        if !by.is_empty() {
+            key.append(by);
+        }
+        for slot in &self.shared[filter] {
+            event.extend_key(*slot, &mut key);
+        }
+        key
     }
 
     /// The `by` part of such a key.
