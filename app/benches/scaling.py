@@ -20,6 +20,11 @@ TUMBLING: Node = {
     "aggregate": {"n": "count(*)", "volume": "sum(volume)"},
 }
 
+SEQUENCE_BY: Node = {
+    **JOBS["sequence"]["nodes"]["out"],
+    "pattern": "every a=Login(country != 'us') -> b=Order -> c=Payment(amount > 800)",
+    "by": ["account"],
+}
 
 Trial = Callable[[], Measured]
 
@@ -74,6 +79,7 @@ def nodes_alone(arguments: Arguments) -> None:
     for name, data, nodes in [
         ("keyed tumbling window", "ticks", {"out": TUMBLING}),
         ("sequence", "payments", JOBS["sequence"]["nodes"]),
+        ("sequence with `by`", "payments", {"out": SEQUENCE_BY}),
     ]:
         write_pipeline(source(data, data_file(data, arguments.events)), nodes)
         busy = statistics.median(busy_seconds(arguments.weir, "out") for _ in range(arguments.runs))

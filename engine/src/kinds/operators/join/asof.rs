@@ -121,7 +121,7 @@ impl Operator for AsofJoin {
 
     fn next_deadline(&self, state: &State) -> Option<Moment> {
         let instant_ends = state.waiting.first().map(|(left, _)| Moment::end_of(left.time()));
-        instant_ends.into_iter().chain(state.rights.next_deadline()).min()
+        Moment::earlier(instant_ends, state.rights.next_deadline())
     }
 
     fn fire(&self, state: &mut State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {

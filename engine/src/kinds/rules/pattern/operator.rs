@@ -290,7 +290,7 @@ impl Operator for PatternOperator {
 
     #[inline]
     fn foresee(&self, matcher: &mut Matcher, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
-        if self.implied_key.is_some() && matcher.outgrows_cache() {
+        if self.is_keyed() && matcher.outgrows_cache() {
             matcher.foresee_events(&self.plan, &sought_by(prepared, events)[..events.len()]);
         }
         warm_fields(prepared, events);

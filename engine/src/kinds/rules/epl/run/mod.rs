@@ -67,7 +67,7 @@ impl Program {
         let mut turn = Turn { statement, now: out.time(), out };
         let in_statement = |message: &str| RunError::new(format!("{}: {message}", statement.label));
         own.handle(occasion, &mut state.results, &mut turn).map_err(|error| in_statement(error.message()))?;
-        state.deadline = state.deadline.into_iter().chain(own.next_deadline()).min();
+        state.deadline = Moment::earlier(state.deadline, own.next_deadline());
         for Outcome { values, origin, traced, .. } in state.results.drain(..) {
             if let Some(port) = &statement.port {
                 let mut made = turn.out.emit(port, values.iter().map(Value::borrowed));

@@ -89,7 +89,7 @@ impl WindowState {
     }
 
     pub fn next_deadline(&self) -> Option<Moment> {
-        self.expiries.next().into_iter().chain(self.batch_ends.next()).min()
+        Moment::earlier(self.expiries.next(), self.batch_ends.next())
     }
 
     /// What is in the window or waits for its batch, oldest first.

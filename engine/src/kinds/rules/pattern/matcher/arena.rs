@@ -37,9 +37,9 @@ pub struct Run {
     /// Whether it is in the middle of starting a child.
     pub is_starting: bool,
     pub parent: RunId,
-    newest_child: RunId,
-    newer_sibling: RunId,
-    older_sibling: RunId,
+    pub newest_child: RunId,
+    pub newer_sibling: RunId,
+    pub older_sibling: RunId,
     pub partition: u32,
     /// How many partial matches it stands for.
     pub weight: u32,
@@ -103,8 +103,8 @@ pub struct Partition {
     pub root: RunId,
     pub opened_by: Option<EventRef>,
     pub partial_matches: u64,
-    /// Stands for its key in the index. It is its own number, unless the key has a partition for each of several worlds.
-    pub lane: u32,
+    /// Its key's own line in the index. A key that has a partition for each of several worlds shares it among them.
+    pub line: Line,
 }
 
 /// Values at numbered places, which are used again once freed.
@@ -132,6 +132,11 @@ impl<T: Default> Slab<T> {
         };
         self[id] = value;
         id
+    }
+
+    #[inline]
+    pub fn get(&self, id: u32) -> Option<&T> {
+        self.slots.get(id as usize)
     }
 
     /// Has the processor fetch a value, if there is one.

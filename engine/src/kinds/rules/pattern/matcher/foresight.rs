@@ -4,7 +4,7 @@
 //! read of a few dozen events together lets them overlap. Nothing here changes the state or a result.
 
 use super::{
-    Alarm, Matcher,
+    Alarm, FINISHED, Matcher,
     arena::{Memory, NO_RUN, RunId},
     index::Line,
 };
@@ -50,18 +50,13 @@ impl Matcher {
     }
 
     /// Readies the runs that wait for at most [`FORESEEN`] events, and those that they will stand behind next.
-    /// Each event is its implied key and the first filter that it fits.
+    /// Each event is its key, implied or of `by`, and the first filter that it fits.
     #[inline(never)]
     pub fn foresee_events(&mut self, plan: &Plan, events: &[(&[u8], usize)]) {
         // Other key groups may have had the cache since alarms were last readied.
         self.alarms_foreseen = 0;
         self.alarms.warm(0..ALARMS);
-        events.iter().for_each(|(key, _)| self.index.warm_search(key));
-        let mut lines = [Line::COMMON; FORESEEN];
-        for (line, (key, filter)) in lines.iter_mut().zip(events) {
-            *line = self.index.find(key).unwrap_or(Line::COMMON);
-            self.index.warm_queues(*line, *filter);
-        }
+        let lines = if plan.policy.is_keyed { self.warm_own_lines(events) } else { self.warm_implied_lines(events) };
         let mut takers = RunIds::NONE;
         for (line, (_, filter)) in lines.iter().zip(events) {
             takers.add_if_any(self.index.queue(*line, *filter).first);
@@ -74,8 +69,44 @@ impl Matcher {
                 run.binding.warm();
                 self.runs.warm(run.next_waiting());
                 takers.add_if_any(run.next_waiting());
+                if plan.policy.is_keyed {
+                    self.runs.warm(run.parent);
+                }
             }
         }
+    }
+
+    #[inline]
+    fn warm_implied_lines(&self, events: &[(&[u8], usize)]) -> [Line; FORESEEN] {
+        events.iter().for_each(|(key, _)| self.index.warm_search(key));
+        let mut lines = [Line::COMMON; FORESEEN];
+        for (line, (key, filter)) in lines.iter_mut().zip(events) {
+            *line = self.index.find(key).unwrap_or(Line::COMMON);
+            self.index.warm_queues(*line, *filter);
+        }
+        lines
+    }
+
+    /// Each key of `by` also has a partition and a root, which all its events touch.
+    #[inline]
+    fn warm_own_lines(&self, events: &[(&[u8], usize)]) -> [Line; FORESEEN] {
+        events.iter().for_each(|(key, _)| self.keys.warm(key));
+        let mut partitions = [FINISHED; FORESEEN];
+        for (partition, (key, _)) in partitions.iter_mut().zip(events) {
+            *partition = self.keys.get(key).copied().unwrap_or(FINISHED);
+            self.partitions.warm(*partition);
+        }
+        let (mut lines, mut roots) = ([Line::COMMON; FORESEEN], RunIds::NONE);
+        for ((line, partition), (_, filter)) in lines.iter_mut().zip(partitions).zip(events) {
+            let Some(partition) = self.partitions.get(partition) else { continue };
+            *line = partition.line;
+            self.index.warm_queues(*line, *filter);
+            // Only a first step adds a run below the root.
+            roots.add_if_any(if *filter == 0 { partition.root } else { NO_RUN });
+        }
+        roots.all().for_each(|root| self.runs.warm(root));
+        roots.all().for_each(|root| self.runs.warm(self.runs[root].newest_child));
+        lines
     }
 
     /// Counts an alarm that rings. Now and then it readies the runs of the next ones with all that ends with them.
@@ -99,6 +130,24 @@ impl Matcher {
                 self.index.warm_queue(*line, *filter);
                 self.runs.warm(*later);
             }
+        }
+        if plan.policy.is_keyed {
+            self.warm_surroundings(coming);
+        }
+    }
+
+    /// A key's last partial match ends all that the key has, and no other key shares any of that.
+    #[inline]
+    fn warm_surroundings<I: Iterator<Item = RunId>>(&self, ids: impl Fn() -> I) {
+        for run in ids().map(|id| &self.runs[id]) {
+            self.partitions.warm(run.partition);
+            for relative in [run.parent, run.older_sibling, run.newer_sibling, run.newest_child] {
+                self.runs.warm(relative);
+            }
+        }
+        for run in ids().map(|id| &self.runs[id]).filter(|run| run.newer_sibling == NO_RUN) {
+            self.keys.warm(self.partitions[run.partition].key.bytes());
+            self.runs.warm(self.runs.get(run.older_sibling).map_or(NO_RUN, |older| older.newest_child));
         }
     }
 }

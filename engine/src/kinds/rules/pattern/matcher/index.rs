@@ -1,23 +1,30 @@
 //! Finds the runs that wait for given values.
 //!
 //! Each list of values has a **line**: one queue for every filter. The steps of a partial match mostly wait for the
-//! same values, so one search serves them all, and a run leaves its queue without any.
+//! same values, so one search serves them all, and a run leaves its queue without any. Each key of `by` holds a line
+//! of its own, for the filters that ask for no values.
 
 use serde::{Deserialize, Serialize};
 
 use super::arena::{NO_RUN, RunId};
 use crate::{
-    event::KeyMap,
+    event::{KeyMap, Value},
     pool::{warm, warm_at},
 };
 
 /// The place of a line's first queue.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Line(u32);
 
 impl Line {
-    /// That of the filters which ask for no values.
+    /// The own line of a pattern without keys.
     pub const COMMON: Line = Line(0);
+
+    /// A key's own line stands for that key among the values of other lines.
+    #[inline]
+    pub fn as_value(self) -> Value<'static> {
+        Value::Int(self.0.into())
+    }
 }
 
 /// The runs that wait at one filter for the same values, oldest first.
@@ -53,20 +60,25 @@ impl Index {
 
     #[inline]
     pub fn find(&self, values: &[u8]) -> Option<Line> {
-        if values.is_empty() { Some(Line::COMMON) } else { self.lines.get(values).copied() }
+        self.lines.get(values).copied()
     }
 
     pub fn find_or_add(&mut self, values: &[u8]) -> Line {
-        if values.is_empty() {
-            return Line::COMMON;
-        }
-        *self.lines.get_or_insert_with(values, || {
-            self.free.pop().unwrap_or_else(|| {
-                let first = self.queues.len();
-                self.queues.resize(first + self.waiting.len(), EMPTY);
-                Line(first as u32)
-            })
-        })
+        let new_line = || self.free.pop().unwrap_or_else(|| grow(&mut self.queues, self.waiting.len()));
+        *self.lines.get_or_insert_with(values, new_line)
+    }
+
+    /// A line that no search finds and no sweep frees.
+    #[inline]
+    pub fn lend(&mut self) -> Line {
+        self.free.pop().unwrap_or_else(|| grow(&mut self.queues, self.waiting.len()))
+    }
+
+    /// No run may wait in it any more.
+    #[inline]
+    pub fn take_back(&mut self, line: Line) {
+        debug_assert!((0..self.waiting.len()).all(|filter| self.queue(line, filter).first == NO_RUN));
+        self.free.push(line);
     }
 
     #[inline]
@@ -95,7 +107,7 @@ impl Index {
         self.waiting[filter] -= 1;
     }
 
-    /// Frees the empty lines once they are surely the most. No [`Line`] may be kept across this but by a waiting run.
+    /// Frees the empty lines once they are surely the most. Only a waiting run may keep a found [`Line`] across this.
     #[inline]
     pub fn sweep(&mut self) {
         if self.lines.len() > 2 * self.occupied + 32 {
@@ -132,4 +144,10 @@ impl Index {
         warm(&self.queues[line.0 as usize + filter].first);
         self.warm_queue(line, filter + 1);
     }
+}
+
+fn grow(queues: &mut Vec<Queue>, filters: usize) -> Line {
+    let first = queues.len();
+    queues.resize(first + filters, EMPTY);
+    Line(first as u32)
 }

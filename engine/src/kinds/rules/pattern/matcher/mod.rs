@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use self::{
     arena::{Handle, NO_RUN, Partition, Run, RunId, Slab},
     consume::Holders,
-    index::Index,
+    index::{Index, Line},
     offer::ImpliedKey,
     signal::Why,
 };
@@ -232,9 +232,9 @@ impl<'a> Turn<'a> {
     }
 
     fn open(&mut self, key: &[u8], opened_by: Option<EventRef>) -> u32 {
-        let partition = Partition { key: GroupKey::from_bytes(key), root: NO_RUN, opened_by, ..Partition::default() };
+        let line = if self.plan.policy.is_keyed { self.state.index.lend() } else { Line::COMMON };
+        let partition = Partition { key: GroupKey::from_bytes(key), root: NO_RUN, opened_by, partial_matches: 0, line };
         let partition = self.state.partitions.insert(partition);
-        self.state.partitions[partition].lane = partition;
         self.state.keys.insert(key, partition);
         let root = self.state.add_run(self.plan.root, NO_RUN, partition, Binding::default());
         self.state.partitions[partition].root = root;
@@ -288,8 +288,10 @@ impl<'a> Turn<'a> {
     }
 
     fn release_touched(&mut self) {
-        self.state.touched.sort_unstable();
-        self.state.touched.dedup();
+        if self.state.touched.len() > 1 {
+            self.state.touched.sort_unstable();
+            self.state.touched.dedup();
+        }
         while let Some(partition) = self.state.touched.pop() {
             self.release_if_idle(partition);
         }
@@ -297,14 +299,16 @@ impl<'a> Turn<'a> {
 
     /// Frees a key whose pattern has ended or stands as it started.
     fn release_if_idle(&mut self, partition: u32) {
-        let Partition { root, partial_matches, .. } = self.state.partitions[partition];
+        let Partition { root, partial_matches, line, .. } = self.state.partitions[partition];
         if root == NO_RUN {
             let key = self.state.partitions.remove(partition).key;
             self.state.keys.insert(key.bytes(), FINISHED);
+            self.state.index.take_back(line);
         } else if partial_matches == 0 && !self.plan.acts_at_start && self.is_fresh(root, &mut 0) {
             self.state.stop(self.plan, root);
             let key = self.state.partitions.remove(partition).key;
             self.state.keys.remove(key.bytes());
+            self.state.index.take_back(line);
         }
     }
 }

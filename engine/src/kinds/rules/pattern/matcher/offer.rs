@@ -6,7 +6,7 @@ use super::{
     index::Line,
 };
 use crate::{
-    event::{GroupKey, Value},
+    event::GroupKey,
     kinds::rules::pattern::{
         binding::{Binding, SharedLink},
         formula::{Formula, Reading},
@@ -75,7 +75,7 @@ impl<'a> Turn<'a> {
     fn find_takers(&mut self, index: usize, filter: &Filter, partition: u32, event: &impl Candidate) {
         let line = match self.implied_key {
             Some(key) if filter.awaits_implied_key => key.line,
-            _ if filter.equalities.is_empty() && !self.plan.policy.is_keyed => Some(Line::COMMON),
+            _ if filter.equalities.is_empty() => Some(self.state.partitions[partition].line),
             _ => self.line_of_event(filter, partition, event),
         };
         let mut next = line.map_or(NO_RUN, |line| self.state.index.queue(line, index).first);
@@ -92,7 +92,8 @@ impl<'a> Turn<'a> {
     fn line_of_event(&mut self, filter: &Filter, partition: u32, event: &impl Candidate) -> Option<Line> {
         let (nothing, mut key) = (Binding::default(), GroupKey::default());
         let reading = Reading { event: Some(event), ..Reading::of(&nothing, self.clock.now) };
-        match fill_index_key(&mut key, self.plan, partition, filter.equalities.iter().map(|(own, _)| own), &reading) {
+        let (own, own_line) = (filter.equalities.iter().map(|(own, _)| own), self.state.partitions[partition].line);
+        match fill_index_key(&mut key, self.plan, own_line, own, &reading) {
             Ok(true) => return self.state.index.find(key.bytes()),
             Ok(false) => {}
             Err(reason) => self.listener.failed(self.state.found(partition, &nothing), &reason),
@@ -134,6 +135,9 @@ impl<'a> Turn<'a> {
             Some(ImpliedKey { bytes, line }) if self.plan.filters[filter].awaits_implied_key => {
                 Some(*line.get_or_insert_with(|| self.state.index.find_or_add(bytes)))
             }
+            _ if self.plan.filters[filter].equalities.is_empty() => {
+                Some(self.state.partitions[self.state.runs[id].partition].line)
+            }
             _ => self.line_of_run(id, filter),
         };
         if let Some(line) = line {
@@ -145,8 +149,8 @@ impl<'a> Turn<'a> {
     fn line_of_run(&mut self, id: RunId, filter: usize) -> Option<Line> {
         let run = &self.state.runs[id];
         let earlier = self.plan.filters[filter].equalities.iter().map(|(_, earlier)| earlier);
-        let (mut key, lane) = (GroupKey::default(), self.state.partitions[run.partition].lane);
-        match fill_index_key(&mut key, self.plan, lane, earlier, &Reading::of(&run.binding, self.clock.now)) {
+        let (mut key, own_line) = (GroupKey::default(), self.state.partitions[run.partition].line);
+        match fill_index_key(&mut key, self.plan, own_line, earlier, &Reading::of(&run.binding, self.clock.now)) {
             Ok(true) => return Some(self.state.index.find_or_add(key.bytes())),
             Ok(false) => {}
             Err(reason) => self.listener.failed(self.state.found(run.partition, &run.binding), &reason),
@@ -160,12 +164,12 @@ impl<'a> Turn<'a> {
 pub(super) fn fill_index_key<'f>(
     key: &mut GroupKey,
     plan: &Plan,
-    lane: u32,
+    own_line: Line,
     formulas: impl Iterator<Item = &'f Formula>,
     reading: &Reading<'f>,
 ) -> Result<bool, String> {
     if plan.policy.is_keyed {
-        key.push(&Value::Int(lane.into()));
+        key.push(&own_line.as_value());
     }
     for formula in formulas {
         if !formula.extend_key(key, reading)? {

@@ -44,7 +44,7 @@ impl Recent {
     }
 
     pub fn next_deadline(&self) -> Option<Moment> {
-        self.endings.next().into_iter().chain(self.lapses.next()).min()
+        Moment::earlier(self.endings.next(), self.lapses.next())
     }
 
     /// Returns whether the event fits any step.

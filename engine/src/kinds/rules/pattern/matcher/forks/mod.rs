@@ -17,6 +17,7 @@ use smallvec::SmallVec;
 use super::{
     Clock, FINISHED, Found, Listener, Matcher, Turn,
     arena::{NO_RUN, Partition, RunId, Slab},
+    index::Line,
     inspect::Waiting,
 };
 use crate::{
@@ -63,6 +64,7 @@ struct Family {
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Lane {
     key: GroupKey,
+    line: Line,
     opened_by: Option<EventRef>,
     /// The family that the pattern started as.
     first: Option<u32>,
@@ -239,9 +241,10 @@ impl Forks {
     /// Adds a branch without any run.
     fn add_branch(&mut self, family: u32, chance: Chance) -> u32 {
         let lane = self.families[family].lane;
-        let Lane { key, opened_by, branches, .. } = &mut self.lanes[lane];
+        let Lane { key, line, opened_by, branches, .. } = &mut self.lanes[lane];
         *branches += 1;
-        let partition = Partition { key: key.clone(), root: NO_RUN, opened_by: *opened_by, partial_matches: 0, lane };
+        let partition =
+            Partition { key: key.clone(), root: NO_RUN, opened_by: *opened_by, partial_matches: 0, line: *line };
         let partition = self.matcher.partitions.insert(partition);
         if self.branches.len() <= partition as usize {
             self.branches.resize_with(partition as usize + 1, Branch::default);

@@ -97,9 +97,14 @@ impl Forks {
             Some(lane) => *lane,
             None if !plan.is_opened_by(event) => return Ok(None),
             None => {
-                let (opened_by, unopened) = (Some(event.id()), Some(Chance::CERTAIN));
-                let lane =
-                    self.lanes.insert(Lane { key: GroupKey::from_bytes(key), opened_by, unopened, ..Lane::default() });
+                let (line, opened_by, unopened) = (self.matcher.index.lend(), Some(event.id()), Some(Chance::CERTAIN));
+                let lane = self.lanes.insert(Lane {
+                    key: GroupKey::from_bytes(key),
+                    line,
+                    opened_by,
+                    unopened,
+                    ..Lane::default()
+                });
                 self.keys.insert(key, lane);
                 lane
             }
@@ -121,10 +126,13 @@ impl Forks {
         let reading = Reading { event: Some(event), ..Reading::of(&nothing, search.clock.now) };
         let found = Found { key: &self.lanes[lane].key, binding: &nothing, key_opened_by: None };
         for (index, filter) in plan.filters.iter().enumerate().filter(|(index, _)| event.fits(*index)) {
-            let mut key = GroupKey::default();
-            let has_key = fill_index_key(&mut key, plan, lane, filter.equalities.iter().map(|(own, _)| own), &reading);
-            let has_key = has_key.map_err(|reason| search.listener.failed(found, &reason)) == Ok(true);
-            let line = self.matcher.index.find(key.bytes()).filter(|_| has_key);
+            let mut line = Some(self.lanes[lane].line);
+            if !filter.equalities.is_empty() {
+                let (mut key, own) = (GroupKey::default(), filter.equalities.iter().map(|(own, _)| own));
+                let has_key = fill_index_key(&mut key, plan, self.lanes[lane].line, own, &reading);
+                let has_key = has_key.map_err(|reason| search.listener.failed(found, &reason)) == Ok(true);
+                line = self.matcher.index.find(key.bytes()).filter(|_| has_key);
+            }
             let (mut next, mut link) = (line.map_or(NO_RUN, |line| self.matcher.index.queue(line, index).first), None);
             while next != NO_RUN {
                 let run = &self.matcher.runs[next];

@@ -1,8 +1,9 @@
 //! Keeps the branches few: after each turn, drops those that ended, merges those alike, and gives up unlikely ones.
 
-use super::{FINISHED, Forks, MOST_BRANCHES, Search, Touched};
+use super::{Branch, FINISHED, Forks, MOST_BRANCHES, Search, Touched};
 use crate::{
     chance::{Chance, format_probability},
+    event::GroupKey,
     fault::RunError,
     kinds::rules::pattern::{
         matcher::{Turn, arena::NO_RUN},
@@ -50,8 +51,10 @@ impl Forks {
         if root != NO_RUN {
             self.matcher.stop(plan, root);
         }
-        self.lanes[self.matcher.partitions.remove(partition).lane].branches -= 1;
-        std::mem::take(&mut self.branches[partition as usize]).chance
+        self.matcher.partitions.remove(partition);
+        let Branch { chance, family, .. } = std::mem::take(&mut self.branches[partition as usize]);
+        self.lanes[self.families[family].lane].branches -= 1;
+        chance
     }
 
     fn drop_ended(&mut self, family: u32, plan: &Plan) {
@@ -133,7 +136,7 @@ impl Forks {
     fn release_if_idle(&mut self, lane: u32, search: &mut Search<'_>) {
         let own = &self.lanes[lane];
         if own.branches == 0 && own.unopened.is_none() {
-            let key = self.lanes.remove(lane).key;
+            let key = self.remove_lane(lane);
             return self.keys.insert(key.bytes(), FINISHED);
         }
         let is_alone = |first: &u32| own.branches == 1 && self.families[*first].is_whole && !search.plan.acts_at_start;
@@ -143,7 +146,14 @@ impl Forks {
         if is_empty && Turn::new(&mut self.matcher, search.plan, search.clock, search.listener).is_fresh(root, &mut 0) {
             self.end(only, search.plan);
             self.families.remove(family);
-            self.keys.remove(self.lanes.remove(lane).key.bytes());
+            let key = self.remove_lane(lane);
+            self.keys.remove(key.bytes());
         }
+    }
+
+    fn remove_lane(&mut self, lane: u32) -> GroupKey {
+        let lane = self.lanes.remove(lane);
+        self.matcher.index.take_back(lane.line);
+        lane.key
     }
 }
