@@ -1,10 +1,6 @@
 //! Cuts an input into chunks of whole records, which can then be decoded in parallel.
 
-use std::{
-    collections::VecDeque,
-    io::{self, Read},
-    sync::Arc,
-};
+use std::io::{self, Read};
 
 use arrow_array::RecordBatch;
 use serde::{Deserialize, Serialize};
@@ -15,7 +11,6 @@ use super::{
     stream::{Stream, read_some},
     text::line_feeds,
 };
-use crate::pool::{Pool, Task};
 
 /// Large enough that handing a chunk to a thread costs nothing, and small enough to stay in its cache.
 pub const CHUNK_BYTES: usize = 384 << 10;
@@ -128,44 +123,5 @@ impl Chunks for TextChunks {
 
     fn position(&self) -> Position {
         self.position
-    }
-}
-
-/// Works on the coming chunks on the pool, and gives the results in order.
-pub struct Ahead<T> {
-    /// `None` once they have ended or failed.
-    chunks: Option<Box<dyn Chunks>>,
-    work: Arc<dyn Fn(Chunk) -> T + Send + Sync>,
-    pool: Pool,
-    queue: VecDeque<io::Result<(Task<T>, Position)>>,
-}
-
-impl<T: Send + 'static> Ahead<T> {
-    pub fn new(chunks: Box<dyn Chunks>, pool: &Pool, work: impl Fn(Chunk) -> T + Send + Sync + 'static) -> Self {
-        Ahead { chunks: Some(chunks), work: Arc::new(work), pool: pool.clone(), queue: VecDeque::new() }
-    }
-
-    /// How many chunks it takes to keep every thread busy.
-    pub fn full_depth(&self) -> usize {
-        2 * self.pool.threads() - 1
-    }
-
-    /// The next result and the position after its chunk. `depth` chunks are kept in hand.
-    pub fn next(&mut self, depth: usize) -> io::Result<Option<(T, Position)>> {
-        while self.queue.len() < depth
-            && let Some(chunks) = &mut self.chunks
-        {
-            match chunks.next() {
-                Ok(Some(chunk)) => {
-                    let work = self.work.clone();
-                    self.queue.push_back(Ok((self.pool.prefetch(move || work(chunk)), chunks.position())));
-                }
-                ended => {
-                    self.queue.extend(ended.err().map(Err));
-                    self.chunks = None;
-                }
-            }
-        }
-        Ok(self.queue.pop_front().transpose()?.map(|(task, position)| (task.wait(), position)))
     }
 }

@@ -4,6 +4,7 @@
 //! whole records, one after another. A finite file's chunks are surveyed, in parallel, for types and disorder, which
 //! gives a [`Dataset`]. Then a [`Decoder`] turns chunks into batches, again in parallel.
 
+mod ahead;
 mod cells;
 mod chunks;
 mod columnar;
@@ -31,8 +32,9 @@ mod transcript;
 mod words;
 mod workbook;
 
+pub use ahead::Ahead;
 pub use cells::{LineForm, MISSING, logfmt_object};
-pub use chunks::{Ahead, CHUNK_BYTES, Position};
+pub use chunks::{CHUNK_BYTES, Position};
 pub use convert::converted_column;
 pub use dataset::{DataFile, Dataset, Depth};
 pub use decoded::{Decoded, Placement, Unreadable};

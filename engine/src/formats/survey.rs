@@ -4,8 +4,9 @@ use std::{path::Path, sync::Arc};
 
 use super::{
     DecimalMark, ReadOptions, Remark,
+    ahead::Ahead,
     cells::Convention,
-    chunks::{Ahead, CHUNK_BYTES, Position},
+    chunks::{CHUNK_BYTES, Position},
     decoded::{Findings, Trouble},
     decoder::survey_chunk,
     layout::{Body, Layout},
