@@ -182,17 +182,6 @@ impl<T: ArrowPrimitiveType> Numbers<T> {
     }
 }
 
-/// A column with the number of each item. `None` is null.
-#[inline(always)]
-pub fn numbers<T: ArrowPrimitiveType, Item>(
-    items: impl ExactSizeIterator<Item = Item>,
-    number: impl FnMut(Item) -> Option<T::Native>,
-) -> PrimitiveArray<T> {
-    let mut numbers = Numbers::new(items.len());
-    numbers.extend(items, number);
-    numbers.finish()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, fmt::Write};
 
+use arrow_array::Int64Array;
+
 use super::{
     ReadOptions,
     layout::{Body, Layout},
@@ -53,6 +55,15 @@ impl Timing {
                 name.clone_into(field);
             }
         }
+    }
+
+    /// `None` unless each value of the one time field is plainly a count of units since 1970.
+    pub fn epoch_stamps(&self, numbers: &Int64Array) -> Option<Stamps> {
+        let mut times = vec![0; numbers.len()];
+        for (time, number) in times.iter_mut().zip(numbers.values()) {
+            *time = self.reader.read_epoch(*number)?;
+        }
+        Some(Stamps { times, ..Stamps::default() })
     }
 
     /// `value` gives a row's value of the time field with that index.

@@ -22,7 +22,7 @@ macro_rules! words {
             }
 
             #[inline(always)]
-            fn equal(self, byte: u8) -> u64 {
+            pub fn equal(self, byte: u8) -> u64 {
                 self.0.simd_eq(byte).to_bitmask()
             }
 
@@ -103,7 +103,7 @@ pub fn skip_digits(bytes: &[u8], at: usize) -> usize {
 
 /// So many lines are found at a time.
 pub const BLOCK_LINES: usize = 64;
-const STRIDE_BYTES: usize = 64;
+pub const STRIDE_BYTES: usize = 64;
 
 /// Finds where lines begin, a block at a time, so that they are still in the fastest cache when they are read.
 pub struct LineStarts<'a> {

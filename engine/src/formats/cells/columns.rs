@@ -4,19 +4,26 @@ use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
 
-use super::{CellTally, Table, grid::Grid, number::plain_int, typed};
+use super::{
+    CellTally, Table,
+    filling::{Filling, add_ints},
+    grid::Grid,
+    number::plain_int,
+};
 use crate::{
-    event::{Column, ColumnBuilder, Field, Schema, Slot, Type, Value, time_text::Evidence},
+    event::{Column, Field, Schema, Slot, Value, time_text::Evidence},
     formats::{
         DecimalMark,
-        convert::{converted_column, misfit},
         decoded::{Decoded, Draft, Findings, Placement, Rows, Trouble},
-        digits::{decimal_at, int_at, numbers},
+        digits::{Numbers, int_at},
         stamps::{Stamps, Timing},
         tally::{Tallies, Tally},
-        text::{Text, Views},
+        text::Text,
     },
 };
+
+/// So many rows stay in the cache while each of their columns is read.
+const BLOCK_ROWS: usize = 128;
 
 pub struct CellDecoder {
     table: Table,
@@ -38,7 +45,7 @@ impl CellDecoder {
         CellDecoder { table, schema, timing, sources, width: marks.len() }
     }
 
-    pub fn decode(&self, text: Text<'_>, first_line: u64, place: Placement) -> Decoded {
+    pub fn decode<'a>(&'a self, text: Text<'a>, first_line: u64, place: Placement) -> Decoded {
         let mut grid = self.table.split(text.as_str(), first_line);
         let mut misfits = Vec::new();
         for row in (0..grid.len()).take_while(|_| grid.width > self.width) {
@@ -48,81 +55,46 @@ impl CellDecoder {
                 misfits.push((row as u32, reason));
             }
         }
-        let slot = |(field, source): (&Field, &Option<(usize, DecimalMark)>)| match *source {
-            Some((column, mark)) => {
-                Slot::Own(self.column(text, Cells { grid: &grid, column, mark, field }, &mut misfits))
-            }
+        let filling = |(field, source): (&'a Field, &Option<(usize, DecimalMark)>)| {
+            source.map(|(column, mark)| Filling::new(text, field, column, mark, grid.len()))
+        };
+        let mut fillings: Vec<_> = self.schema.fields.iter().zip(&self.sources).map(filling).collect();
+        let time_column =
+            time_columns(&self.table, &grid, &self.timing).pop().filter(|_| self.timing.fields.len() == 1);
+        let mut epochs = time_column.flatten().map(|column| (column, Numbers::new(grid.len())));
+        for first in (0..grid.len()).step_by(BLOCK_ROWS) {
+            let rows = first..grid.len().min(first + BLOCK_ROWS);
+            fillings.iter_mut().flatten().for_each(|filling| filling.extend(&grid, rows.clone()));
+            epochs.take_if(|(column, ints)| {
+                add_ints(&grid, *column, rows, ints, |_| None);
+                ints.has_nulls()
+            });
+        }
+        let slot = |(field, filling): (&Field, Option<Filling<'_>>)| match filling {
+            Some(filling) => Slot::Own(filling.finish(&grid, &self.timing.reader, &mut misfits)),
             None => Slot::Own(Column::nulls(field.ty, grid.len())),
         };
+        let epochs = epochs.and_then(|(_, ints)| self.timing.epoch_stamps(&ints.finish()));
         let draft = Draft {
-            slots: self.schema.fields.iter().zip(&self.sources).map(slot).collect(),
+            slots: self.schema.fields.iter().zip(fillings).map(slot).collect(),
             raw: None,
-            stamps: stamps(&self.table, &grid, &self.timing, None),
+            stamps: epochs.unwrap_or_else(|| stamps(&self.table, &grid, &self.timing, None)),
             misfits,
             unreadable: std::mem::take(&mut grid.unreadable),
             text_bytes: text.as_str().len(),
         };
         draft.finish(&self.schema, &grid, place)
     }
-
-    fn column(&self, text: Text<'_>, cells: Cells<'_>, misfits: &mut Vec<(u32, String)>) -> Column {
-        let Cells { grid, column, mark, field } = cells;
-        let bytes = text.as_str().as_bytes();
-        let texts = (0..grid.len()).map(|row| grid.cell(row, column));
-        match field.ty {
-            Type::String => {
-                let mut views = Views::new(text, grid.len());
-                texts.for_each(|cell| if cell.is_empty() { views.push_null() } else { views.push(cell) });
-                Column::String(views.finish())
-            }
-            Type::Int => Column::Int(dispatch!(Level::new(), simd => numbers(0..grid.len(), #[inline(always)] |row| {
-                match grid.short_number(simd, row, column) {
-                    Some((place, 0)) => Some(int_at(simd, bytes, place)),
-                    _ if let Value::Int(int) = cells.value(row, misfits) => Some(int),
-                    _ => None,
-                }
-            }))),
-            Type::Float => {
-                Column::Float(dispatch!(Level::new(), simd => numbers(0..grid.len(), #[inline(always)] |row| {
-                    match (grid.short_number(simd, row, column), mark) {
-                        (Some((place, 0)), _) => Some(int_at(simd, bytes, place) as f64),
-                        (Some((place, decimals)), DecimalMark::Point) => Some(decimal_at(simd, bytes, place, decimals)),
-                        _ => cells.value(row, misfits).as_f64(),
-                    }
-                })))
-            }
-            Type::Timestamp => converted_column(texts.map(Value::from), field, &self.timing.reader, misfits),
-            Type::Bool | Type::Json => {
-                let mut values = ColumnBuilder::new(field.ty, grid.len());
-                (0..grid.len()).for_each(|row| values.push(&cells.value(row, misfits)));
-                values.finish()
-            }
-        }
-    }
 }
 
-/// One column of a grid, to be read as a field.
-#[derive(Clone, Copy)]
-struct Cells<'a> {
-    grid: &'a Grid<'a>,
-    column: usize,
-    mark: DecimalMark,
-    field: &'a Field,
-}
-
-impl<'a> Cells<'a> {
-    fn value(self, row: usize, misfits: &mut Vec<(u32, String)>) -> Value<'a> {
-        let cell = self.grid.cell(row, self.column);
-        typed(cell, self.field.ty, self.mark).unwrap_or_else(|| {
-            misfits.push((row as u32, misfit(self.field, cell)));
-            Value::Null
-        })
-    }
+/// By time field, the column that has it.
+fn time_columns(table: &Table, grid: &Grid<'_>, timing: &Timing) -> Vec<Option<usize>> {
+    let column = |name: &String| (0..grid.width).find(|column| table.heading(*column).name == *name);
+    timing.fields.iter().map(column).collect()
 }
 
 fn stamps(table: &Table, grid: &Grid<'_>, timing: &Timing, evidence: Option<&mut Evidence>) -> Stamps {
-    let column = |name: &String| (0..grid.width).find(|column| table.heading(*column).name == *name);
-    let columns: Vec<Option<usize>> = timing.fields.iter().map(column).collect();
+    let columns = time_columns(table, grid, timing);
     let value = |row, part: usize| {
         let Some(column) = columns[part] else { return Value::Null };
         let int = dispatch!(Level::baseline(), simd => match grid.short_number(simd, row, column) {

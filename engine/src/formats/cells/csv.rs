@@ -3,13 +3,17 @@
 //! A cell is quoted only if a quote opens it and another closes it just before a separator or a line end. Any other
 //! quote is text, so that one stray quote spoils at most its own row and not the rest of the file.
 
+use fearless_simd::{Level, Simd, dispatch};
 use memchr::{memchr, memrchr};
 
 use super::grid::Grid;
-use crate::formats::{
-    limits::COLUMNS,
-    text::{BYTE_ORDER_MARK, line_feeds},
-    words::find_either,
+use crate::{
+    event::ones,
+    formats::{
+        limits::COLUMNS,
+        text::{BYTE_ORDER_MARK, line_feeds},
+        words::{Load, STRIDE_BYTES, find_either},
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,11 +88,16 @@ impl Dialect {
 
     /// Adds the rows that `is_data` accepts, given their line and text. Rows of nothing but separators are left out.
     pub(super) fn split(self, grid: &mut Grid<'_>, has_comments: bool, is_data: impl Fn(u64, &str) -> bool) {
+        dispatch!(Level::new(), simd => self.split_with(simd, grid, has_comments, &is_data));
+    }
+
+    #[inline(always)]
+    fn split_with(self, simd: impl Simd, grid: &mut Grid<'_>, has_comments: bool, is_data: impl Fn(u64, &str) -> bool) {
         let (text, mut next, mut next_index) = (grid.text, 0, 0);
         while next < text.len() {
             let start = next + if text[next..].starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
             let index = next_index;
-            let (end, has_open_quote) = self.record(grid, start, &mut next_index);
+            let (end, has_open_quote) = self.record(simd, grid, start, &mut next_index);
             (next, next_index) = (end + 1, next_index + 1);
             let raw = text[start..end].trim_end_matches('\r');
             let is_empty =
@@ -107,8 +116,34 @@ impl Dialect {
     }
 
     /// Pushes one record's cells and counts the line feeds inside them. Gives its end, and whether a quote is left open.
-    #[inline]
-    fn record(self, grid: &mut Grid<'_>, mut at: usize, lines: &mut u32) -> (usize, bool) {
+    #[inline(always)]
+    fn record(self, simd: impl Simd, grid: &mut Grid<'_>, start: usize, lines: &mut u32) -> (usize, bool) {
+        let (bytes, mut at, mut cell) = (grid.text.as_bytes(), start, start);
+        // Up to the first quote or line end, the separators alone tell the cells, unless spaces have a meaning.
+        let is_plain = !self.is_padded && self.separator != b' ';
+        while is_plain && let Some(stride) = bytes[at..].first_chunk::<STRIDE_BYTES>() {
+            let stride = stride.word(simd);
+            let stops = stride.equal(b'\n') | stride.equal(b'\r') | stride.equal(b'"');
+            for place in ones(stride.equal(self.separator) & stops.wrapping_sub(1) & !stops) {
+                grid.push_span(cell, at + place);
+                cell = at + place + 1;
+            }
+            at += stops.trailing_zeros() as usize;
+            let end = match bytes[at..] {
+                _ if stops == 0 => continue,
+                [b'\n', ..] => at,
+                [b'\r', b'\n', ..] => at + 1,
+                _ => break,
+            };
+            grid.push_span(cell, at);
+            return (end, false);
+        }
+        self.cells_one_by_one(grid, cell, lines)
+    }
+
+    /// Like [`Dialect::record`], from the start of any cell on.
+    #[inline(never)]
+    fn cells_one_by_one(self, grid: &mut Grid<'_>, mut at: usize, lines: &mut u32) -> (usize, bool) {
         let (text, bytes) = (grid.text, grid.text.as_bytes());
         let mut has_open_quote = false;
         loop {
@@ -142,6 +177,37 @@ impl Dialect {
                 return (end, has_open_quote);
             }
             at = end + 1;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::words::levels;
+
+    #[test]
+    fn a_record_has_the_cells_that_are_found_one_by_one() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for level in levels().into_iter().cycle().take(4_000) {
+            let dialect = Dialect { separator: random.choice(*b",,\t ").unwrap(), is_padded: random.u8(..8) == 0 };
+            let oddities = random.usize(2..100);
+            let piece = |_| match random.usize(..oddities) {
+                0 => ["\"", "\"\"", "\r", "\r\n", "\n", "\n"][random.usize(..6)],
+                _ => ["a", "12", "é", ",", "\t", " "][random.usize(..6)],
+            };
+            let text: String = (0..150).map(piece).collect();
+            let read = |record: &dyn Fn(&mut Grid<'_>, &mut u32) -> (usize, bool)| {
+                let (mut grid, mut lines) = (Grid::new(&text, 1), 0);
+                let ending = record(&mut grid, &mut lines);
+                grid.end_row(0, ending.0, 0);
+                (grid.row(0).map(str::to_owned).collect::<Vec<_>>(), ending, lines)
+            };
+            assert_eq!(
+                read(&|grid, lines| dispatch!(level, simd => dialect.record(simd, grid, 0, lines))),
+                read(&|grid, lines| dialect.cells_one_by_one(grid, 0, lines)),
+                "{text:?}"
+            );
         }
     }
 }

@@ -174,6 +174,21 @@ impl<'a> Grid<'a> {
         }
     }
 
+    /// Where some rows of a column lie in the text. `None` if any is empty or had to be unescaped.
+    #[inline(always)]
+    pub(super) fn filled_places(
+        &self,
+        rows: Range<usize>,
+        column: usize,
+    ) -> Option<impl ExactSizeIterator<Item = Range<usize>>> {
+        let place = move |row: &Row| {
+            let span = self.cells[row.cells.start as usize..row.cells.end as usize].get(column);
+            span.map_or(0..0, |span| span.start as usize..span.end as usize)
+        };
+        let places = self.rows[rows].iter().map(place);
+        places.clone().all(|place| !place.is_empty() && place.end <= self.text.len()).then_some(places)
+    }
+
     /// The place in the text, and the decimals, of a cell that is just a [`ShortNumber`].
     #[inline(always)]
     pub(super) fn short_number<S: Simd>(&self, simd: S, row: usize, column: usize) -> Option<(Range<usize>, u8)> {

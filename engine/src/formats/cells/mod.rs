@@ -2,6 +2,7 @@
 
 mod columns;
 mod csv;
+mod filling;
 mod grid;
 mod header;
 mod lines;

@@ -133,7 +133,7 @@ impl JsonDecoder {
             Slot::InRaw { decoded: column.into(), demand }
         };
         let slots = makings.into_iter().enumerate().map(slot).collect();
-        let stamps = time_ints.and_then(|ints| time.epoch_stamps(&ints));
+        let stamps = time_ints.and_then(|ints| self.timing.epoch_stamps(&ints));
         let draft = Draft {
             slots,
             raw: Some(raw.finish()),

@@ -1,6 +1,6 @@
 //! Reads the events' times from their tokens.
 
-use arrow_array::{Int64Array, types::Int64Type};
+use arrow_array::types::Int64Type;
 use fearless_simd::{Level, dispatch};
 
 use super::{
@@ -81,15 +81,6 @@ impl<'a> TimeTokens<'a> {
     /// That of a time which is one field. It is the first.
     pub fn sole_token(&self) -> Option<usize> {
         (self.parts.len() == 1).then_some(0)
-    }
-
-    /// `None` unless each number is plainly a count of units since 1970.
-    pub fn epoch_stamps(&self, numbers: &Int64Array) -> Option<Stamps> {
-        let mut times = vec![0; numbers.len()];
-        for (time, number) in times.iter_mut().zip(numbers.values()) {
-            *time = self.timing.reader.read_epoch(*number)?;
-        }
-        Some(Stamps { times, ..Stamps::default() })
     }
 
     pub fn stamps(&self, text: &str, rows: usize, tokens: &[Vec<Token>], evidence: Option<&mut Evidence>) -> Stamps {
