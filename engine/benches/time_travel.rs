@@ -13,6 +13,10 @@ use std::{
 
 use weir_engine::{Breakpoint, LoadOptions, Move, Pipeline, Run, RunOptions, Session, SessionOptions, Target};
 
+/// That of the `weir` program.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const EVENTS: i64 = 10_000_000;
 const START_MS: i64 = 1_700_000_000_000;
 const PLACES: i64 = 20;

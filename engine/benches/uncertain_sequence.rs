@@ -7,6 +7,10 @@ use std::{error::Error, fmt::Write, path::Path, time::Instant};
 
 use weir_engine::{LoadOptions, Pipeline, Run, RunOptions};
 
+/// That of the `weir` program.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const EVENTS: u64 = 3_000_000;
 /// These stay the same with any number of events, and so does the share of them that match.
 const SPAN_MS: u64 = 300_000;

@@ -7,6 +7,10 @@ use std::{error::Error, fmt::Write, path::Path, time::Instant};
 
 use weir_engine::{LoadOptions, NodeReport, Pipeline, Report, Run, RunOptions, Status};
 
+/// That of the `weir` program.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const SIZES: [u64; 3] = [10_000, 100_000, 1_000_000];
 const MEASURED_EVENTS: u64 = 3_000_000;
 const RUNS: usize = 3;

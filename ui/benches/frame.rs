@@ -8,6 +8,10 @@ use std::{
 use egui::{Context, Event, Key, Modifiers, PointerButton, Pos2, RawInput, Rect, pos2, vec2};
 use weir_ui::Studio;
 
+/// That of the `weir` program.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const CHAINS: usize = 25;
 const CHAIN_LENGTH: usize = 20;
 const FRAMES: usize = 200;

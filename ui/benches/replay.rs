@@ -12,6 +12,10 @@ use egui::{Context, Event, Key, Modifiers, Pos2, RawInput, Rect, vec2};
 use weir_engine::{LoadOptions, Pipeline, Run, RunOptions};
 use weir_ui::Studio;
 
+/// That of the `weir` program.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const FRAME: Duration = Duration::from_micros(16_667);
 
 const MAKE_DATA: &str = "weir: 1
