@@ -15,7 +15,7 @@ use crate::{
     formats::{
         DecimalMark,
         decoded::{Decoded, Draft, Findings, Placement, Rows, Trouble},
-        digits::{Numbers, int_at},
+        digits::Numbers,
         stamps::{Stamps, Timing},
         tally::{Tallies, Tally},
         text::Text,
@@ -59,9 +59,11 @@ impl CellDecoder {
             source.map(|(column, mark)| Filling::new(text, field, column, mark, grid.len()))
         };
         let mut fillings: Vec<_> = self.schema.fields.iter().zip(&self.sources).map(filling).collect();
-        let time_column =
-            time_columns(&self.table, &grid, &self.timing).pop().filter(|_| self.timing.fields.len() == 1);
-        let mut epochs = time_column.flatten().map(|column| (column, Numbers::new(grid.len())));
+        // Read apart from the `int` field of that column, which also takes spellings such as 1,000 that are no time.
+        let mut epochs = match time_columns(&self.table, &grid, &self.timing)[..] {
+            [Some(column)] => Some((column, Numbers::new(grid.len()))),
+            _ => None,
+        };
         for first in (0..grid.len()).step_by(BLOCK_ROWS) {
             let rows = first..grid.len().min(first + BLOCK_ROWS);
             fillings.iter_mut().flatten().for_each(|filling| filling.extend(&grid, rows.clone()));
@@ -97,11 +99,7 @@ fn stamps(table: &Table, grid: &Grid<'_>, timing: &Timing, evidence: Option<&mut
     let columns = time_columns(table, grid, timing);
     let value = |row, part: usize| {
         let Some(column) = columns[part] else { return Value::Null };
-        let int = dispatch!(Level::baseline(), simd => match grid.short_number(simd, row, column) {
-            Some((place, 0)) => Some(int_at(simd, grid.text.as_bytes(), place)),
-            _ => None,
-        });
-        if let Some(int) = int {
+        if let Some(int) = dispatch!(Level::baseline(), simd => grid.short_int(simd, row, column)) {
             return Value::Int(int);
         }
         match grid.cell(row, column) {

@@ -107,8 +107,7 @@ pub(super) fn add_ints(
     ints: &mut Numbers<Int64Type>,
     mut otherwise: impl FnMut(usize) -> Option<i64>,
 ) {
-    dispatch!(Level::new(), simd => ints.extend(rows, #[inline(always)] |row| match grid.short_number(simd, row, column) {
-        Some((place, 0)) => Some(int_at(simd, grid.text.as_bytes(), place)),
-        _ => otherwise(row),
+    dispatch!(Level::new(), simd => ints.extend(rows, #[inline(always)] |row| {
+        grid.short_int(simd, row, column).or_else(|| otherwise(row))
     }));
 }

@@ -9,7 +9,7 @@ use crate::{
     event::Type,
     formats::{
         decoded::{Rows, Unreadable},
-        digits::ShortNumber,
+        digits::{ShortNumber, int_at},
         words::word_at,
     },
 };
@@ -174,6 +174,13 @@ impl<'a> Grid<'a> {
         }
     }
 
+    /// A cell's [`Span`], if the row is long enough to have it.
+    #[inline(always)]
+    fn place(&self, row: &Row, column: usize) -> Option<Range<usize>> {
+        let span = self.cells[row.cells.start as usize..row.cells.end as usize].get(column)?;
+        Some(span.start as usize..span.end as usize)
+    }
+
     /// Where some rows of a column lie in the text. `None` if any is empty or had to be unescaped.
     #[inline(always)]
     pub(super) fn filled_places(
@@ -181,22 +188,25 @@ impl<'a> Grid<'a> {
         rows: Range<usize>,
         column: usize,
     ) -> Option<impl ExactSizeIterator<Item = Range<usize>>> {
-        let place = move |row: &Row| {
-            let span = self.cells[row.cells.start as usize..row.cells.end as usize].get(column);
-            span.map_or(0..0, |span| span.start as usize..span.end as usize)
-        };
-        let places = self.rows[rows].iter().map(place);
+        let places = self.rows[rows].iter().map(move |row| self.place(row, column).unwrap_or_default());
         places.clone().all(|place| !place.is_empty() && place.end <= self.text.len()).then_some(places)
     }
 
     /// The place in the text, and the decimals, of a cell that is just a [`ShortNumber`].
     #[inline(always)]
     pub(super) fn short_number<S: Simd>(&self, simd: S, row: usize, column: usize) -> Option<(Range<usize>, u8)> {
-        let cells = self.rows[row].cells;
-        let span = self.cells[cells.start as usize..cells.end as usize].get(column)?;
-        let place = span.start as usize..span.end as usize;
+        let place = self.place(&self.rows[row], column)?;
         let number = ShortNumber::starting(simd, word_at(self.text.as_bytes(), place.start)?)?;
         (number.len == place.len()).then_some((place, number.decimals))
+    }
+
+    /// The value of a cell that is just a [`ShortNumber`] without decimals.
+    #[inline(always)]
+    pub(super) fn short_int<S: Simd>(&self, simd: S, row: usize, column: usize) -> Option<i64> {
+        match self.short_number(simd, row, column) {
+            Some((place, 0)) => Some(int_at(simd, self.text.as_bytes(), place)),
+            _ => None,
+        }
     }
 
     pub fn row(&self, row: usize) -> impl Iterator<Item = &str> + Clone {

@@ -64,14 +64,13 @@ impl Index {
     }
 
     pub fn find_or_add(&mut self, values: &[u8]) -> Line {
-        let new_line = || self.free.pop().unwrap_or_else(|| grow(&mut self.queues, self.waiting.len()));
-        *self.lines.get_or_insert_with(values, new_line)
+        *self.lines.get_or_insert_with(values, || empty_line(&mut self.free, &mut self.queues, self.waiting.len()))
     }
 
     /// A line that no search finds and no sweep frees.
     #[inline]
     pub fn lend(&mut self) -> Line {
-        self.free.pop().unwrap_or_else(|| grow(&mut self.queues, self.waiting.len()))
+        empty_line(&mut self.free, &mut self.queues, self.waiting.len())
     }
 
     /// No run may wait in it any more.
@@ -146,8 +145,12 @@ impl Index {
     }
 }
 
-fn grow(queues: &mut Vec<Queue>, filters: usize) -> Line {
-    let first = queues.len();
-    queues.resize(first + filters, EMPTY);
-    Line(first as u32)
+/// A freed line, or else a new one.
+#[inline]
+fn empty_line(free: &mut Vec<Line>, queues: &mut Vec<Queue>, filters: usize) -> Line {
+    free.pop().unwrap_or_else(|| {
+        let first = queues.len();
+        queues.resize(first + filters, EMPTY);
+        Line(first as u32)
+    })
 }
