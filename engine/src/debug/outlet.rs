@@ -65,7 +65,12 @@ impl Outlet {
         let is_first = bequest.printer.is_none();
         let printer = bequest.printer.unwrap_or_else(|| Printer::new(stdout));
         let mut outlet = Outlet { sinks: Vec::new(), collectors: Vec::new(), printer };
-        let terms = Terms { appends: plan.is_live(), is_patient: plan.is_live(), ..Terms::default() };
+        let terms = Terms {
+            appends: plan.is_live(),
+            has_live_source: plan.is_live(),
+            is_patient: plan.is_live(),
+            ..Terms::default()
+        };
         for (index, node) in plan.nodes.iter().enumerate() {
             let Behaviour::Sink(sink) = &node.behaviour else { continue };
             let intake = || Intake { node: index, fed: Key::MIN };
@@ -76,7 +81,7 @@ impl Outlet {
             if is_muted || plan.mutes(node) {
                 continue;
             }
-            let open = || Outbox::open(node, sink, terms, bequest.sinks.remove(&node.id));
+            let open = || Outbox::open(node, sink, terms.clone(), bequest.sinks.remove(&node.id));
             let writer =
                 (!sink.is_standard_output()).then(open).transpose().map_err(|error| error.in_node(&node.id))?;
             if writer.is_none() && is_first {

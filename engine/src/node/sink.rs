@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Link;
+use super::{Link, SinkFolder};
 use crate::{chart::Chart, event::Batch, fault::RunError};
 
 /// A sink's fixed plan. Batches are encoded on any thread in any order, then written in order.
@@ -76,6 +76,8 @@ pub struct Encoded {
 pub struct SinkContext {
     /// Whether to append as events come. If not, the sink writes beside its target and replaces that at the end.
     pub is_live: bool,
+    /// Whether the run has a live source, and so must outlast whatever goes wrong at the destination.
+    pub has_live_source: bool,
     /// Whether checkpoints are kept on disk, so that a later run may resume this one.
     pub is_durable: bool,
     /// Whether the run that saved the checkpoint may have written more after it.
@@ -88,6 +90,7 @@ pub struct SinkContext {
     /// again under the same numbers, so this and `stream_id` make a stable id, and tell what a database already has.
     pub first_event: u64,
     pub link: Link,
+    pub folder: SinkFolder,
 }
 
 /// The events that a sink has been given and has not passed on yet.

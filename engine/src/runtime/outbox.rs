@@ -1,6 +1,6 @@
 //! An open sink, and what it takes to carry it over a checkpoint or a reload without losing an event.
 
-use std::{collections::BTreeMap, sync::Arc, time::Instant};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use crate::{
     event::{Batch, KeptBatch, Type},
     fault::RunError,
     journal::new_stream_id,
-    node::{Backlog, Backoff, Behaviour, Encoded, Link, Sink, SinkContext, SinkWriter},
+    node::{Backlog, Backoff, Behaviour, Encoded, Link, Sink, SinkContext, SinkFolder, SinkWriter},
     plan::{Plan, PlanNode},
 };
 
@@ -17,10 +17,12 @@ use crate::{
 const MOST_WAITING: usize = 50_000;
 
 /// How all the sinks of a run are opened.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Terms {
     pub appends: bool,
-    pub is_durable: bool,
+    pub has_live_source: bool,
+    /// The folder in which checkpoints are kept, so that a later run may resume this one.
+    pub state: Option<PathBuf>,
     /// Whether the run that saved the checkpoint may have written more after it.
     pub follows_crash: bool,
     /// Whether events wait for a sink that cannot be opened, since an edit may yet put it right.
@@ -87,10 +89,19 @@ impl Outbox {
             None => (new_stream_id(), 0, Vec::new(), None),
         };
         let waiting: Vec<Batch> = unsent.iter().map(|events| events.fitted_to(&schema)).collect();
-        let Terms { appends: is_live, is_durable, follows_crash, is_patient } = terms;
-        let link = Link::default();
+        let is_patient = terms.is_patient;
         let mut outbox = Outbox {
-            cx: SinkContext { is_live, is_durable, follows_crash, saved: writer, stream_id, first_event, link },
+            cx: SinkContext {
+                is_live: terms.appends,
+                has_live_source: terms.has_live_source,
+                is_durable: terms.state.is_some(),
+                follows_crash: terms.follows_crash,
+                saved: writer,
+                stream_id,
+                first_event,
+                link: Link::default(),
+                folder: SinkFolder::of(&node.id, terms.state.as_deref()),
+            },
             given: first_event + count(&waiting),
             sink: sink.clone(),
             retry: (Instant::now(), Backoff::default()),

@@ -75,9 +75,9 @@ impl Keeper {
             options: options.run.copy(),
             terms: Terms {
                 appends: state.is_some(),
-                is_durable: state.is_some(),
-                follows_crash: false,
+                state: state.map(|state| state.path().to_owned()),
                 is_patient: options.watch,
+                ..Terms::default()
             },
             streams: Streams::new(storage, id, false),
             pipeline: pantry.stock(&pipeline)?,
@@ -89,7 +89,8 @@ impl Keeper {
     }
 
     pub fn setting(&self) -> Setting {
-        let mut setting = Setting { streams: Some(self.streams.clone()), terms: self.terms, ..Setting::default() };
+        let mut setting =
+            Setting { streams: Some(self.streams.clone()), terms: self.terms.clone(), ..Setting::default() };
         if let Some((epoch, recording)) = self.epoch.zip(self.pipeline.basis.recording.as_ref()) {
             let is_last = epoch + 1 == recording.epochs.len();
             let marks = Some(recording.epochs[epoch].ended_at.clone().unwrap_or_default());

@@ -77,6 +77,7 @@ impl Run {
         let batch_size = options.batch_size.unwrap_or_else(|| default_batch_size(&plan)).max(1);
         let (parker, mut setting) = (Parker::new(), options.setting);
         setting.terms.appends |= plan.is_live();
+        setting.terms.has_live_source = plan.is_live();
         if setting.pauses_at.is_none() && setting.ends_at.is_none() {
             setting.ends_at = plan.replay.as_ref().and_then(|replay| replay.stopped_at().cloned());
         }
@@ -99,8 +100,10 @@ impl Run {
                     None | Some(SavedState::New { .. }) => printer.write(&sink.preamble()).map(|()| Memory::None),
                     _ => Ok(Memory::None),
                 },
-                Behaviour::Sink(sink) => Outbox::open(node, sink, setting.terms, setting.legacies.remove(&node.id))
-                    .map(|outbox| Memory::Writer(Box::new(outbox))),
+                Behaviour::Sink(sink) => {
+                    Outbox::open(node, sink, setting.terms.clone(), setting.legacies.remove(&node.id))
+                        .map(|outbox| Memory::Writer(Box::new(outbox)))
+                }
                 _ => Ok(Memory::None),
             };
             memories.push(memory.map_err(|error| error.in_node(&node.id))?);
