@@ -39,7 +39,7 @@ pub use convert::converted_column;
 pub use dataset::{DataFile, Dataset, Depth};
 pub use decoded::{Decoded, Placement, Unreadable};
 pub use decoder::Decoder;
-pub use edge::{StreamMark, StreamTranscriber, transcribe_message};
+pub use edge::{StreamMark, StreamTranscriber, expanded_limit, transcribe_message};
 pub use inspect::{Inspection, TimeRange, inspect};
 pub use json::json_object;
 pub use layout::ShareRead;

@@ -15,6 +15,9 @@ use super::{
 };
 use crate::event::Schema;
 
+/// A stream gives about this much JSON at a time. Each row repeats the header's names, so a little text can make a lot.
+pub(super) const PIECE_BYTES: usize = 1 << 20;
+
 /// Records of any format, written out as JSON.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transcript {
@@ -32,6 +35,8 @@ pub struct Transcripts {
     layout: Layout,
     options: ReadOptions,
     chunks: Box<dyn Chunks>,
+    /// What the last piece left of its chunk, and the line at which that starts.
+    rest: Option<(String, u64)>,
 }
 
 impl Transcripts {
@@ -39,14 +44,26 @@ impl Transcripts {
     pub fn of_stream(stream: Box<dyn Read + Send>, options: &ReadOptions) -> Result<Transcripts, Remark> {
         let (mut layout, chunks) = Layout::of_stream(stream, options)?;
         respell_time(&mut layout, options);
-        Ok(Transcripts { layout, options: options.clone(), chunks })
+        Ok(Transcripts { layout, options: options.clone(), chunks, rest: None })
     }
 
     /// Waits for at least one whole record. `None` at the end.
     pub fn next(&mut self) -> Result<Option<Transcript>, Remark> {
-        let Some(Chunk { first_line, content: Content::Text(bytes) }) = self.chunks.next()? else { return Ok(None) };
-        let text = String::from_utf8(bytes).unwrap_or_else(|invalid| repaired(invalid.as_bytes()));
-        Ok(Some(transcribe(&self.layout, &text, first_line, &self.options)))
+        let (text, first_line) = match self.rest.take() {
+            Some(rest) => rest,
+            None => match self.chunks.next()? {
+                Some(Chunk { first_line, content: Content::Text(bytes) }) => {
+                    (String::from_utf8(bytes).unwrap_or_else(|invalid| repaired(invalid.as_bytes())), first_line)
+                }
+                _ => return Ok(None),
+            },
+        };
+        let piece = transcribe(&self.layout, &text, first_line, &self.options, PIECE_BYTES);
+        self.rest = piece.stopped_after.and_then(|lines| {
+            let end = memchr::memchr_iter(b'\n', text.as_bytes()).nth(lines as usize - 1)?;
+            Some((text[end + 1..].to_owned(), first_line + lines))
+        });
+        Ok(Some(piece.records))
     }
 }
 
@@ -61,20 +78,34 @@ pub(super) fn respell_time(layout: &mut Layout, options: &ReadOptions) {
     }
 }
 
+/// The first records of a text.
+pub(super) struct Piece {
+    pub records: Transcript,
+    /// How many lines they took, if there was no room for the rest.
+    pub stopped_after: Option<u64>,
+}
+
 /// Whole records, which start at `first_line` of their input. Those of a JSON document are one a line already.
-pub(super) fn transcribe(layout: &Layout, text: &str, first_line: u64, options: &ReadOptions) -> Transcript {
+///
+/// Rows stop once they fill `room` bytes. The other formats grow by a small factor at most.
+pub(super) fn transcribe(layout: &Layout, text: &str, first_line: u64, options: &ReadOptions, room: usize) -> Piece {
     let plain = layout.is_log().then(|| repaired(&without_colours(text.as_bytes())));
     let text = plain.as_deref().unwrap_or(text).trim_start_matches(BYTE_ORDER_MARK);
-    let lines = line_feeds(text.as_bytes()) + u64::from(!text.is_empty() && !text.ends_with('\n'));
-    let (mut objects, mut unreadable) = match &layout.body {
-        Body::Cells(table) => cells::rows_as_json(table, text, first_line, options),
-        Body::Logfmt => cells::logfmt_as_json(text, first_line, options),
-        _ => (text.as_bytes().to_vec(), Vec::new()),
+    let (mut objects, mut unreadable, next_line) = match &layout.body {
+        Body::Cells(table) => cells::first_rows_as_json(table, text, first_line, options, room),
+        Body::Logfmt => {
+            let (objects, unreadable) = cells::logfmt_as_json(text, first_line, options);
+            (objects, unreadable, None)
+        }
+        _ => (text.as_bytes().to_vec(), Vec::new(), None),
     };
+    let stopped_after = next_line.map(|line| line - first_line);
+    let all_lines = || line_feeds(text.as_bytes()) + u64::from(!text.is_empty() && !text.ends_with('\n'));
+    let lines = stopped_after.unwrap_or_else(all_lines);
     unreadable.iter_mut().for_each(|record| record.line -= first_line - 1);
     objects.resize(objects.len() + lines.saturating_sub(line_feeds(&objects)) as usize, b'\n');
     let json_lines = String::from_utf8(objects).unwrap_or_else(|invalid| repaired(invalid.as_bytes()));
-    Transcript { json_lines, unreadable, has_own_time: layout.has_own_time() }
+    Piece { records: Transcript { json_lines, unreadable, has_own_time: layout.has_own_time() }, stopped_after }
 }
 
 /// Turns transcripts into events.

@@ -18,5 +18,5 @@ pub use header::{csv_table, find_dialect};
 pub use lines::{LineForm, RecordStart};
 pub use logs::{access_log, is_level, leading_time, logfmt, syslog};
 pub use number::{MISSING, is_missing, typed};
-pub use objects::{logfmt_as_json, logfmt_object, rows_as_json};
+pub use objects::{first_rows_as_json, logfmt_as_json, logfmt_object, rows_as_json};
 pub use tally::{CellTally, Convention};

@@ -20,15 +20,33 @@ use crate::{
 
 /// A text's cells, each typed by itself unless its type is fixed or declared.
 pub fn rows_as_json(table: &Table, text: &str, first_line: u64, options: &ReadOptions) -> (Vec<u8>, Vec<Unreadable>) {
-    let grid = table.split(text, first_line);
+    let (objects, unreadable, _) = first_rows_as_json(table, text, first_line, options, usize::MAX);
+    (objects, unreadable)
+}
+
+/// Like [`rows_as_json`], but stops after the row that fills `room` bytes, and then gives the line of the next row.
+pub fn first_rows_as_json(
+    table: &Table,
+    text: &str,
+    first_line: u64,
+    options: &ReadOptions,
+    room: usize,
+) -> (Vec<u8>, Vec<Unreadable>, Option<u64>) {
+    let mut grid = table.split(text, first_line);
     let headings: Vec<_> = (0..grid.width.max(table.headings.len())).map(|column| table.heading(column)).collect();
     let types: Vec<_> = headings.iter().map(|heading| options.declared(&heading.name).or(heading.ty)).collect();
     let (mut out, mut line) = (Vec::with_capacity(text.len() * 2), first_line);
+    let required = headings.iter().rposition(|heading| !heading.is_optional).map_or(0, |last| last + 1);
     for row in 0..grid.len() {
+        if out.len() >= room {
+            let next_line = grid.line(row);
+            grid.unreadable.retain(|record| record.line < next_line);
+            return (out, grid.unreadable, Some(next_line));
+        }
         out.resize(out.len() + (grid.line(row) - line) as usize, b'\n');
         line = grid.line(row);
         out.push(b'{');
-        for (column, heading) in headings.iter().enumerate() {
+        for (column, heading) in headings.iter().enumerate().take(required.max(grid.row_width(row))) {
             let cell = grid.cell(row, column);
             if !(heading.is_optional && cell.is_empty()) {
                 json::write_separator(&mut out);
@@ -39,7 +57,7 @@ pub fn rows_as_json(table: &Table, text: &str, first_line: u64, options: &ReadOp
         }
         out.push(b'}');
     }
-    (out, grid.unreadable)
+    (out, grid.unreadable, None)
 }
 
 /// A cell's value without its column to go by. What is unclear or doesn't fit stays text.

@@ -17,14 +17,27 @@ use crate::formats::{
     json::json_object,
     layout::Body,
     stream::{encoding_of, unpack},
-    text::{BYTE_ORDER_MARK, repaired, without_colours},
+    text::{BYTE_ORDER_MARK, line_feeds, repaired, without_colours},
+    transcript::Piece,
 };
+
+/// How many times `max_size` a message's events may take as JSON.
+const MOST_EXPANSION: usize = 16;
+/// A small `max_size` still allows this much, so that it refuses no ordinary message that fits it.
+const LEAST_EXPANDED_LIMIT: usize = 16_000_000;
+/// What a record counts for at least. However short it is, it needs a key and columns, or a reason why it has none.
+const RECORD_OVERHEAD: usize = 128;
+
+/// The most memory that the records of one message may take, given its `max_size`.
+pub fn expanded_limit(most_bytes: usize) -> usize {
+    most_bytes.saturating_mul(MOST_EXPANSION).clamp(LEAST_EXPANDED_LIMIT, i32::MAX as usize)
+}
 
 /// The records of a datagram, a request or a broker's message. What cannot be read is among them too.
 pub fn transcribe_message(bytes: &[u8], options: &ReadOptions, most_bytes: usize) -> Transcript {
     match unpacked(bytes, most_bytes) {
         Ok(bytes) if bytes.len() > most_bytes => Transcript::of_too_long(&bytes, most_bytes),
-        Ok(bytes) => read(&bytes, options).unwrap_or_else(|why| Transcript::of_unreadable(&bytes, why)),
+        Ok(bytes) => read(&bytes, options, most_bytes).unwrap_or_else(|why| Transcript::of_unreadable(&bytes, why)),
         Err(error) => Transcript::of_unreadable(bytes, format!("the message cannot be unpacked: {error}")),
     }
 }
@@ -39,7 +52,7 @@ fn unpacked(bytes: &[u8], most_bytes: usize) -> std::io::Result<Cow<'_, [u8]>> {
     Ok(plain.into())
 }
 
-fn read(bytes: &[u8], options: &ReadOptions) -> Result<Transcript, String> {
+fn read(bytes: &[u8], options: &ReadOptions, most_bytes: usize) -> Result<Transcript, String> {
     let encoding = options.encoding.unwrap_or(if bytes.len() > 2 { encoding_of(bytes) } else { UTF_8 });
     let decoded = if encoding == UTF_8 { repaired(bytes) } else { encoding.decode(bytes).0.into_owned() };
     // Programs in C send the zero that ends their string.
@@ -54,6 +67,12 @@ fn read(bytes: &[u8], options: &ReadOptions) -> Result<Transcript, String> {
     if let Some(format) = detect::binary_format(bytes, options).map_err(|remark| remark.message)? {
         return Err(format!("{format} cannot be read from a message"));
     }
+    let room = expanded_limit(most_bytes);
+    let most_lines = (room / RECORD_OVERHEAD) as u64;
+    let too_many = || format!("the message has more than {most_lines} lines or records; send fewer at once");
+    if line_feeds(text.as_bytes()) >= most_lines {
+        return Err(too_many());
+    }
     let head = repaired(&without_colours(&text.as_bytes()[..text.len().min(HEAD_BYTES)]));
     let is_syslog = has_priority().is_match(text) && options.record_start.is_none();
     let head = if is_syslog { head.lines().next().unwrap_or_default() } else { &head };
@@ -64,7 +83,12 @@ fn read(bytes: &[u8], options: &ReadOptions) -> Result<Transcript, String> {
     {
         *start = RecordStart::Matching(has_priority().clone());
     }
-    let transcript = transcribe(&layout, text, 1, options);
+    let Piece { records: transcript, stopped_after: None } = transcribe(&layout, text, 1, options, room) else {
+        return Ok(Transcript::of_too_large(bytes, most_bytes));
+    };
+    if transcript.lines() > most_lines {
+        return Err(too_many());
+    }
     if layout.format == Format::Csv && transcript.json_lines.trim().is_empty() && transcript.unreadable.is_empty() {
         return Err("the message has a header and no rows; if it is a row, set `header_line: 0`".to_owned());
     }

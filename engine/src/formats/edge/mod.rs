@@ -7,7 +7,7 @@ mod tests;
 
 use std::io::{self, Cursor};
 
-pub use message::transcribe_message;
+pub use message::{expanded_limit, transcribe_message};
 pub use stream::{StreamMark, StreamTranscriber};
 
 use super::{
@@ -17,7 +17,7 @@ use super::{
     json::{self, DocumentChunks},
     layout::{Body, Layout},
     text::{BYTE_ORDER_MARK, line_feeds, repaired},
-    transcript,
+    transcript::{self, Piece},
 };
 use crate::event::{
     Micros, Value,
@@ -42,6 +42,13 @@ impl Transcript {
 
     pub fn of_too_long(start: &[u8], most_bytes: usize) -> Transcript {
         Transcript::of_unreadable(start, format!("the record is longer than the limit of {most_bytes} bytes"))
+    }
+
+    /// For a message that passes [`expanded_limit`].
+    pub fn of_too_large(start: &[u8], most_bytes: usize) -> Transcript {
+        let limit = expanded_limit(most_bytes);
+        let advice = "send fewer records at once, or raise `max_size`";
+        Transcript::of_unreadable(start, format!("the message's events take more than {limit} bytes as JSON; {advice}"))
     }
 
     /// Whether the events of both get their time in the same way, so that one may be appended to the other.
@@ -101,14 +108,16 @@ fn text_layout(sample: Sample<'_>, options: &ReadOptions) -> Result<Layout, Stri
     Ok(layout)
 }
 
-/// Whole records, which start at `first_line` of their input.
-fn transcribe(layout: &Layout, text: &str, first_line: u64, options: &ReadOptions) -> Transcript {
+/// Whole records, which start at `first_line` of their input, until they fill `room` bytes.
+fn transcribe(layout: &Layout, text: &str, first_line: u64, options: &ReadOptions, room: usize) -> Piece {
     let Body::JsonDocument(path) = &layout.body else {
-        return transcript::transcribe(layout, text, first_line, options);
+        return transcript::transcribe(layout, text, first_line, options, room);
     };
     match records_of_document(text, path) {
-        Ok(records) => transcript::transcribe(layout, &repaired(&records), first_line, options),
-        Err(error) => Transcript::of_unreadable(text.as_bytes(), error.to_string()),
+        Ok(records) => transcript::transcribe(layout, &repaired(&records), first_line, options, room),
+        Err(error) => {
+            Piece { records: Transcript::of_unreadable(text.as_bytes(), error.to_string()), stopped_after: None }
+        }
     }
 }
 

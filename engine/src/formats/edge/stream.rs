@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use serde::{Deserialize, Serialize};
 
-use super::{text_layout, transcribe};
+use super::{expanded_limit, text_layout, transcribe};
 use crate::formats::{
     ReadOptions, Transcript,
     cells::{Splitter, Table},
@@ -14,6 +14,7 @@ use crate::formats::{
     layout::{Body, Layout},
     stream::encoding_of,
     text::{BYTE_ORDER_MARK, line_feeds, repaired, without_colours},
+    transcript::PIECE_BYTES,
 };
 
 /// What it takes, beside the stream's first bytes, to go on after the records that have been given.
@@ -36,13 +37,24 @@ pub struct StreamTranscriber {
     held: Vec<u8>,
     /// How many of those bytes have been searched for line ends.
     searched: usize,
+    has_more: bool,
     mark: StreamMark,
 }
 
 impl StreamTranscriber {
     pub fn new(options: Arc<ReadOptions>, most_bytes: usize, ending: Option<String>) -> StreamTranscriber {
         let (encoding, mark) = (options.encoding, StreamMark::default());
-        StreamTranscriber { options, most_bytes, ending, encoding, layout: None, held: Vec::new(), searched: 0, mark }
+        StreamTranscriber {
+            options,
+            most_bytes,
+            ending,
+            encoding,
+            layout: None,
+            held: Vec::new(),
+            searched: 0,
+            has_more: false,
+            mark,
+        }
     }
 
     pub fn mark(&self) -> StreamMark {
@@ -54,9 +66,15 @@ impl StreamTranscriber {
         self.held.len()
     }
 
+    /// Whether whole records are held because the last push had no room for them. A push of no bytes gives the next.
+    pub fn has_more(&self) -> bool {
+        self.has_more
+    }
+
     /// Goes on from a mark. `head` is the stream's first `head_bytes`.
     pub fn resume(&mut self, head: &[u8], mark: StreamMark) -> Result<(), String> {
         (self.held, self.searched, self.mark) = (Vec::new(), 0, mark);
+        self.has_more = false;
         if !head.is_empty() {
             self.encoding.get_or_insert_with(|| encoding_of(head));
             self.layout = Some(self.detect(head)?);
@@ -64,9 +82,12 @@ impl StreamTranscriber {
         Ok(())
     }
 
-    /// The records that these bytes complete. An error says that the stream is in no format that can be read.
+    /// The records that these bytes complete, or the first of them: see [`StreamTranscriber::has_more`].
+    ///
+    /// An error says that the stream is in no format that can be read.
     pub fn push(&mut self, bytes: &[u8]) -> Result<Transcript, String> {
         self.held.extend_from_slice(bytes);
+        self.has_more = false;
         let mut out = Transcript::default();
         if self.encoding.is_none() && self.held.len() < 2 {
             return Ok(out);
@@ -91,14 +112,19 @@ impl StreamTranscriber {
                 (self.mark.is_skipping, self.mark.lines) = (true, self.mark.lines + 1);
                 continue;
             }
-            match self.whole_records(lines)? {
-                0 if is_overfull => self.release(lines, &mut out)?,
-                whole => self.release(whole, &mut out)?,
-            }
-            if !is_overfull {
+            let whole = match self.whole_records(lines)? {
+                0 if is_overfull => lines,
+                whole => whole,
+            };
+            let left = self.release_first(whole, PIECE_BYTES, &mut out)?;
+            if left == 0 && !is_overfull {
                 return Ok(out);
             }
             self.searched = 0;
+            if left > 0 || out.json_lines.len() >= PIECE_BYTES {
+                self.has_more = true;
+                return Ok(out);
+            }
         }
     }
 
@@ -162,8 +188,11 @@ impl StreamTranscriber {
 
     /// The length in `held` of the lines that are `text` when decoded.
     fn length_of(&self, text: &[u8]) -> usize {
-        let lines = line_feeds(text) as usize;
-        lines.checked_sub(1).and_then(|last| self.line_ends(0).nth(last)).unwrap_or(0)
+        self.length_of_lines(line_feeds(text))
+    }
+
+    fn length_of_lines(&self, lines: u64) -> usize {
+        (lines as usize).checked_sub(1).and_then(|last| self.line_ends(0).nth(last)).unwrap_or(0)
     }
 
     fn remove(&mut self, length: usize) {
@@ -217,17 +246,30 @@ impl StreamTranscriber {
         Ok(if whole == text.len() { lines } else { self.length_of(&text.as_bytes()[..whole]) })
     }
 
+    /// Gives up all of the first `length` bytes at once, so the limit of a message applies.
     fn release(&mut self, length: usize, out: &mut Transcript) -> Result<(), String> {
+        let left = self.release_first(length, expanded_limit(self.most_bytes), out)?;
+        if left > 0 {
+            out.append(Transcript::of_too_large(&self.held[..left], self.most_bytes));
+            self.mark.lines += self.line_ends(0).take_while(|end| *end <= left).count() as u64;
+            self.remove(left);
+        }
+        Ok(())
+    }
+
+    /// Gives the records of the first `length` bytes until they fill `room`, and says how many of the bytes are left.
+    fn release_first(&mut self, length: usize, room: usize, out: &mut Transcript) -> Result<usize, String> {
         if length > 0 && self.layout.is_none() {
             self.decide(length)?;
         }
-        if let Some(layout) = self.layout.as_ref().filter(|_| length > 0) {
-            let text = self.decoded(&self.held[..length]);
-            out.append(transcribe(layout, &text, self.mark.lines + 1, &self.options));
-            self.mark.lines += line_feeds(text.as_bytes());
-            self.remove(length);
-        }
-        Ok(())
+        let Some(layout) = self.layout.as_ref().filter(|_| length > 0) else { return Ok(0) };
+        let text = self.decoded(&self.held[..length]);
+        let piece = transcribe(layout, &text, self.mark.lines + 1, &self.options, room);
+        let taken = piece.stopped_after.map_or(length, |lines| self.length_of_lines(lines));
+        self.mark.lines += piece.stopped_after.unwrap_or_else(|| line_feeds(text.as_bytes()));
+        out.append(piece.records);
+        self.remove(taken);
+        Ok(length - taken)
     }
 }
 

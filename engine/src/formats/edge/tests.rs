@@ -96,3 +96,41 @@ fn silence_lets_out_whole_json_but_never_half_a_line() {
     assert_eq!(shown(&stream.push(b"\n{\"v\":2}\n{\"v\"").unwrap()), [r#"{"v":2}"#]);
     assert_eq!(shown(&stream.break_off()), ["!the input broke off in the middle of this record"]);
 }
+
+/// Rows of a few bytes, each of which takes 6 kB as JSON.
+fn table_with_long_names(rows: usize) -> String {
+    let rows: String = (0..rows).map(|row| format!("{row},\"x\ny\"\n")).collect();
+    format!("{},{}\n{rows}", "a".repeat(3000), "b".repeat(3000))
+}
+
+#[test]
+fn a_message_is_refused_whole_if_its_events_would_take_too_much_memory() {
+    let read = |text: &str| shown(&transcribe_message(text.as_bytes(), &ReadOptions::default(), 1_000_000));
+    assert_eq!(read(&table_with_long_names(2000)).len(), 2000);
+    for (text, expected) in [
+        (table_with_long_names(50_000), "!the message's events take more than 16000000 bytes as JSON"),
+        ("x\n".repeat(200_000), "!the message has more than 125000 lines or records"),
+        (format!("[{}{{}}]", "{},".repeat(200_000)), "!the message has more than 125000 lines or records"),
+    ] {
+        let records = read(&text);
+        assert!(records.len() == 1 && records[0].starts_with(expected), "{}", records.len());
+    }
+}
+
+#[test]
+fn a_stream_that_grows_as_json_comes_whole_in_small_pieces() {
+    let text = table_with_long_names(1000);
+    let options = ReadOptions { format: Some(Format::Csv), ..ReadOptions::default() };
+    let mut stream = StreamTranscriber::new(Arc::new(options.clone()), 1_000_000, None);
+    let mut pushed = vec![stream.push(text.as_bytes()).unwrap()];
+    while stream.has_more() {
+        pushed.push(stream.push(&[]).unwrap());
+    }
+    let mut pipe = transcript::Transcripts::of_stream(Box::new(Cursor::new(text.clone())), &options).unwrap();
+    let piped = std::iter::from_fn(|| pipe.next().unwrap()).collect();
+    let whole = transcribe_message(text.as_bytes(), &options, 1_000_000);
+    for pieces in [pushed, piped] {
+        assert!(pieces.iter().all(|piece| piece.json_lines.len() < transcript::PIECE_BYTES + 7000));
+        assert!(pieces.iter().map(|piece| &*piece.json_lines).collect::<String>() == whole.json_lines);
+    }
+}

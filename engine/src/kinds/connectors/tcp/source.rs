@@ -124,8 +124,12 @@ impl Tcp {
         let (mut buffer, mut heard) = (vec![0; DELIVERY_BYTES], None::<Instant>);
         loop {
             to.check_open()?;
-            let (mut records, read) = (Vec::new(), socket.read_turn(&mut buffer).map_err(|error| error.to_string()));
+            let has_more = matches!(&cutter, Cutter::Lines(stream) if stream.has_more());
+            let read =
+                if has_more { Ok(None) } else { socket.read_turn(&mut buffer).map_err(|error| error.to_string()) };
+            let mut records = Vec::new();
             let result = read.clone().and_then(|read| match read {
+                None if has_more => cutter.push(&[], to, &mut records),
                 Some(0) => cutter.finish(to, &mut records),
                 Some(count) => {
                     heard = Some(Instant::now());

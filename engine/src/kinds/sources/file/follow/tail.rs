@@ -87,7 +87,7 @@ impl Tail {
     pub fn skip_to_end(&mut self) -> Result<(), Trouble> {
         let end = self.seen.stamp.length;
         while self.length < end && self.stream.mark().head_bytes == 0 && self.read_more()?.is_some() {}
-        if self.length < end {
+        if self.length < end || self.stream.has_more() {
             let last = read_at(&self.file, end.saturating_sub(2), 2)?;
             let is_skipping = !last.ends_with(b"\n") && last != b"\n\0";
             self.go_to(end, StreamMark { is_skipping, ..self.stream.mark() })?;
@@ -128,7 +128,7 @@ impl Tail {
 
     /// Whether all that it held when last looked at has been delivered.
     pub fn is_caught_up(&self) -> bool {
-        self.ready.is_none() && self.length == self.seen.stamp.length
+        self.ready.is_none() && !self.stream.has_more() && self.length == self.seen.stamp.length
     }
 
     /// Whether nothing more is to be expected of it.
@@ -145,6 +145,9 @@ impl Tail {
 
     /// `None` at the end. The last bytes are read again with the new ones, so that no truncation can slip between.
     fn read_more(&mut self) -> Result<Option<Transcript>, Trouble> {
+        if self.stream.has_more() {
+            return self.stream.push(&[]).map(Some).map_err(Trouble::WrongFormat);
+        }
         let [first, last] = &mut self.edges;
         let bytes = read_at(&self.file, self.length - last.len() as u64, last.len() + DELIVERY_BYTES)?;
         let new = bytes.strip_prefix(&last[..]).ok_or(Trouble::Truncated)?;
@@ -165,12 +168,16 @@ impl Tail {
     pub fn fill(&mut self, to: &Reception<'_>) -> Result<(), Trouble> {
         let mut records = Transcript::default();
         self.seen.stamp = Stamp::of(&self.file.metadata()?);
-        while self.length != self.seen.stamp.length
+        while (self.length != self.seen.stamp.length || self.stream.has_more())
             && records.is_empty()
             && !to.inlet.is_closed()
             && let Some(more) = self.read_more()?
         {
             records = more;
+        }
+        if self.stream.has_more() {
+            // A file is not quiet while records that have been read wait their turn.
+            self.grew = Instant::now();
         }
         let (quiet, was_retired) = (self.grew.elapsed(), self.is_retired);
         if !was_retired && self.gone.is_some_and(|gone| gone.elapsed().min(quiet) > RETIRING_TIME) {
