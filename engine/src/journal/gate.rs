@@ -41,6 +41,7 @@ struct Gate {
     log: Arc<Log>,
     stream_id: String,
     is_patient: bool,
+    is_guest: bool,
     /// Never gets a message, and is cut off when the gate closes.
     open: Receiver<()>,
     shedder: Mutex<Shedder>,
@@ -64,6 +65,7 @@ impl OpenGate {
         stream_id: String,
         others: Arc<AtomicI64>,
         is_patient: bool,
+        is_guest: bool,
     ) -> Result<OpenGate, RunError> {
         let ((keep_open, open), (alive, threads_ended)) = (bounded(0), bounded(0));
         log.link.down(LinkStatus::CONNECTING);
@@ -72,6 +74,7 @@ impl OpenGate {
             log,
             stream_id,
             is_patient,
+            is_guest,
             open,
             shedder: Mutex::default(),
             deliveries_under_way: AtomicUsize::new(0),
@@ -240,5 +243,9 @@ impl Inlet for Gate {
 
     fn is_durable(&self) -> bool {
         self.log.folder.is_some()
+    }
+
+    fn is_guest(&self) -> bool {
+        self.is_guest
     }
 }

@@ -44,6 +44,7 @@ pub struct Streams {
     id: String,
     keeps: bool,
     is_patient: AtomicBool,
+    is_guest: AtomicBool,
     is_closed: AtomicBool,
     /// By rank.
     open: Mutex<HashMap<u16, Stream>>,
@@ -91,6 +92,7 @@ impl Streams {
             id,
             keeps,
             is_patient: false.into(),
+            is_guest: false.into(),
             is_closed: false.into(),
             open: Mutex::default(),
         })
@@ -99,6 +101,11 @@ impl Streams {
     /// Connectors started from now on never fail the run: an edit that is wrong can be put right by the next.
     pub fn be_patient(&self) {
         self.is_patient.store(true, Ordering::Relaxed);
+    }
+
+    /// Connectors started from now on take nothing from other runs: see [`crate::node::Inlet::is_guest`].
+    pub fn be_guest(&self) {
+        self.is_guest.store(true, Ordering::Relaxed);
     }
 
     /// Reads a source's journal. A run that reads [`Reach::Onwards`] has the source connect.
@@ -134,7 +141,8 @@ impl Streams {
             stream.gate = None;
             let id = format!("{}-{}", self.id, name.rank);
             let is_patient = self.is_patient.load(Ordering::Relaxed);
-            let gate = OpenGate::start(edge, stream.log.clone(), id, stream.others.clone(), is_patient)?;
+            let is_guest = self.is_guest.load(Ordering::Relaxed);
+            let gate = OpenGate::start(edge, stream.log.clone(), id, stream.others.clone(), is_patient, is_guest)?;
             stream.gate = Some((name.fingerprint, gate));
         }
         Ok(Tape::new(stream.log.clone(), stream.others.clone(), from, reach, waker))

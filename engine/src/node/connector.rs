@@ -41,6 +41,10 @@ pub trait Inlet: Send + Sync {
 
     /// Whether the journal is on disk, so that a later run may resume this one.
     fn is_durable(&self) -> bool;
+
+    /// Whether the run only looks at the stream, as the studio, the debugger and any muted run do. Another run of the
+    /// same pipeline may be at work, so a guest takes over no session, takes no share of messages, and commits nothing.
+    fn is_guest(&self) -> bool;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -54,7 +54,10 @@ impl Session {
         let storage = heritage.recorder.as_ref().map(Recorder::storage).or(pipeline.plan.as_deref().map(storage_of));
         let storage = storage.unwrap_or(Storage::Memory);
         let keeps = matches!(storage, Storage::Memory);
-        Session::open(Replays::new(&pipeline, &options, Streams::new(storage, id, keeps), None), options, heritage)
+        let streams = Streams::new(storage, id, keeps);
+        // Sinks may be armed at any moment, but a session keeps no state, so it never stands in for a server's run.
+        streams.be_guest();
+        Session::open(Replays::new(&pipeline, &options, streams, None), options, heritage)
     }
 
     /// A session of the edited pipeline that goes on from the furthest that this one has come, which then obeys no more

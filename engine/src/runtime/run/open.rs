@@ -82,6 +82,9 @@ impl Run {
             setting.ends_at = plan.replay.as_ref().and_then(|replay| replay.stopped_at().cloned());
         }
         let streams = setting.streams.take().unwrap_or_else(|| Streams::new(storage_of(&plan), new_stream_id(), false));
+        if options.muted {
+            streams.be_guest();
+        }
 
         // Sinks come first, so that no source acknowledges anything to a run that cannot start.
         let mut printer = setting.printer.take().unwrap_or_else(|| Printer::new(options.stdout));
