@@ -4,20 +4,23 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Batch, Record, Schema};
+use super::{Batch, Field, Record, Schema};
 
 /// A batch that can be written to disk, and given to a pipeline that has been edited since.
 #[derive(Clone, Debug)]
 pub struct KeptBatch(pub Batch);
 
 impl KeptBatch {
-    /// The events with this schema. If it is not the one that they had, its fields are read from their JSON.
+    /// The events with this schema. If its fields are not those that they had, they are read from the events' JSON.
     pub fn fitted_to(&self, schema: &Arc<Schema>) -> Batch {
         let events = &self.0;
-        if events.schema() == schema {
-            return events.clone();
+        // A stored schema doesn't say what is uncertain, so only names and types can be compared.
+        let is_same = |(had, has): (&Field, &Field)| had.name == has.name && had.ty == has.ty;
+        let had = &events.schema().fields;
+        if had.len() == schema.fields.len() && had.iter().zip(&schema.fields).all(is_same) {
+            return events.clone().with_columns(schema.clone(), []);
         }
-        let as_json = |row| Record::of_json(events.keys()[row], events.json(row));
+        let as_json = |row| events.record(row).with_only_json(events.json(row));
         Batch::from_records(schema, &(0..events.len()).map(as_json).collect::<Vec<_>>())
     }
 }

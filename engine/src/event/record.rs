@@ -31,6 +31,11 @@ impl Record {
         Record { key, start: key.time, raw: Some(object), cells: Vec::new(), doubt: None }
     }
 
+    /// The same event, with its times and doubts, whose fields are known only as this JSON object.
+    pub(super) fn with_only_json(self, object: String) -> Record {
+        Record { raw: Some(object), cells: Vec::new(), ..self }
+    }
+
     fn cell(&self, index: usize) -> &Cell {
         self.cells.get(index).unwrap_or(&Cell::InRaw)
     }

@@ -1,3 +1,5 @@
+mod stored;
+
 use std::{
     fs,
     io::Write,
@@ -402,26 +404,4 @@ fn a_live_session_forgets_its_oldest_events_and_says_so() {
     assert!(session.why(events[0].id, 0..10).unwrap_err().message().contains("no longer reaches"));
     session.go(Move::ContinueBackwards);
     assert!(session.wait().report.events_read >= 100);
-}
-
-/// `testdata/stored` holds what each released format wrote for `COUNTING`, with state in every kind of part.
-#[test]
-fn the_state_and_the_recording_of_every_release_still_open() {
-    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/stored");
-    for release in fs::read_dir(stored).unwrap().map(|entry| entry.unwrap().path()) {
-        let place = Place::with("");
-        for file in glob::glob(release.join("**/*").to_str().unwrap()).unwrap().flatten().filter(|path| path.is_file())
-        {
-            let copy = place.0.path().join(file.strip_prefix(&release).unwrap());
-            fs::create_dir_all(copy.parent().unwrap()).unwrap();
-            fs::copy(file, copy).unwrap();
-        }
-        let so_far = place.read("out.jsonl");
-        place.replay();
-        assert_eq!(place.read("out.jsonl"), so_far);
-        let mut run = place.start(&["state", "record"]);
-        while run.advance().unwrap() == Status::Running {}
-        assert!(!said(&mut run).contains("Warning"));
-        assert_eq!(place.read("out.jsonl"), place.read("expected.jsonl"));
-    }
 }
