@@ -18,6 +18,7 @@
 mod chance;
 mod chart;
 mod debug;
+mod disk;
 mod document;
 mod event;
 mod export;

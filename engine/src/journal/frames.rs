@@ -6,22 +6,27 @@ use std::{
     path::Path,
 };
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// A frame's length and its checksum.
-const HEAD_BYTES: usize = 16;
+use crate::disk::private;
+
+/// A frame starts with its length, the checksum of its body, and the checksum of its length.
+const HEAD_BYTES: usize = 24;
+/// In version 1 of every format, the length had no checksum.
+const FIRST_HEAD_BYTES: usize = 16;
 
 /// What a kind of file starts with.
 pub struct Format {
     pub magic: &'static [u8; 12],
+    /// The version that is written. Every earlier one is read too.
     pub version: u32,
 }
 
 /// What stands at some place in a file.
-pub enum Frame<T> {
-    /// With its length in the file.
-    Whole(T, u64),
+pub enum Frame {
+    /// Its body, and its length in the file.
+    Whole(Vec<u8>, u64),
     End,
     /// The file ends inside it, as it does after a crash.
     Torn,
@@ -35,12 +40,12 @@ impl Format {
         [&self.magic[..], &self.version.to_le_bytes()].concat()
     }
 
-    /// A version from the future is `Unsupported`, and anything else that is wrong is `InvalidData`.
-    pub fn check(&self, file: &mut impl Read) -> io::Result<()> {
+    /// Gives the file's version. One from the future is `Unsupported`, and anything else that is wrong is `InvalidData`.
+    fn check(&self, file: &mut impl Read) -> io::Result<u32> {
         let header = read_up_to(file, Format::BYTES)?;
         let version = header.strip_prefix(self.magic).and_then(|rest| rest.try_into().ok()).map(u32::from_le_bytes);
         match version {
-            Some(version) if version == self.version => Ok(()),
+            Some(version) if (1..=self.version).contains(&version) => Ok(version),
             Some(newer) if newer > self.version && newer < 1000 => Err(io::Error::new(
                 ErrorKind::Unsupported,
                 format!("it is in format {newer}, and this Weir reads format {}; install a newer Weir", self.version),
@@ -55,11 +60,15 @@ impl Format {
         push(value, &mut bytes).map(|()| bytes)
     }
 
-    /// Reads a file's first frame.
-    pub fn decode<T: DeserializeOwned>(&self, file: &mut impl Read) -> io::Result<T> {
-        self.check(file)?;
-        match read(file)? {
-            Frame::Whole(value, _) => Ok(value),
+    /// Reads a file's first frame. `layout` is given the file's version and the frame's body.
+    pub fn decode<T>(
+        &self,
+        file: &mut impl Read,
+        layout: impl FnOnce(u32, &[u8]) -> postcard::Result<T>,
+    ) -> io::Result<T> {
+        let version = self.check(file)?;
+        match read(file, version)? {
+            Frame::Whole(body, _) => layout(version, &body).map_err(|_| damaged("its contents make no sense")),
             Frame::End | Frame::Torn => Err(damaged("it is cut short")),
             Frame::Damaged => Err(damaged("its checksum is wrong")),
         }
@@ -75,23 +84,33 @@ pub fn push(value: &impl Serialize, out: &mut Vec<u8>) -> io::Result<()> {
     out.resize(start + HEAD_BYTES, 0);
     postcard::to_io(value, &mut *out).map_err(io::Error::other)?;
     let (head, body) = out[start..].split_at_mut(HEAD_BYTES);
-    head[..8].copy_from_slice(&(body.len() as u64).to_le_bytes());
-    head[8..].copy_from_slice(&xxh3_64(body).to_le_bytes());
+    let length = (body.len() as u64).to_le_bytes();
+    head[..8].copy_from_slice(&length);
+    head[8..16].copy_from_slice(&xxh3_64(body).to_le_bytes());
+    head[16..].copy_from_slice(&xxh3_64(&length).to_le_bytes());
     Ok(())
 }
 
-pub fn read<T: DeserializeOwned>(file: &mut impl Read) -> io::Result<Frame<T>> {
-    let head = read_up_to(file, HEAD_BYTES as u64)?;
-    let ([length, checksum], []) = head.as_chunks() else {
+/// Reads the next frame of a file of this version.
+pub fn read(file: &mut impl Read, version: u32) -> io::Result<Frame> {
+    let head_bytes = if version == 1 { FIRST_HEAD_BYTES } else { HEAD_BYTES };
+    let head = read_up_to(file, head_bytes as u64)?;
+    if head.len() < head_bytes {
         return Ok(if head.is_empty() { Frame::End } else { Frame::Torn });
-    };
-    let (length, checksum) = (u64::from_le_bytes(*length), u64::from_le_bytes(*checksum));
-    let body = read_up_to(file, length)?;
-    if (body.len() as u64) < length {
-        return Ok(Frame::Torn);
     }
-    let value = Some(body).filter(|body| xxh3_64(body) == checksum).and_then(|body| postcard::from_bytes(&body).ok());
-    Ok(value.map_or(Frame::Damaged, |value| Frame::Whole(value, HEAD_BYTES as u64 + length)))
+    let (words, _) = head.as_chunks();
+    if words.get(2).is_some_and(|checksum| u64::from_le_bytes(*checksum) != xxh3_64(&words[0])) {
+        return Ok(Frame::Damaged);
+    }
+    let length = u64::from_le_bytes(words[0]);
+    let body = read_up_to(file, length)?;
+    Ok(if (body.len() as u64) < length {
+        Frame::Torn
+    } else if xxh3_64(&body) != u64::from_le_bytes(words[1]) {
+        Frame::Damaged
+    } else {
+        Frame::Whole(body, head_bytes as u64 + length)
+    })
 }
 
 /// Never trusts `length` with memory that the file doesn't fill.
@@ -100,10 +119,11 @@ fn read_up_to(file: &mut impl Read, length: u64) -> io::Result<Vec<u8>> {
     file.take(length).read_to_end(&mut bytes).map(|_| bytes)
 }
 
-/// After a crash or a power cut the file is as it was, or has all of `bytes`.
+/// After a crash or a power cut the file is as it was, or has all of `bytes`. It is private to its owner.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let draft = path.with_added_extension("draft");
-    let written = File::create(&draft).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()));
+    let written =
+        private::create_file(&draft).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()));
     written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))?;
     // Not every system can sync a folder.
     let _ = path.parent().map(|folder| File::open(folder).and_then(|folder| folder.sync_all()));

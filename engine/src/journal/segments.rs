@@ -3,15 +3,19 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File, OpenOptions},
-    io::{self, BufReader, ErrorKind, Seek, Write},
+    io::{self, BufReader, ErrorKind, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
 use super::frames::{self, Format, Frame, damaged, replace_file};
-use crate::node::{Delivery, Entry};
+use crate::{
+    disk::private,
+    node::{Delivery, Entry},
+};
 
-/// The first frame has the cursors so far, so that earlier files can be deleted. The others are entries.
-const FORMAT: Format = Format { magic: b"weir journal", version: 1 };
+/// The first frame has the cursors so far, so that earlier files can be deleted. The others are entries, which since
+/// version 2 have their numbers, so that those after a damaged stretch can be placed.
+const FORMAT: Format = Format { magic: b"weir journal", version: 2 };
 const SEGMENT_BYTES: u64 = 16 << 20;
 
 pub type Cursors = BTreeMap<String, Vec<u8>>;
@@ -49,6 +53,7 @@ pub struct Tail {
     pub summary: Summary,
     /// The file and the length that is sound.
     file: Option<(PathBuf, u64)>,
+    version: u32,
     /// Set if it goes on with a frame that is whole and wrong, which no crash of the program leaves.
     pub damage: Option<String>,
 }
@@ -69,29 +74,57 @@ fn firsts(folder: &Path) -> io::Result<Vec<u64>> {
     Ok(firsts)
 }
 
-fn open_segment(path: &Path) -> io::Result<(BufReader<File>, Cursors)> {
-    let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
-    let mut file = BufReader::with_capacity(64 << 10, File::open(path).map_err(named)?);
-    FORMAT.decode(&mut file).map(|cursors| (file, cursors)).map_err(named)
+/// One file of a journal, open for reading.
+struct Segment {
+    file: BufReader<File>,
+    version: u32,
+    /// As they stood before its first entry.
+    cursors: Cursors,
+}
+
+impl Segment {
+    fn open(path: &Path) -> io::Result<Segment> {
+        let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
+        let mut file = BufReader::with_capacity(64 << 10, File::open(path).map_err(named)?);
+        let start = FORMAT.decode(&mut file, |version, body| Ok((version, postcard::from_bytes(body)?)));
+        start.map(|(version, cursors)| Segment { file, version, cursors }).map_err(named)
+    }
+
+    fn frame(&mut self) -> io::Result<Frame> {
+        frames::read(&mut self.file, self.version)
+    }
+
+    /// The entry in the frame, if it is sound and has this number.
+    fn entry(&self, frame: &Frame, number: u64) -> Option<Entry> {
+        let Frame::Whole(body, _) = frame else { return None };
+        match self.version {
+            1 => postcard::from_bytes(body).ok(),
+            _ => postcard::from_bytes(body)
+                .ok()
+                .and_then(|(found, entry): (u64, Entry)| (found == number).then_some(entry)),
+        }
+    }
 }
 
 impl Tail {
     pub fn of(folder: &Path) -> io::Result<Tail> {
         let Some(&first) = firsts(folder)?.last() else { return Ok(Tail::default()) };
         let path = path_of(folder, first);
-        let (mut file, cursors) = open_segment(&path)?;
-        let (mut summary, mut sound) = (Summary { length: first, cursors, has_ended: false }, file.stream_position()?);
+        let mut segment = Segment::open(&path)?;
+        let mut summary = Summary { length: first, cursors: segment.cursors.clone(), ..Summary::default() };
+        let mut sound = segment.file.stream_position()?;
         let damage = loop {
-            match frames::read(&mut file)? {
-                Frame::Whole(entry, bytes) => {
+            let frame = segment.frame()?;
+            match (segment.entry(&frame, summary.length), frame) {
+                (Some(entry), Frame::Whole(_, bytes)) => {
                     summary.add(&entry);
                     sound += bytes;
                 }
-                Frame::End | Frame::Torn => break None,
-                Frame::Damaged => break Some(format!("{} is damaged from byte {sound} on", path.display())),
+                (_, Frame::End | Frame::Torn) => break None,
+                _ => break Some(format!("{} is damaged from byte {sound} on", path.display())),
             }
         };
-        Ok(Tail { summary, file: Some((path, sound)), damage })
+        Ok(Tail { summary, file: Some((path, sound)), version: segment.version, damage })
     }
 }
 
@@ -104,15 +137,17 @@ pub struct SegmentWriter {
 impl SegmentWriter {
     /// Goes on after the last whole entry. What was damaged is kept beside the file.
     pub fn after(folder: &Path, tail: &Tail) -> io::Result<SegmentWriter> {
-        fs::create_dir_all(folder)?;
+        private::create_folder(folder)?;
         let reopen = |(path, sound): &(PathBuf, u64)| {
             if tail.damage.is_some() {
-                fs::copy(path, path.with_added_extension("damaged"))?;
+                private::copy(path, &path.with_added_extension("damaged"))?;
             }
-            let file = OpenOptions::new().append(true).open(path)?;
-            file.set_len(*sound).and_then(|()| file.sync_data()).map(|()| (file, *sound))
+            let mut file = private::options().open(path)?;
+            file.set_len(*sound)?;
+            file.sync_data()?;
+            file.seek(SeekFrom::End(0)).map(|length| (file, length))
         };
-        let file = tail.file.as_ref().map(reopen).transpose()?;
+        let file = tail.file.as_ref().map(reopen).transpose()?.filter(|_| tail.version == FORMAT.version);
         Ok(SegmentWriter { folder: folder.to_owned(), file, summary: tail.summary.clone() })
     }
 
@@ -123,7 +158,7 @@ impl SegmentWriter {
             _ => self.start_segment()?,
         };
         let mut bytes = Vec::with_capacity(entries.iter().map(Entry::bytes).sum());
-        entries.iter().try_for_each(|entry| frames::push(entry, &mut bytes))?;
+        (self.summary.length..).zip(entries).try_for_each(|numbered| frames::push(&numbered, &mut bytes))?;
         file.write_all(&bytes)?;
         file.sync_data()?;
         entries.iter().for_each(|entry| self.summary.add(entry));
@@ -149,7 +184,7 @@ pub fn delete_before(folder: &Path, first_needed: u64) -> io::Result<()> {
 pub struct SegmentReader {
     folder: PathBuf,
     path: PathBuf,
-    file: BufReader<File>,
+    segment: Segment,
     next: u64,
 }
 
@@ -159,7 +194,7 @@ impl SegmentReader {
         let first =
             first.ok_or_else(|| damaged(format!("{} has lost the file with entry {entry}", folder.display())))?;
         let path = path_of(folder, first);
-        let mut reader = SegmentReader { folder: folder.to_owned(), file: open_segment(&path)?.0, path, next: first };
+        let mut reader = SegmentReader { folder: folder.to_owned(), segment: Segment::open(&path)?, path, next: first };
         while reader.next < entry {
             reader.next()?;
         }
@@ -167,13 +202,13 @@ impl SegmentReader {
     }
 
     pub fn next(&mut self) -> io::Result<Entry> {
-        let mut frame = frames::read(&mut self.file)?;
+        let mut frame = self.segment.frame()?;
         if matches!(frame, Frame::End) {
             self.path = path_of(&self.folder, self.next);
-            self.file = open_segment(&self.path)?.0;
-            frame = frames::read(&mut self.file)?;
+            self.segment = Segment::open(&self.path)?;
+            frame = self.segment.frame()?;
         }
-        let Frame::Whole(entry, _) = frame else {
+        let Some(entry) = self.segment.entry(&frame, self.next) else {
             return Err(damaged(format!("{} is damaged at entry {}", self.path.display(), self.next)));
         };
         self.next += 1;

@@ -64,6 +64,12 @@ fn a_journal_cut_anywhere_goes_on_after_its_last_whole_entry() {
         assert_eq!(read_all(root.path(), 0).unwrap(), [entry(0, 1), entry(1, 1), Entry::End]);
     }
 
+    // A wrong length that reaches past the end of the file must not pass for a crash.
+    let mut damaged = whole.clone();
+    damaged[two + 3] ^= 1;
+    fs::write(&path, &damaged).unwrap();
+    assert!(read_all(root.path(), 0).unwrap_err().contains(&format!("damaged from byte {two} on")));
+
     let mut damaged = whole.clone();
     damaged[two + 40] ^= 1;
     fs::write(&path, &damaged).unwrap();

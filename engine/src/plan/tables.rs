@@ -1,11 +1,11 @@
 //! Asks databases for the tables that lookups need. A run only ever reads the answers from files.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Basis, Pipeline};
-use crate::{fault::RunError, journal::replace_file};
+use crate::{disk::private, fault::RunError, journal::replace_file};
 
 impl Pipeline {
     /// The pipeline with every table that it lacks fetched.
@@ -13,7 +13,7 @@ impl Pipeline {
         if !self.lacks_tables() {
             return Ok(self.clone());
         }
-        let folder = tempfile::tempdir().map_err(|error| RunError::io("make a temporary folder", &error))?;
+        let folder = private::scratch_folder().map_err(|error| RunError::io("make a temporary folder", &error))?;
         self.with_tables_in(folder.path())
     }
 
@@ -28,7 +28,7 @@ impl Pipeline {
             if table.is_none() {
                 let rows = (fetch.query)().map_err(|why| RunError::new(why).in_node(&node.id))?;
                 let path = table.insert(folder.join(format!("{:032x}.jsonl", xxh3_128(&rows))));
-                let kept = fs::create_dir_all(folder).and_then(|()| replace_file(path, &rows));
+                let kept = private::create_folder(folder).and_then(|()| replace_file(path, &rows));
                 kept.map_err(|error| RunError::io("keep its table", &error).in_node(&node.id))?;
             }
         }

@@ -11,6 +11,7 @@ use super::{
     recovery::{About, Phase, Stored},
 };
 use crate::{
+    disk::private,
     event::{Key, time::format_instant},
     fault::RunError,
     journal::{Storage, Streams, new_stream_id},
@@ -57,7 +58,8 @@ impl Keeper {
             (Some(recorder), _) => (recorder.storage(), Recorder::tables(recorder.folder())),
             (_, Some(state)) => (Storage::Disk(state.path().join("sources")), state.path().join("tables")),
             _ if options.watch || plan.nodes.iter().any(|node| node.fetch.is_some()) => {
-                let folder = tempfile::tempdir().map_err(|error| RunError::io("make a temporary folder", &error))?;
+                let folder =
+                    private::scratch_folder().map_err(|error| RunError::io("make a temporary folder", &error))?;
                 (storage_of(&plan), scratch.insert(folder).path().to_owned())
             }
             _ => (storage_of(&plan), PathBuf::new()),

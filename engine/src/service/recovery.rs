@@ -42,6 +42,13 @@ pub struct Stored {
     pub nodes: Saved,
 }
 
+impl Stored {
+    /// Reads the body of a checkpoint in this version of the format. Versions 1 and 2 differ only in their frames.
+    pub fn decode(_version: u32, body: &[u8]) -> postcard::Result<Stored> {
+        postcard::from_bytes(body)
+    }
+}
+
 /// What stays the same for as long as the pipeline does.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct About {

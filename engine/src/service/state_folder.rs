@@ -6,14 +6,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde::{Serialize, de::DeserializeOwned};
-
+use super::recovery::Stored;
 use crate::{
+    disk::private,
     fault::RunError,
     journal::{Format, new_stream_id, replace_file},
 };
 
-const FORMAT: Format = Format { magic: b"weir state\0\0", version: 1 };
+const FORMAT: Format = Format { magic: b"weir state\0\0", version: 2 };
 const CHECKPOINTS_KEPT: usize = 2;
 
 /// A folder in which a run keeps its state. No other run can have it at the same time.
@@ -26,8 +26,9 @@ pub struct StateFolder {
 
 /// Makes the folder if need be, and locks it. `None` if another process has it.
 pub(super) fn lock_folder(path: &Path) -> io::Result<Option<File>> {
-    fs::create_dir_all(path)?;
-    let lock = File::options().append(true).create(true).open(path.join("lock"))?;
+    private::create_folder(path)?;
+    // Windows locks no handle that is open only for appending.
+    let lock = private::options().create(true).truncate(false).open(path.join("lock"))?;
     match lock.try_lock() {
         Ok(()) => Ok(Some(lock)),
         Err(TryLockError::WouldBlock) => Ok(None),
@@ -77,10 +78,10 @@ impl StateFolder {
     }
 
     /// The newest checkpoint that is sound. Those after it are set aside, and `warn` is told.
-    pub(super) fn load<T: DeserializeOwned>(&self, mut warn: impl FnMut(String)) -> Result<Option<T>, RunError> {
+    pub(super) fn load(&self, mut warn: impl FnMut(String)) -> Result<Option<Stored>, RunError> {
         let mut damaged: Vec<(PathBuf, io::Error)> = Vec::new();
         for (_, path) in self.checkpoints().map_err(|error| self.failure("find the checkpoints", &error))? {
-            match File::open(&path).and_then(|file| FORMAT.decode(&mut BufReader::new(file))) {
+            match File::open(&path).and_then(|file| FORMAT.decode(&mut BufReader::new(file), Stored::decode)) {
                 Ok(sound) => {
                     for (path, why) in damaged {
                         warn(format!("{} is damaged ({why}); going on from the checkpoint before it", path.display()));
@@ -101,7 +102,7 @@ impl StateFolder {
         )))
     }
 
-    pub(super) fn store(&self, checkpoint: &impl Serialize) -> Result<(), RunError> {
+    pub(super) fn store(&self, checkpoint: &Stored) -> Result<(), RunError> {
         let store = || {
             let earlier = self.checkpoints()?;
             let number = earlier.first().map_or(1, |(number, _)| number + 1);

@@ -313,7 +313,7 @@ fn a_damaged_checkpoint_falls_back_loudly_and_never_to_nothing() {
     let refusal = || Supervisor::start(&place.pipeline(None), place.options(&["state"])).err().unwrap().to_string();
     checkpoints(&place).iter().for_each(|path| damage(path, 50));
     assert!(refusal().contains("no checkpoint before it is sound"));
-    damage(&checkpoints(&place)[0], 12);
+    damage(&checkpoints(&place)[0], 13);
     assert!(refusal().contains("install a newer Weir"));
     assert_eq!(place.column("out.jsonl", "n"), [1, 2, 3, 4]);
 }

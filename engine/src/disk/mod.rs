@@ -1,0 +1,3 @@
+//! What Weir needs of the file system beyond reading and writing.
+
+pub mod private;

@@ -1,0 +1,51 @@
+//! Files and folders that only their owner can open. Whatever holds copies of a user's events is made here.
+//!
+//! On Windows a new file has the rights of its folder, and a user's own folders are private already.
+
+use std::{
+    fs::{DirBuilder, File, OpenOptions},
+    io,
+    path::Path,
+};
+
+use tempfile::TempDir;
+
+/// Makes the folder, and those above it that are missing. One that exists stays as it is.
+pub fn create_folder(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// Options for writing. A file that they create is private.
+pub fn options() -> OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}
+
+/// Like [`File::create`].
+pub fn create_file(path: &Path) -> io::Result<File> {
+    options().create(true).truncate(true).open(path)
+}
+
+/// Unlike [`std::fs::copy`], it doesn't give the copy the rights of the original.
+pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    io::copy(&mut File::open(from)?, &mut create_file(to)?).map(|_| ())
+}
+
+/// A new folder inside `parent`, which is deleted when it is dropped.
+pub fn scratch_folder_in(parent: &Path) -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(".weir-").tempdir_in(parent)
+}
+
+/// The same among the system's temporary files.
+pub fn scratch_folder() -> io::Result<TempDir> {
+    scratch_folder_in(&std::env::temp_dir())
+}
