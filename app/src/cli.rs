@@ -14,7 +14,8 @@ const EXIT_STATUSES: &str = "Exit status:
   0  complete
   1  failed while running
   2  a wrong pipeline or command line
-  3  complete, but events reached a `late` or `errors` port that nothing is wired to";
+  3  complete, but events reached a `late` or `errors` port that nothing is wired to,
+     or were refused by a destination and no `rejects` file is named";
 
 /// A studio for event processing. With no command, it opens the window.
 #[derive(Parser)]

@@ -32,7 +32,8 @@ pub enum Exit {
     Failed = 1,
     /// A wrong pipeline or command line.
     Wrong = 2,
-    /// Complete, but events reached a `late` or `errors` port that nothing is wired to.
+    /// Complete, but events reached a `late` or `errors` port that nothing is wired to, or were refused with no
+    /// `rejects` to take them.
     Unhandled = 3,
 }
 

@@ -91,7 +91,7 @@ fn conclude(arguments: &RunArguments, report: &Report, result: &Result<Status, R
         Err(error) => failed(error),
         Ok(status) => {
             summary::warn_of_shed(report);
-            let is_unhandled = summary::warn_of_unhandled(report);
+            let is_unhandled = summary::warn_of_unhandled(report) | summary::warn_of_rejects(report);
             if is_unhandled && *status == Status::Finished { Exit::Unhandled } else { Exit::Complete }
         }
     }

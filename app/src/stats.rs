@@ -33,6 +33,9 @@ fn node_json(report: &Report, node: &NodeReport) -> Value {
         "latency_seconds": node.latency.map(latency_json),
         "end_to_end_seconds": node.end_to_end.map(latency_json),
         "connection": node.link.as_ref().map(|link| json!({"is_up": link.is_up, "detail": link.detail})),
+        "sending": node.sending.as_ref().map(|sending| {
+            json!({"delivered": sending.delivered, "rejected": sending.rejected, "backlog": sending.backlog})
+        }),
         "shed": node.shed,
         "state_entries": node.state_entries,
         "figures": node.figures.iter().map(|(name, count)| (name.clone(), (*count).into())).collect::<Map<_, _>>(),

@@ -57,3 +57,15 @@ pub fn warn_of_shed(report: &Report) {
         console::warn(format_args!("`{}` shed {} under overload", node.id, counted(node.shed, "record")));
     }
 }
+
+/// Names each sink whose destination refused events that no setting has a file for. True if there was one.
+pub fn warn_of_rejects(report: &Report) -> bool {
+    let mut has_warned = false;
+    for (node, sending) in report.nodes.iter().filter_map(|node| Some((node, node.sending.as_ref()?))) {
+        let Some(file) = &sending.default_rejects else { continue };
+        let events = counted(sending.rejected, "event");
+        console::warn(format_args!("the destination of `{}` refused {events}; see {}", node.id, file.display()));
+        has_warned = true;
+    }
+    has_warned
+}

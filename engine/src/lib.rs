@@ -56,9 +56,11 @@ pub use fault::{RunError, Severity};
 pub use formats::{Inspection, TimeRange, inspect};
 pub use journal::RECORDED_PIPELINE;
 pub use kinds::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern, find_kind, kinds};
-pub use node::{Category, Exhibit, Happening, LatestEvents, LinkStatus, NodeKind, Origin, Takes};
+pub use node::{
+    Category, Exhibit, Happening, Latency, LatestEvents, LinkStatus, NodeKind, Origin, SendingReport, Takes,
+};
 pub use plan::{InputInfo, LoadOptions, NodeInfo, Pipeline, PortInfo, PortName, json_schema};
-pub use runtime::{Checkpoint, Latency, NodeReport, PortReport, Report, Run, RunOptions, Status};
+pub use runtime::{Checkpoint, NodeReport, PortReport, Report, Run, RunOptions, Status};
 pub use service::{Notice, StateFolder, Supervisor, SupervisorOptions};
 pub use suite::{Changes, Difference, Excerpt, Mismatch, Tally, TestOutcome, Tests};
 

@@ -1,6 +1,8 @@
 //! A report in Prometheus's text format.
 
-use weir_engine::{Latency, NodeReport, Report};
+use std::time::Duration;
+
+use weir_engine::{Latency, NodeReport, Report, SendingReport};
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -51,9 +53,25 @@ pub fn text(report: &Report) -> String {
     page.family("node_latency_seconds", "summary", "Time from reaching a node to leaving it.", |node| {
         quantiles(node.latency)
     });
-    page.family("node_event_latency_seconds", "histogram", "The same time, in buckets.", buckets);
-    page.family("sink_end_to_end_seconds", "summary", "Time from leaving a source to being written.", |node| {
-        quantiles(node.end_to_end)
+    page.family("node_event_latency_seconds", "histogram", "The same time, in buckets.", |node| {
+        buckets(&node.latency_histogram, node.latency)
+    });
+    page.family(
+        "sink_end_to_end_seconds",
+        "summary",
+        "Time from leaving a source to being written or delivered.",
+        |node| quantiles(node.end_to_end),
+    );
+
+    page.of_senders("sink_delivered_total", "Events that a sink's destination has taken.", |of| of.delivered as f64);
+    page.of_senders("sink_rejected_total", "Events that it has refused for good.", |of| of.rejected as f64);
+    page.of_senders("sink_backlog_events", "Events that wait to be sent.", |of| of.backlog as f64);
+    page.of_senders("sink_backlog_bytes", "The room that they take on disk.", |of| of.backlog_bytes as f64);
+    page.of_senders("sink_backlog_age_seconds", "Time since the first of them left its source.", |of| {
+        of.backlog_age.as_secs_f64()
+    });
+    page.family("sink_delivery_seconds", "histogram", "Time from leaving a source to being delivered.", |node| {
+        node.sending.iter().flat_map(|sending| buckets(&sending.latency_histogram, sending.latency)).collect()
     });
     page.text
 }
@@ -68,6 +86,10 @@ impl Page<'_> {
         self.family(name, plain_type(name), help, |node| {
             Vec::from_iter(value(node).map(|value| Sample("", None, value)))
         });
+    }
+
+    fn of_senders(&mut self, name: &str, help: &str, value: impl Fn(&SendingReport) -> f64) {
+        self.of_nodes(name, help, |node| node.sending.as_ref().map(&value));
     }
 
     fn family(&mut self, name: &str, ty: &str, help: &str, samples: impl Fn(&NodeReport) -> Vec<Sample>) {
@@ -99,17 +121,22 @@ fn label(name: &str, value: &str) -> String {
 
 fn quantiles(latency: Option<Latency>) -> Vec<Sample> {
     let times = latency.into_iter().flat_map(|of| [("0.5", of.p50), ("0.9", of.p90), ("0.99", of.p99), ("1", of.max)]);
-    times.map(|(quantile, time)| Sample("", Some(("quantile", quantile.to_owned())), time.as_secs_f64())).collect()
+    let samples = times.map(|(quantile, time)| Sample("", Some(("quantile", quantile.to_owned())), time.as_secs_f64()));
+    samples.chain(latency.into_iter().flat_map(|latency| totals(Some(latency)))).collect()
 }
 
-fn buckets(node: &NodeReport) -> Vec<Sample> {
-    let (mut samples, mut so_far) = (Vec::new(), 0.0);
-    for (bound, count) in &node.latency_histogram {
-        so_far += *count as f64;
-        samples.push(Sample("_bucket", Some(("le", bound.as_secs_f64().to_string())), so_far));
-    }
-    samples.extend([Sample("_bucket", Some(("le", "+Inf".to_owned())), so_far), Sample("_count", None, so_far)]);
-    samples
+/// Every node has every bound, so that buckets can be summed across nodes and compared over time.
+fn buckets(counts: &[(Duration, u64)], latency: Option<Latency>) -> Vec<Sample> {
+    let bucket = |bound: String, events: u64| Sample("_bucket", Some(("le", bound)), events as f64);
+    let up_to = |bound| counts.iter().filter(|(own, _)| *own <= bound).map(|(_, events)| events).sum();
+    let bounded = Latency::bounds().map(|bound| bucket((bound.as_micros() as f64 / 1e6).to_string(), up_to(bound)));
+    let all = bucket("+Inf".to_owned(), latency.map_or(0, |latency| latency.events));
+    bounded.chain([all]).chain(totals(latency)).collect()
+}
+
+fn totals(latency: Option<Latency>) -> [Sample; 2] {
+    let (total, events) = latency.map(|latency| (latency.total, latency.events)).unwrap_or_default();
+    [Sample("_sum", None, total.as_secs_f64()), Sample("_count", None, events as f64)]
 }
 
 #[cfg(test)]

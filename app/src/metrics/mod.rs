@@ -1,6 +1,7 @@
 //! `--metrics`: a run's figures for Prometheus, and a health check.
 
 mod exposition;
+mod health;
 mod http;
 
 use std::{
@@ -15,8 +16,6 @@ use weir_engine::Report;
 use self::http::Response;
 
 const UPDATE_INTERVAL: Duration = Duration::from_millis(250);
-/// A run that is only waiting for input still reports, so this much silence means that a node or a sink is stuck.
-const STUCK_AFTER: Duration = Duration::from_secs(30);
 
 /// Reads `9100` and `:9100`, which only this machine can reach, or `host:9100`.
 pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
@@ -70,8 +69,10 @@ fn respond(path: &str, report: &Report, silence: Duration) -> Response {
         "/metrics" => {
             Response { content_type: exposition::CONTENT_TYPE, ..Response::new("200 OK", exposition::text(report)) }
         }
-        "/health" if silence < STUCK_AFTER => Response::new("200 OK", "ok\n"),
-        "/health" => Response::new("503 Service Unavailable", format!("stuck for {} s\n", silence.as_secs())),
+        "/health" => match health::faults(report, silence) {
+            faults if faults.is_empty() => Response::new("200 OK", "ok\n"),
+            faults => Response::new("503 Service Unavailable", faults.join("\n") + "\n"),
+        },
         _ => Response::new("404 Not Found", "The pages here are /metrics and /health.\n"),
     }
 }
@@ -83,7 +84,7 @@ mod tests {
         net::TcpStream,
     };
 
-    use weir_engine::{LoadOptions, Pipeline, Run, RunOptions, Status};
+    use weir_engine::{LoadOptions, Pipeline, Run, RunOptions, StateFolder, Status, Supervisor, SupervisorOptions};
 
     use super::*;
 
@@ -117,6 +118,13 @@ nodes:
         ] {
             assert!(page.lines().any(|found| found == line), "{line} in {page}");
         }
+        let bounds = |node: &str| {
+            let start = format!("weir_node_event_latency_seconds_bucket{{node=\"{node}\"");
+            let buckets = page.lines().filter(|line| line.starts_with(&start));
+            buckets.map(|line| line.split('"').nth(5).unwrap()).collect::<Vec<_>>()
+        };
+        assert!(bounds("few").starts_with(&["0.000001", "0.000002"]) && bounds("few") == bounds("seen"), "{page}");
+        assert!(page.contains(r#"weir_node_event_latency_seconds_sum{node="few",kind="filter"} "#));
         for (request, status) in [
             ("GET /health HTTP/1.0\n\n", 200),
             ("GET /other HTTP/1.1\r\n\r\n", 404),
@@ -129,8 +137,37 @@ nodes:
     }
 
     #[test]
+    fn health_names_a_source_that_is_down_and_a_sink_that_is_not_delivering() {
+        // Nothing can listen on port 0.
+        let text = "weir: 1
+nodes:
+  beat: {kind: clock, every: 5ms}
+  feed: {kind: tcp, address: '127.0.0.1:0'}
+  hook: {kind: tcp, from: beat, address: '127.0.0.1:0'}
+  seen: {kind: table, from: feed}";
+        let folder = tempfile::tempdir().unwrap();
+        let mut options = SupervisorOptions::default();
+        options.state = StateFolder::claim(folder.path()).unwrap();
+        let mut run = Supervisor::start(&Pipeline::parse(text, &LoadOptions::default()), options).unwrap();
+        let began = Instant::now();
+        loop {
+            run.advance().unwrap();
+            let health = respond("/health", &run.report(), Duration::ZERO);
+            let page = respond("/metrics", &run.report(), Duration::ZERO).body;
+            let backlog = page.lines().find_map(|line| line.strip_prefix(r#"weir_sink_backlog_events{node="hook""#));
+            let names = |node: &str| health.body.contains(&format!("`{node}`: cannot connect"));
+            if names("feed") && names("hook") && !backlog.unwrap().ends_with(" 0") {
+                assert!(health.status.starts_with("503") && !health.body.contains("beat"), "{}", health.body);
+                assert!(page.contains(r#"weir_sink_delivery_seconds_count{node="hook",kind="tcp"} 0"#), "{page}");
+                break;
+            }
+            assert!(began.elapsed() < Duration::from_secs(60), "{}", health.body);
+        }
+    }
+
+    #[test]
     fn a_stuck_run_is_unhealthy() {
-        assert!(respond("/health", &Report::default(), STUCK_AFTER).status.starts_with("503"));
+        assert!(respond("/health", &Report::default(), health::STUCK_AFTER).status.starts_with("503"));
     }
 
     #[test]

@@ -6,6 +6,8 @@ use std::{
     time::Duration,
 };
 
+use super::{SendingReport, SendingTally};
+
 /// A flood of warnings that nobody collects must not fill the memory.
 const MOST_WARNINGS: usize = 100;
 
@@ -37,6 +39,8 @@ pub struct Link(Arc<Mutex<Said>>);
 struct Said {
     status: Option<LinkStatus>,
     warnings: Vec<String>,
+    /// Only a sink that sends has one.
+    tally: Option<SendingTally>,
 }
 
 impl Link {
@@ -62,6 +66,19 @@ impl Link {
 
     pub fn status(&self) -> Option<LinkStatus> {
         self.said().status.clone()
+    }
+
+    pub fn tally<T>(&self, change: impl FnOnce(&mut SendingTally) -> T) -> T {
+        change(self.said().tally.get_or_insert_default())
+    }
+
+    pub fn sending(&self) -> Option<SendingReport> {
+        self.said().tally.as_ref().map(SendingTally::report)
+    }
+
+    /// How many of a sink's events have been delivered or rejected.
+    pub fn settled(&self) -> u64 {
+        self.said().tally.as_ref().map_or(0, |tally| tally.settled)
     }
 
     pub fn take_warnings(&self) -> Vec<String> {

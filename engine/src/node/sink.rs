@@ -1,9 +1,14 @@
 //! Nodes that send events out.
 
-use std::sync::Arc;
+use std::{
+    any::Any,
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::{Duration, SystemTime},
+};
 
 use super::{Link, SinkFolder};
-use crate::{chart::Chart, event::Batch, fault::RunError};
+use crate::{chart::Chart, event::Batch, fault::RunError, pool::lock};
 
 /// A sink's fixed plan. Batches are encoded on any thread in any order, then written in order.
 pub trait Sink: Send + Sync + 'static {
@@ -22,6 +27,11 @@ pub trait Sink: Send + Sync + 'static {
     #[cfg_attr(not(test), allow(dead_code))]
     fn is_remote(&self) -> bool {
         false
+    }
+
+    /// For a sink that sends, and so cannot take an event back: the most bytes that may wait for it on disk.
+    fn backlog_limit(&self) -> Option<u64> {
+        None
     }
 
     /// What goes on the standard output before the first event, such as a CSV header.
@@ -82,6 +92,8 @@ pub struct SinkContext {
     pub is_durable: bool,
     /// Whether the run that saved the checkpoint may have written more after it.
     pub follows_crash: bool,
+    /// Set if no run will go on from this one, so that it had best leave nothing behind unless it gets to its end.
+    pub all_or_nothing: Option<Commons>,
     /// What [`SinkWriter::save`] gave at the checkpoint that is resumed.
     pub saved: Option<Vec<u8>>,
     /// Letters, digits and `-`: the same for this sink in every run that resumes this one, and for no other.
@@ -91,6 +103,23 @@ pub struct SinkContext {
     pub first_event: u64,
     pub link: Link,
     pub folder: SinkFolder,
+}
+
+impl SinkContext {
+    pub const USUAL_BACKLOG_LIMIT: u64 = 10_000_000_000;
+}
+
+/// What the sinks of one run share, such as a transaction. All clones are one.
+#[derive(Clone, Default)]
+pub struct Commons(Arc<Mutex<HashMap<String, Arc<dyn Any + Send + Sync>>>>);
+
+impl Commons {
+    /// The one thing of this type and name, which is made when it is first asked for.
+    pub fn get<T: Default + Send + Sync + 'static>(&self, name: &str) -> Arc<T> {
+        let key = format!("{} {name}", std::any::type_name::<T>());
+        let thing = lock(&self.0).entry(key).or_insert_with(|| Arc::new(T::default())).clone();
+        thing.downcast().expect("its type is part of its key")
+    }
 }
 
 /// The events that a sink has been given and has not passed on yet.
@@ -107,6 +136,11 @@ pub trait SinkWriter: Send {
     /// The bytes that result must not depend on where batches are cut.
     fn write(&mut self, events: &Batch, encoded: Encoded) -> Result<(), RunError>;
 
+    /// As [`SinkWriter::write`], for a writer that times its deliveries.
+    fn write_since(&mut self, _left_source: SystemTime, events: &Batch, encoded: Encoded) -> Result<(), RunError> {
+        self.write(events, encoded)
+    }
+
     /// The events of an input after the first, for a sink that has several.
     fn write_other(&mut self, _input: usize, _events: &Batch) {}
 
@@ -119,10 +153,25 @@ pub trait SinkWriter: Send {
         Ok(Backlog::Empty)
     }
 
-    /// The events of the backlog, as `write` was given them. A checkpoint keeps them, and writes them again on resuming.
-    fn unsent(&self) -> Vec<Batch> {
+    /// The events of the backlog, as it was given them. A checkpoint keeps them, and writes them again on resuming.
+    fn unsent(&self) -> Vec<(SystemTime, Batch)> {
         Vec::new()
     }
+
+    fn unsent_count(&self) -> u64 {
+        self.unsent().iter().map(|(_, events)| events.len() as u64).sum()
+    }
+
+    /// How long it has had the first event of its backlog. One that cannot tell counts as behind once it is full.
+    fn longest_wait(&self) -> Duration {
+        Duration::MAX
+    }
+
+    /// The next event has this number, since those before it are lost. The backlog is empty.
+    fn skip_to(&mut self, _number: u64) {}
+
+    /// The run is being stopped or its input has ended, so no event need wait for others to come.
+    fn wind_down(&mut self, _has_input_ended: bool) {}
 
     /// Stops sending, after any request under way, so that [`SinkWriter::unsent`] is exact. It is dropped next.
     fn halt(&mut self) {}

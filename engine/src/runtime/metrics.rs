@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use hdrhistogram::Histogram;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Latency, NodeReport, PortReport,
+    NodeReport, PortReport,
     step::{Outcome, Step},
 };
 use crate::{
     event::Batch,
-    node::{Behaviour, ERRORS},
+    node::{Behaviour, ERRORS, Timings},
     plan::{Plan, PlanNode},
 };
 
@@ -25,8 +24,8 @@ pub struct Metrics {
 #[derive(Clone)]
 struct NodeMetrics {
     report: NodeReport,
-    latency: Nanoseconds,
-    end_to_end: Nanoseconds,
+    latency: Timings,
+    end_to_end: Timings,
 }
 
 /// A node's figures in a checkpoint. Only its counts go to disk, or over to an edited pipeline.
@@ -57,36 +56,6 @@ impl SavedMetrics {
     }
 }
 
-#[derive(Clone)]
-struct Nanoseconds(Histogram<u64>);
-
-impl Nanoseconds {
-    fn new() -> Nanoseconds {
-        // Telling finer times apart would take much of a histogram's memory, and each node has its own.
-        const FINEST: u64 = 128;
-        let mut histogram = Histogram::new_with_bounds(FINEST, 2 * FINEST, 2).expect("these bounds are valid");
-        histogram.auto(true);
-        Nanoseconds(histogram)
-    }
-
-    fn record(&mut self, time: Duration, events: usize) {
-        // The histogram grows to fit, so recording cannot fail.
-        let _ = self.0.record_n(time.as_nanos() as u64, events as u64);
-    }
-
-    fn buckets(&self) -> Vec<(Duration, u64)> {
-        let buckets = self.0.iter_log(1_000, 2.0).skip_while(|bucket| bucket.count_since_last_iteration() == 0);
-        buckets
-            .map(|bucket| (Duration::from_nanos(bucket.value_iterated_to() + 1), bucket.count_since_last_iteration()))
-            .collect()
-    }
-
-    fn percentiles(&self) -> Option<Latency> {
-        let at = |quantile| Duration::from_nanos(self.0.value_at_quantile(quantile));
-        (!self.0.is_empty()).then(|| Latency { p50: at(0.5), p90: at(0.9), p99: at(0.99), max: at(1.0) })
-    }
-}
-
 impl Metrics {
     /// `saved` has nothing, or every node's figures.
     pub fn new<'a>(plan: &Plan, saved: impl Iterator<Item = &'a SavedMetrics>) -> Metrics {
@@ -110,10 +79,11 @@ impl Metrics {
                 state_entries: None,
                 figures: Vec::new(),
                 link: None,
+                sending: None,
                 shed: 0,
                 holds_time_back: false,
             };
-            NodeMetrics { report, latency: Nanoseconds::new(), end_to_end: Nanoseconds::new() }
+            NodeMetrics { report, latency: Timings::default(), end_to_end: Timings::default() }
         };
         let mut nodes: Vec<NodeMetrics> = plan.nodes.iter().map(of_node).collect();
         saved.zip(&mut nodes).for_each(|(saved, node)| saved.restore(node));

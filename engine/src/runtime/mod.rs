@@ -30,6 +30,6 @@ pub use checkpoint::{Checkpoint, Saved};
 pub use outbox::{Legacy, Outbox, SavedSink, Terms};
 pub use pace::Speed;
 pub use printer::Printer;
-pub use report::{Latency, NodeReport, PortReport, Report};
+pub use report::{NodeReport, PortReport, Report};
 pub use run::{Observer, Run, RunOptions, Setting, Status, storage_of};
 pub use step::Step;

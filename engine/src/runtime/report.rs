@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::node::{ERRORS, LATE, LinkStatus, NodeKind};
+use crate::node::{ERRORS, LATE, Latency, LinkStatus, NodeKind, SendingReport};
 
 /// What a run has done so far.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +32,7 @@ pub struct NodeReport {
     pub busy: Duration,
     /// How long its events took from reaching it to leaving it. For a source: to be read and decoded.
     pub latency: Option<Latency>,
-    /// For a sink, how long its events took from leaving their source to being written.
+    /// For a sink, how long its events took from leaving their source to being written or, if it sends them, delivered.
     pub end_to_end: Option<Latency>,
     /// How many of its events had each latency: a bucket's upper bound, which doubles from one to the next, and its count.
     pub latency_histogram: Vec<(Duration, u64)>,
@@ -44,6 +44,8 @@ pub struct NodeReport {
     pub figures: Vec<(String, u64)>,
     /// How its connection stands, if it has one.
     pub link: Option<LinkStatus>,
+    /// What has become of its events, if it is a sink that sends them to another program.
+    pub sending: Option<SendingReport>,
     /// How many records a live source has dropped under overload.
     pub shed: u64,
     /// Whether it is a live source that others are waiting for, being over three seconds behind them in event time.
@@ -60,16 +62,6 @@ pub struct PortReport {
     pub is_wired: bool,
     /// For `late` and `errors`: where the first few events came from and what was wrong.
     pub examples: Vec<String>,
-}
-
-/// Percentiles over events, to two digits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Latency {
-    pub p50: Duration,
-    pub p90: Duration,
-    pub p99: Duration,
-    pub max: Duration,
 }
 
 impl PortReport {

@@ -1,6 +1,6 @@
 //! What one node does in one step: a part that can run in any order, and for some nodes a part that must wait its turn.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use super::{
     outbox::Outbox,
@@ -25,8 +25,8 @@ pub enum Memory {
 pub enum Prepared {
     Done(Box<Outcome>),
     Events(Option<Arc<Work>>),
-    /// A sink's first input, that input as bytes, and its other inputs.
-    Bytes(Box<Batch>, Encoded, Vec<Batch>),
+    /// A sink's first input, that input as bytes, its other inputs, and when the step began.
+    Bytes(Box<Batch>, Encoded, Vec<Batch>, Instant),
 }
 
 /// `is_muted` says that a sink only counts its events.
@@ -55,6 +55,7 @@ pub fn prepare(step: &Step, plan: &Plan, index: usize, events: usize, is_muted: 
                 Box::new(input),
                 encoded,
                 node.inputs[1..].iter().map(|input| step.events_on(input)).collect(),
+                step.began,
             )
         }
         _ => Prepared::Done(Box::default()),
@@ -80,10 +81,10 @@ impl Memory {
     pub fn commit(&mut self, prepared: Prepared, turn: Turn<'_>) -> Result<Outcome, RunError> {
         match (self, prepared) {
             (Memory::Operator(state), Prepared::Events(work)) => state.step(work, turn),
-            (Memory::Writer(writer), Prepared::Bytes(events, encoded, others)) => {
-                writer.write(&events, encoded, &others).map(|()| Outcome::default())
+            (Memory::Writer(writer), Prepared::Bytes(events, encoded, others, began)) => {
+                writer.write_since(began, &events, encoded, &others).map(|()| Outcome::default())
             }
-            (_, Prepared::Bytes(events, encoded, _)) => {
+            (_, Prepared::Bytes(events, encoded, ..)) => {
                 Ok(Outcome { printed: Some((*events, encoded)), ..Outcome::default() })
             }
             (_, Prepared::Done(outcome)) => Ok(*outcome),

@@ -138,7 +138,8 @@ impl Keeper {
             notices.warn("the last run was cut off, so databases and brokers may get its last events again");
         }
         options.setting.terms.follows_crash = has_crashed;
-        options.setting.legacies = sinks.into_iter().map(|(id, sink)| (id, Legacy::Saved(sink))).collect();
+        options.setting.legacies =
+            sinks.into_iter().map(|(id, sink)| (id, Legacy::Saved(sink, folder.path().to_owned()))).collect();
         Legacy::retire_removed(&mut options.setting.legacies, &plan)?
             .into_iter()
             .for_each(|warning| notices.warn(warning));

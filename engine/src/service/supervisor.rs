@@ -140,10 +140,7 @@ impl Supervisor {
         while settled.elapsed() < STOP_PATIENCE && !self.run.is_drained()? {
             std::thread::sleep(Duration::from_millis(5));
         }
-        for (node, events) in self.run.halt_sinks()? {
-            let fate = if self.checkpointer.is_some() { "are kept for the next run" } else { "are lost" };
-            self.notices.warn(format!("node `{node}`: {events} events were not sent, and {fate}"));
-        }
+        self.run.halt_sinks()?.into_iter().for_each(|warning| self.notices.warn(warning));
         self.save(Phase::Stopped)?;
         self.keeper.recorder.as_mut().map_or(Ok(()), |recorder| recorder.stop_at(Some(self.run.marks())))
     }

@@ -15,6 +15,12 @@ impl Run {
     pub fn report(&self) -> Report {
         let mut nodes = self.metrics.reports();
         self.links().for_each(|(node, link)| nodes[node].link = link.status());
+        for (node, link) in &self.outboxes {
+            if let Some(sending) = link.sending() {
+                nodes[*node].end_to_end = sending.latency;
+                nodes[*node].sending = Some(sending);
+            }
+        }
         for clock in &self.clocks {
             for intake in &clock.intakes {
                 nodes[intake.node].shed = intake.tape.as_ref().map_or(0, |tape| tape.shed());
@@ -58,8 +64,8 @@ impl Run {
             .collect()
     }
 
-    /// Grows whenever any node takes an event.
+    /// Grows whenever any node takes an event, or a sink delivers one.
     pub(crate) fn events_handled(&self) -> u64 {
-        self.metrics.arrivals().iter().sum()
+        self.metrics.arrivals().into_iter().chain(self.outboxes.iter().map(|(_, link)| link.settled())).sum()
     }
 }

@@ -36,10 +36,14 @@ impl Run {
         Ok(worst)
     }
 
-    /// Whether every sink has passed on all that it was given.
+    /// Whether every sink has passed on all that it was given. It is asked only when the run is about to end.
     pub(crate) fn is_drained(&self) -> Result<bool, RunError> {
+        let has_input_ended = self.clocks.iter().all(|clock| clock.position.is_done);
         let mut worst = Backlog::Empty;
-        self.each_outbox(|_, outbox| outbox.backlog().map(|backlog| worst = worst.max(backlog)))?;
+        self.each_outbox(|_, outbox| {
+            outbox.wind_down(has_input_ended);
+            outbox.backlog().map(|backlog| worst = worst.max(backlog))
+        })?;
         Ok(worst == Backlog::Empty)
     }
 
@@ -51,11 +55,11 @@ impl Run {
         self.printer.flush()
     }
 
-    /// Stops the sinks from sending, and names those that have events left, with how many.
-    pub(crate) fn halt_sinks(&mut self) -> Result<Vec<(String, u64)>, RunError> {
+    /// Stops the sinks from sending, with a warning for each that has events left.
+    pub(crate) fn halt_sinks(&mut self) -> Result<Vec<String>, RunError> {
         let mut unsent = Vec::new();
         self.each_outbox(|id, outbox| {
-            unsent.extend(Some((id.to_owned(), outbox.halt())).filter(|(_, events)| *events > 0));
+            unsent.extend(outbox.halt().map(|warning| format!("node `{id}`: {warning}")));
             Ok(())
         })?;
         Ok(unsent)

@@ -190,14 +190,21 @@ impl Channel for Posting<'_> {
         let (status, mut text) = (response.status(), Vec::new());
         _ = response.body_mut().as_reader().take(ANSWER_BYTES).read_to_end(&mut text);
         let story = || format!("{} answers {status}", self.poster.name());
+        // A server says these of one user or one body, and also of everything while its hook is switched off.
+        let is_doubtful = matches!(status.as_u16(), 403 | 404 | 410);
         match status {
             _ if status.is_success() => Ok(count),
             _ if is_passing(status) => Err(Failure::Broken(story(), asked_wait(&response))),
-            _ if is_misdirected(status) => Err(Failure::Fatal(story())),
+            _ if is_misdirected(status) && !is_doubtful => Err(Failure::Fatal(story())),
             _ => {
                 // Hiding comes first, since shortening may cut a secret in two.
                 let text = dispatch.hide(&String::from_utf8_lossy(&text)).replace(char::is_control, " ");
-                Err(Failure::Refused(format!("{status} {}", shortened(text.trim())).trim_end().to_owned(), count))
+                let why = format!("{status} {}", shortened(text.trim())).trim_end().to_owned();
+                Err(if is_doubtful {
+                    Failure::Doubtful { story: story(), why, count }
+                } else {
+                    Failure::Refused(why, count)
+                })
             }
         }
     }

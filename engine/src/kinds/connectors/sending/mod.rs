@@ -1,7 +1,8 @@
-//! What all sinks that send have in common: a bounded backlog, a thread that works it off, retries and refusals.
+//! What all sinks that send have in common: a queue, a thread that works it off, retries and refusals.
 //!
 //! A kind supplies only a [`Destination`], which connects, and its [`Channel`], which tries once to send.
 
+mod doubts;
 mod parcel;
 mod queue;
 mod rejects;
@@ -22,7 +23,7 @@ use crate::{
     kinds::sinks::spelling::{Shape, Spelling},
     node::{
         Behaviour, Encoded, LinkError, Location, Sink, SinkContext, SinkWriter,
-        setting::{self, FilePath, Zone},
+        setting::{self, FilePath, Size, Zone},
     },
 };
 
@@ -31,6 +32,14 @@ pub trait Destination: Send + Sync + 'static {
     fn name(&self) -> String;
 
     fn connect(&self, dispatch: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure>;
+
+    /// Called when every event has been sent and the input has ended, and again after a failure that may pass.
+    fn commit(&self, _dispatch: &Dispatch) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Called instead when the run has failed or was stopped.
+    fn roll_back(&self, _dispatch: &Dispatch) {}
 
     fn is_remote(&self) -> bool {
         true
@@ -60,13 +69,22 @@ pub enum Failure {
     Broken(String, Option<Duration>),
     /// One of so many first parcels will never be taken. None of them was.
     Refused(String, usize),
-    /// No event will be taken until the settings change.
+    /// Either that is so, for the reason `why`, or no event is taken just now, as `story` has it.
+    Doubtful { story: String, why: String, count: usize },
+    /// No event will be taken until the settings or the other side change. Only a live run waits for that.
     Fatal(String),
 }
 
 impl Failure {
     pub fn broken(why: impl Into<String>) -> Failure {
         Failure::Broken(why.into(), None)
+    }
+
+    pub fn into_story(self) -> String {
+        match self {
+            Failure::Broken(story, _) | Failure::Refused(story, _) | Failure::Fatal(story) => story,
+            Failure::Doubtful { story, .. } => story,
+        }
     }
 }
 
@@ -88,8 +106,11 @@ pub struct Sending {
     linger: Option<setting::Duration>,
     /// Fail the run when events have waited this long in vain. By default 30s, or never in a live run.
     give_up_after: Option<setting::Duration>,
-    /// A file for the events that the other side refuses for good, with the reason. Without it they fail the run.
+    /// A file for the events that the other side refuses for good, with the reason. By default a private one in the
+    /// state folder or, without that, among the temporary files.
     rejects: Option<FilePath>,
+    /// How much room events may take on disk while they wait in a live run. Beyond it the sources wait. By default 10GB.
+    max_backlog: Option<Size>,
     /// Also write, under this name, an id that is the same whenever the event is sent again.
     id_field: Option<String>,
     /// Also write each event's time, under this name.
@@ -111,6 +132,7 @@ struct Plan {
     linger: Duration,
     give_up_after: Option<Duration>,
     rejects: Option<Location>,
+    backlog_limit: u64,
     secrets: Secrets,
 }
 
@@ -147,6 +169,9 @@ impl Sending {
         let linger = self.linger.filter(|linger| linger.0 != 0);
         let linger = setup.optional(&linger, |setup, linger| setup.duration("linger", *linger));
         let give_up_after = setup.optional(&self.give_up_after, |setup, time| setup.duration("give_up_after", *time));
+        let backlog_limit = setup.optional(&self.max_backlog, |setup, size| {
+            size.bytes().or_else(|| setup.refuse("max_backlog", format!("`{}` is not a size such as 2GB", size.0)))
+        });
         let rejects = setup.optional(&self.rejects, |setup, path| setup.path("rejects", path))?;
         rejects.iter().for_each(|file| setup.cx.writes_file("rejects", file.path.clone()));
         let (destination, labels) = target?;
@@ -160,6 +185,7 @@ impl Sending {
             linger: linger?.unwrap_or_default(),
             give_up_after: give_up_after?,
             rejects,
+            backlog_limit: backlog_limit?.unwrap_or(SinkContext::USUAL_BACKLOG_LIMIT),
             secrets: setup.secrets,
         }))))
     }
@@ -178,5 +204,9 @@ impl Sink for Sender {
 
     fn is_remote(&self) -> bool {
         self.0.destination.is_remote()
+    }
+
+    fn backlog_limit(&self) -> Option<u64> {
+        Some(self.0.backlog_limit)
     }
 }

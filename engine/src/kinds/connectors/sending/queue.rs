@@ -1,18 +1,18 @@
-//! The backlog between a run and the thread that sends.
+//! The events between a run and the thread that sends: the part of a backlog that is in memory.
 
 use std::{
     collections::VecDeque,
     ops::Range,
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
     thread::{self, JoinHandle},
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use super::{Plan, worker};
 use crate::{
     event::Batch,
     fault::RunError,
-    node::{Backlog, Encoded, SinkContext, SinkWriter},
+    node::{Backlog, Encoded, Link, SinkContext, SinkWriter},
 };
 
 const FULL_EVENTS: usize = 16_384;
@@ -28,6 +28,7 @@ pub struct Chunk {
     ends: Vec<usize>,
     pub first_number: u64,
     came: Instant,
+    left_source: SystemTime,
 }
 
 impl Chunk {
@@ -47,7 +48,12 @@ pub struct State {
     /// The numbers of the events that wait.
     pub waiting: Range<u64>,
     bytes: usize,
+    /// The numbers of the batch that was last sent.
+    pub attempted: Range<u64>,
     pub is_sending: bool,
+    /// Whether no more events are expected, so that none lingers.
+    pub is_winding_down: bool,
+    pub has_input_ended: bool,
     pub halted: Option<Instant>,
     pub has_finished: bool,
     pub failure: Option<String>,
@@ -66,12 +72,30 @@ impl State {
         self.chunks.front().map(|chunk| chunk.came.elapsed())
     }
 
-    pub fn remove(&mut self, count: usize) {
-        self.waiting.start += count as u64;
+    /// The batch that the other side may or may not have. It goes again as it was, so that it can be told for a repeat.
+    pub fn in_doubt(&self) -> Option<Range<u64>> {
+        Some(self.attempted.clone()).filter(|numbers| numbers.start == self.waiting.start && !numbers.is_empty())
+    }
+
+    /// Takes off the first events, which were delivered or else rejected.
+    pub fn remove(&mut self, count: usize, were_taken: bool, link: &Link) {
         let first = self.waiting.start;
-        while let Some(chunk) = self.chunks.pop_front_if(|chunk| chunk.rows_from(first).is_empty()) {
-            self.bytes -= chunk.text.len();
-        }
+        let end = first + count as u64;
+        let now = SystemTime::now();
+        link.tally(|tally| {
+            for chunk in self.chunks.iter().take_while(|chunk| were_taken && chunk.first_number < end) {
+                let events = chunk.rows_from(first).len() - chunk.rows_from(end).len();
+                tally.latency.record(now.duration_since(chunk.left_source).unwrap_or_default(), events);
+            }
+            while let Some(chunk) = self.chunks.pop_front_if(|chunk| chunk.rows_from(end).is_empty()) {
+                self.bytes -= chunk.text.len();
+            }
+            *(if were_taken { &mut tally.delivered } else { &mut tally.rejected }) += count as u64;
+            tally.settled = end;
+            tally.oldest = self.chunks.front().map(|chunk| chunk.left_source);
+            tally.trying_since = None;
+        });
+        self.waiting.start = end;
     }
 }
 
@@ -102,19 +126,27 @@ pub struct Writer {
     queue: Arc<Queue>,
     batch: usize,
     is_remote: bool,
+    link: Link,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Writer {
     pub fn start(plan: Arc<Plan>, cx: SinkContext) -> Result<Writer, RunError> {
         let (queue, batch, is_remote) = (Arc::new(Queue::default()), plan.batch, plan.destination.is_remote());
-        queue.change(|state| state.waiting = cx.first_event..cx.first_event);
+        let link = cx.link.clone();
+        link.tally(|tally| tally.settled = cx.first_event);
+        queue.change(|state| {
+            state.waiting = cx.first_event..cx.first_event;
+            // The first release saved nothing here.
+            state.attempted = cx.saved.as_deref().and_then(|saved| postcard::from_bytes(saved).ok()).unwrap_or(0..0);
+        });
         let shared = queue.clone();
         let spawned = thread::Builder::new().name("weir-send".to_owned()).spawn(move || worker::work(plan, shared, cx));
         Ok(Writer {
             queue,
             batch,
             is_remote,
+            link,
             thread: Some(spawned.map_err(|error| RunError::io("start a thread", &error))?),
         })
     }
@@ -125,14 +157,23 @@ impl Writer {
 }
 
 impl SinkWriter for Writer {
-    fn write(&mut self, events: &Batch, Encoded { bytes, ends }: Encoded) -> Result<(), RunError> {
+    fn write(&mut self, events: &Batch, encoded: Encoded) -> Result<(), RunError> {
+        self.write_since(SystemTime::now(), events, encoded)
+    }
+
+    fn write_since(&mut self, left_source: SystemTime, events: &Batch, encoded: Encoded) -> Result<(), RunError> {
+        let Encoded { bytes, ends } = encoded;
         let text = String::from_utf8(bytes).map_err(|_| RunError::new("an event is not UTF-8"))?;
         if !events.is_empty() {
             self.queue.change(|state| {
                 let first_number = state.waiting.end;
                 state.waiting.end += events.len() as u64;
                 state.bytes += text.len();
-                let chunk = Chunk { events: events.clone(), text, ends, first_number, came: Instant::now() };
+                let chunk =
+                    Chunk { events: events.clone(), text, ends, first_number, came: Instant::now(), left_source };
+                if state.chunks.is_empty() {
+                    self.link.tally(|tally| tally.oldest = Some(left_source));
+                }
                 state.chunks.push_back(Arc::new(chunk));
             });
         }
@@ -153,9 +194,36 @@ impl SinkWriter for Writer {
         }
     }
 
-    fn unsent(&self) -> Vec<Batch> {
+    fn unsent(&self) -> Vec<(SystemTime, Batch)> {
         let state = self.queue.state();
-        state.chunks.iter().map(|chunk| chunk.events.slice(chunk.rows_from(state.waiting.start))).collect()
+        let rest = |chunk: &Chunk| chunk.events.slice(chunk.rows_from(state.waiting.start));
+        state.chunks.iter().map(|chunk| (chunk.left_source, rest(chunk))).collect()
+    }
+
+    fn unsent_count(&self) -> u64 {
+        self.queue.state().len() as u64
+    }
+
+    fn longest_wait(&self) -> Duration {
+        self.queue.state().longest_wait().unwrap_or_default()
+    }
+
+    fn skip_to(&mut self, number: u64) {
+        self.queue.state().waiting = number..number;
+        self.link.tally(|tally| tally.settled = number);
+    }
+
+    fn wind_down(&mut self, has_input_ended: bool) {
+        let mut state = self.queue.state();
+        state.has_input_ended = has_input_ended;
+        if !std::mem::replace(&mut state.is_winding_down, true) {
+            self.queue.changed.notify_all();
+        }
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>, RunError> {
+        let in_doubt = self.queue.state().in_doubt().unwrap_or(0..0);
+        postcard::to_stdvec(&in_doubt).map_err(|error| RunError::new(error.to_string()))
     }
 
     fn halt(&mut self) {
@@ -177,5 +245,7 @@ impl SinkWriter for Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         self.ask_to_stop();
+        // A file on this machine is left tidy before the process ends.
+        _ = self.thread.take().filter(|_| !self.is_remote).map(JoinHandle::join);
     }
 }

@@ -8,7 +8,6 @@ use super::{Database, database::qualified};
 use crate::{
     event::{Column, Field, Type, Value, json, time_text::TimeReader},
     formats::converted_column,
-    kinds::connectors::sending::Failure,
 };
 
 /// The snapshot is held in memory.
@@ -24,9 +23,7 @@ impl Database {
             Ok(None) => {
                 Err(format!("the table `{table}` is larger than the limit of 1 GB; look up a view of fewer rows"))
             }
-            Err(Failure::Broken(why, _) | Failure::Refused(why, _) | Failure::Fatal(why)) => {
-                Err(self.secrets.hide(&why))
-            }
+            Err(failure) => Err(self.secrets.hide(&failure.into_story())),
         }
     }
 }

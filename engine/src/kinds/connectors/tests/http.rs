@@ -6,7 +6,7 @@ use std::{
 use super::*;
 
 /// A server that answers as it is told, given each request's number and text. Also gives the requests so far.
-fn serving(answer: impl Fn(usize, &str) -> String + Send + 'static) -> (String, Arc<Mutex<Vec<String>>>) {
+pub(super) fn serving(answer: impl Fn(usize, &str) -> String + Send + 'static) -> (String, Arc<Mutex<Vec<String>>>) {
     let (listener, requests) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::new())));
     let (url, seen) = (format!("http://{}", listener.local_addr().unwrap()), requests.clone());
     thread::spawn(move || {
@@ -29,7 +29,7 @@ fn serving(answer: impl Fn(usize, &str) -> String + Send + 'static) -> (String, 
     (url, requests)
 }
 
-fn body(request: &str) -> &str {
+pub(super) fn body(request: &str) -> &str {
     request.split_once("\r\n\r\n").unwrap().1
 }
 
@@ -99,10 +99,6 @@ fn a_batch_is_tried_again_and_a_refused_event_is_found_and_kept() {
     assert_eq!((body(&first_two[0]), &first_two[0]), (&*numbered(0..8), &first_two[1]));
     let rejected: Value = serde_json::from_slice(&std::fs::read(case.folder().join("rejects.jsonl")).unwrap()).unwrap();
     assert_eq!(rejected["event"]["v"], 5);
-
-    let case = fed(&format!("out: {{{sink}}}"));
-    feed(&case, 0..16);
-    assert!(Running::start(&case).failure().contains("refuses event 6"));
 }
 
 #[test]

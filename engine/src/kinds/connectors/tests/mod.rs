@@ -1,9 +1,12 @@
 //! Whole pipelines against real servers, which each test starts for itself on loopback.
 
+mod backlogs;
+mod driven;
 mod http;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod mqtt;
+mod refusals;
 mod servers;
 mod settings;
 mod sockets;

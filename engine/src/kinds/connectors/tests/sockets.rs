@@ -70,11 +70,13 @@ fn each_sink_reaches_its_source_over_tls_and_only_if_it_trusts_it() {
 }
 
 #[test]
-fn a_datagram_that_is_too_large_fails_the_run_by_name() {
+fn a_datagram_that_is_too_large_is_rejected_by_name() {
     let (_case, run, address) = listening("kind: udp");
-    let case = Case::new(&format!("out: {{kind: udp, from: in, address: '{address}'}}"))
+    let case = Case::new(&format!("out: {{kind: udp, from: in, address: '{address}', rejects: no.jsonl}}"))
         .events("in", format!("{{\"ts\":1,\"v\":1}}\n{{\"ts\":2,\"v\":\"{}\"}}", "x".repeat(70_000)));
-    assert!(case.run().unwrap_err().to_string().contains("refuses event 2, of 1970-01-01T00:00:00.002Z"));
+    let mut sending = driven::Driven::start(&case);
+    sending.finish().unwrap();
+    assert!(sending.warnings().contains("refuses event 2, of 1970-01-01T00:00:00.002Z"));
     assert_eq!(run.values(1), [1]);
 }
 
