@@ -1,5 +1,7 @@
 //! The heights of a bar chart: one for each category and series.
 
+use std::collections::BTreeMap;
+
 use super::{Combine, LARGEST};
 use crate::event::{GroupKey, KeyMap, Value};
 
@@ -10,19 +12,46 @@ const MOST_CATEGORIES: usize = 5_000;
 pub struct Bars {
     pub categories: Vec<Category>,
     numbers: KeyMap<usize>,
+    added: u64,
 }
 
 #[derive(Clone, Debug)]
 pub struct Category {
     pub value: Value<'static>,
-    /// By series: the combined value, and of how many.
-    tallies: Vec<(f64, u64)>,
+    /// By series.
+    tallies: BTreeMap<usize, Tally>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Tally {
+    value: f64,
+    count: u64,
+    /// When it was last added to, counted in values.
+    added: u64,
+}
+
+impl Tally {
+    fn and(self, other: Tally, combine: Combine) -> Tally {
+        let value = match combine {
+            Combine::Sum | Combine::Avg => (self.value + other.value).clamp(-LARGEST, LARGEST),
+            Combine::Min => self.value.min(other.value),
+            Combine::Max => self.value.max(other.value),
+            Combine::Last if other.added > self.added => other.value,
+            Combine::Last => self.value,
+        };
+        Tally { value, count: self.count + other.count, added: self.added.max(other.added) }
+    }
+
+    fn height(self, combine: Combine) -> f64 {
+        if combine == Combine::Avg { self.value / self.count as f64 } else { self.value }
+    }
 }
 
 impl Category {
-    pub fn height(&self, series: usize, combine: Combine) -> Option<f64> {
-        let (value, count) = self.tallies.get(series).filter(|(_, count)| *count > 0)?;
-        Some(if combine == Combine::Avg { value / *count as f64 } else { *value })
+    /// The height of one bar for all these series, whose numbers are in order.
+    pub fn height(&self, series: &[usize], combine: Combine) -> Option<f64> {
+        let tallies = self.tallies.iter().filter(|(number, _)| series.binary_search(number).is_ok());
+        tallies.map(|(_, tally)| *tally).reduce(|a, b| a.and(b, combine)).map(|tally| tally.height(combine))
     }
 }
 
@@ -36,19 +65,21 @@ impl Bars {
                 self.numbers.insert(key.bytes(), number);
                 value = x.clone().into_owned();
             }
-            self.categories.push(Category { value, tallies: Vec::new() });
+            self.categories.push(Category { value, tallies: BTreeMap::new() });
         }
-        let tallies = &mut self.categories[number].tallies;
-        tallies.resize(tallies.len().max(series + 1), (0.0, 0));
-        let (value, count) = &mut tallies[series];
-        *value = match combine {
-            _ if *count == 0 => y,
-            Combine::Sum | Combine::Avg => (*value + y).clamp(-LARGEST, LARGEST),
-            Combine::Min => value.min(y),
-            Combine::Max => value.max(y),
-            Combine::Last => y,
-        };
-        *count += 1;
+        self.added += 1;
+        let one = Tally { value: y, count: 1, added: self.added };
+        let tally = self.categories[number].tallies.entry(series);
+        tally.and_modify(|tally| *tally = tally.and(one, combine)).or_insert(one);
+    }
+
+    /// By series, the heights of all its bars together.
+    pub fn sizes(&self, series: usize, combine: Combine) -> Vec<f64> {
+        let mut sizes = vec![0.0; series];
+        for (number, tally) in self.categories.iter().flat_map(|category| &category.tallies) {
+            sizes[*number] += tally.height(combine).abs();
+        }
+        sizes
     }
 
     /// Whether the categories are numbers or times, which have an order of their own.

@@ -4,13 +4,12 @@
 
 use foldhash::HashSet;
 
-use super::{Point, axis::power, strip::cell_of};
+use super::{MOST_DETAIL, Point, axis::power, strip::cell_of};
 
-const MOST_DOTS: usize = 4096;
 /// About how many cells span the points when the grid is first laid.
 const FINEST: f64 = 1024.0;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Cloud {
     dots: Vec<Point>,
     taken: HashSet<[u64; 2]>,
@@ -18,6 +17,13 @@ pub struct Cloud {
     cell: [f64; 2],
     /// The lowest and the highest point, which are kept exactly.
     extremes: Option<[Point; 2]>,
+    most_dots: usize,
+}
+
+impl Default for Cloud {
+    fn default() -> Cloud {
+        Cloud { dots: Vec::new(), taken: HashSet::default(), cell: [0.0; 2], extremes: None, most_dots: MOST_DETAIL }
+    }
 }
 
 impl Cloud {
@@ -32,7 +38,13 @@ impl Cloud {
         if self.taken.insert(place(point, self.cell)) {
             self.dots.push(point);
         }
-        while self.dots.len() > MOST_DOTS {
+        self.limit_to(self.most_dots);
+    }
+
+    #[inline]
+    pub fn limit_to(&mut self, most_dots: usize) {
+        self.most_dots = most_dots;
+        while self.dots.len() > most_dots {
             self.coarsen();
         }
     }

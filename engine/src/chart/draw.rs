@@ -9,10 +9,11 @@ use plotters::{
 };
 
 use super::{
-    Chart, ChartView, Drawing, MOST_SERIES, Style,
+    Chart, ChartView, Drawing, MOST_NAMED, Style,
     axis::figure,
     backend::{Recorder, units},
     font, gauge, plot,
+    prominence::Cast,
 };
 
 pub const LABEL: f32 = 11.0;
@@ -30,7 +31,7 @@ pub struct Palette {
     pub text: RGBColor,
     pub weak: RGBColor,
     pub grid: RGBColor,
-    series: [u32; MOST_SERIES + 1],
+    series: [u32; MOST_NAMED + 1],
     markers: [u32; 3],
 }
 
@@ -61,8 +62,9 @@ const DARK: Palette = Palette {
 };
 
 impl Palette {
-    pub fn series(&self, number: usize) -> RGBColor {
-        rgb(self.series[number])
+    /// By place in the legend, whose last is grey.
+    pub fn series(&self, place: usize) -> RGBColor {
+        rgb(self.series[place])
     }
 
     pub fn marker(&self, number: usize) -> RGBColor {
@@ -110,11 +112,12 @@ fn frame(root: &Area<'_>, chart: &Chart, view: &ChartView, palette: &Palette, dr
         write(root, chart.title(), [MARGIN, 21.0], (TITLE, palette.text, HPos::Left), room)?;
         top = 36.0;
     }
-    top += legend(root, chart, palette, top)?;
+    let cast = Cast::of(chart);
+    top += legend(root, chart, &cast, palette, top)?;
     let body = root.margin(units(top + 6.0), units(LINE + 2.0), units(MARGIN / 2.0), units(MARGIN / 2.0));
     let footer = match chart.design.style {
-        Style::Gauge => gauge::draw(&body, chart, palette)?,
-        _ => plot::draw(&body, chart, view, palette, drawing)?,
+        Style::Gauge => gauge::draw(&body, chart, &cast, palette)?,
+        _ => plot::draw(&body, chart, &cast, view, palette, drawing)?,
     };
     let Some(Footer { axis, mut notes }) = footer else {
         let words = if chart.skipped > 0 { "No event has a number to draw" } else { "No events yet" };
@@ -145,11 +148,13 @@ pub struct Footer {
 }
 
 /// Gives the height that it took.
-fn legend(root: &Area<'_>, chart: &Chart, palette: &Palette, top: f32) -> Drawn<f32> {
+fn legend(root: &Area<'_>, chart: &Chart, cast: &Cast, palette: &Palette, top: f32) -> Drawn<f32> {
     if chart.design.style == Style::Gauge || chart.series.is_empty() {
         return Ok(0.0);
     }
-    let series = chart.series.iter().enumerate().map(|(number, series)| (&series.name, palette.series(number), 9.0));
+    let others = (!cast.others.is_empty()).then(|| cast.others_name(chart));
+    let names = cast.named.iter().map(|number| &chart.series[*number].name).chain(&others);
+    let series = names.enumerate().map(|(place, name)| (name, palette.series(place), 9.0));
     let markers =
         chart.design.marker_names.iter().enumerate().map(|(number, name)| (name, palette.marker(number), 2.0));
     let [width, height] = size_of(root);

@@ -9,6 +9,7 @@ use super::{
     axis::{figure, round_step},
     backend::units,
     draw::{Area, Drawn, Footer, LABEL, Palette, size_of, write},
+    prominence::Cast,
 };
 
 /// The height of the two lines of text under a dial.
@@ -16,7 +17,7 @@ const CAPTION: f32 = 36.0;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Dial {
-    latest: Option<f64>,
+    pub latest: Option<f64>,
     /// These start from zero, which a dial always includes.
     lowest: f64,
     highest: f64,
@@ -28,9 +29,9 @@ impl Dial {
     }
 }
 
-pub fn draw(area: &Area<'_>, chart: &Chart, palette: &Palette) -> Drawn<Option<Footer>> {
-    let dials = chart.series.iter().enumerate().filter_map(|(number, series)| match series.points {
-        Points::Dial(dial) => Some((number, dial.latest?, dial)),
+pub fn draw(area: &Area<'_>, chart: &Chart, cast: &Cast, palette: &Palette) -> Drawn<Option<Footer>> {
+    let dials = cast.named.iter().enumerate().filter_map(|(place, number)| match chart.series[*number].points {
+        Points::Dial(dial) => Some((place, dial.latest?, dial)),
         _ => None,
     });
     let dials: Vec<_> = dials.collect();
@@ -43,21 +44,24 @@ pub fn draw(area: &Area<'_>, chart: &Chart, palette: &Palette) -> Drawn<Option<F
     let rows = |columns: usize| dials.len().div_ceil(columns);
     let radius = |columns: usize| (width / columns as f32 * 0.4).min((height / rows(columns) as f32 - CAPTION) * 0.85);
     let Some(columns) = (1..=dials.len()).max_by(|a, b| radius(*a).total_cmp(&radius(*b))) else { return Ok(None) };
-    for (cell, (number, value, _)) in area.split_evenly((rows(columns), columns)).iter().zip(&dials) {
+    for (cell, (place, value, _)) in area.split_evenly((rows(columns), columns)).iter().zip(&dials) {
         let ([width, height], radius) = (size_of(cell), radius(columns).clamp(8.0, 160.0));
         let [x, y] = [width / 2.0, (height + radius * 1.1 - CAPTION) / 2.0];
         let share = ((value - from) / (to - from)).clamp(0.0, 1.0) as f32;
         arc(cell, [x, y], radius, 1.0, palette.grid)?;
-        arc(cell, [x, y], radius, share, palette.series(*number))?;
+        arc(cell, [x, y], radius, share, palette.series(*place))?;
         let large = (radius * 0.34).clamp(LABEL, 40.0);
         write(cell, &figure(*value, 4), [x, y - large * 0.45], (large, palette.text, HPos::Center), radius * 1.7)?;
         let below = y + radius * 0.08 + 11.0;
         for (end, side) in [(from, -radius), (to, radius)].into_iter().filter(|_| radius > 24.0) {
             write(cell, &figure(end, 4), [x + side, below], (LABEL, palette.weak, HPos::Center), width / 2.5)?;
         }
-        write(cell, &chart.series[*number].name, [x, below + 15.0], (12.0, palette.text, HPos::Center), width - 8.0)?;
+        let name = &chart.series[cast.named[*place]].name;
+        write(cell, name, [x, below + 15.0], (12.0, palette.text, HPos::Center), width - 8.0)?;
     }
-    Ok(Some(Footer::default()))
+    let left_out =
+        (!cast.others.is_empty()).then(|| format!("Nearer the middle, and left out: {}", cast.others_name(chart)));
+    Ok(Some(Footer { notes: Vec::from_iter(left_out), ..Footer::default() }))
 }
 
 /// The first `share` of a half circle, from the left, with round ends.

@@ -10,9 +10,11 @@ mod cloud;
 mod draw;
 mod drawing;
 pub(crate) mod font;
+mod gaps;
 mod gauge;
 mod plot;
 mod png;
+mod prominence;
 mod strip;
 mod svg;
 #[cfg(test)]
@@ -23,11 +25,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::drawing::{ChartHover, ChartMark, ChartView, Drawing};
-use self::{bars::Bars, cloud::Cloud, strip::Strip};
+use self::{bars::Bars, cloud::Cloud, gaps::Windows, prominence::Spread, strip::Strip};
 use crate::event::{Micros, Value};
 
-/// Series after this many are pooled in one more.
-pub const MOST_SERIES: usize = 10;
+/// This many series have a colour and a name in the legend. The others are grey.
+const MOST_NAMED: usize = 10;
+/// How many buckets or dots a series keeps. Beyond [`MOST_NAMED`] series, they share what that many would have.
+const MOST_DETAIL: usize = 4096;
 /// Larger numbers would overflow when an axis is measured.
 const LARGEST: f64 = 1e300;
 
@@ -45,6 +49,13 @@ pub enum Style {
     Histogram,
     /// The latest `y`, on a dial.
     Gauge,
+}
+
+impl Style {
+    /// Series after this many are pooled in one more. A bar chart holds a number for each of them in each bar.
+    fn most_series(self) -> usize {
+        if self == Style::Bar { 200 } else { 1000 }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -99,6 +110,8 @@ enum Points {
 struct Series {
     name: String,
     points: Points,
+    /// Of its values of y.
+    spread: Spread,
 }
 
 /// What a `chart` sink has gathered so far.
@@ -109,12 +122,13 @@ pub struct Chart {
     bars: Bars,
     markers: Vec<Strip>,
     skipped: u64,
+    windows: Windows,
 }
 
 impl Chart {
     pub(crate) fn new(design: Design) -> Chart {
         let markers = design.marker_names.iter().map(|_| Strip::for_line()).collect();
-        Chart { design, series: Vec::new(), bars: Bars::default(), markers, skipped: 0 }
+        Chart { design, series: Vec::new(), bars: Bars::default(), markers, skipped: 0, windows: Windows::Unknown }
     }
 
     pub fn title(&self) -> &str {
@@ -126,31 +140,61 @@ impl Chart {
         draw::draw(self, view)
     }
 
-    /// Starts a series and gives its number, which is [`MOST_SERIES`] for each that comes too late to have its own.
+    /// Starts a series and gives its number. All that come too late to have their own get the same.
     pub(crate) fn add_series(&mut self, name: impl FnOnce() -> String) -> usize {
-        let number = self.series.len().min(MOST_SERIES);
+        let number = self.series.len().min(self.design.style.most_series());
         if number == self.series.len() {
             let points = match self.design.style {
+                // A line must never join the points of different series.
+                Style::Line if self.is_pool(number) => Points::Cloud(Cloud::default()),
                 Style::Line => Points::Strip(Strip::for_line()),
                 Style::Histogram => Points::Strip(Strip::for_histogram()),
                 Style::Scatter => Points::Cloud(Cloud::default()),
                 Style::Bar => Points::Bars,
                 Style::Gauge => Points::Dial(gauge::Dial::default()),
             };
-            self.series.push(Series { name: if number < MOST_SERIES { name() } else { "others".to_owned() }, points });
+            let name = if self.is_pool(number) { "others".to_owned() } else { name() };
+            self.series.push(Series { name, points, spread: Spread::default() });
+            self.share_detail();
         }
         number
     }
 
+    /// Whether this is the series that holds all those which came too late to have their own.
+    pub(crate) fn is_pool(&self, series: usize) -> bool {
+        series == self.design.style.most_series()
+    }
+
+    fn share_detail(&mut self) {
+        // A histogram's buckets widen tenfold at a time, and must stay finer than its bins.
+        let least = if self.design.style == Style::Histogram { 512 } else { 64 };
+        let share = (MOST_DETAIL * MOST_NAMED / self.series.len()).clamp(least, MOST_DETAIL);
+        for series in self.series.iter_mut().take(self.design.style.most_series()) {
+            match &mut series.points {
+                Points::Strip(strip) => strip.limit_to(share),
+                Points::Cloud(cloud) => cloud.limit_to(share),
+                Points::Bars | Points::Dial(_) => {}
+            }
+        }
+    }
+
     #[inline]
     pub(crate) fn add(&mut self, series: usize, x: &Value<'_>, y: &Value<'_>) {
-        match (&mut self.series[series].points, number(x), number(y)) {
-            (Points::Bars, _, Some(y)) => self.bars.add(series, x, y, self.design.combine),
-            (Points::Dial(dial), _, Some(y)) => dial.add(y),
-            (Points::Strip(strip), Some(x), Some(y)) => strip.add(Point { x, y }),
-            (Points::Cloud(cloud), Some(x), Some(y)) => cloud.add(Point { x, y }),
-            _ => self.skipped += 1,
+        let Series { points, spread, .. } = &mut self.series[series];
+        let Some(y) = number(y) else { return self.skipped += 1 };
+        match (points, number(x)) {
+            (Points::Bars, _) => self.bars.add(series, x, y, self.design.combine),
+            (Points::Dial(dial), _) => dial.add(y),
+            (Points::Strip(strip), Some(x)) => strip.add(Point { x, y }),
+            (Points::Cloud(cloud), Some(x)) => cloud.add(Point { x, y }),
+            _ => return self.skipped += 1,
         }
+        spread.add(y);
+    }
+
+    /// Says that an event is the result of a window of this length.
+    pub(crate) fn add_window(&mut self, length: Micros) {
+        self.windows = self.windows.and(length);
     }
 
     pub(crate) fn add_marker(&mut self, input: usize, time: Micros) {

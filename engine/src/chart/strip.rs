@@ -3,9 +3,7 @@
 //! A bucket keeps its first, last, lowest and highest point, so a line through the buckets reaches every spike.
 //! Points are taken one at a time, so batch cuts cannot matter.
 
-use super::{Point, axis::power};
-
-const MOST_BUCKETS: usize = 4096;
+use super::{MOST_DETAIL, Point, axis::power};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bucket {
@@ -50,11 +48,12 @@ pub struct Strip {
     /// A power of `growth`, so that old buckets nest in new ones. Zero while each x has its own bucket.
     pub width: f64,
     growth: f64,
+    most_buckets: usize,
 }
 
 impl Strip {
     pub fn for_line() -> Strip {
-        Strip { buckets: Vec::new(), width: 0.0, growth: 2.0 }
+        Strip { buckets: Vec::new(), width: 0.0, growth: 2.0, most_buckets: MOST_DETAIL }
     }
 
     /// Its buckets nest in bins with round edges, so a bin's count is exact.
@@ -75,7 +74,13 @@ impl Strip {
             Some(found) if found.cell == cell => found.absorb(&bucket),
             _ => self.buckets.insert(at, bucket),
         }
-        while self.buckets.len() > MOST_BUCKETS {
+        self.limit_to(self.most_buckets);
+    }
+
+    #[inline]
+    pub fn limit_to(&mut self, most_buckets: usize) {
+        self.most_buckets = most_buckets;
+        while self.buckets.len() > most_buckets {
             self.coarsen();
         }
     }

@@ -98,3 +98,80 @@ fn ticks_fall_on_round_numbers_and_local_times() {
     let kolkata = TimeZone::get("Asia/Kolkata").unwrap();
     assert_eq!(labels(axis::Axis::of_times((0.0, 86_400e6), 4.0, &kolkata)), "06:00|12:00|18:00|Jan 2");
 }
+
+/// Series `s0`, `s1` and so on, each with these values at x = 0, 1 and so on.
+fn many(style: Style, count: usize, values: impl Fn(usize) -> Vec<f64>) -> Chart {
+    let mut chart = Chart::new(self::chart(style, []).design);
+    for index in 0..count {
+        let series = chart.add_series(|| format!("s{index}"));
+        (0..).zip(values(index)).for_each(|(x, y)| chart.add(series, &f64::from(x).into(), &y.into()));
+    }
+    chart
+}
+
+fn texts(drawing: &Drawing) -> Vec<&str> {
+    drawing
+        .marks
+        .iter()
+        .filter_map(|mark| if let ChartMark::Text { text, .. } = mark { Some(&**text) } else { None })
+        .collect()
+}
+
+/// The number of points in each line of a series, whose colours are not the grid's.
+fn lines(drawing: &Drawing) -> Vec<usize> {
+    let is_of_series = |colour: &[u8; 4]| drawing.layers.iter().any(|layer| layer.colour[..3] == colour[..3]);
+    let length = |mark: &ChartMark| match mark {
+        ChartMark::Line { points, colour, .. } if is_of_series(colour) => Some(points.len()),
+        _ => None,
+    };
+    drawing.marks.iter().filter_map(length).collect()
+}
+
+#[test]
+fn of_many_series_those_that_stand_out_are_named_and_no_line_joins_two() {
+    let values = |series| match series {
+        17 => vec![5.0, 90.0, 5.0],
+        22 => vec![5.0, 5.0, -40.0],
+        _ => vec![5.0, 6.0, 5.0],
+    };
+    for style in [Style::Line, Style::Scatter, Style::Bar] {
+        let drawing = many(style, 23, values).draw(&view(None));
+        assert!(["s17", "s22", "13 others"].iter().all(|name| texts(&drawing).contains(name)), "{style:?}");
+    }
+    assert!(texts(&many(Style::Gauge, 23, values).draw(&view(None))).contains(&"s22"));
+    let drawing = many(Style::Line, 23, values).draw(&view(None));
+    assert_eq!((lines(&drawing), &*drawing.layers[0].name), (vec![3; 23], "s8"));
+    let bars = many(Style::Bar, 23, values).draw(&view(None));
+    assert_eq!(bars.layers[10].spots.iter().map(|spot| spot.y).collect::<Vec<_>>(), [65.0, 78.0, 65.0]);
+}
+
+#[test]
+fn series_beyond_the_limit_are_dots_that_keep_their_spikes() {
+    let chart = many(Style::Line, 1200, |series| vec![1.0, if series == 1100 { 90.0 } else { 2.0 }]);
+    let drawing = chart.draw(&view(None));
+    assert_eq!(lines(&drawing), [2; 1000]);
+    assert!(drawing.layers.iter().any(|layer| layer.name == "others" && layer.spots.iter().any(|spot| spot.y == 90.0)));
+}
+
+#[test]
+fn a_line_over_time_breaks_at_a_silence_but_not_between_random_arrivals() {
+    let stretches = |seconds: Vec<f64>| {
+        let mut chart = chart(Style::Line, seconds.into_iter().map(|second| (second * 1e6, second)));
+        chart.design.x_zone = Some(TimeZone::UTC);
+        lines(&chart.draw(&view(None))).len()
+    };
+    assert_eq!(stretches([0, 1, 2, 7, 8, 9].map(|hour| f64::from(hour) * 3600.0).into()), 2);
+    assert_eq!(stretches((0..20_000).filter(|second| !(9000..9500).contains(second)).map(f64::from).collect()), 2);
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut now = 0.0;
+    let mut arrivals = |count: usize, after: f64| {
+        now += after;
+        let mut next = || {
+            now -= libm::log(1.0 - random.f64());
+            now
+        };
+        (0..count).map(|_| next()).collect::<Vec<_>>()
+    };
+    let (before, after) = (arrivals(300, 0.0), arrivals(300, 100.0));
+    assert_eq!((stretches(before.clone()), stretches([before, after].concat())), (1, 2));
+}

@@ -4,14 +4,15 @@ mod shapes;
 
 use plotters::prelude::*;
 
-use self::shapes::{Shape, Shapes};
+use self::shapes::{Shape, Shapes, Trace};
 use super::{
-    Chart, ChartView, Drawing, Point, Style,
+    Chart, ChartView, Drawing, MOST_NAMED, Point, Style,
     axis::{Axis, roomy},
     backend::{Recorder, points, rgba, units},
     draw::{Area, Drawn, Footer, LABEL, Palette, lettering, size_of},
     drawing::{Layer, Spot},
     font,
+    prominence::Cast,
 };
 
 type Plot<'a, 'b> = ChartContext<'a, Recorder<'b>, Cartesian2d<Axis, Axis>>;
@@ -20,12 +21,15 @@ type Plot<'a, 'b> = ChartContext<'a, Recorder<'b>, Cartesian2d<Axis, Axis>>;
 pub fn draw(
     area: &Area<'_>,
     chart: &Chart,
+    cast: &Cast,
     view: &ChartView,
     palette: &Palette,
     drawing: &mut Drawing,
 ) -> Drawn<Option<Footer>> {
     let [width, height] = size_of(area);
-    let Some(Shapes { x_axis, series, footer }) = shapes::of(chart, view.zoom, width - 60.0) else { return Ok(None) };
+    let Some(Shapes { x_axis, series, footer }) = shapes::of(chart, cast, view.zoom, width - 60.0) else {
+        return Ok(None);
+    };
     let y_axis = y_axis(chart, &series, height);
     let widest = |axis: &Axis| axis.ticks.iter().map(|(_, label)| font::width(label, LABEL)).fold(0.0, f32::max);
     let x_range = (x_axis.from, x_axis.to);
@@ -42,14 +46,10 @@ pub fn draw(
         .label_style(lettering(LABEL, palette.weak))
         .draw()?;
 
-    for (number, shape) in series.iter().enumerate() {
-        let colour = palette.series(number);
-        let spots = draw_shape(&mut plot, shape, colour)?;
-        drawing.layers.push(Layer {
-            name: chart.series[number].name.clone(),
-            colour: rgba(colour.to_backend_color()),
-            spots,
-        });
+    for Trace { name, place, shape } in series {
+        let colour = palette.series(place);
+        let spots = draw_shape(&mut plot, &shape, colour, place == MOST_NAMED)?;
+        drawing.layers.push(Layer { name, colour: rgba(colour.to_backend_color()), spots });
     }
     for (number, (strip, name)) in chart.markers.iter().zip(&chart.design.marker_names).enumerate() {
         let buckets = strip.thinned(x_range, f64::from(width / 4.0));
@@ -69,10 +69,10 @@ pub fn draw(
     Ok(Some(footer))
 }
 
-fn y_axis(chart: &Chart, series: &[Shape], height: f32) -> Axis {
+fn y_axis(chart: &Chart, series: &[Trace], height: f32) -> Axis {
     let design = &chart.design;
     let has_bars = matches!(design.style, Style::Bar | Style::Histogram);
-    let heights = || series.iter().flat_map(Shape::heights).chain(has_bars.then_some(0.0));
+    let heights = || series.iter().flat_map(|trace| trace.shape.heights()).chain(has_bars.then_some(0.0));
     let (low, high) = (heights().reduce(f64::min).unwrap_or(0.0), heights().reduce(f64::max).unwrap_or(1.0));
     let (low, high) = roomy((low, high), 1.0);
     let margin = |end: f64| if has_bars && end == 0.0 { 0.0 } else { (high - low) * 0.06 };
@@ -83,7 +83,7 @@ fn y_axis(chart: &Chart, series: &[Shape], height: f32) -> Axis {
     Axis::of_numbers(roomy((from, to), 1.0), (height - 20.0) / 30.0, f64::from(is_whole))
 }
 
-fn draw_shape(plot: &mut Plot<'_, '_>, shape: &Shape, colour: RGBColor) -> Drawn<Vec<Spot>> {
+fn draw_shape(plot: &mut Plot<'_, '_>, shape: &Shape, colour: RGBColor, is_faint: bool) -> Drawn<Vec<Spot>> {
     let (shown, radius, ink) = match shape {
         Shape::Bars(bars) => {
             let corners = |bar: &shapes::Bar| [(bar.left, bar.height), (bar.right, 0.0)];
@@ -95,12 +95,24 @@ fn draw_shape(plot: &mut Plot<'_, '_>, shape: &Shape, colour: RGBColor) -> Drawn
             };
             return Ok(bars.iter().map(spot).collect());
         }
-        Shape::Line { path, shown } => {
-            let path: Vec<_> = path.iter().map(|point| (point.x, point.y)).collect();
-            let width = if path.len() > 600 { 1.0 } else { 1.75 };
-            plot.draw_series([PathElement::new(path, colour.stroke_width(units(width) as u32))])?;
-            (shown, (shown.len() <= 40).then_some(2.5), colour.to_rgba())
+        Shape::Line { paths, shown } => {
+            let ink = colour.mix(if is_faint { 0.5 } else { 1.0 });
+            let width = if is_faint || shown.len() > 600 { 1.0 } else { 1.75 };
+            let has_dots = shown.len() <= 40 && !is_faint;
+            for path in paths {
+                let places: Vec<_> = path.iter().map(|point| (point.x, point.y)).collect();
+                // Between two gaps, a stretch may be too short to be seen as a line.
+                let [first, last] = [0, places.len() - 1].map(|end| points(plot.backend_coord(&places[end]))[0]);
+                if !has_dots && last - first < 1.0 {
+                    plot.draw_series([Circle::new(places[0], units(1.75), ink.filled())])?;
+                }
+                if places.len() > 1 {
+                    plot.draw_series([PathElement::new(places, ink.stroke_width(units(width) as u32))])?;
+                }
+            }
+            (shown, has_dots.then_some(2.5), ink)
         }
+        Shape::Dots(dots) if is_faint => (dots, Some(1.75), colour.mix(0.5)),
         Shape::Dots(dots) => (dots, Some(if dots.len() > 600 { 1.75 } else { 2.75 }), colour.mix(0.7)),
     };
     if let Some(radius) = radius {

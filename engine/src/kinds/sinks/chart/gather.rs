@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    chart::{Chart, Design, MOST_SERIES},
+    chart::{Chart, Design},
     event::{Batch, Column, GroupKeys, KeyMap, Value},
     expr::EventExpr,
     node::{Collector, Exhibit, Grouping},
@@ -17,6 +17,8 @@ pub struct Plan {
     /// At least one.
     pub y_names: Vec<String>,
     pub by: Grouping,
+    /// The places of `window_start` and `window_end` among the fields, if it draws the results of windows.
+    pub bounds: Option<[usize; 2]>,
 }
 
 pub struct Gatherer {
@@ -51,7 +53,14 @@ impl Collector for Gatherer {
         }
         let (plan, chart) = (&self.plan, Arc::make_mut(&mut self.chart));
         if input > 0 {
-            return events.keys().iter().for_each(|key| chart.add_marker(input - 1, key.time));
+            return (0..events.len()).for_each(|row| chart.add_marker(input - 1, events.time(row)));
+        }
+        if let Some([starts, ends]) = plan.bounds.map(|bounds| bounds.map(|field| events.column(field))) {
+            for row in 0..events.len() {
+                if let (Value::Timestamp(start), Value::Timestamp(end)) = (starts.get(row), ends.get(row)) {
+                    chart.add_window(end.saturating_sub(start));
+                }
+            }
         }
         let (xs, by) = (plan.x.evaluate(events).column, plan.by.columns(events));
         let ys: Vec<Column> = plan.ys.iter().map(|y| y.evaluate(events).column).collect();
@@ -62,9 +71,9 @@ impl Collector for Gatherer {
                 None => {
                     let start = |name: &String| chart.add_series(|| plan.series_name(name, &by, row));
                     let started: Vec<usize> = plan.y_names.iter().map(start).collect();
-                    match started[0] {
-                        MOST_SERIES => self.pooled.insert(started),
-                        _ => self.series.get_or_insert_with(keys.get(row), || started),
+                    match chart.is_pool(started[0]) {
+                        true => self.pooled.insert(started),
+                        false => self.series.get_or_insert_with(keys.get(row), || started),
                     }
                 }
             };

@@ -40,7 +40,7 @@ pub struct ChartKind {
     /// The numbers to draw, each as a series. Without any, a bar chart counts events.
     #[serde(default)]
     y: Vec<Expression>,
-    /// A series for each value of these fields. After ten series, the rest are drawn as one.
+    /// A series for each value of these fields. Of more than ten, those that stand out are named, and the rest are grey.
     #[serde(default)]
     by: Vec<FieldName>,
     /// The heading. By default it says what is drawn.
@@ -125,7 +125,9 @@ amounts:
             bins: self.bins.unwrap_or(50),
             marker_names: cx.inputs()[1..].iter().map(|input| input.name.clone()).collect(),
         };
-        let plan = Plan { design, x, ys: ys.into_iter().collect::<Option<_>>()?, y_names: self.drawn(), by: by? };
+        let bounds = cx.input().index_of("window_start").zip(cx.input().index_of("window_end")).map(<[usize; 2]>::from);
+        let plan =
+            Plan { design, x, bounds, ys: ys.into_iter().collect::<Option<_>>()?, y_names: self.drawn(), by: by? };
         is_sound.then_some(Behaviour::sink(ChartSink { plan: Arc::new(plan), picture: picture? }))
     }
 }

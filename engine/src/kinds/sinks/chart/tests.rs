@@ -37,7 +37,7 @@ e: {{kind: chart, type: gauge, from: readings, y: temperature, by: id, path: e.s
     assert!(files(Schedule { threads: 4, batch_size: 37, restore_every: None }) == plain);
     let [line, .., gauge] = [&plain[0], &plain[4]].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(texts(&line).contains(&"faults") && line.matches("<circle").count() > 50, "markers are drawn");
-    assert!(texts(&gauge).contains(&"others"));
+    assert!(texts(&gauge).iter().any(|text| text.ends_with("left out: 991 others or more")));
 
     let png = &plain[2];
     assert_eq!(png[..24], *b"\x89PNG\r\n\x1a\n\0\0\0\x0dIHDR\0\0\x01\x2c\0\0\0\xc8");
@@ -123,4 +123,25 @@ latest: {{kind: table, from: readings, columns: [sensor, id], by: sensor, limit:
     assert!(recent.rows.is_sorted_by(|a, b| a.0 > b.0) && latest.rows.is_sorted_by_key(|(_, json)| json.clone()));
     case.run().unwrap();
     assert!(std::fs::read_to_string(case.folder().join("out.svg")).unwrap() == svg);
+}
+
+#[test]
+fn empty_windows_leave_a_gap_however_few_the_others_are() {
+    let rows = [0, 1, 6, 9, 10].map(|hour| format!("{{at: {hour}h, v: {hour}}}")).join(", ");
+    let case = Case::new(&format!(
+        "rows: {{kind: events, rows: [{rows}]}}
+hourly: {{kind: window, from: rows, type: tumbling, size: 1h, aggregate: {{v: max(v)}}}}
+out: {{kind: chart, from: hourly, y: v}}"
+    ));
+    let session = Session::start(&case.pipeline(), SessionOptions::default());
+    session.play();
+    let Exhibit::Chart(chart) = session.wait().exhibits[0].1.clone() else { panic!("it is not a chart") };
+    let marks = chart.draw(&ChartView { size: [640.0, 360.0], ..ChartView::default() }).marks;
+    let slopes = marks.iter().filter_map(|mark| match mark {
+        crate::ChartMark::Line { points, .. } if points[0][1] != points[1][1] && points[0][0] != points[1][0] => {
+            Some(points.len())
+        }
+        _ => None,
+    });
+    assert_eq!(slopes.collect::<Vec<_>>(), [2, 2]);
 }
