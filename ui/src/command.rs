@@ -76,7 +76,10 @@ commands! {
     SkipSilences "Skip silences" "rabbit" [];
     Loop "Loop" "repeat" [];
     Record "Record" "record" [CTRL_SHIFT + R];
-    ToggleSinks "Let sinks write" "export" [];
+    Apply "Apply edits…" "check-circle" [CTRL_SHIFT + Enter];
+    ToggleArmed "Arm or mute the selected sinks" "export" [];
+    MuteAll "Mute all sinks" "prohibit" [CTRL_SHIFT + M];
+    ForgetHosts "Forget the allowed hosts" "key" [];
     NextNode "Step to the next node" "arrow-right" [NONE + F11, NONE + Period];
     PreviousNode "Step back" "arrow-left" [SHIFT + F11, NONE + Comma];
     NextEvent "Next event" "arrow-line-right" [NONE + F10];
@@ -117,9 +120,10 @@ pub const MENUS: &[(&str, &[&[Command]])] = {
         (
             "Run",
             &[
-                &[Play, Restart, Stop, Record],
+                &[Play, Restart, Stop, Record, Apply],
                 &[PreviousFiring, NextFiring],
-                &[SkipSilences, Loop, ToggleSinks],
+                &[SkipSilences, Loop],
+                &[ToggleArmed, MuteAll, ForgetHosts],
                 &[SaveAsTest, ShowTests],
             ],
         ),

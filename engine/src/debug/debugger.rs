@@ -361,10 +361,38 @@ impl Debugger {
         Ok(self.run.as_ref().map(Run::marks).unwrap_or_default())
     }
 
+    /// Opens a sink. `is_behind` says that live events may be waiting to be played: they came while it was muted, so it
+    /// doesn't get them either.
+    pub fn arm(&mut self, node: usize, is_behind: bool) -> Result<(), RunError> {
+        let after = match is_behind && self.replays.plan.is_live() {
+            true => self.replays.received_after(self.recorder.furthest)?[node],
+            false => Key::MIN,
+        };
+        self.recorder.outlet.arm(&self.replays.plan, node, after)
+    }
+
+    /// Closes a sink, and says how many events it had not sent yet.
+    pub fn mute(&mut self, node: usize) -> Result<u64, RunError> {
+        self.recorder.outlet.mute(&self.replays.plan, node)
+    }
+
+    pub fn armed(&self) -> Vec<String> {
+        self.recorder.outlet.armed().map(|node| self.replays.plan.nodes[node].id.clone()).collect()
+    }
+
+    /// Whether it stands before the furthest that it has been.
+    pub fn has_gone_back(&self) -> bool {
+        self.position().key < self.recorder.furthest
+    }
+
+    /// No move may be under way.
+    pub fn checkpoint(&mut self) -> Result<Checkpoint, RunError> {
+        self.run.as_mut().ok_or_else(|| RunError::new("the run has failed"))?.checkpoint()
+    }
+
     /// Gives up the run and its sinks. It must stand at the front.
     pub fn bequeath(mut self) -> Result<(Checkpoint, Bequest), RunError> {
-        let checkpoint = self.run.as_mut().ok_or_else(|| RunError::new("the run has failed"))?.checkpoint()?;
-        Ok((checkpoint, self.recorder.outlet.bequeath(&self.replays.plan)))
+        Ok((self.checkpoint()?, self.recorder.outlet.bequeath(&self.replays.plan)))
     }
 
     pub fn exhibits(&self) -> Vec<(String, Exhibit)> {

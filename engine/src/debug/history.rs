@@ -18,6 +18,8 @@ use crate::{
 
 pub struct History {
     limit: usize,
+    /// How often the run has been put somewhere else, rather than played there.
+    pub jumps: u64,
     /// By node, the furthest key ever played.
     seen: Vec<Key>,
     /// The events leading up to there. On a quiet wire, such as that of alerts, they reach a long way back.
@@ -32,6 +34,7 @@ impl History {
     pub fn new(plan: &Plan, limit: usize) -> History {
         History {
             limit,
+            jumps: 0,
             seen: vec![Key::MIN; plan.nodes.len()],
             furthest: HashMap::new(),
             replayed: HashMap::new(),
@@ -40,8 +43,14 @@ impl History {
         }
     }
 
+    /// The furthest key that a node has been played to.
+    pub fn furthest_of(&self, node: usize) -> Key {
+        self.seen[node]
+    }
+
     /// The steps that follow don't continue those before.
     pub fn jump(&mut self) {
+        self.jumps += 1;
         self.replayed.clear();
     }
 

@@ -5,13 +5,18 @@
 
 mod breakpoint;
 mod debugger;
+mod edition;
 mod explain;
 mod focus;
 mod history;
+#[cfg(test)]
+mod live_tests;
 mod outlet;
 mod position;
+mod preview;
 #[cfg(test)]
 mod provenance_tests;
+mod recording;
 mod replay;
 mod session;
 mod tap;
@@ -24,6 +29,7 @@ pub use breakpoint::{Breakpoint, Target};
 pub use explain::{Attempt, Explanation, Factor, Journey, Link, Mark, Stage};
 pub use focus::Focus;
 pub use position::{Event, EventId};
+pub use preview::{Effect, NodeEdit, SettingEdit, Verb};
 pub use session::{Move, Session, SessionOptions, SessionState, Snapshot, Table};
 pub use tap::Events;
 pub use timeline::{Bucket, Timeline};

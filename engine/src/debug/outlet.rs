@@ -1,13 +1,16 @@
 //! Feeds a session's sinks. However often the debugger goes over an event, a sink gets it once, and not before its turn.
 
-use std::{collections::BTreeMap, io::Write};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::Write,
+};
 
-use super::position::Position;
+use super::{position::Position, preview::keeps_its_fields};
 use crate::{
     event::{Batch, Key},
     fault::{RunError, guarded},
     node::{Backlog, Behaviour, Collector, Exhibit, Link},
-    plan::Plan,
+    plan::{Plan, PlanNode},
     runtime::{Legacy, Outbox, Printer, Step, Terms},
 };
 
@@ -15,16 +18,30 @@ use crate::{
 #[derive(Default)]
 pub struct Bequest {
     pub sinks: BTreeMap<String, Legacy>,
-    /// Each with its sink's fingerprint.
-    collectors: BTreeMap<String, (u64, Box<dyn Collector>)>,
+    collectors: BTreeMap<String, Box<dyn Collector>>,
     printer: Option<Printer>,
+    introduced: BTreeSet<String>,
+}
+
+impl Bequest {
+    /// Keeps only the charts and tables that the edit leaves as they were.
+    pub fn fit(&mut self, old: &Plan, new: &Plan) {
+        self.collectors.retain(|id, _| {
+            let both =
+                old.index_of(id).zip(new.index_of(id)).map(|(before, now)| (&old.nodes[before], &new.nodes[now]));
+            both.is_some_and(|(before, now)| before.fingerprint == now.fingerprint && keeps_its_fields(before, now))
+        });
+    }
 }
 
 pub struct Outlet {
-    sinks: Vec<OpenSink>,
+    /// A muted sink's intake moves on too, so that arming it never sends what it has passed.
+    sinks: Vec<(Intake, Gate)>,
     /// These are fed whether or not sinks are muted.
     collectors: Vec<(Intake, Box<dyn Collector>)>,
     printer: Printer,
+    /// The sinks that have printed their preamble, such as a CSV header.
+    introduced: BTreeSet<String>,
 }
 
 /// A sink's inputs, and how far they have been handed on.
@@ -34,11 +51,16 @@ struct Intake {
 }
 
 impl Intake {
-    /// Each input's events in this step that haven't been handed on, as far as `position`; `None` if there are none.
-    fn take(&mut self, plan: &Plan, step: &Step, position: Position) -> Option<Vec<Batch>> {
+    /// Moves on as far as `position`, and gives the keys that lie between.
+    fn pass(&mut self, step: &Step, position: Position) -> Option<(Key, Key)> {
         let through = position.through(self.node).min(step.through());
         step.outcome(self.node).filter(|_| through > self.fed)?;
-        let fed = std::mem::replace(&mut self.fed, through);
+        Some((std::mem::replace(&mut self.fed, through), through))
+    }
+
+    /// Each input's events in this step that haven't been handed on, as far as `position`; `None` if there are none.
+    fn take(&mut self, plan: &Plan, step: &Step, position: Position) -> Option<Vec<Batch>> {
+        let (fed, through) = self.pass(step, position)?;
         let unfed = |events: Batch| {
             let up_to = |last: Key| events.keys().partition_point(|key| *key <= last);
             events.slice(up_to(fed)..up_to(through))
@@ -49,74 +71,126 @@ impl Intake {
     }
 }
 
-struct OpenSink {
-    intake: Intake,
-    /// `None` for the standard output.
-    writer: Option<Outbox>,
+/// Where a sink's events go.
+enum Gate {
+    Muted,
+    StandardOutput,
+    Writer(Box<Outbox>),
+}
+
+impl Gate {
+    fn writer(&mut self) -> Option<&mut Outbox> {
+        if let Gate::Writer(writer) = self { Some(writer) } else { None }
+    }
 }
 
 impl Outlet {
     pub fn open(
         plan: &Plan,
-        is_muted: bool,
+        is_armed: impl Fn(&str) -> bool,
         stdout: Option<Box<dyn Write + Send>>,
-        mut bequest: Bequest,
+        bequest: Bequest,
     ) -> Result<Outlet, RunError> {
-        let is_first = bequest.printer.is_none();
-        let printer = bequest.printer.unwrap_or_else(|| Printer::new(stdout));
-        let mut outlet = Outlet { sinks: Vec::new(), collectors: Vec::new(), printer };
-        let terms = Terms {
-            appends: plan.is_live(),
-            has_live_source: plan.is_live(),
-            is_patient: plan.is_live(),
-            ..Terms::default()
-        };
+        let Bequest { sinks: mut legacies, mut collectors, printer, introduced } = bequest;
+        let printer = printer.unwrap_or_else(|| Printer::new(stdout));
+        let mut outlet = Outlet { sinks: Vec::new(), collectors: Vec::new(), printer, introduced };
         for (index, node) in plan.nodes.iter().enumerate() {
             let Behaviour::Sink(sink) = &node.behaviour else { continue };
             let intake = || Intake { node: index, fed: Key::MIN };
-            let inherited =
-                bequest.collectors.remove(&node.id).filter(|(fingerprint, _)| *fingerprint == node.fingerprint);
-            let collector = inherited.map(|(_, collector)| collector).or_else(|| sink.collector());
+            let collector = collectors.remove(&node.id).or_else(|| sink.collector());
             outlet.collectors.extend(collector.map(|collector| (intake(), collector)));
-            if is_muted || plan.mutes(node) {
-                continue;
-            }
-            let open = || Outbox::open(node, sink, terms.clone(), bequest.sinks.remove(&node.id));
-            let writer =
-                (!sink.is_standard_output()).then(open).transpose().map_err(|error| error.in_node(&node.id))?;
-            if writer.is_none() && is_first {
-                outlet.printer.write(&sink.preamble())?;
-            }
-            outlet.sinks.push(OpenSink { intake: intake(), writer });
+            let gate = match is_armed(&node.id) {
+                true => outlet.open_gate(plan, node, legacies.remove(&node.id))?,
+                false => Gate::Muted,
+            };
+            outlet.sinks.push((intake(), gate));
         }
         Ok(outlet)
+    }
+
+    fn open_gate(&mut self, plan: &Plan, node: &PlanNode, legacy: Option<Legacy>) -> Result<Gate, RunError> {
+        match &node.behaviour {
+            Behaviour::Sink(_) if plan.mutes(node) => Ok(Gate::Muted),
+            Behaviour::Sink(sink) if sink.is_standard_output() => {
+                if self.introduced.insert(node.id.clone()) {
+                    self.printer.write(&sink.preamble())?;
+                }
+                Ok(Gate::StandardOutput)
+            }
+            Behaviour::Sink(sink) => {
+                let is_live = plan.is_live();
+                let terms =
+                    Terms { appends: is_live, has_live_source: is_live, is_patient: is_live, ..Terms::default() };
+                let writer = Outbox::open(node, sink, terms, legacy).map_err(|error| error.in_node(&node.id))?;
+                Ok(Gate::Writer(Box::new(writer)))
+            }
+            _ => Ok(Gate::Muted),
+        }
+    }
+
+    /// Lets a sink have the events that it has not yet passed, and that come after `after`.
+    ///
+    /// A finite run replaces its files at the end. A part of its results must never take their place, so such a sink
+    /// stays muted once it has passed anything.
+    pub fn arm(&mut self, plan: &Plan, node: usize, after: Key) -> Result<(), RunError> {
+        let Some(at) = self.sinks.iter().position(|(intake, gate)| intake.node == node && matches!(gate, Gate::Muted))
+        else {
+            return Ok(());
+        };
+        let sends = matches!(&plan.nodes[node].behaviour, Behaviour::Sink(sink) if sink.is_remote() || sink.is_standard_output());
+        let fed = self.sinks[at].0.fed;
+        if plan.is_live() || sends || fed == Key::MIN {
+            let gate = self.open_gate(plan, &plan.nodes[node], None)?;
+            self.sinks[at] = (Intake { node, fed: fed.max(after) }, gate);
+        }
+        Ok(())
+    }
+
+    /// Closes a sink, and says how many events it had not sent yet. A finite run's earlier output stays whole.
+    pub fn mute(&mut self, plan: &Plan, node: usize) -> Result<u64, RunError> {
+        let gate = self.sinks.iter_mut().find(|(intake, _)| intake.node == node);
+        let Some(Gate::Writer(mut writer)) = gate.map(|(_, gate)| std::mem::replace(gate, Gate::Muted)) else {
+            return Ok(0);
+        };
+        if !plan.is_live() || writer.backlog() != Ok(Backlog::Empty) {
+            return Ok(writer.halt());
+        }
+        guarded(|| writer.finish()).map(|()| 0).map_err(|error| error.in_node(&plan.nodes[node].id))
+    }
+
+    /// The sinks that are open.
+    pub fn armed(&self) -> impl Iterator<Item = usize> {
+        self.sinks.iter().filter(|(_, gate)| !matches!(gate, Gate::Muted)).map(|(intake, _)| intake.node)
     }
 
     /// Gives up its sinks. Nothing may be fed afterwards.
     pub fn bequeath(&mut self, plan: &Plan) -> Bequest {
         let id = |intake: &Intake| plan.nodes[intake.node].id.clone();
-        let sinks =
-            self.sinks.drain(..).filter_map(|sink| Some((id(&sink.intake), Legacy::Open(Box::new(sink.writer?)))));
-        let collectors = self.collectors.drain(..);
+        let sinks = self.sinks.drain(..).filter_map(|(intake, gate)| match gate {
+            Gate::Writer(writer) => Some((id(&intake), Legacy::Open(writer))),
+            _ => None,
+        });
         Bequest {
             sinks: sinks.collect(),
-            collectors: collectors
-                .map(|(intake, kept)| (id(&intake), (plan.nodes[intake.node].fingerprint, kept)))
-                .collect(),
+            collectors: self.collectors.drain(..).map(|(intake, kept)| (id(&intake), kept)).collect(),
             printer: Some(std::mem::replace(&mut self.printer, Printer::new(None))),
+            introduced: std::mem::take(&mut self.introduced),
         }
     }
 
     /// The worst among its sinks.
     pub fn backlog(&mut self, plan: &Plan) -> Result<Backlog, RunError> {
-        self.sinks.iter_mut().try_fold(Backlog::Empty, |worst, sink| {
-            let backlog = sink.writer.as_mut().map_or(Ok(Backlog::Empty), Outbox::backlog);
-            Ok(worst.max(backlog.map_err(|error| error.in_node(&plan.nodes[sink.intake.node].id))?))
+        self.sinks.iter_mut().try_fold(Backlog::Empty, |worst, (intake, gate)| {
+            let backlog = gate.writer().map_or(Ok(Backlog::Empty), Outbox::backlog);
+            Ok(worst.max(backlog.map_err(|error| error.in_node(&plan.nodes[intake.node].id))?))
         })
     }
 
     pub fn links(&self) -> impl Iterator<Item = (usize, &Link)> {
-        self.sinks.iter().filter_map(|sink| Some((sink.intake.node, sink.writer.as_ref()?.link())))
+        self.sinks.iter().filter_map(|(intake, gate)| match gate {
+            Gate::Writer(writer) => Some((intake.node, writer.link())),
+            _ => None,
+        })
     }
 
     /// Gives the sinks those events of the step that they haven't had, as far as `position`.
@@ -126,20 +200,23 @@ impl Outlet {
             inputs.iter().enumerate().for_each(|(input, events)| collector.collect(input, events));
         }
         let mut printed = Vec::new();
-        for open in &mut self.sinks {
-            let node = &plan.nodes[open.intake.node];
-            let (Behaviour::Sink(sink), Some(mut inputs)) = (&node.behaviour, open.intake.take(plan, step, position))
-            else {
+        for (intake, gate) in &mut self.sinks {
+            if matches!(gate, Gate::Muted) {
+                intake.pass(step, position);
+                continue;
+            }
+            let node = &plan.nodes[intake.node];
+            let (Behaviour::Sink(sink), Some(mut inputs)) = (&node.behaviour, intake.take(plan, step, position)) else {
                 continue;
             };
             let events = inputs.remove(0);
             let write = || {
                 let encoded = sink.encode(&events)?;
-                match &mut open.writer {
+                match gate.writer() {
                     Some(writer) => writer.write(&events, encoded, &inputs)?,
                     None => printed.push((events, encoded)),
                 }
-                open.writer.iter_mut().filter(|_| plan.is_live()).try_for_each(|writer| writer.flush())
+                gate.writer().filter(|_| plan.is_live()).map_or(Ok(()), Outbox::flush)
             };
             guarded(write).map_err(|error| error.in_node(&node.id))?;
         }
@@ -158,8 +235,10 @@ impl Outlet {
         if self.backlog(plan)? != Backlog::Empty {
             return Ok(());
         }
-        for OpenSink { intake: Intake { node, .. }, writer } in self.sinks.drain(..) {
-            guarded(|| writer.map_or(Ok(()), Outbox::finish)).map_err(|error| error.in_node(&plan.nodes[node].id))?;
+        for (Intake { node, .. }, gate) in self.sinks.drain(..) {
+            if let Gate::Writer(writer) = gate {
+                guarded(|| writer.finish()).map_err(|error| error.in_node(&plan.nodes[node].id))?;
+            }
         }
         self.printer.flush()
     }

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::SessionOptions;
+use super::{SessionOptions, recording::Recording};
 use crate::{
     event::{Key, Micros, Moment},
     fault::RunError,
@@ -30,6 +30,8 @@ pub struct Replays {
     pub pipeline: Pipeline,
     pub plan: Arc<Plan>,
     pub streams: Arc<Streams>,
+    /// Shared with the sessions that succeed this one, as the streams are.
+    pub recording: Arc<Mutex<Option<Recording>>>,
     threads: Option<usize>,
     batch_size: Option<usize>,
     journal_bytes: usize,
@@ -53,6 +55,7 @@ impl Replays {
         pipeline: &Pipeline,
         options: &SessionOptions,
         streams: Arc<Streams>,
+        recording: Arc<Mutex<Option<Recording>>>,
         origin: Option<Checkpoint>,
     ) -> Replays {
         let (origin, interval) = (origin.map(Arc::new), options.checkpoint_interval);
@@ -60,6 +63,7 @@ impl Replays {
             plan: pipeline.plan.clone().unwrap_or_default(),
             pipeline: pipeline.clone(),
             streams,
+            recording,
             threads: options.run.threads,
             batch_size: options.run.batch_size,
             journal_bytes: options.journal_bytes,
@@ -131,6 +135,20 @@ impl Replays {
         run.run_to(key, observer)
     }
 
+    /// By node, the last key of all that the live sources which share its clock have received after `from`.
+    pub fn received_after(&self, from: Key) -> Result<Vec<Key>, RunError> {
+        let mut received = vec![Key::MIN; self.plan.nodes.len()];
+        let mut note = |step: &Arc<Step>| {
+            let sources = step.outcomes().map(|(node, _)| node).filter(|node| self.plan.nodes[*node].edge().is_some());
+            let batches = sources.flat_map(|node| self.plan.ports_of(node)).filter_map(|wire| step.batch(wire));
+            if let Some(last) = batches.filter_map(|batch| batch.keys().last().copied()).max() {
+                step.outcomes().for_each(|(node, _)| received[node] = received[node].max(last));
+            }
+        };
+        self.run_short_of(from, None)?.run_to(Key::MAX, &mut note)?;
+        Ok(received)
+    }
+
     pub fn is_checkpoint_due(&self, run: &Run) -> bool {
         let saved = lock(&self.saved);
         let is_further = saved.checkpoints.last().map_or(Key::MIN, |last| last.through()) < run.through();
@@ -142,6 +160,8 @@ impl Replays {
     pub fn checkpoint(&self, run: &mut Run) -> Result<(), RunError> {
         let began = Instant::now();
         let checkpoint = Arc::new(run.checkpoint()?);
+        // Held to the end, so that no recording begins between this look and the forgetting below.
+        let mut recording = lock(&self.recording);
         let saved = &mut *lock(&self.saved);
         saved.checkpoints.push(checkpoint);
         while saved.checkpoints.len() > 1
@@ -151,6 +171,7 @@ impl Replays {
             saved.interval *= 2;
         }
         while !saved.checkpoints.is_empty() && self.streams.bytes_in_memory() > self.journal_bytes {
+            recording.iter_mut().for_each(Recording::catch_up);
             let origin = saved.origin.insert(saved.checkpoints.remove(0));
             origin.journal_needs().for_each(|(rank, entry)| self.streams.forget_before(rank, entry));
         }

@@ -158,6 +158,13 @@ impl Log {
         Ok(Found::Here(entry))
     }
 
+    /// The entries in memory from this number on, and the number of the first. They don't count as read.
+    pub fn kept_from(&self, number: u64) -> (u64, Vec<Arc<Entry>>) {
+        let shelf = lock(&self.shelf);
+        let first = number.max(shelf.first());
+        (first, shelf.entries.iter().skip((first - shelf.first()) as usize).cloned().collect())
+    }
+
     /// False if there is still no room after `patience`.
     pub fn await_room(&self, patience: Duration) -> bool {
         let is_full = |shelf: &mut Shelf| shelf.unread_bytes >= ROOM_BYTES;

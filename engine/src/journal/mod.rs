@@ -6,6 +6,7 @@
 mod frames;
 mod gate;
 mod log;
+mod mirror;
 mod recording;
 mod segments;
 mod shedding;
@@ -15,6 +16,7 @@ mod tape;
 mod tests;
 
 pub use frames::{Format, replace_file};
+pub use mirror::Mirror;
 pub use recording::{Epoch, Mark, Marks, RECORDED_PIPELINE, Recording};
 pub use streams::{SourceName, Storage, Streams, new_stream_id};
 pub use tape::{Reach, Tape, TapePosition};

@@ -51,6 +51,7 @@ pub struct Streams {
 }
 
 struct Stream {
+    source: String,
     log: Arc<Log>,
     others: Arc<AtomicI64>,
     gate: Option<(u64, OpenGate)>,
@@ -64,7 +65,7 @@ pub fn new_stream_id() -> String {
 }
 
 impl SourceName<'_> {
-    fn folder_in(&self, folder: &Path) -> PathBuf {
+    pub(super) fn folder_in(&self, folder: &Path) -> PathBuf {
         folder.join(format!("{}-{}", self.rank, self.spelled()))
     }
 
@@ -120,7 +121,12 @@ impl Streams {
         let mut open = lock(&self.open);
         let stream = match open.remove(&name.rank) {
             Some(stream) => stream,
-            None => Stream { log: Arc::new(self.log(name, from)?), others: Arc::new(i64::MIN.into()), gate: None },
+            None => Stream {
+                source: name.id.to_owned(),
+                log: Arc::new(self.log(name, from)?),
+                others: Arc::new(i64::MIN.into()),
+                gate: None,
+            },
         };
         let stream = open.entry(name.rank).or_insert(stream);
         if from.entries > stream.log.length() {
@@ -172,6 +178,11 @@ impl Streams {
     pub fn close_for_good(&self) {
         self.is_closed.store(true, Ordering::SeqCst);
         self.close_unless(|_| false);
+    }
+
+    /// Each journal, with its source's rank and id.
+    pub(super) fn logs(&self) -> Vec<(u16, String, Arc<Log>)> {
+        lock(&self.open).iter().map(|(rank, stream)| (*rank, stream.source.clone(), stream.log.clone())).collect()
     }
 
     pub fn bytes_in_memory(&self) -> usize {

@@ -217,13 +217,17 @@ fn describe(
         from: written.links.iter().map(|(text, _)| format!("{prefix}{text}").as_str().into()).collect(),
         schema: input.schema.clone(),
     });
+    // A recording has no answer for a lookup that was added to it later.
+    let is_recorded = outline.basis.recording.is_some()
+        && outline.basis.stand_ins.get(&outline.id(node)).is_some_and(|stand_in| stand_in.table.is_some());
+    let asks_database = built[node].declared.fetch.is_some() && !is_recorded;
     NodeInfo {
         id: outline.id(node),
         kind_name: declaration.kind_name.clone(),
         kind: declaration.kind,
         summary: built[node].summary.clone().unwrap_or_else(|| declaration.summary.clone()),
         is_bypassed: declaration.is_bypassed,
-        is_live: outline.basis.recording.is_none() && (built[node].is_live() || built[node].declared.fetch.is_some()),
+        is_live: outline.basis.recording.is_none() && built[node].is_live() || asks_database,
         inputs: inputs.collect(),
         outputs,
         files: NodeFiles {

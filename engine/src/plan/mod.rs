@@ -3,6 +3,7 @@
 mod basis;
 mod builder;
 mod conform;
+mod disclosure;
 mod doubles;
 mod file;
 mod graph;
@@ -19,6 +20,7 @@ mod tests;
 mod wiring;
 
 pub use basis::Basis;
+pub use disclosure::Disclosure;
 pub use doubles::{Doubles, Replaced};
 pub use graph::{Plan, PlanInput, PlanNode, Wire};
 pub use json_schema::json_schema;

@@ -68,6 +68,13 @@ pub struct NodeInfo {
     pub(crate) files: NodeFiles,
 }
 
+impl NodeInfo {
+    /// Whether any of its settings is a path.
+    pub fn names_a_file(&self) -> bool {
+        !self.files.paths.is_empty()
+    }
+}
+
 /// One input of a node.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

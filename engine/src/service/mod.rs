@@ -11,6 +11,7 @@ mod supervisor;
 #[cfg(test)]
 mod tests;
 
+pub use identity::{Stamp, stamps_of};
 pub use notices::Notice;
 pub use recorder::Recorder;
 pub use state_folder::StateFolder;

@@ -2,12 +2,16 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::ends::{End, Row, put_in_order};
+use super::{
+    ends::{End, Row, put_in_order},
+    pairing::{Pair, by_name, by_place},
+};
 use crate::{
     debug::Session,
     event::{Key, Micros, Moment},
     fault::RunError,
     plan::Pipeline,
+    pool::with_full_stack,
     runtime::{Run, RunOptions, Step},
 };
 
@@ -34,36 +38,39 @@ pub struct Tally {
     pub after: Option<u64>,
     pub gained: u64,
     pub lost: u64,
-    /// Whether there were too many to compare all, so that only the latest were.
-    pub is_partial: bool,
+    /// Where only one pipeline has this end, what stands for it in the other.
+    pub counterpart: Option<String>,
 }
 
 /// How two sessions' results differ.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Changes {
-    /// In time order.
+    /// In time order, and no more than the first 10,000. The tallies count them all.
     pub differences: Vec<Difference>,
     pub tallies: Vec<Tally>,
 }
 
+const MOST_LISTED: usize = 10_000;
+
 type Results = Vec<(Micros, Arc<str>)>;
 
 impl Changes {
-    /// Compares the events that two sessions have kept, as of where each stands.
-    pub fn between(old: &Session, new: &Session) -> Changes {
-        let ([old_ends, new_ends], mut tallies) = paired([old.pipeline(), new.pipeline()]);
-        let mut differences = Vec::new();
-        for ((tally, old_end), new_end) in tallies.iter_mut().zip(&old_ends).zip(&new_ends) {
-            let (mut before, mut after) = (Kept::of(old, old_end), Kept::of(new, new_end));
-            let gap = before.gap.max(after.gap);
-            [&mut before, &mut after].into_iter().for_each(|kept| kept.results.retain(|(time, _)| Some(*time) > gap));
-            tally.count(before.total, after.total);
-            tally.is_partial = gap.is_some() && tally.is_shared();
-            tally.compare(&before.results, &after.results, &mut differences);
-        }
-        differences.sort_by_key(|difference| difference.time);
-        Changes { differences, tallies }
+    /// Replays two sessions as far as both have come, and compares all their results. Neither session moves.
+    ///
+    /// An end that only one has is compared with what the other has in its place. It stops early once `is_wanted` gives
+    /// false.
+    pub fn between(old: &Session, new: &Session, is_wanted: impl Fn() -> bool + Send) -> Result<Changes, RunError> {
+        with_full_stack(move || {
+            let [(old_run, old_end), (new_run, new_end)] = [old.replay()?, new.replay()?];
+            let pairs = by_place([old.pipeline(), new.pipeline()]);
+            let mut differences = Vec::new();
+            let tallies = compare([old_run, new_run], pairs, old_end.min(new_end), |found| {
+                differences.extend(found.into_iter().take(MOST_LISTED - differences.len()));
+                is_wanted()
+            })?;
+            Ok(Changes { differences, tallies })
+        })
     }
 
     /// Runs two pipelines side by side with their sinks muted, and shows each difference in time order.
@@ -78,25 +85,7 @@ impl Changes {
             let why = "its input is live, so two runs would not get the same; record it, and compare on the recording";
             return Err(RunError::new(why).in_node(&live.id));
         }
-        let ([old_ends, new_ends], mut tallies) = paired([old, new]);
-        let mut sides = [Side::start(old, old_ends)?, Side::start(new, new_ends)?];
-        let mut limit = Key::MIN;
-        while limit < Key::MAX {
-            sides.iter_mut().try_for_each(|side| side.advance_past(limit))?;
-            let behind = sides[0].run.through().min(sides[1].run.through());
-            limit = if behind == Key::MAX { behind } else { Moment::end_of(behind.time).key() };
-            let (before, after) = (sides[0].take_through(limit)?, sides[1].take_through(limit)?);
-            let mut differences = Vec::new();
-            for ((tally, before), after) in tallies.iter_mut().zip(before).zip(after) {
-                tally.count(before.len() as u64, after.len() as u64);
-                tally.compare(&before, &after, &mut differences);
-            }
-            differences.sort_by_key(|difference| difference.time);
-            if !differences.into_iter().all(&mut show) {
-                break;
-            }
-        }
-        Ok(tallies)
+        compare([start(old)?, start(new)?], by_name([old, new]), Key::MAX, |found| found.into_iter().all(&mut show))
     }
 
     /// How many were gained, and how many lost.
@@ -105,21 +94,47 @@ impl Changes {
     }
 }
 
-/// The ends of either pipeline, in one order for both. One that a pipeline lacks has no wires there.
-fn paired(pipelines: [&Pipeline; 2]) -> ([Vec<End>; 2], Vec<Tally>) {
-    let own = pipelines.map(End::all);
-    let names: indexmap::IndexSet<&str> = own.iter().rev().flatten().map(|end| &*end.name).collect();
-    let found = pipelines.map(|pipeline| names.iter().map(|name| End::named(pipeline, name)).collect::<Vec<_>>());
-    let tally = |(index, name): (usize, &&str)| {
-        let [before, after] = [0, 1].map(|side| found[side][index].as_ref().map(|_| 0));
-        Tally { node: name.to_string(), before, after, ..Tally::default() }
-    };
-    let tallies = names.iter().enumerate().map(tally).collect();
-    let or_empty = |end: Option<End>| end.unwrap_or(End { name: String::new(), wires: Vec::new() });
-    (found.map(|ends| ends.into_iter().map(or_empty).collect()), tallies)
+fn start(pipeline: &Pipeline) -> Result<Run, RunError> {
+    let mut options = RunOptions { muted: true, ..RunOptions::default() };
+    // A recording that was stopped ends there for both, and not only for the pipeline that it is of.
+    options.setting.ends_at =
+        pipeline.basis.recording.as_ref().and_then(|recording| recording.epochs.last()?.ended_at.clone());
+    Run::start(pipeline, options)
+}
+
+/// Takes both runs to `end` a stretch at a time, and shows each stretch's differences until `show` gives false.
+fn compare(
+    [old, new]: [Run; 2],
+    pairs: Vec<Pair>,
+    end: Key,
+    mut show: impl FnMut(Vec<Difference>) -> bool,
+) -> Result<Vec<Tally>, RunError> {
+    let mut sides = [Side::new(old, &pairs, 0), Side::new(new, &pairs, 1)];
+    let mut tallies: Vec<Tally> = pairs.into_iter().map(Tally::of).collect();
+    let mut limit = Key::MIN;
+    while limit < end {
+        let behind = sides[0].advance_past(limit, end)?.min(sides[1].advance_past(limit, end)?);
+        limit = if behind >= end { end } else { Moment::end_of(behind.time).key().min(end) };
+        let (before, after) = (sides[0].take_through(limit)?, sides[1].take_through(limit)?);
+        let mut differences = Vec::new();
+        for ((tally, before), after) in tallies.iter_mut().zip(before).zip(after) {
+            tally.count(before.len() as u64, after.len() as u64);
+            tally.compare(&before, &after, &mut differences);
+        }
+        differences.sort_by_key(|difference| difference.time);
+        if !show(differences) {
+            break;
+        }
+    }
+    Ok(tallies)
 }
 
 impl Tally {
+    fn of(Pair { name, ends, counterpart }: Pair) -> Tally {
+        let [before, after] = ends.map(|end| end.map(|_| 0));
+        Tally { node: name, before, after, counterpart, ..Tally::default() }
+    }
+
     fn is_shared(&self) -> bool {
         self.before.is_some() && self.after.is_some()
     }
@@ -156,30 +171,6 @@ impl Tally {
     }
 }
 
-/// What a session has of an end's results.
-#[derive(Default)]
-struct Kept {
-    results: Results,
-    total: u64,
-    /// Some results of this time and before are missing.
-    gap: Option<Micros>,
-}
-
-impl Kept {
-    fn of(session: &Session, end: &End) -> Kept {
-        let mut kept = Kept::default();
-        let ports = session.pipeline().plan.iter().flat_map(|plan| end.wires.iter().map(|wire| plan.name_of(*wire)));
-        for events in ports.map(|port| session.events(&port.node, &port.port)) {
-            if (events.latest.len() as u64) < events.total {
-                kept.gap = kept.gap.max(Some(events.latest.first().map_or(Micros::MAX, |event| event.time)));
-            }
-            kept.total += events.total;
-            kept.results.extend(events.latest.into_iter().map(|event| (event.time, event.json)));
-        }
-        kept
-    }
-}
-
 /// One of two runs, and its results that have yet to be compared.
 struct Side {
     run: Run,
@@ -188,24 +179,23 @@ struct Side {
 }
 
 impl Side {
-    fn start(pipeline: &Pipeline, ends: Vec<End>) -> Result<Side, RunError> {
-        let mut options = RunOptions { muted: true, ..RunOptions::default() };
-        // A recording that was stopped ends there for both, and not only for the pipeline that it is of.
-        options.setting.ends_at =
-            pipeline.basis.recording.as_ref().and_then(|recording| recording.epochs.last()?.ended_at.clone());
-        let run = Run::start(pipeline, options)?;
-        Ok(Side { run, rows: vec![Vec::new(); ends.len()], ends })
+    fn new(run: Run, pairs: &[Pair], side: usize) -> Side {
+        let ends = pairs.iter().map(|pair| pair.ends[side].clone().unwrap_or_default()).collect();
+        Side { run, ends, rows: vec![Vec::new(); pairs.len()] }
     }
 
     fn gatherer<'a>(ends: &'a [End], rows: &'a mut [Vec<Row>]) -> impl FnMut(&Arc<Step>) {
         |step| ends.iter().zip(rows.iter_mut()).for_each(|(end, rows)| end.gather(step, |_| true, rows))
     }
 
-    fn advance_past(&mut self, limit: Key) -> Result<(), RunError> {
+    /// Gives the key that it has come to.
+    fn advance_past(&mut self, limit: Key, end: Key) -> Result<Key, RunError> {
         while self.run.through() <= limit {
-            self.run.advance_to(Key::MAX, &mut Side::gatherer(&self.ends, &mut self.rows))?;
+            if self.run.advance_to(end, &mut Side::gatherer(&self.ends, &mut self.rows))? {
+                return Ok(end);
+            }
         }
-        Ok(())
+        Ok(self.run.through())
     }
 
     fn take_through(&mut self, limit: Key) -> Result<Vec<Results>, RunError> {

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// A place to look: what a sink takes, or what a port gives.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct End {
     pub name: String,
     pub wires: Vec<Wire>,

@@ -9,6 +9,7 @@ mod ends;
 mod file;
 mod line;
 mod mismatch;
+mod pairing;
 mod stand_in;
 #[cfg(test)]
 mod tests;

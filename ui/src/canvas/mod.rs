@@ -190,6 +190,9 @@ impl Canvas {
                 }
                 &[Delete]
             }
+            _ if editor.allows(ToggleArmed) => {
+                &[ToggleArmed, Rename, Duplicate, Copy, Bypass, AddFrame, Group, Dissolve, Delete]
+            }
             _ => &[Rename, Duplicate, Copy, Bypass, AddFrame, Group, Dissolve, Delete],
         };
         commands.iter().for_each(|command| command.menu_item(ui, editor.allows(*command), None));

@@ -1,11 +1,11 @@
 //! Paints one node. Text is laid out at its size on screen, so it is sharp at every zoom.
 
-use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, Shadow, Stroke, StrokeKind, pos2, vec2};
+use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, Shadow, Shape, Stroke, StrokeKind, pos2, vec2};
 use weir_engine::{Category, Severity};
 
 use super::scene::{Hit, Scene};
 use crate::{
-    editor::{Editor, Figures, flink},
+    editor::{Editor, Figures, Standing, flink},
     graph::{Item, MAIN_PORT_Y, METRICS_ROW, Node, Slot},
     theme::{self, Tokens, icon},
     widgets::{figures, one_line, put, sparkline},
@@ -81,6 +81,28 @@ impl NodePainter<'_> {
         self.paint_metrics(node, rect, figures);
     }
 
+    /// A dashed outline and a badge, at any zoom, on a node that the live run lacks or has in another form.
+    pub fn paint_unapplied(&self, index: usize) {
+        let Some(words) = self.editor.unapplied_mark(&self.scene.graph.nodes[index].id) else { return };
+        let (zoom, t) = (self.scene.view.zoom, self.t);
+        let rect = self.scene.nodes[index].expand(5.0 * zoom);
+        let corners = [rect.left_top(), rect.right_top(), rect.right_bottom(), rect.left_bottom(), rect.left_top()];
+        self.painter.extend(Shape::dashed_line(&corners, Stroke::new(1.2, t.accent), 5.0, 4.0));
+        if zoom >= DETAIL_ZOOM {
+            let text = one_line(
+                self.painter,
+                &format!("{} {words}", icon("pencil-simple")),
+                self.font(10.5),
+                t.on_accent,
+                200.0,
+            );
+            let pill = Align2::LEFT_CENTER
+                .anchor_size(rect.left_bottom() + vec2(15.0, 2.0) * zoom, text.size() + vec2(10.0, 3.0) * zoom);
+            self.painter.rect_filled(pill, 8.0 * zoom, t.accent);
+            put(self.painter, pill.center(), Align2::CENTER_CENTER, text);
+        }
+    }
+
     fn font(&self, size: f32) -> FontId {
         zoomed(theme::regular, size, self.scene.view.zoom)
     }
@@ -115,12 +137,14 @@ impl NodePainter<'_> {
         let ink = if node.is_bypassed { t.weak } else { t.text };
         let name = one_line(self.painter, &node.id, zoomed(theme::strong, 13.0, zoom), ink, right - left);
         let name = put(self.painter, pos2(left, tile.center().y), Align2::LEFT_CENTER, name);
-        let is_muted =
-            node.category() == Some(Category::Sink) && !self.editor.run.sinks_write && !self.editor.is_only_shown(node);
+        let sinks = self.editor.run.sinks_in(&node.id);
+        let is_armed = sinks.iter().any(|id| self.editor.run.standing(id) != Standing::Muted);
+        let is_muted = node.category() == Some(Category::Sink) && !sinks.is_empty() && !is_armed;
         let link = self.editor.run.figures(&node.id).and_then(|figures| figures.link.as_ref());
         let (tag, colour) = match link {
-            Some(link) if link.is_up => (format!("{} live", icon("plugs-connected")), t.source),
-            Some(_) => (format!("{} down", icon("plugs")), t.late),
+            Some(link) if !link.is_up => (format!("{} down", icon("plugs")), t.late),
+            _ if is_armed => (format!("{} armed", icon("export")), t.sink),
+            Some(_) => (format!("{} live", icon("plugs-connected")), t.source),
             _ if is_muted => (format!("{} muted", icon("prohibit")), t.faint),
             _ if node.id == node.kind_name => return,
             _ => (node.kind_name.clone(), t.faint),

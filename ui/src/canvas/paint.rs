@@ -38,6 +38,7 @@ impl Picture<'_> {
         let nodes = NodePainter { painter: self.painter, scene, editor: self.editor, t, hover: self.hover };
         for (index, rect) in scene.nodes.iter().enumerate().filter(is_visible) {
             nodes.paint(index);
+            nodes.paint_unapplied(index);
             if let Some(figures) = self.editor.run.figures(&scene.graph.nodes[index].id) {
                 flow::paint_badges(self.painter, *rect, figures, scene.view.zoom);
             }

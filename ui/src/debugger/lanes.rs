@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 use egui::{Align2, Painter, Pos2, Rect, Sense, Shape, Stroke, Ui, pos2, vec2};
 use weir_engine::{Attempt, Happening, Mark, Table, parse_time};
 
-use super::{asked::Asked, line, outer, state::Moment};
+use super::{asked::Asked, line, state::Moment};
 use crate::{
     editor::Editor,
     theme::{self, CODE, SMALL, tokens},
@@ -108,10 +108,9 @@ fn fitting_reach(waiting: &[(String, Waiting)], now: i64) -> Option<usize> {
     Some(REACHES.iter().position(|(reach, _)| reach * SECOND > longest).unwrap_or(REACHES.len() - 1))
 }
 
-fn lanes(attempts: Vec<Attempt>, mut waiting: Vec<(String, Waiting)>, until: i64) -> Vec<Lane> {
+fn lanes(attempts: Vec<Attempt>, mut waiting: Vec<(String, Waiting)>) -> Vec<Lane> {
     let mut lanes: BTreeMap<String, Lane> = BTreeMap::new();
-    for Attempt { key, mut marks, .. } in attempts {
-        marks.retain(|mark| mark.time <= until);
+    for Attempt { key, marks, .. } in attempts {
         lanes.entry(key).or_default().attempts.push(marks);
     }
     waiting.sort_by_key(|(_, one)| one.since);
@@ -140,20 +139,16 @@ pub fn show(ui: &mut Ui, editor: &mut Editor, moment: Moment, table: Arc<Table>)
     let Some((session, now)) = editor.run.session().cloned().zip(moment.time()) else {
         return widgets::empty_state(ui, "stack", "Nothing held", "No event has been read yet.");
     };
-    // While the current event is still upstream, what it will do here hasn't happened.
-    let graph = &editor.graph;
-    let reached = graph.downstream(graph.index_of(outer(&moment.node)));
-    let is_upstream =
-        moment.focus_node().and_then(|id| graph.index_of(outer(id))).is_some_and(|at| !reached.contains(&at));
-    let (until, node) = (now.saturating_sub(i64::from(is_upstream)), moment.node.clone());
+    let node = moment.node.clone();
     let view = &mut editor.debugger.state.lanes;
     let last_reach = view.chart.latest().map_or(USUAL_REACH, |(_, chart)| chart.reach);
     let answer = view.chart.ask(ui, (moment, view.chosen_reach), move |(moment, chosen)| {
         let waiting = waiting(&table);
         let reach = chosen.or(fitting_reach(&waiting, now)).unwrap_or(last_reach);
-        let times = now.saturating_sub(REACHES[reach].0 * SECOND)..until.saturating_add(1);
-        let attempts = session.attempts(&moment.node, None, times, MOST_ATTEMPTS).map_err(|error| error.to_string())?;
-        Ok(Chart { reach, now, is_partial: attempts.len() >= MOST_ATTEMPTS, lanes: lanes(attempts, waiting, until) })
+        let since = now.saturating_sub(REACHES[reach].0 * SECOND);
+        let attempts = session.attempts_as_of(&moment.snapshot, &moment.node, since, MOST_ATTEMPTS);
+        let attempts = attempts.map_err(|error| error.to_string())?;
+        Ok(Chart { reach, now, is_partial: attempts.len() >= MOST_ATTEMPTS, lanes: lanes(attempts, waiting) })
     });
     let last = view.chart.latest().filter(|((moment, _), _)| moment.node == node).map(|(_, chart)| Ok(chart.clone()));
     let Some(chart) = super::asked::or_explain(ui, answer.or(last)) else { return };

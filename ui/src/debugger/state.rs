@@ -21,7 +21,7 @@ const ROWS_MEASURED: usize = 200;
 #[derive(Clone)]
 pub struct Moment {
     pub node: String,
-    snapshot: Arc<Snapshot>,
+    pub snapshot: Arc<Snapshot>,
 }
 
 impl PartialEq for Moment {
@@ -139,10 +139,6 @@ impl Moment {
             .map(|focus| focus.time)
             .or(self.snapshot.report.event_time)
             .filter(|time| *time > i64::MIN)
-    }
-
-    pub fn focus_node(&self) -> Option<&str> {
-        self.snapshot.focus.as_ref().map(|focus| focus.node.as_str())
     }
 }
 

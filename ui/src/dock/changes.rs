@@ -38,21 +38,23 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
             ),
         };
     };
-    for Tally { node, before, after, .. } in changes.tallies.iter().filter(|tally| tally.is_partial) {
-        let [before, after] = [before, after].map(|count| figures::exact(count.unwrap_or(0)));
-        widgets::remark(
-            ui,
-            ("info", t.weak),
-            &format!("`{node}` had {before} results and now has {after}. Only the latest are compared."),
-        );
+    for Tally { node, counterpart, .. } in &changes.tallies {
+        if let Some(other) = counterpart {
+            let words = format!("Only one version has `{node}`, so it is compared with `{other}` in the other.");
+            widgets::remark(ui, ("info", t.weak), &words);
+        }
     }
-    if changes.differences.is_empty() {
+    let (gained, lost) = changes.counts();
+    if gained + lost == 0 {
         return widgets::empty_state(
             ui,
             "equals",
             "The same results",
-            "Up to this moment, the edits gain and lose none of those compared.",
+            "Up to this moment, the edits gain and lose none.",
         );
+    } else if gained + lost > changes.differences.len() as u64 {
+        let [listed, all] = [changes.differences.len() as u64, gained + lost].map(figures::exact);
+        widgets::remark(ui, ("info", t.weak), &format!("The first {listed} of {all} are listed."));
     }
     let mut chosen = None;
     ui.spacing_mut().item_spacing.y = 0.0;

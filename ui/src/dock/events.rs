@@ -10,7 +10,10 @@ use super::{
     search::{MOST_FOUND, Search},
 };
 use crate::{
-    editor::{Editor, Reveal},
+    editor::{
+        Editor,
+        export::{Export, Source},
+    },
     graph::Outlet,
     job::Job,
     theme::{self, CODE, tokens},
@@ -98,11 +101,7 @@ impl EventTable {
     fn ask(&mut self, ui: &Ui, editor: &Editor, outlet: Outlet, wanted: (Origin, String, Option<Sort>)) {
         (self.asked, self.asked_at) = (Some(wanted.clone()), ui.time());
         let ((origin, text, sort), session) = (wanted, editor.run.session().cloned());
-        let search = Search {
-            text,
-            schema: editor.checks.output_schema(&outlet).cloned().unwrap_or_default(),
-            params: editor.document.value()["params"].as_object().cloned().unwrap_or_default(),
-        };
+        let search = search_of(editor, &outlet, text);
         let asker = self.replay.as_ref().map(Arc::downgrade);
         // Sorting what was found needs no second replay.
         let found = (self.are_found && asker.is_some()).then(|| self.events.clone());
@@ -141,16 +140,24 @@ impl EventTable {
         let Some(watched) = self.outlet.clone() else { return };
         ui.add(egui::Separator::default().spacing(14.0).shrink(5.0));
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            let can_export = self.events.total > 0 && self.rows.problem.is_none() && !editor.exporting.is_busy();
+            let export = ui.add_enabled_ui(can_export, |ui| {
+                widgets::icon_button(ui, "download-simple", "Export all these events…")
+            });
+            if export.inner.clicked() {
+                editor.offer_export(self.export(editor, &watched));
+            }
             ui.add_enabled_ui(!self.rows.shown.is_empty(), |ui| {
-                if widgets::icon_button(ui, "download-simple", "Export these events…").clicked() {
-                    editor.reveal = Some(Reveal::Export(watched.to_string(), self.rows.lines()));
-                }
                 if widgets::icon_button(ui, "copy", "Copy these events as JSON Lines").clicked() {
                     ui.copy_text(self.rows.lines());
-                    editor.inform(format!(
-                        "Copied {}.",
-                        figures::counted(self.rows.shown.len() as u64, "event", "events")
-                    ));
+                    let copied = figures::counted(self.rows.shown.len() as u64, "event", "events");
+                    let is_all = self.events.latest.len() as u64 == self.events.total
+                        && (self.is_of_run() || editor.sampler.latest.is_whole);
+                    editor.inform(if is_all {
+                        format!("Copied {copied}.")
+                    } else {
+                        format!("Copied the {copied} in the table. Export them to get all.")
+                    });
                 }
             });
             ui.add_space(4.0);
@@ -163,6 +170,18 @@ impl EventTable {
             ui.add_space(8.0);
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| ports::show(ui, editor, &watched));
         });
+    }
+
+    fn export(&self, editor: &Editor, outlet: &Outlet) -> Export {
+        let of_run = editor.run.session().filter(|_| self.is_of_run()).cloned().map(Source::Run);
+        let of_preview = || editor.sampler.latest.pipeline_of(outlet).cloned().map(Box::new).map(Source::Preview);
+        Export {
+            outlet: outlet.clone(),
+            source: of_run.or_else(of_preview).unwrap_or_else(|| Source::Kept(self.events.clone())),
+            search: search_of(editor, outlet, self.search.clone()),
+            sort: self.sort.clone(),
+            columns: self.rows.columns.iter().map(|column| column.name.clone()).collect(),
+        }
     }
 
     /// How much of the wire the table holds.
@@ -189,6 +208,11 @@ impl EventTable {
             None => ("No wire selected", "Select a wire, a port or a node to see its events."),
             Some(_) if self.are_found || !self.events.latest.is_empty() => return self.table(ui, editor),
             Some(_) if self.job.is_running() && !editor.run.is_playing() => return,
+            Some(outlet)
+                if editor.unapplied_mark(&outlet.node).is_some() && editor.run.figures(&outlet.node).is_none() =>
+            {
+                ("Not running", "This node gets events once the edits are applied.")
+            }
             Some(_) if self.events.total > 0 => {
                 ("Not kept", "This port's events up to here are no longer in memory. Play on to see more.")
             }
@@ -276,12 +300,20 @@ impl EventTable {
     }
 }
 
+fn search_of(editor: &Editor, outlet: &Outlet, text: String) -> Search {
+    Search {
+        text,
+        schema: editor.checks.output_schema(outlet).cloned().unwrap_or_default(),
+        params: editor.document.value()["params"].as_object().cloned().unwrap_or_default(),
+    }
+}
+
 fn event_menu(ui: &mut Ui, editor: &mut Editor, event: &Event, is_of_run: bool) {
     crate::debugger::menus::of_event(ui, editor, event.id);
     if widgets::button(ui, "copy", "Copy as JSON").clicked() {
         ui.copy_text(event.json.to_string());
     }
     if is_of_run && widgets::button(ui, "clock", "Go to this moment").clicked() {
-        editor.run.seek(event.time);
+        editor.run.seek(event.id.place());
     }
 }

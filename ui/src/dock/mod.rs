@@ -5,7 +5,7 @@ mod events;
 mod ports;
 mod problems;
 pub mod replay;
-mod search;
+pub mod search;
 
 use egui::Ui;
 

@@ -10,6 +10,7 @@ use crate::{graph::Outlet, widgets::grid::rows::Rows};
 /// A replay ends when it has found this many.
 pub const MOST_FOUND: usize = 10_000;
 
+#[derive(Clone)]
 pub struct Search {
     pub text: String,
     pub schema: Schema,

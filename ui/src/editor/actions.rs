@@ -41,10 +41,15 @@ impl Editor {
             Command::Rename => self.only_selected().is_some(),
             Command::Stop => self.run.logic().is_some(),
             Command::SaveAsTest => {
-                self.checks.current().is_some_and(|pipeline| pipeline.is_runnable()) && !self.testing.is_writing()
+                let is_runnable = self.checks.current().is_some_and(|pipeline| pipeline.is_runnable());
+                is_runnable && !self.testing.is_writing() && !self.has_unapplied_edits()
             }
             _ if Shipment::of(command).is_some() => !self.graph.nodes.is_empty() && !self.shipping.is_busy(),
-            Command::Record => self.checks.is_live() || self.run.recording().is_some(),
+            Command::Record => self.checks.is_live() || self.run.is_live_and_under_way() || self.run.is_recording(),
+            Command::Apply => self.has_unapplied_edits() && self.obstacle_to_applying().is_none(),
+            Command::ToggleArmed => !self.selected_sinks().is_empty(),
+            Command::MuteAll => self.run.armed_count() > 0,
+            Command::ForgetHosts => self.run.consent.allows_any(),
             Command::PreviousFiring => self.run.timeline().is_some(),
             Command::Loop => self.run.timeline().is_some() && !self.run.is_live(),
             _ => crate::debugger::allows(self, command),
@@ -64,6 +69,11 @@ impl Editor {
             Command::Bypass => self.toggle_bypass(),
             Command::Play if self.is_run_stale() && !self.run.is_playing() => self.run_command(Command::Restart, ctx),
             Command::Play => self.run.toggle(),
+            Command::Restart if self.has_unapplied_edits() => {
+                self.complain(
+                    "The edits have not been applied. Apply them, or stop the run to play them from the start.",
+                );
+            }
             Command::Restart => self.run.restart(),
             Command::Stop => self.run.stop(),
             Command::NextFiring => self.run.go(weir_engine::Move::NextFiring),
@@ -74,23 +84,35 @@ impl Editor {
             Command::ShowTests => self.reveal = Some(Reveal::Tests),
             Command::Record => self.toggle_recording(),
             Command::ToggleFlink => self.flink.are_on_canvas = !self.flink.are_on_canvas,
-            Command::ToggleSinks => {
-                self.run.stop();
-                self.run.sinks_write = !self.run.sinks_write;
+            Command::Apply => self.run.begin_review(),
+            Command::ToggleArmed => self.run.toggle_sinks(self.selected_sinks()),
+            Command::MuteAll => self.run.mute_all(),
+            Command::ForgetHosts => {
+                self.run.consent.withdraw();
+                self.inform("The studio will ask again before this pipeline next sends anything from the environment.");
             }
             _ => crate::debugger::run_command(self, command),
         }
     }
 
-    /// A recording that ends is opened, ready to replay.
+    fn selected_sinks(&self) -> Vec<String> {
+        let ids = self.selection.iter().filter_map(|item| if let Item::Node(id) = item { Some(id) } else { None });
+        ids.flat_map(|id| self.run.sinks_in(id)).collect()
+    }
+
+    /// The run goes on either way. A recording that ends is opened in another tab, ready to replay.
     fn toggle_recording(&mut self) {
-        if let Some(recorded) = self.run.recording() {
-            self.run.stop();
-            self.reveal = recorded.is_file().then_some(Reveal::File(recorded));
-        } else {
-            let name = self.file.path.as_deref().map_or("untitled".to_owned(), super::disk::bare_name);
-            self.run.record(&self.file.folder, &name);
-            self.inform("Recording into the folder recordings, beside the pipeline.");
+        if self.run.is_recording() {
+            match self.run.end_recording() {
+                Ok(recorded) => self.reveal = recorded.map(Reveal::File),
+                Err(reason) => self.complain(format!("The recording is not complete: {reason}")),
+            }
+            return;
+        }
+        let name = self.file.path.as_deref().map_or("untitled".to_owned(), disk::bare_name);
+        match self.run.record(&self.file.folder, &name) {
+            Ok(()) => self.inform("Recording into the folder recordings, beside the pipeline."),
+            Err(reason) => self.complain(format!("Not recording: {reason}")),
         }
     }
 
@@ -258,7 +280,9 @@ impl Editor {
     }
 
     fn selection_as_yaml(&mut self) -> Option<String> {
-        excerpt::copy(self.document.value(), &self.graph, &self.selection).map_err(|reason| self.complain(reason)).ok()
+        let copied =
+            excerpt::copy(self.document.value(), &self.graph, &self.selection, &disk::absolute(&self.file.folder));
+        copied.map_err(|reason| self.complain(reason)).ok()
     }
 
     fn duplicate(&mut self) {
@@ -268,9 +292,10 @@ impl Editor {
     }
 
     pub fn paste(&mut self, text: &str, place: Pos2) {
-        let Some(part) = excerpt::read_clipboard(text) else {
+        let Some(mut part) = excerpt::read_clipboard(text) else {
             return self.complain("The clipboard holds no nodes. Copy some here, or YAML from any pipeline file.");
         };
+        excerpt::folder_of(text).into_iter().for_each(|from| self.file.adopt_paths(&mut part, &from));
         let bounds = Graph::read(&part, |_| Vec::new(), &mut Default::default()).bounds();
         let place = self.free_place(Rect::from_min_size(place, bounds.map_or(Vec2::ZERO, |bounds| bounds.size())));
         let added = self.edit_places(|file| excerpt::paste(file, part, place));

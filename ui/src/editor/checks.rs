@@ -66,6 +66,11 @@ impl Checks {
         self.latest.as_ref().filter(|_| self.is_current)
     }
 
+    /// The pipeline as it was last checked.
+    pub fn latest(&self) -> Option<&Pipeline> {
+        self.latest.as_ref()
+    }
+
     pub fn is_live(&self) -> bool {
         self.latest
             .as_ref()

@@ -100,6 +100,16 @@ impl File {
         }
     }
 
+    /// Changes the paths in nodes that come from a pipeline in `folder` so that they name the same files from this one.
+    pub fn adopt_paths(&self, part: &mut Value, folder: &Path) {
+        if folder != absolute(&self.folder) {
+            edit::change_paths(part, |old| match Path::new(old) {
+                fixed if fixed.is_absolute() => old.to_owned(),
+                old => self.written_path(&folder.join(old)),
+            });
+        }
+    }
+
     /// Whether this file, or a sub-pipeline beside it, may have changed since last asked.
     pub(super) fn has_news(&mut self, ctx: &Context) -> bool {
         match (&self.watch, &self.path) {

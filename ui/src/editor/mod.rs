@@ -4,7 +4,7 @@ mod actions;
 mod checks;
 mod data;
 pub mod disk;
-mod export;
+pub mod export;
 pub mod flink;
 mod run;
 mod sample;
@@ -12,7 +12,7 @@ mod settings;
 pub mod shipping;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     ops::Range,
     rc::Rc,
     sync::Arc,
@@ -24,10 +24,10 @@ use serde_json::Value;
 use weir_engine::{Document, Problem, Severity};
 
 pub use actions::Attach;
-pub use run::{END, Figures, Run};
+pub use run::{Consents, END, Figures, Run, Standing};
 
 use crate::debugger::{self, Debugger};
-use crate::graph::{Graph, Item, Items, Node, Outlet, Wire, edit};
+use crate::graph::{Graph, Item, Items, Outlet, Wire, edit};
 use crate::testing::Testing;
 use checks::Checks;
 use disk::File;
@@ -51,9 +51,9 @@ pub enum Reveal {
     Tests,
     /// The results that the latest edits gained and lost.
     Changes,
-    /// A file dialog for saving events: what they are called, and their JSON Lines.
-    Export(String, String),
-    /// The file of the sub-pipeline at this path.
+    /// A file dialog for saving the events that [`Editor::exporting`] has ready, which are called this.
+    Export(String),
+    /// The pipeline at this path.
     File(std::path::PathBuf),
     /// A file dialog for this setting of this node.
     Browse(String, Vec<String>),
@@ -75,6 +75,7 @@ pub struct Editor {
     pub run: Run,
     pub debugger: Debugger,
     pub shipping: shipping::Shipping,
+    pub exporting: export::Exporting,
     pub testing: Testing,
     pub flink: flink::Verdicts,
     pub selection: Items,
@@ -87,6 +88,8 @@ pub struct Editor {
     /// The parts of the file that bear on a run.
     logic: Arc<Value>,
     automatic_places: HashMap<String, Pos2>,
+    /// The nodes whose `late` port is drawn although nothing is wired to it.
+    showing_late: BTreeSet<String>,
     new_sources: Vec<data::NewSource>,
     /// The field last typed into, when, and the revision that this made.
     typing: Option<(Id, f64, u64)>,
@@ -104,6 +107,7 @@ impl Editor {
             run: Run::default(),
             debugger: Debugger::default(),
             shipping: Default::default(),
+            exporting: Default::default(),
             testing: Testing::default(),
             flink: Default::default(),
             selection: Items::new(),
@@ -114,6 +118,7 @@ impl Editor {
             notice: None,
             logic: Arc::default(),
             automatic_places: HashMap::new(),
+            showing_late: BTreeSet::new(),
             new_sources: Vec::new(),
             typing: None,
             looked_at: Instant::now(),
@@ -130,9 +135,11 @@ impl Editor {
         }
         self.update_new_sources(ctx);
         self.update_shipping();
+        self.update_exporting();
         if self.checks.update(ctx, &self.document, &self.file) {
             self.refresh();
             self.flink.invalidate();
+            self.checks.latest().into_iter().for_each(|pipeline| self.run.learn_sinks(pipeline));
         }
         self.flink.update(ctx, self.checks.current());
         if let Some(pipeline) = self.checks.current() {
@@ -151,6 +158,7 @@ impl Editor {
             self.reveal = Some(Reveal::Problems);
         }
         self.follow_live_run();
+        self.follow_late_ports();
         self.debugger.follow(self.checks.current(), &self.logic);
         debugger::update(self, ctx);
         Testing::update(self, ctx, &self.logic.clone());
@@ -172,12 +180,27 @@ impl Editor {
         }
     }
 
+    /// A window's `late` port is seldom of use, so it shows once it has events, or while its node is selected.
+    fn follow_late_ports(&mut self) {
+        let has_late_events = |id: &str| {
+            let in_sample = || self.sampler.latest.events(&Outlet::new(id, "late")).map_or(0, |events| events.total);
+            self.run.figures(id).map_or_else(in_sample, |figures| figures.count("late")) > 0
+        };
+        let ids = self.graph.nodes.iter().filter(|node| node.has_optional_late_port).map(|node| &node.id);
+        let wanted = ids.filter(|id| self.selected_node() == Some(id) || has_late_events(id)).cloned().collect();
+        if self.showing_late != wanted {
+            self.showing_late = wanted;
+            self.refresh();
+        }
+    }
+
     pub fn is_busy(&self) -> bool {
         let is_reading = self.checks.current().is_none() || self.sampler.is_busy() || !self.new_sources.is_empty();
         is_reading
             || self.run.is_busy()
             || self.debugger.is_busy()
             || self.shipping.is_busy()
+            || self.exporting.is_busy()
             || self.testing.is_busy()
             || self.flink.is_busy()
     }
@@ -189,19 +212,32 @@ impl Editor {
         self.testing.invalidate();
     }
 
-    /// Whether the pipeline has been changed in a way that the run doesn't reflect.
+    /// Whether an edit has outdated the run. One that is live is never outdated: it goes on as it is.
     pub fn is_run_stale(&self) -> bool {
-        self.run.logic().is_some_and(|logic| !Arc::ptr_eq(logic, &self.logic) && *logic != self.logic)
+        let is_edited = self.run.logic().is_some_and(|logic| !Arc::ptr_eq(logic, &self.logic) && *logic != self.logic);
+        is_edited && !self.run.is_live_and_under_way()
     }
 
-    /// Whether this is a sink for the dashboard that writes no file, so that there is nothing to mute.
-    pub fn is_only_shown(&self, node: &Node) -> bool {
-        node.is_on_dashboard() && self.document.value()["nodes"][&node.id]["path"].is_null()
+    /// Whether a live run is going on with something else than the document, or the files that it names, now say.
+    pub fn has_unapplied_edits(&self) -> bool {
+        self.run.differs_from(self.checks.stamp)
+    }
+
+    /// Why those edits cannot be applied, if they can't.
+    pub fn obstacle_to_applying(&self) -> Option<&'static str> {
+        self.checks.latest().and_then(run::obstacle)
+    }
+
+    /// What to say of a node that the live run lacks, or has in another form.
+    pub fn unapplied_mark(&self, id: &str) -> Option<&'static str> {
+        let running = &self.run.logic().filter(|_| self.has_unapplied_edits())?["nodes"][id];
+        (*running != self.logic["nodes"][id]).then_some(if running.is_null() { "not running" } else { "not applied" })
     }
 
     fn refresh(&mut self) {
         let file = self.document.value();
-        let graph = Graph::read(file, |id| self.checks.sub_pipeline_ports(id), &mut self.automatic_places);
+        let mut graph = Graph::read(file, |id| self.checks.sub_pipeline_ports(id), &mut self.automatic_places);
+        graph.hide_late_ports(|id| !self.showing_late.contains(id));
         self.selection.retain(|item| graph.rect(item).is_some());
         self.wire.take_if(|wire| graph.wires().all(|other| other != wire));
         self.watched.take_if(|outlet| graph.node(&outlet.node).is_none_or(|node| !node.ports.contains(&outlet.port)));

@@ -19,6 +19,7 @@ const EVENTS_KEPT: usize = 200;
 pub struct Sample {
     /// The part of the pipeline that was run.
     part: Arc<Value>,
+    pipeline: Option<Pipeline>,
     events: HashMap<Outlet, Arc<Events>>,
     /// What the last live run had on the outputs that a sample cannot reach.
     heard: HashMap<Outlet, Arc<Events>>,
@@ -28,6 +29,11 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// A pipeline that gives all of an output's events, unless those come from a live run.
+    pub fn pipeline_of(&self, outlet: &Outlet) -> Option<&Pipeline> {
+        self.pipeline.as_ref().filter(|_| self.events.contains_key(outlet))
+    }
+
     pub fn events(&self, outlet: &Outlet) -> Option<&Arc<Events>> {
         self.events.get(outlet).or_else(|| self.heard.get(outlet))
     }
@@ -114,6 +120,7 @@ fn take(part: Value, pipeline: &Pipeline) -> Sample {
     let events = outlets(pipeline).map(|outlet| (outlet.clone(), Arc::new(session.events(&outlet.node, &outlet.port))));
     Sample {
         part: Arc::new(part),
+        pipeline: Some(pipeline.clone()),
         events: events.collect(),
         heard: HashMap::new(),
         events_read: snapshot.report.events_read,

@@ -1,6 +1,10 @@
 //! Parts of a pipeline on their own: on the clipboard, and as sub-pipelines.
 
-use std::collections::HashSet;
+use std::{
+    cell::Cell,
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use egui::{Pos2, Vec2};
 use serde_json::{Map, Value, json};
@@ -13,6 +17,9 @@ use super::{
     snap,
     value::{entries, identifier, items, map, text_of, unused_name},
 };
+
+/// Begins the comment by which copied nodes say where their relative paths start.
+const FOLDER_NOTE: &str = "# Paths start at ";
 
 fn node_ids(selection: &Items) -> Vec<&String> {
     selection.iter().filter_map(|item| if let Item::Node(id) = item { Some(id) } else { None }).collect()
@@ -46,10 +53,23 @@ fn excerpt(file: &Value, graph: &Graph, selection: &Items) -> Value {
     part
 }
 
-pub fn copy(file: &Value, graph: &Graph, selection: &Items) -> Result<String, String> {
+/// `folder` is where the file's relative paths start.
+pub fn copy(file: &Value, graph: &Graph, selection: &Items, folder: &Path) -> Result<String, String> {
+    let mut part = excerpt(file, graph, selection);
+    let has_relative_path = Cell::new(false);
+    edit::change_paths(&mut part, |path| {
+        has_relative_path.set(has_relative_path.get() || Path::new(path).is_relative());
+        path.to_owned()
+    });
     let mut document = Document::new("");
-    document.update(|value| *value = excerpt(file, graph, selection))?;
-    Ok(document.text().to_owned())
+    document.update(|value| *value = part)?;
+    let note = has_relative_path.get().then(|| format!("{FOLDER_NOTE}{}\n", Value::from(folder.to_string_lossy())));
+    Ok(note.unwrap_or_default() + document.text())
+}
+
+/// Where the relative paths of copied nodes start, if the text says.
+pub fn folder_of(text: &str) -> Option<PathBuf> {
+    serde_json::from_str(text.lines().next()?.strip_prefix(FOLDER_NOTE)?).ok()
 }
 
 /// Reads a whole pipeline, or just entries of `nodes`.

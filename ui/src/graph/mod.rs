@@ -88,6 +88,8 @@ pub struct Node {
     /// Whether this stands for one of the file's `inputs`.
     pub is_entry: bool,
     pub is_bypassed: bool,
+    /// Whether it is a window with a `late` port, which [`Graph::hide_late_ports`] may take out of `ports`.
+    pub has_optional_late_port: bool,
     pub slots: Vec<Slot>,
     pub ports: Vec<String>,
     pub rect: Rect,
@@ -108,7 +110,19 @@ impl Node {
             ports = checked_ports;
         }
         let (kind_name, is_bypassed) = (text_of(&settings["kind"]), settings["bypass"] == true);
-        Node { id: id.to_owned(), kind, kind_name, is_entry: false, is_bypassed, slots, ports, rect: Rect::ZERO }
+        let has_optional_late_port =
+            kind.is_some_and(|kind| kind.name == "window") && ports.iter().any(|port| port == "late");
+        Node {
+            id: id.to_owned(),
+            kind,
+            kind_name,
+            is_entry: false,
+            is_bypassed,
+            has_optional_late_port,
+            slots,
+            ports,
+            rect: Rect::ZERO,
+        }
     }
 
     fn entry(name: &str) -> Node {
@@ -236,6 +250,22 @@ impl Graph {
         });
         self.links.push(Link { wire, from, port, to, slot });
         Some(())
+    }
+
+    /// Takes the `late` port off each window for which `hides` holds, unless it is wired.
+    pub fn hide_late_ports(&mut self, hides: impl Fn(&str) -> bool) {
+        for (index, node) in self.nodes.iter_mut().enumerate().filter(|(_, node)| node.has_optional_late_port) {
+            let is_unwired = |port: &usize| self.links.iter().all(|link| (link.from, link.port) != (index, *port));
+            let late = node.ports.iter().position(|port| port == "late").filter(is_unwired);
+            if let Some(late) = late.filter(|_| hides(&node.id)) {
+                node.ports.remove(late);
+                node.rect = Rect::from_min_size(node.rect.min, node.size());
+                self.links
+                    .iter_mut()
+                    .filter(|link| link.from == index && link.port > late)
+                    .for_each(|link| link.port -= 1);
+            }
+        }
     }
 
     pub fn index_of(&self, id: &str) -> Option<usize> {

@@ -2,7 +2,7 @@
 
 use egui::{Context, Id, Modal, Ui, pos2, vec2};
 
-use super::{Studio, file_dialog::FileDialog};
+use super::{Studio, apply_dialog, consent_dialog, file_dialog::FileDialog};
 use crate::{
     command::Command,
     editor::shipping::Receipt,
@@ -42,6 +42,10 @@ pub enum Dialog {
     Receipt(Receipt),
     Test(Draft),
     Flink,
+    /// The edits to the live run in front.
+    Apply,
+    /// What the pipeline in front would send from the environment.
+    Consent,
 }
 
 enum Found {
@@ -56,6 +60,8 @@ impl Studio {
             Dialog::File(file) => self.file_dialog(ctx, file),
             Dialog::Unsaved => self.unsaved(ctx),
             Dialog::Flink => self.flink_dialog(ctx),
+            Dialog::Apply => self.tab_mut().is_some_and(|tab| apply_dialog::show(ctx, &mut tab.editor)),
+            Dialog::Consent => self.tab_mut().is_some_and(|tab| consent_dialog::show(ctx, &mut tab.editor.run)),
             Dialog::Find(picker) => self.find(ctx, picker),
             Dialog::Test(draft) => self.tab_mut().is_some_and(|tab| {
                 modal(ctx, "Save as test", 440.0, |ui| draft.show(ui, &mut tab.editor)) == Some(true)
@@ -99,6 +105,8 @@ impl Studio {
                 editor.inform("Tests are kept beside the pipeline, so it needs a file first.");
                 self.save(false, ctx);
             }
+            None if editor.run.consent.question.is_some() => self.dialog = Some(Dialog::Consent),
+            None if editor.run.review.is_some() => self.dialog = Some(Dialog::Apply),
             None if let Some(receipt) = editor.shipping.receipt.take() => self.dialog = Some(Dialog::Receipt(receipt)),
             None => return,
         }

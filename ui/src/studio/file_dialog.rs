@@ -32,8 +32,8 @@ pub enum Purpose {
     },
     Data,
     Group,
-    /// What some events are called, and their JSON Lines.
-    Export(String, String),
+    /// What the events are called.
+    Export(String),
     Ship(Shipment),
     /// A node, and the keys of one of its settings.
     Setting(String, Vec<String>),
@@ -86,7 +86,7 @@ impl Studio {
             (Purpose::Save { .. }, Some(editor)) if editor.file.path.is_some() => editor.title(),
             (Purpose::Save { .. }, Some(editor)) => editor.file_stem() + ENDING,
             (Purpose::Ship(shipment), Some(editor)) => editor.file_stem() + shipment.ending(),
-            (Purpose::Export(name, _), _) => format!("{}-events.jsonl", identifier(name)),
+            (Purpose::Export(name), _) => format!("{}-events.jsonl", identifier(name)),
             (Purpose::Group, _) => format!("group{ENDING}"),
             _ => String::new(),
         };
@@ -136,7 +136,7 @@ impl Studio {
                 }
             }
             (Purpose::Data, Some(tab)) => tab.editor.add_data(path, tab.canvas.insertion_point()),
-            (Purpose::Export(_, lines), Some(tab)) => tab.editor.export(lines, path)?,
+            (Purpose::Export(_), Some(tab)) => tab.editor.export(ctx, path),
             (Purpose::Ship(shipment), Some(tab)) => tab.editor.ship(ctx, *shipment, path),
             (Purpose::Group, Some(tab)) => tab.editor.group(path)?,
             (Purpose::Setting(node, keys), Some(tab)) => {

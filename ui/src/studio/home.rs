@@ -15,7 +15,7 @@ use crate::{
     command::Command,
     debugger::Remembered,
     editor::{
-        Editor,
+        Consents, Editor,
         disk::{self, File},
     },
 };
@@ -37,6 +37,7 @@ pub struct Preferences {
     pub recent: Vec<PathBuf>,
     pub open: Vec<PathBuf>,
     pub debugging: Remembered,
+    pub consents: Consents,
 }
 
 impl Default for Preferences {
@@ -51,6 +52,7 @@ impl Default for Preferences {
             recent: Vec::new(),
             open: Vec::new(),
             debugging: Remembered::default(),
+            consents: Consents::default(),
         }
     }
 }

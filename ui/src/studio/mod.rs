@@ -1,6 +1,8 @@
 //! The window's contents: open pipelines in tabs, the panels around the one in front, and what commands do to them.
 
+mod apply_dialog;
 mod bars;
+mod consent_dialog;
 mod dialogs;
 mod file_dialog;
 mod flink_dialog;
@@ -257,9 +259,8 @@ impl Studio {
             Command::ToggleDashboard => Some(self.tab().is_some_and(|tab| tab.shows_dashboard && !tab.shows_yaml)),
             Command::SkipSilences => Some(self.tab().is_some_and(|tab| tab.editor.run.skips_silences())),
             Command::Loop => Some(self.tab().is_some_and(|tab| tab.editor.run.looped().is_some())),
-            Command::Record => Some(self.tab().is_some_and(|tab| tab.editor.run.recording().is_some())),
+            Command::Record => Some(self.tab().is_some_and(|tab| tab.editor.run.is_recording())),
             Command::ToggleFlink => Some(self.tab().is_some_and(|tab| tab.editor.flink.are_on_canvas)),
-            Command::ToggleSinks => Some(self.tab().is_some_and(|tab| tab.editor.run.sinks_write)),
             _ => self.preferences.clone().switch(command).copied(),
         }
     }
@@ -341,7 +342,7 @@ impl Studio {
         let is_for_studio =
             |reveal: &mut Reveal| matches!(reveal, Reveal::File(_) | Reveal::Browse(..) | Reveal::Export(..));
         match self.tab_mut().and_then(|tab| tab.editor.reveal.take_if(is_for_studio)) {
-            Some(Reveal::Export(name, lines)) => self.ask_for_file(Purpose::Export(name, lines), ctx),
+            Some(Reveal::Export(name)) => self.ask_for_file(Purpose::Export(name), ctx),
             Some(Reveal::File(path)) => self.open(&path),
             Some(Reveal::Browse(node, setting)) => self.ask_for_file(Purpose::Setting(node, setting), ctx),
             _ => {}

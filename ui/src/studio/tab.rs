@@ -66,6 +66,7 @@ impl Tab {
     pub fn show(&mut self, ui: &mut Ui, preferences: &mut Preferences, palette: &mut Palette) {
         self.open_what_is_needed(preferences);
         preferences.debugging.keep(&mut self.editor);
+        preferences.consents.keep(&mut self.editor);
         let (t, room, revision) = (tokens(ui), ui.available_size(), self.editor.document.revision());
         let frame = |x: i8, y: i8| Frame::new().fill(t.panel).inner_margin(Margin::symmetric(x, y));
         let left = Panel::left("palette").frame(frame(8, 10)).default_size(170.0).size_range(140.0..=260.0);
@@ -90,6 +91,7 @@ impl Tab {
             .frame(frame(10, 0))
             .exact_size(dock::replay::HEIGHT)
             .show(ui, |ui| dock::replay::show(ui, &mut self.editor));
+        self.unapplied_edits(ui);
         self.banner(ui);
         CentralPanel::no_frame().frame(Frame::new().fill(t.canvas)).show(ui, |ui| {
             ui.scope_builder(UiBuilder::new().id_salt(self.id), |ui| match self.shows_yaml {
@@ -125,6 +127,30 @@ impl Tab {
             }
             _ => {}
         }
+    }
+
+    /// It lies below the canvas, so that nothing moves under the pointer when it appears.
+    fn unapplied_edits(&mut self, ui: &mut Ui) {
+        if !self.editor.has_unapplied_edits() {
+            return;
+        }
+        let t = tokens(ui);
+        let obstacle = self.editor.obstacle_to_applying();
+        let frame = Frame::new().fill(t.selected).inner_margin(Margin::symmetric(12, 6));
+        Panel::bottom("unapplied").frame(frame).show(ui, |ui| {
+            widgets::row_from_right(ui, |ui| {
+                let button =
+                    ui.add_enabled_ui(obstacle.is_none(), |ui| widgets::primary_button(ui, "check-circle", "Apply…"));
+                if widgets::explain(button.inner, Command::Apply).clicked() {
+                    Command::Apply.send(ui);
+                }
+                ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+                    ui.colored_label(t.accent, crate::theme::icon("pencil-simple"));
+                    let advice = obstacle.unwrap_or("The live run goes on as it was.");
+                    ui.add(egui::Label::new(format!("Your edits are not running. {advice}")).truncate());
+                });
+            });
+        });
     }
 
     /// What must be dealt with before the document can be edited or saved as usual.

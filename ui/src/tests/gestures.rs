@@ -290,3 +290,21 @@ fn the_command_palette_runs_commands_and_finds_nodes() {
     }
     assert_eq!(user.node("big")["bypass"], true);
 }
+
+#[test]
+fn pasted_nodes_name_the_same_files_from_another_folder() {
+    let mut user = User::editing(CHAIN);
+    user.click("Node events");
+    user.send(Event::Copy);
+    let [OutputCommand::CopyText(copied)] = &user.harness.output().platform_output.commands.clone()[..] else {
+        panic!("nothing was copied")
+    };
+    user.send(Event::Paste(copied.clone()));
+    assert_eq!(user.node("events_2")["path"], "events.jsonl");
+    std::fs::create_dir(user.path("other")).unwrap();
+    std::fs::write(user.path("other/next.weir.yaml"), "weir: 1\nnodes: {}\n").unwrap();
+    user.drop_file(user.path("other/next.weir.yaml"));
+    user.send(Event::Paste(copied.clone()));
+    user.settle();
+    assert_eq!((&user.node("events")["path"], user.editor().checks.error_count()), (&json!("../events.jsonl"), 0));
+}

@@ -1,5 +1,6 @@
 //! The studio driven as a user drives it, with no window: by pointer and keys, finding controls by their names.
 
+mod consent;
 mod debugging;
 mod documents;
 mod gestures;
@@ -21,7 +22,7 @@ use egui_kittest::{Harness, kittest::Queryable};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Studio, editor::Editor};
+use crate::{Studio, command::Command, editor::Editor};
 
 const CTRL: Modifiers = Modifiers::COMMAND;
 
@@ -266,6 +267,29 @@ impl User {
         self.click(name);
         self.tap(CTRL, Key::A);
         self.enter(text);
+    }
+
+    fn arm(&mut self, sink: &str) {
+        self.click("Sinks muted");
+        self.click(&format!("Arm {sink}"));
+        self.key(Key::Escape);
+    }
+
+    /// A live run never rests, so this and the next don't wait for it to.
+    fn order(&mut self, command: Command) {
+        command.send(&self.harness.ctx);
+        self.harness.step();
+    }
+
+    /// Clicks a control once it is there.
+    #[track_caller]
+    fn poke(&mut self, name: &str) {
+        self.wait_until(|user| user.harness.query_all_by_label(name).next().is_some());
+        self.harness.run_steps(3);
+        let at = self.at(name);
+        self.harness.input_mut().events.push(Event::PointerMoved(at));
+        [true, false].into_iter().for_each(|pressed| self.button(at, PointerButton::Primary, Modifiers::NONE, pressed));
+        self.harness.step();
     }
 
     fn drop_file(&mut self, path: PathBuf) {

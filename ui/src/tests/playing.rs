@@ -125,7 +125,7 @@ fn sinks_write_only_once_allowed_to_and_live_sources_are_not_previewed() {
     user.key(Key::Delete);
     user.click("Play");
     assert!(!user.path("out.jsonl").exists());
-    user.click("Sinks muted");
+    user.arm("out");
     user.click("Play");
     assert_eq!(user.on_disk("out.jsonl").lines().count(), 3);
 }

@@ -35,7 +35,7 @@ impl User {
     }
 
     fn exported(&mut self, name: &str) -> String {
-        self.click("Export these events…");
+        self.click("Export all these events…");
         self.fill("Path", &self.path(name).display().to_string());
         self.on_disk(name)
     }
@@ -103,7 +103,7 @@ fn events_are_searched_sorted_opened_and_exported() {
     ["Sort by amount", "Sort by amount"].into_iter().for_each(|name| user.click(name));
     assert_eq!(
         user.exported("found.csv"),
-        "ts,type,user,amount\n1700000001000,Order,ann,20\n1700000000000,Login,ann,5\n"
+        "event_time,ts,type,user,amount\n2023-11-14T22:13:21Z,1700000001000,Order,ann,20\n2023-11-14T22:13:20Z,1700000000000,Login,ann,5\n"
     );
     user.click("Login");
     assert!(user.sees("Close the event") && user.sees("Copy as JSON"));
@@ -122,7 +122,11 @@ fn a_table_says_when_it_holds_only_a_part_and_can_search_the_rest() {
     assert!(user.sees("1 found in the last 10,000"));
     ["Search them all", "Sort by amount", "Sort by amount"].into_iter().for_each(|name| user.click(name));
     assert!(user.sees("4 found in all 10,005 events"));
-    assert!(user.exported("found.csv").ends_with(",10004\n1700000000002,2\n1700000000001,1\n1700000000000,0\n"));
+    let exported = user.exported("found.csv");
+    assert_eq!(
+        exported.lines().filter_map(|line| line.rsplit(',').next()).collect::<Vec<_>>(),
+        ["amount", "10004", "2", "1", "0"]
+    );
     user.fill("Search events", "amount = 7");
     assert!(user.sees("1 found in the last 10,000"));
 }
@@ -178,7 +182,8 @@ fn an_edit_replays_to_the_same_moment_and_shows_what_was_gained_and_lost() {
 #[test]
 fn edits_are_not_replayed_into_armed_sinks() {
     let mut user = User::editing(&CHAIN.replace("kind: stdout", "kind: file\n    path: out.jsonl"));
-    ["Sinks muted", "Play", "Node big"].into_iter().for_each(|name| user.click(name));
+    user.arm("out");
+    ["Play", "Node big"].into_iter().for_each(|name| user.click(name));
     user.fill("where", "false");
     assert!(user.sees("Edited since this run"));
     assert_eq!(user.on_disk("out.jsonl").lines().count(), 3);
@@ -229,4 +234,29 @@ fn events_are_typed_into_a_table() {
     user.click("Remove row 1");
     user.fill("Column amount", "total");
     assert_eq!(user.node("tried")["rows"], json!([{"at": "+90s", "user": "007", "total": 2.5}]));
+}
+
+#[test]
+fn an_export_holds_every_event_with_its_time_from_a_preview_and_from_a_run() {
+    let mut user = User::editing(
+        "weir: 1\nnodes:\n  ticks: {kind: generator, count: 12000}\n  ids: {kind: map, from: ticks, emit: {id: id}}\n",
+    );
+    user.click("Node ids");
+    assert!(user.sees("Preview"));
+    let of_preview = user.exported("preview.csv");
+    user.click("Play");
+    let lines: Vec<&str> = of_preview.lines().collect();
+    assert_eq!((lines.len(), lines[0]), (12_001, "event_time,id"));
+    assert!(lines[12_000].starts_with("2025-01-01T03:19:59Z,"), "{}", lines[12_000]);
+    assert!(user.exported("run.csv") == of_preview && user.notice().starts_with("Wrote 12,000 events"));
+}
+
+#[test]
+fn a_filter_that_is_added_and_tightened_shows_what_it_loses() {
+    let mut user = User::playing("weir: 1\nnodes:\n  events: {kind: file, path: events.jsonl, time: ts}\n");
+    ["Node events", "Add filter operator"].into_iter().for_each(|name| user.click(name));
+    user.fill("where", "amount > 10");
+    user.fill("where", "amount > 25");
+    user.click("0 gained, 3 lost");
+    assert!(user.sees(r#"Lost at filter: {"ts":1700000003000"#) && !user.sees("The same results"));
 }

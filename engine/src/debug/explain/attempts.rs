@@ -60,18 +60,20 @@ struct Collected {
     expired: HashMap<GroupKey, Vec<(usize, usize)>>,
 }
 
+/// Nothing after `limit` is looked at.
 pub fn attempts(
     replays: &Replays,
     node: usize,
     key: Option<&str>,
     times: Range<Micros>,
+    limit: Key,
     most: usize,
 ) -> Result<Vec<Attempt>, RunError> {
     let plan = &replays.plan;
     let mut run = replays.run_up_to(Moment::due(times.start).key(), None, &mut |_| {})?;
     run.set_tracing(true);
     let (mut found, mut events_after) = (Collected::default(), 0);
-    scan(&mut run, Key::MAX, |step| {
+    scan(&mut run, limit, |step| {
         let Some(outcome) = step.outcome(node) else { return false };
         let arrived: Vec<_> = incoming(plan, step, node).into_iter().zip(group_keys(plan, step, node)).collect();
         for note in &outcome.outputs.notes {

@@ -4,8 +4,10 @@ mod excerpt;
 mod opening;
 mod player;
 mod questions;
+mod recording;
 
 use std::{
+    collections::BTreeSet,
     path::PathBuf,
     sync::{Arc, Mutex, atomic::AtomicBool},
     time::Duration,
@@ -15,6 +17,7 @@ use crossbeam::channel::{Sender, bounded};
 
 use super::{
     Breakpoint, EventId, Events, Focus, Timeline,
+    edition::Edition,
     history::History,
     position::Position,
     replay::{CHECKPOINT_INTERVAL, JOURNAL_BYTES, Replays},
@@ -22,6 +25,7 @@ use super::{
 };
 use crate::{
     fault::RunError,
+    journal::Marks,
     node::Exhibit,
     plan::{PortName, Wire},
     pool::lock,
@@ -33,13 +37,15 @@ use player::Command;
 pub struct SessionOptions {
     /// By default sinks are muted. Those that aren't get each event once, however the session moves.
     pub run: RunOptions,
+    /// The sinks that write although the run is muted. [`Session::set_armed`] changes them as it goes.
+    pub armed: BTreeSet<String>,
     /// How many of each port's latest events are kept; by default 10,000.
     pub events_kept: usize,
     /// Pause once about this many events have been read, as when taking a sample.
     pub pause_after: Option<u64>,
     /// Called from the session's thread whenever there is a new snapshot.
     pub on_change: Box<dyn Fn() + Send>,
-    /// Record the run in this folder, as [`crate::SupervisorOptions::record`] does.
+    /// Record the run in this folder from its start, as [`Session::record`] does.
     pub record: Option<PathBuf>,
     pub(crate) checkpoint_interval: Duration,
     pub(crate) journal_bytes: usize,
@@ -49,6 +55,7 @@ impl Default for SessionOptions {
     fn default() -> Self {
         SessionOptions {
             run: RunOptions { muted: true, ..RunOptions::default() },
+            armed: BTreeSet::new(),
             events_kept: 10_000,
             pause_after: None,
             on_change: Box::new(|| {}),
@@ -106,6 +113,10 @@ pub struct Snapshot {
     pub exhibits: Vec<(String, Exhibit)>,
     /// The latest things that nodes have warned of, each with the node's id.
     pub warnings: Vec<(String, String)>,
+    /// The sinks that are open and writing.
+    pub armed: Vec<String>,
+    /// Goes up when the counts change by going back or skipping ahead. Two snapshots give a rate only if it is equal.
+    pub jumps: u64,
     pub(super) position: Option<Position>,
 }
 
@@ -126,7 +137,9 @@ pub struct Session {
     history: Arc<Mutex<History>>,
     snapshot: Arc<Mutex<Arc<Snapshot>>>,
     commands: Sender<Command>,
-    recording: Option<PathBuf>,
+    edition: Edition,
+    /// The editions that ran before it, and where each ended.
+    earlier: Vec<(Edition, Marks)>,
     /// Whether another session has taken over its sources.
     is_succeeded: AtomicBool,
 }
@@ -186,6 +199,13 @@ impl Session {
         let problems = compiled.iter().map(|result| result.as_ref().err().cloned()).collect();
         self.send(Command::Breakpoints(compiled.into_iter().map(Result::unwrap_or_default).collect()));
         problems
+    }
+
+    /// Lets one sink write, or mutes it, while the run goes on. It gets nothing that was played or received before.
+    ///
+    /// A finite run that is under way leaves its files alone, since they would lack their beginning.
+    pub fn set_armed(&self, sink: &str, is_armed: bool) {
+        self.replays.plan.index_of(sink).into_iter().for_each(|node| self.send(Command::Arm(node, is_armed)));
     }
 
     /// Expressions to work out on the event in focus.

@@ -12,19 +12,17 @@ use super::{
     player::{Command, Player},
 };
 use crate::{
-    debug::{history::History, outlet::Bequest, replay::Replays},
+    debug::{NodeEdit, edition::Edition, history::History, outlet::Bequest, preview, replay::Replays},
     fault::RunError,
     journal::{Marks, Storage, Streams, new_stream_id},
     plan::Pipeline,
     pool::{STACK_BYTES, lock},
     runtime::{Checkpoint, Legacy, storage_of},
-    service::Recorder,
 };
 
 /// What a session's thread begins with.
 #[derive(Default)]
 pub struct Heritage {
-    pub recorder: Option<Recorder>,
     pub bequest: Bequest,
     pub warnings: Vec<(String, String)>,
     /// Why it cannot move at all.
@@ -42,60 +40,78 @@ impl Session {
     /// Sources and sinks are not opened until it is moved. It does wait for the tables of database lookups, and for
     /// files to be copied into a recording.
     pub fn start(pipeline: &Pipeline, options: SessionOptions) -> Session {
-        let (id, mut heritage) = (new_stream_id(), Heritage::default());
-        let mut stock = || {
-            let Some(folder) = &options.record else { return pipeline.with_tables() };
-            let recorder = heritage.recorder.insert(Recorder::open(folder, &id, 0)?);
-            let copied = Recorder::with_copies(pipeline, folder)?;
-            recorder.begin(&copied, None).map(|()| copied)
-        };
-        let stocked = stock();
-        let pipeline = stocked.map_err(|error| heritage.failure = Some(error)).unwrap_or_else(|()| pipeline.clone());
-        let storage = heritage.recorder.as_ref().map(Recorder::storage).or(pipeline.plan.as_deref().map(storage_of));
-        let storage = storage.unwrap_or(Storage::Memory);
+        let fetched = Edition::of(pipeline);
+        let heritage = Heritage { failure: fetched.as_ref().err().cloned(), ..Heritage::default() };
+        let edition = fetched.unwrap_or_else(|_| Edition::as_it_is(pipeline));
+        let storage = pipeline.plan.as_deref().map_or(Storage::Memory, storage_of);
         let keeps = matches!(storage, Storage::Memory);
-        let streams = Streams::new(storage, id, keeps);
+        let streams = Streams::new(storage, new_stream_id(), keeps);
         // Sinks may be armed at any moment, but a session keeps no state, so it never stands in for a server's run.
         streams.be_guest();
-        Session::open(Replays::new(&pipeline, &options, streams, None), options, heritage)
+        let replays = Replays::new(&edition.pipeline, &options, streams, Arc::default(), None);
+        Session::open(replays, edition, Vec::new(), options, heritage)
+    }
+
+    /// What [`Session::reload`] would change, node by node. It changes nothing, and connects to nothing.
+    pub fn preview_reload(&self, edited: &Pipeline) -> Result<Vec<NodeEdit>, RunError> {
+        let (reply, saved) = bounded(1);
+        self.send(Command::Save(reply));
+        let checkpoint = saved.recv().map_err(|_| RunError::new("the session has ended"))??;
+        preview::edits(&self.edition, edited, &checkpoint)
     }
 
     /// A session of the edited pipeline that goes on from the furthest that this one has come, which then obeys no more
     /// commands. Sources stay connected, and nodes that have not changed keep their state.
     ///
-    /// If the edit cannot run, this session is left as it is. `options` must mute sinks as before, and its `record` is
-    /// not looked at: a recording goes on.
+    /// If the edit cannot run, this session is left as it is. `options` must arm the sinks that are armed now, and its
+    /// `record` is not looked at: a recording goes on.
     pub fn reload(&self, edited: &Pipeline, options: SessionOptions) -> Result<Session, RunError> {
-        let edited = match &self.recording {
-            Some(folder) => Recorder::with_copies(edited, folder)?,
-            None => edited.with_tables()?,
-        };
-        let (plan, (reply, estate)) = (edited.runnable_plan()?, bounded(1));
+        let edition = Edition::of(edited)?;
+        let plan = edition.pipeline.runnable_plan()?;
+        let folder = lock(&self.replays.recording).as_ref().map(|recording| recording.folder().to_owned());
+        let copied = folder.map(|folder| edition.copied_to(&folder)).transpose()?;
+        let (reply, estate) = bounded(1);
         self.send(Command::Bequeath(reply));
         let Estate { checkpoint, marks, mut heritage } =
             estate.recv().map_err(|_| RunError::new("the session has ended"))??;
-        self.is_succeeded.store(true, Ordering::Relaxed);
-        heritage.recorder.as_mut().map_or(Ok(()), |recorder| recorder.begin(&edited, Some(marks)))?;
-        let carried = checkpoint.carried_to(&plan);
         let removed = Legacy::retire_removed(&mut heritage.bequest.sinks, &plan)?;
+        self.is_succeeded.store(true, Ordering::Relaxed);
+        if let Some((recording, copied)) = lock(&self.replays.recording).as_mut().zip(copied) {
+            recording.go_on_with(&copied, marks.clone());
+        }
         heritage.warnings.extend(removed.into_iter().map(|warning| (String::new(), warning)));
+        heritage.bequest.fit(&self.replays.plan, &plan);
         let streams = self.replays.streams.clone();
         streams.be_patient();
-        let options = SessionOptions { record: self.recording.clone(), ..options };
-        Ok(Session::open(Replays::new(&edited, &options, streams, Some(carried.checkpoint)), options, heritage))
+        let origin = Some(checkpoint.carried_to(&plan).checkpoint);
+        let replays = Replays::new(&edition.pipeline, &options, streams, self.replays.recording.clone(), origin);
+        let earlier = self.earlier.iter().cloned().chain([(self.edition.clone(), marks)]).collect();
+        Ok(Session::open(replays, edition, earlier, SessionOptions { record: None, ..options }, heritage))
     }
 
-    fn open(replays: Replays, options: SessionOptions, heritage: Heritage) -> Session {
-        let history = Arc::new(Mutex::new(History::new(&replays.plan, options.events_kept)));
+    fn open(
+        replays: Replays,
+        edition: Edition,
+        earlier: Vec<(Edition, Marks)>,
+        options: SessionOptions,
+        mut heritage: Heritage,
+    ) -> Session {
+        let mut history = History::new(&replays.plan, options.events_kept);
+        // After a reload, the counts don't start from nothing.
+        history.jumps = earlier.len() as u64;
         let (commands, inbox) = unbounded();
         let session = Session {
             replays: Arc::new(replays),
-            history,
+            history: Arc::new(Mutex::new(history)),
             snapshot: Arc::default(),
             commands,
-            recording: options.record.clone(),
+            edition,
+            earlier,
             is_succeeded: false.into(),
         };
+        if let Some(folder) = options.record.as_deref().filter(|_| heritage.failure.is_none()) {
+            heritage.failure = session.record(folder).err();
+        }
         let player = Player::new(&session, options, heritage);
         let thread = thread::Builder::new().name("weir-session".to_owned()).stack_size(STACK_BYTES);
         if let Err(error) = thread.spawn(move || player.serve(&inbox)) {
@@ -111,6 +127,8 @@ impl Drop for Session {
     fn drop(&mut self) {
         if !*self.is_succeeded.get_mut() {
             self.replays.streams.close_for_good();
+            // Nobody is left to be told of a failure.
+            let _ = self.end_recording();
         }
     }
 }

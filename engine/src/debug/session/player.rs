@@ -18,13 +18,14 @@ use crate::{
         history::History,
         outlet::Outlet,
         position::Position,
+        recording::Recording,
         replay::Replays,
         trigger::Trigger,
     },
     event::{Key, Micros, Moment},
     fault::{RunError, guarded},
     pool::lock,
-    runtime::{Report, Speed},
+    runtime::{Checkpoint, Report, Speed},
 };
 
 const SNAPSHOT_INTERVAL: Duration = Duration::from_millis(40);
@@ -42,7 +43,9 @@ pub enum Command {
     Loop(Option<(Micros, Micros)>),
     Breakpoints(Vec<Trigger>),
     Watches(Vec<String>),
+    Arm(usize, bool),
     State(usize, Sender<Table>),
+    Save(Sender<Result<Checkpoint, RunError>>),
     /// The sender is dropped once the session rests.
     ReportRest(Sender<()>),
     /// Its last command.
@@ -71,7 +74,10 @@ pub struct Player {
 }
 
 impl Player {
-    pub fn new(session: &Session, options: SessionOptions, heritage: Heritage) -> Player {
+    pub fn new(session: &Session, mut options: SessionOptions, heritage: Heritage) -> Player {
+        if !options.run.muted {
+            options.armed = session.replays.plan.nodes.iter().map(|node| node.id.clone()).collect();
+        }
         Player {
             replays: session.replays.clone(),
             history: session.history.clone(),
@@ -103,8 +109,7 @@ impl Player {
                 Ok(Command::Bequeath(reply)) => return drop(reply.send(guarded(|| self.bequeath()))),
                 Ok(command) => guarded(|| self.obey(command)),
                 Err(TryRecvError::Empty) => guarded(|| self.advance()),
-                // Nobody is left to be told of a failure.
-                Err(TryRecvError::Disconnected) => return drop(guarded(|| self.end_recording())),
+                Err(TryRecvError::Disconnected) => return,
             };
             if let Err(error) = done {
                 (self.travel, self.arrival) = (None, Err(error));
@@ -130,8 +135,8 @@ impl Player {
             Command::Go(how) => return self.go(how),
             Command::Seek(Micros::MAX) => return self.seek(Key::MAX),
             Command::Seek(time) => return self.seek(Moment::end_of(time).key()),
-            Command::Stand(position) => self.halted()?.go_to(position)?,
-            Command::GoTo(event) => self.halted()?.go_to_event(event)?,
+            Command::Stand(position) => return self.timed(|debugger| debugger.go_to(position)),
+            Command::GoTo(event) => return self.timed(|debugger| debugger.go_to_event(event)),
             Command::Speed(speed) => {
                 self.options.run.speed = speed;
                 self.apply_speed();
@@ -154,6 +159,14 @@ impl Player {
                     let _ = reply.send(Table { rows: rows.collect(), columns: table.columns });
                 }
             }
+            Command::Arm(node, is_armed) => return self.arm(node, is_armed),
+            Command::Save(reply) => {
+                let save = |player: &mut Player| {
+                    let debugger = player.debugger.as_mut().ok_or_else(|| RunError::new("the run has not begun"));
+                    drop(reply.send(debugger.and_then(Debugger::checkpoint)));
+                };
+                return self.between_moves(save);
+            }
             Command::ReportRest(reply) => self.awaiting_rest.push(reply),
             Command::Bequeath(_) => {}
         }
@@ -168,11 +181,35 @@ impl Player {
         Ok(Estate { checkpoint, marks, heritage })
     }
 
-    fn end_recording(&mut self) -> Result<(), RunError> {
-        let Some(mut recorder) = self.heritage.recorder.take().filter(|_| self.debugger.is_some()) else {
-            return Ok(());
-        };
-        recorder.stop_at(Some(self.halted()?.go_to_front()?))
+    /// Steps that are under way reach a sink as it was before, so that it never gets a part of one.
+    fn arm(&mut self, node: usize, is_armed: bool) -> Result<(), RunError> {
+        let id = self.replays.plan.nodes[node].id.clone();
+        if is_armed {
+            self.options.armed.insert(id.clone());
+        } else {
+            self.options.armed.remove(&id);
+        }
+        let is_playing = self.is_playing && self.travel.is_some();
+        let mut unsent = Ok(0);
+        self.between_moves(|player| {
+            unsent = match &mut player.debugger {
+                Some(debugger) if is_armed => debugger.arm(node, !is_playing || debugger.has_gone_back()).map(|()| 0),
+                Some(debugger) => debugger.mute(node),
+                None => Ok(0),
+            }
+        })?;
+        if let unsent @ 1.. = unsent? {
+            self.heritage.warnings.push((id, format!("it was muted before it could send {unsent} events")));
+        }
+        Ok(())
+    }
+
+    /// A move that is made in one go counts as playing time too, or its events would seem to have taken none.
+    fn timed(&mut self, go: impl FnOnce(&mut Debugger) -> Result<(), RunError>) -> Result<(), RunError> {
+        let began = Instant::now();
+        let gone = self.halted().and_then(go);
+        self.played += began.elapsed();
+        gone
     }
 
     /// Ends the move under way, if there is one.
@@ -191,8 +228,10 @@ impl Player {
             Some(debugger) => debugger,
             None => {
                 self.heritage.failure.clone().map_or(Ok(()), Err)?;
-                let (options, bequest) = (&mut self.options.run, std::mem::take(&mut self.heritage.bequest));
-                let outlet = Outlet::open(&self.replays.plan, options.muted, options.stdout.take(), bequest)?;
+                let bequest = std::mem::take(&mut self.heritage.bequest);
+                let stdout = self.options.run.stdout.take();
+                let is_armed = |id: &str| self.options.armed.contains(id);
+                let outlet = Outlet::open(&self.replays.plan, is_armed, stdout, bequest)?;
                 let mut debugger = Debugger::new(self.replays.clone(), self.history.clone(), outlet)?;
                 debugger.breakpoints = std::mem::take(&mut self.breakpoints);
                 debugger
@@ -293,10 +332,20 @@ impl Player {
         }
     }
 
+    /// Keeps the recording up to date, unless it is just being begun, and says if it has failed.
+    fn tend_recording(&self) -> Option<(String, String)> {
+        let mut recording = self.replays.recording.try_lock().ok()?;
+        let recording = recording.as_mut()?;
+        let catch_up = if self.travel.is_some() { Recording::catch_up_if_due } else { Recording::catch_up };
+        catch_up(recording);
+        Some((String::new(), format!("the recording has stopped: {}", recording.failure()?)))
+    }
+
     fn publish(&mut self) {
+        let of_recording = self.tend_recording();
         let warnings = &mut self.heritage.warnings;
         // Going over the same events again warns of the same things.
-        for warning in self.debugger.iter().flat_map(Debugger::take_warnings) {
+        for warning in self.debugger.iter().flat_map(Debugger::take_warnings).chain(of_recording) {
             if !warnings.contains(&warning) {
                 warnings.push(warning);
             }
@@ -311,7 +360,10 @@ impl Player {
             _ => SessionState::Paused,
         };
         let report = self.debugger.as_ref().map(Debugger::report).unwrap_or_default();
+        let jumps = lock(&self.history).jumps;
         *lock(&self.snapshot) = Arc::new(Snapshot {
+            armed: self.debugger.as_ref().map(Debugger::armed).unwrap_or_default(),
+            jumps,
             focus: self.debugger.as_ref().and_then(|debugger| debugger.focus(&self.watches)),
             breakpoint: if let Ok(Arrival::Breakpoint(index)) = self.arrival { Some(index) } else { None },
             exhibits: self.debugger.as_ref().map(Debugger::exhibits).unwrap_or_default(),

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use super::Session;
+use super::{Session, Snapshot};
 use crate::{
     debug::{
         Attempt, Event, EventId, Explanation, Journey, explain,
         replay::Replays,
         trigger::{find_node, find_port},
     },
+    event::Key,
     fault::{RunError, guarded},
     plan::Wire,
     pool::with_full_stack,
@@ -49,7 +50,23 @@ impl Session {
         most: usize,
     ) -> Result<Vec<Attempt>, RunError> {
         self.ask(|replays| {
-            explain::attempts(replays, find_node(&replays.plan, node).map_err(RunError::new)?, key, times, most)
+            let node = find_node(&replays.plan, node).map_err(RunError::new)?;
+            explain::attempts(replays, node, key, times, Key::MAX, most)
+        })
+    }
+
+    /// A rule's attempts since an event time, as far as the rule had seen them when the snapshot was taken.
+    pub fn attempts_as_of(
+        &self,
+        snapshot: &Snapshot,
+        node: &str,
+        since: i64,
+        most: usize,
+    ) -> Result<Vec<Attempt>, RunError> {
+        let Some(position) = snapshot.position else { return Ok(Vec::new()) };
+        self.ask(|replays| {
+            let node = find_node(&replays.plan, node).map_err(RunError::new)?;
+            explain::attempts(replays, node, None, since..i64::MAX, position.through(node), most)
         })
     }
 

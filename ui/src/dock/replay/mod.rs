@@ -1,5 +1,6 @@
 //! The replay bar: play and pause, the speed, the event clock, and the timeline.
 
+mod sinks;
 mod timeline;
 
 use egui::{Align, ComboBox, Label, Layout, RichText, Ui, vec2};
@@ -41,7 +42,7 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
         }
         ui.add_space(GAP);
         if editor.allows(Command::Record) {
-            record_switch(ui, editor.run.recording().is_some());
+            record_switch(ui, editor.run.is_recording());
         } else {
             speed(ui, editor);
             ui.add_space(3.0);
@@ -50,7 +51,7 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
         }
         ui.spacing_mut().item_spacing.x = GAP;
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            sinks_switch(ui, editor.run.sinks_write);
+            sinks::show(ui, &mut editor.run);
             clock(ui, editor);
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| status(ui, editor));
         });
@@ -78,23 +79,12 @@ fn speed(ui: &mut Ui, editor: &mut Editor) {
 
 fn record_switch(ui: &mut Ui, is_recording: bool) {
     let (name, hint) = match is_recording {
-        true => ("Recording", "Click to end the recording and open it."),
-        false => ("Record", "Plays from the start, and keeps all that comes in for replaying."),
+        true => ("Recording", "Click to end the recording and open it. The run goes on."),
+        false => ("Record", "Keeps what has come in and all that follows, for replaying."),
     };
     let chip = widgets::chip(ui, &format!("{} {name}", icon("record")), is_recording);
     if chip.accessible_name(name).on_hover_text(hint).clicked() {
         Command::Record.send(ui);
-    }
-}
-
-fn sinks_switch(ui: &mut Ui, writes: bool) {
-    let (glyph, name, hint) = match writes {
-        true => ("export", "Sinks write", "Playing writes files and prints, as weir run does. Click to mute."),
-        false => ("prohibit", "Sinks muted", "Playing writes nothing outside the studio. Click to let sinks write."),
-    };
-    if widgets::chip(ui, &format!("{} {name}", icon(glyph)), writes).accessible_name(name).on_hover_text(hint).clicked()
-    {
-        Command::ToggleSinks.send(ui);
     }
 }
 
@@ -114,7 +104,7 @@ fn status(ui: &mut Ui, editor: &mut Editor) {
     ui.add_space(GAP);
     if let Some(changes) = comparison.and_then(|comparison| comparison.changes.as_ref()) {
         let summary = match changes.counts() {
-            (0, 0) if changes.tallies.iter().all(|tally| !tally.is_partial) => "Same results".to_owned(),
+            (0, 0) => "Same results".to_owned(),
             (gained, lost) => format!("{} gained, {} lost", figures::compact(gained), figures::compact(lost)),
         };
         if widgets::quiet_button(ui, "git-diff", &summary).on_hover_text("What the latest edits changed").clicked() {

@@ -12,6 +12,8 @@ pub struct Comparison {
     before: Arc<Session>,
     moment: i64,
     job: Job<Option<Changes>>,
+    /// Dropping it calls off the comparing under way.
+    asker: Arc<()>,
     /// `None` until they are known, or if either run did not reach the moment.
     pub changes: Option<Changes>,
     /// The edited pipeline, once it has been played again. The next edit is compared with that.
@@ -21,7 +23,14 @@ pub struct Comparison {
 impl Comparison {
     pub fn new(session: &Arc<Session>, moment: i64) -> Comparison {
         session.seek(moment);
-        Comparison { before: session.clone(), moment, job: Job::default(), changes: None, closed_on: None }
+        Comparison {
+            before: session.clone(),
+            moment,
+            job: Job::default(),
+            asker: Arc::default(),
+            changes: None,
+            closed_on: None,
+        }
     }
 
     pub fn moment(&self) -> i64 {
@@ -48,8 +57,11 @@ impl Comparison {
             let snapshot = session.wait();
             snapshot.state == SessionState::Finished || snapshot.report.event_time == Some(moment)
         };
-        self.changes = None;
-        self.job.start(ctx, move || sides.iter().all(has_arrived).then(|| Changes::between(&sides[0], &sides[1])));
+        (self.changes, self.asker) = (None, Arc::default());
+        let asker = Arc::downgrade(&self.asker);
+        let compare =
+            move |[old, new]: &[Arc<Session>; 2]| Changes::between(old, new, || asker.strong_count() > 0).ok();
+        self.job.start(ctx, move || sides.iter().all(has_arrived).then(|| compare(&sides)).flatten());
     }
 
     pub fn update(&mut self) {

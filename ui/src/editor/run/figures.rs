@@ -51,7 +51,8 @@ struct Sample {
 impl Sample {
     fn rate_since(&self, earlier: &Sample, index: usize) -> f64 {
         let count = |sample: &Sample| sample.counts.get(index).copied().unwrap_or(0);
-        count(self).saturating_sub(count(earlier)) as f64 / self.at.saturating_sub(earlier.at).as_secs_f64().max(1e-6)
+        let time = self.at.saturating_sub(earlier.at).as_secs_f64();
+        if time > 0.0 { count(self).saturating_sub(count(earlier)) as f64 / time } else { 0.0 }
     }
 }
 
@@ -104,13 +105,14 @@ impl Figures {
         figures::rate(self.rate()) + &latency.unwrap_or_default()
     }
 
-    fn sample(&mut self, earlier: VecDeque<Sample>, at: Duration) {
+    /// `is_from_start` says that all its counts were made in the playing time so far.
+    fn sample(&mut self, earlier: VecDeque<Sample>, at: Duration, is_from_start: bool) {
         let handled = if self.events_in > 0 { self.events_in } else { self.events_out() };
         let now =
             Sample { at, counts: [handled].into_iter().chain(self.ports.iter().map(|(_, count)| *count)).collect() };
         self.samples = earlier;
         match (self.samples.len().checked_sub(2).map(|index| &self.samples[index]), self.samples.back()) {
-            (_, None) => self.samples.push_back(Sample { at: Duration::ZERO, counts: Vec::new() }),
+            (_, None) if is_from_start => self.samples.push_back(Sample { at: Duration::ZERO, counts: Vec::new() }),
             // After going back, earlier counts say nothing of the pace.
             (_, Some(last)) if last.counts.first() > Some(&handled) => self.samples.clear(),
             (Some(before), Some(last)) if last.at.saturating_sub(before.at) < SAMPLE_INTERVAL => {
@@ -139,7 +141,7 @@ pub fn measure(
         figures.ports = node.ports.iter().map(|port| (port.clone(), session.count(&node.id, port))).collect();
     }
     for (id, figures) in &mut all {
-        figures.sample(earlier.remove(id).unwrap_or_default().samples, snapshot.report.elapsed);
+        figures.sample(earlier.remove(id).unwrap_or_default().samples, snapshot.report.elapsed, snapshot.jumps == 0);
     }
     all
 }
@@ -178,7 +180,7 @@ mod tests {
         let at = |node: &mut Figures, millis: u64, events: u64| {
             let earlier = std::mem::take(&mut node.samples);
             (node.events_in, node.ports) = (events, vec![(String::new(), events / 2)]);
-            node.sample(earlier, Duration::from_millis(millis));
+            node.sample(earlier, Duration::from_millis(millis), true);
         };
         (1..=100).for_each(|tick| at(&mut node, tick * 50, tick * 50));
         (1..=100).for_each(|tick| at(&mut node, 5000 + tick * 50, 5000 + tick * 200));
@@ -187,5 +189,17 @@ mod tests {
         assert_eq!((rates[0], rates[rates.len() - 1]), (1000.0, 4000.0));
         at(&mut node, 10_050, 10);
         assert_eq!((node.rate(), node.rates().len()), (0.0, 0));
+    }
+
+    #[test]
+    fn counts_that_were_carried_over_are_no_part_of_the_rate() {
+        let mut node = Figures::default();
+        let rates = [(0, 2900), (250, 2903), (500, 2906)].map(|(millis, events)| {
+            let earlier = std::mem::take(&mut node.samples);
+            node.events_in = events;
+            node.sample(earlier, Duration::from_millis(millis) + Duration::from_micros(1), false);
+            node.rate()
+        });
+        assert_eq!(rates, [0.0, 12.0, 12.0]);
     }
 }

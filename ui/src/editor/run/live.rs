@@ -1,19 +1,17 @@
-//! What only a live run has: edits swapped in as it goes, and recording.
+//! What only a live run has: edits that wait to be applied, and recording.
 
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
-    time::{Instant, SystemTime, UNIX_EPOCH},
+    time::{SystemTime, UNIX_EPOCH},
 };
 
 use egui::Context;
 use serde_json::Value;
-use weir_engine::{Pipeline, RECORDED_PIPELINE, SessionState, format_instant};
+use weir_engine::{NodeEdit, Pipeline, RECORDED_PIPELINE, SessionState, format_instant};
 
-use super::{EDIT_PAUSE, Run};
-
-/// An edit to a live run waits longer than one to a replay, as a half-typed setting would act on real events.
-const LIVE_EDIT_PAUSES: u32 = 4;
+use super::{Playback, Run, consent::Intent};
+use crate::job::Job;
 
 /// A pipeline that has just been checked.
 #[derive(Clone, Copy)]
@@ -24,29 +22,81 @@ pub struct Edition<'a> {
     pub logic: &'a Arc<Value>,
 }
 
+/// Edits that the user is looking over before they are applied.
+#[derive(Default)]
+pub struct Review {
+    /// The pipeline that `edits` describe. Only this one is ever applied.
+    subject: Option<(Pipeline, u64, Arc<Value>)>,
+    job: Job<Result<Vec<NodeEdit>, String>>,
+    /// `None` until they are known.
+    pub edits: Option<Result<Vec<NodeEdit>, String>>,
+}
+
+impl Playback {
+    pub(super) fn is_under_way(&self) -> bool {
+        matches!(self.snapshot.state, SessionState::Ready | SessionState::Playing | SessionState::Paused)
+    }
+}
+
+/// Why a pipeline cannot take the place of a live one, if it can't.
+pub fn obstacle(pipeline: &Pipeline) -> Option<&'static str> {
+    match () {
+        _ if !pipeline.is_runnable() => Some("They cannot be applied until their errors are fixed."),
+        _ if !pipeline.is_live() => Some("They leave no live source, so stop the run and play again."),
+        _ => None,
+    }
+}
+
 impl Run {
-    /// Swaps an edit into a live run once typing has paused. One with errors leaves the run as it is.
-    pub(super) fn reload(&mut self, ctx: &Context, edition: Edition<'_>) -> Result<(), String> {
-        let (edit, Some(old)) = (self.edit.take(), &mut self.playback) else { return Ok(()) };
-        let is_under_way = matches!(old.snapshot.state, SessionState::Playing | SessionState::Paused);
-        if !is_under_way || !edition.pipeline.is_live() || old.refused == Some(edition.stamp) {
-            return Ok(());
+    /// Whether a live run is going on, which no edit touches until it is applied.
+    pub fn is_live_and_under_way(&self) -> bool {
+        self.playback.as_ref().is_some_and(|playback| playback.is_live && playback.is_under_way())
+    }
+
+    /// Whether a live run is going on with another pipeline than the one of this stamp.
+    pub fn differs_from(&self, stamp: u64) -> bool {
+        self.is_live_and_under_way() && self.playback.as_ref().is_some_and(|playback| playback.stamp != stamp)
+    }
+
+    pub fn begin_review(&mut self) {
+        self.review = Some(Review::default());
+    }
+
+    /// Keeps the review in line with the document, which may also change on disk while it is open.
+    pub(super) fn follow_live(&mut self, ctx: &Context, Edition { pipeline, stamp, logic }: Edition<'_>) {
+        let differs = self.differs_from(stamp);
+        let Some(playback) = &mut self.playback else { return };
+        if playback.stamp == stamp {
+            playback.logic = logic.clone();
         }
-        if old.stamp == edition.stamp {
-            old.logic = edition.logic.clone();
-            return Ok(());
+        self.review.take_if(|_| !differs);
+        let Some(review) = self.review.as_mut().filter(|_| self.consent.question.is_none()) else { return };
+        if review.subject.as_ref().is_none_or(|(_, known, _)| *known != stamp) {
+            *review = Review::default();
+            if !self.consent.is_given(self.consent.lacking(pipeline, |id| self.armed.contains(id)), Intent::Review) {
+                return;
+            }
+            review.subject = Some((pipeline.clone(), stamp, logic.clone()));
+            let (session, pipeline) = (playback.session.clone(), pipeline.clone());
+            review.job.start(ctx, move || match obstacle(&pipeline) {
+                Some(obstacle) => Err(obstacle.to_owned()),
+                None => session.preview_reload(&pipeline).map_err(|error| error.to_string()),
+            });
+        } else if let Some(edits) = review.job.take() {
+            review.edits = Some(edits);
         }
-        let since =
-            edit.filter(|(edit, _)| Arc::ptr_eq(edit, edition.logic)).map_or_else(Instant::now, |(_, since)| since);
-        if since.elapsed() < EDIT_PAUSE * LIVE_EDIT_PAUSES {
-            self.edit = Some((edition.logic.clone(), since));
-            ctx.request_repaint_after(EDIT_PAUSE);
-            return Ok(());
-        }
-        old.refused = Some(edition.stamp);
-        let (was_playing, old) = (old.snapshot.state == SessionState::Playing, old.session.clone());
-        let reloaded = old.reload(edition.pipeline, self.options(ctx));
-        let session = self.adopt(reloaded.map_err(|error| format!("The edit was not swapped in: {error}"))?, edition);
+    }
+
+    /// Swaps in the edits that have been reviewed. If that fails, the run goes on as it was.
+    pub fn apply(&mut self, ctx: &Context) -> Result<(), String> {
+        let reviewed = self.review.take().filter(|review| matches!(review.edits, Some(Ok(_))));
+        let (Some((pipeline, stamp, logic)), Some(old)) = (reviewed.and_then(|review| review.subject), &self.playback)
+        else {
+            return Err("there is nothing to apply".to_owned());
+        };
+        let was_playing = old.snapshot.state != SessionState::Paused;
+        let session = old.session.reload(&pipeline, self.options(ctx)).map_err(|error| error.to_string())?;
+        let session = self.adopt(session, Edition { pipeline: &pipeline, stamp, logic: &logic });
         self.send_setup();
         if was_playing {
             session.play()
@@ -56,18 +106,29 @@ impl Run {
         Ok(())
     }
 
-    /// Plays from now on into a new recording beside the pipeline.
-    pub fn record(&mut self, folder: &Path, name: &str) {
+    /// Records the run under way, or else a new one, in a new folder beside the pipeline.
+    pub fn record(&mut self, folder: &Path, name: &str) -> Result<(), String> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64 * 1_000_000);
         let stem = format!("{name}-{}", format_instant(now).replace(':', "-"));
         let numbered = (2..).map(|number| format!("{stem}-{number}"));
         let mut places = std::iter::once(stem.clone()).chain(numbered).map(|name| folder.join("recordings").join(name));
-        self.restart();
-        self.recording = places.find(|place| !place.exists());
+        let place = places.find(|place| !place.exists()).unwrap_or_default();
+        match self.session().filter(|_| self.is_live_and_under_way()) {
+            Some(session) => session.record(&place).map_err(|error| error.to_string())?,
+            None => self.restart(),
+        }
+        self.recording = Some(place);
+        Ok(())
     }
 
-    /// The file that opens the recording under way.
-    pub fn recording(&self) -> Option<PathBuf> {
-        self.recording.as_ref().map(|folder| folder.join(RECORDED_PIPELINE))
+    pub fn is_recording(&self) -> bool {
+        self.recording.is_some()
+    }
+
+    /// Leaves the run going, and gives the file that opens the recording, if anything was recorded.
+    pub fn end_recording(&mut self) -> Result<Option<PathBuf>, String> {
+        self.recording = None;
+        let ended = self.session().map_or(Ok(None), |session| session.end_recording());
+        Ok(ended.map_err(|error| error.to_string())?.map(|folder| folder.join(RECORDED_PIPELINE)))
     }
 }

@@ -1,11 +1,13 @@
 //! A pipeline being played: commands go to the engine's thread, and figures come back in snapshots.
 
 mod changes;
+mod consent;
 mod figures;
 mod live;
+mod sinks;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
@@ -13,9 +15,16 @@ use std::{
 
 use egui::Context;
 use serde_json::Value;
-use weir_engine::{EventId, Move, Session, SessionOptions, SessionState, Snapshot, Timeline};
+use weir_engine::{EventId, Move, Pipeline, Session, SessionOptions, SessionState, Snapshot, Timeline};
 
-pub use self::{changes::Comparison, figures::Figures, live::Edition};
+use self::consent::{Consent, Intent};
+pub use self::{
+    changes::Comparison,
+    consent::Consents,
+    figures::Figures,
+    live::{Edition, Review, obstacle},
+    sinks::{Sink, Standing},
+};
 use crate::{debugger::Setup, graph::Graph};
 
 /// Seeking here runs to the end of the input, and past it.
@@ -29,9 +38,10 @@ struct Playback {
     session: Arc<Session>,
     logic: Arc<Value>,
     is_live: bool,
-    /// Of the pipeline that it runs, and of the last that could not be swapped in.
+    /// The pipeline that it runs, with its stamp and its sinks.
+    pipeline: Pipeline,
     stamp: u64,
-    refused: Option<u64>,
+    sinks: Vec<Sink>,
     snapshot: Arc<Snapshot>,
     timeline: Timeline,
     figures: HashMap<String, Figures>,
@@ -52,7 +62,12 @@ enum Wish {
 
 #[derive(Default)]
 pub struct Run {
-    pub sinks_write: bool,
+    /// The sinks that may write.
+    armed: BTreeSet<String>,
+    /// The sinks of the document, as it was last checked.
+    drawn_sinks: Vec<Sink>,
+    pub consent: Consent,
+    pub review: Option<Review>,
     pub setup: Setup,
     /// How the latest edits have changed the results.
     pub comparison: Option<Comparison>,
@@ -89,7 +104,8 @@ impl Run {
         // A comparison under way holds on to the session, which would otherwise run on.
         self.session().into_iter().for_each(|session| session.pause());
         (self.playback, self.wish, self.edit, self.comparison) = (None, None, None, None);
-        self.recording = None;
+        (self.recording, self.review) = (None, None);
+        self.mute_what_is_gone();
     }
 
     /// Goes to just after everything of this event time.
@@ -111,11 +127,11 @@ impl Run {
         self.playback.iter_mut().for_each(|playback| self.setup.send(&playback.session, &mut playback.setup));
     }
 
-    /// Does what has been asked for. An edited pipeline is replayed to the same moment, or swapped into a live run.
+    /// Does what has been asked for. An edited pipeline is replayed to the same moment, unless the run is live.
     pub fn follow(&mut self, ctx: &Context, edition: Edition<'_>) -> Result<(), String> {
         self.comparison.take_if(|comparison| comparison.is_outdated(edition.logic));
         match self.is_live() {
-            true => self.reload(ctx, edition)?,
+            true => self.follow_live(ctx, edition),
             false => self.replay_edit(ctx, edition),
         }
         let pipeline = edition.pipeline;
@@ -128,7 +144,13 @@ impl Run {
             None if pipeline.nodes().is_empty() => {
                 return Err("There is nothing to play yet. Add a source first.".into());
             }
-            None => self.start(ctx, edition),
+            None => {
+                let lacking = self.consent.lacking(pipeline, |id| self.armed.contains(id));
+                if !self.consent.is_given(lacking, Intent::Start(wish)) {
+                    return Ok(());
+                }
+                self.start(ctx, edition)
+            }
         };
         self.send_setup();
         match wish {
@@ -149,7 +171,7 @@ impl Run {
 
     fn options(&self, ctx: &Context) -> SessionOptions {
         let (ctx, mut options) = (ctx.clone(), SessionOptions::default());
-        options.run.muted = !self.sinks_write;
+        options.armed.clone_from(&self.armed);
         options.record.clone_from(&self.recording);
         options.on_change = Box::new(move || ctx.request_repaint());
         options
@@ -169,13 +191,15 @@ impl Run {
             logic: logic.clone(),
             is_live: pipeline.is_live(),
             stamp,
-            refused: None,
+            pipeline: pipeline.clone(),
+            sinks: sinks::sinks_of(pipeline),
             snapshot: Arc::default(),
             timeline: Timeline::default(),
             figures: HashMap::new(),
             furthest: 0,
             setup: Setup::default(),
         });
+        self.mute_what_is_gone();
         session
     }
 
@@ -189,7 +213,7 @@ impl Run {
         let under_way = self.comparison.as_ref().filter(|comparison| comparison.is_busy()).map(Comparison::moment);
         let moment = under_way.or(if old.snapshot.state == SessionState::Finished { Some(END) } else { self.clock() });
         let can_replay =
-            !self.sinks_write && pipeline.nodes().iter().all(|node| !node.is_live) && pipeline.is_runnable();
+            self.armed.is_empty() && pipeline.nodes().iter().all(|node| !node.is_live) && pipeline.is_runnable();
         let Some(moment) = moment.filter(|_| can_replay) else { return };
         let since = edit.filter(|(edit, _)| Arc::ptr_eq(edit, logic)).map_or_else(Instant::now, |(_, since)| since);
         if since.elapsed() < EDIT_PAUSE {
@@ -210,8 +234,9 @@ impl Run {
         let Some(playback) = &mut self.playback else { return };
         let snapshot = playback.session.snapshot();
         if !Arc::ptr_eq(&snapshot, &playback.snapshot) {
-            playback.figures =
-                figures::measure(&playback.session, &snapshot, graph, std::mem::take(&mut playback.figures));
+            // Counts that were carried over or skipped to say nothing of the pace.
+            let earlier = (snapshot.jumps == playback.snapshot.jumps).then(|| std::mem::take(&mut playback.figures));
+            playback.figures = figures::measure(&playback.session, &snapshot, graph, earlier.unwrap_or_default());
             playback.timeline = playback.session.timeline();
             playback.furthest = playback.furthest.max(snapshot.report.events_read);
             playback.snapshot = snapshot;
@@ -291,7 +316,7 @@ impl Run {
         self.playback.as_ref().map(|playback| &playback.timeline)
     }
 
-    /// The pipeline as it was when the run began.
+    /// The pipeline that runs.
     pub fn logic(&self) -> Option<&Arc<Value>> {
         self.playback.as_ref().map(|playback| &playback.logic)
     }

@@ -1,0 +1,187 @@
+//! What an edit would do to a run, worked out before it is applied.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::edition::{Edition, stamps_now};
+use crate::{
+    event::json,
+    expr::placeholders,
+    fault::RunError,
+    node::{Behaviour, Category},
+    plan::{Basis, Pipeline, Plan, PlanNode},
+    runtime::Checkpoint,
+};
+
+/// What applying an edit does to one node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NodeEdit {
+    pub node: String,
+    pub category: Category,
+    pub verb: Verb,
+    /// Those that differ. Wires count as the setting `from`, and a parameter as `${name}`.
+    pub settings: Vec<SettingEdit>,
+    pub effects: Vec<Effect>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Added,
+    Removed,
+    Bypassed,
+    Edited,
+    /// It is written as before, though an edit elsewhere may affect it.
+    Unchanged,
+}
+
+/// A setting as text, which is `None` where it is left out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SettingEdit {
+    pub name: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    KeepsState,
+    /// What it holds is dropped: open windows, partial matches, or a chart's points.
+    StartsAfresh,
+    /// It is removed, with what it holds.
+    LosesState,
+    StaysConnected,
+    Connects,
+    Reconnects,
+    Disconnects,
+    /// A finite source gives all its events, from the first.
+    ReadsFromStart,
+    /// Its file or its database is read anew.
+    ReadsTable,
+    /// A sink is closed and opened again, if it is armed.
+    Reopens,
+}
+
+/// Every node of the edited pipeline, then those that it lacks. `checkpoint` is of the running one.
+pub fn edits(running: &Edition, edited: &Pipeline, checkpoint: &Checkpoint) -> Result<Vec<NodeEdit>, RunError> {
+    let old = running.pipeline.runnable_plan()?;
+    let new = with_known_tables(edited, &running.pipeline)?.runnable_plan()?;
+    let reset = checkpoint.carried_to(&new).reset;
+    let stamps = stamps_now(edited);
+    let mut edits = Vec::new();
+    for node in &new.nodes {
+        let before = old.index_of(&node.id).map(|index| &old.nodes[index]);
+        let settings = differing(before.map(|before| written(before, &old)), Some(written(node, &new)));
+        let has_new_file = before.is_some() && stamps.get(&node.id) != running.stamps.get(&node.id);
+        let mut effects = effects(before, node, reset.contains(&node.id));
+        effects.extend((has_new_file || node.fetch.is_some()).then_some(Effect::ReadsTable));
+        let verb = match before {
+            None => Verb::Added,
+            Some(_) if settings.is_empty() => Verb::Unchanged,
+            Some(_) => Verb::Edited,
+        };
+        edits.push(NodeEdit { node: node.id.clone(), category: node.kind.category, verb, settings, effects });
+    }
+    for node in old.nodes.iter().filter(|node| new.index_of(&node.id).is_none()) {
+        let is_bypassed = edited.nodes().iter().any(|info| info.id == node.id && info.is_bypassed);
+        let loses_state = matches!(node.behaviour, Behaviour::Operator(_)).then_some(Effect::LosesState);
+        edits.push(NodeEdit {
+            node: node.id.clone(),
+            category: node.kind.category,
+            verb: if is_bypassed { Verb::Bypassed } else { Verb::Removed },
+            settings: differing(Some(written(node, &old)), None),
+            effects: node.edge().map(|_| Effect::Disconnects).into_iter().chain(loses_state).collect(),
+        });
+    }
+    Ok(edits)
+}
+
+/// A lookup's fields come from its database's answer, so one that is unchanged is given the answer that the run has.
+fn with_known_tables(edited: &Pipeline, running: &Pipeline) -> Result<Pipeline, RunError> {
+    let (old, new) = (running.runnable_plan()?, edited.runnable_plan()?);
+    let is_unchanged = |node: &&PlanNode| {
+        node.fetch.is_some() && old.index_of(&node.id).is_some_and(|at| old.nodes[at].fingerprint == node.fingerprint)
+    };
+    let unchanged = new.nodes.iter().filter(is_unchanged);
+    let known: BTreeMap<_, _> =
+        unchanged.filter_map(|node| Some((node.id.clone(), running.basis.stand_ins.get(&node.id)?.clone()))).collect();
+    Ok(if known.is_empty() {
+        edited.clone()
+    } else {
+        Pipeline::of(Basis { stand_ins: known, ..Basis::clone(&edited.basis) })
+    })
+}
+
+fn effects(before: Option<&PlanNode>, node: &PlanNode, is_reset: bool) -> Vec<Effect> {
+    let before = before.filter(|before| before.kind.category == node.kind.category);
+    let is_same = before.is_some_and(|before| before.fingerprint == node.fingerprint);
+    let is_same_kind = before.is_some_and(|before| before.kind.name == node.kind.name);
+    match (&node.behaviour, before) {
+        (Behaviour::Source(_), None) if node.edge().is_some() => vec![Effect::Connects],
+        (Behaviour::Source(_), Some(_)) if node.edge().is_some() => {
+            vec![if is_same { Effect::StaysConnected } else { Effect::Reconnects }]
+        }
+        (Behaviour::Source(_), _) if is_reset || !is_same_kind => vec![Effect::ReadsFromStart],
+        (Behaviour::Operator(_), Some(_)) if is_reset || !is_same_kind => vec![Effect::StartsAfresh],
+        (Behaviour::Operator(_), Some(_)) => vec![Effect::KeepsState],
+        (Behaviour::Sink(sink), Some(before)) => {
+            let reopens = !sink.is_standard_output() && (!is_same || fields(before) != fields(node));
+            let is_emptied = sink.collector().is_some() && !(is_same && keeps_its_fields(before, node));
+            reopens.then_some(Effect::Reopens).into_iter().chain(is_emptied.then_some(Effect::StartsAfresh)).collect()
+        }
+        (_, Some(PlanNode { behaviour: Behaviour::Operator(_), .. })) => vec![Effect::LosesState],
+        _ => Vec::new(),
+    }
+}
+
+/// The names and types of each input's fields.
+fn fields(node: &PlanNode) -> Vec<Vec<(&str, crate::event::Type)>> {
+    let schemas = node.inputs.iter().map(|input| &input.schema);
+    schemas.map(|schema| schema.fields.iter().map(|field| (field.name.as_str(), field.ty)).collect()).collect()
+}
+
+/// Whether each input has the fields that it had, in the same places, whatever it has gained after them.
+pub fn keeps_its_fields(before: &PlanNode, now: &PlanNode) -> bool {
+    std::iter::zip(fields(before), fields(now)).all(|(before, now)| now.starts_with(&before))
+}
+
+/// A node's kind, its wires, its settings with maps opened up, and the parameters that those use.
+fn written(node: &PlanNode, plan: &Plan) -> IndexMap<String, String> {
+    let mut all = IndexMap::from([("kind".to_owned(), node.kind.name.to_owned())]);
+    for input in &node.inputs {
+        let name = if input.name.is_empty() { "from".to_owned() } else { format!("from.{}", input.name) };
+        all.insert(name, input.wires.iter().map(|wire| plan.name_of(*wire).to_string()).collect::<Vec<_>>().join(", "));
+    }
+    flatten("", &node.settings, &mut all);
+    for (_, name) in placeholders(&node.settings.to_string()) {
+        all.extend(node.params.get(name).map(|value| (format!("${{{name}}}"), json::text_of(value))));
+    }
+    all
+}
+
+fn flatten(name: &str, value: &Value, all: &mut IndexMap<String, String>) {
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    match value {
+        Value::Object(members) => {
+            let dot = if name.is_empty() { "" } else { "." };
+            members.iter().for_each(|(key, member)| flatten(&format!("{name}{dot}{key}"), member, all));
+        }
+        Value::Array(items) => _ = all.insert(name.to_owned(), items.iter().map(text).collect::<Vec<_>>().join(", ")),
+        Value::Null => {}
+        other => _ = all.insert(name.to_owned(), text(other)),
+    }
+}
+
+fn differing(before: Option<IndexMap<String, String>>, after: Option<IndexMap<String, String>>) -> Vec<SettingEdit> {
+    let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+    let names = after.keys().chain(before.keys().filter(|name| !after.contains_key(*name)));
+    let edit = |name: &String| SettingEdit {
+        name: name.clone(),
+        before: before.get(name).cloned(),
+        after: after.get(name).cloned(),
+    };
+    names.map(edit).filter(|edit| edit.before != edit.after).collect()
+}

@@ -1,0 +1,72 @@
+//! Copies journals that are kept in memory to disk, so that a recording can begin and end while its run goes on.
+
+use std::{collections::BTreeMap, io, path::PathBuf, sync::Arc};
+
+use super::{
+    Marks, SourceName, Streams,
+    segments::{SegmentWriter, Tail},
+};
+use crate::{fault::RunError, node::Entry};
+
+/// Entries are written this many at a time, so that a long history is never copied whole in memory.
+const ENTRIES_AT_ONCE: usize = 256;
+
+pub struct Mirror {
+    streams: Arc<Streams>,
+    folder: PathBuf,
+    /// By rank.
+    copies: BTreeMap<u16, JournalCopy>,
+}
+
+struct JournalCopy {
+    source: String,
+    writer: SegmentWriter,
+    /// The number in the journal of the copy's first entry, and of the next to be copied.
+    first: u64,
+    next: u64,
+}
+
+impl Mirror {
+    /// Each copy begins with the oldest entry that is still in memory.
+    pub fn new(streams: Arc<Streams>, folder: PathBuf) -> Mirror {
+        Mirror { streams, folder, copies: BTreeMap::new() }
+    }
+
+    /// Copies all that has come since the last call. It must be called before any of that is forgotten.
+    pub fn catch_up(&mut self) -> Result<(), RunError> {
+        self.copy().map_err(|error| RunError::io(format_args!("record in {}", self.folder.display()), &error))
+    }
+
+    fn copy(&mut self) -> io::Result<()> {
+        for (rank, source, log) in self.streams.logs() {
+            let (first, entries) = log.kept_from(self.copies.get(&rank).map_or(0, |copy| copy.next));
+            let copy = match self.copies.remove(&rank) {
+                Some(copy) => copy,
+                None => {
+                    let folder = SourceName { id: &source, rank, fingerprint: 0 }.folder_in(&self.folder);
+                    JournalCopy { writer: SegmentWriter::after(&folder, &Tail::default())?, source, first, next: first }
+                }
+            };
+            let copy = self.copies.entry(rank).or_insert(copy);
+            for some in entries.chunks(ENTRIES_AT_ONCE) {
+                copy.writer.append(&some.iter().map(|entry| Entry::clone(entry)).collect::<Vec<_>>())?;
+                copy.next += some.len() as u64;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether every copy begins where its source did.
+    pub fn is_whole(&self) -> bool {
+        self.copies.values().all(|copy| copy.first == 0)
+    }
+
+    /// The same places, counted in the copies.
+    pub fn renumbered(&self, mut marks: Marks) -> Marks {
+        for (source, mark) in &mut marks {
+            let copy = self.copies.values().rfind(|copy| copy.source == *source);
+            mark.entries = mark.entries.saturating_sub(copy.map_or(0, |copy| copy.first));
+        }
+        marks
+    }
+}

@@ -1,0 +1,103 @@
+//! Which sinks may write. Each is armed by itself, while the run goes on.
+
+use weir_engine::{Category, NodeInfo, Pipeline, SessionState};
+
+use super::{Run, consent::Intent};
+
+/// A sink that could write somewhere outside the studio.
+#[derive(Clone)]
+pub struct Sink {
+    /// Inside a sub-pipeline, `parent/child`.
+    pub id: String,
+    pub icon: &'static str,
+    /// Where it writes.
+    pub summary: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    Muted,
+    Armed,
+    /// Armed, but too late for the run under way.
+    ArmedForNextRun,
+}
+
+/// Those that only fill the dashboard have nothing to mute, and are left out.
+pub fn sinks_of(pipeline: &Pipeline) -> Vec<Sink> {
+    let sink = |node: &NodeInfo| {
+        let kind = node.kind.filter(|kind| kind.category == Category::Sink && !node.is_bypassed)?;
+        let writes = !["chart", "table"].contains(&kind.name) || node.names_a_file();
+        writes.then(|| Sink { id: node.id.clone(), icon: kind.icon, summary: node.summary.clone() })
+    };
+    pipeline.nodes().iter().filter_map(sink).collect()
+}
+
+impl Run {
+    /// The sinks of a live run, whatever has been edited since; otherwise those of the document.
+    pub fn sinks(&self) -> &[Sink] {
+        self.playback.as_ref().filter(|_| self.is_live_and_under_way()).map_or(&self.drawn_sinks, |live| &live.sinks)
+    }
+
+    /// Takes in a newly checked document. A sink that is gone is muted, so that none is ever born armed.
+    pub fn learn_sinks(&mut self, pipeline: &Pipeline) {
+        self.drawn_sinks = sinks_of(pipeline);
+        self.mute_what_is_gone();
+    }
+
+    pub(super) fn mute_what_is_gone(&mut self) {
+        let running =
+            self.playback.iter().filter(|playback| playback.is_under_way()).flat_map(|playback| &playback.sinks);
+        let known: Vec<&Sink> = running.chain(&self.drawn_sinks).collect();
+        self.armed.retain(|id| known.iter().any(|sink| sink.id == *id));
+    }
+
+    pub fn standing(&self, sink: &str) -> Standing {
+        let is_left_out = self.snapshot().is_some_and(|snapshot| {
+            matches!(snapshot.state, SessionState::Playing | SessionState::Paused)
+                && !snapshot.armed.iter().any(|id| id == sink)
+        });
+        match self.armed.contains(sink) {
+            true if is_left_out && !self.is_live() => Standing::ArmedForNextRun,
+            true => Standing::Armed,
+            false => Standing::Muted,
+        }
+    }
+
+    pub fn armed_count(&self) -> usize {
+        self.sinks().iter().filter(|sink| self.armed.contains(&sink.id)).count()
+    }
+
+    /// The sinks that a node on the canvas is or holds.
+    pub fn sinks_in(&self, node: &str) -> Vec<String> {
+        let ids = self.sinks().iter().map(|sink| &sink.id);
+        ids.filter(|id| id.split('/').next() == Some(node)).cloned().collect()
+    }
+
+    /// Mutes these sinks if any of them is armed, and else arms them.
+    pub fn toggle_sinks(&mut self, sinks: Vec<String>) {
+        if sinks.iter().any(|id| self.armed.contains(id)) { self.mute(&sinks) } else { self.arm(sinks) }
+    }
+
+    pub(super) fn arm(&mut self, sinks: Vec<String>) {
+        if let Some(playback) = self.playback.as_ref() {
+            let mut lacking = self.consent.lacking(&playback.pipeline, |id| sinks.contains(id));
+            lacking.retain(|one| one.is_sink);
+            if !self.consent.is_given(lacking, Intent::Arm(sinks.clone())) {
+                return;
+            }
+            sinks.iter().for_each(|id| playback.session.set_armed(id, true));
+        }
+        self.armed.extend(sinks);
+    }
+
+    pub fn mute(&mut self, sinks: &[String]) {
+        for id in sinks {
+            self.armed.remove(id);
+            self.session().into_iter().for_each(|session| session.set_armed(id, false));
+        }
+    }
+
+    pub fn mute_all(&mut self) {
+        self.mute(&Vec::from_iter(self.armed.clone()));
+    }
+}

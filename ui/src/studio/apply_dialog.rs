@@ -1,0 +1,151 @@
+//! Shows what applying edits will do to a live run, and applies them.
+
+use egui::{Context, Grid, Label, RichText, ScrollArea, Ui};
+use weir_engine::{Category, Effect, NodeEdit, SettingEdit, Verb};
+
+use super::dialogs::modal;
+use crate::{
+    editor::{Editor, Run, Standing},
+    theme::{self, BODY, CODE, SMALL, icon, tokens},
+    widgets,
+};
+
+const WIDTH: f32 = 620.0;
+const NAME_WIDTH: f32 = 120.0;
+/// A longer value, such as a table of rows, is cut short.
+const LONGEST_VALUE: usize = 2000;
+
+/// Whether it stays open.
+pub fn show(ctx: &Context, editor: &mut Editor) -> bool {
+    let run = &editor.run;
+    let Some(review) = run.review.as_ref().filter(|_| run.consent.question.is_none()) else { return false };
+    let is_ready = matches!(review.edits, Some(Ok(_))) && editor.checks.current().is_some();
+    let answer = modal(ctx, "Apply the edits to the live run?", WIDTH, |ui| {
+        match &review.edits {
+            Some(Ok(edits)) => describe(ui, edits, run),
+            Some(Err(reason)) => widgets::remark(ui, ("x-circle", tokens(ui).error), reason),
+            None => drop(widgets::help(ui, "Working out what will change…")),
+        }
+        ui.add_space(8.0);
+        widgets::row_from_right(ui, |ui| {
+            let applies =
+                ui.add_enabled_ui(is_ready, |ui| widgets::primary_button(ui, "check", "Apply")).inner.clicked();
+            let cancels = ui.button("Cancel").clicked();
+            (applies || cancels).then_some(applies)
+        })
+    });
+    match answer.unwrap_or(Some(false)) {
+        None => return true,
+        Some(false) => editor.run.review = None,
+        Some(true) => match editor.run.apply(ctx) {
+            Ok(()) => editor.inform("The edits are applied."),
+            Err(reason) => editor.complain(format!("Not applied, so the run goes on as it was: {reason}")),
+        },
+    }
+    false
+}
+
+fn describe(ui: &mut Ui, edits: &[NodeEdit], run: &Run) {
+    let t = tokens(ui);
+    let is_touched = |edit: &&NodeEdit| {
+        edit.verb != Verb::Unchanged
+            || edit.effects.iter().any(|effect| ![Effect::KeepsState, Effect::StaysConnected].contains(effect))
+    };
+    let height = (ui.ctx().content_rect().height() - 320.0).clamp(120.0, 520.0);
+    ScrollArea::vertical().max_height(height).min_scrolled_height(height).auto_shrink([false, true]).show(ui, |ui| {
+        for edit in edits.iter().filter(is_touched) {
+            widgets::card(ui).fill(t.sunken).show(ui, |ui| node(ui, edit, run));
+        }
+        ui.add_space(2.0);
+        for (effect, glyph, words) in [
+            (Effect::KeepsState, "stack", "State is kept in"),
+            (Effect::StaysConnected, "plugs-connected", "Still connected:"),
+        ] {
+            let untouched = edits.iter().filter(|edit| !is_touched(edit) && edit.effects.contains(&effect));
+            let names: Vec<&str> = untouched.map(|edit| edit.node.as_str()).collect();
+            if !names.is_empty() {
+                widgets::remark(ui, (glyph, t.weak), &format!("{words} `{}`.", names.join("`, `")));
+            }
+        }
+    });
+    let armed =
+        run.sinks().iter().filter(|sink| run.standing(&sink.id) != Standing::Muted).map(|sink| sink.id.as_str());
+    let stays =
+        |id: &&str| edits.iter().any(|edit| edit.node == *id && ![Verb::Removed, Verb::Bypassed].contains(&edit.verb));
+    match armed.filter(stays).collect::<Vec<_>>() {
+        none if none.is_empty() => widgets::remark(ui, ("prohibit", t.weak), "All sinks are muted."),
+        armed => widgets::remark(
+            ui,
+            ("export", t.sink),
+            &format!("Armed, so the new results go out at once: `{}`.", armed.join("`, `")),
+        ),
+    }
+    widgets::remark(ui, ("info", t.weak), "Event tables, the timeline and stepping back will begin at this moment.");
+}
+
+fn node(ui: &mut Ui, edit: &NodeEdit, run: &Run) {
+    let t = tokens(ui);
+    let (glyph, verb, colour) = match edit.verb {
+        Verb::Added => ("plus-circle", "added", t.source),
+        Verb::Removed => ("minus-circle", "removed", t.sink),
+        Verb::Bypassed => ("arrow-arc-right", "bypassed", t.sink),
+        Verb::Edited => ("pencil-simple", "edited", t.accent),
+        Verb::Unchanged => ("arrow-elbow-down-right", "affected", t.weak),
+    };
+    ui.take_available_width();
+    ui.spacing_mut().interact_size.y = 0.0;
+    ui.horizontal(|ui| {
+        ui.label(RichText::new(icon(glyph)).color(colour));
+        ui.label(RichText::new(&edit.node).font(theme::strong(BODY)));
+        ui.label(RichText::new(verb).size(SMALL).color(t.weak));
+    });
+    if !edit.settings.is_empty() {
+        Grid::new(&edit.node)
+            .num_columns(2)
+            .min_row_height(0.0)
+            .show(ui, |ui| edit.settings.iter().for_each(|one| setting(ui, one, edit.verb)));
+    }
+    let is_armed = run.standing(&edit.node) != Standing::Muted;
+    for (glyph, words, is_loss) in edit.effects.iter().filter_map(|effect| words(*effect, is_armed)) {
+        widgets::remark(ui, (glyph, if is_loss { t.text } else { t.weak }), words);
+    }
+    if edit.category == Category::Sink && edit.verb == Verb::Added {
+        widgets::remark(ui, ("prohibit", t.weak), "It writes nothing until you arm it.");
+    }
+}
+
+/// One row: the name, then the value before and the value after, each on a line of its own.
+fn setting(ui: &mut Ui, SettingEdit { name, before, after, .. }: &SettingEdit, verb: Verb) {
+    let t = tokens(ui);
+    ui.vertical(|ui| {
+        ui.set_width(NAME_WIDTH);
+        ui.add(Label::new(RichText::new(name).font(theme::mono(CODE)).color(t.weak)).truncate());
+    });
+    ui.vertical(|ui| {
+        ui.set_width(WIDTH - NAME_WIDTH - 50.0);
+        ui.spacing_mut().item_spacing.y = 2.0;
+        for (sign, value, colour) in [("−", before, t.sink), ("+", after, t.source)] {
+            let Some(value) = value.as_deref().or((verb == Verb::Edited).then_some("(not set)")) else { continue };
+            let text = format!("{sign} {}", value[..value.floor_char_boundary(LONGEST_VALUE)].trim());
+            ui.add(Label::new(RichText::new(text).font(theme::mono(CODE)).color(colour)).wrap());
+        }
+    });
+    ui.end_row();
+}
+
+/// An icon, a sentence, and whether something is lost or interrupted.
+fn words(effect: Effect, is_armed: bool) -> Option<(&'static str, &'static str, bool)> {
+    Some(match effect {
+        Effect::KeepsState => ("stack", "It keeps its state.", false),
+        Effect::StartsAfresh => ("warning", "It starts afresh: what it holds now is dropped.", true),
+        Effect::LosesState => ("warning", "What it holds now is dropped.", true),
+        Effect::StaysConnected => ("plugs-connected", "It stays connected.", false),
+        Effect::Connects => ("plugs-connected", "It connects.", false),
+        Effect::Reconnects => ("warning", "It disconnects, and connects again.", true),
+        Effect::Disconnects => ("plugs", "It disconnects.", true),
+        Effect::ReadsFromStart => ("warning", "It gives all its events, from the first.", true),
+        Effect::ReadsTable => ("table", "Its table is read anew.", false),
+        Effect::Reopens if is_armed => ("export", "It is closed and opened again, and stays armed.", true),
+        Effect::Reopens => return None,
+    })
+}
