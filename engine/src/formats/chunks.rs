@@ -62,7 +62,7 @@ pub enum Framing {
 
 impl Framing {
     /// The length of the whole records at the start of `bytes`, which may stop anywhere.
-    fn whole_records(&self, bytes: &[u8]) -> usize {
+    pub fn whole_records(&self, bytes: &[u8]) -> usize {
         match self {
             Framing::Lines(start) => start.whole_records(bytes),
             Framing::Csv(dialect) => dialect.whole_records(bytes),

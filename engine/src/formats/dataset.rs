@@ -117,7 +117,7 @@ impl Dataset {
     }
 
     pub fn decoder(&self, file: &DataFile) -> Decoder {
-        Decoder::new(&file.layout, Some(&file.marks), &self.schema, &file.timing, &self.options)
+        Decoder::new(&file.layout, &file.marks, &self.schema, &file.timing, &self.options)
     }
 }
 

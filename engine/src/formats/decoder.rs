@@ -4,12 +4,13 @@ use std::{borrow::Cow, sync::Arc};
 
 use super::{
     DecimalMark, ReadOptions,
-    cells::{self, CellDecoder, Table},
+    cells::{self, CellDecoder},
     chunks::{Chunk, Content},
     columnar,
     decoded::{Decoded, Findings, Placement, Trouble, Unreadable},
     json::{self, JsonDecoder},
     layout::{Body, Layout},
+    logs::MemberForm,
     stamps::Timing,
     text::{Text, without_colours},
 };
@@ -26,29 +27,26 @@ pub struct Decoder {
 enum Way {
     Json(JsonDecoder),
     Cells(CellDecoder),
-    /// Records whose fields aren't known beforehand travel as JSON: a table's rows, or else logfmt's.
-    ThroughJson(Option<Table>, Box<ReadOptions>, JsonDecoder),
+    /// Records whose fields aren't known beforehand travel as JSON.
+    ThroughJson(MemberForm, Box<ReadOptions>, JsonDecoder),
     Columns,
 }
 
 impl Decoder {
-    /// `marks` has the decimal mark of each column of a table; without them its columns are taken to be unknown.
+    /// `marks` has the decimal mark of each column of a table.
     pub(super) fn new(
         layout: &Layout,
-        marks: Option<&[DecimalMark]>,
+        marks: &[DecimalMark],
         schema: &Arc<Schema>,
         timing: &Timing,
         options: &ReadOptions,
     ) -> Decoder {
         let json = || JsonDecoder::new(schema.clone(), timing.clone());
-        let way = match (&layout.body, marks) {
-            (Body::JsonLines | Body::JsonDocument(_), _) => Way::Json(json()),
-            (Body::Logfmt, _) => Way::ThroughJson(None, Box::new(options.clone()), json()),
-            (Body::Cells(table), None) => Way::ThroughJson(Some(table.clone()), Box::new(options.clone()), json()),
-            (Body::Cells(table), Some(marks)) => {
-                Way::Cells(CellDecoder::new(table.clone(), marks, schema.clone(), timing.clone()))
-            }
-            (Body::Columns(_), _) => Way::Columns,
+        let way = match &layout.body {
+            Body::JsonLines | Body::JsonDocument(_) => Way::Json(json()),
+            Body::Members(form) => Way::ThroughJson(*form, Box::new(options.clone()), json()),
+            Body::Cells(table) => Way::Cells(CellDecoder::new(table.clone(), marks, schema.clone(), timing.clone())),
+            Body::Columns(_) => Way::Columns,
         };
         Decoder { way, is_log: layout.is_log(), schema: schema.clone(), timing: timing.clone() }
     }
@@ -62,11 +60,8 @@ impl Decoder {
         Text::with(bytes, |text, _| match &self.way {
             Way::Json(json) => json.decode(text, first_line, place),
             Way::Cells(cells) => cells.decode(text, first_line, place),
-            Way::ThroughJson(table, options, json) => {
-                let (objects, unreadable) = match table {
-                    Some(table) => cells::rows_as_json(table, text.as_str(), first_line, options),
-                    None => cells::logfmt_as_json(text.as_str(), first_line, options),
-                };
+            Way::ThroughJson(form, options, json) => {
+                let (objects, unreadable) = form.as_json(text.as_str(), first_line, options);
                 let decoded = Text::with(objects, |objects, _| json.decode(objects, first_line, place));
                 as_written(decoded, unreadable, text.as_str(), first_line)
             }
@@ -104,8 +99,8 @@ pub(super) fn survey_chunk(chunk: Chunk, layout: &Layout, timing: &Timing, optio
     Text::with(bytes, |text, lines_in_utf8| {
         let findings = match &layout.body {
             Body::Cells(table) => cells::survey(table, text.as_str(), first_line, timing),
-            Body::Logfmt => {
-                let (objects, unreadable) = cells::logfmt_as_json(text.as_str(), first_line, options);
+            Body::Members(form) => {
+                let (objects, unreadable) = form.as_json(text.as_str(), first_line, options);
                 let findings = Text::with(objects, |objects, _| json::survey(objects.as_str(), first_line, timing));
                 Findings { malformed: Trouble::of(unreadable), ..findings }
             }

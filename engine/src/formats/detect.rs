@@ -1,17 +1,19 @@
-//! Tells an input's format from its first bytes. A file's ending only breaks ties.
+//! Tells an input's format from its first bytes. Settings and a file's ending go before what [`candidates`] finds.
 
 use super::{
     Format, ReadOptions, Remark,
+    candidates::{self, is_record},
     cells::{self, LineForm, RecordStart, Splitter, Table},
     json,
     layout::{Body, Layout},
+    logs::{MemberForm, containers::Runtime, influx::Point},
+    options::find_name,
     stream::Storage,
-    text::{BYTE_ORDER_MARK, repaired, without_colours},
 };
-use crate::event::json::{elements, member};
 
 /// How much of a file is looked at.
 pub const HEAD_BYTES: usize = 1 << 20;
+/// So many lines that aren't blank tell the format.
 const LINES_SAMPLED: usize = 100;
 
 /// The start of a text.
@@ -21,6 +23,7 @@ pub struct Sample<'a> {
     /// Of the file's name, in lower case.
     pub ending: &'a str,
     pub is_whole: bool,
+    /// Whether more may follow at any time, after lines that are whole.
     pub is_live: bool,
 }
 
@@ -34,11 +37,30 @@ impl<'a> Sample<'a> {
         self.whole_lines().lines().filter(|line| !line.trim().is_empty()).take(LINES_SAMPLED)
     }
 
-    /// Whether at least this share, in percent, of the lines that aren't indented pass the test.
-    fn mostly(self, percent: usize, test: impl Fn(&str) -> bool) -> bool {
-        let lines = self.lines().filter(|line| !line.starts_with([' ', '\t']));
-        let passed = lines.clone().filter(|line| test(line)).count();
-        passed > 0 && passed * 100 >= lines.count() * percent
+    /// Whether more text could no longer change the format.
+    pub fn is_full(self) -> bool {
+        self.lines().count() == LINES_SAMPLED
+    }
+
+    /// The sampled lines that aren't indented, as those that begin a record.
+    pub fn margin_lines(self) -> impl Iterator<Item = &'a str> {
+        let is_indented = |line: &&str| line.starts_with([' ', '\t']);
+        let has_margin = self.lines().any(|line| !is_indented(&line));
+        self.lines().filter(move |line| !has_margin || !is_indented(line)).map(str::trim_start)
+    }
+
+    /// The text as far as the sampled lines go.
+    pub fn first_lines(self) -> &'a str {
+        let end = |last: &str| last.as_ptr().addr() + last.len() - self.text.as_ptr().addr();
+        &self.text[..self.lines().last().map_or(0, end)]
+    }
+
+    pub fn starts_like_json(self) -> bool {
+        let starts = |opening: char, next: &[char]| {
+            let rest = self.text.trim_start().strip_prefix(opening).map(str::trim_start);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(next))
+        };
+        starts('{', &['"', '}']) || starts('[', &['{', ']'])
     }
 }
 
@@ -71,63 +93,55 @@ pub fn binary_format(start: &[u8], options: &ReadOptions) -> Result<Option<Forma
     }
 }
 
-/// How many bytes of a live stream decide its format: the fewest that hold an event. `None` until they have come.
-///
-/// It depends on the content alone, never on how much happens to have arrived.
-pub fn live_head(seen: &[u8], options: &ReadOptions) -> Option<usize> {
-    let seen = &seen[..seen.len().min(HEAD_BYTES)];
-    let ends = memchr::memchr_iter(b'\n', seen).map(|feed| feed + 1);
-    let mut start = 0;
-    let mut ends = ends.filter(|end| !seen[std::mem::replace(&mut start, *end)..*end].trim_ascii().is_empty());
-    let decided = ends.next().and_then(|first_end| {
-        let first = repaired(&without_colours(&seen[..first_end]));
-        let first = first.trim_start_matches(BYTE_ORDER_MARK).trim();
-        let sample = Sample { text: first, ending: "", is_whole: false, is_live: true };
-        match options.format.or_else(|| line_format(sample, options)) {
-            Some(Format::Json) if first.starts_with('{') && !json::is_object(first) => {
-                memchr::memmem::find(seen, b"\n}").map(|closing| closing + 2)
-            }
-            Some(Format::Csv) => match options.header_line {
-                Some(line) => memchr::memchr_iter(b'\n', seen).nth(line as usize).map(|feed| feed + 1),
-                None => ends.next(),
-            },
-            None if first.contains([',', ';', '\t', '|']) || first.split(' ').any(|word| options.mentions(word)) => {
-                ends.next()
-            }
-            _ => Some(first_end),
-        }
-    });
-    decided.or((seen.len() == HEAD_BYTES).then_some(HEAD_BYTES))
-}
-
 pub fn text_layout(sample: Sample<'_>, options: &ReadOptions) -> Result<Layout, Remark> {
-    let dialect = || cells::find_dialect(sample.whole_lines(), options);
-    let mut format = match options.format.or_else(|| line_format(sample, options)) {
+    let mut format = match given_format(sample, options).or_else(|| candidates::best(sample, options)) {
+        Some(Format::Csv) if options.format.is_none() && options.record_start.is_some() => Format::Lines,
         Some(format) => format,
         None if sample.text.bytes().filter(|byte| *byte < 9).count() * 50 > sample.text.len() => {
             let help = "the formats are JSON, CSV, Parquet, Arrow, xlsx and logs; `format: lines` reads any text";
             return Err(Remark::new("path", "this is neither text nor a known format").with_help(help.to_owned()));
         }
-        None if dialect().1 => Format::Csv,
+        None if sample.text.trim().is_empty() || matches!(sample.ending, "jsonl" | "ndjson" | "json") => Format::Json,
         None => Format::Lines,
     };
     let lines = |form: LineForm, usual: RecordStart| {
-        // Waiting to see whether a record goes on would hold a live event back.
-        let usual = if sample.is_live { RecordStart::EveryLine } else { usual };
         let start = options.record_start.clone().map_or(usual, RecordStart::Matching);
-        Body::Cells(Table { headings: form.headings(), splitter: Splitter::Lines(form, start) })
+        let mut headings = form.headings();
+        if matches!(form, LineForm::Syslog | LineForm::Compose) {
+            let times = || sample.lines().filter_map(|line| Some(!form.cells(line)?[0].is_empty()));
+            headings[0].is_optional = times().next().is_some() && !times().any(|has_time| has_time);
+        }
+        Body::Cells(Table { headings, splitter: Splitter::Lines(form, start) })
     };
     let mut warnings = Vec::new();
     let body = match format {
         Format::Jsonl => Body::JsonLines,
-        Format::Json => json_body(sample, options),
-        Format::Logfmt => Body::Logfmt,
+        Format::Json => {
+            let (body, warning) = json::find_records(sample, options);
+            warnings.extend(warning);
+            body
+        }
+        Format::Logfmt => Body::Members(MemberForm::Logfmt),
+        Format::Influx => {
+            let is_timed = sample.lines().filter_map(Point::parse).any(|point| point.time.is_some());
+            Body::Members(MemberForm::Influx { is_timed })
+        }
+        Format::Cri => Body::Members(MemberForm::Container(Runtime::Cri)),
+        Format::Docker => Body::Members(MemberForm::Container(Runtime::Docker)),
         Format::Syslog => lines(LineForm::Syslog, RecordStart::AtMargin),
         Format::AccessLog => lines(LineForm::AccessLog, RecordStart::EveryLine),
-        Format::Log => lines(LineForm::Log, RecordStart::WithTime),
+        Format::Elb => lines(LineForm::Elb, RecordStart::EveryLine),
+        Format::Haproxy => lines(LineForm::Haproxy, RecordStart::EveryLine),
+        Format::Envoy => lines(LineForm::Envoy, RecordStart::EveryLine),
+        Format::Compose => lines(LineForm::Compose, RecordStart::InContainer),
+        Format::Log => {
+            let place = candidates::time_place(sample);
+            lines(LineForm::Log(place), RecordStart::WithTime(place))
+        }
         Format::Lines => lines(LineForm::Text(options.regex.clone()), RecordStart::EveryLine),
         Format::Csv | Format::Parquet | Format::Arrow | Format::Xlsx => {
-            let (table, warning) = cells::csv_table(sample.whole_lines(), dialect().0, options)?;
+            let (dialect, _) = cells::find_dialect(sample.whole_lines(), options);
+            let (table, warning) = cells::csv_table(sample.whole_lines(), dialect, options)?;
             warnings.extend(warning);
             Body::Cells(table)
         }
@@ -138,69 +152,65 @@ pub fn text_layout(sample: Sample<'_>, options: &ReadOptions) -> Result<Layout, 
     Ok(Layout { format, storage: Storage::PLAIN, body, sheet: None, warnings })
 }
 
-/// The format, unless it takes a look at separators to tell a table from plain lines.
-fn line_format(sample: Sample<'_>, options: &ReadOptions) -> Option<Format> {
-    let starts = |opening: char, next: &[char]| {
-        let rest = sample.text.trim_start().strip_prefix(opening).map(str::trim_start);
-        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(next))
-    };
-    let is_syslog = |line: &str| {
-        cells::syslog(line).is_some_and(|[_, host, app, _, _, facility, ..]| {
-            let is_name = host.starts_with(char::is_alphanumeric) && !cells::is_level(host);
-            !facility.is_empty() || (is_name && !app.is_empty() && line.find(' ') != Some("2024-01-31".len()))
-        })
-    };
-    let is_log = |line: &str| {
-        cells::leading_time(line).is_some_and(|(time, rest)| rest.starts_with(' ') && !time.ends_with([',', ';']))
-    };
-    Some(match sample.ending {
-        _ if options.regex.is_some() => Format::Lines,
-        _ if options.separator.is_some() || options.header_line.is_some() => Format::Csv,
-        _ if options.records.is_some() || starts('{', &['"', '}']) || starts('[', &['{', ']']) => Format::Json,
-        "jsonl" | "ndjson" => Format::Jsonl,
-        _ if sample.text.trim().is_empty() || sample.mostly(50, |line| json::is_object(line.trim_end())) => {
-            Format::Jsonl
-        }
-        "json" => Format::Json,
-        "csv" | "tsv" => Format::Csv,
-        _ if sample.mostly(60, |line| cells::access_log(line).is_some()) => Format::AccessLog,
-        _ if sample.mostly(60, is_syslog) => Format::Syslog,
-        _ if sample.mostly(60, |line| cells::logfmt(line).is_some_and(|pairs| pairs.len() > 1)) => Format::Logfmt,
-        _ if sample.lines().next().is_some_and(is_log) || sample.mostly(60, is_log) => Format::Log,
-        _ if options.record_start.is_some() => Format::Lines,
-        _ => return None,
+/// The format that the settings or the file's ending imply. JSON is known whatever a file is called.
+pub fn given_format(sample: Sample<'_>, options: &ReadOptions) -> Option<Format> {
+    options.format.or(match sample.ending {
+        _ if options.regex.is_some() => Some(Format::Lines),
+        _ if options.separator.is_some() || options.header_line.is_some() => Some(Format::Csv),
+        _ if options.records.is_some() => Some(Format::Json),
+        "csv" | "tsv" if !sample.starts_like_json() && !sample.text.trim().is_empty() => Some(Format::Csv),
+        _ => None,
     })
 }
 
-fn json_body(sample: Sample<'_>, options: &ReadOptions) -> Body {
-    let text = sample.text.trim_start();
-    if let Some(path) = &options.records {
-        return Body::JsonDocument(path.split('.').map(str::to_owned).collect());
-    }
-    let is_named_lines = matches!(sample.ending, "jsonl" | "ndjson");
-    if !text.starts_with('{') {
-        return if text.is_empty() { Body::JsonLines } else { Body::JsonDocument(Vec::new()) };
-    }
-    let values = format!("[{text}");
-    let mut values = elements(&values);
-    let (first, is_alone) = (values.next().unwrap_or_default(), values.next().is_none());
-    let mut lines = text.lines().map(str::trim_end).filter(|line| !line.is_empty());
-    let (first_line, second_line) = (lines.next().unwrap_or_default(), lines.next());
-    if let Some((path, record)) = json::find_records(first) {
-        // An event may itself hold a list of objects. Where the time is tells them apart.
-        let has_time = |object| {
-            options
-                .time
-                .first()
-                .is_some_and(|time| !json::nested_time(object, time).is_null() || member(object, time).is_some())
-        };
-        let may_be_event = is_named_lines || !is_alone || (sample.is_live && json::is_object(first_line));
-        if (has_time(record) && !has_time(first)) || (!may_be_event && (has_time(record) || !has_time(first))) {
-            return Body::JsonDocument(path);
+/// How far the first lines of a stream bear a layout out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Confidence {
+    /// They are the start of something, such as a header, and no record yet.
+    Unfinished,
+    /// They are plain lines so far, which may be a title or a banner.
+    Open,
+    /// Further lines would tell more, such as the types of a table's columns.
+    Likely,
+    Certain,
+}
+
+pub fn confidence(sample: Sample<'_>, layout: &Layout, options: &ReadOptions) -> Confidence {
+    let is_given = given_format(sample, options).is_some();
+    let first = sample.lines().next().unwrap_or_default().trim();
+    let is_alone = sample.lines().count() < 2;
+    let is_every_line = |format| sample.margin_lines().all(|line| is_record(format, line));
+    match &layout.body {
+        _ if first.is_empty() => Confidence::Unfinished,
+        Body::Cells(table @ Table { splitter: Splitter::Csv { header, .. }, .. }) => {
+            let rows = table.split(sample.text, 1);
+            let names = table.headings.iter().map(|heading| heading.name.as_str());
+            let has_time = options.time.first().map(|time| find_name(time, names).is_some());
+            match has_time.unwrap_or(options.header_line.is_some() || candidates::has_numbers(&rows)) {
+                _ if rows.len() == 0 || (is_alone && header.is_none() && options.header_line.is_none()) => {
+                    Confidence::Unfinished
+                }
+                true => Confidence::Likely,
+                false => Confidence::Open,
+            }
         }
+        Body::JsonDocument(path) if path.is_empty() && first.starts_with('[') && first.len() > 1 => Confidence::Certain,
+        Body::JsonDocument(_) if json::whole_values(sample.text.as_bytes()) == 0 => Confidence::Unfinished,
+        Body::JsonDocument(_) => Confidence::Certain,
+        // One object with a list in it is an event if others follow, and otherwise holds the events.
+        Body::JsonLines if is_alone && options.format != Some(Format::Jsonl) && !json::has_time(first, options) => {
+            match json::is_event(first) {
+                true if first.contains("[{") || first.starts_with(r#"{"log":"#) => Confidence::Likely,
+                true => Confidence::Certain,
+                false => Confidence::Unfinished,
+            }
+        }
+        _ if layout.format == Format::Lines && !is_given => {
+            let may_be_header = (first.contains([',', ';', '\t', '|']) && !first.contains(", "))
+                || first.split([' ', ',']).any(|word| options.mentions(word));
+            if is_alone && may_be_header { Confidence::Unfinished } else { Confidence::Open }
+        }
+        _ if is_given || is_every_line(layout.format) => Confidence::Certain,
+        _ => Confidence::Likely,
     }
-    let is_first_line_broken = first_line.len() > 1
-        && !first_line.ends_with(',')
-        && (is_named_lines || second_line.is_some_and(json::is_object));
-    if json::is_object(first_line) || is_first_line_broken { Body::JsonLines } else { Body::JsonDocument(Vec::new()) }
 }

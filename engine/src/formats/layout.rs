@@ -12,7 +12,8 @@ use super::{
     chunks::{Chunks, Framing, Pace, Position, TextChunks},
     columnar,
     detect::{self, HEAD_BYTES, Sample},
-    json::DocumentChunks,
+    json::{self, DocumentChunks},
+    logs::MemberForm,
     stream::{self, Peek, Storage, Stream},
     text::{BYTE_ORDER_MARK, repaired, without_colours},
     workbook,
@@ -34,7 +35,7 @@ pub(super) enum Body {
     JsonLines,
     /// With the path to its list of records.
     JsonDocument(Vec<String>),
-    Logfmt,
+    Members(MemberForm),
     Cells(Table),
     Columns(Vec<Field>),
 }
@@ -70,55 +71,47 @@ impl Layout {
             None => {
                 let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
                 let ending = name.rsplit('.').find(|part| !matches!(*part, "gz" | "zst")).unwrap_or_default();
-                Ok(Layout::of_text(peek, storage, Some(ending), options)?.0)
+                Layout::of_text(peek, storage, ending, options)
             }
         }
     }
 
-    /// Reads just enough of a live stream to know it, and gives all its chunks.
-    pub fn of_stream(stream: Stream, options: &ReadOptions) -> Result<(Layout, Box<dyn Chunks>), Remark> {
-        let (stream, compression) = stream::unpack(stream)?;
-        let mut peek = Peek::new(stream);
-        let start =
-            peek.until(|seen| seen.iter().take(8).position(|byte| *byte == b'\n').or((seen.len() >= 8).then_some(8)))?;
-        if let Some(format) = detect::binary_format(start, options)? {
-            return Err(Remark::new("format", format!("{format} cannot be read from a pipe; use a `file` source")));
-        }
-        let (layout, text) = Layout::of_text(peek, Storage { compression, ..Storage::PLAIN }, None, options)?;
-        let chunks = layout.text_chunks(text, Pace::Live, Position::default())?;
-        Ok((layout, chunks))
-    }
-
-    /// A file has an `ending`, if only an empty one. Also gives the text from its start.
-    fn of_text(
-        mut peek: Peek,
-        mut storage: Storage,
-        ending: Option<&str>,
-        options: &ReadOptions,
-    ) -> Result<(Layout, Stream), Remark> {
+    fn of_text(mut peek: Peek, mut storage: Storage, ending: &str, options: &ReadOptions) -> Result<Layout, Remark> {
         storage.encoding = options.encoding.unwrap_or(stream::encoding_of(peek.first(2)?));
         let mut peek = Peek::new(stream::transcode(peek.into_stream(), storage.encoding));
-        let is_live = ending.is_none();
-        let head = if is_live { peek.until(|seen| detect::live_head(seen, options))? } else { peek.first(HEAD_BYTES)? };
+        let head = peek.first(HEAD_BYTES)?;
         storage.has_lone_returns = stream::has_lone_returns(head);
-        let is_whole = !is_live && head.len() < HEAD_BYTES;
-        let (mut head, mut stream) = (repaired(&without_colours(head)), peek.into_stream());
+        let is_whole = head.len() < HEAD_BYTES;
+        let mut head = repaired(&without_colours(head));
         if storage.has_lone_returns {
-            (head, stream) = (head.replace("\r\n", "\n").replace('\r', "\n"), stream::with_line_feeds(stream));
+            head = head.replace("\r\n", "\n").replace('\r', "\n");
         }
         let text = head.trim_start_matches(BYTE_ORDER_MARK);
-        let sample = Sample { text, ending: ending.unwrap_or_default(), is_whole, is_live };
-        Ok((Layout { storage, ..detect::text_layout(sample, options)? }, stream))
+        let mut layout = detect::text_layout(Sample { text, ending, is_whole, is_live: false }, options)?;
+        let has_chosen_list = matches!(&layout.body, Body::JsonDocument(path) if !path.is_empty());
+        if has_chosen_list && options.records.is_none() && !is_whole {
+            let (body, warning) = json::find_records_in_all(peek.into_stream(), options);
+            (layout.body, layout.warnings) = (body, Vec::from_iter(warning));
+        }
+        Ok(Layout { storage, ..layout })
     }
 
     /// Whether the format has a field `time` that is the event time unless another is named.
     pub fn has_own_time(&self) -> bool {
-        matches!(self.format, Format::Syslog | Format::AccessLog | Format::Log)
+        match &self.body {
+            Body::Members(form) => form.has_own_time(),
+            // The column is optional in a log none of whose first lines has a time.
+            Body::Cells(table) => self.is_log() && table.headings.first().is_some_and(|time| !time.is_optional),
+            _ => false,
+        }
     }
 
     /// Whether colour codes are dropped from the text.
     pub(super) fn is_log(&self) -> bool {
-        self.has_own_time() || self.format == Format::Logfmt
+        match &self.body {
+            Body::Cells(Table { splitter: Splitter::Lines(..), .. }) => self.format != Format::Lines,
+            body => matches!(body, Body::Members(_)),
+        }
     }
 
     /// The file's chunks from a position on.
@@ -158,13 +151,20 @@ impl Layout {
     }
 
     fn text_chunks(&self, text: Stream, pace: Pace, from: Position) -> io::Result<Box<dyn Chunks>> {
-        let framing = match &self.body {
-            Body::JsonDocument(path) => return Ok(Box::new(DocumentChunks::new(text, path.clone(), pace, from)?)),
+        Ok(match &self.body {
+            Body::JsonDocument(path) => Box::new(DocumentChunks::new(text, path.clone(), pace, from)?),
+            _ => Box::new(TextChunks::new(text, self.framing(), pace, from)),
+        })
+    }
+
+    /// Where the records end, in any text but a JSON document.
+    pub(super) fn framing(&self) -> Framing {
+        match &self.body {
             Body::Cells(Table { splitter: Splitter::Csv { dialect, .. }, .. }) => Framing::Csv(*dialect),
             Body::Cells(Table { splitter: Splitter::Lines(_, start), .. }) => Framing::Lines(start.clone()),
+            Body::Members(MemberForm::Container(runtime)) => Framing::Lines(RecordStart::AfterPieces(*runtime)),
             _ => Framing::Lines(RecordStart::EveryLine),
-        };
-        Ok(Box::new(TextChunks::new(text, framing, pace, from)))
+        }
     }
 
     pub(super) fn separator(&self) -> Option<u8> {

@@ -5,6 +5,7 @@
 //! gives a [`Dataset`]. Then a [`Decoder`] turns chunks into batches, again in parallel.
 
 mod ahead;
+mod candidates;
 mod cells;
 mod chunks;
 mod columnar;
@@ -20,6 +21,7 @@ mod inspect;
 mod json;
 mod layout;
 mod limits;
+mod logs;
 mod options;
 mod plain;
 mod stamps;
@@ -33,19 +35,20 @@ mod words;
 mod workbook;
 
 pub use ahead::Ahead;
-pub use cells::{LineForm, MISSING, logfmt_object};
+pub use cells::{LineForm, MISSING};
 pub use chunks::{CHUNK_BYTES, Position};
 pub use convert::converted_column;
 pub use dataset::{DataFile, Dataset, Depth};
 pub use decoded::{Decoded, Placement, Unreadable};
 pub use decoder::Decoder;
-pub use edge::{StreamMark, StreamTranscriber, expanded_limit, transcribe_message};
+pub use edge::{StreamMark, StreamTranscriber, Transcripts, expanded_limit, transcribe_message};
 pub use inspect::{Inspection, TimeRange, inspect};
 pub use json::json_object;
 pub use layout::ShareRead;
+pub use logs::{application::TimePlace, logfmt::logfmt_object};
 pub use options::{DecimalMark, Format, ReadOptions, Remark};
 pub use plain::Plain;
 pub use stamps::settle;
 pub use survey::Span;
 pub use table::{Table, read_table};
-pub use transcript::{Transcript, TranscriptDecoder, Transcripts};
+pub use transcript::{Transcript, TranscriptDecoder};

@@ -32,8 +32,22 @@ pub enum Format {
     Logfmt,
     /// Apache's and nginx's common or combined log.
     AccessLog,
-    /// Records that begin with a time and may run over several lines.
+    /// A program's log: records that have a time and may run over several lines.
     Log,
+    /// The access log of Amazon's Classic and Application Load Balancers.
+    Elb,
+    /// HAProxy's HTTP and TCP logs.
+    Haproxy,
+    /// Envoy's and Istio's access log.
+    Envoy,
+    /// A container's log as Kubernetes keeps it.
+    Cri,
+    /// A container's log as Docker's `json-file` driver keeps it.
+    Docker,
+    /// What Docker Compose prints: each line after its container's name.
+    Compose,
+    /// InfluxDB's line protocol.
+    Influx,
     /// Any text: the field `line`, plus the named groups of `regex`.
     Lines,
 }

@@ -20,6 +20,8 @@ pub struct Timing {
     /// Fields whose values are joined by spaces. With none, every time is left at 0 for the source to fill in.
     pub fields: Vec<String>,
     pub reader: TimeReader,
+    /// Whether a record without a time takes that of the record before it, rather than going to `errors`.
+    pub may_be_absent: bool,
 }
 
 /// The times of a chunk's rows.
@@ -39,7 +41,8 @@ impl Timing {
         if fields.is_empty() && layout.has_own_time() && !options.is_timeless {
             fields.push("time".to_owned());
         }
-        let mut timing = Timing { fields, reader: options.times.clone() };
+        let may_be_absent = fields == ["time"] && layout.has_own_time();
+        let mut timing = Timing { fields, reader: options.times.clone(), may_be_absent };
         match &layout.body {
             Body::Cells(table) => timing.respell(table.headings.iter().map(|heading| heading.name.as_str())),
             Body::Columns(fields) => timing.respell(fields.iter().map(|field| field.name.as_str())),
@@ -84,6 +87,7 @@ impl Timing {
                     self.reader.read_int(number)
                 }
                 Value::Timestamp(time) => self.reader.read_micros(time),
+                Value::Null if self.may_be_absent => Ok(Reading::Absent),
                 Value::Null => Err("it has no value".to_owned()),
                 other => self.read_text(other, &mut last, &mut evidence),
             };

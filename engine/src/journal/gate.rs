@@ -200,6 +200,9 @@ impl Inlet for Gate {
         if self.is_closed() {
             return Err(LinkError::Closed);
         }
+        for remark in &delivery.records.warnings {
+            self.link().warn_once(remark.setting, remark.to_string());
+        }
         let has_records = !delivery.records.json_lines.is_empty();
         if has_records {
             self.has_own_time.store(delivery.records.has_own_time, SeqCst);

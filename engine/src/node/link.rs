@@ -41,6 +41,8 @@ struct Said {
     warnings: Vec<String>,
     /// Only a sink that sends has one.
     tally: Option<SendingTally>,
+    /// The topics of [`Link::warn_once`] so far.
+    topics: Vec<&'static str>,
 }
 
 impl Link {
@@ -61,6 +63,15 @@ impl Link {
         let warnings = &mut self.said().warnings;
         if warnings.len() < MOST_WARNINGS {
             warnings.push(message.into());
+        }
+    }
+
+    /// As [`Link::warn`], for a doubt that every message of a stream may raise again.
+    pub(crate) fn warn_once(&self, topic: &'static str, message: impl Into<String>) {
+        let is_new = !self.said().topics.contains(&topic);
+        if is_new {
+            self.said().topics.push(topic);
+            self.warn(message);
         }
     }
 

@@ -47,6 +47,7 @@ impl Calendar {
     pub fn settle(&mut self, reading: Reading, zone: &TimeZone) -> Micros {
         let time = match reading {
             Reading::Exact(time) => time,
+            Reading::Absent => return self.last.or_else(|| self.with_date(Civil::default(), zone)).unwrap_or(0),
             Reading::Repeated { earlier, later } => self.nearer(earlier, later),
             Reading::Partial(civil) => {
                 let completed = match civil.month_and_day {
@@ -78,7 +79,7 @@ impl Calendar {
         match civil.on(date, zone)? {
             Reading::Exact(time) => Some(time),
             Reading::Repeated { earlier, later } => Some(self.nearer(earlier, later)),
-            Reading::Partial(_) => None,
+            Reading::Partial(_) | Reading::Absent => None,
         }
     }
 

@@ -40,6 +40,8 @@ pub enum Reading {
     },
     /// A time without a year, or without any date.
     Partial(Civil),
+    /// No time at all, where that means the same as the time before.
+    Absent,
 }
 
 /// A time as it stands on a calendar and a clock.
@@ -195,7 +197,7 @@ impl TimeReader {
     pub fn instant(&self, text: &str) -> Result<Micros, String> {
         match self.read(text)? {
             Reading::Exact(time) | Reading::Repeated { earlier: time, .. } => Ok(time),
-            Reading::Partial(_) => Err(format!("`{}` has no year", shortened(text))),
+            Reading::Partial(_) | Reading::Absent => Err(format!("`{}` has no year", shortened(text))),
         }
     }
 

@@ -318,7 +318,7 @@ fn instants(civil: Civil, zone: &TimeZone) -> Option<[Timestamp; 2]> {
     let (earlier, later) = match civil.reading(zone)? {
         Reading::Exact(time) => (time, time),
         Reading::Repeated { earlier, later } => (earlier, later),
-        Reading::Partial(_) => return None,
+        Reading::Partial(_) | Reading::Absent => return None,
     };
     Some([Timestamp::from_microsecond(earlier).ok()?, Timestamp::from_microsecond(later).ok()?])
 }

@@ -1,12 +1,23 @@
 //! Splits text into records of one or more lines, and those into cells.
 
+use std::borrow::Cow;
+
 use memchr::{memchr, memrchr};
 use regex::Regex;
 
-use super::{Heading, grid::Grid, logs};
+use super::{Heading, grid::Grid};
 use crate::{
     event::Type,
-    formats::text::{BYTE_ORDER_MARK, repaired, without_colours},
+    formats::{
+        logs::{
+            Cells, access,
+            application::{self, TimePlace},
+            balancers,
+            containers::{self, Runtime},
+            syslog::{self, Syslog},
+        },
+        text::{BYTE_ORDER_MARK, repaired, without_colours},
+    },
 };
 
 /// Which lines begin a record. The others continue the record above them.
@@ -14,21 +25,36 @@ use crate::{
 pub enum RecordStart {
     EveryLine,
     Matching(Regex),
-    WithTime,
+    WithTime(TimePlace),
     /// Any line but an indented one.
     AtMargin,
+    /// Any line that is plainly syslog's. One message may have line ends inside.
+    WithSyslogHeader,
+    /// Any line of Docker Compose but one that goes on with the same container's stack trace.
+    InContainer,
+    /// Any line that no unfinished piece of a container's output comes before.
+    AfterPieces(Runtime),
+}
+
+/// A line as its format reads it.
+fn plain(line: &str) -> Cow<'_, str> {
+    let line = line.trim_start_matches(BYTE_ORDER_MARK).trim_end_matches('\r');
+    match without_colours(line.as_bytes()) {
+        Cow::Borrowed(_) => line.into(),
+        Cow::Owned(plain) => repaired(&plain).into(),
+    }
 }
 
 impl RecordStart {
-    fn begins(&self, line: &str) -> bool {
-        let line = without_colours(line.as_bytes());
-        let line = String::from_utf8_lossy(&line);
-        let line = line.trim_start_matches(BYTE_ORDER_MARK).trim_end_matches('\r');
+    fn begins(&self, line: &str, above: &str) -> bool {
+        let line = plain(line);
         match self {
-            RecordStart::EveryLine => true,
-            RecordStart::Matching(regex) => regex.is_match(line),
-            RecordStart::WithTime => logs::leading_time(line).is_some(),
+            RecordStart::EveryLine | RecordStart::AfterPieces(_) => true,
+            RecordStart::Matching(regex) => regex.is_match(&line),
+            RecordStart::WithTime(place) => place.stamp(&line).is_some(),
             RecordStart::AtMargin => !line.starts_with([' ', '\t']),
+            RecordStart::WithSyslogHeader => Syslog::parse(&line).is_some_and(|parts| parts.is_unmistakable()),
+            RecordStart::InContainer => !containers::continues(&line, &plain(above)),
         }
     }
 
@@ -36,10 +62,15 @@ impl RecordStart {
     pub fn whole_records(&self, bytes: &[u8]) -> usize {
         let line_start = |before: usize| memrchr(b'\n', &bytes[..before]).map_or(0, |feed| feed + 1);
         let mut end = line_start(bytes.len());
+        if let RecordStart::AfterPieces(runtime) = self {
+            let lines = runtime.join(&repaired(&bytes[..end]), |_, _| {});
+            return memchr::memchr_iter(b'\n', bytes).take(lines).last().map_or(0, |feed| feed + 1);
+        }
         // A record of several lines is known to be whole only when the next has begun.
         while end > 0 && !matches!(self, RecordStart::EveryLine) {
             let start = line_start(end - 1);
-            if self.begins(&repaired(&bytes[start..end - 1])) {
+            let above = start.checked_sub(1).map_or(&[][..], |feed| &bytes[line_start(feed)..feed]);
+            if self.begins(&repaired(&bytes[start..end - 1]), &repaired(above)) {
                 return start;
             }
             end = start;
@@ -53,11 +84,13 @@ impl RecordStart {
         let (mut start, mut index) = (0, 0);
         while start < text.len() {
             let (mut end, mut lines) = (line_end(start), 1);
+            let mut last_start = start;
             while end + 1 < text.len() && !matches!(self, RecordStart::EveryLine) {
                 let next_end = line_end(end + 1);
-                if self.begins(&text[end + 1..next_end]) {
+                if self.begins(&text[end + 1..next_end], &text[last_start..end]) {
                     break;
                 }
+                last_start = end + 1;
                 (end, lines) = (next_end, lines + 1);
             }
             let from_text = text[start..end].trim_start_matches(BYTE_ORDER_MARK);
@@ -80,7 +113,11 @@ pub enum LineForm {
     Text(Option<Regex>),
     Syslog,
     AccessLog,
-    Log,
+    Log(TimePlace),
+    Elb,
+    Haproxy,
+    Envoy,
+    Compose,
 }
 
 impl LineForm {
@@ -94,9 +131,13 @@ impl LineForm {
             columns.iter().enumerate().map(heading).collect::<Vec<_>>()
         };
         match self {
-            LineForm::Syslog => fixed(&logs::SYSLOG, 5),
-            LineForm::AccessLog => fixed(&logs::ACCESS_LOG, 8),
-            LineForm::Log => fixed(&logs::LOG, logs::LOG.len()),
+            LineForm::Syslog => fixed(&syslog::COLUMNS, 5),
+            LineForm::AccessLog => fixed(&access::COLUMNS, 8),
+            LineForm::Log(_) => fixed(&application::COLUMNS, 4),
+            LineForm::Elb => fixed(&balancers::ELB, 16),
+            LineForm::Haproxy => fixed(&balancers::HAPROXY, 24),
+            LineForm::Envoy => fixed(&balancers::ENVOY, 15),
+            LineForm::Compose => fixed(&containers::COMPOSE, containers::COMPOSE.len()),
             LineForm::Text(regex) => {
                 let groups = regex.iter().flat_map(|regex| regex.capture_names().flatten());
                 let mut headings = fixed(&[("line", Type::String)][..usize::from(self.has_line())], 1);
@@ -126,15 +167,8 @@ impl LineForm {
             let record = &text[start..end];
             let mut push_all = |cells: &[&str]| cells.iter().for_each(|cell| grid.push(cell));
             let pushed = match (self, &mut matcher) {
-                (LineForm::Syslog, _) => logs::syslog(record).map(|cells| push_all(&cells)).ok_or("not a syslog line"),
-                (LineForm::AccessLog, _) => {
-                    logs::access_log(record).map(|cells| push_all(&cells)).ok_or("not an access log line")
-                }
-                (LineForm::Log, _) => logs::log(record).map(|cells| push_all(&cells)).ok_or(
-                    "the line doesn't begin with a time; `record_start` joins such lines to the record above them",
-                ),
                 (LineForm::Text(_), Some((regex, groups, named))) => {
-                    regex.captures_read(groups, record).ok_or("the line doesn't match `regex`").map(|_| {
+                    regex.captures_read(groups, record).ok_or(self.refusal()).map(|_| {
                         push_all(&[record][..usize::from(has_line)]);
                         named
                             .iter()
@@ -145,6 +179,10 @@ impl LineForm {
                     push_all(&[record]);
                     Ok(())
                 }
+                (form, _) => {
+                    let cells = form.cells(record).ok_or_else(|| form.refusal());
+                    cells.map(|cells| cells.iter().for_each(|cell| grid.push(cell)))
+                }
             };
             match pushed {
                 Ok(()) => grid.end_row(start, end, index),
@@ -154,12 +192,31 @@ impl LineForm {
     }
 
     /// One text's cells under [`LineForm::headings`], for a form that has fixed ones. An empty cell has no value.
-    pub fn cells<'a>(&self, text: &'a str) -> Option<Vec<&'a str>> {
+    /// Empty cells at the end may be left out.
+    pub fn cells<'a>(&self, text: &'a str) -> Option<Cells<'a>> {
         match self {
-            LineForm::Syslog => logs::syslog(text).map(Vec::from),
-            LineForm::AccessLog => logs::access_log(text).map(Vec::from),
-            LineForm::Log => logs::log(text).map(Vec::from),
+            LineForm::Syslog => Syslog::parse(text).map(Syslog::into_cells),
+            LineForm::AccessLog => access::record(text),
+            LineForm::Log(place) => application::record(text, *place),
+            LineForm::Elb => balancers::elb(text),
+            LineForm::Haproxy => balancers::haproxy(text),
+            LineForm::Envoy => balancers::envoy(text),
+            LineForm::Compose => containers::compose(text),
             LineForm::Text(_) => None,
+        }
+    }
+
+    /// Why a record has no cells.
+    fn refusal(&self) -> &'static str {
+        match self {
+            LineForm::Syslog => "not a syslog line",
+            LineForm::AccessLog => "not an access log line",
+            LineForm::Log(_) => "the line has no time, and no record above it to belong to",
+            LineForm::Elb => "not a line of an Elastic Load Balancer's log",
+            LineForm::Haproxy => "not a line of HAProxy's log",
+            LineForm::Envoy => "not a line of Envoy's access log",
+            LineForm::Compose => "the line doesn't begin with a container's name",
+            LineForm::Text(_) => "the line doesn't match `regex`",
         }
     }
 }

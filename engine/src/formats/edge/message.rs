@@ -9,16 +9,18 @@ use std::{
 use encoding_rs::UTF_8;
 use regex::Regex;
 
-use super::{text_layout, transcribe};
+use super::{
+    invalid_bytes,
+    reader::{Piece, Reader},
+};
 use crate::formats::{
-    Format, ReadOptions, Transcript,
+    Format, ReadOptions, Transcript, candidates,
     cells::{RecordStart, Splitter, Table},
     detect::{self, HEAD_BYTES, Sample},
-    json::json_object,
+    json::{has_time, json_object},
     layout::Body,
-    stream::{encoding_of, unpack},
+    stream::{encoding_of, has_lone_returns, unpack},
     text::{BYTE_ORDER_MARK, line_feeds, repaired, without_colours},
-    transcript::Piece,
 };
 
 /// How many times `max_size` a message's events may take as JSON.
@@ -54,15 +56,26 @@ fn unpacked(bytes: &[u8], most_bytes: usize) -> std::io::Result<Cow<'_, [u8]>> {
 
 fn read(bytes: &[u8], options: &ReadOptions, most_bytes: usize) -> Result<Transcript, String> {
     let encoding = options.encoding.unwrap_or(if bytes.len() > 2 { encoding_of(bytes) } else { UTF_8 });
-    let decoded = if encoding == UTF_8 { repaired(bytes) } else { encoding.decode(bytes).0.into_owned() };
+    let (mut decoded, _, has_invalid) =
+        if encoding == UTF_8 { (repaired(bytes).into(), UTF_8, false) } else { encoding.decode(bytes) };
+    if has_lone_returns(decoded.as_bytes()) && !has_priority().is_match(&decoded) {
+        decoded = decoded.replace("\r\n", "\n").replace('\r', "\n").into();
+    }
+    let warnings = Vec::from_iter(has_invalid.then(invalid_bytes));
     // Programs in C send the zero that ends their string.
     let text = decoded.trim_start_matches(BYTE_ORDER_MARK).trim_end_matches(['\0', '\r', '\n']);
     let may_be_json = matches!(options.format, None | Some(Format::Json | Format::Jsonl)) && options.regex.is_none();
     if text.trim().is_empty() || (may_be_json && text.trim() == "[]") {
         return Ok(Transcript::default());
     }
-    if let Some(object) = (may_be_json && options.records.is_none()).then(|| json_object(text)).flatten() {
-        return Ok(Transcript { json_lines: object + "\n", ..Transcript::default() });
+    // An object is one event, unless the time is to be found only in a list inside it.
+    let may_hold_events =
+        |object: &str| !options.time.is_empty() && object.contains("[{") && !has_time(object, options);
+    if let Some(object) = (may_be_json && options.records.is_none()).then(|| json_object(text)).flatten()
+        && !may_hold_events(&object)
+        && !candidates::is_record(Format::Docker, &object)
+    {
+        return Ok(Transcript { json_lines: object + "\n", warnings, ..Transcript::default() });
     }
     if let Some(format) = detect::binary_format(bytes, options).map_err(|remark| remark.message)? {
         return Err(format!("{format} cannot be read from a message"));
@@ -75,23 +88,27 @@ fn read(bytes: &[u8], options: &ReadOptions, most_bytes: usize) -> Result<Transc
     }
     let head = repaired(&without_colours(&text.as_bytes()[..text.len().min(HEAD_BYTES)]));
     let is_syslog = has_priority().is_match(text) && options.record_start.is_none();
-    let head = if is_syslog { head.lines().next().unwrap_or_default() } else { &head };
+    // The lines between those with a priority are parts of messages, and say nothing about the format.
+    let starts = || head.lines().filter(|line| has_priority().is_match(line)).collect::<Vec<_>>().join("\n");
+    let head = if is_syslog { &starts() } else { &head };
     let sample = Sample { text: head, ending: "", is_whole: text.len() <= HEAD_BYTES, is_live: false };
-    let mut layout = text_layout(sample, options)?;
+    let mut reader = Reader::of(sample, options)?;
+    let format = reader.layout.format;
     if let (Body::Cells(Table { splitter: Splitter::Lines(_, start), .. }), true) =
-        (&mut layout.body, is_syslog && layout.format == Format::Syslog)
+        (&mut reader.layout.body, is_syslog && format == Format::Syslog)
     {
-        *start = RecordStart::Matching(has_priority().clone());
+        *start = RecordStart::WithSyslogHeader;
     }
-    let Piece { records: transcript, stopped_after: None } = transcribe(&layout, text, 1, options, room) else {
+    let Piece { records: mut transcript, stopped_after: None } = reader.transcribe(text, 1, options, room) else {
         return Ok(Transcript::of_too_large(bytes, most_bytes));
     };
     if transcript.lines() > most_lines {
         return Err(too_many());
     }
-    if layout.format == Format::Csv && transcript.json_lines.trim().is_empty() && transcript.unreadable.is_empty() {
+    if format == Format::Csv && transcript.json_lines.trim().is_empty() && transcript.unreadable.is_empty() {
         return Err("the message has a header and no rows; if it is a row, set `header_line: 0`".to_owned());
     }
+    transcript.warnings.extend(warnings);
     Ok(transcript)
 }
 

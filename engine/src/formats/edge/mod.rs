@@ -1,23 +1,22 @@
 //! Writes out, as JSON Lines, what is pushed at a live source: single messages, and the pieces of a stream.
 
+mod held;
 mod message;
+#[cfg(test)]
+mod one_reading;
+mod pipe;
+mod reader;
 mod stream;
 #[cfg(test)]
 mod tests;
 
-use std::io::{self, Cursor};
-
 pub use message::{expanded_limit, transcribe_message};
+pub use pipe::Transcripts;
 pub use stream::{StreamMark, StreamTranscriber};
 
 use super::{
-    ReadOptions, Transcript, Unreadable,
-    chunks::{Chunks, Content, Pace, Position},
-    detect::{self, Sample},
-    json::{self, DocumentChunks},
-    layout::{Body, Layout},
+    ReadOptions, Remark, Transcript, Unreadable, json,
     text::{BYTE_ORDER_MARK, line_feeds, repaired},
-    transcript::{self, Piece},
 };
 use crate::event::{
     Micros, Value,
@@ -37,7 +36,7 @@ impl Transcript {
     pub fn of_unreadable(bytes: &[u8], reason: impl Into<String>) -> Transcript {
         let raw = repaired(&bytes[..bytes.len().min(GLIMPSE_BYTES)]).trim_end().to_owned();
         let unreadable = vec![Unreadable { line: 1, raw, reason: reason.into() }];
-        Transcript { json_lines: "\n".to_owned(), unreadable, has_own_time: false }
+        Transcript { json_lines: "\n".to_owned(), unreadable, ..Transcript::default() }
     }
 
     pub fn of_too_long(start: &[u8], most_bytes: usize) -> Transcript {
@@ -65,6 +64,7 @@ impl Transcript {
             self.has_own_time = later.has_own_time;
         }
         self.json_lines.push_str(&later.json_lines);
+        self.warnings.extend(later.warnings);
     }
 
     /// Gives each event those of the fields that have a name. They replace its own, so that a sender can't forge them.
@@ -76,7 +76,8 @@ impl Transcript {
         }
         let names: Vec<String> = fields.iter().map(|(name, _)| (*name).to_owned()).collect();
         let added = object_of(fields).to_string();
-        for line in std::mem::take(&mut self.json_lines).lines() {
+        // A line with `NaN` in it is an event too.
+        for line in json::with_valid_numbers(&std::mem::take(&mut self.json_lines)).lines() {
             let object = line.trim_start_matches(BYTE_ORDER_MARK).trim();
             if json::is_object(object) {
                 let own = without_members(object, &names);
@@ -102,30 +103,7 @@ impl Transcript {
     }
 }
 
-fn text_layout(sample: Sample<'_>, options: &ReadOptions) -> Result<Layout, String> {
-    let mut layout = detect::text_layout(sample, options).map_err(|remark| remark.message)?;
-    transcript::respell_time(&mut layout, options);
-    Ok(layout)
-}
-
-/// Whole records, which start at `first_line` of their input, until they fill `room` bytes.
-fn transcribe(layout: &Layout, text: &str, first_line: u64, options: &ReadOptions, room: usize) -> Piece {
-    let Body::JsonDocument(path) = &layout.body else {
-        return transcript::transcribe(layout, text, first_line, options, room);
-    };
-    match records_of_document(text, path) {
-        Ok(records) => transcript::transcribe(layout, &repaired(&records), first_line, options, room),
-        Err(error) => {
-            Piece { records: Transcript::of_unreadable(text.as_bytes(), error.to_string()), stopped_after: None }
-        }
-    }
-}
-
-fn records_of_document(text: &str, path: &[String]) -> io::Result<Vec<u8>> {
-    let text = Box::new(Cursor::new(text.to_owned()));
-    let mut chunks = DocumentChunks::new(text, path.to_vec(), Pace::Bytes(usize::MAX), Position::default())?;
-    Ok(match chunks.next()?.map(|chunk| chunk.content) {
-        Some(Content::Text(lines)) => lines,
-        _ => Vec::new(),
-    })
+fn invalid_bytes() -> Remark {
+    Remark::new("encoding", "some bytes are not valid in the text's encoding, and are read as `\u{fffd}`")
+        .with_help("`encoding` names another".to_owned())
 }

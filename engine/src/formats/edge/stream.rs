@@ -1,21 +1,31 @@
 //! A stream of text that comes in pieces. It can be stopped between any two, and taken up again from a mark.
+//!
+//! A file's format is told from its first hundred lines, and a stream should get the same one without keeping its
+//! first events waiting. So it waits briefly unless its first lines leave no doubt, and then goes on weighing the
+//! formats as lines come, until it has seen as many as a file would show.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use serde::{Deserialize, Serialize};
 
-use super::{expanded_limit, text_layout, transcribe};
+use super::{expanded_limit, held::Held, reader::Reader};
 use crate::formats::{
-    ReadOptions, Transcript,
-    cells::{Splitter, Table},
-    detect::{self, HEAD_BYTES, Sample},
-    json::{is_object, json_object},
-    layout::{Body, Layout},
-    stream::encoding_of,
+    Format, ReadOptions, Remark, Transcript,
+    cells::RecordStart,
+    chunks::Framing,
+    detect::{self, Confidence, HEAD_BYTES, Sample},
+    json::{json_object, whole_values},
+    layout::Body,
     text::{BYTE_ORDER_MARK, line_feeds, repaired, without_colours},
-    transcript::PIECE_BYTES,
 };
+
+/// About how much JSON a stream gives at once.
+pub const PIECE_BYTES: usize = 1 << 20;
+/// How long the first lines of a stream that is never silent wait for more to tell their format.
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 /// What it takes, beside the stream's first bytes, to go on after the records that have been given.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,35 +35,45 @@ pub struct StreamMark {
     pub lines: u64,
     /// Whether the rest of a line is being passed over.
     pub is_skipping: bool,
+    /// Whether the lines that come next, straight after those first bytes, still have a say in the format.
+    #[serde(default)]
+    pub is_weighing: bool,
 }
 
 pub struct StreamTranscriber {
     options: Arc<ReadOptions>,
     most_bytes: usize,
-    /// A file's, which hints at its format. `None` for a connection, whose format must not depend on how much has come.
+    /// A file's, which hints at its format. `None` for a connection or a pipe.
     ending: Option<String>,
-    encoding: Option<&'static Encoding>,
-    layout: Option<Layout>,
-    held: Vec<u8>,
-    /// How many of those bytes have been searched for line ends.
-    searched: usize,
+    reader: Option<Reader>,
+    held: Held,
+    /// The lines that have been given while the format was being weighed.
+    given: Vec<u8>,
+    waiting_since: Option<Instant>,
+    pub(super) longest_wait: Duration,
+    has_ended: bool,
     has_more: bool,
     mark: StreamMark,
 }
 
 impl StreamTranscriber {
+    /// After this much silence, call [`StreamTranscriber::settle`]. It is less than the silence after which a live
+    /// source's time moves on, so that a record which was held back is not late.
+    pub const SETTLING_TIME: Duration = Duration::from_millis(500);
+
     pub fn new(options: Arc<ReadOptions>, most_bytes: usize, ending: Option<String>) -> StreamTranscriber {
-        let (encoding, mark) = (options.encoding, StreamMark::default());
         StreamTranscriber {
+            held: Held::new(options.encoding),
             options,
             most_bytes,
             ending,
-            encoding,
-            layout: None,
-            held: Vec::new(),
-            searched: 0,
+            reader: None,
+            given: Vec::new(),
+            waiting_since: None,
+            longest_wait: LONGEST_WAIT,
+            has_ended: false,
             has_more: false,
-            mark,
+            mark: StreamMark::default(),
         }
     }
 
@@ -63,64 +83,86 @@ impl StreamTranscriber {
 
     /// How many of the last bytes belong to records that have not been given.
     pub fn held_bytes(&self) -> usize {
-        self.held.len()
+        self.held.bytes.len()
     }
 
-    /// Whether whole records are held because the last push had no room for them. A push of no bytes gives the next.
+    /// Whether lines are held that a silence may let out.
+    pub fn holds_lines(&self) -> bool {
+        self.held.line_ends().next().is_some()
+    }
+
+    /// Whether whole records are held because there was no room for them. A push of no bytes gives the next.
     pub fn has_more(&self) -> bool {
         self.has_more
     }
 
     /// Goes on from a mark. `head` is the stream's first `head_bytes`.
     pub fn resume(&mut self, head: &[u8], mark: StreamMark) -> Result<(), String> {
-        (self.held, self.searched, self.mark) = (Vec::new(), 0, mark);
+        self.held = Held::new(self.options.encoding);
+        self.held.bytes = head.to_vec();
+        self.held.learn_storage();
+        self.held.remove(head.len());
+        self.mark = mark;
         self.has_more = false;
-        if !head.is_empty() {
-            self.encoding.get_or_insert_with(|| encoding_of(head));
-            self.layout = Some(self.detect(head)?);
-        }
+        self.given = if mark.is_weighing { head.to_vec() } else { Vec::new() };
+        self.reader = if head.is_empty() { None } else { Some(self.detect(head, false)?.reader) };
         Ok(())
+    }
+
+    /// Says that the next push is the last, so that a short stream is read just as a file is.
+    pub fn expect_end(&mut self) {
+        self.has_ended = true;
+        self.held.search_again();
     }
 
     /// The records that these bytes complete, or the first of them: see [`StreamTranscriber::has_more`].
     ///
     /// An error says that the stream is in no format that can be read.
     pub fn push(&mut self, bytes: &[u8]) -> Result<Transcript, String> {
-        self.held.extend_from_slice(bytes);
+        self.held.bytes.extend_from_slice(bytes);
         self.has_more = false;
         let mut out = Transcript::default();
-        if self.encoding.is_none() && self.held.len() < 2 {
+        if self.reader.is_none() && self.mark.lines == 0 && !self.held.learn_storage() {
             return Ok(out);
         }
-        self.encoding.get_or_insert_with(|| encoding_of(&self.held));
         loop {
             if self.mark.is_skipping {
-                let end = self.line_ends(0).next();
-                self.remove(end.unwrap_or(self.whole_units(self.held.len())));
+                let end = self.held.line_ends().next();
+                self.held.remove(end.unwrap_or(self.held.whole_units()));
                 self.mark.is_skipping = end.is_none();
             }
             // No more than the limit is looked at, so it is met at the same place however the pieces fall.
-            let is_overfull = self.held.len() > self.most_bytes;
-            let has_new_line = self.line_ends(self.searched).next().is_some();
-            self.searched = self.whole_units(self.held.len());
-            if self.mark.is_skipping || !(has_new_line || is_overfull) {
+            let is_overfull = self.held_bytes() > self.most_bytes;
+            if self.mark.is_skipping || !(self.held.has_new_line() || is_overfull) {
                 return Ok(out);
             }
-            let lines = self.line_ends(0).take_while(|end| *end <= self.most_bytes).last().unwrap_or(0);
+            let lines = self.held.whole_lines(self.most_bytes);
             if lines == 0 {
-                out.append(Transcript::of_too_long(&self.held, self.most_bytes));
-                (self.mark.is_skipping, self.mark.lines) = (true, self.mark.lines + 1);
+                out.append(Transcript::of_too_long(&self.held.bytes, self.most_bytes));
+                self.mark =
+                    StreamMark { is_skipping: true, is_weighing: false, lines: self.mark.lines + 1, ..self.mark };
                 continue;
             }
-            let whole = match self.whole_records(lines)? {
+            let needed = if is_overfull || self.has_ended {
+                Confidence::Unfinished
+            } else if self.reader.is_some() || self.has_waited() {
+                Confidence::Open
+            } else {
+                Confidence::Certain
+            };
+            let sampled = if self.has_ended && !is_overfull { self.held_bytes() } else { lines };
+            if !self.weigh(sampled, needed, &mut out)? {
+                return Ok(out);
+            }
+            let whole = match self.whole_records(lines, false) {
                 0 if is_overfull => lines,
                 whole => whole,
             };
-            let left = self.release_first(whole, PIECE_BYTES, &mut out)?;
+            let left = self.release_first(whole, PIECE_BYTES, &mut out);
             if left == 0 && !is_overfull {
                 return Ok(out);
             }
-            self.searched = 0;
+            self.held.search_again();
             if left > 0 || out.json_lines.len() >= PIECE_BYTES {
                 self.has_more = true;
                 return Ok(out);
@@ -128,163 +170,177 @@ impl StreamTranscriber {
         }
     }
 
-    /// After a silence: a record that further lines might have continued, or JSON that lacks only its line end.
+    /// After a silence: first lines that waited for more, a record that further lines might have continued, or JSON
+    /// that lacks only its line end. See [`StreamTranscriber::has_more`].
     pub fn settle(&mut self) -> Result<Transcript, String> {
-        let text = self.decoded(&self.held);
-        let text = text.trim_start_matches(BYTE_ORDER_MARK).trim();
-        let is_json = || match text.strip_prefix('[') {
-            Some(rest) => rest.trim_start().starts_with('{') && json_object(&format!("{{\"\":{text}}}")).is_some(),
-            None => json_object(text).is_some(),
-        };
-        let length = match self.layout.as_ref().map(|layout| &layout.body) {
-            Some(Body::Cells(Table { splitter: Splitter::Lines(..), .. })) => self.line_ends(0).last().unwrap_or(0),
-            None | Some(Body::JsonLines | Body::JsonDocument(_)) if is_json() => self.held.len(),
-            _ => 0,
-        };
         let mut out = Transcript::default();
-        self.release(length, &mut out).map(|()| out)
+        let takes_json = self.reader.as_ref().is_none_or(|reader| reader.is_json() || self.mark.is_weighing);
+        let is_json = takes_json && self.holds_json();
+        let lines = self.held.whole_lines(usize::MAX);
+        let sampled = if is_json { self.held_bytes() } else { lines };
+        if sampled > 0
+            && self.weigh(sampled, if is_json { Confidence::Unfinished } else { Confidence::Open }, &mut out)?
+        {
+            let is_read_as_json = is_json && self.reader.as_ref().is_some_and(Reader::is_json);
+            let whole = if is_read_as_json { sampled } else { self.whole_records(lines, true) };
+            self.has_more = self.release_first(whole, PIECE_BYTES, &mut out) > 0;
+            self.held.search_again();
+        }
+        Ok(out)
     }
 
     /// At the end of the stream: whatever is held.
     pub fn finish(&mut self) -> Result<Transcript, String> {
         let mut out = Transcript::default();
-        self.release(if self.mark.is_skipping { 0 } else { self.held.len() }, &mut out).map(|()| out)
+        self.has_ended = true;
+        let released = self.release(if self.mark.is_skipping { 0 } else { self.held_bytes() }, &mut out);
+        // A file that has been rotated away may still be written to.
+        self.has_ended = false;
+        released.map(|()| out)
     }
 
     /// When the stream breaks off: the whole lines that are held, and the half of one as unreadable.
     pub fn break_off(&mut self) -> Transcript {
         let mut out = self.settle().unwrap_or_default();
-        _ = self.release(self.line_ends(0).last().unwrap_or(0), &mut out);
-        if !self.held.trim_ascii().is_empty() && !self.mark.is_skipping {
-            out.append(Transcript::of_unreadable(&self.held, "the input broke off in the middle of this record"));
+        _ = self.release(self.held.whole_lines(usize::MAX), &mut out);
+        if !self.held.bytes.trim_ascii().is_empty() && !self.mark.is_skipping {
+            out.append(Transcript::of_unreadable(&self.held.bytes, "the input broke off in the middle of this record"));
         }
-        self.remove(self.held.len());
+        self.held.remove(self.held_bytes());
         out
     }
 
-    fn is_wide(&self) -> bool {
-        self.encoding.is_some_and(|encoding| encoding == UTF_16LE || encoding == UTF_16BE)
+    fn has_waited(&self) -> bool {
+        self.waiting_since.is_some_and(|since| since.elapsed() > self.longest_wait)
     }
 
-    fn whole_units(&self, length: usize) -> usize {
-        if self.is_wide() { length & !1 } else { length }
-    }
-
-    /// The place after each line feed that is held.
-    fn line_ends(&self, from: usize) -> impl Iterator<Item = usize> {
-        memchr::memchr_iter(b'\n', &self.held[from..]).filter_map(move |at| {
-            let (at, pair) = (from + at, (from + at) & !1);
-            let feed: &[u8] = if self.encoding == Some(UTF_16LE) { b"\n\0" } else { b"\0\n" };
-            if self.is_wide() { self.held[pair..].starts_with(feed).then_some(pair + 2) } else { Some(at + 1) }
-        })
-    }
-
-    fn decoded<'a>(&self, bytes: &'a [u8]) -> Cow<'a, str> {
-        match self.encoding.filter(|encoding| *encoding != UTF_8) {
-            Some(encoding) => encoding.decode_without_bom_handling(bytes).0,
-            None => simdutf8::basic::from_utf8(bytes).map_or_else(|_| repaired(bytes).into(), Cow::Borrowed),
+    /// Whether what is held is one whole object, or a list of them.
+    fn holds_json(&self) -> bool {
+        let text = self.held.text(self.held_bytes());
+        let text = text.trim_start_matches(BYTE_ORDER_MARK).trim();
+        match text.strip_prefix('[') {
+            Some(rest) => rest.trim_start().starts_with('{') && json_object(&format!("{{\"\":{text}}}")).is_some(),
+            None => json_object(text).is_some(),
         }
     }
 
-    /// The length in `held` of the lines that are `text` when decoded.
-    fn length_of(&self, text: &[u8]) -> usize {
-        self.length_of_lines(line_feeds(text))
-    }
-
-    fn length_of_lines(&self, lines: u64) -> usize {
-        (lines as usize).checked_sub(1).and_then(|last| self.line_ends(0).nth(last)).unwrap_or(0)
-    }
-
-    fn remove(&mut self, length: usize) {
-        self.held.drain(..length);
-        self.searched = self.searched.saturating_sub(length);
-    }
-
-    fn detect(&self, head: &[u8]) -> Result<Layout, String> {
+    fn detect(&self, head: &[u8], is_whole: bool) -> Result<Verdict, String> {
         if let Some(format) = detect::binary_format(head, &self.options).map_err(|remark| remark.message)? {
             return Err(format!("{format} cannot be read as a stream"));
         }
-        let text = repaired(&without_colours(self.decoded(head).as_bytes()));
-        let (text, ending) = (text.trim_start_matches(BYTE_ORDER_MARK), self.ending.as_deref().unwrap_or_default());
-        let sample = Sample { text, ending, is_whole: false, is_live: true };
-        text_layout(sample, &self.options)
+        let text = repaired(&without_colours(self.held.decode(head).0.as_bytes()));
+        let text = text.trim_start_matches(BYTE_ORDER_MARK);
+        let sample = Sample { text, ending: self.ending.as_deref().unwrap_or_default(), is_whole, is_live: !is_whole };
+        let reader = Reader::of(sample, &self.options)?;
+        let confidence = detect::confidence(sample, &reader.layout, &self.options);
+        Ok(Verdict { reader, confidence, is_full: sample.is_full() })
     }
 
-    fn decide(&mut self, head_bytes: usize) -> Result<(), String> {
-        self.layout = Some(self.detect(&self.held[..head_bytes])?);
-        self.mark.head_bytes = head_bytes;
-        Ok(())
+    /// Chooses the format from the lines given so far and the first `length` held bytes, unless it is fixed. False if
+    /// they have to wait, because they don't bear it out as well as `needed`.
+    fn weigh(&mut self, length: usize, needed: Confidence, out: &mut Transcript) -> Result<bool, String> {
+        if self.reader.is_some() && !self.mark.is_weighing {
+            return Ok(true);
+        }
+        let fresh = match self.held.whole_lines(HEAD_BYTES) {
+            _ if length <= HEAD_BYTES => length,
+            0 => self.held.line_ends().next().unwrap_or(length),
+            lines => lines,
+        };
+        let head = [&self.given, &self.held.bytes[..fresh]].concat();
+        let mut verdict = self.detect(&head, self.has_ended && self.given.is_empty() && fresh == self.held_bytes())?;
+        let is_table = verdict.reader.layout.format == Format::Csv;
+        // Each row repeats the header's names, so few bytes may be much JSON.
+        let least_json = self.held.line_ends().next().unwrap_or(0).saturating_mul(self.held.line_ends().count());
+        let has_enough = fresh < length
+            || head.len() >= HEAD_BYTES
+            || (verdict.is_full && (!is_table || self.ending.is_some() || self.reader.is_some()))
+            || (is_table && least_json > 4 * PIECE_BYTES);
+        if verdict.confidence < needed && !has_enough {
+            self.waiting_since.get_or_insert_with(Instant::now);
+            return Ok(false);
+        }
+        let is_document = matches!(verdict.reader.layout.body, Body::JsonDocument(_));
+        let is_fixed =
+            has_enough || self.has_ended || is_document || (is_table && verdict.confidence >= Confidence::Likely);
+        if verdict.confidence == Confidence::Open && !self.given.is_empty() && !has_enough {
+            // The first records after a long banner are outnumbered by it, but need not wait until they aren't.
+            let alone = self.detect(&self.held.bytes[..fresh], false).ok();
+            verdict = alone.filter(|alone| alone.confidence == Confidence::Certain).unwrap_or(verdict);
+        }
+        let format = verdict.reader.layout.format;
+        if let Some(earlier) =
+            self.reader.as_ref().map(|reader| reader.layout.format).filter(|earlier| *earlier != format)
+        {
+            let line = self.mark.lines + 1;
+            let message = format!("the stream was read as `{earlier}`, and from line {line} on is read as `{format}`");
+            out.warnings.push(Remark::new("format", message).with_help("`format` settles it".to_owned()));
+        }
+        self.reader = Some(verdict.reader);
+        self.mark.is_weighing = !is_fixed;
+        if is_fixed {
+            self.mark.head_bytes = head.len();
+            self.given = Vec::new();
+        }
+        Ok(true)
     }
 
     /// How many of the first bytes, which are whole lines, are whole records.
-    fn whole_records(&mut self, lines: usize) -> Result<usize, String> {
-        if self.layout.is_none() {
-            let text = self.decoded(&self.held[..lines]);
-            // A broken first line is not the start of a document, if a whole event follows it.
-            let mut starts =
-                text.split_inclusive('\n').scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
-            let event = starts.find(|(_, line)| is_object(line.trim_end())).map(|(at, line)| at + line.len());
-            let Some(least) = [detect::live_head(text.as_bytes(), &self.options), event].into_iter().flatten().min()
-            else {
-                return Ok(0);
-            };
-            let least = memchr::memchr(b'\n', &text.as_bytes()[least - 1..]).map_or(text.len(), |more| least + more);
-            let at_hand = self.line_ends(0).take_while(|end| *end <= lines.min(HEAD_BYTES) && self.ending.is_some());
-            self.decide(self.length_of(&text.as_bytes()[..least]).max(at_hand.last().unwrap_or(0)))?;
-        }
-        let text = self.decoded(&self.held[..lines]);
-        let whole = match self.layout.as_ref().map(|layout| &layout.body) {
-            Some(Body::Cells(Table { splitter: Splitter::Csv { dialect, .. }, .. })) => {
-                dialect.whole_records(text.as_bytes())
-            }
-            Some(Body::Cells(Table { splitter: Splitter::Lines(_, start), .. })) => {
-                start.whole_records(text.as_bytes())
-            }
-            Some(Body::JsonDocument(_)) => whole_values(text.as_bytes()),
-            _ => text.len(),
+    fn whole_records(&self, lines: usize, is_silent: bool) -> usize {
+        let Some(Reader { layout, .. }) = &self.reader else { return 0 };
+        let is_document = matches!(layout.body, Body::JsonDocument(_));
+        let framing = layout.framing();
+        let is_all = match &framing {
+            Framing::Lines(RecordStart::EveryLine) => !is_document,
+            Framing::Lines(RecordStart::AfterPieces(_)) | Framing::Csv(_) => false,
+            Framing::Lines(_) => is_silent,
         };
-        Ok(if whole == text.len() { lines } else { self.length_of(&text.as_bytes()[..whole]) })
+        if is_all {
+            return lines;
+        }
+        let text = self.held.text(lines);
+        let whole = if is_document { whole_values(text.as_bytes()) } else { framing.whole_records(text.as_bytes()) };
+        if whole == text.len() { lines } else { self.held.length_of(line_feeds(&text.as_bytes()[..whole])) }
     }
 
     /// Gives up all of the first `length` bytes at once, so the limit of a message applies.
     fn release(&mut self, length: usize, out: &mut Transcript) -> Result<(), String> {
-        let left = self.release_first(length, expanded_limit(self.most_bytes), out)?;
+        self.has_more = false;
+        if length == 0 {
+            return Ok(());
+        }
+        self.weigh(length, Confidence::Unfinished, out)?;
+        let left = self.release_first(length, expanded_limit(self.most_bytes), out);
         if left > 0 {
-            out.append(Transcript::of_too_large(&self.held[..left], self.most_bytes));
-            self.mark.lines += self.line_ends(0).take_while(|end| *end <= left).count() as u64;
-            self.remove(left);
+            out.append(Transcript::of_too_large(&self.held.bytes[..left], self.most_bytes));
+            self.mark.lines += self.held.line_ends().take_while(|end| *end <= left).count() as u64;
+            self.held.remove(left);
         }
         Ok(())
     }
 
     /// Gives the records of the first `length` bytes until they fill `room`, and says how many of the bytes are left.
-    fn release_first(&mut self, length: usize, room: usize, out: &mut Transcript) -> Result<usize, String> {
-        if length > 0 && self.layout.is_none() {
-            self.decide(length)?;
-        }
-        let Some(layout) = self.layout.as_ref().filter(|_| length > 0) else { return Ok(0) };
-        let text = self.decoded(&self.held[..length]);
-        let piece = transcribe(layout, &text, self.mark.lines + 1, &self.options, room);
-        let taken = piece.stopped_after.map_or(length, |lines| self.length_of_lines(lines));
+    fn release_first(&mut self, length: usize, room: usize, out: &mut Transcript) -> usize {
+        let Some(reader) = self.reader.as_mut().filter(|_| length > 0) else { return 0 };
+        let (text, has_invalid) = self.held.decode(&self.held.bytes[..length]);
+        let piece = reader.transcribe(&text, self.mark.lines + 1, &self.options, room);
+        let taken = piece.stopped_after.map_or(length, |lines| self.held.length_of(lines));
         self.mark.lines += piece.stopped_after.unwrap_or_else(|| line_feeds(text.as_bytes()));
         out.append(piece.records);
-        self.remove(taken);
-        Ok(length - taken)
+        out.warnings.extend(has_invalid.then(super::invalid_bytes));
+        if self.mark.is_weighing {
+            self.given.extend_from_slice(&self.held.bytes[..taken]);
+            self.mark.head_bytes = self.given.len();
+        }
+        self.held.remove(taken);
+        length - taken
     }
 }
 
-/// The length of the lines at whose end no JSON value is open.
-fn whole_values(text: &[u8]) -> usize {
-    let (mut whole, mut depth, mut is_in_string, mut is_escaped) = (0, 0_usize, false, false);
-    for (at, byte) in text.iter().enumerate() {
-        match (byte, is_in_string) {
-            (b'\n', _) => (whole, is_in_string) = (if depth == 0 { at + 1 } else { whole }, false),
-            (b'"', _) if !is_escaped => is_in_string = !is_in_string,
-            (b'{' | b'[', false) => depth += 1,
-            (b'}' | b']', false) => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        is_escaped = is_in_string && *byte == b'\\' && !is_escaped;
-    }
-    whole
+/// What some first lines say.
+struct Verdict {
+    reader: Reader,
+    confidence: Confidence,
+    /// Whether they are as many as a file's format is told from.
+    is_full: bool,
 }

@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{io::Cursor, sync::Arc};
 
 use super::*;
 use crate::formats::Format;
@@ -126,11 +126,11 @@ fn a_stream_that_grows_as_json_comes_whole_in_small_pieces() {
     while stream.has_more() {
         pushed.push(stream.push(&[]).unwrap());
     }
-    let mut pipe = transcript::Transcripts::of_stream(Box::new(Cursor::new(text.clone())), &options).unwrap();
+    let mut pipe = Transcripts::of_stream(Box::new(Cursor::new(text.clone())), &options).unwrap();
     let piped = std::iter::from_fn(|| pipe.next().unwrap()).collect();
     let whole = transcribe_message(text.as_bytes(), &options, 1_000_000);
     for pieces in [pushed, piped] {
-        assert!(pieces.iter().all(|piece| piece.json_lines.len() < transcript::PIECE_BYTES + 7000));
+        assert!(pieces.iter().all(|piece| piece.json_lines.len() < stream::PIECE_BYTES + 7000));
         assert!(pieces.iter().map(|piece| &*piece.json_lines).collect::<String>() == whole.json_lines);
     }
 }

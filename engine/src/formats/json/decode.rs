@@ -1,8 +1,11 @@
 //! Turns JSON Lines into batches that keep each line's text and decode only the fields in demand.
 
-use std::sync::{
-    Arc, OnceLock,
-    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+use std::{
+    borrow::Cow,
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use fearless_simd::Level;
@@ -14,6 +17,7 @@ use super::{
     scan::{self, ANY, Classes, OBJECT},
     shape::{Rule, Token},
     times::{TimeTokens, Times},
+    with_valid_numbers,
 };
 use crate::{
     event::{Column, Demand, Field, Schema, Slot, Type, json, time_text::Evidence},
@@ -68,7 +72,18 @@ impl JsonDecoder {
         JsonDecoder { schema, timing, places, uses, rows_decoded: AtomicU64::new(0), level: Level::new() }
     }
 
+    /// Only a chunk with unreadable lines is searched for `NaN` and `Infinity`, so that valid JSON pays nothing.
     pub fn decode(&self, text: Text<'_>, first_line: u64, place: Placement) -> Decoded {
+        let decoded = self.decode_strictly(text, first_line, place);
+        match (!decoded.unreadable.is_empty()).then(|| with_valid_numbers(text.as_str())) {
+            Some(Cow::Owned(valid)) => {
+                Text::with(valid.into(), |text, _| self.decode_strictly(text, first_line, place))
+            }
+            _ => decoded,
+        }
+    }
+
+    fn decode_strictly(&self, text: Text<'_>, first_line: u64, place: Placement) -> Decoded {
         loop {
             if let Some(decoded) = self.try_decoding(text, first_line, place) {
                 return decoded;
@@ -189,6 +204,14 @@ fn rule(expects: Classes, token: Option<usize>) -> Rule {
 }
 
 pub fn survey(text: &str, first_line: u64, timing: &Timing) -> Findings {
+    let findings = survey_strictly(text, first_line, timing);
+    match (findings.malformed.count > 0).then(|| with_valid_numbers(text)) {
+        Some(Cow::Owned(valid)) => survey_strictly(&valid, first_line, timing),
+        _ => findings,
+    }
+}
+
+fn survey_strictly(text: &str, first_line: u64, timing: &Timing) -> Findings {
     let (time, mut tallies, mut has_objects) = (TimeTokens::new(timing), Tallies::default(), false);
     let (level, mut times) = (Level::new(), Times::new(&time, likely_lines(text)));
     let rules = &mut |name: &str, class| {

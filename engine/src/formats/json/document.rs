@@ -5,7 +5,7 @@
 use std::io::{self, BufRead, BufReader};
 
 use crate::{
-    event::json::{elements, members, unquote},
+    event::json::{member, unquote},
     formats::{
         chunks::{Chunk, Chunks, Content, Pace, Position},
         limits::{RECORD_BYTES, record_too_long},
@@ -14,20 +14,31 @@ use crate::{
     },
 };
 
-/// The path to the longest list of objects in an object, which may be cut short, and that list's first element.
-pub fn find_records(object: &str) -> Option<(Vec<String>, &str)> {
-    fn longest(object: &str, depth: usize) -> Option<(usize, Vec<String>, &str)> {
-        let lists = members(object).filter_map(|(name, value)| {
-            let (length, mut path, first) = match elements(value).next() {
-                Some(first) => first.starts_with('{').then_some((value.len(), Vec::new(), first))?,
-                None => longest(value, depth.checked_sub(1)?)?,
-            };
-            path.insert(0, unquote(name).into_owned());
-            Some((length, path, first))
-        });
-        lists.max_by_key(|(length, ..)| *length)
+/// As the last name of a path, it stands for every list of objects there.
+pub const EVERY_LIST: &str = "*";
+/// The field that then says which list a record is from. A record's own field of that name counts instead.
+const LIST_FIELD: &str = "list";
+/// Lists are looked for inside so many objects, and so many are noted.
+const DEEPEST_LIST: usize = 5;
+const MOST_LISTS: usize = 1000;
+
+/// A list of objects inside an object.
+pub struct List {
+    pub path: Vec<String>,
+    pub first: String,
+    /// About how long it is.
+    pub bytes: u64,
+}
+
+/// The lists in the object that a text starts with, as far as it can be read: it may be cut short.
+pub fn lists_in(text: Stream) -> Vec<List> {
+    let mut lists = Vec::new();
+    if let Ok(mut reader) = DocumentChunks::new(text, Vec::new(), Pace::Live, Position::default())
+        && let Ok(Some(b'{')) = reader.peek()
+    {
+        _ = reader.note_lists(&mut Vec::new(), &mut lists);
     }
-    longest(object, 4).map(|(_, path, first)| (path, first))
+    lists
 }
 
 pub struct DocumentChunks {
@@ -39,14 +50,27 @@ pub struct DocumentChunks {
     depth: usize,
     is_in_list: bool,
     has_found_list: bool,
+    /// The list's name in its quotes, if the records are from several.
+    list_name: Option<Vec<u8>>,
+    /// How many bytes of values have been read.
+    bytes: u64,
     records: u64,
 }
 
 impl DocumentChunks {
     pub fn new(stream: Stream, path: Vec<String>, pace: Pace, from: Position) -> io::Result<Self> {
         let input = BufReader::with_capacity(64 << 10, stream);
-        let mut chunks =
-            DocumentChunks { input, path, pace, depth: 0, is_in_list: false, has_found_list: false, records: 0 };
+        let mut chunks = DocumentChunks {
+            input,
+            path,
+            pace,
+            depth: 0,
+            is_in_list: false,
+            has_found_list: false,
+            list_name: None,
+            bytes: 0,
+            records: 0,
+        };
         let mut skipped = Vec::new();
         while chunks.records < from.lines && chunks.record(&mut skipped)? {
             skipped.clear();
@@ -83,9 +107,12 @@ impl DocumentChunks {
                     continue;
                 }
                 _ => {
+                    let start = out.len();
                     if !self.copy_value(Some(out))? {
                         // The decoder reports the piece that is there.
                         (self.depth, self.is_in_list) = (0, false);
+                    } else if let Some(name) = self.list_name.as_ref().filter(|_| self.depth > 0) {
+                        add_list_name(out, start, name);
                     }
                     out.push(b'\n');
                     self.records += 1;
@@ -105,12 +132,63 @@ impl DocumentChunks {
         let mut name = Vec::new();
         self.copy_value(Some(&mut name))?;
         let is_on_path = unquote(&repaired(&name)) == self.path[self.depth - 1];
+        let takes_every_list = self.path[self.depth - 1] == EVERY_LIST;
         match (self.peek()?, self.depth == self.path.len()) {
+            (Some(b'['), true) if takes_every_list => {
+                self.input.consume(1);
+                self.has_found_list = true;
+                self.is_in_list = self.peek()? == Some(b'{');
+                self.list_name = Some(name);
+                return if self.is_in_list { Ok(()) } else { self.pass_rest_of_list() };
+            }
             (Some(b'['), true) if is_on_path => (self.is_in_list, self.has_found_list) = (true, true),
             (Some(b'{'), false) if is_on_path => self.depth += 1,
             _ => return self.copy_value(None).map(drop),
         }
         self.input.consume(1);
+        Ok(())
+    }
+
+    fn pass_rest_of_list(&mut self) -> io::Result<()> {
+        while let Some(next) = self.peek()? {
+            if next == b']' {
+                self.input.consume(1);
+                break;
+            }
+            self.copy_value(None)?;
+        }
+        Ok(())
+    }
+
+    /// Passes over the object that comes next, which lies at `path`.
+    fn note_lists(&mut self, path: &mut Vec<String>, lists: &mut Vec<List>) -> io::Result<()> {
+        self.input.consume(1);
+        while let Some(next) = self.peek()?.filter(|_| lists.len() < MOST_LISTS) {
+            if next == b'}' {
+                self.input.consume(1);
+                break;
+            }
+            let mut name = Vec::new();
+            self.copy_value(Some(&mut name))?;
+            path.push(unquote(&repaired(&name)).into_owned());
+            match self.peek()? {
+                Some(b'{') if path.len() < DEEPEST_LIST => self.note_lists(path, lists)?,
+                Some(b'[') => {
+                    self.input.consume(1);
+                    let before = self.bytes;
+                    let mut first = Vec::new();
+                    if self.peek()? == Some(b'{') {
+                        self.copy_value(Some(&mut first))?;
+                    }
+                    self.pass_rest_of_list()?;
+                    if !first.is_empty() {
+                        lists.push(List { path: path.clone(), first: repaired(&first), bytes: self.bytes - before });
+                    }
+                }
+                _ => drop(self.copy_value(None)?),
+            }
+            path.pop();
+        }
         Ok(())
     }
 
@@ -126,6 +204,7 @@ impl DocumentChunks {
             let end = copier.copy(piece, out.as_deref_mut().unwrap_or(&mut dropped));
             let used = end.unwrap_or(piece.len());
             self.input.consume(used);
+            self.bytes += used as u64;
             length += used;
             if length > RECORD_BYTES && out.is_some() {
                 return Err(record_too_long("number", self.records + 1));
@@ -134,6 +213,18 @@ impl DocumentChunks {
                 return Ok(true);
             }
         }
+    }
+}
+
+/// Adds the name to the record that starts at `start`, if that is an object.
+fn add_list_name(out: &mut Vec<u8>, start: usize, name: &[u8]) {
+    let record = repaired(&out[start..]);
+    if record.starts_with('{') && record.ends_with('}') && member(&record, LIST_FIELD).is_none() {
+        out.pop();
+        let separator = if record == "{}" { "" } else { "," };
+        out.extend_from_slice(format!("{separator}\"{LIST_FIELD}\":").as_bytes());
+        out.extend_from_slice(name);
+        out.push(b'}');
     }
 }
 
@@ -198,4 +289,20 @@ impl Chunks for DocumentChunks {
     fn position(&self) -> Position {
         Position { bytes: 0, lines: self.records }
     }
+}
+
+/// The length of the lines at whose end no JSON value is open.
+pub fn whole_values(text: &[u8]) -> usize {
+    let (mut whole, mut depth, mut is_in_string, mut is_escaped) = (0, 0_usize, false, false);
+    for (at, byte) in text.iter().enumerate() {
+        match (byte, is_in_string) {
+            (b'\n', _) => (whole, is_in_string) = (if depth == 0 { at + 1 } else { whole }, false),
+            (b'"', _) if !is_escaped => is_in_string = !is_in_string,
+            (b'{' | b'[', false) => depth += 1,
+            (b'}' | b']', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        is_escaped = is_in_string && *byte == b'\\' && !is_escaped;
+    }
+    whole
 }

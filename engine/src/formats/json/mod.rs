@@ -4,6 +4,8 @@ mod columns;
 mod decode;
 mod document;
 mod lines;
+mod non_finite;
+mod records;
 mod scan;
 mod shape;
 mod short;
@@ -12,14 +14,22 @@ mod tests;
 mod times;
 
 pub use decode::{JsonDecoder, survey};
-pub use document::{DocumentChunks, find_records};
+pub use document::{DocumentChunks, whole_values};
+pub use non_finite::with_valid_numbers;
+pub use records::{find_records, find_records_in_all, has_time};
 pub use scan::{Classes, LONG, is_object, is_valid, type_of};
 pub use times::nested_time;
 
+/// Whether a line is an object that the decoder reads.
+pub fn is_event(line: &str) -> bool {
+    is_object(line) || (line.starts_with('{') && is_object(&with_valid_numbers(line)))
+}
+
 /// The text on one line, if it is a JSON object.
 pub fn json_object(text: &str) -> Option<String> {
-    let text = text.trim();
     // A carriage return is blank between values and invalid in a string, just like the line feed that it replaces.
-    let is_valid = if text.contains('\n') { is_object(&text.replace('\n', "\r")) } else { is_object(text) };
-    is_valid.then(|| crate::event::json::compact(text).into_owned())
+    let text = text.trim();
+    let line = if text.contains('\n') { text.replace('\n', "\r").into() } else { std::borrow::Cow::Borrowed(text) };
+    let compact = |line: &str| is_object(line).then(|| crate::event::json::compact(line).into_owned());
+    compact(&line).or_else(|| compact(&with_valid_numbers(&line)))
 }

@@ -26,7 +26,10 @@ const FIELDS: [(&str, Type); 5] = [
 
 fn decoder(fields: &[(&str, Type)]) -> JsonDecoder {
     let schema = Schema::open(fields.iter().map(|(name, ty)| Field::new(*name, *ty)).collect());
-    JsonDecoder::new(Arc::new(schema), Timing { fields: Vec::new(), reader: TimeReader::new(TimeZone::UTC) })
+    JsonDecoder::new(
+        Arc::new(schema),
+        Timing { fields: Vec::new(), reader: TimeReader::new(TimeZone::UTC), may_be_absent: false },
+    )
 }
 
 fn decode(decoder: &JsonDecoder, text: &str) -> Decoded {
@@ -200,7 +203,10 @@ fn documents_give_their_records_as_lines() {
     let lines: String = list.iter().map(|record| format!("{record}\n")).collect();
     assert_eq!(records(&format!("{:#}", json!(list)), &[]).unwrap(), lines);
     let wrapped = json!({"n": 1, "skip": [{"rows": "]"}], "data": {"rows": list, "after": {}}, "z": null});
-    assert_eq!(find_records(&wrapped.to_string()).unwrap().0, ["data", "rows"]);
+    assert_eq!(
+        document::lists_in(Box::new(std::io::Cursor::new(wrapped.to_string()))).last().unwrap().path,
+        ["data", "rows"]
+    );
     assert_eq!(records(&format!("{wrapped:#}{wrapped}"), &["data", "rows"]).unwrap(), lines.repeat(2));
     assert_eq!(records("[{\"a\": 1 2}, 7]", &[]).unwrap(), "{\"a\":1 2}\n7\n");
     assert_eq!(records("[{}, ", &[]).unwrap_err().to_string(), "the JSON is cut short after record 1");

@@ -47,7 +47,7 @@ pub struct Reading {
     header_line: Option<u32>,
     /// For tables: the mark before a number's decimals.
     decimal: Option<DecimalMark>,
-    /// For JSON: the dotted path to the list of records inside an object.
+    /// For JSON: the dotted path to the list of records inside an object. A last name `*` stands for every list there.
     records: Option<String>,
     /// The text's encoding, such as `shift_jis`. UTF-8, UTF-16 and Windows-1252 are detected.
     encoding: Option<String>,
@@ -140,7 +140,11 @@ impl Reading {
         use Format::*;
         let of_formats: [(&str, bool, &[Format]); 5] = [
             ("regex", self.regex.is_some(), &[Lines]),
-            ("record_start", self.record_start.is_some(), &[Lines, Log, Syslog, AccessLog]),
+            (
+                "record_start",
+                self.record_start.is_some(),
+                &[Lines, Log, Syslog, AccessLog, Elb, Haproxy, Envoy, Compose],
+            ),
             ("separator", self.separator.is_some(), &[Csv]),
             ("header_line", self.header_line.is_some(), &[Csv, Xlsx]),
             ("records", self.records.is_some(), &[Json]),

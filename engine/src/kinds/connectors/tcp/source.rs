@@ -1,6 +1,6 @@
 //! The `tcp` source.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -19,9 +19,6 @@ use crate::{
     },
     node::{Behaviour, Build, Category, Kind, LinkError, Takes, setting::ConnectionText},
 };
-
-/// After this much silence, a record that more lines might have continued is taken to be whole.
-const SETTLING_TIME: Duration = Duration::from_secs(1);
 
 /// Receives lines or syslog over TCP.
 ///
@@ -135,7 +132,9 @@ impl Tcp {
                     heard = Some(Instant::now());
                     cutter.push(&buffer[..count], to, &mut records)
                 }
-                None if heard.take_if(|at| at.elapsed() > SETTLING_TIME).is_some() => cutter.settle(&mut records),
+                None if heard.take_if(|at| at.elapsed() > StreamTranscriber::SETTLING_TIME).is_some() => {
+                    cutter.settle(&mut records)
+                }
                 None => Ok(()),
             });
             if result.is_err() {

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use crate::{
     event::{Batch, Field, Type, time_text::TimeReader},
     expr::EventExpr,
-    formats::LineForm,
+    formats::{LineForm, TimePlace},
     node::{
         At, Behaviour, Build, Category, ERRORS, Forward, Kind, MAIN, Port, Takes, Transform,
         setting::{FieldName, RegexText, Zone},
@@ -55,6 +55,14 @@ enum TextFormat {
     /// A web server's line: `time`, `client`, `user`, `method`, `path`, `protocol`, `status`, `bytes`, `referer`,
     /// `user_agent` and `extra`.
     AccessLog,
+    /// A program's log record: `time`, `level` and `message`.
+    Log,
+    /// A line of Amazon's Classic or Application Load Balancer.
+    Elb,
+    /// A line of HAProxy's HTTP or TCP log.
+    Haproxy,
+    /// A line of Envoy's or Istio's access log.
+    Envoy,
 }
 
 impl TextFormat {
@@ -64,7 +72,25 @@ impl TextFormat {
             TextFormat::Logfmt => "logfmt",
             TextFormat::Syslog => "syslog",
             TextFormat::AccessLog => "access_log",
+            TextFormat::Log => "log",
+            TextFormat::Elb => "elb",
+            TextFormat::Haproxy => "haproxy",
+            TextFormat::Envoy => "envoy",
         }
+    }
+
+    /// The form of a text with fixed parts, and the last part that always becomes a field. The rarer ones after it do
+    /// so only if they are declared, as they would mostly replace an event's own field with null.
+    fn line_form(self) -> Option<(LineForm, &'static str)> {
+        Some(match self {
+            TextFormat::Json | TextFormat::Logfmt => return None,
+            TextFormat::Syslog => (LineForm::Syslog, "data"),
+            TextFormat::AccessLog => (LineForm::AccessLog, "extra"),
+            TextFormat::Log => (LineForm::Log(TimePlace::Anywhere), "message"),
+            TextFormat::Elb => (LineForm::Elb, "extra"),
+            TextFormat::Haproxy => (LineForm::Haproxy, "extra"),
+            TextFormat::Envoy => (LineForm::Envoy, "extra"),
+        })
     }
 }
 
@@ -101,12 +127,10 @@ impl Kind for Parse {
         let times = times.map_err(|why| cx.error("time_format", why)).ok();
         let declared: Vec<Field> = self.fields.iter().map(|(name, ty)| Field::new(name, *ty)).collect();
         let way = match (self.format, &self.regex) {
-            (Some(TextFormat::Json), None) => Way::Members(members::Members::declare(cx, false, declared)),
-            (Some(TextFormat::Logfmt), None) => Way::Members(members::Members::declare(cx, true, declared)),
-            (Some(TextFormat::Syslog), None) => Way::Parts(parts::Parts::of_form(cx, LineForm::Syslog, &declared)),
-            (Some(TextFormat::AccessLog), None) => {
-                Way::Parts(parts::Parts::of_form(cx, LineForm::AccessLog, &declared))
-            }
+            (Some(format), None) => match format.line_form() {
+                Some((form, last_usual)) => Way::Parts(parts::Parts::of_form(cx, form, last_usual, &declared)),
+                None => Way::Members(members::Members::declare(cx, format == TextFormat::Logfmt, declared)),
+            },
             (None, Some(regex)) => Way::Parts(parts::Parts::of_regex(cx, regex, &declared)?),
             (Some(_), Some(_)) => {
                 cx.error("as", "give either `regex` or `as`, not both");

@@ -48,3 +48,15 @@ fn wrong_settings_are_named() {
     assert!(problems("regex: '(?P<user>.)', fields: {usr: int}").contains("did you mean `user`?"));
     assert!(parsing("as: json", &[json!(1)]).problems()[0].contains("only text can be parsed"));
 }
+
+#[test]
+fn a_rare_part_becomes_a_field_only_if_it_is_declared() {
+    let line = [json!(r#"shop.example 192.0.2.1 - - [01/Jan/1970:00:00:01 +0000] "GET / HTTP/1.1" 404 -"#)];
+    assert_eq!(parsing("as: access_log", &line).rows("p")[0].get("virtual_host"), None);
+    assert_eq!(
+        parsing("as: access_log, fields: {virtual_host: string}", &line).rows("p")[0]["virtual_host"],
+        "shop.example"
+    );
+    let record = parsing("as: log", &[json!("E0315 14:30:02.5 1 a.go:9] failed")]).rows("p").remove(0);
+    assert_eq!([&record["time"], &record["level"], &record["message"]], ["03-15 14:30:02.5", "ERROR", "failed"]);
+}

@@ -127,11 +127,13 @@ fn an_unreadable_record_keeps_its_line() {
 }
 
 #[test]
-fn a_record_is_given_as_soon_as_its_line_is_whole() {
+fn a_record_is_given_without_waiting_for_the_next() {
     struct Stalls;
     impl Read for Stalls {
         fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-            panic!("it waited for more")
+            loop {
+                std::thread::park();
+            }
         }
     }
     for (text, event) in

@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io,
-    time::{Duration, Instant},
+    time::{Duration, Instant, UNIX_EPOCH},
 };
 
 use super::{
@@ -16,9 +16,7 @@ use crate::{
     kinds::connectors::{DELIVERY_BYTES, Reception},
 };
 
-/// After this much silence, a record that more lines might have continued is taken to be whole.
-const SETTLING_TIME: Duration = Duration::from_secs(1);
-/// After this much, so is a last line without an end, if the file has been rotated away.
+/// After this much silence, a last line without an end is taken to be whole, if the file has been rotated away.
 const RETIRING_TIME: Duration = Duration::from_secs(2);
 /// A program writes to its rotated file until it is told to open the new one.
 const LINGERING_TIME: Duration = Duration::from_secs(300);
@@ -87,10 +85,11 @@ impl Tail {
     pub fn skip_to_end(&mut self) -> Result<(), Trouble> {
         let end = self.seen.stamp.length;
         while self.length < end && self.stream.mark().head_bytes == 0 && self.read_more()?.is_some() {}
+        self.stream.settle().map_err(Trouble::WrongFormat)?;
         if self.length < end || self.stream.has_more() {
             let last = read_at(&self.file, end.saturating_sub(2), 2)?;
             let is_skipping = !last.ends_with(b"\n") && last != b"\n\0";
-            self.go_to(end, StreamMark { is_skipping, ..self.stream.mark() })?;
+            self.go_to(end, StreamMark { is_skipping, is_weighing: false, ..self.stream.mark() })?;
         }
         Ok(())
     }
@@ -129,6 +128,11 @@ impl Tail {
     /// Whether all that it held when last looked at has been delivered.
     pub fn is_caught_up(&self) -> bool {
         self.ready.is_none() && !self.stream.has_more() && self.length == self.seen.stamp.length
+    }
+
+    /// Whether it has records to give, now or once it has been quiet, that the other files' times must wait for.
+    pub fn is_behind(&self) -> bool {
+        matches!(self.ready, Some((_, Some(_)))) || (!self.is_settled && self.stream.holds_lines())
     }
 
     /// Whether nothing more is to be expected of it.
@@ -183,7 +187,7 @@ impl Tail {
         if !was_retired && self.gone.is_some_and(|gone| gone.elapsed().min(quiet) > RETIRING_TIME) {
             self.is_retired = true;
             records.append(self.stream.finish().map_err(Trouble::WrongFormat)?);
-        } else if quiet > SETTLING_TIME && !std::mem::replace(&mut self.is_settled, true) {
+        } else if self.is_quiet() && !std::mem::replace(&mut self.is_settled, true) {
             records.append(self.stream.settle().map_err(Trouble::WrongFormat)?);
         }
         if !records.is_empty() || self.is_retired != was_retired {
@@ -191,6 +195,14 @@ impl Tail {
             self.ready = Some((records, time));
         }
         Ok(())
+    }
+
+    /// Whether it has been read to its end and left alone for a while. The last record of a file that was written long
+    /// ago must not wait, or the other files' events would overtake it.
+    fn is_quiet(&self) -> bool {
+        let written = UNIX_EPOCH + Duration::from_micros(self.seen.stamp.modified);
+        let quiet = written.elapsed().unwrap_or_default().max(self.grew.elapsed());
+        quiet > StreamTranscriber::SETTLING_TIME && self.length == self.seen.stamp.length && !self.stream.has_more()
     }
 
     /// All that has been read and not delivered.

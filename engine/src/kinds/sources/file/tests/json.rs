@@ -92,3 +92,22 @@ fn mistakes_in_the_settings_are_named() {
     assert_eq!(case("time: Stamp").timed_rows("data")[0]["_time"], 1000);
     assert_eq!(source("empty", "", "time: ts").text("data"), "");
 }
+
+#[test]
+fn infinity_stays_the_largest_value_and_valid_json() {
+    let case = Case::new("data: {kind: file, path: a.jsonl}\nlarge: {kind: filter, from: data, where: v > 100}");
+    let case = case.file("a.jsonl", "{\"v\": -Infinity}\n{\"v\": NaN}\n{\"v\": Infinity}\n{\"v\": 1.5}");
+    assert_eq!(types(&case), "v:float");
+    assert_eq!(case.text("large"), "{\"v\": 1e999}\n");
+    assert_eq!(case.text("large.rest"), "{\"v\": -1e999}\n{\"v\": null}\n{\"v\": 1.5}\n");
+}
+
+#[test]
+fn a_list_that_is_passed_over_is_named_however_late_it_comes() {
+    let hourly = vec![json!({"t": 1, "note": "x".repeat(1000)}); 1100];
+    let text = format!(r#"{{"hourly":{},"daily":[{{"t":2,"most":3}}]}}"#, json!(hourly));
+    assert_problem(&source("a.json", &text, "time: t"), "taken from `hourly`, and not from `daily`");
+    let both = source("a.json", &text, "time: t, records: '*'");
+    assert!(both.problems().is_empty());
+    assert_eq!(types(&both), "t:int note:string list:string most:int");
+}

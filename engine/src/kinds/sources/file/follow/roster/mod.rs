@@ -140,7 +140,7 @@ impl<'a> Roster<'a> {
     }
 
     pub fn lanes_with_times(&self) -> Vec<String> {
-        self.open.iter().filter(|tail| matches!(tail.ready, Some((_, Some(_))))).map(|tail| tail.lane.clone()).collect()
+        self.open.iter().filter(|tail| tail.is_behind()).map(|tail| tail.lane.clone()).collect()
     }
 
     /// The file that is furthest behind goes first, so that little has to be held back. False if none has anything.

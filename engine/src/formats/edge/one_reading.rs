@@ -1,0 +1,170 @@
+//! The same bytes give the same events from a file, a followed file, a connection, a pipe and a message.
+
+use std::{
+    io::{self, Cursor, Read},
+    path::Path,
+    sync::Arc,
+    time::Duration,
+};
+
+use serde_json::Value;
+
+use super::*;
+use crate::{
+    event::{Schema, time_text::Calendar},
+    formats::{CHUNK_BYTES, Dataset, Decoded, Depth, Placement, Position, TranscriptDecoder, logs, settle},
+    pool::Pool,
+};
+
+const MOST_BYTES: usize = 1 << 20;
+
+/// Each event with its time, and the line of each record that gave none.
+#[derive(Debug, Default, PartialEq)]
+struct Outcome {
+    events: Vec<(Micros, Value)>,
+    errors: Vec<u64>,
+}
+
+impl Outcome {
+    fn add(&mut self, decoded: Decoded, calendar: &mut Calendar, options: &ReadOptions) {
+        let mut times: Vec<Micros> = decoded.events.keys().iter().map(|key| key.time).collect();
+        settle(&mut times, &decoded.open_times, calendar, &options.times);
+        for (row, time) in times.into_iter().enumerate() {
+            let mut event: Value = serde_json::from_str(&decoded.events.json(row)).unwrap();
+            // An expression cannot tell a field that is null from one that is left out.
+            event.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+            self.events.push((time, event));
+        }
+        self.errors.extend(decoded.unreadable.iter().map(|record| record.line));
+    }
+
+    fn of_file(path: &Path, options: &ReadOptions) -> Outcome {
+        let dataset = Dataset::of(&[path.to_owned()], options, Depth::Whole, &Pool::new(1)).unwrap();
+        let file = &dataset.files[0];
+        let (mut chunks, _) = file.layout.open(&file.path, CHUNK_BYTES, Position::default()).unwrap();
+        let mut outcome = Outcome::default();
+        let mut calendar = Calendar::default();
+        while let Some(chunk) = chunks.next().unwrap() {
+            outcome.add(dataset.decoder(file).decode(chunk, Placement::default()), &mut calendar, options);
+        }
+        outcome
+    }
+
+    fn of_transcripts(transcripts: Vec<Transcript>, options: &ReadOptions) -> Outcome {
+        let decoder = TranscriptDecoder::new(&Arc::new(Schema::open(Vec::new())), options);
+        let mut outcome = Outcome::default();
+        let mut calendar = Calendar::default();
+        let mut lines = 0;
+        for records in transcripts {
+            outcome.add(decoder.decode(&records, lines + 1, Placement::default()), &mut calendar, options);
+            lines += records.lines();
+        }
+        outcome
+    }
+}
+
+/// Pushes the bytes in random pieces, and now and then starts again from the mark.
+fn pushed(bytes: &[u8], ending: Option<&str>, options: &ReadOptions, seed: u64) -> Vec<Transcript> {
+    let start = || {
+        let mut stream = StreamTranscriber::new(Arc::new(options.clone()), MOST_BYTES, ending.map(str::to_owned));
+        stream.longest_wait = Duration::MAX;
+        stream
+    };
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut stream = start();
+    let mut all = Vec::new();
+    let mut at = 0;
+    while at < bytes.len() {
+        let end = bytes.len().min(at + random.usize(1..=4 << (2 * (seed % 5))));
+        all.push(stream.push(&bytes[at..end]).unwrap());
+        at = end;
+        if random.usize(..bytes.len()) < 2 {
+            let mark = stream.mark();
+            at -= stream.held_bytes();
+            stream = start();
+            stream.resume(&bytes[..mark.head_bytes], mark).unwrap();
+        }
+    }
+    if bytes.ends_with(b"\n") {
+        all.push(stream.settle().unwrap());
+    }
+    all.push(stream.finish().unwrap());
+    all
+}
+
+struct Pieces(Cursor<Vec<u8>>, fastrand::Rng);
+
+impl Read for Pieces {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = buffer.len().min(self.1.usize(1..200));
+        self.0.read(&mut buffer[..length])
+    }
+}
+
+fn piped(bytes: &[u8], options: &ReadOptions, seed: u64) -> Vec<Transcript> {
+    let pieces = Pieces(Cursor::new(bytes.to_vec()), fastrand::Rng::with_seed(seed));
+    let mut pipe = Transcripts::of_stream(Box::new(pieces), options).unwrap();
+    std::iter::from_fn(|| pipe.next().unwrap()).collect()
+}
+
+/// The ways of reading that differ from the file's.
+fn differences(name: &str, bytes: &[u8], options: &ReadOptions) -> Vec<String> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    std::fs::write(&path, bytes).unwrap();
+    let of_file = Outcome::of_file(&path, options);
+    assert!(!of_file.events.is_empty(), "{name} has no events");
+    let mut ways = vec![("a message".to_owned(), vec![transcribe_message(bytes, options, MOST_BYTES)])];
+    for seed in 0..5 {
+        ways.push((format!("a followed file, seed {seed}"), pushed(bytes, name.rsplit('.').next(), options, seed)));
+        ways.push((format!("a connection, seed {seed}"), pushed(bytes, None, options, seed)));
+    }
+    ways.push(("a pipe".to_owned(), piped(bytes, options, 0)));
+    let outcomes = ways.into_iter().map(|(way, transcripts)| (way, Outcome::of_transcripts(transcripts, options)));
+    let different = outcomes.filter(|(_, outcome)| *outcome != of_file).take(1);
+    different.map(|(way, outcome)| format!("{name} as {way}:\n{outcome:?}\nbut as a file:\n{of_file:?}")).collect()
+}
+
+fn timed_by(time: Option<&str>) -> ReadOptions {
+    ReadOptions { time: Vec::from_iter(time.map(str::to_owned)), ..ReadOptions::default() }
+}
+
+#[test]
+fn every_sample_gives_the_same_events_however_it_arrives() {
+    let mut found = Vec::new();
+    for (index, (path, expected)) in logs::tests::samples().into_iter().enumerate() {
+        let text = std::fs::read_to_string(&path).unwrap();
+        let as_on_windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let other = match index % 4 {
+            0 => as_on_windows.into_bytes(),
+            1 => as_on_windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            2 => text.trim_end().into(),
+            _ => text.replace('\n', "\r").into_bytes(),
+        };
+        let name = path.file_name().unwrap().to_str().unwrap();
+        for bytes in [text.into_bytes(), other] {
+            found.extend(differences(name, &bytes, &timed_by(expected.time.as_deref())));
+        }
+    }
+    assert!(found.is_empty(), "{}", found.join("\n\n"));
+}
+
+#[test]
+fn plain_lines_before_a_silence_do_not_fix_the_format() {
+    let mut stream = StreamTranscriber::new(Arc::default(), MOST_BYTES, None);
+    let mut all = stream.push("starting\n".repeat(20).as_bytes()).unwrap();
+    all.append(stream.settle().unwrap());
+    assert_eq!(all.json_lines, "{\"line\":\"starting\"}\n".repeat(20));
+    let first = stream.push(b"{\"n\":1}\n").unwrap();
+    assert_eq!(first.json_lines, "{\"n\":1}\n");
+    assert!(first.warnings[0].message.contains("from line 21 on is read as `jsonl`"));
+}
+
+#[test]
+fn a_record_waits_for_its_stack_trace_until_a_silence() {
+    let mut stream = StreamTranscriber::new(Arc::default(), MOST_BYTES, None);
+    assert!(stream.push(b"2024-03-15 14:30:01 ERROR boom\n").unwrap().is_empty());
+    assert!(stream.push(b"\tat a.B.c\n").unwrap().is_empty());
+    assert!(stream.settle().unwrap().json_lines.contains(r#""message":"boom\n\tat a.B.c""#));
+    assert_eq!(stream.push(b"\tat late\n").and_then(|_| stream.settle()).unwrap().unreadable[0].raw, "\tat late");
+}
