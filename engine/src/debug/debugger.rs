@@ -371,8 +371,8 @@ impl Debugger {
         self.recorder.outlet.arm(&self.replays.plan, node, after)
     }
 
-    /// Closes a sink, and says how many events it had not sent yet.
-    pub fn mute(&mut self, node: usize) -> Result<u64, RunError> {
+    /// Closes a sink, and says what becomes of any events that it had not sent yet.
+    pub fn mute(&mut self, node: usize) -> Result<Option<String>, RunError> {
         self.recorder.outlet.mute(&self.replays.plan, node)
     }
 

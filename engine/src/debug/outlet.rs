@@ -146,16 +146,16 @@ impl Outlet {
         Ok(())
     }
 
-    /// Closes a sink, and says how many events it had not sent yet. A finite run's earlier output stays whole.
-    pub fn mute(&mut self, plan: &Plan, node: usize) -> Result<u64, RunError> {
+    /// Closes a sink, and says what becomes of any events that it had not sent yet. A finite run's earlier output stays whole.
+    pub fn mute(&mut self, plan: &Plan, node: usize) -> Result<Option<String>, RunError> {
         let gate = self.sinks.iter_mut().find(|(intake, _)| intake.node == node);
         let Some(Gate::Writer(mut writer)) = gate.map(|(_, gate)| std::mem::replace(gate, Gate::Muted)) else {
-            return Ok(0);
+            return Ok(None);
         };
         if !plan.is_live() || writer.backlog() != Ok(Backlog::Empty) {
             return Ok(writer.halt());
         }
-        guarded(|| writer.finish()).map(|()| 0).map_err(|error| error.in_node(&plan.nodes[node].id))
+        guarded(|| writer.finish()).map(|()| None).map_err(|error| error.in_node(&plan.nodes[node].id))
     }
 
     /// The sinks that are open.

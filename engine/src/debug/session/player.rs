@@ -190,17 +190,17 @@ impl Player {
             self.options.armed.remove(&id);
         }
         let is_playing = self.is_playing && self.travel.is_some();
-        let mut unsent = Ok(0);
+        let mut unsent = Ok(None);
         self.between_moves(|player| {
             unsent = match &mut player.debugger {
-                Some(debugger) if is_armed => debugger.arm(node, !is_playing || debugger.has_gone_back()).map(|()| 0),
+                Some(debugger) if is_armed => {
+                    debugger.arm(node, !is_playing || debugger.has_gone_back()).map(|()| None)
+                }
                 Some(debugger) => debugger.mute(node),
-                None => Ok(0),
+                None => Ok(None),
             }
         })?;
-        if let unsent @ 1.. = unsent? {
-            self.heritage.warnings.push((id, format!("it was muted before it could send {unsent} events")));
-        }
+        self.heritage.warnings.extend(unsent?.map(|fate| (id, format!("it was muted, so {fate}"))));
         Ok(())
     }
 
