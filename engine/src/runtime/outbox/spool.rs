@@ -176,7 +176,7 @@ impl Spool {
             }
         };
         loop {
-            let lot: Lot = FORMAT.decode(&mut reader.file)?;
+            let lot: Lot = FORMAT.decode(&mut reader.file, |_, body| postcard::from_bytes(body))?;
             if lot.first != reader.next {
                 return Err(io::Error::new(ErrorKind::InvalidData, "its events are out of order"));
             }
