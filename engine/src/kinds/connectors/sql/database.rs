@@ -6,24 +6,27 @@ use std::{
 };
 
 use postgres::{Client, Config, config::SslMode};
-use postgres_native_tls::MakeTlsConnector;
 
-use super::quoted;
+use super::ssl::{Parameters, Ssl};
 use crate::{
     kinds::connectors::{
         Setup, Tls,
-        net::{PATIENCE, Trust, unless_stopped},
+        net::{PATIENCE, unless_stopped},
         secrets::Secrets,
         sending::Failure,
     },
     node::setting::SecretText,
 };
 
+/// It holds for one transaction.
+pub(super) const STATEMENT_LIMIT: &str = "set local statement_timeout = '60s'";
+
 #[derive(Clone)]
 pub struct Database {
     config: Config,
-    /// `None` if TLS is at most preferred, in which case the server is not verified, as with `psql`.
-    trust: Option<Trust>,
+    ssl: Ssl,
+    /// The same for settings that name the same database and user. It may be secret.
+    pub(super) identity: String,
     pub shown: String,
     pub(super) secrets: Secrets,
 }
@@ -31,38 +34,59 @@ pub struct Database {
 impl Database {
     pub fn of(setup: &mut Setup<'_, '_>, url: &str, password: &Option<SecretText>, tls: &Tls) -> Option<Database> {
         let (password, filled) = (setup.secret("password", password), setup.url("url", url)?);
-        // Whenever TLS is required, the server is verified in full.
-        let text = filled
-            .real
-            .replace("sslmode=verify-full", "sslmode=require")
-            .replace("sslmode=verify-ca", "sslmode=require");
-        let has_place = |config: &Config| !config.get_hosts().is_empty() || !config.get_hostaddrs().is_empty();
-        let Some(mut config) = text.trim().parse().ok().filter(has_place) else {
-            return setup.refuse("url", format!("`{filled}` is not a URL like postgres://user@host/database"));
+        let (parameters, rest) = Parameters::take_from(filled.real.trim());
+        let mut config = match rest.parse::<Config>() {
+            Ok(config) if !config.get_hosts().is_empty() || !config.get_hostaddrs().is_empty() => config,
+            wrong => {
+                // The library's other complaints may quote a piece of a password.
+                let cause = wrong.err().and_then(|error| error.source().map(|cause| format!(": {cause}")));
+                let cause = setup.secrets.hide(&cause.filter(|cause| cause.contains(" option ")).unwrap_or_default());
+                return setup
+                    .refuse("url", format!("`{filled}` is not a URL like postgres://user@host/database{cause}"));
+            }
         };
-        let trust = tls.client(setup, config.get_ssl_mode() == SslMode::Require)?;
-        if trust.is_some() {
-            config.ssl_mode(SslMode::Require);
-        }
+        let trust = tls.client(setup, false)?;
         if let Some(password) = password? {
             config.password(password);
         }
+        let ssl =
+            Ssl::of(parameters.or_defaults(), trust, &config).map_or_else(|why| setup.refuse("url", why), Some)?;
         if config.get_application_name().is_none() {
             config.application_name("weir");
         }
         config.connect_timeout(Duration::from_secs(10)).keepalives_idle(PATIENCE).tcp_user_timeout(2 * PATIENCE);
-        Some(Database { config, trust, shown: filled.shown, secrets: setup.secrets.clone() })
+        Some(Database { config, ssl, identity: filled.real, shown: filled.shown, secrets: setup.secrets.clone() })
     }
 
     pub(super) fn connect(&self) -> Result<Client, Failure> {
-        let mut builder = self.trust.clone().unwrap_or_default().builder().map_err(Failure::broken)?;
-        let tls = builder.danger_accept_invalid_certs(self.trust.is_none()).build();
-        let tls = MakeTlsConnector::new(tls.map_err(|error| Failure::Fatal(format!("cannot set up TLS: {error}")))?);
+        let error = match self.connect_with(self.ssl.attempts[0])? {
+            Ok(client) => return Ok(client),
+            Err(error) => error,
+        };
+        // The server's rules may admit a user only with TLS, or only without.
+        let is_tls_failure = error.to_string().contains("TLS");
+        let is_turned_down = is_tls_failure || error.code().is_some_and(|code| code.code() == "28000");
+        if let Some(mode) = self.ssl.attempts.get(1).filter(|_| is_turned_down) {
+            return self.connect_with(*mode)?.map_err(|error| self.failure(error, 1));
+        }
+        let lacks_tls = error.source().is_some_and(|cause| cause.to_string().contains("does not support TLS"));
+        if lacks_tls && self.ssl.guards_password {
+            return Err(Failure::Fatal(format!(
+                "{} has no TLS, so the password is not sent; to send it in the clear, add `sslmode=disable` to the URL",
+                self.shown
+            )));
+        }
+        Err(self.failure(error, 1))
+    }
+
+    fn connect_with(&self, mode: SslMode) -> Result<Result<Client, postgres::Error>, Failure> {
+        let tls = self.ssl.connector().map_err(Failure::Fatal)?;
+        let mut config = self.config.clone();
+        config.ssl_mode(mode);
         // The library's own limit does not cover the login.
-        let (config, began) = (self.config.clone(), Instant::now());
+        let began = Instant::now();
         let connected = unless_stopped(|| began.elapsed() > PATIENCE, move || config.connect(tls));
-        let connected = connected.map_err(|_| Failure::broken(format!("{} does not answer", self.shown)))?;
-        connected.map_err(|error| self.failure(error, 1))
+        connected.map_err(|_| Failure::broken(format!("{} does not answer", self.shown)))
     }
 
     /// `count` events were being written.
@@ -83,11 +107,4 @@ impl Database {
             _ => Failure::broken(story),
         }
     }
-}
-
-/// The start that puts a name in the schema of `schema.table`, and that table, both quoted.
-pub fn qualified(table: &str) -> (String, String) {
-    let (schema, name) =
-        table.split_once('.').map_or((String::new(), table), |(schema, name)| (quoted(schema) + ".", name));
-    (schema.clone(), schema + &quoted(name))
 }

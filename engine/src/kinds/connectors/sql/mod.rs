@@ -1,13 +1,17 @@
 //! The `sqlite` and `postgres` sinks, and PostgreSQL's tables for `lookup`.
 //!
 //! A sink stores the number of its next event in the transaction that stores the events, and passes over those before
-//! it. So whatever comes again, after a crash or a commit whose answer was lost, is written once.
+//! it. So whatever comes again, after a crash or a commit whose answer was lost, is written once. A finite
+//! run that nothing can resume writes in one transaction instead, so that it can simply be run again if it fails.
 
+mod catalog;
 mod database;
 mod postgres;
 mod snapshot;
 mod sqlite;
+mod ssl;
 mod table;
+mod whole_run;
 
 pub use database::Database;
 pub use snapshot::read_snapshot;

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use postgres::{Client, fallible_iterator::FallibleIterator, types::Type as SqlType};
 
-use super::{Database, database::qualified};
+use super::{Database, catalog, quoted};
 use crate::{
     event::{Column, Field, Type, Value, json, time_text::TimeReader},
     formats::converted_column,
@@ -29,13 +29,18 @@ impl Database {
 }
 
 fn fetch(client: &mut Client, table: &str) -> Result<Option<String>, postgres::Error> {
-    let (table, mut transaction) = (qualified(table).1, client.build_transaction().read_only(true).start()?);
+    let mut transaction = client.build_transaction().read_only(true).start()?;
     transaction.batch_execute("set local time zone 'UTC'; set local statement_timeout = '10min'")?;
-    let statement = transaction.prepare(&format!("select * from {table}"))?;
-    let types = statement.columns().iter().map(|column| (column.name(), type_of(column.type_()).to_string().into()));
-    let header = json::object_of(types).to_string() + "\n";
+    let table = catalog::locate(&mut transaction, table)?.table;
+    let columns = catalog::columns(&mut transaction, &table)?;
+    let types = columns.iter().map(|column| (&*column.name, column.base.as_ref().map_or(Type::Json, type_of)));
+    let header = json::object_of(types.map(|(name, ty)| (name, ty.to_string().into()))).to_string() + "\n";
+    // The spaces that pad a `char(n)` are no part of its value, and the cast takes them off.
+    let cast = |column: &catalog::Column| if column.base == Some(SqlType::BPCHAR) { "::text" } else { "" };
+    let list: Vec<String> = columns.iter().map(|column| quoted(&column.name) + cast(column)).collect();
+    let query = format!("select row_to_json(whole.*)::text from (select {} from {table}) whole", list.join(", "));
     let (mut lines, mut bytes) = (Vec::new(), 0);
-    let mut rows = transaction.query_raw(&format!("select row_to_json(whole.*)::text from {table} whole"), [0; 0])?;
+    let mut rows = transaction.query_typed_raw(&query, std::iter::empty::<(i32, SqlType)>())?;
     while let Some(row) = rows.next()? {
         bytes += lines.push_mut(json::compact(row.try_get(0)?).into_owned() + "\n").len();
         if bytes > MOST_BYTES {

@@ -1,6 +1,9 @@
 //! The `sqlite` sink.
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params_from_iter, types::Value as Cell};
 use schemars::JsonSchema;
@@ -20,6 +23,7 @@ use crate::{
         Behaviour, Build, Category, Kind, Location, Takes,
         setting::{FieldName, FilePath},
     },
+    pool::lock,
 };
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -65,8 +69,42 @@ struct Sqlite {
     wanted: Wanted,
 }
 
+/// A connection. The sinks of a finite run share one for each file, as its one transaction locks the others out.
+#[derive(Default)]
+struct Session {
+    connection: Option<Connection>,
+    /// Whether the transaction of a whole run has begun, and has not been committed.
+    has_begun: bool,
+}
+
 impl Sqlite {
-    fn open(&self, dispatch: &Dispatch) -> rusqlite::Result<(Connection, Vec<String>)> {
+    fn session(&self, dispatch: &Dispatch) -> Arc<Mutex<Session>> {
+        // The file may not be there yet, but its folder is.
+        let path = std::path::absolute(&self.file.path).unwrap_or_else(|_| self.file.path.clone());
+        let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        let place = path.canonicalize().ok().or_else(in_real_folder).unwrap_or(path);
+        dispatch.cx.all_or_nothing.as_ref().map(|commons| commons.get(&place.to_string_lossy())).unwrap_or_default()
+    }
+
+    /// The connection, which for a whole run is in that run's transaction.
+    fn enter<'s>(&self, session: &'s mut Session, dispatch: &Dispatch) -> Result<&'s mut Connection, Failure> {
+        // A trigger, a full disk or the failure of another sink can end a transaction.
+        if session.has_begun && session.connection.as_ref().is_none_or(Connection::is_autocommit) {
+            return Err(Failure::Fatal(format!(
+                "nothing is stored in {}, since the transaction was rolled back",
+                self.file
+            )));
+        }
+        let connection = session.connection.take().map_or_else(|| self.open(dispatch), Ok);
+        let connection = session.connection.insert(connection.map_err(|error| self.failure(error, 1))?);
+        if dispatch.cx.all_or_nothing.is_some() && !session.has_begun {
+            connection.execute_batch("begin immediate").map_err(|error| self.failure(error, 1))?;
+            session.has_begun = true;
+        }
+        Ok(connection)
+    }
+
+    fn open(&self, dispatch: &Dispatch) -> rusqlite::Result<Connection> {
         let is_new = !self.file.path.exists();
         // The dot keeps a relative path from being taken for a URI or for `:memory:`.
         let connection = Connection::open(std::path::Path::new(".").join(&self.file.path))?;
@@ -75,6 +113,11 @@ impl Sqlite {
             // Others can then read while the run writes.
             connection.pragma_update_and_check(None, "journal_mode", "wal", |_| Ok(()))?;
         }
+        Ok(connection)
+    }
+
+    /// Makes the tables that are missing, and gives the columns.
+    fn prepare(&self, connection: &Connection, dispatch: &Dispatch) -> rusqlite::Result<Vec<String>> {
         let definition = self.wanted.definition(|ty, _| match ty {
             Type::Int | Type::Bool => "integer",
             Type::Float => "real",
@@ -87,9 +130,7 @@ impl Sqlite {
             connection.execute(&format!("create table if not exists {PROGRESS_TABLE} ({columns})"), [])?;
         }
         let mut query = connection.prepare("select name from pragma_table_info(?1)")?;
-        let columns = query.query_map([&self.wanted.name], |row| row.get(0))?.collect::<Result<_, _>>()?;
-        drop(query);
-        Ok((connection, columns))
+        query.query_map([&self.wanted.name], |row| row.get(0))?.collect()
     }
 
     fn failure(&self, error: rusqlite::Error, count: usize) -> Failure {
@@ -114,8 +155,29 @@ impl Destination for Sqlite {
     fn connect(&self, dispatch: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure> {
         let folder = self.file.path.parent().map_or(Ok(()), std::fs::create_dir_all);
         folder.map_err(|error| Failure::Fatal(format!("cannot make the folder of {}: {error}", self.file)))?;
-        let (connection, columns) = self.open(dispatch).map_err(|error| self.failure(error, 1))?;
-        Ok(Box::new(Writing { connection, table: Table::new(&self.wanted, columns)?, sqlite: self }))
+        let session = self.session(dispatch);
+        let columns = self.prepare(self.enter(&mut lock(&session), dispatch)?, dispatch);
+        let table = Table::new(&self.wanted, columns.map_err(|error| self.failure(error, 1))?)?;
+        Ok(Box::new(Writing { session, table, sqlite: self }))
+    }
+
+    fn commit(&self, dispatch: &Dispatch) -> Result<(), Failure> {
+        let session = self.session(dispatch);
+        let mut session = lock(&session);
+        if session.has_begun {
+            self.enter(&mut session, dispatch)?.execute_batch("commit").map_err(|error| {
+                match self.failure(error, 1) {
+                    Failure::Refused(why, _) => Failure::Fatal(format!("cannot write {}: {why}", self.file)),
+                    other => other,
+                }
+            })?;
+            *session = Session::default();
+        }
+        Ok(())
+    }
+
+    fn roll_back(&self, dispatch: &Dispatch) {
+        *lock(&self.session(dispatch)) = Session { connection: None, has_begun: true };
     }
 
     fn is_remote(&self) -> bool {
@@ -124,15 +186,25 @@ impl Destination for Sqlite {
 }
 
 struct Writing<'a> {
-    connection: Connection,
+    session: Arc<Mutex<Session>>,
     table: Table<'a>,
     sqlite: &'a Sqlite,
 }
 
 impl Channel for Writing<'_> {
     fn send(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<usize, Failure> {
-        let (failure, stream) = (|error| self.sqlite.failure(error, parcels.len()), &dispatch.cx.stream_id);
-        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failure)?;
+        let sqlite = self.sqlite;
+        let failure = |error| sqlite.failure(error, parcels.len());
+        let session = self.session.clone();
+        let mut session = lock(&session);
+        let connection = sqlite.enter(&mut session, dispatch)?;
+        if dispatch.cx.all_or_nothing.is_some() {
+            let savepoint = connection.savepoint().map_err(failure)?;
+            self.insert(&savepoint, parcels, 0, dispatch)?;
+            return savepoint.commit().map(|()| parcels.len()).map_err(failure);
+        }
+        let stream = &dispatch.cx.stream_id;
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failure)?;
         let mut next = 0;
         if dispatch.cx.is_durable {
             let query = format!("select next_event from {PROGRESS_TABLE} where stream = ?1");
@@ -143,18 +215,33 @@ impl Channel for Writing<'_> {
                 .execute(&format!("replace into {PROGRESS_TABLE} values (?1, ?2)"), (stream, end))
                 .map_err(failure)?;
         }
-        for rows in self.table.rows(parcels, next as u64, dispatch)? {
+        self.insert(&transaction, parcels, next as u64, dispatch)?;
+        transaction.commit().map_err(failure)?;
+        self.table.check_progress(next as u64, parcels, dispatch);
+        Ok(parcels.len())
+    }
+}
+
+impl Writing<'_> {
+    /// Writes the events from the number `next` on.
+    fn insert(
+        &mut self,
+        connection: &Connection,
+        parcels: &[Parcel<'_>],
+        next: u64,
+        dispatch: &Dispatch,
+    ) -> Result<(), Failure> {
+        let failure = |error| self.sqlite.failure(error, parcels.len());
+        for rows in self.table.rows(parcels, next, dispatch)? {
             let (table, names) = (quoted(&self.sqlite.wanted.name), self.table.names(&rows.columns));
             let (marks, upsert) = (vec!["?"; rows.columns.len()].join(", "), self.table.upsert(&rows.columns));
             let insert = format!("insert into {table} ({names}) values ({marks}) {upsert}");
-            let mut insert = transaction.prepare(&insert).map_err(failure)?;
+            let mut insert = connection.prepare(&insert).map_err(failure)?;
             for row in &rows.values {
                 insert.execute(params_from_iter(row.iter().map(|text| cell(text)))).map_err(failure)?;
             }
         }
-        transaction.commit().map_err(failure)?;
-        self.table.check_progress(next as u64, parcels, dispatch);
-        Ok(parcels.len())
+        Ok(())
     }
 }
 

@@ -1,6 +1,8 @@
 //! Whole pipelines against real servers, which each test starts for itself on loopback.
 
 mod backlogs;
+#[cfg(unix)]
+mod databases;
 mod driven;
 mod http;
 #[cfg(feature = "kafka")]

@@ -8,14 +8,14 @@ use super::{
 };
 
 /// PostgreSQL with TLS and a password.
-struct Postgres {
-    process: Option<Process>,
-    certificate: Certificate,
-    port: Port,
+pub(super) struct Postgres {
+    pub(super) process: Option<Process>,
+    pub(super) certificate: Certificate,
+    pub(super) port: Port,
 }
 
 impl Postgres {
-    fn new() -> Postgres {
+    pub(super) fn new() -> Postgres {
         let mut server = Postgres { process: None, certificate: Certificate::new(), port: Port::free() };
         let folder = server.certificate.folder();
         std::fs::write(folder.join("password"), SECRET_VALUE).unwrap();
@@ -31,7 +31,7 @@ impl Postgres {
     }
 
     /// The server refuses to run as root.
-    fn command(&self, program: &str, words: &str) -> Command {
+    pub(super) fn command(&self, program: &str, words: &str) -> Command {
         let debian = glob::glob(&format!("/usr/lib/postgresql/*/bin/{program}")).unwrap().flatten().last();
         let mut command = Command::new(if is_root() { "setpriv" } else { "env" });
         command.args(["--reuid=postgres", "--regid=postgres", "--clear-groups"].into_iter().filter(|_| is_root()));
@@ -42,7 +42,7 @@ impl Postgres {
         command
     }
 
-    fn start(&mut self) {
+    pub(super) fn start(&mut self) {
         let words = format!(
             "-D data -F -h 127.0.0.1 -p {} -c unix_socket_directories= -l -c ssl_cert_file=../cert.pem -c ssl_key_file=../key.pem",
             self.port.0
@@ -51,20 +51,20 @@ impl Postgres {
         wait_for(|| "PostgreSQL".to_owned(), || self.client().ok());
     }
 
-    fn url(&self) -> String {
+    pub(super) fn url(&self) -> String {
         format!("postgres://ann@127.0.0.1:{}/postgres", self.port.0)
     }
 
-    fn settings(&self) -> String {
+    pub(super) fn settings(&self) -> String {
         format!("url: '{}', password: {SECRET}, {}", self.url(), self.certificate.to_trust())
     }
 
-    fn client(&self) -> Result<postgres::Client, postgres::Error> {
+    pub(super) fn client(&self) -> Result<postgres::Client, postgres::Error> {
         self.url().parse::<postgres::Config>()?.password(SECRET_VALUE).connect(postgres::NoTls)
     }
 
     /// The one value that the query gives, as text.
-    fn ask(&self, query: &str) -> Option<String> {
+    pub(super) fn ask(&self, query: &str) -> Option<String> {
         self.client().ok()?.query_one(&format!("select ({query})::text"), &[]).ok()?.get(0)
     }
 }
@@ -117,8 +117,9 @@ fn postgres_updates_rows_fits_its_own_tables_and_answers_lookups() {
     let own =
         "create table own (id serial, ts numeric check (ts < 4), _extra jsonb); create table empty (ts int, team text)";
     server.client().unwrap().batch_execute(own).unwrap();
-    let failure = sink(&format!("{}, table: own", server.settings())).run().unwrap_err().to_string();
-    assert!(failure.contains("refuses event 4") && failure.contains("check constraint"), "{failure}");
+    let case = sink(&format!("{}, table: own, rejects: no.jsonl", server.settings()));
+    case.run().unwrap();
+    assert!(std::fs::read_to_string(case.folder().join("no.jsonl")).unwrap().contains("check constraint"));
     assert_eq!(server.ask("select string_agg(_extra->>'we\"ird', '' order by id) from own").unwrap(), "123");
 
     let wrong = server.settings().replace("PKG_NAME", "PKG_VERSION");
@@ -126,7 +127,7 @@ fn postgres_updates_rows_fits_its_own_tables_and_answers_lookups() {
         sink(&format!("{wrong}, table: own")).run().unwrap_err().to_string().contains("password authentication failed")
     );
     let untrusting =
-        format!("url: '{}?sslmode=require', password: {SECRET}, table: own, give_up_after: 1ms", server.url());
+        format!("url: '{}?sslmode=verify-full', password: {SECRET}, table: own, give_up_after: 1ms", server.url());
     assert!(sink(&untrusting).run().unwrap_err().to_string().contains("certificate verify failed"));
 
     for (table, column, expected) in [("'Odd\"'", "user", json!("bob")), ("empty", "team", Value::Null)] {
@@ -140,7 +141,7 @@ in: {{kind: map, from: found, emit: {{it: {column}}}}}\n{OUT}",
     }
 }
 
-fn ask_sqlite(path: &Path, query: &str) -> Option<String> {
+pub(super) fn ask_sqlite(path: &Path, query: &str) -> Option<String> {
     let connection = rusqlite::Connection::open_with_flags(path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY).ok()?;
     connection.query_row(query, [], |row| row.get(0)).ok()
 }
