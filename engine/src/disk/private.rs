@@ -5,7 +5,7 @@
 use std::{
     fs::{DirBuilder, File, OpenOptions},
     io,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use tempfile::TempDir;
@@ -39,10 +39,19 @@ pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
 
 /// A new folder inside `parent`, which is deleted when it is dropped.
 pub fn scratch_folder_in(parent: &Path) -> io::Result<TempDir> {
+    folder_of_new_name(parent, ".weir-")
+}
+
+/// A new folder among the system's temporary files, which stays.
+pub fn lasting_folder(prefix: &str) -> io::Result<PathBuf> {
+    folder_of_new_name(&std::env::temp_dir(), prefix).map(TempDir::keep)
+}
+
+fn folder_of_new_name(parent: &Path, prefix: &str) -> io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix(".weir-").tempdir_in(parent)
+    builder.prefix(prefix).tempdir_in(parent)
 }
 
 /// The same among the system's temporary files.

@@ -1,7 +1,7 @@
 //! A private folder in which a sink keeps the events that it could not deliver.
 
 use std::{
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
@@ -9,7 +9,7 @@ use std::{
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::pool::lock;
+use crate::{disk::private, pool::lock};
 
 /// What is escaped in a node's id, so that it is one plain name of a folder.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
@@ -46,32 +46,17 @@ impl SinkFolder {
     pub fn make(&self) -> io::Result<PathBuf> {
         let mut path = lock(&self.0.path);
         if let Some(path) = path.as_ref().filter(|path| !self.0.is_temporary || path.is_dir()) {
-            return private_folder().recursive(true).create(path).map(|()| path.clone());
+            return private::create_folder(path).map(|()| path.clone());
         }
         // A temporary folder that was cleared away gets a new name, since anyone could have taken the old one.
-        let made = tempfile::Builder::new()
-            .prefix(&format!("weir-{}-", self.0.name))
-            .disable_cleanup(true)
-            .make(|path| private_folder().create(path))?;
-        Ok(path.insert(made.path().to_owned()).clone())
+        Ok(path.insert(private::lasting_folder(&format!("weir-{}-", self.0.name))?).clone())
     }
 
     /// Opens one of its files to add to it, and gives that file's path too.
     pub fn append_to(&self, name: &str) -> io::Result<(File, PathBuf)> {
         let path = self.make()?.join(name);
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        Ok((options.create(true).append(true).open(&path)?, path))
+        Ok((private::options().create(true).append(true).open(&path)?, path))
     }
-}
-
-fn private_folder() -> DirBuilder {
-    #[cfg_attr(not(unix), allow(unused_mut))]
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder
 }
 
 impl Drop for Place {

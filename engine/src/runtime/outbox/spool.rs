@@ -15,9 +15,9 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{event::KeptBatch, journal::Format, node::SinkFolder};
+use crate::{disk::private, event::KeptBatch, journal::Format, node::SinkFolder};
 
-const FORMAT: Format = Format { magic: b"weir backlog", version: 1 };
+const FORMAT: Format = Format { magic: b"weir backlog", version: 2 };
 const SEGMENT_BYTES: u64 = 8 << 20;
 const SEGMENT_ENDING: &str = ".backlog";
 /// An empty file that is named after a number. The events before it were passed on, and their files may be gone.
@@ -193,7 +193,7 @@ impl Spool {
         let next = self.segments.partition_point(|segment| segment.first <= number);
         if let Some(Segment { path, .. }) = next.checked_sub(1).map(|place| &self.segments[place]) {
             // The damage may be that it is gone.
-            _ = fs::copy(path, path.with_added_extension("damaged"));
+            _ = private::copy(path, &path.with_added_extension("damaged"));
         }
         self.writer = None;
         self.segments.get(next).map_or(self.end, |segment| segment.first.min(self.end))
