@@ -9,6 +9,7 @@ mod uncertain;
 
 use std::sync::LazyLock;
 
+pub use connectors::secrets_in_path;
 pub use operators::parse_order;
 pub use rules::{EventSyntax, Form, RowPattern, RowTerm, Syntax};
 pub use rules::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern};

@@ -1,6 +1,6 @@
 //! The files of a bundle that start it, and that say how.
 
-use super::Bundle;
+use super::{Bundle, IMAGE_FOLDER, PIPELINE_FOLDER, image::OUTPUT_FOLDER};
 use crate::expr::placeholders;
 
 /// Lower-case letters, digits and single dashes, which systemd, Docker and a shell all take as they are.
@@ -22,6 +22,9 @@ pub fn files(bundle: &Bundle) -> [(String, String); 5] {
     let variables: String = bundle.variables.iter().map(variable).collect();
     let notes: String = bundle.notes.iter().map(|note| format!("- {}\n", one_line(note))).collect();
     let title = one_line(&bundle.title);
+    let has_volume = *is_live || bundle.image.has_output;
+    let volume = if has_volume { format!(" --volume {name}:/var/lib/weir") } else { String::new() };
+    let published = bundle.image.ports.iter().map(|port| format!(" --publish {}:{}", port.outside, port.inside));
     let values = [
         ("name", name.clone()),
         ("version", env!("CARGO_PKG_VERSION").to_owned()),
@@ -32,15 +35,11 @@ pub fn files(bundle: &Bundle) -> [(String, String); 5] {
         ("quoted_file", format!("'{}'", top_file.replace('\'', r"'\''"))),
         ("file", one_line(&top_file)),
         ("service", by_kind(include_str!("templates/live.service"), "Type=oneshot\nExecStart=/opt/weir/NAME/run\n")),
-        (
-            "state",
-            by_kind(
-                "VOLUME /var/lib/weir\nENTRYPOINT [\"/opt/weir/run\", \"--state\", \"/var/lib/weir\"]",
-                "ENTRYPOINT [\"/opt/weir/run\"]",
-            ),
-        ),
+        ("image", image_lines(bundle, has_volume)),
+        ("arguments", by_kind(r#", "--state", "/var/lib/weir""#, "")),
         ("start", by_kind("enable --now", "start")),
-        ("volume", by_kind(" --volume NAME:/var/lib/weir", "")),
+        ("options", volume + &published.collect::<String>()),
+        ("about_image", about_image(bundle)),
         ("variables", if variables.is_empty() { "# It needs none.\n".to_owned() } else { variables }),
         ("notes", if notes.is_empty() { notes } else { format!("\n## Notes\n\n{notes}") }),
     ];
@@ -61,6 +60,34 @@ pub fn files(bundle: &Bundle) -> [(String, String); 5] {
         ("environment.example".to_owned(), fill(include_str!("templates/environment.txt"))),
         ("README.md".to_owned(), fill(include_str!("templates/guide.md"))),
     ]
+}
+
+/// The lines of the Dockerfile that depend on the pipeline.
+fn image_lines(Bundle { image, .. }: &Bundle, has_volume: bool) -> String {
+    let mut lines = String::new();
+    if !image.texts.is_empty() {
+        lines += "# The same pipeline, but it listens beyond the container's loopback and writes to the volume.\n";
+        lines += &format!("COPY --chown=weir {IMAGE_FOLDER}/{PIPELINE_FOLDER} /opt/weir/{PIPELINE_FOLDER}\n");
+    }
+    if !image.seeds.is_empty() {
+        lines += &format!("COPY --chown=weir {IMAGE_FOLDER}/output {OUTPUT_FOLDER}\n");
+    }
+    lines.extend(image.ports.iter().map(|port| format!("EXPOSE {}\n", port.inside)));
+    lines + if has_volume { "VOLUME /var/lib/weir\n" } else { "" }
+}
+
+fn about_image(Bundle { image, .. }: &Bundle) -> String {
+    let mut text = String::from("In a container, `localhost` is the container itself.\n");
+    if image.has_output {
+        text += &format!("Output with a relative path goes to `{OUTPUT_FOLDER}`, which is in the volume.\n");
+    }
+    if !image.ports.is_empty() {
+        text += "The pipeline listens on all of the container's addresses, and `--publish` says who can reach it from outside.\n";
+    }
+    if !image.texts.is_empty() {
+        text += &format!("The image runs the copy of the pipeline in `{IMAGE_FOLDER}/`, so make any edit there too.\n");
+    }
+    text
 }
 
 fn one_line(text: &str) -> String {

@@ -3,8 +3,10 @@
 //! Under `pipeline/`, files keep their places relative to one another, so relative paths, patterns and parameters work
 //! as written. The text changes only where a path leads from outside, or a secret is spelt out.
 
+mod image;
 mod launchers;
 mod places;
+mod results;
 mod secrets;
 #[cfg(test)]
 mod tests;
@@ -13,17 +15,20 @@ mod texts;
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
+    io::Write,
     path::{Path, PathBuf},
 };
 
-use self::{places::Gathered, texts::Texts};
+use self::{image::Image, places::Gathered, texts::Texts};
 use super::check_exportable;
 use crate::{
+    disk::private,
     fault::RunError,
     plan::{LoadOptions, Pipeline},
 };
 
 const PIPELINE_FOLDER: &str = "pipeline";
+const IMAGE_FOLDER: &str = "image";
 
 /// A pipeline with all that it needs to run without a display: its files, the program, and ways to start it.
 pub struct Bundle {
@@ -36,6 +41,7 @@ pub struct Bundle {
     top_file: PathBuf,
     texts: BTreeMap<PathBuf, String>,
     gathered: Gathered,
+    image: Image,
     /// Each with the settings that read it.
     variables: BTreeMap<String, BTreeSet<String>>,
     notes: Vec<String>,
@@ -47,7 +53,9 @@ impl Bundle {
         check_exportable(pipeline)?;
         let mut texts = Texts::of(pipeline);
         let mut notes = secrets::move_to_environment(pipeline, &mut texts);
-        let gathered = places::gather(pipeline, &mut texts, &mut notes);
+        let mut gathered = places::gather(pipeline, &mut texts, &mut notes);
+        results::make_visible(pipeline, &mut texts, &mut gathered, &mut notes)?;
+        let root = gathered.root(texts.places());
         let top_file = texts.top_file();
         let stem = top_file.file_prefix().unwrap_or_default().to_string_lossy();
         Ok(Bundle {
@@ -55,7 +63,8 @@ impl Bundle {
             title: pipeline.name().unwrap_or(&stem).split_whitespace().collect::<Vec<_>>().join(" "),
             is_live: pipeline.nodes().iter().any(|node| node.is_live && node.inputs.is_empty())
                 || secrets::may_hide_live_source(pipeline),
-            root: gathered.root(texts.places()),
+            image: Image::of(pipeline, &texts, &gathered, &root, &mut notes)?,
+            root,
             variables: secrets::variables(pipeline, &texts),
             texts: texts.finish()?,
             top_file,
@@ -83,13 +92,12 @@ impl Bundle {
         let target = folder.canonicalize().or_else(|_| std::path::absolute(folder)).map_err(cannot_write)?;
         let parent = target.parent().unwrap_or(&target);
         fs::create_dir_all(parent).map_err(cannot_write)?;
-        let scratch = tempfile::Builder::new().prefix(".weir-").tempdir_in(parent).map_err(cannot_write)?;
-        // A folder inside the scratch one gets the usual permissions, rather than its owner's alone.
+        let scratch = private::scratch_folder_in(parent).map_err(cannot_write)?;
         let draft = scratch.path().join("bundle");
         self.fill(&draft, program)?;
         self.verify(&draft)?;
         // An empty folder is filled rather than replaced, since it may be the working one.
-        fs::create_dir_all(&target).map_err(cannot_write)?;
+        private::create_folder(&target).map_err(cannot_write)?;
         let move_in = |entry: std::io::Result<fs::DirEntry>| {
             entry.and_then(|entry| fs::rename(entry.path(), target.join(entry.file_name())))
         };
@@ -97,31 +105,47 @@ impl Bundle {
     }
 
     fn place_of(&self, path: &Path) -> PathBuf {
-        Path::new(PIPELINE_FOLDER)
-            .join(path.strip_prefix(&self.root).unwrap_or(path.file_name().map_or(path, Path::new)))
+        Path::new(PIPELINE_FOLDER).join(self.below_root(path))
+    }
+
+    fn below_root<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(&self.root).unwrap_or(path.file_name().map_or(path, Path::new))
     }
 
     fn fill(&self, draft: &Path, program: &Path) -> Result<(), RunError> {
         let put = |place: &Path, write: &dyn Fn(&Path) -> std::io::Result<()>| {
             let path = draft.join(place);
-            let written = fs::create_dir_all(path.parent().unwrap_or(draft)).and_then(|()| write(&path));
+            let written = private::create_folder(path.parent().unwrap_or(draft)).and_then(|()| write(&path));
             written.map_err(|error| RunError::io(format_args!("put {} in the bundle", place.display()), &error))
         };
+        let put_text =
+            |place: &Path, text: &str| put(place, &|path| private::create_file(path)?.write_all(text.as_bytes()));
         for folder in &self.gathered.folders {
-            put(&self.place_of(folder), &|path| fs::create_dir_all(path))?;
+            put(&self.place_of(folder), &private::create_folder)?;
         }
         for (place, original) in &self.gathered.copies {
-            put(&self.place_of(place), &|path| fs::copy(original, path).map(drop))?;
+            put(&self.place_of(place), &|path| private::copy(original, path))?;
         }
         for (place, text) in &self.texts {
-            put(&self.place_of(place), &|path| fs::write(path, text))?;
+            put_text(&self.place_of(place), text)?;
+        }
+        for (place, text) in &self.image.texts {
+            put_text(&Path::new(IMAGE_FOLDER).join(self.place_of(place)), text)?;
+        }
+        let in_volume = |place: &Path| Path::new(IMAGE_FOLDER).join("output").join(self.below_root(place));
+        for place in &self.image.seeds {
+            put(&in_volume(place), &|path| private::copy(&draft.join(self.place_of(place)), path))?;
+        }
+        // A path to one of those may pass through the folder of its pipeline.
+        for used in self.gathered.uses.iter().filter(|used| self.image.seeds.contains(&used.place)) {
+            put(&in_volume(&places::lexical(&used.anchor)), &private::create_folder)?;
         }
         for (name, text) in launchers::files(self) {
-            put(Path::new(&name), &|path| fs::write(path, &text))?;
+            put_text(Path::new(&name), &text)?;
         }
         put(Path::new("run"), &make_executable)?;
         let binary = format!("bin/weir{}", std::env::consts::EXE_SUFFIX);
-        put(Path::new(&binary), &|path| fs::copy(program, path).and_then(|_| make_executable(path)))
+        put(Path::new(&binary), &|path| private::copy(program, path).and_then(|()| make_executable(path)))
     }
 
     /// Checks the copy as the other machine will, so that a bundle never leans on a file that stayed behind.
@@ -146,7 +170,7 @@ impl Bundle {
 
 #[cfg(unix)]
 fn make_executable(path: &Path) -> std::io::Result<()> {
-    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700))
 }
 
 #[cfg(not(unix))]

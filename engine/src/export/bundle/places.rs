@@ -21,9 +21,25 @@ pub struct Gathered {
     pub folders: BTreeSet<PathBuf>,
     /// The settings, by node, whose files are carried.
     pub settings: Vec<(String, At)>,
+    pub uses: Vec<RelativePath>,
+}
+
+/// A setting with a path that leads to somewhere in the bundle.
+pub struct RelativePath {
+    pub spot: Spot,
+    /// Where it starts.
+    pub anchor: PathBuf,
+    pub place: PathBuf,
+    pub is_output: bool,
 }
 
 impl Gathered {
+    pub fn add_output(&mut self, spot: Spot, anchor: &Path, path: &str) {
+        let place = lexical(&anchor.join(path));
+        self.folders.extend(place.parent().map(Path::to_owned));
+        self.uses.push(RelativePath { spot, anchor: anchor.to_owned(), place, is_output: true });
+    }
+
     /// The innermost folder that holds everything.
     pub fn root<'p>(&'p self, pipeline_files: impl Iterator<Item = &'p Path>) -> PathBuf {
         let files = pipeline_files.chain(self.copies.keys().map(PathBuf::as_path));
@@ -43,7 +59,7 @@ pub fn gather(pipeline: &Pipeline, texts: &mut Texts<'_>, notes: &mut Vec<String
                 continue;
             }
             let (shown, files) = (&path.location.shown, files_of(node, path, is_sink));
-            let origin = texts.origin(spot);
+            let origin = texts.origin(spot.clone());
             // A path from `--set` started at the working folder. As a default, it starts at the top file's.
             let is_given = path.anchor.as_os_str().is_empty() && origin.file == 0 && origin.keys[0] == "params";
             let anchor = if is_given { &pipeline.files[0].folder } else { &path.anchor };
@@ -57,10 +73,13 @@ pub fn gather(pipeline: &Pipeline, texts: &mut Texts<'_>, notes: &mut Vec<String
             let passed = written.ancestors().filter(|part| part.ends_with("..") && part.starts_with(anchor));
             gathered.folders.extend(passed.filter(|part| part != anchor).filter_map(Path::parent).map(lexical));
             if !is_carried {
-                let folder = lexical(&written).parent().map(Path::to_owned);
-                gathered.folders.extend(folder.filter(|_| is_sink));
+                if is_sink {
+                    gathered.add_output(spot, anchor, shown);
+                }
                 continue;
             }
+            let place = lexical(&path.location.path);
+            gathered.uses.push(RelativePath { spot, anchor: anchor.clone(), place, is_output: false });
             if is_absolute || *anchor != path.anchor {
                 let text = texts.original(&origin).as_str().unwrap_or_default();
                 texts.set(&origin, moved(text, &path.anchor, anchor));

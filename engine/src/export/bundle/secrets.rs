@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    ops::Range,
     sync::LazyLock,
 };
 
@@ -11,6 +12,7 @@ use serde_json::Value;
 use super::texts::{Spot, Texts};
 use crate::{
     expr::{Params, placeholders},
+    kinds::secrets_in_path,
     node::Category,
     plan::{NodeInfo, Pipeline},
 };
@@ -21,17 +23,26 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"{names}|(api|access|private|client|ssl|tls)[-_.]?key|^key[-_.](file|path)$")).expect("valid")
 });
 
-/// A secret inside an address: after the user's name, as a named part, or as the path of a chat service's hook.
+/// A secret inside an address: after the user's name, or as a named part.
 static SECRET_PART: LazyLock<Regex> = LazyLock::new(|| {
     let named = r"(?:^|[?&; ])[\w.-]*(?:passw(?:or)?d|pwd|secret|token|key|sig|signature)=([^&; ]+)";
-    let hook = r"(?:hooks\.slack\.com|discord(?:app)?\.com/api/webhooks|webhook\.office\.com)/(\S+)";
-    Regex::new(&format!(r"(?i)://[^/:@\s]*:([^\s/]+)@|{named}|{hook}")).expect("valid")
+    Regex::new(&format!(r"(?i)://[^/:@\s]*:([^\s/]+)@|{named}")).expect("valid")
 });
 
 /// Maps whose keys are the other end's names for its settings. In any other map, they are the names of fields.
 const OPEN_SETTINGS: [&str; 4] = ["headers", "options", "properties", "config"];
 /// The formats of settings that can read the environment.
 const FORMATS_OF_CONNECTING: [&str; 3] = ["connection", "secret", "path"];
+
+/// A setting that spells out secrets.
+#[derive(Debug, PartialEq)]
+struct Found {
+    keys: Vec<String>,
+    /// With its parameters filled in.
+    text: String,
+    /// In order, and apart from one another.
+    secrets: Vec<Range<usize>>,
+}
 
 /// Replaces each setting that spells out a secret with a variable, and says so.
 pub fn move_to_environment(pipeline: &Pipeline, texts: &mut Texts<'_>) -> Vec<String> {
@@ -40,25 +51,36 @@ pub fn move_to_environment(pipeline: &Pipeline, texts: &mut Texts<'_>) -> Vec<St
         let (Some(kind), true) = (node.kind, texts.holds(node)) else { continue };
         let (params, mut found) = (&pipeline.files[node.files.file].params, Vec::new());
         find(texts.original(&Spot::of_setting(node, &[])), &kind.settings, params, &mut Vec::new(), &mut found);
-        for (keys, secret) in found {
+        for Found { keys, mut text, secrets } in found {
             let spot = Spot::of_setting(node, &keys);
-            blank_params(pipeline, texts, &spot, &secret);
+            secrets.iter().for_each(|secret| blank_params(pipeline, texts, &spot, &text[secret.clone()]));
             // Two uses of one sub-pipeline share its text, but need not share a secret.
             if texts.current(&spot) != texts.original(&spot) {
                 let (setting, variable) = (keys.join("."), texts.current(&spot).as_str().unwrap_or_default());
                 notes.push(format!("`{setting}` of `{}` is a secret too, and is also read from {variable}.", node.id));
                 continue;
             }
-            let mut variable = variable_for(node, &keys);
-            while !taken.insert(variable.clone()) {
-                variable.push('_');
+            // A variable's value is taken as it is, so a `{field}` or another variable must stay in the setting.
+            let is_whole = !text.contains('{') || secrets[0].len() == text.len();
+            let (what, secrets) =
+                if is_whole { ("", Vec::from_iter(Some(0..text.len()))) } else { ("A part of ", secrets) };
+            let mut variables = Vec::new();
+            for _ in &secrets {
+                let mut variable = variable_for(node, &keys);
+                while !taken.insert(variable.clone()) {
+                    variable.push('_');
+                }
+                variables.push(variable);
             }
+            for (secret, variable) in secrets.into_iter().zip(&variables).rev() {
+                text.replace_range(secret, &format!("${{env.{variable}}}"));
+            }
+            let (setting, variables) = (keys.join("."), variables.join(" and "));
             notes.push(format!(
-                "`{}` of `{}` is a secret, so the bundle reads it from {variable}.",
-                keys.join("."),
+                "{what}`{setting}` of `{}` is a secret, so the bundle reads it from {variables}.",
                 node.id
             ));
-            texts.set(&spot, format!("${{env.{variable}}}"));
+            texts.set(&spot, text);
         }
     }
     notes
@@ -69,14 +91,8 @@ fn variable_for(node: &NodeInfo, keys: &[String]) -> String {
     words.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' }).collect()
 }
 
-/// Adds the keys of each setting below `value` that holds a secret, with the secret.
-fn find(
-    value: &Value,
-    schema: &Value,
-    params: &Params,
-    keys: &mut Vec<String>,
-    found: &mut Vec<(Vec<String>, String)>,
-) {
+/// Adds each setting below `value` that holds a secret.
+fn find(value: &Value, schema: &Value, params: &Params, keys: &mut Vec<String>, found: &mut Vec<Found>) {
     let inner: Vec<(String, &Value, &Value)> = match value {
         Value::Object(entries) => {
             let is_open = keys.last().is_some_and(|key| OPEN_SETTINGS.contains(&key.as_str()));
@@ -91,13 +107,19 @@ fn find(
         _ => {
             let text = filled(&value.as_str().map_or_else(|| value.to_string(), str::to_owned), params);
             let is_named = keys.last().is_some_and(|key| SECRET_NAME.is_match(key));
-            let parts = SECRET_PART
-                .captures_iter(&text)
-                .filter(|_| schema["format"] != "path")
-                .filter_map(|found| found.iter().skip(1).flatten().next());
-            let mut secrets = is_named.then_some(text.as_str()).into_iter().chain(parts.map(|part| part.as_str()));
-            let secret = secrets.find(|secret| !secret.is_empty() && !secret.contains("${env."));
-            return found.extend(secret.map(|secret| (keys.clone(), secret.to_owned())));
+            let is_secret = |part: &Range<usize>| !part.is_empty() && !text[part.clone()].contains("${env.");
+            let mut secrets = Vec::from_iter(Some(0..text.len()).filter(|whole| is_named && is_secret(whole)));
+            if secrets.is_empty() && schema["format"] != "path" {
+                let parts = SECRET_PART.captures_iter(&text).filter_map(|found| found.iter().skip(1).flatten().next());
+                // A value that an event fills in is no secret.
+                secrets.extend(parts.filter(|part| !part.as_str().starts_with('{')).map(|part| part.range()));
+                secrets
+                    .extend(secrets_in_path(&text).into_iter().filter(|_| keys.last().is_some_and(|key| key == "url")));
+                secrets.retain(is_secret);
+                secrets.sort_by_key(|secret| secret.start);
+                secrets.dedup_by(|later, earlier| later.start < earlier.end);
+            }
+            return found.extend((!secrets.is_empty()).then(|| Found { keys: keys.clone(), text, secrets }));
         }
     };
     for (key, value, schema) in inner {
@@ -112,7 +134,7 @@ fn property<'s>(schema: &'s Value, key: &str) -> Option<&'s Value> {
     schema["properties"].get(key).or_else(|| alternatives.find_map(|alternative| property(alternative, key)))
 }
 
-fn filled(text: &str, params: &Params) -> String {
+pub fn filled(text: &str, params: &Params) -> String {
     let known = placeholders(text).filter_map(|(range, name)| Some((&text[range], params.get(name)?.to_string())));
     known.fold(text.to_owned(), |text, (placeholder, value)| text.replace(placeholder, &value))
 }
@@ -163,5 +185,5 @@ fn the_path_of_a_private_key_is_a_secret_and_that_of_a_certificate_is_not() {
     let node = serde_json::json!({"tls_ca": "key=1/ca.pem", "tls_certificate": "me.pem", "tls_key": "me.key"});
     let (kind, mut found) = (crate::find_kind("tcp", true).unwrap(), Vec::new());
     find(&node, &kind.settings, &Params::new(), &mut Vec::new(), &mut found);
-    assert_eq!(found, [(vec!["tls_key".to_owned()], "me.key".to_owned())]);
+    assert!(matches!(&found[..], [only] if only.keys == ["tls_key"] && only.text == "me.key"), "{found:?}");
 }

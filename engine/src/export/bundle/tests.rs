@@ -100,6 +100,7 @@ nodes:
   piped: {kind: stdin}
   unset: {kind: file, path: '${env.WEIR_NEVER_SET}'}
   set: {kind: file, path: '${env.CARGO_MANIFEST_DIR}/Cargo.toml', format: lines}
+  print: {kind: stdout, from: piped}
 ";
     let (bundle, out) = export(&folder_with(&[("My Pipe's.yaml", top)]), "My Pipe's.yaml", &[]);
     assert_eq!(bundle.variables().collect::<Vec<_>>(), ["CARGO_MANIFEST_DIR", "WEIR_NEVER_SET"]);
@@ -116,7 +117,7 @@ nodes:
 
 #[test]
 fn a_folder_in_use_is_left_alone() {
-    let home = folder_with(&[("p.yaml", "weir: 1\nnodes: {a: {kind: events}}")]);
+    let home = folder_with(&[("p.yaml", "weir: 1\nnodes: {a: {kind: events}, b: {kind: stdout, from: a}}")]);
     let (bundle, out) = export(&home, "p.yaml", &[]);
     let before = all_text(home.path());
     assert!(bundle.write(home.path(), Path::new("weir")).unwrap_err().message().contains("exists already"));
@@ -143,4 +144,70 @@ nodes:
     assert_eq!(variables, ["WEIR_HOOK_HEADERS_X_CREDENTIAL", "WEIR_HOOK_URL", "WEIR_NEVER_SET"]);
     let text = all_text(out.path());
     assert!(!text.contains("hunter") && ["stays", "X-Team: red", "port: 8080"].iter().all(|kept| text.contains(kept)));
+}
+
+#[test]
+fn a_secret_in_the_path_of_a_hook_stays_out_and_its_fields_stay_in() {
+    let top = "weir: 1
+nodes:
+  tried: {kind: events, rows: [{user: ann}]}
+  hook: {kind: http, from: tried, url: 'https://chat.example/in/hunter7Xq'}
+  each: {kind: http, from: tried, url: 'https://chat.example/in/hunter8Xq/{user}?key={user}&sig=hunter9'}
+";
+    let (bundle, out) = export(&folder_with(&[("p.yaml", top)]), "p.yaml", &[]);
+    assert_eq!(bundle.variables().collect::<Vec<_>>(), ["WEIR_EACH_URL", "WEIR_EACH_URL_", "WEIR_HOOK_URL"]);
+    let text = all_text(out.path());
+    assert!(!text.contains("hunter"));
+    assert!(text.contains("/in/${env.WEIR_EACH_URL}/{user}?key={user}&sig=${env.WEIR_EACH_URL_}"), "{text}");
+}
+
+#[test]
+fn the_image_can_be_reached_and_writes_to_its_volume() {
+    let top = "weir: 1
+params: {port: 8080, name: all}
+nodes:
+  posted: {kind: http, listen: '${port}'}
+  logs: {kind: udp, listen: '0.0.0.0:5140'}
+  teams: {kind: lookup, from: posted, path: ../users.db, table: users, match: {user: user}}
+  save: {kind: file, from: [teams, logs], path: 'out/${name}.jsonl'}
+  users: {kind: sqlite, from: posted, path: ../users.db, table: seen}
+";
+    let home = folder_with(&[("work/p.yaml", top)]);
+    let database = rusqlite::Connection::open(home.path().join("users.db")).unwrap();
+    database.execute_batch("create table users (user text, team text)").unwrap();
+    let (_, out) = export(&home, "work/p.yaml", &[]);
+    let read = |name: &str| fs::read_to_string(out.path().join(name)).unwrap();
+    assert_eq!(read("pipeline/work/p.yaml"), top);
+    #[cfg(unix)]
+    for path in glob::glob(out.path().join("**/*").to_str().unwrap()).unwrap().flatten() {
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o077, 0, "{}", path.display());
+    }
+    for (file, expected) in [
+        ("image/pipeline/work/p.yaml", "0.0.0.0:${port}"),
+        ("image/pipeline/work/p.yaml", "/var/lib/weir/output/work/out/${name}.jsonl"),
+        ("Dockerfile", "image/pipeline /opt/weir/pipeline\nCOPY --chown=weir image/output /var/lib/weir/output\n"),
+        ("Dockerfile", "EXPOSE 8080/tcp\nEXPOSE 5140/udp\nVOLUME /var/lib/weir\n"),
+        ("README.md", "--volume p:/var/lib/weir --publish 127.0.0.1:8080:8080/tcp --publish 0.0.0.0:5140:5140/udp p\n"),
+    ] {
+        assert!(read(file).contains(expected), "{expected} in {}", read(file));
+    }
+    assert_eq!(read("image/pipeline/work/p.yaml").matches("/var/lib/weir/output/work/../users.db").count(), 2);
+    assert!(out.path().join("image/output/users.db").is_file() && out.path().join("image/output/work").is_dir());
+}
+
+#[test]
+fn charts_are_drawn_and_a_pipeline_with_nothing_to_show_is_refused() {
+    let top = "weir: 1
+nodes:
+  readings: {kind: generator, count: 20}
+  latest: {kind: table, from: readings}
+";
+    let with_chart = format!("{top}  trend: {{kind: chart, from: readings, y: temperature}}\n");
+    let home = folder_with(&[("table.yaml", top), ("chart.yaml", &with_chart)]);
+    let (bundle, out) = export(&home, "chart.yaml", &[]);
+    printed(&out.path().join("pipeline/chart.yaml"));
+    assert!(fs::read_to_string(out.path().join("pipeline/charts/trend.svg")).unwrap().contains("<svg"));
+    assert_eq!(bundle.notes()[1], "Only the studio shows `latest`.");
+    let refusal = Bundle::of(&Pipeline::load(home.path().join("table.yaml"), &LoadOptions::default()).unwrap());
+    assert!(refusal.err().unwrap().message().contains("would write nothing"));
 }

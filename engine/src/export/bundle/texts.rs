@@ -44,6 +44,7 @@ impl Spot {
     }
 }
 
+#[derive(Clone)]
 pub struct Texts<'a> {
     pipeline: &'a Pipeline,
     /// By use of a file. `None` for one that is found through the environment, and so stays outside.
@@ -90,6 +91,11 @@ impl<'a> Texts<'a> {
         self.places[node.files.file].is_some()
     }
 
+    /// Whether it does, and is used only once.
+    pub fn has_own_text(&self, node: &NodeInfo) -> bool {
+        self.holds(node) && self.places.iter().filter(|place| **place == self.places[node.files.file]).count() == 1
+    }
+
     /// What stood there before any change.
     pub fn original(&self, spot: &Spot) -> &Value {
         let root = &self.originals[spot.file];
@@ -99,6 +105,22 @@ impl<'a> Texts<'a> {
     pub fn current(&self, spot: &Spot) -> &Value {
         let root = self.places[spot.file].as_ref().map_or(&self.originals[spot.file], |place| &self.edited[place].1);
         root.pointer(&spot.pointer(root)).unwrap_or(&Value::Null)
+    }
+
+    /// A single value as text; empty if there is none.
+    pub fn current_text(&self, spot: &Spot) -> String {
+        match self.current(spot) {
+            Value::String(text) => text.clone(),
+            Value::Number(number) => number.to_string(),
+            _ => String::new(),
+        }
+    }
+
+    /// Gives a node a setting that it lacks.
+    pub fn add(&mut self, spot: &Spot, text: String) {
+        if let Some((_, root)) = self.places[spot.file].as_ref().and_then(|place| self.edited.get_mut(place)) {
+            *spot.keys.iter().fold(root, |value, key| &mut value[key]) = text.into();
+        }
     }
 
     pub fn set(&mut self, spot: &Spot, text: String) {

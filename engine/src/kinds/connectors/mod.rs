@@ -1,6 +1,7 @@
 //! Kinds that talk to other programs: a folder for each protocol, and what they share.
 
 mod clock;
+mod hook_url;
 mod http;
 mod kafka;
 mod mqtt;
@@ -17,6 +18,7 @@ pub mod tests;
 mod udp;
 mod websocket;
 
+pub use hook_url::secrets_in_path;
 pub use net::Tls;
 pub use receiving::{DELIVERY_BYTES, Receiver, Receiving, Reception};
 pub use setup::{Setup, shown_url};

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use super::secrets_in_path;
+
 /// A shorter value is hidden only where it is a whole word.
 const SHORTEST_INSIDE_WORDS: usize = 8;
 
@@ -18,6 +20,15 @@ impl Secrets {
         let decoded = parts.clone().map(|part| percent_encoding::percent_decode_str(part).decode_utf8_lossy());
         let texts = parts.chain([value]).map(str::to_owned).chain(decoded.map(String::from));
         self.0.extend(texts.filter(|text| !text.is_empty()).map(|text| (text, placeholder.to_owned())));
+        self.0.sort_by_key(|(text, _)| Reverse(text.len()));
+    }
+
+    /// A server that doesn't know a URL tends to repeat it, with any secret that is spelt out in its path or query.
+    pub fn add_parts_of_url(&mut self, url: &str) {
+        let in_path = secrets_in_path(url).into_iter().map(|range| &url[range]);
+        let pairs = url.split_once('?').into_iter().flat_map(|(_, query)| query.split('&'));
+        let in_query = pairs.filter(|pair| pair.len() >= SHORTEST_INSIDE_WORDS && !pair.contains('{'));
+        self.0.extend(in_path.chain(in_query).map(|part| (part.to_owned(), "…".to_owned())));
         self.0.sort_by_key(|(text, _)| Reverse(text.len()));
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::secrets::Secrets;
+use super::{secrets::Secrets, secrets_in_path};
 use crate::{
     expr::placeholders,
     node::{
@@ -85,6 +85,7 @@ impl<'a, 'b> Setup<'a, 'b> {
         if in_keys.chain(in_login).any(|password| !is_from_environment(password)) {
             return self.refuse_written_secret(at, "a password");
         }
+        self.secrets.add_parts_of_url(&filled.shown);
         Some(Filled { shown: shown_url(&filled.shown), ..filled })
     }
 
@@ -114,5 +115,6 @@ pub fn split_login(url: &str) -> (&str, &str, &str) {
 pub fn shown_url(url: &str) -> String {
     let (scheme, _, rest) = split_login(url);
     let words = rest.split('?').next().unwrap_or_default().split_whitespace();
-    scheme.to_owned() + &words.filter(|word| !word.starts_with("password")).collect::<Vec<_>>().join(" ")
+    let shown = scheme.to_owned() + &words.filter(|word| !word.starts_with("password")).collect::<Vec<_>>().join(" ");
+    secrets_in_path(&shown).first().map_or_else(|| shown.clone(), |secret| format!("{}…", &shown[..secret.start]))
 }

@@ -9,8 +9,8 @@ RUN apt-get update \
     && useradd --system weir \
     && install --directory --owner weir /var/lib/weir
 
-COPY run /opt/weir/
-COPY bin /opt/weir/bin
+COPY --chown=weir run /opt/weir/
+COPY --chown=weir bin /opt/weir/bin
 COPY --chown=weir pipeline /opt/weir/pipeline
-USER weir
-${state}
+${image}USER weir
+ENTRYPOINT ["/opt/weir/run"${arguments}]

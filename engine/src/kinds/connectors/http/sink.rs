@@ -18,6 +18,7 @@ use crate::{
     event::time_text::shortened,
     kinds::connectors::{
         Setup, Tls,
+        hook_url::path_of,
         net::WebUrl,
         sending::{Channel, Destination, Dispatch, Failure, Parcel, Sending},
         setup::split_login,
@@ -109,12 +110,13 @@ impl HttpSink {
         let further: Vec<_> = self.headers.iter().map(header).collect();
         let (shown, template) =
             (setup.url("url", &self.url)?.shown, Template::parse(setup, "url", &self.url, Place::Url)?);
+        // Even a path of plain words may be all that keeps strangers from a hook, so messages name only the server.
+        let shown = path_of(&shown).map_or(&*shown, |path| &shown[..path.start]);
         if template.before_fields().is_some_and(|start| !split_login(start).2.contains(['/', '?'])) {
             return setup
                 .refuse("url", "an event cannot choose the server; a field may stand only in the path or the query");
         }
-        let url =
-            WebUrl::parse(&template.sample(), &shown, "http").map_or_else(|why| setup.refuse("url", why), Some)?;
+        let url = WebUrl::parse(&template.sample(), shown, "http").map_or_else(|why| setup.refuse("url", why), Some)?;
         let (headers, trust) =
             (self.access.headers(setup, Some(&url), &Headers::new()), self.tls.for_scheme(setup, url.is_secure));
         let (names, mut templates): (Vec<_>, Vec<_>) = further.into_iter().collect::<Option<_>>()?;
@@ -194,7 +196,10 @@ impl Channel for Posting<'_> {
         let is_doubtful = matches!(status.as_u16(), 403 | 404 | 410);
         match status {
             _ if status.is_success() => Ok(count),
-            _ if is_passing(status) => Err(Failure::Broken(story(), asked_wait(&response))),
+            // Some servers tell of a limit on the rate with a 403.
+            _ if is_passing(status) || is_doubtful && asked_wait(&response).is_some() => {
+                Err(Failure::Broken(story(), asked_wait(&response)))
+            }
             _ if is_misdirected(status) && !is_doubtful => Err(Failure::Fatal(story())),
             _ => {
                 // Hiding comes first, since shortening may cut a secret in two.

@@ -66,3 +66,18 @@ fn a_run_whose_input_has_ended_does_not_wait_for_a_destination_that_refuses_ever
         }
     }
 }
+
+#[test]
+fn the_path_of_a_hook_is_in_no_message() {
+    let (url, _) = super::http::serving(|number, request| match number {
+        0 => "503 Busy".to_owned(),
+        _ => format!("400 Bad\n\ncannot {}", request.lines().next().unwrap()),
+    });
+    let case = fed(&format!("out: {{kind: http, from: feed, url: '{url}/in/hunter7Xq?key=hunter8'}}"));
+    feed(&case, [1]);
+    let mut run = Driven::durable(&case, &case.folder().join("state"));
+    run.until("a refusal", |run| run.warnings().contains("cannot POST /in/…?…"));
+    let summaries: String = case.pipeline().nodes().iter().map(|node| &*node.summary).collect();
+    let said = format!("{} {summaries} {:?}", run.warnings(), run.rejects());
+    assert!(!said.contains("hunter"), "{said}");
+}
