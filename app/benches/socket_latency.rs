@@ -28,7 +28,6 @@ nodes:
     listen: '{source}'
     format: jsonl
     time: ts
-    slack: 0s
     fields: {{ts: int, due: int, type: string, account: int}}
   paid:
     kind: pattern

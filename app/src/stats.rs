@@ -37,6 +37,7 @@ fn node_json(report: &Report, node: &NodeReport) -> Value {
             json!({"delivered": sending.delivered, "rejected": sending.rejected, "backlog": sending.backlog})
         }),
         "shed": node.shed,
+        "out_of_order": node.displaced,
         "state_entries": node.state_entries,
         "figures": node.figures.iter().map(|(name, count)| (name.clone(), (*count).into())).collect::<Map<_, _>>(),
     })

@@ -26,7 +26,8 @@ pub fn table(report: &Report) -> String {
 fn row(node: &NodeReport, report: &Report) -> [String; 8] {
     let is_source = node.kind.category == Category::Source;
     let count = |events: u64, applies: bool| if applies { HumanCount(events).to_string() } else { "-".to_owned() };
-    let ports = node.ports.iter().filter(|port| !port.name.is_empty() && port.events > 0);
+    let ports = node.ports.iter().filter(|port| !port.name.is_empty()).map(|port| (port.name.as_str(), port.events));
+    let others = ports.chain([("(out of order)", node.displaced)]).filter(|(_, events)| *events > 0);
     [
         console::printable(&node.id),
         node.kind.name.to_owned(),
@@ -35,7 +36,7 @@ fn row(node: &NodeReport, report: &Report) -> [String; 8] {
         rate(if is_source { node.events_out() } else { node.events_in }, report.elapsed),
         time(node.busy),
         node.latency.map_or("-".to_owned(), |latency| time(latency.p99)),
-        ports.map(|port| format!("{} {}", port.name, HumanCount(port.events))).collect::<Vec<_>>().join(", "),
+        others.map(|(name, events)| format!("{name} {}", HumanCount(events))).collect::<Vec<_>>().join(", "),
     ]
 }
 

@@ -38,11 +38,18 @@ pub fn text(report: &Report) -> String {
     page.of_nodes("node_connected", "1 while a node's connection is up.", |node| {
         node.link.as_ref().map(|link| link.is_up.into())
     });
+    page.of_nodes("node_out_of_order_total", "Events that a live source passed on out of time order.", |node| {
+        (node.link.is_some() && !node.ports.is_empty()).then_some(node.displaced as f64)
+    });
     page.of_nodes("node_shed_total", "Records that a live source dropped under overload.", |node| {
         (node.link.is_some() && !node.ports.is_empty()).then_some(node.shed as f64)
     });
     page.of_nodes("node_holds_time_back", "1 for a live source that others are waiting for.", |node| {
         (node.link.is_some() && !node.ports.is_empty()).then(|| node.holds_time_back.into())
+    });
+    page.of_nodes("node_unhandled_total", "Events that reached a late or errors port with no wire.", |node| {
+        let unwired = node.ports.iter().filter(|port| port.is_for_trouble() && !port.is_wired);
+        unwired.map(|port| port.events as f64).reduce(|a, b| a + b)
     });
     page.family("port_events_total", "counter", "Events that left by a port. The main port has no name.", |node| {
         node.ports.iter().map(|port| Sample("", Some(("port", port.name.clone())), port.events as f64)).collect()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::event::{Batch, Micros};
+use crate::event::{Batch, Micros, is_before_time};
 
 /// Past this, buckets are joined in pairs.
 const MAX_BUCKETS: i64 = 2048;
@@ -44,7 +44,7 @@ pub struct Density {
 
 impl Density {
     pub fn add(&mut self, batch: &Batch, count: Count) {
-        let mut keys = batch.keys();
+        let mut keys = &batch.keys()[batch.keys().partition_point(|key| is_before_time(key.time))..];
         let (Some(first), Some(last)) = (keys.first(), keys.last()) else { return };
         let (from, to) =
             self.played.map_or((first.time, last.time), |(from, to)| (from.min(first.time), to.max(last.time)));

@@ -5,7 +5,10 @@ use std::{ops::Range, sync::Arc};
 use arrow_array::{Array, StringViewArray, UInt32Array, builder::StringViewBuilder, cast::AsArray};
 use arrow_buffer::ScalarBuffer;
 
-use super::{Column, JsonWriter, Key, Micros, Schema, Slot, Type, doubts::Doubts, json, slot::dig_out};
+use super::{
+    Column, JsonWriter, Key, Micros, Schema, Slot, Type, doubts::Doubts, is_before_time, json, order::arrival_of,
+    slot::dig_out,
+};
 
 /// Events of one schema. On a wire they are in key order. Cloning and slicing share the data.
 ///
@@ -18,6 +21,8 @@ pub struct Batch {
     pub(super) slots: Vec<Slot>,
     /// Each event's JSON object, valid and on one line; null for an event that has none.
     pub(super) raw: Option<StringViewArray>,
+    /// Each event's own time, if any differs from the time in its key. Only a live source makes such events.
+    pub(super) own_times: Option<ScalarBuffer<Micros>>,
     /// When each event began, if any is an interval.
     pub(super) starts: Option<ScalarBuffer<Micros>>,
     pub(super) doubts: Option<Doubts>,
@@ -31,7 +36,16 @@ impl Batch {
 
     pub fn from_slots(schema: Arc<Schema>, keys: Vec<Key>, slots: Vec<Slot>, raw: Option<StringViewArray>) -> Batch {
         debug_assert_eq!(schema.fields.len(), slots.len());
-        Batch { schema, key_range: 0..keys.len(), keys: Arc::new(keys), slots, raw, starts: None, doubts: None }
+        Batch {
+            schema,
+            key_range: 0..keys.len(),
+            keys: Arc::new(keys),
+            slots,
+            raw,
+            own_times: None,
+            starts: None,
+            doubts: None,
+        }
     }
 
     pub fn empty(schema: Arc<Schema>) -> Batch {
@@ -57,9 +71,28 @@ impl Batch {
         &self.keys[self.key_range.clone()]
     }
 
+    /// The event's own time. Its place in the order has another if it came too late, or from a wrong clock.
     #[inline]
     pub fn time(&self, row: usize) -> Micros {
-        self.keys()[row].time
+        self.own_times.as_ref().map_or_else(|| self.keys()[row].time, |times| times[row])
+    }
+
+    /// Every event's own time.
+    pub fn times(&self) -> ScalarBuffer<Micros> {
+        self.own_times.clone().unwrap_or_else(|| self.keys().iter().map(|key| key.time).collect())
+    }
+
+    /// Every event's own time, unless all are those of their places.
+    pub fn own_times(&self) -> Option<&ScalarBuffer<Micros>> {
+        self.own_times.as_ref()
+    }
+
+    /// Where the event clock stood as the event passed. Unlike own times, these never run backwards.
+    pub fn clock(&self, row: usize) -> Micros {
+        match self.keys()[row].time {
+            place if is_before_time(place) => arrival_of(place),
+            place => place,
+        }
     }
 
     /// When the event began: before its time for a rule's result, else its time.
@@ -104,6 +137,7 @@ impl Batch {
             key_range: first_key..first_key + len,
             slots: self.slots.iter().map(|slot| slot.select(|column| column.slice(start, len), rows.clone())).collect(),
             raw: self.raw.as_ref().map(|raw| raw.slice(start, len)),
+            own_times: self.own_times.as_ref().map(|times| times.slice(start, len)),
             starts: self.starts.as_ref().map(|starts| starts.slice(start, len)),
             doubts: self.doubts.as_ref().map(|doubts| doubts.slice(rows.clone())),
         }
@@ -122,6 +156,7 @@ impl Batch {
             arrow_select::take::take(raw, &indices, None).expect("Arrow can take strings").as_string_view().clone()
         });
         let mut taken = Batch::from_slots(self.schema.clone(), numbers().map(|row| keys[row]).collect(), slots, raw);
+        taken.own_times = self.own_times.as_ref().map(|times| numbers().map(|row| times[row]).collect());
         taken.starts = self.starts.as_ref().map(|starts| numbers().map(|row| starts[row]).collect());
         taken.doubts = self.doubts.as_ref().map(|doubts| doubts.take(numbers()));
         taken
@@ -147,6 +182,15 @@ impl Batch {
         }
         self.key_range = 0..keys.len();
         self.keys = Arc::new(keys);
+        self
+    }
+
+    /// The same events with these times of their own, whatever their places.
+    pub fn with_own_times(mut self, times: impl IntoIterator<Item = Micros>) -> Batch {
+        let times: ScalarBuffer<Micros> = times.into_iter().collect();
+        debug_assert_eq!(times.len(), self.len());
+        let differ = self.keys().iter().zip(&times).any(|(key, time)| key.time != *time);
+        self.own_times = differ.then_some(times);
         self
     }
 

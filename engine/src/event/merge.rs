@@ -57,6 +57,9 @@ impl Batch {
         if parts.iter().any(|part| part.has_doubts()) {
             batch = batch.with_doubts(picks.iter().map(|(part, row)| parts[*part].doubt(*row)).collect());
         }
+        if parts.iter().any(|part| part.own_times.is_some()) {
+            batch = batch.with_own_times(picks.iter().map(|(part, row)| parts[*part].time(*row)));
+        }
         if parts.iter().all(|part| part.starts.is_none()) {
             return batch;
         }

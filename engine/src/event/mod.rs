@@ -27,7 +27,7 @@ pub use json_writer::JsonWriter;
 pub use kept::KeptBatch;
 pub use key_map::{KeyMap, KeyRef};
 pub use merge::{Pick, merge_order};
-pub use order::{EventRef, Key, Moment, Phase};
+pub use order::{EventRef, Key, Moment, Phase, TIME_BEGINS, before_time, is_before_time};
 pub use record::Record;
 pub use schema::{Field, Noisiness, Schema, Timing, Type, Uncertainty};
 pub use slot::{Demand, Slot};

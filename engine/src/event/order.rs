@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Micros;
+use super::{Micros, time::DAY};
 
 /// The parts of one instant, in the order they happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -12,6 +12,25 @@ pub enum Phase {
     Event,
     /// Whatever needs the whole instant, such as a window closing on its last microsecond.
     End,
+}
+
+/// No event is earlier than this, which is about 4,000 years before the year 1.
+pub const TIME_BEGINS: Micros = -2_200_000 * DAY;
+
+/// The place of a record that could not be read, and arrived before its source had any event to take a time from.
+/// Such places come before [`TIME_BEGINS`], so the record leaves at once and any time may follow it.
+pub fn before_time(arrived: Micros) -> Micros {
+    const CENTURIES: Micros = 400_000 * DAY;
+    TIME_BEGINS - CENTURIES + arrived.clamp(0, CENTURIES - 1)
+}
+
+pub fn is_before_time(place: Micros) -> bool {
+    place < TIME_BEGINS
+}
+
+/// When a record with a place from [`before_time`] arrived.
+pub(super) fn arrival_of(place: Micros) -> Micros {
+    place - before_time(0)
 }
 
 const OFFSET_BITS: u32 = 48;

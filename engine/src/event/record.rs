@@ -16,7 +16,16 @@ pub struct Record {
     start: Micros,
     raw: Option<String>,
     cells: Vec<Cell>,
-    doubt: Option<Box<Doubt>>,
+    rarities: Rarities,
+}
+
+/// What few events have. Its first two variants are stored as an `Option` is, which is what format 1 had here.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Rarities {
+    None,
+    Doubt(Box<Doubt>),
+    /// An own time that is not that of the key.
+    Displaced(Micros, Option<Box<Doubt>>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,12 +37,24 @@ enum Cell {
 impl Record {
     /// An event known only as a JSON object. It fits any schema whose fields the object agrees with.
     pub fn of_json(key: Key, object: String) -> Record {
-        Record { key, start: key.time, raw: Some(object), cells: Vec::new(), doubt: None }
+        Record { key, start: key.time, raw: Some(object), cells: Vec::new(), rarities: Rarities::None }
     }
 
     /// The same event, with its times and doubts, whose fields are known only as this JSON object.
     pub(super) fn with_only_json(self, object: String) -> Record {
         Record { raw: Some(object), cells: Vec::new(), ..self }
+    }
+
+    fn time(&self) -> Micros {
+        if let Rarities::Displaced(time, _) = self.rarities { time } else { self.key.time }
+    }
+
+    fn doubt(&self) -> Option<&Doubt> {
+        match &self.rarities {
+            Rarities::None => None,
+            Rarities::Doubt(doubt) => Some(doubt),
+            Rarities::Displaced(_, doubt) => doubt.as_deref(),
+        }
     }
 
     fn cell(&self, index: usize) -> &Cell {
@@ -65,12 +86,17 @@ impl Batch {
                 Cell::Held { value: value.into_owned(), written: slot.is_written(row) }
             }
         };
+        let key = self.keys()[row];
+        let doubt = self.has_doubts().then(|| Box::new(self.doubt(row)));
         Record {
-            key: self.keys()[row],
+            key,
             start: self.start(row),
             raw: self.raw(row).map(str::to_owned),
             cells: self.slots.iter().map(cell).collect(),
-            doubt: self.has_doubts().then(|| Box::new(self.doubt(row))),
+            rarities: match self.time(row) {
+                time if time != key.time => Rarities::Displaced(time, doubt),
+                _ => doubt.map_or(Rarities::None, Rarities::Doubt),
+            },
         }
     }
 
@@ -93,11 +119,13 @@ impl Batch {
         let raw = raws().any(|raw| raw.is_some()).then(|| raws().collect());
         let keys = records.iter().map(|record| record.key).collect();
         let mut batch = Batch::from_slots(schema.clone(), keys, slots.collect(), raw);
-        if records.iter().any(|record| record.doubt.is_some()) {
-            batch = batch
-                .with_doubts(records.iter().map(|one| one.doubt.as_deref().cloned().unwrap_or_default()).collect());
+        if records.iter().any(|record| record.doubt().is_some()) {
+            batch = batch.with_doubts(records.iter().map(|one| one.doubt().cloned().unwrap_or_default()).collect());
         }
-        if records.iter().all(|record| record.start == record.key.time) {
+        if records.iter().any(|record| record.time() != record.key.time) {
+            batch = batch.with_own_times(records.iter().map(Record::time));
+        }
+        if records.iter().all(|record| record.start == record.time()) {
             return batch;
         }
         batch.with_starts(records.iter().map(|record| record.start).collect())

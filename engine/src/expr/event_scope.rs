@@ -149,7 +149,7 @@ impl EventScope {
             Read::Field(index) if self.schema.fields[*index].noise == Noisiness::Known => self.readings(batch, *index),
             Read::Field(index) => batch.column(*index).clone(),
             Read::Unlisted(name) => batch.unlisted_column(name),
-            Read::Time => Column::Timestamp(Int64Array::from_iter_values(batch.keys().iter().map(|key| key.time))),
+            Read::Time => Column::Timestamp(Int64Array::new(batch.times(), None)),
             Read::Start => {
                 Column::Timestamp(Int64Array::from_iter_values((0..batch.len()).map(|row| batch.start(row))))
             }

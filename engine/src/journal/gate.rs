@@ -7,7 +7,7 @@ use std::{
         atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::SeqCst},
     },
     thread,
-    time::{Duration, Instant, SystemTime, UNIX_EPOCH},
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bounded};
@@ -15,6 +15,7 @@ use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bound
 use super::{
     log::{Log, ROOM_BYTES},
     shedding::Shedder,
+    watch::{Look, Watch},
 };
 use crate::{
     event::Micros,
@@ -25,8 +26,8 @@ use crate::{
 
 /// How often a silent source moves time on.
 const TICK: Duration = Duration::from_millis(100);
-/// A longer gap between ticks means that this program stood still, which says nothing of the sender.
-const LONGEST_TICK: Duration = Duration::from_millis(500);
+/// So much may wait in a journal on disk before the senders wait too.
+const DISK_ROOM_BYTES: usize = 2_000_000_000;
 /// A connector that is stuck in a call to the system is left behind after this long.
 const CLOSING_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -45,6 +46,8 @@ struct Gate {
     /// Never gets a message, and is cut off when the gate closes.
     open: Receiver<()>,
     shedder: Mutex<Shedder>,
+    /// It is held while its entries are appended, so that they are in the order of their times.
+    watch: Mutex<Watch>,
     deliveries_under_way: AtomicUsize,
     /// Whether anything was delivered since the last tick.
     has_heard: AtomicBool,
@@ -52,7 +55,7 @@ struct Gate {
     others: Arc<AtomicI64>,
 }
 
-fn now() -> Micros {
+pub fn wall_clock() -> Micros {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as Micros)
 }
 
@@ -69,7 +72,11 @@ impl OpenGate {
     ) -> Result<OpenGate, RunError> {
         let ((keep_open, open), (alive, threads_ended)) = (bounded(0), bounded(0));
         log.link.down(LinkStatus::CONNECTING);
+        let (watch, first_entry) = Watch::start(edge.idle, wall_clock());
+        // A journal that cannot be written fails the run that reads it.
+        let _ = log.append(first_entry);
         let gate = Arc::new(Gate {
+            watch: Mutex::new(watch),
             edge: edge.clone(),
             log,
             stream_id,
@@ -123,6 +130,7 @@ impl Gate {
                         backoff.reset();
                     }
                     self.log.link.down(why);
+                    self.note_link(false)?;
                     self.pause(backoff.next_wait())?;
                 }
             }
@@ -133,7 +141,7 @@ impl Gate {
         // Never counted down, as there is no silence after the end.
         self.deliveries_under_way.fetch_add(1, SeqCst);
         while !lock(&self.shedder).is_empty() {
-            self.await_room()?;
+            self.await_room(ROOM_BYTES)?;
             lock(&self.shedder).pass_on(&self.log)?;
         }
         self.log.link.up(LinkStatus::ENDED);
@@ -141,33 +149,34 @@ impl Gate {
     }
 
     fn keep_time(self: Arc<Self>) -> Result<(), LinkError> {
-        let (mut ticked, mut quiet_for) = (Instant::now(), 0);
         loop {
             self.pause(TICK)?;
-            let passed =
-                std::mem::replace(&mut ticked, Instant::now()).elapsed().min(LONGEST_TICK).as_micros() as Micros;
             lock(&self.shedder).pass_on(&self.log)?;
-            let Some(idle) = self.edge.idle else { continue };
+            let mut watch = lock(&self.watch);
             let is_held_back = self.deliveries_under_way.load(SeqCst) > 0 || self.log.unread_bytes() >= ROOM_BYTES;
-            let goes_by_arrival = !self.edge.has_time_field && !self.has_own_time.load(SeqCst);
-            // What a source missed while it was cut off may still come, and must not be late then.
-            let is_quiet = !self.has_heard.swap(false, SeqCst) && !is_held_back && (self.is_up() || goes_by_arrival);
-            quiet_for = if is_quiet { quiet_for + passed } else { 0 };
-            if is_quiet && (quiet_for > idle || goes_by_arrival) {
-                let others = Some(self.others.load(SeqCst)).filter(|time| *time != i64::MIN);
-                let (length, others) = ((quiet_for - idle).clamp(0, passed), others.map(|time| time - idle));
-                self.log.append(Entry::Silence { now: now(), length, others })?;
-            }
+            let entries = watch.look(Look {
+                now: wall_clock(),
+                is_up: self.is_up(),
+                is_busy: self.has_heard.swap(false, SeqCst) || is_held_back,
+                goes_by_arrival: !self.edge.has_time_field && !self.has_own_time.load(SeqCst),
+                others: Some(self.others.load(SeqCst)).filter(|time| *time != i64::MIN),
+            });
+            entries.into_iter().try_for_each(|entry| self.log.append(entry))?;
         }
+    }
+
+    fn note_link(&self, is_up: bool) -> Result<(), LinkError> {
+        let mut watch = lock(&self.watch);
+        watch.link(wall_clock(), is_up).map_or(Ok(()), |entry| self.log.append(entry))
     }
 
     fn is_up(&self) -> bool {
         self.log.link.status().is_some_and(|status| status.is_up)
     }
 
-    fn await_room(&self) -> Result<(), LinkError> {
+    fn await_room(&self, room: usize) -> Result<(), LinkError> {
         while !self.is_closed() {
-            if self.log.await_room(TICK) {
+            if self.log.await_room(room, TICK) {
                 return Ok(());
             }
         }
@@ -175,7 +184,7 @@ impl Gate {
     }
 
     fn admit(&self, mut delivery: Delivery) -> Result<(), LinkError> {
-        let arrived = now();
+        let arrived = wall_clock();
         let room = match self.edge.shed {
             Shed::Newest => 0,
             Shed::Oldest => ROOM_BYTES,
@@ -185,9 +194,12 @@ impl Gate {
             }
             Shed::Share(_) | Shed::Nothing => usize::MAX,
         };
+        // A file or a partition keeps what has not been read. Other senders may drop what they cannot pass on.
+        let spills = self.is_durable() && self.edge.shed == Shed::Nothing && delivery.cursor.is_none();
+        let room_for_waiting = if spills { DISK_ROOM_BYTES } else { ROOM_BYTES };
         let entry = Entry::Records { arrived, delivery };
         if room == usize::MAX {
-            self.await_room()?;
+            self.await_room(room_for_waiting)?;
             lock(&self.shedder).pass_on(&self.log)?;
             return self.log.append(entry);
         }
@@ -206,6 +218,10 @@ impl Inlet for Gate {
         let has_records = !delivery.records.json_lines.is_empty();
         if has_records {
             self.has_own_time.store(delivery.records.has_own_time, SeqCst);
+            // The end of an outage must be in the journal before the backlog is.
+            if self.is_up() {
+                self.note_link(true)?;
+            }
         }
         self.deliveries_under_way.fetch_add(1, SeqCst);
         let admitted = self.admit(delivery);
@@ -222,7 +238,7 @@ impl Inlet for Gate {
     }
 
     fn await_lanes(&self, lanes: Vec<String>) -> Result<(), LinkError> {
-        self.await_room().and_then(|()| self.log.append(Entry::Awaiting(lanes)))
+        self.await_room(ROOM_BYTES).and_then(|()| self.log.append(Entry::Awaiting(lanes)))
     }
 
     fn pause(&self, length: Duration) -> Result<(), LinkError> {

@@ -19,6 +19,8 @@ use crate::{
 
 /// A source is held back, or sheds, once this much waits for the run.
 pub const ROOM_BYTES: usize = 4 << 20;
+/// Beyond this, what waits for the run is only on disk, if the journal is.
+const MEMORY_BYTES: usize = 4 * ROOM_BYTES;
 
 pub struct Log {
     pub link: Link,
@@ -38,8 +40,8 @@ struct Shelf {
     /// The last ones.
     entries: VecDeque<Arc<Entry>>,
     bytes: usize,
-    /// How many of `entries`, at the back, no run has read.
-    unread: usize,
+    /// The number of the first entry that no run has read. With a journal on disk, it may have left `entries`.
+    first_unread: u64,
     unread_bytes: usize,
     /// Records that were shed, and that no run has been told of.
     unread_shed: u64,
@@ -86,7 +88,7 @@ impl Log {
             keeps,
             unwritten: Mutex::default(),
             disk: disk.map(Mutex::new),
-            shelf: Mutex::new(Shelf { summary, ..Shelf::default() }),
+            shelf: Mutex::new(Shelf { first_unread: summary.length, summary, ..Shelf::default() }),
             has_room: Condvar::new(),
         }
     }
@@ -116,9 +118,9 @@ impl Log {
             shelf.summary.add(&entry);
             shelf.bytes += entry.bytes();
             shelf.unread_bytes += entry.bytes();
-            shelf.unread += 1;
             shelf.entries.push_back(Arc::new(entry));
         }
+        while self.disk.is_some() && !self.keeps && shelf.bytes > MEMORY_BYTES && shelf.forget_first() {}
         shelf.wake();
         Ok(())
     }
@@ -142,16 +144,7 @@ impl Log {
         let Some(entry) = shelf.entries.get(index as usize).cloned() else {
             return shelf.failure.clone().map_or(Ok(Found::NotYet), Err);
         };
-        if index as usize == shelf.entries.len() - shelf.unread {
-            if shelf.unread_bytes >= ROOM_BYTES {
-                self.has_room.notify_all();
-            }
-            shelf.unread -= 1;
-            shelf.unread_bytes -= entry.bytes();
-            if let Entry::Shed { records, .. } = *entry {
-                shelf.unread_shed -= records;
-            }
-        }
+        self.count_as_read(shelf, number, &entry);
         if !self.keeps {
             shelf.forget_before(number + 1);
         }
@@ -165,9 +158,28 @@ impl Log {
         (first, shelf.entries.iter().skip((first - shelf.first()) as usize).cloned().collect())
     }
 
-    /// False if there is still no room after `patience`.
-    pub fn await_room(&self, patience: Duration) -> bool {
-        let is_full = |shelf: &mut Shelf| shelf.unread_bytes >= ROOM_BYTES;
+    /// A run has taken this entry from the disk.
+    pub fn note_read(&self, number: u64, entry: &Entry) {
+        self.count_as_read(&mut lock(&self.shelf), number, entry);
+    }
+
+    fn count_as_read(&self, shelf: &mut Shelf, number: u64, entry: &Entry) {
+        if number != shelf.first_unread {
+            return;
+        }
+        if shelf.unread_bytes >= ROOM_BYTES {
+            self.has_room.notify_all();
+        }
+        shelf.first_unread += 1;
+        shelf.unread_bytes -= entry.bytes();
+        if let Entry::Shed { records, .. } = *entry {
+            shelf.unread_shed -= records;
+        }
+    }
+
+    /// Waits until less than `room` is unread. False if there is still more after `patience`.
+    pub fn await_room(&self, room: usize, patience: Duration) -> bool {
+        let is_full = |shelf: &mut Shelf| shelf.unread_bytes >= room;
         let waited = self.has_room.wait_timeout_while(lock(&self.shelf), patience, is_full);
         !is_full(&mut waited.unwrap_or_else(PoisonError::into_inner).0)
     }
@@ -212,9 +224,12 @@ impl Shelf {
     }
 
     fn forget_before(&mut self, first_needed: u64) {
-        while self.first() < first_needed && self.entries.len() > self.unread {
-            self.bytes -= self.entries.pop_front().map_or(0, |entry| entry.bytes());
-        }
+        while self.first() < first_needed.min(self.first_unread) && self.forget_first() {}
+    }
+
+    /// False if there was none.
+    fn forget_first(&mut self) -> bool {
+        self.entries.pop_front().inspect(|entry| self.bytes -= entry.bytes()).is_some()
     }
 
     fn wake(&self) {

@@ -44,7 +44,12 @@ impl Mirror {
                 Some(copy) => copy,
                 None => {
                     let folder = SourceName { id: &source, rank, fingerprint: 0 }.folder_in(&self.folder);
-                    JournalCopy { writer: SegmentWriter::after(&folder, &Tail::default())?, source, first, next: first }
+                    let mut writer = SegmentWriter::after(&folder, &Tail::default())?;
+                    if first > 0 {
+                        // This stands for the forgotten entries. Without it the copy would be read as format 1 is.
+                        writer.append(&[Entry::Listening { now: 0, is_up: true }])?;
+                    }
+                    JournalCopy { writer, source, first: first.saturating_sub(1), next: first }
                 }
             };
             let copy = self.copies.entry(rank).or_insert(copy);

@@ -14,9 +14,13 @@ mod streams;
 mod tape;
 #[cfg(test)]
 mod tests;
+mod watch;
 
 pub use frames::{Format, replace_file};
+pub use gate::wall_clock;
 pub use mirror::Mirror;
 pub use recording::{Epoch, Mark, Marks, RECORDED_PIPELINE, Recording};
 pub use streams::{SourceName, Storage, Streams, new_stream_id};
 pub use tape::{Reach, Tape, TapePosition};
+#[cfg(test)]
+pub use watch::{Look, Watch};

@@ -18,7 +18,11 @@ use super::{
     log::Log,
     tape::{Reach, Tape, TapePosition},
 };
-use crate::{fault::RunError, node::Edge, pool::lock};
+use crate::{
+    fault::RunError,
+    node::{Edge, Entry},
+    pool::lock,
+};
 
 /// Where journals are.
 #[derive(Clone, Debug)]
@@ -183,6 +187,21 @@ impl Streams {
     /// Each journal, with its source's rank and id.
     pub(super) fn logs(&self) -> Vec<(u16, String, Arc<Log>)> {
         lock(&self.open).iter().map(|(rank, stream)| (*rank, stream.source.clone(), stream.log.clone())).collect()
+    }
+
+    /// Closes every connector, and has every source let out what it holds back, as no later run will.
+    pub fn stop_for_good(&self) {
+        self.close_for_good();
+        if !matches!(self.storage, Storage::Recorded(_)) {
+            // A journal that cannot be written has failed the run already.
+            lock(&self.open).values().for_each(|stream| _ = stream.log.append(Entry::Stop));
+        }
+    }
+
+    /// Writes to a source's journal in place of its connector.
+    #[cfg(test)]
+    pub fn append(&self, rank: u16, entry: Entry) {
+        lock(&self.open)[&rank].log.append(entry).unwrap();
     }
 
     pub fn bytes_in_memory(&self) -> usize {

@@ -107,7 +107,11 @@ impl Entries for Tape {
         }
         let entry = match self.log.get(position.entries)? {
             Found::NotYet => return Ok(None),
-            Found::Earlier => Arc::new(self.read_from_disk(position.entries, reader)?),
+            Found::Earlier => {
+                let entry = self.read_from_disk(position.entries, reader)?;
+                self.log.note_read(position.entries, &entry);
+                Arc::new(entry)
+            }
             Found::Here(entry) => {
                 *reader = None;
                 entry

@@ -123,10 +123,28 @@ fn by_default_a_sender_waits_until_the_run_has_read_or_stopped() {
     let sender =
         std::thread::spawn(move || (0..).take_while(|number| inlet.deliver(delivery(*number, lines)).is_ok()).count());
     for _ in 0..3 {
-        while tape.next().unwrap().is_none() {
+        while !matches!(tape.next().unwrap().as_deref(), Some(Entry::Records { .. })) {
             std::thread::yield_now();
         }
     }
     drop(streams);
     assert!((3..=4).contains(&sender.join().unwrap()));
+}
+
+#[test]
+fn a_journal_on_disk_takes_what_the_run_cannot_and_keeps_little_of_it_in_memory() {
+    let root = tempfile::tempdir().unwrap();
+    let streams = Streams::new(Storage::Disk(root.path().to_owned()), String::new(), false);
+    let (tape, inlet) = tape(&streams, Shed::Nothing, 0);
+    let inlet = inlet();
+    let pushed = |number| Delivery { cursor: None, lane: format!("{number}"), ..delivery(number, ROOM_BYTES / 100) };
+    (0..10).for_each(|number| inlet.deliver(pushed(number)).unwrap());
+    assert!(streams.bytes_in_memory() < 5 * ROOM_BYTES);
+    let lanes = std::iter::from_fn(|| tape.next().unwrap()).filter_map(|entry| match &*entry {
+        Entry::Records { delivery, .. } => delivery.lane.parse().ok(),
+        _ => None,
+    });
+    assert_eq!(lanes.collect::<Vec<usize>>(), (0..10).collect::<Vec<_>>());
+    // A delivery with a cursor waits for room, so this shows that what was read from the disk has made some.
+    inlet.deliver(delivery(10, 1)).unwrap();
 }

@@ -122,7 +122,11 @@ fn port_batch(port: &Port, input: Option<&Batch>, mut parts: Vec<PortRows>, pick
     if rows().all(|row| row.start.is_none()) {
         return batch;
     }
-    let starts = rows().enumerate().map(|(index, row)| row.start.unwrap_or_else(|| batch.start(index))).collect();
+    // A match that began with an event from a clock that is ahead still doesn't begin after its end.
+    let start = |(index, row): (usize, &Row)| {
+        row.start.map_or_else(|| batch.start(index), |start| start.min(batch.time(index)))
+    };
+    let starts = rows().enumerate().map(start).collect();
     batch.with_starts(starts)
 }
 
@@ -138,10 +142,11 @@ fn with_doubts(batch: Batch, parts: &[PortRows], picks: &[Pick]) -> Batch {
     batch.with_doubts(doubts)
 }
 
-/// Moves events to later keys. A point stays a point, and an interval keeps its beginning.
+/// Moves events to later keys, whose times they take. A point stays a point, and an interval keeps its beginning.
 fn with_times(events: Batch, keys: Vec<crate::event::Key>) -> Batch {
-    let is_point = |row: usize| events.start(row) == events.time(row);
-    let starts = keys.iter().enumerate().map(|(row, key)| if is_point(row) { key.time } else { events.start(row) });
-    let starts = starts.collect();
-    events.with_keys(keys).with_starts(starts)
+    let time = |row: usize| if keys[row] == events.keys()[row] { events.time(row) } else { keys[row].time };
+    let times: Vec<Micros> = (0..events.len()).map(time).collect();
+    let start = |row: usize| if events.start(row) == events.time(row) { times[row] } else { events.start(row) };
+    let starts = (0..events.len()).map(start).collect();
+    events.with_keys(keys).with_own_times(times).with_starts(starts)
 }

@@ -53,6 +53,17 @@ pub enum Entry {
         cursors: BTreeMap<String, Vec<u8>>,
     },
     End,
+    /// The connector has begun or ceased to listen. Journals of format 1 have none, and were read with a `late` port.
+    Listening {
+        now: Micros,
+        is_up: bool,
+    },
+    /// Only the arrival clock has moved, which ends the waits that have a limit.
+    Tick {
+        now: Micros,
+    },
+    /// The run was stopped and will never be resumed, so what is held back goes out.
+    Stop,
 }
 
 pub trait Entries: Send + Sync {

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::{
-    Arrival, Inputs, Operator, Output, Port, StateTable,
+    Arrival, Inputs, Operator, Outages, Output, Port, StateTable,
     output::{GroupOutput, Stamp, Trigger},
 };
 use crate::{
@@ -75,6 +75,7 @@ pub trait AnyOperator: Send + Sync {
         work: Option<(&Work, usize)>,
         times: StepTimes,
         errors: Option<&Port>,
+        outages: &Outages,
     ) -> Result<GroupStep, Failure>;
     fn next_deadline(&self, state: &GroupState) -> Option<Moment>;
     fn tick(&self) -> Option<Micros>;
@@ -135,8 +136,9 @@ impl<O: Operator> AnyOperator for O {
         work: Option<(&Work, usize)>,
         times: StepTimes,
         errors: Option<&Port>,
+        outages: &Outages,
     ) -> Result<GroupStep, Failure> {
-        let out = Output::new(work.map(|(work, _)| &work.inputs), errors, times);
+        let out = Output::new(work.map(|(work, _)| &work.inputs), errors, outages, times);
         let mut driver = Driver { operator: self, state: state.downcast_mut().expect(OWN_STATE), out };
         match guarded(|| driver.step(work, times)) {
             Ok(busy_until) => Ok(GroupStep { output: driver.out.collected, busy_until }),

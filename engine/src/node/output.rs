@@ -1,6 +1,6 @@
 //! Collects what one key group of an operator emits in one step.
 
-use super::{Arrival, Cause, Happening, Inputs, Note, Port, StepTimes, assemble::Unread};
+use super::{Arrival, Cause, Happening, Inputs, Note, Outages, Port, StepTimes, assemble::Unread};
 use crate::{
     chance::Doubt,
     event::{ColumnBuilder, EventRef, Key, Micros, Record, Value},
@@ -60,6 +60,7 @@ pub struct GroupOutput {
 pub struct Output<'a> {
     inputs: Option<&'a Inputs>,
     errors: Option<&'a Port>,
+    outages: &'a Outages,
     is_tracing: bool,
     is_observed: bool,
     pub(super) now: Stamp,
@@ -69,10 +70,16 @@ pub struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    pub(super) fn new(inputs: Option<&'a Inputs>, errors: Option<&'a Port>, times: StepTimes) -> Self {
+    pub(super) fn new(
+        inputs: Option<&'a Inputs>,
+        errors: Option<&'a Port>,
+        outages: &'a Outages,
+        times: StepTimes,
+    ) -> Self {
         Output {
             inputs,
             errors,
+            outages,
             is_tracing: times.is_tracing,
             is_observed: times.is_observed,
             now: Stamp { key: Key::MIN, trigger: Trigger::Due, rank: 0 },
@@ -85,6 +92,11 @@ impl<'a> Output<'a> {
     /// The event time of whatever is emitted now.
     pub fn time(&self) -> Micros {
         self.now.key.time
+    }
+
+    /// When the live sources that feed this node were not listening. Silence in that time is no evidence of anything.
+    pub fn outages(&self) -> &'a Outages {
+        self.outages
     }
 
     pub fn is_tracing(&self) -> bool {

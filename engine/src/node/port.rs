@@ -9,7 +9,7 @@ use crate::event::{Batch, Column, Field, Noisiness, Schema, Type};
 pub const MAIN: &str = "";
 /// Events that could not be read or processed. Reaching it unwired makes a run exit with status 3.
 pub const ERRORS: &str = "errors";
-/// Events that came after their source's slack. Reaching it unwired makes a run exit with status 3.
+/// Events that came after their source's slack, or when their window was not open. Reaching it unwired makes a run exit with status 3.
 pub const LATE: &str = "late";
 /// A rule's partial matches that ran out of time.
 pub const EXPIRED: &str = "expired";

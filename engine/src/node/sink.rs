@@ -34,6 +34,11 @@ pub trait Sink: Send + Sync + 'static {
         None
     }
 
+    /// Whether what it writes where depends on its events being in time order.
+    fn needs_order(&self) -> bool {
+        false
+    }
+
     /// What goes on the standard output before the first event, such as a CSV header.
     fn preamble(&self) -> Vec<u8> {
         Vec::new()

@@ -6,7 +6,7 @@ use crossbeam::sync::Unparker;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Edge, Entries};
+use super::{Edge, Entries, Outage};
 use crate::{
     event::{Batch, Key, Micros},
     fault::RunError,
@@ -80,6 +80,8 @@ pub struct SourceContext {
     pub journal: Option<Arc<dyn Entries>>,
     /// Set for a live source that a reload adds: the clock has reached this time, so earlier events are late.
     pub joins_at: Option<Micros>,
+    /// By port, whether anything downstream depends on the order of its events.
+    pub needs_order: Vec<bool>,
 }
 
 /// An open source.
@@ -94,6 +96,21 @@ pub trait Feed: Send {
     fn progress(&self) -> Option<f64> {
         None
     }
+
+    /// What only a live source has to tell.
+    fn live(&self) -> Option<LiveStatus<'_>> {
+        None
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct LiveStatus<'a> {
+    /// Those that begin before the last key supplied are all there.
+    pub outages: &'a Arc<Vec<Outage>>,
+    /// How many events have had a place in the order other than their own time.
+    pub displaced: u64,
+    /// Whether it has been stopped for good, and has supplied all that it had.
+    pub has_stopped: bool,
 }
 
 pub enum Supply {

@@ -83,7 +83,7 @@ impl<'a> Forward<'a> {
             // No node reads the fields of an unwired port.
             self.send(port, self.input.undecoded().take(rows), rows);
         } else {
-            self.outputs.unread.add(port, rows.len(), self.input.time(*last as usize));
+            self.outputs.unread.add(port, rows.len(), self.input.clock(*last as usize));
         }
     }
 

@@ -97,6 +97,39 @@ impl Plan {
         (0..self.nodes[node].ports.len()).map(move |port| Wire { node, port })
     }
 
+    /// By port of one node, whether anything downstream depends on the order of its events.
+    pub fn needs_order(&self, source: usize) -> Vec<bool> {
+        let mut is_needed = vec![false; self.nodes.len()];
+        let mut ports = vec![false; self.nodes[source].ports.len()];
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            let needs = match &node.behaviour {
+                Behaviour::Operator(_) => true,
+                Behaviour::Sink(sink) => sink.needs_order(),
+                _ => is_needed[index],
+            };
+            for wire in node.wires().filter(|_| needs) {
+                is_needed[wire.node] = true;
+                if wire.node == source {
+                    ports[wire.port] = true;
+                }
+            }
+        }
+        ports
+    }
+
+    /// By node, the live sources whose events can reach it.
+    pub fn live_sources_upstream(&self) -> Vec<Vec<usize>> {
+        let mut all: Vec<Vec<usize>> = Vec::new();
+        for (index, node) in self.nodes.iter().enumerate() {
+            let mut own: Vec<usize> = node.wires().flat_map(|wire| all[wire.node].clone()).collect();
+            own.extend(node.edge().map(|_| index));
+            own.sort_unstable();
+            own.dedup();
+            all.push(own);
+        }
+        all
+    }
+
     /// Whether events come from outside as they happen.
     pub fn is_live(&self) -> bool {
         self.replay.is_none() && self.nodes.iter().any(|node| node.edge().is_some())

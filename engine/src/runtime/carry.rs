@@ -49,7 +49,7 @@ impl Checkpoint {
         // By node, the key after which its input goes on.
         let mut fed_from: Vec<Key> = Vec::new();
         for (node, position) in plan.nodes.iter().zip(positions) {
-            let joins_at = position.through.map(|through| through.time);
+            let joins_at = position.started().map(|through| through.time);
             let fed = match (kept_source(node), node.source()) {
                 (Some(old), _) if old.position.is_done => Key::MAX,
                 (Some(old), _) => reached(&old.position),

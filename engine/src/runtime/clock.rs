@@ -10,7 +10,7 @@ use super::{
     step::{Bounds, Part, Step},
     stride::Stride,
 };
-use crate::event::{Key, Micros, Moment};
+use crate::event::{Key, Micros, Moment, TIME_BEGINS, is_before_time};
 
 /// How far a part has come. Checkpoints keep it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,7 +26,12 @@ pub struct Position {
 impl Position {
     /// Where the event clock stands, leaving aside time that runs on after the input.
     pub fn event_time(&self) -> Option<Micros> {
-        self.input_ended_at.or(self.through.map(|key| key.time))
+        self.input_ended_at.or(self.started().map(|key| key.time))
+    }
+
+    /// The last key given to a step, once time has begun. Steps before that hold only records that could not be read.
+    pub fn started(&self) -> Option<Key> {
+        self.through.filter(|key| !is_before_time(key.time))
     }
 }
 
@@ -95,28 +100,45 @@ impl Clock {
 
     /// The source that the others wait for.
     pub fn hindmost(&self) -> Option<&Intake> {
-        self.intakes.iter().filter(|intake| !intake.has_ended()).min_by_key(|intake| intake.through)
+        self.intakes
+            .iter()
+            .filter(|intake| !intake.has_ended())
+            .min_by_key(|intake| (intake.has_stopped(), intake.through))
     }
 
     /// Lets a live source that has had no event yet keep up with the others.
     pub fn share_time(&self) {
         let live = || self.intakes.iter().filter_map(|intake| Some((intake.tape.as_ref()?, intake.through.time)));
-        let furthest = live().map(|(_, time)| time).max();
+        let furthest = live().map(|(_, time)| time).max().filter(|time| !is_before_time(*time));
         live().zip(furthest.into_iter().cycle()).for_each(|((tape, _), time)| tape.tell_of_others(time));
     }
 
     fn cut_freely(&mut self, batch_size: usize, speed: Option<Speed>) -> Cut {
-        let mut reach = self.intakes.iter().map(|intake| intake.reach(batch_size)).min().unwrap_or(Key::MAX);
+        // Sources that have stopped for good let one another's last events through.
+        let last_stop = self.intakes.iter().filter(|intake| intake.has_stopped()).map(|intake| intake.through).max();
+        let reach_of =
+            |intake: &Intake| last_stop.filter(|_| intake.has_stopped()).unwrap_or_else(|| intake.reach(batch_size));
+        let mut reach = self.intakes.iter().map(reach_of).min().unwrap_or(Key::MAX);
         if reach == Key::MAX {
             // A silence may have taken time past the last event.
             let live = self.intakes.iter().filter(|intake| intake.tape.is_some()).map(|intake| intake.through);
-            match live.max().filter(|last| self.position.through.is_some_and(|through| through < *last)) {
+            match live.max().filter(|last| self.position.started().is_some_and(|through| through < *last)) {
                 Some(last) => reach = last,
                 None => return self.cut_after_input(),
             }
         }
         let next_event = self.intakes.iter().filter_map(Intake::next_key).min().filter(|key| *key <= reach);
-        let mut from = match (self.position.through, next_event) {
+        if let Some(first) = next_event.filter(|first| is_before_time(first.time)) {
+            let through = reach.min(Moment::due(TIME_BEGINS).key().before());
+            return Cut::Step(Bounds {
+                from: first.time,
+                through,
+                starts_at: None,
+                input_ended_at: None,
+                is_cut_by_time: false,
+            });
+        }
+        let mut from = match (self.position.started(), next_event) {
             (Some(through), _) if through < reach => through.time,
             (None, Some(first)) => first.time,
             _ => return Cut::NeedsInput,
@@ -142,7 +164,7 @@ impl Clock {
         Cut::Step(Bounds {
             from,
             through: if is_cut_by_time { Moment::end_of(until).key() } else { reach },
-            starts_at: self.position.through.is_none().then_some(from),
+            starts_at: self.position.started().is_none().then_some(from),
             input_ended_at: None,
             is_cut_by_time,
         })
@@ -150,7 +172,7 @@ impl Clock {
 
     /// Ends the input's last instant, then lets time run on from timer to timer until every node has ended.
     fn cut_after_input(&mut self) -> Cut {
-        let Some(through) = self.position.through else {
+        let Some(through) = self.position.started() else {
             self.position.is_done = true;
             return Cut::Done;
         };

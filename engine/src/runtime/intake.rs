@@ -7,7 +7,7 @@ use crate::{
     event::{Batch, KeptBatch, Key, Moment},
     fault::RunError,
     journal::Tape,
-    node::{Feed, Outputs, Port, Supply},
+    node::{Feed, Outage, Outputs, Port, Supply},
     pool::Meter,
 };
 
@@ -80,6 +80,20 @@ impl Intake {
 
     pub fn has_ended(&self) -> bool {
         self.has_ended
+    }
+
+    /// Whether it is live and has been stopped for good, and steps have taken all that it had.
+    pub fn has_stopped(&self) -> bool {
+        self.next_key().is_none() && self.feed.live().is_some_and(|live| live.has_stopped)
+    }
+
+    /// `None` unless it has had some.
+    pub fn outages(&self) -> Option<Arc<Vec<Outage>>> {
+        self.feed.live().map(|live| live.outages).filter(|outages| !outages.is_empty()).cloned()
+    }
+
+    pub fn displaced(&self) -> u64 {
+        self.feed.live().map_or(0, |live| live.displaced)
     }
 
     /// Whether it is live, and has given all that its journal has.

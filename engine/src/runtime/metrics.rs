@@ -9,9 +9,9 @@ use super::{
     step::{Outcome, Step},
 };
 use crate::{
-    event::Batch,
+    event::{Batch, time::format_instant},
     node::{Behaviour, ERRORS, Timings},
-    plan::{Plan, PlanNode},
+    plan::{Plan, PlanNode, Wire},
 };
 
 const EXAMPLES_PER_PORT: usize = 3;
@@ -81,6 +81,7 @@ impl Metrics {
                 link: None,
                 sending: None,
                 shed: 0,
+                displaced: 0,
                 holds_time_back: false,
             };
             NodeMetrics { report, latency: Timings::default(), end_to_end: Timings::default() }
@@ -100,16 +101,22 @@ impl Metrics {
         for (node, outcome) in step.outcomes() {
             let planned = &plan.nodes[node];
             let taken = planned.wires().filter(|_| planned.ports.is_empty()).filter_map(|wire| step.batch(wire));
-            let latest = outcome.outputs.batches.iter().flatten().chain(taken).filter_map(|batch| batch.keys().last());
+            let latest = outcome.outputs.batches.iter().flatten().chain(taken).filter(|batch| !batch.is_empty());
             let report = &mut self.nodes[node].report;
-            report.event_time =
-                report.event_time.max(latest.map(|key| key.time).max()).max(outcome.outputs.unread.latest);
+            report.event_time = report
+                .event_time
+                .max(latest.map(|batch| batch.clock(batch.len() - 1)).max())
+                .max(outcome.outputs.unread.latest);
             self.nodes[node].record(planned, outcome);
         }
     }
 
     pub fn set_figures(&mut self, node: usize, figures: Vec<(String, u64)>) {
         self.nodes[node].report.figures = figures;
+    }
+
+    pub fn events_on(&self, wire: Wire) -> u64 {
+        self.nodes[wire.node].report.ports[wire.port].events
     }
 
     pub fn busy(&self) -> Duration {
@@ -162,7 +169,7 @@ impl NodeMetrics {
 }
 
 /// One late or failed event in a line. On an `errors` port the reason is the last field.
-fn example(node: &PlanNode, has_reason: bool, batch: &Batch, row: usize) -> String {
+pub(super) fn example(node: &PlanNode, has_reason: bool, batch: &Batch, row: usize) -> String {
     let shortened = |text: String| match text.char_indices().nth(EXAMPLE_CHARS) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text,
@@ -172,7 +179,8 @@ fn example(node: &PlanNode, has_reason: bool, batch: &Batch, row: usize) -> Stri
     let Behaviour::Source(source) = &node.behaviour else {
         let names = last_field.map(|index| batch.schema().fields[index].name.clone());
         let event = crate::event::json::without_members(&batch.json(row), names.as_slice());
-        return format!("{}, in {}", reason.unwrap_or_default(), shortened(event));
+        let reason = reason.unwrap_or_else(|| format!("no window was open for {}", format_instant(batch.time(row))));
+        return format!("{reason}, in {}", shortened(event));
     };
     let origin = source.origin(batch.keys()[row].offset());
     let file = origin.file.map(|file| format!("{file}, ")).unwrap_or_default();

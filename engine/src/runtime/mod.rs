@@ -31,5 +31,5 @@ pub use outbox::{Legacy, Outbox, SavedSink, Terms};
 pub use pace::Speed;
 pub use printer::Printer;
 pub use report::{NodeReport, PortReport, Report};
-pub use run::{Observer, Run, RunOptions, Setting, Status, storage_of};
+pub use run::{Observer, Run, RunOptions, Setting, Status, UnhandledEvents, storage_of};
 pub use step::Step;

@@ -48,6 +48,8 @@ pub struct NodeReport {
     pub sending: Option<SendingReport>,
     /// How many records a live source has dropped under overload.
     pub shed: u64,
+    /// How many events a live source has passed on out of order, since they came too late or from too far ahead.
+    pub displaced: u64,
     /// Whether it is a live source that others are waiting for, being over three seconds behind them in event time.
     pub holds_time_back: bool,
 }

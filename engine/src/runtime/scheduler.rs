@@ -35,6 +35,7 @@ pub struct Scheduler {
     lanes: Vec<Lane>,
     /// By node, the node at the end of each wire that leaves it.
     consumers: Vec<Vec<usize>>,
+    live_sources_upstream: Vec<Vec<usize>>,
     is_muted: bool,
     step_finished: Sender<()>,
 }
@@ -81,7 +82,15 @@ impl Scheduler {
             queue: Mutex::default(),
             memory: Mutex::new(memory),
         };
-        Scheduler { plan, pool, lanes: memories.into_iter().map(lane).collect(), consumers, is_muted, step_finished }
+        Scheduler {
+            live_sources_upstream: plan.live_sources_upstream(),
+            plan,
+            pool,
+            lanes: memories.into_iter().map(lane).collect(),
+            consumers,
+            is_muted,
+            step_finished,
+        }
     }
 
     /// Waits if the node is in the middle of a step.
@@ -193,8 +202,18 @@ impl Scheduler {
         let place = |error, key| blame::place(error, Some(key), &step, &self.plan);
         let pool = self.pool.metered(meter.clone());
         let (bounds, is_observed) = (step.bounds, step.is_observed);
-        let turn =
-            Turn { node, bounds, arrivals: events, input_ended_at, is_tracing, is_observed, pool, place: &place };
+        let outages = step.outages_of(&self.live_sources_upstream[index]);
+        let turn = Turn {
+            outages,
+            node,
+            bounds,
+            arrivals: events,
+            input_ended_at,
+            is_tracing,
+            is_observed,
+            pool,
+            place: &place,
+        };
         let result = if lane.takes_turns {
             let earlier_failure = lock(&lane.queue).failure.clone();
             let commit = || meter.timing(|| self.memory(index).commit(prepared?, turn));

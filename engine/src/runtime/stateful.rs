@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::step::{Bounds, Outcome};
 use crate::{
-    event::{Key, Micros, Moment},
+    event::{Key, Micros, Moment, is_before_time},
     fault::RunError,
-    node::{AnyOperator, GroupState, StateTable, StepTimes, Work, assemble},
+    node::{AnyOperator, GroupState, Outages, StateTable, StepTimes, Work, assemble},
     plan::PlanNode,
     pool::Pool,
 };
@@ -66,6 +66,7 @@ pub struct Turn<'a> {
     pub is_tracing: bool,
     pub is_observed: bool,
     pub pool: Pool,
+    pub outages: Outages,
     /// Adds to a panic the event that has this key.
     pub place: &'a dyn Fn(RunError, Key) -> RunError,
 }
@@ -108,7 +109,7 @@ impl Stateful {
         };
         let events = work.as_ref().map_or(0, |work| work.inputs.len());
         self.tally.arrivals += turn.arrivals as u64;
-        self.tally.has_started = true;
+        self.tally.has_started |= !is_before_time(times.through.time);
         self.tally.busy_until = self.tally.busy_until.or(times.input_ends_at);
 
         // With very many rules, most have nothing to do in most steps.
@@ -121,9 +122,10 @@ impl Stateful {
         }
 
         let (operator, errors, shared) = (self.operator.clone(), turn.node.errors_port().cloned(), work.clone());
+        let outages = turn.outages;
         let step_group = move |(index, mut group): (usize, GroupState)| {
             let share = shared.as_deref().filter(|work| work.has_events_for(index)).map(|work| (work, index));
-            let result = operator.step(&mut group, share, times, errors.as_ref());
+            let result = operator.step(&mut group, share, times, errors.as_ref(), &outages);
             (group, result)
         };
         let groups = std::mem::take(&mut self.groups).into_iter().enumerate();

@@ -11,7 +11,7 @@ use std::{
 use crate::{
     event::{Batch, Key, Micros, Moment},
     fault::RunError,
-    node::{Encoded, Outputs},
+    node::{Encoded, Outage, Outages, Outputs},
     plan::{Buckets, Plan, PlanInput, PlanNode, Wire},
 };
 
@@ -46,6 +46,8 @@ pub struct Step {
     pub(super) first_arrivals: Option<Vec<u64>>,
     /// Whether anyone may look at the events of ports that have no wire.
     pub(super) is_observed: bool,
+    /// By source, for those that have had any.
+    pub(super) outages: Vec<(usize, Arc<Vec<Outage>>)>,
     /// By the plan's indexes, each made by the first node that needs it.
     buckets: Vec<OnceLock<Buckets>>,
     /// By the plan's nodes, though only the part's are used.
@@ -90,6 +92,7 @@ impl Step {
             began: Instant::now(),
             first_arrivals: None,
             is_observed: true,
+            outages: Vec::new(),
             buckets: plan.indexes.iter().map(|_| OnceLock::new()).collect(),
         }
     }
@@ -100,6 +103,12 @@ impl Step {
         let index = &plan.indexes[selection.index];
         let events = self.batch(index.wire)?;
         Some((events, selection.rows(self.buckets[selection.index].get_or_init(|| index.sort(events)))))
+    }
+
+    pub(super) fn outages_of(&self, sources: &[usize]) -> Outages {
+        Outages(
+            self.outages.iter().filter(|(source, _)| sources.contains(source)).map(|(_, list)| list.clone()).collect(),
+        )
     }
 
     /// Records a node's outcome. True if it was the last node.

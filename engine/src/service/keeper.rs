@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     disk::private,
-    event::{Key, time::format_instant},
+    event::{is_before_time, time::format_instant},
     fault::RunError,
     journal::{Storage, Streams, new_stream_id},
     plan::Pipeline,
@@ -125,7 +125,7 @@ impl Keeper {
             return Run::resume(&self.pipeline, options, &carried.checkpoint);
         }
         let at = Some(checkpoint.through())
-            .filter(|key| *key != Key::MIN)
+            .filter(|key| !is_before_time(key.time))
             .map(|key| format!(" at {}", format_instant(key.time)));
         notices.info(format!("Going on from the checkpoint in {place}{}", at.unwrap_or_default()));
         if is_edited || !carried.reset.is_empty() {

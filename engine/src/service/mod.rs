@@ -10,6 +10,7 @@ mod state_folder;
 mod supervisor;
 #[cfg(test)]
 mod tests;
+mod unhandled;
 
 pub use identity::{Stamp, stamps_of};
 pub use notices::Notice;

@@ -11,6 +11,7 @@ use super::{
     loader::Loader,
     notices::Notices,
     recovery::{About, Checkpointer, Phase, Stored},
+    unhandled::Unhandled,
 };
 use crate::{
     event::Key,
@@ -36,6 +37,9 @@ pub struct SupervisorOptions {
     pub record: Option<PathBuf>,
     /// Swap in the pipeline's file and its lookup tables whenever they change.
     pub watch: bool,
+    /// The caller writes the live sources' journals, with a clock of its own.
+    #[cfg(test)]
+    pub(crate) has_no_connectors: bool,
 }
 
 /// A run that can be recorded, recovered after a crash, and edited as it goes. Dropping it is like a crash.
@@ -46,6 +50,7 @@ pub struct Supervisor {
     checkpointer: Option<Checkpointer>,
     loader: Option<Loader>,
     notices: Notices,
+    unhandled: Unhandled,
     listened: Instant,
     began: Instant,
     is_finished: bool,
@@ -60,7 +65,14 @@ impl Supervisor {
             None => None,
         };
         let mut keeper = Keeper::open(source, &options, stored.as_ref())?;
+        #[cfg(test)]
+        if options.has_no_connectors {
+            keeper.streams.close_for_good();
+        }
         let mut about = About::of(&keeper.pipeline, 0)?;
+        let repeats =
+            stored.as_ref().is_some_and(|last| last.phase == Phase::Running && last.about.digest == about.digest);
+        let unhandled = Unhandled::new(options.state.as_ref().map(StateFolder::path), repeats, source.is_live());
         let mut run_options = options.run;
         run_options.setting = keeper.setting();
         let run = match (stored, &options.state) {
@@ -88,6 +100,7 @@ impl Supervisor {
             about,
             keeper,
             notices,
+            unhandled,
             began,
         };
         supervisor.save_afresh().map(|()| supervisor)
@@ -99,12 +112,13 @@ impl Supervisor {
         if advanced != Ok(Status::Running) || self.listened.elapsed() >= LISTEN_INTERVAL {
             self.listened = Instant::now();
             self.notices.listen_to(&self.run);
+            self.unhandled.report(&mut self.notices);
         }
         advanced
     }
 
     fn take_turn(&mut self) -> Result<Status, RunError> {
-        let is_at_reload = self.run.advance_unobserved(Key::MAX)?;
+        let is_at_reload = self.advance_to(Key::MAX)?;
         if self.run.is_over() {
             return self.finish().map(|()| Status::Finished);
         }
@@ -128,9 +142,14 @@ impl Supervisor {
 
     /// Stops taking input, lets what has come in go through, and saves a checkpoint to go on from.
     pub fn stop(&mut self) -> Result<(), RunError> {
-        self.keeper.streams.close_for_good();
-        let (asked, is_live) = (Instant::now(), self.keeper.pipeline.runnable_plan()?.is_live());
-        while is_live && asked.elapsed() < STOP_PATIENCE && !self.run.advance_unobserved(Key::MAX.before())? {}
+        match self.checkpointer {
+            // The checkpoint keeps what is held back, so the next run can still put it in order.
+            Some(_) => self.keeper.streams.close_for_good(),
+            None => self.keeper.streams.stop_for_good(),
+        }
+        if self.keeper.pipeline.runnable_plan()?.is_live() {
+            self.drain_journals()?;
+        }
         if self.run.is_over() {
             return self.finish();
         }
@@ -143,6 +162,28 @@ impl Supervisor {
         self.run.halt_sinks()?.into_iter().for_each(|warning| self.notices.warn(warning));
         self.save(Phase::Stopped)?;
         self.keeper.recorder.as_mut().map_or(Ok(()), |recorder| recorder.stop_at(Some(self.run.marks())))
+    }
+
+    fn advance_to(&mut self, limit: Key) -> Result<bool, RunError> {
+        let is_there = self.run.advance_unobserved(limit);
+        self.keep_unhandled().and(is_there)
+    }
+
+    fn keep_unhandled(&mut self) -> Result<(), RunError> {
+        self.run.take_unhandled().into_iter().try_for_each(|events| self.unhandled.add(events))
+    }
+
+    /// Without a state folder, what the run has not read would be lost, so it goes on for as long as it gets anywhere.
+    fn drain_journals(&mut self) -> Result<(), RunError> {
+        let mut moved_at = Instant::now();
+        let mut unread = self.keeper.streams.bytes_in_memory();
+        while moved_at.elapsed() < STOP_PATIENCE && !self.advance_to(Key::MAX.before())? {
+            let before = std::mem::replace(&mut unread, self.keeper.streams.bytes_in_memory());
+            if unread < before && self.checkpointer.is_none() {
+                moved_at = Instant::now();
+            }
+        }
+        Ok(())
     }
 
     /// The figures so far. Counts include those of the runs that this one goes on from.
@@ -160,7 +201,10 @@ impl Supervisor {
     }
 
     fn save(&mut self, phase: Phase) -> Result<(), RunError> {
+        self.run.settle(&mut |_| {})?;
+        self.keep_unhandled()?;
         let Some(checkpointer) = &mut self.checkpointer else { return Ok(()) };
+        self.unhandled.sync()?;
         checkpointer.save(&mut self.run, &self.about, phase, &self.keeper.streams)
     }
 
@@ -195,5 +239,20 @@ impl Supervisor {
         }
         self.notices.info(format!("Reloaded the pipeline{}", afresh(&carried.reset)));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+impl Supervisor {
+    /// Writes to the journal of the source with this rank.
+    pub(super) fn append(&self, rank: usize, entry: crate::node::Entry) {
+        self.keeper.streams.append(rank as u16, entry);
+    }
+
+    /// Works through all that the journals have.
+    pub(super) fn catch_up(&mut self, saves: bool) -> Result<(), RunError> {
+        while !self.advance_to(Key::MAX.before())? {}
+        self.run.flush_sinks()?;
+        if saves { self.save(Phase::Running) } else { Ok(()) }
     }
 }

@@ -1,3 +1,5 @@
+mod live_time;
+mod simulation;
 mod stored;
 
 use std::{

@@ -46,6 +46,35 @@ impl<L> AggregateQueue<L> {
         }
     }
 
+    pub fn last_label(&mut self) -> Option<&mut L> {
+        self.labels.back_mut()
+    }
+
+    /// Puts a slice before the entry at `place`, which must exist.
+    pub fn insert(
+        &mut self,
+        aggregates: &[Aggregate],
+        place: usize,
+        label: L,
+        summaries: impl IntoIterator<Item = Accumulator>,
+    ) {
+        let (width, is_older) = (aggregates.len(), place < self.older);
+        for (index, mut summary) in summaries.into_iter().enumerate() {
+            match self.running[index].forgetting() {
+                Forgetting::Suffixes if is_older => {
+                    (0..place).for_each(|entry| self.summaries[entry * width + index].merge(&summary));
+                    // The summaries inserted so far have moved this aggregate's next one along.
+                    summary.merge(&self.summaries[place * width + 2 * index]);
+                }
+                Forgetting::Suffixes | Forgetting::Removal => self.running[index].merge(&summary),
+                Forgetting::Refolding => {}
+            }
+            self.summaries.insert(place * width + index, summary);
+        }
+        self.labels.insert(place, label);
+        self.older += usize::from(is_older);
+    }
+
     /// Appends one event. `add` is given each aggregate's index, and adds the event's arguments to its summary.
     pub fn push_event(&mut self, aggregates: &[Aggregate], label: L, mut add: impl FnMut(usize, &mut Accumulator)) {
         let summary = |(index, aggregate): (usize, &Aggregate)| {

@@ -79,7 +79,7 @@ pub struct Shape {
 impl Shape {
     pub fn apply(&self, events: &Batch) -> Batch {
         let Some(index) = self.time_index else { return events.clone() };
-        let times = Column::Timestamp(events.keys().iter().map(|key| key.time).collect::<Vec<_>>().into());
+        let times = Column::Timestamp(arrow_array::Int64Array::new(events.times(), None));
         events.clone().with_columns(self.schema.clone(), [(index, times)])
     }
 

@@ -32,7 +32,7 @@ pub struct Reading {
     /// The year of the first time, where times have none.
     year: Option<i16>,
     /// How far an event may lie behind the newest one before it is late: a duration, or `auto`, which is the default.
-    /// With `auto` a file comes out wholly sorted, and a live source adapts to the disorder that it sees.
+    /// With `auto` a file comes out wholly sorted, and a live source learns how long to wait and passes on what is later still.
     slack: Option<Slack>,
     /// The types of fields, which are otherwise inferred. A record that doesn't fit goes to `errors`.
     pub fields: Option<IndexMap<String, Type>>,

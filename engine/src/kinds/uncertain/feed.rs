@@ -6,7 +6,7 @@ use super::marks::{Marking, Memory};
 use crate::{
     event::{Batch, Column, Field, Key, Micros, Schema, Value, merge_order},
     fault::RunError,
-    node::{AtEnd, Edge, Feed, Origin, Source, SourceContext, Supply},
+    node::{AtEnd, Edge, Feed, LiveStatus, Origin, Source, SourceContext, Supply},
 };
 
 #[derive(Clone)]
@@ -88,7 +88,9 @@ fn split(saved: &[u8]) -> (&[u8], Option<&[u8]>) {
 }
 
 impl Source for DoubtfulSource {
-    fn open(&self, cx: SourceContext, saved: Option<&[u8]>) -> Result<Box<dyn Feed>, RunError> {
+    fn open(&self, mut cx: SourceContext, saved: Option<&[u8]>) -> Result<Box<dyn Feed>, RunError> {
+        // An event's chance may depend on the one before it.
+        cx.needs_order.iter_mut().take(1).for_each(|main| *main = true);
         let (saved, memory) = saved.map(split).unzip();
         let memory = memory.flatten().map_or(Ok(Memory::default()), postcard::from_bytes);
         let memory = memory.map_err(|_| RunError::new("the saved position is not that of uncertain events"))?;
@@ -138,5 +140,9 @@ impl Feed for DoubtfulFeed {
 
     fn progress(&self) -> Option<f64> {
         self.feed.progress()
+    }
+
+    fn live(&self) -> Option<LiveStatus<'_>> {
+        self.feed.live()
     }
 }

@@ -24,6 +24,7 @@ impl Run {
         for clock in &self.clocks {
             for intake in &clock.intakes {
                 nodes[intake.node].shed = intake.tape.as_ref().map_or(0, |tape| tape.shed());
+                nodes[intake.node].displaced = intake.displaced();
             }
             let furthest =
                 clock.intakes.iter().filter(|intake| !intake.has_ended()).map(|intake| intake.through.time).max();

@@ -5,6 +5,7 @@ mod open;
 mod saving;
 mod sinks;
 mod steering;
+mod unhandled;
 
 use std::{
     io::Write,
@@ -14,7 +15,10 @@ use std::{
 
 use crossbeam::{channel::Receiver, sync::Parker};
 
-pub use self::open::{Setting, storage_of};
+pub use self::{
+    open::{Setting, storage_of},
+    unhandled::UnhandledEvents,
+};
 use super::{
     Checkpoint, Report,
     clock::{Clock, Cut},
@@ -95,6 +99,8 @@ pub struct Run {
     is_tracing: bool,
     /// Whether the caller looks at the steps, and so may want the events of ports that have no wire.
     is_observed: bool,
+    /// `None` unless the caller takes them.
+    unhandled: Option<Vec<UnhandledEvents>>,
     began: Instant,
     result: Option<Result<(), RunError>>,
     /// Sources stay connected for as long as something holds this.
@@ -223,6 +229,7 @@ impl Run {
         let mut step = Step::new(plan, clock.part.clone(), clock.steps_cut, bounds);
         step.first_arrivals = self.is_tracing.then(|| self.metrics.arrivals());
         step.is_observed = self.is_observed;
+        step.outages = clock.intakes.iter().filter_map(|intake| Some((intake.node, intake.outages()?))).collect();
         let take = |intake: &mut super::intake::Intake| {
             (intake.node, intake.take(bounds.through, plan.nodes[intake.node].ports.len()))
         };
@@ -250,6 +257,7 @@ impl Run {
                 return Err(failure);
             }
             self.clocks[part].retire(&step);
+            self.gather_unhandled(&step);
             self.metrics.record(&self.scheduler.plan, &step);
             self.printer
                 .print(&step.outcomes().filter_map(|(_, outcome)| outcome.printed.as_ref()).collect::<Vec<_>>())?;

@@ -149,6 +149,7 @@ impl Run {
             is_observed: true,
             began,
             result: None,
+            unhandled: None,
             _streams: streams,
         })
     }
@@ -213,6 +214,7 @@ impl Opening<'_> {
             batch_size: self.batch_size,
             journal: tape.clone().map(|tape| tape as Arc<dyn Entries>),
             joins_at,
+            needs_order: self.plan.needs_order(index),
         };
         let feed = source.open(cx, saved.map(|saved| &saved.feed[..]))?;
         let mut intake = Intake::new(index, rank, feed, tape, meter);

@@ -84,6 +84,9 @@ impl Members {
         };
         let slots = self.port.schema().fields.iter().enumerate().map(slot).collect();
         let mut events = Batch::from_slots(self.port.schema().clone(), before.keys().to_vec(), slots, Some(raw));
+        if let Some(times) = before.own_times() {
+            events = events.with_own_times(times.iter().copied());
+        }
         if (0..rows.len()).any(|row| before.start(row) != before.time(row)) {
             events = events.with_starts((0..rows.len()).map(|row| before.start(row)).collect());
         }

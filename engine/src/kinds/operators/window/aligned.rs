@@ -53,6 +53,13 @@ struct Stretch {
     until: Micros,
 }
 
+impl Stretch {
+    /// Whether an event of another stretch can be counted now: in the oldest open window, and in none yet to begin.
+    fn has_open_windows_of(self, own: Stretch) -> bool {
+        own.first_window <= self.first_window && (self.first_window..=self.last_window).contains(&own.last_window)
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 struct Group {
     slices: Slices,
@@ -73,11 +80,13 @@ impl Aligned {
     }
 
     fn close(&self, state: &mut State, window: &Window, out: &mut Output<'_>) {
+        // That nothing came is no result while the source was not listening.
+        let may_be_empty = !out.outages().overlap(window.bounds.start, window.bounds.end - 1);
         for (key, group) in &mut state.groups {
             group.latest = group.slices.latest().or(group.latest);
             let heading = Heading { rank: group.latest, ..Heading::of_time(key, window.bounds.clone()) };
             group.slices.close(&self.report, window.number, |slices| {
-                if !window.bounds.is_empty() {
+                if !window.bounds.is_empty() && (may_be_empty || slices.last_window().is_some()) {
                     self.report.emit(out, &heading, slices);
                 }
             });
@@ -156,11 +165,17 @@ impl Operator for Aligned {
             Some(stretch) if time < stretch.until => stretch,
             _ => *state.current.insert(self.stretch_at(time)),
         };
-        if stretch.first_window > stretch.last_window {
+        let own_time = prepared.displaced_from(event);
+        let own = own_time.map_or(stretch, |time| self.stretch_at(time));
+        if own.first_window > own.last_window {
             out.note(Happening::Dropped, || {
-                let next = format_instant(stretch.until);
+                let next = format_instant(own.until);
                 (vec![event.id], format!("it came between two windows; the next begins at {next}"))
             });
+            return Ok(());
+        }
+        if let Some(time) = own_time.filter(|_| !stretch.has_open_windows_of(own)) {
+            self.report.refuse(out, event, time);
             return Ok(());
         }
         let Some(key) = prepared.admit(event, out) else { return Ok(()) };
@@ -171,7 +186,11 @@ impl Operator for Aligned {
                 group_of(&mut state.groups, key)
             }
         };
-        group.slices.add(&self.report, prepared, event, stretch.last_window);
+        if own.last_window == stretch.last_window {
+            group.slices.add(&self.report, prepared, event, own.last_window);
+        } else {
+            group.slices.add_earlier(&self.report, prepared, event, own.last_window);
+        }
         state.early.note(self.early, key, time, &mut group.has_changed);
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::{
         aggregate::{AGGREGATES, AggregateCalls},
     },
     fault::TextError,
-    node::{At, Build, MAIN},
+    node::{At, Build, LATE, MAIN},
 };
 
 pub const START: &str = "window_start";
@@ -50,6 +50,7 @@ pub fn bind(window: &Window, layout: Layout, cx: &mut Build<'_>) -> Option<Repor
         Layout::PerWindow { .. } => cx.output(MAIN, Schema::closed(fields)),
         Layout::PerEvent { .. } => cx.output_extending(MAIN, &fields),
     };
+    let late = cx.output_extending(LATE, &[]);
     let ResultScope { named, calls, arguments, own, sources, .. } = scope;
     Some(Report {
         results: named.into_iter().map(|(name, expr)| Some((name.to_owned(), expr?))).collect::<Option<_>>()?,
@@ -64,6 +65,7 @@ pub fn bind(window: &Window, layout: Layout, cx: &mut Build<'_>) -> Option<Repor
         own,
         sources,
         port,
+        late,
     })
 }
 

@@ -86,6 +86,23 @@ impl Slices {
         slice.add(prepared, event);
     }
 
+    /// Adds an event that has come late, and that only the older of the open windows hold.
+    #[cold]
+    pub fn add_earlier(&mut self, report: &Report, prepared: &Prepared, event: Arrival, last_window: i64) {
+        if self.last_window().is_none_or(|newest| newest <= last_window) {
+            return self.add(report, prepared, event, last_window);
+        }
+        self.end_slice(report);
+        let Some(ended) = &mut self.ended else { return };
+        let mut slice = Slice::new(report, event.id);
+        slice.add(prepared, event);
+        let place = ended.labels().partition_point(|(label, _)| *label <= last_window);
+        // A window's events reach from the first of its first slice to the last of its last.
+        slice.span.first = ended.labels()[place].1.first;
+        ended.last_label().into_iter().for_each(|(_, span)| span.last = event.id);
+        ended.insert(report.aggregates(), place, (last_window, slice.span), slice.summaries);
+    }
+
     #[inline(never)]
     fn begin_slice(&mut self, report: &Report, first: EventRef, last_window: i64) -> &mut Slice {
         self.end_slice(report);

@@ -32,7 +32,7 @@ use crate::{
     event::{Micros, Timing},
     expr::aggregate::Aggregate,
     node::{
-        At, Behaviour, Build, Category, ERRORS, Kind, MAIN, Takes,
+        At, Behaviour, Build, Category, ERRORS, Kind, LATE, MAIN, Takes,
         setting::{Duration, Expression, Extent, FieldName, Zone},
     },
 };
@@ -43,7 +43,8 @@ const SUSPICIOUS_OVERLAP: i64 = 100_000;
 /// Counts, sums and other aggregates over stretches of the stream.
 ///
 /// Tumbling, hopping and session windows give one event per window and group when the window ends. Sliding and global
-/// windows add their aggregates to every event.
+/// windows add their aggregates to every event. An event from a live source that comes when no window is open for its
+/// time leaves by the port `late`.
 #[derive(Deserialize, JsonSchema)]
 pub struct Window {
     /// How the stream is cut into windows.
@@ -114,7 +115,7 @@ impl Kind for Window {
     const ICON: &'static str = "sigma";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
-    const PORTS: &'static [&'static str] = &[MAIN, ERRORS];
+    const PORTS: &'static [&'static str] = &[MAIN, LATE, ERRORS];
     const EXAMPLE: &'static str = "\
 spending:
   kind: window

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use arrow_buffer::ScalarBuffer;
 use smallvec::SmallVec;
 
 use super::{
@@ -31,6 +32,7 @@ pub struct Report {
     /// With its text.
     pub having: Option<(String, Expr)>,
     pub port: Port,
+    pub late: Port,
 }
 
 /// Which fields a result has besides the aggregates.
@@ -71,9 +73,16 @@ pub struct Prepared {
     pub arguments: Arguments,
     by: Vec<Column>,
     own: Vec<Column>,
+    own_times: Option<ScalarBuffer<Micros>>,
 }
 
 impl Prepared {
+    /// The event's own time, if that is not the time of its place in the order.
+    #[inline(always)]
+    pub fn displaced_from(&self, event: Arrival) -> Option<Micros> {
+        self.own_times.as_ref().map(|times| times[event.row]).filter(|time| *time != event.time())
+    }
+
     /// The event's group key; or `None`, after sending it to `errors`.
     #[inline(always)]
     pub fn admit(&self, event: Arrival, out: &mut Output<'_>) -> Option<&[u8]> {
@@ -129,7 +138,14 @@ impl Report {
     pub fn prepare(&self, batch: &Batch) -> Prepared {
         let by = self.grouping.columns(batch);
         let arguments = self.calls.arguments(batch.len(), &|slot| self.arguments.column(batch, slot));
-        Prepared { keys: GroupKeys::of(&by, batch.len()), arguments, by, own: self.own.columns(batch) }
+        let own_times = batch.own_times().cloned();
+        Prepared { keys: GroupKeys::of(&by, batch.len()), arguments, by, own: self.own.columns(batch), own_times }
+    }
+
+    /// Sends the event being handled to `late`, since no window is open for its own time.
+    pub fn refuse(&self, out: &mut Output<'_>, event: Arrival, time: Micros) {
+        out.pass(&self.late, []);
+        out.note(Happening::Dropped, || (vec![event.id], format!("no window was open for {}", format_instant(time))));
     }
 
     /// The entries of `aggregate`; `None` if `having` is given and doesn't hold. `other` gives the other sources.
@@ -229,7 +245,7 @@ impl Report {
         let other = |source| match source {
             Source::Key(index) => prepared.by[index].get(event.row),
             Source::Own(slot) => prepared.own[slot].get(event.row),
-            _ => Value::Timestamp(event.time()),
+            _ => Value::Timestamp(prepared.displaced_from(event).unwrap_or(event.time())),
         };
         let causes = || contribution(prepared.keys.get(event.row), contents.span()).into_iter().collect();
         match self.compute(contents, self.having.as_ref(), other) {

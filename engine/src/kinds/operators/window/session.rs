@@ -61,6 +61,13 @@ impl Operator for Sessions {
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
         let Some(key) = prepared.admit(event, out) else { return Ok(()) };
+        if let Some(time) = prepared.displaced_from(event).filter(|time| (event.time() - time).abs() >= self.gap) {
+            let holds_it = |session: &mut Session| (session.events.span.first.key.time..event.time()).contains(&time);
+            if !state.open.get_mut(key).is_some_and(holds_it) {
+                self.report.refuse(out, event, time);
+                return Ok(());
+            }
+        }
         let session = state.open.entry(key, || {
             let session = Session { events: Slice::new(&self.report, event.id), has_changed: false };
             let deadline = self.deadline(&session);

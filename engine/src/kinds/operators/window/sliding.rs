@@ -59,6 +59,12 @@ impl Operator for Sliding {
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
         let Some(key) = prepared.admit(event, out) else { return Ok(()) };
+        if let (Some(time), Extent::Time(size)) = (prepared.displaced_from(event), self.size)
+            && (event.time() - time).abs() >= size
+        {
+            self.report.refuse(out, event, time);
+            return Ok(());
+        }
         let aggregates = self.report.aggregates();
         let deadline = self.lifetime.map(|lifetime| Moment::due(event.time() + lifetime));
         let events = state.groups.entry(key, || (Events::new(aggregates), deadline));

@@ -10,7 +10,7 @@ use crate::{
     event::{Batch, Column, EventRef, GroupKeys, Micros, Moment, RowSet, Value, json},
     expr::{EventExpr, Failures, Interest},
     fault::RunError,
-    node::{Arrival, FORESEEN, Grouping, Happening, Inputs, Made, Operator, Output, Port, StateTable},
+    node::{Arrival, FORESEEN, Grouping, Happening, Inputs, Made, Operator, Outages, Output, Port, StateTable},
 };
 
 /// How many different reasons a failed event lists.
@@ -247,6 +247,14 @@ impl Listener for Results<'_, '_> {
             Some(reasons) => reasons.push(reason.to_owned()),
             None => _ = self.operator.fail_result(found, reason, self.out),
         }
+    }
+
+    fn outages(&self) -> Option<&Outages> {
+        Some(self.out.outages())
+    }
+
+    fn reports_expiry(&self) -> bool {
+        self.operator.is_expired_wired
     }
 
     #[inline]

@@ -172,6 +172,10 @@ impl Sink for FileSink {
         })
     }
 
+    fn needs_order(&self) -> bool {
+        self.0.rolling.period.is_some()
+    }
+
     fn open(&self, cx: SinkContext) -> Result<Option<Box<dyn SinkWriter>>, RunError> {
         Ok(Some(Box::new(FileWriter::open(self.0.clone(), &cx)?)))
     }

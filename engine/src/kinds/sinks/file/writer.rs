@@ -177,13 +177,13 @@ impl FileWriter {
             Encoding::Parquet(layout) => Rows::Parquet(layout.rows(&plan.shape.apply(events))?),
         };
         if self.part.is_none() && !events.is_empty() {
-            let period = plan.rolling.period_of(events.time(0));
+            let period = plan.rolling.period_of(events.clock(0));
             let (period, number) = self.last_part.filter(|(last, _)| period <= *last).unwrap_or((period, 1));
             self.start_part(period, number)?;
         }
         let mut unwritten = 0;
         for row in (0..events.len()).take_while(|_| plan.rolling.is_on()) {
-            let period = plan.rolling.period_of(events.time(row));
+            let period = plan.rolling.period_of(events.clock(row));
             let (period, number) = match &self.part {
                 // When clocks are put back, the repeated hour stays in the part that is open.
                 Some(part) if period <= part.period => {

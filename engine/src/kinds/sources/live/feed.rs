@@ -6,14 +6,17 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Live,
+    listening::{Listening, Standing},
+    lossless::{Lossless, Onward},
+    placer::{Placer, Places, Rules},
     timekeeper::{Arrived, Timekeeper},
 };
 use crate::{
-    event::{Batch, KeptBatch, Key, Micros, time_text::Calendar},
+    event::{Batch, KeptBatch, Key, Micros, is_before_time, time_text::Calendar},
     fault::RunError,
     formats::{Decoded, Placement, TranscriptDecoder, Unreadable},
-    kinds::sources::ordering::{Hold, Progress, Sequencer, TimeFrom},
-    node::{Entries, Entry, Feed, SourceContext, Supply},
+    kinds::sources::ordering::{ERRORS_PORT, Hold, MAIN_PORT, Progress, Sequencer, TimeFrom},
+    node::{Entries, Entry, Feed, LiveStatus, SourceContext, Supply},
     pool::Pool,
 };
 
@@ -36,6 +39,18 @@ struct Saved {
     has_ended: bool,
 }
 
+/// Stands between [`Saved`] and [`Clocked`]. Format 1 saved only the first, and other bytes may follow that.
+const CLOCKED_MARK: &[u8] = b"live 2";
+
+/// What a source knows once its journal says when it listens.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Clocked {
+    listening: Listening,
+    /// `None` under a policy that sends late events to the `late` port.
+    lossless: Option<Lossless>,
+    has_stopped: bool,
+}
+
 pub struct LiveFeed {
     entries: Arc<dyn Entries>,
     decoder: Arc<TranscriptDecoder>,
@@ -44,6 +59,10 @@ pub struct LiveFeed {
     slack: Option<Micros>,
     max_jump: Option<Micros>,
     has_year: bool,
+    is_lossless: bool,
+    idle: Option<Micros>,
+    needs_order: Vec<bool>,
+    clocked: Option<Clocked>,
     sequencer: Sequencer,
     hold: Hold,
     timekeeper: Timekeeper,
@@ -54,8 +73,14 @@ pub struct LiveFeed {
 impl LiveFeed {
     pub(super) fn open(live: &Live, cx: SourceContext, saved: Option<&[u8]>) -> Result<LiveFeed, RunError> {
         let place = Placement { rank: cx.rank, base: 0 };
+        let damaged = |_| RunError::new("the saved state is damaged");
+        let mut clocked: Option<Clocked> = None;
         let mut saved = match saved {
-            Some(bytes) => postcard::from_bytes(bytes).map_err(|_| RunError::new("the saved state is damaged"))?,
+            Some(bytes) => {
+                let (saved, rest) = postcard::take_from_bytes(bytes).map_err(damaged)?;
+                clocked = rest.strip_prefix(CLOCKED_MARK).map(postcard::from_bytes).transpose().map_err(damaged)?;
+                saved
+            }
             None => {
                 let calendar = live.options.year.map_or_else(Calendar::default, Calendar::starting_in);
                 let progress = Progress::new(calendar, live.slack, cx.joins_at, place);
@@ -78,7 +103,12 @@ impl LiveFeed {
         hold.restore(saved.held);
         let mut sequencer = Sequencer::new(saved.progress, place, live.options.times.clone(), None);
         sequencer.restore_waiting(saved.waiting_for_time);
-        Ok(LiveFeed {
+        clocked.iter_mut().flat_map(|clocked| &mut clocked.lossless).for_each(|held| held.fit_to(&live.schema));
+        let mut feed = LiveFeed {
+            is_lossless: live.is_lossless,
+            idle: live.edge.idle,
+            needs_order: cx.needs_order,
+            clocked,
             entries: cx.journal.ok_or_else(|| RunError::new("a live source needs a journal"))?,
             decoder: Arc::new(TranscriptDecoder::new(&live.schema, &live.options)),
             pool: cx.pool,
@@ -91,7 +121,46 @@ impl LiveFeed {
             timekeeper: saved.timekeeper,
             lines: saved.lines,
             has_ended: saved.has_ended,
-        })
+        };
+        feed.follow_settings();
+        Ok(feed)
+    }
+
+    /// Changes to the policy that the settings have, which may have been edited since the state was saved.
+    fn follow_settings(&mut self) {
+        if !self.is_lossless {
+            self.place_with(|lossless, rules, places| lossless.placer.finish(rules, places));
+        }
+        let progress = self.sequencer.progress();
+        let begin = || Lossless::new(Placer::after(progress.floor(), progress.slack(), self.timekeeper.newest()));
+        if let Some(Clocked { lossless, .. }) = &mut self.clocked {
+            *lossless = self.is_lossless.then(|| lossless.take().unwrap_or_else(begin));
+        }
+    }
+
+    fn lossless(&self) -> Option<&Lossless> {
+        self.clocked.as_ref()?.lossless.as_ref()
+    }
+
+    /// Under the default policy, lets the placer act, and hands on the records that it has placed.
+    fn place_with(&mut self, act: impl FnOnce(&mut Lossless, Rules, &mut Places)) {
+        let Some(Clocked { listening, lossless: Some(lossless), .. }) = &mut self.clocked else { return };
+        let mut places = Places::default();
+        act(lossless, Rules::new(self.needs_order[MAIN_PORT], self.idle, self.timekeeper.ceiling()), &mut places);
+        let (sequencer, hold, entries) = (&mut self.sequencer, &mut self.hold, &*self.entries);
+        lossless.hand_on(places, Onward { sequencer, hold, entries, now: listening.now() });
+    }
+
+    fn standing(&self) -> Standing {
+        let floor = self.sequencer.progress().floor();
+        match self.lossless() {
+            Some(Lossless { placer, .. }) => {
+                Standing { floor, newest: placer.newest(), goes_by_arrival: placer.goes_by_arrival() }
+            }
+            None => {
+                Standing { floor, newest: self.timekeeper.newest(), goes_by_arrival: self.timekeeper.goes_by_arrival() }
+            }
+        }
     }
 
     /// Reads the entries that are there, up to a limit. False if there were none.
@@ -130,33 +199,113 @@ impl LiveFeed {
         match (entry, decoded) {
             _ if self.has_ended => {}
             (Entry::Records { arrived, delivery }, Some(decoded)) => {
-                let arrived = Arrived { delivery, at: *arrived, has_time: self.decoder.has_time(&delivery.records) };
-                let time_from = if arrived.has_time { TimeFrom::Field } else { TimeFrom::Arrival(arrived.at) };
-                if let Some((_, first)) =
-                    decoded.open_times.first().filter(|_| !self.has_year && !self.timekeeper.has_events())
-                {
-                    self.sequencer.date_by_arrival(*first, arrived.at);
-                }
-                let mut decoded = self.sequencer.settle_times(decoded, time_from);
-                self.timekeeper.vet(&mut decoded, &arrived, self.max_jump, &self.sequencer.progress(), &*self.entries);
-                self.sequencer.place(decoded, &mut self.hold);
-                self.sequencer.set_ceiling(self.timekeeper.ceiling());
+                let has_time = self.decoder.has_time(&delivery.records);
+                self.take_records(decoded, &Arrived { delivery, at: *arrived, has_time });
             }
             (Entry::Silence { now, length, others }, _) => {
                 let clock = self.sequencer.progress().newest();
-                if let Some(time) = self.timekeeper.after_silence(*now, *length, *others, clock) {
-                    self.sequencer.pass_to(time, &mut self.hold);
+                let time = self.timekeeper.after_silence(*now, *length, *others, clock);
+                match time {
+                    Some(time) if self.lossless().is_some() => {
+                        self.place_with(|lossless, _, _| lossless.placer.keep_up(time))
+                    }
+                    Some(time) => self.sequencer.pass_to(time, &mut self.hold),
+                    None => {}
                 }
+                self.pass_to(*now, true);
             }
+            (Entry::Tick { now }, _) => self.pass_to(*now, false),
+            (Entry::Listening { now, is_up }, _) => self.listen(*now, *is_up),
             (Entry::Awaiting(lanes), _) => {
                 self.timekeeper.await_lanes(lanes);
-                self.sequencer.set_ceiling(self.timekeeper.ceiling());
+                match self.clocked.as_ref().filter(|clocked| clocked.lossless.is_some()) {
+                    Some(clocked) => self.pass_to(clocked.listening.now(), false),
+                    None => self.sequencer.set_ceiling(self.timekeeper.ceiling()),
+                }
             }
+            (Entry::Stop, _) => self.stop(),
             (Entry::End, _) => {
+                self.place_with(|lossless, rules, places| lossless.placer.finish(rules, places));
                 self.sequencer.finish(&mut self.hold);
                 self.has_ended = true;
             }
             (Entry::Records { .. } | Entry::Shed { .. }, _) => {}
+        }
+    }
+
+    fn take_records(&mut self, decoded: Decoded, arrived: &Arrived<'_>) {
+        let time_from = if arrived.has_time { TimeFrom::Field } else { TimeFrom::Arrival(arrived.at) };
+        if let Some((_, first)) = decoded.open_times.first().filter(|_| !self.has_year && !self.timekeeper.has_events())
+        {
+            self.sequencer.date_by_arrival(*first, arrived.at);
+        }
+        let mut decoded = self.sequencer.settle_times(decoded, time_from);
+        let strict = self.lossless().is_none().then(|| self.sequencer.progress());
+        self.timekeeper.vet(&mut decoded, arrived, self.max_jump, strict.as_ref(), &*self.entries);
+        // A node that counts unreadable records by time cannot wait for an event to start the clock.
+        let has_only_errors = decoded.events.is_empty() && !decoded.unreadable.is_empty();
+        let starts_time = has_only_errors && self.needs_order[ERRORS_PORT] && self.clocked.is_some();
+        let starts_time = starts_time && !self.timekeeper.has_events();
+        if strict.is_some() {
+            if starts_time {
+                self.sequencer.pass_to(arrived.at, &mut self.hold);
+            }
+            self.sequencer.place(decoded, &mut self.hold);
+            self.sequencer.set_ceiling(self.timekeeper.ceiling());
+            return self.pass_to(arrived.at, false);
+        }
+        self.clocked.iter_mut().for_each(|clocked| clocked.listening.note(arrived.at));
+        self.place_with(|lossless, rules, places| {
+            if starts_time {
+                lossless.placer.keep_up(arrived.at);
+            }
+            lossless.take(decoded, arrived.has_time, arrived.at, rules, places);
+            // Senders with wrong clocks may go on while the others are silent.
+            lossless.placer.settle(arrived.at, rules, places);
+            lossless.placer.pass_silence(arrived.at, rules);
+        });
+    }
+
+    /// The arrival clock has reached `now`.
+    fn pass_to(&mut self, now: Micros, is_silent: bool) {
+        let Some(clocked) = &mut self.clocked else { return };
+        clocked.listening.note(now);
+        self.sequencer.pass_before_time(now, &mut self.hold);
+        self.place_with(|lossless, rules, places| {
+            lossless.placer.settle(now, rules, places);
+            if is_silent {
+                lossless.placer.pass_silence(now, rules);
+            }
+        });
+    }
+
+    fn listen(&mut self, now: Micros, is_up: bool) {
+        if self.clocked.is_none() {
+            self.clocked = Some(Clocked::default());
+            self.follow_settings();
+        }
+        let standing = self.standing();
+        let Some(Clocked { listening, lossless, .. }) = &mut self.clocked else { return };
+        if !is_up {
+            listening.go_down(now, standing);
+            lossless.iter_mut().for_each(|lossless| lossless.placer.await_return());
+        } else {
+            let outage = listening.come_up(now, standing);
+            lossless.iter_mut().for_each(|lossless| lossless.placer.resume(now, outage, self.timekeeper.has_lanes()));
+        }
+        self.pass_to(now, false);
+    }
+
+    /// Lets out all that is held. The time that this skips was not listened to.
+    fn stop(&mut self) {
+        let floor = self.sequencer.progress().floor();
+        self.place_with(|lossless, rules, places| lossless.placer.finish(rules, places));
+        let newest = self.sequencer.progress().newest();
+        let furthest = self.lossless().map(|lossless| lossless.placer.furthest()).max(newest);
+        furthest.into_iter().for_each(|furthest| self.sequencer.move_to(furthest, newest));
+        if let Some(clocked) = &mut self.clocked {
+            clocked.has_stopped = true;
+            clocked.listening.stop(if is_before_time(floor) { furthest.unwrap_or(floor) } else { floor });
         }
     }
 
@@ -196,7 +345,21 @@ impl Feed for LiveFeed {
             lines: self.lines,
             has_ended: self.has_ended,
         };
-        postcard::to_stdvec(&saved)
-            .map_err(|error| RunError::new(format!("cannot save the events that are held back: {error}")))
+        let failed = |error| RunError::new(format!("cannot save the events that are held back: {error}"));
+        let mut bytes = postcard::to_stdvec(&saved).map_err(failed)?;
+        if let Some(clocked) = &self.clocked {
+            bytes.extend_from_slice(CLOCKED_MARK);
+            bytes = postcard::to_extend(clocked, bytes).map_err(failed)?;
+        }
+        Ok(bytes)
+    }
+
+    fn live(&self) -> Option<LiveStatus<'_>> {
+        let clocked = self.clocked.as_ref()?;
+        Some(LiveStatus {
+            outages: clocked.listening.outages(),
+            displaced: clocked.lossless.as_ref().map_or(0, |lossless| lossless.displaced),
+            has_stopped: clocked.has_stopped && self.hold.is_empty(),
+        })
     }
 }

@@ -1,6 +1,10 @@
 //! What all live sources share: their settings for time and overload, and the turning of a journal into events.
 
+mod delays;
 mod feed;
+mod listening;
+mod lossless;
+mod placer;
 #[cfg(test)]
 mod tests;
 mod timekeeper;
@@ -14,12 +18,12 @@ use super::{ordering, reading::Reading};
 use crate::{
     event::{
         Micros, Schema,
-        time::{SECOND, parse_duration},
+        time::{DAY, SECOND, parse_duration},
     },
     fault::RunError,
     formats::{Format, ReadOptions},
     node::{
-        AtEnd, Behaviour, Build, Connector, Edge, Feed, Shed, Source, SourceContext,
+        AtEnd, Behaviour, Build, Connector, Edge, Feed, LATE, Shed, Source, SourceContext,
         setting::{Duration, scalar_text},
     },
 };
@@ -29,8 +33,8 @@ pub struct Liveness {
     /// For a live source: after this much silence, time moves on with the clock, so that windows close and absences
     /// fire. By default 1s; `off` for never.
     idle: Option<Idle>,
-    /// For a live source: an event further than this ahead of the newest one goes to `errors`, rather than making all
-    /// that follows late.
+    /// For a live source: an event further than this ahead of the newest one goes to `errors`. By default it goes on
+    /// with the others, and moves no time.
     max_jump: Option<Duration>,
     /// For a live source: what to drop when the pipeline cannot keep up: `newest`, `oldest`, or a share such as `50%`.
     /// By default nothing is dropped, and the sender is made to wait.
@@ -123,10 +127,18 @@ pub fn source<C: Connector>(
         has_time_field: !options.time.is_empty(),
     };
     let (schema, slack, at_end) = (Arc::new(schema), reading.slack(), reading.at_end);
-    Some(Behaviour::source(Live { schema, options, slack, max_jump, at_end, edge }))
+    let is_lossless = slack.is_none() && !cx.is_wired(LATE);
+    Some(Behaviour::source(Live { is_lossless, schema, options, slack, max_jump, at_end, edge }))
+}
+
+/// Whether an event is news, allowing for a clock that is set to any zone, rather than part of a replay.
+fn is_present(time: Micros, arrived: Micros) -> bool {
+    arrived - time <= DAY
 }
 
 struct Live {
+    /// Whether every event leaves by the main port. A user who sets a `slack` or wires `late` has chosen otherwise.
+    is_lossless: bool,
     schema: Arc<Schema>,
     options: ReadOptions,
     slack: Option<Micros>,

@@ -50,8 +50,15 @@ impl Stream {
     fn give(&mut self, entry: Entry) -> Vec<String> {
         self.script.entries.lock().unwrap().push_back(entry);
         let (pool, waker) = (Pool::new(1), Parker::new().unparker().clone());
-        let cx =
-            SourceContext { rank: 0, pool, waker, batch_size: 100, journal: Some(self.script.clone()), joins_at: None };
+        let cx = SourceContext {
+            rank: 0,
+            pool,
+            waker,
+            batch_size: 100,
+            journal: Some(self.script.clone()),
+            joins_at: None,
+            needs_order: vec![true, false, false],
+        };
         let (mut feed, mut events) = (self.source.open(cx, self.saved.as_deref()).unwrap(), Vec::new());
         while let Supply::Events { ports, through } = feed.poll().unwrap() {
             for (port, batch) in ports.iter().enumerate() {

@@ -37,13 +37,14 @@ pub struct Arrived<'a> {
 }
 
 impl Timekeeper {
-    /// Notes the events' times, and moves those beyond `max_jump` to the unreadable records.
+    /// Notes the events' times, and moves those beyond `max_jump` to the unreadable records. `strict` is given if late
+    /// events leave by the `late` port.
     pub fn vet(
         &mut self,
         decoded: &mut Decoded,
         arrived: &Arrived<'_>,
         max_jump: Option<Micros>,
-        progress: &Progress,
+        strict: Option<&Progress>,
         entries: &dyn Entries,
     ) {
         let (mut wild, mut newest_here) = (Vec::new(), None);
@@ -62,7 +63,9 @@ impl Timekeeper {
             if jump >= SUSPECT_JUMP {
                 self.jump = Some((key.offset(), newest, key.time));
             }
-            self.blame(key.time, newest, progress, entries);
+            if let Some(progress) = strict {
+                self.blame(key.time, newest, progress, entries);
+            }
             if key.time >= newest {
                 self.newest = Some((key.time, arrived.at));
             }
@@ -107,6 +110,20 @@ impl Timekeeper {
             let known = self.newest_by_lane.entry(delivery.lane.clone()).or_insert(newest);
             *known = newest.max(*known);
         }
+    }
+
+    /// The newest time that an event had, and when that event arrived.
+    pub fn newest(&self) -> Option<(Micros, Micros)> {
+        self.newest
+    }
+
+    pub fn goes_by_arrival(&self) -> bool {
+        self.goes_by_arrival
+    }
+
+    /// Whether its records come from files or partitions, which keep them while the source is away.
+    pub fn has_lanes(&self) -> bool {
+        !self.newest_by_lane.is_empty()
     }
 
     pub fn has_events(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, io, sync::Arc};
 
 use super::{
-    ERROR_SCHEMA, PORTS,
+    ERROR_SCHEMA, MAIN_PORT, PORTS,
     spill::{Block, SpillFile},
 };
 use crate::{
@@ -19,8 +19,11 @@ const MEMORY_BYTES: usize = 128 << 20;
 const RUN_BYTES: usize = 1024;
 /// The most rows that leave one run at a time while many are held, so that no batch grows huge.
 const ROWS_PER_RUN: usize = 512;
+const SMALL_RUN_ROWS: usize = 2048;
 const USUAL_EVENT_BYTES: usize = 200;
 const MANY_RUNS: usize = 16;
+/// A live source adds a run for every message, and each release looks at every run. So this many small ones become one.
+const RUNS_PER_MERGE: usize = 32;
 
 struct Run {
     port: usize,
@@ -29,6 +32,8 @@ struct Run {
     on_disk: VecDeque<Block>,
     /// The memory that it holds on to, if it has never been on disk.
     bytes: Option<usize>,
+    /// How often its events have been merged with those of other runs in memory.
+    merges: u32,
 }
 
 pub struct Hold {
@@ -100,8 +105,34 @@ impl Hold {
         let supplied = events.keys().partition_point(|key| *key <= self.through);
         if supplied < events.len() {
             let front = if supplied == 0 { events } else { events.slice(supplied..events.len()) };
-            self.runs.push(Run { port, front, on_disk: VecDeque::new(), bytes: Some(bytes + RUN_BYTES) });
+            self.runs.push(Run { port, front, on_disk: VecDeque::new(), bytes: Some(bytes + RUN_BYTES), merges: 0 });
+            self.merge_small_runs(port);
         }
+    }
+
+    pub(super) fn add_events(&mut self, events: Batch) {
+        let bytes = events.len() * USUAL_EVENT_BYTES;
+        self.add(MAIN_PORT, events, bytes);
+    }
+
+    fn merge_small_runs(&mut self, port: usize) {
+        for merges in 0.. {
+            let is_small = |run: &Run| {
+                run.port == port && run.merges == merges && run.bytes.is_some() && run.front.len() < SMALL_RUN_ROWS
+            };
+            if self.runs.len() < RUNS_PER_MERGE || self.runs.iter().filter(|run| is_small(run)).count() < RUNS_PER_MERGE
+            {
+                return;
+            }
+            let small: Vec<Run> = self.runs.extract_if(.., |run| is_small(run)).collect();
+            let front = Batch::merge(&self.schemas[port], &small.iter().map(|run| &run.front).collect::<Vec<_>>());
+            let bytes = small.iter().filter_map(|run| run.bytes).sum::<usize>() - (small.len() - 1) * RUN_BYTES;
+            self.runs.push(Run { port, front, on_disk: VecDeque::new(), bytes: Some(bytes), merges: merges + 1 });
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty()
     }
 
     /// The next events at or before `watermark`, which is [`Key::MAX`] once the input has ended.
@@ -154,7 +185,7 @@ impl Hold {
             let batches = runs.into_iter().map(|run| run.front).collect();
             let mut on_disk = self.spill.write(batches, bytes, self.memory_bytes / 256, &self.pool)?;
             if let Some(first) = on_disk.pop_front() {
-                self.runs.push(Run { port, front: self.spill.read(first, schema)?, on_disk, bytes: None });
+                self.runs.push(Run { port, front: self.spill.read(first, schema)?, on_disk, bytes: None, merges: 0 });
             }
         }
         Ok(())

@@ -14,7 +14,7 @@ pub use hold::Hold;
 
 use crate::{
     event::{
-        Batch, Column, Field, Key, Micros, Schema, Type, Value,
+        Batch, Column, Field, Key, Micros, Schema, Type, Value, before_time, is_before_time,
         time::{DAY, MINUTE},
         time_text::{Calendar, Reading, TimeReader},
     },
@@ -24,9 +24,9 @@ use crate::{
 
 /// The ports of a source that reads records, in this order.
 pub const PORTS: &[&str] = &[MAIN, LATE, ERRORS];
-const MAIN_PORT: usize = 0;
+pub const MAIN_PORT: usize = 0;
 const LATE_PORT: usize = 1;
-const ERRORS_PORT: usize = 2;
+pub const ERRORS_PORT: usize = 2;
 
 /// An adapting slack stays below this, so that one ancient timestamp cannot hold all later events back.
 const MOST_ADAPTED_SLACK: Micros = MINUTE;
@@ -150,7 +150,9 @@ impl Sequencer {
 
     /// No record with this key or an earlier one is still to come.
     pub fn watermark(&self) -> Key {
-        self.progress.newest.map_or(Key::MIN, |_| self.key(self.progress.floor, self.progress.last_offset))
+        let Progress { newest, floor, last_offset, .. } = self.progress;
+        let is_known = newest.is_some() || (floor != Micros::MIN && is_before_time(floor));
+        if is_known { self.key(floor, last_offset) } else { Key::MIN }
     }
 
     /// No record so far has a later key. `None` while some have no key yet.
@@ -270,6 +272,50 @@ impl Sequencer {
         self.hold_errors(errors, hold);
     }
 
+    /// Until there is an event, lets unreadable records out with places before all time.
+    pub fn pass_before_time(&mut self, now: Micros, hold: &mut Hold) {
+        if self.progress.newest.is_none() {
+            self.progress.floor = self.progress.floor.max(before_time(now));
+            let mut errors = Vec::new();
+            self.stamp_waiting(self.progress.floor, &mut errors);
+            self.hold_errors(errors, hold);
+        }
+    }
+
+    /// Gives events the places that a live source has chosen, none of them before the floor. They keep their own times.
+    pub fn place_at(&mut self, mut events: Batch, places: &[Micros], hold: &mut Hold) {
+        let Some(last) = events.keys().last() else { return };
+        self.progress.last_offset = self.progress.last_offset.max(last.offset());
+        if !events.keys().iter().map(|key| key.time).eq(places.iter().copied()) {
+            let times = events.times();
+            let keys = events.keys().iter().zip(places).map(|(key, place)| self.key(*place, key.offset())).collect();
+            events = events.with_keys(keys).with_own_times(times.iter().copied());
+        }
+        if !places.is_sorted() {
+            let mut rows: Vec<u32> = (0..events.len() as u32).collect();
+            rows.sort_by_key(|row| places[*row as usize]);
+            events = events.take(&rows);
+        }
+        hold.add_events(events);
+    }
+
+    /// The same for records that could not be read.
+    pub fn refuse_at(&mut self, records: impl Iterator<Item = (Micros, Unreadable)>, hold: &mut Hold) {
+        let errors: Vec<_> =
+            records.map(|(place, record)| (self.key(place, self.place.base + record.line), record)).collect();
+        self.progress.last_offset =
+            errors.iter().map(|(key, _)| key.offset()).fold(self.progress.last_offset, u64::max);
+        self.hold_errors(errors, hold);
+    }
+
+    /// Promises that nothing will be placed before `floor`.
+    pub fn move_to(&mut self, floor: Micros, newest: Option<Micros>) {
+        self.progress.floor = self.progress.floor.max(floor);
+        if !is_before_time(floor) {
+            self.progress.newest = newest.max(Some(floor));
+        }
+    }
+
     /// Says that the input has ended.
     pub fn finish(&mut self, hold: &mut Hold) {
         let mut errors = Vec::new();
@@ -289,6 +335,8 @@ impl Sequencer {
             Column::from_values(Type::Int, records.iter().map(|record| Value::Int(record.line as i64))),
             Column::from_values(Type::String, records.iter().map(|record| record.reason.as_str().into())),
         ];
-        hold.add(ERRORS_PORT, Batch::new(ERROR_SCHEMA.clone(), keys, columns), bytes);
+        let errors = Batch::new(ERROR_SCHEMA.clone(), keys, columns);
+        let times: Vec<Micros> = (0..errors.len()).map(|row| errors.clock(row)).collect();
+        hold.add(ERRORS_PORT, errors.with_own_times(times), bytes);
     }
 }

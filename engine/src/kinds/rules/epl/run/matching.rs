@@ -17,7 +17,7 @@ use crate::{
         pattern::{Binding, Candidate, Formula, Found, Lineage, Listener, Plan, Reading},
         row_pattern::{Match, Matcher, RowInfo},
     },
-    node::Happening,
+    node::{Happening, Outages},
 };
 
 /// A stream's event, as a pattern sees it.
@@ -87,6 +87,10 @@ impl Matches<'_, '_, '_> {
 }
 
 impl Listener for Matches<'_, '_, '_> {
+    fn outages(&self) -> Option<&Outages> {
+        Some(self.turn.out.outages())
+    }
+
     fn matched(&mut self, found: Found<'_>) {
         let reading = Reading::of(found.binding, self.turn.now);
         match self.fields.iter().map(|field| field.value(&reading).map(Value::into_owned)).collect() {

@@ -316,6 +316,12 @@ impl Matcher {
         self.alarms.set(Moment::due(due), Alarm::Due(self.handle(id)));
     }
 
+    /// Sets a timer again that has just rung.
+    pub(super) fn move_timer(&mut self, id: RunId, due: Micros) {
+        self.live_alarms -= 1;
+        self.set_timer(id, due);
+    }
+
     /// Sets a run's limit, unless it has one as early.
     #[inline]
     pub(super) fn set_limit(&mut self, id: RunId, limit: Micros) {

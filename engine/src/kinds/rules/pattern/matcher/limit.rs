@@ -26,7 +26,10 @@ impl Turn<'_> {
 
     #[inline]
     fn limit_of(&self, binding: &Binding) -> Option<Micros> {
-        Some(binding.first_event()?.key.time.saturating_add(self.plan.policy.within?))
+        let within = self.plan.policy.within?;
+        let first = binding.first_event()?.key.time;
+        let outages = if self.listener.reports_expiry() { self.listener.outages() } else { None };
+        Some(first.saturating_add(within + outages.map_or(0, |outages| outages.lost_since(first, self.clock.now))))
     }
 
     /// Whether a finished match keeps the limit. One that doesn't is reported as expired.

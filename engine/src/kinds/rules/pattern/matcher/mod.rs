@@ -37,7 +37,7 @@ use crate::{
     chance::Noises,
     event::{EventRef, GroupKey, KeyMap, Micros, Moment, Value},
     fault::RunError,
-    node::{Happening, Timers},
+    node::{Happening, Outages, Timers},
 };
 
 /// The event that is offered to the waiting steps.
@@ -86,6 +86,14 @@ pub trait Listener {
     fn failed(&mut self, found: Found<'_>, reason: &str);
     fn wants_expired(&self) -> bool {
         true
+    }
+    /// When the pattern's sources were not listening.
+    fn outages(&self) -> Option<&Outages> {
+        None
+    }
+    /// Whether running out of time is a result, and so is an absence that an outage must not cause.
+    fn reports_expiry(&self) -> bool {
+        false
     }
     fn is_tracing(&self) -> bool;
     fn note(&mut self, what: Happening, events: Vec<EventRef>, reason: String);
@@ -256,8 +264,19 @@ impl<'a> Turn<'a> {
                 let run = &self.state.runs[id];
                 self.fail(id, Why::TimedOut(run.due - run.started_at));
             }
-            Alarm::Due(_) => self.finish_wait(id),
+            Alarm::Due(_) => match self.postponed(id) {
+                Some(due) => self.state.move_timer(id, due),
+                None => self.finish_wait(id),
+            },
         }
+    }
+
+    /// When a `timer:interval` that has come due really ends, if an outage has taken some of its time.
+    fn postponed(&mut self, id: RunId) -> Option<Micros> {
+        let started_at = self.state.runs[id].started_at;
+        let lost = self.listener.outages()?.lost_since(started_at, self.clock.now);
+        let (Op::Interval(length), 1..) = (self.op(id), lost) else { return None };
+        Some(started_at.saturating_add(self.length(id, length)? + lost)).filter(|due| *due > self.clock.now)
     }
 
     #[inline]

@@ -122,6 +122,14 @@ impl Collector<'_, '_> {
 }
 
 impl Listener for Collector<'_, '_> {
+    fn outages(&self) -> Option<&crate::node::Outages> {
+        self.search.listener.outages()
+    }
+
+    fn reports_expiry(&self) -> bool {
+        self.search.wants_expired
+    }
+
     fn matched(&mut self, found: Found<'_>) {
         self.collect(found, false);
     }
