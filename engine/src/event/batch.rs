@@ -220,6 +220,21 @@ impl Batch {
         Batch { schema, slots: columns.into_iter().map(Slot::Own).collect(), raw: None, ..self }
     }
 
+    /// The same events with other raw JSON, from which the fields that are new or `is_changed` are read.
+    pub fn with_raw(
+        &self,
+        schema: Arc<Schema>,
+        objects: impl Iterator<Item = String>,
+        is_changed: impl Fn(&super::Field) -> bool,
+    ) -> Batch {
+        let slot = |field: &super::Field| match self.schema.index_of(&field.name).filter(|_| !is_changed(field)) {
+            Some(index) => self.slots[index].clone(),
+            None => Slot::InRaw { decoded: Default::default(), demand: Default::default() },
+        };
+        let slots = schema.fields.iter().map(slot).collect();
+        Batch { schema, slots, raw: Some(StringViewArray::from_iter_values(objects)), ..self.clone() }
+    }
+
     /// The same events without the named fields, which leave the raw text too. `schema` lists the fields that stay.
     pub fn without(self, schema: Arc<Schema>, names: &[String]) -> Batch {
         let stays = |name: &str| !names.iter().any(|dropped| dropped == name);

@@ -12,6 +12,7 @@ mod key_bytes;
 mod key_map;
 mod merge;
 mod order;
+pub mod path;
 mod record;
 mod schema;
 mod slot;

@@ -14,9 +14,13 @@ pub const DAY: Micros = 24 * HOUR;
 /// The longest duration, 10,000 years. An instant plus or minus a few of these cannot overflow.
 pub const MAX_DURATION: Micros = 3_652_500 * DAY;
 
+/// Some programs write this unit for minutes and others for months, so it is taken for neither.
+pub const DOUBTFUL_UNIT: &str = "M";
+
 /// The length of a unit in any of its usual spellings.
 pub fn unit_length(unit: &str) -> Option<Micros> {
     Some(match unit.to_lowercase().as_str() {
+        _ if unit == DOUBTFUL_UNIT => return None,
         "us" | "µs" | "usec" | "microsecond" | "microseconds" => 1,
         "ms" | "msec" | "millisecond" | "milliseconds" => MILLISECOND,
         "s" | "sec" | "secs" | "second" | "seconds" => SECOND,
@@ -28,31 +32,67 @@ pub fn unit_length(unit: &str) -> Option<Micros> {
     })
 }
 
+/// The months in a unit of the calendar, in any of its usual spellings.
+pub fn unit_months(unit: &str) -> Option<i64> {
+    Some(match unit.to_lowercase().as_str() {
+        "mo" | "mon" | "mons" | "month" | "months" => 1,
+        "q" | "quarter" | "quarters" => 3,
+        "y" | "yr" | "yrs" | "year" | "years" => 12,
+        _ => return None,
+    })
+}
+
+/// A stretch of time whose length may depend on where in the calendar it lies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Period {
+    pub months: i64,
+    pub fixed: Micros,
+}
+
 /// Reads `500ms`, `10 min`, `1.5h`, `1h 30m` or `-5s`.
 pub fn parse_duration(text: &str) -> Result<Micros, String> {
+    match parse_period(text)? {
+        Period { months: 0, fixed } => Ok(fixed),
+        _ => Err(format!("`{text}` has no fixed length, since months and years vary; write it in days, as in 30d")),
+    }
+}
+
+/// Reads a duration that may also have months, quarters and years, such as `3mo` or `1 year 2 days`.
+pub fn parse_period(text: &str) -> Result<Period, String> {
+    const MOST_MONTHS: i64 = 120_000;
     let wrong = || format!("`{text}` is not a duration; write it like 500ms, 2s, 10m, 1h or 1d");
     let (sign, mut rest) = text.trim().strip_prefix('-').map_or((1, text.trim()), |rest| (-1, rest));
+    let mut total = Period::default();
     if rest == "0" {
-        return Ok(0);
+        return Ok(total);
     }
-    let mut total: Micros = 0;
     loop {
         let (number, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(rest.len()));
         let amount: f64 = number.parse().map_err(|_| wrong())?;
         let after = after.trim_start();
         let (unit, after) = after.split_at(after.find(|c: char| !c.is_alphabetic()).unwrap_or(after.len()));
-        if unit.is_empty() && after.is_empty() && total == 0 {
+        if unit.is_empty() && after.is_empty() && total == Period::default() {
             return Err(format!("`{text}` needs a unit, as in {number}s or {number}ms"));
         }
-        let unit = unit_length(unit).ok_or_else(wrong)?;
-        let part = number.parse::<i64>().map_or((amount * unit as f64).round() as i64, |n| n.saturating_mul(unit));
-        total = total.saturating_add(part);
-        if total > MAX_DURATION {
+        if unit == DOUBTFUL_UNIT {
+            return Err(format!("`{number}M` could be minutes or months; write {number}m or {number}mo"));
+        }
+        if let Some(months) = unit_months(unit).map(|months| amount * months as f64) {
+            if months.fract() != 0.0 {
+                return Err(format!("`{text}` is not a whole number of months"));
+            }
+            total.months = total.months.saturating_add(months as i64);
+        } else {
+            let unit = unit_length(unit).ok_or_else(wrong)?;
+            let part = number.parse::<i64>().map_or((amount * unit as f64).round() as i64, |n| n.saturating_mul(unit));
+            total.fixed = total.fixed.saturating_add(part);
+        }
+        if total.fixed > MAX_DURATION || total.months > MOST_MONTHS {
             return Err(format!("`{text}` is longer than the limit of 10,000 years"));
         }
         rest = after.trim_start();
         if rest.is_empty() {
-            return Ok(sign * total);
+            return Ok(Period { months: sign * total.months, fixed: sign * total.fixed });
         }
     }
 }
@@ -120,6 +160,14 @@ mod tests {
         for text in ["", "-", "10", "s", "1x", "1s2", "1..2s", "99999999999999999999d"] {
             assert!(parse_duration(text).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_month_is_never_taken_for_a_minute() {
+        assert_eq!(parse_period("1 year 1q 2mo 5m"), Ok(Period { months: 17, fixed: 5 * MINUTE }));
+        assert_eq!(parse_period("1M").unwrap_err(), "`1M` could be minutes or months; write 1m or 1mo");
+        assert!(parse_duration("1mo").unwrap_err().contains("no fixed length"));
+        assert!(parse_period("1.5 months").is_err());
     }
 
     #[test]

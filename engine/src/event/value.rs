@@ -146,9 +146,24 @@ fn compare_with_json(a: &Value<'_>, b: &Value<'_>) -> Option<Ordering> {
             let magnitude = a.len().cmp(&b.len()).then_with(|| a.cmp(&b));
             if x < 0.0 { magnitude.reverse() } else { magnitude }
         })),
-        (None, None, Value::Json(a), Value::Json(b)) => Some(json::compact(a).cmp(&json::compact(b))),
+        (None, None, Value::Json(a), Value::Json(b)) => Some(compare_nested(a, b, 0)),
         _ => None,
     }
+}
+
+/// Lists go element by element and objects member by member, so that `[9]` comes before `[10]`.
+fn compare_nested(a: &str, b: &str, depth: usize) -> Ordering {
+    const DEEPEST: usize = 64;
+    let is_nested = |text: &str| text.starts_with(['[', '{']);
+    if !is_nested(a) || !is_nested(b) {
+        return json::value(a).total_cmp(&json::value(b));
+    }
+    if depth == DEEPEST || a.as_bytes()[0] != b.as_bytes()[0] {
+        return json::compact(a).cmp(&json::compact(b));
+    }
+    let pieces = |text| json::elements(text).chain(json::members(text).flat_map(|(name, value)| [name, value]));
+    let mut orders = pieces(a).zip(pieces(b)).map(|(a, b)| compare_nested(a, b, depth + 1));
+    orders.find(|order| order.is_ne()).unwrap_or_else(|| pieces(a).count().cmp(&pieces(b).count()))
 }
 
 /// The value as a person reads it: text without quotes, timestamps in RFC 3339.

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use arrow_array::Int64Array;
 
-use super::{Ast, Binding, Checker, Evaluated, Expr, Node, Scope, check::unknown_field};
+use super::{Ast, Binding, Checker, Evaluated, Expr, Node, Scope, check::unknown_field, paths};
 use crate::{
     chance::Chance,
     event::{Batch, Column, Micros, Noisiness, Schema, Timing, Type, Value},
@@ -20,6 +20,12 @@ pub struct EventScope {
     reads: Vec<Read>,
     /// Whether a noisy field gives its mean in the worlds where the event happened, and not its reading.
     gives_means: bool,
+    /// Whether its slots are saved in state, where a field has one slot however it is read.
+    is_saved: bool,
+    /// The first name of the path that was just offered, which the checker offers next.
+    path_start: Option<String>,
+    /// The slots that paths look into, each with whether it is also read as a whole.
+    looked_into: Vec<(usize, bool)>,
 }
 
 /// What can be asked about a probability.
@@ -67,7 +73,19 @@ enum Read {
 
 impl EventScope {
     pub fn new(schema: &Arc<Schema>) -> EventScope {
-        EventScope { schema: schema.clone(), reads: Vec::new(), gives_means: false }
+        EventScope {
+            schema: schema.clone(),
+            reads: Vec::new(),
+            gives_means: false,
+            is_saved: false,
+            path_start: None,
+            looked_into: Vec::new(),
+        }
+    }
+
+    /// The scope of what a rule or a join keeps of an event.
+    pub fn saved(schema: &Arc<Schema>) -> EventScope {
+        EventScope { is_saved: true, ..EventScope::new(schema) }
     }
 
     /// The scope of an expected sum's argument.
@@ -92,7 +110,8 @@ impl EventScope {
         if !self.schema.open {
             return checker.refuse(unknown_field(name, range, &self.names()));
         }
-        if let Some(help) = did_you_mean(name, self.schema.names()) {
+        let has_flat_members = self.schema.names().any(|known| paths::below(known, name).is_some());
+        if let Some(help) = did_you_mean(name, self.schema.names()).filter(|_| !has_flat_members) {
             checker.warnings.push(TextError::new(range, format!("no field `{name}` is known here")).with_help(help));
         }
         self.slot(Read::Unlisted(name.to_owned()), Type::Json)
@@ -117,8 +136,25 @@ impl EventScope {
     }
 
     fn slot(&mut self, read: Read, ty: Type) -> Binding {
-        let slot = self.reads.iter().position(|known| *known == read).unwrap_or(self.reads.len());
-        if slot == self.reads.len() {
+        let name = match &read {
+            Read::Field(index) => Some(&self.schema.fields[*index].name),
+            Read::Unlisted(name) => Some(name),
+            _ => None,
+        };
+        let may_have_flat_members = |name: &String| {
+            ty == Type::Json
+                && (self.schema.open || self.schema.names().any(|known| paths::below(known, name).is_some()))
+        };
+        let is_path = self.path_start.take().is_some_and(|start| Some(&start) == name && may_have_flat_members(&start));
+        let is_looked_into = |slot: usize| self.looked_into.iter().any(|(known, _)| *known == slot);
+        let fits = |slot: &usize| self.reads[*slot] == read && (self.is_saved || is_looked_into(*slot) == is_path);
+        let known = (0..self.reads.len()).find(fits);
+        let slot = known.unwrap_or(self.reads.len());
+        match self.looked_into.iter_mut().find(|(known, _)| *known == slot) {
+            Some((_, is_also_whole)) => *is_also_whole |= !is_path,
+            None => self.looked_into.extend(is_path.then_some((slot, known.is_some()))),
+        }
+        if known.is_none() {
             self.reads.push(read);
         }
         Binding::Slot(slot, ty)
@@ -145,6 +181,14 @@ impl EventScope {
 
     /// One slot's values for a batch of this schema.
     pub fn column(&self, batch: &Batch, slot: usize) -> Column {
+        let column = self.plain_column(batch, slot);
+        match self.looked_into.iter().find(|(known, _)| *known == slot) {
+            Some((_, is_also_whole)) => paths::with_flat_members(batch, self.slot_name(slot), column, !is_also_whole),
+            None => column,
+        }
+    }
+
+    fn plain_column(&self, batch: &Batch, slot: usize) -> Column {
         match &self.reads[slot] {
             Read::Field(index) if self.schema.fields[*index].noise == Noisiness::Known => self.readings(batch, *index),
             Read::Field(index) => batch.column(*index).clone(),
@@ -175,18 +219,22 @@ impl EventScope {
         (0..self.reads.len()).map(|slot| self.column(batch, slot)).collect()
     }
 
-    /// The field named `a.b.c` itself, as flattened files have, unless there is an `a` to look into.
-    fn flattened(&self, ast: &Ast) -> Option<usize> {
-        let (mut steps, mut part) = (Vec::new(), ast);
-        while let Node::Member(object, name) = &part.node {
-            steps.push(name.as_str());
-            part = object;
+    /// Binds the field named `a.b.c` itself, as flattened files have, unless there is an `a` to look into.
+    fn path(&mut self, names: &[&str], ast: &Ast, checker: &mut Checker) -> Binding {
+        let range = ast.range.clone();
+        let is_nested = self.schema.index_of(names[0]).is_some_and(|at| self.schema.fields[at].ty == Type::Json);
+        let whole = names.join(".");
+        if let Some(index) = self.schema.index_of(&whole).filter(|_| !is_nested) {
+            return self.listed(index, range, checker);
         }
-        let is_nested =
-            |root: &&str| self.schema.index_of(root).is_some_and(|at| self.schema.fields[at].ty == Type::Json);
-        steps.push(part.as_name().filter(|root| !is_nested(root))?);
-        steps.reverse();
-        self.schema.index_of(&steps.join("."))
+        let is_known = |count| self.schema.index_of(&names[..count].join(".")).is_some();
+        let is_flattened = self.schema.names().any(|known| paths::below(known, names[0]).is_some());
+        if !self.schema.open && is_flattened && !(1..names.len()).any(is_known) {
+            return checker.refuse(unknown_field(&whole, range, &self.names()));
+        }
+        checker.warnings.extend(paths::misspelt_member(&self.schema, names, range));
+        self.path_start = Some(names[0].to_owned());
+        Binding::Pass
     }
 }
 
@@ -194,7 +242,7 @@ impl Scope for EventScope {
     fn bind(&mut self, ast: &Ast, checker: &mut Checker) -> Binding {
         match &ast.node {
             Node::Name(name) => self.field(name, ast.range.clone(), checker),
-            Node::Member(..) if let Some(index) = self.flattened(ast) => self.listed(index, ast.range.clone(), checker),
+            Node::Member(..) if let Some(names) = paths::names_of(ast) => self.path(&names, ast, checker),
             Node::Call(call)
                 if matches!(call.name.as_str(), "event_time" | "event_start")
                     || Estimate::named(&call.name).is_some() =>

@@ -84,7 +84,7 @@ fn is_safe(term: &Term) -> bool {
 
 fn demand(term: &Term) -> Option<Interest> {
     let (subject, values) = match &term.op {
-        Op::Compare(Comparison::Equal, sides) => match &**sides {
+        Op::Compare(Comparison::Equal, sides, _) => match &**sides {
             [subject, Term { op: Op::Constant(value), .. }] | [Term { op: Op::Constant(value), .. }, subject] => {
                 (subject, std::slice::from_ref(value))
             }
@@ -99,7 +99,7 @@ fn demand(term: &Term) -> Option<Interest> {
 }
 
 fn bound(term: &Term) -> Option<Span> {
-    let Op::Compare(comparison, sides) = &term.op else { return None };
+    let Op::Compare(comparison, sides, _) = &term.op else { return None };
     let (subject, limit, is_reversed) = match &**sides {
         [subject, Term { op: Op::Constant(limit), .. }] => (subject, limit, false),
         [Term { op: Op::Constant(limit), .. }, subject] => (subject, limit, true),

@@ -13,6 +13,7 @@ pub mod functions;
 mod interest;
 mod noisy;
 mod params;
+pub mod paths;
 mod syntax;
 mod term;
 #[cfg(test)]
@@ -24,6 +25,6 @@ pub use eval::{Columns, Conversion, Evaluated, Expr, Failures, Row, quoted, read
 pub use event_scope::{Estimate, EventExpr, EventScope};
 pub use interest::{Interest, Span};
 pub use noisy::{NoisesOf, Noisy};
-pub use params::{Params, placeholders, unknown_param};
+pub use params::{Params, is_escaped, placeholders, unknown_param};
 pub use syntax::{Arithmetic, Ast, Call, Comparison, Dialect, Node, Parser, TokenKind, parse, tokenize};
 pub use term::{Op, Step, Term, Ty};

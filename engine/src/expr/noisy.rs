@@ -193,7 +193,7 @@ impl<'a, 'n> Evaluation<'_, 'a, 'n> {
                 }
                 Ok(chance)
             }
-            Op::Compare(comparison, sides) if are_linear(&**sides) => {
+            Op::Compare(comparison, sides, _) if are_linear(&**sides) => {
                 self.compare(*comparison, &sides[0], &sides[1], wanted)
             }
             Op::Call { function, args, .. } if function.name() == "Between" && are_linear(args) => {

@@ -21,6 +21,12 @@ pub fn placeholders(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
     })
 }
 
+/// Whether a `${name}` that comes after `before` is written `$${name}` to stand for itself. With a parameter of that
+/// name it is a dollar sign and the value, as in `'over $${limit}'`.
+pub fn is_escaped(before: &str, name: &str, params: &Params) -> bool {
+    before.ends_with('$') && !params.contains_key(name)
+}
+
 /// The error for a `${name}` that is no parameter.
 pub fn unknown_param(name: &str, range: Range<usize>, params: &Params) -> TextError {
     if name.starts_with("env.") {
@@ -28,6 +34,7 @@ pub fn unknown_param(name: &str, range: Range<usize>, params: &Params) -> TextEr
             .with_help("make it a parameter, and give it with --set".to_owned());
     }
     let help = did_you_mean(name, params.keys().map(String::as_str));
-    TextError::new(range, format!("there is no parameter `{name}`"))
-        .with_help(help.unwrap_or_else(|| "declare it under `params:`".to_owned()))
+    TextError::new(range, format!("there is no parameter `{name}`")).with_help(
+        help.unwrap_or_else(|| format!("declare it under `params:`, or write $${{{name}}} for this very text")),
+    )
 }

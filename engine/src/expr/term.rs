@@ -1,6 +1,6 @@
 //! The typed tree that the checker builds and both evaluators run.
 
-use std::fmt;
+use std::{fmt, ops::Range};
 
 use super::{
     Arithmetic, Comparison, Dialect,
@@ -61,6 +61,14 @@ pub struct Term {
 pub enum Op {
     Constant(Value<'static>),
     Slot(usize),
+    /// A parameter of a lambda, counted from the outermost.
+    Local(usize),
+    /// `parts` are a list, a lambda's body and perhaps a reduction's first value. `locals` are the lambda's parameters.
+    Walk {
+        walk: Walk,
+        parts: Vec<Term>,
+        locals: Range<usize>,
+    },
     Member(Box<Term>, String),
     Convert(Box<Term>, Conversion),
     Not(Box<Term>),
@@ -71,7 +79,7 @@ pub enum Op {
         decisive: bool,
     },
     Arithmetic(Box<Term>, Vec<Step>, Dialect),
-    Compare(Comparison, Box<[Term; 2]>),
+    Compare(Comparison, Box<[Term; 2]>, Dialect),
     /// `sorted` has the list's constants other than null, and `others` the rest.
     In {
         value: Box<Term>,
@@ -82,6 +90,7 @@ pub enum Op {
         subject: Option<Box<Term>>,
         branches: Vec<(Term, Term)>,
         otherwise: Box<Term>,
+        dialect: Dialect,
     },
     Coalesce(Vec<Term>),
     /// `prepared` has the costly arguments that are constant, each with its place.
@@ -90,6 +99,14 @@ pub enum Op {
         args: Vec<Term>,
         prepared: Vec<(usize, Prepared)>,
     },
+}
+
+/// What is made of a lambda's values for the elements of a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Walk {
+    Transform,
+    Filter,
+    Reduce,
 }
 
 /// One operator of a run, with its right operand and the type of the result so far.
@@ -114,15 +131,17 @@ impl Term {
 
     pub fn children(&self) -> Vec<&Term> {
         match &self.op {
-            Op::Constant(_) | Op::Slot(_) => Vec::new(),
+            Op::Constant(_) | Op::Slot(_) | Op::Local(_) => Vec::new(),
             Op::Member(value, _) | Op::Convert(value, _) | Op::Not(value) | Op::IsNull(value) => vec![value],
-            Op::Logic { parts, .. } | Op::Coalesce(parts) | Op::Call { args: parts, .. } => parts.iter().collect(),
+            Op::Logic { parts, .. } | Op::Walk { parts, .. } | Op::Coalesce(parts) | Op::Call { args: parts, .. } => {
+                parts.iter().collect()
+            }
             Op::Arithmetic(first, steps, _) => {
                 [&**first].into_iter().chain(steps.iter().map(|step| &step.operand)).collect()
             }
-            Op::Compare(_, sides) => sides.iter().collect(),
+            Op::Compare(_, sides, _) => sides.iter().collect(),
             Op::In { value, others, .. } => [&**value].into_iter().chain(others).collect(),
-            Op::Case { subject, branches, otherwise } => {
+            Op::Case { subject, branches, otherwise, .. } => {
                 let branches = branches.iter().flat_map(|(when, then)| [when, then]);
                 subject.as_deref().into_iter().chain(branches).chain([&**otherwise]).collect()
             }

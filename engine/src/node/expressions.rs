@@ -83,12 +83,8 @@ impl Build<'_> {
 
     /// A field by its exact name, or else by its dotted path.
     pub fn field(&mut self, at: impl Into<At>, name: &FieldName, schema: &Arc<Schema>) -> Option<EventExpr> {
-        let is_path = |ast: &Ast| {
-            !ast.any(|part| !matches!(part.node, Node::Name(_) | Node::Member(..) | Node::Index(..) | Node::Literal(_)))
-                && !matches!(ast.node, Node::Literal(_))
-        };
-        let path = expr::parse(name, Dialect::Sql, self.params()).ok();
-        let path = path.filter(|ast| schema.index_of(name).is_none() && is_path(ast));
+        let path = crate::event::path::read(name).filter(|_| schema.index_of(name).is_none());
+        let path = path.and_then(|path| expr::paths::tree_of(&path, &(0..name.len())));
         let ast = path.unwrap_or_else(|| Ast::new(Node::Name(name.0.clone()), 0..name.len()));
         self.checked(at, |checker| EventExpr::compile(&ast, schema, checker))
     }

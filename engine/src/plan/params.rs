@@ -6,7 +6,7 @@ use super::file::{File, Problems};
 use crate::{
     document::plain_value,
     event::{Value, json},
-    expr::{Params, placeholders, unknown_param},
+    expr::{Params, is_escaped, placeholders, unknown_param},
     fault::did_you_mean,
 };
 
@@ -66,6 +66,11 @@ pub fn fill<'t>(
 ) -> Result<Cow<'t, str>, crate::fault::TextError> {
     let (mut filled, mut copied) = (String::new(), 0);
     for (range, name) in placeholders(text) {
+        if is_escaped(&text[..range.start], name, params) {
+            filled.push_str(&text[copied..range.start]);
+            copied = range.start + 1;
+            continue;
+        }
         let value = params.get(name).ok_or_else(|| unknown_param(name, range.clone(), params))?;
         filled.extend([&text[copied..range.start], &spell(value)]);
         copied = range.end;

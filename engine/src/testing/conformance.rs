@@ -110,6 +110,7 @@ topics! {
     sql: expression = "expression", tumbling = "tumbling", hopping = "hopping", session = "session",
         sliding = "sliding", global = "global", count = "count", top = "top", dedup = "dedup", lookup = "lookup",
         join = "join", row_patterns = "match", chain = "chain";
+    corrections: output = "output", select = "select", expression = "expression";
     model: time = "time", correlate = "correlate", uncertainty = "uncertainty";
     esper: lecture = "lecture", select = "select", window = "window", output = "output", join = "join",
         pattern = "pattern", pattern_random = "pattern-random", match_recognize = "match-recognize";

@@ -88,12 +88,12 @@ impl AggregateCalls {
         self.aggregates.iter_mut().for_each(Aggregate::replace_sketch_by_values);
     }
 
-    /// Adds one event to the summary of call `index`.
+    /// Adds one event of a rule to the summary of call `index`.
     pub fn add<'a>(&'a self, index: usize, event: &impl Row<'a>, summary: &mut Accumulator) -> Result<(), String> {
         let Operands { value, second, filter } = &self.operands[index];
         if filter.as_ref().map_or(Ok(true), |filter| filter.holds(event))? {
             let read = |expr: &'a Option<Expr>| expr.as_ref().map_or(Ok(Value::Bool(true)), |expr| expr.eval(event));
-            summary.add_pair(&read(value)?, &read(second)?);
+            summary.add_pair(&self.aggregates[index].of_match(read(value)?), &read(second)?);
         }
         Ok(())
     }

@@ -224,6 +224,12 @@ impl Aggregate {
         if fits || value.is_null() { Ok(()) } else { Err(self.definition.refusal(&json::text_of(value))) }
     }
 
+    /// What a rule adds for this value. Its lists keep their nulls, so that those of one match line up.
+    pub fn of_match<'v>(&self, value: Value<'v>) -> Value<'v> {
+        let is_list = matches!(self.definition.method, Method::Collect) && !self.gathers_distinct;
+        if is_list && value.is_null() { Value::Json("null".into()) } else { value }
+    }
+
     /// The summary of no events.
     #[inline]
     pub fn empty(&self) -> Accumulator {

@@ -1,6 +1,6 @@
 //! Checks calls against the signatures of the built-in functions.
 
-use super::{Checker, Placed, Scope, terms};
+use super::{Checker, Placed, Scope, terms, walk_of};
 use crate::{
     event::{Type, Value},
     expr::{
@@ -17,6 +17,7 @@ impl Checker {
         let name = match (call.name.as_str(), self.dialect) {
             ("min", Dialect::Epl) if call.args.len() > 1 => "Math.min",
             ("max", Dialect::Epl) if call.args.len() > 1 => "Math.max",
+            ("typeof", Dialect::Epl) => "Class.getSimpleName",
             (name, _) => name,
         };
         if functions::named(name).next().is_none() {
@@ -25,13 +26,24 @@ impl Checker {
         if let ([a, b], true) = (&call.args[..], functions::is_interval_relation(name)) {
             return self.between_events(name, [a, b], ast, scope);
         }
+        if let Some(walk) = walk_of(name) {
+            return self.lambda_call(walk, call, ast, scope);
+        }
         let args = self.check_all(&call.args, scope);
         self.plain(call, ast)?;
+        if name == "Class.getSimpleName" && args.iter().flatten().any(|arg| arg.term.ty == INT) {
+            let message = "`typeof` cannot tell an Integer from a Long, since Weir holds both as an int";
+            return self.fail(ast.range.clone(), message, None);
+        }
         self.builtin(name, args?, ast)
     }
 
     /// Java's `Math.abs(x)` and `text.length()`. Any other function may be called on its first argument too.
     pub(super) fn method(&mut self, receiver: &Ast, call: &Call, ast: &Ast, scope: &mut dyn Scope) -> Option<Placed> {
+        if let Some(walk) = walk_of(&call.name) {
+            let args = [receiver].into_iter().chain(&call.args).cloned().collect();
+            return self.lambda_call(walk, &Call { args, ..call.clone() }, ast, scope);
+        }
         let is_static = receiver.as_name() == Some("Math");
         let args = self.check_all((!is_static).then_some(receiver).into_iter().chain(&call.args), scope);
         let java_name = format!("{}.{}", if is_static { "Math" } else { "String" }, call.name);
@@ -151,8 +163,7 @@ impl Checker {
                 let arg = if arg.term.ty == Ty::Duration { self.storable(arg) } else { arg };
                 self.number(arg)
             }
-            (Kind::List, JSON | STRING | Ty::Null) => self.required(arg, Conversion::List, JSON),
-            (Kind::List, other) => self.fail(arg.range, format!("expected a list, but this is {other}"), None),
+            (Kind::List, _) => self.list(arg),
             (Kind::Prepared(preparation), _) if preparation.reads_text() => self.coerce(arg, STRING),
             _ => Some(self.storable(arg)),
         }

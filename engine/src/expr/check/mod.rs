@@ -2,9 +2,12 @@
 
 mod calls;
 mod coerce;
+mod lambdas;
 mod operators;
 
 use std::ops::Range;
+
+pub(super) use lambdas::walk_of;
 
 use super::{
     Arithmetic, Ast, Dialect, Expr, Node,
@@ -66,6 +69,8 @@ pub struct Checker {
     pub errors: Vec<TextError>,
     pub warnings: Vec<TextError>,
     pub(super) noisy: Vec<NoisyRead>,
+    /// The parameters of the lambdas around the tree that is being checked.
+    locals: Vec<(Ast, Ty)>,
 }
 
 /// A term and the text it came from.
@@ -76,7 +81,7 @@ struct Placed {
 
 impl Checker {
     pub fn new(dialect: Dialect) -> Checker {
-        Checker { dialect, errors: Vec::new(), warnings: Vec::new(), noisy: Vec::new() }
+        Checker { dialect, errors: Vec::new(), warnings: Vec::new(), noisy: Vec::new(), locals: Vec::new() }
     }
 
     /// Records an error, for a scope to answer with.
@@ -140,6 +145,13 @@ impl Checker {
     }
 
     fn check(&mut self, ast: &Ast, scope: &mut dyn Scope) -> Option<Placed> {
+        if let Some(term) = self.local(ast) {
+            return Some(Placed { term, range: ast.range.clone() });
+        }
+        // A scope works out what it binds once for each event, so it is not offered what depends on an element.
+        if self.reads_local(ast) {
+            return self.usual_meaning(ast, scope);
+        }
         let noisy_before = self.noisy.len();
         let term = match scope.bind(ast, self) {
             Binding::Pass => return self.usual_meaning(ast, scope),
@@ -169,6 +181,10 @@ impl Checker {
                 self.errors.push(unknown_field(name, range, &scope.names()));
                 None
             }
+            Node::Member(..) | Node::Index(..) | Node::Each(_) if let Some(each) = self.spread(ast) => {
+                self.usual_meaning(&each, scope)
+            }
+            Node::Lambda(..) => self.fail(range, "a lambda cannot be used here", None),
             Node::Call(call) => self.call(call, ast, scope),
             Node::Method(receiver, call) => self.method(receiver, call, ast, scope),
             Node::And(parts) | Node::Or(parts) => {

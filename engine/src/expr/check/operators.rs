@@ -36,7 +36,7 @@ impl Checker {
                     self.warnings.push(warning.with_help("write `is null` or `is not null`".to_owned()));
                 }
                 let sides = terms(self.comparable(operands)?).try_into().ok()?;
-                Some(self.place(Op::Compare(*comparison, Box::new(sides)), BOOL, range))
+                Some(self.place(Op::Compare(*comparison, Box::new(sides), self.dialect), BOOL, range))
             }
             Node::Is(..) if operands[1].term.ty == Ty::Null => {
                 Some(self.place(Op::IsNull(Box::new(operands.remove(0).term)), BOOL, range))
@@ -150,7 +150,7 @@ impl Checker {
         let [value, low, high] = args.try_into().ok()?;
         let ordered = |sides: [Term; 2], may_be_equal: bool| {
             let comparison = if may_be_equal { Comparison::LessOrEqual } else { Comparison::Less };
-            Term { op: Op::Compare(comparison, Box::new(sides)), ty: BOOL }
+            Term { op: Op::Compare(comparison, Box::new(sides), Dialect::Sql), ty: BOOL }
         };
         let parts = vec![ordered([low, value.clone()], includes[0]), ordered([value, high], includes[1])];
         let inside = self.place(Op::Logic { parts, decisive: false }, BOOL, range.clone());
@@ -181,13 +181,14 @@ impl Checker {
         let subject = has_subject.then(|| Box::new(tests.remove(0)));
         let otherwise = Box::new(results.pop()?);
         let branches = tests.into_iter().zip(results).collect();
-        Some(self.place(Op::Case { subject, branches, otherwise }, ty, ast.range.clone()))
+        Some(self.place(Op::Case { subject, branches, otherwise, dialect: self.dialect }, ty, ast.range.clone()))
     }
 
     fn cast(&mut self, value: Placed, to: Type, or_null: bool, ast: &Ast) -> Option<Placed> {
         let value = Placed { range: ast.range.clone(), ..self.storable(value) };
         match (value.term.ty, Ty::Of(to)) {
             (JSON, JSON) => Some(self.converted(value, Conversion::IfPossible(to), JSON)),
+            (FLOAT, STRING) if self.dialect == Dialect::Epl => self.builtin("Double.toString", vec![value], ast),
             (from, to) if from == to => Some(value),
             (from @ TIMESTAMP, to @ (INT | FLOAT | BOOL)) | (from @ BOOL, to @ TIMESTAMP) => self.fail(
                 value.range,

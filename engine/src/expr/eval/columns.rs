@@ -70,11 +70,11 @@ impl<'a> Run<'a> {
             Op::Call { function, args, .. } if let Some(rewrite) = function.as_rewrite() => {
                 kernels::rewritten(&self.column(&args[0], wanted), wanted, rewrite)
             }
-            Op::Compare(comparison, sides) if sides.iter().all(is_typed) => {
+            Op::Compare(comparison, sides, dialect) if sides.iter().all(is_typed) => {
                 let (left, right) = (self.operand(&sides[0], wanted), self.operand(&sides[1], wanted));
                 kernels::compare(*comparison, &left, &right, self.rows).unwrap_or_else(|| {
                     self.by_row(term.ty, wanted, |row| {
-                        scalar::compare(*comparison, &left.get(row), &right.get(row)).map(Value::from)
+                        scalar::compare_in(*dialect, *comparison, &left.get(row), &right.get(row)).map(Value::from)
                     })
                 })
             }

@@ -5,11 +5,12 @@ mod convert;
 mod kernels;
 mod row;
 pub(super) mod scalar;
+mod walk;
 
 use std::sync::Arc;
 
 pub use convert::{Conversion, quoted, read_time};
-pub(super) use convert::{instant, truncated};
+pub(super) use convert::{instant, read_time_in, truncated};
 pub(super) use row::evaluate;
 
 use super::term::{Op, Term, Ty};
@@ -102,7 +103,7 @@ impl Expr {
     /// It moves no value, which makes it several times as fast as [`Expr::holds`] where slots lie ready in some state.
     #[inline(always)]
     pub fn holds_plainly<'a>(&'a self, peek: impl Fn(usize) -> Option<&'a Value<'a>>) -> Option<bool> {
-        let Op::Compare(comparison, sides) = &self.term.op else { return None };
+        let Op::Compare(comparison, sides, _) = &self.term.op else { return None };
         let side = |term: &'a Term| match &term.op {
             Op::Constant(value) => Some(value),
             Op::Slot(slot) => peek(*slot),

@@ -2,11 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::{Row, scalar};
+use smallvec::{SmallVec, smallvec};
+
+use super::{Row, scalar, walk};
 use crate::{
-    event::{Value, json},
+    event::{Value, json, path},
     expr::{
-        Comparison,
+        Comparison, Dialect,
         functions::Values,
         term::{FLOAT, Op, Term},
     },
@@ -32,6 +34,9 @@ pub fn evaluate<'a>(term: &'a Term, row: &dyn Row<'a>) -> Outcome<'a> {
 fn operate<'a>(term: &'a Term, row: &dyn Row<'a>) -> Outcome<'a> {
     match &term.op {
         Op::Constant(_) | Op::Slot(_) => evaluate(term, row),
+        Op::Local(index) => Ok(row.get(walk::slot_of_local(*index))),
+        Op::Walk { walk, parts, locals } => walk::walk(*walk, parts, locals, row),
+        Op::Member(object, name) if matches!(object.op, Op::Member(..)) => nested_member(object, name, row),
         Op::Member(object, name) => Ok(member(evaluate(object, row)?, name)),
         Op::Convert(value, conversion) => conversion.apply(evaluate(value, row)?),
         Op::Not(value) => Ok(match evaluate(value, row)? {
@@ -43,11 +48,14 @@ fn operate<'a>(term: &'a Term, row: &dyn Row<'a>) -> Outcome<'a> {
         Op::Arithmetic(first, steps, dialect) => steps.iter().try_fold(evaluate(first, row)?, |left, step| {
             scalar::arithmetic(step.operator, &left, &evaluate(&step.operand, row)?, *dialect)
         }),
-        Op::Compare(comparison, sides) => {
-            scalar::compare(*comparison, &evaluate(&sides[0], row)?, &evaluate(&sides[1], row)?).map(Value::from)
+        Op::Compare(comparison, sides, dialect) => {
+            scalar::compare_in(*dialect, *comparison, &evaluate(&sides[0], row)?, &evaluate(&sides[1], row)?)
+                .map(Value::from)
         }
         Op::In { value, sorted, others } => is_in(&evaluate(value, row)?, sorted, others, row),
-        Op::Case { subject, branches, otherwise } => case(subject.as_deref(), branches, otherwise, row),
+        Op::Case { subject, branches, otherwise, dialect } => {
+            case(subject.as_deref(), branches, otherwise, *dialect, row)
+        }
         Op::Coalesce(parts) => {
             let mut values = parts.iter().map(|part| evaluate(part, row));
             values.find(|value| !matches!(value, Ok(Value::Null))).unwrap_or(Ok(Value::Null))
@@ -68,6 +76,19 @@ fn member<'a>(object: Value<'a>, name: &str) -> Value<'a> {
         Value::Json(text) => scalar::json_part(text, |text| json::member(text, name)),
         _ => Value::Null,
     }
+}
+
+/// The names of `a.b.c` are sought together, since `b.c` may be one key.
+fn nested_member<'a>(mut object: &'a Term, last: &'a str, row: &dyn Row<'a>) -> Outcome<'a> {
+    let mut names: SmallVec<[&str; 4]> = smallvec![last];
+    while let Op::Member(outer, name) = &object.op {
+        names.insert(0, name);
+        object = outer;
+    }
+    Ok(match evaluate(object, row)? {
+        Value::Json(text) => scalar::json_part(text, |text| path::find(text, &names)),
+        _ => Value::Null,
+    })
 }
 
 fn logic<'a>(parts: &'a [Term], decisive: bool, row: &dyn Row<'a>) -> Outcome<'a> {
@@ -104,11 +125,13 @@ fn case<'a>(
     subject: Option<&'a Term>,
     branches: &'a [(Term, Term)],
     otherwise: &'a Term,
+    dialect: Dialect,
     row: &dyn Row<'a>,
 ) -> Outcome<'a> {
     let subject = subject.map_or(Ok(Value::Bool(true)), |subject| evaluate(subject, row))?;
     for (when, then) in branches {
-        if scalar::are_equal(&subject, &evaluate(when, row)?) {
+        let when = evaluate(when, row)?;
+        if scalar::are_equal(&subject, &when) || (dialect == Dialect::Epl && subject.is_null() && when.is_null()) {
             return evaluate(then, row);
         }
     }

@@ -32,6 +32,23 @@ pub fn compare(comparison: Comparison, left: &Value<'_>, right: &Value<'_>) -> R
     }
 }
 
+/// As [`compare`], but in EPL, as in Java, NaN is neither less nor more than anything.
+#[inline]
+pub fn compare_in(
+    dialect: Dialect,
+    comparison: Comparison,
+    left: &Value<'_>,
+    right: &Value<'_>,
+) -> Result<Option<bool>, String> {
+    let is_nan = |value: &Value<'_>| matches!(value, Value::Float(float) if float.is_nan());
+    let is_unordered = || {
+        dialect == Dialect::Epl
+            && !matches!(comparison, Comparison::Equal | Comparison::NotEqual)
+            && (is_nan(left) || is_nan(right))
+    };
+    Ok(compare(comparison, left, right)?.map(|holds| holds && !is_unordered()))
+}
+
 #[inline]
 pub fn arithmetic(
     operator: Arithmetic,

@@ -74,7 +74,7 @@ pub const FUNCTIONS: &[Definition] = &[
     define("Index(list: any, index: any) -> any", "", "[5, 6][-1] → 6", index),
 ];
 
-fn evaluated_lazily<'a>(_: &mut Args<'a, '_>) -> Outcome<'a> {
+pub(super) fn evaluated_lazily<'a>(_: &mut Args<'a, '_>) -> Outcome<'a> {
     unreachable!("the checker compiles this function to a term of its own")
 }
 

@@ -7,8 +7,11 @@ use super::{
     text::{lower, upper},
 };
 use crate::{
-    event::Value,
-    expr::{Comparison, eval::truncated},
+    event::{Value, json},
+    expr::{
+        Comparison,
+        eval::{quoted, truncated},
+    },
 };
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -36,6 +39,49 @@ pub const FUNCTIONS: &[Definition] = &[
     define("Math.log(x: float) -> float", "The natural logarithm.", "Math.log(1) → 0.0", |args| {
         Ok(libm::log(args.float(0)).into())
     }),
+    define(
+        "Math.log10(x: float) -> float",
+        "The logarithm to base 10; NaN below zero.",
+        "Math.log10(100) → 2.0",
+        |args| Ok(libm::log10(args.float(0)).into()),
+    ),
+    define(
+        "Math.exp(x: float) -> float",
+        "e to the power of `x`, which may be infinite.",
+        "Math.exp(0) → 1.0",
+        |args| Ok(libm::exp(args.float(0)).into()),
+    ),
+    define("Math.asin(x: float) -> float", "The inverse sine; NaN beyond ±1.", "Math.asin(0) → 0.0", |args| {
+        Ok(libm::asin(args.float(0)).into())
+    }),
+    define("Math.acos(x: float) -> float", "The inverse cosine; NaN beyond ±1.", "Math.acos(1) → 0.0", |args| {
+        Ok(libm::acos(args.float(0)).into())
+    }),
+    define("Double.toString(x: float) -> string", "", "cast(25000000.0, string) → \"2.5E7\"", |args| {
+        Ok(double_text(args.float(0)).into())
+    }),
+    define("Class.getSimpleName(value: any) -> string", "", "typeof('a') → \"String\"", |args| {
+        Ok(Value::from(match &args.values[0] {
+            Value::Bool(_) => "Boolean",
+            Value::Float(_) => "Double",
+            Value::String(_) => "String",
+            other => return Err(format!("`typeof` knows no Java type for {}", quoted(other))),
+        }))
+    }),
+    define(
+        "String.split(text: string, pattern: regex) -> list",
+        "In `epl`, the pieces between matches, without the empty ones at the end.",
+        "'a,b;c,'.split('[,;]') → [\"a\",\"b\",\"c\"]",
+        |args| {
+            let text = args.text(0);
+            let mut pieces: Vec<&str> = args.regex().split(text).collect();
+            if !text.is_empty() && args.regex().find(text).is_some_and(|first| first.end() == 0) {
+                pieces.remove(0);
+            }
+            while !text.is_empty() && pieces.pop_if(|last| last.is_empty()).is_some() {}
+            Ok(json::list_of(pieces.into_iter().map(Value::from)))
+        },
+    ),
     define("Math.min(values: same...) -> same", "The smallest; null if any is.", "Math.min(1, 2.5) → 1.0", |args| {
         extreme(args, Comparison::Less)
     }),
@@ -88,3 +134,15 @@ pub const FUNCTIONS: &[Definition] = &[
         },
     ),
 ];
+
+/// Java writes an exponent from ten million up and below a thousandth, and always a decimal.
+fn double_text(x: f64) -> String {
+    if x.is_infinite() {
+        return if x < 0.0 { "-Infinity" } else { "Infinity" }.to_owned();
+    }
+    if x == 0.0 || x.is_nan() || (1e-3..1e7).contains(&x.abs()) {
+        return format!("{x:?}");
+    }
+    let text = format!("{x:E}");
+    if text.contains('.') { text } else { text.replace('E', ".0E") }
+}

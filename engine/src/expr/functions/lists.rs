@@ -2,14 +2,14 @@
 
 use super::{
     Args, Definition, Outcome, define,
-    general::{extreme_of, join},
+    general::{evaluated_lazily, extreme_of, join},
     text::count,
 };
 use crate::{
     event::{GroupKey, KeyMap, Value, json},
     expr::{
         Arithmetic, Comparison, Dialect,
-        eval::{Conversion, scalar},
+        eval::{Conversion, quoted, scalar},
     },
 };
 
@@ -74,6 +74,39 @@ pub const FUNCTIONS: &[Definition] = &[
         "list_concat([1], [2, 3]) → [1,2,3]",
         |args| Ok(json::list_of((0..args.values.len()).flat_map(|index| exact(args, index)))),
     ),
+    define(
+        "list_transform|array_transform|list_apply|array_apply|transform|apply(list: list, each: lambda) -> list",
+        "The lambda's value for each element. A second parameter is the element's place, from 1.",
+        "list_transform([1, 2], x -> x * 10) → [10,20]",
+        evaluated_lazily,
+    ),
+    define(
+        "list_filter|array_filter|filter(list: list, test: lambda) -> list",
+        "The elements for which the lambda is true.",
+        "list_filter([1, 5, 9], x -> x > 3) → [5,9]",
+        evaluated_lazily,
+    ),
+    define(
+        "list_reduce|array_reduce|reduce(list: list, step: lambda, [initial: any]) -> any",
+        "The lambda's value for the result so far and each next element.",
+        "list_reduce([2, 3, 4], (product, x) -> product * x) → 24",
+        evaluated_lazily,
+    ),
+    define(
+        "flatten(lists: list) -> list",
+        "The elements of a list's lists, one after another.",
+        "flatten([[1], null, [2, 3]]) → [1,2,3]",
+        |args| {
+            if let Some(other) = json::elements(args.text(0)).find(|text| !text.starts_with(['[', 'n'])) {
+                return Err(format!("{} is not a list", quoted(&json::value(other))));
+            }
+            let inner = json::elements(args.text(0)).flat_map(json::elements);
+            Ok(json::list_of(inner.map(|text| Value::Json(text.into()))))
+        },
+    ),
+    define("AsList(value: any) -> any", "", "[[1], [2, 3]][][] → [1,2,3]", |args| {
+        Ok(if is_list(args) { args.take(0) } else { Value::Null })
+    }),
     define(
         "list_distinct|array_distinct(list: list) -> list",
         "The first of each value, in order.",

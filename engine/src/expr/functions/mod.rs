@@ -19,7 +19,7 @@ mod times;
 
 use std::sync::LazyLock;
 
-pub use arguments::{Args, Values};
+pub use arguments::{Args, Values, check_length};
 pub use prepared::{Preparation, Prepared};
 pub use signature::{Function, Kind};
 

@@ -2,14 +2,17 @@
 
 use super::{Args, Definition, Outcome, define, general::element};
 use crate::{
-    event::{Type, Value, json},
+    event::{
+        Type, Value, json,
+        path::{self, PathStep},
+    },
     expr::eval::{Conversion, quoted},
 };
 
 pub const FUNCTIONS: &[Definition] = &[
     define(
         "json_extract|json_query(value: json, path: path) -> any",
-        "The part at a path such as `$.a[0].b`, or null. With `[*]` or `.*` in the path, the list of all such parts.",
+        "The part at a path such as `$.a[0].b` or `/a/0/b`, or null. With `[*]` or `.*` in the path, the list of all such parts.",
         "json_extract('{\"a\": [{\"b\": 1}, {\"b\": 2}]}', '$.a[*].b') → [1,2]",
         extract,
     ),
@@ -50,13 +53,21 @@ pub const FUNCTIONS: &[Definition] = &[
         },
     ),
     define(
-        "json_remove(object: json, names: string...) -> json",
-        "The object without these members.",
-        "json_remove('{\"a\": 1, \"b\": 2}', 'a') → {\"b\":2}",
+        "json_remove(value: json, paths: string...) -> json",
+        "The object or list without what these names or paths lead to.",
+        "json_remove('{\"a\": 1, \"b\": {\"c\": 2}}', 'a', 'b.c') → {\"b\":{}}",
         |args| {
-            let all: Vec<_> = members(args, 0)?.map(|(name, text)| (json::unquote(name), text)).collect();
-            let kept = all.iter().filter(|(name, _)| !args.values[1..].iter().any(|gone| gone.as_str() == Some(name)));
-            Ok(json::object_of(kept.map(|(name, text)| (&**name, Value::Json((*text).into())))))
+            if !matches!(&args.values[0], Value::Json(text) if text.starts_with(['{', '['])) {
+                return Err(format!("{} is not an object", quoted(&args.values[0])));
+            }
+            let mut text = args.text(0).to_owned();
+            for written in args.values[1..].iter().filter_map(Value::as_str) {
+                let name = vec![PathStep::Member(written.to_owned())];
+                let is_name = json::member(&text, written).is_some() && !written.contains('.');
+                let path = path::read_standard(written).filter(|_| !is_name).unwrap_or(name);
+                text = path::remove(&text, &path).into_owned();
+            }
+            Ok(Value::Json(text.into()))
         },
     ),
     define(
@@ -73,46 +84,18 @@ pub const FUNCTIONS: &[Definition] = &[
     ),
 ];
 
-/// One step of a path.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum PathStep {
-    Member(String),
-    Index(i64),
-    Every,
-}
-
-/// Reads `$.a."b c"[0][*]`. The `$` may be left out.
-pub fn read_path(path: &str) -> Result<Vec<PathStep>, String> {
-    let wrong = || format!("{} is not a path; write it like $.a[0].b", quoted(&path.into()));
-    let (mut rest, mut steps) = (path.strip_prefix('$').unwrap_or(path), Vec::new());
-    while !rest.is_empty() {
-        let is_bracket = rest.starts_with('[');
-        if !is_bracket && !rest.starts_with('.') && !steps.is_empty() {
-            return Err(wrong());
-        }
-        rest = rest.strip_prefix(['[', '.']).unwrap_or(rest);
-        let (step, after) = if let Some(quote) = rest.chars().next().filter(|c| matches!(c, '"' | '\'')) {
-            let (name, after) = rest[1..].split_once(quote).ok_or_else(wrong)?;
-            (PathStep::Member(name.to_owned()), after)
-        } else {
-            match rest.split_at(rest.find(['.', '[', ']']).unwrap_or(rest.len())) {
-                ("", _) => return Err(wrong()),
-                ("*", after) => (PathStep::Every, after),
-                (index, after) if is_bracket => (PathStep::Index(index.trim().parse().map_err(|_| wrong())?), after),
-                (name, after) => (PathStep::Member(name.to_owned()), after),
-            }
-        };
-        rest = if is_bracket { after.strip_prefix(']').ok_or_else(wrong)? } else { after };
-        steps.push(step);
-    }
-    Ok(steps)
+/// Reads `$.a."b c"[0][*]`, where the `$` may be left out, or a JSON Pointer.
+pub fn read_path(text: &str) -> Result<Vec<PathStep>, String> {
+    path::read_standard(text).ok_or_else(|| format!("{} is not a path; write it like $.a[0].b", quoted(&text.into())))
 }
 
 fn follow<'t>(path: &[PathStep], text: &'t str) -> smallvec::SmallVec<[&'t str; 2]> {
     path.iter().fold(smallvec::smallvec![text], |parts, step| {
         let parts = parts.into_iter();
         match step {
-            PathStep::Member(name) => parts.filter_map(|part| json::member(part, name)).collect(),
+            PathStep::Member(name) => {
+                parts.filter_map(|part| json::member(part, name).or_else(|| element(part, step.index()?))).collect()
+            }
             PathStep::Index(index) => parts.filter_map(|part| element(part, *index)).collect(),
             PathStep::Every => {
                 parts.flat_map(|part| json::elements(part).chain(json::members(part).map(|(_, text)| text))).collect()

@@ -9,11 +9,11 @@ use super::{
     Args,
     calendar::{self, Part, Unit},
     network::read_ranges,
-    objects::{PathStep, read_path},
+    objects::read_path,
     places::Area,
 };
 use crate::{
-    event::{Value, time::parse_zone, time_text::TimeReader},
+    event::{Value, path::PathStep, time::parse_zone, time_text::TimeReader},
     expr::eval::quoted,
 };
 

@@ -184,7 +184,7 @@ fn kind(name: &str) -> Kind {
         "number" => Kind::Number,
         "list" => Kind::List,
         "list or text" => Kind::ListOrText,
-        "any" => Kind::Any,
+        "any" | "lambda" => Kind::Any,
         "same" => Kind::Same,
         "comparable" => Kind::Comparable,
         other => Kind::Prepared(Preparation::named(other)),

@@ -11,9 +11,8 @@ use crate::{
     event::{
         Micros, Value,
         time::{MILLISECOND, SECOND},
-        time_text::parse_instant,
     },
-    expr::eval::{instant, quoted, truncated},
+    expr::eval::{instant, quoted, read_time_in, truncated},
 };
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -57,7 +56,7 @@ pub const FUNCTIONS: &[Definition] = &[
         "to_timestamp(text: string, [zone: zone]) -> timestamp",
         "Reads any common spelling of a time, in this zone unless the text has its own.",
         "to_timestamp('2024-07-01 12:00', 'Europe/Paris') → \"2024-07-01T10:00:00Z\"",
-        |args| parse_instant(args.text(0), args.zone()).map(Value::Timestamp),
+        |args| read_time_in(args.text(0), args.zone()).map(Value::Timestamp),
     ),
     define(
         "strptime|parse_timestamp(text: string, format: time layout, [zone: zone]) -> timestamp",

@@ -22,6 +22,10 @@ pub enum Node {
     Member(Box<Ast>, String),
     /// `a[i]`
     Index(Box<Ast>, Box<Ast>),
+    /// `a[]`, which stands for each element.
+    Each(Box<Ast>),
+    /// `(x, i) -> body`. In the body, a tree that equals a parameter stands for it.
+    Lambda(Vec<Ast>, Box<Ast>),
     Call(Call),
     /// `a.countOf()`, `Math.abs(x)`
     Method(Box<Ast>, Call),
@@ -94,6 +98,18 @@ impl Ast {
         ast
     }
 
+    /// A call that stands for something else in the text. Its name may be one that cannot be typed.
+    pub fn call(name: &str, args: Vec<Ast>, range: &Range<usize>) -> Ast {
+        Ast::new(Node::Call(Call { name: name.to_owned(), ..Call::plain("", range.clone(), args) }), range.clone())
+    }
+
+    /// The list of the values that `body` has when `element` stands for each element of `list`.
+    pub fn for_each(list: Ast, element: Ast, body: Ast) -> Ast {
+        let range = body.range.clone();
+        let lambda = Ast::new(Node::Lambda(vec![element], Box::new(body)), range.clone());
+        Ast::call("list_transform", vec![list, lambda], &range)
+    }
+
     /// The part of `text` that this was read from.
     pub fn source<'t>(&self, text: &'t str) -> &'t str {
         text.get(self.range.clone()).unwrap_or_default()
@@ -142,6 +158,7 @@ impl Ast {
         match &self.node {
             Node::Literal(_) | Node::Duration(_) | Node::Name(_) => Vec::new(),
             Node::Member(value, _) | Node::Not(value) | Node::Negate(value) | Node::Cast { value, .. } => vec![value],
+            Node::Each(value) | Node::Lambda(_, value) => vec![value],
             Node::Index(left, right) | Node::Compare(_, left, right) | Node::Is(left, right) => vec![left, right],
             Node::Call(call) => call.children().collect(),
             Node::Method(receiver, call) => [&**receiver].into_iter().chain(call.children()).collect(),

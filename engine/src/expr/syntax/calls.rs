@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     event::Type,
+    expr::check::walk_of,
     fault::{TextError, did_you_mean},
 };
 
@@ -39,24 +40,26 @@ impl Parser<'_> {
                 Node::Call(Call::plain("strpos", range, vec![self.expression()?, part]))
             }
             "trim" => Node::Call(self.trim(range)?),
-            _ => return self.arguments(name, range).map(Node::Call),
+            _ => return self.arguments(name, range, false).map(Node::Call),
         };
         self.expect(")")?;
         Ok(node)
     }
 
     /// The arguments after `(`, the `)`, and any `filter (where …)`.
-    pub(super) fn arguments(&mut self, name: &str, range: Range<usize>) -> Result<Call, TextError> {
+    pub(super) fn arguments(&mut self, name: &str, range: Range<usize>, is_method: bool) -> Result<Call, TextError> {
         let mut call = Call::plain(name, range, Vec::new());
         call.distinct = !self.is_ahead(1, ")") && !self.is_ahead(1, ",") && self.eat("distinct");
         call.star = self.eat("*");
         if if call.star { self.eat(",") } else { !self.is(")") } {
-            call.args = self.expressions()?;
-        }
-        for keyword in ["from", "for"] {
-            if call.name == "substring" && self.eat(keyword) {
-                call.args.push(self.expression()?);
+            let takes_lambda = walk_of(&call.name).is_some();
+            call.args.push(self.argument(takes_lambda && is_method)?);
+            while self.eat(",") {
+                call.args.push(self.argument(takes_lambda)?);
             }
+        }
+        if matches!(call.name.as_str(), "substring" | "substr") && call.args.len() == 1 {
+            self.substring_bounds(&mut call)?;
         }
         if !self.eat(")") {
             return Err(self.expected("`,` or `)`"));
@@ -67,6 +70,16 @@ impl Parser<'_> {
             self.expect(")")?;
         }
         Ok(call)
+    }
+
+    /// `from start`, `for length` or both, in either order.
+    fn substring_bounds(&mut self, call: &mut Call) -> Result<(), TextError> {
+        let mut bound = |keyword| self.eat(keyword).then(|| self.expression()).transpose();
+        let start = bound("from")?;
+        let length = bound("for")?;
+        let first = length.as_ref().map(|length| Ast::new(Node::Literal(1.into()), length.range.clone()));
+        call.args.extend(start.or(bound("from")?).or(first).into_iter().chain(length));
+        Ok(())
     }
 
     /// Reads a type's name.

@@ -163,6 +163,8 @@ impl Parser<'_> {
         };
         if name.ends_with("like") && self.eat("escape") {
             args.push(self.binding(Level::Concat)?);
+        } else if name == "like" && self.dialect == Dialect::Epl {
+            args.push(Ast::new(Node::Literal("\\".into()), range.clone()));
         }
         Ok(Node::Call(Call::plain(name, range, args)))
     }
@@ -190,10 +192,12 @@ impl Parser<'_> {
             } else if self.eat(".") {
                 let (name, range) = self.name("a field's name")?;
                 if self.eat("(") {
-                    Node::Method(Box::new(value), self.arguments(&name, range)?)
+                    Node::Method(Box::new(value), self.arguments(&name, range, true)?)
                 } else {
                     Node::Member(Box::new(value), name)
                 }
+            } else if self.eat_all(&["[", "]"]) || self.eat_all(&["[", "*", "]"]) {
+                Node::Each(Box::new(value))
             } else if self.eat("[") {
                 let index = self.expression()?;
                 self.expect("]")?;
@@ -214,9 +218,7 @@ impl Parser<'_> {
             self.expect(")")?;
             inner.node
         } else if self.eat("[") {
-            let items = if self.is("]") { Vec::new() } else { self.expressions()? };
-            self.expect("]")?;
-            Node::Call(Call::plain("list_value", start..start + 1, items))
+            self.list(start)?
         } else if let TokenKind::Literal(value) = self.peek().kind.clone() {
             let duration = if self.dialect == Dialect::Sql { self.duration_literal()? } else { None };
             duration.map(Node::Duration).unwrap_or_else(|| {
@@ -280,7 +282,7 @@ impl Parser<'_> {
             // Digits run on from a unit, so `1h30m` is `1` and `h30m`.
             let word = &self.text()[self.peek_ahead(1).range.clone()];
             let unit = word.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
-            if time::unit_length(unit).is_none() {
+            if time::unit_length(unit).is_none() && unit != time::DOUBTFUL_UNIT {
                 break;
             }
             spelled += &format!("{}{word}", amount.as_f64().unwrap_or_default());

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Dialect;
 use crate::{
     event::Value,
-    expr::{Params, placeholders, unknown_param},
+    expr::{Params, is_escaped, placeholders, unknown_param},
     fault::TextError,
 };
 
@@ -137,7 +137,12 @@ impl<'t> Lexer<'t> {
         let (mut content, mut first_error) = (String::new(), None);
         self.at += 1;
         while let Some(next) = self.rest().chars().next() {
-            if is_string && self.placeholder().is_some() {
+            if is_string && let Some((length, name)) = self.placeholder() {
+                if is_escaped(&self.text[start..self.at], name, self.params) {
+                    content.push_str(&self.rest()[1..length]);
+                    self.at += length;
+                    continue;
+                }
                 match self.parameter() {
                     Ok(value) => content.push_str(&value.to_string()),
                     Err(error) => first_error = first_error.or(Some(error)),

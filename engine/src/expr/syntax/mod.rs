@@ -4,6 +4,7 @@ mod ast;
 mod calls;
 mod grammar;
 mod lexer;
+mod lists;
 mod parser;
 
 pub use ast::{Arithmetic, Ast, Call, Comparison, Node};

@@ -116,12 +116,34 @@ fn json_values_convert_for_each_event() {
 }
 
 #[test]
+fn paths_and_lists_mean_what_they_say() {
+    assert_values(
+        Sql,
+        r#"
+        json_remove('{"geo": {"ip": 1, "city": 2}}', 'geo.ip') → {"geo":{"city":2}}
+        json_remove(j, '$.l[2].m', '/k', 't') → {"l":[1,"two",{}]}
+        json_value(j, '/k') || json_value(j, '/l/2/m') → "53.5"
+        [list_max([[10], [9]]), list_min([[10], [9]]), list_sort([[10], [9, 1], [9]])] → [[10],[9],[[9],[9,1],[10]]]
+        j.l[].m → [null,null,3.5]
+        j.k[] → null
+        list_transform([1, 2], (x, n) -> list_transform([x, i], y -> y * n)) → [[1,7],[4,14]]
+        [s || x for x in j.l if typeof(x) = 'int'] → ["héllo1"]
+        j.l.filter(lambda e: e.m > 1) → [{"m":3.5}]
+        list_transform(j.l, x -> x + 1) → !cannot read 'two' as a number
+        substring(s for 2) || substring(s for 2 from 3) → "héll"
+        [cast('20240310' as date), cast(202403101530 as timestamp)] → ["2024-03-10T00:00:00Z","2024-03-10T15:30:00Z"]
+        "#,
+    );
+}
+
+#[test]
 fn parameters_are_values_and_never_syntax() {
     assert_values(
         Sql,
         r#"
         ${who} → "x' or '1'='1"
         '<${limit}>' || '${' → "<5>${"
+        '$${IFS} $${limit}' → "${IFS} $5"
         i in ${ids} and i in (1, ${ids}) and i > ${limit} → true
         "#,
     );

@@ -14,7 +14,8 @@ use crate::{
 
 /// Sends each event to every port whose condition it meets.
 ///
-/// An event that meets none leaves by the port `rest`. One on which a condition fails goes only to `errors`.
+/// An event that meets none leaves by the port `rest`. One on which a condition fails goes to `errors`, and to the
+/// other routes whose conditions it meets.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Route {
@@ -100,8 +101,8 @@ impl Routing {
                 Err(why) => out.fail(row, why),
             }
         }
-        for (index, branch) in self.branches.iter().enumerate() {
-            out.pass_if(&branch.port, routed.iter().map(|(row, chances)| (*row, chances[index].clone())));
+        for (branch, chances) in self.branches.iter().zip(&by_branch) {
+            out.pass_if(&branch.port, (0..).zip(chances).filter_map(|(row, chance)| Some((row, chance.clone().ok()?))));
         }
         let none = |chances: &[&Chance]| chances.iter().fold(Chance::CERTAIN, |none, chance| none.and(&chance.not()));
         out.pass_if(&self.rest, routed.iter().map(|(row, chances)| (*row, none(chances))));
@@ -125,10 +126,7 @@ impl Transform for Routing {
         let chosen: Vec<Vec<u32>> = self.branches.iter().map(choose).collect();
         let mut is_left = vec![true; input.len()];
         failures.iter().for_each(|(row, _)| is_left[row as usize] = false);
-        for (branch, mut rows) in self.branches.iter().zip(chosen) {
-            if !failures.is_empty() {
-                rows.retain(|row| failures.get(*row as usize).is_none());
-            }
+        for (branch, rows) in self.branches.iter().zip(chosen) {
             rows.iter().for_each(|row| is_left[*row as usize] = false);
             out.pass(&branch.port, &rows);
         }
@@ -153,11 +151,11 @@ mod tests {
     }
 
     #[test]
-    fn an_event_takes_every_route_that_fits_unless_one_fails() {
+    fn an_event_takes_every_route_that_fits_even_if_another_fails() {
         let case = case("not_one: v != 1, large: v > 2");
         let values =
             |port| serde_json::Value::from_iter(case.rows(port).iter().map(|row| row["v"].clone())).to_string();
-        assert_eq!(["out.not_one", "out.large", "out.rest"].map(values), ["[3,2]", "[3]", "[1,null]"]);
+        assert_eq!(["out.not_one", "out.large", "out.rest"].map(values), [r#"[3,2,"x"]"#, "[3]", "[1,null]"]);
         assert_eq!(case.rows("out.errors")[0]["error"], "large: cannot compare 'x' with 2");
     }
 

@@ -7,7 +7,7 @@ use crate::{
         sql::{self, Computed},
         stream::{Stream, Unlisted},
         values::listed,
-        verdict::Outcome,
+        verdict::{KEEP_IN_WEIR, Outcome, refuse},
     },
     node::MAIN,
 };
@@ -27,7 +27,7 @@ pub fn route(cx: &Context<'_>, input: &Stream) -> Outcome<Ports> {
     let routes = cx.expressions("routes", |ast| input.condition(ast))?;
     let any = listed(&routes.values().cloned().collect::<Vec<_>>(), " OR ");
     let rest = ("rest".to_owned(), if any.is_empty() { "TRUE".to_owned() } else { format!("({any}) IS NOT TRUE") });
-    // In Weir, an event for which any condition fails takes no route, even if nothing reads that one.
+    // Weir reports an event for which any condition fails, even if nothing reads that one.
     let mut unread = Computed::new("route");
     for (_, holds) in routes.iter().filter(|(port, holds)| !cx.uses(port) && sql::may_stop(&holds.text)) {
         unread.add(holds.text.clone());
@@ -52,8 +52,13 @@ pub fn map(cx: &Context<'_>, input: &Stream) -> Outcome<Stream> {
         return Ok(cx.events("", &Stream { unlisted: Unlisted::Absent, ..input.clone() }, &emitted, &[], &input.view));
     }
     let (mut output, dropped) = (input.changed(), cx.list("drop"));
+    let is_path = |name: &String| name.contains(['.', '[', '"']) && !input.fields.contains_key(name);
+    let set = cx.expressions("set", |ast| input.value(ast))?;
+    if let Some(path) = dropped.iter().chain(set.keys()).find(|name| is_path(name)) {
+        return refuse(format!("Flink cannot change `{path}` inside its field"), KEEP_IN_WEIR);
+    }
     output.fields.retain(|name, _| !dropped.contains(name));
-    output.fields.extend(cx.expressions("set", |ast| input.value(ast))?);
+    output.fields.extend(set);
     // The line still has the dropped fields.
     if output.has_line() && !dropped.is_empty() {
         output.unlisted = Unlisted::Lost;

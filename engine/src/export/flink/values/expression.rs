@@ -56,6 +56,7 @@ impl Terms<'_> {
         let value = match &term.op {
             Op::Constant(value) => Sql::constant(value),
             Op::Slot(slot) => self.0[*slot].clone(),
+            Op::Local(_) | Op::Walk { .. } => return refuse("Flink has no lambdas", KEEP_IN_WEIR),
             Op::Member(object, name) => self.value(object)?.member(name)?,
             Op::Convert(value, conversion) => self.value(value)?.converted(*conversion)?,
             Op::Not(condition) => truth(format!("(NOT {})", self.value(condition)?.to(Repr::Bool)?)),
@@ -65,12 +66,14 @@ impl Terms<'_> {
                 truth(format!("({})", listed(&parts, if *decisive { " OR " } else { " AND " })))
             }
             Op::Arithmetic(first, steps, _) => self.arithmetic(term, first, steps)?,
-            Op::Compare(comparison, sides) => compare(*comparison, &self.value(&sides[0])?, &self.value(&sides[1])?)?,
+            Op::Compare(comparison, sides, _) => {
+                compare(*comparison, &self.value(&sides[0])?, &self.value(&sides[1])?)?
+            }
             Op::In { value, sorted, others } => {
                 let value = self.value(value)?;
                 membership(&value, sorted.iter().map(Sql::constant).collect(), self.all(others)?)?
             }
-            Op::Case { subject, branches, otherwise } => {
+            Op::Case { subject, branches, otherwise, .. } => {
                 let subject = subject.as_ref().map(|subject| self.value(subject)).transpose()?;
                 let test = |(when, _): &(Term, Term)| match &subject {
                     Some(subject) => compare(Comparison::Equal, subject, &self.value(when)?),

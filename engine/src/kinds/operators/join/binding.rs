@@ -174,7 +174,11 @@ struct PairScope<'a> {
 
 impl<'a> PairScope<'a> {
     fn new(inputs: &'a [Input]) -> PairScope<'a> {
-        PairScope { inputs, kept: [LEFT, RIGHT].map(|side| EventScope::new(&inputs[side].schema)), sources: Vec::new() }
+        PairScope {
+            inputs,
+            kept: [LEFT, RIGHT].map(|side| EventScope::saved(&inputs[side].schema)),
+            sources: Vec::new(),
+        }
     }
 
     fn slot(&mut self, source: Source, ty: Type) -> Binding {

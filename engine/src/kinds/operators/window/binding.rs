@@ -149,7 +149,8 @@ impl Scope for ResultScope<'_> {
         }
         let is_it = |(field, path): (&Field, &Option<Ast>)| {
             ast.as_name() == Some(&field.name)
-                || (matches!(ast.node, Node::Member(..) | Node::Index(..)) && path.as_ref() == Some(ast))
+                || (matches!(ast.node, Node::Member(..) | Node::Index(..) | Node::Each(_))
+                    && path.as_ref() == Some(ast))
         };
         if let Some(index) = self.by.iter().zip(&self.paths).position(is_it).filter(|_| self.layout.gives_key()) {
             return self.slot(Source::Key(index), self.by[index].ty);

@@ -113,7 +113,7 @@ fn party(name: &str, input: Option<&str>, at: At, select: Select, cx: &mut Build
             .help(did_you_mean(wanted, names()).unwrap_or_else(listed));
         return None;
     };
-    let kept = EventScope::new(&inputs[index].schema);
+    let kept = EventScope::saved(&inputs[index].schema);
     Some(Party {
         name: name.to_owned(),
         input: index,

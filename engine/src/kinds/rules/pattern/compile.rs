@@ -228,7 +228,7 @@ impl Compiler<'_, '_> {
         let is_known = found.is_some();
         // With an open schema standing in, the tag's later uses raise no further errors.
         let (input, schema) = found.unwrap_or_else(|| (usize::MAX, Arc::new(Schema::unknown())));
-        self.draft.tags.inputs.entry(input).or_insert_with(|| EventScope::new(&schema));
+        self.draft.tags.inputs.entry(input).or_insert_with(|| EventScope::saved(&schema));
         let mut filter = Filter {
             node: self.draft.nodes.len() as NodeId,
             input,

@@ -156,7 +156,7 @@ impl<'a> Reading<'a> {
             let argument = |index: usize| call.arguments.get(index).map_or(Ok(Value::Null), |one| one.value(&reading));
             let value = argument(0)?;
             call.aggregate.check(&value)?;
-            summary.add_pair(&value, &argument(1)?);
+            summary.add_pair(&call.aggregate.of_match(value), &argument(1)?);
         }
         call.aggregate.result(&summary)
     }

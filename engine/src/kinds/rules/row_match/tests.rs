@@ -42,6 +42,15 @@ fn measures_reach_every_row() {
 }
 
 #[test]
+fn the_lists_of_one_match_line_up() {
+    let settings = "pattern: 'A{3}', define: {A: id >= 0}, emit: {ids: collect(A.id), values: collect(A.v)}";
+    assert_eq!(
+        case(settings, [Some(5), None, Some(7)]).rows("out"),
+        [json!({"ids": [0, 1, 2], "values": [5, null, 7]})]
+    );
+}
+
+#[test]
 fn permute_takes_any_order_and_prefers_the_written_one() {
     let settings =
         "pattern: 'PERMUTE(A, B, C)', define: {A: v < 3, B: v < 3, C: v = 3}, emit: {a: A.id, b: B.id, c: C.id}";

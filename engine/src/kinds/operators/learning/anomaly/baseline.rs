@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::recent::Recent;
+use super::{latest::Latest, recent::Recent};
 use crate::{
     event::{EventRef, Micros, Type, Value},
     expr::aggregate::{Aggregate, AggregateQueue, Argument, Moments, find_aggregate},
@@ -31,7 +31,12 @@ pub enum Baseline {
     Mean(Moments),
     MovingMean(AggregateQueue<EventRef>),
     Median(Recent),
-    Forecast { series: Series, was_surprised: bool },
+    Forecast {
+        series: Series,
+        was_surprised: bool,
+    },
+    /// It has no yardstick, and comes after those that have.
+    Latest(Latest),
 }
 
 #[derive(Clone, Copy)]
@@ -116,6 +121,7 @@ impl Baseline {
                 let (median, spread) = recent.median_and_spread()?;
                 (median, spread, recent.len() as u64)
             }
+            Baseline::Latest(_) => return None,
             Baseline::Forecast { series, .. } => {
                 let smoothed = series.smoothed()?;
                 let position = time.and_then(|time| series.at(time)).map_or(smoothed.position(), |(_, at)| at);
@@ -133,6 +139,7 @@ impl Baseline {
             (Baseline::MovingMean(queue), _) => {
                 queue.push_event(&*MEAN_AND_DEVIATION, event, |_, summary| summary.add(&Value::Float(value)));
             }
+            (Baseline::Latest(latest), _) => latest.push(value),
             (Baseline::Median(recent), _) => recent.push(event, value),
             (Baseline::Forecast { series, was_surprised }, Yardstick::Forecast(smoothing)) => {
                 // A forecast that followed a lone spike would flag the return from it too.

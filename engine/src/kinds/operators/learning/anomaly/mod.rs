@@ -2,6 +2,7 @@
 
 mod baseline;
 mod half_space;
+mod latest;
 mod recent;
 #[cfg(test)]
 mod tests;
@@ -133,7 +134,13 @@ impl Kind for Anomaly {
         let learner = self.yardsticks(method, cx).filter(|_| settings_fit).map(|yardsticks| {
             let held = if let Some(Extent::Events(count)) = self.window { count } else { u64::MAX };
             let warmup = self.warmup.map_or(held.min(30), u64::from);
-            Watch { yardsticks, warmup, threshold: self.threshold.unwrap_or(3.0), only: self.only }
+            Watch {
+                yardsticks,
+                warmup,
+                threshold: self.threshold.unwrap_or(3.0),
+                only: self.only,
+                minds_bursts: method == Method::Combined,
+            }
         });
         self.shared.build(&added, true, readings.zip(learner), cx)
     }

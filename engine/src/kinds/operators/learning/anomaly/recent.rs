@@ -40,29 +40,33 @@ impl Recent {
         self.sorted.partition_point(|other| other.total_cmp(&value).is_lt())
     }
 
-    /// The median, and an estimate of the standard deviation.
     pub fn median_and_spread(&self) -> Option<(f64, f64)> {
-        let middles = [self.len().checked_sub(1)? / 2, self.len() / 2];
-        let median = self.sorted[middles[0]].midpoint(self.sorted[middles[1]]);
-        let [low, high] = middles.map(|rank| self.nth_distance(median, rank));
-        if high > 0.0 {
-            return Some((median, PER_MEDIAN_DEVIATION * low.midpoint(high)));
-        }
-        // Most values are equal, so the median deviation would make an anomaly of every other one.
-        let total: f64 = self.sorted.iter().map(|value| (value - median).abs()).sum();
-        Some((median, PER_MEAN_DEVIATION * total / self.len() as f64))
+        median_and_spread(&self.sorted)
     }
+}
 
-    /// The distance from `centre` that has `rank` smaller ones. Those values are neighbours, so a search finds them.
-    fn nth_distance(&self, centre: f64, rank: usize) -> f64 {
-        let sides = |first: usize| (centre - self.sorted[first], self.sorted[first + rank] - centre);
-        let (mut low, mut high) = (0, self.len() - rank - 1);
-        while low < high {
-            let middle = low.midpoint(high);
-            let (below, above) = sides(middle);
-            (low, high) = if above >= below { (low, middle) } else { (middle + 1, high) };
-        }
-        let reach = |(below, above): (f64, f64)| below.max(above);
-        reach(sides(low)).min(reach(sides(low.saturating_sub(1))))
+/// The median, and an estimate of the standard deviation.
+pub fn median_and_spread(sorted: &[f64]) -> Option<(f64, f64)> {
+    let middles = [sorted.len().checked_sub(1)? / 2, sorted.len() / 2];
+    let median = sorted[middles[0]].midpoint(sorted[middles[1]]);
+    let [low, high] = middles.map(|rank| nth_distance(sorted, median, rank));
+    if high > 0.0 {
+        return Some((median, PER_MEDIAN_DEVIATION * low.midpoint(high)));
     }
+    // Most values are equal, so the median deviation would make an anomaly of every other one.
+    let total: f64 = sorted.iter().map(|value| (value - median).abs()).sum();
+    Some((median, PER_MEAN_DEVIATION * total / sorted.len() as f64))
+}
+
+/// The distance from `centre` that has `rank` smaller ones. Those values are neighbours, so a search finds them.
+fn nth_distance(sorted: &[f64], centre: f64, rank: usize) -> f64 {
+    let sides = |first: usize| (centre - sorted[first], sorted[first + rank] - centre);
+    let (mut low, mut high) = (0, sorted.len() - rank - 1);
+    while low < high {
+        let middle = low.midpoint(high);
+        let (below, above) = sides(middle);
+        (low, high) = if above >= below { (low, middle) } else { (middle + 1, high) };
+    }
+    let reach = |(below, above): (f64, f64)| below.max(above);
+    reach(sides(low)).min(reach(sides(low.saturating_sub(1))))
 }

@@ -88,6 +88,23 @@ fn a_forecast_settles_after_a_jump_and_still_sees_spikes() {
 }
 
 #[test]
+fn an_early_burst_neither_hides_a_later_spike_nor_makes_its_own_end_an_anomaly() {
+    let bursts: [&[f64]; 3] = [
+        &[40.0, 50.0, 60.0, 55.0, 62.0, 58.0, 50.0, 60.0],
+        &[30.0, 200.0, 20.0, 150.0, 90.0, 240.0, 10.0, 180.0, 170.0, 160.0],
+        &[80.0; 15],
+    ];
+    for (burst, start) in bursts.into_iter().flat_map(|burst| [(burst, 10), (burst, 25), (burst, 40)]) {
+        let mut values: Vec<f64> = (0..150).map(|step| f64::from(step % 7 == 3)).collect();
+        values[start..start + burst.len()].copy_from_slice(burst);
+        values[110] = 25.0;
+        let found = flagged(&results("kind: anomaly, value: x", numbers(values)), "anomaly");
+        let after_burst: Vec<_> = found.into_iter().filter(|step| *step >= start + burst.len()).collect();
+        assert_eq!(after_burst, [110], "{burst:?} from {start}");
+    }
+}
+
+#[test]
 fn one_side_can_be_watched_alone() {
     let values =
         || {

@@ -3,6 +3,7 @@
 use super::{
     Side,
     baseline::{Baseline, Estimate, Yardstick},
+    latest::Latest,
 };
 use crate::{
     event::{EventRef, Value},
@@ -17,7 +18,12 @@ pub struct Watch {
     pub warmup: u64,
     pub threshold: f64,
     pub only: Option<Side>,
+    /// Whether the latest values are asked too, which an earlier burst no longer sways.
+    pub minds_bursts: bool,
 }
+
+/// However calm the latest values are, a spike is measured by at least this share of the whole history's deviation.
+const LEAST_SHARE: f64 = 0.05;
 
 impl Watch {
     /// How far a score goes in a direction that is watched.
@@ -76,20 +82,37 @@ impl Learner for Watch {
         };
         let (time, mut values) = (event.id.key.time, None);
         let mut furthest: Option<(f64, Estimate, &Yardstick, Option<EventRef>)> = None;
+        if self.minds_bursts && baselines.len() == self.yardsticks.len() {
+            baselines.push(Baseline::Latest(Latest::default()));
+        }
+        let (baselines, extra) = baselines.split_at_mut(self.yardsticks.len());
+        let latest = if let [Baseline::Latest(latest)] = extra { Some(latest) } else { None };
         for (baseline, yardstick) in baselines.iter_mut().zip(&self.yardsticks) {
             baseline.forget(yardstick, time);
             let estimate = baseline.estimate(Some(time));
             values = values.max(estimate.map(|estimate| estimate.values));
             let mut surprise = None;
             if let Some(estimate) = estimate.filter(|estimate| estimate.values >= self.warmup) {
-                let score = estimate.score(value);
-                surprise = (score.abs() > self.threshold).then_some(self.threshold * estimate.spread);
-                if furthest.is_none_or(|(known, ..)| self.excess(score) > self.excess(known)) {
+                surprise = (estimate.score(value).abs() > self.threshold).then_some(self.threshold * estimate.spread);
+                let estimate = match (latest.as_deref(), yardstick) {
+                    (Some(latest), Yardstick::Forecast(_)) => {
+                        Some(estimate).filter(|_| surprise.is_none() || !latest.is_return(value, estimate.expected))
+                    }
+                    (Some(latest), _) if surprise.is_none() => {
+                        let spike = latest.spike(value, LEAST_SHARE * estimate.spread, self.threshold);
+                        spike.filter(|spike| self.excess(spike.score(value)) > self.threshold).or(Some(estimate))
+                    }
+                    _ => Some(estimate),
+                };
+                if let Some((score, estimate)) = estimate.map(|estimate| (estimate.score(value), estimate))
+                    && furthest.is_none_or(|(known, ..)| self.excess(score) > self.excess(known))
+                {
                     furthest = Some((score, estimate, yardstick, baseline.oldest()));
                 }
             }
             baseline.learn(yardstick, event.id, value, surprise);
         }
+        latest.into_iter().for_each(|latest| latest.push(value));
         let Some((score, estimate, yardstick, oldest)) = furthest else {
             return Ok(unscored.set_aside(event, || self.why_unscored(values)).since(Some(event.id)));
         };

@@ -107,7 +107,8 @@ fn shape(select: &Select, sources: &[Source]) -> Shape {
         matches!(sources[*slot], Source::Field { .. } | Source::Look { .. })
             && !select.group_by.iter().any(|key| key.slots().contains(slot))
     };
-    let ordering = select.order_by.iter().map(|(key, _)| key);
+    // Esper lets `order by` decide this only for groups.
+    let ordering = select.order_by.iter().map(|(key, _)| key).filter(|_| !select.group_by.is_empty());
     let mut read = select.columns.iter().chain(&select.having).chain(ordering).flat_map(Expr::slots);
     match (read.any(is_of_event), select.group_by.is_empty()) {
         (true, _) => Shape::PerEvent,

@@ -78,6 +78,7 @@ impl RateState {
                 let Some((key, _, outcome)) = rows.next() else { return (passing, false) };
                 self.seen.insert(key.bytes(), 0);
                 passing.push(outcome);
+                passing.extend(rows.map(|(.., outcome)| outcome));
             }
             OutputMode::First | OutputMode::Snapshot => {}
             OutputMode::Last => rows.for_each(|(key, _, outcome)| {
@@ -136,6 +137,8 @@ impl RateState {
             (_, Shape::Total) if held.is_empty() => {
                 held.extend(groups.outcome(&GroupKey::default(), &Row::default(), turn))
             }
+            // Esper repeats a quiet group's last event only among the rows that enter.
+            (OutputMode::All, Shape::PerEvent) if select.gives_leaving => {}
             (OutputMode::All, _) if !select.group_by.is_empty() => {
                 let quiet = groups.listed(false).into_iter().filter(|(key, _)| seen.get(key.bytes()).is_none());
                 held.extend(quiet.filter_map(|(key, row)| groups.outcome(key, row, turn)));

@@ -136,6 +136,8 @@ impl StatementState {
 
     fn end_period(&mut self, rate: &Rate, results: &mut Vec<Outcome>, turn: &mut Turn<'_, '_>) {
         let outcomes = match rate.mode {
+            // A snapshot has only rows that enter.
+            OutputMode::Snapshot if turn.statement.select.gives_leaving => Vec::new(),
             OutputMode::Snapshot => self.snapshot(turn),
             _ => self.rate.release(rate, &self.groups, turn),
         };

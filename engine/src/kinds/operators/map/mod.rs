@@ -1,15 +1,20 @@
 //! The `map` node.
 
+mod nested;
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use self::nested::{Edits, Setting};
 use crate::{
     chance::Doubt,
     event::{Batch, Field, Schema},
-    expr::{EventScope, Expr, Failures, unknown_field},
+    expr::{EventScope, Expr, Failures},
     node::{
         Behaviour, Build, Category, ERRORS, Forward, Kind, MAIN, NoisyResults, Port, Takes, Transform,
         setting::{Expression, FieldName},
@@ -22,13 +27,13 @@ use crate::{
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Map {
-    /// Fields to add or replace. The event's other fields stay.
+    /// Fields to add or replace, by name or by a path such as `user.name` or `items[].card`. The others stay.
     #[serde(default)]
     set: IndexMap<String, Expression>,
     /// The only fields of the result.
     #[serde(default)]
     emit: IndexMap<String, Expression>,
-    /// Fields to remove.
+    /// Fields to remove, by name or by path.
     #[serde(default)]
     drop: Vec<FieldName>,
 }
@@ -62,44 +67,42 @@ priced:
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let mut scope = EventScope::new(cx.input());
-        let (set_fields, set, set_noise) = cx.noisy_expressions("set", &self.set, &mut scope);
-        let (emit_fields, emit, emit_noise) = cx.noisy_expressions("emit", &self.emit, &mut scope);
         let is_emit = !self.emit.is_empty();
         if is_emit && !(self.set.is_empty() && self.drop.is_empty()) {
             cx.error("emit", "`emit` gives all the fields of the result, so it cannot go with `set` or `drop`");
             return None;
         }
-        let dropped = dropped_names(&self.drop, cx);
         let mut kept = Schema::clone(cx.input());
-        kept.fields.retain(|field| !self.drop.iter().any(|name| **name == field.name));
-        let (fields, exprs, noisy) =
-            if is_emit { (emit_fields, emit, emit_noise) } else { (set_fields, set, set_noise) };
-        let emitted = Schema { uncertainty: kept.uncertainty, ..Schema::closed(fields.clone()) };
-        let port = cx.output(MAIN, if is_emit { emitted } else { kept.with(&fields) });
-        let kept = (!is_emit).then(|| Arc::new(kept));
-        Some(Behaviour::transform(Mapping { scope, fields, exprs: exprs?, noisy, kept, dropped: dropped?, port }))
-    }
-}
-
-fn dropped_names(names: &[FieldName], cx: &mut Build<'_>) -> Option<Vec<String>> {
-    let (schema, mut is_right) = (cx.input(), true);
-    for (index, name) in names.iter().enumerate().filter(|(_, name)| schema.index_of(name).is_none()) {
-        if name.split_once('.').is_some_and(|(outer, _)| schema.index_of(outer).is_some()) {
-            cx.error(
-                ("drop", index),
-                format!("`{name}` is inside another field, and only whole fields can be dropped"),
-            )
-            .help("use `set` with json_remove(field, 'member')".to_owned());
-            is_right = false;
-        } else if !schema.open {
-            let known: Vec<String> = schema.names().map(str::to_owned).collect();
-            cx.text_error(("drop", index), unknown_field(name, 0..name.len(), &known));
-            is_right = false;
-        } else if let Some(help) = crate::fault::did_you_mean(name, schema.names()) {
-            cx.warning(("drop", index), format!("no field `{name}` is known here")).help(help);
+        let dropped: Vec<_> =
+            self.drop.iter().enumerate().map(|(index, name)| nested::dropped(index, name, &mut kept, cx)).collect();
+        let mut whole = self.emit;
+        let mut paths = Vec::new();
+        for (key, text) in self.set {
+            match nested::set_path(&key, &kept) {
+                Some(path) => paths.push((key, text, path)),
+                None => _ = whole.insert(key, text),
+            }
         }
+        let (mut fields, exprs, noisy) = cx.noisy_expressions(if is_emit { "emit" } else { "set" }, &whole, &mut scope);
+        for field in fields.iter_mut().filter(|field| !is_emit && kept.index_of(&field.name).is_none()) {
+            field.name = nested::unquoted(&field.name);
+        }
+        let emitted = Schema { uncertainty: kept.uncertainty, ..Schema::closed(fields.clone()) };
+        let extended = if is_emit { emitted } else { kept.with(&fields) };
+        let mut output = extended.clone();
+        let compile = |(key, text, path): (String, Expression, _)| {
+            Setting::compile((&key, &text), path, &mut scope, &mut output, cx)
+        };
+        let settings: Vec<_> = paths.into_iter().map(compile).collect();
+        let port = cx.output(MAIN, output);
+        let edits = Edits {
+            dropped: dropped.into_iter().collect::<Option<_>>()?,
+            settings: settings.into_iter().collect::<Option<_>>()?,
+        };
+        let kept = (!is_emit).then(|| Arc::new(kept));
+        let extended = if edits.settings.is_empty() { port.schema().clone() } else { Arc::new(extended) };
+        Some(Behaviour::transform(Mapping { scope, fields, exprs: exprs?, noisy, kept, extended, edits, port }))
     }
-    is_right.then(|| names.iter().map(|name| name.0.clone()).collect())
 }
 
 struct Mapping {
@@ -109,7 +112,9 @@ struct Mapping {
     noisy: NoisyResults,
     /// The input's fields that stay; `None` for `emit`.
     kept: Option<Arc<Schema>>,
-    dropped: Vec<String>,
+    /// Those, and the whole fields that are computed.
+    extended: Arc<Schema>,
+    edits: Edits,
     port: Port,
 }
 
@@ -137,54 +142,21 @@ impl Transform for Mapping {
             values.column
         };
         let columns: Vec<_> = self.fields.iter().zip(&self.exprs).map(compute).collect();
-        let (schema, mut events) = (self.port.schema(), input.clone());
+        let (schema, mut events) = (&self.extended, input.clone());
         events = match &self.kept {
             None => events.with_only(schema.clone(), columns),
             Some(kept) => {
-                if !self.dropped.is_empty() {
-                    events = events.without(kept.clone(), &self.dropped);
-                }
+                events = self.edits.drop_from(events, kept);
                 let places = self.fields.iter().filter_map(|field| schema.index_of(&field.name));
                 events.with_columns(schema.clone(), places.zip(columns))
             }
         };
+        events = self.edits.set_in(events, self.port.schema(), (&self.scope, input), &mut failures);
         if input.has_doubts() && input.schema().has_noise() {
             events = events.with_doubts(self.doubts(input));
         }
         let rows: Vec<u32> = (0..input.len() as u32).filter(|row| failures.get(*row as usize).is_none()).collect();
         out.send(&self.port, if failures.is_empty() { events } else { events.take(&rows) }, &rows);
         out.fail_all(&failures);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::testing::Case;
-
-    fn case(settings: &str) -> Case {
-        let lines = "{\"ts\":1,\"a\":1,\"b\":2,\"o\":{\"p\":1.50}}\n{\"ts\":2,\"a\":9223372036854775807,\"b\":1}";
-        Case::new(&format!("out: {{kind: map, from: events, {settings}}}")).events("events", lines)
-    }
-
-    #[test]
-    fn expressions_read_the_input_and_other_fields_stay_as_they_were() {
-        let case = case("set: {a: b, b: a, sum: a + b}, drop: ts");
-        assert_eq!(case.text("out"), "{\"a\":2,\"b\":1,\"o\":{\"p\":1.50},\"sum\":3}\n");
-        assert_eq!(case.rows("out.errors")[0]["error"], "sum: 9223372036854775807 + 1 overflows");
-    }
-
-    #[test]
-    fn emit_keeps_only_its_fields() {
-        assert_eq!(
-            case("emit: {copy: o, n: 5}").text("out"),
-            "{\"copy\":{\"p\":1.50},\"n\":5}\n{\"copy\":null,\"n\":5}\n"
-        );
-    }
-
-    #[test]
-    fn settings_that_cannot_work_are_refused() {
-        assert!(case("emit: {a: a}, drop: b").problems()[0].contains("cannot go with"));
-        assert!(case("drop: o.p").problems()[0].contains("json_remove"));
-        assert!(case("drop: tss").problems()[0].contains("did you mean `ts`?"));
     }
 }

@@ -1,0 +1,101 @@
+//! Fields that are named by a path: as trees, in a schema, and in events that write them as keys with dots.
+
+use std::ops::Range;
+
+use memchr::memmem::Finder;
+
+use super::{Ast, Node};
+use crate::{
+    event::{
+        Batch, Column, Field, Schema, Type, Value, json,
+        path::{self, PathStep},
+    },
+    fault::{TextError, did_you_mean},
+};
+
+/// The tree that the parser would make of a path. `None` unless it begins with a name.
+pub fn tree_of(path: &[PathStep], range: &Range<usize>) -> Option<Ast> {
+    let tree = |node| Ast::new(node, range.clone());
+    let (first, rest) = path.split_first()?;
+    Some(rest.iter().fold(tree(Node::Name(first.name()?.to_owned())), |outer, step| {
+        tree(match step {
+            PathStep::Member(name) => Node::Member(Box::new(outer), name.clone()),
+            PathStep::Index(index) => Node::Index(Box::new(outer), Box::new(tree(Node::Literal((*index).into())))),
+            PathStep::Every => Node::Each(Box::new(outer)),
+        })
+    }))
+}
+
+/// The names of `a.b.c`, if the tree is nothing else.
+pub(super) fn names_of(ast: &Ast) -> Option<Vec<&str>> {
+    match &ast.node {
+        Node::Member(object, name) => names_of(object).map(|names| [names, vec![name]].concat()),
+        _ => ast.as_name().map(|name| vec![name]),
+    }
+}
+
+/// The warning for a path whose last name is a slip for one that the source saw there. A source looks into only some
+/// events, so this is no error.
+pub fn misspelt_member(schema: &Schema, names: &[&str], range: Range<usize>) -> Option<TextError> {
+    let (last, outer) = names.split_last().filter(|(_, outer)| !outer.is_empty())?;
+    let seen = outer.iter().try_fold(&schema.fields, |fields: &Vec<Field>, name| {
+        fields.iter().find(|field| field.name == *name).map(|field| &field.members)
+    })?;
+    let whole = names.join(".");
+    let seen_names = || seen.iter().map(|member| member.name.as_str());
+    if seen_names().any(|name| is_within(name, last)) || schema.names().any(|name| is_within(name, &whole)) {
+        return None;
+    }
+    let help = did_you_mean(last, seen_names())?;
+    Some(TextError::new(range, format!("no field `{last}` is known in `{}`", outer.join("."))).with_help(help))
+}
+
+/// What follows `outer.` in a name.
+pub(super) fn below<'n>(name: &'n str, outer: &str) -> Option<&'n str> {
+    name.strip_prefix(outer)?.strip_prefix('.')
+}
+
+fn is_within(name: &str, outer: &str) -> bool {
+    name == outer || below(name, outer).is_some()
+}
+
+/// Tests quickly whether an event's raw text may have a key that begins with `outer.`.
+pub fn flat_key_test(outer: &str) -> impl Fn(&str) -> bool {
+    let quoted = json::text_of(&outer.into());
+    let finder = Finder::new(&format!("{}.", &quoted[..quoted.len() - 1])).into_owned();
+    move |raw| finder.find(raw.as_bytes()).is_some()
+}
+
+/// The values of the field `outer`, in which each key `outer.x` of the event is the member `x`. Where the field is
+/// neither an object nor null, those members take its place only if it `may_replace`.
+pub(super) fn with_flat_members(batch: &Batch, outer: &str, nested: Column, may_replace: bool) -> Column {
+    let schema = batch.schema();
+    let listed =
+        schema.names().enumerate().filter_map(|(index, name)| Some((below(name, outer)?, batch.column(index))));
+    let listed: Vec<(&str, &Column)> = listed.collect();
+    let may_have = flat_key_test(outer);
+    let raw = |row| batch.raw(row).filter(|raw| schema.open && may_have(raw));
+    if listed.is_empty() && (0..batch.len()).all(|row| raw(row).is_none()) {
+        return nested;
+    }
+    let value = |row| {
+        let own = nested.get(row);
+        let mut flat: Vec<(String, String)> = Vec::new();
+        for (key, text) in raw(row).into_iter().flat_map(json::members) {
+            let key = json::unquote(key);
+            let name = below(&key, outer).filter(|_| schema.index_of(&key).is_none());
+            flat.extend(name.map(|name| (name.to_owned(), text.to_owned())));
+        }
+        for (name, column) in listed.iter().filter(|(_, column)| !column.get(row).is_null()) {
+            flat.push(((*name).to_owned(), json::text_of(&column.get(row))));
+        }
+        let object = match &own {
+            _ if flat.is_empty() => return own,
+            Value::Json(text) if text.starts_with('{') => text,
+            _ if own.is_null() || may_replace => "{}",
+            _ => return own,
+        };
+        Value::Json(path::joined(object, flat.iter().map(|(name, text)| (name.as_str(), text.as_str()))).into())
+    };
+    Column::from_values(Type::Json, (0..batch.len()).map(value))
+}
