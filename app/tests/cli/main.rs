@@ -3,6 +3,8 @@
 mod check;
 mod debugging;
 mod export;
+#[cfg(target_os = "linux")]
+mod limits;
 #[cfg(unix)]
 mod manual;
 mod recovery;

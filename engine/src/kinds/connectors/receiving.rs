@@ -1,13 +1,20 @@
 //! What all sources that receive have in common: their settings, and the way from a payload to the inlet.
 
-use std::sync::Arc;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Setup, secrets::Secrets};
 use crate::{
-    formats::{ReadOptions, StreamTranscriber, Transcript, transcribe_message},
+    event::{Value, json::object_of},
+    formats::{ReadOptions, StreamTranscriber, Transcript, Unreadable, expanded_limit, transcribe_message},
     kinds::sources::{
         live::{self, Liveness},
         reading::Reading,
@@ -19,9 +26,20 @@ const USUAL_SIZE: usize = 8_000_000;
 const LARGEST_SIZE: u64 = 250_000_000;
 /// What has arrived is delivered at once, up to about this much.
 pub const DELIVERY_BYTES: usize = 256 << 10;
+/// The events of a large message enter the journal in parts of about this size, as each part is decoded in one go.
+const PART_BYTES: usize = 4 << 20;
+/// A connection that breaks sooner than this counts as a failed attempt, so the waits between attempts go on growing.
+const SHORTEST_SUCCESS: Duration = Duration::from_secs(1);
+
+/// A field that a source adds to each event, if its setting gives it a name.
+pub type Label<'a> = (&'a Option<String>, Value<'a>);
 
 /// The part of a source that knows its protocol.
 pub trait Receiver: Send + Sync + 'static {
+    /// Whether its fatal errors are a server's refusals. At the start they show a wrong setting and fail the run. Once
+    /// the source has worked, it is the server that has changed, so the source goes down and keeps trying.
+    const CAN_BE_REFUSED: bool = false;
+
     /// As [`Connector::receive`], but its errors may hold secrets.
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError>;
 }
@@ -51,7 +69,8 @@ impl Receiving {
         });
         let (is_right, secrets) = (receiver.is_some() && most_bytes.is_some(), setup.secrets);
         let most_bytes = most_bytes.flatten().unwrap_or(USUAL_SIZE);
-        let connector = |options| Guarded { receiver, options: Arc::new(options), most_bytes, secrets };
+        let has_worked = AtomicBool::new(false);
+        let connector = |options| Guarded { receiver, options: Arc::new(options), most_bytes, secrets, has_worked };
         live::source(setup.cx, &self.reading, &self.liveness, connector).filter(|_| is_right)
     }
 }
@@ -61,17 +80,24 @@ struct Guarded<R> {
     options: Arc<ReadOptions>,
     most_bytes: usize,
     secrets: Secrets,
+    has_worked: AtomicBool,
 }
 
 impl<R: Receiver> Connector for Guarded<R> {
     fn receive(&self, inlet: &Arc<dyn Inlet>) -> Result<(), LinkError> {
-        let Guarded { receiver, options, most_bytes, secrets } = self;
-        let to = Reception { inlet: &**inlet, options, most_bytes: *most_bytes, secrets };
-        receiver.as_ref().map_or(Ok(()), |receiver| receiver.receive(&to)).map_err(|error| match error {
-            LinkError::Broken(why) => LinkError::Broken(secrets.hide(&why)),
-            LinkError::Fatal(why) => LinkError::Fatal(secrets.hide(&why)),
-            LinkError::Closed => LinkError::Closed,
-        })
+        let Guarded { receiver, options, most_bytes, secrets, has_worked } = self;
+        let to = Reception { inlet: &**inlet, options, most_bytes: *most_bytes, secrets, has_worked };
+        let began = Instant::now();
+        let why = match receiver.as_ref().map_or(Ok(()), |receiver| receiver.receive(&to)) {
+            Err(LinkError::Broken(why)) => secrets.hide(&why),
+            Err(LinkError::Fatal(why)) if R::CAN_BE_REFUSED && has_worked.load(Relaxed) => secrets.hide(&why),
+            Err(LinkError::Fatal(why)) => return Err(LinkError::Fatal(secrets.hide(&why))),
+            other => return other,
+        };
+        if began.elapsed() < SHORTEST_SUCCESS {
+            inlet.link().down(why.clone());
+        }
+        Err(LinkError::Broken(why))
     }
 }
 
@@ -81,10 +107,12 @@ pub struct Reception<'a> {
     pub options: &'a Arc<ReadOptions>,
     pub most_bytes: usize,
     secrets: &'a Secrets,
+    has_worked: &'a AtomicBool,
 }
 
 impl Reception<'_> {
     pub fn up(&self, detail: String) {
+        self.has_worked.store(true, Relaxed);
         self.inlet.link().up(self.secrets.hide(&detail));
     }
 
@@ -104,13 +132,23 @@ impl Reception<'_> {
         transcribe_message(bytes, self.options, self.most_bytes)
     }
 
+    /// Adds the labels to a message's events, unless so many copies of them would take too much memory.
+    pub fn labelled(&self, records: Transcript, labels: &[Label<'_>]) -> Transcript {
+        let named = labels.iter().filter_map(|(name, value)| Some((name.as_deref()?, value.clone())));
+        if named.clone().next().is_none() {
+            return records;
+        }
+        let lines = records.lines() as usize;
+        let added = if lines > 1 { object_of(named).to_string().len().saturating_mul(lines) } else { 0 };
+        if records.json_lines.len().saturating_add(added) > expanded_limit(self.most_bytes) {
+            return Transcript::of_too_large(records.json_lines.as_bytes(), self.most_bytes);
+        }
+        records.labelled(labels.iter().cloned())
+    }
+
     /// `ending` is that of a file.
     pub fn stream(&self, ending: Option<String>) -> StreamTranscriber {
         StreamTranscriber::new(self.options.clone(), self.most_bytes, ending)
-    }
-
-    pub fn deliver(&self, records: Transcript) -> Result<(), LinkError> {
-        Gathered(Delivery { records, ..Delivery::default() }).deliver(self)
     }
 
     pub fn set_cursor(&self, lane: &str, cursor: impl Into<Vec<u8>>) -> Result<(), LinkError> {
@@ -124,11 +162,20 @@ pub struct Gathered(pub Delivery);
 
 impl Gathered {
     pub fn add(&mut self, records: Transcript, to: &Reception<'_>) -> Result<(), LinkError> {
-        if !self.0.records.goes_with(&records) {
+        if !self.can_take(&records) {
             self.deliver(to)?;
         }
-        self.0.records.append(records);
+        if self.0.records == Transcript::default() {
+            self.0.records = records;
+        } else {
+            self.0.records.append(records);
+        }
         Ok(())
+    }
+
+    /// Whether these records can join the others. If not, adding them delivers the others first.
+    pub fn can_take(&self, records: &Transcript) -> bool {
+        !self.is_full() && self.0.records.goes_with(records)
     }
 
     pub fn is_full(&self) -> bool {
@@ -138,6 +185,51 @@ impl Gathered {
     pub fn deliver(&mut self, to: &Reception<'_>) -> Result<(), LinkError> {
         let next = Delivery { lane: self.0.lane.clone(), ..Delivery::default() };
         let delivery = std::mem::replace(&mut self.0, next);
-        if delivery.records.is_empty() && delivery.cursor.is_none() { Ok(()) } else { to.inlet.deliver(delivery) }
+        match (&delivery.cursor, delivery.records.json_lines.len()) {
+            (None, 0) => Ok(()),
+            // A cursor must enter the journal together with all the records that it stands for.
+            (Some(_), _) | (None, ..=PART_BYTES) => to.inlet.deliver(delivery),
+            (None, _) => parts_of(&delivery.records, PART_BYTES).try_for_each(|records| {
+                to.inlet.deliver(Delivery { records, lane: delivery.lane.clone(), cursor: None })
+            }),
+        }
+    }
+}
+
+/// Cuts after the first line end that lies `size` bytes or more into each part.
+fn parts_of(whole: &Transcript, size: usize) -> impl Iterator<Item = Transcript> {
+    let (mut rest, mut lines_before) = (whole.json_lines.as_str(), 0);
+    let mut warnings = whole.warnings.clone();
+    std::iter::from_fn(move || {
+        let beyond = rest.as_bytes().get(size..).and_then(|beyond| memchr::memchr(b'\n', beyond));
+        let (text, later) = rest.split_at(beyond.map_or(rest.len(), |feed| size + feed + 1));
+        let mut part = Transcript {
+            json_lines: text.to_owned(),
+            has_own_time: whole.has_own_time,
+            warnings: std::mem::take(&mut warnings),
+            unreadable: Vec::new(),
+        };
+        let lines = lines_before + 1..=lines_before + part.lines();
+        let own = whole.unreadable.iter().filter(|record| lines.contains(&record.line));
+        part.unreadable = own.map(|record| Unreadable { line: record.line - lines_before, ..record.clone() }).collect();
+        (rest, lines_before) = (later, *lines.end());
+        (!part.is_empty()).then_some(part)
+    })
+}
+
+#[test]
+fn the_parts_of_a_transcript_add_up_to_it() {
+    let mut whole = Transcript::default();
+    for value in 0..20 {
+        whole.append(Transcript { json_lines: format!("{{\"v\":{value}}}\n"), ..Transcript::default() });
+        whole.append(Transcript::of_unreadable(b"x", value.to_string()));
+    }
+    for size in [1, 8, 9, 50, 1000] {
+        let mut joined = Transcript::default();
+        for part in parts_of(&whole, size) {
+            assert!(part.json_lines.len() <= size + 10);
+            joined.append(part);
+        }
+        assert_eq!(joined, whole);
     }
 }

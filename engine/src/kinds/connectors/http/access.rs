@@ -10,10 +10,13 @@ use ureq::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header::AUTHORI
 use crate::{
     kinds::connectors::{
         Setup,
-        net::{Server, WebUrl},
-        setup::names_a_secret,
+        net::{Cleartext, Server, WebUrl, reads_environment},
+        setup::{names_a_secret, split_login},
     },
-    node::setting::{ConnectionText, SecretText},
+    node::{
+        At,
+        setting::{ConnectionText, SecretText},
+    },
 };
 
 /// Further headers, as they are written.
@@ -27,9 +30,40 @@ pub struct Access {
     user: Option<ConnectionText>,
     /// For `url`: the password, as `${env.NAME}`.
     password: Option<SecretText>,
+    #[serde(flatten)]
+    cleartext: Cleartext,
 }
 
 impl Access {
+    /// Refuses to send a secret to `url` without TLS. `written` is its setting, and `messages` are sent on connecting.
+    pub fn check_cleartext(
+        &self,
+        setup: &mut Setup<'_, '_>,
+        (url, written): (&WebUrl, &str),
+        further: &Headers,
+        messages: &[ConnectionText],
+    ) -> Option<()> {
+        let (_, _, place) = split_login(written);
+        let keys = url.uri.query().unwrap_or_default().split('&').filter_map(|pair| Some(pair.split_once('=')?.0));
+        let is_in_url = url.login.is_some()
+            || place.find(['/', '?']).is_some_and(|path| reads_environment(&place[path..]))
+            || keys.map(|key| key.replace('_', "-")).any(|key| key == "key" || names_a_secret(&key));
+        let settings = [
+            ("token", self.token.is_some()),
+            ("password", self.password.is_some()),
+            // Some services take their key as the user's name.
+            ("user", self.user.as_ref().is_some_and(|user| reads_environment(user))),
+            ("url", is_in_url),
+            ("send", messages.iter().any(|text| reads_environment(text))),
+        ];
+        let in_setting = settings.into_iter().find(|(_, is_secret)| *is_secret).map(|(name, _)| At::from(name));
+        let in_header =
+            further.iter().find(|(_, text)| reads_environment(text)).map(|(name, _)| ("headers", name).into());
+        let remedy = format!("use {}s://", url.uri.scheme_str().unwrap_or_default());
+        let at = in_setting.or(in_header).filter(|_| !url.is_secure);
+        at.map_or(Some(()), |at| self.cleartext.check(setup, at, &url.address, &remedy))
+    }
+
     /// The login and the further headers, which take nothing from events.
     pub fn headers(&self, setup: &mut Setup<'_, '_>, url: Option<&WebUrl>, further: &Headers) -> Option<HeaderMap> {
         let header = |(name, text): (&String, &ConnectionText)| {

@@ -3,11 +3,12 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use ureq::{
-    Agent, Body,
+    Agent, Body, Proxy,
     http::{HeaderMap, Response, StatusCode},
     tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, TlsProvider, parse_pem},
 };
 
+use super::proxy::{forwarding_agent, proxy_for};
 use crate::{
     event::time_text::parse_time,
     kinds::connectors::net::{PATIENCE, Trust, WebUrl},
@@ -23,7 +24,17 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn agent(&self, most_redirects: u32) -> Result<Agent, String> {
+    /// It follows no redirect, as that would carry the headers to whoever the server names.
+    pub fn agent(&self) -> Result<Agent, String> {
+        self.agent_for(&self.url)
+    }
+
+    /// An agent for the server of another URL, which may need another proxy.
+    pub fn agent_for(&self, url: &WebUrl) -> Result<Agent, String> {
+        self.agent_through(url, proxy_for(url, |name| std::env::var(name).ok())?)
+    }
+
+    pub(super) fn agent_through(&self, url: &WebUrl, proxy: Option<Proxy>) -> Result<Agent, String> {
         let trust = self.trust.clone().unwrap_or_default();
         let roots = trust.authorities.as_ref().map(certificates).transpose()?;
         let identity = trust.identity.as_ref().map(|(chain, key)| {
@@ -33,24 +44,29 @@ impl Client {
         let tls = TlsConfig::builder()
             .provider(TlsProvider::NativeTls)
             .root_certs(roots.map_or(RootCerts::PlatformVerifier, |roots| RootCerts::new_with_certs(&roots)))
-            .client_cert(identity.transpose()?);
-        let config = Agent::config_builder()
-            .tls_config(tls.build())
-            .http_status_as_error(false)
-            .https_only(self.url.is_secure)
-            .max_redirects(most_redirects)
-            .user_agent(concat!("weir/", env!("CARGO_PKG_VERSION")))
-            .timeout_global(Some(PATIENCE));
-        Ok(if self.url.address.is_loopback() { config.proxy(None) } else { config }.build().into())
+            .client_cert(identity.transpose()?)
+            .build();
+        let config = |proxy| {
+            Agent::config_builder()
+                .tls_config(tls.clone())
+                .http_status_as_error(false)
+                .max_redirects(0)
+                .user_agent(concat!("weir/", env!("CARGO_PKG_VERSION")))
+                .timeout_global(Some(PATIENCE))
+                .proxy(proxy)
+                .build()
+        };
+        Ok(match proxy {
+            Some(_) if !url.is_secure => forwarding_agent(config(proxy), config(None)),
+            _ => config(proxy).into(),
+        })
     }
 
     pub fn unreachable(&self, error: ureq::Error) -> String {
         let why = match error {
             ureq::Error::Io(error) => error.to_string(),
-            // These would repeat the URL, with its query.
-            ureq::Error::BadUri(_) | ureq::Error::RequireHttpsOnly(_) => {
-                "it redirects to a wrong or insecure URL".to_owned()
-            }
+            // This would repeat the URL, with its query.
+            ureq::Error::BadUri(_) => "the URL is malformed".to_owned(),
             other => other.to_string(),
         };
         format!("cannot reach {}: {why}", self.url.address)
@@ -72,13 +88,20 @@ pub fn is_misdirected(status: StatusCode) -> bool {
     status.is_redirection() || matches!(status.as_u16(), 401 | 403 | 405 | 407)
 }
 
-/// `Retry-After`, in seconds or as a date.
+/// `Retry-After`, in seconds or as a date. Without it, the time until a rate limit that is used up is reset.
 pub fn asked_wait(response: &Response<Body>) -> Option<Duration> {
-    let text = response.headers().get("retry-after")?.to_str().ok()?.trim();
-    let until_date = || {
-        let date = parse_time(text).ok()?;
-        let date = UNIX_EPOCH.checked_add(Duration::from_micros(date.try_into().ok()?))?;
-        date.duration_since(SystemTime::now()).ok()
+    let header = |name: &str| response.headers().get(name)?.to_str().ok().map(str::trim);
+    let until =
+        |since_1970| Some(UNIX_EPOCH.checked_add(since_1970)?.duration_since(SystemTime::now()).unwrap_or_default());
+    let retry_after = header("retry-after").and_then(|text| {
+        let date = || until(Duration::from_micros(parse_time(text).ok()?.try_into().ok()?));
+        text.parse().ok().map(Duration::from_secs).or_else(date)
+    });
+    let reset = || {
+        let text = header("x-ratelimit-reset").filter(|_| header("x-ratelimit-remaining") == Some("0"))?;
+        // Some servers count from 1970, and others from now.
+        let seconds = Duration::from_secs(text.parse().ok()?);
+        if seconds.as_secs() > 1_000_000_000 { until(seconds) } else { Some(seconds) }
     };
-    text.parse().ok().map(Duration::from_secs).or_else(until_date).map(|wait| wait.min(LONGEST_ASKED_WAIT))
+    retry_after.or_else(reset).map(|wait| wait.min(LONGEST_ASKED_WAIT))
 }

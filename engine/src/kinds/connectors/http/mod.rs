@@ -2,7 +2,9 @@
 
 mod access;
 mod client;
+mod links;
 mod poll;
+mod proxy;
 mod receive;
 mod request;
 mod sink;

@@ -6,12 +6,15 @@ use httparse::Status;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
 use crate::{
-    kinds::connectors::net::{PATIENCE, Socket},
+    kinds::connectors::net::{PATIENCE, Socket, Visit},
     node::Inlet,
 };
 
 const HEAD_BYTES: usize = 16 << 10;
 const BODY_TIME: Duration = Duration::from_secs(120);
+/// While a newcomer waits for a place: how long a connection may go without a whole head, and pause within a body.
+const HASTY_HEAD: Duration = Duration::from_millis(500);
+const HASTY_PAUSE: Duration = Duration::from_secs(3);
 const TOO_LARGE: Stop = Stop::Answer(StatusCode::PAYLOAD_TOO_LARGE, "the body is larger than `max_size`");
 const MALFORMED: Stop = Stop::Answer(StatusCode::BAD_REQUEST, "this is not well-formed HTTP/1.1");
 
@@ -39,19 +42,31 @@ impl Head {
 pub struct Requests<'a> {
     pub socket: Socket,
     inlet: &'a dyn Inlet,
+    visit: &'a Visit<'a>,
     unread: Vec<u8>,
     deadline: Instant,
+    /// When the wait for the current head began. `None` within a body.
+    head_began: Option<Instant>,
 }
 
 impl<'a> Requests<'a> {
-    pub fn new(socket: Socket, inlet: &'a dyn Inlet) -> Requests<'a> {
-        Requests { socket, inlet, unread: Vec::new(), deadline: Instant::now() }
+    pub fn new(socket: Socket, inlet: &'a dyn Inlet, visit: &'a Visit<'a>) -> Requests<'a> {
+        Requests { socket, inlet, visit, unread: Vec::new(), deadline: Instant::now(), head_began: None }
     }
 
     fn read_more(&mut self) -> Result<(), Stop> {
         let mut buffer = [0; 16 << 10];
+        let gives_way_at = self.head_began.map_or_else(|| Instant::now() + HASTY_PAUSE, |began| began + HASTY_HEAD);
         while !self.inlet.is_closed() && Instant::now() < self.deadline {
-            match self.socket.read_turn(&mut buffer) {
+            let read = self.socket.read_turn(&mut buffer);
+            // A request that has only just begun to arrive may go on.
+            let is_starting = self.unread.is_empty() && matches!(read, Ok(Some(_)));
+            if is_starting {
+                self.head_began = self.head_began.map(|_| Instant::now());
+            } else if self.visit.is_crowded() && Instant::now() > gives_way_at {
+                break;
+            }
+            match read {
                 Ok(Some(0)) | Err(_) => break,
                 Ok(Some(count)) => {
                     self.unread.extend_from_slice(&buffer[..count]);
@@ -81,6 +96,9 @@ impl<'a> Requests<'a> {
 
     pub fn head(&mut self) -> Result<Head, Stop> {
         self.deadline = Instant::now() + PATIENCE;
+        self.head_began = Some(Instant::now());
+        self.unread.shrink_to(HEAD_BYTES);
+        self.socket.holds_only(self.unread.len());
         self.parse(|bytes| {
             let mut room = [httparse::EMPTY_HEADER; 100];
             let mut request = httparse::Request::new(&mut room);
@@ -99,6 +117,7 @@ impl<'a> Requests<'a> {
 
     pub fn body(&mut self, head: &Head, most_bytes: usize) -> Result<Vec<u8>, Stop> {
         self.deadline = Instant::now() + BODY_TIME;
+        self.head_began = None;
         let lengths: Vec<_> = head.headers.get_all("content-length").iter().collect();
         let length = match (&lengths[..], head.headers.get_all("transfer-encoding").iter().count()) {
             ([], 0) => Some(0),

@@ -117,6 +117,7 @@ impl HttpSink {
                 .refuse("url", "an event cannot choose the server; a field may stand only in the path or the query");
         }
         let url = WebUrl::parse(&template.sample(), shown, "http").map_or_else(|why| setup.refuse("url", why), Some)?;
+        self.access.check_cleartext(setup, (&url, &self.url), &self.headers, &[])?;
         let (headers, trust) =
             (self.access.headers(setup, Some(&url), &Headers::new()), self.tls.for_scheme(setup, url.is_secure));
         let (names, mut templates): (Vec<_>, Vec<_>) = further.into_iter().collect::<Option<_>>()?;
@@ -147,7 +148,7 @@ impl Destination for Poster {
     }
 
     fn connect(&self, _: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure> {
-        Ok(Box::new(Posting { agent: self.client.agent(0).map_err(Failure::broken)?, poster: self }))
+        Ok(Box::new(Posting { agent: self.client.agent().map_err(Failure::broken)?, poster: self }))
     }
 }
 

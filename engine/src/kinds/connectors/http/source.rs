@@ -33,6 +33,9 @@ pub struct HttpSource {
     url: Option<ConnectionText>,
     /// For `url`: how often to ask. By default every minute.
     every: Option<Duration>,
+    /// For `url`: give the events of every answer, also of one that is the same as the last.
+    #[serde(default)]
+    keep_repeats: bool,
     /// For `url`: further headers to send.
     #[serde(default)]
     headers: Headers,
@@ -75,7 +78,14 @@ impl Kind for HttpSource {
                 self.receiving.source(setup, poller)
             }
             (Some(listen), None) => {
-                setup.only_for("url", [("every", self.every.is_some()), ("headers", !self.headers.is_empty())]);
+                setup.only_for(
+                    "url",
+                    [
+                        ("every", self.every.is_some()),
+                        ("keep_repeats", self.keep_repeats),
+                        ("headers", !self.headers.is_empty()),
+                    ],
+                );
                 let server = self.listening.server(&mut setup, listen);
                 let guard = self.access.guard(&mut setup, server.as_ref());
                 let (peer_field, path_field) = (self.peer_field, self.path_field);
@@ -92,11 +102,16 @@ impl Kind for HttpSource {
 }
 
 impl HttpSource {
-    fn poller(&self, setup: &mut Setup<'_, '_>, url: &str) -> Option<Poller> {
+    fn poller(&self, setup: &mut Setup<'_, '_>, written: &str) -> Option<Poller> {
         let (url, every) =
-            (WebUrl::of(setup, url, "http"), setup.duration("every", self.every.unwrap_or(Duration(MINUTE))));
+            (WebUrl::of(setup, written, "http"), setup.duration("every", self.every.unwrap_or(Duration(MINUTE))));
         let (headers, url) = (self.access.headers(setup, url.as_ref(), &self.headers), url?);
+        self.access.check_cleartext(setup, (&url, written), &self.headers, &[])?;
         let trust = self.listening.tls.for_scheme(setup, url.is_secure)?;
-        Some(Poller { client: Client { url, trust, headers: headers? }, every: every? })
+        Some(Poller {
+            client: Client { url, trust, headers: headers? },
+            every: every?,
+            keeps_repeats: self.keep_repeats,
+        })
     }
 }

@@ -27,10 +27,26 @@ pub struct News {
 
 impl ClientContext for News {
     fn error(&self, error: KafkaError, reason: &str) {
-        if !matches!(error.rdkafka_error_code(), Some(Code::AllBrokersDown | Code::PartitionEOF)) {
-            *lock(&self.trouble) = Some((error.rdkafka_error_code(), reason.to_owned()));
+        let code = error.rdkafka_error_code();
+        // A group's refusal matters only as the answer to a question about its offsets.
+        let says_nothing =
+            matches!(code, Some(Code::AllBrokersDown | Code::PartitionEOF | Code::GroupAuthorizationFailed));
+        // A failed handshake is followed by broken connections, which must not hide it.
+        if !says_nothing && (is_of_handshake(code) || !self.has_failed_handshake()) {
+            *lock(&self.trouble) = Some((code, reason.to_owned()));
         }
     }
+}
+
+impl News {
+    /// Whether TLS or the login has failed, which waiting will not mend.
+    pub fn has_failed_handshake(&self) -> bool {
+        lock(&self.trouble).as_ref().is_some_and(|(code, _)| is_of_handshake(*code))
+    }
+}
+
+fn is_of_handshake(code: Option<Code>) -> bool {
+    matches!(code, Some(Code::Authentication | Code::SaslAuthenticationFailed | Code::SSL))
 }
 
 impl ConsumerContext for News {}
@@ -61,6 +77,12 @@ impl Cluster {
 
     pub fn failure(&self, error: &KafkaError, news: &News) -> LinkError {
         let (code, detail) = lock(&news.trouble).take().unwrap_or_else(|| (None, reason(error)));
+        let detail = match error.rdkafka_error_code() {
+            Some(Code::UnknownTopicOrPartition | Code::UnknownTopic) => "there is no such topic".to_owned(),
+            Some(Code::TopicAuthorizationFailed) => "the cluster's ACLs forbid this topic".to_owned(),
+            Some(Code::GroupAuthorizationFailed) => "the cluster's ACLs forbid this `group`".to_owned(),
+            _ => detail,
+        };
         let story = format!("cannot reach {}: {detail}", self.shown);
         let is_denied = |code| {
             use Code::*;

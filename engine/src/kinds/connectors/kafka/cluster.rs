@@ -5,7 +5,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    kinds::connectors::{Setup, Tls, net::Address, setup::names_a_secret},
+    kinds::connectors::{
+        Setup, Tls,
+        net::{Address, Cleartext},
+        setup::names_a_secret,
+    },
     node::{
         Location,
         setting::{ConnectionText, SecretText},
@@ -40,6 +44,8 @@ pub struct Login {
     mechanism: Mechanism,
     #[serde(flatten)]
     tls: Tls,
+    #[serde(flatten)]
+    cleartext: Cleartext,
     /// Further properties of librdkafka, such as `compression.type`.
     #[serde(default)]
     properties: IndexMap<String, ConnectionText>,
@@ -67,13 +73,17 @@ impl Login {
     pub fn cluster(&self, setup: &mut Setup<'_, '_>, brokers: &[ConnectionText], topic: String) -> Option<Cluster> {
         let (security, further) = (self.security(setup), self.further(setup));
         let brokers: Vec<_> = brokers.iter().map(|broker| setup.url("brokers", broker)).collect::<Option<_>>()?;
-        let mut addresses = Vec::new();
+        let mut servers = Vec::new();
         for (filled, one) in brokers.iter().flat_map(|filled| filled.real.split(',').map(move |one| (filled, one))) {
-            let Some(Address { host, port, .. }) = Address::parse(one, "", Some(9092)) else {
+            let Some(server) = Address::parse(one, &filled.shown, Some(9092)) else {
                 return setup.refuse("brokers", format!("`{filled}` is not a broker; write host:port"));
             };
-            addresses.push(if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") });
+            servers.push(server);
         }
+        let spelled = |Address { host, port, .. }: &Address| {
+            if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+        };
+        let addresses: Vec<String> = servers.iter().map(spelled).collect();
         if !(1..250).contains(&topic.len()) || !topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
             return setup.refuse("topic", "a topic's name has only letters, digits, `.`, `_` and `-`");
         }
@@ -84,6 +94,12 @@ impl Login {
             shown,
             properties: own.map(|(name, value)| (name.to_owned(), value)).chain(further?).collect(),
         };
+        // `properties` may choose the protocol too, and the last one that is given counts.
+        let protocol = cluster.properties.iter().rfind(|(name, _)| name == "security.protocol");
+        if protocol.is_some_and(|(_, protocol)| protocol.trim().eq_ignore_ascii_case("sasl_plaintext")) {
+            let at = if self.password.is_some() { "password" } else { "properties" };
+            servers.iter().try_for_each(|server| self.cleartext.check(setup, at, server, "set `tls: true`"))?;
+        }
         cluster.check(setup).map(|()| cluster)
     }
 

@@ -2,6 +2,8 @@
 #![cfg_attr(not(feature = "kafka"), allow(dead_code))]
 
 #[cfg(feature = "kafka")]
+mod bookmark;
+#[cfg(feature = "kafka")]
 mod client;
 mod cluster;
 #[cfg(feature = "kafka")]
@@ -10,6 +12,8 @@ mod consumer;
 mod partitions;
 #[cfg(feature = "kafka")]
 mod producer;
+#[cfg(feature = "kafka")]
+mod record;
 #[cfg(not(feature = "kafka"))]
 mod unbuilt;
 
@@ -53,7 +57,7 @@ struct Reader {
     #[serde(default)]
     #[schemars(extend("default" = "earliest"))]
     start: Start,
-    /// Add each record's key, under this name.
+    /// Add each record's key, under this name. One that is not text is given as `\x` and its bytes in hexadecimal.
     key_field: Option<String>,
     /// Add each record's partition, under this name.
     partition_field: Option<String>,

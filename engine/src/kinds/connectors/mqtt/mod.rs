@@ -1,18 +1,22 @@
-//! The `mqtt` source and sink, which speak MQTT 3.1.1.
+//! The `mqtt` source and sink, which speak MQTT 5, or 3.1.1 to a broker that doesn't.
 
+mod broker;
 mod session;
 mod sink;
 mod source;
+mod subscriber;
+mod topics;
+mod version5;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 pub use sink::MqttSink;
 pub use source::MqttSource;
 
-use self::session::Broker;
+use self::broker::Broker;
 use super::{
     Setup, Tls,
-    net::{Address, Remote},
+    net::{Address, Cleartext, Remote, reads_environment},
     setup::split_login,
 };
 use crate::node::setting::{ConnectionText, SecretText};
@@ -34,6 +38,8 @@ struct Login {
     client_id: Option<ConnectionText>,
     #[serde(flatten)]
     tls: Tls,
+    #[serde(flatten)]
+    cleartext: Cleartext,
 }
 
 fn usual_qos() -> u8 {
@@ -58,12 +64,20 @@ impl Login {
             (None, Some(_)) => return setup.refuse("password", "a password needs a `user`"),
             (user, password) => user.map(|user| rumqttc::Login::new(user, password.unwrap_or_default())),
         };
+        // Some brokers take a device's token as the user's name.
+        if trust.is_none()
+            && (self.password.is_some() || self.user.as_ref().is_some_and(|user| reads_environment(user)))
+        {
+            let at = if self.password.is_some() { "password" } else { "user" };
+            self.cleartext.check(setup, at, &address, "use mqtts://")?;
+        }
         let qos = if self.qos == 0 { rumqttc::QoS::AtMostOnce } else { rumqttc::QoS::AtLeastOnce };
         Some(Broker {
             remote: Remote { address, trust },
             login,
             client_id: client_id?.filter(|id| !id.is_empty()),
             qos,
+            has_spoken_5: false.into(),
         })
     }
 }

@@ -6,64 +6,29 @@
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, BytesMut};
-use rumqttc::{Connect, ConnectReturnCode, Error, FixedHeader, Login, Packet, Publish, QoS};
+use rumqttc::{
+    Error, FixedHeader, Packet, Publish,
+    v5::mqttbytes::v5::{ConnAckProperties, PubAckReason},
+};
 
-use super::LONGEST_TEXT;
+use super::{
+    LONGEST_TEXT,
+    version5::{Version5, without_properties},
+};
 use crate::{
     kinds::connectors::net::{PATIENCE, Remote, Socket},
     node::LinkError,
 };
 
-const KEEP_ALIVE: Duration = Duration::from_secs(60);
-/// The most that a message has beside its payload: its topic, that one's length, and its id.
-const ENVELOPE_BYTES: usize = LONGEST_TEXT + 4;
-
-pub struct Broker {
-    pub remote: Remote,
-    pub login: Option<Login>,
-    pub client_id: Option<String>,
-    pub qos: QoS,
-}
-
-impl Broker {
-    /// Also says whether the broker had kept a session. A payload is cut off somewhere beyond `most_bytes`.
-    pub fn connect(
-        &self,
-        stream_id: &str,
-        is_kept: bool,
-        most_bytes: usize,
-        should_stop: impl Fn() -> bool,
-    ) -> Result<(Session<'_>, bool), LinkError> {
-        // Only 23 letters and digits are sure to be accepted.
-        let made_up = || format!("weir{:016x}", xxhash_rust::xxh3::xxh3_64(stream_id.as_bytes()));
-        let connect = Connect {
-            keep_alive: KEEP_ALIVE.as_secs() as u16,
-            clean_session: !is_kept,
-            login: self.login.clone(),
-            ..Connect::new(self.client_id.clone().unwrap_or_else(made_up))
-        };
-        let (socket, now) = (self.remote.connect(&should_stop)?, Instant::now());
-        let (remote, unread) = (&self.remote, BytesMut::new());
-        let mut session = Session { socket, remote, unread, to_skip: 0, most_bytes, pinged: now, asked: Some(now) };
-        session.write([Packet::Connect(connect)], &should_stop)?;
-        while !should_stop() {
-            let Some(Packet::ConnAck(answer)) = session.read(true)? else { continue };
-            let refusal = |why: &str| format!("{} refuses the connection: {why}", self.remote.address);
-            return Err(match answer.code {
-                ConnectReturnCode::Success => return Ok((session, answer.session_present)),
-                ConnectReturnCode::ServiceUnavailable => LinkError::Broken(refusal("it is unavailable")),
-                ConnectReturnCode::RefusedProtocolVersion => LinkError::Fatal(refusal("it does not speak MQTT 3.1.1")),
-                ConnectReturnCode::BadClientId => LinkError::Fatal(refusal("it does not take the `client_id`")),
-                _ => LinkError::Fatal(refusal("check `user` and `password`")),
-            });
-        }
-        Err(LinkError::Closed)
-    }
-}
+pub const KEEP_ALIVE: Duration = Duration::from_secs(60);
+/// The most that a message is taken to have beside its payload: its topic, its id and its properties.
+const ENVELOPE_BYTES: usize = 2 * (LONGEST_TEXT + 4);
 
 pub struct Session<'a> {
     socket: Socket,
     pub remote: &'a Remote,
+    /// `None` under MQTT 3.1.1.
+    version5: Option<Version5>,
     unread: BytesMut,
     /// What is still to come of a message that was cut off.
     to_skip: usize,
@@ -73,7 +38,34 @@ pub struct Session<'a> {
     asked: Option<Instant>,
 }
 
-impl Session<'_> {
+impl<'a> Session<'a> {
+    pub fn open(
+        remote: &'a Remote,
+        version5: Option<Version5>,
+        most_bytes: usize,
+        should_stop: impl Fn() -> bool,
+    ) -> Result<Session<'a>, LinkError> {
+        let socket = remote.connect(should_stop)?;
+        let (unread, now) = (BytesMut::new(), Instant::now());
+        Ok(Session { socket, remote, version5, unread, to_skip: 0, most_bytes, pinged: now, asked: Some(now) })
+    }
+
+    /// The limits that a broker which speaks MQTT 5 has named.
+    pub fn offer(&self) -> Option<&ConnAckProperties> {
+        self.version5.as_ref()?.offer.as_ref()
+    }
+
+    /// Why the broker has refused the message that it acknowledged last under this id. MQTT 3.1.1 cannot refuse.
+    pub fn take_refusal(&mut self, pkid: u16) -> Option<PubAckReason> {
+        self.version5.as_mut()?.refusals.remove(&pkid)
+    }
+
+    /// With `is_final`, a broker that speaks MQTT 5 is told to drop the session.
+    pub fn disconnect(&mut self, is_final: bool) {
+        self.version5.iter_mut().filter(|_| is_final).for_each(Version5::end_session);
+        _ = self.write([Packet::Disconnect], || true);
+    }
+
     pub fn write(
         &mut self,
         packets: impl IntoIterator<Item = Packet>,
@@ -81,14 +73,20 @@ impl Session<'_> {
     ) -> Result<(), LinkError> {
         let mut bytes = BytesMut::new();
         for packet in packets {
-            packet.write(&mut bytes, usize::MAX).map_err(|error| LinkError::Fatal(error.to_string()))?;
+            let written = match &self.version5 {
+                Some(version5) => version5.write(packet, &mut bytes),
+                None => packet.write(&mut bytes, usize::MAX).map_err(|error| error.to_string()),
+            };
+            written.map_err(LinkError::Fatal)?;
         }
         let sent = self.socket.set_waiting(true).and_then(|()| self.socket.send(&bytes, should_stop));
         sent.map_err(|error| self.remote.lost(error))
     }
 
     pub fn ping_if_due(&mut self, should_stop: impl Fn() -> bool) -> Result<(), LinkError> {
-        if self.pinged.elapsed() < KEEP_ALIVE / 3 {
+        let demanded = self.offer().and_then(|offer| offer.server_keep_alive).filter(|seconds| *seconds > 0);
+        let keep_alive = demanded.map_or(KEEP_ALIVE, |seconds| Duration::from_secs(seconds.into()).min(KEEP_ALIVE));
+        if self.pinged.elapsed() < keep_alive / 3 {
             return Ok(());
         }
         self.pinged = Instant::now();
@@ -122,19 +120,31 @@ impl Session<'_> {
         self.unread.advance(skipped);
         self.to_skip -= skipped;
         let longest = self.most_bytes + ENVELOPE_BYTES + 1;
-        let packet = match Packet::read(&mut self.unread, longest) {
+        let (remote, is_message) = (self.remote, self.unread.first().is_some_and(|kind| kind >> 4 == 3));
+        let malformed = |error: Error| remote.lost(format_args!("it does not speak MQTT ({error})"));
+        let header = match rumqttc::check(self.unread.iter(), longest) {
             Err(Error::InsufficientBytes(_)) => return Ok(None),
-            Err(Error::PayloadSizeLimitExceeded(length)) if self.unread[0] >> 4 == 3 => {
+            Err(Error::PayloadSizeLimitExceeded(length)) if is_message => {
                 let length_bytes = 1 + self.unread[1..].iter().take_while(|byte| **byte >= 0x80).count();
                 if self.unread.len() < 1 + length_bytes + longest {
                     return Ok(None);
                 }
                 self.to_skip = length - longest;
-                let header = FixedHeader::new(self.unread[0], length_bytes, longest);
-                Publish::read(header, self.unread.split_to(header.frame_length()).freeze()).map(Packet::Publish)
+                FixedHeader::new(self.unread[0], length_bytes, longest)
             }
-            other => other,
+            other => other.map_err(malformed)?,
         };
-        packet.map(Some).map_err(|error| self.remote.lost(format_args!("it does not speak MQTT ({error})")))
+        let mut frame = self.unread.split_to(header.frame_length());
+        if !is_message {
+            return match &mut self.version5 {
+                Some(version5) => version5.read(frame).map(Some).map_err(|why| remote.lost(why)),
+                None => Packet::read(&mut frame, longest).map(Some).map_err(malformed),
+            };
+        }
+        let message = Publish::read(header, frame.freeze()).map_err(malformed)?;
+        // A message that was cut off must still look too long, even if its properties are to blame.
+        let is_usable = |bare: &Publish| self.to_skip == 0 || bare.payload.len() > self.most_bytes;
+        let bare = self.version5.as_ref().and_then(|_| without_properties(&message)).filter(is_usable);
+        Ok(Some(Packet::Publish(bare.unwrap_or(message))))
     }
 }

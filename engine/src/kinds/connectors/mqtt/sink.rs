@@ -6,10 +6,7 @@ use rumqttc::{Packet, Publish, QoS};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{
-    LONGEST_TEXT, Login,
-    session::{Broker, Session},
-};
+use super::{LONGEST_TEXT, Login, broker::Broker, session::Session};
 use crate::{
     kinds::connectors::{
         Setup,

@@ -1,6 +1,10 @@
 //! Addresses, TLS and sockets, for the protocols that have no library to bring their own.
 
 mod address;
+mod budget;
+mod cleartext;
+mod descriptors;
+mod intake;
 mod server;
 mod socket;
 mod tls;
@@ -8,8 +12,10 @@ mod tls;
 use std::{thread, time::Duration};
 
 pub use address::{Address, WebUrl};
+pub use budget::{Budget, Metered};
+pub use cleartext::{Cleartext, reads_environment};
 use crossbeam::channel::{RecvTimeoutError, bounded};
-pub use server::{Listening, Server, bind};
+pub use server::{Listening, Server, Visit, bind};
 pub use socket::{Remote, Socket, is_timeout};
 pub use tls::{Tls, Trust};
 

@@ -9,7 +9,7 @@ use std::{
 use native_tls::{HandshakeError, TlsAcceptor, TlsStream};
 use socket2::{SockRef, TcpKeepalive};
 
-use super::{Address, PATIENCE, TURN, Trust, unless_stopped};
+use super::{Address, PATIENCE, TURN, Trust, intake::Intake, unless_stopped};
 use crate::node::LinkError;
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
@@ -41,7 +41,7 @@ impl Remote {
             stream = stream.or_else(|_| TcpStream::connect_timeout(&address, CONNECT_TIME));
         }
         let stream = prepared(stream?)?;
-        let Some(trust) = &self.trust else { return Ok(Socket::Plain(stream)) };
+        let Some(trust) = &self.trust else { return Ok(Socket::of(Wire::Plain(stream))) };
         let connector = trust.builder().map_err(io::Error::other)?.build().map_err(io::Error::other)?;
         shake_hands(connector.connect(&self.address.host, stream), || false)
     }
@@ -67,7 +67,7 @@ fn shake_hands(
     let began = Instant::now();
     loop {
         attempt = match attempt {
-            Ok(stream) => return Ok(Socket::Tls(Box::new(stream))),
+            Ok(stream) => return Ok(Socket::of(Wire::Tls(Box::new(stream)))),
             Err(HandshakeError::WouldBlock(half)) if began.elapsed() < PATIENCE && !should_stop() => half.handshake(),
             Err(HandshakeError::WouldBlock(_)) => return Err(io::Error::other("the TLS handshake takes too long")),
             Err(HandshakeError::Failure(error)) => return Err(io::Error::other(format!("TLS failed: {error}"))),
@@ -75,29 +75,58 @@ fn shake_hands(
     }
 }
 
-pub enum Socket {
+pub struct Socket {
+    wire: Wire,
+    /// For a listener's connection.
+    intake: Option<Intake>,
+}
+
+enum Wire {
     Plain(TcpStream),
     Tls(Box<TlsStream<TcpStream>>),
 }
 
-impl Socket {
-    pub fn accepted(
-        stream: TcpStream,
-        tls: Option<&TlsAcceptor>,
-        should_stop: impl Fn() -> bool,
-    ) -> io::Result<Socket> {
-        let stream = prepared(stream)?;
-        match tls {
-            Some(tls) => shake_hands(tls.accept(stream), should_stop),
-            None => Ok(Socket::Plain(stream)),
+impl Wire {
+    fn tcp(&self) -> &TcpStream {
+        match self {
+            Wire::Plain(stream) => stream,
+            Wire::Tls(stream) => stream.get_ref(),
         }
     }
 
+    /// Whether a read would give something, be it the end or an error.
+    fn has_input(&self) -> bool {
+        matches!(self, Wire::Tls(stream) if stream.buffered_read_size().is_ok_and(|size| size > 0))
+            || !self.tcp().peek(&mut [0]).is_err_and(|error| is_timeout(&error))
+    }
+}
+
+impl Socket {
+    fn of(wire: Wire) -> Socket {
+        Socket { wire, intake: None }
+    }
+
+    pub fn accepted(
+        stream: TcpStream,
+        tls: Option<&TlsAcceptor>,
+        intake: Intake,
+        should_stop: impl Fn() -> bool,
+    ) -> io::Result<Socket> {
+        let stream = prepared(stream)?;
+        let socket = match tls {
+            Some(tls) => shake_hands(tls.accept(stream), should_stop)?,
+            None => Socket::of(Wire::Plain(stream)),
+        };
+        Ok(Socket { intake: Some(intake), ..socket })
+    }
+
     fn tcp(&self) -> &TcpStream {
-        match self {
-            Socket::Plain(stream) => stream,
-            Socket::Tls(stream) => stream.get_ref(),
-        }
+        self.wire.tcp()
+    }
+
+    /// Says that of all the bytes that have been read, no more than these still take memory.
+    pub fn holds_only(&mut self, bytes: usize) {
+        self.intake.iter_mut().for_each(|intake| intake.hold(intake.held().min(bytes)));
     }
 
     /// Whether reads wait a turn for something to come, as they do at first.
@@ -131,7 +160,7 @@ impl Socket {
 
     /// Closing with input unread resets the connection, which may cost the other side what it was last sent.
     pub fn close_gently(&mut self, should_stop: impl Fn() -> bool) {
-        if let Socket::Tls(stream) = self {
+        if let Wire::Tls(stream) = &mut self.wire {
             _ = stream.shutdown();
         }
         _ = self.tcp().shutdown(Shutdown::Write);
@@ -148,18 +177,26 @@ impl Socket {
 
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self {
-            Socket::Plain(stream) => stream.read(buffer),
-            Socket::Tls(stream) => stream.read(buffer),
+        let room = self.intake.as_mut().map_or(Ok(usize::MAX), |intake| intake.room(|| self.wire.has_input()))?;
+        if room == 0 {
+            std::thread::sleep(TURN / 5);
+            return Err(ErrorKind::WouldBlock.into());
         }
+        let length = buffer.len().min(room);
+        let count = match &mut self.wire {
+            Wire::Plain(stream) => stream.read(&mut buffer[..length]),
+            Wire::Tls(stream) => stream.read(&mut buffer[..length]),
+        }?;
+        self.intake.iter_mut().for_each(|intake| intake.hold(intake.held() + count));
+        Ok(count)
     }
 }
 
 impl Write for Socket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self {
-            Socket::Plain(stream) => stream.write(bytes),
-            Socket::Tls(stream) => stream.write(bytes),
+        match &mut self.wire {
+            Wire::Plain(stream) => stream.write(bytes),
+            Wire::Tls(stream) => stream.write(bytes),
         }
     }
 

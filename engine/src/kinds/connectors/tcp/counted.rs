@@ -1,6 +1,6 @@
 //! Syslog's octet counting (RFC 6587): each message follows its length and a space.
 
-use crate::{formats::Transcript, kinds::connectors::receiving::Reception};
+use crate::{formats::Transcript, node::LinkError};
 
 const MOST_DIGITS: usize = 9;
 
@@ -25,8 +25,17 @@ pub struct Counted {
 }
 
 impl Counted {
-    /// Adds the messages that these bytes complete. After an error there is no telling where the next one starts.
-    pub fn push(&mut self, bytes: &[u8], to: &Reception<'_>, out: &mut Vec<Transcript>) -> Result<(), String> {
+    pub fn held_bytes(&self) -> usize {
+        self.held.len()
+    }
+
+    /// Hands on the messages that these bytes complete. After an error there is no telling where the next one starts.
+    pub fn push(
+        &mut self,
+        bytes: &[u8],
+        most_bytes: usize,
+        mut take: impl FnMut(&[u8]) -> Result<(), LinkError>,
+    ) -> Result<(), LinkError> {
         self.held.extend_from_slice(bytes);
         let mut rest = &self.held[..];
         let result = loop {
@@ -36,15 +45,16 @@ impl Counted {
             let length = str::from_utf8(digits).ok().and_then(|digits| digits.parse::<usize>().ok());
             match (length, after) {
                 (_, []) if digits.len() <= MOST_DIGITS => break Ok(()),
-                (Some(length), [b' ', message @ ..]) if message.len() < length.min(to.most_bytes + 1) => break Ok(()),
+                (Some(length), [b' ', message @ ..]) if message.len() < length.min(most_bytes + 1) => break Ok(()),
                 (Some(length), [b' ', message @ ..]) => {
-                    out.push(to.message(&message[..length.min(to.most_bytes + 1)]));
+                    take(&message[..length.min(most_bytes + 1)])?;
                     (rest, self.to_skip) = (message, length);
                 }
-                _ => break Err("a message does not start with its length".to_owned()),
+                _ => break Err(LinkError::Broken("a message does not start with its length".to_owned())),
             }
         };
         self.held.drain(..self.held.len() - rest.len());
+        self.held.shrink_to(self.held.len().max(1 << 16) * 2);
         result
     }
 

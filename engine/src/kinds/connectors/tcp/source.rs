@@ -1,6 +1,9 @@
 //! The `tcp` source.
 
-use std::time::Instant;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,14 +14,19 @@ use crate::{
     kinds::{
         connectors::{
             Setup,
-            net::{Address, Listening, Remote, Server, Socket},
-            receiving::{DELIVERY_BYTES, Gathered, Receiver, Receiving, Reception},
+            net::{Address, Budget, Listening, Metered, Remote, Server, Socket},
+            receiving::{DELIVERY_BYTES, Label, Receiver, Receiving, Reception},
             shown_url,
         },
         sources::ordering,
     },
     node::{Behaviour, Build, Category, Kind, LinkError, Takes, setting::ConnectionText},
 };
+
+/// How long a sender that is turned away is read, as it cannot be told which of its lines have arrived.
+const PARTING_TIME: Duration = Duration::from_secs(1);
+/// A connection's buffer starts at this size and returns to it when it is quiet, as most connections are.
+const LEAST_BUFFER_BYTES: usize = 16 << 10;
 
 /// Receives lines or syslog over TCP.
 ///
@@ -98,12 +106,17 @@ struct Tcp {
 impl Receiver for Tcp {
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
         let remote = match &self.end {
-            End::Listens(server) => return server.serve(to, |socket, peer| self.read(socket, &peer.to_string(), to)),
+            End::Listens(server) => {
+                return server.serve(to, |socket, visit| {
+                    let deadline = visit.is_turned_away.then(|| Instant::now() + PARTING_TIME);
+                    self.read(socket, &visit.peer.to_string(), deadline, visit.budget, to)
+                });
+            }
             End::Connects(remote) => remote,
         };
         let socket = remote.connect(|| to.inlet.is_closed())?;
         to.up(format!("connected to {}", remote.address));
-        match self.read(socket, &remote.address.to_string(), to) {
+        match self.read(socket, &remote.address.to_string(), None, &Arc::default(), to) {
             Ok(()) => Err(remote.lost("the other side closed it")),
             Err(LinkError::Broken(why)) => Err(remote.lost(why)),
             other => other,
@@ -112,89 +125,127 @@ impl Receiver for Tcp {
 }
 
 impl Tcp {
-    fn read(&self, mut socket: Socket, peer: &str, to: &Reception<'_>) -> Result<(), LinkError> {
-        let mut cutter = match self.framing {
-            Framing::Auto => Cutter::Undecided(Vec::new()),
-            Framing::Lines => Cutter::Lines(Box::new(to.stream(None))),
-            Framing::Counted => Cutter::Counted(Counted::default()),
+    /// With a `deadline`, it reads only what the sender has ready, and for no longer than that.
+    fn read(
+        &self,
+        mut socket: Socket,
+        peer: &str,
+        deadline: Option<Instant>,
+        budget: &Arc<Budget>,
+        to: &Reception<'_>,
+    ) -> Result<(), LinkError> {
+        let cut = match self.framing {
+            Framing::Auto => Cut::Undecided(Vec::new()),
+            Framing::Lines => Cut::Lines(Box::new(to.stream(None))),
+            Framing::Counted => Cut::Counted(Counted::default()),
         };
-        let (mut buffer, mut heard) = (vec![0; DELIVERY_BYTES], None::<Instant>);
+        let mut cutter = Cutter { cut, labels: [(&self.peer_field, peer.into())], out: Metered::new(to, budget), to };
+        let (mut buffer, mut heard) = (vec![0; LEAST_BUFFER_BYTES], None::<Instant>);
         loop {
             to.check_open()?;
-            let has_more = matches!(&cutter, Cutter::Lines(stream) if stream.has_more());
-            let read =
-                if has_more { Ok(None) } else { socket.read_turn(&mut buffer).map_err(|error| error.to_string()) };
-            let mut records = Vec::new();
+            let read = socket.read_turn(&mut buffer).map_err(|error| LinkError::Broken(error.to_string()));
             let result = read.clone().and_then(|read| match read {
-                None if has_more => cutter.push(&[], to, &mut records),
-                Some(0) => cutter.finish(to, &mut records),
+                Some(0) => cutter.finish(),
                 Some(count) => {
                     heard = Some(Instant::now());
-                    cutter.push(&buffer[..count], to, &mut records)
+                    cutter.push(&buffer[..count])
                 }
                 None if heard.take_if(|at| at.elapsed() > StreamTranscriber::SETTLING_TIME).is_some() => {
-                    cutter.settle(&mut records)
+                    cutter.settle()
                 }
                 None => Ok(()),
             });
-            if result.is_err() {
-                records.extend(cutter.break_off(to));
+            let is_dismissed = deadline.is_some_and(|deadline| read == Ok(None) || Instant::now() > deadline);
+            if result.is_err() || is_dismissed {
+                cutter.break_off()?;
             }
-            let mut gathered = Gathered::default();
-            for records in records {
-                gathered.add(records.labelled([(&self.peer_field, peer.into())]), to)?;
-            }
-            gathered.deliver(to)?;
-            if result.is_err() || read == Ok(Some(0)) {
-                return result.map_err(LinkError::Broken);
+            cutter.out.deliver()?;
+            socket.holds_only(cutter.held_bytes());
+            match read {
+                _ if result.is_err() || is_dismissed => return result,
+                Ok(Some(0)) => return Ok(()),
+                Ok(Some(count)) if count == buffer.len() => buffer.resize((4 * count).min(DELIVERY_BYTES), 0),
+                Ok(None) if buffer.len() > LEAST_BUFFER_BYTES => buffer = vec![0; LEAST_BUFFER_BYTES],
+                _ => {}
             }
         }
     }
 }
 
 /// Cuts one connection into records.
-enum Cutter {
+struct Cutter<'a> {
+    cut: Cut,
+    labels: [Label<'a>; 1],
+    out: Metered<'a>,
+    to: &'a Reception<'a>,
+}
+
+enum Cut {
     Undecided(Vec<u8>),
     Lines(Box<StreamTranscriber>),
     Counted(Counted),
 }
 
-impl Cutter {
-    fn push(&mut self, bytes: &[u8], to: &Reception<'_>, out: &mut Vec<Transcript>) -> Result<(), String> {
-        match self {
-            Cutter::Lines(stream) => stream.push(bytes).map(|records| out.push(records)),
-            Cutter::Counted(counted) => counted.push(bytes, to, out),
-            Cutter::Undecided(start) => {
+impl Cutter<'_> {
+    fn held_bytes(&self) -> usize {
+        match &self.cut {
+            Cut::Undecided(start) => start.len(),
+            Cut::Lines(stream) => stream.held_bytes(),
+            Cut::Counted(counted) => counted.held_bytes(),
+        }
+    }
+
+    /// Adds the records that one step of a stream of lines gives, and those that it had no room for.
+    fn step(
+        &mut self,
+        step: impl FnOnce(&mut StreamTranscriber) -> Result<Transcript, String>,
+    ) -> Result<(), LinkError> {
+        let Cut::Lines(stream) = &mut self.cut else { return Ok(()) };
+        self.out.reserve_piece()?;
+        let mut records = step(stream);
+        loop {
+            self.out.add(records.map_err(LinkError::Broken)?.labelled(self.labels.clone()))?;
+            if !stream.has_more() {
+                return Ok(());
+            }
+            self.out.reserve_piece()?;
+            records = stream.push(&[]);
+        }
+    }
+
+    fn push(&mut self, bytes: &[u8]) -> Result<(), LinkError> {
+        match &mut self.cut {
+            Cut::Lines(_) => self.step(|stream| stream.push(bytes)),
+            Cut::Counted(counted) => {
+                counted.push(bytes, self.to.most_bytes, |message| self.out.add_message(message, &self.labels))
+            }
+            Cut::Undecided(start) => {
                 start.extend_from_slice(bytes);
                 let Some(is_counted) = is_counted(start) else { return Ok(()) };
                 let start = std::mem::take(start);
-                *self = if is_counted {
-                    Cutter::Counted(Counted::default())
+                self.cut = if is_counted {
+                    Cut::Counted(Counted::default())
                 } else {
-                    Cutter::Lines(Box::new(to.stream(None)))
+                    Cut::Lines(Box::new(self.to.stream(None)))
                 };
-                self.push(&start, to, out)
+                self.push(&start)
             }
         }
     }
 
-    fn settle(&mut self, out: &mut Vec<Transcript>) -> Result<(), String> {
-        if let Cutter::Lines(stream) = self {
-            out.push(stream.settle()?);
-        }
-        Ok(())
+    fn settle(&mut self) -> Result<(), LinkError> {
+        self.step(StreamTranscriber::settle)
     }
 
-    fn finish(&mut self, to: &Reception<'_>, out: &mut Vec<Transcript>) -> Result<(), String> {
-        out.extend(if let Cutter::Lines(stream) = self { Some(stream.finish()?) } else { self.break_off(to) });
-        Ok(())
+    fn finish(&mut self) -> Result<(), LinkError> {
+        if let Cut::Lines(_) = self.cut { self.step(StreamTranscriber::finish) } else { self.break_off() }
     }
 
-    fn break_off(&mut self, to: &Reception<'_>) -> Option<Transcript> {
-        match self {
-            Cutter::Undecided(start) => Some(to.message(start)),
-            Cutter::Lines(stream) => Some(stream.break_off()),
-            Cutter::Counted(counted) => counted.break_off(),
+    fn break_off(&mut self) -> Result<(), LinkError> {
+        match &mut self.cut {
+            Cut::Undecided(start) => self.out.add_message(&std::mem::take(start), &self.labels),
+            Cut::Lines(_) => self.step(|stream| Ok(stream.break_off())),
+            Cut::Counted(counted) => counted.break_off().map_or(Ok(()), |half| self.out.add(half)),
         }
     }
 }

@@ -1,8 +1,22 @@
-use std::process::Command;
+use std::{
+    io::{Read, Write},
+    net::{TcpListener, TcpStream},
+    process::Command,
+};
 
-use rdkafka::{mocking::MockCluster, producer::DefaultProducerContext};
+use rdkafka::{
+    ClientConfig, Offset, TopicPartitionList,
+    consumer::{BaseConsumer, Consumer},
+    mocking::MockCluster,
+    producer::{BaseProducer, BaseRecord, DefaultProducerContext, Producer},
+    types::{RDKafkaApiKey as Api, RDKafkaRespErr as Answer},
+};
 
-use super::{servers::output, *};
+use super::{
+    servers::{Certificate, output},
+    sockets::listening,
+    *,
+};
 
 struct Cluster(MockCluster<'static, DefaultProducerContext>);
 
@@ -15,6 +29,18 @@ impl Cluster {
 
     fn settings(&self) -> String {
         format!("kind: kafka, brokers: '{}', topic: t", self.0.bootstrap_servers())
+    }
+
+    fn config(&self) -> ClientConfig {
+        ClientConfig::new().set("bootstrap.servers", self.0.bootstrap_servers()).clone()
+    }
+
+    /// The offset of the group `g` in the first partition.
+    fn committed(&self) -> Offset {
+        let consumer: BaseConsumer = self.config().set("group.id", "g").create().unwrap();
+        let mut list = TopicPartitionList::new();
+        list.add_partition("t", 0);
+        consumer.committed_offsets(list, Duration::from_secs(60)).unwrap().elements()[0].offset()
     }
 
     fn kcat(&self, words: &str, input: &str) -> String {
@@ -80,4 +106,113 @@ fn a_sink_outlasts_an_outage_and_sets_aside_what_is_too_large() {
                 && record.ends_with(&format!("-{number}"))
         );
     }
+}
+
+/// The mock cannot delete a topic, so another cluster stands for the topic that is made again.
+#[test]
+fn a_topic_that_was_made_again_is_read_from_its_start() {
+    let (mut case, mut expected) = (Case::new(OUT), Vec::new());
+    for values in [0..10, 100..130, 200..205] {
+        let cluster = Cluster::with_partitions(1);
+        cluster.kcat("-P", &numbered(values.clone()));
+        case = case
+            .node("in", serde_json::json!({"kind": "kafka", "brokers": cluster.0.bootstrap_servers(), "topic": "t"}));
+        let run = Running::durable(&case);
+        expected.extend(values);
+        run.until("the last record", || run.values(1).ends_with(&expected[expected.len() - 1..]).then_some(()));
+        assert_eq!(Vec::from_iter(indexmap::IndexSet::<i64>::from_iter(run.values(1))), expected);
+    }
+}
+
+#[test]
+fn keys_that_are_numbers_stay_distinct() {
+    let cluster = Cluster::with_partitions(1);
+    let producer: BaseProducer = cluster.config().create().unwrap();
+    for key in [128_u64, 129] {
+        producer.send(BaseRecord::to("t").key(&key.to_be_bytes()).payload("{}")).unwrap();
+    }
+    producer.flush(Duration::from_secs(60)).unwrap();
+    let case = Case::new(&format!("in: {{{}, key_field: key}}\n{OUT}", cluster.settings()));
+    let keys: Vec<Value> = Running::start(&case).events(2).iter().map(|event| event["key"].clone()).collect();
+    assert_eq!(keys, [r"\x0000000000000080", r"\x0000000000000081"]);
+}
+
+#[test]
+fn without_a_group_no_right_to_one_is_needed() {
+    let cluster = Cluster::with_partitions(1);
+    cluster.0.request_errors(Api::FindCoordinator, &[Answer::RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED; 5000]);
+    let case = Case::new(&format!("in: {{{}}}\n{OUT}", cluster.settings()));
+    let run = Running::start(&case);
+    run.status("in", "reading t");
+    cluster.kcat("-P", &numbered(0..3));
+    assert_eq!(run.values(3), [0, 1, 2]);
+}
+
+#[test]
+fn a_topic_that_cannot_be_read_puts_the_link_down_with_the_cause_until_it_can() {
+    let cluster = Cluster::with_partitions(1);
+    cluster.kcat("-P", &numbered(0..3));
+    cluster.0.topic_error("t", Answer::RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART).unwrap();
+    let case = Case::new(&format!("in: {{{}}}\n{OUT}", cluster.settings()));
+    let run = Running::start(&case);
+    run.down("in", "there is no such topic");
+    // Now it may be described, and not read.
+    cluster.0.request_errors(Api::Fetch, &[Answer::RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED; 500]);
+    cluster.0.topic_error("t", Answer::RD_KAFKA_RESP_ERR_NO_ERROR).unwrap();
+    run.down("in", "ACLs forbid this topic");
+    cluster.0.clear_request_errors(Api::Fetch);
+    assert_eq!(run.values(3), [0, 1, 2]);
+    cluster.0.topic_error("t", Answer::RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART).unwrap();
+    run.down("in", "there is no such topic");
+}
+
+#[test]
+fn the_studio_commits_no_offset_and_a_run_does() {
+    let cluster = Cluster::with_partitions(1);
+    cluster.kcat("-P", &numbered(0..3));
+    let case = Case::new(&format!("in: {{{}, group: g}}\n{OUT}", cluster.settings()));
+    play_until(&case, 3, || {});
+    assert_eq!(cluster.committed(), Offset::Invalid);
+    let run = Running::start(&case);
+    assert_eq!(run.values(3), [0, 1, 2]);
+    run.until("the commit", || (cluster.committed() == Offset::Offset(3)).then_some(()));
+}
+
+#[test]
+fn a_certificate_that_is_not_trusted_is_named() {
+    let (certificate, stranger) = (Certificate::new(), Certificate::new());
+    let (_case, _server, address) = listening(&format!("kind: tcp, {}", certificate.to_show()));
+    let case =
+        Case::new(&format!("in: {{kind: kafka, brokers: '{address}', topic: t, {}}}\n{OUT}", stranger.to_trust()));
+    Running::start(&case).down("in", "certificate verify failed");
+}
+
+/// Speaks just enough of Kafka's protocol to refuse a login, which the mock cluster cannot.
+fn refuse_login(mut client: TcpStream) -> std::io::Result<()> {
+    loop {
+        let mut length = [0; 4];
+        client.read_exact(&mut length)?;
+        let mut request = vec![0; u32::from_be_bytes(length) as usize];
+        client.read_exact(&mut request)?;
+        let body: &[&[u8]] = match request[1] {
+            // The versions of the handshake, of this request and of the login, in the compact form.
+            18 => &[&[0, 0, 4], &[0, 17, 0, 1, 0, 1, 0], &[0, 18, 0, 0, 0, 3, 0], &[0, 36, 0, 0, 0, 0, 0], &[0; 5]],
+            17 => &[&[0, 0, 0, 0, 0, 1, 0, 5], b"PLAIN"],
+            _ => &[&[0, 58, 0, 28], b"Invalid username or password", &[0; 4]],
+        };
+        let answer = [&request[4..8], &body.concat()].concat();
+        client.write_all(&[&(answer.len() as u32).to_be_bytes()[..], &answer].concat())?;
+    }
+}
+
+#[test]
+fn a_wrong_password_fails_the_run_and_is_named() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    thread::spawn(move || server.incoming().flatten().for_each(|client| drop(thread::spawn(|| refuse_login(client)))));
+    let case = Case::new(&format!(
+        "in: {{kind: kafka, brokers: '{address}', topic: t, user: ann, password: {SECRET}}}\n{OUT}"
+    ));
+    let failure = Running::start(&case).failure();
+    assert!(failure.contains("Invalid username or password"), "{failure}");
 }

@@ -7,7 +7,9 @@ mod driven;
 mod http;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod listeners;
 mod mqtt;
+mod polling;
 mod refusals;
 mod servers;
 mod settings;
@@ -67,6 +69,8 @@ fn fed(nodes: &str) -> Case {
 struct Said {
     /// Each as `node: detail`.
     statuses: Vec<String>,
+    /// The nodes whose links are down.
+    down: Vec<String>,
     warnings: Vec<String>,
     failure: Option<String>,
 }
@@ -108,7 +112,9 @@ impl Running {
                 status = run.advance();
                 let mut said = own_said.lock().unwrap();
                 let links = run.report().nodes.into_iter().filter_map(|node| Some((node.id, node.link?)));
-                said.statuses = links.map(|(id, link)| format!("{id}: {}", link.detail)).collect();
+                let links: Vec<_> = links.collect();
+                said.down = links.iter().filter(|(_, link)| !link.is_up).map(|(id, _)| id.clone()).collect();
+                said.statuses = links.into_iter().map(|(id, link)| format!("{id}: {}", link.detail)).collect();
                 let warning = |notice| if let Notice::Warning(text) = notice { Some(text) } else { None };
                 said.warnings.extend(run.take_notices().into_iter().filter_map(warning));
                 said.failure = status.as_ref().err().map(ToString::to_string);
@@ -145,6 +151,14 @@ impl Running {
         self.until(words, || self.said.lock().unwrap().statuses.iter().find_map(rest))
     }
 
+    /// Waits for a node's link to be down with these words.
+    #[track_caller]
+    fn down(&self, node: &str, words: &str) {
+        let has_words = |status: &String| status.starts_with(node) && status.contains(words);
+        let is_down = |said: &Said| said.down.iter().any(|id| id == node) && said.statuses.iter().any(has_words);
+        self.until(words, || is_down(&self.said.lock().unwrap()).then_some(()));
+    }
+
     #[track_caller]
     pub fn warning(&self, words: &str) -> String {
         self.until(words, || self.warnings().into_iter().find(|warning| warning.contains(words)))
@@ -158,6 +172,16 @@ impl Running {
     fn failure(&self) -> String {
         self.until("a failure", || self.said.lock().unwrap().failure.clone())
     }
+}
+
+/// Plays a pipeline as the studio does, until its source `in` has given so many events.
+fn play_until(case: &Case, count: u64, once_up: impl FnOnce()) {
+    let session = crate::Session::start(&case.pipeline(), crate::SessionOptions::default());
+    session.play();
+    let source = || session.snapshot().report.nodes.iter().find(|node| node.id == "in").cloned();
+    wait_for(|| format!("{:?}", source()), || source()?.link.filter(|link| link.is_up));
+    once_up();
+    wait_for(|| format!("{:?}", source()), || (session.count("in", crate::node::MAIN) >= count).then_some(()));
 }
 
 impl Drop for Running {

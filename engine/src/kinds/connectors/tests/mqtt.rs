@@ -1,4 +1,8 @@
-use std::process::Command;
+use std::{
+    io::{Read, Write},
+    net::{TcpListener, TcpStream},
+    process::Command,
+};
 
 use super::{
     servers::{Certificate, Port, Process, output},
@@ -107,4 +111,111 @@ fn event_text_stays_within_one_level_of_a_topic_and_a_wrong_password_fails() {
     assert!(
         run(&sink.replace("PKG_NAME", "PKG_VERSION")).unwrap_err().to_string().contains("check `user` and `password`")
     );
+}
+
+#[test]
+fn without_state_a_broken_connection_loses_nothing_and_no_session_is_left_behind() {
+    let mut broker = Mosquitto::new();
+    let case = Case::new(&format!("in: {{{}, topic: a/b}}\n{OUT}", broker.settings()));
+    let run = Running::start(&case);
+    run.status("in", "subscribed");
+    drop(broker.process.take());
+    run.down("in", "cannot connect");
+    broker.start();
+    broker.publish(0..300);
+    assert_eq!(distinct_up_to(&run, 299), Vec::from_iter(0..300));
+    assert!(!run.warnings().concat().contains("kept no session"));
+    drop(run);
+    drop(broker.process.take());
+    let sessions = std::fs::read(broker.certificate.folder().join("mosquitto.db")).unwrap();
+    assert!(memchr::memmem::find(&sessions, b"a/b").is_none());
+}
+
+#[test]
+fn a_topic_that_is_removed_stops_coming() {
+    let broker = Mosquitto::new();
+    let case = |topics| Case::new(&format!("in: {{{}, client_id: it, topic: {topics}}}\n{OUT}", broker.settings()));
+    Running::start(&case("[a/b, old/+]")).status("in", "subscribed");
+    broker.client("mosquitto_pub", "-t old/x -l", &numbered([-7]));
+    let edited = case("a/b");
+    let run = Running::start(&edited);
+    run.warning("still has a subscription that covers `old/x`");
+    for value in 0..3 {
+        broker.client("mosquitto_pub", "-t old/y -l", &numbered([-7]));
+        broker.publish(value..value + 1);
+        run.values(value as usize + 1);
+    }
+    assert_eq!(run.values(3), [0, 1, 2]);
+    drop(run);
+    // The broker no longer keeps the old topic's messages for the session.
+    broker.client("mosquitto_pub", "-t old/z -l", &numbered([-7]));
+    broker.publish(3..4);
+    assert_eq!(broker.client("mosquitto_sub", "-c -i it -t a/b -C 1 -W 90 -F %t", ""), "a/b\n");
+}
+
+#[test]
+fn a_retained_message_is_marked_and_is_not_repeated_after_a_reconnect() {
+    let mut broker = Mosquitto::new();
+    let retain = |broker: &Mosquitto| broker.client("mosquitto_pub", "-t a/kept -r -l", &numbered([7]));
+    retain(&broker);
+    let case = Case::new(&format!("in: {{{}, topic: a/+}}\n{OUT}", broker.settings()));
+    let run = Running::start(&case);
+    run.values(1);
+    // A broker that has lost its sessions makes the source subscribe again.
+    broker.process.take().unwrap().end("KILL");
+    run.down("in", "cannot connect");
+    let port = std::mem::replace(&mut broker.port, Port::free());
+    let config = broker.certificate.folder().join("config");
+    let usual = std::fs::read_to_string(&config).unwrap();
+    // It gets its retained message back on another port, where the source cannot see that happen.
+    std::fs::write(&config, usual.replace(&port.0.to_string(), &broker.port.0.to_string())).unwrap();
+    broker.start();
+    retain(&broker);
+    drop(broker.process.take());
+    std::fs::write(&config, usual).unwrap();
+    broker.port = port;
+    broker.start();
+    run.status("in", "subscribed");
+    broker.publish(1..2);
+    assert_eq!(run.events(2), [serde_json::json!({"v": 7, "mqtt_retained": true}), serde_json::json!({"v": 1})]);
+}
+
+#[test]
+fn the_studio_takes_nothing_from_a_server_with_the_same_settings() {
+    let broker = Mosquitto::new();
+    let nodes = format!("in: {{{}, client_id: it, topic: $share/g/a/b}}\n{OUT}", broker.settings());
+    let case = Case::new(&nodes);
+    let run = Running::start(&case);
+    run.status("in", "subscribed");
+    play_until(&Case::new(&nodes), 100, || broker.publish(0..100));
+    assert_eq!(run.values(100), Vec::from_iter(0..100));
+    assert_eq!(run.warnings(), [""; 0]);
+}
+
+fn read_packet(stream: &mut TcpStream) -> Vec<u8> {
+    let mut packet = vec![0; 2];
+    stream.read_exact(&mut packet).unwrap();
+    stream.take(packet[1].into()).read_to_end(&mut packet).unwrap();
+    packet
+}
+
+#[test]
+fn an_older_broker_that_refuses_one_topic_puts_the_link_down_and_the_other_is_read() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let case =
+        Case::new(&format!("in: {{kind: mqtt, broker: '{}', topic: [a, b]}}\n{OUT}", server.local_addr().unwrap()));
+    let run = Running::start(&case);
+    let [_, mut client] = [(5, 1), (4, 0)].map(|(version, code)| {
+        let mut client = server.accept().unwrap().0;
+        assert_eq!(read_packet(&mut client)[8], version);
+        client.write_all(&[0x20, 2, 0, code]).map(|()| client).unwrap()
+    });
+    let id = read_packet(&mut client)[3];
+    client.write_all(&[&[0x90, 4, 0, id, 1, 0x80, 0x30, 10, 0, 1][..], b"a{\"v\":1}"].concat()).unwrap();
+    run.down("in", "refuses the subscription to `b`");
+    assert_eq!(run.values(1), [1]);
+    let again = read_packet(&mut client);
+    assert_eq!(again[4..], [0, 1, b'b', 1]);
+    client.write_all(&[0x90, 3, 0, again[3], 1]).unwrap();
+    run.status("in", "subscribed");
 }

@@ -29,6 +29,49 @@ fn wrong_settings_are_refused_in_place() {
     }
 }
 
+#[test]
+fn a_secret_goes_to_another_machine_without_tls_only_if_that_is_allowed_by_name() {
+    let login = format!("user: ann, password: {SECRET}");
+    let mut nodes = vec![
+        format!("kind: mqtt, broker: 'mqttS://HOST', topic: a, {login}"),
+        format!("kind: mqtt, broker: 'mqttS://HOST', topic: a, user: {SECRET}"),
+    ];
+    for (kind, scheme) in [("http", "http"), ("websocket", "ws")] {
+        let start = format!("kind: {kind}, url: '{scheme}S://");
+        nodes.extend([
+            format!("{start}HOST/', token: {SECRET}"),
+            format!("{start}HOST/', {login}"),
+            format!("{start}HOST/', headers: {{X-Key: {SECRET}}}"),
+            format!("{start}ann:${{env.CARGO_PKG_NAME}}@HOST/'"),
+            format!("{start}HOST/?k=${{env.CARGO_PKG_NAME}}'"),
+            format!("{start}HOST/hooks/${{env.CARGO_PKG_NAME}}'"),
+        ]);
+    }
+    if cfg!(feature = "kafka") {
+        let start = "kind: kafka, brokers: [localhost, HOST], topic: a";
+        nodes.push(format!("{start}, {login}, tls: TLS"));
+        nodes.push(format!("{start}, properties: {{security.protocol: PROTOCOL, sasl.password: {SECRET}}}"));
+    }
+    let sinks: Vec<String> = nodes.iter().map(|node| format!("from: feed, {node}")).collect();
+    nodes.push(format!("kind: websocket, url: 'wsS://HOST/', send: {SECRET}"));
+    for node in nodes.iter().chain(&sinks) {
+        let is_refused = |host: &str, is_secure: bool, more: &str| {
+            let words = if is_secure { ["s://", "true", "sasl_ssl"] } else { ["://", "false", "SASL_PLAINTEXT"] };
+            let node = node.replace("S://", words[0]).replace("TLS", words[1]).replace("PROTOCOL", words[2]);
+            let case = fed(&format!("it: {{{}{more}}}", node.replace("HOST", host)));
+            let is_refused = case.problems().join("\n").contains("without TLS");
+            assert_eq!(case.pipeline().runnable_plan().is_err(), is_refused, "{node}: {:?}", case.problems());
+            is_refused
+        };
+        assert!(is_refused("server.example", false, ""), "{node}");
+        assert!(!is_refused("server.example", true, ""), "{node}");
+        assert!(!is_refused("server.example", false, ", allow_cleartext: true"), "{node}");
+        assert!(!is_refused("127.0.0.1", false, ""), "{node}");
+    }
+    let open = fed("it: {kind: http, url: 'http://${env.CARGO_PKG_NAME}/feed?page=1', headers: {Accept: text/csv}}");
+    assert!(open.pipeline().runnable_plan().is_ok());
+}
+
 #[cfg(not(feature = "kafka"))]
 #[test]
 fn a_build_without_kafka_says_how_to_get_it() {

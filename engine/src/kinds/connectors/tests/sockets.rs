@@ -8,7 +8,7 @@ use super::{
     *,
 };
 
-fn listening(settings: &str) -> (Case, Running, String) {
+pub fn listening(settings: &str) -> (Case, Running, String) {
     let case = Case::new(&format!("in: {{listen: 0, {settings}}}\n{OUT}"));
     let run = Running::start(&case);
     let address = format!("127.0.0.1:{}", run.status("in", "listening on 127.0.0.1:"));
@@ -109,4 +109,22 @@ fn a_websocket_source_subscribes_again_after_each_break() {
         run.values(value as usize);
     }
     assert_eq!(run.values(2), [1, 2]);
+}
+
+#[test]
+fn a_websocket_server_that_closes_with_a_complaint_is_quoted_and_asked_ever_less_often() {
+    use tungstenite::protocol::{CloseFrame, frame::coding::CloseCode};
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let case = Case::new(&format!("in: {{kind: websocket, url: 'ws://{}/'}}\n{OUT}", server.local_addr().unwrap()));
+    let run = Running::start(&case);
+    let times = [(); 5].map(|()| {
+        let mut client = tungstenite::accept(server.accept().unwrap().0).unwrap();
+        client.send(numbered([1]).into()).unwrap();
+        let closed = Instant::now();
+        client.close(Some(CloseFrame { code: CloseCode::Policy, reason: "unknown\napi key".into() })).unwrap();
+        while client.read().is_ok() {}
+        closed
+    });
+    run.down("in", "closed it with code 1008: unknown api key");
+    assert!(times[4] - times[3] >= Duration::from_millis(800), "{times:?}");
 }

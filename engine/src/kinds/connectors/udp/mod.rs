@@ -1,5 +1,6 @@
 //! The `udp` source and sink.
 
+mod drops;
 mod sink;
 mod source;
 

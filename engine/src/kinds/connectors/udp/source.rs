@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use socket2::SockRef;
 
+use super::drops::Drops;
 use crate::{
     kinds::{
         connectors::{
@@ -62,7 +63,7 @@ struct Udp {
 
 impl Receiver for Udp {
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
-        let (_, socket) = bind(&self.address, to, |addresses| {
+        let (own, socket) = bind(&self.address, to, |addresses| {
             let socket = UdpSocket::bind(addresses)?;
             _ = SockRef::from(&socket).set_recv_buffer_size(BUFFER_BYTES);
             socket.set_read_timeout(Some(TURN))?;
@@ -70,8 +71,13 @@ impl Receiver for Udp {
         })?;
         let broken = |error| LinkError::Broken(format!("cannot receive on {}: {error}", self.address));
         let (mut buffer, mut gathered) = (vec![0; 1 << 16], Gathered::default());
+        let mut drops = Drops::at(own);
         loop {
             to.check_open()?;
+            if let Some(count) = drops.news() {
+                let advice = "on Linux, `net.core.rmem_max` bounds the buffer";
+                to.warn(format!("the system dropped {count} datagrams that came faster than they were read; {advice}"));
+            }
             for count in 0..MOST_AT_ONCE {
                 // Only the first is waited for.
                 if count < 2 {
@@ -80,7 +86,8 @@ impl Receiver for Udp {
                 match socket.recv_from(&mut buffer) {
                     Ok((length, peer)) => {
                         let peer = self.peer_field.as_ref().map(|_| peer.to_string());
-                        gathered.add(to.message(&buffer[..length]).labelled([(&self.peer_field, peer.into())]), to)?;
+                        let labels = [(&self.peer_field, peer.into())];
+                        gathered.add(to.labelled(to.message(&buffer[..length]), &labels), to)?;
                     }
                     Err(error) if is_timeout(&error) || error.kind() == ErrorKind::ConnectionReset => break,
                     Err(error) => return gathered.deliver(to).and(Err(broken(error))),

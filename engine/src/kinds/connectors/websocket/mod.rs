@@ -19,8 +19,12 @@ use super::{
 };
 use crate::node::LinkError;
 
+/// Each of a listener's connections has a buffer of this size.
+const READ_BYTES: usize = 32 << 10;
+
 fn limited_to(most_bytes: usize) -> Option<WebSocketConfig> {
-    Some(WebSocketConfig::default().max_message_size(Some(most_bytes)).max_frame_size(Some(most_bytes)))
+    let config = WebSocketConfig::default().read_buffer_size(READ_BYTES);
+    Some(config.max_message_size(Some(most_bytes)).max_frame_size(Some(most_bytes)))
 }
 
 fn shake_hands<R: HandshakeRole>(
@@ -48,8 +52,9 @@ struct Site {
 }
 
 impl Site {
-    fn of(setup: &mut Setup<'_, '_>, url: &str, access: &Access, headers: &Headers, tls: &Tls) -> Option<Site> {
-        let url = WebUrl::of(setup, url, "ws");
+    fn of(setup: &mut Setup<'_, '_>, written: &str, access: &Access, headers: &Headers, tls: &Tls) -> Option<Site> {
+        let url = WebUrl::of(setup, written, "ws");
+        let url = url.filter(|url| access.check_cleartext(setup, (url, written), headers, &[]).is_some());
         let (headers, url) = (access.headers(setup, url.as_ref(), headers), url?);
         let remote = Remote { address: url.address.clone(), trust: tls.for_scheme(setup, url.is_secure)? };
         Some(Site { remote, url, headers: headers? })
@@ -58,7 +63,8 @@ impl Site {
     fn connect(&self, most_bytes: usize, should_stop: impl Fn() -> bool) -> Result<Connection, LinkError> {
         let failure = |error: Error| {
             let story = format!("cannot connect to {}: {error}", self.remote.address);
-            let is_denied = matches!(&error, Error::Http(answer) if matches!(answer.status().as_u16(), 401 | 403));
+            let is_denied = matches!(&error, Error::Http(answer)
+                if matches!(answer.status().as_u16(), 401 | 403) && !answer.headers().contains_key("retry-after"));
             if is_denied { LinkError::Fatal(story) } else { LinkError::Broken(story) }
         };
         let mut request = (&self.url.uri).into_client_request().map_err(failure)?;

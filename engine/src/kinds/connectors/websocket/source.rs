@@ -1,10 +1,16 @@
 //! The `websocket` source.
 
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tungstenite::{
     Error, Message,
     handshake::server::{Callback, ErrorResponse, Request, Response},
+    protocol::{CloseFrame, frame::coding::CloseCode},
 };
 
 use super::{Connection, Site, limited_to, shake_hands};
@@ -14,8 +20,8 @@ use crate::{
         connectors::{
             Setup,
             http::{Access, Guard, Headers},
-            net::{Listening, Server},
-            receiving::{Gathered, Receiver, Receiving, Reception},
+            net::{Budget, Listening, Metered, Server},
+            receiving::{Receiver, Receiving, Reception},
             shown_url,
         },
         sources::ordering,
@@ -24,6 +30,8 @@ use crate::{
 };
 
 const MOST_AT_ONCE: usize = 4096;
+/// A server that closes with a complaint sooner than this has refused the connection rather than served it.
+const SHORTEST_SERVICE: Duration = Duration::from_secs(60);
 
 /// Receives the messages of a WebSocket.
 ///
@@ -70,6 +78,9 @@ impl Kind for WebSocketSource {
         let end = match (&self.url, &self.listen) {
             (Some(url), None) => {
                 let site = Site::of(&mut setup, url, &self.access, &self.headers, &self.listening.tls);
+                let site = site.filter(|site| {
+                    self.access.check_cleartext(&mut setup, (&site.url, url), &self.headers, &self.send).is_some()
+                });
                 let greeting = |(index, text): (usize, &ConnectionText)| Some(setup.text(("send", index), text)?.real);
                 let greetings = self.send.iter().enumerate().map(greeting).collect::<Option<_>>();
                 site.zip(greetings).map(|(site, greetings)| End::Connects(Box::new(site), greetings))
@@ -106,55 +117,111 @@ impl Callback for &Guard {
 }
 
 impl Receiver for Messages {
+    const CAN_BE_REFUSED: bool = true;
+
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
-        let is_closed = || to.inlet.is_closed();
         match &self.end {
-            End::Connects(site, greetings) => {
-                let mut connection = site.connect(to.most_bytes, is_closed)?;
-                connection
-                    .write(greetings.iter().map(Message::text), is_closed)
-                    .map_err(|error| site.remote.lost(error))?;
-                to.up(format!("connected to {}", site.remote.address));
-                Err(site.remote.lost(self.read(connection, &site.remote.address.to_string(), to)?))
-            }
-            End::Listens(server, guard) => server.serve(to, |socket, peer| {
+            End::Connects(site, greetings) => self.follow(site, greetings, to),
+            End::Listens(server, guard) => server.serve(to, |socket, visit| {
+                if visit.is_turned_away {
+                    return Ok(());
+                }
                 let attempt = tungstenite::accept_hdr_with_config(socket, guard, limited_to(to.most_bytes));
-                let socket = shake_hands(attempt, is_closed).map_err(|error| LinkError::Broken(error.to_string()))?;
-                match self.read(Connection::new(socket), &peer.to_string(), to)? {
-                    Error::ConnectionClosed => Ok(()),
-                    error => Err(LinkError::Broken(error.to_string())),
+                let socket = shake_hands(attempt, || to.inlet.is_closed() || visit.has_overstayed())
+                    .map_err(|error| LinkError::Broken(error.to_string()))?;
+                match self.read(Connection::new(socket), &visit.peer.to_string(), visit.budget, to, || {})? {
+                    Ending::Closed(frame) if !is_complaint(&frame) => Ok(()),
+                    ending => Err(LinkError::Broken(ending.to_string())),
                 }
             }),
         }
     }
 }
 
+/// What ended a connection.
+enum Ending {
+    /// The other side did, perhaps with a code and a reason.
+    Closed(Option<CloseFrame>),
+    Failed(Error),
+}
+
+fn is_complaint(frame: &Option<CloseFrame>) -> bool {
+    frame.as_ref().is_some_and(|frame| !matches!(frame.code, CloseCode::Normal | CloseCode::Away | CloseCode::Restart))
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Ending::Failed(error) => error.fmt(f),
+            Ending::Closed(None) => f.write_str("the other side closed it"),
+            Ending::Closed(Some(CloseFrame { code, reason })) => {
+                let reason = reason.replace(char::is_control, " ");
+                write!(
+                    f,
+                    "the other side closed it with code {code}{}{reason}",
+                    if reason.is_empty() { "" } else { ": " }
+                )
+            }
+        }
+    }
+}
+
 impl Messages {
-    /// Gives what ended the connection.
-    fn read(&self, mut connection: Connection, peer: &str, to: &Reception<'_>) -> Result<Error, LinkError> {
-        let mut gathered = Gathered::default();
+    fn follow(&self, site: &Site, greetings: &[String], to: &Reception<'_>) -> Result<(), LinkError> {
+        let (is_closed, address) = (|| to.inlet.is_closed(), &site.remote.address);
+        let mut connection = site.connect(to.most_bytes, is_closed)?;
+        connection.write(greetings.iter().map(Message::text), is_closed).map_err(|error| site.remote.lost(error))?;
+        let began = Instant::now();
+        let say_up = || to.up(format!("connected to {address}"));
+        let ending = self.read(connection, &address.to_string(), &Arc::default(), to, say_up)?;
+        let lost = site.remote.lost(&ending);
+        if matches!(&ending, Ending::Closed(frame) if is_complaint(frame)) && began.elapsed() < SHORTEST_SERVICE {
+            // The waits between attempts grow for as long as the link is down.
+            to.down(lost.to_string());
+        }
+        Err(lost)
+    }
+
+    /// Calls `on_settled` once the connection has lasted beyond its first turn.
+    fn read(
+        &self,
+        mut connection: Connection,
+        peer: &str,
+        budget: &Arc<Budget>,
+        to: &Reception<'_>,
+        on_settled: impl FnOnce(),
+    ) -> Result<Ending, LinkError> {
+        let (mut out, labels) = (Metered::new(to, budget), [(&self.peer_field, peer.into())]);
+        let mut on_settled = Some(on_settled);
         loop {
             to.check_open()?;
             for count in 0..MOST_AT_ONCE {
                 match connection.read(count == 0) {
                     Ok(Some(message @ (Message::Text(_) | Message::Binary(_)))) => {
-                        gathered
-                            .add(to.message(&message.into_data()).labelled([(&self.peer_field, peer.into())]), to)?;
+                        out.add_message(&message.into_data(), &labels)?;
+                        connection.socket.get_mut().holds_only(0);
                     }
-                    // Reading on answers a ping or a close, which tells the sender that all before it has arrived.
+                    Ok(Some(Message::Close(frame))) => {
+                        out.deliver()?;
+                        // The answer tells the sender that all before it has arrived.
+                        _ = connection.flush(|| true);
+                        return Ok(Ending::Closed(frame));
+                    }
+                    // So does the answer to a ping, which goes out with the next read.
                     Ok(_) => break,
                     Err(error) => {
                         if let Error::Capacity(_) = error {
-                            gathered.add(Transcript::of_too_long(b"", to.most_bytes), to)?;
+                            out.add(Transcript::of_too_long(b"", to.most_bytes))?;
                         }
-                        return gathered.deliver(to).map(|()| error);
+                        return out.deliver().map(|()| Ending::Failed(error));
                     }
                 }
-                if gathered.is_full() {
+                if out.is_full() {
                     break;
                 }
             }
-            gathered.deliver(to)?;
+            on_settled.take().into_iter().for_each(|call| call());
+            out.deliver()?;
         }
     }
 }
