@@ -19,6 +19,7 @@ mod slot;
 pub mod time;
 pub mod time_text;
 mod value;
+pub mod zone;
 
 pub use batch::Batch;
 pub use bits::{RowSet, ones};

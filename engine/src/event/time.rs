@@ -1,6 +1,9 @@
 //! Instants and durations, both in microseconds.
 
-use crate::fault::did_you_mean;
+use jiff::tz::TimeZone;
+
+use super::zone::clock_reading;
+pub use super::zone::parse_zone;
 
 /// Microseconds: since 1970 UTC for an instant, or a length of time.
 pub type Micros = i64;
@@ -121,16 +124,7 @@ pub fn format_instant(time: Micros) -> String {
     } else {
         6
     };
-    jiff::Timestamp::from_microsecond(time).map_or_else(|_| time.to_string(), |at| format!("{at:.decimals$}"))
-}
-
-/// A zone by its name (`Europe/Paris`) or offset (`+05:30`).
-pub fn parse_zone(text: &str) -> Result<jiff::tz::TimeZone, String> {
-    jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text.trim()).map_err(|_| {
-        let names: Vec<String> = jiff::tz::db().available().map(|name| name.to_string()).collect();
-        let hint = did_you_mean(text, names.iter().map(String::as_str));
-        format!("`{text}` is not a time zone; {}", hint.unwrap_or("write it like Europe/Paris or +05:30".to_owned()))
-    })
+    clock_reading(time, &TimeZone::UTC).map_or_else(|| time.to_string(), |at| format!("{at:.decimals$}Z"))
 }
 
 /// Reads a length of real time as pipelines write it, such as `500ms` or `10 min`.

@@ -1,12 +1,13 @@
 //! Settles what a time leaves open from the times before it.
 
-use jiff::{Timestamp, civil::Date, tz::TimeZone};
+use jiff::{civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::{Civil, Reading};
 use crate::event::{
     Micros,
     time::{DAY, HOUR},
+    zone::clock_reading,
 };
 
 /// Follows the times of one input in their written order.
@@ -21,20 +22,22 @@ pub struct Calendar {
 }
 
 impl Default for Calendar {
-    /// A year that is fixed, so that a run never depends on the clock, and as far as can be from a leap day.
     fn default() -> Self {
-        Calendar::starting_in(2001)
+        Calendar::starting_in(Calendar::USUAL_YEAR)
     }
 }
 
 impl Calendar {
+    /// A year that is fixed, so that a run never depends on the clock, and as far as can be from a leap day.
+    pub const USUAL_YEAR: i16 = 2001;
+
     pub fn starting_in(first_year: i16) -> Calendar {
         Calendar { first_year, last: None, steps: [0; 2], false_leap_year: None }
     }
 
-    /// A fresh calendar on which the 29 February that this one met is real, if it met one that wasn't.
-    pub fn with_real_leap_day(&self) -> Option<Calendar> {
-        self.false_leap_year.map(|year| Calendar::starting_in(self.first_year + (4 - year.rem_euclid(4))))
+    /// How many years later it would have to start for the 29 February that it met to be real, if that wasn't.
+    pub fn years_to_real_leap_day(&self) -> Option<i16> {
+        self.false_leap_year.map(|year| 4 - year.rem_euclid(4))
     }
 
     /// Notes a time that needed no settling. Only the last three before an open one matter.
@@ -111,5 +114,5 @@ impl Calendar {
 }
 
 fn date_at(time: Micros, zone: &TimeZone) -> Option<Date> {
-    Some(zone.to_datetime(Timestamp::from_microsecond(time).ok()?).date())
+    Some(clock_reading(time, zone)?.date())
 }

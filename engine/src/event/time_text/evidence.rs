@@ -4,21 +4,59 @@ use jiff::tz::TimeZone;
 
 use super::{
     DayOrder, Numbers, TimeReader, either_way_round,
-    number::{Decimal, EPOCH_UNITS, date_digits, unit_by_size},
+    number::{Decimal, EPOCH_UNITS, date_digits, may_spell_date, unit_by_size},
+    shortened,
     spelling::{self, Spelling},
+    year_at_either_end,
 };
+use crate::event::Micros;
 
 /// What the values seen so far say about their column.
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
     /// The smallest and largest number whose size suggests each epoch unit.
     ranges: [Option<(i64, i64)>; 4],
-    has_other_than_date_digits: bool,
+    numbers: u64,
+    /// How many of those spell a date, and how many a date with its hour.
+    dates: u64,
+    hours: u64,
+    has_recent_epoch: bool,
     has_day_first: bool,
     has_month_first: bool,
     either_way: Option<String>,
-    maybe_year_first: Option<String>,
+    ends: Ends,
+    /// A time that ends like `:05` after its seconds.
+    hundredths: Option<String>,
+}
+
+/// What dates such as 17/06/09 show about which of their ends is the year.
+#[derive(Clone, Debug, Default)]
+struct Ends {
+    example: Option<String>,
     rules_out_year_first: bool,
+    /// A bit for each number that was seen first, and last.
+    seen: [u32; 2],
+    clocks: Option<(Micros, Micros)>,
+}
+
+impl Ends {
+    fn merge(&mut self, later: Ends) {
+        self.example = self.example.take().or(later.example);
+        self.rules_out_year_first |= later.rules_out_year_first;
+        self.seen = [0, 1].map(|end| self.seen[end] | later.seen[end]);
+        later.clocks.into_iter().for_each(|clocks| widen(&mut self.clocks, clocks));
+    }
+
+    /// Days change more often than years, except in a yearly series, which has no times of day.
+    fn is_year_first(&self) -> Result<bool, String> {
+        let Some(example) = self.example.as_ref().filter(|_| !self.rules_out_year_first) else { return Ok(false) };
+        let [firsts, lasts] = self.seen.map(u32::count_ones);
+        match self.clocks {
+            _ if firsts > lasts => Ok(false),
+            Some((earliest, latest)) if lasts > firsts && earliest < latest => Ok(true),
+            _ => Err(year_at_either_end(example)),
+        }
+    }
 }
 
 impl Evidence {
@@ -27,11 +65,16 @@ impl Evidence {
         if let Some(number) = Decimal::parse(text) {
             return number.whole().into_iter().for_each(|whole| self.see_int(whole));
         }
+        if let [.., b':', _, _, b':', _, _, b':', b'0', b'1'..=b'9'] = text.as_bytes()
+            && spelling::parse(&text[..text.len() - 3], &TimeZone::UTC).is_some()
+            && text.matches(':').count() == 3
+        {
+            self.hundredths.get_or_insert_with(|| shortened(text));
+        }
         if text.bytes().take_while(u8::is_ascii_digit).count() == 4 {
             return;
         }
-        let Some(spelling @ Spelling::Unordered { may_start_with_year, .. }) = spelling::parse(text, &TimeZone::UTC)
-        else {
+        let Some(spelling @ Spelling::Unordered { civil, .. }) = spelling::parse(text, &TimeZone::UTC) else {
             return;
         };
         self.has_day_first |= spelling.proves() == Some(DayOrder::DayFirst);
@@ -39,14 +82,24 @@ impl Evidence {
         if spelling.civil(None).is_none() {
             self.either_way.get_or_insert_with(|| text.to_owned());
         }
-        self.rules_out_year_first |= !may_start_with_year;
-        self.maybe_year_first.get_or_insert_with(|| text.to_owned());
+        match (civil.year, civil.month_and_day) {
+            (Some(last), Some((first, _))) if spelling.may_start_with_year() => {
+                self.ends.example.get_or_insert_with(|| text.to_owned());
+                self.ends.seen[0] |= 1 << (first % 32);
+                self.ends.seen[1] |= 1 << (last % 100 % 32);
+                widen(&mut self.ends.clocks, (civil.since_midnight, civil.since_midnight));
+            }
+            _ => self.ends.rules_out_year_first = true,
+        }
     }
 
     #[inline]
     pub fn see_int(&mut self, number: i64) {
         widen(&mut self.ranges[unit_by_size(number)], (number, number));
-        self.has_other_than_date_digits = self.has_other_than_date_digits || date_digits(number).is_none();
+        self.numbers += 1;
+        self.has_recent_epoch = self.has_recent_epoch || (number >= 1_000_000_000 && !may_spell_date(number));
+        self.dates += u64::from(may_spell_date(number) && date_digits(number).is_some());
+        self.hours += u64::from((1_900_000_000..2_200_000_000).contains(&number) && date_digits(number).is_some());
     }
 
     /// Adds the evidence of later values.
@@ -54,12 +107,15 @@ impl Evidence {
         for (range, later) in self.ranges.iter_mut().zip(later.ranges) {
             later.into_iter().for_each(|later| widen(range, later));
         }
-        self.has_other_than_date_digits |= later.has_other_than_date_digits;
+        self.numbers += later.numbers;
+        self.dates += later.dates;
+        self.hours += later.hours;
+        self.has_recent_epoch |= later.has_recent_epoch;
         self.has_day_first |= later.has_day_first;
         self.has_month_first |= later.has_month_first;
         self.either_way = self.either_way.take().or(later.either_way);
-        self.maybe_year_first = self.maybe_year_first.take().or(later.maybe_year_first);
-        self.rules_out_year_first |= later.rules_out_year_first;
+        self.ends.merge(later.ends);
+        self.hundredths = self.hundredths.take().or(later.hundredths);
     }
 
     /// The reader with whatever it left open settled, or why that cannot be done.
@@ -68,12 +124,14 @@ impl Evidence {
         if reader.pattern.is_some() {
             return Ok(settled);
         }
-        if let (None, Some(example)) = (reader.day_order, &self.either_way) {
-            settled.day_order = Some(match (self.has_day_first, self.has_month_first) {
-                (true, false) => DayOrder::DayFirst,
-                (false, true) => DayOrder::MonthFirst,
-                _ => return Err(either_way_round(example)),
-            });
+        if let Some(example) = &self.hundredths {
+            return Err(format!(
+                "`{example}` could end in hundredths, frames or milliseconds; for hundredths, set `time_format` like \
+                 `%F %T:%f`"
+            ));
+        }
+        if reader.day_order.is_none() {
+            settled.day_order = self.day_order()?;
         }
         if reader.numbers == Numbers::BySize {
             settled.numbers = self.numbers();
@@ -81,10 +139,29 @@ impl Evidence {
         Ok(settled)
     }
 
+    fn day_order(&self) -> Result<Option<DayOrder>, String> {
+        if self.ends.is_year_first()? {
+            return Ok(Some(DayOrder::YearFirst));
+        }
+        if self.either_way.is_none() && self.ends.example.is_none() {
+            return Ok(None);
+        }
+        match (self.has_day_first, self.has_month_first, &self.either_way) {
+            (false, true, _) => Ok(Some(DayOrder::MonthFirst)),
+            (true, false, _) | (false, false, None) => Ok(Some(DayOrder::DayFirst)),
+            (_, _, Some(example)) => Err(either_way_round(example)),
+            (true, true, None) => Err("some dates have the day first and others the month; set `time_format` to \
+                                       `day_first` or `month_first`"
+                .to_owned()),
+        }
+    }
+
     /// Numbers of several sizes are in several units, or in one unit and near 1970: whichever spans less time.
     fn numbers(&self) -> Numbers {
         let Some(largest) = self.ranges.iter().rposition(Option::is_some) else { return Numbers::BySize };
-        if !self.has_other_than_date_digits {
+        // A few epoch numbers spell a date by chance, and a few odd values don't make epoch numbers of dates.
+        let is_dates = self.dates * 2 > self.numbers && !self.has_recent_epoch;
+        if is_dates || (self.hours * 10 > self.numbers * 9 && self.hours > 1) {
             return Numbers::Digits;
         }
         let span = |numbers: Numbers| {
@@ -95,7 +172,13 @@ impl Evidence {
         let one_unit = EPOCH_UNITS[largest];
         // One wild number, too large to be a time, says nothing about the others.
         let fits = self.ranges[largest].is_some_and(|(_, high)| one_unit.read_plain(high).is_some());
-        if fits && span(one_unit) < span(Numbers::BySize) { one_unit } else { Numbers::BySize }
+        let by_size = if self.dates > 0 && self.is_counting() { Numbers::Epochs } else { Numbers::BySize };
+        if fits && span(one_unit) < span(by_size) { one_unit } else { by_size }
+    }
+
+    /// Whether the numbers are all small enough for a count to pass through those that spell a date.
+    fn is_counting(&self) -> bool {
+        self.ranges.iter().flatten().all(|(_, high)| *high < 10_i64.pow(13))
     }
 
     /// A warning, if the values could well mean something other than what `reader` makes of them.
@@ -103,18 +186,13 @@ impl Evidence {
         if reader.pattern.is_some() {
             return None;
         }
-        match (self.ranges, &self.maybe_year_first) {
-            ([Some((low @ 30_000.., ..60_000)), None, None, None], _) if reader.numbers == Numbers::BySize => {
-                Some(format!(
-                    "times such as {low} are read as seconds since 1970; set `time_format` to `excel` if they are a \
-                     spreadsheet's days, or else to `epoch_s`"
-                ))
-            }
-            (_, Some(example)) if !self.rules_out_year_first && reader.day_order.is_none() => Some(format!(
-                "`{example}` is read with the year last; if the year is first, set `time_format` like `%y/%m/%d %H:%M:%S`"
-            )),
-            _ => None,
-        }
+        let [Some((low @ 30_000.., ..60_000)), None, None, None] = self.ranges else { return None };
+        (reader.numbers == Numbers::BySize).then(|| {
+            format!(
+                "times such as {low} are read as seconds since 1970; set `time_format` to `excel` if they are a \
+                 spreadsheet's days, or else to `epoch_s`"
+            )
+        })
     }
 }
 

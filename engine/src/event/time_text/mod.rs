@@ -15,7 +15,7 @@ use jiff::{
     Timestamp,
     civil::Date,
     fmt::strtime::BrokenDownTime,
-    tz::{AmbiguousOffset, Offset, TimeZone},
+    tz::{Offset, TimeZone},
 };
 
 pub use calendar::Calendar;
@@ -25,7 +25,8 @@ pub use spelling::DayOrder;
 
 use super::{
     Micros,
-    time::{DAY, SECOND},
+    time::SECOND,
+    zone::{LAST_INSTANT, clock_reading, instants_of, is_writable},
 };
 use crate::fault::did_you_mean;
 
@@ -56,21 +57,13 @@ pub struct Civil {
 
 impl Civil {
     fn on(self, date: Date, zone: &TimeZone) -> Option<Reading> {
-        let local = Offset::UTC.to_timestamp(date.at(0, 0, 0, 0)).ok()?.as_microsecond() + self.since_midnight;
-        let at = |seconds: i32| Some(local - i64::from(seconds) * SECOND).filter(|time| is_in_range(*time));
+        let midnight = date.duration_since(Date::constant(1970, 1, 1)).as_secs() * SECOND;
+        let local = Some(midnight + self.since_midnight).filter(|local| is_writable(*local))?;
         if let Some(seconds) = self.offset.or_else(|| (*zone == TimeZone::UTC).then_some(0)) {
-            return at(seconds).map(Reading::Exact);
+            return Some(Reading::Exact((local - i64::from(seconds) * SECOND).min(LAST_INSTANT)));
         }
-        let wall = Offset::UTC.to_datetime(Timestamp::from_microsecond(local).ok()?);
-        Some(match zone.to_ambiguous_timestamp(wall).offset() {
-            // A skipped time comes from a clock that has not been put forward yet.
-            AmbiguousOffset::Unambiguous { offset } | AmbiguousOffset::Gap { before: offset, .. } => {
-                Reading::Exact(at(offset.seconds())?)
-            }
-            AmbiguousOffset::Fold { before, after } => {
-                Reading::Repeated { earlier: at(before.seconds())?, later: at(after.seconds())? }
-            }
-        })
+        let [earlier, later] = instants_of(clock_reading(local, &TimeZone::UTC)?, zone);
+        Some(if earlier == later { Reading::Exact(earlier) } else { Reading::Repeated { earlier, later } })
     }
 
     fn reading(self, zone: &TimeZone) -> Option<Reading> {
@@ -80,12 +73,6 @@ impl Civil {
             (_, None) => Some(Reading::Partial(self)),
         }
     }
-}
-
-/// Whether an instant lies within the years that can be written, about ±9999.
-#[inline]
-fn is_in_range(time: Micros) -> bool {
-    (-4_371_000 * DAY..=2_932_895 * DAY).contains(&time)
 }
 
 /// Reads an instant in any usual spelling, as microseconds since 1970. One without a zone is in UTC.
@@ -117,21 +104,23 @@ const NAMED_FORMATS: [(&str, Numbers); 7] = [
     ("rfc3339", Numbers::BySize),
 ];
 
+const NAMED_ORDERS: [(&str, DayOrder); 3] =
+    [("day_first", DayOrder::DayFirst), ("month_first", DayOrder::MonthFirst), ("year_first", DayOrder::YearFirst)];
+
 impl TimeReader {
     /// Detects each value's spelling.
     pub fn new(zone: TimeZone) -> TimeReader {
         TimeReader { zone, pattern: None, numbers: Numbers::BySize, day_order: None }
     }
 
-    /// `format` is a strftime string, an epoch unit such as `epoch_ms`, `excel`, `day_first` or `month_first`.
+    /// `format` is a strftime string, an epoch unit such as `epoch_ms`, `excel`, or an order such as `day_first`.
     pub fn with_format(format: &str, zone: TimeZone) -> Result<TimeReader, String> {
         let detecting = TimeReader::new(zone);
         if let Some((_, numbers)) = NAMED_FORMATS.iter().find(|(name, _)| *name == format) {
             return Ok(TimeReader { numbers: *numbers, ..detecting });
         }
-        match format {
-            "day_first" => Ok(TimeReader { day_order: Some(DayOrder::DayFirst), ..detecting }),
-            "month_first" => Ok(TimeReader { day_order: Some(DayOrder::MonthFirst), ..detecting }),
+        match NAMED_ORDERS.iter().find(|(name, _)| *name == format) {
+            Some((_, order)) => Ok(TimeReader { day_order: Some(*order), ..detecting }),
             _ if format.contains('%') => {
                 let sample = Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
                 jiff::fmt::strtime::format(format, &sample)
@@ -139,7 +128,7 @@ impl TimeReader {
                 Ok(TimeReader { pattern: Some(format.to_owned()), ..detecting })
             }
             _ => {
-                let names = NAMED_FORMATS.iter().map(|(name, _)| *name).chain(["day_first", "month_first"]);
+                let names = NAMED_FORMATS.iter().map(|(name, _)| *name).chain(NAMED_ORDERS.map(|(name, _)| name));
                 let usual = "write it like `%d/%m/%Y %H:%M:%S`, `epoch_ms` or `day_first`";
                 Err(format!("`{format}` is not a time format; {}", did_you_mean(format, names).unwrap_or(usual.into())))
             }
@@ -170,6 +159,9 @@ impl TimeReader {
             self.numbers.read(number, &self.zone)
         } else {
             let spelling = spelling::parse(text, &self.zone).ok_or_else(|| not_a_time(text))?;
+            if self.day_order.is_none() && spelling.may_start_with_year() {
+                return Err(year_at_either_end(text));
+            }
             spelling.civil(self.day_order).ok_or_else(|| either_way_round(text))?.reading(&self.zone)
         };
         reading.ok_or_else(|| not_a_time(text))
@@ -190,7 +182,7 @@ impl TimeReader {
 
     /// A value that is an instant already.
     pub fn read_micros(&self, time: Micros) -> Result<Reading, String> {
-        if is_in_range(time) { Ok(Reading::Exact(time)) } else { Err("it lies beyond the year 9999".to_owned()) }
+        if is_writable(time) { Ok(Reading::Exact(time)) } else { Err("it lies beyond the year 9999".to_owned()) }
     }
 
     /// The instant of a value that stands alone. A repeated local time is its first occurrence.
@@ -204,7 +196,7 @@ impl TimeReader {
     fn read_parts(&self, parts: &BrokenDownTime) -> Option<Reading> {
         if let Some(instant) = parts.timestamp() {
             let fraction = i64::from(parts.subsec_nanosecond().unwrap_or(0) / 1000);
-            return Some(instant.as_second() * SECOND + fraction).filter(|time| is_in_range(*time)).map(Reading::Exact);
+            return Some(instant.as_second() * SECOND + fraction).filter(|time| is_writable(*time)).map(Reading::Exact);
         }
         let clock = parts.to_time().ok()?;
         let seconds = (i64::from(clock.hour()) * 60 + i64::from(clock.minute())) * 60 + i64::from(clock.second());
@@ -240,6 +232,13 @@ fn not_a_time(text: &str) -> String {
 fn either_way_round(text: &str) -> String {
     format!(
         "`{}` could have the day or the month first; set `time_format` to `day_first` or `month_first`",
+        shortened(text)
+    )
+}
+
+fn year_at_either_end(text: &str) -> String {
+    format!(
+        "`{}` could have the year first or last; set `time_format` to `year_first`, `day_first` or `month_first`",
         shortened(text)
     )
 }

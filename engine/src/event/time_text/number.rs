@@ -2,24 +2,27 @@
 
 use jiff::{civil::Date, tz::TimeZone};
 
-use super::{Civil, Reading, is_in_range};
+use super::{Civil, Reading};
 use crate::event::{
     Micros,
     time::{DAY, MILLISECOND, SECOND},
+    zone::is_writable,
 };
 
 /// What a number in a time field counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Numbers {
-    /// The epoch unit that puts the number between 1973 and 5138; seconds for smaller ones.
+    /// The date that its digits spell, if they spell one, and otherwise as [`Numbers::Epochs`].
     BySize,
+    /// The epoch unit that puts the number between 1973 and 5138; seconds for smaller ones.
+    Epochs,
     Seconds,
     Millis,
     Micros,
     Nanos,
     /// Local days since the end of 1899, as spreadsheets count.
     SpreadsheetDays,
-    /// The digits of a local date and time: 20240131, 202401311530 or 20240131153000.
+    /// The digits of a local date and time: 20240131, 202401311530, 20240131153000 or 20240131153000250.
     Digits,
 }
 
@@ -66,10 +69,17 @@ pub fn unit_by_size(number: i64) -> usize {
     }
 }
 
-/// As milliseconds these would lie in the 26th century, so they are the digits of a date.
+/// Whether the number has as many digits as a date with or without its time, and begins with a year from 1900 to 2199.
 #[inline]
-fn has_fourteen_date_digits(number: i64) -> bool {
-    (19_000_000_000_000..22_000_000_000_000).contains(&number)
+pub fn may_spell_date(number: i64) -> bool {
+    matches!(
+        number,
+        19_000_000..22_000_000
+            | 99_991_231
+            | 190_000_000_000..220_000_000_000
+            | 19_000_000_000_000..22_000_000_000_000
+            | 19_000_000_000_000_000..22_000_000_000_000_000
+    )
 }
 
 impl Numbers {
@@ -77,7 +87,8 @@ impl Numbers {
     #[inline]
     pub fn read_plain(self, number: i64) -> Option<Micros> {
         let unit = match self {
-            Numbers::BySize if !has_fourteen_date_digits(number) => EPOCH_UNITS[unit_by_size(number)],
+            Numbers::BySize if may_spell_date(number) => return None,
+            Numbers::BySize | Numbers::Epochs => EPOCH_UNITS[unit_by_size(number)],
             other => other,
         };
         let time = match unit {
@@ -87,14 +98,17 @@ impl Numbers {
             Numbers::Nanos => number.div_euclid(1000),
             _ => return None,
         };
-        is_in_range(time).then_some(time)
+        is_writable(time).then_some(time)
     }
 
     pub fn read(self, number: Decimal, zone: &TimeZone) -> Option<Reading> {
         let whole = number.whole()?;
         let per_micro = match self {
-            Numbers::BySize if has_fourteen_date_digits(whole) => return Numbers::Digits.read(number, zone),
-            Numbers::BySize => return EPOCH_UNITS[unit_by_size(whole)].read(number, zone),
+            // As milliseconds or microseconds, the longer ones would lie beyond the 25th century.
+            Numbers::BySize if may_spell_date(whole) && (whole >= 10_i64.pow(13) || date_digits(whole).is_some()) => {
+                return Numbers::Digits.read(number, zone);
+            }
+            Numbers::BySize | Numbers::Epochs => return EPOCH_UNITS[unit_by_size(whole)].read(number, zone),
             Numbers::Digits => {
                 let mut civil = date_digits(whole)?;
                 civil.since_midnight += (number.billionths % BILLION / 1000) as i64;
@@ -104,7 +118,7 @@ impl Numbers {
                 // A spreadsheet's days are floats, good to the millisecond.
                 let millis = (number.billionths.checked_mul(86_400_000)? + BILLION / 2).div_euclid(BILLION);
                 let since_1970 = i64::try_from(millis * 1000).ok()?.checked_sub(25_569 * DAY)?;
-                let civil = Civil { since_midnight: Some(since_1970).filter(|t| is_in_range(*t))?, ..Civil::default() };
+                let civil = Civil { since_midnight: Some(since_1970).filter(|t| is_writable(*t))?, ..Civil::default() };
                 return civil.on(Date::constant(1970, 1, 1), zone);
             }
             Numbers::Seconds => 1_000,
@@ -113,16 +127,15 @@ impl Numbers {
             Numbers::Nanos => BILLION * 1000,
         };
         let time = i64::try_from(number.billionths.div_euclid(per_micro)).ok()?;
-        is_in_range(time).then_some(Reading::Exact(time))
+        is_writable(time).then_some(Reading::Exact(time))
     }
 }
 
-/// The time that 8, 12 or 14 digits spell, if it is a real one between 1900 and 2199.
+/// The time that 8, 10, 12, 14 or 17 digits spell, if it is a real one.
 pub fn date_digits(number: i64) -> Option<Civil> {
-    let padded = match number {
-        19_000_000..22_000_000 => number * 1_000_000,
-        190_000_000_000..220_000_000_000 => number * 100,
-        _ if has_fourteen_date_digits(number) => number,
+    let (padded, millis) = match number.checked_ilog10()? + 1 {
+        digits @ (8 | 10 | 12 | 14) => (number * 10_i64.pow(14 - digits), 0),
+        17 => (number / 1000, number % 1000),
         _ => return None,
     };
     let [month, day, hour, minute, second] = [8, 6, 4, 2, 0].map(|place| padded / 10_i64.pow(place) % 100);
@@ -130,7 +143,7 @@ pub fn date_digits(number: i64) -> Option<Civil> {
     (hour < 24 && minute < 60 && second < 60).then_some(Civil {
         year: Some(date.year()),
         month_and_day: Some((date.month(), date.day())),
-        since_midnight: ((hour * 60 + minute) * 60 + second) * SECOND,
+        since_midnight: ((hour * 60 + minute) * 60 + second) * SECOND + millis * MILLISECOND,
         offset: None,
     })
 }

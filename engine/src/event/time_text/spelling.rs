@@ -6,7 +6,8 @@ use smallvec::SmallVec;
 use super::{Civil, Reading};
 use crate::event::{
     Micros,
-    time::{DAY, HOUR, SECOND},
+    time::{DAY, HOUR, MILLISECOND, SECOND},
+    zone::{leading_offset, nearest_timestamp},
 };
 
 /// Which comes first in a date such as 01/02/2024.
@@ -14,6 +15,7 @@ use crate::event::{
 pub enum DayOrder {
     DayFirst,
     MonthFirst,
+    YearFirst,
 }
 
 /// What a text says.
@@ -23,12 +25,18 @@ pub enum Spelling {
     /// The day and month are numbers before the year, held as (first, second).
     Unordered {
         civil: Civil,
+        has_short_year: bool,
         /// Whether every part has two digits, and the first could be the year as well.
         may_start_with_year: bool,
     },
 }
 
 impl Spelling {
+    /// Whether the year could stand first as well as last.
+    pub fn may_start_with_year(self) -> bool {
+        matches!(self, Spelling::Unordered { may_start_with_year: true, .. })
+    }
+
     /// The order that this value proves.
     pub fn proves(self) -> Option<DayOrder> {
         match self {
@@ -48,8 +56,13 @@ impl Spelling {
         let (Spelling::Unordered { .. }, Some((first, second))) = (self, civil.month_and_day) else {
             return Some(civil);
         };
-        match order.or(self.proves()) {
+        let has_short_year = matches!(self, Spelling::Unordered { has_short_year: true, .. });
+        match order.filter(|order| has_short_year || *order != DayOrder::YearFirst).or(self.proves()) {
             Some(DayOrder::DayFirst) => Some(Civil { month_and_day: Some((second, first)), ..civil }),
+            Some(DayOrder::YearFirst) => {
+                let year = Number { value: first.into(), digits: 2 }.year();
+                Some(Civil { year, month_and_day: Some((second, (civil.year? % 100) as i8)), ..civil })
+            }
             None if first != second && (1..=12).contains(&first) && (1..=12).contains(&second) => None,
             _ => Some(civil),
         }
@@ -98,7 +111,7 @@ pub fn parse(text: &str, zone: &TimeZone) -> Option<Spelling> {
         match next {
             '0'..='9' => parts.number()?,
             'a'..='z' | 'A'..='Z' => parts.word()?,
-            '+' | '-' | '−' if parts.clock.is_some() && parts.offset.is_none() => parts.offset(next)?,
+            '+' | '-' | '−' if parts.clock.is_some() && parts.offset.is_none() => parts.offset()?,
             '-' | '/' | '.' | ',' | ':' | '_' | '[' | ']' | '(' | ')' | '年' | '月' | '日' => parts.skip(next),
             _ if next.is_whitespace() => parts.skip(next),
             _ => return None,
@@ -193,6 +206,7 @@ impl<'a> Parts<'a> {
             (..=2, _) => (digits, None, None),
             _ => return None,
         };
+        let follows_colon = self.rest.starts_with(':');
         let fraction = second.and_then(|_| self.digits_after(b".,:")).unwrap_or("");
         let below = |digits: Option<&str>, limit| match digits {
             Some(digits) => Some(digits).filter(|digits| digits.len() <= 2).map(value_of).filter(|n| *n < limit),
@@ -201,24 +215,16 @@ impl<'a> Parts<'a> {
         // A leap second counts as the second before it.
         let seconds = (value_of(hour) * 60 + below(minute, 60)?) * 60 + below(second, 61)?.min(59);
         let kept = fraction.len().min(6);
-        let clock = seconds * SECOND + value_of(&fraction[..kept]) * 10_i64.pow(6 - kept as u32);
+        // After a colon stands a count of milliseconds, which programs don't always pad.
+        let unit = if follows_colon && kept < 3 { MILLISECOND } else { 10_i64.pow(6 - kept as u32) };
+        let clock = seconds * SECOND + value_of(&fraction[..kept]) * unit;
         self.clock = Some(clock);
         (clock <= DAY).then_some(())
     }
 
-    fn offset(&mut self, sign: char) -> Option<()> {
-        self.skip(sign);
-        let digits = self.take_while(u8::is_ascii_digit);
-        let (hours, minutes) = match digits.len() {
-            1 | 2 => (digits, self.digits_after(b":").unwrap_or("00")),
-            4 => digits.split_at(2),
-            _ => return None,
-        };
-        if value_of(hours) > 18 || minutes.len() != 2 || value_of(minutes) > 59 {
-            return None;
-        }
-        let seconds = (value_of(hours) * 3600 + value_of(minutes) * 60) as i32;
-        self.offset = Some(if sign == '+' { seconds } else { -seconds });
+    fn offset(&mut self) -> Option<()> {
+        let (seconds, rest) = leading_offset(self.rest)?;
+        (self.offset, self.rest) = (Some(seconds), rest);
         // JavaScript follows the offset with the zone's long name.
         if self.rest.starts_with(" (") && self.rest.find(')') == Some(self.rest.len() - 1) {
             self.rest = "";
@@ -301,10 +307,14 @@ impl<'a> Parts<'a> {
                 (year.digits == 4 || month.digits == 2).then_some(())?;
                 civil(Some(year.year()?), month.small()?, day.small()?)
             }
+            (None, [year, month, day]) if has_marks && year.digits == 2 && year.value > 31 => {
+                civil(year.year(), month.small()?, day.small()?)
+            }
             (None, [first, second, year]) if has_marks => {
                 let is_padded = [first, second, year].iter().all(|number| number.digits == 2);
                 return Some(Spelling::Unordered {
                     civil: civil(Some(year.year()?), first.small()?, second.small()?),
+                    has_short_year: year.digits == 2,
                     may_start_with_year: is_padded && second.value <= 12 && (1..=31).contains(&year.value),
                 });
             }
@@ -320,7 +330,7 @@ fn instants(civil: Civil, zone: &TimeZone) -> Option<[Timestamp; 2]> {
         Reading::Repeated { earlier, later } => (earlier, later),
         Reading::Partial(_) | Reading::Absent => return None,
     };
-    Some([Timestamp::from_microsecond(earlier).ok()?, Timestamp::from_microsecond(later).ok()?])
+    Some([earlier, later].map(nearest_timestamp))
 }
 
 /// Of at most 18 digits.

@@ -1,5 +1,5 @@
 use super::*;
-use crate::event::time::{HOUR, format_instant, parse_zone};
+use crate::event::time::{DAY, HOUR, format_instant, parse_zone};
 
 fn utc(text: &str) -> String {
     parse_instant(text, &TimeZone::UTC).map_or_else(|why| why, format_instant)
@@ -107,6 +107,53 @@ fn the_column_decides_what_one_value_cannot() {
 }
 
 #[test]
+fn digits_that_spell_a_date_are_that_date() {
+    for (text, expected) in [
+        ("20240315", "2024-03-15T00:00:00Z"),
+        ("202403151430", "2024-03-15T14:30:00Z"),
+        ("20240315143005250", "2024-03-15T14:30:05.250Z"),
+        ("99991231", "9999-12-31T00:00:00Z"),
+        ("20249999", "1970-08-23T08:59:59Z"),
+    ] {
+        assert_eq!(utc(text), expected, "{text}");
+    }
+    assert_eq!(shown(&["2024031514", "2024031515"])[1], "2024-03-15T15:00:00Z");
+    assert_eq!(steps(&["20240098", "20240099", "20240100", "20240101"], "UTC"), [SECOND; 3]);
+    assert_eq!(column(&["20240131", "20240201", "0"], "UTC").unwrap_err(), "`0` is not a time");
+}
+
+#[test]
+fn the_years_run_from_1_to_9999() {
+    for text in ["0001-01-01T00:00:00Z", "9999-12-31T00:00:00Z", "9999-12-31T23:59:59.999999Z"] {
+        assert_eq!(utc(text), text);
+    }
+    assert_eq!(column(&["9999-12-31 09:00"], "Asia/Tokyo").map(|times| times[0]), parse_time("9999-12-31"));
+}
+
+#[test]
+fn a_short_year_is_at_the_end_that_changes_least() {
+    assert_eq!(shown(&["17/06/09 20:10:40", "17/06/10 01:00:00"])[0], "2017-06-09T20:10:40Z");
+    assert_eq!(shown(&["17/06/09 20:10:40", "18/06/09 01:00:00"])[0], "2009-06-17T20:10:40Z");
+    assert_eq!(shown(&["06/09/17", "06/13/17"])[0], "2017-06-09T00:00:00Z");
+    assert_eq!(utc("99/06/09 20:10"), "1999-06-09T20:10:00Z");
+    for texts in [&["17/06/09 20:10:40", "17/06/09 20:10:41"][..], &["31/12/21", "31/12/22"]] {
+        assert!(column(texts, "UTC").unwrap_err().contains("could have the year first or last"));
+    }
+    assert!(utc("17/06/09 20:10:40").contains("`year_first`"));
+    let reader = TimeReader::with_format("year_first", TimeZone::UTC).unwrap();
+    assert_eq!(reader.instant("17/06/09 20:10:40"), parse_time("2017-06-09 20:10:40"));
+}
+
+#[test]
+fn milliseconds_after_a_colon_need_no_padding() {
+    let times = shown(&["20171223-22:15:29:11", "20171223-22:15:29:606", "20171224-0:0:0:6"]);
+    assert_eq!(times, ["2017-12-23T22:15:29.011Z", "2017-12-23T22:15:29.606Z", "2017-12-24T00:00:00.006Z"]);
+    assert!(column(&["2017-12-23 22:15:29:05"], "UTC").unwrap_err().contains("hundredths"));
+    let reader = TimeReader::with_format("%F %T:%f", TimeZone::UTC).unwrap();
+    assert_eq!(reader.instant("2017-12-23 22:15:29:05"), parse_time("2017-12-23 22:15:29.05"));
+}
+
+#[test]
 fn years_and_days_roll_over() {
     assert_eq!(steps(&["Dec 31 23:59:59", "Jan  1 00:00:01", "Dec 31 23:59:58"], "UTC"), [2 * SECOND, -3 * SECOND]);
     assert_eq!(steps(&["Feb 28 12:00:00", "Mar  1 12:00:00"], "UTC"), [DAY]);
@@ -149,7 +196,7 @@ fn damaged_times_are_refused_or_in_range() {
     let readers = formats.map(|format| TimeReader::with_format(format, zone.clone()).unwrap());
     let (mut random, mut calendar) = (fastrand::Rng::with_seed(2), Calendar::default());
     for round in 0..rounds {
-        let seeds = [SAME_INSTANT[round % 30], SAME_INSTANT[round % 30], "Feb 29 02:10:00", "9999-12-30 23:59"];
+        let seeds = [SAME_INSTANT[round % 30], SAME_INSTANT[round % 30], "Feb 29 02:10:00", "9999-12-31 23:59"];
         let mut text: Vec<char> = seeds[random.usize(..4)].chars().collect();
         for _ in 0..random.usize(1..4) {
             let at = random.usize(..=text.len());
@@ -161,7 +208,7 @@ fn damaged_times_are_refused_or_in_range() {
         Evidence::default().see(&text);
         for reading in readers.iter().filter_map(|reader| reader.read(&text).ok()) {
             let time = calendar.settle(reading, &zone);
-            assert!(Timestamp::from_microsecond(time).is_ok(), "{text}");
+            assert!(is_writable(time), "{text}");
         }
     }
 }

@@ -146,5 +146,5 @@ pub fn truncated(float: f64) -> Option<i64> {
 /// The timestamp, if it lies in the years that can be written.
 #[inline]
 pub fn instant(time: Micros) -> Option<Value<'static>> {
-    jiff::Timestamp::from_microsecond(time).is_ok().then_some(Value::Timestamp(time))
+    crate::event::zone::is_writable(time).then_some(Value::Timestamp(time))
 }

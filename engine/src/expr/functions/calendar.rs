@@ -63,7 +63,7 @@ pub fn part_named(name: &str) -> Result<Part, String> {
 }
 
 pub fn local(time: Micros, zone: &TimeZone) -> Result<DateTime, String> {
-    Ok(zone.to_datetime(timestamp(time)?))
+    crate::event::zone::clock_reading(time, zone).ok_or_else(|| out_of_range(time))
 }
 
 pub fn timestamp(time: Micros) -> Result<Timestamp, String> {
@@ -72,7 +72,7 @@ pub fn timestamp(time: Micros) -> Result<Timestamp, String> {
 
 /// A local time that was skipped moves forward, and one that was repeated is the earlier.
 pub fn instant(local: DateTime, zone: &TimeZone) -> Option<Micros> {
-    zone.to_timestamp(local).ok().map(|at| at.as_microsecond())
+    crate::event::zone::instant_of(local, zone)
 }
 
 fn out_of_range(time: Micros) -> String {

@@ -9,7 +9,8 @@ use jiff::{
 use crate::{
     event::{
         Micros, json,
-        time::{MILLISECOND, SECOND},
+        time::{MILLISECOND, SECOND, format_instant},
+        zone::{clock_reading, offset_at},
     },
     fault::did_you_mean,
 };
@@ -75,8 +76,20 @@ impl TimeStyle {
         };
         if written.is_err() {
             out.truncate(start);
-            write_integer(time, out);
+            out.extend_from_slice(self.beyond_timestamps(time).as_bytes());
         }
+    }
+
+    /// The spelling of an instant that is too late for a `Timestamp`, as the last day of the year 9999 is.
+    #[cold]
+    fn beyond_timestamps(&self, time: Micros) -> String {
+        let TimeStyle::Strftime(pattern, zone) = self else { return format_instant(time) };
+        let spelled = clock_reading(time, zone).and_then(|clock| {
+            let mut parts = BrokenDownTime::from(clock);
+            parts.set_offset(Some(offset_at(time, zone)));
+            parts.to_string(pattern).ok()
+        });
+        spelled.unwrap_or_else(|| format_instant(time))
     }
 
     #[inline]
@@ -113,6 +126,8 @@ mod tests {
             (None, None, time, r#""2023-11-14T22:13:20.250Z""#),
             (None, Some("Asia/Kolkata"), time, r#""2023-11-15T03:43:20.250+05:30""#),
             (None, None, i64::MAX, r#""9223372036854775807""#),
+            (None, None, 253_402_300_799_000_000, r#""9999-12-31T23:59:59Z""#),
+            (Some("%d.%m.%Y"), None, 253_402_300_799_000_000, r#""31.12.9999""#),
             (Some("epoch_s"), None, -1, "-1"),
             (Some("epoch_ms"), None, time, "1700000000250"),
             (Some("epoch_us"), None, time, "1700000000250000"),

@@ -77,7 +77,7 @@ fn epoch(number: &str, is_whole: bool, unit: Numbers) -> Outcome<String> {
         Numbers::Millis => millis,
         Numbers::Micros => micros,
         Numbers::Nanos => nanos,
-        Numbers::BySize => {
+        Numbers::BySize | Numbers::Epochs => {
             let by_size = format!(
                 "CASE WHEN ABS({number}) < 1E11 THEN {seconds} WHEN ABS({number}) < 1E14 THEN {millis} \
                  WHEN ABS({number}) < 1E17 THEN {micros} ELSE {nanos} END"
