@@ -201,11 +201,11 @@ fn table_score(sample: Sample<'_>, lines: &[&str], options: &ReadOptions) -> Opt
     }
     // What is wrong with the table is said when it is read.
     let Ok((table, _)) = cells::csv_table(text, dialect, options) else { return Some(LEAST_SCORE) };
-    let Splitter::Csv { header, .. } = &table.splitter else { return None };
+    let Splitter::Csv { frame, .. } = &table.splitter else { return None };
     let grid = table.split(text, 1);
     let separator = char::from(dialect.separator);
     let is_timed = |line: &str| TimePlace::Anywhere.stamp(line).is_some();
-    let header = header.as_deref().filter(|header| !is_timed(header) && !header.contains('='));
+    let header = frame.headers.first().filter(|header| !is_timed(header) && !header.contains('='));
     let names = table.headings.iter().map(|heading| heading.name.as_str());
     let is_named = options.time.first().is_some_and(|time| find_name(time, names.clone()).is_some())
         || names.clone().any(|name| options.declared(name).is_some());

@@ -1,7 +1,7 @@
 //! One or more files, with all that must be known about them before a run.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
 };
@@ -9,14 +9,19 @@ use std::{
 use indexmap::IndexMap;
 
 use super::{
-    DecimalMark, Decoder, ReadOptions, Remark,
+    DecimalMark, Decoder, Position, ReadOptions, Remark, ShareRead, archive,
+    chunks::Chunks,
+    input::Input,
+    labels::{self, Labels},
     layout::{Body, Layout},
+    limits::FILES,
     stamps::Timing,
     survey::{Summary, Survey, check_time_names},
     tally::{Found, Tallies},
+    years,
 };
 use crate::{
-    event::{Schema, Type, time_text::Calendar},
+    event::{Micros, Schema, Type, Value, time_text::Calendar},
     fault::did_you_mean,
     pool::Pool,
 };
@@ -37,7 +42,11 @@ pub struct Dataset {
 }
 
 pub struct DataFile {
+    /// Of the file, or of the archive that has it.
     pub path: PathBuf,
+    /// What it may be called in messages.
+    pub name: String,
+    pub(super) input: Input,
     pub size: u64,
     pub layout: Layout,
     pub timing: Timing,
@@ -46,6 +55,15 @@ pub struct DataFile {
     /// Known if the file was read whole.
     pub summary: Option<Summary>,
     pub(super) marks: Vec<DecimalMark>,
+    /// The values that all its events get from its name, each with the index of its field.
+    pub(super) labels: Vec<(usize, Value<'static>)>,
+}
+
+impl DataFile {
+    /// The file's chunks from a position on.
+    pub fn open(&self, chunk_bytes: usize, from: Position) -> io::Result<(Box<dyn Chunks>, ShareRead)> {
+        self.layout.open(&self.input, chunk_bytes, from)
+    }
 }
 
 type Outcome = Result<Arc<Dataset>, Remark>;
@@ -58,16 +76,26 @@ const SMALLEST_KEPT_BYTES: u64 = 256 << 10;
 
 impl Dataset {
     pub fn of(paths: &[PathBuf], options: &ReadOptions, depth: Depth, pool: &Pool) -> Result<Arc<Dataset>, Remark> {
+        Dataset::named(paths, &vec![String::new(); paths.len()], options, depth, pool)
+    }
+
+    /// `names` are the paths as the user wrote them, in which folders such as `site=north` give fields.
+    pub fn named(
+        paths: &[PathBuf],
+        names: &[String],
+        options: &ReadOptions,
+        depth: Depth,
+        pool: &Pool,
+    ) -> Result<Arc<Dataset>, Remark> {
         let mut stamps = Vec::new();
         for (file, path) in paths.iter().enumerate() {
             stamps.push(size_and_age(path).map_err(|remark| Remark { file, ..remark })?);
         }
-        let sizes: Vec<u64> = stamps.iter().map(|(size, _)| *size).collect();
-        let read = || Dataset::read(paths, &sizes, options, depth, pool).map(Arc::new);
-        if depth == Depth::Head || sizes.iter().sum::<u64>() < SMALLEST_KEPT_BYTES {
+        let read = || Reading::of(paths, names, options, depth, pool)?.dataset().map(Arc::new);
+        if depth == Depth::Head || stamps.iter().map(|(size, _)| size).sum::<u64>() < SMALLEST_KEPT_BYTES {
             return read();
         }
-        let key = format!("{paths:?} {stamps:?} {options:?}");
+        let key = format!("{paths:?} {names:?} {stamps:?} {options:?}");
         let surveyed = || SURVEYED.lock().unwrap_or_else(PoisonError::into_inner);
         let kept = surveyed().iter().find(|(known, _)| *known == key).map(|(_, dataset)| dataset.clone());
         let dataset = kept.unwrap_or_else(read);
@@ -82,42 +110,12 @@ impl Dataset {
         dataset
     }
 
-    fn read(
-        paths: &[PathBuf],
-        sizes: &[u64],
-        options: &ReadOptions,
-        depth: Depth,
-        pool: &Pool,
-    ) -> Result<Dataset, Remark> {
-        let read_from = |calendar| {
-            let mut reading = Reading {
-                options,
-                depth,
-                pool,
-                calendar,
-                files: Vec::new(),
-                fields: IndexMap::new(),
-                is_open: depth == Depth::Head,
-                warnings: Vec::new(),
-            };
-            for (file, (path, size)) in paths.iter().zip(sizes).enumerate() {
-                reading.add(path, *size).map_err(|remark| Remark { file, ..remark })?;
-            }
-            Ok::<_, Remark>(reading)
-        };
-        let reading = read_from(options.year.map_or_else(Calendar::default, Calendar::starting_in))?;
-        match reading.calendar.with_real_leap_day().filter(|_| options.year.is_none()) {
-            Some(calendar) => Ok(read_from(calendar)?.finish()),
-            None => Ok(reading.finish()),
-        }
-    }
-
     pub fn has_time(&self) -> bool {
         self.files.iter().any(|file| !file.timing.fields.is_empty())
     }
 
     pub fn decoder(&self, file: &DataFile) -> Decoder {
-        Decoder::new(&file.layout, &file.marks, &self.schema, &file.timing, &self.options)
+        Decoder::new(&file.layout, &file.marks, &self.schema, &file.timing, &self.options).labelled(file.labels.clone())
     }
 }
 
@@ -125,7 +123,10 @@ fn size_and_age(path: &Path) -> Result<(u64, Option<std::time::SystemTime>), Rem
     let metadata = fs::metadata(path)?;
     let refuse = |what: &str, help: &str| Err(Remark::new("path", what).with_help(help.to_owned()));
     if metadata.is_dir() {
-        refuse("this is a folder", "to read the files in it, end the path with `/*`")
+        refuse(
+            "this is a folder",
+            "to read the files in it, end the path with `/*`, or with `/**/*` for its folders too",
+        )
     } else if !metadata.is_file() {
         refuse("this is a pipe or a device", "a `stdin` source reads a pipe")
     } else {
@@ -138,49 +139,144 @@ struct Reading<'a> {
     options: &'a ReadOptions,
     depth: Depth,
     pool: &'a Pool,
-    calendar: Calendar,
-    files: Vec<DataFile>,
-    fields: IndexMap<String, Found>,
-    is_open: bool,
-    warnings: Vec<Remark>,
+    entries: Vec<Entry<'a>>,
 }
 
-impl Reading<'_> {
-    fn add(&mut self, path: &Path, size: u64) -> Result<(), Remark> {
-        let layout = Layout::of_file(path, self.options)?;
-        let mut warnings = layout.warnings.clone();
-        let timing = Timing::of(&layout, self.options);
-        let mut file = DataFile {
-            path: path.to_owned(),
-            size,
-            layout,
-            timing,
-            calendar: self.calendar,
-            summary: None,
-            marks: Vec::new(),
-        };
-        let fields = if self.depth == Depth::Whole {
-            let mut survey = Survey::of(path, &file.layout, self.options, self.calendar, self.pool)?;
-            let fields;
-            (fields, file.marks) = survey.fields(&file.layout, self.options)?;
-            warnings.append(&mut survey.warnings);
-            (self.calendar, self.is_open) = (survey.calendar, self.is_open || survey.tallies.has_unlisted);
-            (file.timing, file.summary) = (survey.timing, Some(survey.summary));
-            fields
-        } else {
-            self.fields_of_head(&mut file)?
-        };
-        for found in fields {
-            match self.fields.get_mut(&found.name) {
-                Some(known) => known.join(found),
-                None => drop(self.fields.insert(found.name.clone(), found)),
+/// A file, or one of an archive's.
+struct Entry<'a> {
+    /// Among the paths.
+    index: usize,
+    path: &'a Path,
+    name: String,
+    input: Input,
+}
+
+impl Entry<'_> {
+    fn place(&self, remark: Remark) -> Remark {
+        Remark { file: self.index, member: self.input.member().map(str::to_owned), ..remark }
+    }
+}
+
+/// What reading one file beforehand has shown.
+struct Finding {
+    /// Among the entries.
+    index: usize,
+    file: DataFile,
+    fields: Vec<Found>,
+    is_open: bool,
+    warnings: Vec<Remark>,
+    /// As it stands after the file.
+    calendar: Calendar,
+}
+
+/// The earliest and latest time of a series, if its times have no year.
+fn yearless_span(series: &[Finding]) -> Option<(Micros, Micros)> {
+    let summaries = series.iter().filter_map(|finding| finding.file.summary.as_ref());
+    let spans = summaries.filter(|summary| summary.lacks_year).filter_map(|summary| summary.span);
+    spans.map(|span| (span.earliest, span.latest)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+}
+
+impl<'a> Reading<'a> {
+    fn of(
+        paths: &'a [PathBuf],
+        names: &[String],
+        options: &'a ReadOptions,
+        depth: Depth,
+        pool: &'a Pool,
+    ) -> Result<Reading<'a>, Remark> {
+        let mut entries = Vec::new();
+        for (index, (path, name)) in paths.iter().zip(names).enumerate() {
+            let place = |remark| Remark { file: index, ..remark };
+            for input in archive::members(Input::File(path.clone()), options.members.as_ref()).map_err(place)? {
+                let name = input.member().map_or_else(|| name.clone(), |member| format!("{name}/{member}"));
+                entries.push(Entry { index, path, name, input });
+            }
+            if entries.len() > FILES {
+                return Err(place(Remark::new(
+                    "path",
+                    format!("with it, there are more than the limit of {FILES} files"),
+                )));
             }
         }
-        // Files that are read together tend to share their oddities.
-        warnings.retain(|new| !self.warnings.iter().any(|known| known.setting == new.setting));
-        self.warnings.extend(warnings.into_iter().map(|remark| Remark { file: self.files.len(), ..remark }));
-        self.files.push(file);
-        Ok(())
+        // Files without times are numbered on from one another, which takes their lengths.
+        let depth =
+            if entries.len() > 1 && options.time.is_empty() && !options.is_timeless { Depth::Whole } else { depth };
+        Ok(Reading { options, depth, pool, entries })
+    }
+
+    fn dataset(&self) -> Result<Dataset, Remark> {
+        let year = self.options.year.unwrap_or(Calendar::USUAL_YEAR);
+        let mut findings = self.read_all(year)?;
+        let later = findings.iter().find_map(|finding| finding.calendar.years_to_real_leap_day());
+        if let Some(later) = later.filter(|_| self.options.year.is_none()) {
+            findings = self.read_all(year + later)?;
+        }
+        findings.sort_by_key(|finding| finding.index);
+        self.join(findings)
+    }
+
+    /// The first time that has no year gets this one.
+    fn read_all(&self, year: i16) -> Result<Vec<Finding>, Remark> {
+        let full_name = |entry: &Entry<'_>| entry.path.join(entry.input.member().unwrap_or_default());
+        let names: Vec<String> = self
+            .entries
+            .iter()
+            .map(|entry| full_name(entry).to_string_lossy().trim_end_matches(['/', '\\']).to_owned())
+            .collect();
+        let series = years::series(names.iter().map(String::as_str));
+        let mut read = series.iter().map(|files| self.read_series(files, year)).collect::<Result<Vec<_>, _>>()?;
+        if let Some(first) = years::new_year_before(read.iter().filter_map(|series| yearless_span(series)).collect()) {
+            for (files, read) in series.iter().zip(&mut read) {
+                if yearless_span(read).is_some_and(|(earliest, _)| earliest < first) {
+                    *read = self.read_series(files, year + 1)?;
+                }
+            }
+        }
+        Ok(read.into_iter().flatten().collect())
+    }
+
+    fn read_series(&self, files: &[usize], year: i16) -> Result<Vec<Finding>, Remark> {
+        let mut calendar = Calendar::starting_in(year);
+        let read = |index: &usize| {
+            let finding = self.read(*index, calendar).map_err(|remark| self.entries[*index].place(remark))?;
+            calendar = finding.calendar;
+            Ok(finding)
+        };
+        files.iter().map(read).collect()
+    }
+
+    fn read(&self, index: usize, calendar: Calendar) -> Result<Finding, Remark> {
+        let (Entry { path, name, input, .. }, options) = (&self.entries[index], self.options);
+        let layout = Layout::of_file(input, options)?;
+        let warnings = layout.warnings.clone();
+        let file = DataFile {
+            path: path.to_path_buf(),
+            name: name.clone(),
+            input: input.clone(),
+            size: input.size()?,
+            timing: Timing::of(&layout, options),
+            layout,
+            calendar,
+            summary: None,
+            marks: Vec::new(),
+            labels: Vec::new(),
+        };
+        let mut finding =
+            Finding { index, file, fields: Vec::new(), is_open: self.depth == Depth::Head, warnings, calendar };
+        let file = &mut finding.file;
+        // The columns of a table with directives change whenever its writer is set up anew.
+        let has_directives = file.layout.frame().is_some_and(|frame| frame.has_directives);
+        if self.depth == Depth::Head && !has_directives {
+            finding.fields = self.fields_of_head(file)?;
+            return Ok(finding);
+        }
+        let mut survey = Survey::of(input, &mut file.layout, options, calendar, self.pool)?;
+        (finding.fields, file.marks) = survey.fields(&file.layout, options)?;
+        (file.timing, file.summary) = (survey.timing, Some(survey.summary));
+        finding.warnings.append(&mut survey.warnings);
+        finding.is_open |= survey.tallies.has_unlisted;
+        finding.calendar = survey.calendar;
+        Ok(finding)
     }
 
     /// A table's undeclared columns have no known type, so each of their cells is typed by itself.
@@ -197,20 +293,42 @@ impl Reading<'_> {
         Ok(fields)
     }
 
-    fn finish(mut self) -> Dataset {
-        let is_known = !self.fields.is_empty();
+    /// One schema for all the files.
+    fn join(&self, findings: Vec<Finding>) -> Result<Dataset, Remark> {
+        let (mut fields, mut warnings) = (IndexMap::<String, Found>::new(), Vec::<Remark>::new());
+        let mut add = |found: Found| match fields.get_mut(&found.name) {
+            Some(known) => known.join(found),
+            None => drop(fields.insert(found.name.clone(), found)),
+        };
+        let is_known = findings.iter().any(|finding| !finding.fields.is_empty());
+        let open = !is_known || findings.iter().any(|finding| finding.is_open);
+        let mut files: Vec<(DataFile, Labels)> = Vec::new();
+        for (mut finding, entry) in findings.into_iter().zip(&self.entries) {
+            let labels =
+                labels::of_file(&entry.name, self.options, |key| finding.fields.iter().any(|own| own.name == key));
+            finding.fields.into_iter().filter(|found| !labels.contains_key(&found.name)).for_each(&mut add);
+            // Files that are read together tend to share their oddities.
+            finding.warnings.retain(|new| !warnings.iter().any(|known| known.setting == new.setting));
+            warnings.extend(finding.warnings.into_iter().map(|remark| entry.place(remark)));
+            files.push((finding.file, labels));
+        }
+        labels::fields(files.iter().map(|(_, labels)| labels), self.options).into_iter().for_each(add);
         for declared in &self.options.fields {
-            if is_known && !self.fields.contains_key(&declared.name) {
-                let help = did_you_mean(&declared.name, self.fields.keys().map(String::as_str));
-                self.warnings
+            if is_known && !fields.contains_key(&declared.name) {
+                let help = did_you_mean(&declared.name, fields.keys().map(String::as_str));
+                warnings
                     .push(Remark::new("fields", format!("no record has a field `{}`", declared.name)).with_help(help));
             }
-            let found = self.fields.entry(declared.name.clone()).or_insert_with(|| Found::new(&declared.name, None));
+            let found = fields.entry(declared.name.clone()).or_insert_with(|| Found::new(&declared.name, None));
             found.ty = Some(declared.ty);
             found.members.retain(|_| declared.ty == Type::Json);
         }
-        let fields = self.fields.into_values().map(Found::into_field).collect();
-        let schema = Arc::new(Schema { open: self.is_open || !is_known, ..Schema::closed(fields) });
-        Dataset { schema, files: self.files, options: self.options.clone(), warnings: self.warnings }
+        let schema = Arc::new(Schema { open, ..Schema::closed(fields.into_values().map(Found::into_field).collect()) });
+        let labelled = |((file, labels), entry): ((DataFile, Labels), &Entry<'_>)| {
+            let labels = labels::values(&labels, &schema, &file).map_err(|remark| entry.place(remark))?;
+            Ok(DataFile { labels, ..file })
+        };
+        let files = files.into_iter().zip(&self.entries).map(labelled).collect::<Result<_, Remark>>()?;
+        Ok(Dataset { schema, files, options: self.options.clone(), warnings })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::StringViewArray;
 use serde::{Deserialize, Serialize};
 
-use super::{stamps::Stamps, tally::Tallies};
+use super::{cells::Header, stamps::Stamps, tally::Tallies};
 use crate::event::{
     Batch, Key, Schema, Slot,
     time_text::{Evidence, Reading},
@@ -91,6 +91,8 @@ pub struct Findings {
     pub evidence: Evidence,
     pub malformed: Trouble,
     pub timeless: Trouble,
+    /// A table's headers after its first.
+    pub headers: Vec<Header>,
     pub first_line_not_utf8: Option<u64>,
 }
 

@@ -14,7 +14,7 @@ use super::{
     stamps::Timing,
     text::{Text, without_colours},
 };
-use crate::event::Schema;
+use crate::event::{Column, Schema, Value};
 
 /// Decodes the chunks of one input, on any thread and in any order.
 pub struct Decoder {
@@ -22,6 +22,8 @@ pub struct Decoder {
     is_log: bool,
     schema: Arc<Schema>,
     timing: Timing,
+    /// The values that every event gets, each with the index of its field.
+    labels: Vec<(usize, Value<'static>)>,
 }
 
 enum Way {
@@ -48,10 +50,23 @@ impl Decoder {
             Body::Cells(table) => Way::Cells(CellDecoder::new(table.clone(), marks, schema.clone(), timing.clone())),
             Body::Columns(_) => Way::Columns,
         };
-        Decoder { way, is_log: layout.is_log(), schema: schema.clone(), timing: timing.clone() }
+        Decoder { way, is_log: layout.is_log(), schema: schema.clone(), timing: timing.clone(), labels: Vec::new() }
+    }
+
+    pub(super) fn labelled(self, labels: Vec<(usize, Value<'static>)>) -> Decoder {
+        Decoder { labels, ..self }
     }
 
     pub fn decode(&self, chunk: Chunk, place: Placement) -> Decoded {
+        let decoded = self.decode_records(chunk, place);
+        let rows = decoded.events.len();
+        let column = |(index, value): &(usize, Value<'static>)| {
+            (*index, Column::from_values(self.schema.fields[*index].ty, std::iter::repeat_n(value.clone(), rows)))
+        };
+        Decoded { events: decoded.events.with_columns(self.schema.clone(), self.labels.iter().map(column)), ..decoded }
+    }
+
+    fn decode_records(&self, chunk: Chunk, place: Placement) -> Decoded {
         let first_line = chunk.first_line;
         let bytes = match chunk.content {
             Content::Rows(rows) => return columnar::decode(&rows, first_line, &self.schema, &self.timing, place),

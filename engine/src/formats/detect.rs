@@ -73,10 +73,11 @@ pub fn binary_format(start: &[u8], options: &ReadOptions) -> Result<Option<Forma
         [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, ..] => Some(Format::Arrow),
         [b'P', b'K', 3, 4, ..] => Some(Format::Xlsx),
         [0xd0, 0xcf, 0x11, 0xe0, ..] => return refuse("an old or encrypted Excel file", "save it as .xlsx or CSV"),
-        [b'B', b'Z', b'h', b'1'..=b'9', b'1', ..]
-        | [0xfd, b'7', b'z', b'X', b'Z', ..]
-        | [b'7', b'z', 0xbc, 0xaf, ..] => {
-            return refuse("compressed in a way that cannot be read", "unpack it, or use gzip or zstd");
+        [b'7', b'z', 0xbc, 0xaf, ..]
+        | [b'R', b'a', b'r', b'!', 0x1a, ..]
+        | [4, 0x22, 0x4d, 0x18, ..]
+        | [0x1f, 0x9d, ..] => {
+            return refuse("compressed in a way that cannot be read", "unpack it, or use zip, gzip, zstd, bzip2 or xz");
         }
         _ => None,
     };
@@ -94,6 +95,14 @@ pub fn binary_format(start: &[u8], options: &ReadOptions) -> Result<Option<Forma
 }
 
 pub fn text_layout(sample: Sample<'_>, options: &ReadOptions) -> Result<Layout, Remark> {
+    if (3..=5).contains(&sample.text.bytes().take(10).filter(|byte| *byte == 0).count())
+        && options.format != Some(Format::Lines)
+    {
+        let help = "if it is UTF-16 without a byte order mark, set `encoding` to `utf-16le` or `utf-16be`";
+        return Err(
+            Remark::new("encoding", "line 1 has zero bytes, so it is not UTF-8 text").with_help(help.to_owned())
+        );
+    }
     let mut format = match given_format(sample, options).or_else(|| candidates::best(sample, options)) {
         Some(Format::Csv) if options.format.is_none() && options.record_start.is_some() => Format::Lines,
         Some(format) => format,
@@ -158,6 +167,9 @@ pub fn given_format(sample: Sample<'_>, options: &ReadOptions) -> Option<Format>
         _ if options.regex.is_some() => Some(Format::Lines),
         _ if options.separator.is_some() || options.header_line.is_some() => Some(Format::Csv),
         _ if options.records.is_some() => Some(Format::Json),
+        _ if options.quotes.is_some() || options.row_names.is_some() || cells::has_directives(sample.text) => {
+            Some(Format::Csv)
+        }
         "csv" | "tsv" if !sample.starts_like_json() && !sample.text.trim().is_empty() => Some(Format::Csv),
         _ => None,
     })
@@ -182,12 +194,12 @@ pub fn confidence(sample: Sample<'_>, layout: &Layout, options: &ReadOptions) ->
     let is_every_line = |format| sample.margin_lines().all(|line| is_record(format, line));
     match &layout.body {
         _ if first.is_empty() => Confidence::Unfinished,
-        Body::Cells(table @ Table { splitter: Splitter::Csv { header, .. }, .. }) => {
+        Body::Cells(table @ Table { splitter: Splitter::Csv { frame, .. }, .. }) => {
             let rows = table.split(sample.text, 1);
             let names = table.headings.iter().map(|heading| heading.name.as_str());
             let has_time = options.time.first().map(|time| find_name(time, names).is_some());
             match has_time.unwrap_or(options.header_line.is_some() || candidates::has_numbers(&rows)) {
-                _ if rows.len() == 0 || (is_alone && header.is_none() && options.header_line.is_none()) => {
+                _ if rows.len() == 0 || (is_alone && frame.headers.is_empty() && options.header_line.is_none()) => {
                     Confidence::Unfinished
                 }
                 true => Confidence::Likely,

@@ -1,17 +1,16 @@
 //! What kind of input this is, and how to cut it into chunks.
 
-use std::{
-    fs::File,
-    io::{self, Cursor, Read, Seek, SeekFrom},
-    path::Path,
-};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
+
+use encoding_rs::{Encoding, UTF_8};
 
 use super::{
-    Format, ReadOptions, Remark,
-    cells::{RecordStart, Splitter, Table},
+    Format, Quotes, ReadOptions, Remark,
+    cells::{Frame, RecordStart, Splitter, Table},
     chunks::{Chunks, Framing, Pace, Position, TextChunks},
     columnar,
     detect::{self, HEAD_BYTES, Sample},
+    input::{Input, ShareRead, Stored},
     json::{self, DocumentChunks},
     logs::MemberForm,
     stream::{self, Peek, Storage, Stream},
@@ -40,44 +39,40 @@ pub(super) enum Body {
     Columns(Vec<Field>),
 }
 
-/// Tells how far a file has been read.
-pub struct ShareRead(File);
-
-impl ShareRead {
-    pub fn bytes(&self) -> u64 {
-        (&self.0).stream_position().unwrap_or(0)
-    }
-}
-
 impl Layout {
-    pub fn of_file(path: &Path, options: &ReadOptions) -> Result<Layout, Remark> {
-        let (stream, compression) = stream::unpack(Box::new(File::open(path)?))?;
+    pub fn of_file(input: &Input, options: &ReadOptions) -> Result<Layout, Remark> {
+        let (stream, compression) = stream::unpack(input.open()?)?;
         let mut peek = Peek::new(stream);
         let storage = Storage { compression, ..Storage::PLAIN };
         match detect::binary_format(peek.first(8)?, options)? {
             Some(Format::Xlsx) => {
-                let (sheet, warning) = workbook::choose_sheet(path, options)?;
-                let head = workbook::sheet_as_csv(path, &sheet, HEAD_BYTES)?;
-                let options = ReadOptions { format: Some(Format::Csv), separator: Some(b','), ..options.clone() };
+                let (sheet, warning) = workbook::choose_sheet(input, options)?;
+                let head = workbook::sheet_as_csv(input, &sheet, HEAD_BYTES)?;
+                let options = ReadOptions {
+                    format: Some(Format::Csv),
+                    separator: Some(b','),
+                    quotes: Some(Quotes::Doubled),
+                    ..options.clone()
+                };
                 let mut layout =
                     detect::text_layout(Sample { text: &head, ending: "", is_whole: true, is_live: false }, &options)?;
                 layout.warnings.extend(warning);
+                if let Body::Cells(Table { splitter: Splitter::Csv { frame, .. }, .. }) = &mut layout.body {
+                    frame.is_typed = true;
+                }
                 Ok(Layout { format: Format::Xlsx, sheet: Some(sheet), ..layout })
             }
             Some(format) => {
-                let body = Body::Columns(columnar::fields(path, format, storage)?);
+                let body = Body::Columns(columnar::fields(input, format, storage)?);
                 Ok(Layout { format, storage, body, sheet: None, warnings: Vec::new() })
             }
-            None => {
-                let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-                let ending = name.rsplit('.').find(|part| !matches!(*part, "gz" | "zst")).unwrap_or_default();
-                Layout::of_text(peek, storage, ending, options)
-            }
+            None => Layout::of_text(peek, storage, &input.ending(), options),
         }
     }
 
     fn of_text(mut peek: Peek, mut storage: Storage, ending: &str, options: &ReadOptions) -> Result<Layout, Remark> {
-        storage.encoding = options.encoding.unwrap_or(stream::encoding_of(peek.first(2)?));
+        storage.encoding =
+            Encoding::for_bom(peek.first(3)?).map(|(marked, _)| marked).or(options.encoding).unwrap_or(UTF_8);
         let mut peek = Peek::new(stream::transcode(peek.into_stream(), storage.encoding));
         let head = peek.first(HEAD_BYTES)?;
         storage.has_lone_returns = stream::has_lone_returns(head);
@@ -115,24 +110,31 @@ impl Layout {
     }
 
     /// The file's chunks from a position on.
-    pub fn open(&self, path: &Path, chunk_bytes: usize, from: Position) -> io::Result<(Box<dyn Chunks>, ShareRead)> {
-        let mut file = File::open(path)?;
-        let share = ShareRead(file.try_clone()?);
+    pub fn open(&self, input: &Input, chunk_bytes: usize, from: Position) -> io::Result<(Box<dyn Chunks>, ShareRead)> {
         let columns = match &self.body {
             Body::Columns(fields) => {
                 let rows = (chunk_bytes / (8 * fields.len() + 8)).clamp(1, 8192);
-                return Ok((columnar::open(file, self.format, self.storage, rows, from)?, share));
+                let (file, share) = input.unpacked(self.storage.compression.is_some())?;
+                return Ok((columnar::open(file, self.format, rows, from)?, share));
             }
             Body::Cells(table) => table.headings.len(),
             _ => 1,
         };
         let shrunk = || io::Error::other("the file has become shorter since the run was saved");
-        let text: Stream = if self.storage == Storage::PLAIN && self.sheet.is_none() {
-            (file.metadata()?.len() >= from.bytes).then_some(()).ok_or_else(shrunk)?;
+        let (mut file, share) = input.open_watched()?;
+        let text: Stream = if let Some(sheet) = &self.sheet {
+            // A sheet's lines are its rows, however its cells are spelled.
+            let mut text = Cursor::new(workbook::sheet_as_csv(input, sheet, usize::MAX)?);
+            let mut ends = memchr::memchr_iter(b'\n', text.get_ref().as_bytes()).map(|feed| feed + 1);
+            let start = from.lines.checked_sub(1).map_or(Some(0), |last| ends.nth(last as usize)).ok_or_else(shrunk)?;
+            text.set_position(start as u64);
+            Box::new(text)
+        } else if self.storage == Storage::PLAIN {
+            (input.size()? >= from.bytes).then_some(()).ok_or_else(shrunk)?;
             file.seek(SeekFrom::Start(from.bytes))?;
-            Box::new(file)
+            file
         } else {
-            let mut text = self.unpacked_text(path, file)?;
+            let mut text = self.unpacked_text(file)?;
             (io::copy(&mut text.by_ref().take(from.bytes), &mut io::sink())? == from.bytes)
                 .then_some(text)
                 .ok_or_else(shrunk)?
@@ -142,11 +144,8 @@ impl Layout {
         Ok((self.text_chunks(text, pace, from)?, share))
     }
 
-    fn unpacked_text(&self, path: &Path, file: File) -> io::Result<Stream> {
-        if let Some(sheet) = &self.sheet {
-            return Ok(Box::new(Cursor::new(workbook::sheet_as_csv(path, sheet, usize::MAX)?)));
-        }
-        let text = stream::transcode(stream::unpack(Box::new(file))?.0, self.storage.encoding);
+    fn unpacked_text(&self, file: Box<dyn Stored>) -> io::Result<Stream> {
+        let text = stream::transcode(stream::unpack(file)?.0, self.storage.encoding);
         Ok(if self.storage.has_lone_returns { stream::with_line_feeds(text) } else { text })
     }
 
@@ -167,10 +166,15 @@ impl Layout {
         }
     }
 
+    pub(super) fn table(&self) -> Option<&Table> {
+        if let Body::Cells(table) = &self.body { Some(table) } else { None }
+    }
+
     pub(super) fn separator(&self) -> Option<u8> {
-        match &self.body {
-            Body::Cells(Table { splitter: Splitter::Csv { dialect, .. }, .. }) => Some(dialect.separator),
-            _ => None,
-        }
+        self.table()?.separator()
+    }
+
+    pub(super) fn frame(&self) -> Option<&Frame> {
+        self.table()?.frame()
     }
 }

@@ -6,10 +6,19 @@ pub const RECORD_BYTES: usize = 32 << 20;
 pub const NESTING: usize = 256;
 /// The most columns of a table; a spreadsheet has as many.
 pub const COLUMNS: usize = 16_384;
+/// The most different headers in one table.
+pub const HEADERS: usize = 1_000;
 /// The most fields of JSON events that a schema lists. Further ones are still there, and read by name.
 pub const LISTED_FIELDS: usize = 2_000;
 /// The most text of a workbook's sheet, which is held in memory.
 pub const SHEET_BYTES: usize = 1 << 30;
+/// The most files of one pattern, counting those in archives. It leaves 32 bits of a key's offset for the line.
+pub const FILES: usize = 1 << 16;
+/// The most memory that unpacking xz may take. Its strongest preset needs a quarter of this.
+pub const XZ_MEMORY_KB: u32 = 256 << 10;
+/// What is unpacked into a temporary file may take this many times its packed size, or else [`UNPACKED_BYTES`].
+pub const UNPACKED_RATIO: u64 = 200;
+pub const UNPACKED_BYTES: u64 = 256 << 20;
 
 pub fn record_too_long(unit: &str, number: u64) -> std::io::Error {
     let limit = RECORD_BYTES >> 20;

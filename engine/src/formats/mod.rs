@@ -5,6 +5,7 @@
 //! gives a [`Dataset`]. Then a [`Decoder`] turns chunks into batches, again in parallel.
 
 mod ahead;
+mod archive;
 mod candidates;
 mod cells;
 mod chunks;
@@ -17,8 +18,10 @@ mod detect;
 mod digits;
 mod edge;
 pub mod encode;
+mod input;
 mod inspect;
 mod json;
+mod labels;
 mod layout;
 mod limits;
 mod logs;
@@ -33,6 +36,7 @@ mod text;
 mod transcript;
 mod words;
 mod workbook;
+mod years;
 
 pub use ahead::Ahead;
 pub use cells::{LineForm, MISSING};
@@ -42,11 +46,12 @@ pub use dataset::{DataFile, Dataset, Depth};
 pub use decoded::{Decoded, Placement, Unreadable};
 pub use decoder::Decoder;
 pub use edge::{StreamMark, StreamTranscriber, Transcripts, expanded_limit, transcribe_message};
+pub use input::ShareRead;
 pub use inspect::{Inspection, TimeRange, inspect};
 pub use json::json_object;
-pub use layout::ShareRead;
+pub use limits::FILES as MOST_FILES;
 pub use logs::{application::TimePlace, logfmt::logfmt_object};
-pub use options::{DecimalMark, Format, ReadOptions, Remark};
+pub use options::{DecimalMark, Format, Quotes, ReadOptions, Remark};
 pub use plain::Plain;
 pub use stamps::settle;
 pub use survey::Span;

@@ -72,6 +72,18 @@ pub enum DecimalMark {
     Comma,
 }
 
+/// How a table's cell holds a quote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Quotes {
+    /// In a quoted cell, as two quotes.
+    Doubled,
+    /// In a quoted cell, after a backslash.
+    Backslash,
+    /// As any other character: no cell is quoted.
+    None,
+}
+
 /// Whatever is left out is detected.
 #[derive(Clone, Debug)]
 pub struct ReadOptions {
@@ -81,11 +93,17 @@ pub struct ReadOptions {
     pub separator: Option<u8>,
     /// From 1; 0 if there is no header.
     pub header_line: Option<u64>,
+    pub quotes: Option<Quotes>,
+    pub row_names: Option<bool>,
     pub decimal: Option<DecimalMark>,
     pub encoding: Option<&'static Encoding>,
     /// The dotted path to a JSON document's list of records.
     pub records: Option<String>,
     pub sheet: Option<String>,
+    /// Which files of an archive are read.
+    pub members: Option<glob::Pattern>,
+    /// The field that gets the name of each event's file.
+    pub file_field: Option<String>,
     pub fields: Vec<Field>,
     /// The fields that together spell the event time.
     pub time: Vec<String>,
@@ -104,10 +122,14 @@ impl Default for ReadOptions {
             record_start: None,
             separator: None,
             header_line: None,
+            quotes: None,
+            row_names: None,
             decimal: None,
             encoding: None,
             records: None,
             sheet: None,
+            members: None,
+            file_field: None,
             fields: Vec::new(),
             time: Vec::new(),
             times: TimeReader::new(TimeZone::UTC),
@@ -154,11 +176,13 @@ pub struct Remark {
     pub help: Option<String>,
     /// Which file, among several read together.
     pub file: usize,
+    /// Which of that file's members, if it is an archive.
+    pub member: Option<String>,
 }
 
 impl Remark {
     pub fn new(setting: &'static str, message: impl Into<String>) -> Remark {
-        Remark { setting, message: message.into(), help: None, file: 0 }
+        Remark { setting, message: message.into(), help: None, file: 0, member: None }
     }
 
     pub fn with_help(self, help: impl Into<Option<String>>) -> Remark {
@@ -171,13 +195,16 @@ impl From<io::Error> for Remark {
         match error.kind() {
             io::ErrorKind::NotFound => Remark::new("path", "there is no such file"),
             io::ErrorKind::UnexpectedEof => Remark::new("path", format!("the data is cut short ({error})")),
-            _ => Remark::new("path", error.to_string()),
+            _ => error.downcast().unwrap_or_else(|error| Remark::new("path", error.to_string())),
         }
     }
 }
 
+impl std::error::Error for Remark {}
+
 impl fmt::Display for Remark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.member.iter().try_for_each(|member| write!(f, "in {member}, "))?;
         f.write_str(&self.message)?;
         self.help.iter().try_for_each(|help| write!(f, "; {help}"))
     }

@@ -1,7 +1,7 @@
 //! Whether a file is simple enough for a reader that detects nothing, such as another engine's.
 
 use super::{
-    CHUNK_BYTES, DataFile, Dataset, DecimalMark, Placement, Position,
+    CHUNK_BYTES, DataFile, Dataset, DecimalMark, Placement, Position, Quotes,
     cells::{Splitter, Table},
     layout::Body,
     stream::Storage,
@@ -18,6 +18,12 @@ impl DataFile {
     /// The error says what is special about the file.
     pub fn plain(&self) -> Result<Plain, String> {
         let Storage { compression, .. } = self.layout.storage;
+        if self.input.member().is_some() {
+            return Err("lies in an archive".to_owned());
+        }
+        if !self.labels.is_empty() {
+            return Err("gets fields from its path".to_owned());
+        }
         if (Storage { compression: None, ..self.layout.storage }) != Storage::PLAIN {
             return Err("is not UTF-8 text with line feeds".to_owned());
         }
@@ -26,18 +32,23 @@ impl DataFile {
         }
         match &self.layout.body {
             Body::JsonLines => Ok(Plain::JsonLines),
-            Body::Cells(Table { splitter: Splitter::Csv { dialect, first_data_line, header }, headings })
+            Body::Cells(Table { splitter: Splitter::Csv { dialect, frame }, headings })
                 if self.layout.sheet.is_none() =>
             {
                 let names: Vec<String> = headings.iter().map(|heading| heading.name.clone()).collect();
+                let header = frame.headers.first();
                 let separator = char::from(dialect.separator);
                 let is_as_written = |header: &String| {
                     header.trim_end_matches(['\r', '\n']).split(separator).map(|cell| cell.trim_matches('"')).eq(&names)
                 };
                 let oddities = [
+                    (frame.has_directives, "names its columns in a comment"),
+                    (frame.headers.len() > 1, "has a header that changes"),
+                    (!frame.nulls.is_empty(), "writes null as `\\N`"),
+                    (dialect.quotes != Quotes::Doubled, "has quotes that are not doubled"),
                     (dialect.is_padded, "has its columns lined up with spaces"),
-                    (*first_data_line > 1 + u64::from(header.is_some()), "has lines above its table"),
-                    (!header.iter().all(is_as_written), "has a header with padded, blank or repeated names"),
+                    (frame.first_data_line > 1 + u64::from(header.is_some()), "has lines above its table"),
+                    (!header.into_iter().all(is_as_written), "has a header with padded, blank or repeated names"),
                     (self.marks.len() > names.len(), "has rows with more cells than the first"),
                     (self.marks.contains(&DecimalMark::Comma), "has numbers with a decimal comma"),
                 ];
@@ -59,7 +70,7 @@ impl DataFile {
 impl Dataset {
     /// A file's first event, as JSON.
     pub fn first_event(&self, file: &DataFile) -> Option<String> {
-        let (mut chunks, _) = file.layout.open(&file.path, CHUNK_BYTES, Position::default()).ok()?;
+        let (mut chunks, _) = file.open(CHUNK_BYTES, Position::default()).ok()?;
         let events = self.decoder(file).decode(chunks.next().ok()??, Placement::default()).events;
         (!events.is_empty()).then(|| events.json(0))
     }

@@ -1,8 +1,10 @@
 //! Turns stored bytes into a stream of text: unpacked, in UTF-8, with line feeds.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{DecoderResult, Encoding, UTF_8};
+
+use super::{Remark, limits::XZ_MEMORY_KB, text::line_feeds};
 
 pub type Stream = Box<dyn Read + Send>;
 
@@ -67,26 +69,44 @@ impl Storage {
     pub const PLAIN: Storage = Storage { compression: None, encoding: UTF_8, has_lone_returns: false };
 }
 
-/// Unpacks gzip and zstd, which are known by their first bytes, and names the compression.
+/// How each compression's data begins.
+const COMPRESSIONS: [(&[u8], &str); 5] = [
+    (b"\x1f\x8b", "gzip"),
+    (b"\x28\xb5\x2f\xfd", "zstd"),
+    (b"\x50\x2a\x4d\x18", "zstd"),
+    (b"\xfd7zXZ\0", "xz"),
+    (b"BZh", "bzip2"),
+];
+
+/// Unpacks data that is compressed, which its first bytes tell, and names the compression.
 pub fn unpack(stream: Stream) -> io::Result<(Stream, Option<&'static str>)> {
     let mut peek = Peek::new(stream);
-    let needed = if matches!(peek.first(2)?, [0x28, 0xb5] | [0x50, 0x2a]) { 4 } else { 2 };
-    Ok(match peek.first(needed)? {
-        [0x1f, 0x8b] => (Box::new(flate2::read::MultiGzDecoder::new(peek.into_stream())), Some("gzip")),
-        [0x28, 0xb5, 0x2f, 0xfd] | [0x50, 0x2a, 0x4d, 0x18] => {
-            (Box::new(zstd::Decoder::new(peek.into_stream())?), Some("zstd"))
-        }
-        _ => (peek.into_stream(), None),
-    })
+    // A pipe is waited for only while what it has sent could still begin such data.
+    let may_begin =
+        |seen: &[u8]| COMPRESSIONS.iter().any(|(start, _)| start.starts_with(seen) || seen.starts_with(start));
+    let seen = peek.until(|seen| (seen.len() >= 6 || !may_begin(seen)).then_some(seen.len()))?;
+    let is_word =
+        seen.starts_with(b"BZh") && !matches!(seen[3..], [b'1'..=b'9', b'1', b'A', ..] | [b'1'..=b'9', 0x17, ..]);
+    let name = COMPRESSIONS.iter().find(|(start, _)| seen.starts_with(start) && !is_word).map(|(_, name)| *name);
+    let packed = peek.into_stream();
+    let stream: Stream = match name {
+        Some("gzip") => Box::new(flate2::read::MultiGzDecoder::new(packed)),
+        Some("zstd") => Box::new(zstd::Decoder::new(packed)?),
+        Some("xz") => Box::new(lzma_rust2::XzReader::new_mem_limit(BufReader::new(packed), true, XZ_MEMORY_KB)),
+        Some(_) => Box::new(bzip2::read::MultiBzDecoder::new(packed)),
+        None => packed,
+    };
+    Ok((stream, name))
 }
 
-/// The encoding that a text's first two bytes show.
+/// A file's name without the ending of its compression.
+pub fn unpacked_name(name: &str) -> &str {
+    [".gz", ".zst", ".bz2", ".xz"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
+}
+
+/// The encoding that a text's byte order mark names, or else UTF-8.
 pub fn encoding_of(start: &[u8]) -> &'static Encoding {
-    match start {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => UTF_16LE,
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => UTF_16BE,
-        _ => UTF_8,
-    }
+    Encoding::for_bom(start).map_or(UTF_8, |(encoding, _)| encoding)
 }
 
 pub fn has_lone_returns(head: &[u8]) -> bool {
@@ -95,17 +115,22 @@ pub fn has_lone_returns(head: &[u8]) -> bool {
     lone > 0 && lone * 4 >= memchr::memchr_iter(b'\n', head).count()
 }
 
-/// The stream in UTF-8. Text that claims to be UTF-8 passes unchecked, to be repaired chunk by chunk.
+/// The stream in UTF-8; bytes that are not valid in the encoding are an error. UTF-8 passes, to be checked by chunks.
 pub fn transcode(stream: Stream, encoding: &'static Encoding) -> Stream {
     if encoding == UTF_8 {
         return stream;
     }
-    let mut decoder = encoding.new_decoder_with_bom_removal();
+    let (mut decoder, mut line) = (encoding.new_decoder_with_bom_removal(), 1);
     rewritten(stream, move |bytes, out| {
-        let mut text = String::with_capacity(bytes.len() * 3 + 16);
         // With this much room the whole input is taken.
-        let _ = decoder.decode_to_string(bytes, &mut text, bytes.is_empty());
+        let mut text = String::with_capacity(bytes.len() * 3 + 16);
+        let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, bytes.is_empty());
+        line += line_feeds(text.as_bytes());
         *out = text.into_bytes();
+        (result == DecoderResult::InputEmpty).then_some(()).ok_or_else(|| {
+            let remark = Remark::new("encoding", format!("line {line} is not valid {}", encoding.name()));
+            io::Error::other(remark.with_help("`encoding` names the one that it is written in".to_owned()))
+        })
     })
 }
 
@@ -119,11 +144,12 @@ pub fn with_line_feeds(stream: Stream) -> Stream {
             }
             follows_return = *byte == b'\r';
         }
+        Ok(())
     })
 }
 
 /// `rewrite` is given each piece of the stream, and an empty one at the end.
-fn rewritten(stream: Stream, rewrite: impl FnMut(&[u8], &mut Vec<u8>) + Send + 'static) -> Stream {
+fn rewritten(stream: Stream, rewrite: impl FnMut(&[u8], &mut Vec<u8>) -> io::Result<()> + Send + 'static) -> Stream {
     Box::new(Rewritten { stream: Some(stream), rewrite, ready: Cursor::default() })
 }
 
@@ -133,7 +159,7 @@ struct Rewritten<F> {
     ready: Cursor<Vec<u8>>,
 }
 
-impl<F: FnMut(&[u8], &mut Vec<u8>)> Read for Rewritten<F> {
+impl<F: FnMut(&[u8], &mut Vec<u8>) -> io::Result<()>> Read for Rewritten<F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.ready.position() == self.ready.get_ref().len() as u64
             && let Some(stream) = &mut self.stream
@@ -142,7 +168,7 @@ impl<F: FnMut(&[u8], &mut Vec<u8>)> Read for Rewritten<F> {
             if read_some(stream, &mut piece, 64 << 10)? == 0 {
                 self.stream = None;
             }
-            (self.rewrite)(&piece, &mut out);
+            (self.rewrite)(&piece, &mut out)?;
             self.ready = Cursor::new(out);
         }
         self.ready.read(buffer)

@@ -1,14 +1,15 @@
 //! Reads one file whole, before a run, for its types and the order of its times.
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
 use super::{
     DecimalMark, ReadOptions, Remark,
     ahead::Ahead,
-    cells::Convention,
+    cells::{Convention, Header},
     chunks::{CHUNK_BYTES, Position},
     decoded::{Findings, Trouble},
     decoder::survey_chunk,
+    input::Input,
     layout::{Body, Layout},
     stamps::{Timing, settle},
     tally::{Found, Tallies, Tally},
@@ -56,20 +57,29 @@ pub(super) struct Survey {
     pub calendar: Calendar,
     pub warnings: Vec<Remark>,
     evidence: Evidence,
+    headers: Vec<Header>,
     first_line_not_utf8: Option<u64>,
 }
 
 impl Survey {
-    /// Reads the file once, and again if the first reading showed that its times must be read otherwise.
+    /// Reads the file once, and again if the first reading showed that its columns or times must be read otherwise.
     pub fn of(
-        path: &Path,
-        layout: &Layout,
+        input: &Input,
+        layout: &mut Layout,
         options: &ReadOptions,
         calendar: Calendar,
         pool: &Pool,
     ) -> Result<Survey, Remark> {
-        let read = |timing| Survey::read(path, layout, options, timing, calendar, pool);
-        let mut survey = read(Timing::of(layout, options))?;
+        let mut survey = Survey::read(input, layout, options, Timing::of(layout, options), calendar, pool)?;
+        let mut is_changed = false;
+        if let Body::Cells(table) = &mut layout.body {
+            is_changed = table.follow(&survey.headers, options)?;
+        }
+        let layout = &*layout;
+        let read = |timing| Survey::read(input, layout, options, timing, calendar, pool);
+        if is_changed {
+            survey = read(Timing::of(layout, options))?;
+        }
         let mut timing = survey.timing.clone();
         timing.respell(survey.tallies.fields.keys().map(String::as_str));
         if timing != survey.timing {
@@ -82,15 +92,17 @@ impl Survey {
         }
         survey.check_time(layout)?;
         survey.warnings.extend(doubt.map(|doubt| Remark::new("time_format", doubt)));
-        if let (Some(line), None) = (survey.first_line_not_utf8, options.encoding) {
-            let remark = Remark::new("encoding", format!("line {line} is not UTF-8, and is read as Windows-1252"));
-            survey.warnings.push(remark.with_help("`encoding` confirms that, or names another".to_owned()));
+        if let Some(line) = survey.first_line_not_utf8 {
+            let remark = Remark::new("encoding", format!("line {line} is not UTF-8, so its encoding is guessed"));
+            survey
+                .warnings
+                .push(remark.with_help("name it in `encoding`, as in `windows-1252` or `shift_jis`".to_owned()));
         }
         Ok(survey)
     }
 
     fn read(
-        path: &Path,
+        input: &Input,
         layout: &Layout,
         options: &ReadOptions,
         timing: Timing,
@@ -98,7 +110,7 @@ impl Survey {
         pool: &Pool,
     ) -> Result<Survey, Remark> {
         let shared = Arc::new((layout.clone(), timing.clone(), options.clone()));
-        let (chunks, _) = layout.open(path, CHUNK_BYTES, Position::default())?;
+        let (chunks, _) = layout.open(input, CHUNK_BYTES, Position::default())?;
         let mut ahead = Ahead::new(chunks, pool, move |chunk| survey_chunk(chunk, &shared.0, &shared.1, &shared.2));
         let mut survey = Survey {
             summary: Summary::default(),
@@ -107,6 +119,7 @@ impl Survey {
             calendar,
             warnings: Vec::new(),
             evidence: Evidence::default(),
+            headers: Vec::new(),
             first_line_not_utf8: None,
         };
         while let Some((findings, _)) = ahead.next(ahead.full_depth())? {
@@ -134,6 +147,7 @@ impl Survey {
         summary.timeless.merge(findings.timeless);
         self.tallies.merge(findings.tallies);
         self.evidence.merge(findings.evidence);
+        self.headers.append(&mut findings.headers);
         self.first_line_not_utf8 = self.first_line_not_utf8.or(findings.first_line_not_utf8);
     }
 
@@ -151,7 +165,12 @@ impl Survey {
 
     /// Each field's type, and the decimal mark of each column of a table.
     pub fn fields(&mut self, layout: &Layout, options: &ReadOptions) -> Result<(Vec<Found>, Vec<DecimalMark>), Remark> {
-        let convention = convention(&self.tallies, layout, options);
+        let is_typed = layout.frame().is_some_and(|frame| frame.is_typed);
+        let columns = self.tallies.fields.values().filter_map(|tally| match tally {
+            Tally::Cells(cells) => Some(cells),
+            _ => None,
+        });
+        let convention = Convention::of(columns, options.decimal, layout.separator());
         let (mut fields, mut marks) = (Vec::new(), Vec::new());
         for (column, (name, tally)) in self.tallies.fields.iter().enumerate() {
             let (cells, table) = match (tally, &layout.body) {
@@ -169,13 +188,17 @@ impl Survey {
             let heading = table.heading(column);
             let fixed = options.declared(name).or(heading.ty);
             let is_text = fixed.is_some_and(|ty| !ty.is_number());
-            let mark = if is_text { DecimalMark::Point } else { cells.mark(name, convention, &mut self.warnings)? };
-            marks.push(mark);
+            let mark = match is_text || is_typed {
+                true => DecimalMark::Point,
+                false => convention.mark(name, cells, fixed.is_some(), &mut self.warnings)?,
+            };
+            // In a workbook, `decimal` is about the numbers that it holds as text.
+            marks.push(options.decimal.filter(|_| is_typed).unwrap_or(mark));
             if heading.is_optional && fixed == heading.ty && !cells.has_content() {
                 continue;
             }
             if fixed.is_none() && !self.timing.fields.contains(name) {
-                self.warnings.extend(cells.spoiled(name, mark));
+                self.warnings.extend(cells.surprise(name, mark));
             }
             if column >= table.headings.len() {
                 let message = format!("some rows have more cells than the first; they are kept as `{name}`");
@@ -185,19 +208,6 @@ impl Survey {
             fields.push(Found { ty: fixed.or(found.ty), ..found });
         }
         Ok((fields, marks))
-    }
-}
-
-fn convention(tallies: &Tallies, layout: &Layout, options: &ReadOptions) -> Convention {
-    let mut proven = tallies.fields.values().filter_map(|tally| match tally {
-        Tally::Cells(cells) => cells.proven_mark(),
-        _ => None,
-    });
-    let first = proven.next();
-    Convention {
-        given: options.decimal,
-        proven: first.filter(|first| proven.all(|mark| mark == *first)),
-        separator: layout.separator(),
     }
 }
 

@@ -19,15 +19,18 @@ pub struct Table {
 pub fn read_table(path: &Path, options: &ReadOptions, pool: &Pool) -> Result<Table, Remark> {
     let options = ReadOptions { is_timeless: true, ..options.clone() };
     let dataset = Dataset::of(&[path.to_owned()], &options, Depth::Whole, pool)?;
-    let (file, mut batches) = (&dataset.files[0], Vec::new());
-    let (chunks, _) = file.layout.open(path, CHUNK_BYTES, Position::default())?;
-    let decoder = dataset.decoder(file);
-    let mut ahead = Ahead::new(chunks, pool, move |chunk| decoder.decode(chunk, Placement::default()));
-    while let Some((decoded, _)) = ahead.next(ahead.full_depth())? {
-        if let Some(record) = decoded.unreadable.first() {
-            return Err(Remark::new("path", format!("line {}: {}", record.line, record.reason)));
+    let mut batches = Vec::new();
+    for file in &dataset.files {
+        let (chunks, _) = file.open(CHUNK_BYTES, Position::default())?;
+        let decoder = dataset.decoder(file);
+        let mut ahead = Ahead::new(chunks, pool, move |chunk| decoder.decode(chunk, Placement::default()));
+        while let Some((decoded, _)) = ahead.next(ahead.full_depth())? {
+            if let Some(record) = decoded.unreadable.first() {
+                let member = file.input.member().map(|member| format!("{member}, ")).unwrap_or_default();
+                return Err(Remark::new("path", format!("{member}line {}: {}", record.line, record.reason)));
+            }
+            batches.extend(Some(decoded.events).filter(|events| !events.is_empty()));
         }
-        batches.extend(Some(decoded.events).filter(|events| !events.is_empty()));
     }
     Ok(Table { schema: dataset.schema.clone(), batches, warnings: dataset.warnings.clone() })
 }

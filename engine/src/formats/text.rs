@@ -4,12 +4,15 @@ use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
 use arrow_array::{StringViewArray, builder::make_view};
 use arrow_buffer::Buffer;
-use encoding_rs::WINDOWS_1252;
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use regex::bytes::Regex;
 
 use super::digits::nulls_at;
 
 pub const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// Makes the detector expect Windows-1252. Without it, a lone `£` or `µ` is taken for a Polish letter.
+const WESTERN_DOMAIN: &[u8] = b"uk";
 
 /// Valid UTF-8 in a buffer that columns can share.
 #[derive(Clone, Copy)]
@@ -38,17 +41,21 @@ impl<'a> Text<'a> {
     }
 }
 
-/// Bytes that aren't UTF-8 are read as Windows-1252. Going byte by byte makes that the same wherever chunks are cut.
+/// Bytes that nothing has named an encoding for, as text.
+///
+/// The detector is asked about each line by itself, so that one odd line doesn't decide for the others, and the text is
+/// the same wherever chunks are cut or pieces of a stream fall.
 pub fn repaired(bytes: &[u8]) -> String {
-    if let Ok(valid) = simdutf8::basic::from_utf8(bytes) {
-        return valid.to_owned();
-    }
-    let mut text = String::with_capacity(bytes.len());
-    for piece in bytes.utf8_chunks() {
-        text.push_str(piece.valid());
-        text.push_str(&WINDOWS_1252.decode_without_bom_handling(piece.invalid()).0);
-    }
-    text
+    // The detector takes any valid UTF-8 for UTF-8, only far more slowly.
+    let text_of = |bytes| simdutf8::basic::from_utf8(bytes).map(Cow::Borrowed);
+    let detected = |line| {
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(line, true);
+        detector.guess(Some(WESTERN_DOMAIN), Utf8Detection::Allow).decode_without_bom_handling(line).0
+    };
+    let lines =
+        bytes.split_inclusive(|byte| *byte == b'\n').map(|line| text_of(line).unwrap_or_else(|_| detected(line)));
+    text_of(bytes).map_or_else(|_| lines.collect(), Cow::into_owned)
 }
 
 /// The text without the escape sequences that colour a terminal's output.

@@ -1,15 +1,15 @@
 //! Reads an Excel sheet as CSV text, so that titles, headers and types are found as for any table.
+//!
+//! A text cell that looks like a number or a truth value is quoted, which keeps it text. Every row ends with a line feed.
 
-use std::{
-    fs::File,
-    io::{self, BufReader},
-    path::Path,
-};
+use std::io::{self, BufReader};
 
 use calamine::{DataRef, ExcelDateTime, Reader, Xlsx};
 
 use super::{
     ReadOptions, Remark,
+    cells::is_typeable,
+    input::{Input, Stored},
     limits::{COLUMNS, SHEET_BYTES},
     options::{find_name, is_alike},
 };
@@ -19,15 +19,16 @@ use crate::fault::did_you_mean;
 const SEARCHED_BYTES: usize = 16 << 10;
 const MOST_ROWS: u32 = 1 << 20;
 
-fn open(path: &Path) -> io::Result<Xlsx<BufReader<File>>> {
-    Xlsx::new(BufReader::new(File::open(path)?)).map_err(|error| {
-        io::Error::other(format!("this zip archive is not an Excel workbook ({error}); unpack it first"))
-    })
+type Workbook = Xlsx<BufReader<Box<dyn Stored>>>;
+
+fn open(input: &Input) -> io::Result<Workbook> {
+    Xlsx::new(BufReader::new(input.open()?))
+        .map_err(|error| io::Error::other(format!("this is not an Excel workbook that can be read ({error})")))
 }
 
 /// The named sheet, or the first that has the time field, or the first with anything in it.
-pub fn choose_sheet(path: &Path, options: &ReadOptions) -> Result<(String, Option<Remark>), Remark> {
-    let mut workbook = open(path)?;
+pub fn choose_sheet(input: &Input, options: &ReadOptions) -> Result<(String, Option<Remark>), Remark> {
+    let mut workbook = open(input)?;
     let names = workbook.sheet_names();
     if let Some(wanted) = &options.sheet {
         let known = || names.iter().map(String::as_str);
@@ -52,11 +53,11 @@ pub fn choose_sheet(path: &Path, options: &ReadOptions) -> Result<(String, Optio
 }
 
 /// Stops after the row that reaches `enough` bytes.
-pub fn sheet_as_csv(path: &Path, sheet: &str, enough: usize) -> io::Result<String> {
-    as_csv(&mut open(path)?, sheet, enough)
+pub fn sheet_as_csv(input: &Input, sheet: &str, enough: usize) -> io::Result<String> {
+    as_csv(&mut open(input)?, sheet, enough)
 }
 
-fn as_csv(workbook: &mut Xlsx<BufReader<File>>, sheet: &str, enough: usize) -> io::Result<String> {
+fn as_csv(workbook: &mut Workbook, sheet: &str, enough: usize) -> io::Result<String> {
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(io::Error::other)?;
     let (mut csv, mut at) = (String::new(), (0, 0));
     while let Some(cell) = cells.next_cell().map_err(io::Error::other)? {
@@ -76,12 +77,14 @@ fn as_csv(workbook: &mut Xlsx<BufReader<File>>, sheet: &str, enough: usize) -> i
         }
         csv.extend(std::iter::repeat_n(',', (column - at.1) as usize));
         at.1 = column;
-        if text.contains([',', '"', '\n', '\r']) {
+        let is_text = matches!(cell.get_value(), DataRef::String(_) | DataRef::SharedString(_));
+        if text.contains([',', '"', '\n', '\r']) || (is_text && is_typeable(&text)) {
             csv.extend(["\"", &text.replace('"', "\"\""), "\""]);
         } else {
             csv.push_str(&text);
         }
     }
+    csv.extend((!csv.is_empty()).then_some('\n'));
     Ok(csv)
 }
 

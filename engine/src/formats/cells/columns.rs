@@ -121,7 +121,11 @@ pub fn survey(table: &Table, text: &str, first_line: u64, timing: &Timing) -> Fi
     for column in 0..grid.width.max(table.headings.len()) {
         let mut tally = CellTally::default();
         for row in &rows {
-            tally.see(grid.cell(*row, column), || grid.line(*row));
+            if grid.is_typed && grid.is_quoted(*row, column) {
+                tally.see_text(grid.cell(*row, column), grid.line(*row));
+            } else {
+                tally.see(grid.cell(*row, column), || grid.line(*row));
+            }
             if tally.is_settled() {
                 break;
             }
@@ -129,5 +133,5 @@ pub fn survey(table: &Table, text: &str, first_line: u64, timing: &Timing) -> Fi
         tallies.fields.insert(table.heading(column).name.clone(), Tally::Cells(tally));
     }
     let malformed = Trouble::of(std::mem::take(&mut grid.unreadable));
-    Findings { malformed, ..Findings::new(tallies, stamps, evidence, &grid) }
+    Findings { malformed, headers: table.headers_in(&grid), ..Findings::new(tallies, stamps, evidence, &grid) }
 }

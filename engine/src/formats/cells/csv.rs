@@ -3,13 +3,17 @@
 //! A cell is quoted only if a quote opens it and another closes it just before a separator or a line end. Any other
 //! quote is text, so that one stray quote spoils at most its own row and not the rest of the file.
 
+use std::sync::LazyLock;
+
 use fearless_simd::{Level, Simd, dispatch};
 use memchr::{memchr, memrchr};
+use regex::Regex;
 
 use super::grid::Grid;
 use crate::{
     event::ones,
     formats::{
+        Quotes,
         limits::COLUMNS,
         text::{BYTE_ORDER_MARK, line_feeds},
         words::{Load, STRIDE_BYTES, find_either},
@@ -21,42 +25,84 @@ pub struct Dialect {
     pub separator: u8,
     /// Whether spaces around a cell are layout and not text.
     pub is_padded: bool,
+    pub quotes: Quotes,
+    /// Whether `quotes` was told from the first rows, so that a later cell may prove to be an exception.
+    pub is_guessed: bool,
+    /// How many separators most lines have; 0 if that is unknown.
+    pub usual_separators: usize,
 }
 
 enum Quoted {
     /// The closing quote's place, and that of the separator or line end after it.
-    Closed {
-        quote: usize,
-        end: usize,
-        has_doubled_quotes: bool,
-    },
-    Stray,
+    Closed { quote: usize, end: usize, escapes: Quotes },
+    /// With the place of the quote that fails to close the cell.
+    Stray(usize),
     /// The text stops before that can be told.
     Unknown,
 }
 
 impl Dialect {
+    pub fn guessed(separator: u8) -> Dialect {
+        let is_padded = separator == b' ';
+        Dialect { separator, is_padded, quotes: Quotes::Doubled, is_guessed: true, usual_separators: 0 }
+    }
+
     /// What the quote at `opening` is. With `is_whole`, nothing more will follow `bytes`.
     #[inline]
     fn quoted(self, bytes: &[u8], opening: usize, is_whole: bool) -> Quoted {
-        let (mut at, mut has_doubled_quotes) = (opening + 1, false);
+        let found = match self.closing(bytes, opening, is_whole, self.quotes == Quotes::Backslash) {
+            found if !self.is_guessed => return found,
+            Quoted::Stray(quote) if bytes[quote - 1] == b'\\' => self.closing(bytes, opening, is_whole, true),
+            found => found,
+        };
+        let reach = match found {
+            _ if self.separator != b'\t' || self.usual_separators == 0 => return found,
+            Quoted::Closed { quote, .. } => quote,
+            Quoted::Stray(_) => return found,
+            Quoted::Unknown => bytes.len(),
+        };
+        match memchr(b'\n', &bytes[opening..reach]).map(|length| self.parts_rows(bytes, opening + length, is_whole)) {
+            Some(Some(true)) => Quoted::Stray(opening),
+            Some(None) => Quoted::Unknown,
+            _ => found,
+        }
+    }
+
+    #[inline(always)]
+    fn closing(self, bytes: &[u8], opening: usize, is_whole: bool, has_backslashes: bool) -> Quoted {
+        let (mut at, mut escapes) = (opening + 1, Quotes::None);
         loop {
-            let quote = find_either(bytes, at, b'"', b'"');
+            let quote = find_either(bytes, at, b'"', if has_backslashes { b'\\' } else { b'"' });
             if quote == bytes.len() {
                 return Quoted::Unknown;
             }
-            if bytes.get(quote + 1) == Some(&b'"') {
-                (at, has_doubled_quotes) = (quote + 2, true);
+            if bytes[quote] == b'\\' || bytes.get(quote + 1) == Some(&b'"') {
+                at = (quote + 2).min(bytes.len());
+                escapes = if has_backslashes { Quotes::Backslash } else { Quotes::Doubled };
                 continue;
             }
             let blanks = bytes[quote + 1..].iter().take_while(|b| matches!(b, b' ' | b'\r') && **b != self.separator);
             let end = quote + 1 + blanks.count();
             return match bytes.get(end) {
                 None if !is_whole => Quoted::Unknown,
-                Some(byte) if *byte != self.separator && *byte != b'\n' => Quoted::Stray,
-                _ => Quoted::Closed { quote, end, has_doubled_quotes },
+                Some(byte) if *byte != self.separator && *byte != b'\n' => Quoted::Stray(quote),
+                _ => Quoted::Closed { quote, end, escapes },
             };
         }
+    }
+
+    /// Whether the lines on both sides of a line feed are full rows. Most programs that write tabs quote nothing, so a
+    /// quote that is open there is text. `None` until the second line is whole.
+    #[cold]
+    fn parts_rows(self, bytes: &[u8], feed: usize, is_whole: bool) -> Option<bool> {
+        let is_full = |line: &[u8]| memchr::memchr_iter(self.separator, line).count() == self.usual_separators;
+        if !is_full(&bytes[memrchr(b'\n', &bytes[..feed]).unwrap_or(0)..feed]) {
+            return Some(false);
+        }
+        let next = &bytes[feed + 1..];
+        let next = &next[..memchr(b'\n', next).or(is_whole.then_some(next.len()))?];
+        // The lines of a stack trace begin with a tab.
+        Some(is_full(next) && next.first() != Some(&self.separator))
     }
 
     /// Whether a cell starts right after `before`, but for spaces.
@@ -73,7 +119,8 @@ impl Dialect {
     pub fn whole_records(self, bytes: &[u8]) -> usize {
         let (mut whole, mut at) = (0, 0);
         loop {
-            let quote = memchr(b'"', &bytes[at..]).map_or(bytes.len(), |distance| at + distance);
+            let quote = (self.quotes != Quotes::None).then(|| memchr(b'"', &bytes[at..])).flatten();
+            let quote = quote.map_or(bytes.len(), |distance| at + distance);
             whole = memrchr(b'\n', &bytes[at..quote]).map_or(whole, |distance| at + distance + 1);
             if quote == bytes.len() {
                 return whole;
@@ -81,18 +128,24 @@ impl Dialect {
             at = match self.starts_cell(&bytes[..quote]).then(|| self.quoted(bytes, quote, false)) {
                 Some(Quoted::Closed { end, .. }) => end,
                 Some(Quoted::Unknown) => return whole,
-                Some(Quoted::Stray) | None => quote + 1,
+                Some(Quoted::Stray(_)) | None => quote + 1,
             };
         }
     }
 
     /// Adds the rows that `is_data` accepts, given their line and text. Rows of nothing but separators are left out.
-    pub(super) fn split(self, grid: &mut Grid<'_>, has_comments: bool, is_data: impl Fn(u64, &str) -> bool) {
-        dispatch!(Level::new(), simd => self.split_with(simd, grid, has_comments, &is_data));
+    pub(super) fn split(self, grid: &mut Grid<'_>, has_comments: bool, mut is_data: impl FnMut(u64, &str) -> bool) {
+        dispatch!(Level::new(), simd => self.split_with(simd, grid, has_comments, &mut is_data));
     }
 
     #[inline(always)]
-    fn split_with(self, simd: impl Simd, grid: &mut Grid<'_>, has_comments: bool, is_data: impl Fn(u64, &str) -> bool) {
+    fn split_with(
+        self,
+        simd: impl Simd,
+        grid: &mut Grid<'_>,
+        has_comments: bool,
+        mut is_data: impl FnMut(u64, &str) -> bool,
+    ) {
         let (text, mut next, mut next_index) = (grid.text, 0, 0);
         while next < text.len() {
             let start = next + if text[next..].starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
@@ -102,7 +155,7 @@ impl Dialect {
             let raw = text[start..end].trim_end_matches('\r');
             let is_empty =
                 raw.bytes().all(|b| matches!(b, b',' | b';' | b' ' | b'\t' | b'"' | 0x1a) || b == self.separator);
-            let is_comment = has_comments && grid.loose_cells() == 1 && raw.starts_with('#');
+            let is_comment = has_comments && grid.loose_cells() == 1 && is_remark(raw);
             if is_empty || is_comment || !is_data(grid.first_line + u64::from(index), raw) {
                 grid.drop_loose_cells();
             } else if has_open_quote && self.separator != b'\t' {
@@ -151,14 +204,15 @@ impl Dialect {
             while bytes.get(first) == Some(&b' ') {
                 first += 1;
             }
-            let quoted = (bytes.get(first) == Some(&b'"')).then(|| self.quoted(bytes, first, true));
-            let end = if let Some(Quoted::Closed { quote, end, has_doubled_quotes }) = quoted {
+            let is_opened = bytes.get(first) == Some(&b'"') && self.quotes != Quotes::None;
+            let quoted = is_opened.then(|| self.quoted(bytes, first, true));
+            let end = if let Some(Quoted::Closed { quote, end, escapes }) = quoted {
                 let cell = &text[first + 1..quote];
                 *lines += if memchr(b'\n', cell.as_bytes()).is_some() { line_feeds(cell.as_bytes()) as u32 } else { 0 };
-                if has_doubled_quotes {
-                    grid.push(&cell.replace("\"\"", "\""))
-                } else {
-                    grid.push_span(first + 1, quote)
+                match escapes {
+                    Quotes::None => grid.push_span(first + 1, quote),
+                    Quotes::Doubled => grid.push(&cell.replace("\"\"", "\"")),
+                    Quotes::Backslash => grid.push(&without_backslashes(cell)),
                 }
                 end
             } else {
@@ -181,6 +235,29 @@ impl Dialect {
     }
 }
 
+/// Undoes the escapes that keep a cell whole. Any other backslash is text.
+fn without_backslashes(cell: &str) -> String {
+    let (mut text, mut characters) = (String::with_capacity(cell.len()), cell.chars().peekable());
+    while let Some(character) = characters.next() {
+        let escaped = characters.next_if(|next| matches!((character, next), ('\\', '"' | '\\' | '\n') | ('"', '"')));
+        text.push(escaped.unwrap_or(character));
+    }
+    text
+}
+
+/// Whether a line is drawn across a table, as a database's shell or Markdown does.
+pub(super) fn is_rule(line: &str) -> bool {
+    line.contains("--") && line.bytes().all(|byte| b"-+=|:,; \t".contains(&byte))
+}
+
+/// Whether a line without separators is a comment, a rule, or the count of rows with which a database's shell ends.
+fn is_remark(line: &str) -> bool {
+    static COUNT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(\([0-9]+ rows?( affected)?\)$|[0-9]+ rows? (in set|selected))").expect("the regex is valid")
+    });
+    line.starts_with('#') || is_rule(line) || (line.contains(" row") && COUNT.is_match(line))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -190,7 +267,8 @@ mod tests {
     fn a_record_has_the_cells_that_are_found_one_by_one() {
         let mut random = fastrand::Rng::with_seed(1);
         for level in levels().into_iter().cycle().take(4_000) {
-            let dialect = Dialect { separator: random.choice(*b",,\t ").unwrap(), is_padded: random.u8(..8) == 0 };
+            let dialect = Dialect::guessed(random.choice(*b",,\t ").unwrap());
+            let dialect = Dialect { is_padded: random.u8(..8) == 0, ..dialect };
             let oddities = random.usize(2..100);
             let piece = |_| match random.usize(..oddities) {
                 0 => ["\"", "\"\"", "\r", "\r\n", "\n", "\n"][random.usize(..6)],

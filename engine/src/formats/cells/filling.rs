@@ -50,6 +50,7 @@ impl<'a> Filling<'a> {
         let (field, column, mark, bytes) = (self.field, self.column, self.mark, grid.text.as_bytes());
         let mut value = |row: usize| {
             let cell = grid.cell(row, column);
+            let mark = if grid.is_typed && !grid.is_quoted(row, column) { DecimalMark::Point } else { mark };
             typed(cell, field.ty, mark).unwrap_or_else(|| {
                 self.misfits.push((row as u32, misfit(field, cell)));
                 Value::Null

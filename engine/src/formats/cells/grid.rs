@@ -4,7 +4,7 @@ use std::{borrow::Cow, ops::Range};
 
 use fearless_simd::Simd;
 
-use super::{Dialect, LineForm, RecordStart};
+use super::{Dialect, LineForm, RecordStart, sections::Frame};
 use crate::{
     event::Type,
     formats::{
@@ -23,17 +23,11 @@ pub struct Table {
 
 #[derive(Clone, Debug)]
 pub enum Splitter {
-    Csv {
-        dialect: Dialect,
-        /// Titles and the header lie before it.
-        first_data_line: u64,
-        /// The header's text, which is passed over if it comes again.
-        header: Option<String>,
-    },
+    Csv { dialect: Dialect, frame: Frame },
     Lines(LineForm, RecordStart),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Heading {
     pub name: String,
     /// The type, if the format fixes it.
@@ -47,27 +41,35 @@ impl Heading {
     pub fn unnamed(index: usize) -> Heading {
         Heading { name: format!("column_{}", index + 1), ty: None, is_optional: true }
     }
-}
 
-impl Table {
-    /// A column's heading, also beyond those that the header has.
-    pub fn heading(&self, index: usize) -> Cow<'_, Heading> {
-        self.headings.get(index).map(Cow::Borrowed).unwrap_or_else(|| {
+    /// A column's heading, also beyond those that are named.
+    pub(super) fn among(named: &[Heading], index: usize) -> Cow<'_, Heading> {
+        named.get(index).map(Cow::Borrowed).unwrap_or_else(|| {
             let mut heading = Heading::unnamed(index);
-            while self.headings.iter().any(|known| known.name == heading.name) {
+            while named.iter().any(|known| known.name == heading.name) {
                 heading.name.push('_');
             }
             Cow::Owned(heading)
         })
     }
+}
+
+impl Table {
+    pub fn heading(&self, index: usize) -> Cow<'_, Heading> {
+        Heading::among(&self.headings, index)
+    }
+
+    pub fn separator(&self) -> Option<u8> {
+        match &self.splitter {
+            Splitter::Csv { dialect, .. } => Some(dialect.separator),
+            Splitter::Lines(..) => None,
+        }
+    }
 
     pub fn split<'a>(&self, text: &'a str, first_line: u64) -> Grid<'a> {
         let mut grid = Grid::new(text, first_line);
         match &self.splitter {
-            Splitter::Csv { dialect, first_data_line, header } => {
-                let is_data = |line, raw: &str| line >= *first_data_line && header.as_deref() != Some(raw);
-                dialect.split(&mut grid, self.headings.len() > 1, is_data);
-            }
+            Splitter::Csv { dialect, frame } => frame.split(*dialect, self.headings.len(), &mut grid),
             Splitter::Lines(form, start) => form.split(start, &mut grid),
         }
         grid
@@ -99,12 +101,17 @@ pub struct Grid<'a> {
     /// The most cells in a row.
     pub(super) width: usize,
     pub(super) unreadable: Vec<Unreadable>,
+    /// The lines that were passed over as headers, with their text.
+    pub(super) headers: Vec<(u64, String)>,
+    /// Whether a quoted cell is text and any other has a decimal point, as in a workbook's sheet.
+    pub(super) is_typed: bool,
 }
 
 impl<'a> Grid<'a> {
     pub(super) fn new(text: &'a str, first_line: u64) -> Self {
         let (cells, rows) = (Vec::with_capacity(text.len() / 6), Vec::with_capacity(text.len() / 40));
-        Grid { text, first_line, own_text: String::new(), cells, rows, width: 0, unreadable: Vec::new() }
+        let (own_text, unreadable, headers) = Default::default();
+        Grid { text, first_line, own_text, cells, rows, width: 0, unreadable, headers, is_typed: false }
     }
 
     #[inline]
@@ -149,6 +156,38 @@ impl<'a> Grid<'a> {
         self.drop_loose_cells();
         let line = self.first_line + u64::from(index);
         self.unreadable.push(Unreadable { line, raw: raw.to_owned(), reason: reason.into() });
+    }
+
+    /// Empties the cells that are one of these texts, unless they are quoted.
+    pub(super) fn blank_out(&mut self, texts: &[&str]) {
+        for cell in &mut self.cells {
+            let is_one = |text| texts.contains(&text) && !follows_quote(self.text, cell.start);
+            if self.text.get(cell.start as usize..cell.end as usize).is_some_and(is_one) {
+                cell.end = cell.start;
+            }
+        }
+    }
+
+    /// Moves each row's cells to the columns, of `width` in all, that `places` gives for its line. Surplus ones follow.
+    pub(super) fn rearrange<'p>(&mut self, width: usize, places: impl Fn(u64) -> &'p [usize]) {
+        let written = std::mem::take(&mut self.cells);
+        for row in &mut self.rows {
+            let (start, places) = (self.cells.len(), places(self.first_line + u64::from(row.index)));
+            self.cells.resize(start + width, Span { start: 0, end: 0 });
+            for (column, cell) in written[row.cells.start as usize..row.cells.end as usize].iter().enumerate() {
+                match places.get(column) {
+                    Some(place) => self.cells[start + place] = *cell,
+                    None => self.cells.push(*cell),
+                }
+            }
+            row.cells = Span { start: start as u32, end: self.cells.len() as u32 };
+            self.width = self.width.max(self.cells.len() - start);
+        }
+    }
+
+    pub(super) fn is_quoted(&self, row: usize, column: usize) -> bool {
+        let place = self.place(&self.rows[row], column);
+        place.is_some_and(|place| place.end > self.text.len() || follows_quote(self.text, place.start as u32))
     }
 
     pub fn len(&self) -> usize {
@@ -212,6 +251,10 @@ impl<'a> Grid<'a> {
     pub fn row(&self, row: usize) -> impl Iterator<Item = &str> + Clone {
         (0..self.row_width(row)).map(move |column| self.cell(row, column))
     }
+}
+
+fn follows_quote(text: &str, start: u32) -> bool {
+    text.as_bytes()[..start as usize].ends_with(b"\"")
 }
 
 impl Rows for Grid<'_> {

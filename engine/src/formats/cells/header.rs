@@ -1,16 +1,19 @@
-//! Works out a CSV file's separator and header from its first rows.
+//! Works out a table's header from its first rows.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Dialect, Heading, Splitter, Table, grid::Grid, is_missing, number::truth, typed};
+use super::{
+    Dialect, Heading, Splitter, Table, csv::is_rule, directives::described_table, grid::Grid, is_missing,
+    number::truth, sections::Frame, typed,
+};
 use crate::{
     event::{Type, Value, time_text::is_spelled_time},
     formats::{DecimalMark, ReadOptions, Remark, decoded::Rows, limits::COLUMNS, options::find_name},
 };
 
-const ROWS_SAMPLED: usize = 200;
+pub(super) const ROWS_SAMPLED: usize = 200;
 
-fn sample(head: &str, dialect: Dialect) -> Grid<'_> {
+pub(super) fn sample(head: &str, dialect: Dialect) -> Grid<'_> {
     let end = memchr::memchr_iter(b'\n', head.as_bytes()).nth(ROWS_SAMPLED).unwrap_or(head.len());
     let mut grid = Grid::new(&head[..end], 1);
     dialect.split(&mut grid, false, |line, raw| line > 1 || announced_separator(raw).is_none());
@@ -18,7 +21,7 @@ fn sample(head: &str, dialect: Dialect) -> Grid<'_> {
 }
 
 /// Excel's `sep=;` line.
-fn announced_separator(head: &str) -> Option<u8> {
+pub(super) fn announced_separator(head: &str) -> Option<u8> {
     match head.lines().next()?.trim_matches('"').strip_prefix("sep=")?.as_bytes() {
         [separator] => Some(*separator),
         _ => None,
@@ -26,38 +29,14 @@ fn announced_separator(head: &str) -> Option<u8> {
 }
 
 /// The commonest value and how often it occurs. The larger wins a tie.
-fn commonest(values: impl Iterator<Item = usize>) -> (usize, usize) {
+pub(super) fn commonest(values: impl Iterator<Item = usize>) -> (usize, usize) {
     let mut counts = BTreeMap::new();
     values.for_each(|value| *counts.entry(value).or_insert(0) += 1);
     counts.into_iter().max_by_key(|(_, count)| *count).unwrap_or((0, 0))
 }
 
-/// The likeliest dialect, and whether the text is clearly a table at all.
-pub fn find_dialect(head: &str, options: &ReadOptions) -> (Dialect, bool) {
-    let plain = |separator| Dialect { separator, is_padded: separator == b' ' };
-    if let Some(separator) = options.separator.or_else(|| announced_separator(head)) {
-        return (plain(separator), true);
-    }
-    let rate = |separator| {
-        let grid = sample(head, plain(separator));
-        let widths = (0..grid.len()).map(|row| grid.row_width(row)).filter(|width| *width > 1);
-        let (_, regular) = commonest(widths.clone());
-        let is_named = named_row(&grid, options).is_some();
-        let is_regular = regular >= 2 && regular * 10 >= grid.len() * 6;
-        ((is_named, regular + widths.count()), separator, is_named || is_regular)
-    };
-    // Commas also stand inside numbers and sentences, so any other separator wins a tie.
-    let best = [b',', b'|', b';', b'\t'].map(rate).into_iter().max_by_key(|(score, ..)| *score);
-    match best {
-        Some(((true, _), separator, _)) | Some((_, separator, true)) => (plain(separator), true),
-        _ if named_row(&sample(head, plain(b' ')), options) == Some(0) => (plain(b' '), true),
-        Some(((_, 1..), separator, _)) => (plain(separator), false),
-        _ => (plain(b','), false),
-    }
-}
-
 /// The first row that has a cell named like the time field.
-fn named_row(grid: &Grid<'_>, options: &ReadOptions) -> Option<usize> {
+pub(super) fn named_row(grid: &Grid<'_>, options: &ReadOptions) -> Option<usize> {
     let time = options.time.first()?;
     let (usual_width, _) = commonest((0..grid.len()).map(|row| filled_width(grid, row)));
     let is_wide = |row: &usize| grid.row_width(*row) * 2 > usual_width;
@@ -76,7 +55,7 @@ fn filled_cells(grid: &Grid<'_>, row: usize) -> usize {
 }
 
 /// Whether a cell is a number, a truth value or a time, which a name is not.
-fn is_value(cell: &str) -> bool {
+pub(super) fn is_value(cell: &str) -> bool {
     let is = |ty, mark| typed(cell, ty, mark).is_some_and(|value| !value.is_null());
     is(Type::Float, DecimalMark::Point)
         || is(Type::Float, DecimalMark::Comma)
@@ -120,6 +99,9 @@ fn is_names(grid: &Grid<'_>, row: usize) -> bool {
 
 /// The table that starts in `head`, and a warning if lines above it are passed over.
 pub fn csv_table(head: &str, mut dialect: Dialect, options: &ReadOptions) -> Result<(Table, Option<Remark>), Remark> {
+    if let Some(table) = described_table(head, options).filter(|_| options.header_line.is_none()) {
+        return Ok((table, None));
+    }
     let grid = sample(head, dialect);
     if let Some(wide) = grid
         .unreadable
@@ -139,29 +121,62 @@ pub fn csv_table(head: &str, mut dialect: Dialect, options: &ReadOptions) -> Res
         (None, None) => (first_table_row(&grid), is_names(&grid, first_table_row(&grid))),
     };
     if first == grid.len() {
-        let splitter = Splitter::Csv { dialect, first_data_line: 1, header: None };
+        let splitter = Splitter::Csv { dialect, frame: Frame::default() };
         return Ok((Table { splitter, headings: Vec::new() }, None));
     }
     let (line, text) = (grid.line(first), grid.raw(first));
     let mut after_separators = text.split(dialect.separator as char).skip(1).filter(|cell| !cell.is_empty()).peekable();
     dialect.is_padded |= after_separators.peek().is_some() && after_separators.all(|cell| cell.starts_with(' '));
+    let is_underlined = has_header && first + 1 < grid.len() && is_rule(&grid.raw(first + 1));
+    let rows = first + usize::from(has_header) + usize::from(is_underlined)..grid.len();
+    let has_row_names = has_header && options.row_names.unwrap_or_else(|| has_row_names(&grid, first, options));
     let headings = if has_header {
-        named_headings(grid.row(first), options)
+        named_headings(has_row_names.then_some("row_name").into_iter().chain(grid.row(first)), options)
     } else {
         (0..grid.row_width(first)).map(Heading::unnamed).collect()
     };
-    let warning = (first > 0 && options.header_line.is_none()).then(|| {
-        let help = format!("set `header_line: {}` to confirm it", if has_header { line } else { 0 });
-        Remark::new("header_line", format!("the table is taken to start at line {line}, below a title"))
-            .with_help(has_header.then_some(help))
-    });
-    let splitter =
-        Splitter::Csv { dialect, first_data_line: line + u64::from(has_header), header: has_header.then_some(text) };
-    Ok((Table { splitter, headings }, warning))
+    let has_title = options.header_line.is_none() && (0..first).any(|row| !is_rule(&grid.raw(row)));
+    let warning = if has_row_names && options.row_names.is_none() && !grid.is_quoted(first, 0) {
+        let message = "every row has one cell more than the header, so the first is taken for the row's name";
+        Some(Remark::new("row_names", message).with_help("`row_names` confirms or denies that".to_owned()))
+    } else {
+        has_title.then(|| {
+            Remark::new("header_line", format!("the table is taken to start at line {line}, below a title"))
+                .with_help(has_header.then(|| format!("set `header_line: {line}` to confirm it")))
+        })
+    };
+    let has_digits = |column: &usize| {
+        let has_digit = |row: &usize| grid.cell(*row, *column).trim_start().starts_with(|c: char| c.is_ascii_digit());
+        !is_value(grid.cell(first, *column)) && rows.clone().filter(has_digit).count() * 2 >= rows.len().max(1)
+    };
+    let frame = Frame {
+        first_data_line: if is_underlined { grid.line(first + 1) + 1 } else { line + u64::from(has_header) },
+        headers: has_header.then_some(text).into_iter().collect(),
+        nulls: if head.contains("\\N") { &["\\N"] } else { &[] },
+        column_of_digits: (0..headings.len()).filter(|_| has_header && !has_row_names).find(has_digits),
+        ..Frame::default()
+    };
+    Ok((Table { splitter: Splitter::Csv { dialect, frame }, headings }, warning))
+}
+
+/// Whether each row begins with a name of its own that the header has no cell for, as R writes tables.
+fn has_row_names(grid: &Grid<'_>, header: usize, options: &ReadOptions) -> bool {
+    let (rows, names) = (header + 1..grid.len(), grid.row_width(header));
+    let is_time = |cell: &str| is_spelled_time(cell) || cell.parse().is_ok_and(|number: f64| number >= 1e9);
+    let is_time_in_place = || {
+        let column = options.time.first().and_then(|time| find_name(time, grid.row(header)));
+        column
+            .is_some_and(|column| is_time(grid.cell(header + 1, column)) && !is_time(grid.cell(header + 1, column + 1)))
+    };
+    rows.len() >= if grid.is_quoted(header, 0) { 1 } else { 2 }
+        && rows.clone().all(|row| grid.row_width(row) == names + 1)
+        && rows.clone().any(|row| !grid.cell(row, names).trim().is_empty())
+        && rows.clone().map(|row| grid.cell(row, 0)).collect::<BTreeSet<_>>().len() == rows.len()
+        && !is_time_in_place()
 }
 
 /// Tidies the names, makes them distinct, and spells them as `fields` does.
-fn named_headings<'a>(cells: impl Iterator<Item = &'a str>, options: &ReadOptions) -> Vec<Heading> {
+pub(super) fn named_headings<'a>(cells: impl Iterator<Item = &'a str>, options: &ReadOptions) -> Vec<Heading> {
     let mut names: Vec<String> = cells.map(|cell| cell.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     if let Some(first) =
         names.first_mut().filter(|first| first.starts_with("# ") || options.mentions(first.trim_start_matches('#')))

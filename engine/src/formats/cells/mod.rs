@@ -2,19 +2,28 @@
 
 mod columns;
 mod csv;
+mod dialect;
+mod directives;
 mod filling;
 mod grid;
 mod header;
 mod lines;
+mod marks;
 mod number;
-mod objects;
+mod rows;
+mod sections;
+mod spellings;
 mod tally;
 
 pub use columns::{CellDecoder, survey};
 pub use csv::Dialect;
+pub use dialect::find_dialect;
+pub use directives::has_directives;
 pub use grid::{Grid, Heading, Splitter, Table};
-pub use header::{csv_table, find_dialect};
+pub use header::csv_table;
 pub use lines::{LineForm, RecordStart};
-pub use number::{MISSING, is_missing, typed};
-pub use objects::first_rows_as_json;
-pub use tally::{CellTally, Convention};
+pub use marks::Convention;
+pub use number::{MISSING, is_missing, is_typeable, typed};
+pub use rows::RowMemory;
+pub use sections::{Frame, Header};
+pub use tally::CellTally;

@@ -18,20 +18,22 @@ pub fn is_missing(text: &str) -> bool {
     text.len() <= 7 && MISSING.iter().any(|missing| missing.eq_ignore_ascii_case(text))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Number {
     Int(i64),
-    /// A whole number beyond 64 bits.
-    Huge(f64),
     Float(f64),
+    /// One with more digits than either keeps, spelled as in JSON.
+    Long(String),
 }
 
 /// A number as it is written.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Written {
     pub number: Number,
     /// Whether it is spelled like a code, as 007 and +4915112345678 are, which a number would change.
     pub is_like_code: bool,
+    /// Whether it may as well be a word or a part number, as INF and 32E0134 may.
+    pub is_like_word: bool,
 }
 
 /// The value of the commonest spelling of a whole number, which needs no second look.
@@ -53,6 +55,26 @@ pub fn is_plain_decimal(text: &str) -> bool {
         && skip_digits(digits, whole + 1) == digits.len()
 }
 
+/// Whether a float tells this plain decimal from its neighbours, or is what it was printed from.
+#[inline]
+pub fn fits_float(decimal: &str) -> bool {
+    decimal.len() <= 16 || long_decimal_fits_float(decimal)
+}
+
+fn long_decimal_fits_float(decimal: &str) -> bool {
+    let (whole, fraction) = decimal.split_once('.').unwrap_or((decimal, ""));
+    let digits = decimal.trim_start_matches(['-', '0', '.']).trim_end_matches('0');
+    match digits.len() - usize::from(digits.contains('.')) {
+        ..=15 => true,
+        16 if digits < "4" => true,
+        // Programs print floats with up to 17 digits, while such a long whole part is an amount or a count.
+        16 | 17 if whole.len() < 10 => true,
+        _ => fast_float2::parse(decimal).is_ok_and(|float: f64| {
+            ryu::Buffer::new().format(float) == decimal || format!("{float:.*}", fraction.len()) == decimal
+        }),
+    }
+}
+
 /// Reads trimmed text that may have thousands separators, an exponent, or an accountant's minus.
 pub fn number(text: &str, mark: DecimalMark) -> Option<Written> {
     let negative = text.strip_prefix(['-', '−']).or_else(|| text.strip_suffix('-'));
@@ -61,7 +83,7 @@ pub fn number(text: &str, mark: DecimalMark) -> Option<Written> {
     let sign = if negative.is_some() { "-" } else { "" };
     if unsigned.eq_ignore_ascii_case("inf") || unsigned.eq_ignore_ascii_case("infinity") {
         let number = Number::Float(if negative.is_some() { f64::NEG_INFINITY } else { f64::INFINITY });
-        return Some(Written { number, is_like_code: false });
+        return Some(Written { number, is_like_code: false, is_like_word: true });
     }
     let (decimal, grouping) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
     if !unsigned.starts_with(|first: char| first.is_ascii_digit() || first == decimal) {
@@ -71,14 +93,23 @@ pub fn number(text: &str, mark: DecimalMark) -> Option<Written> {
     let whole = ungrouped(whole, grouping)?;
     let is_like_code =
         (whole.len() > 1 && whole.starts_with('0')) || (text.starts_with('+') && whole.len() > 7 && rest.is_empty());
-    let number = if rest.is_empty() {
-        let digits = format!("{sign}{whole}");
-        digits.parse().map(Number::Int).or_else(|_| digits.parse().map(Number::Huge)).ok()?
-    } else {
-        let rest = rest.strip_prefix(decimal).map_or(Cow::Borrowed(rest), |rest| format!(".{rest}").into());
-        Number::Float(format!("{sign}{whole}{rest}").parse().ok().filter(|float: &f64| float.is_finite())?)
+    // Programs that write an exponent without its sign also write a point, or at least one digit and a small e.
+    let is_like_word = match rest.as_bytes() {
+        [b'E', b'0'..=b'9', ..] | [b'e', b'0', _, ..] => true,
+        [b'e', b'0'..=b'9', ..] => whole.len() > 1,
+        _ => false,
     };
-    Some(Written { number, is_like_code })
+    let rest = rest.strip_prefix(decimal).map_or(Cow::Borrowed(rest), |rest| format!(".{rest}").into());
+    let digits = format!("{sign}{whole}{rest}");
+    let number = if rest.is_empty() {
+        digits.parse().map_or_else(|_| Number::Long(digits.clone()), Number::Int)
+    } else if is_plain_decimal(&digits) && !fits_float(&digits) {
+        Number::Long(digits)
+    } else {
+        let is_zero = || !digits.split(['e', 'E']).next().unwrap_or_default().contains(|c| matches!(c, '1'..='9'));
+        Number::Float(digits.parse().ok().filter(|float: &f64| float.is_finite() && (*float != 0.0 || is_zero()))?)
+    };
+    Some(Written { number, is_like_code, is_like_word })
 }
 
 /// The digits without the marks that group them in threes, or in the Indian way.
@@ -131,7 +162,8 @@ fn unusual(text: &str, ty: Type, mark: DecimalMark) -> Option<Value<'static>> {
             Some(Value::Int(float as i64))
         }
         (Number::Int(int), Type::Float) => Some(Value::Float(int as f64)),
-        (Number::Float(float) | Number::Huge(float), Type::Float) => Some(Value::Float(float)),
+        (Number::Float(float), Type::Float) => Some(Value::Float(float)),
+        (Number::Long(digits), Type::Float) => digits.parse().ok().map(Value::Float),
         _ => None,
     }
 }
@@ -139,13 +171,18 @@ fn unusual(text: &str, ty: Type, mark: DecimalMark) -> Option<Value<'static>> {
 /// A cell of a column whose type is unknown: a number or truth value where it can be nothing else, and otherwise text.
 pub fn guessed(cell: &str, mark: DecimalMark) -> Value<'_> {
     let text = cell.trim();
-    let read = |mark| number(text, mark).filter(|written| !written.is_like_code).map(|written| written.number);
-    let is_digits = || text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
-    match plain_int(text).map(Number::Int).or_else(|| read(mark)) {
+    let read = || number(text, mark).filter(|written| !written.is_like_code && !written.is_like_word);
+    match plain_int(text).map(Number::Int).or_else(|| Some(read()?.number)) {
         _ if text.is_empty() => Value::Null,
         Some(Number::Int(int)) => Value::Int(int),
-        Some(Number::Huge(_)) if is_digits() => Value::Json(text.into()),
-        Some(Number::Float(float)) if float.is_finite() => Value::Float(float),
+        Some(Number::Long(digits)) => Value::Json(digits.into()),
+        Some(Number::Float(float)) => Value::Float(float),
         _ => truth(text).map_or(cell.into(), Value::Bool),
     }
+}
+
+/// Whether a cell with this text could be taken for a number or a truth value.
+pub fn is_typeable(cell: &str) -> bool {
+    let text = cell.trim();
+    truth(text).is_some() || [DecimalMark::Point, DecimalMark::Comma].iter().any(|mark| number(text, *mark).is_some())
 }

@@ -1,12 +1,12 @@
 //! Parquet and Arrow IPC.
 
+mod parquet;
 mod values;
 
 use std::{
     fs::File,
     io::{self, Seek},
     panic::{AssertUnwindSafe, catch_unwind},
-    path::Path,
     sync::Arc,
 };
 
@@ -14,17 +14,17 @@ use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::DataType;
 use jiff::tz::TimeZone;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use super::{
     Format,
     chunks::{Chunk, Chunks, Content, Position},
     convert::converted_column,
     decoded::{Decoded, Draft, Findings, Placement, Rows},
+    input::Input,
     json::nested_time,
     limits::COLUMNS,
     stamps::{Stamps, Timing},
-    stream::{self, Peek, Storage},
+    stream::{Peek, Storage},
     tally::Tallies,
 };
 use crate::event::{Column, Field, Schema, Slot, Type, Value, json, time_text::Evidence};
@@ -36,19 +36,10 @@ fn guarded<T>(read: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(io::Error::other("the file is damaged")))
 }
 
-fn reader(mut file: File, format: Format, storage: Storage, rows: usize) -> io::Result<Reader> {
-    if storage.compression.is_some() {
-        // These formats are read out of order, which a compressed stream doesn't allow.
-        let mut unpacked = tempfile::tempfile()?;
-        io::copy(&mut stream::unpack(Box::new(file))?.0, &mut unpacked)?;
-        file = unpacked;
-        file.rewind()?;
-    }
+fn reader(mut file: File, format: Format, rows: usize) -> io::Result<Reader> {
     guarded(|| {
         if format == Format::Parquet {
-            let reader = ParquetRecordBatchReaderBuilder::try_new(file)
-                .and_then(|builder| builder.with_batch_size(rows).build());
-            return Ok(Box::new(reader.map_err(io::Error::other)?) as Reader);
+            return Ok(Box::new(parquet::reader(file, rows).map_err(io::Error::other)?) as Reader);
         }
         let is_file = Peek::new(Box::new(file.try_clone()?)).first(6)? == b"ARROW1";
         file.rewind()?;
@@ -60,8 +51,8 @@ fn reader(mut file: File, format: Format, storage: Storage, rows: usize) -> io::
     })
 }
 
-pub fn fields(path: &Path, format: Format, storage: Storage) -> io::Result<Vec<Field>> {
-    let schema = reader(File::open(path)?, format, storage, 1)?.schema();
+pub fn fields(input: &Input, format: Format, storage: Storage) -> io::Result<Vec<Field>> {
+    let schema = reader(input.unpacked(storage.compression.is_some())?.0, format, 1)?.schema();
     if schema.fields().len() > COLUMNS {
         return Err(io::Error::other(format!("there are more columns than the limit of {COLUMNS}")));
     }
@@ -77,8 +68,8 @@ pub fn fields(path: &Path, format: Format, storage: Storage) -> io::Result<Vec<F
     schema.fields().iter().map(field).collect()
 }
 
-pub fn open(file: File, format: Format, storage: Storage, rows: usize, from: Position) -> io::Result<Box<dyn Chunks>> {
-    let reader = reader(file, format, storage, rows)?;
+pub fn open(file: File, format: Format, rows: usize, from: Position) -> io::Result<Box<dyn Chunks>> {
+    let reader = reader(file, format, rows)?;
     let mut chunks = RowChunks { reader, rest: None, rows_per_chunk: rows, rows_read: 0 };
     while chunks.rows_read < from.lines && chunks.take((from.lines - chunks.rows_read) as usize)?.is_some() {}
     Ok(Box::new(chunks))
@@ -123,6 +114,15 @@ struct Numbered<'a> {
 }
 
 impl Numbered<'_> {
+    /// A timestamp without a zone is a reading of the clocks in `zone`.
+    fn column(&self, index: usize, zone: &TimeZone) -> Column {
+        values::column(self.rows.schema_ref().field(index), self.rows.column(index), zone)
+    }
+
+    fn index_of(&self, name: &str) -> Option<usize> {
+        self.rows.schema_ref().fields().iter().position(|field| field.name() == name)
+    }
+
     fn stamps(&self, timing: &Timing, evidence: Option<&mut Evidence>) -> Stamps {
         let parts: Vec<Column> = timing.fields.iter().map(|name| self.time_column(name, timing)).collect();
         let value = |row, part: usize| parts[part].get(row);
@@ -130,9 +130,9 @@ impl Numbered<'_> {
     }
 
     fn time_column(&self, name: &str, timing: &Timing) -> Column {
-        let Some(array) = self.rows.column_by_name(name) else {
+        let Some(index) = self.index_of(name) else {
             let (outer, path) = name.split_once('.').unwrap_or_default();
-            return match self.rows.column_by_name(outer).map(|array| values::column(array)) {
+            return match self.index_of(outer).map(|index| self.column(index, timing.reader.zone())) {
                 Some(Column::Json(objects)) => Column::from_values(
                     Type::Json,
                     objects.iter().map(|object| nested_time(object.unwrap_or(""), path)),
@@ -140,11 +140,13 @@ impl Numbered<'_> {
                 _ => Column::nulls(Type::Json, self.rows.num_rows()),
             };
         };
-        let column = values::column(array);
-        if !matches!(array.data_type(), DataType::Timestamp(_, None)) || *timing.reader.zone() == TimeZone::UTC {
+        let column = self.column(index, &TimeZone::UTC);
+        if !matches!(self.rows.column(index).data_type(), DataType::Timestamp(_, None))
+            || *timing.reader.zone() == TimeZone::UTC
+        {
             return column;
         }
-        // A timestamp without a zone is a clock's reading, like text without one.
+        // As text, a reading from the hour that repeats is settled by its neighbours.
         let local = |time: Value<'_>| (!time.is_null()).then(|| time.to_string().trim_end_matches('Z').to_owned());
         Column::from_values(Type::String, column.values().map(|time| local(time).into()))
     }
@@ -156,8 +158,9 @@ impl Rows for Numbered<'_> {
     }
 
     fn raw(&self, row: usize) -> String {
+        let alone = Numbered { rows: &self.rows.slice(row, 1), first: 0 };
         let columns: Vec<Column> =
-            self.rows.columns().iter().map(|array| values::column(&array.slice(row, 1))).collect();
+            (0..self.rows.num_columns()).map(|index| alone.column(index, &TimeZone::UTC)).collect();
         let names = self.rows.schema_ref().fields().iter().map(|field| field.name().as_str());
         json::object_of(names.zip(columns.iter().map(|column| column.get(0)))).to_string()
     }
@@ -167,8 +170,10 @@ pub fn decode(rows: &RecordBatch, first: u64, schema: &Arc<Schema>, timing: &Tim
     let (numbered, mut misfits, mut text_bytes) = (Numbered { rows, first }, Vec::new(), 0);
     let slot = |(index, field): (usize, &Field)| {
         let same_place = rows.schema_ref().fields().get(index).filter(|known| *known.name() == field.name);
-        let array = same_place.map(|_| rows.column(index)).or_else(|| rows.column_by_name(&field.name));
-        let column = array.map_or_else(|| Column::nulls(field.ty, rows.num_rows()), |array| values::column(array));
+        let column = match same_place.map(|_| index).or_else(|| numbered.index_of(&field.name)) {
+            Some(index) => numbered.column(index, timing.reader.zone()),
+            None => Column::nulls(field.ty, rows.num_rows()),
+        };
         if let Column::String(texts) | Column::Json(texts) = &column {
             text_bytes += texts.total_buffer_bytes_used();
         }

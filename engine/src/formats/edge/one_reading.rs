@@ -41,7 +41,7 @@ impl Outcome {
     fn of_file(path: &Path, options: &ReadOptions) -> Outcome {
         let dataset = Dataset::of(&[path.to_owned()], options, Depth::Whole, &Pool::new(1)).unwrap();
         let file = &dataset.files[0];
-        let (mut chunks, _) = file.layout.open(&file.path, CHUNK_BYTES, Position::default()).unwrap();
+        let (mut chunks, _) = file.open(CHUNK_BYTES, Position::default()).unwrap();
         let mut outcome = Outcome::default();
         let mut calendar = Calendar::default();
         while let Some(chunk) = chunks.next().unwrap() {

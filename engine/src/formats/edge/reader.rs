@@ -14,6 +14,7 @@ use crate::formats::{
 
 pub struct Reader {
     pub layout: Layout,
+    rows: cells::RowMemory,
 }
 
 /// The first records of a text.
@@ -28,7 +29,7 @@ impl Reader {
     pub fn of(sample: Sample<'_>, options: &ReadOptions) -> Result<Reader, String> {
         let mut layout = detect::text_layout(sample, options).map_err(|remark| remark.message)?;
         respell_time(&mut layout, options);
-        Ok(Reader { layout })
+        Ok(Reader { layout, rows: cells::RowMemory::default() })
     }
 
     pub fn is_json(&self) -> bool {
@@ -45,7 +46,7 @@ impl Reader {
         let mut next_line = None;
         let (mut objects, mut unreadable) = match &layout.body {
             Body::Cells(table) => {
-                let (objects, unreadable, next) = cells::first_rows_as_json(table, text, first_line, options, room);
+                let (objects, unreadable, next) = self.rows.rows_as_json(table, text, first_line, options, room);
                 next_line = next;
                 (objects, unreadable)
             }

@@ -110,7 +110,7 @@ fn describe(path: &Path, time: &[String], pool: &Pool) -> Result<Inspection, Rem
 
 fn samples(dataset: &Dataset) -> Result<Vec<String>, Remark> {
     let file = &dataset.files[0];
-    let (mut chunks, _) = file.layout.open(&file.path, CHUNK_BYTES, Position::default())?;
+    let (mut chunks, _) = file.open(CHUNK_BYTES, Position::default())?;
     let Some(chunk) = chunks.next()? else { return Ok(Vec::new()) };
     let events = dataset.decoder(file).decode(chunk, Placement::default()).events;
     Ok((0..events.len().min(EVENTS_SAMPLED)).map(|row| events.json(row)).collect())

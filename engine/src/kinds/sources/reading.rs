@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 
 use crate::{
     event::{Field, Micros, Type, time::parse_duration, time_text::TimeReader},
-    formats::{DecimalMark, Format, ReadOptions},
+    formats::{DecimalMark, Format, Quotes, ReadOptions},
     node::{
         AtEnd, Build,
         setting::{FieldName, RegexText, Zone, scalar_text},
@@ -25,7 +25,7 @@ pub struct Reading {
     #[serde(default)]
     pub time: Vec<FieldName>,
     /// How the time is written, where detection isn't enough: a strftime string such as `%d/%m/%Y %H:%M`,
-    /// `epoch_s`, `epoch_ms`, `epoch_us`, `epoch_ns`, `day_first`, `month_first` or `excel`.
+    /// `epoch_s`, `epoch_ms`, `epoch_us`, `epoch_ns`, `day_first`, `month_first`, `year_first` or `excel`.
     time_format: Option<String>,
     /// The zone of times that name none. By default UTC.
     timezone: Option<Zone>,
@@ -45,11 +45,15 @@ pub struct Reading {
     separator: Option<String>,
     /// For tables: the line with the columns' names, or 0 if there is none.
     header_line: Option<u32>,
+    /// For CSV: how a cell holds a quote. By default it is detected.
+    quotes: Option<Quotes>,
+    /// For tables: whether each row begins with a name that the header has no cell for. By default it is detected.
+    row_names: Option<bool>,
     /// For tables: the mark before a number's decimals.
     decimal: Option<DecimalMark>,
     /// For JSON: the dotted path to the list of records inside an object. A last name `*` stands for every list there.
     records: Option<String>,
-    /// The text's encoding, such as `shift_jis`. UTF-8, UTF-16 and Windows-1252 are detected.
+    /// The text's encoding, such as `shift_jis`. A byte order mark names it too; otherwise it is detected.
     encoding: Option<String>,
     /// What happens to time when the input ends.
     #[serde(default)]
@@ -124,6 +128,8 @@ impl Reading {
             record_start: record_start.flatten(),
             separator,
             header_line: self.header_line.map(u64::from),
+            quotes: self.quotes,
+            row_names: self.row_names,
             decimal: self.decimal,
             encoding,
             records: self.records.clone(),
@@ -138,7 +144,7 @@ impl Reading {
 
     fn mistakes(&self) -> Vec<(&'static str, String)> {
         use Format::*;
-        let of_formats: [(&str, bool, &[Format]); 5] = [
+        let of_formats: [(&str, bool, &[Format]); 7] = [
             ("regex", self.regex.is_some(), &[Lines]),
             (
                 "record_start",
@@ -147,6 +153,8 @@ impl Reading {
             ),
             ("separator", self.separator.is_some(), &[Csv]),
             ("header_line", self.header_line.is_some(), &[Csv, Xlsx]),
+            ("quotes", self.quotes.is_some(), &[Csv]),
+            ("row_names", self.row_names.is_some(), &[Csv, Xlsx]),
             ("records", self.records.is_some(), &[Json]),
         ];
         let misplaced = of_formats.into_iter().filter_map(|(setting, is_given, formats)| {
@@ -157,7 +165,7 @@ impl Reading {
         if self.slack().is_some_and(|slack| slack < 0) {
             mistakes.push(("slack", "the slack cannot be negative".to_owned()));
         }
-        if self.year.is_some_and(|year| !(1..9000).contains(&year)) {
+        if self.year.is_some_and(|year| !(1..=9999).contains(&year)) {
             mistakes.push(("year", "write the year like 2024".to_owned()));
         }
         mistakes

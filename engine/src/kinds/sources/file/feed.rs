@@ -150,7 +150,7 @@ impl FileFeed {
         let (dataset, lane) = (&self.files.dataset, &self.lanes[index]);
         let (file, place) = (&dataset.files[index], lane.place);
         let chunk_bytes = self.cx.batch_size.saturating_mul(SHORT_RECORD_BYTES).min(MOST_CHUNK_BYTES);
-        let (chunks, share) = file.layout.open(&file.path, chunk_bytes, lane.position)?;
+        let (chunks, share) = file.open(chunk_bytes, lane.position)?;
         let decoder = dataset.decoder(file);
         Ok((Ahead::new(chunks, &self.cx.pool, move |chunk| decoder.decode(chunk, place)), share))
     }

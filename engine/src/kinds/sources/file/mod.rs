@@ -8,6 +8,7 @@ mod tests;
 
 use std::sync::Arc;
 
+use glob::Pattern;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -25,7 +26,7 @@ use crate::{
 
 /// Replays the events of a file, or of several, in time order.
 ///
-/// It reads JSON, CSV, Parquet, Arrow, Excel and logs, also compressed, and detects the format, the types and the
+/// It reads JSON, CSV, Parquet, Arrow, Excel and logs, also compressed or in archives, and detects the format, the types and the
 /// spelling of times. Events too far behind leave by `late`, and records that cannot be read by `errors`.
 #[derive(Deserialize, JsonSchema)]
 pub struct File {
@@ -35,12 +36,14 @@ pub struct File {
     receiving: Receiving,
     /// For Excel: the sheet to read. By default the first that has the time field.
     sheet: Option<String>,
+    /// For a zip or tar archive: the files in it to read, as a pattern such as `*.csv`. By default all.
+    members: Option<String>,
     /// Keep reading as files grow, are rotated or appear. `path` may then be a folder too.
     #[serde(default)]
     follow: bool,
     /// With `follow`: where the first run starts. By default `earliest`.
     start: Option<Start>,
-    /// With `follow`: add the name of each event's file, under this name.
+    /// Add the name of each event's file, under this name.
     file_field: Option<String>,
 }
 
@@ -64,33 +67,41 @@ impl Kind for File {
             return self.receiving.source(setup, follow);
         }
         setup.only_for("follow: true", self.receiving.live_settings());
-        setup.only_for("follow: true", [("start", self.start.is_some()), ("file_field", self.file_field.is_some())]);
+        setup.only_for("follow: true", [("start", self.start.is_some())]);
         let (options, location) = (self.receiving.reading.options(cx), cx.path("path", &self.path));
         let (paths, names) = paths::expand(&location?).map_err(|why| cx.error("path", why)).ok()?;
         paths.iter().for_each(|path| cx.reads_file(path.clone()));
-        let options = ReadOptions { sheet: self.sheet, ..options? };
+        let members = self.members.as_deref().map(Pattern::new).transpose();
+        let members =
+            members.map_err(|error| cx.error("members", format!("this is not a pattern: {}", error.msg))).ok()?;
+        let options = ReadOptions { sheet: self.sheet, members, file_field: self.file_field, ..options? };
         let slack = self.receiving.reading.slack();
-        // Files without times are numbered on from one another, which takes their lengths.
-        let is_declared = self.receiving.reading.fields.is_some()
-            && slack.is_some()
-            && (paths.len() == 1 || !options.time.is_empty());
+        let is_declared = self.receiving.reading.fields.is_some() && slack.is_some();
         let depth = if is_declared { Depth::Head } else { Depth::Whole };
-        let dataset = match Dataset::of(&paths, &options, depth, cx.pool()) {
+        let name_of = |remark: &Remark| match &remark.member {
+            Some(member) => format!("{}/{member}", names[remark.file]),
+            None => names[remark.file].clone(),
+        };
+        let dataset = match Dataset::named(&paths, &names, &options, depth, cx.pool()) {
             Ok(dataset) => dataset,
             Err(remark) => {
-                let message = format!("cannot read {}: {}", names[remark.file], remark.message);
-                cx.error(place_of(&remark, &options), message).help(remark.help);
+                let message = format!("cannot read {}: {}", name_of(&remark), remark.message);
+                let choice =
+                    remark.member.is_some().then(|| "`members` says which files of an archive are read".to_owned());
+                cx.error(place_of(&remark, &options), message)
+                    .help(remark.help.into_iter().chain(choice).reduce(|first, second| format!("{first}; {second}")));
                 return None;
             }
         };
         for remark in &dataset.warnings {
-            let message = format!("in {}, {}", names[remark.file], remark.message);
+            let message = format!("in {}, {}", name_of(remark), remark.message);
             cx.warning(place_of(remark, &options), message).help(remark.help.clone());
         }
         if !dataset.has_time() {
             cx.lacks_event_time();
         }
         ordering::declare_ports(cx, &dataset.schema);
+        let names: Vec<String> = dataset.files.iter().map(|file| file.name.clone()).collect();
         let line_bits = OFFSET_BITS - names.len().next_power_of_two().ilog2();
         Some(Behaviour::source(FileSource(Arc::new(Files {
             dataset,
@@ -104,7 +115,7 @@ impl Kind for File {
 
 impl File {
     fn followed(&self, setup: &mut Setup<'_, '_>) -> Option<Follow> {
-        setup.only_for("follow: false", [("sheet", self.sheet.is_some())]);
+        setup.only_for("follow: false", [("sheet", self.sheet.is_some()), ("members", self.members.is_some())]);
         let location = setup.path("path", &self.path)?;
         let (paths, _) = paths::matching(&location).map_or_else(|why| setup.refuse("path", why), Some)?;
         if !paths.iter().any(|path| path.exists()) {
@@ -121,6 +132,8 @@ fn place_of(remark: &Remark, options: &ReadOptions) -> At {
         "time" | "time_format" if !options.time.is_empty() => "time",
         "format" if options.format.is_some() => "format",
         "sheet" if options.sheet.is_some() => "sheet",
+        "members" if options.members.is_some() => "members",
+        "encoding" if options.encoding.is_some() => "encoding",
         "header_line" if options.header_line.is_some() => "header_line",
         "fields" if !options.fields.is_empty() => "fields",
         _ => "path",

@@ -4,10 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
-use crate::node::Location;
-
-/// Leaves 32 bits of a key's offset for the line.
-const MOST_FILES: usize = 1 << 16;
+use crate::{formats::MOST_FILES, node::Location};
 
 /// The files in the order of their paths, and what to call each. A file that exists is never taken for a pattern.
 pub fn expand(location: &Location) -> Result<(Vec<PathBuf>, Vec<String>), String> {

@@ -68,7 +68,7 @@ fn a_long_parquet_file_resumes_at_its_row() {
 }
 
 /// An archive whose members are stored as they are.
-fn zip(members: &[(&str, String)]) -> Vec<u8> {
+pub(super) fn zip(members: &[(&str, String)]) -> Vec<u8> {
     let (mut out, mut directory) = (Vec::new(), Vec::new());
     for (name, text) in members {
         let mut crc = flate2::Crc::new();
@@ -85,15 +85,30 @@ fn zip(members: &[(&str, String)]) -> Vec<u8> {
     [&out[..], &directory, b"PK\x05\x06", &end, &[0, 0]].concat()
 }
 
-#[test]
-fn a_workbook_gives_the_sheet_with_the_time() {
-    let text = |place: &str, text: &str| format!(r#"<c r="{place}" t="inlineStr"><is><t>{text}</t></is></c>"#);
+fn text(place: &str, text: &str) -> String {
+    format!(r#"<c r="{place}" t="inlineStr"><is><t>{text}</t></is></c>"#)
+}
+
+/// A sheet of notes, and one named `Data` with these rows.
+fn workbook(rows: String) -> Vec<u8> {
     let sheet = |rows: String| format!("<worksheet><sheetData>{rows}</sheetData></worksheet>");
     let link = |n| {
         format!(
             r#"<Relationship Id="r{n}" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/worksheet" Target="worksheets/{n}.xml"/>"#
         )
     };
+    zip(&[
+        ("_rels/.rels", r#"<Relationships><Relationship Id="r" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument" Target="xl/workbook.xml"/></Relationships>"#.into()),
+        ("xl/workbook.xml", r#"<workbook><sheets><sheet name="Notes" sheetId="1" r:id="r1"/><sheet name="Data" sheetId="2" r:id="r2"/></sheets></workbook>"#.into()),
+        ("xl/_rels/workbook.xml.rels", format!("<Relationships>{}{}</Relationships>", link(1), link(2))),
+        ("xl/styles.xml", r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>"#.into()),
+        ("xl/worksheets/1.xml", sheet(format!(r#"<row r="1">{}</row>"#, text("A1", "hello")))),
+        ("xl/worksheets/2.xml", sheet(rows)),
+    ])
+}
+
+#[test]
+fn a_workbook_gives_the_sheet_with_the_time() {
     let data = format!(
         r#"<row r="1">{}</row><row r="3">{}{}{}</row><row r="4"><c r="B4" s="1"><v>25570.5</v></c>{}<c r="D4"><v>1.5</v></c></row>"#,
         text("A1", "Report"),
@@ -102,18 +117,27 @@ fn a_workbook_gives_the_sheet_with_the_time() {
         text("D3", "v"),
         text("C4", "a, \"b\"")
     );
-    let bytes = zip(&[
-        ("_rels/.rels", r#"<Relationships><Relationship Id="r" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument" Target="xl/workbook.xml"/></Relationships>"#.into()),
-        ("xl/workbook.xml", r#"<workbook><sheets><sheet name="Notes" sheetId="1" r:id="r1"/><sheet name="Data" sheetId="2" r:id="r2"/></sheets></workbook>"#.into()),
-        ("xl/_rels/workbook.xml.rels", format!("<Relationships>{}{}</Relationships>", link(1), link(2))),
-        ("xl/styles.xml", r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>"#.into()),
-        ("xl/worksheets/1.xml", sheet(format!(r#"<row r="1">{}</row>"#, text("A1", "hello")))),
-        ("xl/worksheets/2.xml", sheet(data)),
-    ]);
+    let bytes = workbook(data);
     let expected = json!({"When": "1970-01-02 12:00:00", "code": "a, \"b\"", "v": 1.5, "_time": 129_600_000});
     assert_eq!(source("book.xlsx", &bytes, "time: when").timed_rows("data"), [expected]);
     assert_problem(&source("book.xlsx", &bytes, "sheet: Dta"), "did you mean `Data`?");
-    assert_problem(&source("a.zip", zip(&[("a.csv", "a\n1".into())]), ""), "not an Excel workbook");
+}
+
+#[test]
+fn a_workbooks_cells_keep_their_types() {
+    let header = ["A1", "B1", "C1", "D1"].into_iter().zip(["zip", "price", "mixed", "typed"]);
+    let header: String = header.map(|(place, name)| text(place, name)).collect();
+    let row = |n: usize| {
+        let mixed = if n == 2 { text("C2", "5") } else { format!(r#"<c r="C{n}"><v>6</v></c>"#) };
+        let (zip, typed) = (text(&format!("A{n}"), "12345"), text(&format!("D{n}"), "1,5"));
+        format!(r#"<row r="{n}">{zip}<c r="B{n}"><v>1.125</v></c>{mixed}{typed}</row>"#)
+    };
+    let bytes = workbook(format!(r#"<row r="1">{header}</row>{}"#, (2..40).map(row).collect::<String>()));
+    let case = source("book.xlsx", &bytes, "sheet: Data");
+    assert_eq!(case.rows("data")[0], json!({"zip": "12345", "price": 1.125, "mixed": 5, "typed": "1,5"}));
+    assert_problem(&case, "the column `zip` is read as text, because the workbook holds its numbers as text");
+    let rows = source("book.xlsx", &bytes, "sheet: Data, decimal: comma, fields: {typed: float}").rows("data");
+    assert_eq!((rows.len(), &rows[37]["price"], &rows[37]["typed"]), (38, &json!(1.125), &json!(1.5)));
 }
 
 #[test]

@@ -1,7 +1,12 @@
+mod archives;
+mod columnar;
 mod containers;
+mod guesses;
 mod json;
 mod logs;
 mod order;
+mod programs;
+mod several;
 mod tables;
 
 use std::io::Write;

@@ -31,7 +31,10 @@ fn one_table_reads_the_same_however_it_was_saved() {
     ]
     .map(Vec::from)
     .into();
-    forms.extend([utf16(u16::to_le_bytes, &format!("\u{feff}{plain}")), utf16(u16::to_be_bytes, plain)]);
+    forms.extend([
+        utf16(u16::to_le_bytes, &format!("\u{feff}{plain}")),
+        utf16(u16::to_be_bytes, &format!("\u{feff}{plain}")),
+    ]);
     forms.push(encoding_rs::WINDOWS_1252.encode(plain).0.into());
     forms.push([gzip(&plain[..20]), gzip(&plain[20..])].concat());
     forms.push(zstd::encode_all(plain.as_bytes(), 1).unwrap());
@@ -100,15 +103,29 @@ fn another_encoding_is_pointed_out_and_can_be_named() {
     let text = encoding_rs::SHIFT_JIS.encode("n,city\n1,東京\n").0;
     assert_problem(&source("a.csv", &text, ""), "line 2 is not UTF-8");
     assert_eq!(rows(&text, "encoding: shift_jis")[0]["city"], "東京");
+    assert_problem(&source("a.csv", b"n,city\n1,a\n2,\x93\n", "encoding: shift_jis"), "line 3 is not valid Shift_JIS");
+    let unmarked: Vec<u8> = "n,city\n1,東京\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_problem(&source("a.csv", &unmarked, ""), "set `encoding` to `utf-16le`");
+    assert_eq!(rows(&unmarked, "encoding: utf-16le")[0]["city"], "東京");
+}
+
+#[test]
+fn a_line_in_a_western_code_page_is_read_and_decides_for_no_other() {
+    let cells = ["£12.50", "25 °C µg/m³", "Crème brûlée", "MÜLLER", "São João", "“a” – 5 €", "è", "Øre"];
+    let mut text = encoding_rs::WINDOWS_1252.encode(&format!("what\n{}\n", cells.join("\n"))).0.into_owned();
+    text.extend("Łódź\n".as_bytes());
+    assert_eq!(column(&rows(text, ""), "what"), json!([&cells[..], &["Łódź"]].concat()));
 }
 
 #[test]
 fn any_jumble_reads_the_same_wherever_chunks_are_cut() {
-    let pieces = [",", ",", "\n", "\n", "\"", "\"", " ", "\r\n", "a", "1", "é", "\u{feff}"];
+    let pieces = [",", ",", "\n", "\n", "\"", "\"", " ", "\r\n", "a", "1", "é", "\u{feff}", "\\"];
     for seed in 0..25 {
         let mut random = fastrand::Rng::with_seed(seed);
         let jumble: String = (0..400).map(|_| pieces[random.usize(..pieces.len())]).collect();
         let case = source("a.csv", format!("a,b\nx,y\n{jumble}"), "separator: ',', header_line: 1, decimal: point");
+        let tabbed = format!("a,b\n{}{jumble}", "\"x\",y\n".repeat(200)).replace(',', "\t");
+        assert!(source("a.tsv", tabbed, "decimal: point").printed("from: [data, data.errors]").0.contains("\"x\""));
         assert!(case.printed("from: [data, data.errors]").0.starts_with("{\"a\":\"x\""), "seed {seed}");
     }
 }

@@ -1,0 +1,102 @@
+//! Finds cells that differ as text but not as numbers, as the versions 1.1 and 1.10 do.
+
+use indexmap::IndexSet;
+
+/// A column with more distinct decimals than this holds measurements.
+const MOST_SPELLINGS: usize = 256;
+const MOST_BYTES: usize = 16;
+/// Twins are looked for with up to this many zeros at the end.
+const MOST_ZEROS: u32 = 3;
+
+/// A decimal's digits as one number, and how many of them follow the point.
+type Spelling = (i64, u32);
+
+/// The distinct spellings of a column's decimals, while they are few.
+#[derive(Clone, Debug, Default)]
+pub struct Spellings {
+    /// In the order of their first use.
+    seen: IndexSet<Spelling, foldhash::fast::RandomState>,
+    are_many: bool,
+    /// Whether one has a minus or a zero just after its point, as amounts have and versions don't.
+    has_amount: bool,
+}
+
+fn spelling_of(decimal: &str) -> Spelling {
+    let add = |(size, decimals): Spelling, byte: u8| match byte {
+        b'.' => (size, 1),
+        b'-' => (size, decimals),
+        digit => (size * 10 + i64::from(digit - b'0'), decimals + u32::from(decimals > 0)),
+    };
+    let (size, decimals) = decimal.bytes().fold((0, 0), add);
+    (if decimal.starts_with('-') { -size } else { size }, decimals.saturating_sub(1))
+}
+
+fn text_of((digits, decimals): Spelling) -> String {
+    let scale = 10_i64.pow(decimals);
+    let sign = if digits < 0 { "-" } else { "" };
+    format!("{sign}{}.{:02$}", digits.abs() / scale, digits.abs() % scale, decimals as usize)
+}
+
+impl Spellings {
+    /// Takes a cell that is just digits around a point.
+    #[inline]
+    pub fn see(&mut self, decimal: &str) {
+        if self.are_many {
+            return;
+        }
+        if decimal.len() > MOST_BYTES {
+            return self.give_up();
+        }
+        self.add(spelling_of(decimal));
+    }
+
+    fn add(&mut self, spelling @ (digits, decimals): Spelling) {
+        if self.seen.insert(spelling) {
+            self.has_amount |= digits < 0 || (decimals > 1 && digits / 10_i64.pow(decimals - 1) % 10 == 0);
+            if self.seen.len() > MOST_SPELLINGS {
+                self.give_up();
+            }
+        }
+    }
+
+    fn give_up(&mut self) {
+        *self = Spellings { are_many: true, ..Spellings::default() };
+    }
+
+    pub fn merge(&mut self, later: Spellings) {
+        if later.are_many {
+            self.give_up();
+        }
+        for spelling in later.seen {
+            if !self.are_many {
+                self.add(spelling);
+            }
+        }
+    }
+
+    /// The spelling of the same number that was seen first, if that is another. Nobody tells 1.0 from 1.00.
+    fn earlier_twin(&self, spelling: Spelling) -> Option<Spelling> {
+        let (mut digits, mut decimals) = spelling;
+        while decimals > 0 && digits % 10 == 0 {
+            (digits, decimals) = (digits / 10, decimals - 1);
+        }
+        let twins = (0..=MOST_ZEROS).map(|zeros| (digits * 10_i64.pow(zeros), decimals + zeros));
+        let first = twins.filter_map(|twin| self.seen.get_index_of(&twin)).min()?;
+        Some(self.seen[first]).filter(|first| *first != spelling && decimals > 0)
+    }
+
+    /// Two spellings of one number.
+    pub fn twins(&self) -> Option<[String; 2]> {
+        self.seen.iter().find_map(|spelling| Some([self.earlier_twin(*spelling)?, *spelling].map(text_of)))
+    }
+
+    pub fn are_versions(&self) -> bool {
+        !self.has_amount && self.twins().is_some()
+    }
+
+    /// Whether this decimal, as a number, would be mistaken for a version that came before it.
+    pub fn is_another_version(&self, decimal: &str) -> bool {
+        let may_be = !self.has_amount && !self.are_many && decimal.len() <= MOST_BYTES;
+        may_be && self.earlier_twin(spelling_of(decimal)).is_some()
+    }
+}
