@@ -2,7 +2,9 @@
 //!
 //! A kind supplies only a [`Destination`], which connects, and its [`Channel`], which tries once to send.
 
+mod dispatch;
 mod doubts;
+mod hang_ups;
 mod parcel;
 mod queue;
 mod rejects;
@@ -10,10 +12,10 @@ mod worker;
 
 use std::{sync::Arc, time::Duration};
 
+pub use dispatch::Dispatch;
 pub use parcel::Parcel;
 use schemars::JsonSchema;
 use serde::Deserialize;
-pub use worker::Dispatch;
 
 use super::{Setup, secrets::Secrets, template::Template};
 use crate::{
@@ -33,6 +35,11 @@ pub trait Destination: Send + Sync + 'static {
 
     fn connect(&self, dispatch: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure>;
 
+    /// Whether closing the connection may be its way to refuse an event.
+    fn refuses_by_hanging_up(&self) -> bool {
+        false
+    }
+
     /// Called when every event has been sent and the input has ended, and again after a failure that may pass.
     fn commit(&self, _dispatch: &Dispatch) -> Result<(), Failure> {
         Ok(())
@@ -46,7 +53,7 @@ pub trait Destination: Send + Sync + 'static {
     }
 }
 
-/// One connection. It is dropped after any failure but a refusal.
+/// One connection. It is dropped after any failure but a refusal or a doubt.
 pub trait Channel {
     /// Sends the first of the parcels, or more, and says how many the other side now has.
     fn send(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<usize, Failure>;

@@ -8,8 +8,9 @@ use std::{
 };
 
 use super::{
-    Channel, Failure, Parcel, Plan,
+    Channel, Dispatch, Failure, Parcel, Plan,
     doubts::{Doubts, Verdict},
+    hang_ups::Reconnecting,
     queue::{Chunk, Queue, State},
     rejects,
 };
@@ -24,46 +25,10 @@ use crate::{
 const BATCH_BYTES: usize = 1 << 20;
 const BETWEEN_TENDING: Duration = Duration::from_secs(1);
 const FINITE_PATIENCE: Duration = Duration::from_secs(30);
-/// How long a request under way may go on after the run has stopped.
-const GRACE: Duration = Duration::from_secs(2);
 /// A destination that refuses this many events in a row counts as down.
 const MOST_REFUSALS: u32 = 10;
 /// Only so many new events cut short the wait of one that is in doubt, so that an outage is not met with a flood.
 const MOST_WAKING: usize = 100;
-
-/// What a channel may know about the run that it sends for.
-pub struct Dispatch {
-    pub cx: SinkContext,
-    plan: Arc<Plan>,
-    queue: Arc<Queue>,
-}
-
-impl Dispatch {
-    pub fn id(&self, parcel: &Parcel<'_>) -> String {
-        format!("{}-{}", self.cx.stream_id, parcel.number)
-    }
-
-    pub fn should_stop(&self) -> bool {
-        self.queue.state().halted.is_some_and(|halted| halted.elapsed() > GRACE)
-    }
-
-    /// Whether the input has ended, as against the run being stopped or reloaded.
-    pub fn has_finished(&self) -> bool {
-        self.queue.state().has_finished
-    }
-
-    pub fn hide(&self, message: &str) -> String {
-        self.plan.secrets.hide(message)
-    }
-
-    pub fn warn(&self, message: String) {
-        self.cx.link.warn(self.hide(&message));
-    }
-
-    fn say_up(&self, words: &str) {
-        self.cx.link.up(format!("{words} {}", self.plan.destination.name()));
-    }
-}
 
 pub fn work(plan: Arc<Plan>, queue: Arc<Queue>, cx: SinkContext) {
     let dispatch = Dispatch { cx, plan, queue };
@@ -87,6 +52,9 @@ pub fn work(plan: Arc<Plan>, queue: Arc<Queue>, cx: SinkContext) {
     failure.iter().for_each(|why| dispatch.cx.link.down(why));
     dispatch.queue.change(|state| (state.failure, state.is_sending) = (failure, false));
 }
+
+/// An error ends the connection. `Ok` may hold a failure that leaves it sound.
+type Sent = Result<Option<Failure>, Failure>;
 
 struct Worker<'a> {
     dispatch: &'a Dispatch,
@@ -136,7 +104,10 @@ impl Worker<'_> {
                 if channel.is_connected() && self.failing_since.is_none() {
                     dispatch.say_up("connected to");
                 }
-                channel
+                match self.plan.destination.refuses_by_hanging_up() {
+                    true => Box::new(Reconnecting::new(&*self.plan.destination, channel)),
+                    false => channel,
+                }
             }
         };
         match self.await_batch() {
@@ -150,7 +121,10 @@ impl Worker<'_> {
                 dispatch.cx.link.tally(|tally| _ = tally.trying_since.get_or_insert_with(Instant::now));
                 let sent = self.send(&mut *channel, numbers, &chunks);
                 dispatch.queue.change(|state| state.is_sending = false);
-                sent?;
+                if let Some(setback) = sent? {
+                    self.channel = Some(channel);
+                    return Err(setback);
+                }
             }
         }
         self.channel = Some(channel);
@@ -200,11 +174,11 @@ impl Worker<'_> {
         })
     }
 
-    fn send(&mut self, channel: &mut dyn Channel, numbers: Range<u64>, chunks: &[Arc<Chunk>]) -> Result<(), Failure> {
+    fn send(&mut self, channel: &mut dyn Channel, numbers: Range<u64>, chunks: &[Arc<Chunk>]) -> Sent {
         let first = numbers.start;
         if self.doubts.next_ahead() == Some(first) {
             self.note_delivered(first, 1);
-            return Ok(());
+            return Ok(None);
         }
         let mut bytes = 0;
         let fits = |parcel: &Parcel<'_>| {
@@ -215,11 +189,11 @@ impl Worker<'_> {
         let (why, count) = match channel.send(&parcels, self.dispatch) {
             Ok(count) => {
                 self.note_delivered(first, count);
-                return Ok(());
+                return Ok(None);
             }
             Err(Failure::Refused(why, count)) => (why, count),
             Err(Failure::Doubtful { story, why, count }) => match self.doubts.judge(first) {
-                Verdict::TryAgain => return Err(Failure::broken(story)),
+                Verdict::TryAgain => return Ok(Some(Failure::broken(story))),
                 Verdict::Probe if count == 1 => return self.probe(channel, story),
                 Verdict::Probe | Verdict::Blame => (why, count),
             },
@@ -228,13 +202,13 @@ impl Worker<'_> {
         if count > 1 {
             self.suspects = Some((count / 2, first + count as u64));
             self.dispatch.queue.state().attempted = 0..0;
-            return Ok(());
+            return Ok(None);
         }
-        self.reject(&parcels[0], &chunks[0], &why)
+        Ok(self.reject(&parcels[0], &chunks[0], &why).err())
     }
 
     /// Tries later events, to learn whether the first or the destination is to blame.
-    fn probe(&mut self, channel: &mut dyn Channel, story: String) -> Result<(), Failure> {
+    fn probe(&mut self, channel: &mut dyn Channel, story: String) -> Sent {
         let state = self.dispatch.queue.state();
         let numbers = state.waiting.clone();
         let chunks = Vec::from(state.chunks.clone());
@@ -246,12 +220,12 @@ impl Worker<'_> {
         let (probes, are_all) = self.doubts.probes(&waiting, is_last_chance);
         for parcel in probes {
             if self.dispatch.queue.state().halted.is_some() {
-                return Ok(());
+                return Ok(None);
             }
             match channel.send(std::slice::from_ref(parcel), self.dispatch) {
                 Ok(1..) => {
                     self.doubts.note_taken_ahead(parcel.number);
-                    return Ok(());
+                    return Ok(None);
                 }
                 Ok(0) | Err(Failure::Refused(..) | Failure::Doubtful { .. }) => {}
                 Err(failure) => return Err(failure),
@@ -259,18 +233,18 @@ impl Worker<'_> {
         }
         if !are_all {
             self.doubts.note_failed_round();
-            return Err(Failure::Fatal(story));
+            return Ok(Some(Failure::Fatal(story)));
         }
         if may_grow {
             self.awaits_more_than = Some(waiting.len()).filter(|so_far| *so_far < MOST_WAKING);
-            return Err(Failure::broken(story));
+            return Ok(Some(Failure::broken(story)));
         }
         if !(is_last_chance && self.has_delivered) {
-            return Err(Failure::Fatal(story));
+            return Ok(Some(Failure::Fatal(story)));
         }
         // No other event will come to tell, and the destination has worked in this run.
         self.doubts.blame_until(numbers.end);
-        Ok(())
+        Ok(None)
     }
 
     fn note_delivered(&mut self, first: u64, count: usize) {

@@ -7,6 +7,7 @@ mod driven;
 mod http;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod limits;
 mod listeners;
 mod mqtt;
 mod polling;

@@ -3,6 +3,7 @@
 use std::{
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket},
+    time::Duration,
 };
 
 use schemars::JsonSchema;
@@ -19,10 +20,13 @@ use crate::{
 };
 
 const LARGEST_DATAGRAM: usize = 65_507;
+/// How long the first datagram is given to come back as undeliverable, before others follow it.
+const ECHO_TIME: Duration = Duration::from_millis(50);
 
 /// Sends each event as a datagram with one line of JSON.
 ///
-/// Nothing is acknowledged, so a datagram that goes astray is lost.
+/// Nothing is acknowledged, so a datagram that goes astray is lost. Events wait while the other machine says that
+/// nothing listens.
 #[derive(Deserialize, JsonSchema)]
 pub struct UdpSink {
     /// The `host:port` to send to.
@@ -63,7 +67,10 @@ impl Datagrams {
     }
 
     fn failure(&self, error: io::Error) -> Failure {
-        Failure::broken(format!("cannot send to {}: {error}", self.0))
+        match error.kind() {
+            io::ErrorKind::ConnectionRefused => Failure::broken(format!("nothing listens at {}", self.0)),
+            _ => Failure::broken(format!("cannot send to {}: {error}", self.0)),
+        }
     }
 }
 
@@ -73,32 +80,39 @@ impl Destination for Datagrams {
     }
 
     fn connect(&self, _: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure> {
-        Ok(Box::new(Sender { socket: self.open().map_err(|error| self.failure(error))?, to: self, has_warned: false }))
+        Ok(Box::new(Sender { socket: self.open().map_err(|error| self.failure(error))?, to: self, is_heard: false }))
     }
 }
 
 struct Sender<'a> {
     socket: UdpSocket,
     to: &'a Datagrams,
-    has_warned: bool,
+    /// Whether a datagram has gone without coming back as undeliverable.
+    is_heard: bool,
+}
+
+impl Sender<'_> {
+    /// An error may be news of the datagram before, which nothing can send again.
+    fn send_one(&mut self, line: &str) -> io::Result<()> {
+        self.socket.send(line.as_bytes())?;
+        if !self.is_heard {
+            std::thread::sleep(ECHO_TIME);
+        }
+        self.socket.take_error()?.map_or(Ok(()), Err)
+    }
 }
 
 impl Channel for Sender<'_> {
-    fn send(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<usize, Failure> {
+    fn send(&mut self, parcels: &[Parcel<'_>], _: &Dispatch) -> Result<usize, Failure> {
         let mut sent = 0;
         for line in parcels.iter().map(|parcel| format!("{}\n", parcel.json)) {
             if line.len() > LARGEST_DATAGRAM {
                 break;
             }
-            match self.socket.send(line.as_bytes()) {
-                Ok(_) => sent += 1,
-                // That is news of an earlier datagram, and this one has not been sent.
-                Err(error) if error.kind() == io::ErrorKind::ConnectionRefused => {
-                    if !std::mem::replace(&mut self.has_warned, true) {
-                        dispatch.warn(format!("nothing listens at {}, so datagrams are being lost", self.to.0));
-                    }
-                    return Ok(sent);
-                }
+            let result = self.send_one(&line);
+            self.is_heard = result.is_ok();
+            match result {
+                Ok(()) => sent += 1,
                 Err(_) if sent > 0 => break,
                 Err(error) => return Err(self.to.failure(error)),
             }
@@ -107,5 +121,9 @@ impl Channel for Sender<'_> {
             0 => Err(Failure::Refused(format!("a datagram holds at most {LARGEST_DATAGRAM} bytes"), 1)),
             _ => Ok(sent),
         }
+    }
+
+    fn is_connected(&self) -> bool {
+        false
     }
 }

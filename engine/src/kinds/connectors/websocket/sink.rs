@@ -65,6 +65,10 @@ impl Destination for Site {
     fn connect(&self, dispatch: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure> {
         Ok(Box::new(Sender { connection: Site::connect(self, ANSWER_BYTES, || dispatch.should_stop())?, site: self }))
     }
+
+    fn refuses_by_hanging_up(&self) -> bool {
+        true
+    }
 }
 
 struct Sender<'a> {
