@@ -158,12 +158,15 @@ impl Debugger {
         if !travel.has_begun {
             self.begin(travel)?;
         }
-        let too_much = if self.position() == Position::END { Backlog::Some } else { Backlog::Full };
+        let was_at_end = self.position() == Position::END;
+        if was_at_end && !travel.is_backwards {
+            self.recorder.outlet.wind_down();
+        }
+        let too_much = if was_at_end { Backlog::Some } else { Backlog::Full };
         if !travel.is_backwards && self.recorder.outlet.backlog(&self.replays.plan)? >= too_much {
             std::thread::sleep(SINK_WAIT);
             return Ok(None);
         }
-        let was_at_end = self.position() == Position::END;
         let is_over = match travel.found {
             // What is in hand is nearer than anything else.
             Some((position, _)) if self.stop.as_ref().is_some_and(|stop| stop.slice.key == position.key) => true,

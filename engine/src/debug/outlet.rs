@@ -186,6 +186,11 @@ impl Outlet {
         })
     }
 
+    /// Tells the sinks that no more events will come, so that none waits to fill a batch.
+    pub fn wind_down(&mut self) {
+        self.sinks.iter_mut().filter_map(|(_, gate)| gate.writer()).for_each(|writer| writer.wind_down(true));
+    }
+
     pub fn links(&self) -> impl Iterator<Item = (usize, &Link)> {
         self.sinks.iter().filter_map(|(intake, gate)| match gate {
             Gate::Writer(writer) => Some((intake.node, writer.link())),
