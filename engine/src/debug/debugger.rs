@@ -340,7 +340,10 @@ impl Debugger {
             yet_to_come.for_each(|(node, earlier)| node.clone_from(earlier));
         }
         for (node, link) in self.recorder.outlet.links() {
-            report.nodes.get_mut(node).into_iter().for_each(|node| node.link = link.status());
+            let Some(node) = report.nodes.get_mut(node) else { continue };
+            node.link = link.status();
+            node.sending = link.sending();
+            node.end_to_end = node.sending.as_ref().map_or(node.end_to_end, |sending| sending.latency);
         }
         report
     }

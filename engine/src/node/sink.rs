@@ -24,7 +24,6 @@ pub trait Sink: Send + Sync + 'static {
     }
 
     /// Whether `open` connects to another program.
-    #[cfg_attr(not(test), allow(dead_code))]
     fn is_remote(&self) -> bool {
         false
     }

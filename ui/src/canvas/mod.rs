@@ -30,6 +30,7 @@ use view::View;
 #[derive(Default)]
 pub struct Canvas {
     view: View,
+    was_above_bar: bool,
     /// Once the user has moved or edited anything, resizing the window no longer fits the view.
     is_placed: bool,
     gesture: Gesture,
@@ -42,7 +43,13 @@ pub struct Canvas {
 
 impl Canvas {
     pub fn show(&mut self, ui: &mut Ui, editor: &mut Editor, preferences: &Preferences) {
-        self.view.screen = ui.available_rect_before_wrap();
+        let screen = ui.available_rect_before_wrap();
+        // The bar of unapplied edits takes room at the bottom, which must move nothing from under the pointer.
+        if self.was_above_bar != editor.has_unapplied_edits() {
+            self.was_above_bar = !self.was_above_bar;
+            self.view.pan(self.view.screen.center() - screen.center());
+        }
+        self.view.screen = screen;
         let response = ui.interact(self.view.screen, Id::unique("canvas"), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Pipeline canvas"));
         self.pointer = ui.pointer_hover_pos().filter(|_| response.contains_pointer());

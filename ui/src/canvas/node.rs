@@ -25,6 +25,9 @@ pub fn zoomed(font: fn(f32) -> FontId, size: f32, zoom: f32) -> FontId {
 fn live_trouble(node: &Figures) -> Option<String> {
     Some(match &node.link {
         Some(link) if !link.is_up => format!("{} {}", icon("plugs"), link.detail),
+        _ if let Some(sending) = node.sending.as_ref().filter(|sending| sending.rejected > 0) => {
+            format!("{} {} rejected", icon("warning"), figures::compact(sending.rejected))
+        }
         _ if node.holds_time_back => format!("{} Holding time back", icon("hourglass")),
         _ if node.shed > 0 => format!("{} {} shed under overload", icon("warning"), figures::compact(node.shed)),
         _ => return None,

@@ -107,7 +107,8 @@ impl Picture<'_> {
         let (mut lit, mut flows) = (Vec::new(), Vec::new());
         for (link, line) in self.scene.wires_near(self.scene.view.screen).filter(|(link, _)| Some(&link.wire) != lifted)
         {
-            let (wire, flow) = (Some(&link.wire), Flow::of(&self.editor.run, &link.wire.from));
+            let wire = Some(&link.wire);
+            let flow = Flow::of(&self.editor.run, &link.wire.from).filter(|_| !self.editor.is_unapplied(&link.wire));
             let width = (self.wire_width() * flow.as_ref().map_or(1.0, Flow::width)).max(1.0);
             if wire == self.editor.wire.as_ref() || wire == self.splice {
                 lit.push(Shape::line(line.clone(), Stroke::new(width + 1.2, t.accent)));

@@ -22,8 +22,15 @@ pub fn title(changes: Option<&Changes>) -> String {
 
 pub fn show(ui: &mut Ui, editor: &mut Editor) {
     let (t, comparison) = (tokens(ui), editor.run.comparison.as_ref());
-    let Some(changes) = comparison.and_then(|comparison| comparison.changes.as_ref()) else {
-        return match comparison.is_some_and(|comparison| comparison.is_busy()) {
+    let changes = comparison.and_then(|comparison| comparison.changes.as_ref());
+    let Some(changes) = changes.filter(|_| !editor.is_run_stale()) else {
+        return match editor.run.is_comparing() {
+            false if editor.is_run_stale() => widgets::empty_state(
+                ui,
+                "git-diff",
+                "Not compared",
+                "An edit is replayed only if it has no errors, no sink is armed, and nothing has to connect.",
+            ),
             true => widgets::empty_state(
                 ui,
                 "git-diff",

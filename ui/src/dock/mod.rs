@@ -34,7 +34,8 @@ impl Dock {
             count => format!("Problems ({count})"),
         };
         let comparison = editor.run.comparison.as_ref();
-        let changes = changes::title(comparison.and_then(|comparison| comparison.changes.as_ref()));
+        let current = comparison.filter(|_| !editor.is_run_stale());
+        let changes = changes::title(current.and_then(|comparison| comparison.changes.as_ref()));
         let changes = (comparison.is_some() || self.page == Page::Changes).then_some((Page::Changes, changes.as_str()));
         let tests = testing::page::title(&editor.testing);
         ui.horizontal(|ui| {

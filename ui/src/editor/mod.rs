@@ -27,7 +27,7 @@ pub use actions::Attach;
 pub use run::{Consents, END, Figures, Run, Standing};
 
 use crate::debugger::{self, Debugger};
-use crate::graph::{Graph, Item, Items, Outlet, Wire, edit};
+use crate::graph::{Graph, Item, Items, Outlet, Wire, edit, value::entries};
 use crate::testing::Testing;
 use checks::Checks;
 use disk::File;
@@ -230,8 +230,25 @@ impl Editor {
 
     /// What to say of a node that the live run lacks, or has in another form.
     pub fn unapplied_mark(&self, id: &str) -> Option<&'static str> {
-        let running = &self.run.logic().filter(|_| self.has_unapplied_edits())?["nodes"][id];
-        (*running != self.logic["nodes"][id]).then_some(if running.is_null() { "not running" } else { "not applied" })
+        let running = self.run.logic().filter(|_| self.has_unapplied_edits())?;
+        let node = &self.logic["nodes"][id];
+        let has_new_parameter = || {
+            let mut changed = entries(&self.logic["params"]).filter(|(name, value)| running["params"][name] != **value);
+            changed.any(|(name, _)| node.to_string().contains(&format!("${{{name}}}")))
+        };
+        match &running["nodes"][id] {
+            old if old == node && !has_new_parameter() => None,
+            Value::Null => Some("not running"),
+            _ => Some("not applied"),
+        }
+    }
+
+    /// Whether this is a wire that the live run lacks.
+    pub fn is_unapplied(&self, wire: &Wire) -> bool {
+        self.run.logic().filter(|_| self.has_unapplied_edits()).is_some_and(|running| {
+            let mut inputs = edit::inputs(&running["nodes"][&wire.to.node]).into_iter();
+            !inputs.any(|(slot, outlets)| slot == wire.to.slot && outlets.contains(&wire.from))
+        })
     }
 
     fn refresh(&mut self) {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use egui::Context;
-use weir_engine::{Bundle, Category, FlinkExport, Pipeline, Severity};
+use weir_engine::{Bundle, FlinkExport, Pipeline, Severity};
 
 use super::{Editor, Reveal, disk};
 use crate::{
@@ -82,13 +82,16 @@ impl Shipment {
                 let variables: Vec<String> = bundle.variables().map(|name| format!("`{name}`")).collect();
                 let count = figures::counted(variables.len() as u64, "environment variable", "environment variables");
                 let needs = (!variables.is_empty()).then(|| format!("It needs {count}: {}.", variables.join(", ")));
-                let mut kinds = pipeline.nodes().iter().filter_map(|node| node.kind);
-                let is_silent = !kinds.any(|kind| kind.category == Category::Sink);
-                let silence = is_silent.then(|| "It has no sink, so it will write no results anywhere.".to_owned());
-                Ok(bundle.notes().iter().cloned().chain(needs).chain(silence).collect())
+                Ok(bundle.notes().iter().cloned().chain(needs).collect())
             }
         }
     }
+}
+
+/// The engine's messages have no capital and no full stop.
+fn as_sentence(message: &str) -> String {
+    let (first, rest) = message.split_at(message.ceil_char_boundary(1));
+    format!("{}{rest}.", first.to_uppercase())
 }
 
 impl Shipping {
@@ -137,7 +140,11 @@ impl Editor {
                 let title = format!("Exported {}", path.file_name().unwrap_or_default().display());
                 self.shipping.receipt = (!lines.is_empty()).then_some(Receipt { title, lines });
             }
-            Some(Err(reason)) => self.complain(format!("Not exported: {reason}")),
+            Some(Err(reason)) => {
+                self.complain(format!("Not exported: {reason}"));
+                self.shipping.receipt =
+                    Some(Receipt { title: "Not exported".to_owned(), lines: vec![as_sentence(&reason)] });
+            }
             None => {}
         }
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use egui::{Align2, Color32, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
-use weir_engine::{Category, Latency};
+use weir_engine::{Category, Latency, SendingReport};
 
 use super::details::fact;
 use crate::{
@@ -23,9 +23,13 @@ pub fn brief(ui: &mut Ui, node: &Node, figures: &Figures) {
         |latency: Latency| format!("p50 {} · p99 {}", figures::duration(latency.p50), figures::duration(latency.p99));
     let held = if node.category() == Some(Category::Rule) { "Partial matches and state" } else { "Held in state" };
     let slowest = if figures.is_bottleneck { ", the most" } else { "" };
+    let sent = |count: fn(&SendingReport) -> u64| figures.sending.as_ref().map(count).map(figures::exact);
     let facts = [
         ("Shed under overload", Some(figures::exact(figures.shed)).filter(|_| figures.shed > 0)),
         ("Events in", Some(figures::exact(figures.events_in)).filter(|_| figures.events_in > 0)),
+        ("Delivered", sent(|sending| sending.delivered)),
+        ("Waiting to be sent", sent(|sending| sending.backlog)),
+        ("Rejected", sent(|sending| sending.rejected)),
         ("Rate", Some(figures::rate(figures.rate()))),
         ("Latency", figures.latency.map(spread)),
         ("End to end", figures.end_to_end.map(spread)),

@@ -79,9 +79,15 @@ impl Studio {
         let t = tokens(ui);
         for (index, tab) in self.tabs.iter().enumerate() {
             let (title, is_active) = (tab.editor.title(), self.active == Some(index));
+            // A run goes on behind other tabs, and may be writing.
+            let mark = match tab.editor.run.armed_count() {
+                _ if !tab.editor.run.is_live_and_under_way() => String::new(),
+                0 => format!("{} ", icon("plugs-connected")),
+                _ => format!("{} ", icon("export")),
+            };
             let name = widgets::one_line(
                 ui.painter(),
-                &title,
+                &(mark + &title),
                 theme::regular(BODY),
                 if is_active { t.text } else { t.weak },
                 200.0,

@@ -129,7 +129,7 @@ impl Tab {
         }
     }
 
-    /// It lies below the canvas, so that nothing moves under the pointer when it appears.
+    /// The bar which says that the document is not what runs.
     fn unapplied_edits(&mut self, ui: &mut Ui) {
         if !self.editor.has_unapplied_edits() {
             return;

@@ -191,3 +191,18 @@ nodes:
     user.expect("2023-11-15 22:13:20: 1 of 2 steps matched");
     user.expect("It began with ts=1700086400000  mag=7.7");
 }
+
+#[test]
+fn lanes_show_only_what_has_been_read_among_events_of_one_instant() {
+    let rows = ["ann", "bob", "cyd"].map(|user| format!("{{at: 0s, user: {user}}}")).join(", ");
+    let mut user = User::editing(&format!(
+        "weir: 1\nnodes:\n  rows: {{kind: events, rows: [{rows}]}}
+  pair: {{kind: pattern, from: {{E: rows}}, by: user, pattern: every a=E -> b=E, within: 1m}}\n"
+    ));
+    [Key::F10, Key::F10, Key::S].into_iter().for_each(|key| user.key(key));
+    user.expect("Lane ann");
+    assert!(!user.sees("Lane bob") && !user.sees("Lane cyd"));
+    user.key(Key::F11);
+    user.expect("Lane bob");
+    assert!(!user.sees("Lane cyd"));
+}

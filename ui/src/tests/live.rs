@@ -141,6 +141,20 @@ fn arming_and_recording_leave_the_run_and_its_history_alone() {
 }
 
 #[test]
+fn the_canvas_marks_what_does_not_run_and_stays_where_it_is() {
+    let mut user = User::playing_live();
+    let place = user.at("Node big");
+    let edited = format!("{LIVE}  log: {{kind: stdout, from: big}}\n");
+    user.harness.state_mut().as_mut().unwrap().tab_mut().unwrap().editor.set_text(edited);
+    user.wait_until(|user| user.sees("Your edits are not running"));
+    let editor = user.editor();
+    assert_eq!(["big", "log"].map(|id| editor.unapplied_mark(id)), [None, Some("not running")]);
+    let unapplied = editor.graph.wires().filter(|wire| editor.is_unapplied(wire));
+    assert_eq!(unapplied.map(|wire| &*wire.to.node).collect::<Vec<_>>(), ["log"]);
+    assert!(user.at("Node big").distance(place) < 1.0);
+}
+
+#[test]
 fn record_starts_a_run_if_there_is_none() {
     let mut user = User::editing(LIVE);
     user.order(Command::Record);

@@ -31,11 +31,18 @@ fn a_bundle_is_written_and_says_what_it_needs() {
 }
 
 #[test]
-fn a_bundle_without_a_sink_says_that_it_writes_nothing() {
-    let mut user = User::editing("weir: 1\nnodes:\n  events: {kind: file, path: events.jsonl, time: ts}\n");
-    user.export("Export a bundle…");
-    user.key(Key::Enter);
-    user.wait_until(|user| user.sees("It has no sink"));
+fn a_bundle_says_where_its_charts_go_or_is_refused_if_it_would_write_nothing() {
+    let source = "weir: 1\nnodes:\n  events: {kind: file, path: events.jsonl, time: ts}\n";
+    for (sink, words, is_written) in [
+        ("", "The bundle would write nothing", false),
+        ("  trend: {kind: chart, from: events, y: amount}\n", "trend is drawn in charts/trend.svg", true),
+    ] {
+        let mut user = User::editing(&format!("{source}{sink}"));
+        user.export("Export a bundle…");
+        user.key(Key::Enter);
+        user.wait_until(|user| user.sees(words));
+        assert_eq!(user.path("main-bundle").exists(), is_written);
+    }
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! The switch that says how many sinks are armed, and its list, in which each is armed or muted.
 
-use egui::{Checkbox, Label, Popup, PopupCloseBehavior, RectAlign, RichText, ScrollArea, Ui};
+use egui::{Frame, Popup, PopupCloseBehavior, RectAlign, ScrollArea, Sense, Ui};
 
 use crate::{
     editor::{Run, Standing},
-    theme::{SMALL, icon, tokens},
-    widgets::{self, figures},
+    theme::{icon, tokens},
+    widgets::{self, ListRow, figures},
 };
+
+const WIDTH: f32 = 420.0;
 
 pub fn show(ui: &mut Ui, run: &mut Run) {
     let (glyph, name) = match run.armed_count() {
@@ -15,39 +17,41 @@ pub fn show(ui: &mut Ui, run: &mut Run) {
     };
     let chip = widgets::chip(ui, &format!("{} {name}", icon(glyph)), run.armed_count() > 0).accessible_name(&name);
     let list = Popup::menu(&chip).align(RectAlign::TOP_END).close_behavior(PopupCloseBehavior::CloseOnClickOutside);
-    list.width(340.0).show(|ui| self::list(ui, run));
+    list.width(WIDTH).show(|ui| self::list(ui, run));
     chip.on_hover_text("Only armed sinks write outside the studio. Click to choose them.");
 }
 
 fn list(ui: &mut Ui, run: &mut Run) {
-    ui.set_width(340.0);
-    if run.sinks().is_empty() {
-        widgets::help(ui, "No sink here writes outside the studio.");
-        return;
-    }
-    widgets::help(ui, "An armed sink writes what follows, and nothing from while it was muted.");
+    ui.set_width(WIDTH);
+    let t = tokens(ui);
+    let advice = match run.sinks() {
+        [] => "No sink here writes outside the studio.",
+        _ => "An armed sink writes what follows, and nothing from while it was muted.",
+    };
+    Frame::new().inner_margin(6).show(ui, |ui| ui.vertical(|ui| widgets::help(ui, advice)));
+    ui.spacing_mut().item_spacing.y = 0.0;
     ScrollArea::vertical().max_height(320.0).auto_shrink([false, true]).show(ui, |ui| {
         for sink in run.sinks().to_vec() {
-            let standing = run.standing(&sink.id);
-            let mut is_armed = standing != Standing::Muted;
-            ui.horizontal(|ui| {
-                let switch = ui.add(Checkbox::new(&mut is_armed, (icon(sink.icon), sink.id.as_str())));
-                if switch.accessible_name(format!("Arm {}", sink.id)).changed() {
-                    run.toggle_sinks(vec![sink.id.clone()]);
-                    if run.consent.question.is_some() {
-                        ui.close();
-                    }
-                }
-                let remark = if standing == Standing::ArmedForNextRun {
-                    "writes when played from the start"
-                } else {
-                    &sink.summary
-                };
-                ui.add(Label::new(RichText::new(remark).size(SMALL).color(tokens(ui).weak)).truncate());
-            });
+            let (icon, colour, remark) = match run.standing(&sink.id) {
+                Standing::Muted => ("square", t.weak, sink.summary.as_str()),
+                Standing::Armed => ("check-square", t.sink, sink.summary.as_str()),
+                Standing::ArmedForNextRun => ("check-square", t.sink, "Writes when played from the start"),
+            };
+            let row = ListRow { icon, colour, name: &sink.id, remark };
+            if row.show(ui, &format!("Arm {}", sink.id), Sense::click(), false).clicked() {
+                run.toggle_sinks(vec![sink.id.clone()]);
+            }
         }
     });
-    if run.armed_count() > 0 && widgets::quiet_button(ui, "prohibit", "Mute all").clicked() {
-        run.mute_all();
+    if run.consent.question.is_some() {
+        ui.close();
+    }
+    // The list grows upwards, so this is always there: nothing moves when the first sink is armed.
+    if !run.sinks().is_empty() {
+        ui.separator();
+        let mutes = ui.add_enabled_ui(run.armed_count() > 0, |ui| widgets::quiet_button(ui, "prohibit", "Mute all"));
+        if mutes.inner.clicked() {
+            run.mute_all();
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use weir_engine::{Category, Latency, LinkStatus, Report, Session, Snapshot};
+use weir_engine::{Category, Latency, LinkStatus, Report, SendingReport, Session, Snapshot};
 
 use crate::{
     graph::{Graph, Node},
@@ -36,6 +36,8 @@ pub struct Figures {
     pub own: Vec<(String, u64)>,
     /// Of a sub-pipeline, one that is down if any is.
     pub link: Option<LinkStatus>,
+    /// Of an armed sink that sends to another program.
+    pub sending: Option<SendingReport>,
     pub shed: u64,
     pub holds_time_back: bool,
     /// Oldest first. The last is the present.
@@ -162,6 +164,7 @@ fn gather(report: &Report) -> HashMap<String, Figures> {
         figures.state_entries = figures.state_entries.into_iter().chain(node.state_entries).reduce(|a, b| a + b);
         figures.own.extend(node.figures.iter().cloned());
         figures.link = figures.link.take().filter(|link| !link.is_up).or_else(|| node.link.clone());
+        figures.sending = figures.sending.take().or_else(|| node.sending.clone());
         figures.shed += node.shed;
         figures.holds_time_back |= node.holds_time_back;
         figures.events_in = node.events_in;

@@ -283,10 +283,12 @@ impl Run {
 
     /// Whether anything is under way or about to be.
     pub fn is_busy(&self) -> bool {
-        self.is_playing()
-            || self.wish.is_some()
-            || self.edit.is_some()
-            || self.comparison.as_ref().is_some_and(Comparison::is_busy)
+        self.is_playing() || self.wish.is_some() || self.is_comparing()
+    }
+
+    /// Whether an edit is being replayed, or is about to be.
+    pub fn is_comparing(&self) -> bool {
+        self.edit.is_some() || self.comparison.as_ref().is_some_and(Comparison::is_busy)
     }
 
     /// Whether its events come as they happen.

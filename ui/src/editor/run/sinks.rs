@@ -9,7 +9,6 @@ use super::{Run, consent::Intent};
 pub struct Sink {
     /// Inside a sub-pipeline, `parent/child`.
     pub id: String,
-    pub icon: &'static str,
     /// Where it writes.
     pub summary: String,
 }
@@ -27,7 +26,7 @@ pub fn sinks_of(pipeline: &Pipeline) -> Vec<Sink> {
     let sink = |node: &NodeInfo| {
         let kind = node.kind.filter(|kind| kind.category == Category::Sink && !node.is_bypassed)?;
         let writes = !["chart", "table"].contains(&kind.name) || node.names_a_file();
-        writes.then(|| Sink { id: node.id.clone(), icon: kind.icon, summary: node.summary.clone() })
+        writes.then(|| Sink { id: node.id.clone(), summary: node.summary.clone() })
     };
     pipeline.nodes().iter().filter_map(sink).collect()
 }
