@@ -115,14 +115,15 @@ impl Clock {
 
     fn cut_freely(&mut self, batch_size: usize, speed: Option<Speed>) -> Cut {
         // Sources that have stopped for good let one another's last events through.
-        let last_stop = self.intakes.iter().filter(|intake| intake.has_stopped()).map(|intake| intake.through).max();
-        let reach_of =
-            |intake: &Intake| last_stop.filter(|_| intake.has_stopped()).unwrap_or_else(|| intake.reach(batch_size));
+        let live = || self.intakes.iter().filter(|intake| intake.tape.is_some()).map(|intake| intake.through);
+        let reach_of = |intake: &Intake| match intake.has_stopped() {
+            true => live().fold(intake.through, Key::max),
+            false => intake.reach(batch_size),
+        };
         let mut reach = self.intakes.iter().map(reach_of).min().unwrap_or(Key::MAX);
         if reach == Key::MAX {
             // A silence may have taken time past the last event.
-            let live = self.intakes.iter().filter(|intake| intake.tape.is_some()).map(|intake| intake.through);
-            match live.max().filter(|last| self.position.started().is_some_and(|through| through < *last)) {
+            match live().max().filter(|last| self.position.started().is_some_and(|through| through < *last)) {
                 Some(last) => reach = last,
                 None => return self.cut_after_input(),
             }

@@ -91,6 +91,10 @@ impl Fleet {
             }
         }
         let mut fleet = Fleet { senders, is_timed: design.is_timed, last_id: 0, acknowledged: Vec::new(), garbled: 0 };
+        // A source that has heard only a wrong clock has nothing to tell it by, so a sound one speaks early.
+        for source in 0..design.sources {
+            fleet.senders.iter_mut().find(|sender| sender.source == source).unwrap().next_post = BEGAN;
+        }
         fleet.senders[0].dies_at = random.bool().then_some(BEGAN + fleet.time_to_learn() + random.i64(0..3 * MINUTE));
         fleet
     }

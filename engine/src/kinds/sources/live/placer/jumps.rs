@@ -27,6 +27,10 @@ const LONGEST_DOUBT: Micros = 5 * SECOND;
 const MOST_DOUBTED: usize = 1 << 16;
 /// So many events confirm a jump of more than a [`STEP`].
 const FEWEST_WITNESSES: u64 = 3;
+/// If the first events of all are from the future, other senders may just not have spoken yet. They get the time that so
+/// many events take, or this long, and the events wait meanwhile.
+const FIRST_WITNESSES: u64 = 10;
+const FIRST_PATIENCE: Micros = 15 * SECOND;
 
 /// A yes or a no for each of the latest 64 events.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -158,6 +162,7 @@ impl Placer {
     fn silence_needed(&self, future: Future, now: Micros) -> Micros {
         let by_distance = future.lead / JUMP_PER_SILENCE;
         let by_history = match self.traffic.last {
+            None if future.lead > STEP && future.events < FIRST_WITNESSES => by_distance.clamp(FIRST_PATIENCE, MINUTE),
             None => by_distance.min(MINUTE),
             Some(_) if self.is_wary(now) => by_distance.max(WARY_TIME),
             Some(_) => by_distance,
@@ -179,7 +184,8 @@ impl Placer {
             if silence >= needed && self.grace.is_none() && self.is_bulk(future, silence) {
                 return self.confirm_future(rules, places);
             }
-            patience = needed.min(LONGEST_DOUBT);
+            let are_the_first = self.traffic.last.is_none() && future.events > 1;
+            patience = if are_the_first { needed } else { needed.min(LONGEST_DOUBT) };
         }
         if self.waiting.first().is_some_and(|first| now - first.at >= patience || !rules.needs_order) {
             if !self.is_wary(now) && !self.jumped_times().is_empty() {
