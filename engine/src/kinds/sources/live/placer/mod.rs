@@ -93,6 +93,8 @@ struct Grace {
     until: Micros,
     /// The event time at which the source listened again.
     resumed_at: Micros,
+    /// How long the source was away, with the outages before if senders had no time to return between them.
+    outage: Micros,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -347,23 +349,24 @@ impl Placer {
     /// The source has ceased to listen. Time stands still until it has been back for a while.
     pub fn await_return(&mut self) {
         if self.newest.is_some() && !self.goes_by_arrival {
-            self.grace = Some(Grace { until: Micros::MAX, resumed_at: Micros::MIN });
+            let outage = self.grace.map_or(0, |grace| grace.outage);
+            self.grace = Some(Grace { until: Micros::MAX, resumed_at: Micros::MIN, outage });
         }
     }
 
     /// The source listens again, after an outage of this length. If it `reads_on` from a cursor, no sender must return.
     pub fn resume(&mut self, now: Micros, outage: Micros, reads_on: bool) {
         let lag = self.longest_lag();
-        self.grace = None;
+        let all_outages = outage + self.grace.take().map_or(0, |grace| grace.outage);
         let Some(newest) = self.newest.as_mut().filter(|_| !self.goes_by_arrival) else { return };
         if !super::is_present(newest.time, newest.arrived) {
             // Old events are being replayed, and no time has passed for them.
             newest.arrived += outage;
         }
         let resumed_at = newest.projected(now);
-        let length = if reads_on { SHORTEST_GRACE } else { outage.clamp(SHORTEST_GRACE, LONGEST_GRACE) };
+        let length = if reads_on { SHORTEST_GRACE } else { all_outages.clamp(SHORTEST_GRACE, LONGEST_GRACE) };
         let until = now + length + if reads_on { 0 } else { lag };
-        self.grace = Some(Grace { until, resumed_at });
+        self.grace = Some(Grace { until, resumed_at, outage: all_outages });
         self.traffic.last = Some(now);
         self.future = None;
     }
