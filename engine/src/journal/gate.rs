@@ -183,7 +183,26 @@ impl Gate {
         Err(LinkError::Closed)
     }
 
-    fn admit(&self, mut delivery: Delivery) -> Result<(), LinkError> {
+    fn take(&self, delivery: Delivery, is_only_copy: bool) -> Result<(), LinkError> {
+        for remark in &delivery.records.warnings {
+            self.link().warn_once(remark.setting, remark.to_string());
+        }
+        let has_records = !delivery.records.json_lines.is_empty();
+        if has_records {
+            self.has_own_time.store(delivery.records.has_own_time, SeqCst);
+            // The end of an outage must be in the journal before the backlog is.
+            if self.is_up() {
+                self.note_link(true)?;
+            }
+        }
+        self.deliveries_under_way.fetch_add(1, SeqCst);
+        let admitted = self.admit(delivery, is_only_copy);
+        self.has_heard.fetch_or(has_records, SeqCst);
+        self.deliveries_under_way.fetch_sub(1, SeqCst);
+        admitted
+    }
+
+    fn admit(&self, mut delivery: Delivery, is_only_copy: bool) -> Result<(), LinkError> {
         let arrived = wall_clock();
         let room = match self.edge.shed {
             Shed::Newest => 0,
@@ -199,7 +218,7 @@ impl Gate {
         let room_for_waiting = if spills { DISK_ROOM_BYTES } else { ROOM_BYTES };
         let entry = Entry::Records { arrived, delivery };
         if room == usize::MAX {
-            self.await_room(room_for_waiting)?;
+            self.await_room(room_for_waiting).or_else(|closed| if is_only_copy { Ok(()) } else { Err(closed) })?;
             lock(&self.shedder).pass_on(&self.log)?;
             return self.log.append(entry);
         }
@@ -212,22 +231,11 @@ impl Inlet for Gate {
         if self.is_closed() {
             return Err(LinkError::Closed);
         }
-        for remark in &delivery.records.warnings {
-            self.link().warn_once(remark.setting, remark.to_string());
-        }
-        let has_records = !delivery.records.json_lines.is_empty();
-        if has_records {
-            self.has_own_time.store(delivery.records.has_own_time, SeqCst);
-            // The end of an outage must be in the journal before the backlog is.
-            if self.is_up() {
-                self.note_link(true)?;
-            }
-        }
-        self.deliveries_under_way.fetch_add(1, SeqCst);
-        let admitted = self.admit(delivery);
-        self.has_heard.fetch_or(has_records, SeqCst);
-        self.deliveries_under_way.fetch_sub(1, SeqCst);
-        admitted
+        self.take(delivery, false)
+    }
+
+    fn deliver_only_copy(&self, delivery: Delivery) -> Result<(), LinkError> {
+        self.take(delivery, true)
     }
 
     fn cursors(&self) -> BTreeMap<String, Vec<u8>> {

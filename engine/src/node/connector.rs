@@ -22,6 +22,9 @@ pub trait Inlet: Send + Sync {
     /// the run is behind. With a journal on disk each call costs a sync, so deliver all that has arrived at once.
     fn deliver(&self, delivery: Delivery) -> Result<(), LinkError>;
 
+    /// The same for records that their sender will not send again. They are taken even while the inlet closes.
+    fn deliver_only_copy(&self, delivery: Delivery) -> Result<(), LinkError>;
+
     /// The last cursor delivered on each lane, by this run or the one that it resumes.
     fn cursors(&self) -> BTreeMap<String, Vec<u8>>;
 

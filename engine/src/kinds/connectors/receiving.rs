@@ -31,6 +31,9 @@ const PART_BYTES: usize = 4 << 20;
 /// A connection that breaks sooner than this counts as a failed attempt, so the waits between attempts go on growing.
 const SHORTEST_SUCCESS: Duration = Duration::from_secs(1);
 
+/// How long a source that gets nothing twice goes on reading what has been sent, once it has to stop.
+pub const PARTING_TIME: Duration = Duration::from_millis(100);
+
 /// A field that a source adds to each event, if its setting gives it a name.
 pub type Label<'a> = (&'a Option<String>, Value<'a>);
 
@@ -39,6 +42,8 @@ pub trait Receiver: Send + Sync + 'static {
     /// Whether its fatal errors are a server's refusals. At the start they show a wrong setting and fail the run. Once
     /// the source has worked, it is the server that has changed, so the source goes down and keeps trying.
     const CAN_BE_REFUSED: bool = false;
+    /// Whether what it has not delivered comes again. If not, it may deliver for a [`PARTING_TIME`] after the inlet closes.
+    const GETS_REPEATS: bool = true;
 
     /// As [`Connector::receive`], but its errors may hold secrets.
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError>;
@@ -86,7 +91,14 @@ struct Guarded<R> {
 impl<R: Receiver> Connector for Guarded<R> {
     fn receive(&self, inlet: &Arc<dyn Inlet>) -> Result<(), LinkError> {
         let Guarded { receiver, options, most_bytes, secrets, has_worked } = self;
-        let to = Reception { inlet: &**inlet, options, most_bytes: *most_bytes, secrets, has_worked };
+        let to = Reception {
+            inlet: &**inlet,
+            options,
+            most_bytes: *most_bytes,
+            secrets,
+            has_worked,
+            gets_repeats: R::GETS_REPEATS,
+        };
         let began = Instant::now();
         let why = match receiver.as_ref().map_or(Ok(()), |receiver| receiver.receive(&to)) {
             Err(LinkError::Broken(why)) => secrets.hide(&why),
@@ -108,6 +120,7 @@ pub struct Reception<'a> {
     pub most_bytes: usize,
     secrets: &'a Secrets,
     has_worked: &'a AtomicBool,
+    gets_repeats: bool,
 }
 
 impl Reception<'_> {
@@ -151,6 +164,10 @@ impl Reception<'_> {
         StreamTranscriber::new(self.options.clone(), self.most_bytes, ending)
     }
 
+    fn deliver(&self, delivery: Delivery) -> Result<(), LinkError> {
+        if self.gets_repeats { self.inlet.deliver(delivery) } else { self.inlet.deliver_only_copy(delivery) }
+    }
+
     pub fn set_cursor(&self, lane: &str, cursor: impl Into<Vec<u8>>) -> Result<(), LinkError> {
         self.inlet.deliver(Delivery { lane: lane.to_owned(), cursor: Some(cursor.into()), ..Delivery::default() })
     }
@@ -188,10 +205,9 @@ impl Gathered {
         match (&delivery.cursor, delivery.records.json_lines.len()) {
             (None, 0) => Ok(()),
             // A cursor must enter the journal together with all the records that it stands for.
-            (Some(_), _) | (None, ..=PART_BYTES) => to.inlet.deliver(delivery),
-            (None, _) => parts_of(&delivery.records, PART_BYTES).try_for_each(|records| {
-                to.inlet.deliver(Delivery { records, lane: delivery.lane.clone(), cursor: None })
-            }),
+            (Some(_), _) | (None, ..=PART_BYTES) => to.deliver(delivery),
+            (None, _) => parts_of(&delivery.records, PART_BYTES)
+                .try_for_each(|records| to.deliver(Delivery { records, lane: delivery.lane.clone(), cursor: None })),
         }
     }
 }

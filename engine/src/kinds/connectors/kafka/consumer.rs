@@ -53,6 +53,7 @@ impl Receiver for Subscription {
                 committed: Offsets::new(),
                 measured: Instant::now(),
                 heard: None,
+                said: None,
                 must_restart: false,
             };
             let result = reading.run();
@@ -99,6 +100,8 @@ struct Reading<'a> {
     measured: Instant,
     /// When a fetch last gave a record or the end of a partition.
     heard: Option<Instant>,
+    /// What the link was last told: the partition that has stalled, or that none has.
+    said: Option<Option<i32>>,
     must_restart: bool,
 }
 
@@ -107,33 +110,38 @@ impl Reading<'_> {
     fn run(&mut self) -> Result<(), LinkError> {
         self.survey()?;
         let (mut surveyed, mut committed) = (Instant::now(), Instant::now());
-        let mut said = None;
         while !self.must_restart {
             self.to.check_open()?;
             self.await_those_behind()?;
             self.take_turn()?;
-            let is_quiet = self.heard.is_none_or(|heard| heard.elapsed() > BETWEEN_QUIET_SURVEYS);
-            // A cluster may describe a topic and yet not let it be read, so only a fetch shows that the source works.
-            let stalled = self.partitions.stalled().filter(|_| is_quiet);
-            let is_answered = self.heard.is_some() || self.partitions.0.values().all(|partition| partition.is_at_end);
-            if (is_answered || stalled.is_some()) && said.replace(stalled) != Some(stalled) {
-                let shown = &self.plan.cluster.shown;
-                match stalled {
-                    Some(id) => self.to.down(format!("partition {id} of {shown} does not answer fetches")),
-                    None => self.to.up(format!("reading {shown}")),
-                }
-            }
             if committed.elapsed() > BETWEEN_COMMITS {
                 committed = Instant::now();
                 self.commit();
             }
-            if surveyed.elapsed() > if is_quiet { BETWEEN_QUIET_SURVEYS } else { BETWEEN_SURVEYS } {
+            if surveyed.elapsed() > if self.is_quiet() { BETWEEN_QUIET_SURVEYS } else { BETWEEN_SURVEYS } {
                 surveyed = Instant::now();
                 self.survey()?;
                 self.measure()?;
             }
         }
         Ok(())
+    }
+
+    fn is_quiet(&self) -> bool {
+        self.heard.is_none_or(|heard| heard.elapsed() > BETWEEN_QUIET_SURVEYS)
+    }
+
+    /// A cluster may describe a topic and yet not let it be read, so only a fetch shows that the source works.
+    fn tell_link(&mut self) {
+        let stalled = self.is_quiet().then(|| self.partitions.stalled()).flatten();
+        let is_answered = self.heard.is_some() || self.partitions.0.values().all(|partition| partition.is_at_end);
+        if (is_answered || stalled.is_some()) && self.said.replace(stalled) != Some(stalled) {
+            let shown = &self.plan.cluster.shown;
+            match stalled {
+                Some(id) => self.to.down(format!("partition {id} of {shown} does not answer fetches")),
+                None => self.to.up(format!("reading {shown}")),
+            }
+        }
     }
 
     fn lane(&self, partition: i32) -> String {
@@ -287,6 +295,7 @@ impl Reading<'_> {
         if at_end || !messages.is_empty() {
             self.heard = Some(Instant::now());
         }
+        self.tell_link();
         may_have_fallen_behind |= bytes >= DELIVERY_BYTES;
         if may_have_fallen_behind && self.measured.elapsed() > BETWEEN_MEASURES {
             self.measure()?;

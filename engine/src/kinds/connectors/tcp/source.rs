@@ -15,7 +15,7 @@ use crate::{
         connectors::{
             Setup,
             net::{Address, Budget, Listening, Metered, Remote, Server, Socket},
-            receiving::{DELIVERY_BYTES, Label, Receiver, Receiving, Reception},
+            receiving::{DELIVERY_BYTES, Label, PARTING_TIME, Receiver, Receiving, Reception},
             shown_url,
         },
         sources::ordering,
@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// How long a sender that is turned away is read, as it cannot be told which of its lines have arrived.
-const PARTING_TIME: Duration = Duration::from_secs(1);
+const DISMISSAL_TIME: Duration = Duration::from_secs(1);
 /// A connection's buffer starts at this size and returns to it when it is quiet, as most connections are.
 const LEAST_BUFFER_BYTES: usize = 16 << 10;
 
@@ -104,11 +104,13 @@ struct Tcp {
 }
 
 impl Receiver for Tcp {
+    const GETS_REPEATS: bool = false;
+
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
         let remote = match &self.end {
             End::Listens(server) => {
                 return server.serve(to, |socket, visit| {
-                    let deadline = visit.is_turned_away.then(|| Instant::now() + PARTING_TIME);
+                    let deadline = visit.is_turned_away.then(|| Instant::now() + DISMISSAL_TIME);
                     self.read(socket, &visit.peer.to_string(), deadline, visit.budget, to)
                 });
             }
@@ -130,7 +132,7 @@ impl Tcp {
         &self,
         mut socket: Socket,
         peer: &str,
-        deadline: Option<Instant>,
+        mut deadline: Option<Instant>,
         budget: &Arc<Budget>,
         to: &Reception<'_>,
     ) -> Result<(), LinkError> {
@@ -142,7 +144,10 @@ impl Tcp {
         let mut cutter = Cutter { cut, labels: [(&self.peer_field, peer.into())], out: Metered::new(to, budget), to };
         let (mut buffer, mut heard) = (vec![0; LEAST_BUFFER_BYTES], None::<Instant>);
         loop {
-            to.check_open()?;
+            if deadline.is_none() && to.inlet.is_closed() {
+                deadline = Some(Instant::now() + PARTING_TIME);
+                _ = socket.set_waiting(false);
+            }
             let read = socket.read_turn(&mut buffer).map_err(|error| LinkError::Broken(error.to_string()));
             let result = read.clone().and_then(|read| match read {
                 Some(0) => cutter.finish(),

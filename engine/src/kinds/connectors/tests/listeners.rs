@@ -107,3 +107,17 @@ fn large_posts_that_pass_the_budget_together_all_get_through() {
         assert!(posts.into_iter().all(|post| post.join().unwrap() == 200));
     });
 }
+
+#[test]
+fn what_a_connection_holds_when_the_run_stops_is_kept() {
+    let case = Case::new(&format!("in: {{kind: tcp, listen: 0, format: lines, record_start: '^>'}}\n{OUT}"));
+    let run = Running::durable(&case);
+    let mut stream = TcpStream::connect(format!("127.0.0.1:{}", run.status("in", "listening on 127.0.0.1:"))).unwrap();
+    stream.write_all(b">one\n").unwrap();
+    run.events(1);
+    // The record may go on, and the last line has no end, so both are held.
+    stream.write_all(b">two\n>thr").unwrap();
+    drop(run);
+    let events = Running::durable(&case).events(3);
+    assert!(events[1]["line"] == ">two" && events[2].to_string().contains(">thr"), "{events:?}");
+}

@@ -1,5 +1,5 @@
 use std::{
-    io::{Read, Write},
+    io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
     process::Command,
 };
@@ -218,4 +218,25 @@ fn an_older_broker_that_refuses_one_topic_puts_the_link_down_and_the_other_is_re
     assert_eq!(again[4..], [0, 1, b'b', 1]);
     client.write_all(&[0x90, 3, 0, again[3], 1]).unwrap();
     run.status("in", "subscribed");
+}
+
+#[test]
+fn while_a_sink_is_dead_the_disk_takes_what_the_broker_would_drop() {
+    let (broker, port) = (Mosquitto::new(), Port::free());
+    // The sink's own backlog is kept small, so that the journal has to take the rest.
+    let sink = format!("out: {{kind: tcp, from: in, address: {}, max_backlog: 1MB}}", port.0);
+    let case = Case::new(&format!("in: {{{}, topic: a/b}}\n{sink}", broker.settings()));
+    let run = Running::durable(&case);
+    run.status("in", "subscribed");
+    let (count, padding) = (12_000, "x".repeat(2000));
+    for first in (0..count).step_by(2000) {
+        let lines: String =
+            (first..first + 2000).map(|value| format!("{{\"v\":{value},\"pad\":\"{padding}\"}}\n")).collect();
+        broker.client("mosquitto_pub", "-t a/b -l", &lines);
+    }
+    run.warning("max_backlog");
+    let (stream, _) = TcpListener::bind(("127.0.0.1", port.0)).unwrap().accept().unwrap();
+    stream.set_read_timeout(Some(Duration::from_secs(90))).unwrap();
+    let value = |line: std::io::Result<String>| serde_json::from_str::<Value>(&line.unwrap()).unwrap()["v"].as_i64();
+    assert!(BufReader::new(stream).lines().take(count as usize).map(value).eq((0..count).map(Some)));
 }

@@ -1,6 +1,6 @@
 //! The `udp` source.
 
-use std::{io::ErrorKind, net::UdpSocket};
+use std::{io::ErrorKind, net::UdpSocket, time::Instant};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,7 +12,7 @@ use crate::{
         connectors::{
             Setup,
             net::{Address, TURN, bind, is_timeout},
-            receiving::{Gathered, Receiver, Receiving, Reception},
+            receiving::{Gathered, PARTING_TIME, Receiver, Receiving, Reception},
         },
         sources::ordering,
     },
@@ -62,6 +62,8 @@ struct Udp {
 }
 
 impl Receiver for Udp {
+    const GETS_REPEATS: bool = false;
+
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
         let (own, socket) = bind(&self.address, to, |addresses| {
             let socket = UdpSocket::bind(addresses)?;
@@ -72,8 +74,9 @@ impl Receiver for Udp {
         let broken = |error| LinkError::Broken(format!("cannot receive on {}: {error}", self.address));
         let (mut buffer, mut gathered) = (vec![0; 1 << 16], Gathered::default());
         let mut drops = Drops::at(own);
-        loop {
-            to.check_open()?;
+        let mut parting: Option<Instant> = None;
+        while parting.is_none_or(|since| since.elapsed() < PARTING_TIME) {
+            parting = parting.or_else(|| to.inlet.is_closed().then(Instant::now));
             if let Some(count) = drops.news() {
                 let advice = "on Linux, `net.core.rmem_max` bounds the buffer";
                 to.warn(format!("the system dropped {count} datagrams that came faster than they were read; {advice}"));
@@ -98,5 +101,6 @@ impl Receiver for Udp {
             }
             gathered.deliver(to)?;
         }
+        Err(LinkError::Closed)
     }
 }

@@ -21,7 +21,7 @@ use crate::{
             Setup,
             http::{Access, Guard, Headers},
             net::{Budget, Listening, Metered, Server},
-            receiving::{Receiver, Receiving, Reception},
+            receiving::{PARTING_TIME, Receiver, Receiving, Reception},
             shown_url,
         },
         sources::ordering,
@@ -118,6 +118,7 @@ impl Callback for &Guard {
 
 impl Receiver for Messages {
     const CAN_BE_REFUSED: bool = true;
+    const GETS_REPEATS: bool = false;
 
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
         match &self.end {
@@ -193,8 +194,14 @@ impl Messages {
     ) -> Result<Ending, LinkError> {
         let (mut out, labels) = (Metered::new(to, budget), [(&self.peer_field, peer.into())]);
         let mut on_settled = Some(on_settled);
-        loop {
-            to.check_open()?;
+        let mut parting: Option<Instant> = None;
+        while parting.is_none_or(|since| since.elapsed() < PARTING_TIME) {
+            if parting.is_none() && to.inlet.is_closed() {
+                // What the other side has sent before it answers this is still read.
+                parting = Some(Instant::now());
+                let goodbye = CloseFrame { code: CloseCode::Away, reason: Default::default() };
+                _ = connection.write([Message::Close(Some(goodbye))], || true);
+            }
             for count in 0..MOST_AT_ONCE {
                 match connection.read(count == 0) {
                     Ok(Some(message @ (Message::Text(_) | Message::Binary(_)))) => {
@@ -223,5 +230,6 @@ impl Messages {
             on_settled.take().into_iter().for_each(|call| call());
             out.deliver()?;
         }
+        Err(LinkError::Closed)
     }
 }
