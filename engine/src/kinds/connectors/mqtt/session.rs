@@ -23,6 +23,8 @@ use crate::{
 pub const KEEP_ALIVE: Duration = Duration::from_secs(60);
 /// The most that a message is taken to have beside its payload: its topic, its id and its properties.
 const ENVELOPE_BYTES: usize = 2 * (LONGEST_TEXT + 4);
+/// How much may be read ahead of the messages that are being delivered.
+const AHEAD_BYTES: usize = 64 << 20;
 
 pub struct Session<'a> {
     socket: Socket,
@@ -92,6 +94,19 @@ impl<'a> Session<'a> {
         self.pinged = Instant::now();
         self.asked.get_or_insert(self.pinged);
         self.write([Packet::PingReq], should_stop)
+    }
+
+    /// Takes in all that has arrived, since Mosquitto drops what a full socket does not take. The end of the connection
+    /// is left for [`Session::read`] to find.
+    pub fn read_ahead(&mut self) {
+        let mut buffer = [0; 64 << 10];
+        _ = self.socket.set_waiting(false);
+        while self.unread.len() < AHEAD_BYTES
+            && let Ok(Some(count @ 1..)) = self.socket.read_turn(&mut buffer)
+        {
+            self.asked = None;
+            self.unread.extend_from_slice(&buffer[..count]);
+        }
     }
 
     /// The next packet, if one is at hand or, with `waits`, comes within a turn.

@@ -96,11 +96,12 @@ impl Receiver for Subscriber {
         };
         connection.take_over(before.filter(|_| was_kept));
         thread::scope(|scope| {
-            // The broker hangs up on a silent client, and a delivery waits for as long as the run is behind.
+            // The broker hangs up on a silent client and drops what is not read, and a delivery waits for as long as the run is behind.
             scope.spawn(|| {
-                while !is_over.load(Relaxed) && to.inlet.pause(TURN).is_ok() {
+                while !is_over.load(Relaxed) && to.inlet.pause(TURN / 4).is_ok() {
                     if let Ok(mut session) = session.try_lock() {
                         _ = session.ping_if_due(|| true);
+                        session.read_ahead();
                     }
                 }
             });
@@ -261,6 +262,9 @@ impl Connection<'_, '_> {
                 Packet::SubAck(answer) => self.note_answer(&answer)?,
                 _ => {}
             }
+        }
+        if bytes >= DELIVERY_BYTES {
+            lock(session).read_ahead();
         }
         gathered.deliver(to).and(result)
     }
