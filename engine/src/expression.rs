@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     Schema, Type,
-    event::{Batch, Column, Key, Record, Value, json, time::unit_length},
+    event::{Batch, Column, Key, Record, Value, json, time},
     expr::{self, Checker, Dialect, EventExpr, Params, TokenKind, aggregate::AGGREGATES},
     fault::TextError,
 };
@@ -133,7 +133,7 @@ pub fn tokens(text: &str, format: &str) -> Vec<(Range<usize>, Token)> {
     let mut tokens: Vec<(Range<usize>, Token)> = Vec::new();
     for pair in all.windows(2) {
         let (written, next) = (&text[pair[0].range.clone()], &pair[1].kind);
-        let is_unit = || unit_length(written.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default()).is_some();
+        let is_unit = || time::is_unit(written.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default());
         let is_keyword =
             || keywords.iter().flat_map(|list| list.split(' ')).any(|word| word.eq_ignore_ascii_case(written));
         let token = match &pair[0].kind {

@@ -18,7 +18,7 @@ pub const DAY: Micros = 24 * HOUR;
 pub const MAX_DURATION: Micros = 3_652_500 * DAY;
 
 /// Some programs write this unit for minutes and others for months, so it is taken for neither.
-pub const DOUBTFUL_UNIT: &str = "M";
+const DOUBTFUL_UNIT: &str = "M";
 
 /// The length of a unit in any of its usual spellings.
 pub fn unit_length(unit: &str) -> Option<Micros> {
@@ -43,6 +43,11 @@ pub fn unit_months(unit: &str) -> Option<i64> {
         "y" | "yr" | "yrs" | "year" | "years" => 12,
         _ => return None,
     })
+}
+
+/// Whether a word after a number is meant as a unit of time.
+pub fn is_unit(word: &str) -> bool {
+    unit_length(word).is_some() || unit_months(word).is_some() || word == DOUBTFUL_UNIT
 }
 
 /// A stretch of time whose length may depend on where in the calendar it lies.

@@ -73,6 +73,8 @@ pub enum Op {
     Convert(Box<Term>, Conversion),
     Not(Box<Term>),
     IsNull(Box<Term>),
+    /// Null where the term fails.
+    Try(Box<Term>),
     /// `and` or `or`: the first part that is `decisive` settles it, and later parts are not evaluated.
     Logic {
         parts: Vec<Term>,
@@ -132,7 +134,9 @@ impl Term {
     pub fn children(&self) -> Vec<&Term> {
         match &self.op {
             Op::Constant(_) | Op::Slot(_) | Op::Local(_) => Vec::new(),
-            Op::Member(value, _) | Op::Convert(value, _) | Op::Not(value) | Op::IsNull(value) => vec![value],
+            Op::Member(value, _) | Op::Convert(value, _) | Op::Not(value) | Op::IsNull(value) | Op::Try(value) => {
+                vec![value]
+            }
             Op::Logic { parts, .. } | Op::Walk { parts, .. } | Op::Coalesce(parts) | Op::Call { args: parts, .. } => {
                 parts.iter().collect()
             }

@@ -116,7 +116,10 @@ impl<'de> Deserialize<'de> for Extent {
         let text = scalar_text(deserializer)?;
         let extent = match text.trim().strip_suffix("events").or(text.trim().strip_suffix("event")) {
             Some(count) => count.trim().parse().map(Extent::Events).map_err(|_| format!("`{text}` is not a count")),
-            None => time::parse_duration(&text).map(Extent::Time).map_err(|why| format!("{why}, or count: 100 events")),
+            None => time::parse_duration(&text).map(Extent::Time).map_err(|why| match why.contains("months") {
+                true => why,
+                false => format!("{why}, or count: 100 events"),
+            }),
         };
         match extent.map_err(D::Error::custom)? {
             Extent::Time(..=0) | Extent::Events(0) => Err(D::Error::custom(format!("`{text}` must be more than zero"))),
@@ -132,6 +135,50 @@ impl fmt::Display for Extent {
             Extent::Events(1) => f.write_str("1 event"),
             Extent::Events(count) => write!(f, "{count} events"),
         }
+    }
+}
+
+/// An [`Extent`], or some months of the calendar: `1mo`, `1 quarter`, `1y`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CalendarExtent {
+    Fixed(Extent),
+    Months(i64),
+}
+
+scalar_schema!(CalendarExtent, "extent");
+
+impl<'de> Deserialize<'de> for CalendarExtent {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = scalar_text(deserializer)?;
+        match time::parse_period(&text) {
+            Ok(time::Period { months: 0, .. }) | Err(_) => {
+                Extent::deserialize(serde_json::Value::from(text)).map(CalendarExtent::Fixed).map_err(D::Error::custom)
+            }
+            Ok(time::Period { months: months @ 1.., fixed: 0 }) => Ok(CalendarExtent::Months(months)),
+            Ok(_) => Err(D::Error::custom(format!("`{text}` must be a whole number of months, and more than zero"))),
+        }
+    }
+}
+
+impl fmt::Display for CalendarExtent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            CalendarExtent::Fixed(extent) => extent.fmt(f),
+            CalendarExtent::Months(months) if months % 12 == 0 => write!(f, "{}y", months / 12),
+            CalendarExtent::Months(months) => write!(f, "{months}mo"),
+        }
+    }
+}
+
+/// A duration that may also have months, such as `3mo 5d`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Period(pub time::Period);
+
+scalar_schema!(Period, "period");
+
+impl<'de> Deserialize<'de> for Period {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        time::parse_period(&scalar_text(deserializer)?).map(Period).map_err(D::Error::custom)
     }
 }
 
@@ -175,7 +222,8 @@ pub fn check_format(format: &str, text: &str) -> Result<(), String> {
     let text = serde_json::Value::from(text);
     let read = match format {
         "duration" => Duration::deserialize(text).map(drop),
-        "extent" => Extent::deserialize(text).map(drop),
+        "extent" => CalendarExtent::deserialize(text).map(drop),
+        "period" => Period::deserialize(text).map(drop),
         "timezone" => Zone::deserialize(text).map(drop),
         _ => Ok(()),
     };

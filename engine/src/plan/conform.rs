@@ -265,7 +265,7 @@ fn describe(schema: &Value) -> String {
     let format = match schema["format"].as_str() {
         Some("expression") => Some("an expression"),
         Some("field") => Some("a field's name"),
-        Some("duration" | "extent") => Some("a duration"),
+        Some("duration" | "extent" | "period") => Some("a duration"),
         _ => None,
     };
     let types = [

@@ -95,6 +95,7 @@ fn value(schema: &Value) -> String {
         options.push(match (ty, form["format"].as_str()) {
             _ if !choices.is_empty() => choices.join(", "),
             (Some("string"), Some("extent")) => "duration or count".to_owned(),
+            (Some("string"), Some("period")) => "duration".to_owned(),
             (Some("string"), format) => format.unwrap_or("text").to_owned(),
             (Some("integer"), _) => "whole number".to_owned(),
             (Some("boolean"), _) => "true or false".to_owned(),

@@ -60,7 +60,7 @@ pub fn spread(stride: usize) -> Vec<(String, Case, String)> {
 }
 
 /// A missing field is null, and numbers that aren't whole agree to nine digits.
-fn agree(a: &Value, b: &Value) -> bool {
+pub fn agree(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Object(x), Value::Object(y)) => x.keys().chain(y.keys()).all(|key| agree(&a[key], &b[key])),
         (Value::Array(x), Value::Array(y)) => x.len() == y.len() && x.iter().zip(y).all(|(a, b)| agree(a, b)),

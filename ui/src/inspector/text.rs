@@ -88,7 +88,7 @@ impl Form<'_> {
                 .collect(),
         };
         let offers = schema::choices(schema);
-        let has_helper = !offers.is_empty() || matches!(format, "field" | "path" | "duration" | "extent");
+        let has_helper = !offers.is_empty() || matches!(format, "field" | "path" | "duration" | "extent" | "period");
         let (mut typed, mut was_left) = (None, false);
         ui.horizontal_top(|ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
@@ -140,7 +140,7 @@ impl Form<'_> {
                         .into_iter()
                         .map(|(name, ty)| (language::type_icon(ty), name, ty.to_string())),
                 );
-            } else if matches!(format, "duration" | "extent") {
+            } else if matches!(format, "duration" | "extent" | "period") {
                 let number = stored
                     .trim()
                     .split(|c: char| c.is_alphabetic() || c == ' ')
@@ -171,7 +171,7 @@ fn hint(format: &str, is_new_item: bool) -> &'static str {
     match format {
         "field" if is_new_item => "Add a field",
         "field" => "A field",
-        "duration" => "Such as 30s or 5m",
+        "duration" | "period" => "Such as 30s or 5m",
         "extent" => "Such as 5m or 100 events",
         "timezone" => "Such as Europe/Paris or +05:30",
         "expression" => "An expression",

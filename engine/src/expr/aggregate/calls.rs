@@ -139,6 +139,10 @@ fn compile(
     }
     let mut value_of = |arg: &Ast| match (checker.compile(arg, events)?, definition.needs()) {
         (expr, Some(Type::Bool)) if expr.ty() == Type::Json => checker.condition(arg, events),
+        (expr, Some(Type::Int)) if expr.ty() == Type::Json => checker.compile_as(arg, Type::Int, events),
+        (expr, _) if expr.ty() == Type::Bool && matches!(definition.name, "sum" | "avg") => {
+            checker.compile(&arg.clone().cast(Type::Int, false), events)
+        }
         (expr, Some(_)) if expr.ty() == Type::Json => checker.compile_number(arg, events),
         (expr, _) => Some(expr),
     };

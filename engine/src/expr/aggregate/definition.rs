@@ -3,6 +3,7 @@
 use super::{
     Accumulator,
     accumulator::{Forgetting, Keep},
+    counted::{self, Counts},
     multiset::Quantile,
     numeric::{Moments, PairMoments},
     sketch::{Sketch, ranking},
@@ -36,6 +37,11 @@ pub(super) enum Method {
     PickBy(Keep),
     Median,
     Percentile,
+    DiscretePercentile,
+    /// Worked out from each value's count. It takes values of the first type, or any, and gives one of the second.
+    Counted(Option<Type>, Type, fn(&Counts<'_>) -> Value<'static>),
+    /// The parser turns a right call into one of another aggregate.
+    Shorthand,
     Mode,
     Collect,
     Concatenate,
@@ -106,6 +112,13 @@ impl Definition {
                 parameter = limit as f64;
                 (Type::Json, sketch(Sketch::frequent(limit as usize, self.error(arguments.get(2), 0.005, 0.0001)?)?))
             }
+            Method::DiscretePercentile => {
+                let descends = arguments.get(2).is_some_and(|argument| argument.constant == Some(true.into()));
+                parameter = self.fraction(&arguments[1])? * if descends { -1.0 } else { 1.0 };
+                (given, Accumulator::Tally(Box::default()))
+            }
+            Method::Counted(_, ty, _) => (ty, Accumulator::Tally(Box::default())),
+            Method::Shorthand => return Err(self.usage()),
             Method::Mode => (given, Accumulator::Tally(Box::default())),
             Method::Collect => (Type::Json, Accumulator::List(Vec::new())),
             Method::Concatenate => {
@@ -120,6 +133,10 @@ impl Definition {
                 Method::Count | Method::ApproxDistinct | Method::Logic(_) | Method::Pick(Keep::Least | Keep::Greatest)
             );
         Ok(Aggregate { definition: self, ty, plain, gathers_distinct, separator, parameter })
+    }
+
+    fn usage(&self) -> String {
+        format!("`{}` is written {}", self.name, self.signature)
     }
 
     fn fraction(&self, argument: &Argument) -> Result<f64, String> {
@@ -140,7 +157,8 @@ impl Definition {
         let (counts, wanted) = match self.method {
             Method::Relation(_) | Method::PickBy(_) | Method::Percentile => (2..=2, "two arguments"),
             Method::Concatenate | Method::ApproxDistinct | Method::ApproxMedian => (1..=2, "one or two arguments"),
-            Method::ApproxPercentile => (2..=3, "two or three arguments"),
+            Method::Shorthand => return Err(self.usage()),
+            Method::ApproxPercentile | Method::DiscretePercentile => (2..=3, "two or three arguments"),
             Method::ApproxTop => (1..=3, "one to three arguments"),
             _ => (1..=1, "one argument"),
         };
@@ -173,12 +191,17 @@ impl Definition {
                 Some(Type::Float)
             }
             Method::Logic(_) => Some(Type::Bool),
+            Method::Counted(needed, ..) => needed,
             _ => None,
         }
     }
 
     fn refusal(&self, given: &str) -> String {
-        let needed = if self.needs() == Some(Type::Bool) { "true or false" } else { "numbers" };
+        let needed = match self.needs() {
+            Some(Type::Bool) => "true or false",
+            Some(Type::Int) => "ints",
+            _ => "numbers",
+        };
         format!("`{}` needs {needed}, not {given}", self.name)
     }
 }
@@ -236,6 +259,14 @@ impl Aggregate {
         if self.gathers_distinct { Accumulator::Distinct(Box::default()) } else { self.plain.clone() }
     }
 
+    /// A tally holds a whole float as an int.
+    fn retyped(&self, value: Value<'static>) -> Value<'static> {
+        match value {
+            Value::Int(whole) if self.ty == Type::Float => Value::Float(whole as f64),
+            value => value,
+        }
+    }
+
     /// The aggregate of the events in a summary. Over no events a count is 0 and the others are null.
     pub fn result(&self, summary: &Accumulator) -> Result<Value<'static>, String> {
         Ok(match (self.definition.method, summary) {
@@ -249,10 +280,12 @@ impl Aggregate {
             (_, Accumulator::Sketch(sketch)) => sketch.result(),
             (Method::Count | Method::ApproxDistinct, Accumulator::Tally(tally)) => Value::Int(tally.distinct() as i64),
             (Method::ApproxTop, Accumulator::Tally(tally)) => ranking(tally.counts(), self.parameter as usize),
-            (_, Accumulator::Tally(tally)) => match tally.mode() {
-                Value::Int(whole) if self.ty == Type::Float => Value::Float(whole as f64),
-                mode => mode.into_owned(),
-            },
+            (_, Accumulator::Tally(tally)) if tally.distinct() == 0 => Value::Null,
+            (Method::Counted(.., read), Accumulator::Tally(tally)) => read(&tally.sorted()),
+            (Method::DiscretePercentile, Accumulator::Tally(tally)) => {
+                self.retyped(counted::quantile(&tally.sorted(), self.parameter))
+            }
+            (_, Accumulator::Tally(tally)) => self.retyped(tally.mode().into_owned()),
             (_, Accumulator::Quantile(quantile)) => quantile.value().into(),
             (_, Accumulator::List(list)) if list.is_empty() => Value::Null,
             (Method::Collect, Accumulator::List(list)) => json::list_of(list.iter().map(Value::borrowed)),

@@ -3,6 +3,7 @@
 mod accumulator;
 mod calls;
 mod catalog;
+mod counted;
 mod definition;
 mod multiset;
 mod numeric;

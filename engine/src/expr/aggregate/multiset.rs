@@ -46,6 +46,13 @@ impl Tally {
         self.0.iter().map(|(key, times)| (key, *times))
     }
 
+    /// Each value and its count, in ascending order.
+    pub fn sorted(&self) -> Vec<(Value<'_>, u64)> {
+        let mut counts: Vec<_> = self.counts().filter_map(|(key, times)| Some((key.values().next()?, times))).collect();
+        counts.sort_by(|a, b| a.0.total_cmp(&b.0));
+        counts
+    }
+
     /// The commonest value; of several, the smallest.
     pub fn mode(&self) -> Value<'_> {
         let most = self.0.values().max();

@@ -104,6 +104,10 @@ impl Moments {
         (self.count > 1.0).then(|| self.squares / (self.count - 1.0))
     }
 
+    pub fn standard_error(&self) -> Option<f64> {
+        self.population_variance().map(|variance| (variance / self.count).sqrt())
+    }
+
     pub fn population_variance(&self) -> Option<f64> {
         (self.count > 0.0).then(|| self.squares / self.count)
     }
@@ -146,6 +150,24 @@ impl PairMoments {
         // One root is exact more often; two are safe from overflow.
         let spread = if (x * y).is_normal() { (x * y).sqrt() } else { x.sqrt() * y.sqrt() };
         (spread != 0.0).then(|| (self.products / spread).clamp(-1.0, 1.0))
+    }
+
+    /// The moments of `y`, those of `x` and the sum of the products of their distances, unless there are no pairs.
+    pub fn parts(&self) -> Option<(&Moments, &Moments, f64)> {
+        (self.x.count > 0.0).then_some((&self.y, &self.x, self.products))
+    }
+
+    /// The share of the variance of `y` that the line explains.
+    pub fn determination(&self) -> Option<f64> {
+        self.slope().map(|_| self.correlation().map_or(1.0, |correlation| correlation * correlation))
+    }
+
+    /// The mean of `y`, weighted by `x`.
+    pub fn weighted_mean(&self) -> Option<f64> {
+        let weight = self.x.mean * self.x.count;
+        // Weights that cancel leave a trace of rounding.
+        (self.x.mean.abs() > 1e-12 * (self.x.squares / self.x.count).sqrt())
+            .then(|| self.y.mean + self.products / weight)
     }
 
     pub fn slope(&self) -> Option<f64> {

@@ -24,7 +24,8 @@ fn agree(a: &Value<'_>, b: &Value<'_>) -> bool {
 #[test]
 fn a_queue_agrees_with_folding_its_contents_afresh() {
     let logical = |name: &str| name.starts_with("bool_");
-    let names = || AGGREGATES.iter().map(|definition| definition.name).filter(|name| !logical(name));
+    let own = || AGGREGATES.iter().filter(|definition| !matches!(definition.method, definition::Method::Shorthand));
+    let names = || own().map(|definition| definition.name).filter(|name| !logical(name));
     let mut aggregates: Vec<Aggregate> = names().map(|name| bind(name, Type::Int, false)).collect();
     aggregates.extend(["count", "sum", "median", "collect", "last"].map(|name| bind(name, Type::Int, true)));
     let mut random = fastrand::Rng::with_seed(3);

@@ -1,6 +1,6 @@
 //! Checks calls against the signatures of the built-in functions.
 
-use super::{Checker, Placed, Scope, terms, walk_of};
+use super::{ALWAYS_FAILS, Checker, Placed, Scope, months::months, terms, walk_of};
 use crate::{
     event::{Type, Value},
     expr::{
@@ -23,16 +23,25 @@ impl Checker {
         if functions::named(name).next().is_none() {
             return self.unknown_function(call, scope);
         }
+        if let Some(count) = call.args.first().filter(|_| name == "time_bucket").and_then(months) {
+            let args = self.check_all([&count].into_iter().chain(&call.args[1..]), scope)?;
+            return self.builtin("MonthBucket", args, ast);
+        }
         if let ([a, b], true) = (&call.args[..], functions::is_interval_relation(name)) {
             return self.between_events(name, [a, b], ast, scope);
         }
         if let Some(walk) = walk_of(name) {
             return self.lambda_call(walk, call, ast, scope);
         }
+        let warnings = self.warnings.len();
         let args = self.check_all(&call.args, scope);
+        if name == "try" {
+            let of_argument = self.warnings.split_off(warnings);
+            self.warnings.extend(of_argument.into_iter().filter(|warning| !warning.message.starts_with(ALWAYS_FAILS)));
+        }
         self.plain(call, ast)?;
         if name == "Class.getSimpleName" && args.iter().flatten().any(|arg| arg.term.ty == INT) {
-            let message = "`typeof` cannot tell an Integer from a Long, since Weir holds both as an int";
+            let message = "`typeof` tells an Integer from a Long only for a field that a `create schema` declares";
             return self.fail(ast.range.clone(), message, None);
         }
         self.builtin(name, args?, ast)
@@ -102,8 +111,12 @@ impl Checker {
         let suits = |function: &&&Function| {
             args.iter().enumerate().all(|(index, arg)| is_natural(arg.term.ty, function.parameter(index).kind))
         };
-        let Some(function) =
-            fitting.iter().find(suits).or(fitting.iter().find(|function| !function.help().is_empty())).copied()
+        let Some(function) = fitting
+            .iter()
+            .find(suits)
+            .or(fitting.iter().find(|function| !function.help().is_empty()))
+            .or(fitting.first())
+            .copied()
         else {
             let usage: Vec<_> = functions::named(name)
                 .filter(|function| !function.help().is_empty())
@@ -111,12 +124,21 @@ impl Checker {
                 .collect();
             let plural = if args.len() == 1 { "" } else { "s" };
             let message = format!("`{name}` does not take {} argument{plural}", args.len());
-            return self.fail(range, message, format!("write {}", usage.join(" or ")));
+            return self.fail(range, message, (!usage.is_empty()).then(|| format!("write {}", usage.join(" or "))));
         };
         match function.name() {
             "if" => {
                 let otherwise = if args.len() == 3 { args.pop() } else { None };
                 self.case(None, args, otherwise, ast)
+            }
+            "try" => {
+                let value = args.pop()?.term;
+                let ty = value.ty;
+                Some(self.place(Op::Try(Box::new(value)), ty, range))
+            }
+            "to_months" => {
+                let help = "add it to a time or subtract it from one, as in t + interval '1' month".to_owned();
+                self.fail(range, "months and years vary in length, so this cannot stand alone", help)
             }
             "coalesce" => {
                 let (parts, ty) = self.unify(args)?;
@@ -178,6 +200,7 @@ fn is_natural(ty: Ty, kind: Kind) -> bool {
         (Kind::Of(wanted), _) => wanted == ty,
         (Kind::Number, _) => matches!(ty, INT | FLOAT | JSON),
         (Kind::List | Kind::ListOrText, _) => ty == JSON,
+        (Kind::Prepared(preparation), _) if preparation.reads_text() => matches!(ty, STRING | JSON),
         _ => true,
     }
 }

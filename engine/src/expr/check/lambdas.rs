@@ -5,7 +5,7 @@ use crate::expr::{
     Ast, Call, Node,
     eval::Conversion,
     functions,
-    term::{BOOL, INT, JSON, Op, Term, Ty, Walk},
+    term::{BOOL, INT, JSON, Op, STRING, Term, Ty, Walk},
 };
 
 /// The way in which the function of this name goes through a list, if it takes a lambda.
@@ -63,7 +63,7 @@ impl Checker {
 
     pub(super) fn list(&mut self, value: Placed) -> Option<Placed> {
         match value.term.ty {
-            JSON | crate::expr::term::STRING | Ty::Null => self.required(value, Conversion::List, JSON),
+            JSON | STRING | Ty::Null => self.required(value, Conversion::List, JSON),
             other => self.fail(value.range, format!("expected a list, but this is {other}"), None),
         }
     }

@@ -3,6 +3,7 @@
 mod calls;
 mod coerce;
 mod lambdas;
+mod months;
 mod operators;
 
 use std::ops::Range;
@@ -22,6 +23,8 @@ use crate::{
 
 /// A longer constant is not worked out in advance, so that a short text cannot fill the memory when it is checked.
 const LONGEST_FOLDED: usize = 1 << 20;
+
+const ALWAYS_FAILS: &str = "this always fails";
 
 /// Says what the names in an expression mean.
 pub trait Scope {
@@ -184,6 +187,7 @@ impl Checker {
             Node::Member(..) | Node::Index(..) | Node::Each(_) if let Some(each) = self.spread(ast) => {
                 self.usual_meaning(&each, scope)
             }
+            Node::Arithmetic(..) if let Some(shifted) = months::shifted(ast) => self.usual_meaning(&shifted, scope),
             Node::Lambda(..) => self.fail(range, "a lambda cannot be used here", None),
             Node::Call(call) => self.call(call, ast, scope),
             Node::Method(receiver, call) => self.method(receiver, call, ast, scope),
@@ -207,9 +211,7 @@ impl Checker {
             match eval::evaluate(&term, &|_| Value::Null).map(Value::into_owned) {
                 Ok(Value::String(text) | Value::Json(text)) if text.len() > LONGEST_FOLDED => {}
                 Ok(value) => term.op = Op::Constant(value),
-                Err(reason) => {
-                    self.warnings.push(TextError::new(range.clone(), format!("this always fails: {reason}")))
-                }
+                Err(reason) => self.warnings.push(TextError::new(range.clone(), format!("{ALWAYS_FAILS}: {reason}"))),
             }
         }
         Placed { term, range }

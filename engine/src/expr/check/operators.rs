@@ -6,7 +6,8 @@ use crate::{
     expr::{
         Arithmetic, Ast, Comparison, Dialect, Node,
         eval::Conversion,
-        term::{BOOL, FLOAT, INT, JSON, Op, STRING, Step, TIMESTAMP, Term, Ty},
+        functions::Kind,
+        term::{BOOL, FLOAT, INT, JSON, Op, STRING, Step, TIMESTAMP, Term, Ty, Walk},
     },
 };
 
@@ -28,7 +29,16 @@ impl Checker {
                 Some(self.place(Op::Not(Box::new(condition.term)), BOOL, range))
             }
             Node::Negate(_) => self.negate(operands.pop()?, ast),
+            Node::Arithmetic(first, rest) if is_date(first) => {
+                let in_days = |checker: &mut Checker, operand: Placed| match operand.term.ty {
+                    INT => checker.builtin("to_days", vec![operand], ast),
+                    _ => Some(operand),
+                };
+                let operands = self.each(operands, in_days)?;
+                self.arithmetic(operands, rest.iter().map(|(operator, _)| *operator), ast)
+            }
             Node::Arithmetic(_, rest) => self.arithmetic(operands, rest.iter().map(|(operator, _)| *operator), ast),
+            Node::Concat(_) if are_lists(&operands) => self.builtin("JoinLists", operands, ast),
             Node::Concat(_) => self.builtin("Concat", operands, ast),
             Node::Compare(comparison, ..) => {
                 if self.dialect == Dialect::Sql && operands.iter().any(|operand| operand.term.ty == Ty::Null) {
@@ -200,6 +210,22 @@ impl Checker {
             }
         }
     }
+}
+
+/// Whether SQL would give this the type `date`, to which an int adds days.
+fn is_date(ast: &Ast) -> bool {
+    matches!(&ast.node, Node::Call(call) if matches!(call.name.as_str(), "date" | "make_date" | "last_day"))
+}
+
+/// Whether `||` joins lists: one operand is known to be a list, and the others may be.
+fn are_lists(operands: &[Placed]) -> bool {
+    let is_list = |operand: &Placed| match &operand.term.op {
+        Op::Constant(Value::Json(text)) => text.starts_with('['),
+        Op::Call { function, .. } => function.returns == Kind::List,
+        Op::Walk { walk, .. } => *walk != Walk::Reduce,
+        _ => false,
+    };
+    operands.iter().all(|operand| operand.term.ty == JSON) && operands.iter().any(is_list)
 }
 
 fn arithmetic_type(operator: Arithmetic, left: Ty, right: Ty) -> Option<Ty> {

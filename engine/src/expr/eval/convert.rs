@@ -98,20 +98,9 @@ fn cast(value: &Value<'_>, to: Type) -> Option<Value<'static>> {
 pub fn read_time(value: &Value<'_>) -> Option<Micros> {
     let zone = &jiff::tz::TimeZone::UTC;
     match value {
-        Value::String(text) => read_time_in(text, zone).ok(),
-        number => read_time_in(&number.as_f64().map(|_| number.to_string())?, zone).ok(),
+        Value::String(text) => parse_instant(text, zone).ok(),
+        number => parse_instant(&number.as_f64().map(|_| number.to_string())?, zone).ok(),
     }
-}
-
-/// As epoch numbers, 20240310 and 202403101530 would lie in the 1970s, so they are the dates that they spell.
-pub fn read_time_in(text: &str, zone: &jiff::tz::TimeZone) -> Result<Micros, String> {
-    let to_the_second = match text.trim().parse::<i64>() {
-        Ok(day @ 19_000_000..22_000_000) => Some(day * 1_000_000),
-        Ok(minute @ 190_000_000_000..220_000_000_000) => Some(minute * 100),
-        _ => None,
-    };
-    let spelled = to_the_second.and_then(|digits| parse_instant(&digits.to_string(), zone).ok());
-    spelled.map_or_else(|| parse_instant(text, zone), Ok)
 }
 
 fn number(value: &Value<'_>) -> Option<Value<'static>> {

@@ -10,7 +10,7 @@ mod walk;
 use std::sync::Arc;
 
 pub use convert::{Conversion, quoted, read_time};
-pub(super) use convert::{instant, read_time_in, truncated};
+pub(super) use convert::{instant, truncated};
 pub(super) use row::evaluate;
 
 use super::term::{Op, Term, Ty};

@@ -44,6 +44,7 @@ fn operate<'a>(term: &'a Term, row: &dyn Row<'a>) -> Outcome<'a> {
             _ => Value::Null,
         }),
         Op::IsNull(value) => Ok(evaluate(value, row)?.is_null().into()),
+        Op::Try(value) => Ok(evaluate(value, row).unwrap_or_default()),
         Op::Logic { parts, decisive } => logic(parts, *decisive, row),
         Op::Arithmetic(first, steps, dialect) => steps.iter().try_fold(evaluate(first, row)?, |left, step| {
             scalar::arithmetic(step.operator, &left, &evaluate(&step.operand, row)?, *dialect)

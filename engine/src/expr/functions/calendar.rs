@@ -9,7 +9,7 @@ use jiff::{
 use crate::{
     event::{
         Micros,
-        time::{DAY, SECOND, format_instant, unit_length},
+        time::{DAY, SECOND, format_instant, unit_length, unit_months},
     },
     fault::did_you_mean,
 };
@@ -37,20 +37,31 @@ pub const HOUR: Part = |at| at.hour().into();
 pub const MINUTE: Part = |at| at.minute().into();
 pub const WHOLE_SECOND: Part = |at| at.second().into();
 
-const PARTS: [(&[&str], Part); 13] = [
-    (&["year"], YEAR),
-    (&["isoyear"], |at| at.date().iso_week_date().year().into()),
+pub const ISO_YEAR: Part = |at| at.date().iso_week_date().year().into();
+pub const YEAR_AND_WEEK: Part = |at| ISO_YEAR(at) * 100 + WEEK(at);
+pub const DECADE: Part = |at| YEAR(at) / 10;
+pub const CENTURY: Part = |at| (YEAR(at) + 99).div_euclid(100);
+/// Counted from the start of the minute.
+pub const MICROSECOND: Part = |at| WHOLE_SECOND(at) * SECOND + i64::from(at.subsec_nanosecond()) / 1000;
+
+const PARTS: [(&[&str], Part); 17] = [
+    (&["century"], CENTURY),
+    (&["decade"], DECADE),
+    (&["yearweek"], YEAR_AND_WEEK),
+    (&["year", "y", "yr"], YEAR),
+    (&["isoyear"], ISO_YEAR),
     (&["quarter"], QUARTER),
-    (&["month"], MONTH),
-    (&["week"], WEEK),
-    (&["day"], DAY_OF_MONTH),
-    (&["dow", "dayofweek"], DAY_OF_WEEK),
+    (&["month", "mon"], MONTH),
+    (&["week", "w", "weekofyear"], WEEK),
+    (&["day", "d", "dayofmonth"], DAY_OF_MONTH),
+    (&["dow", "dayofweek", "weekday"], DAY_OF_WEEK),
     (&["isodow"], ISO_DAY_OF_WEEK),
     (&["doy", "dayofyear"], DAY_OF_YEAR),
-    (&["hour"], HOUR),
-    (&["minute"], MINUTE),
-    (&["second"], WHOLE_SECOND),
+    (&["hour", "h", "hr"], HOUR),
+    (&["minute", "min"], MINUTE),
+    (&["second", "sec"], WHOLE_SECOND),
     (&["millisecond"], |at| at.millisecond().into()),
+    (&["microsecond"], MICROSECOND),
 ];
 
 pub fn part_named(name: &str) -> Result<Part, String> {
@@ -75,16 +86,25 @@ pub fn instant(local: DateTime, zone: &TimeZone) -> Option<Micros> {
     crate::event::zone::instant_of(local, zone)
 }
 
+/// What the zone's clocks show at this instant, as the instant at which clocks in UTC show the same.
+pub fn wall_clock(time: Micros, zone: &TimeZone) -> Result<Micros, String> {
+    instant(local(time, zone)?, &TimeZone::UTC).ok_or_else(|| out_of_range(time))
+}
+
+/// The reverse of [`wall_clock`].
+pub fn from_wall_clock(reading: Micros, zone: &TimeZone) -> Result<Micros, String> {
+    instant(local(reading, &TimeZone::UTC)?, zone).ok_or_else(|| out_of_range(reading))
+}
+
 fn out_of_range(time: Micros) -> String {
     format!("the result for {} is outside the years -9999 to 9999", format_instant(time))
 }
 
 impl Unit {
     pub fn named(name: &str) -> Result<Unit, String> {
-        match (name.to_lowercase().trim_end_matches('s'), unit_length(name)) {
-            ("year", _) => Ok(Unit::Months(12)),
-            ("quarter", _) => Ok(Unit::Months(3)),
-            ("month", _) => Ok(Unit::Months(1)),
+        let decade = name.trim_end_matches(['s', 'S']).eq_ignore_ascii_case("decade").then_some(120);
+        match (unit_months(name).or(decade), unit_length(name)) {
+            (Some(months), _) => Ok(Unit::Months(months)),
             (_, Some(length)) => Ok(if length >= DAY { Unit::Days(length / DAY) } else { Unit::Fixed(length) }),
             _ => Err(format!(
                 "`{name}` is not a unit; the units are year, quarter, month, week, day, hour, minute, second, \
@@ -101,7 +121,12 @@ impl Unit {
                 let offset = i64::from(zone.to_offset(timestamp(time)?).seconds()) * SECOND;
                 return Ok(time - (time + offset).rem_euclid(length));
             }
-            Unit::Months(months) => Date::new(date.year(), date.month() - (date.month() - 1) % months as i8, 1),
+            Unit::Months(months) => {
+                let number = i64::from(date.year()) * 12 + i64::from(date.month()) - 1;
+                // Counted from the year 2000, as DuckDB counts them, which matters only for odd lengths.
+                let first = number - (number - 2000 * 12).rem_euclid(months);
+                Date::new(first.div_euclid(12).clamp(-10_000, 10_000) as i16, first.rem_euclid(12) as i8 + 1, 1)
+            }
             Unit::Days(1) => Ok(date),
             Unit::Days(_) => date.checked_sub(Span::new().days(date.weekday().to_monday_zero_offset())),
         };

@@ -65,6 +65,19 @@ pub const FUNCTIONS: &[Definition] = &[
         "if(1 < 0, error('negative'), 1) → 1",
         |args| Err(args.text(0).to_owned()),
     ),
+    define(
+        "try(value: any?) -> any",
+        "The value, or null where working it out fails.",
+        "try(sqrt(-1)) → null",
+        evaluated_lazily,
+    ),
+    define("Quantified(truths: list, decisive: bool) -> bool", "", "3 > all([1, 2]) → true", |args| {
+        let decisive = args.flag(1);
+        if args.elements(0).any(|truth| truth == decisive.into()) {
+            return Ok(decisive.into());
+        }
+        Ok(args.elements(0).all(|truth| !truth.is_null()).then_some(!decisive).into())
+    }),
     define("Concat(values: any...) -> string", "", "'a' || 1 → \"a1\"", |args| join(args.values.iter(), "")),
     define("Is(left: comparable?, right: comparable?) -> bool", "", "null is distinct from 1 → true", |args| {
         let [left, right] = [&args.values[0], &args.values[1]];

@@ -46,6 +46,25 @@ pub const FUNCTIONS: &[Definition] = &[
     define("to_hex|hex(x: int) -> string", "A number in hexadecimal.", "to_hex(255) → \"ff\"", |args| {
         Ok(format!("{:x}", args.int(0)).into())
     }),
+    define("to_binary|bin(x: int) -> string", "A number in binary.", "to_binary(5) → \"101\"", |args| {
+        Ok(format!("{:b}", args.int(0)).into())
+    }),
+    define(
+        "to_base(x: int, base: int, [digits: int]) -> string",
+        "A number that is not negative in a base from 2 to 36, with zeros in front up to so many digits.",
+        "to_base(255, 36, 3) → \"073\"",
+        |args| {
+            let (Ok(number), base @ 2..=36, width @ 0..=64) = (u64::try_from(args.int(0)), args.int(1), args.int(2))
+            else {
+                return Err("to_base takes a number from 0, a base from 2 to 36 and up to 64 digits".to_owned());
+            };
+            let base = base as u64;
+            let quotients = std::iter::successors(Some(number), |rest| Some(rest / base).filter(|rest| *rest > 0));
+            let digits: Vec<char> = quotients.filter_map(|rest| char::from_digit((rest % base) as u32, 36)).collect();
+            let text: String = digits.iter().rev().map(char::to_ascii_uppercase).collect();
+            Ok(format!("{text:0>0$}", width as usize).into())
+        },
+    ),
     define(
         "from_hex(digits: string) -> int",
         "The number that hexadecimal digits stand for.",

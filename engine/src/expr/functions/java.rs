@@ -69,6 +69,12 @@ pub const FUNCTIONS: &[Definition] = &[
         }))
     }),
     define(
+        "String.concat(text: string, other: string) -> string",
+        "In `epl`, the two joined; null if either is.",
+        "'a'.concat(null) → null",
+        |args| Ok([args.text(0), args.text(1)].concat().into()),
+    ),
+    define(
         "String.split(text: string, pattern: regex) -> list",
         "In `epl`, the pieces between matches, without the empty ones at the end.",
         "'a,b;c,'.split('[,;]') → [\"a\",\"b\",\"c\"]",

@@ -15,33 +15,42 @@ use crate::{
 
 pub const FUNCTIONS: &[Definition] = &[
     define(
-        "list_value|array|json_array([values: any?...]) -> list",
+        "list_value|list_pack|array|json_array([values: any?...]) -> list",
         "A list of these values. Also written `[a, b]`.",
         "[1, 'a', null] → [1,\"a\",null]",
         |args| Ok(json::list_of(args.values.iter().map(Value::borrowed))),
     ),
     define(
-        "list_length|array_length|cardinality|json_array_length(list: list) -> int",
+        "list_length|array_length|cardinality(list: list) -> int",
         "The number of elements.",
         "list_length([4, 5]) → 2",
         |args| Ok(count(json::elements(args.text(0)).count())),
     ),
     define(
-        "list_contains|array_contains(list: list, value: any) -> bool",
+        "list_contains|array_contains|list_has|array_has(list: list, value: any) -> bool",
         "Whether the value is an element. Also written `value in list`.",
         "list_contains(['a', 'b'], 'b') → true",
         |args| Ok(position(args).is_some().into()),
     ),
     define(
-        "list_has_any|arrays_overlap(list: list, other: list) -> bool",
+        "list_has_any|array_has_any|arrays_overlap(list: list, other: list) -> bool",
         "Whether the two share an element other than null.",
         "list_has_any([1, 2], [2, 3]) → true",
+        |args| Ok(args.elements(0).any(is_element_of(args, 1)).into()),
+    ),
+    define(
+        "list_has_all|array_has_all(list: list, other: list) -> bool",
+        "Whether the first has every element of the other but null. Also written `list @> other`.",
+        "list_has_all([1, 2, 3], [3, 1]) → true",
+        |args| Ok(args.elements(1).filter(|value| !value.is_null()).all(is_element_of(args, 0)).into()),
+    ),
+    define(
+        "list_intersect|array_intersect(list: list, other: list) -> list",
+        "The values other than null that both have, each once.",
+        "list_intersect([1, 2, 2], [2, 3]) → [2]",
         |args| {
-            let mut known = KeyMap::default();
-            args.elements(1)
-                .filter(|value| !value.is_null())
-                .for_each(|value| known.insert(GroupKey::of([value]).bytes(), ()));
-            Ok(args.elements(0).any(|value| known.get(GroupKey::of([value]).bytes()).is_some()).into())
+            let is_shared = is_element_of(args, 1);
+            Ok(json::list_of(distinct(args).filter(|value| is_shared(value.borrowed()))))
         },
     ),
     define(
@@ -63,13 +72,13 @@ pub const FUNCTIONS: &[Definition] = &[
         },
     ),
     define(
-        "list_append|array_append(list: list?, value: any?) -> list",
+        "list_append|array_append|array_push_back(list: list?, value: any?) -> list",
         "With the value added at the end. A null list counts as empty.",
         "list_append([1], 2) → [1,2]",
         |args| Ok(json::list_of(exact(args, 0).chain([args.values[1].borrowed()]))),
     ),
     define(
-        "list_concat|array_concat(lists: list?...) -> list",
+        "list_concat|array_concat|list_cat|array_cat(lists: list?...) -> list",
         "The lists one after another, skipping null ones.",
         "list_concat([1], [2, 3]) → [1,2,3]",
         |args| Ok(json::list_of((0..args.values.len()).flat_map(|index| exact(args, index)))),
@@ -111,24 +120,38 @@ pub const FUNCTIONS: &[Definition] = &[
         "list_distinct|array_distinct(list: list) -> list",
         "The first of each value, in order.",
         "list_distinct([2, 1, 2]) → [2,1]",
-        |args| {
-            let mut seen = KeyMap::default();
-            let is_new = |value: &Value<'_>| {
-                !std::mem::replace(seen.get_or_insert_with(GroupKey::of([value.borrowed()]).bytes(), || false), true)
-            };
-            Ok(json::list_of(args.elements(0).filter(is_new)))
+        |args| Ok(json::list_of(distinct(args))),
+    ),
+    define(
+        "list_unique|array_unique(list: list) -> int",
+        "The number of distinct values other than null.",
+        "list_unique([2, 1, 2, null]) → 2",
+        |args| Ok(count(distinct(args).filter(|value| !value.is_null()).count())),
+    ),
+    define(
+        "list_sort|array_sort(list: list, [order: string]) -> list",
+        "In ascending order, or with `'desc'` in descending order. Nulls come last.",
+        "list_sort([3, null, 1]) → [1,3,null]",
+        |args| match args.text(1).to_lowercase().as_str() {
+            order @ ("" | "asc" | "desc") => Ok(sorted(args, order == "desc")),
+            _ => Err(format!("the order is 'asc' or 'desc', not {}", quoted(&args.values[1]))),
         },
     ),
     define(
-        "list_sort|array_sort(list: list) -> list",
-        "In ascending order, with nulls last.",
-        "list_sort([3, null, 1]) → [1,3,null]",
-        |args| {
-            let mut elements: Vec<_> = args.elements(0).collect();
-            elements.sort_by(Value::total_cmp);
-            Ok(json::list_of(elements))
-        },
+        "list_reverse_sort|array_reverse_sort(list: list) -> list",
+        "In descending order, with nulls last.",
+        "list_reverse_sort([1, null, 3]) → [3,1,null]",
+        |args| Ok(sorted(args, true)),
     ),
+    define(
+        "list_prepend|array_prepend(value: any?, list: list?) -> list",
+        "With the value added at the start. A null list counts as empty.",
+        "list_prepend(1, [2]) → [1,2]",
+        |args| Ok(json::list_of([args.values[0].borrowed()].into_iter().chain(exact(args, 1)))),
+    ),
+    define("JoinLists(lists: list...) -> list", "", "[1] || [2] → [1,2]", |args| {
+        Ok(json::list_of((0..args.values.len()).flat_map(|index| exact(args, index))))
+    }),
     define(
         "list_reverse|array_reverse(list: list) -> list",
         "In reverse order.",
@@ -168,11 +191,33 @@ pub const FUNCTIONS: &[Definition] = &[
 ];
 
 /// The elements, to be written out again exactly as they are.
-fn exact<'t>(args: &'t Args<'_, '_>, index: usize) -> impl Iterator<Item = Value<'t>> {
+pub(super) fn exact<'t>(args: &'t Args<'_, '_>, index: usize) -> impl Iterator<Item = Value<'t>> {
     json::elements(args.text(index)).map(|text| Value::Json(text.into()))
 }
 
-fn position(args: &Args<'_, '_>) -> Option<usize> {
+/// Tests whether a value other than null is an element of this argument.
+fn is_element_of(args: &Args<'_, '_>, index: usize) -> impl Fn(Value<'_>) -> bool + use<> {
+    let mut known = KeyMap::default();
+    args.elements(index)
+        .filter(|value| !value.is_null())
+        .for_each(|value| known.insert(GroupKey::of([value]).bytes(), ()));
+    move |value| known.get(GroupKey::of([value]).bytes()).is_some()
+}
+
+fn distinct<'t>(args: &'t Args<'_, '_>) -> impl Iterator<Item = Value<'t>> {
+    let mut seen = KeyMap::default();
+    args.elements(0).filter(move |value| {
+        !std::mem::replace(seen.get_or_insert_with(GroupKey::of([value.borrowed()]).bytes(), || false), true)
+    })
+}
+
+fn sorted(args: &Args<'_, '_>, descends: bool) -> Value<'static> {
+    let mut elements: Vec<_> = args.elements(0).collect();
+    elements.sort_by(|a, b| if descends && !a.is_null() && !b.is_null() { b.total_cmp(a) } else { a.total_cmp(b) });
+    json::list_of(elements)
+}
+
+pub(super) fn position(args: &Args<'_, '_>) -> Option<usize> {
     args.elements(0).position(|element| scalar::are_equal(&element, &args.values[1]))
 }
 

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod calendar;
+mod formatting;
 mod general;
 mod hashes;
 mod intervals;
@@ -10,10 +11,15 @@ mod lists;
 mod network;
 mod numbers;
 mod objects;
+mod ordering;
 mod patterns;
+mod periods;
 mod places;
+mod positions;
 mod prepared;
 mod signature;
+mod similarity;
+mod summaries;
 mod text;
 mod times;
 
@@ -65,11 +71,18 @@ const GROUPS: &[(&str, &[Definition])] = &[
     ("Lists", lists::OVERLOADS),
     ("Nulls and choices", general::FUNCTIONS),
     ("Text", text::FUNCTIONS),
+    ("Text", formatting::FUNCTIONS),
+    ("Text", similarity::OF_TEXT),
     ("Patterns in text", patterns::FUNCTIONS),
     ("Numbers", numbers::FUNCTIONS),
     ("Times", times::FUNCTIONS),
+    ("Times", periods::FUNCTIONS),
     (INTERVALS, intervals::FUNCTIONS),
     ("Lists", lists::FUNCTIONS),
+    ("Lists", positions::FUNCTIONS),
+    ("Lists", summaries::FUNCTIONS),
+    ("Lists", similarity::OF_LISTS),
+    ("Lists", ordering::FUNCTIONS),
     ("JSON", objects::FUNCTIONS),
     ("Addresses", network::FUNCTIONS),
     ("Hashes and encodings", hashes::FUNCTIONS),
@@ -114,9 +127,11 @@ pub fn elsewhere(name: &str, arguments: usize) -> Option<&'static str> {
         _ if super::aggregate::find_aggregate(name).is_some() => {
             "an aggregate needs many events: use it in a `window` node or a rule, and not inside another aggregate"
         }
+        "age" => "subtract the times for a duration, or count whole units with date_sub('month', from, to)",
+        "unnest" => "an `explode` node makes an event of each element",
         "lag" => "it needs memory: use it in a `state` node, whose `set` is like a map's",
         "prev" | "prior" => "it works in `match` and `epl` nodes; `state` has lag(x)",
-        "now" | "current_timestamp" | "current_date" => "results never depend on the clock; use event_time()",
+        "now" | "today" | "current_timestamp" | "current_date" => "results never depend on the clock; use event_time()",
         "random" | "rand" | "uuid" => "results never depend on chance; use hash(x), or a `sample` node",
         "event_time" | "event_start" => "there is no single event here to take the time of",
         "probability" | "probability_low" | "probability_high" => {

@@ -45,10 +45,61 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| scalar::arithmetic(Arithmetic::Remainder, &args.values[0], &args.values[1], Dialect::Sql),
     ),
     define("div(x: int, y: int) -> int", "Whole division, towards zero. Null if `y` is 0.", "div(7, 2) → 3", |args| {
-        match (args.int(0), args.int(1)) {
-            (_, 0) => Ok(Value::Null),
-            (x, y) => x.checked_div(y).map(Value::Int).ok_or_else(|| format!("div({x}, {y}) overflows")),
-        }
+        quotient(args.int(0), args.int(1))
+    }),
+    define(
+        "divide(x: number, y: number) -> number",
+        "The same as `x // y`: as `div` for two ints, and otherwise as `/`.",
+        "divide(-7, 2) → -3",
+        |args| match *args.values {
+            [Value::Int(x), Value::Int(y)] => quotient(x, y),
+            _ => scalar::arithmetic(Arithmetic::Divide, &args.values[0], &args.values[1], Dialect::Sql),
+        },
+    ),
+    define("fdiv(x: float, y: float) -> float", "Division, rounded down.", "fdiv(-7, 2) → -4.0", |args| {
+        real("fdiv", args, |x| (x / args.float(1)).floor())
+    }),
+    define("fmod(x: float, y: float) -> float", "The remainder, with the sign of `y`.", "fmod(-7, 3) → 2.0", |args| {
+        real("fmod", args, |x| x - args.float(1) * (x / args.float(1)).floor())
+    }),
+    define(
+        "round_even|roundbankers(x: number, [decimals: int]) -> number",
+        "Rounded, with halves to the even neighbour.",
+        "round_even(2.5) → 2.0",
+        |args| {
+            let number = i128::from(args.int(0));
+            rounded(args, f64::round_ties_even, |rest, step| rest.abs() * 2 + (number / step % 2).abs() > step)
+        },
+    ),
+    define("even(x: float) -> float", "Rounded away from zero to an even number.", "even(2.1) → 4.0", |args| {
+        real("even", args, |x| ((x.abs() / 2.0).ceil() * 2.0).copysign(x))
+    }),
+    define("signbit(x: float) -> bool", "Whether it is negative, or -0.", "signbit(-1) → true", |args| {
+        Ok(args.float(0).is_sign_negative().into())
+    }),
+    define(
+        "gcd|greatest_common_divisor(x: int, y: int) -> int",
+        "The greatest common divisor.",
+        "gcd(12, 18) → 6",
+        |args| fitting("gcd", args, Some(common_divisor(args))),
+    ),
+    define(
+        "lcm|least_common_multiple(x: int, y: int) -> int",
+        "The least common multiple.",
+        "lcm(4, 6) → 12",
+        |args| {
+            let product = (i128::from(args.int(0)) * i128::from(args.int(1))).abs();
+            fitting("lcm", args, Some(product / common_divisor(args).max(1)))
+        },
+    ),
+    define("factorial(n: int) -> int", "The product of 1 to `n`.", "factorial(5) → 120", |args| {
+        fitting("factorial", args, (0..=20).contains(&args.int(0)).then(|| (1..=i128::from(args.int(0))).product()))
+    }),
+    define("gamma(x: float) -> float", "The gamma function.", "gamma(5) → 24.0", |args| {
+        real("gamma", args, libm::tgamma)
+    }),
+    define("lgamma(x: float) -> float", "The logarithm of the gamma function.", "lgamma(2) → 0.0", |args| {
+        real("lgamma", args, libm::lgamma)
     }),
     define("sqrt(x: float) -> float", "The square root.", "sqrt(16) → 4.0", |args| real("sqrt", args, f64::sqrt)),
     define("cbrt(x: float) -> float", "The cube root.", "cbrt(-8) → -2.0", |args| real("cbrt", args, libm::cbrt)),
@@ -87,6 +138,13 @@ pub const FUNCTIONS: &[Definition] = &[
         "degrees(atan2(1, 0)) → 90.0",
         |args| real("atan2", args, |y| libm::atan2(y, args.float(1))),
     ),
+    define("cot(radians: float) -> float", "The cotangent.", "round(cot(pi() / 4), 9) → 1.0", |args| {
+        real("cot", args, |x| 1.0 / libm::tan(x))
+    }),
+    define("sinh(x: float) -> float", "The hyperbolic sine.", "sinh(0) → 0.0", |args| real("sinh", args, libm::sinh)),
+    define("cosh(x: float) -> float", "The hyperbolic cosine.", "cosh(0) → 1.0", |args| {
+        real("cosh", args, libm::cosh)
+    }),
     define("tanh(x: float) -> float", "The hyperbolic tangent.", "round(tanh(1), 3) → 0.762", |args| {
         real("tanh", args, libm::tanh)
     }),
@@ -111,6 +169,12 @@ pub const FUNCTIONS: &[Definition] = &[
         "isnan(1.5) → false",
         |args| Ok(args.float(0).is_nan().into()),
     ),
+    define("isinf|is_inf(x: float) -> bool", "Whether it is infinite.", "isinf(1.5) → false", |args| {
+        Ok(args.float(0).is_infinite().into())
+    }),
+    define("bit_count(x: int) -> int", "How many of its 64 bits are set.", "bit_count(0x0f) → 4", |args| {
+        Ok(Value::Int(args.int(0).count_ones().into()))
+    }),
     define("bitand(x: int, y: int) -> int", "The bits set in both.", "bitand(0x1f, 0x12) → 18", |args| {
         Ok((args.int(0) & args.int(1)).into())
     }),
@@ -141,6 +205,26 @@ pub const FUNCTIONS: &[Definition] = &[
     ),
 ];
 
+fn quotient(x: i64, y: i64) -> Outcome<'static> {
+    if y == 0 {
+        return Ok(Value::Null);
+    }
+    x.checked_div(y).map(Value::Int).ok_or_else(|| format!("div({x}, {y}) overflows"))
+}
+
+fn common_divisor(args: &Args<'_, '_>) -> i128 {
+    let [mut a, mut b] = [0, 1].map(|index| i128::from(args.int(index)).abs());
+    while b != 0 {
+        (a, b) = (b, a % b);
+    }
+    a
+}
+
+fn fitting(name: &str, args: &Args<'_, '_>, result: Option<i128>) -> Outcome<'static> {
+    let int = result.and_then(|result| i64::try_from(result).ok()).map(Value::Int);
+    int.ok_or_else(|| format!("{name}({}) is no int", args.values.iter().map(quoted).collect::<Vec<_>>().join(", ")))
+}
+
 /// Applies a function to the first argument. Leaving the finite numbers is an error, as in SQL.
 fn real(name: &str, args: &Args<'_, '_>, function: impl Fn(f64) -> f64) -> Outcome<'static> {
     let result = function(args.float(0));
@@ -151,7 +235,11 @@ fn real(name: &str, args: &Args<'_, '_>, function: impl Fn(f64) -> f64) -> Outco
 }
 
 /// `goes_outwards` is given what an int has beyond a multiple of the step, and the step.
-fn rounded<'a>(args: &mut Args<'a, '_>, whole: fn(f64) -> f64, goes_outwards: fn(i128, i128) -> bool) -> Outcome<'a> {
+fn rounded<'a>(
+    args: &mut Args<'a, '_>,
+    whole: fn(f64) -> f64,
+    goes_outwards: impl Fn(i128, i128) -> bool,
+) -> Outcome<'a> {
     let decimals = args.int(1).clamp(-308, 308);
     match args.take(0) {
         Value::Float(x) if decimals == 0 => Ok(whole(x).into()),

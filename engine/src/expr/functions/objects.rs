@@ -1,6 +1,6 @@
 //! Functions on JSON objects, and paths into JSON. Where JSON is due, text is read as JSON.
 
-use super::{Args, Definition, Outcome, define, general::element};
+use super::{Args, Definition, Outcome, define, general::element, text::count};
 use crate::{
     event::{
         Type, Value, json,
@@ -11,13 +11,13 @@ use crate::{
 
 pub const FUNCTIONS: &[Definition] = &[
     define(
-        "json_extract|json_query(value: json, path: path) -> any",
+        "json_extract|json_query|json_extract_path(value: json, path: path) -> any",
         "The part at a path such as `$.a[0].b` or `/a/0/b`, or null. With `[*]` or `.*` in the path, the list of all such parts.",
         "json_extract('{\"a\": [{\"b\": 1}, {\"b\": 2}]}', '$.a[*].b') → [1,2]",
         extract,
     ),
     define(
-        "json_value|json_extract_string(value: json, path: path) -> string",
+        "json_value|json_extract_string|json_extract_path_text(value: json, path: path) -> string",
         "As `json_extract`, as text.",
         "json_value('{\"a\": 1}', '$.a') → \"1\"",
         |args| Conversion::To(Type::String).apply(extract(args)?),
@@ -29,14 +29,80 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| Ok((!follow(args.path(), &whole_text(args)).is_empty()).into()),
     ),
     define(
-        "json_keys(object: json) -> list",
-        "The names of the members.",
+        "json_keys(object: json, [path: path]) -> list",
+        "The names of the members, of the object or of the one at the path.",
         "json_keys('{\"a\": 1, \"b\": 2}') → [\"a\",\"b\"]",
-        |args| Ok(json::list_of(members(args, 0)?.map(|(name, _)| Value::Json(name.into())))),
+        |args| {
+            if !move_to_path(args)? {
+                return Ok(Value::Null);
+            }
+            Ok(json::list_of(members(args, 0)?.map(|(name, _)| Value::Json(name.into()))))
+        },
     ),
     define(
+        "json_array_length(list: json, [path: path]) -> int",
+        "The number of elements, of the list or of the one at the path.",
+        "json_array_length('{\"a\": [1, 2]}', '$.a') → 2",
+        |args| {
+            move_to_path(args)?;
+            Ok(match Conversion::List.apply(args.take(0))? {
+                Value::Json(list) => count(json::elements(&list).count()),
+                _ => Value::Null,
+            })
+        },
+    ),
+    define(
+        "json_type(value: json, [path: path]) -> string",
+        "As `typeof`, in DuckDB's words: `OBJECT`, `ARRAY`, `VARCHAR`, `BOOLEAN`, `DOUBLE`, `UBIGINT`, or below zero `BIGINT`.",
+        "json_type('{\"a\": [1]}', '$.a') → \"ARRAY\"",
+        |args| {
+            move_to_path(args)?;
+            Ok(Value::from(match &args.values[0] {
+                Value::Null => return Ok(Value::Null),
+                Value::Bool(_) => "BOOLEAN",
+                Value::Int(..0) => "BIGINT",
+                Value::Int(_) => "UBIGINT",
+                Value::String(_) | Value::Timestamp(_) => "VARCHAR",
+                Value::Json(text) if text.starts_with('{') => "OBJECT",
+                Value::Json(text) if text.starts_with('[') => "ARRAY",
+                Value::Float(_) | Value::Json(_) => "DOUBLE",
+            }))
+        },
+    ),
+    define(
+        "json|parse_json(value: json) -> json",
+        "The same as `cast(text as json)`.",
+        "json('[1, 2]') → [1,2]",
+        |args| Ok(args.take(0)),
+    ),
+    define(
+        "json_contains(value: json, part: json) -> bool",
+        "Whether the part occurs anywhere in the value. An object or a list may have more than the part has.",
+        "json_contains('{\"a\": {\"b\": 1, \"c\": 2}}', '{\"b\": 1}') → true",
+        |args| Ok(occurs(&json::text_of(&args.values[1]), &whole_text(args), 0)?.into()),
+    ),
+    define(
+        "json_merge_patch(value: json?, patch: json) -> json",
+        "As `json_merge`, at every depth, where a null in the patch removes a member.",
+        "json_merge_patch('{\"a\": {\"b\": 1}}', '{\"a\": {\"b\": null, \"c\": 2}}') → {\"a\":{\"c\":2}}",
+        |args| Ok(json::value(&patched(&whole_text(args), &json::text_of(&args.values[1]), 0)?).into_owned()),
+    ),
+    define(
+        "struct_extract(object: json, name: string) -> any",
+        "The same as `object[name]`.",
+        "struct_extract({'a': 1}, 'a') → 1",
+        |args| Ok(json::member(args.text(0), args.text(1)).map(json::value).unwrap_or_default().into_owned()),
+    ),
+    define("ObjectOf(pairs: list) -> json", "", "", |args| {
+        let pairs =
+            json::elements(args.text(0)).map(json::elements).filter_map(|mut pair| pair.next().zip(pair.next()));
+        let named = pairs.filter(|(name, _)| *name != "null").map(|(name, text)| (json::value(name).to_string(), text));
+        let named: indexmap::IndexMap<String, &str> = named.collect();
+        Ok(json::object_of(named.iter().map(|(name, text)| (name.as_str(), Value::Json((*text).into())))))
+    }),
+    define(
         "json_object([names_and_values: any?...]) -> json",
-        "An object, from names each followed by its value.",
+        "An object, from names each followed by its value. Also written `{'id': 7}`.",
         "json_object('id', 7, 'ok', true) → {\"id\":7,\"ok\":true}",
         object,
     ),
@@ -77,7 +143,7 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| Ok(Conversion::To(Type::Json).apply(args.take(0)).is_ok().into()),
     ),
     define(
-        "to_json|json_string(value: any?) -> string",
+        "to_json|json_string|json_quote(value: any?) -> string",
         "The value written as JSON.",
         "to_json(['a', 1]) → \"[\\\"a\\\",1]\"",
         |args| Ok(whole_text(args).into_owned().into()),
@@ -118,6 +184,58 @@ fn extract<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
         return Ok(json::list_of(parts.into_iter().map(|part| Value::Json(part.into()))));
     }
     Ok(parts.first().map_or(Value::Null, |part| json::value(part).into_owned()))
+}
+
+/// Puts what is at the path, if one is given, in place of the first argument. False if that is null.
+fn move_to_path(args: &mut Args<'_, '_>) -> Result<bool, String> {
+    if args.has(1) {
+        args.values[0] = extract(args)?;
+    }
+    Ok(!args.values[0].is_null())
+}
+
+fn deeper(depth: usize) -> Result<usize, String> {
+    const DEEPEST: usize = 100;
+    if depth < DEEPEST { Ok(depth + 1) } else { Err(format!("this JSON is nested more than {DEEPEST} levels deep")) }
+}
+
+fn occurs(part: &str, text: &str, depth: usize) -> Result<bool, String> {
+    let mut is_found = is_covered(part, text, depth)?;
+    for inner in json::elements(text).chain(json::members(text).map(|(_, value)| value)) {
+        is_found = is_found || occurs(part, inner, deeper(depth)?)?;
+    }
+    Ok(is_found)
+}
+
+/// Whether `text` has all that `part` has.
+fn is_covered(part: &str, text: &str, depth: usize) -> Result<bool, String> {
+    if !part.starts_with(['{', '[']) || part.get(..1) != text.get(..1) {
+        return Ok(json::value(part).total_cmp(&json::value(text)).is_eq());
+    }
+    let depth = deeper(depth)?;
+    let is_in = |wanted, given| is_covered(wanted, given, depth) == Ok(true);
+    let has_member =
+        |(name, wanted)| json::member(text, &json::unquote(name)).is_some_and(|given| is_in(wanted, given));
+    let has_element = |wanted| json::elements(text).any(|given| is_in(wanted, given));
+    Ok(json::members(part).all(has_member) && json::elements(part).all(has_element))
+}
+
+/// Follows RFC 7396.
+fn patched(text: &str, patch: &str, depth: usize) -> Result<String, String> {
+    if !patch.starts_with('{') {
+        return Ok(patch.to_owned());
+    }
+    let mut merged: indexmap::IndexMap<_, _> =
+        json::members(text).map(|(name, value)| (json::unquote(name), value.to_owned())).collect();
+    for (name, change) in json::members(patch).map(|(name, change)| (json::unquote(name), change)) {
+        if change == "null" {
+            merged.shift_remove(&name);
+        } else {
+            let value = merged.entry(name).or_default();
+            *value = patched(value, change, deeper(depth)?)?;
+        }
+    }
+    Ok(json::object_of(merged.iter().map(|(name, value)| (&**name, Value::Json(value.into())))).to_string())
 }
 
 fn members<'t>(args: &'t Args<'_, '_>, index: usize) -> Result<impl Iterator<Item = (&'t str, &'t str)>, String> {

@@ -24,6 +24,19 @@ pub const FUNCTIONS: &[Definition] = &[
         "regexp_matches('Port 22', 'port \\d+', 'i') → true",
         is_match,
     ),
+    define("CaselessMatch(text: string, pattern: caseless regex) -> bool", "", "'Port' ~* '^p' → true", is_match),
+    define(
+        "glob(text: string, pattern: glob) -> bool",
+        "Whether the whole text fits: `*` is any characters, `?` is one and `[a-c]` one of these. Usually written `text glob pattern`.",
+        "'a/b.log' glob '*.log' → true",
+        is_match,
+    ),
+    define(
+        "regexp_escape(text: string) -> string",
+        "The regular expression that matches just this text.",
+        "regexp_escape('1+1') → \"1\\\\+1\"",
+        |args| Ok(regex::escape(args.text(0)).into()),
+    ),
     define(
         "regexp_full_match(text: string, pattern: whole regex, [flags: string]) -> bool",
         "Whether the pattern matches the whole text.",
@@ -64,7 +77,7 @@ pub const FUNCTIONS: &[Definition] = &[
         replace,
     ),
     define(
-        "regexp_split|regexp_split_to_array(text: string, pattern: regex, [flags: string]) -> list",
+        "regexp_split|regexp_split_to_array|string_split_regex|str_split_regex(text: string, pattern: regex, [flags: string]) -> list",
         "The pieces between matches.",
         "regexp_split('a, b;c', '[,;] *') → [\"a\",\"b\",\"c\"]",
         |args| Ok(json::list_of(args.regex().split(args.text(0)).map(Value::from))),

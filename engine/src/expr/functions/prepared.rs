@@ -13,7 +13,7 @@ use super::{
     places::Area,
 };
 use crate::{
-    event::{Value, path::PathStep, time::parse_zone, time_text::TimeReader},
+    event::{Value, json, path::PathStep, time::parse_zone, time_text::TimeReader},
     expr::eval::quoted,
 };
 
@@ -21,6 +21,8 @@ use crate::{
 pub enum Preparation {
     Regex,
     WholeRegex,
+    CaselessRegex,
+    Glob,
     Like,
     CaselessLike,
     Zone,
@@ -39,7 +41,7 @@ pub enum Prepared {
     Zone(TimeZone),
     Unit(Unit),
     Part(Part),
-    TimeReader(TimeReader),
+    TimeReaders(Vec<TimeReader>),
     Path(Vec<PathStep>),
     Ranges(Vec<(IpAddr, IpAddr)>),
     Area(Area),
@@ -52,6 +54,8 @@ impl Preparation {
         match name {
             "regex" => Preparation::Regex,
             "whole regex" => Preparation::WholeRegex,
+            "caseless regex" => Preparation::CaselessRegex,
+            "glob" => Preparation::Glob,
             "pattern" => Preparation::Like,
             "caseless pattern" => Preparation::CaselessLike,
             "zone" => Preparation::Zone,
@@ -67,7 +71,7 @@ impl Preparation {
     }
 
     pub fn reads_text(self) -> bool {
-        !matches!(self, Preparation::Networks | Preparation::Polygon)
+        !matches!(self, Preparation::Networks | Preparation::Polygon | Preparation::TimeLayout)
     }
 
     /// Whether a further argument, flags or an escape, changes how it is read.
@@ -84,13 +88,15 @@ impl Preparation {
                 regex(text, option)?;
                 Prepared::Regex(regex(&format!(r"\A(?:{text})\z"), option)?)
             }
+            Preparation::CaselessRegex => Prepared::Regex(regex(text, "i")?),
+            Preparation::Glob => Prepared::Regex(regex(&glob_as_regex(text), "s")?),
             Preparation::Like => Prepared::Regex(regex(&like_as_regex(text, option)?, "s")?),
             Preparation::CaselessLike => Prepared::Regex(regex(&like_as_regex(text, option)?, "si")?),
             Preparation::Zone => Prepared::Zone(parse_zone(text)?),
             Preparation::Unit => Prepared::Unit(Unit::named(text)?),
             Preparation::Part => Prepared::Part(calendar::part_named(text)?),
             Preparation::TimeFormat => check_time_format(text).map(|()| Prepared::Checked)?,
-            Preparation::TimeLayout => Prepared::TimeReader(TimeReader::with_format(text, TimeZone::UTC)?),
+            Preparation::TimeLayout => Prepared::TimeReaders(time_readers(value)?),
             Preparation::Path => Prepared::Path(read_path(text)?),
             Preparation::Networks => Prepared::Ranges(read_ranges(value)?),
             Preparation::Polygon => Prepared::Area(Area::read(value)?),
@@ -128,8 +134,8 @@ impl Args<'_, '_> {
         *prepared!(self, Part).expect(REQUIRED)
     }
 
-    pub fn time_reader(&self) -> &TimeReader {
-        prepared!(self, TimeReader).expect(REQUIRED)
+    pub fn time_readers(&self) -> &[TimeReader] {
+        prepared!(self, TimeReaders).expect(REQUIRED)
     }
 
     pub fn path(&self) -> &[PathStep] {
@@ -142,6 +148,17 @@ impl Args<'_, '_> {
 
     pub fn area(&self) -> &Area {
         prepared!(self, Area).expect(REQUIRED)
+    }
+}
+
+/// Reads a format, or a list of them.
+fn time_readers(formats: &Value<'_>) -> Result<Vec<TimeReader>, String> {
+    let reader = |format: &Value<'_>| TimeReader::with_format(&format.to_string(), TimeZone::UTC);
+    match formats {
+        Value::Json(list) if list.starts_with('[') => {
+            json::elements(list).map(|text| reader(&json::value(text))).collect()
+        }
+        format => Ok(vec![reader(format)?]),
     }
 }
 
@@ -172,7 +189,7 @@ fn regex(pattern: &str, flags: &str) -> Result<Arc<Regex>, String> {
 }
 
 fn compile_regex(pattern: &str, flags: &str) -> Result<Regex, String> {
-    if let Some(flag) = flags.chars().find(|flag| !"gims".contains(*flag)) {
+    if let Some(flag) = flags.chars().find(|flag| !"cgims".contains(*flag)) {
         return Err(format!("there is no flag `{flag}`; the flags are g, i, m and s"));
     }
     let mut builder = RegexBuilder::new(pattern);
@@ -182,6 +199,25 @@ fn compile_regex(pattern: &str, flags: &str) -> Result<Regex, String> {
         let cause = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
         format!("{} is not a regular expression: {cause}", quoted(&pattern.into()))
     })
+}
+
+fn glob_as_regex(pattern: &str) -> String {
+    let mut body = String::new();
+    let mut is_in_class = false;
+    for next in pattern.chars() {
+        match (next, is_in_class) {
+            ('*', false) => body += ".*",
+            ('?', false) => body += ".",
+            ('[', false) | (']', true) => {
+                body.push(next);
+                is_in_class = !is_in_class;
+            }
+            ('!', true) if body.ends_with('[') => body += "^",
+            ('-', true) => body += "-",
+            _ => body += &regex::escape(&next.to_string()),
+        }
+    }
+    format!(r"\A{body}\z")
 }
 
 fn like_as_regex(pattern: &str, escape: &str) -> Result<String, String> {

@@ -77,9 +77,9 @@ impl Function {
         self.definition.help
     }
 
-    /// An expression, and its value as JSON.
+    /// An expression, and its value as JSON. Both are empty for a function that only an aggregate's call stands for.
     pub fn example(&self) -> (&'static str, &'static str) {
-        self.definition.example.split_once(" → ").expect("an example has a result")
+        self.definition.example.split_once(" → ").unwrap_or_default()
     }
 
     /// The signature under one of its names, as users read it.

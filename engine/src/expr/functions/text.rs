@@ -1,7 +1,5 @@
 //! Functions on text. Positions count characters, from 1.
 
-use std::borrow::Cow;
-
 use super::{Args, Definition, Outcome, arguments::check_length, define, general::join, rewriting};
 use crate::event::{Value, json};
 
@@ -13,11 +11,14 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| Ok(count(args.text(0).chars().count())),
     ),
     define(
-        "octet_length(text: string) -> int",
+        "octet_length|strlen(text: string) -> int",
         "The number of bytes in UTF-8.",
         "octet_length('naïve') → 6",
         |args| Ok(count(args.text(0).len())),
     ),
+    define("bit_length(text: string) -> int", "The number of bits in UTF-8.", "bit_length('é') → 16", |args| {
+        Ok(count(args.text(0).len() * 8))
+    }),
     rewriting("upper|ucase(text: string) -> string", "In capitals.", "upper('Straße') → \"STRASSE\"", upper),
     rewriting("lower|lcase(text: string) -> string", "In small letters.", "lower('GET') → \"get\"", lower),
     rewriting(
@@ -79,25 +80,19 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| join(args.values[1..].iter(), args.text(0)),
     ),
     define(
-        "format(template: string, [values: any?...]) -> string",
-        "The template with each `{}` replaced by the next value.",
-        "format('{} is at {}%', 'disk', 93) → \"disk is at 93%\"",
-        format,
-    ),
-    define(
         "contains(text: string, part: string) -> bool",
         "Whether the part occurs in the text. For a list, whether it is an element.",
         "contains('disk full', 'full') → true",
         |args| Ok(args.text(0).contains(args.text(1)).into()),
     ),
     define(
-        "starts_with|startswith(text: string, prefix: string) -> bool",
+        "starts_with|startswith|prefix(text: string, prefix: string) -> bool",
         "Whether the text begins with the prefix.",
         "starts_with('/api/v1', '/api') → true",
         |args| Ok(args.text(0).starts_with(args.text(1)).into()),
     ),
     define(
-        "ends_with|endswith(text: string, suffix: string) -> bool",
+        "ends_with|endswith|suffix(text: string, suffix: string) -> bool",
         "Whether the text ends with the suffix.",
         "ends_with('a.png', '.css') → false",
         |args| Ok(args.text(0).ends_with(args.text(1)).into()),
@@ -125,7 +120,7 @@ pub const FUNCTIONS: &[Definition] = &[
         },
     ),
     define(
-        "split|string_split(text: string, separator: string) -> list",
+        "split|string_split|str_split|string_to_array(text: string, separator: string) -> list",
         "The pieces between separators. An empty separator gives the characters.",
         "split('a,b', ',') → [\"a\",\"b\"]",
         |args| Ok(json::list_of(pieces(args.text(0), args.text(1)).map(Value::from))),
@@ -171,7 +166,7 @@ pub const FUNCTIONS: &[Definition] = &[
         |text, out| out.extend(text.chars().rev()),
     ),
     define(
-        "ascii|unicode(text: string) -> int",
+        "ascii|unicode|ord(text: string) -> int",
         "The code of the first character, or 0.",
         "ascii('A') → 65",
         |args| Ok(Value::Int(args.text(0).chars().next().map_or(0, |c| u32::from(c).into()))),
@@ -181,14 +176,24 @@ pub const FUNCTIONS: &[Definition] = &[
         Ok(character.ok_or_else(|| format!("no character has the code {}", args.int(0)))?.to_string().into())
     }),
     define(
-        "levenshtein(a: string, b: string) -> int",
-        "How many characters must be added, removed or changed to turn one into the other.",
-        "levenshtein('paypal', 'paypa1') → 1",
+        "overlay(text: string, new: string, start: int, [length: int]) -> string",
+        "With so many characters from `start` replaced. Also written `overlay(text placing new from start for length)`.",
+        "overlay('1234-5678', '****', 1) → \"****-5678\"",
         |args| {
-            if args.text(0).len().saturating_mul(args.text(1).len()) > 10_000_000 {
-                return Err("these texts are too long for levenshtein".to_owned());
-            }
-            Ok(count(strsim::levenshtein(args.text(0), args.text(1))))
+            let length = if args.has(3) { args.int(3) } else { args.text(1).chars().count() as i64 };
+            let (before, rest) = args.text(0).split_at(offset(args.text(0), args.int(2).max(1) - 1));
+            Ok([before, args.text(1), &rest[offset(rest, length.max(0))..]].concat().into())
+        },
+    ),
+    define(
+        "parse_filename(path: string, [drops_extension: bool]) -> string",
+        "What follows the last `/` or `\\`.",
+        "parse_filename('/var/log/app.log', true) → \"app\"",
+        |args| {
+            Ok(args.part(|path, args| {
+                let name = path.rsplit(['/', '\\']).next()?;
+                Some(name.rsplit_once('.').filter(|_| args.flag(1)).map_or(name, |(stem, _)| stem))
+            }))
         },
     ),
 ];
@@ -253,17 +258,6 @@ fn substring<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
         // Places before the first character count towards the length.
         Some(if args.has(2) { &rest[..offset(rest, (args.int(2) + start.min(0)).max(0))] } else { rest })
     }))
-}
-
-fn format<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
-    let (places, values) = (args.text(0).matches("{}").count(), &args.values[1..]);
-    if places != values.len() {
-        return Err(format!("the template has {places} `{{}}`, for {} values", values.len()));
-    }
-    let filled = args.text(0).split("{}").enumerate().flat_map(|(index, piece)| {
-        [Cow::Borrowed(piece), values.get(index).map_or(Cow::Borrowed(""), |value| value.to_string().into())]
-    });
-    join(filled.map(Value::String), "")
 }
 
 fn replace<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {

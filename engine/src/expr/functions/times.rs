@@ -10,9 +10,10 @@ use super::{
 use crate::{
     event::{
         Micros, Value,
-        time::{MILLISECOND, SECOND},
+        time::{DAY, HOUR, MILLISECOND, MINUTE, SECOND},
+        time_text::parse_instant,
     },
-    expr::eval::{instant, quoted, read_time_in, truncated},
+    expr::eval::{instant, quoted, truncated},
 };
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -35,13 +36,16 @@ pub const FUNCTIONS: &[Definition] = &[
         whole(args.float(0) / MILLISECOND as f64)
     }),
     define(
-        "epoch_ms(milliseconds: int) -> timestamp",
+        "epoch_ms|make_timestamp_ms(milliseconds: int) -> timestamp",
         "The instant so many milliseconds after 1970.",
         "epoch_ms(1500) → \"1970-01-01T00:00:01.500Z\"",
         |args| checked(args, args.int(0).checked_mul(MILLISECOND)),
     ),
     define("epoch_us(t: timestamp) -> int", "Microseconds since 1970.", "epoch_us(epoch_ms(2)) → 2000", |args| {
         Ok(args.int(0).into())
+    }),
+    define("epoch_ns(t: timestamp) -> int", "Nanoseconds since 1970.", "epoch_ns(epoch_ms(2)) → 2000000", |args| {
+        args.int(0).checked_mul(1000).map(Value::Int).ok_or_else(|| "these nanoseconds overflow an int".to_owned())
     }),
     define("epoch_us(length: duration) -> int", "A duration's microseconds.", "epoch_us(2ms) → 2000", |args| {
         whole(args.float(0))
@@ -56,16 +60,19 @@ pub const FUNCTIONS: &[Definition] = &[
         "to_timestamp(text: string, [zone: zone]) -> timestamp",
         "Reads any common spelling of a time, in this zone unless the text has its own.",
         "to_timestamp('2024-07-01 12:00', 'Europe/Paris') → \"2024-07-01T10:00:00Z\"",
-        |args| read_time_in(args.text(0), args.zone()).map(Value::Timestamp),
+        |args| parse_instant(args.text(0), args.zone()).map(Value::Timestamp),
     ),
     define(
         "strptime|parse_timestamp(text: string, format: time layout, [zone: zone]) -> timestamp",
-        "Reads a time in a strftime format.",
+        "Reads a time in a strftime format, or in the first of a list of them that fits.",
         "strptime('03/02/2024', '%d/%m/%Y') → \"2024-02-03T00:00:00Z\"",
-        |args| {
-            let reader = args.time_reader().clone().in_zone(args.zone().clone());
-            reader.instant(args.text(0)).map(Value::Timestamp)
-        },
+        |args| parsed(args),
+    ),
+    define(
+        "try_strptime(text: string, format: time layout, [zone: zone]) -> timestamp",
+        "As `strptime`, but null for text that doesn't fit.",
+        "try_strptime('soon', '%d/%m/%Y') → null",
+        |args| Ok(parsed(args).unwrap_or_default()),
     ),
     define(
         "strftime|date_format|format_timestamp(t: timestamp, format: time format, [zone: zone]) -> string",
@@ -74,16 +81,52 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| written(args, args.text(1)),
     ),
     define(
-        "make_timestamp(year: int, month: int, day: int, [hour: int], [minute: int], [second: float], [zone: zone]) -> timestamp",
+        "strftime(format: time format, t: timestamp) -> string",
+        "",
+        "strftime('%Y', timestamp '2024-03-10') → \"2024\"",
+        |args| {
+            args.values.swap(0, 1);
+            written(args, args.text(1))
+        },
+    ),
+    define(
+        "make_date(year: int, month: int, day: int) -> timestamp",
+        "The start of this day in UTC.",
+        "make_date(2024, 2, 29) → \"2024-02-29T00:00:00Z\"",
+        make_timestamp,
+    ),
+    define(
+        "make_timestamp(microseconds: int) -> timestamp",
+        "The instant so many microseconds after 1970.",
+        "make_timestamp(1500000) → \"1970-01-01T00:00:01.500Z\"",
+        |args| checked(args, Some(args.int(0))),
+    ),
+    define(
+        "make_timestamp|make_timestamptz(year: int, month: int, day: int, [hour: int], [minute: int], [second: float], [zone: zone]) -> timestamp",
         "The instant of a date and time.",
         "make_timestamp(2024, 2, 29, 8, 30) → \"2024-02-29T08:30:00Z\"",
         make_timestamp,
     ),
     define(
         "date_part|datepart|extract(part: part, t: timestamp, [zone: zone]) -> int",
-        "One of `year`, `isoyear`, `quarter`, `month`, `week`, `day`, `dow`, `isodow`, `doy`, `hour`, `minute`, `second` and `millisecond`. Also written `extract(hour from t)`.",
+        "One of `year`, `isoyear`, `quarter`, `month`, `week`, `day`, `dow`, `isodow`, `doy`, `hour`, `minute`, `second`, `millisecond` and `epoch`, among others. Also written `extract(hour from t)`.",
         "date_part('doy', '2024-03-10') → 70",
         |args| Ok(args.date_part()(calendar::local(args.int(1), args.zone())?).into()),
+    ),
+    define(
+        "date_part|datepart|extract(unit: unit, length: duration) -> int",
+        "The days, hours, minutes or seconds that a duration has beyond its larger units.",
+        "extract(hour from 1d 2h 30m) → 2",
+        |args| {
+            let (unit, larger) = match args.unit() {
+                Unit::Days(1) => (DAY, Micros::MAX),
+                Unit::Fixed(HOUR) => (HOUR, DAY),
+                Unit::Fixed(MINUTE) => (MINUTE, HOUR),
+                Unit::Fixed(unit) => (unit, MINUTE),
+                _ => return Err("a duration has days, hours, minutes and seconds".to_owned()),
+            };
+            Ok(Value::Int(args.float(1) as Micros % larger / unit))
+        },
     ),
     define("year(t: timestamp, [zone: zone]) -> int", "The year.", "year('2024-03-10') → 2024", |args| {
         part(args, calendar::YEAR)
@@ -110,7 +153,7 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| part(args, calendar::DAY_OF_MONTH),
     ),
     define(
-        "dayofweek(t: timestamp, [zone: zone]) -> int",
+        "dayofweek|weekday(t: timestamp, [zone: zone]) -> int",
         "The day of the week, from 0 for Sunday.",
         "dayofweek('2024-03-10') → 0",
         |args| part(args, calendar::DAY_OF_WEEK),
@@ -143,6 +186,48 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| part(args, calendar::WHOLE_SECOND),
     ),
     define(
+        "isoyear(t: timestamp, [zone: zone]) -> int",
+        "The year of the ISO week.",
+        "isoyear('2024-03-10 14:35:20.5') → 2024",
+        |args| part(args, calendar::ISO_YEAR),
+    ),
+    define(
+        "yearweek(t: timestamp, [zone: zone]) -> int",
+        "The ISO year and week as one number.",
+        "yearweek('2024-03-10 14:35:20.5') → 202410",
+        |args| part(args, calendar::YEAR_AND_WEEK),
+    ),
+    define(
+        "decade(t: timestamp, [zone: zone]) -> int",
+        "The year without its last digit.",
+        "decade('2024-03-10 14:35:20.5') → 202",
+        |args| part(args, calendar::DECADE),
+    ),
+    define(
+        "century(t: timestamp, [zone: zone]) -> int",
+        "The century.",
+        "century('2024-03-10 14:35:20.5') → 21",
+        |args| part(args, calendar::CENTURY),
+    ),
+    define(
+        "days_in_month(t: timestamp, [zone: zone]) -> int",
+        "How long the month is.",
+        "days_in_month('2024-03-10 14:35:20.5') → 31",
+        |args| part(args, |at| at.days_in_month().into()),
+    ),
+    define(
+        "millisecond(t: timestamp, [zone: zone]) -> int",
+        "The milliseconds since the start of the minute.",
+        "millisecond('2024-03-10 14:35:20.5') → 20500",
+        |args| part(args, |at| calendar::MICROSECOND(at) / MILLISECOND),
+    ),
+    define(
+        "microsecond(t: timestamp, [zone: zone]) -> int",
+        "The microseconds since the start of the minute.",
+        "microsecond('2024-03-10 14:35:20.5') → 20500000",
+        |args| part(args, calendar::MICROSECOND),
+    ),
+    define(
         "dayname(t: timestamp, [zone: zone]) -> string",
         "The weekday in English.",
         "dayname('2024-03-10') → \"Sunday\"",
@@ -161,20 +246,19 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| Unit::Days(1).start(args.int(0), args.zone()).map(Value::Timestamp),
     ),
     define(
+        "last_day(t: timestamp, [zone: zone]) -> timestamp",
+        "The start of the month's last day.",
+        "last_day('2024-02-10') → \"2024-02-29T00:00:00Z\"",
+        |args| {
+            let day = calendar::local(args.int(0), args.zone())?.date().last_of_month();
+            checked(args, calendar::instant(day.at(0, 0, 0, 0), args.zone()))
+        },
+    ),
+    define(
         "date_trunc|datetrunc(unit: unit, t: timestamp, [zone: zone]) -> timestamp",
         "The start of the `year`, `quarter`, `month`, `week` (on Monday), `day`, `hour`, `minute`, `second` or `millisecond`.",
         "date_trunc('week', '2024-03-10 14:35') → \"2024-03-04T00:00:00Z\"",
         |args| args.unit().start(args.int(1), args.zone()).map(Value::Timestamp),
-    ),
-    define(
-        "time_bucket(size: duration, t: timestamp) -> timestamp",
-        "The start of the period of this size, counted from 1970.",
-        "time_bucket(15m, '2024-03-10 14:35') → \"2024-03-10T14:30:00Z\"",
-        |args| {
-            let size =
-                truncated(args.float(0)).filter(|size| *size > 0).ok_or("a bucket's size must be more than zero")?;
-            checked(args, args.int(1).div_euclid(size).checked_mul(size))
-        },
     ),
     define(
         "date_add|dateadd|timestampadd(unit: unit, amount: int, t: timestamp, [zone: zone]) -> timestamp",
@@ -189,7 +273,7 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| args.unit().boundaries(args.int(1), args.int(2), args.zone()).map(Value::Int),
     ),
     define(
-        "timestampdiff|date_sub(unit: unit, from: timestamp, to: timestamp, [zone: zone]) -> int",
+        "timestampdiff|date_sub|datesub(unit: unit, from: timestamp, to: timestamp, [zone: zone]) -> int",
         "How many whole units fit between the two.",
         "timestampdiff('day', '2024-03-09 23:00', '2024-03-10 01:00') → 0",
         |args| args.unit().whole_between(args.int(1), args.int(2), args.zone(), false).map(Value::Int),
@@ -204,14 +288,24 @@ fn whole(float: f64) -> Outcome<'static> {
     truncated(float).map(Value::Int).ok_or_else(|| "this duration is too long to count".to_owned())
 }
 
-fn checked(args: &Args<'_, '_>, time: Option<Micros>) -> Outcome<'static> {
+pub(super) fn checked(args: &Args<'_, '_>, time: Option<Micros>) -> Outcome<'static> {
     time.and_then(instant)
         .ok_or_else(|| format!("{} gives a time outside the years -9999 to 9999", quoted(&args.values[0])))
 }
 
+fn parsed(args: &Args<'_, '_>) -> Outcome<'static> {
+    let read =
+        args.time_readers().iter().map(|reader| reader.clone().in_zone(args.zone().clone()).instant(args.text(0)));
+    read.reduce(Result::or).unwrap_or_else(|| Err("the list of formats is empty".to_owned())).map(Value::Timestamp)
+}
+
 fn written(args: &Args<'_, '_>, format: &str) -> Outcome<'static> {
     let at = calendar::timestamp(args.int(0))?.to_zoned_datetime(args.zone().clone());
-    strtime::format(format, &at).map(Value::from).map_err(|error| error.to_string())
+    // As in Python and DuckDB, `%f` always has six digits.
+    let padded = format
+        .contains("%f")
+        .then(|| format.split("%%").map(|part| part.replace("%f", "%6f")).collect::<Vec<_>>().join("%%"));
+    strtime::format(padded.as_deref().unwrap_or(format), &at).map(Value::from).map_err(|error| error.to_string())
 }
 
 fn make_timestamp<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {

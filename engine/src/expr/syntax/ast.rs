@@ -98,6 +98,15 @@ impl Ast {
         ast
     }
 
+    pub fn literal(value: impl Into<Value<'static>>, range: &Range<usize>) -> Ast {
+        Ast::new(Node::Literal(value.into()), range.clone())
+    }
+
+    pub fn cast(self, to: Type, or_null: bool) -> Ast {
+        let range = self.range.clone();
+        Ast::new(Node::Cast { value: Box::new(self), to, or_null }, range)
+    }
+
     /// A call that stands for something else in the text. Its name may be one that cannot be typed.
     pub fn call(name: &str, args: Vec<Ast>, range: &Range<usize>) -> Ast {
         Ast::new(Node::Call(Call { name: name.to_owned(), ..Call::plain("", range.clone(), args) }), range.clone())

@@ -3,51 +3,58 @@
 use std::ops::Range;
 
 use super::{
-    Ast, Call, Node, Parser,
+    Arithmetic, Ast, Call, Dialect, Node, Parser,
+    aggregates::{SortKey, plain_form},
     grammar::{Level, Parsed},
+    times::at_time_zone,
 };
-use crate::{
-    event::Type,
-    expr::check::walk_of,
-    fault::{TextError, did_you_mean},
-};
-
-const TYPE_NAMES: [(Type, &[&str]); 6] = [
-    (Type::Int, &["int", "integer", "bigint", "long", "smallint"]),
-    (Type::Float, &["float", "double", "real"]),
-    (Type::Bool, &["bool", "boolean"]),
-    (Type::String, &["string", "text", "varchar"]),
-    (Type::Timestamp, &["timestamp", "timestamptz", "datetime"]),
-    (Type::Json, &["json"]),
-];
+use crate::{event::Value, expr::check::walk_of, fault::TextError};
 
 impl Parser<'_> {
     /// What follows `name(`.
     pub(super) fn call(&mut self, name: &str, range: Range<usize>) -> Result<Node, TextError> {
         let node = match name {
-            "cast" | "try_cast" => {
-                let value = self.expression()?;
-                if !self.eat(",") {
-                    self.expect("as")?;
-                }
-                self.cast_to(value, name == "try_cast")?
+            "cast" | "try_cast" => self.cast(name == "try_cast"),
+            "extract" if self.is_ahead(1, "from") => self.after_unit("date_part", range),
+            "timestampadd" | "timestampdiff" if self.peek_word().is_some() => self.after_unit(name, range),
+            "position" => self.position(range),
+            "trim" => self.trim(range).map(Node::Call),
+            "overlay" => self.overlay(range),
+            "struct_pack" => self.members(&[":", "="], range.start),
+            _ => {
+                return self.arguments(name, range, false).and_then(|(call, order)| match self.dialect {
+                    Dialect::Sql if order.is_empty() && call.is_plain() => plain_form(call, order).map(other_spelling),
+                    Dialect::Sql => plain_form(call, order),
+                    Dialect::Epl => Ok(Node::Call(call)),
+                });
             }
-            "extract" if self.is_ahead(1, "from") => self.after_unit("date_part", range)?,
-            "timestampadd" | "timestampdiff" if self.peek_word().is_some() => self.after_unit(name, range)?,
-            "position" => {
-                let part = self.binding(Level::Concat)?;
-                self.expect("in")?;
-                Node::Call(Call::plain("strpos", range, vec![self.expression()?, part]))
-            }
-            "trim" => Node::Call(self.trim(range)?),
-            _ => return self.arguments(name, range, false).map(Node::Call),
         };
-        self.expect(")")?;
-        Ok(node)
+        node.and_then(|node| self.expect(")").map(|()| other_spelling(node)))
     }
 
-    /// The arguments after `(`, the `)`, and any `filter (where …)`.
-    pub(super) fn arguments(&mut self, name: &str, range: Range<usize>, is_method: bool) -> Result<Call, TextError> {
+    /// `value as type`, or in EPL also `value, type`.
+    fn cast(&mut self, or_null: bool) -> Result<Node, TextError> {
+        let value = self.expression()?;
+        if !self.eat(",") {
+            self.expect("as")?;
+        }
+        self.cast_to(value, or_null)
+    }
+
+    /// `part in text`
+    fn position(&mut self, range: Range<usize>) -> Result<Node, TextError> {
+        let part = self.binding(Level::Concat)?;
+        self.expect("in")?;
+        Ok(Node::Call(Call::plain("strpos", range, vec![self.expression()?, part])))
+    }
+
+    /// The arguments after `(`, the `)`, and any `filter (where …)`. With them come the keys of any `order by`.
+    pub(super) fn arguments(
+        &mut self,
+        name: &str,
+        range: Range<usize>,
+        is_method: bool,
+    ) -> Result<(Call, Vec<SortKey>), TextError> {
         let mut call = Call::plain(name, range, Vec::new());
         call.distinct = !self.is_ahead(1, ")") && !self.is_ahead(1, ",") && self.eat("distinct");
         call.star = self.eat("*");
@@ -58,18 +65,41 @@ impl Parser<'_> {
                 call.args.push(self.argument(takes_lambda)?);
             }
         }
+        self.closing(call, is_method)
+    }
+
+    /// All of a call that comes after its list of arguments.
+    fn closing(&mut self, mut call: Call, is_method: bool) -> Result<(Call, Vec<SortKey>), TextError> {
         if matches!(call.name.as_str(), "substring" | "substr") && call.args.len() == 1 {
             self.substring_bounds(&mut call)?;
         }
+        let may_order = self.dialect == Dialect::Sql && !is_method;
+        let mut order = if may_order && self.eat_all(&["order", "by"]) { self.sort_keys()? } else { Vec::new() };
         if !self.eat(")") {
             return Err(self.expected("`,` or `)`"));
         }
+        if may_order && order.is_empty() && self.eat_all(&["within", "group"]) {
+            ["(", "order", "by"].into_iter().try_for_each(|word| self.expect(word))?;
+            order = self.sort_keys()?;
+            self.expect(")")?;
+        }
         if self.eat_all(&["filter", "("]) {
-            self.expect("where")?;
+            self.eat("where");
             call.filter = Some(Box::new(self.expression()?));
             self.expect(")")?;
         }
-        Ok(call)
+        Ok((call, order))
+    }
+
+    /// `text placing new from start for length`, where the length may be left out.
+    fn overlay(&mut self, range: Range<usize>) -> Result<Node, TextError> {
+        let mut args = self.expressions()?;
+        for keyword in ["placing", "from", "for"] {
+            if self.eat(keyword) {
+                args.push(self.expression()?);
+            }
+        }
+        Ok(Node::Call(Call::plain("overlay", range, args)))
     }
 
     /// `from start`, `for length` or both, in either order.
@@ -80,29 +110,6 @@ impl Parser<'_> {
         let first = length.as_ref().map(|length| Ast::new(Node::Literal(1.into()), length.range.clone()));
         call.args.extend(start.or(bound("from")?).or(first).into_iter().chain(length));
         Ok(())
-    }
-
-    /// Reads a type's name.
-    pub fn type_name(&mut self) -> Result<Type, TextError> {
-        let (name, range) = self.name("a type")?;
-        let found = TYPE_NAMES.iter().find(|(_, names)| names.iter().any(|known| known.eq_ignore_ascii_case(&name)));
-        if name.eq_ignore_ascii_case("double") {
-            self.eat("precision");
-        }
-        found.map(|(ty, _)| *ty).ok_or_else(|| {
-            let help = did_you_mean(&name, TYPE_NAMES.iter().flat_map(|(_, names)| names.iter().copied()));
-            let all = "the types are int, float, bool, string, timestamp and json";
-            TextError::new(range, format!("there is no type `{name}`")).with_help(help.unwrap_or(all.to_owned()))
-        })
-    }
-
-    pub(super) fn cast_to(&mut self, value: Ast, or_null: bool) -> Result<Node, TextError> {
-        if self.is("date") {
-            let range = self.advance().range;
-            let value = Ast::new(Node::Cast { value: Box::new(value), to: Type::Timestamp, or_null }, range.clone());
-            return Ok(Node::Call(Call::plain("date", range, vec![value])));
-        }
-        Ok(Node::Cast { value: Box::new(value), to: self.type_name()?, or_null })
     }
 
     /// `hour from t` or `hour, a, b`, whose unit is a bare word.
@@ -116,6 +123,9 @@ impl Parser<'_> {
     }
 
     fn word_as_text(&mut self) -> Parsed {
+        if self.peek_word().is_none() {
+            return self.primary();
+        }
         let (word, range) = self.name("a unit of time")?;
         Ok(Ast::new(Node::Literal(word.into()), range))
     }
@@ -130,5 +140,23 @@ impl Parser<'_> {
             args.insert(0, self.expression()?);
         }
         Ok(Call::plain(name, range, args))
+    }
+}
+
+/// The operator or the function that a call is another spelling of, or else the call.
+fn other_spelling(node: Node) -> Node {
+    let Node::Call(mut call) = node else { return node };
+    let range = call.name_range.clone();
+    let is_epoch =
+        |part: &Ast| matches!(&part.node, Node::Literal(Value::String(name)) if name.eq_ignore_ascii_case("epoch"));
+    match (call.name.as_str(), &call.args[..]) {
+        ("date_part" | "datepart" | "extract", [part, _]) if is_epoch(part) => {
+            Ast::call("epoch", call.args.split_off(1), &range).node
+        }
+        ("date_add", [_, _]) => {
+            Node::Arithmetic(Box::new(call.args.remove(0)), vec![(Arithmetic::Add, call.args.remove(0))])
+        }
+        ("timezone", [_, _]) => at_time_zone(call.args.remove(1), call.args.remove(0), &range),
+        _ => Node::Call(call),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Arithmetic, Ast, Call, Comparison, Dialect, Node, Parser, TokenKind};
 use crate::{
-    event::{Micros, Type, Value, json, time},
+    event::{Type, Value, json},
     fault::TextError,
 };
 
@@ -16,8 +16,29 @@ pub(super) enum Level {
     Concat,
     Sum,
     Product,
+    Power,
+    Zone,
     Sign,
 }
+
+impl Level {
+    /// The level of the right side of an operator that works from left to right.
+    pub(super) fn tighter(self) -> Level {
+        match self {
+            Level::Or => Level::And,
+            Level::And => Level::Not,
+            Level::Not => Level::Test,
+            Level::Test => Level::Concat,
+            Level::Concat => Level::Sum,
+            Level::Sum => Level::Product,
+            Level::Product => Level::Power,
+            Level::Power => Level::Zone,
+            Level::Zone | Level::Sign => Level::Sign,
+        }
+    }
+}
+
+const AT_TIME_ZONE: [&str; 3] = ["at", "time", "zone"];
 
 const COMPARISONS: [(&str, Comparison); 8] = [
     ("=", Comparison::Equal),
@@ -56,22 +77,33 @@ impl Parser<'_> {
             let start = parser.offset();
             let mut left = parser.prefixed()?;
             while let Some(level) = parser.next_level().filter(|level| *level >= loosest) {
-                let node = match level {
-                    Level::Or => Node::Or(parser.run(left, "or", Level::And)?),
-                    Level::And => Node::And(parser.run(left, "and", Level::Not)?),
-                    Level::Concat => Node::Concat(parser.run(left, "||", Level::Sum)?),
-                    Level::Sum => parser.arithmetic(left, &SUMS, Level::Product)?,
-                    Level::Product => parser.arithmetic(left, &PRODUCTS, Level::Sign)?,
-                    _ => parser.test(left)?,
-                };
+                let node = parser.continued(left, level)?;
                 left = parser.finish(node, start)?;
             }
             Ok(left)
         })
     }
 
+    /// What an operator of this level makes of its left side and what follows. Like other parts that nesting seldom
+    /// passes through, it is a function of its own so that its variables take no stack at each level.
+    fn continued(&mut self, left: Ast, level: Level) -> Result<Node, TextError> {
+        Ok(match level {
+            _ if let Some(infix) = self.next_infix() => self.infix(infix, left)?,
+            Level::Zone if self.eat_all(&AT_TIME_ZONE) => self.zone_change(left)?,
+            Level::Or => Node::Or(self.run(left, "or", Level::And)?),
+            Level::And => Node::And(self.run(left, "and", Level::Not)?),
+            Level::Concat => Node::Concat(self.run(left, "||", Level::Sum)?),
+            Level::Sum => self.arithmetic(left, &SUMS, Level::Product)?,
+            Level::Product => self.arithmetic(left, &PRODUCTS, Level::Power)?,
+            _ => self.test(left)?,
+        })
+    }
+
     fn next_level(&self) -> Option<Level> {
         match self.peek().kind {
+            _ if let Some(infix) = self.next_infix() => Some(infix.level),
+            _ if self.are_next(&AT_TIME_ZONE) => Some(Level::Zone),
+            _ if self.is("isnull") || self.is("notnull") => Some(Level::Test),
             TokenKind::Symbol("+" | "-") => Some(Level::Sum),
             TokenKind::Symbol("*" | "/" | "%") => Some(Level::Product),
             TokenKind::Symbol("||") => Some(Level::Concat),
@@ -104,11 +136,16 @@ impl Parser<'_> {
     fn test(&mut self, left: Ast) -> Result<Node, TextError> {
         let start = left.range.start;
         if let Some((_, comparison)) = COMPARISONS.iter().find(|(symbol, _)| self.eat(symbol)) {
+            if let Some(quantified) = self.quantified(*comparison, &left)? {
+                return Ok(quantified);
+            }
             return Ok(Node::Compare(*comparison, Box::new(left), Box::new(self.binding(Level::Concat)?)));
         }
         let is_identity = self.eat("is");
-        let mut is_negated = self.eat("not");
-        let mut node = if is_identity {
+        let mut is_negated = self.eat("not") || self.is("notnull");
+        let mut node = if if is_identity { self.eat("unknown") } else { self.eat("isnull") || self.eat("notnull") } {
+            Node::Is(Box::new(left), Box::new(Ast::literal(Value::Null, &self.range_from(start))))
+        } else if is_identity {
             is_negated ^= self.eat_all(&["distinct", "from"]);
             Node::Is(Box::new(left), Box::new(self.binding(Level::Concat)?))
         } else if self.eat("between") {
@@ -175,6 +212,9 @@ impl Parser<'_> {
             Node::Not(Box::new(self.binding(Level::Not)?))
         } else if self.eat("-") {
             Node::Negate(Box::new(self.binding(Level::Sign)?))
+        } else if self.eat("~") {
+            let args = vec![self.binding(Level::Sum)?, Ast::literal(-1, &(start..start + 1))];
+            Ast::call("bitxor", args, &(start..start + 1)).node
         } else if self.eat("+") {
             return self.binding(Level::Sign);
         } else {
@@ -186,49 +226,71 @@ impl Parser<'_> {
     fn suffixed(&mut self) -> Parsed {
         let start = self.offset();
         let mut value = self.primary()?;
-        loop {
-            let node = if self.eat_all(&[".", "*"]) {
-                Node::Member(Box::new(value), "*".to_owned())
-            } else if self.eat(".") {
-                let (name, range) = self.name("a field's name")?;
-                if self.eat("(") {
-                    Node::Method(Box::new(value), self.arguments(&name, range, true)?)
-                } else {
-                    Node::Member(Box::new(value), name)
-                }
-            } else if self.eat_all(&["[", "]"]) || self.eat_all(&["[", "*", "]"]) {
-                Node::Each(Box::new(value))
-            } else if self.eat("[") {
-                let index = self.expression()?;
-                self.expect("]")?;
-                Node::Index(Box::new(value), Box::new(index))
-            } else if self.eat("::") {
-                self.cast_to(value, false)?
-            } else {
-                return Ok(value);
-            };
+        while self.is(".") || self.is("[") || self.is("::") || self.is_arrow_next() {
+            let node = self.suffix(value)?;
             value = self.finish(node, start)?;
         }
+        Ok(value)
     }
 
-    fn primary(&mut self) -> Parsed {
+    fn suffix(&mut self, value: Ast) -> Result<Node, TextError> {
+        Ok(if self.eat_all(&[".", "*"]) {
+            Node::Member(Box::new(value), "*".to_owned())
+        } else if self.eat(".") {
+            let (name, range) = self.name("a field's name")?;
+            if self.eat("(") {
+                Node::Method(Box::new(value), self.arguments(&name, range, true)?.0)
+            } else {
+                Node::Member(Box::new(value), name)
+            }
+        } else if self.eat_all(&["[", "]"]) || self.eat_all(&["[", "*", "]"]) {
+            Node::Each(Box::new(value))
+        } else if self.eat("[") {
+            let index = if self.is(":") { None } else { Some(self.expression()?) };
+            let Some(index) = index.filter(|_| !self.is(":")) else {
+                let help =
+                    "write slice(list, start, end), list_slice(list, first, last) or substring(text, start, length)";
+                return Err(self.expected("one index").with_help(help.to_owned()));
+            };
+            self.expect("]")?;
+            Node::Index(Box::new(value), Box::new(index))
+        } else if self.is_arrow_next() {
+            self.arrow(value)?
+        } else {
+            self.expect("::")?;
+            self.cast_to(value, false)?
+        })
+    }
+
+    pub(super) fn primary(&mut self) -> Parsed {
         let start = self.offset();
         let node = if self.eat("(") {
-            let inner = self.expression()?;
-            self.expect(")")?;
-            inner.node
+            self.parenthesised(start)
+        } else if self.dialect == Dialect::Sql && self.eat("{") {
+            self.members(&[":"], start).and_then(|object| self.expect("}").map(|()| object))
         } else if self.eat("[") {
-            self.list(start)?
+            self.list(start)
         } else if let TokenKind::Literal(value) = self.peek().kind.clone() {
-            let duration = if self.dialect == Dialect::Sql { self.duration_literal()? } else { None };
-            duration.map(Node::Duration).unwrap_or_else(|| {
-                self.advance();
-                Node::Literal(value)
-            })
+            self.literal(value)
         } else {
-            self.worded()?
+            self.worded()
         };
-        self.finish(node, start)
+        self.finish(node?, start)
+    }
+
+    /// What follows `(`. Several values make a row, which compares as a list does.
+    fn parenthesised(&mut self, start: usize) -> Result<Node, TextError> {
+        let mut inner = if self.dialect == Dialect::Sql { self.expressions()? } else { vec![self.expression()?] };
+        self.expect(")")?;
+        Ok(if inner.len() == 1 { inner.remove(0) } else { Ast::call("list_value", inner, &(start..start + 1)) }.node)
+    }
+
+    fn literal(&mut self, value: Value<'static>) -> Result<Node, TextError> {
+        let duration = if self.dialect == Dialect::Sql { self.duration_literal()? } else { None };
+        Ok(duration.unwrap_or_else(|| {
+            self.advance();
+            Node::Literal(value)
+        }))
     }
 
     /// Almost any keyword is a field's name where a value is due.
@@ -244,13 +306,23 @@ impl Parser<'_> {
             Some("true") => Node::Literal(true.into()),
             Some("false") => Node::Literal(false.into()),
             Some("case") if self.starts_value() => self.case()?,
-            Some("interval") if literal_follows => Node::Duration(self.interval()?),
-            Some("timestamp" | "date") if literal_follows => {
+            Some("interval") if literal_follows || self.is("(") => self.interval()?,
+            Some("array") if self.dialect == Dialect::Sql && !self.is_index_next() && self.eat("[") => {
+                self.list(range.start)?
+            }
+            Some("timestamp" | "timestamptz" | "date") if literal_follows => {
                 Node::Cast { value: Box::new(self.primary()?), to: Type::Timestamp, or_null: false }
             }
             Some(function) if self.eat("(") => self.call(function, range)?,
             _ => Node::Name(name),
         })
+    }
+
+    /// Whether `[0]` or `[]` comes next, with which `array` is more likely a field than the start of a list.
+    fn is_index_next(&self) -> bool {
+        let is_number = |ahead| matches!(self.peek_ahead(ahead).kind, TokenKind::Literal(Value::Int(_)));
+        let sign = usize::from(self.is_ahead(1, "-"));
+        (is_number(1 + sign) && self.is_ahead(2 + sign, "]")) || self.are_next(&["[", "]", "."])
     }
 
     fn starts_value(&self) -> bool {
@@ -273,42 +345,6 @@ impl Parser<'_> {
         let otherwise = if self.eat("else") { Some(Box::new(self.expression()?)) } else { None };
         self.expect("end")?;
         Ok(Node::Case { subject, branches, otherwise })
-    }
-
-    /// Takes `5m`, `10 min` or `1h 30m`, if that is what comes.
-    fn duration_literal(&mut self) -> Result<Option<Micros>, TextError> {
-        let (start, mut spelled) = (self.offset(), String::new());
-        while let TokenKind::Literal(amount @ (Value::Int(_) | Value::Float(_))) = &self.peek().kind {
-            // Digits run on from a unit, so `1h30m` is `1` and `h30m`.
-            let word = &self.text()[self.peek_ahead(1).range.clone()];
-            let unit = word.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
-            if time::unit_length(unit).is_none() && unit != time::DOUBTFUL_UNIT {
-                break;
-            }
-            spelled += &format!("{}{word}", amount.as_f64().unwrap_or_default());
-            self.advance();
-            self.advance();
-        }
-        let read = (!spelled.is_empty()).then(|| time::parse_duration(&spelled)).transpose();
-        read.map_err(|why| TextError::new(self.range_from(start), why))
-    }
-
-    /// What follows `interval`: `'5' minute`, `5 minutes` or `'5 minutes'`.
-    fn interval(&mut self) -> Result<Micros, TextError> {
-        let start = self.offset();
-        let mut spelled = match self.advance().kind {
-            TokenKind::Literal(amount) => amount.to_string(),
-            _ => String::new(),
-        };
-        let is_calendar = |text: &str| ["month", "year"].iter().any(|unit| text.to_lowercase().contains(unit));
-        if let Some(unit) = self.peek_word().filter(|word| time::unit_length(word).is_some() || is_calendar(word)) {
-            spelled += unit;
-            self.advance();
-        }
-        time::parse_duration(&spelled).map_err(|why| {
-            let help = is_calendar(&spelled).then(|| "months and years vary; write date_add('month', 1, t)".to_owned());
-            TextError::new(self.range_from(start), why).with_help(help)
-        })
     }
 }
 

@@ -29,9 +29,10 @@ pub enum TokenKind {
 }
 
 /// Longer ones first.
-const SYMBOLS: [&str; 34] = [
-    "->", "<=", ">=", "<>", "!=", "==", "||", "&&", "::", "(", ")", "[", "]", "{", "}", ",", ".", ";", ":", "#", "@",
-    "+", "-", "*", "/", "%", "<", ">", "=", "?", "|", "^", "$", "!",
+const SYMBOLS: &[&str] = &[
+    "!~~*", "->>", "!~~", "!~*", "~~*", "->", "<=", ">=", "<>", "!=", "==", "||", "&&", "::", "//", "**", "<<", ">>",
+    "~~", "~*", "!~", "^@", "@>", "<@", "(", ")", "[", "]", "{", "}", ",", ".", ";", ":", "#", "@", "+", "-", "*", "/",
+    "%", "<", ">", "=", "?", "|", "&", "^", "~", "$", "!",
 ];
 
 /// Every token of the text, comments included, and then `End`.
@@ -99,7 +100,8 @@ impl<'t> Lexer<'t> {
             }
             _ => {
                 let symbol = SYMBOLS
-                    .into_iter()
+                    .iter()
+                    .copied()
                     .find(|symbol| symbol.as_bytes()[0] == rest.as_bytes()[0] && rest.starts_with(symbol));
                 self.at += symbol.map_or(first.len_utf8(), str::len);
                 symbol.map(TokenKind::Symbol).ok_or_else(|| {

@@ -1,4 +1,4 @@
-//! Lists, and the lambdas that go through them.
+//! Lists and objects, and the lambdas that go through lists.
 
 use super::{Ast, Call, Node, Parser, TokenKind, grammar::Parsed};
 use crate::fault::TextError;
@@ -20,6 +20,20 @@ impl Parser<'_> {
         }
         self.expect("]")?;
         Ok(Ast::for_each(list, element, items.remove(0)).node)
+    }
+
+    /// The members of `{'a': 1, b: 2}` or `struct_pack(a := 1)`, where `between` follows each name.
+    pub(super) fn members(&mut self, between: &[&str], start: usize) -> Result<Node, TextError> {
+        let mut args = Vec::new();
+        while if args.is_empty() { !self.is("}") } else { self.eat(",") } {
+            let (name, range) = match &self.peek().kind {
+                TokenKind::Literal(name) => (name.to_string(), self.advance().range),
+                _ => self.name("a member's name")?,
+            };
+            between.iter().try_for_each(|symbol| self.expect(symbol))?;
+            args.extend([Ast::literal(name, &range), self.expression()?]);
+        }
+        Ok(Ast::call("json_object", args, &(start..start + 1)).node)
     }
 
     /// An expression, or a lambda: `x -> body`, `(x, i) -> body` or `lambda x, i: body`.

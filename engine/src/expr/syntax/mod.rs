@@ -1,15 +1,20 @@
 //! From text to a syntax tree. Pattern rules and EPL embed the same parser in their own grammars.
 
+mod aggregates;
 mod ast;
 mod calls;
+mod casts;
 mod grammar;
 mod lexer;
 mod lists;
+mod operators;
 mod parser;
+mod times;
 
 pub use ast::{Arithmetic, Ast, Call, Comparison, Node};
 pub use lexer::{Token, TokenKind, tokenize};
 pub use parser::Parser;
+pub(super) use times::{period_tree, read_interval};
 
 use super::Params;
 use crate::fault::TextError;

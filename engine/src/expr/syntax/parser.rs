@@ -67,6 +67,10 @@ impl<'t> Parser<'t> {
             && self.text[token.range.clone()].eq_ignore_ascii_case(spelling)
     }
 
+    pub(super) fn are_next(&self, spellings: &[&str]) -> bool {
+        spellings.iter().enumerate().all(|(ahead, spelling)| self.is_ahead(ahead, spelling))
+    }
+
     /// Takes the next token if it is this one.
     pub fn eat(&mut self, spelling: &str) -> bool {
         self.eat_all(&[spelling])
@@ -74,7 +78,7 @@ impl<'t> Parser<'t> {
 
     /// Takes the next tokens if they are all of these, as in `["group", "by"]`.
     pub fn eat_all(&mut self, spellings: &[&str]) -> bool {
-        let found = spellings.iter().enumerate().all(|(ahead, spelling)| self.is_ahead(ahead, spelling));
+        let found = self.are_next(spellings);
         self.next += if found { spellings.len() } else { 0 };
         found
     }
@@ -109,7 +113,7 @@ impl<'t> Parser<'t> {
             _ => {
                 let found: String = self.text[token.range.clone()].chars().take(40).collect();
                 let help = match found.as_str() {
-                    "&&" => Some("write `and`"),
+                    "&&" => Some("write `and`, or list_has_any(a, b)"),
                     "!" => Some("write `not`"),
                     "|" => Some("write `or`, or `||` to join text"),
                     "^" => Some("write power(x, y)"),

@@ -9,7 +9,8 @@ use crate::expr::{
 
 #[test]
 fn every_function_gives_what_its_example_says() {
-    for function in functions::all() {
+    let is_internal = |function: &&functions::Function| function.help().is_empty() && function.example().0.is_empty();
+    for function in functions::all().iter().filter(|function| !is_internal(function)) {
         let (text, expected) = function.example();
         assert_eq!(value(text, if function.name().contains('.') { Epl } else { Sql }), expected, "{text}");
     }
@@ -265,7 +266,13 @@ fn long_runs_need_no_deep_stack() {
 fn nesting_works_up_to_its_limit_and_is_refused_beyond() {
     let batch = sample();
     let wrappers = [("(", ")"), ("abs(", ")"), ("- ", ""), ("", "::float"), ("coalesce(j.k + ", ", 1)"), ("[", "]")];
-    for (before, after) in wrappers.into_iter().chain([("case when b then ", " end")]) {
+    for (before, after) in wrappers.into_iter().chain([
+        ("case when b then ", " end"),
+        ("", "[]"),
+        ("list_transform([1], x -> ", ")"),
+        ("{a: ", "}"),
+        ("1 // (", ")"),
+    ]) {
         let nested = |depth: usize| format!("{}i{}", before.repeat(depth), after.repeat(depth));
         let deepest = (1..70).rev().find_map(|depth| compile(&nested(depth), Sql, batch.schema()).ok());
         assert!(deepest.unwrap().evaluate(&batch).failures.is_empty());

@@ -1,5 +1,6 @@
 //! Tests of whole expressions, from text to value.
 
+mod duckdb;
 mod meaning;
 mod mistakes;
 mod random;

@@ -76,19 +76,14 @@ pub struct Direction {
 }
 
 pub fn parse_order(parser: &mut Parser<'_>) -> Result<(Vec<Ast>, Vec<Direction>), TextError> {
-    let (mut asts, mut directions) = (Vec::new(), Vec::new());
-    loop {
-        asts.push(parser.expression()?);
-        let descends = !parser.eat("asc") && parser.eat("desc");
-        let nulls_first = !parser.eat_all(&["nulls", "last"]) && parser.eat_all(&["nulls", "first"]);
-        directions.push(Direction { descends, nulls_first });
-        if parser.is_at_end() {
-            return Ok((asts, directions));
-        }
-        if !parser.eat(",") {
-            return Err(parser.expected("`asc`, `desc`, `nulls first` or a comma"));
-        }
+    let keys = parser.sort_keys()?;
+    if !parser.is_at_end() {
+        return Err(parser.expected("`asc`, `desc`, `nulls first` or a comma"));
     }
+    Ok(keys
+        .into_iter()
+        .map(|key| (key.value, Direction { descends: key.descends, nulls_first: key.nulls_first }))
+        .unzip())
 }
 
 struct Ranking {

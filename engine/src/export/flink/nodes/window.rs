@@ -44,6 +44,7 @@ pub fn window(cx: &Context<'_>, input: &Stream) -> Outcome<Stream> {
         ("sliding", Some(Extent::Time(size)), _) => per_event::sliding(cx, input, size),
         ("sliding", Some(Extent::Events(size)), _) => per_event::running(cx, input, Some(size)),
         ("global", ..) => per_event::running(cx, input, None),
+        ("tumbling" | "hopping", None, _) => refuse("Flink has no windows of months", KEEP_IN_WEIR),
         (shape, ..) => refuse(format!("Flink has no {shape} window"), KEEP_IN_WEIR),
     }
 }

@@ -57,6 +57,7 @@ impl Terms<'_> {
             Op::Constant(value) => Sql::constant(value),
             Op::Slot(slot) => self.0[*slot].clone(),
             Op::Local(_) | Op::Walk { .. } => return refuse("Flink has no lambdas", KEEP_IN_WEIR),
+            Op::Try(_) => return refuse("Flink has no `try`", "use try_cast, or test the value first"),
             Op::Member(object, name) => self.value(object)?.member(name)?,
             Op::Convert(value, conversion) => self.value(value)?.converted(*conversion)?,
             Op::Not(condition) => truth(format!("(NOT {})", self.value(condition)?.to(Repr::Bool)?)),

@@ -176,7 +176,12 @@ impl Call<'_> {
             ("trunc", []) => float(format!("CASE WHEN {x} < 0 THEN CEIL({x}) ELSE FLOOR({x}) END")),
             ("sign", []) => int(format!("SIGN({x})")),
             ("mod", [y]) => Ok(Some(operand(x).apply(Arithmetic::Remainder, operand(y))?.checked())),
-            ("div", [y]) => int(format!("{} / {}", x.stored(), divisor(y))),
+            ("divide", [y]) if x.repr == Repr::Float || y.repr == Repr::Float => {
+                Ok(Some(operand(x).apply(Arithmetic::Divide, operand(y))?.value))
+            }
+            ("div" | "divide", [y]) if y.repr == Repr::Int || self.name == "div" => {
+                int(format!("{} / {}", x.stored(), divisor(y)))
+            }
             ("abs" | "floor" | "ceil" | "sin" | "cos" | "tan" | "atan" | "tanh" | "degrees" | "radians", []) => {
                 float(format!("{}({x})", self.name.to_uppercase()))
             }

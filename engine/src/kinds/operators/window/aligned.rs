@@ -210,7 +210,7 @@ impl Operator for Aligned {
 
     fn tick(&self) -> Option<Micros> {
         let grid = self.calendar.grid;
-        (self.gives_empty || grid.every < grid.size).then_some(grid.every)
+        (self.gives_empty || grid.every < grid.size).then_some(self.calendar.shortest_step())
     }
 
     fn finish(&self, state: &mut State, time: Micros, _: &mut Output<'_>) -> Result<(), RunError> {

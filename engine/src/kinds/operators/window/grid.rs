@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::{SignedDuration, Timestamp, civil::Date, tz::TimeZone};
 
 use crate::event::{
     Micros,
@@ -36,7 +36,44 @@ impl Grid {
 #[derive(Clone, Debug)]
 pub struct Calendar {
     pub grid: Grid,
+    pub scale: Scale,
     pub zone: Option<TimeZone>,
+}
+
+/// What a calendar's grid counts, from the start of 1970.
+#[derive(Clone, Copy, Debug)]
+pub enum Scale {
+    Microseconds,
+    /// Each begins `offset` after the midnight of its first day.
+    Months {
+        offset: Micros,
+    },
+}
+
+const EPOCH: Date = Date::constant(1970, 1, 1);
+/// The calendar repeats every 400 years, so dates are needed for only that many.
+const MONTHS_IN_CYCLE: i64 = 4800;
+const DAYS_IN_CYCLE: i64 = 146_097;
+
+impl Scale {
+    /// The place on the scale at which a wall clock shows this.
+    fn position(self, reading: Micros) -> i64 {
+        let Scale::Months { offset } = self else { return reading };
+        let days = reading.saturating_sub(offset).div_euclid(DAY);
+        let date = EPOCH.saturating_add(SignedDuration::from_hours(days.rem_euclid(DAYS_IN_CYCLE) * 24));
+        days.div_euclid(DAYS_IN_CYCLE) * MONTHS_IN_CYCLE
+            + i64::from(date.year() - 1970) * 12
+            + i64::from(date.month() - 1)
+    }
+
+    /// What a wall clock shows where this place on the scale begins.
+    fn reading(self, position: i64) -> Micros {
+        let Scale::Months { offset } = self else { return position };
+        let month = position.rem_euclid(MONTHS_IN_CYCLE);
+        let first_day = Date::constant(1970 + (month / 12) as i16, (month % 12) as i8 + 1, 1);
+        let cycles = position.div_euclid(MONTHS_IN_CYCLE).saturating_mul(DAYS_IN_CYCLE * DAY);
+        cycles.saturating_add(first_day.duration_since(EPOCH).as_hours() * HOUR + offset)
+    }
 }
 
 /// No clock is this far from UTC, and none jumps this far.
@@ -46,11 +83,19 @@ impl Calendar {
     /// The instants of a window. There are none if the clocks skipped it.
     pub fn bounds(&self, window: i64) -> Range<Micros> {
         let Range { start, end } = self.grid.bounds(window);
-        self.first_instant_showing(start)..self.first_instant_showing(end)
+        self.first_instant_showing(self.scale.reading(start))..self.first_instant_showing(self.scale.reading(end))
     }
 
     pub fn windows_at(&self, time: Micros) -> RangeInclusive<i64> {
-        self.grid.windows_at(self.reading(time))
+        self.grid.windows_at(self.scale.position(self.reading(time)))
+    }
+
+    /// About the least time between the starts of two windows.
+    pub fn shortest_step(&self) -> Micros {
+        match self.scale {
+            Scale::Microseconds => self.grid.every,
+            Scale::Months { .. } => self.grid.every * 28 * DAY,
+        }
     }
 
     fn reading(&self, time: Micros) -> Micros {
@@ -89,7 +134,7 @@ impl Calendar {
     /// Windows that fit into an hour ignore whole hours, so that a repeated hour gets windows of its own.
     fn lead(&self, offset: jiff::tz::Offset) -> Micros {
         let lead = Micros::from(offset.seconds()) * SECOND;
-        if HOUR % self.grid.every == 0 { lead.rem_euclid(self.grid.every) } else { lead }
+        if HOUR % self.shortest_step() == 0 { lead.rem_euclid(self.grid.every) } else { lead }
     }
 }
 
@@ -99,7 +144,11 @@ mod tests {
     use crate::event::time::{MINUTE, parse_zone};
 
     fn tumbling(size: Micros, zone: &str) -> Calendar {
-        Calendar { grid: Grid { size, every: size, offset: 0 }, zone: Some(parse_zone(zone).unwrap()) }
+        Calendar {
+            grid: Grid { size, every: size, offset: 0 },
+            scale: Scale::Microseconds,
+            zone: Some(parse_zone(zone).unwrap()),
+        }
     }
 
     fn at(text: &str) -> Micros {
@@ -122,6 +171,23 @@ mod tests {
         let havana = "America/Havana";
         assert_eq!(window(DAY, havana, "2024-11-03T05:30Z"), at("2024-11-03T04:00Z")..at("2024-11-04T05:00Z"));
         assert_eq!(window(DAY, havana, "2024-03-10T05:30Z"), at("2024-03-10T05:00Z")..at("2024-03-11T04:00Z"));
+    }
+
+    #[test]
+    fn months_agree_with_the_calendar_in_any_century() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..500 {
+            let zone = ["UTC", "America/Asuncion", "Asia/Kathmandu"][random.usize(..3)];
+            let calendar = Calendar { scale: Scale::Months { offset: 0 }, ..tumbling(1, zone) };
+            let years = if random.bool() { 1990..2030 } else { 1..9998 };
+            let first_day = Date::new(random.i16(years), random.i8(1..=12), 1).unwrap();
+            let midnight =
+                |day: Date| parse_zone(zone).unwrap().to_timestamp(day.at(0, 0, 0, 0)).unwrap().as_microsecond();
+            let month = midnight(first_day)..midnight(first_day.last_of_month().tomorrow().unwrap());
+            for time in [month.start, random.i64(month.clone()), month.end - 1] {
+                assert_eq!(calendar.bounds(*calendar.windows_at(time).start()), month, "{first_day} in {zone}");
+            }
+        }
     }
 
     #[test]

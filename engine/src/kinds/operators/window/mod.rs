@@ -22,18 +22,18 @@ use self::{
     aligned::Aligned,
     counted::Counted,
     global::Global,
-    grid::{Calendar, Grid},
+    grid::{Calendar, Grid, Scale},
     report::{Layout, Report},
     session::Sessions,
     sliding::Sliding,
 };
 use super::keys::by_text;
 use crate::{
-    event::{Micros, Timing},
+    event::Timing,
     expr::aggregate::Aggregate,
     node::{
         At, Behaviour, Build, Category, ERRORS, Kind, LATE, MAIN, Takes,
-        setting::{Duration, Expression, Extent, FieldName, Zone},
+        setting::{CalendarExtent, Duration, Expression, Extent, FieldName, Period, Zone},
     },
 };
 
@@ -51,9 +51,10 @@ pub struct Window {
     #[serde(rename = "type")]
     shape: Shape,
     /// How long a tumbling, hopping or sliding window is: a duration, or a count per group such as `100 events`.
-    size: Option<Extent>,
+    /// Tumbling and hopping windows can also be months of the calendar, such as `1mo`, `1 quarter` or `1y`.
+    size: Option<CalendarExtent>,
     /// How far apart hopping windows begin. It may be more than `size`.
-    every: Option<Extent>,
+    every: Option<CalendarExtent>,
     /// The silence that ends a session.
     gap: Option<Duration>,
     /// The fields whose values make a group. Each group has windows of its own.
@@ -66,8 +67,8 @@ pub struct Window {
     having: Option<Expression>,
     /// Aligns tumbling and hopping windows to this zone's midnight, through daylight saving.
     timezone: Option<Zone>,
-    /// Moves tumbling and hopping windows later: `6h` begins days at six, and `4d` begins weeks on Monday.
-    offset: Option<Duration>,
+    /// Moves tumbling and hopping windows later: `6h` begins days at six, `4d` weeks on Monday, and `3mo` years in April.
+    offset: Option<Period>,
     /// Ends a session this long after its first event, even if there is no silence.
     max_length: Option<Duration>,
     /// Also gives the results so far, this often, for windows that have new events. Their `provisional` is true.
@@ -158,7 +159,11 @@ spending:
 
 impl Window {
     fn counts(&self) -> bool {
-        matches!(self.size, Some(Extent::Events(_)))
+        matches!(self.size, Some(CalendarExtent::Fixed(Extent::Events(_))))
+    }
+
+    fn is_in_months(&self) -> bool {
+        matches!(self.size, Some(CalendarExtent::Months(_)))
     }
 
     /// Refuses settings that are missing, out of range, or meaningless for this type of window.
@@ -189,11 +194,15 @@ impl Window {
                 faults.push(("type".into(), format!("a {name} window needs `{setting}`, as in `{setting}: 10s`")));
             }
         }
-        if shape == Hopping
-            && self.size.is_some()
-            && self.every.is_some_and(|e| matches!(e, Extent::Time(_)) != is_timed)
-        {
-            faults.push(("every".into(), "`size` and `every` must both be durations, or both counts".to_owned()));
+        if shape == Hopping && self.size.zip(self.every).is_some_and(|(size, every)| unit(size) != unit(every)) {
+            let fault = "`size` and `every` must both be durations, or both counts, or both months of the calendar";
+            faults.push(("every".into(), fault.to_owned()));
+        }
+        if shape == Sliding && self.is_in_months() {
+            faults.push(("size".into(), "a sliding window has a fixed length; write it in days, as in 30d".to_owned()));
+        }
+        if self.offset.is_some_and(|offset| offset.0.months != 0) && !self.is_in_months() {
+            faults.push(("offset".into(), "only windows of months can be moved by months".to_owned()));
         }
         if self.aggregate.is_empty() && self.by.is_empty() && self.having.is_none() {
             faults.push((At::NODE, "a window needs something to compute, as in `aggregate: {n: count(*)}`".to_owned()));
@@ -255,25 +264,40 @@ impl Window {
             Shape::Session => Behaviour::operator(Sessions { report, gap: self.gap?.0, max_length, early }),
             Shape::Sliding => {
                 let lifetime = if self.counts() { ttl } else { self.size.map(length) };
-                Behaviour::operator(Sliding { report, size: self.size?, on_expiry: self.on_expiry, lifetime })
+                let CalendarExtent::Fixed(size) = self.size? else { return None };
+                Behaviour::operator(Sliding { report, size, on_expiry: self.on_expiry, lifetime })
             }
             Shape::Tumbling | Shape::Hopping => {
                 let (size, every) = (length(self.size?), length(self.every.or(self.size)?));
-                let grid = Grid { size, every, offset: micros(self.offset).unwrap_or(0) };
+                let Period(offset) = self.offset.unwrap_or_default();
+                let (scale, offset) = match self.is_in_months() {
+                    true => (Scale::Months { offset: offset.fixed }, offset.months),
+                    false => (Scale::Microseconds, offset.fixed),
+                };
+                let grid = Grid { size, every, offset };
                 if self.counts() {
                     return Some(Behaviour::operator(Counted { report, grid, ttl }));
                 }
-                let calendar = Calendar { grid, zone: self.timezone.map(|zone| zone.0) };
+                let calendar = Calendar { grid, scale, zone: self.timezone.map(|zone| zone.0) };
                 Behaviour::operator(Aligned { report, calendar, early, gives_empty: self.empty, ttl })
             }
         })
     }
 }
 
-/// An extent in microseconds or in events.
-fn length(extent: Extent) -> Micros {
+/// What an extent counts.
+fn unit(extent: CalendarExtent) -> &'static str {
     match extent {
-        Extent::Time(length) => length,
-        Extent::Events(count) => i64::try_from(count).unwrap_or(i64::MAX),
+        CalendarExtent::Fixed(Extent::Time(_)) => "microseconds",
+        CalendarExtent::Fixed(Extent::Events(_)) => "events",
+        CalendarExtent::Months(_) => "months",
+    }
+}
+
+/// An extent in its [`unit`].
+fn length(extent: CalendarExtent) -> i64 {
+    match extent {
+        CalendarExtent::Fixed(Extent::Time(length)) | CalendarExtent::Months(length) => length,
+        CalendarExtent::Fixed(Extent::Events(count)) => i64::try_from(count).unwrap_or(i64::MAX),
     }
 }

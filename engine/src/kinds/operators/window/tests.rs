@@ -24,6 +24,40 @@ fn problems(settings: &str) -> String {
 }
 
 #[test]
+fn months_quarters_and_years_follow_the_calendar() {
+    let times = ["2023-12-31T23:30:00Z", "2024-01-15T00:00:00Z", "2024-03-31T22:30:00Z"];
+    let lines: String = times.map(|time| format!("{}\n", json!({"ts": time}))).concat();
+    let windows = |settings: &str| {
+        let rows = over(&format!("{settings}, aggregate: {{n: count(*)}}"), &lines).rows("out");
+        let hour = |time: &Value| time.as_str().unwrap()[2..13].replace("T00", "");
+        let spans =
+            rows.iter().map(|row| format!("{}..{} {}", hour(&row["window_start"]), hour(&row["window_end"]), row["n"]));
+        spans.collect::<Vec<_>>().join(", ")
+    };
+    assert_eq!(
+        windows("type: tumbling, size: 1mo, empty: true"),
+        "23-12-01..24-01-01 1, 24-01-01..24-02-01 1, 24-02-01..24-03-01 0, 24-03-01..24-04-01 1"
+    );
+    assert_eq!(
+        windows("type: tumbling, size: 1 quarter, timezone: Europe/Paris"),
+        "23-12-31T23..24-03-31T22 2, 24-03-31T22..24-06-30T22 1"
+    );
+    assert_eq!(windows("type: tumbling, size: 1 year, offset: 3mo 5d"), "23-04-06..24-04-06 3");
+    assert_eq!(
+        windows("type: hopping, size: 1y, every: 6 months"),
+        "23-01-01..24-01-01 1, 23-07-01..24-07-01 3, 24-01-01..25-01-01 2"
+    );
+    for (settings, words) in [
+        ("type: tumbling, size: 1M", "write 1m or 1mo"),
+        ("type: hopping, size: 1mo, every: 1d", "both months"),
+        ("type: sliding, size: 1mo", "write it in days"),
+        ("type: tumbling, size: 1d, offset: 1mo", "moved by months"),
+    ] {
+        assert!(problems(&format!("{settings}, aggregate: {{n: count(*)}}")).contains(words), "{settings}");
+    }
+}
+
+#[test]
 fn a_day_has_25_hours_when_the_clocks_go_back() {
     let first = "2024-11-03T04:00Z".parse::<jiff::Timestamp>().unwrap().as_second();
     let hours: Vec<_> = (0..26).map(|hour| (first + hour * 3600, "a", 0)).collect();

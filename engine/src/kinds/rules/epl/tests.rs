@@ -138,3 +138,15 @@ fn a_traced_run_names_the_events_behind_each_row() {
         ["an event in a window: [1,10]", "an event in a window: [1,40]", "a group's aggregates: [40]"]
     );
 }
+
+#[test]
+fn an_int_has_the_java_class_that_was_declared_and_a_period_loses_its_first_total() {
+    let rows = |select: &str| {
+        let statements = format!("create schema A(k int, v long); @name('out') {select}");
+        let node = serde_json::json!({"kind": "epl", "from": "events", "type_field": "type", "statements": statements});
+        Case::new("").events("events", EVENTS).node("rules", node).rows("rules.out")
+    };
+    let classes = rows("select typeof(k) as k, typeof(a.v) as v from A as a");
+    assert_eq!(classes[0], serde_json::json!({"k": "Integer", "v": "Long"}));
+    assert_eq!(rows("select rstream count(*) as n from A#keepall output last every 3 events")[0]["n"], 0);
+}

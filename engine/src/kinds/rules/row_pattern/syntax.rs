@@ -68,7 +68,7 @@ impl RowPattern {
 fn unexpected(parser: &Parser<'_>, wanted: &str) -> TextError {
     let help = match parser.peek().kind {
         TokenKind::Invalid(_) => return parser.expected(wanted),
-        TokenKind::Symbol("*" | "+" | "?" | "{") => "a quantifier follows a variable or a group in parentheses",
+        TokenKind::Symbol("*" | "**" | "+" | "?" | "{") => "a quantifier follows a variable or a group in parentheses",
         TokenKind::Symbol("^" | "$") => {
             "there are no anchors; `prev(event_time()) is null` holds for a key's first row"
         }

@@ -8,13 +8,16 @@ mod window;
 
 use std::ops::Range;
 
-use self::{scope::Names, streams::Streams};
+use self::{
+    scope::{IntClasses, Names},
+    streams::Streams,
+};
 use super::{
     plan::{Statement, Stream},
     syntax::{Body, Query, StatementSyntax},
 };
 use crate::{
-    event::{Field, Micros, Schema, Value},
+    event::{Field, Micros, Schema, Type, Value},
     expr::{Ast, Checker, Dialect},
     fault::TextError,
     node::{Build, ERRORS},
@@ -30,12 +33,23 @@ pub fn compile(
     cx: &mut Build<'_>,
 ) -> Option<(Vec<Stream>, Vec<Statement>)> {
     let streams = Streams::of_inputs(cx.inputs());
-    let mut compiler = Compiler { text, max_partial_matches, streams, checker: Checker::new(Dialect::Epl) };
+    let mut compiler = Compiler {
+        text,
+        max_partial_matches,
+        streams,
+        int_classes: IntClasses::new(),
+        checker: Checker::new(Dialect::Epl),
+    };
     let (mut statements, mut names, mut is_sound) = (Vec::new(), Vec::new(), true);
     for (number, StatementSyntax { name, range, body }) in (1..).zip(syntax) {
         let query = match body {
             Ok(Body::Query(query)) => query,
-            Ok(Body::Schema { name, fields }) => {
+            Ok(Body::Schema { name, fields, longs }) => {
+                for field in fields.iter().filter(|field| field.ty == Type::Int) {
+                    let class = Some(if longs.contains(&field.name) { "Long" } else { "Integer" });
+                    let known = compiler.int_classes.entry(field.name.clone()).or_insert(class);
+                    *known = known.filter(|_| *known == class);
+                }
                 compiler.checker.errors.extend(compiler.streams.create(name, fields).err());
                 continue;
             }
@@ -75,6 +89,7 @@ struct Compiler<'t> {
     text: &'t str,
     max_partial_matches: u64,
     streams: Streams,
+    int_classes: IntClasses,
     checker: Checker,
 }
 
@@ -97,7 +112,7 @@ impl Compiler<'_> {
 
     /// The statement, without its name, and its columns. `index` is its place among the statements.
     fn statement(&mut self, query: &Query, index: usize) -> Option<(Statement, Vec<Field>)> {
-        let mut names = Names::default();
+        let mut names = Names { int_classes: self.int_classes.clone(), ..Names::default() };
         let feeds = self.feeds(&query.from, &mut names)?;
         let condition = query.condition.as_ref().map(|ast| self.checker.condition(ast, &mut names.of_row()));
         let join = (feeds.len() > 1).then(|| self.join(query, &mut names));

@@ -1,6 +1,6 @@
 //! What names mean in a statement's expressions.
 
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 use crate::{
     event::{Field, Type, Value},
@@ -38,11 +38,15 @@ pub struct PatternSide {
     pub read: Vec<(Ast, Formula)>,
 }
 
+/// By name, the Java class of the int fields of `create schema`, unless two schemas disagree about it.
+pub type IntClasses = BTreeMap<String, Option<&'static str>>;
+
 /// All that one statement's expressions have bound.
 #[derive(Default)]
 pub struct Names {
     pub sides: Vec<Side>,
     pub sources: Vec<Source>,
+    pub int_classes: IntClasses,
 }
 
 impl Names {
@@ -125,6 +129,18 @@ impl RowScope<'_> {
         Some(self.field(side, &Ast::new(Node::Name(name.clone()), ast.range.clone()), checker))
     }
 
+    /// What `typeof` gives for an int field, which only its declaration tells.
+    fn declared_class(&mut self, call: &Call, checker: &Checker) -> Option<Ast> {
+        let [field @ Ast { node: Node::Name(name) | Node::Member(_, name), range, .. }] = &call.args[..] else {
+            return None;
+        };
+        let class = (*self.names.int_classes.get(name)?)?;
+        Checker::new(checker.dialect).compile(field, self).filter(|value| value.ty() == Type::Int)?;
+        let null = || Ast::literal(Value::Null, range);
+        let is_null = Ast::new(Node::Is(Box::new(field.clone()), Box::new(null())), range.clone());
+        Some(Ast::call("if", vec![is_null, null(), Ast::literal(class, range)], range))
+    }
+
     fn look_back(&mut self, call: &Call, ast: &Ast, checker: &mut Checker) -> Binding {
         let refuse = |checker: &mut Checker, why: &str| {
             checker.refuse(TextError::new(ast.range.clone(), format!("`{}` {why}", call.name)))
@@ -168,6 +184,7 @@ impl Scope for RowScope<'_> {
             }
             (Node::Call(call), _) => match call.name.as_str() {
                 "current_timestamp" if call.args.is_empty() => self.names.slot(Source::Now, Type::Int),
+                "typeof" if let Some(class) = self.declared_class(call, checker) => Binding::Rewrite(class),
                 "prev" | "prior" if call.is_plain() => self.look_back(call, ast, checker),
                 _ => Binding::Pass,
             },

@@ -60,8 +60,9 @@ impl RateState {
         counts: [u64; 2],
         turn: &Turn<'_, '_>,
     ) -> (Vec<Outcome>, bool) {
-        let is_grouped = !turn.statement.select.group_by.is_empty();
-        if rate.mode == OutputMode::Last && turn.statement.select.shape == Shape::PerGroup {
+        let select = &turn.statement.select;
+        let is_grouped = !select.group_by.is_empty();
+        if rate.mode == OutputMode::Last && select.shape == Shape::PerGroup {
             // A group's latest row no longer stands once `having` refuses the group.
             let refused = touches.iter().filter(|touch| touch.outcome.is_none());
             refused.filter_map(|touch| self.seen.get(touch.key.bytes())).for_each(|place| self.held[*place] = None);
@@ -84,6 +85,9 @@ impl RateState {
             OutputMode::Last => rows.for_each(|(key, _, outcome)| {
                 let place = *self.seen.get_or_insert_with(key.bytes(), || self.held.len());
                 match self.held.get_mut(place) {
+                    // What leaves an aggregate in a period is the value that it had before that period.
+                    Some(Some(_)) if select.gives_leaving && matches!(select.shape, Shape::Total | Shape::PerGroup) => {
+                    }
                     Some(earlier) => *earlier = Some(outcome),
                     None => self.held.push(Some(outcome)),
                 }

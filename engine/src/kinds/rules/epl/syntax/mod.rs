@@ -28,7 +28,12 @@ pub struct StatementSyntax {
 }
 
 pub enum Body {
-    Schema { name: Named, fields: Vec<Field> },
+    /// `longs` names the int fields that were declared as `long`.
+    Schema {
+        name: Named,
+        fields: Vec<Field>,
+        longs: Vec<String>,
+    },
     Query(Box<Query>),
 }
 
@@ -156,6 +161,7 @@ fn schema(parser: &mut Parser<'_>) -> Read<Body> {
     parser.eat("as");
     parser.expect("(")?;
     let mut fields: Vec<Field> = Vec::new();
+    let mut longs = Vec::new();
     while !parser.eat(")") {
         if !fields.is_empty() && !parser.eat(",") {
             return Err(parser.expected("`,` or `)`"));
@@ -164,6 +170,7 @@ fn schema(parser: &mut Parser<'_>) -> Read<Body> {
         if fields.iter().any(|known| known.name == field) {
             return Err(TextError::new(range, format!("the field `{field}` is declared twice")));
         }
+        longs.extend((parser.is("long") || parser.is("bigint")).then(|| field.clone()));
         fields.push(Field::new(field, parser.type_name()?));
         refuse(parser, &[(&["["], "an array field")])?;
     }
@@ -176,5 +183,5 @@ fn schema(parser: &mut Parser<'_>) -> Read<Body> {
             (&["endtimestamp"], "`endtimestamp`"),
         ],
     )?;
-    Ok(Body::Schema { name, fields })
+    Ok(Body::Schema { name, fields, longs })
 }
