@@ -54,10 +54,15 @@ pub fn is_record(format: Format, line: &str) -> bool {
         Format::Haproxy => balancers::is_haproxy_request(line),
         Format::Envoy => balancers::envoy(line).is_some(),
         Format::AccessLog => access::record(line).is_some(),
-        Format::Influx => Point::parse(line).is_some_and(|point| point.has_tags || point.time.is_some()),
+        Format::Influx => {
+            let is_named = line.starts_with(char::is_alphabetic);
+            is_named && Point::parse(line).is_some_and(|point| point.has_tags || point.time.is_some())
+        }
         Format::Compose => compose_line(line).is_some(),
         Format::Syslog => Syslog::parse(line).is_some_and(|parts| parts.is_unmistakable()),
-        Format::Logfmt => logfmt::pairs(line).is_some_and(|pairs| pairs.len() > 1 && !pairs[0].0.contains(',')),
+        Format::Logfmt => {
+            logfmt::pairs(line).is_some_and(|pairs| pairs.len() > 1 && !pairs[0].0.contains([',', ';', '{']))
+        }
         Format::Log => has_time_and_level(line),
         _ => false,
     }
@@ -132,8 +137,9 @@ fn is_borne_out(format: Format, lines: &[&str]) -> bool {
         // Compose numbers its containers. Without that, the lines may be a table's or begin with a level.
         Format::Compose => lines.iter().filter_map(|line| compose_line(line)).any(|(name, rest)| {
             let service = name.trim_end_matches(|c: char| c.is_ascii_digit());
-            let has_letter = service.contains(char::is_alphabetic);
-            service.len() < name.len() && service.ends_with(['-', '_']) && has_letter && !rest.contains(" | ")
+            let is_numbered = service.len() < name.len() && service.ends_with(['-', '_']);
+            let is_text = rest.trim().contains([' ', '{']) && !rest.contains(" | ");
+            is_numbered && service.contains(char::is_alphabetic) && is_text
         }),
         _ => true,
     }
@@ -159,11 +165,18 @@ fn log_score(lines: &[&str]) -> Option<(TimePlace, i32)> {
     let front = fit(TimePlace::Front);
     let anywhere = fit(TimePlace::Anywhere);
     let stamps = || lines.iter().filter_map(|line| TimePlace::Anywhere.stamp(line));
+    // Times with nothing around or between them are a table's only column.
+    if lines.iter().skip(1).all(|line| is_spelled_time(line)) && lines.last().is_some_and(|line| is_spelled_time(line))
+    {
+        return None;
+    }
     // A sentence that mentions a time is no log yet.
     let is_sentence = anywhere.records == 1 && stamps().any(|stamp| stamp.before.split_whitespace().count() > 2);
     let is_anywhere = anywhere.has_share(50) && !is_sentence;
     let epochs = (0..EPOCH_WORDS).map(|index| (index, fit(TimePlace::Word(index)))).find(|(index, fit)| {
-        fit.has_share(90) && (fit.records > 2 || *index == 0) && lines.iter().any(|line| line.trim().contains(' '))
+        fit.has_share(90)
+            && (fit.records > 2 || *index == 0 || (*index == 1 && logs::starts_with_level(lines[0])))
+            && lines.iter().any(|line| line.trim().contains(' '))
     });
     // A number may be an id, so a spelled time is preferred, unless it has no year.
     let has_year =
@@ -205,7 +218,10 @@ fn table_score(sample: Sample<'_>, lines: &[&str], options: &ReadOptions) -> Opt
     let grid = table.split(text, 1);
     let separator = char::from(dialect.separator);
     let is_timed = |line: &str| TimePlace::Anywhere.stamp(line).is_some();
-    let header = frame.headers.first().filter(|header| !is_timed(header) && !header.contains('='));
+    let header = frame.headers.first().map(String::as_str);
+    // A first line that has what the others have is a record, and would be lost as a header.
+    let is_like_the_rest = |test: &dyn Fn(&str) -> bool| header.is_some_and(test) && Fit::of(lines, test).has_share(90);
+    let is_header_a_record = is_like_the_rest(&is_timed) || is_like_the_rest(&|line| line.contains('='));
     let names = table.headings.iter().map(|heading| heading.name.as_str());
     let is_named = options.time.first().is_some_and(|time| find_name(time, names.clone()).is_some())
         || names.clone().any(|name| options.declared(name).is_some());
@@ -214,15 +230,18 @@ fn table_score(sample: Sample<'_>, lines: &[&str], options: &ReadOptions) -> Opt
         && !has_numbers(&grid);
     // The comma in `14:30:01,123 INFO` is part of the time.
     let cuts_time = |line: &str| {
-        time::find(line, line.len()).is_some_and(|stamp| stamp.text.contains(separator) && stamp.after.starts_with(' '))
+        time::find(line, line.len()).is_some_and(|stamp| {
+            let is_cell_end = stamp.after.is_empty() || stamp.after.starts_with([separator, '.']);
+            stamp.text.rsplit_once(separator).is_some_and(|(_, fraction)| fraction.len() >= 3) && !is_cell_end
+        })
     };
     let is_log = separator != ' ' && Fit::of(lines, cuts_time).has_share(60);
     let has_times = is_mostly(&grid, |cell| cell.contains(':') && is_spelled_time(cell));
     let has_levels = is_mostly(&grid, |cell| logs::is_level(cell.trim()));
     let has_messages = separator == '|' && is_mostly(&grid, |cell| cell.trim().contains(' ') && !is_spelled_time(cell));
     let lead = match header {
-        _ if is_named => NAMED_LEAD,
-        _ if is_prose || is_log => return None,
+        _ if is_named && !is_header_a_record => NAMED_LEAD,
+        _ if is_prose || is_log || is_header_a_record => return None,
         Some(_) if has_times => 45,
         Some(_) => 20,
         None if has_times && !has_levels && !has_messages && !has_padded_levels(&grid) => 30,

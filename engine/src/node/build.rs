@@ -123,6 +123,8 @@ pub struct Build<'a> {
     belief: Belief,
     /// Whether a noisy field may be read as it stands.
     pub(super) shows_readings: bool,
+    /// Fields that the node's shared settings name, which a source must list even if it cannot look at its input.
+    pub named_fields: Vec<String>,
 }
 
 impl<'a> Build<'a> {
@@ -143,6 +145,7 @@ impl<'a> Build<'a> {
             port_names,
             stand_in: StandIn::default(),
             double: None,
+            named_fields: Vec::new(),
             declared,
             wired: &[],
             belief,

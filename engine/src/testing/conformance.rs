@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Case;
+use super::{Case, Schedule};
 
 fn read(file: &str) -> String {
     std::fs::read_to_string(format!("{}/testdata/conformance/{file}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap()
@@ -93,6 +93,26 @@ fn check_topic(file: &str, topic: &str) {
     assert!(!cases.is_empty());
     let failed = cases.iter().filter(|case| std::panic::catch_unwind(|| check(case)).is_err());
     assert_eq!(failed.map(|case| case["name"].as_str().unwrap()).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn a_case_gives_the_same_rows_live_as_on_its_files() {
+    let stride = if std::env::var_os("WEIR_SEEDS").is_some() { 1 } else { 5 };
+    let faults = spread(stride).into_iter().filter_map(|(name, case, port)| {
+        let replay = case.node("printed", json!({"kind": "stdout", "from": port, "time_field": "_time"}));
+        let pipeline = replay.pipeline();
+        let replayed = Schedule::PLAIN.run(&pipeline).unwrap().0;
+        match Schedule::PLAIN.run(&crate::kinds::live_twin(&pipeline, 0)) {
+            Ok((live, _)) if live.lines().count() != replayed.lines().count() => Some(format!("{name}: other rows")),
+            Ok((live, _)) => {
+                let differs = |(a, b): &(&str, &str)| !agree(&a.parse().unwrap(), &b.parse().unwrap());
+                replayed.lines().zip(live.lines()).find(differs).map(|rows| format!("{name}: {rows:?}"))
+            }
+            Err(error) => Some(format!("{name}: {error}")),
+        }
+    });
+    let faults: Vec<String> = faults.collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 macro_rules! topics {

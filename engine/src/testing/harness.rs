@@ -68,6 +68,28 @@ fn every_kind_gives_the_same_bytes_under_any_schedule() {
 }
 
 #[test]
+fn every_kind_gives_the_same_events_live_as_on_a_file() {
+    let mut faults = Vec::new();
+    for seed in 0..2 {
+        for (kind, _case, pipeline, _) in replayable_examples(seed).filter(|(kind, ..)| kind.category != Category::Sink)
+        {
+            let twin = crate::kinds::live_twin(&pipeline, seed);
+            let errors: Vec<_> = twin.problems().iter().filter(|problem| problem.severity == Severity::Error).collect();
+            if !errors.is_empty() {
+                faults.push(format!("`{}` is refused live: {errors:?}", kind.name));
+                continue;
+            }
+            let [replayed, live] = [&pipeline, &twin].map(|pipeline| Schedule::PLAIN.run(pipeline).unwrap().0);
+            if replayed != live {
+                let first = replayed.lines().zip(live.lines()).find(|(replayed, live)| replayed != live);
+                faults.push(format!("`{}` with seed {seed}, on a file and live: {first:?}", kind.name));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
 fn every_kind_says_what_made_each_output_and_shows_its_state() {
     for (kind, _case, pipeline, _) in replayable_examples(7) {
         let plan = pipeline.plan.clone().unwrap();

@@ -164,7 +164,10 @@ impl LineForm {
             _ => None,
         };
         starts.for_each(text, |start, end, index| {
+            // A record of several lines is the same whatever its file's line ends are.
             let record = &text[start..end];
+            let with_feeds = record.contains('\r').then(|| record.replace("\r\n", "\n"));
+            let record = with_feeds.as_deref().unwrap_or(record);
             let mut push_all = |cells: &[&str]| cells.iter().for_each(|cell| grid.push(cell));
             let pushed = match (self, &mut matcher) {
                 (LineForm::Text(_), Some((regex, groups, named))) => {

@@ -293,6 +293,10 @@ impl StreamTranscriber {
         let is_all = match &framing {
             Framing::Lines(RecordStart::EveryLine) => !is_document,
             Framing::Lines(RecordStart::AfterPieces(_)) | Framing::Csv(_) => false,
+            // On the wire a syslog message is one line, written at once, and an alert should not wait for more.
+            Framing::Lines(RecordStart::AtMargin) if self.ending.is_none() && self.held.bytes.starts_with(b"<") => {
+                is_silent || lines == self.held_bytes()
+            }
             Framing::Lines(_) => is_silent,
         };
         if is_all {

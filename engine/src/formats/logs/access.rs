@@ -56,7 +56,12 @@ fn split_user(who: &str) -> Option<(&str, &str, &str)> {
 }
 
 fn is_address(word: &str) -> bool {
-    word.split(',').next().is_some_and(|first| first.parse::<IpAddr>().is_ok())
+    first_address(word).parse::<IpAddr>().is_ok()
+}
+
+/// Forwarded addresses may be listed with commas, and stand in quotes or brackets.
+fn first_address(text: &str) -> &str {
+    text.split([' ', ',']).next().unwrap_or_default().trim_matches(['"', '(', ')', '[', ']'])
 }
 
 /// What stands before the identity.
@@ -78,14 +83,15 @@ impl<'a> Front<'a> {
         let start_of = |word: &str| word.as_ptr().addr() - text.as_ptr().addr();
         let is_client = |word: &&str| is_address(word) || word.ends_with(',');
         // The addresses are the last run of them. A server that looks names up has a name in their place.
-        let run = text.rsplit(' ').skip_while(|word| !is_client(word)).take_while(is_client);
+        let run =
+            text.rsplit(' ').filter(|word| *word != "-").skip_while(|word| !is_client(word)).take_while(is_client);
         let (start, end) = match (run.clone().last(), run.clone().next()) {
             (Some(first), Some(last)) => (start_of(first), start_of(last) + last.len()),
             _ => (text.rfind(' ').map_or(0, |space| space + 1), text.len()),
         };
         let addresses = &text[start..end];
-        let client = addresses.split([' ', ',']).next().unwrap_or_default();
-        let forwarded_for = if client.len() < addresses.len() { addresses } else { "" };
+        let client = first_address(addresses);
+        let forwarded_for = if addresses.contains([' ', ',']) { addresses } else { "" };
         let before = text[..start].trim_end_matches([' ', '-']);
         let after = text[end..].trim_matches([' ', '-']);
         match (before.contains(' ') || before.ends_with(':'), after) {

@@ -156,8 +156,10 @@ fn any_logger<'a>(record: &'a str, before: &'a str, after: &'a str) -> Parts<'a>
     let is_in_brackets = before.rfind('[') > before.rfind(']');
     if let Some(end) = first_line(after).find(']').filter(|_| is_in_brackets) {
         for word in after[..end].split_whitespace() {
-            match (level_in(word).filter(|_| !word.contains("::")), word.strip_prefix('#').filter(|pid| is_digits(pid)))
-            {
+            match (
+                level_in(word).filter(|_| !word.contains("::")).or_else(|| marked_level_in(word)),
+                word.strip_prefix('#').filter(|pid| is_digits(pid)),
+            ) {
                 (Some(level), _) if parts.level.is_empty() => parts.level = level,
                 (_, Some(pid)) => parts.pid = pid,
                 _ => parts.logger = word,
@@ -192,5 +194,8 @@ fn level_after_time(text: &str) -> (&str, &str) {
     }
     // Java's own logger starts its second line with the level.
     let below = || marked_level_in(text.lines().nth(1)?.split_once(": ")?.0);
-    (words.take(4).find_map(marked_level_in).or_else(below).unwrap_or_default(), text)
+    (
+        marked_level_in(first).or_else(|| words.take(5).find_map(marked_level_in)).or_else(below).unwrap_or_default(),
+        text,
+    )
 }

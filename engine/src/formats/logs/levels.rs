@@ -24,13 +24,16 @@ fn is_in_capitals(word: &str) -> bool {
 /// The level that a word such as `INFO`, `[warn]`, `LOG:` or `[core:error]` names, in any letter case.
 pub fn level_in(word: &str) -> Option<&str> {
     let bare = word.trim_matches(|c: char| !c.is_alphabetic()).rsplit(':').next()?;
-    let is_marked = word.starts_with('[') && MARKED_LEVELS.iter().any(|level| level.eq_ignore_ascii_case(bare));
+    let is_marked = word.starts_with(['[', '<']) && MARKED_LEVELS.iter().any(|level| level.eq_ignore_ascii_case(bare));
     (is_marked || is_level(bare)).then_some(bare)
 }
 
 /// As [`level_in`], where capitals or brackets set the word apart from a sentence.
 pub fn marked_level_in(word: &str) -> Option<&str> {
-    level_in(word).filter(|level| is_in_capitals(level) || word.starts_with('['))
+    let whole = level_in(word).filter(|level| is_in_capitals(level) || word.starts_with(['[', '<']));
+    // Some loggers join it to a name, as in `production.ERROR:` and `INFO/MainProcess`.
+    let mut parts = word.split(['.', '/']).filter_map(level_in);
+    whole.or_else(|| parts.find(|level| is_in_capitals(level) && level.len() > 3))
 }
 
 /// The first marked level in the text before a record's time, such as `INFO:root:` or `[main] WARN `.

@@ -127,7 +127,11 @@ pub fn is_clock_alone(time: &str) -> bool {
 
 /// The dates at the start of a line that are mere digits anywhere else, in a spelling that is read everywhere.
 fn compact(line: &str) -> Option<Stamp<'_>> {
-    let (date, rest) = line.split_at(line.bytes().take(10).position(|byte| byte == b' ')?);
+    let (date, rest) = line.split_at(line.bytes().take(15).position(|byte| byte == b' ')?);
+    if date.len() == 14 && is_digits(date) && has_early_level(rest) {
+        let text = format!("{}T{}", &date[..8], &date[8..]);
+        return is_spelled_time(&text).then(|| Stamp { before: "", after: rest, text: text.into() });
+    }
     let rest = rest.trim_start_matches(' ');
     let (clock, after) = rest.split_at(rest.find([' ', '\t', ']', '\n']).unwrap_or(rest.len()));
     let has_colons = clock.matches(':').count() == 2;

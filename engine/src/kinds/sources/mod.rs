@@ -4,6 +4,8 @@ mod events;
 mod file;
 mod generator;
 pub(super) mod live;
+#[cfg(test)]
+pub(super) mod live_twin;
 pub(super) mod ordering;
 pub(super) mod reading;
 mod stdin;

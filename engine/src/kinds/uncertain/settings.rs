@@ -63,6 +63,7 @@ struct Markov {
 
 impl Extension for SourceDoubts {
     fn build(self, cx: &mut Build<'_>, kind: &mut dyn FnMut(&mut Build<'_>) -> Option<Behaviour>) -> Option<Behaviour> {
+        cx.named_fields = self.noise.keys().cloned().collect();
         let built = kind(cx);
         let are_settings_right = self.check(cx);
         if self.probability.is_none() && self.noise.is_empty() && self.time_error.is_none() {

@@ -12,7 +12,10 @@ use super::{
     timekeeper::{Arrived, Timekeeper},
 };
 use crate::{
-    event::{Batch, KeptBatch, Key, Micros, is_before_time, time_text::Calendar},
+    event::{
+        Batch, KeptBatch, Key, Micros, is_before_time,
+        time_text::{Calendar, Reading},
+    },
     fault::RunError,
     formats::{Decoded, Placement, TranscriptDecoder, Unreadable},
     kinds::sources::ordering::{ERRORS_PORT, Hold, MAIN_PORT, Progress, Sequencer, TimeFrom},
@@ -235,8 +238,8 @@ impl LiveFeed {
 
     fn take_records(&mut self, decoded: Decoded, arrived: &Arrived<'_>) {
         let time_from = if arrived.has_time { TimeFrom::Field } else { TimeFrom::Arrival(arrived.at) };
-        if let Some((_, first)) = decoded.open_times.first().filter(|_| !self.has_year && !self.timekeeper.has_events())
-        {
+        let first_open = decoded.open_times.iter().find(|(_, reading)| *reading != Reading::Absent);
+        if let Some((_, first)) = first_open.filter(|_| !self.has_year && !self.timekeeper.has_events()) {
             self.sequencer.date_by_arrival(*first, arrived.at);
         }
         let mut decoded = self.sequencer.settle_times(decoded, time_from);

@@ -17,7 +17,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 use super::{ordering, reading::Reading};
 use crate::{
     event::{
-        Micros, Schema,
+        Field, Micros, Schema, Type,
         time::{DAY, SECOND, parse_duration},
     },
     fault::RunError,
@@ -109,7 +109,9 @@ pub fn source<C: Connector>(
     connector: impl FnOnce(ReadOptions) -> C,
 ) -> Option<Behaviour> {
     let options = reading.options(cx)?;
-    let schema = Schema::open(options.fields.clone());
+    let undeclared = cx.named_fields.iter().filter(|name| !options.fields.iter().any(|field| field.name == **name));
+    let undeclared = undeclared.map(|name| Field::new(name, Type::Json));
+    let schema = Schema::open(options.fields.iter().cloned().chain(undeclared).collect());
     ordering::declare_ports(cx, &schema);
     if let Some(format @ (Format::Parquet | Format::Arrow | Format::Xlsx)) = options.format {
         cx.error("format", format!("{format} cannot be read from a pipe or a live stream"))

@@ -90,3 +90,30 @@ fn no_line_makes_a_log_reader_panic() {
         assert_eq!(case.run().unwrap().0.lines().count(), text.lines().count(), "{format}");
     }
 }
+
+#[test]
+fn a_record_of_several_lines_has_line_feeds_whatever_its_file_has() {
+    let rows = source("a.log", "1970-01-01 00:00:01 ERROR a\r\n b\r\n", "").rows("data");
+    assert_eq!(rows[0]["message"], "a\n b");
+}
+
+#[test]
+fn a_table_is_not_taken_for_a_log_nor_a_log_for_a_table() {
+    for (text, settings, expected) in [
+        ("2024-03-15 14:30:01,21.5,3\n2024-03-15 14:30:02,21.6,4", "", "column_1 column_2 column_3"),
+        ("at,n\n2024-03-15 14:30:01,123\n2024-03-15 14:30:02,124", "", "at n"),
+        ("level,at\nINFO,2024-03-15 14:30:01\nWARN,2024-03-15 14:30:02", "", "level at"),
+        ("id,note\n1,done at 2024-03-15 14:30:01\n2,done at 2024-03-15 14:30:02", "", "id note"),
+        ("id,query\n1,a=1 b=2\n2,a=2 b=3\n3,a=2 b=3", "", "id query"),
+        ("id | v\nsensor-1 | 3\nsensor-2 | 4", "", "id v"),
+        ("time\n2024-03-15 14:30:01\n2024-03-15 14:30:02", "time: time", "time"),
+        ("Hello there my friend, how are you\nFine thanks, and you\nWell enough, I think", "", "line"),
+        ("Starting, wait\n2024-03-15 14:30:01,001 up\n2024-03-15 14:30:02,002 down", "", "time level message line"),
+        ("[2024-03-15T14:30:01,123][INFO ] a\n[2024-03-15T14:30:02,123][WARN ] b", "", "time level message line"),
+        ("up{a=\"b\",c=\"d\"} 3\nup{a=\"e\",c=\"d\"} 3\nup{a=\"f\",c=\"d\"} 4", "", "line"),
+    ] {
+        let types = types(&source("a", text, settings));
+        let names: Vec<&str> = types.split(' ').filter_map(|field| field.split(':').next()).collect();
+        assert_eq!(names.join(" "), expected, "{text}");
+    }
+}
