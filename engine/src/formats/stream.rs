@@ -99,6 +99,11 @@ pub fn unpack(stream: Stream) -> io::Result<(Stream, Option<&'static str>)> {
     Ok((stream, name))
 }
 
+/// Whether [`unpack`] might change these bytes.
+pub fn may_be_packed(bytes: &[u8]) -> bool {
+    COMPRESSIONS.iter().any(|(start, _)| bytes.starts_with(start))
+}
+
 /// A file's name without the ending of its compression.
 pub fn unpacked_name(name: &str) -> &str {
     [".gz", ".zst", ".bz2", ".xz"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)

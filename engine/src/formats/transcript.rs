@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ReadOptions, Remark,
+    ReadOptions, Remark, ShownOrder,
     decoded::{Decoded, Placement, Unreadable},
     json::JsonDecoder,
     stamps::Timing,
@@ -32,7 +32,8 @@ pub struct Transcript {
 pub struct TranscriptDecoder {
     /// For formats without a time of their own, and with one.
     decoders: [JsonDecoder; 2],
-    has_time_field: bool,
+    schema: Arc<Schema>,
+    options: ReadOptions,
 }
 
 impl TranscriptDecoder {
@@ -45,12 +46,30 @@ impl TranscriptDecoder {
         };
         let may_be_absent = own == ["time"];
         let decoders = [decoder(options.time.clone(), false), decoder(own, may_be_absent)];
-        TranscriptDecoder { decoders, has_time_field }
+        TranscriptDecoder { decoders, schema: schema.clone(), options: options.clone() }
     }
 
     /// Whether its events say when they happened.
     pub fn has_time(&self, records: &Transcript) -> bool {
-        self.has_time_field || records.has_own_time
+        !self.options.time.is_empty() || records.has_own_time
+    }
+
+    /// Learns the order of the records' dates. If it is known, and some were unreadable, decodes them again with it.
+    ///
+    /// Transcripts can be decoded in any order, but must come here in the order in which they arrived.
+    pub fn with_dates_in_order(
+        &self,
+        decoded: Decoded,
+        (records, first_line): (&Transcript, u64),
+        place: Placement,
+        shown: &mut ShownOrder,
+    ) -> Decoded {
+        shown.learn(records, &self.options);
+        let Some(order) = shown.order().filter(|_| decoded.unreadable.len() > records.unreadable.len()) else {
+            return decoded;
+        };
+        let options = ReadOptions { times: self.options.times.clone().or_in_order(order), ..self.options.clone() };
+        TranscriptDecoder::new(&self.schema, &options).decode(records, first_line, place)
     }
 
     pub fn decode(&self, records: &Transcript, first_line: u64, place: Placement) -> Decoded {

@@ -139,6 +139,21 @@ impl Evidence {
         Ok(settled)
     }
 
+    /// Whether any date is of the kind whose numbers may stand in several orders.
+    pub fn has_ordered_dates(&self) -> bool {
+        self.ends.example.is_some() || self.ends.rules_out_year_first
+    }
+
+    /// The orders that some date must have.
+    pub fn proven_orders(&self) -> Vec<DayOrder> {
+        let proofs = [(self.has_day_first, DayOrder::DayFirst), (self.has_month_first, DayOrder::MonthFirst)];
+        match self.ends.is_year_first() {
+            Ok(true) => vec![DayOrder::YearFirst],
+            Ok(false) => proofs.into_iter().filter_map(|(is_proven, order)| is_proven.then_some(order)).collect(),
+            Err(_) => Vec::new(),
+        }
+    }
+
     fn day_order(&self) -> Result<Option<DayOrder>, String> {
         if self.ends.is_year_first()? {
             return Ok(Some(DayOrder::YearFirst));

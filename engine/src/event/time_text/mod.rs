@@ -139,6 +139,11 @@ impl TimeReader {
         TimeReader { zone, ..self }
     }
 
+    /// For dates that have turned out to be in this order. What `time_format` says goes before that.
+    pub fn or_in_order(self, order: DayOrder) -> TimeReader {
+        TimeReader { day_order: self.day_order.or(Some(order)), ..self }
+    }
+
     pub fn zone(&self) -> &TimeZone {
         &self.zone
     }

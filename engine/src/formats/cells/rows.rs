@@ -1,6 +1,6 @@
 //! Types a table's cells row by row, for a stream, whose later rows cannot be waited for.
 //!
-//! It weighs the rows so far as a survey weighs a whole file. What they leave open stays text.
+//! It weighs the first rows and the rows so far as a survey weighs a whole file. What they leave open stays text.
 
 use std::borrow::Cow;
 
@@ -9,14 +9,17 @@ use super::{
     grid::Grid,
     is_missing,
     number::{guessed, is_plain_decimal, number},
+    survey,
     tally::MARKS,
     typed,
 };
 use crate::{
-    event::{Type, Value, json},
+    event::{Type, Value, json, time_text::shortened},
     formats::{
-        DecimalMark, ReadOptions,
+        DecimalMark, ReadOptions, Remark,
         decoded::{Rows, Unreadable},
+        stamps::Timing,
+        tally::Tally,
     },
 };
 
@@ -27,6 +30,19 @@ pub struct RowMemory {
     headings: Option<Vec<Heading>>,
     /// By column.
     tallies: Vec<CellTally>,
+    foreseen: Vec<Foreseen>,
+    /// The last line that the tallies were shown ahead of its turn.
+    learnt_through: u64,
+    warnings: Vec<Remark>,
+}
+
+/// What a stream's first rows say about a column.
+#[derive(Clone, Copy, Debug, Default)]
+struct Foreseen {
+    ty: Option<Type>,
+    /// Known only if they are all the rows.
+    mark: Option<DecimalMark>,
+    has_content: bool,
 }
 
 struct Columns {
@@ -36,6 +52,58 @@ struct Columns {
 }
 
 impl RowMemory {
+    /// Looks ahead over the first lines, before any is written. If they are the whole text, it is typed as a file is.
+    pub fn learn(&mut self, table: &Table, head: &str, is_whole: bool, timing: &Timing, options: &ReadOptions) {
+        let mut findings = survey(table, head, 1, timing);
+        let reader = findings.evidence.settle(&timing.reader).unwrap_or_else(|_| timing.reader.clone());
+        let is_read_otherwise = reader != timing.reader;
+        let timing = &Timing { reader, ..timing.clone() };
+        // The rows below another header are weighed when their turn comes.
+        let change = findings.headers.iter().find(|header| table.headings_below(header, options) != table.headings);
+        let lines = change.map(|header| header.line - 1);
+        if lines.is_some() || is_read_otherwise {
+            let length =
+                head.split_inclusive('\n').take(lines.map_or(usize::MAX, |lines| lines as usize)).map(str::len).sum();
+            findings = survey(table, &head[..length], 1, timing);
+        }
+        self.learnt_through = lines.unwrap_or(head.lines().count() as u64);
+        let cells = |tally| if let Tally::Cells(cells) = tally { cells } else { CellTally::default() };
+        self.tallies = findings.tallies.fields.into_values().map(cells).collect();
+        let convention = Convention::of(self.tallies.iter(), options.decimal, table.separator());
+        let is_whole = is_whole && lines.is_none();
+        let columns = self.columns(table, self.tallies.len(), options).headings;
+        for (heading, tally) in columns.iter().zip(&self.tallies) {
+            let mut doubts = Vec::new();
+            let mark = convention.mark(&heading.name, tally, heading.ty.is_some(), &mut doubts).ok();
+            let found = mark.and_then(|mark| tally.verdict(&heading.name, mark).ty);
+            // Later rows may still make numbers of a column that has only `NA` so far, or numbers of the other mark.
+            let is_final = is_whole || found != Some(Type::String) || !tally.may_be_numbers();
+            let ty = heading.ty.or(found.filter(|_| is_final));
+            self.foreseen.push(Foreseen { ty, mark: mark.filter(|_| is_whole), has_content: tally.has_content() });
+            if is_whole && !is_text(heading) {
+                self.warnings.append(&mut doubts);
+            }
+            if heading.ty.is_none() && is_final && !timing.fields.contains(&heading.name) {
+                self.warnings.extend(mark.and_then(|mark| tally.surprise(&heading.name, mark)));
+            }
+        }
+    }
+
+    /// What there is to tell the user since this was last asked.
+    pub fn take_warnings(&mut self) -> Vec<Remark> {
+        std::mem::take(&mut self.warnings)
+    }
+
+    /// The names in the last header, if it is not the first.
+    pub fn later_header(&self) -> Option<Vec<String>> {
+        Some(self.headings.as_ref()?.iter().map(|heading| heading.name.clone()).collect())
+    }
+
+    /// Goes on below a header that [`RowMemory::later_header`] gave.
+    pub fn resume_below(&mut self, names: &[String], table: &Table, options: &ReadOptions) {
+        self.change_headings(table, table.headings_named(names, options));
+    }
+
     /// The stream's next whole records as JSON Lines. Each keeps its line, with empty ones where there is no record.
     ///
     /// It stops after the row that fills `room` bytes, and then gives the line of the next row.
@@ -82,9 +150,18 @@ impl RowMemory {
     }
 
     fn change_headings(&mut self, table: &Table, headings: Vec<Heading>) {
-        if *self.headings.as_ref().unwrap_or(&table.headings) != headings {
-            *self = RowMemory { headings: Some(headings), tallies: Vec::new() };
+        let earlier = self.headings.as_ref().unwrap_or(&table.headings);
+        if *earlier == headings {
+            return;
         }
+        // A column keeps what is known of it, wherever it moves.
+        let place = |heading: &Heading| earlier.iter().position(|known| known.name == heading.name);
+        let places: Vec<_> = headings.iter().map(place).collect();
+        self.tallies =
+            places.iter().map(|at| at.and_then(|at| self.tallies.get(at).cloned()).unwrap_or_default()).collect();
+        self.foreseen =
+            places.iter().map(|at| at.and_then(|at| self.foreseen.get(at).copied()).unwrap_or_default()).collect();
+        self.headings = Some(headings);
     }
 
     /// The headings of at least `width` columns, with the declared types.
@@ -94,7 +171,9 @@ impl RowMemory {
             let heading = Heading::among(named, index).into_owned();
             Heading { ty: options.declared(&heading.name).or(heading.ty), ..heading }
         };
-        let required = named.iter().rposition(|heading| !heading.is_optional).map_or(0, |last| last + 1);
+        let has_content = |index: usize| self.foreseen.get(index).is_some_and(|column| column.has_content);
+        let required =
+            (0..named.len()).rfind(|at| !named[*at].is_optional || has_content(*at)).map_or(0, |last| last + 1);
         Columns { headings: (0..width.max(named.len())).map(column).collect(), required }
     }
 
@@ -110,7 +189,7 @@ impl RowMemory {
             self.tallies.resize_with(columns.len(), CellTally::default);
         }
         for ((tally, heading), cell) in self.tallies.iter_mut().zip(columns).zip(grid.row(row)) {
-            if !is_text(heading) {
+            if !is_text(heading) && grid.line(row) > self.learnt_through {
                 tally.see(cell, || grid.line(row));
             }
         }
@@ -119,12 +198,28 @@ impl RowMemory {
         let width = grid.row_width(row).max(*required);
         for (column, (heading, tally)) in columns.iter().zip(&self.tallies).enumerate().take(width) {
             let cell = grid.cell(row, column);
-            if !(heading.is_optional && cell.is_empty()) {
-                json::write_separator(out);
-                json::write_string(&heading.name, out);
-                out.push(b':');
-                json::write_value(&value_of(cell, heading, tally, given, || *convention)?, out);
+            let foreseen = self.foreseen.get(column).copied().unwrap_or_default();
+            if heading.is_optional && cell.is_empty() && !foreseen.has_content {
+                continue;
             }
+            let value = match (foreseen.ty, foreseen.mark) {
+                (Some(ty), Some(mark)) => typed(cell, ty, mark).unwrap_or(cell.into()),
+                (Some(Type::String), _) if !cell.is_empty() => cell.into(),
+                _ => match value_of(cell, heading, tally, given, || *convention)? {
+                    Value::Int(int) if foreseen.ty == Some(Type::Float) && int.unsigned_abs() <= 1 << 53 => {
+                        Value::Float(int as f64)
+                    }
+                    text @ Value::String(_) if heading.ty.is_none() && tally.has_typed_cells() => {
+                        note_text(&mut self.warnings, heading, cell, grid.line(row));
+                        text
+                    }
+                    value => value,
+                },
+            };
+            json::write_separator(out);
+            json::write_string(&heading.name, out);
+            out.push(b':');
+            json::write_value(&value, out);
         }
         out.push(b'}');
         Ok(())
@@ -133,6 +228,19 @@ impl RowMemory {
 
 fn is_text(heading: &Heading) -> bool {
     matches!(heading.ty, Some(Type::String | Type::Timestamp))
+}
+
+/// Says that a cell stays text in a column that has had numbers, where a whole file would settle it for all.
+fn note_text(warnings: &mut Vec<Remark>, heading: &Heading, cell: &str, line: u64) {
+    let readings = MARKS.map(|mark| number(cell.trim(), mark));
+    let (setting, why, help) = match readings[0] != readings[1] {
+        true => ("decimal", "its decimal mark is not known", "set `decimal` to `point` (1,234.5) or `comma` (1.234,5)"),
+        false => ("fields", "it is not like the cells above it", "declare the column's type in `fields`"),
+    };
+    if warnings.iter().all(|known| known.setting != setting) {
+        let message = format!("`{}` in the column `{}`, line {line}, stays text: {why}", shortened(cell), heading.name);
+        warnings.push(Remark::new(setting, message).with_help(help.to_owned()));
+    }
 }
 
 /// A cell that doesn't fit its declared type stays text, for the decoder to refuse.

@@ -122,7 +122,10 @@ impl Table {
 
     /// The headings of the rows below a later header, spelled as the first one spells them.
     pub(super) fn headings_below(&self, header: &Header, options: &ReadOptions) -> Vec<Heading> {
-        let Some(names) = &header.names else { return self.headings.clone() };
+        header.names.as_ref().map_or_else(|| self.headings.clone(), |names| self.headings_named(names, options))
+    }
+
+    pub(super) fn headings_named(&self, names: &[String], options: &ReadOptions) -> Vec<Heading> {
         let mut headings = named_headings(names.iter().map(String::as_str), options);
         for known in &self.headings {
             let index = find_name(&known.name, headings.iter().map(|heading| heading.name.as_str()));

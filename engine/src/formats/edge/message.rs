@@ -19,7 +19,7 @@ use crate::formats::{
     detect::{self, HEAD_BYTES, Sample},
     json::{has_time, json_object},
     layout::Body,
-    stream::{encoding_of, has_lone_returns, unpack},
+    stream::{encoding_of, has_lone_returns, may_be_packed, unpack},
     text::{BYTE_ORDER_MARK, line_feeds, repaired, without_colours},
 };
 
@@ -46,7 +46,7 @@ pub fn transcribe_message(bytes: &[u8], options: &ReadOptions, most_bytes: usize
 
 /// Stops just beyond the limit.
 fn unpacked(bytes: &[u8], most_bytes: usize) -> std::io::Result<Cow<'_, [u8]>> {
-    if !matches!(bytes, [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..]) {
+    if !may_be_packed(bytes) {
         return Ok(bytes.into());
     }
     let mut plain = Vec::new();
@@ -98,6 +98,12 @@ fn read(bytes: &[u8], options: &ReadOptions, most_bytes: usize) -> Result<Transc
         (&mut reader.layout.body, is_syslog && format == Format::Syslog)
     {
         *start = RecordStart::WithSyslogHeader;
+    }
+    if text.contains('\n') {
+        // Rows without a header are sooner a piece of a longer table than all of it.
+        let has_header = reader.layout.frame().is_some_and(|frame| !frame.headers.is_empty());
+        let plain = reader.layout.is_log().then(|| repaired(&without_colours(text.as_bytes())));
+        reader.learn(plain.as_deref().unwrap_or(text), has_header, options);
     }
     let Piece { records: mut transcript, stopped_after: None } = reader.transcribe(text, 1, options, room) else {
         return Ok(Transcript::of_too_large(bytes, most_bytes));

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::event::{
     Micros, Value,
-    json::{member, object_of, without_members},
+    json::{object_of, without_members},
     time_text::Calendar,
 };
 
@@ -92,14 +92,19 @@ impl Transcript {
 
     /// The time of one of the first events, if they have any.
     pub fn first_time(&self, options: &ReadOptions) -> Option<Micros> {
-        let time_of = |line: &str| {
-            let parts: Vec<String> =
-                options.time.iter().map(|name| json::nested_time(line, name).to_string()).collect();
-            let own = || member(line, "time").filter(|_| self.has_own_time).map(crate::event::json::unquote);
-            let text = if parts.is_empty() { own()? } else { parts.join(" ").into() };
-            Some(Calendar::default().settle(options.times.read(&text).ok()?, options.times.zone()))
-        };
-        self.json_lines.lines().filter(|line| !line.is_empty()).take(20).find_map(time_of)
+        let first = self.time_texts(options).take(20).find_map(|text| options.times.read(&text).ok())?;
+        Some(Calendar::default().settle(first, options.times.zone()))
+    }
+
+    /// Each event's time as it is written.
+    pub(super) fn time_texts<'a>(&'a self, options: &'a ReadOptions) -> impl Iterator<Item = String> {
+        let own = self.has_own_time && options.time.is_empty();
+        let names = move || options.time.iter().map(String::as_str).chain(own.then_some("time"));
+        let lines = self.json_lines.lines().take_while(move |_| names().next().is_some());
+        lines.filter_map(move |line| {
+            let part = |name| Some(json::nested_time(line, name)).filter(|part| !part.is_null());
+            Some(names().map(|name| Some(part(name)?.to_string())).collect::<Option<Vec<_>>>()?.join(" "))
+        })
     }
 }
 

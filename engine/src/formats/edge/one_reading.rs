@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::*;
 use crate::{
     event::{Schema, time_text::Calendar},
-    formats::{CHUNK_BYTES, Dataset, Decoded, Depth, Placement, Position, TranscriptDecoder, logs, settle},
+    formats::{CHUNK_BYTES, Dataset, Decoded, Depth, Placement, Position, ShownOrder, TranscriptDecoder, logs, settle},
     pool::Pool,
 };
 
@@ -55,8 +55,11 @@ impl Outcome {
         let mut outcome = Outcome::default();
         let mut calendar = Calendar::default();
         let mut lines = 0;
+        let mut order = ShownOrder::default();
         for records in transcripts {
-            outcome.add(decoder.decode(&records, lines + 1, Placement::default()), &mut calendar, options);
+            let decoded = decoder.decode(&records, lines + 1, Placement::default());
+            let decoded = decoder.with_dates_in_order(decoded, (&records, lines + 1), Placement::default(), &mut order);
+            outcome.add(decoded, &mut calendar, options);
             lines += records.lines();
         }
         outcome
@@ -147,6 +150,92 @@ fn every_sample_gives_the_same_events_however_it_arrives() {
         }
     }
     assert!(found.is_empty(), "{}", found.join("\n\n"));
+}
+
+/// A table whose columns are of random kinds, each with a cell somewhere that shows what it holds.
+fn random_table(random: &mut fastrand::Rng) -> String {
+    let separator = [",", ";", "\t", "|"][random.usize(..4)];
+    let has_commas = separator != "," && random.bool();
+    let decimals: &[&str] = if has_commas { &["1.234,5", "2.500", "7", "0,25"] } else { &["1234.5", "2.500", "7", ""] };
+    let kinds: [&[&str]; 7] = [
+        decimals,
+        &["1", "NA", "-20", ""],
+        &["007", "12", "12", "30"],
+        &["ann", "12", "NA", "true"],
+        &["true", "FALSE", ""],
+        &["\"two\nlines\"", "\"a \"\"b\"\"\"", "c"],
+        &["12345678901234567890123", "5"],
+    ];
+    let times: [&dyn Fn(usize) -> String; 4] = [
+        &|row| (1_700_000_000 + row).to_string(),
+        &|row| format!("2024-03-15 14:30:{row:02}"),
+        &|row| format!("{:02}/{:02}/2024", if row == 0 { 31 } else { row }, if row == 0 { 3 } else { 4 }),
+        &|row| format!("04/{:02}/2024 10:00", row + 5),
+    ];
+    let time = times[random.usize(..times.len())];
+    let columns: Vec<(&[&str], usize)> =
+        (0..3).map(|_| (kinds[random.usize(..kinds.len())], random.usize(..12))).collect();
+    let title = if random.bool() { "Readings of plant 7\n\n" } else { "" };
+    let mut text = format!("{title}{}\n", ["T", "a", "b", "c"].join(separator));
+    for row in 0..12 {
+        let cell = |(cells, telling): &(&[&str], usize)| {
+            cells[if row == *telling { 0 } else { random.usize(..cells.len()) }].to_owned()
+        };
+        let cells: Vec<String> = [time(row)].into_iter().chain(columns.iter().map(cell)).collect();
+        text += &(cells.join(separator) + "\n");
+    }
+    text
+}
+
+#[test]
+fn any_table_gives_the_same_events_however_it_arrives() {
+    for seed in 0..40 {
+        let text = random_table(&mut fastrand::Rng::with_seed(seed));
+        let found = differences("table", text.as_bytes(), &timed_by(Some("T")));
+        assert!(found.is_empty(), "seed {seed}:\n{text}\n{}", found[0]);
+    }
+}
+
+/// Each line comes after a silence, and the stream is resumed from its mark before each.
+fn trickled(text: &str, options: &ReadOptions) -> Transcript {
+    let mut all = Transcript::default();
+    let mut mark = StreamMark::default();
+    let mut given = 0;
+    for (feed, _) in text.match_indices('\n') {
+        let mut stream = StreamTranscriber::new(Arc::new(options.clone()), MOST_BYTES, Some("log".to_owned()));
+        stream.resume(&text.as_bytes()[..mark.head_bytes], mark).unwrap();
+        all.append(stream.push(&text.as_bytes()[given..=feed]).unwrap());
+        all.append(stream.settle().unwrap());
+        given = feed + 1 - stream.held_bytes();
+        mark = stream.mark();
+    }
+    all
+}
+
+#[test]
+fn what_a_stream_cannot_know_yet_stays_text_and_is_named() {
+    let all = trickled("t;amount;id\n1;2.500;12\n2;1.234,5;007\n", &timed_by(Some("t")));
+    let rows = [r#"{"t":1,"amount":"2.500","id":12}"#, r#"{"t":2,"amount":1234.5,"id":"007"}"#];
+    assert_eq!(all.json_lines.trim(), rows.join("\n"));
+    assert_eq!(Vec::from_iter(all.warnings.iter().map(|warning| warning.setting)), ["decimal", "fields"]);
+}
+
+#[test]
+fn a_resumed_table_keeps_to_its_last_header() {
+    let text = "#Fields: time a b\n10:00:01 1 2\n#Fields: time b\n10:00:02 3\n10:00:03 4\n";
+    assert_eq!(trickled(text, &timed_by(Some("time"))).json_lines.lines().last(), Some(r#"{"time":"10:00:03","b":4}"#));
+}
+
+#[test]
+fn a_date_is_read_in_the_order_that_earlier_ones_have_shown_unless_senders_differ() {
+    let options = timed_by(Some("t"));
+    let dates = ["01/03/2024", "31/03/2024", "01/04/2024", "04/13/2024", "02/05/2024"];
+    let messages =
+        dates.map(|date| transcribe_message(format!(r#"{{"t":"{date}"}}"#).as_bytes(), &options, MOST_BYTES));
+    let outcome = Outcome::of_transcripts(messages.into(), &options);
+    let times = Vec::from_iter(outcome.events.iter().map(|(time, _)| *time));
+    assert_eq!(times, ["2024-03-31", "2024-04-01", "2024-04-13"].map(|date| crate::parse_time(date).unwrap()));
+    assert_eq!(outcome.errors, [1, 5]);
 }
 
 #[test]

@@ -32,6 +32,23 @@ impl Reader {
         Ok(Reader { layout, rows: cells::RowMemory::default() })
     }
 
+    /// Learns a table's types from its first lines, which may be all that it has.
+    pub fn learn(&mut self, head: &str, is_whole: bool, options: &ReadOptions) {
+        if let Body::Cells(table) = &self.layout.body {
+            self.rows.learn(table, head, is_whole, &Timing::of(&self.layout, options), options);
+        }
+    }
+
+    pub fn later_header(&self) -> Option<Vec<String>> {
+        self.rows.later_header()
+    }
+
+    pub fn resume_below(&mut self, names: &[String], options: &ReadOptions) {
+        if let Body::Cells(table) = &self.layout.body {
+            self.rows.resume_below(names, table, options);
+        }
+    }
+
     pub fn is_json(&self) -> bool {
         matches!(self.layout.body, Body::JsonLines | Body::JsonDocument(_))
     }
@@ -64,7 +81,7 @@ impl Reader {
         unreadable.iter_mut().for_each(|record| record.line -= first_line - 1);
         objects.resize(objects.len() + lines.saturating_sub(line_feeds(&objects)) as usize, b'\n');
         let json_lines = String::from_utf8(objects).unwrap_or_else(|invalid| repaired(invalid.as_bytes()));
-        let warnings = std::mem::take(&mut layout.warnings);
+        let warnings = [std::mem::take(&mut layout.warnings), self.rows.take_warnings()].concat();
         let records = Transcript { json_lines, unreadable, has_own_time: layout.has_own_time(), warnings };
         Piece { records, stopped_after }
     }

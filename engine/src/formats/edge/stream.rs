@@ -28,7 +28,7 @@ pub const PIECE_BYTES: usize = 1 << 20;
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 /// What it takes, beside the stream's first bytes, to go on after the records that have been given.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StreamMark {
     /// How many first bytes decided the format; 0 until they have.
     pub head_bytes: usize,
@@ -38,6 +38,9 @@ pub struct StreamMark {
     /// Whether the lines that come next, straight after those first bytes, still have a say in the format.
     #[serde(default)]
     pub is_weighing: bool,
+    /// The names in a table's last header, if it is not the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub later_header: Option<Vec<String>>,
 }
 
 pub struct StreamTranscriber {
@@ -78,7 +81,7 @@ impl StreamTranscriber {
     }
 
     pub fn mark(&self) -> StreamMark {
-        self.mark
+        StreamMark { later_header: self.reader.as_ref().and_then(Reader::later_header), ..self.mark.clone() }
     }
 
     /// How many of the last bytes belong to records that have not been given.
@@ -102,10 +105,14 @@ impl StreamTranscriber {
         self.held.bytes = head.to_vec();
         self.held.learn_storage();
         self.held.remove(head.len());
-        self.mark = mark;
         self.has_more = false;
         self.given = if mark.is_weighing { head.to_vec() } else { Vec::new() };
-        self.reader = if head.is_empty() { None } else { Some(self.detect(head, false)?.reader) };
+        self.reader = None;
+        if !head.is_empty() {
+            let reader = self.reader.insert(self.detect(head, false)?.into_reader(&self.options));
+            mark.later_header.iter().for_each(|names| reader.resume_below(names, &self.options));
+        }
+        self.mark = mark;
         Ok(())
     }
 
@@ -139,8 +146,9 @@ impl StreamTranscriber {
             let lines = self.held.whole_lines(self.most_bytes);
             if lines == 0 {
                 out.append(Transcript::of_too_long(&self.held.bytes, self.most_bytes));
-                self.mark =
-                    StreamMark { is_skipping: true, is_weighing: false, lines: self.mark.lines + 1, ..self.mark };
+                self.mark.is_skipping = true;
+                self.mark.is_weighing = false;
+                self.mark.lines += 1;
                 continue;
             }
             let needed = if is_overfull || self.has_ended {
@@ -233,7 +241,7 @@ impl StreamTranscriber {
         let sample = Sample { text, ending: self.ending.as_deref().unwrap_or_default(), is_whole, is_live: !is_whole };
         let reader = Reader::of(sample, &self.options)?;
         let confidence = detect::confidence(sample, &reader.layout, &self.options);
-        Ok(Verdict { reader, confidence, is_full: sample.is_full() })
+        Ok(Verdict { reader, confidence, is_full: sample.is_full(), head: text.to_owned(), is_whole })
     }
 
     /// Chooses the format from the lines given so far and the first `length` held bytes, unless it is fixed. False if
@@ -276,7 +284,7 @@ impl StreamTranscriber {
             let message = format!("the stream was read as `{earlier}`, and from line {line} on is read as `{format}`");
             out.warnings.push(Remark::new("format", message).with_help("`format` settles it".to_owned()));
         }
-        self.reader = Some(verdict.reader);
+        self.reader = Some(verdict.into_reader(&self.options));
         self.mark.is_weighing = !is_fixed;
         if is_fixed {
             self.mark.head_bytes = head.len();
@@ -347,4 +355,13 @@ struct Verdict {
     confidence: Confidence,
     /// Whether they are as many as a file's format is told from.
     is_full: bool,
+    head: String,
+    is_whole: bool,
+}
+
+impl Verdict {
+    fn into_reader(mut self, options: &ReadOptions) -> Reader {
+        self.reader.learn(&self.head, self.is_whole, options);
+        self.reader
+    }
 }

@@ -17,7 +17,7 @@ use crate::{
         time_text::{Calendar, Reading},
     },
     fault::RunError,
-    formats::{Decoded, Placement, TranscriptDecoder, Unreadable},
+    formats::{Decoded, Placement, ShownOrder, TranscriptDecoder, Unreadable},
     kinds::sources::ordering::{ERRORS_PORT, Hold, MAIN_PORT, Progress, Sequencer, TimeFrom},
     node::{Entries, Entry, Feed, LiveStatus, SourceContext, Supply},
     pool::Pool,
@@ -52,6 +52,7 @@ struct Clocked {
     /// `None` under a policy that sends late events to the `late` port.
     lossless: Option<Lossless>,
     has_stopped: bool,
+    day_order: ShownOrder,
 }
 
 pub struct LiveFeed {
@@ -190,7 +191,7 @@ impl LiveFeed {
                 Entry::Records { delivery, .. } => Some(decoder.decode(&delivery.records, first_line, place)),
                 _ => None,
             };
-            (entry, decoded)
+            (entry, decoded.map(|decoded| (decoded, first_line)))
         };
         let decoded =
             if is_worth_sharing { self.pool.map(taken, decode) } else { taken.into_iter().map(decode).collect() };
@@ -198,10 +199,14 @@ impl LiveFeed {
         Ok(bytes > 0)
     }
 
-    fn apply(&mut self, entry: &Entry, decoded: Option<Decoded>) {
+    fn apply(&mut self, entry: &Entry, decoded: Option<(Decoded, u64)>) {
         match (entry, decoded) {
             _ if self.has_ended => {}
-            (Entry::Records { arrived, delivery }, Some(decoded)) => {
+            (Entry::Records { arrived, delivery }, Some((mut decoded, first_line))) => {
+                if let Some(Clocked { day_order, .. }) = &mut self.clocked {
+                    let records = (&delivery.records, first_line);
+                    decoded = self.decoder.with_dates_in_order(decoded, records, self.place, day_order);
+                }
                 let has_time = self.decoder.has_time(&delivery.records);
                 self.take_records(decoded, &Arrived { delivery, at: *arrived, has_time });
             }

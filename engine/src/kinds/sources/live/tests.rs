@@ -109,14 +109,14 @@ const NOTHING: [&str; 0] = [];
 
 #[test]
 fn every_format_gives_the_same_events_however_the_stream_is_chunked() {
-    let expected = [r#"0 {"ts":1,"v":"é"}"#, r#"0 {"ts":2,"v":1.5}"#];
+    let expected = [r#"0 {"ts":1,"é":2.5}"#, r#"0 {"ts":2,"é":1.5}"#];
     for text in [
-        "{\"ts\":1,\"v\":\"é\"}\r\n{\"ts\":2,\"v\":1.5}",
-        "[\n {\"ts\": 1, \"v\": \"é\"},\n {\"ts\": 2, \"v\": 1.5}\n]\n",
-        "{\"rows\":[{\"ts\":1,\"v\":\"é\"},{\"ts\":2,\"v\":1.5}]}\n",
-        "\u{feff}ts,v\n1,\"é\"\n\n2,1.5\n",
-        "TS;v\n1;é\n2;1,5\n",
-        "ts=1 v=é\nts=2 v=1.5\n",
+        "{\"ts\":1,\"é\":2.5}\r\n{\"ts\":2,\"é\":1.5}",
+        "[\n {\"ts\": 1, \"é\": 2.5},\n {\"ts\": 2, \"é\": 1.5}\n]\n",
+        "{\"rows\":[{\"ts\":1,\"é\":2.5},{\"ts\":2,\"é\":1.5}]}\n",
+        "\u{feff}ts,\"é\"\n1,2.5\n\n2,1.5\n",
+        "TS;é\n1;2,5\n2;1,5\n",
+        "ts=1 é=2.5\nts=2 é=1.5\n",
     ] {
         let packed = zstd::encode_all(text.as_bytes(), 1).unwrap();
         for (bytes, size) in [(Vec::from(text), 1), (text.into(), 7), (text.into(), 999), (packed, 3)] {

@@ -73,7 +73,7 @@ impl Tail {
             gone: None,
             is_retired,
         };
-        from.map_or(Ok(()), |from| tail.go_to(from.offset, from.mark)).map(|()| tail)
+        from.map_or(Ok(()), |from| tail.go_to(from.offset, from.mark.clone())).map(|()| tail)
     }
 
     fn go_to(&mut self, offset: u64, mark: StreamMark) -> Result<(), Trouble> {

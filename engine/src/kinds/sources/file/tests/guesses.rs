@@ -64,7 +64,7 @@ fn a_few_cells_with_a_comma_decide_for_no_other_column() {
 
 #[test]
 fn a_stream_weighs_its_rows_as_a_file_does() {
-    assert_eq!(column(&streamed("t;v\n1;1.234,5\n2;2.500\n3;NA\n"), "v"), json!([1234.5, 2500, null]));
+    assert_eq!(column(&streamed("t;v\n1;1.234,5\n2;2.500\n3;NA\n"), "v"), json!([1234.5, 2500.0, null]));
     assert_eq!(column(&streamed("t,v\n1,007\n2,123\n"), "v"), json!(["007", "123"]));
     assert_eq!(column(&streamed("t;v\n1;1,250\n2;2,500\n"), "v"), json!(["1,250", "2,500"]));
     let rows = streamed("t,a,b\n1,2,3\nt,b,c\n4,5,6\nt,a,b\n7,8,9\n");
