@@ -102,6 +102,9 @@ pub struct SinkContext {
     pub saved: Option<Vec<u8>>,
     /// Letters, digits and `-`: the same for this sink in every run that resumes this one, and for no other.
     pub stream_id: String,
+    /// The ids that earlier events keep, each with the number at which the next id takes over. A sink gets a new one when
+    /// a crash is followed by an edit, as the numbers since the checkpoint may then stand for other events.
+    pub former_streams: Vec<(String, u64)>,
     /// The number, from 0, of the first event that it will be given. After a crash, the events since the checkpoint come
     /// again under the same numbers, so this and `stream_id` make a stable id, and tell what a database already has.
     pub first_event: u64,
@@ -111,6 +114,12 @@ pub struct SinkContext {
 
 impl SinkContext {
     pub const USUAL_BACKLOG_LIMIT: u64 = 10_000_000_000;
+
+    /// The id of the stream that this event is in, and the number at which that stream ends.
+    pub fn stream_of(&self, event: u64) -> (&str, u64) {
+        let former = self.former_streams.iter().find(|(_, end)| event < *end);
+        former.map_or((&self.stream_id, u64::MAX), |(id, end)| (id, *end))
+    }
 }
 
 /// What the sinks of one run share, such as a transaction. All clones are one.

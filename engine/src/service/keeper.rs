@@ -134,7 +134,7 @@ impl Keeper {
         let mut sinks = stored.sinks;
         if is_edited && has_crashed {
             // The same numbers may now stand for other events, which a database would skip.
-            sinks.values_mut().for_each(|sink| sink.stream_id = new_stream_id());
+            sinks.values_mut().for_each(|sink| sink.begin_new_stream());
             notices.warn("the last run was cut off, so databases and brokers may get its last events again");
         }
         options.setting.terms.follows_crash = has_crashed;

@@ -20,7 +20,7 @@ use crate::{
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SavedSink {
-    pub stream_id: String,
+    pub(super) stream_id: String,
     pub(super) design: Design,
     pub(super) first_unsent: u64,
     /// Empty if they are in the sink's folder.
@@ -28,16 +28,41 @@ pub struct SavedSink {
     pub(super) rest: Rest,
 }
 
-/// The first two are stored as `None` and `Some` are, which is what the first release has in this place.
+/// The first two are only read. They are stored as `None` and `Some` are, which the first release has in this place.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Rest {
     Nothing,
     Writer(Vec<u8>),
-    /// The unsent events, up to the number `end`, are in the sink's folder.
-    Spooled {
-        end: u64,
-        writer: Option<Vec<u8>>,
-    },
+    Full(Details),
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Details {
+    pub writer: Option<Vec<u8>>,
+    /// How many of the unsent events are in the sink's folder.
+    pub spooled: u64,
+    pub former_streams: Vec<(String, u64)>,
+}
+
+impl Rest {
+    fn details(&self) -> Details {
+        match self {
+            Rest::Nothing => Details::default(),
+            Rest::Writer(writer) => Details { writer: Some(writer.clone()), ..Details::default() },
+            Rest::Full(details) => details.clone(),
+        }
+    }
+}
+
+impl SavedSink {
+    /// Gives a new id to the events that come after the checkpoint. Those that were waiting at it keep theirs.
+    pub fn begin_new_stream(&mut self) {
+        let mut details = self.rest.details();
+        let unsent = details.spooled + self.unsent.iter().map(|events| events.0.len() as u64).sum::<u64>();
+        let former = std::mem::replace(&mut self.stream_id, new_stream_id());
+        details.former_streams.push((former, self.first_unsent + unsent));
+        self.rest = Rest::Full(details);
+    }
 }
 
 /// A sink's fingerprint and input fields. While they stay the same, so does its writer.
@@ -60,6 +85,7 @@ pub enum Legacy {
 /// What a sink begins with.
 pub(super) struct Start {
     pub stream_id: String,
+    pub former_streams: Vec<(String, u64)>,
     pub waiting: Waiting,
     /// What a writer saved, and the design that it had.
     pub writer: Option<(Design, Vec<u8>)>,
@@ -67,7 +93,12 @@ pub(super) struct Start {
 
 impl Start {
     pub fn afresh(node: &str, state: Option<&Path>) -> Result<Start, RunError> {
-        Ok(Start { stream_id: new_stream_id(), waiting: waiting_in(node, state, 0..0)?, writer: None })
+        Ok(Start {
+            stream_id: new_stream_id(),
+            former_streams: Vec::new(),
+            waiting: waiting_in(node, state, 0..0)?,
+            writer: None,
+        })
     }
 }
 
@@ -83,14 +114,15 @@ impl Legacy {
             Legacy::Open(outbox) => return outbox.retire(),
             Legacy::Saved(saved, state) => (saved, state),
         };
-        let (end, writer) = match saved.rest {
-            Rest::Nothing => (saved.first_unsent, None),
-            Rest::Writer(writer) => (saved.first_unsent, Some(writer)),
-            Rest::Spooled { end, writer } => (end, writer),
-        };
-        let mut waiting = waiting_in(node, Some(&state), saved.first_unsent..end)?;
+        let Details { writer, spooled, former_streams } = saved.rest.details();
+        let mut waiting = waiting_in(node, Some(&state), saved.first_unsent..saved.first_unsent + spooled)?;
         saved.unsent.into_iter().for_each(|events| waiting.push(events.0, SystemTime::now()));
-        Ok(Start { stream_id: saved.stream_id, waiting, writer: writer.map(|writer| (saved.design, writer)) })
+        Ok(Start {
+            stream_id: saved.stream_id,
+            former_streams,
+            waiting,
+            writer: writer.map(|writer| (saved.design, writer)),
+        })
     }
 
     /// Closes the sinks that the plan no longer has. For each that leaves events unsent, a warning says where they are.

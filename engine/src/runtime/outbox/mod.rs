@@ -17,7 +17,7 @@ use std::{
 
 pub use self::legacy::{Legacy, SavedSink};
 use self::{
-    legacy::{Design, Rest, Start},
+    legacy::{Design, Details, Rest, Start},
     spool::Lot,
     waiting::Waiting,
 };
@@ -84,7 +84,7 @@ impl Outbox {
         let design = Design::of(node);
         let schema = node.inputs[0].schema.clone();
         let appends = terms.appends || matches!(legacy, Some(Legacy::Open(_)));
-        let Start { stream_id, waiting, writer } = match legacy {
+        let Start { stream_id, former_streams, waiting, writer } = match legacy {
             Some(Legacy::Open(mut outbox)) if outbox.design == design => {
                 outbox.sink = sink.clone();
                 outbox.schema = schema;
@@ -101,6 +101,7 @@ impl Outbox {
             all_or_nothing: terms.all_or_nothing.filter(|_| !appends),
             saved: writer.filter(|(saved_by, _)| *saved_by == design).map(|(_, writer)| writer),
             stream_id,
+            former_streams,
             first_event: waiting.numbers().start,
             link: Link::default(),
             folder: waiting.spool.folder.clone(),
@@ -344,14 +345,16 @@ impl Outbox {
         let first_unsent = with_writer.first().map_or(next, |lot| lot.first);
         // Events that have waited since the last checkpoint may wait through many more, so they are written just once.
         let are_new = first_unsent >= self.saved[1].end.max(self.waiting.spool.end());
-        let (unsent, rest) = if are_new && end - first_unsent <= MOST_IN_CHECKPOINT {
+        let (unsent, spooled) = if are_new && end - first_unsent <= MOST_IN_CHECKPOINT {
             let unsent = with_writer.iter().chain(self.waiting.held()).map(|lot| lot.events.clone());
-            (unsent.collect(), writer.map_or(Rest::Nothing, Rest::Writer))
+            (unsent.collect(), 0)
         } else {
             let kept = self.waiting.spill(&with_writer).and_then(|()| self.waiting.spool.sync());
             kept.map_err(|error| RunError::io("keep its backlog in the state folder", &error))?;
-            (Vec::new(), Rest::Spooled { end, writer })
+            (Vec::new(), end - first_unsent)
         };
+        let former_streams = self.cx.former_streams.iter().filter(|(_, end)| *end >= first_unsent).cloned().collect();
+        let rest = Rest::Full(Details { writer, spooled, former_streams });
         self.saved = [self.saved[1].clone(), first_unsent..end];
         Ok(SavedSink { stream_id: self.cx.stream_id.clone(), design: self.design.clone(), first_unsent, unsent, rest })
     }
@@ -365,7 +368,12 @@ impl Outbox {
         }
         self.drop_writer();
         self.release();
-        Ok(Start { stream_id: self.cx.stream_id.clone(), waiting: std::mem::take(&mut self.waiting), writer: None })
+        Ok(Start {
+            stream_id: self.cx.stream_id.clone(),
+            former_streams: self.cx.former_streams.clone(),
+            waiting: std::mem::take(&mut self.waiting),
+            writer: None,
+        })
     }
 
     pub fn finish(mut self) -> Result<(), RunError> {
@@ -378,6 +386,8 @@ impl Drop for Outbox {
     /// A run that fails has no checkpoint to leave its events in, unless it has a state folder.
     fn drop(&mut self) {
         if self.cx.has_live_source && !self.cx.is_durable {
+            // What cannot be written now is among the unsent events.
+            _ = self.flush();
             self.leave_unsent().into_iter().for_each(|warning| self.cx.link.warn(warning));
         }
     }

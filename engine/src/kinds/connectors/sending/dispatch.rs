@@ -17,7 +17,7 @@ pub struct Dispatch {
 
 impl Dispatch {
     pub fn id(&self, parcel: &Parcel<'_>) -> String {
-        format!("{}-{}", self.cx.stream_id, parcel.number)
+        format!("{}-{}", self.cx.stream_of(parcel.number).0, parcel.number)
     }
 
     pub fn should_stop(&self) -> bool {

@@ -158,7 +158,7 @@ impl Worker<'_> {
         let first = state.waiting.start;
         let most = self.suspects.filter(|(_, end)| first < *end).map_or(batch, |(most, _)| most);
         let end = state.in_doubt().map_or(first + most as u64, |numbers| numbers.end).min(state.waiting.end);
-        let end = end.min(self.doubts.next_ahead().unwrap_or(u64::MAX));
+        let end = end.min(self.doubts.next_ahead().unwrap_or(u64::MAX)).min(self.dispatch.cx.stream_of(first).1);
         state.attempted = first..end;
         Some((first..end, state.chunks.iter().take_while(|chunk| chunk.first_number < end).cloned().collect()))
     }

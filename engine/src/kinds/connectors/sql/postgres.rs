@@ -109,7 +109,9 @@ impl Postgres {
         }
         if dispatch.cx.all_or_nothing.is_none() {
             let insert = format!("insert into {} values ($1, 0) on conflict do nothing", progress.table);
-            transaction.execute_typed(&insert, &[(&progress.stream, SqlType::TEXT)])?;
+            for stream in dispatch.cx.former_streams.iter().map(|(stream, _)| stream).chain([&progress.stream]) {
+                transaction.execute_typed(&insert, &[(stream, SqlType::TEXT)])?;
+            }
         }
         let mut columns = catalog::columns(&mut transaction, &place.table)?;
         columns.retain(|column| column.is_writable);
@@ -174,7 +176,8 @@ impl Channel for Writing<'_> {
                 return lock(run).write(database, &found.progress, &inserts, parcels.len()).map(|()| parcels.len());
             }
         };
-        let Receipt { table: progress, stream } = &found.progress;
+        let progress = &found.progress.table;
+        let stream = &dispatch.cx.stream_of(parcels[0].number).0;
         let failure = |error| database.failure(error, parcels.len());
         let mut transaction = client.transaction().map_err(failure)?;
         transaction.batch_execute(STATEMENT_LIMIT).map_err(failure)?;

@@ -203,7 +203,7 @@ impl Channel for Writing<'_> {
             self.insert(&savepoint, parcels, 0, dispatch)?;
             return savepoint.commit().map(|()| parcels.len()).map_err(failure);
         }
-        let stream = &dispatch.cx.stream_id;
+        let stream = dispatch.cx.stream_of(parcels[0].number).0;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failure)?;
         let mut next = 0;
         if dispatch.cx.is_durable {

@@ -168,7 +168,8 @@ impl<'a> Table<'a> {
     /// On resuming, the database should have all that was sent before.
     pub fn check_progress(&self, next: u64, parcels: &[Parcel<'_>], dispatch: &Dispatch) {
         let first = parcels[0].number;
-        if dispatch.cx.is_durable && first == dispatch.cx.first_event && next < first {
+        let is_new_stream = dispatch.cx.former_streams.iter().any(|(_, end)| *end == first);
+        if dispatch.cx.is_durable && !is_new_stream && first == dispatch.cx.first_event && next < first {
             let (table, from) = (&self.wanted.name, next + 1);
             dispatch.warn(format!(
                 "the table `{table}` lacks events {from} to {first}: they were refused, or it has been replaced"

@@ -194,3 +194,24 @@ fn the_unsent_events_in_a_checkpoint_of_the_first_release_are_sent_under_their_i
     let expected = (0..3).map(|v| serde_json::json!({"v": v, "id": format!("4ba185b78cba89e0-{v}")}));
     assert_eq!(hook.taken()[..3], Vec::from_iter(expected));
 }
+
+#[test]
+fn waiting_events_keep_their_ids_when_a_crash_is_followed_by_an_edit() {
+    let place = place_with(3);
+    let state = place.path().join("state");
+    let gone = Hook::failing("404 Not Found");
+    let mut run = Driven::durable(&posting(place.path(), &gone, ""), &state);
+    run.until("a try", |run| history(run) == 3 && gone.tries() > 0);
+    (0..100).for_each(|_| _ = run.run.advance().unwrap());
+    drop(run);
+    let mended = Hook::failing("503 Busy");
+    let edited = posting(place.path(), &mended, "");
+    Driven::durable(&edited, &state).run.stop().unwrap();
+
+    fs::write(place.path().join("feed.jsonl"), numbered(0..5)).unwrap();
+    mended.recover();
+    Driven::durable(&edited, &state).until("all events", |_| mended.values().len() == 5);
+    let first_try = gone.requests.lock().unwrap()[0].clone();
+    let is_old = |event: &Value| first_try.contains(event["id"].as_str().unwrap().split_once('-').unwrap().0);
+    assert_eq!(mended.taken().iter().map(is_old).collect::<Vec<_>>(), [true, true, true, false, false]);
+}
