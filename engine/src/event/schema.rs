@@ -1,11 +1,11 @@
 //! The fields and types of a port, fixed before the run.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Micros;
+use super::{Micros, time_text::TimeReader};
 
 /// The type of a field. Any value may also be null.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -60,6 +60,9 @@ pub struct Field {
     pub members: Vec<Field>,
     #[serde(skip)]
     pub(crate) noise: Noisiness,
+    /// How its text is read as a time, where its source has a zone or a format of its own.
+    #[serde(skip)]
+    pub(crate) times: Option<Arc<TimeReader>>,
 }
 
 /// How a field's value stands to the true one.
@@ -94,7 +97,7 @@ pub struct Uncertainty {
 
 impl Field {
     pub(crate) fn new(name: impl Into<String>, ty: Type) -> Field {
-        Field { name: name.into(), ty, members: Vec::new(), noise: Noisiness::Exact }
+        Field { name: name.into(), ty, members: Vec::new(), noise: Noisiness::Exact, times: None }
     }
 }
 
@@ -107,6 +110,9 @@ pub struct Schema {
     pub open: bool,
     #[serde(skip)]
     pub(crate) uncertainty: Uncertainty,
+    /// As [`Field::times`], for the fields that are not listed.
+    #[serde(skip)]
+    pub(crate) times: Option<Arc<TimeReader>>,
 }
 
 impl Schema {
@@ -116,6 +122,15 @@ impl Schema {
 
     pub(crate) fn open(fields: Vec<Field>) -> Schema {
         Schema { open: true, ..Schema::closed(fields) }
+    }
+
+    /// This schema for a source whose event time is read so, with which the times in its text then agree.
+    pub(crate) fn with_times_read_by(mut self, reader: &TimeReader) -> Schema {
+        self.times = reader.for_other_fields().map(Arc::new);
+        for field in self.fields.iter_mut().filter(|field| matches!(field.ty, Type::String | Type::Json)) {
+            field.times.clone_from(&self.times);
+        }
+        self
     }
 
     /// Whether its events may not have happened, or have a noisy field or an imprecise time.
@@ -164,12 +179,16 @@ impl Schema {
             of_occurrence: schemas.iter().any(|schema| schema.uncertainty.of_occurrence),
             timing: schemas.iter().map(|schema| schema.uncertainty.timing).max().unwrap_or_default(),
         };
-        let mut union = Schema { fields: Vec::new(), open: schemas.iter().any(|schema| schema.open), uncertainty };
+        let times = schemas.first().and_then(|first| first.times.clone());
+        let times = times.filter(|first| schemas.iter().all(|schema| schema.times.as_ref() == Some(first)));
+        let mut union =
+            Schema { fields: Vec::new(), open: schemas.iter().any(|schema| schema.open), uncertainty, times };
         for field in schemas.iter().flat_map(|schema| &schema.fields) {
             match union.index_of(&field.name) {
                 Some(index) => {
                     let known = &mut union.fields[index];
                     (known.ty, known.noise) = (known.ty.union(field.ty), known.noise.max(field.noise));
+                    known.times.take_if(|times| field.times.as_ref() != Some(times));
                 }
                 None => union.fields.push(field.clone()),
             }

@@ -6,6 +6,7 @@
 use jiff::{
     SignedDuration, Timestamp,
     civil::{DateTime, date},
+    fmt::strtime::BrokenDownTime,
     tz::{AmbiguousOffset, Offset, TimeZone},
 };
 
@@ -44,6 +45,19 @@ pub fn clock_reading(time: Micros, zone: &TimeZone) -> Option<DateTime> {
     EPOCH.checked_add(SignedDuration::from_micros(local)).ok()
 }
 
+/// The instant in a strftime format.
+pub fn spelled(time: Micros, zone: &TimeZone, format: &str) -> Result<String, jiff::Error> {
+    let parts = match Timestamp::from_microsecond(time) {
+        Err(_) if let Some(clock) = clock_reading(time, zone) => {
+            let mut parts = BrokenDownTime::from(clock);
+            parts.set_offset(Some(offset_at(time, zone)));
+            parts
+        }
+        instant => BrokenDownTime::from(&instant?.to_zoned_datetime(zone.clone())),
+    };
+    parts.to_string(format)
+}
+
 /// The first and last instants at which the zone's clocks showed this, which differ only when they went back.
 ///
 /// A skipped time comes from a clock that has not been put forward yet. West of Greenwich the last hours of the year
@@ -77,6 +91,11 @@ pub fn parse_zone(text: &str) -> Result<TimeZone, String> {
         let usual = "write it like Europe/Paris, +05:30 or UTC-3";
         format!("`{text}` is not a time zone; {}", hint.as_deref().unwrap_or(usual))
     })
+}
+
+/// A spelling that [`parse_zone`] takes for this zone, unless it has POSIX rules.
+pub fn name_of(zone: &TimeZone) -> Option<String> {
+    zone.iana_name().map(str::to_owned).or_else(|| Some(zone.to_fixed_offset().ok()?.to_string()))
 }
 
 /// The seconds east of UTC, if the whole text is an offset.

@@ -110,6 +110,7 @@ impl EventScope {
         if !self.schema.open {
             return checker.refuse(unknown_field(name, range, &self.names()));
         }
+        checker.note_times(self.schema.times.as_ref(), &range);
         let has_flat_members = self.schema.names().any(|known| paths::below(known, name).is_some());
         if let Some(help) = did_you_mean(name, self.schema.names()).filter(|_| !has_flat_members) {
             checker.warnings.push(TextError::new(range, format!("no field `{name}` is known here")).with_help(help));
@@ -120,6 +121,7 @@ impl EventScope {
     /// A noisy field is a float, as its true value is, however it was written.
     fn listed(&mut self, index: usize, range: Range<usize>, checker: &mut Checker) -> Binding {
         let field = &self.schema.fields[index];
+        checker.note_times(field.times.as_ref(), &range);
         checker.note_noise(&field.name, field.noise, range);
         self.slot(Read::Field(index), if field.noise == Noisiness::Known { Type::Float } else { field.ty })
     }

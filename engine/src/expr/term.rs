@@ -1,13 +1,13 @@
 //! The typed tree that the checker builds and both evaluators run.
 
-use std::{fmt, ops::Range};
+use std::{fmt, ops::Range, sync::Arc};
 
 use super::{
     Arithmetic, Comparison, Dialect,
     eval::Conversion,
     functions::{Function, Prepared},
 };
-use crate::event::{Type, Value};
+use crate::event::{Type, Value, time_text::TimeReader};
 
 /// The type of a term: a field's type, or one of two that exist only inside expressions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +71,8 @@ pub enum Op {
     },
     Member(Box<Term>, String),
     Convert(Box<Term>, Conversion),
+    /// A conversion to a timestamp that reads text as its source reads the event time.
+    SourceTime(Box<Term>, Conversion, Arc<TimeReader>),
     Not(Box<Term>),
     IsNull(Box<Term>),
     /// Null where the term fails.
@@ -137,6 +139,7 @@ impl Term {
             Op::Member(value, _) | Op::Convert(value, _) | Op::Not(value) | Op::IsNull(value) | Op::Try(value) => {
                 vec![value]
             }
+            Op::SourceTime(value, ..) => vec![value],
             Op::Logic { parts, .. } | Op::Walk { parts, .. } | Op::Coalesce(parts) | Op::Call { args: parts, .. } => {
                 parts.iter().collect()
             }

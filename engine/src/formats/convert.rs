@@ -31,7 +31,7 @@ fn timestamp(text: &str, times: &TimeReader) -> Result<Value<'static>, String> {
     if cells::is_missing(text.trim()) {
         return Ok(Value::Null);
     }
-    let reading = times.read(text).or_else(|why| TimeReader::new(times.zone().clone()).read(text).map_err(|_| why))?;
+    let reading = times.read_leniently(text)?;
     Ok(Value::Timestamp(Calendar::default().settle(reading, times.zone())))
 }
 

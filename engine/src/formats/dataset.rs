@@ -115,7 +115,7 @@ impl Dataset {
     }
 
     pub fn decoder(&self, file: &DataFile) -> Decoder {
-        Decoder::new(&file.layout, &file.marks, &self.schema, &file.timing, &self.options).labelled(file.labels.clone())
+        Decoder::new(&file.layout, &file.marks, &self.schema, &file.timing, &self.options).for_file(file)
     }
 }
 
@@ -246,7 +246,8 @@ impl<'a> Reading<'a> {
     }
 
     fn read(&self, index: usize, calendar: Calendar) -> Result<Finding, Remark> {
-        let (Entry { path, name, input, .. }, options) = (&self.entries[index], self.options);
+        let Entry { path, name, input, .. } = &self.entries[index];
+        let options = &ReadOptions { labels: labels::of_file(name, self.options, |_| false), ..self.options.clone() };
         let layout = Layout::of_file(input, options)?;
         let warnings = layout.warnings.clone();
         let file = DataFile {
@@ -323,7 +324,9 @@ impl<'a> Reading<'a> {
             found.ty = Some(declared.ty);
             found.members.retain(|_| declared.ty == Type::Json);
         }
-        let schema = Arc::new(Schema { open, ..Schema::closed(fields.into_values().map(Found::into_field).collect()) });
+        let schema = Schema { open, ..Schema::closed(fields.into_values().map(Found::into_field).collect()) };
+        let times = files.first().map_or(&self.options.times, |(file, _)| &file.timing.reader);
+        let schema = Arc::new(schema.with_times_read_by(times));
         let labelled = |((file, labels), entry): ((DataFile, Labels), &Entry<'_>)| {
             let labels = labels::values(&labels, &schema, &file).map_err(|remark| entry.place(remark))?;
             Ok(DataFile { labels, ..file })

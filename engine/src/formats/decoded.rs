@@ -36,6 +36,8 @@ pub struct Decoded {
     pub unreadable: Vec<Unreadable>,
     /// About how much memory the events hold on to.
     pub bytes: usize,
+    /// The line of a header that no survey has seen. The rows below it are in the wrong columns.
+    pub unknown_header: Option<u64>,
 }
 
 /// A chunk's rows with their columns, before those that failed are taken out.
@@ -78,7 +80,7 @@ impl Draft {
             self.unreadable.extend(failed.into_iter().map(|failure| rows.unreadable(failure)));
         }
         self.unreadable.sort_by_key(|record| record.line);
-        Decoded { events, open_times: self.stamps.open, unreadable: self.unreadable, bytes }
+        Decoded { events, open_times: self.stamps.open, unreadable: self.unreadable, bytes, unknown_header: None }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use super::{
-    DecimalMark, ReadOptions,
+    DataFile, DecimalMark, ReadOptions,
     cells::{self, CellDecoder},
     chunks::{Chunk, Content},
     columnar,
@@ -53,8 +53,12 @@ impl Decoder {
         Decoder { way, is_log: layout.is_log(), schema: schema.clone(), timing: timing.clone(), labels: Vec::new() }
     }
 
-    pub(super) fn labelled(self, labels: Vec<(usize, Value<'static>)>) -> Decoder {
-        Decoder { labels, ..self }
+    /// With what is known of the file beyond its layout.
+    pub(super) fn for_file(mut self, file: &DataFile) -> Decoder {
+        if let Way::Cells(cells) = &mut self.way {
+            cells.knows_headers = file.summary.is_some();
+        }
+        Decoder { labels: file.labels.clone(), ..self }
     }
 
     pub fn decode(&self, chunk: Chunk, place: Placement) -> Decoded {
@@ -105,7 +109,13 @@ fn as_written(mut decoded: Decoded, unreadable: Vec<Unreadable>, text: &str, fir
     decoded
 }
 
-pub(super) fn survey_chunk(chunk: Chunk, layout: &Layout, timing: &Timing, options: &ReadOptions) -> Findings {
+pub(super) fn survey_chunk(
+    chunk: Chunk,
+    layout: &Layout,
+    timing: &Timing,
+    options: &ReadOptions,
+    is_second_look: bool,
+) -> Findings {
     let first_line = chunk.first_line;
     let bytes = match chunk.content {
         Content::Rows(rows) => return columnar::survey(&rows, first_line, timing),
@@ -113,7 +123,7 @@ pub(super) fn survey_chunk(chunk: Chunk, layout: &Layout, timing: &Timing, optio
     };
     Text::with(bytes, |text, lines_in_utf8| {
         let findings = match &layout.body {
-            Body::Cells(table) => cells::survey(table, text.as_str(), first_line, timing),
+            Body::Cells(table) => cells::survey(table, text.as_str(), first_line, timing, is_second_look),
             Body::Members(form) => {
                 let (objects, unreadable) = form.as_json(text.as_str(), first_line, options);
                 let findings = Text::with(objects, |objects, _| json::survey(objects.as_str(), first_line, timing));

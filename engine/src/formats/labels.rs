@@ -21,7 +21,10 @@ pub type Labels = IndexMap<String, String>;
 pub fn of_file(name: &str, options: &ReadOptions, is_own: impl Fn(&str) -> bool) -> Labels {
     let decoded = |text| percent_decode_str(text).decode_utf8().map_or_else(|_| text.to_owned(), String::from);
     let folders = name.rsplit_once(['/', '\\']).map_or("", |(folders, _)| folders).split(['/', '\\']);
-    let pairs = folders.filter_map(|folder| folder.split_once('='));
+    // A name that stands for a secret path has its wildcards and placeholders still in it.
+    let is_literal = |folder: &&str| !folder.contains(['*', '?', '[', '{']);
+    let pairs =
+        folders.filter(is_literal).filter_map(|folder| folder.split_once('=').filter(|(key, _)| !key.contains(' ')));
     let pairs = pairs.map(|(key, value)| (decoded(key), decoded(if value == NULL_FOLDER { "" } else { value })));
     let mut labels: Labels = pairs.filter(|(key, _)| !key.is_empty() && !is_own(key)).collect();
     labels.extend(options.file_field.clone().map(|field| (field, name.to_owned())));

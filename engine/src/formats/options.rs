@@ -8,6 +8,7 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::labels::Labels;
 use crate::event::{Field, Type, time_text::TimeReader};
 
 /// How records are written.
@@ -80,6 +81,8 @@ pub enum Quotes {
     Doubled,
     /// In a quoted cell, after a backslash.
     Backslash,
+    /// As with `backslash`, which in a cell without quotes also keeps a separator or a line end, as MySQL writes.
+    Escaped,
     /// As any other character: no cell is quoted.
     None,
 }
@@ -104,6 +107,8 @@ pub struct ReadOptions {
     pub members: Option<glob::Pattern>,
     /// The field that gets the name of each event's file.
     pub file_field: Option<String>,
+    /// What the name of the one file that is being read says, such as a date that its rows lack.
+    pub labels: Labels,
     pub fields: Vec<Field>,
     /// The fields that together spell the event time.
     pub time: Vec<String>,
@@ -130,6 +135,7 @@ impl Default for ReadOptions {
             sheet: None,
             members: None,
             file_field: None,
+            labels: Labels::new(),
             fields: Vec::new(),
             time: Vec::new(),
             times: TimeReader::new(TimeZone::UTC),

@@ -22,6 +22,8 @@ pub struct Timing {
     pub reader: TimeReader,
     /// Whether a record without a time takes that of the record before it, rather than going to `errors`.
     pub may_be_absent: bool,
+    /// By field, what a folder such as `date=2024-03-15` says where a record has no value.
+    pub from_folders: Vec<Option<String>>,
 }
 
 /// The times of a chunk's rows.
@@ -42,7 +44,8 @@ impl Timing {
             fields.push("time".to_owned());
         }
         let may_be_absent = fields == ["time"] && layout.has_own_time();
-        let mut timing = Timing { fields, reader: options.times.clone(), may_be_absent };
+        let from_folders = fields.iter().map(|field| options.labels.get(field).cloned()).collect();
+        let mut timing = Timing { fields, reader: options.times.clone(), may_be_absent, from_folders };
         match &layout.body {
             Body::Cells(table) => timing.respell(table.headings.iter().map(|heading| heading.name.as_str())),
             Body::Columns(fields) => timing.respell(fields.iter().map(|field| field.name.as_str())),
@@ -78,6 +81,10 @@ impl Timing {
         mut evidence: Option<&mut Evidence>,
     ) -> Stamps {
         let mut stamps = Stamps { times: vec![0; rows], ..Stamps::default() };
+        let value = |row, part: usize| match value(row, part) {
+            Value::Null => self.from_folders.get(part).cloned().flatten().into(),
+            value => value,
+        };
         let mut last: Option<(Cow<'a, str>, Reading)> = None;
         for row in (0..rows).take_while(|_| !self.fields.is_empty()) {
             let whole = if self.fields.len() == 1 { value(row, 0) } else { self.joined(|part| value(row, part)) };

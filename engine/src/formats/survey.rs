@@ -1,7 +1,5 @@
 //! Reads one file whole, before a run, for its types and the order of its times.
 
-use std::sync::Arc;
-
 use super::{
     DecimalMark, ReadOptions, Remark,
     ahead::Ahead,
@@ -70,25 +68,30 @@ impl Survey {
         calendar: Calendar,
         pool: &Pool,
     ) -> Result<Survey, Remark> {
-        let mut survey = Survey::read(input, layout, options, Timing::of(layout, options), calendar, pool)?;
-        let mut is_changed = false;
-        if let Body::Cells(table) = &mut layout.body {
-            is_changed = table.follow(&survey.headers, options)?;
-        }
-        let layout = &*layout;
-        let read = |timing| Survey::read(input, layout, options, timing, calendar, pool);
-        if is_changed {
-            survey = read(Timing::of(layout, options))?;
+        let read = |layout: &Layout, timing, is_second_look| {
+            let shared = (layout.clone(), Timing::clone(&timing), options.clone());
+            let (chunks, _) = layout.open(input, CHUNK_BYTES, Position::default())?;
+            let ahead = Ahead::new(chunks, pool, move |chunk| {
+                survey_chunk(chunk, &shared.0, &shared.1, &shared.2, is_second_look)
+            });
+            Survey::read(ahead, layout, timing, calendar)
+        };
+        let mut survey = read(layout, Timing::of(layout, options), false)?;
+        if let Body::Cells(table) = &mut layout.body
+            && table.follow(&survey.headers, options)?
+        {
+            survey = read(layout, Timing::of(layout, options), false)?;
         }
         let mut timing = survey.timing.clone();
         timing.respell(survey.tallies.fields.keys().map(String::as_str));
         if timing != survey.timing {
-            survey = read(timing.clone())?;
+            survey = read(layout, timing.clone(), false)?;
         }
         timing.reader = survey.evidence.settle(&timing.reader).map_err(|why| Remark::new("time_format", why))?;
         let doubt = survey.evidence.doubt(&options.times);
-        if timing != survey.timing {
-            survey = read(timing)?;
+        let is_unclear = |tally: &Tally| matches!(tally, Tally::Cells(cells) if cells.needs_second_look());
+        if timing != survey.timing || survey.tallies.fields.values().any(is_unclear) {
+            survey = read(layout, timing, true)?;
         }
         survey.check_time(layout)?;
         survey.warnings.extend(doubt.map(|doubt| Remark::new("time_format", doubt)));
@@ -101,17 +104,7 @@ impl Survey {
         Ok(survey)
     }
 
-    fn read(
-        input: &Input,
-        layout: &Layout,
-        options: &ReadOptions,
-        timing: Timing,
-        calendar: Calendar,
-        pool: &Pool,
-    ) -> Result<Survey, Remark> {
-        let shared = Arc::new((layout.clone(), timing.clone(), options.clone()));
-        let (chunks, _) = layout.open(input, CHUNK_BYTES, Position::default())?;
-        let mut ahead = Ahead::new(chunks, pool, move |chunk| survey_chunk(chunk, &shared.0, &shared.1, &shared.2));
+    fn read(mut ahead: Ahead<Findings>, layout: &Layout, timing: Timing, calendar: Calendar) -> Result<Survey, Remark> {
         let mut survey = Survey {
             summary: Summary::default(),
             tallies: Tallies::of_layout(layout),
@@ -215,7 +208,8 @@ impl Survey {
 pub(super) fn check_time_names(timing: &Timing, tallies: &Tallies) -> Result<(), Remark> {
     let has = |name: &str| tallies.fields.contains_key(name);
     let is_unknown = |name: &&String| !has(name) && !name.split_once('.').is_some_and(|(outer, _)| has(outer));
-    let Some(unknown) = timing.fields.iter().find(is_unknown) else { return Ok(()) };
+    let in_records = timing.fields.iter().zip(&timing.from_folders).filter(|(_, folder)| folder.is_none());
+    let Some(unknown) = in_records.map(|(name, _)| name).find(is_unknown) else { return Ok(()) };
     let names = || tallies.fields.keys().map(String::as_str);
     let listed = || format!("the fields are `{}`", names().take(12).collect::<Vec<_>>().join("`, `"));
     Err(Remark::new("time", format!("there is no field `{unknown}`"))

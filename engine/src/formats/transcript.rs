@@ -42,7 +42,10 @@ impl TranscriptDecoder {
         let has_time_field = !options.time.is_empty();
         let own = if has_time_field { options.time.clone() } else { vec!["time".to_owned()] };
         let decoder = |fields, may_be_absent| {
-            JsonDecoder::new(schema.clone(), Timing { fields, reader: options.times.clone(), may_be_absent })
+            JsonDecoder::new(
+                schema.clone(),
+                Timing { fields, reader: options.times.clone(), may_be_absent, from_folders: Vec::new() },
+            )
         };
         let may_be_absent = own == ["time"];
         let decoders = [decoder(options.time.clone(), false), decoder(own, may_be_absent)];

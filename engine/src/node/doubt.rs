@@ -89,9 +89,15 @@ impl Build<'_> {
         let (mut fields, mut exprs, mut results) = (Vec::new(), Vec::new(), NoisyResults::default());
         for (index, (name, text)) in entries.iter().enumerate() {
             let ast = self.parse((key, name), text);
-            let (expr, noisy) =
-                self.checked((key, name), |checker| checker.with_noise(|checker| checker.compile(&ast?, scope)));
-            let field = fields.push_mut(Field::new(name, expr.as_ref().map_or(Type::Json, Expr::ty)));
+            let ((expr, noisy), times) = self.checked((key, name), |checker| {
+                let compiled = checker.with_noise(|checker| checker.compile(ast.as_ref()?, scope));
+                (compiled, ast.and_then(|ast| checker.take_times(&ast.range)))
+            });
+            let ty = expr.as_ref().map_or(Type::Json, Expr::ty);
+            let field = fields.push_mut(Field {
+                times: times.filter(|_| matches!(ty, Type::String | Type::Json)),
+                ..Field::new(name, ty)
+            });
             if let Some(expr) = exprs.push_mut(expr) {
                 results.add(index, field, expr, noisy);
             }

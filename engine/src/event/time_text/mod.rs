@@ -45,6 +45,16 @@ pub enum Reading {
     Absent,
 }
 
+impl Reading {
+    /// `None` if only its neighbours can tell. A repeated local time is its first occurrence.
+    pub fn first_instant(self) -> Option<Micros> {
+        match self {
+            Reading::Exact(time) | Reading::Repeated { earlier: time, .. } => Some(time),
+            _ => None,
+        }
+    }
+}
+
 /// A time as it stands on a calendar and a clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Civil {
@@ -86,7 +96,7 @@ pub fn parse_instant(text: &str, zone: &TimeZone) -> Result<Micros, String> {
 }
 
 /// How to read the values of one time field.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TimeReader {
     zone: TimeZone,
     pattern: Option<String>,
@@ -148,6 +158,17 @@ impl TimeReader {
         &self.zone
     }
 
+    /// The reader for the text in a source's other fields, unless that is read like any text.
+    pub fn for_other_fields(&self) -> Option<TimeReader> {
+        Some(TimeReader { numbers: Numbers::BySize, ..self.clone() })
+            .filter(|own| *own != TimeReader::new(TimeZone::UTC))
+    }
+
+    /// In this reader's format if that fits, or else in any usual spelling.
+    pub fn read_leniently(&self, text: &str) -> Result<Reading, String> {
+        self.read(text).or_else(|why| TimeReader::new(self.zone.clone()).read(text).map_err(|_| why))
+    }
+
     /// What a number counts, unless a strftime string says how times are written.
     pub fn numbers(&self) -> Option<Numbers> {
         self.pattern.is_none().then_some(self.numbers)
@@ -192,10 +213,7 @@ impl TimeReader {
 
     /// The instant of a value that stands alone. A repeated local time is its first occurrence.
     pub fn instant(&self, text: &str) -> Result<Micros, String> {
-        match self.read(text)? {
-            Reading::Exact(time) | Reading::Repeated { earlier: time, .. } => Ok(time),
-            Reading::Partial(_) | Reading::Absent => Err(format!("`{}` has no year", shortened(text))),
-        }
+        self.read(text)?.first_instant().ok_or_else(|| format!("`{}` has no year", shortened(text)))
     }
 
     fn read_parts(&self, parts: &BrokenDownTime) -> Option<Reading> {

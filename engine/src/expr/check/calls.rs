@@ -2,7 +2,7 @@
 
 use super::{ALWAYS_FAILS, Checker, Placed, Scope, months::months, terms, walk_of};
 use crate::{
-    event::{Type, Value},
+    event::{Type, Value, zone},
     expr::{
         Ast, Call, Dialect, Node,
         eval::Conversion,
@@ -126,6 +126,13 @@ impl Checker {
             let message = format!("`{name}` does not take {} argument{plural}", args.len());
             return self.fail(range, message, (!usage.is_empty()).then(|| format!("write {}", usage.join(" or "))));
         };
+        // A source's text is read in that source's zone, unless another is given.
+        if matches!((function.name(), args.len()), ("to_timestamp", 1) | ("strptime" | "try_strptime", 2))
+            && function.takes(args.len() + 1)
+            && let Some(zone) = self.take_times(&args[0].range).and_then(|times| zone::name_of(times.zone()))
+        {
+            args.push(Placed { term: Term::constant(zone.into()), range: range.clone() });
+        }
         match function.name() {
             "if" => {
                 let otherwise = if args.len() == 3 { args.pop() } else { None };

@@ -1,8 +1,10 @@
 //! The conversions that need no `cast`.
 
+use std::{ops::Range, sync::Arc};
+
 use super::{Checker, Placed, duration};
 use crate::{
-    event::{Type, time::parse_duration},
+    event::{Type, time::parse_duration, time_text::TimeReader},
     expr::{
         eval::Conversion,
         term::{BOOL, FLOAT, INT, JSON, Op, STRING, TIMESTAMP, Term, Ty},
@@ -11,7 +13,23 @@ use crate::{
 
 impl Checker {
     pub(super) fn converted(&mut self, placed: Placed, conversion: Conversion, ty: Ty) -> Placed {
-        self.place(Op::Convert(Box::new(placed.term), conversion), ty, placed.range)
+        let times = (ty == TIMESTAMP).then(|| self.take_times(&placed.range)).flatten();
+        let op = match times {
+            Some(times) => Op::SourceTime(Box::new(placed.term), conversion, times),
+            None => Op::Convert(Box::new(placed.term), conversion),
+        };
+        self.place(op, ty, placed.range)
+    }
+
+    /// Says that the text of the field at this place is read as a time in its source's way.
+    pub fn note_times(&mut self, times: Option<&Arc<TimeReader>>, range: &Range<usize>) {
+        self.source_times.extend(times.map(|times| (range.clone(), times.clone())));
+    }
+
+    /// How to read text that is made from the fields within this range.
+    pub fn take_times(&mut self, range: &Range<usize>) -> Option<Arc<TimeReader>> {
+        let within = self.source_times.extract_if(.., |(read, _)| range.start <= read.start && read.end <= range.end);
+        within.map(|(_, times)| times).reduce(|first, _| first)
     }
 
     /// As `converted`, but a constant that doesn't convert is an error.

@@ -6,7 +6,7 @@ mod lambdas;
 mod months;
 mod operators;
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 pub(super) use lambdas::walk_of;
 
@@ -14,10 +14,10 @@ use super::{
     Arithmetic, Ast, Dialect, Expr, Node,
     eval::{self, Conversion},
     noisy::NoisyRead,
-    term::{BOOL, FLOAT, INT, JSON, Op, STRING, Step, Term, Ty},
+    term::{BOOL, FLOAT, INT, JSON, Op, STRING, Step, TIMESTAMP, Term, Ty},
 };
 use crate::{
-    event::{Type, Value, time::SECOND},
+    event::{Type, Value, time::SECOND, time_text::TimeReader},
     fault::{TextError, did_you_mean},
 };
 
@@ -72,6 +72,8 @@ pub struct Checker {
     pub errors: Vec<TextError>,
     pub warnings: Vec<TextError>,
     pub(super) noisy: Vec<NoisyRead>,
+    /// The places of fields whose source has its own way to read times.
+    source_times: Vec<(Range<usize>, Arc<TimeReader>)>,
     /// The parameters of the lambdas around the tree that is being checked.
     locals: Vec<(Ast, Ty)>,
 }
@@ -84,7 +86,14 @@ struct Placed {
 
 impl Checker {
     pub fn new(dialect: Dialect) -> Checker {
-        Checker { dialect, errors: Vec::new(), warnings: Vec::new(), noisy: Vec::new(), locals: Vec::new() }
+        Checker {
+            dialect,
+            errors: Vec::new(),
+            warnings: Vec::new(),
+            noisy: Vec::new(),
+            source_times: Vec::new(),
+            locals: Vec::new(),
+        }
     }
 
     /// Records an error, for a scope to answer with.
@@ -206,6 +215,10 @@ impl Checker {
 
     /// Makes a term, and works it out now if its operands are constant.
     fn place(&mut self, op: Op, ty: Ty, range: Range<usize>) -> Placed {
+        if ty == TIMESTAMP {
+            // Text that is made from this time is no longer its source's.
+            self.take_times(&range);
+        }
         let mut term = Term { op, ty };
         if term.children().iter().all(|child| child.as_constant().is_some()) {
             match eval::evaluate(&term, &|_| Value::Null).map(Value::into_owned) {

@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Row, scalar, walk};
 use crate::{
-    event::{Value, json, path},
+    event::{Value, json, path, time_text::Reading},
     expr::{
         Comparison, Dialect,
         functions::Values,
@@ -39,6 +39,13 @@ fn operate<'a>(term: &'a Term, row: &dyn Row<'a>) -> Outcome<'a> {
         Op::Member(object, name) if matches!(object.op, Op::Member(..)) => nested_member(object, name, row),
         Op::Member(object, name) => Ok(member(evaluate(object, row)?, name)),
         Op::Convert(value, conversion) => conversion.apply(evaluate(value, row)?),
+        Op::SourceTime(value, conversion, times) => {
+            let value = evaluate(value, row)?;
+            let reading = if let Value::String(text) = &value { times.read_leniently(text).ok() } else { None };
+            reading
+                .and_then(Reading::first_instant)
+                .map_or_else(|| conversion.apply(value), |time| Ok(Value::Timestamp(time)))
+        }
         Op::Not(value) => Ok(match evaluate(value, row)? {
             Value::Bool(value) => Value::Bool(!value),
             _ => Value::Null,

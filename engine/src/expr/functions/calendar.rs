@@ -1,7 +1,7 @@
 //! The units and parts of dates, and arithmetic in them.
 
 use jiff::{
-    Span, Timestamp,
+    Span,
     civil::{Date, DateTime},
     tz::TimeZone,
 };
@@ -10,6 +10,7 @@ use crate::{
     event::{
         Micros,
         time::{DAY, SECOND, format_instant, unit_length, unit_months},
+        zone::{clock_reading, instant_of, is_writable, offset_at},
     },
     fault::did_you_mean,
 };
@@ -74,16 +75,12 @@ pub fn part_named(name: &str) -> Result<Part, String> {
 }
 
 pub fn local(time: Micros, zone: &TimeZone) -> Result<DateTime, String> {
-    crate::event::zone::clock_reading(time, zone).ok_or_else(|| out_of_range(time))
-}
-
-pub fn timestamp(time: Micros) -> Result<Timestamp, String> {
-    Timestamp::from_microsecond(time).map_err(|_| format!("the time {time} µs is outside the years -9999 to 9999"))
+    clock_reading(time, zone).ok_or_else(|| out_of_range(time))
 }
 
 /// A local time that was skipped moves forward, and one that was repeated is the earlier.
 pub fn instant(local: DateTime, zone: &TimeZone) -> Option<Micros> {
-    crate::event::zone::instant_of(local, zone)
+    instant_of(local, zone)
 }
 
 /// What the zone's clocks show at this instant, as the instant at which clocks in UTC show the same.
@@ -118,7 +115,7 @@ impl Unit {
         let date = local(time, zone)?.date();
         let first_day = match self {
             Unit::Fixed(length) => {
-                let offset = i64::from(zone.to_offset(timestamp(time)?).seconds()) * SECOND;
+                let offset = i64::from(offset_at(time, zone).seconds()) * SECOND;
                 return Ok(time - (time + offset).rem_euclid(length));
             }
             Unit::Months(months) => {
@@ -143,7 +140,7 @@ impl Unit {
             Unit::Days(days) => moved(Span::new().try_days(amount.saturating_mul(days))),
             Unit::Months(months) => moved(Span::new().try_months(amount.saturating_mul(months))),
         };
-        result.filter(|result| timestamp(*result).is_ok()).ok_or_else(|| out_of_range(time))
+        result.filter(|result| is_writable(*result)).ok_or_else(|| out_of_range(time))
     }
 
     /// How many starts of the unit lie after `from` and up to `to`.

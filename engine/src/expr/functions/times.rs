@@ -1,6 +1,6 @@
 //! Functions on timestamps and durations. Dates are in UTC unless a zone is given.
 
-use jiff::{civil::DateTime, fmt::strtime};
+use jiff::civil::DateTime;
 
 use super::{
     Args, Definition, Outcome,
@@ -12,6 +12,7 @@ use crate::{
         Micros, Value,
         time::{DAY, HOUR, MILLISECOND, MINUTE, SECOND},
         time_text::parse_instant,
+        zone::spelled,
     },
     expr::eval::{instant, quoted, truncated},
 };
@@ -300,12 +301,11 @@ fn parsed(args: &Args<'_, '_>) -> Outcome<'static> {
 }
 
 fn written(args: &Args<'_, '_>, format: &str) -> Outcome<'static> {
-    let at = calendar::timestamp(args.int(0))?.to_zoned_datetime(args.zone().clone());
     // As in Python and DuckDB, `%f` always has six digits.
     let padded = format
         .contains("%f")
         .then(|| format.split("%%").map(|part| part.replace("%f", "%6f")).collect::<Vec<_>>().join("%%"));
-    strtime::format(padded.as_deref().unwrap_or(format), &at).map(Value::from).map_err(|error| error.to_string())
+    spelled(args.int(0), args.zone(), padded.as_deref().unwrap_or(format)).map(Value::from).map_err(|error| error.to_string())
 }
 
 fn make_timestamp<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {

@@ -33,6 +33,8 @@ pub struct CellDecoder {
     sources: Vec<Option<(usize, DecimalMark)>>,
     /// Cells beyond this many belong to no field.
     width: usize,
+    /// Whether a survey has found all the headers.
+    pub knows_headers: bool,
 }
 
 impl CellDecoder {
@@ -42,7 +44,7 @@ impl CellDecoder {
             marks.iter().enumerate().map(|(column, mark)| (table.heading(column).name.clone(), (column, *mark)));
         let columns: foldhash::HashMap<String, _> = columns.collect();
         let sources = schema.names().map(|name| columns.get(name).copied()).collect();
-        CellDecoder { table, schema, timing, sources, width: marks.len() }
+        CellDecoder { table, schema, timing, sources, width: marks.len(), knows_headers: false }
     }
 
     pub fn decode<'a>(&'a self, text: Text<'a>, first_line: u64, place: Placement) -> Decoded {
@@ -85,7 +87,8 @@ impl CellDecoder {
             unreadable: std::mem::take(&mut grid.unreadable),
             text_bytes: text.as_str().len(),
         };
-        draft.finish(&self.schema, &grid, place)
+        let unknown_header = (!self.knows_headers).then(|| self.table.first_change(&grid)).flatten();
+        Decoded { unknown_header, ..draft.finish(&self.schema, &grid, place) }
     }
 }
 
@@ -110,7 +113,8 @@ fn stamps(table: &Table, grid: &Grid<'_>, timing: &Timing, evidence: Option<&mut
     timing.stamps(grid.len(), value, evidence)
 }
 
-pub fn survey(table: &Table, text: &str, first_line: u64, timing: &Timing) -> Findings {
+/// Only a second look compares the spellings of decimals.
+pub fn survey(table: &Table, text: &str, first_line: u64, timing: &Timing, is_second_look: bool) -> Findings {
     let mut grid = table.split(text, first_line);
     let mut evidence = Evidence::default();
     let stamps = stamps(table, &grid, timing, Some(&mut evidence));
@@ -119,7 +123,7 @@ pub fn survey(table: &Table, text: &str, first_line: u64, timing: &Timing) -> Fi
     let rows: Vec<usize> = (0..grid.len()).filter(|row| timeless.next_if_eq(row).is_none()).collect();
     let mut tallies = Tallies::default();
     for column in 0..grid.width.max(table.headings.len()) {
-        let mut tally = CellTally::default();
+        let mut tally = if is_second_look { CellTally::default() } else { CellTally::skimming() };
         for row in &rows {
             if grid.is_typed && grid.is_quoted(*row, column) {
                 tally.see_text(grid.cell(*row, column), grid.line(*row));

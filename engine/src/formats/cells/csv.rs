@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 use fearless_simd::{Level, Simd, dispatch};
-use memchr::{memchr, memrchr};
+use memchr::{memchr, memrchr, memrchr_iter};
 use regex::Regex;
 
 use super::grid::Grid;
@@ -50,7 +50,7 @@ impl Dialect {
     /// What the quote at `opening` is. With `is_whole`, nothing more will follow `bytes`.
     #[inline]
     fn quoted(self, bytes: &[u8], opening: usize, is_whole: bool) -> Quoted {
-        let found = match self.closing(bytes, opening, is_whole, self.quotes == Quotes::Backslash) {
+        let found = match self.closing(bytes, opening, is_whole, self.quotes != Quotes::Doubled) {
             found if !self.is_guessed => return found,
             Quoted::Stray(quote) if bytes[quote - 1] == b'\\' => self.closing(bytes, opening, is_whole, true),
             found => found,
@@ -105,13 +105,21 @@ impl Dialect {
         Some(is_full(next) && next.first() != Some(&self.separator))
     }
 
+    /// Whether a backslash keeps the separator or line feed at this place in its cell.
+    #[inline]
+    fn is_escaped(self, bytes: &[u8], at: usize) -> bool {
+        self.quotes == Quotes::Escaped && bytes[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1
+    }
+
     /// Whether a cell starts right after `before`, but for spaces.
     fn starts_cell(self, before: &[u8]) -> bool {
         let spaces = before.iter().rev().take_while(|byte| **byte == b' ' && self.separator != b' ').count();
         let before = &before[..before.len() - spaces];
         match before.strip_suffix(BYTE_ORDER_MARK.as_bytes()) {
             Some(before) => matches!(before, [] | [.., b'\n']),
-            None => before.last().is_none_or(|byte| *byte == self.separator || *byte == b'\n'),
+            None => before.last().is_none_or(|byte| {
+                (*byte == self.separator || *byte == b'\n') && !self.is_escaped(before, before.len() - 1)
+            }),
         }
     }
 
@@ -121,7 +129,10 @@ impl Dialect {
         loop {
             let quote = (self.quotes != Quotes::None).then(|| memchr(b'"', &bytes[at..])).flatten();
             let quote = quote.map_or(bytes.len(), |distance| at + distance);
-            whole = memrchr(b'\n', &bytes[at..quote]).map_or(whole, |distance| at + distance + 1);
+            whole = memrchr_iter(b'\n', &bytes[at..quote])
+                .map(|distance| at + distance)
+                .find(|feed| !self.is_escaped(bytes, *feed))
+                .map_or(whole, |feed| feed + 1);
             if quote == bytes.len() {
                 return whole;
             }
@@ -173,7 +184,7 @@ impl Dialect {
     fn record(self, simd: impl Simd, grid: &mut Grid<'_>, start: usize, lines: &mut u32) -> (usize, bool) {
         let (bytes, mut at, mut cell) = (grid.text.as_bytes(), start, start);
         // Up to the first quote or line end, the separators alone tell the cells, unless spaces have a meaning.
-        let is_plain = !self.is_padded && self.separator != b' ';
+        let is_plain = !self.is_padded && self.separator != b' ' && self.quotes != Quotes::Escaped;
         while is_plain && let Some(stride) = bytes[at..].first_chunk::<STRIDE_BYTES>() {
             let stride = stride.word(simd);
             let stops = stride.equal(b'\n') | stride.equal(b'\r') | stride.equal(b'"');
@@ -212,11 +223,15 @@ impl Dialect {
                 match escapes {
                     Quotes::None => grid.push_span(first + 1, quote),
                     Quotes::Doubled => grid.push(&cell.replace("\"\"", "\"")),
-                    Quotes::Backslash => grid.push(&without_backslashes(cell)),
+                    Quotes::Backslash | Quotes::Escaped => grid.push(&self.without_backslashes(cell)),
                 }
                 end
             } else {
-                let end = find_either(bytes, first, self.separator, b'\n');
+                let mut end = find_either(bytes, first, self.separator, b'\n');
+                while end < bytes.len() && self.is_escaped(bytes, end) {
+                    *lines += u32::from(bytes[end] == b'\n');
+                    end = find_either(bytes, end + 1, self.separator, b'\n');
+                }
                 if quoted.is_some() {
                     has_open_quote |= !bytes[first + 1..end].contains(&b'"');
                 }
@@ -224,7 +239,10 @@ impl Dialect {
                 while last > start && (bytes[last - 1] == b'\r' || (self.is_padded && bytes[last - 1] == b' ')) {
                     last -= 1;
                 }
-                grid.push_span(start, last);
+                match (self.quotes == Quotes::Escaped).then(|| &text[start..last]) {
+                    Some(cell) if cell != "\\N" && cell.contains('\\') => grid.push(&self.without_backslashes(cell)),
+                    _ => grid.push_span(start, last),
+                }
                 end
             };
             if bytes.get(end) != Some(&self.separator) {
@@ -233,16 +251,19 @@ impl Dialect {
             at = end + 1;
         }
     }
-}
 
-/// Undoes the escapes that keep a cell whole. Any other backslash is text.
-fn without_backslashes(cell: &str) -> String {
-    let (mut text, mut characters) = (String::with_capacity(cell.len()), cell.chars().peekable());
-    while let Some(character) = characters.next() {
-        let escaped = characters.next_if(|next| matches!((character, next), ('\\', '"' | '\\' | '\n') | ('"', '"')));
-        text.push(escaped.unwrap_or(character));
+    /// Undoes the escapes that keep a cell whole. Any other backslash is text.
+    fn without_backslashes(self, cell: &str) -> String {
+        let is_escape = |pair| match pair {
+            ('\\', '"' | '\\' | '\n') | ('"', '"') => true,
+            (first, next) => first == '\\' && next == char::from(self.separator) && self.quotes == Quotes::Escaped,
+        };
+        let (mut text, mut characters) = (String::with_capacity(cell.len()), cell.chars().peekable());
+        while let Some(character) = characters.next() {
+            text.push(characters.next_if(|next| is_escape((character, *next))).unwrap_or(character));
+        }
+        text
     }
-    text
 }
 
 /// Whether a line is drawn across a table, as a database's shell or Markdown does.
@@ -255,7 +276,7 @@ fn is_remark(line: &str) -> bool {
     static COUNT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(\([0-9]+ rows?( affected)?\)$|[0-9]+ rows? (in set|selected))").expect("the regex is valid")
     });
-    line.starts_with('#') || is_rule(line) || (line.contains(" row") && COUNT.is_match(line))
+    line.starts_with('#') || line == "```" || is_rule(line) || (line.contains(" row") && COUNT.is_match(line))
 }
 
 #[cfg(test)]

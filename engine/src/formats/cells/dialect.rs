@@ -85,8 +85,12 @@ fn find_quotes(head: &str, dialect: Dialect) -> Quotes {
     };
     if dialect.separator == b'\t' && head.contains('"') && is_unquoted() {
         Quotes::None
-    } else if head.contains("\\\"") && flaws(Quotes::Backslash) < flaws(Quotes::Doubled) {
-        Quotes::Backslash
+    } else if head.split('\\').skip(1).any(|rest| rest.starts_with(['"', '\n', char::from(dialect.separator)])) {
+        // The earlier one wins a tie.
+        [Quotes::Doubled, Quotes::Backslash, Quotes::Escaped]
+            .into_iter()
+            .min_by_key(|quotes| flaws(*quotes))
+            .unwrap_or(Quotes::Doubled)
     } else {
         Quotes::Doubled
     }

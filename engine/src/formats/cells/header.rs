@@ -76,7 +76,17 @@ fn first_table_row(grid: &Grid<'_>) -> usize {
     };
     let first = (0..grid.len()).find(is_full).unwrap_or(0);
     if is_names(grid, first) {
-        return first;
+        // A narrower table may come first, under a header with some of the same names.
+        let is_earlier_header = |row: &usize| {
+            let shared =
+                grid.row(*row).filter(|name| !name.is_empty() && find_name(name, grid.row(first)).is_some()).count();
+            let has_rows = filled_width(grid, row + 1) == filled_width(grid, *row) && grid.row(row + 1).any(is_value);
+            filled_cells(grid, *row) > 1
+                && shared * 2 >= filled_cells(grid, *row)
+                && has_rows
+                && !grid.row(*row).any(is_value)
+        };
+        return (0..first).find(is_earlier_header).unwrap_or(first);
     }
     // The rows before it may be short ones, or a header that lacks its last names.
     (0..first).find(|row| filled_cells(grid, *row) > 1 && !is_comment(*row)).unwrap_or(first)

@@ -54,7 +54,7 @@ struct Columns {
 impl RowMemory {
     /// Looks ahead over the first lines, before any is written. If they are the whole text, it is typed as a file is.
     pub fn learn(&mut self, table: &Table, head: &str, is_whole: bool, timing: &Timing, options: &ReadOptions) {
-        let mut findings = survey(table, head, 1, timing);
+        let mut findings = survey(table, head, 1, timing, true);
         let reader = findings.evidence.settle(&timing.reader).unwrap_or_else(|_| timing.reader.clone());
         let is_read_otherwise = reader != timing.reader;
         let timing = &Timing { reader, ..timing.clone() };
@@ -64,7 +64,7 @@ impl RowMemory {
         if lines.is_some() || is_read_otherwise {
             let length =
                 head.split_inclusive('\n').take(lines.map_or(usize::MAX, |lines| lines as usize)).map(str::len).sum();
-            findings = survey(table, &head[..length], 1, timing);
+            findings = survey(table, &head[..length], 1, timing, true);
         }
         self.learnt_through = lines.unwrap_or(head.lines().count() as u64);
         let cells = |tally| if let Tally::Cells(cells) = tally { cells } else { CellTally::default() };

@@ -108,6 +108,14 @@ impl Table {
         headers
     }
 
+    /// The line of the first header in a chunk that has other names than the table's first.
+    pub(super) fn first_change(&self, grid: &Grid<'_>) -> Option<u64> {
+        let is_same = |names: &Vec<String>| {
+            names.iter().zip(&self.headings).all(|(name, known)| known.is_optional || is_alike(name, &known.name))
+        };
+        self.headers_in(grid).into_iter().find(|header| !header.names.iter().all(is_same)).map(|header| header.line)
+    }
+
     /// Whether a row has nothing but names, of which at least half are the first header's.
     fn is_another_header(&self, frame: &Frame, grid: &Grid<'_>, row: usize) -> bool {
         let names = || grid.row(row).map(str::trim).filter(|name| !name.is_empty());

@@ -19,6 +19,11 @@ pub struct Spellings {
     are_many: bool,
     /// Whether one has a minus or a zero just after its point, as amounts have and versions don't.
     has_amount: bool,
+    /// Whether only the next two are kept, which costs next to nothing and rules twins out for most columns.
+    is_skimming: bool,
+    /// A bit for each number of decimals, and whether a zero ends any with more than one.
+    lengths: u32,
+    has_padding: bool,
 }
 
 fn spelling_of(decimal: &str) -> Spelling {
@@ -38,12 +43,28 @@ fn text_of((digits, decimals): Spelling) -> String {
 }
 
 impl Spellings {
+    pub fn skimming() -> Spellings {
+        Spellings { is_skimming: true, ..Spellings::default() }
+    }
+
+    /// Whether skimming has left it open that there are twins.
+    pub fn need_comparing(&self) -> bool {
+        self.has_padding && self.lengths.count_ones() > 1
+    }
+
     /// Takes a cell that is just digits around a point.
     #[inline]
     pub fn see(&mut self, decimal: &str) {
-        if self.are_many {
-            return;
+        if self.is_skimming {
+            let decimals = decimal.bytes().rev().take_while(|byte| *byte != b'.').count();
+            self.lengths |= 1 << (decimals % 32);
+            self.has_padding |= (decimals > 1) & decimal.ends_with('0');
+        } else if !self.are_many {
+            self.compare(decimal);
         }
+    }
+
+    fn compare(&mut self, decimal: &str) {
         if decimal.len() > MOST_BYTES {
             return self.give_up();
         }
@@ -64,6 +85,8 @@ impl Spellings {
     }
 
     pub fn merge(&mut self, later: Spellings) {
+        self.lengths |= later.lengths;
+        self.has_padding |= later.has_padding;
         if later.are_many {
             self.give_up();
         }

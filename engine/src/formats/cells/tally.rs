@@ -46,6 +46,15 @@ pub struct CellTally {
 }
 
 impl CellTally {
+    /// One that doesn't compare the spellings of decimals, but tells whether that is needed.
+    pub fn skimming() -> CellTally {
+        CellTally { spellings: Spellings::skimming(), ..CellTally::default() }
+    }
+
+    pub fn needs_second_look(&self) -> bool {
+        self.spellings.need_comparing() && self.may_be_numbers()
+    }
+
     /// Whether further cells can no longer change the verdict.
     #[inline]
     pub fn is_settled(&self) -> bool {

@@ -10,7 +10,7 @@ use crate::{
     event::{
         Micros, json,
         time::{MILLISECOND, SECOND, format_instant},
-        zone::{clock_reading, offset_at},
+        zone::spelled,
     },
     fault::did_you_mean,
 };
@@ -84,12 +84,7 @@ impl TimeStyle {
     #[cold]
     fn beyond_timestamps(&self, time: Micros) -> String {
         let TimeStyle::Strftime(pattern, zone) = self else { return format_instant(time) };
-        let spelled = clock_reading(time, zone).and_then(|clock| {
-            let mut parts = BrokenDownTime::from(clock);
-            parts.set_offset(Some(offset_at(time, zone)));
-            parts.to_string(pattern).ok()
-        });
-        spelled.unwrap_or_else(|| format_instant(time))
+        spelled(time, zone, pattern).unwrap_or_else(|_| format_instant(time))
     }
 
     #[inline]

@@ -86,6 +86,12 @@ fn describe(path: &Path, time: &[String], pool: &Pool) -> Result<Inspection, Rem
     let first_unreadable =
         [&summary.malformed, &summary.timeless].into_iter().filter_map(|trouble| trouble.first.as_ref());
     warnings.extend(first_unreadable.map(|record| format!("line {}: {}", record.line, record.reason)));
+    if let (Some(first), 2..) = (file.input.member(), dataset.files.len()) {
+        warnings.push(format!(
+            "the archive has {} files, and the counts and times are those of {first}",
+            dataset.files.len()
+        ));
+    }
     if summary.lacks_year {
         warnings.push("the times have no year, so one is assumed; `year` gives the real one".to_owned());
     }

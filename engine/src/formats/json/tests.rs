@@ -28,7 +28,12 @@ fn decoder(fields: &[(&str, Type)]) -> JsonDecoder {
     let schema = Schema::open(fields.iter().map(|(name, ty)| Field::new(*name, *ty)).collect());
     JsonDecoder::new(
         Arc::new(schema),
-        Timing { fields: Vec::new(), reader: TimeReader::new(TimeZone::UTC), may_be_absent: false },
+        Timing {
+            fields: Vec::new(),
+            reader: TimeReader::new(TimeZone::UTC),
+            may_be_absent: false,
+            from_folders: Vec::new(),
+        },
     )
 }
 

@@ -60,6 +60,10 @@ impl Terms<'_> {
             Op::Try(_) => return refuse("Flink has no `try`", "use try_cast, or test the value first"),
             Op::Member(object, name) => self.value(object)?.member(name)?,
             Op::Convert(value, conversion) => self.value(value)?.converted(*conversion)?,
+            Op::SourceTime(value, conversion, times) if *times.zone() == jiff::tz::TimeZone::UTC => {
+                self.value(value)?.converted(*conversion)?
+            }
+            Op::SourceTime(..) => return refuse("Flink cannot read text as a time in the source's zone", KEEP_IN_WEIR),
             Op::Not(condition) => truth(format!("(NOT {})", self.value(condition)?.to(Repr::Bool)?)),
             Op::IsNull(value) => truth(format!("({} IS NULL)", self.value(value)?)),
             Op::Logic { parts, decisive } => {

@@ -133,6 +133,10 @@ impl FileFeed {
             self.open.retain(|open| *open != index);
             return Ok(());
         };
+        if let Some(line) = decoded.unknown_header {
+            let help = "without `slack` or `fields`, the file is read beforehand and its headers are followed";
+            return Err(io::Error::other(format!("the header changes at line {line}; {help}")));
+        }
         let time_from = if file.timing.fields.is_empty() { TimeFrom::Count } else { TimeFrom::Field };
         lane.sequencer.add(decoded, time_from, &mut self.hold);
         lane.mark(Some(position), self.hold.through());

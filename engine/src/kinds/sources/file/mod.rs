@@ -6,7 +6,7 @@ mod paths;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use glob::Pattern;
 use schemars::JsonSchema;
@@ -69,8 +69,18 @@ impl Kind for File {
         setup.only_for("follow: true", self.receiving.live_settings());
         setup.only_for("follow: true", [("start", self.start.is_some())]);
         let (options, location) = (self.receiving.reading.options(cx), cx.path("path", &self.path));
-        let (paths, names) = paths::expand(&location?).map_err(|why| cx.error("path", why)).ok()?;
+        let (paths, names) = paths::expand(location.as_ref()?).map_err(|why| cx.error("path", why)).ok()?;
         paths.iter().for_each(|path| cx.reads_file(path.clone()));
+        let is_partitioned = |pair: &[PathBuf]| {
+            pair[0].iter().zip(&pair[1]).any(|(a, b)| a != b && a.as_encoded_bytes().contains(&b'='))
+        };
+        if location?.is_secret && paths.windows(2).any(is_partitioned) {
+            cx.warning(
+                "path",
+                "folders such as `site=north` give no fields, since a path from the environment is secret",
+            )
+            .help("give the path as a parameter".to_owned());
+        }
         let members = self.members.as_deref().map(Pattern::new).transpose();
         let members =
             members.map_err(|error| cx.error("members", format!("this is not a pattern: {}", error.msg))).ok()?;

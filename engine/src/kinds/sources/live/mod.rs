@@ -112,6 +112,7 @@ pub fn source<C: Connector>(
     let undeclared = cx.named_fields.iter().filter(|name| !options.fields.iter().any(|field| field.name == **name));
     let undeclared = undeclared.map(|name| Field::new(name, Type::Json));
     let schema = Schema::open(options.fields.iter().cloned().chain(undeclared).collect());
+    let schema = schema.with_times_read_by(&options.times);
     ordering::declare_ports(cx, &schema);
     if let Some(format @ (Format::Parquet | Format::Arrow | Format::Xlsx)) = options.format {
         cx.error("format", format!("{format} cannot be read from a pipe or a live stream"))

@@ -172,7 +172,7 @@ impl Sequencer {
 
     /// The first half of [`Sequencer::add`]: gives every event its time.
     pub fn settle_times(&mut self, decoded: Decoded, time_from: TimeFrom) -> Decoded {
-        let Decoded { mut events, open_times, unreadable, bytes } = decoded;
+        let Decoded { mut events, open_times, .. } = decoded;
         if time_from != TimeFrom::Field || !open_times.is_empty() {
             let mut times: Vec<Micros> = events.keys().iter().map(|key| key.time).collect();
             let newest = self.progress.newest.unwrap_or(0);
@@ -188,7 +188,7 @@ impl Sequencer {
                 .iter()
                 .for_each(|key| self.progress.calendar.pass(key.time));
         }
-        Decoded { events, open_times: Vec::new(), unreadable, bytes }
+        Decoded { events, open_times: Vec::new(), ..decoded }
     }
 
     /// The second half: gives every record its port.

@@ -33,6 +33,9 @@ fn the_last_date_is_found_in_a_lookup_table() {
     let nodes = "out: {kind: lookup, from: events, path: t.csv, match: {k: k}, fields: {until: timestamp}}";
     let case = Case::new(nodes).events("events", r#"{"ts":1,"k":1}"#).file("t.csv", "k,until\n1,9999-12-31\n");
     assert_eq!(case.rows("out")[0]["until"], "9999-12-31T00:00:00Z");
+    let emit = json!({"day": "strftime(date_trunc('hour', until + 23h), '%F %H')", "year": "year(until)"});
+    let case = case.node("shown", json!({"kind": "map", "from": "out", "emit": emit}));
+    assert_eq!(case.rows("shown"), [json!({"day": "9999-12-31 23", "year": 9999})]);
 }
 
 #[test]
@@ -66,10 +69,27 @@ fn times_without_a_zone_agree_with_the_event_time() {
         source("a", parquet([("start", times(86_400)), ("stop", times(87_000))]), settings),
         source("a", csv, &declared),
         source("a", jsonl, &declared),
+        source("a", csv, settings),
+        source("a", jsonl, settings),
+        source("a", jsonl, &format!("{settings}, fields: {{}}, slack: 0s")),
     ] {
         let rows = case.node("out", json!({"kind": "map", "from": "data", "emit": emit})).timed_rows("out");
         assert_eq!(rows, [json!({"took": 600.0, "zero": 0.0, "_time": 82_800_000})]);
     }
+}
+
+#[test]
+fn a_sources_text_keeps_its_zone_and_order_until_it_becomes_a_time() {
+    let copied = json!({"stop": "trim(stop)", "utc": "strftime(start, '%F %T')"});
+    let emit = json!({"took": "cast(stop as timestamp) - event_time()", "zero": "event_time() - utc", "read": "hour(strptime(stop, '%d/%m/%Y %R'))"});
+    let case = source(
+        "a.csv",
+        "start,stop\n13/01/2024 10:00,01/02/2024 10:00\n",
+        "time: start, timezone: +2, time_format: day_first",
+    )
+    .node("copied", json!({"kind": "map", "from": "data", "emit": copied}))
+    .node("out", json!({"kind": "map", "from": "copied", "emit": emit}));
+    assert_eq!(case.rows("out"), [json!({"took": 19.0 * 86_400.0, "zero": 0.0, "read": 8})]);
 }
 
 #[test]

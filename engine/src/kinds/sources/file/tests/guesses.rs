@@ -23,6 +23,8 @@ fn text_stays_text_where_a_number_would_lose_a_difference() {
         assert_eq!(values(&format!("v\n{}", cells.join("\n")), "header_line: 1", "v"), json!(cells));
     }
     assert_problem(&source("a.csv", "v\n1.1\n1.10", ""), "text, because `1.1` and `1.10` would be the same number");
+    let apart = format!("v,w\n1.1,\n{}1.10,\n", format!("1.2,{}\n", "x".repeat(50_000)).repeat(20));
+    assert_eq!(types(&source("a.csv", apart, "")), "v:string w:string");
     let long = "v\n12345678901234567.89\n0.12345678901234567891\n";
     assert_eq!(
         source("a.csv", long, "").text("data"),
@@ -95,13 +97,15 @@ fn between_tabs_a_quote_swallows_no_rows() {
 #[test]
 fn rows_follow_the_header_above_them() {
     let text = "t,a,b\n1,10,x\nT,b,new,a\n2,y,true,20\n3,z,false,30\nT,b,new,a\n4,w,true,40\nt,a,b\n5,50,v\n";
-    for settings in ["time: t", "header_line: 1"] {
+    for settings in ["time: t", ""] {
         let case = source("a.csv", text, settings);
         assert_eq!(types(&case), "t:int a:int b:string new:bool");
         assert_eq!(column(&case.rows("data"), "a"), json!([10, 20, 30, 40, 50]));
         assert_eq!(column(&case.rows("data"), "new"), json!([null, true, false, true, null]));
         assert!(case.rows("data.errors").is_empty());
     }
+    let unsurveyed = source("a.csv", text, "time: t, fields: {}, slack: 0s").run();
+    assert!(unsurveyed.unwrap_err().to_string().contains("the header changes at line 3"));
     assert_eq!(values("name,type\nid,int\nname,type_name\n", "", "type"), json!(["int", "type_name"]));
 }
 

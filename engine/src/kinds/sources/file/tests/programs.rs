@@ -92,6 +92,12 @@ fn mysql_into_outfile() {
 }
 
 #[test]
+fn mysql_into_outfile_without_quotes() {
+    let text = "1\t2024-03-13 09:00:00\ta\t1\n2\t2024-03-14 09:00:00\tb\t2\n3\t2024-03-15 14:30:00\ttwo\\\nlines\\\tC:\\\\\t\\N\n";
+    reads("a.tsv", text, "time: column_2", 3, json!({"at": AT, "column_3": "two\nlines\tC:\\", "column_4": null}));
+}
+
+#[test]
 fn mysql_in_a_box() {
     let rule = "+----+---------------------+------+\n";
     let rows = "|  1 | 2024-03-14 09:00:00 |  2.5 |\n|  2 | 2024-03-15 14:30:00 | NULL |\n";

@@ -26,6 +26,15 @@ fn folders_that_name_a_key_and_a_value_give_fields() {
     assert_problem(&files("data/*/day=9/*", "fields: {site: int}", &parts), "should be an int, but is `St/Mary`");
 }
 
+#[test]
+fn a_folder_may_give_the_date() {
+    let parts = [("date=1970-01-02/a.csv", "clock\n00:00:01\n"), ("date=1970-01-01/a.csv", "clock\n00:00:02\n")];
+    assert_eq!(
+        column(&files("*/a.csv", "time: [date, clock]", &parts).timed_rows("data"), "_time"),
+        json!([2000, 86_401_000])
+    );
+}
+
 /// The events' dates, for logs with lines of these days.
 fn dates(logs: &[(&str, &[&str])]) -> Vec<String> {
     let text = |days: &[&str]| days.iter().map(|day| format!("{day} 10:00:00 web app: hello\n")).collect::<String>();

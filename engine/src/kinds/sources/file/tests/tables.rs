@@ -124,6 +124,12 @@ fn any_jumble_reads_the_same_wherever_chunks_are_cut() {
         let mut random = fastrand::Rng::with_seed(seed);
         let jumble: String = (0..400).map(|_| pieces[random.usize(..pieces.len())]).collect();
         let case = source("a.csv", format!("a,b\nx,y\n{jumble}"), "separator: ',', header_line: 1, decimal: point");
+        let escaped = source(
+            "a.csv",
+            format!("a,b\nx,y\n{jumble}"),
+            "quotes: escaped, header_line: 1, separator: ',', decimal: point",
+        );
+        assert!(escaped.printed("from: [data, data.errors]").0.starts_with("{\"a\":\"x\""), "seed {seed}");
         let tabbed = format!("a,b\n{}{jumble}", "\"x\",y\n".repeat(200)).replace(',', "\t");
         assert!(source("a.tsv", tabbed, "decimal: point").printed("from: [data, data.errors]").0.contains("\"x\""));
         assert!(case.printed("from: [data, data.errors]").0.starts_with("{\"a\":\"x\""), "seed {seed}");
