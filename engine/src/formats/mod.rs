@@ -19,6 +19,7 @@ mod detect;
 mod digits;
 mod edge;
 pub mod encode;
+mod gathering;
 mod input;
 mod inspect;
 mod json;

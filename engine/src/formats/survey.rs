@@ -16,7 +16,7 @@ use crate::{
     event::{
         Micros,
         time::MILLISECOND,
-        time_text::{Calendar, Evidence, Reading},
+        time_text::{Calendar, DayOrder, Evidence, Reading},
     },
     fault::did_you_mean,
     pool::Pool,
@@ -43,6 +43,9 @@ pub struct Summary {
     pub lacks_year: bool,
     /// Whether any time has a fraction of a millisecond.
     pub has_micros: bool,
+    /// What it proves about how it is written, which may settle another file.
+    pub(super) day_orders: Vec<DayOrder>,
+    pub(super) decimal: Option<DecimalMark>,
     pub(super) malformed: Trouble,
     pub(super) timeless: Trouble,
 }
@@ -94,6 +97,7 @@ impl Survey {
             survey = read(layout, timing, true)?;
         }
         survey.check_time(layout)?;
+        survey.summary.day_orders = survey.evidence.proven_orders();
         survey.warnings.extend(doubt.map(|doubt| Remark::new("time_format", doubt)));
         if let Some(line) = survey.first_line_not_utf8 {
             let remark = Remark::new("encoding", format!("line {line} is not UTF-8, so its encoding is guessed"));
@@ -164,6 +168,9 @@ impl Survey {
             _ => None,
         });
         let convention = Convention::of(columns, options.decimal, layout.separator());
+        // Between commas, a cell with a comma may be a list.
+        self.summary.decimal =
+            convention.proven().filter(|mark| *mark == DecimalMark::Point || layout.separator() != Some(b','));
         let (mut fields, mut marks) = (Vec::new(), Vec::new());
         for (column, (name, tally)) in self.tallies.fields.iter().enumerate() {
             let (cells, table) = match (tally, &layout.body) {

@@ -305,7 +305,9 @@ fn written(args: &Args<'_, '_>, format: &str) -> Outcome<'static> {
     let padded = format
         .contains("%f")
         .then(|| format.split("%%").map(|part| part.replace("%f", "%6f")).collect::<Vec<_>>().join("%%"));
-    spelled(args.int(0), args.zone(), padded.as_deref().unwrap_or(format)).map(Value::from).map_err(|error| error.to_string())
+    spelled(args.int(0), args.zone(), padded.as_deref().unwrap_or(format))
+        .map(Value::from)
+        .map_err(|error| error.to_string())
 }
 
 fn make_timestamp<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {

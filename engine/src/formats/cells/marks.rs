@@ -91,7 +91,7 @@ impl Convention {
         self.separator == Some(b',')
     }
 
-    fn proven(&self) -> Option<DecimalMark> {
+    pub fn proven(&self) -> Option<DecimalMark> {
         match self.is_proven {
             [true, false] => Some(Point),
             [false, true] => Some(Comma),

@@ -27,6 +27,18 @@ fn folders_that_name_a_key_and_a_value_give_fields() {
 }
 
 #[test]
+fn one_file_settles_what_another_leaves_open() {
+    let days = [
+        ("1.csv", "day;v\n02/01/1970;1.250\n"),
+        ("2.csv", "day;v\n13/01/1970;2,5\n"),
+        ("3.txt", "day;v\n01/14/1970;1\n"),
+    ];
+    let rows = files("*.csv", "time: day", &days).timed_rows("data");
+    assert_eq!((&rows[0]["_time"], &rows[0]["v"]), (&json!(86_400_000), &json!(1250.0)));
+    assert_problem(&files("?.*", "time: day", &days), "`02/01/1970` could have the day or the month first");
+}
+
+#[test]
 fn a_folder_may_give_the_date() {
     let parts = [("date=1970-01-02/a.csv", "clock\n00:00:01\n"), ("date=1970-01-01/a.csv", "clock\n00:00:02\n")];
     assert_eq!(
