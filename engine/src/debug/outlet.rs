@@ -119,8 +119,13 @@ impl Outlet {
             }
             Behaviour::Sink(sink) => {
                 let is_live = plan.is_live();
-                let terms =
-                    Terms { appends: is_live, has_live_source: is_live, is_patient: is_live, ..Terms::default() };
+                let terms = Terms {
+                    appends: is_live,
+                    has_live_source: is_live,
+                    is_patient: is_live,
+                    is_guest: true,
+                    ..Terms::default()
+                };
                 let writer = Outbox::open(node, sink, terms, legacy).map_err(|error| error.in_node(&node.id))?;
                 Ok(Gate::Writer(Box::new(writer)))
             }

@@ -92,6 +92,8 @@ pub struct SinkContext {
     pub is_live: bool,
     /// Whether the run has a live source, and so must outlast whatever goes wrong at the destination.
     pub has_live_source: bool,
+    /// Whether the run is the studio's or the debugger's, which must not throw a server's sink off a broker.
+    pub is_guest: bool,
     /// Whether checkpoints are kept on disk, so that a later run may resume this one.
     pub is_durable: bool,
     /// Whether the run that saved the checkpoint may have written more after it.

@@ -41,6 +41,8 @@ const BETWEEN_DISK_TRIES: Duration = Duration::from_secs(1);
 pub struct Terms {
     pub appends: bool,
     pub has_live_source: bool,
+    /// See [`SinkContext::is_guest`].
+    pub is_guest: bool,
     /// The folder in which checkpoints are kept, so that a later run may resume this one.
     pub state: Option<PathBuf>,
     /// Whether the run that saved the checkpoint may have written more after it.
@@ -96,6 +98,7 @@ impl Outbox {
         let cx = SinkContext {
             is_live: appends,
             has_live_source: terms.has_live_source,
+            is_guest: terms.is_guest,
             is_durable: terms.state.is_some(),
             follows_crash: terms.follows_crash,
             all_or_nothing: terms.all_or_nothing.filter(|_| !appends),

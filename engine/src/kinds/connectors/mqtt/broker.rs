@@ -40,27 +40,13 @@ impl From<LinkError> for Refusal {
 }
 
 impl Broker {
-    /// The same without `client_id`, since a second client of that name would throw the first off the broker.
-    pub fn as_guest(&self) -> Broker {
-        let (remote, login) = (self.remote.clone(), self.login.clone());
-        Broker { remote, login, client_id: None, qos: self.qos, has_spoken_5: false.into() }
-    }
-
-    /// Like [`Broker::connect_keeping`], with a session that is kept for good or not at all.
+    /// Also says whether the broker had kept a session. A payload is cut off somewhere beyond `most_bytes`.
+    ///
+    /// A guest goes without `client_id`, since a second client of that name would throw the first off the broker.
     pub fn connect(
         &self,
         stream_id: &str,
-        is_kept: bool,
-        most_bytes: usize,
-        should_stop: impl Fn() -> bool,
-    ) -> Result<(Session<'_>, bool), LinkError> {
-        self.connect_keeping(stream_id, if is_kept { Keeping::ForGood } else { Keeping::Not }, most_bytes, should_stop)
-    }
-
-    /// Also says whether the broker had kept a session. A payload is cut off somewhere beyond `most_bytes`.
-    pub fn connect_keeping(
-        &self,
-        stream_id: &str,
+        is_guest: bool,
         keeping: Keeping,
         most_bytes: usize,
         should_stop: impl Fn() -> bool,
@@ -71,7 +57,7 @@ impl Broker {
             keep_alive: KEEP_ALIVE.as_secs() as u16,
             clean_session: !is_kept,
             login: self.login.clone(),
-            ..Connect::new(self.client_id.clone().unwrap_or_else(made_up))
+            ..Connect::new(self.client_id.clone().filter(|_| !is_guest).unwrap_or_else(made_up))
         };
         let open = |version5| Session::open(&self.remote, version5, most_bytes, &should_stop);
         let newer = open(Some(Version5::keeping(keeping)))?;

@@ -6,7 +6,11 @@ use rumqttc::{Packet, Publish, QoS, v5::mqttbytes::v5::PubAckReason};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{LONGEST_TEXT, Login, broker::Broker, session::Session};
+use super::{
+    LONGEST_TEXT, Login,
+    broker::{Broker, Keeping},
+    session::Session,
+};
 use crate::{
     kinds::connectors::{
         Setup,
@@ -74,7 +78,9 @@ impl Destination for Publisher {
     }
 
     fn connect(&self, dispatch: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure> {
-        let (session, _) = self.broker.connect(&dispatch.cx.stream_id, false, 0, || dispatch.should_stop())?;
+        let cx = &dispatch.cx;
+        let (session, _) =
+            self.broker.connect(&cx.stream_id, cx.is_guest, Keeping::Not, 0, || dispatch.should_stop())?;
         let lacks = |what: &str| Err(Failure::Fatal(format!("{} does not take {what}", self.name())));
         match session.offer() {
             Some(offer) if offer.max_qos == Some(0) && self.broker.qos != QoS::AtMostOnce => lacks("`qos: 1`"),

@@ -62,7 +62,6 @@ impl Kind for MqttSource {
         }
         let (topics, topic_field, retained_field) = (self.topic, self.topic_field, Some(self.retained_field));
         let subscriber = broker.map(|broker| Subscriber {
-            guest: broker.as_guest(),
             broker,
             topics,
             topic_field,

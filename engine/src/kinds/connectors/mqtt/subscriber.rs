@@ -40,7 +40,6 @@ const MOST_GUESSES: usize = 256;
 
 pub struct Subscriber {
     pub broker: Broker,
-    pub guest: Broker,
     pub topics: Vec<String>,
     pub topic_field: Option<String>,
     pub retained_field: Option<String>,
@@ -69,9 +68,8 @@ impl Receiver for Subscriber {
 
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
         let (is_guest, keeping) = (to.inlet.is_guest(), self.keeping(to));
-        let broker = if is_guest { &self.guest } else { &self.broker };
         let (session, was_kept) =
-            broker.connect_keeping(to.inlet.stream_id(), keeping, to.most_bytes, || to.inlet.is_closed())?;
+            self.broker.connect(to.inlet.stream_id(), is_guest, keeping, to.most_bytes, || to.inlet.is_closed())?;
         let before: Option<Subscription> =
             to.inlet.cursors().get("").and_then(|cursor| serde_json::from_slice(cursor).ok());
         if before.is_some() && !was_kept {

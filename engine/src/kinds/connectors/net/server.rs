@@ -48,7 +48,7 @@ pub struct Listening {
 }
 
 fn usual_connections() -> usize {
-    2000
+    1000
 }
 
 impl Listening {

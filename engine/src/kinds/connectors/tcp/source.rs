@@ -25,8 +25,9 @@ use crate::{
 
 /// How long a sender that is turned away is read, as it cannot be told which of its lines have arrived.
 const DISMISSAL_TIME: Duration = Duration::from_secs(1);
-/// A connection's buffer starts at this size and returns to it when it is quiet, as most connections are.
-const LEAST_BUFFER_BYTES: usize = 16 << 10;
+/// A connection's buffer starts at this size and returns to it when it is quiet, as most connections are. For anything
+/// larger, the allocator sets aside half a megabyte in each thread.
+const LEAST_BUFFER_BYTES: usize = 4 << 10;
 
 /// Receives lines or syslog over TCP.
 ///

@@ -240,3 +240,18 @@ fn while_a_sink_is_dead_the_disk_takes_what_the_broker_would_drop() {
     let value = |line: std::io::Result<String>| serde_json::from_str::<Value>(&line.unwrap()).unwrap()["v"].as_i64();
     assert!(BufReader::new(stream).lines().take(count as usize).map(value).eq((0..count).map(Some)));
 }
+
+#[test]
+fn a_sink_that_is_armed_in_the_studio_leaves_a_session_of_its_name_alone() {
+    let broker = Mosquitto::new();
+    broker.client("mosquitto_sub", "-t a/b -c -i it -E", "");
+    let case = Case::new(&format!("out: {{{}, from: in, client_id: it, topic: a/b}}", broker.settings()))
+        .events("in", "{\"ts\":1}");
+    let mut options = crate::SessionOptions::default();
+    options.run.muted = false;
+    let session = crate::Session::start(&case.pipeline(), options);
+    session.play();
+    session.wait();
+    drop(session);
+    assert_eq!(broker.client("mosquitto_sub", "-t other -c -i it -C 1 -W 90", ""), "{\"ts\":1}\n");
+}

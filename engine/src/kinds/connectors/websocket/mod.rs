@@ -19,12 +19,8 @@ use super::{
 };
 use crate::node::LinkError;
 
-/// Each of a listener's connections has a buffer of this size.
-const READ_BYTES: usize = 32 << 10;
-
 fn limited_to(most_bytes: usize) -> Option<WebSocketConfig> {
-    let config = WebSocketConfig::default().read_buffer_size(READ_BYTES);
-    Some(config.max_message_size(Some(most_bytes)).max_frame_size(Some(most_bytes)))
+    Some(WebSocketConfig::default().max_message_size(Some(most_bytes)).max_frame_size(Some(most_bytes)))
 }
 
 fn shake_hands<R: HandshakeRole>(

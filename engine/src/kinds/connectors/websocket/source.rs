@@ -30,6 +30,8 @@ use crate::{
 };
 
 const MOST_AT_ONCE: usize = 4096;
+/// Each of a listener's many connections has a buffer of this size.
+const READ_BYTES: usize = 8 << 10;
 /// A server that closes with a complaint sooner than this has refused the connection rather than served it.
 const SHORTEST_SERVICE: Duration = Duration::from_secs(60);
 
@@ -127,7 +129,8 @@ impl Receiver for Messages {
                 if visit.is_turned_away {
                     return Ok(());
                 }
-                let attempt = tungstenite::accept_hdr_with_config(socket, guard, limited_to(to.most_bytes));
+                let config = limited_to(to.most_bytes).map(|config| config.read_buffer_size(READ_BYTES));
+                let attempt = tungstenite::accept_hdr_with_config(socket, guard, config);
                 let socket = shake_hands(attempt, || to.inlet.is_closed() || visit.has_overstayed())
                     .map_err(|error| LinkError::Broken(error.to_string()))?;
                 match self.read(Connection::new(socket), &visit.peer.to_string(), visit.budget, to, || {})? {
