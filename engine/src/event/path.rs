@@ -42,7 +42,7 @@ impl PathStep {
 }
 
 /// Reads `a."b c"[0][].d`, where `[]`, `[*]` and `.*` stand for every element.
-pub fn read(path: &str) -> Option<Vec<PathStep>> {
+fn read(path: &str) -> Option<Vec<PathStep>> {
     let mut rest = path;
     let mut steps = Vec::new();
     while !rest.is_empty() {
@@ -68,6 +68,12 @@ pub fn read(path: &str) -> Option<Vec<PathStep>> {
         steps.push(step);
     }
     Some(steps)
+}
+
+/// Reads the path of a field, which starts with a name. Anything else, such as `.id`, is one name and no path.
+pub fn read_field(path: &str) -> Option<Vec<PathStep>> {
+    read(path)
+        .filter(|steps| !path.starts_with(['.', '[']) && steps.first().is_some_and(|first| first.name().is_some()))
 }
 
 /// Reads a path that may also start with `$`, or be a JSON Pointer such as `/a/0`.

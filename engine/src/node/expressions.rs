@@ -9,7 +9,7 @@ use super::{
     setting::{Expression, FieldName},
 };
 use crate::{
-    event::{Batch, Column, Field, GroupKeys, Schema, Type},
+    event::{Batch, Column, Field, GroupKeys, Schema, Type, path},
     expr::{self, Ast, Checker, Condition, Dialect, EventExpr, EventScope, Expr, Failures, Node, Scope},
 };
 
@@ -83,7 +83,7 @@ impl Build<'_> {
 
     /// A field by its exact name, or else by its dotted path.
     pub fn field(&mut self, at: impl Into<At>, name: &FieldName, schema: &Arc<Schema>) -> Option<EventExpr> {
-        let path = crate::event::path::read(name).filter(|_| schema.index_of(name).is_none());
+        let path = path::read_field(name).filter(|_| schema.index_of(name).is_none());
         let path = path.and_then(|path| expr::paths::tree_of(&path, &(0..name.len())));
         let ast = path.unwrap_or_else(|| Ast::new(Node::Name(name.0.clone()), 0..name.len()));
         self.checked(at, |checker| EventExpr::compile(&ast, schema, checker))

@@ -147,3 +147,5 @@ bool_and(id > 0)
 bit_and(i)
 bit_or(id)
 bit_xor(i)
+approx_top_k(g, 1) -- `approx_top_k`
+avg(t) -- `avg` and `median` of times

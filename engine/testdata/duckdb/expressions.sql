@@ -67,6 +67,14 @@ lpad(cast(i as varchar), 5, '0')
 lpad(s, 2, ' ')
 repeat(g, 3)
 reverse(s)
+strip_accents(s)
+sha1(s)
+hex(s) -- `to_hex`
+E'a\nb' || g
+parse_dirpath(p)
+concat_ws(',', l) -- `concat_ws`
+substring(s, 2, -1) -- `substring` with a negative length
+s.replace('o', '0').lower()
 ascii(s)
 unicode(s)
 ord(s)
@@ -231,6 +239,8 @@ atan2(i, id)
 sinh(id)
 cosh(id)
 tanh(x)
+asinh(x)
+round(2.675, 2) -- `0.1 + 0.2`
 degrees(x)
 radians(i)
 gamma(id)
@@ -449,6 +459,14 @@ date_trunc('minute', t)
 date_trunc('second', t)
 datetrunc('decade', t)
 date(t)
+date '2024-03-10' + id
+timestamp with time zone '2024-01-01 00:00:00+02'
+t + to_microseconds(id)
+make_timestamp_ns(1700000000000000000)
+t + (id || ' days')::interval
+time_bucket('1 month', t)
+strftime(t, '%c') -- `%c`
+t at time zone 'Europe/Paris' at time zone 'Europe/Paris' -- a local time that is repeated
 t + interval 1 day
 t + interval '1' day
 t - interval '90 minutes'
@@ -598,6 +616,14 @@ list_concat(l, [0])
 list_cat(w, w)
 l || [0]
 list_reverse(l)
+list_zip(l, w)
+array_push_front(l, 1)
+list_any_value(l)
+list_string_agg(w)
+list_histogram(w)
+array_value(1, id)
+[1, id,]
+l || l -- `a \|\| b`
 list_sort(l)
 list_sort(l, 'desc')
 list_reverse_sort(l)
@@ -694,6 +720,13 @@ json_type(j)
 json_type(j, '$.l')
 json_type(j->'a')
 json(raw)
+map {'a': id}
+map(['a'], [id])
+map_keys(map {'a': 1})
+map_values(map {'a': id})
+json_extract_string(j, '$.l[*]') -- `json_extract_string`
+json_array_length(j) -- `json_array_length`
+to_json({'a': i}) -- `to_json`
 json_contains(j, '{"a": 1}')
 json_contains(j, '20')
 json_object('i', i, 's', s)

@@ -259,7 +259,9 @@ fn terms(placed: Vec<Placed>) -> Vec<Term> {
 /// The error for a name that is none of `known`.
 pub fn unknown_field(name: &str, range: Range<usize>, known: &[String]) -> TextError {
     const MOST_LISTED: usize = 12;
-    let help = did_you_mean(name, known.iter().map(String::as_str)).or_else(|| {
+    let is_clock = ["current_date", "current_timestamp"].contains(&name.to_lowercase().as_str());
+    let advice = is_clock.then(|| super::functions::elsewhere("now", 0)).flatten().map(str::to_owned);
+    let help = advice.or_else(|| did_you_mean(name, known.iter().map(String::as_str))).or_else(|| {
         let more = if known.len() > MOST_LISTED { ", …" } else { "" };
         let listed = known[..known.len().min(MOST_LISTED)].join(", ");
         (!known.is_empty()).then(|| format!("the fields are {listed}{more}; text goes in single quotes"))

@@ -2,6 +2,7 @@
 
 use base64::{Engine, engine::general_purpose as base64_style};
 use md5::Md5;
+use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 
 use super::{Definition, define};
@@ -27,6 +28,12 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| Ok(hex(&Md5::digest(args.text(0)))),
     ),
     define(
+        "sha1(text: string) -> string",
+        "The SHA-1 digest, in hexadecimal.",
+        "left(sha1('abc'), 16) → \"a9993e364706816a\"",
+        |args| Ok(hex(&Sha1::digest(args.text(0)))),
+    ),
+    define(
         "sha256(text: string) -> string",
         "The SHA-256 digest, in hexadecimal.",
         "left(sha256('abc'), 16) → \"ba7816bf8f01cfea\"",
@@ -46,6 +53,12 @@ pub const FUNCTIONS: &[Definition] = &[
     define("to_hex|hex(x: int) -> string", "A number in hexadecimal.", "to_hex(255) → \"ff\"", |args| {
         Ok(format!("{:x}", args.int(0)).into())
     }),
+    define(
+        "to_hex|hex(text: string) -> string",
+        "A text's bytes in hexadecimal.",
+        "to_hex('Hi') → \"4869\"",
+        |args| Ok(hex(args.text(0).as_bytes())),
+    ),
     define("to_binary|bin(x: int) -> string", "A number in binary.", "to_binary(5) → \"101\"", |args| {
         Ok(format!("{:b}", args.int(0)).into())
     }),

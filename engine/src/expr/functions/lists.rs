@@ -15,7 +15,7 @@ use crate::{
 
 pub const FUNCTIONS: &[Definition] = &[
     define(
-        "list_value|list_pack|array|json_array([values: any?...]) -> list",
+        "list_value|list_pack|array|array_value|row|json_array([values: any?...]) -> list",
         "A list of these values. Also written `[a, b]`.",
         "[1, 'a', null] → [1,\"a\",null]",
         |args| Ok(json::list_of(args.values.iter().map(Value::borrowed))),
@@ -148,6 +148,20 @@ pub const FUNCTIONS: &[Definition] = &[
         "With the value added at the start. A null list counts as empty.",
         "list_prepend(1, [2]) → [1,2]",
         |args| Ok(json::list_of([args.values[0].borrowed()].into_iter().chain(exact(args, 1)))),
+    ),
+    define("array_push_front(list: list?, value: any?) -> list", "", "array_push_front([2], 1) → [1,2]", |args| {
+        Ok(json::list_of([args.values[1].borrowed()].into_iter().chain(exact(args, 0))))
+    }),
+    define(
+        "list_zip|array_zip(lists: list?...) -> list",
+        "For each place, the list of the elements there. Shorter lists give nulls.",
+        "list_zip([1, 2], ['a']) → [[1,\"a\"],[2,null]]",
+        |args| {
+            let lists: Vec<Vec<_>> = (0..args.values.len()).map(|index| exact(args, index).collect()).collect();
+            let at =
+                |place| json::list_of(lists.iter().map(|list| list.get(place).map_or(Value::Null, Value::borrowed)));
+            Ok(json::list_of((0..lists.iter().map(Vec::len).max().unwrap_or(0)).map(at)))
+        },
     ),
     define("JoinLists(lists: list...) -> list", "", "[1] || [2] → [1,2]", |args| {
         Ok(json::list_of((0..args.values.len()).flat_map(|index| exact(args, index))))

@@ -8,6 +8,7 @@ mod hashes;
 mod intervals;
 mod java;
 mod lists;
+mod nested;
 mod network;
 mod numbers;
 mod objects;
@@ -84,6 +85,7 @@ const GROUPS: &[(&str, &[Definition])] = &[
     ("Lists", similarity::OF_LISTS),
     ("Lists", ordering::FUNCTIONS),
     ("JSON", objects::FUNCTIONS),
+    ("JSON", nested::FUNCTIONS),
     ("Addresses", network::FUNCTIONS),
     ("Hashes and encodings", hashes::FUNCTIONS),
     ("Places", places::FUNCTIONS),

@@ -145,6 +145,15 @@ pub const FUNCTIONS: &[Definition] = &[
     define("cosh(x: float) -> float", "The hyperbolic cosine.", "cosh(0) → 1.0", |args| {
         real("cosh", args, libm::cosh)
     }),
+    define("asinh(x: float) -> float", "The inverse hyperbolic sine.", "asinh(0) → 0.0", |args| {
+        real("asinh", args, libm::asinh)
+    }),
+    define("acosh(x: float) -> float", "The inverse hyperbolic cosine.", "acosh(1) → 0.0", |args| {
+        real("acosh", args, libm::acosh)
+    }),
+    define("atanh(x: float) -> float", "The inverse hyperbolic tangent.", "atanh(0) → 0.0", |args| {
+        real("atanh", args, libm::atanh)
+    }),
     define("tanh(x: float) -> float", "The hyperbolic tangent.", "round(tanh(1), 3) → 0.762", |args| {
         real("tanh", args, libm::tanh)
     }),

@@ -29,7 +29,7 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| Ok((!follow(args.path(), &whole_text(args)).is_empty()).into()),
     ),
     define(
-        "json_keys(object: json, [path: path]) -> list",
+        "json_keys|map_keys(object: json, [path: path]) -> list",
         "The names of the members, of the object or of the one at the path.",
         "json_keys('{\"a\": 1, \"b\": 2}') → [\"a\",\"b\"]",
         |args| {
@@ -37,6 +37,35 @@ pub const FUNCTIONS: &[Definition] = &[
                 return Ok(Value::Null);
             }
             Ok(json::list_of(members(args, 0)?.map(|(name, _)| Value::Json(name.into()))))
+        },
+    ),
+    define(
+        "map_values(object: json) -> list",
+        "The values of the members.",
+        "map_values({'a': 1, 'b': 2}) → [1,2]",
+        |args| Ok(json::list_of(members(args, 0)?.map(|(_, text)| Value::Json(text.into())))),
+    ),
+    define(
+        "map(names: list, values: list) -> json",
+        "An object, from the names of its members and their values.",
+        "map(['a', 'b'], [1, 2]) → {\"a\":1,\"b\":2}",
+        |args| {
+            if args.elements(0).count() != args.elements(1).count() {
+                return Err("the lists differ in length".to_owned());
+            }
+            Ok(object_of_pairs(json::elements(args.text(0)).zip(json::elements(args.text(1)))))
+        },
+    ),
+    define(
+        "json_set(value: json, path: path, part: any?) -> json",
+        "With the part at this path replaced or added.",
+        "json_set('{\"a\": {}}', '$.a.b', 1) → {\"a\":{\"b\":1}}",
+        |args| {
+            if args.path().contains(&PathStep::Every) {
+                return Err("this path leads to several parts; use list_transform".to_owned());
+            }
+            let part = json::text_of(&args.values[2]);
+            Ok(json::value(&path::set(&whole_text(args), args.path(), &part)?).into_owned())
         },
     ),
     define(
@@ -76,29 +105,14 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| Ok(args.take(0)),
     ),
     define(
-        "json_contains(value: json, part: json) -> bool",
-        "Whether the part occurs anywhere in the value. An object or a list may have more than the part has.",
-        "json_contains('{\"a\": {\"b\": 1, \"c\": 2}}', '{\"b\": 1}') → true",
-        |args| Ok(occurs(&json::text_of(&args.values[1]), &whole_text(args), 0)?.into()),
-    ),
-    define(
-        "json_merge_patch(value: json?, patch: json) -> json",
-        "As `json_merge`, at every depth, where a null in the patch removes a member.",
-        "json_merge_patch('{\"a\": {\"b\": 1}}', '{\"a\": {\"b\": null, \"c\": 2}}') → {\"a\":{\"c\":2}}",
-        |args| Ok(json::value(&patched(&whole_text(args), &json::text_of(&args.values[1]), 0)?).into_owned()),
-    ),
-    define(
         "struct_extract(object: json, name: string) -> any",
         "The same as `object[name]`.",
         "struct_extract({'a': 1}, 'a') → 1",
         |args| Ok(json::member(args.text(0), args.text(1)).map(json::value).unwrap_or_default().into_owned()),
     ),
     define("ObjectOf(pairs: list) -> json", "", "", |args| {
-        let pairs =
-            json::elements(args.text(0)).map(json::elements).filter_map(|mut pair| pair.next().zip(pair.next()));
-        let named = pairs.filter(|(name, _)| *name != "null").map(|(name, text)| (json::value(name).to_string(), text));
-        let named: indexmap::IndexMap<String, &str> = named.collect();
-        Ok(json::object_of(named.iter().map(|(name, text)| (name.as_str(), Value::Json((*text).into())))))
+        let pairs = json::elements(args.text(0)).map(json::elements);
+        Ok(object_of_pairs(pairs.filter_map(|mut pair| pair.next().zip(pair.next()))))
     }),
     define(
         "json_object([names_and_values: any?...]) -> json",
@@ -143,7 +157,7 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| Ok(Conversion::To(Type::Json).apply(args.take(0)).is_ok().into()),
     ),
     define(
-        "to_json|json_string|json_quote(value: any?) -> string",
+        "to_json|json_string|json_quote|row_to_json|array_to_json(value: any?) -> string",
         "The value written as JSON.",
         "to_json(['a', 1]) → \"[\\\"a\\\",1]\"",
         |args| Ok(whole_text(args).into_owned().into()),
@@ -170,7 +184,7 @@ fn follow<'t>(path: &[PathStep], text: &'t str) -> smallvec::SmallVec<[&'t str; 
     })
 }
 
-fn whole_text<'t>(args: &'t Args<'_, '_>) -> std::borrow::Cow<'t, str> {
+pub(super) fn whole_text<'t>(args: &'t Args<'_, '_>) -> std::borrow::Cow<'t, str> {
     match &args.values[0] {
         Value::Json(text) => (&**text).into(),
         other => json::text_of(other).into(),
@@ -194,48 +208,11 @@ fn move_to_path(args: &mut Args<'_, '_>) -> Result<bool, String> {
     Ok(!args.values[0].is_null())
 }
 
-fn deeper(depth: usize) -> Result<usize, String> {
-    const DEEPEST: usize = 100;
-    if depth < DEEPEST { Ok(depth + 1) } else { Err(format!("this JSON is nested more than {DEEPEST} levels deep")) }
-}
-
-fn occurs(part: &str, text: &str, depth: usize) -> Result<bool, String> {
-    let mut is_found = is_covered(part, text, depth)?;
-    for inner in json::elements(text).chain(json::members(text).map(|(_, value)| value)) {
-        is_found = is_found || occurs(part, inner, deeper(depth)?)?;
-    }
-    Ok(is_found)
-}
-
-/// Whether `text` has all that `part` has.
-fn is_covered(part: &str, text: &str, depth: usize) -> Result<bool, String> {
-    if !part.starts_with(['{', '[']) || part.get(..1) != text.get(..1) {
-        return Ok(json::value(part).total_cmp(&json::value(text)).is_eq());
-    }
-    let depth = deeper(depth)?;
-    let is_in = |wanted, given| is_covered(wanted, given, depth) == Ok(true);
-    let has_member =
-        |(name, wanted)| json::member(text, &json::unquote(name)).is_some_and(|given| is_in(wanted, given));
-    let has_element = |wanted| json::elements(text).any(|given| is_in(wanted, given));
-    Ok(json::members(part).all(has_member) && json::elements(part).all(has_element))
-}
-
-/// Follows RFC 7396.
-fn patched(text: &str, patch: &str, depth: usize) -> Result<String, String> {
-    if !patch.starts_with('{') {
-        return Ok(patch.to_owned());
-    }
-    let mut merged: indexmap::IndexMap<_, _> =
-        json::members(text).map(|(name, value)| (json::unquote(name), value.to_owned())).collect();
-    for (name, change) in json::members(patch).map(|(name, change)| (json::unquote(name), change)) {
-        if change == "null" {
-            merged.shift_remove(&name);
-        } else {
-            let value = merged.entry(name).or_default();
-            *value = patched(value, change, deeper(depth)?)?;
-        }
-    }
-    Ok(json::object_of(merged.iter().map(|(name, value)| (&**name, Value::Json(value.into())))).to_string())
+/// The object with these names and values, each as JSON text. Null names are left out, and of equal ones the last counts.
+fn object_of_pairs<'t>(pairs: impl Iterator<Item = (&'t str, &'t str)>) -> Value<'static> {
+    let named = pairs.filter(|(name, _)| *name != "null").map(|(name, text)| (json::value(name).to_string(), text));
+    let named: indexmap::IndexMap<String, &str> = named.collect();
+    json::object_of(named.iter().map(|(name, text)| (name.as_str(), Value::Json((*text).into()))))
 }
 
 fn members<'t>(args: &'t Args<'_, '_>, index: usize) -> Result<impl Iterator<Item = (&'t str, &'t str)>, String> {

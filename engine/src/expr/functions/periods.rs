@@ -23,6 +23,12 @@ use crate::{
 
 pub const FUNCTIONS: &[Definition] = &[
     define(
+        "to_microseconds(count: float) -> duration",
+        "A duration of so many microseconds.",
+        "to_microseconds(2000) → 0.002",
+        |args| length(args, 1),
+    ),
+    define(
         "to_milliseconds(count: float) -> duration",
         "A duration of so many milliseconds.",
         "to_milliseconds(2) → 0.002",

@@ -1,5 +1,7 @@
 //! Functions on text. Positions count characters, from 1.
 
+use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
+
 use super::{Args, Definition, Outcome, arguments::check_length, define, general::join, rewriting};
 use crate::event::{Value, json};
 
@@ -26,6 +28,18 @@ pub const FUNCTIONS: &[Definition] = &[
         "Each word with a capital, and the rest small.",
         "initcap('new YORK') → \"New York\"",
         initcap,
+    ),
+    rewriting(
+        "strip_accents(text: string) -> string",
+        "Without the marks on its letters.",
+        "strip_accents('Crème') → \"Creme\"",
+        |text, out| out.extend(text.nfd().filter(|c| !is_combining_mark(*c)).nfc()),
+    ),
+    rewriting(
+        "nfc_normalize(text: string) -> string",
+        "With each letter and its marks as one character, where Unicode has one.",
+        "length(nfc_normalize('e' || chr(769))) → 1",
+        |text, out| out.extend(text.nfc()),
     ),
     define(
         "trim|btrim(text: string, [characters: string]) -> string",
@@ -184,6 +198,12 @@ pub const FUNCTIONS: &[Definition] = &[
             let (before, rest) = args.text(0).split_at(offset(args.text(0), args.int(2).max(1) - 1));
             Ok([before, args.text(1), &rest[offset(rest, length.max(0))..]].concat().into())
         },
+    ),
+    define(
+        "parse_dirpath(path: string) -> string",
+        "What comes before the last `/` or `\\`.",
+        "parse_dirpath('/var/log/app.log') → \"/var/log\"",
+        |args| Ok(args.part(|path, _| Some(path.rsplit_once(['/', '\\']).map_or("", |(folder, _)| folder)))),
     ),
     define(
         "parse_filename(path: string, [drops_extension: bool]) -> string",

@@ -103,6 +103,12 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| checked(args, Some(args.int(0))),
     ),
     define(
+        "make_timestamp_ns(nanoseconds: int) -> timestamp",
+        "The instant so many nanoseconds after 1970, cut to a microsecond.",
+        "make_timestamp_ns(1500000000) → \"1970-01-01T00:00:01.500Z\"",
+        |args| checked(args, Some(args.int(0).div_euclid(1000))),
+    ),
+    define(
         "make_timestamp|make_timestamptz(year: int, month: int, day: int, [hour: int], [minute: int], [second: float], [zone: zone]) -> timestamp",
         "The instant of a date and time.",
         "make_timestamp(2024, 2, 29, 8, 30) → \"2024-02-29T08:30:00Z\"",

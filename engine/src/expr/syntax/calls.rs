@@ -74,6 +74,8 @@ impl Parser<'_> {
             self.substring_bounds(&mut call)?;
         }
         let may_order = self.dialect == Dialect::Sql && !is_method;
+        // Aggregates do so anyway.
+        _ = may_order && call.name != "list" && self.eat_all(&["ignore", "nulls"]);
         let mut order = if may_order && self.eat_all(&["order", "by"]) { self.sort_keys()? } else { Vec::new() };
         if !self.eat(")") {
             return Err(self.expected("`,` or `)`"));

@@ -67,7 +67,7 @@ impl Parser<'_> {
         let is_decimal = self.is("decimal") || self.is("numeric");
         let cast = value.cast(self.type_name()?, or_null);
         let sizes = self.sizes()?;
-        _ = self.eat_all(&["with", "time", "zone"]) || self.eat_all(&["without", "time", "zone"]);
+        self.eat_zone_clause();
         Ok(match sizes[..] {
             [_] if is_decimal => Ast::call("round", vec![cast], &range),
             [_, decimals] if is_decimal => Ast::call("round", vec![cast, Ast::literal(decimals, &range)], &range),

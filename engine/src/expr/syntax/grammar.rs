@@ -2,7 +2,7 @@
 
 use super::{Arithmetic, Ast, Call, Comparison, Dialect, Node, Parser, TokenKind};
 use crate::{
-    event::{Type, Value, json},
+    event::{Value, json},
     fault::TextError,
 };
 
@@ -310,9 +310,10 @@ impl Parser<'_> {
             Some("array") if self.dialect == Dialect::Sql && !self.is_index_next() && self.eat("[") => {
                 self.list(range.start)?
             }
-            Some("timestamp" | "timestamptz" | "date") if literal_follows => {
-                Node::Cast { value: Box::new(self.primary()?), to: Type::Timestamp, or_null: false }
+            Some(ty @ ("timestamp" | "timestamptz" | "date")) if literal_follows || self.eat_zone_clause() => {
+                self.time_literal(ty == "date")?
             }
+            Some("map") if self.dialect == Dialect::Sql && self.is("{") => self.primary()?.node,
             Some(function) if self.eat("(") => self.call(function, range)?,
             _ => Node::Name(name),
         })

@@ -89,9 +89,13 @@ impl<'t> Lexer<'t> {
                 length.map(|_| TokenKind::Comment).ok_or_else(|| never_closed(start..start + 2, "comment", "*/"))
             }
             '$' if rest.starts_with("${") => self.parameter().map(|value| TokenKind::Literal(value.clone())),
-            '\'' => self.string(first),
-            '"' if is_epl => self.string(first),
-            '"' | '`' => self.quoted(first, false).map(TokenKind::QuotedName),
+            '\'' => self.string(first, is_epl),
+            'E' | 'e' if rest[1..].starts_with('\'') => {
+                self.at += 1;
+                self.string('\'', true)
+            }
+            '"' if is_epl => self.string(first, true),
+            '"' | '`' => self.quoted(first, false, false).map(TokenKind::QuotedName),
             '0'..='9' => self.number(),
             '.' if self.has_digit_at(1) => self.number(),
             _ if is_word_part(first) => {
@@ -130,11 +134,11 @@ impl<'t> Lexer<'t> {
         self.params.get(name).ok_or_else(|| unknown_param(name, start..self.at, self.params))
     }
 
-    fn string(&mut self, quote: char) -> Result<TokenKind, TextError> {
-        self.quoted(quote, true).map(|text| TokenKind::Literal(text.into()))
+    fn string(&mut self, quote: char, has_escapes: bool) -> Result<TokenKind, TextError> {
+        self.quoted(quote, true, has_escapes).map(|text| TokenKind::Literal(text.into()))
     }
 
-    fn quoted(&mut self, quote: char, is_string: bool) -> Result<String, TextError> {
+    fn quoted(&mut self, quote: char, is_string: bool, has_escapes: bool) -> Result<String, TextError> {
         let start = self.at;
         let (mut content, mut first_error) = (String::new(), None);
         self.at += 1;
@@ -156,7 +160,7 @@ impl<'t> Lexer<'t> {
                 return first_error.map_or(Ok(content), Err);
             }
             self.at += usize::from(next == quote);
-            content.push(if next == '\\' && is_string && self.dialect == Dialect::Epl { self.escape() } else { next });
+            content.push(if next == '\\' && has_escapes { self.escape() } else { next });
         }
         Err(never_closed(start..start + 1, "quote", &quote.to_string()))
     }

@@ -6,7 +6,10 @@ use crate::fault::TextError;
 impl Parser<'_> {
     /// What follows `[`: some values, or `value for x in list if condition`.
     pub(super) fn list(&mut self, start: usize) -> Result<Node, TextError> {
-        let mut items = if self.is("]") { Vec::new() } else { self.expressions()? };
+        let mut items = Vec::new();
+        while (items.is_empty() || self.eat(",")) && !self.is("]") {
+            items.push(self.expression()?);
+        }
         if items.len() != 1 || !self.eat("for") {
             self.expect("]")?;
             return Ok(Node::Call(Call::plain("list_value", start..start + 1, items)));

@@ -87,6 +87,18 @@ impl Parser<'_> {
         }
     }
 
+    /// Takes the words that may follow the type `timestamp`.
+    pub(super) fn eat_zone_clause(&mut self) -> bool {
+        self.eat_all(&["with", "time", "zone"]) || self.eat_all(&["without", "time", "zone"])
+    }
+
+    /// What follows `timestamp` or `date`.
+    pub(super) fn time_literal(&mut self, is_date: bool) -> Result<Node, TextError> {
+        let time = self.primary()?.cast(Type::Timestamp, false);
+        let range = time.range.clone();
+        Ok(if is_date { Ast::call("date", vec![time], &range) } else { time }.node)
+    }
+
     /// What follows a value and `at time zone`.
     pub(super) fn zone_change(&mut self, value: Ast) -> Result<Node, TextError> {
         let start = value.range.start;

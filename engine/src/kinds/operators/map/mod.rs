@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub(super) use self::nested::set_path;
 use self::nested::{Edits, Setting};
 use crate::{
     chance::Doubt,
@@ -78,7 +79,7 @@ priced:
         let mut whole = self.emit;
         let mut paths = Vec::new();
         for (key, text) in self.set {
-            match nested::set_path(&key, &kept) {
+            match set_path(&key, &kept) {
                 Some(path) => paths.push((key, text, path)),
                 None => _ = whole.insert(key, text),
             }

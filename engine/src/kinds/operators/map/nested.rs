@@ -35,7 +35,7 @@ pub fn dropped(index: usize, written: &str, kept: &mut Schema, cx: &mut Build<'_
     let schema = cx.input();
     let at = At::from(("drop", index));
     let whole = || vec![PathStep::Member(written.to_owned())];
-    let path = path::read(written).filter(|path| path.first().is_some_and(|first| first.name().is_some()));
+    let path = path::read_field(written);
     let is_one_name = |path: &Vec<PathStep>| path::flat_name(path).is_none_or(|flat| flat != written);
     let path = path.filter(|path| !(schema.index_of(written).is_some() && is_one_name(path))).unwrap_or_else(whole);
     let is_exact = |field: &Field| path::overlap(&field.name, &path) == Overlap::Spells(path.len());
@@ -60,7 +60,7 @@ pub fn dropped(index: usize, written: &str, kept: &mut Schema, cx: &mut Build<'_
 
 /// The path that a key of `set` stands for, unless it is the name of one whole field, as `p99.9` and `Size [m]` are.
 pub fn set_path(key: &str, schema: &Schema) -> Option<Vec<PathStep>> {
-    let path = path::read(key).filter(|path| path.len() > 1 && path[0].name().is_some())?;
+    let path = path::read_field(key).filter(|path| path.len() > 1)?;
     if schema.fields.iter().any(|field| opens(&path, field)) {
         return Some(path);
     }
@@ -73,7 +73,7 @@ pub fn set_path(key: &str, schema: &Schema) -> Option<Vec<PathStep>> {
 
 /// The name that a key of `set` has in quotes, which keep its dots from making it a path.
 pub fn unquoted(key: &str) -> String {
-    let name = path::read(key).filter(|path| path.len() == 1 && key.starts_with(['"', '`']));
+    let name = path::read_field(key).filter(|path| path.len() == 1 && key.starts_with(['"', '`']));
     name.and_then(|path| path::flat_name(&path)).unwrap_or_else(|| key.to_owned())
 }
 

@@ -50,6 +50,7 @@ fn a_dropped_path_is_gone_however_the_event_spells_it() {
         ("user.password", r#""user":{"name":"ann","password":"x"}"#, r#"{"user":{"name":"ann"}}"#),
         ("user.password", r#""user.password":"x","user":{"password":"y"}"#, r#"{"user":{}}"#),
         ("user", r#""user.password":"x","n":1"#, r#"{"n":1}"#),
+        (".id", r#"".id":1,"id":2"#, r#"{"id":2}"#),
         ("host", r#""host":"a","host.name":"b""#, r#"{"host.name":"b"}"#),
         ("'items[].card'", r#""items":[{"card":1,"n":2},{"card":3}]"#, r#"{"items":[{"n":2},{}]}"#),
         ("headers.x-api-key", r#""headers":{"x-api-key":"x","a":1}"#, r#"{"headers":{"a":1}}"#),
@@ -107,6 +108,19 @@ fn groups_are_made_by_any_path() {
         out: {kind: map, from: counts}";
     let event = r#""l":[{"k":1},{"k":2}],"h":{"user-agent":"curl"},"a.b":3"#;
     assert_eq!(given(nodes, event), r#"{"l[].k":[1,2],"h.user-agent":"curl","a.b":3}"#);
+}
+
+#[test]
+fn rules_and_joins_find_keys_with_dots_and_take_lambdas() {
+    let event = r#""log":"text","log.level":"x","l":[1,2]"#;
+    let emit = "emit: {level: a.log.level, large: 'list_filter(a.l, e -> e >= len(a.l))'}";
+    for node in [
+        "kind: pattern, from: events, pattern: a=events(log.level = 'x')",
+        "kind: match, from: events, pattern: a, define: {a: log.level = 'x'}",
+        "kind: join, from: {a: events, b: events}, where: a.log.level = b.log.level, within: 1s",
+    ] {
+        assert_eq!(given(&format!("out: {{{node}, {emit}}}"), event), r#"{"level":"x","large":[2]}"#, "{node}");
+    }
 }
 
 #[test]

@@ -125,6 +125,11 @@ impl State {
                 mistakes.push((("set", name), format!("`{name}` is in `update` already"), None));
             }
         }
+        for name in self.set.keys().filter(|name| super::map::set_path(name, cx.input()).is_some()).collect::<Vec<_>>()
+        {
+            cx.warning(("set", name), format!("`{name}` is added as one field, and nothing nested is changed"))
+                .help("give it a plain name, and move it into place with a `map` after this node".to_owned());
+        }
         let has_work = !self.update.is_empty() || !self.set.is_empty() || self.condition.is_some();
         if !has_work {
             cx.error(crate::node::At::NODE, "a `state` node needs `update`, `set` or `where`")

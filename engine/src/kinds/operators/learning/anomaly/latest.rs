@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::{baseline::Estimate, recent::median_and_spread};
+use crate::expr::aggregate::Moments;
 
 /// A burst of less than half this many values leaves their median where it was.
 const REMEMBERED: usize = 100;
@@ -12,6 +13,10 @@ const REMEMBERED: usize = 100;
 const CALM: usize = 30;
 /// A level this many deviations from the median is that of a burst.
 const RAISED: f64 = 2.0;
+/// With less than this share of the whole history's deviation, the latest values show that a burst has inflated it.
+const CALMER: f64 = 0.8;
+/// However calm the latest values are, a spike is measured by at least this share of that deviation.
+const LEAST_SHARE: f64 = 0.05;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Latest(VecDeque<f64>);
@@ -31,15 +36,39 @@ impl Latest {
         median_and_spread(&sorted).is_some_and(|(median, spread)| {
             let own = (value - median).abs();
             let expected = (forecast - median).abs();
-            own < expected && (expected > RAISED * spread || 10.0 * own < expected)
+            // The median of a trend is a value like any other, and nothing to return to.
+            let is_at_rest = |value: &&f64| 10.0 * (**value - median).abs() < expected;
+            let has_rest = || is_at_rest(&&value) && 3 * sorted.iter().filter(is_at_rest).count() > sorted.len();
+            own < expected && (expected > RAISED * spread || has_rest())
         })
     }
 
-    /// What the last values make one expect, if `value` is more than `threshold` times their whole range away from it.
-    /// The range counts as no less than `least_spread`, nor than 1 for whole numbers, which cannot differ by less.
-    pub fn spike(&self, value: f64, least_spread: f64, threshold: f64) -> Option<Estimate> {
+    /// Other things to expect, for a value that the whole history's `deviation` makes look usual. Their spread counts
+    /// as no less than 1 for whole numbers, which cannot differ by less.
+    pub fn estimates(&self, value: f64, deviation: f64, threshold: f64) -> impl Iterator<Item = Estimate> {
+        let least = (LEAST_SHARE * deviation).max(f64::from(value.fract() == 0.0));
+        let calmer = self.of_record(value).filter(|estimate| estimate.spread < CALMER * deviation);
+        let both = self.of_calm(value, least, threshold).into_iter().chain(calmer);
+        both.map(move |estimate| Estimate { spread: estimate.spread.max(least), ..estimate })
+    }
+
+    /// The mean and deviation of all that are remembered, if `value` lies beyond them all.
+    fn of_record(&self, value: f64) -> Option<Estimate> {
+        let is_above = value > *self.0.get(REMEMBERED - 1)?;
+        let is_beyond = |earlier: &f64| if is_above { value > *earlier } else { value < *earlier };
+        self.0.iter().rev().all(is_beyond).then_some(())?;
+        let mut moments = Moments::default();
+        self.0.iter().for_each(|earlier| moments.add(*earlier));
+        Some(Estimate {
+            expected: moments.mean(),
+            spread: moments.sample_variance()?.sqrt(),
+            values: REMEMBERED as u64,
+        })
+    }
+
+    /// The mean and the whole range of the last few, if `value` may be `threshold` such ranges away.
+    fn of_calm(&self, value: f64, least: f64, threshold: f64) -> Option<Estimate> {
         let calm = self.0.range(self.0.len().checked_sub(CALM)?..);
-        let least = if value.fract() == 0.0 { least_spread.max(1.0) } else { least_spread };
         let mut low = f64::INFINITY;
         let mut high = f64::NEG_INFINITY;
         for earlier in calm.clone().rev() {
@@ -51,6 +80,6 @@ impl Latest {
             }
         }
         let expected = calm.sum::<f64>() / CALM as f64;
-        Some(Estimate { expected, spread: (high - low).max(least), values: CALM as u64 })
+        Some(Estimate { expected, spread: high - low, values: CALM as u64 })
     }
 }

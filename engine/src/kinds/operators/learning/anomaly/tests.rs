@@ -105,6 +105,15 @@ fn an_early_burst_neither_hides_a_later_spike_nor_makes_its_own_end_an_anomaly()
 }
 
 #[test]
+fn a_spike_that_builds_up_is_found_long_after_a_larger_burst() {
+    let mut values: Vec<f64> = (0..200).map(|step| if step % 25 < 5 { 7.0 } else { 0.0 }).collect();
+    values[..12].fill(24.0);
+    values[160..165].copy_from_slice(&[2.0, 6.0, 8.0, 10.0, 16.0]);
+    let found = flagged(&results("kind: anomaly, value: x", numbers(values)), "anomaly");
+    assert!(found.contains(&164) && !found.contains(&165) && !found.contains(&166), "{found:?}");
+}
+
+#[test]
 fn one_side_can_be_watched_alone() {
     let values =
         || {

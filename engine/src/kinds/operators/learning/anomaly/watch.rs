@@ -22,9 +22,6 @@ pub struct Watch {
     pub minds_bursts: bool,
 }
 
-/// However calm the latest values are, a spike is measured by at least this share of the whole history's deviation.
-const LEAST_SHARE: f64 = 0.05;
-
 impl Watch {
     /// How far a score goes in a direction that is watched.
     fn excess(&self, score: f64) -> f64 {
@@ -99,8 +96,8 @@ impl Learner for Watch {
                         Some(estimate).filter(|_| surprise.is_none() || !latest.is_return(value, estimate.expected))
                     }
                     (Some(latest), _) if surprise.is_none() => {
-                        let spike = latest.spike(value, LEAST_SHARE * estimate.spread, self.threshold);
-                        spike.filter(|spike| self.excess(spike.score(value)) > self.threshold).or(Some(estimate))
+                        let mut others = latest.estimates(value, estimate.spread, self.threshold);
+                        others.find(|other| self.excess(other.score(value)) > self.threshold).or(Some(estimate))
                     }
                     _ => Some(estimate),
                 };
