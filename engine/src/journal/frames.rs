@@ -1,7 +1,7 @@
 //! Files of checksummed frames, behind a name and a version.
 
 use std::{
-    fs::{self, File},
+    fs,
     io::{self, ErrorKind, Read, Write},
     path::Path,
 };
@@ -9,7 +9,7 @@ use std::{
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::disk::private;
+use crate::disk::{self, private};
 
 /// A frame starts with its length, the checksum of its body, and the checksum of its length.
 const HEAD_BYTES: usize = 24;
@@ -125,7 +125,6 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let written =
         private::create_file(&draft).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()));
     written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))?;
-    // Not every system can sync a folder.
-    let _ = path.parent().map(|folder| File::open(folder).and_then(|folder| folder.sync_all()));
+    disk::sync_folder_of(path);
     Ok(())
 }

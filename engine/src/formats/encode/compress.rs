@@ -14,6 +14,25 @@ pub enum Compression {
 }
 
 impl Compression {
+    /// The text as one whole frame, which may be added to others.
+    pub fn pack(self, text: Vec<u8>) -> io::Result<Vec<u8>> {
+        if self == Compression::None {
+            return Ok(text);
+        }
+        let mut packed = Compressor::new(Vec::new(), self);
+        packed.write(&text)?;
+        packed.end_frame().map(|()| packed.out)
+    }
+
+    /// Whether one of its frames could start with these bytes.
+    pub fn starts_frame(self, bytes: &[u8]) -> bool {
+        match self {
+            Compression::None => false,
+            Compression::Gzip => bytes.starts_with(&[0x1f, 0x8b]),
+            Compression::Zstd => bytes.starts_with(&[0x28, 0xb5, 0x2f, 0xfd]),
+        }
+    }
+
     /// Reads back what a [`Compressor`] wrote.
     pub fn reader<'a>(self, packed: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
         Ok(match self {

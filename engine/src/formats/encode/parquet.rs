@@ -41,18 +41,47 @@ pub struct ParquetRows {
     pub ends: Vec<usize>,
 }
 
+impl ParquetRows {
+    fn of(columns: Vec<Column>, count: usize) -> ParquetRows {
+        let mut ends = vec![8 * columns.len(); count];
+        for column in &columns {
+            if let Column::String(texts) | Column::Json(texts) = column {
+                ends.iter_mut().zip(texts).for_each(|(size, text)| *size += text.map_or(0, str::len));
+            }
+        }
+        (1..ends.len()).for_each(|row| ends[row] += ends[row - 1]);
+        ParquetRows { columns, ends }
+    }
+
+    /// Some of one column. JSON stays the text that it was.
+    pub fn values(&self, column: usize, rows: Range<usize>) -> impl Iterator<Item = Value<'_>> {
+        let column = &self.columns[column];
+        rows.map(move |row| match column {
+            Column::Json(texts) if texts.is_valid(row) => Value::Json(texts.value(row).into()),
+            _ => column.get(row),
+        })
+    }
+
+    /// Takes back what [`ParquetRows::values`] gave for each column.
+    pub fn of_values(types: &[Type], values: Vec<Vec<Value<'_>>>) -> ParquetRows {
+        let count = values.first().map_or(0, Vec::len);
+        ParquetRows::of(types.iter().zip(values).map(|(ty, values)| Column::from_values(*ty, values)).collect(), count)
+    }
+}
+
 impl ParquetLayout {
     pub fn new(schema: Arc<Schema>, times: Option<TimeStyle>) -> ParquetLayout {
         ParquetLayout { columns: Columns::new(schema), times }
     }
 
-    fn types(&self) -> impl Iterator<Item = Type> {
+    /// The name and the type of each column.
+    pub fn columns(&self) -> Vec<(String, Type)> {
         let listed = self.columns.schema.fields.iter().map(|field| match (field.ty, &self.times) {
             (Type::Timestamp, Some(TimeStyle::Epoch(_))) => Type::Int,
             (Type::Timestamp, Some(_)) => Type::String,
             (ty, _) => ty,
         });
-        listed.chain(self.columns.extra.as_ref().map(|_| Type::Json))
+        self.columns.names().map(str::to_owned).zip(listed.chain([Type::Json])).collect()
     }
 
     pub fn rows(&self, events: &Batch) -> io::Result<ParquetRows> {
@@ -66,14 +95,7 @@ impl ParquetLayout {
             }
             columns.push(Column::Json(objects.finish()));
         }
-        let mut ends = vec![8 * columns.len(); events.len()];
-        for column in &columns {
-            if let Column::String(texts) | Column::Json(texts) = column {
-                ends.iter_mut().zip(texts).for_each(|(size, text)| *size += text.map_or(0, str::len));
-            }
-        }
-        (1..ends.len()).for_each(|row| ends[row] += ends[row - 1]);
-        Ok(ParquetRows { columns, ends })
+        Ok(ParquetRows::of(columns, events.len()))
     }
 
     fn with_time_style(&self, column: &Column) -> io::Result<Column> {
@@ -103,8 +125,8 @@ pub struct ParquetWriter<W: Write + Send> {
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
-    pub fn new(out: W, layout: &ParquetLayout) -> io::Result<Self> {
-        let named = || layout.columns.names().zip(layout.types());
+    pub fn new(out: W, columns: &[(String, Type)]) -> io::Result<Self> {
+        let named = || columns.iter().map(|(name, ty)| (name.as_str(), *ty));
         let fields: Vec<_> = named().map(|(name, ty)| arrow_schema::Field::new(name, arrow_type(ty), true)).collect();
         let schema = Arc::new(arrow_schema::Schema::new(fields));
         let leaves = named().map(|(name, ty)| parquet_leaf(name, ty).map(Arc::new)).collect::<Result<_, _>>()?;
@@ -153,11 +175,13 @@ impl<W: Write + Send> ParquetWriter<W> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
+    /// Gives back what it wrote to.
+    pub fn finish(mut self) -> io::Result<W> {
         if self.chunk_rows > 0 {
             self.write_chunk()?;
         }
-        self.writer.into_inner()?.flush()
+        let mut out = self.writer.into_inner()?;
+        out.flush().map(|()| out)
     }
 }
 

@@ -1,20 +1,24 @@
 //! The `file` sink.
 
-mod ledger;
+mod finite;
+mod live;
 mod names;
+mod parts;
 pub(super) mod place;
+mod signature;
 #[cfg(test)]
 mod tests;
-mod writer;
 
-use std::sync::Arc;
+use std::{io, path::PathBuf, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::{
-    names::{FileName, Rolling},
-    writer::FileWriter,
+    finite::FiniteWriter,
+    live::LiveWriter,
+    names::FileName,
+    parts::{Part, Rolling, Rows},
 };
 use super::spelling::{Shape, Spelling};
 use crate::{
@@ -87,7 +91,9 @@ impl Kind for File {
         }
         if rolling.is_on() {
             // Inputs exist already, so the files that are there now are all that could be overwritten.
-            name.existing_parts(&rolling).into_iter().for_each(|part| cx.writes_file("path", part));
+            name.labelled_like(&rolling.label(&Part::new(0, 1)))
+                .into_iter()
+                .for_each(|part| cx.writes_file("path", part));
             cx.writes_file("path", name.with_label("*"));
         } else if !place::is_stream(&location.path) {
             cx.writes_file("path", location.path.clone());
@@ -158,6 +164,53 @@ struct Plan {
     encoding: Encoding,
 }
 
+impl Plan {
+    fn is_parquet(&self) -> bool {
+        matches!(self.encoding, Encoding::Parquet(_))
+    }
+
+    fn header(&self) -> Vec<u8> {
+        match &self.encoding {
+            Encoding::Text(encoder) => encoder.header(),
+            Encoding::Parquet(_) => Vec::new(),
+        }
+    }
+
+    fn rows(&self, events: &Batch, encoded: Encoded) -> io::Result<Rows> {
+        match &self.encoding {
+            Encoding::Text(_) => Ok(Rows::Text(encoded)),
+            Encoding::Parquet(layout) => layout.rows(&self.shape.apply(events)).map(Rows::Parquet),
+        }
+    }
+
+    fn path(&self, part: &Part) -> PathBuf {
+        match self.rolling.label(part).as_str() {
+            "" => self.location.path.clone(),
+            label => self.name.with_label(label),
+        }
+    }
+
+    /// The part that a live run begins in place of this one. It adds to a file that is there, except that it cannot add
+    /// to Parquet, nor tell how full a compressed part is.
+    fn first_free(&self, mut part: Part) -> Part {
+        while (self.is_parquet() || self.rolling.bytes.is_some()) && place::is_taken(&self.path(&part)) {
+            part.number += 1;
+        }
+        part
+    }
+
+    /// The files that are there now and have the name of one of a live run's parts.
+    fn existing_parts(&self) -> Vec<PathBuf> {
+        let last_number = if self.is_parquet() && self.rolling.bytes.is_none() { 2 } else { 1 };
+        let labels = (1..=last_number).map(|number| self.rolling.label(&Part::new(0, number)));
+        labels.filter(|label| !label.is_empty()).flat_map(|label| self.name.labelled_like(&label)).collect()
+    }
+
+    fn failure(&self, error: &io::Error) -> RunError {
+        RunError::io(format_args!("write {}", self.location), error)
+    }
+}
+
 struct FileSink(Arc<Plan>);
 
 impl Sink for FileSink {
@@ -177,6 +230,13 @@ impl Sink for FileSink {
     }
 
     fn open(&self, cx: SinkContext) -> Result<Option<Box<dyn SinkWriter>>, RunError> {
-        Ok(Some(Box::new(FileWriter::open(self.0.clone(), &cx)?)))
+        let plan = self.0.clone();
+        // Parquet cannot wait beside a pipe, so it goes straight in.
+        let appends = cx.is_live && !(plan.is_parquet() && place::is_stream(&plan.location.path));
+        let opened = match appends {
+            true => LiveWriter::open(plan, cx).map(|writer| Box::new(writer) as Box<dyn SinkWriter>),
+            false => FiniteWriter::open(plan, cx).map(|writer| Box::new(writer) as _),
+        };
+        opened.map(Some).map_err(|error| self.0.failure(&error))
     }
 }

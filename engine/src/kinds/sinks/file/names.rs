@@ -1,16 +1,11 @@
 //! What a file's name says about its format, and the names of the parts that it is rolled into.
 
-use std::path::{Path, PathBuf};
-
-use jiff::{Timestamp, tz::TimeZone};
-
-use crate::{
-    event::{
-        Micros,
-        time::{DAY, HOUR, MINUTE, SECOND},
-    },
-    formats::encode::Compression,
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
 };
+
+use crate::{disk, formats::encode::Compression};
 
 /// A path, split where the label of a part goes: `out` and `.csv.gz`.
 pub struct FileName {
@@ -45,9 +40,19 @@ impl FileName {
         self.folder.join(format!("{}{dash}{label}{}", self.stem, self.endings))
     }
 
-    /// The files that are there now and have the name of a part.
-    pub fn existing_parts(&self, rolling: &Rolling) -> Vec<PathBuf> {
-        self.labelled_like(&rolling.label(0, 1))
+    /// The same name for Parquet.
+    pub fn as_parquet(&self) -> FileName {
+        let (folder, stem) = (self.folder.clone(), self.stem.clone());
+        let (endings, format_ending) = (".parquet".to_owned(), "parquet".to_owned());
+        FileName { folder, stem, endings, format_ending, compression: Compression::None }
+    }
+
+    /// The other files beside one of its parts that rotating it could have made.
+    pub fn namesakes(&self, part: &Path) -> Vec<PathBuf> {
+        let mut paths = disk::entries(disk::folder_of(part));
+        let is_alike = |name: &OsStr| Some(name) != part.file_name() && name.to_string_lossy().starts_with(&self.stem);
+        paths.retain(|path| path.file_name().is_some_and(is_alike) && path.is_file());
+        paths
     }
 
     /// The files that are there now and whose label differs from this one only in its digits.
@@ -65,40 +70,5 @@ impl FileName {
         let mut parts: Vec<PathBuf> = parts.map(|name| self.folder.join(name)).collect();
         parts.sort();
         parts
-    }
-}
-
-/// When a new file is started.
-pub struct Rolling {
-    pub period: Option<Micros>,
-    pub bytes: Option<u64>,
-    pub zone: TimeZone,
-}
-
-impl Rolling {
-    pub fn is_on(&self) -> bool {
-        self.period.is_some() || self.bytes.is_some()
-    }
-
-    /// Where the period that holds `time` begins, on the zone's wall clock. Zero if files are not rolled by time.
-    #[inline]
-    pub fn period_of(&self, time: Micros) -> Micros {
-        let Some(period) = self.period else { return 0 };
-        let offset = Timestamp::from_microsecond(time).map_or(0, |at| self.zone.to_offset(at).seconds());
-        let local = time.saturating_add(Micros::from(offset) * SECOND);
-        local.saturating_sub(local.rem_euclid(period))
-    }
-
-    /// What tells a part from the others: its period, and its number in that period if it may not be the only one.
-    pub fn label(&self, period_start: Micros, number: u64) -> String {
-        let stamp = self.period.map(|period| {
-            let formats =
-                [(DAY, "%F"), (HOUR, "%FT%H"), (MINUTE, "%FT%H-%M"), (SECOND, "%FT%H-%M-%S"), (1, "%FT%H-%M-%S-%6f")];
-            let format = formats.into_iter().find(|(unit, _)| period % unit == 0).map_or("", |(_, format)| format);
-            let start = Timestamp::from_microsecond(period_start);
-            start.map_or_else(|_| period_start.to_string(), |start| start.strftime(format).to_string())
-        });
-        let number = (self.bytes.is_some() || number > 1).then(|| format!("{number:04}"));
-        stamp.into_iter().chain(number).collect::<Vec<_>>().join("-")
     }
 }

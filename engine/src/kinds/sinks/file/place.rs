@@ -8,6 +8,8 @@ use std::{
 
 use tempfile::TempPath;
 
+use crate::disk::{behind_links, folder_of, links_from};
+
 /// A file that waits beside its target. If it is dropped, it is deleted and the target is as it was.
 pub struct Draft {
     path: TempPath,
@@ -17,7 +19,7 @@ pub struct Draft {
 impl Draft {
     /// The draft takes the permissions of its target, and a link to the target stays a link.
     pub fn beside(path: &Path) -> io::Result<(File, Draft)> {
-        let target = links_from(path).last().unwrap_or_else(|| path.to_owned());
+        let target = behind_links(path);
         // A rename would replace even a read-only file, so ask the file itself.
         let permissions = match OpenOptions::new().append(true).open(&target) {
             Ok(existing) => Some(existing.metadata()?.permissions()),
@@ -31,6 +33,14 @@ impl Draft {
             file.set_permissions(permissions)?;
         }
         Ok((file, Draft { path, target }))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn target(&self) -> &Path {
+        &self.target
     }
 
     pub fn publish(self) -> io::Result<()> {
@@ -49,14 +59,12 @@ pub fn is_stream(path: &Path) -> bool {
         || links_from(path).any(|link| link.starts_with("/proc") || link.starts_with("/dev/fd"))
 }
 
-/// The path and each that it leads to, even if the last doesn't exist yet.
-fn links_from(path: &Path) -> impl Iterator<Item = PathBuf> {
-    const MOST_LINKS: usize = 64;
-    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS)
+/// Whether a file is there that has something in it.
+pub fn is_taken(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0)
 }
 
-fn made_folder(path: &Path) -> io::Result<&Path> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+pub fn made_folder(path: &Path) -> io::Result<&Path> {
+    let folder = folder_of(path);
     fs::create_dir_all(folder).map(|()| folder)
 }

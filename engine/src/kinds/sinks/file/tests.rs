@@ -16,7 +16,7 @@ use crate::{
     pool::Pool,
 };
 
-fn build(folder: &Path, settings: &serde_json::Value, events: &Batch) -> (Option<Arc<dyn Sink>>, Declared) {
+pub(super) fn build(folder: &Path, settings: &serde_json::Value, events: &Batch) -> (Option<Arc<dyn Sink>>, Declared) {
     let around = Surroundings {
         params: Default::default(),
         folder: folder.to_owned(),
@@ -64,7 +64,7 @@ fn text(settings: serde_json::Value, events: &Batch) -> String {
     String::from_utf8(run(&settings, events, 2).into_values().next().unwrap()).unwrap()
 }
 
-fn unpacked(compression: Compression, bytes: &[u8]) -> String {
+pub(super) fn unpacked(compression: Compression, bytes: &[u8]) -> String {
     let mut text = String::new();
     compression.reader(bytes).unwrap().read_to_string(&mut text).unwrap();
     text
@@ -77,7 +77,7 @@ fn table(spacing: i64, columns: Vec<(&str, Type, Vec<Value<'_>>)>) -> Batch {
     Batch::new(Arc::new(schema), keys, columns)
 }
 
-fn numbers(count: i64, spacing: i64) -> Batch {
+pub(super) fn numbers(count: i64, spacing: i64) -> Batch {
     table(spacing, vec![("n", Type::Int, (0..count).map(Value::Int).collect())])
 }
 
@@ -164,6 +164,16 @@ fn a_shorter_run_leaves_no_numbered_part_of_a_longer_one() {
         written(folder.path(), &settings, &numbers(count, 1), 8, false).finish().unwrap();
     }
     assert_eq!(files(folder.path()).into_keys().collect::<Vec<_>>(), ["o-0001.csv", "o-0002.csv"]);
+}
+
+#[test]
+fn a_finite_run_removes_no_part_that_it_cannot_prove_it_wrote() {
+    let (folder, settings) = (tempfile::tempdir().unwrap(), json!({"path": "o.csv", "roll_size": 4}));
+    written(folder.path(), &settings, &numbers(8, 1), 8, false).finish().unwrap();
+    fs::write(folder.path().join("o-0003.csv"), "edited by its owner").unwrap();
+    fs::write(folder.path().join("o-0005.csv"), "another's").unwrap();
+    written(folder.path(), &settings, &numbers(1, 1), 8, false).finish().unwrap();
+    assert_eq!(files(folder.path()).into_keys().collect::<Vec<_>>(), ["o-0001.csv", "o-0003.csv", "o-0005.csv"]);
 }
 
 #[test]

@@ -1,15 +1,11 @@
 //! A followed file's cursor. It knows the file by its content too, since names and ids pass to other files.
 
-use std::{
-    fs::File,
-    io::{self, Read, Seek, SeekFrom},
-    path::Path,
-};
+use std::{fs::File, io, path::Path};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::formats::StreamMark;
+use crate::{disk::read_at, formats::StreamMark};
 
 pub const FIRST_BYTES: usize = 1024;
 pub const LAST_BYTES: usize = 1024;
@@ -30,12 +26,6 @@ pub struct Bookmark {
     pub ending: String,
     /// Whether it had been rotated away and read to its end, so that its going is no loss.
     pub is_retired: bool,
-}
-
-pub fn read_at(mut file: &File, offset: u64, most: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(most.min(4096));
-    file.seek(SeekFrom::Start(offset))?;
-    file.take(most as u64).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 /// The first and the last bytes before `length`.

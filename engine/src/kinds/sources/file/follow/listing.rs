@@ -5,37 +5,28 @@ use std::{
     fs::Metadata,
     path::{Path, PathBuf},
     sync::LazyLock,
-    time::UNIX_EPOCH,
 };
 
 use regex::Regex;
 
-use crate::{kinds::sources::file::paths, node::Location};
+use crate::{
+    disk::{file_id, micros_of},
+    kinds::sources::file::paths,
+    node::Location,
+};
 
 /// What the system says of a file at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
-    /// Stays the same when the file is renamed. A later file may get it once this one is deleted and closed.
     pub id: u64,
     pub length: u64,
     /// In microseconds since 1970.
     pub modified: u64,
 }
 
-pub fn micros_of(time: std::io::Result<std::time::SystemTime>) -> u64 {
-    time.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map_or(0, |since| since.as_micros() as u64)
-}
-
 impl Stamp {
     pub fn of(metadata: &Metadata) -> Stamp {
-        #[cfg(unix)]
-        let id = {
-            use std::os::unix::fs::MetadataExt;
-            metadata.ino() ^ metadata.dev().rotate_left(40)
-        };
-        #[cfg(not(unix))]
-        let id = micros_of(metadata.created());
-        Stamp { id, length: metadata.len(), modified: micros_of(metadata.modified()) }
+        Stamp { id: file_id(metadata), length: metadata.len(), modified: micros_of(metadata.modified()) }
     }
 }
 

@@ -7,10 +7,11 @@ use std::{
 };
 
 use super::{
-    bookmark::{Bookmark, FIRST_BYTES, LAST_BYTES, edges, hashes, read_at},
+    bookmark::{Bookmark, FIRST_BYTES, LAST_BYTES, edges, hashes},
     listing::{Seen, Stamp, ending_of},
 };
 use crate::{
+    disk::read_at,
     event::Micros,
     formats::{StreamMark, StreamTranscriber, Transcript},
     kinds::connectors::{DELIVERY_BYTES, Reception},

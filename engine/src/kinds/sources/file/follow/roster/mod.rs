@@ -7,10 +7,11 @@ use std::{collections::HashSet, io::ErrorKind, path::PathBuf, time::SystemTime};
 use super::{
     Follow,
     bookmark::Bookmark,
-    listing::{Seen, Stamp, list, micros_of},
+    listing::{Seen, Stamp, list},
     tail::{Tail, Trouble},
 };
 use crate::{
+    disk::micros_of,
     formats::Transcript,
     kinds::connectors::Reception,
     node::{Delivery, LinkError},

@@ -8,11 +8,12 @@ use std::{
 
 use super::{Roster, Shelved};
 use crate::{
+    disk::micros_of,
     formats::Transcript,
     kinds::sources::file::follow::{
         Follow,
         bookmark::Bookmark,
-        listing::{Seen, micros_of, neighbours, rotated_from},
+        listing::{Seen, neighbours, rotated_from},
         tail::{Tail, Trouble},
     },
     node::LinkError,
