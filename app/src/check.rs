@@ -52,5 +52,5 @@ pub fn is_sound<'a>(file: &Path, problems: impl IntoIterator<Item = &'a Problem>
 }
 
 pub fn show(problem: &Problem) {
-    console::say(format_args!("{}\n", problem.render(console::has_colours())));
+    console::say_painted(format_args!("{}\n", problem.render(console::has_colours())));
 }

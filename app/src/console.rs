@@ -1,33 +1,69 @@
-//! Writing to the terminal without panicking when nobody is reading.
+//! Writing to the terminal, without panicking when nobody is reading, and without letting an event's text command it.
 
 use std::{
     fmt::Display,
     io::{self, ErrorKind, IsTerminal, Write},
 };
 
+use weir_engine::{harmless, is_command};
+
 use crate::Exit;
 
 /// Writes a line to the standard error.
 pub fn say(message: impl Display) {
+    say_painted(harmless(&message.to_string()));
+}
+
+/// As [`say`], for text with colours, whose other parts are harmless already.
+pub fn say_painted(message: impl Display) {
     let _ = writeln!(io::stderr(), "{message}");
 }
 
 pub fn fail(exit: Exit, message: impl Display) -> Exit {
-    say(format_args!("{}: {message}", paint("error", RED)));
+    say_as(&paint("error", RED), message);
     exit
 }
 
 pub fn warn(message: impl Display) {
-    say(format_args!("{}: {message}", paint("warning", YELLOW)));
+    say_as(&paint("warning", YELLOW), message);
+}
+
+/// Further lines are indented, so that none can pass for a message of its own.
+fn say_as(label: &str, message: impl Display) {
+    let message = harmless(&message.to_string()).replace("\n  ", "\n").replace('\n', "\n  ");
+    say_painted(format_args!("{label}: {message}"));
 }
 
 /// Writes a command's result to the standard output. A reader that stops early, as `head` does, is no failure.
 pub fn print(text: &str) -> Exit {
+    print_painted(&harmless(text))
+}
+
+/// As [`print`], for text with colours, whose other parts are harmless already.
+pub fn print_painted(text: &str) -> Exit {
     match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             fail(Exit::Failed, format_args!("cannot write to the standard output: {error}"))
         }
         _ => Exit::Complete,
+    }
+}
+
+/// What sinks should print to, if the standard output is a terminal. A file or a pipe gets their bytes as they are.
+pub fn guarded_output(output: Option<Box<dyn Write + Send>>) -> Option<Box<dyn Write + Send>> {
+    io::stdout().is_terminal().then(|| Box::new(Guarded(output.unwrap_or_else(|| Box::new(io::stdout())))) as _)
+}
+
+/// It is given whole lines.
+struct Guarded<W>(W);
+
+impl<W: Write> Write for Guarded<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write_all(harmless(&String::from_utf8_lossy(bytes)).as_bytes()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }
 
@@ -66,7 +102,7 @@ fn paint_output(text: &str, colour: u8) -> String {
 
 /// Text from a data file, made safe for a terminal.
 pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars().map(|c| if is_command(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 /// Rows of cells as aligned lines. The `numbers` columns align to the right.
@@ -90,4 +126,11 @@ const YELLOW: u8 = 93;
 
 fn paint(text: &str, colour: u8) -> String {
     if has_colours() { format!("\x1b[1;{colour}m{text}\x1b[0m") } else { text.to_owned() }
+}
+
+#[test]
+fn what_sinks_print_cannot_command_a_terminal() {
+    let mut guarded = Guarded(Vec::new());
+    guarded.write_all("a\tb\x1b]0;title\x07\r\u{9b}2J\u{202e}é\n".as_bytes()).unwrap();
+    assert_eq!(String::from_utf8(guarded.0).unwrap(), "a\tb\\u001b]0;title\\u0007\\u000d\\u009b2J\\u202eé\n");
 }

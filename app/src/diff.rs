@@ -36,7 +36,15 @@ pub fn diff(arguments: &Arguments) -> Exit {
     let Some(old) = load_old(arguments, &options) else { return Exit::Wrong };
     let (mut out, mut written) = (BufWriter::new(io::stdout().lock()), Ok(()));
     let tallies = Changes::replay(&old, &new, |difference| {
-        written = writeln!(out, "{}", if arguments.json { as_json(&difference) } else { as_text(&difference) });
+        written = writeln!(
+            out,
+            "{}",
+            if arguments.json {
+                weir_engine::harmless(&as_json(&difference)).into_owned()
+            } else {
+                as_text(&difference)
+            }
+        );
         written.is_ok()
     });
     match (tallies, written.and_then(|()| out.flush())) {

@@ -41,6 +41,12 @@ pub fn export(arguments: &Arguments) -> Exit {
     let Some(pipeline) = check::load_for_elsewhere(&arguments.file, &arguments.params.load_options()) else {
         return Exit::Wrong;
     };
+    if arguments.to == Target::Svg
+        && arguments.out.as_os_str() != "-"
+        && let Err(error) = pipeline.check_output(&arguments.out)
+    {
+        return console::fail(Exit::Wrong, error);
+    }
     match arguments.to {
         Target::Bundle => bundle(&pipeline, arguments),
         Target::Flink => flink(&pipeline, arguments),

@@ -1,6 +1,7 @@
 //! `weir run`.
 
 use std::{
+    io::{self, IsTerminal, Read},
     num::NonZeroUsize,
     path::Path,
     sync::{
@@ -18,36 +19,52 @@ use crate::{Exit, check, cli::RunArguments, console, metrics::Metrics, progress:
 const STANDBY_INTERVAL: Duration = Duration::from_millis(100);
 
 pub fn run(arguments: &RunArguments) -> Exit {
+    if arguments.state.is_some() || arguments.watch {
+        outlast_hangups();
+    }
+    let mut signal = None;
+    // A run that is resumed may have only an earlier input to complete. The next one then takes this process's.
+    run_once(arguments, &mut signal).or_else(|| run_once(arguments, &mut signal)).unwrap_or(Exit::Failed)
+}
+
+/// `None` if it has ended without reading the standard input.
+fn run_once(arguments: &RunArguments, signal: &mut Option<Arc<AtomicUsize>>) -> Option<Exit> {
     let mut options = SupervisorOptions::default();
     // A standby reads the pipeline only when its turn has come, so that it takes over the latest.
     match arguments.state.as_deref().map(|folder| claim(folder, arguments.standby)).transpose() {
         Ok(state) => options.state = state,
-        Err(reason) => return console::fail(Exit::Failed, reason),
+        Err(reason) => return Some(console::fail(Exit::Failed, reason)),
     }
     let mut load_options = arguments.params.load_options();
     load_options.threads = arguments.threads.map(NonZeroUsize::get);
     load_options.replay.clone_from(&arguments.replay);
     let recorded = || arguments.replay.clone().unwrap_or_default().join(RECORDED_PIPELINE);
     let file = arguments.file.clone().unwrap_or_else(recorded);
-    let Some(pipeline) = check::load(&file, &load_options) else { return Exit::Wrong };
+    let Some(pipeline) = check::load(&file, &load_options) else { return Some(Exit::Wrong) };
+    if let Some(Err(error)) = arguments.stats.as_ref().map(|path| pipeline.check_output(path)) {
+        return Some(console::fail(Exit::Wrong, error));
+    }
+    if pipeline.is_live() {
+        outlast_hangups();
+    }
 
     let mut metrics = match arguments.metrics.map(|address| Metrics::serve(address, arguments.quiet)).transpose() {
         Ok(metrics) => metrics,
-        Err(reason) => return console::fail(Exit::Failed, reason),
+        Err(reason) => return Some(console::fail(Exit::Failed, reason)),
     };
 
     let mut progress = Progress::new(!arguments.quiet);
     options.run.threads = load_options.threads;
     options.run.batch_size = arguments.batch_size.map(NonZeroUsize::get);
     options.run.speed = arguments.speed;
-    options.run.stdout = progress.stdout();
+    options.run.stdout = console::guarded_output(progress.stdout());
     options.checkpoint_every = arguments.checkpoint_every;
     options.record.clone_from(&arguments.record);
     options.watch = arguments.watch;
-    let signal = catch_signals();
+    let signal = signal.get_or_insert_with(catch_signals);
     let mut run = match Supervisor::start(&pipeline, options) {
         Ok(run) => run,
-        Err(error) => return failed(&error),
+        Err(error) => return Some(failed(&error)),
     };
     let result = loop {
         tell(&mut run, &progress, arguments.quiet);
@@ -62,7 +79,16 @@ pub fn run(arguments: &RunArguments) -> Exit {
     };
     tell(&mut run, &progress, arguments.quiet);
     let report = run.report();
+    let has_unread_input = result == Ok(Status::Finished) && arguments.state.is_some() && run.has_unread_input();
     drop((progress, run));
+    if has_unread_input && arguments.record.is_none() {
+        return None;
+    }
+    if has_unread_input && !io::stdin().is_terminal() && io::stdin().read(&mut [0]).is_ok_and(|bytes| bytes > 0) {
+        let why =
+            "the recording ended with its input, so it cannot take more; name a new folder for it and for the state";
+        return Some(console::fail(Exit::Failed, why));
+    }
 
     // Being stopped is how a live run ends, and a run with state has lost nothing by it.
     let may_be_stopped = arguments.state.is_some() || pipeline.is_live();
@@ -72,9 +98,9 @@ pub fn run(arguments: &RunArguments) -> Exit {
     if result == Ok(Status::Running) && !may_be_stopped {
         // Dying of the signal, once the sinks are tidy, tells a calling shell to stop too.
         let _ = signal_hook::low_level::emulate_default_handler(signal.load(Ordering::Relaxed) as i32);
-        return Exit::Failed;
+        return Some(Exit::Failed);
     }
-    exit
+    Some(exit)
 }
 
 fn conclude(arguments: &RunArguments, report: &Report, result: &Result<Status, RunError>) -> Exit {
@@ -132,9 +158,18 @@ fn failed(error: &RunError) -> Exit {
     if error.is_closed_pipe() { Exit::Complete } else { console::fail(Exit::Failed, error) }
 }
 
+/// Whoever rotates logs sends SIGHUP. Sinks notice a rotation by themselves, so the signal need do nothing.
+fn outlast_hangups() {
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::default());
+}
+
 /// Holds the number of the first SIGINT or SIGTERM, so that the run can remove its half-written files. A second one kills.
 fn catch_signals() -> Arc<AtomicUsize> {
     let (caught, is_second) = (Arc::<AtomicUsize>::default(), Arc::default());
+    // A limit on the size of files then fails a write, as a full disk does.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
     for signal in [SIGINT, SIGTERM] {
         // If a handler can't be set, the signal keeps its usual effect.
         let _ = signal_hook::flag::register_conditional_default(signal, Arc::clone(&is_second));

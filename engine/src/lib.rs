@@ -52,7 +52,7 @@ pub use event::{
     time_text::parse_time,
 };
 pub use export::{Bundle, FlinkExport, FlinkReason, FlinkStatus, FlinkVerdict};
-pub use fault::{RunError, Severity};
+pub use fault::{RunError, Severity, harmless, is_command};
 pub use formats::{Inspection, TimeRange, inspect};
 pub use journal::RECORDED_PIPELINE;
 pub use kinds::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern, find_kind, kinds};

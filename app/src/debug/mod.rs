@@ -40,6 +40,7 @@ pub fn debug(arguments: &DebugArguments) -> Exit {
     }
     let mut options = SessionOptions::default();
     options.run.muted = !arguments.arm;
+    options.run.stdout = console::guarded_output(None);
     let mut terminal =
         Terminal { session: Session::start(&pipeline, options), breakpoints: Vec::new(), watches: Vec::new() };
     let is_interactive = io::stdin().is_terminal();

@@ -50,3 +50,16 @@ fn escaped(text: &str) -> String {
     };
     text.chars().map(one).collect()
 }
+
+/// Tests read more files than their pipelines name, so only an earlier report is ever replaced.
+pub fn check_path(path: &Path, pipelines: &[std::path::PathBuf], params: &crate::cli::Params) -> Result<(), String> {
+    for pipeline in pipelines.iter().filter_map(|file| weir_engine::Pipeline::load(file, &params.load_options()).ok()) {
+        pipeline.check_output(path).map_err(|error| error.to_string())?;
+    }
+    let text = if path.is_file() { std::fs::read(path).unwrap_or_default() } else { Vec::new() };
+    let is_report = String::from_utf8_lossy(&text).contains("<testsuite");
+    if is_report || text.is_empty() {
+        return Ok(());
+    }
+    Err(format!("{} exists, and is not a JUnit report to replace", path.display()))
+}

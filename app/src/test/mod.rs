@@ -61,6 +61,11 @@ pub fn test(arguments: &Arguments) -> Exit {
     }
     let mut seen = HashSet::new();
     pipelines.retain(|file| seen.insert(file.canonicalize().unwrap_or(file.clone())));
+    if let Some(Err(error)) =
+        arguments.junit.as_ref().map(|path| junit::check_path(path, &pipelines, &arguments.params))
+    {
+        return console::fail(Exit::Wrong, error);
+    }
     let suites: Vec<(&Path, Vec<Case>)> = pipelines.iter().map(|file| (&**file, run_file(file, arguments))).collect();
 
     let count = |verdict| suites.iter().flat_map(|(_, cases)| cases).filter(|case| case.verdict == verdict).count();
@@ -142,7 +147,7 @@ fn run_file(file: &Path, arguments: &Arguments) -> Vec<Case> {
         show(&case);
         // A mistake in the pipeline stops every test, and is shown once.
         for problem in outcome.problems.iter().filter(|problem| shown_problems.insert(problem.to_string())) {
-            console::say(format_args!("{}\n", problem.render(console::has_colours())));
+            check::show(problem);
         }
         cases.push(case);
     }
@@ -183,5 +188,5 @@ fn show(case: &Case) {
     if details.len() > MOST_DIFF_LINES {
         text += &format!("    and {}\n", counted((details.len() - MOST_DIFF_LINES) as u64, "more line"));
     }
-    console::print(&text);
+    console::print_painted(&text);
 }

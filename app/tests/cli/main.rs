@@ -3,6 +3,7 @@
 mod check;
 mod debugging;
 mod export;
+mod files;
 #[cfg(target_os = "linux")]
 mod limits;
 #[cfg(unix)]

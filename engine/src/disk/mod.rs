@@ -1,11 +1,12 @@
 //! What Weir needs of the file system beyond reading and writing.
 
+pub mod kept;
 pub mod private;
 
 use std::{
     fs::{self, File, Metadata},
     io::{self, Read, Seek, SeekFrom},
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
     time::{SystemTime, UNIX_EPOCH},
 };
 
@@ -63,4 +64,19 @@ pub fn links_from(path: &Path) -> impl Iterator<Item = PathBuf> {
 /// Where writing to the path would put a file.
 pub fn behind_links(path: &Path) -> PathBuf {
     links_from(path).last().unwrap_or_else(|| path.to_owned())
+}
+
+/// The path without links, `.` or `..`, whether or not all of it exists.
+pub fn real(path: &Path) -> PathBuf {
+    let path = behind_links(path);
+    let mut real = PathBuf::new();
+    for component in std::path::absolute(Path::new(".").join(&path)).as_deref().unwrap_or(&path).components() {
+        if component == Component::ParentDir {
+            real.pop();
+        } else {
+            real.push(component);
+            real = real.canonicalize().unwrap_or(real);
+        }
+    }
+    real
 }

@@ -18,6 +18,15 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
     builder.recursive(true).create(path)
 }
 
+/// Closes a folder to others, where it holds nothing but what Weir put there.
+pub fn close_folder(path: &Path) {
+    // One that has another owner, or is on a file system without such rights, stays as it is.
+    #[cfg(unix)]
+    let _ = std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    #[cfg(not(unix))]
+    let _ = path;
+}
+
 /// Options for writing. A file that they create is private.
 pub fn options() -> OpenOptions {
     let mut options = File::options();

@@ -4,7 +4,7 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use crate::fault::{Severity, TextError};
+use crate::fault::{Severity, TextError, harmless};
 
 /// A pipeline file's name and text.
 #[derive(Debug, PartialEq, Eq)]
@@ -74,9 +74,9 @@ impl Problem {
         let skipped = self.source.text.len() - text.len();
         let span = self.span.start.saturating_sub(skipped)..self.span.end.saturating_sub(skipped);
         let snippet = Snippet::source(text).path(self.file()).annotation(AnnotationKind::Primary.span(span));
-        let mut group = level.primary_title(&self.message).element(snippet);
+        let mut group = level.primary_title(harmless(&self.message)).element(snippet);
         if let Some(help) = &self.help {
-            group = group.element(Level::HELP.message(help));
+            group = group.element(Level::HELP.message(harmless(help)));
         }
         if colours { Renderer::styled() } else { Renderer::plain() }.render(&[group])
     }

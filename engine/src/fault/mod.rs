@@ -1,6 +1,7 @@
 //! What can go wrong, in a form that every other part of the engine can report.
 
 mod suggest;
+mod terminal;
 
 use std::{
     fmt,
@@ -9,6 +10,7 @@ use std::{
 };
 
 pub use suggest::did_you_mean;
+pub use terminal::{harmless, is_command};
 
 /// Whether a problem stops a pipeline from running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

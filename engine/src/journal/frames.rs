@@ -93,24 +93,38 @@ pub fn push(value: &impl Serialize, out: &mut Vec<u8>) -> io::Result<()> {
 
 /// Reads the next frame of a file of this version.
 pub fn read(file: &mut impl Read, version: u32) -> io::Result<Frame> {
-    let head_bytes = if version == 1 { FIRST_HEAD_BYTES } else { HEAD_BYTES };
+    let head_bytes = head_bytes(version);
     let head = read_up_to(file, head_bytes as u64)?;
     if head.len() < head_bytes {
         return Ok(if head.is_empty() { Frame::End } else { Frame::Torn });
     }
-    let (words, _) = head.as_chunks();
-    if words.get(2).is_some_and(|checksum| u64::from_le_bytes(*checksum) != xxh3_64(&words[0])) {
-        return Ok(Frame::Damaged);
-    }
-    let length = u64::from_le_bytes(words[0]);
+    let Some((length, checksum)) = read_head(&head) else { return Ok(Frame::Damaged) };
     let body = read_up_to(file, length)?;
     Ok(if (body.len() as u64) < length {
         Frame::Torn
-    } else if xxh3_64(&body) != u64::from_le_bytes(words[1]) {
+    } else if xxh3_64(&body) != checksum {
         Frame::Damaged
     } else {
         Frame::Whole(body, head_bytes as u64 + length)
     })
+}
+
+/// The body of the sound frame that these bytes start with, and what follows it.
+pub fn first_in(bytes: &[u8], version: u32) -> Option<(&[u8], &[u8])> {
+    let (head, rest) = bytes.split_at_checked(head_bytes(version))?;
+    let (length, checksum) = read_head(head)?;
+    rest.split_at_checked(usize::try_from(length).ok()?).filter(|(body, _)| xxh3_64(body) == checksum)
+}
+
+fn head_bytes(version: u32) -> usize {
+    if version == 1 { FIRST_HEAD_BYTES } else { HEAD_BYTES }
+}
+
+/// The length and the checksum of the body, unless the length is damaged.
+fn read_head(head: &[u8]) -> Option<(u64, u64)> {
+    let (words, _) = head.as_chunks();
+    let is_sound = words.get(2).is_none_or(|checksum| u64::from_le_bytes(*checksum) == xxh3_64(&words[0]));
+    is_sound.then(|| (u64::from_le_bytes(words[0]), u64::from_le_bytes(words[1])))
 }
 
 /// Never trusts `length` with memory that the file doesn't fill.

@@ -8,9 +8,11 @@ mod gate;
 mod log;
 mod mirror;
 mod recording;
+mod repair;
 mod segments;
 mod shedding;
 mod streams;
+mod tally;
 mod tape;
 #[cfg(test)]
 mod tests;
@@ -20,6 +22,7 @@ pub use frames::{Format, replace_file};
 pub use gate::wall_clock;
 pub use mirror::Mirror;
 pub use recording::{Epoch, Mark, Marks, RECORDED_PIPELINE, Recording};
+pub use repair::Journal;
 pub use streams::{SourceName, Storage, Streams, new_stream_id};
 pub use tape::{Reach, Tape, TapePosition};
 #[cfg(test)]

@@ -7,7 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::frames::{self, Format, Frame, damaged, replace_file};
+use super::{
+    frames::{self, Format, Frame, damaged, replace_file},
+    tally::Tally,
+};
 use crate::{
     disk::private,
     node::{Delivery, Entry},
@@ -15,7 +18,7 @@ use crate::{
 
 /// The first frame has the cursors so far, so that earlier files can be deleted. The others are entries, which since
 /// version 2 have their numbers, so that those after a damaged stretch can be placed.
-const FORMAT: Format = Format { magic: b"weir journal", version: 2 };
+pub(super) const FORMAT: Format = Format { magic: b"weir journal", version: 2 };
 const SEGMENT_BYTES: u64 = 16 << 20;
 
 pub type Cursors = BTreeMap<String, Vec<u8>>;
@@ -54,16 +57,16 @@ pub struct Tail {
     /// The file and the length that is sound.
     file: Option<(PathBuf, u64)>,
     version: u32,
-    /// Set if it goes on with a frame that is whole and wrong, which no crash of the program leaves.
+    /// Set if it ends in a way that no crash of the program leaves.
     pub damage: Option<String>,
 }
 
-fn path_of(folder: &Path, first: u64) -> PathBuf {
+pub(super) fn path_of(folder: &Path, first: u64) -> PathBuf {
     folder.join(format!("{first:020}.log"))
 }
 
 /// The number of each file's first entry, in order.
-fn firsts(folder: &Path) -> io::Result<Vec<u64>> {
+pub(super) fn firsts(folder: &Path) -> io::Result<Vec<u64>> {
     let names = match fs::read_dir(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         listing => listing?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?,
@@ -75,7 +78,7 @@ fn firsts(folder: &Path) -> io::Result<Vec<u64>> {
 }
 
 /// One file of a journal, open for reading.
-struct Segment {
+pub(super) struct Segment {
     file: BufReader<File>,
     version: u32,
     /// As they stood before its first entry.
@@ -97,18 +100,27 @@ impl Segment {
     /// The entry in the frame, if it is sound and has this number.
     fn entry(&self, frame: &Frame, number: u64) -> Option<Entry> {
         let Frame::Whole(body, _) = frame else { return None };
-        match self.version {
-            1 => postcard::from_bytes(body).ok(),
-            _ => postcard::from_bytes(body)
-                .ok()
-                .and_then(|(found, entry): (u64, Entry)| (found == number).then_some(entry)),
+        Segment::numbered(self.version, body, number).and_then(|(found, entry)| (found == number).then_some(entry))
+    }
+
+    /// The entry in a frame's body, and its number. In version 1 it has none, and is taken to be the `next`.
+    pub(super) fn numbered(version: u32, body: &[u8], next: u64) -> Option<(u64, Entry)> {
+        match version {
+            1 => postcard::from_bytes(body).ok().map(|entry| (next, entry)),
+            _ => postcard::from_bytes(body).ok(),
         }
     }
 }
 
 impl Tail {
     pub fn of(folder: &Path) -> io::Result<Tail> {
-        let Some(&first) = firsts(folder)?.last() else { return Ok(Tail::default()) };
+        // The tally is read first, as a run may be adding to the journal.
+        let tally = Tally::read(folder).unwrap_or(0);
+        let shortfall = |length: u64| {
+            (length < tally)
+                .then(|| format!("{} is damaged: it has lost its last {} entries", folder.display(), tally - length))
+        };
+        let Some(&first) = firsts(folder)?.last() else { return Ok(Tail { damage: shortfall(0), ..Tail::default() }) };
         let path = path_of(folder, first);
         let mut segment = Segment::open(&path)?;
         let mut summary = Summary { length: first, cursors: segment.cursors.clone(), ..Summary::default() };
@@ -120,7 +132,7 @@ impl Tail {
                     summary.add(&entry);
                     sound += bytes;
                 }
-                (_, Frame::End | Frame::Torn) => break None,
+                (_, Frame::End | Frame::Torn) => break shortfall(summary.length),
                 _ => break Some(format!("{} is damaged from byte {sound} on", path.display())),
             }
         };
@@ -131,6 +143,7 @@ impl Tail {
 pub struct SegmentWriter {
     folder: PathBuf,
     file: Option<(File, u64)>,
+    tally: Tally,
     summary: Summary,
 }
 
@@ -148,7 +161,8 @@ impl SegmentWriter {
             file.seek(SeekFrom::End(0)).map(|length| (file, length))
         };
         let file = tail.file.as_ref().map(reopen).transpose()?.filter(|_| tail.version == FORMAT.version);
-        Ok(SegmentWriter { folder: folder.to_owned(), file, summary: tail.summary.clone() })
+        let tally = Tally::open(folder, tail.summary.length)?;
+        Ok(SegmentWriter { folder: folder.to_owned(), file, tally, summary: tail.summary.clone() })
     }
 
     /// The entries are on the disk when this returns.
@@ -163,7 +177,7 @@ impl SegmentWriter {
         file.sync_data()?;
         entries.iter().for_each(|entry| self.summary.add(entry));
         self.file = Some((file, length + bytes.len() as u64));
-        Ok(())
+        self.tally.set(self.summary.length)
     }
 
     fn start_segment(&self) -> io::Result<(File, u64)> {

@@ -57,7 +57,9 @@ fn a_journal_cut_anywhere_goes_on_after_its_last_whole_entry() {
     log.append(entry(2, 1)).unwrap();
     let whole = fs::read(&path).unwrap();
     for cut in (two..whole.len()).step_by(7) {
+        // A crash during a write leaves the tally as it was before.
         fs::write(&path, &whole[..cut]).unwrap();
+        tally::Tally::open(&folder, 2).unwrap();
         let log = Log::on_disk(&folder, false).unwrap();
         assert_eq!((log.summary().cursors["lane"].clone(), log.link.take_warnings()), (b"1".into(), vec![]));
         log.append(Entry::End).unwrap();
@@ -147,4 +149,94 @@ fn a_journal_on_disk_takes_what_the_run_cannot_and_keeps_little_of_it_in_memory(
     assert_eq!(lanes.collect::<Vec<usize>>(), (0..10).collect::<Vec<_>>());
     // A delivery with a cursor waits for room, so this shows that what was read from the disk has made some.
     inlet.deliver(delivery(10, 1)).unwrap();
+}
+
+/// An entry of a source that cannot read it again.
+fn posted(number: usize) -> Entry {
+    Entry::Records { arrived: 0, delivery: Delivery { lane: String::new(), cursor: None, ..delivery(number, 1) } }
+}
+
+fn sound_entries(root: &Path) -> Vec<Entry> {
+    read_all(root, 0).unwrap().into_iter().filter(|entry| !matches!(entry, Entry::Shed { .. })).collect()
+}
+
+#[test]
+fn a_flipped_bit_anywhere_is_reported_and_costs_one_entry_at_most() {
+    let root = tempfile::tempdir().unwrap();
+    let folder = root.path().join("0-a%2Fb");
+    let log = Log::on_disk(&folder, false).unwrap();
+    (0..3).for_each(|number| log.append(posted(number)).unwrap());
+    let (path, journal) = (segments::path_of(&folder, 0), Journal::find(root.path(), 0).unwrap());
+    let whole = fs::read(&path).unwrap();
+    assert!(journal.repair(0, false).unwrap().is_none());
+    // The bytes of the version are left out, as a higher one is refused as that of a newer Weir.
+    for at in (0..whole.len()).step_by(5).filter(|at| !(12..14).contains(at)) {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 4;
+        fs::write(&path, damaged).unwrap();
+        let damage = journal.repair(0, false).unwrap().unwrap();
+        let kept = sound_entries(root.path());
+        assert_eq!(kept.len(), if damage.changes_events { 2 } else { 3 }, "at {at}");
+        assert!(kept.iter().all(|entry| (0..3).any(|number| *entry == posted(number))));
+        assert!(journal.repair(0, false).unwrap().is_none());
+    }
+}
+
+#[test]
+fn a_lost_end_or_file_is_never_taken_for_the_end_of_the_journal() {
+    let root = tempfile::tempdir().unwrap();
+    let folder = root.path().join("0-a%2Fb");
+    let log = Log::on_disk(&folder, false).unwrap();
+    log.append(posted(0)).unwrap();
+    let path = segments::path_of(&folder, 0);
+    let one = fs::read(&path).unwrap();
+    (1..3).for_each(|number| log.append(posted(number)).unwrap());
+    fs::write(&path, one).unwrap();
+    assert!(read_all(root.path(), 0).unwrap_err().contains("has lost its last 2 entries"));
+    let journal = Journal::find(root.path(), 0).unwrap();
+    assert!(journal.repair(0, false).unwrap().unwrap().story.contains("2 of its entries are lost"));
+    assert_eq!(sound_entries(root.path()), [posted(0)]);
+    fs::remove_file(path).unwrap();
+    assert!(journal.repair(0, false).is_err());
+}
+
+#[test]
+fn a_source_that_keeps_its_place_reads_again_what_damage_took() {
+    for (needed, cursor, length) in [(0, b"0", 1), (2, b"2", 3)] {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().join("0-a%2Fb");
+        let log = Log::on_disk(&folder, false).unwrap();
+        (0..3).for_each(|number| log.append(entry(number, 1)).unwrap());
+        let path = segments::path_of(&folder, 0);
+        let mut bytes = fs::read(&path).unwrap();
+        let middle = bytes.len() / 2;
+        bytes[middle] ^= 1;
+        fs::write(&path, bytes).unwrap();
+        let damage = Journal::find(root.path(), 0).unwrap().repair(needed, false).unwrap().unwrap();
+        let summary = Log::on_disk(&folder, false).unwrap().summary();
+        assert_eq!(
+            (damage.changes_events, &summary.cursors["lane"][..], summary.length),
+            (needed == 0, &cursor[..], length)
+        );
+    }
+}
+
+#[test]
+fn in_format_1_a_wrong_length_is_told_from_a_torn_end() {
+    let frame = |body: Vec<u8>| {
+        [&(body.len() as u64).to_le_bytes()[..], &xxhash_rust::xxh3::xxh3_64(&body).to_le_bytes(), &body].concat()
+    };
+    let mut bytes = [b"weir journal\x01\0\0\0".to_vec(), frame(vec![0])].concat();
+    let first = bytes.len();
+    bytes.extend((0..3).flat_map(|number| frame(postcard::to_stdvec(&posted(number)).unwrap())));
+    let root = tempfile::tempdir().unwrap();
+    let path = segments::path_of(&root.path().join("0-a%2Fb"), 0);
+    fs::create_dir(path.parent().unwrap()).unwrap();
+    let journal = Journal::find(root.path(), 0).unwrap();
+    fs::write(&path, &bytes[..bytes.len() - 9]).unwrap();
+    assert!(journal.repair(0, true).unwrap().is_none());
+    bytes[first + 3] ^= 1;
+    fs::write(&path, bytes).unwrap();
+    assert!(journal.repair(0, true).unwrap().is_some());
+    assert_eq!(sound_entries(root.path()), [posted(1), posted(2)]);
 }

@@ -13,6 +13,7 @@ pub use connectors::secrets_in_path;
 pub use operators::parse_order;
 pub use rules::{EventSyntax, Form, RowPattern, RowTerm, Syntax};
 pub use rules::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern};
+pub use sinks::salvage_rows;
 #[cfg(test)]
 pub use sources::live_twin::live_twin;
 

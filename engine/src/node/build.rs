@@ -103,6 +103,7 @@ pub struct Declared {
     pub paths: Vec<PathUse>,
     pub files_read: Vec<PathBuf>,
     pub files_written: Vec<(At, PathBuf)>,
+    pub uses: super::FileUses,
     pub lacks_event_time: bool,
     pub fetch: Option<Fetch>,
 }

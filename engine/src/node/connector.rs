@@ -14,6 +14,11 @@ pub trait Connector: Send + Sync + 'static {
     /// It has a thread of its own. After [`LinkError::Broken`] it is called again, with back-off. Within a quarter of a
     /// second of the inlet closing it must return, with its sockets closed and any threads of its own ended.
     fn receive(&self, inlet: &Arc<dyn Inlet>) -> Result<(), LinkError>;
+
+    /// Whether the next process has more to read after the input has ended, as it has on its standard input.
+    fn is_new_in_each_process(&self) -> bool {
+        false
+    }
 }
 
 /// Takes a connector's records, from any number of threads.

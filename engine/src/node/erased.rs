@@ -79,6 +79,7 @@ pub trait AnyOperator: Send + Sync {
     ) -> Result<GroupStep, Failure>;
     fn next_deadline(&self, state: &GroupState) -> Option<Moment>;
     fn tick(&self) -> Option<Micros>;
+    fn goes_on_after_finish(&self) -> bool;
     fn is_settled(&self, state: &GroupState) -> bool;
     fn entries(&self, state: &GroupState) -> u64;
     fn figures(&self, state: &GroupState) -> Vec<(String, u64)>;
@@ -148,6 +149,10 @@ impl<O: Operator> AnyOperator for O {
 
     fn next_deadline(&self, state: &GroupState) -> Option<Moment> {
         Operator::next_deadline(self, own::<O>(state))
+    }
+
+    fn goes_on_after_finish(&self) -> bool {
+        Operator::goes_on_after_finish(self)
     }
 
     fn tick(&self) -> Option<Micros> {

@@ -89,6 +89,11 @@ pub trait Operator: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Whether its state is still fit for more input after [`Operator::finish`], which a later process may bring.
+    fn goes_on_after_finish(&self) -> bool {
+        true
+    }
+
     /// Whether no pending timer can give a result. Timers that only free memory don't keep a finished run going.
     fn is_settled(&self, state: &Self::State) -> bool {
         self.next_deadline(state).is_none()

@@ -235,6 +235,8 @@ fn describe(
             name: declaration.name.clone(),
             paths: [&declaration.paths[..], &built[node].declared.paths].concat(),
             read: built[node].declared.files_read.clone(),
+            written: built[node].declared.files_written.iter().map(|(_, path)| path.clone()).collect(),
+            uses: built[node].declared.uses.clone(),
         },
     }
 }

@@ -3,7 +3,11 @@
 use std::{path::PathBuf, sync::Arc};
 
 use super::outline::Outline;
-use crate::{document::SourceText, expr::Params, node::PathUse};
+use crate::{
+    document::SourceText,
+    expr::Params,
+    node::{FileUses, PathUse},
+};
 
 /// One use of one pipeline file. The top file comes first.
 #[derive(Clone)]
@@ -24,6 +28,8 @@ pub struct NodeFiles {
     pub name: String,
     pub paths: Vec<PathUse>,
     pub read: Vec<PathBuf>,
+    pub written: Vec<PathBuf>,
+    pub uses: FileUses,
 }
 
 pub fn files_of(outline: &Outline) -> Vec<PipelineFile> {

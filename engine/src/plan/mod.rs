@@ -3,6 +3,7 @@
 mod basis;
 mod builder;
 mod conform;
+mod copies;
 mod disclosure;
 mod doubles;
 mod file;
@@ -20,6 +21,7 @@ mod tests;
 mod wiring;
 
 pub use basis::Basis;
+pub use copies::Portion;
 pub use disclosure::Disclosure;
 pub use doubles::{Doubles, Replaced};
 pub use graph::{Plan, PlanInput, PlanNode, Wire};

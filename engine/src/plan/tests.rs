@@ -208,6 +208,56 @@ fn a_sink_may_not_overwrite_an_input_or_another_sink() {
 }
 
 #[test]
+fn no_output_may_be_where_a_source_would_read_it() {
+    for source in ["'d/*.jsonl'", "'d/*.jsonl', follow: true", "d, follow: true", "'**/*.jsonl'"] {
+        let problems = |sink: &str| {
+            Case::new(&format!("s: {{kind: file, path: {source}}}\no: {{from: s, {sink}}}"))
+                .file("d/in.jsonl", NUMBERS)
+                .problems()
+        };
+        for sink in [
+            "kind: file, path: d/out.jsonl",
+            "kind: file, path: x/../d/out.jsonl, roll_every: 1d",
+            "kind: sqlite, table: t, path: d/out.jsonl",
+            "kind: sqlite, table: t, path: out.db, rejects: d/rejects.jsonl",
+        ] {
+            assert!(
+                problems(sink).iter().any(|problem| problem.contains("`s` would read this output")),
+                "{source} {sink}"
+            );
+        }
+        assert_eq!(problems("kind: file, path: d/more/out.csv"), [""; 0], "{source}");
+    }
+    let unborn = Case::new("s: {kind: file, path: d, follow: true}\no: {kind: file, from: s, path: d/out.jsonl}");
+    assert!(!unborn.pipeline().is_runnable());
+}
+
+#[test]
+fn only_databases_share_a_file() {
+    let is_runnable = |other: &str| {
+        let nodes = format!("a: {{kind: sqlite, from: events, path: o.db, table: a}}\nb: {{from: events, {other}}}");
+        Case::new(&nodes).events("events", NUMBERS).pipeline().is_runnable()
+    };
+    assert!(is_runnable("kind: sqlite, path: o.db, table: b"));
+    for other in
+        ["kind: file, path: ./o.db", "kind: file, path: o.db-wal", "kind: sqlite, path: events.jsonl, table: b"]
+    {
+        assert!(!is_runnable(other), "{other}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_input_is_known_through_any_link() {
+    let case = Case::new("o: {kind: file, from: events, path: hard}").events("events", NUMBERS);
+    let at = |name: &str| case.folder().join(name);
+    std::fs::hard_link(at("events.jsonl"), at("hard")).unwrap();
+    std::os::unix::fs::symlink("events.jsonl", at("soft")).unwrap();
+    assert_eq!(case.problems(), ["this would overwrite a file that `events` reads"]);
+    assert!(case.pipeline().check_output(&at("soft")).is_err() && case.pipeline().check_output(&at("other")).is_ok());
+}
+
+#[test]
 fn durations_without_event_time_get_a_warning() {
     let case = Case::new("once: {kind: dedup, from: events, by: v, within: 1m}").file("in.csv", "v\n1\n");
     let case = case.node("events", json!({"kind": "file", "path": "in.csv"}));

@@ -14,6 +14,7 @@ mod outbox;
 mod pace;
 mod parts;
 mod printer;
+mod reopen;
 mod report;
 mod run;
 mod scheduler;

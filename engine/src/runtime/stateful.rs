@@ -51,6 +51,14 @@ pub struct SavedOperator {
 }
 
 impl SavedOperator {
+    /// Lets it take more input after the end at this time. False if it must start afresh, because it has gone past that
+    /// time to give its last results, or has wound itself up.
+    pub(super) fn reopen(&mut self, node: &PlanNode, ended_at: Option<Micros>) -> bool {
+        let goes_on =
+            matches!(&node.behaviour, crate::node::Behaviour::Operator(operator) if operator.goes_on_after_finish());
+        self.tally.busy_until.take().is_none_or(|until| goes_on && Some(until) <= ended_at)
+    }
+
     pub fn bytes(&self) -> usize {
         self.groups.iter().map(|group| group.len()).sum()
     }

@@ -67,7 +67,7 @@ pub fn digest(pipeline: &Pipeline) -> u64 {
 }
 
 /// Where SQLite may keep a database's latest changes.
-pub fn write_ahead_log(database: &Path) -> PathBuf {
+fn write_ahead_log(database: &Path) -> PathBuf {
     let mut path = database.as_os_str().to_owned();
     path.push("-wal");
     path.into()

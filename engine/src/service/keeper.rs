@@ -8,7 +8,7 @@ use super::{
     Recorder, StateFolder, SupervisorOptions,
     loader::Pantry,
     notices::Notices,
-    recovery::{About, Phase, Stored},
+    recovery::{About, Phase, Stored, reopen_sources, repair_journals, salvage_removed_sinks},
 };
 use crate::{
     disk::private,
@@ -46,6 +46,11 @@ impl Keeper {
         if plan.replay.is_some() && (state.is_some() || options.record.is_some()) {
             return Err(RunError::new("a replay cannot be recorded or keep state"));
         }
+        state
+            .map(StateFolder::path)
+            .into_iter()
+            .chain(options.record.as_deref())
+            .try_for_each(|folder| source.check_folder(folder))?;
         let epochs = stored.map_or(0, |stored| stored.about.epochs);
         if stored.is_some() && (epochs > 0) != options.record.is_some() {
             let began = if epochs > 0 { "with" } else { "without" };
@@ -114,8 +119,12 @@ impl Keeper {
         let (is_edited, has_crashed) = (stored.about.digest != about.digest, stored.phase == Phase::Running);
         stored.about.inputs.check(&plan, folder.path())?;
         let checkpoint = Checkpoint(stored.nodes);
-        let carried = checkpoint.carried_to(&plan);
-        if stored.phase == Phase::Finished {
+        let mut carried = checkpoint.carried_to(&plan);
+        let journals = self.recorder.as_ref().map_or(folder.path(), Recorder::folder).join("sources");
+        // A recording ends with its input, so nothing can be added to it.
+        let is_reopened = self.recorder.is_none() && reopen_sources(&mut carried.checkpoint, &plan, &journals)?;
+        let is_altered = repair_journals(&carried.checkpoint, &journals, folder, notices)? || is_edited;
+        if stored.phase == Phase::Finished && !is_reopened {
             let done = format!("the run in {place} is complete; remove that folder to start again");
             if is_edited {
                 return Err(RunError::new(done));
@@ -132,7 +141,8 @@ impl Keeper {
             notices.warn(format!("the pipeline or a table has changed since the checkpoint{}", afresh(&carried.reset)));
         }
         let mut sinks = stored.sinks;
-        if is_edited && has_crashed {
+        salvage_removed_sinks(sinks.keys(), &plan, folder.path(), notices)?;
+        if is_altered && has_crashed {
             // The same numbers may now stand for other events, which a database would skip.
             sinks.values_mut().for_each(|sink| sink.begin_new_stream());
             notices.warn("the last run was cut off, so databases and brokers may get its last events again");

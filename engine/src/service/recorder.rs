@@ -8,15 +8,13 @@ use std::{
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{
-    identity::{stamps_of, write_ahead_log},
-    state_folder::lock_folder,
-};
+use super::{identity::stamps_of, state_folder::lock_folder};
 use crate::{
+    disk::{self, kept::is_own_name, private},
     fault::RunError,
     journal::{Epoch, Marks, Recording, Storage},
     node::Location,
-    plan::{Basis, Pipeline},
+    plan::{Basis, Pipeline, Portion},
 };
 
 pub struct Recorder {
@@ -41,12 +39,18 @@ impl Recorder {
             }
             let is_foreign = |entry: fs::DirEntry| {
                 let name = entry.file_name();
-                !["lock", "files", "tables", "recording.json.draft"].iter().any(|own| name == *own)
+                let is_own = |path: &PathBuf| path.strip_prefix(folder).is_ok_and(|inside| is_own_name(inside));
+                match name.to_str() {
+                    Some("lock" | "recording.json.draft") => false,
+                    Some("files" | "tables") => !disk::entries(&entry.path()).iter().all(is_own),
+                    _ => true,
+                }
             };
             if recording.epochs.is_empty() && fs::read_dir(folder).into_iter().flatten().flatten().any(is_foreign) {
                 return Err(io::Error::other("the folder is not empty"));
             }
             let lock = lock_folder(folder)?.ok_or_else(|| io::Error::other("another run is recording there"))?;
+            private::close_folder(folder);
             recording.epochs.truncate(epochs);
             Ok(Recorder { recording, _lock: lock })
         };
@@ -75,7 +79,7 @@ impl Recorder {
         let (plan, mut basis) = (pipeline.runnable_plan()?, Basis::clone(&pipeline.basis));
         let readers: Vec<_> = plan.nodes.iter().filter_map(|node| Some((node, node.reads.as_ref()?))).collect();
         for (node, (location, files)) in &readers {
-            let copy = copy_in(&folder.join("files"), location, files);
+            let copy = copy_in(&folder.join("files"), location, files, &pipeline.portion_of(&location.path));
             let copy = copy.map_err(|error| RunError::io(format_args!("copy {location} into the recording"), &error));
             let copy = copy.map_err(|error| error.in_node(&node.id))?;
             basis.stand_ins.entry(node.id.clone()).or_default().file = Some((location.shown.clone(), copy));
@@ -115,9 +119,16 @@ impl Recorder {
 }
 
 /// Copies the files unless they are there already, and gives the path or the pattern that names the copies.
-fn copy_in(store: &Path, location: &Location, files: &[PathBuf]) -> io::Result<PathBuf> {
+fn copy_in(store: &Path, location: &Location, files: &[PathBuf], portion: &Portion) -> io::Result<PathBuf> {
     let stamps: Vec<_> = files.iter().flat_map(|file| stamps_of(file)).collect();
-    let folder = store.join(format!("{:016x}", xxh3_64(format!("{location} {stamps:?}").as_bytes())));
+    let named =
+        |more: String| store.join(format!("{:016x}", xxh3_64(format!("{location} {stamps:?}{more}").as_bytes())));
+    let whole = named(String::new());
+    // A recording of format 1 has the whole of a database, and goes on with that.
+    let folder = match portion {
+        Portion::Tables(_, tables) if !whole.is_dir() => named(format!("{tables:?}")),
+        _ => whole,
+    };
     let base = location.path.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(Path::new(""));
     let name = |index: usize, file: &Path| match location.is_secret {
         true => PathBuf::from(format!("{index:05}")).with_extension(file.extension().unwrap_or_default()),
@@ -132,11 +143,8 @@ fn copy_in(store: &Path, location: &Location, files: &[PathBuf]) -> io::Result<P
         let draft = folder.with_extension("draft");
         for (index, file) in files.iter().enumerate() {
             let copy = draft.join(name(index, file));
-            fs::create_dir_all(copy.parent().unwrap_or(&draft))?;
-            fs::copy(file, &copy)?;
-            if write_ahead_log(file).is_file() {
-                fs::copy(write_ahead_log(file), write_ahead_log(&copy))?;
-            }
+            private::create_folder(copy.parent().unwrap_or(&draft))?;
+            portion.copy(file, &copy)?;
         }
         fs::rename(draft, &folder)?;
     }

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    fs,
+    fs, io,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -12,11 +12,14 @@ use serde::{Deserialize, Serialize};
 use super::{
     StateFolder,
     identity::{Inputs, digest},
+    notices::Notices,
 };
 use crate::{
     fault::RunError,
-    journal::{Marks, Streams},
-    plan::Pipeline,
+    journal::{Journal, Marks, Streams},
+    kinds::salvage_rows,
+    node::SinkFolder,
+    plan::{Pipeline, Plan},
     runtime::{Checkpoint, Run, Saved, SavedSink},
 };
 
@@ -90,6 +93,58 @@ impl About {
         // One that stays only takes room.
         spent.iter().for_each(|table| _ = fs::remove_file(table));
     }
+}
+
+/// Makes the journals fit to go on from the checkpoint. True if damage has cost entries that it had yet to take in.
+pub fn repair_journals(
+    checkpoint: &Checkpoint,
+    journals: &Path,
+    folder: &StateFolder,
+    notices: &mut Notices,
+) -> Result<bool, RunError> {
+    let mut changes_events = false;
+    for (rank, needed) in checkpoint.journal_needs() {
+        let missing = || io::Error::other(format!("that of source {rank} is missing from {}", journals.display()));
+        let journal = Journal::find(journals, rank).ok_or_else(missing);
+        let damage =
+            journal.and_then(|journal| journal.repair(needed, folder.is_of_first_format())).map_err(|error| {
+                let state = folder.path().display();
+                RunError::new(format!(
+                    "cannot go on with a journal: {error}; restore it, or remove {state} to start again"
+                ))
+            })?;
+        if let Some(damage) = damage {
+            changes_events |= damage.changes_events;
+            notices.warn(damage.story);
+        }
+    }
+    Ok(changes_events)
+}
+
+/// Saves the rows of Parquet parts that were open at a crash, and whose sinks the pipeline no longer has.
+pub fn salvage_removed_sinks<'a>(
+    sinks: impl Iterator<Item = &'a String>,
+    plan: &Plan,
+    state: &Path,
+    notices: &mut Notices,
+) -> Result<(), RunError> {
+    for id in sinks.filter(|id| plan.index_of(id).is_none()) {
+        let made = SinkFolder::of(id, Some(state)).path().map_or(Ok(Vec::new()), |folder| salvage_rows(&folder));
+        for file in made.map_err(|error| RunError::io("save the rows that it left", &error).in_node(id))? {
+            notices.warn(format!("`{id}` was removed while a part was open; its rows are in {}", file.display()));
+        }
+    }
+    Ok(())
+}
+
+/// Lets the sources that have new input in each process read on after their end. False if there is none.
+pub fn reopen_sources(checkpoint: &mut Checkpoint, plan: &Plan, journals: &Path) -> Result<bool, RunError> {
+    let spent = checkpoint.reopen(plan);
+    for (rank, entries) in &spent {
+        let removed = Journal::find(journals, *rank).map_or(Ok(()), |journal| journal.remove_if_ended_at(*entries));
+        removed.map_err(|error| RunError::io("remove a journal that has been read to its end", &error))?;
+    }
+    Ok(!spent.is_empty())
 }
 
 pub struct Checkpointer {

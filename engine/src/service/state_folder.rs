@@ -2,19 +2,21 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    io::{self, BufReader, ErrorKind},
+    io::{self, BufReader, ErrorKind, Write},
     path::{Path, PathBuf},
 };
 
 use super::recovery::Stored;
 use crate::{
-    disk::private,
+    disk::{self, kept, private},
     fault::RunError,
-    journal::{Format, new_stream_id, replace_file},
+    journal::{Format, Journal, new_stream_id, replace_file},
 };
 
 const FORMAT: Format = Format { magic: b"weir state\0\0", version: 2 };
 const CHECKPOINTS_KEPT: usize = 2;
+/// The file with the number of the newest checkpoint, which shows when checkpoints have gone missing.
+const LAST_CHECKPOINT: &str = "last-checkpoint";
 
 /// A folder in which a run keeps its state. No other run can have it at the same time.
 #[derive(Debug)]
@@ -41,7 +43,9 @@ impl StateFolder {
     pub fn claim(path: impl AsRef<Path>) -> Result<Option<StateFolder>, RunError> {
         let path = path.as_ref().to_owned();
         let lock = lock_folder(&path).map_err(|error| RunError::io(format_args!("use {}", path.display()), &error))?;
-        Ok(lock.map(|lock| StateFolder { path, _lock: lock }))
+        let Some(folder) = lock.map(|lock| StateFolder { path, _lock: lock }) else { return Ok(None) };
+        // With its name, the folder is known for what it is to any pattern that reaches into it.
+        folder.stream_id().map(|_| Some(folder))
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -60,6 +64,9 @@ impl StateFolder {
                 let id = new_stream_id();
                 replace_file(&path, id.as_bytes()).map(|()| id)
             }
+            Ok(id) if id.trim().is_empty() || !id.trim().bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+                Err(io::Error::other("its file `stream` is damaged, or is not Weir's"))
+            }
             read => read,
         };
         id.map(|id| id.trim().to_owned()).map_err(|error| self.failure("name the run", &error))
@@ -77,10 +84,51 @@ impl StateFolder {
         Ok(found)
     }
 
+    fn last_checkpoint(&self) -> Option<u64> {
+        // One that a power cut has emptied still says that there was a checkpoint.
+        fs::read_to_string(self.path.join(LAST_CHECKPOINT)).ok().map(|number| number.trim().parse().unwrap_or(0))
+    }
+
+    /// Whether its checkpoints are all from the first release, which didn't note their numbers.
+    pub(super) fn is_of_first_format(&self) -> bool {
+        self.last_checkpoint().is_none()
+    }
+
+    /// Fails if all checkpoints are gone, as starting again would repeat what has been written.
+    fn check_none_is_missing(&self, newest: Option<u64>, warn: &mut impl FnMut(String)) -> Result<(), RunError> {
+        let folder = self.path.display();
+        match (newest, self.last_checkpoint()) {
+            (None, Some(_)) => {
+                let why =
+                    format!("the checkpoints in {folder} are missing; restore them, or remove {folder} to start again");
+                return Err(RunError::new(why));
+            }
+            (None, None) if Journal::any_in(&self.path.join("sources")) => {
+                warn(format!("{folder} has a journal and no checkpoint, so all of the journal goes through again"));
+            }
+            (Some(newest), Some(last)) if newest < last => {
+                warn(format!("the newest checkpoint in {folder} is missing; going on from the one before it"));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn is_own(&self, entry: &Path) -> bool {
+        let is_own_name = |path: &PathBuf| path.strip_prefix(&self.path).is_ok_and(kept::is_own_name);
+        if entry.is_dir() { disk::entries(entry).iter().all(is_own_name) } else { is_own_name(&entry.to_owned()) }
+    }
+
     /// The newest checkpoint that is sound. Those after it are set aside, and `warn` is told.
     pub(super) fn load(&self, mut warn: impl FnMut(String)) -> Result<Option<Stored>, RunError> {
         let mut damaged: Vec<(PathBuf, io::Error)> = Vec::new();
-        for (_, path) in self.checkpoints().map_err(|error| self.failure("find the checkpoints", &error))? {
+        let checkpoints = self.checkpoints().map_err(|error| self.failure("find the checkpoints", &error))?;
+        self.check_none_is_missing(checkpoints.first().map(|(number, _)| *number), &mut warn)?;
+        // The first release left its files open to others. A folder that the user shares with Weir is not Weir's to close.
+        if self.is_of_first_format() && disk::entries(&self.path).iter().all(|entry| self.is_own(entry)) {
+            private::close_folder(&self.path);
+        }
+        for (_, path) in checkpoints {
             match File::open(&path).and_then(|file| FORMAT.decode(&mut BufReader::new(file), Stored::decode)) {
                 Ok(sound) => {
                     for (path, why) in damaged {
@@ -107,6 +155,8 @@ impl StateFolder {
             let earlier = self.checkpoints()?;
             let number = earlier.first().map_or(1, |(number, _)| number + 1);
             replace_file(&self.path.join(format!("checkpoint-{number:010}")), &FORMAT.encode(checkpoint)?)?;
+            let mut last = private::options().create(true).truncate(false).open(self.path.join(LAST_CHECKPOINT))?;
+            last.write_all(format!("{number:010}\n").as_bytes())?;
             earlier.iter().skip(CHECKPOINTS_KEPT - 1).try_for_each(|(_, path)| fs::remove_file(path))
         };
         store().map_err(|error| self.failure("write a checkpoint", &error))

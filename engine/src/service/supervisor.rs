@@ -191,6 +191,14 @@ impl Supervisor {
         Report { elapsed: self.began.elapsed(), ..self.run.report() }
     }
 
+    /// Whether it has a standard input that it never read, since the last process had read its own to the end.
+    pub fn has_unread_input(&self) -> bool {
+        let plan = self.keeper.pipeline.plan.iter().flat_map(|plan| &plan.nodes);
+        let mut piped = plan.filter(|node| node.edge().is_some_and(|edge| edge.connector.is_new_in_each_process()));
+        let statuses = self.run.link_statuses();
+        piped.any(|node| statuses.iter().all(|(id, _)| *id != node.id))
+    }
+
     /// What has happened since the last call.
     pub fn take_notices(&mut self) -> Vec<Notice> {
         std::mem::take(&mut self.notices.unread)

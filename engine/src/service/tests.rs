@@ -1,6 +1,8 @@
+mod damage;
 mod live_time;
 mod simulation;
 mod stored;
+mod uncertain;
 
 use std::{
     fs,

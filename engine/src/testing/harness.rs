@@ -90,6 +90,29 @@ fn every_kind_gives_the_same_events_live_as_on_a_file() {
 }
 
 #[test]
+fn every_source_keeps_its_doubts_through_restores() {
+    let sources = replayable_examples(1).filter(|(kind, ..)| kind.category == Category::Source);
+    for (kind, ..) in sources {
+        let nodes: serde_json::Map<_, _> = serde_yaml::from_str(kind.example).unwrap();
+        let (_, example) = nodes.iter().next_back().unwrap();
+        for (doubts, asking) in sample::DOUBTS {
+            let mut source = example.clone();
+            source.as_object_mut().unwrap().extend(serde_yaml::from_str::<serde_json::Map<_, _>>(doubts).unwrap());
+            if let Some(count) = source.get_mut("count") {
+                *count = 12.into();
+            }
+            let case = Case::new(asking).file("events.jsonl", sample::events(1, 12)).node("s", source);
+            let case = case.node("print", json!({"kind": "stdout", "from": "p"}));
+            let pipeline = case.pipeline();
+            let plain = Schedule::PLAIN.run(&pipeline).unwrap().0;
+            assert!(plain.contains("\"p\":0."), "`{}` with {doubts}: {plain}", kind.name);
+            let restored = Schedule { threads: 1, batch_size: 1, restore_every: Some(1) }.run(&pipeline).unwrap().0;
+            assert_eq!(restored, plain, "`{}` with {doubts}", kind.name);
+        }
+    }
+}
+
+#[test]
 fn every_kind_says_what_made_each_output_and_shows_its_state() {
     for (kind, _case, pipeline, _) in replayable_examples(7) {
         let plan = pipeline.plan.clone().unwrap();

@@ -13,6 +13,23 @@ nodes:
   above: {kind: filter, from: payments, where: 'amount > ${limit}'}
 ";
 
+const ASKING: &str = "p: {kind: map, from: s, emit: {id: id, p: probability()}}";
+const ASKING_OF_PAIRS: &str =
+    "pair: {kind: pattern, from: {A: s}, pattern: every a=A -> b=A, within: 6s, emit: {id: b.id}}
+p: {kind: map, from: pair, emit: {id: id, p: probability()}}";
+
+/// Each way for a source `s` with the field `id` to be uncertain, with nodes whose last, `p`, shows the effect.
+pub const DOUBTS: [(&str, &str); 5] = [
+    ("{probability: '0.25'}", ASKING),
+    ("{probability: '0.25', alternatives: id, related_within: 1h}", ASKING_OF_PAIRS),
+    ("{probability: '0.25', markov: {persistence: 0.5}, related_within: 1h}", ASKING_OF_PAIRS),
+    (
+        "{noise: {id: {normal: 50}}}",
+        "high: {kind: filter, from: s, where: id > 2}\np: {kind: map, from: high, emit: {p: probability()}}",
+    ),
+    ("{time_error: 4s}", ASKING_OF_PAIRS),
+];
+
 /// Events about a second apart, with ties, nulls and now and then a silence.
 pub fn events(seed: u64, count: usize) -> String {
     let mut random = fastrand::Rng::with_seed(seed);

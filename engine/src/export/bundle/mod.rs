@@ -124,7 +124,7 @@ impl Bundle {
             put(&self.place_of(folder), &private::create_folder)?;
         }
         for (place, original) in &self.gathered.copies {
-            put(&self.place_of(place), &|path| private::copy(original, path))?;
+            put(&self.place_of(place), &|path| self.gathered.portions[original].copy(original, path))?;
         }
         for (place, text) in &self.texts {
             put_text(&self.place_of(place), text)?;

@@ -9,7 +9,7 @@ use super::texts::{Spot, Texts};
 use crate::{
     expr::placeholders,
     node::{At, Category, PathUse},
-    plan::{NodeInfo, Pipeline},
+    plan::{NodeInfo, Pipeline, Portion},
 };
 
 /// Its places are [`lexical`] paths on this machine.
@@ -17,6 +17,8 @@ use crate::{
 pub struct Gathered {
     /// Each place, and the file to copy to it.
     pub copies: BTreeMap<PathBuf, PathBuf>,
+    /// By file to copy.
+    pub portions: BTreeMap<PathBuf, Portion>,
     /// Those that sinks write to, and those that a path passes through on its way to a `..`.
     pub folders: BTreeSet<PathBuf>,
     /// The settings, by node, whose files are carried.
@@ -84,6 +86,7 @@ pub fn gather(pipeline: &Pipeline, texts: &mut Texts<'_>, notes: &mut Vec<String
                 let text = texts.original(&origin).as_str().unwrap_or_default();
                 texts.set(&origin, moved(text, &path.anchor, anchor));
             }
+            gathered.portions.extend(files.iter().map(|file| (file.clone(), pipeline.portion_of(file))));
             gathered.copies.extend(files.into_iter().map(|file| (lexical(&file), file)));
             gathered.settings.push((node.id.clone(), path.at.clone()));
         }
@@ -96,8 +99,7 @@ fn files_of(node: &NodeInfo, path: &PathUse, is_sink: bool) -> Vec<PathBuf> {
     let (named, read) = (&path.location.path, &node.files.read);
     let mut files = match named.exists() {
         _ if node.kind_name == "pipeline" || is_sink && !read.contains(named) => return Vec::new(),
-        // SQLite keeps a database's latest changes in a file beside it.
-        true => vec![named.clone(), PathBuf::from_iter([format!("{}-wal", named.display())])],
+        true => vec![named.clone()],
         false => {
             let is_match = |file: &&PathBuf| node.files.paths.iter().all(|other| other.location.path != **file);
             read.iter().filter(is_match).cloned().collect()

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::{expanded_limit, held::Held, reader::Reader};
 use crate::formats::{
     Format, ReadOptions, Remark, Transcript,
-    cells::RecordStart,
+    cells::{RecordStart, Splitter, Table},
     chunks::Framing,
     detect::{self, Confidence, HEAD_BYTES, Sample},
     json::{json_object, whole_values},
@@ -82,6 +82,16 @@ impl StreamTranscriber {
 
     pub fn mark(&self) -> StreamMark {
         StreamMark { later_header: self.reader.as_ref().and_then(Reader::later_header), ..self.mark.clone() }
+    }
+
+    /// How many first lines are a table's title and header, without which its rows have no names.
+    pub fn header_lines(&self) -> u64 {
+        match self.reader.as_ref().map(|reader| &reader.layout.body) {
+            Some(Body::Cells(Table { splitter: Splitter::Csv { frame, .. }, .. })) => {
+                frame.first_data_line.saturating_sub(1)
+            }
+            _ => 0,
+        }
     }
 
     /// How many of the last bytes belong to records that have not been given.

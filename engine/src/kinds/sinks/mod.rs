@@ -6,6 +6,7 @@ pub(super) mod spelling;
 mod stdout;
 mod table;
 
+pub use self::file::salvage_rows;
 use crate::node::NodeKind;
 
 pub fn kinds() -> Vec<NodeKind> {

@@ -50,6 +50,9 @@ impl Kind for Stdin {
     }
 }
 
+/// How long a signal that has come with the end of the input may take to stop the run.
+const SIGNAL_TIME: Duration = Duration::from_millis(250);
+
 struct Piped(ReadOptions);
 
 type Read = Receiver<Result<Transcript, Remark>>;
@@ -76,6 +79,10 @@ impl Piped {
 }
 
 impl Connector for Piped {
+    fn is_new_in_each_process(&self) -> bool {
+        true
+    }
+
     fn receive(&self, inlet: &Arc<dyn Inlet>) -> Result<(), LinkError> {
         let failed = |why: String| LinkError::Fatal(format!("cannot read the standard input: {why}"));
         let taken = |_| failed("another source reads it already; wire both branches to one".to_owned());
@@ -91,6 +98,8 @@ impl Connector for Piped {
                 Ok(Ok(records)) => inlet.deliver(Delivery { records, ..Delivery::default() })?,
                 Ok(Err(remark)) => return Err(failed(remark.to_string())),
                 Err(RecvTimeoutError::Timeout) => {}
+                // Ctrl-C ends the program before this one in a pipe too. That is a stop, and must not close windows.
+                Err(RecvTimeoutError::Disconnected) if inlet.is_durable() => return inlet.pause(SIGNAL_TIME),
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
             }
         }

@@ -59,6 +59,7 @@ impl Kind for SqliteSink {
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let mut setup = Setup::new(cx);
         let (file, schema) = (setup.path("path", &self.path), self.sending.schema(&mut setup));
+        file.iter().for_each(|file| setup.cx.shares_file("path", file.path.clone()));
         let wanted = Wanted::of(&mut setup, &self.table, &self.key, schema);
         self.sending.sink(setup, file.zip(wanted).map(|(file, wanted)| (Sqlite { file, wanted }, Vec::new())))
     }

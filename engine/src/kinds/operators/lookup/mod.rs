@@ -144,7 +144,11 @@ impl Kind for Lookup {
 impl Lookup {
     fn load(&self, location: &Location, fields: &[Option<EventExpr>], cx: &mut Build<'_>) -> Option<Table> {
         let read = match sqlite::is_database(&location.path) {
-            true => self.read_database(location),
+            true => {
+                let (database, table) = (location.path.clone(), self.table.clone());
+                cx.reads_table(crate::node::TableRead { database, table, extract: sqlite::extract });
+                self.read_database(location)
+            }
             false => self.read_file(location, fields, cx),
         };
         let place = |remark: &Remark| match remark.setting {

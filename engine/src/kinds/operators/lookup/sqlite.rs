@@ -1,8 +1,13 @@
 //! Reads a table or view of a SQLite database.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
 
-use rusqlite::{Connection, OpenFlags, types::ValueRef};
+use rusqlite::{Connection, OpenFlags, params_from_iter, types::ValueRef};
 
 use crate::{
     event::{Column, Field, Type, Value},
@@ -30,7 +35,7 @@ pub fn is_database(path: &Path) -> bool {
 pub fn read(path: &Path, table: Option<&str>) -> Result<(Vec<Field>, Vec<Column>), Remark> {
     let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let table = choose(&database, table)?;
-    let mut query = database.prepare(&format!("select * from \"{}\"", table.replace('"', "\"\"")))?;
+    let mut query = database.prepare(&format!("select * from {}", quoted(&table)))?;
     let names: Vec<String> = query.column_names().map(str::to_owned).collect();
     let mut columns = vec![Vec::new(); names.len()];
     let mut rows = query.query([])?;
@@ -44,6 +49,53 @@ pub fn read(path: &Path, table: Option<&str>) -> Result<(Vec<Field>, Vec<Column>
         (Field::new(name, ty), Column::from_values(ty, values))
     });
     Ok(typed.unzip())
+}
+
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// Writes a new database with the rows of these tables or views, and nothing else of the original.
+pub fn extract(from: &Path, tables: &[Option<&str>], to: &Path) -> io::Result<()> {
+    let copy = || -> Result<(), Remark> {
+        let original = Connection::open_with_flags(from, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        // The dot keeps a relative path from being taken for a URI.
+        let mut database = Connection::open(Path::new(".").join(to))?;
+        let copy = database.transaction()?;
+        let tables = tables.iter().map(|table| choose(&original, *table)).collect::<Result<BTreeSet<_>, _>>()?;
+        for name in &tables {
+            let table = quoted(name);
+            let mut query = original.prepare(&format!("select * from {table}"))?;
+            // Columns without a type keep every value as it is.
+            let columns: Vec<String> = query.column_names().map(quoted).collect();
+            copy.execute(&format!("create table {table} ({})", columns.join(", ")), [])?;
+            // A sink that updates the table needs its keys.
+            for (number, key) in keys_of(&original, name)?.iter().enumerate() {
+                let index = quoted(&format!("{name} key {number}"));
+                copy.execute(&format!("create unique index {index} on {table} ({key})"), [])?;
+            }
+            let mut insert =
+                copy.prepare(&format!("insert into {table} values ({})", vec!["?"; columns.len()].join(", ")))?;
+            let mut rows = query.query([])?;
+            while let Some(row) = rows.next()? {
+                let cells = (0..columns.len()).map(|index| row.get_ref(index));
+                insert.execute(params_from_iter(cells.collect::<Result<Vec<_>, _>>()?))?;
+            }
+        }
+        Ok(copy.commit()?)
+    };
+    copy().map_err(|remark| io::Error::other(remark.message))
+}
+
+/// Each set of columns that no two rows share, as it is written in SQL.
+fn keys_of(database: &Connection, table: &str) -> rusqlite::Result<Vec<String>> {
+    let mut query = database.prepare(
+        r#"select group_concat(format('"%w"', name)) from pragma_table_info(?1) where pk > 0 group by pk > 0
+        union select group_concat(format('"%w"', part.name))
+        from pragma_index_list(?1) as list, pragma_index_info(list.name) as part
+        where list."unique" and not list.partial group by list.name having count(part.name) = count(*)"#,
+    )?;
+    query.query_map([table], |row| row.get(0))?.collect()
 }
 
 fn choose(database: &Connection, wanted: Option<&str>) -> Result<String, Remark> {

@@ -219,6 +219,10 @@ impl Operator for Aligned {
         Ok(())
     }
 
+    fn goes_on_after_finish(&self) -> bool {
+        false
+    }
+
     fn is_settled(&self, state: &State) -> bool {
         state.closing.is_none()
     }

@@ -9,11 +9,18 @@ mod signature;
 #[cfg(test)]
 mod tests;
 
-use std::{io, path::PathBuf, sync::Arc};
+use std::{
+    io,
+    path::PathBuf,
+    sync::{Arc, LazyLock},
+    time::SystemTime,
+};
 
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use self::live::salvage_rows;
 use self::{
     finite::FiniteWriter,
     live::LiveWriter,
@@ -22,7 +29,8 @@ use self::{
 };
 use super::spelling::{Shape, Spelling};
 use crate::{
-    event::Batch,
+    disk,
+    event::{Batch, Micros},
     fault::RunError,
     formats::encode::{Compression, ParquetLayout, TextEncoder},
     node::{
@@ -83,6 +91,9 @@ impl Kind for File {
             cx.error("path", format!("`{location}` is a folder")).help("add the name of a file".to_owned());
             return None;
         };
+        if !self.is_plain_path(cx, &location) {
+            return None;
+        }
         let encoding = self.encoding(cx, &name, &shape);
         let rolling = rolling?;
         if rolling.is_on() && place::is_stream(&location.path) {
@@ -98,11 +109,41 @@ impl Kind for File {
         } else if !place::is_stream(&location.path) {
             cx.writes_file("path", location.path.clone());
         }
+        let now = disk::micros_of(Ok(SystemTime::now())) as Micros;
+        let numbers = if rolling.is_on() { 1..=2 } else { 2..=2 };
+        for number in numbers.filter(|_| rolling.is_on() || matches!(encoding, Some(Encoding::Parquet(_)))) {
+            cx.writes_files_like("path", name.with_label(&rolling.label(&Part::new(now, number))));
+        }
         Some(Behaviour::sink(FileSink(Arc::new(Plan { location, name, rolling, shape, encoding: encoding? }))))
     }
 }
 
 impl File {
+    /// Refuses a path that asks for more than a file, which would quietly become an oddly named one.
+    fn is_plain_path(&self, cx: &mut Build<'_>, location: &Location) -> bool {
+        static URL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(^|/)[a-zA-Z][-+a-zA-Z0-9]+://").expect("it is valid"));
+        static FIELD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:^|[^$])(\{[^{}/]*\})").expect("it is valid"));
+        if URL.is_match(&location.shown) || URL.is_match(&location.path.to_string_lossy()) {
+            cx.error("path", format!("`{location}` is a URL, and a `file` sink writes only to the file system"))
+                .help("write to a folder, and mount the store there or copy the files to it".to_owned());
+            return false;
+        }
+        // A folder that has braces in its name already is meant as it stands.
+        let is_meant = |braces: &str| {
+            let mut folders = location.path.ancestors().skip(1).filter(|folder| folder.is_dir());
+            folders.next().is_some_and(|folder| folder.to_string_lossy().contains(braces))
+        };
+        let mut fields = FIELD.captures_iter(&location.shown).map(|found| found.extract::<1>().1[0]);
+        let Some(field) = fields.find(|braces| !is_meant(braces)) else { return true };
+        cx.error("path", format!("a sink's path cannot depend on its events, so `{field}` would not be filled in"))
+            .help(
+            "use a `route` with a sink for each file, `roll_every` for a file per period, or `${name}` for a parameter"
+                .to_owned(),
+        );
+        false
+    }
+
     fn rolling(&self, cx: &mut Build<'_>) -> Option<Rolling> {
         let period = self.roll_every.map(|period| cx.positive("roll_every", period));
         let bytes = self.roll_size.as_ref().map(Size::bytes);

@@ -252,6 +252,8 @@ fn wrong_settings_are_named() {
     for (settings, expected) in [
         (json!({"path": "."}), "is a folder"),
         (json!({"path": "o.parquet.gz"}), "compressed inside"),
+        (json!({"path": "s3://bucket/o.csv"}), "is a URL"),
+        (json!({"path": "out/{user}/o.csv"}), "`{user}` would not be filled in"),
         (json!({"path": "o.xlsx"}), "does not write .xlsx"),
         (json!({"path": "o", "roll_size": "big"}), "not a size"),
         (json!({"path": "o", "roll_every": "0s"}), "more than zero"),

@@ -69,12 +69,14 @@ impl Kind for File {
         setup.only_for("follow: true", self.receiving.live_settings());
         setup.only_for("follow: true", [("start", self.start.is_some())]);
         let (options, location) = (self.receiving.reading.options(cx), cx.path("path", &self.path));
-        let (paths, names) = paths::expand(location.as_ref()?).map_err(|why| cx.error("path", why)).ok()?;
+        let location = location?;
+        cx.reads_matches(paths::reach(&location, false));
+        let (paths, names) = paths::expand(&location).map_err(|why| cx.error("path", why)).ok()?;
         paths.iter().for_each(|path| cx.reads_file(path.clone()));
         let is_partitioned = |pair: &[PathBuf]| {
             pair[0].iter().zip(&pair[1]).any(|(a, b)| a != b && a.as_encoded_bytes().contains(&b'='))
         };
-        if location?.is_secret && paths.windows(2).any(is_partitioned) {
+        if location.is_secret && paths.windows(2).any(is_partitioned) {
             cx.warning(
                 "path",
                 "folders such as `site=north` give no fields, since a path from the environment is secret",
@@ -132,7 +134,13 @@ impl File {
             setup.cx.warning("path", format!("there is no {location} yet, so the run will wait for it"));
         }
         paths.into_iter().filter(|path| !path.is_dir()).for_each(|path| setup.cx.reads_file(path));
-        Some(Follow { location, skips_old: self.start == Some(Start::Latest), file_field: self.file_field.clone() })
+        setup.cx.reads_matches(paths::reach(&location, true));
+        Some(Follow {
+            location,
+            own_files: setup.cx.own_files(),
+            skips_old: self.start == Some(Start::Latest),
+            file_field: self.file_field.clone(),
+        })
     }
 }
 

@@ -18,6 +18,7 @@ use std::{
     time::{Instant, SystemTime},
 };
 
+pub use self::tables::salvage_rows;
 use self::{
     appender::Appender,
     ledger::Ledger,

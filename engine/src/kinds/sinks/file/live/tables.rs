@@ -51,6 +51,25 @@ fn now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
 }
 
+/// Makes Parquet files, in the folder itself, of the rows that a sink left in its folder before it was removed.
+pub fn salvage_rows(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut made = Vec::new();
+    for path in disk::entries(folder).into_iter().filter(|path| is_spool(path)) {
+        let Some((mut spool, Ending::Open)) = Spool::adopt(&path)? else { continue };
+        let target = made.push_mut(path.with_extension("parquet"));
+        let mut table = ParquetWriter::new(private::create_file(target)?, &spool.head.columns)?;
+        spool.read(|rows| table.write(rows, 0..rows.ends.len()))?;
+        table.finish()?.sync_data()?;
+        drop(spool);
+        fs::remove_file(path)?;
+    }
+    Ok(made)
+}
+
+fn is_spool(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == SPOOL_ENDING)
+}
+
 impl Tables {
     pub fn new(plan: &Arc<Plan>, cx: &SinkContext) -> Tables {
         Tables { plan: plan.clone(), cx: cx.clone(), open: None }
@@ -95,9 +114,8 @@ impl Tables {
 
     /// Takes over the rows that earlier runs left, and corrects the ledger where a part has appeared since.
     pub fn recover(&mut self, ledger: &mut Ledger, trail: &mut Trail) -> io::Result<()> {
-        let is_spool = |path: &PathBuf| path.extension().is_some_and(|ending| ending == SPOOL_ENDING);
         let prefix = self.prefix();
-        let beside = disk::entries(disk::folder_of(&self.plan.location.path)).into_iter().filter(is_spool);
+        let beside = disk::entries(disk::folder_of(&self.plan.location.path)).into_iter().filter(|path| is_spool(path));
         for path in
             beside.filter(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix)))
         {
@@ -110,7 +128,7 @@ impl Tables {
         let kept_before = if is_new { u64::MAX } else { self.cx.first_event.max(ledger.written_until) };
         let kept = self.cx.folder.path().filter(|_| self.cx.is_durable).map(|folder| disk::entries(&folder));
         let mut open = None;
-        for path in kept.into_iter().flatten().filter(is_spool) {
+        for path in kept.into_iter().flatten().filter(|path| is_spool(path)) {
             self.adopt(&path, kept_before, ledger, trail)?;
             let is_last = |part: &Part| !part.is_closed && self.open_part().is_some_and(|open| open.is_same_file(part));
             if ledger.part.as_ref().is_some_and(is_last) {

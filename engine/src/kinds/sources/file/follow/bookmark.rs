@@ -1,10 +1,11 @@
 //! A followed file's cursor. It knows the file by its content too, since names and ids pass to other files.
 
-use std::{fs::File, io, path::Path};
+use std::{fs::File, io};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::listing::Seen;
 use crate::{disk::read_at, formats::StreamMark};
 
 pub const FIRST_BYTES: usize = 1024;
@@ -16,12 +17,18 @@ pub struct Bookmark {
     pub name: String,
     pub id: u64,
     pub modified: u64,
+    /// Where its text starts, after any hole of zeros.
+    #[serde(default)]
+    pub start: u64,
     /// Where the next record starts.
     pub offset: u64,
     /// How far the file had been read, and the hashes of the first and the last bytes of that.
     pub seen: u64,
     pub hashes: [u64; 2],
     pub mark: StreamMark,
+    /// The first lines of the table that it goes on with, if it has no header of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inherited: Option<String>,
     /// The ending that its format was detected with.
     pub ending: String,
     /// Whether it had been rotated away and read to its end, so that its going is no loss.
@@ -40,12 +47,12 @@ pub fn hashes(edges: &[Vec<u8>; 2]) -> [u64; 2] {
 
 impl Bookmark {
     /// Whether the file has the first bytes that were read, and whether it has the last.
-    pub fn compare(&self, path: &Path) -> [bool; 2] {
-        let found = File::open(path).and_then(|file| edges(&file, self.seen)).map(|edges| hashes(&edges));
+    pub fn compare(&self, seen: &Seen) -> [bool; 2] {
+        let found = seen.open().and_then(|file| edges(&file, self.seen)).map(|edges| hashes(&edges));
         [0, 1].map(|edge| found.as_ref().is_ok_and(|found| found[edge] == self.hashes[edge]))
     }
 
-    pub fn fits(&self, path: &Path) -> bool {
-        self.compare(path) == [true; 2]
+    pub fn fits(&self, seen: &Seen) -> bool {
+        self.compare(seen) == [true; 2]
     }
 }

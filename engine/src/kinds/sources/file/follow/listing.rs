@@ -2,9 +2,10 @@
 
 use std::{
     collections::BTreeSet,
-    fs::Metadata,
+    fs::{File, Metadata},
+    io,
     path::{Path, PathBuf},
-    sync::LazyLock,
+    sync::{Arc, LazyLock},
 };
 
 use regex::Regex;
@@ -14,6 +15,12 @@ use crate::{
     kinds::sources::file::paths,
     node::Location,
 };
+
+/// The files that the standard output and error go to. A shell may have put them among the followed ones.
+static OWN_STREAMS: LazyLock<Vec<u64>> = LazyLock::new(|| {
+    let streams = ["/dev/stdout", "/dev/stderr"].into_iter().filter_map(|stream| Path::new(stream).metadata().ok());
+    streams.filter(Metadata::is_file).map(|found| file_id(&found)).collect()
+});
 
 /// What the system says of a file at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,9 +43,23 @@ pub struct Seen {
     /// What it may be called in messages and events.
     pub name: String,
     pub stamp: Stamp,
+    /// Its text, if it is compressed. The stamp then has the length of that.
+    pub unpacked: Option<Arc<File>>,
 }
 
 impl Seen {
+    pub fn open(&self) -> io::Result<File> {
+        self.unpacked.as_ref().map_or_else(|| File::open(&self.path), |text| text.try_clone())
+    }
+
+    /// Takes a new look at the file that [`Seen::open`] gave.
+    pub fn refresh(&mut self, file: &File) -> io::Result<()> {
+        if self.unpacked.is_none() {
+            self.stamp = Stamp::of(&file.metadata()?);
+        }
+        Ok(())
+    }
+
     fn at(path: PathBuf, location: &Location) -> Option<Seen> {
         let stamp = Stamp::of(&path.metadata().ok().filter(Metadata::is_file)?);
         let is_name_secret = location.shown.rsplit('/').next().is_some_and(|last| last.contains("${env."));
@@ -48,7 +69,7 @@ impl Seen {
             false if location.is_secret => path.file_name()?.to_string_lossy().into_owned(),
             false => path.strip_prefix(folder).unwrap_or(&path).display().to_string(),
         };
-        Some(Seen { path, name, stamp })
+        Some(Seen { path, name, stamp, unpacked: None }).filter(|_| !OWN_STREAMS.contains(&stamp.id))
     }
 }
 

@@ -3,6 +3,7 @@
 mod bookmark;
 mod changes;
 mod listing;
+mod packed;
 mod roster;
 mod tail;
 #[cfg(test)]
@@ -16,7 +17,7 @@ use serde::Deserialize;
 use self::{changes::Changes, roster::Roster};
 use crate::{
     kinds::connectors::{Receiver, Reception},
-    node::{LinkError, Location},
+    node::{LinkError, Location, OwnFiles},
 };
 
 /// Network drives send no notice of changes, and other notices may be lost.
@@ -34,6 +35,7 @@ pub enum Start {
 
 pub struct Follow {
     pub location: Location,
+    pub own_files: OwnFiles,
     pub skips_old: bool,
     pub file_field: Option<String>,
 }

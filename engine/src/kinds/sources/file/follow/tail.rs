@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     bookmark::{Bookmark, FIRST_BYTES, LAST_BYTES, edges, hashes},
-    listing::{Seen, Stamp, ending_of},
+    listing::{Seen, ending_of},
 };
 use crate::{
     disk::read_at,
@@ -22,15 +22,22 @@ const RETIRING_TIME: Duration = Duration::from_secs(2);
 /// A program writes to its rotated file until it is told to open the new one.
 const LINGERING_TIME: Duration = Duration::from_secs(300);
 
+/// Text in UTF-16 may begin with one zero.
+const SHORTEST_HOLE: usize = 2;
+
 pub struct Tail {
     pub lane: String,
     pub seen: Seen,
     file: File,
     ending: String,
+    /// Where its text starts, after any hole of zeros.
+    start: u64,
     /// How far it has been read, and the first and the last bytes of that.
     length: u64,
     edges: [Vec<u8>; 2],
     stream: StreamTranscriber,
+    /// The first lines that the file had before it was truncated. They count unless it has a header again.
+    pub inherited: Option<String>,
     /// Records that wait for their turn, and the time of the first.
     pub ready: Option<(Transcript, Option<Micros>)>,
     grew: Instant,
@@ -55,19 +62,20 @@ impl From<io::Error> for Trouble {
 
 impl Tail {
     pub fn open(lane: String, seen: &Seen, from: Option<&Bookmark>, to: &Reception<'_>) -> Result<Tail, Trouble> {
-        let (file, ending) =
-            (File::open(&seen.path)?, from.map_or_else(|| ending_of(&seen.path), |from| from.ending.clone()));
-        let (seen, stream) =
-            (Seen { stamp: Stamp::of(&file.metadata()?), ..seen.clone() }, to.stream(Some(ending.clone())));
+        let (file, ending) = (seen.open()?, from.map_or_else(|| ending_of(&seen.path), |from| from.ending.clone()));
+        let (mut seen, stream) = (seen.clone(), to.stream(Some(ending.clone())));
+        seen.refresh(&file)?;
         let (edges, grew, is_retired) = (Default::default(), Instant::now(), from.is_some_and(|from| from.is_retired));
         let mut tail = Tail {
             lane,
             seen,
             file,
             ending,
+            start: from.map_or(0, |from| from.start),
             length: 0,
             edges,
             stream,
+            inherited: from.and_then(|from| from.inherited.clone()),
             ready: None,
             grew,
             is_settled: false,
@@ -79,7 +87,36 @@ impl Tail {
 
     fn go_to(&mut self, offset: u64, mark: StreamMark) -> Result<(), Trouble> {
         (self.length, self.edges) = (offset, edges(&self.file, offset)?);
-        self.stream.resume(&read_at(&self.file, 0, mark.head_bytes)?, mark).map_err(Trouble::WrongFormat)
+        self.stream.resume(&self.head(&mark)?, mark).map_err(Trouble::WrongFormat)
+    }
+
+    /// The bytes that have decided its format.
+    fn head(&self, mark: &StreamMark) -> io::Result<Vec<u8>> {
+        match &self.inherited {
+            Some(head) if mark.head_bytes > 0 => Ok(head.clone().into_bytes()),
+            _ => read_at(&self.file, self.start, mark.head_bytes),
+        }
+    }
+
+    /// A table's header and its first row. A program that writes one doesn't know of a truncation, and goes on with rows.
+    pub fn legacy(&self) -> Option<String> {
+        let lines = Some(self.stream.header_lines() as usize).filter(|lines| *lines > 0)?;
+        let mark = Some(self.stream.mark()).filter(|mark| mark.later_header.is_none())?;
+        let head = self.head(&mark).ok()?;
+        let kept: Vec<&[u8]> = head.split_inclusive(|byte| *byte == b'\n').take(lines + 1).collect();
+        String::from_utf8(kept.concat()).ok()
+    }
+
+    /// Reads the file as the rest of the table that it was, unless its first text is that table's header.
+    fn take_up_legacy(&mut self, text: &[u8]) -> Result<(), Trouble> {
+        let has_header = |head: &mut String| {
+            let first_line = head.lines().next().unwrap_or_default();
+            std::iter::zip(first_line.bytes(), text).all(|(old, new)| old == *new)
+        };
+        self.inherited.take_if(has_header);
+        let Some(head) = &self.inherited else { return Ok(()) };
+        let mark = StreamMark { head_bytes: head.len(), lines: head.lines().count() as u64, ..StreamMark::default() };
+        self.stream.resume(head.as_bytes(), mark).map_err(Trouble::WrongFormat)
     }
 
     /// Passes over what the file holds, after learning its format from it.
@@ -97,7 +134,7 @@ impl Tail {
 
     /// Goes on in a copy of the file.
     pub fn move_to(&mut self, copy: &Seen) -> io::Result<()> {
-        (self.file, self.seen) = (File::open(&copy.path)?, copy.clone());
+        (self.file, self.seen) = (copy.open()?, copy.clone());
         Ok(())
     }
 
@@ -106,17 +143,19 @@ impl Tail {
             name: self.seen.name.clone(),
             id: self.seen.stamp.id,
             modified: self.seen.stamp.modified,
+            start: self.start,
             offset: self.length - self.stream.held_bytes() as u64,
             seen: self.length,
             hashes: hashes(&self.edges),
             mark: self.stream.mark(),
+            inherited: self.inherited.clone(),
             ending: self.ending.clone(),
             is_retired: self.is_retired,
         }
     }
 
     pub fn check(&mut self) -> Result<(), Trouble> {
-        self.seen.stamp = Stamp::of(&self.file.metadata()?);
+        self.seen.refresh(&self.file)?;
         if edges(&self.file, self.length)? == self.edges { Ok(()) } else { Err(Trouble::Truncated) }
     }
 
@@ -145,7 +184,7 @@ impl Tail {
         self.is_retired
             && self.gone.is_some()
             && self.is_caught_up()
-            && (self.grew.elapsed() > LINGERING_TIME || is_deleted())
+            && (self.grew.elapsed() > LINGERING_TIME || self.seen.unpacked.is_some() || is_deleted())
     }
 
     /// `None` at the end. The last bytes are read again with the new ones, so that no truncation can slip between.
@@ -164,15 +203,22 @@ impl Tail {
         if matches!(first[..], [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..]) {
             return Err(Trouble::WrongFormat("it is compressed".to_owned()));
         }
+        // A program that doesn't append goes on at its old place after a truncation, which leaves zeros before its text.
+        let zeros = new.iter().take_while(|byte| self.length == self.start && **byte == 0).count();
+        let hole = if self.start > 0 || zeros >= SHORTEST_HOLE { zeros } else { 0 };
+        if self.length == self.start && hole < new.len() {
+            self.take_up_legacy(&new[hole..])?;
+        }
+        self.start += hole as u64;
         self.length += new.len() as u64;
         (self.grew, self.is_settled, self.is_retired) = (Instant::now(), false, false);
-        self.stream.push(new).map(Some).map_err(Trouble::WrongFormat)
+        self.stream.push(&new[hole..]).map(Some).map_err(Trouble::WrongFormat)
     }
 
     /// Makes the next records ready, if there are any.
     pub fn fill(&mut self, to: &Reception<'_>) -> Result<(), Trouble> {
         let mut records = Transcript::default();
-        self.seen.stamp = Stamp::of(&self.file.metadata()?);
+        self.seen.refresh(&self.file)?;
         while (self.length != self.seen.stamp.length || self.stream.has_more())
             && records.is_empty()
             && !to.inlet.is_closed()

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{bookmark::Bookmark, listing::rotated_from};
-use crate::{kinds::connectors::tests::Running, testing::Case};
+use crate::{formats::encode::Compression, kinds::connectors::tests::Running, testing::Case};
 
 fn following(settings: &str) -> Case {
     Case::new(&format!(
@@ -142,4 +142,85 @@ fn rotated_names_and_stored_bookmarks_are_understood() {
     let stored = r#"{"name":"a.csv","id":7,"modified":1,"offset":8,"seen":9,"hashes":[1,2],
         "mark":{"head_bytes":8,"lines":2,"is_skipping":false},"ending":"csv","is_retired":false}"#;
     assert_eq!(serde_json::from_str::<Bookmark>(stored).unwrap().offset, 8);
+}
+
+fn gzip(path: PathBuf, seconds_from_now: u64) {
+    let packed = path.with_added_extension("gz");
+    fs::write(&packed, Compression::Gzip.pack(fs::read(&path).unwrap()).unwrap()).unwrap();
+    fs::remove_file(path).unwrap();
+    age(packed, seconds_from_now);
+}
+
+#[test]
+fn what_is_rotated_and_compressed_while_stopped_is_read_once() {
+    for path in ["a.log", "'a.log*'"] {
+        let case = following(&format!("path: {path}")).file("a.log", "{\"v\":1}\n");
+        let at = |name: &str| case.folder().join(name);
+        Running::durable(&case).values(1);
+        for (value, name) in [(2, "a.log.2"), (3, "a.log.1")] {
+            append(at("a.log"), &format!("{{\"v\":{value}}}\n"));
+            fs::rename(at("a.log"), at(name)).unwrap();
+            gzip(at(name), value);
+        }
+        append(at("a.log"), "{\"v\":4}\n");
+        age(at("a.log"), 4);
+        let run = Running::durable(&case);
+        assert_eq!(run.values(4), [1, 2, 3, 4], "{path}");
+        assert_eq!(run.warnings(), [""; 0]);
+        drop(run);
+        append(at("a.log"), "{\"v\":5}\n");
+        assert_eq!(Running::durable(&case).values(5), [1, 2, 3, 4, 5], "{path}");
+    }
+}
+
+#[test]
+fn the_lines_after_a_hole_of_zeros_are_read() {
+    let case = following("path: a.log").file("a.log", "{\"v\":1}\n");
+    let path = case.folder().join("a.log");
+    let run = Running::durable(&case);
+    run.values(1);
+    fs::write(&path, "\0".repeat(300_000) + "{\"v\":2}\n").unwrap();
+    assert_eq!(run.values(2), [1, 2]);
+    drop(run);
+    append(&path, "{\"v\":3}\n");
+    assert_eq!(Running::durable(&case).values(3), [1, 2, 3]);
+}
+
+#[test]
+fn neither_the_state_nor_an_output_named_like_a_rotated_copy_is_followed() {
+    let case = following("path: '**/*.log'").file("a.log", "{\"v\":1}\n");
+    Running::durable(&case).values(1);
+    append(case.folder().join("a.log"), "{\"v\":2}\n");
+    let run = Running::durable(&case);
+    assert_eq!((run.values(2), run.warnings()), (vec![1, 2], vec![]));
+
+    let sink = serde_json::json!({"kind": "file", "from": "log", "path": "a-500.log"});
+    let case = following("path: a.log").node("errors", sink).file("a.log", "{\"v\":1}\n");
+    let at = |name: &str| case.folder().join(name);
+    let run = Running::start(&case);
+    run.values(1);
+    append(at("a-500.log"), "{\"v\":500}\n");
+    age(at("a-500.log"), 5);
+    fs::rename(at("a.log"), at("a.log.1")).unwrap();
+    append(at("a.log"), "{\"v\":2}\n");
+    run.values(2);
+    append(at("a.log"), "{\"v\":3}\n");
+    assert_eq!(run.values(3), [1, 2, 3]);
+}
+
+#[test]
+fn a_table_that_is_copied_and_truncated_keeps_its_header() {
+    let case = following("path: a.csv").file("a.csv", "v,w\n1,x\n");
+    let at = |name: &str| case.folder().join(name);
+    let rotate = |copy: &str, rows: &str| fs::copy(at("a.csv"), at(copy)).and_then(|_| fs::write(at("a.csv"), rows));
+    let run = Running::durable(&case);
+    run.values(1);
+    rotate("a.csv.1", "2,x\n").unwrap();
+    assert_eq!(run.values(2), [1, 2]);
+    drop(run);
+    rotate("a.csv.2", "3,x\n").unwrap();
+    let run = Running::durable(&case);
+    assert_eq!(run.values(3), [1, 2, 3]);
+    rotate("a.csv.3", "v,w\n4,x\n").unwrap();
+    assert_eq!(run.values(4), [1, 2, 3, 4]);
 }

@@ -2,12 +2,18 @@
 
 mod scan;
 
-use std::{collections::HashSet, io::ErrorKind, path::PathBuf, time::SystemTime};
+use std::{
+    collections::{HashMap, HashSet},
+    io::ErrorKind,
+    path::PathBuf,
+    time::SystemTime,
+};
 
 use super::{
     Follow,
     bookmark::Bookmark,
     listing::{Seen, Stamp, list},
+    packed::Finished,
     tail::{Tail, Trouble},
 };
 use crate::{
@@ -19,6 +25,7 @@ use crate::{
 
 /// Its cursor is the time before which no rotated file is news.
 const OWN_LANE: &str = "";
+const FINISHED_LANE: &str = "finished";
 
 /// A file that has been read from, and is not open.
 struct Shelved {
@@ -37,6 +44,9 @@ pub struct Roster<'a> {
     /// Files that have been warned of, since they cannot be read.
     warned: HashSet<(u64, PathBuf)>,
     in_wrong_format: HashSet<(u64, PathBuf)>,
+    finished: Finished,
+    /// By id, for the files that were just copied and truncated: see [`Tail::legacy`].
+    legacies: HashMap<u64, String>,
     next_lane: u64,
     known_until: u64,
     /// Until the first scan of a run that resumes: when the files were last known to have been written.
@@ -48,6 +58,7 @@ impl<'a> Roster<'a> {
     pub fn resume(follow: &'a Follow, to: &'a Reception<'a>) -> Result<Roster<'a>, LinkError> {
         let mut cursors = to.inlet.cursors();
         let known_until = cursors.remove(OWN_LANE).and_then(|cursor| serde_json::from_slice(&cursor).ok());
+        let finished = cursors.remove(FINISHED_LANE).and_then(|cursor| serde_json::from_slice(&cursor).ok());
         let shelve = |(lane, cursor): (String, Vec<u8>)| {
             Some(Shelved { lane, bookmark: serde_json::from_slice(&cursor).ok()?, stamp: None })
         };
@@ -60,6 +71,8 @@ impl<'a> Roster<'a> {
             open: Vec::new(),
             warned: HashSet::new(),
             in_wrong_format: HashSet::new(),
+            legacies: HashMap::new(),
+            finished: finished.unwrap_or_default(),
             next_lane: shelved.last().map_or(0, number) + 1,
             known_until: known_until.unwrap_or(micros_of(Ok(SystemTime::now()))),
             away_since: known_until.map(|time| shelved.iter().map(|file| file.bookmark.modified).fold(time, u64::max)),
@@ -120,8 +133,14 @@ impl<'a> Roster<'a> {
                 }
                 Ok(()) if tail.is_over() => {
                     let tail = self.open.remove(index);
+                    // It is still there, and is not to be reported as a compressed file that is passed over.
+                    if tail.seen.unpacked.is_some() {
+                        self.in_wrong_format.insert((tail.seen.stamp.id, tail.seen.path.clone()));
+                    }
                     self.known_until = self.known_until.max(tail.seen.stamp.modified);
                     self.to.set_cursor(OWN_LANE, self.known_until.to_string())?;
+                    self.finished.add(&tail.bookmark());
+                    self.to.set_cursor(FINISHED_LANE, serde_json::to_vec(&self.finished).unwrap_or_default())?;
                     self.deliver(&tail, Transcript::default(), false)?;
                 }
                 Ok(()) => {}

@@ -14,6 +14,7 @@ use crate::{
         Follow,
         bookmark::Bookmark,
         listing::{Seen, neighbours, rotated_from},
+        packed::{is_packed, unpacked},
         tail::{Tail, Trouble},
     },
     node::LinkError,
@@ -65,6 +66,7 @@ impl Roster<'_> {
                 if let Some(copy) = copy.filter(|copy| self.open[index].move_to(copy).is_ok()) {
                     scan.claimed.insert(copy.stamp.id);
                     scan.rotations.push((copy.stamp.modified, Some(seen.path)));
+                    self.legacies.extend(self.open[index].legacy().map(|head| (bookmark.id, head)));
                 } else {
                     self.to.warn(format!(
                         "{} was truncated, and is read again from its start; lines written just before may be missing",
@@ -78,7 +80,7 @@ impl Roster<'_> {
         }
         let by_id: HashMap<u64, &Seen> = scan.listed.iter().map(|seen| (seen.stamp.id, seen)).collect();
         for tail in &mut self.open {
-            let found = by_id.get(&tail.seen.stamp.id);
+            let found = by_id.get(&tail.seen.stamp.id).filter(|_| tail.seen.unpacked.is_none());
             if tail.gone.is_none() && found.is_none_or(|found| found.path != tail.seen.path) {
                 scan.rotations.push((tail.seen.stamp.modified, Some(tail.seen.path.clone())));
             }
@@ -104,7 +106,7 @@ impl Roster<'_> {
                 continue;
             }
             let found = found.or_else(|| scan.neighbours(self.follow).iter().find(|seen| seen.stamp.id == id).cloned());
-            match found.filter(|seen| !scan.claimed.contains(&id) && file.bookmark.fits(&seen.path)) {
+            match found.filter(|seen| !scan.claimed.contains(&id) && file.bookmark.fits(seen)) {
                 Some(seen) => self.go_on(file, &seen, scan)?,
                 None => lost.push(file),
             }
@@ -119,7 +121,10 @@ impl Roster<'_> {
                             "{new} starts as the former {name} did, so it is read from after line {lines}"
                         ));
                     }
+                    let id = file.bookmark.id;
                     self.go_on(file, &seen, scan)?;
+                    let copy = self.open.last().filter(|tail| tail.seen.path == seen.path && by_id.contains_key(&id));
+                    self.legacies.extend(copy.and_then(Tail::legacy).map(|head| (id, head)));
                 }
                 None => {
                     let was_tidied_away = file.stamp.is_some() && !by_id.contains_key(&file.bookmark.id);
@@ -132,7 +137,7 @@ impl Roster<'_> {
                     let copies = scan.neighbours(self.follow).iter().filter(|seen| {
                         file.bookmark.seen > 0
                             && rotated_from(&seen.path, true).is_some()
-                            && file.bookmark.compare(&seen.path)[0]
+                            && file.bookmark.compare(seen)[0]
                     });
                     let copies: Vec<u64> = copies.map(|seen| seen.stamp.id).collect();
                     scan.claimed.extend(copies);
@@ -146,20 +151,20 @@ impl Roster<'_> {
 
     /// A followed file, or a rotated one, that has what the bookmark's had.
     fn find_by_content(&self, bookmark: &Bookmark, scan: &mut Scan) -> Option<Seen> {
-        let rotated = scan.rotated(self.follow, true);
-        let mut free = rotated.iter().chain(&scan.listed).filter(|seen| !scan.claimed.contains(&seen.stamp.id));
+        let (rotated, packed) = (scan.rotated(self.follow, true), scan.packed(self.follow, true));
         // An older file of a rotated table has the same header.
-        let is_recent = |seen: &Seen| seen.stamp.modified + COPYING_TIME >= bookmark.modified;
-        free.find(|seen| {
-            (1..=seen.stamp.length).contains(&bookmark.seen) && is_recent(seen) && bookmark.fits(&seen.path)
-        })
-        .cloned()
+        let is_likely = |seen: &&Seen| {
+            !scan.claimed.contains(&seen.stamp.id) && seen.stamp.modified + COPYING_TIME >= bookmark.modified
+        };
+        let plain = rotated.iter().chain(&scan.listed).filter(is_likely).cloned();
+        let mut files = plain.chain(packed.iter().filter(is_likely).filter_map(unpacked));
+        files.find(|seen| (1..=seen.stamp.length).contains(&bookmark.seen) && bookmark.fits(seen))
     }
 
     fn go_on(&mut self, mut file: Shelved, seen: &Seen, scan: &mut Scan) -> Result<(), LinkError> {
         scan.claimed.insert(seen.stamp.id);
         file.bookmark.id = seen.stamp.id;
-        let is_listed = scan.listed.iter().any(|listed| listed.stamp.id == seen.stamp.id);
+        let is_listed = seen.unpacked.is_none() && scan.listed.iter().any(|listed| listed.stamp.id == seen.stamp.id);
         if !is_listed {
             scan.rotations.push((seen.stamp.modified, None));
         }
@@ -187,12 +192,22 @@ impl Roster<'_> {
         }
         // Only a rotation that has been seen makes it likely that `data-2.csv` was once `data.csv`.
         let mut files = scan.rotated(self.follow, !rotations.is_empty());
+        files.retain(|seen| !is_packed(&seen.path));
+        // While the run lasts, it has each file open before that can be compressed.
+        if away_since.is_some() {
+            files.extend(scan.packed(self.follow, !rotations.is_empty()));
+            files.sort_by_key(|seen| seen.stamp.modified);
+        }
         files.retain(|seen| {
             let is_its = |from: &Option<PathBuf>| from.is_none() || *from == rotated_from(&seen.path, true);
             let since = away_since.or(rotations.iter().filter(|(_, from)| is_its(from)).map(|(time, _)| *time).max());
             since.is_some_and(|since| seen.stamp.modified > since.max(self.known_until))
         });
-        files
+        let text_of = |seen: Seen| match is_packed(&seen.path) {
+            true => unpacked(&seen).filter(|text| !self.finished.has(text)),
+            false => Some(seen),
+        };
+        files.into_iter().filter(|seen| !scan.claimed.contains(&seen.stamp.id)).filter_map(text_of).collect()
     }
 
     /// Rotating by copying makes the copy first, and then truncates the original.
@@ -213,7 +228,10 @@ impl Roster<'_> {
         match Tail::open(self.new_lane(), seen, None, self.to) {
             // The path has passed to another file since it was listed.
             Ok(tail) if tail.seen.stamp.id != seen.stamp.id => Ok(()),
-            Ok(tail) => self.deliver(&tail, Transcript::default(), true).map(|()| self.open.push(tail)),
+            Ok(mut tail) => {
+                tail.inherited = self.legacies.remove(&seen.stamp.id);
+                self.deliver(&tail, Transcript::default(), true).map(|()| self.open.push(tail))
+            }
             Err(trouble) => self.pass_over(seen, trouble),
         }
     }
@@ -230,6 +248,16 @@ impl Scan {
         let followed: BTreeSet<&Path> =
             self.listed.iter().map(|seen| &*seen.path).chain([&*follow.location.path]).collect();
         files.retain(|seen| rotated_from(&seen.path, or_inside).is_some_and(|from| followed.contains(&*from)));
+        files.retain(|seen| follow.own_files.get().is_none_or(|is_own| !is_own(&seen.path)));
+        files
+    }
+
+    /// The compressed copies of followed files, unless they are still there as text too.
+    fn packed(&mut self, follow: &Follow, or_inside: bool) -> Vec<Seen> {
+        let listed = self.listed.iter().filter(|seen| rotated_from(&seen.path, or_inside).is_some());
+        let mut files: Vec<Seen> = listed.cloned().collect();
+        files.extend(self.rotated(follow, or_inside));
+        files.retain(|seen| is_packed(&seen.path) && !seen.path.with_extension("").exists());
         files
     }
 }

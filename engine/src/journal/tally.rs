@@ -1,0 +1,34 @@
+//! How many entries a journal has, kept beside it. Without that, a journal that has lost its end looks like a shorter one.
+
+use std::{
+    fs::{self, File},
+    io::{self, Seek, Write},
+    path::Path,
+};
+
+use super::frames::Format;
+use crate::disk::private;
+
+const FORMAT: Format = Format { magic: b"weir tally\0\0", version: 2 };
+const NAME: &str = "tally";
+
+/// It is set after the entries are on the disk and is never synced itself, so it may be too low but never too high.
+pub struct Tally(File);
+
+impl Tally {
+    pub fn open(folder: &Path, entries: u64) -> io::Result<Tally> {
+        let mut tally = Tally(private::options().create(true).truncate(false).open(folder.join(NAME))?);
+        tally.set(entries).map(|()| tally)
+    }
+
+    pub fn set(&mut self, entries: u64) -> io::Result<()> {
+        self.0.rewind()?;
+        self.0.write_all(&FORMAT.encode(&entries.to_le_bytes())?)
+    }
+
+    /// `None` for a journal of format 1, or if it is lost.
+    pub fn read(folder: &Path) -> Option<u64> {
+        let bytes = fs::read(folder.join(NAME)).ok()?;
+        FORMAT.decode(&mut &bytes[..], |_, body| postcard::from_bytes(body)).ok().map(u64::from_le_bytes)
+    }
+}
