@@ -118,14 +118,22 @@ pub fn best(sample: Sample<'_>, options: &ReadOptions) -> Option<Format> {
         let is_likely = fit.has_share(50) && is_borne_out(format, &lines);
         (format, fit.score().filter(|_| is_likely).map(|score| score + lead))
     });
-    let others = [
-        (Format::Json, json_score(sample, &lines, options)),
-        (Format::Csv, table_score(sample, &lines, options)),
-        (Format::Log, log_score(&lines).map(|(_, score)| score)),
-        (Format::Lines, untimed_log_score(&lines)),
-    ];
+    let by_line: Vec<_> = by_line.collect();
+    // Most messages are one line, and no other format could beat one that knows that line.
+    let is_settled = lines.len() == 1 && by_line.iter().any(|(_, score)| score.is_some()) && !sample.starts_like_json();
+    let others = || {
+        [
+            (Format::Json, json_score(sample, &lines, options)),
+            (Format::Csv, table_score(sample, &lines, options)),
+            (Format::Log, log_score(&lines).map(|(_, score)| score)),
+            (Format::Lines, untimed_log_score(&lines)),
+        ]
+    };
     // The earlier one wins a tie.
-    let scores = by_line.chain(others).filter_map(|(format, score)| Some((format, score?)));
+    let scores = by_line
+        .into_iter()
+        .chain((!is_settled).then(others).into_iter().flatten())
+        .filter_map(|(format, score)| Some((format, score?)));
     scores.reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|(format, _)| format)
 }
 
@@ -202,7 +210,10 @@ pub fn time_place(sample: Sample<'_>) -> TimePlace {
 
 /// Lines such as `WARNING:root:slow, retrying` are plain text, whatever commas they have.
 fn untimed_log_score(lines: &[&str]) -> Option<i32> {
-    let fit = Fit::of(lines, |line| logs::starts_with_level(line) && TimePlace::Anywhere.stamp(line).is_none());
+    let fit = Fit::of(lines, |line| {
+        logs::starts_with_level(line)
+            && [TimePlace::Anywhere, TimePlace::Word(1)].iter().all(|place| place.stamp(line).is_none())
+    });
     fit.score().filter(|_| fit.has_share(60)).map(|score| score + 22)
 }
 

@@ -14,7 +14,7 @@ use super::{
 /// How much of a file is looked at.
 pub const HEAD_BYTES: usize = 1 << 20;
 /// So many lines that aren't blank tell the format.
-const LINES_SAMPLED: usize = 100;
+pub const LINES_SAMPLED: usize = 100;
 
 /// The start of a text.
 #[derive(Clone, Copy)]

@@ -307,3 +307,21 @@ export.txt:
   events:
     - {at: "2024-03-15T14:30:01Z", note: "two\nlines"}
     - {at: "2024-03-15T14:30:02Z", level: "WARN"}
+
+celery.log:
+  format: log
+  events:
+    - {at: "2024-03-15T14:30:01.123Z", level: "INFO", message: "Task add received", logger: null}
+    - {at: "2024-03-15T14:30:02.123Z", level: "WARNING"}
+
+level-and-epoch.log:
+  format: log
+  events:
+    - {at: "2024-03-15T14:30:01.5Z", level: "INFO", message: "node up"}
+    - {at: "2024-03-15T14:30:02.5Z", level: "WARN"}
+
+stray-separators.csv:
+  format: csv
+  events:
+    - {CO: 2.6, column_5: null}
+    - {CO: 2.0}

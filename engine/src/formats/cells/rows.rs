@@ -199,7 +199,7 @@ impl RowMemory {
         for (column, (heading, tally)) in columns.iter().zip(&self.tallies).enumerate().take(width) {
             let cell = grid.cell(row, column);
             let foreseen = self.foreseen.get(column).copied().unwrap_or_default();
-            if heading.is_optional && cell.is_empty() && !foreseen.has_content {
+            if heading.is_optional && !foreseen.has_content && cell.chars().all(|c| matches!(c, ',' | ';')) {
                 continue;
             }
             let value = match (foreseen.ty, foreseen.mark) {

@@ -257,3 +257,13 @@ fn a_record_waits_for_its_stack_trace_until_a_silence() {
     assert!(stream.settle().unwrap().json_lines.contains(r#""message":"boom\n\tat a.B.c""#));
     assert_eq!(stream.push(b"\tat late\n").and_then(|_| stream.settle()).unwrap().unreadable[0].raw, "\tat late");
 }
+
+#[test]
+fn json_that_trickles_in_is_given_at_once_and_its_format_fixed_in_the_end() {
+    let mut stream = StreamTranscriber::new(Arc::default(), MOST_BYTES, None);
+    for number in 0..110 {
+        let line = format!("{{\"n\":{number}}}\n");
+        assert_eq!(stream.push(line.as_bytes()).unwrap().json_lines, line);
+    }
+    assert!(!stream.mark().is_weighing);
+}

@@ -16,8 +16,8 @@ use crate::formats::{
     Format, ReadOptions, Remark, Transcript,
     cells::{RecordStart, Splitter, Table},
     chunks::Framing,
-    detect::{self, Confidence, HEAD_BYTES, Sample},
-    json::{json_object, whole_values},
+    detect::{self, Confidence, HEAD_BYTES, LINES_SAMPLED, Sample},
+    json::{is_object, json_object, whole_values},
     layout::Body,
     text::{BYTE_ORDER_MARK, line_feeds, repaired, without_colours},
 };
@@ -52,6 +52,8 @@ pub struct StreamTranscriber {
     held: Held,
     /// The lines that have been given while the format was being weighed.
     given: Vec<u8>,
+    /// Whether those are all JSON objects, so that more of the same need no weighing.
+    is_all_json: bool,
     waiting_since: Option<Instant>,
     pub(super) longest_wait: Duration,
     has_ended: bool,
@@ -72,6 +74,7 @@ impl StreamTranscriber {
             ending,
             reader: None,
             given: Vec::new(),
+            is_all_json: false,
             waiting_since: None,
             longest_wait: LONGEST_WAIT,
             has_ended: false,
@@ -118,6 +121,7 @@ impl StreamTranscriber {
         self.has_more = false;
         self.given = if mark.is_weighing { head.to_vec() } else { Vec::new() };
         self.reader = None;
+        self.is_all_json = false;
         if !head.is_empty() {
             let reader = self.reader.insert(self.detect(head, false)?.into_reader(&self.options));
             mark.later_header.iter().for_each(|names| reader.resume_below(names, &self.options));
@@ -260,6 +264,13 @@ impl StreamTranscriber {
         if self.reader.is_some() && !self.mark.is_weighing {
             return Ok(true);
         }
+        if self.is_all_json && self.held.text(length).lines().all(is_object) {
+            self.mark.is_weighing = self.mark.lines < LINES_SAMPLED as u64 && self.given.len() + length < HEAD_BYTES;
+            if !self.mark.is_weighing {
+                self.given = Vec::new();
+            }
+            return Ok(true);
+        }
         let fresh = match self.held.whole_lines(HEAD_BYTES) {
             _ if length <= HEAD_BYTES => length,
             0 => self.held.line_ends().next().unwrap_or(length),
@@ -281,6 +292,7 @@ impl StreamTranscriber {
         let is_document = matches!(verdict.reader.layout.body, Body::JsonDocument(_));
         let is_fixed =
             has_enough || self.has_ended || is_document || (is_table && verdict.confidence >= Confidence::Likely);
+        self.is_all_json = verdict.reader.layout.format == Format::Jsonl && verdict.confidence == Confidence::Certain;
         if verdict.confidence == Confidence::Open && !self.given.is_empty() && !has_enough {
             // The first records after a long banner are outnumbered by it, but need not wait until they aren't.
             let alone = self.detect(&self.held.bytes[..fresh], false).ok();

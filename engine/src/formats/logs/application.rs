@@ -162,7 +162,8 @@ fn any_logger<'a>(record: &'a str, before: &'a str, after: &'a str) -> Parts<'a>
             ) {
                 (Some(level), _) if parts.level.is_empty() => parts.level = level,
                 (_, Some(pid)) => parts.pid = pid,
-                _ => parts.logger = word,
+                _ if word.contains(char::is_alphanumeric) => parts.logger = word,
+                _ => {}
             }
         }
         rest = &after[end + 1..];
