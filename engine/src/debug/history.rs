@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     event::Key,
-    node::{ERRORS, LATE},
+    node::{ERRORS, LATE, MAIN},
     plan::{Plan, Wire},
     runtime::Step,
 };
@@ -67,7 +67,12 @@ impl History {
                 if known < batch.len() {
                     let fresh = batch.slice(known..batch.len());
                     counts(plan, wire, self.firing_ports.contains(&wire))
-                        .for_each(|count| self.density.add(&fresh, count));
+                        .for_each(|count| self.density.add(fresh.keys(), count));
+                    if let Some(times) = fresh.own_times().filter(|_| is_main_of_source(plan, wire)) {
+                        let displaced = fresh.keys().iter().zip(times).filter(|(key, time)| key.time != **time);
+                        self.density
+                            .add(&displaced.map(|(key, _)| *key).collect::<Vec<_>>(), |bucket| &mut bucket.late);
+                    }
                     self.furthest.entry(wire).or_insert_with(tap).add(fresh);
                 }
             }
@@ -83,6 +88,10 @@ impl History {
     pub fn timeline(&self, plan: &Plan) -> Timeline {
         self.density.timeline(plan.nodes.iter().filter_map(|node| node.source()?.time_span()))
     }
+}
+
+fn is_main_of_source(plan: &Plan, wire: Wire) -> bool {
+    plan.nodes[wire.node].source().is_some() && plan.nodes[wire.node].port_names[wire.port] == MAIN
 }
 
 fn counts(plan: &Plan, wire: Wire, is_firing: bool) -> impl Iterator<Item = Count> {

@@ -2,7 +2,8 @@
 
 use std::{
     fs,
-    io::Write,
+    io::{Read, Write},
+    net::TcpListener,
     ops::Range,
     path::PathBuf,
     time::{Duration, Instant},
@@ -207,4 +208,38 @@ fn attempts_as_of_a_pause_hold_nothing_later_of_the_same_instant() {
         attempts.iter().map(|attempt| format!("{}{}", attempt.key, attempt.marks.len())).collect::<String>()
     });
     assert_eq!(seen, ["", "a1", "a1b1"]);
+}
+
+#[test]
+fn a_session_never_joins_a_broker_as_the_server_does_even_with_a_sink_armed() {
+    let place = Place::new();
+    let broker = TcpListener::bind("127.0.0.1:0").unwrap();
+    let pipeline = place.pipeline(&format!(
+        "weir: 1\nnodes:\n  in: {{kind: mqtt, broker: '{}', topic: t, client_id: the-server}}
+  out: {{kind: file, from: in, path: out.jsonl}}",
+        broker.local_addr().unwrap()
+    ));
+    let session = Session::start(&pipeline, SessionOptions { armed: ["out".to_owned()].into(), ..Default::default() });
+    session.play();
+    let mut connection = broker.accept().unwrap().0;
+    let mut head = [0; 2];
+    connection.read_exact(&mut head).unwrap();
+    let mut connect = vec![0; head[1].into()];
+    connection.read_exact(&mut connect).unwrap();
+    // After the protocol's name and level come the flags, whose second bit asks for a clean session.
+    assert!(connect.starts_with(b"\0\x04MQTT") && connect[7] & 2 != 0, "{connect:?}");
+    assert!(!connect.ends_with(b"\x0athe-server"), "a broker would throw the server out");
+}
+
+#[test]
+fn an_event_out_of_order_keeps_its_time_and_shows_on_the_timeline() {
+    let place = Place::new();
+    let session = playing(&place, SessionOptions::default());
+    place.send(7_200_000..7_200_003);
+    eventually(|| session.count("in", "") == 6);
+    place.send(5..6);
+    eventually(|| session.count("in", "") == 7);
+    let last = session.events("in", "").latest.pop().unwrap();
+    assert!(last.time < last.id.place(), "{last:?}");
+    assert_eq!(session.timeline().buckets.iter().map(|bucket| bucket.late).sum::<u64>(), 1);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::event::{Batch, Micros, is_before_time};
+use crate::event::{Key, Micros, is_before_time};
 
 /// Past this, buckets are joined in pairs.
 const MAX_BUCKETS: i64 = 2048;
@@ -27,6 +27,7 @@ pub struct Bucket {
     pub events: u64,
     /// Of rules; with no rules, what reached the sinks.
     pub firings: u64,
+    /// Passed on out of order, or sent to a `late` port.
     pub late: u64,
     pub errors: u64,
 }
@@ -43,8 +44,8 @@ pub struct Density {
 }
 
 impl Density {
-    pub fn add(&mut self, batch: &Batch, count: Count) {
-        let mut keys = &batch.keys()[batch.keys().partition_point(|key| is_before_time(key.time))..];
+    pub fn add(&mut self, keys: &[Key], count: Count) {
+        let mut keys = &keys[keys.partition_point(|key| is_before_time(key.time))..];
         let (Some(first), Some(last)) = (keys.first(), keys.last()) else { return };
         let (from, to) =
             self.played.map_or((first.time, last.time), |(from, to)| (from.min(first.time), to.max(last.time)));

@@ -17,6 +17,7 @@ use crate::{
         snap,
         value::{self, text_of},
     },
+    widgets::figures,
 };
 
 /// How a new node is wired.
@@ -75,7 +76,7 @@ impl Editor {
                 );
             }
             Command::Restart => self.run.restart(),
-            Command::Stop => self.run.stop(),
+            Command::Stop => self.stop(),
             Command::NextFiring => self.run.go(weir_engine::Move::NextFiring),
             Command::PreviousFiring => self.run.go(weir_engine::Move::PreviousFiring),
             Command::SkipSilences => self.run.toggle_silences(),
@@ -92,6 +93,19 @@ impl Editor {
                 self.inform("The studio will ask again before this pipeline next sends anything from the environment.");
             }
             _ => crate::debugger::run_command(self, command),
+        }
+    }
+
+    /// Nothing more goes out after a stop, so it says what was still waiting to.
+    fn stop(&mut self) {
+        let nodes = self.run.snapshot().into_iter().flat_map(|snapshot| &snapshot.report.nodes);
+        let unsent: u64 = nodes.filter_map(|node| node.sending.as_ref()).map(|sending| sending.backlog).sum();
+        self.run.stop();
+        if unsent > 0 {
+            self.complain(format!(
+                "Stopped with {} still waiting to be sent.",
+                figures::counted(unsent, "event", "events")
+            ));
         }
     }
 

@@ -26,6 +26,7 @@ pub fn brief(ui: &mut Ui, node: &Node, figures: &Figures) {
     let sent = |count: fn(&SendingReport) -> u64| figures.sending.as_ref().map(count).map(figures::exact);
     let facts = [
         ("Shed under overload", Some(figures::exact(figures.shed)).filter(|_| figures.shed > 0)),
+        ("Out of order", Some(figures::exact(figures.displaced)).filter(|_| figures.displaced > 0)),
         ("Events in", Some(figures::exact(figures.events_in)).filter(|_| figures.events_in > 0)),
         ("Delivered", sent(|sending| sending.delivered)),
         ("Waiting to be sent", sent(|sending| sending.backlog)),

@@ -260,3 +260,16 @@ fn a_filter_that_is_added_and_tightened_shows_what_it_loses() {
     user.click("0 gained, 3 lost");
     assert!(user.sees(r#"Lost at filter: {"ts":1700000003000"#) && !user.sees("The same results"));
 }
+
+#[test]
+fn a_windows_late_port_shows_only_when_it_is_wired_or_the_window_is_selected() {
+    let window = "weir: 1\nnodes:\n  events: {kind: file, path: events.jsonl, time: ts}
+  count: {kind: window, from: events, type: tumbling, size: 1s, aggregate: {n: count(*)}}
+  failed: {kind: stdout, from: count.errors}\n";
+    let mut user = User::playing(window);
+    assert!(!user.sees("Output count.late") && user.sees("Output events.late"));
+    user.click("Node count");
+    user.drag("Output count.late", "Node failed");
+    user.click("Node events");
+    assert!(user.sees("Output count.late") && user.node("failed")["from"] == json!(["count.errors", "count.late"]));
+}

@@ -39,6 +39,8 @@ pub struct Figures {
     /// Of an armed sink that sends to another program.
     pub sending: Option<SendingReport>,
     pub shed: u64,
+    /// The events that a live source passed on out of order.
+    pub displaced: u64,
     pub holds_time_back: bool,
     /// Oldest first. The last is the present.
     samples: VecDeque<Sample>,
@@ -166,6 +168,7 @@ fn gather(report: &Report) -> HashMap<String, Figures> {
         figures.link = figures.link.take().filter(|link| !link.is_up).or_else(|| node.link.clone());
         figures.sending = figures.sending.take().or_else(|| node.sending.clone());
         figures.shed += node.shed;
+        figures.displaced += node.displaced;
         figures.holds_time_back |= node.holds_time_back;
         figures.events_in = node.events_in;
         figures.ports = node.ports.iter().map(|port| (port.name.clone(), port.events)).collect();
