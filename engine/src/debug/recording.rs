@@ -82,6 +82,7 @@ impl Recording {
     pub fn end(mut self, marks: Marks) -> Result<(), RunError> {
         self.catch_up();
         self.failure.map_or(Ok(()), Err)?;
+        self.mirror.finish()?;
         self.recorder.stop_at(Some(self.mirror.renumbered(marks)))
     }
 }

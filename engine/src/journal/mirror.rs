@@ -34,7 +34,7 @@ impl Mirror {
 
     /// Copies all that has come since the last call. It must be called before any of that is forgotten.
     pub fn catch_up(&mut self) -> Result<(), RunError> {
-        self.copy().map_err(|error| RunError::io(format_args!("record in {}", self.folder.display()), &error))
+        self.copy().map_err(|error| self.failure(&error))
     }
 
     fn copy(&mut self) -> io::Result<()> {
@@ -59,6 +59,17 @@ impl Mirror {
             }
         }
         Ok(())
+    }
+
+    /// A source that reads a copy without its beginning learns afresh how long to hold events back. It may then still
+    /// hold some that the run had passed on, so such a copy ends by letting them out.
+    pub fn finish(&mut self) -> Result<(), RunError> {
+        let mut partial = self.copies.values_mut().filter(|copy| copy.first > 0);
+        partial.try_for_each(|copy| copy.writer.append(&[Entry::Stop])).map_err(|error| self.failure(&error))
+    }
+
+    fn failure(&self, error: &io::Error) -> RunError {
+        RunError::io(format_args!("record in {}", self.folder.display()), error)
     }
 
     /// Whether every copy begins where its source did.
