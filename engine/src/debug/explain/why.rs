@@ -16,7 +16,7 @@ use crate::{
     },
     event::{EventRef, GroupKey, Key, time::format_instant},
     fault::RunError,
-    node::{Cause, ERRORS, Origin},
+    node::{Cause, ERRORS, LATE, Origin},
     plan::{PlanNode, PortName},
     runtime::Step,
 };
@@ -179,13 +179,14 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// The arrivals that the node sent to its `errors` port.
+    /// The arrivals that the node sent to its `errors` or `late` port.
     fn failed(&self, step: &Step, node: usize) -> HashSet<u64> {
-        let port = self.replays.plan.nodes[node].port_names.iter().position(|name| name == ERRORS);
-        let causes = port.zip(step.outcome(node)).and_then(|(port, outcome)| outcome.outputs.causes.get(port));
+        let names = self.replays.plan.nodes[node].port_names.iter().enumerate();
+        let ports = names.filter(|(_, name)| *name == ERRORS || *name == LATE);
+        let causes = ports.filter_map(|(port, _)| step.outcome(node)?.outputs.causes.get(port));
         let sole_event =
             |causes: &Vec<Cause>| if let [Cause::Event(event)] = causes[..] { Some(event.arrival) } else { None };
-        causes.into_iter().flatten().filter_map(sole_event).collect()
+        causes.flatten().filter_map(sole_event).collect()
     }
 
     /// The link of an event of this step, with its causes put on the wanted list.
