@@ -15,7 +15,12 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{disk::private, event::KeptBatch, journal::Format, node::SinkFolder};
+use crate::{
+    disk::{private, sync_folder_of},
+    event::KeptBatch,
+    journal::Format,
+    node::SinkFolder,
+};
 
 const FORMAT: Format = Format { magic: b"weir backlog", version: 2 };
 const SEGMENT_BYTES: u64 = 8 << 20;
@@ -158,8 +163,8 @@ impl Spool {
     pub fn sync(&mut self) -> io::Result<()> {
         for segment in self.segments.iter_mut().filter(|segment| !segment.is_synced) {
             File::options().append(true).open(&segment.path)?.sync_data()?;
-            // The names of the file and of its folder must last too. Not every system can sync a folder.
-            segment.path.ancestors().skip(1).take(2).for_each(|up| _ = File::open(up).and_then(|up| up.sync_all()));
+            // The names of the file and of its folder must last too.
+            segment.path.ancestors().take(2).for_each(sync_folder_of);
             segment.is_synced = true;
         }
         Ok(())

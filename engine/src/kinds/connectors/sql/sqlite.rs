@@ -14,6 +14,7 @@ use super::{
     table::{Table, Wanted},
 };
 use crate::{
+    disk,
     event::{Type, Value, json},
     kinds::connectors::{
         Setup,
@@ -80,10 +81,7 @@ struct Session {
 
 impl Sqlite {
     fn session(&self, dispatch: &Dispatch) -> Arc<Mutex<Session>> {
-        // The file may not be there yet, but its folder is.
-        let path = std::path::absolute(&self.file.path).unwrap_or_else(|_| self.file.path.clone());
-        let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-        let place = path.canonicalize().ok().or_else(in_real_folder).unwrap_or(path);
+        let place = disk::real(&self.file.path);
         dispatch.cx.all_or_nothing.as_ref().map(|commons| commons.get(&place.to_string_lossy())).unwrap_or_default()
     }
 
@@ -106,7 +104,15 @@ impl Sqlite {
     }
 
     fn open(&self, dispatch: &Dispatch) -> rusqlite::Result<Connection> {
+        static OPENING: Mutex<()> = Mutex::new(());
+        let _one_at_a_time = lock(&OPENING);
         let is_new = !self.file.path.exists();
+        if is_new {
+            // Another sink may still use this index, for a database that has been moved away.
+            let mut index = disk::real(&self.file.path).into_os_string();
+            index.push("-shm");
+            _ = std::fs::remove_file(index);
+        }
         // The dot keeps a relative path from being taken for a URI or for `:memory:`.
         let connection = Connection::open(std::path::Path::new(".").join(&self.file.path))?;
         connection.busy_timeout(LOCK_PATIENCE)?;
@@ -134,6 +140,10 @@ impl Sqlite {
         query.query_map([&self.wanted.name], |row| row.get(0))?.collect()
     }
 
+    fn file_id(&self) -> Option<u64> {
+        std::fs::metadata(&self.file.path).ok().map(|metadata| disk::file_id(&metadata))
+    }
+
     fn failure(&self, error: rusqlite::Error, count: usize) -> Failure {
         let story = |why: &dyn std::fmt::Display| format!("cannot write {}: {why}", self.file);
         match error.sqlite_error_code() {
@@ -159,7 +169,7 @@ impl Destination for Sqlite {
         let session = self.session(dispatch);
         let columns = self.prepare(self.enter(&mut lock(&session), dispatch)?, dispatch);
         let table = Table::new(&self.wanted, columns.map_err(|error| self.failure(error, 1))?)?;
-        Ok(Box::new(Writing { session, table, sqlite: self }))
+        Ok(Box::new(Writing { session, file_id: self.file_id(), table, sqlite: self }))
     }
 
     fn commit(&self, dispatch: &Dispatch) -> Result<(), Failure> {
@@ -188,12 +198,15 @@ impl Destination for Sqlite {
 
 struct Writing<'a> {
     session: Arc<Mutex<Session>>,
+    /// Of the file that it has open.
+    file_id: Option<u64>,
     table: Table<'a>,
     sqlite: &'a Sqlite,
 }
 
 impl Channel for Writing<'_> {
     fn send(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<usize, Failure> {
+        self.tend(dispatch)?;
         let sqlite = self.sqlite;
         let failure = |error| sqlite.failure(error, parcels.len());
         let session = self.session.clone();
@@ -220,6 +233,22 @@ impl Channel for Writing<'_> {
         transaction.commit().map_err(failure)?;
         self.table.check_progress(next as u64, parcels, dispatch);
         Ok(parcels.len())
+    }
+
+    /// SQLite would go on writing to a file that has been rotated or deleted.
+    fn tend(&mut self, dispatch: &Dispatch) -> Result<(), Failure> {
+        if self.sqlite.file_id() == self.file_id {
+            return Ok(());
+        }
+        let story = format!("{} has been moved or deleted", self.sqlite.file);
+        if dispatch.cx.all_or_nothing.is_some() {
+            return Err(Failure::Fatal(story));
+        }
+        // The latest rows are in a log that has not moved with the file.
+        if let Some(connection) = &lock(&self.session).connection {
+            _ = connection.query_row("pragma wal_checkpoint(full)", [], |_| Ok(()));
+        }
+        Err(Failure::broken(story))
     }
 }
 

@@ -206,3 +206,24 @@ fn a_live_run_waits_for_a_login_to_be_put_right() {
     execute(&server, &format!("alter user bob password '{SECRET_VALUE}'"));
     run.until("the rows", |run| run.sending().delivered == 3);
 }
+
+#[test]
+fn a_sqlite_file_that_is_rotated_keeps_its_rows_and_a_new_one_gets_the_rest() {
+    let case = fed("out: {kind: sqlite, from: feed, path: out.db, table: a}
+other: {kind: sqlite, from: feed, path: out.db, table: b}");
+    let mut run = Driven::start(&case);
+    let rows = |file: &str| {
+        let query = "select (select group_concat(v) from a) || ' ' || (select group_concat(v) from b)";
+        ask_sqlite(&case.folder().join(file), query)
+    };
+    let delivered = |run: &mut Driven| {
+        run.run.report().nodes.iter().flat_map(|node| &node.sending).map(|of| of.delivered).sum::<u64>()
+    };
+    feed(&case, 0..3);
+    run.until("the first rows", |run| delivered(run) == 6);
+    std::fs::rename(case.folder().join("out.db"), case.folder().join("old.db")).unwrap();
+    feed(&case, 3..5);
+    run.until("the other rows", |run| delivered(run) == 10);
+    drop(run);
+    assert_eq!([rows("old.db").unwrap(), rows("out.db").unwrap()], ["0,1,2 0,1,2", "3,4 3,4"]);
+}
