@@ -7,7 +7,7 @@ use std::{
 };
 
 use glob::Pattern;
-use zip::{ZipArchive, result::ZipError};
+use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
 use super::{
     Remark,
@@ -30,7 +30,7 @@ impl Archive {
         let (unpacked, compression) = stream::unpack(input.open()?)?;
         let mut peek = Peek::new(unpacked);
         let start = peek.first(TAR_MARK.end)?;
-        if matches!(start.get(TAR_MARK), Some(b"ustar\0" | b"ustar ")) && start.contains(&0) {
+        if is_tar(start) {
             return Ok(Some(Archive::Tar));
         }
         if compression.is_some() || !matches!(start, [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..]) {
@@ -44,6 +44,10 @@ impl Archive {
         }
         Ok((!has("_rels/.rels") && !has("xl/workbook.xml")).then_some(Archive::Zip))
     }
+}
+
+pub fn is_tar(start: &[u8]) -> bool {
+    matches!(start.get(TAR_MARK), Some(b"ustar\0" | b"ustar ")) && start[..TAR_MARK.start].contains(&0)
 }
 
 fn damaged(error: ZipError) -> io::Error {
@@ -122,9 +126,13 @@ impl Unpacking<'_> {
             let entry = zip.by_index_raw(index).map_err(damaged)?;
             let (name, is_file, is_encrypted) =
                 (tidy(&entry.name().map_err(damaged)?), entry.is_file(), entry.encrypted());
+            let is_usual = [CompressionMethod::STORE, CompressionMethod::DEFLATE].contains(&entry.compression());
             drop(entry);
             if is_file && self.wants(&name) {
                 let refuse = |why: &str| io::Error::other(format!("{name} in it {why}; unpack it first"));
+                if !is_usual && !is_encrypted {
+                    return Err(refuse("is packed with another method than deflate"));
+                }
                 let mut entry = zip.by_index(index).map_err(|error| match error {
                     _ if is_encrypted => refuse("has a password"),
                     error => refuse(&format!("cannot be unpacked ({error})")),

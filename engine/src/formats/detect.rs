@@ -1,7 +1,7 @@
 //! Tells an input's format from its first bytes. Settings and a file's ending go before what [`candidates`] finds.
 
 use super::{
-    Format, ReadOptions, Remark,
+    Format, ReadOptions, Remark, archive,
     candidates::{self, is_record},
     cells::{self, LineForm, RecordStart, Splitter, Table},
     json,
@@ -79,6 +79,7 @@ pub fn binary_format(start: &[u8], options: &ReadOptions) -> Result<Option<Forma
         | [0x1f, 0x9d, ..] => {
             return refuse("compressed in a way that cannot be read", "unpack it, or use zip, gzip, zstd, bzip2 or xz");
         }
+        _ if archive::is_tar(start) => return refuse("a tar archive", "a `file` source without `follow` reads it"),
         _ => None,
     };
     match options.format {

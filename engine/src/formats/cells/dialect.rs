@@ -56,10 +56,15 @@ struct Fit {
     quoted_cells: usize,
     /// Cells with a quote that is taken for text.
     bare_quotes: usize,
+    usual_rows: usize,
     odd_rows: usize,
 }
 
 impl Fit {
+    fn flaws(&self) -> usize {
+        self.bare_quotes + self.odd_rows
+    }
+
     fn of(head: &str, dialect: Dialect) -> Fit {
         let mut grid = Grid::new(head, 1);
         dialect.split(&mut grid, true, |_, _| true);
@@ -69,29 +74,26 @@ impl Fit {
         Fit {
             quoted_cells: cells().filter(is_quoted).count(),
             bare_quotes: cells().filter(|cell| !is_quoted(cell) && grid.cell(cell.0, cell.1).contains('"')).count(),
+            usual_rows,
             odd_rows: grid.len() - usual_rows + grid.unreadable.len(),
         }
     }
 }
 
 fn find_quotes(head: &str, dialect: Dialect) -> Quotes {
-    let flaws = |quotes| {
-        let fit = Fit::of(head, Dialect { quotes, is_guessed: false, ..dialect });
-        fit.bare_quotes + fit.odd_rows
-    };
-    let is_unquoted = || {
+    if dialect.separator == b'\t' && head.contains('"') {
         let fit = Fit::of(head, dialect);
-        fit.bare_quotes > fit.quoted_cells
-    };
-    if dialect.separator == b'\t' && head.contains('"') && is_unquoted() {
-        Quotes::None
-    } else if head.split('\\').skip(1).any(|rest| rest.starts_with(['"', '\n', char::from(dialect.separator)])) {
-        // The earlier one wins a tie.
-        [Quotes::Doubled, Quotes::Backslash, Quotes::Escaped]
-            .into_iter()
-            .min_by_key(|quotes| flaws(*quotes))
-            .unwrap_or(Quotes::Doubled)
-    } else {
-        Quotes::Doubled
+        if fit.bare_quotes > fit.quoted_cells {
+            return Quotes::None;
+        }
     }
+    if !head.split('\\').skip(1).any(|rest| rest.starts_with(['"', '\n', char::from(dialect.separator)])) {
+        return Quotes::Doubled;
+    }
+    let [doubled, backslash, escaped] = [Quotes::Doubled, Quotes::Backslash, Quotes::Escaped]
+        .map(|quotes| Fit::of(head, Dialect { quotes, is_guessed: false, ..dialect }));
+    let (quotes, best) =
+        if backslash.flaws() < doubled.flaws() { (Quotes::Backslash, backslash) } else { (Quotes::Doubled, doubled) };
+    // Joining rows can hide an odd one by chance, but seldom makes more full ones.
+    if escaped.flaws() < best.flaws() && escaped.usual_rows > best.usual_rows { Quotes::Escaped } else { quotes }
 }

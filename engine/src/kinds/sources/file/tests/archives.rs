@@ -60,6 +60,8 @@ fn an_archive_that_is_damaged_nested_or_too_large_is_refused() {
     assert_problem(&source("a.zip", changed, ""), "cannot read a.zip");
     assert_problem(&source("a.tar", tar(&[("a.zip", &zipped)]), ""), "an archive inside an archive");
     assert_problem(&source("a.tar", &tar(&[("a.csv", &[b'1'; 900])])[..1000], ""), "cut short");
+    let sent = crate::formats::transcribe_message(&tar(&[("a.csv", b"t\n1\n")]), &Default::default(), 1 << 20);
+    assert!(sent.unreadable[0].reason.contains("a tar archive"));
     let mut header = tar::Header::new_gnu();
     header.set_path("a.csv").unwrap();
     header.set_size(1 << 32);

@@ -81,6 +81,8 @@ fn quotes_after_a_backslash_are_found_early_or_late() {
     assert_eq!(values(&late, "", "body")[20], "a \"b\", c");
     let doubled = "t,body\n1,\"C:\\temp\\\"\n2,\"{\"\"a\"\":\"\"\\\"\"\"\"}\"\n";
     assert_eq!(values(doubled, "", "body"), json!(["C:\\temp\\", r#"{"a":"\""}"#]));
+    assert_eq!(values("a,b,c\nC:\\,1,D:\\\nx,2\ny,3,E:\\\n", "", "a"), json!(["C:\\", "x", "y"]));
+    assert_eq!(values("t,v\n1,a\\,b\n2,c\n3,d\n", "", "v"), json!(["a,b", "c", "d"]));
     assert_eq!(values("t,body\n1,\"a\"\n", "quotes: none", "body"), json!(["\"a\""]));
 }
 
