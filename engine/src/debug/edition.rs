@@ -1,10 +1,11 @@
 //! One version of a session's pipeline, with what it read from outside as it was then.
 
-use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use tempfile::TempDir;
 
 use crate::{
+    disk::private,
     fault::RunError,
     plan::{Basis, Pipeline},
     service::{Recorder, Stamp, stamps_of},
@@ -33,7 +34,7 @@ impl Edition {
         if pipeline.plan.iter().flat_map(|plan| &plan.nodes).all(|node| node.fetch.is_none()) {
             return Ok(Edition::as_it_is(pipeline));
         }
-        let tables = tempfile::tempdir().map_err(|error| RunError::io("make a temporary folder", &error))?;
+        let tables = private::scratch_folder().map_err(|error| RunError::io("make a temporary folder", &error))?;
         let fetched = Edition::as_it_is(&pipeline.with_tables_in(tables.path())?);
         Ok(Edition { _tables: Some(Arc::new(tables)), ..fetched })
     }
@@ -51,7 +52,7 @@ impl Edition {
         let tables = Recorder::tables(folder);
         for table in basis.stand_ins.values_mut().filter_map(|stand_in| stand_in.table.as_mut()) {
             let copy = tables.join(table.file_name().unwrap_or_default());
-            let copied = fs::create_dir_all(&tables).and_then(|()| fs::copy(&table, &copy));
+            let copied = private::create_folder(&tables).and_then(|()| private::copy(table, &copy));
             copied.map_err(|error| RunError::io("copy a table into the recording", &error))?;
             *table = copy;
         }

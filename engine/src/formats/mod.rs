@@ -57,7 +57,7 @@ pub use logs::{application::TimePlace, logfmt::logfmt_object};
 pub use options::{DecimalMark, Format, Quotes, ReadOptions, Remark};
 pub use plain::Plain;
 pub use stamps::settle;
-pub use stream::{unpack, unpacked_name};
+pub use stream::{unpacked_copy, unpacked_name};
 pub use survey::Span;
 pub use table::{Table, read_table};
 pub use transcript::{Transcript, TranscriptDecoder};

@@ -109,6 +109,14 @@ pub fn unpacked_name(name: &str) -> &str {
     [".gz", ".zst", ".bz2", ".xz"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
 }
 
+/// The text of a compressed file, in a private temporary one. A file that is not compressed is an error.
+pub fn unpacked_copy(path: &std::path::Path) -> io::Result<std::fs::File> {
+    let (mut text, compression) = unpack(Box::new(std::fs::File::open(path)?))?;
+    compression.ok_or(io::ErrorKind::InvalidData)?;
+    let mut copy = tempfile::tempfile()?;
+    io::copy(&mut text, &mut copy).map(|_| copy)
+}
+
 /// The encoding that a text's byte order mark names, or else UTF-8.
 pub fn encoding_of(start: &[u8]) -> &'static Encoding {
     Encoding::for_bom(start).map_or(UTF_8, |(encoding, _)| encoding)

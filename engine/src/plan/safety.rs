@@ -98,7 +98,9 @@ fn check_files(outline: &Outline, built: &[Built], problems: &mut Problems) {
     outline.files_read.iter().for_each(|path| claims.add(path, || "is a file of the pipeline itself".to_owned()));
     for (node, declared) in nodes() {
         let reads = || format!("`{}` reads", outline.id(node));
-        claims.patterns.extend(declared.uses.reach.clone().map(|reach| (outline.id(node), reach)));
+        // A replay reads its recording, whatever the patterns match.
+        let reach = declared.uses.reach.clone().filter(|_| outline.basis.recording.is_none());
+        claims.patterns.extend(reach.map(|reach| (outline.id(node), reach)));
         // A database may be written to while a lookup reads it.
         let is_database = |path: &&PathBuf| declared.uses.table.as_ref().is_some_and(|read| read.database == **path);
         inputs_of(declared).filter(|path| !is_database(path)).for_each(|path| claims.add(path, reads));

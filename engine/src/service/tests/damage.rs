@@ -1,4 +1,4 @@
-//! What a run does about a state folder that has lost something, and who else can read one.
+//! What a run does when its files are lost or moved, and who else can read them.
 
 use super::*;
 use crate::disk;
@@ -89,4 +89,18 @@ fn the_open_part_of_a_sink_that_is_removed_after_a_crash_is_saved() {
     assert!(said(&mut place.start(&["state"])).contains("its rows are in"));
     let saved = outputs(&place.path("state/sinks/table")).pop().unwrap().1;
     assert_eq!(String::from_utf8(saved).unwrap().lines().count(), 2);
+}
+
+#[test]
+fn rejects_go_to_their_path_after_a_rotation() {
+    let sink = "  rows: {kind: sqlite, from: in, path: o.db, table: t, rejects: rejects.jsonl}\n";
+    let place = Place::with(&format!("{COUNTING}{sink}"));
+    rusqlite::Connection::open(place.path("o.db")).unwrap().execute_batch("create table t (t check (t > 9))").unwrap();
+    let mut run = place.start(&[]);
+    for time in 1..=2 {
+        place.send([time]);
+        place.await_lines(&mut run, "rejects.jsonl", 1);
+        assert_eq!(place.column("rejects.jsonl", "event"), [serde_json::json!({"t": time})]);
+        fs::rename(place.path("rejects.jsonl"), place.path("rejects.jsonl.1")).unwrap();
+    }
 }

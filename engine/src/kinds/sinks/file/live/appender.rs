@@ -226,8 +226,9 @@ impl Appender {
         self.permissions = open.file.metadata().ok().map(|found| found.permissions());
         (self.anchor, self.unclaimed) = (Anchor::default(), None);
         if found.is_some_and(|found| found < length) {
-            let copies = self.plan.name.namesakes(&self.path);
-            self.owed.extend(open.recent.missing_from(&copies, self.compression() != Compression::None));
+            let copies = || self.plan.name.namesakes(&self.path);
+            let missing = open.recent.missing_from(copies, self.compression() != Compression::None);
+            self.owed.extend(missing);
         }
         if self.is_durable { open.file.sync_data() } else { Ok(()) }
     }

@@ -4,11 +4,12 @@
 use std::{
     collections::VecDeque,
     fs::File,
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use super::ledger::text_before;
+use crate::formats;
 
 /// The longest time from the end of a copy to the truncation that is made up for, and the most that is written in it.
 const LONGEST_GAP: Duration = Duration::from_secs(10);
@@ -40,10 +41,14 @@ impl Recent {
         }
     }
 
-    /// What the fullest fresh copy among these files lacks, from the start of a line or of a compressed frame.
-    pub fn missing_from(&self, copies: &[PathBuf], is_compressed: bool) -> Vec<u8> {
-        let ends = copies.iter().filter_map(|copy| self.end_of(&File::open(copy).ok()?));
-        let Some((index, copied)) = ends.max() else { return Vec::new() };
+    /// What the fullest fresh copy among the files lacks, from the start of a line or of a compressed frame.
+    pub fn missing_from(&self, copies: impl Fn() -> Vec<PathBuf>, is_compressed: bool) -> Vec<u8> {
+        let fullest = |text_of: fn(&Path) -> Option<File>| {
+            copies().iter().filter(|copy| is_fresh(copy)).filter_map(|copy| self.end_of(&text_of(copy)?)).max()
+        };
+        // A small copy may have been compressed by now. It is deleted only once that is complete.
+        let found = fullest(|copy| File::open(copy).ok()).or_else(|| fullest(|copy| formats::unpacked_copy(copy).ok()));
+        let Some((index, copied)) = found else { return Vec::new() };
         let cut = &self.writes[index].bytes;
         let whole = match is_compressed {
             true if copied == cut.len() => copied,
@@ -54,15 +59,19 @@ impl Recent {
         [&cut[whole..]].into_iter().chain(later).collect::<Vec<_>>().concat()
     }
 
-    /// If the file is a fresh copy: the write within which it ends, and how much of that it has.
+    /// If the file is a copy: the write within which it ends, and how much of that it has.
     fn end_of(&self, copy: &File) -> Option<(usize, usize)> {
         let found = copy.metadata().ok()?;
-        let age = found.modified().ok()?.elapsed().unwrap_or_default();
         let index = self.writes.iter().rposition(|write| write.offset < found.len())?;
         let write = &self.writes[index];
         let own = write.bytes.get(..(found.len() - write.offset) as usize)?;
         let ending = text_before(copy, found.len()).ok()?;
         let is_copy = std::iter::zip(ending.iter().rev(), own.iter().rev()).all(|(found, own)| found == own);
-        (is_copy && age < 2 * LONGEST_GAP).then_some((index, own.len()))
+        is_copy.then_some((index, own.len()))
     }
+}
+
+fn is_fresh(copy: &Path) -> bool {
+    let written = copy.metadata().and_then(|found| found.modified());
+    written.is_ok_and(|written| written.elapsed().unwrap_or_default() < 2 * LONGEST_GAP)
 }

@@ -273,12 +273,13 @@ impl Tables {
         table.spool.seal()
     }
 
-    /// A run that has ended without any event still shows its columns, unless its parts go by time.
+    /// A run that has ended without any event still shows its columns, unless an earlier part does or parts go by time.
     pub fn publish_empty(&self) -> io::Result<()> {
-        if self.plan.rolling.period.is_some() {
+        let (part, target) = self.target_of(Part::new(0, 1));
+        if self.plan.rolling.period.is_some() || part.number > 1 {
             return Ok(());
         }
-        let (file, draft) = Draft::beside(&self.target_of(Part::new(0, 1)).1)?;
+        let (file, draft) = Draft::beside(&target)?;
         ParquetWriter::new(file, &self.columns())?.finish()?;
         draft.publish()
     }

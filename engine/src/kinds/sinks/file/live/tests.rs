@@ -21,6 +21,7 @@ use crate::{
         Batch,
         time::{DAY, SECOND},
     },
+    formats::encode::Compression,
     kinds::sinks::file::{
         names::FileName,
         tests::{build, numbers, unpacked},
@@ -230,6 +231,17 @@ fn what_is_written_between_a_copy_and_its_truncation_is_written_again() {
         rig.give_until(7);
         assert_eq!(rig.numbers(), all(0..7));
     }
+}
+
+#[test]
+fn a_copy_that_is_compressed_at_once_is_made_up_for_too() {
+    let mut rig = Rig::new(json!({"path": "o.csv"}), false);
+    rig.give_until(3);
+    let copy = Compression::Gzip.pack(fs::read(rig.path("o.csv")).unwrap()).unwrap();
+    rig.give_until(5);
+    fs::write(rig.path("o.csv"), "").and_then(|()| fs::write(rig.path("o.csv.1.gz"), copy)).unwrap();
+    rig.give_until(6);
+    assert_eq!(rig.text("o.csv"), "n\n3\n4\n5\n");
 }
 
 #[cfg(unix)]

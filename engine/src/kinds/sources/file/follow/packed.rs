@@ -1,6 +1,6 @@
 //! Rotated copies that were compressed before they had been read to their end.
 
-use std::{collections::VecDeque, fs::File, io, path::Path, sync::Arc};
+use std::{collections::VecDeque, path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,13 +19,8 @@ pub fn is_packed(path: &Path) -> bool {
 
 /// The file as its text, which a private temporary file holds. `None` if it cannot be unpacked, or is still being made.
 pub fn unpacked(seen: &Seen) -> Option<Seen> {
-    let unpack = || {
-        let (mut text, compression) = formats::unpack(Box::new(File::open(&seen.path)?))?;
-        compression.ok_or(io::ErrorKind::InvalidData)?;
-        let mut file = tempfile::tempfile()?;
-        io::copy(&mut text, &mut file).map(|length| (file, length))
-    };
-    let (file, length) = unpack().ok()?;
+    let file = formats::unpacked_copy(&seen.path).ok()?;
+    let length = file.metadata().ok()?.len();
     Some(Seen { stamp: Stamp { length, ..seen.stamp }, unpacked: Some(Arc::new(file)), ..seen.clone() })
 }
 
