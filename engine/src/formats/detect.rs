@@ -115,7 +115,11 @@ pub fn text_layout(sample: Sample<'_>, options: &ReadOptions) -> Result<Layout, 
         None => Format::Lines,
     };
     let lines = |form: LineForm, usual: RecordStart| {
-        let start = options.record_start.clone().map_or(usual, RecordStart::Matching);
+        let start = match &options.record_start {
+            Some(regex) if regex.as_str().is_empty() => RecordStart::EveryLine,
+            Some(regex) => RecordStart::Matching(regex.clone()),
+            None => usual,
+        };
         let mut headings = form.headings();
         if matches!(form, LineForm::Syslog | LineForm::Compose) {
             let times = || sample.lines().filter_map(|line| Some(!form.cells(line)?[0].is_empty()));

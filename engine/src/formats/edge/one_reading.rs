@@ -267,3 +267,24 @@ fn json_that_trickles_in_is_given_at_once_and_its_format_fixed_in_the_end() {
     }
     assert!(!stream.mark().is_weighing);
 }
+
+#[test]
+fn a_pipe_gives_up_the_record_that_it_holds_when_it_is_hurried() {
+    let (reader, mut writer) = io::pipe().unwrap();
+    io::Write::write_all(&mut writer, b"2024-03-15 14:30:01 INFO first\n2024-03-15 14:30:02 INFO last\n").unwrap();
+    let (hurry, hurried) = crossbeam::channel::bounded(1);
+    let mut pipe = Transcripts::of_stream(Box::new(reader), &ReadOptions::default()).unwrap().hurried_by(hurried);
+    assert!(!pipe.next().unwrap().unwrap().json_lines.contains("last"));
+    hurry.send(()).unwrap();
+    assert!(pipe.next().unwrap().unwrap().json_lines.contains("last"));
+    assert!(hurry.is_empty(), "it waited for a silence");
+}
+
+#[test]
+fn nothing_waits_where_every_line_is_a_record() {
+    let every_line = ReadOptions { record_start: "".parse().ok(), ..ReadOptions::default() };
+    for (options, line) in [(every_line, "2024-03-15 14:30:01 INFO up\n"), (ReadOptions::default(), "<14>a b: up\n")] {
+        let mut stream = StreamTranscriber::new(Arc::new(options), MOST_BYTES, None);
+        assert!(stream.push(line.as_bytes()).unwrap().json_lines.contains(r#""message":"up""#));
+    }
+}

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crossbeam::channel::{Receiver, RecvTimeoutError, bounded};
+use crossbeam::channel::{Receiver, RecvTimeoutError, bounded, never, select};
 use encoding_rs::UTF_8;
 
 use super::StreamTranscriber;
@@ -29,7 +29,11 @@ const GATHERING_TIME: Duration = Duration::from_millis(50);
 const READ_BYTES: usize = 64 << 10;
 
 /// The records of a stream, as they arrive.
-pub struct Transcripts(Way);
+pub struct Transcripts {
+    way: Way,
+    /// Each message stands for a silence.
+    hurry: Receiver<()>,
+}
 
 enum Way {
     Pushed {
@@ -64,20 +68,25 @@ impl Transcripts {
             && let Body::JsonDocument(path) = layout.body
         {
             let chunks = DocumentChunks::new(Box::new(pieces), path, Pace::Live, Position::default())?;
-            return Ok(Transcripts(Way::Document(chunks, layout.warnings)));
+            return Ok(Transcripts { way: Way::Document(chunks, layout.warnings), hurry: never() });
         }
         let options = Arc::new(ReadOptions { encoding: Some(UTF_8), ..options.clone() });
         let mut stream = Box::new(StreamTranscriber::new(options, RECORD_BYTES, None));
         if has_ended {
             stream.expect_end();
         }
-        Ok(Transcripts(Way::Pushed { pieces, stream, has_ended }))
+        Ok(Transcripts { way: Way::Pushed { pieces, stream, has_ended }, hurry: never() })
+    }
+
+    /// Lets another thread ask for the records that wait for a silence, as a run does when it stops.
+    pub fn hurried_by(self, hurry: Receiver<()>) -> Transcripts {
+        Transcripts { hurry, ..self }
     }
 
     /// Waits for at least one whole record. `None` at the end.
     pub fn next(&mut self) -> Result<Option<Transcript>, Remark> {
         loop {
-            let (pieces, stream, has_ended) = match &mut self.0 {
+            let (pieces, stream, has_ended) = match &mut self.way {
                 Way::Pushed { pieces, stream, has_ended } => (pieces, stream, has_ended),
                 Way::Document(chunks, warnings) => {
                     let Some(Content::Text(lines)) = chunks.next()?.map(|chunk| chunk.content) else { return Ok(None) };
@@ -92,14 +101,19 @@ impl Transcripts {
                 stream.push(&at_hand)
             } else if *has_ended {
                 let last = stream.finish();
-                self.0 = Way::Over;
+                self.way = Way::Over;
                 last
             } else {
-                match pieces.arriving.recv_timeout(StreamTranscriber::SETTLING_TIME) {
+                let piece = select! {
+                    recv(pieces.arriving) -> piece => piece.map_err(|_| RecvTimeoutError::Disconnected),
+                    recv(self.hurry) -> _ => Err(RecvTimeoutError::Timeout),
+                    default(StreamTranscriber::SETTLING_TIME) => Err(RecvTimeoutError::Timeout),
+                };
+                match piece {
                     Ok(Ok(bytes)) => stream.push(&bytes),
                     Ok(Err(error)) => {
                         let last = stream.break_off();
-                        self.0 = Way::Failed(error.into());
+                        self.way = Way::Failed(error.into());
                         Ok(last)
                     }
                     Err(RecvTimeoutError::Timeout) => stream.settle(),

@@ -4,10 +4,10 @@ use std::{
     io,
     sync::{Arc, Mutex},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use crossbeam::channel::{Receiver, RecvTimeoutError, bounded};
+use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -55,7 +55,14 @@ const SIGNAL_TIME: Duration = Duration::from_millis(250);
 
 struct Piped(ReadOptions);
 
-type Read = Receiver<Result<Transcript, Remark>>;
+/// How long a run that stops waits for the records that have been read and held back.
+const PARTING_TIME: Duration = Duration::from_millis(100);
+
+/// The thread that reads.
+struct Read {
+    records: Receiver<Result<Transcript, Remark>>,
+    hurry: Sender<()>,
+}
 
 /// A read of the standard input cannot be broken off, so one thread reads for all runs. The lock is held by the source
 /// that it serves, as two would each get some of the lines.
@@ -64,8 +71,10 @@ static READ: Mutex<Option<Read>> = Mutex::new(None);
 impl Piped {
     fn start_reading(&self) -> io::Result<Read> {
         let (options, (sender, read)) = (self.0.clone(), bounded(2));
+        let (hurry, hurried) = bounded(1);
         let read_all = move || {
-            let mut transcripts = Transcripts::of_stream(Box::new(io::stdin()), &options);
+            let mut transcripts =
+                Transcripts::of_stream(Box::new(io::stdin()), &options).map(|all| all.hurried_by(hurried));
             let mut next = || transcripts.as_mut().map_err(|remark| remark.clone())?.next();
             while let Some(records) = next().transpose() {
                 let has_failed = records.is_err();
@@ -74,7 +83,7 @@ impl Piped {
                 }
             }
         };
-        thread::Builder::new().name("weir-stdin".to_owned()).spawn(read_all).map(|_| read)
+        thread::Builder::new().name("weir-stdin".to_owned()).spawn(read_all).map(|_| Read { records: read, hurry })
     }
 }
 
@@ -93,15 +102,23 @@ impl Connector for Piped {
         };
         let read = claim.insert(read);
         inlet.link().up(LinkStatus::READING);
+        let deliver = |records| inlet.deliver_only_copy(Delivery { records, ..Delivery::default() });
         while !inlet.is_closed() {
-            match read.recv_timeout(Duration::from_millis(50)) {
-                Ok(Ok(records)) => inlet.deliver(Delivery { records, ..Delivery::default() })?,
+            match read.records.recv_timeout(Duration::from_millis(50)) {
+                Ok(Ok(records)) => deliver(records)?,
                 Ok(Err(remark)) => return Err(failed(remark.to_string())),
                 Err(RecvTimeoutError::Timeout) => {}
                 // Ctrl-C ends the program before this one in a pipe too. That is a stop, and must not close windows.
                 Err(RecvTimeoutError::Disconnected) if inlet.is_durable() => return inlet.pause(SIGNAL_TIME),
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
             }
+        }
+        _ = read.hurry.try_send(());
+        let deadline = Instant::now() + PARTING_TIME;
+        while Instant::now() < deadline
+            && let Ok(records) = read.records.recv_deadline(deadline)
+        {
+            deliver(records.map_err(|remark| failed(remark.to_string()))?)?;
         }
         Err(LinkError::Closed)
     }
