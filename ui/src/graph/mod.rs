@@ -112,6 +112,10 @@ impl Node {
         let (kind_name, is_bypassed) = (text_of(&settings["kind"]), settings["bypass"] == true);
         let has_optional_late_port =
             kind.is_some_and(|kind| kind.name == "window") && ports.iter().any(|port| port == "late");
+        if has_optional_late_port {
+            // It goes last, so that no other port moves when it appears.
+            ports.sort_by_key(|port| port == "late");
+        }
         Node {
             id: id.to_owned(),
             kind,

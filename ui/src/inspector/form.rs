@@ -238,8 +238,8 @@ impl<'a> Form<'a> {
         };
         let list =
             ComboBox::from_id_salt(place.id).width(ui.available_width()).truncate().selected_text(shown).icon(caret);
-        // Even the formats, which are many, show at a glance where the window has room.
-        let list = list.height(ui.ctx().content_rect().height() * 0.7).show_ui(ui, |ui| {
+        let list = list.show_ui(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 0.0;
             for (name, help) in choices {
                 let mut row = ui.selectable_label(value == name, *name);
                 if !help.is_empty() {

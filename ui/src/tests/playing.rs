@@ -1,6 +1,7 @@
 use std::{fs, path::Path};
 
 use egui::{Event, Key, vec2};
+use egui_kittest::kittest::Queryable;
 use weir_engine::{LoadOptions, Pipeline, Session, SessionOptions, SessionState};
 
 use super::{CHAIN, CTRL, User};
@@ -30,6 +31,8 @@ fn the_first_example_is_built_from_nothing_and_gives_the_same_alerts_headless() 
     user.drag_between(user.at("Add file source"), user.empty_spot());
     user.fill("path", &example.with_file_name("data/auth.log").display().to_string());
     user.click("format");
+    user.harness.get_by_label("lines").scroll_to_me();
+    user.harness.run_steps(5);
     user.click("lines");
     user.fill("regex", r"^(?P<stamp>\S+) \S+ sshd\[\d+\]: (?P<message>.*)$");
     user.fill("time 1", "stamp");
