@@ -221,6 +221,9 @@ fn set_member(text: &str, first: &str, path: &[PathStep], value: &str) -> Result
             Some(rest) if is_flat && !has_copy(rest) => None,
             Some(rest) if old == "null" && flat.is_some() => Some(set("{}", rest, value)?),
             Some(rest) if old.starts_with(['{', '[']) => Some(set(old, rest, value)?),
+            Some([PathStep::Every | PathStep::Index(_), ..]) if old != "null" => {
+                return Err(format!("`{}` is not a list", unquote(key)));
+            }
             _ => None,
         };
         is_placed |= new.is_some();
@@ -288,5 +291,6 @@ mod tests {
             assert_eq!(set(text, &read(path).unwrap(), value).unwrap(), result, "{path} of {text}");
         }
         assert!(set(r#"{"l":[]}"#, &read("l.x").unwrap(), "1").unwrap_err().contains("[].x"));
+        assert_eq!(set(r#"{"l":"[1]"}"#, &read("l[]").unwrap(), "[0]").unwrap_err(), "`l` is not a list");
     }
 }

@@ -191,7 +191,7 @@ impl Window {
                 let fault = format!("`{setting}` does not apply to a {name} window{counting}; it is for {home}");
                 faults.push((setting.into(), fault));
             } else if !is_given && applies && ["size", "every", "gap"].contains(&setting) {
-                faults.push(("type".into(), format!("a {name} window needs `{setting}`, as in `{setting}: 10s`")));
+                faults.push((setting.into(), format!("a {name} window needs `{setting}`, as in `{setting}: 10s`")));
             }
         }
         if shape == Hopping && self.size.zip(self.every).is_some_and(|(size, every)| unit(size) != unit(every)) {

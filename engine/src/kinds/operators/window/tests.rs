@@ -53,7 +53,8 @@ fn months_quarters_and_years_follow_the_calendar() {
         ("type: sliding, size: 1mo", "write it in days"),
         ("type: tumbling, size: 1d, offset: 1mo", "moved by months"),
     ] {
-        assert!(problems(&format!("{settings}, aggregate: {{n: count(*)}}")).contains(words), "{settings}");
+        let said = problems(&format!("{settings}, aggregate: {{n: count(*)}}"));
+        assert!(said.contains(words) && said.lines().count() == 1, "{settings}: {said}");
     }
 }
 

@@ -52,11 +52,14 @@ impl Latest {
         both.map(move |estimate| Estimate { spread: estimate.spread.max(least), ..estimate })
     }
 
-    /// The mean and deviation of all that are remembered, if `value` lies beyond them all.
+    /// The mean and deviation of all that are remembered, if `value` lies beyond them all and they often rest at one
+    /// level, as counts of errors do at 0. A series that wanders sets such records all the time.
     fn of_record(&self, value: f64) -> Option<Estimate> {
         let is_above = value > *self.0.get(REMEMBERED - 1)?;
         let is_beyond = |earlier: &f64| if is_above { value > *earlier } else { value < *earlier };
         self.0.iter().rev().all(is_beyond).then_some(())?;
+        let rest = self.0.iter().copied().reduce(if is_above { f64::min } else { f64::max })?;
+        (3 * self.0.iter().filter(|earlier| **earlier == rest).count() > REMEMBERED).then_some(())?;
         let mut moments = Moments::default();
         self.0.iter().for_each(|earlier| moments.add(*earlier));
         Some(Estimate {
