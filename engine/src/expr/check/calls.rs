@@ -9,7 +9,7 @@ use crate::{
         functions::{self, Function, Kind},
         term::{BOOL, FLOAT, INT, JSON, Op, STRING, TIMESTAMP, Term, Ty},
     },
-    fault::did_you_mean,
+    fault::{TextError, did_you_mean},
 };
 
 impl Checker {
@@ -126,6 +126,11 @@ impl Checker {
             let message = format!("`{name}` does not take {} argument{plural}", args.len());
             return self.fail(range, message, (!usage.is_empty()).then(|| format!("write {}", usage.join(" or "))));
         };
+        if name == "epoch_ms" && args[0].term.ty == JSON {
+            let message = "this value's type is not known in advance, so it is read as a time and gives milliseconds";
+            let help = "write epoch_ms(x::timestamp) for that, or epoch_ms(x::int) to make a time of milliseconds";
+            self.warnings.push(TextError::new(range.clone(), message).with_help(help.to_owned()));
+        }
         // A source's text is read in that source's zone, unless another is given.
         if matches!((function.name(), args.len()), ("to_timestamp", 1) | ("strptime" | "try_strptime", 2))
             && function.takes(args.len() + 1)

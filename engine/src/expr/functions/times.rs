@@ -51,11 +51,21 @@ pub const FUNCTIONS: &[Definition] = &[
     define("epoch_us(length: duration) -> int", "A duration's microseconds.", "epoch_us(2ms) → 2000", |args| {
         whole(args.float(0))
     }),
+    // A `json` value is known to be a number or text only when the event comes.
+    define(
+        "to_timestamp(value: list or text, [zone: zone]) -> timestamp",
+        "",
+        "to_timestamp(['2024-07-01', 0][0]) → \"2024-07-01T00:00:00Z\"",
+        |args| match args.values[0].as_f64() {
+            Some(_) => from_seconds(args),
+            None => parse_instant(&args.values[0].to_string(), args.zone()).map(Value::Timestamp),
+        },
+    ),
     define(
         "to_timestamp|from_unixtime(seconds: float) -> timestamp",
         "The instant so many seconds after 1970. ",
         "to_timestamp(86400) → \"1970-01-02T00:00:00Z\"",
-        |args| checked(args, truncated((args.float(0) * SECOND as f64).round())),
+        from_seconds,
     ),
     define(
         "to_timestamp(text: string, [zone: zone]) -> timestamp",
@@ -298,6 +308,10 @@ fn whole(float: f64) -> Outcome<'static> {
 pub(super) fn checked(args: &Args<'_, '_>, time: Option<Micros>) -> Outcome<'static> {
     time.and_then(instant)
         .ok_or_else(|| format!("{} gives a time outside the years -9999 to 9999", quoted(&args.values[0])))
+}
+
+fn from_seconds<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
+    checked(args, truncated((args.float(0) * SECOND as f64).round()))
 }
 
 fn parsed(args: &Args<'_, '_>) -> Outcome<'static> {

@@ -170,6 +170,7 @@ fn times_and_durations_mix() {
         timestampdiff('year', at, '2022-03-11') → -1
         date_diff('year', '2023-12-31', '2024-01-01') → 1
         extract(hour from at) → 6
+        [to_timestamp(j.k), to_timestamp([at][0])] → ["1970-01-01T00:00:05Z","2024-03-10T06:30:00Z"]
         epoch_ms(timestamp '1969-12-31 23:59:59.9995') → -1
         strptime('1/7/2024 12', '%d/%m/%Y %H', 'Europe/Paris') → "2024-07-01T10:00:00Z"
         "#,

@@ -70,6 +70,10 @@ fn doubtful_expressions_compile_with_a_warning() {
     for (text, warning) in [
         ("amuont > 1", Some("no field `amuont` is known here")),
         ("colour = 'red'", None),
+        (
+            "epoch_ms(sent)",
+            Some("this value's type is not known in advance, so it is read as a time and gives milliseconds"),
+        ),
         ("amount = null", Some("a comparison with null is never true")),
         ("amount > sqrt(-1)", Some("this always fails: sqrt(-1.0) has no finite value")),
     ] {
