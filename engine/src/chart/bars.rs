@@ -2,27 +2,29 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Combine, LARGEST};
 use crate::event::{GroupKey, KeyMap, Value};
 
 /// Categories after this many are pooled in one more.
 const MOST_CATEGORIES: usize = 5_000;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Bars {
     pub categories: Vec<Category>,
     numbers: KeyMap<usize>,
     added: u64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Category {
     pub value: Value<'static>,
     /// By series.
     tallies: BTreeMap<usize, Tally>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Tally {
     value: f64,
     count: u64,

@@ -4,12 +4,14 @@
 
 use foldhash::HashSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::{MOST_DETAIL, Point, axis::power, strip::cell_of};
 
 /// About how many cells span the points when the grid is first laid.
 const FINEST: f64 = 1024.0;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cloud {
     dots: Vec<Point>,
     taken: HashSet<[u64; 2]>,

@@ -1,10 +1,12 @@
 //! Where a line over time breaks off, since a slope would claim values for a stretch that has none.
 
+use serde::{Deserialize, Serialize};
+
 use super::strip::Strip;
 use crate::event::Micros;
 
 /// The length of the windows whose results are drawn.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Windows {
     Unknown,
     Of(Micros),

@@ -4,6 +4,8 @@ use std::f32::consts::PI;
 
 use plotters::{prelude::*, style::text_anchor::HPos};
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     Chart, Points,
     axis::{figure, round_step},
@@ -15,7 +17,7 @@ use super::{
 /// The height of the two lines of text under a dial.
 const CAPTION: f32 = 36.0;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Dial {
     pub latest: Option<f64>,
     /// These start from zero, which a dial always includes.

@@ -22,7 +22,7 @@ mod tests;
 
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::drawing::{ChartHover, ChartMark, ChartView, Drawing};
 use self::{bars::Bars, cloud::Cloud, gaps::Windows, prominence::Spread, strip::Strip};
@@ -91,13 +91,13 @@ pub struct Design {
     pub marker_names: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Point {
     x: f64,
     y: f64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum Points {
     Strip(Strip),
     Cloud(Cloud),
@@ -106,7 +106,7 @@ enum Points {
     Dial(gauge::Dial),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Series {
     name: String,
     points: Points,
@@ -129,6 +129,17 @@ impl Chart {
     pub(crate) fn new(design: Design) -> Chart {
         let markers = design.marker_names.iter().map(|_| Strip::for_line()).collect();
         Chart { design, series: Vec::new(), bars: Bars::default(), markers, skipped: 0, windows: Windows::Unknown }
+    }
+
+    /// All that it has gathered. Checkpoints keep these bytes, so a change to their layout needs a migration.
+    pub(crate) fn save(&self) -> postcard::Result<Vec<u8>> {
+        postcard::to_stdvec(&(&self.series, &self.bars, &self.markers, self.skipped, &self.windows))
+    }
+
+    /// `design` is that of the chart that was saved.
+    pub(crate) fn restored(design: Design, saved: &[u8]) -> postcard::Result<Chart> {
+        let (series, bars, markers, skipped, windows) = postcard::from_bytes(saved)?;
+        Ok(Chart { design, series, bars, markers, skipped, windows })
     }
 
     pub fn title(&self) -> &str {

@@ -1,9 +1,11 @@
 //! Which of many series are worth a name and a colour.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Chart, MOST_NAMED, Points, Style};
 
 /// A summary of some numbers.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Spread {
     count: u64,
     sum: f64,

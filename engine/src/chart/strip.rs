@@ -3,9 +3,11 @@
 //! A bucket keeps its first, last, lowest and highest point, so a line through the buckets reaches every spike.
 //! Points are taken one at a time, so batch cuts cannot matter.
 
+use serde::{Deserialize, Serialize};
+
 use super::{MOST_DETAIL, Point, axis::power};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bucket {
     cell: f64,
     pub count: u64,
@@ -41,7 +43,7 @@ impl Bucket {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Strip {
     /// Ascending by cell.
     pub buckets: Vec<Bucket>,

@@ -252,6 +252,9 @@ nodes:
   packed: {kind: file, from: sums, path: out/packed.jsonl.zst, roll_every: 20s}
   sized: {kind: file, from: sums, path: out/sized.jsonl, roll_size: 3kB}
   table: {kind: file, from: sums, path: out/table.parquet}
+  line: {kind: chart, from: sums, y: sum, by: [user], path: out/line.svg}
+  bars: {kind: chart, type: bar, from: sums, x: user, y: sum, path: out/bars.svg}
+  dots: {kind: chart, type: scatter, from: sums, x: id, y: sum, path: out/dots.svg}
 ";
 
 #[test]

@@ -36,6 +36,21 @@ impl Gatherer {
         let chart = Arc::new(Chart::new(plan.design.clone()));
         Gatherer { plan: plan.clone(), chart, series: KeyMap::default(), pooled: None }
     }
+
+    pub fn save(&self) -> postcard::Result<Vec<u8>> {
+        postcard::to_stdvec(&(self.chart.save()?, &self.series, &self.pooled))
+    }
+
+    /// Goes on from what a gatherer of the same plan saved.
+    pub fn restored(plan: &Arc<Plan>, saved: &[u8]) -> postcard::Result<Gatherer> {
+        let (chart, series, pooled): (Vec<u8>, _, _) = postcard::from_bytes(saved)?;
+        Ok(Gatherer {
+            plan: plan.clone(),
+            chart: Arc::new(Chart::restored(plan.design.clone(), &chart)?),
+            series,
+            pooled,
+        })
+    }
 }
 
 impl Plan {

@@ -208,10 +208,15 @@ impl Sink for ChartSink {
     }
 
     fn open(&self, cx: SinkContext) -> Result<Option<Box<dyn SinkWriter>>, RunError> {
-        Ok(Some(match &self.picture {
-            Some(picture) => Box::new(PictureWriter::open(picture.clone(), Gatherer::new(&self.plan), cx.is_live)?),
-            None => Box::new(super::table::Unseen),
-        }))
+        let Some(picture) = &self.picture else { return Ok(Some(Box::new(super::table::Unseen))) };
+        // Format 1 saved nothing of a chart.
+        let gatherer = match cx.saved.as_deref().filter(|saved| !saved.is_empty()) {
+            Some(saved) => {
+                Gatherer::restored(&self.plan, saved).map_err(|_| RunError::new("the saved chart is damaged"))?
+            }
+            None => Gatherer::new(&self.plan),
+        };
+        Ok(Some(Box::new(PictureWriter::open(picture.clone(), gatherer, cx.is_live)?)))
     }
 
     fn collector(&self) -> Option<Box<dyn Collector>> {

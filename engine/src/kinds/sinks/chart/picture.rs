@@ -75,6 +75,10 @@ impl SinkWriter for PictureWriter {
         if is_due { self.redraw() } else { Ok(()) }
     }
 
+    fn save(&mut self) -> Result<Vec<u8>, RunError> {
+        self.gatherer.save().map_err(|error| RunError::new(format!("cannot save the chart: {error}")))
+    }
+
     fn finish(mut self: Box<Self>) -> Result<(), RunError> {
         self.redraw()
     }
