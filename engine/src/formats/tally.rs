@@ -18,6 +18,7 @@ pub struct Tallies {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a table has one for each column, and all are of the large kind")]
 pub enum Tally {
     Json {
         classes: Classes,

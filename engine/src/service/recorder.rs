@@ -39,7 +39,7 @@ impl Recorder {
             }
             let is_foreign = |entry: fs::DirEntry| {
                 let name = entry.file_name();
-                let is_own = |path: &PathBuf| path.strip_prefix(folder).is_ok_and(|inside| is_own_name(inside));
+                let is_own = |path: &PathBuf| path.strip_prefix(folder).is_ok_and(is_own_name);
                 match name.to_str() {
                     Some("lock" | "recording.json.draft") => false,
                     Some("files" | "tables") => !disk::entries(&entry.path()).iter().all(is_own),

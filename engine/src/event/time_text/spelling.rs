@@ -12,6 +12,7 @@ use crate::event::{
 
 /// Which comes first in a date such as 01/02/2024.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::enum_variant_names, reason = "they are the settings that users write")]
 pub enum DayOrder {
     DayFirst,
     MonthFirst,

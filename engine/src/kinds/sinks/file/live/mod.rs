@@ -45,6 +45,7 @@ const FULL_BYTES: usize = 16 << 20;
 /// Even a batch of one event keeps alive the input that it was cut from.
 const FULL_BATCHES: usize = 16 << 10;
 
+#[expect(clippy::large_enum_variant, reason = "a sink has only one")]
 enum Target {
     /// The file of the last part, once that has been opened.
     Text(Option<Appender>),
