@@ -79,7 +79,7 @@ pub fn binary_format(start: &[u8], options: &ReadOptions) -> Result<Option<Forma
         | [0x1f, 0x9d, ..] => {
             return refuse("compressed in a way that cannot be read", "unpack it, or use zip, gzip, zstd, bzip2 or xz");
         }
-        _ if archive::is_tar(start) => return refuse("a tar archive", "a `file` source without `follow` reads it"),
+        _ if archive::is_tar(start) => return refuse("a tar archive", "a `file` source reads it"),
         _ => None,
     };
     match options.format {

@@ -48,7 +48,10 @@ pub use dataset::{DataFile, Dataset, Depth};
 pub use day_order::ShownOrder;
 pub use decoded::{Decoded, Placement, Unreadable};
 pub use decoder::Decoder;
-pub use edge::{StreamMark, StreamTranscriber, Transcripts, expanded_limit, transcribe_message};
+pub use edge::{
+    Member, StreamMark, StreamTranscriber, Transcripts, expanded_limit, is_read_whole, lines_packed_in,
+    transcribe_message,
+};
 pub use input::ShareRead;
 pub use inspect::{Inspection, TimeRange, inspect};
 pub use json::json_object;
@@ -57,7 +60,7 @@ pub use logs::{application::TimePlace, logfmt::logfmt_object};
 pub use options::{DecimalMark, Format, Quotes, ReadOptions, Remark};
 pub use plain::Plain;
 pub use stamps::settle;
-pub use stream::{unpacked_copy, unpacked_name};
+pub use stream::{unpacked_copy, unpacked_name, unpacked_text};
 pub use survey::Span;
 pub use table::{Table, read_table};
 pub use transcript::{Transcript, TranscriptDecoder};

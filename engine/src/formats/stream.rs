@@ -4,7 +4,7 @@ use std::io::{self, BufReader, Cursor, Read};
 
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
-use super::{Remark, limits::XZ_MEMORY_KB, text::line_feeds};
+use super::{Remark, archive, input::Input, limits::XZ_MEMORY_KB, text::line_feeds};
 
 pub type Stream = Box<dyn Read + Send>;
 
@@ -85,9 +85,7 @@ pub fn unpack(stream: Stream) -> io::Result<(Stream, Option<&'static str>)> {
     let may_begin =
         |seen: &[u8]| COMPRESSIONS.iter().any(|(start, _)| start.starts_with(seen) || seen.starts_with(start));
     let seen = peek.until(|seen| (seen.len() >= 6 || !may_begin(seen)).then_some(seen.len()))?;
-    let is_word =
-        seen.starts_with(b"BZh") && !matches!(seen[3..], [b'1'..=b'9', b'1', b'A', ..] | [b'1'..=b'9', 0x17, ..]);
-    let name = COMPRESSIONS.iter().find(|(start, _)| seen.starts_with(start) && !is_word).map(|(_, name)| *name);
+    let name = compression_of(seen);
     let packed = peek.into_stream();
     let stream: Stream = match name {
         Some("gzip") => Box::new(flate2::read::MultiGzDecoder::new(packed)),
@@ -97,6 +95,13 @@ pub fn unpack(stream: Stream) -> io::Result<(Stream, Option<&'static str>)> {
         None => packed,
     };
     Ok((stream, name))
+}
+
+/// The compression of data that starts with these bytes.
+pub fn compression_of(seen: &[u8]) -> Option<&'static str> {
+    let is_word =
+        seen.starts_with(b"BZh") && !matches!(seen[3..], [b'1'..=b'9', b'1', b'A', ..] | [b'1'..=b'9', 0x17, ..]);
+    COMPRESSIONS.iter().find(|(start, _)| seen.starts_with(start) && !is_word).map(|(_, name)| *name)
 }
 
 /// Whether [`unpack`] might change these bytes.
@@ -109,10 +114,20 @@ pub fn unpacked_name(name: &str) -> &str {
     [".gz", ".zst", ".bz2", ".xz"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
 }
 
-/// The text of a compressed file, in a private temporary one. A file that is not compressed is an error.
+/// The text of a compressed file, or of the only file in an archive. `None` for any other file.
+pub fn unpacked_text(path: &std::path::Path) -> Result<Option<Stream>, Remark> {
+    let members = match archive::members(Input::File(path.to_owned()), None) {
+        Err(remark) if remark.setting == "members" => return Ok(None),
+        other => other?,
+    };
+    let [only] = &members[..] else { return Ok(None) };
+    let (text, compression) = unpack(only.open()?)?;
+    Ok((compression.is_some() || only.member().is_some()).then_some(text))
+}
+
+/// The [`unpacked_text`] in a private temporary file. A file that has none is an error.
 pub fn unpacked_copy(path: &std::path::Path) -> io::Result<std::fs::File> {
-    let (mut text, compression) = unpack(Box::new(std::fs::File::open(path)?))?;
-    compression.ok_or(io::ErrorKind::InvalidData)?;
+    let mut text = unpacked_text(path).map_err(io::Error::other)?.ok_or(io::ErrorKind::InvalidData)?;
     let mut copy = tempfile::tempfile()?;
     io::copy(&mut text, &mut copy).map(|_| copy)
 }

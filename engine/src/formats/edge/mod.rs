@@ -9,10 +9,12 @@ mod reader;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod whole;
 
 pub use message::{expanded_limit, transcribe_message};
 pub use pipe::Transcripts;
 pub use stream::{StreamMark, StreamTranscriber};
+pub use whole::{Member, is_read_whole, lines_packed_in};
 
 use super::{
     ReadOptions, Remark, Transcript, Unreadable, json,

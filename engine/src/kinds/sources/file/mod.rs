@@ -83,9 +83,7 @@ impl Kind for File {
             )
             .help("give the path as a parameter".to_owned());
         }
-        let members = self.members.as_deref().map(Pattern::new).transpose();
-        let members =
-            members.map_err(|error| cx.error("members", format!("this is not a pattern: {}", error.msg))).ok()?;
+        let members = self.members(cx)?;
         let options = ReadOptions { sheet: self.sheet, members, file_field: self.file_field, ..options? };
         let slack = self.receiving.reading.slack();
         let is_declared = self.receiving.reading.fields.is_some() && slack.is_some();
@@ -126,8 +124,13 @@ impl Kind for File {
 }
 
 impl File {
+    /// `None` after an error.
+    fn members(&self, cx: &mut Build<'_>) -> Option<Option<Pattern>> {
+        let members = self.members.as_deref().map(Pattern::new).transpose();
+        members.map_err(|error| cx.error("members", format!("this is not a pattern: {}", error.msg))).ok()
+    }
+
     fn followed(&self, setup: &mut Setup<'_, '_>) -> Option<Follow> {
-        setup.only_for("follow: false", [("sheet", self.sheet.is_some()), ("members", self.members.is_some())]);
         let location = setup.path("path", &self.path)?;
         let (paths, _) = paths::matching(&location).map_or_else(|why| setup.refuse("path", why), Some)?;
         if !paths.iter().any(|path| path.exists()) {
@@ -140,6 +143,8 @@ impl File {
             own_files: setup.cx.own_files(),
             skips_old: self.start == Some(Start::Latest),
             file_field: self.file_field.clone(),
+            sheet: self.sheet.clone(),
+            members: self.members(setup.cx)?,
         })
     }
 }

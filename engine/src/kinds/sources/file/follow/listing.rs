@@ -10,8 +10,10 @@ use std::{
 
 use regex::Regex;
 
+use super::bookmark::FIRST_BYTES;
 use crate::{
-    disk::{file_id, micros_of},
+    disk::{file_id, micros_of, read_at},
+    formats,
     kinds::sources::file::paths,
     node::Location,
 };
@@ -50,6 +52,11 @@ pub struct Seen {
 impl Seen {
     pub fn open(&self) -> io::Result<File> {
         self.unpacked.as_ref().map_or_else(|| File::open(&self.path), |text| text.try_clone())
+    }
+
+    /// Whether it is anything but text, by its first bytes.
+    pub fn is_read_whole(&self) -> bool {
+        self.open().and_then(|file| read_at(&file, 0, FIRST_BYTES)).is_ok_and(|start| formats::is_read_whole(&start))
     }
 
     /// Takes a new look at the file that [`Seen::open`] gave.
@@ -105,7 +112,8 @@ fn by_age(files: impl Iterator<Item = Seen>) -> Vec<Seen> {
 /// Where `app.log.1` or `app.log-20240501.gz` came from. With `or_inside`, also `app-2024-05-01.log`.
 pub fn rotated_from(path: &Path, or_inside: bool) -> Option<PathBuf> {
     static ROTATED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(.+?)[-._][0-9][-0-9_.T]*?(\.[a-zA-Z]+)??(\.gz|\.zst|\.xz|\.bz2)?$").expect("the regex is valid")
+        Regex::new(r"^(.+?)[-._][0-9][-0-9_.T]*?(\.[a-zA-Z]+)??(\.gz|\.zst|\.xz|\.bz2|\.zip)?$")
+            .expect("the regex is valid")
     });
     let parts = ROTATED.captures(path.file_name()?.to_str()?)?;
     let ending = parts.get(2).map_or("", |ending| ending.as_str());

@@ -8,6 +8,9 @@ mod roster;
 mod tail;
 #[cfg(test)]
 mod tests;
+mod whole;
+#[cfg(test)]
+mod whole_tests;
 
 use std::time::{Duration, Instant};
 
@@ -38,27 +41,22 @@ pub struct Follow {
     pub own_files: OwnFiles,
     pub skips_old: bool,
     pub file_field: Option<String>,
+    pub sheet: Option<String>,
+    pub members: Option<glob::Pattern>,
 }
 
 impl Receiver for Follow {
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
         let (changes, mut roster) = (Changes::watch(&self.location.path), Roster::resume(self, to)?);
-        let (mut polled, mut must_scan, mut awaited) = (Instant::now(), true, Vec::new());
+        let (mut polled, mut must_scan) = (Instant::now(), true);
         loop {
             to.check_open()?;
             if must_scan || polled.elapsed() > BETWEEN_POLLS {
-                polled = Instant::now();
                 roster.scan()?;
+                polled = Instant::now();
             }
             must_scan = roster.read()?;
-            // A file that has more must not find that time has gone on without it.
-            let behind = roster.lanes_with_times();
-            let behind =
-                if behind.len() > 1 || behind.iter().any(|lane| awaited.contains(lane)) { behind } else { Vec::new() };
-            if behind != awaited {
-                to.inlet.await_lanes(behind.clone())?;
-                awaited = behind;
-            }
+            roster.hold_time_back()?;
             let is_busy = roster.deliver_earliest()? || must_scan;
             must_scan |= changes.wait(if is_busy { Duration::ZERO } else { LONGEST_WAIT });
         }

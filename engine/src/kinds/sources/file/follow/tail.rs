@@ -13,12 +13,12 @@ use super::{
 use crate::{
     disk::read_at,
     event::Micros,
-    formats::{StreamMark, StreamTranscriber, Transcript},
+    formats::{self, StreamMark, StreamTranscriber, Transcript},
     kinds::connectors::{DELIVERY_BYTES, Reception},
 };
 
 /// After this much silence, a last line without an end is taken to be whole, if the file has been rotated away.
-const RETIRING_TIME: Duration = Duration::from_secs(2);
+pub const RETIRING_TIME: Duration = Duration::from_secs(2);
 /// A program writes to its rotated file until it is told to open the new one.
 const LINGERING_TIME: Duration = Duration::from_secs(300);
 
@@ -52,6 +52,10 @@ pub enum Trouble {
     Truncated,
     Unreadable(io::Error),
     WrongFormat(String),
+    /// Its first bytes have come, and show that it is to be read whole.
+    NotText,
+    /// It is to be read whole, and cannot be as it is.
+    Incomplete(String),
 }
 
 impl From<io::Error> for Trouble {
@@ -161,8 +165,13 @@ impl Tail {
 
     /// Whether the other file starts as this one does, as far as both go.
     pub fn starts_like(&self, other: &Seen) -> bool {
-        let start = File::open(&other.path).and_then(|file| read_at(&file, 0, self.edges[0].len()));
+        let start = other.open().and_then(|file| read_at(&file, 0, self.edges[0].len()));
         start.is_ok_and(|start| self.edges[0].starts_with(&start))
+    }
+
+    /// The hashes of the edges of its first `length` bytes, if it has so many.
+    pub fn hashes_up_to(&self, length: u64) -> Option<[u64; 2]> {
+        edges(&self.file, length).ok().map(|edges| hashes(&edges))
     }
 
     /// Whether all that it held when last looked at has been delivered.
@@ -200,8 +209,8 @@ impl Tail {
         }
         first.extend(new.iter().take(FIRST_BYTES - first.len()));
         *last = bytes[bytes.len().saturating_sub(LAST_BYTES)..].to_vec();
-        if matches!(first[..], [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..]) {
-            return Err(Trouble::WrongFormat("it is compressed".to_owned()));
+        if self.length < FIRST_BYTES as u64 && formats::is_read_whole(first) {
+            return Err(Trouble::NotText);
         }
         // A program that doesn't append goes on at its old place after a truncation, which leaves zeros before its text.
         let zeros = new.iter().take_while(|byte| self.length == self.start && **byte == 0).count();

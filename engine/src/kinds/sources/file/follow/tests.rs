@@ -8,18 +8,18 @@ use std::{
 use super::{bookmark::Bookmark, listing::rotated_from};
 use crate::{formats::encode::Compression, kinds::connectors::tests::Running, testing::Case};
 
-fn following(settings: &str) -> Case {
+pub fn following(settings: &str) -> Case {
     Case::new(&format!(
         "log: {{kind: file, follow: true, {settings}}}\nout: {{kind: file, from: log, path: out/out.jsonl}}"
     ))
 }
 
-fn append(path: impl AsRef<Path>, text: &str) {
+pub fn append(path: impl AsRef<Path>, text: &str) {
     fs::OpenOptions::new().create(true).append(true).open(path).unwrap().write_all(text.as_bytes()).unwrap();
 }
 
 /// Files that are written one right after another may get the same time.
-fn age(path: PathBuf, seconds_from_now: u64) {
+pub fn age(path: PathBuf, seconds_from_now: u64) {
     let time = SystemTime::now() + Duration::from_secs(seconds_from_now);
     fs::File::options().append(true).open(path).unwrap().set_modified(time).unwrap();
 }
@@ -103,12 +103,18 @@ fn a_folder_is_merged_by_time_and_takes_in_new_files() {
         .file("logs/a.log", lines(0))
         .file("logs/b.log", lines(1))
         .file("logs/old.log.gz", [0x1f, 0x8b, 8, 0]);
+    fs::File::options()
+        .append(true)
+        .open(case.folder().join("logs/old.log.gz"))
+        .unwrap()
+        .set_modified(SystemTime::UNIX_EPOCH)
+        .unwrap();
     let run = Running::start(&case);
     run.events(3990);
     append(case.folder().join("logs/c.log"), "{\"v\":4000}\n{\"v\":4001}\n");
     assert_eq!(run.values(4001)[..4001], Vec::from_iter(0..=4000));
     assert_eq!(run.events(4001)[4000]["file"], "c.log");
-    run.warning("old.log.gz is not read: it is compressed");
+    run.warning("old.log.gz is not read: the data is cut short");
 }
 
 #[test]
@@ -144,7 +150,7 @@ fn rotated_names_and_stored_bookmarks_are_understood() {
     assert_eq!(serde_json::from_str::<Bookmark>(stored).unwrap().offset, 8);
 }
 
-fn gzip(path: PathBuf, seconds_from_now: u64) {
+pub fn gzip(path: PathBuf, seconds_from_now: u64) {
     let packed = path.with_added_extension("gz");
     fs::write(&packed, Compression::Gzip.pack(fs::read(&path).unwrap()).unwrap()).unwrap();
     fs::remove_file(path).unwrap();

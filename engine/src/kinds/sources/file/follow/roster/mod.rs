@@ -1,9 +1,11 @@
 //! The files that are being followed, and their turns.
 
+mod arrivals;
 mod scan;
+mod wholes;
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     io::ErrorKind,
     path::PathBuf,
     time::SystemTime,
@@ -15,6 +17,7 @@ use super::{
     listing::{Seen, Stamp, list},
     packed::Finished,
     tail::{Tail, Trouble},
+    whole::{Attempt, Whole},
 };
 use crate::{
     disk::micros_of,
@@ -26,6 +29,11 @@ use crate::{
 /// Its cursor is the time before which no rotated file is news.
 const OWN_LANE: &str = "";
 const FINISHED_LANE: &str = "finished";
+/// It has a cursor once the files that are read whole are kept track of, which the first release didn't do.
+const TRACKING_LANE: &str = "tracking";
+
+/// A process may have only so many files open. Further ones take turns.
+const MOST_OPEN: usize = 128;
 
 /// A file that has been read from, and is not open.
 struct Shelved {
@@ -52,6 +60,14 @@ pub struct Roster<'a> {
     /// Until the first scan of a run that resumes: when the files were last known to have been written.
     away_since: Option<u64>,
     is_crowded: bool,
+    /// By the numbers of their lanes.
+    wholes: BTreeMap<u64, Whole>,
+    /// By id, for the files that are to be read whole and could not be yet.
+    attempts: HashMap<u64, Attempt>,
+    /// Whether such files wait because too many are being read.
+    has_waiting_wholes: bool,
+    /// The lanes that time waits for.
+    awaited: Vec<String>,
 }
 
 impl<'a> Roster<'a> {
@@ -59,6 +75,8 @@ impl<'a> Roster<'a> {
         let mut cursors = to.inlet.cursors();
         let known_until = cursors.remove(OWN_LANE).and_then(|cursor| serde_json::from_slice(&cursor).ok());
         let finished = cursors.remove(FINISHED_LANE).and_then(|cursor| serde_json::from_slice(&cursor).ok());
+        let is_tracking = cursors.remove(TRACKING_LANE).is_some();
+        let wholes = wholes::resumed(&cursors);
         let shelve = |(lane, cursor): (String, Vec<u8>)| {
             Some(Shelved { lane, bookmark: serde_json::from_slice(&cursor).ok()?, stamp: None })
         };
@@ -77,8 +95,18 @@ impl<'a> Roster<'a> {
             known_until: known_until.unwrap_or(micros_of(Ok(SystemTime::now()))),
             away_since: known_until.map(|time| shelved.iter().map(|file| file.bookmark.modified).fold(time, u64::max)),
             is_crowded: false,
+            wholes,
+            attempts: HashMap::new(),
+            has_waiting_wholes: false,
+            awaited: Vec::new(),
             shelved,
         };
+        if !is_tracking {
+            if known_until.is_some() {
+                roster.skip_what_may_have_been_read()?;
+            }
+            to.set_cursor(TRACKING_LANE, "true")?;
+        }
         if known_until.is_none() {
             if follow.skips_old {
                 roster.skip_old()?;
@@ -91,12 +119,21 @@ impl<'a> Roster<'a> {
     fn skip_old(&mut self) -> Result<(), LinkError> {
         let known: HashSet<u64> = self.shelved.iter().map(|file| file.bookmark.id).collect();
         for seen in self.list()?.iter().filter(|seen| !known.contains(&seen.stamp.id)) {
-            let tail =
-                Tail::open(self.new_lane(), seen, None, self.to).and_then(|mut tail| tail.skip_to_end().map(|()| tail));
-            if let Ok(tail) = tail {
-                self.deliver(&tail, Transcript::default(), true)?;
-                self.shelved.push(Shelved { bookmark: tail.bookmark(), lane: tail.lane, stamp: None });
-            }
+            self.skip(seen)?;
+        }
+        Ok(())
+    }
+
+    /// Passes over what a file holds now.
+    fn skip(&mut self, seen: &Seen) -> Result<(), LinkError> {
+        if seen.is_read_whole() {
+            return self.skip_whole(None, seen);
+        }
+        let tail =
+            Tail::open(self.new_lane(), seen, None, self.to).and_then(|mut tail| tail.skip_to_end().map(|()| tail));
+        if let Ok(tail) = tail {
+            self.deliver(&tail, Transcript::default(), true)?;
+            self.shelved.push(Shelved { bookmark: tail.bookmark(), lane: tail.lane, stamp: None });
         }
         Ok(())
     }
@@ -128,15 +165,12 @@ impl<'a> Roster<'a> {
                 }
                 Err(trouble) => {
                     let tail = self.open.remove(index);
+                    must_scan |= matches!(trouble, Trouble::NotText) && tail.seen.unpacked.is_none();
                     self.pass_over(&tail.seen, trouble)?;
                     self.deliver(&tail, Transcript::default(), false)?;
                 }
                 Ok(()) if tail.is_over() => {
                     let tail = self.open.remove(index);
-                    // It is still there, and is not to be reported as a compressed file that is passed over.
-                    if tail.seen.unpacked.is_some() {
-                        self.in_wrong_format.insert((tail.seen.stamp.id, tail.seen.path.clone()));
-                    }
                     self.known_until = self.known_until.max(tail.seen.stamp.modified);
                     self.to.set_cursor(OWN_LANE, self.known_until.to_string())?;
                     self.finished.add(&tail.bookmark());
@@ -156,17 +190,37 @@ impl<'a> Roster<'a> {
             }));
             must_scan = true;
         }
-        Ok(must_scan)
+        Ok(must_scan || (self.has_waiting_wholes && self.wholes_in_progress() <= MOST_OPEN / 2))
     }
 
-    pub fn lanes_with_times(&self) -> Vec<String> {
-        self.open.iter().filter(|tail| tail.is_behind()).map(|tail| tail.lane.clone()).collect()
+    /// A file that has more must not find that time has gone on without it.
+    pub fn hold_time_back(&mut self) -> Result<(), LinkError> {
+        let mut behind: Vec<_> =
+            self.open.iter().filter(|tail| tail.is_behind()).map(|tail| tail.lane.clone()).collect();
+        behind.extend(self.parts_with_times(behind.is_empty()));
+        let is_race = behind.len() > 1 || behind.iter().any(|lane| self.awaited.contains(lane));
+        self.await_lanes(if is_race { behind } else { Vec::new() })
+    }
+
+    fn await_lanes(&mut self, lanes: Vec<String>) -> Result<(), LinkError> {
+        if lanes != self.awaited {
+            self.to.inlet.await_lanes(lanes.clone())?;
+            self.awaited = lanes;
+        }
+        Ok(())
     }
 
     /// The file that is furthest behind goes first, so that little has to be held back. False if none has anything.
     pub fn deliver_earliest(&mut self) -> Result<bool, LinkError> {
         let times = self.open.iter().enumerate().filter_map(|(index, tail)| Some((tail.ready.as_ref()?.1, index)));
-        let Some((_, index)) = times.min() else { return Ok(false) };
+        let earliest = times.min();
+        let tail_turn = earliest.map(|(time, index)| (time, self.open[index].seen.stamp.modified));
+        if let Some((_, number, index)) =
+            self.earliest_part().filter(|(turn, ..)| tail_turn.is_none_or(|other| *turn < other))
+        {
+            return self.deliver_part(number, index).map(|()| true);
+        }
+        let Some((_, index)) = earliest else { return Ok(false) };
         let records = self.open[index].ready.take().unwrap_or_default().0;
         self.deliver(&self.open[index], records, true).map(|()| true)
     }
@@ -183,7 +237,8 @@ impl<'a> Roster<'a> {
                 self.in_wrong_format.insert(file.clone());
                 why
             }
-            Trouble::Unreadable(_) | Trouble::Truncated => return Ok(()),
+            Trouble::Incomplete(why) => why,
+            Trouble::Unreadable(_) | Trouble::Truncated | Trouble::NotText => return Ok(()),
         };
         if self.warned.insert(file) {
             self.to.warn(format!("{} is not read: {why}", seen.name));

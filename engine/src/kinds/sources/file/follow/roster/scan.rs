@@ -6,22 +6,20 @@ use std::{
     time::{Instant, SystemTime},
 };
 
-use super::{Roster, Shelved};
+use super::{MOST_OPEN, Roster, Shelved};
 use crate::{
     disk::micros_of,
     formats::Transcript,
     kinds::sources::file::follow::{
         Follow,
         bookmark::Bookmark,
-        listing::{Seen, neighbours, rotated_from},
-        packed::{is_packed, unpacked},
+        listing::{Seen, Stamp, neighbours, rotated_from},
+        packed::{is_packed, may_come_from, plain_path, unpacked},
         tail::{Tail, Trouble},
     },
     node::LinkError,
 };
 
-/// A process may have only so many files open. Further ones take turns.
-const MOST_OPEN: usize = 128;
 /// How long after it was last written a copy may wait for its original to be truncated, in microseconds.
 const COPYING_TIME: u64 = 2_000_000;
 
@@ -31,28 +29,60 @@ struct Scan {
     /// Listed only when a file has gone.
     neighbours: Option<Vec<Seen>>,
     claimed: HashSet<u64>,
+    /// The known files that are read whole: the numbers of their lanes, by id.
+    wholes: HashMap<u64, u64>,
     /// Files that have left the followed paths, as of when, and from where if that is known.
     rotations: Vec<(u64, Option<PathBuf>)>,
 }
 
 impl Roster<'_> {
     pub fn scan(&mut self) -> Result<(), LinkError> {
-        let claimed = self.open.iter().map(|tail| tail.seen.stamp.id).collect();
-        let mut scan = Scan { listed: self.list()?, neighbours: None, claimed, rotations: Vec::new() };
-        self.is_crowded = false;
+        let listed = self.list()?;
+        let wholes = self.check_wholes(&listed)?;
+        // One that has been skipped may yet be the copy that a truncated file goes on in.
+        let read = wholes.iter().filter(|(_, number)| !self.wholes[number].receipt.is_skipped()).map(|(id, _)| *id);
+        let claimed = self.open.iter().map(|tail| tail.seen.stamp.id).chain(read).collect();
+        let mut scan = Scan { listed, neighbours: None, claimed, wholes, rotations: Vec::new() };
+        (self.is_crowded, self.has_waiting_wholes) = (false, false);
         self.check_open(&mut scan)?;
         self.check_shelved(&mut scan)?;
+        scan.claimed.extend(scan.wholes.keys());
+        let mut new_wholes = HashSet::new();
         for seen in self.rotated_unread(&mut scan).iter().chain(&scan.listed) {
-            if !scan.claimed.contains(&seen.stamp.id) && !self.may_be_a_copy(seen) {
-                scan.claimed.insert(seen.stamp.id);
+            if scan.claimed.contains(&seen.stamp.id) || self.may_be_a_copy(seen) {
+                continue;
+            }
+            scan.claimed.insert(seen.stamp.id);
+            if seen.is_read_whole() {
+                new_wholes.insert(seen.stamp.id);
+            } else {
                 self.start_on(seen)?;
             }
         }
+        self.start_on_wholes(&scan, new_wholes)?;
         let present: HashSet<_> = scan.listed.iter().map(|seen| (seen.stamp.id, seen.path.clone())).collect();
         self.warned.retain(|file| present.contains(file));
         self.in_wrong_format.retain(|file| present.contains(file));
         let words = if scan.listed.is_empty() { "waiting for" } else { "following" };
         self.to.up(format!("{words} {}", self.follow.location));
+        Ok(())
+    }
+
+    /// They come last, since any may be the copy of a file that has just been opened.
+    fn start_on_wholes(&mut self, scan: &Scan, mut new: HashSet<u64>) -> Result<(), LinkError> {
+        let mut known = scan.wholes.clone();
+        for seen in &scan.listed {
+            let Stamp { id, modified, .. } = seen.stamp;
+            let number = known.remove(&id);
+            let is_its_text = |tail: &Tail| {
+                tail.seen.unpacked.is_some() && (tail.seen.stamp.id, tail.seen.stamp.modified) == (id, modified)
+            };
+            if number.is_some() || new.remove(&id) {
+                self.consider(seen, number)?;
+            } else if !scan.wholes.contains_key(&id) && self.open.iter().any(is_its_text) {
+                self.skip_whole(None, seen)?;
+            }
+        }
         Ok(())
     }
 
@@ -73,6 +103,7 @@ impl Roster<'_> {
                         seen.name
                     ));
                     let mut tail = self.open.remove(index);
+                    self.skip_short_copies(&tail, scan)?;
                     let records = tail.break_off();
                     self.deliver(&tail, records, false)?;
                 }
@@ -94,6 +125,25 @@ impl Roster<'_> {
         Ok(())
     }
 
+    /// The lines that were written between a file's copy and its truncation may have been read, and all others with them.
+    fn skip_short_copies(&mut self, tail: &Tail, scan: &mut Scan) -> Result<(), LinkError> {
+        let read = tail.bookmark().seen;
+        for seen in &scan.listed {
+            let id = seen.stamp.id;
+            let is_new = !scan.claimed.contains(&id) && !scan.wholes.contains_key(&id);
+            if !is_new || rotated_from(&seen.path, true).as_ref() != Some(&tail.seen.path) {
+                continue;
+            }
+            let text = if is_packed(&seen.path) { unpacked(seen) } else { Some(seen.clone()) };
+            if text.is_some_and(|text| (1..read).contains(&text.stamp.length) && tail.starts_like(&text)) {
+                self.skip(seen)?;
+                // A text is claimed when its bookmark is checked.
+                scan.claimed.extend(is_packed(&seen.path).then_some(id));
+            }
+        }
+        Ok(())
+    }
+
     fn check_shelved(&mut self, scan: &mut Scan) -> Result<(), LinkError> {
         let by_id: HashMap<u64, Seen> = scan.listed.iter().map(|seen| (seen.stamp.id, seen.clone())).collect();
         let mut lost = Vec::new();
@@ -107,6 +157,8 @@ impl Roster<'_> {
             }
             let found = found.or_else(|| scan.neighbours(self.follow).iter().find(|seen| seen.stamp.id == id).cloned());
             match found.filter(|seen| !scan.claimed.contains(&id) && file.bookmark.fits(seen)) {
+                // Too little of it had been written to tell.
+                Some(seen) if seen.is_read_whole() => self.to.set_cursor(&file.lane, [])?,
                 Some(seen) => self.go_on(file, &seen, scan)?,
                 None => lost.push(file),
             }
@@ -115,7 +167,7 @@ impl Roster<'_> {
             let (name, lines) = (&file.bookmark.name, file.bookmark.mark.lines);
             match self.find_by_content(&file.bookmark, scan) {
                 Some(seen) => {
-                    if rotated_from(&seen.path, true).is_none() {
+                    if rotated_from(&seen.path, true).is_none() && seen.unpacked.is_none() {
                         let new = &seen.name;
                         self.to.warn(format!(
                             "{new} starts as the former {name} did, so it is read from after line {lines}"
@@ -151,7 +203,11 @@ impl Roster<'_> {
 
     /// A followed file, or a rotated one, that has what the bookmark's had.
     fn find_by_content(&self, bookmark: &Bookmark, scan: &mut Scan) -> Option<Seen> {
-        let (rotated, packed) = (scan.rotated(self.follow, true), scan.packed(self.follow, true));
+        let rotated = scan.rotated(self.follow, true);
+        let is_its_copy = |seen: &&Seen| {
+            rotated_from(&seen.path, true).is_some() || may_come_from(Path::new(&seen.name), Path::new(&bookmark.name))
+        };
+        let packed = packed_only(scan.listed.iter().filter(is_its_copy).chain(&rotated));
         // An older file of a rotated table has the same header.
         let is_likely = |seen: &&Seen| {
             !scan.claimed.contains(&seen.stamp.id) && seen.stamp.modified + COPYING_TIME >= bookmark.modified
@@ -195,7 +251,8 @@ impl Roster<'_> {
         files.retain(|seen| !is_packed(&seen.path));
         // While the run lasts, it has each file open before that can be compressed.
         if away_since.is_some() {
-            files.extend(scan.packed(self.follow, !rotations.is_empty()));
+            // Those that are listed are read whole.
+            files.extend(packed_only(scan.rotated(self.follow, !rotations.is_empty()).iter()));
             files.sort_by_key(|seen| seen.stamp.modified);
         }
         files.retain(|seen| {
@@ -251,13 +308,9 @@ impl Scan {
         files.retain(|seen| follow.own_files.get().is_none_or(|is_own| !is_own(&seen.path)));
         files
     }
+}
 
-    /// The compressed copies of followed files, unless they are still there as text too.
-    fn packed(&mut self, follow: &Follow, or_inside: bool) -> Vec<Seen> {
-        let listed = self.listed.iter().filter(|seen| rotated_from(&seen.path, or_inside).is_some());
-        let mut files: Vec<Seen> = listed.cloned().collect();
-        files.extend(self.rotated(follow, or_inside));
-        files.retain(|seen| is_packed(&seen.path) && !seen.path.with_extension("").exists());
-        files
-    }
+/// The compressed ones among the files, unless they are still there as text too.
+fn packed_only<'a>(files: impl Iterator<Item = &'a Seen>) -> Vec<Seen> {
+    files.filter(|seen| is_packed(&seen.path) && !plain_path(&seen.path).exists()).cloned().collect()
 }
