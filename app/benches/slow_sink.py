@@ -58,7 +58,12 @@ def main() -> None:
             "by": ["user"],
             "aggregate": {"total": "sum(amount)"},
         },
-        "out": {"kind": "tcp", "from": "sums", "address": f"127.0.0.1:{listener.getsockname()[1]}"},
+        "out": {
+            "kind": "tcp",
+            "from": "sums",
+            "address": f"127.0.0.1:{listener.getsockname()[1]}",
+            "max_backlog": "500MB",
+        },
     }
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "job.yaml").write_text(json.dumps({"weir": 1, "nodes": nodes}))
