@@ -57,7 +57,7 @@ pub use formats::{Inspection, TimeRange, inspect};
 pub use journal::RECORDED_PIPELINE;
 pub use kinds::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern, find_kind, kinds};
 pub use node::{
-    Category, Exhibit, Happening, Latency, LatestEvents, LinkStatus, NodeKind, Origin, SendingReport, Takes,
+    Category, Exhibit, Happening, HeldBack, Latency, LatestEvents, LinkStatus, NodeKind, Origin, SendingReport, Takes,
 };
 pub use plan::{Disclosure, InputInfo, LoadOptions, NodeInfo, Pipeline, PortInfo, PortName, json_schema};
 pub use runtime::{Checkpoint, NodeReport, PortReport, Report, Run, RunOptions, Status};

@@ -41,6 +41,12 @@ pub fn text(report: &Report) -> String {
     page.of_nodes("node_out_of_order_total", "Events that a live source passed on out of time order.", |node| {
         (node.link.is_some() && !node.ports.is_empty()).then_some(node.displaced as f64)
     });
+    page.of_nodes("node_held_events", "Events that a live source holds back to put them in order.", |node| {
+        node.held_back.map(|held| held.events as f64)
+    });
+    page.of_nodes("node_wait_seconds", "How long a live source waits for late events.", |node| {
+        node.held_back.map(|held| held.wait as f64 / 1e6)
+    });
     page.of_nodes("node_shed_total", "Records that a live source dropped under overload.", |node| {
         (node.link.is_some() && !node.ports.is_empty()).then_some(node.shed as f64)
     });

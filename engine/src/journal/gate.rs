@@ -157,7 +157,8 @@ impl Gate {
             let entries = watch.look(Look {
                 now: wall_clock(),
                 is_up: self.is_up(),
-                is_busy: self.has_heard.swap(false, SeqCst) || is_held_back,
+                has_heard: self.has_heard.swap(false, SeqCst),
+                is_held_back,
                 goes_by_arrival: !self.edge.has_time_field && !self.has_own_time.load(SeqCst),
                 others: Some(self.others.load(SeqCst)).filter(|time| *time != i64::MIN),
             });

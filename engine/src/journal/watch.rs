@@ -9,7 +9,7 @@ use crate::{
 const LONGEST_LOOK: Micros = SECOND / 2;
 /// After a gap this long, such as a machine's sleep, the source has not been listening.
 const STANDSTILL: Micros = 5 * SECOND;
-/// How often the journal gets the time when it gets nothing else.
+/// How often the journal gets the time while there is no silence.
 const TICK_INTERVAL: Micros = SECOND;
 
 /// How a source stands at one moment.
@@ -17,8 +17,10 @@ const TICK_INTERVAL: Micros = SECOND;
 pub struct Look {
     pub now: Micros,
     pub is_up: bool,
-    /// Whether records have come since the last look, or could not be taken.
-    pub is_busy: bool,
+    /// Whether records have come since the last look.
+    pub has_heard: bool,
+    /// Whether the run keeps the senders waiting.
+    pub is_held_back: bool,
     pub goes_by_arrival: bool,
     /// How far the live sources that share its clock have come.
     pub others: Option<Micros>,
@@ -46,7 +48,7 @@ impl Watch {
     }
 
     pub fn look(&mut self, look: Look) -> Vec<Entry> {
-        let Look { now, is_up, is_busy, goes_by_arrival, others } = look;
+        let Look { now, is_up, has_heard, is_held_back, goes_by_arrival, others } = look;
         let gap = now - std::mem::replace(&mut self.looked_at, now);
         let mut entries = Vec::new();
         if gap >= STANDSTILL {
@@ -54,7 +56,7 @@ impl Watch {
         }
         entries.extend(self.link(now, is_up));
         // What a source missed while it was cut off may still come, and must not be late then.
-        let is_quiet = !is_busy && (is_up || goes_by_arrival);
+        let is_quiet = !has_heard && !is_held_back && (is_up || goes_by_arrival);
         let passed = gap.clamp(0, LONGEST_LOOK);
         self.quiet_for = if is_quiet { self.quiet_for + passed } else { 0 };
         match self.idle.filter(|idle| is_quiet && (self.quiet_for > *idle || goes_by_arrival)) {
@@ -62,10 +64,10 @@ impl Watch {
                 let length = (self.quiet_for - idle).clamp(0, passed);
                 entries.push(Entry::Silence { now, length, others: others.map(|time| time - idle) });
             }
-            None if !is_busy && now - self.noted_at >= TICK_INTERVAL => entries.push(Entry::Tick { now }),
+            None if !is_held_back && now - self.noted_at >= TICK_INTERVAL => entries.push(Entry::Tick { now, others }),
             None => {}
         }
-        if is_busy || !entries.is_empty() {
+        if !entries.is_empty() {
             self.noted_at = now;
         }
         entries

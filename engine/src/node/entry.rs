@@ -58,9 +58,11 @@ pub enum Entry {
         now: Micros,
         is_up: bool,
     },
-    /// Only the arrival clock has moved, which ends the waits that have a limit.
+    /// The arrival clock has moved, which ends the waits that have a limit.
     Tick {
         now: Micros,
+        /// How far the live sources that share its clock have come.
+        others: Option<Micros>,
     },
     /// The run was stopped and will never be resumed, so what is held back goes out.
     Stop,

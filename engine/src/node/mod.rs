@@ -48,7 +48,7 @@ pub use output::{Made, Output};
 pub use path::{Filled, Location, PathUse};
 pub use port::{ERRORS, EXPIRED, LATE, MAIN, Port};
 pub use sink::{Backlog, Collector, Commons, Encoded, Exhibit, LatestEvents, Sink, SinkContext, SinkWriter};
-pub use source::{AtEnd, Feed, LiveStatus, Origin, Source, SourceContext, Supply};
+pub use source::{AtEnd, Feed, HeldBack, LiveStatus, Origin, Source, SourceContext, Supply};
 pub use tally::{SendingReport, SendingTally};
 pub use timers::Timers;
 pub use timings::{Latency, Timings};

@@ -19,6 +19,8 @@ pub struct Outage {
     pub known_until: Micros,
     /// `Micros::MAX` while it lasts.
     pub until: Micros,
+    /// A wait that began before its end also leaves this long for senders to come back.
+    pub grace: Micros,
 }
 
 /// The outages of the live sources that feed one node. Each source's list is in order.
@@ -40,7 +42,7 @@ impl Outages {
     /// If that puts its end after `now`, the caller asks again then.
     pub fn lost_since(&self, start: Micros, now: Micros) -> Micros {
         let seen_until = |one: &Outage| match one.until < now {
-            true => one.until,
+            true => one.until + one.grace,
             false if now < one.known_until => one.known_until,
             false => now + RECHECK_INTERVAL,
         };
@@ -63,14 +65,15 @@ mod tests {
 
     #[test]
     fn overlapping_outages_count_once_and_an_open_one_is_not_foreseen() {
-        let closed = |from, until| Outage { from, known_until: until, until };
+        let closed = |from, until| Outage { from, known_until: until, until, grace: 0 };
         let both =
             Outages([vec![closed(10, 20), closed(50, 60)], vec![closed(15, 30)]].map(Arc::new).into_iter().collect());
         assert_eq!([10, 12, 40, 55].map(|now| both.lost_since(0, now)), [0, 10, 20, 30]);
         assert_eq!(both.lost_since(25, 70), 15);
 
-        let lost =
-            |until| Outages([Arc::new(vec![Outage { from: 10, known_until: 12, until }])].into()).lost_since(0, 15);
+        let lost = |until| {
+            Outages([Arc::new(vec![Outage { from: 10, known_until: 12, until, grace: 5 }])].into()).lost_since(0, 15)
+        };
         assert_eq!(lost(Micros::MAX), lost(18));
     }
 }

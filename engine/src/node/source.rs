@@ -101,6 +101,20 @@ pub trait Feed: Send {
     fn live(&self) -> Option<LiveStatus<'_>> {
         None
     }
+
+    /// What a live source holds back to put it in order.
+    fn held_back(&self) -> Option<HeldBack> {
+        None
+    }
+}
+
+/// What a live source holds back, to put it in order.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct HeldBack {
+    pub events: u64,
+    /// How far it keeps time behind its senders' clocks, in microseconds.
+    pub wait: Micros,
 }
 
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use crate::{
     event::{Batch, KeptBatch, Key, Moment},
     fault::RunError,
     journal::Tape,
-    node::{Feed, Outage, Outputs, Port, Supply},
+    node::{Feed, HeldBack, Outage, Outputs, Port, Supply},
     pool::Meter,
 };
 
@@ -90,6 +90,12 @@ impl Intake {
     /// `None` unless it has had some.
     pub fn outages(&self) -> Option<Arc<Vec<Outage>>> {
         self.feed.live().map(|live| live.outages).filter(|outages| !outages.is_empty()).cloned()
+    }
+
+    /// With the events that wait for other sources.
+    pub fn held_back(&self) -> Option<HeldBack> {
+        let waiting: usize = self.waiting.iter().map(Batch::len).sum();
+        self.feed.held_back().map(|held| HeldBack { events: held.events + waiting as u64, ..held })
     }
 
     pub fn displaced(&self) -> u64 {

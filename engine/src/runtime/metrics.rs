@@ -82,6 +82,7 @@ impl Metrics {
                 sending: None,
                 shed: 0,
                 displaced: 0,
+                held_back: None,
                 holds_time_back: false,
             };
             NodeMetrics { report, latency: Timings::default(), end_to_end: Timings::default() }

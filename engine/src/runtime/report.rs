@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::node::{ERRORS, LATE, Latency, LinkStatus, NodeKind, SendingReport};
+use crate::node::{ERRORS, HeldBack, LATE, Latency, LinkStatus, NodeKind, SendingReport};
 
 /// What a run has done so far.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +50,8 @@ pub struct NodeReport {
     pub shed: u64,
     /// How many events a live source has passed on out of order, since they came too late or from too far ahead.
     pub displaced: u64,
+    /// Set for a live source.
+    pub held_back: Option<HeldBack>,
     /// Whether it is a live source that others are waiting for, being over three seconds behind them in event time.
     pub holds_time_back: bool,
 }

@@ -1,8 +1,14 @@
 //! What a long run has to tell whoever watches it.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
 
 use crate::{document::Problem, node::LinkStatus, runtime::Run};
+
+/// A source is named if it holds others back at two looks that are this far apart.
+const LAGGARD_INTERVAL: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -18,6 +24,8 @@ pub struct Notices {
     pub unread: Vec<Notice>,
     /// By node, as last told.
     links: HashMap<String, LinkStatus>,
+    /// When the sources were last compared, and which held the others back then.
+    laggards: Option<(Instant, Vec<String>)>,
 }
 
 impl Notices {
@@ -29,8 +37,25 @@ impl Notices {
         self.unread.push(Notice::Warning(text.into()));
     }
 
+    fn name_laggards(&mut self, run: &Run) {
+        let (looked_at, before) = self.laggards.get_or_insert_with(|| (Instant::now(), Vec::new()));
+        if looked_at.elapsed() < LAGGARD_INTERVAL {
+            return;
+        }
+        let before = std::mem::take(before);
+        let laggards = run.report().nodes.into_iter().filter(|node| node.holds_time_back).map(|node| node.id);
+        let (named, new): (Vec<String>, Vec<String>) = laggards.partition(|id| before.contains(id));
+        for id in named {
+            self.warn(format!(
+                "node `{id}`: its time is behind, so the events of the sources that it meets wait for it"
+            ));
+        }
+        self.laggards = Some((Instant::now(), new));
+    }
+
     /// Passes on the nodes' warnings, and each change in their connections.
     pub fn listen_to(&mut self, run: &Run) {
+        self.name_laggards(run);
         for (node, warning) in run.take_warnings() {
             self.warn(format!("node `{node}`: {warning}"));
         }

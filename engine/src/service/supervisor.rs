@@ -161,6 +161,13 @@ impl Supervisor {
         }
         self.run.halt_sinks()?.into_iter().for_each(|warning| self.notices.warn(warning));
         self.save(Phase::Stopped)?;
+        for node in self.run.report().nodes.iter().filter(|_| self.checkpointer.is_some()) {
+            if let Some(events @ 1..) = node.held_back.map(|held| held.events) {
+                let id = &node.id;
+                self.notices
+                    .warn(format!("node `{id}`: {events} events wait for earlier ones, and are kept for the next run"));
+            }
+        }
         self.keeper.recorder.as_mut().map_or(Ok(()), |recorder| recorder.stop_at(Some(self.run.marks())))
     }
 

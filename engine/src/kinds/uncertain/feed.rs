@@ -6,7 +6,7 @@ use super::marks::{Marking, Memory};
 use crate::{
     event::{Batch, Column, Field, Key, Micros, Schema, Value, merge_order},
     fault::RunError,
-    node::{AtEnd, Edge, Feed, LiveStatus, Origin, Source, SourceContext, Supply},
+    node::{AtEnd, Edge, Feed, HeldBack, LiveStatus, Origin, Source, SourceContext, Supply},
 };
 
 #[derive(Clone)]
@@ -144,5 +144,9 @@ impl Feed for DoubtfulFeed {
 
     fn live(&self) -> Option<LiveStatus<'_>> {
         self.feed.live()
+    }
+
+    fn held_back(&self) -> Option<HeldBack> {
+        self.feed.held_back()
     }
 }

@@ -25,6 +25,7 @@ impl Run {
             for intake in &clock.intakes {
                 nodes[intake.node].shed = intake.tape.as_ref().map_or(0, |tape| tape.shed());
                 nodes[intake.node].displaced = intake.displaced();
+                nodes[intake.node].held_back = intake.held_back();
             }
             let furthest =
                 clock.intakes.iter().filter(|intake| !intake.has_ended()).map(|intake| intake.through.time).max();

@@ -109,11 +109,9 @@ fn a_wrong_clock_moves_nothing_wherever_it_comes() {
             live.beat(31, &leads);
             live.wait(1);
             let counts: Vec<u64> = live.out("n").iter().map(|count| count.as_u64().unwrap()).collect();
-            // Among the very first events, one that is hours behind may be a backlog, and has a window of its own.
-            let (backlog, sound) = counts.split_at(counts.len() - 3);
-            assert_eq!(sound, [18, 20, 20], "{leads:?}");
+            assert_eq!(counts, [18, 20, 20], "{leads:?}");
             let waits = usize::from(leads[2] > 0);
-            assert_eq!(backlog.iter().sum::<u64>() as usize + live.late() + waits, 31, "{leads:?}");
+            assert_eq!(live.late() + waits, 31, "{leads:?}");
         }
     }
 }
@@ -255,4 +253,77 @@ fn what_reaches_an_unwired_port_is_reported_at_once_and_kept() {
     assert!(said.matches("reached").count() == 1 && said.contains("s.errors.jsonl"), "{said}");
     let kept = live.place.column("state/unhandled/s.errors.jsonl", "event");
     assert!(kept.len() == 3 && kept[2]["raw"] == "{\"tiem\":1}", "{kept:?}");
+}
+
+#[test]
+fn a_fleet_that_is_seconds_ahead_says_nothing_for_a_clock_that_is_hours_ahead() {
+    let mut live = Live::new("time: t", COUNTS, &[]);
+    live.beat(9, &[4]);
+    live.post([7200]);
+    live.wait(2);
+    live.beat(20, &[4]);
+    assert_eq!((live.out("n"), live.late()), ([5, 8, 10].map(Value::from).to_vec(), 1));
+}
+
+#[test]
+fn a_lone_wrong_clock_that_speaks_first_sets_no_time() {
+    let mut live = Live::new("time: t", COUNTS, &[]);
+    live.beat(19, &[3600]);
+    live.beat(21, &[3600, 0, 0]);
+    assert_eq!((live.out("n"), live.late()), ([20, 20].map(Value::from).to_vec(), 40));
+}
+
+#[test]
+fn a_jump_of_all_clocks_is_no_silence_and_silence_is_noticed_after_they_are_put_right() {
+    let mut live = Live::new("time: t", ABSENT, &[]);
+    live.beat(9, &[0]);
+    live.beat(9, &[3600]);
+    live.beat(20, &[0]);
+    assert_eq!(live.out("n").len(), 0);
+    live.wait(10);
+    assert_eq!(live.out("n").len(), 1);
+}
+
+#[test]
+fn slow_clocks_delay_the_others_by_little_and_a_flush_is_learnt_at_once() {
+    let mut live = Live::new("time: t", COUNTS, &[]);
+    let wait = |live: &Live| live.run.report().nodes[0].held_back.unwrap().wait / SECOND;
+    live.beat(3, &[0]);
+    live.beat(20, &[-200, -150, -100, -50, 0, 0, 0, 0, 0]);
+    assert_eq!(wait(&live), 62);
+    live.post((live.now - 200..live.now).step_by(20));
+    assert_eq!(wait(&live), 250);
+}
+
+#[test]
+fn an_old_message_or_a_slow_clock_on_one_source_holds_back_no_other() {
+    for goes_on in [false, true] {
+        let mut live = Live::new(
+            "time: t",
+            "other: {kind: stdin, time: t}\n  once: {kind: dedup, from: [s, other], by: [v], within: 1m}\n  out: {kind: file, from: once, path: out.jsonl}",
+            &[],
+        );
+        // By their ids, `other` is the first source and `s` the second.
+        let deliver = |live: &Live, rank, time: i64| {
+            let json_lines = format!("{{\"t\":{},\"v\":{time}}}\n", NOW + time);
+            let delivery =
+                Delivery { records: Transcript { json_lines, ..Transcript::default() }, ..Delivery::default() };
+            live.run.append(rank, Entry::Records { arrived: live.clock(), delivery });
+        };
+        live.run.append(1, Entry::Listening { now: live.clock(), is_up: true });
+        for second in 1..=20 {
+            live.now = second;
+            deliver(&live, 1, second);
+            if goes_on || second == 1 {
+                deliver(&live, 0, second - 3600);
+            }
+            let (now, others) = (live.clock(), Some(live.clock()));
+            live.give(if goes_on {
+                Entry::Tick { now, others }
+            } else {
+                Entry::Silence { now, length: SECOND, others }
+            });
+        }
+        assert!(live.out("v").contains(&18.into()), "{:?}", live.out("v"));
+    }
 }

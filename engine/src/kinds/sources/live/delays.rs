@@ -75,6 +75,11 @@ impl Traffic {
         }
     }
 
+    /// Whether too few events have come to tell how often they do.
+    pub fn is_new(&self) -> bool {
+        self.events < 3
+    }
+
     pub fn longest_gap(&self) -> Micros {
         self.gaps.seen()
     }

@@ -19,7 +19,7 @@ use crate::{
     fault::RunError,
     formats::{Decoded, Placement, ShownOrder, TranscriptDecoder, Unreadable},
     kinds::sources::ordering::{ERRORS_PORT, Hold, MAIN_PORT, Progress, Sequencer, TimeFrom},
-    node::{Entries, Entry, Feed, LiveStatus, SourceContext, Supply},
+    node::{Entries, Entry, Feed, HeldBack, LiveStatus, SourceContext, Supply},
     pool::Pool,
 };
 
@@ -148,9 +148,11 @@ impl LiveFeed {
 
     /// Under the default policy, lets the placer act, and hands on the records that it has placed.
     fn place_with(&mut self, act: impl FnOnce(&mut Lossless, Rules, &mut Places)) {
+        let rules = self.rules();
         let Some(Clocked { listening, lossless: Some(lossless), .. }) = &mut self.clocked else { return };
         let mut places = Places::default();
-        act(lossless, Rules::new(self.needs_order[MAIN_PORT], self.idle, self.timekeeper.ceiling()), &mut places);
+        act(lossless, rules, &mut places);
+        places.skipped.take().into_iter().for_each(|skipped| listening.skip(skipped));
         let (sequencer, hold, entries) = (&mut self.sequencer, &mut self.hold, &*self.entries);
         lossless.hand_on(places, Onward { sequencer, hold, entries, now: listening.now() });
     }
@@ -221,8 +223,12 @@ impl LiveFeed {
                     None => {}
                 }
                 self.pass_to(*now, true);
+                self.follow_others(*others, *now);
             }
-            (Entry::Tick { now }, _) => self.pass_to(*now, false),
+            (Entry::Tick { now, others }, _) => {
+                self.pass_to(*now, false);
+                self.follow_others(*others, *now);
+            }
             (Entry::Listening { now, is_up }, _) => self.listen(*now, *is_up),
             (Entry::Awaiting(lanes), _) => {
                 self.timekeeper.await_lanes(lanes);
@@ -285,6 +291,16 @@ impl LiveFeed {
                 lossless.placer.pass_silence(now, rules);
             }
         });
+    }
+
+    fn follow_others(&mut self, others: Option<Micros>, now: Micros) {
+        if let Some(others) = others {
+            self.place_with(|lossless, rules, _| lossless.placer.follow_others(others, now, rules));
+        }
+    }
+
+    fn rules(&self) -> Rules {
+        Rules::new(self.needs_order[MAIN_PORT], self.idle, self.timekeeper.ceiling())
     }
 
     fn listen(&mut self, now: Micros, is_up: bool) {
@@ -368,6 +384,15 @@ impl Feed for LiveFeed {
             outages: clocked.listening.outages(),
             displaced: clocked.lossless.as_ref().map_or(0, |lossless| lossless.displaced),
             has_stopped: clocked.has_stopped && self.hold.is_empty(),
+        })
+    }
+
+    fn held_back(&self) -> Option<HeldBack> {
+        Some(HeldBack {
+            events: (self.hold.len() + self.lossless().map_or(0, Lossless::undecided)) as u64,
+            wait: self
+                .lossless()
+                .map_or(self.sequencer.progress().slack(), |lossless| lossless.placer.wait(self.rules())),
         })
     }
 }

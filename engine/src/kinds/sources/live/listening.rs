@@ -1,17 +1,22 @@
 //! Keeps track of when a live source was listening, and lists the outages between.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
 use super::is_present;
 use crate::{
-    event::{Micros, time::MAX_DURATION},
+    event::{
+        Micros,
+        time::{MAX_DURATION, SECOND},
+    },
     node::Outage,
 };
 
 /// Older outages are forgotten, so that a connection that flaps for months fills no memory.
 const MOST_OUTAGES: usize = 4096;
+/// Senders that back off are commonly back within this time.
+const LONGEST_GRACE: Micros = 10 * SECOND;
 
 /// Where a source's time stands.
 #[derive(Clone, Copy)]
@@ -50,7 +55,7 @@ impl Listening {
         self.down_since = Some(self.now.max(arrived));
         // Such a source's time goes on while it is down, so its outage must be known from the start.
         if standing.goes_by_arrival {
-            self.add(Outage { from: standing.floor, known_until: now, until: Micros::MAX });
+            self.add(Outage { from: standing.floor, known_until: now, until: Micros::MAX, grace: 0 });
         }
     }
 
@@ -59,16 +64,23 @@ impl Listening {
         let Some((since, (time, arrived))) = self.down_since.take().zip(standing.newest) else { return 0 };
         if let Some(open) = Arc::make_mut(&mut self.outages).last_mut().filter(|last| last.until == Micros::MAX) {
             open.until = now.max(standing.floor);
+            // Events without times of their own cannot fill the gap, so the wait for their senders is a part of it.
+            open.grace = (now - since).clamp(0, LONGEST_GRACE);
         } else if is_present(time, arrived) {
             let until = time + (now - arrived);
-            self.add(Outage { from: standing.floor, known_until: until, until });
+            self.add(Outage { from: standing.floor, known_until: until, until, grace: 0 });
         }
         (now - since).max(0)
     }
 
+    /// The senders' clocks have jumped over this time, so nobody was silent in it.
+    pub fn skip(&mut self, skipped: Range<Micros>) {
+        self.add(Outage { from: skipped.start, known_until: skipped.end, until: skipped.end, grace: 0 });
+    }
+
     /// The source will never listen again, so no silence after `floor` counts.
     pub fn stop(&mut self, floor: Micros) {
-        self.add(Outage { from: floor, known_until: floor.saturating_add(MAX_DURATION), until: Micros::MAX });
+        self.add(Outage { from: floor, known_until: floor.saturating_add(MAX_DURATION), until: Micros::MAX, grace: 0 });
     }
 
     fn add(&mut self, outage: Outage) {

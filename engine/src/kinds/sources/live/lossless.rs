@@ -18,7 +18,7 @@ use crate::{
 
 /// An event that is this far from its place points to a wrong clock or a backlog, which is worth a warning.
 const NOTABLE_DISTANCE: Micros = MINUTE;
-const BETWEEN_WARNINGS: Micros = 10 * MINUTE;
+const BETWEEN_WARNINGS: Micros = MINUTE;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Lossless {
@@ -66,7 +66,13 @@ impl Lossless {
     }
 
     /// Hands on the records that these are the places of, and moves time to the placer's floor.
-    pub fn hand_on(&mut self, places: Places, mut to: Onward<'_>) {
+    pub fn hand_on(&mut self, places: Places, to: Onward<'_>) {
+        self.warn_of(self.placer.lead_in_doubt().unwrap_or(0), &to, |lead| {
+            format!(
+                "its first events are {lead} ahead of this machine's clock, so they wait up to a minute for other \
+                 senders. If their times are local, set `timezone`"
+            )
+        });
         let mut decided = &places.events[..];
         while !decided.is_empty()
             && let Some(KeptBatch(mut events)) = self.events.pop_front()
@@ -76,7 +82,7 @@ impl Lossless {
                 events = events.slice(0..decided.len());
             }
             let (own, later) = decided.split_at(events.len());
-            self.note_displaced(&events, own, &mut to);
+            self.note_displaced(&events, own, &to);
             to.sequencer.place_at(events, own, to.hold);
             decided = later;
         }
@@ -85,21 +91,36 @@ impl Lossless {
         to.sequencer.move_to(self.placer.floor(), self.placer.newest().map(|(time, _)| time));
     }
 
-    fn note_displaced(&mut self, events: &Batch, places: &[Micros], to: &mut Onward<'_>) {
+    /// How many records have no place yet.
+    pub fn undecided(&self) -> usize {
+        self.events.iter().map(|events| events.0.len()).sum::<usize>() + self.unreadable.len()
+    }
+
+    fn note_displaced(&mut self, events: &Batch, places: &[Micros], to: &Onward<'_>) {
         for (key, place) in events.keys().iter().zip(places).filter(|(key, place)| key.time != **place) {
             self.displaced += 1;
-            let distance = (key.time - place).abs();
-            if distance >= NOTABLE_DISTANCE && self.warned_at.is_none_or(|then| to.now - then >= BETWEEN_WARNINGS) {
-                self.warned_at = Some(to.now);
-                let side = if key.time > *place { "ahead of" } else { "behind" };
-                to.entries.warn(format!(
-                    "line {} has the time {}, which is {} {side} the others; it goes on with that time, and doesn't \
-                     move theirs",
-                    key.offset(),
-                    format_instant(key.time),
-                    format_duration(distance - distance % MINUTE),
-                ));
-            }
+            let (line, time, now) = (key.offset(), key.time, to.now);
+            self.warn_of(time - place, to, |distance| match (time - now).abs() < NOTABLE_DISTANCE && *place > time {
+                true => format!(
+                    "line {line} is on time, but earlier events took the time {distance} ahead. Events go on, and time \
+                     runs at half speed until it is right again; until then, windows send them to `late`"
+                ),
+                false => format!(
+                    "line {line} has the time {}, which is {distance} {} the others; it goes on with that time, and \
+                     doesn't move theirs",
+                    format_instant(time),
+                    if time > *place { "ahead of" } else { "behind" },
+                ),
+            });
+        }
+    }
+
+    /// Warns of a distance between two times, if it is notable and there has been no warning lately.
+    fn warn_of(&mut self, distance: Micros, to: &Onward<'_>, message: impl FnOnce(String) -> String) {
+        let distance = distance.abs();
+        if distance >= NOTABLE_DISTANCE && self.warned_at.is_none_or(|then| to.now - then >= BETWEEN_WARNINGS) {
+            self.warned_at = Some(to.now);
+            to.entries.warn(message(format_duration((distance + MINUTE / 2) / MINUTE * MINUTE)));
         }
     }
 }

@@ -131,6 +131,11 @@ impl Hold {
         }
     }
 
+    /// How many events it holds in memory.
+    pub fn len(&self) -> usize {
+        self.runs.iter().map(|run| run.front.len()).sum()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.runs.is_empty()
     }

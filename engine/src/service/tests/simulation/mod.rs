@@ -90,6 +90,8 @@ impl World {
             None if self.mishap.is_none() && may_fail && self.random.u32(..120) == 0 => self.fail(),
             _ => {}
         }
+        // No source is ahead of the clock for long, so this is the most that the others can claim.
+        let others = Some(self.now).filter(|_| self.design.sources > 1 && self.now > BEGAN + 10 * SECOND);
         for source in 0..self.design.sources {
             let is_up =
                 self.run.is_some() && self.mishap.is_none_or(|(mishap, _)| mishap != Mishap::Disconnect(source));
@@ -97,13 +99,20 @@ impl World {
             let Some(run) = &mut self.run else { continue };
             let watch = &mut self.watches[source];
             watch.link(self.now, is_up).into_iter().for_each(|entry| run.append(source, entry));
-            let is_busy = !posts.is_empty();
+            let has_heard = !posts.is_empty();
             for json_lines in posts {
                 let delivery =
                     Delivery { records: Transcript { json_lines, ..Transcript::default() }, ..Delivery::default() };
                 run.append(source, Entry::Records { arrived: self.now, delivery });
             }
-            let look = Look { now: self.now, is_up, is_busy, goes_by_arrival: !self.design.is_timed, others: None };
+            let look = Look {
+                now: self.now,
+                is_up,
+                has_heard,
+                is_held_back: false,
+                goes_by_arrival: !self.design.is_timed,
+                others,
+            };
             watch.look(look).into_iter().for_each(|entry| run.append(source, entry));
         }
         if let Some(run) = self.run.as_mut().filter(|_| self.random.u32(..60) == 0) {

@@ -27,10 +27,11 @@ const LONGEST_DOUBT: Micros = 5 * SECOND;
 const MOST_DOUBTED: usize = 1 << 16;
 /// So many events confirm a jump of more than a [`STEP`].
 const FEWEST_WITNESSES: u64 = 3;
-/// If the first events of all are from the future, other senders may just not have spoken yet. They get the time that so
-/// many events take, or this long, and the events wait meanwhile.
-const FIRST_WITNESSES: u64 = 10;
-const FIRST_PATIENCE: Micros = 15 * SECOND;
+/// Until a source has heard a few sound events, other senders may just not have spoken yet. Events from the future then
+/// wait this long, unless they are the only ones, and as many and as frequent as a fleet's.
+const FIRST_PATIENCE: Micros = MINUTE;
+const FLEET_EVENTS: u64 = 10;
+const FLEET_SPACING: Micros = SECOND / 4;
 
 /// A yes or a no for each of the latest 64 events.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -47,12 +48,35 @@ impl Votes {
     }
 
     /// Whether more than one in so many are for it.
-    fn exceeds_one_in(self, parts: u32) -> bool {
+    pub fn exceeds_one_in(self, parts: u32) -> bool {
         self.bits.count_ones() >= 2 && self.bits.count_ones() * parts > self.cast
     }
+}
 
-    pub fn is_overwhelming(self) -> bool {
-        self.bits.count_ones() >= u64::BITS * 3 / 4
+/// What is known of senders whose clocks are ahead of the arrival clock.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Ahead {
+    /// The furthest ahead that a believed event has been.
+    lead: Micros,
+    /// Which of the latest events were not ahead.
+    votes: Votes,
+}
+
+impl Ahead {
+    /// How far ahead an event may be without doubt. A replay may run ever further ahead, but a fleet that is a few
+    /// seconds ahead says nothing for a clock that is hours ahead.
+    pub fn limit(self) -> Micros {
+        2 * STEP + 10 * self.lead
+    }
+
+    pub fn note(&mut self, lead: Micros) {
+        self.lead = self.lead.max(lead);
+        self.votes.add(lead <= CLOCK_TOLERANCE);
+    }
+
+    /// A quarter of the events are enough, since the arrival clock is on their side.
+    pub fn is_outvoted(self) -> bool {
+        self.votes.bits.count_ones() >= u64::BITS / 4
     }
 }
 
@@ -63,6 +87,13 @@ pub struct Future {
     since: Micros,
     /// The least that any of them was ahead of the arrival clock.
     lead: Micros,
+}
+
+impl Future {
+    /// Whether it is too far ahead to be mere disorder.
+    pub fn is_notable(self) -> bool {
+        self.lead > NOTABLE_LEAD
+    }
 }
 
 /// The latest time that is no outlier among these, which are in ascending order: Tukey's outer fence.
@@ -89,7 +120,7 @@ impl Placer {
         let future = self.future.get_or_insert(Future { events: 0, since: record.at, lead: Micros::MAX });
         future.events += 1;
         future.lead = future.lead.min(time - record.at);
-        if self.traffic.last.is_none() && future.events >= OPENING_RECORDS as u64 {
+        if self.traffic.is_new() && future.events >= OPENING_RECORDS as u64 {
             self.confirm_future(rules, places);
         } else if !rules.needs_order || self.waiting.len() >= MOST_DOUBTED {
             self.reject(record.at, rules, places);
@@ -107,8 +138,11 @@ impl Placer {
     }
 
     fn confirm_future(&mut self, rules: Rules, places: &mut Places) {
-        self.ahead = Some(Votes::default());
-        self.future = None;
+        let was_live = self.newest.is_some_and(|newest| newest.arrived - newest.time <= LONGEST_DELAY);
+        if was_live && !self.traffic.is_new() && self.future.is_some_and(|future| future.lead > STEP) {
+            places.skipped = self.waiting_times(|_| true).first().map(|first| self.floor..*first);
+        }
+        self.ahead = self.future.take().map(|future| Ahead { lead: future.lead, votes: Votes::default() });
         self.confirm_jump(rules, places);
     }
 
@@ -161,13 +195,20 @@ impl Placer {
     /// For how long the other senders must be silent before the events from the future are believed.
     fn silence_needed(&self, future: Future, now: Micros) -> Micros {
         let by_distance = future.lead / JUMP_PER_SILENCE;
+        let is_a_fleet = future.events >= FLEET_EVENTS && now - future.since <= future.events as Micros * FLEET_SPACING;
         let by_history = match self.traffic.last {
-            None if future.lead > STEP && future.events < FIRST_WITNESSES => by_distance.clamp(FIRST_PATIENCE, MINUTE),
-            None => by_distance.min(MINUTE),
             Some(_) if self.is_wary(now) => by_distance.max(WARY_TIME),
-            Some(_) => by_distance,
+            None if is_a_fleet => by_distance.min(FIRST_PATIENCE),
+            None if future.lead > STEP => FIRST_PATIENCE,
+            Some(_) if future.lead > STEP && self.traffic.is_new() => by_distance.max(FIRST_PATIENCE),
+            _ => by_distance,
         };
-        by_history.max(3 * self.traffic.longest_gap()).max(SHORTEST_SILENCE)
+        by_history.max(3 * self.traffic.longest_gap()).max(self.longest_lag()).max(SHORTEST_SILENCE)
+    }
+
+    /// How far ahead of the arrival clock the events are that wait for other senders to speak.
+    pub fn lead_in_doubt(&self) -> Option<Micros> {
+        self.future.filter(|future| self.traffic.is_new() && future.events > 1).map(|future| future.lead)
     }
 
     /// Whether the events from the future are the bulk: one wrong clock sends far fewer than all the senders did.
@@ -184,8 +225,7 @@ impl Placer {
             if silence >= needed && self.grace.is_none() && self.is_bulk(future, silence) {
                 return self.confirm_future(rules, places);
             }
-            let are_the_first = self.traffic.last.is_none() && future.events > 1;
-            patience = if are_the_first { needed } else { needed.min(LONGEST_DOUBT) };
+            patience = needed.min(if self.lead_in_doubt().is_some() { FIRST_PATIENCE } else { LONGEST_DOUBT });
         }
         if self.waiting.first().is_some_and(|first| now - first.at >= patience || !rules.needs_order) {
             if !self.is_wary(now) && !self.jumped_times().is_empty() {

@@ -6,27 +6,29 @@
 //!
 //! Records are placed one by one and in the order that they came, so where a stream is cut changes nothing.
 
+mod behind;
 mod jumps;
+mod opening;
+
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use self::jumps::{Future, Votes};
+use self::{
+    behind::Flush,
+    jumps::{Ahead, Future, Votes},
+    opening::{OPENING_RECORDS, OPENING_TIME},
+};
 use super::delays::{LONGEST_DELAY, Peak, Traffic};
 use crate::event::{
     Micros, before_time, is_before_time,
-    time::{DAY, MINUTE, SECOND},
+    time::{MINUTE, SECOND},
 };
 
 /// Clocks that are set well differ by less than this.
 const CLOCK_TOLERANCE: Micros = SECOND;
-/// A step of this length, forwards or back, is no surprise. Delays are learnt a step at a time, so that a single clock
-/// that is far behind delays nobody.
+/// A step of this length, forwards or back, is no surprise.
 const STEP: Micros = MINUTE;
-const YEAR: Micros = 365 * DAY;
-
-/// The first records wait until there are so many, or for so long, since nothing is known of their senders yet.
-const OPENING_RECORDS: usize = 1000;
-const OPENING_TIME: Micros = SECOND;
 
 /// After an outage, time stands still for as long as the outage lasted, within these bounds. A sender that backs off
 /// exponentially is back by then.
@@ -71,6 +73,8 @@ impl Rules {
 pub struct Places {
     pub events: Vec<Micros>,
     pub unreadable: Vec<Micros>,
+    /// The time that the senders' clocks have jumped over.
+    pub skipped: Option<Range<Micros>>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -118,8 +122,15 @@ pub struct Placer {
     future: Option<Future>,
     /// When an event that was far ahead was last followed by one that wasn't.
     contradicted_at: Option<Micros>,
-    /// Set once the senders' clocks have proved to be ahead of the arrival clock: which of the latest events weren't.
-    ahead: Option<Votes>,
+    /// Set once the senders' clocks have proved to be ahead of the arrival clock.
+    ahead: Option<Ahead>,
+    flush: Option<Flush>,
+    /// Which of the latest events were far behind, though not too far to wait for.
+    far_behind: Votes,
+    /// Where time stood when it was last seen to be behind that of other sources.
+    pace: Option<Newest>,
+    /// When `pass_silence` last looked at the clock.
+    looked_at: Micros,
     goes_by_arrival: bool,
 }
 
@@ -139,6 +150,10 @@ impl Default for Placer {
             future: None,
             contradicted_at: None,
             ahead: None,
+            flush: None,
+            far_behind: Votes::default(),
+            pace: None,
+            looked_at: 0,
             goes_by_arrival: false,
         }
     }
@@ -178,39 +193,6 @@ impl Placer {
         self.judge(record, Micros::MIN, rules, places);
     }
 
-    /// False if the record joins the first ones, which wait.
-    #[cold]
-    fn opens_with(&mut self, record: Arrival, rules: Rules, places: &mut Places) -> bool {
-        match record.stamp {
-            Stamp::Unreadable if self.waiting.is_empty() => return true,
-            Stamp::Own(_) | Stamp::Unreadable if rules.needs_order && self.waiting.len() < OPENING_RECORDS => {
-                self.waiting.push(record);
-                return false;
-            }
-            _ => self.open(rules, places),
-        }
-        true
-    }
-
-    /// Places the first records. They are all known, so they come out sorted.
-    fn open(&mut self, rules: Rules, places: &mut Places) {
-        self.is_opening = false;
-        let Some(now) = self.waiting.last().map(|last| last.at) else { return };
-        let times = self.waiting_times(|time| time <= now + CLOCK_TOLERANCE);
-        let recent = &times[times.partition_point(|time| now - time > LONGEST_DELAY)..];
-        // Among senders that live in the present, a clock that is years behind has been reset, and must not start time.
-        let is_live = recent.len() * 4 >= times.len();
-        let believed = &times[times.partition_point(|time| is_live && now - time > YEAR)..];
-        if let Some(oldest) = believed.first() {
-            self.floor = self.floor.max(*oldest);
-            if believed.len() == recent.len() {
-                // They may be one flush of a sender that will take as long over the next.
-                self.delay.note(believed[believed.len() - 1] - oldest, now);
-            }
-        }
-        self.believe_up_to(jumps::fence(believed), rules, places);
-    }
-
     /// Places an event unless it is to be doubted. No time up to `trusted` is.
     #[inline]
     fn judge(&mut self, record: Arrival, trusted: Micros, rules: Rules, places: &mut Places) {
@@ -236,7 +218,7 @@ impl Placer {
 
     #[inline]
     fn is_future(&self, time: Micros, arrived: Micros) -> bool {
-        time > arrived + CLOCK_TOLERANCE && self.ahead.is_none()
+        time > arrived + self.ahead.map_or(CLOCK_TOLERANCE, Ahead::limit)
     }
 
     /// Backlogs and lanes come side by side, so while they are awaited no step between events is a surprise.
@@ -262,14 +244,17 @@ impl Placer {
         let arrived = record.at;
         let mut newest = self.newest.unwrap_or(Newest { time, arrived });
         let behind = newest.time - time;
-        let is_in_step = behind <= (self.disorder.seen() + STEP).min(LONGEST_DELAY);
+        let is_in_step = behind <= STEP.max(self.disorder.with_margin());
         if let Some(grace) = &mut self.grace {
             if (self.floor..grace.resumed_at).contains(&time) {
                 grace.until = grace.until.max(arrived + SHORTEST_GRACE);
             }
-        } else if is_in_step && rules.ceiling == Micros::MAX && record.stamp == Stamp::Own(time) {
-            self.disorder.note(behind, arrived);
-            match newest.projected(arrived) - time {
+        } else if rules.ceiling == Micros::MAX
+            && record.stamp == Stamp::Own(time)
+            && let Some(disorder) = self.disorder_shown(time, behind, arrived)
+        {
+            self.disorder.note(disorder, arrived);
+            match newest.projected(arrived) - newest.time + disorder {
                 delay @ ..=LONGEST_DELAY => self.delay.note(delay, arrived),
                 // The sender has paused with its clock, as a replay does.
                 _ => newest.arrived = arrived,
@@ -277,13 +262,15 @@ impl Placer {
         }
         if is_in_step || (arrived - time).abs() <= STEP {
             self.traffic.note(arrived);
-            self.future = None;
+            if self.future.take().is_some_and(Future::is_notable) {
+                self.contradicted_at = Some(arrived);
+            }
             self.goes_by_arrival = record.stamp == Stamp::Given(time);
         }
-        if let Some(votes) = &mut self.ahead {
-            votes.add(time <= arrived + CLOCK_TOLERANCE);
+        if let Some(ahead) = &mut self.ahead {
+            ahead.note(time - arrived);
             // The clocks have been put right, so time waits for the arrival clock to catch up.
-            self.ahead.take_if(|votes| votes.is_overwhelming());
+            self.ahead.take_if(|ahead| ahead.is_outvoted());
         }
         self.newest = Some(if behind <= 0 { Newest { time, arrived } } else { newest });
     }
@@ -328,8 +315,13 @@ impl Placer {
     /// Moves time on with the clock, if no event that agrees with it has come for longer than `idle`.
     pub fn pass_silence(&mut self, now: Micros, rules: Rules) {
         let Some((newest, idle)) = self.newest.zip(rules.idle) else { return };
-        let lag = if rules.needs_order { self.longest_lag() } else { 0 };
-        if self.goes_by_arrival && self.grace.is_none() {
+        let lag = self.wait(rules);
+        let passed = (now - std::mem::replace(&mut self.looked_at, now)).clamp(0, SHORTEST_GRACE);
+        if self.ahead.is_none() && self.floor > now + STEP {
+            // Time has followed wrong clocks and cannot go back. At half speed, rules still see it pass, and the right
+            // clocks catch up with it.
+            self.floor += passed / 2;
+        } else if self.goes_by_arrival && self.grace.is_none() {
             self.floor = self.floor.max(now - lag);
         } else if !self.awaits_backlog(rules) && self.traffic.last.is_none_or(|last| now - last > idle) {
             let by_senders = newest.projected(now) - idle - lag;
@@ -378,6 +370,11 @@ impl Placer {
         }
         self.settle_last_doubts(rules, places);
         self.follow_newest(rules);
+    }
+
+    /// How far time is kept behind the senders' clocks.
+    pub fn wait(&self, rules: Rules) -> Micros {
+        if rules.needs_order { self.longest_lag() } else { 0 }
     }
 
     /// The latest place that any record has.
