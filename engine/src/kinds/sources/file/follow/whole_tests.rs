@@ -197,3 +197,39 @@ fn a_declared_timestamp_in_a_given_format_is_read() {
         .file("in/a.csv.gz", packed("ts,v\n01.02.2024 10,1\n"));
     assert_eq!(Running::start(&case).values(1), [1]);
 }
+
+/// The stored run followed `a.log` through a rotation, and had let go of the copy, which was then compressed.
+#[test]
+fn a_state_of_the_first_release_reads_what_was_passed_over_but_no_old_copy() {
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/followed-1");
+    let mut case = following("path: in")
+        .file("in/a.log", lines(1..2))
+        .file("in/a.log.1.gz", packed(&lines(0..1)))
+        .file("in/dropped-1.jsonl.gz", packed(&lines(2..3)));
+    let log = "state/sources/0-log/00000000000000000000.log";
+    for name in ["out/out.jsonl", "state/checkpoint-0000000004", "state/checkpoint-0000000005", "state/stream", log] {
+        case = case.file(name, fs::read(stored.join(name)).unwrap());
+    }
+    for (name, time) in [("a.log.1.gz", 1_000), ("dropped-1.jsonl.gz", 2_000), ("a.log", 2_000_000_000)] {
+        let file = fs::File::options().append(true).open(case.folder().join("in").join(name)).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(time)).unwrap();
+    }
+    for marker in [3, 4] {
+        let run = Running::durable(&case);
+        run.values(3);
+        assert_eq!(values_after_marker(&run, &case, marker, marker as usize + 1), Vec::from_iter(0..=marker));
+    }
+}
+
+#[test]
+fn a_file_that_was_empty_at_a_stop_and_is_then_compressed_misses_nothing() {
+    let case = following("path: in").file("in/a.log", "");
+    let at = |name: &str| case.folder().join("in").join(name);
+    Running::durable(&case).status("log", "following");
+    append(at("a.log"), &lines(0..1));
+    fs::rename(at("a.log"), at("a.log.1")).unwrap();
+    gzip(at("a.log.1"), 1);
+    let run = Running::durable(&case);
+    assert_eq!(values_after_marker(&run, &case, 1, 2), [0, 1]);
+    assert_eq!(run.warnings(), [""; 0]);
+}

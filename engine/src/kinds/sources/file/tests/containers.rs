@@ -5,6 +5,7 @@ use parquet::{arrow::ArrowWriter, basic::Compression, file::properties::WriterPr
 use serde_json::json;
 
 use super::*;
+use crate::kinds::connectors::tests::Running;
 
 fn typed_rows() -> RecordBatch {
     let inner: ArrayRef = Arc::new(Int16Array::from(vec![1, 2]));
@@ -165,4 +166,22 @@ fn inspecting_finds_the_likeliest_time() {
     assert_eq!(inspect(r#"{"id":1700000001,"meta":{"sent_at":1700000000000}}"#).time, ["meta.sent_at"]);
     assert!(inspect("day,v\n01/02/2024,1\n03/02/2024,2\n").warnings[0].contains("`day_first`"));
     assert!(inspect("a,b\n1,2\n3,4\n").time.is_empty());
+}
+
+#[test]
+fn a_followed_folder_takes_parquet_arrow_and_workbooks() {
+    let rows = typed_rows();
+    let mut arrow = arrow_ipc::writer::FileWriter::try_new(Vec::new(), &rows.schema()).unwrap();
+    arrow.write(&rows).unwrap();
+    let sheet = format!(r#"<row r="1">{}</row><row r="2"><c r="A2"><v>1.5</v></c></row>"#, text("A1", "v"));
+    for (bytes, settings) in
+        [(parquet(&rows, Compression::SNAPPY), ""), (arrow.into_inner().unwrap(), ""), (workbook(sheet), "sheet: Data")]
+    {
+        let expected = source("data", &bytes, settings).rows("data");
+        let nodes = format!(
+            "log: {{kind: file, path: in, follow: true, {settings}}}\nout: {{kind: file, from: log, path: out/out.jsonl}}"
+        );
+        let case = Case::new(&nodes).file("in/data", bytes);
+        assert_eq!(Running::start(&case).events(expected.len()), expected);
+    }
 }

@@ -180,7 +180,14 @@ impl Roster<'_> {
                 }
                 None => {
                     let was_tidied_away = file.stamp.is_some() && !by_id.contains_key(&file.bookmark.id);
-                    if !file.bookmark.is_retired && !was_tidied_away {
+                    // Nothing tells a file that was empty, but a later copy under its name is read from its start.
+                    let is_its_copy = |seen: &Seen| {
+                        seen.stamp.modified >= file.bookmark.modified
+                            && may_come_from(Path::new(&seen.name), Path::new(name))
+                    };
+                    let has_copy = file.bookmark.seen == 0
+                        && scan.listed.iter().any(|seen| is_packed(&seen.path) && is_its_copy(seen));
+                    if !file.bookmark.is_retired && !was_tidied_away && !has_copy {
                         self.to.warn(format!(
                             "{name} was truncated, replaced or removed while it was not being read; any lines after {lines} are missing"
                         ));
