@@ -272,6 +272,13 @@ impl Scope for EventScope {
     fn functions(&self) -> Vec<String> {
         ["event_time", "event_start", "probability"].map(str::to_owned).into()
     }
+
+    fn live_time_slot(&mut self) -> Option<usize> {
+        match (self.schema.open && !self.is_saved).then(|| self.slot(Read::Time, Type::Timestamp))? {
+            Binding::Slot(slot, _) => Some(slot),
+            _ => None,
+        }
+    }
 }
 
 /// An expression on one event, ready to run on batches of its schema.
@@ -285,6 +292,12 @@ impl EventExpr {
     pub fn compile(ast: &Ast, schema: &Arc<Schema>, checker: &mut Checker) -> Option<EventExpr> {
         let mut scope = EventScope::new(schema);
         Some(EventExpr { expr: checker.compile(ast, &mut scope)?, scope })
+    }
+
+    /// As [`Checker::sort_key`].
+    pub fn sort_key(ast: &Ast, schema: &Arc<Schema>, checker: &mut Checker) -> Option<EventExpr> {
+        let EventExpr { expr, mut scope } = EventExpr::compile(ast, schema, checker)?;
+        Some(EventExpr { expr: checker.sort_key(expr, ast, &mut scope), scope })
     }
 
     pub fn condition(ast: &Ast, schema: &Arc<Schema>, checker: &mut Checker) -> Option<EventExpr> {

@@ -26,6 +26,28 @@ pub fn tree_of(path: &[PathStep], range: &Range<usize>) -> Option<Ast> {
     }))
 }
 
+/// The tree for a setting that names a field. Where events may have it in both spellings, the path finds either.
+pub fn tree_of_field(schema: &Schema, name: &str) -> Ast {
+    let range = 0..name.len();
+    let exact = Ast::new(Node::Name(name.to_owned()), range.clone());
+    let Some(path) = path::read_field(name).and_then(|path| tree_of(&path, &range)) else { return exact };
+    let Some(flat) = schema.index_of(name).map(|index| &schema.fields[index]) else { return path };
+    let names = names_of(&path).filter(|names| names.len() > 1 && names.join(".") == name);
+    let is_json = |outer: &str| schema.index_of(outer).is_some_and(|index| schema.fields[index].ty == Type::Json);
+    let Some(names) = names.filter(|names| is_json(names[0])) else { return exact };
+    // Text stays text where it can, since a key's type is part of its node's fingerprint.
+    let seen = seen_members(schema, &names[..names.len() - 1]).unwrap_or_default();
+    let is_text = seen.iter().all(|member| member.name != names[names.len() - 1] || member.ty == Type::String);
+    if flat.ty == Type::String && is_text { path.cast(Type::String, false) } else { path }
+}
+
+/// The members that the source saw in the object at this path.
+fn seen_members<'s>(schema: &'s Schema, names: &[&str]) -> Option<&'s [Field]> {
+    names.iter().try_fold(&schema.fields[..], |fields, name| {
+        fields.iter().find(|field| field.name == *name).map(|field| &field.members[..])
+    })
+}
+
 /// The names of `a.b.c`, if the tree is nothing else.
 pub(super) fn names_of(ast: &Ast) -> Option<Vec<&str>> {
     match &ast.node {
@@ -38,9 +60,7 @@ pub(super) fn names_of(ast: &Ast) -> Option<Vec<&str>> {
 /// events, so this is no error.
 pub fn misspelt_member(schema: &Schema, names: &[&str], range: Range<usize>) -> Option<TextError> {
     let (last, outer) = names.split_last().filter(|(_, outer)| !outer.is_empty())?;
-    let seen = outer.iter().try_fold(&schema.fields, |fields: &Vec<Field>, name| {
-        fields.iter().find(|field| field.name == *name).map(|field| &field.members)
-    })?;
+    let seen = seen_members(schema, outer)?;
     let whole = names.join(".");
     let seen_names = || seen.iter().map(|member| member.name.as_str());
     if seen_names().any(|name| is_within(name, last)) || schema.names().any(|name| is_within(name, &whole)) {

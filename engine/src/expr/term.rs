@@ -4,7 +4,7 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use super::{
     Arithmetic, Comparison, Dialect,
-    eval::Conversion,
+    eval::{Conversion, TextTimes},
     functions::{Function, Prepared},
 };
 use crate::event::{Type, Value, time_text::TimeReader};
@@ -73,6 +73,10 @@ pub enum Op {
     Convert(Box<Term>, Conversion),
     /// A conversion to a timestamp that reads text as its source reads the event time.
     SourceTime(Box<Term>, Conversion, Arc<TimeReader>),
+    /// A comparison, a subtraction, `least` or `greatest`, which goes by what its operands' text turns out to spell.
+    OfText(Box<Term>, Box<TextTimes>),
+    /// The value, but text that spells a time becomes text that sorts as that time.
+    TimeKey(Box<Term>, Box<TextTimes>),
     Not(Box<Term>),
     IsNull(Box<Term>),
     /// Null where the term fails.
@@ -140,6 +144,9 @@ impl Term {
                 vec![value]
             }
             Op::SourceTime(value, ..) => vec![value],
+            Op::OfText(value, times) | Op::TimeKey(value, times) => {
+                [&**value].into_iter().chain(&times.event_time).collect()
+            }
             Op::Logic { parts, .. } | Op::Walk { parts, .. } | Op::Coalesce(parts) | Op::Call { args: parts, .. } => {
                 parts.iter().collect()
             }

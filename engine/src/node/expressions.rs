@@ -9,8 +9,8 @@ use super::{
     setting::{Expression, FieldName},
 };
 use crate::{
-    event::{Batch, Column, Field, GroupKeys, Schema, Type, path},
-    expr::{self, Ast, Checker, Condition, Dialect, EventExpr, EventScope, Expr, Failures, Node, Scope},
+    event::{Batch, Column, Field, GroupKeys, Schema, Type},
+    expr::{self, Ast, Checker, Condition, Dialect, EventExpr, EventScope, Expr, Failures, Scope},
 };
 
 impl Build<'_> {
@@ -81,11 +81,9 @@ impl Build<'_> {
         (entries.keys().zip(types).map(|(name, ty)| Field::new(name, ty)).collect(), exprs.into_iter().collect())
     }
 
-    /// A field by its exact name, or else by its dotted path.
+    /// A field by its exact name or its dotted path.
     pub fn field(&mut self, at: impl Into<At>, name: &FieldName, schema: &Arc<Schema>) -> Option<EventExpr> {
-        let path = path::read_field(name).filter(|_| schema.index_of(name).is_none());
-        let path = path.and_then(|path| expr::paths::tree_of(&path, &(0..name.len())));
-        let ast = path.unwrap_or_else(|| Ast::new(Node::Name(name.0.clone()), 0..name.len()));
+        let ast = expr::paths::tree_of_field(schema, name);
         self.checked(at, |checker| EventExpr::compile(&ast, schema, checker))
     }
 

@@ -48,6 +48,10 @@ impl Scope for Inside<'_> {
     fn functions(&self) -> Vec<String> {
         self.0.functions()
     }
+
+    fn live_time_slot(&mut self) -> Option<usize> {
+        self.0.live_time_slot()
+    }
 }
 
 /// The aggregate that a tree calls, if it is such a call. `min` and `max` of several values are not.
@@ -156,7 +160,11 @@ fn compile(
     let star = call.star.then_some(Argument { ty: Type::Bool, constant: None });
     let bound = definition.bind(&known.chain(star).collect::<Vec<_>>(), call.distinct);
     let aggregate = bound.map_err(|reason| checker.refuse(TextError::new(ast.range.clone(), reason))).ok()?;
-    let mut values = values.into_iter();
+    let ordered = |(index, (value, arg))| match definition.orders_by() == Some(index) {
+        true => checker.sort_key(value, arg, events),
+        false => value,
+    };
+    let mut values = values.into_iter().zip(args).enumerate().map(ordered);
     let operands = Operands { value: values.next(), second: values.next().filter(|_| aggregate.reads_two()), filter };
     Some((aggregate, operands))
 }

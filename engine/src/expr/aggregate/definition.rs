@@ -8,7 +8,10 @@ use super::{
     numeric::{Moments, PairMoments},
     sketch::{Sketch, ranking},
 };
-use crate::event::{Type, Value, json};
+use crate::{
+    event::{Type, Value, json},
+    expr::without_time_key,
+};
 
 /// One aggregate, as the checker, completion and the reference know it.
 #[derive(Debug)]
@@ -183,6 +186,15 @@ impl Definition {
         matches!(self.method, Method::Relation(_) | Method::PickBy(_))
     }
 
+    /// The argument whose least or greatest value it seeks.
+    pub(super) fn orders_by(&self) -> Option<usize> {
+        match self.method {
+            Method::Pick(Keep::Least | Keep::Greatest) => Some(0),
+            Method::PickBy(_) => Some(1),
+            _ => None,
+        }
+    }
+
     /// The type that the values must have, where `Float` stands for any number.
     pub(super) fn needs(&self) -> Option<Type> {
         match self.method {
@@ -273,7 +285,7 @@ impl Aggregate {
             (_, Accumulator::Count(count)) => Value::Int(*count),
             (Method::Sum, Accumulator::Sum(sum)) => sum.total()?,
             (_, Accumulator::Sum(sum)) => sum.mean().into(),
-            (_, Accumulator::Kept(_, value)) => value.clone(),
+            (_, Accumulator::Kept(_, value)) => without_time_key(value.clone()),
             (_, Accumulator::KeptBy(_, Some(kept))) => kept.0.clone(),
             (Method::Spread(read), Accumulator::Moments(moments)) => read(moments).into(),
             (Method::Relation(read), Accumulator::PairMoments(moments)) => read(moments).into(),

@@ -1,6 +1,6 @@
 //! Checks calls against the signatures of the built-in functions.
 
-use super::{ALWAYS_FAILS, Checker, Placed, Scope, months::months, terms, walk_of};
+use super::{ALWAYS_FAILS, Checker, Placed, Scope, months::months, terms, text_times, walk_of};
 use crate::{
     event::{Type, Value, zone},
     expr::{
@@ -44,7 +44,22 @@ impl Checker {
             let message = "`typeof` tells an Integer from a Long only for a field that a `create schema` declares";
             return self.fail(ast.range.clone(), message, None);
         }
+        if matches!(name, "least" | "greatest" | "SortKey") && !call.args.iter().any(text_times::is_cast_to_text) {
+            return self.in_time_order(name, args?, ast, scope);
+        }
         self.builtin(name, args?, ast)
+    }
+
+    /// Applies a function that orders its arguments, among which text may spell times.
+    fn in_time_order(&mut self, name: &str, mut args: Vec<Placed>, ast: &Ast, scope: &mut dyn Scope) -> Option<Placed> {
+        let is_text = args.iter().all(|arg| matches!(arg.term.ty, STRING | JSON | Ty::Null));
+        let is_constant = args.iter().all(|arg| arg.term.as_constant().is_some());
+        if name == "SortKey" || (is_text && !is_constant) {
+            args = args.into_iter().map(|arg| self.time_key(arg)).collect();
+            args.iter_mut().for_each(|arg| text_times::give_event_time(&mut arg.term, scope));
+        }
+        let result = self.builtin(name, args, ast)?;
+        Some(if is_text && !is_constant { self.minding_times(result) } else { result })
     }
 
     /// Java's `Math.abs(x)` and `text.length()`. Any other function may be called on its first argument too.

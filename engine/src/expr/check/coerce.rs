@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use super::{Checker, Placed, duration};
 use crate::{
-    event::{Type, time::parse_duration, time_text::TimeReader},
+    event::{Type, Value, time::parse_duration, time_text::TimeReader},
     expr::{
         eval::Conversion,
         term::{BOOL, FLOAT, INT, JSON, Op, STRING, TIMESTAMP, Term, Ty},
@@ -44,6 +44,7 @@ impl Checker {
         match (placed.term.ty, to) {
             (from, _) if from == to => Some(placed),
             (Ty::Null, _) | (BOOL | INT | FLOAT | STRING, JSON) => Some(retyped(placed, to)),
+            (JSON, Ty::Duration) if placed.may_be_duration() => Some(placed.into_duration()),
             (JSON, INT) => self.required(placed, Conversion::Whole, to),
             (JSON, Ty::Of(_)) | (INT, FLOAT) | (STRING, TIMESTAMP) | (TIMESTAMP, JSON) => {
                 self.required(placed, Conversion::To(to.stored()), to)
@@ -90,7 +91,15 @@ impl Checker {
     }
 
     /// Readies values to be compared with the first. Ints and floats stay as they are, since they compare exactly.
-    pub(super) fn comparable(&mut self, values: Vec<Placed>) -> Option<Vec<Placed>> {
+    pub(super) fn comparable(&mut self, mut values: Vec<Placed>) -> Option<Vec<Placed>> {
+        // Only beside a field do 1 and 0 stand for bools, so that `0 < x < 1` stays a mistake.
+        if values.iter().any(|value| value.term.ty == BOOL && matches!(value.term.op, Op::Slot(_))) {
+            for value in &mut values {
+                if let Op::Constant(Value::Int(digit @ 0..=1)) = value.term.op {
+                    value.term = Term::constant(Value::Bool(digit == 1));
+                }
+            }
+        }
         let family = |value: &Placed| if value.term.ty == INT { FLOAT } else { value.term.ty };
         let known: Vec<Ty> = values.iter().map(family).filter(|ty| !matches!(*ty, JSON | Ty::Null)).collect();
         let is_mixed_list = values[0].term.ty == JSON && known.iter().any(|ty| *ty != known[0]);
@@ -105,6 +114,7 @@ impl Checker {
         self.each(values, |checker, value| match (family(&value), shared) {
             (own, _) if own == shared => Some(value),
             (Ty::Null, _) | (JSON | STRING, TIMESTAMP) => checker.coerce(value, shared),
+            (JSON, Ty::Duration) if value.may_be_duration() => Some(value.into_duration()),
             (JSON, Ty::Of(ty)) => Some(checker.converted(value, Conversion::IfPossible(ty), JSON)),
             (STRING, Ty::Duration) if value.as_text_literal().is_some() => checker.coerce(value, shared),
             (STRING, FLOAT) if value.as_text_literal().is_some() => checker.required(value, Conversion::Number, JSON),

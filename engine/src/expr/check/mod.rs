@@ -5,6 +5,7 @@ mod coerce;
 mod lambdas;
 mod months;
 mod operators;
+mod text_times;
 
 use std::{ops::Range, sync::Arc};
 
@@ -41,6 +42,11 @@ pub trait Scope {
     /// Likewise the functions that it adds.
     fn functions(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// A slot with the event's time, if its source may be one that learns the order of its dates as it runs.
+    fn live_time_slot(&mut self) -> Option<usize> {
+        None
     }
 }
 
@@ -79,6 +85,7 @@ pub struct Checker {
 }
 
 /// A term and the text it came from.
+#[derive(Clone)]
 struct Placed {
     term: Term,
     range: Range<usize>,
@@ -208,7 +215,9 @@ impl Checker {
             }
             _ => {
                 let operands = self.check_all(ast.children(), scope)?;
-                self.operator(ast, operands)
+                let mut placed = self.operator(ast, operands)?;
+                text_times::give_event_time(&mut placed.term, scope);
+                Some(placed)
             }
         }
     }

@@ -1,8 +1,8 @@
 //! The types of the operators.
 
-use super::{Checker, Placed, coerce::advice, terms};
+use super::{Checker, Placed, coerce::advice, terms, text_times};
 use crate::{
-    event::{Type, Value},
+    event::{Type, Value, time_text::is_spelled_time},
     expr::{
         Arithmetic, Ast, Comparison, Dialect, Node,
         eval::Conversion,
@@ -45,8 +45,7 @@ impl Checker {
                     let warning = crate::fault::TextError::new(range.clone(), "a comparison with null is never true");
                     self.warnings.push(warning.with_help("write `is null` or `is not null`".to_owned()));
                 }
-                let sides = terms(self.comparable(operands)?).try_into().ok()?;
-                Some(self.place(Op::Compare(*comparison, Box::new(sides), self.dialect), BOOL, range))
+                self.comparison(*comparison, operands.try_into().ok()?, ast)
             }
             Node::Is(..) if operands[1].term.ty == Ty::Null => {
                 Some(self.place(Op::IsNull(Box::new(operands.remove(0).term)), BOOL, range))
@@ -91,12 +90,15 @@ impl Checker {
         operators: impl Iterator<Item = Arithmetic>,
         ast: &Ast,
     ) -> Option<Placed> {
-        let mut operators = operators.peekable();
+        let operators: Vec<Arithmetic> = operators.collect();
+        let are_times = subtracts_times(&operands, &operators);
+        let may_be_times = operators == [Arithmetic::Subtract]
+            && self.dialect == Dialect::Sql
+            && operands.iter().all(|operand| operand.term.ty == JSON && operand.term.as_constant().is_none());
+        let mut operators = operators.into_iter().peekable();
         let mut operands = operands.into_iter().peekable();
         let first = operands.next()?;
         let (Some(operator), Some(second)) = (operators.peek(), operands.peek()) else { return Some(first) };
-        // Text can be subtracted from text only as times, which is how a time field from a file often comes.
-        let are_times = (first.term.ty, *operator, second.term.ty) == (STRING, Arithmetic::Subtract, STRING);
         let first = self.arithmetic_operand(first, *operator, if are_times { TIMESTAMP } else { second.term.ty })?;
         let (mut ty, mut steps) = (first.term.ty, Vec::new());
         for (operator, operand) in operators.zip(operands) {
@@ -110,7 +112,8 @@ impl Checker {
             ty = result;
             steps.push(Step { operator, operand: operand.term, ty });
         }
-        Some(self.place(Op::Arithmetic(Box::new(first.term), steps, self.dialect), ty, ast.range.clone()))
+        let result = self.place(Op::Arithmetic(Box::new(first.term), steps, self.dialect), ty, ast.range.clone());
+        Some(if may_be_times { self.minding_times(result) } else { result })
     }
 
     /// Makes an operand a number, a timestamp or a duration, going by the type on the operator's `other` side.
@@ -124,6 +127,9 @@ impl Checker {
                 self.coerce(operand, Ty::Duration)
             }
             (JSON | STRING, TIMESTAMP | Ty::Duration) if is_shift => self.coerce(operand, TIMESTAMP),
+            (JSON, Ty::Duration) if operator != Arithmetic::Multiply && operand.may_be_duration() => {
+                Some(operand.into_duration())
+            }
             (JSON, Ty::Duration) => self.coerce(operand, FLOAT),
             (STRING, _) if operator == Arithmetic::Add => {
                 let help = "join text with ||, or convert it with cast(x as float)".to_owned();
@@ -134,9 +140,13 @@ impl Checker {
     }
 
     fn membership(&mut self, operands: Vec<Placed>, ast: &Ast) -> Option<Placed> {
-        let mut list = terms(self.comparable(operands)?).into_iter();
+        // A value of unknown type is sought among quoted constants in each type that they can take.
+        let quoted: Option<Vec<&str>> = operands[1..].iter().map(Placed::as_text_literal).collect();
+        let quoted = quoted.filter(|_| operands[0].term.ty == JSON && self.dialect == Dialect::Sql);
+        let mut sorted: Vec<Value<'static>> = quoted.into_iter().flatten().flat_map(text_times::unquoted).collect();
+        let mut list = terms(if sorted.is_empty() { self.comparable(operands)? } else { operands }).into_iter();
         let value = Box::new(list.next()?);
-        let (mut sorted, mut others) = (Vec::new(), Vec::new());
+        let mut others = Vec::new();
         for item in list {
             match item.op {
                 Op::Constant(constant) if !constant.is_null() => sorted.push(constant),
@@ -149,6 +159,17 @@ impl Checker {
 
     fn between(&mut self, operands: Vec<Placed>, includes: [bool; 2], is_negated: bool, ast: &Ast) -> Option<Placed> {
         let range = ast.range.clone();
+        let comparisons =
+            includes.map(|may_be_equal| if may_be_equal { Comparison::LessOrEqual } else { Comparison::Less });
+        // The value is read twice, which must not double again with each level of nesting.
+        if let [value, low, high] = &operands[..]
+            && [low, high].iter().any(|bound| self.depends_on_text(Comparison::Less, [value, bound], ast))
+            && !text_times::minds_times(&value.term)
+        {
+            let above = self.comparison(comparisons[0], [low.clone(), value.clone()], ast)?;
+            let below = self.comparison(comparisons[1], [value.clone(), high.clone()], ast)?;
+            return Some(self.both([above.term, below.term], is_negated, ast));
+        }
         let mut args = terms(self.comparable(operands)?);
         let is_epl = self.dialect == Dialect::Epl;
         // Two comparisons run over whole columns, but only a slot is cheap to read twice.
@@ -158,13 +179,17 @@ impl Checker {
             return Some(self.place(Op::Call { function, args, prepared: Vec::new() }, BOOL, range));
         }
         let [value, low, high] = args.try_into().ok()?;
-        let ordered = |sides: [Term; 2], may_be_equal: bool| {
-            let comparison = if may_be_equal { Comparison::LessOrEqual } else { Comparison::Less };
-            Term { op: Op::Compare(comparison, Box::new(sides), Dialect::Sql), ty: BOOL }
+        let ordered = |sides: [Term; 2], comparison| Term {
+            op: Op::Compare(comparison, Box::new(sides), Dialect::Sql),
+            ty: BOOL,
         };
-        let parts = vec![ordered([low, value.clone()], includes[0]), ordered([value, high], includes[1])];
-        let inside = self.place(Op::Logic { parts, decisive: false }, BOOL, range.clone());
-        Some(if is_negated { self.place(Op::Not(Box::new(inside.term)), BOOL, range) } else { inside })
+        let parts = [ordered([low, value.clone()], comparisons[0]), ordered([value, high], comparisons[1])];
+        Some(self.both(parts, is_negated, ast))
+    }
+
+    fn both(&mut self, parts: [Term; 2], is_negated: bool, ast: &Ast) -> Placed {
+        let inside = self.place(Op::Logic { parts: parts.into(), decisive: false }, BOOL, ast.range.clone());
+        if is_negated { self.place(Op::Not(Box::new(inside.term)), BOOL, ast.range.clone()) } else { inside }
     }
 
     /// `branches` has each `when` followed by its `then`.
@@ -209,6 +234,20 @@ impl Checker {
                 Some(self.converted(value, if or_null { Conversion::OrNull(to) } else { Conversion::To(to) }, ty))
             }
         }
+    }
+}
+
+/// Text can be subtracted only as a time, which is how a time field often comes. So can a value of unknown type from
+/// another, if the next step is by a duration.
+fn subtracts_times(operands: &[Placed], operators: &[Arithmetic]) -> bool {
+    let ([first, second, rest @ ..], [Arithmetic::Subtract, ..]) = (operands, operators) else { return false };
+    match (first.term.ty, second.term.ty) {
+        (STRING, STRING) => true,
+        (STRING, JSON) | (JSON, STRING) => {
+            [first, second].iter().all(|side| side.as_text_literal().is_none_or(is_spelled_time))
+        }
+        (JSON, JSON) => rest.first().is_some_and(|next| next.term.ty == Ty::Duration),
+        _ => false,
     }
 }
 

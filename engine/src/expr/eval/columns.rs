@@ -62,6 +62,13 @@ impl<'a> Run<'a> {
         match &term.op {
             Op::Slot(slot) => self.inputs.get(*slot).widened(term.ty.stored()),
             Op::Logic { parts, decisive } => self.logic(parts, *decisive, wanted),
+            Op::TimeKey(value, times) => {
+                let (values, inputs) = (self.column(value, wanted), self.inputs);
+                if !times.may_key(&values) {
+                    return values;
+                }
+                self.by_row(term.ty, wanted, |row| times.key(values.get(row), &|slot| inputs.get(slot).get(row)))
+            }
             Op::Not(value) => kernels::not(&self.column(value, wanted)),
             Op::IsNull(value) if is_typed(value) => kernels::is_null(&self.column(value, wanted)),
             Op::Convert(value, Conversion::To(Type::Float)) if value.ty == INT => {

@@ -5,6 +5,7 @@ mod convert;
 mod kernels;
 mod row;
 pub(super) mod scalar;
+mod text_times;
 mod walk;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 pub use convert::{Conversion, quoted, read_time};
 pub(super) use convert::{instant, truncated};
 pub(super) use row::evaluate;
+pub use text_times::{TextTimes, without_time_key};
 
 use super::term::{Op, Term, Ty};
 use crate::event::{Column, Type, Value, time::SECOND};

@@ -46,6 +46,8 @@ fn operate<'a>(term: &'a Term, row: &dyn Row<'a>) -> Outcome<'a> {
                 .and_then(Reading::first_instant)
                 .map_or_else(|| conversion.apply(value), |time| Ok(Value::Timestamp(time)))
         }
+        Op::OfText(plain, times) => times.apply(plain, row),
+        Op::TimeKey(value, times) => times.key(evaluate(value, row)?, row),
         Op::Not(value) => Ok(match evaluate(value, row)? {
             Value::Bool(value) => Value::Bool(!value),
             _ => Value::Null,
@@ -115,7 +117,8 @@ fn is_in<'a>(value: &Value<'a>, sorted: &[Value<'_>], others: &'a [Term], row: &
     if value.is_null() {
         return Ok(Value::Null);
     }
-    if sorted.binary_search_by(|item| item.total_cmp(value)).is_ok() {
+    let is_listed = |value: &Value<'_>| sorted.binary_search_by(|item| item.total_cmp(value)).is_ok();
+    if is_listed(value) || matches!(value, Value::Bool(truth) if is_listed(&Value::Int(i64::from(*truth)))) {
         return Ok(true.into());
     }
     let mut is_unknown = false;

@@ -18,13 +18,23 @@ pub fn json_part<'a>(text: Cow<'a, str>, pick: impl FnOnce(&str) -> Option<&str>
 
 #[inline]
 pub fn are_equal(left: &Value<'_>, right: &Value<'_>) -> bool {
-    left.compare(right) == Some(Ordering::Equal)
+    order(left, right) == Some(Ordering::Equal)
+}
+
+/// A bool and the 1 or 0 that stands for one are of one family.
+#[inline]
+fn order(left: &Value<'_>, right: &Value<'_>) -> Option<Ordering> {
+    left.compare(right).or_else(|| match (left, right) {
+        (Value::Bool(truth), Value::Int(digit @ 0..=1)) => Some(i64::from(*truth).cmp(digit)),
+        (Value::Int(digit @ 0..=1), Value::Bool(truth)) => Some(digit.cmp(&i64::from(*truth))),
+        _ => None,
+    })
 }
 
 /// `None` if either is null. Values of different families are unequal, and have no order.
 #[inline]
 pub fn compare(comparison: Comparison, left: &Value<'_>, right: &Value<'_>) -> Result<Option<bool>, String> {
-    match (left.compare(right), comparison) {
+    match (order(left, right), comparison) {
         (Some(order), _) => Ok(Some(comparison.holds(order))),
         _ if left.is_null() || right.is_null() => Ok(None),
         (_, Comparison::Equal | Comparison::NotEqual) => Ok(Some(comparison == Comparison::NotEqual)),
@@ -41,11 +51,7 @@ pub fn compare_in(
     right: &Value<'_>,
 ) -> Result<Option<bool>, String> {
     let is_nan = |value: &Value<'_>| matches!(value, Value::Float(float) if float.is_nan());
-    let is_unordered = || {
-        dialect == Dialect::Epl
-            && !matches!(comparison, Comparison::Equal | Comparison::NotEqual)
-            && (is_nan(left) || is_nan(right))
-    };
+    let is_unordered = || dialect == Dialect::Epl && comparison.is_ordering() && (is_nan(left) || is_nan(right));
     Ok(compare(comparison, left, right)?.map(|holds| holds && !is_unordered()))
 }
 

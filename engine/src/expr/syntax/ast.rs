@@ -224,6 +224,11 @@ impl Arithmetic {
 }
 
 impl Comparison {
+    /// Whether it asks which side is the greater.
+    pub fn is_ordering(self) -> bool {
+        !matches!(self, Comparison::Equal | Comparison::NotEqual)
+    }
+
     #[inline]
     pub fn holds(self, order: Ordering) -> bool {
         match self {

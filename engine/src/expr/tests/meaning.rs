@@ -104,7 +104,7 @@ fn json_values_convert_for_each_event() {
         big > 123456789012345678901234567889 → true
         -big % 1000 → -890
         digits + 1 → 13
-        j.t = 7 and j.t = '007' and j.t != '7' and j.k != '05' → true
+        j.t = 7 and j.t = '007' and j.t != '7' and j.k = '05' → true
         j.l[1] = 2 → false
         j.l[1] > 2 → !cannot compare 'two' with 2
         j.l + 1 → !cannot read [1,"two",{"m":3.5}] as a number

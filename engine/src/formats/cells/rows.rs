@@ -1,6 +1,7 @@
 //! Types a table's cells row by row, for a stream, whose later rows cannot be waited for.
 //!
-//! It weighs the first rows and the rows so far as a survey weighs a whole file. What they leave open stays text.
+//! It weighs the first rows and the rows so far as a survey weighs a whole file. What they leave open stays text,
+//! or is refused if that text would pass for a number.
 
 use std::borrow::Cow;
 
@@ -243,6 +244,14 @@ fn note_text(warnings: &mut Vec<Remark>, heading: &Heading, cell: &str, line: u6
     }
 }
 
+fn unclear_point(text: &str, heading: &Heading) -> String {
+    format!(
+        "`{text}` in the column `{}` could have a decimal point or a thousands separator; \
+         set `decimal` to `point` (1,234.5) or `comma` (1.234,5)",
+        heading.name
+    )
+}
+
 /// A cell that doesn't fit its declared type stays text, for the decoder to refuse.
 fn value_of<'a>(
     cell: &'a str,
@@ -272,6 +281,8 @@ fn value_of<'a>(
                 [_, true] => match convention().mark_of_numbers(&heading.name, tally, &mut doubts) {
                     Ok(mark) if doubts.is_empty() || !is_free => mark,
                     Err(remark) if !is_free => return Err(remark.to_string()),
+                    // An expression would read such text with a decimal point, which may be the wrong guess.
+                    _ if !text.contains(',') => return Err(unclear_point(text, heading)),
                     _ => return Ok(as_text),
                 },
             }

@@ -101,6 +101,11 @@ fn interval(months: i32, days: i32, seconds: f64) -> Value<'static> {
     ])
 }
 
+/// NaN is null, as it is in CSV and JSON.
+fn number(float: f64) -> Value<'static> {
+    if float.is_nan() { Value::Null } else { Value::Float(float) }
+}
+
 fn plain_column(array: &dyn Array, zone: &TimeZone) -> Column {
     let ty = type_of(array.data_type(), 0).unwrap_or(Type::Json);
     let each = |value: &dyn Fn(usize) -> Value<'static>| {
@@ -113,16 +118,22 @@ fn plain_column(array: &dyn Array, zone: &TimeZone) -> Column {
     match array.data_type() {
         DataType::Boolean => Column::Bool(array.as_boolean().clone()),
         DataType::Int64 => Column::Int(array.as_primitive().clone()),
-        DataType::Float64 => Column::Float(array.as_primitive().clone()),
+        DataType::Float64 => match array.as_primitive::<Float64Type>() {
+            floats if floats.values().iter().any(|float| float.is_nan()) => each(&|row| number(floats.value(row))),
+            floats => Column::Float(floats.clone()),
+        },
         DataType::Utf8View => Column::String(array.as_string_view().clone()),
         DataType::Utf8 => Column::String(array.as_string::<i32>().into()),
         DataType::LargeUtf8 => Column::String(array.as_string::<i64>().into()),
         _ if ty == Type::Int && array.data_type().is_integer() => whole(&Value::Int),
         DataType::UInt64 => each(&|row| Value::Json(array.as_primitive::<UInt64Type>().value(row).to_string().into())),
-        DataType::Float16 => each(&|row| array.as_primitive::<Float16Type>().value(row).to_f64().into()),
+        DataType::Float16 => each(&|row| number(array.as_primitive::<Float16Type>().value(row).to_f64())),
         // Going through its shortest digits keeps 0.1 from becoming 0.10000000149.
         DataType::Float32 => each(&|row| {
-            ryu::Buffer::new().format(array.as_primitive::<Float32Type>().value(row)).parse::<f64>().ok().into()
+            ryu::Buffer::new()
+                .format(array.as_primitive::<Float32Type>().value(row))
+                .parse()
+                .map_or(Value::Null, number)
         }),
         DataType::Decimal32(..) => each(&|row| decimal(array.as_primitive::<Decimal32Type>().value_as_string(row))),
         DataType::Decimal64(..) => each(&|row| decimal(array.as_primitive::<Decimal64Type>().value_as_string(row))),

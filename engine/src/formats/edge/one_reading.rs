@@ -214,10 +214,18 @@ fn trickled(text: &str, options: &ReadOptions) -> Transcript {
 
 #[test]
 fn what_a_stream_cannot_know_yet_stays_text_and_is_named() {
-    let all = trickled("t;amount;id\n1;2.500;12\n2;1.234,5;007\n", &timed_by(Some("t")));
-    let rows = [r#"{"t":1,"amount":"2.500","id":12}"#, r#"{"t":2,"amount":1234.5,"id":"007"}"#];
+    let all = trickled("t;amount;id\n1;2,500;12\n2;1.234,5;007\n", &timed_by(Some("t")));
+    let rows = [r#"{"t":1,"amount":"2,500","id":12}"#, r#"{"t":2,"amount":1234.5,"id":"007"}"#];
     assert_eq!(all.json_lines.trim(), rows.join("\n"));
     assert_eq!(Vec::from_iter(all.warnings.iter().map(|warning| warning.setting)), ["decimal", "fields"]);
+}
+
+#[test]
+fn a_number_whose_point_may_group_thousands_is_refused() {
+    let all = trickled("t;n\n1;950\n2;1.200\n3;1.234,5\n", &timed_by(Some("t")));
+    assert!(!all.json_lines.contains("1.2") && all.json_lines.contains(r#""n":1234.5"#), "{}", all.json_lines);
+    assert_eq!(all.unreadable.len(), 1);
+    assert!(all.unreadable[0].reason.contains("set `decimal`"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::keys::by_text;
 use crate::{
     event::{Batch, Column, EventRef, Field, GroupKey, GroupKeys, Moment, Record, Type, Value, json},
-    expr::{Ast, Dialect, EventExpr, Failures, Parser},
+    expr::{Ast, Dialect, EventExpr, Failures, Parser, without_time_key},
     fault::{RunError, TextError},
     node::{
         Arrival, Behaviour, Build, Category, Cause, ERRORS, Grouping, Happening, Inputs, Kind, MAIN, Operator, Output,
@@ -59,7 +59,7 @@ best:
         let parsed = parse_order(&mut Parser::new(&self.order, Dialect::Sql, cx.params()));
         let (asts, directions): (Vec<Ast>, _) = parsed.map_err(|error| cx.text_error("order", error)).ok()?;
         let criteria: Vec<_> =
-            cx.checked("order", |checker| asts.iter().map(|ast| EventExpr::compile(ast, input, checker)).collect());
+            cx.checked("order", |checker| asts.iter().map(|ast| EventExpr::sort_key(ast, input, checker)).collect());
         let criteria: Vec<EventExpr> = criteria.into_iter().collect::<Option<_>>()?;
         if criteria.iter().any(|criterion| criterion.expr.as_constant().is_some()) {
             cx.warning("order", "a constant puts nothing in order").help("name a field, without quotes".to_owned());
@@ -227,7 +227,9 @@ impl Operator for Ranking {
             let mut ranked: Vec<&[Value<'_>]> = group.candidates.iter().map(|held| &held.criteria[..]).collect();
             ranked.sort_by(|a, b| self.compare(a, b));
             let ranked = (1..).zip(ranked.into_iter().take(self.limit));
-            ranked.map(move |(rank, criteria)| (key, vec![Value::Int(rank), json::list_of(criteria.iter().cloned())]))
+            ranked.map(move |(rank, criteria)| {
+                (key, vec![Value::Int(rank), json::list_of(criteria.iter().cloned().map(without_time_key))])
+            })
         });
         self.grouping.state_table(["rank so far", self.order.as_str()], rows)
     }

@@ -64,6 +64,10 @@ impl Terms<'_> {
                 self.value(value)?.converted(*conversion)?
             }
             Op::SourceTime(..) => return refuse("Flink cannot read text as a time in the source's zone", KEEP_IN_WEIR),
+            Op::OfText(..) if term.ty == Ty::Duration => {
+                return refuse("Flink must know that these are times", "cast them to timestamps");
+            }
+            Op::OfText(plain, _) | Op::TimeKey(plain, _) => self.value(plain)?,
             Op::Not(condition) => truth(format!("(NOT {})", self.value(condition)?.to(Repr::Bool)?)),
             Op::IsNull(value) => truth(format!("({} IS NULL)", self.value(value)?)),
             Op::Logic { parts, decisive } => {

@@ -103,3 +103,12 @@ fn a_dictionary_offset_of_0_means_that_there_is_none() {
     ParquetMetaDataWriter::new(&mut bytes, &builder.set_row_groups(groups).build()).finish().unwrap();
     assert_eq!(column(&source("a", bytes, "").rows("data"), "v"), json!([5, 6]));
 }
+
+#[test]
+fn nan_is_null_as_in_other_formats() {
+    let single = Arc::new(arrow_array::Float32Array::from(vec![f32::NAN, 1.5])) as ArrayRef;
+    let double = Arc::new(arrow_array::Float64Array::from(vec![f64::NAN, 1.5])) as ArrayRef;
+    let map = json!({"kind": "map", "from": "data", "emit": {"v": "[a > 5, b > 5]"}});
+    let rows = source("a", parquet([("a", single), ("b", double)]), "").node("out", map).rows("out");
+    assert_eq!(column(&rows, "v"), json!([[null, null], [false, false]]));
+}

@@ -1,5 +1,6 @@
 mod archives;
 mod columnar;
+mod comparing;
 mod containers;
 mod guesses;
 mod json;
