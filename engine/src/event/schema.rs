@@ -99,6 +99,11 @@ impl Field {
     pub(crate) fn new(name: impl Into<String>, ty: Type) -> Field {
         Field { name: name.into(), ty, members: Vec::new(), noise: Noisiness::Exact, times: None }
     }
+
+    /// This field with a way to read its text as a time, if it can hold text.
+    pub(crate) fn with_times(self, times: Option<Arc<TimeReader>>) -> Field {
+        Field { times: times.filter(|_| matches!(self.ty, Type::String | Type::Json)), ..self }
+    }
 }
 
 /// The fields of the events on one port.

@@ -94,10 +94,7 @@ impl Build<'_> {
                 (compiled, ast.and_then(|ast| checker.take_times(&ast.range)))
             });
             let ty = expr.as_ref().map_or(Type::Json, Expr::ty);
-            let field = fields.push_mut(Field {
-                times: times.filter(|_| matches!(ty, Type::String | Type::Json)),
-                ..Field::new(name, ty)
-            });
+            let field = fields.push_mut(Field::new(name, ty).with_times(times));
             if let Some(expr) = exprs.push_mut(expr) {
                 results.add(index, field, expr, noisy);
             }

@@ -76,9 +76,23 @@ impl Build<'_> {
         entries: &IndexMap<String, Expression>,
         scope: &mut dyn Scope,
     ) -> (Vec<Field>, Option<Vec<Expr>>) {
-        let exprs: Vec<_> = entries.iter().map(|(name, text)| self.expression_in((key, name), text, scope)).collect();
-        let types = exprs.iter().map(|expr| expr.as_ref().map_or(Type::Json, Expr::ty));
-        (entries.keys().zip(types).map(|(name, ty)| Field::new(name, ty)).collect(), exprs.into_iter().collect())
+        let named = entries.iter().map(|(name, text)| self.named_expression(key, name, text, scope));
+        let (fields, exprs): (Vec<_>, Vec<_>) = named.unzip();
+        (fields, exprs.into_iter().collect())
+    }
+
+    /// One entry of such a setting. Text that it makes of a source's fields is still read as a time in that source's way.
+    pub fn named_expression(
+        &mut self,
+        key: &str,
+        name: &String,
+        text: &str,
+        scope: &mut dyn Scope,
+    ) -> (Field, Option<Expr>) {
+        let Some(ast) = self.parse((key, name), text) else { return (Field::new(name, Type::Json), None) };
+        let (expr, times) =
+            self.checked((key, name), |checker| (checker.compile(&ast, scope), checker.times_within(&ast.range)));
+        (Field::new(name, expr.as_ref().map_or(Type::Json, Expr::ty)).with_times(times), expr)
     }
 
     /// A field by its exact name or its dotted path.
@@ -99,7 +113,9 @@ impl Build<'_> {
             }
         }
         let exprs: Vec<EventExpr> = exprs.into_iter().collect::<Option<_>>()?;
-        let fields = names.iter().zip(&exprs).map(|(name, expr)| Field::new(&name.0, expr.ty())).collect();
+        let times = |name: &str| schema.index_of(name).map_or(&schema.times, |at| &schema.fields[at].times).clone();
+        let field = |(name, expr): (&FieldName, &EventExpr)| Field::new(&name.0, expr.ty()).with_times(times(name));
+        let fields = names.iter().zip(&exprs).map(field).collect();
         Some(Grouping { fields, exprs })
     }
 }

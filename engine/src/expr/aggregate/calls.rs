@@ -1,11 +1,13 @@
 //! Finds the aggregate calls in expressions, and computes their arguments.
 
+use std::sync::Arc;
+
 use arrow_array::Array;
 use arrow_buffer::ScalarBuffer;
 
 use super::{Accumulator, Aggregate, Argument, Definition, find_aggregate};
 use crate::{
-    event::{Column, Type, Value},
+    event::{Column, Type, Value, time_text::TimeReader},
     expr::{Ast, Binding, Call, Checker, Columns, Dialect, Evaluated, Expr, Failures, Node, Row, Scope},
     fault::TextError,
 };
@@ -15,6 +17,8 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub struct AggregateCalls {
     written: Vec<Call>,
+    /// How the text of each call's arguments is read as a time.
+    times: Vec<Option<Arc<TimeReader>>>,
     aggregates: Vec<Aggregate>,
     operands: Vec<Operands<Expr>>,
 }
@@ -72,12 +76,14 @@ impl AggregateCalls {
     pub fn bind(&mut self, ast: &Ast, checker: &mut Checker, events: &mut dyn Scope) -> Binding {
         let Some((definition, call)) = aggregate_call(ast) else { return Binding::Pass };
         if let Some(index) = self.written.iter().position(|known| known == call) {
+            checker.note_times(self.times[index].as_ref(), &ast.range);
             return Binding::Slot(index, self.aggregates[index].ty());
         }
         let Some((aggregate, operands)) = compile(definition, call, ast, checker, &mut Inside(events)) else {
             return Binding::Refused;
         };
         self.written.push(call.clone());
+        self.times.push(checker.times_within(&ast.range));
         self.operands.push(operands);
         Binding::Slot(self.aggregates.len(), self.aggregates.push_mut(aggregate).ty())
     }

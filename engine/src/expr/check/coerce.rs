@@ -27,6 +27,12 @@ impl Checker {
     }
 
     /// How to read text that is made from the fields within this range.
+    pub fn times_within(&self, range: &Range<usize>) -> Option<Arc<TimeReader>> {
+        let within = self.source_times.iter().find(|(read, _)| range.start <= read.start && read.end <= range.end);
+        within.map(|(_, times)| times.clone())
+    }
+
+    /// As [`Checker::times_within`], and forgets those fields.
     pub fn take_times(&mut self, range: &Range<usize>) -> Option<Arc<TimeReader>> {
         let within = self.source_times.extract_if(.., |(read, _)| range.start <= read.start && read.end <= range.end);
         within.map(|(_, times)| times).reduce(|first, _| first)

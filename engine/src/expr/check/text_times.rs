@@ -35,8 +35,7 @@ impl Checker {
 
     /// In the way of the first source that has a field within this range.
     fn text_times(&self, range: &Range<usize>) -> TextTimes {
-        let within = self.source_times.iter().find(|(read, _)| range.start <= read.start && read.end <= range.end);
-        let reader = within.map_or_else(|| Arc::new(TimeReader::new(TimeZone::UTC)), |(_, reader)| reader.clone());
+        let reader = self.times_within(range).unwrap_or_else(|| Arc::new(TimeReader::new(TimeZone::UTC)));
         TextTimes { reader, constants: [None; 2], event_time: None }
     }
 

@@ -119,6 +119,7 @@ impl TextTimes {
         let [(left, to_left), (right, to_right)] = sides.each_ref().map(unconverted);
         let (left, right) = (evaluate(left, row)?, evaluate(right, row)?);
         if comparison.is_ordering()
+            && !(self.reader.numbers().is_some() && are_days_apart(&left, &right))
             && let Some(instants) = self.instants([&left, &right], row)
         {
             return instants.map(|[left, right]| comparison.holds(left.cmp(&right)).into());
@@ -180,6 +181,17 @@ fn unconverted(term: &Term) -> (&Term, Option<Conversion>) {
 
 fn starts_as_iso(text: &str) -> bool {
     matches!(text.as_bytes(), [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, b'0'..=b'9', ..])
+}
+
+/// Whether both begin with ISO dates so far apart that no zone can turn their order, which saves reading them.
+fn are_days_apart(left: &Value<'_>, right: &Value<'_>) -> bool {
+    let day = |value: &Value<'_>| {
+        let date = value.as_str().filter(|text| starts_as_iso(text))?;
+        let part = |at: std::ops::Range<usize>| date.get(at)?.parse::<u32>().ok();
+        Some((part(0..4)? * 12 + part(5..7)?) * 31 + part(8..10)?)
+    };
+    // Counting every month as 31 days adds up to three, and zones differ by less than three more.
+    day(left).zip(day(right)).is_some_and(|(left, right)| left.abs_diff(right) > 6)
 }
 
 /// Times of day, and ISO dates and times without a zone, need no key.

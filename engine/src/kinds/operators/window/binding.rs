@@ -22,9 +22,8 @@ const PROVISIONAL: &str = "provisional";
 
 pub fn bind(window: &Window, layout: Layout, cx: &mut Build<'_>) -> Option<Report> {
     let grouping = cx.grouping("by", &window.by, cx.input());
-    let by_type = |index: usize| grouping.as_ref().map_or(Type::Json, |grouping| grouping.fields[index].ty);
-    let by: Vec<Field> =
-        window.by.iter().enumerate().map(|(index, name)| Field::new(&name.0, by_type(index))).collect();
+    let untyped = || window.by.iter().map(|name| Field::new(&name.0, Type::Json)).collect();
+    let by: Vec<Field> = grouping.as_ref().map_or_else(untyped, |grouping| grouping.fields.clone());
     let paths = by.iter().map(|field| expr::parse(&field.name, Dialect::Sql, cx.params()).ok()).collect();
     let mut scope = ResultScope {
         layout,
@@ -39,12 +38,12 @@ pub fn bind(window: &Window, layout: Layout, cx: &mut Build<'_>) -> Option<Repor
     };
     let mut results = Vec::new();
     for (name, text) in &window.aggregate {
-        results.push((name.as_str(), cx.expression_in(("aggregate", name), text, &mut scope)));
+        results.push(cx.named_expression("aggregate", name, text, &mut scope));
     }
     scope.named = results;
     let having = window.having.as_ref().map(|text| cx.condition_in("having", text, &mut scope));
 
-    let computed = scope.named.iter().map(|(name, expr)| Field::new(*name, expr.as_ref().map_or(Type::Json, Expr::ty)));
+    let computed = scope.named.iter().map(|(field, _)| field.clone());
     let (fields, are_distinct) = output_fields(layout, &by, computed, cx);
     let port = match layout {
         Layout::PerWindow { .. } => cx.output(MAIN, Schema::closed(fields)),
@@ -53,7 +52,7 @@ pub fn bind(window: &Window, layout: Layout, cx: &mut Build<'_>) -> Option<Repor
     let late = cx.output_extending(LATE, &[]);
     let ResultScope { named, calls, arguments, own, sources, .. } = scope;
     Some(Report {
-        results: named.into_iter().map(|(name, expr)| Some((name.to_owned(), expr?))).collect::<Option<_>>()?,
+        results: named.into_iter().map(|(field, expr)| Some((field.name, expr?))).collect::<Option<_>>()?,
         having: match having.zip(window.having.as_ref()) {
             Some((condition, text)) => Some((text.0.clone(), condition?)),
             None => None,
@@ -102,7 +101,7 @@ struct ResultScope<'a> {
     /// The `by` fields as expressions, to recognise nested ones.
     paths: Vec<Option<Ast>>,
     /// The entries of `aggregate`, once `having` is compiled.
-    named: Vec<(&'a str, Option<Expr>)>,
+    named: Vec<(Field, Option<Expr>)>,
     calls: AggregateCalls,
     /// The events' schema, while their aggregates are to be expected values.
     uncertain: Option<&'a Arc<Schema>>,
@@ -144,7 +143,8 @@ impl Scope for ResultScope<'_> {
             Binding::Slot(index, ty) => return self.slot(Source::Aggregate(index), ty),
             other => return other,
         }
-        if let Some((_, expr)) = self.named.iter().find(|(name, _)| ast.as_name() == Some(name)) {
+        if let Some((field, expr)) = self.named.iter().find(|(field, _)| ast.as_name() == Some(&field.name)) {
+            checker.note_times(field.times.as_ref(), &ast.range);
             return expr.clone().map_or(Binding::Refused, Binding::Expr);
         }
         let is_it = |(field, path): (&Field, &Option<Ast>)| {
@@ -153,6 +153,7 @@ impl Scope for ResultScope<'_> {
                     && path.as_ref() == Some(ast))
         };
         if let Some(index) = self.by.iter().zip(&self.paths).position(is_it).filter(|_| self.layout.gives_key()) {
+            checker.note_times(self.by[index].times.as_ref(), &ast.range);
             return self.slot(Source::Key(index), self.by[index].ty);
         }
         if matches!(&ast.node, Node::Call(call) if call.name == "event_time" && call.args.is_empty() && call.is_plain())
@@ -170,7 +171,13 @@ impl Scope for ResultScope<'_> {
 
     fn names(&self) -> Vec<String> {
         let bounds = [START, END].into_iter().filter(|_| self.layout.has_bounds());
-        self.named.iter().map(|(name, _)| *name).chain(bounds).map(str::to_owned).chain(self.own.names()).collect()
+        self.named
+            .iter()
+            .map(|(field, _)| field.name.as_str())
+            .chain(bounds)
+            .map(str::to_owned)
+            .chain(self.own.names())
+            .collect()
     }
 
     fn functions(&self) -> Vec<String> {

@@ -43,6 +43,8 @@ fn times_in_text_are_ordered_as_times() {
     assert_eq!(values(GERMAN, "UTC", "greatest(ts, due)"), json!(["01.04.2024", "01.04.2024 00:30"]));
     assert_eq!(values(AMERICAN, "UTC", "ts between '2024-01-01' and '2024-01-31'"), json!([false, true]));
     assert_eq!(values(AMERICAN, "UTC", "trim(ts) not between '2024-01-01' and '2024-01-31'"), json!([true, false]));
+    let iso = "ts,n\n2023-02-28T23:00:00-05:00,1\n2023-03-01T01:00:00Z,2\n2023-04-01T00:00:00Z,3\n";
+    assert_eq!(values(iso, "UTC", "ts > '2023-03-01 02:00'"), json!([false, true, true]));
     let spelled = "ts,n\n15/Mar/2024:12:30:00 +0100,1\n2024-03-15T15:00:00Z,2\n";
     assert_eq!(values(spelled, "UTC", "ts >= '2024-03-15 12:00'"), json!([false, true]));
 }
@@ -67,6 +69,18 @@ fn extremes_and_rankings_of_times_keep_their_text() {
     let top = json!({"kind": "top", "from": "data", "order": "due desc", "limit": 1});
     let case = source("a.csv", "ts,due\n1,31.03.2024\n1,01.04.2024\n", "time: ts").node("out", top);
     assert_eq!(column(&case.rows("out"), "due"), json!(["01.04.2024"]));
+}
+
+#[test]
+fn results_keep_the_order_of_their_sources_dates() {
+    let aggregate = json!({"latest": "max(ts)", "days": "(max(ts) - min(ts)) / 1d"});
+    let window = json!({
+        "kind": "window", "from": "data", "type": "tumbling", "size": "100y", "aggregate": aggregate,
+        "having": "latest < '2024-01-15'"
+    });
+    let filter = json!({"kind": "filter", "from": "all", "where": "latest < '2024-01-15'"});
+    let rows = source("a.csv", AMERICAN, "time: ts").node("all", window).node("out", filter).rows("out");
+    assert_eq!(column(&rows, "days"), json!([8.0]));
 }
 
 #[test]
