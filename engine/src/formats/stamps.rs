@@ -81,13 +81,19 @@ impl Timing {
         mut evidence: Option<&mut Evidence>,
     ) -> Stamps {
         let mut stamps = Stamps { times: vec![0; rows], ..Stamps::default() };
-        let value = |row, part: usize| match value(row, part) {
+        let or_folder = |value: Value<'a>, part: usize| match value {
             Value::Null => self.from_folders.get(part).cloned().flatten().into(),
             value => value,
         };
         let mut last: Option<(Cow<'a, str>, Reading)> = None;
         for row in (0..rows).take_while(|_| !self.fields.is_empty()) {
-            let whole = if self.fields.len() == 1 { value(row, 0) } else { self.joined(|part| value(row, part)) };
+            let mut whole = match self.fields.len() {
+                1 => value(row, 0),
+                _ => self.joined(|part| or_folder(value(row, part), part)),
+            };
+            if whole.is_null() && self.fields.len() == 1 {
+                whole = or_folder(whole, 0);
+            }
             let reading = match whole {
                 Value::Int(number) => {
                     evidence.iter_mut().for_each(|evidence| evidence.see_int(number));

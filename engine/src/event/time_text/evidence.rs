@@ -93,7 +93,7 @@ impl Evidence {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn see_int(&mut self, number: i64) {
         widen(&mut self.ranges[unit_by_size(number)], (number, number));
         self.numbers += 1;

@@ -194,14 +194,14 @@ impl TimeReader {
     }
 
     /// As [`TimeReader::read`] on the number's digits, but faster.
-    #[inline]
+    #[inline(always)]
     pub fn read_int(&self, number: i64) -> Result<Reading, String> {
         self.read_epoch(number)
             .map_or_else(|| self.read(itoa::Buffer::new().format(number)), |time| Ok(Reading::Exact(time)))
     }
 
     /// `None` unless the number is plainly a count of units since 1970.
-    #[inline]
+    #[inline(always)]
     pub fn read_epoch(&self, number: i64) -> Option<Micros> {
         self.numbers.read_plain(number).filter(|_| self.pattern.is_none())
     }

@@ -14,8 +14,10 @@ pub const COLUMNS: [(&str, Type); 15] = [
 
 /// A line as [`COLUMNS`].
 pub fn record(line: &str) -> Option<Cells<'_>> {
-    let (front, rest) = line.split_at(line.find("] \"")?);
-    let (who, time) = front.rsplit_once(" [")?;
+    // A search for one character needs no set-up, which a search for a string would repeat on every line.
+    let (front, rest) = line.split_at(line.match_indices(']').find(|(at, _)| line[*at..].starts_with("] \""))?.0);
+    let (who, time) = front.rsplit_once('[')?;
+    let who = who.strip_suffix(' ')?;
     let rest = &rest["] ".len()..];
     // Old servers don't escape the quotes in a request.
     let has_status = |(_, rest): &(&str, &str)| rest.starts_with(' ') && is_digits(word(rest).0);
@@ -49,8 +51,8 @@ pub(super) fn request_parts(request: &str) -> [&str; 3] {
 fn split_user(who: &str) -> Option<(&str, &str, &str)> {
     let (rest, user) = who.rsplit_once(' ')?;
     let (addresses, identity) = rest.rsplit_once(' ')?;
-    match who.rsplit_once(" - ") {
-        Some((addresses, user)) if identity != "-" && !is_address(word(user).0) => Some((addresses, "", user)),
+    match Some(who).filter(|_| identity != "-").and_then(|who| who.rsplit_once(" - ")) {
+        Some((addresses, user)) if !is_address(word(user).0) => Some((addresses, "", user)),
         _ => Some((addresses, identity, user)),
     }
 }
