@@ -43,7 +43,8 @@ pub use chance::Probability;
 pub use chart::{Chart, ChartHover, ChartMark, ChartView, Drawing};
 pub use debug::{
     Attempt, Breakpoint, Bucket, Effect, Event, EventId, Events, Explanation, Factor, Focus, Journey, Link, Mark, Move,
-    NodeEdit, Session, SessionOptions, SessionState, SettingEdit, Snapshot, Stage, Table, Target, Timeline, Verb,
+    NodeEdit, Session, SessionOptions, SessionState, SettingEdit, Snapshot, Stage, Stopped, Table, Target, Timeline,
+    Verb,
 };
 pub use document::{Document, Problem};
 pub use event::{
@@ -59,7 +60,9 @@ pub use kinds::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_
 pub use node::{
     Category, Exhibit, Happening, HeldBack, Latency, LatestEvents, LinkStatus, NodeKind, Origin, SendingReport, Takes,
 };
-pub use plan::{Disclosure, InputInfo, LoadOptions, NodeInfo, Pipeline, PortInfo, PortName, json_schema};
+pub use plan::{
+    Disclosure, InputInfo, LoadOptions, NodeInfo, Pipeline, PortInfo, PortName, Recorded, SinkEffect, json_schema,
+};
 pub use runtime::{Checkpoint, NodeReport, PortReport, Report, Run, RunOptions, Status};
 pub use service::{Notice, StateFolder, Supervisor, SupervisorOptions};
 pub use suite::{Changes, Difference, Excerpt, Mismatch, Tally, TestOutcome, Tests};

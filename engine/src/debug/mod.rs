@@ -30,6 +30,6 @@ pub use explain::{Attempt, Explanation, Factor, Journey, Link, Mark, Stage};
 pub use focus::Focus;
 pub use position::{Event, EventId};
 pub use preview::{Effect, NodeEdit, SettingEdit, Verb};
-pub use session::{Move, Session, SessionOptions, SessionState, Snapshot, Table};
+pub use session::{Move, Session, SessionOptions, SessionState, Snapshot, Stopped, Table};
 pub use tap::Events;
 pub use timeline::{Bucket, Timeline};

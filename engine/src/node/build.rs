@@ -84,6 +84,8 @@ pub struct StandIn {
     pub file: Option<(String, PathBuf)>,
     /// Its database's answer.
     pub table: Option<PathBuf>,
+    /// The folder that takes whatever files it writes.
+    pub outputs: Option<PathBuf>,
 }
 
 /// A table that a node needs from a database.

@@ -1,6 +1,9 @@
 //! Fills in the settings that may read the environment, and turns a path into a place on disk.
 
-use std::{fmt, path::PathBuf};
+use std::{
+    fmt,
+    path::{Component, Path, PathBuf},
+};
 
 use super::{At, Build, setting::FilePath};
 use crate::expr::{placeholders, unknown_param};
@@ -46,6 +49,16 @@ impl fmt::Display for Filled {
     }
 }
 
+/// The place for a path inside a folder, even if it starts at the root or climbs.
+fn within(folder: &Path, path: &Path) -> PathBuf {
+    let names = path.components().filter_map(|part| match part {
+        Component::Normal(name) => Some(name),
+        Component::ParentDir => Some("up".as_ref()),
+        _ => None,
+    });
+    folder.join(names.collect::<PathBuf>())
+}
+
 impl Build<'_> {
     /// Fills in `${name}` and `${env.NAME}`, and anchors a relative path.
     pub fn path(&mut self, at: impl Into<At>, text: &FilePath) -> Option<Location> {
@@ -59,6 +72,7 @@ impl Build<'_> {
         let folder = whole.and_then(|(_, name)| around.param_folders.get(name)).unwrap_or(&around.folder);
         let copy = self.stand_in.file.as_ref().filter(|(recorded, _)| *recorded == shown);
         let path = copy.map_or_else(|| folder.join(real), |(_, copy)| copy.clone());
+        let path = self.stand_in.outputs.as_deref().map(|outputs| within(outputs, &path)).unwrap_or(path);
         let location = Location { path, shown, is_secret: !secrets.is_empty() };
         self.declared.paths.push(PathUse { at, anchor: folder.clone(), location: location.clone() });
         Some(location)

@@ -86,11 +86,18 @@ impl Basis {
         first.flat_map(|epoch| &epoch.params)
     }
 
-    /// Where relative paths start. A recording's own pipeline has no folder of its own, and must not write into it.
+    /// Where relative paths start. A recording's own pipeline has no folder of its own, and must not write over
+    /// the recording's files.
     pub fn folder(&self) -> PathBuf {
         let folder = self.options.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let is_own = self.options.path.as_ref().is_some_and(|path| path.ends_with(RECORDED_PIPELINE));
         if is_own && Recording::is_in(folder) { PathBuf::new() } else { folder.to_owned() }
+    }
+
+    /// The folder that takes all files that sinks write, if they are to be kept from their usual places.
+    pub fn outputs(&self) -> Option<PathBuf> {
+        let recording = self.recording.as_ref().filter(|_| self.options.writes_into_recording)?;
+        Some(recording.folder.join("output"))
     }
 
     /// Once loaded.

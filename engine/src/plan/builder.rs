@@ -170,7 +170,8 @@ fn build_node(
         _ => &placeholder,
     };
     let wired: Vec<bool> = (0..ports.len()).map(|port| wired.contains(&Wire { node, port })).collect();
-    let stand_in = outline.basis.stand_ins.get(&outline.id(node)).cloned().unwrap_or_default();
+    let mut stand_in = outline.basis.stand_ins.get(&outline.id(node)).cloned().unwrap_or_default();
+    stand_in.outputs = outline.basis.outputs().filter(|_| super::effects::writes_files(kind));
     let mut cx =
         Build::new(&outline.file_of(node).around, given, ports).reading(stand_in).placed(&outline.id(node), &wired);
     let replaced =

@@ -137,6 +137,6 @@ impl Plan {
 
     /// A replay writes files and prints, but must not alert people or fill a database a second time.
     pub fn mutes(&self, sink: &PlanNode) -> bool {
-        self.replay.is_some() && !matches!(sink.kind.name, "file" | "stdout" | "chart" | "table")
+        self.replay.is_some() && super::effects::sends(sink.kind)
     }
 }

@@ -35,6 +35,8 @@ pub struct LoadOptions {
     /// A recording to read in place of the live sources, files and databases. A recording's own `pipeline.weir.yaml`
     /// needs no such setting.
     pub replay: Option<PathBuf>,
+    /// Whether a replay's files all go into the recording's folder `output`, so that it cannot touch the live run's.
+    pub writes_into_recording: bool,
 }
 
 /// A pipeline, checked. It may be wrong or half built: [`Pipeline::problems`] says, and it describes what it can.

@@ -13,7 +13,7 @@ fn load(case: &Case, text: &str, params: &[(&str, &str)]) -> Pipeline {
     let params = params.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
     Pipeline::parse(
         text,
-        &LoadOptions { path: Some(case.folder().join("p.yaml")), params, threads: Some(1), replay: None },
+        &LoadOptions { path: Some(case.folder().join("p.yaml")), params, threads: Some(1), ..LoadOptions::default() },
     )
 }
 

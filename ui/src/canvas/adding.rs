@@ -6,7 +6,7 @@ use weir_engine::{Category, NodeKind, Takes};
 use super::{Canvas, gesture::wire_under, scene::Scene};
 use crate::{
     command::Command,
-    editor::{Attach, Editor},
+    editor::{Attach, Editor, Reveal},
     graph::{MAIN_PORT_Y, NODE_WIDTH, Wire, snap},
     palette::DraggedKind,
     theme::{self, icon, tokens},
@@ -38,6 +38,10 @@ fn fits(kind: &NodeKind, attach: &Attach) -> bool {
         Attach::Before(_) => gives,
         Attach::Into(_) => takes && gives,
     }
+}
+
+fn first_required(kind: &NodeKind) -> Option<String> {
+    Some(kind.settings["required"].get(0)?.as_str()?.to_owned())
 }
 
 impl Canvas {
@@ -81,7 +85,11 @@ impl Canvas {
         match adding.picker.show(ui, adding.at, 280.0, &title, choices) {
             Outcome::Open => self.adding = Some(adding),
             Outcome::Dismissed => {}
-            Outcome::Chosen(Addition::Node(kind)) => editor.add_node(kind, adding.place, &adding.attach),
+            Outcome::Chosen(Addition::Node(kind)) => {
+                editor.add_node(kind, adding.place, &adding.attach);
+                // The user's hands are on the keyboard, and what they type next is meant for the new node.
+                editor.reveal = first_required(kind).map(|key| Reveal::Setting(vec![key], None));
+            }
             Outcome::Chosen(Addition::Other(command)) => {
                 self.pointer = Some(adding.at);
                 self.run(command, editor, ui);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use egui::{Align, Frame, Id, Label, Layout, Margin, Panel, RichText, ScrollArea, Ui};
-use weir_engine::{Event, Events, Snapshot};
+use weir_engine::{Event, Events, Snapshot, Stopped};
 
 use super::{
     ports,
@@ -35,6 +35,7 @@ const REFRESH: f64 = 0.3;
 enum Origin {
     Run(Arc<Snapshot>),
     Sample(Arc<Events>),
+    Stopped(Arc<Stopped>),
 }
 
 impl PartialEq for Origin {
@@ -42,6 +43,7 @@ impl PartialEq for Origin {
         match (self, other) {
             (Origin::Run(a), Origin::Run(b)) => Arc::ptr_eq(a, b),
             (Origin::Sample(a), Origin::Sample(b)) => Arc::ptr_eq(a, b),
+            (Origin::Stopped(a), Origin::Stopped(b)) => Arc::ptr_eq(a, b),
             _ => false,
         }
     }
@@ -69,9 +71,11 @@ pub struct EventTable {
 impl EventTable {
     fn update(&mut self, ui: &Ui, editor: &Editor) {
         let outlet = editor.watched();
-        let run = editor.run.snapshot().filter(|_| !editor.is_run_stale() || editor.run.is_playing());
-        let sample = || editor.sampler.latest.events(outlet.as_ref()?).cloned().map(Origin::Sample);
-        let origin = run.cloned().map(Origin::Run).or_else(sample);
+        let sample = outlet.as_ref().and_then(|outlet| editor.sampler.latest.preview(outlet)).cloned();
+        // Live events cannot be had again, so they stay in view after an edit or a stop.
+        let is_shown = !editor.is_run_stale() || editor.run.is_playing() || editor.run.is_live() && sample.is_none();
+        let run = editor.run.snapshot().filter(|_| is_shown).cloned().map(Origin::Run);
+        let origin = run.or(sample.map(Origin::Sample)).or(editor.run.stopped.clone().map(Origin::Stopped));
         if outlet != self.outlet {
             *self = EventTable { outlet: outlet.clone(), ..EventTable::default() };
         }
@@ -109,6 +113,7 @@ impl EventTable {
             let (mut are_found, mut problem) = (found.is_some(), None);
             let events = found.unwrap_or_else(|| match (origin, session) {
                 (Origin::Sample(events), _) => events,
+                (Origin::Stopped(stopped), _) => Arc::new(stopped.events(&outlet.node, &outlet.port)),
                 (Origin::Run(_), None) => Arc::default(),
                 (Origin::Run(_), Some(session)) => {
                     let mut events = session.events(&outlet.node, &outlet.port);
@@ -134,6 +139,10 @@ impl EventTable {
         matches!(self.asked, Some((Origin::Run(_), ..)))
     }
 
+    fn is_of_preview(&self) -> bool {
+        matches!(self.asked, Some((Origin::Sample(_), ..)))
+    }
+
     /// The choice of port, the search, and what can be done with the rows.
     pub fn header(&mut self, ui: &mut Ui, editor: &mut Editor) {
         self.update(ui, editor);
@@ -152,7 +161,7 @@ impl EventTable {
                     ui.copy_text(self.rows.lines());
                     let copied = figures::counted(self.rows.shown.len() as u64, "event", "events");
                     let is_all = self.events.latest.len() as u64 == self.events.total
-                        && (self.is_of_run() || editor.sampler.latest.is_whole);
+                        && (!self.is_of_preview() || editor.sampler.latest.is_whole);
                     editor.inform(if is_all {
                         format!("Copied {copied}.")
                     } else {
@@ -198,6 +207,7 @@ impl EventTable {
         }
         match &editor.sampler.latest {
             _ if self.is_of_run() => count,
+            _ if !self.is_of_preview() => format!("Stopped live run: {count}"),
             sample if sample.is_whole || total == 0 => format!("Preview: {count}"),
             sample => format!("Preview of the first {} read: {count}", figures::compact(sample.events_read)),
         }
@@ -217,9 +227,7 @@ impl EventTable {
                 ("Not kept", "This port's events up to here are no longer in memory. Play on to see more.")
             }
             Some(_) if self.is_of_run() => ("No events here", "None has left by this port in this run."),
-            Some(outlet) if editor.sampler.latest.events(outlet).is_some() => {
-                ("No events here", "None left by this port in the preview.")
-            }
+            Some(_) if self.is_of_preview() => ("No events here", "None left by this port in the preview."),
             Some(_) if editor.checks.error_count() > 0 => {
                 ("No preview", "Fix the problems here and upstream to see events.")
             }

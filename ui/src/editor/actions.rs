@@ -6,7 +6,7 @@ use egui::{Context, Pos2, Rect, Vec2, vec2};
 use serde_json::Value;
 use weir_engine::{Document, NodeKind};
 
-use super::{Editor, Reveal, disk, shipping::Shipment};
+use super::{Editor, Reveal, Standing, disk, shipping::Shipment};
 use crate::{
     command::Command,
     graph::{
@@ -58,6 +58,10 @@ impl Editor {
     }
 
     pub fn run_command(&mut self, command: Command, ctx: &Context) {
+        // What was said of the run no longer holds.
+        if matches!(command, Command::Play | Command::Restart | Command::Stop | Command::Record | Command::MuteAll) {
+            self.notice = None;
+        }
         match command {
             Command::Undo => self.change(Document::undo),
             Command::Redo => self.change(Document::redo),
@@ -86,7 +90,7 @@ impl Editor {
             Command::Record => self.toggle_recording(),
             Command::ToggleFlink => self.flink.are_on_canvas = !self.flink.are_on_canvas,
             Command::Apply => self.run.begin_review(),
-            Command::ToggleArmed => self.run.toggle_sinks(self.selected_sinks()),
+            Command::ToggleArmed => self.toggle_armed(),
             Command::MuteAll => self.run.mute_all(),
             Command::ForgetHosts => {
                 self.run.consent.withdraw();
@@ -100,12 +104,28 @@ impl Editor {
     fn stop(&mut self) {
         let nodes = self.run.snapshot().into_iter().flat_map(|snapshot| &snapshot.report.nodes);
         let unsent: u64 = nodes.filter_map(|node| node.sending.as_ref()).map(|sending| sending.backlog).sum();
+        if let Some(place) = self.run.recording_place() {
+            self.inform(format!("The recording has ended. It is in {place}."));
+        }
         self.run.stop();
         if unsent > 0 {
             self.complain(format!(
                 "Stopped with {} still waiting to be sent.",
                 figures::counted(unsent, "event", "events")
             ));
+        }
+    }
+
+    /// The list of sinks is not in view, so the status line says what it would.
+    fn toggle_armed(&mut self) {
+        let selected = self.selected_sinks();
+        self.run.toggle_sinks(selected.clone());
+        let sinks = self.run.sinks().iter().filter(|sink| selected.contains(&sink.id));
+        let told = sinks.filter(|sink| !sink.can_be_armed() || self.run.standing(&sink.id) != Standing::Muted);
+        let remarks: Vec<String> = told.map(|sink| format!("{}: {}", sink.id, sink.remark())).collect();
+        self.notice = None;
+        if !remarks.is_empty() {
+            self.inform(remarks.join("; "));
         }
     }
 
@@ -124,9 +144,8 @@ impl Editor {
             return;
         }
         let name = self.file.path.as_deref().map_or("untitled".to_owned(), disk::bare_name);
-        match self.run.record(&self.file.folder, &name) {
-            Ok(()) => self.inform("Recording into the folder recordings, beside the pipeline."),
-            Err(reason) => self.complain(format!("Not recording: {reason}")),
+        if let Err(reason) = self.run.record(&self.file.folder, &name) {
+            self.complain(format!("Not recording: {reason}"));
         }
     }
 

@@ -81,6 +81,7 @@ impl File {
         let mut options = LoadOptions::default();
         let name = || self.example.map_or_else(|| format!("untitled{ENDING}"), str::to_owned);
         options.path = Some(self.path.clone().unwrap_or_else(|| self.folder.join(name())));
+        options.writes_into_recording = true;
         options
     }
 

@@ -34,8 +34,13 @@ impl Sample {
         self.pipeline.as_ref().filter(|_| self.events.contains_key(outlet))
     }
 
+    /// An output's events, unless only a live run can give any.
+    pub fn preview(&self, outlet: &Outlet) -> Option<&Arc<Events>> {
+        self.events.get(outlet)
+    }
+
     pub fn events(&self, outlet: &Outlet) -> Option<&Arc<Events>> {
-        self.events.get(outlet).or_else(|| self.heard.get(outlet))
+        self.preview(outlet).or_else(|| self.heard.get(outlet))
     }
 }
 

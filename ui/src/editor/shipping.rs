@@ -120,6 +120,8 @@ impl Editor {
 
     pub fn ship(&mut self, ctx: &Context, shipment: Shipment, path: &Path) {
         let (mut document, mut options, path) = (self.document.clone(), self.file.load_options(), path.to_owned());
+        // What is exported runs elsewhere, with its paths as they are written.
+        options.writes_into_recording = false;
         if shipment == Shipment::Picture {
             // If the places can't be written down, the picture is arranged by itself.
             let _ = document.update(|file| edit::pin_places(file, &self.graph));

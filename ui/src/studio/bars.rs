@@ -78,7 +78,7 @@ impl Studio {
     fn tab_strip(&mut self, ui: &mut Ui) {
         let t = tokens(ui);
         for (index, tab) in self.tabs.iter().enumerate() {
-            let (title, is_active) = (tab.editor.title(), self.active == Some(index));
+            let (title, is_active) = (tab.title(), self.active == Some(index));
             // A run goes on behind other tabs, and may be writing.
             let mark = match tab.editor.run.armed_count() {
                 _ if !tab.editor.run.is_live_and_under_way() => String::new(),
@@ -90,7 +90,7 @@ impl Studio {
                 &(mark + &title),
                 theme::regular(BODY),
                 if is_active { t.text } else { t.weak },
-                200.0,
+                if tab.editor.run.recorded.is_some() { 300.0 } else { 200.0 },
             );
             let response = widgets::surface(
                 ui,
@@ -161,7 +161,13 @@ impl Studio {
     fn hint(&self, ui: &Ui) -> String {
         let key = |command: Command, does: &str| format!("{} {does}", command.shortcut_text(ui));
         let Some(tab) = self.tab() else { return "Drop a data file or a pipeline on this window to open it.".into() };
+        let run = &tab.editor.run;
         let hints = match () {
+            _ if let Some(place) = run.recording_place() => vec![match run.session() {
+                None => "The recording begins when you play".to_owned(),
+                Some(_) if run.is_live_and_under_way() => format!("Recording into {place}"),
+                Some(_) => format!("The run has ended, and is recorded in {place}"),
+            }],
             _ if tab.shows_yaml => vec![key(Command::ToggleYaml, "shows the canvas"), key(Command::Save, "saves")],
             _ if tab.shows_dashboard => {
                 vec![key(Command::ToggleDashboard, "shows the canvas"), "Drag across a chart to zoom".into()]

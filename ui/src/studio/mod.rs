@@ -361,7 +361,7 @@ impl Studio {
 
     /// Keeps the window's title, the preferences and the copies of unsaved work up to date.
     fn keep(&mut self, ctx: &Context) {
-        let title = self.tab().map_or("Weir".into(), |tab| format!("{} – Weir", tab.editor.title()));
+        let title = self.tab().map_or("Weir".into(), |tab| format!("{} – Weir", tab.title()));
         if title != self.title {
             self.title = title.clone();
             ctx.send_viewport_cmd(ViewportCommand::Title(title));

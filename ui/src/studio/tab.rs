@@ -45,6 +45,14 @@ impl Tab {
         }
     }
 
+    /// Every recording's pipeline has the same file name, so it goes by its folder.
+    pub fn title(&self) -> String {
+        match &self.editor.run.recorded {
+            Some(recorded) => format!("Recording {}", recorded.folder.file_name().unwrap_or_default().display()),
+            None => self.editor.title(),
+        }
+    }
+
     pub fn shows_canvas(&self) -> bool {
         !self.shows_yaml && !self.shows_dashboard
     }
@@ -92,6 +100,7 @@ impl Tab {
             .exact_size(dock::replay::HEIGHT)
             .show(ui, |ui| dock::replay::show(ui, &mut self.editor));
         self.unapplied_edits(ui);
+        self.recording_bar(ui);
         self.banner(ui);
         CentralPanel::no_frame().frame(Frame::new().fill(t.canvas)).show(ui, |ui| {
             ui.scope_builder(UiBuilder::new().id_salt(self.id), |ui| match self.shows_yaml {
@@ -150,6 +159,22 @@ impl Tab {
                     ui.add(egui::Label::new(format!("Your edits are not running. {advice}")).truncate());
                 });
             });
+        });
+    }
+
+    /// The bar which says that the events are recorded ones, and whether the results are those that fired.
+    fn recording_bar(&self, ui: &mut Ui) {
+        let (t, Some(recorded)) = (tokens(ui), &self.editor.run.recorded) else { return };
+        let fill = if recorded.was_edited { t.panel.lerp_to_gamma(t.late, 0.15) } else { t.selected };
+        let frame = Frame::new().fill(fill).inner_margin(Margin::symmetric(12, 6));
+        Panel::bottom("recording").frame(frame).show(ui, |ui| {
+            let mut text =
+                "This is a recording. It sends nothing, and armed files go into its folder `output`.".to_owned();
+            if recorded.was_edited {
+                text += " The pipeline was edited during it. The version shown plays over all of it, so its results \
+                    can differ from those that really fired; `weir run --replay` gives those.";
+            }
+            widgets::prose(ui, &text, BODY - 0.5, t.text);
         });
     }
 

@@ -45,6 +45,16 @@ fn tab_and_right_click_search_for_a_node() {
 }
 
 #[test]
+fn typing_goes_on_in_the_first_setting_of_a_node_picked_by_keyboard() {
+    let mut user = User::editing(CHAIN);
+    user.click("Node big");
+    user.key(Key::Tab);
+    user.enter("filter");
+    user.type_text("amount > 25");
+    assert_eq!(user.node("filter")["where"], "amount > 25");
+}
+
+#[test]
 fn a_wire_dropped_on_empty_canvas_adds_a_connected_node() {
     let mut user = User::editing(CHAIN);
     user.drag_between(user.at("Output big.rest"), user.empty_spot());

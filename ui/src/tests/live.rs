@@ -53,6 +53,14 @@ impl User {
         self.on_disk("out.jsonl").lines().map(amount).collect()
     }
 
+    fn rewrite(&mut self, text: String) {
+        self.harness.state_mut().as_mut().unwrap().tab_mut().unwrap().editor.set_text(text);
+    }
+
+    fn sink_remarks(&self) -> Vec<String> {
+        self.editor().run.sinks().iter().map(|sink| sink.remark()).collect()
+    }
+
     fn apply_once_shown(&mut self, shown: &str) {
         self.wait_until(|user| user.sees(shown));
         self.poke("Apply");
@@ -128,11 +136,13 @@ fn arming_and_recording_leave_the_run_and_its_history_alone() {
     user.poke("Recording");
     user.settle();
     assert!(user.editor().file.path.as_ref().unwrap().starts_with(user.path("recordings")));
+    assert!(user.sees("Tab Recording main-") && user.sees("This is a recording") && !user.sees("was edited during"));
     user.click("Play");
     assert_eq!((user.passed("count"), user.passed("big")), (5, 2));
 
     user.order(Command::PreviousTab);
     user.receive(50);
+    assert!(!user.sees("Recording into") && !user.sees("This is a recording"));
     assert!(Arc::ptr_eq(&session, &user.session()) && !user.editor().run.is_recording());
     assert_eq!((user.amounts_sent(), session.events("events", "").latest.len()), (vec![40, 50], 6));
     user.order(Command::PreviousEvent);
@@ -145,7 +155,7 @@ fn the_canvas_marks_what_does_not_run_and_stays_where_it_is() {
     let mut user = User::playing_live();
     let place = user.at("Node big");
     let edited = format!("{LIVE}  log: {{kind: stdout, from: big}}\n");
-    user.harness.state_mut().as_mut().unwrap().tab_mut().unwrap().editor.set_text(edited);
+    user.rewrite(edited);
     user.wait_until(|user| user.sees("Your edits are not running"));
     let editor = user.editor();
     assert_eq!(["big", "log"].map(|id| editor.unapplied_mark(id)), [None, Some("not running")]);
@@ -155,13 +165,106 @@ fn the_canvas_marks_what_does_not_run_and_stays_where_it_is() {
 }
 
 #[test]
-fn record_starts_a_run_if_there_is_none() {
+fn record_waits_for_play_and_the_status_line_follows_it() {
     let mut user = User::editing(LIVE);
-    user.order(Command::Record);
-    user.wait_until(|user| user.passed("count") == 4);
+    user.arm("out");
+    user.click("Record");
+    assert!(user.sees("The recording begins when you play") && user.sees("Ready to record"));
+    assert!(user.editor().run.session().is_none() && !user.path("out.jsonl").exists());
+    user.order(Command::Play);
+    user.wait_until(|user| user.passed("count") == 4 && user.sees("Recording into recordings/main-"));
     user.order(Command::Stop);
+    user.settle();
+    assert!(user.sees("The recording has ended") && !user.sees("Recording into"));
     let recording = fs::read_dir(user.path("recordings")).unwrap().next().unwrap().unwrap().path();
     user.drop_file(recording.join(weir_engine::RECORDED_PIPELINE));
     user.click("Play");
     assert_eq!(user.passed("count"), 4);
+}
+
+#[test]
+fn a_recording_writes_only_into_its_own_folder_however_its_paths_are_written() {
+    let mut user = User::playing_live();
+    user.arm_live("out");
+    user.poke("Record");
+    user.receive(40);
+    assert_eq!(user.sink_remarks(), ["Write out.jsonl", "Write all.jsonl"]);
+    user.poke("Recording");
+    user.settle();
+    let output = user.editor().file.folder.join("output");
+    let live_file = user.path("out.jsonl");
+    let mut below_root = live_file.components();
+    below_root.by_ref().find(|part| *part == std::path::Component::RootDir);
+    let places = [
+        ("out.jsonl".to_owned(), output.join("out.jsonl")),
+        ("../../out.jsonl".to_owned(), output.join("up/up/out.jsonl")),
+        (live_file.display().to_string(), output.join(below_root)),
+    ];
+    user.arm("out");
+    for (path, written) in places {
+        user.rewrite(LIVE.replace("out.jsonl", &format!("'{path}'")));
+        user.settle();
+        assert_eq!(user.sink_remarks()[0], format!("Write {path} in the recording"));
+        user.click("Play");
+        assert_eq!(fs::read_to_string(written).unwrap().lines().count(), 2, "{path}");
+        assert_eq!(user.sink_remarks()[0], format!("Replace {path} in the recording"));
+        assert_eq!(user.amounts_sent(), [40]);
+    }
+
+    user.rewrite(format!("{LIVE}  rows: {{kind: sqlite, from: big, path: rows.db, table: rows}}\n"));
+    user.settle();
+    user.click("1 sink armed");
+    user.click("Arm rows");
+    assert_eq!((&*user.sink_remarks()[2], user.editor().run.armed_count()), ("A recording never sends", 1));
+
+    let copy = user.path("copy.weir.yaml");
+    user.harness.state_mut().as_mut().unwrap().tab_mut().unwrap().editor.save_to(&copy).unwrap();
+    user.settle();
+    assert!(user.editor().run.armed_count() == 0 && !user.sees("This is a recording"));
+}
+
+#[test]
+fn a_finite_run_says_that_it_would_replace_a_file() {
+    let mut user = User::editing(&LIVE.replace(" follow: true,", "").replace(", idle: off", ""));
+    fs::write(user.path("out.jsonl"), "").unwrap();
+    assert_eq!(user.sink_remarks(), ["Replace out.jsonl", "Write all.jsonl"]);
+    user.click("Node out");
+    user.order(Command::ToggleArmed);
+    assert_eq!(user.notice(), "out: Replace out.jsonl");
+}
+
+#[test]
+fn a_recording_says_that_its_pipeline_was_edited() {
+    let mut user = User::playing_live();
+    user.poke("Record");
+    user.rewrite(LIVE.replace("amount > 25", "amount > 6"));
+    user.wait_until(|user| user.editor().allows(Command::Apply));
+    user.poke("Apply…");
+    user.apply_once_shown("+ amount > 6");
+    user.poke("Recording");
+    user.settle();
+    assert!(user.sees("The pipeline was edited during it"));
+}
+
+#[test]
+fn after_a_stop_the_table_and_its_export_have_all_that_the_sinks_got() {
+    let mut user = User::editing(LIVE);
+    user.arm("out");
+    user.order(Command::Play);
+    user.wait_until(|user| user.passed("count") == 4);
+    // No frame is drawn between these events and the stop, and they are more than a sample holds.
+    let line = |amount| format!("{{\"ts\":1700000009000,\"amount\":{amount}}}\n");
+    let mut file = fs::File::options().append(true).open(user.path("events.jsonl")).unwrap();
+    file.write_all((100..400).map(line).collect::<String>().as_bytes()).unwrap();
+    let has_all = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(2));
+        fs::read_to_string(user.path("out.jsonl")).unwrap_or_default().lines().count() == 301
+    };
+    assert!((0..15_000).any(has_all));
+    user.order(Command::Stop);
+    user.settle();
+    assert!(user.sees("Stopped live run: 301 events") && !user.sees("Preview of the first"));
+    let exported = user.exported("stopped.jsonl");
+    assert_eq!(exported.lines().count(), 301);
+    assert!(exported.lines().last().unwrap().contains("\"amount\":399"));
 }

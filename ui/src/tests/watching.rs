@@ -34,7 +34,7 @@ impl User {
         self.rect("Timeline").shrink(8.0).lerp_inside(vec2(seconds / 3.0, 0.5))
     }
 
-    fn exported(&mut self, name: &str) -> String {
+    pub(super) fn exported(&mut self, name: &str) -> String {
         self.click("Export all these events…");
         self.fill("Path", &self.path(name).display().to_string());
         self.on_disk(name)

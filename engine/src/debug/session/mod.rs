@@ -5,6 +5,7 @@ mod opening;
 mod player;
 mod questions;
 mod recording;
+mod stopped;
 
 use std::{
     collections::BTreeSet,
@@ -32,6 +33,7 @@ use crate::{
     runtime::{Report, RunOptions},
 };
 use player::Command;
+pub use stopped::Stopped;
 
 #[non_exhaustive]
 pub struct SessionOptions {
@@ -118,6 +120,12 @@ pub struct Snapshot {
     /// Goes up when the counts change by going back or skipping ahead. Two snapshots give a rate only if it is equal.
     pub jumps: u64,
     pub(super) position: Option<Position>,
+}
+
+impl Snapshot {
+    fn count(&self, wires: &[Wire]) -> u64 {
+        wires.iter().filter_map(|wire| Some(self.report.nodes.get(wire.node)?.ports[wire.port].events)).sum()
+    }
 }
 
 /// A node's state as text: its open windows, buffered events or partial matches.
@@ -234,8 +242,7 @@ impl Session {
 
     /// How many events have left by a port, which may be a sub-pipeline's or a bypassed node's.
     pub fn count(&self, node: &str, port: &str) -> u64 {
-        let nodes = &self.snapshot().report.nodes;
-        self.wires(node, port).iter().filter_map(|wire| Some(nodes.get(wire.node)?.ports[wire.port].events)).sum()
+        self.snapshot().count(self.wires(node, port))
     }
 
     fn wires(&self, node: &str, port: &str) -> &[Wire] {

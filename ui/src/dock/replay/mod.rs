@@ -8,7 +8,7 @@ use weir_engine::SessionState;
 
 use crate::{
     command::Command,
-    editor::{Editor, Reveal},
+    editor::{Editor, Reveal, Run},
     theme::{self, CODE, ROW, icon, tokens},
     widgets::{self, figures},
 };
@@ -42,7 +42,7 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
         }
         ui.add_space(GAP);
         if editor.allows(Command::Record) {
-            record_switch(ui, editor.run.is_recording());
+            record_switch(ui, &editor.run);
         } else {
             speed(ui, editor);
             ui.add_space(3.0);
@@ -51,7 +51,7 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
         }
         ui.spacing_mut().item_spacing.x = GAP;
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            sinks::show(ui, &mut editor.run);
+            sinks::show(ui, editor);
             clock(ui, editor);
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| status(ui, editor));
         });
@@ -77,8 +77,12 @@ fn speed(ui: &mut Ui, editor: &mut Editor) {
     list.response.accessible_name("Speed").on_hover_text("How fast event time passes, against the clock");
 }
 
-fn record_switch(ui: &mut Ui, is_recording: bool) {
+fn record_switch(ui: &mut Ui, run: &Run) {
+    let is_recording = run.is_recording();
     let (name, hint) = match is_recording {
+        true if run.session().is_none() => {
+            ("Ready to record", "The recording begins when you play. Click to call it off.")
+        }
         true => ("Recording", "Click to end the recording and open it. The run goes on."),
         false => ("Record", "Keeps what has come in and all that follows, for replaying."),
     };

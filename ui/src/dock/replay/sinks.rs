@@ -3,14 +3,15 @@
 use egui::{Frame, Popup, PopupCloseBehavior, RectAlign, ScrollArea, Sense, Ui};
 
 use crate::{
-    editor::{Run, Standing},
+    editor::{Editor, Run, Standing},
     theme::{icon, tokens},
     widgets::{self, ListRow, figures},
 };
 
 const WIDTH: f32 = 420.0;
 
-pub fn show(ui: &mut Ui, run: &mut Run) {
+pub fn show(ui: &mut Ui, editor: &mut Editor) {
+    let run = &mut editor.run;
     let (glyph, name) = match run.armed_count() {
         0 => ("prohibit", "Sinks muted".to_owned()),
         armed => ("export", format!("{} armed", figures::counted(armed as u64, "sink", "sinks"))),
@@ -18,6 +19,10 @@ pub fn show(ui: &mut Ui, run: &mut Run) {
     let chip = widgets::chip(ui, &format!("{} {name}", icon(glyph)), run.armed_count() > 0).accessible_name(&name);
     let list = Popup::menu(&chip).align(RectAlign::TOP_END).close_behavior(PopupCloseBehavior::CloseOnClickOutside);
     list.width(WIDTH).show(|ui| self::list(ui, run));
+    // A check finds the parts of a rolled file, which the last run may have made.
+    if chip.clicked() && !run.is_live_and_under_way() {
+        editor.checks.invalidate();
+    }
     chip.on_hover_text("Only armed sinks write outside the studio. Click to choose them.");
 }
 
@@ -26,6 +31,7 @@ fn list(ui: &mut Ui, run: &mut Run) {
     let t = tokens(ui);
     let advice = match run.sinks() {
         [] => "No sink here writes outside the studio.",
+        _ if run.recorded.is_some() => "Files go into the recording's folder `output`, never over the live run's.",
         _ => "An armed sink writes what follows, and nothing from while it was muted.",
     };
     Frame::new().inner_margin(6).show(ui, |ui| ui.vertical(|ui| widgets::help(ui, advice)));
@@ -33,12 +39,14 @@ fn list(ui: &mut Ui, run: &mut Run) {
     ScrollArea::vertical().max_height(320.0).auto_shrink([false, true]).show(ui, |ui| {
         for sink in run.sinks().to_vec() {
             let (icon, colour, remark) = match run.standing(&sink.id) {
-                Standing::Muted => ("square", t.weak, sink.summary.as_str()),
-                Standing::Armed => ("check-square", t.sink, sink.summary.as_str()),
-                Standing::ArmedForNextRun => ("check-square", t.sink, "Writes when played from the start"),
+                _ if !sink.can_be_armed() => ("prohibit", t.faint, sink.remark()),
+                Standing::Muted => ("square", t.weak, sink.remark()),
+                Standing::Armed => ("check-square", t.sink, sink.remark()),
+                Standing::ArmedForNextRun => ("check-square", t.sink, format!("At the next start: {}", sink.remark())),
             };
-            let row = ListRow { icon, colour, name: &sink.id, remark };
-            if row.show(ui, &format!("Arm {}", sink.id), Sense::click(), false).clicked() {
+            let row = ListRow { icon, colour, name: &sink.id, remark: &remark };
+            let row = row.show(ui, &format!("Arm {}", sink.id), Sense::click(), false);
+            if row.on_hover_text(&remark).clicked() {
                 run.toggle_sinks(vec![sink.id.clone()]);
             }
         }

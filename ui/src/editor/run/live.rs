@@ -13,6 +13,8 @@ use weir_engine::{NodeEdit, Pipeline, RECORDED_PIPELINE, SessionState, format_in
 use super::{Playback, Run, consent::Intent};
 use crate::job::Job;
 
+const RECORDINGS: &str = "recordings";
+
 /// A pipeline that has just been checked.
 #[derive(Clone, Copy)]
 pub struct Edition<'a> {
@@ -106,16 +108,17 @@ impl Run {
         Ok(())
     }
 
-    /// Records the run under way, or else a new one, in a new folder beside the pipeline.
+    /// Records the run under way, or else the next, in a new folder beside the pipeline. It never starts one, as sinks
+    /// may be armed.
     pub fn record(&mut self, folder: &Path, name: &str) -> Result<(), String> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64 * 1_000_000);
         let stem = format!("{name}-{}", format_instant(now).replace(':', "-"));
         let numbered = (2..).map(|number| format!("{stem}-{number}"));
-        let mut places = std::iter::once(stem.clone()).chain(numbered).map(|name| folder.join("recordings").join(name));
+        let mut places = std::iter::once(stem.clone()).chain(numbered).map(|name| folder.join(RECORDINGS).join(name));
         let place = places.find(|place| !place.exists()).unwrap_or_default();
         match self.session().filter(|_| self.is_live_and_under_way()) {
             Some(session) => session.record(&place).map_err(|error| error.to_string())?,
-            None => self.restart(),
+            None => self.stop(),
         }
         self.recording = Some(place);
         Ok(())
@@ -123,6 +126,11 @@ impl Run {
 
     pub fn is_recording(&self) -> bool {
         self.recording.is_some()
+    }
+
+    /// The recording's folder, as seen from the pipeline's.
+    pub fn recording_place(&self) -> Option<String> {
+        Some(format!("{RECORDINGS}/{}", self.recording.as_ref()?.file_name()?.display()))
     }
 
     /// Leaves the run going, and gives the file that opens the recording, if anything was recorded.

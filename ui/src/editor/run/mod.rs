@@ -15,7 +15,9 @@ use std::{
 
 use egui::Context;
 use serde_json::Value;
-use weir_engine::{EventId, Move, Pipeline, Session, SessionOptions, SessionState, Snapshot, Timeline};
+use weir_engine::{
+    EventId, Move, Pipeline, Recorded, Session, SessionOptions, SessionState, Snapshot, Stopped, Timeline,
+};
 
 use self::consent::{Consent, Intent};
 pub use self::{
@@ -78,8 +80,12 @@ pub struct Run {
     sought_at: Option<Instant>,
     /// The edit that waits to be replayed, and when it was first seen.
     edit: Option<(Arc<Value>, Instant)>,
-    /// The folder that the run is being recorded in.
+    /// The folder that the run is being recorded in or, while there is none, that the next will be.
     recording: Option<PathBuf>,
+    /// The recording that the document replays, as it was last checked.
+    pub recorded: Option<Recorded>,
+    /// The events of a live run that was stopped, until the next run begins.
+    pub stopped: Option<Arc<Stopped>>,
     playback: Option<Playback>,
 }
 
@@ -96,13 +102,16 @@ impl Run {
     pub fn restart(&mut self) {
         // Pressing Play is a natural way to ask what an edit changed, so it must not wipe the answer.
         let kept = self.comparison.take().zip(self.logic().cloned()).and_then(|(kept, logic)| kept.close(logic));
+        let awaited = self.recording.take_if(|_| self.playback.is_none());
         self.stop();
-        (self.wish, self.comparison) = (Some(Wish::Play), kept);
+        (self.wish, self.comparison, self.recording) = (Some(Wish::Play), kept, awaited);
     }
 
     pub fn stop(&mut self) {
         // A comparison under way holds on to the session, which would otherwise run on.
-        self.session().into_iter().for_each(|session| session.pause());
+        if let Some(stopped) = self.session().map(|session| session.stop()) {
+            self.stopped = self.is_live().then(|| Arc::new(stopped));
+        }
         (self.playback, self.wish, self.edit, self.comparison) = (None, None, None, None);
         (self.recording, self.review) = (None, None);
         self.mute_what_is_gone();
@@ -186,6 +195,7 @@ impl Run {
         session.set_speed(self.speed.filter(|_| !pipeline.is_live()));
         session.set_skips_silences(self.skips_silences);
         session.set_loop(self.looped);
+        self.stopped = None;
         self.playback = Some(Playback {
             session: session.clone(),
             logic: logic.clone(),

@@ -1,6 +1,6 @@
 //! Which sinks may write. Each is armed by itself, while the run goes on.
 
-use weir_engine::{Category, NodeInfo, Pipeline, SessionState};
+use weir_engine::{Category, NodeInfo, Pipeline, SessionState, SinkEffect};
 
 use super::{Run, consent::Intent};
 
@@ -10,7 +10,28 @@ pub struct Sink {
     /// Inside a sub-pipeline, `parent/child`.
     pub id: String,
     /// Where it writes.
-    pub summary: String,
+    summary: String,
+    effect: SinkEffect,
+    is_of_recording: bool,
+}
+
+impl Sink {
+    pub fn can_be_armed(&self) -> bool {
+        self.effect != SinkEffect::Withheld
+    }
+
+    /// What it does when armed. This looks at the disk, since the last run may have made its file.
+    pub fn remark(&self) -> String {
+        let place = if self.is_of_recording { " in the recording" } else { "" };
+        match &self.effect {
+            SinkEffect::Withheld => "A recording never sends".to_owned(),
+            SinkEffect::Files { shown, replaced } if replaced.iter().any(|file| file.is_file()) => {
+                format!("Replace {shown}{place}")
+            }
+            SinkEffect::Files { shown, .. } if self.is_of_recording => format!("Write {shown}{place}"),
+            _ => self.summary.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,10 +44,16 @@ pub enum Standing {
 
 /// Those that only fill the dashboard have nothing to mute, and are left out.
 pub fn sinks_of(pipeline: &Pipeline) -> Vec<Sink> {
+    let is_of_recording = pipeline.recorded().is_some();
     let sink = |node: &NodeInfo| {
         let kind = node.kind.filter(|kind| kind.category == Category::Sink && !node.is_bypassed)?;
         let writes = !["chart", "table"].contains(&kind.name) || node.names_a_file();
-        writes.then(|| Sink { id: node.id.clone(), summary: node.summary.clone() })
+        writes.then(|| Sink {
+            id: node.id.clone(),
+            summary: node.summary.clone(),
+            effect: pipeline.effect_of(node),
+            is_of_recording,
+        })
     };
     pipeline.nodes().iter().filter_map(sink).collect()
 }
@@ -39,6 +66,11 @@ impl Run {
 
     /// Takes in a newly checked document. A sink that is gone is muted, so that none is ever born armed.
     pub fn learn_sinks(&mut self, pipeline: &Pipeline) {
+        // Saved elsewhere, a recording's pipeline writes to other places than those that were armed.
+        let before = std::mem::replace(&mut self.recorded, pipeline.recorded());
+        if before.is_some() != self.recorded.is_some() {
+            self.mute_all();
+        }
         self.drawn_sinks = sinks_of(pipeline);
         self.mute_what_is_gone();
     }
@@ -77,7 +109,8 @@ impl Run {
         if sinks.iter().any(|id| self.armed.contains(id)) { self.mute(&sinks) } else { self.arm(sinks) }
     }
 
-    pub(super) fn arm(&mut self, sinks: Vec<String>) {
+    pub(super) fn arm(&mut self, mut sinks: Vec<String>) {
+        sinks.retain(|id| self.sinks().iter().all(|sink| sink.id != *id || sink.can_be_armed()));
         if let Some(playback) = self.playback.as_ref() {
             let mut lacking = self.consent.lacking(&playback.pipeline, |id| sinks.contains(id));
             lacking.retain(|one| one.is_sink);

@@ -1,0 +1,68 @@
+//! What playing a pipeline would do outside, for the studio to say beforehand.
+
+use std::path::PathBuf;
+
+use super::{NodeInfo, Pipeline};
+use crate::{Category, NodeKind, journal::Epoch};
+
+/// The recording that a pipeline replays.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Recorded {
+    pub folder: PathBuf,
+    /// Whether the pipeline, or a table that it read, changed while it was being recorded.
+    pub was_edited: bool,
+}
+
+/// What a sink does once it is armed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SinkEffect {
+    /// Nothing, as a replay never sends.
+    Withheld,
+    /// It writes files.
+    Files {
+        /// Its path as it may be shown.
+        shown: String,
+        /// The files that it writes anew, whether or not they exist. It is empty if the sink appends.
+        replaced: Vec<PathBuf>,
+    },
+    /// It prints or sends.
+    Other,
+}
+
+pub fn writes_files(kind: &NodeKind) -> bool {
+    kind.category == Category::Sink && matches!(kind.name, "file" | "chart")
+}
+
+/// Whether a sink of this kind gives its events to another program.
+pub fn sends(sink: &NodeKind) -> bool {
+    !matches!(sink.name, "file" | "stdout" | "chart" | "table")
+}
+
+impl Pipeline {
+    /// The recording that stands in for its live sources, if one does.
+    pub fn recorded(&self) -> Option<Recorded> {
+        let recording = self.basis.recording.as_ref()?;
+        let differ = |a: &Epoch, b: &Epoch| {
+            (&a.pipeline, &a.params, &a.sub_pipelines, &a.files, &a.tables)
+                != (&b.pipeline, &b.params, &b.sub_pipelines, &b.files, &b.tables)
+        };
+        let was_edited = recording.epochs.windows(2).any(|pair| differ(&pair[0], &pair[1]));
+        Some(Recorded { folder: recording.folder.clone(), was_edited })
+    }
+
+    /// What arming one of its sinks would do.
+    pub fn effect_of(&self, sink: &NodeInfo) -> SinkEffect {
+        match (sink.kind, sink.files.paths.first()) {
+            (Some(kind), _) if sends(kind) && self.basis.recording.is_some() => SinkEffect::Withheld,
+            (Some(kind), Some(path)) if writes_files(kind) => {
+                // A pipeline with errors has no plan to ask.
+                let has_live_source = || self.nodes().iter().any(|node| node.is_live && node.inputs.is_empty());
+                let is_live = self.plan.as_ref().map_or_else(has_live_source, |plan| plan.is_live());
+                let replaced = if is_live && kind.name == "file" { Vec::new() } else { sink.files.written.clone() };
+                SinkEffect::Files { shown: path.location.shown.clone(), replaced }
+            }
+            _ => SinkEffect::Other,
+        }
+    }
+}
