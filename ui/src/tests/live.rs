@@ -63,7 +63,12 @@ impl User {
 
     fn apply_once_shown(&mut self, shown: &str) {
         self.wait_until(|user| user.sees(shown));
-        self.poke("Apply");
+        // The button is off while the file is checked again, which the folder's watcher may ask for at any moment.
+        for _ in 0..5 {
+            if self.editor().run.review.is_some() {
+                self.poke("Apply");
+            }
+        }
         self.wait_until(|user| !user.editor().has_unapplied_edits() && user.passed("count") > 0);
     }
 }
