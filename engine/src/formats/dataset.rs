@@ -104,7 +104,7 @@ impl Dataset {
     }
 
     pub fn decoder(&self, file: &DataFile) -> Decoder {
-        Decoder::new(&file.layout, &file.marks, &self.schema, &file.timing, &self.options).for_file(file)
+        Decoder::new(&file.layout, &file.marks, &self.schema, &file.timing).for_file(file)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::StringViewArray;
 use serde::{Deserialize, Serialize};
 
-use super::{cells::Header, stamps::Stamps, tally::Tallies};
+use super::{cells::Header, logs::decimals::Decimals, stamps::Stamps, tally::Tallies};
 use crate::event::{
     Batch, Key, Schema, Slot,
     time_text::{Evidence, Reading},
@@ -91,6 +91,8 @@ pub struct Findings {
     /// Of the rows that have a time.
     pub stamps: Stamps,
     pub evidence: Evidence,
+    /// Of logfmt.
+    pub decimals: Decimals,
     pub malformed: Trouble,
     pub timeless: Trouble,
     /// A table's headers after its first.

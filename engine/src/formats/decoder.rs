@@ -10,11 +10,11 @@ use super::{
     decoded::{Decoded, Findings, Placement, Trouble, Unreadable},
     json::{self, JsonDecoder},
     layout::{Body, Layout},
-    logs::MemberForm,
+    logs::{MemberForm, decimals::Decimals},
     stamps::Timing,
     text::{Text, without_colours},
 };
-use crate::event::{Column, Schema, Value};
+use crate::event::{Column, Schema, Type, Value};
 
 /// Decodes the chunks of one input, on any thread and in any order.
 pub struct Decoder {
@@ -29,24 +29,21 @@ pub struct Decoder {
 enum Way {
     Json(JsonDecoder),
     Cells(CellDecoder),
-    /// Records whose fields aren't known beforehand travel as JSON.
-    ThroughJson(MemberForm, Box<ReadOptions>, JsonDecoder),
+    /// Records whose fields aren't known beforehand travel as JSON. The named fields are strings.
+    ThroughJson(MemberForm, foldhash::HashSet<String>, JsonDecoder),
     Columns,
 }
 
 impl Decoder {
     /// `marks` has the decimal mark of each column of a table.
-    pub(super) fn new(
-        layout: &Layout,
-        marks: &[DecimalMark],
-        schema: &Arc<Schema>,
-        timing: &Timing,
-        options: &ReadOptions,
-    ) -> Decoder {
+    pub(super) fn new(layout: &Layout, marks: &[DecimalMark], schema: &Arc<Schema>, timing: &Timing) -> Decoder {
         let json = || JsonDecoder::new(schema.clone(), timing.clone());
         let way = match &layout.body {
             Body::JsonLines | Body::JsonDocument(_) => Way::Json(json()),
-            Body::Members(form) => Way::ThroughJson(*form, Box::new(options.clone()), json()),
+            Body::Members(form) => {
+                let strings = schema.fields.iter().filter(|field| field.ty == Type::String);
+                Way::ThroughJson(*form, strings.map(|field| field.name.clone()).collect(), json())
+            }
             Body::Cells(table) => Way::Cells(CellDecoder::new(table.clone(), marks, schema.clone(), timing.clone())),
             Body::Columns(_) => Way::Columns,
         };
@@ -79,8 +76,8 @@ impl Decoder {
         Text::with(bytes, |text, _| match &self.way {
             Way::Json(json) => json.decode(text, first_line, place),
             Way::Cells(cells) => cells.decode(text, first_line, place),
-            Way::ThroughJson(form, options, json) => {
-                let (objects, unreadable) = form.as_json(text.as_str(), first_line, options);
+            Way::ThroughJson(form, strings, json) => {
+                let (objects, unreadable) = form.as_json(text.as_str(), first_line, |key, _| strings.contains(key));
                 let decoded = Text::with(objects, |objects, _| json.decode(objects, first_line, place));
                 as_written(decoded, unreadable, text.as_str(), first_line)
             }
@@ -125,9 +122,13 @@ pub(super) fn survey_chunk(
         let findings = match &layout.body {
             Body::Cells(table) => cells::survey(table, text.as_str(), first_line, timing, is_second_look),
             Body::Members(form) => {
-                let (objects, unreadable) = form.as_json(text.as_str(), first_line, options);
+                let mut decimals = Decimals::default();
+                let (objects, unreadable) = form.as_json(text.as_str(), first_line, |key, value| {
+                    decimals.see(key, value);
+                    options.declared(key) == Some(Type::String)
+                });
                 let findings = Text::with(objects, |objects, _| json::survey(objects.as_str(), first_line, timing));
-                Findings { malformed: Trouble::of(unreadable), ..findings }
+                Findings { malformed: Trouble::of(unreadable), decimals, ..findings }
             }
             _ => json::survey(text.as_str(), first_line, timing),
         };

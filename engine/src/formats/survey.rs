@@ -3,18 +3,19 @@
 use super::{
     DecimalMark, ReadOptions, Remark,
     ahead::Ahead,
-    cells::{Convention, Header},
+    cells::{Convention, Header, surplus_cells},
     chunks::{CHUNK_BYTES, Position},
     decoded::{Findings, Trouble},
     decoder::survey_chunk,
     input::Input,
     layout::{Body, Layout},
+    logs::decimals::Decimals,
     stamps::{Timing, settle},
     tally::{Found, Tallies, Tally},
 };
 use crate::{
     event::{
-        Micros,
+        Micros, Type,
         time::MILLISECOND,
         time_text::{Calendar, DayOrder, Evidence, Reading},
     },
@@ -58,6 +59,7 @@ pub(super) struct Survey {
     pub calendar: Calendar,
     pub warnings: Vec<Remark>,
     evidence: Evidence,
+    decimals: Decimals,
     headers: Vec<Header>,
     first_line_not_utf8: Option<u64>,
 }
@@ -91,7 +93,7 @@ impl Survey {
             survey = read(layout, timing.clone(), false)?;
         }
         timing.reader = survey.evidence.settle(&timing.reader).map_err(|why| Remark::new("time_format", why))?;
-        let doubt = survey.evidence.doubt(&options.times);
+        let doubt = survey.evidence.doubt(&timing.reader);
         let is_unclear = |tally: &Tally| matches!(tally, Tally::Cells(cells) if cells.needs_second_look());
         if timing != survey.timing || survey.tallies.fields.values().any(is_unclear) {
             survey = read(layout, timing, true)?;
@@ -116,6 +118,7 @@ impl Survey {
             calendar,
             warnings: Vec::new(),
             evidence: Evidence::default(),
+            decimals: Decimals::default(),
             headers: Vec::new(),
             first_line_not_utf8: None,
         };
@@ -144,6 +147,7 @@ impl Survey {
         summary.timeless.merge(findings.timeless);
         self.tallies.merge(findings.tallies);
         self.evidence.merge(findings.evidence);
+        self.decimals.merge(findings.decimals);
         self.headers.append(&mut findings.headers);
         self.first_line_not_utf8 = self.first_line_not_utf8.or(findings.first_line_not_utf8);
     }
@@ -176,7 +180,7 @@ impl Survey {
             let (cells, table) = match (tally, &layout.body) {
                 (Tally::Cells(cells), Body::Cells(table)) => (cells, table),
                 (Tally::Json { classes, members }, _) => {
-                    fields.push(Found::of_json(name, *classes, members));
+                    fields.push(Found { is_text: self.decimals.has(name), ..Found::of_json(name, *classes, members) });
                     continue;
                 }
                 (Tally::Known(ty), _) => {
@@ -201,11 +205,14 @@ impl Survey {
                 self.warnings.extend(cells.surprise(name, mark));
             }
             if column >= table.headings.len() {
-                let message = format!("some rows have more cells than the first; they are kept as `{name}`");
-                self.warnings.push(Remark::new("path", message));
+                self.warnings.push(surplus_cells(name));
             }
             let found = cells.verdict(name, mark);
             fields.push(Found { ty: fixed.or(found.ty), ..found });
+        }
+        for (name, warning) in self.decimals.versions().filter(|(name, _)| options.declared(name).is_none()) {
+            fields.iter_mut().filter(|found| found.name == name).for_each(|found| found.ty = Some(Type::String));
+            self.warnings.push(warning);
         }
         Ok((fields, marks))
     }

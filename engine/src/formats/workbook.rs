@@ -104,16 +104,28 @@ fn text_of(cell: &DataRef<'_>) -> Option<String> {
 /// A date alone or a time of day alone where that is all there is, so that two such columns can be joined.
 fn time_text(time: &ExcelDateTime) -> String {
     let days = time.as_f64();
-    if !(0.0..3_000_000.0).contains(&days) || (time.is_duration() && days >= 1.0) {
+    if time.is_duration() && days.abs() < 3_000_000.0 {
+        let millis = (days.abs() * 86_400_000.0).round() as u64;
+        let sign = if days < 0.0 && millis > 0 { "-" } else { "" };
+        return format!("{sign}{}", clock_text(millis));
+    }
+    if !(0.0..3_000_000.0).contains(&days) {
         return days.to_string();
     }
     let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
     let date = format!("{year:04}-{month:02}-{day:02}");
-    let fraction = if milli == 0 { String::new() } else { format!(".{milli:03}") };
-    let clock = format!("{hour:02}:{minute:02}:{second:02}{fraction}");
+    let seconds = (u64::from(hour) * 60 + u64::from(minute)) * 60 + u64::from(second);
+    let clock = clock_text(seconds * 1000 + u64::from(milli));
     match days {
         ..1.0 => clock,
         _ if days.fract() == 0.0 => date,
         _ => format!("{date} {clock}"),
     }
+}
+
+/// The hours of a duration go on beyond 24.
+fn clock_text(millis: u64) -> String {
+    let (seconds, milli) = (millis / 1000, millis % 1000);
+    let fraction = if milli == 0 { String::new() } else { format!(".{milli:03}") };
+    format!("{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }

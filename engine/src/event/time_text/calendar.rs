@@ -3,9 +3,9 @@
 use jiff::{civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
-use super::{Civil, Reading};
+use super::{Civil, Reading, pace::Pace};
 use crate::event::{
-    Micros,
+    Key, Micros,
     time::{DAY, HOUR},
     zone::clock_reading,
 };
@@ -15,8 +15,7 @@ use crate::event::{
 pub struct Calendar {
     first_year: i16,
     last: Option<Micros>,
-    /// The last two steps between times, the newest first.
-    steps: [Micros; 2],
+    pace: Pace,
     /// The first year found to have a 29 February that the calendar doesn't give it.
     false_leap_year: Option<i16>,
 }
@@ -32,7 +31,7 @@ impl Calendar {
     pub const USUAL_YEAR: i16 = 2001;
 
     pub fn starting_in(first_year: i16) -> Calendar {
-        Calendar { first_year, last: None, steps: [0; 2], false_leap_year: None }
+        Calendar { first_year, last: None, pace: Pace::default(), false_leap_year: None }
     }
 
     /// How many years later it would have to start for the 29 February that it met to be real, if that wasn't.
@@ -40,10 +39,23 @@ impl Calendar {
         self.false_leap_year.map(|year| 4 - year.rem_euclid(4))
     }
 
-    /// Notes a time that needed no settling. Only the last three before an open one matter.
+    /// Notes a time that needed no settling.
     #[inline]
     pub fn pass(&mut self, time: Micros) {
-        self.steps = [self.last.map_or(0, |last| time - last), self.steps[0]];
+        self.pass_rows(time, 1);
+    }
+
+    /// As [`Calendar::pass`] on each key's time. Only the last three different times matter, so it looks at no more.
+    pub fn pass_all(&mut self, keys: &[Key]) {
+        let mut runs = keys.chunk_by(|a, b| a.time == b.time);
+        for run in [runs.next_back(), runs.next_back(), runs.next_back()].into_iter().rev().flatten() {
+            self.pass_rows(run[0].time, run.len());
+        }
+    }
+
+    #[inline]
+    fn pass_rows(&mut self, time: Micros, rows: usize) {
+        self.pace.advance(self.last.map_or(0, |last| time - last), rows);
         self.last = Some(time);
     }
 
@@ -68,12 +80,7 @@ impl Calendar {
     fn nearer(&self, earlier: Micros, later: Micros) -> Micros {
         let Some(last) = self.last else { return earlier };
         let shift = later - earlier;
-        // A steady hourly series shows the same time twice in a row.
-        let expected = if self.steps[0] == self.steps[1] && self.steps[0].abs() <= shift {
-            last + self.steps[0]
-        } else {
-            last + self.steps[0].signum()
-        };
+        let expected = last + self.pace.next_step(shift);
         let to_later = (later - expected).abs();
         if to_later < (earlier - expected).abs() && to_later <= 2 * shift { later } else { earlier }
     }

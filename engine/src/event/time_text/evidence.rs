@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 
 use super::{
     DayOrder, Numbers, TimeReader, either_way_round,
-    number::{Decimal, EPOCH_UNITS, date_digits, may_spell_date, unit_by_size},
+    number::{Decimal, EPOCH_UNITS, date_digits, may_spell_date, spells_month, unit_by_size},
     shortened,
     spelling::{self, Spelling},
     year_at_either_end,
@@ -20,6 +20,8 @@ pub struct Evidence {
     /// How many of those spell a date, and how many a date with its hour.
     dates: u64,
     hours: u64,
+    /// How many spell a year and a month.
+    months: u64,
     has_recent_epoch: bool,
     has_day_first: bool,
     has_month_first: bool,
@@ -63,7 +65,11 @@ impl Evidence {
     pub fn see(&mut self, text: &str) {
         let text = text.trim();
         if let Some(number) = Decimal::parse(text) {
-            return number.whole().into_iter().for_each(|whole| self.see_int(whole));
+            if let Some(whole) = number.whole() {
+                self.see_int(whole);
+                self.months -= u64::from(spells_month(whole) && number.has_fraction());
+            }
+            return;
         }
         if let [.., b':', _, _, b':', _, _, b':', b'0', b'1'..=b'9'] = text.as_bytes()
             && spelling::parse(&text[..text.len() - 3], &TimeZone::UTC).is_some()
@@ -97,6 +103,7 @@ impl Evidence {
     pub fn see_int(&mut self, number: i64) {
         widen(&mut self.ranges[unit_by_size(number)], (number, number));
         self.numbers += 1;
+        self.months += u64::from(spells_month(number));
         self.has_recent_epoch = self.has_recent_epoch || (number >= 1_000_000_000 && !may_spell_date(number));
         self.dates += u64::from(may_spell_date(number) && date_digits(number).is_some());
         self.hours += u64::from((1_900_000_000..2_200_000_000).contains(&number) && date_digits(number).is_some());
@@ -110,6 +117,7 @@ impl Evidence {
         self.numbers += later.numbers;
         self.dates += later.dates;
         self.hours += later.hours;
+        self.months += later.months;
         self.has_recent_epoch |= later.has_recent_epoch;
         self.has_day_first |= later.has_day_first;
         self.has_month_first |= later.has_month_first;
@@ -174,6 +182,9 @@ impl Evidence {
     /// Numbers of several sizes are in several units, or in one unit and near 1970: whichever spans less time.
     fn numbers(&self) -> Numbers {
         let Some(largest) = self.ranges.iter().rposition(Option::is_some) else { return Numbers::BySize };
+        if self.months == self.numbers {
+            return Numbers::Months;
+        }
         // A few epoch numbers spell a date by chance, and a few odd values don't make epoch numbers of dates.
         let is_dates = self.dates * 2 > self.numbers && !self.has_recent_epoch;
         if is_dates || (self.hours * 10 > self.numbers * 9 && self.hours > 1) {
@@ -198,16 +209,18 @@ impl Evidence {
 
     /// A warning, if the values could well mean something other than what `reader` makes of them.
     pub fn doubt(&self, reader: &TimeReader) -> Option<String> {
-        if reader.pattern.is_some() {
-            return None;
-        }
-        let [Some((low @ 30_000.., ..60_000)), None, None, None] = self.ranges else { return None };
-        (reader.numbers == Numbers::BySize).then(|| {
-            format!(
-                "times such as {low} are read as seconds since 1970; set `time_format` to `excel` if they are a \
-                 spreadsheet's days, or else to `epoch_s`"
-            )
-        })
+        let [Some((low, high)), None, None, None] = self.ranges else { return None };
+        let (format, meaning) = match (low, high) {
+            _ if reader.numbers() != Some(Numbers::BySize) => return None,
+            (1_800.., ..=2_100) => ("'%Y'", "years"),
+            (30_000.., ..60_000) => ("excel", "a spreadsheet's days"),
+            (190_001.., ..220_000) if self.months * 2 > self.numbers => ("'%Y%m'", "months"),
+            _ => return None,
+        };
+        Some(format!(
+            "times such as {low} are read as seconds since 1970; set `time_format` to `{format}` if they are \
+             {meaning}, or else to `epoch_s`"
+        ))
     }
 }
 

@@ -7,6 +7,7 @@
 mod calendar;
 mod evidence;
 mod number;
+mod pace;
 mod spelling;
 #[cfg(test)]
 mod tests;
@@ -152,6 +153,11 @@ impl TimeReader {
     /// For dates that have turned out to be in this order. What `time_format` says goes before that.
     pub fn or_in_order(self, order: DayOrder) -> TimeReader {
         TimeReader { day_order: self.day_order.or(Some(order)), ..self }
+    }
+
+    /// Whether it is left to the dates to show if the day or the month comes first.
+    pub fn lacks_day_order(&self) -> bool {
+        self.pattern.is_none() && self.day_order.is_none()
     }
 
     pub fn zone(&self) -> &TimeZone {

@@ -24,6 +24,8 @@ pub enum Numbers {
     SpreadsheetDays,
     /// The digits of a local date and time: 20240131, 202401311530, 20240131153000 or 20240131153000250.
     Digits,
+    /// The digits of a year and a month: 202401.
+    Months,
 }
 
 pub const EPOCH_UNITS: [Numbers; 4] = [Numbers::Seconds, Numbers::Millis, Numbers::Micros, Numbers::Nanos];
@@ -53,6 +55,10 @@ impl Decimal {
         Some(Decimal { billionths: if text.starts_with('-') { -size } else { size } })
     }
 
+    pub fn has_fraction(self) -> bool {
+        self.billionths % BILLION != 0
+    }
+
     pub fn whole(self) -> Option<i64> {
         i64::try_from(self.billionths / BILLION).ok()
     }
@@ -80,6 +86,11 @@ pub fn may_spell_date(number: i64) -> bool {
             | 19_000_000_000_000..22_000_000_000_000
             | 19_000_000_000_000_000..22_000_000_000_000_000
     )
+}
+
+#[inline]
+pub fn spells_month(number: i64) -> bool {
+    (190_000..220_000).contains(&number) && (1..=12).contains(&(number % 100))
 }
 
 impl Numbers {
@@ -114,6 +125,7 @@ impl Numbers {
                 civil.since_midnight += (number.billionths % BILLION / 1000) as i64;
                 return civil.reading(zone);
             }
+            Numbers::Months => return date_digits(spells_month(whole).then(|| whole * 100 + 1)?)?.reading(zone),
             Numbers::SpreadsheetDays => {
                 // A spreadsheet's days are floats, good to the millisecond.
                 let millis = (number.billionths.checked_mul(86_400_000)? + BILLION / 2).div_euclid(BILLION);

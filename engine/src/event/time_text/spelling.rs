@@ -3,7 +3,7 @@
 use jiff::{Timestamp, tz::TimeZone};
 use smallvec::SmallVec;
 
-use super::{Civil, Reading};
+use super::{Civil, Reading, number::Decimal};
 use crate::event::{
     Micros,
     time::{DAY, HOUR, MILLISECOND, SECOND},
@@ -226,6 +226,11 @@ impl<'a> Parts<'a> {
     fn offset(&mut self) -> Option<()> {
         let (seconds, rest) = leading_offset(self.rest)?;
         (self.offset, self.rest) = (Some(seconds), rest);
+        // Go repeats the offset in place of a zone that has no abbreviation.
+        if let Some((_, rest)) = rest.strip_prefix(' ').and_then(leading_offset).filter(|(again, _)| *again == seconds)
+        {
+            self.rest = rest;
+        }
         // JavaScript follows the offset with the zone's long name.
         if self.rest.starts_with(" (") && self.rest.find(')') == Some(self.rest.len() - 1) {
             self.rest = "";
@@ -245,6 +250,11 @@ impl<'a> Parts<'a> {
             return self.month.replace(index as i8 + 1).is_none().then_some(());
         }
         let clock = self.clock?;
+        // Go ends a time with the reading of its monotonic clock, which says nothing about the instant.
+        if word == "m" && self.rest.strip_prefix('=').and_then(Decimal::parse).is_some() {
+            self.rest = "";
+            return Some(());
+        }
         let is_dotted = (is("a") || is("p")) && self.rest.get(..2).is_some_and(|m| m.eq_ignore_ascii_case(".m"));
         if is("am") || is("pm") || is_dotted {
             self.rest = &self.rest[if is_dotted { 2 } else { 0 }..];

@@ -175,6 +175,46 @@ fn a_repeated_hour_follows_the_order_of_the_rows() {
 }
 
 #[test]
+fn a_repeated_hour_is_told_apart_for_any_number_of_meters() {
+    let zone = parse_zone("Europe/Berlin").unwrap();
+    let reader = TimeReader::new(zone.clone());
+    let change = parse_time("2024-10-27T01:00:00Z").unwrap();
+    for (step, meters) in [(HOUR, 1), (HOUR, 3), (-HOUR, 3), (HOUR / 2, 3), (HOUR / 4, 2), (-HOUR / 2, 40)] {
+        let first = if step > 0 { change - 2 * HOUR } else { change + HOUR };
+        let times: Vec<Micros> = (0..12 * meters).map(|row| first + row / meters * step).collect();
+        let mut calendar = Calendar::default();
+        let mut read = |time: &Micros| {
+            // A checkpoint may fall between any two rows.
+            calendar = postcard::from_bytes(&postcard::to_stdvec(&calendar).unwrap()).unwrap();
+            calendar.settle(reader.read(&clock_reading(*time, &zone).unwrap().to_string()).unwrap(), &zone)
+        };
+        assert_eq!(times.iter().map(&mut read).collect::<Vec<_>>(), times, "{step} {meters}");
+
+        let keys: Vec<_> = times.iter().map(|time| crate::event::Key::of_event(*time, 0, 0)).collect();
+        for length in [1, 2, 7, keys.len()] {
+            let mut in_chunks = Calendar::default();
+            keys.chunks(length).for_each(|chunk| in_chunks.pass_all(chunk));
+            assert_eq!(in_chunks, calendar);
+        }
+    }
+}
+
+#[test]
+fn a_calendar_of_the_first_release_keeps_its_pace() {
+    let stored = postcard::to_stdvec(&(2001_i16, Some(0_i64), [HOUR; 2], None::<i16>)).unwrap();
+    let mut calendar: Calendar = postcard::from_bytes(&stored).unwrap();
+    assert_eq!(calendar.settle(Reading::Repeated { earlier: 0, later: HOUR }, &TimeZone::UTC), HOUR);
+}
+
+#[test]
+fn times_are_read_as_go_prints_them() {
+    for end in ["10:00:00 +0100 CET m=+0.01", "13:00:00 +0400 +04", "06:00:00.000000001 -0300 -03 m=-12.000000001"] {
+        assert_eq!(utc(&format!("2024-03-15 {end}")), utc("2024-03-15T09:00:00Z"));
+    }
+    assert!(parse_time("2024-03-15 10:00:00 +0100 CET m=x").is_err());
+}
+
+#[test]
 fn random_instants_survive_being_written_and_read() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..500 {

@@ -50,6 +50,8 @@ struct Columns {
     headings: Vec<Heading>,
     /// So many are written even for a short row.
     required: usize,
+    /// So many are in the header.
+    named: usize,
 }
 
 impl RowMemory {
@@ -78,7 +80,8 @@ impl RowMemory {
             let mark = convention.mark(&heading.name, tally, heading.ty.is_some(), &mut doubts).ok();
             let found = mark.and_then(|mark| tally.verdict(&heading.name, mark).ty);
             // Later rows may still make numbers of a column that has only `NA` so far, or numbers of the other mark.
-            let is_final = is_whole || found != Some(Type::String) || !tally.may_be_numbers();
+            let is_final =
+                is_whole || found != Some(Type::String) || !tally.may_be_numbers() || tally.spellings.are_versions();
             let ty = heading.ty.or(found.filter(|_| is_final));
             self.foreseen.push(Foreseen { ty, mark: mark.filter(|_| is_whole), has_content: tally.has_content() });
             if is_whole && !is_text(heading) {
@@ -175,14 +178,14 @@ impl RowMemory {
         let has_content = |index: usize| self.foreseen.get(index).is_some_and(|column| column.has_content);
         let required =
             (0..named.len()).rfind(|at| !named[*at].is_optional || has_content(*at)).map_or(0, |last| last + 1);
-        Columns { headings: (0..width.max(named.len())).map(column).collect(), required }
+        Columns { headings: (0..width.max(named.len())).map(column).collect(), required, named: named.len() }
     }
 
     fn write_row(
         &mut self,
         grid: &Grid<'_>,
         row: usize,
-        Columns { headings: columns, required }: &Columns,
+        Columns { headings: columns, required, named }: &Columns,
         (given, separator): (Option<DecimalMark>, Option<u8>),
         out: &mut Vec<u8>,
     ) -> Result<(), String> {
@@ -202,6 +205,10 @@ impl RowMemory {
             let foreseen = self.foreseen.get(column).copied().unwrap_or_default();
             if heading.is_optional && !foreseen.has_content && cell.chars().all(|c| matches!(c, ',' | ';')) {
                 continue;
+            }
+            if column >= *named && !cell.trim().is_empty() && self.warnings.iter().all(|known| known.setting != "path")
+            {
+                self.warnings.push(surplus_cells(&heading.name));
             }
             let value = match (foreseen.ty, foreseen.mark) {
                 (Some(ty), Some(mark)) => typed(cell, ty, mark).unwrap_or(cell.into()),
@@ -227,6 +234,10 @@ impl RowMemory {
     }
 }
 
+pub fn surplus_cells(column: &str) -> Remark {
+    Remark::new("path", format!("some rows have more cells than the first; they are kept as `{column}`"))
+}
+
 fn is_text(heading: &Heading) -> bool {
     matches!(heading.ty, Some(Type::String | Type::Timestamp))
 }
@@ -234,7 +245,7 @@ fn is_text(heading: &Heading) -> bool {
 /// Says that a cell stays text in a column that has had numbers, where a whole file would settle it for all.
 fn note_text(warnings: &mut Vec<Remark>, heading: &Heading, cell: &str, line: u64) {
     let readings = MARKS.map(|mark| number(cell.trim(), mark));
-    let (setting, why, help) = match readings[0] != readings[1] {
+    let (setting, why, help) = match readings[1].is_some() && readings[0] != readings[1] {
         true => ("decimal", "its decimal mark is not known", "set `decimal` to `point` (1,234.5) or `comma` (1.234,5)"),
         false => ("fields", "it is not like the cells above it", "declare the column's type in `fields`"),
     };

@@ -1,4 +1,4 @@
-//! Finds cells that differ as text but not as numbers, as the versions 1.1 and 1.10 do.
+//! Finds cells that differ as text but not as numbers, as the versions 1.1 and 1.10 do, or could, as 3.10 beside 3.9.
 
 use indexmap::IndexSet;
 
@@ -73,6 +73,7 @@ impl Spellings {
 
     fn add(&mut self, spelling @ (digits, decimals): Spelling) {
         if self.seen.insert(spelling) {
+            self.lengths |= 1 << decimals;
             self.has_amount |= digits < 0 || (decimals > 1 && digits / 10_i64.pow(decimals - 1) % 10 == 0);
             if self.seen.len() > MOST_SPELLINGS {
                 self.give_up();
@@ -113,13 +114,44 @@ impl Spellings {
         self.seen.iter().find_map(|spelling| Some([self.earlier_twin(*spelling)?, *spelling].map(text_of)))
     }
 
-    pub fn are_versions(&self) -> bool {
-        !self.has_amount && self.twins().is_some()
+    /// A spelling with fewer decimals, which shows that the zero at the end of this one is no padding.
+    fn unpadded_beside(&self, (digits, decimals): Spelling) -> Option<Spelling> {
+        if decimals < 2 || digits % 10 != 0 || self.lengths.trailing_zeros() >= decimals {
+            return None;
+        }
+        let width = |digits: i64| digits.checked_ilog10();
+        let whole = |(digits, decimals): Spelling| digits / 10_i64.pow(decimals);
+        // 9.50 and 12.5 are both padded to three digits, and few versions count as far as 2.500 does.
+        let is_telling = |other: &Spelling| {
+            (1..decimals).contains(&other.1)
+                && width(other.0) != width(digits)
+                && (decimals == 2 || whole(*other) == whole((digits, decimals)))
+        };
+        self.seen.iter().copied().find(is_telling)
     }
 
-    /// Whether this decimal, as a number, would be mistaken for a version that came before it.
+    /// What shows that the decimals are versions or codes, if they are.
+    pub fn why_versions(&self) -> Option<String> {
+        if self.has_amount {
+            return None;
+        }
+        if let Some([a, b]) = self.twins() {
+            return Some(format!("`{a}` and `{b}` would be the same number"));
+        }
+        let [a, b] =
+            self.seen.iter().find_map(|padded| Some([*padded, self.unpadded_beside(*padded)?].map(text_of)))?;
+        Some(format!("`{a}` would lose its zero, which is no padding beside `{b}`"))
+    }
+
+    pub fn are_versions(&self) -> bool {
+        self.why_versions().is_some()
+    }
+
+    /// Whether this decimal, as a number, would be mistaken for another version.
     pub fn is_another_version(&self, decimal: &str) -> bool {
         let may_be = !self.has_amount && !self.are_many && decimal.len() <= MOST_BYTES;
-        may_be && self.earlier_twin(spelling_of(decimal)).is_some()
+        let spelling = may_be.then(|| spelling_of(decimal));
+        spelling
+            .is_some_and(|spelling| self.earlier_twin(spelling).or_else(|| self.unpadded_beside(spelling)).is_some())
     }
 }

@@ -202,8 +202,8 @@ impl CellTally {
                 format!("text, because line {line} has `{text}`"),
                 "declare its type in `fields`; rows that don't fit then go to `errors`",
             ),
-            (None, Some([a, b])) if self.spellings.are_versions() => {
-                remark(format!("text, because `{a}` and `{b}` would be the same number"), settles)
+            _ if let Some(why) = self.spellings.why_versions().filter(|_| mark == DecimalMark::Point) => {
+                remark(format!("text, because {why}"), settles)
             }
             (None, Some([a, b])) => remark(format!("numbers, so `{a}` and `{b}` are the same"), settles),
             _ if self.numbers == 0 && self.numbers_as_text > 0 => {

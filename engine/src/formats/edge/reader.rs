@@ -2,19 +2,25 @@
 
 use std::io::{self, Cursor};
 
+use crate::event::{Type, time_text::Evidence};
 use crate::formats::{
-    ReadOptions, Transcript, cells,
+    ReadOptions, Remark, Transcript, cells,
     chunks::{Chunks, Content, Pace, Position},
-    detect::{self, Sample},
+    detect::{self, LINES_SAMPLED, Sample},
     json::DocumentChunks,
     layout::{Body, Layout},
+    logs::{MemberForm, decimals::Decimals},
     stamps::Timing,
     text::{BYTE_ORDER_MARK, line_feeds, repaired, without_colours},
 };
 
 pub struct Reader {
     pub layout: Layout,
-    rows: cells::RowMemory,
+    pub rows: cells::RowMemory,
+    decimals: Decimals,
+    /// The keys of logfmt that the first lines showed to hold versions.
+    versions: Vec<String>,
+    has_checked_times: bool,
 }
 
 /// The first records of a text.
@@ -29,13 +35,26 @@ impl Reader {
     pub fn of(sample: Sample<'_>, options: &ReadOptions) -> Result<Reader, String> {
         let mut layout = detect::text_layout(sample, options).map_err(|remark| remark.message)?;
         respell_time(&mut layout, options);
-        Ok(Reader { layout, rows: cells::RowMemory::default() })
+        Ok(Reader {
+            layout,
+            rows: cells::RowMemory::default(),
+            decimals: Decimals::default(),
+            versions: Vec::new(),
+            has_checked_times: false,
+        })
     }
 
-    /// Learns a table's types from its first lines, which may be all that it has.
+    /// Learns the fields' types from its first lines, which may be all that it has.
     pub fn learn(&mut self, head: &str, is_whole: bool, options: &ReadOptions) {
         if let Body::Cells(table) = &self.layout.body {
             self.rows.learn(table, head, is_whole, &Timing::of(&self.layout, options), options);
+        }
+        if let Body::Members(form @ MemberForm::Logfmt) = &self.layout.body {
+            form.as_json(head, 1, |key, value| options.declared(key).is_none() && self.decimals.see(key, value));
+            for (key, warning) in self.decimals.versions() {
+                self.versions.push(key.to_owned());
+                self.layout.warnings.push(warning);
+            }
         }
     }
 
@@ -67,7 +86,10 @@ impl Reader {
                 next_line = next;
                 (objects, unreadable)
             }
-            Body::Members(form) => form.as_json(text, first_line, options),
+            Body::Members(form) => form.as_json(text, first_line, |key, value| match options.declared(key) {
+                Some(ty) => ty == Type::String,
+                None => self.versions.iter().any(|known| known == key) || self.decimals.see(key, value),
+            }),
             Body::JsonDocument(path) => {
                 let mut records = records_of_document(text, path);
                 records.warnings.append(&mut layout.warnings);
@@ -82,9 +104,20 @@ impl Reader {
         objects.resize(objects.len() + lines.saturating_sub(line_feeds(&objects)) as usize, b'\n');
         let json_lines = String::from_utf8(objects).unwrap_or_else(|invalid| repaired(invalid.as_bytes()));
         let warnings = [std::mem::take(&mut layout.warnings), self.rows.take_warnings()].concat();
-        let records = Transcript { json_lines, unreadable, has_own_time: layout.has_own_time(), warnings };
+        let mut records = Transcript { json_lines, unreadable, has_own_time: layout.has_own_time(), warnings };
+        if !self.has_checked_times && !records.json_lines.trim_start().is_empty() {
+            self.has_checked_times = true;
+            records.warnings.extend(doubt_about_times(&records, options));
+        }
         Piece { records, stopped_after }
     }
+}
+
+/// A stream's numbers are each read by themselves, so years and months would be taken for seconds.
+fn doubt_about_times(records: &Transcript, options: &ReadOptions) -> Option<Remark> {
+    let mut evidence = Evidence::default();
+    records.time_texts(options).take(LINES_SAMPLED).for_each(|time| evidence.see(&time));
+    Some(Remark::new("time_format", evidence.doubt(&options.times)?))
 }
 
 /// The journal is read without the layout, so a time column takes the spelling that the settings have.

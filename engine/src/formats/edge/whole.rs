@@ -152,7 +152,7 @@ impl Member {
     }
 
     /// The journal is decoded without the survey. So time fields take the spelling that the settings have, and a date
-    /// that could be read either way round is written as its `instant`.
+    /// that would be read otherwise is written as its `instant`.
     fn write_with_readable_time(&self, event: &str, instant: Option<Micros>, out: &mut Vec<u8>) {
         out.push(b'{');
         for (quoted, value) in json::members(event) {
@@ -162,9 +162,8 @@ impl Member {
             json::write_separator(out);
             json::write_string(given.unwrap_or(&name), out);
             out.push(b':');
-            match instant
-                .filter(|_| given.is_some() && self.options.times.read(&json::value(value).to_string()).is_err())
-            {
+            let as_it_is = || self.options.times.instant(&json::value(value).to_string());
+            match instant.filter(|instant| given.is_some() && as_it_is() != Ok(*instant)) {
                 Some(instant) => json::write_value(&Value::Timestamp(instant), out),
                 None => out.extend_from_slice(value.as_bytes()),
             }

@@ -40,8 +40,9 @@ pub fn pairs(line: &str) -> Option<Vec<(&str, Setting<'_>)>> {
     (!pairs.is_empty() && flags * 2 <= pairs.len()).then_some(pairs)
 }
 
-/// A logfmt line as a JSON object. Unquoted numbers and truth values are taken as such, except in declared strings.
-pub fn logfmt_object(line: &str, is_string: impl Fn(&str) -> bool) -> Option<String> {
+/// A logfmt line as a JSON object. Unquoted numbers and truth values are taken as such, unless `is_text`
+/// says otherwise of the key and the value.
+pub fn logfmt_object(line: &str, mut is_text: impl FnMut(&str, &str) -> bool) -> Option<String> {
     let pairs = pairs(line)?;
     Some(json::written(|out| {
         out.push(b'{');
@@ -52,7 +53,9 @@ pub fn logfmt_object(line: &str, is_string: impl Fn(&str) -> bool) -> Option<Str
             match value {
                 Setting::Flag => out.extend_from_slice(b"true"),
                 Setting::Bare("") => out.extend_from_slice(b"null"),
-                Setting::Bare(text) if is_json_value(text) && !is_string(key) => out.extend_from_slice(text.as_bytes()),
+                Setting::Bare(text) if is_json_value(text) && !is_text(key, text) => {
+                    out.extend_from_slice(text.as_bytes())
+                }
                 Setting::Bare(text) => json::write_string(text, out),
                 Setting::Quoted(text) => json::write_string(&text, out),
             }

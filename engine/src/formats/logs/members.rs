@@ -1,10 +1,7 @@
 //! The logs whose records name their own fields, and which are therefore read through JSON.
 
 use super::{containers::Runtime, influx::Point, logfmt::logfmt_object};
-use crate::{
-    event::Type,
-    formats::{ReadOptions, decoded::Unreadable, text::BYTE_ORDER_MARK},
-};
+use crate::formats::{decoded::Unreadable, text::BYTE_ORDER_MARK};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MemberForm {
@@ -19,7 +16,14 @@ impl MemberForm {
     }
 
     /// Each record keeps its line number, with empty lines where the input had no record.
-    pub fn as_json(self, text: &str, first_line: u64, options: &ReadOptions) -> (Vec<u8>, Vec<Unreadable>) {
+    ///
+    /// `is_text` is asked about each key and value of logfmt that could be a number or a truth value.
+    pub fn as_json(
+        self,
+        text: &str,
+        first_line: u64,
+        mut is_text: impl FnMut(&str, &str) -> bool,
+    ) -> (Vec<u8>, Vec<Unreadable>) {
         let mut joined = Vec::new();
         if let MemberForm::Container(runtime) = self {
             joined.resize(text.lines().count(), Some(String::new()));
@@ -31,9 +35,7 @@ impl MemberForm {
             let line = line.trim_start_matches(BYTE_ORDER_MARK);
             let object = match self {
                 _ if line.trim().is_empty() => Ok(String::new()),
-                MemberForm::Logfmt => {
-                    logfmt_object(line, |key| options.declared(key) == Some(Type::String)).ok_or("not key=value pairs")
-                }
+                MemberForm::Logfmt => logfmt_object(line, &mut is_text).ok_or("not key=value pairs"),
                 MemberForm::Influx { .. } if line.starts_with('#') => Ok(String::new()),
                 MemberForm::Influx { .. } => {
                     Point::parse(line).map(Point::into_object).ok_or("not in InfluxDB's line protocol")

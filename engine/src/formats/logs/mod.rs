@@ -6,6 +6,7 @@ pub mod access;
 pub mod application;
 pub mod balancers;
 pub mod containers;
+pub mod decimals;
 pub mod influx;
 mod levels;
 pub mod logfmt;

@@ -85,7 +85,7 @@ fn epoch(number: &str, is_whole: bool, unit: Numbers) -> Outcome<String> {
             // Weir takes these for the digits of a date.
             Sql::new(by_size, Repr::Time).unless(&format!("ABS({number} - 2.05E13) < 1.5E12"), UNREADABLE).text
         }
-        Numbers::SpreadsheetDays | Numbers::Digits => {
+        Numbers::SpreadsheetDays | Numbers::Digits | Numbers::Months => {
             return refuse("Flink reads a number only as an epoch time", REWRITE_TIMES);
         }
     })

@@ -40,7 +40,7 @@ impl Members {
         let is_string =
             |key: &str| self.port.schema().fields.iter().any(|field| field.name == key && field.ty == Type::String);
         match text {
-            Value::String(text) if self.is_logfmt => logfmt_object(&text, is_string),
+            Value::String(text) if self.is_logfmt => logfmt_object(&text, |key, _| is_string(key)),
             Value::String(text) | Value::Json(text) if !self.is_logfmt => json_object(&text),
             _ => None,
         }

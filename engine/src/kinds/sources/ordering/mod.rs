@@ -184,9 +184,7 @@ impl Sequencer {
             let keys = events.keys().iter().zip(times).map(|(key, time)| self.key(time, key.offset())).collect();
             events = events.with_keys(keys);
         } else {
-            events.keys()[events.len().saturating_sub(3)..]
-                .iter()
-                .for_each(|key| self.progress.calendar.pass(key.time));
+            self.progress.calendar.pass_all(events.keys());
         }
         Decoded { events, open_times: Vec::new(), ..decoded }
     }

@@ -102,7 +102,7 @@ fn workbook(rows: String) -> Vec<u8> {
         ("_rels/.rels", r#"<Relationships><Relationship Id="r" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument" Target="xl/workbook.xml"/></Relationships>"#.into()),
         ("xl/workbook.xml", r#"<workbook><sheets><sheet name="Notes" sheetId="1" r:id="r1"/><sheet name="Data" sheetId="2" r:id="r2"/></sheets></workbook>"#.into()),
         ("xl/_rels/workbook.xml.rels", format!("<Relationships>{}{}</Relationships>", link(1), link(2))),
-        ("xl/styles.xml", r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>"#.into()),
+        ("xl/styles.xml", r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/><xf numFmtId="46"/></cellXfs></styleSheet>"#.into()),
         ("xl/worksheets/1.xml", sheet(format!(r#"<row r="1">{}</row>"#, text("A1", "hello")))),
         ("xl/worksheets/2.xml", sheet(rows)),
     ])
@@ -122,6 +122,15 @@ fn a_workbook_gives_the_sheet_with_the_time() {
     let expected = json!({"When": "1970-01-02 12:00:00", "code": "a, \"b\"", "v": 1.5, "_time": 129_600_000});
     assert_eq!(source("book.xlsx", &bytes, "time: when").timed_rows("data"), [expected]);
     assert_problem(&source("book.xlsx", &bytes, "sheet: Dta"), "did you mean `Data`?");
+}
+
+#[test]
+fn a_workbooks_durations_are_hours_minutes_and_seconds_however_long() {
+    let row = |(days, n): (f64, usize)| format!(r#"<row r="{n}"><c r="A{n}" s="2"><v>{days}</v></c></row>"#);
+    let rows: String = [1.25, 5.0 / 1440.0, 1.0, -0.5].into_iter().zip(2..).map(row).collect();
+    let bytes = workbook(format!(r#"<row r="1">{}</row>{rows}"#, text("A1", "took")));
+    let rows = source("book.xlsx", &bytes, "sheet: Data, header_line: 1").rows("data");
+    assert_eq!(column(&rows, "took"), json!(["30:00:00", "00:05:00", "24:00:00", "-12:00:00"]));
 }
 
 #[test]

@@ -128,3 +128,48 @@ fn a_zone_may_be_an_offset_in_any_spelling() {
         assert_eq!(rows[0]["_time"], 10 * 3_600_000, "{zone}");
     }
 }
+
+#[test]
+fn a_zero_that_is_no_padding_makes_versions_of_decimals() {
+    for cells in [&["3.9", "3.10", "3.11"][..], &["2.7", "3.10"], &["1.1", "1.10", "2"], &["1.99", "1.100"]] {
+        let table: String = cells.iter().map(|cell| format!("a,{cell}\n")).collect();
+        let pairs: String = cells.iter().map(|cell| format!("k=a n=1 v={cell}\n")).collect();
+        for text in [format!("k,v\n{table}"), pairs] {
+            let case = source("a", &text, "");
+            assert_eq!(column(&case.rows("data"), "v"), json!(cells));
+            assert_problem(&case, "`v` is read as text");
+            assert_eq!(column(&streamed(&text), "v"), json!(cells));
+        }
+    }
+    for cells in ["3.10 3.25 4", "9.50 12.5", "3.5 3.10 3.05"] {
+        assert_eq!(types(&source("a.csv", format!("v\n{}", cells.replace(' ', "\n")), "")), "v:float", "{cells}");
+        let pairs: String = cells.split(' ').map(|cell| format!("k=a v={cell}\n")).collect();
+        assert_eq!(types(&source("a", pairs, "format: logfmt")), "k:string v:float", "{cells}");
+    }
+}
+
+#[test]
+fn digits_are_months_if_all_spell_one_and_years_get_a_warning() {
+    let case = |times: &str, settings: &str| {
+        source("a.csv", format!("t,v\n{},1\n", times.replace(' ', ",1\n")), &format!("time: t, {settings}"))
+    };
+    let first = |case: Case| case.timed_rows("data")[0]["_time"].clone();
+    assert_eq!(first(case("202401 202402 202412", "")), 1_704_067_200_000_i64);
+    assert_eq!(case("202401 202402", "").problems().len(), 0);
+    assert_eq!(first(case("202412 202413 202414", "")), 202_412_000);
+    assert_eq!(first(case("202401 202402", "time_format: epoch_s")), 202_401_000);
+    assert_problem(&case("202401 202402 202413", ""), "`'%Y%m'` if they are months");
+    assert_problem(&case("2021 2022", ""), "`'%Y'` if they are years");
+    assert_eq!(first(case("2024 2025", "time_format: '%Y'")), 1_704_067_200_000_i64);
+    assert_eq!(first(case("202401 202402", "time_format: '%Y%m'")), 1_704_067_200_000_i64);
+    assert_eq!(case("1 2021 2022", "").problems().len(), 0);
+}
+
+#[test]
+fn a_stream_warns_of_surplus_cells_and_doubtful_times() {
+    let options = ReadOptions { time: vec!["t".to_owned()], ..ReadOptions::default() };
+    let warnings = |text: &str| format!("{:?}", transcribe_message(text.as_bytes(), &options, 1 << 20).warnings);
+    assert!(warnings("t,user,ip\n1,bob,a\n2,smith, j,b\n3,al,c\n").contains("they are kept as `column_4`"));
+    assert!(warnings("t,v\n202401,1\n202402,2\n").contains("if they are months"));
+    assert_eq!(warnings("t,v\n1,a\n2,b,\n3,c\n"), "[]");
+}
