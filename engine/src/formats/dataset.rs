@@ -26,7 +26,6 @@ pub enum Depth {
 pub struct Dataset {
     pub schema: Arc<Schema>,
     pub files: Vec<DataFile>,
-    pub options: ReadOptions,
     pub warnings: Vec<Remark>,
 }
 

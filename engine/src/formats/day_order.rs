@@ -18,6 +18,34 @@ pub enum ShownOrder {
 }
 
 impl ShownOrder {
+    /// A source that has looked ahead delivers what it found as this lane's cursor, in JSON, so that a journal has it.
+    pub const LANE: &str = "\0day order";
+
+    /// Adds what a delivery's cursor says, if its lane is [`ShownOrder::LANE`].
+    pub fn learn_from_cursor(&mut self, lane: &str, cursor: Option<&[u8]>) {
+        if let Some(shown) = cursor.filter(|_| lane == Self::LANE).and_then(|json| serde_json::from_slice(json).ok()) {
+            self.add(shown);
+        }
+    }
+
+    pub fn add(&mut self, shown: ShownOrder) {
+        if shown != ShownOrder::Unknown {
+            *self = if [ShownOrder::Unknown, shown].contains(self) { shown } else { ShownOrder::Mixed };
+        }
+    }
+
+    /// Whether dates like the first of these have an order that the settings don't give. `None` if there is none.
+    pub fn matters_to(records: &Transcript, options: &ReadOptions) -> Option<bool> {
+        let mut evidence = Evidence::default();
+        evidence.see(&records.time_texts(options).next()?);
+        Some(evidence.has_ordered_dates() && options.times.lacks_day_order())
+    }
+
+    /// The options with this order, if it is known.
+    pub fn applied_to(self, options: &ReadOptions) -> Option<ReadOptions> {
+        Some(ReadOptions { times: options.times.clone().or_in_order(self.order()?), ..options.clone() })
+    }
+
     /// Adds what these records show. Only the first is looked at, unless its date is of a kind that has an order.
     pub fn learn(&mut self, records: &Transcript, options: &ReadOptions) {
         let mut evidence = Evidence::default();
@@ -28,12 +56,11 @@ impl ShownOrder {
             }
         }
         for order in evidence.proven_orders() {
-            let shown = match order {
+            self.add(match order {
                 DayOrder::DayFirst => ShownOrder::DayFirst,
                 DayOrder::MonthFirst => ShownOrder::MonthFirst,
                 DayOrder::YearFirst => ShownOrder::YearFirst,
-            };
-            *self = if [ShownOrder::Unknown, shown].contains(self) { shown } else { ShownOrder::Mixed };
+            });
         }
     }
 

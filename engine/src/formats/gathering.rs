@@ -257,6 +257,6 @@ impl<'a> Reading<'a> {
             Ok(DataFile { labels, ..file })
         };
         let files = files.into_iter().zip(&self.entries).map(labelled).collect::<Result<_, Remark>>()?;
-        Ok(Dataset { schema, files, options: self.options.clone(), warnings })
+        Ok(Dataset { schema, files, warnings })
     }
 }

@@ -4,12 +4,14 @@ use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
 
 use super::{
-    DataFile, DecimalMark, ReadOptions, Remark,
+    DataFile, DecimalMark, ReadOptions, Remark, Transcript,
     cells::{CellTally, typed},
     convert::convert,
+    json::{is_object, with_valid_numbers},
     tally::Found,
+    text::BYTE_ORDER_MARK,
 };
-use crate::event::{Field, Schema, Type, Value};
+use crate::event::{Field, Schema, Type, Value, json};
 
 /// How Hive and Spark name the folder for null.
 const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -55,4 +57,45 @@ pub fn values(labels: &Labels, schema: &Schema, file: &DataFile) -> Result<Vec<(
         Some(value.map(|value| (index, value.into_owned())).map_err(|why| Remark::new("fields", why)))
     };
     schema.fields.iter().enumerate().filter_map(value).collect()
+}
+
+/// The `key=value` folders of followed files. A key's type is that of a column with the values seen so far.
+#[derive(Default)]
+pub struct Partitions(IndexMap<String, CellTally>);
+
+impl Partitions {
+    pub fn see(&mut self, name: &str, options: &ReadOptions) {
+        for (key, value) in of_file(name, options, |_| false) {
+            self.0.entry(key).or_default().see(&value, || 0);
+        }
+    }
+
+    /// Gives each event the fields of its file's folders, but for those that it has itself.
+    pub fn label(&self, mut records: Transcript, name: &str, options: &ReadOptions) -> Transcript {
+        let member = |(key, text): (String, String)| {
+            let found = || self.0.get(&key)?.verdict(&key, DecimalMark::Point).ty;
+            let ty = options.declared(&key).or_else(found).unwrap_or(Type::String);
+            let value = typed(&text, ty, DecimalMark::Point).unwrap_or(text.as_str().into());
+            let object = json::object_of([(key.as_str(), value)]).to_string();
+            (key, object[1..object.len() - 1].to_owned())
+        };
+        let members: Vec<_> = of_file(name, options, |_| false).into_iter().map(member).collect();
+        if members.is_empty() {
+            return records;
+        }
+        for line in with_valid_numbers(&std::mem::take(&mut records.json_lines)).lines() {
+            let (object, out) = (line.trim_start_matches(BYTE_ORDER_MARK).trim(), &mut records.json_lines);
+            if is_object(object) {
+                out.push_str(object[..object.len() - 1].trim_end());
+                for (_, member) in members.iter().filter(|(key, _)| json::member(object, key).is_none()) {
+                    out.extend([if out.ends_with('{') { "" } else { "," }, member.as_str()]);
+                }
+                out.push('}');
+            } else {
+                out.push_str(line);
+            }
+            out.push('\n');
+        }
+        records
+    }
 }

@@ -55,6 +55,7 @@ pub use edge::{
 pub use input::ShareRead;
 pub use inspect::{Inspection, TimeRange, inspect};
 pub use json::json_object;
+pub use labels::Partitions;
 pub use limits::FILES as MOST_FILES;
 pub use logs::{application::TimePlace, logfmt::logfmt_object};
 pub use options::{DecimalMark, Format, Quotes, ReadOptions, Remark};

@@ -6,7 +6,7 @@ use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
 use regex::Regex;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
 use crate::event::{Field, Type, time_text::TimeReader};
@@ -63,7 +63,7 @@ impl fmt::Display for Format {
 }
 
 /// The mark before a number's decimals.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum DecimalMark {
     /// 1,234.5

@@ -68,10 +68,8 @@ impl TranscriptDecoder {
         shown: &mut ShownOrder,
     ) -> Decoded {
         shown.learn(records, &self.options);
-        let Some(order) = shown.order().filter(|_| decoded.unreadable.len() > records.unreadable.len()) else {
-            return decoded;
-        };
-        let options = ReadOptions { times: self.options.times.clone().or_in_order(order), ..self.options.clone() };
+        let has_failures = decoded.unreadable.len() > records.unreadable.len();
+        let Some(options) = has_failures.then(|| shown.applied_to(&self.options)).flatten() else { return decoded };
         TranscriptDecoder::new(&self.schema, &options).decode(records, first_line, place)
     }
 

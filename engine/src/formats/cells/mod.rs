@@ -24,7 +24,7 @@ pub use header::csv_table;
 pub use lines::{LineForm, RecordStart};
 pub use marks::Convention;
 pub use number::{MISSING, is_missing, is_plain_decimal, is_typeable, typed};
-pub use rows::{RowMemory, surplus_cells};
+pub use rows::{KnownColumn, RowMemory, surplus_cells};
 pub use sections::{Frame, Header};
 pub use spellings::Spellings;
 pub use tally::CellTally;

@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     CellTally, Convention, Heading, Table,
     grid::Grid,
@@ -43,7 +45,17 @@ struct Foreseen {
     ty: Option<Type>,
     /// Known only if they are all the rows.
     mark: Option<DecimalMark>,
+    /// The mark that the rows on the disk speak for, with which later rows need not agree.
+    likely_mark: Option<DecimalMark>,
     has_content: bool,
+}
+
+/// What rows that a stream has not come to yet say about a column. It is stored as JSON in a followed file's cursor.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KnownColumn {
+    name: String,
+    ty: Option<Type>,
+    mark: Option<DecimalMark>,
 }
 
 struct Columns {
@@ -83,12 +95,45 @@ impl RowMemory {
             let is_final =
                 is_whole || found != Some(Type::String) || !tally.may_be_numbers() || tally.spellings.are_versions();
             let ty = heading.ty.or(found.filter(|_| is_final));
-            self.foreseen.push(Foreseen { ty, mark: mark.filter(|_| is_whole), has_content: tally.has_content() });
+            self.foreseen.push(Foreseen {
+                ty,
+                mark: mark.filter(|_| is_whole),
+                likely_mark: None,
+                has_content: tally.has_content(),
+            });
             if is_whole && !is_text(heading) {
                 self.warnings.append(&mut doubts);
             }
             if heading.ty.is_none() && is_final && !timing.fields.contains(&heading.name) {
                 self.warnings.extend(mark.and_then(|mark| tally.surprise(&heading.name, mark)));
+            }
+        }
+    }
+
+    /// After [`RowMemory::learn`]: the columns whose cells cannot each be read by themselves.
+    pub fn known_columns(&mut self, table: &Table, options: &ReadOptions) -> Vec<KnownColumn> {
+        let convention = Convention::of(self.tallies.iter(), options.decimal, table.separator());
+        let headings = self.columns(table, 0, options).headings;
+        let mut known = Vec::new();
+        for ((heading, tally), foreseen) in headings.into_iter().zip(&self.tallies).zip(&self.foreseen) {
+            let mut doubts = Vec::new();
+            let is_two_way = !is_text(&heading) && tally.marked.two_way.iter().any(|cells| cells.count > 0);
+            let mark = convention.mark(&heading.name, tally, heading.ty.is_some(), &mut doubts).ok();
+            let mark = mark.filter(|mark| is_two_way && (!doubts.is_empty() || convention.proven() == Some(*mark)));
+            let ty = foreseen.ty.filter(|ty| matches!(ty, Type::String | Type::Float) && tally.has_typed_cells());
+            self.warnings.extend(doubts.into_iter().filter(|_| mark.is_some()));
+            known.extend((ty.is_some() || mark.is_some()).then_some(KnownColumn { name: heading.name, ty, mark }));
+        }
+        known
+    }
+
+    /// After [`RowMemory::learn`]: goes by what more rows have shown. A declared type goes before that.
+    pub fn adopt(&mut self, table: &Table, known: &[KnownColumn], options: &ReadOptions) {
+        let known: foldhash::HashMap<_, _> = known.iter().map(|column| (&column.name, column)).collect();
+        for (heading, foreseen) in self.columns(table, 0, options).headings.iter().zip(&mut self.foreseen) {
+            if let Some(column) = known.get(&heading.name) {
+                foreseen.ty = heading.ty.or(column.ty).or(foreseen.ty);
+                foreseen.likely_mark = column.mark;
             }
         }
     }
@@ -213,7 +258,7 @@ impl RowMemory {
             let value = match (foreseen.ty, foreseen.mark) {
                 (Some(ty), Some(mark)) => typed(cell, ty, mark).unwrap_or(cell.into()),
                 (Some(Type::String), _) if !cell.is_empty() => cell.into(),
-                _ => match value_of(cell, heading, tally, given, || *convention)? {
+                _ => match value_of(cell, heading, tally, given.or(foreseen.likely_mark), || *convention)? {
                     Value::Int(int) if foreseen.ty == Some(Type::Float) && int.unsigned_abs() <= 1 << 53 => {
                         Value::Float(int as f64)
                     }

@@ -16,7 +16,7 @@ use crate::formats::{
 
 pub struct Reader {
     pub layout: Layout,
-    pub rows: cells::RowMemory,
+    rows: cells::RowMemory,
     decimals: Decimals,
     /// The keys of logfmt that the first lines showed to hold versions.
     versions: Vec<String>,
@@ -55,6 +55,19 @@ impl Reader {
                 self.versions.push(key.to_owned());
                 self.layout.warnings.push(warning);
             }
+        }
+    }
+
+    /// What a table's first rows say about its columns, for another reader to [`Reader::adopt`].
+    pub fn preview(&mut self, text: &str, options: &ReadOptions) -> (Vec<cells::KnownColumn>, Vec<Remark>) {
+        self.learn(text.trim_start_matches(BYTE_ORDER_MARK), false, options);
+        let Body::Cells(table) = &self.layout.body else { return Default::default() };
+        (self.rows.known_columns(table, options), self.rows.take_warnings())
+    }
+
+    pub fn adopt(&mut self, columns: &[cells::KnownColumn], options: &ReadOptions) {
+        if let Body::Cells(table) = &self.layout.body {
+            self.rows.adopt(table, columns, options);
         }
     }
 

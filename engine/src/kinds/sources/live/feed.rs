@@ -206,6 +206,7 @@ impl LiveFeed {
             _ if self.has_ended => {}
             (Entry::Records { arrived, delivery }, Some((mut decoded, first_line))) => {
                 if let Some(Clocked { day_order, .. }) = &mut self.clocked {
+                    day_order.learn_from_cursor(&delivery.lane, delivery.cursor.as_deref());
                     let records = (&delivery.records, first_line);
                     decoded = self.decoder.with_dates_in_order(decoded, records, self.place, day_order);
                 }

@@ -67,6 +67,21 @@ impl Seen {
         Ok(())
     }
 
+    /// Its path as the user would write it, if that may have folders such as `site=north`.
+    pub fn partitioned_name(&self, location: &Location) -> Option<String> {
+        if !self.path.as_os_str().as_encoded_bytes().contains(&b'=') {
+            return None;
+        }
+        // What the wildcards of a secret path match is secret too.
+        if location.is_secret {
+            return Some(format!("{}{}", location.shown, if location.path.is_dir() { "/" } else { "" }));
+        }
+        let (depth, folder) =
+            location.path.ancestors().enumerate().find(|(_, folder)| self.path.starts_with(folder))?;
+        let shown = Path::new(&location.shown).ancestors().nth(depth).unwrap_or(Path::new(""));
+        Some(shown.iter().chain(self.path.strip_prefix(folder).ok()?).collect::<PathBuf>().display().to_string())
+    }
+
     fn at(path: PathBuf, location: &Location) -> Option<Seen> {
         let stamp = Stamp::of(&path.metadata().ok().filter(Metadata::is_file)?);
         let is_name_secret = location.shown.rsplit('/').next().is_some_and(|last| last.contains("${env."));

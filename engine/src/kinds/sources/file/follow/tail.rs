@@ -13,7 +13,7 @@ use super::{
 use crate::{
     disk::read_at,
     event::Micros,
-    formats::{self, StreamMark, StreamTranscriber, Transcript},
+    formats::{self, ShownOrder, StreamMark, StreamTranscriber, Transcript},
     kinds::connectors::{DELIVERY_BYTES, Reception},
 };
 
@@ -45,6 +45,10 @@ pub struct Tail {
     /// Since when no followed path leads to it.
     pub gone: Option<Instant>,
     is_retired: bool,
+    /// Whether its dates have been looked at for their order.
+    knows_dates: bool,
+    /// Whether `ready` is new and its time could not be read from the records alone.
+    pub is_undated: bool,
 }
 
 pub enum Trouble {
@@ -85,6 +89,8 @@ impl Tail {
             is_settled: false,
             gone: None,
             is_retired,
+            knows_dates: false,
+            is_undated: false,
         };
         from.map_or(Ok(()), |from| tail.go_to(from.offset, from.mark.clone())).map(|()| tail)
     }
@@ -217,6 +223,9 @@ impl Tail {
         let hole = if self.start > 0 || zeros >= SHORTEST_HOLE { zeros } else { 0 };
         if self.length == self.start && hole < new.len() {
             self.take_up_legacy(&new[hole..])?;
+            if self.inherited.is_none() {
+                self.stream.preview(|most| read_at(&self.file, self.start + hole as u64, most))?;
+            }
         }
         self.start += hole as u64;
         self.length += new.len() as u64;
@@ -249,8 +258,27 @@ impl Tail {
         if !records.is_empty() || self.is_retired != was_retired {
             let time = records.first_time(to.options);
             self.ready = Some((records, time));
+            self.is_undated = time.is_none();
         }
         Ok(())
+    }
+
+    /// What the dates on the disk show about their order. It is given once, when the first records are ready.
+    pub fn day_order(&mut self, to: &Reception<'_>) -> ShownOrder {
+        let mut shown = ShownOrder::Unknown;
+        let Some((records, _)) = self.ready.as_ref().filter(|_| !self.knows_dates) else { return shown };
+        let matters = ShownOrder::matters_to(records, to.options);
+        self.knows_dates = matters.is_some();
+        if matters != Some(true) {
+            return shown;
+        }
+        shown.learn(records, to.options);
+        if shown != ShownOrder::Unknown || self.inherited.is_some() {
+            return shown;
+        }
+        let read = |offset, most| read_at(&self.file, self.start + offset, if to.inlet.is_closed() { 0 } else { most });
+        // A failure to read is met again, and reported, when those bytes have their turn.
+        self.stream.find_day_order(read).unwrap_or_default()
     }
 
     /// Whether it has been read to its end and left alone for a while. The last record of a file that was written long

@@ -5,6 +5,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use serde_json::{Value, json};
+
 use super::{bookmark::Bookmark, listing::rotated_from};
 use crate::{formats::encode::Compression, kinds::connectors::tests::Running, testing::Case};
 
@@ -229,4 +231,41 @@ fn a_table_that_is_copied_and_truncated_keeps_its_header() {
     assert_eq!(run.values(3), [1, 2, 3]);
     rotate("a.csv.3", "v,w\n4,x\n").unwrap();
     assert_eq!(run.values(4), [1, 2, 3, 4]);
+}
+
+#[test]
+fn folders_give_their_fields_as_they_do_without_following() {
+    let case = following("path: 'site=north/**/*.csv', time: date, slack: 0s")
+        .file("site=north/date=2024-10-01/month=10/n=2/a.csv", "v,site\n2,own\n")
+        .file("site=north/date=2024-09-01/month=09/n=1/a.csv", "v,w\n1,x\n");
+    let events = Running::start(&case).events(2);
+    let fields: Vec<_> = events.iter().map(|event| json!([event["site"], event["month"], event["n"]])).collect();
+    assert_eq!(fields, [json!(["north", "09", 1]), json!(["own", "10", 2])]);
+}
+
+#[test]
+fn rows_on_the_disk_settle_the_types_of_those_before_them_for_good() {
+    let rows = format!("1,1.9,12,950,{:4000}x\n", "").repeat(100);
+    let text = format!("v,version,code,amount,pad\n{rows}2,1.10,007,\"1,200\",x\n");
+    let case = following("path: a.csv").file("a.csv", text);
+    let fields = |event: &Value| json!([event["version"], event["code"], event["amount"]]);
+    let run = Running::durable(&case);
+    let events = run.events(101);
+    assert_eq!([fields(&events[0]), fields(&events[100])], [json!(["1.9", "12", 950]), json!(["1.10", "007", 1200])]);
+    run.warning("the column `version` is read as text");
+    drop(run);
+    append(case.folder().join("a.csv"), "3,1.2,13,\"2,500\",x\n");
+    assert_eq!(fields(&Running::durable(&case).events(102)[101]), json!(["1.2", "13", 2500]));
+}
+
+#[test]
+fn a_date_far_ahead_or_in_another_file_shows_the_order_of_the_first() {
+    let row = |v: i64, day: i64| format!("01/{day:02}/2024 10:00,{v},{:4000}x\n", "");
+    let rows: String = (1..200).map(|v| row(v, 3)).chain([row(200, 13)]).collect();
+    let case = following("path: '*.csv', time: t, slack: 0s, idle: off")
+        .file("a.csv", format!("t,v,pad\n{rows}"))
+        .file("b.csv", format!("t,v,pad\n{}", row(0, 2)));
+    let run = Running::start(&case);
+    assert_eq!(run.values(201), Vec::from_iter(0..=200));
+    assert_eq!(run.events(201)[1]["t"], "01/03/2024 10:00");
 }

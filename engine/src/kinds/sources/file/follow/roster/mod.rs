@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     disk::micros_of,
-    formats::Transcript,
+    formats::{Partitions, ShownOrder, Transcript},
     kinds::connectors::Reception,
     node::{Delivery, LinkError},
 };
@@ -68,6 +68,8 @@ pub struct Roster<'a> {
     has_waiting_wholes: bool,
     /// The lanes that time waits for.
     awaited: Vec<String>,
+    partitions: Partitions,
+    day_order: ShownOrder,
 }
 
 impl<'a> Roster<'a> {
@@ -76,6 +78,8 @@ impl<'a> Roster<'a> {
         let known_until = cursors.remove(OWN_LANE).and_then(|cursor| serde_json::from_slice(&cursor).ok());
         let finished = cursors.remove(FINISHED_LANE).and_then(|cursor| serde_json::from_slice(&cursor).ok());
         let is_tracking = cursors.remove(TRACKING_LANE).is_some();
+        let mut day_order = ShownOrder::Unknown;
+        day_order.learn_from_cursor(ShownOrder::LANE, cursors.remove(ShownOrder::LANE).as_deref());
         let wholes = wholes::resumed(&cursors);
         let shelve = |(lane, cursor): (String, Vec<u8>)| {
             Some(Shelved { lane, bookmark: serde_json::from_slice(&cursor).ok()?, stamp: None })
@@ -99,6 +103,8 @@ impl<'a> Roster<'a> {
             attempts: HashMap::new(),
             has_waiting_wholes: false,
             awaited: Vec::new(),
+            partitions: Partitions::default(),
+            day_order,
             shelved,
         };
         if !is_tracking {
@@ -138,8 +144,39 @@ impl<'a> Roster<'a> {
         Ok(())
     }
 
-    fn list(&self) -> Result<Vec<Seen>, LinkError> {
-        list(&self.follow.location).map_err(LinkError::Broken)
+    fn list(&mut self) -> Result<Vec<Seen>, LinkError> {
+        let listed = list(&self.follow.location).map_err(LinkError::Broken)?;
+        for name in listed.iter().filter_map(|seen| seen.partitioned_name(&self.follow.location)) {
+            self.partitions.see(&name, self.to.options);
+        }
+        Ok(listed)
+    }
+
+    fn with_partitions(&self, records: Transcript, seen: &Seen) -> Transcript {
+        match seen.partitioned_name(&self.follow.location) {
+            Some(name) => self.partitions.label(records, &name, self.to.options),
+            None => records,
+        }
+    }
+
+    /// Tells the run the order of the files' dates, and finds the times that it or a folder's name makes readable.
+    fn date_records(&mut self) -> Result<(), LinkError> {
+        let known = self.day_order;
+        self.open.iter_mut().for_each(|tail| self.day_order.add(tail.day_order(self.to)));
+        if self.day_order != known {
+            self.to.set_cursor(ShownOrder::LANE, serde_json::to_vec(&self.day_order).unwrap_or_default())?;
+        }
+        for index in 0..self.open.len() {
+            let tail = &mut self.open[index];
+            let is_undated = std::mem::take(&mut tail.is_undated) && !self.to.options.time.is_empty();
+            if let Some((records, _)) = tail.ready.take_if(|_| is_undated) {
+                let records = self.with_partitions(records, &self.open[index].seen);
+                let time =
+                    records.first_time(self.day_order.applied_to(self.to.options).as_ref().unwrap_or(self.to.options));
+                self.open[index].ready = Some((records, time));
+            }
+        }
+        Ok(())
     }
 
     fn new_lane(&mut self) -> String {
@@ -148,6 +185,7 @@ impl<'a> Roster<'a> {
     }
 
     fn deliver(&self, tail: &Tail, records: Transcript, is_kept: bool) -> Result<(), LinkError> {
+        let records = self.with_partitions(records, &tail.seen);
         let records = records.labelled([(&self.follow.file_field, tail.seen.name.as_str().into())]);
         let cursor = if is_kept { serde_json::to_vec(&tail.bookmark()).ok() } else { Some(Vec::new()) };
         self.to.inlet.deliver(Delivery { records, lane: tail.lane.clone(), cursor })
@@ -180,6 +218,7 @@ impl<'a> Roster<'a> {
                 Ok(()) => {}
             }
         }
+        self.date_records()?;
         let is_spare = |tail: &Tail| tail.is_caught_up() && tail.gone.is_none();
         if self.is_crowded && self.open.iter().filter(|tail| is_spare(tail)).count() * 2 > self.open.len() {
             let spare = self.open.extract_if(.., |tail| is_spare(tail));

@@ -4,6 +4,8 @@
 //! first events waiting. So it waits briefly unless its first lines leave no doubt, and then goes on weighing the
 //! formats as lines come, until it has seen as many as a file would show.
 
+mod preview;
+
 use std::{
     sync::Arc,
     time::{Duration, Instant},
@@ -14,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::{expanded_limit, held::Held, reader::Reader};
 use crate::formats::{
     Format, ReadOptions, Remark, Transcript,
-    cells::{RecordStart, Splitter, Table},
+    cells::{KnownColumn, RecordStart, Splitter, Table},
     chunks::Framing,
     detect::{self, Confidence, HEAD_BYTES, LINES_SAMPLED, Sample},
     json::{is_object, json_object, whole_values},
@@ -41,6 +43,9 @@ pub struct StreamMark {
     /// The names in a table's last header, if it is not the first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub later_header: Option<Vec<String>>,
+    /// What a table's rows showed that were on the disk when its file was first opened.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<KnownColumn>,
 }
 
 pub struct StreamTranscriber {
@@ -59,6 +64,8 @@ pub struct StreamTranscriber {
     has_ended: bool,
     has_more: bool,
     mark: StreamMark,
+    /// They go out with the first records.
+    warnings: Vec<Remark>,
 }
 
 impl StreamTranscriber {
@@ -80,6 +87,7 @@ impl StreamTranscriber {
             has_ended: false,
             has_more: false,
             mark: StreamMark::default(),
+            warnings: Vec::new(),
         }
     }
 
@@ -123,7 +131,7 @@ impl StreamTranscriber {
         self.reader = None;
         self.is_all_json = false;
         if !head.is_empty() {
-            let reader = self.reader.insert(self.detect(head, false)?.into_reader(&self.options));
+            let reader = self.reader.insert(self.detect(head, false)?.into_reader(&mark.columns, &self.options));
             mark.later_header.iter().for_each(|names| reader.resume_below(names, &self.options));
         }
         self.mark = mark;
@@ -306,7 +314,7 @@ impl StreamTranscriber {
             let message = format!("the stream was read as `{earlier}`, and from line {line} on is read as `{format}`");
             out.warnings.push(Remark::new("format", message).with_help("`format` settles it".to_owned()));
         }
-        self.reader = Some(verdict.into_reader(&self.options));
+        self.reader = Some(verdict.into_reader(&self.mark.columns, &self.options));
         self.mark.is_weighing = !is_fixed;
         if is_fixed {
             self.mark.head_bytes = head.len();
@@ -360,6 +368,7 @@ impl StreamTranscriber {
         let piece = reader.transcribe(&text, self.mark.lines + 1, &self.options, room);
         let taken = piece.stopped_after.map_or(length, |lines| self.held.length_of(lines));
         self.mark.lines += piece.stopped_after.unwrap_or_else(|| line_feeds(text.as_bytes()));
+        out.warnings.append(&mut self.warnings);
         out.append(piece.records);
         out.warnings.extend(has_invalid.then(super::invalid_bytes));
         if self.mark.is_weighing {
@@ -382,8 +391,9 @@ struct Verdict {
 }
 
 impl Verdict {
-    fn into_reader(mut self, options: &ReadOptions) -> Reader {
+    fn into_reader(mut self, columns: &[KnownColumn], options: &ReadOptions) -> Reader {
         self.reader.learn(&self.head, self.is_whole, options);
+        self.reader.adopt(columns, options);
         self.reader
     }
 }
