@@ -182,6 +182,9 @@ pub trait SinkWriter: Send {
         Duration::MAX
     }
 
+    /// The events after those that it has cannot be read, so it must not wait for them.
+    fn expect_gap(&mut self) {}
+
     /// The next event has this number, since those before it are lost. The backlog is empty.
     fn skip_to(&mut self, _number: u64) {}
 

@@ -216,7 +216,10 @@ impl Outbox {
                     let events = lot.events.fitted_to(&self.schema);
                     writer.write_since(lot.left_source, &events, self.sink.encode(&events)?)?;
                 }
-                Err(_) if writer.unsent_count() > 0 => self.is_unreadable = true,
+                Err(_) if writer.unsent_count() > 0 => {
+                    self.is_unreadable = true;
+                    writer.expect_gap();
+                }
                 Err(error) => {
                     let Some(loss) = self.waiting.pass_over_damage(&error) else {
                         self.cx.link.down(format!("cannot read the events that wait on disk: {error}"));

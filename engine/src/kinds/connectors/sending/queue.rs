@@ -208,6 +208,11 @@ impl SinkWriter for Writer {
         self.queue.state().longest_wait().unwrap_or_default()
     }
 
+    fn expect_gap(&mut self) {
+        // A batch that was tried before cannot go again as it was if some of its events are lost.
+        self.queue.change(|state| state.attempted.end = state.attempted.end.min(state.waiting.end));
+    }
+
     fn skip_to(&mut self, number: u64) {
         self.queue.state().waiting = number..number;
         self.link.tally(|tally| tally.settled = number);

@@ -93,9 +93,10 @@ fn a_damaged_backlog_is_reported_and_later_events_keep_their_ids() {
     let place = place_with(3000);
     let state = place.path().join("state");
     let hook = Hook::failing("503 Busy");
-    let case = posting(place.path(), &hook, "");
+    // The events linger, so the batch that is tried has some of those that will be damaged.
+    let case = posting(place.path(), &hook, "linger: 1s");
     let mut run = Driven::durable(&case, &state);
-    run.until("the history", |run| history(run) == 3000);
+    run.until("the history", |run| history(run) == 3000 && hook.tries() > 0);
     run.run.stop().unwrap();
     drop(run);
     let file = &files(&state, "sinks/out/*.backlog")[0];
