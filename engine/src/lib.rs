@@ -15,57 +15,51 @@
 //! # Ok::<(), weir_engine::RunError>(())
 //! ```
 
-mod chance;
-mod chart;
 mod debug;
-mod disk;
 mod document;
-mod event;
 mod export;
-mod expr;
-pub mod expression;
-mod fault;
-mod formats;
 mod journal;
 mod kinds;
-mod node;
 mod plan;
-mod pool;
 #[cfg(test)]
 mod reference;
 mod runtime;
 mod service;
 mod suite;
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
 #[cfg(test)]
-mod testing;
+mod tests;
 
-pub use chance::Probability;
-pub use chart::{Chart, ChartHover, ChartMark, ChartView, Drawing};
 pub use debug::{
     Attempt, Breakpoint, Bucket, Effect, Event, EventId, Events, Explanation, Factor, Focus, Journey, Link, Mark, Move,
     NodeEdit, Session, SessionOptions, SessionState, SettingEdit, Snapshot, Stage, Stopped, Table, Target, Timeline,
     Verb,
 };
 pub use document::{Document, Problem};
-pub use event::{
-    Field, Schema, Type,
-    time::{format_instant, parse_wall_duration as parse_duration},
-    time_text::parse_time,
-};
 pub use export::{Bundle, FlinkExport, FlinkReason, FlinkStatus, FlinkVerdict};
-pub use fault::{RunError, Severity, harmless, is_command};
-pub use formats::{Inspection, TimeRange, inspect};
 pub use journal::RECORDED_PIPELINE;
-pub use kinds::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern, find_kind, kinds};
-pub use node::{
-    Category, Exhibit, Happening, HeldBack, Latency, LatestEvents, LinkStatus, NodeKind, Origin, SendingReport, Takes,
-};
+pub use kinds::{find_kind, kinds};
 pub use plan::{
     Disclosure, InputInfo, LoadOptions, NodeInfo, Pipeline, PortInfo, PortName, Recorded, SinkEffect, json_schema,
 };
 pub use runtime::{Checkpoint, NodeReport, PortReport, Report, Run, RunOptions, Status};
 pub use service::{Notice, StateFolder, Supervisor, SupervisorOptions};
 pub use suite::{Changes, Difference, Excerpt, Mismatch, Tally, TestOutcome, Tests};
+pub use weir_core::chance::Probability;
+pub use weir_core::event::{
+    Field, Schema, Type,
+    time::{format_instant, parse_wall_duration as parse_duration},
+    time_text::parse_time,
+};
+pub use weir_core::expression;
+pub use weir_core::fault::{RunError, Severity, harmless, is_command};
+pub use weir_formats::{Inspection, TimeRange, inspect};
+pub use weir_node::chart::{Chart, ChartHover, ChartMark, ChartView, Drawing};
+pub use weir_node::{
+    Category, Exhibit, Happening, HeldBack, Latency, LatestEvents, LinkStatus, NodeKind, Origin, SendingReport, Takes,
+};
+pub use weir_rules::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern};
 
 /// Runs the manual's example of the library.
 #[cfg(doctest)]

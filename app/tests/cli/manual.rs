@@ -24,10 +24,10 @@ const NOT_RUN: &[(&str, &str)] = &[
 
 /// Pages whose YAML the engine's own tests cover, and where.
 const COVERED: &[(&str, &str)] = &[
-    ("docs/reference/nodes.md", "engine/src/testing/harness.rs"),
-    ("docs/rules.md", "engine/src/kinds/rules/guide.rs"),
-    ("docs/writing.md", "engine/src/kinds/rules/guide.rs"),
-    ("docs/generator.md", "engine/src/kinds/rules/guide.rs"),
+    ("docs/reference/nodes.md", "engine/src/tests/harness.rs"),
+    ("docs/rules.md", "engine/rules/src/guide.rs"),
+    ("docs/writing.md", "engine/rules/src/guide.rs"),
+    ("docs/generator.md", "engine/rules/src/guide.rs"),
 ];
 
 /// Kinds that only some builds have, and whether this one does.
@@ -320,6 +320,6 @@ fn every_relative_link_leads_to_a_file_and_its_heading() {
 #[test]
 fn the_kind_that_contributors_are_shown_is_the_real_one() {
     let shown = Page::read("CONTRIBUTING.md".into()).blocks.into_iter().find(|block| block.language == "rust").unwrap();
-    let real = fs::read_to_string(repository().join("engine/src/kinds/operators/filter.rs")).unwrap();
+    let real = fs::read_to_string(repository().join("engine/operators/src/filter.rs")).unwrap();
     assert!(shown.text == real, "{}: copy filter.rs here again", shown.place);
 }

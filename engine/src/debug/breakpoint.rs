@@ -1,8 +1,7 @@
 //! Where a user asks the debugger to stop.
 
 use serde::{Deserialize, Serialize};
-
-use crate::node::Happening;
+use weir_node::Happening;
 
 /// A place to stop. It serialises, so that it can be remembered.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,6 +8,9 @@ use std::{
     time::Duration,
 };
 
+use weir_core::{event::Key, fault::RunError, pool::lock};
+use weir_node::{Backlog, Exhibit, StateTable};
+
 use super::{
     EventId, Focus,
     history::History,
@@ -17,11 +20,7 @@ use super::{
     trigger::Trigger,
 };
 use crate::{
-    event::Key,
-    fault::RunError,
     journal::{Marks, Reach},
-    node::{Backlog, Exhibit, StateTable},
-    pool::lock,
     runtime::{Checkpoint, Report, Run, Speed, Step},
 };
 
@@ -350,7 +349,7 @@ impl Debugger {
 
     /// What nodes have warned of since the last call, each with the node's id.
     pub fn take_warnings(&self) -> Vec<(String, String)> {
-        let of_sink = |(node, link): (usize, &crate::node::Link)| {
+        let of_sink = |(node, link): (usize, &weir_node::Link)| {
             let id = &self.replays.plan.nodes[node].id;
             link.take_warnings().into_iter().map(|text| (id.clone(), text)).collect::<Vec<_>>()
         };

@@ -3,10 +3,9 @@
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use tempfile::TempDir;
+use weir_core::{disk::private, fault::RunError};
 
 use crate::{
-    disk::private,
-    fault::RunError,
     plan::{Basis, Pipeline},
     service::{Recorder, Stamp, stamps_of},
 };

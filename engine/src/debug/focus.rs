@@ -1,17 +1,18 @@
 //! The event that the debugger stands at.
 
+use weir_core::{
+    event::{Batch, json},
+    expr::{self, Ast, Dialect, Node},
+};
+use weir_node::Cause;
+
 use super::{
     Event,
     position::{Incoming, Position, incoming},
     replay::Slice,
     trigger::compile,
 };
-use crate::{
-    event::{Batch, json},
-    expr::{self, Ast, Dialect, Node},
-    node::Cause,
-    plan::{Plan, PlanNode, PortName},
-};
+use crate::plan::{Plan, PlanNode, PortName};
 
 /// A window that closes can bring a node thousands of events at once.
 const MAX_SHOWN: usize = 50;

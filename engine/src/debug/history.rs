@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use weir_core::event::Key;
+use weir_node::{ERRORS, LATE, MAIN};
+
 use super::{
     Event, Timeline,
     position::Position,
@@ -10,8 +13,6 @@ use super::{
     trigger::firing_ports,
 };
 use crate::{
-    event::Key,
-    node::{ERRORS, LATE, MAIN},
     plan::{Plan, Wire},
     runtime::Step,
 };

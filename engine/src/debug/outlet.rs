@@ -5,11 +5,14 @@ use std::{
     io::Write,
 };
 
-use super::{position::Position, preview::keeps_its_fields};
-use crate::{
+use weir_core::{
     event::{Batch, Key},
     fault::{RunError, guarded},
-    node::{Backlog, Behaviour, Collector, Exhibit, Link},
+};
+use weir_node::{Backlog, Behaviour, Collector, Exhibit, Link};
+
+use super::{position::Position, preview::keeps_its_fields};
+use crate::{
     plan::{Plan, PlanNode},
     runtime::{Legacy, Outbox, Printer, Step, Terms},
 };

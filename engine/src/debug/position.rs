@@ -2,10 +2,13 @@
 
 use std::{ops::Range, sync::Arc};
 
-use crate::{
+use weir_core::{
     chance::Probability,
     event::{Batch, GroupKey, Key, merge_order},
-    node::{Behaviour, Inputs},
+};
+use weir_node::{Behaviour, Inputs};
+
+use crate::{
     plan::{Plan, Wire},
     runtime::Step,
 };

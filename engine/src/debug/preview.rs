@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use serde_json::Value;
+use weir_core::{event::json, expr::placeholders, fault::RunError};
+use weir_node::{Behaviour, Category};
 
 use super::edition::{Edition, stamps_now};
 use crate::{
-    event::json,
-    expr::placeholders,
-    fault::RunError,
-    node::{Behaviour, Category},
     plan::{Basis, Pipeline, Plan, PlanNode},
     runtime::Checkpoint,
 };
@@ -138,7 +136,7 @@ fn effects(before: Option<&PlanNode>, node: &PlanNode, is_reset: bool) -> Vec<Ef
 }
 
 /// The names and types of each input's fields.
-fn fields(node: &PlanNode) -> Vec<Vec<(&str, crate::event::Type)>> {
+fn fields(node: &PlanNode) -> Vec<Vec<(&str, weir_core::event::Type)>> {
     let schemas = node.inputs.iter().map(|input| &input.schema);
     schemas.map(|schema| schema.fields.iter().map(|field| (field.name.as_str(), field.ty)).collect()).collect()
 }

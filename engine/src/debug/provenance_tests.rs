@@ -3,13 +3,10 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::Value;
+use weir_core::event::{time::parse_duration, time_text::parse_time};
 
 use super::{Event, Explanation, Session, SessionOptions};
-use crate::{
-    PortName,
-    event::{time::parse_duration, time_text::parse_time},
-    testing::conformance,
-};
+use crate::{PortName, tests::conformance};
 
 const OUTPUTS_PER_NODE: usize = 3;
 

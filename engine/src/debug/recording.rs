@@ -6,10 +6,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use weir_core::{disk::new_stream_id, fault::RunError};
+
 use super::edition::Edition;
 use crate::{
-    fault::RunError,
-    journal::{Marks, Mirror, Recording as Contents, Streams, new_stream_id},
+    journal::{Marks, Mirror, Recording as Contents, Streams},
     plan::Pipeline,
     service::Recorder,
 };

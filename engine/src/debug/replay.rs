@@ -5,13 +5,16 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{SessionOptions, recording::Recording};
-use crate::{
+use weir_core::{
     event::{Key, Micros, Moment},
     fault::RunError,
+    pool::lock,
+};
+
+use super::{SessionOptions, recording::Recording};
+use crate::{
     journal::{Reach, Streams},
     plan::{Pipeline, Plan},
-    pool::lock,
     runtime::{Checkpoint, Observer, Run, RunOptions, Setting, Step},
 };
 

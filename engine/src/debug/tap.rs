@@ -2,11 +2,10 @@
 
 use std::collections::VecDeque;
 
+use weir_core::event::{Batch, JsonWriter, Key, json};
+
 use super::{Event, EventId};
-use crate::{
-    event::{Batch, JsonWriter, Key, json},
-    plan::Wire,
-};
+use crate::plan::Wire;
 
 /// A batch pins the chunk of input that it came from, so only this many stay batches; older events become text.
 const BATCHES_KEPT: usize = 8;

@@ -1,11 +1,13 @@
 use std::{sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
+use weir_node::Happening;
 
 use super::*;
 use crate::{
-    Happening, Pipeline,
-    testing::{Case, conformance, sample},
+    Pipeline,
+    testing::{Case, sample},
+    tests::conformance,
 };
 
 const GUESSING: &str = "

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::event::{Key, Micros, is_before_time};
+use weir_core::event::{Key, Micros, is_before_time};
 
 /// Past this, buckets are joined in pairs.
 const MAX_BUCKETS: i64 = 2048;

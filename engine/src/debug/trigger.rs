@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
+use weir_core::{
+    event::{Key, Moment, Schema},
+    expr::{self, Checker, Dialect, EventExpr, Params},
+    fault::{TextError, did_you_mean},
+};
+use weir_node::{Behaviour, Category, ERRORS, Happening, LATE};
+
 use super::{
     Breakpoint, Target,
     position::{EventId, Position},
 };
 use crate::{
-    event::{Key, Moment, Schema},
-    expr::{self, Checker, Dialect, EventExpr, Params},
-    fault::{TextError, did_you_mean},
-    node::{Behaviour, Category, ERRORS, Happening, LATE},
     plan::{Pipeline, Plan, Wire},
     runtime::Step,
 };

@@ -6,9 +6,9 @@ use std::{
 };
 
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, Span, StrInput};
+use weir_core::fault::TextError;
 
 use super::{Content, Entry, Quoting, Yaml};
-use crate::fault::TextError;
 
 pub const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_DEPTH: usize = 64;

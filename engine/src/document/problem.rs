@@ -3,8 +3,7 @@
 use std::{fmt, ops::Range, sync::Arc};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-
-use crate::fault::{Severity, TextError, harmless};
+use weir_core::fault::{Severity, TextError, harmless};
 
 /// A pipeline file's name and text.
 #[derive(Debug, PartialEq, Eq)]

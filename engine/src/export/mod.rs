@@ -7,10 +7,9 @@ mod picture;
 pub use bundle::Bundle;
 pub use flink::{FlinkExport, FlinkReason, FlinkStatus, FlinkVerdict};
 
-use crate::{
-    fault::{RunError, Severity},
-    plan::Pipeline,
-};
+use weir_core::fault::{RunError, Severity};
+
+use crate::plan::Pipeline;
 
 /// An export is for another machine, so a variable that isn't set on this one is no obstacle.
 fn check_exportable(pipeline: &Pipeline) -> Result<(), RunError> {

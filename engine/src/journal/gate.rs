@@ -11,17 +11,17 @@ use std::{
 };
 
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bounded};
+use weir_core::{
+    event::Micros,
+    fault::{RunError, guarded},
+    pool::{STACK_BYTES, lock},
+};
+use weir_node::{Backoff, Delivery, Edge, Entry, Inlet, Link, LinkError, LinkStatus, Shed};
 
 use super::{
     log::{Log, ROOM_BYTES},
     shedding::Shedder,
     watch::{Look, Watch},
-};
-use crate::{
-    event::Micros,
-    fault::{RunError, guarded},
-    node::{Backoff, Delivery, Edge, Entry, Inlet, Link, LinkError, LinkStatus, Shed},
-    pool::{STACK_BYTES, lock},
 };
 
 /// How often a silent source moves time on.

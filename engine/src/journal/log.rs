@@ -9,13 +9,10 @@ use std::{
 };
 
 use crossbeam::sync::Unparker;
+use weir_core::{fault::RunError, pool::lock};
+use weir_node::{Entry, Link, LinkError};
 
 use super::segments::{self, SegmentWriter, Summary, Tail};
-use crate::{
-    fault::RunError,
-    node::{Entry, Link, LinkError},
-    pool::lock,
-};
 
 /// A source is held back, or sheds, once this much waits for the run.
 pub const ROOM_BYTES: usize = 4 << 20;

@@ -2,11 +2,13 @@
 
 use std::{collections::BTreeMap, io, path::PathBuf, sync::Arc};
 
+use weir_core::fault::RunError;
+use weir_node::Entry;
+
 use super::{
     Marks, SourceName, Streams,
     segments::{SegmentWriter, Tail},
 };
-use crate::{fault::RunError, node::Entry};
 
 /// Entries are written this many at a time, so that a long history is never copied whole in memory.
 const ENTRIES_AT_ONCE: usize = 256;

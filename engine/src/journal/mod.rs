@@ -3,7 +3,6 @@
 //! A connector delivers to a `gate`, which appends to the source's `log`. Runs read the log through a `tape`, so a live
 //! run, its recovery, its debugger and its replay all do the same thing.
 
-pub mod frames;
 mod gate;
 mod log;
 mod mirror;
@@ -18,12 +17,11 @@ mod tape;
 mod tests;
 mod watch;
 
-pub use frames::{Format, replace_file};
 pub use gate::wall_clock;
 pub use mirror::Mirror;
 pub use recording::{Epoch, Mark, Marks, RECORDED_PIPELINE, Recording};
 pub use repair::Journal;
-pub use streams::{SourceName, Storage, Streams, new_stream_id};
+pub use streams::{SourceName, Storage, Streams};
 pub use tape::{Reach, Tape, TapePosition};
 #[cfg(test)]
 pub use watch::{Look, Watch};

@@ -7,9 +7,8 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-
-use super::frames::{damaged, replace_file};
-use crate::event::Key;
+use weir_core::disk::frames::{damaged, replace_file};
+use weir_core::event::Key;
 
 const VERSION: u32 = 1;
 const CONTENTS: &str = "recording.json";

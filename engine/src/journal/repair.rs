@@ -8,14 +8,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use weir_core::disk::frames::{self, Format, Frame, damaged, replace_file};
+use weir_core::disk::{self, private};
+use weir_node::Entry;
+
 use super::{
-    frames::{self, Format, Frame, damaged, replace_file},
     segments::{Cursors, FORMAT, Segment, Tail, firsts, path_of},
     tally::Tally,
-};
-use crate::{
-    disk::{self, private},
-    node::Entry,
 };
 
 /// What a repair has found.
@@ -165,7 +164,7 @@ impl Salvage {
                 _ => None,
             })
         };
-        let has_place = |delivery: &crate::node::Delivery| !delivery.lane.is_empty() && delivery.cursor.is_some();
+        let has_place = |delivery: &weir_node::Delivery| !delivery.lane.is_empty() && delivery.cursor.is_some();
         self.cursors.as_ref().is_some_and(|cursors| {
             let has_lanes = cursors.keys().any(|lane| !lane.is_empty()) || deliveries(0..u64::MAX).any(has_place);
             has_lanes && deliveries(from..u64::MAX).all(|delivery| delivery.records.is_empty() || has_place(delivery))

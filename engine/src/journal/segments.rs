@@ -7,14 +7,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{
-    frames::{self, Format, Frame, damaged, replace_file},
-    tally::Tally,
-};
-use crate::{
-    disk::private,
-    node::{Delivery, Entry},
-};
+use weir_core::disk::frames::{self, Format, Frame, damaged, replace_file};
+use weir_core::disk::private;
+use weir_node::{Delivery, Entry};
+
+use super::tally::Tally;
 
 /// The first frame has the cursors so far, so that earlier files can be deleted. The others are entries, which since
 /// version 2 have their numbers, so that those after a damaged stretch can be placed.

@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 
+use weir_node::{Entry, LinkError, Transcript};
+
 use super::{
     log::{Log, ROOM_BYTES},
     segments::{Cursors, Summary},
 };
-use crate::node::{Entry, LinkError, Transcript};
 
 #[derive(Default)]
 pub struct Shedder {

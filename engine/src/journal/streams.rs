@@ -12,16 +12,13 @@ use std::{
 
 use crossbeam::sync::Unparker;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use weir_core::{fault::RunError, pool::lock};
+use weir_node::{Edge, Entry};
 
 use super::{
     gate::OpenGate,
     log::Log,
     tape::{Reach, Tape, TapePosition},
-};
-use crate::{
-    fault::RunError,
-    node::{Edge, Entry},
-    pool::lock,
 };
 
 /// Where journals are.
@@ -59,13 +56,6 @@ struct Stream {
     log: Arc<Log>,
     others: Arc<AtomicI64>,
     gate: Option<(u64, OpenGate)>,
-}
-
-/// A name that no other run has.
-pub fn new_stream_id() -> String {
-    use std::hash::BuildHasher;
-    // The standard hasher's keys come from the system's source of randomness.
-    format!("{:016x}", std::hash::RandomState::new().hash_one(std::time::SystemTime::now()))
 }
 
 impl SourceName<'_> {
@@ -108,7 +98,7 @@ impl Streams {
         self.is_patient.store(true, Ordering::Relaxed);
     }
 
-    /// Connectors started from now on take nothing from other runs: see [`crate::node::Inlet::is_guest`].
+    /// Connectors started from now on take nothing from other runs: see [`weir_node::Inlet::is_guest`].
     pub fn be_guest(&self) {
         self.is_guest.store(true, Ordering::Relaxed);
     }

@@ -6,8 +6,8 @@ use std::{
     path::Path,
 };
 
-use super::frames::Format;
-use crate::disk::private;
+use weir_core::disk::frames::Format;
+use weir_core::disk::private;
 
 const FORMAT: Format = Format { magic: b"weir tally\0\0", version: 2 };
 const NAME: &str = "tally";

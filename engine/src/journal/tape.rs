@@ -7,16 +7,12 @@ use std::sync::{
 
 use crossbeam::sync::Unparker;
 use serde::{Deserialize, Serialize};
+use weir_core::{event::Micros, fault::RunError, pool::lock};
+use weir_node::{Entries, Entry, Link};
 
 use super::{
     log::{Found, Log},
     segments::SegmentReader,
-};
-use crate::{
-    event::Micros,
-    fault::RunError,
-    node::{Entries, Entry, Link},
-    pool::lock,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,11 +5,12 @@ use crossbeam::{
     sync::Parker,
 };
 
+use weir_node::{Connector, Delivery, Edge, Entries, Entry, Inlet, LinkError, Shed, Transcript};
+
 use super::{
     log::{Log, ROOM_BYTES},
     *,
 };
-use crate::node::{Connector, Delivery, Edge, Entries, Entry, Inlet, LinkError, Shed, Transcript};
 
 fn delivery(number: usize, lines: usize) -> Delivery {
     let records = Transcript { json_lines: format!("{{\"n\":{number:<93}}}\n").repeat(lines), ..Transcript::default() };

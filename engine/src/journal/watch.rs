@@ -1,9 +1,7 @@
 //! Decides what a journal says of the time between deliveries. It is told the time, so a test can give it any.
 
-use crate::{
-    event::{Micros, time::SECOND},
-    node::Entry,
-};
+use weir_core::event::{Micros, time::SECOND};
+use weir_node::Entry;
 
 /// A longer gap between two looks says nothing of the sender, as this program may have stood still.
 const LONGEST_LOOK: Micros = SECOND / 2;

@@ -6,11 +6,10 @@ use std::{
     sync::Arc,
 };
 
+use weir_node::StandIn;
+
 use super::LoadOptions;
-use crate::{
-    journal::{Epoch, Marks, RECORDED_PIPELINE, Recording},
-    node::StandIn,
-};
+use crate::journal::{Epoch, Marks, RECORDED_PIPELINE, Recording};
 
 #[derive(Clone, Default)]
 pub struct Basis {

@@ -2,6 +2,12 @@
 
 use std::{collections::HashSet, sync::Arc};
 
+use weir_core::{
+    event::Schema,
+    expr::{Params, placeholders},
+    fault::Severity,
+};
+use weir_node::{At, Behaviour, Build, Declared, Input, Takes};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
@@ -13,12 +19,6 @@ use super::{
     safety,
     selection::share_indexes,
     wiring::{Feed, Wiring, in_feeding_order},
-};
-use crate::{
-    event::Schema,
-    expr::{Params, placeholders},
-    fault::Severity,
-    node::{At, Behaviour, Build, Declared, Input, Takes},
 };
 
 /// What building one declared node gave.
@@ -120,7 +120,7 @@ fn fingerprint(declaration: &Declaration, built: &Built, params: &Params) -> u64
     settings.sort();
     let settings = settings.join("\n");
     let used: Vec<String> =
-        placeholders(&settings).filter_map(|(_, name)| params.get(name)).map(crate::event::json::text_of).collect();
+        placeholders(&settings).filter_map(|(_, name)| params.get(name)).map(weir_core::event::json::text_of).collect();
     let inputs: Vec<&str> = built.inputs.iter().map(|input| input.name.as_str()).collect();
     let is_operator = matches!(built.behaviour, Some(Behaviour::Operator(_)));
     let made = built.declared.ports.iter().flatten().filter(|port| is_operator && port.makes_events());

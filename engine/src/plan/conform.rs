@@ -5,17 +5,17 @@
 use std::ops::Range;
 
 use serde_json::{Map, Value};
-
-use super::params;
-use crate::{
-    document::{Content, Entry, Quoting, Yaml, plain_value},
+use weir_core::{
     expr::Params,
     fault::{Severity, did_you_mean},
-    node::{
-        At, Finding,
-        setting::{FORMATS_THAT_READ_PARAMS, check_format},
-    },
 };
+use weir_node::{
+    At, Finding,
+    setting::{FORMATS_THAT_READ_PARAMS, check_format},
+};
+
+use super::params;
+use crate::document::{Content, Entry, Quoting, Yaml, plain_value};
 
 /// Keys that any node may have, and that are not its kind's concern.
 pub const COMMON_KEYS: [&str; 4] = ["kind", "from", "bypass", "description"];
@@ -175,7 +175,7 @@ impl Walk<'_> {
         }
         let whole = self.param_value(written);
         let is_part_of_regex = format == "regex" && whole.is_none();
-        let spell = |value: &crate::event::Value<'_>| {
+        let spell = |value: &weir_core::event::Value<'_>| {
             if is_part_of_regex { regex::escape(&value.to_string()) } else { value.to_string() }
         };
         let text = match self.params.map_or(Ok(written.into()), |known| params::fill(written, known, spell)) {

@@ -2,8 +2,10 @@
 
 use std::{io, path::Path};
 
+use weir_core::disk::private;
+use weir_node::Extract;
+
 use super::Pipeline;
-use crate::{disk::private, node::Extract};
 
 /// What a copy of one file must hold.
 #[derive(Clone, Debug)]
@@ -16,7 +18,8 @@ pub enum Portion {
 impl Pipeline {
     pub(crate) fn portion_of(&self, file: &Path) -> Portion {
         let reads = self.nodes().iter().filter_map(|node| node.files.uses.table.as_ref());
-        let reads: Vec<_> = reads.filter(|read| crate::disk::real(&read.database) == crate::disk::real(file)).collect();
+        let reads: Vec<_> =
+            reads.filter(|read| weir_core::disk::real(&read.database) == weir_core::disk::real(file)).collect();
         match reads.first() {
             Some(first) => Portion::Tables(first.extract, reads.iter().map(|read| read.table.clone()).collect()),
             None => Portion::Whole,

@@ -5,9 +5,10 @@ use std::{collections::BTreeSet, sync::LazyLock};
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 use serde_json::Value;
+use weir_core::expr::placeholders;
+use weir_node::Behaviour;
 
 use super::{Pipeline, PlanNode};
-use crate::{expr::placeholders, node::Behaviour};
 
 /// The settings in which a connector names the other party. One that only listens has none of them.
 const DESTINATIONS: [&str; 4] = ["url", "address", "broker", "brokers"];

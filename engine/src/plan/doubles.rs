@@ -1,11 +1,10 @@
 //! Lets a test put its own nodes in place of those that reach outside.
 
+use weir_core::event::{Field, Schema};
+use weir_node::{Behaviour, Build, NodeKind, Surroundings};
+
 use super::file::File;
-use crate::{
-    document::{Content, Entry, Quoting, Yaml},
-    event::{Field, Schema},
-    node::{Behaviour, Build, NodeKind, Surroundings},
-};
+use crate::document::{Content, Entry, Quoting, Yaml};
 
 pub trait Doubles: Send + Sync {
     /// Declares the node's ports and gives what takes its place; `None` leaves it to its kind.

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use weir_node::{Category, NodeKind};
+
 use super::{NodeInfo, Pipeline};
-use crate::{Category, NodeKind, journal::Epoch};
+use crate::journal::Epoch;
 
 /// The recording that a pipeline replays.
 #[derive(Clone, Debug, PartialEq, Eq)]

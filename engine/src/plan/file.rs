@@ -2,11 +2,10 @@
 
 use std::{ops::Range, sync::Arc};
 
-use crate::{
-    document::{Content, Problem, SourceText, Yaml, parse},
-    fault::{Severity, TextError, did_you_mean},
-    node::{Finding, Surroundings},
-};
+use weir_core::fault::{Severity, TextError, did_you_mean};
+use weir_node::{Finding, Surroundings};
+
+use crate::document::{Content, Problem, SourceText, Yaml, parse};
 
 /// The version of the pipeline format that this release reads and writes.
 pub const FORMAT_VERSION: u64 = 1;

@@ -2,15 +2,13 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use weir_core::{event::Schema, expr::Params};
+use weir_node::{Behaviour, ERRORS, Edge, Fetch, Location, NodeKind, Port, Source};
+
 use super::{
     PortName,
     basis::Replay,
     selection::{Selection, SharedIndex},
-};
-use crate::{
-    event::Schema,
-    expr::Params,
-    node::{Behaviour, ERRORS, Edge, Fetch, Location, NodeKind, Port, Source},
 };
 
 /// The nodes of a pipeline with no errors, sub-pipelines expanded and bypassed nodes left out.

@@ -2,12 +2,11 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use weir_core::expr::Params;
+use weir_node::{FileUses, PathUse};
+
 use super::outline::Outline;
-use crate::{
-    document::SourceText,
-    expr::Params,
-    node::{FileUses, PathUse},
-};
+use crate::document::SourceText;
 
 /// One use of one pipeline file. The top file comes first.
 #[derive(Clone)]

@@ -1,12 +1,10 @@
 //! The JSON Schema of a whole pipeline file, for text editors.
 
 use serde_json::{Value, json};
+use weir_node::{NodeKind, Takes};
 
 use super::file::FORMAT_VERSION;
-use crate::{
-    kinds::kinds,
-    node::{NodeKind, Takes},
-};
+use crate::kinds::kinds;
 
 /// A JSON Schema (draft 7) that gives editors completion and help for pipeline files.
 pub fn json_schema() -> Value {

@@ -5,6 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use weir_core::fault::{Severity, did_you_mean};
+use weir_node::{At, Behaviour, Build, Finding, Location, MAIN, NodeKind, PathUse, Surroundings};
+
 use super::{
     Basis,
     conform::conform,
@@ -14,9 +17,7 @@ use super::{
 };
 use crate::{
     document::{Entry, SourceText, Yaml},
-    fault::{Severity, did_you_mean},
     kinds::{find_kind, kinds},
-    node::{At, Behaviour, Build, Finding, Location, MAIN, NodeKind, PathUse, Surroundings},
 };
 
 const MAX_NODES: usize = 10_000;

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::file::{File, Problems};
-use crate::{
-    document::plain_value,
+use weir_core::{
     event::{Value, json},
     expr::{Params, is_escaped, placeholders, unknown_param},
     fault::did_you_mean,
 };
+
+use super::file::{File, Problems};
+use crate::document::plain_value;
 
 /// A value for a parameter, from outside its file.
 pub enum Given {
@@ -63,7 +64,7 @@ pub fn fill<'t>(
     text: &'t str,
     params: &Params,
     spell: impl Fn(&Value<'_>) -> String,
-) -> Result<Cow<'t, str>, crate::fault::TextError> {
+) -> Result<Cow<'t, str>, weir_core::fault::TextError> {
     let (mut filled, mut copied) = (String::new(), 0);
     for (range, name) in placeholders(text) {
         if is_escaped(&text[..range.start], name, params) {

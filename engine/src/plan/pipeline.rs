@@ -7,6 +7,13 @@ use std::{
     sync::Arc,
 };
 
+use weir_core::{
+    event::Schema,
+    fault::{RunError, Severity, TextError},
+    pool::{self, Pool},
+};
+use weir_node::{NodeKind, Surroundings};
+
 use super::{
     Basis, Plan, Wire, builder,
     file::{File, Problems},
@@ -14,13 +21,7 @@ use super::{
     outline::Outline,
     params::{self, Given},
 };
-use crate::{
-    document::{MAX_FILE_BYTES, Problem, SourceText, Yaml},
-    event::Schema,
-    fault::{RunError, Severity, TextError},
-    node::{NodeKind, Surroundings},
-    pool::{self, Pool},
-};
+use crate::document::{MAX_FILE_BYTES, Problem, SourceText, Yaml};
 
 /// Where a pipeline's text comes from, and the values for its parameters.
 #[derive(Clone, Debug, Default)]

@@ -5,16 +5,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use weir_core::{
+    disk::{self, kept, real},
+    fault::{RunError, Severity},
+};
+use weir_node::{At, Declared, Reach};
+
 use super::{
     Pipeline,
     builder::Built,
     file::Problems,
     outline::{Outline, finding},
-};
-use crate::{
-    disk::{self, kept, real},
-    fault::{RunError, Severity},
-    node::{At, Declared, Reach},
 };
 
 pub fn check(outline: &Outline, built: &[Built], problems: &mut Problems) {

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use smallvec::SmallVec;
-
-use super::{PlanNode, Wire};
-use crate::{
+use weir_core::{
     event::{Batch, GroupKey, GroupKeys, KeyMap},
     expr::{Interest, Span},
-    node::Behaviour,
     pool::warm_at,
 };
+use weir_node::Behaviour;
+
+use super::{PlanNode, Wire};
 
 /// Fewer nodes than this test whole columns faster than the index is made.
 const NODES_WORTH_AN_INDEX: usize = 8;

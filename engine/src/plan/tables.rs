@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
+use weir_core::{
+    disk::{frames::replace_file, private},
+    fault::RunError,
+};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Basis, Pipeline};
-use crate::{disk::private, fault::RunError, journal::replace_file};
 
 impl Pipeline {
     /// The pipeline with every table that it lacks fetched.

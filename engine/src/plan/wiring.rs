@@ -5,16 +5,15 @@ use std::{
     collections::{BinaryHeap, HashMap},
 };
 
+use weir_core::fault::{Severity, did_you_mean};
+use weir_node::{At, MAIN, Takes};
+
 use super::{
     Wire,
     file::Problems,
     outline::{Outline, finding},
 };
-use crate::{
-    document::Yaml,
-    fault::{Severity, did_you_mean},
-    node::{At, MAIN, Takes},
-};
+use crate::document::Yaml;
 
 const MAX_WIRES_PER_INPUT: usize = 10_000;
 const MAX_HOPS: usize = 200;

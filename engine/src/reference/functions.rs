@@ -1,8 +1,9 @@
 //! The page of functions. The scalar examples are run in `expr`, and the aggregates' here.
 
+use weir_core::expr::aggregate::EXAMPLE_EVENTS;
+
 use super::{link, table_head, table_row};
 use crate::{
-    expr::aggregate::EXAMPLE_EVENTS,
     expression::{AGGREGATES_GROUP, Function, functions},
     testing::Case,
 };
@@ -69,6 +70,6 @@ fn the_examples_that_need_events_are_right() {
         .node("each", serde_json::json!({"kind": "state", "from": "events", "set": set}));
     let (line, _) = case.run().unwrap();
     for function in aggregates() {
-        assert_eq!(crate::event::json::member(&line, function.name), function.result, "{}", function.example);
+        assert_eq!(weir_core::event::json::member(&line, function.name), function.result, "{}", function.example);
     }
 }

@@ -1,9 +1,10 @@
 //! The page of node kinds. The shared harness runs its examples.
 
 use serde_json::Value;
+use weir_node::{Category, NodeKind, Takes};
 
 use super::{link, table_head, table_row};
-use crate::{Category, NodeKind, Takes, kinds};
+use crate::kinds;
 
 const INTRODUCTION: &str = "\
 # Nodes

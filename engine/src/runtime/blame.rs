@@ -1,12 +1,13 @@
 //! Names the event that a node was handling when it panicked.
 
-use super::step::Step;
-use crate::{
+use weir_core::{
     event::{Batch, Key, time::format_instant},
     fault::{RunError, guarded},
-    node::{Behaviour, Forward, Inputs, Readers},
-    plan::{Plan, PlanNode},
 };
+use weir_node::{Behaviour, Forward, Inputs, Readers};
+
+use super::step::Step;
+use crate::plan::{Plan, PlanNode};
 
 /// Work on whole columns doesn't know its place, so each event is tried alone.
 pub fn first_to_panic(step: &Step, node: &PlanNode) -> Option<Key> {

@@ -1,16 +1,15 @@
 //! Carries a checkpoint over to an edited pipeline. What has not changed keeps its state.
 
+use weir_core::event::Key;
+use weir_node::Behaviour;
+
 use super::{
     Checkpoint,
     checkpoint::{Saved, SavedNode, SavedState, input_fields},
     clock::Position,
     parts::parts,
 };
-use crate::{
-    event::Key,
-    node::Behaviour,
-    plan::{Plan, PlanNode},
-};
+use crate::plan::{Plan, PlanNode};
 
 /// A checkpoint that fits the new pipeline.
 pub struct Carried {

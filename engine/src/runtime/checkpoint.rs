@@ -1,11 +1,13 @@
 //! A run's whole state between two steps.
 
 use serde::{Deserialize, Serialize};
+use weir_core::{
+    event::{KeptBatch, Key, Micros, Schema, Type},
+    fault::RunError,
+};
 
 use super::{clock::Position, metrics::SavedMetrics, stateful::SavedOperator};
 use crate::{
-    event::{KeptBatch, Key, Micros, Schema, Type},
-    fault::RunError,
     journal::TapePosition,
     plan::{Plan, PlanNode},
 };

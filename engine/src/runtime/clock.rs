@@ -3,6 +3,7 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use serde::{Deserialize, Serialize};
+use weir_core::event::{Key, Micros, Moment, TIME_BEGINS, is_before_time};
 
 use super::{
     intake::Intake,
@@ -10,7 +11,6 @@ use super::{
     step::{Bounds, Part, Step},
     stride::Stride,
 };
-use crate::event::{Key, Micros, Moment, TIME_BEGINS, is_before_time};
 
 /// How far a part has come. Checkpoints keep it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

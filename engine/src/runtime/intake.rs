@@ -2,14 +2,15 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{checkpoint::SavedSource, step::Outcome};
-use crate::{
+use weir_core::{
     event::{Batch, KeptBatch, Key, Moment},
     fault::RunError,
-    journal::Tape,
-    node::{Feed, HeldBack, Outage, Outputs, Port, Supply},
     pool::Meter,
 };
+use weir_node::{Feed, HeldBack, Outage, Outputs, Port, Supply};
+
+use super::{checkpoint::SavedSource, step::Outcome};
+use crate::journal::Tape;
 
 pub struct Intake {
     pub node: usize,

@@ -3,16 +3,14 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use weir_core::event::{Batch, time::format_instant};
+use weir_node::{Behaviour, ERRORS, Timings};
 
 use super::{
     NodeReport, PortReport,
     step::{Outcome, Step},
 };
-use crate::{
-    event::{Batch, time::format_instant},
-    node::{Behaviour, ERRORS, Timings},
-    plan::{Plan, PlanNode, Wire},
-};
+use crate::plan::{Plan, PlanNode, Wire};
 
 const EXAMPLES_PER_PORT: usize = 3;
 const EXAMPLE_CHARS: usize = 200;
@@ -179,7 +177,7 @@ pub(super) fn example(node: &PlanNode, has_reason: bool, batch: &Batch, row: usi
     let reason = last_field.map(|index| batch.column(index).get(row).to_string());
     let Behaviour::Source(source) = &node.behaviour else {
         let names = last_field.map(|index| batch.schema().fields[index].name.clone());
-        let event = crate::event::json::without_members(&batch.json(row), names.as_slice());
+        let event = weir_core::event::json::without_members(&batch.json(row), names.as_slice());
         let reason = reason.unwrap_or_else(|| format!("no window was open for {}", format_instant(batch.time(row))));
         return format!("{reason}, in {}", shortened(event));
     };

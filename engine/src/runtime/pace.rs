@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::event::Micros;
+use weir_core::event::Micros;
 
 /// How often a paced run looks at the wall clock.
 pub const PACE_INTERVAL: Duration = Duration::from_millis(5);

@@ -1,10 +1,9 @@
 //! Finds which nodes share a clock.
 
+use weir_node::Behaviour;
+
 use super::step::Part;
-use crate::{
-    node::Behaviour,
-    plan::{Plan, PlanNode},
-};
+use crate::plan::{Plan, PlanNode};
 
 /// The graph's connected parts. Sinks that share the standard output are connected by it, as their lines interleave.
 pub fn parts(plan: &Plan) -> Vec<Part> {

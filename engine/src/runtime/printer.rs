@@ -2,11 +2,11 @@
 
 use std::io::{self, BufWriter, Write};
 
-use crate::{
+use weir_core::{
     event::{Batch, merge_order},
     fault::RunError,
-    node::Encoded,
 };
+use weir_node::Encoded;
 
 pub struct Printer(BufWriter<Box<dyn Write + Send>>);
 

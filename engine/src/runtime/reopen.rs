@@ -1,15 +1,14 @@
 //! Lets a run go on whose standard input has ended, since the next process has another.
 
+use weir_core::event::Moment;
+
 use super::{
     Checkpoint,
     checkpoint::{SavedNode, SavedState},
     clock::Position,
     parts::parts,
 };
-use crate::{
-    event::Moment,
-    plan::{Plan, PlanNode},
-};
+use crate::plan::{Plan, PlanNode};
 
 /// If the node is a source whose input is new in each process, and all of the last has gone through: its rank, and how
 /// many entries its journal has.

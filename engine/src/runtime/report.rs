@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::node::{ERRORS, HeldBack, LATE, Latency, LinkStatus, NodeKind, SendingReport};
+use weir_node::{ERRORS, HeldBack, LATE, Latency, LinkStatus, NodeKind, SendingReport};
 
 /// What a run has done so far.
 #[derive(Clone, Debug, Default)]

@@ -10,6 +10,11 @@ use std::{
 };
 
 use crossbeam::channel::Sender;
+use weir_core::{
+    event::{Batch, Micros, Moment},
+    fault::{RunError, guarded},
+    pool::{Meter, Pool, lock},
+};
 
 use super::{
     blame,
@@ -17,12 +22,7 @@ use super::{
     stateful::Turn,
     step::{Outcome, Step},
 };
-use crate::{
-    event::{Batch, Micros, Moment},
-    fault::{RunError, guarded},
-    plan::{Plan, SharedIndex},
-    pool::{Meter, Pool, lock},
-};
+use crate::plan::{Plan, SharedIndex};
 
 /// A turn with fewer events than this is over sooner than another thread could pick it up.
 const EVENTS_WORTH_A_THREAD: usize = 64;

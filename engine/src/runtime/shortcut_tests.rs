@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
+use weir_node::Behaviour;
 
 use crate::{
     Report, Run, RunOptions, Status,
-    node::Behaviour,
     testing::{Case, Schedule},
 };
 

@@ -2,17 +2,15 @@
 
 use std::{sync::Arc, time::Instant};
 
+use weir_core::{event::Batch, fault::RunError};
+use weir_node::{Behaviour, Encoded, Forward, Inputs, Outputs, Readers, Transform, Work};
+
 use super::{
     outbox::Outbox,
     stateful::{Stateful, Turn},
     step::{Outcome, Step},
 };
-use crate::{
-    event::Batch,
-    fault::RunError,
-    node::{Behaviour, Encoded, Forward, Inputs, Outputs, Readers, Transform, Work},
-    plan::{Plan, PlanNode},
-};
+use crate::plan::{Plan, PlanNode};
 
 /// What a node keeps from step to step.
 pub enum Memory {

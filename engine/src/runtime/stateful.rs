@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-
-use super::step::{Bounds, Outcome};
-use crate::{
+use weir_core::{
     event::{Key, Micros, Moment, is_before_time},
     fault::RunError,
-    node::{AnyOperator, GroupState, Outages, StateTable, StepTimes, Work, assemble},
-    plan::PlanNode,
     pool::Pool,
 };
+use weir_node::{AnyOperator, GroupState, Outages, StateTable, StepTimes, Work, assemble};
+
+use super::step::{Bounds, Outcome};
+use crate::plan::PlanNode;
 
 /// With fewer events than this, handing key groups to other threads costs more than it saves.
 const EVENTS_WORTH_SHARING: usize = 256;
@@ -55,7 +55,7 @@ impl SavedOperator {
     /// time to give its last results, or has wound itself up.
     pub(super) fn reopen(&mut self, node: &PlanNode, ended_at: Option<Micros>) -> bool {
         let goes_on =
-            matches!(&node.behaviour, crate::node::Behaviour::Operator(operator) if operator.goes_on_after_finish());
+            matches!(&node.behaviour, weir_node::Behaviour::Operator(operator) if operator.goes_on_after_finish());
         self.tally.busy_until.take().is_none_or(|until| goes_on && Some(until) <= ended_at)
     }
 
@@ -184,7 +184,7 @@ impl Stateful {
         all.rows.extend(tables.flat_map(|table| table.rows));
         if self.groups.len() > 1 {
             let differences = |a: &[_], b: &[_]| {
-                std::iter::zip(a, b).map(|(a, b)| crate::event::Value::total_cmp(a, b)).find(|o| o.is_ne())
+                std::iter::zip(a, b).map(|(a, b)| weir_core::event::Value::total_cmp(a, b)).find(|o| o.is_ne())
             };
             all.rows.sort_by(|a, b| differences(a, b).unwrap_or(std::cmp::Ordering::Equal));
         }

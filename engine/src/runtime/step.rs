@@ -8,12 +8,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{
+use weir_core::{
     event::{Batch, Key, Micros, Moment},
     fault::RunError,
-    node::{Encoded, Outage, Outages, Outputs},
-    plan::{Buckets, Plan, PlanInput, PlanNode, Wire},
 };
+use weir_node::{Encoded, Outage, Outages, Outputs};
+
+use crate::plan::{Buckets, Plan, PlanInput, PlanNode, Wire};
 
 /// Nodes that share a clock, because wires or the standard output connect them.
 pub struct Part {

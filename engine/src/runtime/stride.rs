@@ -3,11 +3,12 @@
 //! Timers give results without any input, so a jump in time could make one giant batch. The stride shrinks when a
 //! step's results are too many, and grows while steps that it cut short turn out small.
 
-use super::step::Bounds;
-use crate::event::{
+use weir_core::event::{
     Micros,
     time::{MAX_DURATION, MILLISECOND, SECOND},
 };
+
+use super::step::Bounds;
 
 /// A step this large is no burden, however small the batch size.
 const COMFORTABLE_EVENTS: usize = 32_768;

@@ -76,7 +76,7 @@ fn a_jump_in_time_is_cut_into_steps() {
         let batches = step.outcomes().flat_map(|(_, outcome)| outcome.outputs.batches.iter().flatten());
         largest = batches.map(|batch| batch.len()).fold(largest, usize::max);
     };
-    run.run_to(crate::event::Key::MAX, &mut watch).unwrap();
+    run.run_to(weir_core::event::Key::MAX, &mut watch).unwrap();
     assert_eq!(run.report().nodes[1].events_out(), 20_000);
     assert!(largest < 5_000, "{largest}");
 }

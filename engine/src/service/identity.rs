@@ -9,12 +9,10 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
+use weir_core::fault::RunError;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use crate::{
-    fault::RunError,
-    plan::{Pipeline, Plan, PlanNode},
-};
+use crate::plan::{Pipeline, Plan, PlanNode};
 
 /// This much of the start of a data file tells it from another.
 const HEAD_BYTES: u64 = 64 << 10;

@@ -3,6 +3,11 @@
 use std::{path::PathBuf, sync::Arc};
 
 use tempfile::TempDir;
+use weir_core::{
+    disk::{new_stream_id, private},
+    event::{is_before_time, time::format_instant},
+    fault::RunError,
+};
 
 use super::{
     Recorder, StateFolder, SupervisorOptions,
@@ -11,10 +16,7 @@ use super::{
     recovery::{About, Phase, Stored, reopen_sources, repair_journals, salvage_removed_sinks},
 };
 use crate::{
-    disk::private,
-    event::{is_before_time, time::format_instant},
-    fault::RunError,
-    journal::{Storage, Streams, new_stream_id},
+    journal::{Storage, Streams},
     plan::Pipeline,
     runtime::{Checkpoint, Legacy, Run, RunOptions, Setting, Terms, storage_of},
 };

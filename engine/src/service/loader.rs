@@ -8,16 +8,14 @@ use std::{
 };
 
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, bounded};
+use weir_core::fault::{RunError, Severity, guarded};
 
 use super::{
     Notice, Recorder,
     identity::{Stamp, side_files, stamps_of},
     recovery::About,
 };
-use crate::{
-    fault::{RunError, Severity, guarded},
-    plan::{Basis, Pipeline},
-};
+use crate::plan::{Basis, Pipeline};
 
 /// Looking at a few files also catches what file events miss: a replaced link, or a folder on a network.
 const LOOK_INTERVAL: Duration = Duration::from_millis(150);

@@ -5,7 +5,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{document::Problem, node::LinkStatus, runtime::Run};
+use weir_node::LinkStatus;
+
+use crate::{document::Problem, runtime::Run};
 
 /// A source is named if it holds others back at two looks that are this far apart.
 const LAGGARD_INTERVAL: Duration = Duration::from_secs(15);

@@ -6,14 +6,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use weir_core::{
+    disk::{self, kept::is_own_name, private},
+    fault::RunError,
+};
+use weir_node::Location;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{identity::stamps_of, state_folder::lock_folder};
 use crate::{
-    disk::{self, kept::is_own_name, private},
-    fault::RunError,
     journal::{Epoch, Marks, Recording, Storage},
-    node::Location,
     plan::{Basis, Pipeline, Portion},
 };
 

@@ -8,6 +8,9 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
+use weir_core::fault::RunError;
+use weir_io::sinks::salvage_rows;
+use weir_node::SinkFolder;
 
 use super::{
     StateFolder,
@@ -15,10 +18,7 @@ use super::{
     notices::Notices,
 };
 use crate::{
-    fault::RunError,
     journal::{Journal, Marks, Streams},
-    kinds::salvage_rows,
-    node::SinkFolder,
     plan::{Pipeline, Plan},
     runtime::{Checkpoint, Run, Saved, SavedSink},
 };

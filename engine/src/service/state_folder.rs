@@ -6,12 +6,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::recovery::Stored;
-use crate::{
-    disk::{self, kept, private},
+use weir_core::{
+    disk::{
+        self,
+        frames::{Format, replace_file},
+        kept, new_stream_id, private,
+    },
     fault::RunError,
-    journal::{Format, Journal, new_stream_id, replace_file},
 };
+
+use super::recovery::Stored;
+use crate::journal::Journal;
 
 const FORMAT: Format = Format { magic: b"weir state\0\0", version: 2 };
 const CHECKPOINTS_KEPT: usize = 2;

@@ -5,6 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use weir_core::{event::Key, fault::RunError};
+
 use super::{
     Notice, Recorder, StateFolder,
     keeper::{Keeper, afresh},
@@ -14,8 +16,6 @@ use super::{
     unhandled::Unhandled,
 };
 use crate::{
-    event::Key,
-    fault::RunError,
     plan::Pipeline,
     runtime::{Legacy, Report, Run, RunOptions, Setting, Status},
 };
@@ -260,7 +260,7 @@ impl Supervisor {
 #[cfg(test)]
 impl Supervisor {
     /// Writes to the journal of the source with this rank.
-    pub(super) fn append(&self, rank: usize, entry: crate::node::Entry) {
+    pub(super) fn append(&self, rank: usize, entry: weir_node::Entry) {
         self.keeper.streams.append(rank as u16, entry);
     }
 

@@ -10,15 +10,14 @@ use std::{
 };
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-
-use super::notices::Notices;
-use crate::{
+use weir_core::{
     disk::private,
     event::{Value, json, time::format_instant},
     fault::RunError,
-    journal::wall_clock,
-    runtime::UnhandledEvents,
 };
+
+use super::notices::Notices;
+use crate::{journal::wall_clock, runtime::UnhandledEvents};
 
 /// After the first report of a port, further events are summed up this seldom.
 const REPORT_INTERVAL: Duration = Duration::from_secs(60);

@@ -6,6 +6,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
 use serde_json::{Map, Value as Json, json};
+use weir_core::{
+    event::{Batch, Key, Micros, Moment, Schema, Type, Value, json, time::format_instant},
+    fault::RunError,
+};
 
 use super::{
     Mismatch, Tests,
@@ -17,8 +21,6 @@ use super::{
 };
 use crate::{
     debug::{EventId, Session},
-    event::{Batch, Key, Micros, Moment, Schema, Type, Value, json, time::format_instant},
-    fault::RunError,
     plan::{Pipeline, Plan, Wire},
 };
 

@@ -2,16 +2,19 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use weir_core::{
+    event::{Key, Micros, Moment},
+    fault::RunError,
+    pool::with_full_stack,
+};
+
 use super::{
     ends::{End, Row, put_in_order},
     pairing::{Pair, by_name, by_place},
 };
 use crate::{
     debug::Session,
-    event::{Key, Micros, Moment},
-    fault::RunError,
     plan::Pipeline,
-    pool::with_full_stack,
     runtime::{Run, RunOptions, Step},
 };
 

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use weir_core::event::{JsonWriter, Key, json};
+use weir_node::{Category, ERRORS, LATE, MAIN};
+
 use crate::{
-    event::{JsonWriter, Key, json},
-    node::{Category, ERRORS, LATE, MAIN},
     plan::{NodeInfo, Pipeline, PortName, Wire},
     runtime::Step,
 };

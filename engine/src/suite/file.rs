@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use indexmap::IndexMap;
-
-use super::line::{self, Line, When};
-use crate::{
-    document::{Content, Entry, Yaml, parse},
+use weir_core::{
     event::{Field, Micros, Schema, Type},
     fault::{TextError, did_you_mean},
 };
+
+use super::line::{self, Line, When};
+use crate::document::{Content, Entry, Yaml, parse};
 
 const VERSION_KEY: &str = "weir_tests";
 const FORMAT_VERSION: u64 = 1;

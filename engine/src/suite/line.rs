@@ -5,8 +5,7 @@
 use std::ops::Range;
 
 use serde::de::IgnoredAny;
-
-use crate::{
+use weir_core::{
     event::{
         Micros, json,
         time::{SECOND, format_instant, parse_duration},

@@ -1,12 +1,12 @@
 //! How the results on one port differ from those expected.
 
 use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
+use weir_core::event::{Micros, json, time::format_instant};
 
 use super::{
     ends::Row,
     line::{self, Line, When, canonical},
 };
-use crate::event::{Micros, json, time::format_instant};
 
 /// How many unchanged results are shown around a change.
 const CONTEXT: usize = 2;

@@ -27,11 +27,11 @@ pub use changes::{Changes, Difference, Tally};
 pub use mismatch::Mismatch;
 use serde_json::Value;
 pub use trial::TestOutcome;
+use weir_core::fault::{RunError, Severity, TextError};
 
 use self::file::Test;
 use crate::{
     document::{Document, Problem, SourceText},
-    fault::{RunError, Severity, TextError},
     plan::{LoadOptions, read_text},
 };
 

@@ -4,6 +4,18 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::tz::TimeZone;
 use serde_json::Value as Json;
+use weir_core::{
+    event::{
+        Batch, Column, Field, Key, Micros, Moment, Schema, Slot, Type, Value, json,
+        time::parse_zone,
+        time_text::{TimeReader, parse_time},
+    },
+    fault::{RunError, TextError},
+};
+use weir_node::{
+    At, AtEnd, Behaviour, Build, Category, ERRORS, Encoded, Feed, LATE, MAIN, Sink, SinkContext, SinkWriter, Source,
+    SourceContext, Supply,
+};
 
 use super::{
     file::{Events, Test},
@@ -11,16 +23,6 @@ use super::{
 };
 use crate::{
     document::SourceText,
-    event::{
-        Batch, Column, Field, Key, Micros, Moment, Schema, Slot, Type, Value, json,
-        time::parse_zone,
-        time_text::{TimeReader, parse_time},
-    },
-    fault::{RunError, TextError},
-    node::{
-        At, AtEnd, Behaviour, Build, Category, ERRORS, Encoded, Feed, LATE, MAIN, Sink, SinkContext, SinkWriter,
-        Source, SourceContext, Supply,
-    },
     plan::{Doubles, PortName, Replaced},
 };
 

@@ -2,6 +2,13 @@
 
 use std::sync::Arc;
 
+use weir_core::{
+    event::{Key, Moment, time::format_instant},
+    fault::{RunError, Severity, TextError, did_you_mean},
+    pool::with_full_stack,
+};
+use weir_node::{Category, ERRORS};
+
 use super::{
     Mismatch, Tests,
     ends::{End, Row, put_in_order},
@@ -11,11 +18,7 @@ use super::{
 };
 use crate::{
     document::Problem,
-    event::{Key, Moment, time::format_instant},
-    fault::{RunError, Severity, TextError, did_you_mean},
-    node::{Category, ERRORS},
     plan::{Basis, LoadOptions, Pipeline, Plan, PortName, Wire},
-    pool::with_full_stack,
     runtime::{Run, RunOptions, Step},
 };
 

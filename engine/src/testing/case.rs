@@ -8,8 +8,10 @@ use std::{
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use weir_core::fault::RunError;
+use weir_node::Behaviour;
 
-use crate::{LoadOptions, Pipeline, Report, Run, RunError, RunOptions, Status};
+use crate::{LoadOptions, Pipeline, Report, Run, RunOptions, Status};
 
 /// One way to run a pipeline. None may change a byte.
 #[derive(Clone, Copy, Debug)]
@@ -94,6 +96,12 @@ impl Case {
         let options =
             LoadOptions { path: Some(self.folder().join("case.yaml")), threads: Some(1), ..Default::default() };
         Pipeline::parse(&format!("weir: 1\nnodes:\n{}{added}{sink}", self.written), &options)
+    }
+
+    /// What a node was built as.
+    pub fn behaviour(&self, id: &str) -> Behaviour {
+        let plan = self.pipeline().runnable_plan().unwrap();
+        plan.nodes[plan.index_of(id).unwrap()].behaviour.clone()
     }
 
     /// The checker's errors and warnings, each as `message` or `message; help`.

@@ -1,8 +1,14 @@
-//! What the engine's tests share: pipelines in a scratch folder, run under every schedule that must not matter.
+//! Runs pipelines in a scratch folder, under every schedule that must not matter.
 
 mod case;
-pub mod conformance;
-mod harness;
 pub mod sample;
+pub mod traced;
+
+use std::path::{Path, PathBuf};
 
 pub use case::{Case, Schedule};
+
+/// The path of a file or folder in `engine/testdata`.
+pub fn data(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(path)
+}

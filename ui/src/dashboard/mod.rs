@@ -104,7 +104,6 @@ impl Dashboard {
                 }
                 (table.title.as_str(), false)
             }
-            _ => (id, false),
         };
         if editor.run.has_gone_back() && !shows_clock {
             remark(&mut head, "with later events")

@@ -2,16 +2,17 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use super::{came_later, scan};
-use crate::{
-    debug::{
-        Event,
-        position::{Incoming, group_keys, incoming},
-        replay::Replays,
-    },
+use weir_core::{
     event::{GroupKey, Key, Micros, Moment, json},
     fault::RunError,
-    node::{Happening, Note},
+};
+use weir_node::{Happening, Note};
+
+use super::{came_later, scan};
+use crate::debug::{
+    Event,
+    position::{Incoming, group_keys, incoming},
+    replay::Replays,
 };
 
 /// How far past the range to look for what became of the matches still open, in events that reach the rule.

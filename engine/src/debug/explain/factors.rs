@@ -1,10 +1,11 @@
 //! Where a probability comes from, in words.
 
-use crate::{
+use weir_core::{
     chance::{self, Chance, Outcome, Probability, Subject, WORLDS},
     event::Key,
-    plan::PlanNode,
 };
+
+use crate::plan::PlanNode;
 
 /// One of the things that a result's probability is the product of.
 #[derive(Clone, Debug, PartialEq, Eq)]

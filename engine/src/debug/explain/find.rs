@@ -1,10 +1,13 @@
 //! Finds an event by what users know it by.
 
+use weir_core::{
+    event::{Key, merge_order},
+    fault::RunError,
+};
+
 use super::scan;
 use crate::{
     debug::{Event, EventId, position::Position, replay::Replays},
-    event::{Key, merge_order},
-    fault::RunError,
     plan::Wire,
 };
 

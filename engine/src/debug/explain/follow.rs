@@ -2,6 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use weir_core::{
+    event::{Batch, GroupKey, Key, Micros, time::format_duration},
+    fault::RunError,
+};
+use weir_node::{Behaviour, Cause, ERRORS, Happening, LATE};
+
 use super::{came_later, scan, why::is_in};
 use crate::{
     debug::{
@@ -9,9 +15,6 @@ use crate::{
         position::{group_keys, incoming},
         replay::Replays,
     },
-    event::{Batch, GroupKey, Key, Micros, time::format_duration},
-    fault::RunError,
-    node::{Behaviour, Cause, ERRORS, Happening, LATE},
     plan::{Plan, PortName, Wire},
     runtime::Step,
 };

@@ -12,11 +12,12 @@ pub use find::{event_at_line, nth_event, read_through};
 pub use follow::{Journey, Stage, follow};
 pub use why::{Explanation, Link, why};
 
-use crate::{
+use weir_core::{
     event::{Key, Micros, time::format_duration},
     fault::RunError,
-    runtime::{Run, Step},
 };
+
+use crate::runtime::{Run, Step};
 
 /// Shows a run's steps to `look` until that says it has seen enough, or `limit` is reached. True in the first case.
 fn scan(run: &mut Run, limit: Key, mut look: impl FnMut(&Step) -> bool) -> Result<bool, RunError> {

@@ -7,6 +7,12 @@ use std::{
     ops::Range,
 };
 
+use weir_core::{
+    event::{EventRef, GroupKey, Key, time::format_instant},
+    fault::RunError,
+};
+use weir_node::{Cause, ERRORS, LATE, Origin};
+
 use super::{Factor, factors::factors, scan};
 use crate::{
     debug::{
@@ -14,9 +20,6 @@ use crate::{
         position::{group_keys, incoming},
         replay::{Replays, Slice},
     },
-    event::{EventRef, GroupKey, Key, time::format_instant},
-    fault::RunError,
-    node::{Cause, ERRORS, LATE, Origin},
     plan::{PlanNode, PortName},
     runtime::Step,
 };

@@ -1,10 +1,10 @@
 //! What it takes to make a test of a session's run.
 
+use weir_core::{event::Key, fault::RunError};
+
 use super::Session;
 use crate::{
     debug::EventId,
-    event::Key,
-    fault::RunError,
     plan::Pipeline,
     runtime::{Run, Step},
 };

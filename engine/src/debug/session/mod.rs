@@ -15,6 +15,8 @@ use std::{
 };
 
 use crossbeam::channel::{Sender, bounded};
+use weir_core::{fault::RunError, pool::lock};
+use weir_node::Exhibit;
 
 use super::{
     Breakpoint, EventId, Events, Focus, Timeline,
@@ -25,11 +27,8 @@ use super::{
     trigger::Trigger,
 };
 use crate::{
-    fault::RunError,
     journal::Marks,
-    node::Exhibit,
     plan::{PortName, Wire},
-    pool::lock,
     runtime::{Report, RunOptions},
 };
 use player::Command;

@@ -6,6 +6,11 @@ use std::{
 };
 
 use crossbeam::channel::{bounded, unbounded};
+use weir_core::{
+    disk::new_stream_id,
+    fault::RunError,
+    pool::{STACK_BYTES, lock},
+};
 
 use super::{
     Session, SessionOptions, SessionState, Snapshot,
@@ -13,10 +18,8 @@ use super::{
 };
 use crate::{
     debug::{NodeEdit, edition::Edition, history::History, outlet::Bequest, preview, replay::Replays},
-    fault::RunError,
-    journal::{Marks, Storage, Streams, new_stream_id},
+    journal::{Marks, Storage, Streams},
     plan::Pipeline,
-    pool::{STACK_BYTES, lock},
     runtime::{Checkpoint, Legacy, storage_of},
 };
 

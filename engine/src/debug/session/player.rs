@@ -6,6 +6,11 @@ use std::{
 };
 
 use crossbeam::channel::{Receiver, Sender, TryRecvError};
+use weir_core::{
+    event::{Key, Micros, Moment},
+    fault::{RunError, guarded},
+    pool::lock,
+};
 
 use super::{
     Move, Session, SessionOptions, SessionState, Snapshot, Table,
@@ -22,9 +27,6 @@ use crate::{
         replay::Replays,
         trigger::Trigger,
     },
-    event::{Key, Micros, Moment},
-    fault::{RunError, guarded},
-    pool::lock,
     runtime::{Checkpoint, Report, Speed},
 };
 

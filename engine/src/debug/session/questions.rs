@@ -2,6 +2,12 @@
 
 use std::ops::Range;
 
+use weir_core::{
+    event::Key,
+    fault::{RunError, guarded},
+    pool::with_full_stack,
+};
+
 use super::{Session, Snapshot};
 use crate::{
     debug::{
@@ -9,10 +15,7 @@ use crate::{
         replay::Replays,
         trigger::{find_node, find_port},
     },
-    event::Key,
-    fault::{RunError, guarded},
     plan::Wire,
-    pool::with_full_stack,
 };
 
 impl Session {

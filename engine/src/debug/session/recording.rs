@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use weir_core::{event::Key, fault::RunError, pool::lock};
+
 use super::Session;
 use crate::{
     debug::recording::Recording,
-    event::Key,
-    fault::RunError,
     journal::{Mark, Marks},
-    pool::lock,
 };
 
 impl Session {

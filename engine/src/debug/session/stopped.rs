@@ -3,12 +3,12 @@
 use std::sync::{Arc, Mutex};
 
 use crossbeam::channel::{Receiver, bounded};
+use weir_core::pool::lock;
 
 use super::{Session, Snapshot, player::Command};
 use crate::{
     debug::{Events, history::History, position::Position},
     plan::Pipeline,
-    pool::lock,
 };
 
 /// The latest events on each port of a session that has been stopped.

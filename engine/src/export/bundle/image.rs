@@ -8,12 +8,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use weir_core::fault::RunError;
+
 use super::{
     places::{Gathered, lexical},
     secrets::filled,
     texts::{Spot, Texts},
 };
-use crate::{fault::RunError, plan::Pipeline};
+use crate::plan::Pipeline;
 
 /// It is in the image's volume.
 pub const OUTPUT_FOLDER: &str = "/var/lib/weir/output";

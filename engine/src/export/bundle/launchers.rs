@@ -1,7 +1,8 @@
 //! The files of a bundle that start it, and that say how.
 
+use weir_core::expr::placeholders;
+
 use super::{Bundle, IMAGE_FOLDER, PIPELINE_FOLDER, image::OUTPUT_FOLDER};
-use crate::expr::placeholders;
 
 /// Lower-case letters, digits and single dashes, which systemd, Docker and a shell all take as they are.
 pub fn plain_name(text: &str) -> String {

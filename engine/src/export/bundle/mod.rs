@@ -19,13 +19,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use weir_core::{disk::private, fault::RunError};
+
 use self::{image::Image, places::Gathered, texts::Texts};
 use super::check_exportable;
-use crate::{
-    disk::private,
-    fault::RunError,
-    plan::{LoadOptions, Pipeline},
-};
+use crate::plan::{LoadOptions, Pipeline};
 
 const PIPELINE_FOLDER: &str = "pipeline";
 const IMAGE_FOLDER: &str = "image";

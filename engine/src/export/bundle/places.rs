@@ -5,12 +5,11 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use weir_core::expr::placeholders;
+use weir_node::{At, Category, PathUse};
+
 use super::texts::{Spot, Texts};
-use crate::{
-    expr::placeholders,
-    node::{At, Category, PathUse},
-    plan::{NodeInfo, Pipeline, Portion},
-};
+use crate::plan::{NodeInfo, Pipeline, Portion};
 
 /// Its places are [`lexical`] paths on this machine.
 #[derive(Default)]

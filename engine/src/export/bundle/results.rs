@@ -1,14 +1,13 @@
 //! Sees to it that a bundle has something to show for its run, though it has no dashboard.
 
+use weir_core::fault::RunError;
+use weir_node::Category;
+
 use super::{
     places::Gathered,
     texts::{Spot, Texts},
 };
-use crate::{
-    fault::RunError,
-    node::Category,
-    plan::{NodeInfo, Pipeline},
-};
+use crate::plan::{NodeInfo, Pipeline};
 
 const CHARTS_FOLDER: &str = "charts";
 

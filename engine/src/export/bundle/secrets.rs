@@ -8,14 +8,12 @@ use std::{
 
 use regex::Regex;
 use serde_json::Value;
+use weir_core::expr::{Params, placeholders};
+use weir_io::connectors::secrets_in_path;
+use weir_node::Category;
 
 use super::texts::{Spot, Texts};
-use crate::{
-    expr::{Params, placeholders},
-    kinds::secrets_in_path,
-    node::Category,
-    plan::{NodeInfo, Pipeline},
-};
+use crate::plan::{NodeInfo, Pipeline};
 
 /// A setting, a header or a client's option that holds a secret, or the path to one.
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {

@@ -6,13 +6,11 @@ use std::{
 };
 
 use serde_json::Value;
+use weir_core::{event::json, expr::placeholders, fault::RunError};
 
 use super::places::lexical;
 use crate::{
     document::Document,
-    event::json,
-    expr::placeholders,
-    fault::RunError,
     plan::{NodeInfo, Pipeline},
 };
 

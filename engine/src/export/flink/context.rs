@@ -7,6 +7,14 @@ use std::{
 };
 
 use serde_json::Value;
+use weir_core::{
+    event::{
+        Micros,
+        time::{MILLISECOND, format_duration, parse_duration},
+    },
+    expr::{self, Ast, Dialect, Node},
+};
+use weir_node::PathUse;
 
 use super::{
     sql::{self, CLOCK, NODE_MARK, ORDER, TIME},
@@ -14,15 +22,7 @@ use super::{
     values::Sql,
     verdict::{FlinkReason, KEEP_IN_WEIR, Outcome, reason, refuse},
 };
-use crate::{
-    event::{
-        Micros,
-        time::{MILLISECOND, format_duration, parse_duration},
-    },
-    expr::{self, Ast, Dialect, Node},
-    node::PathUse,
-    plan::{Plan, PlanNode},
-};
+use crate::plan::{Plan, PlanNode};
 
 /// What some nodes need of their input beyond its fields. Each costs Flink work, so it is provided only on demand.
 #[derive(Clone, Copy, Default)]

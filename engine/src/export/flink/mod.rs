@@ -20,6 +20,9 @@ use std::{
 
 pub use verdict::{FlinkReason, FlinkStatus, FlinkVerdict};
 
+use weir_core::event::time::DAY;
+use weir_node::{Category, ERRORS};
+
 use self::{
     context::{Context, Job, Needs, Written},
     nodes::{Input, Ports},
@@ -27,9 +30,7 @@ use self::{
     verdict::{KEEP_IN_WEIR, Outcome, refuse},
 };
 use crate::{
-    Category, Pipeline,
-    event::time::DAY,
-    node::ERRORS,
+    Pipeline,
     plan::{Plan, PlanNode, Wire},
 };
 

@@ -6,8 +6,7 @@
 use std::fmt::Write;
 
 use indexmap::IndexSet;
-
-use crate::event::{
+use weir_core::event::{
     Micros,
     time::{DAY, HOUR, MILLISECOND, MINUTE, SECOND},
 };

@@ -1,15 +1,15 @@
 //! What is known of the events in a view.
 
 use indexmap::IndexMap;
+use weir_core::{
+    event::{Micros, Schema, Type},
+    expr::{Ast, Node},
+};
 
 use super::{
     sql::{self, CLOCK, LINE, ORDER, TIME},
     values::{Repr, Sql, translate},
     verdict::{Outcome, refuse},
-};
-use crate::{
-    event::{Micros, Schema, Type},
-    expr::{Ast, Node},
 };
 
 /// A view with a column for each field, and with [`TIME`] and whichever other columns of the export's own it says.
@@ -65,7 +65,7 @@ pub type Fields = IndexMap<String, Sql>;
 impl Stream {
     /// Stands in for the output of a refused node, so that the nodes after it get verdicts of their own.
     pub fn assumed(schema: &Schema) -> Stream {
-        let field = |field: &crate::Field| {
+        let field = |field: &weir_core::event::Field| {
             let mut value = Sql::new(sql::name(&field.name), Repr::of(field.ty));
             value.members = field.members.clone();
             (field.name.clone(), value)
@@ -167,7 +167,7 @@ pub fn of_event<T>(ast: &Ast, find: &impl Fn(&Ast) -> Option<T>) -> Option<(T, A
             }
         },
         Node::Call(call) if call.name == "event_time" && call.args.len() == 1 => {
-            (find(&call.args[0])?, Node::Call(crate::expr::Call { args: Vec::new(), ..call.clone() }))
+            (find(&call.args[0])?, Node::Call(weir_core::expr::Call { args: Vec::new(), ..call.clone() }))
         }
         _ => return None,
     };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{FlinkExport, FlinkStatus, sql};
-use crate::testing::{Case, conformance};
+use crate::{testing::Case, tests::conformance};
 
 const EVENTS: &str = r#"{"ts":1700000000000,"user":"ann","n":1,"x":0.5,"o":{"a":1},"any":1}
 {"ts":1700000001000,"user":"bob","n":2,"x":1.5,"o":{"a":2},"any":"z"}"#;

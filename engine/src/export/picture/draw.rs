@@ -1,7 +1,8 @@
 //! Writes a picture's SVG. Light colours are attributes, which every viewer reads; a style sheet has the dark ones.
 
+use weir_node::{Category, chart::font};
+
 use super::{Annotation, Card, Link, MAIN_PORT_Y, NODE_WIDTH, Picture, Point, port_y};
-use crate::{chart::font, node::Category};
 
 const MARGIN: f32 = 24.0;
 const PAD: f32 = 14.0;

@@ -6,12 +6,12 @@ mod draw;
 mod tests;
 
 use serde_json::Value;
+use weir_core::fault::RunError;
+use weir_node::Category;
 
 use super::check_exportable;
 use crate::{
     document::Document,
-    fault::RunError,
-    node::Category,
     plan::{NodeInfo, Pipeline},
 };
 

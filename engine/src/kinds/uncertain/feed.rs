@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::marks::{Marking, Memory};
-use crate::{
+use weir_core::{
     event::{Batch, Column, Field, Key, Micros, Schema, Value, merge_order},
     fault::RunError,
-    node::{AtEnd, Edge, Feed, HeldBack, LiveStatus, Origin, Source, SourceContext, Supply},
 };
+use weir_node::{AtEnd, Edge, Feed, HeldBack, LiveStatus, Origin, Source, SourceContext, Supply};
+
+use super::marks::{Marking, Memory};
 
 #[derive(Clone)]
 pub struct DoubtfulSource {

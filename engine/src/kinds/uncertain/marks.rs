@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use arrow_array::Array;
 use serde::{Deserialize, Serialize};
-
-use crate::{
+use weir_core::{
     chance::{Chain, Chance, Doubt, Noise, Shape, Subject, Variable, format_probability},
     event::{Batch, Column, GroupKey, GroupKeys, Key, KeyMap, Micros, Moment, Value},
     expr::{Evaluated, EventExpr, quoted},
-    node::Timers,
 };
+use weir_node::Timers;
 
 /// Alternatives may miss a total of 1 by this much.
 const ROUNDING: f64 = 1e-9;

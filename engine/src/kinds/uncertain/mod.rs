@@ -8,8 +8,7 @@ mod tests;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-use crate::node::{Behaviour, Build, Category, Extension, NodeKind};
+use weir_node::{Behaviour, Build, Category, Extension, NodeKind};
 
 pub fn extend(kind: NodeKind) -> NodeKind {
     match kind.category {

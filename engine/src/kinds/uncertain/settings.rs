@@ -5,19 +5,19 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use weir_core::{
+    chance::Shape,
+    event::{Noisiness, Schema, Timing, Type},
+    expr::{Ast, EventExpr, EventScope, Node, unknown_field},
+};
+use weir_node::{
+    At, Behaviour, Build, ERRORS, Extension,
+    setting::{Duration, Expression, FieldName},
+};
 
 use super::{
     feed::DoubtfulSource,
     marks::{Dependence, Marking, NoisyField, Strength},
-};
-use crate::{
-    chance::Shape,
-    event::{Noisiness, Schema, Timing, Type},
-    expr::{Ast, EventExpr, EventScope, Node, unknown_field},
-    node::{
-        At, Behaviour, Build, ERRORS, Extension,
-        setting::{Duration, Expression, FieldName},
-    },
 };
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,13 +7,15 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
+use weir_core::{
+    disk::new_stream_id,
+    event::{KeptBatch, Type},
+    fault::RunError,
+};
+use weir_node::{Behaviour, SinkFolder};
 
 use super::{Outbox, waiting::Waiting};
 use crate::{
-    event::{KeptBatch, Type},
-    fault::RunError,
-    journal::new_stream_id,
-    node::{Behaviour, SinkFolder},
     plan::{Plan, PlanNode},
     runtime::checkpoint::input_fields,
 };

@@ -15,18 +15,19 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use weir_core::{
+    event::{Batch, KeptBatch, Schema},
+    fault::RunError,
+};
+use weir_node::{Backlog, Backoff, Commons, Encoded, Link, Sink, SinkContext, SinkWriter};
+
 pub use self::legacy::{Legacy, SavedSink};
 use self::{
     legacy::{Design, Details, Rest, Start},
     spool::Lot,
     waiting::Waiting,
 };
-use crate::{
-    event::{Batch, KeptBatch, Schema},
-    fault::RunError,
-    node::{Backlog, Backoff, Commons, Encoded, Link, Sink, SinkContext, SinkWriter},
-    plan::PlanNode,
-};
+use crate::plan::PlanNode;
 
 /// Unless they can go to disk, the sources are held back once this many events wait for a sink that cannot be opened.
 const MOST_WAITING: u64 = 50_000;

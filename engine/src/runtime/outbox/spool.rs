@@ -14,13 +14,11 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-
-use crate::{
-    disk::{private, sync_folder_of},
+use weir_core::{
+    disk::{frames::Format, private, sync_folder_of},
     event::KeptBatch,
-    journal::Format,
-    node::SinkFolder,
 };
+use weir_node::SinkFolder;
 
 const FORMAT: Format = Format { magic: b"weir backlog", version: 2 };
 const SEGMENT_BYTES: u64 = 8 << 20;

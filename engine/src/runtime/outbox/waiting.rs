@@ -7,11 +7,10 @@ use std::{
     time::SystemTime,
 };
 
+use weir_core::event::{Batch, KeptBatch};
+use weir_node::SinkFolder;
+
 use super::spool::{Lot, Spool};
-use crate::{
-    event::{Batch, KeptBatch},
-    node::SinkFolder,
-};
 
 const UNSENT_FILE: &str = "unsent.jsonl";
 

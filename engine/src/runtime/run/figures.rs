@@ -1,11 +1,10 @@
 //! What a run says of itself.
 
+use weir_core::event::{Micros, time::SECOND};
+use weir_node::{Link, LinkStatus};
+
 use super::Run;
-use crate::{
-    event::{Micros, time::SECOND},
-    node::{Link, LinkStatus},
-    runtime::Report,
-};
+use crate::runtime::Report;
 
 /// A source that is merely quiet runs `idle` behind, which is no news.
 const NOTABLE_LAG: Micros = 3 * SECOND;

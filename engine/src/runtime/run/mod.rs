@@ -14,6 +14,11 @@ use std::{
 };
 
 use crossbeam::{channel::Receiver, sync::Parker};
+use weir_core::{
+    event::Key,
+    fault::{RunError, guarded},
+};
+use weir_node::{Backlog, Link};
 
 pub use self::{
     open::{Setting, storage_of},
@@ -29,13 +34,7 @@ use super::{
     stage::Memory,
     step::{Bounds, Step},
 };
-use crate::{
-    event::Key,
-    fault::{RunError, guarded},
-    journal::Streams,
-    node::{Backlog, Link},
-    plan::Pipeline,
-};
+use crate::{journal::Streams, plan::Pipeline};
 
 /// How long a run waits for a live source before it lets its caller look around.
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
@@ -141,7 +140,7 @@ impl Run {
         is_there
     }
 
-    #[cfg(test)]
+    #[cfg(any(test, feature = "testing"))]
     pub(crate) fn advance_observed(&mut self, observer: &mut dyn FnMut(&Step)) -> Result<Status, RunError> {
         self.advance_to(Key::MAX, &mut |step| observer(step))?;
         Ok(if self.is_over() { Status::Finished } else { Status::Running })

@@ -10,15 +10,18 @@ use crossbeam::{
     channel::unbounded,
     sync::{Parker, Unparker},
 };
+use weir_core::{
+    disk::new_stream_id,
+    event::Key,
+    fault::RunError,
+    pool::{self, Meter, Pool},
+};
+use weir_node::{AtEnd, Behaviour, Entries, Source, SourceContext};
 
 use super::{Run, RunOptions};
 use crate::{
-    event::Key,
-    fault::RunError,
-    journal::{Marks, Reach, SourceName, Storage, Streams, new_stream_id},
-    node::{AtEnd, Behaviour, Entries, Source, SourceContext},
+    journal::{Marks, Reach, SourceName, Storage, Streams},
     plan::{Pipeline, Plan},
-    pool::{self, Meter, Pool},
     runtime::{
         Checkpoint,
         checkpoint::SavedState,

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use weir_core::{event::Key, fault::RunError};
+
 use super::Run;
 use crate::{
-    event::Key,
-    fault::RunError,
     journal::{Mark, Marks},
     runtime::{
         Checkpoint, Printer,

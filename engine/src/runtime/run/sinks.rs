@@ -2,12 +2,11 @@
 
 use std::time::Instant;
 
+use weir_core::fault::RunError;
+use weir_node::Backlog;
+
 use super::Run;
-use crate::{
-    fault::RunError,
-    node::Backlog,
-    runtime::{outbox::Outbox, stage::Memory},
-};
+use crate::runtime::{outbox::Outbox, stage::Memory};
 
 impl Run {
     pub(super) fn each_outbox(

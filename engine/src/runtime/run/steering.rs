@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
+use weir_core::{event::Key, fault::RunError};
+use weir_node::StateTable;
+
 use super::{Observer, Run};
-use crate::{
-    event::Key,
-    fault::RunError,
-    node::StateTable,
-    runtime::{Speed, stage::Memory},
-};
+use crate::runtime::{Speed, stage::Memory};
 
 impl Run {
     /// Handles every key up to and including `limit`.

@@ -1,11 +1,10 @@
 //! Gathers the events that reach a `late` or `errors` port with no wire, for whoever supervises the run.
 
+use weir_core::event::Batch;
+use weir_node::{ERRORS, LATE};
+
 use super::Run;
-use crate::{
-    event::Batch,
-    node::{ERRORS, LATE},
-    runtime::{metrics::example, step::Step},
-};
+use crate::runtime::{metrics::example, step::Step};
 
 /// What one such port gave in one step.
 pub struct UnhandledEvents {

@@ -1,7 +1,8 @@
 //! What a run does when its files are lost or moved, and who else can read them.
 
+use weir_core::disk;
+
 use super::*;
-use crate::disk;
 
 /// It has written three events, all after its last checkpoint.
 fn killed() -> Place {

@@ -1,10 +1,9 @@
 //! Live time with default settings, case by case. Times are in seconds from [`NOW`].
 
+use weir_core::event::{Micros, time::SECOND};
+use weir_node::{Delivery, Entry, Transcript};
+
 use super::*;
-use crate::{
-    event::{Micros, time::SECOND},
-    node::{Delivery, Entry, Transcript},
-};
 
 const NOW: i64 = 1_800_000_000;
 const COUNTS: &str = "w: {kind: window, from: s, type: tumbling, size: 10s, aggregate: {n: count(*)}}

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use weir_node::Behaviour;
+
 use super::*;
-use crate::{kinds, node::Behaviour};
+use crate::kinds;
 
 fn samples() -> Vec<PathBuf> {
     let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/stored");

@@ -1,8 +1,10 @@
 mod capturing;
 mod comparing;
 
+use weir_node::Category;
+
 use super::Tests;
-use crate::{LoadOptions, kinds::kinds, node::Category, testing::Case};
+use crate::{LoadOptions, kinds::kinds, testing::Case};
 
 /// A pipeline of these nodes, as `p.weir.yaml` in the case's folder, with this tests file.
 fn tests_of(case: &Case, nodes: &str, file: &str) -> Tests {

@@ -1,14 +1,13 @@
 //! `dedup`.
 
+use weir_node::MAIN;
+
 use super::Ports;
-use crate::{
-    export::flink::{
-        context::{Context, recognize, select},
-        sql::{self, CLOCK, Computed, TIME},
-        stream::Stream,
-        verdict::Outcome,
-    },
-    node::MAIN,
+use crate::export::flink::{
+    context::{Context, recognize, select},
+    sql::{self, CLOCK, Computed, TIME},
+    stream::Stream,
+    verdict::Outcome,
 };
 
 const DUPLICATES: &str = "duplicates";

@@ -1,18 +1,17 @@
 //! The `file` source.
 
+use weir_core::event::json;
+use weir_formats::{Dataset, Plain};
+use weir_node::{AtEnd, Source};
+
 use super::{
     Ports,
     reading::{Disorder, PART, Records, Timing, option, path_option, spelling},
 };
-use crate::{
-    event::json,
-    export::flink::{
-        context::Context,
-        values::times::{REWRITE_TIMES, Spelling},
-        verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
-    },
-    formats::{Dataset, Plain},
-    node::{AtEnd, Source},
+use crate::export::flink::{
+    context::Context,
+    values::times::{REWRITE_TIMES, Spelling},
+    verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
 };
 
 const REWRITE: &str = "rewrite the data as JSON Lines first, through a `file` sink";
@@ -73,7 +72,7 @@ pub fn source(cx: &Context<'_>) -> Outcome<Ports> {
 fn common_form(dataset: &Dataset) -> Outcome<Plain> {
     let first = &dataset.files[0];
     let this = if dataset.files.len() == 1 { "the file" } else { "a file" };
-    let form = |file: &crate::formats::DataFile| {
+    let form = |file: &weir_formats::DataFile| {
         file.plain()
             .map_err(|oddity| reason(format!("Flink reads plain JSON Lines and CSV, and {this} {oddity}"), REWRITE))
     };

@@ -1,19 +1,20 @@
 //! `join`.
 
-use super::Input;
-use crate::{
+use weir_core::{
     event::{
         Micros, Type,
         time::{MILLISECOND, parse_duration},
     },
-    export::flink::{
-        context::{Context, millis, select, within},
-        sql::{self, CLOCK, Computed, ORDER, TIME},
-        stream::{Clock, Fields, Order, Stream, Unlisted, of_event},
-        values::{Repr, Sql, translate},
-        verdict::{Outcome, refuse},
-    },
     expr::{Ast, Comparison, Node},
+};
+
+use super::Input;
+use crate::export::flink::{
+    context::{Context, millis, select, within},
+    sql::{self, CLOCK, Computed, ORDER, TIME},
+    stream::{Clock, Fields, Order, Stream, Unlisted, of_event},
+    values::{Repr, Sql, translate},
+    verdict::{Outcome, refuse},
 };
 
 const ALIASES: [&str; 2] = ["l.", "r."];

@@ -1,20 +1,18 @@
 //! The `kafka` source and sink, for Flink's Kafka connector.
 
+use weir_core::{event::Schema, expr::placeholders};
+
 use super::{
     Ports,
     reading::{Disorder, NUMBER, PART, Records, Timing, option, spelling},
     sink,
 };
-use crate::{
-    event::Schema,
-    export::flink::{
-        context::Context,
-        sql,
-        stream::Stream,
-        values::{Repr, Sql},
-        verdict::{Outcome, refuse},
-    },
-    expr::placeholders,
+use crate::export::flink::{
+    context::Context,
+    sql,
+    stream::Stream,
+    values::{Repr, Sql},
+    verdict::{Outcome, refuse},
 };
 
 const USUAL_PORT: u16 = 9092;

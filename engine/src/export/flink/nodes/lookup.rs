@@ -1,18 +1,16 @@
 //! `lookup`. The table is written into the export as Weir read it, so any format will do.
 
 use indexmap::IndexMap;
+use weir_core::event::{Column, Value, json};
+use weir_node::{Behaviour, LookupTable, MAIN};
 
 use super::Ports;
-use crate::{
-    event::{Column, Value, json},
-    export::flink::{
-        context::Context,
-        sql::{self, CLOCK, ORDER},
-        stream::{Fields, Order, Stream},
-        values::{Repr, Sql},
-        verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
-    },
-    node::{Behaviour, LookupTable, MAIN},
+use crate::export::flink::{
+    context::Context,
+    sql::{self, CLOCK, ORDER},
+    stream::{Fields, Order, Stream},
+    values::{Repr, Sql},
+    verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
 };
 
 pub fn lookup(cx: &Context<'_>, input: &Stream) -> Outcome<Ports> {

@@ -1,14 +1,13 @@
 //! A list of wires, as one stream.
 
-use crate::{
-    event::Schema,
-    export::flink::{
-        context::{Context, select},
-        sql::{self, LINE, ORDER},
-        stream::{Clock, Fields, Stream, Unlisted},
-        values::{Repr, Sql},
-        verdict::Outcome,
-    },
+use weir_core::event::Schema;
+
+use crate::export::flink::{
+    context::{Context, select},
+    sql::{self, LINE, ORDER},
+    stream::{Clock, Fields, Stream, Unlisted},
+    values::{Repr, Sql},
+    verdict::Outcome,
 };
 
 pub fn merged(cx: &Context<'_>, wires: &[&Stream], schema: &Schema) -> Outcome<Stream> {

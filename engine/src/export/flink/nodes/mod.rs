@@ -17,12 +17,13 @@ mod window;
 
 pub use merge::merged;
 
+use weir_node::{Category, MAIN};
+
 use super::{
     context::Context,
     stream::Stream,
     verdict::{KEEP_IN_WEIR, Outcome, refuse},
 };
-use crate::node::{Category, MAIN};
 
 /// An input of a node, and its key in `from`.
 pub struct Input {

@@ -1,18 +1,17 @@
 //! Windows that are worked out at each event: sliding and global ones, and those that count.
 
+use weir_core::event::Micros;
+
 use super::{
     join::within_reach,
     window::{Outside, Report},
 };
-use crate::{
-    event::Micros,
-    export::flink::{
-        context::Context,
-        sql::{self, CLOCK},
-        stream::{Fields, Stream, Unlisted},
-        values::aggregate::Frame,
-        verdict::Outcome,
-    },
+use crate::export::flink::{
+    context::Context,
+    sql::{self, CLOCK},
+    stream::{Fields, Stream, Unlisted},
+    values::aggregate::Frame,
+    verdict::Outcome,
 };
 
 /// Over all the events so far, or the last so many.

@@ -2,21 +2,20 @@
 
 use std::path::Path;
 
+use weir_core::event::{Micros, Schema, Type, time::MILLISECOND};
+use weir_formats::MISSING;
+use weir_node::{LATE, MAIN};
+
 use super::Ports;
-use crate::{
-    event::{Micros, Schema, Type, time::MILLISECOND},
-    export::flink::{
-        context::{Context, millis},
-        sql::{self, CLOCK, LINE, ORDER, TIME},
-        stream::{Clock, Fields, Order, Stream, Unlisted},
-        values::{
-            Repr, Sql,
-            times::{self, REWRITE_TIMES, Spelling},
-        },
-        verdict::{Outcome, reason, refuse},
+use crate::export::flink::{
+    context::{Context, millis},
+    sql::{self, CLOCK, LINE, ORDER, TIME},
+    stream::{Clock, Fields, Order, Stream, Unlisted},
+    values::{
+        Repr, Sql,
+        times::{self, REWRITE_TIMES, Spelling},
     },
-    formats::MISSING,
-    node::{LATE, MAIN},
+    verdict::{Outcome, reason, refuse},
 };
 
 /// The file or the partition that a record is in, as text that sorts as Weir orders them.
@@ -64,13 +63,14 @@ impl Records {
     /// JSON objects. Flink's own JSON format is faster, but converts leniently and has no type for mixed values.
     pub fn json(cx: &Context<'_>, schema: &Schema) -> Outcome<Records> {
         let declared = cx.entries("fields");
-        let is_simple = |field: &crate::Field| field.ty != Type::Json && sql::harmless(&field.name) == field.name;
+        let is_simple =
+            |field: &weir_core::event::Field| field.ty != Type::Json && sql::harmless(&field.name) == field.name;
         if !schema.open && declared.is_empty() && schema.fields.iter().all(is_simple) {
             let fields = Stream::assumed(schema).fields;
             let columns = fields.values().map(|value| format!("{value} {}", value.repr.sql_type())).collect();
             return Ok(Records::new(schema, fields, columns, "json"));
         }
-        let field = |field: &crate::Field| {
+        let field = |field: &weir_core::event::Field| {
             let mut value = Sql::new(LINE, Repr::Json).member(&field.name)?;
             value.members = field.members.clone();
             let value = match field.ty {
@@ -96,7 +96,7 @@ impl Records {
         names: &[String],
         has_header: bool,
     ) -> Outcome<Records> {
-        let field = |field: &crate::Field| {
+        let field = |field: &weir_core::event::Field| {
             let value = match names.contains(&field.name) {
                 true if field.ty == Type::String => {
                     Sql::new(format!("NULLIF({}, '')", sql::name(&field.name)), Repr::Text)
@@ -254,11 +254,11 @@ fn cell(cx: &Context<'_>, text: &Sql, ty: Type) -> Outcome<Sql> {
 }
 
 /// How the source's times are written: as a survey `settled` it, or else as its settings say.
-pub fn spelling(cx: &Context<'_>, settled: Option<&crate::event::time_text::TimeReader>) -> Outcome<Spelling> {
-    let zone = cx.text("timezone").and_then(|name| crate::event::time::parse_zone(&name).ok());
+pub fn spelling(cx: &Context<'_>, settled: Option<&weir_core::event::time_text::TimeReader>) -> Outcome<Spelling> {
+    let zone = cx.text("timezone").and_then(|name| weir_core::event::time::parse_zone(&name).ok());
     let is_utc = zone.is_none_or(|zone| zone == jiff::tz::TimeZone::UTC);
     let format = cx.text("time_format").unwrap_or_else(|| "auto".to_owned());
-    let written = crate::event::time_text::TimeReader::with_format(&format, jiff::tz::TimeZone::UTC).ok();
+    let written = weir_core::event::time_text::TimeReader::with_format(&format, jiff::tz::TimeZone::UTC).ok();
     let numbers = settled.or(written.as_ref()).and_then(|reader| reader.numbers());
     let numbers = numbers.ok_or_else(|| reason("Flink cannot read times by a strftime format", REWRITE_TIMES))?;
     Ok(Spelling { numbers, is_utc })

@@ -1,15 +1,14 @@
 //! Sinks. Each event is spelled as one line of text, so that times and nested JSON come out as Weir writes them.
 
+use weir_core::event::{Value, json};
+
 use super::reading::path_option;
-use crate::{
-    event::{Value, json},
-    export::flink::{
-        context::Context,
-        sql::{self, LINE, TIME},
-        stream::{Fields, Stream, Unlisted},
-        values::{Repr, Sql, times},
-        verdict::{Outcome, refuse},
-    },
+use crate::export::flink::{
+    context::Context,
+    sql::{self, LINE, TIME},
+    stream::{Fields, Stream, Unlisted},
+    values::{Repr, Sql, times},
+    verdict::{Outcome, refuse},
 };
 
 pub const SPELLING: [&str; 5] = ["format", "time_field", "time_format", "separator", "escape_formulas"];

@@ -1,15 +1,14 @@
 //! `filter`, `route` and `map`.
 
+use weir_node::MAIN;
+
 use super::Ports;
-use crate::{
-    export::flink::{
-        context::{Context, within},
-        sql::{self, Computed},
-        stream::{Stream, Unlisted},
-        values::listed,
-        verdict::{KEEP_IN_WEIR, Outcome, refuse},
-    },
-    node::MAIN,
+use crate::export::flink::{
+    context::{Context, within},
+    sql::{self, Computed},
+    stream::{Stream, Unlisted},
+    values::listed,
+    verdict::{KEEP_IN_WEIR, Outcome, refuse},
 };
 
 pub fn filter(cx: &Context<'_>, input: &Stream) -> Outcome<Ports> {

@@ -1,15 +1,14 @@
 //! `top`, as Flink's Top-N within a window of one millisecond.
 
-use crate::{
-    export::flink::{
-        context::{Context, within},
-        sql::{self, CLOCK, Computed, ORDER, TIME},
-        stream::Stream,
-        values::{Repr, Sql},
-        verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
-    },
-    expr::{Dialect, Parser},
-    kinds::parse_order,
+use weir_core::expr::{Dialect, Parser};
+use weir_operators::parse_order;
+
+use crate::export::flink::{
+    context::{Context, within},
+    sql::{self, CLOCK, Computed, ORDER, TIME},
+    stream::Stream,
+    values::{Repr, Sql},
+    verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
 };
 
 pub fn top(cx: &Context<'_>, input: &Stream) -> Outcome<Stream> {

@@ -1,26 +1,26 @@
 //! `window`: its results, and the windows of time that give one event each.
 
 use jiff::Timestamp;
-
-use super::per_event;
-use crate::{
+use weir_core::{
     event::{
         Micros,
         time::{MILLISECOND, SECOND, parse_zone},
     },
-    export::flink::{
-        context::{Context, millis, within},
-        sql::{self, CLOCK, Computed, ORDER, TIME},
-        stream::{Clock, Fields, Order, Stream, Unlisted},
-        values::{
-            Repr, Sql,
-            aggregate::{Fold, Frame, aggregate, as_aggregate},
-            times, translate,
-        },
-        verdict::{KEEP_IN_WEIR, Outcome, refuse},
-    },
     expr::{Ast, Node},
-    node::setting::Extent,
+};
+use weir_node::setting::Extent;
+
+use super::per_event;
+use crate::export::flink::{
+    context::{Context, millis, within},
+    sql::{self, CLOCK, Computed, ORDER, TIME},
+    stream::{Clock, Fields, Order, Stream, Unlisted},
+    values::{
+        Repr, Sql,
+        aggregate::{Fold, Frame, aggregate, as_aggregate},
+        times, translate,
+    },
+    verdict::{KEEP_IN_WEIR, Outcome, refuse},
 };
 
 const START: &str = "weir_start";

@@ -1,18 +1,19 @@
 //! Aggregates, made of those of Flink's that work in every kind of window.
 
-use super::{Repr, Resolver, Sql, expression::Operand, translate};
-use crate::{
+use weir_core::{
     event::Type,
-    export::flink::{
-        context::Context,
-        sql,
-        stream::Stream,
-        verdict::{KEEP_IN_WEIR, Outcome, refuse},
-    },
     expr::{
         Ast, Call, Node,
         aggregate::{AggregateCalls, find_aggregate},
     },
+};
+
+use super::{Repr, Resolver, Sql, expression::Operand, translate};
+use crate::export::flink::{
+    context::Context,
+    sql,
+    stream::Stream,
+    verdict::{KEEP_IN_WEIR, Outcome, refuse},
 };
 
 /// Ends an event's stamp where a value follows it. It sorts before all else.

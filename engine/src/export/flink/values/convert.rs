@@ -1,11 +1,9 @@
 //! Casts, with Weir's rules for what converts.
 
+use weir_core::{event::Type, expr::Conversion};
+
 use super::{Repr, Sql, times};
-use crate::{
-    event::Type,
-    export::flink::verdict::{Outcome, refuse},
-    expr::Conversion,
-};
+use crate::export::flink::verdict::{Outcome, refuse};
 
 const WHOLE: &str = r"'\A\s*[-+]?\d{1,18}\s*\z'";
 const NUMBER: &str = r"'\A\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*\z'";

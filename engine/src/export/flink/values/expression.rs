@@ -1,11 +1,12 @@
 //! Translates the typed tree that Weir's own checker makes of an expression, so both agree on every conversion.
 
-use super::{Repr, Sql, functions, listed};
-use crate::{
+use weir_core::{
     event::Type,
-    export::flink::verdict::{FlinkReason, KEEP_IN_WEIR, Outcome, reason, refuse},
     expr::{Arithmetic, Ast, Binding, Checker, Comparison, Dialect, Op, Scope, Step, Term, Ty},
 };
+
+use super::{Repr, Sql, functions, listed};
+use crate::export::flink::verdict::{FlinkReason, KEEP_IN_WEIR, Outcome, reason, refuse};
 
 /// Checks and null tests repeat their operands, so deep nesting multiplies the text.
 const LONGEST_SQL: usize = 100_000;

@@ -1,20 +1,21 @@
 //! The functions that Flink can be made to answer as Weir does. Any other is refused.
 
+use weir_core::{
+    event::{
+        Micros, Type, Value,
+        time::{DAY, HOUR, MINUTE, SECOND},
+    },
+    expr::{Arithmetic, Comparison, Term, functions::Prepared},
+};
+
 use super::{
     Repr, Sql,
     expression::{Operand, Terms, choice, compare, divisor},
     listed, regex, times,
 };
-use crate::{
-    event::{
-        Micros, Type, Value,
-        time::{DAY, HOUR, MINUTE, SECOND},
-    },
-    export::flink::{
-        sql,
-        verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
-    },
-    expr::{Arithmetic, Comparison, Term, functions::Prepared},
+use crate::export::flink::{
+    sql,
+    verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
 };
 
 struct Call<'a> {

@@ -10,8 +10,9 @@ pub mod times;
 
 pub use expression::{Resolver, compare, translate};
 
+use weir_core::event::{Field, Type, Value, json as json_text};
+
 use super::sql;
-use crate::event::{Field, Type, Value, json as json_text};
 
 /// How Flink holds a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

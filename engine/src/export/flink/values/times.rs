@@ -3,14 +3,12 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use weir_core::event::{Micros, time::SECOND, time_text::Numbers};
 
 use super::{Repr, Sql};
-use crate::{
-    event::{Micros, time::SECOND, time_text::Numbers},
-    export::flink::{
-        sql,
-        verdict::{Outcome, refuse},
-    },
+use crate::export::flink::{
+    sql,
+    verdict::{Outcome, refuse},
 };
 
 const EPOCH_NUMBER: &str = r"\A-?\d+(\.\d+)?(E-?\d+)?\z";

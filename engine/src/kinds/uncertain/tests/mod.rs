@@ -2,10 +2,11 @@ mod refusals;
 mod worlds;
 
 use serde_json::{Value, json};
+use weir_core::event::{Batch, Key, Record};
+use weir_node::Happening;
 
 use crate::{
-    Happening, Run, RunOptions, Session, SessionOptions,
-    event::{Batch, Key, Record},
+    Run, RunOptions, Session, SessionOptions,
     testing::{Case, Schedule},
 };
 

@@ -1,7 +1,10 @@
 //! What cannot be done with uncertain events is refused when the pipeline is checked.
 
+use weir_core::fault::Severity;
+use weir_node::Category;
+
 use super::{case, rule};
-use crate::{Category, Severity, kinds, testing::sample};
+use crate::{kinds, testing::sample};
 
 const TABLE: &str = "t type x p; 1 A 5 0.5";
 

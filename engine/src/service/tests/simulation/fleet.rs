@@ -1,7 +1,8 @@
 //! Senders: their clocks, their batches, and what they do when nobody listens.
 
+use weir_core::event::time::{DAY, HOUR};
+
 use super::*;
-use crate::event::time::{DAY, HOUR};
 
 pub struct Sender {
     source: usize,
@@ -150,6 +151,6 @@ fn line(sent: &Sent) -> String {
     let Sent { id, sender, time, probability } = sent;
     format!(
         "{}\n",
-        serde_json::json!({"ts": crate::format_instant(*time), "id": id, "sender": sender, "p": probability})
+        serde_json::json!({"ts": weir_core::event::time::format_instant(*time), "id": id, "sender": sender, "p": probability})
     )
 }

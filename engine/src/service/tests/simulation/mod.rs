@@ -5,19 +5,18 @@ mod checks;
 mod fleet;
 mod pipeline;
 
+use weir_core::event::{
+    Micros,
+    time::{MINUTE, SECOND},
+};
+use weir_node::{Delivery, Entry, Transcript};
+
 use self::{
     fleet::{Fleet, Sent},
     pipeline::Design,
 };
 use super::*;
-use crate::{
-    event::{
-        Micros,
-        time::{MINUTE, SECOND},
-    },
-    journal::{Look, Watch},
-    node::{Delivery, Entry, Transcript},
-};
+use crate::journal::{Look, Watch};
 
 const BEGAN: Micros = 1_800_000_000 * SECOND;
 const STEP: Micros = SECOND / 2;

@@ -2,18 +2,19 @@
 
 mod sequence;
 
-use super::{Input, join::Pairing};
-use crate::{
+use weir_core::{
     event::{Micros, Type, Value},
-    export::flink::{
-        context::{Context, within},
-        sql::{self, ORDER, TIME},
-        stream::{Clock, Fields, Order, Stream, Unlisted, of_event},
-        values::{Repr, Sql, compare, translate},
-        verdict::{FlinkReason, KEEP_IN_WEIR, Outcome, reason, refuse},
-    },
     expr::{Ast, Checker, Comparison, Dialect, Node},
-    kinds::{EventSyntax, Form, Syntax},
+};
+use weir_rules::{EventSyntax, Form, Syntax};
+
+use super::{Input, join::Pairing};
+use crate::export::flink::{
+    context::{Context, within},
+    sql::{self, ORDER, TIME},
+    stream::{Clock, Fields, Order, Stream, Unlisted, of_event},
+    values::{Repr, Sql, compare, translate},
+    verdict::{FlinkReason, KEEP_IN_WEIR, Outcome, reason, refuse},
 };
 
 const MOST_STEPS: usize = 20;

@@ -1,17 +1,18 @@
 //! `every A -> B -> …`, as a MATCH_RECOGNIZE over one row for each event and step that it may serve.
 
-use super::Steps;
-use crate::{
+use weir_core::{
     event::{Micros, Type},
-    export::flink::{
-        context::{millis, recognize},
-        nodes::row_match::past_the_end,
-        sql::{self, CLOCK, ORDER, TIME},
-        stream::{Clock, Fields, Stream, Unlisted},
-        values::{Repr, Sql},
-        verdict::{Outcome, reason},
-    },
     expr::{Ast, Comparison, Node},
+};
+
+use super::Steps;
+use crate::export::flink::{
+    context::{millis, recognize},
+    nodes::row_match::past_the_end,
+    sql::{self, CLOCK, ORDER, TIME},
+    stream::{Clock, Fields, Stream, Unlisted},
+    values::{Repr, Sql},
+    verdict::{Outcome, reason},
 };
 
 /// The values that are read from the steps' events, each with its step.

@@ -3,22 +3,23 @@
 mod history;
 mod shape;
 
-use self::{history::History, shape::Shape};
-use crate::{
+use weir_core::{
     event::{Micros, Type, time::DAY},
-    export::flink::{
-        context::{Context, millis, recognize, within},
-        sql::{self, CLOCK, Computed, ORDER, TIME},
-        stream::{Fields, Stream, Unlisted, of_event},
-        values::{
-            Repr, Sql,
-            aggregate::{Fold, Frame, aggregate, as_aggregate},
-            translate,
-        },
-        verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
-    },
     expr::{Ast, Call, Node},
-    kinds::RowPattern,
+};
+use weir_rules::RowPattern;
+
+use self::{history::History, shape::Shape};
+use crate::export::flink::{
+    context::{Context, millis, recognize, within},
+    sql::{self, CLOCK, Computed, ORDER, TIME},
+    stream::{Fields, Stream, Unlisted, of_event},
+    values::{
+        Repr, Sql,
+        aggregate::{Fold, Frame, aggregate, as_aggregate},
+        translate,
+    },
+    verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
 };
 
 pub fn row_match(cx: &Context<'_>, input: &Stream) -> Outcome<Stream> {

@@ -2,14 +2,13 @@
 
 use std::cmp::Ordering;
 
+use weir_core::expr::{Ast, Checker, Comparison, Dialect, Node};
+use weir_rules::{RowPattern, RowTerm};
+
 use super::{label, qualified};
-use crate::{
-    export::flink::{
-        context::Context,
-        verdict::{Outcome, refuse},
-    },
-    expr::{Ast, Checker, Comparison, Dialect, Node},
-    kinds::{RowPattern, RowTerm},
+use crate::export::flink::{
+    context::Context,
+    verdict::{Outcome, refuse},
 };
 
 /// Flink makes a state for each repetition.

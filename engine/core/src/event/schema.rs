@@ -1,0 +1,205 @@
+//! The fields and types of a port, fixed before the run.
+
+use std::{fmt, sync::Arc};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Micros, time_text::TimeReader};
+
+/// The type of a field. Any value may also be null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Type {
+    /// A whole number of 64 bits.
+    Int,
+    /// A number with decimals.
+    Float,
+    /// True or false.
+    Bool,
+    /// Text.
+    String,
+    /// An instant, in microseconds.
+    Timestamp,
+    /// An object, a list, or values of mixed types.
+    Json,
+}
+
+impl Type {
+    pub fn is_number(self) -> bool {
+        matches!(self, Type::Int | Type::Float)
+    }
+
+    /// The type that holds the values of both without loss. Ints and floats meet in `json`, since a float drops digits.
+    pub fn union(self, other: Type) -> Type {
+        if self == other { self } else { Type::Json }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Type::Int => "int",
+            Type::Float => "float",
+            Type::Bool => "bool",
+            Type::String => "string",
+            Type::Timestamp => "timestamp",
+            Type::Json => "json",
+        })
+    }
+}
+
+/// One named field of an event.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Field {
+    pub name: String,
+    pub ty: Type,
+    /// The members seen inside a `json` object. They guide completion, and need not be all.
+    pub members: Vec<Field>,
+    #[serde(skip)]
+    pub noise: Noisiness,
+    /// How its text is read as a time, where its source has a zone or a format of its own.
+    #[serde(skip)]
+    pub times: Option<Arc<TimeReader>>,
+}
+
+/// How a field's value stands to the true one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Noisiness {
+    #[default]
+    Exact,
+    /// Each event carries the distribution of its error.
+    Known,
+    /// It was computed from noisy values in a way that loses the distribution.
+    Unknown,
+}
+
+/// How events' times stand to the true ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Timing {
+    #[default]
+    Exact,
+    /// They are off by this much at most, and each event carries the distribution of its error.
+    Within(Micros),
+    /// They are when something was decided about events with imprecise times.
+    Unknown,
+}
+
+/// What may be uncertain about the events of a port, besides their fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Uncertainty {
+    /// Whether an event may not have happened.
+    pub of_occurrence: bool,
+    pub timing: Timing,
+}
+
+impl Field {
+    pub fn new(name: impl Into<String>, ty: Type) -> Field {
+        Field { name: name.into(), ty, members: Vec::new(), noise: Noisiness::Exact, times: None }
+    }
+
+    /// This field with a way to read its text as a time, if it can hold text.
+    pub fn with_times(self, times: Option<Arc<TimeReader>>) -> Field {
+        Field { times: times.filter(|_| matches!(self.ty, Type::String | Type::Json)), ..self }
+    }
+}
+
+/// The fields of the events on one port.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Schema {
+    pub fields: Vec<Field>,
+    /// Whether events may have fields beyond those listed. These are read by name, as `json`.
+    pub open: bool,
+    #[serde(skip)]
+    pub uncertainty: Uncertainty,
+    /// As [`Field::times`], for the fields that are not listed.
+    #[serde(skip)]
+    pub times: Option<Arc<TimeReader>>,
+}
+
+impl Schema {
+    pub fn closed(fields: Vec<Field>) -> Schema {
+        Schema { fields, ..Schema::default() }
+    }
+
+    pub fn open(fields: Vec<Field>) -> Schema {
+        Schema { open: true, ..Schema::closed(fields) }
+    }
+
+    /// This schema for a source whose event time is read so, with which the times in its text then agree.
+    pub fn with_times_read_by(mut self, reader: &TimeReader) -> Schema {
+        self.times = reader.for_other_fields().map(Arc::new);
+        for field in self.fields.iter_mut().filter(|field| matches!(field.ty, Type::String | Type::Json)) {
+            field.times.clone_from(&self.times);
+        }
+        self
+    }
+
+    /// Whether its events may not have happened, or have a noisy field or an imprecise time.
+    pub fn is_uncertain(&self) -> bool {
+        self.uncertainty != Uncertainty::default() || self.has_noise()
+    }
+
+    pub fn has_noise(&self) -> bool {
+        self.fields.iter().any(|field| field.noise != Noisiness::Exact)
+    }
+
+    /// This schema for events that may not have happened.
+    pub fn doubted(mut self) -> Schema {
+        self.uncertainty.of_occurrence = true;
+        self
+    }
+
+    /// For events that nothing is known about.
+    pub fn unknown() -> Schema {
+        Schema::open(Vec::new())
+    }
+
+    pub fn index_of(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|field| field.name == name)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|field| field.name.as_str())
+    }
+
+    /// This schema with `added` fields, each replacing a field of its name or else going last.
+    pub fn with(&self, added: &[Field]) -> Schema {
+        let mut schema = self.clone();
+        for field in added {
+            match schema.index_of(&field.name) {
+                Some(index) => schema.fields[index] = field.clone(),
+                None => schema.fields.push(field.clone()),
+            }
+        }
+        schema
+    }
+
+    /// The schema of several wires merged into one.
+    pub fn union(schemas: &[&Schema]) -> Schema {
+        let uncertainty = Uncertainty {
+            of_occurrence: schemas.iter().any(|schema| schema.uncertainty.of_occurrence),
+            timing: schemas.iter().map(|schema| schema.uncertainty.timing).max().unwrap_or_default(),
+        };
+        let times = schemas.first().and_then(|first| first.times.clone());
+        let times = times.filter(|first| schemas.iter().all(|schema| schema.times.as_ref() == Some(first)));
+        let mut union =
+            Schema { fields: Vec::new(), open: schemas.iter().any(|schema| schema.open), uncertainty, times };
+        for field in schemas.iter().flat_map(|schema| &schema.fields) {
+            match union.index_of(&field.name) {
+                Some(index) => {
+                    let known = &mut union.fields[index];
+                    (known.ty, known.noise) = (known.ty.union(field.ty), known.noise.max(field.noise));
+                    known.times.take_if(|times| field.times.as_ref() != Some(times));
+                }
+                None => union.fields.push(field.clone()),
+            }
+        }
+        for field in &mut union.fields {
+            if schemas.iter().any(|schema| schema.open && schema.index_of(&field.name).is_none()) {
+                field.ty = Type::Json;
+            }
+        }
+        union
+    }
+}

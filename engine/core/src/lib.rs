@@ -1,0 +1,9 @@
+//! What every other crate of Weir's engine builds on: faults, the thread pool, uncertainty, events and expressions.
+
+pub mod chance;
+pub mod disk;
+pub mod event;
+pub mod expr;
+pub mod expression;
+pub mod fault;
+pub mod pool;

@@ -1,0 +1,124 @@
+//! One or more files, with all that must be known about them before a run.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use weir_core::{
+    event::{Schema, Value, time_text::Calendar},
+    pool::Pool,
+};
+
+use super::{
+    DecimalMark, Decoder, Position, ReadOptions, Remark, ShareRead, chunks::Chunks, gathering, input::Input,
+    layout::Layout, stamps::Timing, survey::Summary,
+};
+
+/// How much of the files is read beforehand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// Just enough to detect their layout.
+    Head,
+    Whole,
+}
+
+pub struct Dataset {
+    pub schema: Arc<Schema>,
+    pub files: Vec<DataFile>,
+    pub warnings: Vec<Remark>,
+}
+
+pub struct DataFile {
+    /// Of the file, or of the archive that has it.
+    pub path: PathBuf,
+    /// What it may be called in messages.
+    pub name: String,
+    pub(super) input: Input,
+    pub size: u64,
+    pub layout: Layout,
+    pub timing: Timing,
+    /// As it stands before the file.
+    pub calendar: Calendar,
+    /// Known if the file was read whole.
+    pub summary: Option<Summary>,
+    pub(super) marks: Vec<DecimalMark>,
+    /// The values that all its events get from its name, each with the index of its field.
+    pub(super) labels: Vec<(usize, Value<'static>)>,
+}
+
+impl DataFile {
+    /// The file's chunks from a position on.
+    pub fn open(&self, chunk_bytes: usize, from: Position) -> io::Result<(Box<dyn Chunks>, ShareRead)> {
+        self.layout.open(&self.input, chunk_bytes, from)
+    }
+}
+
+type Outcome = Result<Arc<Dataset>, Remark>;
+
+/// The studio checks a pipeline on every edit. The most recently used come last.
+static SURVEYED: Mutex<Vec<(String, Outcome)>> = Mutex::new(Vec::new());
+const SURVEYS_KEPT: usize = 32;
+/// Smaller files take no time to read, and can change within one tick of the file system's clock.
+const SMALLEST_KEPT_BYTES: u64 = 256 << 10;
+
+impl Dataset {
+    pub fn of(paths: &[PathBuf], options: &ReadOptions, depth: Depth, pool: &Pool) -> Result<Arc<Dataset>, Remark> {
+        Dataset::named(paths, &vec![String::new(); paths.len()], options, depth, pool)
+    }
+
+    /// `names` are the paths as the user wrote them, in which folders such as `site=north` give fields.
+    pub fn named(
+        paths: &[PathBuf],
+        names: &[String],
+        options: &ReadOptions,
+        depth: Depth,
+        pool: &Pool,
+    ) -> Result<Arc<Dataset>, Remark> {
+        let mut stamps = Vec::new();
+        for (file, path) in paths.iter().enumerate() {
+            stamps.push(size_and_age(path).map_err(|remark| Remark { file, ..remark })?);
+        }
+        let read = || gathering::dataset(paths, names, options, depth, pool).map(Arc::new);
+        if depth == Depth::Head || stamps.iter().map(|(size, _)| size).sum::<u64>() < SMALLEST_KEPT_BYTES {
+            return read();
+        }
+        let key = format!("{paths:?} {names:?} {stamps:?} {options:?}");
+        let surveyed = || SURVEYED.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = surveyed().iter().find(|(known, _)| *known == key).map(|(_, dataset)| dataset.clone());
+        let dataset = kept.unwrap_or_else(read);
+        // A file that couldn't be read may become readable without changing.
+        if !dataset.as_ref().is_err_and(|remark| remark.setting == "path") {
+            let mut surveyed = surveyed();
+            surveyed.retain(|(known, _)| *known != key);
+            surveyed.push((key, dataset.clone()));
+            let surplus = surveyed.len().saturating_sub(SURVEYS_KEPT);
+            surveyed.drain(..surplus);
+        }
+        dataset
+    }
+
+    pub fn has_time(&self) -> bool {
+        self.files.iter().any(|file| !file.timing.fields.is_empty())
+    }
+
+    pub fn decoder(&self, file: &DataFile) -> Decoder {
+        Decoder::new(&file.layout, &file.marks, &self.schema, &file.timing).for_file(file)
+    }
+}
+
+fn size_and_age(path: &Path) -> Result<(u64, Option<std::time::SystemTime>), Remark> {
+    let metadata = fs::metadata(path)?;
+    let refuse = |what: &str, help: &str| Err(Remark::new("path", what).with_help(help.to_owned()));
+    if metadata.is_dir() {
+        refuse(
+            "this is a folder",
+            "to read the files in it, end the path with `/*`, or with `/**/*` for its folders too",
+        )
+    } else if !metadata.is_file() {
+        refuse("this is a pipe or a device", "a `stdin` source reads a pipe")
+    } else {
+        Ok((metadata.len(), metadata.modified().ok()))
+    }
+}

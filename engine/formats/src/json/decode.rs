@@ -1,0 +1,244 @@
+//! Turns JSON Lines into batches that keep each line's text and decode only the fields in demand.
+
+use std::{
+    borrow::Cow,
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use fearless_simd::Level;
+use foldhash::HashMap;
+use weir_core::event::{Column, Demand, Field, Schema, Slot, Type, json, time_text::Evidence};
+
+use super::{
+    columns::{Gathered, add_ints},
+    lines::{Lines, likely_lines},
+    scan::{self, ANY, Classes, OBJECT},
+    shape::{Rule, Token},
+    times::{TimeTokens, Times},
+    with_valid_numbers,
+};
+use crate::{
+    convert::converted_column,
+    decoded::{Decoded, Draft, Findings, Placement, Trouble},
+    digits::Numbers,
+    stamps::Timing,
+    tally::Tallies,
+    text::{Text, Views},
+};
+
+/// Digging a value out of its line later costs about this many times as much as decoding it at once.
+const COST_OF_DIGGING: u64 = 50;
+/// Nested members only guide completion, so a survey looks for them in this many rows of each chunk.
+const ROWS_SEARCHED_FOR_MEMBERS: usize = 200;
+const MEMBER_DEPTH: usize = 4;
+
+pub struct JsonDecoder {
+    schema: Arc<Schema>,
+    timing: Timing,
+    places: HashMap<String, usize>,
+    /// By field. They change only how fast a column is made, never what it holds.
+    uses: Vec<Use>,
+    rows_decoded: AtomicU64,
+    /// The vector instructions to use.
+    pub(super) level: Level,
+}
+
+#[derive(Default)]
+struct Use {
+    demand: Demand,
+    is_wanted: AtomicBool,
+    /// Whether a value of another type has been met, so that each one must be converted or refused.
+    needs_converting: AtomicBool,
+}
+
+/// How one field is made for one chunk, with the number of its token.
+enum Making<'a> {
+    Later,
+    Now(usize, Gathered<'a>),
+    /// An `int` that is the event's time, which is read anyway.
+    AsTime(usize),
+    Converted(usize, Vec<Token>),
+}
+
+impl JsonDecoder {
+    pub fn new(schema: Arc<Schema>, timing: Timing) -> JsonDecoder {
+        let places = schema.names().enumerate().map(|(index, name)| (name.to_owned(), index)).collect();
+        let uses = schema.fields.iter().map(|_| Use::default()).collect();
+        JsonDecoder { schema, timing, places, uses, rows_decoded: AtomicU64::new(0), level: Level::new() }
+    }
+
+    /// Only a chunk with unreadable lines is searched for `NaN` and `Infinity`, so that valid JSON pays nothing.
+    pub fn decode(&self, text: Text<'_>, first_line: u64, place: Placement) -> Decoded {
+        let decoded = self.decode_strictly(text, first_line, place);
+        match (!decoded.unreadable.is_empty()).then(|| with_valid_numbers(text.as_str())) {
+            Some(Cow::Owned(valid)) => {
+                Text::with(valid.into(), |text, _| self.decode_strictly(text, first_line, place))
+            }
+            _ => decoded,
+        }
+    }
+
+    fn decode_strictly(&self, text: Text<'_>, first_line: u64, place: Placement) -> Decoded {
+        loop {
+            if let Some(decoded) = self.try_decoding(text, first_line, place) {
+                return decoded;
+            }
+        }
+    }
+
+    /// `None` if a field has turned out to need converting, so that its values must be found after all.
+    fn try_decoding(&self, text: Text<'_>, first_line: u64, place: Placement) -> Option<Decoded> {
+        let (whole, level, capacity) = (text.as_str(), self.level, likely_lines(text.as_str()));
+        let time = TimeTokens::new(&self.timing);
+        let (mut makings, tokens) = self.makings(text, &time, capacity);
+        let expected: Vec<_> = makings.iter().map(Making::expectation).collect();
+        let (mut is_complete, mut times, mut raw) = (true, Times::new(&time, capacity), Views::new(text, capacity));
+        let rules = &mut |name: &str, class| {
+            let time_token = time.token_of(name);
+            let Some(&index) = self.places.get(name) else { return rule(ANY, time_token) };
+            let expects = scan::classes_of(self.schema.fields[index].ty);
+            match expected[index] {
+                (true, token) => rule(ANY, token),
+                _ if class & expects == 0 => {
+                    self.uses[index].needs_converting.store(true, Relaxed);
+                    is_complete = false;
+                    rule(ANY, None)
+                }
+                (false, token) => rule(expects, token.or(time_token)),
+            }
+        };
+        let mut lines = Lines::scan(level, whole, (first_line, tokens), rules, &mut |block| {
+            raw.push_pieces(block.lines().iter().map(|line| line.start as usize..line.end as usize));
+            times.add(level, whole, block);
+            for making in &mut makings {
+                match making {
+                    Making::Now(token, gathered) => gathered.extend(level, whole, block.tokens(*token)),
+                    Making::Converted(token, tokens) => tokens.extend_from_slice(block.tokens(*token)),
+                    Making::Later | Making::AsTime(_) => {}
+                }
+            }
+        });
+        if !is_complete {
+            return None;
+        }
+        self.rows_decoded.fetch_add(lines.len() as u64, Relaxed);
+
+        let (mut misfits, time_ints) = (Vec::new(), times.ints.take().map(Numbers::finish));
+        let slot = |(index, making): (usize, Making<'_>)| {
+            let (field, demand) = (&self.schema.fields[index], self.uses[index].demand.clone());
+            let column = match (making, &time_ints) {
+                (Making::Later, _) => return Slot::InRaw { decoded: OnceLock::new(), demand },
+                (Making::Now(_, gathered), _) => gathered.finish(),
+                (Making::AsTime(_), Some(ints)) => Column::Int(ints.clone()),
+                (Making::AsTime(token), None) => {
+                    let mut ints = Numbers::new(lines.len());
+                    add_ints(level, &mut ints, whole.as_bytes(), &times.tokens[token]);
+                    Column::Int(ints.finish())
+                }
+                (Making::Converted(_, tokens), _) => {
+                    let values = tokens.iter().map(|token| json::value(&whole[token.place()]));
+                    return Slot::reading(converted_column(values, field, &self.timing.reader, &mut misfits));
+                }
+            };
+            Slot::InRaw { decoded: column.into(), demand }
+        };
+        let slots = makings.into_iter().enumerate().map(slot).collect();
+        let stamps = time_ints.and_then(|ints| self.timing.epoch_stamps(&ints));
+        let draft = Draft {
+            slots,
+            raw: Some(raw.finish()),
+            stamps: stamps.unwrap_or_else(|| time.stamps(whole, lines.len(), &times.tokens, None)),
+            misfits,
+            unreadable: std::mem::take(&mut lines.unreadable),
+            text_bytes: whole.len(),
+        };
+        Some(draft.finish(&self.schema, &lines, place))
+    }
+
+    /// By field; and how many tokens a row has.
+    fn makings<'a>(&self, text: Text<'a>, time: &TimeTokens<'_>, capacity: usize) -> (Vec<Making<'a>>, usize) {
+        let (mut tokens, rows_decoded) = (time.names.len(), self.rows_decoded.load(Relaxed));
+        // Many fields can't all be in very many lines.
+        let capacity = capacity.min(text.as_str().len() / self.uses.len().max(1));
+        let making = |(field, usage): (&Field, &Use)| {
+            if usage.demand.values_dug_out().saturating_mul(COST_OF_DIGGING) > rows_decoded {
+                usage.is_wanted.store(true, Relaxed);
+            }
+            let needs_converting = usage.needs_converting.load(Relaxed);
+            if !needs_converting && !usage.is_wanted.load(Relaxed) {
+                return Making::Later;
+            }
+            let token = time.token_of(&field.name).unwrap_or_else(|| {
+                tokens += 1;
+                tokens - 1
+            });
+            match field.ty {
+                _ if needs_converting => Making::Converted(token, Vec::with_capacity(capacity)),
+                Type::Int if time.sole_token() == Some(token) => Making::AsTime(token),
+                ty => Making::Now(token, Gathered::new(ty, text, capacity)),
+            }
+        };
+        let makings = self.schema.fields.iter().zip(&self.uses).map(making).collect();
+        (makings, tokens)
+    }
+}
+
+impl Making<'_> {
+    /// Whether values of any type will do, and the token if one is wanted.
+    fn expectation(&self) -> (bool, Option<usize>) {
+        match self {
+            Making::Later => (false, None),
+            Making::Now(token, _) | Making::AsTime(token) => (false, Some(*token)),
+            Making::Converted(token, _) => (true, Some(*token)),
+        }
+    }
+}
+
+fn rule(expects: Classes, token: Option<usize>) -> Rule {
+    Rule { expects, token: token.map(|token| token as u32) }
+}
+
+pub fn survey(text: &str, first_line: u64, timing: &Timing) -> Findings {
+    let findings = survey_strictly(text, first_line, timing);
+    match (findings.malformed.count > 0).then(|| with_valid_numbers(text)) {
+        Some(Cow::Owned(valid)) => survey_strictly(&valid, first_line, timing),
+        _ => findings,
+    }
+}
+
+fn survey_strictly(text: &str, first_line: u64, timing: &Timing) -> Findings {
+    let (time, mut tallies, mut has_objects) = (TimeTokens::new(timing), Tallies::default(), false);
+    let (level, mut times) = (Level::new(), Times::new(&time, likely_lines(text)));
+    let rules = &mut |name: &str, class| {
+        has_objects |= class == OBJECT;
+        let seen = tallies.json_field(name).map(|(classes, _)| {
+            *classes |= class;
+            *classes
+        });
+        rule(seen.unwrap_or(ANY), time.token_of(name))
+    };
+    let mut lines =
+        Lines::scan(level, text, (first_line, time.names.len()), rules, &mut |block| times.add_tokens(block));
+    if has_objects {
+        (0..lines.len().min(ROWS_SEARCHED_FOR_MEMBERS))
+            .for_each(|row| tally_members(lines.object(row), 0, &mut tallies));
+    }
+    let mut evidence = Evidence::default();
+    let stamps = time.stamps(text, lines.len(), &times.tokens, Some(&mut evidence));
+    let malformed = Trouble::of(std::mem::take(&mut lines.unreadable));
+    Findings { malformed, ..Findings::new(tallies, stamps, evidence, &lines) }
+}
+
+fn tally_members(object: &str, depth: usize, tallies: &mut Tallies) {
+    scan::object(object.as_bytes(), 0, 0, |name, value, class| {
+        if let Some((classes, members)) = tallies.json_field(&json::unquote(&object[name.0..name.1])) {
+            *classes |= class;
+            if class == OBJECT && depth < MEMBER_DEPTH {
+                tally_members(&object[value.0..value.1], depth + 1, members);
+            }
+        }
+    });
+}

@@ -1,0 +1,57 @@
+//! The logs whose records name their own fields, and which are therefore read through JSON.
+
+use super::{containers::Runtime, influx::Point, logfmt::logfmt_object};
+use crate::{decoded::Unreadable, text::BYTE_ORDER_MARK};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemberForm {
+    Logfmt,
+    Influx { is_timed: bool },
+    Container(Runtime),
+}
+
+impl MemberForm {
+    pub fn has_own_time(self) -> bool {
+        matches!(self, MemberForm::Influx { is_timed: true } | MemberForm::Container(_))
+    }
+
+    /// Each record keeps its line number, with empty lines where the input had no record.
+    ///
+    /// `is_text` is asked about each key and value of logfmt that could be a number or a truth value.
+    pub fn as_json(
+        self,
+        text: &str,
+        first_line: u64,
+        mut is_text: impl FnMut(&str, &str) -> bool,
+    ) -> (Vec<u8>, Vec<Unreadable>) {
+        let mut joined = Vec::new();
+        if let MemberForm::Container(runtime) = self {
+            joined.resize(text.lines().count(), Some(String::new()));
+            runtime.join(text, |index, output| joined[index] = output.map(|output| runtime.object(&output)));
+        }
+        let mut out = Vec::with_capacity(text.len() * 2);
+        let mut unreadable = Vec::new();
+        for (index, line) in text.lines().enumerate() {
+            let line = line.trim_start_matches(BYTE_ORDER_MARK);
+            let object = match self {
+                _ if line.trim().is_empty() => Ok(String::new()),
+                MemberForm::Logfmt => logfmt_object(line, &mut is_text).ok_or("not key=value pairs"),
+                MemberForm::Influx { .. } if line.starts_with('#') => Ok(String::new()),
+                MemberForm::Influx { .. } => {
+                    Point::parse(line).map(Point::into_object).ok_or("not in InfluxDB's line protocol")
+                }
+                MemberForm::Container(_) => joined[index].take().ok_or("not a line of a container's log"),
+            };
+            match object {
+                Ok(object) => out.extend_from_slice(object.as_bytes()),
+                Err(reason) => unreadable.push(Unreadable {
+                    line: first_line + index as u64,
+                    raw: line.to_owned(),
+                    reason: reason.to_owned(),
+                }),
+            }
+            out.push(b'\n');
+        }
+        (out, unreadable)
+    }
+}

@@ -1,0 +1,232 @@
+//! Reads one file whole, before a run, for its types and the order of its times.
+
+use weir_core::{
+    event::{
+        Micros, Type,
+        time::MILLISECOND,
+        time_text::{Calendar, DayOrder, Evidence, Reading},
+    },
+    fault::did_you_mean,
+    pool::Pool,
+};
+
+use super::{
+    DecimalMark, ReadOptions, Remark,
+    ahead::Ahead,
+    cells::{Convention, Header, surplus_cells},
+    chunks::{CHUNK_BYTES, Position},
+    decoded::{Findings, Trouble},
+    decoder::survey_chunk,
+    input::Input,
+    layout::{Body, Layout},
+    logs::decimals::Decimals,
+    stamps::{Timing, settle},
+    tally::{Found, Tallies, Tally},
+};
+
+/// The times of a file's events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    /// Of the first one written.
+    pub first: Micros,
+    pub earliest: Micros,
+    pub latest: Micros,
+    /// The furthest that an event lies behind the latest one before it.
+    pub disorder: Micros,
+    /// How many lie behind at all.
+    pub behind: u64,
+}
+
+/// What one file holds.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    pub events: u64,
+    pub span: Option<Span>,
+    pub lacks_year: bool,
+    /// Whether any time has a fraction of a millisecond.
+    pub has_micros: bool,
+    /// What it proves about how it is written, which may settle another file.
+    pub(super) day_orders: Vec<DayOrder>,
+    pub(super) decimal: Option<DecimalMark>,
+    pub(super) malformed: Trouble,
+    pub(super) timeless: Trouble,
+}
+
+pub(super) struct Survey {
+    pub summary: Summary,
+    pub tallies: Tallies,
+    pub timing: Timing,
+    /// As it stands after the file.
+    pub calendar: Calendar,
+    pub warnings: Vec<Remark>,
+    evidence: Evidence,
+    decimals: Decimals,
+    headers: Vec<Header>,
+    first_line_not_utf8: Option<u64>,
+}
+
+impl Survey {
+    /// Reads the file once, and again if the first reading showed that its columns or times must be read otherwise.
+    pub fn of(
+        input: &Input,
+        layout: &mut Layout,
+        options: &ReadOptions,
+        calendar: Calendar,
+        pool: &Pool,
+    ) -> Result<Survey, Remark> {
+        let read = |layout: &Layout, timing, is_second_look| {
+            let shared = (layout.clone(), Timing::clone(&timing), options.clone());
+            let (chunks, _) = layout.open(input, CHUNK_BYTES, Position::default())?;
+            let ahead = Ahead::new(chunks, pool, move |chunk| {
+                survey_chunk(chunk, &shared.0, &shared.1, &shared.2, is_second_look)
+            });
+            Survey::read(ahead, layout, timing, calendar)
+        };
+        let mut survey = read(layout, Timing::of(layout, options), false)?;
+        if let Body::Cells(table) = &mut layout.body
+            && table.follow(&survey.headers, options)?
+        {
+            survey = read(layout, Timing::of(layout, options), false)?;
+        }
+        let mut timing = survey.timing.clone();
+        timing.respell(survey.tallies.fields.keys().map(String::as_str));
+        if timing != survey.timing {
+            survey = read(layout, timing.clone(), false)?;
+        }
+        timing.reader = survey.evidence.settle(&timing.reader).map_err(|why| Remark::new("time_format", why))?;
+        let doubt = survey.evidence.doubt(&timing.reader);
+        let is_unclear = |tally: &Tally| matches!(tally, Tally::Cells(cells) if cells.needs_second_look());
+        if timing != survey.timing || survey.tallies.fields.values().any(is_unclear) {
+            survey = read(layout, timing, true)?;
+        }
+        survey.check_time(layout)?;
+        survey.summary.day_orders = survey.evidence.proven_orders();
+        survey.warnings.extend(doubt.map(|doubt| Remark::new("time_format", doubt)));
+        if let Some(line) = survey.first_line_not_utf8 {
+            let remark = Remark::new("encoding", format!("line {line} is not UTF-8, so its encoding is guessed"));
+            survey
+                .warnings
+                .push(remark.with_help("name it in `encoding`, as in `windows-1252` or `shift_jis`".to_owned()));
+        }
+        Ok(survey)
+    }
+
+    fn read(mut ahead: Ahead<Findings>, layout: &Layout, timing: Timing, calendar: Calendar) -> Result<Survey, Remark> {
+        let mut survey = Survey {
+            summary: Summary::default(),
+            tallies: Tallies::of_layout(layout),
+            timing,
+            calendar,
+            warnings: Vec::new(),
+            evidence: Evidence::default(),
+            decimals: Decimals::default(),
+            headers: Vec::new(),
+            first_line_not_utf8: None,
+        };
+        while let Some((findings, _)) = ahead.next(ahead.full_depth())? {
+            survey.add(findings);
+        }
+        Ok(survey)
+    }
+
+    fn add(&mut self, mut findings: Findings) {
+        let (summary, stamps) = (&mut self.summary, &mut findings.stamps);
+        summary.events += stamps.times.len() as u64;
+        summary.lacks_year |= stamps.open.iter().any(|(_, reading)| matches!(reading, Reading::Partial(_)));
+        settle(&mut stamps.times, &stamps.open, &mut self.calendar, &self.timing.reader);
+        if let Some(&first) = stamps.times.first().filter(|_| !self.timing.fields.is_empty()) {
+            let span =
+                summary.span.get_or_insert(Span { first, earliest: first, latest: first, disorder: 0, behind: 0 });
+            for &time in &stamps.times {
+                (span.earliest, span.latest) = (span.earliest.min(time), span.latest.max(time));
+                span.disorder = span.disorder.max(span.latest - time);
+                summary.has_micros |= time % MILLISECOND != 0;
+                span.behind += u64::from(time < span.latest);
+            }
+        }
+        summary.malformed.merge(findings.malformed);
+        summary.timeless.merge(findings.timeless);
+        self.tallies.merge(findings.tallies);
+        self.evidence.merge(findings.evidence);
+        self.decimals.merge(findings.decimals);
+        self.headers.append(&mut findings.headers);
+        self.first_line_not_utf8 = self.first_line_not_utf8.or(findings.first_line_not_utf8);
+    }
+
+    /// A time field that not one record has a time in is a mistake in the settings.
+    fn check_time(&self, layout: &Layout) -> Result<(), Remark> {
+        let Some(first) = self.summary.timeless.first.as_ref().filter(|_| self.summary.events == 0) else {
+            return Ok(());
+        };
+        check_time_names(&self.timing, &self.tallies)?;
+        let help =
+            (!layout.has_own_time()).then(|| "name another field in `time`, or give its `time_format`".to_owned());
+        Err(Remark::new("time", format!("no record has a time; at line {}, {}", first.line, first.reason))
+            .with_help(help))
+    }
+
+    /// Each field's type, and the decimal mark of each column of a table.
+    pub fn fields(&mut self, layout: &Layout, options: &ReadOptions) -> Result<(Vec<Found>, Vec<DecimalMark>), Remark> {
+        let is_typed = layout.frame().is_some_and(|frame| frame.is_typed);
+        let columns = self.tallies.fields.values().filter_map(|tally| match tally {
+            Tally::Cells(cells) => Some(cells),
+            _ => None,
+        });
+        let convention = Convention::of(columns, options.decimal, layout.separator());
+        // Between commas, a cell with a comma may be a list.
+        self.summary.decimal =
+            convention.proven().filter(|mark| *mark == DecimalMark::Point || layout.separator() != Some(b','));
+        let (mut fields, mut marks) = (Vec::new(), Vec::new());
+        for (column, (name, tally)) in self.tallies.fields.iter().enumerate() {
+            let (cells, table) = match (tally, &layout.body) {
+                (Tally::Cells(cells), Body::Cells(table)) => (cells, table),
+                (Tally::Json { classes, members }, _) => {
+                    fields.push(Found { is_text: self.decimals.has(name), ..Found::of_json(name, *classes, members) });
+                    continue;
+                }
+                (Tally::Known(ty), _) => {
+                    fields.push(Found { has_long_ints: true, ..Found::new(name, Some(*ty)) });
+                    continue;
+                }
+                _ => continue,
+            };
+            let heading = table.heading(column);
+            let fixed = options.declared(name).or(heading.ty);
+            let is_text = fixed.is_some_and(|ty| !ty.is_number());
+            let mark = match is_text || is_typed {
+                true => DecimalMark::Point,
+                false => convention.mark(name, cells, fixed.is_some(), &mut self.warnings)?,
+            };
+            // In a workbook, `decimal` is about the numbers that it holds as text.
+            marks.push(options.decimal.filter(|_| is_typed).unwrap_or(mark));
+            if heading.is_optional && fixed == heading.ty && !cells.has_content() {
+                continue;
+            }
+            if fixed.is_none() && !self.timing.fields.contains(name) {
+                self.warnings.extend(cells.surprise(name, mark));
+            }
+            if column >= table.headings.len() {
+                self.warnings.push(surplus_cells(name));
+            }
+            let found = cells.verdict(name, mark);
+            fields.push(Found { ty: fixed.or(found.ty), ..found });
+        }
+        for (name, warning) in self.decimals.versions().filter(|(name, _)| options.declared(name).is_none()) {
+            fields.iter_mut().filter(|found| found.name == name).for_each(|found| found.ty = Some(Type::String));
+            self.warnings.push(warning);
+        }
+        Ok((fields, marks))
+    }
+}
+
+/// Fails if a time field is none of the input's.
+pub(super) fn check_time_names(timing: &Timing, tallies: &Tallies) -> Result<(), Remark> {
+    let has = |name: &str| tallies.fields.contains_key(name);
+    let is_unknown = |name: &&String| !has(name) && !name.split_once('.').is_some_and(|(outer, _)| has(outer));
+    let in_records = timing.fields.iter().zip(&timing.from_folders).filter(|(_, folder)| folder.is_none());
+    let Some(unknown) = in_records.map(|(name, _)| name).find(is_unknown) else { return Ok(()) };
+    let names = || tallies.fields.keys().map(String::as_str);
+    let listed = || format!("the fields are `{}`", names().take(12).collect::<Vec<_>>().join("`, `"));
+    Err(Remark::new("time", format!("there is no field `{unknown}`"))
+        .with_help(did_you_mean(unknown, names()).unwrap_or_else(listed)))
+}

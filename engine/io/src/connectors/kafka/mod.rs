@@ -1,0 +1,139 @@
+//! The `kafka` source and sink. They are known in every build, and run only in one with the feature `kafka`.
+#![cfg_attr(not(feature = "kafka"), allow(dead_code))]
+
+#[cfg(feature = "kafka")]
+mod bookmark;
+#[cfg(feature = "kafka")]
+mod client;
+mod cluster;
+#[cfg(feature = "kafka")]
+mod consumer;
+#[cfg(feature = "kafka")]
+mod partitions;
+#[cfg(feature = "kafka")]
+mod producer;
+#[cfg(feature = "kafka")]
+mod record;
+#[cfg(not(feature = "kafka"))]
+mod unbuilt;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use weir_node::{
+    Behaviour, Build, Category, Kind, Takes,
+    setting::{ConnectionText, FieldName},
+};
+
+use self::cluster::{Cluster, Login};
+use super::{Setup, receiving::Receiving, sending::Sending, template::Template};
+use crate::sources::ordering;
+
+/// Reads all partitions of a Kafka topic.
+///
+/// How far each has been read is kept in the journal, with the events, so a run that resumes reads each record once.
+/// Time waits for partitions that are behind.
+#[derive(Deserialize, JsonSchema)]
+pub struct KafkaSource {
+    /// One or more brokers, as `host:port`.
+    #[schemars(length(min = 1))]
+    brokers: Vec<ConnectionText>,
+    /// The topic.
+    topic: String,
+    #[serde(flatten)]
+    reader: Reader,
+    #[serde(flatten)]
+    receiving: Receiving,
+    #[serde(flatten)]
+    login: Login,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Reader {
+    /// A consumer group to start from and to commit to. Weir does not share the partitions with its other members.
+    group: Option<String>,
+    /// Where to start, if neither an earlier run nor the group says.
+    #[serde(default)]
+    #[schemars(extend("default" = "earliest"))]
+    start: Start,
+    /// Add each record's key, under this name. One that is not text is given as `\x` and its bytes in hexadecimal.
+    key_field: Option<String>,
+    /// Add each record's partition, under this name.
+    partition_field: Option<String>,
+    /// Add each record's offset, under this name.
+    offset_field: Option<String>,
+    /// Add each record's timestamp, under this name, which `time` may then name.
+    timestamp_field: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Start {
+    /// At the oldest record that is kept.
+    #[default]
+    Earliest,
+    /// After the records that are there now.
+    Latest,
+}
+
+struct Subscription {
+    cluster: Cluster,
+    reader: Reader,
+}
+
+impl Kind for KafkaSource {
+    const NAME: &'static str = "kafka";
+    const CATEGORY: Category = Category::Source;
+    const ICON: &'static str = "queue";
+    const TAKES: Takes = Takes::Nothing;
+    const PORTS: &'static [&'static str] = ordering::PORTS;
+    const EXAMPLE: &'static str = "orders: {kind: kafka, brokers: 'kafka.example:9092', topic: orders, time: ts}";
+
+    fn summary(&self) -> String {
+        self.receiving.reading.summary(format_args!("Kafka {}", self.topic))
+    }
+
+    fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        let mut setup = Setup::new(cx);
+        let cluster = self.login.cluster(&mut setup, &self.brokers, self.topic);
+        self.receiving.source(setup, cluster.map(|cluster| Subscription { cluster, reader: self.reader }))
+    }
+}
+
+/// Writes each event to a Kafka topic, as JSON.
+///
+/// A record counts as sent when all replicas in sync have it. Its header `weir-id` is the same whenever it is sent again.
+#[derive(Deserialize, JsonSchema)]
+pub struct KafkaSink {
+    /// One or more brokers, as `host:port`.
+    #[schemars(length(min = 1))]
+    brokers: Vec<ConnectionText>,
+    /// The topic.
+    topic: String,
+    /// The field that is the record's key. It picks the partition as Kafka's Java client would.
+    key: Option<FieldName>,
+    #[serde(flatten)]
+    login: Login,
+    #[serde(flatten)]
+    sending: Sending,
+}
+
+impl Kind for KafkaSink {
+    const NAME: &'static str = "kafka";
+    const CATEGORY: Category = Category::Sink;
+    const ICON: &'static str = "queue";
+    const TAKES: Takes = Takes::One;
+    const PORTS: &'static [&'static str] = &[];
+    const EXAMPLE: &'static str =
+        "produce: {kind: kafka, from: events, brokers: 'kafka.example:9092', topic: events, key: user}";
+
+    fn summary(&self) -> String {
+        format!("Kafka {}{}", self.topic, self.key.as_ref().map(|key| format!(" by {key}")).unwrap_or_default())
+    }
+
+    fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        let mut setup = Setup::new(cx);
+        let key = setup.optional(&self.key, |setup, key| setup.cx.field("key", key, setup.cx.input()));
+        let cluster = self.login.cluster(&mut setup, &self.brokers, self.topic);
+        self.sending.sink(setup, cluster.zip(key.map(|key| key.into_iter().map(Template::key).collect())))
+    }
+}

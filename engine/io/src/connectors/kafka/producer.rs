@@ -1,0 +1,94 @@
+//! Writes records, and waits for the cluster to have them.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use rdkafka::{
+    error::{KafkaError, RDKafkaErrorCode as Code},
+    message::{Header, OwnedHeaders},
+    producer::{BaseProducer, BaseRecord, Producer},
+};
+use weir_core::pool::lock;
+
+use super::{
+    Cluster,
+    client::{News, partitions_of, reason},
+};
+use crate::connectors::sending::{Channel, Destination, Dispatch, Failure, Parcel};
+
+/// A poll always takes as long as it is allowed to.
+const POLL_TIME: Duration = Duration::from_millis(2);
+
+impl Destination for Cluster {
+    fn name(&self) -> String {
+        self.shown.clone()
+    }
+
+    fn connect(&self, _: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure> {
+        let config = self.config(&[
+            // Its own retries then neither repeat nor reorder records, and it waits for all replicas.
+            ("enable.idempotence", "true"),
+            ("partitioner", "murmur2_random"),
+            ("message.timeout.ms", "30000"),
+            ("linger.ms", "1"),
+        ]);
+        let producer: BaseProducer<News> =
+            config.create_with_context(News::default()).map_err(|error| self.unusable(error))?;
+        if let Err(error) = partitions_of(&self.topic, producer.client()) {
+            producer.poll(10 * POLL_TIME);
+            return Err(self.failure(&error, producer.context()).into());
+        }
+        Ok(Box::new(Producing { producer, cluster: self, arrived: BTreeSet::new() }))
+    }
+}
+
+struct Producing<'a> {
+    producer: BaseProducer<News>,
+    cluster: &'a Cluster,
+    /// The numbers of the events that have arrived though an earlier one has not.
+    arrived: BTreeSet<u64>,
+}
+
+impl Producing<'_> {
+    fn enqueue(&self, place: usize, parcel: &Parcel<'_>, dispatch: &Dispatch) -> Result<(), KafkaError> {
+        let headers = OwnedHeaders::new().insert(Header { key: "weir-id", value: Some(&dispatch.id(parcel)) });
+        let mut record = BaseRecord::with_opaque_to(&self.cluster.topic, place).payload(&*parcel.json).headers(headers);
+        record.key = parcel.labels.first().copied().filter(|key| !key.is_empty());
+        self.producer.send(record).map_err(|(error, _)| error)
+    }
+}
+
+impl Channel for Producing<'_> {
+    fn send(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<usize, Failure> {
+        let (news, mut expected) = (self.producer.context(), 0);
+        for (place, parcel) in parcels.iter().enumerate().filter(|(_, parcel)| !self.arrived.contains(&parcel.number)) {
+            expected += 1;
+            if let Err(error) = self.enqueue(place, parcel, dispatch) {
+                lock(&news.reports).insert(place, Err(error));
+                break;
+            }
+        }
+        while lock(&news.reports).len() < expected {
+            if dispatch.should_stop() {
+                return Err(Failure::broken(format!("{} does not answer", self.cluster.shown)));
+            }
+            self.producer.poll(POLL_TIME);
+        }
+        let reports = std::mem::take(&mut *lock(&news.reports));
+        self.arrived
+            .extend(reports.iter().filter(|(_, report)| report.is_ok()).map(|(place, _)| parcels[*place].number));
+        let count = parcels.iter().take_while(|parcel| self.arrived.remove(&parcel.number)).count();
+        let Some(Err(error)) = reports.get(&0).filter(|_| count == 0) else { return Ok(count) };
+        Err(match error.rdkafka_error_code() {
+            // A broker refuses a whole batch for one record's sake.
+            Some(
+                Code::MessageSizeTooLarge | Code::MessageBatchTooLarge | Code::InvalidRecord | Code::InvalidMessage,
+            ) => Failure::Refused(reason(error), expected),
+            _ => self.cluster.failure(error, news).into(),
+        })
+    }
+
+    fn tend(&mut self, _: &Dispatch) -> Result<(), Failure> {
+        self.producer.poll(POLL_TIME);
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+//! Fits events to a table's columns, whichever database has it.
+
+use std::{borrow::Cow, collections::HashSet};
+
+use weir_core::{
+    event::{Field, Schema, Type, json},
+    fault::did_you_mean,
+};
+use weir_node::setting::FieldName;
+
+use super::quoted;
+use crate::connectors::{
+    Setup,
+    sending::{Dispatch, Failure, Parcel},
+};
+
+/// Holds, as a JSON object, the fields that have no column.
+const EXTRA: &str = "_extra";
+const MOST_WARNINGS: usize = 20;
+
+/// The table as the settings describe it.
+pub struct Wanted {
+    pub name: String,
+    schema: Schema,
+    key: Vec<String>,
+}
+
+impl Wanted {
+    pub fn of(setup: &mut Setup<'_, '_>, name: &str, key: &[FieldName], mut schema: Schema) -> Option<Wanted> {
+        if name.trim().is_empty() {
+            return setup.refuse("table", "the table needs a name");
+        }
+        for (index, field) in key.iter().enumerate() {
+            match schema.index_of(field) {
+                _ if key[..index].contains(field) => {
+                    return setup.refuse(("key", index), format!("`{field}` is listed twice"));
+                }
+                Some(_) => {}
+                None if schema.open => schema.fields.push(Field::new(&field.0, Type::Json)),
+                None => {
+                    setup
+                        .cx
+                        .error(("key", index), format!("there is no field `{field}`"))
+                        .help(did_you_mean(field, schema.names()));
+                    return None;
+                }
+            }
+        }
+        Some(Wanted { name: name.to_owned(), schema, key: key.iter().map(|field| field.0.clone()).collect() })
+    }
+
+    /// What stands in the brackets of `create table`. `type_of` is also told whether the column is part of the key.
+    pub fn definition(&self, type_of: impl Fn(Type, bool) -> &'static str) -> String {
+        let needs_extra = (self.schema.open || self.schema.fields.is_empty()) && self.schema.index_of(EXTRA).is_none();
+        let extra = needs_extra.then(|| Field::new(EXTRA, Type::Json));
+        let column =
+            |field: &Field| format!("{} {}", quoted(&field.name), type_of(field.ty, self.key.contains(&field.name)));
+        let key = self.key.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
+        let key = (!key.is_empty()).then(|| format!("primary key ({key})"));
+        self.schema.fields.iter().chain(&extra).map(column).chain(key).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// The table as it is.
+pub struct Table<'a> {
+    wanted: &'a Wanted,
+    pub columns: Vec<String>,
+    pub key: Vec<usize>,
+    /// The columns of the schema's fields, which are null where an event lacks them. Others then keep their default.
+    listed: Vec<usize>,
+    extra: Option<usize>,
+    left_out: HashSet<String>,
+}
+
+/// Neighbouring events that fill the same columns.
+pub struct Rows<'a> {
+    pub columns: Vec<usize>,
+    /// Each row's JSON text for each of those columns.
+    pub values: Vec<Vec<Cow<'a, str>>>,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(wanted: &'a Wanted, columns: Vec<String>) -> Result<Table<'a>, Failure> {
+        let mut table =
+            Table { wanted, columns, key: Vec::new(), listed: Vec::new(), extra: None, left_out: HashSet::new() };
+        let missing =
+            |name| Failure::Fatal(format!("the table `{}` has no column `{name}`, which is in `key`", wanted.name));
+        table.key =
+            wanted.key.iter().map(|name| table.column(name).ok_or_else(|| missing(name))).collect::<Result<_, _>>()?;
+        table.listed = wanted.schema.names().filter_map(|name| table.column(name)).collect();
+        table.extra = table.column(EXTRA).filter(|_| wanted.schema.index_of(EXTRA).is_none());
+        Ok(table)
+    }
+
+    /// SQL folds the case of a name that isn't quoted.
+    fn column(&self, field: &str) -> Option<usize> {
+        let exact = self.columns.iter().position(|column| column == field);
+        exact.or_else(|| {
+            let is_free = |column: &String| self.wanted.schema.index_of(column).is_none();
+            self.columns.iter().position(|column| column.eq_ignore_ascii_case(field) && is_free(column))
+        })
+    }
+
+    fn row<'e>(&mut self, event: &'e str, dispatch: &Dispatch) -> Result<Vec<Option<Cow<'e, str>>>, String> {
+        let (mut row, mut others) = (vec![None; self.columns.len()], String::new());
+        for (quoted, text) in json::members(event) {
+            let name = json::unquote(quoted);
+            match self.column(&name).filter(|column| Some(*column) != self.extra) {
+                Some(column) => row[column] = Some(text.into()),
+                None if self.extra.is_some() => {
+                    others.extend([if others.is_empty() { "{" } else { "," }, quoted, ":", text])
+                }
+                None if self.left_out.len() < MOST_WARNINGS && self.left_out.insert(name.to_string()) => {
+                    let table = &self.wanted.name;
+                    dispatch.warn(format!(
+                        "the table `{table}` has no column {quoted} or `{EXTRA}`, so that field is left out"
+                    ));
+                }
+                None => {}
+            }
+        }
+        if let Some(extra) = self.extra {
+            row[extra] = Some(if others.is_empty() { "null".into() } else { (others + "}").into() });
+        }
+        self.listed.iter().for_each(|column| _ = row[*column].get_or_insert("null".into()));
+        match self.key.iter().find(|column| row[**column].as_deref() == Some("null")) {
+            Some(column) => Err(format!("its key `{}` is null", self.columns[*column])),
+            None if row.iter().all(Option::is_none) => Err("the table has a column for none of its fields".to_owned()),
+            None => Ok(row),
+        }
+    }
+
+    /// The rows of the events from the number `next` on.
+    pub fn rows<'e>(
+        &mut self,
+        parcels: &'e [Parcel<'_>],
+        next: u64,
+        dispatch: &Dispatch,
+    ) -> Result<Vec<Rows<'e>>, Failure> {
+        let mut groups: Vec<Rows<'e>> = Vec::new();
+        for (place, parcel) in parcels.iter().enumerate().filter(|(_, parcel)| parcel.number >= next) {
+            let row = self.row(&parcel.json, dispatch).map_err(|why| Failure::Refused(why, place + 1))?;
+            let (columns, values): (Vec<usize>, Vec<_>) =
+                row.into_iter().enumerate().filter_map(|(column, value)| Some((column, value?))).unzip();
+            match groups.last_mut().filter(|group| group.columns == columns) {
+                Some(group) => group.values.push(values),
+                None => groups.push(Rows { columns, values: vec![values] }),
+            }
+        }
+        Ok(groups)
+    }
+
+    pub fn names(&self, columns: &[usize]) -> String {
+        columns.iter().map(|column| quoted(&self.columns[*column])).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The end of an `insert` of these columns.
+    pub fn upsert(&self, columns: &[usize]) -> String {
+        let others =
+            columns.iter().filter(|column| !self.key.contains(column)).map(|column| quoted(&self.columns[*column]));
+        let changes = others.map(|name| format!("{name} = excluded.{name}")).collect::<Vec<_>>().join(", ");
+        match self.names(&self.key) {
+            key if key.is_empty() => key,
+            key if changes.is_empty() => format!("on conflict ({key}) do nothing"),
+            key => format!("on conflict ({key}) do update set {changes}"),
+        }
+    }
+
+    /// On resuming, the database should have all that was sent before.
+    pub fn check_progress(&self, next: u64, parcels: &[Parcel<'_>], dispatch: &Dispatch) {
+        let first = parcels[0].number;
+        let is_new_stream = dispatch.cx.former_streams.iter().any(|(_, end)| *end == first);
+        if dispatch.cx.is_durable && !is_new_stream && first == dispatch.cx.first_event && next < first {
+            let (table, from) = (&self.wanted.name, next + 1);
+            dispatch.warn(format!(
+                "the table `{table}` lacks events {from} to {first}: they were refused, or it has been replaced"
+            ));
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! The `lookup` kind: its settings, and how its table is read and matched to the events.
+
+mod index;
+mod remote;
+mod sqlite;
+#[cfg(test)]
+mod tests;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use weir_core::{
+    event::{Batch, Column, Field, Pick, Type},
+    expr::EventExpr,
+    fault::did_you_mean,
+};
+use weir_formats::{DecimalMark, Format, ReadOptions, Remark};
+use weir_node::{
+    Behaviour, Build, Category, Kind, Location, LookupTable, MAIN, Takes,
+    setting::{FieldName, FilePath, scalar_text},
+};
+
+use self::{
+    index::{Criterion, Enrichment, Index},
+    remote::Remote,
+};
+
+const REST: &str = "rest";
+
+/// Adds the columns of a table's matching row to each event.
+///
+/// The table is read when the pipeline starts, from a file or a database. An event comes out once for each row that matches.
+#[derive(Deserialize, JsonSchema)]
+pub struct Lookup {
+    /// The table: a file in any format that a source reads, or a SQLite database.
+    path: Option<FilePath>,
+    /// Which field of the event must equal which column of the table, as in `{sensor: id}`.
+    #[serde(rename = "match")]
+    pairs: IndexMap<String, ColumnName>,
+    /// What becomes of an event that matches no row.
+    #[serde(rename = "type", default)]
+    style: Style,
+    /// The table or view of a database, or the sheet of a workbook, if there are several.
+    table: Option<String>,
+    /// How a file is written. By default it is detected from the content.
+    format: Option<Format>,
+    /// The types of a file's columns, which are otherwise inferred.
+    #[serde(default)]
+    fields: IndexMap<String, Type>,
+    /// The mark before the decimals of a file's numbers, where detection isn't enough.
+    decimal: Option<DecimalMark>,
+    #[serde(flatten)]
+    remote: Remote,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(transparent)]
+struct ColumnName(
+    #[serde(deserialize_with = "scalar_text")]
+    #[schemars(with = "String")]
+    String,
+);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Style {
+    /// It passes, with nulls in the added fields.
+    #[default]
+    Left,
+    /// It leaves by the port `rest`.
+    Inner,
+}
+
+struct Table {
+    fields: Vec<Field>,
+    columns: Vec<Column>,
+    warnings: Vec<Remark>,
+}
+
+impl Table {
+    fn index_of(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|field| field.name == name)
+    }
+}
+
+impl Kind for Lookup {
+    const NAME: &'static str = "lookup";
+    const CATEGORY: Category = Category::Operator;
+    const ICON: &'static str = "book-open";
+    const TAKES: Takes = Takes::One;
+    const TAKES_UNCERTAIN: bool = true;
+    const PORTS: &'static [&'static str] = &[MAIN, REST];
+    const EXAMPLE: &'static str = "with_team: {kind: lookup, from: events, path: users.csv, match: {user: user}}\n";
+
+    fn summary(&self) -> String {
+        let table = self.path.as_deref().or(self.table.as_deref()).unwrap_or("?");
+        format!("{} in {table}", self.pairs.keys().map(String::as_str).collect::<Vec<_>>().join(", "))
+    }
+
+    fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        let rest = cx.output_extending(REST, &[]);
+        if self.pairs.is_empty() {
+            cx.error("match", "`match` needs at least one field and its column, as in `{sensor: id}`");
+            return None;
+        }
+        let field = |name: &String| cx.field(("match", name), &FieldName(name.clone()), cx.input());
+        let fields: Vec<Option<EventExpr>> = self.pairs.keys().map(field).collect();
+        let (name, table) = match &self.path {
+            Some(path) => {
+                self.remote.refuse_all(cx);
+                let location = cx.path("path", path)?;
+                cx.reads_file(location.path.clone());
+                (location.shown.clone(), self.load(&location, &fields, cx)?)
+            }
+            None => match self.remote.fetch(self.table.as_deref(), self.file_settings(), cx)? {
+                (name, Some(table)) => (name, table),
+                (_, None) => return Some(remote::unfetched(cx)),
+            },
+        };
+
+        let is_added = |(field, _): &(&Field, &Column)| self.pairs.values().all(|name| name.0 != field.name);
+        let (added_fields, added): (Vec<Field>, _) =
+            table.fields.iter().zip(&table.columns).filter(is_added).map(|(a, b)| (a.clone(), b.clone())).unzip();
+        let enriched = cx.output_extending(MAIN, &added_fields);
+        for Field { name, .. } in &added_fields {
+            if cx.input().index_of(name).is_some() {
+                cx.warning("path", format!("the table's column `{name}` replaces the event's field of that name"))
+                    .help("to keep both, copy the field with a `map` node first".to_owned());
+            }
+        }
+        let matched =
+            self.pairs.iter().zip(fields).map(|((name, column), field)| criterion(name, field, &column.0, &table, cx));
+        let (criteria, keys): (Vec<_>, Vec<Column>) = matched.collect::<Vec<_>>().into_iter().collect::<Option<_>>()?;
+        let (index, repeated) = Index::of(&keys, keys[0].len());
+        if let Some(key) = repeated {
+            cx.warning("match", format!("more than one row has the key {key}, so its events come out more than once"));
+        }
+        let keeps_unmatched = self.style == Style::Left;
+        let rows = LookupTable { keys, fields: added_fields, added };
+        Some(Behaviour::transform(Enrichment { table: name, criteria, index, rows, keeps_unmatched, enriched, rest }))
+    }
+}
+
+impl Lookup {
+    fn load(&self, location: &Location, fields: &[Option<EventExpr>], cx: &mut Build<'_>) -> Option<Table> {
+        let read = match sqlite::is_database(&location.path) {
+            true => {
+                let (database, table) = (location.path.clone(), self.table.clone());
+                cx.reads_table(weir_node::TableRead { database, table, extract: sqlite::extract });
+                self.read_database(location)
+            }
+            false => self.read_file(location, fields, cx),
+        };
+        let place = |remark: &Remark| match remark.setting {
+            "sheet" => "table",
+            own @ ("table" | "format" | "fields" | "decimal") => own,
+            _ => "path",
+        };
+        let table = read
+            .map_err(|fault| _ = cx.error(place(&fault), format!("{location}: {}", fault.message)).help(fault.help));
+        let table = table.ok()?;
+        for warning in &table.warnings {
+            cx.warning(place(warning), format!("{location}: {}", warning.message)).help(warning.help.clone());
+        }
+        Some(table)
+    }
+
+    /// The settings that only a file has, and whether each is given.
+    fn file_settings(&self) -> [(&'static str, bool); 3] {
+        [("format", self.format.is_some()), ("fields", !self.fields.is_empty()), ("decimal", self.decimal.is_some())]
+    }
+
+    fn read_database(&self, location: &Location) -> Result<Table, Remark> {
+        if let Some((setting, _)) = self.file_settings().into_iter().find(|(_, is_given)| *is_given) {
+            return Err(Remark::new(setting, format!("`{setting}` does not apply to a SQLite database")));
+        }
+        let (fields, columns) = sqlite::read(&location.path, self.table.as_deref()).map_err(|why| why.0)?;
+        Ok(Table { fields, columns, warnings: Vec::new() })
+    }
+
+    fn read_file(&self, location: &Location, fields: &[Option<EventExpr>], cx: &Build<'_>) -> Result<Table, Remark> {
+        let mut options = ReadOptions {
+            format: self.format,
+            decimal: self.decimal,
+            sheet: self.table.clone(),
+            fields: self.fields.iter().map(|(name, ty)| Field::new(name, *ty)).collect(),
+            ..ReadOptions::default()
+        };
+        let read = |options: &ReadOptions| weir_formats::read_table(&location.path, options, cx.pool()).map(gathered);
+        let table = read(&options)?;
+        // A column that is matched with text is wanted as it was written, not as the number or time that it looked like.
+        let of_text = self.pairs.values().zip(fields);
+        let of_text = of_text.filter(|(_, field)| field.as_ref().is_some_and(|field| field.ty() == Type::String));
+        let guessed = of_text.filter_map(|(name, _)| Some(&table.fields[table.index_of(&name.0)?]));
+        let guessed = guessed.filter(|column| column.ty != Type::String && !self.fields.contains_key(&column.name));
+        options.fields.extend(guessed.map(|column| Field::new(&column.name, Type::String)));
+        Ok(if options.fields.len() > self.fields.len() { read(&options).unwrap_or(table) } else { table })
+    }
+}
+
+fn gathered(table: weir_formats::Table) -> Table {
+    let parts: Vec<&Batch> = table.batches.iter().collect();
+    let picks: Vec<Pick> =
+        parts.iter().enumerate().flat_map(|(part, batch)| (0..batch.len()).map(move |row| (part, row))).collect();
+    let whole = Batch::interleave(&table.schema, &parts, &picks);
+    let columns = (0..table.schema.fields.len()).map(|index| whole.column(index).clone()).collect();
+    Table { fields: table.schema.fields.clone(), columns, warnings: table.warnings }
+}
+
+/// One entry of `match`, and the table's side of it.
+fn criterion(
+    name: &str,
+    field: Option<EventExpr>,
+    column_name: &str,
+    table: &Table,
+    cx: &mut Build<'_>,
+) -> Option<(Criterion, Column)> {
+    let Some(column) = table.index_of(column_name).map(|index| &table.columns[index]) else {
+        let names: Vec<&str> = table.fields.iter().map(|field| field.name.as_str()).collect();
+        let help = did_you_mean(column_name, names.iter().copied());
+        cx.error(("match", name), format!("the table has no column `{column_name}`"))
+            .help(help.or_else(|| (!names.is_empty()).then(|| format!("its columns are {}", names.join(", ")))));
+        return None;
+    };
+    let field = field?;
+    let types = [field.ty(), column.ty()];
+    let are_alike = (types[0] == types[1] && types[0] != Type::Json) || types.iter().all(|ty| ty.is_number());
+    if !are_alike && !types.iter().any(|ty| matches!(ty, Type::String | Type::Json)) {
+        cx.error(("match", name), format!("`{name}` is {}, but the column `{column_name}` is {}", types[0], types[1]))
+            .help("convert the field with a `map` node, or give the column's type in `fields`".to_owned());
+        return None;
+    }
+    let criterion = Criterion { field, column_name: column_name.to_owned(), is_textual: !are_alike };
+    let keys = criterion.comparable(column.clone());
+    Some((criterion, keys))
+}

@@ -1,0 +1,79 @@
+//! A table in PostgreSQL. Checking never connects, so its columns are known only once a run has fetched it.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use weir_core::event::{Batch, Schema};
+use weir_node::{
+    Behaviour, Build, Forward, MAIN, Transform,
+    setting::{ConnectionText, Duration, SecretText},
+};
+
+use super::Table;
+use crate::connectors::{Database, Setup, Tls, read_snapshot};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Remote {
+    /// In place of `path`: the PostgreSQL database that has the `table`, as `postgres://user@host:5432/name`.
+    url: Option<ConnectionText>,
+    /// For `url`: the password, as `${env.NAME}`.
+    password: Option<SecretText>,
+    /// For `url`: how often a run fetches the table again. By default never.
+    refresh: Option<Duration>,
+    #[serde(flatten)]
+    tls: Tls,
+}
+
+impl Remote {
+    /// For a lookup in a file.
+    pub fn refuse_all(&self, cx: &mut Build<'_>) {
+        if self.url.is_some() {
+            cx.error("url", "give either `path` or `url`");
+            return;
+        }
+        let given =
+            [("password", self.password.is_some()), ("refresh", self.refresh.is_some()), ("tls", self.tls.is_on())];
+        Setup::new(cx).only_for("url", given);
+    }
+
+    /// The table's name, and the table if it has been fetched.
+    pub(super) fn fetch(
+        &self,
+        table: Option<&str>,
+        file_settings: [(&str, bool); 3],
+        cx: &mut Build<'_>,
+    ) -> Option<(String, Option<Table>)> {
+        let mut setup = Setup::new(cx);
+        let Some(url) = &self.url else {
+            return setup.refuse("path", "a `lookup` node needs `path`, or the `url` of a PostgreSQL database");
+        };
+        setup.only_for("path", file_settings);
+        let refresh = setup.optional(&self.refresh, |setup, refresh| setup.cx.positive("refresh", *refresh));
+        let database = Database::of(&mut setup, url, &self.password, &self.tls);
+        let name =
+            table.map(str::to_owned).or_else(|| setup.refuse("table", "say which `table` of the database to read"))?;
+        let (database, table) = (database?, name.clone());
+        let Some(file) = setup.cx.fetched(move || database.snapshot(&table), refresh?) else {
+            return Some((name, None));
+        };
+        match std::fs::read_to_string(file).map(|text| read_snapshot(&text)) {
+            Ok(Some((fields, columns))) => Some((name, Some(Table { fields, columns, warnings: Vec::new() }))),
+            Ok(None) => setup.refuse("url", format!("the saved copy of `{name}` is damaged")),
+            Err(error) => setup.refuse("url", format!("cannot read the saved copy of `{name}`: {error}")),
+        }
+    }
+}
+
+/// Lets the rest of the pipeline be checked: any field may be one of the table's.
+pub fn unfetched(cx: &mut Build<'_>) -> Behaviour {
+    cx.output(MAIN, Schema { open: true, ..Schema::clone(cx.input()) });
+    Behaviour::transform(Unfetched)
+}
+
+/// A run fetches the table and builds the node again before it starts.
+struct Unfetched;
+
+impl Transform for Unfetched {
+    fn apply(&self, input: &Batch, out: &mut Forward<'_>) {
+        out.dropped(&Vec::from_iter(0..input.len() as u32), |_| "the table has not been fetched".to_owned());
+    }
+}

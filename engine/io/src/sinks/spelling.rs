@@ -1,0 +1,87 @@
+//! The settings that say how a sink spells its events, whatever it writes them to.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use weir_core::event::{Batch, Column, Field, Schema, Type};
+use weir_formats::encode::{CsvEncoder, TextEncoder, TimeStyle};
+use weir_node::{Build, Encoded, setting::Zone};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Spelling {
+    /// Also write each event's time, under this name.
+    time_field: Option<String>,
+    /// How timestamps are written: `rfc3339` (the default), `epoch_s`, `epoch_ms`, `epoch_us`, `epoch_ns`, or a
+    /// strftime format such as `%Y-%m-%d %H:%M`.
+    pub time_format: Option<String>,
+    /// The zone that times are written in. UTC by default.
+    pub timezone: Option<Zone>,
+    /// CSV only: what stands between cells. One of `,` (the default), `;`, `|` and `tab`.
+    separator: Option<String>,
+    /// CSV only: put `'` before text that a spreadsheet would run as a formula.
+    #[serde(default = "yes")]
+    escape_formulas: bool,
+}
+
+fn yes() -> bool {
+    true
+}
+
+impl Spelling {
+    /// For a sink that writes nothing but JSON.
+    pub fn of_json(time_field: Option<String>, time_format: Option<String>, timezone: Option<Zone>) -> Spelling {
+        Spelling { time_field, time_format, timezone, separator: None, escape_formulas: false }
+    }
+
+    pub fn shape(&self, cx: &mut Build<'_>) -> Shape {
+        let Some(name) = &self.time_field else { return Shape { schema: cx.input().clone(), time_index: None } };
+        let schema = Arc::new(cx.input().with(&[Field::new(name, Type::Timestamp)]));
+        Shape { time_index: schema.index_of(name), schema }
+    }
+
+    pub fn times(&self, cx: &mut Build<'_>) -> Option<TimeStyle> {
+        let style = TimeStyle::new(self.time_format.as_deref(), self.timezone.clone().map(|zone| zone.0));
+        style.map_err(|why| _ = cx.error("time_format", why)).ok()
+    }
+
+    pub fn json_lines(&self, cx: &mut Build<'_>) -> Option<TextEncoder> {
+        if self.separator.is_some() {
+            cx.warning("separator", "only CSV has a separator").help("add `format: csv`".to_owned());
+        }
+        self.times(cx).map(TextEncoder::JsonLines)
+    }
+
+    pub fn csv(&self, cx: &mut Build<'_>, shape: &Shape, usual_separator: u8) -> Option<TextEncoder> {
+        let times = self.times(cx);
+        let separator = match self.separator.as_deref() {
+            None => usual_separator,
+            Some("tab" | "\t" | "\\t") => b'\t',
+            Some(sign @ ("," | ";" | "|")) => sign.as_bytes()[0],
+            Some(other) => {
+                cx.error("separator", format!("`{other}` is not a separator; write \",\", \";\", \"|\" or tab"));
+                return None;
+            }
+        };
+        Some(TextEncoder::Csv(CsvEncoder::new(shape.schema.clone(), separator, self.escape_formulas, times?)))
+    }
+}
+
+/// The fields that a sink writes: those of its input, and perhaps the event time.
+pub struct Shape {
+    pub schema: Arc<Schema>,
+    time_index: Option<usize>,
+}
+
+impl Shape {
+    pub fn apply(&self, events: &Batch) -> Batch {
+        let Some(index) = self.time_index else { return events.clone() };
+        let times = Column::Timestamp(arrow_array::Int64Array::new(events.times(), None));
+        events.clone().with_columns(self.schema.clone(), [(index, times)])
+    }
+
+    pub fn encode(&self, events: &Batch, encoder: &TextEncoder) -> Encoded {
+        let (bytes, ends) = encoder.encode(&self.apply(events));
+        Encoded { bytes, ends }
+    }
+}

@@ -1,0 +1,62 @@
+//! Follows files as they grow, are rotated, truncated or replaced. Each file is a lane, whatever it is renamed to.
+
+mod bookmark;
+mod changes;
+mod listing;
+mod packed;
+mod roster;
+mod tail;
+#[cfg(test)]
+mod tests;
+mod whole;
+#[cfg(test)]
+mod whole_tests;
+
+use std::time::{Duration, Instant};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use weir_node::{LinkError, Location, OwnFiles};
+
+use self::{changes::Changes, roster::Roster};
+use crate::connectors::{Receiver, Reception};
+
+/// Network drives send no notice of changes, and other notices may be lost.
+const BETWEEN_POLLS: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Start {
+    /// At the start of each file.
+    Earliest,
+    /// After what the files hold when the first run begins.
+    Latest,
+}
+
+pub struct Follow {
+    pub location: Location,
+    pub own_files: OwnFiles,
+    pub skips_old: bool,
+    pub file_field: Option<String>,
+    pub sheet: Option<String>,
+    pub members: Option<glob::Pattern>,
+}
+
+impl Receiver for Follow {
+    fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
+        let (changes, mut roster) = (Changes::watch(&self.location.path), Roster::resume(self, to)?);
+        let (mut polled, mut must_scan) = (Instant::now(), true);
+        loop {
+            to.check_open()?;
+            if must_scan || polled.elapsed() > BETWEEN_POLLS {
+                roster.scan()?;
+                polled = Instant::now();
+            }
+            must_scan = roster.read()?;
+            roster.hold_time_back()?;
+            let is_busy = roster.deliver_earliest()? || must_scan;
+            must_scan |= changes.wait(if is_busy { Duration::ZERO } else { LONGEST_WAIT });
+        }
+    }
+}

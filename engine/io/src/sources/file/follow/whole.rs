@@ -1,0 +1,110 @@
+//! One file that is read only when it is complete: a compressed one, an archive, Parquet, Arrow or a workbook.
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    path::Path,
+    time::{Duration, Instant, UNIX_EPOCH},
+};
+
+use serde::{Deserialize, Serialize};
+use weir_core::event::Micros;
+use weir_formats::{Member, Position};
+
+use super::{
+    bookmark::{edges, hashes},
+    listing::{Seen, Stamp},
+};
+
+/// The names of these files' lanes start with it. A member's lane is its file's, a slash, and its name in the archive.
+pub const LANE_PREFIX: &str = "whole-";
+
+/// The cursor of such a file, which knows it by its stored bytes. Stored as JSON, so a new field needs a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    pub name: String,
+    pub id: u64,
+    /// How long it was when it was last found complete, and the hashes of the first and the last bytes of that.
+    pub length: u64,
+    pub hashes: [u64; 2],
+    /// So many first bytes are not to be read, since they are old or a copy of a followed file.
+    pub skipped: u64,
+    /// Whether nothing in `length` is left to read.
+    pub is_done: bool,
+}
+
+impl Receipt {
+    /// `None` if the file is no longer the one that was seen.
+    pub fn of(seen: &Seen) -> Option<Receipt> {
+        let Stamp { id, length, .. } = seen.stamp;
+        let hashes = hashes_of(seen, length)?;
+        Some(Receipt { name: seen.name.clone(), id, length, hashes, skipped: 0, is_done: false })
+    }
+
+    /// Whether the file starts with all that this one had.
+    pub fn fits(&self, seen: &Seen) -> bool {
+        seen.stamp.length >= self.length && hashes_of(seen, self.length) == Some(self.hashes)
+    }
+
+    pub fn is_skipped(&self) -> bool {
+        self.skipped == self.length
+    }
+}
+
+fn hashes_of(seen: &Seen, length: u64) -> Option<[u64; 2]> {
+    let file = File::open(&seen.path).ok()?;
+    (Stamp::of(&file.metadata().ok()?).id == seen.stamp.id).then_some(hashes(&edges(&file, length).ok()?))
+}
+
+pub struct Whole {
+    pub receipt: Receipt,
+    /// How far each member has been read, by its lane.
+    pub positions: BTreeMap<String, Position>,
+    /// The file as this run last saw it.
+    pub seen: Option<Seen>,
+    /// The file as its parts know it.
+    pub surveyed: Option<Seen>,
+    /// Since when no followed path leads to it.
+    pub missing: Option<Instant>,
+    /// The members that have more to give.
+    pub parts: Vec<Part>,
+}
+
+pub struct Part {
+    pub lane: String,
+    pub member: Member,
+    /// About the time of its next event.
+    pub time: Option<Micros>,
+}
+
+impl Whole {
+    pub fn new(receipt: Receipt) -> Whole {
+        Whole { receipt, positions: BTreeMap::new(), seen: None, surveyed: None, missing: None, parts: Vec::new() }
+    }
+
+    /// Whether nothing is to be done about it for now.
+    pub fn is_in_hand(&self, seen: &Seen) -> bool {
+        !self.parts.is_empty() || (self.receipt.is_done && self.receipt.length == seen.stamp.length)
+    }
+}
+
+/// A look at a file that found it incomplete or unreadable.
+pub struct Attempt {
+    pub stamp: Stamp,
+    /// When the file was first seen with that stamp.
+    pub since: Instant,
+    /// A large file that keeps growing must not take all the time.
+    pub not_before: Instant,
+    /// `None` if it only lacks the end of its last line.
+    pub failure: Option<String>,
+}
+
+/// For how long a file has been left alone, if it was first seen with this stamp at `since`.
+pub fn quiet_time(stamp: Stamp, since: Instant) -> Duration {
+    let written = UNIX_EPOCH + Duration::from_micros(stamp.modified);
+    written.elapsed().unwrap_or_default().max(since.elapsed())
+}
+
+pub fn has_stamp(path: &Path, stamp: Stamp) -> bool {
+    path.metadata().is_ok_and(|found| Stamp::of(&found) == stamp)
+}

@@ -1,0 +1,177 @@
+//! The settings that every source of records shares: their format, their types and their time.
+
+use std::{borrow::Cow, fmt};
+
+use indexmap::IndexMap;
+use jiff::tz::TimeZone;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Deserializer, de::Error};
+use weir_core::event::{Field, Micros, Type, time::parse_duration, time_text::TimeReader};
+use weir_formats::{DecimalMark, Format, Quotes, ReadOptions};
+use weir_node::{
+    AtEnd, Build,
+    setting::{FieldName, RegexText, Zone, scalar_text},
+};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Reading {
+    /// How the records are written. By default it is detected from the content.
+    pub format: Option<Format>,
+    /// The field with the event time, dotted if nested, or separate date and time columns.
+    #[serde(default)]
+    pub time: Vec<FieldName>,
+    /// How the time is written, where detection isn't enough: a strftime string such as `%d/%m/%Y %H:%M`,
+    /// `epoch_s`, `epoch_ms`, `epoch_us`, `epoch_ns`, `day_first`, `month_first`, `year_first` or `excel`.
+    time_format: Option<String>,
+    /// The zone of times that name none. By default UTC.
+    timezone: Option<Zone>,
+    /// The year of the first time, where times have none.
+    year: Option<i16>,
+    /// How far an event may lie behind the newest one before it is late: a duration, or `auto`, which is the default.
+    /// With `auto` a file comes out wholly sorted, and a live source learns how long to wait and passes on what is later still.
+    slack: Option<Slack>,
+    /// The types of fields, which are otherwise inferred. A record that doesn't fit goes to `errors`.
+    pub fields: Option<IndexMap<String, Type>>,
+    /// For `lines`: a regular expression whose named groups become fields.
+    regex: Option<RegexText>,
+    /// For logs and `lines`: a regular expression that matches the first line of each record. Other lines continue
+    /// the record above them.
+    record_start: Option<RegexText>,
+    /// For CSV: the character between cells, or `tab`.
+    separator: Option<String>,
+    /// For tables: the line with the columns' names, or 0 if there is none.
+    header_line: Option<u32>,
+    /// For CSV: how a cell holds a quote. By default it is detected.
+    quotes: Option<Quotes>,
+    /// For tables: whether each row begins with a name that the header has no cell for. By default it is detected.
+    row_names: Option<bool>,
+    /// For tables: the mark before a number's decimals.
+    decimal: Option<DecimalMark>,
+    /// For JSON: the dotted path to the list of records inside an object. A last name `*` stands for every list there.
+    records: Option<String>,
+    /// The text's encoding, such as `shift_jis`. A byte order mark names it too; otherwise it is detected.
+    encoding: Option<String>,
+    /// What happens to time when the input ends.
+    #[serde(default)]
+    #[schemars(extend("default" = "flush"))]
+    pub at_end: AtEnd,
+}
+
+/// A duration, or `None` for `auto`.
+#[derive(Clone, Copy)]
+struct Slack(Option<Micros>);
+
+impl JsonSchema for Slack {
+    fn schema_name() -> Cow<'static, str> {
+        "Slack".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": ["string", "number"], "examples": ["auto", "0s", "5s"]})
+    }
+}
+
+impl<'de> Deserialize<'de> for Slack {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match scalar_text(deserializer)?.as_str() {
+            "auto" => Ok(Slack(None)),
+            text => parse_duration(text)
+                .map(|slack| Slack(Some(slack)))
+                .map_err(|why| D::Error::custom(format!("{why}, or `auto`"))),
+        }
+    }
+}
+
+impl Reading {
+    /// `None` for `auto`.
+    pub fn slack(&self) -> Option<Micros> {
+        self.slack.and_then(|slack| slack.0)
+    }
+
+    pub fn summary(&self, input: impl fmt::Display) -> String {
+        let names: Vec<&str> = self.time.iter().map(|name| &**name).collect();
+        if names.is_empty() { input.to_string() } else { format!("{input} by {}", names.join(" ")) }
+    }
+
+    /// `None` if a setting is wrong.
+    pub fn options(&self, cx: &mut Build<'_>) -> Option<ReadOptions> {
+        let regex = self.regex.as_ref().map(|text| cx.regex("regex", text));
+        let record_start = self.record_start.as_ref().map(|text| cx.regex("record_start", text));
+        let mut is_right = !matches!(regex, Some(None)) && !matches!(record_start, Some(None));
+        let mut refuse = |setting: &str, message: String| {
+            cx.error(setting, message);
+            is_right = false;
+        };
+        self.mistakes().into_iter().for_each(|(setting, message)| refuse(setting, message));
+        let zone = self.timezone.as_ref().map_or(TimeZone::UTC, |zone| zone.0.clone());
+        let times = TimeReader::with_format(self.time_format.as_deref().unwrap_or("auto"), zone);
+        let times = times.map_err(|why| refuse("time_format", why)).ok();
+        let separator =
+            self.separator.as_deref().and_then(|text| separator(text).map_err(|why| refuse("separator", why)).ok());
+        let encoding =
+            self.encoding.as_deref().and_then(|name| encoding(name).map_err(|why| refuse("encoding", why)).ok());
+        let options = ReadOptions {
+            format: self.format,
+            regex: regex.flatten(),
+            record_start: record_start.flatten(),
+            separator,
+            header_line: self.header_line.map(u64::from),
+            quotes: self.quotes,
+            row_names: self.row_names,
+            decimal: self.decimal,
+            encoding,
+            records: self.records.clone(),
+            fields: self.fields.iter().flatten().map(|(name, ty)| Field::new(name, *ty)).collect(),
+            time: self.time.iter().map(|name| name.0.clone()).collect(),
+            times: times?,
+            year: self.year,
+            ..ReadOptions::default()
+        };
+        is_right.then_some(options)
+    }
+
+    fn mistakes(&self) -> Vec<(&'static str, String)> {
+        use Format::*;
+        let of_formats: [(&str, bool, &[Format]); 7] = [
+            ("regex", self.regex.is_some(), &[Lines]),
+            (
+                "record_start",
+                self.record_start.is_some(),
+                &[Lines, Log, Syslog, AccessLog, Elb, Haproxy, Envoy, Compose],
+            ),
+            ("separator", self.separator.is_some(), &[Csv]),
+            ("header_line", self.header_line.is_some(), &[Csv, Xlsx]),
+            ("quotes", self.quotes.is_some(), &[Csv]),
+            ("row_names", self.row_names.is_some(), &[Csv, Xlsx]),
+            ("records", self.records.is_some(), &[Json]),
+        ];
+        let misplaced = of_formats.into_iter().filter_map(|(setting, is_given, formats)| {
+            let format = self.format.filter(|format| is_given && !formats.contains(format))?;
+            Some((setting, format!("`{setting}` belongs to `format: {}`, not `{format}`", formats[0])))
+        });
+        let mut mistakes: Vec<_> = misplaced.collect();
+        if self.slack().is_some_and(|slack| slack < 0) {
+            mistakes.push(("slack", "the slack cannot be negative".to_owned()));
+        }
+        if self.year.is_some_and(|year| !(1..=9999).contains(&year)) {
+            mistakes.push(("year", "write the year like 2024".to_owned()));
+        }
+        mistakes
+    }
+}
+
+fn separator(text: &str) -> Result<u8, String> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        [byte] if !matches!(byte, b'"' | b'\n' | b'\r') => Ok(*byte),
+        _ => Err(format!("`{text}` cannot separate cells; write one character such as `;`, or `tab`")),
+    }
+}
+
+fn encoding(name: &str) -> Result<&'static encoding_rs::Encoding, String> {
+    let known = |name: &str| encoding_rs::Encoding::for_label_no_replacement(name.as_bytes());
+    known(name).or_else(|| known(&name.replace(['-', '_'], ""))).ok_or_else(|| {
+        format!("`{name}` is not a known encoding; write it like `utf-16`, `windows-1251` or `shift_jis`")
+    })
+}

@@ -1,0 +1,152 @@
+//! Joins what an operator's key groups emitted into one ordered batch per port.
+
+use smallvec::SmallVec;
+use weir_core::{
+    chance::Doubt,
+    event::{Batch, Column, ColumnBuilder, Micros, Pick, Record},
+};
+
+use super::{
+    Cause, Note, Port,
+    output::{Base, GroupOutput, PortRows, Row},
+};
+
+/// What one node gave in one step.
+#[derive(Default)]
+pub struct Outputs {
+    /// By port; `None` where there were no events.
+    pub batches: Vec<Option<Batch>>,
+    /// By port and row; empty unless tracing.
+    pub causes: Vec<Vec<Vec<Cause>>>,
+    pub notes: Vec<Note>,
+    pub unread: Unread,
+}
+
+impl Outputs {
+    pub fn none(ports: usize) -> Outputs {
+        Outputs { batches: vec![None; ports], causes: vec![Vec::new(); ports], ..Outputs::default() }
+    }
+}
+
+/// Events that nobody would have looked at, and that were therefore only counted. They are all of one node.
+#[derive(Default)]
+pub struct Unread {
+    /// By port.
+    pub counts: SmallVec<[usize; 4]>,
+    pub latest: Option<Micros>,
+}
+
+impl Unread {
+    #[inline]
+    pub fn add(&mut self, port: &Port, events: usize, latest: Micros) {
+        if self.counts.len() <= port.index {
+            self.counts.resize(port.index + 1, 0);
+        }
+        self.counts[port.index] += events;
+        self.latest = self.latest.max(Some(latest));
+    }
+}
+
+/// `input` is the step's batch on the first input. An operator that isn't keyed keeps the order it emitted in.
+pub fn assemble(ports: &[Port], input: Option<&Batch>, mut groups: Vec<GroupOutput>, is_keyed: bool) -> Outputs {
+    let mut outputs = Outputs::none(ports.len());
+    for port in ports {
+        let taken = groups.iter_mut().filter_map(|group| group.ports.get_mut(port.index)?.take());
+        let mut parts: Vec<PortRows> = taken.collect();
+        if parts.is_empty() {
+            continue;
+        }
+        let numbered = parts.iter().enumerate();
+        let mut picks: Vec<Pick> =
+            numbered.flat_map(|(n, part)| (0..part.rows.len()).map(move |row| (n, row))).collect();
+        if is_keyed {
+            picks.sort_by(|a, b| parts[a.0].rows[a.1].stamp.cmp(&parts[b.0].rows[b.1].stamp));
+        }
+        outputs.causes[port.index] =
+            picks.iter().map_while(|(part, row)| parts[*part].causes.get_mut(*row).map(std::mem::take)).collect();
+        outputs.batches[port.index] = Some(port_batch(port, input, parts, &picks));
+    }
+    for Unread { counts, latest } in groups.iter().map(|group| &group.unread) {
+        if let Some(latest) = latest {
+            ports.iter().zip(counts).for_each(|(port, events)| outputs.unread.add(port, *events, *latest));
+        }
+    }
+    outputs.notes = groups.into_iter().flat_map(|group| group.notes).collect();
+    if is_keyed {
+        outputs.notes.sort_by_key(|note| (note.at, note.events.first().copied()));
+    }
+    outputs
+}
+
+fn port_batch(port: &Port, input: Option<&Batch>, mut parts: Vec<PortRows>, picks: &[Pick]) -> Batch {
+    let finish = |part: &mut PortRows| part.columns.drain(..).map(ColumnBuilder::finish).collect();
+    let finished: Vec<Vec<Column>> = parts.iter_mut().map(finish).collect();
+    let column = |index| Column::interleave(&finished.iter().map(|part| &part[index]).collect::<Vec<_>>(), picks);
+    let columns = match &finished[..] {
+        [only] if picks.is_sorted() => only.clone(),
+        _ => (0..port.supplied.len()).map(column).collect(),
+    };
+
+    let mut held: Vec<Record> = Vec::new();
+    let mut first_held = Vec::new();
+    for part in &mut parts {
+        first_held.push(held.len());
+        held.append(&mut part.held);
+    }
+    let rows = || picks.iter().map(|(part, row)| -> &Row { &parts[*part].rows[*row] });
+    let keys = rows().map(|row| row.stamp.key).collect();
+    let batch = match &port.extends {
+        None => Batch::new(port.schema().clone(), keys, columns),
+        Some(schema) => {
+            let bases = picks.iter().zip(rows()).map(|((part, _), row)| match row.base {
+                Base::Held(index) => (0, first_held[*part] + index as usize),
+                Base::InputRow(row) => (1, row as usize),
+                Base::None => unreachable!("a port that extends its input emits no new events"),
+            });
+            let events = match input {
+                Some(input) if held.is_empty() => input.take(&bases.map(|(_, row)| row as u32).collect::<Vec<_>>()),
+                _ => {
+                    let held = Batch::from_records(schema, &held);
+                    let sources: Vec<&Batch> = [&held].into_iter().chain(input).collect();
+                    with_times(Batch::interleave(schema, &sources, &bases.collect::<Vec<_>>()), keys)
+                }
+            };
+            port.extend(events, columns)
+        }
+    };
+    let batch = with_doubts(batch, &parts, picks);
+    let batch = match port.belief {
+        Some(belief) => belief.weigh_all(batch),
+        None => batch,
+    };
+    if rows().all(|row| row.start.is_none()) {
+        return batch;
+    }
+    // A match that began with an event from a clock that is ahead still doesn't begin after its end.
+    let start = |(index, row): (usize, &Row)| {
+        row.start.map_or_else(|| batch.start(index), |start| start.min(batch.time(index)))
+    };
+    let starts = rows().enumerate().map(start).collect();
+    batch.with_starts(starts)
+}
+
+fn with_doubts(batch: Batch, parts: &[PortRows], picks: &[Pick]) -> Batch {
+    if parts.iter().all(|part| part.doubts.is_empty()) {
+        return batch;
+    }
+    let doubt = |(index, (part, row)): (usize, &Pick)| -> Doubt {
+        let own = &parts[*part].doubts;
+        own.binary_search_by_key(row, |(row, _)| *row).map_or_else(|_| batch.doubt(index), |at| own[at].1.clone())
+    };
+    let doubts = picks.iter().enumerate().map(doubt).collect();
+    batch.with_doubts(doubts)
+}
+
+/// Moves events to later keys, whose times they take. A point stays a point, and an interval keeps its beginning.
+fn with_times(events: Batch, keys: Vec<weir_core::event::Key>) -> Batch {
+    let time = |row: usize| if keys[row] == events.keys()[row] { events.time(row) } else { keys[row].time };
+    let times: Vec<Micros> = (0..events.len()).map(time).collect();
+    let start = |row: usize| if events.start(row) == events.time(row) { times[row] } else { events.start(row) };
+    let starts = (0..events.len()).map(start).collect();
+    events.with_keys(keys).with_own_times(times).with_starts(starts)
+}

@@ -1,0 +1,305 @@
+//! What a kind is given while it checks its settings and declares its outputs.
+
+use std::{collections::BTreeMap, ops::Range, path::PathBuf, sync::Arc};
+
+use regex::Regex;
+use weir_core::{
+    event::{Field, Micros, Schema},
+    expr::Params,
+    fault::{Severity, TextError},
+    pool::Pool,
+};
+
+use super::{Belief, ERRORS, PathUse, Port, setting::Duration};
+
+/// Which setting of a node: `"where"`, `("emit", name)`, `("by", 0)`. `At::NODE` is the node as a whole.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct At(pub Vec<String>);
+
+impl At {
+    pub const NODE: At = At(Vec::new());
+
+    pub fn and(mut self, step: impl ToString) -> At {
+        self.0.push(step.to_string());
+        self
+    }
+}
+
+impl From<&str> for At {
+    fn from(key: &str) -> At {
+        At::NODE.and(key)
+    }
+}
+
+impl<T: ToString> From<(&str, T)> for At {
+    fn from((key, entry): (&str, T)) -> At {
+        At::from(key).and(entry)
+    }
+}
+
+/// A problem that a kind found, not yet placed in the file.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub severity: Severity,
+    pub at: At,
+    /// The part of the setting's text to underline; all of it if `None`.
+    pub range: Option<Range<usize>>,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+impl Finding {
+    pub fn help(&mut self, help: impl Into<Option<String>>) -> &mut Finding {
+        self.help = help.into();
+        self
+    }
+
+    pub fn range(&mut self, range: Range<usize>) -> &mut Finding {
+        self.range = Some(range);
+        self
+    }
+}
+
+/// One input of a node. A list in `from` is already merged into one input.
+#[derive(Clone, Debug)]
+pub struct Input {
+    /// Its key in `from`; empty if `from` isn't a map.
+    pub name: String,
+    pub schema: Arc<Schema>,
+}
+
+/// What all the nodes of one pipeline file share.
+#[derive(Clone)]
+pub struct Surroundings {
+    pub params: Params,
+    /// Where the file's relative paths start.
+    pub folder: PathBuf,
+    /// Where they start instead, if a path is wholly one of these parameters, which were set from elsewhere.
+    pub param_folders: BTreeMap<String, PathBuf>,
+    pub pool: Pool,
+}
+
+/// What a node reads in place of the outside world, so that a replay or a recovery sees what the first run saw.
+#[derive(Clone, Debug, Default)]
+pub struct StandIn {
+    /// A path as [`super::Location`] shows it, and the copy to read.
+    pub file: Option<(String, PathBuf)>,
+    /// Its database's answer.
+    pub table: Option<PathBuf>,
+    /// The folder that takes whatever files it writes.
+    pub outputs: Option<PathBuf>,
+}
+
+/// A table that a node needs from a database.
+#[derive(Clone)]
+pub struct Fetch {
+    /// Gives JSON lines, or a reason that holds no secret.
+    pub query: Arc<dyn Fn() -> Result<Vec<u8>, String> + Send + Sync>,
+    pub refresh: Option<Micros>,
+}
+
+/// Everything that a kind said while it was built.
+#[derive(Default)]
+pub struct Declared {
+    pub findings: Vec<Finding>,
+    /// By port; `None` where the build stopped before declaring it.
+    pub ports: Vec<Option<Port>>,
+    pub paths: Vec<PathUse>,
+    pub files_read: Vec<PathBuf>,
+    pub files_written: Vec<(At, PathBuf)>,
+    pub uses: super::FileUses,
+    pub lacks_event_time: bool,
+    pub fetch: Option<Fetch>,
+}
+
+/// In a pipeline's tests, declares a node's ports and gives what takes its place; `None` leaves that to its kind.
+pub type Double<'a> = &'a dyn Fn(&mut Build<'_>) -> Option<super::Behaviour>;
+
+/// The context of [`super::Kind::build`].
+pub struct Build<'a> {
+    pub(super) around: &'a Surroundings,
+    inputs: &'a [Input],
+    port_names: &'a [String],
+    pub(super) stand_in: StandIn,
+    pub double: Option<Double<'a>>,
+    pub(super) declared: Declared,
+    /// By port, whether anything reads it.
+    wired: &'a [bool],
+    belief: Belief,
+    /// Whether a noisy field may be read as it stands.
+    pub(super) shows_readings: bool,
+    /// Fields that the node's shared settings name, which a source must list even if it cannot look at its input.
+    pub named_fields: Vec<String>,
+}
+
+impl<'a> Build<'a> {
+    pub fn new(around: &'a Surroundings, inputs: &'a [Input], port_names: &'a [String]) -> Self {
+        let mut declared = Declared { ports: vec![None; port_names.len()], ..Declared::default() };
+        let failed_events = match inputs {
+            [] => None,
+            [only] => Some(only.schema.clone()),
+            _ => Some(Arc::new(Schema::unknown())),
+        };
+        if let (Some(index), Some(schema)) = (port_names.iter().position(|name| name == ERRORS), failed_events) {
+            declared.ports[index] = Some(Port::for_errors(index, schema));
+        }
+        let belief = Belief { confidence: 1.0, min_probability: 0.0, seed: 0 };
+        Build {
+            around,
+            inputs,
+            port_names,
+            stand_in: StandIn::default(),
+            double: None,
+            named_fields: Vec::new(),
+            declared,
+            wired: &[],
+            belief,
+            shows_readings: false,
+        }
+    }
+
+    pub fn reading(self, stand_in: StandIn) -> Self {
+        Build { stand_in, ..self }
+    }
+
+    /// Says where the node stands in its pipeline: its id, and which of its ports are read.
+    pub fn placed(self, id: &str, wired: &'a [bool]) -> Self {
+        Build { wired, belief: Belief { seed: xxhash_rust::xxh3::xxh3_64(id.as_bytes()), ..self.belief }, ..self }
+    }
+
+    /// Whether any node reads this port.
+    pub fn is_wired(&self, port: &str) -> bool {
+        self.port_names.iter().zip(self.wired).any(|(name, is_wired)| name == port && *is_wired)
+    }
+
+    /// A rule's `confidence` and `min_probability`.
+    pub fn belief(&self) -> Belief {
+        self.belief
+    }
+
+    /// Applies to the ports that [`Self::output`] declares from now on.
+    pub fn believe(&mut self, confidence: f64, min_probability: f64) {
+        self.belief = Belief { confidence, min_probability, ..self.belief };
+    }
+
+    /// The ports that have been declared so far, each with its name.
+    pub fn outputs(&self) -> impl Iterator<Item = (&'a str, &Port)> {
+        self.port_names
+            .iter()
+            .zip(&self.declared.ports)
+            .filter_map(|(name, port)| Some((name.as_str(), port.as_ref()?)))
+    }
+
+    pub fn into_declared(self) -> Declared {
+        self.declared
+    }
+
+    pub fn params(&self) -> &'a Params {
+        &self.around.params
+    }
+
+    /// Threads for surveying a file.
+    pub fn pool(&self) -> &'a Pool {
+        &self.around.pool
+    }
+
+    /// In the order of `from`. At least one, unless the kind takes nothing.
+    pub fn inputs(&self) -> &'a [Input] {
+        self.inputs
+    }
+
+    /// The schema of the first input.
+    pub fn input(&self) -> &'a Arc<Schema> {
+        &self.inputs[0].schema
+    }
+
+    /// Declares a port of new events. An operator's `errors` port is declared for it.
+    pub fn output(&mut self, name: &str, schema: Schema) -> Port {
+        let belief = Some(self.belief).filter(|belief| belief.confidence < 1.0 && name != super::EXPIRED);
+        let schema = if belief.is_some() { schema.doubted() } else { schema };
+        self.declare(name, |index| Port::of_new_events(index, schema).believed(belief))
+    }
+
+    /// Declares a port that passes on events of the first input, with `added` fields of distinct names.
+    pub fn output_extending(&mut self, name: &str, added: &[Field]) -> Port {
+        let input = self.input().clone();
+        self.declare(name, |index| Port::extending(index, input, added))
+    }
+
+    /// Declares a port that passes on events of the first input. `schema` differs only in what is uncertain.
+    pub fn output_passing(&mut self, name: &str, schema: Schema) -> Port {
+        self.declare(name, |index| Port::extending(index, Arc::new(schema), &[]))
+    }
+
+    /// As [`Self::output_extending`] with nothing added, for events that a noisy test may or may not let through.
+    pub fn output_doubting(&mut self, name: &str, is_noisy: bool) -> Port {
+        match is_noisy {
+            true => self.output_passing(name, Schema::clone(self.input()).doubted()),
+            false => self.output_extending(name, &[]),
+        }
+    }
+
+    fn declare(&mut self, name: &str, make: impl FnOnce(usize) -> Port) -> Port {
+        let index = self.port_names.iter().position(|port| port == name).expect("a kind declares only its own ports");
+        self.declared.ports[index].insert(make(index)).clone()
+    }
+
+    pub fn error(&mut self, at: impl Into<At>, message: impl Into<String>) -> &mut Finding {
+        self.find(Severity::Error, at.into(), message.into())
+    }
+
+    pub fn warning(&mut self, at: impl Into<At>, message: impl Into<String>) -> &mut Finding {
+        self.find(Severity::Warning, at.into(), message.into())
+    }
+
+    /// Reports a mistake inside a setting's text.
+    pub fn text_error(&mut self, at: impl Into<At>, error: TextError) {
+        self.error(at, error.message).range(error.range).help(error.help);
+    }
+
+    fn find(&mut self, severity: Severity, at: At, message: String) -> &mut Finding {
+        self.declared.findings.push_mut(Finding { severity, at, range: None, message, help: None })
+    }
+
+    /// The duration, unless it is zero or negative.
+    pub fn positive(&mut self, at: impl Into<At>, duration: Duration) -> Option<Micros> {
+        if duration.0 <= 0 {
+            self.error(at, format!("this duration must be more than zero, not {duration}"));
+        }
+        (duration.0 > 0).then_some(duration.0)
+    }
+
+    /// Compiles a regular expression, or says why it cannot be.
+    pub fn regex(&mut self, at: impl Into<At>, text: &str) -> Option<Regex> {
+        let why = |error: regex::Error| error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+        Regex::new(text)
+            .map_err(|error| self.error(at, format!("this is not a regular expression: {}", why(error))))
+            .ok()
+    }
+
+    /// Says that the node reads this file, so that no sink may overwrite it.
+    pub fn reads_file(&mut self, path: PathBuf) {
+        self.declared.files_read.push(path);
+    }
+
+    /// Says that the node writes this file, which no other node may then read or write.
+    pub fn writes_file(&mut self, at: impl Into<At>, path: PathBuf) {
+        self.declared.files_written.push((at.into(), path));
+    }
+
+    /// The file with a database's answer, as JSON lines. Checking never connects, so it is `None` until a run has called
+    /// `query`, which it does again each `refresh`.
+    pub fn fetched(
+        &mut self,
+        query: impl Fn() -> Result<Vec<u8>, String> + Send + Sync + 'static,
+        refresh: Option<Micros>,
+    ) -> Option<PathBuf> {
+        self.declared.fetch = Some(Fetch { query: Arc::new(query), refresh });
+        self.stand_in.table.clone()
+    }
+
+    /// Says that this source only numbers its events, so that durations downstream get a warning.
+    pub fn lacks_event_time(&mut self) {
+        self.declared.lacks_event_time = true;
+    }
+}

@@ -1,0 +1,205 @@
+//! The one definition of a node kind, from which the checker, palette, inspector and reference are all drawn.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde::de::DeserializeOwned;
+
+use super::{AnyOperator, Build, Location, Operator, Sink, Source, Transform};
+
+/// Where a kind stands in the palette.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Category {
+    Source,
+    Operator,
+    Rule,
+    Sink,
+}
+
+/// What a kind's `from` may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Takes {
+    /// No input.
+    Nothing,
+    /// One wire, or a list of wires merged in time order.
+    One,
+    /// A map of named inputs, each a wire or a list.
+    Named,
+    /// Either of those.
+    OneOrNamed,
+}
+
+/// A node kind's settings. The struct's doc comment is the kind's help, and each field's is that setting's.
+///
+/// `kind` and `from` are not fields. Unknown keys, missing keys, wrong types and wrong choices are reported from the
+/// schema before the struct is read, and one value is accepted where a list is expected.
+pub trait Kind: DeserializeOwned + JsonSchema {
+    const NAME: &'static str;
+    const CATEGORY: Category;
+    /// The name of a Phosphor icon.
+    const ICON: &'static str;
+    const TAKES: Takes;
+    /// The output ports that every node of this kind has, in display order.
+    const PORTS: &'static [&'static str];
+    /// Entries under `nodes:`, ending with a node of this kind. Unless it is a source, they read from `events`, the
+    /// sample in `testing::sample`. The reference shows them and the shared harness runs them.
+    const EXAMPLE: &'static str;
+    /// Whether `build` deals with uncertain inputs. If not, they are refused. A sink writes them as they are.
+    const TAKES_UNCERTAIN: bool = matches!(Self::CATEGORY, Category::Sink);
+
+    /// Ports that the settings name, which go before the fixed ones. The settings may be incomplete or wrong.
+    fn named_ports(_settings: &serde_json::Value) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// One short line for the canvas, such as "5× Fail by ip within 1m".
+    fn summary(&self) -> String;
+
+    /// Checks the settings against the inputs, declares the outputs and makes the behaviour.
+    ///
+    /// Report every problem that can be found, and declare what outputs can be known, before giving `None`.
+    /// This runs on every edit in the studio: it may read files, but never writes or connects.
+    fn build(self, cx: &mut Build<'_>) -> Option<Behaviour>;
+}
+
+/// What a built node does.
+#[derive(Clone)]
+pub enum Behaviour {
+    Source(Arc<dyn Source>),
+    Transform(Arc<dyn Transform>),
+    Operator(Arc<dyn AnyOperator>),
+    Sink(Arc<dyn Sink>),
+    /// Stands for the nodes of another file, which take its place in the plan.
+    SubPipeline {
+        file: Location,
+        params: IndexMap<String, serde_json::Value>,
+    },
+}
+
+impl Behaviour {
+    pub fn source(source: impl Source) -> Behaviour {
+        Behaviour::Source(Arc::new(source))
+    }
+
+    pub fn transform(transform: impl Transform) -> Behaviour {
+        Behaviour::Transform(Arc::new(transform))
+    }
+
+    pub fn operator(operator: impl Operator) -> Behaviour {
+        Behaviour::Operator(Arc::new(operator))
+    }
+
+    pub fn sink(sink: impl Sink) -> Behaviour {
+        Behaviour::Sink(Arc::new(sink))
+    }
+}
+
+/// Settings that are added to many kinds, and wrap what those build.
+pub trait Extension: DeserializeOwned + JsonSchema {
+    fn build(self, cx: &mut Build<'_>, kind: &mut dyn FnMut(&mut Build<'_>) -> Option<Behaviour>) -> Option<Behaviour>;
+}
+
+type Extend = fn(
+    serde_json::Value,
+    &mut Build<'_>,
+    &mut dyn FnMut(&mut Build<'_>) -> Option<Behaviour>,
+) -> Result<Option<Behaviour>, serde_json::Error>;
+
+fn schema_of<T: JsonSchema>() -> serde_json::Value {
+    let mut options = SchemaSettings::draft07();
+    options.inline_subschemas = true;
+    options.meta_schema = None;
+    options.into_generator().into_root_schema_for::<T>().to_value()
+}
+
+/// A node's one-line summary, and its behaviour unless it has errors.
+type Built = (String, Option<Behaviour>);
+
+/// A kind of node, as the palette and the inspector see it.
+#[derive(Debug)]
+pub struct NodeKind {
+    /// What `kind:` says.
+    pub name: &'static str,
+    pub category: Category,
+    /// The name of a Phosphor icon.
+    pub icon: &'static str,
+    pub takes: Takes,
+    /// The JSON Schema of the settings, with no references. Its `description`s are the help.
+    pub settings: serde_json::Value,
+    /// Entries under `nodes:` that show the kind at work.
+    pub example: &'static str,
+    fixed_ports: &'static [&'static str],
+    named_ports: fn(&serde_json::Value) -> Vec<String>,
+    build: fn(serde_json::Value, &mut Build<'_>) -> Result<Built, serde_json::Error>,
+    takes_uncertain: bool,
+    /// With the names of its settings.
+    extension: Option<(Vec<String>, Extend)>,
+}
+
+impl NodeKind {
+    pub fn of<K: Kind>() -> NodeKind {
+        NodeKind {
+            name: K::NAME,
+            category: K::CATEGORY,
+            icon: K::ICON,
+            takes: K::TAKES,
+            settings: schema_of::<K>(),
+            example: K::EXAMPLE,
+            fixed_ports: K::PORTS,
+            named_ports: K::named_ports,
+            build: |settings, cx| {
+                let kind = serde_json::from_value::<K>(settings)?;
+                Ok((kind.summary(), cx.double.and_then(|double| double(cx)).or_else(|| kind.build(cx))))
+            },
+            takes_uncertain: K::TAKES_UNCERTAIN,
+            extension: None,
+        }
+    }
+
+    pub fn extended<E: Extension>(mut self) -> NodeKind {
+        let added = schema_of::<E>()["properties"].as_object().cloned().unwrap_or_default();
+        let extend: Extend = |settings, cx, kind| serde_json::from_value::<E>(settings).map(|own| own.build(cx, kind));
+        self.extension = Some((added.keys().cloned().collect(), extend));
+        for (name, setting) in added {
+            assert!(self.settings["properties"][&name].is_null(), "`{}` has its own `{name}`", self.name);
+            self.settings["properties"][name] = setting;
+        }
+        self
+    }
+
+    /// What the kind does. The first paragraph is one line.
+    pub fn help(&self) -> &str {
+        self.settings["description"].as_str().unwrap_or_default()
+    }
+
+    /// The output ports of a node with these settings, which may be incomplete. The main port's name is empty.
+    pub fn ports(&self, settings: &serde_json::Value) -> Vec<String> {
+        let mut ports = (self.named_ports)(settings);
+        ports.retain(|name| !self.fixed_ports.contains(&name.as_str()));
+        ports.extend(self.fixed_ports.iter().map(|name| (*name).to_owned()));
+        ports
+    }
+
+    pub fn build(&self, mut settings: serde_json::Value, cx: &mut Build<'_>) -> Result<Built, serde_json::Error> {
+        let is_refused = !self.takes_uncertain && cx.has_uncertain_input();
+        if is_refused {
+            cx.refuse_uncertain("from", &format!("a node of kind `{}`", self.name));
+        }
+        cx.shows_readings = is_refused || self.category == Category::Sink;
+        let Some((names, extend)) = &self.extension else { return (self.build)(settings, cx) };
+        let added = names.iter().filter_map(|name| settings.as_object_mut()?.shift_remove_entry(name)).collect();
+        let mut summary = Ok(String::new());
+        let behaviour = extend(added, cx, &mut |cx| match (self.build)(settings.take(), cx) {
+            Ok((text, behaviour)) => {
+                summary = Ok(text);
+                behaviour
+            }
+            Err(error) => {
+                summary = Err(error);
+                None
+            }
+        })?;
+        Ok((summary?, behaviour))
+    }
+}

@@ -1,0 +1,57 @@
+//! What a node kind implements, and what it is given to do so.
+//!
+//! A kind is a settings struct that implements [`Kind`]. Building it gives one of four behaviours: a [`Source`],
+//! a stateless [`Transform`], a stateful [`Operator`] or a [`Sink`].
+
+mod assemble;
+mod build;
+pub mod chart;
+mod connector;
+mod doubt;
+mod entry;
+mod erased;
+mod expressions;
+mod files;
+mod folder;
+mod inputs;
+mod kind;
+mod link;
+mod operator;
+mod outage;
+mod output;
+mod path;
+mod port;
+pub mod setting;
+mod sink;
+mod source;
+mod tally;
+mod timers;
+mod timings;
+mod trace;
+mod transform;
+
+pub use assemble::{Outputs, assemble};
+pub use build::{At, Build, Declared, Fetch, Finding, Input, StandIn, Surroundings};
+pub use connector::{Connector, Delivery, Inlet};
+pub use doubt::{Belief, NoisyResults};
+pub use entry::{Edge, Entries, Entry, Shed};
+pub use erased::{AnyOperator, FORESEEN, GroupState, StepTimes, Work};
+pub use expressions::Grouping;
+pub use files::{Extract, FileUses, OwnFiles, Reach, TableRead};
+pub use folder::SinkFolder;
+pub use inputs::{Arrival, Inputs};
+pub use kind::{Behaviour, Category, Extension, Kind, NodeKind, Takes};
+pub use link::{Backoff, Link, LinkError, LinkStatus};
+pub use operator::{Operator, StateTable};
+pub use outage::{Outage, Outages};
+pub use output::{Made, Output};
+pub use path::{Filled, Location, PathUse};
+pub use port::{ERRORS, EXPIRED, LATE, MAIN, Port};
+pub use sink::{Backlog, Collector, Commons, Encoded, Exhibit, LatestEvents, Sink, SinkContext, SinkWriter};
+pub use source::{AtEnd, Feed, HeldBack, LiveStatus, Origin, Source, SourceContext, Supply};
+pub use tally::{SendingReport, SendingTally};
+pub use timers::Timers;
+pub use timings::{Latency, Timings};
+pub use trace::{Cause, Happening, Note};
+pub use transform::{Forward, LookupTable, Readers, Transform};
+pub use weir_formats::Transcript;

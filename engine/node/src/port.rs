@@ -1,0 +1,83 @@
+//! A node's outputs.
+
+use std::sync::Arc;
+
+use weir_core::event::{Batch, Column, Field, Noisiness, Schema, Type};
+
+use super::Belief;
+
+/// The port that a bare node id in `from` names.
+pub const MAIN: &str = "";
+/// Events that could not be read or processed. Reaching it unwired makes a run exit with status 3.
+pub const ERRORS: &str = "errors";
+/// Events that came after their source's slack, or when their window was not open. Reaching it unwired makes a run exit with status 3.
+pub const LATE: &str = "late";
+/// A rule's partial matches that ran out of time.
+pub const EXPIRED: &str = "expired";
+
+/// One declared output of a node.
+#[derive(Clone, Debug)]
+pub struct Port {
+    pub(super) index: usize,
+    schema: Arc<Schema>,
+    /// Where in the schema the values that the node supplies go.
+    pub(super) supplied: Arc<[usize]>,
+    /// The schema of the events that this port passes on, if it doesn't make new ones.
+    pub(super) extends: Option<Arc<Schema>>,
+    /// Set where its events are the matches of a rule with a `confidence`.
+    pub(super) belief: Option<Belief>,
+}
+
+impl Port {
+    pub(super) fn of_new_events(index: usize, schema: Schema) -> Port {
+        Port {
+            index,
+            supplied: (0..schema.fields.len()).collect(),
+            schema: Arc::new(schema),
+            extends: None,
+            belief: None,
+        }
+    }
+
+    pub(super) fn believed(self, belief: Option<Belief>) -> Port {
+        Port { belief, ..self }
+    }
+
+    pub(super) fn extending(index: usize, input: Arc<Schema>, added: &[Field]) -> Port {
+        let schema = if added.is_empty() { input.clone() } else { Arc::new(input.with(added)) };
+        let supplied = added.iter().filter_map(|field| schema.index_of(&field.name)).collect();
+        Port { index, schema, supplied, extends: Some(input), belief: None }
+    }
+
+    /// Failed events with the reason in `error`, or in `error_` if they have a field of that name already.
+    pub(super) fn for_errors(index: usize, input: Arc<Schema>) -> Port {
+        let mut name = "error".to_owned();
+        while input.index_of(&name).is_some() {
+            name.push('_');
+        }
+        Port::extending(index, input, &[Field::new(name, Type::String)])
+    }
+
+    /// Its place among the node's ports.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    pub fn schema(&self) -> &Arc<Schema> {
+        &self.schema
+    }
+
+    /// Whether its events are the node's own, rather than input events passed on.
+    pub fn makes_events(&self) -> bool {
+        self.extends.is_none()
+    }
+
+    /// Input events with one column for each field that this port adds.
+    pub fn extend(&self, mut events: Batch, added: Vec<Column>) -> Batch {
+        let replaced = || self.supplied.iter().filter_map(|index| self.extends.as_ref()?.fields.get(*index));
+        if events.has_doubts() && replaced().any(|field| field.noise == Noisiness::Known) {
+            events = events.with_noise_of(|name| replaced().all(|field| field.name != name));
+        }
+        events.with_columns(self.schema.clone(), self.supplied.iter().copied().zip(added))
+    }
+}

@@ -1,0 +1,43 @@
+//! What nodes say about their decisions while tracing is on. Ordinary runs build none of it.
+
+use weir_core::event::{EventRef, GroupKey, Key, Micros};
+
+/// One reason why an output exists.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cause {
+    /// This input event contributed.
+    Event(EventRef),
+    /// This input event mattered without contributing. `role` says how, as in "the previous row".
+    Context { event: EventRef, role: &'static str },
+    /// Every input event of this group from `first` to `last` contributed, unless it failed.
+    Group { key: GroupKey, first: EventRef, last: EventRef },
+    /// Something didn't happen in this stretch of time. `what` is the rule's own text for it.
+    Absence { what: String, from: Micros, to: Micros },
+    /// A row of a lookup table, counted from 1.
+    TableRow { table: String, row: u64 },
+}
+
+/// Something that a node did other than emit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Happening {
+    /// An input event gave nothing on the main port, and never will.
+    Dropped,
+    WindowClosed,
+    MatchStarted,
+    MatchAdvanced,
+    MatchFired,
+    MatchKilled,
+    MatchExpired,
+}
+
+/// A decision, in words that answer "why didn't it fire?".
+#[derive(Clone, Debug, PartialEq)]
+pub struct Note {
+    /// Where in the run it happened.
+    pub at: Key,
+    pub what: Happening,
+    /// The input events that it is about.
+    pub events: Vec<EventRef>,
+    pub reason: String,
+}

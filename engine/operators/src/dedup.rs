@@ -1,0 +1,171 @@
+//! The `dedup` kind.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use weir_core::{
+    event::{
+        EventRef, GroupKeys, Micros, Moment, Value,
+        time::{format_duration, format_instant},
+    },
+    fault::RunError,
+};
+use weir_node::{
+    Arrival, Behaviour, Build, Category, Cause, Grouping, Happening, Inputs, Kind, MAIN, Operator, Output, Port,
+    StateTable, Takes,
+    setting::{Duration, FieldName},
+};
+
+use super::{keys::by_text, lapsing::Lapsing};
+
+const DUPLICATES: &str = "duplicates";
+
+/// Passes the first event of each key and sets its repeats aside.
+///
+/// The repeats leave by the port `duplicates`.
+#[derive(Deserialize, JsonSchema)]
+pub struct Dedup {
+    /// The fields that make two events the same. With none, all events are.
+    #[serde(default)]
+    by: Vec<FieldName>,
+    /// How long after a kept event another counts as its repeat. Repeats don't extend it. By default, for ever.
+    within: Option<Duration>,
+}
+
+impl Kind for Dedup {
+    const NAME: &'static str = "dedup";
+    const CATEGORY: Category = Category::Operator;
+    const ICON: &'static str = "copy-simple";
+    const TAKES: Takes = Takes::One;
+    const PORTS: &'static [&'static str] = &[MAIN, DUPLICATES];
+    const EXAMPLE: &'static str = "once: {kind: dedup, from: events, by: [user, type], within: 5s}\n";
+
+    fn summary(&self) -> String {
+        format!("first{}{}", by_text(&self.by), self.within.map(|time| format!(" within {time}")).unwrap_or_default())
+    }
+
+    fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        let (kept, duplicates) = (cx.output_extending(MAIN, &[]), cx.output_extending(DUPLICATES, &[]));
+        let grouping = cx.grouping("by", &self.by, cx.input());
+        let within = match self.within {
+            Some(within) => Some(cx.positive("within", within)?),
+            None if self.by.is_empty() => {
+                cx.warning("by", "without `by` or `within`, only the very first event passes")
+                    .help("name the fields that make two events the same, as in `by: [id]`".to_owned());
+                None
+            }
+            None => {
+                cx.warning("by", "every key is remembered for ever, so memory grows with the number of keys")
+                    .help("set `within` to forget a key after that time".to_owned());
+                None
+            }
+        };
+        Some(Behaviour::operator(Deduplicator { grouping: grouping?, within, kept, duplicates }))
+    }
+}
+
+struct Deduplicator {
+    grouping: Grouping,
+    within: Option<Micros>,
+    kept: Port,
+    duplicates: Port,
+}
+
+impl Deduplicator {
+    fn expiry(&self, kept: &EventRef) -> Option<Micros> {
+        self.within.map(|within| kept.key.time + within)
+    }
+}
+
+impl Operator for Deduplicator {
+    type Prepared = GroupKeys;
+    /// The event that was kept for each key.
+    type State = Lapsing<EventRef>;
+
+    fn new_state(&self) -> Self::State {
+        Lapsing::default()
+    }
+
+    fn prepare(&self, inputs: &Inputs) -> GroupKeys {
+        self.grouping.keys(&inputs.batches()[0])
+    }
+
+    fn is_keyed(&self) -> bool {
+        !self.grouping.is_empty()
+    }
+
+    fn key<'p>(&self, keys: &'p GroupKeys, _: usize, row: usize) -> &'p [u8] {
+        keys.get(row)
+    }
+
+    fn event(
+        &self,
+        seen: &mut Self::State,
+        keys: &GroupKeys,
+        event: Arrival,
+        out: &mut Output<'_>,
+    ) -> Result<(), RunError> {
+        let key = keys.get(event.row);
+        let kept = *seen.entry(key, || (event.id, self.expiry(&event.id).map(Moment::due)));
+        if kept == event.id {
+            out.pass(&self.kept, []);
+            return Ok(());
+        }
+        out.pass(&self.duplicates, []).because(|| {
+            vec![Cause::Event(event.id), Cause::Context { event: kept, role: "the event that it repeats" }]
+        });
+        out.note(Happening::Dropped, || {
+            let (group, age) = (self.grouping.describe_key(key), format_duration(event.time() - kept.key.time));
+            let first = format_instant(kept.key.time);
+            (vec![event.id], format!("suppressed as a repeat: the event{group} at {first} was kept, {age} earlier"))
+        });
+        Ok(())
+    }
+
+    fn next_deadline(&self, seen: &Self::State) -> Option<Moment> {
+        seen.next_deadline()
+    }
+
+    fn fire(&self, seen: &mut Self::State, moment: Moment, _: &mut Output<'_>) -> Result<(), RunError> {
+        seen.drop_lapsed(moment, |_| moment);
+        Ok(())
+    }
+
+    fn is_settled(&self, _: &Self::State) -> bool {
+        true
+    }
+
+    fn entries(&self, seen: &Self::State) -> u64 {
+        seen.len()
+    }
+
+    fn table(&self, seen: &Self::State) -> StateTable {
+        let cells = |kept: &EventRef| {
+            vec![Value::Timestamp(kept.key.time), self.expiry(kept).map_or(Value::Null, Value::Timestamp)]
+        };
+        self.grouping.state_table(["kept at", "until"], seen.sorted().into_iter().map(|(key, kept)| (key, cells(kept))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use weir_engine::testing::Case;
+
+    fn times(settings: &str, port: &str) -> Vec<i64> {
+        let events = [(0, "1"), (3, "1"), (4, "null"), (4, "null"), (5, "1"), (9, "1"), (10, "2")];
+        let lines = events.map(|(ts, k)| format!("{{\"ts\":{ts},\"k\":{k}}}\n")).concat();
+        let case = Case::new(&format!("out: {{kind: dedup, from: events, {settings}}}")).events("events", &lines);
+        case.rows(port).iter().map(|row| row["ts"].as_i64().unwrap()).collect()
+    }
+
+    #[test]
+    fn the_time_runs_from_the_kept_event_and_its_end_is_outside() {
+        assert_eq!(times("by: k, within: 5ms", "out"), [0, 4, 5, 10]);
+        assert_eq!(times("by: k, within: 5ms", "out.duplicates"), [3, 4, 9]);
+    }
+
+    #[test]
+    fn either_setting_may_be_left_out() {
+        assert_eq!(times("by: k", "out"), [0, 4, 10]);
+        assert_eq!(times("within: 4ms", "out"), [0, 4, 9]);
+    }
+}

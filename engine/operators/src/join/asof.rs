@@ -1,0 +1,156 @@
+//! Joins that pair each left event with the latest right one.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+use weir_core::{
+    event::{GroupKey, Micros, Moment},
+    fault::RunError,
+};
+use weir_node::{Arrival, Happening, Inputs, Operator, Output, StateTable};
+
+use super::pairing::{LEFT, Pairing, Prepared, RIGHT, Row};
+use crate::lapsing::Lapsing;
+
+pub struct AsofJoin {
+    pub pairing: Pairing,
+    /// How much older than the left event the right one must be, and may be.
+    pub least_age: Micros,
+    pub most_age: Option<Micros>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct State {
+    /// This instant's left events, which a right one of the same instant may still come for.
+    waiting: Vec<(Row, Option<GroupKey>)>,
+    /// Each key's right events, oldest first.
+    rights: Lapsing<VecDeque<Row>>,
+    rights_held: u64,
+}
+
+impl AsofJoin {
+    /// When a right event of `time` becomes too old.
+    fn expiry(&self, time: Micros) -> Option<Moment> {
+        self.most_age.map(|age| Moment::due(time + age + 1))
+    }
+
+    fn keep_right(&self, state: &mut State, row: Row, key: &[u8]) {
+        let now = row.time();
+        let rights = state.rights.entry(key, || (VecDeque::with_capacity(2), self.expiry(now)));
+        rights.push_back(row);
+        state.rights_held += 1;
+        while let Some(next) = rights.get(1) {
+            let supersedes = |later: &Row| later.time() <= now - self.least_age && later.is_certain();
+            let is_superseded =
+                !self.pairing.compares_pairs() && (supersedes(next) || rights.back().is_some_and(supersedes));
+            if !is_superseded && self.most_age.is_none_or(|age| rights[0].time() >= now - age) {
+                break;
+            }
+            rights.pop_front();
+            state.rights_held -= 1;
+        }
+    }
+
+    fn settle(&self, left: &mut Row, rights: Option<&VecDeque<Row>>, out: &mut Output<'_>) {
+        let reach = self.most_age.map_or(Micros::MIN, |age| left.time() - age)..=left.time() - self.least_age;
+        let old_enough = rights.map(|rights| rights.range(..rights.partition_point(|row| row.time() <= *reach.end())));
+        let mut candidates = old_enough.into_iter().flatten().rev().take_while(|right| reach.contains(&right.time()));
+        if self.pairing.doubts.is_some() {
+            for right in candidates {
+                let Some(alone) = left.doubt.as_ref().map(|doubt| &doubt.alone).filter(|alone| !alone.is_impossible())
+                else {
+                    break;
+                };
+                let chance = alone.and(&self.pairing.chance_of_pair(left, right, out));
+                if !chance.is_impossible() {
+                    self.pairing.emit_pair(left, right, Some(&chance), out);
+                    left.pair_in(&chance);
+                }
+            }
+            return self.pairing.emit_alone(LEFT, left, reach, out);
+        }
+        match candidates.find(|right| self.pairing.accepts(left, right, out)) {
+            Some(right) => self.pairing.emit_pair(left, right, None, out),
+            None => self.pairing.emit_alone(LEFT, left, reach, out),
+        }
+    }
+}
+
+impl Operator for AsofJoin {
+    type Prepared = Prepared;
+    type State = State;
+
+    fn new_state(&self) -> State {
+        State::default()
+    }
+
+    fn prepare(&self, inputs: &Inputs) -> Prepared {
+        self.pairing.prepare(inputs)
+    }
+
+    fn is_keyed(&self) -> bool {
+        self.pairing.is_keyed()
+    }
+
+    fn key<'p>(&self, prepared: &'p Prepared, side: usize, row: usize) -> &'p [u8] {
+        prepared.key(side, row)
+    }
+
+    fn event(
+        &self,
+        state: &mut State,
+        prepared: &Prepared,
+        event: Arrival,
+        out: &mut Output<'_>,
+    ) -> Result<(), RunError> {
+        let with_row = |key| {
+            let mut row = Row::blank(event.id);
+            prepared.keep(event, &mut row);
+            (row, key)
+        };
+        match prepared.admit(event, out).map(with_row) {
+            Some((row, key)) if event.input == LEFT => state.waiting.push((row, key.map(GroupKey::from_bytes))),
+            Some((row, Some(key))) => self.keep_right(state, row, key),
+            Some((_, None)) => {
+                out.note(Happening::Dropped, || (vec![event.id], self.pairing.describe_unmatchable(prepared, event)));
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn next_deadline(&self, state: &State) -> Option<Moment> {
+        let instant_ends = state.waiting.first().map(|(left, _)| Moment::end_of(left.time()));
+        Moment::earlier(instant_ends, state.rights.next_deadline())
+    }
+
+    fn fire(&self, state: &mut State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
+        let deadline =
+            |rights: &VecDeque<Row>| rights.back().and_then(|last| self.expiry(last.time())).unwrap_or(moment);
+        while let Some((_, rights)) = state.rights.take_lapsed(moment, deadline) {
+            state.rights_held -= rights.len() as u64;
+        }
+        for (mut left, key) in state.waiting.drain(..) {
+            let rights = key.and_then(|key| state.rights.get_mut(key.bytes()));
+            self.settle(&mut left, rights.as_deref(), out);
+        }
+        Ok(())
+    }
+
+    fn is_settled(&self, state: &State) -> bool {
+        state.waiting.is_empty()
+    }
+
+    fn entries(&self, state: &State) -> u64 {
+        state.waiting.len() as u64 + state.rights_held
+    }
+
+    fn table(&self, state: &State) -> StateTable {
+        let mut table = self.pairing.empty_table(&[]);
+        table.rows.extend(state.waiting.iter().map(|(left, key)| self.pairing.table_row(LEFT, key.as_ref(), left, [])));
+        for (key, rights) in state.rights.sorted() {
+            table.rows.extend(rights.iter().map(|right| self.pairing.table_row(RIGHT, Some(key), right, [])));
+        }
+        table
+    }
+}

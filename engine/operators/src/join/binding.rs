@@ -1,0 +1,231 @@
+//! Compiles a join's `where` and `emit`, taking the condition apart so that most of it runs on single events.
+
+use weir_core::{
+    event::{Field, Noisiness, Timing, Type},
+    expr::{Ast, Binding, Call, Checker, Comparison, Estimate, EventScope, Expr, Node, Noisy, Scope},
+    fault::{TextError, did_you_mean},
+};
+use weir_node::{Build, Input, MAIN, NoisyResults};
+
+use super::{
+    Join,
+    doubt::PairDoubts,
+    pairing::{LEFT, Pairing, RIGHT, Side, Source},
+};
+
+pub fn bind(join: &Join, cx: &mut Build<'_>) -> Option<Pairing> {
+    let inputs = cx.inputs();
+    let mut scope = PairScope::new(inputs);
+    let (fields, emit, results) = match join.emit.is_empty() {
+        true => cx.checked("from", |checker| every_field(inputs, checker, &mut scope)),
+        false => cx.noisy_expressions("emit", &join.emit, &mut scope),
+    };
+    let port = cx.output(MAIN, cx.combined(fields));
+    let mut parts = Parts {
+        sides: [LEFT, RIGHT].map(|side| Side::new(&inputs[side])),
+        between_sides: None,
+        noisy: Noisy::default(),
+    };
+    if let Some(text) = &join.condition {
+        let ast = cx.parse("where", text)?;
+        cx.checked("where", |checker| {
+            checker.with_noise(|checker| checker.condition(&ast, &mut PairScope::new(inputs))).0
+        })?;
+        cx.checked("where", |checker| parts.divide(&ast, checker, &mut scope))?;
+    }
+    let Parts { mut sides, between_sides, noisy } = parts;
+    let doubts = cx.has_uncertain_input().then_some(PairDoubts { condition: noisy, results, between: None });
+    let PairScope { kept, sources, .. } = scope;
+    sides.iter_mut().zip(kept).for_each(|(side, kept)| side.kept = kept);
+    let text = join.condition.as_ref().map(|text| text.0.clone());
+    Some(Pairing { sides, sources, between_sides, text, emit: emit?, doubts, port })
+}
+
+/// The known fields of both sides. A name that is taken gets its input's name in front.
+fn every_field(
+    inputs: &[Input],
+    checker: &mut Checker,
+    scope: &mut PairScope<'_>,
+) -> (Vec<Field>, Option<Vec<Expr>>, NoisyResults) {
+    let (mut fields, mut exprs, mut results) = (Vec::<Field>::new(), Vec::new(), NoisyResults::default());
+    for input in inputs {
+        if input.schema.open {
+            let message = format!("`{}` may have fields that are not known yet, and the join drops those", input.name);
+            checker.warnings.push(TextError::new(0..0, message).with_help("list what to keep in `emit`".to_owned()));
+        }
+        for field in &input.schema.fields {
+            let mut name = field.name.clone();
+            while fields.iter().any(|taken| taken.name == name) {
+                name = format!("{}_{name}", input.name);
+            }
+            let event = Box::new(Ast::new(Node::Name(input.name.clone()), 0..0));
+            let member = Ast::new(Node::Member(event, field.name.clone()), 0..0);
+            let (expr, noisy) = checker.with_noise(|checker| checker.compile(&member, scope));
+            let own = fields.push_mut(Field { name, ty: expr.as_ref().map_or(field.ty, Expr::ty), ..field.clone() });
+            if let Some(expr) = &expr {
+                results.add(exprs.len(), own, expr, noisy);
+            }
+            exprs.push(expr);
+        }
+    }
+    (fields, exprs.into_iter().collect(), results)
+}
+
+struct Parts {
+    sides: [Side; 2],
+    between_sides: Option<Expr>,
+    noisy: Noisy,
+}
+
+impl Parts {
+    /// Sorts the conditions joined by `and` into those on one side, equalities between the sides, and the rest.
+    fn divide(&mut self, condition: &Ast, checker: &mut Checker, pair: &mut PairScope<'_>) -> Option<()> {
+        let inputs = pair.inputs;
+        let only_side = |ast: &Ast| {
+            let mut scope = PairScope::new(inputs);
+            let (_, noisy) = Checker::new(checker.dialect).with_noise(|scratch| scratch.compile(ast, &mut scope));
+            let side_of = |source: &Source| if let Source::Kept { side, .. } = source { Some(*side) } else { None };
+            let first = side_of(scope.sources.first().filter(|_| noisy.is_empty())?)?;
+            scope.sources.iter().all(|source| side_of(source) == Some(first)).then_some(first)
+        };
+        let (mut guards, mut equalities, mut rest) = ([Vec::new(), Vec::new()], Vec::new(), Vec::new());
+        for part in condition.conjuncts() {
+            let operands = if let Node::Compare(Comparison::Equal, a, b) = &part.node { Some([a, b]) } else { None };
+            match (only_side(part), operands.map(|operands| (operands, operands.map(|ast| only_side(ast))))) {
+                (Some(side), _) => guards[side].push(part.clone()),
+                (_, Some(([left, right], [Some(LEFT), Some(RIGHT)]) | ([right, left], [Some(RIGHT), Some(LEFT)]))) => {
+                    equalities.push((left, right));
+                }
+                _ => rest.push(part.clone()),
+            }
+        }
+        let [mut left, mut right] =
+            [LEFT, RIGHT].map(|side| SideScope { inputs, side, fields: EventScope::new(&inputs[side].schema) });
+        for (of_left, of_right) in equalities {
+            let keys = checker.comparable_sides([(of_left, &mut left), (of_right, &mut right)])?;
+            self.sides.iter_mut().zip(keys).for_each(|(side, key)| side.keys.push(key));
+        }
+        for ((side, guards), mut scope) in self.sides.iter_mut().zip(guards).zip([left, right]) {
+            if let Some(guard) = Ast::all_of(guards) {
+                side.guard = Some(checker.condition(&guard, &mut scope)?);
+            }
+            side.tested = scope.fields;
+        }
+        if let Some(rest) = Ast::all_of(rest) {
+            let (condition, noisy) = checker.with_known_noise(|checker| checker.condition(&rest, pair));
+            (self.between_sides, self.noisy) = (Some(condition?), noisy);
+        }
+        Some(())
+    }
+}
+
+/// Binds a reference to one input's event in that input's scope. `None` if the tree is no such reference.
+fn bind_field(
+    inputs: &[Input],
+    side: usize,
+    fields: &mut EventScope,
+    ast: &Ast,
+    checker: &mut Checker,
+) -> Option<Binding> {
+    let is_input = |ast: &Ast| ast.as_name() == Some(&inputs[side].name);
+    let has = |input: &Input, name: &str| input.schema.index_of(name).is_some();
+    let own = match &ast.node {
+        Node::Member(..) => without_root(ast, &is_input)?,
+        Node::Call(call)
+            if (call.name == "event_time" || Estimate::named(&call.name).is_some())
+                && matches!(&call.args[..], [only] if is_input(only)) =>
+        {
+            Ast::new(Node::Call(Call { args: Vec::new(), ..call.clone() }), ast.range.clone())
+        }
+        Node::Name(name) if has(&inputs[side], name) && !has(&inputs[1 - side], name) => ast.clone(),
+        _ => return None,
+    };
+    Some(fields.bind(&own, checker))
+}
+
+/// `b.c` for `a.b.c`, if `a` is the root sought.
+fn without_root(ast: &Ast, is_root: &impl Fn(&Ast) -> bool) -> Option<Ast> {
+    let Node::Member(object, name) = &ast.node else { return None };
+    let node = match is_root(object) {
+        true => Node::Name(name.clone()),
+        false => Node::Member(Box::new(without_root(object, is_root)?), name.clone()),
+    };
+    Some(Ast::new(node, ast.range.clone()))
+}
+
+/// The scope of an expression that is known to read one side only.
+struct SideScope<'a> {
+    inputs: &'a [Input],
+    side: usize,
+    fields: EventScope,
+}
+
+impl Scope for SideScope<'_> {
+    fn bind(&mut self, ast: &Ast, checker: &mut Checker) -> Binding {
+        bind_field(self.inputs, self.side, &mut self.fields, ast, checker).unwrap_or(Binding::Pass)
+    }
+}
+
+/// The scope of an expression on a pair. Whatever it binds is kept with each held event.
+struct PairScope<'a> {
+    inputs: &'a [Input],
+    kept: [EventScope; 2],
+    sources: Vec<Source>,
+}
+
+impl<'a> PairScope<'a> {
+    fn new(inputs: &'a [Input]) -> PairScope<'a> {
+        PairScope {
+            inputs,
+            kept: [LEFT, RIGHT].map(|side| EventScope::saved(&inputs[side].schema)),
+            sources: Vec::new(),
+        }
+    }
+
+    fn slot(&mut self, source: Source, ty: Type) -> Binding {
+        self.sources.push(source);
+        Binding::Slot(self.sources.len() - 1, ty)
+    }
+
+    fn unbound_name(&self, name: &str, ast: &Ast) -> TextError {
+        let [left, right] = [LEFT, RIGHT].map(|side| &self.inputs[side].name);
+        let error = |message: String| TextError::new(ast.range.clone(), message);
+        if name == left || name == right {
+            return error(format!("`{name}` is a whole event; name one of its fields, as in `{name}.id`"));
+        }
+        if self.inputs[LEFT].schema.index_of(name).is_some() {
+            return error(format!("both inputs have `{name}`; write `{left}.{name}` or `{right}.{name}`"));
+        }
+        let known = self.inputs.iter().flat_map(|input| input.schema.names().chain([input.name.as_str()]));
+        let help = did_you_mean(name, known).unwrap_or_else(|| format!("the inputs are `{left}` and `{right}`"));
+        error(format!("there is no input or field `{name}`")).with_help(help)
+    }
+}
+
+impl Scope for PairScope<'_> {
+    fn bind(&mut self, ast: &Ast, checker: &mut Checker) -> Binding {
+        for side in [LEFT, RIGHT] {
+            match bind_field(self.inputs, side, &mut self.kept[side], ast, checker) {
+                Some(Binding::Slot(slot, ty)) => return self.slot(Source::Kept { side, slot }, ty),
+                Some(other) => return other,
+                None => {}
+            }
+        }
+        match &ast.node {
+            Node::Name(name) => checker.refuse(self.unbound_name(name, ast)),
+            Node::Call(call) if call.name == "event_time" && call.args.is_empty() => {
+                if self.inputs.iter().any(|input| input.schema.uncertainty.timing != Timing::Exact) {
+                    checker.note_noise("event_time()", Noisiness::Unknown, ast.range.clone());
+                }
+                self.slot(Source::Time, Type::Timestamp)
+            }
+            Node::Call(call)
+                if call.args.is_empty()
+                    && let Some(estimate) = Estimate::named(&call.name) =>
+            {
+                self.slot(Source::Probability(estimate), Type::Float)
+            }
+            _ => Binding::Pass,
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! The events that one side of an interval join holds.
+
+use std::{collections::VecDeque, num::NonZeroU32, ops::RangeInclusive};
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use weir_core::{
+    event::{EventRef, GroupKey, Micros},
+    pool::{push_in_place, warm},
+};
+
+use super::pairing::Row;
+
+const FEWEST_BUCKETS: usize = 16;
+
+/// Events in the order they came, which is the order they expire in, so they need no timers.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Buffer {
+    events: VecDeque<Held>,
+    /// Covers the oldest events, up to the last that a partner has asked for.
+    #[serde(skip)]
+    chains: Chains,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Held {
+    pub row: Row,
+    /// `None` if it can match nothing, and only waits to be given without a partner.
+    pub key: Option<GroupKey>,
+    pub is_matched: bool,
+}
+
+impl Buffer {
+    pub fn events(&self) -> &VecDeque<Held> {
+        &self.events
+    }
+
+    /// Adds an event whose row is still to be filled.
+    #[inline(always)]
+    pub fn push(&mut self, id: EventRef, key: Option<&[u8]>) -> &mut Held {
+        let held = push_in_place(&mut self.events, || Held { row: Row::blank(id), key: None, is_matched: false });
+        if let Some(key) = key {
+            held.key.insert(GroupKey::default()).append(key);
+        }
+        held
+    }
+
+    /// Undoes [`Buffer::push`].
+    pub fn take_back(&mut self) -> Option<Held> {
+        self.events.pop_back()
+    }
+
+    pub fn drop_oldest(&mut self, count: usize) {
+        self.events.drain(..count);
+        self.chains.drop_oldest(count);
+    }
+
+    /// Has the processor fetch the bucket of a key that will soon come.
+    #[inline]
+    pub fn warm_bucket(&self, hash: NonZeroU32) {
+        self.chains.head(hash).inspect(|head| warm(*head));
+    }
+
+    /// Has the processor fetch the newest event of that bucket.
+    #[inline]
+    pub fn warm_chain(&self, hash: NonZeroU32) {
+        let place = self.chains.head(hash).map_or(u32::MAX, |head| head.wrapping_sub(self.chains.oldest)) as usize;
+        if let Some((link, held)) = self.chains.links.get(place).zip(self.events.get(place)) {
+            warm(link);
+            warm(held);
+        }
+    }
+
+    /// Visits one key's events of these times, oldest first. Their end never goes back from call to call.
+    #[inline]
+    pub fn visit(&mut self, key: &[u8], times: RangeInclusive<Micros>, mut visit: impl FnMut(&mut Held)) {
+        if self.events.back().is_none_or(|newest| newest.row.time() < *times.start()) {
+            return;
+        }
+        while let Some(held) = self.events.get(self.chains.links.len()).filter(|held| held.row.time() <= *times.end()) {
+            self.chains.push(held.key.as_ref().map(|key| short_hash(key.bytes())));
+        }
+        if self.chains.links.is_empty() {
+            return;
+        }
+        for place in self.chains.places_of(short_hash(key)).iter().rev() {
+            let held = &mut self.events[*place as usize];
+            if held.row.time() >= *times.start() && held.key.as_ref().is_some_and(|own| own.is(key)) {
+                visit(held);
+            }
+        }
+    }
+}
+
+#[inline]
+pub fn short_hash(key: &[u8]) -> NonZeroU32 {
+    NonZeroU32::new(GroupKey::seeded_hash(key) as u32).unwrap_or(NonZeroU32::MIN)
+}
+
+/// A hash index in which each event points back to the one before it in its bucket. Nothing is ever unlinked, as a
+/// chain simply ends at an event that has expired. It is small enough to stay in the cache when the events are not.
+#[derive(Default)]
+struct Chains {
+    /// By bucket, its newest event's number.
+    heads: Vec<u32>,
+    links: VecDeque<Link>,
+    /// The number of the first link. Numbers wrap round, and a stale one then leads at worst to other keys' events.
+    oldest: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Link {
+    hash: Option<NonZeroU32>,
+    earlier: u32,
+}
+
+impl Chains {
+    #[inline]
+    fn head(&self, hash: NonZeroU32) -> Option<&u32> {
+        self.heads.get(hash.get() as usize & self.heads.len().wrapping_sub(1))
+    }
+
+    #[inline]
+    fn push(&mut self, hash: Option<NonZeroU32>) {
+        let count = self.links.len() + 1;
+        if 2 * count > self.heads.len() || self.heads.len() > (64 * count).max(64 * FEWEST_BUCKETS) {
+            self.resize(count);
+        }
+        self.link(hash);
+    }
+
+    #[inline]
+    fn link(&mut self, hash: Option<NonZeroU32>) {
+        let (number, mask) = (self.oldest.wrapping_add(self.links.len() as u32), self.heads.len() - 1);
+        let head = hash.map(|hash| &mut self.heads[hash.get() as usize & mask]);
+        self.links.push_back(Link { hash, earlier: head.map_or(number, |head| std::mem::replace(head, number)) });
+    }
+
+    #[cold]
+    fn resize(&mut self, count: usize) {
+        self.heads = vec![self.oldest.wrapping_sub(1); (4 * count).next_power_of_two().max(FEWEST_BUCKETS)];
+        std::mem::take(&mut self.links).into_iter().for_each(|link| self.link(link.hash));
+    }
+
+    fn drop_oldest(&mut self, count: usize) {
+        let linked = self.links.drain(..count.min(self.links.len())).len();
+        self.oldest = self.oldest.wrapping_add(linked as u32);
+    }
+
+    /// The places of the events with this hash, newest first.
+    #[inline]
+    fn places_of(&self, hash: NonZeroU32) -> SmallVec<[u32; 8]> {
+        let (mut places, mut before) = (SmallVec::new(), self.links.len() as u32);
+        let mut place = self.head(hash).map_or(before, |head| head.wrapping_sub(self.oldest));
+        while place < before {
+            let link = self.links[place as usize];
+            if link.hash == Some(hash) {
+                places.push(place);
+            }
+            (before, place) = (place, link.earlier.wrapping_sub(self.oldest));
+        }
+        places
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chains_find_each_hash_as_they_grow_shrink_and_wrap_round() {
+        let (mut random, mut plain) = (fastrand::Rng::with_seed(1), VecDeque::new());
+        let mut chains = Chains { oldest: u32::MAX - 500, ..Chains::default() };
+        for turn in 0..6_000 {
+            for _ in 0..random.usize(..if turn < 2_000 { 2 } else { 4 }) {
+                plain.pop_front();
+                chains.drop_oldest(1);
+            }
+            chains.push(*plain.push_back_mut(NonZeroU32::new(random.u32(..50) * 24)));
+            let hash = NonZeroU32::new(random.u32(1..50) * 24).unwrap();
+            let expected = (0..plain.len() as u32).rev().filter(|place| plain[*place as usize] == Some(hash));
+            assert_eq!(chains.places_of(hash).to_vec(), expected.collect::<Vec<_>>());
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Joins that pair every two events whose times are near enough.
+
+use std::ops::RangeInclusive;
+
+use weir_core::{
+    event::{Micros, Moment, Value},
+    fault::RunError,
+};
+use weir_node::{Arrival, FORESEEN, Happening, Inputs, Operator, Output, StateTable};
+
+use super::{
+    buffer::{Buffer, short_hash},
+    pairing::{LEFT, Pairing, Prepared, RIGHT, Row},
+};
+
+pub struct IntervalJoin {
+    pub pairing: Pairing,
+    /// The right event's time minus the left one's.
+    pub between: RangeInclusive<Micros>,
+    /// By side, whether its events are given even without a partner.
+    pub is_outer: [bool; 2],
+}
+
+impl IntervalJoin {
+    /// When the partners of an event at `time` on `side` may come.
+    #[inline]
+    fn reach(&self, side: usize, time: Micros) -> RangeInclusive<Micros> {
+        let (least, most) = (*self.between.start(), *self.between.end());
+        let (from, to) = [(least, most), (-most, -least)][side];
+        time + from..=time + to
+    }
+
+    #[inline]
+    fn expiry(&self, buffers: &[Buffer; 2], side: usize) -> Option<Micros> {
+        buffers[side].events().front().map(|held| *self.reach(side, held.row.time()).end())
+    }
+
+    /// Pairs an event with those that the other side holds, and says whether there were any.
+    #[inline]
+    fn pair(&self, others: &mut Buffer, side: usize, row: &mut Row, key: &[u8], out: &mut Output<'_>) -> bool {
+        let mut is_matched = false;
+        others.visit(key, self.reach(side, row.time()), |other| {
+            let (left, right) = if side == LEFT { (&*row, &other.row) } else { (&other.row, &*row) };
+            if self.pairing.doubts.is_some() {
+                let chance = self.pairing.chance_of_pair(left, right, out);
+                if !chance.is_impossible() {
+                    self.pairing.emit_pair(left, right, Some(&chance), out);
+                    is_matched |= !self.is_outer[side] || row.pair_in(&chance);
+                    other.is_matched |= !self.is_outer[1 - side] || other.row.pair_in(&chance);
+                }
+            } else if self.pairing.accepts(left, right, out) {
+                self.pairing.emit_pair(left, right, None, out);
+                (is_matched, other.is_matched) = (true, true);
+            }
+        });
+        is_matched
+    }
+
+    fn give_up(&self, side: usize, row: &Row, out: &mut Output<'_>) {
+        let reach = self.reach(side, row.time());
+        if self.is_outer[side] {
+            self.pairing.emit_alone(side, row, reach, out);
+        } else {
+            out.note(Happening::Dropped, || (vec![row.id], self.pairing.describe_absence(side, reach)));
+        }
+    }
+
+    /// Drops the events that no partner can come for after `time`.
+    fn expire(&self, buffer: &mut Buffer, side: usize, time: Micros, out: &mut Output<'_>) {
+        let expired = buffer.events().iter().take_while(|held| *self.reach(side, held.row.time()).end() <= time);
+        let (is_noticed, mut count) = (self.is_outer[side] || out.is_tracing(), 0);
+        for held in expired {
+            if is_noticed && !held.is_matched {
+                self.give_up(side, &held.row, out);
+            }
+            count += 1;
+        }
+        buffer.drop_oldest(count);
+    }
+}
+
+impl Operator for IntervalJoin {
+    type Prepared = Prepared;
+    type State = [Buffer; 2];
+
+    fn new_state(&self) -> [Buffer; 2] {
+        Default::default()
+    }
+
+    fn prepare(&self, inputs: &Inputs) -> Prepared {
+        self.pairing.prepare(inputs)
+    }
+
+    fn is_keyed(&self) -> bool {
+        self.pairing.is_keyed()
+    }
+
+    #[inline(always)]
+    fn key<'p>(&self, prepared: &'p Prepared, side: usize, row: usize) -> &'p [u8] {
+        prepared.key(side, row)
+    }
+
+    #[inline]
+    fn foresee(&self, buffers: &mut [Buffer; 2], prepared: &Prepared, events: &mut [Arrival]) {
+        prepared.warm(events);
+        let mut hashes = [None; FORESEEN];
+        for (event, hash) in events.iter().zip(&mut hashes) {
+            let hash = *hash.insert(short_hash(prepared.key(event.input, event.row)));
+            buffers.iter().for_each(|buffer| buffer.warm_bucket(hash));
+        }
+        for (event, hash) in events.iter().zip(hashes.into_iter().flatten()) {
+            buffers[1 - event.input].warm_chain(hash);
+        }
+    }
+
+    #[inline]
+    fn event(
+        &self,
+        buffers: &mut [Buffer; 2],
+        prepared: &Prepared,
+        event: Arrival,
+        out: &mut Output<'_>,
+    ) -> Result<(), RunError> {
+        let Some(key) = prepared.admit(event, out) else { return Ok(()) };
+        let side = event.input;
+        let [own, others] = buffers.get_disjoint_mut([side, 1 - side]).expect("a join has two sides");
+        // Most events are held, so each is made where it would stay.
+        let held = own.push(event.id, key);
+        prepared.keep(event, &mut held.row);
+        held.is_matched = key.is_some_and(|key| self.pair(others, side, &mut held.row, key, out));
+        let has_a_chance = *self.reach(side, event.time()).end() >= event.time();
+        if has_a_chance && (key.is_some() || self.is_outer[side]) {
+            return Ok(());
+        }
+        let unmatched = own.take_back().filter(|held| !held.is_matched);
+        if key.is_none() && !self.is_outer[side] {
+            out.note(Happening::Dropped, || (vec![event.id], self.pairing.describe_unmatchable(prepared, event)));
+        } else if let Some(held) = unmatched {
+            self.give_up(side, &held.row, out);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn next_deadline(&self, buffers: &[Buffer; 2]) -> Option<Moment> {
+        let (left, right) = (self.expiry(buffers, LEFT), self.expiry(buffers, RIGHT));
+        let earliest = left.unwrap_or(Micros::MAX).min(right.unwrap_or(Micros::MAX));
+        (left.is_some() | right.is_some()).then(|| Moment::end_of(earliest))
+    }
+
+    fn timers_only_free_memory(&self) -> bool {
+        self.is_outer == [false; 2]
+    }
+
+    fn fire(&self, buffers: &mut [Buffer; 2], moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
+        for side in [LEFT, RIGHT] {
+            self.expire(&mut buffers[side], side, moment.time, out);
+        }
+        Ok(())
+    }
+
+    /// Only the events that may still be given alone are worth waiting for.
+    fn finish(&self, buffers: &mut [Buffer; 2], _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
+        for side in [LEFT, RIGHT].into_iter().filter(|side| !self.is_outer[*side]) {
+            self.expire(&mut buffers[side], side, Micros::MAX, out);
+        }
+        Ok(())
+    }
+
+    fn entries(&self, buffers: &[Buffer; 2]) -> u64 {
+        buffers.iter().map(|buffer| buffer.events().len() as u64).sum()
+    }
+
+    fn table(&self, buffers: &[Buffer; 2]) -> StateTable {
+        let mut table = self.pairing.empty_table(&["until", "matched"]);
+        for side in [LEFT, RIGHT] {
+            table.rows.extend(buffers[side].events().iter().map(|held| {
+                let until = Value::Timestamp(*self.reach(side, held.row.time()).end());
+                self.pairing.table_row(side, held.key.as_ref(), &held.row, [until, held.is_matched.into()])
+            }));
+        }
+        table
+    }
+}

@@ -1,0 +1,307 @@
+//! What every type of join shares: reading each side's events, testing a pair, and making its result.
+
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use weir_core::{
+    chance::Chance,
+    event::{Batch, Column, EventRef, GroupKey, GroupKeys, Micros, Value, json, time::format_instant},
+    expr::{Estimate, Evaluated, EventScope, Expr, Failures},
+};
+use weir_node::{Arrival, Cause, FORESEEN, Input, Inputs, Made, Output, Port, StateTable};
+
+use super::doubt::{PairDoubts, RowDoubt};
+
+pub const LEFT: usize = 0;
+pub const RIGHT: usize = 1;
+
+/// A join's compiled `where` and `emit`.
+pub struct Pairing {
+    pub sides: [Side; 2],
+    /// What each slot of `between_sides` and `emit` holds.
+    pub sources: Vec<Source>,
+    /// The part of `where` that needs both events and is no equality.
+    pub between_sides: Option<Expr>,
+    /// All of `where`.
+    pub text: Option<String>,
+    pub emit: Vec<Expr>,
+    /// Present if an input is uncertain.
+    pub doubts: Option<PairDoubts>,
+    pub port: Port,
+}
+
+#[derive(Clone, Copy)]
+pub enum Source {
+    Kept { side: usize, slot: usize },
+    Time,
+    Probability(Estimate),
+}
+
+/// What is computed from one input's events alone.
+pub struct Side {
+    name: String,
+    /// The scope of `guard` and `keys`.
+    pub tested: EventScope,
+    /// The part of `where` that reads this side only.
+    pub guard: Option<Expr>,
+    /// This side of each equality.
+    pub keys: Vec<Expr>,
+    /// The fields that a pair needs.
+    pub kept: EventScope,
+}
+
+/// What is kept of one event.
+#[derive(Serialize, Deserialize)]
+pub struct Row {
+    pub id: EventRef,
+    values: SmallVec<[Value<'static>; 2]>,
+    pub doubt: Option<Box<RowDoubt>>,
+}
+
+impl Row {
+    /// For [`Prepared::keep`] to fill.
+    #[inline(always)]
+    pub fn blank(id: EventRef) -> Row {
+        Row { id, values: SmallVec::new(), doubt: None }
+    }
+
+    #[inline]
+    pub fn time(&self) -> Micros {
+        self.id.key.time
+    }
+}
+
+/// One step's events, ready to be paired.
+pub struct Prepared([PreparedSide; 2]);
+
+struct PreparedSide {
+    keys: GroupKeys,
+    /// The key's columns, if any of them has a null.
+    nullable: Vec<Column>,
+    guard: Option<Evaluated>,
+    kept: Vec<Column>,
+    failures: Failures,
+    /// The events, if they are uncertain.
+    doubtful: Option<Batch>,
+}
+
+impl Side {
+    pub fn new(input: &Input) -> Side {
+        let scope = EventScope::new(&input.schema);
+        Side { name: input.name.clone(), tested: scope.clone(), guard: None, keys: Vec::new(), kept: scope }
+    }
+
+    fn prepare(&self, batch: &Batch, is_uncertain: bool) -> PreparedSide {
+        let evaluate = |expr: &Expr| expr.eval_columns(batch.len(), &|slot| self.tested.column(batch, slot));
+        let guard = self.guard.as_ref().map(evaluate);
+        let mut failures = guard.as_ref().map(|guard| guard.failures.clone()).unwrap_or_default();
+        let mut columns = Vec::new();
+        for key in self.keys.iter().map(evaluate) {
+            let is_needed = |row: u32| guard.as_ref().is_none_or(|guard| guard.is_true(row as usize));
+            let needed = key.failures.iter().filter(|(row, _)| is_needed(*row));
+            failures.merge(Failures::new(needed.map(|(row, reason)| (row, reason.to_owned())).collect()));
+            columns.push(key.column);
+        }
+        let keys = GroupKeys::of(&columns, batch.len());
+        columns.retain(|column| column.array().null_count() > 0);
+        let doubtful = is_uncertain.then(|| batch.clone());
+        PreparedSide { keys, nullable: columns, guard, kept: self.kept.columns(batch), failures, doubtful }
+    }
+}
+
+impl PreparedSide {
+    #[inline]
+    fn has_null_key(&self, row: usize) -> bool {
+        self.nullable.iter().any(|column| column.get(row).is_null())
+    }
+}
+
+impl Prepared {
+    #[inline(always)]
+    pub fn key(&self, side: usize, row: usize) -> &[u8] {
+        self.0[side].keys.get(row)
+    }
+
+    /// Has the processor fetch what [`Prepared::keep`] will read.
+    #[inline]
+    pub fn warm(&self, events: &[Arrival]) {
+        // Which side comes next can't be foreseen, so the rows are dealt out without branching on it.
+        let (mut rows, mut counts) = ([[0; FORESEEN]; 2], [0; 2]);
+        for event in events {
+            rows[event.input][counts[event.input]] = event.row;
+            counts[event.input] += 1;
+        }
+        for ((side, rows), count) in self.0.iter().zip(&rows).zip(counts) {
+            side.kept.iter().for_each(|column| column.warm(rows[..count].iter().copied()));
+        }
+    }
+
+    /// An event's key unless it can match nothing; or `None`, after sending it to `errors`.
+    #[inline(always)]
+    pub fn admit(&self, event: Arrival, out: &mut Output<'_>) -> Option<Option<&[u8]>> {
+        let (side, row) = (&self.0[event.input], event.row);
+        if let Some(reason) = side.failures.get(row) {
+            out.fail(reason);
+            return None;
+        }
+        let can_match = !side.has_null_key(row) && side.guard.as_ref().is_none_or(|guard| guard.is_true(row));
+        Some(can_match.then(|| side.keys.get(row)))
+    }
+
+    /// Fills a [blank](Row::blank) row with what is kept of an event.
+    #[inline(always)]
+    pub fn keep(&self, event: Arrival, row: &mut Row) {
+        let side = &self.0[event.input];
+        Value::make_room(&mut row.values, side.kept.len());
+        for (column, value) in side.kept.iter().zip(&mut row.values) {
+            column.copy_into(event.row, value);
+        }
+        if let Some(batch) = &side.doubtful {
+            row.doubt = Some(RowDoubt::new(batch.doubt(event.row)));
+        }
+    }
+}
+
+pub type Pair<'a> = [Option<&'a Row>; 2];
+
+impl Pairing {
+    pub fn is_keyed(&self) -> bool {
+        !self.sides[LEFT].keys.is_empty()
+    }
+
+    /// Whether two events with the same key may still be no pair.
+    pub fn compares_pairs(&self) -> bool {
+        self.between_sides.is_some()
+    }
+
+    pub fn prepare(&self, inputs: &Inputs) -> Prepared {
+        Prepared([LEFT, RIGHT].map(|side| self.sides[side].prepare(&inputs.batches()[side], self.doubts.is_some())))
+    }
+
+    #[inline]
+    pub fn slots<'a>(
+        &'a self,
+        pair: Pair<'a>,
+        time: Micros,
+        chance: Option<&'a Chance>,
+    ) -> impl Fn(usize) -> Value<'a> {
+        move |slot| match self.sources[slot] {
+            Source::Kept { side, slot } => pair[side].map_or(Value::Null, |row| row.values[slot].borrowed()),
+            Source::Time => Value::Timestamp(time),
+            Source::Probability(estimate) => Value::Float(chance.map_or(1.0, |chance| estimate.of(chance))),
+        }
+    }
+
+    /// Whether two events with the same key are a pair. If that can't be computed they are not, and it is reported.
+    #[inline]
+    pub fn accepts(&self, left: &Row, right: &Row, out: &mut Output<'_>) -> bool {
+        let Some(condition) = &self.between_sides else { return true };
+        let pair = [Some(left), Some(right)];
+        condition.holds(&self.slots(pair, out.time(), None)).unwrap_or_else(|reason| {
+            self.fail_pair(left, right, &reason, out);
+            false
+        })
+    }
+
+    pub fn fail_pair<'o>(&self, left: &Row, right: &Row, reason: &str, out: &'o mut Output<'_>) -> Made<'o> {
+        let pair = [Some(left), Some(right)];
+        let mut made = out.fail_result(self.identify(pair), reason);
+        made.ranked_by(left.id).because(|| contributions(pair));
+        made
+    }
+
+    #[inline]
+    pub fn emit_pair(&self, left: &Row, right: &Row, chance: Option<&Chance>, out: &mut Output<'_>) {
+        self.emit([Some(left), Some(right)], left.id, chance, || None, out);
+    }
+
+    /// Gives an event for which no partner came in the time `reach`.
+    pub fn emit_alone(&self, side: usize, row: &Row, reach: RangeInclusive<Micros>, out: &mut Output<'_>) {
+        let absence = || Some(Cause::Absence { what: self.partner(side), from: *reach.start(), to: *reach.end() });
+        let chance = row.doubt.as_ref().map(|doubt| &doubt.alone);
+        if !chance.is_some_and(Chance::is_impossible) {
+            self.emit([LEFT, RIGHT].map(|place| (place == side).then_some(row)), row.id, chance, absence, out);
+        }
+    }
+
+    #[inline]
+    fn emit(
+        &self,
+        pair: Pair<'_>,
+        rank: EventRef,
+        chance: Option<&Chance>,
+        absence: impl FnOnce() -> Option<Cause>,
+        out: &mut Output<'_>,
+    ) {
+        let doubt = chance.map(|chance| self.doubt_of_result(pair, out.time(), chance));
+        let (slots, mut values) = (self.slots(pair, out.time(), chance), SmallVec::<[Value<'_>; 8]>::new());
+        let computed = self.emit.iter().zip(self.port.schema().names()).try_for_each(|(expr, name)| {
+            expr.eval(&slots).map(|value| values.push(value)).map_err(|reason| format!("{name}: {reason}"))
+        });
+        let mut made = match computed {
+            Ok(()) => out.emit(&self.port, values.iter().map(Value::borrowed)),
+            Err(reason) => out.fail_result(self.identify(pair), &reason),
+        };
+        made.ranked_by(rank).because(|| contributions(pair).into_iter().chain(absence()).collect());
+        if let Some(doubt) = doubt {
+            made.doubted(doubt);
+        }
+    }
+
+    /// The kept fields of each event, under its input's name.
+    fn identify(&self, pair: Pair<'_>) -> String {
+        let of_side = |side: usize| pair[side].map_or(Value::Null, |row| self.fields(side, row));
+        json::object_of([LEFT, RIGHT].map(|side| (self.sides[side].name.as_str(), of_side(side)))).to_string()
+    }
+
+    fn fields(&self, side: usize, row: &Row) -> Value<'static> {
+        let names = (0..row.values.len()).map(|slot| self.sides[side].kept.slot_name(slot));
+        json::object_of(names.zip(row.values.iter().map(Value::borrowed)))
+    }
+
+    fn partner(&self, side: usize) -> String {
+        let condition = self.text.as_ref().map(|text| format!(" with {text}")).unwrap_or_default();
+        format!("an event of `{}`{condition}", self.sides[1 - side].name)
+    }
+
+    pub fn describe_absence(&self, side: usize, reach: RangeInclusive<Micros>) -> String {
+        let (from, to) = (format_instant(*reach.start()), format_instant(*reach.end()));
+        format!("it found no partner: that needed {} from {from} to {to}", self.partner(side))
+    }
+
+    pub fn describe_unmatchable(&self, prepared: &Prepared, event: Arrival) -> String {
+        let text = self.text.as_deref().unwrap_or_default();
+        match prepared.0[event.input].has_null_key(event.row) {
+            true => format!("its key in `{text}` is null, and null equals nothing"),
+            false => format!("its own fields rule out `{text}`"),
+        }
+    }
+
+    pub fn empty_table(&self, more: &[&str]) -> StateTable {
+        let probability = self.doubts.as_ref().map(|_| &"probability");
+        let columns =
+            ["input", "key", "time", "fields"].iter().chain(more).chain(probability).map(|name| (*name).to_owned());
+        StateTable { columns: columns.collect(), rows: Vec::new() }
+    }
+
+    pub fn table_row(
+        &self,
+        side: usize,
+        key: Option<&GroupKey>,
+        row: &Row,
+        more: impl IntoIterator<Item = Value<'static>>,
+    ) -> Vec<Value<'static>> {
+        let (input, key) = (self.sides[side].name.clone().into(), key.map(GroupKey::to_string).into());
+        let probability = self.doubts.as_ref().map(|_| row.chance().probability().into());
+        [input, key, Value::Timestamp(row.time()), self.fields(side, row)]
+            .into_iter()
+            .chain(more)
+            .chain(probability)
+            .collect()
+    }
+}
+
+fn contributions(pair: Pair<'_>) -> Vec<Cause> {
+    pair.into_iter().flatten().map(|row| Cause::Event(row.id)).collect()
+}

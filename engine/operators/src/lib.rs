@@ -1,0 +1,45 @@
+//! Kinds that select, reshape, combine and summarise events.
+
+mod decide;
+mod dedup;
+mod explode;
+mod filter;
+mod join;
+mod keys;
+mod lapsing;
+mod learning;
+mod map;
+mod most_likely;
+mod parse;
+mod pipeline;
+mod route;
+mod sample;
+mod state;
+mod throttle;
+mod top;
+mod window;
+
+pub use learning::kinds as learning_kinds;
+pub use top::parse_order;
+
+use weir_node::NodeKind;
+
+pub fn kinds() -> Vec<NodeKind> {
+    vec![
+        NodeKind::of::<filter::Filter>(),
+        NodeKind::of::<map::Map>(),
+        NodeKind::of::<route::Route>(),
+        NodeKind::of::<parse::Parse>(),
+        NodeKind::of::<explode::Explode>(),
+        NodeKind::of::<sample::Sample>(),
+        NodeKind::of::<state::State>(),
+        NodeKind::of::<pipeline::SubPipeline>(),
+        NodeKind::of::<dedup::Dedup>(),
+        NodeKind::of::<window::Window>(),
+        NodeKind::of::<join::Join>(),
+        NodeKind::of::<top::Top>(),
+        NodeKind::of::<throttle::Throttle>(),
+        NodeKind::of::<most_likely::MostLikely>(),
+        NodeKind::of::<decide::Decide>(),
+    ]
+}

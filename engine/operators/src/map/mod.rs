@@ -1,0 +1,164 @@
+//! The `map` node.
+
+mod nested;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub(super) use self::nested::set_path;
+use weir_core::{
+    chance::Doubt,
+    event::{Batch, Field, Schema},
+    expr::{EventScope, Expr, Failures},
+};
+use weir_node::{
+    Behaviour, Build, Category, ERRORS, Forward, Kind, MAIN, NoisyResults, Port, Takes, Transform,
+    setting::{Expression, FieldName},
+};
+
+use self::nested::{Edits, Setting};
+
+/// Computes, renames and removes fields.
+///
+/// Every expression reads the event as it came in, so one cannot use another's result.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Map {
+    /// Fields to add or replace, by name or by a path such as `user.name` or `items[].card`. The others stay.
+    #[serde(default)]
+    set: IndexMap<String, Expression>,
+    /// The only fields of the result.
+    #[serde(default)]
+    emit: IndexMap<String, Expression>,
+    /// Fields to remove, by name or by path.
+    #[serde(default)]
+    drop: Vec<FieldName>,
+}
+
+impl Kind for Map {
+    const NAME: &'static str = "map";
+    const CATEGORY: Category = Category::Operator;
+    const ICON: &'static str = "function";
+    const TAKES: Takes = Takes::One;
+    const TAKES_UNCERTAIN: bool = true;
+    const PORTS: &'static [&'static str] = &[MAIN, ERRORS];
+    const EXAMPLE: &'static str = "\
+priced:
+  kind: map
+  from: events
+  set:
+    with_tax: round(amount * 1.2, 2)
+    user: upper(user)
+  drop: [line]
+";
+
+    fn summary(&self) -> String {
+        let lists = [
+            ("emit", self.emit.keys().map(String::as_str).collect::<Vec<_>>()),
+            ("set", self.set.keys().map(String::as_str).collect()),
+            ("drop", self.drop.iter().map(|name| &**name).collect()),
+        ];
+        let used = lists.iter().filter(|(_, names)| !names.is_empty());
+        used.map(|(verb, names)| format!("{verb} {}", names.join(", "))).collect::<Vec<_>>().join("; ")
+    }
+
+    fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        let mut scope = EventScope::new(cx.input());
+        let is_emit = !self.emit.is_empty();
+        if is_emit && !(self.set.is_empty() && self.drop.is_empty()) {
+            cx.error("emit", "`emit` gives all the fields of the result, so it cannot go with `set` or `drop`");
+            return None;
+        }
+        let mut kept = Schema::clone(cx.input());
+        let dropped: Vec<_> =
+            self.drop.iter().enumerate().map(|(index, name)| nested::dropped(index, name, &mut kept, cx)).collect();
+        let mut whole = self.emit;
+        let mut paths = Vec::new();
+        for (key, text) in self.set {
+            match set_path(&key, &kept) {
+                Some(path) => paths.push((key, text, path)),
+                None => _ = whole.insert(key, text),
+            }
+        }
+        let (mut fields, exprs, noisy) = cx.noisy_expressions(if is_emit { "emit" } else { "set" }, &whole, &mut scope);
+        for field in fields.iter_mut().filter(|field| !is_emit && kept.index_of(&field.name).is_none()) {
+            field.name = nested::unquoted(&field.name);
+        }
+        let emitted = Schema { uncertainty: kept.uncertainty, ..Schema::closed(fields.clone()) };
+        let extended = if is_emit { emitted } else { kept.with(&fields) };
+        let mut output = extended.clone();
+        let compile = |(key, text, path): (String, Expression, _)| {
+            Setting::compile((&key, &text), path, &mut scope, &mut output, cx)
+        };
+        let settings: Vec<_> = paths.into_iter().map(compile).collect();
+        let port = cx.output(MAIN, output);
+        let edits = Edits {
+            dropped: dropped.into_iter().collect::<Option<_>>()?,
+            settings: settings.into_iter().collect::<Option<_>>()?,
+        };
+        let kept = (!is_emit).then(|| Arc::new(kept));
+        let extended = if edits.settings.is_empty() { port.schema().clone() } else { Arc::new(extended) };
+        Some(Behaviour::transform(Mapping { scope, fields, exprs: exprs?, noisy, kept, extended, edits, port }))
+    }
+}
+
+struct Mapping {
+    scope: EventScope,
+    fields: Vec<Field>,
+    exprs: Vec<Expr>,
+    noisy: NoisyResults,
+    /// The input's fields that stay; `None` for `emit`.
+    kept: Option<Arc<Schema>>,
+    /// Those, and the whole fields that are computed.
+    extended: Arc<Schema>,
+    edits: Edits,
+    port: Port,
+}
+
+impl Mapping {
+    /// Each event's doubt, with the noise of the fields that stay and of those that are computed.
+    fn doubts(&self, input: &Batch) -> Vec<Doubt> {
+        let columns = if self.noisy.is_empty() { Vec::new() } else { self.scope.columns(input) };
+        let is_kept = |name: &str| self.kept.as_ref().is_some_and(|kept| kept.index_of(name).is_some());
+        let stays = |name: &str| is_kept(name) && self.fields.iter().all(|field| field.name != name);
+        let doubt = |row: usize| {
+            let (values, noises) = (|slot: usize| columns[slot].get(row), |_| Some(input.noises(row)));
+            let computed = self.noisy.of_row(&self.exprs, &values, &noises);
+            Doubt { chance: input.chance(row), noises: input.noises(row).kept(stays).chain(computed).collect() }
+        };
+        (0..input.len()).map(doubt).collect()
+    }
+}
+
+impl Transform for Mapping {
+    fn apply(&self, input: &Batch, out: &mut Forward<'_>) {
+        let mut failures = Failures::default();
+        let compute = |(field, expr): (&Field, &Expr)| {
+            let values = expr.eval_columns(input.len(), &|slot| self.scope.column(input, slot));
+            failures.merge(values.failures.of_setting(&field.name));
+            values.column
+        };
+        let columns: Vec<_> = self.fields.iter().zip(&self.exprs).map(compute).collect();
+        let (schema, mut events) = (&self.extended, input.clone());
+        events = match &self.kept {
+            None => events.with_only(schema.clone(), columns),
+            Some(kept) => {
+                events = self.edits.drop_from(events, kept);
+                let places = self.fields.iter().filter_map(|field| schema.index_of(&field.name));
+                events.with_columns(schema.clone(), places.zip(columns))
+            }
+        };
+        events = self.edits.set_in(events, self.port.schema(), (&self.scope, input), &mut failures);
+        if input.has_doubts() && input.schema().has_noise() {
+            events = events.with_doubts(self.doubts(input));
+        }
+        let rows: Vec<u32> = (0..input.len() as u32).filter(|row| failures.get(*row as usize).is_none()).collect();
+        out.send(&self.port, if failures.is_empty() { events } else { events.take(&rows) }, &rows);
+        out.fail_all(&failures);
+    }
+}

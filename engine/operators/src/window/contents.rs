@@ -1,0 +1,166 @@
+//! What a window remembers of one group's events.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use weir_core::{
+    event::{EventRef, Value},
+    expr::aggregate::{Accumulator, Aggregate, AggregateQueue},
+};
+use weir_node::Arrival;
+
+use super::report::{Prepared, Report};
+
+/// Consecutive events of one group.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Span {
+    pub first: EventRef,
+    pub last: EventRef,
+}
+
+/// Events that results can be read from.
+pub trait Contents {
+    /// `None` if there are no events.
+    fn span(&self) -> Option<Span>;
+
+    fn result(&self, aggregates: &[Aggregate], index: usize) -> Result<Value<'static>, String>;
+}
+
+/// One summary per aggregate of events that only ever grow in number.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Slice {
+    pub span: Span,
+    summaries: SmallVec<[Accumulator; 3]>,
+}
+
+impl Slice {
+    /// A slice that `first` is about to be added to.
+    pub fn new(report: &Report, first: EventRef) -> Slice {
+        let summaries = report.aggregates().iter().map(Aggregate::empty).collect();
+        Slice { span: Span { first, last: first }, summaries }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, prepared: &Prepared, event: Arrival) {
+        self.span.last = event.id;
+        prepared.arguments.add_to_all(event.row, &mut self.summaries);
+    }
+}
+
+impl Contents for Slice {
+    fn span(&self) -> Option<Span> {
+        Some(self.span)
+    }
+
+    fn result(&self, aggregates: &[Aggregate], index: usize) -> Result<Value<'static>, String> {
+        aggregates[index].result(&self.summaries[index])
+    }
+}
+
+impl Contents for AggregateQueue<EventRef> {
+    fn span(&self) -> Option<Span> {
+        Some(Span { first: *self.labels().front()?, last: *self.labels().back()? })
+    }
+
+    fn result(&self, aggregates: &[Aggregate], index: usize) -> Result<Value<'static>, String> {
+        AggregateQueue::result(self, aggregates, index)
+    }
+}
+
+/// The slices that a group's numbered windows share. An event goes into one slice, however many windows hold it.
+///
+/// Each slice is labelled with the last window that holds it. It ends when another window begins or one is read.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Slices {
+    open: Option<(i64, Slice)>,
+    /// Windows that don't overlap never need this.
+    ended: Option<Box<AggregateQueue<(i64, Span)>>>,
+}
+
+impl Slices {
+    #[inline(always)]
+    pub fn add(&mut self, report: &Report, prepared: &Prepared, event: Arrival, last_window: i64) {
+        let slice = match &mut self.open {
+            Some((label, slice)) if *label == last_window => slice,
+            _ => self.begin_slice(report, event.id, last_window),
+        };
+        slice.add(prepared, event);
+    }
+
+    /// Adds an event that has come late, and that only the older of the open windows hold.
+    #[cold]
+    pub fn add_earlier(&mut self, report: &Report, prepared: &Prepared, event: Arrival, last_window: i64) {
+        if self.last_window().is_none_or(|newest| newest <= last_window) {
+            return self.add(report, prepared, event, last_window);
+        }
+        self.end_slice(report);
+        let Some(ended) = &mut self.ended else { return };
+        let mut slice = Slice::new(report, event.id);
+        slice.add(prepared, event);
+        let place = ended.labels().partition_point(|(label, _)| *label <= last_window);
+        // A window's events reach from the first of its first slice to the last of its last.
+        slice.span.first = ended.labels()[place].1.first;
+        ended.last_label().into_iter().for_each(|(_, span)| span.last = event.id);
+        ended.insert(report.aggregates(), place, (last_window, slice.span), slice.summaries);
+    }
+
+    #[inline(never)]
+    fn begin_slice(&mut self, report: &Report, first: EventRef, last_window: i64) -> &mut Slice {
+        self.end_slice(report);
+        &mut self.open.insert((last_window, Slice::new(report, first))).1
+    }
+
+    fn end_slice(&mut self, report: &Report) {
+        if let Some((last_window, slice)) = self.open.take() {
+            let ended = self.ended.get_or_insert_with(|| Box::new(AggregateQueue::new(report.aggregates())));
+            ended.push((last_window, slice.span), slice.summaries);
+        }
+    }
+
+    /// Lets `read` see the oldest open window, then drops the slices that no later one holds.
+    pub fn close(&mut self, report: &Report, window: i64, read: impl FnOnce(&Slices)) {
+        if self.ended.is_some() || self.open.as_ref().is_some_and(|(last_window, _)| *last_window > window) {
+            self.end_slice(report);
+        }
+        read(self);
+        self.open = None;
+        if let Some(ended) = &mut self.ended {
+            ended.pop_while(report.aggregates(), |(last_window, _)| *last_window <= window);
+        }
+    }
+
+    /// The last window that holds any of the events.
+    pub fn last_window(&self) -> Option<i64> {
+        let ended = || self.ended.as_ref()?.labels().back().map(|(last_window, _)| *last_window);
+        self.open.as_ref().map(|(last_window, _)| *last_window).or_else(ended)
+    }
+
+    pub fn latest(&self) -> Option<EventRef> {
+        self.span().map(|span| span.last)
+    }
+
+    /// The oldest open window's row of the state table.
+    pub fn table_cells(&self, report: &Report) -> Vec<Value<'static>> {
+        let mut whole = self.clone();
+        whole.end_slice(report);
+        report.table_cells(&whole)
+    }
+}
+
+/// To be read only while all the events are in the open slice, or none are.
+impl Contents for Slices {
+    fn span(&self) -> Option<Span> {
+        if let Some((_, slice)) = &self.open {
+            return slice.span();
+        }
+        let labels = self.ended.as_ref()?.labels();
+        Some(Span { first: labels.front()?.1.first, last: labels.back()?.1.last })
+    }
+
+    fn result(&self, aggregates: &[Aggregate], index: usize) -> Result<Value<'static>, String> {
+        match (&self.open, &self.ended) {
+            (Some((_, slice)), _) => slice.result(aggregates, index),
+            (None, Some(ended)) => ended.result(aggregates, index),
+            (None, None) => aggregates[index].result(&aggregates[index].empty()),
+        }
+    }
+}

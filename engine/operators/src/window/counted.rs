@@ -1,0 +1,113 @@
+//! Tumbling and hopping windows that count each group's events.
+
+use serde::{Deserialize, Serialize};
+use weir_core::{
+    event::{GroupKey, Micros, Moment, Value},
+    fault::RunError,
+};
+use weir_node::{Arrival, Happening, Inputs, Operator, Output, StateTable};
+
+use super::{
+    contents::Slices,
+    grid::Grid,
+    report::{Heading, Prepared, Report, keyed_by_report},
+};
+use crate::lapsing::Lapsing;
+
+pub struct Counted {
+    pub report: Report,
+    pub grid: Grid,
+    pub ttl: Option<Micros>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Group {
+    slices: Slices,
+    seen: i64,
+    latest: Micros,
+}
+
+impl Counted {
+    fn note_unfilled(&self, key: &GroupKey, group: &Group, why: &str, out: &mut Output<'_>) {
+        if let Some(latest) = group.slices.latest() {
+            out.note(Happening::WindowClosed, || {
+                let missing = self.missing(group);
+                let group = self.report.grouping.describe_key(key.bytes());
+                (vec![latest], format!("the window{group} was {missing} short of {} events when {why}", self.grid.size))
+            });
+        }
+    }
+
+    /// How many more events the next result needs.
+    fn missing(&self, group: &Group) -> i64 {
+        self.grid.bounds(0.max(*self.grid.windows_at(group.seen).start())).end - group.seen
+    }
+}
+
+impl Operator for Counted {
+    type State = Lapsing<Group>;
+
+    keyed_by_report!();
+
+    fn event(
+        &self,
+        groups: &mut Self::State,
+        prepared: &Prepared,
+        event: Arrival,
+        out: &mut Output<'_>,
+    ) -> Result<(), RunError> {
+        let Some(key) = prepared.admit(event, out) else { return Ok(()) };
+        let group = groups.entry(key, || (Group::default(), self.ttl.map(|ttl| Moment::due(event.time() + ttl))));
+        let windows = self.grid.windows_at(group.seen);
+        group.seen += 1;
+        group.latest = event.time();
+        if windows.is_empty() {
+            out.note(Happening::Dropped, || (vec![event.id], "it came between two windows".to_owned()));
+        } else {
+            group.slices.add(&self.report, prepared, event, *windows.end());
+            let oldest = *windows.start();
+            if oldest >= 0 && self.grid.bounds(oldest).end == group.seen {
+                group.slices.close(&self.report, oldest, |slices| {
+                    self.report.emit(out, &Heading::of(&GroupKey::from_bytes(key)), slices)
+                });
+            }
+        }
+        let is_as_new = self.grid.every >= self.grid.size && group.seen % self.grid.every == 0;
+        if is_as_new && self.ttl.is_none() {
+            groups.remove(key);
+        }
+        Ok(())
+    }
+
+    fn next_deadline(&self, groups: &Self::State) -> Option<Moment> {
+        groups.next_deadline()
+    }
+
+    fn fire(&self, groups: &mut Self::State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
+        let ttl = self.ttl.unwrap_or_default();
+        while let Some((key, group)) = groups.take_lapsed(moment, |group| Moment::due(group.latest + ttl)) {
+            self.note_unfilled(&key, &group, "its time to live ran out", out);
+        }
+        Ok(())
+    }
+
+    fn finish(&self, groups: &mut Self::State, _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
+        if out.is_tracing() {
+            groups.sorted().iter().for_each(|(key, group)| self.note_unfilled(key, group, "the input ended", out));
+        }
+        Ok(())
+    }
+
+    fn is_settled(&self, _: &Self::State) -> bool {
+        true
+    }
+
+    fn entries(&self, groups: &Self::State) -> u64 {
+        groups.len()
+    }
+
+    fn table(&self, groups: &Self::State) -> StateTable {
+        let cells = |group| [vec![Value::Int(self.missing(group))], group.slices.table_cells(&self.report)].concat();
+        self.report.table(&["events to go"], groups.sorted().into_iter().map(|(key, group)| (key, cells(group))))
+    }
+}

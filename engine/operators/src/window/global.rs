@@ -1,0 +1,60 @@
+//! Running aggregates over all of a group's events so far.
+
+use weir_core::{
+    event::{Micros, Moment},
+    fault::RunError,
+};
+use weir_node::{Arrival, Inputs, Operator, Output, StateTable};
+
+use super::{
+    contents::Slice,
+    report::{Prepared, Report, keyed_by_report},
+};
+use crate::lapsing::Lapsing;
+
+pub struct Global {
+    pub report: Report,
+    pub ttl: Option<Micros>,
+}
+
+impl Operator for Global {
+    type State = Lapsing<Slice>;
+
+    keyed_by_report!();
+
+    fn event(
+        &self,
+        groups: &mut Self::State,
+        prepared: &Prepared,
+        event: Arrival,
+        out: &mut Output<'_>,
+    ) -> Result<(), RunError> {
+        let Some(key) = prepared.admit(event, out) else { return Ok(()) };
+        let deadline = self.ttl.map(|ttl| Moment::due(event.time() + ttl));
+        let events = groups.entry(key, || (Slice::new(&self.report, event.id), deadline));
+        events.add(prepared, event);
+        self.report.pass(out, prepared, event, events);
+        Ok(())
+    }
+
+    fn next_deadline(&self, groups: &Self::State) -> Option<Moment> {
+        groups.next_deadline()
+    }
+
+    fn fire(&self, groups: &mut Self::State, moment: Moment, _: &mut Output<'_>) -> Result<(), RunError> {
+        groups.drop_lapsed(moment, |events| Moment::due(events.span.last.key.time + self.ttl.unwrap_or_default()));
+        Ok(())
+    }
+
+    fn is_settled(&self, _: &Self::State) -> bool {
+        true
+    }
+
+    fn entries(&self, groups: &Self::State) -> u64 {
+        groups.len()
+    }
+
+    fn table(&self, groups: &Self::State) -> StateTable {
+        self.report.table(&[], groups.sorted().into_iter().map(|(key, events)| (key, self.report.table_cells(events))))
+    }
+}

@@ -1,0 +1,300 @@
+//! The `window` kind: its settings, and the choice of the operator that suits them.
+
+mod aligned;
+mod binding;
+mod contents;
+mod counted;
+mod early;
+mod expected;
+mod global;
+mod grid;
+mod report;
+mod session;
+mod sliding;
+#[cfg(test)]
+mod tests;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use weir_core::{event::Timing, expr::aggregate::Aggregate};
+use weir_node::{
+    At, Behaviour, Build, Category, ERRORS, Kind, LATE, MAIN, Takes,
+    setting::{CalendarExtent, Duration, Expression, Extent, FieldName, Period, Zone},
+};
+
+use self::{
+    aligned::Aligned,
+    counted::Counted,
+    global::Global,
+    grid::{Calendar, Grid, Scale},
+    report::{Layout, Report},
+    session::Sessions,
+    sliding::Sliding,
+};
+use super::keys::by_text;
+
+/// More windows over one instant than a day of seconds is likelier a slip of the unit than a wish.
+const SUSPICIOUS_OVERLAP: i64 = 100_000;
+
+/// Counts, sums and other aggregates over stretches of the stream.
+///
+/// Tumbling, hopping and session windows give one event per window and group when the window ends. Sliding and global
+/// windows add their aggregates to every event. An event from a live source that comes when no window is open for its
+/// time leaves by the port `late`.
+#[derive(Deserialize, JsonSchema)]
+pub struct Window {
+    /// How the stream is cut into windows.
+    #[serde(rename = "type")]
+    shape: Shape,
+    /// How long a tumbling, hopping or sliding window is: a duration, or a count per group such as `100 events`.
+    /// Tumbling and hopping windows can also be months of the calendar, such as `1mo`, `1 quarter` or `1y`.
+    size: Option<CalendarExtent>,
+    /// How far apart hopping windows begin. It may be more than `size`.
+    every: Option<CalendarExtent>,
+    /// The silence that ends a session.
+    gap: Option<Duration>,
+    /// The fields whose values make a group. Each group has windows of its own.
+    #[serde(default)]
+    by: Vec<FieldName>,
+    /// The fields to compute, such as `total: sum(amount)`.
+    #[serde(default)]
+    aggregate: IndexMap<String, Expression>,
+    /// Keeps only the results for which this holds. It sees the names of `aggregate`, and may aggregate too.
+    having: Option<Expression>,
+    /// Aligns tumbling and hopping windows to this zone's midnight, through daylight saving.
+    timezone: Option<Zone>,
+    /// Moves tumbling and hopping windows later: `6h` begins days at six, `4d` weeks on Monday, and `3mo` years in April.
+    offset: Option<Period>,
+    /// Ends a session this long after its first event, even if there is no silence.
+    max_length: Option<Duration>,
+    /// Also gives the results so far, this often, for windows that have new events. Their `provisional` is true.
+    early: Option<Duration>,
+    /// Also gives results for tumbling and hopping windows without events, for each group seen so far.
+    #[serde(default)]
+    empty: bool,
+    /// Also gives a sliding window's `by` fields and aggregates whenever events leave it.
+    #[serde(default)]
+    on_expiry: bool,
+    /// Forgets a group after this much silence, in global windows, windows that count, and with `empty`.
+    ttl: Option<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Shape {
+    /// One after another, each of `size`.
+    Tumbling,
+    /// Of `size`, with a new one `every` so often.
+    Hopping,
+    /// A burst of events, ended by a `gap`.
+    Session,
+    /// The last `size`, at each event.
+    Sliding,
+    /// Everything so far, at each event.
+    Global,
+}
+
+impl Shape {
+    fn name(self) -> &'static str {
+        match self {
+            Shape::Tumbling => "tumbling",
+            Shape::Hopping => "hopping",
+            Shape::Session => "session",
+            Shape::Sliding => "sliding",
+            Shape::Global => "global",
+        }
+    }
+}
+
+impl Kind for Window {
+    const NAME: &'static str = "window";
+    const CATEGORY: Category = Category::Operator;
+    const ICON: &'static str = "sigma";
+    const TAKES: Takes = Takes::One;
+    const TAKES_UNCERTAIN: bool = true;
+    const PORTS: &'static [&'static str] = &[MAIN, LATE, ERRORS];
+    const EXAMPLE: &'static str = "\
+spending:
+  kind: window
+  from: events
+  type: hopping
+  size: 10s
+  every: 5s
+  by: [user]
+  aggregate:
+    orders: count(*) filter (where type = 'Order')
+    total: sum(amount)
+  having: orders > 0
+";
+
+    fn summary(&self) -> String {
+        let extent = match (self.size, self.every, self.gap) {
+            (Some(size), Some(every), _) => format!(" {size} every {every}"),
+            (Some(size), None, _) => format!(" {size}"),
+            (None, _, Some(gap)) => format!(" gap {gap}"),
+            _ => String::new(),
+        };
+        format!("{}{extent}{}", self.shape.name(), by_text(&self.by))
+    }
+
+    fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        let settings_fit = self.check_settings(cx);
+        self.check_uncertain(cx);
+        let layout = match self.shape {
+            Shape::Sliding | Shape::Global => Layout::PerEvent { on_expiry: self.on_expiry },
+            _ => Layout::PerWindow { has_bounds: !self.counts(), is_marked: self.early.is_some() },
+        };
+        let mut report = binding::bind(&self, layout, cx).filter(|_| settings_fit)?;
+        if self.shape == Shape::Sliding {
+            report.calls.replace_sketches_by_values();
+        }
+        self.warn_of_growth(&report, cx);
+        self.operator(report)
+    }
+}
+
+impl Window {
+    fn counts(&self) -> bool {
+        matches!(self.size, Some(CalendarExtent::Fixed(Extent::Events(_))))
+    }
+
+    fn is_in_months(&self) -> bool {
+        matches!(self.size, Some(CalendarExtent::Months(_)))
+    }
+
+    /// Refuses settings that are missing, out of range, or meaningless for this type of window.
+    fn check_settings(&self, cx: &mut Build<'_>) -> bool {
+        use Shape::{Global, Hopping, Session, Sliding, Tumbling};
+        let (shape, name) = (self.shape, self.shape.name());
+        let (is_aligned, is_timed) = (matches!(shape, Tumbling | Hopping), !self.counts());
+        let aligned = "tumbling and hopping windows of time";
+        let forgets = shape == Global || !is_timed || (self.empty && !self.by.is_empty());
+        let mut faults: Vec<(At, String)> = Vec::new();
+        for (setting, is_given, applies, home) in [
+            ("size", self.size.is_some(), is_aligned || shape == Sliding, "tumbling, hopping and sliding windows"),
+            ("every", self.every.is_some(), shape == Hopping, "hopping windows"),
+            ("gap", self.gap.is_some(), shape == Session, "session windows"),
+            ("max_length", self.max_length.is_some(), shape == Session, "session windows"),
+            ("timezone", self.timezone.is_some(), is_aligned && is_timed, aligned),
+            ("offset", self.offset.is_some(), is_aligned && is_timed, aligned),
+            ("empty", self.empty, is_aligned && is_timed, aligned),
+            ("early", self.early.is_some(), (is_aligned && is_timed) || shape == Session, "windows that end with time"),
+            ("on_expiry", self.on_expiry, shape == Sliding && is_timed, "sliding windows of time"),
+            ("ttl", self.ttl.is_some(), forgets, "global windows, windows that count, and `empty` with `by`"),
+        ] {
+            let counting = if is_timed { "" } else { " that counts events" };
+            if is_given && !applies {
+                let fault = format!("`{setting}` does not apply to a {name} window{counting}; it is for {home}");
+                faults.push((setting.into(), fault));
+            } else if !is_given && applies && ["size", "every", "gap"].contains(&setting) {
+                faults.push((setting.into(), format!("a {name} window needs `{setting}`, as in `{setting}: 10s`")));
+            }
+        }
+        if shape == Hopping && self.size.zip(self.every).is_some_and(|(size, every)| unit(size) != unit(every)) {
+            let fault = "`size` and `every` must both be durations, or both counts, or both months of the calendar";
+            faults.push(("every".into(), fault.to_owned()));
+        }
+        if shape == Sliding && self.is_in_months() {
+            faults.push(("size".into(), "a sliding window has a fixed length; write it in days, as in 30d".to_owned()));
+        }
+        if self.offset.is_some_and(|offset| offset.0.months != 0) && !self.is_in_months() {
+            faults.push(("offset".into(), "only windows of months can be moved by months".to_owned()));
+        }
+        if self.aggregate.is_empty() && self.by.is_empty() && self.having.is_none() {
+            faults.push((At::NODE, "a window needs something to compute, as in `aggregate: {n: count(*)}`".to_owned()));
+        }
+        let mut fits = faults.is_empty();
+        faults.into_iter().for_each(|(at, fault)| _ = cx.error(at, fault));
+        for (at, duration) in
+            [("gap", self.gap), ("max_length", self.max_length), ("early", self.early), ("ttl", self.ttl)]
+        {
+            fits &= duration.is_none_or(|duration| cx.positive(at, duration).is_some());
+        }
+        fits
+    }
+
+    /// Refuses windows whose very bounds would differ from one possible world to another.
+    fn check_uncertain(&self, cx: &mut Build<'_>) {
+        let may_be_missing = cx.input().uncertainty.of_occurrence;
+        if cx.timing() != Timing::Exact {
+            cx.refuse_uncertain("from", "a window");
+        } else if may_be_missing && self.shape == Shape::Session {
+            cx.refuse_uncertain("type", "a session window");
+        } else if may_be_missing && self.counts() {
+            cx.refuse_uncertain("size", "a window that counts events");
+        } else if may_be_missing && self.ttl.is_some() && self.shape == Shape::Global {
+            cx.refuse_uncertain("ttl", "a global window with `ttl`");
+        }
+    }
+
+    fn warn_of_growth(&self, report: &Report, cx: &mut Build<'_>) {
+        let keeps_groups = self.shape == Shape::Global || self.counts() || self.empty;
+        if keeps_groups && !self.by.is_empty() && self.ttl.is_none() {
+            cx.warning("by", "every group is remembered for ever, so memory grows with the number of groups")
+                .help("set `ttl` to forget a group after that much silence".to_owned());
+        }
+        let overlap = self.size.zip(self.every).map_or(1, |(size, every)| length(size) / length(every));
+        if overlap > SUSPICIOUS_OVERLAP && !self.counts() {
+            cx.warning("every", format!("a single event is in {overlap} windows, and gives a result in each"))
+                .help("a sliding window gives one result per event".to_owned());
+        }
+        let remedy = match self.shape {
+            Shape::Global => "a sliding window keeps only recent values, and the `approx_` aggregates keep none",
+            Shape::Session if self.max_length.is_none() => "set `max_length` to end a session that never falls silent",
+            _ => return,
+        };
+        if report.aggregates().iter().any(Aggregate::grows) {
+            cx.warning(
+                "aggregate",
+                "an aggregate here keeps its values, so memory grows for as long as a group is active",
+            )
+            .help(remedy.to_owned());
+        }
+    }
+
+    fn operator(self, report: Report) -> Option<Behaviour> {
+        let micros = |duration: Option<Duration>| duration.map(|duration| duration.0);
+        let (early, ttl, max_length) = (micros(self.early), micros(self.ttl), micros(self.max_length));
+        Some(match self.shape {
+            Shape::Global => Behaviour::operator(Global { report, ttl }),
+            Shape::Session => Behaviour::operator(Sessions { report, gap: self.gap?.0, max_length, early }),
+            Shape::Sliding => {
+                let lifetime = if self.counts() { ttl } else { self.size.map(length) };
+                let CalendarExtent::Fixed(size) = self.size? else { return None };
+                Behaviour::operator(Sliding { report, size, on_expiry: self.on_expiry, lifetime })
+            }
+            Shape::Tumbling | Shape::Hopping => {
+                let (size, every) = (length(self.size?), length(self.every.or(self.size)?));
+                let Period(offset) = self.offset.unwrap_or_default();
+                let (scale, offset) = match self.is_in_months() {
+                    true => (Scale::Months { offset: offset.fixed }, offset.months),
+                    false => (Scale::Microseconds, offset.fixed),
+                };
+                let grid = Grid { size, every, offset };
+                if self.counts() {
+                    return Some(Behaviour::operator(Counted { report, grid, ttl }));
+                }
+                let calendar = Calendar { grid, scale, zone: self.timezone.map(|zone| zone.0) };
+                Behaviour::operator(Aligned { report, calendar, early, gives_empty: self.empty, ttl })
+            }
+        })
+    }
+}
+
+/// What an extent counts.
+fn unit(extent: CalendarExtent) -> &'static str {
+    match extent {
+        CalendarExtent::Fixed(Extent::Time(_)) => "microseconds",
+        CalendarExtent::Fixed(Extent::Events(_)) => "events",
+        CalendarExtent::Months(_) => "months",
+    }
+}
+
+/// An extent in its [`unit`].
+fn length(extent: CalendarExtent) -> i64 {
+    match extent {
+        CalendarExtent::Fixed(Extent::Time(length)) | CalendarExtent::Months(length) => length,
+        CalendarExtent::Fixed(Extent::Events(count)) => i64::try_from(count).unwrap_or(i64::MAX),
+    }
+}

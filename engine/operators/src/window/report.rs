@@ -1,0 +1,318 @@
+//! What every type of window shares: reading a batch's keys and arguments, and turning summaries into results.
+
+use std::ops::Range;
+
+use arrow_buffer::ScalarBuffer;
+use smallvec::SmallVec;
+use weir_core::{
+    event::{Batch, Column, EventRef, GroupKey, GroupKeys, Micros, Moment, Record, Value, json, time::format_instant},
+    expr::{
+        EventScope, Expr,
+        aggregate::{Aggregate, AggregateCalls, Arguments},
+    },
+};
+use weir_node::{Arrival, Cause, Grouping, Happening, Output, Port, StateTable};
+
+use super::{
+    binding::{END, START},
+    contents::{Contents, Span},
+};
+
+/// A window's compiled `by`, `aggregate` and `having`.
+pub struct Report {
+    pub layout: Layout,
+    pub grouping: Grouping,
+    pub calls: AggregateCalls,
+    /// The fields read inside aggregates, and those read outside.
+    pub arguments: EventScope,
+    pub own: EventScope,
+    /// What each slot of `results` and `having` holds.
+    pub sources: Vec<Source>,
+    pub results: Vec<(String, Expr)>,
+    /// With its text.
+    pub having: Option<(String, Expr)>,
+    pub port: Port,
+    pub late: Port,
+}
+
+/// Which fields a result has besides the aggregates.
+#[derive(Clone, Copy)]
+pub enum Layout {
+    PerWindow { has_bounds: bool, is_marked: bool },
+    PerEvent { on_expiry: bool },
+}
+
+impl Layout {
+    pub fn has_bounds(self) -> bool {
+        matches!(self, Layout::PerWindow { has_bounds: true, .. })
+    }
+
+    pub fn is_marked(self) -> bool {
+        matches!(self, Layout::PerWindow { is_marked: true, .. })
+    }
+
+    /// Whether there are results without an event to show their group.
+    pub fn gives_key(self) -> bool {
+        !matches!(self, Layout::PerEvent { on_expiry: false })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Source {
+    Aggregate(usize),
+    Key(usize),
+    Own(usize),
+    Start,
+    End,
+    Time,
+}
+
+/// One batch, ready for the windows.
+pub struct Prepared {
+    pub keys: GroupKeys,
+    pub arguments: Arguments,
+    by: Vec<Column>,
+    own: Vec<Column>,
+    own_times: Option<ScalarBuffer<Micros>>,
+}
+
+impl Prepared {
+    /// The event's own time, if that is not the time of its place in the order.
+    #[inline(always)]
+    pub fn displaced_from(&self, event: Arrival) -> Option<Micros> {
+        self.own_times.as_ref().map(|times| times[event.row]).filter(|time| *time != event.time())
+    }
+
+    /// The event's group key; or `None`, after sending it to `errors`.
+    #[inline(always)]
+    pub fn admit(&self, event: Arrival, out: &mut Output<'_>) -> Option<&[u8]> {
+        if let Some(reason) = self.arguments.failures.get(event.row) {
+            out.fail(reason);
+            return None;
+        }
+        Some(self.keys.get(event.row))
+    }
+}
+
+/// Which window of which group a result is for.
+pub struct Heading<'a> {
+    pub key: &'a GroupKey,
+    pub bounds: Option<Range<Micros>>,
+    pub is_provisional: bool,
+    /// An earlier event of the group, which places the result among others if the window is empty.
+    pub rank: Option<EventRef>,
+}
+
+impl<'a> Heading<'a> {
+    pub fn of(key: &'a GroupKey) -> Heading<'a> {
+        Heading { key, bounds: None, is_provisional: false, rank: None }
+    }
+
+    pub fn of_time(key: &'a GroupKey, bounds: Range<Micros>) -> Heading<'a> {
+        Heading { bounds: Some(bounds), ..Heading::of(key) }
+    }
+
+    fn get(&self, source: Source) -> Value<'a> {
+        match (source, &self.bounds) {
+            (Source::Key(index), _) => self.key.values().nth(index).unwrap_or_default(),
+            (Source::Start, Some(bounds)) => Value::Timestamp(bounds.start),
+            (Source::End, Some(bounds)) => Value::Timestamp(bounds.end),
+            _ => Value::Null,
+        }
+    }
+
+    /// The bounds, then the `by` fields.
+    fn values(&self) -> impl Iterator<Item = Value<'a>> {
+        self.bounds.clone().into_iter().flat_map(|at| [at.start, at.end]).map(Value::Timestamp).chain(self.key.values())
+    }
+}
+
+type Values = SmallVec<[Value<'static>; 8]>;
+
+impl Report {
+    #[inline]
+    pub fn aggregates(&self) -> &[Aggregate] {
+        self.calls.aggregates()
+    }
+
+    pub fn prepare(&self, batch: &Batch) -> Prepared {
+        let by = self.grouping.columns(batch);
+        let arguments = self.calls.arguments(batch.len(), &|slot| self.arguments.column(batch, slot));
+        let own_times = batch.own_times().cloned();
+        Prepared { keys: GroupKeys::of(&by, batch.len()), arguments, by, own: self.own.columns(batch), own_times }
+    }
+
+    /// Sends the event being handled to `late`, since no window is open for its own time.
+    pub fn refuse(&self, out: &mut Output<'_>, event: Arrival, time: Micros) {
+        out.pass(&self.late, []);
+        out.note(Happening::Dropped, || (vec![event.id], format!("no window was open for {}", format_instant(time))));
+    }
+
+    /// The entries of `aggregate`; `None` if `having` is given and doesn't hold. `other` gives the other sources.
+    #[inline]
+    fn compute<'v>(
+        &self,
+        contents: &impl Contents,
+        having: Option<&(String, Expr)>,
+        other: impl Fn(Source) -> Value<'v>,
+    ) -> Result<Option<Values>, String> {
+        let (aggregates, mut totals, mut values) = (self.aggregates(), Values::new(), Values::new());
+        for index in 0..aggregates.len() {
+            totals.push(contents.result(aggregates, index)?);
+        }
+        let row = |slot: usize| match self.sources[slot] {
+            Source::Aggregate(index) => totals[index].borrowed(),
+            source => other(source),
+        };
+        if let Some((_, condition)) = having
+            && !condition.holds(&row).map_err(|reason| format!("having: {reason}"))?
+        {
+            return Ok(None);
+        }
+        for (name, expr) in &self.results {
+            values.push(expr.eval(&row).map_err(|reason| format!("{name}: {reason}"))?.into_owned());
+        }
+        Ok(Some(values))
+    }
+
+    /// Gives a result that is no input event.
+    pub fn emit(&self, out: &mut Output<'_>, heading: &Heading<'_>, contents: &impl Contents) {
+        let is_given = self.emit_with(out, heading, contents, &[]);
+        if !heading.is_provisional {
+            out.note(Happening::WindowClosed, || {
+                let events = contents.span().iter().flat_map(|span| [span.first, span.last]).collect();
+                (events, self.describe_closing(heading, is_given))
+            });
+        }
+    }
+
+    /// Gives a sliding window's result after events have left, `oldest` first. `left` lists them when tracing.
+    pub fn emit_expiry(
+        &self,
+        out: &mut Output<'_>,
+        key: &GroupKey,
+        oldest: Option<EventRef>,
+        left: &[EventRef],
+        contents: &impl Contents,
+    ) {
+        self.emit_with(out, &Heading { rank: oldest, ..Heading::of(key) }, contents, left);
+    }
+
+    /// Says whether `having` let the result through.
+    fn emit_with(
+        &self,
+        out: &mut Output<'_>,
+        heading: &Heading<'_>,
+        contents: &impl Contents,
+        left: &[EventRef],
+    ) -> bool {
+        let (time, span) = (out.time(), contents.span());
+        let other = |source| if let Source::Time = source { Value::Timestamp(time) } else { heading.get(source) };
+        let mut made = match self.compute(contents, self.having.as_ref(), other) {
+            Ok(None) => return false,
+            Ok(Some(values)) => {
+                let mark = self.layout.is_marked().then_some(Value::Bool(heading.is_provisional));
+                let values = heading.values().chain(values.iter().map(Value::borrowed)).chain(mark);
+                match self.layout {
+                    Layout::PerWindow { .. } => out.emit(&self.port, values),
+                    Layout::PerEvent { .. } => {
+                        let blank = Record::of_json(Moment::due(time).key(), "{}".to_owned());
+                        out.release(&self.port, blank, values)
+                    }
+                }
+            }
+            Err(reason) => {
+                let bounds = [START, END].into_iter().filter(|_| heading.bounds.is_some());
+                let names = bounds.chain(self.grouping.fields.iter().map(|field| field.name.as_str()));
+                out.fail_result(json::object_of(names.zip(heading.values())).to_string(), &reason)
+            }
+        };
+        if let Some(event) = span.map(|span| span.first).or(heading.rank) {
+            made.ranked_by(event);
+        }
+        made.because(|| {
+            let absence = heading.bounds.as_ref().filter(|_| span.is_none());
+            let absence = absence.map(|at| Cause::Absence { what: "any event".to_owned(), from: at.start, to: at.end });
+            let left = left.iter().map(|event| Cause::Context { event: *event, role: "an event that left the window" });
+            contribution(heading.key.bytes(), span).into_iter().chain(absence).chain(left).collect()
+        });
+        true
+    }
+
+    /// Passes on the event being handled, with its window's aggregates.
+    #[inline]
+    pub fn pass(&self, out: &mut Output<'_>, prepared: &Prepared, event: Arrival, contents: &impl Contents) {
+        let other = |source| match source {
+            Source::Key(index) => prepared.by[index].get(event.row),
+            Source::Own(slot) => prepared.own[slot].get(event.row),
+            _ => Value::Timestamp(prepared.displaced_from(event).unwrap_or(event.time())),
+        };
+        let causes = || contribution(prepared.keys.get(event.row), contents.span()).into_iter().collect();
+        match self.compute(contents, self.having.as_ref(), other) {
+            Ok(Some(values)) => {
+                let by = prepared.by.iter().filter(|_| self.layout.gives_key()).map(|column| column.get(event.row));
+                out.pass(&self.port, by.chain(values.iter().map(Value::borrowed))).because(causes);
+            }
+            Ok(None) => out.note(Happening::Dropped, || (vec![event.id], self.refusal())),
+            Err(reason) => out.fail(&reason),
+        }
+    }
+
+    fn refusal(&self) -> String {
+        self.having.as_ref().map(|(text, _)| format!("`having: {text}` did not hold")).unwrap_or_default()
+    }
+
+    fn describe_closing(&self, heading: &Heading<'_>, is_given: bool) -> String {
+        let bounds = heading.bounds.as_ref();
+        let bounds = bounds.map(|at| format!(" from {} to {}", format_instant(at.start), format_instant(at.end)));
+        let group = self.grouping.describe_key(heading.key.bytes());
+        let outcome = if is_given { String::new() } else { format!(" without a result: {}", self.refusal()) };
+        format!("the window{}{group} closed{outcome}", bounds.unwrap_or_default())
+    }
+
+    /// A row's cells after those that `table` is told of. Results that need more than aggregates are null.
+    pub fn table_cells(&self, contents: &impl Contents) -> Vec<Value<'static>> {
+        let times = contents.span().map(|span| [span.first, span.last].map(|event| Value::Timestamp(event.key.time)));
+        let mut results = self.compute(contents, None, |_| Value::Null).ok().flatten().unwrap_or_default();
+        results.resize(self.results.len(), Value::Null);
+        times.unwrap_or_default().into_iter().chain(results).collect()
+    }
+
+    pub fn table<'a>(
+        &'a self,
+        leading: &[&'a str],
+        rows: impl Iterator<Item = (&'a GroupKey, Vec<Value<'static>>)>,
+    ) -> StateTable {
+        let results = self.results.iter().map(|(name, _)| name.as_str());
+        self.grouping.state_table(leading.iter().copied().chain(["first event", "last event"]).chain(results), rows)
+    }
+}
+
+fn contribution(key: &[u8], span: Option<Span>) -> Option<Cause> {
+    span.map(|Span { first, last }| Cause::Group { key: GroupKey::from_bytes(key), first, last })
+}
+
+/// The part of `Operator` that is the same for every type of window with a `report`.
+macro_rules! keyed_by_report {
+    () => {
+        type Prepared = Prepared;
+
+        fn new_state(&self) -> Self::State {
+            Default::default()
+        }
+
+        fn prepare(&self, inputs: &Inputs) -> Prepared {
+            self.report.prepare(&inputs.batches()[0])
+        }
+
+        fn is_keyed(&self) -> bool {
+            !self.report.grouping.is_empty()
+        }
+
+        #[inline(always)]
+        fn key<'p>(&self, prepared: &'p Prepared, _: usize, row: usize) -> &'p [u8] {
+            prepared.keys.get(row)
+        }
+    };
+}
+pub(super) use keyed_by_report;

@@ -1,0 +1,114 @@
+//! Windows that silence ends.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use weir_core::{
+    event::{Micros, Moment, Value},
+    fault::RunError,
+};
+use weir_node::{Arrival, Inputs, Operator, Output, StateTable};
+
+use super::{
+    contents::{Slice, Span},
+    early::Early,
+    report::{Heading, Prepared, Report, keyed_by_report},
+};
+use crate::lapsing::Lapsing;
+
+pub struct Sessions {
+    pub report: Report,
+    pub gap: Micros,
+    pub max_length: Option<Micros>,
+    pub early: Option<Micros>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct State {
+    open: Lapsing<Session>,
+    early: Early,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Session {
+    events: Slice,
+    has_changed: bool,
+}
+
+impl Sessions {
+    /// Where a session lies if no more events come.
+    fn bounds(&self, session: &Session) -> Range<Micros> {
+        let Span { first, last } = session.events.span;
+        let silent = last.key.time + self.gap;
+        first.key.time..self.max_length.map_or(silent, |longest| silent.min(first.key.time + longest))
+    }
+
+    fn deadline(&self, session: &Session) -> Moment {
+        Moment::end_of(self.bounds(session).end - 1)
+    }
+}
+
+impl Operator for Sessions {
+    type State = State;
+
+    keyed_by_report!();
+
+    fn event(
+        &self,
+        state: &mut State,
+        prepared: &Prepared,
+        event: Arrival,
+        out: &mut Output<'_>,
+    ) -> Result<(), RunError> {
+        let Some(key) = prepared.admit(event, out) else { return Ok(()) };
+        if let Some(time) = prepared.displaced_from(event).filter(|time| (event.time() - time).abs() >= self.gap) {
+            let holds_it = |session: &mut Session| (session.events.span.first.key.time..event.time()).contains(&time);
+            if !state.open.get_mut(key).is_some_and(holds_it) {
+                self.report.refuse(out, event, time);
+                return Ok(());
+            }
+        }
+        let session = state.open.entry(key, || {
+            let session = Session { events: Slice::new(&self.report, event.id), has_changed: false };
+            let deadline = self.deadline(&session);
+            (session, Some(deadline))
+        });
+        session.events.add(prepared, event);
+        state.early.note(self.early, key, event.time(), &mut session.has_changed);
+        Ok(())
+    }
+
+    fn next_deadline(&self, state: &State) -> Option<Moment> {
+        state.early.or_sooner(state.open.next_deadline())
+    }
+
+    fn fire(&self, state: &mut State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
+        while let Some((key, session)) = state.open.take_lapsed(moment, |session| self.deadline(session)) {
+            self.report.emit(out, &Heading::of_time(&key, self.bounds(&session)), &session.events);
+        }
+        for key in state.early.take_due(moment) {
+            if let Some(session) = state.open.get_mut(key.bytes()).filter(|session| session.has_changed) {
+                session.has_changed = false;
+                let heading = Heading { is_provisional: true, ..Heading::of_time(&key, self.bounds(session)) };
+                self.report.emit(out, &heading, &session.events);
+            }
+        }
+        Ok(())
+    }
+
+    fn is_settled(&self, state: &State) -> bool {
+        state.open.len() == 0
+    }
+
+    fn entries(&self, state: &State) -> u64 {
+        state.open.len()
+    }
+
+    fn table(&self, state: &State) -> StateTable {
+        let rows = state.open.sorted().into_iter().map(|(key, session)| {
+            let Range { start, end } = self.bounds(session);
+            (key, [&[start, end].map(Value::Timestamp)[..], &self.report.table_cells(&session.events)].concat())
+        });
+        self.report.table(&["window_start", "window_end"], rows)
+    }
+}

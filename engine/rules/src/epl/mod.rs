@@ -1,0 +1,112 @@
+//! The `epl` kind: a subset of Esper's Event Processing Language, run inside one node.
+//!
+//! Text is read by `syntax`, checked by `compile` into the types of `plan`, and run by `run`.
+
+mod compile;
+mod plan;
+mod run;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use weir_node::{
+    Behaviour, Build, Category, ERRORS, Kind, Takes,
+    setting::{EplText, FieldName},
+};
+
+use self::{
+    plan::Stream,
+    run::{Program, Typing},
+    syntax::Body,
+};
+use super::pattern::default_max_partial_matches;
+
+/// Runs statements in Esper's Event Processing Language.
+///
+/// Each statement that has a `@name('x')` gives its results on the port `x`.
+#[derive(Deserialize, JsonSchema)]
+pub struct Epl {
+    /// The statements, with `;` between them.
+    statements: EplText,
+    /// The field that names an event's type. Events whose type has no `create schema` only move time on. Without it,
+    /// each named input in `from` is a stream.
+    type_field: Option<FieldName>,
+    /// Stops the run with an error when one pattern has more partial matches than this.
+    #[serde(default = "default_max_partial_matches")]
+    #[schemars(range(min = 1))]
+    max_partial_matches: u64,
+}
+
+impl Kind for Epl {
+    const NAME: &'static str = "epl";
+    const CATEGORY: Category = Category::Rule;
+    const ICON: &'static str = "code";
+    const TAKES: Takes = Takes::OneOrNamed;
+    const PORTS: &'static [&'static str] = &[ERRORS];
+    const EXAMPLE: &'static str = "\
+rules:
+  kind: epl
+  from: events
+  type_field: type
+  statements: |
+    create schema Order(user string);
+    create schema Payment(user string, amount double);
+    insert into Paid select a.user as user, b.amount as amount
+    from pattern [every a=Order -> b=Payment(user = a.user) where timer:within(10 sec)];
+    @name('spent') select user, sum(amount) as total from Paid#time(1 min) group by user;
+";
+
+    fn named_ports(settings: &serde_json::Value) -> Vec<String> {
+        let mut ports: Vec<String> = Vec::new();
+        for statement in syntax::outline(settings["statements"].as_str().unwrap_or_default()) {
+            let name = statement.name.filter(|_| !matches!(statement.body, Ok(Body::Schema { .. })));
+            ports.extend(name.map(|(name, _)| name).filter(|name| !name.is_empty() && !ports.contains(name)));
+        }
+        ports
+    }
+
+    fn summary(&self) -> String {
+        let statements = syntax::outline(&self.statements);
+        match statements.iter().filter(|statement| !matches!(statement.body, Ok(Body::Schema { .. }))).count() {
+            1 => "1 statement".to_owned(),
+            count => format!("{count} statements"),
+        }
+    }
+
+    fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        let syntax = syntax::parse(&self.statements, cx.params());
+        let compiled = compile::compile(&self.statements, syntax, self.max_partial_matches, cx);
+        let typing = self.typing(compiled.as_ref().map(|(streams, _)| &streams[..]), cx)?;
+        let (streams, statements) = compiled?;
+        Some(Behaviour::operator(Program { streams, statements, typing }))
+    }
+}
+
+impl Epl {
+    fn typing(&self, streams: Option<&[Stream]>, cx: &mut Build<'_>) -> Option<Typing> {
+        let inputs = cx.inputs();
+        let are_named = !inputs[0].name.is_empty();
+        if let Some(field) = &self.type_field {
+            if are_named {
+                cx.error("type_field", "the inputs in `from` have names, which are the streams already")
+                    .help("leave out `type_field`, or give `from` as a list".to_owned());
+                return None;
+            }
+            return cx.field("type_field", field, cx.input()).map(Typing::ByField);
+        }
+        let streams = streams?;
+        let declared: Vec<usize> = (0..streams.len()).filter(|stream| streams[*stream].takes_input).collect();
+        if are_named {
+            let stream_of = |name: &str| streams.iter().position(|stream| stream.name == name);
+            return Some(Typing::ByInput(inputs.iter().map(|input| stream_of(&input.name)).collect()));
+        }
+        if declared.len() > 1 {
+            cx.error("statements", "there are several schemas, and nothing says which one an event has")
+                .help("set `type_field`, or name the inputs, as in `from: {Order: orders}`".to_owned());
+            return None;
+        }
+        Some(Typing::ByInput(vec![declared.first().copied()]))
+    }
+}

@@ -1,0 +1,181 @@
+//! Checked statements, as they are run. Nothing here changes during a run.
+
+use std::sync::Arc;
+
+use weir_core::{
+    event::{Micros, Schema},
+    expr::{Expr, aggregate::AggregateCalls},
+};
+use weir_node::Port;
+
+use super::syntax::OutputMode;
+use crate::{pattern, row_pattern};
+
+pub struct Stream {
+    pub name: String,
+    pub schema: Arc<Schema>,
+    /// Whether the node's input events can be of this type, and not only inserted ones.
+    pub takes_input: bool,
+    /// The statements that read it, in order.
+    pub readers: Vec<usize>,
+}
+
+pub struct Statement {
+    /// Its `@name`, or else "statement 3".
+    pub label: String,
+    /// What the slots of all its expressions hold.
+    pub sources: Vec<Source>,
+    /// One, or the two sides of a join.
+    pub feeds: Vec<Feed>,
+    pub join: Option<Join>,
+    /// `where`
+    pub condition: Option<Expr>,
+    pub select: Select,
+    pub rate: Option<Rate>,
+    pub port: Option<Port>,
+    pub target: Option<Target>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Field {
+        side: usize,
+        index: usize,
+    },
+    /// One of a side's [`Feed::looks`].
+    Look {
+        side: usize,
+        index: usize,
+    },
+    Aggregate(usize),
+    /// One of [`Select::edges`].
+    Edge(usize),
+    /// A selected column, which `order by` names by its alias.
+    Column(usize),
+    /// `current_timestamp`
+    Now,
+}
+
+/// Where one side's events come from, and how long they stay.
+pub struct Feed {
+    pub origin: Origin,
+    pub window: Option<Window>,
+    pub recognize: Option<Recognize>,
+    pub looks: Vec<Look>,
+}
+
+impl Feed {
+    /// Whether the rows that it gives can leave again.
+    pub fn retires_rows(&self) -> bool {
+        self.window.is_some() && self.recognize.is_none()
+    }
+}
+
+pub enum Origin {
+    Stream {
+        stream: usize,
+        conditions: Vec<Expr>,
+    },
+    /// A match becomes an event with these fields.
+    Pattern {
+        plan: pattern::Plan,
+        fields: Vec<pattern::Formula>,
+    },
+}
+
+pub struct Recognize {
+    pub rule: row_pattern::Rule,
+    pub partition_by: Vec<Expr>,
+}
+
+/// `prev(distance, value)` or `prior(distance, value)`.
+pub struct Look {
+    pub is_prior: bool,
+    pub distance: usize,
+    pub value: Expr,
+}
+
+/// Several data windows in a row. An event stays until any of them lets it go.
+#[derive(Default)]
+pub struct Window {
+    /// `groupwin`: each key has a pane of its own.
+    pub pane_by: Vec<Expr>,
+    pub time: Option<Micros>,
+    pub length: Option<usize>,
+    pub unique: Vec<Unique>,
+    pub batch: Option<Batching>,
+}
+
+pub struct Unique {
+    pub keys: Vec<Expr>,
+    pub keeps_first: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Batching {
+    Length(usize),
+    Time { period: Micros, anchor: Option<Micros>, forces_update: bool, starts_eagerly: bool },
+}
+
+pub struct Join {
+    /// By side, the values that must be equal.
+    pub keys: [Vec<Expr>; 2],
+    pub on: Option<Expr>,
+    /// By side, whether an event without a partner gives a row.
+    pub is_outer: [bool; 2],
+    /// The only side that triggers, if there is one.
+    pub unidirectional: Option<usize>,
+}
+
+pub struct Select {
+    pub shape: Shape,
+    pub columns: Vec<Expr>,
+    pub group_by: Vec<Expr>,
+    pub calls: AggregateCalls,
+    pub edges: Vec<Edge>,
+    pub having: Option<Expr>,
+    /// Each with whether it descends.
+    pub order_by: Vec<(Expr, bool)>,
+    pub is_distinct: bool,
+    pub gives_leaving: bool,
+    pub offset: usize,
+    pub limit: usize,
+}
+
+/// Which rows a step gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    /// No aggregates: one per event.
+    Plain,
+    /// Aggregates beside an event's own fields: one per event.
+    PerEvent,
+    /// Only aggregates: one.
+    Total,
+    /// Only aggregates and group keys: one per group touched.
+    PerGroup,
+}
+
+/// `first(value)` or `last(value)`, which unlike other aggregates don't skip nulls.
+pub struct Edge {
+    pub is_last: bool,
+    pub value: Expr,
+}
+
+/// The `output` clause.
+pub struct Rate {
+    pub mode: OutputMode,
+    pub every: Period,
+}
+
+#[derive(Clone, Copy)]
+pub enum Period {
+    Time(Micros),
+    Events(u64),
+}
+
+/// `insert into`
+pub struct Target {
+    pub stream: usize,
+    /// By field of the stream, the column that fills it.
+    pub columns: Vec<Option<usize>>,
+}

@@ -1,0 +1,171 @@
+//! Embeds the two matchers: that of `pattern`, and that of `match_recognize`.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use weir_core::{
+    event::{EventRef, Micros, Moment, Value, json},
+    expr::EventScope,
+    fault::RunError,
+};
+use weir_node::{Happening, Outages};
+
+use super::{
+    row::{Event, Item, Provenance, Row, Step},
+    turn::Turn,
+};
+use crate::{
+    epl::plan::Recognize,
+    pattern::{Binding, Candidate, Formula, Found, Lineage, Listener, Plan, Reading},
+    row_pattern::{Match, Matcher, RowInfo},
+};
+
+/// A stream's event, as a pattern sees it.
+pub struct Offered<'a> {
+    event: &'a Event,
+    scope: &'a EventScope,
+    id: EventRef,
+    /// By filter.
+    fits: SmallVec<[bool; 16]>,
+}
+
+impl<'a> Offered<'a> {
+    pub fn new(plan: &'a Plan, stream: usize, event: &'a Event, number: u64, turn: &mut Turn<'_, '_>) -> Offered<'a> {
+        let id = EventRef { key: Moment::due(turn.now).key(), arrival: number };
+        let mut offered = Offered { event, scope: &plan.inputs[&stream], id, fits: SmallVec::new() };
+        let nothing = Binding::default();
+        let reading = Reading { event: Some(&offered), ..Reading::of(&nothing, turn.now) };
+        let mut holds = |condition: &Formula| {
+            condition.holds(&reading).unwrap_or_else(|reason| {
+                turn.fail_with(json::list_of(event.values.iter().map(Value::borrowed)), &event.origin, &reason);
+                None
+            })
+        };
+        let fits = plan
+            .filters
+            .iter()
+            .map(|filter| filter.input == stream && filter.own.iter().all(|own| holds(own) == Some(true)));
+        offered.fits = fits.collect();
+        offered
+    }
+}
+
+impl Candidate for Offered<'_> {
+    fn id(&self) -> EventRef {
+        self.id
+    }
+
+    fn start(&self) -> Micros {
+        self.event.origin.since.unwrap_or(self.id.key.time)
+    }
+
+    fn fits(&self, filter: usize) -> bool {
+        self.fits[filter]
+    }
+
+    fn field(&self, slot: usize) -> Value<'_> {
+        self.scope.value(slot, &self.event.values, self.start(), self.id.key.time)
+    }
+
+    fn lineage(&self) -> Option<&Lineage> {
+        Some(&self.event.origin.lineage)
+    }
+}
+
+/// Makes an event of each match of a pattern.
+pub struct Matches<'a, 't, 'o> {
+    pub plan: &'a Plan,
+    pub fields: &'a [Formula],
+    pub turn: &'a mut Turn<'t, 'o>,
+    pub found: Vec<Arc<Event>>,
+}
+
+impl Matches<'_, '_, '_> {
+    fn origin(&self, binding: &Binding) -> Provenance {
+        Provenance::of_causes(binding.causes(self.plan), binding.start())
+    }
+}
+
+impl Listener for Matches<'_, '_, '_> {
+    fn outages(&self) -> Option<&Outages> {
+        Some(self.turn.out.outages())
+    }
+
+    fn matched(&mut self, found: Found<'_>) {
+        let reading = Reading::of(found.binding, self.turn.now);
+        match self.fields.iter().map(|field| field.value(&reading).map(Value::into_owned)).collect() {
+            Ok(values) => self.found.push(Arc::new(Event { values, origin: self.origin(found.binding) })),
+            Err(reason) => self.failed(found, &reason),
+        }
+    }
+
+    fn expired(&mut self, _: Found<'_>) {}
+
+    fn failed(&mut self, found: Found<'_>, reason: &str) {
+        let values = json::list_of(found.binding.events().flat_map(|event| &event.values).map(Value::borrowed));
+        self.turn.fail_with(values, &self.origin(found.binding), reason);
+    }
+
+    fn is_tracing(&self) -> bool {
+        self.turn.out.is_tracing()
+    }
+
+    fn note(&mut self, what: Happening, events: Vec<EventRef>, reason: String) {
+        self.turn.out.note(what, || (events, format!("{}: {reason}", self.turn.statement.label)));
+    }
+}
+
+/// A row pattern's measures, or why they failed, and its origin.
+type Recognized = (Result<Vec<Value<'static>>, String>, Provenance);
+
+fn recognized(found: &Match<'_>) -> Recognized {
+    let values = found.measures().map(|values| values.into_iter().map(Value::into_owned).collect());
+    (values, Provenance::of_causes(found.causes(), Some(found.since())))
+}
+
+fn as_events(all: Vec<Recognized>, turn: &mut Turn<'_, '_>) -> Vec<Arc<Event>> {
+    let event = |(values, origin): Recognized| match values {
+        Ok(values) => Some(Arc::new(Event { values, origin })),
+        Err(reason) => {
+            turn.fail_with(Value::Null, &origin, &reason);
+            None
+        }
+    };
+    all.into_iter().filter_map(event).collect()
+}
+
+/// Takes a step through `match_recognize`, and gives an event for each match.
+pub fn push_rows(
+    Recognize { rule, partition_by }: &Recognize,
+    matcher: &mut Matcher,
+    step: Step<Item>,
+    turn: &mut Turn<'_, '_>,
+) -> Result<Vec<Arc<Event>>, RunError> {
+    for item in step.leaving {
+        let serial = item.number;
+        if let Ok(key) = turn.try_key(partition_by, &Row::of(0, item)) {
+            rule.leave(matcher, key.bytes(), serial, turn.out);
+        }
+    }
+    let mut found = Vec::new();
+    for item in step.entering {
+        let origin = &item.event.origin;
+        // An event that a timer alone has caused has no input event behind it.
+        let timer = EventRef { key: Moment::due(turn.now).key(), arrival: 0 };
+        let event = origin.lineage.iter().map(|(_, last)| *last).max().unwrap_or(timer);
+        let info = RowInfo { event, time: turn.now, since: origin.since.unwrap_or(turn.now), serial: item.number };
+        let row = Row::of(0, item);
+        let Some(key) = turn.key(partition_by, &row) else { continue };
+        let inputs = turn.inputs(&row);
+        let fill = |input: usize, cell: &mut _| *cell = rule.inputs()[input].eval(&inputs).map(Value::into_owned);
+        let failure = rule.push(matcher, key.bytes(), (info, fill), turn.out, |one, _| found.push(recognized(one)))?;
+        failure.inspect(|reason| turn.fail(&row, reason));
+    }
+    Ok(as_events(found, turn))
+}
+
+pub fn fire_rows(recognize: &Recognize, matcher: &mut Matcher, turn: &mut Turn<'_, '_>) -> Vec<Arc<Event>> {
+    let mut found = Vec::new();
+    recognize.rule.fire(matcher, Moment::due(turn.now), turn.out, |one, _| found.push(recognized(one)));
+    as_events(found, turn)
+}

@@ -1,0 +1,152 @@
+//! The `output` clause: holds rows back, and says when to let them go.
+
+use serde::{Deserialize, Serialize};
+use weir_core::event::{GroupKey, KeyMap, Micros};
+
+use super::{
+    row::{Outcome, Row},
+    select::{Groups, Touch, Touches},
+    turn::Turn,
+    window::next_on_grid,
+};
+use crate::epl::{
+    plan::{Period, Rate, Shape},
+    syntax::OutputMode,
+};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct RateState {
+    /// A time on the grid, once a step has started it.
+    anchor: Option<Micros>,
+    pub due: Option<Micros>,
+    /// How many rows have entered and left in this period.
+    counts: [u64; 2],
+    held: Vec<Option<Outcome>>,
+    /// The groups that had a row in this period; under `last`, with its place in `held`.
+    seen: KeyMap<usize>,
+    /// For a grouped `first`, when each group last gave a row, and its counts since.
+    gates: KeyMap<(Micros, [u64; 2])>,
+}
+
+/// Adds to some counts, and says whether either has reached `limit`. Both then start again.
+fn reaches(counts: &mut [u64; 2], added: [u64; 2], limit: u64) -> bool {
+    *counts = [counts[0] + added[0], counts[1] + added[1]];
+    let is_reached = counts.iter().any(|count| *count >= limit);
+    if is_reached {
+        *counts = [0, 0];
+    }
+    is_reached
+}
+
+impl Rate {
+    /// Whether the rows that steps give matter, or only the state when a period ends.
+    pub fn wants_rows(&self, shape: Shape) -> bool {
+        !matches!((self.mode, shape), (OutputMode::Snapshot, _) | (OutputMode::All, Shape::PerGroup))
+    }
+}
+
+impl RateState {
+    pub fn len(&self) -> usize {
+        self.held.len()
+    }
+
+    /// Takes in a step. Gives the rows that pass at once, and whether the period has ended with it.
+    pub fn step(
+        &mut self,
+        rate: &Rate,
+        touches: Touches,
+        counts: [u64; 2],
+        turn: &Turn<'_, '_>,
+    ) -> (Vec<Outcome>, bool) {
+        let select = &turn.statement.select;
+        let is_grouped = !select.group_by.is_empty();
+        if rate.mode == OutputMode::Last && select.shape == Shape::PerGroup {
+            // A group's latest row no longer stands once `having` refuses the group.
+            let refused = touches.iter().filter(|touch| touch.outcome.is_none());
+            refused.filter_map(|touch| self.seen.get(touch.key.bytes())).for_each(|place| self.held[*place] = None);
+        }
+        let mut rows = touches.into_iter().filter_map(|Touch { key, counts, outcome }| Some((key, counts, outcome?)));
+        let mut passing = Vec::new();
+        match rate.mode {
+            OutputMode::First if is_grouped => {
+                let open = rows.filter(|(key, counts, _)| self.opens_gate(rate.every, key, *counts, turn.now));
+                return (open.map(|(.., outcome)| outcome).collect(), false);
+            }
+            OutputMode::First if self.seen.is_empty() => {
+                // A period doesn't begin to count before its first row.
+                let Some((key, _, outcome)) = rows.next() else { return (passing, false) };
+                self.seen.insert(key.bytes(), 0);
+                passing.push(outcome);
+                passing.extend(rows.map(|(.., outcome)| outcome));
+            }
+            OutputMode::First | OutputMode::Snapshot => {}
+            OutputMode::Last => rows.for_each(|(key, _, outcome)| {
+                let place = *self.seen.get_or_insert_with(key.bytes(), || self.held.len());
+                match self.held.get_mut(place) {
+                    // What leaves an aggregate in a period is the value that it had before that period.
+                    Some(Some(_)) if select.gives_leaving && matches!(select.shape, Shape::Total | Shape::PerGroup) => {
+                    }
+                    Some(earlier) => *earlier = Some(outcome),
+                    None => self.held.push(Some(outcome)),
+                }
+            }),
+            OutputMode::Plain | OutputMode::All => rows.for_each(|(key, _, outcome)| {
+                self.seen.insert(key.bytes(), 0);
+                self.held.push(Some(outcome));
+            }),
+        }
+        match rate.every {
+            Period::Events(limit) => (passing, reaches(&mut self.counts, counts, limit)),
+            Period::Time(period) => {
+                let anchor = *self.anchor.get_or_insert(turn.now);
+                self.due.get_or_insert_with(|| next_on_grid(anchor, period, turn.now));
+                (passing, false)
+            }
+        }
+    }
+
+    fn opens_gate(&mut self, every: Period, key: &GroupKey, added: [u64; 2], now: Micros) -> bool {
+        let is_open = self.gates.get_mut(key.bytes()).is_none_or(|(last, counts)| match every {
+            Period::Time(period) => now.saturating_sub(*last) >= period,
+            Period::Events(limit) => reaches(counts, added, limit),
+        });
+        if is_open {
+            self.gates.insert(key.bytes(), (now, [0, 0]));
+        }
+        is_open
+    }
+
+    /// Whether a period ends now. If so the next is set, unless the input has ended.
+    pub fn is_due(&mut self, rate: &Rate, turn: &Turn<'_, '_>) -> bool {
+        let Some((due, Period::Time(period))) = self.due.take_if(|due| *due <= turn.now).map(|due| (due, rate.every))
+        else {
+            return false;
+        };
+        self.due = due.checked_add(period).filter(|_| !turn.out.input_has_ended());
+        true
+    }
+
+    /// The rows that the end of a period lets go, in any mode but `snapshot`.
+    pub fn release(&mut self, rate: &Rate, groups: &Groups, turn: &mut Turn<'_, '_>) -> Vec<Outcome> {
+        let select = &turn.statement.select;
+        let mut held: Vec<Outcome> = self.held.drain(..).flatten().collect();
+        let seen = std::mem::take(&mut self.seen);
+        match (rate.mode, select.shape) {
+            (OutputMode::First, _) => {}
+            (OutputMode::Last, Shape::Total) if !select.gives_leaving => {
+                held = groups.outcome(&GroupKey::default(), &Row::default(), turn).into_iter().collect();
+            }
+            (_, Shape::Total) if held.is_empty() => {
+                held.extend(groups.outcome(&GroupKey::default(), &Row::default(), turn))
+            }
+            // Esper repeats a quiet group's last event only among the rows that enter.
+            (OutputMode::All, Shape::PerEvent) if select.gives_leaving => {}
+            (OutputMode::All, _) if !select.group_by.is_empty() => {
+                let quiet = groups.listed(false).into_iter().filter(|(key, _)| seen.get(key.bytes()).is_none());
+                held.extend(quiet.filter_map(|(key, row)| groups.outcome(key, row, turn)));
+            }
+            _ => {}
+        }
+        held
+    }
+}

@@ -1,0 +1,151 @@
+//! What the recorded Esper cases don't show: refusals, ports, failures, figures and tracing.
+
+use serde_json::{Value, json};
+use weir_engine::testing::{
+    Case,
+    traced::{contributors, traced},
+};
+use weir_node::Happening;
+
+const EVENTS: &str = r#"{"ts":0,"type":"A","k":1,"v":10}
+    {"ts":1000,"type":"B","k":1,"v":20}
+    {"ts":2000,"type":"A","k":2,"v":30}
+    {"ts":3000,"type":"A","k":1,"v":40}
+    {"ts":4000,"type":"Tick"}"#;
+
+fn case(statements: &str) -> Case {
+    let statements = format!("create schema A(k int, v int); create schema B(k int, v int);\n{statements}");
+    let node = json!({"kind": "epl", "from": "events", "type_field": "type", "statements": statements});
+    Case::new("").events("events", EVENTS).node("rules", node)
+}
+
+fn column(case: &Case, port: &str, name: &str) -> Value {
+    case.rows(port).iter().map(|row| row[name].clone()).collect()
+}
+
+#[test]
+fn what_is_outside_the_subset_is_refused_by_name() {
+    for (statement, message) in [
+        ("create window W#keepall as A", "a named window is not supported"),
+        ("create variable int x = 1", "a variable is not supported"),
+        ("context C select k from A", "a context is not supported"),
+        ("on A select k from B", "an `on` statement is not supported"),
+        ("select (select max(v) from B#keepall) from A", "a subquery is not supported"),
+        ("select k from A where k in (select k from B#keepall)", "a subquery is not supported"),
+        ("select irstream k from A", "`irstream` is not supported"),
+        ("select k from A#sort(3, v)", "the window `sort` is not supported"),
+        ("select k from A output when v > 1", "`output when` is not supported"),
+        ("select k from A group by rollup(k)", "`rollup` is not supported"),
+        ("@Priority(1) select k from A", "the annotation `@Priority` is not supported"),
+        ("select 1 from A#keepall, B#keepall, A#keepall", "a join of more than two streams is not supported"),
+        ("select mode(v) from A", "`mode` is not supported in EPL"),
+    ] {
+        let problems = case(statement).problems();
+        assert!(problems.len() == 1 && problems[0].starts_with(message), "{statement}: {problems:?}");
+    }
+}
+
+#[test]
+fn every_statement_has_its_own_mistakes_reported() {
+    let wrong = [
+        ("select vv from A", "there is no field `vv`"),
+        ("select k from Aa", "there is no stream `Aa`; did you mean `A`?"),
+        ("select k from A#keepall, B#keepall", "both streams have this field"),
+        ("select 1 from A, B#keepall", "each side of a join needs a data window"),
+        ("select prev(1, v) from A", "`prev` looks into a data window"),
+        ("select k from A#time(0 sec)", "this duration must be more than zero"),
+        ("select k, k from A", "two columns are named `k`"),
+        ("insert into B select 'x' as k from A", "`k` of `B` is of type int"),
+        ("insert into A select * from A", "events inserted into `A` would come back"),
+        ("select k frm A", "expected `,` or `from`"),
+    ];
+    let problems = case(&wrong.map(|(statement, _)| statement).join(";\n")).problems();
+    assert_eq!(problems.len(), wrong.len(), "{problems:#?}");
+    problems.iter().zip(wrong).for_each(|(problem, (_, message))| assert!(problem.starts_with(message), "{problem}"));
+}
+
+#[test]
+fn named_statements_are_ports_and_have_figures() {
+    let case = case("@name('big') insert into Big select * from A(v > 10); @name('total') select sum(v) from Big");
+    assert_eq!(column(&case, "rules.big", "v"), json!([30, 40]));
+    assert_eq!(column(&case, "rules.total", "sum(v)"), json!([30, 70]));
+    let report = case.printed("from: rules.big").1;
+    let figures = &report.nodes.iter().find(|node| node.id == "rules").unwrap().figures;
+    for (name, count) in [("big: in", 3), ("big: out", 2), ("total: in", 2), ("total: held", 1)] {
+        assert!(figures.contains(&(name.to_owned(), count)), "{name} in {figures:?}");
+    }
+}
+
+#[test]
+fn named_inputs_are_streams_without_a_schema() {
+    let nodes = "
+split: {kind: route, from: events, routes: {a: type = 'A', b: type = 'B'}}
+rules:
+  kind: epl
+  from: {L: split.a, R: split.b}
+  statements: \"@name('out') select L.v + R.v as v from L#lastevent, R#keepall where L.k = R.k\"";
+    assert_eq!(column(&Case::new(nodes).events("events", EVENTS), "rules.out", "v"), json!([30, 60]));
+}
+
+#[test]
+fn wrong_values_and_failed_expressions_go_to_errors() {
+    let mistyped = case("@name('out') select v from A").events("events", "{\"ts\":0,\"type\":\"A\",\"v\":\"x\"}");
+    assert_eq!(column(&mistyped, "rules.errors", "error"), json!(["`v` of `A` is declared as int, but is \"x\""]));
+    let overflowing = case("@name('out') select 9223372036854775790 + v as big from A");
+    assert_eq!(column(&overflowing, "rules.out", "big"), json!([9223372036854775800_i64]));
+    assert_eq!(column(&overflowing, "rules.errors", "values"), json!([[2, 30], [1, 40]]));
+}
+
+#[test]
+fn the_end_of_the_input_empties_windows_and_ends_periods() {
+    let values = |statement: &str| column(&case(&format!("@name('out') {statement}")), "rules.out", "n");
+    assert_eq!(values("select count(*) as n from A#time(1 min)"), json!([1, 2, 3, 2, 1, 0]));
+    assert_eq!(values("select count(*) as n from A output last every 1 min"), json!([3]));
+    assert_eq!(values("select count(*) as n from A#time_batch(1 min, 'FORCE_UPDATE')"), json!([3, 0]));
+}
+
+#[test]
+fn a_huge_value_that_leaves_takes_no_precision_with_it() {
+    let lines = [2_f64.powi(54), 1.0, 1.0].map(|x| json!({"ts": 0, "type": "F", "x": x}).to_string()).join("\n");
+    let case = case("create schema F(x double); @name('out') select avg(x) as mean from F#length(2)");
+    assert_eq!(case.events("events", lines).rows("rules.out")[2], json!({"mean": 1.0}));
+}
+
+#[test]
+fn an_outer_join_counts_a_padded_row_only_until_it_has_a_partner() {
+    let case = case("@name('out') select count(*) as n from A#time(1 min) a left outer join B#keepall b on a.k = b.k");
+    assert_eq!(column(&case, "rules.out", "n"), json!([1, 1, 2, 3, 2, 1, 0]));
+}
+
+#[test]
+fn a_traced_run_names_the_events_behind_each_row() {
+    let causes = |statements: &str| -> Vec<Vec<u64>> {
+        traced(&case(statements), 2)["rules"].rows.iter().map(|(_, causes)| contributors(causes)).collect()
+    };
+    assert_eq!(causes("@name('out') select k, sum(v) from A#keepall group by k"), [vec![0], vec![2], vec![0, 3]]);
+    let chained = "insert into P select a.k as k from pattern [a=A -> B];
+        @name('out') select 1 as one from P#keepall p, A#lastevent a where p.k = a.k and a.v > 10";
+    assert_eq!(causes(chained), [vec![0, 1, 3]]);
+
+    let rules = &traced(&case("@name('out') select sum(v) from A(k = 1)#length(5) where v > 10"), 1)["rules"];
+    let unread = "no statement reads events of its type";
+    let reasons = ["out: `where` doesn't hold", unread, "out: the stream's filter doesn't hold", unread];
+    assert_eq!(rules.reasons(Happening::Dropped), reasons);
+    let contents: Vec<String> = rules.table.rows.iter().map(|row| format!("{}: {}", row[1], row[3])).collect();
+    assert_eq!(
+        contents,
+        ["an event in a window: [1,10]", "an event in a window: [1,40]", "a group's aggregates: [40]"]
+    );
+}
+
+#[test]
+fn an_int_has_the_java_class_that_was_declared_and_a_period_loses_its_first_total() {
+    let rows = |select: &str| {
+        let statements = format!("create schema A(k int, v long); @name('out') {select}");
+        let node = serde_json::json!({"kind": "epl", "from": "events", "type_field": "type", "statements": statements});
+        Case::new("").events("events", EVENTS).node("rules", node).rows("rules.out")
+    };
+    let classes = rows("select typeof(k) as k, typeof(a.v) as v from A as a");
+    assert_eq!(classes[0], serde_json::json!({"k": "Integer", "v": "Long"}));
+    assert_eq!(rows("select rstream count(*) as n from A#keepall output last every 3 events")[0]["n"], 0);
+}

@@ -1,0 +1,23 @@
+//! Kinds that detect situations made of several events.
+
+mod correlate;
+mod epl;
+#[cfg(test)]
+mod guide;
+mod pattern;
+mod row_match;
+mod row_pattern;
+
+pub use pattern::{EventSyntax, Form, PatternEvent, PatternStart, PatternStep, PatternSteps, Syntax, describe_pattern};
+pub use row_pattern::{RowPattern, RowTerm};
+
+use weir_node::NodeKind;
+
+pub fn kinds() -> Vec<NodeKind> {
+    vec![
+        NodeKind::of::<pattern::Pattern>(),
+        NodeKind::of::<row_match::RowMatch>(),
+        NodeKind::of::<correlate::Correlate>(),
+        NodeKind::of::<epl::Epl>(),
+    ]
+}

@@ -1,0 +1,276 @@
+//! The `pattern` node on uncertain events: which search suits a pattern, and the operator that runs it.
+
+mod backlog;
+mod chain;
+mod imprecise;
+mod results;
+mod stored;
+
+use serde::{Deserialize, Serialize};
+use weir_core::{
+    event::{EventRef, Micros, Moment, RowSet, Timing, Value},
+    fault::RunError,
+};
+use weir_node::{Arrival, Behaviour, Belief, Build, EXPIRED, Happening, Inputs, Operator, Output, StateTable};
+
+use self::{
+    backlog::{Backlog, Deferral},
+    chain::Chain,
+    imprecise::Recent,
+};
+use super::{
+    Candidate, Clock, Found, Listener,
+    matcher::{Forks, Search},
+    operator::{Offered, PatternOperator, PreparedInput, sought_by, warm_fields},
+};
+
+pub struct UncertainPattern {
+    certain: PatternOperator,
+    way: Way,
+    belief: Belief,
+    /// Expiries are many, and are worked out only if something reads them.
+    wants_expired: bool,
+}
+
+enum Way {
+    Forking,
+    Deferring(Deferral),
+    Imprecise(Chain),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct State {
+    forks: Forks,
+    backlog: Backlog,
+    recent: Recent,
+    /// How many results there have been, which names each one's confidence.
+    results: u64,
+}
+
+/// The node for inputs that are uncertain, unless it cannot be done.
+pub fn build(certain: PatternOperator, belief: Belief, cx: &mut Build<'_>) -> Option<Behaviour> {
+    let (plan, wants_expired) = (&certain.plan, cx.is_wired(EXPIRED));
+    for (setting, is_set) in [("consume", plan.policy.consumes), ("suppress_overlaps", plan.policy.suppresses_overlaps)]
+    {
+        if is_set {
+            cx.refuse_uncertain(setting, &format!("a pattern with `{setting}`"));
+        }
+    }
+    let has_noise = cx.inputs().iter().any(|input| input.schema.has_noise());
+    let way = match cx.timing() {
+        Timing::Exact => Deferral::of(plan).filter(|_| !has_noise).map_or(Way::Forking, Way::Deferring),
+        Timing::Within(_) if wants_expired => return refuse(cx, "a pattern whose port `expired` is wired"),
+        Timing::Within(error) => match Chain::of(plan, error) {
+            Ok(chain) => Way::Imprecise(chain),
+            Err((message, help)) => {
+                cx.error("pattern", message).help(help.to_owned());
+                return None;
+            }
+        },
+        Timing::Unknown => return refuse(cx, "a pattern"),
+    };
+    Some(Behaviour::operator(UncertainPattern { certain, way, belief, wants_expired }))
+}
+
+fn refuse(cx: &mut Build<'_>, what: &str) -> Option<Behaviour> {
+    cx.refuse_uncertain("from", what);
+    None
+}
+
+/// Hears nothing, for a search that is only run to be shown.
+struct Deaf;
+
+impl Listener for Deaf {
+    fn matched(&mut self, _: Found<'_>) {}
+
+    fn expired(&mut self, _: Found<'_>) {}
+
+    fn failed(&mut self, _: Found<'_>, _: &str) {}
+
+    fn is_tracing(&self) -> bool {
+        false
+    }
+
+    fn note(&mut self, _: Happening, _: Vec<EventRef>, _: String) {}
+}
+
+impl UncertainPattern {
+    fn search<'a>(&'a self, clock: Clock, listener: &'a mut dyn Listener) -> Search<'a> {
+        let mut belief = self.belief;
+        if self.wants_expired {
+            belief.confidence = 1.0;
+        }
+        Search {
+            plan: &self.certain.plan,
+            clock,
+            belief,
+            wants_expired: self.wants_expired,
+            listener,
+            outcomes: Vec::new(),
+        }
+    }
+
+    /// Runs a search for one event or instant, and gives its results.
+    #[inline]
+    fn turn(
+        &self,
+        state: &mut State,
+        (now, is_event): (Micros, bool),
+        out: &mut Output<'_>,
+        act: impl FnOnce(&mut State, &mut Search<'_>) -> Result<(), RunError>,
+    ) -> Result<(), RunError> {
+        let clock = Clock { now, input_has_ended: out.input_has_ended() };
+        let mut results = self.certain.results(out);
+        results.failures = is_event.then(Vec::new);
+        let mut search = self.search(clock, &mut results);
+        act(state, &mut search)?;
+        let outcomes = search.outcomes;
+        results.conclude();
+        if !outcomes.is_empty() {
+            self.give(&outcomes, &mut state.results, out);
+        }
+        Ok(())
+    }
+}
+
+impl Operator for UncertainPattern {
+    type Prepared = Vec<PreparedInput>;
+    type State = State;
+
+    fn new_state(&self) -> State {
+        State {
+            forks: Forks::new(&self.certain.plan),
+            backlog: Backlog::default(),
+            recent: Recent::default(),
+            results: 0,
+        }
+    }
+
+    fn prepare(&self, inputs: &Inputs) -> Vec<PreparedInput> {
+        self.certain.prepare(inputs)
+    }
+
+    fn is_keyed(&self) -> bool {
+        self.certain.is_keyed()
+    }
+
+    fn shows_keys(&self) -> bool {
+        self.certain.shows_keys()
+    }
+
+    #[inline]
+    fn heeded<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize) -> Option<&'p RowSet> {
+        self.certain.heeded(prepared, input)
+    }
+
+    #[inline]
+    fn foresee(&self, state: &mut State, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
+        if matches!(self.way, Way::Deferring(_)) && self.is_keyed() {
+            state.backlog.foresee(&sought_by(prepared, events)[..events.len()], self.certain.plan.filters.len() - 1);
+        }
+        warm_fields(prepared, events);
+    }
+
+    #[inline(always)]
+    fn key<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize, row: usize) -> &'p [u8] {
+        self.certain.key(prepared, input, row)
+    }
+
+    fn start(&self, state: &mut State, now: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
+        self.turn(state, (now, false), out, |state, search| state.forks.start(search))
+    }
+
+    #[inline]
+    fn event(
+        &self,
+        state: &mut State,
+        prepared: &Vec<PreparedInput>,
+        event: Arrival,
+        out: &mut Output<'_>,
+    ) -> Result<(), RunError> {
+        let (plan, offered) = (&self.certain.plan, Offered::new(prepared, event));
+        if let Some(reason) = offered.input.failures.get(event.row) {
+            out.fail(reason);
+            return Ok(());
+        }
+        if !plan.acts_at_start && !(0..plan.filters.len()).any(|filter| offered.fits(filter)) && !out.is_tracing() {
+            return Ok(());
+        }
+        if self.certain.implied_key.is_some() && !state.forks.has_started() {
+            self.start(state, event.time(), out)?;
+        }
+        let key = if self.shows_keys() { self.key(prepared, event.input, event.row) } else { &[] };
+        let chance = offered.input.batch.chance(event.row);
+        if chance.is_impossible() {
+            out.note(Happening::Dropped, || (vec![event.id], "its probability is 0".to_owned()));
+            return Ok(());
+        }
+        self.turn(state, (event.time(), true), out, |state, search| {
+            let is_used = match &self.way {
+                Way::Forking => state.forks.offer(key, &offered, &chance, search)?,
+                Way::Deferring(deferral) => {
+                    state.backlog.offer(deferral, &mut state.forks, (key, &offered, &chance), search)?
+                }
+                Way::Imprecise(chain) => state.recent.add(chain, (key, &offered, &chance), search)?,
+            };
+            if !is_used && search.listener.is_tracing() {
+                state.forks.note_unused(key, &offered, search);
+            }
+            Ok(())
+        })
+    }
+
+    #[inline]
+    fn next_deadline(&self, state: &State) -> Option<Moment> {
+        match (&self.way, state.forks.next_deadline()) {
+            (Way::Forking, own) => own,
+            (Way::Deferring(deferral), own) => Moment::earlier(own, state.backlog.next_deadline(deferral)),
+            (Way::Imprecise(_), _) => state.recent.next_deadline(),
+        }
+    }
+
+    fn fire(&self, state: &mut State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
+        if let Way::Deferring(deferral) = &self.way {
+            state.backlog.forget(deferral, moment.time);
+            if state.forks.next_deadline().is_none_or(|own| own > moment) {
+                return Ok(());
+            }
+        }
+        self.turn(state, (moment.time, false), out, |state, search| match &self.way {
+            Way::Forking | Way::Deferring(_) => state.forks.fire(search),
+            Way::Imprecise(chain) => state.recent.fire(chain, moment, search),
+        })
+    }
+
+    fn tick(&self) -> Option<Micros> {
+        self.certain.tick()
+    }
+
+    fn is_settled(&self, state: &State) -> bool {
+        state.forks.is_settled() && state.recent.is_settled()
+    }
+
+    fn entries(&self, state: &State) -> u64 {
+        state.forks.partial_matches() + state.backlog.len() + state.recent.len()
+    }
+
+    fn table(&self, state: &State) -> StateTable {
+        let (plan, mut forks) = (&self.certain.plan, state.forks.clone());
+        let waiting = match &self.way {
+            Way::Forking => forks.waiting(plan),
+            Way::Deferring(deferral) => {
+                let mut deaf = Deaf;
+                let mut search = self.search(Clock { now: 0, input_has_ended: false }, &mut deaf);
+                // A pattern that runs away still shows as far as it got.
+                _ = state.backlog.show(deferral, &mut forks, &mut search);
+                forks.waiting(plan)
+            }
+            Way::Imprecise(chain) => state.recent.waiting(chain, plan),
+        };
+        let (waiting, probabilities): (Vec<_>, Vec<f64>) = waiting.into_iter().unzip();
+        let mut table = self.certain.table_of(waiting);
+        table.columns.push("probability".to_owned());
+        table.rows.iter_mut().zip(probabilities).for_each(|(row, probability)| row.push(Value::Float(probability)));
+        table
+    }
+}

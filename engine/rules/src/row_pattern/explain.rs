@@ -1,0 +1,121 @@
+//! What the matcher says about itself: notes while tracing, and its state as a table.
+
+use indexmap::IndexSet;
+use weir_core::event::Value;
+use weir_node::{Happening, Output, StateTable};
+
+use super::{
+    automaton::START,
+    matcher::Matcher,
+    partition::{Attempt, Partition, Rows, Runs, Stage},
+    rule::Rule,
+    syntax::Variable,
+};
+
+impl Rule {
+    /// A match's variables, as in `START DOWN×3 UP`.
+    pub(super) fn spelled(&self, runs: &Runs) -> String {
+        const MOST_SHOWN: usize = 12;
+        let hidden = runs.0.len().saturating_sub(MOST_SHOWN);
+        let shown = runs.0[hidden..].iter().map(|(variable, rows)| match rows.end - rows.start {
+            1 => self.pattern.name(*variable).to_owned(),
+            count => format!("{}×{count}", self.pattern.name(*variable)),
+        });
+        let words: Vec<String> = (hidden > 0).then(|| "…".to_owned()).into_iter().chain(shown).collect();
+        if words.is_empty() { "no rows".to_owned() } else { words.join(" ") }
+    }
+
+    /// The variables that these attempts can go on with, as in `DOWN or UP`.
+    pub(super) fn awaited(&self, attempts: &[Attempt], with_conditions: bool) -> String {
+        let variables = attempts.iter().flat_map(|attempt| match attempt.stage {
+            Stage::At(place) => self.automaton.variables_after(place),
+            Stage::Whole(_) => Vec::new(),
+        });
+        let named = variables.collect::<IndexSet<_>>().into_iter().map(|variable| {
+            let condition = self.conditions[variable as usize].as_ref().filter(|_| with_conditions);
+            let name = self.pattern.name(variable);
+            condition.map_or_else(|| name.to_owned(), |condition| format!("{name} ({})", condition.text))
+        });
+        named.collect::<Vec<_>>().join(" or ")
+    }
+
+    /// One note for each first row among these attempts, about all the rows that its attempts held.
+    pub(super) fn note_ended(
+        &self,
+        rows: &Rows,
+        ended: &[Attempt],
+        what: Happening,
+        out: &mut Output<'_>,
+        reason: impl Fn(&[Attempt]) -> String,
+    ) {
+        if out.is_tracing() {
+            for group in ended.chunk_by(|a, b| a.start == b.start) {
+                let end = group[0].end().unwrap_or(rows.numbers().end);
+                out.note(what, || (rows.events(group[0].start..end), reason(group)));
+            }
+        }
+    }
+
+    /// Says what the newest row did to the attempts that were there `before` it, and to the one that it began.
+    pub(super) fn note_step(
+        &self,
+        now: &Partition,
+        before: &[Attempt],
+        takers: &[(u64, Variable)],
+        out: &mut Output<'_>,
+    ) {
+        let (rows, row) = (&now.rows, now.rows.numbers().end - 1);
+        let taken_as = |start: u64| {
+            let taker = takers.get(takers.partition_point(|taker| taker.0 < start)).filter(|taker| taker.0 == start);
+            taker.map(|(_, variable)| self.pattern.name(*variable))
+        };
+        let lives = |start: u64| now.attempts.binary_search_by_key(&start, |attempt| attempt.start).is_ok();
+        let first_whole = now.attempts.iter().find(|attempt| attempt.end() == Some(row + 1)).map(|whole| whole.start);
+        let event = rows.info(row).event;
+        let fresh = [Attempt::new(row, None)];
+        for group in before.chunk_by(|a, b| a.start == b.start).chain([&fresh[..]]) {
+            let (start, is_fresh) = (group[0].start, group[0].stage == Stage::At(START));
+            let reason = match (taken_as(start), lives(start)) {
+                (Some(name), true) => {
+                    let what = if is_fresh { Happening::MatchStarted } else { Happening::MatchAdvanced };
+                    let events = (!is_fresh).then(|| rows.info(start).event).into_iter().chain([event]);
+                    out.note(what, || (events.collect(), format!("this row is {name}")));
+                    continue;
+                }
+                (None, true) => continue,
+                (_, false) if is_fresh && !takers.is_empty() => continue,
+                (Some(_), false) => "a match that began earlier is at the same point, and has priority".to_owned(),
+                (None, false) if self.policy.is_sql() && first_whole.is_some_and(|earlier| earlier < start) => {
+                    "it overlaps a match that began earlier".to_owned()
+                }
+                (None, false) if is_fresh => format!("a match begins with {}", self.awaited(group, true)),
+                (None, false) => format!("the next row was not {}", self.awaited(group, true)),
+            };
+            if is_fresh {
+                out.note(Happening::Dropped, || (vec![event], format!("this row goes on with no match, and {reason}")));
+            } else {
+                self.note_ended(rows, group, Happening::MatchKilled, out, |_| reason.clone());
+            }
+        }
+    }
+
+    /// One row per partial match. `key_names` name the parts of a partition's key.
+    pub fn table(&self, matcher: &Matcher, key_names: Vec<String>) -> StateTable {
+        let mut table = StateTable { columns: key_names, rows: Vec::new() };
+        table.columns.extend(["since", "matched", "waiting for", "deadline"].map(str::to_owned));
+        for (key, Partition { rows, attempts, trails, .. }) in matcher.partitions.sorted() {
+            for attempt in attempts {
+                let since = rows.info(attempt.start).time;
+                let runs = trails.runs(attempt.trail, attempt.end().unwrap_or(rows.numbers().end));
+                let awaited = match attempt.stage {
+                    Stage::At(_) => self.awaited(std::slice::from_ref(attempt), false),
+                    Stage::Whole(_) => "a better match to be ruled out".to_owned(),
+                };
+                let deadline = self.policy.lifetime().map(|lifetime| Value::Timestamp(since.saturating_add(lifetime)));
+                let cells = [Value::Timestamp(since), self.spelled(&runs).into(), awaited.into(), deadline.into()];
+                table.rows.push(key.values().map(Value::into_owned).chain(cells).collect());
+            }
+        }
+        table
+    }
+}

@@ -1,0 +1,353 @@
+//! What names and calls mean in a condition or measure: `A.price`, `prev(price, 2)`, `first(A.price)`, `sum(A.price)`.
+//!
+//! Whatever concerns a single row becomes an input, which the host works out once for each event.
+
+use weir_core::{
+    event::{Type, Value},
+    expr::{Ast, Binding, Call, Checker, Expr, Node, Scope, aggregate::AggregateCalls},
+    fault::TextError,
+};
+
+use super::{
+    compile::Compiler,
+    rule::{Fold, Pick, Read},
+    syntax::{RowPattern, Variable},
+};
+
+/// The largest `n` in `prev(x, n)`, `first(x, n)`, `last(x, n)` and `A[n]`.
+const MAX_OFFSET: i64 = 10_000;
+const FUNCTIONS: [&str; 4] = ["prev", "first", "last", "classifier"];
+
+/// What an expression is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Condition(Variable),
+    Measure,
+    /// The argument of an aggregate over the rows of this variable, or over all.
+    Argument(Option<Variable>),
+}
+
+pub(super) struct MatchScope<'c, 'h> {
+    compiler: &'c mut Compiler<'h>,
+    role: Role,
+    /// How far back each `prev` has looked.
+    backs: Vec<u64>,
+}
+
+/// A value of one row of a variable: `A.price`, `A[0].price`, `A.*`, `event_time(A)`.
+struct Qualified<'a> {
+    variable: Variable,
+    /// The `0` of `A[0]`.
+    index: Option<&'a Ast>,
+    /// The same without the variable.
+    bare: Ast,
+}
+
+fn qualified<'a>(pattern: &RowPattern, ast: &'a Ast) -> Option<Qualified<'a>> {
+    let row = |ast: &'a Ast| match &ast.node {
+        Node::Index(name, index) => Some((pattern.variable(name.as_name()?)?, Some(&**index))),
+        _ => Some((pattern.variable(ast.as_name()?)?, None)),
+    };
+    let ((variable, index), node) = match &ast.node {
+        Node::Member(object, name) => match row(object) {
+            Some(row) if name == "*" => (row, Node::Literal(true.into())),
+            Some(row) => (row, Node::Name(name.clone())),
+            None => {
+                let inner = qualified(pattern, object)?;
+                ((inner.variable, inner.index), Node::Member(Box::new(inner.bare), name.clone()))
+            }
+        },
+        Node::Call(call) if matches!(call.name.as_str(), "event_time" | "event_start") && call.args.len() == 1 => {
+            (row(&call.args[0])?, Node::Call(Call::plain(&call.name, call.name_range.clone(), Vec::new())))
+        }
+        _ => return None,
+    };
+    Some(Qualified { variable, index, bare: Ast::new(node, ast.range.clone()) })
+}
+
+fn is_path(ast: &Ast) -> bool {
+    match &ast.node {
+        Node::Member(object, _) => is_path(object),
+        node => matches!(node, Node::Name(_)),
+    }
+}
+
+/// The scope of one row, in which a variable before a field is only a label.
+struct RowScope<'a> {
+    pattern: &'a RowPattern,
+    host: &'a mut dyn Scope,
+}
+
+impl Scope for RowScope<'_> {
+    fn bind(&mut self, ast: &Ast, checker: &mut Checker) -> Binding {
+        match qualified(self.pattern, ast) {
+            Some(value) => checker.compile(&value.bare, self.host).map_or(Binding::Refused, Binding::Expr),
+            None => self.host.bind(ast, checker),
+        }
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.host.names()
+    }
+}
+
+/// A binding, or `None` after its error has been recorded.
+type Bound = Option<Binding>;
+
+fn refuse<T>(checker: &mut Checker, ast: &Ast, message: impl Into<String>, help: &str) -> Option<T> {
+    checker.errors.push(TextError::new(ast.range.clone(), message).with_help(help.to_owned()));
+    None
+}
+
+fn offset(ast: &Ast, checker: &mut Checker) -> Option<u64> {
+    match Checker::new(checker.dialect).compile(ast, &mut ()).as_ref().and_then(Expr::as_constant) {
+        Some(Value::Int(offset @ 0..=MAX_OFFSET)) => Some(*offset as u64),
+        _ => refuse(
+            checker,
+            ast,
+            "this must be a number of rows",
+            &format!("write a whole number from 0 to {MAX_OFFSET}"),
+        ),
+    }
+}
+
+/// Whether a tree is a call that looks at more than one row.
+fn spans_rows(ast: &Ast) -> bool {
+    let is_ours = |call: &Call| FUNCTIONS.contains(&call.name.as_str()) || call.name == "next";
+    matches!(&ast.node, Node::Call(call) if is_ours(call)) || AggregateCalls::is_call(ast)
+}
+
+impl Scope for MatchScope<'_, '_> {
+    fn bind(&mut self, ast: &Ast, checker: &mut Checker) -> Binding {
+        self.try_bind(ast, checker).unwrap_or(Binding::Refused)
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.compiler.host.names()
+    }
+
+    fn functions(&self) -> Vec<String> {
+        FUNCTIONS.into_iter().map(str::to_owned).chain(self.compiler.host.functions()).collect()
+    }
+}
+
+impl<'c, 'h> MatchScope<'c, 'h> {
+    pub fn new(compiler: &'c mut Compiler<'h>, role: Role) -> Self {
+        MatchScope { compiler, role, backs: Vec::new() }
+    }
+
+    fn pattern(&self) -> &RowPattern {
+        &self.compiler.rule.pattern
+    }
+
+    /// The variable that the newest row is known to have.
+    fn own(&self) -> Option<Variable> {
+        match self.role {
+            Role::Condition(variable) => Some(variable),
+            Role::Argument(variable) => variable,
+            Role::Measure => None,
+        }
+    }
+
+    fn try_bind(&mut self, ast: &Ast, checker: &mut Checker) -> Bound {
+        if let Some(Qualified { variable, index, bare }) = qualified(self.pattern(), ast) {
+            let pick = match index {
+                Some(index) => Pick { variable: Some(variable), from_end: false, offset: offset(index, checker)? },
+                None => Pick { variable: Some(variable), ..Pick::NEWEST },
+            };
+            let is_star = matches!(bare.node, Node::Literal(_));
+            if is_star && !matches!(self.role, Role::Argument(_)) {
+                return refuse(checker, ast, "`.*` is only for counting", "write count(A.*), or name a field");
+            }
+            return self.cell(pick, 0, ast, checker);
+        }
+        match &ast.node {
+            Node::Name(_) | Node::Member(..) if is_path(ast) => self.field(ast, checker),
+            Node::Call(call) if spans_rows(ast) => self.call(call, ast, checker),
+            Node::Call(call) if self.compiler.host.functions().contains(&call.name) && call.args.is_empty() => {
+                self.cell(Pick::NEWEST, 0, ast, checker)
+            }
+            Node::Method(rows, call) if call.name == "countof" && call.args.is_empty() && self.is_variable(rows) => {
+                // Esper has no list for a variable without rows, so that count is null.
+                let part = |node| Ast::new(node, ast.range.clone());
+                let call = |name, args| part(Node::Call(Call::plain(name, call.name_range.clone(), args)));
+                let count = call("count", vec![part(Node::Member(rows.clone(), "*".to_owned()))]);
+                Some(Binding::Rewrite(call("nullif", vec![count, part(Node::Literal(0.into()))])))
+            }
+            Node::Compare(..) | Node::In(..) | Node::Between { .. } | Node::And(_) | Node::Or(_) | Node::Not(_)
+                if self.role != Role::Measure && self.is_of_newest_row(ast) =>
+            {
+                self.cell(Pick::NEWEST, 0, ast, checker)
+            }
+            _ => Some(Binding::Pass),
+        }
+    }
+
+    fn is_variable(&self, ast: &Ast) -> bool {
+        ast.as_name().is_some_and(|name| self.pattern().variable(name).is_some())
+    }
+
+    fn is_of_newest_row(&self, ast: &Ast) -> bool {
+        !ast.any(|part| match (&part.node, qualified(self.pattern(), part)) {
+            (_, Some(value)) => Some(value.variable) != self.own() || value.index.is_some(),
+            (Node::Call(_), _) => spans_rows(part),
+            (Node::Method(receiver, _), _) => self.is_variable(receiver),
+            _ => false,
+        })
+    }
+
+    /// A field without a variable is the newest row's.
+    fn field(&mut self, ast: &Ast, checker: &mut Checker) -> Bound {
+        let is_field = |name: &str| self.compiler.host.names().iter().any(|field| field == name);
+        if let Some(name) = ast.as_name().filter(|name| self.is_variable(ast) && !is_field(name)) {
+            return refuse(
+                checker,
+                ast,
+                format!("`{name}` stands for rows, not a value"),
+                &format!("write {name}.field"),
+            );
+        }
+        if let Node::Member(object, _) = &ast.node
+            && let Some(name) = object.as_name().filter(|name| !is_field(name))
+            && Checker::new(checker.dialect).compile(ast, self.compiler.host).is_none()
+        {
+            checker.errors.extend(self.pattern().known_variable(name, object.range.clone()).err());
+            return None;
+        }
+        self.cell(Pick::NEWEST, 0, ast, checker)
+    }
+
+    fn call(&mut self, call: &Call, ast: &Ast, checker: &mut Checker) -> Bound {
+        match call.name.as_str() {
+            "next" => {
+                refuse(checker, ast, "a rule cannot look ahead", "add a variable for the next row, and use `prev`")
+            }
+            "classifier" if self.role == Role::Measure && call.args.is_empty() => {
+                Some(self.slot(Read::Classifier, Type::String))
+            }
+            "classifier" => refuse(checker, ast, "`classifier()` is for results", "it names the last row's variable"),
+            "prev" => {
+                let (value, back) = value_and_offset(call, ast, 1, checker)?;
+                let (pick, value) = match &value.node {
+                    Node::Call(inner) if is_navigation(inner) => self.navigation(inner, value, checker)?,
+                    _ => (Pick { variable: self.variable_of(value, checker)?, ..Pick::NEWEST }, value),
+                };
+                self.picked(pick, back, value, checker)
+            }
+            _ if is_navigation(call) => {
+                let (pick, value) = self.navigation(call, ast, checker)?;
+                self.picked(pick, 0, value, checker)
+            }
+            _ => self.aggregate(ast, checker),
+        }
+    }
+
+    fn navigation<'a>(&self, call: &'a Call, ast: &Ast, checker: &mut Checker) -> Option<(Pick, &'a Ast)> {
+        let (value, offset) = value_and_offset(call, ast, 0, checker)?;
+        Some((Pick { variable: self.variable_of(value, checker)?, from_end: call.name == "last", offset }, value))
+    }
+
+    /// The one variable whose fields a call's arguments read, if any.
+    fn variable_of(&self, ast: &Ast, checker: &mut Checker) -> Option<Option<Variable>> {
+        let mut found = None;
+        let is_mixed = ast.any(|part| {
+            qualified(self.pattern(), part)
+                .is_some_and(|value| value.index.is_some() || *found.get_or_insert(value.variable) != value.variable)
+        });
+        if is_mixed {
+            return refuse(checker, ast, "this must be about the rows of one variable", "write a call for each");
+        }
+        Some(found)
+    }
+
+    fn picked(&mut self, pick: Pick, back: u64, value: &Ast, checker: &mut Checker) -> Bound {
+        if value.any(spans_rows) {
+            return refuse(checker, value, "this must be a value of one row", "for two rows back, write prev(x, 2)");
+        }
+        self.cell(pick, back, value, checker)
+    }
+
+    fn cell(&mut self, mut pick: Pick, back: u64, value: &Ast, checker: &mut Checker) -> Bound {
+        if pick == (Pick { variable: self.own(), ..Pick::NEWEST }) {
+            pick = Pick::NEWEST;
+        } else if matches!(self.role, Role::Argument(_)) && pick != Pick::NEWEST {
+            return refuse(
+                checker,
+                value,
+                "an aggregate reads its rows one by one",
+                "use only fields and `prev` in it",
+            );
+        }
+        let input = self.input(value, checker)?;
+        let anchor = if pick == Pick::NEWEST { self.own() } else { pick.variable };
+        let rows_before = anchor.and_then(|variable| self.compiler.rows_before[variable as usize]).unwrap_or(0);
+        let rule = &mut self.compiler.rule;
+        rule.reach = rule.reach.max(back.saturating_sub(rows_before));
+        self.backs.extend((back > 0).then_some(back));
+        let mut tracked_at = 0;
+        if matches!(self.role, Role::Condition(_)) && pick.variable.is_some() {
+            tracked_at = rule.tracked.iter().take_while(|known| **known != pick).map(|known| known.width()).sum();
+            if !rule.tracked.contains(&pick) {
+                rule.tracked.push(pick);
+            }
+        }
+        let ty = rule.inputs[input].ty();
+        Some(self.slot(Read::Cell { pick, back, input, tracked_at }, ty))
+    }
+
+    fn input(&mut self, value: &Ast, checker: &mut Checker) -> Option<usize> {
+        let Compiler { rule, host, input_sources, .. } = &mut *self.compiler;
+        let source = qualified(&rule.pattern, value).map_or_else(|| value.clone(), |value| value.bare);
+        if let Some(known) = input_sources.iter().position(|known| *known == source) {
+            return Some(known);
+        }
+        rule.inputs.push(checker.compile(value, &mut RowScope { pattern: &rule.pattern, host: *host })?);
+        input_sources.push(source);
+        Some(input_sources.len() - 1)
+    }
+
+    fn aggregate(&mut self, ast: &Ast, checker: &mut Checker) -> Bound {
+        if matches!(self.role, Role::Argument(_)) {
+            return Some(Binding::Pass);
+        }
+        let (variable, mut call) = (self.variable_of(ast, checker)?, AggregateCalls::default());
+        let mut arguments = MatchScope::new(self.compiler, Role::Argument(variable));
+        let Binding::Slot(_, ty) = call.bind(ast, checker, &mut arguments) else { return None };
+        let fold = Fold { call, variable, backs: arguments.backs };
+        let rule = &mut self.compiler.rule;
+        let (folds, read): (_, fn(usize) -> Read) = if self.role == Role::Measure {
+            (&mut rule.totals, Read::Total)
+        } else {
+            (&mut rule.running, Read::Running)
+        };
+        folds.push(fold);
+        let read = read(folds.len() - 1);
+        Some(self.slot(read, ty))
+    }
+
+    fn slot(&mut self, read: Read, ty: Type) -> Binding {
+        let reads = &mut self.compiler.rule.reads;
+        let slot = reads.iter().position(|known| *known == read).unwrap_or(reads.len());
+        if slot == reads.len() {
+            reads.push(read);
+        }
+        Binding::Slot(slot, ty)
+    }
+}
+
+/// Whether a call of `first` or `last` picks a row, as it does unless it is filtered like an aggregate.
+fn is_navigation(call: &Call) -> bool {
+    matches!(call.name.as_str(), "first" | "last") && call.is_plain()
+}
+
+fn value_and_offset<'a>(call: &'a Call, ast: &Ast, usual: u64, checker: &mut Checker) -> Option<(&'a Ast, u64)> {
+    match &call.args[..] {
+        [value] if call.is_plain() => Some((value, usual)),
+        [value, rows] if call.is_plain() => Some((value, offset(rows, checker)?)),
+        _ => {
+            let name = &call.name;
+            let help = format!("write {name}(price) or {name}(price, 2)");
+            refuse(checker, ast, format!("`{name}` takes a value, and perhaps a number of rows"), &help)
+        }
+    }
+}

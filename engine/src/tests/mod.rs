@@ -1,0 +1,7 @@
+//! Tests that need several of the engine's crates at once.
+
+pub mod conformance;
+mod duckdb;
+mod harness;
+mod live_twin;
+mod operator_memory;
