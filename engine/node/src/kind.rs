@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 
-use super::{AnyOperator, Build, Location, Operator, Sink, Source, Transform};
+use super::{AnyOperator, Build, Happening, Location, Operator, Sink, Source, Transform};
 
 /// Where a kind stands in the palette.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,6 +30,21 @@ pub enum Takes {
     OneOrNamed,
 }
 
+/// Where the sinks of a kind put their events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WritesTo {
+    /// Another program. What was sent cannot be taken back, so a replay never opens such a sink.
+    Program,
+    /// The standard output.
+    StandardOutput,
+    /// The files that its `path` names. A live run appends to them, and any other run replaces them.
+    Files,
+    /// The studio's dashboard, and nowhere else.
+    Dashboard,
+    /// The dashboard and, if the node has a `path`, a picture that is drawn anew each time.
+    Picture,
+}
+
 /// A node kind's settings. The struct's doc comment is the kind's help, and each field's is that setting's.
 ///
 /// `kind` and `from` are not fields. Unknown keys, missing keys, wrong types and wrong choices are reported from the
@@ -47,6 +62,25 @@ pub trait Kind: DeserializeOwned + JsonSchema {
     const EXAMPLE: &'static str;
     /// Whether `build` deals with uncertain inputs. If not, they are refused. A sink writes them as they are.
     const TAKES_UNCERTAIN: bool = matches!(Self::CATEGORY, Category::Sink);
+    /// For a sink: where its events go.
+    const WRITES_TO: WritesTo = WritesTo::Program;
+    /// For a source with a `listen` setting: `tcp` or `udp`, under which a container publishes the port.
+    const LISTENS_ON: &'static str = "tcp";
+    /// What a node reports to the debugger, which offers a breakpoint for each.
+    const HAPPENINGS: &'static [Happening] = usual_happenings(Self::CATEGORY);
+    /// Whether only a live run uses its `late` port, so that the canvas may hide the port elsewhere.
+    const HAS_OPTIONAL_LATE_PORT: bool = false;
+    /// Whether it matches events with the rows of a table, which a test may replace with rows of its own.
+    #[doc(hidden)]
+    const LOOKS_UP_ROWS: bool = false;
+    /// Whether it builds a [`Behaviour::SubPipeline`], so that its ports are known only from another file.
+    #[doc(hidden)]
+    const IS_SUB_PIPELINE: bool = false;
+
+    /// Whether a node with these settings may wait for events as they come. It is asked when the node cannot be built.
+    fn may_be_live(_settings: &serde_json::Value) -> bool {
+        Self::CATEGORY == Category::Source
+    }
 
     /// Ports that the settings name, which go before the fixed ones. The settings may be incomplete or wrong.
     fn named_ports(_settings: &serde_json::Value) -> Vec<String> {
@@ -61,6 +95,15 @@ pub trait Kind: DeserializeOwned + JsonSchema {
     /// Report every problem that can be found, and declare what outputs can be known, before giving `None`.
     /// This runs on every edit in the studio: it may read files, but never writes or connects.
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour>;
+}
+
+const fn usual_happenings(category: Category) -> &'static [Happening] {
+    use Happening::*;
+    match category {
+        Category::Rule => &[MatchStarted, MatchAdvanced, MatchFired, MatchKilled, MatchExpired, Dropped],
+        Category::Operator => &[Dropped],
+        Category::Source | Category::Sink => &[],
+    }
 }
 
 /// What a built node does.
@@ -129,6 +172,19 @@ pub struct NodeKind {
     pub settings: serde_json::Value,
     /// Entries under `nodes:` that show the kind at work.
     pub example: &'static str,
+    /// [`Kind::WRITES_TO`], if it is a sink.
+    pub writes_to: Option<WritesTo>,
+    /// [`Kind::LISTENS_ON`].
+    pub listens_on: &'static str,
+    /// [`Kind::HAPPENINGS`].
+    pub happenings: &'static [Happening],
+    /// [`Kind::HAS_OPTIONAL_LATE_PORT`].
+    pub has_optional_late_port: bool,
+    #[doc(hidden)]
+    pub looks_up_rows: bool,
+    #[doc(hidden)]
+    pub is_sub_pipeline: bool,
+    may_be_live: fn(&serde_json::Value) -> bool,
     fixed_ports: &'static [&'static str],
     named_ports: fn(&serde_json::Value) -> Vec<String>,
     build: fn(serde_json::Value, &mut Build<'_>) -> Result<Built, serde_json::Error>,
@@ -146,6 +202,13 @@ impl NodeKind {
             takes: K::TAKES,
             settings: schema_of::<K>(),
             example: K::EXAMPLE,
+            writes_to: (K::CATEGORY == Category::Sink).then_some(K::WRITES_TO),
+            listens_on: K::LISTENS_ON,
+            happenings: K::HAPPENINGS,
+            has_optional_late_port: K::HAS_OPTIONAL_LATE_PORT,
+            looks_up_rows: K::LOOKS_UP_ROWS,
+            is_sub_pipeline: K::IS_SUB_PIPELINE,
+            may_be_live: K::may_be_live,
             fixed_ports: K::PORTS,
             named_ports: K::named_ports,
             build: |settings, cx| {
@@ -171,6 +234,27 @@ impl NodeKind {
     /// What the kind does. The first paragraph is one line.
     pub fn help(&self) -> &str {
         self.settings["description"].as_str().unwrap_or_default()
+    }
+
+    /// [`Kind::may_be_live`].
+    pub fn may_be_live(&self, settings: &serde_json::Value) -> bool {
+        (self.may_be_live)(settings)
+    }
+
+    /// Whether it is a sink that the studio shows on its dashboard.
+    pub fn is_on_dashboard(&self) -> bool {
+        matches!(self.writes_to, Some(WritesTo::Dashboard | WritesTo::Picture))
+    }
+
+    /// Whether it is a sink that writes to the files of its `path`, if it has one.
+    pub fn writes_files(&self) -> bool {
+        matches!(self.writes_to, Some(WritesTo::Files | WritesTo::Picture))
+    }
+
+    /// Whether one of its settings holds text of this JSON Schema `format`, such as `expression`.
+    pub fn has_setting_of_format(&self, format: &str) -> bool {
+        let mut settings = self.settings["properties"].as_object().into_iter().flatten();
+        settings.any(|(_, setting)| setting["format"] == format)
     }
 
     /// The output ports of a node with these settings, which may be incomplete. The main port's name is empty.

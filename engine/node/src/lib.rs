@@ -40,7 +40,7 @@ pub use expressions::Grouping;
 pub use files::{Extract, FileUses, OwnFiles, Reach, TableRead};
 pub use folder::SinkFolder;
 pub use inputs::{Arrival, Inputs};
-pub use kind::{Behaviour, Category, Extension, Kind, NodeKind, Takes};
+pub use kind::{Behaviour, Category, Extension, Kind, NodeKind, Takes, WritesTo};
 pub use link::{Backoff, Link, LinkError, LinkStatus};
 pub use operator::{Operator, StateTable};
 pub use outage::{Outage, Outages};

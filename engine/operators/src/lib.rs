@@ -19,8 +19,18 @@ mod throttle;
 mod top;
 mod window;
 
+pub use dedup::Dedup;
+pub use filter::Filter;
+pub use join::Join;
 pub use learning::kinds as learning_kinds;
-pub use top::parse_order;
+pub use map::Map;
+pub use parse::Parse;
+pub use route::Route;
+pub use sample::Sample;
+pub use state::State;
+pub use throttle::Throttle;
+pub use top::{Top, parse_order};
+pub use window::Window;
 
 use weir_node::NodeKind;
 

@@ -23,6 +23,7 @@ impl Kind for SubPipeline {
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "package";
     const TAKES: Takes = Takes::OneOrNamed;
+    const IS_SUB_PIPELINE: bool = true;
     const PORTS: &'static [&'static str] = &[];
     const EXAMPLE: &'static str = "large: {kind: pipeline, from: events, path: above.weir.yaml, params: {limit: 50}}";
 

@@ -8,7 +8,12 @@ mod pattern;
 mod row_match;
 mod row_pattern;
 
-pub use pattern::{EventSyntax, Form, PatternEvent, PatternStart, PatternStep, PatternSteps, Syntax, describe_pattern};
+pub use correlate::Correlate;
+pub use epl::Epl;
+pub use pattern::{
+    EventSyntax, Form, Pattern, PatternEvent, PatternStart, PatternStep, PatternSteps, Syntax, describe_pattern,
+};
+pub use row_match::RowMatch;
 pub use row_pattern::{RowPattern, RowTerm};
 
 use weir_node::NodeKind;

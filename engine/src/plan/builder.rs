@@ -171,7 +171,7 @@ fn build_node(
     };
     let wired: Vec<bool> = (0..ports.len()).map(|port| wired.contains(&Wire { node, port })).collect();
     let mut stand_in = outline.basis.stand_ins.get(&outline.id(node)).cloned().unwrap_or_default();
-    stand_in.outputs = outline.basis.outputs().filter(|_| super::effects::writes_files(kind));
+    stand_in.outputs = outline.basis.outputs().filter(|_| kind.writes_files());
     let mut cx =
         Build::new(&outline.file_of(node).around, given, ports).reading(stand_in).placed(&outline.id(node), &wired);
     let replaced =

@@ -1,7 +1,8 @@
 //! Lets a test put its own nodes in place of those that reach outside.
 
 use weir_core::event::{Field, Schema};
-use weir_node::{Behaviour, Build, NodeKind, Surroundings};
+use weir_io::sources::Stdin;
+use weir_node::{Behaviour, Build, Kind, NodeKind, Surroundings};
 
 use super::file::File;
 use crate::document::{Content, Entry, Quoting, Yaml};
@@ -52,7 +53,7 @@ pub fn make_inputs_sources(file: &mut File) {
             key_span: input.span.clone(),
             value: Yaml { span: input.span.clone(), content },
         };
-        let kind = entry("kind", Content::Scalar { text: "stdin".to_owned(), quoting: Quoting::Plain });
+        let kind = entry("kind", Content::Scalar { text: Stdin::NAME.to_owned(), quoting: Quoting::Plain });
         nodes.extend(input.text().map(|name| entry(name, Content::Map { entries: vec![kind], is_flow: true })));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use weir_node::{Category, NodeKind};
+use weir_node::WritesTo;
 
 use super::{NodeInfo, Pipeline};
 use crate::journal::Epoch;
@@ -32,15 +32,6 @@ pub enum SinkEffect {
     Other,
 }
 
-pub fn writes_files(kind: &NodeKind) -> bool {
-    kind.category == Category::Sink && matches!(kind.name, "file" | "chart")
-}
-
-/// Whether a sink of this kind gives its events to another program.
-pub fn sends(sink: &NodeKind) -> bool {
-    !matches!(sink.name, "file" | "stdout" | "chart" | "table")
-}
-
 impl Pipeline {
     /// The recording that stands in for its live sources, if one does.
     pub fn recorded(&self) -> Option<Recorded> {
@@ -56,12 +47,15 @@ impl Pipeline {
     /// What arming one of its sinks would do.
     pub fn effect_of(&self, sink: &NodeInfo) -> SinkEffect {
         match (sink.kind, sink.files.paths.first()) {
-            (Some(kind), _) if sends(kind) && self.basis.recording.is_some() => SinkEffect::Withheld,
-            (Some(kind), Some(path)) if writes_files(kind) => {
+            (Some(kind), _) if kind.writes_to == Some(WritesTo::Program) && self.basis.recording.is_some() => {
+                SinkEffect::Withheld
+            }
+            (Some(kind), Some(path)) if kind.writes_files() => {
                 // A pipeline with errors has no plan to ask.
                 let has_live_source = || self.nodes().iter().any(|node| node.is_live && node.inputs.is_empty());
                 let is_live = self.plan.as_ref().map_or_else(has_live_source, |plan| plan.is_live());
-                let replaced = if is_live && kind.name == "file" { Vec::new() } else { sink.files.written.clone() };
+                let appends = is_live && kind.writes_to == Some(WritesTo::Files);
+                let replaced = if appends { Vec::new() } else { sink.files.written.clone() };
                 SinkEffect::Files { shown: path.location.shown.clone(), replaced }
             }
             _ => SinkEffect::Other,

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use weir_core::{event::Schema, expr::Params};
-use weir_node::{Behaviour, ERRORS, Edge, Fetch, Location, NodeKind, Port, Source};
+use weir_node::{Behaviour, ERRORS, Edge, Fetch, Location, NodeKind, Port, Source, WritesTo};
 
 use super::{
     PortName,
@@ -135,6 +135,6 @@ impl Plan {
 
     /// A replay writes files and prints, but must not alert people or fill a database a second time.
     pub fn mutes(&self, sink: &PlanNode) -> bool {
-        self.replay.is_some() && super::effects::sends(sink.kind)
+        self.replay.is_some() && sink.kind.writes_to == Some(WritesTo::Program)
     }
 }

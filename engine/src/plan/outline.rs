@@ -66,7 +66,7 @@ pub struct Declaration {
 
 impl Declaration {
     pub fn is_sub_pipeline(&self) -> bool {
-        self.kind_name == "pipeline"
+        self.kind.is_some_and(|kind| kind.is_sub_pipeline)
     }
 }
 

@@ -76,6 +76,11 @@ impl NodeInfo {
     pub fn names_a_file(&self) -> bool {
         !self.files.paths.is_empty()
     }
+
+    /// Whether it stands for the nodes of another file.
+    pub fn is_sub_pipeline(&self) -> bool {
+        self.kind.is_some_and(|kind| kind.is_sub_pipeline)
+    }
 }
 
 /// One input of a node.

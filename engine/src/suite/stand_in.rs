@@ -14,7 +14,7 @@ use weir_core::{
 };
 use weir_node::{
     At, AtEnd, Behaviour, Build, Category, ERRORS, Encoded, Feed, LATE, MAIN, Sink, SinkContext, SinkWriter, Source,
-    SourceContext, Supply,
+    SourceContext, Supply, WritesTo,
 };
 
 use super::{
@@ -25,8 +25,6 @@ use crate::{
     document::SourceText,
     plan::{Doubles, PortName, Replaced},
 };
-
-pub const LOOKUP: &str = "lookup";
 
 /// The stand-ins of one test.
 pub struct Cast {
@@ -108,10 +106,10 @@ impl Doubles for Cast {
     fn build(&self, node: &Replaced<'_>, cx: &mut Build<'_>) -> Option<Behaviour> {
         match node.kind.category {
             Category::Source => Some(self.source(node, cx)),
-            Category::Sink if node.ports.is_empty() => {
-                Some(Behaviour::sink(Muted { is_standard_output: node.kind.name == "stdout" }))
-            }
-            _ if node.kind.name == LOOKUP => {
+            Category::Sink if node.ports.is_empty() => Some(Behaviour::sink(Muted {
+                is_standard_output: node.kind.writes_to == Some(WritesTo::StandardOutput),
+            })),
+            _ if node.kind.looks_up_rows => {
                 self.lookup(node, self.test.tables.iter().find(|table| table.port == node.id)?, cx)
             }
             _ => None,

@@ -14,7 +14,7 @@ use super::{
     ends::{End, Row, put_in_order},
     file::{Events, Test},
     line::When,
-    stand_in::{Cast, LOOKUP},
+    stand_in::Cast,
 };
 use crate::{
     document::Problem,
@@ -99,7 +99,7 @@ fn unmatched_tables(plan: &Plan, test: &Test) -> Vec<TextError> {
         TextError::new(test.span.clone(), format!("`{}` reads a database, and a test never connects", node.id))
             .with_help(format!("give its rows as JSON lines, in `tables: {{{}: …}}`", node.id))
     });
-    let is_lookup = |id: &str| plan.index_of(id).is_some_and(|node| plan.nodes[node].kind.name == LOOKUP);
+    let is_lookup = |id: &str| plan.index_of(id).is_some_and(|node| plan.nodes[node].kind.looks_up_rows);
     let needless = (test.tables.iter().filter(|table| !is_lookup(&table.port)))
         .map(|table| TextError::new(table.port_span.clone(), format!("the pipeline has no lookup `{}`", table.port)));
     missing.chain(needless).collect()

@@ -3,5 +3,6 @@
 pub mod conformance;
 mod duckdb;
 mod harness;
+mod kind_names;
 mod live_twin;
 mod operator_memory;

@@ -1,7 +1,7 @@
 //! What the debugger adds to the menus of nodes, ports, wires and events.
 
 use egui::{Button, RichText, Ui};
-use weir_engine::{Category, EventId, Happening, Target};
+use weir_engine::{Category, EventId, Target};
 
 use super::{View, breakpoints, go_to, is_rule, open, why};
 use crate::{
@@ -51,13 +51,7 @@ pub fn of_canvas(ui: &mut Ui, editor: &mut Editor, hit: &Hit) {
 
 /// A switch for each thing that can happen inside a node.
 pub(super) fn happenings(ui: &mut Ui, editor: &mut Editor, id: &str) {
-    use Happening::*;
-    let all: &[Happening] = match editor.graph.node(id) {
-        Some(node) if is_rule(node) => &[MatchStarted, MatchAdvanced, MatchFired, MatchKilled, MatchExpired, Dropped],
-        Some(node) if node.kind_name == "window" => &[WindowClosed, Dropped],
-        Some(node) if node.category() == Some(Category::Operator) => &[Dropped],
-        _ => &[],
-    };
+    let all = editor.graph.node(id).and_then(|node| node.kind).map_or(&[][..], |kind| kind.happenings);
     for what in all {
         switch(ui, editor, breakpoints::happening(*what), Target::Happening { node: id.to_owned(), what: *what });
     }

@@ -73,8 +73,12 @@ pub fn update(editor: &mut Editor, ctx: &Context) {
     editor.debugger.state.table.poll();
     editor.debugger.state.lanes.poll();
     let Some((session, snapshot)) = editor.run.session().cloned().zip(editor.run.snapshot().cloned()) else { return };
-    let builds_rule =
-        || editor.selected_node().and_then(|id| editor.graph.node(id)).is_some_and(|node| node.kind_name == "pattern");
+    let builds_rule = || {
+        editor
+            .selected_node()
+            .and_then(|id| editor.graph.node(id)?.kind)
+            .is_some_and(|kind| kind.has_setting_of_format("pattern"))
+    };
     let is_wanted = editor.debugger.is_shown && editor.debugger.view == View::State
         || snapshot.state == SessionState::Paused && builds_rule();
     if is_wanted

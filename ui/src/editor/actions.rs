@@ -4,7 +4,7 @@ use std::path::Path;
 
 use egui::{Context, Pos2, Rect, Vec2, vec2};
 use serde_json::Value;
-use weir_engine::{Document, NodeKind};
+use weir_engine::{Category, Document, NodeKind};
 
 use super::{Editor, Reveal, Standing, disk, shipping::Shipment};
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
         arrange::{self, COLUMN},
         edit,
         excerpt::{self, Group},
-        snap,
+        kind_of, snap,
         value::{self, text_of},
     },
     widgets::figures,
@@ -306,7 +306,8 @@ impl Editor {
     pub fn enter(&mut self, item: Item) {
         self.select([item]);
         let node = self.selected_node().map_or(&Value::Null, |id| &self.document.value()["nodes"][id]);
-        self.reveal = Some(match node["path"].as_str().filter(|_| node["kind"] == "pipeline") {
+        let is_sub_pipeline = kind_of(node).is_some_and(|kind| kind.is_sub_pipeline);
+        self.reveal = Some(match node["path"].as_str().filter(|_| is_sub_pipeline) {
             Some(path) => Reveal::File(self.file.folder.join(path)),
             None => Reveal::Name,
         });
@@ -373,8 +374,9 @@ impl Editor {
 
     /// That file's name, unless it starts like a glob or a variable.
     fn first_file_read(&self) -> Option<String> {
-        let mut nodes = value::entries(&self.document.value()["nodes"]).map(|(_, node)| node);
-        let path = nodes.find(|node| node["kind"] == "file" && node["from"].is_null())?["path"].as_str()?;
+        let nodes = value::entries(&self.document.value()["nodes"]).map(|(_, node)| node);
+        let is_source = |node: &&Value| kind_of(node).is_some_and(|kind| kind.category == Category::Source);
+        let path = nodes.filter(is_source).find_map(|node| node["path"].as_str())?;
         let name = disk::bare_name(Path::new(path));
         name.starts_with(char::is_alphanumeric).then_some(name)
     }

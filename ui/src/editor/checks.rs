@@ -103,7 +103,7 @@ impl Checks {
 
     /// These are in another file, so the document alone cannot tell.
     pub fn sub_pipeline_ports(&self, id: &str) -> Vec<String> {
-        let node = self.node(id).filter(|node| node.kind_name == "pipeline");
+        let node = self.node(id).filter(|node| node.is_sub_pipeline());
         node.into_iter().flat_map(|node| &node.outputs).map(|port| port.name.clone()).collect()
     }
 

@@ -111,7 +111,7 @@ impl Node {
         }
         let (kind_name, is_bypassed) = (text_of(&settings["kind"]), settings["bypass"] == true);
         let has_optional_late_port =
-            kind.is_some_and(|kind| kind.name == "window") && ports.iter().any(|port| port == "late");
+            kind.is_some_and(|kind| kind.has_optional_late_port) && ports.iter().any(|port| port == "late");
         if has_optional_late_port {
             // It goes last, so that no other port moves when it appears.
             ports.sort_by_key(|port| port == "late");
@@ -135,7 +135,7 @@ impl Node {
     }
 
     pub fn is_on_dashboard(&self) -> bool {
-        ["chart", "table"].contains(&self.kind_name.as_str())
+        self.kind.is_some_and(NodeKind::is_on_dashboard)
     }
 
     pub fn category(&self) -> Option<Category> {
@@ -177,8 +177,7 @@ fn row_y(row: usize) -> f32 {
 
 /// A name may be both a source's and a sink's; the node with a `from` is the sink.
 pub fn kind_of(settings: &Value) -> Option<&'static NodeKind> {
-    let named = weir_engine::kinds().iter().filter(|kind| settings["kind"] == kind.name);
-    named.min_by_key(|kind| (kind.takes != Takes::Nothing) != settings.get("from").is_some())
+    weir_engine::find_kind(settings["kind"].as_str()?, settings.get("from").is_some())
 }
 
 /// A wire, with its ends as positions in the graph's lists.

@@ -218,7 +218,7 @@ fn node_header(ui: &mut Ui, editor: &mut Editor, node: &Node) {
     };
     let about = format!("`{}` · {}", kind.name, widgets::first_paragraph(kind.help()));
     widgets::help(ui, &about).on_hover_ui(|ui| drop(widgets::help(ui, kind.help())));
-    if kind.name == "pipeline" && widgets::quiet_button(ui, "arrow-square-out", "Open the sub-pipeline").clicked() {
+    if kind.is_sub_pipeline && widgets::quiet_button(ui, "arrow-square-out", "Open the sub-pipeline").clicked() {
         editor.enter(Item::Node(node.id.clone()));
     }
 }

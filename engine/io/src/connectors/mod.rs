@@ -19,6 +19,7 @@ mod udp;
 mod websocket;
 
 pub use hook_url::secrets_in_path;
+pub use kafka::{KafkaSink, KafkaSource};
 pub use net::Tls;
 pub use receiving::{DELIVERY_BYTES, Receiver, Receiving, Reception};
 pub use setup::{Setup, shown_url};

@@ -8,7 +8,10 @@ mod table;
 
 use weir_node::NodeKind;
 
-pub use self::file::salvage_rows;
+pub use self::{
+    file::{File, salvage_rows},
+    stdout::Stdout,
+};
 
 pub fn kinds() -> Vec<NodeKind> {
     vec![

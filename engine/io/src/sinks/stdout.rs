@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::{event::Batch, fault::RunError};
 use weir_formats::encode::TextEncoder;
-use weir_node::{Behaviour, Build, Category, Encoded, Kind, Sink, SinkContext, SinkWriter, Takes};
+use weir_node::{Behaviour, Build, Category, Encoded, Kind, Sink, SinkContext, SinkWriter, Takes, WritesTo};
 
 use super::spelling::{Shape, Spelling};
 
@@ -34,6 +34,7 @@ impl Kind for Stdout {
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "terminal-window";
     const TAKES: Takes = Takes::One;
+    const WRITES_TO: WritesTo = WritesTo::StandardOutput;
     const PORTS: &'static [&'static str] = &[];
     const EXAMPLE: &'static str = "print: {kind: stdout, from: events, time_field: at}";
 

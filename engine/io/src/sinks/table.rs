@@ -11,7 +11,7 @@ use weir_core::{
 };
 use weir_node::{
     Behaviour, Build, Category, Collector, Encoded, Exhibit, Grouping, Kind, LatestEvents, Sink, SinkContext,
-    SinkWriter, Takes, setting::FieldName,
+    SinkWriter, Takes, WritesTo, setting::FieldName,
 };
 
 /// Shows the latest events as a table on the dashboard.
@@ -42,6 +42,7 @@ impl Kind for Table {
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "table";
     const TAKES: Takes = Takes::One;
+    const WRITES_TO: WritesTo = WritesTo::Dashboard;
     const PORTS: &'static [&'static str] = &[];
     const EXAMPLE: &'static str = "latest: {kind: table, from: events, by: user, columns: [user, type, amount]}";
 

@@ -10,6 +10,8 @@ mod stdin;
 
 use weir_node::NodeKind;
 
+pub use self::{file::File, stdin::Stdin};
+
 pub fn kinds() -> Vec<NodeKind> {
     vec![
         NodeKind::of::<file::File>(),

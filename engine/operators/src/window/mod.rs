@@ -19,7 +19,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::{event::Timing, expr::aggregate::Aggregate};
 use weir_node::{
-    At, Behaviour, Build, Category, ERRORS, Kind, LATE, MAIN, Takes,
+    At, Behaviour, Build, Category, ERRORS, Happening, Kind, LATE, MAIN, Takes,
     setting::{CalendarExtent, Duration, Expression, Extent, FieldName, Period, Zone},
 };
 
@@ -112,6 +112,8 @@ impl Kind for Window {
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "sigma";
     const TAKES: Takes = Takes::One;
+    const HAPPENINGS: &'static [Happening] = &[Happening::WindowClosed, Happening::Dropped];
+    const HAS_OPTIONAL_LATE_PORT: bool = true;
     const TAKES_UNCERTAIN: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, LATE, ERRORS];
     const EXAMPLE: &'static str = "\

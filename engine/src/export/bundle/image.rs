@@ -59,9 +59,7 @@ impl Image {
         for node in pipeline.nodes().iter().filter(|node| node.inputs.is_empty() && !node.is_bypassed) {
             let spot = Spot::of_setting(node, &["listen".to_owned()]);
             let written = texts.current_text(&spot);
-            if written.is_empty() {
-                continue;
-            }
+            let Some(kind) = node.kind.filter(|_| !written.is_empty()) else { continue };
             let address = filled(&written, &pipeline.files[node.files.file].params);
             let (host, port) = address.trim().rsplit_once(':').unwrap_or(("", address.trim()));
             if port.parse::<u16>().is_err() || host.contains("${") || !texts.holds(node) {
@@ -76,7 +74,7 @@ impl Image {
             own.set(&spot, format!("0.0.0.0:{written_port}"));
             let is_address = host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
             image.ports.push(Port {
-                inside: format!("{port}/{}", if node.kind_name == "udp" { "udp" } else { "tcp" }),
+                inside: format!("{port}/{}", kind.listens_on),
                 outside: format!("{}:{port}", if is_address { host } else { "127.0.0.1" }),
             });
         }

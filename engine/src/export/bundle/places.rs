@@ -65,7 +65,7 @@ pub fn gather(pipeline: &Pipeline, texts: &mut Texts<'_>, notes: &mut Vec<String
             let is_given = path.anchor.as_os_str().is_empty() && origin.file == 0 && origin.keys[0] == "params";
             let anchor = if is_given { &pipeline.files[0].folder } else { &path.anchor };
             let is_absolute = Path::new(shown).is_absolute();
-            let is_carried = node.kind_name == "pipeline" || !files.is_empty();
+            let is_carried = node.is_sub_pipeline() || !files.is_empty();
             if is_absolute && (is_sink || node.is_live || !is_carried) {
                 notes.push(format!("`{}` uses {shown}, which is outside the bundle.", node.id));
                 continue;
@@ -97,7 +97,7 @@ pub fn gather(pipeline: &Pipeline, texts: &mut Texts<'_>, notes: &mut Vec<String
 fn files_of(node: &NodeInfo, path: &PathUse, is_sink: bool) -> Vec<PathBuf> {
     let (named, read) = (&path.location.path, &node.files.read);
     let mut files = match named.exists() {
-        _ if node.kind_name == "pipeline" || is_sink && !read.contains(named) => return Vec::new(),
+        _ if node.is_sub_pipeline() || is_sink && !read.contains(named) => return Vec::new(),
         true => vec![named.clone()],
         false => {
             let is_match = |file: &&PathBuf| node.files.paths.iter().all(|other| other.location.path != **file);

@@ -1,7 +1,7 @@
 //! Sees to it that a bundle has something to show for its run, though it has no dashboard.
 
 use weir_core::fault::RunError;
-use weir_node::Category;
+use weir_node::{Category, WritesTo};
 
 use super::{
     places::Gathered,
@@ -23,17 +23,17 @@ pub fn make_visible(
     let mut has_output = false;
     for node in pipeline.nodes().iter().filter(is_sink) {
         let spot = Spot::of_setting(node, &["path".to_owned()]);
-        match node.kind_name.as_str() {
-            "chart" if !texts.original(&spot).is_null() => has_output = true,
+        match node.kind.and_then(|kind| kind.writes_to) {
+            Some(WritesTo::Picture) if !texts.original(&spot).is_null() => has_output = true,
             // Two uses of one sub-pipeline share its text, and would draw into the same file.
-            "chart" if texts.has_own_text(node) => {
+            Some(WritesTo::Picture) if texts.has_own_text(node) => {
                 let path = format!("{CHARTS_FOLDER}/{}.svg", node.id.replace('/', "."));
                 notes.push(format!("`{}` is drawn in {path}, beside its pipeline.", node.id));
                 gathered.add_output(spot.clone(), &pipeline.files[node.files.file].folder, &path);
                 texts.add(&spot, path);
                 has_output = true;
             }
-            "chart" | "table" => unseen.push(format!("`{}`", node.id)),
+            Some(WritesTo::Picture | WritesTo::Dashboard) => unseen.push(format!("`{}`", node.id)),
             _ => has_output = true,
         }
     }

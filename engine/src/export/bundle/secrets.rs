@@ -10,7 +10,6 @@ use regex::Regex;
 use serde_json::Value;
 use weir_core::expr::{Params, placeholders};
 use weir_io::connectors::secrets_in_path;
-use weir_node::Category;
 
 use super::texts::{Spot, Texts};
 use crate::plan::{NodeInfo, Pipeline};
@@ -166,16 +165,13 @@ pub fn variables(pipeline: &Pipeline, texts: &Texts<'_>) -> BTreeMap<String, BTr
     variables
 }
 
-/// A source that lacks a variable was not built, so it hasn't said whether it is live. Only a plain file is not.
+/// A source that lacks a variable was not built, so it hasn't said whether it is live.
 pub fn may_hide_live_source(pipeline: &Pipeline) -> bool {
     let texts = Texts::of(pipeline);
     let unbuilt = pipeline.problems().iter().filter(|problem| problem.is_unset_variable());
     let mut nodes =
         unbuilt.filter_map(|problem| pipeline.nodes().iter().find(|node| Some(&node.id) == problem.node.as_ref()));
-    nodes.any(|node| {
-        let follows = texts.original(&Spot::of_setting(node, &[]))["follow"] == true;
-        node.kind.is_some_and(|kind| kind.category == Category::Source && (kind.name != "file" || follows))
-    })
+    nodes.any(|node| node.kind.is_some_and(|kind| kind.may_be_live(texts.original(&Spot::of_setting(node, &[])))))
 }
 
 #[test]

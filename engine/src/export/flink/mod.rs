@@ -150,7 +150,7 @@ impl FlinkExport {
 
 /// Whether a node sends events out of Weir, as opposed to showing them in the studio.
 fn writes(node: &PlanNode) -> bool {
-    let is_view = node.kind.name == "table" || (node.kind.name == "chart" && node.settings["path"].is_null());
+    let is_view = node.kind.is_on_dashboard() && node.settings["path"].is_null();
     node.kind.category == Category::Sink && !is_view
 }
 
@@ -219,7 +219,7 @@ fn translate_node(cx: &Context<'_>, streams: &HashMap<Wire, Stream>) -> Outcome<
         inputs.push(Input { name: input.name.clone(), stream: nodes::merged(cx, &wires, &input.schema)? });
     }
     let mut ports = nodes::translate(cx, &inputs)?;
-    if !inputs.is_empty() && !matches!(cx.node.kind.name, "filter" | "route" | "map") {
+    if !inputs.is_empty() && !nodes::is_plain_select(cx.node.kind) {
         ports.iter_mut().for_each(|(_, stream)| stream.ends_unevenly = false);
     }
     match cx.used_ports.iter().find(|used| ports.iter().all(|(name, _)| name != *used)) {

@@ -137,7 +137,8 @@ pub fn measure(
     mut earlier: HashMap<String, Figures>,
 ) -> HashMap<String, Figures> {
     let mut all = gather(&snapshot.report);
-    let stand_ins = graph.nodes.iter().filter(|node| node.is_bypassed || node.kind_name == "pipeline");
+    let stand_ins =
+        graph.nodes.iter().filter(|node| node.is_bypassed || node.kind.is_some_and(|kind| kind.is_sub_pipeline));
     for node in stand_ins.filter(|_| !snapshot.report.nodes.is_empty()) {
         let figures = all.entry(node.id.clone()).or_default();
         let feeds = graph.wires().filter(|wire| wire.to.node == node.id);

@@ -47,7 +47,7 @@ pub fn sinks_of(pipeline: &Pipeline) -> Vec<Sink> {
     let is_of_recording = pipeline.recorded().is_some();
     let sink = |node: &NodeInfo| {
         let kind = node.kind.filter(|kind| kind.category == Category::Sink && !node.is_bypassed)?;
-        let writes = !["chart", "table"].contains(&kind.name) || node.names_a_file();
+        let writes = !kind.is_on_dashboard() || node.names_a_file();
         writes.then(|| Sink {
             id: node.id.clone(),
             summary: node.summary.clone(),

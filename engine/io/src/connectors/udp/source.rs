@@ -40,6 +40,7 @@ impl Kind for UdpSource {
     const CATEGORY: Category = Category::Source;
     const ICON: &'static str = "broadcast";
     const TAKES: Takes = Takes::Nothing;
+    const LISTENS_ON: &'static str = "udp";
     const PORTS: &'static [&'static str] = ordering::PORTS;
     const EXAMPLE: &'static str = "logs: {kind: udp, listen: 5140, format: syslog}";
 

@@ -16,7 +16,7 @@ use weir_core::{
     fault::RunError,
 };
 use weir_node::{
-    At, Behaviour, Build, Category, Collector, Encoded, Kind, Sink, SinkContext, SinkWriter, Takes,
+    At, Behaviour, Build, Category, Collector, Encoded, Kind, Sink, SinkContext, SinkWriter, Takes, WritesTo,
     chart::{ChartView, Combine, Design, Style},
     setting::{Expression, FieldName, FilePath, Zone},
 };
@@ -71,6 +71,7 @@ impl Kind for ChartKind {
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "chart-line";
     const TAKES: Takes = Takes::OneOrNamed;
+    const WRITES_TO: WritesTo = WritesTo::Picture;
     const PORTS: &'static [&'static str] = &[];
     const EXAMPLE: &'static str = "refused: {kind: filter, from: events, where: not ok}
 amounts:

@@ -26,7 +26,7 @@ use weir_core::{
 };
 use weir_formats::encode::{Compression, ParquetLayout, TextEncoder};
 use weir_node::{
-    Behaviour, Build, Category, Encoded, Kind, Location, Sink, SinkContext, SinkWriter, Takes,
+    Behaviour, Build, Category, Encoded, Kind, Location, Sink, SinkContext, SinkWriter, Takes, WritesTo,
     setting::{Duration, FilePath, Size},
 };
 
@@ -72,6 +72,7 @@ impl Kind for File {
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "floppy-disk";
     const TAKES: Takes = Takes::One;
+    const WRITES_TO: WritesTo = WritesTo::Files;
     const PORTS: &'static [&'static str] = &[];
     const EXAMPLE: &'static str = "save: {kind: file, from: events, path: out/events.csv.gz, time_field: at}";
 

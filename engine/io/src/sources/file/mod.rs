@@ -55,6 +55,10 @@ impl Kind for File {
     const PORTS: &'static [&'static str] = ordering::PORTS;
     const EXAMPLE: &'static str = "orders: {kind: file, path: events.jsonl, time: ts}";
 
+    fn may_be_live(settings: &serde_json::Value) -> bool {
+        settings["follow"] == true
+    }
+
     fn summary(&self) -> String {
         let name = self.path.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or_default();
         self.receiving.reading.summary(format_args!("{}{name}", if self.follow { "Follow " } else { "" }))

@@ -17,7 +17,14 @@ mod window;
 
 pub use merge::merged;
 
-use weir_node::{Category, MAIN};
+use weir_io::{
+    connectors::{KafkaSink, KafkaSource},
+    lookup::Lookup,
+    sinks, sources,
+};
+use weir_node::{Category, Kind, MAIN, NodeKind};
+use weir_operators::{Dedup, Filter, Join, Map, Parse, Route, Sample, State, Throttle, Top, Window};
+use weir_rules::{Correlate, Epl, Pattern, RowMatch};
 
 use super::{
     context::Context,
@@ -44,35 +51,40 @@ pub fn translate(cx: &Context<'_>, inputs: &[Input]) -> Outcome<Ports> {
     }
     let first = inputs.first().map(|input| &input.stream);
     match (cx.node.kind.name, first) {
-        ("file", None) => file::source(cx),
-        ("kafka", None) => kafka::source(cx),
-        ("file", Some(input)) => sink::file(cx, input).map(|()| Ports::new()),
-        ("kafka", Some(input)) => kafka::sink(cx, input).map(|()| Ports::new()),
-        ("stdout", Some(input)) => sink::stdout(cx, input).map(|()| Ports::new()),
-        ("filter", Some(input)) => stateless::filter(cx, input),
-        ("route", Some(input)) => stateless::route(cx, input),
-        ("map", Some(input)) => stateless::map(cx, input).map(main_port),
-        ("dedup", Some(input)) => dedup::dedup(cx, input),
-        ("lookup", Some(input)) => lookup::lookup(cx, input),
-        ("window", Some(input)) => window::window(cx, input).map(main_port),
-        ("top", Some(input)) => top::top(cx, input).map(main_port),
-        ("join", _) if let [left, right] = inputs => join::join(cx, [left, right]).map(main_port),
-        ("match", Some(input)) => row_match::row_match(cx, input).map(main_port),
-        ("pattern", Some(_)) => pattern::pattern(cx, inputs).map(main_port),
+        (sources::File::NAME, None) => file::source(cx),
+        (KafkaSource::NAME, None) => kafka::source(cx),
+        (sinks::File::NAME, Some(input)) => sink::file(cx, input).map(|()| Ports::new()),
+        (KafkaSink::NAME, Some(input)) => kafka::sink(cx, input).map(|()| Ports::new()),
+        (sinks::Stdout::NAME, Some(input)) => sink::stdout(cx, input).map(|()| Ports::new()),
+        (Filter::NAME, Some(input)) => stateless::filter(cx, input),
+        (Route::NAME, Some(input)) => stateless::route(cx, input),
+        (Map::NAME, Some(input)) => stateless::map(cx, input).map(main_port),
+        (Dedup::NAME, Some(input)) => dedup::dedup(cx, input),
+        (Lookup::NAME, Some(input)) => lookup::lookup(cx, input),
+        (Window::NAME, Some(input)) => window::window(cx, input).map(main_port),
+        (Top::NAME, Some(input)) => top::top(cx, input).map(main_port),
+        (Join::NAME, _) if let [left, right] = inputs => join::join(cx, [left, right]).map(main_port),
+        (RowMatch::NAME, Some(input)) => row_match::row_match(cx, input).map(main_port),
+        (Pattern::NAME, Some(_)) => pattern::pattern(cx, inputs).map(main_port),
         (kind, _) => {
             refuse(format!("Flink SQL has no equal of a `{kind}` node"), instead_of(kind, cx.node.kind.category))
         }
     }
 }
 
+/// Whether a kind becomes a plain `select`, which hands each row on as it comes.
+pub fn is_plain_select(kind: &NodeKind) -> bool {
+    matches!(kind.name, Filter::NAME | Route::NAME | Map::NAME)
+}
+
 fn instead_of(kind: &str, category: Category) -> &'static str {
     match (kind, category) {
-        ("parse", _) => "use a `map` node with `regexp_extract`, or with `cast(x as json)`",
-        ("state", _) => "use a `global` or `sliding` window, or a `match` with `prev`",
-        ("throttle", _) => "use `dedup` with `within`, or a tumbling window with `first` or `last`",
-        ("sample", _) => "use a `filter` on a field, as in `id % 10 = 0`",
-        ("correlate", _) => "use a `join` of type `asof` for `select: last`, or with `between` for `select: each`",
-        ("epl", _) => "write its statements as `filter`, `window`, `join` and `match` nodes",
+        (Parse::NAME, _) => "use a `map` node with `regexp_extract`, or with `cast(x as json)`",
+        (State::NAME, _) => "use a `global` or `sliding` window, or a `match` with `prev`",
+        (Throttle::NAME, _) => "use `dedup` with `within`, or a tumbling window with `first` or `last`",
+        (Sample::NAME, _) => "use a `filter` on a field, as in `id % 10 = 0`",
+        (Correlate::NAME, _) => "use a `join` of type `asof` for `select: last`, or with `between` for `select: each`",
+        (Epl::NAME, _) => "write its statements as `filter`, `window`, `join` and `match` nodes",
         (_, Category::Source) => "let Weir write these events to Kafka or a file, and read that here",
         (_, Category::Sink) => "write to Kafka or a file here, and let Weir read that",
         _ => KEEP_IN_WEIR,
