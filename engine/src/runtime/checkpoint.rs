@@ -18,13 +18,13 @@ pub struct Checkpoint(pub(crate) Saved);
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Saved {
     /// By the plan's nodes.
-    pub(super) nodes: Vec<SavedNode>,
+    pub nodes: Vec<SavedNode>,
     /// No source has had this rank or a higher one.
-    pub(super) next_rank: u16,
+    pub next_rank: u16,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct SavedNode {
+pub struct SavedNode {
     pub id: String,
     pub kind: String,
     pub fingerprint: u64,
@@ -37,7 +37,7 @@ pub(super) struct SavedNode {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) enum SavedState {
+pub enum SavedState {
     Nothing,
     Source(SavedSource),
     Operator(SavedOperator),
@@ -49,7 +49,7 @@ pub(super) enum SavedState {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct SavedSource {
+pub struct SavedSource {
     pub rank: u16,
     pub feed: Vec<u8>,
     /// What it had supplied, and no step had taken.

@@ -27,10 +27,13 @@ mod stride;
 #[cfg(test)]
 mod tests;
 
-pub use checkpoint::{Checkpoint, Saved};
+pub use checkpoint::{Checkpoint, Saved, SavedNode, SavedSource, SavedState};
+pub use clock::Position;
+pub use metrics::SavedMetrics;
 pub use outbox::{Legacy, Outbox, SavedSink, Terms};
 pub use pace::Speed;
 pub use printer::Printer;
 pub use report::{NodeReport, PortReport, Report};
 pub use run::{Observer, Run, RunOptions, Setting, Status, UnhandledEvents, storage_of};
+pub use stateful::{SavedOperator, Tally};
 pub use step::Step;

@@ -35,19 +35,19 @@ pub struct Stateful {
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Tally {
-    arrivals: u64,
-    has_started: bool,
+pub struct Tally {
+    pub arrivals: u64,
+    pub has_started: bool,
     /// When it starts, if it joined a run that was under way.
-    joins_at: Option<Micros>,
+    pub joins_at: Option<Micros>,
     /// Once the input has ended: its last instant, or that of a later timer.
-    busy_until: Option<Micros>,
+    pub busy_until: Option<Micros>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SavedOperator {
-    groups: Vec<Arc<Vec<u8>>>,
-    tally: Tally,
+    pub groups: Vec<Arc<Vec<u8>>>,
+    pub tally: Tally,
 }
 
 impl SavedOperator {

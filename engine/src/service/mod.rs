@@ -11,6 +11,7 @@ mod supervisor;
 #[cfg(test)]
 mod tests;
 mod unhandled;
+mod version1;
 
 pub use identity::{Stamp, stamps_of};
 pub use notices::Notice;

@@ -16,6 +16,7 @@ use super::{
     StateFolder,
     identity::{Inputs, digest},
     notices::Notices,
+    version1,
 };
 use crate::{
     journal::{Journal, Marks, Streams},
@@ -46,9 +47,9 @@ pub struct Stored {
 }
 
 impl Stored {
-    /// Reads the body of a checkpoint in this version of the format. Versions 1 and 2 differ only in their frames.
-    pub fn decode(_version: u32, body: &[u8]) -> postcard::Result<Stored> {
-        postcard::from_bytes(body)
+    /// Reads the body of a checkpoint in this version of the format.
+    pub fn decode(version: u32, body: &[u8]) -> postcard::Result<Stored> {
+        if version < 3 { version1::decode(body) } else { postcard::from_bytes(body) }
     }
 }
 

@@ -18,7 +18,7 @@ use weir_core::{
 use super::recovery::Stored;
 use crate::journal::Journal;
 
-const FORMAT: Format = Format { magic: b"weir state\0\0", version: 2 };
+const FORMAT: Format = Format { magic: b"weir state\0\0", version: 3 };
 const CHECKPOINTS_KEPT: usize = 2;
 /// The file with the number of the newest checkpoint, which shows when checkpoints have gone missing.
 const LAST_CHECKPOINT: &str = "last-checkpoint";
