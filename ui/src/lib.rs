@@ -1,14 +1,17 @@
 //! The Weir studio: a canvas for wiring, playing and inspecting event pipelines.
 //!
-//! The YAML text is the truth. An `editor` holds one open document with its checks, sample and run; the `canvas`,
-//! `inspector`, `dock` and `yaml` panels draw from it and ask it for edits; the `studio` arranges them in a window.
+//! The YAML text is the truth. An `editor` holds one open document with its checks, sample and run; each panel
+//! (`canvas`, `inspector`, `dock`, `dashboard`, `debugger`, `yaml`) owns its own state, draws from the editor, and sends
+//! an `action` to change anything else. The `studio` arranges the panels in a window and carries out their actions.
 
+mod action;
 mod canvas;
 mod command;
 mod dashboard;
 mod debugger;
 mod dock;
 mod editor;
+mod export;
 mod graph;
 mod inspector;
 mod job;

@@ -3,7 +3,8 @@
 use egui::{Align, Align2, Event, Frame, Id, InputState, Key, Margin, ScrollArea, TextEdit, Ui, pos2, text::CCursor};
 
 use crate::{
-    editor::{Editor, Reveal},
+    action::Action,
+    editor::{Editor, edits::Edit},
     inspector::language::{Run, coloured},
     theme::{self, CODE, Tokens, tokens},
     widgets::draft,
@@ -12,7 +13,8 @@ use crate::{
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 const GUTTER: i8 = 56;
 
-pub fn show(ui: &mut Ui, editor: &mut Editor) {
+/// `revealed` is a range of bytes to select and scroll to.
+pub fn show(ui: &mut Ui, editor: &Editor, revealed: Option<std::ops::Range<usize>>) {
     let (t, id) = (tokens(ui), Id::unique("yaml"));
     let stored = editor.document.text();
     let mut text = as_edited(stored);
@@ -26,12 +28,8 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
         .filter(|problem| problem.severity == weir_engine::Severity::Error);
     let mistakes: Vec<_> =
         errors.take(100).map(|problem| (place(problem.span.start)..place(problem.span.end), t.error)).collect();
-    let revealed = match editor.reveal.take_if(|reveal| matches!(reveal, Reveal::Text(_))) {
-        Some(Reveal::Text(span)) => {
-            Some([span.start, span.end].map(|at| text[..text.floor_char_boundary(place(at))].chars().count()))
-        }
-        _ => None,
-    };
+    let revealed = revealed
+        .map(|span| [span.start, span.end].map(|at| text[..text.floor_char_boundary(place(at))].chars().count()));
     revealed.into_iter().for_each(|[start, end]| draft::focus(ui, id, start..end));
     let mut layouter = |ui: &Ui, text: &dyn egui::TextBuffer, _: f32| {
         let mut job = coloured(text.as_str(), &runs(text.as_str(), t), &mistakes, t);
@@ -61,7 +59,7 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
     });
     if output.inner.response.response.changed() {
         let text = as_stored(&text, stored);
-        editor.typed(id, ui.time(), |editor| editor.set_text(text));
+        editor.send(Action::Typed { field: id, now: ui.time(), edit: Edit::SetText(text) });
     }
 }
 

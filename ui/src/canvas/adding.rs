@@ -5,8 +5,13 @@ use weir_engine::{Category, NodeKind, Takes};
 
 use super::{Canvas, gesture::wire_under, scene::Scene};
 use crate::{
+    action::Reveal,
     command::Command,
-    editor::{Attach, Editor, Reveal},
+    editor::{
+        Editor,
+        edits::{Attach, Edit},
+        selection,
+    },
     graph::{MAIN_PORT_Y, NODE_WIDTH, Wire, snap},
     palette::DraggedKind,
     theme::{self, icon, tokens},
@@ -56,7 +61,7 @@ impl Canvas {
         self.adding = Some(Adding { picker: Picker::default(), at, place, attach });
     }
 
-    pub(super) fn show_adding(&mut self, ui: &Ui, editor: &mut Editor) {
+    pub(super) fn show_adding(&mut self, ui: &Ui, editor: &Editor) {
         let Some(mut adding) = self.adding.take() else { return };
         let t = tokens(ui);
         let kinds = weir_engine::kinds().iter().filter(|kind| fits(kind, &adding.attach)).map(|kind| Choice {
@@ -86,9 +91,9 @@ impl Canvas {
             Outcome::Open => self.adding = Some(adding),
             Outcome::Dismissed => {}
             Outcome::Chosen(Addition::Node(kind)) => {
-                editor.add_node(kind, adding.place, &adding.attach);
+                editor.send(Edit::AddNode { kind, place: adding.place, attach: adding.attach });
                 // The user's hands are on the keyboard, and what they type next is meant for the new node.
-                editor.reveal = first_required(kind).map(|key| Reveal::Setting(vec![key], None));
+                first_required(kind).into_iter().for_each(|key| editor.send(Reveal::Setting(vec![key], None)));
             }
             Outcome::Chosen(Addition::Other(command)) => {
                 self.pointer = Some(adding.at);
@@ -98,22 +103,22 @@ impl Canvas {
     }
 
     /// Adds a node after the selected one, wired to it, or else in the middle of the canvas.
-    pub fn add_next(&self, kind: &'static NodeKind, editor: &mut Editor) {
-        let attach = editor.selected_outlet().map(Attach::After).filter(|attach| fits(kind, attach));
-        let beside = editor.graph.bounds_of(&editor.selection).filter(|_| attach.is_some());
+    pub fn add_next(&self, kind: &'static NodeKind, editor: &Editor) {
+        let attach = selection::selected_outlet(editor).map(Attach::After).filter(|attach| fits(kind, attach));
+        let beside = editor.graph.bounds_of(&editor.selection.items).filter(|_| attach.is_some());
         let place = beside.map_or(self.middle(), |rect| rect.min + vec2(crate::graph::arrange::COLUMN, 0.0));
-        editor.add_node(kind, place, &attach.unwrap_or(Attach::Nothing));
+        editor.send(Edit::AddNode { kind, place, attach: attach.unwrap_or(Attach::Nothing) });
     }
 
     /// Shows a kind being dragged from the palette and adds it when dropped. Gives the wire that it would go into.
-    pub(super) fn receive_drag(&self, ui: &Ui, scene: &Scene<'_>, editor: &mut Editor) -> Option<Wire> {
+    pub(super) fn receive_drag(&self, ui: &Ui, scene: &Scene<'_>, editor: &Editor) -> Option<Wire> {
         let (kind, pointer) = (DragAndDrop::payload::<DraggedKind>(ui)?.0, ui.pointer_latest_pos()?);
         paint_ghost(ui, kind, pointer, self.view.zoom.max(0.7));
         let place = snap(self.view.in_graph(pointer) - vec2(NODE_WIDTH / 2.0, MAIN_PORT_Y));
         let wire = wire_under(scene, pointer, place).filter(|wire| fits(kind, &Attach::Into(wire.clone())));
         if ui.input(|input| input.pointer.any_released()) && self.view.screen.contains(pointer) {
             DragAndDrop::clear_payload(ui);
-            editor.add_node(kind, place, &wire.clone().map_or(Attach::Nothing, Attach::Into));
+            editor.send(Edit::AddNode { kind, place, attach: wire.clone().map_or(Attach::Nothing, Attach::Into) });
         }
         wire
     }

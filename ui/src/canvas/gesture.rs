@@ -4,7 +4,11 @@ use egui::{Modifiers, PointerButton, Pos2, Rect, Vec2};
 
 use super::scene::{Hit, Scene};
 use crate::{
-    editor::{Attach, Editor},
+    action::Action,
+    editor::{
+        Editor,
+        edits::{Attach, Edit},
+    },
     graph::{Graph, Inlet, Item, Items, MAIN_PORT_Y, Outlet, SMALLEST_ANNOTATION, Wire, edit, snap},
 };
 
@@ -53,14 +57,14 @@ pub enum Landing {
 }
 
 impl Gesture {
-    pub fn start(hit: Hit, at: Pos2, button: PointerButton, modifiers: Modifiers, editor: &mut Editor) -> Gesture {
+    pub fn start(hit: Hit, at: Pos2, button: PointerButton, modifiers: Modifiers, editor: &Editor) -> Gesture {
         let graph = editor.graph.clone();
         match hit {
             _ if button == PointerButton::Secondary && modifiers.command => Gesture::Cut { stroke: vec![at] },
             _ if button != PointerButton::Primary || modifiers.alt => Gesture::Pan,
             Hit::Outlet(outlet) => Gesture::Connect { anchor: End::Outlet(outlet), lifted: None },
             Hit::Inlet(inlet) => {
-                let selected = editor.wire.as_ref().filter(|wire| wire.to == inlet);
+                let selected = editor.selection.wire.as_ref().filter(|wire| wire.to == inlet);
                 match selected.or(graph.wires().rfind(|wire| wire.to == inlet)) {
                     Some(wire) => Gesture::lift(wire.clone()),
                     None => Gesture::Connect { anchor: End::Inlet(inlet), lifted: None },
@@ -71,15 +75,17 @@ impl Gesture {
                 Gesture::Resize { size: graph.rect(&item).map_or(Vec2::ZERO, |rect| rect.size()), item }
             }
             Hit::Item(item) => {
-                if !editor.selection.contains(&item) {
-                    editor.click(item.clone(), modifiers.shift);
+                let mut selected = editor.selection.items.clone();
+                if !selected.contains(&item) {
+                    selected = editor.selection.after_click(item.clone(), modifiers.shift);
+                    editor.send(Action::Select(selected.clone()));
                 }
-                let items = with_framed(&graph, &editor.selection);
+                let items = with_framed(&graph, &selected);
                 Gesture::Move { items, grabbed: item, from: at, shift: Vec2::ZERO, onto: None }
             }
             Hit::Nothing => Gesture::Select {
                 from: at,
-                kept: if modifiers.shift { editor.selection.clone() } else { Items::new() },
+                kept: if modifiers.shift { editor.selection.items.clone() } else { Items::new() },
             },
         }
     }
@@ -89,7 +95,7 @@ impl Gesture {
     }
 
     /// Follows the pointer, which is at `pointer` on screen.
-    pub fn follow(&mut self, scene: &Scene<'_>, pointer: Pos2, snaps: bool, editor: &mut Editor) {
+    pub fn follow(&mut self, scene: &Scene<'_>, pointer: Pos2, snaps: bool, editor: &Editor) {
         let (graph, at) = (scene.graph, scene.view.in_graph(pointer));
         let settle = |place: Pos2| if snaps { snap(place) } else { place.round() };
         match self {
@@ -99,7 +105,8 @@ impl Gesture {
                     Item::Frame(_) => area.contains_rect(*rect),
                     _ => area.intersects(*rect),
                 };
-                editor.select(graph.items().filter(is_caught).map(|(item, _)| item).chain(kept.iter().cloned()));
+                let caught = graph.items().filter(is_caught).map(|(item, _)| item);
+                editor.send(Action::Select(caught.chain(kept.iter().cloned()).collect()));
             }
             Gesture::Move { items, grabbed, from, shift, onto } => {
                 let Some(rect) = graph.rect(grabbed) else { return };
@@ -124,22 +131,26 @@ impl Gesture {
     }
 
     /// Gives what a new node should be attached to, if a wire was dropped on empty canvas.
-    pub fn finish(self, scene: &Scene<'_>, pointer: Pos2, editor: &mut Editor) -> Option<Attach> {
+    pub fn finish(self, scene: &Scene<'_>, pointer: Pos2, editor: &Editor) -> Option<Attach> {
         match self {
-            Gesture::Move { items, shift, onto, .. } => editor.move_items(&items, shift, onto.as_ref()),
+            Gesture::Move { items, shift, onto, .. } => editor.send(Edit::Move { items, shift, into: onto }),
             Gesture::Resize { item, size } => {
-                editor.edit(|file| edit::set_annotation(file, &item, "size", edit::pair(size.to_pos2())));
+                editor.send(Edit::SetAnnotation { item, key: "size", value: edit::pair(size.to_pos2()) });
             }
             Gesture::Cut { stroke } => {
                 let stroke: Vec<_> = stroke.iter().map(|point| scene.view.on_screen(*point)).collect();
-                editor.rewire(&scene.wires_crossed(&stroke), None);
+                editor.send(Edit::Rewire { removed: scene.wires_crossed(&stroke), added: None });
             }
             Gesture::Connect { anchor, lifted } => match (landing(scene, &anchor, lifted.as_ref(), pointer), anchor) {
                 (Landing::Connect(wire), _) if Some(&wire) == lifted.as_ref() => {}
-                (Landing::Connect(wire), _) => editor.rewire(lifted.as_slice(), Some(&wire)),
-                (Landing::Refused(reason), _) => editor.complain(reason),
+                (Landing::Connect(wire), _) => {
+                    editor.send(Edit::Rewire { removed: Vec::from_iter(lifted), added: Some(wire) })
+                }
+                (Landing::Refused(reason), _) => editor.send(Action::Complain(reason)),
                 (Landing::Loose, _) if !scene.view.screen.contains(pointer) => {}
-                (Landing::Loose, _) if lifted.is_some() => editor.rewire(lifted.as_slice(), None),
+                (Landing::Loose, _) if lifted.is_some() => {
+                    editor.send(Edit::Rewire { removed: Vec::from_iter(lifted), added: None })
+                }
                 (Landing::Loose, End::Outlet(outlet)) => return Some(Attach::After(outlet)),
                 (Landing::Loose, End::Inlet(inlet)) => return Some(Attach::Before(inlet)),
             },

@@ -16,9 +16,16 @@ use egui::{
 };
 
 use crate::{
+    action::Action,
     command::Command,
-    editor::{Attach, Editor, Reveal},
-    graph::{GRID, Item, NODE_WIDTH, snap},
+    debugger::Debugger,
+    editor::{
+        Editor, commands,
+        edits::{Attach, Edit},
+        selection,
+    },
+    export::flink::Verdicts,
+    graph::{GRID, Item, NODE_WIDTH, Wire, snap},
     studio::Preferences,
     widgets,
 };
@@ -39,10 +46,30 @@ pub struct Canvas {
     pointer: Option<Pos2>,
     /// What the open context menu is about, and where it was opened.
     menu: (Hit, Pos2),
+    /// Whether to bring the selection into view the next time that the canvas is drawn.
+    pub scrolls_to_selection: bool,
+    /// Whether to do the same for the node that the run is paused at.
+    pub scrolls_to_focus: bool,
+}
+
+/// What [`Canvas::take_pointer`] found, for drawing the same frame.
+pub struct PointerInput {
+    response: Response,
+    /// The wire that a kind being dragged from the palette would go into.
+    dropped_into: Option<Wire>,
+}
+
+/// The other panels that mark nodes and wires on the canvas.
+#[derive(Clone, Copy)]
+pub struct Marks<'a> {
+    pub debugger: &'a Debugger,
+    pub flink: &'a Verdicts,
 }
 
 impl Canvas {
-    pub fn show(&mut self, ui: &mut Ui, editor: &mut Editor, preferences: &Preferences) {
+    /// Turns this frame's pointer input into actions. They are carried out before [`Canvas::show`], so that a
+    /// dropped node is never drawn in its old place.
+    pub fn take_pointer(&mut self, ui: &Ui, editor: &Editor, preferences: &Preferences) -> PointerInput {
         let screen = ui.available_rect_before_wrap();
         // The bar of unapplied edits takes room at the bottom, which must move nothing from under the pointer.
         if self.was_above_bar != editor.has_unapplied_edits() {
@@ -61,21 +88,44 @@ impl Canvas {
         self.click(ui, &response, &scene, editor);
         let dropped_into = self.receive_drag(ui, &scene, editor);
         self.show_adding(ui, editor);
+        PointerInput { response, dropped_into }
+    }
 
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        input: PointerInput,
+        editor: &Editor,
+        marks: Marks<'_>,
+        preferences: &Preferences,
+    ) {
+        let PointerInput { response, dropped_into } = input;
+        if self.menu.0 != Hit::Nothing {
+            response.context_menu(|ui| self.context_menu(ui, marks.debugger, editor));
+        }
         let graph = editor.graph.clone();
         let scene = Scene::new(&graph, self.view, &self.gesture);
         let is_resting = matches!(self.gesture, Gesture::Idle) && response.hovered();
         let hover = self.pointer.filter(|_| is_resting).map_or(Hit::Nothing, |pointer| scene.hit(pointer));
         let splice = if let Gesture::Move { onto, .. } = &self.gesture { onto.as_ref() } else { dropped_into.as_ref() };
         let (painter, pointer) = (&ui.painter_at(self.view.screen), ui.pointer_latest_pos());
-        paint::Picture { painter, scene: &scene, editor, gesture: &self.gesture, hover: &hover, pointer, splice }
-            .paint();
-        crate::debugger::marks::show(ui, painter, &scene, editor);
+        paint::Picture {
+            painter,
+            scene: &scene,
+            editor,
+            marks,
+            gesture: &self.gesture,
+            hover: &hover,
+            pointer,
+            splice,
+        }
+        .paint();
+        crate::debugger::marks::show(ui, painter, &scene, marks.debugger, editor);
         if ui.accesskit_node_builder(response.id, |_| ()).is_some() {
             overlay::describe(ui, &scene);
         }
         self.set_cursor(ui, &hover);
-        tooltip::show(&response, &hover, editor);
+        tooltip::show(&response, &hover, editor, marks.flink);
         self.show_overlays(ui, editor, preferences);
     }
 
@@ -110,14 +160,19 @@ impl Canvas {
     }
 
     /// A wheel zooms and a trackpad pans, as each does in other editors.
-    fn navigate(&mut self, ui: &Ui, editor: &mut Editor) {
+    fn navigate(&mut self, ui: &Ui, editor: &Editor) {
         if let Some(bounds) = editor.graph.bounds().filter(|_| !self.is_placed) {
             self.view.fit(bounds);
         }
-        if std::mem::take(&mut editor.wants_selection_seen) {
-            editor.graph.bounds_of(&editor.selection).into_iter().for_each(|rect| self.view.reveal(rect));
+        if std::mem::take(&mut self.scrolls_to_selection) {
+            editor.graph.bounds_of(&editor.selection.items).into_iter().for_each(|rect| self.view.reveal(rect));
         }
-        crate::debugger::marks::take_new_stop(editor).into_iter().for_each(|rect| self.view.reveal(rect));
+        if std::mem::take(&mut self.scrolls_to_focus)
+            && let Some(node) =
+                editor.run.focus().and_then(|focus| editor.graph.node(crate::debugger::outer(&focus.node)))
+        {
+            self.view.reveal(node.rect);
+        }
         let Some(pointer) = self.pointer else { return };
         let (scroll, pinch, source) =
             ui.input(|input| (input.smooth_scroll_delta(), input.zoom_delta(), input.scroll_source()));
@@ -134,7 +189,7 @@ impl Canvas {
         }
     }
 
-    fn drag(&mut self, ui: &Ui, response: &Response, scene: &Scene<'_>, editor: &mut Editor, snaps: bool) {
+    fn drag(&mut self, ui: &Ui, response: &Response, scene: &Scene<'_>, editor: &Editor, snaps: bool) {
         let (modifiers, origin) = ui.input(|input| (input.modifiers, input.pointer.press_origin()));
         let buttons = [PointerButton::Primary, PointerButton::Secondary, PointerButton::Middle];
         let mut moved = response.drag_delta();
@@ -166,29 +221,27 @@ impl Canvas {
         }
     }
 
-    fn click(&mut self, ui: &Ui, response: &Response, scene: &Scene<'_>, editor: &mut Editor) {
+    fn click(&mut self, ui: &Ui, response: &Response, scene: &Scene<'_>, editor: &Editor) {
         let is_secondary = response.secondary_clicked();
         if let Some(at) = response.interact_pointer_pos().filter(|_| response.clicked() || is_secondary) {
             let (hit, extends) = (scene.hit(at), ui.input(|input| input.modifiers.shift || input.modifiers.command));
+            let click = |item| editor.send(Action::Select(editor.selection.after_click(item, extends)));
             match hit.clone() {
-                Hit::Item(item) if is_secondary && editor.selection.contains(&item) => {}
-                Hit::Item(item) if response.double_clicked() && !extends => editor.enter(item),
-                Hit::Item(item) | Hit::Corner(item) => editor.click(item, extends),
-                Hit::Inlet(inlet) => editor.click(Item::Node(inlet.node), extends),
-                Hit::Outlet(outlet) => editor.watch(outlet),
-                Hit::Wire(wire) => editor.select_wire(wire),
+                Hit::Item(item) if is_secondary && editor.selection.items.contains(&item) => {}
+                Hit::Item(item) if response.double_clicked() && !extends => editor.send(Action::Enter(item)),
+                Hit::Item(item) | Hit::Corner(item) => click(item),
+                Hit::Inlet(inlet) => click(Item::Node(inlet.node)),
+                Hit::Outlet(outlet) => editor.send(Action::Watch(outlet)),
+                Hit::Wire(wire) => editor.send(Action::SelectWire(wire)),
                 Hit::Nothing if is_secondary || response.double_clicked() => self.start_adding(at, Attach::Nothing),
                 Hit::Nothing if extends => {}
-                Hit::Nothing => editor.select([]),
+                Hit::Nothing => editor.send(Action::Select([].into())),
             }
             self.menu = (hit, at);
         }
-        if self.menu.0 != Hit::Nothing {
-            response.context_menu(|ui| self.context_menu(ui, editor));
-        }
     }
 
-    fn context_menu(&mut self, ui: &mut Ui, editor: &mut Editor) {
+    fn context_menu(&mut self, ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
         use Command::*;
         let commands: &[Command] = match self.menu.clone() {
             (Hit::Wire(wire), at) => {
@@ -197,13 +250,13 @@ impl Canvas {
                 }
                 &[Delete]
             }
-            _ if editor.allows(ToggleArmed) => {
+            _ if commands::allows(editor, ToggleArmed) => {
                 &[ToggleArmed, Rename, Duplicate, Copy, Bypass, AddFrame, Group, Dissolve, Delete]
             }
             _ => &[Rename, Duplicate, Copy, Bypass, AddFrame, Group, Dissolve, Delete],
         };
-        commands.iter().for_each(|command| command.menu_item(ui, editor.allows(*command), None));
-        crate::debugger::menus::of_canvas(ui, editor, &self.menu.0);
+        commands.iter().for_each(|command| command.menu_item(ui, commands::allows(editor, *command), None));
+        crate::debugger::menus::of_canvas(ui, debugger, editor, &self.menu.0);
     }
 
     pub fn has_pointer(&self) -> bool {
@@ -226,7 +279,7 @@ impl Canvas {
     }
 
     /// Arrows nudge the selection and Escape drops it.
-    pub fn take_keys(&self, ctx: &Context, editor: &mut Editor) {
+    pub fn take_keys(&self, ctx: &Context, editor: &Editor) {
         let pressed = |key| ctx.input_mut(|input| input.consume_key(Modifiers::NONE, key));
         let arrows = [
             (Key::ArrowLeft, Vec2::LEFT),
@@ -235,34 +288,34 @@ impl Canvas {
             (Key::ArrowDown, Vec2::DOWN),
         ];
         for (_, way) in arrows.into_iter().filter(|(key, _)| pressed(*key)) {
-            editor.move_items(&gesture::with_framed(&editor.graph, &editor.selection), way * GRID, None);
+            let items = gesture::with_framed(&editor.graph, &editor.selection.items);
+            editor.send(Edit::Move { items, shift: way * GRID, into: None });
         }
         if matches!(self.gesture, Gesture::Idle) && ctx.input(|input| input.key_pressed(Key::Escape)) {
-            editor.select([]);
+            editor.send(Action::Select([].into()));
         }
     }
 
-    /// Runs the commands that need to know what is on screen, and hands on the others.
-    pub fn run(&mut self, command: Command, editor: &mut Editor, ctx: &Context) {
+    /// Runs the commands that need to know what is on screen, and ignores the others.
+    pub fn run(&mut self, command: Command, editor: &Editor, ctx: &Context) {
         let middle = self.view.screen.center();
         match command {
             Command::AddNode => {
-                let attach = editor.selected_outlet().map_or(Attach::Nothing, Attach::After);
+                let attach = selection::selected_outlet(editor).map_or(Attach::Nothing, Attach::After);
                 self.start_adding(self.pointer.unwrap_or(middle), attach);
             }
-            Command::AddNote => editor.add_note(self.insertion_point()),
-            Command::AddFrame => editor.add_frame(self.insertion_point()),
+            Command::AddNote => editor.send(Edit::AddNote(self.insertion_point())),
+            Command::AddFrame => editor.send(Edit::AddFrame(self.insertion_point())),
             Command::AddData => command.send(ctx),
-            Command::Fit => editor.graph.bounds().into_iter().for_each(|bounds| self.view.fit(bounds)),
-            Command::Arrange => {
-                editor.arrange();
-                self.run(Command::Fit, editor, ctx);
+            Command::Fit | Command::Arrange => {
+                editor.graph.bounds().into_iter().for_each(|bounds| self.view.fit(bounds))
             }
+
             Command::ZoomIn => self.view.zoom_at(middle, 1.25),
             Command::ZoomOut => self.view.zoom_at(middle, 0.8),
             Command::ActualSize => self.view.zoom = 1.0,
-            Command::Rename => editor.reveal = Some(Reveal::Name),
-            _ => return editor.run_command(command, ctx),
+            Command::Rename => {}
+            _ => return,
         }
         self.is_placed = true;
     }

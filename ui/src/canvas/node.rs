@@ -5,7 +5,8 @@ use weir_engine::{Category, Severity};
 
 use super::scene::{Hit, Scene};
 use crate::{
-    editor::{Editor, Figures, Standing, flink},
+    editor::{Editor, Figures, Standing, unapplied},
+    export::flink,
     graph::{Item, MAIN_PORT_Y, METRICS_ROW, Node, Slot},
     theme::{self, Tokens, icon},
     widgets::{figures, one_line, put, sparkline},
@@ -38,6 +39,7 @@ pub struct NodePainter<'a> {
     pub painter: &'a Painter,
     pub scene: &'a Scene<'a>,
     pub editor: &'a Editor,
+    pub flink: &'a flink::Verdicts,
     pub t: &'static Tokens,
     pub hover: &'a Hit,
 }
@@ -51,7 +53,7 @@ impl NodePainter<'_> {
         let has_error = problem.is_some_and(|problem| problem.severity == Severity::Error);
         let accent = if node.is_bypassed { t.faint } else { t.category(node.category()) };
         let outline = match () {
-            _ if self.editor.selection.contains(&item) => Stroke::new(2.0, t.accent),
+            _ if self.editor.selection.items.contains(&item) => Stroke::new(2.0, t.accent),
             _ if has_error => Stroke::new(1.0, t.error),
             _ if *self.hover == Hit::Item(item) => Stroke::new(1.0, t.wire),
             _ => Stroke::new(1.0, t.strong_line),
@@ -69,7 +71,7 @@ impl NodePainter<'_> {
             Some(problem) => (format!("{} {}", icon("x-circle"), problem.message.replace('`', "")), t.error),
             None if node.is_bypassed => (format!("{} Bypassed", icon("arrow-arc-right")), t.weak),
             None if let Some(trouble) = figures.and_then(live_trouble) => (trouble, t.late),
-            None if let Some(verdict) = self.editor.flink.mark(&node.id) => {
+            None if let Some(verdict) = self.flink.mark(&node.id) => {
                 let (glyph, words) = flink::describe(verdict.status);
                 (format!("{} {words}", icon(glyph)), flink::colour(verdict.status, t))
             }
@@ -86,7 +88,7 @@ impl NodePainter<'_> {
 
     /// A dashed outline and a badge, at any zoom, on a node that the live run lacks or has in another form.
     pub fn paint_unapplied(&self, index: usize) {
-        let Some(words) = self.editor.unapplied_mark(&self.scene.graph.nodes[index].id) else { return };
+        let Some(words) = unapplied::node_mark(self.editor, &self.scene.graph.nodes[index].id) else { return };
         let (zoom, t) = (self.scene.view.zoom, self.t);
         let rect = self.scene.nodes[index].expand(5.0 * zoom);
         let corners = [rect.left_top(), rect.right_top(), rect.right_bottom(), rect.left_bottom(), rect.left_top()];

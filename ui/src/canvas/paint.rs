@@ -9,7 +9,7 @@ use super::{
     scene::{FRAME_TITLE_HEIGHT, Hit, Scene, route},
 };
 use crate::{
-    editor::Editor,
+    editor::{Editor, unapplied},
     graph::{GRID, Item, Wire},
     theme::{self, Tokens, icon, tokens},
     widgets::{one_line, put},
@@ -19,6 +19,7 @@ pub struct Picture<'a> {
     pub painter: &'a Painter,
     pub scene: &'a Scene<'a>,
     pub editor: &'a Editor,
+    pub marks: super::Marks<'a>,
     pub gesture: &'a Gesture,
     pub hover: &'a Hit,
     pub pointer: Option<Pos2>,
@@ -33,9 +34,16 @@ impl Picture<'_> {
         self.grid(t);
         scene.frames.iter().enumerate().filter(is_visible).for_each(|(index, rect)| self.frame(index, *rect, t));
         scene.notes.iter().enumerate().filter(is_visible).for_each(|(index, rect)| self.note(index, *rect, t));
-        crate::debugger::marks::paint_beneath(self.painter, scene, self.editor);
+        crate::debugger::marks::paint_beneath(self.painter, scene, self.marks.debugger, self.editor);
         self.wires(t);
-        let nodes = NodePainter { painter: self.painter, scene, editor: self.editor, t, hover: self.hover };
+        let nodes = NodePainter {
+            painter: self.painter,
+            scene,
+            editor: self.editor,
+            flink: self.marks.flink,
+            t,
+            hover: self.hover,
+        };
         for (index, rect) in scene.nodes.iter().enumerate().filter(is_visible) {
             nodes.paint(index);
             nodes.paint_unapplied(index);
@@ -62,7 +70,7 @@ impl Picture<'_> {
     }
 
     fn outline(&self, item: Item, rect: Rect, fill: Color32, t: &Tokens) {
-        let is_selected = self.editor.selection.contains(&item);
+        let is_selected = self.editor.selection.items.contains(&item);
         let stroke = if is_selected { Stroke::new(2.0, t.accent) } else { Stroke::new(1.0, t.line) };
         self.painter.rect(rect, 8.0 * self.scene.view.zoom, fill, stroke, StrokeKind::Outside);
         if is_selected || matches!(self.hover, Hit::Item(hovered) | Hit::Corner(hovered) if *hovered == item) {
@@ -108,9 +116,10 @@ impl Picture<'_> {
         for (link, line) in self.scene.wires_near(self.scene.view.screen).filter(|(link, _)| Some(&link.wire) != lifted)
         {
             let wire = Some(&link.wire);
-            let flow = Flow::of(&self.editor.run, &link.wire.from).filter(|_| !self.editor.is_unapplied(&link.wire));
+            let flow = Flow::of(&self.editor.run, &link.wire.from)
+                .filter(|_| !unapplied::is_new_wire(self.editor, &link.wire));
             let width = (self.wire_width() * flow.as_ref().map_or(1.0, Flow::width)).max(1.0);
-            if wire == self.editor.wire.as_ref() || wire == self.splice {
+            if wire == self.editor.selection.wire.as_ref() || wire == self.splice {
                 lit.push(Shape::line(line.clone(), Stroke::new(width + 1.2, t.accent)));
             } else if matches!(self.hover, Hit::Wire(hovered) if *hovered == link.wire) {
                 lit.push(Shape::line(line.clone(), Stroke::new(width + 0.6, t.text)));

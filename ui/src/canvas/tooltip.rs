@@ -4,14 +4,15 @@ use egui::{Response, RichText, Ui};
 
 use super::scene::Hit;
 use crate::{
-    editor::{Editor, flink},
+    editor::Editor,
+    export::flink::{self, Verdicts},
     graph::{Item, Slot, Wire, value::text_of},
     inspector::{details, performance, problem_remark},
     theme::{self, BODY},
     widgets::{self, figures},
 };
 
-pub fn show(canvas: &Response, hover: &Hit, editor: &Editor) {
+pub fn show(canvas: &Response, hover: &Hit, editor: &Editor, verdicts: &Verdicts) {
     let title = |ui: &mut Ui, text: String| ui.label(RichText::new(text).font(theme::strong(BODY)));
     if matches!(hover, Hit::Nothing | Hit::Corner(_) | Hit::Item(Item::Note(_) | Item::Frame(_))) {
         return;
@@ -39,7 +40,7 @@ pub fn show(canvas: &Response, hover: &Hit, editor: &Editor) {
                     widgets::help(ui, text);
                 }
                 editor.checks.problems_of(id).for_each(|problem| problem_remark(ui, problem));
-                if let Some(verdict) = editor.flink.mark(id) {
+                if let Some(verdict) = verdicts.mark(id) {
                     let mark = (flink::describe(verdict.status).0, flink::colour(verdict.status, theme::tokens(ui)));
                     verdict.reasons.iter().for_each(|reason| widgets::remark(ui, mark, &reason.to_string()));
                 }

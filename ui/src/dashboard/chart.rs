@@ -6,7 +6,8 @@ use egui::{Color32, Painter, Pos2, Rect, Response, RichText, Role, Sense, Stroke
 use weir_engine::{Chart, ChartMark, ChartView, Drawing};
 
 use crate::{
-    editor::Run,
+    action::Action,
+    editor::Editor,
     theme::{self, BODY, tokens},
     widgets,
 };
@@ -42,7 +43,8 @@ impl Scale {
 
 impl ChartCard {
     /// Says whether it shows where the event clock stands.
-    pub fn show(&mut self, ui: &Ui, rect: Rect, chart: &Arc<Chart>, run: &mut Run) -> bool {
+    pub fn show(&mut self, ui: &Ui, rect: Rect, chart: &Arc<Chart>, editor: &Editor) -> bool {
+        let run = &editor.run;
         let mut view = ChartView::default();
         (view.size, view.is_dark, view.zoom) = (rect.size().into(), ui.theme() == Theme::Dark, self.zoom);
         let kept = self.drawn.take().filter(|(drawn, was, _)| Arc::ptr_eq(drawn, chart) && *was == view);
@@ -68,7 +70,7 @@ impl ChartCard {
             painter.vline(place(hover.at).x, plot.y_range(), Stroke::new(1.0, t.strong_line));
             painter.circle(place(hover.at), 4.0, colour(hover.colour), Stroke::new(1.5, t.raised));
             let time = hover.time;
-            time.filter(|_| response.clicked()).into_iter().for_each(|time| run.seek(time));
+            time.filter(|_| response.clicked()).into_iter().for_each(|time| editor.send(Action::Seek(time)));
             egui::Tooltip::always_open(ui.ctx().clone(), ui.layer_id(), response.id, egui::PopupAnchor::Pointer)
                 .gap(12.0)
                 .show(|ui| {

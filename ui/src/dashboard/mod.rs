@@ -9,6 +9,7 @@ use weir_engine::{Exhibit, LatestEvents};
 
 use self::chart::ChartCard;
 use crate::{
+    action::Action,
     command::Command,
     editor::Editor,
     graph::{Item, Node},
@@ -34,7 +35,7 @@ pub struct Dashboard {
 }
 
 impl Dashboard {
-    pub fn show(&mut self, ui: &mut Ui, editor: &mut Editor) {
+    pub fn show(&mut self, ui: &mut Ui, editor: &Editor) {
         let snapshot = editor.run.snapshot().cloned().unwrap_or_default();
         let exhibits = &snapshot.exhibits;
         if exhibits.is_empty() {
@@ -66,10 +67,10 @@ impl Dashboard {
         self.tables.values().any(|table| table.job.is_running())
     }
 
-    fn card(&mut self, ui: &mut Ui, editor: &mut Editor, id: &str, exhibit: &Exhibit) {
+    fn card(&mut self, ui: &mut Ui, editor: &Editor, id: &str, exhibit: &Exhibit) {
         let (t, rect) = (tokens(ui), ui.max_rect());
         let node = Item::Node(id.split('/').next().unwrap_or_default().to_owned());
-        let outline = if editor.selection.contains(&node) { t.accent } else { t.line };
+        let outline = if editor.selection.items.contains(&node) { t.accent } else { t.line };
         ui.painter().rect(rect, 8, t.raised, (1.0, outline), egui::StrokeKind::Inside);
         let mut head = ui.new_child(
             UiBuilder::new()
@@ -78,7 +79,7 @@ impl Dashboard {
         );
         head.spacing_mut().item_spacing.x = 2.0;
         if widgets::icon_button(&mut head, "sliders-horizontal", &format!("Settings of {id}")).clicked() {
-            editor.select([node]);
+            editor.send(Action::Select([node].into()));
         }
         let body = rect.with_min_y(rect.top() + 32.0).shrink(1.0);
         let (title, shows_clock) = match exhibit {
@@ -87,7 +88,7 @@ impl Dashboard {
                 if card.zoom.is_some() && widgets::quiet_button(&mut head, "corners-out", "Show all").clicked() {
                     card.zoom = None;
                 }
-                (chart.title(), card.show(ui, body, chart, &mut editor.run))
+                (chart.title(), card.show(ui, body, chart, editor))
             }
             Exhibit::Table(table) => {
                 let mut ui = ui.new_child(UiBuilder::new().max_rect(body.shrink2(vec2(11.0, 6.0))));

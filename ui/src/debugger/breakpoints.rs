@@ -3,23 +3,24 @@
 use egui::{Align, Checkbox, Label, Layout, Popup, RichText, ScrollArea, Ui, vec2};
 use weir_engine::{Breakpoint, Happening, PortName, Target};
 
-use super::{line, menus};
+use super::{Debugger, line, menus};
 use crate::{
-    editor::Editor,
+    action::Action,
+    editor::{Editor, selection},
     theme::{BODY, ROW, tokens},
     widgets::{self, figures},
 };
 
 /// Finds what is wrong with each breakpoint, whenever they or the pipeline have changed.
-pub fn check(editor: &mut Editor) {
-    let (debugger, setup) = (&mut editor.debugger, &editor.run.setup);
+pub fn check(debugger: &mut Debugger) {
+    let setup = &debugger.setup;
     let is_checked = |(checked, edition): &(_, u64)| checked == setup && *edition == debugger.edition;
     if setup.stops.is_empty() || debugger.checked.as_ref().is_some_and(is_checked) {
         return;
     }
     let all: Vec<_> = setup.stops.iter().map(|stop| stop.breakpoint.clone()).collect();
     let problems = debugger.idle_session().map(|session| session.set_breakpoints(&all));
-    debugger.checked = problems.is_some().then(|| (setup.clone(), debugger.edition));
+    debugger.checked = problems.is_some().then(|| (debugger.setup.clone(), debugger.edition));
     debugger.problems = problems.unwrap_or_default();
 }
 
@@ -46,52 +47,54 @@ pub fn title(target: &Target) -> String {
     }
 }
 
-pub fn show(ui: &mut Ui, editor: &mut Editor) {
+pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
     ui.horizontal(|ui| {
-        Popup::menu(&widgets::quiet_button(ui, "plus", "Add a breakpoint")).show(|ui| add_menu(ui, editor));
-        if !editor.run.setup.stops.is_empty() && widgets::quiet_button(ui, "trash", "Remove all").clicked() {
-            editor.run.setup.stops.clear();
+        Popup::menu(&widgets::quiet_button(ui, "plus", "Add a breakpoint")).show(|ui| add_menu(ui, debugger, editor));
+        if !debugger.setup.stops.is_empty() && widgets::quiet_button(ui, "trash", "Remove all").clicked() {
+            debugger.setup.stops.clear();
         }
     });
-    if editor.run.setup.stops.is_empty() {
+    if debugger.setup.stops.is_empty() {
         let hint = "Right-click a node, a port or a wire, or select one and press F9.";
         return widgets::empty_state(ui, "record", "No breakpoints", hint);
     }
     let mut removed = None;
     ScrollArea::vertical().auto_shrink(false).min_scrolled_height(0.0).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 4.0;
-        for place in 0..editor.run.setup.stops.len() {
-            if ui.push_id(place, |ui| row(ui, editor, place)).inner {
+        for place in 0..debugger.setup.stops.len() {
+            if ui.push_id(place, |ui| row(ui, debugger, editor, place)).inner {
                 removed = Some(place);
             }
-            if let Some(Some(problem)) = editor.debugger.problems.get(place) {
+            if let Some(Some(problem)) = debugger.problems.get(place) {
                 widgets::remark(ui, ("x-circle", tokens(ui).error), problem);
             }
         }
     });
-    removed.into_iter().for_each(|place| drop(editor.run.setup.stops.remove(place)));
+    removed.into_iter().for_each(|place| drop(debugger.setup.stops.remove(place)));
 }
 
-fn add_menu(ui: &mut Ui, editor: &mut Editor) {
+fn add_menu(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
     if widgets::button(ui, "warning", &title(&Target::Trouble)).clicked() {
-        editor.run.setup.add(Target::Trouble);
+        debugger.setup.add(Target::Trouble);
     }
     if widgets::button(ui, "clock", "An event time").clicked() {
-        let shown = || editor.sampler.latest.events(&editor.watched()?)?.latest.first().map(|event| event.time);
+        let shown = || {
+            editor.sampler.latest.events(&selection::watched_outlet(editor)?)?.latest.first().map(|event| event.time)
+        };
         let time = editor.run.clock().or_else(shown).unwrap_or(0);
-        editor.run.setup.add(Target::Time(time));
+        debugger.setup.add(Target::Time(time));
     }
-    if let Some(id) = editor.selected_node().map(str::to_owned) {
+    if let Some(id) = editor.selection.only_node().map(str::to_owned) {
         ui.separator();
-        menus::switch(ui, editor, &format!("At {id}"), Target::Node(id.clone()));
-        menus::happenings(ui, editor, &id);
+        menus::switch(ui, debugger, editor, &format!("At {id}"), Target::Node(id.clone()));
+        menus::happenings(ui, debugger, editor, &id);
     }
 }
 
 /// True if it is to be removed.
-fn row(ui: &mut Ui, editor: &mut Editor, place: usize) -> bool {
+fn row(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, place: usize) -> bool {
     let (t, number, mut complaint) = (tokens(ui), place + 1, None);
-    let stop = &mut editor.run.setup.stops[place];
+    let stop = &mut debugger.setup.stops[place];
     let is_removed = widgets::row_from_right(ui, |ui| {
         let is_removed = widgets::icon_button(ui, "x", &format!("Remove breakpoint {number}")).clicked();
         ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
@@ -111,7 +114,7 @@ fn row(ui: &mut Ui, editor: &mut Editor, place: usize) -> bool {
         });
         is_removed
     });
-    complaint.into_iter().for_each(|complaint| editor.complain(complaint));
+    complaint.into_iter().for_each(|complaint| editor.send(Action::Complain(complaint)));
     is_removed
 }
 

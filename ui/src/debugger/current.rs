@@ -3,7 +3,7 @@
 use egui::{Align, Align2, Color32, Layout, Role, ScrollArea, Sense, Ui, WidgetInfo, pos2, vec2};
 use weir_engine::{Focus, SessionState};
 
-use super::{current_event, line, menus};
+use super::{Debugger, line, menus};
 use crate::{
     editor::Editor,
     theme::{self, CODE, SMALL, tokens},
@@ -12,7 +12,7 @@ use crate::{
 
 const ROW_HEIGHT: f32 = 19.0;
 
-pub fn show(ui: &mut Ui, editor: &mut Editor) {
+pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
     let snapshot = editor.run.snapshot().cloned().unwrap_or_default();
     let Some(focus) = snapshot.focus.as_ref().filter(|_| snapshot.state != SessionState::Playing) else {
         let (title, hint) = match snapshot.state {
@@ -23,7 +23,7 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
         return widgets::empty_state(ui, "crosshair", title, hint);
     };
     widgets::row_from_right(ui, |ui| {
-        current_event(editor).into_iter().for_each(|event| menus::buttons(ui, editor, event));
+        editor.current_event().into_iter().for_each(|event| menus::buttons(ui, debugger, editor, event));
         ui.with_layout(Layout::left_to_right(Align::Min), |ui| {
             widgets::prose(ui, &story(focus), 12.5, tokens(ui).text)
         });
@@ -34,7 +34,7 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
         column(ui, "fields", width * 0.58, |ui| fields(ui, focus));
         column(ui, "expressions", ui.available_width(), |ui| {
             decisions(ui, focus);
-            watches(ui, editor, focus);
+            watches(ui, &mut debugger.setup.watches, focus);
         });
     });
 }
@@ -141,8 +141,8 @@ fn decisions(ui: &mut Ui, focus: &Focus) {
     }
 }
 
-fn watches(ui: &mut Ui, editor: &mut Editor, focus: &Focus) {
-    let (t, watches) = (tokens(ui), &mut editor.run.setup.watches);
+fn watches(ui: &mut Ui, watches: &mut Vec<String>, focus: &Focus) {
+    let t = tokens(ui);
     cells(ui, true, &[(1.0, "Watches", t.weak)]);
     watches.retain(|watch| {
         widgets::row_from_right(ui, |ui| {

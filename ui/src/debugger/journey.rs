@@ -6,12 +6,12 @@ use egui::Ui;
 use weir_engine::{EventId, Happening, Journey, Session, Stage};
 
 use super::{
-    current_event, go_to,
+    Debugger,
     line::{self, Detail, Line},
     marks::Trail,
     menus,
 };
-use crate::{editor::Editor, theme::tokens, widgets};
+use crate::{action::Action, editor::Editor, theme::tokens, widgets};
 
 /// State may hold an event for ever, so the search ends after this many more have been read.
 const PATIENCE: u64 = 500_000;
@@ -33,8 +33,8 @@ pub fn follow(session: &Session, event: EventId) -> Result<Followed, String> {
     Ok(Followed { journey, trail: Arc::new(trail) })
 }
 
-pub fn show(ui: &mut Ui, editor: &mut Editor, Followed { journey, trail }: &Followed) {
-    editor.debugger.trail = Some(trail.clone());
+pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, Followed { journey, trail }: &Followed) {
+    debugger.trail = Some(trail.clone());
     let write_time = line::writer_of(journey.stages.iter().map(|stage| stage.time));
     let name = |stage: &Stage| stage.result.as_ref().map_or(stage.node.clone(), |(port, _)| port.to_string());
     let (names, times): (Vec<_>, Vec<_>) =
@@ -59,12 +59,12 @@ pub fn show(ui: &mut Ui, editor: &mut Editor, Followed { journey, trail }: &Foll
             widths,
         };
         let id = event.map(|event| event.id);
-        let response = line.show(ui, id.is_some() && id == current_event(editor));
-        id.into_iter().for_each(|id| drop(response.context_menu(|ui| menus::of_event(ui, editor, id))));
+        let response = line.show(ui, id.is_some() && id == editor.current_event());
+        id.into_iter().for_each(|id| drop(response.context_menu(|ui| menus::of_event(ui, debugger, editor, id))));
         match id {
             _ if !response.clicked() => {}
-            Some(id) => go_to(editor, id),
-            None => editor.run.seek(stage.time),
+            Some(id) => editor.send(Action::GoTo(id)),
+            None => editor.send(Action::Seek(stage.time)),
         }
     });
 }

@@ -5,8 +5,9 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 use egui::{Align2, Painter, Pos2, Rect, Sense, Shape, Stroke, Ui, pos2, vec2};
 use weir_engine::{Attempt, Happening, Mark, Table, parse_time};
 
-use super::{asked::Asked, line, state::Moment};
+use super::{Debugger, asked::Asked, line, state::Moment};
 use crate::{
+    action::Action,
     editor::Editor,
     theme::{self, CODE, SMALL, tokens},
     widgets::{self, figures, one_line, put},
@@ -135,12 +136,12 @@ impl Lane {
     }
 }
 
-pub fn show(ui: &mut Ui, editor: &mut Editor, moment: Moment, table: Arc<Table>) {
+pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, moment: Moment, table: Arc<Table>) {
     let Some((session, now)) = editor.run.session().cloned().zip(moment.time()) else {
         return widgets::empty_state(ui, "stack", "Nothing held", "No event has been read yet.");
     };
     let node = moment.node.clone();
-    let view = &mut editor.debugger.state.lanes;
+    let view = &mut debugger.state.lanes;
     let last_reach = view.chart.latest().map_or(USUAL_REACH, |(_, chart)| chart.reach);
     let answer = view.chart.ask(ui, (moment, view.chosen_reach), move |(moment, chosen)| {
         let waiting = waiting(&table);
@@ -160,7 +161,7 @@ pub fn show(ui: &mut Ui, editor: &mut Editor, moment: Moment, table: Arc<Table>)
     let axis = Axis::new(head, &chart);
     axis.paint_labels(ui.painter(), head);
     line::list(ui, LANE_HEIGHT, chart.lanes.len(), |ui, index| {
-        lane(ui, &chart.lanes[index], &axis).into_iter().for_each(|time| editor.run.seek(time));
+        lane(ui, &chart.lanes[index], &axis).into_iter().for_each(|time| editor.send(Action::Seek(time)));
     });
 }
 

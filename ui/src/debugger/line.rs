@@ -2,7 +2,7 @@
 
 use egui::{Align2, Color32, ComboBox, Id, Response, ScrollArea, Sense, Ui, pos2, vec2};
 
-use super::outer;
+use super::{Debugger, outer};
 use crate::{
     editor::Editor,
     theme::{self, CODE, icon, tokens},
@@ -147,8 +147,8 @@ pub fn pick_node(ui: &mut Ui, name: &str, current: &str, ids: &[String]) -> Opti
 }
 
 /// The running nodes that `is_wanted` picks by their category.
-pub fn nodes(editor: &Editor, is_wanted: impl Fn(weir_engine::Category) -> bool) -> Vec<String> {
-    let all = editor.debugger.pipeline.iter().flat_map(|pipeline| pipeline.nodes());
+pub fn nodes(debugger: &Debugger, is_wanted: impl Fn(weir_engine::Category) -> bool) -> Vec<String> {
+    let all = debugger.pipeline.iter().flat_map(|pipeline| pipeline.nodes());
     let running = all.filter(|node| !node.is_bypassed && !node.is_sub_pipeline());
     running.filter(|node| node.kind.is_some_and(|kind| is_wanted(kind.category))).map(|node| node.id.clone()).collect()
 }

@@ -7,7 +7,7 @@ use egui::{
 };
 use weir_engine::{PortName, Target};
 
-use super::{breakpoints, focus, line, menus::wire_target, outer};
+use super::{DebugAction, Debugger, breakpoints, line, menus::wire_target, outer};
 use crate::{
     canvas::Scene,
     editor::Editor,
@@ -50,14 +50,8 @@ fn leaves_by(port: &PortName, outlet: &Outlet) -> bool {
     outer(&port.node) == outlet.node && (port.port == outlet.port || port.node != outlet.node)
 }
 
-/// The node that the run has just stopped at, once, so that the canvas can bring it into view.
-pub fn take_new_stop(editor: &mut Editor) -> Option<Rect> {
-    std::mem::take(&mut editor.debugger.has_new_stop)
-        .then(|| Some(editor.graph.node(outer(&focus(editor)?.node))?.rect))?
-}
-
 /// Glows, which go beneath the wires and the nodes.
-pub fn paint_beneath(painter: &Painter, scene: &Scene<'_>, editor: &Editor) {
+pub fn paint_beneath(painter: &Painter, scene: &Scene<'_>, debugger: &Debugger, editor: &Editor) {
     let (t, zoom) = (tokens(painter.ctx()), scene.view.zoom.max(0.5));
     let glow = |colour: Color32, has_node: &dyn Fn(&str) -> bool, has_wire: &dyn Fn(&Wire) -> bool| {
         for (_, line) in scene.wires_near(scene.view.screen).filter(|(link, _)| has_wire(&link.wire)) {
@@ -74,13 +68,13 @@ pub fn paint_beneath(painter: &Painter, scene: &Scene<'_>, editor: &Editor) {
             );
         }
     };
-    let focus = focus(editor);
+    let focus = editor.run.focus();
     let is_here = |id: &str| focus.is_some_and(|focus| id == outer(&focus.node));
     let came_by = |wire: &Wire| {
         is_here(&wire.to.node)
             && focus.iter().flat_map(|focus| &focus.before).any(|(port, _)| leaves_by(port, &wire.from))
     };
-    if let Some(trail) = &editor.debugger.trail {
+    if let Some(trail) = &debugger.trail {
         glow(t.rule, &|id| trail.nodes.contains(id) && !is_here(id), &|wire| trail.has_wire(wire) && !came_by(wire));
     }
     if focus.is_some() {
@@ -89,9 +83,9 @@ pub fn paint_beneath(painter: &Painter, scene: &Scene<'_>, editor: &Editor) {
 }
 
 /// The breakpoints, which a click sets and removes, and the tag of the current event.
-pub fn show(ui: &Ui, painter: &Painter, scene: &Scene<'_>, editor: &mut Editor) {
+pub fn show(ui: &Ui, painter: &Painter, scene: &Scene<'_>, debugger: &Debugger, editor: &Editor) {
     current_event(painter, scene, editor);
-    let set = editor.run.setup.stops.iter().map(|stop| stop.breakpoint.on.clone());
+    let set = debugger.setup.stops.iter().map(|stop| stop.breakpoint.on.clone());
     let mut targets: Vec<Target> = Vec::new();
     for target in set.chain(offered(ui, scene, editor)) {
         if !targets.contains(&target) {
@@ -106,9 +100,8 @@ pub fn show(ui: &Ui, painter: &Painter, scene: &Scene<'_>, editor: &mut Editor) 
             at.x += 16.0;
         }
         taken.push(at);
-        if scene.view.screen.contains(at) && dot(ui, painter, editor, &target, at) {
-            editor.run.setup.toggle(target);
-            ui.request_repaint();
+        if scene.view.screen.contains(at) && dot(ui, painter, debugger, &target, at) {
+            editor.send(DebugAction::ToggleBreakpoint(target));
         }
     }
 }
@@ -120,7 +113,7 @@ fn offered(ui: &Ui, scene: &Scene<'_>, editor: &Editor) -> Vec<Target> {
     }
     let near = scene.nodes.iter().rposition(|rect| ui.rect_contains_pointer(rect.expand(9.0)));
     let node = near.map(|index| Target::Node(scene.graph.nodes[index].id.clone()));
-    node.into_iter().chain(editor.wire.iter().map(wire_target)).collect()
+    node.into_iter().chain(editor.selection.wire.iter().map(wire_target)).collect()
 }
 
 fn place(scene: &Scene<'_>, target: &Target) -> Option<Pos2> {
@@ -139,10 +132,10 @@ fn place(scene: &Scene<'_>, target: &Target) -> Option<Pos2> {
 }
 
 /// True if it was clicked.
-fn dot(ui: &Ui, painter: &Painter, editor: &Editor, target: &Target, at: Pos2) -> bool {
-    let (t, stops, title) = (tokens(ui), &editor.run.setup.stops, breakpoints::title(target));
+fn dot(ui: &Ui, painter: &Painter, debugger: &Debugger, target: &Target, at: Pos2) -> bool {
+    let (t, stops, title) = (tokens(ui), &debugger.setup.stops, breakpoints::title(target));
     let place = stops.iter().position(|stop| stop.breakpoint.on == *target);
-    let problem = place.and_then(|place| editor.debugger.problems.get(place)?.as_ref());
+    let problem = place.and_then(|place| debugger.problems.get(place)?.as_ref());
     let name = format!("{}: {title}", if place.is_some() { "Breakpoint" } else { "Set a breakpoint" });
     let response = ui.interact(Rect::from_pos(at).expand(7.0), Id::unique(("breakpoint", &title)), Sense::CLICK);
     response.widget_info(|| WidgetInfo::labeled(Role::Button, true, &name));
@@ -165,7 +158,7 @@ fn dot(ui: &Ui, painter: &Painter, editor: &Editor, target: &Target, at: Pos2) -
 }
 
 fn current_event(painter: &Painter, scene: &Scene<'_>, editor: &Editor) {
-    let Some(focus) = focus(editor) else { return };
+    let Some(focus) = editor.run.focus() else { return };
     let Some(rect) = scene.graph.index_of(outer(&focus.node)).map(|index| scene.nodes[index]) else { return };
     let t = tokens(painter.ctx());
     let outcome = match &focus.after {
@@ -185,9 +178,9 @@ fn current_event(painter: &Painter, scene: &Scene<'_>, editor: &Editor) {
 }
 
 /// Marks an answer's times, and the breakpoints at event times, on a track where `x` places a time.
-pub fn paint_timeline(painter: &Painter, track: Rect, x: impl Fn(i64) -> f32, editor: &Editor) {
+pub fn paint_timeline(painter: &Painter, track: Rect, x: impl Fn(i64) -> f32, debugger: &Debugger) {
     let t = tokens(painter.ctx());
-    if let Some(trail) = &editor.debugger.trail {
+    if let Some(trail) = &debugger.trail {
         for (from, to) in &trail.absences {
             let stretch = Rect::from_x_y_ranges(x(*from)..=x(*to), track.y_range());
             painter.rect_filled(stretch, 0, t.rule.gamma_multiply(0.2));
@@ -196,7 +189,7 @@ pub fn paint_timeline(painter: &Painter, track: Rect, x: impl Fn(i64) -> f32, ed
             painter.vline(x(*time), track.y_range(), (1.5, t.rule));
         }
     }
-    for stop in editor.run.setup.stops.iter().filter(|stop| stop.is_enabled) {
+    for stop in debugger.setup.stops.iter().filter(|stop| stop.is_enabled) {
         if let Target::Time(time) = stop.breakpoint.on {
             painter.circle(pos2(x(time), track.bottom() - 5.0), 4.5, t.late, (1.0, t.sunken));
         }

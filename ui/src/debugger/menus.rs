@@ -3,8 +3,9 @@
 use egui::{Button, RichText, Ui};
 use weir_engine::{Category, EventId, Target};
 
-use super::{View, breakpoints, go_to, is_rule, open, why};
+use super::{DebugAction, Debugger, View, breakpoints, is_rule};
 use crate::{
+    action::Action,
     canvas::Hit,
     editor::Editor,
     graph::{Item, Wire},
@@ -17,12 +18,12 @@ pub(super) fn wire_target(wire: &Wire) -> Target {
 }
 
 pub(super) fn selected_targets(editor: &Editor) -> Vec<Target> {
-    let node = |item: &Item| if let Item::Node(id) = item { Some(Target::Node(id.clone())) } else { None };
-    editor.selection.iter().filter_map(node).chain(editor.wire.iter().map(wire_target)).collect()
+    let nodes = editor.selection.nodes().map(|id| Target::Node(id.to_owned()));
+    nodes.chain(editor.selection.wire.iter().map(wire_target)).collect()
 }
 
 /// The end of the canvas's context menu.
-pub fn of_canvas(ui: &mut Ui, editor: &mut Editor, hit: &Hit) {
+pub fn of_canvas(ui: &mut Ui, debugger: &Debugger, editor: &Editor, hit: &Hit) {
     let (name, target) = match hit {
         Hit::Wire(wire) => ("Break on this wire", wire_target(wire)),
         Hit::Outlet(from) => ("Break at this port", Target::Port { node: from.node.clone(), port: from.port.clone() }),
@@ -31,35 +32,40 @@ pub fn of_canvas(ui: &mut Ui, editor: &mut Editor, hit: &Hit) {
         _ => return,
     };
     ui.separator();
-    switch(ui, editor, name, target.clone());
+    switch(ui, debugger, editor, name, target.clone());
     let Target::Node(id) = target else { return };
-    let graph = editor.graph.clone();
+    let graph = &editor.graph;
     let Some(node) = graph.node(&id).filter(|node| is_rule(node) || node.category() == Some(Category::Operator)) else {
         return;
     };
     ui.menu_button((RichText::new(icon("record")).color(tokens(ui).weak), "Break when"), |ui| {
-        happenings(ui, editor, &id)
+        happenings(ui, debugger, editor, &id)
     });
     if item(ui, "stack", "Show its state") {
-        open(editor, View::State);
+        editor.send(DebugAction::Open(View::State));
     }
     if is_rule(node) && item(ui, "question", "Why didn't it fire?") {
-        editor.debugger.why_not.ask_about_rule(&id);
-        open(editor, View::WhyNot);
+        editor.send(DebugAction::WhyNot(id));
     }
 }
 
 /// A switch for each thing that can happen inside a node.
-pub(super) fn happenings(ui: &mut Ui, editor: &mut Editor, id: &str) {
+pub(super) fn happenings(ui: &mut Ui, debugger: &Debugger, editor: &Editor, id: &str) {
     let all = editor.graph.node(id).and_then(|node| node.kind).map_or(&[][..], |kind| kind.happenings);
     for what in all {
-        switch(ui, editor, breakpoints::happening(*what), Target::Happening { node: id.to_owned(), what: *what });
+        switch(
+            ui,
+            debugger,
+            editor,
+            breakpoints::happening(*what),
+            Target::Happening { node: id.to_owned(), what: *what },
+        );
     }
 }
 
-pub(super) fn switch(ui: &mut Ui, editor: &mut Editor, name: &str, target: Target) {
-    if item(ui, if editor.run.setup.has(&target) { "check-square" } else { "square" }, name) {
-        editor.run.setup.toggle(target);
+pub(super) fn switch(ui: &mut Ui, debugger: &Debugger, editor: &Editor, name: &str, target: Target) {
+    if item(ui, if debugger.setup.has(&target) { "check-square" } else { "square" }, name) {
+        editor.send(DebugAction::ToggleBreakpoint(target));
     }
 }
 
@@ -68,40 +74,40 @@ fn item(ui: &mut Ui, glyph: &str, name: &str) -> bool {
 }
 
 /// An event from a preview that is being replaced, or from a run since edited, names nothing in today's pipeline.
-fn can_ask(editor: &Editor) -> bool {
-    (editor.run.session().is_some() || editor.debugger.can_replay())
+fn can_ask(debugger: &Debugger, editor: &Editor) -> bool {
+    (editor.run.session().is_some() || debugger.can_replay())
         && !editor.sampler.is_busy()
         && !(editor.is_run_stale() && editor.run.is_playing())
 }
 
 /// The questions in an event's context menu.
-pub fn of_event(ui: &mut Ui, editor: &mut Editor, event: EventId) {
-    if !can_ask(editor) {
+pub fn of_event(ui: &mut Ui, debugger: &Debugger, editor: &Editor, event: EventId) {
+    if !can_ask(debugger, editor) {
         return;
     }
     if item(ui, "tree-view", "Why is it here?") {
-        why::ask(editor, event, false);
+        editor.send(DebugAction::Why { event, is_forwards: false });
     }
     if item(ui, "path", "What came of it?") {
-        why::ask(editor, event, true);
+        editor.send(DebugAction::Why { event, is_forwards: true });
     }
     if item(ui, "crosshair", "Pause at this event") {
-        go_to(editor, event);
-        open(editor, View::Current);
+        editor.send(Action::GoTo(event));
+        editor.send(DebugAction::Open(View::Current));
     }
-    if !editor.testing.is_writing() && item(ui, "flask", "Save as test…") {
-        crate::testing::draft::begin(editor, Some(event));
+    if !debugger.is_saving_test && item(ui, "flask", "Save as test…") {
+        editor.send(Action::SaveAsTest(event));
     }
 }
 
 /// The same questions as buttons, in a row that fills from the right.
-pub fn buttons(ui: &mut Ui, editor: &mut Editor, event: EventId) {
-    if !can_ask(editor) {
+pub fn buttons(ui: &mut Ui, debugger: &Debugger, editor: &Editor, event: EventId) {
+    if !can_ask(debugger, editor) {
         return;
     }
     for (glyph, name, is_forwards) in [("path", "What next?", true), ("tree-view", "Why?", false)] {
         if widgets::quiet_button(ui, glyph, name).clicked() {
-            why::ask(editor, event, is_forwards);
+            editor.send(DebugAction::Why { event, is_forwards });
         }
     }
 }

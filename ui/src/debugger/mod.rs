@@ -21,21 +21,22 @@ use std::sync::Arc;
 
 use egui::Context;
 use serde_json::Value;
-use weir_engine::{EventId, Focus, Move, Pipeline, Session, SessionOptions, SessionState, Snapshot};
+use weir_engine::{EventId, Move, Pipeline, Session, SessionOptions, Snapshot, Target};
 
 pub use line::summary;
 pub use setup::{Remembered, Setup};
 pub use state::waiting_at_steps;
 
 use crate::{
+    action::{Action, Reveal},
     command::Command,
-    editor::{Editor, Reveal},
+    editor::Editor,
     graph::Node,
 };
 use marks::Trail;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum View {
+pub enum View {
     #[default]
     Current,
     State,
@@ -44,8 +45,22 @@ enum View {
     Breakpoints,
 }
 
+/// What the debugger's menus and marks ask of it, from whichever panel they are drawn in.
+pub enum DebugAction {
+    Open(View),
+    ToggleBreakpoint(Target),
+    /// Asks where an event came from or, with `is_forwards`, what came of it.
+    Why {
+        event: EventId,
+        is_forwards: bool,
+    },
+    /// Asks why the rule with this id didn't fire.
+    WhyNot(String),
+}
+
 #[derive(Default)]
 pub struct Debugger {
+    pub setup: Setup,
     view: View,
     /// Whether the page was drawn in the last frame.
     is_shown: bool,
@@ -61,7 +76,8 @@ pub struct Debugger {
     /// The path under which the setup is remembered.
     remembered_as: Option<String>,
     seen: Arc<Snapshot>,
-    has_new_stop: bool,
+    /// Whether a test is being saved, during which an event's menu does not offer to save another.
+    is_saving_test: bool,
     /// What the answer on show lights up on the canvas and the timeline.
     trail: Option<Arc<Trail>>,
     state: state::State,
@@ -70,8 +86,83 @@ pub struct Debugger {
 }
 
 impl Debugger {
-    /// Called at the start of each frame. `pipeline` is `None` while the checker is behind.
-    pub fn follow(&mut self, pipeline: Option<&Pipeline>, logic: &Arc<Value>) {
+    /// Takes in edits, finished answers, and where the run has stopped. Called once a frame, before anything is drawn.
+    pub fn update(&mut self, ctx: &Context, editor: &Editor, is_saving_test: bool) {
+        self.follow_edits(editor.checks.current(), editor.logic());
+        breakpoints::check(self);
+        if let Some(snapshot) = editor.run.snapshot().filter(|now| !Arc::ptr_eq(now, &self.seen)) {
+            let last = std::mem::replace(&mut self.seen, snapshot.clone());
+            if last.focus != snapshot.focus {
+                editor.send(Action::ScrollToFocus);
+            }
+            let has_moved = last.breakpoint.is_none() || last.focus != snapshot.focus;
+            if snapshot.breakpoint.is_some() && has_moved {
+                self.show_stop(editor);
+            }
+        }
+        state::update(self, editor, ctx);
+        self.why.poll();
+        self.why_not.poll();
+        self.is_saving_test = is_saving_test;
+        self.is_shown = false;
+        self.trail = None;
+    }
+
+    /// Does nothing for a command that isn't the debugger's.
+    pub fn run(&mut self, command: Command, editor: &Editor) {
+        match command {
+            _ if let Some(how) = move_of(command) => {
+                editor.send(Action::Step(how));
+                self.show_stop(editor);
+            }
+            Command::ToggleBreakpoint => {
+                menus::selected_targets(editor).into_iter().for_each(|target| self.setup.toggle(target));
+            }
+            Command::Why if let Some(event) = editor.current_event() => {
+                self.apply(DebugAction::Why { event, is_forwards: false }, editor);
+            }
+            Command::WhyNot => self.open(View::WhyNot, editor),
+            Command::ShowState => self.open(View::State, editor),
+            Command::ShowBreakpoints => self.open(View::Breakpoints, editor),
+            _ => {}
+        }
+    }
+
+    pub fn apply(&mut self, action: DebugAction, editor: &Editor) {
+        match action {
+            DebugAction::Open(view) => self.open(view, editor),
+            DebugAction::ToggleBreakpoint(target) => self.setup.toggle(target),
+            DebugAction::Why { event, is_forwards } => {
+                self.why.ask(event, is_forwards);
+                self.open(View::Why, editor);
+            }
+            DebugAction::WhyNot(rule) => {
+                self.why_not.ask_about_rule(&rule);
+                self.open(View::WhyNot, editor);
+            }
+        }
+    }
+
+    fn open(&mut self, view: View, editor: &Editor) {
+        self.view = view;
+        editor.send(Reveal::Debugger);
+    }
+
+    /// Shows the event that the run has stopped at, unless the user is watching a node's state.
+    fn show_stop(&mut self, editor: &Editor) {
+        if !(self.is_shown && self.view == View::State) {
+            self.open(View::Current, editor);
+        }
+    }
+
+    /// The session to put questions to. The run's own has the checkpoints, so it answers sooner than the idle one.
+    pub fn session(&mut self, editor: &Editor) -> Option<Arc<Session>> {
+        let playing = editor.run.session().filter(|_| !editor.is_run_stale()).cloned();
+        playing.or_else(|| self.idle_session())
+    }
+
+    /// `pipeline` is `None` while the checker is behind the document.
+    fn follow_edits(&mut self, pipeline: Option<&Pipeline>, logic: &Arc<Value>) {
         if !Arc::ptr_eq(logic, &self.logic) {
             (self.logic, self.edition, self.why) = (logic.clone(), self.edition + 1, why::Why::default());
             (self.pipeline, self.idle) = (None, None);
@@ -100,25 +191,6 @@ impl Debugger {
     }
 }
 
-/// Takes in where the run has stopped, and hands it any change of breakpoints. Called once a frame.
-pub fn update(editor: &mut Editor, ctx: &Context) {
-    breakpoints::check(editor);
-    editor.run.send_setup();
-    if let Some(snapshot) = editor.run.snapshot().filter(|now| !Arc::ptr_eq(now, &editor.debugger.seen)).cloned() {
-        let last = std::mem::replace(&mut editor.debugger.seen, snapshot.clone());
-        editor.debugger.has_new_stop |= last.focus != snapshot.focus;
-        let has_moved = last.breakpoint.is_none() || last.focus != snapshot.focus;
-        if snapshot.breakpoint.is_some() && has_moved {
-            show_stop(editor);
-        }
-    }
-    state::update(editor, ctx);
-    let debugger = &mut editor.debugger;
-    debugger.why.poll();
-    debugger.why_not.poll();
-    (debugger.is_shown, debugger.trail) = (false, None);
-}
-
 fn move_of(command: Command) -> Option<Move> {
     Some(match command {
         Command::NextNode => Move::NextNode,
@@ -131,69 +203,8 @@ fn move_of(command: Command) -> Option<Move> {
     })
 }
 
-/// True of every command that isn't the debugger's.
-pub fn allows(editor: &Editor, command: Command) -> bool {
-    match command {
-        Command::PreviousNode | Command::PreviousEvent | Command::ContinueBackwards => editor.run.session().is_some(),
-        Command::ToggleBreakpoint => !menus::selected_targets(editor).is_empty(),
-        Command::Why => current_event(editor).is_some(),
-        _ => true,
-    }
-}
-
-pub fn run_command(editor: &mut Editor, command: Command) {
-    if let Some(how) = move_of(command) {
-        editor.run.go(how);
-        return show_stop(editor);
-    }
-    match command {
-        Command::ToggleBreakpoint => {
-            menus::selected_targets(editor).into_iter().for_each(|target| editor.run.setup.toggle(target));
-        }
-        Command::Why => current_event(editor).into_iter().for_each(|event| why::ask(editor, event, false)),
-        Command::WhyNot => open(editor, View::WhyNot),
-        Command::ShowState => open(editor, View::State),
-        Command::ShowBreakpoints => open(editor, View::Breakpoints),
-        _ => {}
-    }
-}
-
-fn open(editor: &mut Editor, view: View) {
-    (editor.debugger.view, editor.reveal) = (view, Some(Reveal::Debugger));
-}
-
-/// Someone who is watching the state goes on watching it.
-fn show_stop(editor: &mut Editor) {
-    if !(editor.debugger.is_shown && editor.debugger.view == View::State) {
-        open(editor, View::Current);
-    }
-}
-
-/// The run's own session has the checkpoints, so it answers sooner.
-pub fn session(editor: &mut Editor) -> Option<Arc<Session>> {
-    let playing = editor.run.session().filter(|_| !editor.is_run_stale()).cloned();
-    playing.or_else(|| editor.debugger.idle_session())
-}
-
-/// What a node has just done, if the run is paused at an event.
-fn focus(editor: &Editor) -> Option<&Focus> {
-    editor.run.snapshot().filter(|snapshot| snapshot.state != SessionState::Playing)?.focus.as_ref()
-}
-
-pub fn current_event(editor: &Editor) -> Option<EventId> {
-    let focus = focus(editor).filter(|_| !editor.is_run_stale())?;
-    focus.after.as_ref().or(focus.before.first()).map(|(_, event)| event.id)
-}
-
-fn go_to(editor: &mut Editor, event: EventId) {
-    if editor.is_run_stale() {
-        editor.run.stop();
-    }
-    editor.run.go_to(event);
-}
-
 /// The node on the canvas that stands for a running one, which may be inside a sub-pipeline.
-fn outer(id: &str) -> &str {
+pub fn outer(id: &str) -> &str {
     id.split('/').next().unwrap_or(id)
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use weir_engine::{Breakpoint, Session, Target};
 
+use super::Debugger;
 use crate::editor::Editor;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -70,10 +71,10 @@ pub struct Remembered(BTreeMap<String, Setup>);
 
 impl Remembered {
     /// Gives a newly opened pipeline its setup, and notes any change to it.
-    pub fn keep(&mut self, editor: &mut Editor) {
+    pub fn keep(&mut self, debugger: &mut Debugger, editor: &Editor) {
         let Some(path) = editor.file.path.as_ref().map(|path| path.to_string_lossy().into_owned()) else { return };
-        let setup = &mut editor.run.setup;
-        let is_new = editor.debugger.remembered_as.replace(path.clone()).is_none();
+        let setup = &mut debugger.setup;
+        let is_new = debugger.remembered_as.replace(path.clone()).is_none();
         match self.0.get(&path) {
             Some(kept) if is_new && *setup == Setup::default() => setup.clone_from(kept),
             Some(kept) if kept == setup => {}

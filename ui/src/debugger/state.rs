@@ -6,8 +6,9 @@ use egui::{Align, Align2, Context, Layout, RichText, Role, ScrollArea, Sense, Ui
 use egui_extras::{Column, TableBuilder};
 use weir_engine::{Category, PatternStep, SessionState, Snapshot, Table};
 
-use super::{View, asked::Asked, focus, lanes, line};
+use super::{Debugger, View, asked::Asked, lanes, line};
 use crate::{
+    action::Action,
     editor::Editor,
     graph::Item,
     theme::{self, CODE, SMALL, tokens},
@@ -50,16 +51,16 @@ impl State {
     }
 }
 
-fn choices(editor: &Editor) -> Vec<String> {
-    line::nodes(editor, |category| matches!(category, Category::Operator | Category::Rule))
+fn choices(debugger: &Debugger) -> Vec<String> {
+    line::nodes(debugger, |category| matches!(category, Category::Operator | Category::Rule))
 }
 
 /// The selected node, or else the first rule, or else the node in focus.
-fn subject(editor: &Editor) -> Option<String> {
-    let (choices, selected) = (choices(editor), editor.selected_node());
-    let inner = editor.debugger.state.inner.as_deref().filter(|id| Some(super::outer(id)) == selected);
-    let rule = line::nodes(editor, |category| category == Category::Rule).into_iter().next();
-    let wanted = [inner, selected, rule.as_deref(), focus(editor).map(|focus| focus.node.as_str())];
+fn subject(debugger: &Debugger, editor: &Editor) -> Option<String> {
+    let (choices, selected) = (choices(debugger), editor.selection.only_node());
+    let inner = debugger.state.inner.as_deref().filter(|id| Some(super::outer(id)) == selected);
+    let rule = line::nodes(debugger, |category| category == Category::Rule).into_iter().next();
+    let wanted = [inner, selected, rule.as_deref(), editor.run.focus().map(|focus| focus.node.as_str())];
     wanted
         .into_iter()
         .flatten()
@@ -69,29 +70,27 @@ fn subject(editor: &Editor) -> Option<String> {
 }
 
 /// Asking takes the run's own thread, so it waits until the run is at rest and someone is looking.
-pub fn update(editor: &mut Editor, ctx: &Context) {
-    editor.debugger.state.table.poll();
-    editor.debugger.state.lanes.poll();
+pub fn update(debugger: &mut Debugger, editor: &Editor, ctx: &Context) {
+    debugger.state.table.poll();
+    debugger.state.lanes.poll();
     let Some((session, snapshot)) = editor.run.session().cloned().zip(editor.run.snapshot().cloned()) else { return };
     let builds_rule = || {
-        editor
-            .selected_node()
-            .and_then(|id| editor.graph.node(id)?.kind)
-            .is_some_and(|kind| kind.has_setting_of_format("pattern"))
+        let kind = editor.selection.only_node().and_then(|id| editor.graph.node(id)?.kind);
+        kind.is_some_and(|kind| kind.has_setting_of_format("pattern"))
     };
-    let is_wanted = editor.debugger.is_shown && editor.debugger.view == View::State
-        || snapshot.state == SessionState::Paused && builds_rule();
+    let is_wanted =
+        debugger.is_shown && debugger.view == View::State || snapshot.state == SessionState::Paused && builds_rule();
     if is_wanted
         && !editor.run.is_playing()
-        && let Some(node) = subject(editor)
+        && let Some(node) = subject(debugger, editor)
     {
         let work = move |moment: Moment| Ok(session.state(&moment.node).unwrap_or_default());
-        editor.debugger.state.table.ask(ctx, Moment { node, snapshot }, work);
+        debugger.state.table.ask(ctx, Moment { node, snapshot }, work);
     }
 }
 
-pub fn show(ui: &mut Ui, editor: &mut Editor) {
-    let Some(node) = subject(editor) else {
+pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
+    let Some(node) = subject(debugger, editor) else {
         return widgets::empty_state(
             ui,
             "stack",
@@ -99,16 +98,16 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
             "Rules, windows and joins hold state; none is running here.",
         );
     };
-    let is_rule = line::nodes(editor, |category| category == Category::Rule).contains(&node);
+    let is_rule = line::nodes(debugger, |category| category == Category::Rule).contains(&node);
     let is_at_rest = editor.run.snapshot().is_some() && !editor.run.is_playing();
-    let held = editor.debugger.state.table_of(&node).filter(|_| is_at_rest);
+    let held = debugger.state.table_of(&node).filter(|_| is_at_rest);
     let held = held.map(|(moment, table)| (moment.clone(), table.clone()));
     ui.horizontal(|ui| {
-        if let Some(id) = line::pick_node(ui, "State of", &node, &choices(editor)) {
-            editor.select([Item::Node(super::outer(&id).to_owned())]);
-            editor.debugger.state.inner = Some(id);
+        if let Some(id) = line::pick_node(ui, "State of", &node, &choices(debugger)) {
+            editor.send(Action::Select([Item::Node(super::outer(&id).to_owned())].into()));
+            debugger.state.inner = Some(id);
         }
-        let state = &mut editor.debugger.state;
+        let state = &mut debugger.state;
         ui.spacing_mut().item_spacing.x = 2.0;
         for (name, is_table) in [("Lanes", false), ("Table", true)].into_iter().filter(|_| is_rule) {
             if widgets::chip(ui, name, state.shows_table == is_table).clicked() {
@@ -124,8 +123,8 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
     match held {
         None if is_at_rest => ui.request_repaint(),
         None => widgets::empty_state(ui, "stack", "Not paused", "Step, or pause the run, to see what this node holds."),
-        Some((moment, table)) if is_rule && !editor.debugger.state.shows_table => {
-            lanes::show(ui, editor, moment, table)
+        Some((moment, table)) if is_rule && !debugger.state.shows_table => {
+            lanes::show(ui, debugger, editor, moment, table)
         }
         Some((_, table)) if table.rows.is_empty() => {
             widgets::empty_state(ui, "stack", "Nothing held", "This node holds nothing at this moment.");
@@ -182,11 +181,11 @@ fn grid(ui: &mut Ui, node: &str, table: &Table) {
 }
 
 /// How many of a pattern's partial matches wait at each of its steps, while the run is paused.
-pub fn waiting_at_steps(editor: &Editor, node: &str, steps: &[PatternStep]) -> Vec<u64> {
+pub fn waiting_at_steps(debugger: &Debugger, editor: &Editor, node: &str, steps: &[PatternStep]) -> Vec<u64> {
     let mut counts = vec![0; steps.len()];
     let is_paused =
         editor.run.snapshot().is_some_and(|now| now.state == SessionState::Paused) && !editor.is_run_stale();
-    let Some((_, table)) = editor.debugger.state.table_of(node).filter(|_| is_paused) else { return counts };
+    let Some((_, table)) = debugger.state.table_of(node).filter(|_| is_paused) else { return counts };
     let Some(column) = table.columns.iter().rposition(|name| name == "steps matched") else { return counts };
     for row in &table.rows {
         // Such as "3 of 5", in which a step that repeats counts each time.

@@ -12,15 +12,15 @@ use egui::{Align, Align2, Label, Layout, Rect, RichText, Role, Sense, Ui, Widget
 use weir_engine::{EventId, Explanation, Link, Origin};
 
 use super::{
-    View,
+    DebugAction, Debugger,
     asked::{self, Asked},
-    current_event, go_to,
     journey::{self, Followed},
     line::{self, Detail, INDENT, Line},
     marks::Trail,
-    menus, open,
+    menus,
 };
 use crate::{
+    action::Action,
     editor::Editor,
     theme::{self, icon, tokens},
     widgets::{self, figures},
@@ -103,6 +103,13 @@ enum Branch {
 }
 
 impl Why {
+    pub fn ask(&mut self, event: EventId, is_forwards: bool) {
+        self.event = Some(event);
+        self.is_forwards = is_forwards;
+        self.page = 0;
+        self.folded.clear();
+    }
+
     pub fn poll(&mut self) {
         self.back.poll();
         self.forwards.poll();
@@ -113,14 +120,8 @@ impl Why {
     }
 }
 
-pub fn ask(editor: &mut Editor, event: EventId, is_forwards: bool) {
-    let why = &mut editor.debugger.why;
-    (why.event, why.is_forwards, why.page, why.folded) = (Some(event), is_forwards, 0, HashSet::new());
-    open(editor, View::Why);
-}
-
-pub fn show(ui: &mut Ui, editor: &mut Editor) {
-    let Some(event) = editor.debugger.why.event.or(current_event(editor)) else {
+pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
+    let Some(event) = debugger.why.event.or(editor.current_event()) else {
         return widgets::empty_state(
             ui,
             "tree-view",
@@ -128,13 +129,15 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
             "Right-click an event in a table, or step to one.",
         );
     };
-    let Some(session) = super::session(editor) else { return asked::cannot_ask(ui) };
-    let (why, folder) = (&mut editor.debugger.why, editor.file.folder.clone());
+    let Some(session) = debugger.session(editor) else { return asked::cannot_ask(ui) };
+    let (why, folder) = (&mut debugger.why, editor.file.folder.clone());
     why.event = Some(event);
     if why.is_forwards {
         let answer = why.forwards.ask(ui, event, move |event| journey::follow(&session, event));
         ui.horizontal(|ui| directions(ui, why));
-        return asked::or_explain(ui, answer).into_iter().for_each(|followed| journey::show(ui, editor, &followed));
+        return asked::or_explain(ui, answer)
+            .into_iter()
+            .for_each(|followed| journey::show(ui, debugger, editor, &followed));
     }
     let answer = why.back.ask(ui, (event, why.page), move |(event, page)| {
         let explanation = session.why(event, page * PAGE..(page + 1) * PAGE).map_err(|error| error.to_string())?;
@@ -148,9 +151,11 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
     });
     let Some(answer) = asked::or_explain(ui, answer) else { return };
     let branches = branches(&answer.explanation, &why.folded);
-    editor.debugger.trail = Some(answer.trail.clone());
+    debugger.trail = Some(answer.trail.clone());
     let widths = answer.widths(ui, &branches);
-    line::list(ui, line::HEIGHT, branches.len(), |ui, index| row(ui, editor, &answer, branches[index], widths));
+    line::list(ui, line::HEIGHT, branches.len(), |ui, index| {
+        row(ui, debugger, editor, &answer, branches[index], widths)
+    });
 }
 
 fn directions(ui: &mut Ui, why: &mut Why) {
@@ -255,7 +260,14 @@ fn branches_of(index: usize, link: &Link) -> Vec<Branch> {
     branches
 }
 
-fn row(ui: &mut Ui, editor: &mut Editor, answer: &Answer, (depth, branch): (usize, Branch), widths: [f32; 2]) {
+fn row(
+    ui: &mut Ui,
+    debugger: &mut Debugger,
+    editor: &Editor,
+    answer: &Answer,
+    (depth, branch): (usize, Branch),
+    widths: [f32; 2],
+) {
     let (t, links) = (tokens(ui), &answer.explanation.links);
     let indent = indent_of(depth).min(widths[0] - 60.0).max(INDENT);
     let remark = |ui: &mut Ui, glyph: &str, name: &str, place: &str, words: &str| {
@@ -278,7 +290,7 @@ fn row(ui: &mut Ui, editor: &mut Editor, answer: &Answer, (depth, branch): (usiz
         }
         Branch::MoreInputs(link) => {
             if remark(ui, "dots-three", "More inputs", "", "Click to page through them.").clicked() {
-                ask(editor, links[link].event.id, false);
+                editor.send(DebugAction::Why { event: links[link].event.id, is_forwards: false });
             }
             return;
         }
@@ -301,15 +313,15 @@ fn row(ui: &mut Ui, editor: &mut Editor, answer: &Answer, (depth, branch): (usiz
         detail: words.as_deref().map_or(Detail::Data(&data), Detail::Words),
         widths,
     };
-    let response = line.show(ui, current_event(editor) == Some(link.event.id));
-    response.context_menu(|ui| menus::of_event(ui, editor, link.event.id));
+    let response = line.show(ui, editor.current_event() == Some(link.event.id));
+    response.context_menu(|ui| menus::of_event(ui, debugger, editor, link.event.id));
     if response.clicked() {
-        go_to(editor, link.event.id);
+        editor.send(Action::GoTo(link.event.id));
     }
     if matches!(branch, Branch::Link(..)) && !branches_of(index, link).is_empty() {
         let spot =
             Rect::from_min_size(response.rect.min + vec2(indent - INDENT, 0.0), vec2(INDENT + 2.0, line::HEIGHT));
-        fold_button(ui, &mut editor.debugger.why.folded, index, spot, response.id.with("fold"));
+        fold_button(ui, &mut debugger.why.folded, index, spot, response.id.with("fold"));
     }
 }
 

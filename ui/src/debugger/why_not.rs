@@ -6,6 +6,7 @@ use egui::Ui;
 use weir_engine::{Attempt, Category, Session, parse_time};
 
 use super::{
+    DebugAction, Debugger,
     asked::{self, Asked},
     journey::{self, Followed},
     line::{self, Detail, Line},
@@ -13,6 +14,7 @@ use super::{
     menus,
 };
 use crate::{
+    action::Action,
     editor::Editor,
     theme::tokens,
     widgets::{self, figures},
@@ -67,16 +69,16 @@ impl WhyNot {
     }
 }
 
-pub fn show(ui: &mut Ui, editor: &mut Editor) {
-    let [rules, sources] = [Category::Rule, Category::Source].map(|wanted| line::nodes(editor, |is| is == wanted));
-    let Some(session) = super::session(editor).filter(|_| !sources.is_empty()) else { return asked::cannot_ask(ui) };
-    let (edition, view) = (editor.debugger.edition, &mut editor.debugger.why_not);
+pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
+    let [rules, sources] = [Category::Rule, Category::Source].map(|wanted| line::nodes(debugger, |is| is == wanted));
+    let Some(session) = debugger.session(editor).filter(|_| !sources.is_empty()) else { return asked::cannot_ask(ui) };
+    let (edition, view) = (debugger.edition, &mut debugger.why_not);
     view.is_about_line |= rules.is_empty();
     ui.horizontal_wrapped(|ui| form(ui, view, &rules, &sources));
     if !view.is_about_line {
         let answer =
             view.misses.ask(ui, (view.rule.clone(), edition), move |(question, _)| misses(&session, &question));
-        asked::or_explain(ui, answer).into_iter().for_each(|misses| list(ui, editor, &misses));
+        asked::or_explain(ui, answer).into_iter().for_each(|misses| list(ui, debugger, editor, &misses));
     } else if view.line.is_empty() {
         widgets::empty_state(ui, "question", "Which line?", "Type a line's number, to see where it stopped and why.");
     } else {
@@ -88,7 +90,7 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
                     session.event_at_line(Some(&source), number).map_err(|error| error.to_string())?,
                 )
             });
-        asked::or_explain(ui, answer).into_iter().for_each(|followed| journey::show(ui, editor, &followed));
+        asked::or_explain(ui, answer).into_iter().for_each(|followed| journey::show(ui, debugger, editor, &followed));
     }
 }
 
@@ -144,12 +146,12 @@ fn misses(session: &Session, RuleQuestion { node, key, from, to }: &RuleQuestion
     Ok(Misses { attempts, fired, nearest, trail: Arc::new(trail) })
 }
 
-fn list(ui: &mut Ui, editor: &mut Editor, misses: &Misses) {
+fn list(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, misses: &Misses) {
     if misses.attempts == 0 {
         let hint = "To see why an event didn't start one, ask about its source line.";
         return widgets::empty_state(ui, "question", "No match began", hint);
     }
-    editor.debugger.trail = Some(misses.trail.clone());
+    debugger.trail = Some(misses.trail.clone());
     let attempts = figures::counted(misses.attempts as u64, "attempt", "attempts");
     let part = if misses.attempts >= ATTEMPTS_SEARCHED { "the first " } else { "" };
     let rest = if misses.nearest.is_empty() { "" } else { " Nearest misses:" };
@@ -175,12 +177,14 @@ fn list(ui: &mut Ui, editor: &mut Editor, misses: &Misses) {
             widths,
         };
         let response = line.show(ui, false);
-        response.context_menu(|ui| menus::of_event(ui, editor, miss.first.id));
+        response.context_menu(|ui| menus::of_event(ui, debugger, editor, miss.first.id));
         if response.clicked() {
             // Just before its end, while the rule still holds it.
-            editor.run.seek(last.time.saturating_sub(i64::from(!miss.is_open())));
-            editor.select([crate::graph::Item::Node(super::outer(&editor.debugger.why_not.rule.node).to_owned())]);
-            super::open(editor, super::View::State);
+            editor.send(Action::Seek(last.time.saturating_sub(i64::from(!miss.is_open()))));
+            editor.send(Action::Select(
+                [crate::graph::Item::Node(super::outer(&debugger.why_not.rule.node).to_owned())].into(),
+            ));
+            editor.send(DebugAction::Open(super::View::State));
         }
     });
 }

@@ -4,6 +4,7 @@ use egui::{Align2, RichText, ScrollArea, Sense, Ui, vec2};
 use weir_engine::{Changes, Tally};
 
 use crate::{
+    action::Action,
     debugger::summary,
     editor::Editor,
     theme::{self, CODE, icon, tokens},
@@ -20,7 +21,7 @@ pub fn title(changes: Option<&Changes>) -> String {
     }
 }
 
-pub fn show(ui: &mut Ui, editor: &mut Editor) {
+pub fn show(ui: &mut Ui, editor: &Editor) {
     let (t, comparison) = (tokens(ui), editor.run.comparison.as_ref());
     let changes = comparison.and_then(|comparison| comparison.changes.as_ref());
     let Some(changes) = changes.filter(|_| !editor.is_run_stale()) else {
@@ -92,5 +93,5 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
             }
         }
     });
-    chosen.into_iter().for_each(|time| editor.run.seek(time));
+    chosen.into_iter().for_each(|time| editor.send(Action::Seek(time)));
 }

@@ -10,10 +10,10 @@ use super::{
     search::{MOST_FOUND, Search},
 };
 use crate::{
-    editor::{
-        Editor,
-        export::{Export, Source},
-    },
+    action::Action,
+    debugger::Debugger,
+    editor::{Editor, selection, unapplied},
+    export::events::{Export, Exporting, Source},
     graph::Outlet,
     job::Job,
     theme::{self, CODE, tokens},
@@ -70,7 +70,7 @@ pub struct EventTable {
 
 impl EventTable {
     fn update(&mut self, ui: &Ui, editor: &Editor) {
-        let outlet = editor.watched();
+        let outlet = selection::watched_outlet(editor);
         let sample = outlet.as_ref().and_then(|outlet| editor.sampler.latest.preview(outlet)).cloned();
         // Live events cannot be had again, so they stay in view after an edit or a stop.
         let is_shown = !editor.is_run_stale() || editor.run.is_playing() || editor.run.is_live() && sample.is_none();
@@ -144,17 +144,17 @@ impl EventTable {
     }
 
     /// The choice of port, the search, and what can be done with the rows.
-    pub fn header(&mut self, ui: &mut Ui, editor: &mut Editor) {
+    pub fn header(&mut self, ui: &mut Ui, editor: &Editor, exporting: &mut Exporting) {
         self.update(ui, editor);
         let Some(watched) = self.outlet.clone() else { return };
         ui.add(egui::Separator::default().spacing(14.0).shrink(5.0));
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            let can_export = self.events.total > 0 && self.rows.problem.is_none() && !editor.exporting.is_busy();
+            let can_export = self.events.total > 0 && self.rows.problem.is_none() && !exporting.is_busy();
             let export = ui.add_enabled_ui(can_export, |ui| {
                 widgets::icon_button(ui, "download-simple", "Export all these events…")
             });
             if export.inner.clicked() {
-                editor.offer_export(self.export(editor, &watched));
+                exporting.offer(editor, self.export(editor, &watched));
             }
             ui.add_enabled_ui(!self.rows.shown.is_empty(), |ui| {
                 if widgets::icon_button(ui, "copy", "Copy these events as JSON Lines").clicked() {
@@ -162,11 +162,11 @@ impl EventTable {
                     let copied = figures::counted(self.rows.shown.len() as u64, "event", "events");
                     let is_all = self.events.latest.len() as u64 == self.events.total
                         && (!self.is_of_preview() || editor.sampler.latest.is_whole);
-                    editor.inform(if is_all {
+                    editor.send(Action::Inform(if is_all {
                         format!("Copied {copied}.")
                     } else {
                         format!("Copied the {copied} in the table. Export them to get all.")
-                    });
+                    }));
                 }
             });
             ui.add_space(4.0);
@@ -213,13 +213,14 @@ impl EventTable {
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, editor: &mut Editor) {
+    pub fn show(&mut self, ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
         let (title, hint) = match &self.outlet {
             None => ("No wire selected", "Select a wire, a port or a node to see its events."),
-            Some(_) if self.are_found || !self.events.latest.is_empty() => return self.table(ui, editor),
+            Some(_) if self.are_found || !self.events.latest.is_empty() => return self.table(ui, debugger, editor),
             Some(_) if self.job.is_running() && !editor.run.is_playing() => return,
             Some(outlet)
-                if editor.unapplied_mark(&outlet.node).is_some() && editor.run.figures(&outlet.node).is_none() =>
+                if unapplied::node_mark(editor, &outlet.node).is_some()
+                    && editor.run.figures(&outlet.node).is_none() =>
             {
                 ("Not running", "This node gets events once the edits are applied.")
             }
@@ -261,7 +262,7 @@ impl EventTable {
         }
     }
 
-    fn table(&mut self, ui: &mut Ui, editor: &mut Editor) {
+    fn table(&mut self, ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
         let is_of_run = self.is_of_run();
         let footer = Panel::bottom("extent").frame(Frame::new().inner_margin(Margin { top: 3, ..Margin::ZERO }));
         footer.show_separator_line(false).show(ui, |ui| {
@@ -271,7 +272,7 @@ impl EventTable {
         if let Some(event) = self.selected.clone() {
             let (frame, room) = (Frame::new().inner_margin(Margin { left: 10, ..Margin::ZERO }), ui.available_width());
             let panel = Panel::right("event").frame(frame).default_size((room * 0.36).min(420.0));
-            panel.size_range(200.0..=(room * 0.7).max(200.0)).show(ui, |ui| self.detail(ui, editor, &event));
+            panel.size_range(200.0..=(room * 0.7).max(200.0)).show(ui, |ui| self.detail(ui, debugger, editor, &event));
         }
         let follows_end = is_of_run && self.sort.is_none() && self.selected.is_none();
         let events = &self.events.latest;
@@ -282,12 +283,12 @@ impl EventTable {
                 if row.clicked() {
                     self.selected = Some(events[index].clone()).filter(|_| selected != Some(index));
                 }
-                row.context_menu(|ui| event_menu(ui, editor, &events[index], is_of_run));
+                row.context_menu(|ui| event_menu(ui, debugger, editor, &events[index], is_of_run));
             },
         );
     }
 
-    fn detail(&mut self, ui: &mut Ui, editor: &mut Editor, event: &Event) {
+    fn detail(&mut self, ui: &mut Ui, debugger: &Debugger, editor: &Editor, event: &Event) {
         widgets::row_from_right(ui, |ui| {
             ui.spacing_mut().item_spacing.x = 0.0;
             if widgets::icon_button(ui, "x", "Close the event").clicked() {
@@ -296,7 +297,7 @@ impl EventTable {
             if widgets::icon_button(ui, "copy", "Copy as JSON").clicked() {
                 ui.copy_text(event.json.to_string());
             }
-            crate::debugger::menus::buttons(ui, editor, event.id);
+            crate::debugger::menus::buttons(ui, debugger, editor, event.id);
             let time = RichText::new(figures::clock(event.time)).font(theme::strong(12.0));
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| ui.add(Label::new(time).truncate()));
         });
@@ -316,12 +317,12 @@ fn search_of(editor: &Editor, outlet: &Outlet, text: String) -> Search {
     }
 }
 
-fn event_menu(ui: &mut Ui, editor: &mut Editor, event: &Event, is_of_run: bool) {
-    crate::debugger::menus::of_event(ui, editor, event.id);
+fn event_menu(ui: &mut Ui, debugger: &Debugger, editor: &Editor, event: &Event, is_of_run: bool) {
+    crate::debugger::menus::of_event(ui, debugger, editor, event.id);
     if widgets::button(ui, "copy", "Copy as JSON").clicked() {
         ui.copy_text(event.json.to_string());
     }
     if is_of_run && widgets::button(ui, "clock", "Go to this moment").clicked() {
-        editor.run.seek(event.id.place());
+        editor.send(Action::Seek(event.id.place()));
     }
 }

@@ -9,7 +9,13 @@ pub mod search;
 
 use egui::Ui;
 
-use crate::{debugger, editor::Editor, testing, widgets};
+use crate::{
+    debugger::{self, Debugger},
+    editor::Editor,
+    export::events::Exporting,
+    testing::{self, Testing},
+    widgets,
+};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Page {
@@ -24,11 +30,13 @@ pub enum Page {
 #[derive(Default)]
 pub struct Dock {
     pub page: Page,
+    pub tests: Testing,
+    pub export: Exporting,
     events: events::EventTable,
 }
 
 impl Dock {
-    pub fn show(&mut self, ui: &mut Ui, editor: &mut Editor, shows_yaml: bool) {
+    pub fn show(&mut self, ui: &mut Ui, editor: &Editor, debugger: &mut Debugger, shows_yaml: bool) {
         let problems = match editor.checks.problems().len() {
             0 => "Problems".to_owned(),
             count => format!("Problems ({count})"),
@@ -37,7 +45,7 @@ impl Dock {
         let current = comparison.filter(|_| !editor.is_run_stale());
         let changes = changes::title(current.and_then(|comparison| comparison.changes.as_ref()));
         let changes = (comparison.is_some() || self.page == Page::Changes).then_some((Page::Changes, changes.as_str()));
-        let tests = testing::page::title(&editor.testing);
+        let tests = testing::page::title(&self.tests);
         ui.horizontal(|ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
             for (page, title) in [
@@ -54,19 +62,19 @@ impl Dock {
                 }
             }
             if self.page == Page::Events {
-                self.events.header(ui, editor);
+                self.events.header(ui, editor, &mut self.export);
             } else if self.page == Page::Debugger {
-                debugger::page::header(ui, editor);
+                debugger::page::header(ui, debugger, editor);
             } else if self.page == Page::Tests {
-                testing::page::header(ui, editor);
+                testing::page::header(ui, &mut self.tests, editor);
             }
         });
         ui.take_available_space();
         match self.page {
-            Page::Events => self.events.show(ui, editor),
+            Page::Events => self.events.show(ui, debugger, editor),
             Page::Changes => changes::show(ui, editor),
-            Page::Debugger => debugger::page::show(ui, editor),
-            Page::Tests => testing::page::show(ui, editor),
+            Page::Debugger => debugger::page::show(ui, debugger, editor),
+            Page::Tests => testing::page::show(ui, &mut self.tests),
             Page::Problems => problems::show(ui, editor, shows_yaml),
         }
     }

@@ -2,19 +2,25 @@
 
 use egui::{ComboBox, Ui};
 
-use crate::{editor::Editor, graph::Outlet, inspector::caret, theme, widgets};
+use crate::{
+    action::Action,
+    editor::{Editor, selection},
+    graph::Outlet,
+    inspector::caret,
+    theme, widgets,
+};
 
 /// What a chip takes beyond its text.
 const CHIP_MARGIN: f32 = 20.0;
 
 /// As chips, or as a list where they don't all fit.
-pub fn show(ui: &mut Ui, editor: &mut Editor, watched: &Outlet) {
-    let name = |outlet: &Outlet| match editor.selected_node() {
+pub fn show(ui: &mut Ui, editor: &Editor, watched: &Outlet) {
+    let name = |outlet: &Outlet| match editor.selection.only_node() {
         Some(id) if outlet.node != id => format!("from {outlet}"),
         Some(_) if !outlet.port.is_empty() => outlet.port.clone(),
         _ => outlet.to_string(),
     };
-    let outlets = editor.selected_node().map_or(vec![watched.clone()], |id| editor.outlets_of(id));
+    let outlets = editor.selection.only_node().map_or(vec![watched.clone()], |id| selection::outlets_of(editor, id));
     let width = |outlet| {
         let font = theme::regular(12.5);
         widgets::one_line(ui.painter(), &name(outlet), font, egui::Color32::WHITE, f32::INFINITY).size().x + CHIP_MARGIN
@@ -36,5 +42,5 @@ pub fn show(ui: &mut Ui, editor: &mut Editor, watched: &Outlet) {
         let list = ComboBox::from_id_salt("ports").width(ui.available_width().min(180.0)).truncate().icon(caret);
         list.selected_text(name(watched)).show_ui(ui, offer).response.accessible_name("Port");
     }
-    chosen.into_iter().for_each(|outlet| editor.watch(outlet));
+    chosen.into_iter().for_each(|outlet| editor.send(Action::Watch(outlet)));
 }

@@ -4,6 +4,7 @@ use egui::{ScrollArea, Sense, Ui};
 use weir_engine::Severity;
 
 use crate::{
+    action::Action,
     editor::Editor,
     inspector::{problem_remark, problem_text},
     theme::ROW,
@@ -13,7 +14,7 @@ use crate::{
 /// Of those of a live run, the latest.
 const WARNINGS_SHOWN: usize = 4;
 
-pub fn show(ui: &mut Ui, editor: &mut Editor, in_text: bool) {
+pub fn show(ui: &mut Ui, editor: &Editor, in_text: bool) {
     let problems = editor.checks.problems();
     let warnings = editor.run.snapshot().map_or(&[][..], |snapshot| &snapshot.warnings);
     for (node, warning) in warnings.iter().rev().take(WARNINGS_SHOWN) {
@@ -38,5 +39,5 @@ pub fn show(ui: &mut Ui, editor: &mut Editor, in_text: bool) {
             }
         }
     });
-    chosen.into_iter().for_each(|problem| editor.show_problem(&problem, in_text));
+    chosen.into_iter().for_each(|problem| editor.send(Action::ShowProblem { problem, in_text }));
 }

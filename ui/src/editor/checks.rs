@@ -20,7 +20,9 @@ pub struct Checks {
     /// Whether the document has no nodes yet, which is not something to be told off for.
     is_blank: bool,
     latest: Option<Pipeline>,
-    /// Its stamp as of the check.
+    /// How many checks have finished, so that a panel can tell when there is a new result.
+    pub finished: u64,
+    /// The stamp of `latest`, as of its check.
     pub stamp: u64,
     nodes: HashMap<String, usize>,
     /// Those inside a sub-pipeline count as its node's.
@@ -48,6 +50,7 @@ impl Checks {
 
     fn accept(&mut self, (pipeline, stamp): (Pipeline, u64)) {
         self.nodes = pipeline.nodes().iter().enumerate().map(|(index, node)| (node.id.clone(), index)).collect();
+        self.finished += 1;
         self.problems_by_node.clear();
         for (index, problem) in pipeline.problems().iter().enumerate() {
             if let Some(id) = problem.node.as_deref().and_then(|id| id.split('/').next()) {

@@ -13,7 +13,6 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use serde_json::Value;
 use weir_engine::{LoadOptions, Tests};
 
-use super::Editor;
 use crate::graph::edit;
 
 pub const ENDING: &str = ".weir.yaml";
@@ -48,7 +47,8 @@ enum Watch {
 /// Changes on disk that clash with unsaved ones.
 pub struct Conflict {
     pub places: Vec<String>,
-    theirs: String,
+    /// The text that is on disk.
+    pub(super) theirs: String,
 }
 
 impl File {
@@ -66,7 +66,7 @@ impl File {
     }
 
     /// Gives an example's tests to the pipeline at `path`, unless that has some.
-    fn hand_on_tests(&self, path: &Path) -> Result<(), String> {
+    pub(super) fn hand_on_tests(&self, path: &Path) -> Result<(), String> {
         match self.example.filter(|_| !Tests::file_of(path).exists()) {
             Some(name) => write(&Tests::file_of(path), &read(&Tests::file_of(&self.folder.join(name)))?),
             None => Ok(()),
@@ -143,61 +143,6 @@ fn watch(path: &Path, ctx: Context) -> notify::Result<Watch> {
     })?;
     watcher.watch(&folder, RecursiveMode::NonRecursive)?;
     Ok(Watch::Running { _watcher: watcher, changes })
-}
-
-impl Editor {
-    pub fn has_unsaved_changes(&self) -> bool {
-        self.document.text() != self.file.saved
-    }
-
-    /// Merges what others have written to the file, or else records the conflict.
-    pub fn take_in_disk(&mut self) {
-        let Some(theirs) = self.file.path.as_deref().and_then(|path| read(path).ok()) else { return };
-        self.file.conflict = None;
-        if theirs != self.file.saved {
-            let base = self.file.saved.clone();
-            match self.change(|document| document.merge(&base, &theirs)) {
-                Ok(()) => {
-                    self.file.saved = theirs;
-                    self.inform("The file changed on disk, and those changes are shown.");
-                }
-                Err(places) => self.file.conflict = Some(Conflict { places, theirs }),
-            }
-        }
-    }
-
-    /// Takes one side's text whole. Taking the disk's can be undone.
-    pub fn settle_conflict(&mut self, keeps_mine: bool) {
-        if let Some(Conflict { theirs, .. }) = self.file.conflict.take() {
-            if !keeps_mine {
-                self.set_text(theirs.clone());
-            }
-            self.file.saved = theirs;
-        }
-    }
-
-    pub fn save_to(&mut self, path: &Path) -> Result<(), String> {
-        if self.file.path.as_deref() == Some(path) {
-            self.take_in_disk();
-            if self.file.conflict.is_some() {
-                return Err("Not saved: the file has changed on disk. Choose which version to keep.".into());
-            }
-            write(path, self.document.text())?;
-            self.file.saved = self.document.text().to_owned();
-        } else {
-            let mut moved = self.document.clone();
-            if moved.is_yaml() {
-                moved.update(|file| self.file.move_paths(file, path))?;
-            }
-            write(path, moved.text())?;
-            let before = std::mem::replace(&mut self.file, File::at(path, moved.text()));
-            self.set_text(moved.text().to_owned());
-            self.recheck();
-            before.hand_on_tests(path).map_err(|reason| format!("Saved, but without the example's tests. {reason}"))?;
-        }
-        self.inform(format!("Saved {}", path.display()));
-        Ok(())
-    }
 }
 
 pub fn read(path: &Path) -> Result<String, String> {

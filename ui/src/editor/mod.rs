@@ -1,20 +1,22 @@
-//! One open pipeline: its document, what is known about it, its run, and what is selected. Panels draw from this.
+//! One open pipeline: its document, what is known about it, its run, and what is selected.
+//!
+//! Panels draw from an `&Editor`, and change it only by sending an [`Action`]. Anything that concerns one panel alone
+//! is kept in that panel.
 
-mod actions;
 mod checks;
-mod data;
+pub mod commands;
 pub mod disk;
-pub mod export;
-pub mod flink;
+pub mod edits;
 mod run;
 mod sample;
-mod settings;
-pub mod shipping;
-mod unapplied;
+pub mod saving;
+pub mod selection;
+pub mod unapplied;
 
 use std::{
-    collections::{BTreeSet, HashMap},
-    ops::Range,
+    cell::RefCell,
+    collections::{BTreeSet, HashMap, VecDeque},
+    path::Path,
     rc::Rc,
     sync::Arc,
     time::{Duration, Instant},
@@ -22,43 +24,27 @@ use std::{
 
 use egui::{Context, Id, Pos2};
 use serde_json::Value;
-use weir_engine::{Document, Problem, Severity};
+use weir_engine::{Category, Document, EventId};
 
-pub use actions::Attach;
 pub use run::{Consents, END, Figures, Run, Standing};
 
-use crate::debugger::{self, Debugger};
-use crate::graph::{Graph, Item, Items, Outlet, Wire, edit};
-use crate::testing::Testing;
+use crate::{
+    action::{Action, Reveal},
+    debugger::Setup,
+    graph::{
+        Graph, Item, Outlet, kind_of,
+        value::{self, identifier, text_of},
+    },
+};
 use checks::Checks;
 use disk::File;
+use edits::{Edit, data};
 use sample::Sampler;
+use selection::Selection;
 
 /// A pause in typing this long, in seconds, starts a new step of the undo history.
 const TYPING_PAUSE: f64 = 1.5;
 const LIVE_LOOK_INTERVAL: Duration = Duration::from_secs(1);
-
-/// Something that a panel is asked to show and give the keyboard to.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Reveal {
-    /// The name or text of what is selected.
-    Name,
-    /// A setting of the selected node, and the bytes to select in it.
-    Setting(Vec<String>, Option<Range<usize>>),
-    /// Bytes of the YAML text.
-    Text(Range<usize>),
-    Problems,
-    Debugger,
-    Tests,
-    /// The results that the latest edits gained and lost.
-    Changes,
-    /// A file dialog for saving the events that [`Editor::exporting`] has ready, which are called this.
-    Export(String),
-    /// The pipeline at this path.
-    File(std::path::PathBuf),
-    /// A file dialog for this setting of this node.
-    Browse(String, Vec<String>),
-}
 
 /// A line for the status bar.
 #[derive(Clone)]
@@ -74,18 +60,12 @@ pub struct Editor {
     pub checks: Checks,
     pub sampler: Sampler,
     pub run: Run,
-    pub debugger: Debugger,
-    pub shipping: shipping::Shipping,
-    pub exporting: export::Exporting,
-    pub testing: Testing,
-    pub flink: flink::Verdicts,
-    pub selection: Items,
-    pub wire: Option<Wire>,
-    /// The output whose events are shown, if the user has picked one.
-    watched: Option<Outlet>,
-    pub reveal: Option<Reveal>,
-    pub wants_selection_seen: bool,
+    pub selection: Selection,
     pub notice: Option<Notice>,
+    /// What has been sent and not yet carried out, oldest first.
+    actions: RefCell<VecDeque<Action>>,
+    /// How many times the files that the pipeline reads may have changed.
+    file_changes: u64,
     /// The parts of the file that bear on a run.
     logic: Arc<Value>,
     automatic_places: HashMap<String, Pos2>,
@@ -106,17 +86,10 @@ impl Editor {
             checks: Checks::default(),
             sampler: Sampler::default(),
             run: Run::default(),
-            debugger: Debugger::default(),
-            shipping: Default::default(),
-            exporting: Default::default(),
-            testing: Testing::default(),
-            flink: Default::default(),
-            selection: Items::new(),
-            wire: None,
-            watched: None,
-            reveal: None,
-            wants_selection_seen: false,
+            selection: Selection::default(),
             notice: None,
+            actions: RefCell::default(),
+            file_changes: 0,
             logic: Arc::default(),
             automatic_places: HashMap::new(),
             showing_late: BTreeSet::new(),
@@ -128,41 +101,57 @@ impl Editor {
         editor
     }
 
-    /// Takes in what the background has finished and starts what is due. Called once a frame.
-    pub fn update(&mut self, ctx: &Context) {
+    /// Queues an action. The tab carries it out as soon as the panel that sent it has been drawn.
+    pub fn send(&self, action: impl Into<Action>) {
+        self.actions.borrow_mut().push_back(action.into());
+    }
+
+    pub fn next_action(&mut self) -> Option<Action> {
+        self.actions.get_mut().pop_front()
+    }
+
+    /// The parts of the document that bear on a run. The `Arc` is replaced only when they change.
+    pub fn logic(&self) -> &Arc<Value> {
+        &self.logic
+    }
+
+    /// Goes up whenever files that the pipeline reads may have changed.
+    pub fn file_changes(&self) -> u64 {
+        self.file_changes
+    }
+
+    /// Takes in what the background has finished and starts what is due. Called once a frame, with the breakpoints
+    /// and watches that a run must have from its first event.
+    pub fn update(&mut self, ctx: &Context, setup: &Setup) {
         if self.file.has_news(ctx) {
-            self.take_in_disk();
+            saving::merge_from_disk(self);
             self.recheck();
         }
-        self.update_new_sources(ctx);
-        self.update_shipping();
-        self.update_exporting();
+        data::update_new_sources(self, ctx);
         if self.checks.update(ctx, &self.document, &self.file) {
             self.refresh();
-            self.flink.invalidate();
+
             self.checks.latest().into_iter().for_each(|pipeline| self.run.learn_sinks(pipeline));
         }
-        self.flink.update(ctx, self.checks.current());
+
         if let Some(pipeline) = self.checks.current() {
             self.sampler.update(ctx, &self.logic, pipeline, &self.file);
             if let Err(reason) =
-                self.run.follow(ctx, run::Edition { pipeline, stamp: self.checks.stamp, logic: &self.logic })
+                self.run.follow(ctx, run::Edition { pipeline, stamp: self.checks.stamp, logic: &self.logic }, setup)
             {
                 self.complain(reason);
-                self.reveal = Some(Reveal::Problems);
+                self.send(Reveal::Problems);
             }
         }
         let last_warning = |run: &Run| run.snapshot().and_then(|snapshot| snapshot.warnings.last().cloned());
         let known = last_warning(&self.run);
         self.run.update(&self.graph);
         if last_warning(&self.run).is_some_and(|warning| Some(warning) != known) {
-            self.reveal = Some(Reveal::Problems);
+            self.send(Reveal::Problems);
         }
         self.follow_live_run();
         self.follow_late_ports();
-        self.debugger.follow(self.checks.current(), &self.logic);
-        debugger::update(self, ctx);
-        Testing::update(self, ctx, &self.logic.clone());
+        self.run.send_setup(setup);
     }
 
     /// Now and then, looks for edited tables, and takes the latest events as the sample that a live source cannot give.
@@ -188,7 +177,7 @@ impl Editor {
             self.run.figures(id).map_or_else(in_sample, |figures| figures.count("late")) > 0
         };
         let ids = self.graph.nodes.iter().filter(|node| node.has_optional_late_port).map(|node| &node.id);
-        let wanted = ids.filter(|id| self.selected_node() == Some(id) || has_late_events(id)).cloned().collect();
+        let wanted = ids.filter(|id| self.selection.only_node() == Some(id) || has_late_events(id)).cloned().collect();
         if self.showing_late != wanted {
             self.showing_late = wanted;
             self.refresh();
@@ -197,20 +186,14 @@ impl Editor {
 
     pub fn is_busy(&self) -> bool {
         let is_reading = self.checks.current().is_none() || self.sampler.is_busy() || !self.new_sources.is_empty();
-        is_reading
-            || self.run.is_busy()
-            || self.debugger.is_busy()
-            || self.shipping.is_busy()
-            || self.exporting.is_busy()
-            || self.testing.is_busy()
-            || self.flink.is_busy()
+        is_reading || self.run.is_busy()
     }
 
     /// For when files that the pipeline reads may have changed.
     pub fn recheck(&mut self) {
         self.checks.invalidate();
         self.sampler.invalidate();
-        self.testing.invalidate();
+        self.file_changes += 1;
     }
 
     /// Whether an edit has outdated the run. One that is live is never outdated: it goes on as it is.
@@ -223,9 +206,7 @@ impl Editor {
         let file = self.document.value();
         let mut graph = Graph::read(file, |id| self.checks.sub_pipeline_ports(id), &mut self.automatic_places);
         graph.hide_late_ports(|id| !self.showing_late.contains(id));
-        self.selection.retain(|item| graph.rect(item).is_some());
-        self.wire.take_if(|wire| graph.wires().all(|other| other != wire));
-        self.watched.take_if(|outlet| graph.node(&outlet.node).is_none_or(|node| !node.ports.contains(&outlet.port)));
+        self.selection.retain_in(&graph);
         self.graph = Rc::new(graph);
         let logic: Value = ["weir", "params", "inputs", "nodes"]
             .into_iter()
@@ -265,9 +246,9 @@ impl Editor {
     }
 
     /// Makes the change that a key press in `field` asks for. A run of them is one step of the history.
-    pub fn typed(&mut self, field: Id, now: f64, change: impl FnOnce(&mut Editor)) {
+    pub fn typed(&mut self, field: Id, now: f64, edit: Edit) {
         let before = self.document.revision();
-        change(self);
+        edit.apply(self);
         if self.document.revision() != before {
             if self
                 .typing
@@ -288,81 +269,51 @@ impl Editor {
     }
 
     pub fn select(&mut self, items: impl IntoIterator<Item = Item>) {
-        (self.selection, self.wire, self.watched, self.notice) = (items.into_iter().collect(), None, None, None);
+        self.selection = Selection::of(items);
+        self.notice = None;
     }
 
-    /// Selects an item, or with `toggles` adds it to the selection or takes it out.
-    pub fn click(&mut self, item: Item, toggles: bool) {
-        let kept = if toggles { self.selection.clone() } else { Items::new() };
-        self.select(&kept ^ &Items::from([item]));
+    /// Whether a live run is going on with something else than the document, or the files that it names, now say.
+    pub fn has_unapplied_edits(&self) -> bool {
+        self.run.differs_from(self.checks.stamp)
     }
 
-    pub fn select_wire(&mut self, wire: Wire) {
-        self.select([]);
-        self.wire = Some(wire);
+    /// Why those edits cannot be applied, if they can't.
+    pub fn obstacle_to_applying(&self) -> Option<&'static str> {
+        self.checks.latest().and_then(run::obstacle)
     }
 
-    /// Shows the events of an output.
-    pub fn watch(&mut self, outlet: Outlet) {
-        if self.selected_node().is_none_or(|id| !self.outlets_of(id).contains(&outlet)) {
-            self.select([Item::Node(outlet.node.clone())]);
+    pub fn title(&self) -> String {
+        let name = text_of(&self.document.value()["name"]);
+        match &self.file.path {
+            Some(path) => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            None if name.is_empty() => self.first_file_read().unwrap_or_else(|| "Untitled".into()),
+            None => name,
         }
-        self.watched = Some(outlet);
     }
 
-    pub fn only_selected(&self) -> Option<&Item> {
-        self.selection.first().filter(|_| self.selection.len() == 1)
+    /// That file's name, unless it starts like a glob or a variable.
+    fn first_file_read(&self) -> Option<String> {
+        let nodes = value::entries(&self.document.value()["nodes"]).map(|(_, node)| node);
+        let is_source = |node: &&Value| kind_of(node).is_some_and(|kind| kind.category == Category::Source);
+        let path = nodes.filter(is_source).find_map(|node| node["path"].as_str())?;
+        let name = disk::bare_name(Path::new(path));
+        name.starts_with(char::is_alphanumeric).then_some(name)
     }
 
-    pub fn selected_node(&self) -> Option<&str> {
-        if let Item::Node(id) = self.only_selected()? { Some(id) } else { None }
+    /// The pipeline's name, fit for a file.
+    pub fn file_stem(&self) -> String {
+        let of_title = || identifier(&self.title()).to_lowercase().replace('_', "-");
+        self.file.path.as_deref().map_or_else(of_title, disk::bare_name)
     }
 
-    /// The output that a node added now would be wired to.
-    pub fn selected_outlet(&self) -> Option<Outlet> {
-        let id = self.selected_node()?;
-        let own = self.watched.clone().filter(|outlet| outlet.node == id);
-        own.or(edit::ends(self.document.value(), id).1).or(self.graph.node(id)?.outlet(0))
+    pub fn has_unsaved_changes(&self) -> bool {
+        self.document.text() != self.file.saved
     }
 
-    /// A node's own outputs, then those that feed it.
-    pub fn outlets_of(&self, id: &str) -> Vec<Outlet> {
-        let own = self.graph.node(id).into_iter().flat_map(|node| node.ports.iter().map(|port| Outlet::new(id, port)));
-        let mut outlets: Vec<_> = own.collect();
-        for wire in self.graph.wires().filter(|wire| wire.to.node == id) {
-            outlets.extend(Some(wire.from.clone()).filter(|from| !outlets.contains(from)));
-        }
-        outlets
-    }
-
-    /// The output whose events are shown: the selection's, or else the pipeline's result.
-    pub fn watched(&self) -> Option<Outlet> {
-        let of_selection = || {
-            let id = self.selected_node()?;
-            // A wrong node gives nothing, and what it takes is what its settings are being written about.
-            let is_own_error =
-                |problem: &Problem| problem.severity == Severity::Error && problem.node.as_deref() == Some(id);
-            let is_wrong = self.checks.problems().iter().any(is_own_error);
-            self.outlets_of(id).into_iter().min_by_key(|outlet| is_wrong && outlet.node == id)
-        };
-        let into_sink = || {
-            let is_sink = |node: usize| self.graph.nodes[node].category() == Some(weir_engine::Category::Sink);
-            self.graph.links.iter().find(|link| is_sink(link.to)).map(|link| link.wire.from.clone())
-        };
-        let of_wire = self.wire.as_ref().map(|wire| wire.from.clone());
-        of_wire.or(self.watched.clone()).or_else(of_selection).or_else(into_sink)
-    }
-
-    /// Goes to the field that a problem is about, or else to its place in the text.
-    pub fn show_problem(&mut self, problem: &Problem, in_text: bool) {
-        let id = problem.node.as_deref().and_then(|id| id.split('/').next()).filter(|id| self.graph.node(id).is_some());
-        let is_nested = problem.node.as_deref() != id;
-        self.reveal = match id {
-            Some(_) if is_nested => None,
-            Some(_) if !in_text => Some(Reveal::Setting(problem.setting.clone(), problem.range.clone())),
-            _ => Some(Reveal::Text(problem.span.clone())),
-        };
-        self.select(id.map(|id| Item::Node(id.to_owned())));
-        self.wants_selection_seen = true;
+    /// The event that the run is paused at, unless an edit has outdated the run.
+    pub fn current_event(&self) -> Option<EventId> {
+        let focus = self.run.focus().filter(|_| !self.is_run_stale())?;
+        focus.after.as_ref().or(focus.before.first()).map(|(_, event)| event.id)
     }
 }

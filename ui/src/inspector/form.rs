@@ -12,6 +12,7 @@ use super::{
     schema::{self, Control},
 };
 use crate::{
+    debugger::Debugger,
     editor::Editor,
     graph::value::{entries, items, text_of, unused_name},
     theme::{self, tokens},
@@ -66,6 +67,7 @@ pub struct Memory {
 
 pub struct Form<'a> {
     pub editor: &'a Editor,
+    pub debugger: &'a Debugger,
     /// Empty for the pipeline's own settings.
     pub node: &'a str,
     pub memory: &'a mut Memory,

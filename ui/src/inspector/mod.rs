@@ -17,9 +17,11 @@ use serde_json::{Value, json};
 use weir_engine::Problem;
 
 use crate::{
+    action::{Action, Reveal},
     command::Command,
-    editor::{Editor, Reveal},
-    graph::{Item, Node, Wire, edit, value::entries},
+    debugger::Debugger,
+    editor::{Editor, commands, edits::Edit},
+    graph::{Item, Node, Wire, value::entries},
     theme::{self, icon, tokens},
     widgets::{self, ListRow, draft, figures},
 };
@@ -32,42 +34,52 @@ const COMMON_KEYS: [&str; 4] = ["kind", "from", "bypass", "description"];
 pub struct Inspector {
     memory: form::Memory,
     shown: Option<Item>,
+    /// The name or the setting that gets the keyboard when it is next drawn.
+    pub reveal: Option<Reveal>,
 }
 
 impl Inspector {
-    pub fn show(&mut self, ui: &mut Ui, editor: &mut Editor) {
-        let subject = editor.only_selected().cloned();
+    pub fn show(&mut self, ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
+        let subject = editor.selection.only_item().cloned();
         if subject != self.shown {
-            *self = Inspector { shown: subject.clone(), ..Inspector::default() };
+            *self = Inspector { shown: subject.clone(), reveal: self.reveal.take(), ..Inspector::default() };
         }
         ScrollArea::vertical()
             .id_salt(&subject)
             .auto_shrink(false)
             .content_margin(egui::Margin::symmetric(14, 12))
-            .show(ui, |ui| match (subject, editor.wire.clone()) {
-                (Some(item), _) => self.item(ui, editor, &item),
+            .show(ui, |ui| match (subject, editor.selection.wire.clone()) {
+                (Some(item), _) => self.item(ui, debugger, editor, &item),
                 (None, Some(wire)) => wire_page(ui, editor, &wire),
-                (None, None) if editor.selection.is_empty() => self.pipeline_page(ui, editor),
+                (None, None) if editor.selection.items.is_empty() => self.pipeline_page(ui, debugger, editor),
                 (None, None) => selection_page(ui, editor),
             });
     }
 
-    fn item(&mut self, ui: &mut Ui, editor: &mut Editor, item: &Item) {
+    fn reveals_name(&mut self) -> bool {
+        self.reveal.take_if(|reveal| *reveal == Reveal::Name).is_some()
+    }
+
+    fn item(&mut self, ui: &mut Ui, debugger: &Debugger, editor: &Editor, item: &Item) {
         let graph = editor.graph.clone();
         match item {
-            Item::Node(id) => graph.node(id).into_iter().for_each(|node| self.node_page(ui, editor, node)),
-            Item::Note(index) => {
-                graph.notes.get(*index).into_iter().for_each(|note| annotation_page(ui, editor, item, &note.text))
-            }
-            Item::Frame(index) => {
-                graph.frames.get(*index).into_iter().for_each(|frame| annotation_page(ui, editor, item, &frame.text))
-            }
+            Item::Node(id) => graph.node(id).into_iter().for_each(|node| self.node_page(ui, debugger, editor, node)),
+            Item::Note(index) => graph
+                .notes
+                .get(*index)
+                .into_iter()
+                .for_each(|note| annotation_page(ui, editor, item, &note.text, self.reveals_name())),
+            Item::Frame(index) => graph
+                .frames
+                .get(*index)
+                .into_iter()
+                .for_each(|frame| annotation_page(ui, editor, item, &frame.text, self.reveals_name())),
         }
     }
 
-    fn node_page(&mut self, ui: &mut Ui, editor: &mut Editor, node: &Node) {
+    fn node_page(&mut self, ui: &mut Ui, debugger: &Debugger, editor: &Editor, node: &Node) {
         let settings = editor.document.value()["nodes"][&node.id].clone();
-        node_header(ui, editor, node);
+        node_header(ui, editor, node, self.reveals_name());
         let schema = node.kind.map_or(&Value::Null, |kind| &kind.settings);
         let has_no_field = |problem: &&Problem| {
             let is_own = problem.node.as_deref() == Some(&node.id);
@@ -80,7 +92,7 @@ impl Inspector {
         }
         if !node.is_entry {
             widgets::section(ui, "Settings");
-            self.form(ui, editor, &node.id, |form, ui, root| {
+            self.form(ui, debugger, editor, &node.id, |form, ui, root| {
                 form.group(ui, root, schema, &settings);
                 let is_stray =
                     |key: &String| schema["properties"].get(key).is_none() && !COMMON_KEYS.contains(&key.as_str());
@@ -100,14 +112,14 @@ impl Inspector {
         wiring::ports(ui, editor, node);
         if !node.is_entry {
             ui.separator();
-            self.form(ui, editor, &node.id, |form, ui, root| {
+            self.form(ui, debugger, editor, &node.id, |form, ui, root| {
                 let schema = json!({"type": "string", "format": "prose", "description": "Why this node is here, for the next reader."});
                 form.setting(ui, &root.child("description", 999, true), &schema, &settings["description"], false);
             });
         }
     }
 
-    fn pipeline_page(&mut self, ui: &mut Ui, editor: &mut Editor) {
+    fn pipeline_page(&mut self, ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
         let nodes = figures::counted(editor.graph.nodes.len() as u64, "node", "nodes");
         heading(
             ui,
@@ -144,7 +156,7 @@ impl Inspector {
                 ),
             ),
         ];
-        self.form(ui, editor, "", |form, ui, root| {
+        self.form(ui, debugger, editor, "", |form, ui, root| {
             let file = form.editor.document.value();
             for (position, (key, schema)) in settings.iter().enumerate() {
                 form.setting(ui, &root.child(key, position, true), schema, &file[key], false);
@@ -156,28 +168,31 @@ impl Inspector {
     fn form(
         &mut self,
         ui: &mut Ui,
-        editor: &mut Editor,
+        debugger: &Debugger,
+        editor: &Editor,
         node: &str,
         draw: impl FnOnce(&mut Form<'_>, &mut Ui, &Place),
     ) {
-        let reveal = editor.reveal.take_if(|reveal| matches!(reveal, Reveal::Setting(..)));
+        let reveal = self.reveal.take_if(|reveal| matches!(reveal, Reveal::Setting(..)));
         let reveal = if let Some(Reveal::Setting(path, range)) = reveal { Some((path, range)) } else { None };
-        let mut form = Form { editor, node, memory: &mut self.memory, reveal, changes: Vec::new() };
+        let mut form = Form { editor, debugger, node, memory: &mut self.memory, reveal, changes: Vec::new() };
         draw(&mut form, ui, &Place::root(Id::unique(("settings", node))));
         let mut changes = form.changes;
         changes.sort_by_key(|change| matches!(change, Change::Rename(..)));
-        changes.into_iter().for_each(|change| apply(editor, node, change, ui.time()));
+        changes.into_iter().for_each(|change| editor.send(action_for(change, node.to_owned(), ui.time())));
     }
 }
 
-fn apply(editor: &mut Editor, node: &str, change: Change, now: f64) {
+fn action_for(change: Change, node: String, now: f64) -> Action {
     match change {
-        Change::Set(path, new, None) => editor.set_setting(node, &path, new),
-        Change::Set(path, new, Some(field)) => editor.typed(field, now, |editor| editor.set_setting(node, &path, new)),
-        Change::Remove(path) => editor.remove_setting(node, &path),
-        Change::Rename(path, new) => editor.rename_setting(node, &path, &new),
-        Change::Browse(path) => editor.reveal = Some(Reveal::Browse(node.to_owned(), path)),
-        Change::MakeParameter(key) => editor.make_parameter(node, &key),
+        Change::Set(path, value, None) => Edit::SetSetting { node, path, value }.into(),
+        Change::Set(path, value, Some(field)) => {
+            Action::Typed { field, now, edit: Edit::SetSetting { node, path, value } }
+        }
+        Change::Remove(path) => Edit::RemoveSetting { node, path }.into(),
+        Change::Rename(path, new) => Edit::RenameSetting { node, path, new }.into(),
+        Change::Browse(path) => Reveal::Browse(node, path).into(),
+        Change::MakeParameter(key) => Edit::MakeParameter { node, key }.into(),
     }
 }
 
@@ -195,9 +210,9 @@ fn heading(ui: &mut Ui, glyph: &str, title: &str, remark: &str) {
     widgets::help(ui, remark);
 }
 
-fn node_header(ui: &mut Ui, editor: &mut Editor, node: &Node) {
+fn node_header(ui: &mut Ui, editor: &Editor, node: &Node, takes_keyboard: bool) {
     let (t, id) = (tokens(ui), Id::unique(("node name", &node.id)));
-    if editor.reveal.take_if(|reveal| *reveal == Reveal::Name).is_some() {
+    if takes_keyboard {
         draft::focus(ui, id, 0..node.id.chars().count());
         ui.scroll_to_cursor(Some(egui::Align::Max));
     }
@@ -207,7 +222,7 @@ fn node_header(ui: &mut Ui, editor: &mut Editor, node: &Node) {
             let field = draft::line(ui, id, text, "Name").font(theme::strong(14.0));
             ui.add(field.desired_width(ui.available_width() - 32.0)).accessible_name("Node name")
         });
-        renamed.into_iter().for_each(|new| editor.rename(&node.id, &new));
+        renamed.into_iter().for_each(|new| editor.send(Action::RenameNode { old: node.id.clone(), new }));
         widgets::command_button(ui, Command::Bypass, node.is_bypassed);
     });
     let Some(kind) = node.kind else {
@@ -219,17 +234,17 @@ fn node_header(ui: &mut Ui, editor: &mut Editor, node: &Node) {
     let about = format!("`{}` · {}", kind.name, widgets::first_paragraph(kind.help()));
     widgets::help(ui, &about).on_hover_ui(|ui| drop(widgets::help(ui, kind.help())));
     if kind.is_sub_pipeline && widgets::quiet_button(ui, "arrow-square-out", "Open the sub-pipeline").clicked() {
-        editor.enter(Item::Node(node.id.clone()));
+        editor.send(Action::Enter(Item::Node(node.id.clone())));
     }
 }
 
-fn annotation_page(ui: &mut Ui, editor: &mut Editor, item: &Item, stored: &str) {
+fn annotation_page(ui: &mut Ui, editor: &Editor, item: &Item, stored: &str, takes_keyboard: bool) {
     let id = Id::unique(("annotation", item));
     match item {
         Item::Note(_) => heading(ui, "note", "Note", "Drag its corner to resize it."),
         _ => heading(ui, "bounding-box", "Frame", "Drag it by its title to move everything inside it."),
     }
-    if editor.reveal.take_if(|reveal| *reveal == Reveal::Name).is_some() {
+    if takes_keyboard {
         draft::focus(ui, id, 0..stored.chars().count());
     }
     let typed = draft::edit(ui, id, stored, |ui, text| {
@@ -241,9 +256,8 @@ fn annotation_page(ui: &mut Ui, editor: &mut Editor, item: &Item, stored: &str) 
         ui.add(field).accessible_name("Text");
     });
     if let Some(text) = typed {
-        editor.typed(id, ui.time(), |editor| {
-            editor.edit(|file| edit::set_annotation(file, item, "text", text.into()));
-        });
+        let edit = Edit::SetAnnotation { item: item.clone(), key: "text", value: text.into() };
+        editor.send(Action::Typed { field: id, now: ui.time(), edit });
     }
 }
 
@@ -261,12 +275,17 @@ fn wire_page(ui: &mut Ui, editor: &Editor, wire: &Wire) {
 
 fn selection_page(ui: &mut Ui, editor: &Editor) {
     use Command::*;
-    heading(ui, "selection-all", &format!("{} selected", editor.selection.len()), "Drag any of them to move them all.");
+    heading(
+        ui,
+        "selection-all",
+        &format!("{} selected", editor.selection.items.len()),
+        "Drag any of them to move them all.",
+    );
     actions(ui, editor, &[Duplicate, Copy, Bypass, AddFrame, Group, Dissolve, Delete]);
 }
 
 fn actions(ui: &mut Ui, editor: &Editor, commands: &[Command]) {
-    for command in commands.iter().filter(|command| editor.allows(**command)) {
+    for command in commands.iter().filter(|command| commands::allows(editor, **command)) {
         let row = ListRow {
             icon: command.icon(),
             colour: tokens(ui).weak,

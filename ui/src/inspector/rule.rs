@@ -136,7 +136,7 @@ impl Form<'_> {
         let used: Vec<_> = steps.steps.iter().flat_map(|step| &step.events).map(|event| event.tag.clone()).collect();
         let free_tag = ('a'..='z').map(String::from).find(|tag| !used.contains(tag)).unwrap_or_default();
         let mut selected = self.memory.rule.selected.min(steps.steps.len().saturating_sub(1));
-        let waiting = crate::debugger::waiting_at_steps(self.editor, self.node, &steps.steps);
+        let waiting = crate::debugger::waiting_at_steps(self.debugger, self.editor, self.node, &steps.steps);
         let editor = StepEditor { form: self, names, tags: used, free_tag };
         ui.horizontal_wrapped(|ui| {
             ui.spacing_mut().item_spacing = vec2(3.0, 4.0);

@@ -1,23 +1,21 @@
 //! A node's inputs and outputs in the inspector. Every wire can be made here too, without a pointer.
 
 use egui::{CollapsingHeader, Id, Popup, RichText, ScrollArea, Ui};
-use serde_json::json;
+
 use weir_engine::Takes;
 
 use super::details;
 use crate::{
-    editor::Editor,
-    graph::{
-        Inlet, Node, Outlet, Slot, Wire, edit,
-        value::{self, identifier},
-    },
+    action::Action,
+    editor::{Editor, edits::Edit},
+    graph::{Inlet, Node, Outlet, Slot, Wire, edit, value::identifier},
     theme::{self, CODE, icon, tokens},
     widgets::{self, draft, figures},
 };
 
 const MOST_FIELDS: usize = 300;
 
-pub fn inputs(ui: &mut Ui, editor: &mut Editor, node: &Node) {
+pub fn inputs(ui: &mut Ui, editor: &Editor, node: &Node) {
     for (position, inlet) in (0..node.slots.len()).filter_map(|slot| node.inlet(slot)).enumerate() {
         let Slot::Named(name) = &inlet.slot else {
             wires(ui, editor, &inlet);
@@ -35,39 +33,30 @@ pub fn inputs(ui: &mut Ui, editor: &mut Editor, node: &Node) {
             false => ("Name each input", "For wires that each carry one kind of event"),
         };
         if widgets::quiet_button(ui, "swap", action).on_hover_text(hint).clicked() {
-            let sources: Vec<_> =
-                editor.graph.wires().filter(|wire| wire.to.node == node.id).map(|wire| wire.from.clone()).collect();
-            let to = Inlet { node: node.id.clone(), slot: if is_named { Slot::Main } else { Slot::New } };
-            editor.edit(|file| {
-                *value::place(edit::node(file, &node.id), &["from"]) = if is_named { json!([]) } else { json!({}) };
-                if !is_named {
-                    value::remove(edit::node(file, &node.id), "type_field");
-                }
-                sources.into_iter().for_each(|from| edit::connect(file, &Wire { from, to: to.clone() }));
-            });
+            editor.send(Edit::SetInputsNamed { node: node.id.clone(), are_named: !is_named });
         }
     }
 }
 
-fn input_name(ui: &mut Ui, editor: &mut Editor, node: &Node, name: &str, position: usize) {
+fn input_name(ui: &mut Ui, editor: &Editor, node: &Node, name: &str, position: usize) {
     let id = Id::unique(("input name", &node.id, position));
     let show = |ui: &mut Ui, text: &mut String| {
         ui.add(draft::line(ui, id, text, "Name").font(theme::mono(CODE)))
             .accessible_name(format!("Name of input {}", position + 1))
     };
     match draft::name(ui, id, name, show) {
-        Some(new) if new != identifier(&new) => {
-            editor.complain("An input's name starts with a letter, and has only letters, digits and _")
-        }
+        Some(new) if new != identifier(&new) => editor.send(Action::Complain(
+            "An input's name starts with a letter, and has only letters, digits and _".to_owned(),
+        )),
         Some(new) if node.slots.contains(&Slot::Named(new.clone())) => {
-            editor.complain(format!("There is already an input called {new}"))
+            editor.send(Action::Complain(format!("There is already an input called {new}")))
         }
-        Some(new) => drop(editor.edit(|file| edit::rename_input(edit::node(file, &node.id), name, &new))),
+        Some(new) => editor.send(Edit::RenameInput { node: node.id.clone(), old: name.to_owned(), new }),
         None => {}
     }
 }
 
-fn wires(ui: &mut Ui, editor: &mut Editor, inlet: &Inlet) {
+fn wires(ui: &mut Ui, editor: &Editor, inlet: &Inlet) {
     let written =
         edit::inputs(&editor.document.value()["nodes"][&inlet.node]).into_iter().find(|(slot, _)| *slot == inlet.slot);
     let sources = written.map(|(_, sources)| sources).unwrap_or_default();
@@ -76,7 +65,8 @@ fn wires(ui: &mut Ui, editor: &mut Editor, inlet: &Inlet) {
         for from in &sources {
             let chip = ui.add(egui::Button::new((from.to_string(), RichText::new(icon("x")).weak())).truncate());
             if chip.accessible_name(format!("Disconnect {from}")).on_hover_text("Disconnect").clicked() {
-                editor.rewire(&[Wire { from: from.clone(), to: inlet.clone() }], None);
+                let wire = Wire { from: from.clone(), to: inlet.clone() };
+                editor.send(Edit::Rewire { removed: vec![wire], added: None });
             }
         }
         let button = match &inlet.slot {
@@ -89,12 +79,12 @@ fn wires(ui: &mut Ui, editor: &mut Editor, inlet: &Inlet) {
         if let (Slot::Named(name), true) = (&inlet.slot, sources.is_empty())
             && widgets::icon_button(ui, "trash", "Remove this input").clicked()
         {
-            editor.edit(|file| value::remove(value::place(edit::node(file, &inlet.node), &["from"]), name));
+            editor.send(Edit::RemoveInput { node: inlet.node.clone(), name: name.clone() });
         }
     });
 }
 
-fn source_menu(ui: &mut Ui, editor: &mut Editor, inlet: &Inlet) {
+fn source_menu(ui: &mut Ui, editor: &Editor, inlet: &Inlet) {
     let graph = editor.graph.clone();
     let fed = graph.downstream(graph.index_of(&inlet.node));
     let others = graph.nodes.iter().enumerate().filter(|(index, _)| !fed.contains(index));
@@ -108,7 +98,7 @@ fn source_menu(ui: &mut Ui, editor: &mut Editor, inlet: &Inlet) {
     }
     for wire in wires {
         if ui.button(wire.from.to_string()).accessible_name(format!("Connect {}", wire.from)).clicked() {
-            editor.rewire(&[], Some(&wire));
+            editor.send(Edit::Rewire { removed: Vec::new(), added: Some(wire) });
         }
     }
 }

@@ -5,6 +5,7 @@ use weir_engine::{Category, Effect, NodeEdit, SettingEdit, Verb};
 
 use super::dialogs::modal;
 use crate::{
+    debugger::Setup,
     editor::{Editor, Run, Standing},
     theme::{self, BODY, CODE, SMALL, icon, tokens},
     widgets,
@@ -16,7 +17,7 @@ const NAME_WIDTH: f32 = 120.0;
 const LONGEST_VALUE: usize = 2000;
 
 /// Whether it stays open.
-pub fn show(ctx: &Context, editor: &mut Editor) -> bool {
+pub fn show(ctx: &Context, editor: &mut Editor, setup: &Setup) -> bool {
     let run = &editor.run;
     let Some(review) = run.review.as_ref().filter(|_| run.consent.question.is_none()) else { return false };
     let is_ready = matches!(review.edits, Some(Ok(_))) && editor.checks.current().is_some();
@@ -37,7 +38,7 @@ pub fn show(ctx: &Context, editor: &mut Editor) -> bool {
     match answer.unwrap_or(Some(false)) {
         None => return true,
         Some(false) => editor.run.review = None,
-        Some(true) => match editor.run.apply(ctx) {
+        Some(true) => match editor.run.apply(ctx, setup) {
             Ok(()) => editor.inform("The edits are applied."),
             Err(reason) => editor.complain(format!("Not applied, so the run goes on as it was: {reason}")),
         },

@@ -7,8 +7,9 @@ use egui::{
 
 use super::Studio;
 use crate::{
+    action::Reveal,
     command::{Command, MENUS},
-    editor::Reveal,
+    editor::selection,
     theme::{self, BODY, ROW, SMALL, icon, tokens},
     widgets::{self, figures},
 };
@@ -153,7 +154,7 @@ impl Studio {
         let label =
             Label::new(RichText::new(format!("{} {text}", icon(glyph))).size(SMALL).color(colour)).sense(Sense::CLICK);
         if ui.add(label).on_hover_cursor(egui::CursorIcon::PointingHand).clicked() {
-            tab.editor.reveal = Some(Reveal::Problems);
+            tab.reveal = Some(Reveal::Problems);
         }
     }
 
@@ -172,10 +173,10 @@ impl Studio {
             _ if tab.shows_dashboard => {
                 vec![key(Command::ToggleDashboard, "shows the canvas"), "Drag across a chart to zoom".into()]
             }
-            _ if tab.editor.wire.is_some() => {
+            _ if tab.editor.selection.wire.is_some() => {
                 vec![key(Command::Delete, "removes the wire"), "Drop a node on it to insert that".into()]
             }
-            _ if tab.editor.selected_outlet().is_some() => {
+            _ if selection::selected_outlet(&tab.editor).is_some() => {
                 vec![
                     key(Command::AddNode, "adds a node after this one"),
                     key(Command::Rename, "renames"),

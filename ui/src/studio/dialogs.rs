@@ -5,7 +5,7 @@ use egui::{Context, Id, Modal, Ui, pos2, vec2};
 use super::{Studio, apply_dialog, consent_dialog, file_dialog::FileDialog};
 use crate::{
     command::Command,
-    editor::shipping::Receipt,
+    export::pipeline::Receipt,
     graph::Item,
     inspector::details::fact,
     testing::draft::Draft,
@@ -60,11 +60,15 @@ impl Studio {
             Dialog::File(file) => self.file_dialog(ctx, file),
             Dialog::Unsaved => self.unsaved(ctx),
             Dialog::Flink => self.flink_dialog(ctx),
-            Dialog::Apply => self.tab_mut().is_some_and(|tab| apply_dialog::show(ctx, &mut tab.editor)),
+            Dialog::Apply => {
+                self.tab_mut().is_some_and(|tab| apply_dialog::show(ctx, &mut tab.editor, &tab.debugger.setup))
+            }
             Dialog::Consent => self.tab_mut().is_some_and(|tab| consent_dialog::show(ctx, &mut tab.editor.run)),
             Dialog::Find(picker) => self.find(ctx, picker),
             Dialog::Test(draft) => self.tab_mut().is_some_and(|tab| {
-                modal(ctx, "Save as test", 440.0, |ui| draft.show(ui, &mut tab.editor)) == Some(true)
+                modal(ctx, "Save as test", 440.0, |ui| {
+                    draft.show(ui, &mut tab.dock.tests, &mut tab.debugger, &tab.editor)
+                }) == Some(true)
             }),
             Dialog::Receipt(Receipt { title, lines }) => {
                 let shown = modal(ctx, title, 480.0, |ui| {
@@ -93,21 +97,21 @@ impl Studio {
 
     /// Opens the dialog that the pipeline in front is waiting for, if there is one.
     pub(super) fn open_waiting_dialog(&mut self, ctx: &Context) {
-        let Some(editor) = self.tab_mut().map(|tab| &mut tab.editor) else { return };
-        match editor.testing.draft.take() {
+        let Some(super::Tab { editor, dock, export, .. }) = self.tab_mut() else { return };
+        match dock.tests.draft.take() {
             Some(draft) if editor.file.path.is_some() => self.dialog = Some(Dialog::Test(draft)),
             Some(draft) if draft.has_asked_for_file => {
                 editor.complain("The test was not saved, since the pipeline wasn't.")
             }
             Some(mut draft) => {
                 draft.has_asked_for_file = true;
-                editor.testing.draft = Some(draft);
+                dock.tests.draft = Some(draft);
                 editor.inform("Tests are kept beside the pipeline, so it needs a file first.");
                 self.save(false, ctx);
             }
             None if editor.run.consent.question.is_some() => self.dialog = Some(Dialog::Consent),
             None if editor.run.review.is_some() => self.dialog = Some(Dialog::Apply),
-            None if let Some(receipt) = editor.shipping.receipt.take() => self.dialog = Some(Dialog::Receipt(receipt)),
+            None if let Some(receipt) = export.receipt.take() => self.dialog = Some(Dialog::Receipt(receipt)),
             None => return,
         }
         ctx.request_repaint();
@@ -166,7 +170,7 @@ impl Studio {
             (Outcome::Chosen(Found::Command(command)), _) => command.send(ctx),
             (Outcome::Chosen(Found::Node(id)), Some(tab)) => {
                 tab.editor.select([Item::Node(id)]);
-                tab.editor.wants_selection_seen = true;
+                tab.canvas.scrolls_to_selection = true;
             }
             _ => {}
         }

@@ -14,8 +14,10 @@ use super::{
 use crate::{
     editor::{
         disk::{self, ENDING},
-        shipping::Shipment,
+        edits::{data, excerpts, settings},
+        saving,
     },
+    export::pipeline::Shipment,
     graph::value::identifier,
     job::Job,
     theme::{self, CODE, ROW, tokens},
@@ -129,18 +131,19 @@ impl Studio {
         match (purpose, self.tab_mut()) {
             (Purpose::Open, _) | (_, None) => self.open(path),
             (Purpose::Save { closes }, Some(tab)) => {
-                tab.editor.save_to(path)?;
+                saving::save_to(&mut tab.editor, path)?;
                 self.preferences.remember(path);
                 if *closes {
                     self.close_tab();
                 }
             }
-            (Purpose::Data, Some(tab)) => tab.editor.add_data(path, tab.canvas.insertion_point()),
-            (Purpose::Export(_), Some(tab)) => tab.editor.export(ctx, path),
-            (Purpose::Ship(shipment), Some(tab)) => tab.editor.ship(ctx, *shipment, path),
-            (Purpose::Group, Some(tab)) => tab.editor.group(path)?,
+            (Purpose::Data, Some(tab)) => data::add_data(&mut tab.editor, path, tab.canvas.insertion_point()),
+            (Purpose::Export(_), Some(tab)) => tab.dock.export.start(&tab.editor, ctx, path),
+            (Purpose::Ship(shipment), Some(tab)) => tab.export.start(&tab.editor, ctx, *shipment, path),
+            (Purpose::Group, Some(tab)) => excerpts::group(&mut tab.editor, path)?,
             (Purpose::Setting(node, keys), Some(tab)) => {
-                tab.editor.set_setting(node, keys, tab.editor.file.written_path(path).into())
+                let written = tab.editor.file.written_path(path);
+                settings::set_setting(&mut tab.editor, node, keys, written.into());
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use weir_engine::{FlinkStatus, FlinkVerdict};
 
 use super::{Studio, dialogs::modal, file_dialog::Purpose};
 use crate::{
-    editor::{flink, shipping::Shipment},
+    export::{flink, pipeline::Shipment},
     graph::Item,
     theme::{BODY, SMALL, icon, tokens},
     widgets::{self, figures},
@@ -22,9 +22,9 @@ enum Answer {
 impl Studio {
     /// Whether it stays open.
     pub(super) fn flink_dialog(&mut self, ctx: &Context) -> bool {
-        let Some(editor) = self.tab_mut().map(|tab| &mut tab.editor) else { return false };
-        let mut allows_differences = editor.flink.allows_differences;
-        let export = editor.flink.ask(ctx);
+        let Some(tab) = self.tab_mut() else { return false };
+        let mut allows_differences = tab.flink.allows_differences;
+        let export = tab.flink.ask(ctx);
         let mut verdicts: Vec<&FlinkVerdict> = export.into_iter().flat_map(|export| export.verdicts()).collect();
         verdicts.sort_by_key(|verdict| Reverse(verdict.status));
         let count = |status| verdicts.iter().filter(|verdict| verdict.status == status).count() as u64;
@@ -67,13 +67,13 @@ impl Studio {
             });
             answer
         });
-        editor.flink.allows_differences = allows_differences;
+        tab.flink.allows_differences = allows_differences;
         match answer.unwrap_or(Some(Answer::Close)) {
             None => return true,
             Some(Answer::Export) => self.ask_for_file(Purpose::Ship(Shipment::Flink { allows_differences }), ctx),
             Some(Answer::Show(id)) => {
-                editor.select([Item::Node(id)]);
-                (editor.wants_selection_seen, editor.flink.are_on_canvas) = (true, true);
+                tab.editor.select([Item::Node(id)]);
+                (tab.canvas.scrolls_to_selection, tab.flink.are_on_canvas) = (true, true);
             }
             Some(Answer::Close) => {}
         }

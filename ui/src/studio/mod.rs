@@ -19,12 +19,15 @@ pub use home::Preferences;
 pub use tab::Tab;
 
 use crate::{
+    action::Reveal,
     command::Command,
     editor::{
-        Editor, Notice, Reveal,
+        Editor, Notice,
         disk::{self, File},
-        shipping::Shipment,
+        edits::{data, excerpts},
+        saving,
     },
+    export::pipeline::{Shipment, can_ship},
     palette::Palette,
     theme,
 };
@@ -80,7 +83,7 @@ impl Studio {
     /// Brings back unsaved work, and opens `file`, or else what was open last time, or else the first example.
     pub fn start(&mut self, file: Option<&Path>) {
         for mut editor in self.home.recover() {
-            editor.take_in_disk();
+            saving::merge_from_disk(&mut editor);
             editor.inform("Unsaved work was recovered.");
             self.add_tab(editor);
         }
@@ -100,7 +103,7 @@ impl Studio {
     /// Whether checking, sampling or playing is under way in the pipeline in front.
     pub fn is_busy(&self) -> bool {
         self.tab().is_some_and(|tab| {
-            tab.editor.is_busy()
+            tab.is_busy()
                 || tab.shows_dashboard && tab.dashboard.is_busy()
                 || self.preferences.shows_dock && tab.dock.is_busy()
         })
@@ -110,7 +113,7 @@ impl Studio {
     pub fn show(&mut self, ui: &mut Ui) {
         let commands = self.take_input(ui);
         self.run_all(commands, ui);
-        self.tabs.iter_mut().for_each(|tab| tab.editor.update(ui));
+        self.tabs.iter_mut().for_each(|tab| tab.update(ui));
         self.top_bar(ui);
         self.status_bar(ui);
         match self.active.and_then(|index| self.tabs.get_mut(index)) {
@@ -144,10 +147,11 @@ impl Studio {
         self.leave_field_for_canvas(ctx);
         let is_taken = self.keyboard_was_taken;
         if let Some(tab) = self.tab_mut().filter(|tab| !is_taken && tab.shows_canvas()) {
-            tab.canvas.take_keys(ctx, &mut tab.editor);
+            tab.canvas.take_keys(ctx, &tab.editor);
+            tab.apply_actions(ctx);
             let pasted = |event: &Event| if let Event::Paste(text) = event { Some(text.clone()) } else { None };
             if let Some(text) = ctx.input(|input| input.events.iter().find_map(pasted)) {
-                tab.editor.paste(&text, tab.canvas.insertion_point());
+                excerpts::paste(&mut tab.editor, &text, tab.canvas.insertion_point());
             }
         }
         Command::from_keys(ctx, is_taken, self.tab().is_some_and(|tab| tab.shows_canvas() && tab.canvas.has_pointer()))
@@ -185,7 +189,7 @@ impl Studio {
     /// A dropped data file joins the pipeline in front.
     fn receive(&mut self, path: &Path) {
         match self.tab_mut().filter(|_| !disk::is_pipeline(path)) {
-            Some(tab) => tab.editor.add_data(path, tab.canvas.insertion_point()),
+            Some(tab) => data::add_data(&mut tab.editor, path, tab.canvas.insertion_point()),
             None => self.open(path),
         }
     }
@@ -249,7 +253,7 @@ impl Studio {
         use Command::*;
         let needs_no_tab =
             matches!(command, New | Open | Quit | NextTab | PreviousTab | ToggleTheme | Find | Welcome | Shortcuts);
-        needs_no_tab || self.tab().is_some_and(|tab| tab.editor.allows(command))
+        needs_no_tab || self.tab().is_some_and(|tab| tab.allows(command))
     }
 
     /// The state of a command that is a switch.
@@ -260,7 +264,7 @@ impl Studio {
             Command::SkipSilences => Some(self.tab().is_some_and(|tab| tab.editor.run.skips_silences())),
             Command::Loop => Some(self.tab().is_some_and(|tab| tab.editor.run.looped().is_some())),
             Command::Record => Some(self.tab().is_some_and(|tab| tab.editor.run.is_recording())),
-            Command::ToggleFlink => Some(self.tab().is_some_and(|tab| tab.editor.flink.are_on_canvas)),
+            Command::ToggleFlink => Some(self.tab().is_some_and(|tab| tab.flink.are_on_canvas)),
             _ => self.preferences.clone().switch(command).copied(),
         }
     }
@@ -283,15 +287,15 @@ impl Studio {
             Command::Save => self.save(false, ctx),
             Command::SaveAs => self.ask_for_file(Purpose::Save { closes: false }, ctx),
             Command::AddData => self.ask_for_file(Purpose::Data, ctx),
-            Command::Group => match self.tab().and_then(|tab| tab.editor.group_refusal()) {
+            Command::Group => match self.tab().and_then(|tab| excerpts::group_refusal(&tab.editor)) {
                 Some(reason) => self.complain(reason),
                 None => self.ask_for_file(Purpose::Group, ctx),
             },
             Command::ExportFlink => {
-                self.dialog = self.tab_mut().is_some_and(|tab| tab.editor.can_ship()).then_some(Dialog::Flink);
+                self.dialog = self.tab().is_some_and(|tab| can_ship(&tab.editor)).then_some(Dialog::Flink);
             }
             _ if let Some(shipment) = Shipment::of(command) => {
-                if self.tab_mut().is_some_and(|tab| tab.editor.can_ship()) {
+                if self.tab().is_some_and(|tab| can_ship(&tab.editor)) {
                     self.ask_for_file(Purpose::Ship(shipment), ctx);
                 }
             }
@@ -339,9 +343,10 @@ impl Studio {
 
     /// Does what the pipeline in front has asked for and cannot do itself, and takes the next step of quitting.
     fn follow_requests(&mut self, ctx: &Context) {
+        self.tabs.iter_mut().for_each(|tab| tab.apply_actions(ctx));
         let is_for_studio =
             |reveal: &mut Reveal| matches!(reveal, Reveal::File(_) | Reveal::Browse(..) | Reveal::Export(..));
-        match self.tab_mut().and_then(|tab| tab.editor.reveal.take_if(is_for_studio)) {
+        match self.tab_mut().and_then(|tab| tab.reveal.take_if(is_for_studio)) {
             Some(Reveal::Export(name)) => self.ask_for_file(Purpose::Export(name), ctx),
             Some(Reveal::File(path)) => self.open(&path),
             Some(Reveal::Browse(node, setting)) => self.ask_for_file(Purpose::Setting(node, setting), ctx),

@@ -5,7 +5,8 @@ use weir_engine::{EventId, Excerpt, SessionState, Tests};
 
 use super::Testing;
 use crate::{
-    debugger,
+    action::Action,
+    debugger::Debugger,
     editor::{END, Editor},
     theme::{BODY, tokens},
     widgets::{self, figures},
@@ -22,9 +23,9 @@ pub struct Draft {
 }
 
 /// `event` is one that the user has pointed at.
-pub fn begin(editor: &mut Editor, event: Option<EventId>) {
+pub fn begin(testing: &mut Testing, editor: &Editor, event: Option<EventId>) {
     let (run, mut choices) = (&editor.run, Vec::new());
-    let firing = event.or(debugger::current_event(editor)).map(|event| {
+    let firing = event.or(editor.current_event()).map(|event| {
         let words = "The source events that this event was made from, and what they give.";
         ("This event", words.to_owned(), Excerpt::Firing(event))
     });
@@ -42,19 +43,20 @@ pub fn begin(editor: &mut Editor, event: Option<EventId>) {
         let words = "Every event and result. For a shorter test, Shift-drag along the timeline first.";
         choices.push(("The whole replay", words.to_owned(), Excerpt::Stretch(i64::MIN, END)));
     }
-    let is_free = |name: &String| editor.testing.outcomes.iter().all(|outcome| outcome.name != *name);
-    let name = (editor.testing.outcomes.len() + 1..).map(|number| format!("test {number}")).find(is_free);
+    let is_free = |name: &String| testing.outcomes.iter().all(|outcome| outcome.name != *name);
+    let name = (testing.outcomes.len() + 1..).map(|number| format!("test {number}")).find(is_free);
     let draft =
         Draft { choices, chosen: 0, name: name.unwrap_or_default(), needs_focus: true, has_asked_for_file: false };
     match draft.choices.is_empty() {
-        true => editor.complain("There is nothing to save yet. Play until some events have come in."),
-        false => editor.testing.draft = Some(draft),
+        true => editor
+            .send(Action::Complain("There is nothing to save yet. Play until some events have come in.".to_owned())),
+        false => testing.draft = Some(draft),
     }
 }
 
 impl Draft {
     /// Says whether the dialog stays open.
-    pub fn show(&mut self, ui: &mut Ui, editor: &mut Editor) -> bool {
+    pub fn show(&mut self, ui: &mut Ui, testing: &mut Testing, debugger: &mut Debugger, editor: &Editor) -> bool {
         let (t, id) = (tokens(ui), Id::unique("test name"));
         widgets::caption(ui, "Name");
         if !ui.is_sizing_pass() && std::mem::take(&mut self.needs_focus) {
@@ -64,7 +66,7 @@ impl Draft {
         let confirms =
             ui.add(field).accessible_name("Test name").lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
         let name = self.name.trim().to_owned();
-        let is_taken = editor.testing.outcomes.iter().any(|outcome| outcome.name == name);
+        let is_taken = testing.outcomes.iter().any(|outcome| outcome.name == name);
         if is_taken {
             widgets::remark(ui, ("x-circle", t.error), "Another test has this name.");
         }
@@ -84,18 +86,17 @@ impl Draft {
         let file = file.file_name().unwrap_or_default().display().to_string();
         widgets::help(ui, &format!("The events are copied into `{file}`, as they are."));
         ui.add_space(8.0);
-        let session = debugger::session(editor).filter(|_| !is_taken && !name.is_empty());
+        let session = debugger.session(editor).filter(|_| !is_taken && !name.is_empty());
         let (saves, cancels) = widgets::row_from_right(ui, |ui| {
             let save = ui.add_enabled_ui(session.is_some(), |ui| widgets::primary_button(ui, "check", "Save the test"));
             (save.inner.clicked(), ui.button("Cancel").clicked())
         });
         self.needs_focus |= confirms;
         let Some(session) = session.filter(|_| saves || confirms) else { return !cancels };
-        editor.inform("Saving the test…");
-        editor.testing.selected = Some(name.clone());
-        Testing::write(editor, ui, move |tests| {
-            Ok(format!("Saved in {file}. {}", tests.add(&name, &session, excerpt)?))
-        });
+        editor.send(Action::Inform("Saving the test…".to_owned()));
+        testing.selected = Some(name.clone());
+        testing
+            .write(editor, ui, move |tests| Ok(format!("Saved in {file}. {}", tests.add(&name, &session, excerpt)?)));
         false
     }
 }

@@ -10,7 +10,8 @@ use serde_json::Value;
 use weir_engine::{RunError, TestOutcome, Tests};
 
 use crate::{
-    editor::{Editor, Reveal},
+    action::{Action, Reveal},
+    editor::Editor,
     job::Job,
 };
 use draft::Draft;
@@ -24,6 +25,8 @@ pub struct Testing {
     writing: Job<Result<String, RunError>>,
     /// The pipeline that the tests were last started on.
     logic: Option<Arc<Value>>,
+    /// The editor's count of changes to files when it was last seen. The tests are run again when it goes up.
+    file_changes: u64,
     outcomes: Vec<TestOutcome>,
     /// Why the tests file cannot be used.
     trouble: Option<String>,
@@ -39,32 +42,32 @@ impl Testing {
         self.writing.is_running()
     }
 
-    /// For when the tests, or files that they read, may have changed.
-    pub fn invalidate(&mut self) {
-        self.logic = None;
-    }
-
     /// Takes in finished work and starts what is due. Called once a frame.
-    pub fn update(editor: &mut Editor, ctx: &Context, logic: &Arc<Value>) {
-        if let Some(written) = editor.testing.writing.take() {
-            editor.testing.invalidate();
+    pub fn update(&mut self, editor: &Editor, ctx: &Context) {
+        let logic = editor.logic();
+        if self.file_changes != editor.file_changes() {
+            self.file_changes = editor.file_changes();
+            self.logic = None;
+        }
+        if let Some(written) = self.writing.take() {
+            self.logic = None;
             match written {
                 Ok(words) => {
-                    editor.inform(words);
-                    editor.reveal = Some(Reveal::Tests);
+                    editor.send(Action::Inform(words));
+                    editor.send(Reveal::Tests);
                 }
-                Err(error) => editor.complain(format!("The test was not saved: {error}")),
+                Err(error) => editor.send(Action::Complain(format!("The test was not saved: {error}"))),
             }
         }
-        let testing = &mut editor.testing;
-        if let Some(result) = testing.running.take() {
-            (testing.trouble, testing.outcomes) = (result.as_ref().err().cloned(), result.unwrap_or_default());
+
+        if let Some(result) = self.running.take() {
+            (self.trouble, self.outcomes) = (result.as_ref().err().cloned(), result.unwrap_or_default());
         }
-        let is_due = testing.logic.as_ref().is_none_or(|tested| !Arc::ptr_eq(tested, logic));
-        if is_due && !testing.is_busy() && editor.file.may_have_tests() && editor.checks.current().is_some() {
+        let is_due = self.logic.as_ref().is_none_or(|tested| !Arc::ptr_eq(tested, logic));
+        if is_due && !self.is_busy() && editor.file.may_have_tests() && editor.checks.current().is_some() {
             let open = opener(editor);
-            editor.testing.logic = Some(logic.clone());
-            editor.testing.running.start(ctx, move || {
+            self.logic = Some(logic.clone());
+            self.running.start(ctx, move || {
                 let tests = open().map_err(|error| error.to_string())?;
                 tests.problems().first().map_or(Ok(()), |problem| Err(problem.to_string()))?;
                 Ok(tests.names().filter_map(|name| tests.run(name)).collect())
@@ -74,12 +77,13 @@ impl Testing {
 
     /// Changes the tests file as it is on disk now, off the UI thread.
     fn write(
-        editor: &mut Editor,
+        &mut self,
+        editor: &Editor,
         ctx: &Context,
         change: impl FnOnce(&mut Tests) -> Result<String, RunError> + Send + 'static,
     ) {
         let open = opener(editor);
-        editor.testing.writing.start(ctx, move || {
+        self.writing.start(ctx, move || {
             let mut tests = open()?;
             change(&mut tests).and_then(|words| tests.save().map(|()| words))
         });

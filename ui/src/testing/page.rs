@@ -6,7 +6,7 @@ use weir_engine::TestOutcome;
 use super::Testing;
 use crate::{
     command::Command,
-    editor::Editor,
+    editor::{Editor, commands},
     theme::{self, BODY, CODE, ROW, tokens},
     widgets::{self, ListRow, figures},
 };
@@ -29,28 +29,28 @@ fn chosen(testing: &Testing) -> Option<&TestOutcome> {
     picked.or_else(|| testing.outcomes.iter().min_by_key(|outcome| outcome.has_passed()))
 }
 
-pub fn header(ui: &mut Ui, editor: &mut Editor) {
+pub fn header(ui: &mut Ui, testing: &mut Testing, editor: &Editor) {
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-        if editor.allows(Command::SaveAsTest)
+        if commands::allows(editor, Command::SaveAsTest)
+            && !testing.is_writing()
             && widgets::quiet_button(ui, "flask", Command::SaveAsTest.label()).clicked()
         {
             Command::SaveAsTest.send(ui);
         }
-        let outdated =
-            chosen(&editor.testing).filter(|outcome| !outcome.mismatches.is_empty() && !editor.testing.is_busy());
+        let outdated = chosen(testing).filter(|outcome| !outcome.mismatches.is_empty() && !testing.is_busy());
         if let Some(outcome) =
             outdated.filter(|_| widgets::quiet_button(ui, "check", "Expect these results").clicked()).cloned()
         {
-            editor.testing.selected = Some(outcome.name.clone());
-            Testing::write(editor, ui, move |tests| {
+            testing.selected = Some(outcome.name.clone());
+            testing.write(editor, ui, move |tests| {
                 tests.accept(&outcome).map(|()| "The test now expects these results.".into())
             });
         }
     });
 }
 
-pub fn show(ui: &mut Ui, editor: &mut Editor) {
-    let (t, testing) = (tokens(ui), &editor.testing);
+pub fn show(ui: &mut Ui, testing: &mut Testing) {
+    let t = tokens(ui);
     if let Some(trouble) = &testing.trouble {
         return widgets::remark(ui, ("x-circle", t.error), trouble);
     }
@@ -78,7 +78,7 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
         });
     });
     egui::Frame::new().inner_margin(egui::Margin { left: 12, ..Default::default() }).show(ui, |ui| details(ui, shown));
-    editor.testing.selected = picked.or(editor.testing.selected.take());
+    testing.selected = picked.or(testing.selected.take());
 }
 
 fn details(ui: &mut Ui, outcome: &TestOutcome) {

@@ -96,7 +96,7 @@ fn breakpoints_are_set_on_the_canvas_and_remembered_outside_the_file() {
     user.press(Modifiers::SHIFT, Key::F9);
     user.click("Enable breakpoint 1");
     user.fill("Hit of breakpoint 2", "3");
-    assert_eq!((user.text(), user.editor().run.setup.stops.len()), (CHAIN, 2));
+    assert_eq!((user.text(), user.tab().debugger.setup.stops.len()), (CHAIN, 2));
 
     let mut user = User::start(user.folder.clone(), Some("main.weir.yaml"));
     user.click("Node out");

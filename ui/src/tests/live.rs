@@ -5,6 +5,7 @@ use std::io::Write;
 use weir_engine::{Session, SessionState};
 
 use super::*;
+use crate::editor::{saving, unapplied};
 
 const LIVE: &str = "\
 weir: 1
@@ -84,7 +85,7 @@ fn nothing_of_an_edit_runs_until_it_has_been_shown_and_applied() {
     user.tap(Modifiers::NONE, Key::Backspace);
     user.wait_until(|user| user.sees("Your edits are not running"));
     assert_eq!(
-        (&user.node("big")["where"], user.editor().unapplied_mark("big")),
+        (&user.node("big")["where"], unapplied::node_mark(user.editor(), "big")),
         (&"amount > 2".into(), Some("not applied"))
     );
 
@@ -118,7 +119,7 @@ fn a_change_on_disk_waits_too_even_while_another_is_being_looked_over() {
     rewrite(&mut user, "amount >");
     user.wait_until(|user| user.sees("until their errors are fixed"));
     rewrite(&mut user, "amount > 1");
-    user.wait_until(|user| user.editor().allows(Command::Apply));
+    user.wait_until(|user| user.tab().allows(Command::Apply));
     user.receive(5);
     assert_eq!(user.passed("big"), 1);
     user.poke("Apply…");
@@ -163,8 +164,8 @@ fn the_canvas_marks_what_does_not_run_and_stays_where_it_is() {
     user.rewrite(edited);
     user.wait_until(|user| user.sees("Your edits are not running"));
     let editor = user.editor();
-    assert_eq!(["big", "log"].map(|id| editor.unapplied_mark(id)), [None, Some("not running")]);
-    let unapplied = editor.graph.wires().filter(|wire| editor.is_unapplied(wire));
+    assert_eq!(["big", "log"].map(|id| unapplied::node_mark(editor, id)), [None, Some("not running")]);
+    let unapplied = editor.graph.wires().filter(|wire| unapplied::is_new_wire(editor, wire));
     assert_eq!(unapplied.map(|wire| &*wire.to.node).collect::<Vec<_>>(), ["log"]);
     assert!(user.at("Node big").distance(place) < 1.0);
 }
@@ -223,7 +224,7 @@ fn a_recording_writes_only_into_its_own_folder_however_its_paths_are_written() {
     assert_eq!((&*user.sink_remarks()[2], user.editor().run.armed_count()), ("A recording never sends", 1));
 
     let copy = user.path("copy.weir.yaml");
-    user.harness.state_mut().as_mut().unwrap().tab_mut().unwrap().editor.save_to(&copy).unwrap();
+    saving::save_to(&mut user.harness.state_mut().as_mut().unwrap().tab_mut().unwrap().editor, &copy).unwrap();
     user.settle();
     assert!(user.editor().run.armed_count() == 0 && !user.sees("This is a recording"));
 }
@@ -243,7 +244,7 @@ fn a_recording_says_that_its_pipeline_was_edited() {
     let mut user = User::playing_live();
     user.poke("Record");
     user.rewrite(LIVE.replace("amount > 25", "amount > 6"));
-    user.wait_until(|user| user.editor().allows(Command::Apply));
+    user.wait_until(|user| user.tab().allows(Command::Apply));
     user.poke("Apply…");
     user.apply_once_shown("+ amount > 6");
     user.poke("Recording");

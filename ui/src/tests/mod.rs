@@ -3,11 +3,11 @@
 mod consent;
 mod debugging;
 mod documents;
+mod exporting;
 mod gestures;
 mod inspector;
 mod live;
 mod playing;
-mod shipping;
 mod testing;
 mod watching;
 
@@ -22,7 +22,7 @@ use egui_kittest::{Harness, kittest::Queryable};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Studio, command::Command, editor::Editor};
+use crate::{Studio, command::Command, editor::Editor, studio::Tab};
 
 const CTRL: Modifiers = Modifiers::COMMAND;
 
@@ -107,8 +107,12 @@ impl User {
         self.harness.state().as_ref().unwrap()
     }
 
+    fn tab(&self) -> &Tab {
+        self.studio().tab().unwrap()
+    }
+
     fn editor(&self) -> &Editor {
-        &self.studio().tab().unwrap().editor
+        &self.tab().editor
     }
 
     fn text(&self) -> &str {
@@ -144,12 +148,12 @@ impl User {
         self.harness.step();
         while self.studio().is_busy() || self.run_has_news() {
             let (ctx, studio) = (self.harness.ctx.clone(), self.harness.state_mut().as_mut().unwrap());
-            let editor = &mut studio.tab_mut().unwrap().editor;
+            let tab = studio.tab_mut().unwrap();
             // Frames are slow in a debug build, so the waiting is done between them.
             let has_finished = |_| {
                 std::thread::sleep(std::time::Duration::from_millis(2));
-                editor.update(&ctx);
-                !editor.is_busy()
+                tab.update(&ctx);
+                !tab.is_busy()
             };
             assert!((0..30_000).any(has_finished), "the background work never finished");
             self.harness.step();

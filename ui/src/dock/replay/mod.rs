@@ -7,8 +7,10 @@ use egui::{Align, ComboBox, Label, Layout, RichText, Ui, vec2};
 use weir_engine::SessionState;
 
 use crate::{
+    action::{Action, Reveal},
     command::Command,
-    editor::{Editor, Reveal, Run},
+    debugger::Debugger,
+    editor::{Editor, Run, commands},
     theme::{self, CODE, ROW, icon, tokens},
     widgets::{self, figures},
 };
@@ -29,7 +31,7 @@ const SPEEDS: [(Option<f64>, &str); 10] = [
     (None, "Flat out"),
 ];
 
-pub fn show(ui: &mut Ui, editor: &mut Editor) {
+pub fn show(ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
     ui.add_space(GAP);
     ui.allocate_ui_with_layout(vec2(ui.available_width(), ROW), Layout::left_to_right(Align::Center), |ui| {
         let (glyph, action) = if editor.run.is_playing() { ("pause", "Pause") } else { ("play", "Play") };
@@ -41,7 +43,7 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
             button(ui, editor, command, false);
         }
         ui.add_space(GAP);
-        if editor.allows(Command::Record) {
+        if commands::allows(editor, Command::Record) {
             record_switch(ui, &editor.run);
         } else {
             speed(ui, editor);
@@ -56,21 +58,21 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| status(ui, editor));
         });
     });
-    timeline::show(ui, editor);
+    timeline::show(ui, debugger, editor);
 }
 
 fn button(ui: &mut Ui, editor: &Editor, command: Command, on: bool) {
-    ui.add_enabled_ui(editor.allows(command), |ui| widgets::command_button(ui, command, on));
+    ui.add_enabled_ui(commands::allows(editor, command), |ui| widgets::command_button(ui, command, on));
 }
 
-fn speed(ui: &mut Ui, editor: &mut Editor) {
+fn speed(ui: &mut Ui, editor: &Editor) {
     let current = SPEEDS.iter().find(|(speed, _)| *speed == editor.run.speed()).map_or("", |(_, name)| name);
     let list =
         ComboBox::from_id_salt("speed").width(92.0).height(400.0).selected_text(current).icon(crate::inspector::caret);
     let list = list.show_ui(ui, |ui| {
         for (speed, name) in SPEEDS {
             if ui.selectable_label(name == current, name).clicked() {
-                editor.run.set_speed(speed);
+                editor.send(Action::SetSpeed(speed));
             }
         }
     });
@@ -101,7 +103,7 @@ fn clock(ui: &mut Ui, editor: &Editor) {
         .on_hover_text(format!("The event clock: {} UTC", figures::clock(time)));
 }
 
-fn status(ui: &mut Ui, editor: &mut Editor) {
+fn status(ui: &mut Ui, editor: &Editor) {
     let (t, Some(snapshot)) = (tokens(ui), editor.run.snapshot()) else { return };
     let (report, events) = (&snapshot.report, figures::counted(snapshot.report.events_read, "event", "events"));
     let comparison = editor.run.comparison.as_ref().filter(|_| !editor.is_run_stale());
@@ -112,7 +114,7 @@ fn status(ui: &mut Ui, editor: &mut Editor) {
             (gained, lost) => format!("{} gained, {} lost", figures::compact(gained), figures::compact(lost)),
         };
         if widgets::quiet_button(ui, "git-diff", &summary).on_hover_text("What the latest edits changed").clicked() {
-            editor.reveal = Some(Reveal::Changes);
+            editor.send(Reveal::Changes);
         }
         if ui.available_width() < 130.0 && !matches!(snapshot.state, SessionState::Failed(_)) {
             return;

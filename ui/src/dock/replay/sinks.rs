@@ -3,30 +3,32 @@
 use egui::{Frame, Popup, PopupCloseBehavior, RectAlign, ScrollArea, Sense, Ui};
 
 use crate::{
-    editor::{Editor, Run, Standing},
+    action::Action,
+    editor::{Editor, Standing},
     theme::{icon, tokens},
     widgets::{self, ListRow, figures},
 };
 
 const WIDTH: f32 = 420.0;
 
-pub fn show(ui: &mut Ui, editor: &mut Editor) {
-    let run = &mut editor.run;
+pub fn show(ui: &mut Ui, editor: &Editor) {
+    let run = &editor.run;
     let (glyph, name) = match run.armed_count() {
         0 => ("prohibit", "Sinks muted".to_owned()),
         armed => ("export", format!("{} armed", figures::counted(armed as u64, "sink", "sinks"))),
     };
     let chip = widgets::chip(ui, &format!("{} {name}", icon(glyph)), run.armed_count() > 0).accessible_name(&name);
     let list = Popup::menu(&chip).align(RectAlign::TOP_END).close_behavior(PopupCloseBehavior::CloseOnClickOutside);
-    list.width(WIDTH).show(|ui| self::list(ui, run));
+    list.width(WIDTH).show(|ui| self::list(ui, editor));
     // A check finds the parts of a rolled file, which the last run may have made.
     if chip.clicked() && !run.is_live_and_under_way() {
-        editor.checks.invalidate();
+        editor.send(Action::Check);
     }
     chip.on_hover_text("Only armed sinks write outside the studio. Click to choose them.");
 }
 
-fn list(ui: &mut Ui, run: &mut Run) {
+fn list(ui: &mut Ui, editor: &Editor) {
+    let run = &editor.run;
     ui.set_width(WIDTH);
     let t = tokens(ui);
     let advice = match run.sinks() {
@@ -37,7 +39,7 @@ fn list(ui: &mut Ui, run: &mut Run) {
     Frame::new().inner_margin(6).show(ui, |ui| ui.vertical(|ui| widgets::help(ui, advice)));
     ui.spacing_mut().item_spacing.y = 0.0;
     ScrollArea::vertical().max_height(320.0).auto_shrink([false, true]).show(ui, |ui| {
-        for sink in run.sinks().to_vec() {
+        for sink in run.sinks() {
             let (icon, colour, remark) = match run.standing(&sink.id) {
                 _ if !sink.can_be_armed() => ("prohibit", t.faint, sink.remark()),
                 Standing::Muted => ("square", t.weak, sink.remark()),
@@ -47,7 +49,7 @@ fn list(ui: &mut Ui, run: &mut Run) {
             let row = ListRow { icon, colour, name: &sink.id, remark: &remark };
             let row = row.show(ui, &format!("Arm {}", sink.id), Sense::click(), false);
             if row.on_hover_text(&remark).clicked() {
-                run.toggle_sinks(vec![sink.id.clone()]);
+                editor.send(Action::ToggleSink(sink.id.clone()));
             }
         }
     });
@@ -59,7 +61,7 @@ fn list(ui: &mut Ui, run: &mut Run) {
         ui.separator();
         let mutes = ui.add_enabled_ui(run.armed_count() > 0, |ui| widgets::quiet_button(ui, "prohibit", "Mute all"));
         if mutes.inner.clicked() {
-            run.mute_all();
+            editor.send(Action::MuteAll);
         }
     }
 }

@@ -7,7 +7,9 @@ use egui::{
 use weir_engine::Timeline;
 
 use crate::{
-    editor::{END, Editor, Run},
+    action::Action,
+    debugger::Debugger,
+    editor::{END, Editor},
     theme::{self, SMALL, icon, tokens},
     widgets::{self, figures},
 };
@@ -71,8 +73,8 @@ fn bars(timeline: &Timeline, scale: &Scale) -> Vec<Bar> {
     bars
 }
 
-pub fn show(ui: &mut Ui, editor: &mut Editor) {
-    let (t, run) = (tokens(ui), &mut editor.run);
+pub fn show(ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
+    let (t, run) = (tokens(ui), &editor.run);
     let (rect, response) =
         ui.allocate_exact_size(vec2(ui.available_width().max(40.0), HEIGHT), Sense::click_and_drag());
     response.widget_info(|| WidgetInfo::labeled(Role::Slider, true, "Timeline"));
@@ -90,15 +92,14 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
     let scale = Scale { track: rect.shrink2(vec2(8.0, 2.0)), span };
     let (bars, painter) = (bars(timeline, &scale), ui.painter_at(rect));
     let now = run.clock().map_or(scale.track.left(), |time| scale.x(time));
-    let dragged_loop = steer(ui, &response, &scale, run).filter(|_| !run.is_live());
+    let dragged_loop = steer(ui, &response, &scale, editor).filter(|_| !run.is_live());
     if let Some((from, to)) = dragged_loop.or(run.looped()) {
         let area = Rect::from_x_y_ranges(scale.x(from)..=scale.x(to), rect.y_range());
         painter.rect(area, 2, t.selected, Stroke::new(1.0, t.accent), egui::StrokeKind::Inside);
     }
     painter.vline(now, rect.y_range(), Stroke::new(2.0, t.text));
     paint_bars(&painter, &bars, &scale, now);
-    crate::debugger::marks::paint_timeline(&painter, scale.track, |time| scale.x(time), editor);
-    let run = &editor.run;
+    crate::debugger::marks::paint_timeline(&painter, scale.track, |time| scale.x(time), debugger);
     painter.vline(now, rect.top() + MARK_LANE + 2.0..=rect.bottom(), Stroke::new(2.0, t.text));
     if let Some(pointer) = response.hover_pos() {
         painter.vline(pointer.x, rect.y_range(), Stroke::new(1.0, t.wire));
@@ -110,7 +111,7 @@ pub fn show(ui: &mut Ui, editor: &mut Editor) {
 }
 
 /// Gives the loop that is being dragged out.
-fn steer(ui: &Ui, response: &Response, scale: &Scale, run: &mut Run) -> Option<(i64, i64)> {
+fn steer(ui: &Ui, response: &Response, scale: &Scale, editor: &Editor) -> Option<(i64, i64)> {
     if response.has_focus() {
         ui.memory_mut(|memory| {
             memory
@@ -119,7 +120,7 @@ fn steer(ui: &Ui, response: &Response, scale: &Scale, run: &mut Run) -> Option<(
         let steps =
             ui.input(|input| input.num_presses(Key::ArrowRight) as f32 - input.num_presses(Key::ArrowLeft) as f32);
         if steps != 0.0 {
-            run.seek(scale.time(scale.x(run.clock().unwrap_or(scale.span.0)) + steps * PITCH));
+            editor.send(Action::Seek(scale.time(scale.x(editor.run.clock().unwrap_or(scale.span.0)) + steps * PITCH)));
         }
     }
     let pointer = response.interact_pointer_pos()?;
@@ -131,14 +132,16 @@ fn steer(ui: &Ui, response: &Response, scale: &Scale, run: &mut Run) -> Option<(
     let start = ui.data(|data| data.get_temp::<Option<i64>>(response.id)).flatten().filter(|_| !response.clicked());
     let range = start.map(|start| (start.min(time), start.max(time)));
     match range {
-        Some(_) if response.drag_stopped() => run.set_loop(range),
+        Some(_) if response.drag_stopped() => {
+            editor.send(Action::SetLoop(range));
+            return range.filter(|(from, to)| from < to);
+        }
         None if response.clicked() || response.drag_started() || response.drag_delta().x != 0.0 => {
             // The right edge also closes the last windows.
-            run.seek(if time < scale.span.1 { time } else { END });
+            editor.send(Action::Seek(if time < scale.span.1 { time } else { END }));
         }
         _ => return range.filter(|_| response.dragged()),
     }
-    ui.request_repaint();
     None
 }
 

@@ -90,7 +90,7 @@ impl Run {
     }
 
     /// Swaps in the edits that have been reviewed. If that fails, the run goes on as it was.
-    pub fn apply(&mut self, ctx: &Context) -> Result<(), String> {
+    pub fn apply(&mut self, ctx: &Context, setup: &crate::debugger::Setup) -> Result<(), String> {
         let reviewed = self.review.take().filter(|review| matches!(review.edits, Some(Ok(_))));
         let (Some((pipeline, stamp, logic)), Some(old)) = (reviewed.and_then(|review| review.subject), &self.playback)
         else {
@@ -99,7 +99,7 @@ impl Run {
         let was_playing = old.snapshot.state != SessionState::Paused;
         let session = old.session.reload(&pipeline, self.options(ctx)).map_err(|error| error.to_string())?;
         let session = self.adopt(session, Edition { pipeline: &pipeline, stamp, logic: &logic });
-        self.send_setup();
+        self.send_setup(setup);
         if was_playing {
             session.play()
         } else {

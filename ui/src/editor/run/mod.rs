@@ -16,7 +16,7 @@ use std::{
 use egui::Context;
 use serde_json::Value;
 use weir_engine::{
-    EventId, Move, Pipeline, Recorded, Session, SessionOptions, SessionState, Snapshot, Stopped, Timeline,
+    EventId, Focus, Move, Pipeline, Recorded, Session, SessionOptions, SessionState, Snapshot, Stopped, Timeline,
 };
 
 use self::consent::{Consent, Intent};
@@ -70,7 +70,7 @@ pub struct Run {
     drawn_sinks: Vec<Sink>,
     pub consent: Consent,
     pub review: Option<Review>,
-    pub setup: Setup,
+
     /// How the latest edits have changed the results.
     pub comparison: Option<Comparison>,
     speed: Option<f64>,
@@ -132,12 +132,12 @@ impl Run {
     }
 
     /// Hands the session any change of breakpoints or watches.
-    pub fn send_setup(&mut self) {
-        self.playback.iter_mut().for_each(|playback| self.setup.send(&playback.session, &mut playback.setup));
+    pub(super) fn send_setup(&mut self, setup: &Setup) {
+        self.playback.iter_mut().for_each(|playback| setup.send(&playback.session, &mut playback.setup));
     }
 
     /// Does what has been asked for. An edited pipeline is replayed to the same moment, unless the run is live.
-    pub fn follow(&mut self, ctx: &Context, edition: Edition<'_>) -> Result<(), String> {
+    pub fn follow(&mut self, ctx: &Context, edition: Edition<'_>, setup: &Setup) -> Result<(), String> {
         self.comparison.take_if(|comparison| comparison.is_outdated(edition.logic));
         match self.is_live() {
             true => self.follow_live(ctx, edition),
@@ -161,7 +161,7 @@ impl Run {
                 self.start(ctx, edition)
             }
         };
-        self.send_setup();
+        self.send_setup(setup);
         match wish {
             Wish::Play => session.play(),
             Wish::Go(how) => session.go(how),
@@ -322,6 +322,11 @@ impl Run {
 
     pub fn snapshot(&self) -> Option<&Arc<Snapshot>> {
         self.playback.as_ref().map(|playback| &playback.snapshot)
+    }
+
+    /// What a node has just done, if the run is paused at an event.
+    pub fn focus(&self) -> Option<&Focus> {
+        self.snapshot().filter(|snapshot| snapshot.state != SessionState::Playing)?.focus.as_ref()
     }
 
     pub fn timeline(&self) -> Option<&Timeline> {

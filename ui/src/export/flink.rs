@@ -1,9 +1,9 @@
 //! Which nodes Flink can run. It is worked out in the background after each check, while anything shows it.
 
 use egui::Context;
-use weir_engine::{FlinkExport, FlinkStatus, FlinkVerdict, Pipeline};
+use weir_engine::{FlinkExport, FlinkStatus, FlinkVerdict};
 
-use crate::job::Job;
+use crate::{editor::Editor, job::Job};
 
 #[derive(Default)]
 pub struct Verdicts {
@@ -13,16 +13,17 @@ pub struct Verdicts {
     /// Whether a dialog showed them in the last frame.
     is_asked: bool,
     is_current: bool,
+    /// The number of the latest check that has been seen.
+    check: u64,
     job: Job<FlinkExport>,
     latest: Option<FlinkExport>,
 }
 
 impl Verdicts {
-    pub(super) fn invalidate(&mut self) {
-        self.is_current = false;
-    }
-
-    pub(super) fn update(&mut self, ctx: &Context, pipeline: Option<&Pipeline>) {
+    pub fn update(&mut self, ctx: &Context, editor: &Editor) {
+        self.is_current &= self.check == editor.checks.finished;
+        self.check = editor.checks.finished;
+        let pipeline = editor.checks.current();
         self.latest = self.job.take().or(self.latest.take());
         let is_wanted = std::mem::take(&mut self.is_asked) || self.are_on_canvas;
         if let Some(pipeline) = pipeline.filter(|_| is_wanted && !self.is_current).cloned() {

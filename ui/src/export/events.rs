@@ -15,9 +15,10 @@ use weir_engine::{
     format_instant,
 };
 
-use super::{END, Editor, Reveal};
 use crate::{
+    action::{Action, Reveal},
     dock::search::Search,
+    editor::{END, Editor},
     graph::{Outlet, value::unused_name},
     job::Job,
     widgets::{
@@ -60,38 +61,37 @@ pub struct Exporting {
 }
 
 impl Exporting {
-    pub fn is_busy(&self) -> bool {
-        self.job.is_running()
-    }
-}
-
-impl Editor {
-    pub fn offer_export(&mut self, export: Export) {
-        self.reveal = Some(Reveal::Export(export.outlet.to_string()));
-        self.exporting.ready = Some(export);
+    pub fn offer(&mut self, editor: &Editor, export: Export) {
+        editor.send(Reveal::Export(export.outlet.to_string()));
+        self.ready = Some(export);
     }
 
     /// The file's ending picks the format.
-    pub fn export(&mut self, ctx: &Context, path: &Path) {
-        let (Some(export), path) = (self.exporting.ready.take(), path.to_owned()) else { return };
-        self.inform("Exporting…");
-        self.exporting.job.start(ctx, move || export.write(path));
+    pub fn start(&mut self, editor: &Editor, ctx: &Context, path: &Path) {
+        let (Some(export), path) = (self.ready.take(), path.to_owned()) else { return };
+        editor.send(Action::Inform("Exporting…".to_owned()));
+        self.job.start(ctx, move || export.write(path));
     }
 
-    pub(super) fn update_exporting(&mut self) {
-        match self.exporting.job.take() {
+    /// Reports an export that has finished. Called once a frame.
+    pub fn update(&mut self, editor: &Editor) {
+        match self.job.take() {
             Some(Ok(Receipt { path, written, missing })) => {
                 let wrote = format!("Wrote {} to {}", figures::counted(written, "event", "events"), path.display());
                 match figures::exact(missing) {
-                    _ if missing == 0 => self.inform(format!("{wrote}.")),
-                    missing => self.complain(format!(
+                    _ if missing == 0 => editor.send(Action::Inform(format!("{wrote}."))),
+                    missing => editor.send(Action::Complain(format!(
                         "Not complete: {missing} of the live run's events are no longer kept. {wrote}."
-                    )),
+                    ))),
                 }
             }
-            Some(Err(reason)) => self.complain(format!("Not exported: {reason}")),
+            Some(Err(reason)) => editor.send(Action::Complain(format!("Not exported: {reason}"))),
             None => {}
         }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.job.is_running()
     }
 }
 

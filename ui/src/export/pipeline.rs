@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use egui::Context;
 use weir_engine::{Bundle, FlinkExport, Pipeline, Severity};
 
-use super::{Editor, Reveal, disk};
 use crate::{
+    action::{Action, Reveal},
     command::Command,
-    graph::{edit, value::identifier},
+    editor::{Editor, disk},
+    graph::edit,
     job::Job,
     widgets::figures,
 };
@@ -88,6 +89,17 @@ impl Shipment {
     }
 }
 
+/// Whether the pipeline is free of errors that stop an export. If it isn't, this says so and shows the problems.
+pub fn can_ship(editor: &Editor) -> bool {
+    let mut errors = editor.checks.problems().iter().filter(|problem| problem.severity == Severity::Error);
+    let can_ship = errors.all(|error| error.is_unset_variable());
+    if !can_ship {
+        editor.send(Action::Complain("The pipeline cannot be exported until its errors are fixed.".to_owned()));
+        editor.send(Reveal::Problems);
+    }
+    can_ship
+}
+
 /// The engine's messages have no capital and no full stop.
 fn as_sentence(message: &str) -> String {
     let (first, rest) = message.split_at(message.ceil_char_boundary(1));
@@ -95,59 +107,40 @@ fn as_sentence(message: &str) -> String {
 }
 
 impl Shipping {
-    pub fn is_busy(&self) -> bool {
-        self.job.is_running()
-    }
-}
-
-impl Editor {
-    /// The pipeline's name, fit for a file.
-    pub fn file_stem(&self) -> String {
-        let of_title = || identifier(&self.title()).to_lowercase().replace('_', "-");
-        self.file.path.as_deref().map_or_else(of_title, disk::bare_name)
-    }
-
-    /// If not, it says so and shows the problems.
-    pub fn can_ship(&mut self) -> bool {
-        let mut errors = self.checks.problems().iter().filter(|problem| problem.severity == Severity::Error);
-        let can_ship = errors.all(|error| error.is_unset_variable());
-        if !can_ship {
-            self.complain("The pipeline cannot be exported until its errors are fixed.");
-            self.reveal = Some(Reveal::Problems);
-        }
-        can_ship
-    }
-
-    pub fn ship(&mut self, ctx: &Context, shipment: Shipment, path: &Path) {
-        let (mut document, mut options, path) = (self.document.clone(), self.file.load_options(), path.to_owned());
+    pub fn start(&mut self, editor: &Editor, ctx: &Context, shipment: Shipment, path: &Path) {
+        let (mut document, mut options, path) = (editor.document.clone(), editor.file.load_options(), path.to_owned());
         // What is exported runs elsewhere, with its paths as they are written.
         options.writes_into_recording = false;
         if shipment == Shipment::Picture {
             // If the places can't be written down, the picture is arranged by itself.
-            let _ = document.update(|file| edit::pin_places(file, &self.graph));
+            let _ = document.update(|file| edit::pin_places(file, &editor.graph));
         }
-        if self.file.path.is_none() {
-            options.path = Some(self.file.folder.join(self.file_stem() + disk::ENDING));
+        if editor.file.path.is_none() {
+            options.path = Some(editor.file.folder.join(editor.file_stem() + disk::ENDING));
         }
-        self.inform("Exporting…");
-        self.shipping.job.start(ctx, move || {
+        editor.send(Action::Inform("Exporting…".to_owned()));
+        self.job.start(ctx, move || {
             shipment.write(&Pipeline::parse(document.text(), &options), &path).map(|lines| (path, lines))
         });
     }
 
-    pub(super) fn update_shipping(&mut self) {
-        match self.shipping.job.take() {
+    /// Reports an export that has finished. Called once a frame.
+    pub fn update(&mut self, editor: &Editor) {
+        match self.job.take() {
             Some(Ok((path, lines))) => {
-                self.inform(format!("Exported to {}", path.display()));
+                editor.send(Action::Inform(format!("Exported to {}", path.display())));
                 let title = format!("Exported {}", path.file_name().unwrap_or_default().display());
-                self.shipping.receipt = (!lines.is_empty()).then_some(Receipt { title, lines });
+                self.receipt = (!lines.is_empty()).then_some(Receipt { title, lines });
             }
             Some(Err(reason)) => {
-                self.complain(format!("Not exported: {reason}"));
-                self.shipping.receipt =
-                    Some(Receipt { title: "Not exported".to_owned(), lines: vec![as_sentence(&reason)] });
+                editor.send(Action::Complain(format!("Not exported: {reason}")));
+                self.receipt = Some(Receipt { title: "Not exported".to_owned(), lines: vec![as_sentence(&reason)] });
             }
             None => {}
         }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.job.is_running()
     }
 }

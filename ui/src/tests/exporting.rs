@@ -69,7 +69,7 @@ fn flink_gets_a_node_that_differs_only_once_that_is_allowed() {
 #[test]
 fn the_marks_for_flink_follow_edits() {
     let mut user = User::editing(CHAIN);
-    let status = |user: &User| user.editor().flink.mark("big").map(|verdict| verdict.status);
+    let status = |user: &User| user.tab().flink.mark("big").map(|verdict| verdict.status);
     assert_eq!(status(&user), None);
     user.export("Show what exports to Flink");
     user.wait_until(|user| status(user) == Some(weir_engine::FlinkStatus::Exact));

@@ -1,0 +1,69 @@
+//! Edits that take the selected part of a pipeline elsewhere: to the clipboard and back, or into a sub-pipeline.
+
+use std::path::Path;
+
+use egui::{Pos2, Rect, Vec2};
+use weir_engine::Document;
+
+use super::placing::{edit_places, free_place, show_added};
+use crate::{
+    editor::{Editor, disk},
+    graph::{
+        Graph, Item,
+        excerpt::{self, Group},
+    },
+};
+
+pub fn selection_as_yaml(editor: &mut Editor) -> Option<String> {
+    let copied = excerpt::copy(
+        editor.document.value(),
+        &editor.graph,
+        &editor.selection.items,
+        &disk::absolute(&editor.file.folder),
+    );
+    copied.map_err(|reason| editor.complain(reason)).ok()
+}
+
+pub fn duplicate(editor: &mut Editor) {
+    if let Some((text, bounds)) = selection_as_yaml(editor).zip(editor.graph.bounds_of(&editor.selection.items)) {
+        paste(editor, &text, bounds.min);
+    }
+}
+
+pub fn paste(editor: &mut Editor, text: &str, place: Pos2) {
+    let Some(mut part) = excerpt::read_clipboard(text) else {
+        return editor.complain("The clipboard holds no nodes. Copy some here, or YAML from any pipeline file.");
+    };
+    excerpt::folder_of(text).into_iter().for_each(|from| editor.file.adopt_paths(&mut part, &from));
+    let bounds = Graph::read(&part, |_| Vec::new(), &mut Default::default()).bounds();
+    let place = free_place(editor, Rect::from_min_size(place, bounds.map_or(Vec2::ZERO, |bounds| bounds.size())));
+    let added = edit_places(editor, |file| excerpt::paste(file, part, place));
+    show_added(editor, added);
+}
+
+pub fn group_refusal(editor: &Editor) -> Option<String> {
+    Group::of(editor.document.value(), &editor.graph, &editor.selection.items).err()
+}
+
+/// Moves the selected nodes to a new file at `path`, and uses that file in their place.
+pub fn group(editor: &mut Editor, path: &Path) -> Result<(), String> {
+    if editor.file.path.as_deref() == Some(path) {
+        return Err("A sub-pipeline needs a file of its own.".into());
+    }
+    let (graph, name) = (editor.graph.clone(), disk::bare_name(path));
+    let group = Group::of(editor.document.value(), &graph, &editor.selection.items)?;
+    let (mut inner, mut outer) = (editor.document.clone(), editor.document.clone());
+    inner.update(|file| {
+        group.make_inner(file, &graph, &name);
+        editor.file.move_paths(file, path);
+    })?;
+    let mut id = String::new();
+    outer.update(|file| id = group.make_outer(file, &graph, &name, &editor.file.written_path(path)))?;
+    let stays_outside = |line: &str| line.trim_start().starts_with('#') && outer.text().contains(line);
+    let text: String = inner.text().split_inclusive('\n').filter(|line| !stays_outside(line)).collect();
+    let is_same = Document::new(text.as_str()).value() == inner.value();
+    disk::write(path, if is_same { &text } else { inner.text() })?;
+    editor.set_text(outer.text().to_owned());
+    editor.select([Item::Node(id)]);
+    Ok(())
+}

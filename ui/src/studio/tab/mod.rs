@@ -1,0 +1,257 @@
+//! One open pipeline's panels: the palette on the left, the inspector on the right, the replay bar and dock below.
+
+mod banners;
+
+use egui::{CentralPanel, Context, Frame, Margin, Panel, Ui, UiBuilder};
+
+use super::Preferences;
+use crate::{
+    action::{Action, Reveal},
+    canvas::{Canvas, Marks},
+    command::Command,
+    dashboard::Dashboard,
+    debugger::Debugger,
+    dock::{self, Dock, Page},
+    editor::{Editor, commands, edits::nodes, selection},
+    export::{
+        flink::Verdicts,
+        pipeline::{Shipment, Shipping},
+    },
+    inspector::Inspector,
+    palette::Palette,
+    testing::draft,
+    theme::tokens,
+    yaml,
+};
+
+pub struct Tab {
+    /// Tells it from every other tab that this process has had.
+    pub id: u64,
+    pub editor: Editor,
+    pub canvas: Canvas,
+    pub dock: Dock,
+    pub dashboard: Dashboard,
+    pub debugger: Debugger,
+    pub flink: Verdicts,
+    pub export: Shipping,
+    /// What was last asked to be shown, until a panel or the studio has shown it.
+    pub reveal: Option<Reveal>,
+    pub shows_yaml: bool,
+    /// In place of the canvas. The YAML text goes over either.
+    pub shows_dashboard: bool,
+    inspector: Inspector,
+}
+
+impl Tab {
+    pub fn new(editor: Editor) -> Tab {
+        static COUNT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+        let id = COUNT.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        let shows_yaml = !editor.document.is_yaml();
+        Tab {
+            id,
+            editor,
+            canvas: Canvas::default(),
+            dock: Dock::default(),
+            dashboard: Dashboard::default(),
+            debugger: Debugger::default(),
+            flink: Verdicts::default(),
+            export: Shipping::default(),
+            reveal: None,
+            shows_dashboard: false,
+            shows_yaml,
+            inspector: Inspector::default(),
+        }
+    }
+
+    /// Every recording's pipeline has the same file name, so it goes by its folder.
+    pub fn title(&self) -> String {
+        match &self.editor.run.recorded {
+            Some(recorded) => format!("Recording {}", recorded.folder.file_name().unwrap_or_default().display()),
+            None => self.editor.title(),
+        }
+    }
+
+    pub fn shows_canvas(&self) -> bool {
+        !self.shows_yaml && !self.shows_dashboard
+    }
+
+    /// Takes in what the background has finished and starts what is due. Called once a frame, even behind another tab.
+    pub fn update(&mut self, ctx: &Context) {
+        self.editor.update(ctx, &self.debugger.setup);
+        self.export.update(&self.editor);
+        self.dock.export.update(&self.editor);
+        self.flink.update(ctx, &self.editor);
+        self.dock.tests.update(&self.editor, ctx);
+        self.debugger.update(ctx, &self.editor, self.dock.tests.is_writing());
+        self.apply_actions(ctx);
+    }
+
+    /// Whether work is under way that [`Tab::update`] alone will finish.
+    pub fn is_busy(&self) -> bool {
+        self.editor.is_busy()
+            || self.debugger.is_busy()
+            || self.export.is_busy()
+            || self.dock.export.is_busy()
+            || self.dock.tests.is_busy()
+            || self.flink.is_busy()
+    }
+
+    pub fn allows(&self, command: Command) -> bool {
+        let is_under_way = match command {
+            Command::SaveAsTest => self.dock.tests.is_writing(),
+            _ => Shipment::of(command).is_some() && self.export.is_busy(),
+        };
+        !is_under_way && commands::allows(&self.editor, command)
+    }
+
+    pub fn run(&mut self, command: Command, ctx: &Context) {
+        match command {
+            Command::ToggleYaml => self.shows_yaml = !self.shows_yaml,
+            Command::ToggleDashboard => {
+                (self.shows_dashboard, self.shows_yaml) = (self.shows_yaml || !self.shows_dashboard, false)
+            }
+            Command::ToggleFlink => self.flink.are_on_canvas = !self.flink.are_on_canvas,
+            Command::SaveAsTest => draft::begin(&mut self.dock.tests, &self.editor, None),
+            _ => {
+                self.shows_yaml &= command != Command::AddNode;
+                self.shows_dashboard &= command != Command::AddNode;
+                // Each of these ignores the commands that aren't its own. The canvas comes after the editor, so that
+                // it fits the view to the graph as `Arrange` has left it.
+                commands::run(&mut self.editor, command, ctx);
+                self.canvas.run(command, &self.editor, ctx);
+                self.debugger.run(command, &self.editor);
+            }
+        }
+        self.apply_actions(ctx);
+    }
+
+    /// Carries out the actions that have been sent, and any that those send in turn.
+    pub fn apply_actions(&mut self, ctx: &Context) {
+        while let Some(action) = self.editor.next_action() {
+            self.apply(action);
+            // Panels that were drawn before the action show its effect in the next frame.
+            ctx.request_repaint();
+        }
+    }
+
+    fn apply(&mut self, action: Action) {
+        let editor = &mut self.editor;
+        match action {
+            Action::Edit(edit) => edit.apply(editor),
+            Action::Typed { field, now, edit } => editor.typed(field, now, edit),
+            Action::RenameNode { old, new } => {
+                if nodes::rename(editor, &old, &new) {
+                    self.debugger.setup.rename(&old, &new);
+                }
+            }
+            Action::Select(items) => editor.select(items),
+            Action::SelectWire(wire) => {
+                editor.select([]);
+                editor.selection.wire = Some(wire);
+            }
+            Action::Watch(outlet) => selection::watch(editor, outlet),
+            Action::Enter(item) => selection::enter(editor, item),
+            Action::ShowProblem { problem, in_text } => selection::show_problem(editor, &problem, in_text),
+            Action::ScrollToSelection => self.canvas.scrolls_to_selection = true,
+            Action::ScrollToFocus => self.canvas.scrolls_to_focus = true,
+            Action::Reveal(reveal) => self.reveal = Some(reveal),
+            Action::Seek(time) => editor.run.seek(time),
+            Action::Step(how) => editor.run.go(how),
+            Action::GoTo(event) => {
+                if editor.is_run_stale() {
+                    editor.run.stop();
+                }
+                editor.run.go_to(event);
+            }
+            Action::SetSpeed(speed) => editor.run.set_speed(speed),
+            Action::SetLoop(range) => editor.run.set_loop(range),
+            Action::ToggleSink(id) => editor.run.toggle_sinks(vec![id]),
+            Action::MuteAll => editor.run.mute_all(),
+            Action::Check => editor.checks.invalidate(),
+            Action::Debug(action) => self.debugger.apply(action, editor),
+            Action::SaveAsTest(event) => draft::begin(&mut self.dock.tests, editor, Some(event)),
+            Action::Inform(text) => editor.inform(text),
+            Action::Complain(text) => editor.complain(text),
+        }
+    }
+
+    /// Opens the panel that has been asked to show something. Returns the bytes to select, if that is the YAML text.
+    fn open_revealed(&mut self, preferences: &mut Preferences) -> Option<std::ops::Range<usize>> {
+        let page = match self.reveal.take()? {
+            Reveal::Changes => Page::Changes,
+            Reveal::Debugger => Page::Debugger,
+            Reveal::Tests => Page::Tests,
+            Reveal::Problems => Page::Problems,
+            Reveal::Text(span) => {
+                self.shows_yaml = true;
+                return Some(span);
+            }
+            field @ (Reveal::Name | Reveal::Setting(..)) => {
+                self.inspector.reveal = Some(field).filter(|_| self.editor.selection.only_item().is_some());
+                preferences.shows_inspector |= self.inspector.reveal.is_some();
+                return None;
+            }
+            for_studio @ (Reveal::Export(_) | Reveal::File(_) | Reveal::Browse(..)) => {
+                self.reveal = Some(for_studio);
+                return None;
+            }
+        };
+        self.dock.page = page;
+        preferences.shows_dock = true;
+        None
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, preferences: &mut Preferences, palette: &mut Palette) {
+        let revealed_text = self.open_revealed(preferences);
+        preferences.debugging.keep(&mut self.debugger, &self.editor);
+        preferences.consents.keep(&mut self.editor);
+        let (t, room, revision) = (tokens(ui), ui.available_size(), self.editor.document.revision());
+        let frame = |x: i8, y: i8| Frame::new().fill(t.panel).inner_margin(Margin::symmetric(x, y));
+        let left = Panel::left("palette").frame(frame(8, 10)).default_size(170.0).size_range(140.0..=260.0);
+        if let Some(Some(kind)) =
+            left.show_collapsible(ui, &mut preferences.shows_palette, |ui| palette.show(ui)).map(|shown| shown.inner)
+        {
+            self.canvas.add_next(kind, &self.editor);
+        }
+        self.apply_actions(ui);
+        let right = Panel::right("inspector").frame(frame(0, 0)).default_size((room.x * 0.21).clamp(324.0, 400.0));
+        right.size_range(300.0..=(room.x * 0.5).max(300.0)).show_collapsible(
+            ui,
+            &mut preferences.shows_inspector,
+            |ui| {
+                ui.push_id(self.id, |ui| self.inspector.show(ui, &self.debugger, &self.editor));
+            },
+        );
+        self.apply_actions(ui);
+        let bottom = Panel::bottom("dock").frame(frame(10, 6)).resizable(true).default_size((room.y * 0.27).round());
+        bottom.size_range(130.0..=(room.y * 0.7).max(130.0)).show_collapsible(ui, &mut preferences.shows_dock, |ui| {
+            ui.push_id(self.id, |ui| self.dock.show(ui, &self.editor, &mut self.debugger, self.shows_yaml));
+        });
+        self.apply_actions(ui);
+        Panel::bottom("replay")
+            .frame(frame(10, 0))
+            .exact_size(dock::replay::HEIGHT)
+            .show(ui, |ui| dock::replay::show(ui, &self.debugger, &self.editor));
+        self.apply_actions(ui);
+        banners::unapplied_edits(ui, &self.editor);
+        banners::recording(ui, &self.editor);
+        banners::obstacle(ui, &mut self.editor, &mut self.shows_yaml);
+        CentralPanel::no_frame().frame(Frame::new().fill(t.canvas)).show(ui, |ui| {
+            ui.scope_builder(UiBuilder::new().id_salt(self.id), |ui| match self.shows_yaml {
+                true => yaml::show(ui, &self.editor, revealed_text),
+                false if self.shows_dashboard => self.dashboard.show(ui, &self.editor),
+                false => {
+                    let input = self.canvas.take_pointer(ui, &self.editor, preferences);
+                    self.apply_actions(ui);
+                    let marks = Marks { debugger: &self.debugger, flink: &self.flink };
+                    self.canvas.show(ui, input, &self.editor, marks, preferences);
+                }
+            });
+        });
+        self.apply_actions(ui);
+        // Panels drawn before an edit show it in the next frame.
+        if self.editor.document.revision() != revision || self.reveal.is_some() {
+            ui.request_repaint();
+        }
+    }
+}
