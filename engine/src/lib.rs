@@ -61,6 +61,13 @@ pub use weir_node::{
 };
 pub use weir_rules::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern};
 
+/// What only Weir's own studio and command line need. It may change in any release.
+#[doc(hidden)]
+pub mod studio {
+    #[cfg(feature = "network")]
+    pub use weir_io::connectors::{Response, serve_pages};
+}
+
 /// Runs the manual's example of the library.
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/exporting.md")]

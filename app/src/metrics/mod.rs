@@ -2,18 +2,18 @@
 
 mod exposition;
 mod health;
-mod http;
 
 use std::{
     io,
-    net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs},
+    net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
     sync::{Arc, Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
-use weir_engine::Report;
-
-use self::http::Response;
+use weir_engine::{
+    Report,
+    studio::{Response, serve_pages},
+};
 
 const UPDATE_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -46,10 +46,9 @@ impl Metrics {
     }
 
     fn listen(address: SocketAddr) -> io::Result<(Metrics, SocketAddr)> {
-        let listener = TcpListener::bind(address)?;
-        let (bound, latest) = (listener.local_addr()?, Arc::new(Mutex::new((Instant::now(), Arc::default()))));
+        let latest = Arc::new(Mutex::new((Instant::now(), Arc::default())));
         let metrics = Metrics { latest: latest.clone(), updated: None };
-        http::serve(listener, move |path| {
+        let bound = serve_pages(address, move |path| {
             let (taken, report) = latest.lock().unwrap_or_else(PoisonError::into_inner).clone();
             respond(path, &report, taken.elapsed())
         })?;
@@ -67,13 +66,13 @@ impl Metrics {
 fn respond(path: &str, report: &Report, silence: Duration) -> Response {
     match path {
         "/metrics" => {
-            Response { content_type: exposition::CONTENT_TYPE, ..Response::new("200 OK", exposition::text(report)) }
+            Response { content_type: exposition::CONTENT_TYPE, ..Response::new(200, exposition::text(report)) }
         }
         "/health" => match health::faults(report, silence) {
-            faults if faults.is_empty() => Response::new("200 OK", "ok\n"),
-            faults => Response::new("503 Service Unavailable", faults.join("\n") + "\n"),
+            faults if faults.is_empty() => Response::new(200, "ok\n"),
+            faults => Response::new(503, faults.join("\n") + "\n"),
         },
-        _ => Response::new("404 Not Found", "The pages here are /metrics and /health.\n"),
+        _ => Response::new(404, "The pages here are /metrics and /health.\n"),
     }
 }
 
@@ -130,7 +129,7 @@ nodes:
             ("GET /other HTTP/1.1\r\n\r\n", 404),
             ("POST /metrics HTTP/1.1\r\n\r\n", 405),
             ("hello\r\n\r\n", 400),
-            (&"x".repeat(http::MOST_REQUEST_BYTES), 431),
+            (&"x".repeat(20_000), 431),
         ] {
             assert!(ask(address, request).starts_with(&format!("HTTP/1.1 {status} ")), "{status}");
         }
@@ -157,7 +156,7 @@ nodes:
             let backlog = page.lines().find_map(|line| line.strip_prefix(r#"weir_sink_backlog_events{node="hook""#));
             let names = |node: &str| health.body.contains(&format!("`{node}`: cannot connect"));
             if names("feed") && names("hook") && !backlog.unwrap().ends_with(" 0") {
-                assert!(health.status.starts_with("503") && !health.body.contains("beat"), "{}", health.body);
+                assert!(health.status == 503 && !health.body.contains("beat"), "{}", health.body);
                 assert!(page.contains(r#"weir_sink_delivery_seconds_count{node="hook",kind="tcp"} 0"#), "{page}");
                 break;
             }
@@ -167,7 +166,7 @@ nodes:
 
     #[test]
     fn a_stuck_run_is_unhealthy() {
-        assert!(respond("/health", &Report::default(), health::STUCK_AFTER).status.starts_with("503"));
+        assert_eq!(respond("/health", &Report::default(), health::STUCK_AFTER).status, 503);
     }
 
     #[test]

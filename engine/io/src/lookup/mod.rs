@@ -2,9 +2,12 @@
 
 mod index;
 mod remote;
+#[cfg(feature = "sqlite")]
 mod sqlite;
 #[cfg(test)]
 mod tests;
+
+use std::{fs::File, io::Read, path::Path};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -144,12 +147,8 @@ impl Kind for Lookup {
 
 impl Lookup {
     fn load(&self, location: &Location, fields: &[Option<EventExpr>], cx: &mut Build<'_>) -> Option<Table> {
-        let read = match sqlite::is_database(&location.path) {
-            true => {
-                let (database, table) = (location.path.clone(), self.table.clone());
-                cx.reads_table(weir_node::TableRead { database, table, extract: sqlite::extract });
-                self.read_database(location)
-            }
+        let read = match is_sqlite_database(&location.path) {
+            true => self.read_database(location, cx),
             false => self.read_file(location, fields, cx),
         };
         let place = |remark: &Remark| match remark.setting {
@@ -171,7 +170,16 @@ impl Lookup {
         [("format", self.format.is_some()), ("fields", !self.fields.is_empty()), ("decimal", self.decimal.is_some())]
     }
 
-    fn read_database(&self, location: &Location) -> Result<Table, Remark> {
+    #[cfg(not(feature = "sqlite"))]
+    fn read_database(&self, _: &Location, _: &mut Build<'_>) -> Result<Table, Remark> {
+        let help = Some(crate::connectors::how_to_enable("sqlite"));
+        Err(Remark { help, ..Remark::new("path", "this build of Weir cannot read a SQLite database") })
+    }
+
+    #[cfg(feature = "sqlite")]
+    fn read_database(&self, location: &Location, cx: &mut Build<'_>) -> Result<Table, Remark> {
+        let database = location.path.clone();
+        cx.reads_table(weir_node::TableRead { database, table: self.table.clone(), extract: sqlite::extract });
         if let Some((setting, _)) = self.file_settings().into_iter().find(|(_, is_given)| *is_given) {
             return Err(Remark::new(setting, format!("`{setting}` does not apply to a SQLite database")));
         }
@@ -197,6 +205,13 @@ impl Lookup {
         options.fields.extend(guessed.map(|column| Field::new(&column.name, Type::String)));
         Ok(if options.fields.len() > self.fields.len() { read(&options).unwrap_or(table) } else { table })
     }
+}
+
+fn is_sqlite_database(path: &Path) -> bool {
+    let mut header = [0; 16];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+        && header == *b"SQLite format 3\0"
 }
 
 fn gathered(table: weir_formats::Table) -> Table {

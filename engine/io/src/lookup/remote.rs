@@ -9,7 +9,7 @@ use weir_node::{
 };
 
 use super::Table;
-use crate::connectors::{Database, Setup, Tls, read_snapshot};
+use crate::connectors::{self, Setup};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Remote {
@@ -19,8 +19,9 @@ pub struct Remote {
     password: Option<SecretText>,
     /// For `url`: how often a run fetches the table again. By default never.
     refresh: Option<Duration>,
+    #[cfg(feature = "postgres")]
     #[serde(flatten)]
-    tls: Tls,
+    tls: connectors::Tls,
 }
 
 impl Remote {
@@ -30,9 +31,10 @@ impl Remote {
             cx.error("url", "give either `path` or `url`");
             return;
         }
-        let given =
-            [("password", self.password.is_some()), ("refresh", self.refresh.is_some()), ("tls", self.tls.is_on())];
-        Setup::new(cx).only_for("url", given);
+        let mut setup = Setup::new(cx);
+        setup.only_for("url", [("password", self.password.is_some()), ("refresh", self.refresh.is_some())]);
+        #[cfg(feature = "postgres")]
+        setup.only_for("url", [("tls", self.tls.is_on())]);
     }
 
     /// The table's name, and the table if it has been fetched.
@@ -47,15 +49,29 @@ impl Remote {
             return setup.refuse("path", "a `lookup` node needs `path`, or the `url` of a PostgreSQL database");
         };
         setup.only_for("path", file_settings);
+        self.fetch_from(url, table, setup)
+    }
+
+    #[cfg(not(feature = "postgres"))]
+    fn fetch_from(&self, _: &str, _: Option<&str>, setup: Setup<'_, '_>) -> Option<(String, Option<Table>)> {
+        setup
+            .cx
+            .error("url", "this build of Weir has no PostgreSQL client")
+            .help(connectors::how_to_enable("postgres"));
+        None
+    }
+
+    #[cfg(feature = "postgres")]
+    fn fetch_from(&self, url: &str, table: Option<&str>, mut setup: Setup<'_, '_>) -> Option<(String, Option<Table>)> {
         let refresh = setup.optional(&self.refresh, |setup, refresh| setup.cx.positive("refresh", *refresh));
-        let database = Database::of(&mut setup, url, &self.password, &self.tls);
+        let database = connectors::Database::of(&mut setup, url, &self.password, &self.tls);
         let name =
             table.map(str::to_owned).or_else(|| setup.refuse("table", "say which `table` of the database to read"))?;
         let (database, table) = (database?, name.clone());
         let Some(file) = setup.cx.fetched(move || database.snapshot(&table), refresh?) else {
             return Some((name, None));
         };
-        match std::fs::read_to_string(file).map(|text| read_snapshot(&text)) {
+        match std::fs::read_to_string(file).map(|text| connectors::read_snapshot(&text)) {
             Ok(Some((fields, columns))) => Some((name, Some(Table { fields, columns, warnings: Vec::new() }))),
             Ok(None) => setup.refuse("url", format!("the saved copy of `{name}` is damaged")),
             Err(error) => setup.refuse("url", format!("cannot read the saved copy of `{name}`: {error}")),

@@ -1,11 +1,6 @@
 //! Reads a table or view of a SQLite database.
 
-use std::{
-    collections::BTreeSet,
-    fs::File,
-    io::{self, Read},
-    path::Path,
-};
+use std::{collections::BTreeSet, io, path::Path};
 
 use rusqlite::{Connection, OpenFlags, params_from_iter, types::ValueRef};
 use weir_core::{
@@ -26,13 +21,6 @@ impl From<rusqlite::Error> for Unreadable {
         let why = if cannot_open { "the database cannot be opened".to_owned() } else { error.to_string() };
         Unreadable(Remark::new("path", why))
     }
-}
-
-pub fn is_database(path: &Path) -> bool {
-    let mut header = [0; 16];
-    path.is_file()
-        && File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
-        && header == *b"SQLite format 3\0"
 }
 
 /// The columns of the named table, or of the only one.

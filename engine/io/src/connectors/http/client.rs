@@ -5,13 +5,15 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use ureq::{
     Agent, Body, Proxy,
     http::{HeaderMap, Response, StatusCode},
-    tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, TlsProvider, parse_pem},
+    unversioned::resolver::DefaultResolver,
 };
 use weir_core::event::time_text::parse_time;
-use weir_node::Location;
 
-use super::proxy::{forwarding_agent, proxy_for};
-use crate::connectors::net::{PATIENCE, Trust, WebUrl};
+use super::{
+    proxy::{forwarding_agent, proxy_for},
+    tls,
+};
+use crate::connectors::net::{Check, PATIENCE, Trust, WebUrl, explain_tls};
 
 const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(3600);
 
@@ -34,19 +36,9 @@ impl Client {
 
     pub(super) fn agent_through(&self, url: &WebUrl, proxy: Option<Proxy>) -> Result<Agent, String> {
         let trust = self.trust.clone().unwrap_or_default();
-        let roots = trust.authorities.as_ref().map(certificates).transpose()?;
-        let identity = trust.identity.as_ref().map(|(chain, key)| {
-            let key = PrivateKey::from_pem(&Trust::read(key)?).map_err(|_| format!("{key} holds no key"))?;
-            Ok::<_, String>(ClientCert::new_with_certs(&certificates(chain)?, key))
-        });
-        let tls = TlsConfig::builder()
-            .provider(TlsProvider::NativeTls)
-            .root_certs(roots.map_or(RootCerts::PlatformVerifier, |roots| RootCerts::new_with_certs(&roots)))
-            .client_cert(identity.transpose()?)
-            .build();
+        let connector = tls::connector(trust.client_config(Check::AuthorityAndName)?);
         let config = |proxy| {
             Agent::config_builder()
-                .tls_config(tls.clone())
                 .http_status_as_error(false)
                 .max_redirects(0)
                 .user_agent(concat!("weir/", env!("CARGO_PKG_VERSION")))
@@ -55,25 +47,20 @@ impl Client {
                 .build()
         };
         Ok(match proxy {
-            Some(_) if !url.is_secure => forwarding_agent(config(proxy), config(None)),
-            _ => config(proxy).into(),
+            Some(_) if !url.is_secure => forwarding_agent(config(proxy), config(None), connector),
+            _ => Agent::with_parts(config(proxy), connector, DefaultResolver::default()),
         })
     }
 
     pub fn unreachable(&self, error: ureq::Error) -> String {
         let why = match error {
-            ureq::Error::Io(error) => error.to_string(),
+            ureq::Error::Io(error) => explain_tls(&error),
             // This would repeat the URL, with its query.
             ureq::Error::BadUri(_) => "the URL is malformed".to_owned(),
             other => other.to_string(),
         };
         format!("cannot reach {}: {why}", self.url.address)
     }
-}
-
-fn certificates(file: &Location) -> Result<Vec<Certificate<'static>>, String> {
-    let certificate = |item| if let Ok(PemItem::Certificate(certificate)) = item { Some(certificate) } else { None };
-    Ok(parse_pem(&Trust::read(file)?).filter_map(certificate).collect())
 }
 
 /// Whether the same request may do better later.

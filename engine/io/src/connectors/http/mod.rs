@@ -7,9 +7,12 @@ mod poll;
 mod proxy;
 mod receive;
 mod request;
+mod server;
 mod sink;
 mod source;
+mod tls;
 
 pub use access::{Access, Guard, Headers};
+pub use server::{Response, serve_pages};
 pub use sink::HttpSink;
 pub use source::HttpSource;

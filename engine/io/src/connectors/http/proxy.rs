@@ -12,7 +12,7 @@ use ureq::{
     config::Config,
     unversioned::{
         resolver::DefaultResolver,
-        transport::{Buffers, ConnectionDetails, Connector, DefaultConnector, NextTimeout, Transport},
+        transport::{Buffers, ConnectionDetails, Connector, NextTimeout, Transport},
     },
 };
 
@@ -48,17 +48,17 @@ fn is_listed(host: &str, list: &str) -> bool {
 }
 
 /// An agent for `http://` URLs. `config` names the proxy, and `direct` is the same without it.
-pub fn forwarding_agent(config: Config, direct: Config) -> Agent {
-    Agent::with_parts(config, Forwarding { direct, connector: DefaultConnector::default() }, DefaultResolver::default())
+pub fn forwarding_agent(config: Config, direct: Config, connector: impl Connector<Out = Box<dyn Transport>>) -> Agent {
+    Agent::with_parts(config, Forwarding { direct, connector }, DefaultResolver::default())
 }
 
 #[derive(Debug)]
-struct Forwarding {
+struct Forwarding<C> {
     direct: Config,
-    connector: DefaultConnector,
+    connector: C,
 }
 
-impl Connector for Forwarding {
+impl<C: Connector<Out = Box<dyn Transport>>> Connector for Forwarding<C> {
     type Out = Forwarded;
 
     fn connect(&self, target: &ConnectionDetails<'_>, _: Option<()>) -> Result<Option<Forwarded>, Error> {

@@ -8,6 +8,7 @@ use weir_node::LinkError;
 use super::{
     Guard,
     request::{Head, Requests, Stop},
+    server::{Handler, Response, serve_connection},
 };
 use crate::connectors::{
     net::{Metered, Server, Visit},
@@ -15,7 +16,6 @@ use crate::connectors::{
 };
 
 const STOPPED: Stop = Stop::Answer(StatusCode::SERVICE_UNAVAILABLE, "the run has stopped");
-const FULL: Stop = Stop::Answer(StatusCode::SERVICE_UNAVAILABLE, "all connections are in use");
 
 pub struct Endpoint {
     pub server: Server,
@@ -26,22 +26,23 @@ pub struct Endpoint {
 
 impl Receiver for Endpoint {
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
-        self.server.serve(to, |socket, visit| {
-            let mut requests = Requests::new(socket, to.inlet, visit);
-            let mut outcomes = std::iter::repeat_with(|| self.take_request(&mut requests, visit, to));
-            let stop = if visit.is_turned_away { Some(FULL) } else { outcomes.find_map(Result::err) };
-            let Some(Stop::Answer(status, why)) = stop else { return Ok(()) };
-            _ = requests.write(answer(status, why, true).as_bytes());
-            requests.socket.close_gently(|| to.inlet.is_closed());
-            Err(LinkError::Broken(format!("its request was answered with {status}")))
-        })
+        let posts = Posts { endpoint: self, to };
+        self.server.serve(to, |socket, visit| serve_connection(&posts, socket, visit))
     }
 }
 
-impl Endpoint {
-    fn take_request(&self, requests: &mut Requests<'_>, visit: &Visit<'_>, to: &Reception<'_>) -> Result<(), Stop> {
-        let head = requests.head()?;
-        self.guard.admit(&head.headers).map_err(|(status, why)| Stop::Answer(status, why))?;
+struct Posts<'a> {
+    endpoint: &'a Endpoint,
+    to: &'a Reception<'a>,
+}
+
+impl Handler for Posts<'_> {
+    const METHODS: &'static str = "POST, PUT";
+    const KEEPS_ALIVE: bool = true;
+
+    fn respond(&self, head: &Head, requests: &mut Requests<'_>, visit: &Visit<'_>) -> Result<Response, Stop> {
+        let Posts { endpoint, to } = *self;
+        endpoint.guard.admit(&head.headers).map_err(|(status, why)| Stop::Answer(status, why))?;
         if !matches!(head.method.as_str(), "POST" | "PUT") {
             return Err(Stop::Answer(StatusCode::METHOD_NOT_ALLOWED, "send events with POST"));
         }
@@ -51,21 +52,20 @@ impl Endpoint {
         {
             return Err(Stop::Answer(StatusCode::UNSUPPORTED_MEDIA_TYPE, "only gzip and zstd can be unpacked"));
         }
-        let (body, peer) = (requests.body(&head, to.most_bytes)?, visit.peer.to_string());
-        let labels = [(&self.peer_field, peer.as_str().into()), (&self.path_field, head.path.as_str().into())];
+        let body = requests.body(head, to.most_bytes)?;
+        let peer = visit.peer.to_string();
+        let labels = [(&endpoint.peer_field, peer.as_str().into()), (&endpoint.path_field, head.path.as_str().into())];
         let mut out = Metered::new(to, visit.budget);
         out.reserve_message(&body, &labels).map_err(|_| STOPPED)?;
-        let records = to.labelled(transcribe_body(&head, &body, to), &labels);
+        let records = to.labelled(transcribe_body(head, &body, to), &labels);
         drop(body);
         // No event comes of such a body, so the sender must not be told that it was taken.
         let refusal = why_no_event(&records);
         out.add(records).and_then(|()| out.deliver()).map_err(|_| STOPPED)?;
-        let (status, text) =
-            refusal.as_deref().map_or((StatusCode::OK, "ok"), |why| (StatusCode::UNPROCESSABLE_ENTITY, why));
-        // A busy client gives its place to one that waits, and joins the queue itself.
-        let is_last = head.is_last || visit.is_crowded();
-        requests.write(answer(status, text, is_last).as_bytes())?;
-        if is_last { Err(Stop::Silently) } else { Ok(()) }
+        Ok(match refusal {
+            Some(why) => Response::new(StatusCode::UNPROCESSABLE_ENTITY.as_u16(), why + "\n"),
+            None => Response::new(StatusCode::OK.as_u16(), "ok\n"),
+        })
     }
 }
 
@@ -107,17 +107,4 @@ pub fn why_no_event(records: &Transcript) -> Option<String> {
         Ok(_) => "an event must be a JSON object".to_owned(),
     };
     records.unreadable.first().map(|record| record.reason.clone()).or_else(|| first.map(fault))
-}
-
-fn answer(status: StatusCode, text: &str, is_last: bool) -> String {
-    let advice = match status {
-        StatusCode::UNAUTHORIZED => "WWW-Authenticate: Bearer\r\n",
-        StatusCode::METHOD_NOT_ALLOWED => "Allow: POST, PUT\r\n",
-        StatusCode::SERVICE_UNAVAILABLE => "Retry-After: 1\r\n",
-        _ => "",
-    };
-    let (length, parting) = (text.len() + 1, if is_last { "Connection: close\r\n" } else { "" });
-    format!(
-        "HTTP/1.1 {status}\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: {length}\r\n{advice}{parting}\r\n{text}\n"
-    )
 }

@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use httparse::Status;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
-use weir_node::Inlet;
 
 use crate::connectors::net::{PATIENCE, Socket, Visit};
 
@@ -39,7 +38,6 @@ impl Head {
 
 pub struct Requests<'a> {
     pub socket: Socket,
-    inlet: &'a dyn Inlet,
     visit: &'a Visit<'a>,
     unread: Vec<u8>,
     deadline: Instant,
@@ -48,14 +46,14 @@ pub struct Requests<'a> {
 }
 
 impl<'a> Requests<'a> {
-    pub fn new(socket: Socket, inlet: &'a dyn Inlet, visit: &'a Visit<'a>) -> Requests<'a> {
-        Requests { socket, inlet, visit, unread: Vec::new(), deadline: Instant::now(), head_began: None }
+    pub fn new(socket: Socket, visit: &'a Visit<'a>) -> Requests<'a> {
+        Requests { socket, visit, unread: Vec::new(), deadline: Instant::now(), head_began: None }
     }
 
     fn read_more(&mut self) -> Result<(), Stop> {
         let mut buffer = [0; 16 << 10];
         let gives_way_at = self.head_began.map_or_else(|| Instant::now() + HASTY_PAUSE, |began| began + HASTY_HEAD);
-        while !self.inlet.is_closed() && Instant::now() < self.deadline {
+        while !self.visit.owner.is_closed() && Instant::now() < self.deadline {
             let read = self.socket.read_turn(&mut buffer);
             // A request that has only just begun to arrive may go on.
             let is_starting = self.unread.is_empty() && matches!(read, Ok(Some(_)));
@@ -159,7 +157,8 @@ impl<'a> Requests<'a> {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<(), Stop> {
-        let (began, inlet) = (Instant::now(), self.inlet);
-        self.socket.send(bytes, || inlet.is_closed() || began.elapsed() > PATIENCE).map_err(|_| Stop::Silently)
+        let began = Instant::now();
+        let owner = self.visit.owner;
+        self.socket.send(bytes, || owner.is_closed() || began.elapsed() > PATIENCE).map_err(|_| Stop::Silently)
     }
 }

@@ -8,6 +8,8 @@ mod intake;
 mod server;
 mod socket;
 mod tls;
+mod tls_stream;
+mod verifier;
 
 use std::{thread, time::Duration};
 
@@ -15,9 +17,10 @@ pub use address::{Address, WebUrl};
 pub use budget::{Budget, Metered};
 pub use cleartext::{Cleartext, reads_environment};
 use crossbeam::channel::{RecvTimeoutError, bounded};
-pub use server::{Listening, Server, Visit, bind};
+pub use server::{Listener, Listening, Owner, Server, Visit, bind};
 pub use socket::{Remote, Socket, is_timeout};
-pub use tls::{Tls, Trust};
+pub use tls::{Tls, Trust, client_connection};
+pub use verifier::{Check, explain_tls};
 use weir_node::LinkError;
 
 /// The longest that a read or a write blocks before its thread looks whether it should stop.

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use native_tls::TlsAcceptor;
+use rustls::ServerConfig;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use socket2::SockRef;
@@ -62,6 +62,42 @@ pub struct Server {
     most_connections: usize,
 }
 
+/// What a server works for. It says when to stop, and is told how the server is doing.
+pub trait Owner: Sync {
+    fn is_closed(&self) -> bool;
+
+    /// Sleeps, unless it closes first.
+    fn pause(&self, length: Duration) -> Result<(), LinkError>;
+
+    fn up(&self, _detail: String) {}
+
+    fn down(&self, _why: String) {}
+
+    fn warn(&self, _message: String) {}
+}
+
+impl Owner for Reception<'_> {
+    fn is_closed(&self) -> bool {
+        self.inlet.is_closed()
+    }
+
+    fn pause(&self, length: Duration) -> Result<(), LinkError> {
+        self.inlet.pause(length)
+    }
+
+    fn up(&self, detail: String) {
+        Reception::up(self, detail);
+    }
+
+    fn down(&self, why: String) {
+        Reception::down(self, why);
+    }
+
+    fn warn(&self, message: String) {
+        Reception::warn(self, message);
+    }
+}
+
 /// Takes the address, and says so.
 pub fn bind<T>(
     address: &Address,
@@ -90,6 +126,7 @@ pub struct Visit<'a> {
     pub is_turned_away: bool,
     /// For the records of all connections.
     pub budget: &'a Arc<Budget>,
+    pub owner: &'a dyn Owner,
     began: Instant,
     is_crowded: &'a AtomicBool,
 }
@@ -113,19 +150,42 @@ impl Server {
         to: &Reception<'_>,
         talk: impl Fn(Socket, &Visit<'_>) -> Result<(), LinkError> + Sync,
     ) -> Result<(), LinkError> {
-        let tls = self.trust.as_ref().map(Trust::acceptor).transpose().map_err(LinkError::Fatal)?;
-        let descriptors = Descriptors::for_connections();
-        let (own, listener) = bind(&self.address, to, |addresses| {
-            let listener = TcpListener::bind(addresses)?;
-            _ = SockRef::from(&listener).listen(BACKLOG);
-            Ok((listener.local_addr()?, listener))
+        let tls = self.trust.as_ref().map(Trust::server_config).transpose().map_err(LinkError::Fatal)?;
+        let (_, listener) = bind(&self.address, to, |addresses| {
+            Listener::bind(addresses, tls.clone(), self.most_connections).map(|listener| (listener.address, listener))
         })?;
+        listener.serve(to, &talk);
+        Err(LinkError::Closed)
+    }
+}
+
+/// A server that has its address.
+pub struct Listener {
+    socket: TcpListener,
+    pub address: SocketAddr,
+    tls: Option<Arc<ServerConfig>>,
+    most_connections: usize,
+}
+
+impl Listener {
+    pub fn bind(
+        addresses: &[SocketAddr],
+        tls: Option<Arc<ServerConfig>>,
+        most_connections: usize,
+    ) -> io::Result<Listener> {
+        let socket = TcpListener::bind(addresses)?;
+        _ = SockRef::from(&socket).listen(BACKLOG);
+        Ok(Listener { address: socket.local_addr()?, socket, tls, most_connections })
+    }
+
+    /// Serves until the owner closes.
+    pub fn serve(self, owner: &dyn Owner, talk: Talk<'_>) {
         let serving = Serving {
-            to,
-            talk: &talk,
-            own,
-            tls,
-            descriptors,
+            owner,
+            talk,
+            own: self.address,
+            tls: self.tls,
+            descriptors: Descriptors::for_connections(),
             most_connections: self.most_connections,
             connections: AtomicUsize::new(0),
             is_crowded: AtomicBool::new(false),
@@ -135,25 +195,24 @@ impl Server {
             last_crowd: Mutex::default(),
         };
         thread::scope(|scope| {
-            let accepting = scope.spawn(|| serving.accept(&listener, scope));
-            while to.inlet.pause(BETWEEN_WARNINGS).is_ok() {}
+            let accepting = scope.spawn(|| serving.accept(&self.socket, scope));
+            while owner.pause(BETWEEN_WARNINGS).is_ok() {}
             // Only a connection wakes `accept`.
             while !accepting.is_finished() {
-                _ = TcpStream::connect_timeout(&reachable(own), TURN);
+                _ = TcpStream::connect_timeout(&reachable(self.address), TURN);
                 thread::sleep(TURN / 20);
             }
         });
-        Err(LinkError::Closed)
     }
 }
 
 type Talk<'a> = &'a (dyn Fn(Socket, &Visit<'_>) -> Result<(), LinkError> + Sync);
 
 struct Serving<'a> {
-    to: &'a Reception<'a>,
+    owner: &'a dyn Owner,
     talk: Talk<'a>,
     own: SocketAddr,
-    tls: Option<TlsAcceptor>,
+    tls: Option<Arc<ServerConfig>>,
     descriptors: Descriptors,
     most_connections: usize,
     connections: AtomicUsize,
@@ -168,9 +227,9 @@ struct Serving<'a> {
 impl Serving<'_> {
     fn warn(&self, last: &Mutex<Option<Instant>>, message: impl FnOnce() -> String) {
         let mut last = lock(last);
-        if last.is_none_or(|last| last.elapsed() > BETWEEN_WARNINGS) && !self.to.inlet.is_closed() {
+        if last.is_none_or(|last| last.elapsed() > BETWEEN_WARNINGS) && !self.owner.is_closed() {
             *last = Some(Instant::now());
-            self.to.warn(message());
+            self.owner.warn(message());
         }
     }
 
@@ -210,10 +269,12 @@ impl Serving<'_> {
     fn persist<T>(&self, mut step: impl FnMut() -> io::Result<Option<T>>) -> Result<T, LinkError> {
         let (mut failures, mut is_down) = (0, false);
         loop {
-            self.to.check_open()?;
+            if self.owner.is_closed() {
+                return Err(LinkError::Closed);
+            }
             match step() {
                 Ok(Some(done)) if is_down => {
-                    self.to.up(format!("listening on {}", self.own));
+                    self.owner.up(format!("listening on {}", self.own));
                     return Ok(done);
                 }
                 Ok(Some(done)) => return Ok(done),
@@ -223,10 +284,10 @@ impl Serving<'_> {
                     failures += 1;
                     // An idle connection may give way within a second.
                     if failures == 100 {
-                        self.to.down(format!("new senders wait, as {} can take no more: {error}", self.own));
+                        self.owner.down(format!("new senders wait, as {} can take no more: {error}", self.own));
                         is_down = true;
                     }
-                    self.to.inlet.pause(TURN / 10)?;
+                    self.owner.pause(TURN / 10)?;
                 }
             }
         }
@@ -243,7 +304,7 @@ impl Serving<'_> {
             if full_since.get_or_insert(began).elapsed() > LONGEST_WAIT && began.elapsed() > 2 * TURN {
                 return Ok(false);
             }
-            self.to.inlet.pause(TURN / 10)?;
+            self.owner.pause(TURN / 10)?;
         }
         *full_since = None;
         Ok(true)
@@ -251,8 +312,8 @@ impl Serving<'_> {
 
     fn serve_one(&self, stream: TcpStream, peer: SocketAddr, is_turned_away: bool) {
         let (budget, is_crowded) = (&self.budget, &self.is_crowded);
-        let visit = Visit { peer, is_turned_away, budget, began: Instant::now(), is_crowded };
-        let should_stop = || self.to.inlet.is_closed() || visit.has_overstayed();
+        let visit = Visit { peer, is_turned_away, budget, owner: self.owner, began: Instant::now(), is_crowded };
+        let should_stop = || self.owner.is_closed() || visit.has_overstayed();
         let socket = Socket::accepted(stream, self.tls.as_ref(), Intake::among(&self.intakes), should_stop);
         let ending =
             socket.map_err(|error| LinkError::Broken(error.to_string())).and_then(|socket| (self.talk)(socket, &visit));

@@ -3,14 +3,17 @@
 use std::{
     io::{self, ErrorKind, Read, Write},
     net::{Shutdown, TcpStream},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use native_tls::{HandshakeError, TlsAcceptor, TlsStream};
+use rustls::{ServerConfig, ServerConnection};
 use socket2::{SockRef, TcpKeepalive};
 use weir_node::LinkError;
 
-use super::{Address, PATIENCE, TURN, Trust, intake::Intake, unless_stopped};
+use super::{
+    Address, Check, PATIENCE, TURN, Trust, client_connection, intake::Intake, tls_stream::TlsStream, unless_stopped,
+};
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 const LAST_WORDS_TIME: Duration = Duration::from_secs(2);
@@ -42,8 +45,9 @@ impl Remote {
         }
         let stream = prepared(stream?)?;
         let Some(trust) = &self.trust else { return Ok(Socket::of(Wire::Plain(stream))) };
-        let connector = trust.builder().map_err(io::Error::other)?.build().map_err(io::Error::other)?;
-        shake_hands(connector.connect(&self.address.host, stream), || false)
+        let config = trust.client_config(Check::AuthorityAndName).map_err(io::Error::other)?;
+        let connection = client_connection(Arc::new(config), &self.address.host)?;
+        Ok(Socket::of(Wire::Tls(Box::new(TlsStream::shake_hands(connection.into(), stream, || false)?))))
     }
 
     pub fn lost(&self, why: impl std::fmt::Display) -> LinkError {
@@ -60,21 +64,6 @@ fn prepared(stream: TcpStream) -> io::Result<TcpStream> {
     Ok(stream)
 }
 
-fn shake_hands(
-    mut attempt: Result<TlsStream<TcpStream>, HandshakeError<TcpStream>>,
-    should_stop: impl Fn() -> bool,
-) -> io::Result<Socket> {
-    let began = Instant::now();
-    loop {
-        attempt = match attempt {
-            Ok(stream) => return Ok(Socket::of(Wire::Tls(Box::new(stream)))),
-            Err(HandshakeError::WouldBlock(half)) if began.elapsed() < PATIENCE && !should_stop() => half.handshake(),
-            Err(HandshakeError::WouldBlock(_)) => return Err(io::Error::other("the TLS handshake takes too long")),
-            Err(HandshakeError::Failure(error)) => return Err(io::Error::other(format!("TLS failed: {error}"))),
-        };
-    }
-}
-
 pub struct Socket {
     wire: Wire,
     /// For a listener's connection.
@@ -83,20 +72,20 @@ pub struct Socket {
 
 enum Wire {
     Plain(TcpStream),
-    Tls(Box<TlsStream<TcpStream>>),
+    Tls(Box<TlsStream>),
 }
 
 impl Wire {
     fn tcp(&self) -> &TcpStream {
         match self {
             Wire::Plain(stream) => stream,
-            Wire::Tls(stream) => stream.get_ref(),
+            Wire::Tls(stream) => &stream.tcp,
         }
     }
 
     /// Whether a read would give something, be it the end or an error.
     fn has_input(&self) -> bool {
-        matches!(self, Wire::Tls(stream) if stream.buffered_read_size().is_ok_and(|size| size > 0))
+        matches!(self, Wire::Tls(stream) if stream.has_buffered_input())
             || !self.tcp().peek(&mut [0]).is_err_and(|error| is_timeout(&error))
     }
 }
@@ -108,13 +97,16 @@ impl Socket {
 
     pub fn accepted(
         stream: TcpStream,
-        tls: Option<&TlsAcceptor>,
+        tls: Option<&Arc<ServerConfig>>,
         intake: Intake,
         should_stop: impl Fn() -> bool,
     ) -> io::Result<Socket> {
         let stream = prepared(stream)?;
         let socket = match tls {
-            Some(tls) => shake_hands(tls.accept(stream), should_stop)?,
+            Some(config) => {
+                let connection = ServerConnection::new(config.clone()).map_err(io::Error::other)?;
+                Socket::of(Wire::Tls(Box::new(TlsStream::shake_hands(connection.into(), stream, should_stop)?)))
+            }
             None => Socket::of(Wire::Plain(stream)),
         };
         Ok(Socket { intake: Some(intake), ..socket })
@@ -144,10 +136,15 @@ impl Socket {
 
     /// Waits for a slow reader for as long as it takes, unless `should_stop`.
     pub fn send(&mut self, mut bytes: &[u8], should_stop: impl Fn() -> bool) -> io::Result<()> {
-        while !bytes.is_empty() {
-            match self.write(bytes) {
-                Ok(0) => return Err(ErrorKind::WriteZero.into()),
-                Ok(count) => bytes = &bytes[count..],
+        loop {
+            let step = match bytes {
+                [] => self.flush().map(|()| None),
+                _ => self.write(bytes).map(Some),
+            };
+            match step {
+                Ok(None) => return Ok(()),
+                Ok(Some(0)) => return Err(ErrorKind::WriteZero.into()),
+                Ok(Some(count)) => bytes = &bytes[count..],
                 Err(error) if is_timeout(&error) && should_stop() => {
                     return Err(io::Error::other("it reads too slowly"));
                 }
@@ -155,13 +152,12 @@ impl Socket {
                 Err(error) => return Err(error),
             }
         }
-        Ok(())
     }
 
     /// Closing with input unread resets the connection, which may cost the other side what it was last sent.
     pub fn close_gently(&mut self, should_stop: impl Fn() -> bool) {
         if let Wire::Tls(stream) = &mut self.wire {
-            _ = stream.shutdown();
+            _ = stream.shut_down();
         }
         _ = self.tcp().shutdown(Shutdown::Write);
         let (began, mut unwanted) = (Instant::now(), [0; 16 << 10]);
@@ -201,6 +197,9 @@ impl Write for Socket {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        match &mut self.wire {
+            Wire::Plain(_) => Ok(()),
+            Wire::Tls(stream) => stream.flush(),
+        }
     }
 }

@@ -1,11 +1,29 @@
 //! The settings of TLS. The files are read again for each attempt to connect, so that renewed ones are picked up.
 
-use native_tls::{Certificate, Identity, TlsAcceptor, TlsConnector, TlsConnectorBuilder};
+use std::{
+    io,
+    sync::{Arc, LazyLock},
+};
+
+use rustls::{
+    ClientConfig, ClientConnection, InconsistentKeys, ServerConfig,
+    crypto::{CryptoProvider, ring},
+    pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject},
+    sign::{CertifiedKey, SingleCertAndKey},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_node::{Location, setting::FilePath};
 
+use super::verifier::{Check, Verifier};
 use crate::connectors::Setup;
+
+/// It is named in each configuration, so that an embedder's choice of a default for the process doesn't matter.
+#[allow(
+    deprecated,
+    reason = "`ring` has no post-quantum key exchange, but the provider that has takes minutes to build"
+)]
+pub(super) static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(ring::default_provider()));
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Tls {
@@ -16,7 +34,7 @@ pub struct Tls {
     tls_ca: Option<FilePath>,
     /// A PEM file with Weir's own certificate: a listener's, or a client's for a server that asks for one.
     tls_certificate: Option<FilePath>,
-    /// A PEM file with that certificate's key, in PKCS #8 and without a passphrase.
+    /// A PEM file with that certificate's key, without a passphrase.
     tls_key: Option<FilePath>,
 }
 
@@ -85,29 +103,57 @@ impl Trust {
         std::fs::read(&file.path).map_err(|error| format!("cannot read {file}: {error}"))
     }
 
-    fn read_authorities(&self) -> Result<Vec<Certificate>, String> {
-        let Some(file) = &self.authorities else { return Ok(Vec::new()) };
-        let found = Certificate::stack_from_pem(&Trust::read(file)?).ok().filter(|found| !found.is_empty());
-        found.ok_or_else(|| format!("{file} holds no certificate in PEM"))
+    fn read_authorities(&self) -> Result<Option<Vec<CertificateDer<'static>>>, String> {
+        self.authorities.as_ref().map(read_certificates).transpose()
     }
 
-    fn read_identity(&self) -> Result<Option<Identity>, String> {
+    fn read_identity(&self) -> Result<Option<Arc<SingleCertAndKey>>, String> {
         let Some((certificate, key)) = &self.identity else { return Ok(None) };
-        Identity::from_pkcs8(&Trust::read(certificate)?, &Trust::read(key)?).map(Some).map_err(|error| {
-            format!("cannot use {certificate} with {key}: {error}; `openssl pkcs8 -topk8 -nocrypt` converts a key")
+        let chain = read_certificates(certificate)?;
+        let private_key = PrivateKeyDer::from_pem_slice(&Trust::read(key)?)
+            .map_err(|_| format!("{key} holds no key in PEM without a passphrase; `openssl pkey` removes one"))?;
+        let signing_key = (PROVIDER.key_provider.load_private_key(private_key)).map_err(|_| {
+            format!("cannot use {key}: a key must be RSA of 2048 to 4096 bits, P-256, P-384 or Ed25519")
+        })?;
+        let identity = CertifiedKey::new(chain, signing_key);
+        // Other errors only say that the certificate is of an old version, which is for the other side to judge.
+        if identity.keys_match() == Err(InconsistentKeys::KeyMismatch.into()) {
+            return Err(format!("cannot use {certificate} with {key}: the key belongs to another certificate"));
+        }
+        Ok(Some(Arc::new(identity.into())))
+    }
+
+    pub fn client_config(&self, check: Check) -> Result<ClientConfig, String> {
+        let verifier = Verifier::new(check, self.read_authorities()?, PROVIDER.signature_verification_algorithms);
+        let builder = ClientConfig::builder_with_provider(PROVIDER.clone()).with_safe_default_protocol_versions();
+        let builder = builder.map_err(unusable)?.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+        Ok(match self.read_identity()? {
+            Some(identity) => builder.with_client_cert_resolver(identity),
+            None => builder.with_no_client_auth(),
         })
     }
 
-    pub fn builder(&self) -> Result<TlsConnectorBuilder, String> {
-        let mut builder = TlsConnector::builder();
-        builder.disable_built_in_roots(self.authorities.is_some());
-        self.read_authorities()?.into_iter().for_each(|authority| _ = builder.add_root_certificate(authority));
-        self.read_identity()?.into_iter().for_each(|identity| _ = builder.identity(identity));
-        Ok(builder)
-    }
-
-    pub fn acceptor(&self) -> Result<TlsAcceptor, String> {
+    pub fn server_config(&self) -> Result<Arc<ServerConfig>, String> {
         let identity = self.read_identity()?.ok_or("a listener needs a certificate")?;
-        TlsAcceptor::new(identity).map_err(|error| format!("cannot use the certificate: {error}"))
+        let builder = ServerConfig::builder_with_provider(PROVIDER.clone()).with_safe_default_protocol_versions();
+        let mut config = builder.map_err(unusable)?.with_no_client_auth().with_cert_resolver(identity);
+        // A sender that closes without having read a ticket resets the connection, which can lose its last events.
+        config.send_tls13_tickets = 0;
+        Ok(Arc::new(config))
     }
+}
+
+/// `host` is a name or an address, which the server's certificate must have.
+pub fn client_connection(config: Arc<ClientConfig>, host: &str) -> io::Result<ClientConnection> {
+    let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned()).map_err(io::Error::other)?;
+    ClientConnection::new(config, name).map_err(io::Error::other)
+}
+
+fn read_certificates(file: &Location) -> Result<Vec<CertificateDer<'static>>, String> {
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&Trust::read(file)?).collect();
+    found.ok().filter(|found| !found.is_empty()).ok_or_else(|| format!("{file} holds no certificate in PEM"))
+}
+
+fn unusable(error: rustls::Error) -> String {
+    format!("cannot set up TLS: {error}")
 }

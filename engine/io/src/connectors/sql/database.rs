@@ -11,7 +11,7 @@ use weir_node::setting::SecretText;
 use super::ssl::{Parameters, Ssl};
 use crate::connectors::{
     Setup, Tls,
-    net::{PATIENCE, unless_stopped},
+    net::{PATIENCE, explain_tls, unless_stopped},
     secrets::Secrets,
     sending::Failure,
 };
@@ -90,7 +90,7 @@ impl Database {
     /// `count` events were being written.
     pub(super) fn failure(&self, error: postgres::Error, count: usize) -> Failure {
         let Some(said) = error.as_db_error() else {
-            let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
+            let cause = error.source().map(|cause| format!(": {}", explain_tls(cause))).unwrap_or_default();
             let story = format!("cannot reach {}: {error}{cause}", self.shown);
             return if cause.contains("password missing") { Failure::Fatal(story) } else { Failure::broken(story) };
         };

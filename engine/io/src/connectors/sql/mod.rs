@@ -4,19 +4,26 @@
 //! it. So whatever comes again, after a crash or a commit whose answer was lost, is written once. A finite
 //! run that nothing can resume writes in one transaction instead, so that it can simply be run again if it fails.
 
+#[cfg(feature = "postgres")]
 mod catalog;
+#[cfg(feature = "postgres")]
 mod database;
+#[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(feature = "postgres")]
 mod snapshot;
+#[cfg(feature = "sqlite")]
 mod sqlite;
+#[cfg(feature = "postgres")]
 mod ssl;
 mod table;
+#[cfg(feature = "postgres")]
 mod whole_run;
 
-pub use database::Database;
-pub use snapshot::read_snapshot;
-
-pub use self::{postgres::PostgresSink, sqlite::SqliteSink};
+#[cfg(feature = "sqlite")]
+pub use self::sqlite::SqliteSink;
+#[cfg(feature = "postgres")]
+pub use self::{database::Database, postgres::PostgresSink, snapshot::read_snapshot};
 
 /// Has a row for each sink that may resume: its stream's id, and the number of its next event.
 pub const PROGRESS_TABLE: &str = "weir_progress";

@@ -7,11 +7,11 @@ use postgres::{
     Config,
     config::{Host, SslMode},
 };
-use postgres_native_tls::MakeTlsConnector;
 use regex::{Captures, Regex};
+use tokio_postgres_rustls::MakeRustlsConnect;
 use weir_node::Location;
 
-use crate::connectors::net::Trust;
+use crate::connectors::net::{Check, Trust};
 
 /// The parameters that the client library lacks, each with the variable that stands in for it.
 const PARAMETERS: [(&str, &str); 4] =
@@ -60,13 +60,6 @@ impl Parameters {
         self.0[1] = self.0[1].take().or(usual_root.map(|file| file.display().to_string()));
         self
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Check {
-    Nothing,
-    Authority,
-    AuthorityAndName,
 }
 
 /// How to secure a connection.
@@ -135,11 +128,8 @@ impl Ssl {
         })
     }
 
-    pub fn connector(&self) -> Result<MakeTlsConnector, String> {
-        let mut builder = self.trust.builder()?;
-        builder.danger_accept_invalid_certs(self.check == Check::Nothing);
-        builder.danger_accept_invalid_hostnames(self.check != Check::AuthorityAndName);
-        builder.build().map(MakeTlsConnector::new).map_err(|error| format!("cannot set up TLS: {error}"))
+    pub fn connector(&self) -> Result<MakeRustlsConnect, String> {
+        self.trust.client_config(self.check).map(MakeRustlsConnect::new)
     }
 }
 

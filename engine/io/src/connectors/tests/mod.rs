@@ -12,7 +12,7 @@ mod listeners;
 mod mqtt;
 mod polling;
 mod refusals;
-mod servers;
+pub(super) mod servers;
 mod settings;
 mod sockets;
 #[cfg(unix)]

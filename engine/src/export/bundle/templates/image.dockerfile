@@ -2,7 +2,7 @@
 ARG BASE=debian:stable-slim
 FROM $BASE
 
-# bin/weir links to OpenSSL 3 and zlib.
+# The Kafka client in bin/weir links to OpenSSL 3 and zlib.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates libssl3 zlib1g \
     && rm -rf /var/lib/apt/lists/* \

@@ -3,6 +3,7 @@
 mod dedup;
 mod file;
 mod join;
+#[cfg(feature = "network")]
 mod kafka;
 mod lookup;
 mod merge;
@@ -17,11 +18,9 @@ mod window;
 
 pub use merge::merged;
 
-use weir_io::{
-    connectors::{KafkaSink, KafkaSource},
-    lookup::Lookup,
-    sinks, sources,
-};
+#[cfg(feature = "network")]
+use weir_io::connectors::{KafkaSink, KafkaSource};
+use weir_io::{lookup::Lookup, sinks, sources};
 use weir_node::{Category, Kind, MAIN, NodeKind};
 use weir_operators::{Dedup, Filter, Join, Map, Parse, Route, Sample, State, Throttle, Top, Window};
 use weir_rules::{Correlate, Epl, Pattern, RowMatch};
@@ -52,8 +51,10 @@ pub fn translate(cx: &Context<'_>, inputs: &[Input]) -> Outcome<Ports> {
     let first = inputs.first().map(|input| &input.stream);
     match (cx.node.kind.name, first) {
         (sources::File::NAME, None) => file::source(cx),
+        #[cfg(feature = "network")]
         (KafkaSource::NAME, None) => kafka::source(cx),
         (sinks::File::NAME, Some(input)) => sink::file(cx, input).map(|()| Ports::new()),
+        #[cfg(feature = "network")]
         (KafkaSink::NAME, Some(input)) => kafka::sink(cx, input).map(|()| Ports::new()),
         (sinks::Stdout::NAME, Some(input)) => sink::stdout(cx, input).map(|()| Ports::new()),
         (Filter::NAME, Some(input)) => stateless::filter(cx, input),
