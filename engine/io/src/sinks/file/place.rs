@@ -42,8 +42,11 @@ impl Draft {
         &self.target
     }
 
-    pub fn publish(self) -> io::Result<()> {
-        self.path.persist(self.target).map_err(|failure| failure.error)
+    pub fn publish(mut self) -> io::Result<()> {
+        // On Windows, `TempPath::persist` fails while any program has the target open, and `fs::rename` does not.
+        fs::rename(&self.path, &self.target)?;
+        self.path.disable_cleanup(true);
+        Ok(())
     }
 }
 

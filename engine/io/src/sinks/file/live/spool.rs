@@ -142,6 +142,12 @@ impl Spool {
         self.sync()
     }
 
+    /// It reads through its own handle, since Windows lets no other read a file that is locked.
+    pub fn copy_to(&mut self, path: &Path) -> io::Result<()> {
+        self.file.rewind()?;
+        io::copy(&mut self.file, &mut private::create_file(path)?).map(drop)
+    }
+
     pub fn sync(&self) -> io::Result<()> {
         self.file.sync_data()
     }

@@ -166,7 +166,7 @@ impl Tables {
             return fs::remove_file(path);
         }
         if ending == Ending::Damaged {
-            private::copy(path, &path.with_added_extension("damaged"))?;
+            spool.copy_to(&path.with_added_extension("damaged"))?;
             self.cx.link.warn(format!(
                 "the rows that waited for the next part of {} are damaged, and only those before the damage are kept",
                 self.plan.location
