@@ -17,8 +17,10 @@
 
 mod debug;
 mod document;
+mod embedded;
 mod export;
 mod journal;
+pub mod kind;
 mod kinds;
 mod plan;
 #[cfg(test)]
@@ -37,6 +39,7 @@ pub use debug::{
     Verb,
 };
 pub use document::{Document, Problem};
+pub use embedded::{EmbedError, EmbeddedCheckpoint, EmbeddedRun};
 pub use export::{Bundle, FlinkExport, FlinkReason, FlinkStatus, FlinkVerdict};
 pub use journal::RECORDED_PIPELINE;
 pub use kinds::{find_kind, kinds};

@@ -1,6 +1,7 @@
 //! The kinds that read from and write to the world outside a pipeline: files, streams, networks and databases.
 
 pub mod connectors;
+pub mod embedded;
 pub mod lookup;
 pub mod sinks;
 pub mod sources;

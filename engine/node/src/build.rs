@@ -1,6 +1,6 @@
 //! What a kind is given while it checks its settings and declares its outputs.
 
-use std::{collections::BTreeMap, ops::Range, path::PathBuf, sync::Arc};
+use std::{any::Any, collections::BTreeMap, ops::Range, path::PathBuf, sync::Arc};
 
 use regex::Regex;
 use weir_core::{
@@ -10,7 +10,7 @@ use weir_core::{
     pool::Pool,
 };
 
-use super::{Belief, ERRORS, PathUse, Port, setting::Duration};
+use super::{Belief, ERRORS, PathUse, Port, Resources, setting::Duration};
 
 /// Which setting of a node: `"where"`, `("emit", name)`, `("by", 0)`. `At::NODE` is the node as a whole.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -125,6 +125,8 @@ pub struct Build<'a> {
     pub(super) declared: Declared,
     /// By port, whether anything reads it.
     wired: &'a [bool],
+    id: String,
+    resources: Resources,
     belief: Belief,
     /// Whether a noisy field may be read as it stands.
     pub(super) shows_readings: bool,
@@ -153,6 +155,8 @@ impl<'a> Build<'a> {
             named_fields: Vec::new(),
             declared,
             wired: &[],
+            id: String::new(),
+            resources: Resources::default(),
             belief,
             shows_readings: false,
         }
@@ -164,7 +168,27 @@ impl<'a> Build<'a> {
 
     /// Says where the node stands in its pipeline: its id, and which of its ports are read.
     pub fn placed(self, id: &str, wired: &'a [bool]) -> Self {
-        Build { wired, belief: Belief { seed: xxhash_rust::xxh3::xxh3_64(id.as_bytes()), ..self.belief }, ..self }
+        Build {
+            wired,
+            id: id.to_owned(),
+            belief: Belief { seed: xxhash_rust::xxh3::xxh3_64(id.as_bytes()), ..self.belief },
+            ..self
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn with_resources(self, resources: Resources) -> Self {
+        Build { resources, ..self }
+    }
+
+    /// The value of this type that the program has given to `LoadOptions::provide`.
+    pub fn resource<T: Any + Send + Sync>(&self) -> Option<Arc<T>> {
+        self.resources.get()
+    }
+
+    /// The node's id. Inside a sub-pipeline, `parent/child`.
+    pub fn id(&self) -> &str {
+        &self.id
     }
 
     /// Whether any node reads this port.

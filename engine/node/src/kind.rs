@@ -53,13 +53,13 @@ pub trait Kind: DeserializeOwned + JsonSchema {
     const NAME: &'static str;
     const CATEGORY: Category;
     /// The name of a Phosphor icon.
-    const ICON: &'static str;
+    const ICON: &'static str = "puzzle-piece";
     const TAKES: Takes;
     /// The output ports that every node of this kind has, in display order.
     const PORTS: &'static [&'static str];
     /// Entries under `nodes:`, ending with a node of this kind. Unless it is a source, they read from `events`, the
     /// sample in `testing::sample`. The reference shows them and the shared harness runs them.
-    const EXAMPLE: &'static str;
+    const EXAMPLE: &'static str = "";
     /// Whether `build` deals with uncertain inputs. If not, they are refused. A sink writes them as they are.
     const TAKES_UNCERTAIN: bool = matches!(Self::CATEGORY, Category::Sink);
     /// For a sink: where its events go.
@@ -220,15 +220,19 @@ impl NodeKind {
         }
     }
 
-    pub fn extended<E: Extension>(mut self) -> NodeKind {
+    /// Fails if the kind has a setting of the same name as one of the extension's.
+    #[doc(hidden)]
+    pub fn extended<E: Extension>(mut self) -> Result<NodeKind, String> {
         let added = schema_of::<E>()["properties"].as_object().cloned().unwrap_or_default();
         let extend: Extend = |settings, cx, kind| serde_json::from_value::<E>(settings).map(|own| own.build(cx, kind));
         self.extension = Some((added.keys().cloned().collect(), extend));
         for (name, setting) in added {
-            assert!(self.settings["properties"][&name].is_null(), "`{}` has its own `{name}`", self.name);
+            if !self.settings["properties"][&name].is_null() {
+                return Err(format!("Weir adds the setting `{name}` to it, so it cannot have its own"));
+            }
             self.settings["properties"][name] = setting;
         }
-        self
+        Ok(self)
     }
 
     /// What the kind does. The first paragraph is one line.

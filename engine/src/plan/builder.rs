@@ -172,8 +172,10 @@ fn build_node(
     let wired: Vec<bool> = (0..ports.len()).map(|port| wired.contains(&Wire { node, port })).collect();
     let mut stand_in = outline.basis.stand_ins.get(&outline.id(node)).cloned().unwrap_or_default();
     stand_in.outputs = outline.basis.outputs().filter(|_| kind.writes_files());
-    let mut cx =
-        Build::new(&outline.file_of(node).around, given, ports).reading(stand_in).placed(&outline.id(node), &wired);
+    let mut cx = Build::new(&outline.file_of(node).around, given, ports)
+        .reading(stand_in)
+        .placed(&outline.id(node), &wired)
+        .with_resources(outline.basis.options.resources.clone());
     let replaced =
         super::Replaced { id: outline.id(node), kind, settings, ports, around: &outline.file_of(node).around };
     let double = |cx: &mut Build<'_>| outline.basis.doubles.as_ref()?.build(&replaced, cx);

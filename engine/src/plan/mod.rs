@@ -22,6 +22,7 @@ mod tests;
 mod wiring;
 
 pub use basis::Basis;
+pub use conform::COMMON_KEYS;
 pub use copies::Portion;
 pub use disclosure::Disclosure;
 pub use doubles::{Doubles, Replaced};

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use weir_core::fault::{Severity, did_you_mean};
+use weir_core::fault::Severity;
 use weir_node::{At, Behaviour, Build, Finding, Location, MAIN, NodeKind, PathUse, Surroundings};
 
 use super::{
@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     document::{Entry, SourceText, Yaml},
-    kinds::{find_kind, kinds},
+    kinds::CustomKinds,
 };
 
 const MAX_NODES: usize = 10_000;
@@ -107,7 +107,7 @@ impl Outline {
                 break;
             }
             nodes_by_name.insert(entry.key.clone(), self.nodes.len());
-            self.nodes.push(declare(&file, scope, entry, problems));
+            self.nodes.push(declare(&file, scope, entry, &self.basis.options.kinds, problems));
         }
         self.scopes.push(Scope { file, parent, nodes_by_name });
         for node in first..self.nodes.len() {
@@ -191,7 +191,7 @@ fn read_nested(location: &Location, within: &[PathBuf]) -> Result<(PathBuf, Stri
     read_text(&path).map(|text| (path, text)).map_err(cannot_read)
 }
 
-fn declare(file: &File, scope: usize, entry: &Entry, problems: &mut Problems) -> Declaration {
+fn declare(file: &File, scope: usize, entry: &Entry, kinds: &CustomKinds, problems: &mut Problems) -> Declaration {
     let (name, node) = (entry.key.as_str(), &entry.value);
     let mut error = |at: At, message, help| problems.add(file, name, finding(Severity::Error, at, message, help));
     if name.trim().is_empty() || name.contains(['.', '/']) {
@@ -201,16 +201,12 @@ fn declare(file: &File, scope: usize, entry: &Entry, problems: &mut Problems) ->
         error(At::NODE, format!("`{name}` is the name of one of this file's inputs"), None);
     }
     let kind_name = node.get("kind").and_then(Yaml::text).unwrap_or_default();
-    let kind = find_kind(kind_name, node.get("from").is_some());
+    let kind = kinds.find(kind_name, node.get("from").is_some());
     if kind.is_none() {
-        let mut names: Vec<&str> = kinds().iter().map(|kind| kind.name).collect();
-        names.sort_unstable();
-        names.dedup();
-        let help =
-            did_you_mean(kind_name, names.iter().copied()).or(Some(format!("the kinds are: {}", names.join(", "))));
+        let (message, help) = kinds.explain_unknown(kind_name);
         match kind_name {
             "" => error(At::NODE, format!("`{name}` needs a `kind`"), help),
-            _ => error("kind".into(), format!("there is no kind of node called `{kind_name}`"), help),
+            _ => error("kind".into(), message, help),
         }
     }
     let bypass = node.get("bypass").map(Yaml::to_json).unwrap_or_default();

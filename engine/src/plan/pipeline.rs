@@ -12,7 +12,7 @@ use weir_core::{
     fault::{RunError, Severity, TextError},
     pool::{self, Pool},
 };
-use weir_node::{NodeKind, Surroundings};
+use weir_node::{Kind, NodeKind, Resources, Surroundings};
 
 use super::{
     Basis, Plan, Wire, builder,
@@ -21,7 +21,10 @@ use super::{
     outline::Outline,
     params::{self, Given},
 };
-use crate::document::{MAX_FILE_BYTES, Problem, SourceText, Yaml};
+use crate::{
+    document::{MAX_FILE_BYTES, Problem, SourceText, Yaml},
+    kinds::CustomKinds,
+};
 
 /// Where a pipeline's text comes from, and the values for its parameters.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +41,22 @@ pub struct LoadOptions {
     pub replay: Option<PathBuf>,
     /// Whether a replay's files all go into the recording's folder `output`, so that it cannot touch the live run's.
     pub writes_into_recording: bool,
+    pub(crate) kinds: CustomKinds,
+    pub(crate) resources: Resources,
+}
+
+impl LoadOptions {
+    /// Lets the pipelines that are loaded with these options, and their sub-pipelines, use a kind of the program's own.
+    ///
+    /// It fails if the name is taken, or if the kind has a setting whose name Weir keeps for itself.
+    pub fn register<K: Kind + 'static>(&mut self) -> Result<(), RunError> {
+        self.kinds.add::<K>().map_err(|why| RunError::new(format!("cannot register the kind `{}`: {why}", K::NAME)))
+    }
+
+    /// Hands a value to the registered kinds, which ask for it by its type with [`Build::resource`](crate::kind::Build::resource).
+    pub fn provide<T: Send + Sync + 'static>(&mut self, value: Arc<T>) {
+        self.resources.insert(value);
+    }
 }
 
 /// A pipeline, checked. It may be wrong or half built: [`Pipeline::problems`] says, and it describes what it can.

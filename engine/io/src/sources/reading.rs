@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de::Error};
-use weir_core::event::{Field, Micros, Type, time::parse_duration, time_text::TimeReader};
+use weir_core::event::{self, Field, Micros, Type, time::parse_duration, time_text::TimeReader};
 use weir_formats::{DecimalMark, Format, Quotes, ReadOptions};
 use weir_node::{
     AtEnd, Build,
@@ -167,6 +167,13 @@ fn separator(text: &str) -> Result<u8, String> {
         [byte] if !matches!(byte, b'"' | b'\n' | b'\r') => Ok(*byte),
         _ => Err(format!("`{text}` cannot separate cells; write one character such as `;`, or `tab`")),
     }
+}
+
+/// The fields of a source that cannot look at its records before the run: those that its settings name, and any others.
+pub fn stream_schema(cx: &Build<'_>, options: &ReadOptions) -> event::Schema {
+    let undeclared = cx.named_fields.iter().filter(|name| !options.fields.iter().any(|field| field.name == **name));
+    let undeclared = undeclared.map(|name| Field::new(name, Type::Json));
+    event::Schema::open(options.fields.iter().cloned().chain(undeclared).collect()).with_times_read_by(&options.times)
 }
 
 fn encoding(name: &str) -> Result<&'static encoding_rs::Encoding, String> {

@@ -10,11 +10,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_node::{Behaviour, Build, Category, Extension, NodeKind};
 
-pub fn extend(kind: NodeKind) -> NodeKind {
+pub fn extend(kind: NodeKind) -> Result<NodeKind, String> {
     match kind.category {
         Category::Source => kind.extended::<settings::SourceDoubts>(),
         Category::Rule => kind.extended::<RuleDoubts>(),
-        _ => kind,
+        _ => Ok(kind),
     }
 }
 

@@ -98,6 +98,8 @@ pub struct Run {
     is_tracing: bool,
     /// Whether the caller looks at the steps, and so may want the events of ports that have no wire.
     is_observed: bool,
+    /// Whether a turn that lacks input returns at once, because the caller is the one who has it to give.
+    is_fed_by_caller: bool,
     /// `None` unless the caller takes them.
     unhandled: Option<Vec<UnhandledEvents>>,
     began: Instant,
@@ -130,6 +132,17 @@ impl Run {
     pub fn advance(&mut self) -> Result<Status, RunError> {
         self.advance_unobserved(Key::MAX)?;
         Ok(if self.is_over() { Status::Finished } else { Status::Running })
+    }
+
+    /// Does a little work, and never waits for a source. True once there is none left to do without more input.
+    pub(crate) fn advance_without_waiting(&mut self) -> Result<bool, RunError> {
+        self.is_fed_by_caller = true;
+        let is_idle = self.advance_unobserved(Key::MAX);
+        self.is_fed_by_caller = false;
+        if is_idle.clone()? {
+            self.attempt(Run::flush_sinks)?;
+        }
+        is_idle
     }
 
     /// Like [`Run::advance_to`], but results that no node reads are only counted.
@@ -198,6 +211,7 @@ impl Run {
                 }
                 Cut::TooEarly => wait = wait.min(PACE_INTERVAL),
                 Cut::AtLimit | Cut::Done => stopped += 1,
+                Cut::NeedsInput if self.is_fed_by_caller => stopped += 1,
                 Cut::AfterRetiring | Cut::NeedsInput => {}
             }
         }

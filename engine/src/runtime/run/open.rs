@@ -150,6 +150,7 @@ impl Run {
             speed: options.speed.filter(|times| *times > 0.0).map(|times| Speed { times, skips_silences: false }),
             is_tracing: options.is_tracing,
             is_observed: true,
+            is_fed_by_caller: false,
             began,
             result: None,
             unhandled: None,

@@ -15,7 +15,7 @@ use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de::Error};
 use weir_core::{
     event::{
-        Field, Micros, Schema, Type,
+        Micros, Schema,
         time::{DAY, SECOND, parse_duration},
     },
     fault::RunError,
@@ -26,7 +26,10 @@ use weir_node::{
     setting::{Duration, scalar_text},
 };
 
-use super::{ordering, reading::Reading};
+use super::{
+    ordering,
+    reading::{Reading, stream_schema},
+};
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct Liveness {
@@ -109,10 +112,7 @@ pub fn source<C: Connector>(
     connector: impl FnOnce(ReadOptions) -> C,
 ) -> Option<Behaviour> {
     let options = reading.options(cx)?;
-    let undeclared = cx.named_fields.iter().filter(|name| !options.fields.iter().any(|field| field.name == **name));
-    let undeclared = undeclared.map(|name| Field::new(name, Type::Json));
-    let schema = Schema::open(options.fields.iter().cloned().chain(undeclared).collect());
-    let schema = schema.with_times_read_by(&options.times);
+    let schema = stream_schema(cx, &options);
     ordering::declare_ports(cx, &schema);
     if let Some(format @ (Format::Parquet | Format::Arrow | Format::Xlsx)) = options.format {
         cx.error("format", format!("{format} cannot be read from a pipe or a live stream"))

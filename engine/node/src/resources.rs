@@ -1,0 +1,29 @@
+//! What a program that embeds the engine hands to its own kinds.
+
+use std::{
+    any::{Any, TypeId},
+    collections::BTreeMap,
+    fmt,
+    sync::Arc,
+};
+
+/// At most one value of each type. Clones share the values.
+#[derive(Clone, Default)]
+pub struct Resources(BTreeMap<TypeId, Arc<dyn Any + Send + Sync>>);
+
+impl Resources {
+    /// Takes the place of any earlier value of this type.
+    pub fn insert<T: Any + Send + Sync>(&mut self, value: Arc<T>) {
+        self.0.insert(TypeId::of::<T>(), value);
+    }
+
+    pub fn get<T: Any + Send + Sync>(&self) -> Option<Arc<T>> {
+        self.0.get(&TypeId::of::<T>())?.clone().downcast().ok()
+    }
+}
+
+impl fmt::Debug for Resources {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Resources").finish_non_exhaustive()
+    }
+}
