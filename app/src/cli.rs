@@ -78,7 +78,7 @@ pub struct RunArguments {
     #[arg(long, value_name = "DIR")]
     pub state: Option<PathBuf>,
     /// Time between checkpoints, such as 500ms or 1m [default: 2s]
-    #[arg(long, value_name = "DURATION", requires = "state", value_parser = weir_engine::parse_duration)]
+    #[arg(long, value_name = "DURATION", requires = "state", value_parser = weir_engine::studio::parse_duration)]
     pub checkpoint_every: Option<Duration>,
     /// If another run has the state folder, wait and take over when it ends
     #[arg(long, requires = "state")]

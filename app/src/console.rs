@@ -5,7 +5,7 @@ use std::{
     io::{self, ErrorKind, IsTerminal, Write},
 };
 
-use weir_engine::{harmless, is_command};
+use weir_engine::studio::{harmless, is_command};
 
 use crate::Exit;
 

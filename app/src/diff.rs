@@ -6,7 +6,10 @@ use std::{
 };
 
 use clap::Args;
-use weir_engine::{Changes, Difference, LoadOptions, Pipeline, Tally, format_instant};
+use weir_engine::{
+    LoadOptions, Pipeline, format_instant,
+    studio::{Changes, Difference, Tally},
+};
 
 use crate::{Exit, check, cli::Params, console, figures::counted};
 
@@ -40,7 +43,7 @@ pub fn diff(arguments: &Arguments) -> Exit {
             out,
             "{}",
             if arguments.json {
-                weir_engine::harmless(&as_json(&difference)).into_owned()
+                weir_engine::studio::harmless(&as_json(&difference)).into_owned()
             } else {
                 as_text(&difference)
             }

@@ -3,7 +3,10 @@
 use std::{fs, path::PathBuf};
 
 use clap::{Args, ValueEnum};
-use weir_engine::{Bundle, FlinkExport, FlinkStatus, Pipeline};
+use weir_engine::{
+    Pipeline,
+    studio::{Bundle, FlinkExport, FlinkStatus},
+};
 
 use crate::{Exit, check, cli::Params, console};
 

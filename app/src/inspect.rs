@@ -1,6 +1,9 @@
 //! `weir inspect`.
 
-use weir_engine::{Field, Inspection, TimeRange, format_instant, inspect as inspect_file};
+use weir_engine::{
+    Field, format_instant,
+    studio::{Inspection, TimeRange, inspect as inspect_file},
+};
 
 use crate::{Exit, cli::InspectArguments, console, figures::counted};
 

@@ -12,7 +12,9 @@ use std::{
 };
 
 use signal_hook::consts::{SIGINT, SIGTERM};
-use weir_engine::{Notice, RECORDED_PIPELINE, Report, RunError, StateFolder, Status, Supervisor, SupervisorOptions};
+use weir_engine::{
+    Notice, Report, RunError, StateFolder, Status, Supervisor, SupervisorOptions, studio::RECORDED_PIPELINE,
+};
 
 use crate::{Exit, check, cli::RunArguments, console, metrics::Metrics, progress::Progress, stats, summary};
 

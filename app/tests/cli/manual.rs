@@ -8,7 +8,7 @@ use std::{
 };
 
 use serde_json::Value;
-use weir_engine::{Category, Document, LoadOptions, Pipeline};
+use weir_engine::{Category, LoadOptions, Pipeline, studio::Document};
 
 use super::Folder;
 

@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::*;
-use crate::{LoadOptions, Pipeline, RECORDED_PIPELINE, Status, Supervisor, SupervisorOptions};
+use crate::{LoadOptions, Pipeline, Status, Supervisor, SupervisorOptions, journal::RECORDED_PIPELINE};
 
 const LIVE: &str = "weir: 1
 params: {least: 0}

@@ -4,7 +4,7 @@ use weir_core::expr::aggregate::EXAMPLE_EVENTS;
 
 use super::{link, table_head, table_row};
 use crate::{
-    expression::{AGGREGATES_GROUP, Function, functions},
+    studio::expression::{AGGREGATES_GROUP, Function, functions},
     testing::Case,
 };
 

@@ -16,7 +16,8 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::{
-    LoadOptions, Move, Pipeline, RECORDED_PIPELINE, Session, SessionOptions, SessionState, Status, testing::sample,
+    LoadOptions, Move, Pipeline, Session, SessionOptions, SessionState, Status, journal::RECORDED_PIPELINE,
+    testing::sample,
 };
 
 const COUNTING: &str = "weir: 1

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use weir_core::event::{Field, Schema, Type};
 
-use crate::{expression::preview, testing::Case, tests::conformance::agree};
+use crate::{studio::expression::preview, testing::Case, tests::conformance::agree};
 
 fn read(path: &str) -> String {
     std::fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()

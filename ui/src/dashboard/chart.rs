@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use egui::{Color32, Painter, Pos2, Rect, Response, RichText, Role, Sense, Stroke, Theme, Ui, WidgetInfo, vec2};
-use weir_engine::{Chart, ChartMark, ChartView, Drawing};
+use weir_engine::studio::{Chart, ChartMark, ChartView, Drawing};
 
 use crate::{
     action::Action,

@@ -5,7 +5,7 @@ mod chart;
 use std::{collections::HashMap, sync::Arc};
 
 use egui::{Align, Label, Layout, Margin, Rect, RichText, ScrollArea, Sense, Ui, UiBuilder, vec2};
-use weir_engine::{Exhibit, LatestEvents};
+use weir_engine::studio::{Exhibit, LatestEvents};
 
 use self::chart::ChartCard;
 use crate::{

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use egui::{Align, Align2, Context, Layout, RichText, Role, ScrollArea, Sense, Ui, WidgetInfo};
 use egui_extras::{Column, TableBuilder};
-use weir_engine::{Category, PatternStep, SessionState, Snapshot, Table};
+use weir_engine::{Category, SessionState, Snapshot, Table, studio::PatternStep};
 
 use super::{Debugger, View, asked::Asked, lanes, line};
 use crate::{

@@ -1,7 +1,7 @@
 //! The page of results that the latest edits have gained and lost.
 
 use egui::{Align2, RichText, ScrollArea, Sense, Ui, vec2};
-use weir_engine::{Changes, Tally};
+use weir_engine::studio::{Changes, Tally};
 
 use crate::{
     action::Action,

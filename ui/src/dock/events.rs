@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use egui::{Align, Frame, Id, Label, Layout, Margin, Panel, RichText, ScrollArea, Ui};
-use weir_engine::{Event, Events, Snapshot, Stopped};
+use weir_engine::{Event, Events, Snapshot, studio::Stopped};
 
 use super::{
     ports,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use egui::Context;
-use weir_engine::{Document, NodeInfo, Pipeline, Problem, Schema, Severity};
+use weir_engine::{NodeInfo, Pipeline, Problem, Schema, Severity, studio::Document};
 
 use super::disk::File;
 use crate::{

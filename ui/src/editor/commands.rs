@@ -1,7 +1,7 @@
 //! The commands that need nothing but the editor: when each is allowed, and what it does.
 
 use egui::Context;
-use weir_engine::Document;
+use weir_engine::studio::Document;
 
 use super::{
     Editor, Standing, disk,

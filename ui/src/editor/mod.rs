@@ -24,7 +24,7 @@ use std::{
 
 use egui::{Context, Id, Pos2};
 use serde_json::Value;
-use weir_engine::{Category, Document, EventId};
+use weir_engine::{Category, EventId, studio::Document};
 
 pub use run::{Consents, END, Figures, Run, Standing};
 

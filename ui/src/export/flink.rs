@@ -1,7 +1,7 @@
 //! Which nodes Flink can run. It is worked out in the background after each check, while anything shows it.
 
 use egui::Context;
-use weir_engine::{FlinkExport, FlinkStatus, FlinkVerdict};
+use weir_engine::studio::{FlinkExport, FlinkStatus, FlinkVerdict};
 
 use crate::{editor::Editor, job::Job};
 

@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use egui::Context;
-use weir_engine::{Bundle, FlinkExport, Pipeline, Severity};
+use weir_engine::{
+    Pipeline, Severity,
+    studio::{Bundle, FlinkExport},
+};
 
 use crate::{
     action::{Action, Reveal},

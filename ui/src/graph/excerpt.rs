@@ -8,7 +8,7 @@ use std::{
 
 use egui::{Pos2, Vec2};
 use serde_json::{Map, Value, json};
-use weir_engine::Document;
+use weir_engine::studio::Document;
 
 use super::{
     Graph, Item, Items, Outlet,

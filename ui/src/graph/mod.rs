@@ -177,7 +177,7 @@ fn row_y(row: usize) -> f32 {
 
 /// A name may be both a source's and a sink's; the node with a `from` is the sink.
 pub fn kind_of(settings: &Value) -> Option<&'static NodeKind> {
-    weir_engine::find_kind(settings["kind"].as_str()?, settings.get("from").is_some())
+    weir_engine::studio::find_kind(settings["kind"].as_str()?, settings.get("from").is_some())
 }
 
 /// A wire, with its ends as positions in the graph's lists.

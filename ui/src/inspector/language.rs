@@ -5,8 +5,11 @@ use std::ops::Range;
 use egui::{Color32, CompletionQuery, RichText, Stroke, Suggestion, TextFormat, text::LayoutJob};
 use serde_json::Value;
 use weir_engine::{
-    Field, PatternSteps, Type,
-    expression::{self, Token},
+    Field, Type,
+    studio::{
+        PatternSteps,
+        expression::{self, Token},
+    },
 };
 
 use crate::{

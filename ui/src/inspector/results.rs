@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use egui::{Align2, Role, Sense, Ui, WidgetInfo, vec2};
-use weir_engine::{Events, Type, expression};
+use weir_engine::{Events, Type, studio::expression};
 
 use super::form::{Form, Place};
 use crate::{

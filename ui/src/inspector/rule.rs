@@ -2,7 +2,7 @@
 
 use egui::{ComboBox, DragValue, Id, Popup, RichText, Sense, Stroke, StrokeKind, Ui, vec2};
 use serde_json::Value;
-use weir_engine::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern};
+use weir_engine::studio::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern};
 
 use super::{
     caret,

@@ -1,7 +1,7 @@
 //! The signature and help of the function being typed, shown above its field.
 
 use egui::{Align2, Area, Frame, Order, Response, RichText, Ui, vec2};
-use weir_engine::expression::{self, Function};
+use weir_engine::studio::expression::{self, Function};
 
 use crate::{
     theme::{self, SMALL, tokens},

@@ -1,7 +1,10 @@
 //! Shows what applying edits will do to a live run, and applies them.
 
 use egui::{Context, Grid, Label, RichText, ScrollArea, Ui};
-use weir_engine::{Category, Effect, NodeEdit, SettingEdit, Verb};
+use weir_engine::{
+    Category, Verb,
+    studio::{Effect, NodeEdit, SettingEdit},
+};
 
 use super::dialogs::modal;
 use crate::{

@@ -1,7 +1,7 @@
 //! Asks before a pipeline sends a value of the environment to a host.
 
 use egui::{Context, ScrollArea};
-use weir_engine::Disclosure;
+use weir_engine::studio::Disclosure;
 
 use super::dialogs::modal;
 use crate::{

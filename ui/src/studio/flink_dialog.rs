@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use egui::{Context, RichText, ScrollArea, Ui};
-use weir_engine::{FlinkStatus, FlinkVerdict};
+use weir_engine::studio::{FlinkStatus, FlinkVerdict};
 
 use super::{Studio, dialogs::modal, file_dialog::Purpose};
 use crate::{

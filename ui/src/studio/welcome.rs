@@ -6,7 +6,7 @@ use egui::{
     Align, Align2, CentralPanel, Frame, Layout, Rect, RichText, ScrollArea, Sense, Stroke, StrokeKind, Ui, UiBuilder,
     vec2,
 };
-use weir_engine::Document;
+use weir_engine::studio::Document;
 
 use super::{Studio, gallery::EXAMPLES};
 use crate::{

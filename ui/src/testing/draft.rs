@@ -1,7 +1,7 @@
 //! "Save as test": choosing what of the replay to keep, and naming it.
 
 use egui::{Id, Key, Ui};
-use weir_engine::{EventId, Excerpt, SessionState, Tests};
+use weir_engine::{EventId, SessionState, Tests, studio::Excerpt};
 
 use super::Testing;
 use crate::{

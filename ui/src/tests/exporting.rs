@@ -72,8 +72,8 @@ fn the_marks_for_flink_follow_edits() {
     let status = |user: &User| user.tab().flink.mark("big").map(|verdict| verdict.status);
     assert_eq!(status(&user), None);
     user.export("Show what exports to Flink");
-    user.wait_until(|user| status(user) == Some(weir_engine::FlinkStatus::Exact));
+    user.wait_until(|user| status(user) == Some(weir_engine::studio::FlinkStatus::Exact));
     let edited = CHAIN.replace("amount > 10", "hash(amount) > 10");
     user.harness.state_mut().as_mut().unwrap().tab_mut().unwrap().editor.set_text(edited);
-    user.wait_until(|user| status(user) == Some(weir_engine::FlinkStatus::Refused));
+    user.wait_until(|user| status(user) == Some(weir_engine::studio::FlinkStatus::Refused));
 }

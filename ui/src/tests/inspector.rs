@@ -16,7 +16,7 @@ fn with_big(settings: &str) -> User {
 fn every_kind_has_a_named_control_for_each_setting() {
     let mut user = User::editing(CHAIN);
     for kind in weir_engine::kinds() {
-        let example = weir_engine::Document::new(kind.example);
+        let example = weir_engine::studio::Document::new(kind.example);
         let (_, settings) = entries(example.value()).last().unwrap();
         for settings in [json!({"kind": kind.name, "from": settings["from"]}), settings.clone()] {
             let editor = &mut user.harness.state_mut().as_mut().unwrap().tab_mut().unwrap().editor;

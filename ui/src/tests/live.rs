@@ -183,7 +183,7 @@ fn record_waits_for_play_and_the_status_line_follows_it() {
     user.settle();
     assert!(user.sees("The recording has ended") && !user.sees("Recording into"));
     let recording = fs::read_dir(user.path("recordings")).unwrap().next().unwrap().unwrap().path();
-    user.drop_file(recording.join(weir_engine::RECORDED_PIPELINE));
+    user.drop_file(recording.join(weir_engine::studio::RECORDED_PIPELINE));
     user.click("Play");
     assert_eq!(user.passed("count"), 4);
 }

@@ -88,7 +88,7 @@ fn every_example_opens_clean_and_finds_what_its_data_holds() {
             user.click("Welcome and examples");
             user.click(&format!(
                 "Example: {}",
-                weir_engine::Document::new(example.text).value()["name"].as_str().unwrap()
+                weir_engine::studio::Document::new(example.text).value()["name"].as_str().unwrap()
             ));
         }
         assert_eq!(user.text(), example.text);

@@ -2,7 +2,7 @@
 
 use egui::{Event, Key, Modifiers, PointerButton, Pos2, vec2};
 use serde_json::json;
-use weir_engine::Exhibit;
+use weir_engine::studio::Exhibit;
 
 use super::{CHAIN, User};
 

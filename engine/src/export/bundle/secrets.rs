@@ -177,7 +177,7 @@ pub fn may_hide_live_source(pipeline: &Pipeline) -> bool {
 #[test]
 fn the_path_of_a_private_key_is_a_secret_and_that_of_a_certificate_is_not() {
     let node = serde_json::json!({"tls_ca": "key=1/ca.pem", "tls_certificate": "me.pem", "tls_key": "me.key"});
-    let (kind, mut found) = (crate::find_kind("tcp", true).unwrap(), Vec::new());
+    let (kind, mut found) = (crate::kinds::find_kind("tcp", true).unwrap(), Vec::new());
     find(&node, &kind.settings, &Params::new(), &mut Vec::new(), &mut found);
     assert!(matches!(&found[..], [only] if only.keys == ["tls_key"] && only.text == "me.key"), "{found:?}");
 }

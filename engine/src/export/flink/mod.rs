@@ -43,7 +43,7 @@ const PREAMBLE: &str = "\
 /// A pipeline as a job for Apache Flink, or the reasons why it cannot be one.
 ///
 /// ```no_run
-/// use weir_engine::{FlinkExport, LoadOptions, Pipeline};
+/// use weir_engine::{LoadOptions, Pipeline, studio::{FlinkExport}};
 ///
 /// let export = FlinkExport::of(&Pipeline::load("alerts.weir.yaml", &LoadOptions::default())?, false);
 /// for verdict in export.obstacles() {

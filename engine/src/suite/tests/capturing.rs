@@ -3,7 +3,7 @@ use std::fs;
 use weir_core::event::time_text::parse_time;
 
 use super::tests_of;
-use crate::{Excerpt, LoadOptions, Pipeline, Session, SessionOptions, Tests, testing::Case};
+use crate::{LoadOptions, Pipeline, Session, SessionOptions, Tests, suite::Excerpt, testing::Case};
 
 const SALES: &str = r#"{"ts":"14/03/2025 09:00:10","shop":"a","amount":1.5,"due":"2025-03-20 00:00"}
 {"ts":"14/03/2025 09:00:20","shop":"b","amount":7}

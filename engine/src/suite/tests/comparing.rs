@@ -1,6 +1,10 @@
 use std::collections::BTreeMap;
 
-use crate::{Changes, Difference, LoadOptions, Pipeline, Session, SessionOptions, testing::Schedule};
+use crate::{
+    LoadOptions, Pipeline, Session, SessionOptions,
+    suite::{Changes, Difference},
+    testing::Schedule,
+};
 
 fn pipeline(least: u32, more: &str) -> Pipeline {
     let text = format!(

@@ -154,7 +154,9 @@ fn a_rule_that_never_stops_is_stopped() {
 #[test]
 fn every_kind_of_source_and_sink_has_a_stand_in() {
     for kind in kinds().iter().filter(|kind| [Category::Source, Category::Sink].contains(&kind.category)) {
-        let Some(mut nodes) = crate::Document::new(kind.example).value().as_object().cloned() else { panic!() };
+        let Some(mut nodes) = crate::document::Document::new(kind.example).value().as_object().cloned() else {
+            panic!()
+        };
         let last = nodes.keys().next_back().unwrap().clone();
         let (source, end) = if kind.category == Category::Source { (&*last, &*last) } else { ("events", "events") };
         nodes.entry(source).or_insert(serde_json::json!({"kind": "stdin"}));

@@ -4,7 +4,7 @@ use egui::{
     Align2, Color32, CursorIcon, Key, Painter, Pos2, Rect, Response, Role, Sense, Shape, Stroke, Ui, WidgetInfo, pos2,
     vec2,
 };
-use weir_engine::Timeline;
+use weir_engine::studio::Timeline;
 
 use crate::{
     action::Action,

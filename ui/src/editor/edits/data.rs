@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use egui::{Context, Pos2, Rect};
-use weir_engine::Inspection;
+use weir_engine::studio::Inspection;
 
 use super::placing::{TYPICAL_NODE, edit_places, free_place, show_added};
 use crate::{
@@ -26,7 +26,7 @@ pub struct NewSource {
 }
 
 pub fn add_data(editor: &mut Editor, path: &Path, place: Pos2) {
-    let Some(kind) = weir_engine::find_kind("file", false) else { return };
+    let Some(kind) = weir_engine::studio::find_kind("file", false) else { return };
     let place = free_place(editor, Rect::from_min_size(place, TYPICAL_NODE));
     let name = disk::bare_name(path).to_lowercase();
     let written = editor.file.written_path(path);
@@ -44,7 +44,7 @@ pub fn add_data(editor: &mut Editor, path: &Path, place: Pos2) {
 pub fn update_new_sources(editor: &mut Editor, ctx: &Context) {
     for mut source in std::mem::take(&mut editor.new_sources) {
         if let Some(path) = source.path.take() {
-            source.inspection.start(ctx, move || weir_engine::inspect(&path, &[]));
+            source.inspection.start(ctx, move || weir_engine::studio::inspect(&path, &[]));
         }
         match source.inspection.take() {
             Some(Ok(inspection)) => complete_source(editor, &source, &inspection),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use egui::{Pos2, Rect, Vec2};
-use weir_engine::Document;
+use weir_engine::studio::Document;
 
 use super::placing::{edit_places, free_place, show_added};
 use crate::{

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use egui::Context;
 use serde_json::Value;
-use weir_engine::{Changes, Session, SessionState};
+use weir_engine::{Session, SessionState, studio::Changes};
 
 use crate::job::Job;
 

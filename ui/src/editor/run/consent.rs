@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use weir_engine::{Disclosure, Pipeline};
+use weir_engine::{Pipeline, studio::Disclosure};
 
 use super::{Run, Wish};
 use crate::editor::Editor;

@@ -8,7 +8,10 @@ use std::{
 
 use egui::Context;
 use serde_json::Value;
-use weir_engine::{NodeEdit, Pipeline, RECORDED_PIPELINE, SessionState, format_instant};
+use weir_engine::{
+    Pipeline, SessionState, format_instant,
+    studio::{NodeEdit, RECORDED_PIPELINE},
+};
 
 use super::{Playback, Run, consent::Intent};
 use crate::job::Job;

@@ -16,7 +16,8 @@ use std::{
 use egui::Context;
 use serde_json::Value;
 use weir_engine::{
-    EventId, Focus, Move, Pipeline, Recorded, Session, SessionOptions, SessionState, Snapshot, Stopped, Timeline,
+    EventId, Focus, Move, Pipeline, Session, SessionOptions, SessionState, Snapshot,
+    studio::{Recorded, Stopped, Timeline},
 };
 
 use self::consent::{Consent, Intent};

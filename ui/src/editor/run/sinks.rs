@@ -1,6 +1,6 @@
 //! Which sinks may write. Each is armed by itself, while the run goes on.
 
-use weir_engine::{Category, NodeInfo, Pipeline, SessionState, SinkEffect};
+use weir_engine::{Category, NodeInfo, Pipeline, SessionState, studio::SinkEffect};
 
 use super::{Run, consent::Intent};
 

@@ -4,7 +4,7 @@ use std::{cmp::Ordering, collections::HashMap, fmt, sync::Arc};
 
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::{Map, Value, value::RawValue};
-use weir_engine::{Event, Schema, Type, expression};
+use weir_engine::{Event, Schema, Type, studio::expression};
 
 const MAX_COLUMNS: usize = 200;
 /// An object with more members stays one cell, so as not to crowd out the fields after it.

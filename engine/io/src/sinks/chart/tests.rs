@@ -139,7 +139,9 @@ out: {{kind: chart, from: hourly, y: v}}"
     let Exhibit::Chart(chart) = session.wait().exhibits[0].1.clone() else { panic!("it is not a chart") };
     let marks = chart.draw(&ChartView { size: [640.0, 360.0], ..ChartView::default() }).marks;
     let slopes = marks.iter().filter_map(|mark| match mark {
-        weir_engine::ChartMark::Line { points, .. } if points[0][1] != points[1][1] && points[0][0] != points[1][0] => {
+        weir_engine::studio::ChartMark::Line { points, .. }
+            if points[0][1] != points[1][1] && points[0][0] != points[1][0] =>
+        {
             Some(points.len())
         }
         _ => None,

@@ -11,7 +11,7 @@ use weir_core::{
     },
     pool::Pool,
 };
-use weir_engine::find_kind;
+use weir_engine::studio::find_kind;
 use weir_formats::encode::Compression;
 use weir_node::{Behaviour, Build, Declared, Input, Sink, SinkContext, SinkWriter, Surroundings};
 

@@ -43,7 +43,7 @@ fn int(text: String) -> Outcome<Option<Sql>> {
 }
 
 impl Call<'_> {
-    fn unknown(&self) -> crate::FlinkReason {
+    fn unknown(&self) -> crate::export::FlinkReason {
         reason(format!("Flink has no function that answers as `{}` does here", self.name), KEEP_IN_WEIR)
     }
 

@@ -1,0 +1,25 @@
+//! What only Weir's own studio and command line need. It is no part of the API, and may change in any release.
+
+pub use weir_core::{
+    event::time::parse_wall_duration as parse_duration,
+    expression,
+    fault::{harmless, is_command},
+};
+pub use weir_formats::{Inspection, TimeRange, inspect};
+#[cfg(feature = "network")]
+pub use weir_io::connectors::{Response, serve_pages};
+pub use weir_node::{
+    Exhibit, LatestEvents,
+    chart::{Chart, ChartHover, ChartMark, ChartView, Drawing},
+};
+pub use weir_rules::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern};
+
+pub use crate::{
+    debug::{Bucket, Effect, Mark, NodeEdit, SettingEdit, Stopped, Timeline},
+    document::Document,
+    export::{Bundle, FlinkExport, FlinkReason, FlinkStatus, FlinkVerdict},
+    journal::RECORDED_PIPELINE,
+    kinds::find_kind,
+    plan::{Disclosure, Recorded, SinkEffect},
+    suite::{Changes, Difference, Excerpt, Tally},
+};
