@@ -71,6 +71,9 @@ pub struct RunArguments {
     /// The most events taken from a source at a time [default: 32768]
     #[arg(long, value_name = "N")]
     pub batch_size: Option<NonZeroUsize>,
+    /// The most memory to use, such as 500MB; beyond it state goes to disk [default: 3/4 of the machine's or container's]
+    #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
+    pub memory: Option<u64>,
     /// Replay at this multiple of real time, such as 10x [default: flat out]
     #[arg(long, value_name = "Nx", value_parser = parse_speed)]
     pub speed: Option<f64>,
@@ -183,6 +186,14 @@ impl Params {
 fn parse_param(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
+}
+
+fn parse_memory(text: &str) -> Result<u64, &'static str> {
+    // Less would hardly hold the program and the events that it is working on.
+    const LEAST_BYTES: u64 = 50_000_000;
+    weir_engine::parse_size(text)
+        .filter(|bytes| *bytes >= LEAST_BYTES)
+        .ok_or("write a size of at least 50MB, such as 500MB or 2GiB")
 }
 
 fn parse_speed(text: &str) -> Result<f64, &'static str> {

@@ -58,6 +58,7 @@ fn run_once(arguments: &RunArguments, signal: &mut Option<Arc<AtomicUsize>>) -> 
     let mut progress = Progress::new(!arguments.quiet);
     options.run.threads = load_options.threads;
     options.run.batch_size = arguments.batch_size.map(NonZeroUsize::get);
+    options.run.memory = arguments.memory;
     options.run.speed = arguments.speed;
     options.run.stdout = console::guarded_output(progress.stdout());
     options.checkpoint_every = arguments.checkpoint_every;

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use weir_core::{
     chance::Doubt,
-    event::{Batch, Column, ColumnBuilder, Micros, Pick, Record},
+    event::{Batch, Column, ColumnBuilder, EventRef, Key, Micros, Pick, Record},
 };
 
 use super::{
@@ -73,7 +73,11 @@ pub fn assemble(ports: &[Port], input: Option<&Batch>, mut groups: Vec<GroupOutp
     }
     outputs.notes = groups.into_iter().flat_map(|group| group.notes).collect();
     if is_keyed {
-        outputs.notes.sort_by_key(|note| (note.at, note.events.first().copied()));
+        // Notes without an event go by their text, so that the order of keys in a table doesn't show.
+        fn place(note: &Note) -> (Key, Option<&EventRef>, Option<&String>) {
+            (note.at, note.events.first(), Some(&note.reason).filter(|_| note.events.is_empty()))
+        }
+        outputs.notes.sort_by(|a, b| place(a).cmp(&place(b)));
     }
     outputs
 }
@@ -143,7 +147,7 @@ fn with_doubts(batch: Batch, parts: &[PortRows], picks: &[Pick]) -> Batch {
 }
 
 /// Moves events to later keys, whose times they take. A point stays a point, and an interval keeps its beginning.
-fn with_times(events: Batch, keys: Vec<weir_core::event::Key>) -> Batch {
+fn with_times(events: Batch, keys: Vec<Key>) -> Batch {
     let time = |row: usize| if keys[row] == events.keys()[row] { events.time(row) } else { keys[row].time };
     let times: Vec<Micros> = (0..events.len()).map(time).collect();
     let start = |row: usize| if events.start(row) == events.time(row) { times[row] } else { events.start(row) };

@@ -4,21 +4,21 @@ use std::any::Any;
 
 use weir_core::{
     event::{EventRef, GroupKey, Key, Micros, Moment, Phase, Pick},
-    expr::Interest,
     fault::{RunError, guarded},
     pool::warm_at,
 };
 
 use super::{
-    Arrival, Inputs, Operator, Outages, Output, Port, StateTable,
+    Arrival, Inputs, Keyed, Keys, Operator, Outages, Output, Port, Profile, StateTable, TimerUse,
     output::{GroupOutput, Stamp, Trigger},
+    state::{AnyTable, State, Tables},
 };
 
 /// Keys are hashed into this many groups whatever the number of threads, so a checkpoint fits any machine.
 const KEY_GROUPS: usize = 16;
 
-/// How many events an operator foresees at a time.
-pub const FORESEEN: usize = 64;
+/// How many events an operator prefetches at a time.
+pub const PREFETCHED: usize = 64;
 
 /// The state of one key group.
 pub type GroupState = Box<dyn Any + Send>;
@@ -64,9 +64,9 @@ pub struct GroupStep {
 pub type Failure = (Key, RunError);
 
 pub trait AnyOperator: Send + Sync {
+    fn profile(&self) -> &Profile;
     fn key_groups(&self) -> usize;
     fn new_state(&self) -> GroupState;
-    fn interests(&self) -> Vec<Interest>;
     fn prepare(&self, inputs: Inputs, is_tracing: bool) -> Work;
     /// Each event's group key, in the order of arrival; all empty if the node isn't keyed.
     fn group_keys(&self, inputs: &Inputs) -> Vec<GroupKey>;
@@ -79,14 +79,40 @@ pub trait AnyOperator: Send + Sync {
         outages: &Outages,
     ) -> Result<GroupStep, Failure>;
     fn next_deadline(&self, state: &GroupState) -> Option<Moment>;
-    fn tick(&self) -> Option<Micros>;
-    fn goes_on_after_finish(&self) -> bool;
     fn is_settled(&self, state: &GroupState) -> bool;
     fn entries(&self, state: &GroupState) -> u64;
     fn figures(&self, state: &GroupState) -> Vec<(String, u64)>;
     fn table(&self, state: &GroupState) -> StateTable;
-    fn save(&self, state: &GroupState) -> postcard::Result<Vec<u8>>;
-    fn restore(&self, saved: &[u8]) -> postcard::Result<GroupState>;
+    /// Shows `visit` each of the state's tables, with its name.
+    fn tables(&self, state: &mut GroupState, visit: &mut dyn FnMut(&str, &mut dyn AnyTable));
+    fn state_version(&self) -> u32;
+    /// Encodes the state apart from its tables' records. The tables must have been flushed.
+    fn save_fields(&self, state: &GroupState) -> postcard::Result<Vec<u8>>;
+    /// The state with these fields. Its tables have yet to be given their records.
+    fn restore_fields(&self, version: u32, saved: &[u8]) -> Option<GroupState>;
+}
+
+/// An operator, and the profile that it has given.
+pub(super) struct Profiled<O> {
+    operator: O,
+    profile: Profile,
+}
+
+impl<O: Operator> Profiled<O> {
+    pub fn new(operator: O) -> Self {
+        Profiled { profile: operator.profile(), operator }
+    }
+
+    #[inline]
+    fn is_keyed(&self) -> bool {
+        self.profile.keys != Keys::None
+    }
+
+    fn has_no_results_to_come(&self, state: &O::State) -> bool {
+        self.profile.timers != TimerUse::GiveResults
+            || state.is_settled()
+            || self.operator.next_deadline(state).is_none()
+    }
 }
 
 const OWN_STATE: &str = "an operator is given only what it made";
@@ -95,41 +121,41 @@ fn own<O: Operator>(state: &GroupState) -> &O::State {
     state.downcast_ref().expect(OWN_STATE)
 }
 
-impl<O: Operator> AnyOperator for O {
+impl<O: Operator> AnyOperator for Profiled<O> {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
     fn key_groups(&self) -> usize {
         if self.is_keyed() { KEY_GROUPS } else { 1 }
     }
 
     fn new_state(&self) -> GroupState {
-        Box::new(Operator::new_state(self))
-    }
-
-    fn interests(&self) -> Vec<Interest> {
-        Operator::interests(self)
+        Box::new(self.operator.new_state())
     }
 
     fn prepare(&self, inputs: Inputs, is_tracing: bool) -> Work {
-        let prepared = Operator::prepare(self, &inputs);
-        let heeded = |input: usize| self.heeded(&prepared, input).filter(|_| !is_tracing);
-        let shares = match (inputs.batches().len(), heeded(0)) {
-            (1, Some(rows)) => share(self, &prepared, rows.len(), rows.iter().map(|row| (row, (0, row)))),
-            (1, None) => share(self, &prepared, inputs.len(), (0..inputs.len()).map(|row| (row, (0, row)))),
+        let prepared = self.operator.prepare(&inputs);
+        let relevant = |input: usize| prepared.relevant_rows(input).filter(|_| !is_tracing);
+        let shares = match (inputs.batches().len(), relevant(0)) {
+            (1, Some(rows)) => share(self.is_keyed(), &prepared, rows.len(), rows.iter().map(|row| (row, (0, row)))),
+            (1, None) => share(self.is_keyed(), &prepared, inputs.len(), (0..inputs.len()).map(|row| (row, (0, row)))),
             _ => {
                 let events = (0..inputs.len()).map(|index| (index, inputs.place(index)));
-                let events = events.filter(|(_, (input, row))| heeded(*input).is_none_or(|rows| rows.has(*row)));
-                share(self, &prepared, inputs.len(), events)
+                let events = events.filter(|(_, (input, row))| relevant(*input).is_none_or(|rows| rows.has(*row)));
+                share(self.is_keyed(), &prepared, inputs.len(), events)
             }
         };
         Work { inputs, prepared: Box::new(prepared), shares }
     }
 
     fn group_keys(&self, inputs: &Inputs) -> Vec<GroupKey> {
-        if !self.shows_keys() || inputs.is_empty() {
+        if self.profile.keys != Keys::Shown || inputs.is_empty() {
             return vec![GroupKey::default(); inputs.len()];
         }
-        let prepared = Operator::prepare(self, inputs);
+        let prepared = self.operator.prepare(inputs);
         let places = (0..inputs.len()).map(|index| inputs.place(index));
-        places.map(|(input, row)| GroupKey::from_bytes(self.key(&prepared, input, row))).collect()
+        places.map(|(input, row)| GroupKey::from_bytes(prepared.key(input, row))).collect()
     }
 
     fn step(
@@ -141,7 +167,8 @@ impl<O: Operator> AnyOperator for O {
         outages: &Outages,
     ) -> Result<GroupStep, Failure> {
         let out = Output::new(work.map(|(work, _)| &work.inputs), errors, outages, times);
-        let mut driver = Driver { operator: self, state: state.downcast_mut().expect(OWN_STATE), out };
+        let mut driver =
+            Driver { node: self, operator: &self.operator, state: state.downcast_mut().expect(OWN_STATE), out };
         match guarded(|| driver.step(work, times)) {
             Ok(busy_until) => Ok(GroupStep { output: driver.out.collected, busy_until }),
             Err(error) => Err((driver.out.now.key, error)),
@@ -149,62 +176,64 @@ impl<O: Operator> AnyOperator for O {
     }
 
     fn next_deadline(&self, state: &GroupState) -> Option<Moment> {
-        Operator::next_deadline(self, own::<O>(state))
-    }
-
-    fn goes_on_after_finish(&self) -> bool {
-        Operator::goes_on_after_finish(self)
-    }
-
-    fn tick(&self) -> Option<Micros> {
-        Operator::tick(self)
+        self.operator.next_deadline(own::<O>(state))
     }
 
     fn is_settled(&self, state: &GroupState) -> bool {
-        Operator::is_settled(self, own::<O>(state))
+        self.has_no_results_to_come(own::<O>(state))
     }
 
     fn entries(&self, state: &GroupState) -> u64 {
-        Operator::entries(self, own::<O>(state))
+        own::<O>(state).entries()
     }
 
     fn figures(&self, state: &GroupState) -> Vec<(String, u64)> {
-        Operator::figures(self, own::<O>(state))
+        self.operator.figures(own::<O>(state))
     }
 
     fn table(&self, state: &GroupState) -> StateTable {
-        Operator::table(self, own::<O>(state))
+        self.operator.table(own::<O>(state))
     }
 
-    fn save(&self, state: &GroupState) -> postcard::Result<Vec<u8>> {
+    fn tables(&self, state: &mut GroupState, visit: &mut dyn FnMut(&str, &mut dyn AnyTable)) {
+        state.downcast_mut::<O::State>().expect(OWN_STATE).tables(&mut Tables::new(visit));
+    }
+
+    fn state_version(&self) -> u32 {
+        O::State::VERSION
+    }
+
+    fn save_fields(&self, state: &GroupState) -> postcard::Result<Vec<u8>> {
         postcard::to_stdvec(own::<O>(state))
     }
 
-    fn restore(&self, saved: &[u8]) -> postcard::Result<GroupState> {
-        Ok(Box::new(postcard::from_bytes::<O::State>(saved)?))
+    fn restore_fields(&self, version: u32, saved: &[u8]) -> Option<GroupState> {
+        let is_current = version == O::State::VERSION;
+        Some(Box::new(if is_current { postcard::from_bytes(saved).ok()? } else { O::State::migrate(version, saved)? }))
     }
 }
 
 /// Deals at most `count` events to their key groups. Each is its index in the order of arrival, and its place.
 #[inline(never)]
-fn share<O: Operator>(
-    operator: &O,
-    prepared: &O::Prepared,
+fn share(
+    is_keyed: bool,
+    prepared: &impl Keyed,
     count: usize,
     events: impl Iterator<Item = (usize, Pick)>,
 ) -> Vec<Vec<u32>> {
-    if !operator.is_keyed() {
+    if !is_keyed {
         return vec![events.map(|(index, _)| index as u32).collect()];
     }
     let mut shares: [Vec<u32>; KEY_GROUPS] = std::array::from_fn(|_| Vec::with_capacity(count / KEY_GROUPS * 3 / 2));
     events.for_each(|(index, (input, row))| {
-        let hash = GroupKey::stable_hash(operator.key(prepared, input, row));
+        let hash = GroupKey::stable_hash(prepared.key(input, row));
         shares[(hash % KEY_GROUPS as u64) as usize].push(index as u32);
     });
     shares.into()
 }
 
 struct Driver<'a, O: Operator> {
+    node: &'a Profiled<O>,
     operator: &'a O,
     state: &'a mut O::State,
     out: Output<'a>,
@@ -212,7 +241,7 @@ struct Driver<'a, O: Operator> {
 
 impl<O: Operator> Driver<'_, O> {
     fn step(&mut self, work: Option<(&Work, usize)>, times: StepTimes) -> Result<Option<Micros>, RunError> {
-        if let Some(time) = times.starts_at.filter(|_| !self.operator.is_keyed()) {
+        if let Some(time) = times.starts_at.filter(|_| !self.node.is_keyed()) {
             self.move_to(Moment::due(time).key(), Trigger::Due);
             self.operator.start(self.state, time, &mut self.out)?;
         }
@@ -229,7 +258,7 @@ impl<O: Operator> Driver<'_, O> {
         }
         self.out.input_has_ended = true;
         let mut busy_until = None;
-        while !self.operator.is_settled(self.state)
+        while !self.node.has_no_results_to_come(self.state)
             && let Some(moment) = self.deadline().filter(|moment| moment.key() <= times.through)
         {
             self.fire(moment)?;
@@ -240,20 +269,21 @@ impl<O: Operator> Driver<'_, O> {
 
     #[inline(never)]
     fn events(&mut self, work: &Work, group: usize, first_arrival: u64) -> Result<(), RunError> {
-        let prepared = work.prepared.downcast_ref().expect(OWN_STATE);
-        let mut coming = [Arrival { input: 0, row: 0, guess: 0, id: EventRef { key: Key::MIN, arrival: 0 } }; FORESEEN];
-        let fires_seldom = self.operator.timers_only_free_memory() && !self.out.is_tracing();
-        for indexes in work.shares[group].chunks(FORESEEN) {
+        let prepared: &O::Prepared = work.prepared.downcast_ref().expect(OWN_STATE);
+        let mut coming =
+            [Arrival { input: 0, row: 0, guess: 0, id: EventRef { key: Key::MIN, arrival: 0 } }; PREFETCHED];
+        let fires_seldom = self.node.profile.timers == TimerUse::FreeMemory && !self.out.is_tracing();
+        for indexes in work.shares[group].chunks(PREFETCHED) {
             let events = &mut coming[..indexes.len()];
             work.inputs.find_arrivals(indexes, first_arrival, events);
-            if self.operator.is_keyed() {
+            if self.node.is_keyed() {
                 // A key group's events lie far apart in the batch, where the processor doesn't fetch them unasked.
-                events.iter().for_each(|event| warm_at(self.operator.key(prepared, event.input, event.row), 0));
+                events.iter().for_each(|event| warm_at(prepared.key(event.input, event.row), 0));
             }
             if fires_seldom {
                 self.operator.fire(self.state, Moment::end_of(events[0].time() - 1), &mut self.out)?;
             }
-            self.operator.foresee(self.state, prepared, events);
+            self.operator.prefetch(self.state, prepared, events);
             for event in &*events {
                 if !fires_seldom && self.deadline().is_some_and(|moment| moment.precedes_events_of(event.time())) {
                     self.fire_while(|moment| moment.precedes_events_of(event.time()))?;

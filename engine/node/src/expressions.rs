@@ -162,12 +162,15 @@ impl Grouping {
     pub fn state_table<'a>(
         &'a self,
         columns: impl IntoIterator<Item = &'a str>,
-        rows: impl Iterator<Item = (&'a GroupKey, Vec<Value<'static>>)>,
+        rows: impl IntoIterator<Item = (GroupKey, Vec<Value<'static>>)>,
     ) -> StateTable {
         let names = self.fields.iter().map(|field| field.name.as_str());
         StateTable {
             columns: names.chain(columns).map(str::to_owned).collect(),
-            rows: rows.map(|(key, cells)| key.values().map(Value::into_owned).chain(cells).collect()).collect(),
+            rows: rows
+                .into_iter()
+                .map(|(key, cells)| key.values().map(Value::into_owned).chain(cells).collect())
+                .collect(),
         }
     }
 }

@@ -70,7 +70,7 @@ pub struct Arrival {
     /// Its row in that input's batch.
     pub row: usize,
     pub id: EventRef,
-    /// Where [`foresee`](super::Operator::foresee) saw its key in the state. That may be wrong, or no longer so.
+    /// Where [`prefetch`](super::Operator::prefetch) saw its key in the state. That may be wrong, or no longer so.
     pub guess: usize,
 }
 

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 
-use super::{AnyOperator, Build, Happening, Location, Operator, Sink, Source, Transform};
+use super::{AnyOperator, Build, Happening, Location, Operator, Sink, Source, Transform, erased::Profiled};
 
 /// Where a kind stands in the palette.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -130,7 +130,7 @@ impl Behaviour {
     }
 
     pub fn operator(operator: impl Operator) -> Behaviour {
-        Behaviour::Operator(Arc::new(operator))
+        Behaviour::Operator(Arc::new(Profiled::new(operator)))
     }
 
     pub fn sink(sink: impl Sink) -> Behaviour {

@@ -200,20 +200,25 @@ pub struct Size(#[serde(deserialize_with = "scalar_text")] pub String);
 impl Size {
     /// `None` unless it is more than zero, and written like `500kB` or `2MiB`.
     pub fn bytes(&self) -> Option<u64> {
-        let text = self.0.trim();
-        let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-        let unit: u64 = match unit.to_lowercase().as_str() {
-            "" | "b" => 1,
-            "kb" => 1_000,
-            "mb" => 1_000_000,
-            "gb" => 1_000_000_000,
-            "kib" => 1 << 10,
-            "mib" => 1 << 20,
-            "gib" => 1 << 30,
-            _ => return None,
-        };
-        Some((number.trim().parse::<f64>().ok()? * unit as f64) as u64).filter(|bytes| *bytes > 0)
+        parse_size(&self.0)
     }
+}
+
+/// The bytes in a size such as `500kB`, `2G` or `2MiB`. `None` unless it is written so, and is more than zero.
+pub fn parse_size(text: &str) -> Option<u64> {
+    let text = text.trim();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit: u64 = match unit.to_lowercase().as_str() {
+        "" | "b" => 1,
+        "k" | "kb" => 1_000,
+        "m" | "mb" => 1_000_000,
+        "g" | "gb" => 1_000_000_000,
+        "kib" => 1 << 10,
+        "mib" => 1 << 20,
+        "gib" => 1 << 30,
+        _ => return None,
+    };
+    Some((number.trim().parse::<f64>().ok()? * unit as f64) as u64).filter(|bytes| *bytes > 0)
 }
 
 /// Reads a setting's text as its format would, so that the checker can point at each wrong one.

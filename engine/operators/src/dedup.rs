@@ -11,11 +11,12 @@ use weir_core::{
 };
 use weir_node::{
     Arrival, Behaviour, Build, Category, Cause, Grouping, Happening, Inputs, Kind, MAIN, Operator, Output, Port,
-    StateTable, Takes,
+    Profile, StateTable, Takes, TimerUse, prefetch_keys,
     setting::{Duration, FieldName},
+    state::ExpiringTable,
 };
 
-use super::{keys::by_text, lapsing::Lapsing};
+use super::keys::by_text;
 
 const DUPLICATES: &str = "duplicates";
 
@@ -79,22 +80,23 @@ impl Deduplicator {
 impl Operator for Deduplicator {
     type Prepared = GroupKeys;
     /// The event that was kept for each key.
-    type State = Lapsing<EventRef>;
+    type State = ExpiringTable<EventRef>;
 
     fn new_state(&self) -> Self::State {
-        Lapsing::default()
+        ExpiringTable::default()
     }
 
     fn prepare(&self, inputs: &Inputs) -> GroupKeys {
         self.grouping.keys(&inputs.batches()[0])
     }
 
-    fn is_keyed(&self) -> bool {
-        !self.grouping.is_empty()
+    fn profile(&self) -> Profile {
+        Profile::by(&self.grouping).with_timers(TimerUse::Expire)
     }
 
-    fn key<'p>(&self, keys: &'p GroupKeys, _: usize, row: usize) -> &'p [u8] {
-        keys.get(row)
+    #[inline]
+    fn prefetch(&self, seen: &mut Self::State, prepared: &Self::Prepared, events: &mut [Arrival]) {
+        prefetch_keys(seen, prepared, events);
     }
 
     fn event(
@@ -105,7 +107,7 @@ impl Operator for Deduplicator {
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
         let key = keys.get(event.row);
-        let kept = *seen.entry(key, || (event.id, self.expiry(&event.id).map(Moment::due)));
+        let kept = *seen.read_entry(key, || (event.id, self.expiry(&event.id).map(Moment::due)));
         if kept == event.id {
             out.pass(&self.kept, []);
             return Ok(());
@@ -126,23 +128,15 @@ impl Operator for Deduplicator {
     }
 
     fn fire(&self, seen: &mut Self::State, moment: Moment, _: &mut Output<'_>) -> Result<(), RunError> {
-        seen.drop_lapsed(moment, |_| moment);
+        seen.drop_expired(moment, |_| moment);
         Ok(())
-    }
-
-    fn is_settled(&self, _: &Self::State) -> bool {
-        true
-    }
-
-    fn entries(&self, seen: &Self::State) -> u64 {
-        seen.len()
     }
 
     fn table(&self, seen: &Self::State) -> StateTable {
         let cells = |kept: &EventRef| {
             vec![Value::Timestamp(kept.key.time), self.expiry(kept).map_or(Value::Null, Value::Timestamp)]
         };
-        self.grouping.state_table(["kept at", "until"], seen.sorted().into_iter().map(|(key, kept)| (key, cells(kept))))
+        self.grouping.state_table(["kept at", "until"], seen.sorted(cells))
     }
 }
 

@@ -6,7 +6,6 @@ mod explode;
 mod filter;
 mod join;
 mod keys;
-mod lapsing;
 mod learning;
 mod map;
 mod most_likely;

@@ -1,17 +1,18 @@
 //! The `most_likely` node.
 
-use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use weir_core::{
     chance::format_probability,
-    event::{Batch, EventRef, GroupKey, GroupKeys, Micros, Moment, Record, Schema, Timing, Value},
+    event::{Batch, EventRef, GroupKeys, Micros, Moment, Record, Schema, Timing, Value},
     fault::RunError,
 };
 use weir_node::{
     Arrival, Behaviour, Build, Category, Cause, Grouping, Happening, Inputs, Kind, MAIN, Operator, Output, Port,
-    StateTable, Takes,
+    Profile, StateTable, Takes,
     setting::{Duration, FieldName},
+    state::Table,
+    state::{self, Tables},
 };
 
 use super::keys::by_text;
@@ -74,7 +75,7 @@ struct Choosing {
 #[derive(Default, Serialize, Deserialize)]
 struct State {
     due: Option<Moment>,
-    leaders: IndexMap<GroupKey, Leader, foldhash::fast::RandomState>,
+    leaders: Table<Leader>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,30 +85,36 @@ struct Leader {
     record: Record,
 }
 
+impl state::State for State {
+    fn tables(&mut self, tables: &mut Tables<'_>) {
+        tables.add("leaders", &mut self.leaders);
+    }
+
+    fn entries(&self) -> u64 {
+        self.leaders.len()
+    }
+}
+
 impl Operator for Choosing {
-    type Prepared = (Batch, GroupKeys);
+    type Prepared = (GroupKeys, Batch);
     type State = State;
 
     fn new_state(&self) -> State {
         State::default()
     }
 
-    fn prepare(&self, inputs: &Inputs) -> (Batch, GroupKeys) {
-        (inputs.batches()[0].clone(), self.grouping.keys(&inputs.batches()[0]))
+    fn prepare(&self, inputs: &Inputs) -> (GroupKeys, Batch) {
+        (self.grouping.keys(&inputs.batches()[0]), inputs.batches()[0].clone())
     }
 
-    fn is_keyed(&self) -> bool {
-        !self.grouping.is_empty()
-    }
-
-    fn key<'p>(&self, (_, keys): &'p (Batch, GroupKeys), _: usize, row: usize) -> &'p [u8] {
-        keys.get(row)
+    fn profile(&self) -> Profile {
+        Profile::by(&self.grouping)
     }
 
     fn event(
         &self,
         state: &mut State,
-        (batch, keys): &(Batch, GroupKeys),
+        (keys, batch): &(GroupKeys, Batch),
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
@@ -116,7 +123,7 @@ impl Operator for Choosing {
         state.due = Some(Moment::end_of((time - time.rem_euclid(self.period)).saturating_add(self.period - 1)));
         let challenger = || Leader { id: event.id, probability, record: batch.record(event.row) };
         let Some(leader) = state.leaders.get_mut(key) else {
-            state.leaders.insert(GroupKey::from_bytes(key), challenger());
+            state.leaders.insert(key, challenger());
             return Ok(());
         };
         let loser =
@@ -136,19 +143,14 @@ impl Operator for Choosing {
 
     fn fire(&self, state: &mut State, _: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         state.due = None;
-        for (_, Leader { id, record, .. }) in state.leaders.drain(..) {
+        state.leaders.drain(|_, Leader { id, record, .. }| {
             out.release(&self.port, record, []).ranked_by(id).because(|| vec![Cause::Event(id)]);
-        }
+        });
         Ok(())
-    }
-
-    fn entries(&self, state: &State) -> u64 {
-        state.leaders.len() as u64
     }
 
     fn table(&self, state: &State) -> StateTable {
         let cells = |leader: &Leader| vec![Value::Timestamp(leader.id.key.time), leader.probability.into()];
-        self.grouping
-            .state_table(["time", "probability"], state.leaders.iter().map(|(key, leader)| (key, cells(leader))))
+        self.grouping.state_table(["time", "probability"], state.leaders.sorted(cells))
     }
 }

@@ -10,11 +10,13 @@ use weir_core::{
 };
 use weir_node::{
     Arrival, Behaviour, Build, Category, Cause, Grouping, Happening, Inputs, Kind, MAIN, Operator, Output, Port,
-    StateTable, Takes,
+    Profile, StateTable, Takes, prefetch_keys,
     setting::{Duration, Extent, FieldName},
+    state::ExpiringTable,
+    state::{self, Tables},
 };
 
-use super::{keys::by_text, lapsing::Lapsing};
+use super::keys::by_text;
 
 const REST: &str = "rest";
 
@@ -113,7 +115,7 @@ struct Throttler {
 
 #[derive(Default, Serialize, Deserialize)]
 struct State {
-    periods: Lapsing<Period>,
+    periods: ExpiringTable<Period>,
     held: u64,
 }
 
@@ -159,6 +161,20 @@ fn displaced(event: EventRef, by: EventRef) -> Vec<Cause> {
     vec![Cause::Event(event), Cause::Context { event: by, role: "an event that took its place" }]
 }
 
+impl state::State for State {
+    fn tables(&mut self, tables: &mut Tables<'_>) {
+        tables.add("periods", &mut self.periods);
+    }
+
+    fn entries(&self) -> u64 {
+        self.held.max(self.periods.len())
+    }
+
+    fn is_settled(&self) -> bool {
+        self.held == 0
+    }
+}
+
 impl Operator for Throttler {
     type Prepared = (GroupKeys, Batch);
     type State = State;
@@ -172,12 +188,13 @@ impl Operator for Throttler {
         (self.grouping.keys(batch), batch.clone())
     }
 
-    fn is_keyed(&self) -> bool {
-        !self.grouping.is_empty()
+    fn profile(&self) -> Profile {
+        Profile::by(&self.grouping)
     }
 
-    fn key<'p>(&self, (keys, _): &'p Self::Prepared, _: usize, row: usize) -> &'p [u8] {
-        keys.get(row)
+    #[inline]
+    fn prefetch(&self, state: &mut Self::State, prepared: &Self::Prepared, events: &mut [Arrival]) {
+        prefetch_keys(&state.periods, prepared, events);
     }
 
     fn event(
@@ -224,7 +241,7 @@ impl Operator for Throttler {
 
     fn fire(&self, state: &mut State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         let deadline = |period: &Period| self.deadline(period.latest).unwrap_or(moment);
-        while let Some((_, mut period)) = state.periods.take_lapsed(moment, deadline) {
+        while let Some((_, mut period)) = state.periods.take_expired(moment, deadline) {
             state.held -= self.release(&mut period, out);
         }
         Ok(())
@@ -232,26 +249,19 @@ impl Operator for Throttler {
 
     fn finish(&self, state: &mut State, _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
         if matches!(self.every, Extent::Events(_)) {
-            let periods = std::mem::take(state).periods;
-            let mut held: Vec<_> = periods.sorted().into_iter().flat_map(|(_, period)| period.held.clone()).collect();
+            let mut held = Vec::new();
+            state.periods.drain(|_, period| held.extend(period.held));
+            state.held = 0;
             held.sort_by_key(|(event, _)| event.arrival);
             self.release(&mut Period { held: held.into(), ..Period::default() }, out);
         }
         Ok(())
     }
 
-    fn is_settled(&self, state: &State) -> bool {
-        state.held == 0
-    }
-
-    fn entries(&self, state: &State) -> u64 {
-        state.held.max(state.periods.len())
-    }
-
     fn table(&self, state: &State) -> StateTable {
-        let rows = state.periods.sorted().into_iter().map(|(key, period)| {
+        let rows = state.periods.sorted(|period| {
             let ends = self.deadline(period.latest).map_or(Value::Null, |end| Value::Timestamp(end.time));
-            (key, vec![Value::Int(period.seen as i64), Value::Int(period.held.len() as i64), ends])
+            vec![Value::Int(period.seen as i64), Value::Int(period.held.len() as i64), ends]
         });
         self.grouping.state_table(["events", "held", "until"], rows)
     }

@@ -2,19 +2,20 @@
 
 use std::{cmp::Ordering, num::NonZeroU32};
 
-use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use weir_core::{
-    event::{Batch, Column, EventRef, Field, GroupKey, GroupKeys, Moment, Record, Type, Value, json},
+    event::{Batch, Column, EventRef, Field, GroupKeys, Moment, Record, Type, Value, json},
     expr::{Ast, Dialect, EventExpr, Failures, Parser, without_time_key},
     fault::{RunError, TextError},
 };
 use weir_node::{
-    Arrival, Behaviour, Build, Category, Cause, ERRORS, Grouping, Happening, Inputs, Kind, MAIN, Operator, Output,
-    Port, StateTable, Takes,
+    Arrival, Behaviour, Build, Category, Cause, ERRORS, Grouping, Happening, Inputs, Keyed, Kind, MAIN, Operator,
+    Output, Port, Profile, StateTable, Takes,
     setting::{Expression, FieldName},
+    state::Table,
+    state::{self, Tables},
 };
 
 use super::keys::by_text;
@@ -105,8 +106,8 @@ struct Prepared {
 #[derive(Default, Serialize, Deserialize)]
 struct State {
     due: Option<Moment>,
-    /// In the order they appeared in this instant.
-    groups: IndexMap<GroupKey, Group, foldhash::fast::RandomState>,
+    /// The groups of this instant.
+    groups: Table<Group>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -145,6 +146,23 @@ impl Ranking {
     }
 }
 
+impl Keyed for Prepared {
+    #[inline(always)]
+    fn key(&self, _: usize, row: usize) -> &[u8] {
+        self.keys.get(row)
+    }
+}
+
+impl state::State for State {
+    fn tables(&mut self, tables: &mut Tables<'_>) {
+        tables.add("groups", &mut self.groups);
+    }
+
+    fn entries(&self) -> u64 {
+        self.groups.len()
+    }
+}
+
 impl Operator for Ranking {
     type Prepared = Prepared;
     type State = State;
@@ -162,12 +180,8 @@ impl Operator for Ranking {
         Prepared { keys: self.grouping.keys(&batch), criteria: evaluated.collect(), failures, batch }
     }
 
-    fn is_keyed(&self) -> bool {
-        !self.grouping.is_empty()
-    }
-
-    fn key<'p>(&self, prepared: &'p Prepared, _: usize, row: usize) -> &'p [u8] {
-        prepared.keys.get(row)
+    fn profile(&self) -> Profile {
+        Profile::by(&self.grouping)
     }
 
     fn event(
@@ -182,8 +196,8 @@ impl Operator for Ranking {
             return Ok(());
         }
         state.due = Some(Moment::end_of(event.time()));
-        let group = state.groups.entry(GroupKey::from_bytes(prepared.keys.get(event.row)));
-        let group = group.or_insert_with(|| Group { first: event.id, candidates: Vec::new(), is_full: false });
+        let new_group = || Group { first: event.id, candidates: Vec::new(), is_full: false };
+        let group = state.groups.get_or_insert_with(prepared.keys.get(event.row), new_group);
         let criteria: SmallVec<[Value<'_>; 2]> = prepared.criteria.iter().map(|column| column.get(event.row)).collect();
         if group.is_full && self.compare(&criteria, &group.candidates[self.limit - 1].criteria).is_ge() {
             self.note_dropped(event.id, out);
@@ -204,7 +218,7 @@ impl Operator for Ranking {
 
     fn fire(&self, state: &mut State, _: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         state.due = None;
-        for (_, mut group) in state.groups.drain(..) {
+        state.groups.drain(|_, mut group| {
             self.cut_back(&mut group.candidates, out);
             let mut above = None;
             for (rank, Candidate { id, record, .. }) in (1..).zip(group.candidates) {
@@ -214,23 +228,21 @@ impl Operator for Ranking {
                     .ranked_by(group.first)
                     .because(|| [Cause::Event(id)].into_iter().chain(context).collect());
             }
-        }
+        });
         Ok(())
     }
 
-    fn entries(&self, state: &State) -> u64 {
-        state.groups.len() as u64
-    }
-
     fn table(&self, state: &State) -> StateTable {
-        let rows = state.groups.iter().flat_map(|(key, group)| {
+        let rows_of = |group: &Group| -> Vec<_> {
             let mut ranked: Vec<&[Value<'_>]> = group.candidates.iter().map(|held| &held.criteria[..]).collect();
             ranked.sort_by(|a, b| self.compare(a, b));
             let ranked = (1..).zip(ranked.into_iter().take(self.limit));
-            ranked.map(move |(rank, criteria)| {
-                (key, vec![Value::Int(rank), json::list_of(criteria.iter().cloned().map(without_time_key))])
-            })
-        });
+            let cells = |(rank, criteria): (i64, &[Value<'_>])| {
+                vec![Value::Int(rank), json::list_of(criteria.iter().cloned().map(without_time_key))]
+            };
+            ranked.map(cells).collect()
+        };
+        let rows = state.groups.sorted(rows_of).into_iter().flat_map(|(key, rows)| std::iter::repeat(key).zip(rows));
         self.grouping.state_table(["rank so far", self.order.as_str()], rows)
     }
 }

@@ -1,6 +1,7 @@
 //! Checkpoints of a session's run, and muted runs started from them.
 
 use std::{
+    collections::HashSet,
     sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
@@ -37,6 +38,7 @@ pub struct Replays {
     pub recording: Arc<Mutex<Option<Recording>>>,
     threads: Option<usize>,
     batch_size: Option<usize>,
+    memory: Option<u64>,
     journal_bytes: usize,
     saved: Mutex<Saved>,
 }
@@ -51,6 +53,14 @@ struct Saved {
     interval: Duration,
     /// The run's effort when the next is due.
     next_at: Duration,
+}
+
+/// Roughly how much memory the checkpoints take together. A segment that several share counts once.
+fn bytes_of(checkpoints: &[Arc<Checkpoint>]) -> usize {
+    let mut seen = HashSet::new();
+    let segments = checkpoints.iter().flat_map(|checkpoint| checkpoint.0.segments());
+    let shared = segments.filter(|segment| seen.insert(Arc::as_ptr(segment))).map(|segment| segment.bytes_in_memory());
+    shared.chain(checkpoints.iter().map(|checkpoint| checkpoint.own_bytes())).sum()
 }
 
 impl Replays {
@@ -69,6 +79,7 @@ impl Replays {
             recording,
             threads: options.run.threads,
             batch_size: options.run.batch_size,
+            memory: options.run.memory,
             journal_bytes: options.journal_bytes,
             saved: Mutex::new(Saved { origin, checkpoints: Vec::new(), foothold: None, interval, next_at: interval }),
         }
@@ -106,6 +117,7 @@ impl Replays {
         let options = RunOptions {
             threads: self.threads,
             batch_size: self.batch_size,
+            memory: self.memory,
             muted: true,
             setting,
             ..Default::default()
@@ -167,9 +179,7 @@ impl Replays {
         let mut recording = lock(&self.recording);
         let saved = &mut *lock(&self.saved);
         saved.checkpoints.push(checkpoint);
-        while saved.checkpoints.len() > 1
-            && saved.checkpoints.iter().map(|one| one.bytes()).sum::<usize>() > MAX_CHECKPOINT_BYTES
-        {
+        while saved.checkpoints.len() > 1 && bytes_of(&saved.checkpoints) > MAX_CHECKPOINT_BYTES {
             saved.checkpoints = saved.checkpoints.iter().rev().step_by(2).rev().cloned().collect();
             saved.interval *= 2;
         }

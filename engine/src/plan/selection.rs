@@ -128,7 +128,7 @@ fn offer(node: &PlanNode, nodes: &[PlanNode]) -> Option<(Wire, Vec<Interest>)> {
     let [input] = &node.inputs[..] else { return None };
     let [wire] = input.wires[..] else { return None };
     let interests = match &node.behaviour {
-        Behaviour::Operator(operator) => operator.interests(),
+        Behaviour::Operator(operator) => operator.profile().interests.clone(),
         Behaviour::Transform(transform) => transform.interests().filter(|(_, rest)| !node.is_wired[rest.index()])?.0,
         _ => return None,
     };

@@ -1,12 +1,15 @@
 //! A run's whole state between two steps.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use weir_core::{
     event::{KeptBatch, Key, Micros, Schema, Type},
     fault::RunError,
 };
+use weir_node::state::Segment;
 
-use super::{clock::Position, metrics::SavedMetrics, stateful::SavedOperator};
+use super::{clock::Position, metrics::SavedMetrics, saved_operator::SavedOperator};
 use crate::{
     journal::TapePosition,
     plan::{Plan, PlanNode},
@@ -69,6 +72,17 @@ pub(super) fn input_fields(node: &PlanNode) -> Vec<Vec<(String, Type)>> {
     node.inputs.iter().map(|input| of_input(&input.schema)).collect()
 }
 
+impl Saved {
+    /// The segments of every operator's tables.
+    pub fn segments(&self) -> impl Iterator<Item = &Arc<Segment>> {
+        let operators = self.nodes.iter().filter_map(|node| match &node.state {
+            SavedState::Operator(operator) => Some(operator),
+            _ => None,
+        });
+        operators.flat_map(SavedOperator::segments)
+    }
+}
+
 impl Checkpoint {
     /// The furthest key that any part had handled.
     pub(crate) fn through(&self) -> Key {
@@ -83,8 +97,8 @@ impl Checkpoint {
         })
     }
 
-    /// Roughly how much memory it takes.
-    pub(crate) fn bytes(&self) -> usize {
+    /// Roughly how much memory it takes, apart from the segments that it may share with others.
+    pub(crate) fn own_bytes(&self) -> usize {
         const BYTES_PER_WAITING_EVENT: usize = 400;
         const BYTES_OF_METRICS: usize = 32 << 10;
         let of_node = |node: &SavedNode| match &node.state {
@@ -93,7 +107,7 @@ impl Checkpoint {
                 let waiting: usize = source.waiting.iter().map(|events| events.0.len()).sum();
                 source.feed.len() + waiting * BYTES_PER_WAITING_EVENT
             }
-            SavedState::Operator(operator) => operator.bytes(),
+            SavedState::Operator(operator) => operator.field_bytes(),
         };
         self.0.nodes.iter().map(|node| of_node(node) + BYTES_OF_METRICS).sum()
     }

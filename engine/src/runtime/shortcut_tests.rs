@@ -55,7 +55,7 @@ fn rules_that_share_an_index_give_and_count_what_a_trace_of_every_event_does() {
     while traced.advance_observed(&mut |_| {}).unwrap() == Status::Running {}
     let expected = Schedule::PLAIN.run_traced(&pipeline);
     assert!(expected.lines().count() > 400);
-    for schedule in [Schedule::PLAIN, Schedule { threads: 3, batch_size: 17, restore_every: Some(5) }] {
+    for schedule in [Schedule::PLAIN, Schedule { threads: 3, batch_size: 17, restore_every: Some(5), memory: None }] {
         let (printed, report) = schedule.run(&pipeline).unwrap();
         assert_eq!(printed, expected, "{schedule:?}");
         assert_eq!(counts(&report), counts(&traced.report()), "{schedule:?}");
@@ -124,7 +124,8 @@ rule:
   emit: {order: a.ts, payment: b.ts}
 print: {kind: stdout, from: rule}";
     let case = Case::new(nodes).events("events", events.iter().copied().enumerate().map(line).collect::<String>());
-    let (printed, _) = Schedule { threads: 2, batch_size: 5_000, restore_every: None }.run(&case.pipeline()).unwrap();
+    let (printed, _) =
+        Schedule { threads: 2, batch_size: 5_000, restore_every: None, memory: None }.run(&case.pipeline()).unwrap();
     assert!(expected.lines().count() > 1_000 && printed == expected);
 }
 
@@ -141,7 +142,9 @@ print: {{kind: stdout, from: pairs, time_field: _time}}"
         let pipeline = case.pipeline();
         let expected = Schedule::PLAIN.run_traced(&pipeline);
         assert!(expected.lines().count() > 50);
-        for schedule in [Schedule::PLAIN, Schedule { threads: 2, batch_size: 100, restore_every: Some(2) }] {
+        for schedule in
+            [Schedule::PLAIN, Schedule { threads: 2, batch_size: 100, restore_every: Some(2), memory: None }]
+        {
             assert_eq!(schedule.run(&pipeline).unwrap().0, expected, "{between} {schedule:?}");
         }
     }

@@ -1,21 +1,30 @@
 //! One operator's state in a run, and its part in each step.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use serde::{Deserialize, Serialize};
 use weir_core::{
     event::{Key, Micros, Moment, is_before_time},
-    fault::RunError,
+    fault::{RunError, guarded},
     pool::Pool,
 };
-use weir_node::{AnyOperator, GroupState, Outages, StateTable, StepTimes, Work, assemble};
+use weir_node::{AnyOperator, GroupState, Outages, StateTable, StepTimes, Work, assemble, state::AnyTable};
 
-use super::step::{Bounds, Outcome};
+use super::{
+    memory_limit::MemoryLimit,
+    saved_operator::{SavedGroup, SavedOperator},
+    step::{Bounds, Outcome},
+};
 use crate::plan::PlanNode;
 
 /// With fewer events than this, handing key groups to other threads costs more than it saves.
 const EVENTS_WORTH_SHARING: usize = 256;
 const BYTES_WORTH_SHARING: usize = 64 << 10;
+/// After a step, merging segments may take this long, or a quarter of the step's own time.
+const MERGING_TIME: Duration = Duration::from_millis(1);
 
 /// Does a job for each key group, on the pool if it `is_large`.
 fn map_groups<G: Send + 'static, T: Send + 'static, All: FromIterator<T>>(
@@ -32,6 +41,15 @@ pub struct Stateful {
     operator: Arc<dyn AnyOperator>,
     groups: Vec<GroupState>,
     tally: Tally,
+    limit: Arc<MemoryLimit>,
+    /// What the limit was last told.
+    decoded_rows: u64,
+    /// The limit's round when the state was last moved to disk.
+    evicted_in: u64,
+    /// Whether its tables may have segments to merge.
+    may_merge: bool,
+    /// Its key groups at the last checkpoint, if no step has touched them since.
+    unchanged: Option<Vec<Arc<SavedGroup>>>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -42,26 +60,6 @@ pub struct Tally {
     pub joins_at: Option<Micros>,
     /// Once the input has ended: its last instant, or that of a later timer.
     pub busy_until: Option<Micros>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct SavedOperator {
-    pub groups: Vec<Arc<Vec<u8>>>,
-    pub tally: Tally,
-}
-
-impl SavedOperator {
-    /// Lets it take more input after the end at this time. False if it must start afresh, because it has gone past that
-    /// time to give its last results, or has wound itself up.
-    pub(super) fn reopen(&mut self, node: &PlanNode, ended_at: Option<Micros>) -> bool {
-        let goes_on =
-            matches!(&node.behaviour, weir_node::Behaviour::Operator(operator) if operator.goes_on_after_finish());
-        self.tally.busy_until.take().is_none_or(|until| goes_on && Some(until) <= ended_at)
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.groups.iter().map(|group| group.len()).sum()
-    }
 }
 
 /// What a node's step needs besides its state.
@@ -80,29 +78,109 @@ pub struct Turn<'a> {
 }
 
 impl Stateful {
-    pub fn new(operator: Arc<dyn AnyOperator>, joins_at: Option<Micros>) -> Stateful {
+    pub fn new(operator: Arc<dyn AnyOperator>, joins_at: Option<Micros>, limit: Arc<MemoryLimit>) -> Stateful {
         let groups = (0..operator.key_groups()).map(|_| operator.new_state()).collect();
-        Stateful { operator, groups, tally: Tally { joins_at, ..Tally::default() } }
+        let tally = Tally { joins_at, ..Tally::default() };
+        Stateful { operator, groups, tally, limit, decoded_rows: 0, evicted_in: 0, may_merge: false, unchanged: None }
     }
 
-    pub fn restored(operator: Arc<dyn AnyOperator>, saved: &SavedOperator, pool: &Pool) -> Result<Stateful, RunError> {
+    pub fn restored(
+        operator: Arc<dyn AnyOperator>,
+        saved: &SavedOperator,
+        limit: Arc<MemoryLimit>,
+        pool: &Pool,
+    ) -> Result<Stateful, RunError> {
         let shared = operator.clone();
-        let restore = move |group: Arc<Vec<u8>>| shared.restore(&group).ok();
+        let version = saved.version;
+        if version > operator.state_version() {
+            return Err(RunError::new("a newer Weir has saved its state; install that to go on"));
+        }
+        let restore = move |group: Arc<SavedGroup>| group.restore(&*shared, version);
         let groups: Option<Vec<_>> =
-            map_groups(saved.groups.clone(), saved.bytes() > BYTES_WORTH_SHARING, pool, restore);
+            map_groups(saved.groups.clone(), saved.field_bytes() > BYTES_WORTH_SHARING, pool, restore);
         let groups = groups.filter(|groups| groups.len() == operator.key_groups());
         let groups = groups.ok_or_else(|| RunError::new("the checkpoint's state doesn't fit this node"))?;
-        Ok(Stateful { operator, groups, tally: saved.tally })
+        let tally = saved.tally;
+        Ok(Stateful {
+            operator,
+            groups,
+            tally,
+            limit,
+            decoded_rows: 0,
+            evicted_in: 0,
+            may_merge: false,
+            unchanged: None,
+        })
+    }
+
+    /// Does a job for each key group. Every group is kept, even if the job fails for one.
+    fn each_group<T: Send + 'static>(
+        &mut self,
+        pool: &Pool,
+        job: impl Fn(&dyn AnyOperator, &mut GroupState) -> Result<T, RunError> + Send + Sync + 'static,
+    ) -> Result<Vec<T>, RunError> {
+        let operator = self.operator.clone();
+        let is_large = self.entries() >= EVENTS_WORTH_SHARING as u64;
+        let job = move |mut group| (guarded(|| job(&*operator, &mut group)), group);
+        let results: Vec<_>;
+        (results, self.groups) = map_groups(std::mem::take(&mut self.groups), is_large, pool, job);
+        results.into_iter().collect()
     }
 
     pub fn save(&mut self, pool: &Pool) -> Result<SavedOperator, RunError> {
-        let (operator, is_large) = (self.operator.clone(), self.entries() >= EVENTS_WORTH_SHARING as u64);
-        let save = move |group| (operator.save(&group).map(Arc::new), group);
-        let groups: Vec<_>;
-        (groups, self.groups) = map_groups(std::mem::take(&mut self.groups), is_large, pool, save);
-        let groups = groups.into_iter().collect::<Result<_, _>>();
-        let groups = groups.map_err(|error| RunError::new(format!("cannot save its state: {error}")))?;
-        Ok(SavedOperator { groups, tally: self.tally })
+        let groups = match self.unchanged.take() {
+            Some(groups) => groups,
+            None => {
+                self.may_merge = true;
+                self.each_group(pool, |operator, group| SavedGroup::of(operator, group).map(Arc::new))?
+            }
+        };
+        self.unchanged = Some(groups.clone());
+        let version = self.operator.state_version();
+        Ok(SavedOperator { version, groups, tally: self.tally, entries: Some(self.entries()) })
+    }
+
+    /// Merges segments for a while, so that searches stay quick and hidden records are dropped.
+    fn merge_segments(&mut self, step_time: Duration, pool: &Pool) -> Result<(), RunError> {
+        let deadline = Instant::now() + MERGING_TIME.max(step_time / 4);
+        let ran_out_of_time = self.each_group(pool, move |operator, group| {
+            operator.tables(group, &mut |_, table| while Instant::now() < deadline && table.records().merge_some() {});
+            Ok(Instant::now() >= deadline)
+        })?;
+        self.may_merge = ran_out_of_time.contains(&true);
+        Ok(())
+    }
+
+    fn report_decoded_rows(&mut self) {
+        let mut rows = 0;
+        for group in &mut self.groups {
+            self.operator.tables(group, &mut |_, table| rows += table.decoded_rows());
+        }
+        self.limit.note_rows(std::mem::replace(&mut self.decoded_rows, rows), rows);
+    }
+
+    /// Moves every table to disk, if memory has been short since it last did.
+    fn evict_if_told(&mut self, pool: &Pool) -> Result<(), RunError> {
+        let round = self.limit.round();
+        if std::mem::replace(&mut self.evicted_in, round) == round {
+            return Ok(());
+        }
+        let limit = self.limit.clone();
+        let spill = limit.spill.clone();
+        let evict = move |_: &str, table: &mut dyn AnyTable| {
+            table.records().spill_to(&spill);
+            table.flush();
+            table.drop_decoded();
+        };
+        self.may_merge = true;
+        limit.evicting(|| {
+            self.each_group(pool, move |operator, group| {
+                operator.tables(group, &mut &evict);
+                Ok(())
+            })?;
+            self.report_decoded_rows();
+            Ok(())
+        })
     }
 
     pub fn step(&mut self, work: Option<Arc<Work>>, turn: Turn<'_>) -> Result<Outcome, RunError> {
@@ -125,10 +203,13 @@ impl Stateful {
         if work.is_none() && is_plain {
             let next_deadline = self.next_deadline();
             if next_deadline.is_none_or(|moment| moment.key() > times.through) {
+                self.evict_if_told(&turn.pool)?;
                 return Ok(Outcome { next_deadline, entries: Some(self.entries()), ..Outcome::default() });
             }
         }
 
+        let began = self.may_merge.then(Instant::now);
+        self.unchanged = None;
         let (operator, errors, shared) = (self.operator.clone(), turn.node.errors_port().cloned(), work.clone());
         let outages = turn.outages;
         let step_group = move |(index, mut group): (usize, GroupState)| {
@@ -149,6 +230,11 @@ impl Stateful {
             self.tally.busy_until = self.tally.busy_until.max(done.busy_until);
             emitted.push(done.output);
         }
+        if let Some(began) = began {
+            self.merge_segments(began.elapsed(), &turn.pool)?;
+        }
+        self.report_decoded_rows();
+        self.evict_if_told(&turn.pool)?;
         let input = work.as_ref().map(|work| &work.inputs.batches()[0]);
         let next_deadline = self.next_deadline();
         Ok(Outcome {

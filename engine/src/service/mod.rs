@@ -1,9 +1,11 @@
 //! Keeps a pipeline running for months: checkpoints on disk, recovery, recording and reloading.
 
+mod checkpointer;
 mod identity;
 mod keeper;
 mod loader;
 mod notices;
+mod record_files;
 mod recorder;
 mod recovery;
 mod state_folder;

@@ -28,6 +28,7 @@ pub struct Notices {
     links: HashMap<String, LinkStatus>,
     /// When the sources were last compared, and which held the others back then.
     laggards: Option<(Instant, Vec<String>)>,
+    has_warned_of_memory: bool,
 }
 
 impl Notices {
@@ -55,9 +56,19 @@ impl Notices {
         self.laggards = Some((Instant::now(), new));
     }
 
+    fn warn_of_memory(&mut self, run: &Run) {
+        let Some(limit) = run.exceeded_memory().filter(|_| !self.has_warned_of_memory) else { return };
+        self.has_warned_of_memory = true;
+        self.warn(format!(
+            "the run needs more than its {} MB of memory, even with its state tables on disk; raise `--memory`",
+            limit / 1_000_000
+        ));
+    }
+
     /// Passes on the nodes' warnings, and each change in their connections.
     pub fn listen_to(&mut self, run: &Run) {
         self.name_laggards(run);
+        self.warn_of_memory(run);
         for (node, warning) in run.take_warnings() {
             self.warn(format!("node `{node}`: {warning}"));
         }

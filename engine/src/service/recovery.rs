@@ -1,10 +1,9 @@
-//! What goes into a checkpoint on disk, and when one is taken.
+//! What goes into a checkpoint on disk.
 
 use std::{
     collections::BTreeMap,
     fs, io,
     path::{Path, PathBuf},
-    time::{Duration, Instant},
 };
 
 use serde::{Deserialize, Serialize};
@@ -19,15 +18,10 @@ use super::{
     version1,
 };
 use crate::{
-    journal::{Journal, Marks, Streams},
+    journal::{Journal, Marks},
     plan::{Pipeline, Plan},
-    runtime::{Checkpoint, Run, Saved, SavedSink},
+    runtime::{Checkpoint, Saved, SavedSink},
 };
-
-/// A run works at least this many times longer than it spends on checkpoints.
-const WORK_PER_CHECKPOINT: u32 = 10;
-/// While no event moves, checkpoints only keep the journal short.
-const QUIET_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Phase {
@@ -146,40 +140,4 @@ pub fn reopen_sources(checkpoint: &mut Checkpoint, plan: &Plan, journals: &Path)
         removed.map_err(|error| RunError::io("remove a journal that has been read to its end", &error))?;
     }
     Ok(!spent.is_empty())
-}
-
-pub struct Checkpointer {
-    pub folder: StateFolder,
-    interval: Duration,
-    last: Instant,
-    cost: Duration,
-    events_then: u64,
-    /// What the last checkpoint needs of each journal. The next may turn out damaged, so that much is kept.
-    needs: Vec<(u16, u64)>,
-}
-
-impl Checkpointer {
-    pub fn new(folder: StateFolder, interval: Duration) -> Checkpointer {
-        Checkpointer { folder, interval, last: Instant::now(), cost: Duration::ZERO, events_then: 0, needs: Vec::new() }
-    }
-
-    pub fn is_due(&self, run: &Run) -> bool {
-        let since = self.last.elapsed();
-        since >= self.interval.max(self.cost * WORK_PER_CHECKPOINT)
-            && (run.events_handled() != self.events_then || since >= QUIET_INTERVAL)
-    }
-
-    pub fn save(&mut self, run: &mut Run, about: &About, phase: Phase, streams: &Streams) -> Result<(), RunError> {
-        run.settle(&mut |_| {})?;
-        let began = Instant::now();
-        let checkpoint: Checkpoint = run.checkpoint()?;
-        let (needs, sinks) = (checkpoint.journal_needs().collect(), run.save_sinks()?);
-        self.folder.store(&Stored { phase, about: about.clone(), marks: run.marks(), sinks, nodes: checkpoint.0 })?;
-        // A recording keeps its whole journal.
-        for (rank, entry) in std::mem::replace(&mut self.needs, needs).into_iter().filter(|_| about.epochs == 0) {
-            streams.delete_before(rank, entry)?;
-        }
-        (self.last, self.cost, self.events_then) = (Instant::now(), began.elapsed(), run.events_handled());
-        Ok(())
-    }
 }

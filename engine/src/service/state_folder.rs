@@ -1,4 +1,4 @@
-//! The folder of `--state`: a lock, the last two checkpoints, and the journals since the older one.
+//! The folder of `--state`: a lock, the last two checkpoints with their records, and the journals since the older one.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -15,7 +15,7 @@ use weir_core::{
     fault::RunError,
 };
 
-use super::recovery::Stored;
+use super::{record_files::RecordFiles, recovery::Stored};
 use crate::journal::Journal;
 
 const FORMAT: Format = Format { magic: b"weir state\0\0", version: 3 };
@@ -27,6 +27,7 @@ const LAST_CHECKPOINT: &str = "last-checkpoint";
 #[derive(Debug)]
 pub struct StateFolder {
     path: PathBuf,
+    records: RecordFiles,
     /// The system releases it however the process ends.
     _lock: File,
 }
@@ -43,12 +44,19 @@ pub(super) fn lock_folder(path: &Path) -> io::Result<Option<File>> {
     }
 }
 
+/// Reads a checkpoint without its records.
+pub(super) fn read_checkpoint(path: &Path) -> io::Result<Stored> {
+    FORMAT.decode(&mut BufReader::new(File::open(path)?), Stored::decode)
+}
+
 impl StateFolder {
     /// Makes the folder if need be. `None` while another run has it.
     pub fn claim(path: impl AsRef<Path>) -> Result<Option<StateFolder>, RunError> {
         let path = path.as_ref().to_owned();
         let lock = lock_folder(&path).map_err(|error| RunError::io(format_args!("use {}", path.display()), &error))?;
-        let Some(folder) = lock.map(|lock| StateFolder { path, _lock: lock }) else { return Ok(None) };
+        let Some(folder) = lock.map(|lock| StateFolder { records: RecordFiles::of(&path), path, _lock: lock }) else {
+            return Ok(None);
+        };
         // With its name, the folder is known for what it is to any pattern that reaches into it.
         folder.stream_id().map(|_| Some(folder))
     }
@@ -134,7 +142,8 @@ impl StateFolder {
             private::close_folder(&self.path);
         }
         for (_, path) in checkpoints {
-            match File::open(&path).and_then(|file| FORMAT.decode(&mut BufReader::new(file), Stored::decode)) {
+            let with_records = |stored: Stored| self.records.open(stored.nodes.segments()).map(|()| stored);
+            match read_checkpoint(&path).and_then(with_records) {
                 Ok(sound) => {
                     for (path, why) in damaged {
                         warn(format!("{} is damaged ({why}); going on from the checkpoint before it", path.display()));
@@ -155,8 +164,10 @@ impl StateFolder {
         )))
     }
 
-    pub(super) fn store(&self, checkpoint: &Stored) -> Result<(), RunError> {
-        let store = || {
+    pub(super) fn store(&mut self, checkpoint: &Stored) -> Result<(), RunError> {
+        let segments: Vec<_> = checkpoint.nodes.segments().collect();
+        let mut store = || {
+            self.records.write(&segments)?;
             let earlier = self.checkpoints()?;
             let number = earlier.first().map_or(1, |(number, _)| number + 1);
             replace_file(&self.path.join(format!("checkpoint-{number:010}")), &FORMAT.encode(checkpoint)?)?;
@@ -164,6 +175,8 @@ impl StateFolder {
             last.write_all(format!("{number:010}\n").as_bytes())?;
             earlier.iter().skip(CHECKPOINTS_KEPT - 1).try_for_each(|(_, path)| fs::remove_file(path))
         };
-        store().map_err(|error| self.failure("write a checkpoint", &error))
+        store().map_err(|error| self.failure("write a checkpoint", &error))?;
+        self.records.delete_unneeded(&segments);
+        Ok(())
     }
 }

@@ -9,10 +9,11 @@ use weir_core::{event::Key, fault::RunError};
 
 use super::{
     Notice, Recorder, StateFolder,
+    checkpointer::Checkpointer,
     keeper::{Keeper, afresh},
     loader::Loader,
     notices::Notices,
-    recovery::{About, Checkpointer, Phase, Stored},
+    recovery::{About, Phase, Stored},
     unhandled::Unhandled,
 };
 use crate::{
@@ -134,8 +135,8 @@ impl Supervisor {
             Some(Err(notice)) => self.notices.unread.push(notice),
             None => {}
         }
-        if self.checkpointer.as_ref().is_some_and(|checkpointer| checkpointer.is_due(&self.run)) {
-            self.save(Phase::Running)?;
+        if self.checkpointer.as_mut().map_or(Ok(false), |checkpointer| checkpointer.is_due(&self.run))? {
+            self.begin_saving(Phase::Running)?;
         }
         Ok(Status::Running)
     }
@@ -215,12 +216,18 @@ impl Supervisor {
         if std::mem::replace(&mut self.is_finished, true) { Ok(()) } else { self.save(Phase::Finished) }
     }
 
+    /// Takes a checkpoint, and waits until it is on disk.
     fn save(&mut self, phase: Phase) -> Result<(), RunError> {
+        self.begin_saving(phase)?;
+        self.checkpointer.as_mut().map_or(Ok(()), Checkpointer::wait)
+    }
+
+    fn begin_saving(&mut self, phase: Phase) -> Result<(), RunError> {
         self.run.settle(&mut |_| {})?;
         self.keep_unhandled()?;
         let Some(checkpointer) = &mut self.checkpointer else { return Ok(()) };
         self.unhandled.sync()?;
-        checkpointer.save(&mut self.run, &self.about, phase, &self.keeper.streams)
+        checkpointer.begin(&mut self.run, &self.about, phase, &self.keeper.streams)
     }
 
     /// Twice, so that falling back from a damaged checkpoint never leads to another pipeline or another state of the sinks.

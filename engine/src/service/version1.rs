@@ -109,8 +109,12 @@ impl SavedNode {
 impl SavedOperator {
     fn migrate(self) -> runtime::SavedOperator {
         let Tally { arrivals, has_started, joins_at, busy_until } = self.tally;
+        // Each kind's state reads its own tables out of these bytes, through `weir_node::state::version1`.
+        let group = |fields| Arc::new(runtime::SavedGroup { fields, tables: Vec::new() });
         runtime::SavedOperator {
-            groups: self.groups.into_iter().map(Arc::new).collect(),
+            groups: self.groups.into_iter().map(group).collect(),
+            version: 1,
+            entries: None,
             tally: runtime::Tally { arrivals, has_started, joins_at, busy_until },
         }
     }

@@ -20,14 +20,17 @@ pub struct Schedule {
     pub batch_size: usize,
     /// Every so many turns the run is checkpointed, dropped and resumed on another number of threads.
     pub restore_every: Option<usize>,
+    /// With a limit that no process can meet, state goes to disk again and again.
+    pub memory: Option<u64>,
 }
 
 impl Schedule {
-    pub const PLAIN: Schedule = Schedule { threads: 2, batch_size: 8192, restore_every: None };
+    pub const PLAIN: Schedule = Schedule { threads: 2, batch_size: 8192, restore_every: None, memory: None };
 
-    pub const VARIED: [Schedule; 2] = [
-        Schedule { threads: 1, batch_size: 1, restore_every: Some(13) },
-        Schedule { threads: 4, batch_size: 7, restore_every: None },
+    pub const VARIED: [Schedule; 3] = [
+        Schedule { threads: 1, batch_size: 1, restore_every: Some(13), memory: None },
+        Schedule { threads: 4, batch_size: 7, restore_every: None, memory: None },
+        Schedule { threads: 2, batch_size: 11, restore_every: Some(40), memory: Some(0) },
     ];
 }
 
@@ -163,6 +166,7 @@ impl Schedule {
             threads: Some(threads),
             batch_size: Some(self.batch_size),
             stdout: Some(Box::new(printed.clone())),
+            memory: self.memory,
             ..RunOptions::default()
         };
         let mut run = Run::start(pipeline, options(self.threads))?;

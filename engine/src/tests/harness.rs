@@ -55,7 +55,12 @@ fn every_kind_gives_the_same_bytes_under_any_schedule() {
             };
             for _ in 0..3 {
                 let restore_every = random.bool().then(|| random.usize(1..20));
-                let schedule = Schedule { threads: random.usize(1..5), batch_size: random.usize(1..40), restore_every };
+                let schedule = Schedule {
+                    threads: random.usize(1..5),
+                    batch_size: random.usize(1..40),
+                    restore_every,
+                    memory: random.bool().then_some(0),
+                };
                 let (varied, varied_report) = schedule.run(&pipeline).unwrap();
                 assert_eq!(varied, plain, "`{}` with seed {seed} under {schedule:?}", kind.name);
                 assert_eq!(counts(&varied_report), counts(&report), "`{}` under {schedule:?}", kind.name);
@@ -103,7 +108,8 @@ fn every_source_keeps_its_doubts_through_restores() {
             let pipeline = case.pipeline();
             let plain = Schedule::PLAIN.run(&pipeline).unwrap().0;
             assert!(plain.contains("\"p\":0."), "`{}` with {doubts}: {plain}", kind.name);
-            let restored = Schedule { threads: 1, batch_size: 1, restore_every: Some(1) }.run(&pipeline).unwrap().0;
+            let restored =
+                Schedule { threads: 1, batch_size: 1, restore_every: Some(1), memory: None }.run(&pipeline).unwrap().0;
             assert_eq!(restored, plain, "`{}` with {doubts}", kind.name);
         }
     }

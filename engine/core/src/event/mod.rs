@@ -27,6 +27,7 @@ pub use column::{Column, ColumnBuilder};
 pub use group::{GroupKey, GroupKeys};
 pub use json_writer::JsonWriter;
 pub use kept::KeptBatch;
+pub use key_bytes::are_same as are_same_bytes;
 pub use key_map::{KeyMap, KeyRef};
 pub use merge::{Pick, merge_order};
 pub use order::{EventRef, Key, Moment, Phase, TIME_BEGINS, before_time, is_before_time};

@@ -59,6 +59,12 @@ impl RunError {
         Self { reader_left, ..Self::new(format!("cannot {action}: {error}")) }
     }
 
+    /// Stops the run from a place that can return no error, such as a table that reads from disk. [`guarded`] catches it.
+    #[doc(hidden)]
+    pub fn raise(self) -> ! {
+        std::panic::resume_unwind(Box::new(self))
+    }
+
     pub fn in_node(mut self, id: &str) -> Self {
         self.node.get_or_insert_with(|| id.to_owned());
         self
@@ -103,6 +109,9 @@ impl std::error::Error for RunError {}
 /// A panic in a node fails its run, and nothing more.
 pub fn guarded<T>(job: impl FnOnce() -> Result<T, RunError>) -> Result<T, RunError> {
     catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|panic| {
+        if let Some(raised) = panic.downcast_ref::<RunError>() {
+            return Err(raised.clone());
+        }
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(RunError {
             is_panic: true,

@@ -7,10 +7,13 @@ use weir_core::{
     event::{GroupKey, Micros, Moment},
     fault::RunError,
 };
-use weir_node::{Arrival, Happening, Inputs, Operator, Output, StateTable};
+use weir_node::{
+    Arrival, Happening, Inputs, Operator, Output, Profile, StateTable,
+    state::ExpiringTable,
+    state::{self, Tables},
+};
 
 use super::pairing::{LEFT, Pairing, Prepared, RIGHT, Row};
-use crate::lapsing::Lapsing;
 
 pub struct AsofJoin {
     pub pairing: Pairing,
@@ -24,7 +27,7 @@ pub struct State {
     /// This instant's left events, which a right one of the same instant may still come for.
     waiting: Vec<(Row, Option<GroupKey>)>,
     /// Each key's right events, oldest first.
-    rights: Lapsing<VecDeque<Row>>,
+    rights: ExpiringTable<VecDeque<Row>>,
     rights_held: u64,
 }
 
@@ -76,6 +79,20 @@ impl AsofJoin {
     }
 }
 
+impl state::State for State {
+    fn tables(&mut self, tables: &mut Tables<'_>) {
+        tables.add("right events", &mut self.rights);
+    }
+
+    fn entries(&self) -> u64 {
+        self.waiting.len() as u64 + self.rights_held
+    }
+
+    fn is_settled(&self) -> bool {
+        self.waiting.is_empty()
+    }
+}
+
 impl Operator for AsofJoin {
     type Prepared = Prepared;
     type State = State;
@@ -88,12 +105,8 @@ impl Operator for AsofJoin {
         self.pairing.prepare(inputs)
     }
 
-    fn is_keyed(&self) -> bool {
-        self.pairing.is_keyed()
-    }
-
-    fn key<'p>(&self, prepared: &'p Prepared, side: usize, row: usize) -> &'p [u8] {
-        prepared.key(side, row)
+    fn profile(&self) -> Profile {
+        self.pairing.profile()
     }
 
     fn event(
@@ -127,29 +140,21 @@ impl Operator for AsofJoin {
     fn fire(&self, state: &mut State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         let deadline =
             |rights: &VecDeque<Row>| rights.back().and_then(|last| self.expiry(last.time())).unwrap_or(moment);
-        while let Some((_, rights)) = state.rights.take_lapsed(moment, deadline) {
+        while let Some((_, rights)) = state.rights.take_expired(moment, deadline) {
             state.rights_held -= rights.len() as u64;
         }
         for (mut left, key) in state.waiting.drain(..) {
-            let rights = key.and_then(|key| state.rights.get_mut(key.bytes()));
-            self.settle(&mut left, rights.as_deref(), out);
+            let rights = key.and_then(|key| state.rights.get(key.bytes()));
+            self.settle(&mut left, rights, out);
         }
         Ok(())
-    }
-
-    fn is_settled(&self, state: &State) -> bool {
-        state.waiting.is_empty()
-    }
-
-    fn entries(&self, state: &State) -> u64 {
-        state.waiting.len() as u64 + state.rights_held
     }
 
     fn table(&self, state: &State) -> StateTable {
         let mut table = self.pairing.empty_table(&[]);
         table.rows.extend(state.waiting.iter().map(|(left, key)| self.pairing.table_row(LEFT, key.as_ref(), left, [])));
-        for (key, rights) in state.rights.sorted() {
-            table.rows.extend(rights.iter().map(|right| self.pairing.table_row(RIGHT, Some(key), right, [])));
+        for (key, rights) in state.rights.sorted(VecDeque::clone) {
+            table.rows.extend(rights.iter().map(|right| self.pairing.table_row(RIGHT, Some(&key), right, [])));
         }
         table
     }

@@ -5,24 +5,35 @@ use std::{collections::VecDeque, num::NonZeroU32, ops::RangeInclusive};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use weir_core::{
-    event::{EventRef, GroupKey, Micros},
+    event::{EventRef, GroupKey, Micros, Moment},
     pool::{push_in_place, warm},
 };
+use weir_node::state::{AnyTable, Queue, Records, Table, Tables, version1};
 
 use super::pairing::Row;
 
 const FEWEST_BUCKETS: usize = 16;
+/// Stands in the table for the key of events that can match nothing. No real key begins with this byte.
+const NO_KEY: &[u8] = &[u8::MAX];
 
 /// Events in the order they came, which is the order they expire in, so they need no timers.
+///
+/// New events are in a plain queue, which is fastest. A checkpoint or a shortage of memory moves them to a table.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Buffer {
     events: VecDeque<Held>,
     /// Covers the oldest events, up to the last that a partner has asked for.
     #[serde(skip)]
     chains: Chains,
+    /// By key, the events that came before all of `events`. They don't repeat their key.
+    #[serde(deserialize_with = "version1::or_default")]
+    older: Table<VecDeque<Held>>,
+    /// The key of each older event, at the event's time.
+    #[serde(deserialize_with = "version1::or_default")]
+    older_keys: Queue<GroupKey>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Held {
     pub row: Row,
     /// `None` if it can match nothing, and only waits to be given without a partner.
@@ -31,8 +42,31 @@ pub struct Held {
 }
 
 impl Buffer {
-    pub fn events(&self) -> &VecDeque<Held> {
-        &self.events
+    pub fn len(&self) -> u64 {
+        self.events.len() as u64 + self.older_keys.len()
+    }
+
+    #[inline]
+    pub fn oldest_time(&self) -> Option<Micros> {
+        self.older_keys.next().map(|moment| moment.time).or_else(|| self.events.front().map(|held| held.row.time()))
+    }
+
+    /// A copy of every event, oldest first.
+    pub fn to_vec(&self) -> Vec<Held> {
+        let with_key = |(key, events): (GroupKey, VecDeque<Held>)| {
+            let key = Some(key).filter(|key| !key.is(NO_KEY));
+            events.into_iter().map(move |held| Held { key: key.clone(), ..held })
+        };
+        let mut all: Vec<Held> = self.older.sorted(VecDeque::clone).into_iter().flat_map(with_key).collect();
+        all.sort_by_key(|held| held.row.id.arrival);
+        all.extend(self.events.iter().cloned());
+        all
+    }
+
+    pub fn declare_tables(&mut self, name: &str, tables: &mut Tables<'_>) {
+        // Flushing the events adds to the queue, so that comes second.
+        tables.add(name, self);
+        tables.add("deadlines", &mut self.older_keys);
     }
 
     /// Adds an event whose row is still to be filled.
@@ -50,9 +84,29 @@ impl Buffer {
         self.events.pop_back()
     }
 
-    pub fn drop_oldest(&mut self, count: usize) {
+    /// Drops the events of `time` and earlier, after showing each to `visit`, oldest first.
+    #[inline]
+    pub fn drop_through(&mut self, time: Micros, mut visit: impl FnMut(&Held)) {
+        while let Some(key) = self.older_keys.pop(Moment::due(time)) {
+            let Some(events) = self.older.get_mut(key.bytes()) else { continue };
+            events.pop_front().inspect(&mut visit);
+            if events.is_empty() {
+                self.older.remove(key.bytes());
+            }
+        }
+        let count = self.events.iter().take_while(|held| held.row.time() <= time).map(visit).count();
         self.events.drain(..count);
         self.chains.drop_oldest(count);
+    }
+
+    #[inline(never)]
+    fn visit_older(&mut self, key: &[u8], times: &RangeInclusive<Micros>, visit: &mut dyn FnMut(&mut Held)) {
+        let Some(events) = self.older.get(key) else { return };
+        let first = events.partition_point(|held| held.row.time() < *times.start());
+        let end = events.partition_point(|held| held.row.time() <= *times.end());
+        if first < end {
+            self.older.get_mut(key).into_iter().flat_map(|events| events.range_mut(first..end)).for_each(visit);
+        }
     }
 
     /// Has the processor fetch the bucket of a key that will soon come.
@@ -74,6 +128,9 @@ impl Buffer {
     /// Visits one key's events of these times, oldest first. Their end never goes back from call to call.
     #[inline]
     pub fn visit(&mut self, key: &[u8], times: RangeInclusive<Micros>, mut visit: impl FnMut(&mut Held)) {
+        if !self.older.is_empty() {
+            self.visit_older(key, &times, &mut visit);
+        }
         if self.events.back().is_none_or(|newest| newest.row.time() < *times.start()) {
             return;
         }
@@ -89,6 +146,35 @@ impl Buffer {
                 visit(held);
             }
         }
+    }
+}
+
+impl AnyTable for Buffer {
+    fn rows(&self) -> u64 {
+        self.len()
+    }
+
+    fn decoded_rows(&self) -> u64 {
+        self.events.len() as u64 + self.older.decoded_rows()
+    }
+
+    fn flush(&mut self) {
+        self.chains = Chains::default();
+        for mut held in std::mem::take(&mut self.events) {
+            let key = held.key.take().unwrap_or_else(|| GroupKey::from_bytes(NO_KEY));
+            let time = held.row.time();
+            self.older.get_or_insert_with(key.bytes(), || VecDeque::with_capacity(1)).push_back(held);
+            self.older_keys.set(Moment::due(time), key);
+        }
+        self.older.flush();
+    }
+
+    fn drop_decoded(&mut self) {
+        self.older.drop_decoded();
+    }
+
+    fn records(&mut self) -> &mut Records {
+        self.older.records()
     }
 }
 

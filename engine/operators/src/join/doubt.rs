@@ -21,7 +21,7 @@ pub struct PairDoubts {
     pub between: Option<RangeInclusive<Micros>>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RowDoubt {
     own: Doubt,
     /// That it happened and has found no partner so far.

@@ -2,11 +2,15 @@
 
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
 use weir_core::{
     event::{Micros, Moment, Value},
     fault::RunError,
 };
-use weir_node::{Arrival, FORESEEN, Happening, Inputs, Operator, Output, StateTable};
+use weir_node::{
+    Arrival, Happening, Inputs, Keyed, Operator, Output, PREFETCHED, Profile, StateTable, TimerUse,
+    state::{State, Tables},
+};
 
 use super::{
     buffer::{Buffer, short_hash},
@@ -32,7 +36,7 @@ impl IntervalJoin {
 
     #[inline]
     fn expiry(&self, buffers: &[Buffer; 2], side: usize) -> Option<Micros> {
-        buffers[side].events().front().map(|held| *self.reach(side, held.row.time()).end())
+        buffers[side].oldest_time().map(|time| *self.reach(side, time).end())
     }
 
     /// Pairs an event with those that the other side holds, and says whether there were any.
@@ -67,23 +71,35 @@ impl IntervalJoin {
 
     /// Drops the events that no partner can come for after `time`.
     fn expire(&self, buffer: &mut Buffer, side: usize, time: Micros, out: &mut Output<'_>) {
-        let expired = buffer.events().iter().take_while(|held| *self.reach(side, held.row.time()).end() <= time);
-        let (is_noticed, mut count) = (self.is_outer[side] || out.is_tracing(), 0);
-        for held in expired {
+        let is_noticed = self.is_outer[side] || out.is_tracing();
+        buffer.drop_through(time.saturating_sub(*self.reach(side, 0).end()), |held| {
             if is_noticed && !held.is_matched {
                 self.give_up(side, &held.row, out);
             }
-            count += 1;
-        }
-        buffer.drop_oldest(count);
+        });
+    }
+}
+
+/// By side.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Buffers([Buffer; 2]);
+
+impl State for Buffers {
+    fn tables(&mut self, tables: &mut Tables<'_>) {
+        self.0[LEFT].declare_tables("left events", tables);
+        self.0[RIGHT].declare_tables("right events", tables);
+    }
+
+    fn entries(&self) -> u64 {
+        self.0.iter().map(Buffer::len).sum()
     }
 }
 
 impl Operator for IntervalJoin {
     type Prepared = Prepared;
-    type State = [Buffer; 2];
+    type State = Buffers;
 
-    fn new_state(&self) -> [Buffer; 2] {
+    fn new_state(&self) -> Buffers {
         Default::default()
     }
 
@@ -91,19 +107,15 @@ impl Operator for IntervalJoin {
         self.pairing.prepare(inputs)
     }
 
-    fn is_keyed(&self) -> bool {
-        self.pairing.is_keyed()
-    }
-
-    #[inline(always)]
-    fn key<'p>(&self, prepared: &'p Prepared, side: usize, row: usize) -> &'p [u8] {
-        prepared.key(side, row)
+    fn profile(&self) -> Profile {
+        let timers = if self.is_outer == [false; 2] { TimerUse::FreeMemory } else { TimerUse::GiveResults };
+        self.pairing.profile().with_timers(timers)
     }
 
     #[inline]
-    fn foresee(&self, buffers: &mut [Buffer; 2], prepared: &Prepared, events: &mut [Arrival]) {
+    fn prefetch(&self, Buffers(buffers): &mut Buffers, prepared: &Prepared, events: &mut [Arrival]) {
         prepared.warm(events);
-        let mut hashes = [None; FORESEEN];
+        let mut hashes = [None; PREFETCHED];
         for (event, hash) in events.iter().zip(&mut hashes) {
             let hash = *hash.insert(short_hash(prepared.key(event.input, event.row)));
             buffers.iter().for_each(|buffer| buffer.warm_bucket(hash));
@@ -116,7 +128,7 @@ impl Operator for IntervalJoin {
     #[inline]
     fn event(
         &self,
-        buffers: &mut [Buffer; 2],
+        Buffers(buffers): &mut Buffers,
         prepared: &Prepared,
         event: Arrival,
         out: &mut Output<'_>,
@@ -142,17 +154,13 @@ impl Operator for IntervalJoin {
     }
 
     #[inline]
-    fn next_deadline(&self, buffers: &[Buffer; 2]) -> Option<Moment> {
+    fn next_deadline(&self, Buffers(buffers): &Buffers) -> Option<Moment> {
         let (left, right) = (self.expiry(buffers, LEFT), self.expiry(buffers, RIGHT));
         let earliest = left.unwrap_or(Micros::MAX).min(right.unwrap_or(Micros::MAX));
         (left.is_some() | right.is_some()).then(|| Moment::end_of(earliest))
     }
 
-    fn timers_only_free_memory(&self) -> bool {
-        self.is_outer == [false; 2]
-    }
-
-    fn fire(&self, buffers: &mut [Buffer; 2], moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
+    fn fire(&self, Buffers(buffers): &mut Buffers, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         for side in [LEFT, RIGHT] {
             self.expire(&mut buffers[side], side, moment.time, out);
         }
@@ -160,21 +168,17 @@ impl Operator for IntervalJoin {
     }
 
     /// Only the events that may still be given alone are worth waiting for.
-    fn finish(&self, buffers: &mut [Buffer; 2], _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
+    fn finish(&self, Buffers(buffers): &mut Buffers, _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
         for side in [LEFT, RIGHT].into_iter().filter(|side| !self.is_outer[*side]) {
             self.expire(&mut buffers[side], side, Micros::MAX, out);
         }
         Ok(())
     }
 
-    fn entries(&self, buffers: &[Buffer; 2]) -> u64 {
-        buffers.iter().map(|buffer| buffer.events().len() as u64).sum()
-    }
-
-    fn table(&self, buffers: &[Buffer; 2]) -> StateTable {
+    fn table(&self, Buffers(buffers): &Buffers) -> StateTable {
         let mut table = self.pairing.empty_table(&["until", "matched"]);
         for side in [LEFT, RIGHT] {
-            table.rows.extend(buffers[side].events().iter().map(|held| {
+            table.rows.extend(buffers[side].to_vec().iter().map(|held| {
                 let until = Value::Timestamp(*self.reach(side, held.row.time()).end());
                 self.pairing.table_row(side, held.key.as_ref(), &held.row, [until, held.is_matched.into()])
             }));

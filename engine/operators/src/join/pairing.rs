@@ -9,7 +9,7 @@ use weir_core::{
     event::{Batch, Column, EventRef, GroupKey, GroupKeys, Micros, Value, json, time::format_instant},
     expr::{Estimate, Evaluated, EventScope, Expr, Failures},
 };
-use weir_node::{Arrival, Cause, FORESEEN, Input, Inputs, Made, Output, Port, StateTable};
+use weir_node::{Arrival, Cause, Input, Inputs, Keyed, Keys, Made, Output, PREFETCHED, Port, Profile, StateTable};
 
 use super::doubt::{PairDoubts, RowDoubt};
 
@@ -52,7 +52,7 @@ pub struct Side {
 }
 
 /// What is kept of one event.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Row {
     pub id: EventRef,
     values: SmallVec<[Value<'static>; 2]>,
@@ -117,17 +117,19 @@ impl PreparedSide {
     }
 }
 
-impl Prepared {
+impl Keyed for Prepared {
     #[inline(always)]
-    pub fn key(&self, side: usize, row: usize) -> &[u8] {
+    fn key(&self, side: usize, row: usize) -> &[u8] {
         self.0[side].keys.get(row)
     }
+}
 
+impl Prepared {
     /// Has the processor fetch what [`Prepared::keep`] will read.
     #[inline]
     pub fn warm(&self, events: &[Arrival]) {
         // Which side comes next can't be foreseen, so the rows are dealt out without branching on it.
-        let (mut rows, mut counts) = ([[0; FORESEEN]; 2], [0; 2]);
+        let (mut rows, mut counts) = ([[0; PREFETCHED]; 2], [0; 2]);
         for event in events {
             rows[event.input][counts[event.input]] = event.row;
             counts[event.input] += 1;
@@ -168,6 +170,10 @@ pub type Pair<'a> = [Option<&'a Row>; 2];
 impl Pairing {
     pub fn is_keyed(&self) -> bool {
         !self.sides[LEFT].keys.is_empty()
+    }
+
+    pub fn profile(&self) -> Profile {
+        Profile { keys: if self.is_keyed() { Keys::Shown } else { Keys::None }, ..Profile::default() }
     }
 
     /// Whether two events with the same key may still be no pair.

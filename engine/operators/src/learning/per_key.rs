@@ -8,12 +8,13 @@ use weir_core::{
     fault::RunError,
 };
 use weir_node::{
-    Arrival, Behaviour, Build, Cause, Grouping, Happening, Inputs, MAIN, Operator, Output, Port, StateTable,
+    Arrival, Behaviour, Build, Cause, Grouping, Happening, Inputs, MAIN, Operator, Output, Port, Profile, StateTable,
+    TimerUse,
     setting::{Duration, FieldName},
+    state::ExpiringTable,
 };
 
 use super::readings::{Observation, Readings, added_fields};
-use crate::lapsing::Lapsing;
 
 pub const REST: &str = "rest";
 
@@ -126,31 +127,26 @@ impl<L> PerKey<L> {
 }
 
 impl<L: Learner> Operator for PerKey<L> {
-    type Prepared = (GroupKeys, Vec<Column>, Failures);
-    type State = Lapsing<Learned<L::Model>>;
+    type Prepared = (GroupKeys, (Vec<Column>, Failures));
+    type State = ExpiringTable<Learned<L::Model>>;
 
     fn new_state(&self) -> Self::State {
-        Lapsing::default()
+        ExpiringTable::default()
     }
 
     fn prepare(&self, inputs: &Inputs) -> Self::Prepared {
         let batch = &inputs.batches()[0];
-        let (columns, failures) = self.readings.evaluate(batch);
-        (self.grouping.keys(batch), columns, failures)
+        (self.grouping.keys(batch), self.readings.evaluate(batch))
     }
 
-    fn is_keyed(&self) -> bool {
-        !self.grouping.is_empty()
-    }
-
-    fn key<'p>(&self, (keys, ..): &'p Self::Prepared, _: usize, row: usize) -> &'p [u8] {
-        keys.get(row)
+    fn profile(&self) -> Profile {
+        Profile::by(&self.grouping).with_timers(TimerUse::Expire)
     }
 
     fn event(
         &self,
         state: &mut Self::State,
-        (keys, columns, failures): &Self::Prepared,
+        (keys, (columns, failures)): &Self::Prepared,
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
@@ -185,26 +181,20 @@ impl<L: Learner> Operator for PerKey<L> {
     }
 
     fn fire(&self, state: &mut Self::State, moment: Moment, _: &mut Output<'_>) -> Result<(), RunError> {
-        state.drop_lapsed(moment, |learned| self.expiry(learned.last_time).unwrap_or(moment));
+        state.drop_expired(moment, |learned| self.expiry(learned.last_time).unwrap_or(moment));
         Ok(())
     }
 
-    fn is_settled(&self, _: &Self::State) -> bool {
-        true
-    }
-
-    fn entries(&self, state: &Self::State) -> u64 {
-        state.len()
-    }
-
     fn table(&self, state: &Self::State) -> StateTable {
-        let rows = state.sorted().into_iter().flat_map(|(key, learned)| {
-            self.learner.rows(&learned.model).into_iter().map(move |mut cells| {
+        let rows_of = |learned: &Learned<L::Model>| {
+            let mut rows = self.learner.rows(&learned.model);
+            for cells in &mut rows {
                 cells.resize(L::COLUMNS.len(), Value::Null);
                 cells.push(Value::Timestamp(learned.last_time));
-                (key, cells)
-            })
-        });
+            }
+            rows
+        };
+        let rows = state.sorted(rows_of).into_iter().flat_map(|(key, rows)| std::iter::repeat(key).zip(rows));
         self.grouping.state_table(L::COLUMNS.iter().copied().chain(["last event"]), rows)
     }
 }

@@ -9,10 +9,12 @@ use weir_core::{
     expr::{Expr, Row},
     fault::RunError,
 };
-use weir_node::{Arrival, Cause, Grouping, Happening, Inputs, Operator, Output, Port, StateTable};
+use weir_node::{
+    Arrival, Cause, Grouping, Happening, Inputs, Operator, Output, Port, Profile, StateTable, TimerUse, prefetch_keys,
+    state::ExpiringTable,
+};
 
 use super::binding::{Place, StateScope};
-use crate::lapsing::Lapsing;
 
 pub struct Running {
     pub grouping: Grouping,
@@ -137,10 +139,10 @@ impl Running {
 
 impl Operator for Running {
     type Prepared = (GroupKeys, Vec<Column>);
-    type State = Lapsing<Memory>;
+    type State = ExpiringTable<Memory>;
 
     fn new_state(&self) -> Self::State {
-        Lapsing::default()
+        ExpiringTable::default()
     }
 
     fn prepare(&self, inputs: &Inputs) -> Self::Prepared {
@@ -148,12 +150,13 @@ impl Operator for Running {
         (self.grouping.keys(batch), self.scope.event.columns(batch))
     }
 
-    fn is_keyed(&self) -> bool {
-        !self.grouping.is_empty()
+    fn profile(&self) -> Profile {
+        Profile::by(&self.grouping).with_timers(TimerUse::Expire)
     }
 
-    fn key<'p>(&self, (keys, _): &'p Self::Prepared, _: usize, row: usize) -> &'p [u8] {
-        keys.get(row)
+    #[inline]
+    fn prefetch(&self, state: &mut Self::State, prepared: &Self::Prepared, events: &mut [Arrival]) {
+        prefetch_keys(state, prepared, events);
     }
 
     fn event(
@@ -197,16 +200,8 @@ impl Operator for Running {
     }
 
     fn fire(&self, state: &mut Self::State, moment: Moment, _: &mut Output<'_>) -> Result<(), RunError> {
-        state.drop_lapsed(moment, |memory| self.expiry(memory.last_time).unwrap_or(moment));
+        state.drop_expired(moment, |memory| self.expiry(memory.last_time).unwrap_or(moment));
         Ok(())
-    }
-
-    fn is_settled(&self, _: &Self::State) -> bool {
-        true
-    }
-
-    fn entries(&self, state: &Self::State) -> u64 {
-        state.len()
     }
 
     fn table(&self, state: &Self::State) -> StateTable {
@@ -218,7 +213,6 @@ impl Operator for Running {
                 memory.trails.iter().map(|trail| json::list_of(trail.iter().map(|(value, _)| value.borrowed())));
             memory.values.iter().cloned().chain(trails).chain([Value::Timestamp(memory.last_time)]).collect()
         };
-        let rows = state.sorted().into_iter().map(|(key, memory)| (key, cells(memory)));
-        self.grouping.state_table(names.chain(["last event"]), rows)
+        self.grouping.state_table(names.chain(["last event"]), state.sorted(cells))
     }
 }

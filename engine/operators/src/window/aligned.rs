@@ -1,21 +1,22 @@
 //! Tumbling and hopping windows of time. They end at the same moment for every group, so they share one timer.
 
-use std::{hash::BuildHasher, ops::Range};
+use std::ops::Range;
 
-use indexmap::{IndexMap, map::RawEntryApiV1};
 use serde::{Deserialize, Serialize};
 use weir_core::{
-    event::{EventRef, GroupKey, KeyRef, Micros, Moment, Value, time::format_instant},
+    event::{EventRef, GroupKey, Micros, Moment, Value, time::format_instant},
     fault::RunError,
-    pool::warm,
 };
-use weir_node::{Arrival, Happening, Inputs, Operator, Output, StateTable};
+use weir_node::{
+    Arrival, Happening, Inputs, Operator, Output, Profile, StateTable, prefetch_keys,
+    state::{self, Table, Tables},
+};
 
 use super::{
     contents::Slices,
     early::Early,
     grid::Calendar,
-    report::{Heading, Prepared, Report, keyed_by_report},
+    report::{Heading, Prepared, Report, prepared_by_report},
 };
 
 pub struct Aligned {
@@ -26,23 +27,41 @@ pub struct Aligned {
     pub ttl: Option<Micros>,
 }
 
-/// In the order they appeared.
-type Groups = IndexMap<GroupKey, Group, foldhash::fast::RandomState>;
-
 #[derive(Default, Serialize, Deserialize)]
 pub struct State {
-    groups: Groups,
-    /// The oldest open window, while there are groups.
-    closing: Option<Window>,
-    current: Option<Stretch>,
+    pub groups: Table<Group>,
+    pub progress: Progress,
     early: Early,
     input_ended_at: Option<Micros>,
 }
 
+/// Where time stands among the windows.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Progress {
+    /// The oldest open window, while there are groups.
+    pub closing: Option<Window>,
+    current: Option<Stretch>,
+}
+
+impl Progress {
+    #[inline]
+    pub fn next_deadline(&self) -> Option<Moment> {
+        self.closing.as_ref().map(|window| Moment::end_of(window.bounds.end - 1))
+    }
+}
+
+/// An event that an open window holds.
+pub struct Admitted<'p> {
+    pub key: &'p [u8],
+    last_window: i64,
+    /// Whether it has come late, so that later windows than its last have begun.
+    is_earlier: bool,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
-struct Window {
+pub struct Window {
     number: i64,
-    bounds: Range<Micros>,
+    pub bounds: Range<Micros>,
 }
 
 /// A stretch of time in which no window begins or ends.
@@ -61,8 +80,8 @@ impl Stretch {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Group {
-    slices: Slices,
+pub struct Group {
+    pub slices: Slices,
     /// Its last event before the latest window closed.
     latest: Option<EventRef>,
     has_changed: bool,
@@ -79,37 +98,81 @@ impl Aligned {
         Stretch { first_window, last_window, until }
     }
 
+    /// Finds an event's windows. `None` if it has none, or has failed, and has been dealt with.
+    #[inline(always)]
+    pub fn admit<'p>(
+        &self,
+        progress: &mut Progress,
+        prepared: &'p Prepared,
+        event: Arrival,
+        out: &mut Output<'_>,
+    ) -> Option<Admitted<'p>> {
+        let time = event.time();
+        let stretch = match progress.current {
+            Some(stretch) if time < stretch.until => stretch,
+            _ => *progress.current.insert(self.stretch_at(time)),
+        };
+        let own_time = prepared.displaced_from(event);
+        let own = own_time.map_or(stretch, |time| self.stretch_at(time));
+        if own.first_window > own.last_window {
+            out.note(Happening::Dropped, || {
+                let next = format_instant(own.until);
+                (vec![event.id], format!("it came between two windows; the next begins at {next}"))
+            });
+            return None;
+        }
+        if let Some(time) = own_time.filter(|_| !stretch.has_open_windows_of(own)) {
+            self.report.refuse(out, event, time);
+            return None;
+        }
+        let key = prepared.admit(event, out)?;
+        progress.closing.get_or_insert_with(|| self.window(stretch.first_window));
+        Some(Admitted { key, last_window: own.last_window, is_earlier: own.last_window != stretch.last_window })
+    }
+
     fn close(&self, state: &mut State, window: &Window, out: &mut Output<'_>) {
         // That nothing came is no result while the source was not listening.
         let may_be_empty = !out.outages().overlap(window.bounds.start, window.bounds.end - 1);
-        for (key, group) in &mut state.groups {
+        state.progress.closing = Some(self.window(window.number + 1));
+        self.drop_idle_groups(state, |key, group| {
+            let key = GroupKey::from_bytes(key);
             group.latest = group.slices.latest().or(group.latest);
-            let heading = Heading { rank: group.latest, ..Heading::of_time(key, window.bounds.clone()) };
+            let heading = Heading { rank: group.latest, ..Heading::of_time(&key, window.bounds.clone()) };
             group.slices.close(&self.report, window.number, |slices| {
                 if !window.bounds.is_empty() && (may_be_empty || slices.last_window().is_some()) {
                     self.report.emit(out, &heading, slices);
                 }
             });
-        }
-        state.closing = Some(self.window(window.number + 1));
-        self.drop_idle_groups(state);
+        });
     }
 
-    /// Keeps the groups that the next window has a result for.
-    fn drop_idle_groups(&self, state: &mut State) {
-        let Some(next) = &state.closing else { return };
+    /// Lets `update` change each group, and then keeps those that the oldest open window has a result for.
+    fn drop_idle_groups(&self, state: &mut State, mut update: impl FnMut(&[u8], &mut Group)) {
+        let Some(next) = &state.progress.closing else { return };
         let has_begun = state.input_ended_at.is_none_or(|end| next.bounds.start <= end);
-        state.groups.retain(|_, group| {
+        state.groups.retain_map(|key, mut group| {
+            update(key, &mut group);
             let is_alive = self.ttl.zip(group.latest).is_none_or(|(ttl, last)| next.bounds.start < last.key.time + ttl);
-            group.slices.last_window().is_some() || (self.gives_empty && has_begun && is_alive)
+            (group.slices.last_window().is_some() || (self.gives_empty && has_begun && is_alive)).then_some(group)
         });
         if state.groups.is_empty() {
-            state.closing = None;
+            state.progress.closing = None;
         }
+    }
+
+    /// The state table of groups that have these cells in the oldest open window.
+    pub fn table_of(&self, progress: &Progress, mut rows: Vec<(GroupKey, Vec<Value<'static>>)>) -> StateTable {
+        let bounds = progress.closing.iter().flat_map(|window| [window.bounds.start, window.bounds.end]);
+        for (_, cells) in &mut rows {
+            cells.splice(..0, bounds.clone().map(Value::Timestamp));
+        }
+        self.report.table(&["window_start", "window_end"], rows)
     }
 
     fn report_early(&self, state: &mut State, key: &GroupKey, out: &mut Output<'_>) {
-        let Some((group, closing)) = state.groups.get_mut(key).zip(state.closing.as_ref()) else { return };
+        let Some((group, closing)) = state.groups.get_mut(key.bytes()).zip(state.progress.closing.as_ref()) else {
+            return;
+        };
         let Some(last_window) = group.slices.last_window().filter(|_| group.has_changed) else { return };
         group.has_changed = false;
         // A copy is read, so that the final results are the same as without `early`.
@@ -122,34 +185,46 @@ impl Aligned {
 }
 
 #[inline(never)]
-fn group_of<'g>(groups: &'g mut Groups, key: &[u8]) -> &'g mut Group {
-    let entry = groups.raw_entry_mut_v1().from_key(&KeyRef(key));
-    entry.or_insert_with(|| (GroupKey::from_bytes(key), Group::default())).1
+fn group_of<'g>(groups: &'g mut Table<Group>, key: &[u8]) -> &'g mut Group {
+    groups.get_or_insert_with(key, Group::default)
+}
+
+impl state::State for State {
+    fn tables(&mut self, tables: &mut Tables<'_>) {
+        tables.add("groups", &mut self.groups);
+    }
+
+    fn entries(&self) -> u64 {
+        self.groups.len()
+    }
+
+    fn is_settled(&self) -> bool {
+        self.progress.closing.is_none()
+    }
 }
 
 impl Operator for Aligned {
     type State = State;
 
-    keyed_by_report!();
+    prepared_by_report!();
+
+    fn profile(&self) -> Profile {
+        let grid = self.calendar.grid;
+        let tick = (self.gives_empty || grid.every < grid.size).then_some(self.calendar.shortest_step());
+        Profile { tick, finishes_for_good: true, ..Profile::by(&self.report.grouping) }
+    }
 
     fn start(&self, state: &mut State, time: Micros, _: &mut Output<'_>) -> Result<(), RunError> {
         if self.gives_empty {
-            state.groups.insert(GroupKey::default(), Group::default());
-            state.closing = Some(self.window(*self.calendar.windows_at(time).start()));
+            state.groups.insert(&[], Group::default());
+            state.progress.closing = Some(self.window(*self.calendar.windows_at(time).start()));
         }
         Ok(())
     }
 
-    /// Searching for many keys together lets the searches overlap.
     #[inline]
-    fn foresee(&self, State { groups, .. }: &mut State, prepared: &Prepared, events: &mut [Arrival]) {
-        for event in events.iter_mut().take_while(|_| groups.len() > 1) {
-            let hash = groups.hasher().hash_one(KeyRef(prepared.keys.get(event.row)));
-            event.guess = groups.raw_entry_v1().index_from_hash(hash, |_| true).unwrap_or_default();
-            if let Some((key, _)) = groups.get_index(event.guess) {
-                warm(key);
-            }
-        }
+    fn prefetch(&self, state: &mut State, prepared: &Prepared, events: &mut [Arrival]) {
+        prefetch_keys(&state.groups, prepared, events);
     }
 
     #[inline]
@@ -160,83 +235,45 @@ impl Operator for Aligned {
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
-        let time = event.time();
-        let stretch = match state.current {
-            Some(stretch) if time < stretch.until => stretch,
-            _ => *state.current.insert(self.stretch_at(time)),
-        };
-        let own_time = prepared.displaced_from(event);
-        let own = own_time.map_or(stretch, |time| self.stretch_at(time));
-        if own.first_window > own.last_window {
-            out.note(Happening::Dropped, || {
-                let next = format_instant(own.until);
-                (vec![event.id], format!("it came between two windows; the next begins at {next}"))
-            });
+        let Some(Admitted { key, last_window, is_earlier }) = self.admit(&mut state.progress, prepared, event, out)
+        else {
             return Ok(());
-        }
-        if let Some(time) = own_time.filter(|_| !stretch.has_open_windows_of(own)) {
-            self.report.refuse(out, event, time);
-            return Ok(());
-        }
-        let Some(key) = prepared.admit(event, out) else { return Ok(()) };
-        let group = match state.groups.get_index_mut(event.guess) {
-            Some((known, group)) if known.is(key) => group,
-            _ => {
-                state.closing.get_or_insert_with(|| self.window(stretch.first_window));
-                group_of(&mut state.groups, key)
-            }
         };
-        if own.last_window == stretch.last_window {
-            group.slices.add(&self.report, prepared, event, own.last_window);
+        let group = match state.groups.get_mut_at(event.guess, key) {
+            Some(group) => group,
+            None => group_of(&mut state.groups, key),
+        };
+        if is_earlier {
+            group.slices.add_earlier(&self.report, prepared, event, last_window);
         } else {
-            group.slices.add_earlier(&self.report, prepared, event, own.last_window);
+            group.slices.add(&self.report, prepared, event, last_window);
         }
-        state.early.note(self.early, key, time, &mut group.has_changed);
+        state.early.note(self.early, key, event.time(), &mut group.has_changed);
         Ok(())
     }
 
     #[inline]
     fn next_deadline(&self, state: &State) -> Option<Moment> {
-        state.early.or_sooner(state.closing.as_ref().map(|window| Moment::end_of(window.bounds.end - 1)))
+        state.early.or_sooner(state.progress.next_deadline())
     }
 
     fn fire(&self, state: &mut State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
-        match state.closing.clone().filter(|window| window.bounds.end - 1 <= moment.time) {
+        match state.progress.closing.clone().filter(|window| window.bounds.end - 1 <= moment.time) {
             Some(window) => self.close(state, &window, out),
             None => state.early.take_due(moment).iter().for_each(|key| self.report_early(state, key, out)),
         }
         Ok(())
     }
 
-    fn tick(&self) -> Option<Micros> {
-        let grid = self.calendar.grid;
-        (self.gives_empty || grid.every < grid.size).then_some(self.calendar.shortest_step())
-    }
-
     fn finish(&self, state: &mut State, time: Micros, _: &mut Output<'_>) -> Result<(), RunError> {
         state.input_ended_at = Some(time);
-        self.drop_idle_groups(state);
+        if self.gives_empty {
+            self.drop_idle_groups(state, |_, _| {});
+        }
         Ok(())
     }
 
-    fn goes_on_after_finish(&self) -> bool {
-        false
-    }
-
-    fn is_settled(&self, state: &State) -> bool {
-        state.closing.is_none()
-    }
-
-    fn entries(&self, state: &State) -> u64 {
-        state.groups.len() as u64
-    }
-
     fn table(&self, state: &State) -> StateTable {
-        let rows = state.closing.iter().flat_map(|Window { bounds, .. }| {
-            let bounds = [bounds.start, bounds.end].map(Value::Timestamp);
-            let cells = move |group: &Group| [&bounds[..], &group.slices.table_cells(&self.report)].concat();
-            state.groups.iter().map(move |(key, group)| (key, cells(group)))
-        });
-        self.report.table(&["window_start", "window_end"], rows)
+        self.table_of(&state.progress, state.groups.sorted(|group| group.slices.table_cells(&self.report)))
     }
 }

@@ -29,7 +29,7 @@ pub trait Contents {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Slice {
     pub span: Span,
-    summaries: SmallVec<[Accumulator; 3]>,
+    pub summaries: SmallVec<[Accumulator; 3]>,
 }
 
 impl Slice {
@@ -132,6 +132,11 @@ impl Slices {
     pub fn last_window(&self) -> Option<i64> {
         let ended = || self.ended.as_ref()?.labels().back().map(|(last_window, _)| *last_window);
         self.open.as_ref().map(|(last_window, _)| *last_window).or_else(ended)
+    }
+
+    /// All the events, if the windows don't overlap.
+    pub fn into_open(self) -> Option<Slice> {
+        self.open.map(|(_, slice)| slice)
     }
 
     pub fn latest(&self) -> Option<EventRef> {

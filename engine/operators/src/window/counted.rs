@@ -5,14 +5,15 @@ use weir_core::{
     event::{GroupKey, Micros, Moment, Value},
     fault::RunError,
 };
-use weir_node::{Arrival, Happening, Inputs, Operator, Output, StateTable};
+use weir_node::{
+    Arrival, Happening, Inputs, Operator, Output, Profile, StateTable, TimerUse, prefetch_keys, state::ExpiringTable,
+};
 
 use super::{
     contents::Slices,
     grid::Grid,
-    report::{Heading, Prepared, Report, keyed_by_report},
+    report::{Heading, Prepared, Report, prepared_by_report},
 };
-use crate::lapsing::Lapsing;
 
 pub struct Counted {
     pub report: Report,
@@ -20,7 +21,7 @@ pub struct Counted {
     pub ttl: Option<Micros>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Group {
     slices: Slices,
     seen: i64,
@@ -45,9 +46,18 @@ impl Counted {
 }
 
 impl Operator for Counted {
-    type State = Lapsing<Group>;
+    type State = ExpiringTable<Group>;
 
-    keyed_by_report!();
+    prepared_by_report!();
+
+    fn profile(&self) -> Profile {
+        Profile::by(&self.report.grouping).with_timers(TimerUse::Expire)
+    }
+
+    #[inline]
+    fn prefetch(&self, groups: &mut Self::State, prepared: &Self::Prepared, events: &mut [Arrival]) {
+        prefetch_keys(groups, prepared, events);
+    }
 
     fn event(
         &self,
@@ -85,7 +95,7 @@ impl Operator for Counted {
 
     fn fire(&self, groups: &mut Self::State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         let ttl = self.ttl.unwrap_or_default();
-        while let Some((key, group)) = groups.take_lapsed(moment, |group| Moment::due(group.latest + ttl)) {
+        while let Some((key, group)) = groups.take_expired(moment, |group| Moment::due(group.latest + ttl)) {
             self.note_unfilled(&key, &group, "its time to live ran out", out);
         }
         Ok(())
@@ -93,21 +103,17 @@ impl Operator for Counted {
 
     fn finish(&self, groups: &mut Self::State, _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
         if out.is_tracing() {
-            groups.sorted().iter().for_each(|(key, group)| self.note_unfilled(key, group, "the input ended", out));
+            groups
+                .sorted(Group::clone)
+                .iter()
+                .for_each(|(key, group)| self.note_unfilled(key, group, "the input ended", out));
         }
         Ok(())
     }
 
-    fn is_settled(&self, _: &Self::State) -> bool {
-        true
-    }
-
-    fn entries(&self, groups: &Self::State) -> u64 {
-        groups.len()
-    }
-
     fn table(&self, groups: &Self::State) -> StateTable {
-        let cells = |group| [vec![Value::Int(self.missing(group))], group.slices.table_cells(&self.report)].concat();
-        self.report.table(&["events to go"], groups.sorted().into_iter().map(|(key, group)| (key, cells(group))))
+        let cells =
+            |group: &Group| [vec![Value::Int(self.missing(group))], group.slices.table_cells(&self.report)].concat();
+        self.report.table(&["events to go"], groups.sorted(cells))
     }
 }

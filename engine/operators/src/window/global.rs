@@ -4,13 +4,14 @@ use weir_core::{
     event::{Micros, Moment},
     fault::RunError,
 };
-use weir_node::{Arrival, Inputs, Operator, Output, StateTable};
+use weir_node::{
+    Arrival, Inputs, Operator, Output, Profile, StateTable, TimerUse, prefetch_keys, state::ExpiringTable,
+};
 
 use super::{
     contents::Slice,
-    report::{Prepared, Report, keyed_by_report},
+    report::{Prepared, Report, prepared_by_report},
 };
-use crate::lapsing::Lapsing;
 
 pub struct Global {
     pub report: Report,
@@ -18,9 +19,18 @@ pub struct Global {
 }
 
 impl Operator for Global {
-    type State = Lapsing<Slice>;
+    type State = ExpiringTable<Slice>;
 
-    keyed_by_report!();
+    prepared_by_report!();
+
+    fn profile(&self) -> Profile {
+        Profile::by(&self.report.grouping).with_timers(TimerUse::Expire)
+    }
+
+    #[inline]
+    fn prefetch(&self, groups: &mut Self::State, prepared: &Self::Prepared, events: &mut [Arrival]) {
+        prefetch_keys(groups, prepared, events);
+    }
 
     fn event(
         &self,
@@ -42,19 +52,11 @@ impl Operator for Global {
     }
 
     fn fire(&self, groups: &mut Self::State, moment: Moment, _: &mut Output<'_>) -> Result<(), RunError> {
-        groups.drop_lapsed(moment, |events| Moment::due(events.span.last.key.time + self.ttl.unwrap_or_default()));
+        groups.drop_expired(moment, |events| Moment::due(events.span.last.key.time + self.ttl.unwrap_or_default()));
         Ok(())
     }
 
-    fn is_settled(&self, _: &Self::State) -> bool {
-        true
-    }
-
-    fn entries(&self, groups: &Self::State) -> u64 {
-        groups.len()
-    }
-
     fn table(&self, groups: &Self::State) -> StateTable {
-        self.report.table(&[], groups.sorted().into_iter().map(|(key, events)| (key, self.report.table_cells(events))))
+        self.report.table(&[], groups.sorted(|events| self.report.table_cells(events)))
     }
 }

@@ -13,6 +13,7 @@ mod session;
 mod sliding;
 #[cfg(test)]
 mod tests;
+mod tumbling;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -31,6 +32,7 @@ use self::{
     report::{Layout, Report},
     session::Sessions,
     sliding::Sliding,
+    tumbling::Tumbling,
 };
 use super::keys::by_text;
 
@@ -278,7 +280,11 @@ impl Window {
                     return Some(Behaviour::operator(Counted { report, grid, ttl }));
                 }
                 let calendar = Calendar { grid, scale, zone: self.timezone.map(|zone| zone.0) };
-                Behaviour::operator(Aligned { report, calendar, early, gives_empty: self.empty, ttl })
+                let windows = Aligned { report, calendar, early, gives_empty: self.empty, ttl };
+                Tumbling::<2>::new(windows)
+                    .map(Behaviour::operator)
+                    .or_else(|windows| Tumbling::<6>::new(*windows).map(Behaviour::operator))
+                    .unwrap_or_else(|windows| Behaviour::operator(*windows))
             }
         })
     }

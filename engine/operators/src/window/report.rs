@@ -11,7 +11,7 @@ use weir_core::{
         aggregate::{Aggregate, AggregateCalls, Arguments},
     },
 };
-use weir_node::{Arrival, Cause, Grouping, Happening, Output, Port, StateTable};
+use weir_node::{Arrival, Cause, Grouping, Happening, Keyed, Output, Port, StateTable};
 
 use super::{
     binding::{END, START},
@@ -91,6 +91,13 @@ impl Prepared {
             return None;
         }
         Some(self.keys.get(event.row))
+    }
+}
+
+impl Keyed for Prepared {
+    #[inline(always)]
+    fn key(&self, _: usize, row: usize) -> &[u8] {
+        self.keys.get(row)
     }
 }
 
@@ -281,7 +288,7 @@ impl Report {
     pub fn table<'a>(
         &'a self,
         leading: &[&'a str],
-        rows: impl Iterator<Item = (&'a GroupKey, Vec<Value<'static>>)>,
+        rows: impl IntoIterator<Item = (GroupKey, Vec<Value<'static>>)>,
     ) -> StateTable {
         let results = self.results.iter().map(|(name, _)| name.as_str());
         self.grouping.state_table(leading.iter().copied().chain(["first event", "last event"]).chain(results), rows)
@@ -293,7 +300,7 @@ fn contribution(key: &[u8], span: Option<Span>) -> Option<Cause> {
 }
 
 /// The part of `Operator` that is the same for every type of window with a `report`.
-macro_rules! keyed_by_report {
+macro_rules! prepared_by_report {
     () => {
         type Prepared = Prepared;
 
@@ -304,15 +311,6 @@ macro_rules! keyed_by_report {
         fn prepare(&self, inputs: &Inputs) -> Prepared {
             self.report.prepare(&inputs.batches()[0])
         }
-
-        fn is_keyed(&self) -> bool {
-            !self.report.grouping.is_empty()
-        }
-
-        #[inline(always)]
-        fn key<'p>(&self, prepared: &'p Prepared, _: usize, row: usize) -> &'p [u8] {
-            prepared.keys.get(row)
-        }
     };
 }
-pub(super) use keyed_by_report;
+pub(super) use prepared_by_report;

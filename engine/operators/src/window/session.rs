@@ -7,14 +7,17 @@ use weir_core::{
     event::{Micros, Moment, Value},
     fault::RunError,
 };
-use weir_node::{Arrival, Inputs, Operator, Output, StateTable};
+use weir_node::{
+    Arrival, Inputs, Operator, Output, Profile, StateTable, prefetch_keys,
+    state::ExpiringTable,
+    state::{self, Tables},
+};
 
 use super::{
     contents::{Slice, Span},
     early::Early,
-    report::{Heading, Prepared, Report, keyed_by_report},
+    report::{Heading, Prepared, Report, prepared_by_report},
 };
-use crate::lapsing::Lapsing;
 
 pub struct Sessions {
     pub report: Report,
@@ -25,7 +28,7 @@ pub struct Sessions {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct State {
-    open: Lapsing<Session>,
+    open: ExpiringTable<Session>,
     early: Early,
 }
 
@@ -48,10 +51,33 @@ impl Sessions {
     }
 }
 
+impl state::State for State {
+    fn tables(&mut self, tables: &mut Tables<'_>) {
+        tables.add("sessions", &mut self.open);
+    }
+
+    fn entries(&self) -> u64 {
+        self.open.len()
+    }
+
+    fn is_settled(&self) -> bool {
+        self.open.is_empty()
+    }
+}
+
 impl Operator for Sessions {
     type State = State;
 
-    keyed_by_report!();
+    prepared_by_report!();
+
+    fn profile(&self) -> Profile {
+        Profile::by(&self.report.grouping)
+    }
+
+    #[inline]
+    fn prefetch(&self, state: &mut Self::State, prepared: &Self::Prepared, events: &mut [Arrival]) {
+        prefetch_keys(&state.open, prepared, events);
+    }
 
     fn event(
         &self,
@@ -62,8 +88,8 @@ impl Operator for Sessions {
     ) -> Result<(), RunError> {
         let Some(key) = prepared.admit(event, out) else { return Ok(()) };
         if let Some(time) = prepared.displaced_from(event).filter(|time| (event.time() - time).abs() >= self.gap) {
-            let holds_it = |session: &mut Session| (session.events.span.first.key.time..event.time()).contains(&time);
-            if !state.open.get_mut(key).is_some_and(holds_it) {
+            let holds_it = |session: &Session| (session.events.span.first.key.time..event.time()).contains(&time);
+            if !state.open.get(key).is_some_and(holds_it) {
                 self.report.refuse(out, event, time);
                 return Ok(());
             }
@@ -83,7 +109,7 @@ impl Operator for Sessions {
     }
 
     fn fire(&self, state: &mut State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
-        while let Some((key, session)) = state.open.take_lapsed(moment, |session| self.deadline(session)) {
+        while let Some((key, session)) = state.open.take_expired(moment, |session| self.deadline(session)) {
             self.report.emit(out, &Heading::of_time(&key, self.bounds(&session)), &session.events);
         }
         for key in state.early.take_due(moment) {
@@ -96,18 +122,10 @@ impl Operator for Sessions {
         Ok(())
     }
 
-    fn is_settled(&self, state: &State) -> bool {
-        state.open.len() == 0
-    }
-
-    fn entries(&self, state: &State) -> u64 {
-        state.open.len()
-    }
-
     fn table(&self, state: &State) -> StateTable {
-        let rows = state.open.sorted().into_iter().map(|(key, session)| {
+        let rows = state.open.sorted(|session| {
             let Range { start, end } = self.bounds(session);
-            (key, [&[start, end].map(Value::Timestamp)[..], &self.report.table_cells(&session.events)].concat())
+            [&[start, end].map(Value::Timestamp)[..], &self.report.table_cells(&session.events)].concat()
         });
         self.report.table(&["window_start", "window_end"], rows)
     }

@@ -6,10 +6,14 @@ use weir_core::{
     expr::aggregate::AggregateQueue,
     fault::RunError,
 };
-use weir_node::{Arrival, Inputs, Operator, Output, StateTable, setting::Extent};
+use weir_node::{
+    Arrival, Inputs, Operator, Output, Profile, StateTable, TimerUse, prefetch_keys,
+    setting::Extent,
+    state::ExpiringTable,
+    state::{self, Tables},
+};
 
-use super::report::{Prepared, Report, keyed_by_report};
-use crate::lapsing::Lapsing;
+use super::report::{Prepared, Report, prepared_by_report};
 
 pub struct Sliding {
     pub report: Report,
@@ -23,7 +27,7 @@ type Events = AggregateQueue<EventRef>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct State {
-    groups: Lapsing<Events>,
+    groups: ExpiringTable<Events>,
     held: u64,
 }
 
@@ -46,10 +50,37 @@ impl Sliding {
     }
 }
 
+impl state::State for State {
+    fn tables(&mut self, tables: &mut Tables<'_>) {
+        tables.add("groups", &mut self.groups);
+    }
+
+    fn entries(&self) -> u64 {
+        self.held
+    }
+
+    fn is_settled(&self) -> bool {
+        self.held == 0
+    }
+}
+
 impl Operator for Sliding {
     type State = State;
 
-    keyed_by_report!();
+    prepared_by_report!();
+
+    fn profile(&self) -> Profile {
+        Profile::by(&self.report.grouping).with_timers(if self.on_expiry {
+            TimerUse::GiveResults
+        } else {
+            TimerUse::Expire
+        })
+    }
+
+    #[inline]
+    fn prefetch(&self, state: &mut Self::State, prepared: &Self::Prepared, events: &mut [Arrival]) {
+        prefetch_keys(&state.groups, prepared, events);
+    }
 
     fn event(
         &self,
@@ -79,7 +110,7 @@ impl Operator for Sliding {
     }
 
     fn fire(&self, state: &mut State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
-        while let Some((key, mut events)) = state.groups.take_lapsed(moment, |events| self.deadline(events)) {
+        while let Some((key, mut events)) = state.groups.take_expired(moment, |events| self.deadline(events)) {
             if !self.on_expiry {
                 state.held -= events.labels().len() as u64;
                 continue;
@@ -97,17 +128,9 @@ impl Operator for Sliding {
         Ok(())
     }
 
-    fn is_settled(&self, state: &State) -> bool {
-        !self.on_expiry || state.held == 0
-    }
-
-    fn entries(&self, state: &State) -> u64 {
-        state.held
-    }
-
     fn table(&self, state: &State) -> StateTable {
-        let rows = state.groups.sorted().into_iter().map(|(key, events)| {
-            (key, [vec![Value::Int(events.labels().len() as i64)], self.report.table_cells(events)].concat())
+        let rows = state.groups.sorted(|events| {
+            [vec![Value::Int(events.labels().len() as i64)], self.report.table_cells(events)].concat()
         });
         self.report.table(&["events"], rows)
     }

@@ -8,7 +8,10 @@ use weir_core::{
     expr::{Evaluated, Expr},
     fault::RunError,
 };
-use weir_node::{Arrival, Happening, Inputs, Operator, Output, StateTable};
+use weir_node::{
+    Arrival, Happening, Inputs, Keyed, Keys, Operator, Output, Profile, StateTable, TimerUse,
+    state::{self, Tables},
+};
 
 use super::{
     plan::{Kept, LookBack, Plan, TRIGGER},
@@ -170,13 +173,30 @@ impl Plan {
     }
 }
 
+/// A store for each party after the trigger.
+#[derive(Serialize, Deserialize)]
+pub struct Stores(Vec<Store>);
+
+impl Keyed for Prepared {
+    fn key(&self, input: usize, row: usize) -> &[u8] {
+        self.groups[input].get(row)
+    }
+}
+
+impl state::State for Stores {
+    fn tables(&mut self, _: &mut Tables<'_>) {}
+
+    fn entries(&self) -> u64 {
+        self.0.iter().map(|store| store.held).sum()
+    }
+}
+
 impl Operator for Plan {
     type Prepared = Prepared;
-    /// For each party after the trigger.
-    type State = Vec<Store>;
+    type State = Stores;
 
-    fn new_state(&self) -> Vec<Store> {
-        self.look_backs.iter().map(|_| Store::default()).collect()
+    fn new_state(&self) -> Stores {
+        Stores(self.look_backs.iter().map(|_| Store::default()).collect())
     }
 
     fn prepare(&self, inputs: &Inputs) -> Prepared {
@@ -191,17 +211,14 @@ impl Operator for Plan {
         }
     }
 
-    fn is_keyed(&self) -> bool {
-        !self.is_key_written.is_empty()
-    }
-
-    fn key<'p>(&self, prepared: &'p Prepared, input: usize, row: usize) -> &'p [u8] {
-        prepared.groups[input].get(row)
+    fn profile(&self) -> Profile {
+        let keys = if self.is_key_written.is_empty() { Keys::None } else { Keys::Shown };
+        Profile { keys, timers: TimerUse::Expire, ..Profile::default() }
     }
 
     fn event(
         &self,
-        stores: &mut Vec<Store>,
+        Stores(stores): &mut Stores,
         prepared: &Prepared,
         event: Arrival,
         out: &mut Output<'_>,
@@ -231,11 +248,11 @@ impl Operator for Plan {
     }
 
     #[inline]
-    fn next_deadline(&self, stores: &Vec<Store>) -> Option<Moment> {
+    fn next_deadline(&self, Stores(stores): &Stores) -> Option<Moment> {
         stores.iter().filter_map(|store| Some(store.expiries.front()?.0)).min().map(Moment::due)
     }
 
-    fn fire(&self, stores: &mut Vec<Store>, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
+    fn fire(&self, Stores(stores): &mut Stores, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         for ((store, look_back), party) in stores.iter_mut().zip(&self.look_backs).zip(&self.parties[1..]) {
             let is_too_old = |kept: &mut Kept| kept.time().saturating_add(look_back.span.horizon) <= moment.time;
             while let Some((_, key)) = store.expiries.pop_front_if(|(expiry, _)| *expiry <= moment.time) {
@@ -250,15 +267,7 @@ impl Operator for Plan {
         Ok(())
     }
 
-    fn is_settled(&self, _: &Vec<Store>) -> bool {
-        true
-    }
-
-    fn entries(&self, stores: &Vec<Store>) -> u64 {
-        stores.iter().map(|store| store.held).sum()
-    }
-
-    fn table(&self, stores: &Vec<Store>) -> StateTable {
+    fn table(&self, Stores(stores): &Stores) -> StateTable {
         let columns = ["kept as", "key", "time", "until", "fields"].map(str::to_owned).into();
         let mut table = StateTable { columns, rows: Vec::new() };
         for ((store, look_back), party) in stores.iter().zip(&self.look_backs).zip(&self.parties[1..]) {

@@ -6,10 +6,14 @@ use smallvec::SmallVec;
 use weir_core::{
     chance::{Chance, Noises},
     event::{Batch, Column, EventRef, GroupKeys, Micros, Moment, RowSet, Value, json},
-    expr::{EventExpr, Failures, Interest},
+    expr::{EventExpr, Failures},
     fault::RunError,
 };
-use weir_node::{Arrival, FORESEEN, Grouping, Happening, Inputs, Made, Operator, Outages, Output, Port, StateTable};
+use weir_node::{
+    Arrival, Grouping, Happening, Inputs, Keyed, Keys, Made, Operator, Outages, Output, PREFETCHED, Port, Profile,
+    StateTable,
+    state::{self, Tables},
+};
 
 use super::{Candidate, Clock, Formula, Found, Listener, Matcher, Plan, Reading, matcher::Waiting};
 
@@ -74,6 +78,15 @@ impl PatternOperator {
         PreparedInput { batch: batch.clone(), columns, fits, filters, heeded, keys, failures: Failures::new(failures) }
     }
 
+    #[inline]
+    pub fn keys(&self) -> Keys {
+        match (self.plan.policy.is_keyed, &self.implied_key) {
+            (true, _) => Keys::Shown,
+            (false, Some(_)) => Keys::Hidden,
+            (false, None) => Keys::None,
+        }
+    }
+
     pub fn results<'a, 'o>(&'a self, out: &'a mut Output<'o>) -> Results<'a, 'o> {
         Results { operator: self, out, failures: None }
     }
@@ -126,8 +139,8 @@ impl PatternOperator {
 
 /// Each event's key, and the first filter that it fits.
 #[inline(always)]
-pub fn sought_by<'p>(prepared: &'p [PreparedInput], events: &[Arrival]) -> [(&'p [u8], usize); FORESEEN] {
-    let mut sought = [(&[][..], 0); FORESEEN];
+pub fn sought_by<'p>(prepared: &'p [PreparedInput], events: &[Arrival]) -> [(&'p [u8], usize); PREFETCHED] {
+    let mut sought = [(&[][..], 0); PREFETCHED];
     for (sought, event) in sought.iter_mut().zip(events) {
         *sought = (prepared[event.input].keys.get(event.row), Offered::new(prepared, *event).first_fit());
     }
@@ -267,6 +280,30 @@ impl Listener for Results<'_, '_> {
     }
 }
 
+impl state::State for Matcher {
+    fn tables(&mut self, _: &mut Tables<'_>) {}
+
+    fn entries(&self) -> u64 {
+        self.partial_matches()
+    }
+
+    fn is_settled(&self) -> bool {
+        Matcher::is_settled(self)
+    }
+}
+
+impl Keyed for PreparedInput {
+    #[inline(always)]
+    fn key(&self, _: usize, row: usize) -> &[u8] {
+        self.keys.get(row)
+    }
+
+    #[inline]
+    fn relevant_rows(&self, _: usize) -> Option<&RowSet> {
+        Some(&self.heeded)
+    }
+}
+
 impl Operator for PatternOperator {
     type Prepared = Vec<PreparedInput>;
     type State = Matcher;
@@ -279,34 +316,16 @@ impl Operator for PatternOperator {
         inputs.batches().iter().enumerate().map(|(input, batch)| self.prepare_input(input, batch)).collect()
     }
 
-    fn is_keyed(&self) -> bool {
-        self.plan.policy.is_keyed || self.implied_key.is_some()
-    }
-
-    fn shows_keys(&self) -> bool {
-        self.plan.policy.is_keyed
-    }
-
-    fn interests(&self) -> Vec<Interest> {
-        self.plan.interests()
+    fn profile(&self) -> Profile {
+        Profile { keys: self.keys(), tick: self.plan.tick, interests: self.plan.interests(), ..Profile::default() }
     }
 
     #[inline]
-    fn heeded<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize) -> Option<&'p RowSet> {
-        Some(&prepared[input].heeded)
-    }
-
-    #[inline]
-    fn foresee(&self, matcher: &mut Matcher, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
-        if self.is_keyed() && matcher.outgrows_cache() {
+    fn prefetch(&self, matcher: &mut Matcher, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
+        if self.keys() != Keys::None && matcher.outgrows_cache() {
             matcher.foresee_events(&self.plan, &sought_by(prepared, events)[..events.len()]);
         }
         warm_fields(prepared, events);
-    }
-
-    #[inline(always)]
-    fn key<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize, row: usize) -> &'p [u8] {
-        prepared[input].keys.get(row)
     }
 
     fn start(&self, matcher: &mut Matcher, now: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
@@ -330,7 +349,7 @@ impl Operator for PatternOperator {
             return Ok(());
         }
         let mut results = Results { failures: Some(Vec::new()), ..self.results(out) };
-        matcher.offer(&self.plan, self.key(prepared, event.input, event.row), &offered, &mut results)?;
+        matcher.offer(&self.plan, prepared.key(event.input, event.row), &offered, &mut results)?;
         results.conclude();
         Ok(())
     }
@@ -343,18 +362,6 @@ impl Operator for PatternOperator {
     fn fire(&self, matcher: &mut Matcher, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         let clock = Clock { now: moment.time, input_has_ended: out.input_has_ended() };
         matcher.fire(&self.plan, clock, &mut self.results(out))
-    }
-
-    fn tick(&self) -> Option<Micros> {
-        self.plan.tick
-    }
-
-    fn is_settled(&self, matcher: &Matcher) -> bool {
-        matcher.is_settled()
-    }
-
-    fn entries(&self, matcher: &Matcher) -> u64 {
-        matcher.partial_matches()
     }
 
     fn table(&self, matcher: &Matcher) -> StateTable {

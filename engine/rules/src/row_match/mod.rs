@@ -14,9 +14,10 @@ use weir_core::{
     fault::{RunError, TextError},
 };
 use weir_node::{
-    Arrival, Behaviour, Build, Category, ERRORS, Grouping, Inputs, Kind, MAIN, Operator, Output, Port, StateTable,
-    Takes,
+    Arrival, Behaviour, Build, Category, ERRORS, Grouping, Inputs, Keyed, Kind, MAIN, Operator, Output, Port, Profile,
+    StateTable, Takes,
     setting::{Duration, Expression, FieldName, RowPatternText},
+    state::{self, Tables},
 };
 
 use super::row_pattern::{
@@ -201,6 +202,21 @@ impl Recognizer {
     }
 }
 
+impl Keyed for Prepared {
+    #[inline(always)]
+    fn key(&self, _: usize, row: usize) -> &[u8] {
+        self.keys.get(row)
+    }
+}
+
+impl state::State for Matcher {
+    fn tables(&mut self, _: &mut Tables<'_>) {}
+
+    fn entries(&self) -> u64 {
+        self.partial_matches()
+    }
+}
+
 impl Operator for Recognizer {
     type Prepared = Prepared;
     type State = Matcher;
@@ -216,17 +232,12 @@ impl Operator for Recognizer {
         Prepared { keys: self.grouping.keys(batch), inputs, batch: batch.clone() }
     }
 
-    fn is_keyed(&self) -> bool {
-        !self.grouping.is_empty()
+    fn profile(&self) -> Profile {
+        Profile::by(&self.grouping)
     }
 
     #[inline]
-    fn key<'p>(&self, prepared: &'p Prepared, _: usize, row: usize) -> &'p [u8] {
-        prepared.keys.get(row)
-    }
-
-    #[inline]
-    fn foresee(&self, _: &mut Matcher, prepared: &Prepared, events: &mut [Arrival]) {
+    fn prefetch(&self, _: &mut Matcher, prepared: &Prepared, events: &mut [Arrival]) {
         for input in &prepared.inputs {
             input.column.warm(events.iter().map(|event| event.row));
         }
@@ -268,10 +279,6 @@ impl Operator for Recognizer {
     fn finish(&self, state: &mut Matcher, _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
         self.rule.finish(state, out, |found, out| self.emit(found, out));
         Ok(())
-    }
-
-    fn entries(&self, state: &Matcher) -> u64 {
-        state.partial_matches()
     }
 
     fn figures(&self, state: &Matcher) -> Vec<(String, u64)> {

@@ -5,7 +5,7 @@ use weir_core::{
     event::{GroupKey, KeyMap, Micros, Moment, time::format_duration},
     fault::RunError,
 };
-use weir_node::{Happening, Output, Timers};
+use weir_node::{Happening, Output, state::Timers};
 
 use super::{
     partition::{Attempt, Cell, Partition, RowInfo},

@@ -9,7 +9,7 @@ use weir_core::{
     event::{Batch, Column, GroupKey, GroupKeys, Key, KeyMap, Micros, Moment, Value},
     expr::{Evaluated, EventExpr, quoted},
 };
-use weir_node::Timers;
+use weir_node::state::Timers;
 
 /// Alternatives may miss a total of 1 by this much.
 const ROUNDING: f64 = 1e-9;

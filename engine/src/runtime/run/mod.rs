@@ -27,6 +27,7 @@ pub use self::{
 use super::{
     Checkpoint, Report,
     clock::{Clock, Cut},
+    memory_limit::MemoryLimit,
     metrics::Metrics,
     pace::{PACE_INTERVAL, Speed},
     printer::Printer,
@@ -52,6 +53,9 @@ pub struct RunOptions {
     pub threads: Option<usize>,
     /// The most events that a step takes from a source; by default 32,768, and more in a graph of very many nodes.
     pub batch_size: Option<usize>,
+    /// The bytes of memory that the process may use, beyond which state goes to disk. By default three quarters of the
+    /// machine's or the container's.
+    pub memory: Option<u64>,
     /// Replay at this multiple of real time, rather than flat out.
     pub speed: Option<f64>,
     /// Sinks count their events, but open and write nothing.
@@ -65,8 +69,8 @@ pub struct RunOptions {
 impl RunOptions {
     /// Without what only one run can have.
     pub(crate) fn copy(&self) -> RunOptions {
-        let RunOptions { threads, batch_size, speed, muted, .. } = *self;
-        RunOptions { threads, batch_size, speed, muted, ..RunOptions::default() }
+        let RunOptions { threads, batch_size, memory, speed, muted, .. } = *self;
+        RunOptions { threads, batch_size, memory, speed, muted, ..RunOptions::default() }
     }
 }
 
@@ -84,6 +88,7 @@ pub struct Run {
     clocks: Vec<Clock>,
     metrics: Metrics,
     next_rank: u16,
+    memory_limit: Arc<MemoryLimit>,
     /// The open sinks, apart from the standard output.
     outboxes: Vec<(usize, Link)>,
     printer: Printer,
@@ -277,6 +282,11 @@ impl Run {
             observer(&step);
         }
         Ok(())
+    }
+
+    /// The limit on memory, if the process has been above it with all state that can go to disk there.
+    pub(crate) fn exceeded_memory(&self) -> Option<u64> {
+        self.memory_limit.is_exceeded().then(|| self.memory_limit.bytes())
     }
 
     fn take_figures(&mut self) {

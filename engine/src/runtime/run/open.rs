@@ -27,6 +27,7 @@ use crate::{
         checkpoint::SavedState,
         clock::Clock,
         intake::Intake,
+        memory_limit::MemoryLimit,
         metrics::Metrics,
         outbox::{Legacy, Outbox, Terms},
         pace::Speed,
@@ -90,6 +91,9 @@ impl Run {
             streams.be_guest();
         }
 
+        let spill_folder = setting.terms.state.clone().unwrap_or_else(std::env::temp_dir);
+        let memory_limit = MemoryLimit::new(options.memory, spill_folder);
+
         // Sinks come first, so that no source acknowledges anything to a run that cannot start.
         let mut printer = setting.printer.take().unwrap_or_else(|| Printer::new(options.stdout));
         let mut memories = Vec::new();
@@ -97,9 +101,13 @@ impl Run {
             let saved = from.map(|checkpoint| &checkpoint.0.nodes[index].state);
             let memory = match &node.behaviour {
                 Behaviour::Operator(operator) => match saved {
-                    Some(SavedState::Operator(saved)) => Stateful::restored(operator.clone(), saved, &pool),
-                    Some(SavedState::New { joins_at, .. }) => Ok(Stateful::new(operator.clone(), *joins_at)),
-                    _ => Ok(Stateful::new(operator.clone(), None)),
+                    Some(SavedState::Operator(saved)) => {
+                        Stateful::restored(operator.clone(), saved, memory_limit.clone(), &pool)
+                    }
+                    Some(SavedState::New { joins_at, .. }) => {
+                        Ok(Stateful::new(operator.clone(), *joins_at, memory_limit.clone()))
+                    }
+                    _ => Ok(Stateful::new(operator.clone(), None, memory_limit.clone())),
                 }
                 .map(Memory::Operator),
                 Behaviour::Sink(_) if options.muted || plan.mutes(node) => Ok(Memory::None),
@@ -135,6 +143,7 @@ impl Run {
         let (finished, step_finished) = unbounded();
         let saved_metrics = from.map(|checkpoint| checkpoint.0.nodes.iter().map(|node| &node.metrics));
         Ok(Run {
+            memory_limit,
             metrics: Metrics::new(&plan, saved_metrics.into_iter().flatten()),
             max_in_flight: if pool.threads() == 1 { 1 } else { 2 * pool.threads() },
             scheduler: Arc::new(Scheduler::new(plan, pool, memories, options.muted, finished)),
@@ -229,7 +238,7 @@ impl Opening<'_> {
 
 fn stride(plan: &Plan, part: &Part) -> Option<Stride> {
     let ticks = part.nodes.iter().filter_map(|node| match &plan.nodes[*node].behaviour {
-        Behaviour::Operator(operator) => Some(operator.tick()),
+        Behaviour::Operator(operator) => Some(operator.profile().tick),
         _ => None,
     });
     let ticks: Vec<_> = ticks.collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::Array;
 use arrow_buffer::ScalarBuffer;
 
-use super::{Accumulator, Aggregate, Argument, Definition, find_aggregate};
+use super::{Accumulator, Aggregate, Argument, Definition, Packed, find_aggregate};
 use crate::{
     event::{Column, Type, Value, time_text::TimeReader},
     expr::{Ast, Binding, Call, Checker, Columns, Dialect, Evaluated, Expr, Failures, Node, Row, Scope},
@@ -231,6 +231,23 @@ impl Arguments {
     #[inline]
     pub fn add(&self, index: usize, row: usize, summary: &mut Accumulator) {
         self.operands[index].add(row, summary);
+    }
+
+    /// Like [`Arguments::add_to_all`]. It stops at the first summary that would no longer fit, and gives its index.
+    #[inline(always)]
+    pub fn add_to_packed<const N: usize>(&self, row: usize, packed: &mut Packed<N>) -> Result<(), usize> {
+        for (index, operand) in (0..N).zip(&self.operands) {
+            let is_added = match operand {
+                Operand::Star => packed.add_quickly(index, Value::Bool(true)),
+                Operand::Ints(ints) => packed.add_quickly(index, Value::Int(ints[row])),
+                Operand::Floats(floats) => packed.add_quickly(index, Value::Float(floats[row])),
+                Operand::Any(_) => false,
+            };
+            if !is_added && !packed.update(index, |summary| operand.add(row, summary)) {
+                return Err(index);
+            }
+        }
+        Ok(())
     }
 
     /// Adds one event to every call's summary.

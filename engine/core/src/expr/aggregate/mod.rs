@@ -7,6 +7,7 @@ mod counted;
 mod definition;
 mod multiset;
 mod numeric;
+mod packed;
 mod queue;
 mod sketch;
 #[cfg(test)]
@@ -18,4 +19,5 @@ pub use catalog::EXAMPLE_EVENTS;
 pub use catalog::{AGGREGATES, find_aggregate};
 pub use definition::{Aggregate, Argument, Definition};
 pub use numeric::Moments;
+pub use packed::Packed;
 pub use queue::AggregateQueue;

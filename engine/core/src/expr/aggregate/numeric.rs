@@ -14,6 +14,26 @@ pub struct Sum {
 }
 
 impl Sum {
+    #[inline]
+    pub(super) fn of_ints(total: i64, count: u64) -> Sum {
+        Sum { ints: total.into(), count, ..Sum::default() }
+    }
+
+    #[inline]
+    pub(super) fn of_floats(total: f64, count: u64) -> Sum {
+        Sum { ints: 0, floats: total, count, has_floats: true }
+    }
+
+    /// The total and the count, if they say all that it holds.
+    #[inline]
+    pub(super) fn as_one_number(&self) -> Option<(Value<'static>, u64)> {
+        let total = match self.has_floats {
+            true => (self.ints == 0).then_some(Value::Float(self.floats))?,
+            false => Value::Int(self.ints.try_into().ok()?),
+        };
+        Some((total, self.count))
+    }
+
     #[inline(always)]
     pub fn add(&mut self, value: &Value<'_>) {
         if let Value::Int(int) = value {

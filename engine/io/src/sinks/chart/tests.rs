@@ -35,7 +35,7 @@ e: {{kind: chart, type: gauge, from: readings, y: temperature, by: id, path: e.s
         ["a.svg", "b.svg", "c.png", "d.svg", "e.svg"].map(|name| std::fs::read(case.folder().join(name)).unwrap())
     };
     let plain = files(Schedule::PLAIN);
-    assert!(files(Schedule { threads: 4, batch_size: 37, restore_every: None }) == plain);
+    assert!(files(Schedule { threads: 4, batch_size: 37, restore_every: None, memory: None }) == plain);
     let [line, .., gauge] = [&plain[0], &plain[4]].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(texts(&line).contains(&"faults") && line.matches("<circle").count() > 50, "markers are drawn");
     assert!(texts(&gauge).iter().any(|text| text.ends_with("left out: 991 others or more")));

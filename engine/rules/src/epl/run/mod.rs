@@ -23,7 +23,10 @@ use weir_core::{
     event::{Micros, Moment, Value, json},
     fault::RunError,
 };
-use weir_node::{Arrival, Happening, Inputs, Operator, Output, StateTable};
+use weir_node::{
+    Arrival, Happening, Inputs, Keyed, Operator, Output, Profile, StateTable,
+    state::{self, Tables},
+};
 
 pub use self::input::Typing;
 use self::{
@@ -88,6 +91,26 @@ impl Program {
         Ok(())
     }
 
+    fn tick(&self) -> Option<Micros> {
+        let mut periods = Vec::new();
+        for Statement { feeds, rate, .. } in &self.statements {
+            if let Some(Period::Time(period)) = rate.as_ref().map(|rate| rate.every) {
+                periods.push(period);
+            }
+            for feed in feeds {
+                if let Origin::Pattern { plan, .. } = &feed.origin {
+                    periods.extend(plan.tick);
+                }
+                if let Some(Batching::Time { period, forces_update: true, .. }) =
+                    feed.window.as_ref().and_then(|one| one.batch)
+                {
+                    periods.push(period);
+                }
+            }
+        }
+        periods.into_iter().min()
+    }
+
     fn dispatch(&self, state: &mut ProgramState, out: &mut Output<'_>) -> Result<(), RunError> {
         while let Some((stream, event)) = state.inserted.pop_front() {
             for reader in &self.streams[stream].readers {
@@ -95,6 +118,20 @@ impl Program {
             }
         }
         Ok(())
+    }
+}
+
+impl Keyed for PreparedInput {}
+
+impl state::State for ProgramState {
+    fn tables(&mut self, _: &mut Tables<'_>) {}
+
+    fn entries(&self) -> u64 {
+        self.statements.iter().map(StatementState::entries).sum()
+    }
+
+    fn is_settled(&self) -> bool {
+        self.statements.iter().all(StatementState::is_settled)
     }
 }
 
@@ -112,12 +149,8 @@ impl Operator for Program {
         batches.map(|(input, batch)| PreparedInput::new(batch, input, &self.typing, &self.streams)).collect()
     }
 
-    fn is_keyed(&self) -> bool {
-        false
-    }
-
-    fn key<'p>(&self, _: &'p Vec<PreparedInput>, _: usize, _: usize) -> &'p [u8] {
-        &[]
+    fn profile(&self) -> Profile {
+        Profile { tick: self.tick(), ..Profile::default() }
     }
 
     fn start(&self, state: &mut ProgramState, _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
@@ -155,34 +188,6 @@ impl Operator for Program {
         self.dispatch(state, out)?;
         state.deadline = state.statements.iter().filter_map(StatementState::next_deadline).min();
         Ok(())
-    }
-
-    fn tick(&self) -> Option<Micros> {
-        let mut periods = Vec::new();
-        for Statement { feeds, rate, .. } in &self.statements {
-            if let Some(Period::Time(period)) = rate.as_ref().map(|rate| rate.every) {
-                periods.push(period);
-            }
-            for feed in feeds {
-                if let Origin::Pattern { plan, .. } = &feed.origin {
-                    periods.extend(plan.tick);
-                }
-                if let Some(Batching::Time { period, forces_update: true, .. }) =
-                    feed.window.as_ref().and_then(|one| one.batch)
-                {
-                    periods.push(period);
-                }
-            }
-        }
-        periods.into_iter().min()
-    }
-
-    fn is_settled(&self, state: &ProgramState) -> bool {
-        state.statements.iter().all(StatementState::is_settled)
-    }
-
-    fn entries(&self, state: &ProgramState) -> u64 {
-        state.statements.iter().map(StatementState::entries).sum()
     }
 
     fn figures(&self, state: &ProgramState) -> Vec<(String, u64)> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use weir_core::event::{GroupKey, KeyMap, Micros, Moment};
-use weir_node::{Happening, Timers};
+use weir_node::{Happening, state::Timers};
 
 use super::{
     row::{Item, Row, Step, Steps},

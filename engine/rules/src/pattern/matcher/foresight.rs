@@ -3,7 +3,7 @@
 //! With very many runs, each event waits for several reads of main memory, one after the other. Asking for the same
 //! read of a few dozen events together lets them overlap. Nothing here changes the state or a result.
 
-use weir_node::FORESEEN;
+use weir_node::PREFETCHED;
 
 use super::{
     Alarm, FINISHED, Matcher,
@@ -23,12 +23,12 @@ const QUEUE_DEPTH: usize = 4;
 
 /// Which runs there are can't be foreseen, so they are gathered without branching on it.
 struct RunIds {
-    ids: [RunId; FORESEEN + 1],
+    ids: [RunId; PREFETCHED + 1],
     len: usize,
 }
 
 impl RunIds {
-    const NONE: RunIds = RunIds { ids: [NO_RUN; FORESEEN + 1], len: 0 };
+    const NONE: RunIds = RunIds { ids: [NO_RUN; PREFETCHED + 1], len: 0 };
 
     #[inline]
     fn add_if_any(&mut self, id: RunId) {
@@ -48,7 +48,7 @@ impl Matcher {
         self.runs.len() > MANY_RUNS
     }
 
-    /// Readies the runs that wait for at most [`FORESEEN`] events, and those that they will stand behind next.
+    /// Readies the runs that wait for at most [`PREFETCHED`] events, and those that they will stand behind next.
     /// Each event is its key, implied or of `by`, and the first filter that it fits.
     #[inline(never)]
     pub fn foresee_events(&mut self, plan: &Plan, events: &[(&[u8], usize)]) {
@@ -76,9 +76,9 @@ impl Matcher {
     }
 
     #[inline]
-    fn warm_implied_lines(&self, events: &[(&[u8], usize)]) -> [Line; FORESEEN] {
+    fn warm_implied_lines(&self, events: &[(&[u8], usize)]) -> [Line; PREFETCHED] {
         events.iter().for_each(|(key, _)| self.index.warm_search(key));
-        let mut lines = [Line::COMMON; FORESEEN];
+        let mut lines = [Line::COMMON; PREFETCHED];
         for (line, (key, filter)) in lines.iter_mut().zip(events) {
             *line = self.index.find(key).unwrap_or(Line::COMMON);
             self.index.warm_queues(*line, *filter);
@@ -88,14 +88,14 @@ impl Matcher {
 
     /// Each key of `by` also has a partition and a root, which all its events touch.
     #[inline]
-    fn warm_own_lines(&self, events: &[(&[u8], usize)]) -> [Line; FORESEEN] {
+    fn warm_own_lines(&self, events: &[(&[u8], usize)]) -> [Line; PREFETCHED] {
         events.iter().for_each(|(key, _)| self.keys.warm(key));
-        let mut partitions = [FINISHED; FORESEEN];
+        let mut partitions = [FINISHED; PREFETCHED];
         for (partition, (key, _)) in partitions.iter_mut().zip(events) {
             *partition = self.keys.get(key).copied().unwrap_or(FINISHED);
             self.partitions.warm(*partition);
         }
-        let (mut lines, mut roots) = ([Line::COMMON; FORESEEN], RunIds::NONE);
+        let (mut lines, mut roots) = ([Line::COMMON; PREFETCHED], RunIds::NONE);
         for ((line, partition), (_, filter)) in lines.iter_mut().zip(partitions).zip(events) {
             let Some(partition) = self.partitions.get(partition) else { continue };
             *line = partition.line;

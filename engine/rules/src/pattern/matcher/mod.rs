@@ -22,7 +22,7 @@ use weir_core::{
     event::{EventRef, GroupKey, KeyMap, Micros, Moment, Value},
     fault::RunError,
 };
-use weir_node::{Happening, Outages, Timers};
+use weir_node::{Happening, Outages, state::Timers};
 
 use self::{
     arena::{Handle, NO_RUN, Partition, Run, RunId, Slab},

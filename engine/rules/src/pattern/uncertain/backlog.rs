@@ -13,7 +13,7 @@ use weir_core::{
     fault::RunError,
     pool::{push_in_place, warm},
 };
-use weir_node::FORESEEN;
+use weir_node::PREFETCHED;
 
 use super::stored::{Arriving, Layout, Stored};
 use crate::pattern::{
@@ -134,7 +134,7 @@ impl Backlog {
         self.events.iter().take(events.len()).for_each(warm);
         events.iter().for_each(|(key, _)| self.keys.warm(key));
         let completing = events.iter().filter(|(_, step)| *step == last);
-        let mut numbers: SmallVec<[u64; FORESEEN]> =
+        let mut numbers: SmallVec<[u64; PREFETCHED]> =
             completing.filter_map(|(key, _)| Some(self.keys.get(key)?.latest)).collect();
         let event = |number: u64| self.events.get(number.checked_sub(self.forgotten + 1)? as usize);
         for _ in 0..CHAIN_DEPTH {

@@ -11,7 +11,7 @@ use weir_core::{
     event::{EventRef, GroupKey, KeyMap, Micros, Moment},
     fault::RunError,
 };
-use weir_node::{Happening, Timers};
+use weir_node::{Happening, state::Timers};
 
 use super::{
     chain::{Chain, Step},

@@ -8,10 +8,13 @@ mod stored;
 
 use serde::{Deserialize, Serialize};
 use weir_core::{
-    event::{EventRef, Micros, Moment, RowSet, Timing, Value},
+    event::{EventRef, Micros, Moment, Timing, Value},
     fault::RunError,
 };
-use weir_node::{Arrival, Behaviour, Belief, Build, EXPIRED, Happening, Inputs, Operator, Output, StateTable};
+use weir_node::{
+    Arrival, Behaviour, Belief, Build, EXPIRED, Happening, Inputs, Keyed, Keys, Operator, Output, Profile, StateTable,
+    state::{self, Tables},
+};
 
 use self::{
     backlog::{Backlog, Deferral},
@@ -133,6 +136,18 @@ impl UncertainPattern {
     }
 }
 
+impl state::State for State {
+    fn tables(&mut self, _: &mut Tables<'_>) {}
+
+    fn entries(&self) -> u64 {
+        self.forks.partial_matches() + self.backlog.len() + self.recent.len()
+    }
+
+    fn is_settled(&self) -> bool {
+        self.forks.is_settled() && self.recent.is_settled()
+    }
+}
+
 impl Operator for UncertainPattern {
     type Prepared = Vec<PreparedInput>;
     type State = State;
@@ -150,30 +165,16 @@ impl Operator for UncertainPattern {
         self.certain.prepare(inputs)
     }
 
-    fn is_keyed(&self) -> bool {
-        self.certain.is_keyed()
-    }
-
-    fn shows_keys(&self) -> bool {
-        self.certain.shows_keys()
+    fn profile(&self) -> Profile {
+        Profile { interests: Vec::new(), ..self.certain.profile() }
     }
 
     #[inline]
-    fn heeded<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize) -> Option<&'p RowSet> {
-        self.certain.heeded(prepared, input)
-    }
-
-    #[inline]
-    fn foresee(&self, state: &mut State, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
-        if matches!(self.way, Way::Deferring(_)) && self.is_keyed() {
+    fn prefetch(&self, state: &mut State, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
+        if matches!(self.way, Way::Deferring(_)) && self.certain.keys() != Keys::None {
             state.backlog.foresee(&sought_by(prepared, events)[..events.len()], self.certain.plan.filters.len() - 1);
         }
         warm_fields(prepared, events);
-    }
-
-    #[inline(always)]
-    fn key<'p>(&self, prepared: &'p Vec<PreparedInput>, input: usize, row: usize) -> &'p [u8] {
-        self.certain.key(prepared, input, row)
     }
 
     fn start(&self, state: &mut State, now: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
@@ -199,7 +200,7 @@ impl Operator for UncertainPattern {
         if self.certain.implied_key.is_some() && !state.forks.has_started() {
             self.start(state, event.time(), out)?;
         }
-        let key = if self.shows_keys() { self.key(prepared, event.input, event.row) } else { &[] };
+        let key = if self.certain.keys() == Keys::Shown { prepared.key(event.input, event.row) } else { &[] };
         let chance = offered.input.batch.chance(event.row);
         if chance.is_impossible() {
             out.note(Happening::Dropped, || (vec![event.id], "its probability is 0".to_owned()));
@@ -240,18 +241,6 @@ impl Operator for UncertainPattern {
             Way::Forking | Way::Deferring(_) => state.forks.fire(search),
             Way::Imprecise(chain) => state.recent.fire(chain, moment, search),
         })
-    }
-
-    fn tick(&self) -> Option<Micros> {
-        self.certain.tick()
-    }
-
-    fn is_settled(&self, state: &State) -> bool {
-        state.forks.is_settled() && state.recent.is_settled()
-    }
-
-    fn entries(&self, state: &State) -> u64 {
-        state.forks.partial_matches() + state.backlog.len() + state.recent.len()
     }
 
     fn table(&self, state: &State) -> StateTable {

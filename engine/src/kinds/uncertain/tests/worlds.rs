@@ -251,7 +251,7 @@ fn probabilities_are_those_of_the_possible_worlds() {
             continue;
         }
         let text = Schedule::PLAIN.run(&checked).unwrap().0;
-        let restored = Schedule { threads: 1, batch_size: 1, restore_every: Some(2) };
+        let restored = Schedule { threads: 1, batch_size: 1, restore_every: Some(2), memory: None };
         assert_eq!(restored.run(&checked).unwrap().0, text, "seed {seed}");
         let (mut missing, mut margin) = (oracle(pipeline(seed, true).0, port, &input.worlds), 1e-9);
         for (name, row) in rows(&text) {
@@ -311,7 +311,10 @@ fn imprecise_times_give_the_probabilities_of_the_true_orders() {
         let uncertain = case(nodes.clone(), "last", &events, &json!({"probability": "p", "time_error": "1200ms"}));
         let (mut missing, text) = (BTreeMap::<String, f64>::new(), uncertain.run().unwrap().0);
         assert_eq!(
-            Schedule { threads: 1, batch_size: 1, restore_every: Some(2) }.run(&uncertain.pipeline()).unwrap().0,
+            Schedule { threads: 1, batch_size: 1, restore_every: Some(2), memory: None }
+                .run(&uncertain.pipeline())
+                .unwrap()
+                .0,
             text
         );
         let found = rows(&text).map(|(name, row)| (name, -probability(&row)));

@@ -1,4 +1,4 @@
-//! A queue of timers for an operator's state.
+//! Timers that stay in memory.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -24,7 +24,8 @@ pub struct Timers<T> {
     first_other: Option<Moment>,
 }
 
-type Place = (Moment, u64);
+/// A timer's moment, and how many were set before it.
+pub(super) type Place = (Moment, u64);
 
 impl<T> Default for Timers<T> {
     fn default() -> Self {
@@ -33,6 +34,21 @@ impl<T> Default for Timers<T> {
 }
 
 impl<T> Timers<T> {
+    /// No timers, going on from where this many had been set.
+    pub(super) fn after(set_so_far: u64) -> Self {
+        Timers { set_so_far, ..Timers::default() }
+    }
+
+    pub(super) fn set_so_far(&self) -> u64 {
+        self.set_so_far
+    }
+
+    /// Takes out every timer, in no particular order.
+    pub(super) fn take_all(&mut self) -> impl Iterator<Item = (Place, T)> + use<T> {
+        let all = std::mem::replace(self, Timers::after(self.set_so_far));
+        all.in_order.into_iter().chain(all.others)
+    }
+
     #[inline(always)]
     pub fn set(&mut self, moment: Moment, payload: T) {
         let place = (moment, self.set_so_far);
