@@ -19,7 +19,7 @@ pub fn fields(event: &Event) -> String {
 
 enum Branch {
     Link(usize, Option<&'static str>),
-    Remark(String),
+    Diagnostic(String),
 }
 
 /// A tree from the event down to its source lines.
@@ -29,7 +29,7 @@ pub fn explanation(explanation: &Explanation) -> String {
     while let Some((branch, lead, indent)) = pending.pop() {
         let (index, role) = match branch {
             Branch::Link(index, role) => (index, role),
-            Branch::Remark(remark) => {
+            Branch::Diagnostic(remark) => {
                 text += &format!("{lead}{}\n", printable(&remark));
                 continue;
             }
@@ -52,9 +52,10 @@ pub fn explanation(explanation: &Explanation) -> String {
             continue;
         }
         let mut branches: Vec<Branch> = link.inputs.iter().map(|input| Branch::Link(*input, None)).collect();
-        branches.extend(link.has_more_inputs.then(|| Branch::Remark("… and more; --json lists them all".to_owned())));
+        branches
+            .extend(link.has_more_inputs.then(|| Branch::Diagnostic("… and more; --json lists them all".to_owned())));
         branches.extend(link.context.iter().map(|(context, role)| Branch::Link(*context, Some(role))));
-        branches.extend(link.remarks().into_iter().map(Branch::Remark));
+        branches.extend(link.remarks().into_iter().map(Branch::Diagnostic));
         for (from_last, branch) in branches.into_iter().rev().enumerate() {
             let (fork, stem) = if from_last == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
             pending.push((branch, format!("{indent}{fork}"), format!("{indent}{stem}")));

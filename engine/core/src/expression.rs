@@ -17,7 +17,7 @@ use crate::{
 pub struct Function {
     pub name: &'static str,
     pub aliases: Vec<&'static str>,
-    /// Its heading in the reference, such as "Text" or "Aggregates".
+    /// The heading that the reference lists the function under, such as "Text" or "Aggregates".
     pub group: &'static str,
     pub signature: String,
     pub help: &'static str,
@@ -131,7 +131,8 @@ pub fn tokens(text: &str, format: &str) -> Vec<(Range<usize>, Token)> {
     };
     let mut tokens: Vec<(Range<usize>, Token)> = Vec::new();
     for pair in all.windows(2) {
-        let (written, next) = (&text[pair[0].range.clone()], &pair[1].kind);
+        let written = &text[pair[0].range.clone()];
+        let next = &pair[1].kind;
         let is_unit = || time::is_unit(written.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default());
         let is_keyword =
             || keywords.iter().flat_map(|list| list.split(' ')).any(|word| word.eq_ignore_ascii_case(written));
@@ -174,7 +175,8 @@ pub fn preview<'e>(
     let params: Params =
         params.iter().map(|(name, value)| (name.clone(), json::value(&value.to_string()).into_owned())).collect();
     let ast = expr::parse(text, Dialect::Sql, &params).map_err(describe)?;
-    let (schema, mut checker) = (Arc::new(schema.clone()), Checker::new(Dialect::Sql));
+    let schema = Arc::new(schema.clone());
+    let mut checker = Checker::new(Dialect::Sql);
     let Some(compiled) = EventExpr::compile(&ast, &schema, &mut checker) else {
         return Err(checker.errors.into_iter().next().map(describe).unwrap_or_default());
     };

@@ -1,6 +1,7 @@
 //! What every other crate of Weir's engine builds on: faults, the thread pool, uncertainty, events and expressions.
 
 pub mod chance;
+pub mod clock;
 pub mod disk;
 pub mod event;
 pub mod expr;

@@ -14,18 +14,18 @@ use weir_core::pool::{Pool, Task, lock};
 use super::chunks::{Chunk, Chunks, Position};
 
 /// A result and the position after its chunk, or `None` at the end.
-type Outcome<T> = io::Result<Option<(T, Position)>>;
+type ChunkResult<T> = io::Result<Option<(T, Position)>>;
 
-pub struct Ahead<T>(Arc<Relay<T>>);
+pub struct Ahead<T>(Arc<Shared<T>>);
 
-struct Relay<T> {
+struct Shared<T> {
     work: Arc<dyn Fn(Chunk) -> T + Send + Sync>,
     pool: Pool,
     queue: Mutex<Queue<T>>,
 }
 
 struct Queue<T> {
-    tasks: VecDeque<Task<Outcome<T>>>,
+    tasks: VecDeque<Task<ChunkResult<T>>>,
     most_tasks: usize,
     /// The input, unless a task has it or it has ended or failed.
     idle: Option<Box<dyn Chunks>>,
@@ -34,7 +34,7 @@ struct Queue<T> {
 impl<T: Send + 'static> Ahead<T> {
     pub fn new(chunks: Box<dyn Chunks>, pool: &Pool, work: impl Fn(Chunk) -> T + Send + Sync + 'static) -> Self {
         let queue = Mutex::new(Queue { tasks: VecDeque::new(), most_tasks: 0, idle: Some(chunks) });
-        Ahead(Arc::new(Relay { work: Arc::new(work), pool: pool.clone(), queue }))
+        Ahead(Arc::new(Shared { work: Arc::new(work), pool: pool.clone(), queue }))
     }
 
     /// How many chunks it takes to keep every thread busy.
@@ -42,8 +42,8 @@ impl<T: Send + 'static> Ahead<T> {
         2 * self.0.pool.threads() - 1
     }
 
-    /// The next result. `depth` chunks are kept in hand, its own among them.
-    pub fn next(&mut self, depth: usize) -> Outcome<T> {
+    /// The next result. At most `depth` chunks are read ahead, counting the one that is returned.
+    pub fn next(&mut self, depth: usize) -> ChunkResult<T> {
         let mut queue = lock(&self.0.queue);
         queue.most_tasks = depth;
         self.0.read_on(&mut queue);
@@ -54,11 +54,12 @@ impl<T: Send + 'static> Ahead<T> {
     }
 }
 
-impl<T: Send + 'static> Relay<T> {
+impl<T: Send + 'static> Shared<T> {
     /// Starts a task on the input, if that is idle and there is room.
     fn read_on(self: &Arc<Self>, queue: &mut Queue<T>) {
         let Some(mut chunks) = queue.idle.take_if(|_| queue.tasks.len() < queue.most_tasks) else { return };
-        let (relay, work) = (Arc::downgrade(self), self.work.clone());
+        let relay = Arc::downgrade(self);
+        let work = self.work.clone();
         queue.tasks.push_back(self.pool.prefetch(move || {
             let Some(chunk) = chunks.next()? else { return Ok(None) };
             let position = chunks.position();
@@ -106,10 +107,13 @@ mod tests {
     fn results_come_in_order_before_the_end_and_no_more_is_read_than_asked() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..200 {
-            let (read, count, fails) = (Arc::new(AtomicU64::new(0)), random.u64(..40), random.bool());
-            let (chunks, pool) = (Counted { read: read.clone(), count, fails }, Pool::new(random.usize(1..5)));
-            let (mut ahead, deepest) =
-                (Ahead::new(Box::new(chunks), &pool, |chunk| chunk.first_line), random.u64(1..6));
+            let read = Arc::new(AtomicU64::new(0));
+            let count = random.u64(..40);
+            let fails = random.bool();
+            let chunks = Counted { read: read.clone(), count, fails };
+            let pool = Pool::new(random.usize(1..5));
+            let mut ahead = Ahead::new(Box::new(chunks), &pool, |chunk| chunk.first_line);
+            let deepest = random.u64(1..6);
             for number in 1..=count {
                 let (result, position) = ahead.next(random.u64(1..=deepest) as usize).unwrap().unwrap();
                 assert_eq!((result, position.lines), (number, number));

@@ -10,13 +10,13 @@ use glob::Pattern;
 use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
 use super::{
-    Remark,
+    Diagnostic,
     input::{Input, Spool},
     limits::FILES,
     stream::{self, Peek},
 };
 
-/// Where a tar's first header says that it is one.
+/// The bytes of a tar archive's first header that hold its magic number.
 const TAR_MARK: Range<usize> = 257..263;
 
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ enum Archive {
 }
 
 impl Archive {
-    fn of(input: &Input) -> Result<Option<Archive>, Remark> {
+    fn of(input: &Input) -> Result<Option<Archive>, Diagnostic> {
         let (unpacked, compression) = stream::unpack(input.open()?)?;
         let mut peek = Peek::new(unpacked);
         let start = peek.first(TAR_MARK.end)?;
@@ -39,7 +39,7 @@ impl Archive {
         let zip = ZipArchive::new(BufReader::new(input.open()?)).map_err(damaged)?;
         let has = |name| zip.index_for_name(name).is_some();
         if (has("mimetype") && has("content.xml")) || has("xl/workbook.bin") {
-            let remark = Remark::new("path", "this is a spreadsheet in a format that cannot be read");
+            let remark = Diagnostic::new("path", "this is a spreadsheet in a format that cannot be read");
             return Err(remark.with_help("save it as .xlsx or CSV".to_owned()));
         }
         Ok((!has("_rels/.rels") && !has("xl/workbook.xml")).then_some(Archive::Zip))
@@ -55,7 +55,7 @@ fn damaged(error: ZipError) -> io::Error {
 }
 
 /// The members of an archive, in the order of their names, or else the file itself.
-pub fn members(input: Input, wanted: Option<&Pattern>) -> Result<Vec<Input>, Remark> {
+pub fn members(input: Input, wanted: Option<&Pattern>) -> Result<Vec<Input>, Diagnostic> {
     let Some(archive) = Archive::of(&input)? else { return Ok(vec![input]) };
     let spool = Spool::for_packed(input.size()?)?;
     let mut unpacking = Unpacking { wanted, spool, members: Vec::new(), others: Vec::new() };
@@ -68,15 +68,17 @@ pub fn members(input: Input, wanted: Option<&Pattern>) -> Result<Vec<Input>, Rem
         let help = (!others.is_empty()).then(|| format!("it has `{}`", others.join("`, `")));
         let message =
             if wanted.is_some() { "no file in the archive matches `members`" } else { "the archive holds no data" };
-        return Err(Remark::new("members", message).with_help(help));
+        return Err(Diagnostic::new("members", message).with_help(help));
     }
     members.sort_by(|(a, _), (b, _)| a.cmp(b));
     let spool = Arc::new(Mutex::new(spool.file));
     let member = |(name, range): (String, _)| {
-        let place = |remark| Remark { member: Some(name.clone()), ..remark };
+        let place = |remark| Diagnostic { member: Some(name.clone()), ..remark };
         let member = Input::Member { name: name.clone(), spool: spool.clone(), range };
         match Archive::of(&member).map_err(place)? {
-            Some(_) => Err(place(Remark::new("members", "this is an archive inside an archive; unpack the outer one"))),
+            Some(_) => {
+                Err(place(Diagnostic::new("members", "this is an archive inside an archive; unpack the outer one")))
+            }
             None => Ok(member),
         }
     };
@@ -87,7 +89,7 @@ struct Unpacking<'a> {
     wanted: Option<&'a Pattern>,
     spool: Spool,
     members: Vec<(String, Range<u64>)>,
-    /// The first names of those that are not wanted.
+    /// The names of the first few members that are skipped.
     others: Vec<String>,
 }
 
@@ -124,8 +126,9 @@ impl Unpacking<'_> {
         let mut zip = ZipArchive::new(BufReader::new(input.open()?)).map_err(damaged)?;
         for index in 0..zip.len() {
             let entry = zip.by_index_raw(index).map_err(damaged)?;
-            let (name, is_file, is_encrypted) =
-                (tidy(&entry.name().map_err(damaged)?), entry.is_file(), entry.encrypted());
+            let name = tidy(&entry.name().map_err(damaged)?);
+            let is_file = entry.is_file();
+            let is_encrypted = entry.encrypted();
             let is_usual = [CompressionMethod::STORE, CompressionMethod::DEFLATE].contains(&entry.compression());
             drop(entry);
             if is_file && self.wants(&name) {
@@ -161,7 +164,7 @@ impl Unpacking<'_> {
     }
 }
 
-/// A member's name is only ever shown, never made a path.
+/// Tidies a member's name for display. The name is never used as a path, so it cannot escape a folder.
 fn tidy(name: &str) -> String {
     let parts = name.split(['/', '\\']).filter(|part| !matches!(*part, "" | "." | ".."));
     parts.collect::<Vec<_>>().join("/").replace(char::is_control, " ")

@@ -24,14 +24,14 @@ use super::{
     options::find_name,
 };
 
-/// What a format must score, before its lead, to be considered.
+/// The score that a format must reach, before its bonus, to be considered.
 const LEAST_SCORE: i32 = 50;
-/// The lead of a format that has a field which the settings name.
+/// The bonus of a format that has a field which the settings name.
 const NAMED_LEAD: i32 = 60;
-/// An epoch number is looked for in so many of a line's first words.
+/// A Unix timestamp is looked for in this many of a line's first words.
 const EPOCH_WORDS: usize = 8;
 
-/// The formats whose records are known by one line, each with its lead.
+/// The formats that can be recognised from a single line, each with the bonus that is added to its score.
 const BY_LINE: [(Format, i32); 10] = [
     (Format::Cri, 55),
     (Format::Docker, 55),
@@ -138,7 +138,7 @@ pub fn best(sample: Sample<'_>, options: &ReadOptions) -> Option<Format> {
     scores.reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|(format, _)| format)
 }
 
-/// Whether the sample shows what no single line of the format has to.
+/// Whether the sample as a whole confirms the format, for formats whose single lines are not distinctive enough.
 fn is_borne_out(format: Format, lines: &[&str]) -> bool {
     match format {
         // Shippers write the same three members, but without the line ends that tell whole lines from pieces.
@@ -201,7 +201,7 @@ fn log_score(lines: &[&str]) -> Option<(TimePlace, i32)> {
     scores.into_iter().flatten().max_by_key(|(_, score)| *score)
 }
 
-/// Where the times of a text stand that is known to be a log.
+/// Where the lines have their times, in a text that is known to be a log.
 pub fn time_place(sample: Sample<'_>) -> TimePlace {
     let lines: Vec<&str> = sample.margin_lines().collect();
     let is_in_use = |place: &TimePlace| lines.iter().any(|line| place.stamp(line).is_some());
@@ -273,7 +273,7 @@ pub fn has_numbers(grid: &Grid<'_>) -> bool {
     is_mostly(grid, |cell| cell.trim().replace(',', ".").parse::<f64>().is_ok())
 }
 
-/// As in `2016-09-28 04:30:30, Info    CBS    Loaded`.
+/// Whether most cells begin with a log level and a space, as in `2016-09-28 04:30:30, Info CBS Loaded`.
 fn has_padded_levels(grid: &Grid<'_>) -> bool {
     is_mostly(grid, |cell| cell.trim().split_once(' ').is_some_and(|(first, _)| logs::is_level(first)))
 }

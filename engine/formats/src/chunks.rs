@@ -12,7 +12,8 @@ use super::{
     text::line_feeds,
 };
 
-/// Large enough that handing a chunk to a thread costs nothing, and small enough to stay in its cache.
+/// The size of a chunk: large enough that handing it to a thread costs little, and small enough to stay in that
+/// thread's cache.
 pub const CHUNK_BYTES: usize = 384 << 10;
 
 /// Chunks start this small, or at a fiftieth of their full size, and grow, so that results come at once and the decoder soon learns which fields are wanted.
@@ -32,7 +33,7 @@ pub enum Content {
 /// How much of an input lies before a chunk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Position {
-    /// Of unpacked UTF-8 text; 0 in a format that is resumed by counting records.
+    /// The offset in the decompressed UTF-8 text. It is 0 in a format that is resumed by counting records.
     pub(super) bytes: u64,
     pub(super) lines: u64,
 }
@@ -47,9 +48,9 @@ pub trait Chunks: Send {
 /// When a chunk is complete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pace {
-    /// At about this many bytes.
+    /// A chunk ends after about this many bytes.
     Bytes(usize),
-    /// As soon as a whole record has arrived.
+    /// A chunk ends as soon as a whole record has arrived.
     Live,
 }
 
@@ -71,7 +72,7 @@ impl Framing {
 }
 
 pub struct TextChunks {
-    /// `None` once it has ended.
+    /// The input, or `None` once it has ended.
     stream: Option<Stream>,
     framing: Framing,
     pace: Pace,
@@ -81,7 +82,7 @@ pub struct TextChunks {
 }
 
 impl TextChunks {
-    /// `stream` stands at `position`.
+    /// Cuts `stream` into chunks. The stream must already stand at `position`.
     pub fn new(stream: Stream, framing: Framing, pace: Pace, position: Position) -> Self {
         TextChunks { stream: Some(stream), framing, pace, unfinished: Vec::new(), position, began_at: position.bytes }
     }

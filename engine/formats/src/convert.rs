@@ -27,7 +27,7 @@ pub fn convert<'a>(value: Value<'a>, field: &Field, times: &TimeReader) -> Resul
     converted.ok_or_else(|| misfit(field, &value.to_string()))
 }
 
-/// In the source's time format if that fits, else in any usual spelling.
+/// Reads a timestamp in the source's time format if the text fits it, or else in any usual spelling.
 fn timestamp(text: &str, times: &TimeReader) -> Result<Value<'static>, String> {
     if cells::is_missing(text.trim()) {
         return Ok(Value::Null);

@@ -12,14 +12,14 @@ use weir_core::{
 };
 
 use super::{
-    DecimalMark, Decoder, Position, ReadOptions, Remark, ShareRead, chunks::Chunks, gathering, input::Input,
+    DecimalMark, Decoder, Diagnostic, Position, ReadOptions, ShareRead, chunks::Chunks, gathering, input::Input,
     layout::Layout, stamps::Timing, survey::Summary,
 };
 
 /// How much of the files is read beforehand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
-    /// Just enough to detect their layout.
+    /// Only the start of each file is read, which is enough to detect its layout.
     Head,
     Whole,
 }
@@ -27,21 +27,21 @@ pub enum Depth {
 pub struct Dataset {
     pub schema: Arc<Schema>,
     pub files: Vec<DataFile>,
-    pub warnings: Vec<Remark>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 pub struct DataFile {
-    /// Of the file, or of the archive that has it.
+    /// The path of the file, or of the archive that holds it.
     pub path: PathBuf,
-    /// What it may be called in messages.
+    /// The name to use for the file in messages.
     pub name: String,
     pub(super) input: Input,
     pub size: u64,
     pub layout: Layout,
     pub timing: Timing,
-    /// As it stands before the file.
+    /// The calendar as the earlier files have left it, from which this file's incomplete times are completed.
     pub calendar: Calendar,
-    /// Known if the file was read whole.
+    /// What the file holds, if it was read whole.
     pub summary: Option<Summary>,
     pub(super) marks: Vec<DecimalMark>,
     /// The values that all its events get from its name, each with the index of its field.
@@ -55,16 +55,17 @@ impl DataFile {
     }
 }
 
-type Outcome = Result<Arc<Dataset>, Remark>;
+type SurveyResult = Result<Arc<Dataset>, Diagnostic>;
 
-/// The studio checks a pipeline on every edit. The most recently used come last.
-static SURVEYED: Mutex<Vec<(String, Outcome)>> = Mutex::new(Vec::new());
+/// A cache of surveys, with the most recently used last. The studio checks a pipeline on every edit, and must not read
+/// its files again each time.
+static SURVEYED: Mutex<Vec<(String, SurveyResult)>> = Mutex::new(Vec::new());
 const SURVEYS_KEPT: usize = 32;
-/// Smaller files take no time to read, and can change within one tick of the file system's clock.
+/// Smaller files are not cached: they take no time to read, and can change within one tick of the file system's clock.
 const SMALLEST_KEPT_BYTES: u64 = 256 << 10;
 
 impl Dataset {
-    pub fn of(paths: &[PathBuf], options: &ReadOptions, depth: Depth, pool: &Pool) -> Result<Arc<Dataset>, Remark> {
+    pub fn of(paths: &[PathBuf], options: &ReadOptions, depth: Depth, pool: &Pool) -> Result<Arc<Dataset>, Diagnostic> {
         Dataset::named(paths, &vec![String::new(); paths.len()], options, depth, pool)
     }
 
@@ -75,10 +76,10 @@ impl Dataset {
         options: &ReadOptions,
         depth: Depth,
         pool: &Pool,
-    ) -> Result<Arc<Dataset>, Remark> {
+    ) -> Result<Arc<Dataset>, Diagnostic> {
         let mut stamps = Vec::new();
         for (file, path) in paths.iter().enumerate() {
-            stamps.push(size_and_age(path).map_err(|remark| Remark { file, ..remark })?);
+            stamps.push(size_and_age(path).map_err(|remark| Diagnostic { file, ..remark })?);
         }
         let read = || gathering::dataset(paths, names, options, depth, pool).map(Arc::new);
         if depth == Depth::Head || stamps.iter().map(|(size, _)| size).sum::<u64>() < SMALLEST_KEPT_BYTES {
@@ -108,9 +109,9 @@ impl Dataset {
     }
 }
 
-fn size_and_age(path: &Path) -> Result<(u64, Option<std::time::SystemTime>), Remark> {
+fn size_and_age(path: &Path) -> Result<(u64, Option<std::time::SystemTime>), Diagnostic> {
     let metadata = fs::metadata(path)?;
-    let refuse = |what: &str, help: &str| Err(Remark::new("path", what).with_help(help.to_owned()));
+    let refuse = |what: &str, help: &str| Err(Diagnostic::new("path", what).with_help(help.to_owned()));
     if metadata.is_dir() {
         refuse(
             "this is a folder",

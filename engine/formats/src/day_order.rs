@@ -13,7 +13,7 @@ pub enum ShownOrder {
     DayFirst,
     MonthFirst,
     YearFirst,
-    /// Senders differ, so no date says anything about another.
+    /// Different senders use different orders, so no date says anything about another.
     Mixed,
 }
 

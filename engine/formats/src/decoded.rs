@@ -29,10 +29,10 @@ pub struct Unreadable {
 
 /// A chunk's events in their written order.
 pub struct Decoded {
-    /// The time of an event that is listed in `open_times`, or that has none, is still 0.
+    /// The events. An event's time is still 0 if it is listed in `open_times`, or if it has no time.
     pub events: Batch,
     pub open_times: Vec<(u32, Reading)>,
-    /// In their written order.
+    /// The records that gave no event, in the order in which they are written.
     pub unreadable: Vec<Unreadable>,
     /// About how much memory the events hold on to.
     pub bytes: usize,
@@ -88,13 +88,13 @@ impl Draft {
 #[derive(Default)]
 pub struct Findings {
     pub tallies: Tallies,
-    /// Of the rows that have a time.
+    /// A summary of the times of the rows that have one.
     pub stamps: Stamps,
     pub evidence: Evidence,
-    /// Of logfmt.
+    /// What the chunk's logfmt values show about decimals.
     pub decimals: Decimals,
-    pub malformed: Trouble,
-    pub timeless: Trouble,
+    pub malformed: Rejects,
+    pub timeless: Rejects,
     /// A table's headers after its first.
     pub headers: Vec<Header>,
     pub first_line_not_utf8: Option<u64>,
@@ -102,17 +102,17 @@ pub struct Findings {
 
 /// Records that give no event for one kind of reason.
 #[derive(Clone, Debug, Default)]
-pub struct Trouble {
+pub struct Rejects {
     pub count: u64,
     pub first: Option<Unreadable>,
 }
 
-impl Trouble {
-    pub fn of(records: Vec<Unreadable>) -> Trouble {
-        Trouble { count: records.len() as u64, first: records.into_iter().next() }
+impl Rejects {
+    pub fn of(records: Vec<Unreadable>) -> Rejects {
+        Rejects { count: records.len() as u64, first: records.into_iter().next() }
     }
 
-    pub fn merge(&mut self, later: Trouble) {
+    pub fn merge(&mut self, later: Rejects) {
         self.count += later.count;
         self.first = self.first.take().or(later.first);
     }
@@ -125,7 +125,7 @@ impl Findings {
             stamps.remove(&failed);
         }
         let count = failed.len() as u64;
-        let timeless = Trouble { count, first: failed.into_iter().next().map(|failure| rows.unreadable(failure)) };
+        let timeless = Rejects { count, first: failed.into_iter().next().map(|failure| rows.unreadable(failure)) };
         Findings { tallies, stamps, evidence, timeless, ..Findings::default() }
     }
 }

@@ -9,7 +9,7 @@ use super::{
     cells::{self, CellDecoder},
     chunks::{Chunk, Content},
     columnar,
-    decoded::{Decoded, Findings, Placement, Trouble, Unreadable},
+    decoded::{Decoded, Findings, Placement, Rejects, Unreadable},
     json::{self, JsonDecoder},
     layout::{Body, Layout},
     logs::{MemberForm, decimals::Decimals},
@@ -19,7 +19,7 @@ use super::{
 
 /// Decodes the chunks of one input, on any thread and in any order.
 pub struct Decoder {
-    way: Way,
+    backend: Backend,
     is_log: bool,
     schema: Arc<Schema>,
     timing: Timing,
@@ -27,7 +27,7 @@ pub struct Decoder {
     labels: Vec<(usize, Value<'static>)>,
 }
 
-enum Way {
+enum Backend {
     Json(JsonDecoder),
     Cells(CellDecoder),
     /// Records whose fields aren't known beforehand travel as JSON. The named fields are strings.
@@ -39,21 +39,23 @@ impl Decoder {
     /// `marks` has the decimal mark of each column of a table.
     pub(super) fn new(layout: &Layout, marks: &[DecimalMark], schema: &Arc<Schema>, timing: &Timing) -> Decoder {
         let json = || JsonDecoder::new(schema.clone(), timing.clone());
-        let way = match &layout.body {
-            Body::JsonLines | Body::JsonDocument(_) => Way::Json(json()),
+        let backend = match &layout.body {
+            Body::JsonLines | Body::JsonDocument(_) => Backend::Json(json()),
             Body::Members(form) => {
                 let strings = schema.fields.iter().filter(|field| field.ty == Type::String);
-                Way::ThroughJson(*form, strings.map(|field| field.name.clone()).collect(), json())
+                Backend::ThroughJson(*form, strings.map(|field| field.name.clone()).collect(), json())
             }
-            Body::Cells(table) => Way::Cells(CellDecoder::new(table.clone(), marks, schema.clone(), timing.clone())),
-            Body::Columns(_) => Way::Columns,
+            Body::Cells(table) => {
+                Backend::Cells(CellDecoder::new(table.clone(), marks, schema.clone(), timing.clone()))
+            }
+            Body::Columns(_) => Backend::Columns,
         };
-        Decoder { way, is_log: layout.is_log(), schema: schema.clone(), timing: timing.clone(), labels: Vec::new() }
+        Decoder { backend, is_log: layout.is_log(), schema: schema.clone(), timing: timing.clone(), labels: Vec::new() }
     }
 
-    /// With what is known of the file beyond its layout.
+    /// This decoder, with the labels of `file` and what a survey has found out about its headers.
     pub(super) fn for_file(mut self, file: &DataFile) -> Decoder {
-        if let Way::Cells(cells) = &mut self.way {
+        if let Backend::Cells(cells) = &mut self.backend {
             cells.knows_headers = file.summary.is_some();
         }
         Decoder { labels: file.labels.clone(), ..self }
@@ -74,15 +76,15 @@ impl Decoder {
             Content::Rows(rows) => return columnar::decode(&rows, first_line, &self.schema, &self.timing, place),
             Content::Text(bytes) => plain(bytes, self.is_log),
         };
-        Text::with(bytes, |text, _| match &self.way {
-            Way::Json(json) => json.decode(text, first_line, place),
-            Way::Cells(cells) => cells.decode(text, first_line, place),
-            Way::ThroughJson(form, strings, json) => {
+        Text::with(bytes, |text, _| match &self.backend {
+            Backend::Json(json) => json.decode(text, first_line, place),
+            Backend::Cells(cells) => cells.decode(text, first_line, place),
+            Backend::ThroughJson(form, strings, json) => {
                 let (objects, unreadable) = form.as_json(text.as_str(), first_line, |key, _| strings.contains(key));
                 let decoded = Text::with(objects, |objects, _| json.decode(objects, first_line, place));
                 as_written(decoded, unreadable, text.as_str(), first_line)
             }
-            Way::Columns => unreachable!("a columnar file gives rows, not text"),
+            Backend::Columns => unreachable!("a columnar file gives rows, not text"),
         })
     }
 }
@@ -129,7 +131,7 @@ pub(super) fn survey_chunk(
                     options.declared(key) == Some(Type::String)
                 });
                 let findings = Text::with(objects, |objects, _| json::survey(objects.as_str(), first_line, timing));
-                Findings { malformed: Trouble::of(unreadable), decimals, ..findings }
+                Findings { malformed: Rejects::of(unreadable), decimals, ..findings }
             }
             _ => json::survey(text.as_str(), first_line, timing),
         };

@@ -1,7 +1,7 @@
 //! Tells an input's format from its first bytes. Settings and a file's ending go before what [`candidates`] finds.
 
 use super::{
-    Format, ReadOptions, Remark, archive,
+    Diagnostic, Format, ReadOptions, archive,
     candidates::{self, is_record},
     cells::{self, LineForm, RecordStart, Splitter, Table},
     json,
@@ -13,14 +13,14 @@ use super::{
 
 /// How much of a file is looked at.
 pub const HEAD_BYTES: usize = 1 << 20;
-/// So many lines that aren't blank tell the format.
+/// The format is detected from this many lines, not counting blank ones.
 pub const LINES_SAMPLED: usize = 100;
 
 /// The start of a text.
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
     pub text: &'a str,
-    /// Of the file's name, in lower case.
+    /// The file name's extension, in lower case.
     pub ending: &'a str,
     pub is_whole: bool,
     /// Whether more may follow at any time, after lines that are whole.
@@ -28,7 +28,7 @@ pub struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    /// Without a last line that is cut short.
+    /// The sample's text, without its last line if that is cut short.
     fn whole_lines(self) -> &'a str {
         self.text.rfind('\n').filter(|_| !self.is_whole && !self.is_live).map_or(self.text, |end| &self.text[..end])
     }
@@ -37,12 +37,12 @@ impl<'a> Sample<'a> {
         self.whole_lines().lines().filter(|line| !line.trim().is_empty()).take(LINES_SAMPLED)
     }
 
-    /// Whether more text could no longer change the format.
+    /// Whether the sample has all the lines that detection looks at, so that more text could not change the format.
     pub fn is_full(self) -> bool {
         self.lines().count() == LINES_SAMPLED
     }
 
-    /// The sampled lines that aren't indented, as those that begin a record.
+    /// The sampled lines that can begin a record: those that aren't indented, or all of them if all are indented.
     pub fn margin_lines(self) -> impl Iterator<Item = &'a str> {
         let is_indented = |line: &&str| line.starts_with([' ', '\t']);
         let has_margin = self.lines().any(|line| !is_indented(&line));
@@ -65,9 +65,9 @@ impl<'a> Sample<'a> {
 }
 
 /// The format, if the first bytes or the settings say that it isn't text.
-pub fn binary_format(start: &[u8], options: &ReadOptions) -> Result<Option<Format>, Remark> {
+pub fn binary_format(start: &[u8], options: &ReadOptions) -> Result<Option<Format>, Diagnostic> {
     let refuse =
-        |what: &str, advice: &str| Err(Remark::new("path", format!("this is {what}")).with_help(advice.to_owned()));
+        |what: &str, advice: &str| Err(Diagnostic::new("path", format!("this is {what}")).with_help(advice.to_owned()));
     let found = match start {
         [b'P', b'A', b'R', b'1', ..0x20, ..] => Some(Format::Parquet),
         [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, ..] => Some(Format::Arrow),
@@ -89,19 +89,19 @@ pub fn binary_format(start: &[u8], options: &ReadOptions) -> Result<Option<Forma
         {
             let help =
                 found.map_or("leave `format` out to have it detected".to_owned(), |found| format!("it is {found}"));
-            Err(Remark::new("format", format!("the data is not {given}")).with_help(help))
+            Err(Diagnostic::new("format", format!("the data is not {given}")).with_help(help))
         }
         _ => Ok(found),
     }
 }
 
-pub fn text_layout(sample: Sample<'_>, options: &ReadOptions) -> Result<Layout, Remark> {
+pub fn text_layout(sample: Sample<'_>, options: &ReadOptions) -> Result<Layout, Diagnostic> {
     if (3..=5).contains(&sample.text.bytes().take(10).filter(|byte| *byte == 0).count())
         && options.format != Some(Format::Lines)
     {
         let help = "if it is UTF-16 without a byte order mark, set `encoding` to `utf-16le` or `utf-16be`";
         return Err(
-            Remark::new("encoding", "line 1 has zero bytes, so it is not UTF-8 text").with_help(help.to_owned())
+            Diagnostic::new("encoding", "line 1 has zero bytes, so it is not UTF-8 text").with_help(help.to_owned())
         );
     }
     let mut format = match given_format(sample, options).or_else(|| candidates::best(sample, options)) {
@@ -109,7 +109,7 @@ pub fn text_layout(sample: Sample<'_>, options: &ReadOptions) -> Result<Layout, 
         Some(format) => format,
         None if sample.text.bytes().filter(|byte| *byte < 9).count() * 50 > sample.text.len() => {
             let help = "the formats are JSON, CSV, Parquet, Arrow, xlsx and logs; `format: lines` reads any text";
-            return Err(Remark::new("path", "this is neither text nor a known format").with_help(help.to_owned()));
+            return Err(Diagnostic::new("path", "this is neither text nor a known format").with_help(help.to_owned()));
         }
         None if sample.text.trim().is_empty() || matches!(sample.ending, "jsonl" | "ndjson" | "json") => Format::Json,
         None => Format::Lines,
@@ -180,12 +180,12 @@ pub fn given_format(sample: Sample<'_>, options: &ReadOptions) -> Option<Format>
     })
 }
 
-/// How far the first lines of a stream bear a layout out.
+/// How strongly the first lines of a stream confirm a layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Confidence {
-    /// They are the start of something, such as a header, and no record yet.
+    /// The bytes so far are the start of something, such as a header, and hold no record yet.
     Unfinished,
-    /// They are plain lines so far, which may be a title or a banner.
+    /// The bytes so far are plain lines, which may turn out to be a title or a banner above another format.
     Open,
     /// Further lines would tell more, such as the types of a table's columns.
     Likely,

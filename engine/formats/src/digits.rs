@@ -9,7 +9,8 @@ use fearless_simd::{Level, dispatch, prelude::*, u8x16, u16x8, u32x4, u64x2};
 use super::words::{Load, WORD_BYTES};
 
 const POWERS_OF_TEN: [f64; WORD_BYTES] = {
-    let (mut powers, mut exponent) = ([1.0; WORD_BYTES], 1);
+    let mut powers = [1.0; WORD_BYTES];
+    let mut exponent = 1;
     while exponent < WORD_BYTES {
         powers[exponent] = powers[exponent - 1] * 10.0;
         exponent += 1;
@@ -25,7 +26,7 @@ pub struct ShortNumber {
 }
 
 impl ShortNumber {
-    /// The one that these bytes begin with.
+    /// Reads the number that `bytes` begin with.
     #[inline(always)]
     pub fn starting<S: Simd>(simd: S, bytes: &[u8; WORD_BYTES]) -> Option<ShortNumber> {
         let (point, others) = whole_part(simd, bytes)?;
@@ -56,9 +57,10 @@ fn whole_part<S: Simd>(simd: S, bytes: &[u8; WORD_BYTES]) -> Option<(usize, u64)
     (end < WORD_BYTES && end.wrapping_sub(sign + 1) < most_digits).then_some((end, others))
 }
 
-/// Sixteen bytes from place `n` on keep the last `n` of a vector.
+/// A table of masks: the sixteen bytes from offset `n` keep the last `n` bytes of a vector.
 const LAST_BYTES: [u8; 2 * WORD_BYTES] = {
-    let (mut mask, mut place) = ([0; 2 * WORD_BYTES], WORD_BYTES);
+    let mut mask = [0; 2 * WORD_BYTES];
+    let mut place = WORD_BYTES;
     while place < mask.len() {
         mask[place] = 0xff;
         place += 1;
@@ -103,7 +105,8 @@ pub fn int_at<S: Simd>(simd: S, text: &[u8], place: Range<usize>) -> i64 {
 /// Like [`int_at`], for one number alone.
 #[inline(never)]
 pub fn any_int_at(text: &[u8], place: Range<usize>) -> i64 {
-    let (is_negative, digits) = (text[place.start] == b'-', &text[place]);
+    let is_negative = text[place.start] == b'-';
+    let digits = &text[place];
     let (first, last) = digits.split_at(digits.len() - digits.last_chunk::<WORD_BYTES>().map_or(0, |last| last.len()));
     let add = |size: i64, digit: &u8| size.wrapping_mul(10).wrapping_add(digit.saturating_sub(b'0').into());
     let mut total = first.iter().fold(0, add);
@@ -122,7 +125,8 @@ pub fn decimal_at<S: Simd>(simd: S, text: &[u8], place: Range<usize>, decimals: 
     };
     // The digits before the point move up by one, over it.
     let decimals = usize::from(decimals) % WORD_BYTES;
-    let (moved, unmoved) = (u8x16::from_slice(simd, &last[..WORD_BYTES]), u8x16::from_slice(simd, &last[1..]));
+    let moved = u8x16::from_slice(simd, &last[..WORD_BYTES]);
+    let unmoved = u8x16::from_slice(simd, &last[1..]);
     let digits = moved ^ ((moved ^ unmoved) & last_bytes(simd, decimals));
     let size = size(simd, digits, len - 1) as f64 / POWERS_OF_TEN[decimals];
     f64::from_bits(size.to_bits() | u64::from(last[last.len() - len] == b'-') << 63)
@@ -134,7 +138,7 @@ pub fn any_float_at(text: &[u8], place: Range<usize>) -> f64 {
     fast_float2::parse(&text[place]).unwrap_or(f64::NAN)
 }
 
-/// Which of `len` rows are null, given the numbers of those that are.
+/// Arrow's validity bitmap for `len` rows, of which `rows` are null. It is `None` if no row is.
 pub fn nulls_at(rows: &[usize], len: usize) -> Option<NullBuffer> {
     (!rows.is_empty()).then(|| {
         let mut known = BooleanBufferBuilder::new(len);
@@ -193,7 +197,8 @@ mod tests {
         for number in (0..5_000).map(|_| random.i64(..) >> random.u8(..64)).chain([i64::MIN, i64::MAX]) {
             for before in ["", "9", "98765432109876543210"] {
                 let text = format!("{before}{number}");
-                let (bytes, place) = (text.as_bytes(), before.len()..text.len());
+                let bytes = text.as_bytes();
+                let place = before.len()..text.len();
                 let read = levels().map(|level| dispatch!(level, simd => int_at(simd, bytes, place.clone())));
                 assert_eq!((read, any_int_at(bytes, place)), ([number; 2], number));
             }
@@ -202,7 +207,8 @@ mod tests {
 
     #[test]
     fn short_numbers_are_json_numbers_and_have_the_nearest_float() {
-        let (mut random, mut decimals_seen) = (fastrand::Rng::with_seed(2), 0);
+        let mut random = fastrand::Rng::with_seed(2);
+        let mut decimals_seen = 0;
         for level in levels().into_iter().cycle().take(30_000) {
             let text: Vec<u8> = (0..32).map(|_| random.choice(*b"0012345678901234567899..-,e").unwrap()).collect();
             let start = random.usize(..=16);

@@ -13,7 +13,7 @@ use weir_core::{
 };
 
 use super::{
-    DataFile, Dataset, Depth, ReadOptions, Remark, archive,
+    DataFile, Dataset, Depth, Diagnostic, ReadOptions, archive,
     input::Input,
     labels::{self, Labels},
     layout::{Body, Layout},
@@ -30,24 +30,24 @@ pub fn dataset(
     options: &ReadOptions,
     depth: Depth,
     pool: &Pool,
-) -> Result<Dataset, Remark> {
+) -> Result<Dataset, Diagnostic> {
     let reading = Reading::of(paths, names, options, depth, pool)?;
     let dataset = reading.dataset();
     let remarks = dataset.as_ref().map_or_else(std::slice::from_ref, |dataset| &dataset.warnings[..]);
     let is_in_doubt =
-        |remark: &Remark| remark.setting == "decimal" || (remark.setting == "time_format" && dataset.is_err());
+        |remark: &Diagnostic| remark.setting == "decimal" || (remark.setting == "time_format" && dataset.is_err());
     match (reading.entries.len() > 1 && remarks.iter().any(is_in_doubt)).then(|| reading.agreed_options()) {
         Some(options) => Reading { options: &options, ..reading }.dataset(),
         None => dataset,
     }
 }
 
-/// The one value that all are, if there is any.
+/// The value that all of `values` share, or `None` if they differ or there are none.
 fn agreed<T: PartialEq>(mut values: impl Iterator<Item = T>) -> Option<T> {
     values.next().filter(|first| values.all(|value| value == *first))
 }
 
-/// A dataset in the making.
+/// A dataset that is being surveyed.
 struct Reading<'a> {
     options: &'a ReadOptions,
     depth: Depth,
@@ -55,9 +55,9 @@ struct Reading<'a> {
     entries: Vec<Entry<'a>>,
 }
 
-/// A file, or one of an archive's.
+/// A file, or a member of an archive.
 struct Entry<'a> {
-    /// Among the paths.
+    /// The index of the entry's file among the dataset's paths.
     index: usize,
     path: &'a Path,
     name: String,
@@ -65,20 +65,20 @@ struct Entry<'a> {
 }
 
 impl Entry<'_> {
-    fn place(&self, remark: Remark) -> Remark {
-        Remark { file: self.index, member: self.input.member().map(str::to_owned), ..remark }
+    fn place(&self, remark: Diagnostic) -> Diagnostic {
+        Diagnostic { file: self.index, member: self.input.member().map(str::to_owned), ..remark }
     }
 }
 
 /// What reading one file beforehand has shown.
 struct Finding {
-    /// Among the entries.
+    /// The index of the file among the dataset's entries.
     index: usize,
     file: DataFile,
     fields: Vec<Found>,
     is_open: bool,
-    warnings: Vec<Remark>,
-    /// As it stands after the file.
+    warnings: Vec<Diagnostic>,
+    /// The calendar as this file leaves it, for completing the times of the next file.
     calendar: Calendar,
 }
 
@@ -96,16 +96,16 @@ impl<'a> Reading<'a> {
         options: &'a ReadOptions,
         depth: Depth,
         pool: &'a Pool,
-    ) -> Result<Reading<'a>, Remark> {
+    ) -> Result<Reading<'a>, Diagnostic> {
         let mut entries = Vec::new();
         for (index, (path, name)) in paths.iter().zip(names).enumerate() {
-            let place = |remark| Remark { file: index, ..remark };
+            let place = |remark| Diagnostic { file: index, ..remark };
             for input in archive::members(Input::File(path.clone()), options.members.as_ref()).map_err(place)? {
                 let name = input.member().map_or_else(|| name.clone(), |member| format!("{name}/{member}"));
                 entries.push(Entry { index, path, name, input });
             }
             if entries.len() > FILES {
-                return Err(place(Remark::new(
+                return Err(place(Diagnostic::new(
                     "path",
                     format!("with it, there are more than the limit of {FILES} files"),
                 )));
@@ -129,7 +129,7 @@ impl<'a> Reading<'a> {
         options
     }
 
-    fn dataset(&self) -> Result<Dataset, Remark> {
+    fn dataset(&self) -> Result<Dataset, Diagnostic> {
         let year = self.options.year.unwrap_or(Calendar::USUAL_YEAR);
         let mut findings = self.read_all(year)?;
         let later = findings.iter().find_map(|finding| finding.calendar.years_to_real_leap_day());
@@ -140,8 +140,8 @@ impl<'a> Reading<'a> {
         self.join(findings)
     }
 
-    /// The first time that has no year gets this one.
-    fn read_all(&self, year: i16) -> Result<Vec<Finding>, Remark> {
+    /// Surveys every file. The first time that is written without a year is taken to be in `year`.
+    fn read_all(&self, year: i16) -> Result<Vec<Finding>, Diagnostic> {
         let full_name = |entry: &Entry<'_>| entry.path.join(entry.input.member().unwrap_or_default());
         let names: Vec<String> = self
             .entries
@@ -160,7 +160,7 @@ impl<'a> Reading<'a> {
         Ok(read.into_iter().flatten().collect())
     }
 
-    fn read_series(&self, files: &[usize], year: i16) -> Result<Vec<Finding>, Remark> {
+    fn read_series(&self, files: &[usize], year: i16) -> Result<Vec<Finding>, Diagnostic> {
         let mut calendar = Calendar::starting_in(year);
         let read = |index: &usize| {
             let finding = self.read(*index, calendar).map_err(|remark| self.entries[*index].place(remark))?;
@@ -170,7 +170,7 @@ impl<'a> Reading<'a> {
         files.iter().map(read).collect()
     }
 
-    fn read(&self, index: usize, calendar: Calendar) -> Result<Finding, Remark> {
+    fn read(&self, index: usize, calendar: Calendar) -> Result<Finding, Diagnostic> {
         let Entry { path, name, input, .. } = &self.entries[index];
         let options = &ReadOptions { labels: labels::of_file(name, self.options, |_| false), ..self.options.clone() };
         let layout = Layout::of_file(input, options)?;
@@ -198,7 +198,8 @@ impl<'a> Reading<'a> {
         }
         let mut survey = Survey::of(input, &mut file.layout, options, calendar, self.pool)?;
         (finding.fields, file.marks) = survey.fields(&file.layout, options)?;
-        (file.timing, file.summary) = (survey.timing, Some(survey.summary));
+        file.timing = survey.timing;
+        file.summary = Some(survey.summary);
         finding.warnings.append(&mut survey.warnings);
         finding.is_open |= survey.tallies.has_unlisted;
         finding.calendar = survey.calendar;
@@ -206,7 +207,7 @@ impl<'a> Reading<'a> {
     }
 
     /// A table's undeclared columns have no known type, so each of their cells is typed by itself.
-    fn fields_of_head(&self, file: &mut DataFile) -> Result<Vec<Found>, Remark> {
+    fn fields_of_head(&self, file: &mut DataFile) -> Result<Vec<Found>, Diagnostic> {
         let fields: Vec<Found> = match &file.layout.body {
             Body::Cells(table) => table.headings.iter().map(|heading| Found::new(&heading.name, heading.ty)).collect(),
             Body::Columns(fields) => fields.iter().map(|field| Found::new(&field.name, Some(field.ty))).collect(),
@@ -219,9 +220,10 @@ impl<'a> Reading<'a> {
         Ok(fields)
     }
 
-    /// One schema for all the files.
-    fn join(&self, findings: Vec<Finding>) -> Result<Dataset, Remark> {
-        let (mut fields, mut warnings) = (IndexMap::<String, Found>::new(), Vec::<Remark>::new());
+    /// Combines the findings about all the files into one dataset with one schema.
+    fn join(&self, findings: Vec<Finding>) -> Result<Dataset, Diagnostic> {
+        let mut fields = IndexMap::<String, Found>::new();
+        let mut warnings = Vec::<Diagnostic>::new();
         let mut add = |found: Found| match fields.get_mut(&found.name) {
             Some(known) => known.join(found),
             None => drop(fields.insert(found.name.clone(), found)),
@@ -242,8 +244,9 @@ impl<'a> Reading<'a> {
         for declared in &self.options.fields {
             if is_known && !fields.contains_key(&declared.name) {
                 let help = did_you_mean(&declared.name, fields.keys().map(String::as_str));
-                warnings
-                    .push(Remark::new("fields", format!("no record has a field `{}`", declared.name)).with_help(help));
+                warnings.push(
+                    Diagnostic::new("fields", format!("no record has a field `{}`", declared.name)).with_help(help),
+                );
             }
             let found = fields.entry(declared.name.clone()).or_insert_with(|| Found::new(&declared.name, None));
             found.ty = Some(declared.ty);
@@ -256,7 +259,7 @@ impl<'a> Reading<'a> {
             let labels = labels::values(&labels, &schema, &file).map_err(|remark| entry.place(remark))?;
             Ok(DataFile { labels, ..file })
         };
-        let files = files.into_iter().zip(&self.entries).map(labelled).collect::<Result<_, Remark>>()?;
+        let files = files.into_iter().zip(&self.entries).map(labelled).collect::<Result<_, Diagnostic>>()?;
         Ok(Dataset { schema, files, warnings })
     }
 }

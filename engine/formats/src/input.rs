@@ -73,7 +73,8 @@ impl Input {
             }
         };
         file.rewind()?;
-        let (same, scale) = (file.try_clone()?, self.size()? as f64 / file.metadata()?.len().max(1) as f64);
+        let same = file.try_clone()?;
+        let scale = self.size()? as f64 / file.metadata()?.len().max(1) as f64;
         Ok((file, ShareRead(Box::new(move || ((&same).stream_position().unwrap_or(0) as f64 * scale) as u64))))
     }
 
@@ -84,7 +85,7 @@ impl Input {
         }
     }
 
-    /// Its name in its archive.
+    /// The member's name inside its archive, or `None` for a plain file.
     pub fn member(&self) -> Option<&str> {
         match self {
             Input::File(_) => None,
@@ -92,7 +93,8 @@ impl Input {
         }
     }
 
-    /// Of its name, in lower case, and before that of a compression.
+    /// The extension of the input's name, in lower case. A compression's extension is skipped, so `a.csv.gz` gives
+    /// `csv`.
     pub fn ending(&self) -> String {
         let name = match self {
             Input::File(path) => path.file_name().unwrap_or_default().to_string_lossy().to_lowercase(),
@@ -105,13 +107,14 @@ impl Input {
 struct Stretch {
     spool: Arc<Mutex<File>>,
     range: Range<u64>,
-    /// From the start of the range.
+    /// The read position, counted from the start of the range.
     at: Arc<AtomicU64>,
 }
 
 impl Read for Stretch {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (mut file, from) = (lock(&self.spool), self.range.start.saturating_add(self.at.load(Relaxed)));
+        let mut file = lock(&self.spool);
+        let from = self.range.start.saturating_add(self.at.load(Relaxed));
         file.seek(SeekFrom::Start(from))?;
         let read = (&mut *file).take(self.range.end.saturating_sub(from)).read(buffer)?;
         self.at.fetch_add(read as u64, Relaxed);
@@ -130,7 +133,7 @@ impl Seek for Stretch {
     }
 }
 
-/// A temporary file that takes no more than its packed data may become.
+/// A temporary file for decompressed data, with a limit on its size that guards against compression bombs.
 pub struct Spool {
     pub file: File,
     len: u64,
@@ -150,7 +153,7 @@ impl Spool {
         self.limit
     }
 
-    /// Fails unless there is room for so many more bytes.
+    /// Fails unless there is room for `bytes` more bytes.
     pub fn expect(&self, bytes: u64) -> io::Result<()> {
         (self.len.saturating_add(bytes) <= self.limit).then_some(()).ok_or_else(|| {
             io::Error::other(format!(
@@ -159,7 +162,7 @@ impl Spool {
         })
     }
 
-    /// Gives the place of the added bytes.
+    /// Appends bytes, and returns their range in the file.
     pub fn add(&mut self, bytes: &mut dyn Read) -> io::Result<Range<u64>> {
         let start = self.len;
         self.len += io::copy(&mut bytes.take(self.limit - start + 1), &mut self.file)?;

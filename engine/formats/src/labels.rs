@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 use weir_core::event::{Field, Schema, Type, Value, json};
 
 use super::{
-    DataFile, DecimalMark, ReadOptions, Remark, Transcript,
+    DataFile, DecimalMark, Diagnostic, ReadOptions, Transcript,
     cells::{CellTally, typed},
     convert::convert,
     json::{is_object, with_valid_numbers},
@@ -47,14 +47,14 @@ pub fn fields<'a>(files: impl Iterator<Item = &'a Labels>, options: &ReadOptions
 }
 
 /// A file's labels as values, each with the index of its field.
-pub fn values(labels: &Labels, schema: &Schema, file: &DataFile) -> Result<Vec<(usize, Value<'static>)>, Remark> {
+pub fn values(labels: &Labels, schema: &Schema, file: &DataFile) -> Result<Vec<(usize, Value<'static>)>, Diagnostic> {
     let value = |(index, field): (usize, &Field)| {
         let text = labels.get(&field.name)?;
         let value = match typed(text, field.ty, DecimalMark::Point) {
             Some(value) if field.ty != Type::Timestamp => Ok(value),
             _ => convert(text.as_str().into(), field, &file.timing.reader),
         };
-        Some(value.map(|value| (index, value.into_owned())).map_err(|why| Remark::new("fields", why)))
+        Some(value.map(|value| (index, value.into_owned())).map_err(|why| Diagnostic::new("fields", why)))
     };
     schema.fields.iter().enumerate().filter_map(value).collect()
 }
@@ -84,7 +84,8 @@ impl Partitions {
             return records;
         }
         for line in with_valid_numbers(&std::mem::take(&mut records.json_lines)).lines() {
-            let (object, out) = (line.trim_start_matches(BYTE_ORDER_MARK).trim(), &mut records.json_lines);
+            let object = line.trim_start_matches(BYTE_ORDER_MARK).trim();
+            let out = &mut records.json_lines;
             if is_object(object) {
                 out.push_str(object[..object.len() - 1].trim_end());
                 for (_, member) in members.iter().filter(|(key, _)| json::member(object, key).is_none()) {

@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8};
 use weir_core::event::Field;
 
 use super::{
-    Format, Quotes, ReadOptions, Remark,
+    Diagnostic, Format, Quotes, ReadOptions,
     cells::{Frame, RecordStart, Splitter, Table},
     chunks::{Chunks, Framing, Pace, Position, TextChunks},
     columnar,
@@ -26,13 +26,13 @@ pub struct Layout {
     pub(super) body: Body,
     /// The workbook's sheet that is read.
     pub(super) sheet: Option<String>,
-    pub warnings: Vec<Remark>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Body {
     JsonLines,
-    /// With the path to its list of records.
+    /// A JSON document, with the path to its list of records.
     JsonDocument(Vec<String>),
     Members(MemberForm),
     Cells(Table),
@@ -40,7 +40,7 @@ pub(super) enum Body {
 }
 
 impl Layout {
-    pub fn of_file(input: &Input, options: &ReadOptions) -> Result<Layout, Remark> {
+    pub fn of_file(input: &Input, options: &ReadOptions) -> Result<Layout, Diagnostic> {
         let (stream, compression) = stream::unpack(input.open()?)?;
         let mut peek = Peek::new(stream);
         let storage = Storage { compression, ..Storage::PLAIN };
@@ -70,7 +70,12 @@ impl Layout {
         }
     }
 
-    fn of_text(mut peek: Peek, mut storage: Storage, ending: &str, options: &ReadOptions) -> Result<Layout, Remark> {
+    fn of_text(
+        mut peek: Peek,
+        mut storage: Storage,
+        ending: &str,
+        options: &ReadOptions,
+    ) -> Result<Layout, Diagnostic> {
         storage.encoding =
             Encoding::for_bom(peek.first(3)?).map(|(marked, _)| marked).or(options.encoding).unwrap_or(UTF_8);
         let mut peek = Peek::new(stream::transcode(peek.into_stream(), storage.encoding));
@@ -86,7 +91,8 @@ impl Layout {
         let has_chosen_list = matches!(&layout.body, Body::JsonDocument(path) if !path.is_empty());
         if has_chosen_list && options.records.is_none() && !is_whole {
             let (body, warning) = json::find_records_in_all(peek.into_stream(), options);
-            (layout.body, layout.warnings) = (body, Vec::from_iter(warning));
+            layout.body = body;
+            layout.warnings = Vec::from_iter(warning);
         }
         Ok(Layout { storage, ..layout })
     }

@@ -58,7 +58,7 @@ pub use json::json_object;
 pub use labels::Partitions;
 pub use limits::FILES as MOST_FILES;
 pub use logs::{application::TimePlace, logfmt::logfmt_object};
-pub use options::{DecimalMark, Format, Quotes, ReadOptions, Remark};
+pub use options::{DecimalMark, Diagnostic, Format, Quotes, ReadOptions};
 pub use plain::Plain;
 pub use stamps::settle;
 pub use stream::{unpacked_copy, unpacked_name, unpacked_text};

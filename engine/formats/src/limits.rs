@@ -12,7 +12,8 @@ pub const HEADERS: usize = 1_000;
 pub const LISTED_FIELDS: usize = 2_000;
 /// The most text of a workbook's sheet, which is held in memory.
 pub const SHEET_BYTES: usize = 1 << 30;
-/// The most files of one pattern, counting those in archives. It leaves 32 bits of a key's offset for the line.
+/// The most files that one pattern may match, counting members of archives. The limit leaves 32 bits of an order key's
+/// offset for the line number.
 pub const FILES: usize = 1 << 16;
 /// The most memory that unpacking xz may take. Its strongest preset needs a quarter of this.
 pub const XZ_MEMORY_KB: u32 = 256 << 10;

@@ -87,14 +87,14 @@ pub enum Quotes {
     None,
 }
 
-/// Whatever is left out is detected.
+/// The settings for reading a file. Whatever is left out is detected.
 #[derive(Clone, Debug)]
 pub struct ReadOptions {
     pub format: Option<Format>,
     pub regex: Option<Regex>,
     pub record_start: Option<Regex>,
     pub separator: Option<u8>,
-    /// From 1; 0 if there is no header.
+    /// The line that holds the header, counted from 1. It is 0 if there is no header.
     pub header_line: Option<u64>,
     pub quotes: Option<Quotes>,
     pub row_names: Option<bool>,
@@ -175,40 +175,40 @@ pub(super) fn find_name<'a>(wanted: &str, names: impl Iterator<Item = &'a str> +
 
 /// An error or a warning about a file. It never names the file, since a path may be secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Remark {
+pub struct Diagnostic {
     /// The setting that is at fault, or that would settle the matter.
     pub setting: &'static str,
     pub message: String,
     pub help: Option<String>,
-    /// Which file, among several read together.
+    /// The index of the file that this is about, among those that are read together.
     pub file: usize,
-    /// Which of that file's members, if it is an archive.
+    /// The member that this is about, if the file is an archive.
     pub member: Option<String>,
 }
 
-impl Remark {
-    pub fn new(setting: &'static str, message: impl Into<String>) -> Remark {
-        Remark { setting, message: message.into(), help: None, file: 0, member: None }
+impl Diagnostic {
+    pub fn new(setting: &'static str, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { setting, message: message.into(), help: None, file: 0, member: None }
     }
 
-    pub fn with_help(self, help: impl Into<Option<String>>) -> Remark {
-        Remark { help: help.into(), ..self }
+    pub fn with_help(self, help: impl Into<Option<String>>) -> Diagnostic {
+        Diagnostic { help: help.into(), ..self }
     }
 }
 
-impl From<io::Error> for Remark {
-    fn from(error: io::Error) -> Remark {
+impl From<io::Error> for Diagnostic {
+    fn from(error: io::Error) -> Diagnostic {
         match error.kind() {
-            io::ErrorKind::NotFound => Remark::new("path", "there is no such file"),
-            io::ErrorKind::UnexpectedEof => Remark::new("path", format!("the data is cut short ({error})")),
-            _ => error.downcast().unwrap_or_else(|error| Remark::new("path", error.to_string())),
+            io::ErrorKind::NotFound => Diagnostic::new("path", "there is no such file"),
+            io::ErrorKind::UnexpectedEof => Diagnostic::new("path", format!("the data is cut short ({error})")),
+            _ => error.downcast().unwrap_or_else(|error| Diagnostic::new("path", error.to_string())),
         }
     }
 }
 
-impl std::error::Error for Remark {}
+impl std::error::Error for Diagnostic {}
 
-impl fmt::Display for Remark {
+impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.member.iter().try_for_each(|member| write!(f, "in {member}, "))?;
         f.write_str(&self.message)?;

@@ -15,7 +15,8 @@ pub enum Plain {
 }
 
 impl DataFile {
-    /// The error says what is special about the file.
+    /// The file's format, if it is plain enough for another system to read. The error says what is special about the
+    /// file.
     pub fn plain(&self) -> Result<Plain, String> {
         let Storage { compression, .. } = self.layout.storage;
         if self.input.member().is_some() {

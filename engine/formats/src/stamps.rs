@@ -22,18 +22,19 @@ pub struct Timing {
     pub reader: TimeReader,
     /// Whether a record without a time takes that of the record before it, rather than going to `errors`.
     pub may_be_absent: bool,
-    /// By field, what a folder such as `date=2024-03-15` says where a record has no value.
+    /// For each time field, the value that a folder name such as `date=2024-03-15` gives it. It is used when a record
+    /// has no value.
     pub from_folders: Vec<Option<String>>,
 }
 
 /// The times of a chunk's rows.
 #[derive(Default)]
 pub struct Stamps {
-    /// By row; 0 where the time is open or failed.
+    /// Each row's time. It is 0 for a row that is listed in `open` or has failed.
     pub times: Vec<Micros>,
-    /// The rows whose times only the rows before them can settle.
+    /// The rows whose times are incomplete, such as a time without a year, and can be settled only from earlier rows.
     pub open: Vec<(u32, Reading)>,
-    /// Rows in ascending order, with the reason.
+    /// The rows whose time could not be read, in ascending order, each with the reason.
     pub failed: Vec<(u32, String)>,
 }
 
@@ -63,7 +64,7 @@ impl Timing {
         }
     }
 
-    /// `None` unless each value of the one time field is plainly a count of units since 1970.
+    /// The rows' times, if every value of the one time field is clearly a count of units since 1970.
     pub fn epoch_stamps(&self, numbers: &Int64Array) -> Option<Stamps> {
         let mut times = vec![0; numbers.len()];
         for (time, number) in times.iter_mut().zip(numbers.values()) {
@@ -72,7 +73,7 @@ impl Timing {
         Some(Stamps { times, ..Stamps::default() })
     }
 
-    /// `value` gives a row's value of the time field with that index.
+    /// Reads the time of each row. `value` gives a row's value of the time field with that index.
     #[inline]
     pub fn stamps<'a>(
         &self,
@@ -157,7 +158,7 @@ impl Stamps {
     }
 }
 
-/// Fills in the `open` ones among an input's next `times`.
+/// Completes the `open` times among an input's next `times`, using the calendar of the times before them.
 pub fn settle(times: &mut [Micros], open: &[(u32, Reading)], calendar: &mut Calendar, reader: &TimeReader) {
     let mut open = open.iter().peekable();
     for (row, time) in times.iter_mut().enumerate() {

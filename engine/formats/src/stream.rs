@@ -4,7 +4,7 @@ use std::io::{self, BufReader, Cursor, Read};
 
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
-use super::{Remark, archive, input::Input, limits::XZ_MEMORY_KB, text::line_feeds};
+use super::{Diagnostic, archive, input::Input, limits::XZ_MEMORY_KB, text::line_feeds};
 
 pub type Stream = Box<dyn Read + Send>;
 
@@ -115,7 +115,7 @@ pub fn unpacked_name(name: &str) -> &str {
 }
 
 /// The text of a compressed file, or of the only file in an archive. `None` for any other file.
-pub fn unpacked_text(path: &std::path::Path) -> Result<Option<Stream>, Remark> {
+pub fn unpacked_text(path: &std::path::Path) -> Result<Option<Stream>, Diagnostic> {
     let members = match archive::members(Input::File(path.to_owned()), None) {
         Err(remark) if remark.setting == "members" => return Ok(None),
         other => other?,
@@ -148,7 +148,8 @@ pub fn transcode(stream: Stream, encoding: &'static Encoding) -> Stream {
     if encoding == UTF_8 {
         return stream;
     }
-    let (mut decoder, mut line) = (encoding.new_decoder_with_bom_removal(), 1);
+    let mut decoder = encoding.new_decoder_with_bom_removal();
+    let mut line = 1;
     rewritten(stream, move |bytes, out| {
         // With this much room the whole input is taken.
         let mut text = String::with_capacity(bytes.len() * 3 + 16);
@@ -156,7 +157,7 @@ pub fn transcode(stream: Stream, encoding: &'static Encoding) -> Stream {
         line += line_feeds(text.as_bytes());
         *out = text.into_bytes();
         (result == DecoderResult::InputEmpty).then_some(()).ok_or_else(|| {
-            let remark = Remark::new("encoding", format!("line {line} is not valid {}", encoding.name()));
+            let remark = Diagnostic::new("encoding", format!("line {line} is not valid {}", encoding.name()));
             io::Error::other(remark.with_help("`encoding` names the one that it is written in".to_owned()))
         })
     })
@@ -192,7 +193,8 @@ impl<F: FnMut(&[u8], &mut Vec<u8>) -> io::Result<()>> Read for Rewritten<F> {
         while self.ready.position() == self.ready.get_ref().len() as u64
             && let Some(stream) = &mut self.stream
         {
-            let (mut piece, mut out) = (Vec::new(), Vec::new());
+            let mut piece = Vec::new();
+            let mut out = Vec::new();
             if read_some(stream, &mut piece, 64 << 10)? == 0 {
                 self.stream = None;
             }

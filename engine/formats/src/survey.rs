@@ -11,11 +11,11 @@ use weir_core::{
 };
 
 use super::{
-    DecimalMark, ReadOptions, Remark,
+    DecimalMark, Diagnostic, ReadOptions,
     ahead::Ahead,
     cells::{Convention, Header, surplus_cells},
     chunks::{CHUNK_BYTES, Position},
-    decoded::{Findings, Trouble},
+    decoded::{Findings, Rejects},
     decoder::survey_chunk,
     input::Input,
     layout::{Body, Layout},
@@ -27,13 +27,13 @@ use super::{
 /// The times of a file's events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
-    /// Of the first one written.
+    /// The time of the first event in the file.
     pub first: Micros,
     pub earliest: Micros,
     pub latest: Micros,
     /// The furthest that an event lies behind the latest one before it.
     pub disorder: Micros,
-    /// How many lie behind at all.
+    /// How many events are out of order.
     pub behind: u64,
 }
 
@@ -45,20 +45,20 @@ pub struct Summary {
     pub lacks_year: bool,
     /// Whether any time has a fraction of a millisecond.
     pub has_micros: bool,
-    /// What it proves about how it is written, which may settle another file.
+    /// The orders of day and month that the file's dates prove, which may settle how another file is read.
     pub(super) day_orders: Vec<DayOrder>,
     pub(super) decimal: Option<DecimalMark>,
-    pub(super) malformed: Trouble,
-    pub(super) timeless: Trouble,
+    pub(super) malformed: Rejects,
+    pub(super) timeless: Rejects,
 }
 
 pub(super) struct Survey {
     pub summary: Summary,
     pub tallies: Tallies,
     pub timing: Timing,
-    /// As it stands after the file.
+    /// The calendar as this file leaves it, for completing the times of the next file.
     pub calendar: Calendar,
-    pub warnings: Vec<Remark>,
+    pub warnings: Vec<Diagnostic>,
     evidence: Evidence,
     decimals: Decimals,
     headers: Vec<Header>,
@@ -73,7 +73,7 @@ impl Survey {
         options: &ReadOptions,
         calendar: Calendar,
         pool: &Pool,
-    ) -> Result<Survey, Remark> {
+    ) -> Result<Survey, Diagnostic> {
         let read = |layout: &Layout, timing, is_second_look| {
             let shared = (layout.clone(), Timing::clone(&timing), options.clone());
             let (chunks, _) = layout.open(input, CHUNK_BYTES, Position::default())?;
@@ -93,7 +93,7 @@ impl Survey {
         if timing != survey.timing {
             survey = read(layout, timing.clone(), false)?;
         }
-        timing.reader = survey.evidence.settle(&timing.reader).map_err(|why| Remark::new("time_format", why))?;
+        timing.reader = survey.evidence.settle(&timing.reader).map_err(|why| Diagnostic::new("time_format", why))?;
         let doubt = survey.evidence.doubt(&timing.reader);
         let is_unclear = |tally: &Tally| matches!(tally, Tally::Cells(cells) if cells.needs_second_look());
         if timing != survey.timing || survey.tallies.fields.values().any(is_unclear) {
@@ -101,9 +101,9 @@ impl Survey {
         }
         survey.check_time(layout)?;
         survey.summary.day_orders = survey.evidence.proven_orders();
-        survey.warnings.extend(doubt.map(|doubt| Remark::new("time_format", doubt)));
+        survey.warnings.extend(doubt.map(|doubt| Diagnostic::new("time_format", doubt)));
         if let Some(line) = survey.first_line_not_utf8 {
-            let remark = Remark::new("encoding", format!("line {line} is not UTF-8, so its encoding is guessed"));
+            let remark = Diagnostic::new("encoding", format!("line {line} is not UTF-8, so its encoding is guessed"));
             survey
                 .warnings
                 .push(remark.with_help("name it in `encoding`, as in `windows-1252` or `shift_jis`".to_owned()));
@@ -111,7 +111,12 @@ impl Survey {
         Ok(survey)
     }
 
-    fn read(mut ahead: Ahead<Findings>, layout: &Layout, timing: Timing, calendar: Calendar) -> Result<Survey, Remark> {
+    fn read(
+        mut ahead: Ahead<Findings>,
+        layout: &Layout,
+        timing: Timing,
+        calendar: Calendar,
+    ) -> Result<Survey, Diagnostic> {
         let mut survey = Survey {
             summary: Summary::default(),
             tallies: Tallies::of_layout(layout),
@@ -130,7 +135,8 @@ impl Survey {
     }
 
     fn add(&mut self, mut findings: Findings) {
-        let (summary, stamps) = (&mut self.summary, &mut findings.stamps);
+        let summary = &mut self.summary;
+        let stamps = &mut findings.stamps;
         summary.events += stamps.times.len() as u64;
         summary.lacks_year |= stamps.open.iter().any(|(_, reading)| matches!(reading, Reading::Partial(_)));
         settle(&mut stamps.times, &stamps.open, &mut self.calendar, &self.timing.reader);
@@ -138,7 +144,8 @@ impl Survey {
             let span =
                 summary.span.get_or_insert(Span { first, earliest: first, latest: first, disorder: 0, behind: 0 });
             for &time in &stamps.times {
-                (span.earliest, span.latest) = (span.earliest.min(time), span.latest.max(time));
+                span.earliest = span.earliest.min(time);
+                span.latest = span.latest.max(time);
                 span.disorder = span.disorder.max(span.latest - time);
                 summary.has_micros |= time % MILLISECOND != 0;
                 span.behind += u64::from(time < span.latest);
@@ -154,19 +161,23 @@ impl Survey {
     }
 
     /// A time field that not one record has a time in is a mistake in the settings.
-    fn check_time(&self, layout: &Layout) -> Result<(), Remark> {
+    fn check_time(&self, layout: &Layout) -> Result<(), Diagnostic> {
         let Some(first) = self.summary.timeless.first.as_ref().filter(|_| self.summary.events == 0) else {
             return Ok(());
         };
         check_time_names(&self.timing, &self.tallies)?;
         let help =
             (!layout.has_own_time()).then(|| "name another field in `time`, or give its `time_format`".to_owned());
-        Err(Remark::new("time", format!("no record has a time; at line {}, {}", first.line, first.reason))
+        Err(Diagnostic::new("time", format!("no record has a time; at line {}, {}", first.line, first.reason))
             .with_help(help))
     }
 
     /// Each field's type, and the decimal mark of each column of a table.
-    pub fn fields(&mut self, layout: &Layout, options: &ReadOptions) -> Result<(Vec<Found>, Vec<DecimalMark>), Remark> {
+    pub fn fields(
+        &mut self,
+        layout: &Layout,
+        options: &ReadOptions,
+    ) -> Result<(Vec<Found>, Vec<DecimalMark>), Diagnostic> {
         let is_typed = layout.frame().is_some_and(|frame| frame.is_typed);
         let columns = self.tallies.fields.values().filter_map(|tally| match tally {
             Tally::Cells(cells) => Some(cells),
@@ -176,7 +187,8 @@ impl Survey {
         // Between commas, a cell with a comma may be a list.
         self.summary.decimal =
             convention.proven().filter(|mark| *mark == DecimalMark::Point || layout.separator() != Some(b','));
-        let (mut fields, mut marks) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut marks = Vec::new();
         for (column, (name, tally)) in self.tallies.fields.iter().enumerate() {
             let (cells, table) = match (tally, &layout.body) {
                 (Tally::Cells(cells), Body::Cells(table)) => (cells, table),
@@ -220,13 +232,13 @@ impl Survey {
 }
 
 /// Fails if a time field is none of the input's.
-pub(super) fn check_time_names(timing: &Timing, tallies: &Tallies) -> Result<(), Remark> {
+pub(super) fn check_time_names(timing: &Timing, tallies: &Tallies) -> Result<(), Diagnostic> {
     let has = |name: &str| tallies.fields.contains_key(name);
     let is_unknown = |name: &&String| !has(name) && !name.split_once('.').is_some_and(|(outer, _)| has(outer));
     let in_records = timing.fields.iter().zip(&timing.from_folders).filter(|(_, folder)| folder.is_none());
     let Some(unknown) = in_records.map(|(name, _)| name).find(is_unknown) else { return Ok(()) };
     let names = || tallies.fields.keys().map(String::as_str);
     let listed = || format!("the fields are `{}`", names().take(12).collect::<Vec<_>>().join("`, `"));
-    Err(Remark::new("time", format!("there is no field `{unknown}`"))
+    Err(Diagnostic::new("time", format!("there is no field `{unknown}`"))
         .with_help(did_you_mean(unknown, names()).unwrap_or_else(listed)))
 }

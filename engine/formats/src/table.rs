@@ -7,17 +7,17 @@ use weir_core::{
     pool::Pool,
 };
 
-use super::{Ahead, CHUNK_BYTES, Dataset, Depth, Placement, Position, ReadOptions, Remark};
+use super::{Ahead, CHUNK_BYTES, Dataset, Depth, Diagnostic, Placement, Position, ReadOptions};
 
 pub struct Table {
     pub schema: Arc<Schema>,
-    /// In the file's order. Each key's offset is the row's line, or its number in a format without lines.
+    /// The rows, in the file's order. Each key's offset is the row's line, or its number in a format without lines.
     pub batches: Vec<Batch>,
-    pub warnings: Vec<Remark>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// Reads a file of any format. A row that cannot be read is an error, since a table has no `errors` port.
-pub fn read_table(path: &Path, options: &ReadOptions, pool: &Pool) -> Result<Table, Remark> {
+pub fn read_table(path: &Path, options: &ReadOptions, pool: &Pool) -> Result<Table, Diagnostic> {
     let options = ReadOptions { is_timeless: true, ..options.clone() };
     let dataset = Dataset::of(&[path.to_owned()], &options, Depth::Whole, pool)?;
     let mut batches = Vec::new();
@@ -28,7 +28,7 @@ pub fn read_table(path: &Path, options: &ReadOptions, pool: &Pool) -> Result<Tab
         while let Some((decoded, _)) = ahead.next(ahead.full_depth())? {
             if let Some(record) = decoded.unreadable.first() {
                 let member = file.input.member().map(|member| format!("{member}, ")).unwrap_or_default();
-                return Err(Remark::new("path", format!("{member}line {}: {}", record.line, record.reason)));
+                return Err(Diagnostic::new("path", format!("{member}line {}: {}", record.line, record.reason)));
             }
             batches.extend(Some(decoded.events).filter(|events| !events.is_empty()));
         }

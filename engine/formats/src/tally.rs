@@ -12,7 +12,7 @@ use super::{
 
 #[derive(Clone, Debug, Default)]
 pub struct Tallies {
-    /// In the order in which they first appear.
+    /// A tally for each field, in the order in which the fields first appear.
     pub fields: IndexMap<String, Tally, foldhash::fast::RandomState>,
     pub has_unlisted: bool,
 }
@@ -25,7 +25,7 @@ pub enum Tally {
         members: Tallies,
     },
     Cells(CellTally),
-    /// The format itself says.
+    /// The format itself fixes the field's type.
     Known(Type),
 }
 
@@ -86,11 +86,11 @@ impl Tallies {
     }
 }
 
-/// One file's verdict on a field.
+/// What one file shows about a field's type.
 #[derive(Clone, Debug)]
 pub struct Found {
     pub name: String,
-    /// `None` if it never has a value.
+    /// The field's type, or `None` if the field never has a value.
     pub ty: Option<Type>,
     /// Whether its values are written as text, so that a string holds any of them unchanged.
     pub is_text: bool,

@@ -71,9 +71,10 @@ pub fn line_feeds(bytes: &[u8]) -> u64 {
 /// Arrow keeps a text up to this long in its view.
 const INLINE_BYTES: usize = 12;
 
-/// By a short text's length, the bits of a view that hold it.
+/// For each length of a short text, the bits of an Arrow string view that hold the text inline.
 const INLINE_MASKS: [u128; INLINE_BYTES + 1] = {
-    let (mut masks, mut len) = ([0; INLINE_BYTES + 1], 0);
+    let mut masks = [0; INLINE_BYTES + 1];
+    let mut len = 0;
     while len <= INLINE_BYTES {
         masks[len] = ((1 << (8 * len)) - 1) << 32;
         len += 1;
@@ -117,9 +118,11 @@ impl<'a> Views<'a> {
     /// Adds pieces of the chunk's text.
     #[inline(always)]
     pub fn push_pieces(&mut self, places: impl ExactSizeIterator<Item = Range<usize>>) {
-        let (text, mut views) = (self.text.text, std::mem::take(&mut self.views));
+        let text = self.text.text;
+        let mut views = std::mem::take(&mut self.views);
         views.extend(places.map(|place| {
-            let (piece, head) = (&text[place.clone()], text.as_bytes()[place.start..].first_chunk());
+            let piece = &text[place.clone()];
+            let head = text.as_bytes()[place.start..].first_chunk();
             head.map_or_else(|| self.copy(piece), |head| view_of(head, place.start, piece.len()))
         }));
         self.views = views;
@@ -167,7 +170,8 @@ mod tests {
                     let [a, b] = [(); 2].map(|()| cuts[random.usize(..cuts.len())]);
                     &[text.as_str(), &letters][random.usize(..2)][a.min(b)..a.max(b)]
                 };
-                let (mut pieces, mut views): (Vec<&str>, _) = ((0..30).map(piece).collect(), Views::new(text, 0));
+                let mut pieces: Vec<&str> = (0..30).map(piece).collect();
+                let mut views = Views::new(text, 0);
                 pieces.iter().for_each(|piece| views.push(piece));
                 views.push_pieces(cuts.windows(2).map(|pair| pair[0]..pair[1]));
                 pieces.extend(letters.split_inclusive(|_| true));

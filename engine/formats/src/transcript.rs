@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use weir_core::event::Schema;
 
 use super::{
-    ReadOptions, Remark, ShownOrder,
+    Diagnostic, ReadOptions, ShownOrder,
     decoded::{Decoded, Placement, Unreadable},
     json::JsonDecoder,
     stamps::Timing,
@@ -16,21 +16,21 @@ use super::{
 /// Records of any format, written out as JSON.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transcript {
-    /// UTF-8, one object a line, and every line ended. A line that isn't an object goes to `errors`. A blank one only
-    /// keeps the line numbers true, in place of a header or of one of `unreadable`.
+    /// The records as UTF-8 JSON Lines, with every line ended. A line that isn't an object goes to the `errors` port. A
+    /// blank line stands in for a header or an unreadable record, so that line numbers stay true.
     pub json_lines: String,
-    /// Their `line` counts from 1 within `json_lines`.
+    /// The records that could not be read. Each one's `line` counts from 1 within `json_lines`.
     pub unreadable: Vec<Unreadable>,
     /// Whether the format has a field `time` that is the event time unless another is named.
     pub has_own_time: bool,
     /// What the user is told when the records are delivered. A journal doesn't keep it.
     #[serde(skip)]
-    pub warnings: Vec<Remark>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// Turns transcripts into events.
 pub struct TranscriptDecoder {
-    /// For formats without a time of their own, and with one.
+    /// A decoder for formats whose records have no time of their own, and a decoder for those whose records have one.
     decoders: [JsonDecoder; 2],
     schema: Arc<Schema>,
     options: ReadOptions,

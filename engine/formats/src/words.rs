@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x32, u8x64};
 
 pub const WORD_BYTES: usize = 16;
 
-/// Some bytes of text. Each test gives one bit per byte, the first byte's being the lowest.
+/// A vector register of text bytes. Each test gives one bit per byte, the first byte's being the lowest.
 #[derive(Clone, Copy)]
 pub struct Word<V>(V);
 
@@ -59,14 +59,15 @@ pub trait Load<S: Simd> {
     fn word(&self, simd: S) -> Word<Self::Vector>;
 }
 
-/// The first of these bytes, filled up with zeros.
+/// The first `BYTES` of `bytes`, padded with zeros if there are fewer.
 pub fn padded<const BYTES: usize>(bytes: &[u8]) -> [u8; BYTES] {
-    let (mut padded, kept) = ([0; BYTES], bytes.len().min(BYTES));
+    let mut padded = [0; BYTES];
+    let kept = bytes.len().min(BYTES);
     padded[..kept].copy_from_slice(&bytes[..kept]);
     padded
 }
 
-/// `None` too near the end.
+/// The word of bytes at `at`, or `None` if that is too near the end.
 #[inline(always)]
 pub fn word_at(bytes: &[u8], at: usize) -> Option<&[u8; WORD_BYTES]> {
     bytes.get(at..)?.first_chunk()
@@ -101,7 +102,7 @@ pub fn skip_digits(bytes: &[u8], at: usize) -> usize {
     find(bytes, at, |word| dispatch!(Level::baseline(), simd => word.word(simd).other_than_digits()))
 }
 
-/// So many lines are found at a time.
+/// Lines are found in blocks of this many.
 pub const BLOCK_LINES: usize = 64;
 pub const STRIDE_BYTES: usize = 64;
 
@@ -109,15 +110,17 @@ pub const STRIDE_BYTES: usize = 64;
 pub struct LineStarts<'a> {
     bytes: &'a [u8],
     searched: usize,
-    /// One stride may overshoot a block, and two places are written whether or not they count.
+    /// The line starts found so far. There is spare room, because one stride may overshoot a block and two offsets are
+    /// always written, whether or not they count.
     found: [u32; BLOCK_LINES + STRIDE_BYTES + 2],
     count: usize,
 }
 
 impl<'a> LineStarts<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        // Nothing after the last line feed is no line.
-        let (count, bytes) = (usize::from(!bytes.is_empty()), bytes.strip_suffix(b"\n").unwrap_or(bytes));
+        // A line feed at the very end does not start another line.
+        let count = usize::from(!bytes.is_empty());
+        let bytes = bytes.strip_suffix(b"\n").unwrap_or(bytes);
         LineStarts { bytes, searched: 0, found: [0; _], count }
     }
 
@@ -133,14 +136,16 @@ impl<'a> LineStarts<'a> {
 
     #[inline(always)]
     fn search<S: Simd>(&mut self, simd: S) {
-        let (bytes, mut at, mut count) = (self.bytes, self.searched, self.count);
+        let bytes = self.bytes;
+        let mut at = self.searched;
+        let mut count = self.count;
         while count < BLOCK_LINES && at < bytes.len() {
             let mut feeds = match bytes[at..].first_chunk::<STRIDE_BYTES>() {
                 Some(stride) => stride.word(simd).equal(b'\n'),
                 None => padded::<STRIDE_BYTES>(&bytes[at..]).word(simd).equal(b'\n'),
             };
             let after = count + feeds.count_ones() as usize;
-            // How many line feeds there are can't be foreseen, so two are written down in any case.
+            // The processor cannot predict how many line feeds there are, so two offsets are written without a branch.
             loop {
                 for start in &mut self.found[count..count + 2] {
                     *start = at as u32 + 1 + feeds.trailing_zeros();
@@ -151,9 +156,11 @@ impl<'a> LineStarts<'a> {
                     break;
                 }
             }
-            (at, count) = (at + STRIDE_BYTES, after);
+            at += STRIDE_BYTES;
+            count = after;
         }
-        (self.searched, self.count) = (at, count);
+        self.searched = at;
+        self.count = count;
     }
 }
 
@@ -168,7 +175,9 @@ mod tests {
     use super::*;
 
     fn line_starts(level: Level, bytes: &[u8]) -> Vec<u32> {
-        let (mut lines, mut block, mut all) = (LineStarts::new(bytes), [0; BLOCK_LINES], Vec::new());
+        let mut lines = LineStarts::new(bytes);
+        let mut block = [0; BLOCK_LINES];
+        let mut all = Vec::new();
         while let count @ 1.. = lines.next_block(level, &mut block) {
             all.extend(&block[..count]);
         }

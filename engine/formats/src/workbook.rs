@@ -8,7 +8,7 @@ use calamine::{DataRef, ExcelDateTime, Reader, Xlsx};
 use weir_core::fault::did_you_mean;
 
 use super::{
-    ReadOptions, Remark,
+    Diagnostic, ReadOptions,
     cells::is_typeable,
     input::{Input, Stored},
     limits::{COLUMNS, SHEET_BYTES},
@@ -27,14 +27,14 @@ fn open(input: &Input) -> io::Result<Workbook> {
 }
 
 /// The named sheet, or the first that has the time field, or the first with anything in it.
-pub fn choose_sheet(input: &Input, options: &ReadOptions) -> Result<(String, Option<Remark>), Remark> {
+pub fn choose_sheet(input: &Input, options: &ReadOptions) -> Result<(String, Option<Diagnostic>), Diagnostic> {
     let mut workbook = open(input)?;
     let names = workbook.sheet_names();
     if let Some(wanted) = &options.sheet {
         let known = || names.iter().map(String::as_str);
         let help =
             || did_you_mean(wanted, known()).unwrap_or_else(|| format!("the sheets are `{}`", names.join("`, `")));
-        let missing = || Remark::new("sheet", format!("there is no sheet `{wanted}`")).with_help(help());
+        let missing = || Diagnostic::new("sheet", format!("there is no sheet `{wanted}`")).with_help(help());
         return Ok((names[find_name(wanted, known()).ok_or_else(missing)?].clone(), None));
     }
     let start = |name: &String| Some((name.clone(), as_csv(&mut workbook, name, SEARCHED_BYTES).ok()?));
@@ -44,22 +44,23 @@ pub fn choose_sheet(input: &Input, options: &ReadOptions) -> Result<(String, Opt
     };
     let chosen =
         filled.iter().find(|(_, start)| has_time(start)).or(filled.first()).map(|(name, _)| name).or(names.first());
-    let chosen = chosen.ok_or_else(|| Remark::new("path", "the workbook has no sheet"))?;
+    let chosen = chosen.ok_or_else(|| Diagnostic::new("path", "the workbook has no sheet"))?;
     let warning = (filled.len() > 1).then(|| {
-        Remark::new("sheet", format!("only the sheet `{chosen}` is read, of {}", filled.len()))
+        Diagnostic::new("sheet", format!("only the sheet `{chosen}` is read, of {}", filled.len()))
             .with_help("`sheet` confirms that, or names another".to_owned())
     });
     Ok((chosen.clone(), warning))
 }
 
-/// Stops after the row that reaches `enough` bytes.
+/// Writes a sheet as CSV, stopping after the row that reaches `enough` bytes.
 pub fn sheet_as_csv(input: &Input, sheet: &str, enough: usize) -> io::Result<String> {
     as_csv(&mut open(input)?, sheet, enough)
 }
 
 fn as_csv(workbook: &mut Workbook, sheet: &str, enough: usize) -> io::Result<String> {
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(io::Error::other)?;
-    let (mut csv, mut at) = (String::new(), (0, 0));
+    let mut csv = String::new();
+    let mut at = (0, 0);
     while let Some(cell) = cells.next_cell().map_err(io::Error::other)? {
         let ((row, column), Some(text)) = (cell.get_position(), text_of(cell.get_value())) else { continue };
         if row >= MOST_ROWS || column as usize >= COLUMNS || (row, column) < at || csv.len() > SHEET_BYTES {
@@ -125,7 +126,8 @@ fn time_text(time: &ExcelDateTime) -> String {
 
 /// The hours of a duration go on beyond 24.
 fn clock_text(millis: u64) -> String {
-    let (seconds, milli) = (millis / 1000, millis % 1000);
+    let seconds = millis / 1000;
+    let milli = millis % 1000;
     let fraction = if milli == 0 { String::new() } else { format!(".{milli:03}") };
     format!("{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }

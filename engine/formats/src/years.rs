@@ -36,7 +36,8 @@ pub fn series<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Vec<usize>> {
 /// this gives belong to the next year. As within a file, a step back of less than three months is taken as it is.
 pub fn new_year_before(mut spans: Vec<(Micros, Micros)>) -> Option<Micros> {
     spans.sort_unstable();
-    let (first, last) = (spans.first()?.0, spans.iter().map(|(_, latest)| *latest).max()?);
+    let first = spans.first()?.0;
+    let last = spans.iter().map(|(_, latest)| *latest).max()?;
     let lengths = spans.iter().scan(Micros::MIN, |moved_end, (start, end)| {
         let length = last.max(*moved_end) - start;
         *moved_end = (*moved_end).max(end + 365 * DAY);

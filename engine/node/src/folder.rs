@@ -7,11 +7,10 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use weir_core::{disk::private, pool::lock};
-
-/// What is escaped in a node's id, so that it is one plain name of a folder.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
+use weir_core::{
+    disk::{escape_node_id, private},
+    pool::lock,
+};
 
 /// It is in the state folder or, without one, among the system's temporary files. All clones are one.
 ///
@@ -28,7 +27,7 @@ struct Place {
 
 impl SinkFolder {
     pub fn of(node: &str, state: Option<&Path>) -> SinkFolder {
-        let name = utf8_percent_encode(node, ESCAPED).to_string();
+        let name = escape_node_id(node);
         let path = state.map(|state| state.join("sinks").join(&name));
         SinkFolder(Arc::new(Place { name, is_temporary: state.is_none(), path: Mutex::new(path) }))
     }

@@ -7,12 +7,12 @@ use std::{
         atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::SeqCst},
     },
     thread,
-    time::{Duration, SystemTime, UNIX_EPOCH},
+    time::Duration,
 };
 
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bounded};
 use weir_core::{
-    event::Micros,
+    clock::wall_clock,
     fault::{RunError, guarded},
     pool::{STACK_BYTES, lock},
 };
@@ -53,10 +53,6 @@ struct Gate {
     has_heard: AtomicBool,
     has_own_time: AtomicBool,
     others: Arc<AtomicI64>,
-}
-
-pub fn wall_clock() -> Micros {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as Micros)
 }
 
 impl OpenGate {

@@ -17,7 +17,6 @@ mod tape;
 mod tests;
 mod watch;
 
-pub use gate::wall_clock;
 pub use mirror::Mirror;
 pub use recording::{Epoch, Mark, Marks, RECORDED_PIPELINE, Recording};
 pub use repair::Journal;

@@ -11,8 +11,7 @@ use std::{
 };
 
 use crossbeam::sync::Unparker;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use weir_core::{fault::RunError, pool::lock};
+use weir_core::{disk::escape_node_id, fault::RunError, pool::lock};
 use weir_node::{Edge, Entry};
 
 use super::{
@@ -74,8 +73,7 @@ impl SourceName<'_> {
     }
 
     fn spelled(&self) -> String {
-        const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
-        utf8_percent_encode(self.id, ESCAPED).flat_map(str::chars).take(200).collect()
+        escape_node_id(self.id).chars().take(200).collect()
     }
 }
 

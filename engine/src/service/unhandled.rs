@@ -9,15 +9,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use weir_core::{
-    disk::private,
+    clock::wall_clock,
+    disk::{escape_node_id, private},
     event::{Value, json, time::format_instant},
     fault::RunError,
 };
 
 use super::notices::Notices;
-use crate::{journal::wall_clock, runtime::UnhandledEvents};
+use crate::runtime::UnhandledEvents;
 
 /// After the first report of a port, further events are summed up this seldom.
 const REPORT_INTERVAL: Duration = Duration::from_secs(60);
@@ -144,10 +144,9 @@ impl Port {
     }
 }
 
-/// A node's id may hold any character, and a sub-pipeline's holds a slash.
+/// The file for a port's events. Dots stay as they are, so that `orders.late` is written to `orders.late.jsonl`.
 fn file_of(folder: &Path, port: &str) -> PathBuf {
-    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
-    let name = utf8_percent_encode(port, ESCAPED).to_string();
+    let name = port.split('.').map(escape_node_id).collect::<Vec<_>>().join(".");
     folder.join(format!("{}.jsonl", &name[name.len().saturating_sub(200)..]))
 }
 

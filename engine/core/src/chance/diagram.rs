@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::{Support, Variable, markov::Reading, worlds::Worlds};
 
-/// The index of a node, or one of the two ends.
+/// The index of a node in its diagram, or one of the terminals `TRUE` and `FALSE`.
 pub type Edge = u16;
 pub const TRUE: Edge = Edge::MAX;
 pub const FALSE: Edge = Edge::MAX - 1;
@@ -29,7 +29,8 @@ impl Connective {
         if self == Connective::And { a * b } else { a + b - a * b }
     }
 
-    /// The end that leaves the answer to the other side, and the end that settles it.
+    /// The two terminals as this connective sees them: the one that leaves the result to the other operand, and the one
+    /// that decides the result alone.
     fn ends(self) -> (Edge, Edge) {
         if self == Connective::And { (TRUE, FALSE) } else { (FALSE, TRUE) }
     }
@@ -39,7 +40,7 @@ impl Connective {
 pub struct Node {
     pub variable: Variable,
     pub cut: f64,
-    /// For a reading of a Markov chain, which happened if it is "below".
+    /// The reading of a Markov chain that this node tests, if it tests one. The reading happened on the `below` edge.
     pub reading: Option<Arc<Reading>>,
     pub below: Edge,
     pub above: Edge,
@@ -60,7 +61,7 @@ impl Node {
     }
 }
 
-/// The nodes of a diagram, or those that a range stands for.
+/// The nodes of a formula: borrowed from its diagram, or built on the spot for a formula that is a plain range.
 pub enum Nodes<'a> {
     Shared(&'a [Node]),
     One([Node; 1]),
@@ -96,7 +97,9 @@ impl Deref for Nodes<'_> {
 #[inline]
 pub fn concatenate(connective: Connective, a: &[Node], b: &[Node]) -> Option<Arc<[Node]>> {
     let (first, second) = if a[0].variable < b[0].variable { (a, b) } else { (b, a) };
-    let (boundary, shift, (open, _)) = (second[0].variable.origin(), first.len() as Edge, connective.ends());
+    let boundary = second[0].variable.origin();
+    let shift = first.len() as Edge;
+    let (open, _) = connective.ends();
     first.iter().all(|node| node.variable < boundary).then(|| {
         let first = first.iter().map(|node| node.redirected(|edge| if edge == open { shift } else { edge }));
         let second = second.iter().map(|node| node.redirected(|edge| if edge < FALSE { edge + shift } else { edge }));
@@ -115,7 +118,7 @@ struct Joiner<'a> {
     connective: Connective,
     a: &'a [Node],
     b: &'a [Node],
-    /// Children first.
+    /// The nodes of the result so far, with children before their parents.
     made: Vec<Node>,
     met: HashMap<(Edge, Edge), Edge>,
     known: HashMap<(Variable, u64, Edge, Edge), Edge>,
@@ -132,14 +135,16 @@ impl Joiner<'_> {
         if let Some(edge) = self.met.get(&(left, right)) {
             return Some(*edge);
         }
-        // Below the lower of two cuts is below both.
+        // A variable that is below the lower of two cuts is below the higher one too.
         let split = |side: Option<&Node>, edge: Edge| match side {
             Some(node) if node.variable != test.variable => (edge, edge),
             Some(node) => (node.below, if node.cut == test.cut { node.above } else { edge }),
             None => (edge, edge),
         };
-        let (lefts, rights) = (split(sides[0], left), split(sides[1], right));
-        let (below, above) = (self.join(lefts.0, rights.0)?, self.join(lefts.1, rights.1)?);
+        let lefts = split(sides[0], left);
+        let rights = split(sides[1], right);
+        let below = self.join(lefts.0, rights.0)?;
+        let above = self.join(lefts.1, rights.1)?;
         let edge = self.node(test, below, above);
         self.met.insert((left, right), edge);
         (self.met.len() <= MOST_STEPS).then_some(edge)
@@ -160,11 +165,13 @@ impl Joiner<'_> {
 /// Turns nodes that were made children first into a diagram.
 fn from_root(mut made: Vec<Node>, root: Edge) -> Arc<[Node]> {
     made.truncate(usize::from(root) + 1);
-    let (mut places, mut count) = (SmallVec::<[Option<Edge>; 32]>::from_elem(None, made.len()), 0);
+    let mut places = SmallVec::<[Option<Edge>; 32]>::from_elem(None, made.len());
+    let mut count = 0;
     places[usize::from(root)] = Some(0);
     for index in (0..made.len()).rev() {
         if places[index].is_some() {
-            (places[index], count) = (Some(count), count + 1);
+            places[index] = Some(count);
+            count += 1;
             let children = [made[index].below, made[index].above].into_iter().filter(|edge| *edge < FALSE);
             children.for_each(|child| places[usize::from(child)] = Some(0));
         }
@@ -200,7 +207,8 @@ pub fn probability(nodes: &[Node]) -> f64 {
 }
 
 pub fn worlds(nodes: &[Node]) -> Worlds {
-    let (all, none) = (Worlds::all_or_none(true), Worlds::all_or_none(false));
+    let all = Worlds::all_or_none(true);
+    let none = Worlds::all_or_none(false);
     let mut from_last: Vec<Worlds> = Vec::with_capacity(nodes.len());
     for node in nodes.iter().rev() {
         let beyond = |edge: Edge| match edge {

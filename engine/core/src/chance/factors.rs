@@ -8,22 +8,23 @@ use super::{
 /// One variable's part in a formula.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Factor {
-    /// Its `tie` is that of the event which it is about.
+    /// The variable that this factor is about. Its `tie` is the tie of its event's order key.
     pub variable: Variable,
-    pub outcome: Outcome,
-    /// The probability of that outcome.
+    pub outcome: Requirement,
+    /// The probability that the variable has this outcome.
     pub probability: f64,
 }
 
 /// What a formula needs of a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// That it is low: for an occurrence, that the event happened.
+pub enum Requirement {
+    /// The formula needs the variable to be low. For an occurrence, that means that the event happened.
     Low,
     High,
-    /// Any other part of its range.
+    /// The formula needs the variable to lie in some other part of its range.
     Other,
-    /// Nothing by itself, though it matters together with others.
+    /// The formula holds for every value of the variable in some world, so the variable matters only together with
+    /// others.
     Open,
 }
 
@@ -48,10 +49,10 @@ fn factor(nodes: &[Node], test: &Node) -> Factor {
     let lengths =
         cuts.windows(2).zip(&allowed).filter(|(_, is_allowed)| **is_allowed).map(|(ends, _)| ends[1] - ends[0]);
     let outcome = match allowed[..] {
-        _ if !allowed.contains(&false) => Outcome::Open,
-        [true, false] => Outcome::Low,
-        [false, true] => Outcome::High,
-        _ => Outcome::Other,
+        _ if !allowed.contains(&false) => Requirement::Open,
+        [true, false] => Requirement::Low,
+        [false, true] => Requirement::High,
+        _ => Requirement::Other,
     };
     let tie = test.reading.as_ref().map_or(test.variable.tie, |reading| reading.tie);
     Factor { variable: Variable { tie, ..test.variable }, outcome, probability: lengths.sum() }

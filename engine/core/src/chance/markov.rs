@@ -18,7 +18,7 @@ const ROUNDING: f64 = 1e-9;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
-    /// The `tie` of its own event's key.
+    /// The `tie` of the order key of the event that this reading belongs to.
     pub tie: u64,
     probability: f64,
     /// The running product, as a fraction and a power of two, since it soon falls below any float.
@@ -27,7 +27,7 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// The probability that it happened, if an earlier one of its chain did or didn't.
+    /// The probability that this reading happened, given whether an `earlier` reading of its chain did.
     pub fn given(&self, earlier: &Reading, has_happened: bool) -> f64 {
         let exponent = (self.carry.1 - earlier.carry.1).clamp(-2000, 2) as i32;
         let carried = libm::ldexp(self.carry.0 / earlier.carry.0, exponent);
@@ -47,7 +47,7 @@ pub struct Chain {
 }
 
 impl Chain {
-    /// Begins with the event of this key.
+    /// Starts a chain at the event whose order key has this `time` and `tie`.
     pub fn start(time: i64, tie: u64, probability: f64) -> Chain {
         let variable = Variable::new(time, tie, Subject::Chain);
         let worlds = Worlds::below(variable, probability);
@@ -58,7 +58,8 @@ impl Chain {
         self.reading.probability
     }
 
-    /// The least and the most that a next reading of this probability can have, given that the latest happened.
+    /// The bounds on the probability that the next reading happened given that the latest one did, when the next
+    /// reading's own probability is `probability`.
     pub fn bounds(&self, probability: f64) -> [f64; 2] {
         match self.probability() {
             0.0 => [0.0, 1.0],
@@ -66,9 +67,11 @@ impl Chain {
         }
     }
 
-    /// Goes on with an event that has the probability `given` if the latest happened. `None` if that is out of bounds.
+    /// Extends the chain by an event whose probability is `given` if the latest reading happened. It returns `None` if
+    /// `given` is outside [`Chain::bounds`].
     pub fn next(&self, time: i64, tie: u64, probability: f64, given: f64) -> Option<Chain> {
-        let ([least, most], previous) = (self.bounds(probability), self.probability());
+        let [least, most] = self.bounds(probability);
+        let previous = self.probability();
         if given < least - ROUNDING || given > most + ROUNDING {
             return None;
         }
@@ -78,8 +81,8 @@ impl Chain {
         let Some(place) = place.filter(|_| is_open(previous) && is_open(probability) && given != probability) else {
             return Some(Chain::start(time, tie, probability));
         };
-        let (variable, otherwise) =
-            (Variable { place, ..self.variable }, (probability - given * previous) / (1.0 - previous));
+        let variable = Variable { place, ..self.variable };
+        let otherwise = (probability - given * previous) / (1.0 - previous);
         let [after_one, after_none] = [given, otherwise].map(|cut| Worlds::below(variable, cut));
         let worlds = self.reading.worlds.clone().choose(&after_one, &after_none);
         let (fraction, exponent) = libm::frexp(self.reading.carry.0 * (given - probability) / (1.0 - previous));
@@ -87,9 +90,10 @@ impl Chain {
         Some(Chain { variable, reading: Arc::new(Reading { tie, probability, carry, worlds }) })
     }
 
-    /// That the latest reading happened.
+    /// The chance that the chain's latest reading happened.
     pub fn chance(&self) -> Chance {
-        let (cut, reading) = (self.probability(), Some(self.reading.clone()));
+        let cut = self.probability();
+        let reading = Some(self.reading.clone());
         if cut >= 1.0 {
             return Chance::CERTAIN;
         }

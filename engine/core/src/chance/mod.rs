@@ -27,9 +27,9 @@ use self::{
     worlds::Worlds,
 };
 pub use self::{
-    factors::{Factor, Outcome},
+    factors::{Factor, Requirement},
     markov::Chain,
-    noise::{Noise, Noises, Shape},
+    noise::{Distribution, Noise, Noises},
     shown::{Probability, format_probability},
     variable::{Subject, Variable},
     worlds::WORLDS,
@@ -57,21 +57,22 @@ enum Form {
     Sampled(Arc<Sample>),
 }
 
-/// Ascending stretches of variables, each from a first to a last, that hold all those a formula depends on.
+/// The variables that a formula may depend on, as ascending ranges from a first variable to a last.
 type Support = SmallVec<[(Variable, Variable); 4]>;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 struct Sample {
     worlds: Worlds,
     support: Support,
-    /// Whether the probability is known all the same, as it was built from parts that were independent or exclusive.
+    /// Whether the probability is exact although the formula is sampled, because it was built from parts that were
+    /// independent or mutually exclusive.
     is_exact: bool,
 }
 
 /// All that is uncertain about one event.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Doubt {
-    /// That it happened.
+    /// The chance that the event happened.
     pub chance: Chance,
     pub noises: Noises,
 }
@@ -98,7 +99,7 @@ impl Chance {
     pub const CERTAIN: Chance = Chance { probability: 1.0, form: Form::Always };
     pub const IMPOSSIBLE: Chance = Chance { probability: 0.0, form: Form::Never };
 
-    /// That a variable lies in the stretch of this `length` which begins at `from`.
+    /// The chance that `variable` lies between `from` and `from + length`.
     #[inline]
     pub fn of(variable: Variable, from: f64, length: f64) -> Chance {
         match length {
@@ -131,7 +132,8 @@ impl Chance {
     /// Wilson's 95% confidence interval for an estimate; the probability twice if it is exact.
     pub fn interval(&self) -> [f64; 2] {
         const Z: f64 = 1.959_963_984_540_054;
-        let (share, count) = (self.probability, WORLDS as f64);
+        let share = self.probability;
+        let count = WORLDS as f64;
         if !self.is_estimate() {
             return [share; 2];
         }
@@ -169,12 +171,13 @@ impl Chance {
         self.or_knowing(other, None)
     }
 
-    /// As [`Self::or`], for two that are never true together.
+    /// The same as [`Self::or`], for two chances that are never true together, so that their probabilities add up.
     pub fn or_else(&self, other: &Chance) -> Chance {
         self.or_knowing(other, Some(self.probability + other.probability))
     }
 
-    /// As [`Self::and`], for one whose variables are new.
+    /// The same as [`Self::and`], for an `other` that shares no variable with this chance, so that their probabilities
+    /// multiply.
     pub fn and_independently(&self, other: &Chance) -> Chance {
         match self.form {
             Form::Sampled(_) if !other.is_certain() => {
@@ -272,7 +275,8 @@ impl Chance {
     }
 }
 
-/// Whether a probability meets a threshold. One that misses it only by rounding does.
+/// Whether a probability meets a threshold. A probability that misses the threshold only by rounding counts as meeting
+/// it.
 #[inline]
 pub fn reaches(probability: f64, least: f64) -> bool {
     probability > 0.0 && probability >= least * (1.0 - 1e-12)

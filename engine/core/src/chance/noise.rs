@@ -19,22 +19,22 @@ const LEVELS: usize = 1 << LEVEL_BITS;
 
 /// The distribution of an error whose scale is 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Shape {
+pub enum Distribution {
     Normal,
-    /// From -1 to 1.
+    /// The error is spread evenly from -1 to 1.
     Uniform,
 }
 
-impl Shape {
+impl Distribution {
     fn share_below(self, error: f64) -> f64 {
         match self {
-            Shape::Normal => libm::erfc(-error / SQRT_2) / 2.0,
-            Shape::Uniform => ((error + 1.0) / 2.0).clamp(0.0, 1.0),
+            Distribution::Normal => libm::erfc(-error / SQRT_2) / 2.0,
+            Distribution::Uniform => ((error + 1.0) / 2.0).clamp(0.0, 1.0),
         }
     }
 
     fn quantile(self, share: f64) -> f64 {
-        if self == Shape::Uniform {
+        if self == Distribution::Uniform {
             return 2.0 * share - 1.0;
         }
         let halve = |(low, high): (f64, f64), _| match f64::midpoint(low, high) {
@@ -44,40 +44,41 @@ impl Shape {
         (0..56).fold((-9.0, 9.0), halve).0
     }
 
-    /// The integral of the error over the shares up to this one.
+    /// The integral of the error's quantile function from 0 to `share`.
     fn integral(self, share: f64) -> f64 {
         match self {
             _ if share <= 0.0 || share >= 1.0 => 0.0,
-            Shape::Normal => -libm::exp(-self.quantile(share).powi(2) / 2.0) / TAU.sqrt(),
-            Shape::Uniform => share * share - share,
+            Distribution::Normal => -libm::exp(-self.quantile(share).powi(2) / 2.0) / TAU.sqrt(),
+            Distribution::Uniform => share * share - share,
         }
     }
 
-    /// The error in the middle of each level of a variable.
+    /// The error at the midpoint of each level, where a level is one of the equal parts that a variable's range is
+    /// sampled in.
     fn by_level(self) -> &'static [f64] {
-        fn table(shape: Shape) -> Vec<f64> {
-            (0..LEVELS).map(|level| shape.quantile((level as f64 + 0.5) / LEVELS as f64)).collect()
+        fn table(distribution: Distribution) -> Vec<f64> {
+            (0..LEVELS).map(|level| distribution.quantile((level as f64 + 0.5) / LEVELS as f64)).collect()
         }
-        static NORMAL: LazyLock<Vec<f64>> = LazyLock::new(|| table(Shape::Normal));
-        static UNIFORM: LazyLock<Vec<f64>> = LazyLock::new(|| table(Shape::Uniform));
-        if self == Shape::Normal { &NORMAL } else { &UNIFORM }
+        static NORMAL: LazyLock<Vec<f64>> = LazyLock::new(|| table(Distribution::Normal));
+        static UNIFORM: LazyLock<Vec<f64>> = LazyLock::new(|| table(Distribution::Uniform));
+        if self == Distribution::Normal { &NORMAL } else { &UNIFORM }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Error {
+struct ErrorTerm {
     variable: Variable,
-    shape: Shape,
+    distribution: Distribution,
     scale: f64,
 }
 
 /// A true value minus its reading: a sum of independent errors, by ascending variable. Empty for an exact value.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Noise(SmallVec<[Error; 1]>);
+pub struct Noise(SmallVec<[ErrorTerm; 1]>);
 
 impl Noise {
-    pub fn new(variable: Variable, shape: Shape, scale: f64) -> Noise {
-        Noise([Error { variable, shape, scale }].into()).times(1.0)
+    pub fn new(variable: Variable, distribution: Distribution, scale: f64) -> Noise {
+        Noise([ErrorTerm { variable, distribution, scale }].into()).times(1.0)
     }
 
     pub fn is_none(&self) -> bool {
@@ -95,13 +96,13 @@ impl Noise {
         for error in &other.0 {
             match self.0.binary_search_by_key(&error.variable, |own| own.variable) {
                 Ok(index) => self.0[index].scale += factor * error.scale,
-                Err(index) => self.0.insert(index, Error { scale: factor * error.scale, ..*error }),
+                Err(index) => self.0.insert(index, ErrorTerm { scale: factor * error.scale, ..*error }),
             }
         }
         self.times(1.0)
     }
 
-    /// That it is less than `limit`.
+    /// The chance that the error is less than `limit`.
     pub fn below(&self, limit: f64) -> Chance {
         if self.is_none() || !limit.is_finite() || self.0.iter().any(|error| !error.scale.is_finite()) {
             return (limit > 0.0).into();
@@ -112,7 +113,7 @@ impl Noise {
             ([only], Some(share)) if only.scale > 0.0 => Chance::of(only.variable, 0.0, share),
             // The cut is computed as it is for the opposite test, so that the two meet exactly.
             ([only], Some(share)) => {
-                let cut = only.shape.share_below(limit / only.scale);
+                let cut = only.distribution.share_below(limit / only.scale);
                 Chance { probability: share, form: Form::Range(only.variable, cut, 1.0) }
             }
             (_, exact) => {
@@ -122,9 +123,10 @@ impl Noise {
         }
     }
 
-    /// That it is from `low` to `high`.
+    /// The chance that the error lies between `low` and `high`.
     pub fn between(&self, low: f64, high: f64) -> Chance {
-        let (too_low, not_too_high) = (self.below(low), self.below(high));
+        let too_low = self.below(low);
+        let not_too_high = self.below(high);
         let both = not_too_high.and(&too_low.not());
         match &both.form {
             Form::Sampled(sample) if !too_low.is_estimate() && !not_too_high.is_estimate() => {
@@ -135,17 +137,20 @@ impl Noise {
         }
     }
 
-    /// Where there is a closed form.
+    /// The probability that the error is below `limit`, if there is a closed formula for it.
     fn share_below(&self, limit: f64) -> Option<f64> {
         let scales = || self.0.iter().map(|error| error.scale.abs());
-        let are_all = |shape| self.0.iter().all(|error| error.shape == shape);
+        let are_all = |distribution| self.0.iter().all(|error| error.distribution == distribution);
         match self.0[..] {
-            [only] => Some(only.shape.share_below(limit / only.scale.abs())),
-            _ if are_all(Shape::Normal) => Some(Shape::Normal.share_below(limit / scales().fold(0.0, libm::hypot))),
-            _ if !are_all(Shape::Uniform) => None,
+            [only] => Some(only.distribution.share_below(limit / only.scale.abs())),
+            _ if are_all(Distribution::Normal) => {
+                Some(Distribution::Normal.share_below(limit / scales().fold(0.0, libm::hypot)))
+            }
+            _ if !are_all(Distribution::Uniform) => None,
             _ if limit.abs() >= scales().sum() => Some(f64::from(limit > 0.0)),
             [a, b] => {
-                let (narrow, wide) = (a.scale.abs().min(b.scale.abs()), a.scale.abs().max(b.scale.abs()));
+                let narrow = a.scale.abs().min(b.scale.abs());
+                let wide = a.scale.abs().max(b.scale.abs());
                 let tail = match limit.abs() {
                     away if away <= wide - narrow => (wide - away) / (2.0 * wide),
                     away => (wide + narrow - away).powi(2) / (8.0 * wide * narrow),
@@ -156,11 +161,11 @@ impl Noise {
         }
     }
 
-    /// Its value in each sampled world.
+    /// The error's value in each sampled world.
     pub fn in_worlds(&self) -> Vec<f64> {
         let mut sums = vec![0.0; WORLDS];
-        for Error { variable, shape, scale } in &self.0 {
-            let errors = shape.by_level();
+        for ErrorTerm { variable, distribution, scale } in &self.0 {
+            let errors = distribution.by_level();
             let levels = worlds::levels(*variable);
             sums.iter_mut().zip(levels).for_each(|(sum, level)| *sum += scale * errors[usize::from(level)]);
         }
@@ -171,10 +176,11 @@ impl Noise {
         self.0.iter().map(|error| (error.variable, error.variable))
     }
 
-    /// Its mean over the worlds in which `chance` holds. A reading that passed `x > 50` is likelier too low than high.
+    /// The error's mean over the worlds in which `chance` holds. A reading that passed `x > 50` is likelier too low
+    /// than high.
     pub fn mean_given(&self, chance: &Chance) -> f64 {
         let Some(nodes) = chance.nodes() else { return self.sampled_mean_given(chance) };
-        let of_error = |Error { variable, shape, scale }: &Error| {
+        let of_error = |ErrorTerm { variable, distribution, scale }: &ErrorTerm| {
             let mut cuts: Vec<f64> =
                 nodes.iter().filter(|node| node.variable == *variable).map(|node| node.cut).collect();
             cuts.extend([0.0, 1.0]);
@@ -182,7 +188,7 @@ impl Noise {
             cuts.dedup();
             let stretches = cuts.windows(2).map(|ends| {
                 let stretch = Chance { probability: ends[1] - ends[0], form: Form::Range(*variable, ends[0], ends[1]) };
-                match shape.integral(ends[1]) - shape.integral(ends[0]) {
+                match distribution.integral(ends[1]) - distribution.integral(ends[0]) {
                     0.0 => 0.0,
                     integral => integral * chance.and(&stretch).probability / stretch.probability,
                 }
@@ -194,7 +200,8 @@ impl Noise {
 
     fn sampled_mean_given(&self, chance: &Chance) -> f64 {
         let Form::Sampled(sample) = &chance.form else { return 0.0 };
-        let matters = |error: &&Error| sample.support.iter().any(|span| (span.0..=span.1).contains(&error.variable));
+        let matters =
+            |error: &&ErrorTerm| sample.support.iter().any(|span| (span.0..=span.1).contains(&error.variable));
         let errors = Noise(self.0.iter().filter(matters).copied().collect()).in_worlds();
         let sum: f64 = (0..WORLDS).filter(|world| sample.worlds.contains(*world)).map(|world| errors[world]).sum();
         sum / (sample.worlds.share() * WORLDS as f64).max(1.0)
@@ -214,7 +221,7 @@ impl Chance {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Noises(Option<Arc<Vec<Named>>>);
 
-/// The time has no name.
+/// The noise of a field with the field's name, or the noise of the event's time with `None`.
 type Named = (Option<Arc<str>>, Noise);
 
 impl Noises {
@@ -231,12 +238,12 @@ impl Noises {
         self.iter().find(|(own, _)| own.as_deref() == Some(name)).map(|(_, noise)| noise)
     }
 
-    /// In microseconds.
+    /// The noise of the event's time, in microseconds.
     pub fn of_time(&self) -> Option<&Noise> {
         self.iter().find(|(own, _)| own.is_none()).map(|(_, noise)| noise)
     }
 
-    /// That of the time, and of the fields that `stays` accepts.
+    /// The noise of the event's time, and the noise of each field that `stays` accepts.
     pub fn kept(&self, stays: impl Fn(&str) -> bool) -> impl Iterator<Item = Named> {
         self.iter().filter(move |(name, _)| name.as_deref().is_none_or(&stays)).cloned()
     }

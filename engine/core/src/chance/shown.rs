@@ -22,7 +22,7 @@ impl From<&Chance> for Probability {
 }
 
 impl Probability {
-    /// Its column in a table.
+    /// The heading of the column that shows probabilities in a table.
     pub const COLUMN: &str = "probability()";
 
     pub fn exact(value: f64) -> Probability {
@@ -43,7 +43,7 @@ impl Probability {
     }
 }
 
-/// As in `0.54`, or `about 0.31 (0.296 to 0.324)`.
+/// Writes an exact probability as `0.54`, and an estimate as `about 0.31 (0.296 to 0.324)`.
 impl fmt::Display for Probability {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (format_probability(self.value), self.interval.map(|ends| ends.map(format_probability))) {
@@ -53,7 +53,7 @@ impl fmt::Display for Probability {
     }
 }
 
-/// Four significant digits, and never rounded up to 1.
+/// Writes a probability with four significant digits. A value below 1 is never rounded up to 1.
 pub fn format_probability(probability: f64) -> String {
     let rounded: f64 = format!("{probability:.3e}").parse().unwrap_or(probability);
     match rounded {

@@ -30,14 +30,17 @@ fn random_formulas_have_the_probability_of_their_worlds() {
         (0..3).map(of_reading).product::<f64>() / 256.0
     };
     let weights: Vec<f64> = (0..1 << 11).map(weight).collect();
-    let (mut random, mut covered, mut estimated) = (fastrand::Rng::with_seed(3), 0, 0);
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut covered = 0;
+    let mut estimated = 0;
     for _ in 0..20 {
         let mut formulas: Vec<(Chance, Vec<bool>)> = Vec::new();
         for (index, chain) in chains.iter().enumerate() {
             formulas.push((chain.chance(), (0..weights.len()).map(|world| happened(world, index)).collect()));
         }
         for _ in 0..6 {
-            let (index, from) = (random.usize(..4), random.usize(..4));
+            let index = random.usize(..4);
+            let from = random.usize(..4);
             let quarters = from..random.usize(from..4) + 1;
             let chance = Chance::of(variable(index as i64), from as f64 / 4.0, quarters.len() as f64 / 4.0);
             formulas.push((
@@ -88,9 +91,9 @@ fn far_readings_of_a_long_chain_keep_their_precision() {
 
 #[test]
 fn closed_forms_agree_with_the_sample() {
-    use Shape::*;
-    for shapes in [&[Normal][..], &[Uniform], &[Normal, Normal], &[Uniform, Uniform]] {
-        let errors = (1..).zip(shapes).map(|(n, shape)| Noise::new(variable(n), *shape, n as f64));
+    use Distribution::*;
+    for distributions in [&[Normal][..], &[Uniform], &[Normal, Normal], &[Uniform, Uniform]] {
+        let errors = (1..).zip(distributions).map(|(n, distribution)| Noise::new(variable(n), *distribution, n as f64));
         let noise = errors.fold(Noise::default(), |sum, error| sum.plus(-1.0, &error));
         for limit in [-2.5, -0.7, 0.0, 0.4, 1.5] {
             let chance = noise.below(limit);

@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 /// A number drawn evenly from 0 to 1. Variables are ordered by when they arose, which keeps diagrams narrow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Variable {
-    /// The order key of the event that brought it.
+    /// With `tie`, the order key of the event that introduced the variable.
     pub time: i64,
     pub tie: u64,
     pub subject: Subject,
-    /// In a Markov chain, the number of the reading. The rest then names the chain's first.
+    /// The number of the reading, if the variable is part of a Markov chain. The other fields then identify the chain's
+    /// first reading.
     pub(super) place: u32,
 }
 
@@ -18,11 +19,12 @@ pub struct Variable {
 pub enum Subject {
     /// Whether the event happened.
     Occurrence,
-    /// Which of the alternatives that begin with the event happened.
+    /// The variable decides which of a group of mutually exclusive events happened. It belongs to the group's first
+    /// event.
     Alternatives,
     /// Whether a reading of a Markov chain happened.
     Chain,
-    /// The error in its time.
+    /// The variable is the error in the event's time.
     Time,
     /// The error in a field, by its place in the source's schema.
     Field(u16),
@@ -42,7 +44,7 @@ impl Variable {
         Variable { place: 0, ..self }
     }
 
-    /// Seeds its values in the sampled worlds, alike on every machine.
+    /// The seed of this variable's values in the sampled worlds. It is the same on every machine.
     pub(super) fn seed(self) -> u64 {
         let subject = match self.subject {
             Subject::Occurrence => 0,

@@ -13,11 +13,11 @@ const WORDS: usize = WORLDS / 64;
 /// How many digits of a variable [`levels`] gives.
 pub const LEVEL_BITS: u64 = 12;
 
-/// One bit per world.
+/// A set of sampled worlds, with one bit for each world.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Worlds(Box<[u64]>);
 
-/// One digit of a variable in 64 worlds, by SplitMix64.
+/// One binary digit of a variable's value in each of 64 worlds, generated with SplitMix64.
 #[inline]
 fn digits(seed: u64, word: usize, depth: u64) -> u64 {
     let mut bits = seed.wrapping_add((word as u64 * 64 + depth).wrapping_mul(0x9e37_79b9_7f4a_7c15));
@@ -28,7 +28,8 @@ fn digits(seed: u64, word: usize, depth: u64) -> u64 {
 
 /// The leading digits of a variable in each world.
 pub fn levels(variable: Variable) -> Vec<u16> {
-    let (seed, mut levels) = (variable.seed(), vec![0; WORLDS]);
+    let seed = variable.seed();
+    let mut levels = vec![0; WORLDS];
     for (word, levels) in levels.chunks_mut(64).enumerate() {
         for bits in (0..LEVEL_BITS).map(|depth| digits(seed, word, depth)) {
             levels.iter_mut().enumerate().for_each(|(world, level)| *level = *level << 1 | (bits >> world & 1) as u16);
@@ -47,13 +48,16 @@ impl Worlds {
         Worlds((0..WORDS).map(word).collect())
     }
 
-    /// Those in which the variable is below `cut`.
+    /// The worlds in which `variable` is below `cut`.
     pub fn below(variable: Variable, cut: f64) -> Worlds {
-        let (seed, cut) = (variable.seed(), (cut * (u64::MAX as f64)) as u64);
+        let seed = variable.seed();
+        let cut = (cut * (u64::MAX as f64)) as u64;
         let word = |word: usize| {
-            let (mut below, mut undecided) = (0, u64::MAX);
+            let mut below = 0;
+            let mut undecided = u64::MAX;
             for depth in 0..64 {
-                let (own, of_cut) = (digits(seed, word, depth), ((cut << depth) as i64 >> 63) as u64);
+                let own = digits(seed, word, depth);
+                let of_cut = ((cut << depth) as i64 >> 63) as u64;
                 below |= undecided & of_cut & !own;
                 undecided &= !(own ^ of_cut);
                 if undecided == 0 {
@@ -80,7 +84,7 @@ impl Worlds {
         self
     }
 
-    /// As `inside` in these worlds, and as `outside` in the others.
+    /// A set that agrees with `inside` in the worlds of `self`, and with `outside` in all other worlds.
     pub fn choose(mut self, inside: &Worlds, outside: &Worlds) -> Worlds {
         for (own, (inside, outside)) in self.0.iter_mut().zip(inside.0.iter().zip(&outside.0)) {
             *own = *own & inside | !*own & outside;

@@ -13,7 +13,7 @@ use crate::disk::{self, private};
 
 /// A frame starts with its length, the checksum of its body, and the checksum of its length.
 const HEAD_BYTES: usize = 24;
-/// In version 1 of every format, the length had no checksum.
+/// The size of a frame's header in version 1 of every format, in which the length had no checksum of its own.
 const FIRST_HEAD_BYTES: usize = 16;
 
 /// What a kind of file starts with.
@@ -23,12 +23,12 @@ pub struct Format {
     pub version: u32,
 }
 
-/// What stands at some place in a file.
+/// What was found on trying to read a frame.
 pub enum Frame {
-    /// Its body, and its length in the file.
+    /// An intact frame: its body, and the number of bytes that it takes in the file.
     Whole(Vec<u8>, u64),
     End,
-    /// The file ends inside it, as it does after a crash.
+    /// The file ends inside the frame, as it does after a crash.
     Torn,
     Damaged,
 }
@@ -40,7 +40,8 @@ impl Format {
         [&self.magic[..], &self.version.to_le_bytes()].concat()
     }
 
-    /// Gives the file's version. One from the future is `Unsupported`, and anything else that is wrong is `InvalidData`.
+    /// Checks a file's header and returns its version. A version newer than this program's is `Unsupported`, and
+    /// anything else that is wrong is `InvalidData`.
     fn check(&self, file: &mut impl Read) -> io::Result<u32> {
         let header = read_up_to(file, Format::BYTES)?;
         let version = header.strip_prefix(self.magic).and_then(|rest| rest.try_into().ok()).map(u32::from_le_bytes);
@@ -109,7 +110,7 @@ pub fn read(file: &mut impl Read, version: u32) -> io::Result<Frame> {
     })
 }
 
-/// The body of the sound frame that these bytes start with, and what follows it.
+/// The body of the intact frame that these bytes start with, and the bytes that follow the frame.
 pub fn first_in(bytes: &[u8], version: u32) -> Option<(&[u8], &[u8])> {
     let (head, rest) = bytes.split_at_checked(head_bytes(version))?;
     let (length, checksum) = read_head(head)?;
@@ -127,13 +128,15 @@ fn read_head(head: &[u8]) -> Option<(u64, u64)> {
     is_sound.then(|| (u64::from_le_bytes(words[0]), u64::from_le_bytes(words[1])))
 }
 
-/// Never trusts `length` with memory that the file doesn't fill.
+/// Reads up to `length` bytes. The length comes from a file that may be damaged, so memory is taken only as bytes
+/// arrive.
 fn read_up_to(file: &mut impl Read, length: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(length.min(1 << 20) as usize);
     file.take(length).read_to_end(&mut bytes).map(|_| bytes)
 }
 
-/// After a crash or a power cut the file is as it was, or has all of `bytes`. It is private to its owner.
+/// Replaces a file atomically: after a crash or a power cut it is as it was, or has all of `bytes`. Only its owner can
+/// open it.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let draft = path.with_added_extension("draft");
     let written =

@@ -10,7 +10,7 @@ use std::{
 
 use tempfile::TempDir;
 
-/// Makes the folder, and those above it that are missing. One that exists stays as it is.
+/// Makes the folder and any missing parents. A folder that already exists keeps its permissions.
 pub fn create_folder(path: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
@@ -18,9 +18,9 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
     builder.recursive(true).create(path)
 }
 
-/// Closes a folder to others, where it holds nothing but what Weir put there.
+/// Restricts a folder to its owner. Use it only on a folder that holds nothing but what Weir put there.
 pub fn close_folder(path: &Path) {
-    // One that has another owner, or is on a file system without such rights, stays as it is.
+    // A folder that has another owner, or is on a file system without permissions, stays as it is.
     #[cfg(unix)]
     let _ = std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700));
     #[cfg(not(unix))]
@@ -36,12 +36,12 @@ pub fn options() -> OpenOptions {
     options
 }
 
-/// Like [`File::create`].
+/// Creates or truncates a file as [`File::create`] does, but a new file is private.
 pub fn create_file(path: &Path) -> io::Result<File> {
     options().create(true).truncate(true).open(path)
 }
 
-/// Unlike [`std::fs::copy`], it doesn't give the copy the rights of the original.
+/// Copies a file. Unlike [`std::fs::copy`], it makes the copy private instead of giving it the original's permissions.
 pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
     io::copy(&mut File::open(from)?, &mut create_file(to)?).map(|_| ())
 }
@@ -51,7 +51,7 @@ pub fn scratch_folder_in(parent: &Path) -> io::Result<TempDir> {
     folder_of_new_name(parent, ".weir-")
 }
 
-/// A new folder among the system's temporary files, which stays.
+/// Makes a private folder in the system's temporary folder, which is not deleted afterwards.
 pub fn lasting_folder(prefix: &str) -> io::Result<PathBuf> {
     folder_of_new_name(&std::env::temp_dir(), prefix).map(TempDir::keep)
 }
@@ -63,7 +63,7 @@ fn folder_of_new_name(parent: &Path, prefix: &str) -> io::Result<TempDir> {
     builder.prefix(prefix).tempdir_in(parent)
 }
 
-/// The same among the system's temporary files.
+/// Makes a private scratch folder in the system's temporary folder.
 pub fn scratch_folder() -> io::Result<TempDir> {
     scratch_folder_in(&std::env::temp_dir())
 }

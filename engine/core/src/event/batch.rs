@@ -29,7 +29,7 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// One column per field of the schema.
+    /// Makes a batch from its events' order keys and one column for each field of the schema.
     pub fn new(schema: Arc<Schema>, keys: Vec<Key>, columns: Vec<Column>) -> Batch {
         Batch::from_slots(schema, keys, columns.into_iter().map(Slot::Own).collect(), None)
     }
@@ -71,7 +71,7 @@ impl Batch {
         &self.keys[self.key_range.clone()]
     }
 
-    /// The event's own time. Its place in the order has another if it came too late, or from a wrong clock.
+    /// The event's own time. Its order key has a different time if the event came too late, or from a wrong clock.
     #[inline]
     pub fn time(&self, row: usize) -> Micros {
         self.own_times.as_ref().map_or_else(|| self.keys()[row].time, |times| times[row])
@@ -82,7 +82,7 @@ impl Batch {
         self.own_times.clone().unwrap_or_else(|| self.keys().iter().map(|key| key.time).collect())
     }
 
-    /// Every event's own time, unless all are those of their places.
+    /// Each event's own time, or `None` if every event's time is the time in its order key.
     pub fn own_times(&self) -> Option<&ScalarBuffer<Micros>> {
         self.own_times.as_ref()
     }
@@ -95,7 +95,7 @@ impl Batch {
         }
     }
 
-    /// When the event began: before its time for a rule's result, else its time.
+    /// When the event began. A rule's result begins at its first event; for other events this is their time.
     #[inline]
     pub fn start(&self, row: usize) -> Micros {
         self.starts.as_ref().map_or_else(|| self.time(row), |starts| starts[row])
@@ -129,7 +129,8 @@ impl Batch {
     }
 
     pub fn slice(&self, rows: Range<usize>) -> Batch {
-        let (start, len) = (rows.start, rows.len());
+        let start = rows.start;
+        let len = rows.len();
         let first_key = self.key_range.start + start;
         Batch {
             schema: self.schema.clone(),
@@ -173,7 +174,7 @@ impl Batch {
         batch
     }
 
-    /// The same events at other places in the order.
+    /// The same events with new order keys.
     pub fn with_keys(mut self, keys: Vec<Key>) -> Batch {
         debug_assert_eq!(keys.len(), self.len());
         if let Some(Doubts::Independent(_)) = self.doubts {
@@ -185,7 +186,7 @@ impl Batch {
         self
     }
 
-    /// The same events with these times of their own, whatever their places.
+    /// The same events with these event times. Their order keys stay as they are.
     pub fn with_own_times(mut self, times: impl IntoIterator<Item = Micros>) -> Batch {
         let times: ScalarBuffer<Micros> = times.into_iter().collect();
         debug_assert_eq!(times.len(), self.len());

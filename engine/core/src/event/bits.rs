@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Column, Value};
 
-/// Some rows of a batch. Unlike Arrow's bitmaps it is changed in place, and a few rows take no allocation.
+/// A set of row numbers of a batch. Unlike Arrow's bitmaps it is changed in place, and a few rows take no allocation.
 #[derive(Default)]
 pub struct RowSet(SmallVec<[u64; 2]>);
 
@@ -21,7 +21,7 @@ impl RowSet {
         self.0.extend((0..rows).step_by(64).map(|first| u64::MAX >> (first + 64).saturating_sub(rows)));
     }
 
-    /// One for each 64 rows, the first row being the lowest bit.
+    /// The set as words of 64 rows each. The first row is the lowest bit.
     pub fn words(&self) -> &[u64] {
         &self.0
     }
@@ -80,7 +80,7 @@ impl RowSet {
     }
 }
 
-/// The places of the bits that are set, from the lowest.
+/// The positions of the bits that are set, from the lowest.
 #[inline(always)]
 pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(

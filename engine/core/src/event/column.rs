@@ -91,7 +91,7 @@ impl Column {
         numbers
     }
 
-    /// Puts one value in its place in some state. Moving a value that was just made stalls the processor.
+    /// Copies one row's value straight into `place`. Returning the value and then moving it would stall the processor.
     #[inline(always)]
     pub fn copy_into(&self, row: usize, place: &mut Value<'static>) {
         match self {
@@ -106,7 +106,7 @@ impl Column {
         self.get(row).into_owned()
     }
 
-    /// Has the processor fetch values that will soon be read.
+    /// Prefetches the values of these rows into the processor's cache.
     #[inline]
     pub fn warm(&self, rows: impl Iterator<Item = usize>) {
         match self {
@@ -137,7 +137,7 @@ impl Column {
         }
     }
 
-    /// A row that is null gives null.
+    /// The values at the given row numbers. A null row number gives a null value.
     pub fn take(&self, rows: &UInt32Array) -> Column {
         match self {
             Column::Int(array) if rows.null_count() == 0 => Column::Int(take_numbers(array, rows.values())),
@@ -169,9 +169,10 @@ impl Column {
     }
 }
 
-/// Arrow's own `take` costs more to set out than a few rows do to copy.
+/// Picks rows of a column of numbers. For a few rows this is faster than Arrow's `take`, which has a high fixed cost.
 fn take_numbers<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>, rows: &[u32]) -> PrimitiveArray<T> {
-    let (all, rows) = (&array.values()[..], rows.iter().map(|row| *row as usize));
+    let all = &array.values()[..];
+    let rows = rows.iter().map(|row| *row as usize);
     let nulls = array.nulls().map(|nulls| rows.clone().map(|row| nulls.is_valid(row)).collect::<NullBuffer>());
     let values: Vec<_> = rows.map(|row| all[row]).collect();
     PrimitiveArray::new(values.into(), nulls.filter(|nulls| nulls.null_count() > 0))

@@ -14,7 +14,7 @@ use crate::{
 pub enum Doubts {
     /// The probabilities of independent source events, whose keys name their variables.
     Independent(ScalarBuffer<f64>),
-    /// One per event, from this index on.
+    /// A doubt for each event. The batch's first event has the doubt at this index.
     Each(Arc<Vec<Doubt>>, usize),
 }
 
@@ -35,7 +35,7 @@ impl Doubts {
 }
 
 impl Key {
-    /// A variable that the source event with this key brings.
+    /// The variable about `subject` that belongs to the source event with this key.
     #[inline]
     pub fn variable(self, subject: Subject) -> Variable {
         Variable::new(self.time, self.tie(), subject)
@@ -48,7 +48,7 @@ impl Batch {
         self.doubts.is_some()
     }
 
-    /// That the event happened.
+    /// The chance that the event in `row` happened.
     #[inline]
     pub fn chance(&self, row: usize) -> Chance {
         match &self.doubts {
@@ -60,7 +60,7 @@ impl Batch {
         }
     }
 
-    /// Has the processor fetch chances that will soon be read.
+    /// Prefetches the chances of these rows into the processor's cache.
     #[inline]
     pub fn warm_chances(&self, rows: impl Iterator<Item = usize>) {
         match &self.doubts {
@@ -83,7 +83,7 @@ impl Batch {
         Doubt { chance: self.chance(row), noises: self.noises(row).clone() }
     }
 
-    /// For showing; `None` on a port whose events are all certain to have happened.
+    /// The event's probability, for display. It is `None` on a port whose events are all certain to have happened.
     pub fn probability(&self, row: usize) -> Option<Probability> {
         self.schema().uncertainty.of_occurrence.then(|| (&self.chance(row)).into())
     }
@@ -101,7 +101,7 @@ impl Batch {
         self
     }
 
-    /// The same events, taken for certain and their readings for true.
+    /// The same events, treated as certain to have happened and as free of noise.
     pub fn without_doubts(mut self) -> Batch {
         self.doubts = None;
         self

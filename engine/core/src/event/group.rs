@@ -64,7 +64,7 @@ impl GroupKey {
         }
     }
 
-    /// Whether these are the bytes of just one null.
+    /// Whether `bytes` encode a key that consists of a single null.
     #[inline]
     pub fn is_null(bytes: &[u8]) -> bool {
         bytes == [NULL]
@@ -80,7 +80,7 @@ impl GroupKey {
         &self.0
     }
 
-    /// The values again. A whole float comes back as an int, which a `float` column accepts.
+    /// Decodes the key back into its values. A whole float comes back as an int, which a `float` column accepts.
     pub fn values(&self) -> impl Iterator<Item = Value<'_>> {
         let mut rest = self.bytes();
         std::iter::from_fn(move || {
@@ -159,7 +159,7 @@ fn encode(value: &Value<'_>, mut append: impl FnMut(&[u8])) {
 #[derive(Clone, Debug)]
 pub enum GroupKeys {
     Empty,
-    /// Each key's bytes, with their number in the last.
+    /// Keys of up to 15 bytes, held inline. The last byte of each array is the key's length.
     Short(Vec<[u8; 16]>),
     Any {
         bytes: Vec<u8>,
@@ -188,7 +188,8 @@ impl GroupKeys {
     }
 
     fn of_any(columns: &[Column], rows: usize) -> GroupKeys {
-        let (mut bytes, mut bounds) = (Vec::with_capacity((rows + 1) * columns.len() * 16), vec![0; rows + 1]);
+        let mut bytes = Vec::with_capacity((rows + 1) * columns.len() * 16);
+        let mut bounds = vec![0; rows + 1];
         for (row, end) in bounds[1..].iter_mut().enumerate() {
             for column in columns {
                 match column {
@@ -196,7 +197,8 @@ impl GroupKeys {
                         bytes.extend_from_slice(&tagged(INT, ints.value(row).to_be_bytes()));
                     }
                     Column::String(texts) if texts.is_valid(row) => {
-                        let (view, start) = (texts.views()[row], bytes.len());
+                        let view = texts.views()[row];
+                        let start = bytes.len();
                         if let len @ ..=INLINE_TEXT = view as u32 {
                             bytes.extend_from_slice(&(view >> 32 << 8 | u128::from(STRING)).to_le_bytes());
                             bytes.truncate(start + 1 + len as usize);
@@ -225,9 +227,11 @@ impl GroupKeys {
     }
 }
 
-/// By a short text's length, all of its [`GroupKeys::Short`] key but the text.
+/// For each length of a short text, its [`GroupKeys::Short`] key with the text left blank: the type tag, the end mark
+/// and the length.
 const TEXT_FRAMES: [u128; 16] = {
-    let (mut frames, mut len) = ([0; 16], 0);
+    let mut frames = [0; 16];
+    let mut len = 0;
     while len <= INLINE_TEXT as usize {
         frames[len] = (len as u128 + 2) << 120 | (TEXT_END as u128) << (8 * (len + 1)) | STRING as u128;
         len += 1;

@@ -144,7 +144,8 @@ fn string_end(bytes: &[u8], start: usize) -> usize {
 }
 
 fn nested_end(bytes: &[u8], start: usize) -> usize {
-    let (mut at, mut depth) = (start, 0_usize);
+    let mut at = start;
+    let mut depth = 0_usize;
     while let Some(byte) = bytes.get(at) {
         match byte {
             b'"' => at = string_end(bytes, at) - 1,

@@ -11,7 +11,8 @@ use super::{Batch, Field, Record, Schema};
 pub struct KeptBatch(pub Batch);
 
 impl KeptBatch {
-    /// The events with this schema. If its fields are not those that they had, they are read from the events' JSON.
+    /// The saved events, converted to `schema`. If the fields have changed since they were saved, the new fields are
+    /// read from each event's JSON.
     pub fn fitted_to(&self, schema: &Arc<Schema>) -> Batch {
         let events = &self.0;
         // A stored schema doesn't say what is uncertain, so only names and types can be compared.

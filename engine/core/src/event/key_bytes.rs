@@ -11,7 +11,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 const INLINE_BYTES: usize = 30;
 
-/// Unlike a `SmallVec`, it appends a number without calling `memcpy`, which a rule does several times per event.
+/// The bytes of a group key, held inline while they are few. Unlike a `SmallVec`, this appends a number without calling
+/// `memcpy`, which matters because a rule appends several per event.
 #[derive(Clone)]
 pub enum KeyBytes {
     Inline { len: u8, bytes: [u8; INLINE_BYTES] },
@@ -129,7 +130,8 @@ mod tests {
     #[test]
     fn keys_of_any_length_hold_their_bytes_and_differ_by_any_one() {
         for len in 0..40 {
-            let (bytes, mut key): (Vec<u8>, _) = ((0..len).collect(), KeyBytes::default());
+            let bytes: Vec<u8> = (0..len).collect();
+            let mut key = KeyBytes::default();
             bytes.chunks(7).for_each(|part| key.append(part));
             assert!(*key == *bytes && are_same(&key, &bytes));
             for place in 0..bytes.len() {

@@ -36,7 +36,7 @@ impl<V> KeyMap<V> {
             .map(|(_, value)| value)
     }
 
-    /// Has the processor fetch this key's entry, if there seems to be one.
+    /// Prefetches the entry that this key's hash points to, if there is one.
     #[inline]
     pub fn warm(&self, key: &[u8]) {
         let bucket = self.0.iter_hash_buckets(GroupKey::seeded_hash(key)).next();
@@ -68,10 +68,11 @@ impl<V> KeyMap<V> {
         Some(found.remove().0.1)
     }
 
-    /// `stays` is asked in the order of the hashes, which it must not let show.
+    /// Keeps the entries that `stays` accepts. It is called in hash order, so it must have no effect that depends on
+    /// the order.
     pub fn retain(&mut self, mut stays: impl FnMut(&V) -> bool) {
         self.0.retain(|(_, value)| stays(value));
-        // The next call visits every bucket, however few are used.
+        // Shrink the table, because the next call visits every bucket, however few are used.
         self.0.shrink_to(4 * self.0.len() + 64, |(known, _)| GroupKey::seeded_hash(known.bytes()));
     }
 

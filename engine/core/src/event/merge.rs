@@ -6,7 +6,7 @@ use arrow_array::{StringViewArray, cast::AsArray};
 
 use super::{Batch, Column, Field, Key, Schema, Slot, slot::dig_out};
 
-/// Which part, and which row of it.
+/// One event among several batches: the index of its batch, and its row in that batch.
 pub type Pick = (usize, usize);
 
 /// The order in which ordered runs of keys meet. Equal keys go by part, then by row.
@@ -21,9 +21,11 @@ pub fn merge_order(parts: &[&[Key]]) -> Vec<Pick> {
     picks
 }
 
-/// Which side comes next can't be foreseen, so it is computed and not branched on.
+/// Merges two ordered lists of keys. The processor cannot predict which side comes next, so the side is computed
+/// without a branch.
 fn merge_order_of_two(left: &[Key], right: &[Key]) -> Vec<Pick> {
-    let (mut picks, mut rows) = (Vec::with_capacity(left.len() + right.len()), (0, 0));
+    let mut picks = Vec::with_capacity(left.len() + right.len());
+    let mut rows = (0, 0);
     while let (Some(a), Some(b)) = (left.get(rows.0), right.get(rows.1)) {
         let part = usize::from((b.time < a.time) | ((b.time == a.time) & (b.tie() < a.tie())));
         picks.push((part, std::hint::select_unpredictable(part == 0, rows.0, rows.1)));

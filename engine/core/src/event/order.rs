@@ -56,7 +56,7 @@ impl Key {
         Key { time, tie: (Phase::Event as u64) << PHASE_SHIFT | u64::from(source) << OFFSET_BITS | offset }
     }
 
-    /// All of the key but its time.
+    /// The part of the key that breaks ties between equal times: the phase, the source and the offset.
     #[inline]
     pub fn tie(self) -> u64 {
         self.tie
@@ -71,7 +71,7 @@ impl Key {
         self.tie & ((1 << OFFSET_BITS) - 1)
     }
 
-    /// The last key before this one.
+    /// The greatest key that sorts before this one.
     pub fn before(self) -> Key {
         match self.tie.checked_sub(1) {
             Some(tie) => Key { tie, ..self },
@@ -88,7 +88,7 @@ pub struct Moment {
 }
 
 impl Moment {
-    /// Of those that there are.
+    /// The earlier of two optional moments. If only one is given, that one is returned.
     #[inline]
     pub fn earlier(one: Option<Moment>, other: Option<Moment>) -> Option<Moment> {
         match (one, other) {
@@ -97,12 +97,12 @@ impl Moment {
         }
     }
 
-    /// Before the events of `time`.
+    /// The moment before the events of `time`, at which timers that are due fire.
     pub fn due(time: Micros) -> Moment {
         Moment { time, phase: Phase::Due }
     }
 
-    /// After the events of `time`.
+    /// The moment after the last event of `time`.
     pub fn end_of(time: Micros) -> Moment {
         Moment { time, phase: Phase::End }
     }
@@ -120,7 +120,8 @@ impl Moment {
     }
 }
 
-/// Names one input event of a node, in every run alike. State keeps these in order to explain its results.
+/// Identifies one input event of a node, and is the same in every run. An operator keeps these in its state so that it
+/// can say which events made a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct EventRef {
     pub key: Key,

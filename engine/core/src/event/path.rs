@@ -6,14 +6,14 @@ use std::borrow::Cow;
 
 use super::json::{self, elements, member, members, unquote};
 
-/// Finding, removing and setting take one level of the stack for each step.
+/// The most steps that a path may have. Finding, removing and setting recurse once for each step.
 const MOST_STEPS: usize = 60;
 
 /// One step of a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PathStep {
     Member(String),
-    /// Counted from 0, or from the end if negative.
+    /// An element of a list, counted from 0, or from the end if the index is negative.
     Index(i64),
     Every,
 }
@@ -26,7 +26,7 @@ impl PathStep {
         }
     }
 
-    /// The place in a list that it stands for. Digits do, as in `items.0` and `/items/0`.
+    /// The list index that this step stands for. A name made of digits counts as one, as in `items.0` and `/items/0`.
     pub fn index(&self) -> Option<i64> {
         match self {
             PathStep::Member(name) => name.parse::<u32>().ok().map(i64::from),
@@ -85,13 +85,13 @@ pub fn read_standard(path: &str) -> Option<Vec<PathStep>> {
     Some(steps.collect::<Vec<_>>()).filter(|steps| steps.len() <= MOST_STEPS)
 }
 
-/// How a key stands to the names that a path begins with.
+/// How a member's key, which may contain dots, relates to the names that a path begins with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overlap {
     Apart,
-    /// It spells this many of them, with dots between.
+    /// The key is this many of the path's first names, joined by dots.
     Spells(usize),
-    /// It spells them all and goes on, as `a.b.c` does for `a.b`.
+    /// The key is all of the path's names and more, as the key `a.b.c` is for the path `a.b`.
     Below,
 }
 

@@ -16,15 +16,16 @@ pub struct Record {
     start: Micros,
     raw: Option<String>,
     cells: Vec<Cell>,
-    rarities: Rarities,
+    rarities: Extras,
 }
 
-/// What few events have. Its first two variants are stored as an `Option` is, which is what format 1 had here.
+/// The parts of a record that few events have. The first two variants are encoded as an `Option` is, so that records
+/// stored in format 1 still load.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-enum Rarities {
+enum Extras {
     None,
     Doubt(Box<Doubt>),
-    /// An own time that is not that of the key.
+    /// The event's own time differs from the time in its order key.
     Displaced(Micros, Option<Box<Doubt>>),
 }
 
@@ -37,7 +38,7 @@ enum Cell {
 impl Record {
     /// An event known only as a JSON object. It fits any schema whose fields the object agrees with.
     pub fn of_json(key: Key, object: String) -> Record {
-        Record { key, start: key.time, raw: Some(object), cells: Vec::new(), rarities: Rarities::None }
+        Record { key, start: key.time, raw: Some(object), cells: Vec::new(), rarities: Extras::None }
     }
 
     /// The same event, with its times and doubts, whose fields are known only as this JSON object.
@@ -46,14 +47,14 @@ impl Record {
     }
 
     fn time(&self) -> Micros {
-        if let Rarities::Displaced(time, _) = self.rarities { time } else { self.key.time }
+        if let Extras::Displaced(time, _) = self.rarities { time } else { self.key.time }
     }
 
     fn doubt(&self) -> Option<&Doubt> {
         match &self.rarities {
-            Rarities::None => None,
-            Rarities::Doubt(doubt) => Some(doubt),
-            Rarities::Displaced(_, doubt) => doubt.as_deref(),
+            Extras::None => None,
+            Extras::Doubt(doubt) => Some(doubt),
+            Extras::Displaced(_, doubt) => doubt.as_deref(),
         }
     }
 
@@ -94,8 +95,8 @@ impl Batch {
             raw: self.raw(row).map(str::to_owned),
             cells: self.slots.iter().map(cell).collect(),
             rarities: match self.time(row) {
-                time if time != key.time => Rarities::Displaced(time, doubt),
-                _ => doubt.map_or(Rarities::None, Rarities::Doubt),
+                time if time != key.time => Extras::Displaced(time, doubt),
+                _ => doubt.map_or(Extras::None, Extras::Doubt),
             },
         }
     }

@@ -63,25 +63,26 @@ pub struct Field {
     pub times: Option<Arc<TimeReader>>,
 }
 
-/// How a field's value stands to the true one.
+/// Whether a field's value may differ from the true value, and whether its error is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Noisiness {
     #[default]
     Exact,
     /// Each event carries the distribution of its error.
     Known,
-    /// It was computed from noisy values in a way that loses the distribution.
+    /// The value was computed from noisy values in a way that loses the distribution of its error.
     Unknown,
 }
 
-/// How events' times stand to the true ones.
+/// Whether events' times may differ from their true times, and by how much.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Timing {
     #[default]
     Exact,
-    /// They are off by this much at most, and each event carries the distribution of its error.
+    /// Times are off by at most this much, and each event carries the distribution of its error.
     Within(Micros),
-    /// They are when something was decided about events with imprecise times.
+    /// Each time is the moment at which a node decided something about events with imprecise times, so its error is not
+    /// known.
     Unknown,
 }
 
@@ -112,7 +113,7 @@ pub struct Schema {
     pub open: bool,
     #[serde(skip)]
     pub uncertainty: Uncertainty,
-    /// As [`Field::times`], for the fields that are not listed.
+    /// How to read text as a time in the fields that are not listed. See [`Field::times`].
     #[serde(skip)]
     pub times: Option<Arc<TimeReader>>,
 }
@@ -126,7 +127,8 @@ impl Schema {
         Schema { open: true, ..Schema::closed(fields) }
     }
 
-    /// This schema for a source whose event time is read so, with which the times in its text then agree.
+    /// This schema for a source that reads its event time with `reader`. Text fields are then read as times in the same
+    /// way, so that they agree with the event time.
     pub fn with_times_read_by(mut self, reader: &TimeReader) -> Schema {
         self.times = reader.for_other_fields().map(Arc::new);
         for field in self.fields.iter_mut().filter(|field| matches!(field.ty, Type::String | Type::Json)) {
@@ -150,7 +152,7 @@ impl Schema {
         self
     }
 
-    /// For events that nothing is known about.
+    /// The schema of events that nothing is known about: it is open and lists no fields.
     pub fn unknown() -> Schema {
         Schema::open(Vec::new())
     }
@@ -189,7 +191,8 @@ impl Schema {
             match union.index_of(&field.name) {
                 Some(index) => {
                     let known = &mut union.fields[index];
-                    (known.ty, known.noise) = (known.ty.union(field.ty), known.noise.max(field.noise));
+                    known.ty = known.ty.union(field.ty);
+                    known.noise = known.noise.max(field.noise);
                     known.times.take_if(|times| field.times.as_ref() != Some(times));
                 }
                 None => union.fields.push(field.clone()),

@@ -28,9 +28,10 @@ impl Demand {
 pub enum Slot {
     /// The field is the raw JSON's member of that name. A decoded copy must equal what [`Slot::column`] would make.
     InRaw { decoded: OnceLock<Column>, demand: Demand },
-    /// The column is the truth, and sinks write it in place of any raw member of that name.
+    /// The column holds the field's values, and sinks write it in place of any raw member of that name.
     Own(Column),
-    /// As `Own` on the `written` rows. On the others sinks write the raw member, or nothing if there is none.
+    /// The column holds the field only on the `written` rows. On the others sinks write the raw member, or nothing if
+    /// there is none.
     Mixed { column: Column, written: BooleanBuffer },
 }
 

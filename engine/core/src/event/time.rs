@@ -17,7 +17,7 @@ pub const DAY: Micros = 24 * HOUR;
 /// The longest duration, 10,000 years. An instant plus or minus a few of these cannot overflow.
 pub const MAX_DURATION: Micros = 3_652_500 * DAY;
 
-/// Some programs write this unit for minutes and others for months, so it is taken for neither.
+/// Some programs write this unit for minutes and others for months, so Weir refuses to guess which is meant.
 const DOUBTFUL_UNIT: &str = "M";
 
 /// The length of a unit in any of its usual spellings.
@@ -105,7 +105,7 @@ pub fn parse_period(text: &str) -> Result<Period, String> {
     }
 }
 
-/// An exact spelling in as few units as read well: `90s`, `2h`, `43m 53s`.
+/// Writes a duration exactly, in as few units as read well: `90s`, `2h`, `43m 53s`.
 pub fn format_duration(duration: Micros) -> String {
     if duration == 0 {
         return "0s".to_owned();

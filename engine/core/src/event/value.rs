@@ -24,12 +24,13 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
-    /// Gives some state this many places for what it keeps of an event.
+    /// Resizes `values` to `count` entries, padding with nulls, so that an operator can copy an event's values straight
+    /// into its state.
     #[inline(always)]
     pub fn make_room(values: &mut SmallVec<[Value<'a>; 2]>, count: usize) {
         match count.checked_sub(values.len()) {
             Some(0) => {}
-            // Unlike `push` and `resize`, this writes each where it stays.
+            // Unlike `push` and `resize`, `extend` writes each null in place instead of moving it there.
             Some(more) => values.extend((0..more).map(|_| Value::Null)),
             None => values.truncate(count),
         }
@@ -40,7 +41,7 @@ impl<'a> Value<'a> {
         matches!(self, Value::Null)
     }
 
-    /// `None` for null.
+    /// The value's type, or `None` for null.
     pub fn ty(&self) -> Option<Type> {
         Some(match self {
             Value::Null => return None,
@@ -142,7 +143,8 @@ fn compare_with_json(a: &Value<'_>, b: &Value<'_>) -> Option<Ordering> {
                 Value::Float(float) => format!("{float:.0}"),
                 other => other.to_string(),
             };
-            let (a, b) = (digits(a), digits(b));
+            let a = digits(a);
+            let b = digits(b);
             let magnitude = a.len().cmp(&b.len()).then_with(|| a.cmp(&b));
             if x < 0.0 { magnitude.reverse() } else { magnitude }
         })),

@@ -17,7 +17,7 @@ pub struct Condition {
     ast: Ast,
     text: String,
     schema: Arc<Schema>,
-    /// Compiled only if a reason is asked for.
+    /// The condition's parts, which are compiled only when someone asks why it did not hold.
     parts: OnceLock<Option<Part>>,
 }
 
@@ -25,10 +25,10 @@ pub struct Condition {
 struct Part {
     source: String,
     expr: EventExpr,
-    shape: Shape,
+    structure: Structure,
 }
 
-enum Shape {
+enum Structure {
     /// `and` or `or`, and the value that settles it.
     Logic(Vec<Part>, bool),
     Not(Box<Part>),
@@ -55,7 +55,7 @@ impl Condition {
         !self.noisy.is_empty()
     }
 
-    /// For each event, that the condition is true of its true values.
+    /// For each event, the chance that the condition holds for the event's true values.
     pub fn chances(&self, batch: &Batch) -> Vec<Result<Chance, String>> {
         let columns = self.test.scope.columns(batch);
         let chance = |row| {
@@ -68,9 +68,10 @@ impl Condition {
         self.test.evaluate(batch)
     }
 
-    /// By field.
+    /// The values that this condition demands of fields. Each interest's `place` is a field's index in the schema.
     pub fn interests(&self) -> Vec<Interest> {
-        let (expr, scope) = (&self.test.expr, &self.test.scope);
+        let expr = &self.test.expr;
+        let scope = &self.test.scope;
         let spans = Vec::from_iter(expr.span().and_then(|span| Some(span.at(scope.field_in(span.place)?))));
         let by_field =
             |one: Interest| Some(Interest { place: scope.field_in(one.place)?, spans: spans.clone(), ..one });
@@ -86,22 +87,26 @@ impl Condition {
     }
 
     fn part(&self, ast: &Ast, is_condition: bool) -> Option<Part> {
-        let shape = match &ast.node {
-            _ if !is_condition => Shape::Other(Vec::new()),
+        let structure = match &ast.node {
+            _ if !is_condition => Structure::Other(Vec::new()),
             Node::And(parts) | Node::Or(parts) => {
                 let parts = parts.iter().map(|part| self.part(part, true)).collect::<Option<_>>()?;
-                Shape::Logic(parts, matches!(ast.node, Node::Or(_)))
+                Structure::Logic(parts, matches!(ast.node, Node::Or(_)))
             }
             // `not in`, `not like` and `is not` have no inner text of their own to show.
-            Node::Not(inner) if inner.range != ast.range => Shape::Not(Box::new(self.part(inner, true)?)),
+            Node::Not(inner) if inner.range != ast.range => Structure::Not(Box::new(self.part(inner, true)?)),
             Node::Compare(comparison, left, right) => {
-                Shape::Compare(*comparison, Box::new([self.part(left, false)?, self.part(right, false)?]))
+                Structure::Compare(*comparison, Box::new([self.part(left, false)?, self.part(right, false)?]))
             }
-            _ => Shape::Other(fields(ast).into_iter().filter_map(|field| self.part(field, false)).collect()),
+            _ => Structure::Other(fields(ast).into_iter().filter_map(|field| self.part(field, false)).collect()),
         };
         let compile = if is_condition { EventExpr::condition } else { EventExpr::compile };
         let expr = compile(ast, &self.schema, &mut Checker::new(Dialect::Sql))?;
-        Some(Part { source: ast.source(&self.text).lines().map(str::trim).collect::<Vec<_>>().join(" "), expr, shape })
+        Some(Part {
+            source: ast.source(&self.text).lines().map(str::trim).collect::<Vec<_>>().join(" "),
+            expr,
+            structure,
+        })
     }
 }
 
@@ -132,9 +137,9 @@ impl Part {
     }
 
     fn why_not(&self, wanted: bool, event: &Batch) -> String {
-        match &self.shape {
-            Shape::Not(inner) => inner.why_not(!wanted, event),
-            Shape::Logic(parts, decisive) => {
+        match &self.structure {
+            Structure::Not(inner) => inner.why_not(!wanted, event),
+            Structure::Logic(parts, decisive) => {
                 let at_fault = parts.iter().filter(|part| part.value(event) != wanted.into());
                 let shown = if wanted == *decisive { MOST_SHOWN } else { 1 };
                 let mut reasons: Vec<_> = at_fault.take(shown).map(|part| part.why_not(wanted, event)).collect();
@@ -143,12 +148,12 @@ impl Part {
                 }
                 reasons.join("; ")
             }
-            Shape::Compare(comparison, sides) => match &**sides {
+            Structure::Compare(comparison, sides) => match &**sides {
                 [left, right] if left.is_constant() => mismatch(comparison.flipped(), wanted, [right, left], event),
                 [left, right] => mismatch(*comparison, wanted, [left, right], event),
             },
-            Shape::Other(fields) if fields.iter().all(|field| field.source == self.source) => self.stated(event),
-            Shape::Other(fields) => {
+            Structure::Other(fields) if fields.iter().all(|field| field.source == self.source) => self.stated(event),
+            Structure::Other(fields) => {
                 let facts: Vec<_> = fields.iter().map(|field| field.stated(event)).collect();
                 format!("{}, so `{}` is {}", facts.join(" and "), self.source, self.value(event))
             }

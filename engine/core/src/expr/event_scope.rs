@@ -39,7 +39,7 @@ pub enum Estimate {
 impl Estimate {
     const ALL: [Estimate; 3] = [Estimate::Best, Estimate::Low, Estimate::High];
 
-    /// The one that the function of this name gives.
+    /// The estimate that the function with this name returns.
     pub fn named(function: &str) -> Option<Estimate> {
         Estimate::ALL.into_iter().find(|estimate| estimate.call().strip_suffix("()") == Some(function))
     }
@@ -127,7 +127,8 @@ impl EventScope {
     }
 
     fn readings(&self, batch: &Batch, index: usize) -> Column {
-        let (name, readings) = (&self.schema.fields[index].name, batch.column(index));
+        let name = &self.schema.fields[index].name;
+        let readings = batch.column(index);
         let shift = |row: usize| {
             let noise = batch.noises(row).of_field(name).filter(|_| self.gives_means);
             noise.map_or(0.0, |noise| noise.mean_given(&batch.chance(row)))
@@ -170,7 +171,7 @@ impl EventScope {
         }
     }
 
-    /// What a slot holds, for people.
+    /// The name of what a slot holds, for display.
     pub fn slot_name(&self, slot: usize) -> &str {
         match &self.reads[slot] {
             Read::Field(index) => &self.schema.fields[*index].name,
@@ -294,7 +295,7 @@ impl EventExpr {
         Some(EventExpr { expr: checker.compile(ast, &mut scope)?, scope })
     }
 
-    /// As [`Checker::sort_key`].
+    /// Compiles an expression whose values are sorted. See [`Checker::sort_key`].
     pub fn sort_key(ast: &Ast, schema: &Arc<Schema>, checker: &mut Checker) -> Option<EventExpr> {
         let EventExpr { expr, mut scope } = EventExpr::compile(ast, schema, checker)?;
         Some(EventExpr { expr: checker.sort_key(expr, ast, &mut scope), scope })

@@ -6,14 +6,15 @@ use super::{
 };
 use crate::event::GroupKey;
 
-/// A condition is neither true nor fails, unless one slot or field has one of these values.
+/// The values that a condition demands of one slot or field. For any other value, the condition is not true and does
+/// not fail, so it need not be evaluated.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Interest {
-    /// A slot or a field, as its holder says.
+    /// The number of a slot or the index of a field, depending on where the interest came from.
     pub place: usize,
-    /// May include null, where the rest of the condition can still fail.
+    /// The demanded values. They include null if the rest of the condition could still fail on it.
     pub values: Vec<GroupKey>,
-    /// If there are any, one of them must also admit the event.
+    /// Ranges of numbers. If there are any, the event must also lie within one of them.
     pub spans: Vec<Span>,
 }
 
@@ -26,7 +27,8 @@ pub struct Span {
 }
 
 impl Span {
-    /// Of conditions that must all hold: the first one's place, with the bounds that any of them give it.
+    /// Combines the spans of conditions that must all hold: the result has the first span's place, and all the bounds
+    /// that any span puts on that place.
     pub fn of_all(spans: impl Iterator<Item = Span>) -> Option<Span> {
         spans.reduce(|all, one| match one.place == all.place {
             true => Span { low: all.low.max(one.low), high: all.high.min(one.high), ..all },
@@ -38,7 +40,8 @@ impl Span {
         Span { place, ..self }
     }
 
-    /// It errs on the side of yes: for NaN, and at the bounds, where an int may have been rounded.
+    /// Whether `number` may lie in the span. It answers yes for NaN, and at the bounds, where an int may have been
+    /// rounded.
     #[inline]
     pub fn admits(&self, number: f64) -> bool {
         !((number < self.low) | (number > self.high))
@@ -46,14 +49,15 @@ impl Span {
 }
 
 impl Expr {
-    /// By slot, for each `=` or `in` that the condition insists on before anything that can fail. They have no spans.
+    /// The values that the condition demands of slots: one interest for each `=` or `in` that must hold and that comes
+    /// before anything that can fail. These interests have no spans.
     pub fn interests(&self) -> Vec<Interest> {
         let null = self.can_fail().then(|| GroupKey::of([crate::event::Value::Null]));
         let demanded = self.safe_parts().filter_map(demand);
         demanded.map(|one| Interest { values: one.values.into_iter().chain(null.clone()).collect(), ..one }).collect()
     }
 
-    /// By slot, the first bounds that the condition insists on before anything that can fail.
+    /// The first bounds that the condition puts on a slot, among those that come before anything that can fail.
     pub fn span(&self) -> Option<Span> {
         Span::of_all(self.safe_parts().filter_map(bound))
     }
@@ -66,7 +70,7 @@ impl Expr {
         parts.iter().take_while(|part| is_safe(part))
     }
 
-    /// False only for the plainest conditions.
+    /// Whether evaluating the expression might fail. It errs on the side of yes for all but the simplest conditions.
     pub fn can_fail(&self) -> bool {
         !is_safe(&self.term)
     }

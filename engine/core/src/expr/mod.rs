@@ -14,17 +14,19 @@ mod interest;
 mod noisy;
 mod params;
 pub mod paths;
+pub mod scope;
 mod syntax;
 mod term;
 #[cfg(test)]
 mod tests;
 
-pub use check::{Binding, Checker, Scope, unknown_field};
+pub use check::{Checker, unknown_field};
 pub use condition::Condition;
 pub use eval::{Columns, Conversion, Evaluated, Expr, Failures, Row, quoted, read_time, without_time_key};
 pub use event_scope::{Estimate, EventExpr, EventScope};
 pub use interest::{Interest, Span};
 pub use noisy::{NoisesOf, Noisy};
 pub use params::{Params, is_escaped, placeholders, unknown_param};
+pub use scope::{Binding, Scope};
 pub use syntax::{Arithmetic, Ast, Call, Comparison, Dialect, Node, Parser, TokenKind, parse, tokenize};
 pub use term::{Op, Step, Term, Ty};

@@ -19,7 +19,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct NoisyRead {
     range: Range<usize>,
-    /// Of the field, in its own event.
+    /// The name that the field has in its own event.
     name: String,
     noise: Noisiness,
     slot: usize,
@@ -33,7 +33,7 @@ pub struct Noisy(Vec<NoisyRead>);
 pub type NoisesOf<'n> = &'n dyn Fn(usize) -> Option<&'n Noises>;
 
 impl Checker {
-    /// For a scope, as it binds a value that isn't exact.
+    /// Records that the value at `range` is noisy. A scope calls this as it binds the value.
     pub fn note_noise(&mut self, name: &str, noise: Noisiness, range: Range<usize>) {
         if noise != Noisiness::Exact {
             self.noisy.push(NoisyRead { range, name: name.to_owned(), noise, slot: 0 });
@@ -70,7 +70,7 @@ impl Checker {
         (compiled, noisy)
     }
 
-    /// Refuses the noisy reads that nothing took.
+    /// Reports an error for each read of a noisy field that was made where noise is not supported.
     pub fn refuse_noise(&mut self) {
         for read in std::mem::take(&mut self.noisy) {
             let message = format!("`{}` is imprecise, and an exact value is needed here", read.name);
@@ -97,7 +97,7 @@ impl Noisy {
         Evaluation { noisy: self, row, noises }.noise(&expr.term).unwrap_or_default()
     }
 
-    /// That a condition is true of the true values.
+    /// The chance that the condition `expr` holds for the true values behind the row's readings.
     pub fn chance<'a>(&self, expr: &'a Expr, row: &dyn Row<'a>, noises: NoisesOf<'_>) -> Result<Chance, String> {
         Evaluation { noisy: self, row, noises }.chance(&expr.term, true)
     }
@@ -121,7 +121,8 @@ impl Noisy {
             Op::Arithmetic(first, steps, _) => {
                 let mut has_noise = self.is_in(first);
                 let fits = steps.iter().all(|step| {
-                    let (before, own) = (has_noise, self.is_in(&step.operand));
+                    let before = has_noise;
+                    let own = self.is_in(&step.operand);
                     has_noise |= own;
                     let is_allowed = match step.operator {
                         Arithmetic::Add | Arithmetic::Subtract => true,
@@ -149,15 +150,17 @@ impl<'a, 'n> Evaluation<'_, 'a, 'n> {
         (self.noises)(slot)?.of_field(&self.noisy.0.iter().find(|read| read.slot == slot)?.name)
     }
 
-    /// Of a linear term.
+    /// The noise of a term, which must be linear in the noisy values.
     fn noise(&self, term: &'a Term) -> Result<Noise, String> {
         match &term.op {
             Op::Slot(slot) => Ok(self.of_slot(*slot).cloned().unwrap_or_default()),
             Op::Convert(inner, _) => self.noise(inner),
             Op::Arithmetic(first, steps, dialect) => {
-                let (mut value, mut noise) = (evaluate(first, self.row)?, self.noise(first)?);
+                let mut value = evaluate(first, self.row)?;
+                let mut noise = self.noise(first)?;
                 for step in steps {
-                    let (operand, own) = (evaluate(&step.operand, self.row)?, self.noise(&step.operand)?);
+                    let operand = evaluate(&step.operand, self.row)?;
+                    let own = self.noise(&step.operand)?;
                     let [left, right] = [&value, &operand].map(|number| number.as_f64().unwrap_or_default());
                     noise = match step.operator {
                         Arithmetic::Add => noise.plus(1.0, &own),
@@ -173,7 +176,7 @@ impl<'a, 'n> Evaluation<'_, 'a, 'n> {
         }
     }
 
-    /// That a condition is `wanted`. Where it is null it is neither true nor false.
+    /// The chance that a condition has the value `wanted`. Where it is null it is neither true nor false.
     fn chance(&self, term: &'a Term, wanted: bool) -> Result<Chance, String> {
         let are_linear = |terms: &[Term]| terms.iter().all(|term| self.noisy.is_linear(term));
         match &term.op {
@@ -213,7 +216,8 @@ impl<'a, 'n> Evaluation<'_, 'a, 'n> {
     }
 
     fn compare(&self, comparison: Comparison, left: &'a Term, right: &'a Term, wanted: bool) -> Result<Chance, String> {
-        let (a, b) = (evaluate(left, self.row)?, evaluate(right, self.row)?);
+        let a = evaluate(left, self.row)?;
+        let b = evaluate(right, self.row)?;
         let as_read = scalar::compare(comparison, &a, &b)?;
         let noise = self.noise(left)?.plus(-1.0, &self.noise(right)?);
         let gap = a.as_f64().zip(b.as_f64()).map(|(a, b)| b - a).filter(|gap| gap.is_finite() && !noise.is_none());

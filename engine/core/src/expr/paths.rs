@@ -49,7 +49,7 @@ fn seen_members<'s>(schema: &'s Schema, names: &[&str]) -> Option<&'s [Field]> {
 }
 
 /// The names of `a.b.c`, if the tree is nothing else.
-pub(super) fn names_of(ast: &Ast) -> Option<Vec<&str>> {
+pub fn names_of(ast: &Ast) -> Option<Vec<&str>> {
     match &ast.node {
         Node::Member(object, name) => names_of(object).map(|names| [names, vec![name]].concat()),
         _ => ast.as_name().map(|name| vec![name]),

@@ -12,7 +12,7 @@ use crate::event::{Type, Value, time_text::TimeReader};
 /// The type of a term: a field's type, or one of two that exist only inside expressions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ty {
-    /// Of the literal `null`, which fits anywhere.
+    /// The type of the literal `null`, which fits anywhere.
     Null,
     /// Held as a float of microseconds, so that it needs no arithmetic of its own.
     Duration,
@@ -37,7 +37,7 @@ impl Ty {
     }
 }
 
-/// With its article, for messages.
+/// Writes the type with its article, as in "an int", for messages.
 impl fmt::Display for Ty {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
@@ -79,7 +79,7 @@ pub enum Op {
     TimeKey(Box<Term>, Box<TextTimes>),
     Not(Box<Term>),
     IsNull(Box<Term>),
-    /// Null where the term fails.
+    /// The term's value, or null if evaluating it fails.
     Try(Box<Term>),
     /// `and` or `or`: the first part that is `decisive` settles it, and later parts are not evaluated.
     Logic {
@@ -117,7 +117,7 @@ pub enum Walk {
     Reduce,
 }
 
-/// One operator of a run, with its right operand and the type of the result so far.
+/// One operator in a chain such as `a + b - c`, with its right operand and the type of the result so far.
 #[derive(Clone, Debug)]
 pub struct Step {
     pub operator: Arithmetic,

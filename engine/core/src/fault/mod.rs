@@ -70,7 +70,7 @@ impl RunError {
         self
     }
 
-    /// Whether it is a panic whose place is still to be named.
+    /// Whether this error is a panic whose place in the input has not been added yet.
     pub fn is_panic(&self) -> bool {
         self.is_panic
     }
@@ -106,7 +106,7 @@ impl fmt::Display for RunError {
 
 impl std::error::Error for RunError {}
 
-/// A panic in a node fails its run, and nothing more.
+/// Runs `job`, and turns a panic into an error, so that a bug in a node fails its run and not the whole program.
 pub fn guarded<T>(job: impl FnOnce() -> Result<T, RunError>) -> Result<T, RunError> {
     catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|panic| {
         if let Some(raised) = panic.downcast_ref::<RunError>() {

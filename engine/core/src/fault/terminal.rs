@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-/// Whether a terminal would act on the character rather than show it. That includes those that reorder a line.
+/// Whether a terminal would act on the character rather than show it. That includes the characters that change the
+/// direction of text.
 pub fn is_command(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -7,8 +7,9 @@ use std::collections::VecDeque;
 #[allow(unsafe_code)]
 pub fn warm<T>(value: &T) {
     const LINE_BYTES: usize = 64;
-    let (start, size) = (std::ptr::from_ref(value).cast::<i8>(), size_of::<T>());
-    // It may begin anywhere in a line that its alignment allows.
+    let start = std::ptr::from_ref(value).cast::<i8>();
+    let size = size_of::<T>();
+    // The value may begin anywhere in a cache line that its alignment allows.
     let lines = (size + LINE_BYTES.saturating_sub(align_of::<T>())).div_ceil(LINE_BYTES);
     for line in 0..lines {
         let offset = (line * LINE_BYTES).min(size.saturating_sub(1));

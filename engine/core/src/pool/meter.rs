@@ -16,7 +16,8 @@ impl Meter {
         self.count(1, job)
     }
 
-    /// For waiting inside [`Meter::timing`]: what the thread does meanwhile is metered where it belongs.
+    /// Runs `job` without charging its time to this meter. It is for waiting inside [`Meter::timing`], when the thread
+    /// does work for other nodes.
     pub(super) fn excluding<T>(&self, job: impl FnOnce() -> T) -> T {
         self.count(-1, job)
     }

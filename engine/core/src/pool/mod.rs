@@ -30,7 +30,7 @@ thread_local! {
     static IS_WORKER: Cell<bool> = const { Cell::new(false) };
 }
 
-/// A panic fails its own run, so a lock that it poisoned is taken all the same.
+/// Locks a mutex even if it is poisoned. A panic fails only its own run, so others may go on using the lock.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -78,7 +78,8 @@ impl Queues {
 
 impl Pool {
     pub fn new(threads: usize) -> Pool {
-        let ((urgent, urgent_jobs), (ahead, ahead_jobs)) = (unbounded(), unbounded());
+        let (urgent, urgent_jobs) = unbounded();
+        let (ahead, ahead_jobs) = unbounded();
         let queues = Queues { urgent: urgent_jobs, ahead: ahead_jobs };
         // If the system refuses a thread, fewer do the same work.
         let workers = (1..threads.min(MAX_THREADS)).map_while(|number| {
@@ -92,7 +93,7 @@ impl Pool {
         }
     }
 
-    /// The same threads, with the time that this handle's tasks take put down to `meter`.
+    /// A handle on the same threads, whose tasks' time is charged to `meter`.
     pub fn metered(&self, meter: Meter) -> Pool {
         Pool { shared: self.shared.clone(), meter }
     }

@@ -13,21 +13,21 @@ use super::{
 };
 use crate::{
     DecimalMark,
-    decoded::{Decoded, Draft, Findings, Placement, Rows, Trouble},
+    decoded::{Decoded, Draft, Findings, Placement, Rejects, Rows},
     digits::Numbers,
     stamps::{Stamps, Timing},
     tally::{Tallies, Tally},
     text::Text,
 };
 
-/// So many rows stay in the cache while each of their columns is read.
+/// Rows are decoded in blocks of this many, so that a block stays in the cache while each of its columns is read.
 const BLOCK_ROWS: usize = 128;
 
 pub struct CellDecoder {
     table: Table,
     schema: Arc<Schema>,
     timing: Timing,
-    /// By field: the column that it is read from, if this file has it, and that column's decimal mark.
+    /// For each field, the column that it is read from, if this file has it, and that column's decimal mark.
     sources: Vec<Option<(usize, DecimalMark)>>,
     /// Cells beyond this many belong to no field.
     width: usize,
@@ -90,7 +90,7 @@ impl CellDecoder {
     }
 }
 
-/// By time field, the column that has it.
+/// For each time field, the index of the column that holds it.
 fn time_columns(table: &Table, grid: &Grid<'_>, timing: &Timing) -> Vec<Option<usize>> {
     let column = |name: &String| (0..grid.width).find(|column| table.heading(*column).name == *name);
     timing.fields.iter().map(column).collect()
@@ -111,7 +111,7 @@ fn stamps(table: &Table, grid: &Grid<'_>, timing: &Timing, evidence: Option<&mut
     timing.stamps(grid.len(), value, evidence)
 }
 
-/// Only a second look compares the spellings of decimals.
+/// Surveys one chunk of a table. Comparing the spellings of decimals is slow, so it is done only if `is_second_look`.
 pub fn survey(table: &Table, text: &str, first_line: u64, timing: &Timing, is_second_look: bool) -> Findings {
     let mut grid = table.split(text, first_line);
     let mut evidence = Evidence::default();
@@ -134,6 +134,6 @@ pub fn survey(table: &Table, text: &str, first_line: u64, timing: &Timing, is_se
         }
         tallies.fields.insert(table.heading(column).name.clone(), Tally::Cells(tally));
     }
-    let malformed = Trouble::of(std::mem::take(&mut grid.unreadable));
+    let malformed = Rejects::of(std::mem::take(&mut grid.unreadable));
     Findings { malformed, headers: table.headers_in(&grid), ..Findings::new(tallies, stamps, evidence, &grid) }
 }

@@ -33,9 +33,9 @@ pub struct Dialect {
 enum Quoted {
     /// The closing quote's place, and that of the separator or line end after it.
     Closed { quote: usize, end: usize, escapes: Quotes },
-    /// With the place of the quote that fails to close the cell.
+    /// A quote inside the cell, at this byte, that fails to close it.
     Stray(usize),
-    /// The text stops before that can be told.
+    /// The text ends before it is clear what the quote is.
     Unknown,
 }
 
@@ -68,7 +68,8 @@ impl Dialect {
 
     #[inline(always)]
     fn closing(self, bytes: &[u8], opening: usize, is_whole: bool, has_backslashes: bool) -> Quoted {
-        let (mut at, mut escapes) = (opening + 1, Quotes::None);
+        let mut at = opening + 1;
+        let mut escapes = Quotes::None;
         loop {
             let quote = find_either(bytes, at, b'"', if has_backslashes { b'\\' } else { b'"' });
             if quote == bytes.len() {
@@ -123,7 +124,8 @@ impl Dialect {
 
     /// The length of the whole records at the start of `bytes`.
     pub fn whole_records(self, bytes: &[u8]) -> usize {
-        let (mut whole, mut at) = (0, 0);
+        let mut whole = 0;
+        let mut at = 0;
         loop {
             let quote = (self.quotes != Quotes::None).then(|| memchr(b'"', &bytes[at..])).flatten();
             let quote = quote.map_or(bytes.len(), |distance| at + distance);
@@ -155,12 +157,15 @@ impl Dialect {
         has_comments: bool,
         mut is_data: impl FnMut(u64, &str) -> bool,
     ) {
-        let (text, mut next, mut next_index) = (grid.text, 0, 0);
+        let text = grid.text;
+        let mut next = 0;
+        let mut next_index = 0;
         while next < text.len() {
             let start = next + if text[next..].starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
             let index = next_index;
             let (end, has_open_quote) = self.record(simd, grid, start, &mut next_index);
-            (next, next_index) = (end + 1, next_index + 1);
+            next = end + 1;
+            next_index += 1;
             let raw = text[start..end].trim_end_matches('\r');
             let is_empty =
                 raw.bytes().all(|b| matches!(b, b',' | b';' | b' ' | b'\t' | b'"' | 0x1a) || b == self.separator);
@@ -180,7 +185,9 @@ impl Dialect {
     /// Pushes one record's cells and counts the line feeds inside them. Gives its end, and whether a quote is left open.
     #[inline(always)]
     fn record(self, simd: impl Simd, grid: &mut Grid<'_>, start: usize, lines: &mut u32) -> (usize, bool) {
-        let (bytes, mut at, mut cell) = (grid.text.as_bytes(), start, start);
+        let bytes = grid.text.as_bytes();
+        let mut at = start;
+        let mut cell = start;
         // Up to the first quote or line end, the separators alone tell the cells, unless spaces have a meaning.
         let is_plain = !self.is_padded && self.separator != b' ' && self.quotes != Quotes::Escaped;
         while is_plain && let Some(stride) = bytes[at..].first_chunk::<STRIDE_BYTES>() {
@@ -206,7 +213,8 @@ impl Dialect {
     /// Like [`Dialect::record`], from the start of any cell on.
     #[inline(never)]
     fn cells_one_by_one(self, grid: &mut Grid<'_>, mut at: usize, lines: &mut u32) -> (usize, bool) {
-        let (text, bytes) = (grid.text, grid.text.as_bytes());
+        let text = grid.text;
+        let bytes = grid.text.as_bytes();
         let mut has_open_quote = false;
         loop {
             let mut first = at;
@@ -233,7 +241,8 @@ impl Dialect {
                 if quoted.is_some() {
                     has_open_quote |= !bytes[first + 1..end].contains(&b'"');
                 }
-                let (start, mut last) = (if self.is_padded { first } else { at }, end);
+                let start = if self.is_padded { first } else { at };
+                let mut last = end;
                 while last > start && (bytes[last - 1] == b'\r' || (self.is_padded && bytes[last - 1] == b' ')) {
                     last -= 1;
                 }
@@ -256,7 +265,8 @@ impl Dialect {
             ('\\', '"' | '\\' | '\n') | ('"', '"') => true,
             (first, next) => first == '\\' && next == char::from(self.separator) && self.quotes == Quotes::Escaped,
         };
-        let (mut text, mut characters) = (String::with_capacity(cell.len()), cell.chars().peekable());
+        let mut text = String::with_capacity(cell.len());
+        let mut characters = cell.chars().peekable();
         while let Some(character) = characters.next() {
             text.push(characters.next_if(|next| is_escape((character, *next))).unwrap_or(character));
         }
@@ -295,7 +305,8 @@ mod tests {
             };
             let text: String = (0..150).map(piece).collect();
             let read = |record: &dyn Fn(&mut Grid<'_>, &mut u32) -> (usize, bool)| {
-                let (mut grid, mut lines) = (Grid::new(&text, 1), 0);
+                let mut grid = Grid::new(&text, 1);
+                let mut lines = 0;
                 let ending = record(&mut grid, &mut lines);
                 grid.end_row(0, ending.0, 0);
                 (grid.row(0).map(str::to_owned).collect::<Vec<_>>(), ending, lines)

@@ -51,7 +51,7 @@ fn is_quoted_names(line: &str) -> bool {
     names.is_some_and(|names| names.contains("\" \"") && names.split("\" \"").all(|name| !name.contains('"')))
 }
 
-/// How well one way with quotes explains a text.
+/// How well one style of quoting explains a text.
 struct Fit {
     quoted_cells: usize,
     /// Cells with a quote that is taken for text.

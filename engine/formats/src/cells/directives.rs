@@ -27,7 +27,7 @@ pub(super) fn listed_fields(line: &str) -> Option<Vec<&str>> {
     Some(if list.contains(',') { list.split(',').map(str::trim).collect() } else { list.split_whitespace().collect() })
 }
 
-/// `None` unless the text [has directives](has_directives).
+/// The table that a text's directives describe, or `None` unless it [has directives](has_directives).
 pub(super) fn described_table(text: &str, options: &ReadOptions) -> Option<Table> {
     let (index, line) = directives(text).enumerate().find(|(_, line)| listed_fields(line).is_some())?;
     let mut headings = named_headings(listed_fields(line)?.into_iter(), options);

@@ -28,7 +28,7 @@ enum Values<'a> {
     Ints(Numbers<Int64Type>),
     Floats(Numbers<Float64Type>),
     Others(ColumnBuilder),
-    /// These are read at the end, all at once.
+    /// Timestamps are not gathered row by row. The whole column is read at the end.
     Timestamps,
 }
 
@@ -45,7 +45,10 @@ impl<'a> Filling<'a> {
     }
 
     pub fn extend(&mut self, grid: &Grid<'_>, rows: Range<usize>) {
-        let (field, column, mark, bytes) = (self.field, self.column, self.mark, grid.text.as_bytes());
+        let field = self.field;
+        let column = self.column;
+        let mark = self.mark;
+        let bytes = grid.text.as_bytes();
         let mut value = |row: usize| {
             let cell = grid.cell(row, column);
             let mark = if grid.is_typed && !grid.is_quoted(row, column) { DecimalMark::Point } else { mark };
@@ -98,7 +101,8 @@ impl<'a> Filling<'a> {
     }
 }
 
-/// `otherwise` is asked about each row whose cell is more than a few digits and a minus.
+/// Appends a column's cells as ints. `otherwise` is called for each row whose cell is more than a few digits and a
+/// minus.
 pub(super) fn add_ints(
     grid: &Grid<'_>,
     column: usize,

@@ -35,12 +35,13 @@ pub struct Heading {
 }
 
 impl Heading {
-    /// For the column with this index, which nothing names.
+    /// The heading of the column at `index`, when no header names it.
     pub fn unnamed(index: usize) -> Heading {
         Heading { name: format!("column_{}", index + 1), ty: None, is_optional: true }
     }
 
-    /// A column's heading, also beyond those that are named.
+    /// The heading of the column at `index`. A column beyond the `named` ones gets a made-up name that none of them
+    /// has.
     pub(super) fn among(named: &[Heading], index: usize) -> Cow<'_, Heading> {
         named.get(index).map(Cow::Borrowed).unwrap_or_else(|| {
             let mut heading = Heading::unnamed(index);
@@ -74,7 +75,7 @@ impl Table {
     }
 }
 
-/// A piece of the text or, from the text's length on, of the grid's own.
+/// A range of bytes in the chunk's text. Offsets beyond the text's length refer to the grid's `own_text`.
 #[derive(Clone, Copy)]
 struct Span {
     start: u32,
@@ -82,7 +83,7 @@ struct Span {
 }
 
 struct Row {
-    /// Indices into the cells.
+    /// The range of the row's cells in the grid's list of cells.
     cells: Span,
     raw: Span,
     /// How many lines of the chunk lie before it.
@@ -92,7 +93,7 @@ struct Row {
 pub struct Grid<'a> {
     pub(super) text: &'a str,
     pub(super) first_line: u64,
-    /// Cells that had to be unescaped.
+    /// The text of the cells that had to be unescaped, and so cannot be borrowed from the input.
     own_text: String,
     cells: Vec<Span>,
     rows: Vec<Row>,
@@ -107,7 +108,8 @@ pub struct Grid<'a> {
 
 impl<'a> Grid<'a> {
     pub(super) fn new(text: &'a str, first_line: u64) -> Self {
-        let (cells, rows) = (Vec::with_capacity(text.len() / 6), Vec::with_capacity(text.len() / 40));
+        let cells = Vec::with_capacity(text.len() / 6);
+        let rows = Vec::with_capacity(text.len() / 40);
         let (own_text, unreadable, headers) = Default::default();
         Grid { text, first_line, own_text, cells, rows, width: 0, unreadable, headers, is_typed: false }
     }
@@ -170,7 +172,8 @@ impl<'a> Grid<'a> {
     pub(super) fn rearrange<'p>(&mut self, width: usize, places: impl Fn(u64) -> &'p [usize]) {
         let written = std::mem::take(&mut self.cells);
         for row in &mut self.rows {
-            let (start, places) = (self.cells.len(), places(self.first_line + u64::from(row.index)));
+            let start = self.cells.len();
+            let places = places(self.first_line + u64::from(row.index));
             self.cells.resize(start + width, Span { start: 0, end: 0 });
             for (column, cell) in written[row.cells.start as usize..row.cells.end as usize].iter().enumerate() {
                 match places.get(column) {
@@ -198,7 +201,7 @@ impl<'a> Grid<'a> {
         (cells.end - cells.start) as usize
     }
 
-    /// Empty beyond the end of a short row.
+    /// A cell's text. It is empty beyond the end of a short row.
     #[inline(always)]
     pub fn cell(&self, row: usize, column: usize) -> &str {
         if column >= self.row_width(row) {

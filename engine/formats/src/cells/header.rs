@@ -8,7 +8,7 @@ use super::{
     Dialect, Heading, Splitter, Table, csv::is_rule, directives::described_table, grid::Grid, is_missing,
     number::truth, sections::Frame, typed,
 };
-use crate::{DecimalMark, ReadOptions, Remark, decoded::Rows, limits::COLUMNS, options::find_name};
+use crate::{DecimalMark, Diagnostic, ReadOptions, decoded::Rows, limits::COLUMNS, options::find_name};
 
 pub(super) const ROWS_SAMPLED: usize = 200;
 
@@ -19,7 +19,7 @@ pub(super) fn sample(head: &str, dialect: Dialect) -> Grid<'_> {
     grid
 }
 
-/// Excel's `sep=;` line.
+/// The separator that Excel announces in a first line such as `sep=;`.
 pub(super) fn announced_separator(head: &str) -> Option<u8> {
     match head.lines().next()?.trim_matches('"').strip_prefix("sep=")?.as_bytes() {
         [separator] => Some(*separator),
@@ -107,7 +107,11 @@ fn is_names(grid: &Grid<'_>, row: usize) -> bool {
 }
 
 /// The table that starts in `head`, and a warning if lines above it are passed over.
-pub fn csv_table(head: &str, mut dialect: Dialect, options: &ReadOptions) -> Result<(Table, Option<Remark>), Remark> {
+pub fn csv_table(
+    head: &str,
+    mut dialect: Dialect,
+    options: &ReadOptions,
+) -> Result<(Table, Option<Diagnostic>), Diagnostic> {
     if let Some(table) = described_table(head, options).filter(|_| options.header_line.is_none()) {
         return Ok((table, None));
     }
@@ -117,13 +121,13 @@ pub fn csv_table(head: &str, mut dialect: Dialect, options: &ReadOptions) -> Res
         .first()
         .filter(|first| first.line == 1 && first.raw.split(dialect.separator as char).count() > COLUMNS)
     {
-        return Err(Remark::new("path", format!("line {}: {}", wide.line, wide.reason)));
+        return Err(Diagnostic::new("path", format!("line {}: {}", wide.line, wide.reason)));
     }
     let (first, has_header) = match (options.header_line, named_row(&grid, options)) {
         (Some(0), _) => (0, false),
         (Some(line), _) => {
             let row = (0..grid.len()).find(|row| grid.line(*row) == line);
-            (row.ok_or_else(|| Remark::new("header_line", format!("line {line} holds no names")))?, true)
+            (row.ok_or_else(|| Diagnostic::new("header_line", format!("line {line} holds no names")))?, true)
         }
         (None, Some(row)) => (row, true),
         _ if grid.len() == 0 => (0, false),
@@ -133,7 +137,8 @@ pub fn csv_table(head: &str, mut dialect: Dialect, options: &ReadOptions) -> Res
         let splitter = Splitter::Csv { dialect, frame: Frame::default() };
         return Ok((Table { splitter, headings: Vec::new() }, None));
     }
-    let (line, text) = (grid.line(first), grid.raw(first));
+    let line = grid.line(first);
+    let text = grid.raw(first);
     let mut after_separators = text.split(dialect.separator as char).skip(1).filter(|cell| !cell.is_empty()).peekable();
     dialect.is_padded |= after_separators.peek().is_some() && after_separators.all(|cell| cell.starts_with(' '));
     let is_underlined = has_header && first + 1 < grid.len() && is_rule(&grid.raw(first + 1));
@@ -147,10 +152,10 @@ pub fn csv_table(head: &str, mut dialect: Dialect, options: &ReadOptions) -> Res
     let has_title = options.header_line.is_none() && (0..first).any(|row| !is_rule(&grid.raw(row)));
     let warning = if has_row_names && options.row_names.is_none() && !grid.is_quoted(first, 0) {
         let message = "every row has one cell more than the header, so the first is taken for the row's name";
-        Some(Remark::new("row_names", message).with_help("`row_names` confirms or denies that".to_owned()))
+        Some(Diagnostic::new("row_names", message).with_help("`row_names` confirms or denies that".to_owned()))
     } else {
         has_title.then(|| {
-            Remark::new("header_line", format!("the table is taken to start at line {line}, below a title"))
+            Diagnostic::new("header_line", format!("the table is taken to start at line {line}, below a title"))
                 .with_help(has_header.then(|| format!("set `header_line: {line}` to confirm it")))
         })
     };
@@ -170,7 +175,8 @@ pub fn csv_table(head: &str, mut dialect: Dialect, options: &ReadOptions) -> Res
 
 /// Whether each row begins with a name of its own that the header has no cell for, as R writes tables.
 fn has_row_names(grid: &Grid<'_>, header: usize, options: &ReadOptions) -> bool {
-    let (rows, names) = (header + 1..grid.len(), grid.row_width(header));
+    let rows = header + 1..grid.len();
+    let names = grid.row_width(header);
     let is_time = |cell: &str| is_spelled_time(cell) || cell.parse().is_ok_and(|number: f64| number >= 1e9);
     let is_time_in_place = || {
         let column = options.time.first().and_then(|time| find_name(time, grid.row(header)));

@@ -34,7 +34,7 @@ pub enum RecordStart {
     AfterPieces(Runtime),
 }
 
-/// A line as its format reads it.
+/// A line without its byte order mark, carriage return and terminal colour codes.
 fn plain(line: &str) -> Cow<'_, str> {
     let line = line.trim_start_matches(BYTE_ORDER_MARK).trim_end_matches('\r');
     match without_colours(line.as_bytes()) {
@@ -79,9 +79,11 @@ impl RecordStart {
     /// Calls `record` with each record's place and the number of lines before it. Blank ones are left out.
     fn for_each(&self, text: &str, mut record: impl FnMut(usize, usize, u32)) {
         let line_end = |from: usize| memchr(b'\n', &text.as_bytes()[from..]).map_or(text.len(), |length| from + length);
-        let (mut start, mut index) = (0, 0);
+        let mut start = 0;
+        let mut index = 0;
         while start < text.len() {
-            let (mut end, mut lines) = (line_end(start), 1);
+            let mut end = line_end(start);
+            let mut lines = 1;
             let mut last_start = start;
             while end + 1 < text.len() && !matches!(self, RecordStart::EveryLine) {
                 let next_end = line_end(end + 1);
@@ -89,7 +91,8 @@ impl RecordStart {
                     break;
                 }
                 last_start = end + 1;
-                (end, lines) = (next_end, lines + 1);
+                end = next_end;
+                lines += 1;
             }
             let from_text = text[start..end].trim_start_matches(BYTE_ORDER_MARK);
             // Blank lines after a record are no part of it.
@@ -99,7 +102,8 @@ impl RecordStart {
             if !trimmed.trim_start().is_empty() {
                 record(end - from_text.len(), end - from_text.len() + trimmed.len(), index);
             }
-            (start, index) = (end + 1, index + lines);
+            start = end + 1;
+            index += lines;
         }
     }
 }
@@ -151,8 +155,9 @@ impl LineForm {
     }
 
     pub(super) fn split(&self, starts: &RecordStart, grid: &mut Grid<'_>) {
-        let (text, has_line) = (grid.text, self.has_line());
-        // Each thread's copy has scratch space of its own.
+        let text = grid.text;
+        let has_line = self.has_line();
+        // The regex is cloned so that this thread has scratch space of its own.
         let mut matcher = match self {
             LineForm::Text(Some(regex)) => {
                 let named: Vec<usize> =

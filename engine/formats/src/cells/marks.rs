@@ -3,10 +3,10 @@
 use super::tally::{CellTally, Example, note};
 use crate::{
     DecimalMark::{self, Comma, Point},
-    Remark,
+    Diagnostic,
 };
 
-/// Some of a column's cells.
+/// A count of some of a column's cells, with the first as an example.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Counted {
     pub count: u64,
@@ -28,11 +28,11 @@ impl Counted {
 /// The numbers of a column that have a point or a comma. Each pair is indexed by [`DecimalMark`].
 #[derive(Clone, Debug, Default)]
 pub(super) struct Marked {
-    /// Those that only this mark can read.
+    /// For each decimal mark, the cells that only that mark can read.
     pub only: [Counted; 2],
-    /// Those such as 1.250, in which this mark could be the decimal one or group the thousands.
+    /// For each mark, the cells such as 1.250, in which it could be either the decimal mark or the thousands separator.
     pub two_way: [Counted; 2],
-    /// Whether one has both marks, which no list and no version has.
+    /// Whether any cell has both marks. A list or a version number never does, so such a cell is a number.
     pub has_both: bool,
 }
 
@@ -62,7 +62,8 @@ impl Marked {
 pub struct Convention {
     given: Option<DecimalMark>,
     separator: Option<u8>,
-    /// By mark, whether a column proves it, and whether a column's odd cells hint at it.
+    /// For each mark, whether some column proves that it is the decimal mark, and whether some column's odd cells hint
+    /// at it.
     is_proven: [bool; 2],
     is_hinted: [bool; 2],
     has_points: bool,
@@ -99,8 +100,8 @@ impl Convention {
         }
     }
 
-    /// Whether the cells with this mark are too few to speak for others. Where commas separate cells, a cell with a
-    /// comma is sooner a list than a number.
+    /// Whether the cells with this mark are too few to decide for the others. Where commas separate cells, a cell with
+    /// a comma is more likely a list than a number.
     fn is_exception(&self, column: &CellTally, mark: DecimalMark) -> bool {
         let count = column.marked.count(mark);
         let is_outnumbered = count * 2 < column.numbers && !column.marked.has_both;
@@ -113,8 +114,8 @@ impl Convention {
         name: &str,
         column: &CellTally,
         is_declared: bool,
-        warnings: &mut Vec<Remark>,
-    ) -> Result<DecimalMark, Remark> {
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<DecimalMark, Diagnostic> {
         match self.given {
             Some(mark) => Ok(mark),
             None if is_declared || column.may_be_numbers() => self.mark_of_numbers(name, column, warnings),
@@ -122,17 +123,18 @@ impl Convention {
         }
     }
 
-    /// As [`Convention::mark`], whatever else the column holds.
+    /// The same as [`Convention::mark`], but judging only by the column's numbers and ignoring its other cells.
     pub(super) fn mark_of_numbers(
         &self,
         name: &str,
         column: &CellTally,
-        warnings: &mut Vec<Remark>,
-    ) -> Result<DecimalMark, Remark> {
-        let (marked, separator) = (&column.marked, self.separator);
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<DecimalMark, Diagnostic> {
+        let marked = &column.marked;
+        let separator = self.separator;
         let remark = |mark: DecimalMark, verdict: &str| {
             let (line, text) = marked.two_way[mark as usize].first.clone().unwrap_or_default();
-            Remark::new("decimal", format!("`{text}` in the column `{name}`, line {line}, {verdict}"))
+            Diagnostic::new("decimal", format!("`{text}` in the column `{name}`, line {line}, {verdict}"))
                 .with_help("set `decimal` to `point` (1,234.5) or `comma` (1.234,5)".to_owned())
         };
         let unclear = |mark| match mark {

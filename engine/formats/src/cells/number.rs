@@ -21,7 +21,7 @@ pub fn is_missing(text: &str) -> bool {
 pub enum Number {
     Int(i64),
     Float(f64),
-    /// One with more digits than either keeps, spelled as in JSON.
+    /// A number with more digits than an int or a float keeps, spelled as in JSON.
     Long(String),
 }
 
@@ -152,7 +152,8 @@ fn unusual(text: &str, ty: Type, mark: DecimalMark) -> Option<Value<'static>> {
     }
     if ty == Type::Bool {
         let is_any = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
-        let (is_true, is_false) = (is_any(["true", "t", "yes", "y", "1"]), is_any(["false", "f", "no", "n", "0"]));
+        let is_true = is_any(["true", "t", "yes", "y", "1"]);
+        let is_false = is_any(["false", "f", "no", "n", "0"]);
         return (is_true || is_false).then_some(Value::Bool(is_true));
     }
     match (number(text, mark)?.number, ty) {

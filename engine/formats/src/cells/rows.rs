@@ -18,7 +18,7 @@ use super::{
     typed,
 };
 use crate::{
-    DecimalMark, ReadOptions, Remark,
+    DecimalMark, Diagnostic, ReadOptions,
     decoded::{Rows, Unreadable},
     stamps::Timing,
     tally::Tally,
@@ -27,23 +27,23 @@ use crate::{
 /// What a stream's earlier rows mean for its later ones.
 #[derive(Clone, Debug, Default)]
 pub struct RowMemory {
-    /// Those of the last header, if it is not the first.
+    /// The headings of the latest header, if another has followed the first.
     headings: Option<Vec<Heading>>,
-    /// By column.
+    /// A tally for each column.
     tallies: Vec<CellTally>,
-    foreseen: Vec<Foreseen>,
-    /// The last line that the tallies were shown ahead of its turn.
+    guesses: Vec<ColumnGuess>,
+    /// The last line that the tallies have already seen by looking ahead, so that it is not counted twice.
     learnt_through: u64,
-    warnings: Vec<Remark>,
+    warnings: Vec<Diagnostic>,
 }
 
 /// What a stream's first rows say about a column.
 #[derive(Clone, Copy, Debug, Default)]
-struct Foreseen {
+struct ColumnGuess {
     ty: Option<Type>,
-    /// Known only if they are all the rows.
+    /// The decimal mark. It is known only if the first rows are all the rows there are.
     mark: Option<DecimalMark>,
-    /// The mark that the rows on the disk speak for, with which later rows need not agree.
+    /// The decimal mark that the rows already on disk suggest. Later rows need not agree with it.
     likely_mark: Option<DecimalMark>,
     has_content: bool,
 }
@@ -58,9 +58,9 @@ pub struct KnownColumn {
 
 struct Columns {
     headings: Vec<Heading>,
-    /// So many are written even for a short row.
+    /// How many columns are written even for a short row.
     required: usize,
-    /// So many are in the header.
+    /// How many columns the header names.
     named: usize,
 }
 
@@ -93,7 +93,7 @@ impl RowMemory {
             let is_final =
                 is_whole || found != Some(Type::String) || !tally.may_be_numbers() || tally.spellings.are_versions();
             let ty = heading.ty.or(found.filter(|_| is_final));
-            self.foreseen.push(Foreseen {
+            self.guesses.push(ColumnGuess {
                 ty,
                 mark: mark.filter(|_| is_whole),
                 likely_mark: None,
@@ -108,36 +108,38 @@ impl RowMemory {
         }
     }
 
-    /// After [`RowMemory::learn`]: the columns whose cells cannot each be read by themselves.
+    /// The columns whose cells cannot be typed one at a time, with what is known about them. Call [`RowMemory::learn`]
+    /// first.
     pub fn known_columns(&mut self, table: &Table, options: &ReadOptions) -> Vec<KnownColumn> {
         let convention = Convention::of(self.tallies.iter(), options.decimal, table.separator());
         let headings = self.columns(table, 0, options).headings;
         let mut known = Vec::new();
-        for ((heading, tally), foreseen) in headings.into_iter().zip(&self.tallies).zip(&self.foreseen) {
+        for ((heading, tally), guess) in headings.into_iter().zip(&self.tallies).zip(&self.guesses) {
             let mut doubts = Vec::new();
             let is_two_way = !is_text(&heading) && tally.marked.two_way.iter().any(|cells| cells.count > 0);
             let mark = convention.mark(&heading.name, tally, heading.ty.is_some(), &mut doubts).ok();
             let mark = mark.filter(|mark| is_two_way && (!doubts.is_empty() || convention.proven() == Some(*mark)));
-            let ty = foreseen.ty.filter(|ty| matches!(ty, Type::String | Type::Float) && tally.has_typed_cells());
+            let ty = guess.ty.filter(|ty| matches!(ty, Type::String | Type::Float) && tally.has_typed_cells());
             self.warnings.extend(doubts.into_iter().filter(|_| mark.is_some()));
             known.extend((ty.is_some() || mark.is_some()).then_some(KnownColumn { name: heading.name, ty, mark }));
         }
         known
     }
 
-    /// After [`RowMemory::learn`]: goes by what more rows have shown. A declared type goes before that.
+    /// Adopts the column types that a look at more rows has found, except where a type is declared. Call
+    /// [`RowMemory::learn`] first.
     pub fn adopt(&mut self, table: &Table, known: &[KnownColumn], options: &ReadOptions) {
         let known: foldhash::HashMap<_, _> = known.iter().map(|column| (&column.name, column)).collect();
-        for (heading, foreseen) in self.columns(table, 0, options).headings.iter().zip(&mut self.foreseen) {
+        for (heading, guess) in self.columns(table, 0, options).headings.iter().zip(&mut self.guesses) {
             if let Some(column) = known.get(&heading.name) {
-                foreseen.ty = heading.ty.or(column.ty).or(foreseen.ty);
-                foreseen.likely_mark = column.mark;
+                guess.ty = heading.ty.or(column.ty).or(guess.ty);
+                guess.likely_mark = column.mark;
             }
         }
     }
 
     /// What there is to tell the user since this was last asked.
-    pub fn take_warnings(&mut self) -> Vec<Remark> {
+    pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
         std::mem::take(&mut self.warnings)
     }
 
@@ -165,7 +167,8 @@ impl RowMemory {
         let mut grid = table.split(text, first_line);
         let mut unreadable = std::mem::take(&mut grid.unreadable);
         let mut headers = table.headers_in(&grid).into_iter().peekable();
-        let (mut out, mut line) = (Vec::with_capacity(text.len() * 2), first_line);
+        let mut out = Vec::with_capacity(text.len() * 2);
+        let mut line = first_line;
         let mut columns = self.columns(table, grid.width, options);
         let mut next_line = None;
         for row in 0..=grid.len() {
@@ -206,8 +209,8 @@ impl RowMemory {
         let places: Vec<_> = headings.iter().map(place).collect();
         self.tallies =
             places.iter().map(|at| at.and_then(|at| self.tallies.get(at).cloned()).unwrap_or_default()).collect();
-        self.foreseen =
-            places.iter().map(|at| at.and_then(|at| self.foreseen.get(at).copied()).unwrap_or_default()).collect();
+        self.guesses =
+            places.iter().map(|at| at.and_then(|at| self.guesses.get(at).copied()).unwrap_or_default()).collect();
         self.headings = Some(headings);
     }
 
@@ -218,7 +221,7 @@ impl RowMemory {
             let heading = Heading::among(named, index).into_owned();
             Heading { ty: options.declared(&heading.name).or(heading.ty), ..heading }
         };
-        let has_content = |index: usize| self.foreseen.get(index).is_some_and(|column| column.has_content);
+        let has_content = |index: usize| self.guesses.get(index).is_some_and(|column| column.has_content);
         let required =
             (0..named.len()).rfind(|at| !named[*at].is_optional || has_content(*at)).map_or(0, |last| last + 1);
         Columns { headings: (0..width.max(named.len())).map(column).collect(), required, named: named.len() }
@@ -245,19 +248,19 @@ impl RowMemory {
         let width = grid.row_width(row).max(*required);
         for (column, (heading, tally)) in columns.iter().zip(&self.tallies).enumerate().take(width) {
             let cell = grid.cell(row, column);
-            let foreseen = self.foreseen.get(column).copied().unwrap_or_default();
-            if heading.is_optional && !foreseen.has_content && cell.chars().all(|c| matches!(c, ',' | ';')) {
+            let guess = self.guesses.get(column).copied().unwrap_or_default();
+            if heading.is_optional && !guess.has_content && cell.chars().all(|c| matches!(c, ',' | ';')) {
                 continue;
             }
             if column >= *named && !cell.trim().is_empty() && self.warnings.iter().all(|known| known.setting != "path")
             {
                 self.warnings.push(surplus_cells(&heading.name));
             }
-            let value = match (foreseen.ty, foreseen.mark) {
+            let value = match (guess.ty, guess.mark) {
                 (Some(ty), Some(mark)) => typed(cell, ty, mark).unwrap_or(cell.into()),
                 (Some(Type::String), _) if !cell.is_empty() => cell.into(),
-                _ => match value_of(cell, heading, tally, given.or(foreseen.likely_mark), || *convention)? {
-                    Value::Int(int) if foreseen.ty == Some(Type::Float) && int.unsigned_abs() <= 1 << 53 => {
+                _ => match value_of(cell, heading, tally, given.or(guess.likely_mark), || *convention)? {
+                    Value::Int(int) if guess.ty == Some(Type::Float) && int.unsigned_abs() <= 1 << 53 => {
                         Value::Float(int as f64)
                     }
                     text @ Value::String(_) if heading.ty.is_none() && tally.has_typed_cells() => {
@@ -277,8 +280,8 @@ impl RowMemory {
     }
 }
 
-pub fn surplus_cells(column: &str) -> Remark {
-    Remark::new("path", format!("some rows have more cells than the first; they are kept as `{column}`"))
+pub fn surplus_cells(column: &str) -> Diagnostic {
+    Diagnostic::new("path", format!("some rows have more cells than the first; they are kept as `{column}`"))
 }
 
 fn is_text(heading: &Heading) -> bool {
@@ -286,7 +289,7 @@ fn is_text(heading: &Heading) -> bool {
 }
 
 /// Says that a cell stays text in a column that has had numbers, where a whole file would settle it for all.
-fn note_text(warnings: &mut Vec<Remark>, heading: &Heading, cell: &str, line: u64) {
+fn note_text(warnings: &mut Vec<Diagnostic>, heading: &Heading, cell: &str, line: u64) {
     let readings = MARKS.map(|mark| number(cell.trim(), mark));
     let (setting, why, help) = match readings[1].is_some() && readings[0] != readings[1] {
         true => ("decimal", "its decimal mark is not known", "set `decimal` to `point` (1,234.5) or `comma` (1.234,5)"),
@@ -294,7 +297,7 @@ fn note_text(warnings: &mut Vec<Remark>, heading: &Heading, cell: &str, line: u6
     };
     if warnings.iter().all(|known| known.setting != setting) {
         let message = format!("`{}` in the column `{}`, line {line}, stays text: {why}", shortened(cell), heading.name);
-        warnings.push(Remark::new(setting, message).with_help(help.to_owned()));
+        warnings.push(Diagnostic::new(setting, message).with_help(help.to_owned()));
     }
 }
 
@@ -314,7 +317,8 @@ fn value_of<'a>(
     given: Option<DecimalMark>,
     convention: impl Fn() -> Convention,
 ) -> Result<Value<'a>, String> {
-    let (text, as_text) = (cell.trim(), Value::String(Cow::Borrowed(cell)));
+    let text = cell.trim();
+    let as_text = Value::String(Cow::Borrowed(cell));
     let is_free = heading.ty.is_none();
     if cell.is_empty() || (is_free && is_missing(text) && tally.has_typed_cells() && !tally.is_mostly_text()) {
         return Ok(Value::Null);

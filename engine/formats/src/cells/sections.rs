@@ -11,7 +11,7 @@ use super::{
     header::{is_value, named_headings},
 };
 use crate::{
-    ReadOptions, Remark,
+    Diagnostic, ReadOptions,
     decoded::Rows,
     limits::{COLUMNS, HEADERS},
     options::{find_name, is_alike},
@@ -20,7 +20,7 @@ use crate::{
 /// What is known of a table's text beside its dialect.
 #[derive(Clone, Debug, Default)]
 pub struct Frame {
-    /// Titles and the header lie before it.
+    /// The line on which the rows begin. Titles and the header come before it.
     pub first_data_line: u64,
     /// The text of each header, which is passed over wherever it stands.
     pub headers: Vec<String>,
@@ -32,7 +32,7 @@ pub struct Frame {
     pub is_typed: bool,
     /// A column whose first cells all begin with a digit, so that a row with a name there may be another header.
     pub(super) column_of_digits: Option<usize>,
-    /// Empty unless the header changes.
+    /// The stretches of rows under each header. It is empty unless the header changes.
     pub(super) sections: Vec<Section>,
 }
 
@@ -40,7 +40,7 @@ pub struct Frame {
 #[derive(Clone, Debug)]
 pub(super) struct Section {
     line: u64,
-    /// For each of its cells, the index among all the table's headings.
+    /// For each column of the section, its index among all the table's headings.
     places: Arc<[usize]>,
 }
 
@@ -49,7 +49,7 @@ pub(super) struct Section {
 pub struct Header {
     pub line: u64,
     text: String,
-    /// `None` if it repeats the table's first.
+    /// The column names, or `None` if this header repeats the table's first.
     names: Option<Vec<String>>,
 }
 
@@ -65,7 +65,8 @@ impl Frame {
             false
         };
         dialect.split(grid, columns > 1 && !self.has_directives, is_data);
-        (grid.headers, grid.is_typed) = (headers, self.is_typed);
+        grid.headers = headers;
+        grid.is_typed = self.is_typed;
         if !self.nulls.is_empty() {
             grid.blank_out(self.nulls);
         }
@@ -146,7 +147,7 @@ impl Table {
     }
 
     /// Makes the table follow all of its file's later headers. True if that changes how it is read.
-    pub fn follow(&mut self, headers: &[Header], options: &ReadOptions) -> Result<bool, Remark> {
+    pub fn follow(&mut self, headers: &[Header], options: &ReadOptions) -> Result<bool, Diagnostic> {
         let first: Arc<[usize]> = (0..self.headings.len()).collect();
         let mut sections = vec![Section { line: 0, places: first.clone() }];
         let mut known = IndexMap::<&str, Arc<[usize]>>::new();
@@ -167,7 +168,10 @@ impl Table {
             }
             if known.len() > HEADERS || all.len() > COLUMNS {
                 let limits = format!("{HEADERS} different headers or {COLUMNS} columns");
-                return Err(Remark::new("path", format!("at line {}, the table has more than {limits}", header.line)));
+                return Err(Diagnostic::new(
+                    "path",
+                    format!("at line {}, the table has more than {limits}", header.line),
+                ));
             }
         }
         let Splitter::Csv { frame, .. } = &mut self.splitter else { return Ok(false) };
@@ -177,7 +181,8 @@ impl Table {
             frame.headers.extend(unknown.map(|header| header.text.clone()));
         }
         if sections.len() > 1 {
-            (frame.sections, self.headings) = (sections, all.into_values().collect());
+            frame.sections = sections;
+            self.headings = all.into_values().collect();
         }
         Ok(frame.has_sections() || frame.headers.len() > 1)
     }

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 /// A column with more distinct decimals than this holds measurements.
 const MOST_SPELLINGS: usize = 256;
 const MOST_BYTES: usize = 16;
-/// Twins are looked for with up to this many zeros at the end.
+/// Two spellings of one number are looked for with up to this many zeros at the end.
 const MOST_ZEROS: u32 = 3;
 
 /// A decimal's digits as one number, and how many of them follow the point.
@@ -14,12 +14,13 @@ type Spelling = (i64, u32);
 /// The distinct spellings of a column's decimals, while they are few.
 #[derive(Clone, Debug, Default)]
 pub struct Spellings {
-    /// In the order of their first use.
+    /// The distinct spellings seen, in the order of their first use.
     seen: IndexSet<Spelling, foldhash::fast::RandomState>,
     are_many: bool,
-    /// Whether one has a minus or a zero just after its point, as amounts have and versions don't.
+    /// Whether any decimal has a minus, or a zero just after its point, as amounts do and version numbers don't.
     has_amount: bool,
-    /// Whether only the next two are kept, which costs next to nothing and rules twins out for most columns.
+    /// Whether only `lengths` and `has_padding` are tracked. That costs almost nothing, and for most columns it proves
+    /// that no number has two spellings.
     is_skimming: bool,
     /// A bit for each number of decimals, and whether a zero ends any with more than one.
     lengths: u32,
@@ -47,12 +48,12 @@ impl Spellings {
         Spellings { is_skimming: true, ..Spellings::default() }
     }
 
-    /// Whether skimming has left it open that there are twins.
+    /// Whether some number may still have two spellings after skimming, so that a full comparison is needed.
     pub fn need_comparing(&self) -> bool {
         self.has_padding && self.lengths.count_ones() > 1
     }
 
-    /// Takes a cell that is just digits around a point.
+    /// Records a cell that consists of digits around a decimal point.
     #[inline]
     pub fn see(&mut self, decimal: &str) {
         if self.is_skimming {
@@ -102,14 +103,15 @@ impl Spellings {
     fn earlier_twin(&self, spelling: Spelling) -> Option<Spelling> {
         let (mut digits, mut decimals) = spelling;
         while decimals > 0 && digits % 10 == 0 {
-            (digits, decimals) = (digits / 10, decimals - 1);
+            digits /= 10;
+            decimals -= 1;
         }
         let twins = (0..=MOST_ZEROS).map(|zeros| (digits * 10_i64.pow(zeros), decimals + zeros));
         let first = twins.filter_map(|twin| self.seen.get_index_of(&twin)).min()?;
         Some(self.seen[first]).filter(|first| *first != spelling && decimals > 0)
     }
 
-    /// Two spellings of one number.
+    /// Two different spellings of the same number, such as 1.1 and 1.10, if the column has any.
     pub fn twins(&self) -> Option<[String; 2]> {
         self.seen.iter().find_map(|spelling| Some([self.earlier_twin(*spelling)?, *spelling].map(text_of)))
     }

@@ -7,7 +7,7 @@ use super::{
     number::{Number, fits_float, is_missing, is_plain_decimal, number, plain_int, truth},
     spellings::Spellings,
 };
-use crate::{DecimalMark, Remark, tally::Found};
+use crate::{DecimalMark, Diagnostic, tally::Found};
 
 pub(super) const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];
 
@@ -20,7 +20,7 @@ pub(super) fn note(example: &mut Example, line: u64, text: &str) {
 
 /// What a column's cells would be under one decimal mark.
 #[derive(Clone, Copy, Debug, Default)]
-struct Under {
+struct TypeEvidence {
     has_misfit: bool,
     has_floats: bool,
     has_long_ints: bool,
@@ -33,19 +33,19 @@ pub struct CellTally {
     truths: u64,
     missing: u64,
     others: Counted,
-    /// Among the numbers, those that are spelled like codes, and like words.
+    /// How many of the numbers are spelled like codes, and how many like words.
     codes: u64,
     words: Counted,
     infinities: u64,
     /// Cells that a workbook holds as text, though they are plain numbers.
     numbers_as_text: u64,
-    under: [Under; 2],
+    under: [TypeEvidence; 2],
     pub(super) marked: Marked,
     pub(super) spellings: Spellings,
 }
 
 impl CellTally {
-    /// One that doesn't compare the spellings of decimals, but tells whether that is needed.
+    /// A faster tally, which doesn't compare the spellings of decimals but finds out whether a second pass must.
     pub fn skimming() -> CellTally {
         CellTally { spellings: Spellings::skimming(), ..CellTally::default() }
     }
@@ -74,7 +74,8 @@ impl CellTally {
         }
     }
 
-    /// Takes a cell that its file says is text. It is a number only among numbers, and if it is spelled as they are.
+    /// Records a cell that its file marks as text. It counts as a number only in a column of numbers, and only if it is
+    /// spelled as a plain number.
     pub fn see_text(&mut self, cell: &str, line: u64) {
         let is_decimal = is_plain_decimal(cell) && fits_float(cell) && !cell.ends_with(['0', '.']);
         if is_decimal || plain_int(cell).is_some() {
@@ -91,7 +92,7 @@ impl CellTally {
             _ if text.is_empty() => return,
             _ if is_missing(text) => return self.missing += 1,
             [None, None] if truth(text).is_some() => return self.truths += 1,
-            // Four groups of digits are an address sooner than billions.
+            // Four groups of digits are more likely an IP address than a number in the billions.
             [None, Some(_)] if text.matches('.').count() == 3 && !text.contains(',') => {
                 return self.others.add(line, text);
             }
@@ -163,7 +164,8 @@ impl CellTally {
         (has_digits && !has_decimals) || (self.infinities > 0 && self.infinities == self.numbers)
     }
 
-    /// For a stream, whose cells cannot wait for the verdict: whether most so far speak for text.
+    /// Whether most cells so far suggest a column of text. A stream goes by this, since it cannot wait for all of its
+    /// cells.
     pub(super) fn is_mostly_text(&self) -> bool {
         self.others.count > self.numbers + self.truths || (self.codes > 0 && self.codes * 20 >= self.numbers)
     }
@@ -187,9 +189,12 @@ impl CellTally {
     }
 
     /// A warning, if the verdict is not what a glance at the column would suggest.
-    pub fn surprise(&self, name: &str, mark: DecimalMark) -> Option<Remark> {
+    pub fn surprise(&self, name: &str, mark: DecimalMark) -> Option<Diagnostic> {
         let remark = |verdict: String, help: &str| {
-            Some(Remark::new("fields", format!("the column `{name}` is read as {verdict}")).with_help(help.to_owned()))
+            Some(
+                Diagnostic::new("fields", format!("the column `{name}` is read as {verdict}"))
+                    .with_help(help.to_owned()),
+            )
         };
         let settles = "declaring it as `float` or `string` in `fields` settles that";
         let of_other_mark = &self.marked.only[usize::from(mark == DecimalMark::Point)];

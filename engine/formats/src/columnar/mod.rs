@@ -31,7 +31,7 @@ use super::{
 
 type Reader = Box<dyn RecordBatchReader + Send>;
 
-/// Arrow's readers panic on some damaged files.
+/// Turns a panic into an error, because Arrow's readers panic on some damaged files.
 fn guarded<T>(read: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(io::Error::other("the file is damaged")))
 }
@@ -167,7 +167,9 @@ impl Rows for Numbered<'_> {
 }
 
 pub fn decode(rows: &RecordBatch, first: u64, schema: &Arc<Schema>, timing: &Timing, place: Placement) -> Decoded {
-    let (numbered, mut misfits, mut text_bytes) = (Numbered { rows, first }, Vec::new(), 0);
+    let numbered = Numbered { rows, first };
+    let mut misfits = Vec::new();
+    let mut text_bytes = 0;
     let slot = |(index, field): (usize, &Field)| {
         let same_place = rows.schema_ref().fields().get(index).filter(|known| *known.name() == field.name);
         let column = match same_place.map(|_| index).or_else(|| numbered.index_of(&field.name)) {
@@ -190,7 +192,8 @@ pub fn decode(rows: &RecordBatch, first: u64, schema: &Arc<Schema>, timing: &Tim
 }
 
 pub fn survey(rows: &RecordBatch, first: u64, timing: &Timing) -> Findings {
-    let (numbered, mut evidence) = (Numbered { rows, first }, Evidence::default());
+    let numbered = Numbered { rows, first };
+    let mut evidence = Evidence::default();
     let stamps = numbered.stamps(timing, Some(&mut evidence));
     Findings::new(Tallies::default(), stamps, evidence, &numbered)
 }

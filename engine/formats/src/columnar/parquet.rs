@@ -35,7 +35,7 @@ pub fn reader(file: File, rows: usize) -> Result<ParquetRecordBatchReader> {
     ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_batch_size(rows).build()
 }
 
-/// Arrow's reader drops an interval's months.
+/// Rewrites a schema so that intervals are read as raw bytes, because Arrow's reader would drop their months.
 fn with_intervals_as_bytes(ty: &TypePtr) -> Result<TypePtr> {
     Ok(Arc::new(match &**ty {
         Type::GroupType { basic_info, fields } => Type::GroupType {
@@ -87,7 +87,8 @@ fn marked(field: &FieldRef, leaves: &mut impl Iterator<Item = ColumnDescPtr>) ->
     }
 }
 
-/// Some writers give a dictionary page's offset as 0 where they mean that there is none.
+/// Corrects the metadata of writers that give a dictionary page's offset as 0 where they mean that there is no such
+/// page.
 fn without_false_dictionaries(metadata: &ParquetMetaData) -> Result<ParquetMetaData> {
     let mut builder = metadata.clone().into_builder();
     let mut groups = builder.take_row_groups();

@@ -24,7 +24,7 @@ fn extension(field: &ArrowField) -> Option<&str> {
     field.metadata().get(EXTENSION).map(String::as_str).filter(|name| [JSON, INTERVAL].contains(name))
 }
 
-/// `None` for a type that has no counterpart.
+/// The field for an Arrow field, or `None` if its type has no counterpart in Weir.
 pub fn field_of(field: &ArrowField, depth: usize) -> Option<Field> {
     let members = match field.data_type() {
         DataType::Struct(members) if depth < NESTING => {
@@ -234,7 +234,7 @@ fn part_of_instant(time: Micros, part: usize) -> Value<'static> {
     format_instant(time).split(['T', 'Z']).nth(part).map(str::to_owned).into()
 }
 
-/// With every digit, which a `float` column then rounds.
+/// A decimal as a JSON number with all of its digits. A `float` column rounds it later.
 fn decimal(digits: String) -> Value<'static> {
     if crate::json::is_valid(&digits) { Value::Json(digits.into()) } else { digits.parse::<f64>().ok().into() }
 }

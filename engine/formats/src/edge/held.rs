@@ -9,24 +9,26 @@ use crate::{
     text::repaired,
 };
 
-/// So many first bytes tell how lines end.
+/// The kind of line ending is detected from this many bytes at the start of the stream.
 const LINE_END_SAMPLE: usize = 64 << 10;
 
-/// They stay as they came, since a followed file is resumed by counting them.
-pub struct Held {
+/// The bytes that are waiting to become records. They are kept exactly as they came, because a followed file is resumed
+/// by counting them.
+pub struct PendingBytes {
     pub bytes: Vec<u8>,
-    /// How many of them have been searched for line ends.
+    /// How many of the bytes have been searched for line ends.
     searched: usize,
     encoding: Option<&'static Encoding>,
     has_lone_returns: bool,
 }
 
-impl Held {
-    pub fn new(encoding: Option<&'static Encoding>) -> Held {
-        Held { bytes: Vec::new(), searched: 0, encoding, has_lone_returns: false }
+impl PendingBytes {
+    pub fn new(encoding: Option<&'static Encoding>) -> PendingBytes {
+        PendingBytes { bytes: Vec::new(), searched: 0, encoding, has_lone_returns: false }
     }
 
-    /// Takes the encoding and the kind of line end from the bytes, which start the stream. False if they are too few.
+    /// Detects the encoding and the kind of line ending from the bytes, which start the stream. Returns false if there
+    /// are too few bytes to tell.
     pub fn learn_storage(&mut self) -> bool {
         if self.bytes.len() < 2 {
             return false;
@@ -44,7 +46,7 @@ impl Held {
         self.encoding.is_some_and(|encoding| encoding == UTF_16LE || encoding == UTF_16BE)
     }
 
-    /// Without half a character at the end.
+    /// How many bytes are held, not counting half a UTF-16 code unit at the end.
     pub fn whole_units(&self) -> usize {
         if self.is_wide() { self.bytes.len() & !1 } else { self.bytes.len() }
     }
@@ -82,7 +84,7 @@ impl Held {
         self.line_ends().rfind(|end| *end <= most).unwrap_or(0)
     }
 
-    /// The length of so many lines.
+    /// The length in bytes of the first `lines` lines.
     pub fn length_of(&self, lines: u64) -> usize {
         (lines as usize).checked_sub(1).and_then(|last| self.line_ends().nth(last)).unwrap_or(0)
     }

@@ -27,7 +27,8 @@ use crate::{
 const MOST_EXPANSION: usize = 16;
 /// A small `max_size` still allows this much, so that it refuses no ordinary message that fits it.
 const LEAST_EXPANDED_LIMIT: usize = 16_000_000;
-/// What a record counts for at least. However short it is, it needs a key and columns, or a reason why it has none.
+/// The least memory that a record is counted as taking. However short it is, it needs a key and columns, or an error
+/// message.
 const RECORD_OVERHEAD: usize = 128;
 
 /// The most memory that the records of one message may take, given its `max_size`.
@@ -44,7 +45,7 @@ pub fn transcribe_message(bytes: &[u8], options: &ReadOptions, most_bytes: usize
     }
 }
 
-/// Stops just beyond the limit.
+/// Decompresses a message. It stops just beyond the limit, so that a compression bomb cannot fill the memory.
 fn unpacked(bytes: &[u8], most_bytes: usize) -> std::io::Result<Cow<'_, [u8]>> {
     if !may_be_packed(bytes) {
         return Ok(bytes.into());
@@ -100,7 +101,7 @@ fn read(bytes: &[u8], options: &ReadOptions, most_bytes: usize) -> Result<Transc
         *start = RecordStart::WithSyslogHeader;
     }
     if text.contains('\n') {
-        // Rows without a header are sooner a piece of a longer table than all of it.
+        // Rows without a header are more likely a piece of a longer table than all of it.
         let has_header = reader.layout.frame().is_some_and(|frame| !frame.headers.is_empty());
         let plain = reader.layout.is_log().then(|| repaired(&without_colours(text.as_bytes())));
         reader.learn(plain.as_deref().unwrap_or(text), has_header, options);

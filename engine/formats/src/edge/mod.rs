@@ -23,11 +23,11 @@ use weir_core::event::{
 };
 
 use super::{
-    ReadOptions, Remark, Transcript, Unreadable, json,
+    Diagnostic, ReadOptions, Transcript, Unreadable, json,
     text::{BYTE_ORDER_MARK, line_feeds, repaired},
 };
 
-/// How much of a record that is too long is kept, to know it by.
+/// How many bytes of an oversized record are kept, so that the user can recognise it.
 const GLIMPSE_BYTES: usize = 1000;
 
 impl Transcript {
@@ -46,7 +46,7 @@ impl Transcript {
         Transcript::of_unreadable(start, format!("the record is longer than the limit of {most_bytes} bytes"))
     }
 
-    /// For a message that passes [`expanded_limit`].
+    /// The transcript of a message whose events would exceed [`expanded_limit`].
     pub fn of_too_large(start: &[u8], most_bytes: usize) -> Transcript {
         let limit = expanded_limit(most_bytes);
         let advice = "send fewer records at once, or raise `max_size`";
@@ -70,7 +70,8 @@ impl Transcript {
         self.warnings.extend(later.warnings);
     }
 
-    /// Gives each event those of the fields that have a name. They replace its own, so that a sender can't forge them.
+    /// Adds to each event the `fields` that have a name. They replace the event's own fields of those names, so that a
+    /// sender can't forge them.
     pub fn labelled<'a>(mut self, fields: impl IntoIterator<Item = (&'a Option<String>, Value<'a>)>) -> Transcript {
         let named = fields.into_iter().filter_map(|(name, value)| Some((name.as_deref()?, value)));
         let fields: Vec<_> = named.collect();
@@ -111,7 +112,7 @@ impl Transcript {
     }
 }
 
-fn invalid_bytes() -> Remark {
-    Remark::new("encoding", "some bytes are not valid in the text's encoding, and are read as `\u{fffd}`")
+fn invalid_bytes() -> Diagnostic {
+    Diagnostic::new("encoding", "some bytes are not valid in the text's encoding, and are read as `\u{fffd}`")
         .with_help("`encoding` names another".to_owned())
 }

@@ -20,12 +20,12 @@ const MOST_BYTES: usize = 1 << 20;
 
 /// Each event with its time, and the line of each record that gave none.
 #[derive(Debug, Default, PartialEq)]
-struct Outcome {
+struct EventsAndErrors {
     events: Vec<(Micros, Value)>,
     errors: Vec<u64>,
 }
 
-impl Outcome {
+impl EventsAndErrors {
     fn add(&mut self, decoded: Decoded, calendar: &mut Calendar, options: &ReadOptions) {
         let mut times: Vec<Micros> = decoded.events.keys().iter().map(|key| key.time).collect();
         settle(&mut times, &decoded.open_times, calendar, &options.times);
@@ -38,11 +38,11 @@ impl Outcome {
         self.errors.extend(decoded.unreadable.iter().map(|record| record.line));
     }
 
-    fn of_file(path: &Path, options: &ReadOptions) -> Outcome {
+    fn of_file(path: &Path, options: &ReadOptions) -> EventsAndErrors {
         let dataset = Dataset::of(&[path.to_owned()], options, Depth::Whole, &Pool::new(1)).unwrap();
         let file = &dataset.files[0];
         let (mut chunks, _) = file.open(CHUNK_BYTES, Position::default()).unwrap();
-        let mut outcome = Outcome::default();
+        let mut outcome = EventsAndErrors::default();
         let mut calendar = Calendar::default();
         while let Some(chunk) = chunks.next().unwrap() {
             outcome.add(dataset.decoder(file).decode(chunk, Placement::default()), &mut calendar, options);
@@ -50,9 +50,9 @@ impl Outcome {
         outcome
     }
 
-    fn of_transcripts(transcripts: Vec<Transcript>, options: &ReadOptions) -> Outcome {
+    fn of_transcripts(transcripts: Vec<Transcript>, options: &ReadOptions) -> EventsAndErrors {
         let decoder = TranscriptDecoder::new(&Arc::new(Schema::open(Vec::new())), options);
-        let mut outcome = Outcome::default();
+        let mut outcome = EventsAndErrors::default();
         let mut calendar = Calendar::default();
         let mut lines = 0;
         let mut order = ShownOrder::default();
@@ -115,7 +115,7 @@ fn differences(name: &str, bytes: &[u8], options: &ReadOptions) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     std::fs::write(&path, bytes).unwrap();
-    let of_file = Outcome::of_file(&path, options);
+    let of_file = EventsAndErrors::of_file(&path, options);
     assert!(!of_file.events.is_empty(), "{name} has no events");
     let mut ways = vec![("a message".to_owned(), vec![transcribe_message(bytes, options, MOST_BYTES)])];
     for seed in 0..5 {
@@ -123,7 +123,8 @@ fn differences(name: &str, bytes: &[u8], options: &ReadOptions) -> Vec<String> {
         ways.push((format!("a connection, seed {seed}"), pushed(bytes, None, options, seed)));
     }
     ways.push(("a pipe".to_owned(), piped(bytes, options, 0)));
-    let outcomes = ways.into_iter().map(|(way, transcripts)| (way, Outcome::of_transcripts(transcripts, options)));
+    let outcomes =
+        ways.into_iter().map(|(way, transcripts)| (way, EventsAndErrors::of_transcripts(transcripts, options)));
     let different = outcomes.filter(|(_, outcome)| *outcome != of_file).take(1);
     different.map(|(way, outcome)| format!("{name} as {way}:\n{outcome:?}\nbut as a file:\n{of_file:?}")).collect()
 }
@@ -244,7 +245,7 @@ fn a_date_is_read_in_the_order_that_earlier_ones_have_shown_unless_senders_diffe
     let dates = ["01/03/2024", "31/03/2024", "01/04/2024", "04/13/2024", "02/05/2024"];
     let messages =
         dates.map(|date| transcribe_message(format!(r#"{{"t":"{date}"}}"#).as_bytes(), &options, MOST_BYTES));
-    let outcome = Outcome::of_transcripts(messages.into(), &options);
+    let outcome = EventsAndErrors::of_transcripts(messages.into(), &options);
     let times = Vec::from_iter(outcome.events.iter().map(|(time, _)| *time));
     assert_eq!(
         times,

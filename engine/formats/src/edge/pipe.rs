@@ -14,7 +14,7 @@ use encoding_rs::UTF_8;
 
 use super::StreamTranscriber;
 use crate::{
-    ReadOptions, Remark, Transcript,
+    Diagnostic, ReadOptions, Transcript,
     chunks::{Chunks, Content, Pace, Position},
     detect::{self, HEAD_BYTES, Sample},
     json::{self, DocumentChunks},
@@ -30,20 +30,20 @@ const READ_BYTES: usize = 64 << 10;
 
 /// The records of a stream, as they arrive.
 pub struct Transcripts {
-    way: Way,
-    /// Each message stands for a silence.
+    mode: Mode,
+    /// A message on this channel says that the stream has fallen silent, so held records should be given out.
     hurry: Receiver<()>,
 }
 
-enum Way {
+enum Mode {
     Pushed {
         pieces: Pieces,
         stream: Box<StreamTranscriber>,
         has_ended: bool,
     },
-    /// With what there is to say about its lists.
-    Document(DocumentChunks, Vec<Remark>),
-    Failed(Remark),
+    /// A JSON document, with the warnings about its lists.
+    Document(DocumentChunks, Vec<Diagnostic>),
+    Failed(Diagnostic),
     Over,
 }
 
@@ -56,7 +56,7 @@ struct Pieces {
 
 impl Transcripts {
     /// Waits for the stream's first bytes.
-    pub fn of_stream(stream: Stream, options: &ReadOptions) -> Result<Transcripts, Remark> {
+    pub fn of_stream(stream: Stream, options: &ReadOptions) -> Result<Transcripts, Diagnostic> {
         let mut pieces = Pieces::of(text_of(stream, options)?)?;
         let has_ended = pieces.gather();
         let head = repaired(pieces.at_hand.get_ref());
@@ -68,14 +68,14 @@ impl Transcripts {
             && let Body::JsonDocument(path) = layout.body
         {
             let chunks = DocumentChunks::new(Box::new(pieces), path, Pace::Live, Position::default())?;
-            return Ok(Transcripts { way: Way::Document(chunks, layout.warnings), hurry: never() });
+            return Ok(Transcripts { mode: Mode::Document(chunks, layout.warnings), hurry: never() });
         }
         let options = Arc::new(ReadOptions { encoding: Some(UTF_8), ..options.clone() });
         let mut stream = Box::new(StreamTranscriber::new(options, RECORD_BYTES, None));
         if has_ended {
             stream.expect_end();
         }
-        Ok(Transcripts { way: Way::Pushed { pieces, stream, has_ended }, hurry: never() })
+        Ok(Transcripts { mode: Mode::Pushed { pieces, stream, has_ended }, hurry: never() })
     }
 
     /// Lets another thread ask for the records that wait for a silence, as a run does when it stops.
@@ -84,24 +84,24 @@ impl Transcripts {
     }
 
     /// Waits for at least one whole record. `None` at the end.
-    pub fn next_records(&mut self) -> Result<Option<Transcript>, Remark> {
+    pub fn next_records(&mut self) -> Result<Option<Transcript>, Diagnostic> {
         loop {
-            let (pieces, stream, has_ended) = match &mut self.way {
-                Way::Pushed { pieces, stream, has_ended } => (pieces, stream, has_ended),
-                Way::Document(chunks, warnings) => {
+            let (pieces, stream, has_ended) = match &mut self.mode {
+                Mode::Pushed { pieces, stream, has_ended } => (pieces, stream, has_ended),
+                Mode::Document(chunks, warnings) => {
                     let Some(Content::Text(lines)) = chunks.next()?.map(|chunk| chunk.content) else { return Ok(None) };
                     let warnings = std::mem::take(warnings);
                     return Ok(Some(Transcript { json_lines: repaired(&lines), warnings, ..Transcript::default() }));
                 }
-                Way::Failed(remark) => return Err(remark.clone()),
-                Way::Over => return Ok(None),
+                Mode::Failed(remark) => return Err(remark.clone()),
+                Mode::Over => return Ok(None),
             };
             let at_hand = std::mem::take(pieces.at_hand.get_mut());
             let records = if stream.has_more() || !at_hand.is_empty() {
                 stream.push(&at_hand)
             } else if *has_ended {
                 let last = stream.finish();
-                self.way = Way::Over;
+                self.mode = Mode::Over;
                 last
             } else {
                 let piece = select! {
@@ -113,7 +113,7 @@ impl Transcripts {
                     Ok(Ok(bytes)) => stream.push(&bytes),
                     Ok(Err(error)) => {
                         let last = stream.break_off();
-                        self.way = Way::Failed(error.into());
+                        self.mode = Mode::Failed(error.into());
                         Ok(last)
                     }
                     Err(RecvTimeoutError::Timeout) => stream.settle(),
@@ -124,7 +124,7 @@ impl Transcripts {
                     }
                 }
             };
-            let records = records.map_err(|why| Remark::new("format", why))?;
+            let records = records.map_err(|why| Diagnostic::new("format", why))?;
             if !records.is_empty() {
                 return Ok(Some(records));
             }
@@ -132,13 +132,13 @@ impl Transcripts {
     }
 }
 
-/// Unpacked, and in UTF-8.
-fn text_of(stream: Stream, options: &ReadOptions) -> Result<Stream, Remark> {
+/// The stream's text, decompressed and converted to UTF-8.
+fn text_of(stream: Stream, options: &ReadOptions) -> Result<Stream, Diagnostic> {
     let mut peek = Peek::new(stream::unpack(stream)?.0);
     let has_line_end = |seen: &[u8]| seen.iter().take(8).position(|byte| *byte == b'\n');
     let start = peek.until(|seen| has_line_end(seen).or((seen.len() >= 8).then_some(8)))?;
     if let Some(format) = detect::binary_format(start, options)? {
-        return Err(Remark::new("format", format!("{format} cannot be read from a pipe; use a `file` source")));
+        return Err(Diagnostic::new("format", format!("{format} cannot be read from a pipe; use a `file` source")));
     }
     let encoding = options.encoding.unwrap_or(stream::encoding_of(peek.first(2)?));
     Ok(stream::transcode(peek.into_stream(), encoding))

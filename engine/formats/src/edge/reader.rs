@@ -5,7 +5,7 @@ use std::io::{self, Cursor};
 use weir_core::event::{Type, time_text::Evidence};
 
 use crate::{
-    ReadOptions, Remark, Transcript, cells,
+    Diagnostic, ReadOptions, Transcript, cells,
     chunks::{Chunks, Content, Pace, Position},
     detect::{self, LINES_SAMPLED, Sample},
     json::DocumentChunks,
@@ -32,7 +32,7 @@ pub struct Piece {
 }
 
 impl Reader {
-    /// For the text that the sample starts.
+    /// A reader for the text that begins with `sample`.
     pub fn of(sample: Sample<'_>, options: &ReadOptions) -> Result<Reader, String> {
         let mut layout = detect::text_layout(sample, options).map_err(|remark| remark.message)?;
         respell_time(&mut layout, options);
@@ -60,7 +60,7 @@ impl Reader {
     }
 
     /// What a table's first rows say about its columns, for another reader to [`Reader::adopt`].
-    pub fn preview(&mut self, text: &str, options: &ReadOptions) -> (Vec<cells::KnownColumn>, Vec<Remark>) {
+    pub fn preview(&mut self, text: &str, options: &ReadOptions) -> (Vec<cells::KnownColumn>, Vec<Diagnostic>) {
         self.learn(text.trim_start_matches(BYTE_ORDER_MARK), false, options);
         let Body::Cells(table) = &self.layout.body else { return Default::default() };
         (self.rows.known_columns(table, options), self.rows.take_warnings())
@@ -128,10 +128,10 @@ impl Reader {
 }
 
 /// A stream's numbers are each read by themselves, so years and months would be taken for seconds.
-fn doubt_about_times(records: &Transcript, options: &ReadOptions) -> Option<Remark> {
+fn doubt_about_times(records: &Transcript, options: &ReadOptions) -> Option<Diagnostic> {
     let mut evidence = Evidence::default();
     records.time_texts(options).take(LINES_SAMPLED).for_each(|time| evidence.see(&time));
-    Some(Remark::new("time_format", evidence.doubt(&options.times)?))
+    Some(Diagnostic::new("time_format", evidence.doubt(&options.times)?))
 }
 
 /// The journal is read without the layout, so a time column takes the spelling that the settings have.

@@ -12,8 +12,8 @@ fn shown(transcript: &Transcript) -> Vec<String> {
 #[test]
 fn a_message_may_have_any_shape() {
     let wide: Vec<u8> = "\u{feff}{\"a\":1}".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let (packed, bomb) =
-        (zstd::encode_all(&b"{\"a\":1}"[..], 1).unwrap(), zstd::encode_all(&[b'a'; 9999][..], 1).unwrap());
+    let packed = zstd::encode_all(&b"{\"a\":1}"[..], 1).unwrap();
+    let bomb = zstd::encode_all(&[b'a'; 9999][..], 1).unwrap();
     let cases: [(&[u8], &[&str]); 13] = [
         (b"{\"a\":1}\0", &[r#"{"a":1}"#]),
         (b"{\n  \"a\": [\n {\"b\": 1}\n ]\n}\n", &[r#"{"a":[{"b":1}]}"#]),
@@ -50,14 +50,18 @@ fn a_label_replaces_the_senders_field_and_leaves_broken_lines_alone() {
 /// Pushes the bytes in random pieces, and now and then starts again from the mark.
 fn streamed(bytes: &[u8], options: &ReadOptions, seed: u64) -> Vec<String> {
     let start = || StreamTranscriber::new(Arc::new(options.clone()), 80, None);
-    let (mut stream, mut all, mut at, mut random) = (start(), Transcript::default(), 0, fastrand::Rng::with_seed(seed));
+    let mut stream = start();
+    let mut all = Transcript::default();
+    let mut at = 0;
+    let mut random = fastrand::Rng::with_seed(seed);
     while at < bytes.len() {
         let end = bytes.len().min(at + random.usize(1..=1 << (seed % 9)));
         all.append(stream.push(&bytes[at..end]).unwrap());
         at = end;
         if random.u8(..100) == 0 {
             let mark = stream.mark();
-            (at, stream) = (at - stream.held_bytes(), start());
+            at -= stream.held_bytes();
+            stream = start();
             stream.resume(&bytes[..mark.head_bytes], mark).unwrap();
         }
     }
@@ -67,7 +71,8 @@ fn streamed(bytes: &[u8], options: &ReadOptions, seed: u64) -> Vec<String> {
 
 #[test]
 fn a_stream_gives_the_same_records_however_it_is_cut_and_resumed() {
-    let (plain, both) = (ReadOptions::default(), [r#"{"t":1,"v":"é"}"#, r#"{"t":2,"v":"a\nb"}"#]);
+    let plain = ReadOptions::default();
+    let both = [r#"{"t":1,"v":"é"}"#, r#"{"t":2,"v":"a\nb"}"#];
     let csv = "\u{feff}t,v\r\n1,é\r\n2,\"a\nb\"\r\n";
     let wide: Vec<u8> = csv.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let long = format!("{{\"t\":1}}\n{{\"t\":\"{}\"}}\n{{\"t\":2}}", "x".repeat(200));

@@ -12,8 +12,8 @@ use weir_core::{
 };
 
 use crate::{
-    DataFile, Dataset, Decoded, Decoder, Depth, Placement, Position, ReadOptions, Remark, ShownOrder, Span, Transcript,
-    Unreadable,
+    DataFile, Dataset, Decoded, Decoder, Depth, Diagnostic, Placement, Position, ReadOptions, ShownOrder, Span,
+    Transcript, Unreadable,
     chunks::Chunks,
     detect, gathering, stream,
     text::{line_feeds, repaired},
@@ -24,22 +24,22 @@ pub fn is_read_whole(start: &[u8]) -> bool {
     stream::compression_of(start).is_some() || detect::binary_format(start, &ReadOptions::default()) != Ok(None)
 }
 
-/// A file, or one of an archive's, that has been surveyed.
+/// A file, or a member of an archive, that has been surveyed.
 pub struct Member {
     dataset: Arc<Dataset>,
     index: usize,
-    /// The source's, with which the records will be decoded.
+    /// The source's options, with which the records will be decoded.
     options: Arc<ReadOptions>,
     reader: Option<(Box<dyn Chunks>, Decoder)>,
     shown: ShownOrder,
     pub position: Position,
-    /// The records in so many first lines are left out.
+    /// The records in this many lines at the start are left out.
     pub skipped_lines: u64,
 }
 
 impl Member {
-    /// The members of the file, and what there is to say about them. It fails unless the file is complete.
-    pub fn all_of(path: &Path, name: &str, options: ReadOptions) -> Result<(Vec<Member>, Vec<Remark>), Remark> {
+    /// Surveys a file, and returns its members with any warnings. It fails unless the file is complete.
+    pub fn all_of(path: &Path, name: &str, options: ReadOptions) -> Result<(Vec<Member>, Vec<Diagnostic>), Diagnostic> {
         let survey = |options: &ReadOptions| {
             gathering::dataset(&[path.to_owned()], &[name.to_owned()], options, Depth::Whole, &Pool::new(1))
         };
@@ -55,7 +55,8 @@ impl Member {
             other => other?,
         };
         let warnings = std::mem::take(&mut dataset.warnings);
-        let (dataset, options) = (Arc::new(dataset), Arc::new(options));
+        let dataset = Arc::new(dataset);
+        let options = Arc::new(options);
         let member = |index| Member {
             dataset: dataset.clone(),
             index,
@@ -72,12 +73,12 @@ impl Member {
         &self.dataset.files[self.index]
     }
 
-    /// What it may be called in messages and events.
+    /// The name to use for the member in messages and events.
     pub fn name(&self) -> &str {
         &self.file().name
     }
 
-    /// Its name in its archive.
+    /// The member's name inside its archive, if it is in one.
     pub fn inner_name(&self) -> Option<&str> {
         self.file().input.member()
     }
@@ -105,7 +106,7 @@ impl Member {
         self.reader = None;
     }
 
-    /// The next records. `None` at the end, and unless it is open.
+    /// The next records, or `None` if the member has ended or is not open.
     pub fn read(&mut self) -> io::Result<Option<Transcript>> {
         let Some((chunks, decoder)) = &mut self.reader else { return Ok(None) };
         let Some(chunk) = chunks.next()? else { return Ok(None) };

@@ -24,7 +24,7 @@ impl Compression {
         packed.end_frame().map(|()| packed.out)
     }
 
-    /// Whether one of its frames could start with these bytes.
+    /// Whether a frame of this compression could start with these bytes.
     pub fn starts_frame(self, bytes: &[u8]) -> bool {
         match self {
             Compression::None => false,

@@ -91,7 +91,7 @@ fn is_formula(text: &str) -> bool {
 pub(super) struct CsvRows<'a> {
     encoder: &'a CsvEncoder,
     events: &'a Batch,
-    /// By column, the current row's raw member.
+    /// For each column, the raw JSON of the current row's member.
     members: Vec<Option<&'a str>>,
     unlisted: String,
     time: Vec<u8>,
@@ -99,7 +99,8 @@ pub(super) struct CsvRows<'a> {
 
 impl CsvRows<'_> {
     pub fn write(&mut self, row: usize, out: &mut Vec<u8>) {
-        let (encoder, start) = (self.encoder, out.len());
+        let encoder = self.encoder;
+        let start = out.len();
         self.unlisted.clear();
         if let Some(raw) = self.events.raw(row) {
             encoder.columns.sort(raw, |index, text| self.members[index] = Some(text), &mut self.unlisted);

@@ -47,7 +47,8 @@ impl TextEncoder {
 fn records(count: usize, mut write: impl FnMut(usize, &mut Vec<u8>)) -> (Vec<u8>, Vec<usize>) {
     const SAMPLE_ROWS: usize = 16;
     const MOST_RESERVED: usize = 16 << 20;
-    let (mut bytes, mut ends) = (Vec::new(), Vec::with_capacity(count));
+    let mut bytes = Vec::new();
+    let mut ends = Vec::with_capacity(count);
     for row in 0..count {
         if row == SAMPLE_ROWS {
             // The first rows foretell the size, which saves copying the buffer as it grows.

@@ -30,7 +30,7 @@ const ROW_GROUP_BYTES: usize = 128 << 20;
 /// How events of one schema become a Parquet table.
 pub struct ParquetLayout {
     columns: Columns,
-    /// Without one, timestamps have Parquet's own type.
+    /// How timestamps are written as text. With `None`, they have Parquet's own timestamp type.
     times: Option<TimeStyle>,
 }
 
@@ -53,7 +53,7 @@ impl ParquetRows {
         ParquetRows { columns, ends }
     }
 
-    /// Some of one column. JSON stays the text that it was.
+    /// The values of one column in these rows. JSON stays the text that it was.
     pub fn values(&self, column: usize, rows: Range<usize>) -> impl Iterator<Item = Value<'_>> {
         let column = &self.columns[column];
         rows.map(move |row| match column {
@@ -62,7 +62,7 @@ impl ParquetRows {
         })
     }
 
-    /// Takes back what [`ParquetRows::values`] gave for each column.
+    /// Rebuilds rows from what [`ParquetRows::values`] gave for each column.
     pub fn of_values(types: &[Type], values: Vec<Vec<Value<'_>>>) -> ParquetRows {
         let count = values.first().map_or(0, Vec::len);
         ParquetRows::of(types.iter().zip(values).map(|(ty, values)| Column::from_values(*ty, values)).collect(), count)
@@ -88,7 +88,8 @@ impl ParquetLayout {
         let listed = (0..self.columns.schema.fields.len()).map(|index| self.with_time_style(events.column(index)));
         let mut columns = listed.collect::<io::Result<Vec<Column>>>()?;
         if self.columns.extra.is_some() {
-            let (mut objects, mut unlisted) = (StringViewBuilder::with_capacity(events.len()), String::new());
+            let mut objects = StringViewBuilder::with_capacity(events.len());
+            let mut unlisted = String::new();
             for row in 0..events.len() {
                 self.columns.sort(events.raw(row).unwrap_or_default(), |_, _| {}, &mut unlisted);
                 objects.append_option(Some(&unlisted).filter(|object| !object.is_empty()));
@@ -117,7 +118,7 @@ impl ParquetLayout {
 pub struct ParquetWriter<W: Write + Send> {
     writer: ArrowWriter<W>,
     schema: Arc<arrow_schema::Schema>,
-    /// By column, the slices that will make the next chunk.
+    /// For each column, the slices that will make the next chunk.
     chunk: Vec<Vec<Column>>,
     chunk_rows: usize,
     chunk_bytes: usize,
@@ -175,7 +176,7 @@ impl<W: Write + Send> ParquetWriter<W> {
         Ok(())
     }
 
-    /// Gives back what it wrote to.
+    /// Completes the file, and returns the writer that it was written to.
     pub fn finish(mut self) -> io::Result<W> {
         if self.chunk_rows > 0 {
             self.write_chunk()?;

@@ -19,7 +19,7 @@ const NAMES: [&str; 5] = ["rfc3339", "epoch_s", "epoch_ms", "epoch_us", "epoch_n
 /// The spelling of timestamps in an output.
 #[derive(Clone, Debug)]
 pub enum TimeStyle {
-    /// With the zone's offset if there is a zone, else with `Z`.
+    /// RFC 3339, with the zone's offset if there is a zone, or else with `Z`.
     Rfc3339(Option<TimeZone>),
     /// Whole units of this many nanoseconds since 1970, rounded down.
     Epoch(i64),

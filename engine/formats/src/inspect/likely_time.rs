@@ -15,9 +15,9 @@ const EXACT_NAMES: [&str; 8] = ["time", "timestamp", "ts", "t", "datetime", "eve
 const HINTS: [&str; 7] = ["time", "date", "stamp", "created", "start", "utc", "epoch"];
 const OTHER_MOMENTS: [&str; 8] = ["update", "modif", "end", "drop", "expir", "birth", "ingest", "clos"];
 
-/// What a value looks like. Later ones make a better event time.
+/// What a value looks like. A later variant makes a better event time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Look {
+enum Resemblance {
     Other,
     Number,
     TimeOfDay,
@@ -30,23 +30,23 @@ enum Look {
 pub fn among(events: &[String]) -> Vec<String> {
     let mut looks = IndexMap::new();
     events.iter().for_each(|event| collect(event, "", 0, &mut looks));
-    let usual = |(name, mut looks): (String, Vec<Look>)| {
+    let usual = |(name, mut looks): (String, Vec<Resemblance>)| {
         looks.sort();
         (looks.len() * 2 > events.len()).then(|| (name, looks[looks.len() / 5]))
     };
-    let fields: Vec<(String, Look)> = looks.into_iter().filter_map(usual).collect();
+    let fields: Vec<(String, Resemblance)> = looks.into_iter().filter_map(usual).collect();
     let rated =
         fields.iter().enumerate().filter_map(|(index, (name, look))| Some((rate(name, *look)?, Reverse(index))));
     let Some((_, Reverse(best))) = rated.max() else { return Vec::new() };
     let first = |wanted| fields.iter().find(|(_, look)| *look == wanted).map(|(name, _)| name.clone());
-    match (fields[best].1, first(Look::Date), first(Look::TimeOfDay)) {
-        (Look::Date, _, Some(clock)) => vec![fields[best].0.clone(), clock],
-        (Look::TimeOfDay, Some(date), _) => vec![date, fields[best].0.clone()],
+    match (fields[best].1, first(Resemblance::Date), first(Resemblance::TimeOfDay)) {
+        (Resemblance::Date, _, Some(clock)) => vec![fields[best].0.clone(), clock],
+        (Resemblance::TimeOfDay, Some(date), _) => vec![date, fields[best].0.clone()],
         _ => vec![fields[best].0.clone()],
     }
 }
 
-fn collect(object: &str, prefix: &str, depth: usize, looks: &mut IndexMap<String, Vec<Look>>) {
+fn collect(object: &str, prefix: &str, depth: usize, looks: &mut IndexMap<String, Vec<Resemblance>>) {
     for (name, text) in json::members(object) {
         let name = format!("{prefix}{}", json::unquote(name));
         match json::value(text) {
@@ -57,35 +57,36 @@ fn collect(object: &str, prefix: &str, depth: usize, looks: &mut IndexMap<String
     }
 }
 
-fn look(text: &str) -> Look {
+fn look(text: &str) -> Resemblance {
     let from_1990_to_2050 = 7_305 * DAY..29_220 * DAY;
     if text.parse::<f64>().is_ok() {
         let is_recent = parse_instant(text, &TimeZone::UTC).is_ok_and(|time| from_1990_to_2050.contains(&time));
-        return if is_recent { Look::Epoch } else { Look::Number };
+        return if is_recent { Resemblance::Epoch } else { Resemblance::Number };
     }
     match is_spelled_time(text) {
-        true if !text.contains(':') && text.len() <= 12 => Look::Date,
-        true if text.split(':').next().is_some_and(|hour| hour.len() <= 2) => Look::TimeOfDay,
-        true => Look::Instant,
+        true if !text.contains(':') && text.len() <= 12 => Resemblance::Date,
+        true if text.split(':').next().is_some_and(|hour| hour.len() <= 2) => Resemblance::TimeOfDay,
+        true => Resemblance::Instant,
         // Only after a date do dots make a time of day.
-        false if text.len() == 8 && is_spelled_time(&format!("2001-01-01 {text}")) => Look::TimeOfDay,
-        false => Look::Other,
+        false if text.len() == 8 && is_spelled_time(&format!("2001-01-01 {text}")) => Resemblance::TimeOfDay,
+        false => Resemblance::Other,
     }
 }
 
 /// `None` for a field that is no candidate. A number needs its name to speak for it, since ids look the same.
-fn rate(name: &str, look: Look) -> Option<i32> {
-    let (lower, depth) = (name.to_lowercase(), name.matches('.').count() as i32);
+fn rate(name: &str, look: Resemblance) -> Option<i32> {
+    let lower = name.to_lowercase();
+    let depth = name.matches('.').count() as i32;
     let last = lower.rsplit('.').next().unwrap_or_default();
     let is_exact = EXACT_NAMES.contains(&last.replace(|c: char| !c.is_alphabetic(), "").as_str());
     let has_hint =
         is_exact || HINTS.iter().any(|hint| last.contains(hint)) || last.ends_with("_at") || last.ends_with("_ts");
     let is_other_moment = OTHER_MOMENTS.iter().any(|word| last.contains(word));
     let by_look = match look {
-        Look::Instant => 8,
-        Look::Epoch if has_hint => 8,
-        Look::Date | Look::TimeOfDay => 5,
-        Look::Number if is_exact && last != "t" => 0,
+        Resemblance::Instant => 8,
+        Resemblance::Epoch if has_hint => 8,
+        Resemblance::Date | Resemblance::TimeOfDay => 5,
+        Resemblance::Number if is_exact && last != "t" => 0,
         _ => return None,
     };
     Some(by_look + i32::from(is_exact) + i32::from(has_hint) - 3 * i32::from(is_other_moment) - 2 * depth)

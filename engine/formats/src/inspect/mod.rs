@@ -10,14 +10,14 @@ use weir_core::{
     pool::Pool,
 };
 
-use super::{CHUNK_BYTES, DataFile, Dataset, Depth, Placement, Position, ReadOptions, Remark};
+use super::{CHUNK_BYTES, DataFile, Dataset, Depth, Diagnostic, Placement, Position, ReadOptions};
 
 const EVENTS_SAMPLED: usize = 100;
 
 /// What a data file holds.
 #[derive(Clone, Debug)]
 pub struct Inspection {
-    /// As the `format` setting names it.
+    /// The format's name, as the `format` setting spells it.
     pub format: String,
     /// What else was detected, in words: the compression, the encoding, the separator.
     pub details: Vec<String>,
@@ -40,9 +40,9 @@ pub struct Inspection {
 pub struct TimeRange {
     pub earliest: Micros,
     pub latest: Micros,
-    /// How many events lie behind one that was written before them.
+    /// How many events have an earlier time than an event that was written before them.
     pub out_of_order: u64,
-    /// The furthest that one lies behind.
+    /// The largest amount by which such an event is out of order.
     pub disorder: Micros,
 }
 
@@ -54,7 +54,7 @@ pub fn inspect(path: &Path, time: &[String]) -> Result<Inspection, String> {
     describe(path, time, &pool).map_err(|remark| remark.to_string())
 }
 
-fn describe(path: &Path, time: &[String], pool: &Pool) -> Result<Inspection, Remark> {
+fn describe(path: &Path, time: &[String], pool: &Pool) -> Result<Inspection, Diagnostic> {
     let read = |options: ReadOptions, depth| Dataset::of(&[path.to_owned()], &options, depth, pool);
     let timeless = || ReadOptions { is_timeless: true, ..ReadOptions::default() };
     let is_guessing = time.is_empty();
@@ -79,8 +79,9 @@ fn describe(path: &Path, time: &[String], pool: &Pool) -> Result<Inspection, Rem
         }
         other => other?,
     };
-    let (file, summary) = (&dataset.files[0], dataset.files[0].summary.clone().unwrap_or_default());
-    warnings.extend(dataset.warnings.iter().map(Remark::to_string));
+    let file = &dataset.files[0];
+    let summary = dataset.files[0].summary.clone().unwrap_or_default();
+    warnings.extend(dataset.warnings.iter().map(Diagnostic::to_string));
     let first_unreadable =
         [&summary.malformed, &summary.timeless].into_iter().filter_map(|trouble| trouble.first.as_ref());
     warnings.extend(first_unreadable.map(|record| format!("line {}: {}", record.line, record.reason)));
@@ -112,7 +113,7 @@ fn describe(path: &Path, time: &[String], pool: &Pool) -> Result<Inspection, Rem
     })
 }
 
-fn samples(dataset: &Dataset) -> Result<Vec<String>, Remark> {
+fn samples(dataset: &Dataset) -> Result<Vec<String>, Diagnostic> {
     let file = &dataset.files[0];
     let (mut chunks, _) = file.open(CHUNK_BYTES, Position::default())?;
     let Some(chunk) = chunks.next()? else { return Ok(Vec::new()) };
@@ -121,7 +122,8 @@ fn samples(dataset: &Dataset) -> Result<Vec<String>, Remark> {
 }
 
 fn details(file: &DataFile) -> Vec<String> {
-    let (layout, storage) = (&file.layout, file.layout.storage);
+    let layout = &file.layout;
+    let storage = file.layout.storage;
     let separator = layout.separator().filter(|_| layout.sheet.is_none()).map(|separator| match separator {
         b'\t' => "separated by tabs".to_owned(),
         b' ' => "separated by spaces".to_owned(),

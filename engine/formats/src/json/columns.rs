@@ -9,7 +9,7 @@ use weir_core::event::{Column, Type, json};
 
 use super::{
     scan::{INT, NULL, PLAIN},
-    shape::Token,
+    template::Token,
 };
 use crate::{
     digits::{Numbers, any_float_at, decimal_at, int_at},
@@ -23,7 +23,7 @@ pub enum Gathered<'a> {
     Floats(Numbers<Float64Type>),
     Strings(Views<'a>),
     Json(Views<'a>),
-    /// No JSON value is a timestamp as it stands, so these are so many nulls.
+    /// A column of this many nulls, since no JSON value is a timestamp without being converted.
     Timestamps(usize),
 }
 
@@ -41,7 +41,8 @@ impl<'a> Gathered<'a> {
 
     #[inline(never)]
     pub fn extend(&mut self, level: Level, text: &str, tokens: &[Token]) {
-        let (bytes, all) = (text.as_bytes(), tokens.iter());
+        let bytes = text.as_bytes();
+        let all = tokens.iter();
         match self {
             Gathered::Bools(bools) => {
                 bools.extend(all.map(|token| (token.class != NULL).then(|| bytes[token.start as usize] == b't')));
@@ -78,7 +79,7 @@ impl<'a> Gathered<'a> {
     }
 }
 
-/// Anything but a whole number of 64 bits is null.
+/// Appends tokens as ints. Anything but a whole number that fits 64 bits becomes null.
 pub fn add_ints(level: Level, ints: &mut Numbers<Int64Type>, bytes: &[u8], tokens: &[Token]) {
     dispatch!(level, simd => ints.extend(tokens.iter(), #[inline(always)] |token| {
         if token.is_int() { Some(int_at(simd, bytes, token.place())) } else { None }

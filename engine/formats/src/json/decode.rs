@@ -16,13 +16,13 @@ use super::{
     columns::{Gathered, add_ints},
     lines::{Lines, likely_lines},
     scan::{self, ANY, Classes, OBJECT},
-    shape::{Rule, Token},
+    template::{Rule, Token},
     times::{TimeTokens, Times},
     with_valid_numbers,
 };
 use crate::{
     convert::converted_column,
-    decoded::{Decoded, Draft, Findings, Placement, Trouble},
+    decoded::{Decoded, Draft, Findings, Placement, Rejects},
     digits::Numbers,
     stamps::Timing,
     tally::Tallies,
@@ -39,23 +39,23 @@ pub struct JsonDecoder {
     schema: Arc<Schema>,
     timing: Timing,
     places: HashMap<String, usize>,
-    /// By field. They change only how fast a column is made, never what it holds.
-    uses: Vec<Use>,
+    /// For each field, how it has been used so far. This changes only how fast a column is made, never what it holds.
+    uses: Vec<FieldUsage>,
     rows_decoded: AtomicU64,
     /// The vector instructions to use.
     pub(super) level: Level,
 }
 
 #[derive(Default)]
-struct Use {
+struct FieldUsage {
     demand: Demand,
     is_wanted: AtomicBool,
     /// Whether a value of another type has been met, so that each one must be converted or refused.
     needs_converting: AtomicBool,
 }
 
-/// How one field is made for one chunk, with the number of its token.
-enum Making<'a> {
+/// How one field's column is made for one chunk. The number in a variant is the index of the field's token in each row.
+enum FieldPlan<'a> {
     Later,
     Now(usize, Gathered<'a>),
     /// An `int` that is the event's time, which is read anyway.
@@ -66,7 +66,7 @@ enum Making<'a> {
 impl JsonDecoder {
     pub fn new(schema: Arc<Schema>, timing: Timing) -> JsonDecoder {
         let places = schema.names().enumerate().map(|(index, name)| (name.to_owned(), index)).collect();
-        let uses = schema.fields.iter().map(|_| Use::default()).collect();
+        let uses = schema.fields.iter().map(|_| FieldUsage::default()).collect();
         JsonDecoder { schema, timing, places, uses, rows_decoded: AtomicU64::new(0), level: Level::new() }
     }
 
@@ -91,11 +91,15 @@ impl JsonDecoder {
 
     /// `None` if a field has turned out to need converting, so that its values must be found after all.
     fn try_decoding(&self, text: Text<'_>, first_line: u64, place: Placement) -> Option<Decoded> {
-        let (whole, level, capacity) = (text.as_str(), self.level, likely_lines(text.as_str()));
+        let whole = text.as_str();
+        let level = self.level;
+        let capacity = likely_lines(text.as_str());
         let time = TimeTokens::new(&self.timing);
-        let (mut makings, tokens) = self.makings(text, &time, capacity);
-        let expected: Vec<_> = makings.iter().map(Making::expectation).collect();
-        let (mut is_complete, mut times, mut raw) = (true, Times::new(&time, capacity), Views::new(text, capacity));
+        let (mut field_plans, tokens) = self.field_plans(text, &time, capacity);
+        let expected: Vec<_> = field_plans.iter().map(FieldPlan::expectation).collect();
+        let mut is_complete = true;
+        let mut times = Times::new(&time, capacity);
+        let mut raw = Views::new(text, capacity);
         let rules = &mut |name: &str, class| {
             let time_token = time.token_of(name);
             let Some(&index) = self.places.get(name) else { return rule(ANY, time_token) };
@@ -113,11 +117,11 @@ impl JsonDecoder {
         let mut lines = Lines::scan(level, whole, (first_line, tokens), rules, &mut |block| {
             raw.push_pieces(block.lines().iter().map(|line| line.start as usize..line.end as usize));
             times.add(level, whole, block);
-            for making in &mut makings {
+            for making in &mut field_plans {
                 match making {
-                    Making::Now(token, gathered) => gathered.extend(level, whole, block.tokens(*token)),
-                    Making::Converted(token, tokens) => tokens.extend_from_slice(block.tokens(*token)),
-                    Making::Later | Making::AsTime(_) => {}
+                    FieldPlan::Now(token, gathered) => gathered.extend(level, whole, block.tokens(*token)),
+                    FieldPlan::Converted(token, tokens) => tokens.extend_from_slice(block.tokens(*token)),
+                    FieldPlan::Later | FieldPlan::AsTime(_) => {}
                 }
             }
         });
@@ -126,26 +130,28 @@ impl JsonDecoder {
         }
         self.rows_decoded.fetch_add(lines.len() as u64, Relaxed);
 
-        let (mut misfits, time_ints) = (Vec::new(), times.ints.take().map(Numbers::finish));
-        let slot = |(index, making): (usize, Making<'_>)| {
-            let (field, demand) = (&self.schema.fields[index], self.uses[index].demand.clone());
+        let mut misfits = Vec::new();
+        let time_ints = times.ints.take().map(Numbers::finish);
+        let slot = |(index, making): (usize, FieldPlan<'_>)| {
+            let field = &self.schema.fields[index];
+            let demand = self.uses[index].demand.clone();
             let column = match (making, &time_ints) {
-                (Making::Later, _) => return Slot::InRaw { decoded: OnceLock::new(), demand },
-                (Making::Now(_, gathered), _) => gathered.finish(),
-                (Making::AsTime(_), Some(ints)) => Column::Int(ints.clone()),
-                (Making::AsTime(token), None) => {
+                (FieldPlan::Later, _) => return Slot::InRaw { decoded: OnceLock::new(), demand },
+                (FieldPlan::Now(_, gathered), _) => gathered.finish(),
+                (FieldPlan::AsTime(_), Some(ints)) => Column::Int(ints.clone()),
+                (FieldPlan::AsTime(token), None) => {
                     let mut ints = Numbers::new(lines.len());
                     add_ints(level, &mut ints, whole.as_bytes(), &times.tokens[token]);
                     Column::Int(ints.finish())
                 }
-                (Making::Converted(_, tokens), _) => {
+                (FieldPlan::Converted(_, tokens), _) => {
                     let values = tokens.iter().map(|token| json::value(&whole[token.place()]));
                     return Slot::reading(converted_column(values, field, &self.timing.reader, &mut misfits));
                 }
             };
             Slot::InRaw { decoded: column.into(), demand }
         };
-        let slots = makings.into_iter().enumerate().map(slot).collect();
+        let slots = field_plans.into_iter().enumerate().map(slot).collect();
         let stamps = time_ints.and_then(|ints| self.timing.epoch_stamps(&ints));
         let draft = Draft {
             slots,
@@ -158,41 +164,42 @@ impl JsonDecoder {
         Some(draft.finish(&self.schema, &lines, place))
     }
 
-    /// By field; and how many tokens a row has.
-    fn makings<'a>(&self, text: Text<'a>, time: &TimeTokens<'_>, capacity: usize) -> (Vec<Making<'a>>, usize) {
-        let (mut tokens, rows_decoded) = (time.names.len(), self.rows_decoded.load(Relaxed));
+    /// The plan for each field, and how many tokens each row needs.
+    fn field_plans<'a>(&self, text: Text<'a>, time: &TimeTokens<'_>, capacity: usize) -> (Vec<FieldPlan<'a>>, usize) {
+        let mut tokens = time.names.len();
+        let rows_decoded = self.rows_decoded.load(Relaxed);
         // Many fields can't all be in very many lines.
         let capacity = capacity.min(text.as_str().len() / self.uses.len().max(1));
-        let making = |(field, usage): (&Field, &Use)| {
+        let making = |(field, usage): (&Field, &FieldUsage)| {
             if usage.demand.values_dug_out().saturating_mul(COST_OF_DIGGING) > rows_decoded {
                 usage.is_wanted.store(true, Relaxed);
             }
             let needs_converting = usage.needs_converting.load(Relaxed);
             if !needs_converting && !usage.is_wanted.load(Relaxed) {
-                return Making::Later;
+                return FieldPlan::Later;
             }
             let token = time.token_of(&field.name).unwrap_or_else(|| {
                 tokens += 1;
                 tokens - 1
             });
             match field.ty {
-                _ if needs_converting => Making::Converted(token, Vec::with_capacity(capacity)),
-                Type::Int if time.sole_token() == Some(token) => Making::AsTime(token),
-                ty => Making::Now(token, Gathered::new(ty, text, capacity)),
+                _ if needs_converting => FieldPlan::Converted(token, Vec::with_capacity(capacity)),
+                Type::Int if time.sole_token() == Some(token) => FieldPlan::AsTime(token),
+                ty => FieldPlan::Now(token, Gathered::new(ty, text, capacity)),
             }
         };
-        let makings = self.schema.fields.iter().zip(&self.uses).map(making).collect();
-        (makings, tokens)
+        let field_plans = self.schema.fields.iter().zip(&self.uses).map(making).collect();
+        (field_plans, tokens)
     }
 }
 
-impl Making<'_> {
-    /// Whether values of any type will do, and the token if one is wanted.
+impl FieldPlan<'_> {
+    /// Whether the field accepts values of any type, and the index of its token if the value is needed.
     fn expectation(&self) -> (bool, Option<usize>) {
         match self {
-            Making::Later => (false, None),
-            Making::Now(token, _) | Making::AsTime(token) => (false, Some(*token)),
-            Making::Converted(token, _) => (true, Some(*token)),
+            FieldPlan::Later => (false, None),
+            FieldPlan::Now(token, _) | FieldPlan::AsTime(token) => (false, Some(*token)),
+            FieldPlan::Converted(token, _) => (true, Some(*token)),
         }
     }
 }
@@ -210,8 +217,11 @@ pub fn survey(text: &str, first_line: u64, timing: &Timing) -> Findings {
 }
 
 fn survey_strictly(text: &str, first_line: u64, timing: &Timing) -> Findings {
-    let (time, mut tallies, mut has_objects) = (TimeTokens::new(timing), Tallies::default(), false);
-    let (level, mut times) = (Level::new(), Times::new(&time, likely_lines(text)));
+    let time = TimeTokens::new(timing);
+    let mut tallies = Tallies::default();
+    let mut has_objects = false;
+    let level = Level::new();
+    let mut times = Times::new(&time, likely_lines(text));
     let rules = &mut |name: &str, class| {
         has_objects |= class == OBJECT;
         let seen = tallies.json_field(name).map(|(classes, _)| {
@@ -228,7 +238,7 @@ fn survey_strictly(text: &str, first_line: u64, timing: &Timing) -> Findings {
     }
     let mut evidence = Evidence::default();
     let stamps = time.stamps(text, lines.len(), &times.tokens, Some(&mut evidence));
-    let malformed = Trouble::of(std::mem::take(&mut lines.unreadable));
+    let malformed = Rejects::of(std::mem::take(&mut lines.unreadable));
     Findings { malformed, ..Findings::new(tallies, stamps, evidence, &lines) }
 }
 

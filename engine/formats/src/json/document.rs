@@ -13,11 +13,11 @@ use crate::{
     text::{BYTE_ORDER_MARK, repaired},
 };
 
-/// As the last name of a path, it stands for every list of objects there.
+/// When a path to records ends in this name, it stands for every list of objects at that place.
 pub const EVERY_LIST: &str = "*";
 /// The field that then says which list a record is from. A record's own field of that name counts instead.
 const LIST_FIELD: &str = "list";
-/// Lists are looked for inside so many objects, and so many are noted.
+/// The limits on the search for lists: how deep it goes into objects, and how many lists it notes.
 const DEEPEST_LIST: usize = 5;
 const MOST_LISTS: usize = 1000;
 
@@ -25,7 +25,7 @@ const MOST_LISTS: usize = 1000;
 pub struct List {
     pub path: Vec<String>,
     pub first: String,
-    /// About how long it is.
+    /// The list's approximate length.
     pub bytes: u64,
 }
 
@@ -109,7 +109,8 @@ impl DocumentChunks {
                     let start = out.len();
                     if !self.copy_value(Some(out))? {
                         // The decoder reports the piece that is there.
-                        (self.depth, self.is_in_list) = (0, false);
+                        self.depth = 0;
+                        self.is_in_list = false;
                     } else if let Some(name) = self.list_name.as_ref().filter(|_| self.depth > 0) {
                         add_list_name(out, start, name);
                     }
@@ -191,9 +192,11 @@ impl DocumentChunks {
         Ok(())
     }
 
-    /// Passes over one value. False if the input ends inside it.
+    /// Reads past one value, copying it to `out` if that is given. Returns false if the input ends inside the value.
     fn copy_value(&mut self, mut out: Option<&mut Vec<u8>>) -> io::Result<bool> {
-        let (mut copier, mut dropped, mut length) = (Copier::default(), Vec::new(), 0);
+        let mut copier = Copier::default();
+        let mut dropped = Vec::new();
+        let mut length = 0;
         loop {
             let piece = self.input.fill_buf()?;
             if piece.is_empty() {
@@ -265,7 +268,8 @@ impl Copier {
                 out.push(byte);
                 self.follows_word = is_word;
             }
-            (self.has_begun, self.follows_blank) = (true, is_blank);
+            self.has_begun = true;
+            self.follows_blank = is_blank;
             match byte {
                 b'"' => self.is_in_string = true,
                 b'{' | b'[' => self.depth += 1,
@@ -280,7 +284,8 @@ impl Copier {
 
 impl Chunks for DocumentChunks {
     fn next(&mut self) -> io::Result<Option<Chunk>> {
-        let (first_line, mut lines) = (self.records + 1, Vec::new());
+        let first_line = self.records + 1;
+        let mut lines = Vec::new();
         while self.record(&mut lines)? && matches!(self.pace, Pace::Bytes(size) if lines.len() < size) {}
         Ok((!lines.is_empty()).then_some(Chunk { first_line, content: Content::Text(lines) }))
     }
@@ -292,7 +297,10 @@ impl Chunks for DocumentChunks {
 
 /// The length of the lines at whose end no JSON value is open.
 pub fn whole_values(text: &[u8]) -> usize {
-    let (mut whole, mut depth, mut is_in_string, mut is_escaped) = (0, 0_usize, false, false);
+    let mut whole = 0;
+    let mut depth = 0_usize;
+    let mut is_in_string = false;
+    let mut is_escaped = false;
     for (at, byte) in text.iter().enumerate() {
         match (byte, is_in_string) {
             (b'\n', _) => (whole, is_in_string) = (if depth == 0 { at + 1 } else { whole }, false),

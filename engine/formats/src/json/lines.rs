@@ -1,6 +1,6 @@
 //! Checks a chunk of JSON Lines and finds the wanted values.
 //!
-//! Lines from one program differ only in their values. So a line that has been parsed in full leaves a [`Shape`], the
+//! Lines from one program differ only in their values. So a line that has been parsed in full leaves a [`LineTemplate`], the
 //! literal text between its values, and the next lines are compared with that: no name is parsed or looked up again.
 
 use fearless_simd::Level;
@@ -8,7 +8,7 @@ use weir_core::event::{json::unquote, ones};
 
 use super::{
     scan::{self, Classes},
-    shape::{BlockRows, Example, Reader, Rule, Shape, Token, Tokens},
+    template::{BlockRows, Example, LineTemplate, Reader, Rule, Token, Tokens},
 };
 use crate::{
     decoded::{Rows, Unreadable},
@@ -17,8 +17,8 @@ use crate::{
     words::{BLOCK_LINES, LineStarts},
 };
 
-/// Enough for a stream that mixes a few kinds of event.
-const SHAPES_KEPT: usize = 8;
+/// How many line templates are remembered. This is enough for a stream that mixes a few kinds of event.
+const TEMPLATES_KEPT: usize = 8;
 
 /// One line's object.
 #[derive(Clone, Copy, Default)]
@@ -37,13 +37,14 @@ pub struct Lines<'a> {
     pub unreadable: Vec<Unreadable>,
 }
 
-/// Is asked, with the value's class, about each member of each valid line that is parsed in full.
+/// A callback that gives the rule for a member, from its name and its value's class. It is called for each member of
+/// each valid line that is parsed in full.
 type Rules<'r> = &'r mut dyn FnMut(&str, Classes) -> Rule;
 
-/// Some lines that are read together, and stay in the fastest cache meanwhile.
+/// A group of lines that are read together, small enough to stay in the processor's fastest cache meanwhile.
 pub struct Block {
     starts: [u32; BLOCK_LINES],
-    /// How many lines of the chunk lie before them.
+    /// The index of the block's first line in the chunk.
     first_index: u32,
     lines: [Line; BLOCK_LINES],
     /// A column for each wanted member.
@@ -57,17 +58,18 @@ impl Block {
         &self.lines[..self.valid.count_ones() as usize]
     }
 
-    /// One member of each of them.
+    /// The token with this index from each of the block's lines.
     pub fn tokens(&self, index: usize) -> &[Token] {
         &self.tokens[index][..self.lines().len()]
     }
 
-    /// Reads those of these rows that have this shape, and counts them.
+    /// Reads the `rows` that fit the template, and returns how many did.
     fn follow(&mut self, level: Level, bytes: &[u8], known: &Known<'_>, rows: BlockRows) -> u32 {
         let mut reader = Reader { level, bytes, places: self.starts, tokens: &mut self.tokens };
-        let hits = known.shape.follow(&mut reader, rows);
+        let hits = known.template.follow(&mut reader, rows);
         for row in ones(hits) {
-            let (start, end) = (self.starts[row] + known.before, reader.places[row] - known.after);
+            let start = self.starts[row] + known.before;
+            let end = reader.places[row] - known.after;
             self.lines[row] = Line { start, end, index: self.first_index + row as u32 };
         }
         for column in &mut self.tokens {
@@ -85,13 +87,13 @@ impl Block {
     }
 }
 
-/// The shape of a whole line, with its line feed.
+/// The template of a whole line, with its line feed.
 struct Known<'a> {
-    shape: Shape<'a>,
-    /// How many bytes lie before its object, and after.
+    template: LineTemplate<'a>,
+    /// How many bytes of the line come before its object, and how many after.
     before: u32,
     after: u32,
-    /// How many of the latest lines had it.
+    /// How many of the latest lines fitted this template.
     hits: u32,
 }
 
@@ -105,7 +107,7 @@ pub fn likely_lines(text: &str) -> usize {
 }
 
 impl<'a> Lines<'a> {
-    /// `gather` is shown each block once it has been read.
+    /// Reads all the lines of a chunk. `gather` is called with each block once it has been read.
     pub fn scan(
         level: Level,
         text: &'a str,
@@ -115,33 +117,43 @@ impl<'a> Lines<'a> {
     ) -> Self {
         let lines = Vec::with_capacity(likely_lines(text));
         let mut found = Lines { text, first_line, lines, unreadable: Vec::new() };
-        let (mut starts, mut shapes) = (LineStarts::new(text.as_bytes()), Vec::new());
+        let mut starts = LineStarts::new(text.as_bytes());
+        let mut templates = Vec::new();
         let tokens = vec![[Token::ABSENT; BLOCK_LINES]; tokens_per_row];
         let mut block = Block { starts: [0; _], first_index: 0, lines: [Line::default(); _], tokens, valid: 0 };
         while let count @ 1.. = starts.next_block(level, &mut block.starts) {
-            found.read(level, &mut block, BlockRows::MAX >> (BLOCK_LINES - count), &mut shapes, rules);
+            found.read(level, &mut block, BlockRows::MAX >> (BLOCK_LINES - count), &mut templates, rules);
             found.lines.extend_from_slice(block.lines());
             gather(&block);
             block.tokens.iter_mut().for_each(|column| *column = [Token::ABSENT; BLOCK_LINES]);
-            (block.first_index, block.valid) = (block.first_index + count as u32, 0);
+            block.first_index += count as u32;
+            block.valid = 0;
         }
         found
     }
 
-    fn read(&mut self, level: Level, block: &mut Block, all: BlockRows, shapes: &mut Vec<Known<'a>>, rules: Rules<'_>) {
-        let (bytes, mut learnt) = (self.text.as_bytes(), 0);
-        for known in shapes.iter_mut() {
+    fn read(
+        &mut self,
+        level: Level,
+        block: &mut Block,
+        all: BlockRows,
+        templates: &mut Vec<Known<'a>>,
+        rules: Rules<'_>,
+    ) {
+        let bytes = self.text.as_bytes();
+        let mut learnt = 0;
+        for known in templates.iter_mut() {
             known.hits = if block.valid == all { 0 } else { block.follow(level, bytes, known, all & !block.valid) };
         }
-        shapes.sort_by_key(|known| std::cmp::Reverse(known.hits));
+        templates.sort_by_key(|known| std::cmp::Reverse(known.hits));
         for row in ones(all & !block.valid) {
-            // Where every line is different, learning more shapes would only cost time.
+            // Where every line is different, learning more templates would only cost time.
             if block.valid & 1 << row == 0
-                && let Some(known) = self.parse_in_full(block, row, rules, learnt < SHAPES_KEPT)
+                && let Some(known) = self.parse_in_full(block, row, rules, learnt < TEMPLATES_KEPT)
             {
                 block.follow(level, bytes, &known, all & !block.valid & BlockRows::MAX << row);
-                shapes.truncate(SHAPES_KEPT - 1);
-                shapes.insert(0, known);
+                templates.truncate(TEMPLATES_KEPT - 1);
+                templates.insert(0, known);
                 learnt += 1;
             }
         }
@@ -150,10 +162,12 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// Reads or refuses one row. If it is valid, another line follows and it `learns`, gives its shape.
+    /// Reads or refuses one row. If it is valid, another line follows and it `learns`, gives its template.
     fn parse_in_full(&mut self, block: &mut Block, row: usize, rules: Rules<'_>, learns: bool) -> Option<Known<'a>> {
-        let (text, bytes) = (self.text, self.text.as_bytes());
-        let (line_start, index) = (block.starts[row] as usize, block.first_index + row as u32);
+        let text = self.text;
+        let bytes = self.text.as_bytes();
+        let line_start = block.starts[row] as usize;
+        let index = block.first_index + row as u32;
         let start = text.len() - text[scan::skip_blanks(bytes, line_start)..].trim_start_matches(BYTE_ORDER_MARK).len();
         let start = scan::skip_blanks(bytes, start);
         let mut members = smallvec::SmallVec::<[_; 32]>::new();
@@ -176,7 +190,7 @@ impl<'a> Lines<'a> {
         };
         let values: smallvec::SmallVec<[_; 32]> = members.into_iter().map(example).collect();
         (learns && feed + 1 < bytes.len()).then(|| Known {
-            shape: Shape::learn(bytes, line_start..feed + 1, &values, 1),
+            template: LineTemplate::learn(bytes, line_start..feed + 1, &values, 1),
             before: (start - line_start) as u32,
             after: (feed + 1 - end) as u32,
             hits: 0,

@@ -7,8 +7,8 @@ mod lines;
 mod non_finite;
 mod records;
 mod scan;
-mod shape;
 mod short;
+mod template;
 #[cfg(test)]
 mod tests;
 mod times;
@@ -25,7 +25,7 @@ pub fn is_event(line: &str) -> bool {
     is_object(line) || (line.starts_with('{') && is_object(&with_valid_numbers(line)))
 }
 
-/// The text on one line, if it is a JSON object.
+/// If `text` is a JSON object, that object written on one line.
 pub fn json_object(text: &str) -> Option<String> {
     // A carriage return is blank between values and invalid in a string, just like the line feed that it replaces.
     let text = text.trim();

@@ -17,7 +17,8 @@ fn mentions_any(text: &str) -> bool {
     ["NaN", "Infinity"].iter().any(|word| memmem::find(text.as_bytes(), word.as_bytes()).is_some())
 }
 
-/// The lines with those words respelled. A line that is broken in another way too stays as it is.
+/// The lines with `NaN` and `Infinity` respelled as valid JSON. A line that is also broken in another way stays as it
+/// is.
 pub fn with_valid_numbers(lines: &str) -> Cow<'_, str> {
     if !mentions_any(lines) {
         return lines.into();
@@ -30,7 +31,7 @@ pub fn with_valid_numbers(lines: &str) -> Cow<'_, str> {
     if mended == lines { lines.into() } else { mended.into() }
 }
 
-/// `None` if the line has none of the words outside its strings.
+/// The line with its non-finite numbers respelled, or `None` if it has none outside its strings.
 fn respelled(line: &str) -> Option<String> {
     let bytes = line.as_bytes();
     let mut out = String::new();

@@ -8,13 +8,13 @@ use super::{
     document::{EVERY_LIST, List, lists_in},
     is_event, nested_time,
 };
-use crate::{ReadOptions, Remark, detect::Sample, layout::Body, stream::Stream};
+use crate::{Diagnostic, ReadOptions, detect::Sample, layout::Body, stream::Stream};
 
 /// How many of the lists that are passed over a warning names.
 const LISTS_NAMED: usize = 5;
 
-/// With a warning if the document has other lists than those that are read.
-pub fn find_records(sample: Sample<'_>, options: &ReadOptions) -> (Body, Option<Remark>) {
+/// Finds where the sample has its records. A warning comes with it if the document has other lists, which are not read.
+pub fn find_records(sample: Sample<'_>, options: &ReadOptions) -> (Body, Option<Diagnostic>) {
     if let Some(path) = &options.records {
         return (Body::JsonDocument(path.split('.').map(str::to_owned).collect()), None);
     }
@@ -47,7 +47,7 @@ pub fn find_records(sample: Sample<'_>, options: &ReadOptions) -> (Body, Option<
 }
 
 /// Chooses again, from all of a document that is longer than the sample.
-pub fn find_records_in_all(document: Stream, options: &ReadOptions) -> (Body, Option<Remark>) {
+pub fn find_records_in_all(document: Stream, options: &ReadOptions) -> (Body, Option<Diagnostic>) {
     choose(&lists_in(document), options)
 }
 
@@ -55,9 +55,9 @@ pub fn has_time(object: &str, options: &ReadOptions) -> bool {
     options.time.first().is_some_and(|time| member(object, time).is_some() || !nested_time(object, time).is_null())
 }
 
-/// The longest list, among those whose records have the time. If all the lists beside it hold the same kind of
-/// record, they are one collection that has been grouped, and all are read.
-fn choose(lists: &[List], options: &ReadOptions) -> (Body, Option<Remark>) {
+/// Chooses the list of records: the longest, among the lists whose records have the time field. If all the lists beside
+/// it hold the same kind of record, they are one collection that has been grouped, and all are read.
+fn choose(lists: &[List], options: &ReadOptions) -> (Body, Option<Diagnostic>) {
     let is_any_timed = lists.iter().any(|list| has_time(&list.first, options));
     let candidates = || lists.iter().filter(|list| !is_any_timed || has_time(&list.first, options));
     let Some(longest) = candidates().max_by_key(|list| list.bytes) else {
@@ -79,7 +79,7 @@ fn choose(lists: &[List], options: &ReadOptions) -> (Body, Option<Remark>) {
             format!("the records are taken from `{}`, and not from `{}`", path.join("."), others.join("`, `"));
         let help =
             format!("`records` names the list to read; `records: '{}'` reads every list there", every_list.join("."));
-        Remark::new("records", message).with_help(help)
+        Diagnostic::new("records", message).with_help(help)
     });
     (Body::JsonDocument(path), warning)
 }

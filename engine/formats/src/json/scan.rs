@@ -90,7 +90,8 @@ fn other_value(bytes: &[u8], at: usize, depth: usize) -> Option<(usize, Classes)
 
 #[inline(always)]
 fn string(bytes: &[u8], start: usize) -> Option<(usize, Classes)> {
-    let (mut at, mut class) = (start + 1, PLAIN);
+    let mut at = start + 1;
+    let mut class = PLAIN;
     loop {
         at = find_in_json_string(bytes, at);
         match *bytes.get(at)? {
@@ -163,7 +164,8 @@ pub fn list(bytes: &[u8], at: usize, depth: usize, mut item: impl FnMut((usize, 
     })
 }
 
-/// Goes from an opening bracket to its closing one. `item` gives the end of the item at a place.
+/// Scans a list or an object from its opening bracket to its closing one. `item` gives the end of the item that starts
+/// at an offset.
 #[inline]
 fn items(bytes: &[u8], opening: usize, closing: u8, mut item: impl FnMut(usize) -> Option<usize>) -> Option<usize> {
     let mut at = skip_blanks(bytes, opening + 1);

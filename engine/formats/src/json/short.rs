@@ -15,7 +15,7 @@ pub type Found = (usize, Classes, u8);
 
 /// One kind of short value.
 pub trait Short {
-    /// All that it can find.
+    /// Every class of value that this recogniser can find.
     const CLASSES: Classes;
 
     /// The value that this text begins with.
@@ -66,12 +66,12 @@ impl Short for ShortNumber {
     }
 }
 
-pub struct Truth;
+pub struct Boolean;
 
-impl Short for Truth {
+impl Short for Boolean {
     const CLASSES: Classes = BOOL;
 
-    /// Which it is can't be foreseen, so the last four letters of either are compared.
+    /// The processor cannot predict `true` or `false`, so the last four letters of either are compared without a branch.
     #[inline(always)]
     fn starting<S: Simd>(_: S, text: &Window) -> Option<Found> {
         let is_false = usize::from(text[0] == b'f');

@@ -66,7 +66,7 @@ fn random_value(random: &mut fastrand::Rng, ty: Type, depth: usize) -> Json {
     }
 }
 
-/// Mostly of one shape, as real lines are.
+/// Mostly of one template, as real lines are.
 fn random_line(random: &mut fastrand::Rng) -> String {
     let mut fields = FIELDS.to_vec();
     if random.u8(..6) == 0 {
@@ -195,8 +195,8 @@ fn nesting_has_a_limit() {
 fn records(document: &str, path: &[&str]) -> std::io::Result<String> {
     let stream = Box::new(std::io::Cursor::new(document.to_owned()));
     let path = path.iter().map(|name| (*name).to_owned()).collect();
-    let (mut chunks, mut lines) =
-        (DocumentChunks::new(stream, path, Pace::Bytes(40), Position::default())?, Vec::new());
+    let mut chunks = DocumentChunks::new(stream, path, Pace::Bytes(40), Position::default())?;
+    let mut lines = Vec::new();
     while let Some(Content::Text(text)) = chunks.next()?.map(|chunk| chunk.content) {
         lines.extend(text);
     }

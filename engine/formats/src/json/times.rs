@@ -8,7 +8,7 @@ use super::{
     columns::add_ints,
     lines::Block,
     scan::{ESCAPED, NULL, PLAIN},
-    shape::Token,
+    template::Token,
 };
 use crate::{
     digits::{Numbers, int_at},
@@ -19,7 +19,7 @@ use crate::{
 pub struct Times {
     /// A column for each of [`TimeTokens::names`].
     pub tokens: Vec<Vec<Token>>,
-    /// Their values, for as long as each is one whole number, as is usual.
+    /// The time field's values as ints, for as long as every one has been a whole number, as is usual.
     pub ints: Option<Numbers<Int64Type>>,
 }
 
@@ -76,7 +76,7 @@ impl<'a> TimeTokens<'a> {
         self.names.iter().position(|known| *known == name)
     }
 
-    /// That of a time which is one field. It is the first.
+    /// The index of the time's token, if the time is a single field.
     pub fn sole_token(&self) -> Option<usize> {
         (self.parts.len() == 1).then_some(0)
     }

@@ -13,7 +13,7 @@ pub const COLUMNS: [(&str, Type); 15] = [
     ("virtual_host", String), ("forwarded_for", String), ("identity", String), ("prefix", String),
 ];
 
-/// A line as [`COLUMNS`].
+/// Splits a line into the cells that [`COLUMNS`] names.
 pub fn record(line: &str) -> Option<Cells<'_>> {
     // A search for one character needs no set-up, which a search for a string would repeat on every line.
     let (front, rest) = line.split_at(line.match_indices(']').find(|(at, _)| line[*at..].starts_with("] \""))?.0);

@@ -27,10 +27,11 @@ const MARKS: [char; 6] = [' ', '\t', '|', '-', ':', ','];
 /// Where the lines that begin a log's records have their time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimePlace {
-    /// First, or after a level and the like. A time further on is part of a message, such as a stack trace's.
+    /// The time comes first, or after a level and the like. A time further on is part of a message, such as a stack
+    /// trace's.
     Front,
     Anywhere,
-    /// It is an epoch number, in the word with this index.
+    /// The time is a Unix timestamp, in the word with this index.
     Word(usize),
 }
 
@@ -100,7 +101,7 @@ struct Parts<'a> {
     thread: &'a str,
 }
 
-/// A record as [`COLUMNS`].
+/// Splits a record into the cells that [`COLUMNS`] names.
 pub fn record(record: &str, place: TimePlace) -> Option<Cells<'_>> {
     let line = first_line(record);
     let Stamp { before, after, text } = place.stamp(line)?;
@@ -135,7 +136,7 @@ fn redis<'a>(before: &'a str, after: &'a str) -> Option<Parts<'a>> {
     Some(Parts { level, message, pid, ..Parts::default() })
 }
 
-/// After the time, `1702  2395 D Tag: message` or `D/Tag( 1702): message`.
+/// Parses what follows the time in a line of Android's logcat: `1702 2395 D Tag: message` or `D/Tag( 1702): message`.
 fn logcat(mut after: &str) -> Option<Parts<'_>> {
     if let [b' ', _, b'/', ..] = after.as_bytes() {
         let level = level_of_letter(&after[1..2])?;

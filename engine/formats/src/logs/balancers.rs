@@ -152,7 +152,7 @@ fn is_count(text: &str) -> bool {
     text == "-" || is_digits(text.strip_prefix(['-', '+']).unwrap_or(text))
 }
 
-/// Exactly so many whole numbers with slashes between them.
+/// Splits text that consists of exactly `COUNT` whole numbers with slashes between them.
 fn numbers<const COUNT: usize>(text: &str) -> Option<[&str; COUNT]> {
     let mut parts = text.split('/');
     let numbers = [(); COUNT].map(|()| parts.next().unwrap_or_default());

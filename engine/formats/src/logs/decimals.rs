@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::{
-    Remark,
+    Diagnostic,
     cells::{Spellings, is_plain_decimal},
     limits::LISTED_FIELDS,
 };
@@ -40,11 +40,11 @@ impl Decimals {
     }
 
     /// The keys that hold versions, each with the warning that says so.
-    pub fn versions(&self) -> impl Iterator<Item = (&str, Remark)> {
+    pub fn versions(&self) -> impl Iterator<Item = (&str, Diagnostic)> {
         self.0.iter().filter_map(|(key, spellings)| {
             let message = format!("the field `{key}` is read as text, because {}", spellings.why_versions()?);
             let help = "declaring it as `float` or `string` in `fields` settles that";
-            Some((key.as_str(), Remark::new("fields", message).with_help(help.to_owned())))
+            Some((key.as_str(), Diagnostic::new("fields", message).with_help(help.to_owned())))
         })
     }
 }

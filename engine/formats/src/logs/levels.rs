@@ -28,7 +28,7 @@ pub fn level_in(word: &str) -> Option<&str> {
     (is_marked || is_level(bare)).then_some(bare)
 }
 
-/// As [`level_in`], where capitals or brackets set the word apart from a sentence.
+/// Finds a level as [`level_in`] does, but only if capitals or brackets set the word apart from ordinary prose.
 pub fn marked_level_in(word: &str) -> Option<&str> {
     let whole = level_in(word).filter(|level| is_in_capitals(level) || word.starts_with(['[', '<']));
     // Some loggers join it to a name, as in `production.ERROR:` and `INFO/MainProcess`.

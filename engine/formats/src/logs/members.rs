@@ -15,7 +15,7 @@ impl MemberForm {
         matches!(self, MemberForm::Influx { is_timed: true } | MemberForm::Container(_))
     }
 
-    /// Each record keeps its line number, with empty lines where the input had no record.
+    /// Rewrites the records as JSON Lines. Each keeps its line number, with empty lines where the input had no record.
     ///
     /// `is_text` is asked about each key and value of logfmt that could be a number or a truth value.
     pub fn as_json(

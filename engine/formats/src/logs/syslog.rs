@@ -63,12 +63,12 @@ impl<'a> Syslog<'a> {
         !self.severity.is_empty() || (is_host && is_syslogs_time && !self.app.is_empty() && !is_level(self.app))
     }
 
-    /// The process, if it is a number.
+    /// The process id, or an empty text if the record's process is not a number.
     pub fn pid(&self) -> &'a str {
         if is_digits(self.process) { self.process } else { "" }
     }
 
-    /// As [`COLUMNS`].
+    /// The record's cells, in the order of [`COLUMNS`].
     pub fn into_cells(self) -> Cells<'a> {
         let pid = self.pid();
         let sequence = self.sequence.trim_start_matches('0');
@@ -87,7 +87,8 @@ impl<'a> Syslog<'a> {
         let message = message.strip_prefix(' ').unwrap_or(message).trim_start_matches('\u{feff}');
         let is_time = time.is_empty() || time.starts_with(|first: char| first.is_ascii_digit());
         let data = unless_dash(data);
-        let (time, host) = (time.into(), host.into());
+        let time = time.into();
+        let host = host.into();
         is_time.then(|| Syslog { time, host, app, process, message, message_id, data, ..Syslog::default() })
     }
 

@@ -9,10 +9,10 @@ use super::{is_digits, levels::marked_level_in};
 
 /// A time in a line.
 pub struct Stamp<'a> {
-    /// The text on either side of it.
+    /// The parts of the line before and after the time.
     pub before: &'a str,
     pub after: &'a str,
-    /// As it is written, unless only its place in a log shows what it means.
+    /// The time as it is written, or respelled if only its position in the log shows what it means.
     pub text: Cow<'a, str>,
 }
 

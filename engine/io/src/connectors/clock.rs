@@ -1,12 +1,15 @@
 //! The `clock` source.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use weir_core::event::{
-    Micros,
-    time::{MILLISECOND, SECOND, format_instant},
+use weir_core::{
+    clock::wall_clock,
+    event::{
+        Micros,
+        time::{MILLISECOND, SECOND, format_instant},
+    },
 };
 use weir_node::{Behaviour, Build, Category, Delivery, Kind, LinkError, Takes, setting};
 
@@ -51,22 +54,18 @@ impl Kind for Clock {
     }
 }
 
-fn now() -> Micros {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as Micros)
-}
-
 impl Receiver for Clock {
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
         let (every, count) = (self.every.0, self.count.unwrap_or(u64::MAX));
         let saved = to.inlet.cursors().remove("").and_then(|cursor| serde_json::from_slice(&cursor).ok());
         let (mut ticks, last): (u64, Micros) = saved.unwrap_or_default();
-        let mut due = (now().max(last) / every + 1).saturating_mul(every);
+        let mut due = (wall_clock().max(last) / every + 1).saturating_mul(every);
         to.up(format!("beating every {}", self.every));
         while ticks < count {
             // The wall clock may be set meanwhile.
-            to.inlet.pause(Duration::from_micros((due - now()).clamp(0, SECOND) as u64))?;
+            to.inlet.pause(Duration::from_micros((due - wall_clock()).clamp(0, SECOND) as u64))?;
             let mut delivery = Delivery::default();
-            while due <= now() && ticks < count && delivery.records.json_lines.len() < DELIVERY_BYTES {
+            while due <= wall_clock() && ticks < count && delivery.records.json_lines.len() < DELIVERY_BYTES {
                 ticks += 1;
                 delivery.records.json_lines += &format!("{{\"tick\":{ticks},\"time\":\"{}\"}}\n", format_instant(due));
                 delivery.cursor = Some(format!("[{ticks},{due}]").into());

@@ -17,7 +17,7 @@ use weir_core::{
     expr::EventExpr,
     fault::did_you_mean,
 };
-use weir_formats::{DecimalMark, Format, ReadOptions, Remark};
+use weir_formats::{DecimalMark, Diagnostic, Format, ReadOptions};
 use weir_node::{
     Behaviour, Build, Category, Kind, Location, LookupTable, MAIN, Takes,
     setting::{FieldName, FilePath, scalar_text},
@@ -77,7 +77,7 @@ enum Style {
 struct Table {
     fields: Vec<Field>,
     columns: Vec<Column>,
-    warnings: Vec<Remark>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl Table {
@@ -151,7 +151,7 @@ impl Lookup {
             true => self.read_database(location, cx),
             false => self.read_file(location, fields, cx),
         };
-        let place = |remark: &Remark| match remark.setting {
+        let place = |remark: &Diagnostic| match remark.setting {
             "sheet" => "table",
             own @ ("table" | "format" | "fields" | "decimal") => own,
             _ => "path",
@@ -171,23 +171,28 @@ impl Lookup {
     }
 
     #[cfg(not(feature = "sqlite"))]
-    fn read_database(&self, _: &Location, _: &mut Build<'_>) -> Result<Table, Remark> {
+    fn read_database(&self, _: &Location, _: &mut Build<'_>) -> Result<Table, Diagnostic> {
         let help = Some(crate::connectors::how_to_enable("sqlite"));
-        Err(Remark { help, ..Remark::new("path", "this build of Weir cannot read a SQLite database") })
+        Err(Diagnostic { help, ..Diagnostic::new("path", "this build of Weir cannot read a SQLite database") })
     }
 
     #[cfg(feature = "sqlite")]
-    fn read_database(&self, location: &Location, cx: &mut Build<'_>) -> Result<Table, Remark> {
+    fn read_database(&self, location: &Location, cx: &mut Build<'_>) -> Result<Table, Diagnostic> {
         let database = location.path.clone();
         cx.reads_table(weir_node::TableRead { database, table: self.table.clone(), extract: sqlite::extract });
         if let Some((setting, _)) = self.file_settings().into_iter().find(|(_, is_given)| *is_given) {
-            return Err(Remark::new(setting, format!("`{setting}` does not apply to a SQLite database")));
+            return Err(Diagnostic::new(setting, format!("`{setting}` does not apply to a SQLite database")));
         }
         let (fields, columns) = sqlite::read(&location.path, self.table.as_deref()).map_err(|why| why.0)?;
         Ok(Table { fields, columns, warnings: Vec::new() })
     }
 
-    fn read_file(&self, location: &Location, fields: &[Option<EventExpr>], cx: &Build<'_>) -> Result<Table, Remark> {
+    fn read_file(
+        &self,
+        location: &Location,
+        fields: &[Option<EventExpr>],
+        cx: &Build<'_>,
+    ) -> Result<Table, Diagnostic> {
         let mut options = ReadOptions {
             format: self.format,
             decimal: self.decimal,

@@ -7,19 +7,19 @@ use weir_core::{
     event::{Column, Field, Type, Value},
     fault::did_you_mean,
 };
-use weir_formats::Remark;
+use weir_formats::Diagnostic;
 
 use crate::connectors::PROGRESS_TABLE;
 
 /// Why a database could not be read.
-pub struct Unreadable(pub Remark);
+pub struct Unreadable(pub Diagnostic);
 
 impl From<rusqlite::Error> for Unreadable {
     fn from(error: rusqlite::Error) -> Unreadable {
         // SQLite's own text for this one has the path, which may have come from the environment.
         let cannot_open = error.sqlite_error_code() == Some(rusqlite::ErrorCode::CannotOpen);
         let why = if cannot_open { "the database cannot be opened".to_owned() } else { error.to_string() };
-        Unreadable(Remark::new("path", why))
+        Unreadable(Diagnostic::new("path", why))
     }
 }
 
@@ -99,10 +99,10 @@ fn choose(database: &Connection, wanted: Option<&str>) -> Result<String, Unreada
     let listed = || format!("it has {}", if names.is_empty() { "none".to_owned() } else { names.join(", ") });
     let chosen = match (wanted, &names[..]) {
         (None, [only]) => Ok(only.clone()),
-        (None, _) => Err(Remark::new("path", "say which `table` of the database to read").with_help(listed())),
+        (None, _) => Err(Diagnostic::new("path", "say which `table` of the database to read").with_help(listed())),
         (Some(wanted), _) => names.iter().find(|name| name.eq_ignore_ascii_case(wanted)).cloned().ok_or_else(|| {
             let help = did_you_mean(wanted, names.iter().map(String::as_str)).unwrap_or_else(listed);
-            Remark::new("table", format!("the database has no table `{wanted}`")).with_help(help)
+            Diagnostic::new("table", format!("the database has no table `{wanted}`")).with_help(help)
         }),
     };
     chosen.map_err(Unreadable)

@@ -10,7 +10,7 @@ use std::{
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use weir_formats::{ReadOptions, Remark, Transcript, Transcripts};
+use weir_formats::{Diagnostic, ReadOptions, Transcript, Transcripts};
 use weir_node::{Behaviour, Build, Category, Connector, Delivery, Inlet, Kind, LinkError, LinkStatus, Takes};
 
 use super::{
@@ -58,7 +58,7 @@ const PARTING_TIME: Duration = Duration::from_millis(100);
 
 /// The thread that reads.
 struct Read {
-    records: Receiver<Result<Transcript, Remark>>,
+    records: Receiver<Result<Transcript, Diagnostic>>,
     hurry: Sender<()>,
 }
 

@@ -2,7 +2,10 @@
 
 use weir_core::{
     event::{Field, Noisiness, Timing, Type},
-    expr::{Ast, Binding, Call, Checker, Comparison, Estimate, EventScope, Expr, Node, Noisy, Scope},
+    expr::{
+        Ast, Binding, Call, Checker, Comparison, Estimate, EventScope, Expr, Node, Noisy, Scope,
+        scope::{field_name, split_qualifier},
+    },
     fault::{TextError, did_you_mean},
 };
 use weir_node::{Build, Input, MAIN, NoisyResults};
@@ -130,7 +133,7 @@ fn bind_field(
     let is_input = |ast: &Ast| ast.as_name() == Some(&inputs[side].name);
     let has = |input: &Input, name: &str| input.schema.index_of(name).is_some();
     let own = match &ast.node {
-        Node::Member(..) => without_root(ast, &is_input)?,
+        Node::Member(..) => split_qualifier(ast, &|root| is_input(root).then_some(()), field_name)?.1,
         Node::Call(call)
             if (call.name == "event_time" || Estimate::named(&call.name).is_some())
                 && matches!(&call.args[..], [only] if is_input(only)) =>
@@ -141,16 +144,6 @@ fn bind_field(
         _ => return None,
     };
     Some(fields.bind(&own, checker))
-}
-
-/// `b.c` for `a.b.c`, if `a` is the root sought.
-fn without_root(ast: &Ast, is_root: &impl Fn(&Ast) -> bool) -> Option<Ast> {
-    let Node::Member(object, name) = &ast.node else { return None };
-    let node = match is_root(object) {
-        true => Node::Name(name.clone()),
-        false => Node::Member(Box::new(without_root(object, is_root)?), name.clone()),
-    };
-    Some(Ast::new(node, ast.range.clone()))
 }
 
 /// The scope of an expression that is known to read one side only.
@@ -183,8 +176,7 @@ impl<'a> PairScope<'a> {
     }
 
     fn slot(&mut self, source: Source, ty: Type) -> Binding {
-        self.sources.push(source);
-        Binding::Slot(self.sources.len() - 1, ty)
+        Binding::new_slot(&mut self.sources, source, ty)
     }
 
     fn unbound_name(&self, name: &str, ast: &Ast) -> TextError {
@@ -205,10 +197,8 @@ impl<'a> PairScope<'a> {
 impl Scope for PairScope<'_> {
     fn bind(&mut self, ast: &Ast, checker: &mut Checker) -> Binding {
         for side in [LEFT, RIGHT] {
-            match bind_field(self.inputs, side, &mut self.kept[side], ast, checker) {
-                Some(Binding::Slot(slot, ty)) => return self.slot(Source::Kept { side, slot }, ty),
-                Some(other) => return other,
-                None => {}
+            if let Some(binding) = bind_field(self.inputs, side, &mut self.kept[side], ast, checker) {
+                return binding.map_slot(|slot, ty| self.slot(Source::Kept { side, slot }, ty));
             }
         }
         match &ast.node {

@@ -153,9 +153,8 @@ impl StateScope {
 }
 
 fn read_distance(ast: &Ast, checker: &mut Checker) -> Option<usize> {
-    let constant = Checker::new(Dialect::Sql).compile(ast, &mut ());
-    if let Some(Value::Int(distance @ 1..=MAX_LAG)) = constant.as_ref().and_then(Expr::as_constant) {
-        return Some(*distance as usize);
+    if let Some(distance @ 1..=MAX_LAG) = Checker::constant_int(Dialect::Sql, ast) {
+        return Some(distance as usize);
     }
     let message = format!("how far `lag` looks back must be a constant from 1 to {MAX_LAG}");
     checker.refuse(TextError::new(ast.range.clone(), message));
@@ -170,10 +169,7 @@ impl Scope for StateScope {
             Node::Call(call) if call.name == "lag" && self.stage != Stage::Default => {
                 self.lag(call, ast, checker).unwrap_or(Binding::Refused)
             }
-            _ => match self.event.bind(ast, checker) {
-                Binding::Slot(index, ty) => Binding::Slot(Place::Event.slot(index), ty),
-                other => other,
-            },
+            _ => self.event.bind(ast, checker).map_slot(|index, ty| Binding::Slot(Place::Event.slot(index), ty)),
         }
     }
 

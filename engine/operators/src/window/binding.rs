@@ -113,8 +113,7 @@ struct ResultScope<'a> {
 
 impl ResultScope<'_> {
     fn slot(&mut self, source: Source, ty: Type) -> Binding {
-        self.sources.push(source);
-        Binding::Slot(self.sources.len() - 1, ty)
+        Binding::new_slot(&mut self.sources, source, ty)
     }
 
     fn bind_without_event(&mut self, ast: &Ast, checker: &mut Checker) -> Binding {
@@ -139,10 +138,9 @@ impl Scope for ResultScope<'_> {
             self.uncertain = Some(events);
             return binding;
         }
-        match self.calls.bind(ast, checker, &mut self.arguments) {
-            Binding::Pass => {}
-            Binding::Slot(index, ty) => return self.slot(Source::Aggregate(index), ty),
-            other => return other,
+        if AggregateCalls::is_call(ast) {
+            let binding = self.calls.bind(ast, checker, &mut self.arguments);
+            return binding.map_slot(|index, ty| self.slot(Source::Aggregate(index), ty));
         }
         if let Some((field, expr)) = self.named.iter().find(|(field, _)| ast.as_name() == Some(&field.name)) {
             checker.note_times(field.times.as_ref(), &ast.range);
@@ -163,10 +161,9 @@ impl Scope for ResultScope<'_> {
         }
         match self.layout {
             Layout::PerWindow { .. } => self.bind_without_event(ast, checker),
-            Layout::PerEvent { .. } => match self.own.bind(ast, checker) {
-                Binding::Slot(slot, ty) => self.slot(Source::Own(slot), ty),
-                other => other,
-            },
+            Layout::PerEvent { .. } => {
+                self.own.bind(ast, checker).map_slot(|slot, ty| self.slot(Source::Own(slot), ty))
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use weir_node::{At, Build, Grouping, MAIN};
 use super::{
     Correlate, Reach,
     plan::{LookBack, Party, Plan, Select, Source, Span, TRIGGER},
-    scope::{Combination, OwnScope},
+    scope::{Combination, own_scope},
 };
 
 /// The search recurses once for each.
@@ -213,7 +213,7 @@ fn divide(condition: &Ast, look_back: &mut LookBack, scope: &mut Combination, ch
         }
     }
     let name = scope.parties[own].name.clone();
-    let mut tested = OwnScope { name: &name, fields: &mut look_back.tested };
+    let mut tested = own_scope(&name, &mut look_back.tested);
     for (of_own, of_others) in equalities {
         let [key, probe] = checker.comparable_sides([(of_own, &mut tested), (of_others, scope)])?;
         look_back.keys.push(key);

@@ -1,7 +1,11 @@
 //! What names mean in a `correlate` rule.
 
 use weir_core::{
-    expr::{Ast, Binding, Call, Checker, EventScope, Node, Scope, aggregate::AggregateCalls},
+    expr::{
+        Ast, Binding, Call, Checker, EventScope, Node, Scope,
+        aggregate::AggregateCalls,
+        scope::{OptionalQualifier, field_or_star, split_qualifier},
+    },
     fault::{TextError, did_you_mean},
 };
 
@@ -9,40 +13,19 @@ use super::plan::{Party, Select, Source, TRIGGER};
 
 /// The name in front of `name.field` or inside `event_time(name)`, and the same without it.
 fn split_name(ast: &Ast) -> Option<(&str, Ast)> {
-    let (name, node) = match &ast.node {
-        Node::Member(object, member) => match object.as_name() {
-            Some(name) if member == "*" => (name, Node::Literal(true.into())),
-            Some(name) => (name, Node::Name(member.clone())),
-            None if matches!(object.node, Node::Member(..)) => {
-                split_name(object).map(|(name, inner)| (name, Node::Member(Box::new(inner), member.clone())))?
-            }
-            None => return None,
-        },
+    match &ast.node {
         Node::Call(call) if matches!(call.name.as_str(), "event_time" | "event_start") && call.args.len() == 1 => {
-            (call.args[0].as_name()?, Node::Call(Call { args: Vec::new(), ..call.clone() }))
+            let bare = Node::Call(Call { args: Vec::new(), ..call.clone() });
+            Some((call.args[0].as_name()?, Ast::new(bare, ast.range.clone())))
         }
-        _ => return None,
-    };
-    Some((name, Ast::new(node, ast.range.clone())))
+        _ => split_qualifier(ast, &Ast::as_name, field_or_star),
+    }
 }
 
 /// The scope of one party's event, whose name may stand before its fields.
-pub struct OwnScope<'a> {
-    pub name: &'a str,
-    pub fields: &'a mut EventScope,
-}
-
-impl Scope for OwnScope<'_> {
-    fn bind(&mut self, ast: &Ast, checker: &mut Checker) -> Binding {
-        match split_name(ast).filter(|(name, _)| *name == self.name) {
-            Some((_, bare)) => checker.compile(&bare, self.fields).map_or(Binding::Refused, Binding::Expr),
-            None => self.fields.bind(ast, checker),
-        }
-    }
-
-    fn names(&self) -> Vec<String> {
-        self.fields.names()
-    }
+pub fn own_scope(name: &str, fields: &mut EventScope) -> impl Scope {
+    let strip = move |ast: &Ast| split_name(ast).filter(|(written, _)| *written == name).map(|(_, bare)| bare);
+    OptionalQualifier { inner: fields, strip }
 }
 
 /// The scope of a combination of events. Whatever it binds is kept with them.
@@ -63,9 +46,7 @@ impl Combination {
     }
 
     fn slot(&mut self, binding: Binding, source: impl FnOnce(usize) -> Source) -> Binding {
-        let Binding::Slot(slot, ty) = binding else { return binding };
-        self.sources.push(source(slot));
-        Binding::Slot(self.sources.len() - 1, ty)
+        binding.map_slot(|slot, ty| Binding::new_slot(&mut self.sources, source(slot), ty))
     }
 
     fn field(&mut self, party: usize, bare: &Ast, checker: &mut Checker) -> Binding {
@@ -108,7 +89,7 @@ impl Combination {
             }
         };
         let Party { name, kept, aggregates, .. } = &mut self.parties[party];
-        let binding = aggregates.bind(ast, checker, &mut OwnScope { name, fields: kept });
+        let binding = aggregates.bind(ast, checker, &mut own_scope(name, kept));
         self.slot(binding, |index| Source::Aggregate { party, index })
     }
 

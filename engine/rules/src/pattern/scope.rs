@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use weir_core::{
-    event::{Field, Noisiness, Type, Value},
+    event::{Field, Noisiness, Type},
     expr::{
         Ast, Binding, Call, Checker, Dialect, Estimate, EventScope, Expr, Node, Noisy, Scope,
         aggregate::{Argument, Definition, find_aggregate},
+        paths,
     },
     fault::{TextError, did_you_mean},
 };
@@ -131,8 +132,7 @@ impl TagScope<'_> {
         {
             self.known.tags[usize::from(choice.tag)].is_read = true;
         }
-        self.sources.push(source);
-        Binding::Slot(self.sources.len() - 1, ty)
+        Binding::new_slot(&mut self.sources, source, ty)
     }
 
     fn subject(&self, ast: &Ast) -> Option<Subject> {
@@ -154,10 +154,7 @@ impl TagScope<'_> {
                     Subject::Tagged(Choice { tag, which })
                 }),
             },
-            Node::Index(list, index) => match Checker::new(Dialect::Sql).compile(index, &mut ())?.as_constant()? {
-                Value::Int(index) => nth(list, *index),
-                _ => None,
-            },
+            Node::Index(list, index) => nth(list, Checker::constant_int(Dialect::Sql, index)?),
             Node::Method(list, call) if call.name == "firstof" && call.args.is_empty() => nth(list, 0),
             Node::Method(list, call) if call.name == "lastof" && call.args.is_empty() => nth(list, -1),
             _ => None,
@@ -179,14 +176,13 @@ impl TagScope<'_> {
             Subject::Offered(input) => input,
             Subject::Tagged(choice) => self.known.tags[usize::from(choice.tag)].input,
         };
-        match (self.input_scope(input).bind(ast, checker), subject) {
-            (Binding::Slot(slot, ty), Subject::Offered(_)) => self.slot(Source::Offered(slot), ty),
-            (Binding::Slot(slot, ty), Subject::Tagged(choice)) => {
+        self.input_scope(input).bind(ast, checker).map_slot(|slot, ty| match subject {
+            Subject::Offered(_) => self.slot(Source::Offered(slot), ty),
+            Subject::Tagged(choice) => {
                 let index = self.keep(choice.tag, slot);
                 self.slot(Source::Kept(choice, index), ty)
             }
-            (other, _) => other,
-        }
+        })
     }
 
     fn keep(&mut self, tag: u16, slot: usize) -> usize {
@@ -222,7 +218,7 @@ impl TagScope<'_> {
             }
             (Some((subject, path)), _) => self.of_event(subject, &path, checker),
             (None, Some((input, _))) => self.of_event(Subject::Offered(input), ast, checker),
-            (None, None) => dotted(ast).and_then(|name| self.key(&name)).unwrap_or(Binding::Pass),
+            (None, None) => paths::names_of(ast).and_then(|names| self.key(&names.join("."))).unwrap_or(Binding::Pass),
         }
     }
 
@@ -369,14 +365,6 @@ impl TagScope<'_> {
             }
             _ => Binding::Pass,
         }
-    }
-}
-
-/// `a.b.c` as one name.
-fn dotted(ast: &Ast) -> Option<String> {
-    match &ast.node {
-        Node::Member(object, name) => Some(format!("{}.{name}", dotted(object)?)),
-        _ => ast.as_name().map(str::to_owned),
     }
 }
 

@@ -3,8 +3,13 @@
 //! Whatever concerns a single row becomes an input, which the host works out once for each event.
 
 use weir_core::{
-    event::{Type, Value},
-    expr::{Ast, Binding, Call, Checker, Expr, Node, Scope, aggregate::AggregateCalls},
+    event::Type,
+    expr::{
+        Ast, Binding, Call, Checker, Node, Scope,
+        aggregate::AggregateCalls,
+        paths,
+        scope::{OptionalQualifier, field_or_star, split_qualifier},
+    },
     fault::TextError,
 };
 
@@ -48,47 +53,14 @@ fn qualified<'a>(pattern: &RowPattern, ast: &'a Ast) -> Option<Qualified<'a>> {
         Node::Index(name, index) => Some((pattern.variable(name.as_name()?)?, Some(&**index))),
         _ => Some((pattern.variable(ast.as_name()?)?, None)),
     };
-    let ((variable, index), node) = match &ast.node {
-        Node::Member(object, name) => match row(object) {
-            Some(row) if name == "*" => (row, Node::Literal(true.into())),
-            Some(row) => (row, Node::Name(name.clone())),
-            None => {
-                let inner = qualified(pattern, object)?;
-                ((inner.variable, inner.index), Node::Member(Box::new(inner.bare), name.clone()))
-            }
-        },
+    let ((variable, index), bare) = match &ast.node {
         Node::Call(call) if matches!(call.name.as_str(), "event_time" | "event_start") && call.args.len() == 1 => {
-            (row(&call.args[0])?, Node::Call(Call::plain(&call.name, call.name_range.clone(), Vec::new())))
+            let bare = Call::plain(&call.name, call.name_range.clone(), Vec::new());
+            (row(&call.args[0])?, Ast::new(Node::Call(bare), ast.range.clone()))
         }
-        _ => return None,
+        _ => split_qualifier(ast, &row, field_or_star)?,
     };
-    Some(Qualified { variable, index, bare: Ast::new(node, ast.range.clone()) })
-}
-
-fn is_path(ast: &Ast) -> bool {
-    match &ast.node {
-        Node::Member(object, _) => is_path(object),
-        node => matches!(node, Node::Name(_)),
-    }
-}
-
-/// The scope of one row, in which a variable before a field is only a label.
-struct RowScope<'a> {
-    pattern: &'a RowPattern,
-    host: &'a mut dyn Scope,
-}
-
-impl Scope for RowScope<'_> {
-    fn bind(&mut self, ast: &Ast, checker: &mut Checker) -> Binding {
-        match qualified(self.pattern, ast) {
-            Some(value) => checker.compile(&value.bare, self.host).map_or(Binding::Refused, Binding::Expr),
-            None => self.host.bind(ast, checker),
-        }
-    }
-
-    fn names(&self) -> Vec<String> {
-        self.host.names()
-    }
+    Some(Qualified { variable, index, bare })
 }
 
 /// A binding, or `None` after its error has been recorded.
@@ -100,8 +72,8 @@ fn refuse<T>(checker: &mut Checker, ast: &Ast, message: impl Into<String>, help:
 }
 
 fn offset(ast: &Ast, checker: &mut Checker) -> Option<u64> {
-    match Checker::new(checker.dialect).compile(ast, &mut ()).as_ref().and_then(Expr::as_constant) {
-        Some(Value::Int(offset @ 0..=MAX_OFFSET)) => Some(*offset as u64),
+    match Checker::constant_int(checker.dialect, ast) {
+        Some(offset @ 0..=MAX_OFFSET) => Some(offset as u64),
         _ => refuse(
             checker,
             ast,
@@ -162,7 +134,7 @@ impl<'c, 'h> MatchScope<'c, 'h> {
             return self.cell(pick, 0, ast, checker);
         }
         match &ast.node {
-            Node::Name(_) | Node::Member(..) if is_path(ast) => self.field(ast, checker),
+            Node::Name(_) | Node::Member(..) if paths::names_of(ast).is_some() => self.field(ast, checker),
             Node::Call(call) if spans_rows(ast) => self.call(call, ast, checker),
             Node::Call(call) if self.compiler.host.functions().contains(&call.name) && call.args.is_empty() => {
                 self.cell(Pick::NEWEST, 0, ast, checker)
@@ -297,11 +269,13 @@ impl<'c, 'h> MatchScope<'c, 'h> {
 
     fn input(&mut self, value: &Ast, checker: &mut Checker) -> Option<usize> {
         let Compiler { rule, host, input_sources, .. } = &mut *self.compiler;
-        let source = qualified(&rule.pattern, value).map_or_else(|| value.clone(), |value| value.bare);
+        // An input is a value of one row, so a variable before a field is only a label.
+        let strip = |ast: &Ast| qualified(&rule.pattern, ast).map(|value| value.bare);
+        let source = strip(value).unwrap_or_else(|| value.clone());
         if let Some(known) = input_sources.iter().position(|known| *known == source) {
             return Some(known);
         }
-        rule.inputs.push(checker.compile(value, &mut RowScope { pattern: &rule.pattern, host: *host })?);
+        rule.inputs.push(checker.compile(value, &mut OptionalQualifier { inner: *host, strip })?);
         input_sources.push(source);
         Some(input_sources.len() - 1)
     }
@@ -326,12 +300,7 @@ impl<'c, 'h> MatchScope<'c, 'h> {
     }
 
     fn slot(&mut self, read: Read, ty: Type) -> Binding {
-        let reads = &mut self.compiler.rule.reads;
-        let slot = reads.iter().position(|known| *known == read).unwrap_or(reads.len());
-        if slot == reads.len() {
-            reads.push(read);
-        }
-        Binding::Slot(slot, ty)
+        Binding::shared_slot(&mut self.compiler.rule.reads, read, ty)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Where a probability comes from, in words.
 
 use weir_core::{
-    chance::{self, Chance, Outcome, Probability, Subject, WORLDS},
+    chance::{self, Chance, Probability, Requirement, Subject, WORLDS},
     event::Key,
 };
 
@@ -33,7 +33,7 @@ pub fn factors(sources: Sources<'_>, chance: &Chance) -> Vec<Factor> {
         return Vec::from_iter(is_open.then(|| Factor { probability: chance.into(), what }));
     }
     let (open, needed): (Vec<chance::Factor>, Vec<_>) =
-        parts.into_iter().partition(|part| part.outcome == Outcome::Open);
+        parts.into_iter().partition(|part| part.outcome == Requirement::Open);
     let factor = |part: &chance::Factor| Factor {
         probability: Probability::exact(part.probability),
         what: describe(sources, part),
@@ -74,11 +74,11 @@ fn subject(sources: Sources<'_>, part: &chance::Factor) -> String {
 
 fn describe(sources: Sources<'_>, part: &chance::Factor) -> String {
     let verb = match (part.variable.subject, part.outcome) {
-        (Subject::Confidence, Outcome::Low) => return "the rule's confidence".to_owned(),
+        (Subject::Confidence, Requirement::Low) => return "the rule's confidence".to_owned(),
         (Subject::Confidence, _) => return "another match does not mean what its rule says".to_owned(),
         (Subject::Alternatives, _) => "turned out as needed",
         (Subject::Time | Subject::Field(_), _) => "fits",
-        (_, Outcome::Low) => "happened",
+        (_, Requirement::Low) => "happened",
         _ => "did not happen",
     };
     format!("{} {verb}", subject(sources, part))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::Array;
 use serde::{Deserialize, Serialize};
 use weir_core::{
-    chance::{Chain, Chance, Doubt, Noise, Shape, Subject, Variable, format_probability},
+    chance::{Chain, Chance, Distribution, Doubt, Noise, Subject, Variable, format_probability},
     event::{Batch, Column, GroupKey, GroupKeys, Key, KeyMap, Micros, Moment, Value},
     expr::{Evaluated, EventExpr, quoted},
 };
@@ -38,7 +38,7 @@ pub enum Strength {
 pub struct NoisyField {
     pub index: usize,
     pub name: Arc<str>,
-    pub shape: Shape,
+    pub shape: Distribution,
     pub scale: f64,
 }
 
@@ -107,7 +107,8 @@ impl Marking {
             }
         }
         noises.extend(
-            self.time_error.map(|error| (None, Noise::new(key.variable(Subject::Time), Shape::Uniform, error as f64))),
+            self.time_error
+                .map(|error| (None, Noise::new(key.variable(Subject::Time), Distribution::Uniform, error as f64))),
         );
         let chance = match &columns.probabilities {
             Some(each) => {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::{
-    chance::Shape,
+    chance::Distribution,
     event::{Noisiness, Schema, Timing, Type},
     expr::{Ast, EventExpr, EventScope, Node, unknown_field},
 };
@@ -176,8 +176,12 @@ impl Spread {
             _ if !ty.is_number() && ty != Type::Json => {
                 format!("`{name}` is of type {ty}, and only numbers have noise")
             }
-            (Some(scale), None) => return Some(NoisyField { index, name: name.into(), shape: Shape::Normal, scale }),
-            (None, Some(scale)) => return Some(NoisyField { index, name: name.into(), shape: Shape::Uniform, scale }),
+            (Some(scale), None) => {
+                return Some(NoisyField { index, name: name.into(), shape: Distribution::Normal, scale });
+            }
+            (None, Some(scale)) => {
+                return Some(NoisyField { index, name: name.into(), shape: Distribution::Uniform, scale });
+            }
             _ => "give either `normal` or `uniform`, as in `{normal: 0.5}`".to_owned(),
         };
         cx.error(at, fault);

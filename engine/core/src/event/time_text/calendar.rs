@@ -27,14 +27,16 @@ impl Default for Calendar {
 }
 
 impl Calendar {
-    /// A year that is fixed, so that a run never depends on the clock, and as far as can be from a leap day.
+    /// The year of times that are written without one. It is fixed, so that a run never depends on the clock, and as
+    /// far as possible from a leap year.
     pub const USUAL_YEAR: i16 = 2001;
 
     pub fn starting_in(first_year: i16) -> Calendar {
         Calendar { first_year, last: None, pace: Pace::default(), false_leap_year: None }
     }
 
-    /// How many years later it would have to start for the 29 February that it met to be real, if that wasn't.
+    /// If a 29 February fell in a year that has none, how many years later the calendar would have to start to make it
+    /// real.
     pub fn years_to_real_leap_day(&self) -> Option<i16> {
         self.false_leap_year.map(|year| 4 - year.rem_euclid(4))
     }
@@ -45,7 +47,8 @@ impl Calendar {
         self.pass_rows(time, 1);
     }
 
-    /// As [`Calendar::pass`] on each key's time. Only the last three different times matter, so it looks at no more.
+    /// Has the effect of calling [`Calendar::pass`] with each key's time. Only the last three different times matter,
+    /// so it looks at no more.
     pub fn pass_all(&mut self, keys: &[Key]) {
         let mut runs = keys.chunk_by(|a, b| a.time == b.time);
         for run in [runs.next_back(), runs.next_back(), runs.next_back()].into_iter().rev().flatten() {

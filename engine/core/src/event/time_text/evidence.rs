@@ -17,7 +17,7 @@ pub struct Evidence {
     /// The smallest and largest number whose size suggests each epoch unit.
     ranges: [Option<(i64, i64)>; 4],
     numbers: u64,
-    /// How many of those spell a date, and how many a date with its hour.
+    /// How many of the values spell a date, and how many spell a date with its hour.
     dates: u64,
     hours: u64,
     /// How many spell a year and a month.
@@ -36,7 +36,7 @@ pub struct Evidence {
 struct Ends {
     example: Option<String>,
     rules_out_year_first: bool,
-    /// A bit for each number that was seen first, and last.
+    /// For the first and for the last number of the dates, a bit for each value that it has had.
     seen: [u32; 2],
     clocks: Option<(Micros, Micros)>,
 }

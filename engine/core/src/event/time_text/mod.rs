@@ -42,12 +42,13 @@ pub enum Reading {
     },
     /// A time without a year, or without any date.
     Partial(Civil),
-    /// No time at all, where that means the same as the time before.
+    /// The record has no time, in a format where that means the same time as the record before.
     Absent,
 }
 
 impl Reading {
-    /// `None` if only its neighbours can tell. A repeated local time is its first occurrence.
+    /// The instant, or `None` if it can be settled only from neighbouring records. A local time that happened twice
+    /// gives its first occurrence.
     pub fn first_instant(self) -> Option<Micros> {
         match self {
             Reading::Exact(time) | Reading::Repeated { earlier: time, .. } => Some(time),
@@ -119,7 +120,7 @@ const NAMED_ORDERS: [(&str, DayOrder); 3] =
     [("day_first", DayOrder::DayFirst), ("month_first", DayOrder::MonthFirst), ("year_first", DayOrder::YearFirst)];
 
 impl TimeReader {
-    /// Detects each value's spelling.
+    /// A reader that detects how each value is spelled, and takes times without a zone to be in `zone`.
     pub fn new(zone: TimeZone) -> TimeReader {
         TimeReader { zone, pattern: None, numbers: Numbers::BySize, day_order: None }
     }
@@ -150,7 +151,7 @@ impl TimeReader {
         TimeReader { zone, ..self }
     }
 
-    /// For dates that have turned out to be in this order. What `time_format` says goes before that.
+    /// This reader, set to read dates in `order`. An order that `time_format` already fixes takes precedence.
     pub fn or_in_order(self, order: DayOrder) -> TimeReader {
         TimeReader { day_order: self.day_order.or(Some(order)), ..self }
     }
@@ -170,7 +171,7 @@ impl TimeReader {
             .filter(|own| *own != TimeReader::new(TimeZone::UTC))
     }
 
-    /// In this reader's format if that fits, or else in any usual spelling.
+    /// Reads a time in this reader's format if the text fits it, or else in any usual spelling.
     pub fn read_leniently(&self, text: &str) -> Result<Reading, String> {
         self.read(text).or_else(|why| TimeReader::new(self.zone.clone()).read(text).map_err(|_| why))
     }
@@ -180,7 +181,7 @@ impl TimeReader {
         self.pattern.is_none().then_some(self.numbers)
     }
 
-    /// The error quotes the text and says what is wrong with it.
+    /// Reads one time. The error quotes the text and says what is wrong with it.
     pub fn read(&self, text: &str) -> Result<Reading, String> {
         let text = text.trim();
         let reading = if let Some(pattern) = &self.pattern {
@@ -199,14 +200,14 @@ impl TimeReader {
         reading.ok_or_else(|| not_a_time(text))
     }
 
-    /// As [`TimeReader::read`] on the number's digits, but faster.
+    /// Gives what [`TimeReader::read`] gives for the number's digits, but faster.
     #[inline(always)]
     pub fn read_int(&self, number: i64) -> Result<Reading, String> {
         self.read_epoch(number)
             .map_or_else(|| self.read(itoa::Buffer::new().format(number)), |time| Ok(Reading::Exact(time)))
     }
 
-    /// `None` unless the number is plainly a count of units since 1970.
+    /// The instant of a number that is clearly a count of units since 1970, or else `None`.
     #[inline(always)]
     pub fn read_epoch(&self, number: i64) -> Option<Micros> {
         self.numbers.read_plain(number).filter(|_| self.pattern.is_none())

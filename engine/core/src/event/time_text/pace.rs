@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::Micros;
 
-/// Rows with the same time, as several meters give, count as one step.
+/// The step by which an input's times have been advancing. Rows with the same time, as when several meters report
+/// together, count as one step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "[Micros; 2]", into = "[Micros; 2]")]
 pub struct Pace {
@@ -18,12 +19,12 @@ pub struct Pace {
 
 const ROW_BITS: u32 = 30;
 const MOST_ROWS: u32 = (1 << ROW_BITS) - 1;
-/// The first release stored the last two steps. No step is as large as this, so it marks today's form.
+/// Marks the current stored form of a pace. The first format stored two steps here, and no real step is this large.
 const TAG: i64 = 1 << 62;
 const STEADY: i64 = 1 << 61;
 
 impl Pace {
-    /// Notes so many rows, which lie `step` after the last.
+    /// Records `rows` rows whose time is `step` after the last time.
     #[inline]
     pub fn advance(&mut self, step: Micros, rows: usize) {
         let capped = |rows: usize| rows.min(MOST_ROWS as usize) as u32;

@@ -37,7 +37,7 @@ impl Spelling {
         matches!(self, Spelling::Unordered { may_start_with_year: true, .. })
     }
 
-    /// The order that this value proves.
+    /// The order of day and month that this date proves, which it does if one of the two numbers is above 12.
     pub fn proves(self) -> Option<DayOrder> {
         match self {
             Spelling::Unordered { civil: Civil { month_and_day: Some((13..=31, ..=12)), .. }, .. } => {
@@ -50,7 +50,7 @@ impl Spelling {
         }
     }
 
-    /// `None` if the order matters and is unknown.
+    /// The date and time under this order of day and month, or `None` if the order matters and is unknown.
     pub fn civil(self, order: Option<DayOrder>) -> Option<Civil> {
         let (Spelling::Plain(civil) | Spelling::Unordered { civil, .. }) = self;
         let (Spelling::Unordered { .. }, Some((first, second))) = (self, civil.month_and_day) else {
@@ -101,7 +101,7 @@ const ZONES: [(&str, i32); 30] = [
     ("PDT", -7), ("PST", -8), ("AKST", -9), ("HST", -10),
 ];
 
-/// `zone` gives its own abbreviations their meaning.
+/// Takes a written time apart. `zone` decides what its own abbreviations mean.
 pub fn parse(text: &str, zone: &TimeZone) -> Option<Spelling> {
     if text.len() > 100 {
         return None;
@@ -224,7 +224,8 @@ impl<'a> Parts<'a> {
 
     fn offset(&mut self) -> Option<()> {
         let (seconds, rest) = leading_offset(self.rest)?;
-        (self.offset, self.rest) = (Some(seconds), rest);
+        self.offset = Some(seconds);
+        self.rest = rest;
         // Go repeats the offset in place of a zone that has no abbreviation.
         if let Some((_, rest)) = rest.strip_prefix(' ').and_then(leading_offset).filter(|(again, _)| *again == seconds)
         {
@@ -297,7 +298,8 @@ impl<'a> Parts<'a> {
     fn date(&self) -> Option<Spelling> {
         let time = Civil { since_midnight: self.clock.unwrap_or(0), offset: self.offset, ..Civil::default() };
         let civil = |year, month, day| Civil { year, month_and_day: Some((month, day)), ..time };
-        let (has_clock, has_dots) = (self.clock.is_some(), self.separator == Some(b'.'));
+        let has_clock = self.clock.is_some();
+        let has_dots = self.separator == Some(b'.');
         let has_marks = !self.separator.is_some_and(|byte| byte == b' ' || byte == b',');
         Some(Spelling::Plain(match (self.month, &self.numbers[..]) {
             (None, []) if has_clock => time,
@@ -343,7 +345,7 @@ fn instants(civil: Civil, zone: &TimeZone) -> Option<[Timestamp; 2]> {
     Some([earlier, later].map(nearest_timestamp))
 }
 
-/// Of at most 18 digits.
+/// The number that `digits` spell. There must be at most 18 of them, so that it cannot overflow.
 fn value_of(digits: &str) -> i64 {
     digits.bytes().fold(0, |value, digit| value * 10 + i64::from(digit - b'0'))
 }

@@ -234,7 +234,8 @@ fn damaged_times_are_refused_or_in_range() {
     let zone = parse_zone("Australia/Lord_Howe").unwrap();
     let formats = ["auto", "excel", "epoch_s", "day_first", "%F %T", "%s"];
     let readers = formats.map(|format| TimeReader::with_format(format, zone.clone()).unwrap());
-    let (mut random, mut calendar) = (fastrand::Rng::with_seed(2), Calendar::default());
+    let mut random = fastrand::Rng::with_seed(2);
+    let mut calendar = Calendar::default();
     for round in 0..rounds {
         let seeds = [SAME_INSTANT[round % 30], SAME_INSTANT[round % 30], "Feb 29 02:10:00", "9999-12-31 23:59"];
         let mut text: Vec<char> = seeds[random.usize(..4)].chars().collect();

@@ -33,9 +33,9 @@ struct Operands<T> {
 }
 
 /// Keeps aggregates out of an aggregate's arguments.
-struct Inside<'a>(&'a mut dyn Scope);
+struct ArgumentScope<'a>(&'a mut dyn Scope);
 
-impl Scope for Inside<'_> {
+impl Scope for ArgumentScope<'_> {
     fn bind(&mut self, ast: &Ast, checker: &mut Checker) -> Binding {
         match (self.0.bind(ast, checker), aggregate_call(ast)) {
             (Binding::Pass, Some(_)) => {
@@ -79,7 +79,7 @@ impl AggregateCalls {
             checker.note_times(self.times[index].as_ref(), &ast.range);
             return Binding::Slot(index, self.aggregates[index].ty());
         }
-        let Some((aggregate, operands)) = compile(definition, call, ast, checker, &mut Inside(events)) else {
+        let Some((aggregate, operands)) = compile(definition, call, ast, checker, &mut ArgumentScope(events)) else {
             return Binding::Refused;
         };
         self.written.push(call.clone());
@@ -138,7 +138,8 @@ fn compile(
     checker: &mut Checker,
     events: &mut dyn Scope,
 ) -> Option<(Aggregate, Operands<Expr>)> {
-    let (mut args, mut filter) = (&call.args[..], call.filter.as_deref());
+    let mut args = &call.args[..];
+    let mut filter = call.filter.as_deref();
     // EPL gives the filter as one more argument.
     if checker.dialect == Dialect::Epl && filter.is_none() && args.len() + usize::from(call.star) == 2 {
         (filter, args) = args.split_last().map(|(last, others)| (Some(last), others))?;

@@ -82,8 +82,10 @@ impl Definition {
     /// Checks a call. `count(*)` is the count of any argument that is never null.
     pub fn bind(&'static self, arguments: &[Argument], is_distinct: bool) -> Result<Aggregate, String> {
         self.check_arguments(arguments, is_distinct)?;
-        let (given, constant) = (arguments[0].ty, arguments.get(1).map(|argument| &argument.constant));
-        let (mut separator, mut parameter) = (String::new(), 0.0);
+        let given = arguments[0].ty;
+        let constant = arguments.get(1).map(|argument| &argument.constant);
+        let mut separator = String::new();
+        let mut parameter = 0.0;
         let sketch = |sketch| Accumulator::Sketch(Box::new(sketch));
         let (ty, plain) = match self.method {
             Method::Count if is_distinct => (Type::Int, Accumulator::Tally(Box::default())),

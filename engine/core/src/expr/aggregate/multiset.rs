@@ -143,7 +143,8 @@ impl Quantile {
     }
 
     pub fn value(&self) -> Option<f64> {
-        let (below, weight) = (number_at(self.low.greatest()?), self.position().fract());
+        let below = number_at(self.low.greatest()?);
+        let weight = self.position().fract();
         Some(match self.high.least().map(number_at) {
             Some(above) if weight > 0.0 && above != below => below * (1.0 - weight) + above * weight,
             _ => below,

@@ -96,7 +96,8 @@ impl Moments {
         if self.count == 0.0 {
             *self = later.clone();
         } else if later.count > 0.0 {
-            let (distance, share) = (later.mean - self.mean, later.count / (self.count + later.count));
+            let distance = later.mean - self.mean;
+            let share = later.count / (self.count + later.count);
             self.squares += later.squares + distance * distance * self.count * share;
             self.mean += distance * share;
             self.count += later.count;
@@ -166,7 +167,8 @@ impl PairMoments {
     }
 
     pub fn correlation(&self) -> Option<f64> {
-        let (x, y) = (self.x.squares, self.y.squares);
+        let x = self.x.squares;
+        let y = self.y.squares;
         // One root is exact more often; two are safe from overflow.
         let spread = if (x * y).is_normal() { (x * y).sqrt() } else { x.sqrt() * y.sqrt() };
         (spread != 0.0).then(|| (self.products / spread).clamp(-1.0, 1.0))

@@ -58,7 +58,8 @@ impl<L> AggregateQueue<L> {
         label: L,
         summaries: impl IntoIterator<Item = Accumulator>,
     ) {
-        let (width, is_older) = (aggregates.len(), place < self.older);
+        let width = aggregates.len();
+        let is_older = place < self.older;
         for (index, mut summary) in summaries.into_iter().enumerate() {
             match self.running[index].forgetting() {
                 Forgetting::Suffixes if is_older => {
@@ -124,7 +125,8 @@ impl<L> AggregateQueue<L> {
 
     /// The result of aggregate `index` over all the entries.
     pub fn result(&self, aggregates: &[Aggregate], index: usize) -> Result<Value<'static>, String> {
-        let (aggregate, running) = (&aggregates[index], &self.running[index]);
+        let aggregate = &aggregates[index];
+        let running = &self.running[index];
         match aggregate.forgetting() {
             Forgetting::Suffixes if self.older > 0 => {
                 let mut total = self.summaries[index].clone();

@@ -68,7 +68,8 @@ fn percentiles_agree_with_sorting() {
         let got = percentile.result(&fold(&percentile, numbers.iter().map(|number| (*number).into()))).unwrap();
         numbers.sort_by(f64::total_cmp);
         let position = fraction * (numbers.len() - 1) as f64;
-        let (below, above) = (numbers[position.floor() as usize], numbers[position.ceil() as usize]);
+        let below = numbers[position.floor() as usize];
+        let above = numbers[position.ceil() as usize];
         assert!(agree(&got, &(below + (above - below) * position.fract()).into()), "{fraction} of {numbers:?}");
     }
 }

@@ -1,6 +1,6 @@
 //! Checks calls against the signatures of the built-in functions.
 
-use super::{ALWAYS_FAILS, Checker, Placed, Scope, months::months, terms, text_times, walk_of};
+use super::{ALWAYS_FAILS, Checker, Scope, SpannedTerm, months::months, terms, text_times, walk_of};
 use crate::{
     event::{Type, Value, zone},
     expr::{
@@ -13,7 +13,7 @@ use crate::{
 };
 
 impl Checker {
-    pub(super) fn call(&mut self, call: &Call, ast: &Ast, scope: &mut dyn Scope) -> Option<Placed> {
+    pub(super) fn call(&mut self, call: &Call, ast: &Ast, scope: &mut dyn Scope) -> Option<SpannedTerm> {
         let name = match (call.name.as_str(), self.dialect) {
             ("min", Dialect::Epl) if call.args.len() > 1 => "Math.min",
             ("max", Dialect::Epl) if call.args.len() > 1 => "Math.max",
@@ -51,7 +51,13 @@ impl Checker {
     }
 
     /// Applies a function that orders its arguments, among which text may spell times.
-    fn in_time_order(&mut self, name: &str, mut args: Vec<Placed>, ast: &Ast, scope: &mut dyn Scope) -> Option<Placed> {
+    fn in_time_order(
+        &mut self,
+        name: &str,
+        mut args: Vec<SpannedTerm>,
+        ast: &Ast,
+        scope: &mut dyn Scope,
+    ) -> Option<SpannedTerm> {
         let is_text = args.iter().all(|arg| matches!(arg.term.ty, STRING | JSON | Ty::Null));
         let is_constant = args.iter().all(|arg| arg.term.as_constant().is_some());
         if name == "SortKey" || (is_text && !is_constant) {
@@ -63,7 +69,13 @@ impl Checker {
     }
 
     /// Java's `Math.abs(x)` and `text.length()`. Any other function may be called on its first argument too.
-    pub(super) fn method(&mut self, receiver: &Ast, call: &Call, ast: &Ast, scope: &mut dyn Scope) -> Option<Placed> {
+    pub(super) fn method(
+        &mut self,
+        receiver: &Ast,
+        call: &Call,
+        ast: &Ast,
+        scope: &mut dyn Scope,
+    ) -> Option<SpannedTerm> {
         if let Some(walk) = walk_of(&call.name) {
             let args = [receiver].into_iter().chain(&call.args).cloned().collect();
             return self.lambda_call(walk, &Call { args, ..call.clone() }, ast, scope);
@@ -89,7 +101,7 @@ impl Checker {
         events: [&Ast; 2],
         ast: &Ast,
         scope: &mut dyn Scope,
-    ) -> Option<Placed> {
+    ) -> Option<SpannedTerm> {
         let bounds = events.map(|event| {
             let call = |name| Node::Call(Call::plain(name, event.range.clone(), vec![event.clone()]));
             ["event_start", "event_time"].map(|name| Ast::new(call(name), event.range.clone()))
@@ -106,8 +118,9 @@ impl Checker {
         self.fail(ast.range.clone(), message, None)
     }
 
-    fn unknown_function(&mut self, call: &Call, scope: &dyn Scope) -> Option<Placed> {
-        let (name, range) = (call.name.as_str(), call.name_range.clone());
+    fn unknown_function(&mut self, call: &Call, scope: &dyn Scope) -> Option<SpannedTerm> {
+        let name = call.name.as_str();
+        let range = call.name_range.clone();
         if let Some(help) = functions::elsewhere(name, call.args.len()) {
             return self.fail(range, format!("`{name}` cannot be used here"), help.to_owned());
         }
@@ -120,7 +133,7 @@ impl Checker {
     }
 
     /// Applies the first function of this name that suits the arguments.
-    pub(super) fn builtin(&mut self, name: &str, mut args: Vec<Placed>, ast: &Ast) -> Option<Placed> {
+    pub(super) fn builtin(&mut self, name: &str, mut args: Vec<SpannedTerm>, ast: &Ast) -> Option<SpannedTerm> {
         let range = ast.range.clone();
         let fitting: Vec<_> = functions::named(name).filter(|function| function.takes(args.len())).collect();
         let suits = |function: &&&Function| {
@@ -151,7 +164,7 @@ impl Checker {
             && function.takes(args.len() + 1)
             && let Some(zone) = self.take_times(&args[0].range).and_then(|times| zone::name_of(times.zone()))
         {
-            args.push(Placed { term: Term::constant(zone.into()), range: range.clone() });
+            args.push(SpannedTerm { term: Term::constant(zone.into()), range: range.clone() });
         }
         match function.name() {
             "if" => {
@@ -175,7 +188,7 @@ impl Checker {
         }
     }
 
-    fn apply(&mut self, function: &'static Function, args: Vec<Placed>, ast: &Ast) -> Option<Placed> {
+    fn apply(&mut self, function: &'static Function, args: Vec<SpannedTerm>, ast: &Ast) -> Option<SpannedTerm> {
         let mut kinds = (0..).map(|index| function.parameter(index).kind);
         let (args, shared) = match function.parameters.first().map(|parameter| parameter.kind) {
             Some(Kind::Comparable) => (self.comparable(args)?, Ty::Null),
@@ -203,7 +216,7 @@ impl Checker {
         Some(self.place(Op::Call { function, args, prepared }, ty, ast.range.clone()))
     }
 
-    fn argument(&mut self, arg: Placed, kind: Kind) -> Option<Placed> {
+    fn argument(&mut self, arg: SpannedTerm, kind: Kind) -> Option<SpannedTerm> {
         match (kind, arg.term.ty) {
             (Kind::Of(JSON), STRING) => self.required(arg, Conversion::To(Type::Json), JSON),
             (Kind::Of(JSON), JSON) => Some(self.converted(arg, Conversion::IfPossible(Type::Json), JSON)),

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::{Checker, Placed, duration};
+use super::{Checker, SpannedTerm, duration};
 use crate::{
     event::{Type, Value, time::parse_duration, time_text::TimeReader},
     expr::{
@@ -12,7 +12,7 @@ use crate::{
 };
 
 impl Checker {
-    pub(super) fn converted(&mut self, placed: Placed, conversion: Conversion, ty: Ty) -> Placed {
+    pub(super) fn converted(&mut self, placed: SpannedTerm, conversion: Conversion, ty: Ty) -> SpannedTerm {
         let times = (ty == TIMESTAMP).then(|| self.take_times(&placed.range)).flatten();
         let op = match times {
             Some(times) => Op::SourceTime(Box::new(placed.term), conversion, times),
@@ -21,7 +21,7 @@ impl Checker {
         self.place(op, ty, placed.range)
     }
 
-    /// Says that the text of the field at this place is read as a time in its source's way.
+    /// Records that the field at `range` in the expression is read as a time with its source's reader, `times`.
     pub fn note_times(&mut self, times: Option<&Arc<TimeReader>>, range: &Range<usize>) {
         self.source_times.extend(times.map(|times| (range.clone(), times.clone())));
     }
@@ -32,21 +32,21 @@ impl Checker {
         within.map(|(_, times)| times.clone())
     }
 
-    /// As [`Checker::times_within`], and forgets those fields.
+    /// Gives what [`Checker::times_within`] gives, and removes the records of the fields in `range`.
     pub fn take_times(&mut self, range: &Range<usize>) -> Option<Arc<TimeReader>> {
         let within = self.source_times.extract_if(.., |(read, _)| range.start <= read.start && read.end <= range.end);
         within.map(|(_, times)| times).reduce(|first, _| first)
     }
 
-    /// As `converted`, but a constant that doesn't convert is an error.
-    pub(super) fn required(&mut self, placed: Placed, conversion: Conversion, ty: Ty) -> Option<Placed> {
+    /// Converts a term as `converted` does, but reports an error if the term is a constant that doesn't convert.
+    pub(super) fn required(&mut self, placed: SpannedTerm, conversion: Conversion, ty: Ty) -> Option<SpannedTerm> {
         match placed.term.as_constant().map(|value| conversion.apply(value.borrowed())) {
             Some(Err(reason)) => self.fail(placed.range.clone(), reason, None),
             _ => Some(self.converted(placed, conversion, ty)),
         }
     }
 
-    pub(super) fn coerce(&mut self, placed: Placed, to: Ty) -> Option<Placed> {
+    pub(super) fn coerce(&mut self, placed: SpannedTerm, to: Ty) -> Option<SpannedTerm> {
         match (placed.term.ty, to) {
             (from, _) if from == to => Some(placed),
             (Ty::Null, _) | (BOOL | INT | FLOAT | STRING, JSON) => Some(retyped(placed, to)),
@@ -56,7 +56,7 @@ impl Checker {
                 self.required(placed, Conversion::To(to.stored()), to)
             }
             (STRING, Ty::Duration) if let Some(text) = placed.as_text_literal() => match parse_duration(text) {
-                Ok(micros) => Some(Placed { term: duration(micros), ..placed }),
+                Ok(micros) => Some(SpannedTerm { term: duration(micros), ..placed }),
                 Err(why) => self.fail(placed.range, why, None),
             },
             (from, BOOL) => {
@@ -67,8 +67,8 @@ impl Checker {
         }
     }
 
-    /// An int, a float, or a `json` value that is checked to be one of them.
-    pub(super) fn number(&mut self, placed: Placed) -> Option<Placed> {
+    /// Requires a number: an int, a float, or a `json` value that is checked to be one of those when it is evaluated.
+    pub(super) fn number(&mut self, placed: SpannedTerm) -> Option<SpannedTerm> {
         match placed.term.ty {
             INT | FLOAT => Some(placed),
             Ty::Null => Some(retyped(placed, INT)),
@@ -77,18 +77,18 @@ impl Checker {
         }
     }
 
-    /// Converts each, even after an error.
+    /// Converts every value, even after an error, so that all errors are reported at once.
     pub(super) fn each(
         &mut self,
-        values: Vec<Placed>,
-        mut convert: impl FnMut(&mut Checker, Placed) -> Option<Placed>,
-    ) -> Option<Vec<Placed>> {
+        values: Vec<SpannedTerm>,
+        mut convert: impl FnMut(&mut Checker, SpannedTerm) -> Option<SpannedTerm>,
+    ) -> Option<Vec<SpannedTerm>> {
         let converted: Vec<_> = values.into_iter().map(|value| convert(self, value)).collect();
         converted.into_iter().collect()
     }
 
     /// Gives the alternatives of a `case` or `coalesce` one type.
-    pub(super) fn unify(&mut self, values: Vec<Placed>) -> Option<(Vec<Placed>, Ty)> {
+    pub(super) fn unify(&mut self, values: Vec<SpannedTerm>) -> Option<(Vec<SpannedTerm>, Ty)> {
         let has = |ty: Ty| values.iter().any(|value| value.term.ty == ty);
         let first = values.iter().map(|value| value.term.ty).find(|ty| *ty != Ty::Null).unwrap_or(Ty::Null);
         let ty = [Ty::Duration, TIMESTAMP, JSON].into_iter().find(|ty| has(*ty));
@@ -97,7 +97,7 @@ impl Checker {
     }
 
     /// Readies values to be compared with the first. Ints and floats stay as they are, since they compare exactly.
-    pub(super) fn comparable(&mut self, mut values: Vec<Placed>) -> Option<Vec<Placed>> {
+    pub(super) fn comparable(&mut self, mut values: Vec<SpannedTerm>) -> Option<Vec<SpannedTerm>> {
         // Only beside a field do 1 and 0 stand for bools, so that `0 < x < 1` stays a mistake.
         if values.iter().any(|value| value.term.ty == BOOL && matches!(value.term.op, Op::Slot(_))) {
             for value in &mut values {
@@ -106,7 +106,7 @@ impl Checker {
                 }
             }
         }
-        let family = |value: &Placed| if value.term.ty == INT { FLOAT } else { value.term.ty };
+        let family = |value: &SpannedTerm| if value.term.ty == INT { FLOAT } else { value.term.ty };
         let known: Vec<Ty> = values.iter().map(family).filter(|ty| !matches!(*ty, JSON | Ty::Null)).collect();
         let is_mixed_list = values[0].term.ty == JSON && known.iter().any(|ty| *ty != known[0]);
         let shared = [Ty::Duration, TIMESTAMP].into_iter().find(|ty| known.contains(ty));
@@ -135,16 +135,16 @@ impl Checker {
     }
 }
 
-/// The same values, known by a type that includes them.
-fn retyped(placed: Placed, ty: Ty) -> Placed {
+/// Gives a term a wider type without changing its values.
+fn retyped(placed: SpannedTerm, ty: Ty) -> SpannedTerm {
     let op = match placed.term.op {
         constant @ Op::Constant(_) => constant,
         op => Op::Coalesce(vec![Term { op, ty: placed.term.ty }]),
     };
-    Placed { term: Term { op, ty }, range: placed.range }
+    SpannedTerm { term: Term { op, ty }, range: placed.range }
 }
 
-/// How to get from one type to another.
+/// Advice for an error message on how to convert a value from one type to another.
 pub(super) fn advice(from: Ty, to: Ty) -> Option<String> {
     Some(match (from, to) {
         (INT | FLOAT | JSON, Ty::Duration) => {

@@ -1,6 +1,6 @@
 //! Checks what is done to each element of a list: lambdas, and paths with `[]`.
 
-use super::{Checker, Placed, Scope};
+use super::{Checker, Scope, SpannedTerm};
 use crate::expr::{
     Ast, Call, Node,
     eval::Conversion,
@@ -29,7 +29,13 @@ impl Checker {
         !self.locals.is_empty() && ast.any(|part| self.local(part).is_some())
     }
 
-    pub(super) fn lambda_call(&mut self, walk: Walk, call: &Call, ast: &Ast, scope: &mut dyn Scope) -> Option<Placed> {
+    pub(super) fn lambda_call(
+        &mut self,
+        walk: Walk,
+        call: &Call,
+        ast: &Ast,
+        scope: &mut dyn Scope,
+    ) -> Option<SpannedTerm> {
         let is_reduction = walk == Walk::Reduce;
         let (list, parameters, body, initial) = match &call.args[..] {
             [list, Ast { node: Node::Lambda(parameters, body), .. }, initial @ ..]
@@ -61,7 +67,7 @@ impl Checker {
         Some(self.place(Op::Walk { walk, parts, locals }, JSON, ast.range.clone()))
     }
 
-    pub(super) fn list(&mut self, value: Placed) -> Option<Placed> {
+    pub(super) fn list(&mut self, value: SpannedTerm) -> Option<SpannedTerm> {
         match value.term.ty {
             JSON | STRING | Ty::Null => self.required(value, Conversion::List, JSON),
             other => self.fail(value.range, format!("expected a list, but this is {other}"), None),

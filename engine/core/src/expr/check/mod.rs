@@ -12,7 +12,7 @@ use std::{ops::Range, sync::Arc};
 pub(super) use lambdas::walk_of;
 
 use super::{
-    Arithmetic, Ast, Dialect, Expr, Node,
+    Arithmetic, Ast, Binding, Dialect, Expr, Node, Scope,
     eval::{self, Conversion},
     noisy::NoisyRead,
     term::{BOOL, FLOAT, INT, JSON, Op, STRING, Step, TIMESTAMP, Term, Ty},
@@ -27,50 +27,6 @@ const LONGEST_FOLDED: usize = 1 << 20;
 
 const ALWAYS_FAILS: &str = "this always fails";
 
-/// Says what the names in an expression mean.
-pub trait Scope {
-    /// Is offered every tree, outermost first. For `a.b` that is `a.b`, then (if it passes) `a`.
-    ///
-    /// It may compile parts with `checker`, in itself or in another scope.
-    fn bind(&mut self, ast: &Ast, checker: &mut Checker) -> Binding;
-
-    /// The names that it binds, to suggest for a misspelt one.
-    fn names(&self) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// Likewise the functions that it adds.
-    fn functions(&self) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// A slot with the event's time, if its source may be one that learns the order of its dates as it runs.
-    fn live_time_slot(&mut self) -> Option<usize> {
-        None
-    }
-}
-
-/// A scope's answer about one tree.
-pub enum Binding {
-    /// It means what it usually does. A name that no scope binds is an error.
-    Pass,
-    /// Its value is in this slot. The numbers are the scope's own, and need not be dense.
-    Slot(usize, Type),
-    /// It means this expression, whose slots are this scope's.
-    Expr(Expr),
-    /// It means this other tree, which is offered to the scope in turn.
-    Rewrite(Ast),
-    /// It is wrong, and the checker has been told why.
-    Refused,
-}
-
-/// The scope of constants.
-impl Scope for () {
-    fn bind(&mut self, _: &Ast, _: &mut Checker) -> Binding {
-        Binding::Pass
-    }
-}
-
 /// Compiles the expressions of one text, and gathers all that is wrong with them.
 #[derive(Debug)]
 pub struct Checker {
@@ -78,7 +34,7 @@ pub struct Checker {
     pub errors: Vec<TextError>,
     pub warnings: Vec<TextError>,
     pub(super) noisy: Vec<NoisyRead>,
-    /// The places of fields whose source has its own way to read times.
+    /// The ranges of text that name fields whose source has its own way to read times, each with that source's reader.
     source_times: Vec<(Range<usize>, Arc<TimeReader>)>,
     /// The parameters of the lambdas around the tree that is being checked.
     locals: Vec<(Ast, Ty)>,
@@ -86,7 +42,7 @@ pub struct Checker {
 
 /// A term and the text it came from.
 #[derive(Clone)]
-struct Placed {
+struct SpannedTerm {
     term: Term,
     range: Range<usize>,
 }
@@ -103,7 +59,7 @@ impl Checker {
         }
     }
 
-    /// Records an error, for a scope to answer with.
+    /// Records an error, and returns the binding with which a scope refuses the tree.
     pub fn refuse(&mut self, error: TextError) -> Binding {
         self.errors.push(error);
         Binding::Refused
@@ -113,6 +69,14 @@ impl Checker {
     pub fn compile(&mut self, ast: &Ast, scope: &mut dyn Scope) -> Option<Expr> {
         let placed = self.check(ast, scope)?;
         Some(Expr::new(self.storable(placed).term))
+    }
+
+    /// The value of a tree that is a constant int. Anything else gives `None`, and the caller says what is wrong.
+    pub fn constant_int(dialect: Dialect, ast: &Ast) -> Option<i64> {
+        match Checker::new(dialect).compile(ast, &mut ())?.as_constant()? {
+            Value::Int(int) => Some(*int),
+            _ => None,
+        }
     }
 
     pub fn condition(&mut self, ast: &Ast, scope: &mut dyn Scope) -> Option<Expr> {
@@ -149,7 +113,8 @@ impl Checker {
         } else {
             self.coerce(placed, Ty::Duration)?
         };
-        let rounded = self.builtin("round", vec![Placed { term: Term { ty: FLOAT, ..micros.term }, ..micros }], ast)?;
+        let rounded =
+            self.builtin("round", vec![SpannedTerm { term: Term { ty: FLOAT, ..micros.term }, ..micros }], ast)?;
         Some(Expr::new(self.converted(rounded, Conversion::To(Type::Int), INT).term))
     }
 
@@ -163,9 +128,9 @@ impl Checker {
         None
     }
 
-    fn check(&mut self, ast: &Ast, scope: &mut dyn Scope) -> Option<Placed> {
+    fn check(&mut self, ast: &Ast, scope: &mut dyn Scope) -> Option<SpannedTerm> {
         if let Some(term) = self.local(ast) {
-            return Some(Placed { term, range: ast.range.clone() });
+            return Some(SpannedTerm { term, range: ast.range.clone() });
         }
         // A scope works out what it binds once for each event, so it is not offered what depends on an element.
         if self.reads_local(ast) {
@@ -182,20 +147,24 @@ impl Checker {
             Binding::Rewrite(other) => self.check(&other, scope)?.term,
             Binding::Refused => return None,
         };
-        Some(Placed { term, range: ast.range.clone() })
+        Some(SpannedTerm { term, range: ast.range.clone() })
     }
 
-    /// Checks every one, even after an error.
-    fn check_all<'a>(&mut self, asts: impl IntoIterator<Item = &'a Ast>, scope: &mut dyn Scope) -> Option<Vec<Placed>> {
+    /// Checks every tree, even after an error, so that all errors are reported at once.
+    fn check_all<'a>(
+        &mut self,
+        asts: impl IntoIterator<Item = &'a Ast>,
+        scope: &mut dyn Scope,
+    ) -> Option<Vec<SpannedTerm>> {
         let checked: Vec<_> = asts.into_iter().map(|ast| self.check(ast, scope)).collect();
         checked.into_iter().collect()
     }
 
-    fn usual_meaning(&mut self, ast: &Ast, scope: &mut dyn Scope) -> Option<Placed> {
+    fn usual_meaning(&mut self, ast: &Ast, scope: &mut dyn Scope) -> Option<SpannedTerm> {
         let range = ast.range.clone();
         match &ast.node {
-            Node::Literal(value) => Some(Placed { term: Term::constant(value.clone()), range }),
-            Node::Duration(micros) => Some(Placed { term: duration(*micros), range }),
+            Node::Literal(value) => Some(SpannedTerm { term: Term::constant(value.clone()), range }),
+            Node::Duration(micros) => Some(SpannedTerm { term: duration(*micros), range }),
             Node::Name(name) => {
                 self.errors.push(unknown_field(name, range, &scope.names()));
                 None
@@ -223,7 +192,7 @@ impl Checker {
     }
 
     /// Makes a term, and works it out now if its operands are constant.
-    fn place(&mut self, op: Op, ty: Ty, range: Range<usize>) -> Placed {
+    fn place(&mut self, op: Op, ty: Ty, range: Range<usize>) -> SpannedTerm {
         if ty == TIMESTAMP {
             // Text that is made from this time is no longer its source's.
             self.take_times(&range);
@@ -236,22 +205,22 @@ impl Checker {
                 Err(reason) => self.warnings.push(TextError::new(range.clone(), format!("{ALWAYS_FAILS}: {reason}"))),
             }
         }
-        Placed { term, range }
+        SpannedTerm { term, range }
     }
 
     /// The value in a type that a field can have.
-    fn storable(&mut self, placed: Placed) -> Placed {
+    fn storable(&mut self, placed: SpannedTerm) -> SpannedTerm {
         if placed.term.ty == Ty::Duration { self.scaled(placed, Arithmetic::Divide) } else { placed }
     }
 
-    /// Goes between seconds and microseconds.
-    fn scaled(&mut self, placed: Placed, operator: Arithmetic) -> Placed {
+    /// Converts between seconds and microseconds, by multiplying or dividing as `operator` says.
+    fn scaled(&mut self, placed: SpannedTerm, operator: Arithmetic) -> SpannedTerm {
         let step = Step { operator, operand: duration(SECOND), ty: FLOAT };
         self.place(Op::Arithmetic(Box::new(placed.term), vec![step], self.dialect), FLOAT, placed.range)
     }
 }
 
-impl Placed {
+impl SpannedTerm {
     fn as_text_literal(&self) -> Option<&str> {
         self.term.as_constant().filter(|_| self.term.ty == STRING).and_then(Value::as_str)
     }
@@ -261,7 +230,7 @@ fn duration(micros: i64) -> Term {
     Term { op: Op::Constant(Value::Float(micros as f64)), ty: Ty::Duration }
 }
 
-fn terms(placed: Vec<Placed>) -> Vec<Term> {
+fn terms(placed: Vec<SpannedTerm>) -> Vec<Term> {
     placed.into_iter().map(|placed| placed.term).collect()
 }
 

@@ -8,7 +8,7 @@ use crate::{
     },
 };
 
-/// Each step nests the tree one level deeper.
+/// The most steps that one sum with months may have. It is limited because each step nests the tree one level deeper.
 const MOST_STEPS: usize = 8;
 
 fn is_sum(rest: &[(Arithmetic, Ast)]) -> bool {

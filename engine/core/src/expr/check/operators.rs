@@ -1,6 +1,6 @@
 //! The types of the operators.
 
-use super::{Checker, Placed, coerce::advice, terms, text_times};
+use super::{Checker, SpannedTerm, coerce::advice, terms, text_times};
 use crate::{
     event::{Type, Value, time_text::is_spelled_time},
     expr::{
@@ -12,8 +12,8 @@ use crate::{
 };
 
 impl Checker {
-    /// `operands` are the tree's children, checked.
-    pub(super) fn operator(&mut self, ast: &Ast, mut operands: Vec<Placed>) -> Option<Placed> {
+    /// Checks an operator. `operands` are the tree's children, already checked.
+    pub(super) fn operator(&mut self, ast: &Ast, mut operands: Vec<SpannedTerm>) -> Option<SpannedTerm> {
         let range = ast.range.clone();
         match &ast.node {
             Node::Member(_, name) => {
@@ -30,7 +30,7 @@ impl Checker {
             }
             Node::Negate(_) => self.negate(operands.pop()?, ast),
             Node::Arithmetic(first, rest) if is_date(first) => {
-                let in_days = |checker: &mut Checker, operand: Placed| match operand.term.ty {
+                let in_days = |checker: &mut Checker, operand: SpannedTerm| match operand.term.ty {
                     INT => checker.builtin("to_days", vec![operand], ast),
                     _ => Some(operand),
                 };
@@ -63,7 +63,7 @@ impl Checker {
         }
     }
 
-    fn nested_value(&mut self, value: Placed, parts: &str) -> Option<Placed> {
+    fn nested_value(&mut self, value: SpannedTerm, parts: &str) -> Option<SpannedTerm> {
         match value.term.ty {
             JSON | Ty::Null => Some(value),
             other => {
@@ -73,8 +73,8 @@ impl Checker {
         }
     }
 
-    fn negate(&mut self, value: Placed, ast: &Ast) -> Option<Placed> {
-        let minus_one = Placed { term: Term::constant(Value::Int(-1)), range: ast.range.clone() };
+    fn negate(&mut self, value: SpannedTerm, ast: &Ast) -> Option<SpannedTerm> {
+        let minus_one = SpannedTerm { term: Term::constant(Value::Int(-1)), range: ast.range.clone() };
         let value = if value.term.ty == Ty::Duration { value } else { self.number(value)? };
         let mut negated = self.arithmetic(vec![value, minus_one], [Arithmetic::Multiply].into_iter(), ast)?;
         // The least int is written as the negation of a number that is no int.
@@ -86,10 +86,10 @@ impl Checker {
 
     fn arithmetic(
         &mut self,
-        operands: Vec<Placed>,
+        operands: Vec<SpannedTerm>,
         operators: impl Iterator<Item = Arithmetic>,
         ast: &Ast,
-    ) -> Option<Placed> {
+    ) -> Option<SpannedTerm> {
         let operators: Vec<Arithmetic> = operators.collect();
         let are_times = subtracts_times(&operands, &operators);
         let may_be_times = operators == [Arithmetic::Subtract]
@@ -100,11 +100,13 @@ impl Checker {
         let first = operands.next()?;
         let (Some(operator), Some(second)) = (operators.peek(), operands.peek()) else { return Some(first) };
         let first = self.arithmetic_operand(first, *operator, if are_times { TIMESTAMP } else { second.term.ty })?;
-        let (mut ty, mut steps) = (first.term.ty, Vec::new());
+        let mut ty = first.term.ty;
+        let mut steps = Vec::new();
         for (operator, operand) in operators.zip(operands) {
             let operand = self.arithmetic_operand(operand, operator, ty)?;
             let Some(result) = arithmetic_type(operator, ty, operand.term.ty) else {
-                let (other, range) = (operand.term.ty, first.range.start..operand.range.end);
+                let other = operand.term.ty;
+                let range = first.range.start..operand.range.end;
                 let wanted = if ty == TIMESTAMP || other == TIMESTAMP { Ty::Duration } else { TIMESTAMP };
                 let message = format!("`{}` does not work on {ty} and {other}", operator.symbol());
                 return self.fail(range, message, advice(INT, wanted));
@@ -117,7 +119,7 @@ impl Checker {
     }
 
     /// Makes an operand a number, a timestamp or a duration, going by the type on the operator's `other` side.
-    fn arithmetic_operand(&mut self, operand: Placed, operator: Arithmetic, other: Ty) -> Option<Placed> {
+    fn arithmetic_operand(&mut self, operand: SpannedTerm, operator: Arithmetic, other: Ty) -> Option<SpannedTerm> {
         let is_shift = matches!(operator, Arithmetic::Add | Arithmetic::Subtract);
         let is_duration =
             operand.as_text_literal().is_some_and(|text| crate::event::time::parse_duration(text).is_ok());
@@ -139,9 +141,9 @@ impl Checker {
         }
     }
 
-    fn membership(&mut self, operands: Vec<Placed>, ast: &Ast) -> Option<Placed> {
+    fn membership(&mut self, operands: Vec<SpannedTerm>, ast: &Ast) -> Option<SpannedTerm> {
         // A value of unknown type is sought among quoted constants in each type that they can take.
-        let quoted: Option<Vec<&str>> = operands[1..].iter().map(Placed::as_text_literal).collect();
+        let quoted: Option<Vec<&str>> = operands[1..].iter().map(SpannedTerm::as_text_literal).collect();
         let quoted = quoted.filter(|_| operands[0].term.ty == JSON && self.dialect == Dialect::Sql);
         let mut sorted: Vec<Value<'static>> = quoted.into_iter().flatten().flat_map(text_times::unquoted).collect();
         let mut list = terms(if sorted.is_empty() { self.comparable(operands)? } else { operands }).into_iter();
@@ -157,7 +159,13 @@ impl Checker {
         Some(self.place(Op::In { value, sorted, others }, BOOL, ast.range.clone()))
     }
 
-    fn between(&mut self, operands: Vec<Placed>, includes: [bool; 2], is_negated: bool, ast: &Ast) -> Option<Placed> {
+    fn between(
+        &mut self,
+        operands: Vec<SpannedTerm>,
+        includes: [bool; 2],
+        is_negated: bool,
+        ast: &Ast,
+    ) -> Option<SpannedTerm> {
         let range = ast.range.clone();
         let comparisons =
             includes.map(|may_be_equal| if may_be_equal { Comparison::LessOrEqual } else { Comparison::Less });
@@ -187,40 +195,42 @@ impl Checker {
         Some(self.both(parts, is_negated, ast))
     }
 
-    fn both(&mut self, parts: [Term; 2], is_negated: bool, ast: &Ast) -> Placed {
+    fn both(&mut self, parts: [Term; 2], is_negated: bool, ast: &Ast) -> SpannedTerm {
         let inside = self.place(Op::Logic { parts: parts.into(), decisive: false }, BOOL, ast.range.clone());
         if is_negated { self.place(Op::Not(Box::new(inside.term)), BOOL, ast.range.clone()) } else { inside }
     }
 
-    /// `branches` has each `when` followed by its `then`.
+    /// Checks a `case` expression. `branches` has each `when` followed by its `then`.
     pub(super) fn case(
         &mut self,
-        subject: Option<Placed>,
-        branches: Vec<Placed>,
-        otherwise: Option<Placed>,
+        subject: Option<SpannedTerm>,
+        branches: Vec<SpannedTerm>,
+        otherwise: Option<SpannedTerm>,
         ast: &Ast,
-    ) -> Option<Placed> {
+    ) -> Option<SpannedTerm> {
         let has_subject = subject.is_some();
-        let (mut tests, mut results) = (Vec::from_iter(subject), Vec::new());
+        let mut tests = Vec::from_iter(subject);
+        let mut results = Vec::new();
         for (index, part) in branches.into_iter().enumerate() {
             if index % 2 == 0 { tests.push(part) } else { results.push(part) }
         }
-        results.push(otherwise.unwrap_or(Placed { term: Term::constant(Value::Null), range: ast.range.clone() }));
+        results.push(otherwise.unwrap_or(SpannedTerm { term: Term::constant(Value::Null), range: ast.range.clone() }));
         let tests = if has_subject {
             self.comparable(tests)
         } else {
             self.each(tests, |checker, test| checker.coerce(test, BOOL))
         };
         let (results, ty) = self.unify(results)?;
-        let (mut tests, mut results) = (terms(tests?), terms(results));
+        let mut tests = terms(tests?);
+        let mut results = terms(results);
         let subject = has_subject.then(|| Box::new(tests.remove(0)));
         let otherwise = Box::new(results.pop()?);
         let branches = tests.into_iter().zip(results).collect();
         Some(self.place(Op::Case { subject, branches, otherwise, dialect: self.dialect }, ty, ast.range.clone()))
     }
 
-    fn cast(&mut self, value: Placed, to: Type, or_null: bool, ast: &Ast) -> Option<Placed> {
-        let value = Placed { range: ast.range.clone(), ..self.storable(value) };
+    fn cast(&mut self, value: SpannedTerm, to: Type, or_null: bool, ast: &Ast) -> Option<SpannedTerm> {
+        let value = SpannedTerm { range: ast.range.clone(), ..self.storable(value) };
         match (value.term.ty, Ty::Of(to)) {
             (JSON, JSON) => Some(self.converted(value, Conversion::IfPossible(to), JSON)),
             (FLOAT, STRING) if self.dialect == Dialect::Epl => self.builtin("Double.toString", vec![value], ast),
@@ -239,7 +249,7 @@ impl Checker {
 
 /// Text can be subtracted only as a time, which is how a time field often comes. So can a value of unknown type from
 /// another, if the next step is by a duration.
-fn subtracts_times(operands: &[Placed], operators: &[Arithmetic]) -> bool {
+fn subtracts_times(operands: &[SpannedTerm], operators: &[Arithmetic]) -> bool {
     let ([first, second, rest @ ..], [Arithmetic::Subtract, ..]) = (operands, operators) else { return false };
     match (first.term.ty, second.term.ty) {
         (STRING, STRING) => true,
@@ -257,8 +267,8 @@ fn is_date(ast: &Ast) -> bool {
 }
 
 /// Whether `||` joins lists: one operand is known to be a list, and the others may be.
-fn are_lists(operands: &[Placed]) -> bool {
-    let is_list = |operand: &Placed| match &operand.term.op {
+fn are_lists(operands: &[SpannedTerm]) -> bool {
+    let is_list = |operand: &SpannedTerm| match &operand.term.op {
         Op::Constant(Value::Json(text)) => text.starts_with('['),
         Op::Call { function, .. } => function.returns == Kind::List,
         Op::Walk { walk, .. } => *walk != Walk::Reduce,

@@ -20,7 +20,7 @@ use crate::{
 
 pub fn evaluate(expr: &Expr, rows: usize, source: &dyn Columns) -> Evaluated {
     let inputs = Inputs { source, slots: expr.slots(), fetched: vec![OnceCell::new(); expr.slots().len()] };
-    let mut run = Run { inputs: &inputs, rows, failures: Vec::new() };
+    let mut run = ColumnEvaluator { inputs: &inputs, rows, failures: Vec::new() };
     let mut column = run.column(&expr.term, &BooleanBuffer::new_set(rows));
     let failures = Failures::new(run.failures);
     if !failures.is_empty() {
@@ -43,10 +43,11 @@ impl Inputs<'_> {
     }
 }
 
-/// Each method is given the rows that are `wanted`. The others get any value and never fail.
+/// One evaluation over columns. Each method is given the rows that are `wanted`; the other rows get any value and never
+/// fail.
 ///
 /// A row's failures are recorded in the order that the row evaluator would meet them, and only the first is kept.
-struct Run<'a> {
+struct ColumnEvaluator<'a> {
     inputs: &'a Inputs<'a>,
     rows: usize,
     failures: Vec<(u32, String)>,
@@ -57,13 +58,14 @@ fn is_typed(term: &Term) -> bool {
     !matches!(term.ty, JSON | Ty::Null)
 }
 
-impl<'a> Run<'a> {
+impl<'a> ColumnEvaluator<'a> {
     fn column(&mut self, term: &'a Term, wanted: &BooleanBuffer) -> Column {
         match &term.op {
             Op::Slot(slot) => self.inputs.get(*slot).widened(term.ty.stored()),
             Op::Logic { parts, decisive } => self.logic(parts, *decisive, wanted),
             Op::TimeKey(value, times) => {
-                let (values, inputs) = (self.column(value, wanted), self.inputs);
+                let values = self.column(value, wanted);
+                let inputs = self.inputs;
                 if !times.may_key(&values) {
                     return values;
                 }
@@ -78,7 +80,8 @@ impl<'a> Run<'a> {
                 kernels::rewritten(&self.column(&args[0], wanted), wanted, rewrite)
             }
             Op::Compare(comparison, sides, dialect) if sides.iter().all(is_typed) => {
-                let (left, right) = (self.operand(&sides[0], wanted), self.operand(&sides[1], wanted));
+                let left = self.operand(&sides[0], wanted);
+                let right = self.operand(&sides[1], wanted);
                 kernels::compare(*comparison, &left, &right, self.rows).unwrap_or_else(|| {
                     self.by_row(term.ty, wanted, |row| {
                         scalar::compare_in(*dialect, *comparison, &left.get(row), &right.get(row)).map(Value::from)

@@ -11,13 +11,13 @@ use crate::{
 pub enum Conversion {
     /// `cast`: what doesn't convert is an error.
     To(Type),
-    /// `try_cast`: it is null.
+    /// For `try_cast`: a value that doesn't convert becomes null.
     OrNull(Type),
-    /// For a comparison with this type: it stays as it is. `Float` stands for any number.
+    /// For a comparison with this type: a value that doesn't convert stays as it is. `Float` stands for any number.
     IfPossible(Type),
-    /// To an int or a float, whichever it is.
+    /// Converts to an int or a float, whichever the value is.
     Number,
-    /// To an int, without dropping decimals.
+    /// Converts to an int. A value with decimals is refused rather than rounded.
     Whole,
     /// Checks that it is a list, reading text as JSON.
     List,

@@ -63,7 +63,8 @@ impl Operand<'_> {
         }
     }
 
-    /// Its floats, if the machine compares those as [`Value::compare`] does its values.
+    /// The operand as floats, if the processor's comparison of them agrees with [`Value::compare`]. That excludes NaN,
+    /// and ints too large for a float to hold exactly.
     fn plain_floats(&self) -> Option<Numbers<f64>> {
         let is_exact = self.ints().is_none_or(|ints| ints.all(|int| int.unsigned_abs() <= EXACT_IN_FLOAT));
         self.floats().filter(|floats| is_exact && floats.all(|float| !float.is_nan()))
@@ -135,7 +136,8 @@ pub fn is_null(column: &Column) -> Column {
 
 pub fn rewritten(column: &Column, wanted: &BooleanBuffer, rewrite: Rewrite) -> Column {
     let Column::String(texts) = column else { return Column::nulls(Type::String, column.len()) };
-    let (mut builder, mut result) = (StringViewBuilder::with_capacity(texts.len()), String::new());
+    let mut builder = StringViewBuilder::with_capacity(texts.len());
+    let mut result = String::new();
     for (text, is_wanted) in texts.iter().zip(wanted) {
         result.clear();
         builder.append_option(text.filter(|_| is_wanted).map(|text| {
@@ -169,7 +171,8 @@ fn compare_texts(comparison: Comparison, texts: &StringViewArray, text: &str) ->
         Comparison::NotEqual => !&compare_texts(Comparison::Equal, texts, text),
         Comparison::Equal => {
             // A view holds a short text whole, and a longer one's length and first four bytes.
-            let (views, wanted) = (texts.views(), arrow_array::builder::make_view(text.as_bytes(), 0, 0));
+            let views = texts.views();
+            let wanted = arrow_array::builder::make_view(text.as_bytes(), 0, 0);
             if text.len() <= LONGEST_INLINE {
                 return BooleanBuffer::collect_bool(rows, |row| views[row] == wanted);
             }

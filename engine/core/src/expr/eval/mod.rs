@@ -51,7 +51,8 @@ pub struct Expr {
 
 impl Expr {
     pub(super) fn new(term: Term) -> Expr {
-        let (mut slots, mut pending) = (Vec::new(), vec![&term]);
+        let mut slots = Vec::new();
+        let mut pending = vec![&term];
         while let Some(term) = pending.pop() {
             match term.op {
                 Op::Slot(slot) => slots.push(slot),
@@ -83,7 +84,7 @@ impl Expr {
         &self.slots
     }
 
-    /// Its value, if that is known without any row.
+    /// The expression's value, if it is a constant.
     pub fn as_constant(&self) -> Option<&Value<'static>> {
         self.term.as_constant()
     }
@@ -131,7 +132,7 @@ impl Expr {
 pub struct Failures(Vec<(u32, String)>);
 
 impl Failures {
-    /// Of several reasons for one row, the first counts.
+    /// Collects failures by row. If a row has several reasons, the first is kept.
     pub fn new(mut failures: Vec<(u32, String)>) -> Failures {
         failures.sort_by_key(|(row, _)| *row);
         failures.dedup_by_key(|(row, _)| *row);
@@ -154,7 +155,7 @@ impl Failures {
         self.0.binary_search_by_key(&(row as u32), |(row, _)| *row).ok().map(|index| self.0[index].1.as_str())
     }
 
-    /// By ascending row.
+    /// Each row that failed and its reason, in ascending order of row.
     pub fn iter(&self) -> impl Iterator<Item = (u32, &str)> {
         self.0.iter().map(|(row, reason)| (*row, reason.as_str()))
     }
@@ -185,7 +186,7 @@ pub struct Evaluated {
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub chosen: Vec<u32>,
-    /// Where it is false or null.
+    /// The rows where the condition is false or null.
     pub rest: Vec<u32>,
 }
 

@@ -14,11 +14,11 @@ use crate::{
     },
 };
 
-type Outcome<'a> = Result<Value<'a>, String>;
+type EvalResult<'a> = Result<Value<'a>, String>;
 
-/// Leaves are most of a tree, so they are handled without a call.
+/// Evaluates a term for one row. Leaves are most of a tree, so they are handled here without a further call.
 #[inline]
-pub fn evaluate<'a>(term: &'a Term, row: &dyn Row<'a>) -> Outcome<'a> {
+pub fn evaluate<'a>(term: &'a Term, row: &dyn Row<'a>) -> EvalResult<'a> {
     match &term.op {
         Op::Constant(value) => Ok(value.borrowed()),
         // State may hold a whole float as an int, and a `json` scalar as its text.
@@ -31,7 +31,7 @@ pub fn evaluate<'a>(term: &'a Term, row: &dyn Row<'a>) -> Outcome<'a> {
     }
 }
 
-fn operate<'a>(term: &'a Term, row: &dyn Row<'a>) -> Outcome<'a> {
+fn operate<'a>(term: &'a Term, row: &dyn Row<'a>) -> EvalResult<'a> {
     match &term.op {
         Op::Constant(_) | Op::Slot(_) => evaluate(term, row),
         Op::Local(index) => Ok(row.get(walk::slot_of_local(*index))),
@@ -88,8 +88,8 @@ fn member<'a>(object: Value<'a>, name: &str) -> Value<'a> {
     }
 }
 
-/// The names of `a.b.c` are sought together, since `b.c` may be one key.
-fn nested_member<'a>(mut object: &'a Term, last: &'a str, row: &dyn Row<'a>) -> Outcome<'a> {
+/// Evaluates a path such as `a.b.c`. Its names are looked up together, since `b.c` may be a single key.
+fn nested_member<'a>(mut object: &'a Term, last: &'a str, row: &dyn Row<'a>) -> EvalResult<'a> {
     let mut names: SmallVec<[&str; 4]> = smallvec![last];
     while let Op::Member(outer, name) = &object.op {
         names.insert(0, name);
@@ -101,7 +101,7 @@ fn nested_member<'a>(mut object: &'a Term, last: &'a str, row: &dyn Row<'a>) -> 
     })
 }
 
-fn logic<'a>(parts: &'a [Term], decisive: bool, row: &dyn Row<'a>) -> Outcome<'a> {
+fn logic<'a>(parts: &'a [Term], decisive: bool, row: &dyn Row<'a>) -> EvalResult<'a> {
     let mut is_unknown = false;
     for part in parts {
         match evaluate(part, row)? {
@@ -113,7 +113,7 @@ fn logic<'a>(parts: &'a [Term], decisive: bool, row: &dyn Row<'a>) -> Outcome<'a
     Ok((!is_unknown).then_some(!decisive).into())
 }
 
-fn is_in<'a>(value: &Value<'a>, sorted: &[Value<'_>], others: &'a [Term], row: &dyn Row<'a>) -> Outcome<'a> {
+fn is_in<'a>(value: &Value<'a>, sorted: &[Value<'_>], others: &'a [Term], row: &dyn Row<'a>) -> EvalResult<'a> {
     if value.is_null() {
         return Ok(Value::Null);
     }
@@ -138,7 +138,7 @@ fn case<'a>(
     otherwise: &'a Term,
     dialect: Dialect,
     row: &dyn Row<'a>,
-) -> Outcome<'a> {
+) -> EvalResult<'a> {
     let subject = subject.map_or(Ok(Value::Bool(true)), |subject| evaluate(subject, row))?;
     for (when, then) in branches {
         let when = evaluate(when, row)?;

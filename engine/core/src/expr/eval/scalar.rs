@@ -21,7 +21,7 @@ pub fn are_equal(left: &Value<'_>, right: &Value<'_>) -> bool {
     order(left, right) == Some(Ordering::Equal)
 }
 
-/// A bool and the 1 or 0 that stands for one are of one family.
+/// Orders two values. A bool can be compared with the int 1 or 0 that stands for it.
 #[inline]
 fn order(left: &Value<'_>, right: &Value<'_>) -> Option<Ordering> {
     left.compare(right).or_else(|| match (left, right) {
@@ -31,7 +31,7 @@ fn order(left: &Value<'_>, right: &Value<'_>) -> Option<Ordering> {
     })
 }
 
-/// `None` if either is null. Values of different families are unequal, and have no order.
+/// Compares two values, giving `None` if either is null. Values of different families are unequal, and have no order.
 #[inline]
 pub fn compare(comparison: Comparison, left: &Value<'_>, right: &Value<'_>) -> Result<Option<bool>, String> {
     match (order(left, right), comparison) {
@@ -42,7 +42,7 @@ pub fn compare(comparison: Comparison, left: &Value<'_>, right: &Value<'_>) -> R
     }
 }
 
-/// As [`compare`], but in EPL, as in Java, NaN is neither less nor more than anything.
+/// Compares as [`compare`] does, except that in EPL, as in Java, NaN is neither less nor more than anything.
 #[inline]
 pub fn compare_in(
     dialect: Dialect,
@@ -86,7 +86,7 @@ fn overflow(operator: Arithmetic, left: &Value<'_>, right: &Value<'_>) -> String
     format!("{} {} {} overflows", quoted(left), operator.symbol(), quoted(right))
 }
 
-/// `None` on overflow, on `% 0`, and for `/`, which is done in floats.
+/// Integer arithmetic. It gives `None` on overflow, on `% 0`, and for `/`, which is done in floats.
 #[inline]
 pub fn of_ints(operator: Arithmetic, a: i64, b: i64) -> Option<i64> {
     match operator {
@@ -123,7 +123,8 @@ fn checked_floats(operator: Arithmetic, a: f64, b: f64, dialect: Dialect) -> Opt
 
 /// Whole numbers that came with more than 64 bits keep their digits, up to 128.
 fn of_big_ints(operator: Arithmetic, left: &Value<'_>, right: &Value<'_>) -> Option<Value<'static>> {
-    let (a, b) = (left.to_string().parse::<i128>().ok()?, right.to_string().parse::<i128>().ok()?);
+    let a = left.to_string().parse::<i128>().ok()?;
+    let b = right.to_string().parse::<i128>().ok()?;
     let result = match operator {
         Arithmetic::Add => a.checked_add(b)?,
         Arithmetic::Subtract => a.checked_sub(b)?,

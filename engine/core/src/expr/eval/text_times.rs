@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-type Outcome<'a> = Result<Value<'a>, String>;
+type EvalResult<'a> = Result<Value<'a>, String>;
 
 /// A key is an instant in this many bytes, then a zero byte, then the text that it was made from.
 const INSTANT_BYTES: usize = "2024-03-10T14:35:20.000000".len();
@@ -45,7 +45,7 @@ impl TextTimes {
         if is_version || !text.bytes().any(|byte| byte.is_ascii_digit()) || !is_spelled_time(text) {
             return None;
         }
-        // Without a source that writes its dates so, 01-02-03 is sooner a code.
+        // Unless the source writes its dates this way, 01-02-03 is more likely a code than a date.
         let may_be_code = text.len() <= 8 && !text.contains('/');
         Some(self.reader.read_leniently(text)).filter(|reading| reading.is_ok() || !may_be_code)
     }
@@ -68,7 +68,8 @@ impl TextTimes {
         let settled = |reading: Result<Reading, String>, text| {
             reading.or_else(|why| self.in_shown_order(text, &texts, row).ok_or(why))
         };
-        let (first, second) = (read(0)?, read(1)?);
+        let first = read(0)?;
+        let second = read(1)?;
         Some(settled(first, texts[0]).and_then(|first| {
             let readings = [first, settled(second, texts[1])?];
             match readings.map(Reading::first_instant) {
@@ -83,13 +84,15 @@ impl TextTimes {
         }))
     }
 
-    /// The year is one that has a leap day.
+    /// The time of a reading that may lack its year. A missing year is taken to be a leap year, so that 29 February is
+    /// valid.
     fn in_any_year(&self, reading: Reading) -> Micros {
         Calendar::starting_in(2000).settle(reading, self.reader.zone())
     }
 
-    /// The value of a comparison, a subtraction, `least` or `greatest`, which is the `plain` one's but for times.
-    pub(super) fn apply<'a>(&'a self, plain: &'a Term, row: &dyn Row<'a>) -> Outcome<'a> {
+    /// Evaluates a comparison, a subtraction, `least` or `greatest`. The result is that of the `plain` term, unless the
+    /// operands are texts that spell times.
+    pub(super) fn apply<'a>(&'a self, plain: &'a Term, row: &dyn Row<'a>) -> EvalResult<'a> {
         match &plain.op {
             Op::Compare(comparison, sides, _) => self.compare(*comparison, sides, row),
             Op::Arithmetic(first, steps, _) => {
@@ -103,8 +106,8 @@ impl TextTimes {
         }
     }
 
-    /// In units of so many microseconds.
-    fn difference<'a>(&'a self, sides: [&'a Term; 2], unit: Micros, row: &dyn Row<'a>) -> Option<Outcome<'a>> {
+    /// The difference between two times, counted in units of `unit` microseconds.
+    fn difference<'a>(&'a self, sides: [&'a Term; 2], unit: Micros, row: &dyn Row<'a>) -> Option<EvalResult<'a>> {
         match sides.map(|side| evaluate(unconverted(side).0, row)) {
             [Err(why), _] | [_, Err(why)] => Some(Err(why)),
             [Ok(Value::Null), _] | [_, Ok(Value::Null)] => Some(Ok(Value::Null)),
@@ -115,9 +118,10 @@ impl TextTimes {
         }
     }
 
-    fn compare<'a>(&'a self, comparison: Comparison, sides: &'a [Term; 2], row: &dyn Row<'a>) -> Outcome<'a> {
+    fn compare<'a>(&'a self, comparison: Comparison, sides: &'a [Term; 2], row: &dyn Row<'a>) -> EvalResult<'a> {
         let [(left, to_left), (right, to_right)] = sides.each_ref().map(unconverted);
-        let (left, right) = (evaluate(left, row)?, evaluate(right, row)?);
+        let left = evaluate(left, row)?;
+        let right = evaluate(right, row)?;
         if comparison.is_ordering()
             && !(self.reader.numbers().is_some() && are_days_apart(&left, &right))
             && let Some(instants) = self.instants([&left, &right], row)
@@ -146,7 +150,7 @@ impl TextTimes {
     }
 
     /// A text that sorts as the time that this value spells, or else the value itself.
-    pub(super) fn key<'a>(&'a self, value: Value<'a>, row: &dyn Row<'a>) -> Outcome<'a> {
+    pub(super) fn key<'a>(&'a self, value: Value<'a>, row: &dyn Row<'a>) -> EvalResult<'a> {
         let Value::String(text) = &value else { return Ok(value) };
         let Some(reading) = Some(text).filter(|text| !sorts_as_it_is(text)).and_then(|text| self.read(text)) else {
             return Ok(value);
@@ -194,7 +198,7 @@ fn are_days_apart(left: &Value<'_>, right: &Value<'_>) -> bool {
     day(left).zip(day(right)).is_some_and(|(left, right)| left.abs_diff(right) > 6)
 }
 
-/// Times of day, and ISO dates and times without a zone, need no key.
+/// Whether text already sorts in time order, as times of day and ISO dates without a zone do, and so needs no sort key.
 fn sorts_as_it_is(text: &str) -> bool {
     let is_clock = |bytes: &[u8]| bytes.iter().all(|byte| byte.is_ascii_digit() || b":.".contains(byte));
     match text.as_bytes() {

@@ -17,13 +17,13 @@ pub(super) fn slot_of_local(index: usize) -> usize {
 }
 
 /// A row with the parameters of one more lambda.
-struct Inside<'r, 'a> {
+struct LambdaRow<'r, 'a> {
     outer: &'r dyn Row<'a>,
     locals: &'r Range<usize>,
     values: [Value<'a>; 2],
 }
 
-impl<'a> Row<'a> for Inside<'_, 'a> {
+impl<'a> Row<'a> for LambdaRow<'_, 'a> {
     fn get(&self, slot: usize) -> Value<'a> {
         match self.locals.clone().position(|local| slot_of_local(local) == slot) {
             Some(place) => self.values[place].clone(),
@@ -32,7 +32,7 @@ impl<'a> Row<'a> for Inside<'_, 'a> {
     }
 }
 
-/// `parts` are the list, the lambda's body and perhaps a reduction's first value.
+/// Evaluates a lambda over a list. `parts` are the list, the lambda's body and perhaps a reduction's first value.
 pub(super) fn walk<'a>(
     walk: Walk,
     parts: &'a [Term],
@@ -40,7 +40,7 @@ pub(super) fn walk<'a>(
     row: &dyn Row<'a>,
 ) -> Result<Value<'a>, String> {
     let Value::Json(list) = evaluate(&parts[0], row)? else { return Ok(Value::Null) };
-    let body = |values| evaluate(&parts[1], &Inside { outer: row, locals, values });
+    let body = |values| evaluate(&parts[1], &LambdaRow { outer: row, locals, values });
     let mut elements = json::elements(&list).map(|text| (text, json::value(text).into_owned()));
     if walk == Walk::Reduce {
         let first = match parts.get(2) {

@@ -15,7 +15,8 @@ pub type Values<'a> = SmallVec<[Value<'a>; 4]>;
 /// Arguments that already have the types of their parameters. One that was left out reads as empty or zero.
 pub struct Args<'a, 'c> {
     pub values: &'c mut [Value<'a>],
-    /// Those prepared once, and those prepared for this call.
+    /// The prepared arguments, by position: first the constants, which were prepared once, and then those prepared for
+    /// this call.
     pub(super) prepared: [&'c [(usize, Prepared)]; 2],
 }
 

@@ -42,7 +42,7 @@ pub const ISO_YEAR: Part = |at| at.date().iso_week_date().year().into();
 pub const YEAR_AND_WEEK: Part = |at| ISO_YEAR(at) * 100 + WEEK(at);
 pub const DECADE: Part = |at| YEAR(at) / 10;
 pub const CENTURY: Part = |at| (YEAR(at) + 99).div_euclid(100);
-/// Counted from the start of the minute.
+/// The microseconds since the start of the minute, so whole seconds are included.
 pub const MICROSECOND: Part = |at| WHOLE_SECOND(at) * SECOND + i64::from(at.subsec_nanosecond()) / 1000;
 
 const PARTS: [(&[&str], Part); 17] = [
@@ -78,18 +78,19 @@ pub fn local(time: Micros, zone: &TimeZone) -> Result<DateTime, String> {
     clock_reading(time, zone).ok_or_else(|| out_of_range(time))
 }
 
-/// A local time that was skipped moves forward, and one that was repeated is the earlier.
+/// The instant of a local time. A time that a clock change skipped moves forward, and one that it repeated gives the
+/// earlier instant.
 pub fn instant(local: DateTime, zone: &TimeZone) -> Option<Micros> {
     instant_of(local, zone)
 }
 
 /// What the zone's clocks show at this instant, as the instant at which clocks in UTC show the same.
-pub fn wall_clock(time: Micros, zone: &TimeZone) -> Result<Micros, String> {
+pub fn to_local_time(time: Micros, zone: &TimeZone) -> Result<Micros, String> {
     instant(local(time, zone)?, &TimeZone::UTC).ok_or_else(|| out_of_range(time))
 }
 
-/// The reverse of [`wall_clock`].
-pub fn from_wall_clock(reading: Micros, zone: &TimeZone) -> Result<Micros, String> {
+/// The reverse of [`to_local_time`].
+pub fn from_local_time(reading: Micros, zone: &TimeZone) -> Result<Micros, String> {
     instant(local(reading, &TimeZone::UTC)?, zone).ok_or_else(|| out_of_range(reading))
 }
 
@@ -153,7 +154,8 @@ impl Unit {
         if from > to {
             return self.whole_between(to, from, zone, dates_only).map(|count| -count);
         }
-        let (first, last) = (local(from, zone)?, local(to, zone)?);
+        let first = local(from, zone)?;
+        let last = local(to, zone)?;
         let falls_short = !dates_only && last.time() < first.time();
         Ok(match self {
             Unit::Fixed(length) => (to - from) / length,

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::{Args, Definition, Outcome, arguments::check_length, define};
+use super::{Args, Definition, EvalResult, arguments::check_length, define};
 use crate::{
     event::Value,
     expr::eval::{Conversion, quoted},
@@ -53,7 +53,7 @@ static PERCENTS: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is right")
 });
 
-fn fill<'a>(args: &mut Args<'a, '_>, places: &Regex) -> Outcome<'a> {
+fn fill<'a>(args: &mut Args<'a, '_>, places: &Regex) -> EvalResult<'a> {
     let template = args.text(0);
     let values = &args.values[1..];
     let mut filled = String::new();

@@ -2,7 +2,7 @@
 
 use std::{cmp::Ordering, fmt::Write};
 
-use super::{Args, Definition, Outcome, arguments::check_length, define};
+use super::{Args, Definition, EvalResult, arguments::check_length, define};
 use crate::{
     event::{Value, json},
     expr::{
@@ -87,16 +87,16 @@ pub const FUNCTIONS: &[Definition] = &[
     define("Index(list: any, index: any) -> any", "", "[5, 6][-1] → 6", index),
 ];
 
-pub(super) fn evaluated_lazily<'a>(_: &mut Args<'a, '_>) -> Outcome<'a> {
+pub(super) fn evaluated_lazily<'a>(_: &mut Args<'a, '_>) -> EvalResult<'a> {
     unreachable!("the checker compiles this function to a term of its own")
 }
 
 /// The value that beats all others under this comparison.
-pub(super) fn extreme<'a>(args: &mut Args<'a, '_>, beats: Comparison) -> Outcome<'a> {
+pub(super) fn extreme<'a>(args: &mut Args<'a, '_>, beats: Comparison) -> EvalResult<'a> {
     extreme_of(args.values.iter_mut().map(std::mem::take), beats)
 }
 
-pub(super) fn extreme_of<'a>(values: impl Iterator<Item = Value<'a>>, beats: Comparison) -> Outcome<'a> {
+pub(super) fn extreme_of<'a>(values: impl Iterator<Item = Value<'a>>, beats: Comparison) -> EvalResult<'a> {
     let mut best = Value::Null;
     for value in values {
         if best.is_null() || scalar::compare(beats, &value, &best)? == Some(true) {
@@ -110,7 +110,7 @@ pub(super) fn extreme_of<'a>(values: impl Iterator<Item = Value<'a>>, beats: Com
 pub(super) fn join<'v>(
     values: impl Iterator<Item = impl std::borrow::Borrow<Value<'v>>>,
     separator: &str,
-) -> Outcome<'static> {
+) -> EvalResult<'static> {
     let mut joined = String::new();
     for (index, value) in values.filter(|value| !value.borrow().is_null()).enumerate() {
         joined.push_str(if index > 0 { separator } else { "" });
@@ -124,8 +124,9 @@ pub(super) fn join<'v>(
 }
 
 /// The value and its bounds, then: whether each bound is included, whether it is negated, and whether it is Esper's.
-fn between<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
-    let (is_negated, is_epl) = (args.flag(5), args.flag(6));
+fn between<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
+    let is_negated = args.flag(5);
+    let is_epl = args.flag(6);
     let [value, mut low, mut high] = [0, 1, 2].map(|index| &args.values[index]);
     if is_epl && [value, low, high].iter().any(|value| value.is_null()) {
         return Ok(false.into());
@@ -139,7 +140,7 @@ fn between<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
     Ok(inside.map(|inside| inside != is_negated).into())
 }
 
-fn index<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
+fn index<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
     let Value::Json(text) = args.take(0) else { return Ok(Value::Null) };
     match &args.values[1] {
         Value::Int(index) => Ok(scalar::json_part(text, |list| element(list, *index))),
@@ -148,7 +149,7 @@ fn index<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
     }
 }
 
-/// Counted from 0, or from the end if negative.
+/// The element of a JSON list at `index`, counted from 0, or from the end if the index is negative.
 pub(super) fn element(list: &str, index: i64) -> Option<&str> {
     let from_start = if index < 0 { json::elements(list).count() as i64 + index } else { index };
     json::elements(list).nth(usize::try_from(from_start).ok()?)

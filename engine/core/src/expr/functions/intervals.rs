@@ -2,10 +2,10 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
-use super::{Args, Definition, Outcome, define};
+use super::{Args, Definition, EvalResult, define};
 use crate::expr::eval::quoted;
 
-/// The places of the arguments.
+/// The positions of the two intervals' ends among the arguments.
 const A_START: usize = 0;
 const A_END: usize = 1;
 const B_START: usize = 2;
@@ -88,9 +88,10 @@ pub const FUNCTIONS: &[Definition] = &[
     ),
 ];
 
-fn holds(args: &Args<'_, '_>, conditions: &[(usize, Ordering, usize)]) -> Outcome<'static> {
+fn holds(args: &Args<'_, '_>, conditions: &[(usize, Ordering, usize)]) -> EvalResult<'static> {
     for (left, wanted, right) in conditions {
-        let (left, right) = (&args.values[*left], &args.values[*right]);
+        let left = &args.values[*left];
+        let right = &args.values[*right];
         if left.compare(right).ok_or_else(|| format!("cannot compare {} with {}", quoted(left), quoted(right)))?
             != *wanted
         {

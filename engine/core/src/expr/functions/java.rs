@@ -132,7 +132,8 @@ pub const FUNCTIONS: &[Definition] = &[
         "'abc'.substring(1, 2) → \"b\"",
         |args| {
             let length = args.text(0).chars().count() as i64;
-            let (start, end) = (args.int(1), if args.has(2) { args.int(2) } else { length });
+            let start = args.int(1);
+            let end = if args.has(2) { args.int(2) } else { length };
             if start < 0 || start > end || end > length {
                 return Err(format!("a text of {length} characters has no part from {start} to {end}"));
             }

@@ -1,7 +1,7 @@
 //! Functions on lists. As in `list[0]`, elements are counted from 0.
 
 use super::{
-    Args, Definition, Outcome, define,
+    Args, Definition, EvalResult, define,
     general::{evaluated_lazily, extreme_of, join},
     text::count,
 };
@@ -236,7 +236,8 @@ pub(super) fn position(args: &Args<'_, '_>) -> Option<usize> {
 }
 
 fn sum(args: &Args<'_, '_>) -> Result<(Value<'static>, usize), String> {
-    let (mut sum, mut count) = (Value::Int(0), 0);
+    let mut sum = Value::Int(0);
+    let mut count = 0;
     for element in args.elements(0).filter(|element| !element.is_null()) {
         sum = scalar::arithmetic(Arithmetic::Add, &sum, &Conversion::Number.apply(element)?, Dialect::Sql)?;
         count += 1;
@@ -260,7 +261,7 @@ fn is_list(args: &Args<'_, '_>) -> bool {
     matches!(&args.values[0], Value::Json(text) if text.starts_with('['))
 }
 
-fn contains<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
+fn contains<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
     Ok(Value::Bool(match &*args.values {
         _ if is_list(args) => position(args).is_some(),
         [Value::String(text), Value::String(part)] => text.contains(&**part),

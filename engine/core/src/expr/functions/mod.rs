@@ -32,14 +32,14 @@ pub use signature::{Function, Kind};
 
 use crate::event::Value;
 
-type Outcome<'a> = Result<Value<'a>, String>;
+type EvalResult<'a> = Result<Value<'a>, String>;
 
 /// Appends what a text becomes.
 pub type Rewrite = fn(&str, &mut String);
 
 enum Body {
-    Values(for<'a> fn(&mut Args<'a, '_>) -> Outcome<'a>),
-    /// From one text to another, in a form that needs no allocation for each row of a column.
+    Values(for<'a> fn(&mut Args<'a, '_>) -> EvalResult<'a>),
+    /// A function from text to text, in a form that needs no allocation for each row of a column.
     Rewrite(Rewrite),
 }
 
@@ -58,7 +58,7 @@ const fn define(
     signature: &'static str,
     help: &'static str,
     example: &'static str,
-    body: for<'a> fn(&mut Args<'a, '_>) -> Outcome<'a>,
+    body: for<'a> fn(&mut Args<'a, '_>) -> EvalResult<'a>,
 ) -> Definition {
     Definition { signature, help, example, body: Body::Values(body) }
 }
@@ -67,7 +67,8 @@ const fn rewriting(signature: &'static str, help: &'static str, example: &'stati
     Definition { signature, help, example, body: Body::Rewrite(body) }
 }
 
-/// Of the overloads of a name, the first that suits is used. Those without help are left out of the reference.
+/// Every function, under its heading in the reference. Among the overloads of a name, the first that fits is used. An
+/// overload without help is left out of the reference.
 const GROUPS: &[(&str, &[Definition])] = &[
     ("Lists", lists::OVERLOADS),
     ("Nulls and choices", general::FUNCTIONS),
@@ -101,7 +102,7 @@ static FUNCTIONS: LazyLock<Vec<Function>> = LazyLock::new(|| {
     GROUPS.iter().flat_map(read).collect()
 });
 
-/// In the order of the reference.
+/// Every function, in the order in which the reference lists them.
 pub fn all() -> &'static [Function] {
     &FUNCTIONS
 }

@@ -44,7 +44,7 @@ fn is_covered(part: &str, text: &str, depth: usize) -> Result<bool, String> {
     Ok(json::members(part).all(has_member) && json::elements(part).all(has_element))
 }
 
-/// Follows RFC 7396.
+/// Applies a JSON merge patch, as RFC 7396 defines it.
 fn patched(text: &str, patch: &str, depth: usize) -> Result<String, String> {
     if !patch.starts_with('{') {
         return Ok(patch.to_owned());

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::{Args, Definition, Outcome, define};
+use super::{Args, Definition, EvalResult, define};
 use crate::{
     event::{Value, json},
     expr::eval::quoted,
@@ -16,7 +16,8 @@ pub const FUNCTIONS: &[Definition] = &[
         "Whether an IPv4 or IPv6 address is in a network, or in any of a list. Each is `10.0.0.0/8`, one address, or `first-last`.",
         "ip_in('10.1.2.3', ['10.0.0.0/8', 'fc00::/7']) → true",
         |args| {
-            let (address, ranges) = (address(args.text(0))?, args.ranges());
+            let address = address(args.text(0))?;
+            let ranges = args.ranges();
             Ok(ranges[..ranges.partition_point(|(first, _)| *first <= address)]
                 .last()
                 .is_some_and(|(_, last)| address <= *last)
@@ -51,7 +52,8 @@ pub const FUNCTIONS: &[Definition] = &[
         "The network of this size that holds the address.",
         "ip_network('192.0.2.77', 24) → \"192.0.2.0/24\"",
         |args| {
-            let (address, bits) = (address(args.text(0))?, args.int(1));
+            let address = address(args.text(0))?;
+            let bits = args.int(1);
             let network = u8::try_from(bits).ok().and_then(|bits| IpNet::new(address, bits).ok());
             Ok(network.ok_or_else(|| format!("{address} has no network of {bits} bits"))?.trunc().to_string().into())
         },
@@ -149,7 +151,7 @@ fn host(url: &str) -> Option<&str> {
     }
 }
 
-fn parameter<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
+fn parameter<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
     let query = args.text(0).split('#').next().and_then(|url| url.split_once('?')).map_or("", |(_, query)| query);
     let form_decoded = |text: &str| decoded(&text.replace('+', " "));
     let mut pairs =
@@ -159,7 +161,8 @@ fn parameter<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
 
 /// A `%` that starts no escape stays, and bytes that are not UTF-8 become U+FFFD.
 fn decoded(text: &str) -> String {
-    let (mut bytes, mut rest) = (Vec::with_capacity(text.len()), text.as_bytes());
+    let mut bytes = Vec::with_capacity(text.len());
+    let mut rest = text.as_bytes();
     while let Some((first, after)) = rest.split_first() {
         let digit = |index: usize| char::from(*after.get(index)?).to_digit(16);
         let escaped = digit(0).zip(digit(1)).filter(|_| *first == b'%').map(|(high, low)| (high * 16 + low) as u8);

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::{Args, Definition, Outcome, define};
+use super::{Args, Definition, EvalResult, define};
 use crate::{
     event::Value,
     expr::{
@@ -198,7 +198,8 @@ pub const FUNCTIONS: &[Definition] = &[
         "Shifted left by 0 to 63 bits.",
         "shift_left(1, 4) → 16",
         |args| {
-            let (x, bits) = (args.int(0), shift(args)?);
+            let x = args.int(0);
+            let bits = shift(args)?;
             if (x << bits) >> bits == x {
                 Ok((x << bits).into())
             } else {
@@ -214,7 +215,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ),
 ];
 
-fn quotient(x: i64, y: i64) -> Outcome<'static> {
+fn quotient(x: i64, y: i64) -> EvalResult<'static> {
     if y == 0 {
         return Ok(Value::Null);
     }
@@ -229,13 +230,13 @@ fn common_divisor(args: &Args<'_, '_>) -> i128 {
     a
 }
 
-fn fitting(name: &str, args: &Args<'_, '_>, result: Option<i128>) -> Outcome<'static> {
+fn fitting(name: &str, args: &Args<'_, '_>, result: Option<i128>) -> EvalResult<'static> {
     let int = result.and_then(|result| i64::try_from(result).ok()).map(Value::Int);
     int.ok_or_else(|| format!("{name}({}) is no int", args.values.iter().map(quoted).collect::<Vec<_>>().join(", ")))
 }
 
 /// Applies a function to the first argument. Leaving the finite numbers is an error, as in SQL.
-fn real(name: &str, args: &Args<'_, '_>, function: impl Fn(f64) -> f64) -> Outcome<'static> {
+fn real(name: &str, args: &Args<'_, '_>, function: impl Fn(f64) -> f64) -> EvalResult<'static> {
     let result = function(args.float(0));
     if result.is_finite() || args.values.iter().filter_map(Value::as_f64).any(|given| !given.is_finite()) {
         return Ok(result.into());
@@ -248,7 +249,7 @@ fn rounded<'a>(
     args: &mut Args<'a, '_>,
     whole: fn(f64) -> f64,
     goes_outwards: impl Fn(i128, i128) -> bool,
-) -> Outcome<'a> {
+) -> EvalResult<'a> {
     let decimals = args.int(1).clamp(-308, 308);
     match args.take(0) {
         Value::Float(x) if decimals == 0 => Ok(whole(x).into()),
@@ -264,7 +265,8 @@ fn rounded<'a>(
             Ok(if result.is_finite() { result } else { x }.into())
         }
         Value::Int(x) if decimals < 0 => {
-            let (exact, step) = (i128::from(x), 10_i128.pow(decimals.unsigned_abs().min(30) as u32));
+            let exact = i128::from(x);
+            let step = 10_i128.pow(decimals.unsigned_abs().min(30) as u32);
             let result =
                 exact - exact % step + if goes_outwards(exact % step, step) { step * exact.signum() } else { 0 };
             i64::try_from(result).map(Value::Int).map_err(|_| format!("rounding {x} overflows"))

@@ -1,6 +1,6 @@
 //! Functions on JSON objects, and paths into JSON. Where JSON is due, text is read as JSON.
 
-use super::{Args, Definition, Outcome, define, general::element, text::count};
+use super::{Args, Definition, EvalResult, define, general::element, text::count};
 use crate::{
     event::{
         Type, Value, json,
@@ -191,7 +191,7 @@ pub(super) fn whole_text<'t>(args: &'t Args<'_, '_>) -> std::borrow::Cow<'t, str
     }
 }
 
-fn extract<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
+fn extract<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
     let text = whole_text(args);
     let parts = follow(args.path(), &text);
     if args.path().contains(&PathStep::Every) {
@@ -223,7 +223,7 @@ fn members<'t>(args: &'t Args<'_, '_>, index: usize) -> Result<impl Iterator<Ite
     }
 }
 
-fn object<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
+fn object<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
     let members = args.values.chunks(2).map(|pair| match pair {
         [Value::String(name), value] => Ok((&**name, value.borrowed())),
         [name, _] => Err(format!("a member's name is text, not {}", quoted(name))),

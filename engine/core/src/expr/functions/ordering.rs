@@ -1,6 +1,6 @@
 //! What the parser makes of an `order by` inside an aggregate.
 
-use super::{Args, Definition, Outcome, define};
+use super::{Args, Definition, EvalResult, define};
 use crate::event::{Value, json};
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -16,7 +16,7 @@ pub const FUNCTIONS: &[Definition] = &[
 ];
 
 /// A text that sorts as its keys do. Each key comes with whether it descends and whether its nulls come first.
-fn sort_key<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
+fn sort_key<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
     let mut text = String::new();
     for at in (0..args.values.len()).step_by(3) {
         let Some(bytes) = ordered_bytes(&args.values[at]) else {

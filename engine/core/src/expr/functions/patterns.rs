@@ -2,7 +2,7 @@
 
 use regex::Captures;
 
-use super::{Args, Definition, Outcome, arguments::check_length, define, text::count};
+use super::{Args, Definition, EvalResult, arguments::check_length, define, text::count};
 use crate::event::{Value, json};
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -60,7 +60,8 @@ pub const FUNCTIONS: &[Definition] = &[
         "Every match, or that group of each.",
         "regexp_extract_all('1 and 22', '\\d+') → [\"1\",\"22\"]",
         |args| {
-            let (group, matches) = (group_number(args)?, args.regex().captures_iter(args.text(0)));
+            let group = group_number(args)?;
+            let matches = args.regex().captures_iter(args.text(0));
             Ok(json::list_of(matches.map(|groups| groups.get(group).map(|found| found.as_str()).into())))
         },
     ),
@@ -84,7 +85,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ),
 ];
 
-fn is_match<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
+fn is_match<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
     Ok(args.regex().is_match(args.text(0)).into())
 }
 
@@ -93,8 +94,10 @@ fn group_number(args: &Args<'_, '_>) -> Result<usize, String> {
     group.ok_or_else(|| format!("the pattern has no group {}", args.int(2)))
 }
 
-fn replace<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
-    let (text, mut result, mut copied) = (args.text(0), String::new(), 0);
+fn replace<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
+    let text = args.text(0);
+    let mut result = String::new();
+    let mut copied = 0;
     for groups in args.regex().captures_iter(text) {
         let whole = groups.get_match();
         result.push_str(&text[copied..whole.start()]);

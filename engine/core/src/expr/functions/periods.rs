@@ -3,8 +3,8 @@
 use jiff::tz::TimeZone;
 
 use super::{
-    Args, Definition, Outcome,
-    calendar::{Unit, from_wall_clock, wall_clock},
+    Args, Definition, EvalResult,
+    calendar::{Unit, from_local_time, to_local_time},
     define,
     general::evaluated_lazily,
     times::checked,
@@ -78,12 +78,13 @@ pub const FUNCTIONS: &[Definition] = &[
         "time_bucket(1d, '2024-03-10 14:35', 'Europe/Paris') → \"2024-03-09T23:00:00Z\"",
         |args| {
             let time = args.int(1);
-            let reading = wall_clock(time, args.zone())?;
+            let reading = to_local_time(time, args.zone())?;
             let Some(start) = bucket(args, reading, 0)? else { return checked(args, None) };
-            // In an hour that is repeated, the bucket is the one of the same round.
+            // In an hour that a clock change repeats, the bucket starts in the same pass through that hour as the time
+            // itself.
             let same_round = time - (reading - start);
-            let is_right = wall_clock(same_round, args.zone()) == Ok(start);
-            checked(args, Some(if is_right { same_round } else { from_wall_clock(start, args.zone())? }))
+            let is_right = to_local_time(same_round, args.zone()) == Ok(start);
+            checked(args, Some(if is_right { same_round } else { from_local_time(start, args.zone())? }))
         },
     ),
     define(
@@ -111,23 +112,23 @@ pub const FUNCTIONS: &[Definition] = &[
         "FromZone(t: timestamp, zone: zone) -> timestamp",
         "",
         "make_date(2024, 7, 2) at time zone 'Europe/Paris' → \"2024-07-01T22:00:00Z\"",
-        |args| from_wall_clock(args.int(0), args.zone()).map(Value::Timestamp),
+        |args| from_local_time(args.int(0), args.zone()).map(Value::Timestamp),
     ),
 ];
 
-fn length(args: &Args<'_, '_>, unit: Micros) -> Outcome<'static> {
+fn length(args: &Args<'_, '_>, unit: Micros) -> EvalResult<'static> {
     let micros = args.float(0) * unit as f64;
     if micros.is_finite() { Ok(micros.into()) } else { Err("this duration is too long".to_owned()) }
 }
 
-/// `None` if it overflows.
+/// The start of the bucket that holds `time`, or `None` if computing it overflows.
 fn bucket(args: &Args<'_, '_>, time: Micros, origin: Micros) -> Result<Option<Micros>, String> {
     let size = truncated(args.float(0)).filter(|size| *size > 0).ok_or("a bucket's size must be more than zero")?;
     Ok(time.checked_sub(origin).and_then(|since| time.checked_sub(since.rem_euclid(size))))
 }
 
 /// Text that names no zone is a local time, and gives its instant. Anything else is an instant.
-fn at_zone<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
+fn at_zone<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
     if let Some(text) = args.values[0].as_str() {
         let in_zone = parse_instant(text, args.zone())?;
         if parse_instant(text, &TimeZone::UTC)? != in_zone {
@@ -135,5 +136,5 @@ fn at_zone<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
         }
     }
     args.values[0] = Conversion::To(Type::Timestamp).apply(args.take(0))?;
-    wall_clock(args.int(0), args.zone()).map(Value::Timestamp)
+    to_local_time(args.int(0), args.zone()).map(Value::Timestamp)
 }

@@ -1,7 +1,7 @@
 //! The functions on lists that count their elements from 1, as SQL does, and those that make lists of numbers.
 
 use super::{
-    Args, Definition, Outcome, define,
+    Args, Definition, EvalResult, define,
     general::element,
     lists::{exact, position},
     text::count,
@@ -73,7 +73,7 @@ fn between(args: &Args<'_, '_>, first: i64, last: i64) -> Value<'static> {
     json::list_of(exact(args, 0).take(place(last)).skip(place(first).saturating_sub(1)))
 }
 
-fn series(args: &Args<'_, '_>, includes_end: bool) -> Outcome<'static> {
+fn series(args: &Args<'_, '_>, includes_end: bool) -> EvalResult<'static> {
     let number = |index| i128::from(args.int(index));
     let (start, end) = if args.has(1) { (number(0), number(1)) } else { (0, number(0)) };
     let step = if args.has(2) { number(2) } else { 1 };

@@ -45,7 +45,7 @@ pub enum Prepared {
     Path(Vec<PathStep>),
     Ranges(Vec<(IpAddr, IpAddr)>),
     Area(Area),
-    /// It is used as text, and was only checked.
+    /// The argument has been validated, and is used as the text that it is.
     Checked,
 }
 
@@ -80,11 +80,12 @@ impl Preparation {
     }
 
     pub(super) fn read(self, value: &Value<'_>, option: Option<&str>) -> Result<Prepared, String> {
-        let (text, option) = (value.as_str().unwrap_or_default(), option.unwrap_or_default());
+        let text = value.as_str().unwrap_or_default();
+        let option = option.unwrap_or_default();
         Ok(match self {
             Preparation::Regex => Prepared::Regex(regex(text, option)?),
             Preparation::WholeRegex => {
-                // Alone first, so that `a)(b` is refused rather than closed by the wrapping.
+                // Compile the pattern alone first, so that `a)(b` is refused rather than made valid by the wrapping.
                 regex(text, option)?;
                 Prepared::Regex(regex(&format!(r"\A(?:{text})\z"), option)?)
             }
@@ -171,7 +172,8 @@ fn check_time_format(format: &str) -> Result<(), String> {
     Err(format!("{} is not a time format: {why}", quoted(&format.into())))
 }
 
-/// Patterns that come from a field mostly repeat, and compiling one costs far more than using it.
+/// Compiles a regex, with a cache: patterns that come from a field mostly repeat, and compiling one costs far more than
+/// using it.
 fn regex(pattern: &str, flags: &str) -> Result<Arc<Regex>, String> {
     const MOST_KEPT: usize = 32;
     thread_local! {
@@ -224,8 +226,10 @@ fn like_as_regex(pattern: &str, escape: &str) -> Result<String, String> {
     if escape.chars().count() > 1 {
         return Err(format!("an escape is one character, not {}", quoted(&escape.into())));
     }
-    let (mut body, mut chars) = (String::new(), pattern.chars());
-    let (mut start, mut end) = (r"\A", r"\z");
+    let mut body = String::new();
+    let mut chars = pattern.chars();
+    let mut start = r"\A";
+    let mut end = r"\z";
     while let Some(next) = chars.next() {
         match next {
             _ if escape.starts_with(next) => {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Args, Body, Definition, Outcome, Preparation, Prepared, Rewrite, Values, arguments::check_length};
+use super::{Args, Body, Definition, EvalResult, Preparation, Prepared, Rewrite, Values, arguments::check_length};
 use crate::{
     event::Value,
     expr::term::{BOOL, FLOAT, INT, JSON, STRING, TIMESTAMP, Ty},
@@ -18,7 +18,7 @@ pub enum Kind {
     /// A `json` value, whichever it turns out to be.
     ListOrText,
     Any,
-    /// All arguments are brought to one type, which as a result is that type.
+    /// All arguments of this kind are converted to one common type. A result of this kind has that type too.
     Same,
     /// All arguments can be compared with the first.
     Comparable,
@@ -141,7 +141,7 @@ impl Function {
     }
 
     #[inline]
-    pub fn call<'a>(&self, values: &mut Values<'a>, prepared: &[(usize, Prepared)]) -> Outcome<'a> {
+    pub fn call<'a>(&self, values: &mut Values<'a>, prepared: &[(usize, Prepared)]) -> EvalResult<'a> {
         if values.iter().enumerate().any(|(index, value)| value.is_null() && !self.parameter(index).takes_null) {
             return Ok(Value::Null);
         }

@@ -1,6 +1,6 @@
 //! The aggregates, applied to the elements of one list.
 
-use super::{Args, Definition, Outcome, define};
+use super::{Args, Definition, EvalResult, define};
 use crate::{
     event::Type,
     expr::aggregate::{Argument, find_aggregate},
@@ -39,7 +39,7 @@ pub const FUNCTIONS: &[Definition] = &[
     summary!("bool_or", "([true, false]) → true"),
 ];
 
-fn summarise(args: &Args<'_, '_>, name: &str) -> Outcome<'static> {
+fn summarise(args: &Args<'_, '_>, name: &str) -> EvalResult<'static> {
     let definition = find_aggregate(name).ok_or_else(|| format!("there is no aggregate `{name}`"))?;
     let aggregate = definition.bind(&[Argument { ty: Type::Json, constant: None }], false)?;
     let mut summary = aggregate.empty();

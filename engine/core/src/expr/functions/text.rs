@@ -2,7 +2,7 @@
 
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
-use super::{Args, Definition, Outcome, arguments::check_length, define, general::join, rewriting};
+use super::{Args, Definition, EvalResult, arguments::check_length, define, general::join, rewriting};
 use crate::event::{Value, json};
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -268,7 +268,7 @@ fn initcap(text: &str, out: &mut String) {
     }
 }
 
-fn substring<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
+fn substring<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
     if args.int(2) < 0 {
         return Err(format!("a substring cannot have the length {}", args.int(2)));
     }
@@ -280,8 +280,10 @@ fn substring<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
     }))
 }
 
-fn replace<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
-    let (text, old, new) = (args.text(0), args.text(1), args.text(2));
+fn replace<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
+    let text = args.text(0);
+    let old = args.text(1);
+    let new = args.text(2);
     let found = if old.is_empty() { 0 } else { text.matches(old).count() };
     if found == 0 {
         return Ok(args.take(0));
@@ -290,8 +292,9 @@ fn replace<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
     Ok(text.replace(old, new).into())
 }
 
-fn pad<'a>(args: &mut Args<'a, '_>, is_left: bool) -> Outcome<'a> {
-    let (length, fill) = (args.int(1).max(0), if args.has(2) { args.text(2) } else { " " });
+fn pad<'a>(args: &mut Args<'a, '_>, is_left: bool) -> EvalResult<'a> {
+    let length = args.int(1).max(0);
+    let fill = if args.has(2) { args.text(2) } else { " " };
     let text = &args.text(0)[..offset(args.text(0), length)];
     let missing = usize::try_from(length).unwrap_or(usize::MAX) - text.chars().count();
     check_length(missing)?;

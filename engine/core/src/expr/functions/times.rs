@@ -3,7 +3,7 @@
 use jiff::civil::DateTime;
 
 use super::{
-    Args, Definition, Outcome,
+    Args, Definition, EvalResult,
     calendar::{self, Part, Unit},
     define,
 };
@@ -297,30 +297,30 @@ pub const FUNCTIONS: &[Definition] = &[
     ),
 ];
 
-fn part(args: &Args<'_, '_>, part: Part) -> Outcome<'static> {
+fn part(args: &Args<'_, '_>, part: Part) -> EvalResult<'static> {
     Ok(part(calendar::local(args.int(0), args.zone())?).into())
 }
 
-fn whole(float: f64) -> Outcome<'static> {
+fn whole(float: f64) -> EvalResult<'static> {
     truncated(float).map(Value::Int).ok_or_else(|| "this duration is too long to count".to_owned())
 }
 
-pub(super) fn checked(args: &Args<'_, '_>, time: Option<Micros>) -> Outcome<'static> {
+pub(super) fn checked(args: &Args<'_, '_>, time: Option<Micros>) -> EvalResult<'static> {
     time.and_then(instant)
         .ok_or_else(|| format!("{} gives a time outside the years -9999 to 9999", quoted(&args.values[0])))
 }
 
-fn from_seconds<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
+fn from_seconds<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
     checked(args, truncated((args.float(0) * SECOND as f64).round()))
 }
 
-fn parsed(args: &Args<'_, '_>) -> Outcome<'static> {
+fn parsed(args: &Args<'_, '_>) -> EvalResult<'static> {
     let read =
         args.time_readers().iter().map(|reader| reader.clone().in_zone(args.zone().clone()).instant(args.text(0)));
     read.reduce(Result::or).unwrap_or_else(|| Err("the list of formats is empty".to_owned())).map(Value::Timestamp)
 }
 
-fn written(args: &Args<'_, '_>, format: &str) -> Outcome<'static> {
+fn written(args: &Args<'_, '_>, format: &str) -> EvalResult<'static> {
     // As in Python and DuckDB, `%f` always has six digits.
     let padded = format
         .contains("%f")
@@ -330,7 +330,7 @@ fn written(args: &Args<'_, '_>, format: &str) -> Outcome<'static> {
         .map_err(|error| error.to_string())
 }
 
-fn make_timestamp<'a>(args: &mut Args<'a, '_>) -> Outcome<'a> {
+fn make_timestamp<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
     let made = || {
         let [month, day, hour, minute] = [1, 2, 3, 4].map(|index| i8::try_from(args.int(index)).ok());
         let local = DateTime::new(args.int(0).try_into().ok()?, month?, day?, hour?, minute?, 0, 0).ok()?;

@@ -27,7 +27,7 @@ impl Parser<'_> {
     }
 }
 
-/// What a call with these keys of an `order by` stands for.
+/// Rewrites an aggregate call that has the `order by` keys `order` into a call without them.
 pub(super) fn plain_form(mut call: Call, mut order: Vec<SortKey>) -> Result<Node, TextError> {
     let range = call.name_range.clone();
     let Some(definition) = find_aggregate(&call.name) else {
@@ -85,7 +85,7 @@ pub(super) fn plain_form(mut call: Call, mut order: Vec<SortKey>) -> Result<Node
         ("percentile" | "quantile_disc" | "approx_percentile", 2) => {
             return each_fraction(Call { args, ..call }, false);
         }
-        // The order makes no difference to the others.
+        // The order makes no difference to any other aggregate.
         _ => named(&call.name, args, &call),
     };
     Ok(plain.node)

@@ -4,7 +4,7 @@ use std::{cmp::Ordering, ops::Range};
 
 use crate::event::{Micros, Type, Value};
 
-/// An expression and where it stands in its text. `==` ignores where.
+/// An expression's syntax tree, and its range in the text. `==` ignores the range.
 #[derive(Clone, Debug)]
 pub struct Ast {
     pub node: Node,
@@ -33,7 +33,7 @@ pub enum Node {
     Negate(Box<Ast>),
     And(Vec<Ast>),
     Or(Vec<Ast>),
-    /// Worked from left to right.
+    /// A chain of operators, evaluated from left to right.
     Arithmetic(Box<Ast>, Vec<(Arithmetic, Ast)>),
     Concat(Vec<Ast>),
     Compare(Comparison, Box<Ast>, Box<Ast>),
@@ -62,10 +62,10 @@ pub enum Node {
 /// `name(distinct a, b) filter (where c)`. `like`, `regexp` and `[a, b]` are calls too.
 #[derive(Clone, Debug)]
 pub struct Call {
-    /// In lower case.
+    /// The function's name, in lower case.
     pub name: String,
     pub name_range: Range<usize>,
-    /// Without the star: `count(*, x > 1)` has one.
+    /// The arguments, not counting a star: `count(*, x > 1)` has one argument.
     pub args: Vec<Ast>,
     pub star: bool,
     pub distinct: bool,

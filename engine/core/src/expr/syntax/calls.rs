@@ -11,7 +11,7 @@ use super::{
 use crate::{event::Value, expr::check::walk_of, fault::TextError};
 
 impl Parser<'_> {
-    /// What follows `name(`.
+    /// Parses the rest of a call, after `name(`.
     pub(super) fn call(&mut self, name: &str, range: Range<usize>) -> Result<Node, TextError> {
         let node = match name {
             "cast" | "try_cast" => self.cast(name == "try_cast"),
@@ -68,13 +68,13 @@ impl Parser<'_> {
         self.closing(call, is_method)
     }
 
-    /// All of a call that comes after its list of arguments.
+    /// Parses the rest of a call, after its list of arguments.
     fn closing(&mut self, mut call: Call, is_method: bool) -> Result<(Call, Vec<SortKey>), TextError> {
         if matches!(call.name.as_str(), "substring" | "substr") && call.args.len() == 1 {
             self.substring_bounds(&mut call)?;
         }
         let may_order = self.dialect == Dialect::Sql && !is_method;
-        // Aggregates do so anyway.
+        // `ignore nulls` can be skipped, since aggregates ignore nulls anyway.
         _ = may_order && call.name != "list" && self.eat_all(&["ignore", "nulls"]);
         let mut order = if may_order && self.eat_all(&["order", "by"]) { self.sort_keys()? } else { Vec::new() };
         if !self.eat(")") {

@@ -165,7 +165,7 @@ impl Parser<'_> {
         Ok(if is_negated { Node::Not(Box::new(self.finish(node, start)?)) } else { node })
     }
 
-    /// What follows `in`: a list, a range, or a field that holds a list.
+    /// Parses what follows `in`: a list, a range, or a field that holds a list.
     fn membership(&mut self, value: Ast) -> Result<Node, TextError> {
         let is_square = self.eat("[");
         if !is_square && !self.eat("(") {
@@ -278,7 +278,7 @@ impl Parser<'_> {
         self.finish(node?, start)
     }
 
-    /// What follows `(`. Several values make a row, which compares as a list does.
+    /// Parses what follows `(`. Several values make a row, which compares as a list does.
     fn parenthesised(&mut self, start: usize) -> Result<Node, TextError> {
         let mut inner = if self.dialect == Dialect::Sql { self.expressions()? } else { vec![self.expression()?] };
         self.expect(")")?;
@@ -293,7 +293,7 @@ impl Parser<'_> {
         }))
     }
 
-    /// Almost any keyword is a field's name where a value is due.
+    /// Parses a value that starts with a word. Almost any keyword counts as a field's name here.
     fn worded(&mut self) -> Result<Node, TextError> {
         if self.is("and") || self.is("or") {
             return Err(self.expected("a value"));

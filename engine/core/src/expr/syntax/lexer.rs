@@ -28,7 +28,7 @@ pub enum TokenKind {
     End,
 }
 
-/// Longer ones first.
+/// The operators and punctuation. Longer symbols come first, so that `<=` is not read as `<`.
 const SYMBOLS: &[&str] = &[
     "!~~*", "->>", "!~~", "!~*", "~~*", "->", "<=", ">=", "<>", "!=", "==", "||", "&&", "::", "//", "**", "<<", ">>",
     "~~", "~*", "!~", "^@", "@>", "<@", "(", ")", "[", "]", "{", "}", ",", ".", ";", ":", "#", "@", "+", "-", "*", "/",
@@ -75,9 +75,11 @@ impl<'t> Lexer<'t> {
         self.rest().as_bytes().get(offset).is_some_and(u8::is_ascii_digit)
     }
 
-    /// Always moves on by at least one character.
+    /// Reads one token. It always consumes at least one character, so that lexing ends.
     fn token(&mut self, first: char) -> Result<TokenKind, TextError> {
-        let (start, rest, is_epl) = (self.at, self.rest(), self.dialect == Dialect::Epl);
+        let start = self.at;
+        let rest = self.rest();
+        let is_epl = self.dialect == Dialect::Epl;
         match first {
             _ if rest.starts_with(if is_epl { "//" } else { "--" }) => {
                 self.skip(|c| c != '\n');
@@ -140,7 +142,8 @@ impl<'t> Lexer<'t> {
 
     fn quoted(&mut self, quote: char, is_string: bool, has_escapes: bool) -> Result<String, TextError> {
         let start = self.at;
-        let (mut content, mut first_error) = (String::new(), None);
+        let mut content = String::new();
+        let mut first_error = None;
         self.at += 1;
         while let Some(next) = self.rest().chars().next() {
             if is_string && let Some((length, name)) = self.placeholder() {
@@ -213,7 +216,8 @@ impl<'t> Lexer<'t> {
                 self.digits();
             }
         }
-        let (digits, mut is_float) = (self.text[start..self.at].replace('_', ""), self.at > whole_end);
+        let digits = self.text[start..self.at].replace('_', "");
+        let mut is_float = self.at > whole_end;
         let suffix = self.rest().split(|c| !is_word_part(c)).next().unwrap_or_default();
         let is_float_suffix = self.dialect == Dialect::Epl && matches!(suffix, "d" | "D" | "f" | "F");
         if is_float_suffix || matches!(suffix, "L" | "l") {

@@ -4,7 +4,7 @@ use super::{Ast, Call, Node, Parser, TokenKind, grammar::Parsed};
 use crate::fault::TextError;
 
 impl Parser<'_> {
-    /// What follows `[`: some values, or `value for x in list if condition`.
+    /// Parses what follows `[`: some values, or `value for x in list if condition`.
     pub(super) fn list(&mut self, start: usize) -> Result<Node, TextError> {
         let mut items = Vec::new();
         while (items.is_empty() || self.eat(",")) && !self.is("]") {

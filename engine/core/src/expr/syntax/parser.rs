@@ -181,7 +181,8 @@ impl<'t> Parser<'t> {
         let mut parts = Vec::new();
         loop {
             let amount = self.expression()?;
-            let (part_start, unit_range) = (amount.range.start, self.peek().range.clone());
+            let part_start = amount.range.start;
+            let unit_range = self.peek().range.clone();
             let Some(length) = self.unit() else {
                 return if parts.is_empty() { Ok(amount) } else { Err(self.expected("a unit of time")) };
             };

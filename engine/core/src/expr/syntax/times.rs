@@ -58,7 +58,7 @@ impl Parser<'_> {
         read_interval(spelled).map(|period| period_tree(period, &range).node).map_err(|why| TextError::new(range, why))
     }
 
-    /// What follows `interval`: `'5' minute`, `5 minutes`, `'5 minutes'` or `(n) minute`.
+    /// Parses what follows `interval`: `'5' minute`, `5 minutes`, `'5 minutes'` or `(n) minute`.
     pub(super) fn interval(&mut self) -> Result<Node, TextError> {
         let start = self.offset();
         let amount = self.primary_without_unit()?;
@@ -92,14 +92,14 @@ impl Parser<'_> {
         self.eat_all(&["with", "time", "zone"]) || self.eat_all(&["without", "time", "zone"])
     }
 
-    /// What follows `timestamp` or `date`.
+    /// Parses what follows `timestamp` or `date`.
     pub(super) fn time_literal(&mut self, is_date: bool) -> Result<Node, TextError> {
         let time = self.primary()?.cast(Type::Timestamp, false);
         let range = time.range.clone();
         Ok(if is_date { Ast::call("date", vec![time], &range) } else { time }.node)
     }
 
-    /// What follows a value and `at time zone`.
+    /// Parses the zone that follows a value and `at time zone`.
     pub(super) fn zone_change(&mut self, value: Ast) -> Result<Node, TextError> {
         let start = value.range.start;
         let zone = self.binding(Level::Sign)?;

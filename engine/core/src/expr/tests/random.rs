@@ -52,7 +52,8 @@ fn any_value(random: &mut Rng, ty: Type, is_extreme: bool) -> Value<'static> {
 /// Two fields of each type, such as `int0` with ordinary values and `int1` with extreme ones.
 fn any_batch(random: &mut Rng) -> Batch {
     const ROWS: usize = 27;
-    let (mut fields, mut columns) = (Vec::new(), Vec::new());
+    let mut fields = Vec::new();
+    let mut columns = Vec::new();
     for (ty, number) in TYPES[..6].iter().flat_map(|ty| [(ty.stored(), 0), (ty.stored(), 1)]) {
         fields.push(Field::new(format!("{ty}{number}"), ty));
         columns.push(Column::from_values(ty, (0..ROWS).map(|_| any_value(random, ty, number == 1))));
@@ -121,7 +122,8 @@ fn any_expression(random: &mut Rng, ty: Ty, depth: u8) -> String {
 
 fn any_call(random: &mut Rng, function: &functions::Function) -> String {
     let counts: Vec<usize> = (0..8).filter(|count| function.takes(*count)).collect();
-    let (count, shared) = (pick(random, &counts), pick(random, &TYPES));
+    let count = pick(random, &counts);
+    let shared = pick(random, &TYPES);
     let argument = |index| {
         let ty = match function.parameter(index).kind {
             Kind::Of(ty) => ty,
@@ -161,7 +163,9 @@ fn check(text: &str, dialect: Dialect, batch: &Batch) -> bool {
             return false;
         }
     };
-    let (together, columns, ty) = (compiled.evaluate(batch), compiled.scope.columns(batch), compiled.ty());
+    let together = compiled.evaluate(batch);
+    let columns = compiled.scope.columns(batch);
+    let ty = compiled.ty();
     assert_eq!((together.column.ty(), together.column.len()), (ty, batch.len()), "{text}");
     for row in 0..batch.len() {
         let alone = compiled.expr.eval(&|slot: usize| columns[slot].get(row));
@@ -190,7 +194,8 @@ fn columns_and_rows_agree_on_operators() {
         let random = &mut Rng::with_seed(seed);
         let batch = any_batch(random);
         let compiles = |_: &_| {
-            let (ty, depth) = (pick(random, &[&TYPES[..], &[BOOL, BOOL]].concat()), random.u8(1..4));
+            let ty = pick(random, &[&TYPES[..], &[BOOL, BOOL]].concat());
+            let depth = random.u8(1..4);
             check(&any_expression(random, ty, depth), any_dialect(random), &batch)
         };
         assert!((0..100).filter(compiles).count() > 40);
@@ -220,8 +225,8 @@ fn mangled_text_never_panics() {
         let random = &mut Rng::with_seed(seed);
         let batch = any_batch(random).slice(0..4);
         for _ in 0..200 {
-            let (ty, example) =
-                (pick(random, &TYPES), functions::all()[random.usize(..functions::all().len())].example());
+            let ty = pick(random, &TYPES);
+            let example = functions::all()[random.usize(..functions::all().len())].example();
             let original = if random.bool() { any_expression(random, ty, 2) } else { example.0.to_owned() };
             let mut text: Vec<char> = original.chars().collect();
             for _ in 0..random.u8(1..4) {

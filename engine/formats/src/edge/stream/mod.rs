@@ -13,9 +13,9 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{expanded_limit, held::Held, reader::Reader};
+use super::{expanded_limit, held::PendingBytes, reader::Reader};
 use crate::{
-    Format, ReadOptions, Remark, Transcript,
+    Diagnostic, Format, ReadOptions, Transcript,
     cells::{KnownColumn, RecordStart, Splitter, Table},
     chunks::Framing,
     detect::{self, Confidence, HEAD_BYTES, LINES_SAMPLED, Sample},
@@ -29,7 +29,8 @@ pub const PIECE_BYTES: usize = 1 << 20;
 /// How long the first lines of a stream that is never silent wait for more to tell their format.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
-/// What it takes, beside the stream's first bytes, to go on after the records that have been given.
+/// A position in a stream. Together with the stream's first bytes, it is enough to resume after the records that have
+/// been given out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StreamMark {
     /// How many first bytes decided the format; 0 until they have.
@@ -37,7 +38,7 @@ pub struct StreamMark {
     pub lines: u64,
     /// Whether the rest of a line is being passed over.
     pub is_skipping: bool,
-    /// Whether the lines that come next, straight after those first bytes, still have a say in the format.
+    /// Whether the format is still being detected, so that the lines straight after those first bytes can change it.
     #[serde(default)]
     pub is_weighing: bool,
     /// The names in a table's last header, if it is not the first.
@@ -51,21 +52,21 @@ pub struct StreamMark {
 pub struct StreamTranscriber {
     options: Arc<ReadOptions>,
     most_bytes: usize,
-    /// A file's, which hints at its format. `None` for a connection or a pipe.
+    /// The file name's extension, which hints at the format. It is `None` for a connection or a pipe.
     ending: Option<String>,
     reader: Option<Reader>,
-    held: Held,
-    /// The lines that have been given while the format was being weighed.
+    held: PendingBytes,
+    /// The lines that have been given out while the format was still being detected.
     given: Vec<u8>,
-    /// Whether those are all JSON objects, so that more of the same need no weighing.
+    /// Whether those lines are all JSON objects, in which case more JSON objects cannot change the format.
     is_all_json: bool,
     waiting_since: Option<Instant>,
     pub(super) longest_wait: Duration,
     has_ended: bool,
     has_more: bool,
     mark: StreamMark,
-    /// They go out with the first records.
-    warnings: Vec<Remark>,
+    /// Warnings that are waiting to go out with the first records.
+    warnings: Vec<Diagnostic>,
 }
 
 impl StreamTranscriber {
@@ -75,7 +76,7 @@ impl StreamTranscriber {
 
     pub fn new(options: Arc<ReadOptions>, most_bytes: usize, ending: Option<String>) -> StreamTranscriber {
         StreamTranscriber {
-            held: Held::new(options.encoding),
+            held: PendingBytes::new(options.encoding),
             options,
             most_bytes,
             ending,
@@ -115,14 +116,15 @@ impl StreamTranscriber {
         self.held.line_ends().next().is_some()
     }
 
-    /// Whether whole records are held because there was no room for them. A push of no bytes gives the next.
+    /// Whether whole records are still held because the last transcript had no room for them. Push no bytes to get
+    /// them.
     pub fn has_more(&self) -> bool {
         self.has_more
     }
 
     /// Goes on from a mark. `head` is the stream's first `head_bytes`.
     pub fn resume(&mut self, head: &[u8], mark: StreamMark) -> Result<(), String> {
-        self.held = Held::new(self.options.encoding);
+        self.held = PendingBytes::new(self.options.encoding);
         self.held.bytes = head.to_vec();
         self.held.learn_storage();
         self.held.remove(head.len());
@@ -219,7 +221,7 @@ impl StreamTranscriber {
         Ok(out)
     }
 
-    /// At the end of the stream: whatever is held.
+    /// Ends the stream, and returns the records that were still held.
     pub fn finish(&mut self) -> Result<Transcript, String> {
         let mut out = Transcript::default();
         self.has_ended = true;
@@ -312,7 +314,7 @@ impl StreamTranscriber {
         {
             let line = self.mark.lines + 1;
             let message = format!("the stream was read as `{earlier}`, and from line {line} on is read as `{format}`");
-            out.warnings.push(Remark::new("format", message).with_help("`format` settles it".to_owned()));
+            out.warnings.push(Diagnostic::new("format", message).with_help("`format` settles it".to_owned()));
         }
         self.reader = Some(verdict.into_reader(&self.mark.columns, &self.options));
         self.mark.is_weighing = !is_fixed;
@@ -380,11 +382,11 @@ impl StreamTranscriber {
     }
 }
 
-/// What some first lines say.
+/// The format that a stream's first lines suggest.
 struct Verdict {
     reader: Reader,
     confidence: Confidence,
-    /// Whether they are as many as a file's format is told from.
+    /// Whether the verdict rests on as many lines as a file's format is detected from.
     is_full: bool,
     head: String,
     is_whole: bool,

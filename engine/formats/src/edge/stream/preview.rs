@@ -5,7 +5,7 @@ use std::io;
 use super::StreamTranscriber;
 use crate::{Format, ShownOrder};
 
-/// So much of a table has a say in its types. It is held in memory at once.
+/// Column types are inferred from at most this many bytes of a table, since they are all held in memory at once.
 const PREVIEW_BYTES: usize = 32 << 20;
 const STRIDE_BYTES: usize = 256 << 10;
 
@@ -14,7 +14,8 @@ impl StreamTranscriber {
         StreamTranscriber::new(self.options.clone(), self.most_bytes, self.ending.clone())
     }
 
-    /// Before the first push: types a table by the rows that its file has. `first` gives up to so many first bytes.
+    /// Infers a table's column types from the rows that its file already has. Call it before the first push. `first(n)`
+    /// gives up to `n` bytes from the start of the file.
     pub fn preview(&mut self, first: impl Fn(usize) -> io::Result<Vec<u8>>) -> io::Result<()> {
         let mut ahead = self.anew();
         ahead.held.bytes = first(STRIDE_BYTES)?;
@@ -34,7 +35,9 @@ impl StreamTranscriber {
 
     /// Reads a file from its start until a date shows the order. `read` gives up to so many bytes from an offset on.
     pub fn find_day_order(&self, read: impl Fn(u64, usize) -> io::Result<Vec<u8>>) -> io::Result<ShownOrder> {
-        let (mut ahead, mut shown, mut offset) = (self.anew(), ShownOrder::Unknown, 0);
+        let mut ahead = self.anew();
+        let mut shown = ShownOrder::Unknown;
+        let mut offset = 0;
         let mut is_at_end = false;
         while shown == ShownOrder::Unknown && (!is_at_end || ahead.has_more()) {
             let bytes = if ahead.has_more() { Vec::new() } else { read(offset, STRIDE_BYTES)? };

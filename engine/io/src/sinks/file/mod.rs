@@ -13,17 +13,12 @@ use std::{
     io,
     path::PathBuf,
     sync::{Arc, LazyLock},
-    time::SystemTime,
 };
 
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use weir_core::{
-    disk,
-    event::{Batch, Micros},
-    fault::RunError,
-};
+use weir_core::{clock::wall_clock, event::Batch, fault::RunError};
 use weir_formats::encode::{Compression, ParquetLayout, TextEncoder};
 use weir_node::{
     Behaviour, Build, Category, Encoded, Kind, Location, Sink, SinkContext, SinkWriter, Takes, WritesTo,
@@ -110,7 +105,7 @@ impl Kind for File {
         } else if !place::is_stream(&location.path) {
             cx.writes_file("path", location.path.clone());
         }
-        let now = disk::micros_of(Ok(SystemTime::now())) as Micros;
+        let now = wall_clock();
         let numbers = if rolling.is_on() { 1..=2 } else { 2..=2 };
         for number in numbers.filter(|_| rolling.is_on() || matches!(encoding, Some(Encoding::Parquet(_)))) {
             cx.writes_files_like("path", name.with_label(&rolling.label(&Part::new(now, number))));

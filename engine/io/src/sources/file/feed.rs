@@ -12,7 +12,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use weir_core::{event::Key, fault::RunError};
-use weir_formats::{Ahead, CHUNK_BYTES, DataFile, Decoded, Placement, Position, Remark, ShareRead, Span};
+use weir_formats::{Ahead, CHUNK_BYTES, DataFile, Decoded, Diagnostic, Placement, Position, ShareRead, Span};
 use weir_node::{Feed, SourceContext, Supply};
 
 use super::Files;
@@ -192,7 +192,7 @@ impl Feed for FileFeed {
             }
             let Some(Reverse((_, index))) = self.unfinished.pop() else { return Ok(Supply::Ended) };
             self.advance(index).map_err(|error| {
-                RunError::new(format!("cannot read {}: {}", self.files.names[index], Remark::from(error)))
+                RunError::new(format!("cannot read {}: {}", self.files.names[index], Diagnostic::from(error)))
             })?;
         }
         self.cx.waker.unpark();

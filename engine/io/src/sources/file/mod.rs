@@ -15,7 +15,7 @@ use weir_core::{
     event::{Batch, Micros, Value, json},
     fault::RunError,
 };
-use weir_formats::{Dataset, Depth, ReadOptions, Remark, settle};
+use weir_formats::{Dataset, Depth, Diagnostic, ReadOptions, settle};
 use weir_node::{
     At, AtEnd, Behaviour, Build, Category, Feed, Kind, Origin, Source, SourceContext, Takes, setting::FilePath,
 };
@@ -92,7 +92,7 @@ impl Kind for File {
         let slack = self.receiving.reading.slack();
         let is_declared = self.receiving.reading.fields.is_some() && slack.is_some();
         let depth = if is_declared { Depth::Head } else { Depth::Whole };
-        let name_of = |remark: &Remark| match &remark.member {
+        let name_of = |remark: &Diagnostic| match &remark.member {
             Some(member) => format!("{}/{member}", names[remark.file]),
             None => names[remark.file].clone(),
         };
@@ -154,7 +154,7 @@ impl File {
 }
 
 /// A remark about a setting that the user left out goes to the one that led to it.
-fn place_of(remark: &Remark, options: &ReadOptions) -> At {
+fn place_of(remark: &Diagnostic, options: &ReadOptions) -> At {
     At::from(match remark.setting {
         "time" | "time_format" if !options.time.is_empty() => "time",
         "format" if options.format.is_some() => "format",

@@ -62,14 +62,7 @@ impl Names {
     }
 
     pub fn slot(&mut self, source: Source, ty: Type) -> Binding {
-        let known = self.sources.iter().position(|known| *known == source);
-        Binding::Slot(
-            known.unwrap_or_else(|| {
-                self.sources.push(source);
-                self.sources.len() - 1
-            }),
-            ty,
-        )
+        Binding::shared_slot(&mut self.sources, source, ty)
     }
 
     /// The one side whose events an expression reads, if it reads nothing else.
@@ -236,10 +229,8 @@ impl Scope for ResultScope<'_> {
             }
             Node::Call(call) if matches!(call.name.as_str(), "first" | "last") => self.edge(call, ast, checker),
             Node::Call(call) if AGGREGATES.contains(&call.name.as_str()) => {
-                match self.calls.bind(ast, checker, &mut self.row) {
-                    Binding::Slot(index, ty) => self.row.names.slot(Source::Aggregate(index), ty),
-                    other => other,
-                }
+                let binding = self.calls.bind(ast, checker, &mut self.row);
+                binding.map_slot(|index, ty| self.row.names.slot(Source::Aggregate(index), ty))
             }
             Node::Call(call) if find_aggregate(&call.name).is_some() => {
                 let error = TextError::new(call.name_range.clone(), format!("`{}` is not supported in EPL", call.name));

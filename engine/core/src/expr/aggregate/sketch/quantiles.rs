@@ -36,7 +36,8 @@ impl QuantileSketch {
     pub fn value(&self) -> Option<f64> {
         let last = self.buckets.total_weight().checked_sub(1)?;
         let position = self.fraction * last as f64;
-        let (index, weight) = (position as u64, position.fract());
+        let index = position as u64;
+        let weight = position.fract();
         let below = self.nth(index, last)?;
         let above = if weight > 0.0 { self.nth(index + 1, last)? } else { below };
         Some(if above == below { below } else { below * (1.0 - weight) + above * weight })
@@ -44,7 +45,8 @@ impl QuantileSketch {
 
     /// The number at `index` in sorted order, where `last` is that of the greatest.
     fn nth(&self, index: u64, last: u64) -> Option<f64> {
-        let (least, greatest) = (self.buckets.min_value()?, self.buckets.max_value()?);
+        let least = self.buckets.min_value()?;
+        let greatest = self.buckets.max_value()?;
         if index == 0 || index >= last {
             return Some(if index == 0 { least } else { greatest });
         }

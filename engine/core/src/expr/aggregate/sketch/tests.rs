@@ -47,14 +47,16 @@ fn the_standard_error_of_distinct_counts_is_as_stated() {
 fn quantiles_stay_within_their_relative_error() {
     let mut random = fastrand::Rng::with_seed(1);
     for trial in 0..60 {
-        let (sign, decades) = ([1.0, -1.0][trial % 2], [1.0, 6.0, 500.0][trial % 3]);
+        let sign = [1.0, -1.0][trial % 2];
+        let decades = [1.0, 6.0, 500.0][trial % 3];
         let mut number = || if random.u8(..20) == 0 { 0.0 } else { sign * libm::exp10((random.f64() - 0.5) * decades) };
         let mut numbers: Vec<f64> = (0..=trial * trial / 2).map(|_| number()).collect();
         let values: Vec<Value> = numbers.iter().map(|number| Value::Float(*number)).collect();
         numbers.sort_by(f64::total_cmp);
         for (fraction, error) in [(0.0, 0.1), (0.25, 0.0001), (0.5, 0.01), (0.99, 0.01), (1.0, 0.1)] {
             let position = fraction * (numbers.len() - 1) as f64;
-            let (below, above) = (numbers[position.floor() as usize], numbers[position.ceil() as usize]);
+            let below = numbers[position.floor() as usize];
+            let above = numbers[position.ceil() as usize];
             let exact = below * (1.0 - position.fract()) + above * position.fract();
             let [whole, merged] = whole_and_merged(&Sketch::quantile(fraction, error).unwrap(), &values);
             assert_eq!(whole, merged);
@@ -86,7 +88,8 @@ fn frequent_values_are_all_found_and_never_overcounted() {
 fn restoring_changes_no_later_result() {
     let mut random = fastrand::Rng::with_seed(3);
     for empty in [Sketch::distinct(0.05), Sketch::quantile(0.9, 0.01), Sketch::frequent(4, 0.2)].map(Result::unwrap) {
-        let (mut kept, mut restored) = (empty.clone(), empty.clone());
+        let mut kept = empty.clone();
+        let mut restored = empty.clone();
         let reloaded = |sketch: &Sketch| postcard::from_bytes::<Sketch>(&postcard::to_stdvec(sketch).unwrap()).unwrap();
         for turn in 0..300 {
             let mut slice = empty.clone();

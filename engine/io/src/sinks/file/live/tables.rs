@@ -6,10 +6,10 @@ use std::{
     ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
-    time::{SystemTime, UNIX_EPOCH},
 };
 
 use weir_core::{
+    clock::wall_clock,
     disk::{self, new_stream_id, private},
     event::{Type, time::SECOND},
 };
@@ -47,8 +47,8 @@ struct Table {
     draft: Option<ParquetWriter<File>>,
 }
 
-fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
+fn now_in_seconds() -> u64 {
+    (wall_clock() / SECOND) as u64
 }
 
 /// Makes Parquet files, in the folder itself, of the rows that a sink left in its folder before it was removed.
@@ -191,7 +191,7 @@ impl Tables {
             true => (self.cx.folder.make()?, "part.".to_owned()),
             false => (place::made_folder(&self.plan.location.path)?.to_owned(), self.prefix()),
         };
-        let head = Head { columns: self.columns(), stream_id: self.cx.stream_id.clone(), began: now() };
+        let head = Head { columns: self.columns(), stream_id: self.cx.stream_id.clone(), began: now_in_seconds() };
         let spool = Spool::create(folder.join(format!("{prefix}{}.{SPOOL_ENDING}", new_stream_id())), head)?;
         disk::sync_folder_of(&spool.path);
         Ok(Table { draft: self.start_draft(&spool).ok(), spool })
@@ -224,7 +224,7 @@ impl Tables {
     pub fn is_due(&self) -> bool {
         let Some((table, part)) = self.open.as_ref().zip(self.open_part()) else { return false };
         let period = self.plan.rolling.period.map_or(LONGEST_OPEN, |period| (period / SECOND) as u64 + GRACE);
-        let is_old = now().saturating_sub(table.spool.head.began) >= period.min(LONGEST_OPEN);
+        let is_old = now_in_seconds().saturating_sub(table.spool.head.began) >= period.min(LONGEST_OPEN);
         is_old && self.cx.has_live_source || part.bytes >= self.plan.rolling.bytes.unwrap_or(LARGEST_PART)
     }
 

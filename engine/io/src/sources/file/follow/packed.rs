@@ -8,7 +8,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use weir_formats::Remark;
+use weir_formats::Diagnostic;
 
 use super::{
     bookmark::{Bookmark, FIRST_BYTES, LAST_BYTES, edges, hashes},
@@ -43,7 +43,7 @@ pub struct Digest {
 
 impl Digest {
     /// `None` if the file is not one compressed text. It fails if that is incomplete.
-    pub fn of(path: &Path) -> Result<Option<Digest>, Remark> {
+    pub fn of(path: &Path) -> Result<Option<Digest>, Diagnostic> {
         let Some(mut text) = weir_formats::unpacked_text(path)? else { return Ok(None) };
         let mut first = Vec::new();
         let mut length = text.by_ref().take(FIRST_BYTES as u64).read_to_end(&mut first)? as u64;

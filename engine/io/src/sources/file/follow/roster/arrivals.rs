@@ -7,7 +7,7 @@ use std::{
 };
 
 use weir_core::pool::with_full_stack;
-use weir_formats::{Member, ReadOptions, Remark};
+use weir_formats::{Diagnostic, Member, ReadOptions};
 use weir_node::LinkError;
 
 use super::{MOST_OPEN, Roster};
@@ -91,7 +91,7 @@ impl Roster<'_> {
             members: self.follow.members.clone(),
             ..(**self.to.options).clone()
         };
-        let survey = move || -> Result<_, Remark> {
+        let survey = move || -> Result<_, Diagnostic> {
             let skipped_lines = weir_formats::lines_packed_in(&path, skipped).unwrap_or(0);
             let (mut members, warnings) = Member::all_of(&path, &name, options)?;
             let texts = members.iter_mut().filter(|member| member.inner_name().is_none());

@@ -8,10 +8,9 @@ use std::{
     collections::{BTreeMap, HashMap, HashSet},
     io::ErrorKind,
     path::PathBuf,
-    time::SystemTime,
 };
 
-use weir_core::disk::micros_of;
+use weir_core::clock::wall_clock;
 use weir_formats::{Partitions, ShownOrder, Transcript};
 use weir_node::{Delivery, LinkError};
 
@@ -95,7 +94,7 @@ impl<'a> Roster<'a> {
             legacies: HashMap::new(),
             finished: finished.unwrap_or_default(),
             next_lane: shelved.last().map_or(0, number) + 1,
-            known_until: known_until.unwrap_or(micros_of(Ok(SystemTime::now()))),
+            known_until: known_until.unwrap_or(wall_clock() as u64),
             away_since: known_until.map(|time| shelved.iter().map(|file| file.bookmark.modified).fold(time, u64::max)),
             is_crowded: false,
             wholes,

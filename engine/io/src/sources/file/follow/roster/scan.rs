@@ -3,10 +3,10 @@
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
-    time::{Instant, SystemTime},
+    time::Instant,
 };
 
-use weir_core::disk::micros_of;
+use weir_core::clock::wall_clock;
 use weir_formats::Transcript;
 use weir_node::LinkError;
 
@@ -276,7 +276,7 @@ impl Roster<'_> {
     /// Rotating by copying makes the copy first, and then truncates the original.
     fn may_be_a_copy(&self, seen: &Seen) -> bool {
         let Some(original) = rotated_from(&seen.path, true) else { return false };
-        seen.stamp.modified.abs_diff(micros_of(Ok(SystemTime::now()))) < COPYING_TIME
+        seen.stamp.modified.abs_diff(wall_clock() as u64) < COPYING_TIME
             && self.open.iter().any(|tail| tail.gone.is_none() && tail.seen.path == original && tail.starts_like(seen))
     }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use weir_core::event::Micros;
-use weir_formats::{Member, Remark};
+use weir_formats::{Diagnostic, Member};
 use weir_node::{Delivery, LinkError};
 
 use super::{MOST_OPEN, Roster};
@@ -185,7 +185,7 @@ impl Roster<'_> {
             // It is looked at again if it has changed since its survey, or once it does.
             other => {
                 if let Some((error, seen)) = other.err().filter(|_| is_there()).zip(whole.surveyed.as_ref()) {
-                    let failure = Some(Remark::from(error).to_string());
+                    let failure = Some(Diagnostic::from(error).to_string());
                     let now = Instant::now();
                     self.attempts
                         .insert(seen.stamp.id, Attempt { stamp: seen.stamp, since: now, not_before: now, failure });

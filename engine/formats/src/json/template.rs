@@ -10,15 +10,15 @@ use weir_core::event::ones;
 
 use super::{
     scan::{self, Classes},
-    short::{PlainText, SHORT_VALUE_BYTES, Short, Truth, Whole},
+    short::{Boolean, PlainText, SHORT_VALUE_BYTES, Short, Whole},
 };
 use crate::{
     digits::ShortNumber,
     words::{BLOCK_LINES, Load, padded},
 };
 
-/// Lists and objects get shapes of their own down to this depth, if they have no more items than this.
-const DEEPEST_SHAPE: usize = 4;
+/// Lists and objects get templates of their own down to this depth, if they have no more items than this.
+const DEEPEST_TEMPLATE: usize = 4;
 const MOST_NESTED_ITEMS: usize = 32;
 
 /// A literal up to this long is compared in one go.
@@ -30,7 +30,7 @@ pub struct Token {
     pub start: u32,
     pub end: u32,
     pub class: Classes,
-    /// Of a number that is known to be short and plain; else 0.
+    /// How many decimals the value has, if it is a number that is known to be short and plain. Otherwise it is 0.
     pub decimals: u8,
 }
 
@@ -59,17 +59,17 @@ impl Token {
 pub struct Rule {
     /// A line with a value of any other class is parsed in full, so that the rule is asked for again.
     pub expects: Classes,
-    /// Which of a row's tokens it is, if it is wanted.
+    /// The index of the member's value among a row's tokens, if the value is wanted.
     pub token: Option<u32>,
 }
 
-/// Some of a block's lines, a bit for each.
+/// A set of a block's lines, with one bit for each line.
 pub type BlockRows = u64;
 
 /// One member of each line of a block.
 pub type Tokens = [Token; BLOCK_LINES];
 
-/// A block of lines that is being compared with a shape.
+/// A block of lines that is being compared with a template.
 pub struct Reader<'r> {
     pub level: Level,
     pub bytes: &'r [u8],
@@ -95,8 +95,9 @@ impl Literal<'_> {
         mut value: impl FnMut(usize, u32, &[u8; SHORT_VALUE_BYTES]) -> Option<usize>,
     ) -> BlockRows {
         let len @ ..=LITERAL_BYTES = self.0.len() else { return rows };
-        let (expected, counted, mut failed) =
-            (padded::<LITERAL_BYTES>(self.0).word(simd), ((1_u64 << len) - 1) as u32, 0);
+        let expected = padded::<LITERAL_BYTES>(self.0).word(simd);
+        let counted = ((1_u64 << len) - 1) as u32;
+        let mut failed = 0;
         for row in ones(rows) {
             let at = places[row] as usize;
             if let Some(window) = bytes.get(at..at + LITERAL_BYTES + SHORT_VALUE_BYTES)
@@ -124,41 +125,42 @@ impl Literal<'_> {
 struct Member<'a> {
     literal: Literal<'a>,
     rule: Rule,
-    /// That of the line which the shape was learnt from.
+    /// The class that the value had in the line which the template was learnt from.
     usual_class: Classes,
-    /// Of a list or an object, from the start of `literal` on.
-    inside: Option<Shape<'a>>,
+    /// If the value is a list or an object, its own template, which begins at the start of `literal`.
+    inside: Option<LineTemplate<'a>>,
 }
 
-pub struct Shape<'a> {
+pub struct LineTemplate<'a> {
     members: Vec<Member<'a>>,
     closing: Literal<'a>,
     /// How many lists and objects its values are in.
     depth: usize,
 }
 
-/// A value that a shape is learnt from.
+/// A value that a template is learnt from.
 pub struct Example {
     pub place: (usize, usize),
     pub class: Classes,
     pub rule: Rule,
 }
 
-impl<'a> Shape<'a> {
-    /// The shape of some valid text with these values, which are inside `depth` lists and objects.
-    pub fn learn(bytes: &'a [u8], text: Range<usize>, values: &[Example], depth: usize) -> Shape<'a> {
+impl<'a> LineTemplate<'a> {
+    /// The template of some valid text with these values, which are inside `depth` lists and objects.
+    pub fn learn(bytes: &'a [u8], text: Range<usize>, values: &[Example], depth: usize) -> LineTemplate<'a> {
         let mut at = text.start;
         let member = |&Example { place: (start, end), class, rule }: &Example| {
             let before = std::mem::replace(&mut at, end);
-            let inside =
-                items_of(bytes, start, class, depth).map(|items| Shape::learn(bytes, before..end, &items, depth + 1));
+            let inside = items_of(bytes, start, class, depth)
+                .map(|items| LineTemplate::learn(bytes, before..end, &items, depth + 1));
             Member { literal: Literal(&bytes[before..start]), rule, usual_class: class, inside }
         };
         let members = values.iter().map(member).collect();
-        Shape { members, closing: Literal(&bytes[at..text.end]), depth }
+        LineTemplate { members, closing: Literal(&bytes[at..text.end]), depth }
     }
 
-    /// Gives those of these rows that have this shape, and moves them to its end. The others' tokens are spoilt.
+    /// Returns the `rows` that fit this template, and moves their read positions to its end. The other rows' tokens may
+    /// have been overwritten.
     pub fn follow(&self, reader: &mut Reader<'_>, mut rows: BlockRows) -> BlockRows {
         for member in &self.members {
             if rows == 0 {
@@ -180,28 +182,29 @@ impl<'a> Shape<'a> {
     }
 }
 
-/// The values in a list or an object, if it is to get a shape. None of them is wanted on its own.
+/// The values in a list or an object, if it is to get a template. None of them is wanted on its own.
 fn items_of(bytes: &[u8], start: usize, class: Classes, depth: usize) -> Option<Vec<Example>> {
     let mut items = Vec::new();
     let mut note = |place, class| items.push(Example { place, class, rule: Rule { expects: scan::ANY, token: None } });
     match class {
-        scan::OBJECT if depth < DEEPEST_SHAPE => {
+        scan::OBJECT if depth < DEEPEST_TEMPLATE => {
             scan::object(bytes, start, depth, |_, place, class| note(place, class))?
         }
-        scan::LIST if depth < DEEPEST_SHAPE => scan::list(bytes, start, depth, note)?,
+        scan::LIST if depth < DEEPEST_TEMPLATE => scan::list(bytes, start, depth, note)?,
         _ => return None,
     };
     (items.len() <= MOST_NESTED_ITEMS).then_some(items)
 }
 
 impl Member<'_> {
-    /// Moves the rows over values like the one that it was learnt from, and gives the others.
+    /// Advances the rows whose value is of the same class as the one that this member was learnt from, and returns the
+    /// other rows.
     fn pass_usual(&self, reader: &mut Reader<'_>, rows: BlockRows) -> BlockRows {
         match (self.usual_class, &self.inside) {
             (scan::PLAIN | scan::ESCAPED, _) => self.pass_short::<PlainText>(reader, rows),
             (scan::INT, _) if self.rule.expects & scan::FLOAT == 0 => self.pass_short::<Whole>(reader, rows),
             (scan::INT | scan::FLOAT, _) => self.pass_short::<ShortNumber>(reader, rows),
-            (scan::BOOL, _) => self.pass_short::<Truth>(reader, rows),
+            (scan::BOOL, _) => self.pass_short::<Boolean>(reader, rows),
             (class, Some(inside)) if class & self.rule.expects != 0 => self.pass_nested(inside, reader, rows),
             _ => rows,
         }
@@ -209,7 +212,8 @@ impl Member<'_> {
 
     #[inline(never)]
     fn pass_short<Value: Short>(&self, reader: &mut Reader<'_>, rows: BlockRows) -> BlockRows {
-        let (Reader { level, bytes, places, tokens }, expects) = (reader, self.rule.expects);
+        let Reader { level, bytes, places, tokens } = reader;
+        let expects = self.rule.expects;
         if Value::CLASSES & expects == 0 {
             return rows;
         }
@@ -223,20 +227,21 @@ impl Member<'_> {
         }))
     }
 
-    fn pass_nested(&self, inside: &Shape<'_>, reader: &mut Reader<'_>, rows: BlockRows) -> BlockRows {
+    fn pass_nested(&self, inside: &LineTemplate<'_>, reader: &mut Reader<'_>, rows: BlockRows) -> BlockRows {
         let before = reader.places;
         let passed = inside.follow(reader, rows);
         ones(rows & !passed).for_each(|row| reader.places[row] = before[row]);
         if let Some(index) = self.rule.token {
             for row in ones(passed) {
-                let (start, end) = (before[row] + self.literal.0.len() as u32, reader.places[row]);
+                let start = before[row] + self.literal.0.len() as u32;
+                let end = reader.places[row];
                 reader.tokens[index as usize][row] = Token { start, end, class: self.usual_class, decimals: 0 };
             }
         }
         rows & !passed
     }
 
-    /// Moves these rows over any value, and gives those where there is none that is expected.
+    /// Advances `rows` over a value of any class, and returns the rows that have no value of an expected class.
     fn pass_any(&self, reader: &mut Reader<'_>, rows: BlockRows, depth: usize) -> BlockRows {
         let mut failed = 0;
         for row in ones(rows) {
