@@ -37,19 +37,20 @@ nodes:
 
 /// The time that a run takes without the studio. Its sinks are muted, as the studio's are.
 fn headless(path: &Path, is_muted: bool) -> Result<Duration, Box<dyn Error>> {
-    let (pipeline, mut options) = (Pipeline::load(path, &LoadOptions::default())?, RunOptions::default());
+    let pipeline = Pipeline::load(path, &LoadOptions::default())?;
+    let mut options = RunOptions::default();
     options.muted = is_muted;
     Ok(Run::start(&pipeline, options)?.finish()?.elapsed)
 }
 
 /// Presses a key, and gives the work of each frame until the studio rests.
 fn press(ctx: &Context, studio: &mut Studio, modifiers: Modifiers, key: Key) -> Vec<Duration> {
-    let (mut events, mut frames) =
-        (vec![Event::Key { key, physical_key: None, pressed: true, repeat: false, modifiers }], Vec::new());
+    let mut events = vec![Event::Key { key, physical_key: None, pressed: true, repeat: false, modifiers }];
+    let mut frames = Vec::new();
     while frames.len() < 2 || studio.is_busy() {
         let screen_rect = Some(Rect::from_min_size(Pos2::ZERO, vec2(1920.0, 1080.0)));
-        let (began, input) =
-            (Instant::now(), RawInput { screen_rect, events: std::mem::take(&mut events), ..RawInput::default() });
+        let began = Instant::now();
+        let input = RawInput { screen_rect, events: std::mem::take(&mut events), ..RawInput::default() };
         let mut output = ctx.run_ui(input, |ui| studio.show(ui));
         std::hint::black_box(ctx.tessellate(std::mem::take(&mut output.shapes), output.pixels_per_point));
         frames.push(began.elapsed());
@@ -76,7 +77,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         press(&ctx, &mut studio, if key == Key::B { Modifiers::COMMAND } else { Modifiers::NONE }, key);
         let began = Instant::now();
         let mut frames = press(&ctx, &mut studio, Modifiers::COMMAND, Key::R);
-        let (took, share) = (began.elapsed(), 100.0 * alone.div_duration_f64(began.elapsed()));
+        let took = began.elapsed();
+        let share = 100.0 * alone.div_duration_f64(began.elapsed());
         frames.sort_unstable();
         let [median, p99, most] = [50, 99, 100].map(|percent| frames[(frames.len() - 1) * percent / 100]);
         println!(

@@ -25,7 +25,7 @@ pub struct Palette {
 }
 
 impl Palette {
-    /// Gives the kind that was clicked.
+    /// Draws the palette, and returns the kind that was clicked.
     pub fn show(&mut self, ui: &mut Ui) -> Option<&'static NodeKind> {
         let lens = RichText::new(icon("magnifying-glass")).color(tokens(ui).faint);
         let search = draft::line(ui, Id::unique("palette search"), &mut self.query, "Search nodes").prefix(lens);

@@ -5,7 +5,7 @@ use egui::{Align, Align2, Event, Frame, Id, InputState, Key, Margin, ScrollArea,
 use crate::{
     action::Action,
     editor::{Editor, edits::Edit},
-    inspector::language::{Run, coloured},
+    inspector::language::{ColourRun, coloured},
     theme::{self, CODE, Tokens, tokens},
     widgets::draft,
 };
@@ -15,7 +15,8 @@ const GUTTER: i8 = 56;
 
 /// `revealed` is a range of bytes to select and scroll to.
 pub fn show(ui: &mut Ui, editor: &Editor, revealed: Option<std::ops::Range<usize>>) {
-    let (t, id) = (tokens(ui), Id::unique("yaml"));
+    let t = tokens(ui);
+    let id = Id::unique("yaml");
     let stored = editor.document.text();
     let mut text = as_edited(stored);
     let place = |at: usize| as_edited(&stored[..stored.floor_char_boundary(at)]).len();
@@ -63,7 +64,7 @@ pub fn show(ui: &mut Ui, editor: &Editor, revealed: Option<std::ops::Range<usize
     }
 }
 
-/// Without the byte order mark and carriage returns, which a text field would show as characters.
+/// The text for editing: without the byte order mark and carriage returns, which a text field would show as characters.
 fn as_edited(stored: &str) -> String {
     stored.strip_prefix(BYTE_ORDER_MARK).unwrap_or(stored).replace("\r\n", "\n")
 }
@@ -84,8 +85,10 @@ fn indent_with_spaces(input: &mut InputState) {
 }
 
 /// Keys, quoted text, numbers and comments, found line by line so that broken text is coloured too.
-fn runs(text: &str, t: &Tokens) -> Vec<Run> {
-    let (mut runs, mut at, mut depth) = (Vec::new(), 0, 0_usize);
+fn runs(text: &str, t: &Tokens) -> Vec<ColourRun> {
+    let mut runs = Vec::new();
+    let mut at = 0;
+    let mut depth = 0_usize;
     while let Some(first) = text[at..].chars().next() {
         let line = text[at..].split('\n').next().unwrap_or_default();
         let (length, colour) = match first {

@@ -56,12 +56,12 @@ impl Problem {
         self.message.starts_with("the environment variable ") && self.message.ends_with(" is not set")
     }
 
-    /// From 1.
+    /// The line on which the problem starts, counted from 1.
     pub fn line(&self) -> usize {
         self.source.text[..self.span.start].matches('\n').count() + 1
     }
 
-    /// In characters, from 1.
+    /// The column at which the problem starts, in characters and counted from 1.
     pub fn column(&self) -> usize {
         self.source.text[..self.span.start].chars().rev().take_while(|c| !matches!(c, '\n' | '\u{feff}')).count() + 1
     }

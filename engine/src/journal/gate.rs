@@ -26,12 +26,12 @@ use super::{
 
 /// How often a silent source moves time on.
 const TICK: Duration = Duration::from_millis(100);
-/// So much may wait in a journal on disk before the senders wait too.
+/// This many bytes may wait in a journal on disk before the senders are made to wait too.
 const DISK_ROOM_BYTES: usize = 2_000_000_000;
 /// A connector that is stuck in a call to the system is left behind after this long.
 const CLOSING_PATIENCE: Duration = Duration::from_secs(2);
 
-/// Dropping it closes the connector.
+/// A running connector. Dropping this closes it.
 pub struct OpenGate {
     keep_open: Option<Sender<()>>,
     threads_ended: Receiver<()>,
@@ -43,10 +43,10 @@ struct Gate {
     stream_id: String,
     is_patient: bool,
     is_guest: bool,
-    /// Never gets a message, and is cut off when the gate closes.
+    /// A channel that never gets a message. It disconnects when the gate closes, which tells the threads to end.
     open: Receiver<()>,
     shedder: Mutex<Shedder>,
-    /// It is held while its entries are appended, so that they are in the order of their times.
+    /// The lock is held while the watch's entries are appended, so that they are in the order of their times.
     watch: Mutex<Watch>,
     deliveries_under_way: AtomicUsize,
     /// Whether anything was delivered since the last tick.
@@ -134,7 +134,7 @@ impl Gate {
     }
 
     fn end(&self) -> Result<(), LinkError> {
-        // Never counted down, as there is no silence after the end.
+        // This count is never taken back, so that no silence is recorded after the end.
         self.deliveries_under_way.fetch_add(1, SeqCst);
         while !lock(&self.shedder).is_empty() {
             self.await_room(ROOM_BYTES)?;

@@ -14,7 +14,7 @@ use weir_node::{Entry, Link, LinkError};
 
 use super::segments::{self, SegmentWriter, Summary, Tail};
 
-/// A source is held back, or sheds, once this much waits for the run.
+/// A source is held back, or sheds events, once this many bytes are waiting for the run.
 pub const ROOM_BYTES: usize = 4 << 20;
 /// Beyond this, what waits for the run is only on disk, if the journal is.
 const MEMORY_BYTES: usize = 4 * ROOM_BYTES;
@@ -34,7 +34,7 @@ pub struct Log {
 #[derive(Default)]
 struct Shelf {
     summary: Summary,
-    /// The last ones.
+    /// The most recent entries.
     entries: VecDeque<Arc<Entry>>,
     bytes: usize,
     /// The number of the first entry that no run has read. With a journal on disk, it may have left `entries`.
@@ -54,7 +54,7 @@ pub enum Found {
 }
 
 impl Log {
-    /// Its first entry will have the number `first`.
+    /// A journal in memory, whose first entry will have the number `first`.
     pub fn in_memory(first: u64, keeps: bool) -> Log {
         Log::new(Summary { length: first, ..Summary::default() }, None, None, keeps)
     }
@@ -70,7 +70,7 @@ impl Log {
         Ok(log)
     }
 
-    /// Only for reading.
+    /// Opens a recorded journal, for reading only.
     pub fn recorded(folder: &Path) -> io::Result<Log> {
         let tail = Tail::of(folder)?;
         let log = Log::new(tail.summary, Some(folder), None, false);
@@ -224,7 +224,7 @@ impl Shelf {
         while self.first() < first_needed.min(self.first_unread) && self.forget_first() {}
     }
 
-    /// False if there was none.
+    /// Drops the oldest entry from memory, and returns false if there was none.
     fn forget_first(&mut self) -> bool {
         self.entries.pop_front().inspect(|entry| self.bytes -= entry.bytes()).is_some()
     }

@@ -16,7 +16,7 @@ const ENTRIES_AT_ONCE: usize = 256;
 pub struct Mirror {
     streams: Arc<Streams>,
     folder: PathBuf,
-    /// By rank.
+    /// The copy of each source's journal, by the source's rank.
     copies: BTreeMap<u16, JournalCopy>,
 }
 
@@ -48,7 +48,8 @@ impl Mirror {
                     let folder = SourceName { id: &source, rank, fingerprint: 0 }.folder_in(&self.folder);
                     let mut writer = SegmentWriter::after(&folder, &Tail::default())?;
                     if first > 0 {
-                        // This stands for the forgotten entries. Without it the copy would be read as format 1 is.
+                        // This entry stands for the ones that have been forgotten. Without it, the copy would be read
+                        // as a journal of format 1.
                         writer.append(&[Entry::Listening { now: 0, is_up: true }])?;
                     }
                     JournalCopy { writer, source, first: first.saturating_sub(1), next: first }
@@ -79,7 +80,7 @@ impl Mirror {
         self.copies.values().all(|copy| copy.first == 0)
     }
 
-    /// The same places, counted in the copies.
+    /// Converts positions in the journals to positions in their copies.
     pub fn renumbered(&self, mut marks: Marks) -> Marks {
         for (source, mark) in &mut marks {
             let copy = self.copies.values().rfind(|copy| copy.source == *source);

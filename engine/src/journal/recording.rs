@@ -21,7 +21,7 @@ pub struct Recording {
     #[serde(skip)]
     pub folder: PathBuf,
     pub stream_id: String,
-    /// One, and one more for each reload.
+    /// One epoch for the start of the run, and one more for each reload.
     pub epochs: Vec<Epoch>,
 }
 
@@ -32,15 +32,15 @@ pub struct Epoch {
     pub params: Vec<(String, String)>,
     /// Each sub-pipeline's text, by its node.
     pub sub_pipelines: BTreeMap<String, String>,
-    /// By node: the path that it was given, and where in the recording its copy is.
+    /// For each node that reads a file: the path that it was given, and where in the recording the file's copy is.
     pub files: BTreeMap<String, (String, PathBuf)>,
-    /// By node: where in the recording its database's answer is.
+    /// For each node that queries a database: where in the recording the answer is.
     pub tables: BTreeMap<String, PathBuf>,
-    /// Where it gave way to the next one, or was stopped. `None` if it finished or was killed.
+    /// Where this epoch gave way to the next one, or was stopped. `None` if it finished or was killed.
     pub ended_at: Option<Marks>,
 }
 
-/// By source.
+/// The position of each source, by its id.
 pub type Marks = BTreeMap<String, Mark>;
 
 /// Where one source stands between two steps.

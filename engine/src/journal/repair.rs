@@ -27,10 +27,10 @@ pub struct Damage {
 /// One source's journal in a state folder or a recording.
 pub struct Journal(PathBuf);
 
-/// What is sound in one file.
+/// What can be recovered from one damaged file of a journal.
 #[derive(Default)]
 struct Salvage {
-    /// `None` if its start is damaged.
+    /// The cursors at the start of the file, or `None` if the start is damaged.
     cursors: Option<Cursors>,
     entries: BTreeMap<u64, Entry>,
     /// The number that the next entry would have, counting one for damage at the end.
@@ -46,7 +46,7 @@ impl Journal {
         disk::entries(journals).into_iter().find(is_its).map(Journal)
     }
 
-    /// Whether any source has received anything.
+    /// Whether any journal in this folder has received anything.
     pub fn any_in(journals: &Path) -> bool {
         disk::entries(journals).iter().any(|folder| firsts(folder).is_ok_and(|firsts| !firsts.is_empty()))
     }

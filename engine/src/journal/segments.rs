@@ -54,7 +54,7 @@ pub struct Tail {
     /// The file and the length that is sound.
     file: Option<(PathBuf, u64)>,
     version: u32,
-    /// Set if it ends in a way that no crash of the program leaves.
+    /// A description of the damage, if the file ends in a way that a crash of the program cannot cause.
     pub damage: Option<String>,
 }
 
@@ -78,7 +78,7 @@ pub(super) fn firsts(folder: &Path) -> io::Result<Vec<u64>> {
 pub(super) struct Segment {
     file: BufReader<File>,
     version: u32,
-    /// As they stood before its first entry.
+    /// The connector's cursors as they stood before the file's first entry.
     cursors: Cursors,
 }
 

@@ -17,7 +17,7 @@ pub struct Shedder {
     /// What has been dropped since the journal was last told.
     records: u64,
     cursors: Cursors,
-    /// The part of a record that is still to be dropped, when dropping a share.
+    /// When a share of the records is being dropped, the fraction of a record that is still due to be dropped.
     owed: f64,
 }
 

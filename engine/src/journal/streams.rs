@@ -24,9 +24,9 @@ use super::{
 #[derive(Clone, Debug)]
 pub enum Storage {
     Memory,
-    /// Each in a folder inside this one.
+    /// Each journal is in a folder inside this one.
     Disk(PathBuf),
-    /// The same, and only to be read.
+    /// Each journal is in a folder inside this one, and is only read.
     Recorded(PathBuf),
 }
 
@@ -35,7 +35,7 @@ pub enum Storage {
 pub struct SourceName<'a> {
     pub id: &'a str,
     pub rank: u16,
-    /// When it changes, the connector is started anew.
+    /// The hash of the source's settings. When it changes, the connector is restarted.
     pub fingerprint: u64,
 }
 
@@ -46,7 +46,7 @@ pub struct Streams {
     is_patient: AtomicBool,
     is_guest: AtomicBool,
     is_closed: AtomicBool,
-    /// By rank.
+    /// The stream of each source, by the source's rank.
     open: Mutex<HashMap<u16, Stream>>,
 }
 
@@ -125,7 +125,7 @@ impl Streams {
             return Err(RunError::new("its journal ends before the checkpoint, so part of the journal is lost"));
         }
         let reach = match (&self.storage, reach) {
-            // Not its length, so that damage at its end is met.
+            // Read without a limit, rather than up to the journal's length, so that damage at its end is reported.
             (Storage::Recorded(_), Reach::Onwards | Reach::SoFar) => Reach::Entries(u64::MAX),
             _ => reach,
         };
@@ -201,7 +201,7 @@ impl Streams {
         lock(&self.open).get(&rank).into_iter().for_each(|stream| stream.log.forget_before(entry));
     }
 
-    /// Frees the disk of them.
+    /// Deletes from the disk a source's entries before this one.
     pub fn delete_before(&self, rank: u16, entry: u64) -> Result<(), RunError> {
         let deleted = lock(&self.open).get(&rank).map_or(Ok(()), |stream| stream.log.delete_before(entry));
         deleted.map_err(|error| RunError::io("delete an old part of the journal", &error))

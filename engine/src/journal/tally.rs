@@ -12,7 +12,8 @@ use weir_core::disk::private;
 const FORMAT: Format = Format { magic: b"weir tally\0\0", version: 2 };
 const NAME: &str = "tally";
 
-/// It is set after the entries are on the disk and is never synced itself, so it may be too low but never too high.
+/// The count of a journal's entries. It is written after the entries are on the disk and is never synced itself, so it
+/// may be too low but never too high.
 pub struct Tally(File);
 
 impl Tally {
@@ -26,7 +27,7 @@ impl Tally {
         self.0.write_all(&FORMAT.encode(&entries.to_le_bytes())?)
     }
 
-    /// `None` for a journal of format 1, or if it is lost.
+    /// The count, or `None` if the journal is of format 1 or the count is lost.
     pub fn read(folder: &Path) -> Option<u64> {
         let bytes = fs::read(folder.join(NAME)).ok()?;
         FORMAT.decode(&mut &bytes[..], |_, body| postcard::from_bytes(body)).ok().map(u64::from_le_bytes)

@@ -26,17 +26,17 @@ pub struct TapePosition {
 /// How much of a journal a run reads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Reach {
-    /// All that is still to come.
+    /// The run reads every entry, including those that are still to come.
     #[default]
     Onwards,
-    /// What is there now.
+    /// The run reads only the entries that are there now.
     SoFar,
     Entries(u64),
 }
 
 pub struct Tape {
     log: Arc<Log>,
-    /// `None` if it waits for more.
+    /// The number of the entry at which reading ends, or `None` if the tape waits for more entries.
     end: Option<u64>,
     others: Arc<AtomicI64>,
     place: Mutex<(TapePosition, Option<SegmentReader>)>,

@@ -26,7 +26,7 @@ pub struct Look {
 
 pub struct Watch {
     idle: Option<Micros>,
-    /// What the journal was last told.
+    /// Whether the connection was up, according to the journal's last entry about it.
     is_up: bool,
     looked_at: Micros,
     noted_at: Micros,
@@ -34,7 +34,7 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// With the entry that a connector's part of a journal begins with.
+    /// Starts watching, and returns the entry with which a connector's part of a journal begins.
     pub fn start(idle: Option<Micros>, now: Micros) -> (Watch, Entry) {
         let watch = Watch { idle, is_up: false, looked_at: now, noted_at: now, quiet_for: 0 };
         (watch, Entry::Listening { now, is_up: false })

@@ -26,7 +26,7 @@ pub struct Difference {
     pub node: String,
     /// Whether it is the new pipeline that gives it.
     pub is_gained: bool,
-    /// Microseconds since 1970.
+    /// The result's event time, in microseconds since 1970.
     pub time: i64,
     pub json: Arc<str>,
 }
@@ -36,7 +36,7 @@ pub struct Difference {
 #[non_exhaustive]
 pub struct Tally {
     pub node: String,
-    /// `None` if only the other pipeline has it, so that nothing is compared.
+    /// How many results the old pipeline has here, or `None` if only the new one has this node.
     pub before: Option<u64>,
     pub after: Option<u64>,
     pub gained: u64,
@@ -49,7 +49,7 @@ pub struct Tally {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Changes {
-    /// In time order, and no more than the first 10,000. The tallies count them all.
+    /// The results that differ, in time order. Only the first 10,000 are listed, but the tallies count them all.
     pub differences: Vec<Difference>,
     pub tallies: Vec<Tally>,
 }
@@ -153,7 +153,7 @@ impl Tally {
         for (is_gained, own, others, count) in
             [(false, before, after, &mut self.lost), (true, after, before, &mut self.gained)]
         {
-            // Each of the others is a twin once.
+            // Each result of the other run can be matched only once.
             let mut twins = HashMap::<_, usize>::new();
             others.iter().for_each(|result| *twins.entry(result).or_default() += 1);
             for result @ (time, json) in own {
@@ -191,7 +191,7 @@ impl Side {
         |step| ends.iter().zip(rows.iter_mut()).for_each(|(end, rows)| end.gather(step, |_| true, rows))
     }
 
-    /// Gives the key that it has come to.
+    /// Runs this side past `limit`, and returns the key that it has reached.
     fn advance_past(&mut self, limit: Key, end: Key) -> Result<Key, RunError> {
         while self.run.through() <= limit {
             if self.run.advance_to(end, &mut Side::gatherer(&self.ends, &mut self.rows))? {

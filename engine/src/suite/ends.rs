@@ -10,7 +10,7 @@ use crate::{
     runtime::Step,
 };
 
-/// A place to look: what a sink takes, or what a port gives.
+/// A place where results are gathered: what a sink takes, or what a port gives.
 #[derive(Clone, Debug, Default)]
 pub struct End {
     pub name: String,
@@ -31,7 +31,7 @@ fn is_sink(node: &NodeInfo) -> bool {
 }
 
 impl End {
-    /// A sink, a node or `node.port`.
+    /// The end with this name, which is a sink, a node or `node.port`.
     pub fn named(pipeline: &Pipeline, name: &str) -> Option<End> {
         let PortName { node, port } = name.into();
         let info = pipeline.nodes().iter().find(|info| info.id == node)?;
@@ -45,7 +45,7 @@ impl End {
         Some(End { name: name.to_owned(), wires })
     }
 
-    /// Each sink, and the results of each node that feeds no other.
+    /// Every place where results come out: each sink, and each node that feeds no other.
     pub fn all(pipeline: &Pipeline) -> Vec<End> {
         let wires = pipeline.nodes().iter().flat_map(|node| &node.inputs).flat_map(|input| &input.from);
         let feeding: HashSet<&str> = wires.map(|wire| wire.node.as_str()).collect();

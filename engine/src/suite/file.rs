@@ -14,7 +14,7 @@ use crate::document::{Content, Entry, Yaml, parse};
 const VERSION_KEY: &str = "weir_tests";
 const FORMAT_VERSION: u64 = 1;
 pub const EMPTY: &str = "# Run these with `weir test`.\nweir_tests: 1\n";
-/// Among a source's fields, stands for any that aren't listed.
+/// In a list of a source's fields, this name stands for any fields that aren't listed.
 pub const ANY_FIELD: &str = "*";
 
 const FILE_KEYS: [&str; 3] = [VERSION_KEY, "fields", "tests"];
@@ -25,12 +25,12 @@ pub struct Test {
     pub name: String,
     pub span: Range<usize>,
     pub params: Vec<(String, String)>,
-    /// By port: the test's own, and the file's.
+    /// The declared fields of each port, from both the test and its file.
     pub fields: IndexMap<String, Schema>,
-    /// By `lookup` node: the rows that stand in for its table.
+    /// For each `lookup` node, the rows that stand in for its table.
     pub tables: Vec<Events>,
     pub given: Vec<Events>,
-    /// Earlier results are not compared.
+    /// The time from which results are compared. Earlier results are ignored.
     pub from: Option<Micros>,
     /// Time runs on to here and stops, as if the sources had fallen silent.
     pub until: When,
@@ -43,7 +43,7 @@ pub struct Events {
     pub port: String,
     pub port_span: Range<usize>,
     pub lines: Vec<Line>,
-    /// For finding a line in the file.
+    /// The YAML block that holds the lines, for finding a line's place in the file.
     pub block: Yaml,
 }
 

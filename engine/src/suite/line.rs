@@ -24,7 +24,7 @@ pub const READ_AS: &str = "as";
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum When {
     At(Micros),
-    /// After the line before.
+    /// This long after the line before.
     After(Micros),
     Unsaid,
 }
@@ -33,9 +33,9 @@ pub enum When {
 pub struct Line {
     pub when: When,
     pub json: String,
-    /// A JSON object.
+    /// The event, as a JSON object.
     pub readings: Option<String>,
-    /// Its bytes in the block of lines.
+    /// The line's range of bytes in its block.
     pub range: Range<usize>,
 }
 
@@ -50,7 +50,7 @@ pub fn when(text: &str) -> Result<When, String> {
 }
 
 impl When {
-    /// An unsaid time is a second after the one before.
+    /// The event's time, given the time of the line before. A line without a time is a second after that.
     pub fn after(self, previous: Option<Micros>) -> Micros {
         let time = match self {
             When::At(time) => time,
@@ -61,7 +61,7 @@ impl When {
     }
 }
 
-/// Each line of a block that is neither empty nor a comment. A mistake's range is in the block.
+/// Reads each line of a block that is neither empty nor a comment. An error's range is relative to the block.
 pub fn read(block: &str) -> Result<Vec<Line>, TextError> {
     let (mut lines, mut start) = (Vec::new(), 0);
     for whole in block.split_inclusive('\n') {

@@ -15,7 +15,7 @@ const CONTEXT: usize = 2;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Mismatch {
-    /// A sink, a node or `node.port`.
+    /// The name of the sink, node or `node.port` whose results differ.
     pub port: String,
     pub expected_count: usize,
     /// What it gave, as lines of a tests file.

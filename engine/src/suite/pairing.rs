@@ -8,7 +8,7 @@ use crate::plan::Pipeline;
 /// One end in the old pipeline and in the new.
 pub struct Pair {
     pub name: String,
-    /// `None` where a pipeline lacks it.
+    /// The end in each pipeline, or `None` where a pipeline lacks it.
     pub ends: [Option<End>; 2],
     /// The name of what stands for it in the pipeline that lacks it.
     pub counterpart: Option<String>,

@@ -50,7 +50,7 @@ impl Cast {
         std::mem::take(&mut self.findings.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// The same lookup, in a file that holds the test's rows.
+    /// Builds the same lookup node, but reading from a temporary file that holds the test's rows.
     fn lookup(&self, node: &Replaced<'_>, table: &Events, cx: &mut Build<'_>) -> Option<Behaviour> {
         let rows: String = table.lines.iter().map(|line| line.json.clone() + "\n").collect();
         let file = tempfile::NamedTempFile::new().and_then(|file| std::fs::write(&file, rows).map(|()| file));
@@ -211,7 +211,7 @@ struct Given {
     events: Batch,
 }
 
-/// A line, at its place.
+/// A test's line with its time and offset.
 struct Placed<'l> {
     time: Micros,
     offset: u64,
@@ -298,7 +298,7 @@ impl Feed for Playing {
 
 /// Tests are run muted, so this is never opened.
 struct Muted {
-    /// Nodes that print share a clock.
+    /// Whether the sink that this replaces prints. It matters because sinks that print share a clock.
     is_standard_output: bool,
 }
 

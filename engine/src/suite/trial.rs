@@ -32,7 +32,7 @@ pub struct TestOutcome {
     pub name: String,
     /// The errors, in the pipeline or in the test, that kept it from running.
     pub problems: Vec<Problem>,
-    /// Why its run stopped early.
+    /// Why the test's run stopped early, if it did.
     pub failure: Option<RunError>,
     pub mismatches: Vec<Mismatch>,
 }

@@ -17,15 +17,15 @@ use crate::{
     theme::{self, icon, tokens},
     widgets::{
         self,
-        picker::{Choice, Outcome, Picker},
+        picker::{Choice, Picker, PickerState},
     },
 };
 
 pub struct Adding {
     picker: Picker,
-    /// On screen.
+    /// Where the list opens, on screen.
     at: Pos2,
-    /// Of the node's corner, in the graph.
+    /// Where the new node's top left corner will be, in the graph.
     place: Pos2,
     attach: Attach,
 }
@@ -36,7 +36,8 @@ enum Addition {
 }
 
 fn fits(kind: &NodeKind, attach: &Attach) -> bool {
-    let (takes, gives) = (kind.takes != Takes::Nothing, kind.category != Category::Sink);
+    let takes = kind.takes != Takes::Nothing;
+    let gives = kind.category != Category::Sink;
     match attach {
         Attach::Nothing => true,
         Attach::After(_) => takes,
@@ -88,14 +89,14 @@ impl Canvas {
             Attach::Into(wire) => format!("Insert a node after {}", wire.from),
         };
         match adding.picker.show(ui, adding.at, 280.0, &title, choices) {
-            Outcome::Open => self.adding = Some(adding),
-            Outcome::Dismissed => {}
-            Outcome::Chosen(Addition::Node(kind)) => {
+            PickerState::Open => self.adding = Some(adding),
+            PickerState::Dismissed => {}
+            PickerState::Chosen(Addition::Node(kind)) => {
                 editor.send(Edit::AddNode { kind, place: adding.place, attach: adding.attach });
                 // The user's hands are on the keyboard, and what they type next is meant for the new node.
                 first_required(kind).into_iter().for_each(|key| editor.send(Reveal::Setting(vec![key], None)));
             }
-            Outcome::Chosen(Addition::Other(command)) => {
+            PickerState::Chosen(Addition::Other(command)) => {
                 self.pointer = Some(adding.at);
                 self.run(command, editor, ui);
             }
@@ -112,7 +113,8 @@ impl Canvas {
 
     /// Shows a kind being dragged from the palette and adds it when dropped. Gives the wire that it would go into.
     pub(super) fn receive_drag(&self, ui: &Ui, scene: &Scene<'_>, editor: &Editor) -> Option<Wire> {
-        let (kind, pointer) = (DragAndDrop::payload::<DraggedKind>(ui)?.0, ui.pointer_latest_pos()?);
+        let kind = DragAndDrop::payload::<DraggedKind>(ui)?.0;
+        let pointer = ui.pointer_latest_pos()?;
         paint_ghost(ui, kind, pointer, self.view.zoom.max(0.7));
         let place = snap(self.view.in_graph(pointer) - vec2(NODE_WIDTH / 2.0, MAIN_PORT_Y));
         let wire = wire_under(scene, pointer, place).filter(|wire| fits(kind, &Attach::Into(wire.clone())));
@@ -125,7 +127,8 @@ impl Canvas {
 }
 
 fn paint_ghost(ui: &Ui, kind: &NodeKind, pointer: Pos2, zoom: f32) {
-    let (t, painter) = (tokens(ui), ui.layer_painter(LayerId::new(Order::Tooltip, Id::unique("dragged kind"))));
+    let t = tokens(ui);
+    let painter = ui.layer_painter(LayerId::new(Order::Tooltip, Id::unique("dragged kind")));
     let colour = t.category(Some(kind.category));
     let rect = Rect::from_center_size(pointer, vec2(NODE_WIDTH, 2.0 * MAIN_PORT_Y) * zoom);
     painter.rect(rect, 8, t.tint(colour).gamma_multiply(0.85), Stroke::new(1.0, colour), StrokeKind::Inside);

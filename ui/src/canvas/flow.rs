@@ -10,7 +10,7 @@ use crate::{
     widgets::{figures, one_line, put},
 };
 
-/// Between the dots that move along a wire, and how far they go in a second, at full size.
+/// The distance between the dots that move along a wire, and how far they go in a second, both at full size.
 const DOT_SPACING: f32 = 22.0;
 const DOT_SPEED: f64 = 44.0;
 
@@ -28,7 +28,7 @@ impl Flow {
         Some(Flow { count: figures.count(&outlet.port), rate, is_moving: rate > 0.0 && run.is_playing() })
     }
 
-    /// As a multiple of the usual width. It grows with each tenfold of the rate.
+    /// The wire's width, as a multiple of the usual one. It grows with each tenfold increase in the rate.
     pub fn width(&self) -> f32 {
         if self.count == 0 { 0.6 } else { (1.0 + 0.2 * self.rate.max(1.0).log10() as f32).min(2.4) }
     }
@@ -38,7 +38,8 @@ impl Flow {
         if zoom < DETAIL_ZOOM {
             return;
         }
-        let (t, length) = (tokens(painter.ctx()), line.windows(2).map(|pair| pair[0].distance(pair[1])).sum::<f32>());
+        let t = tokens(painter.ctx());
+        let length = line.windows(2).map(|pair| pair[0].distance(pair[1])).sum::<f32>();
         if self.is_moving {
             let first = (painter.ctx().time() * DOT_SPEED % f64::from(DOT_SPACING)) as f32;
             let distances =
@@ -68,13 +69,15 @@ fn along(line: &[Pos2], mut distance: f32) -> Option<Pos2> {
 
 /// Badges along a node's top edge. Close up, its ports show errors and late events themselves.
 pub fn paint_badges(painter: &Painter, node: Rect, figures: &Figures, zoom: f32) {
-    let (t, is_far) = (tokens(painter.ctx()), zoom < DETAIL_ZOOM);
+    let t = tokens(painter.ctx());
+    let is_far = zoom < DETAIL_ZOOM;
     let badges = [
         (is_far && figures.count("errors") > 0, "x-circle", t.error),
         (is_far && figures.count("late") > 0, "clock-countdown", t.late),
         (figures.is_bottleneck, "hourglass-medium", t.text),
     ];
-    let (mut right, zoom) = (node.right_top() - vec2(10.0, 1.5) * zoom, zoom.max(0.8));
+    let mut right = node.right_top() - vec2(10.0, 1.5) * zoom;
+    let zoom = zoom.max(0.8);
     for (_, glyph, colour) in badges.into_iter().filter(|(is_shown, ..)| *is_shown) {
         let words = if is_far { String::new() } else { format!(" slowest · {:.0}%", figures.share * 100.0) };
         let text =

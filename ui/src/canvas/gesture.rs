@@ -17,7 +17,7 @@ pub enum Gesture {
     #[default]
     Idle,
     Pan,
-    /// Points are the graph's, so that panning meanwhile does no harm.
+    /// A selection box. Its points are in the graph's coordinates, so that panning meanwhile does no harm.
     Select {
         from: Pos2,
         kept: Items,
@@ -33,7 +33,7 @@ pub enum Gesture {
         item: Item,
         size: Vec2,
     },
-    /// `lifted` is the wire that was picked up by its end.
+    /// A wire being drawn. `lifted` is the existing wire, if one was picked up by its end.
     Connect {
         anchor: End,
         lifted: Option<Wire>,
@@ -96,7 +96,8 @@ impl Gesture {
 
     /// Follows the pointer, which is at `pointer` on screen.
     pub fn follow(&mut self, scene: &Scene<'_>, pointer: Pos2, snaps: bool, editor: &Editor) {
-        let (graph, at) = (scene.graph, scene.view.in_graph(pointer));
+        let graph = scene.graph;
+        let at = scene.view.in_graph(pointer);
         let settle = |place: Pos2| if snaps { snap(place) } else { place.round() };
         match self {
             Gesture::Select { from, kept } => {
@@ -177,7 +178,8 @@ pub fn with_framed(graph: &Graph, selection: &Items) -> Items {
 
 /// A whole node is a target, not only its ports.
 pub fn landing(scene: &Scene<'_>, anchor: &End, lifted: Option<&Wire>, pointer: Pos2) -> Landing {
-    let (graph, hit) = (scene.graph, scene.hit(pointer));
+    let graph = scene.graph;
+    let hit = scene.hit(pointer);
     let node = match &hit {
         Hit::Inlet(Inlet { node, .. }) | Hit::Outlet(Outlet { node, .. }) | Hit::Item(Item::Node(node)) => {
             graph.node(node)

@@ -38,11 +38,12 @@ use view::View;
 pub struct Canvas {
     view: View,
     was_above_bar: bool,
-    /// Once the user has moved or edited anything, resizing the window no longer fits the view.
+    /// Whether the user has moved or edited anything. From then on, resizing the window no longer fits the view to the
+    /// graph.
     is_placed: bool,
     gesture: Gesture,
     adding: Option<Adding>,
-    /// On screen, while it is over the canvas.
+    /// The pointer's position on screen, while it is over the canvas.
     pointer: Option<Pos2>,
     /// What the open context menu is about, and where it was opened.
     menu: (Hit, Pos2),
@@ -108,7 +109,8 @@ impl Canvas {
         let is_resting = matches!(self.gesture, Gesture::Idle) && response.hovered();
         let hover = self.pointer.filter(|_| is_resting).map_or(Hit::Nothing, |pointer| scene.hit(pointer));
         let splice = if let Gesture::Move { onto, .. } = &self.gesture { onto.as_ref() } else { dropped_into.as_ref() };
-        let (painter, pointer) = (&ui.painter_at(self.view.screen), ui.pointer_latest_pos());
+        let painter = &ui.painter_at(self.view.screen);
+        let pointer = ui.pointer_latest_pos();
         paint::Picture {
             painter,
             scene: &scene,
@@ -144,7 +146,8 @@ impl Canvas {
         if preferences.shows_minimap
             && let Some(centre) = overlay::minimap(ui, &editor.graph, &self.view)
         {
-            (self.view.centre, self.is_placed) = (centre, true);
+            self.view.centre = centre;
+            self.is_placed = true;
         }
     }
 
@@ -224,7 +227,8 @@ impl Canvas {
     fn click(&mut self, ui: &Ui, response: &Response, scene: &Scene<'_>, editor: &Editor) {
         let is_secondary = response.secondary_clicked();
         if let Some(at) = response.interact_pointer_pos().filter(|_| response.clicked() || is_secondary) {
-            let (hit, extends) = (scene.hit(at), ui.input(|input| input.modifiers.shift || input.modifiers.command));
+            let hit = scene.hit(at);
+            let extends = ui.input(|input| input.modifiers.shift || input.modifiers.command);
             let click = |item| editor.send(Action::Select(editor.selection.after_click(item, extends)));
             match hit.clone() {
                 Hit::Item(item) if is_secondary && editor.selection.items.contains(&item) => {}

@@ -5,7 +5,7 @@ use weir_engine::{Category, Severity};
 
 use super::scene::{Hit, Scene};
 use crate::{
-    editor::{Editor, Figures, Standing, unapplied},
+    editor::{ArmState, Editor, Figures, unapplied},
     export::flink,
     graph::{Item, MAIN_PORT_Y, METRICS_ROW, Node, Slot},
     theme::{self, Tokens, icon},
@@ -46,8 +46,10 @@ pub struct NodePainter<'a> {
 
 impl NodePainter<'_> {
     pub fn paint(&self, index: usize) {
-        let (node, rect, zoom, t) =
-            (&self.scene.graph.nodes[index], self.scene.nodes[index], self.scene.view.zoom, self.t);
+        let node = &self.scene.graph.nodes[index];
+        let rect = self.scene.nodes[index];
+        let zoom = self.scene.view.zoom;
+        let t = self.t;
         let item = Item::Node(node.id.clone());
         let problem = self.editor.checks.worst_problem(&node.id);
         let has_error = problem.is_some_and(|problem| problem.severity == Severity::Error);
@@ -89,7 +91,8 @@ impl NodePainter<'_> {
     /// A dashed outline and a badge, at any zoom, on a node that the live run lacks or has in another form.
     pub fn paint_unapplied(&self, index: usize) {
         let Some(words) = unapplied::node_mark(self.editor, &self.scene.graph.nodes[index].id) else { return };
-        let (zoom, t) = (self.scene.view.zoom, self.t);
+        let zoom = self.scene.view.zoom;
+        let t = self.t;
         let rect = self.scene.nodes[index].expand(5.0 * zoom);
         let corners = [rect.left_top(), rect.right_top(), rect.right_bottom(), rect.left_bottom(), rect.left_top()];
         self.painter.extend(Shape::dashed_line(&corners, Stroke::new(1.2, t.accent), 5.0, 4.0));
@@ -134,16 +137,18 @@ impl NodePainter<'_> {
     }
 
     fn paint_head(&self, node: &Node, rect: Rect, accent: Color32) {
-        let (zoom, t) = (self.scene.view.zoom, self.t);
+        let zoom = self.scene.view.zoom;
+        let t = self.t;
         let tile = Rect::from_center_size(rect.min + vec2(PAD + 12.0, MAIN_PORT_Y) * zoom, vec2(24.0, 24.0) * zoom);
         self.painter.rect_filled(tile, 6.0 * zoom, t.tint(accent));
         self.painter.text(tile.center(), Align2::CENTER_CENTER, icon(node.icon()), self.font(16.0), accent);
-        let (left, right) = (tile.right() + 7.0 * zoom, rect.right() - (PAD + 2.0) * zoom);
+        let left = tile.right() + 7.0 * zoom;
+        let right = rect.right() - (PAD + 2.0) * zoom;
         let ink = if node.is_bypassed { t.weak } else { t.text };
         let name = one_line(self.painter, &node.id, zoomed(theme::strong, 13.0, zoom), ink, right - left);
         let name = put(self.painter, pos2(left, tile.center().y), Align2::LEFT_CENTER, name);
         let sinks = self.editor.run.sinks_in(&node.id);
-        let is_armed = sinks.iter().any(|id| self.editor.run.standing(id) != Standing::Muted);
+        let is_armed = sinks.iter().any(|id| self.editor.run.arm_state(id) != ArmState::Muted);
         let is_muted = node.category() == Some(Category::Sink) && !sinks.is_empty() && !is_armed;
         let link = self.editor.run.figures(&node.id).and_then(|figures| figures.link.as_ref());
         let (tag, colour) = match link {
@@ -161,7 +166,9 @@ impl NodePainter<'_> {
     }
 
     fn paint_ports(&self, index: usize, accent: Color32, figures: Option<&Figures>) {
-        let (graph, zoom, t) = (self.scene.graph, self.scene.view.zoom, self.t);
+        let graph = self.scene.graph;
+        let zoom = self.scene.view.zoom;
+        let t = self.t;
         let node = &graph.nodes[index];
         let inset = vec2((PAD + 2.0) * zoom, 0.0);
         let room =
@@ -204,7 +211,8 @@ impl NodePainter<'_> {
     }
 
     fn paint_dot(&self, at: Pos2, accent: Color32, is_wired: bool, hit: Option<Hit>) {
-        let (radius, t) = (4.5 * self.scene.view.zoom, self.t);
+        let radius = 4.5 * self.scene.view.zoom;
+        let t = self.t;
         match () {
             _ if hit.as_ref() == Some(self.hover) => {
                 self.painter.circle(at, radius + 2.0, t.accent, Stroke::new(2.0, t.canvas))
@@ -215,7 +223,8 @@ impl NodePainter<'_> {
     }
 
     fn paint_metrics(&self, node: &Node, rect: Rect, figures: Option<&Figures>) {
-        let (zoom, t) = (self.scene.view.zoom, self.t);
+        let zoom = self.scene.view.zoom;
+        let t = self.t;
         let row = rect.with_min_y(rect.bottom() - METRICS_ROW * zoom);
         self.painter.hline(row.x_range(), self.painter.round_to_pixel_center(row.top()), Stroke::new(1.0, t.line));
         let row = row.shrink2(vec2(PAD * zoom, 0.0));

@@ -28,7 +28,8 @@ pub fn buttons(ui: &mut Ui, view: &View) {
     });
 }
 
-/// Shown while some of the graph is off screen. Gives the point of the graph that was clicked or dragged to.
+/// Draws the minimap while some of the graph is off screen. Returns the point of the graph that was clicked or dragged
+/// to.
 pub fn minimap(ui: &Ui, graph: &Graph, view: &View) -> Option<Pos2> {
     let id = Id::unique("minimap");
     let bounds = graph.bounds().filter(|bounds| !view.visible().contains_rect(*bounds) || ui.is_being_dragged(id))?;
@@ -40,7 +41,8 @@ pub fn minimap(ui: &Ui, graph: &Graph, view: &View) -> Option<Pos2> {
         zoom: (area.shrink(10.0).size() / bounds.size()).min_elem().min(0.12),
         screen: area,
     };
-    let (t, painter) = (tokens(ui), ui.painter_at(area));
+    let t = tokens(ui);
+    let painter = ui.painter_at(area);
     painter.rect(area, 7, t.panel, Stroke::new(1.0, t.strong_line), StrokeKind::Inside);
     let mut nodes = egui::Mesh::default();
     for node in &graph.nodes {

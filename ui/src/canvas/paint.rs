@@ -29,7 +29,8 @@ pub struct Picture<'a> {
 
 impl Picture<'_> {
     pub fn paint(&self) {
-        let (scene, t) = (self.scene, tokens(self.painter.ctx()));
+        let scene = self.scene;
+        let t = tokens(self.painter.ctx());
         let is_visible = |(_, rect): &(usize, &Rect)| rect.expand(12.0).intersects(scene.view.screen);
         self.grid(t);
         scene.frames.iter().enumerate().filter(is_visible).for_each(|(index, rect)| self.frame(index, *rect, t));
@@ -94,10 +95,12 @@ impl Picture<'_> {
     }
 
     fn note(&self, index: usize, rect: Rect, t: &Tokens) {
-        let (zoom, text) = (self.scene.view.zoom, &self.scene.graph.notes[index].text);
+        let zoom = self.scene.view.zoom;
+        let text = &self.scene.graph.notes[index].text;
         self.outline(Item::Note(index), rect, t.panel, t);
         if zoom >= 0.4 {
-            let (inner, font) = (rect.shrink(10.0 * zoom), zoomed(theme::regular, 12.0, zoom));
+            let inner = rect.shrink(10.0 * zoom);
+            let font = zoomed(theme::regular, 12.0, zoom);
             let line_height = font.size * 1.4;
             let mut job = LayoutJob::simple(text.clone(), font, t.weak, inner.width());
             job.sections.iter_mut().for_each(|section| section.format.line_height = Some(line_height));
@@ -112,7 +115,8 @@ impl Picture<'_> {
 
     fn wires(&self, t: &Tokens) {
         let lifted = if let Gesture::Connect { lifted, .. } = self.gesture { lifted.as_ref() } else { None };
-        let (mut lit, mut flows) = (Vec::new(), Vec::new());
+        let mut lit = Vec::new();
+        let mut flows = Vec::new();
         for (link, line) in self.scene.wires_near(self.scene.view.screen).filter(|(link, _)| Some(&link.wire) != lifted)
         {
             let wire = Some(&link.wire);
@@ -168,7 +172,8 @@ impl Picture<'_> {
             Landing::Loose if lifted.is_some() => (t.weak, Some(format!("{} Let go to disconnect", icon("scissors")))),
             Landing::Loose => (t.accent, Some(format!("{} Let go to add a node", icon("plus")))),
         };
-        let (from, to) = (from.unwrap_or(pointer), to.unwrap_or(pointer));
+        let from = from.unwrap_or(pointer);
+        let to = to.unwrap_or(pointer);
         let line = route(from, to, Rect::from_pos(from), Rect::from_pos(to), scene.view.zoom);
         self.painter.line(line, Stroke::new(self.wire_width() + 0.6, colour));
         if let Some(label) = label {

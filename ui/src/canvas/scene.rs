@@ -6,7 +6,7 @@ use super::{gesture::Gesture, view::View};
 use crate::graph::{Graph, Inlet, Item, Link, Outlet, Wire};
 
 pub const FRAME_TITLE_HEIGHT: f32 = 30.0;
-/// In pixels, whatever the zoom, as are the next two.
+/// How near the pointer must be to hit a port, a wire and a corner, in pixels whatever the zoom.
 const PORT_REACH: f32 = 13.0;
 const WIRE_REACH: f32 = 7.0;
 const CORNER_REACH: f32 = 14.0;
@@ -26,7 +26,8 @@ pub enum Hit {
 pub struct Scene<'a> {
     pub graph: &'a Graph,
     pub view: View,
-    /// On screen, as the gesture under way has moved them. So are the next two.
+    /// The rectangles of the nodes on screen, as the gesture under way has moved them. The next two fields are the same
+    /// for notes and frames.
     pub nodes: Vec<Rect>,
     pub notes: Vec<Rect>,
     pub frames: Vec<Rect>,
@@ -84,7 +85,8 @@ impl<'a> Scene<'a> {
     pub fn wires_near(&self, area: Rect) -> impl Iterator<Item = (&'a Link, Vec<Pos2>)> {
         let extent = |link: &Link| self.nodes[link.from].union(self.nodes[link.to]).expand(40.0 * self.view.zoom);
         self.graph.links.iter().filter(move |link| extent(link).intersects(area)).map(|link| {
-            let (from, to) = (self.port(link.from, link.port), self.slot(link.to, link.slot));
+            let from = self.port(link.from, link.port);
+            let to = self.slot(link.to, link.slot);
             (link, route(from, to, self.nodes[link.from], self.nodes[link.to], self.view.zoom))
         })
     }
@@ -106,7 +108,7 @@ impl<'a> Scene<'a> {
     }
 
     pub fn hit(&self, at: Pos2) -> Hit {
-        // Far out, a port's reach would cover its whole node.
+        // When the view is zoomed far out, a port's usual reach would cover its whole node.
         let reach = PORT_REACH.min(26.0 * self.view.zoom);
         for (index, node) in self.graph.nodes.iter().enumerate().rev() {
             if !self.nodes[index].expand(reach).contains(at) {
@@ -144,7 +146,9 @@ fn curve(from: Pos2, to: Pos2, zoom: f32) -> Vec<Pos2> {
     let pull = vec2(((to.x - from.x).abs() * 0.5).max(((to.y - from.y).abs() * 0.4).min(50.0 * zoom)), 0.0);
     let steps = if (from.y - to.y).abs() < 0.5 { 1 } else { (from.distance(to) / 4.0).clamp(4.0, 40.0) as usize };
     let point = |t: f32| {
-        let (a, b, c) = (from.lerp(from + pull, t), (from + pull).lerp(to - pull, t), (to - pull).lerp(to, t));
+        let a = from.lerp(from + pull, t);
+        let b = (from + pull).lerp(to - pull, t);
+        let c = (to - pull).lerp(to, t);
         a.lerp(b, t).lerp(b.lerp(c, t), t)
     };
     (0..=steps).map(|step| point(step as f32 / steps as f32)).collect()
@@ -157,14 +161,17 @@ fn detour(from: Pos2, to: Pos2, source: Rect, target: Rect, zoom: f32) -> Vec<Po
     let gap = lower.top() - upper.bottom();
     let y =
         if gap > 0.0 { lower.top() - (gap / 2.0).min(clearance) } else { source.union(target).bottom() + clearance };
-    let (right, left) = (from.x + clearance, to.x - clearance);
+    let right = from.x + clearance;
+    let left = to.x - clearance;
     let corners = [from, pos2(right, from.y), pos2(right, y), pos2(left, y), pos2(left, to.y), to];
     let rounded = corners.windows(3).flat_map(|three| {
         let arm = |end: Pos2| {
             let way: Vec2 = end - three[1];
             three[1] + way.normalized() * (way.length() / 2.0).min(12.0 * zoom)
         };
-        let (start, corner, end) = (arm(three[0]), three[1], arm(three[2]));
+        let start = arm(three[0]);
+        let corner = three[1];
+        let end = arm(three[2]);
         [0.0, 0.25, 0.5, 0.75, 1.0].map(|t| start.lerp(corner, t).lerp(corner.lerp(end, t), t))
     });
     let mut line: Vec<_> = [from].into_iter().chain(rounded).chain([to]).collect();

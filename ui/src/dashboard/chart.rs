@@ -18,7 +18,7 @@ const SHORTEST_ZOOM: f32 = 6.0;
 #[derive(Default)]
 pub struct ChartCard {
     pub zoom: Option<(f64, f64)>,
-    /// Laid out again only when the data or the view changes.
+    /// The last drawing, which is laid out again only when the data or the view changes.
     drawn: Option<(Arc<Chart>, ChartView, Drawing)>,
     drag_start: Option<f32>,
 }
@@ -42,14 +42,18 @@ impl Scale {
 }
 
 impl ChartCard {
-    /// Says whether it shows where the event clock stands.
+    /// Draws the chart, and returns whether it marks where the event clock stands.
     pub fn show(&mut self, ui: &Ui, rect: Rect, chart: &Arc<Chart>, editor: &Editor) -> bool {
         let run = &editor.run;
         let mut view = ChartView::default();
-        (view.size, view.is_dark, view.zoom) = (rect.size().into(), ui.theme() == Theme::Dark, self.zoom);
+        view.size = rect.size().into();
+        view.is_dark = ui.theme() == Theme::Dark;
+        view.zoom = self.zoom;
         let kept = self.drawn.take().filter(|(drawn, was, _)| Arc::ptr_eq(drawn, chart) && *was == view);
         let drawing = kept.map_or_else(|| chart.draw(&view), |(.., drawing)| drawing);
-        let (t, painter, place) = (tokens(ui), ui.painter_at(rect), |at: [f32; 2]| rect.min + at.into());
+        let t = tokens(ui);
+        let painter = ui.painter_at(rect);
+        let place = |at: [f32; 2]| rect.min + at.into();
         drawing.marks.iter().for_each(|mark| paint(&painter, rect.min, mark));
 
         let plot = Rect::from_min_max(place(drawing.plot[0]), place(drawing.plot[1]));
@@ -103,8 +107,8 @@ impl ChartCard {
             self.drag_start = ui.input(|input| input.pointer.press_origin()).map(|origin| origin.x);
         }
         if let Some((start, pointer)) = self.drag_start.zip(ui.pointer_latest_pos()) {
-            let (left, right) =
-                (start.min(pointer.x).max(scale.plot.left()), start.max(pointer.x).min(scale.plot.right()));
+            let left = start.min(pointer.x).max(scale.plot.left());
+            let right = start.max(pointer.x).min(scale.plot.right());
             painter.rect_filled(
                 scale.plot.with_min_x(left).with_max_x(right),
                 0,

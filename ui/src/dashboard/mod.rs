@@ -68,7 +68,8 @@ impl Dashboard {
     }
 
     fn card(&mut self, ui: &mut Ui, editor: &Editor, id: &str, exhibit: &Exhibit) {
-        let (t, rect) = (tokens(ui), ui.max_rect());
+        let t = tokens(ui);
+        let rect = ui.max_rect();
         let node = Item::Node(id.split('/').next().unwrap_or_default().to_owned());
         let outline = if editor.selection.items.contains(&node) { t.accent } else { t.line };
         ui.painter().rect(rect, 8, t.raised, (1.0, outline), egui::StrokeKind::Inside);

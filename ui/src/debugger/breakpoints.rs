@@ -91,9 +91,11 @@ fn add_menu(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
     }
 }
 
-/// True if it is to be removed.
+/// Draws one breakpoint's row, and returns whether the user asked to remove the breakpoint.
 fn row(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, place: usize) -> bool {
-    let (t, number, mut complaint) = (tokens(ui), place + 1, None);
+    let t = tokens(ui);
+    let number = place + 1;
+    let mut complaint = None;
     let stop = &mut debugger.setup.stops[place];
     let is_removed = widgets::row_from_right(ui, |ui| {
         let is_removed = widgets::icon_button(ui, "x", &format!("Remove breakpoint {number}")).clicked();

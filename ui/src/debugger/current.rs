@@ -66,7 +66,8 @@ fn cells(ui: &mut Ui, is_heading: bool, cells: &[(f32, &str, Color32)]) {
     let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), ROW_HEIGHT), Sense::hover());
     let texts = || cells.iter().map(|(_, text, _)| &text[..text.floor_char_boundary(2000)]).collect::<Vec<_>>();
     response.widget_info(|| WidgetInfo::labeled(Role::Row, true, texts().join(" | ")));
-    let (mut left, mut is_cut) = (rect.left(), false);
+    let mut left = rect.left();
+    let mut is_cut = false;
     for (share, text, colour) in cells.iter().filter(|_| ui.is_rect_visible(rect)) {
         let font = if is_heading { theme::strong(SMALL) } else { theme::mono(CODE) };
         let galley = one_line(ui.painter(), text, font, *colour, share * rect.width() - 8.0);
@@ -100,7 +101,8 @@ fn fields(ui: &mut Ui, focus: &Focus) {
     let added = after.iter().filter(|(name, _)| before.iter().all(|(other, _)| other != name));
     for (name, json) in before.iter().chain(added) {
         if has_both {
-            let (old, new) = (value(&before, name), value(&after, name));
+            let old = value(&before, name);
+            let new = value(&after, name);
             let colour = if old == new || new.is_none() { t.weak } else { t.accent };
             let [old, new] = [old, new].map(|value| value.unwrap_or_else(|| "–".to_owned()));
             cells(ui, false, &[(0.2, name, t.text), (0.4, &old, t.weak), (0.4, &new, colour)]);
@@ -159,7 +161,8 @@ fn watches(ui: &mut Ui, watches: &mut Vec<String>, focus: &Focus) {
         })
     });
     ui.add_space(2.0);
-    let (id, width) = (ui.make_persistent_id("new watch"), ui.available_width() - 4.0);
+    let id = ui.make_persistent_id("new watch");
+    let width = ui.available_width() - 4.0;
     let added = line::field(ui, id, "New watch", "", "Watch an expression…", width);
     watches.extend(added.filter(|text| !watches.contains(text)).into_iter().collect::<Vec<_>>());
 }

@@ -14,7 +14,7 @@ use super::{
 use crate::{action::Action, editor::Editor, theme::tokens, widgets};
 
 /// State may hold an event for ever, so the search ends after this many more have been read.
-const PATIENCE: u64 = 500_000;
+const MOST_EVENTS_SEARCHED: u64 = 500_000;
 
 pub struct Followed {
     journey: Journey,
@@ -22,7 +22,7 @@ pub struct Followed {
 }
 
 pub fn follow(session: &Session, event: EventId) -> Result<Followed, String> {
-    let journey = session.follow(event, PATIENCE).map_err(|error| error.to_string())?;
+    let journey = session.follow(event, MOST_EVENTS_SEARCHED).map_err(|error| error.to_string())?;
     let mut trail = Trail::default();
     for stage in &journey.stages {
         match &stage.result {

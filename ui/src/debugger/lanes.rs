@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 use egui::{Align2, Painter, Pos2, Rect, Sense, Shape, Stroke, Ui, pos2, vec2};
 use weir_engine::{Attempt, Happening, Table, parse_time, studio::Mark};
 
-use super::{Debugger, asked::Asked, line, state::Moment};
+use super::{Debugger, line, query::Query, state::Moment};
 use crate::{
     action::Action,
     editor::Editor,
@@ -36,7 +36,7 @@ const LANE_HEIGHT: f32 = 28.0;
 pub struct Lanes {
     /// An index into [`REACHES`], once the user has zoomed.
     chosen_reach: Option<usize>,
-    chart: Asked<(Moment, Option<usize>), Chart>,
+    chart: Query<(Moment, Option<usize>), Chart>,
 }
 
 struct Chart {
@@ -51,7 +51,7 @@ struct Lane {
     key: String,
     /// Each attempt's marks up to now.
     attempts: Vec<Vec<Mark>>,
-    /// Oldest first.
+    /// The partial matches that are waiting, oldest first.
     waiting: Vec<Waiting>,
 }
 
@@ -71,7 +71,7 @@ impl Lanes {
         self.chart.is_busy()
     }
 
-    /// For a row that fills from the right.
+    /// Draws the zoom buttons, in a row that fills from the right.
     pub fn zoom_buttons(&mut self, ui: &mut Ui) {
         let Some((_, chart)) = self.chart.latest() else { return };
         let reach = self.chosen_reach.unwrap_or(chart.reach);
@@ -152,7 +152,7 @@ pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, moment: Momen
         Ok(Chart { reach, now, is_partial: attempts.len() >= MOST_ATTEMPTS, lanes: lanes(attempts, waiting) })
     });
     let last = view.chart.latest().filter(|((moment, _), _)| moment.node == node).map(|(_, chart)| Ok(chart.clone()));
-    let Some(chart) = super::asked::or_explain(ui, answer.or(last)) else { return };
+    let Some(chart) = super::query::or_explain(ui, answer.or(last)) else { return };
     if chart.lanes.is_empty() {
         return widgets::empty_state(ui, "stack", "No matches under way", "None began in this stretch of time.");
     }
@@ -165,7 +165,7 @@ pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, moment: Momen
     });
 }
 
-/// Now is two thirds of the way along, which leaves room for deadlines.
+/// The time axis of the lanes. The present is two thirds of the way along, which leaves room for deadlines.
 struct Axis {
     left: f32,
     right: f32,
@@ -175,8 +175,8 @@ struct Axis {
 
 impl Axis {
     fn new(row: Rect, chart: &Chart) -> Axis {
-        let (left, right) =
-            (row.left() + (row.width() * 0.17).min(170.0), row.right() - (row.width() * 0.36).min(360.0));
+        let left = row.left() + (row.width() * 0.17).min(170.0);
+        let right = row.right() - (row.width() * 0.36).min(360.0);
         Axis { left, right, now: chart.now, reach: REACHES[chart.reach].0 * SECOND }
     }
 
@@ -202,13 +202,15 @@ impl Axis {
     }
 }
 
-/// Gives the time of a mark that was clicked.
+/// Draws one lane, and returns the time of a mark that was clicked.
 fn lane(ui: &mut Ui, lane: &Lane, axis: &Axis) -> Option<i64> {
-    let (t, standing) = (tokens(ui), lane.standing());
+    let t = tokens(ui);
+    let standing = lane.standing();
     let key = if lane.key.is_empty() { "All events" } else { &lane.key };
     let size = vec2(ui.available_width(), LANE_HEIGHT);
     let response = widgets::surface(ui, size, &format!("Lane {key}: {standing}"), Sense::click(), false);
-    let (rect, painter) = (response.rect, ui.painter());
+    let rect = response.rect;
+    let painter = ui.painter();
     let at = |time: i64| pos2(axis.x(time), rect.center().y);
     let name = one_line(painter, key, theme::mono(CODE), t.text, axis.left - rect.left() - 12.0);
     put(painter, rect.left_center() + vec2(4.0, 0.0), Align2::LEFT_CENTER, name);

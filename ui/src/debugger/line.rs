@@ -34,10 +34,12 @@ pub enum Detail<'a> {
 
 impl Line<'_> {
     pub fn show(&self, ui: &mut Ui, is_current: bool) -> Response {
-        let (t, Detail::Data(detail) | Detail::Words(detail)) = (tokens(ui), self.detail);
+        let t = tokens(ui);
+        let (Detail::Data(detail) | Detail::Words(detail)) = self.detail;
         let label = format!("{}, {}: {detail}", self.name, self.place);
         let response = widgets::surface(ui, vec2(ui.available_width(), HEIGHT), &label, Sense::click(), false);
-        let (rect, painter) = (response.rect, ui.painter());
+        let rect = response.rect;
+        let painter = ui.painter();
         if is_current {
             painter.rect_filled(rect, theme::RADIUS, t.late.gamma_multiply(0.14));
         }
@@ -49,7 +51,8 @@ impl Line<'_> {
             theme::regular(14.0),
             self.mark.1,
         );
-        let (second, third) = (self.widths[0], self.widths[0] + self.widths[1]);
+        let second = self.widths[0];
+        let third = self.widths[0] + self.widths[1];
         let (words, font, colour) = match self.detail {
             Detail::Data(text) => (text.to_owned(), theme::mono(CODE), t.weak),
             Detail::Words(text) => (text.replace('`', ""), theme::regular(12.5), t.text),
@@ -90,18 +93,20 @@ pub fn list(ui: &mut Ui, height: f32, count: usize, mut row: impl FnMut(&mut Ui,
 
 /// A running node's icon and colour.
 pub fn mark_of(ui: &Ui, editor: &Editor, id: &str) -> (&'static str, Color32) {
-    let (t, node) = (tokens(ui), editor.graph.node(outer(id)));
+    let t = tokens(ui);
+    let node = editor.graph.node(outer(id));
     node.map_or(("question", t.weak), |node| (node.icon(), t.category(node.category())))
 }
 
 /// An event's fields on one line.
 pub fn summary(json: &str) -> String {
-    news(json, "{}")
+    new_fields(json, "{}")
 }
 
-/// The same, without the fields that `earlier` had too.
-pub fn news(json: &str, earlier: &str) -> String {
-    let (mut text, known) = (String::new(), rows::cells(earlier));
+/// An event's fields on one line, leaving out those that the event `earlier` had too.
+pub fn new_fields(json: &str, earlier: &str) -> String {
+    let mut text = String::new();
+    let known = rows::cells(earlier);
     for field in rows::cells(json) {
         if text.len() < SUMMARY_BYTES && !known.contains(&field) {
             let (name, value) = field;
@@ -116,7 +121,7 @@ pub fn moment(time: i64) -> String {
     figures::clock(time.saturating_sub(time.rem_euclid(1000)))
 }
 
-/// The same without its date.
+/// A time of day, to the millisecond.
 pub fn time_of_day(time: i64) -> String {
     moment(time).rsplit(' ').next().unwrap_or_default().to_owned()
 }

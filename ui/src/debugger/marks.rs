@@ -16,7 +16,7 @@ use crate::{
     widgets::{figures, one_line, put},
 };
 
-/// Further out than this, only the breakpoints that are set are drawn.
+/// Below this zoom, only the breakpoints that are set are drawn, and none is offered.
 const OFFER_ZOOM: f32 = 0.55;
 
 /// Where and when the events of an answer were.
@@ -25,7 +25,7 @@ pub struct Trail {
     nodes: HashSet<String>,
     ports: HashSet<PortName>,
     pub times: Vec<i64>,
-    /// Stretches of time in which something had to stay away.
+    /// The stretches of time in which a rule required that some event did not come.
     pub absences: Vec<(i64, i64)>,
 }
 
@@ -52,7 +52,8 @@ fn leaves_by(port: &PortName, outlet: &Outlet) -> bool {
 
 /// Glows, which go beneath the wires and the nodes.
 pub fn paint_beneath(painter: &Painter, scene: &Scene<'_>, debugger: &Debugger, editor: &Editor) {
-    let (t, zoom) = (tokens(painter.ctx()), scene.view.zoom.max(0.5));
+    let t = tokens(painter.ctx());
+    let zoom = scene.view.zoom.max(0.5);
     let glow = |colour: Color32, has_node: &dyn Fn(&str) -> bool, has_wire: &dyn Fn(&Wire) -> bool| {
         for (_, line) in scene.wires_near(scene.view.screen).filter(|(link, _)| has_wire(&link.wire)) {
             painter.line(line, Stroke::new(8.0 * zoom, colour.gamma_multiply(0.5)));
@@ -131,9 +132,11 @@ fn place(scene: &Scene<'_>, target: &Target) -> Option<Pos2> {
     }
 }
 
-/// True if it was clicked.
+/// Draws a breakpoint's dot, and returns whether it was clicked.
 fn dot(ui: &Ui, painter: &Painter, debugger: &Debugger, target: &Target, at: Pos2) -> bool {
-    let (t, stops, title) = (tokens(ui), &debugger.setup.stops, breakpoints::title(target));
+    let t = tokens(ui);
+    let stops = &debugger.setup.stops;
+    let title = breakpoints::title(target);
     let place = stops.iter().position(|stop| stop.breakpoint.on == *target);
     let problem = place.and_then(|place| debugger.problems.get(place)?.as_ref());
     let name = format!("{}: {title}", if place.is_some() { "Breakpoint" } else { "Set a breakpoint" });

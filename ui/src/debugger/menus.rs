@@ -53,13 +53,8 @@ pub fn of_canvas(ui: &mut Ui, debugger: &Debugger, editor: &Editor, hit: &Hit) {
 pub(super) fn happenings(ui: &mut Ui, debugger: &Debugger, editor: &Editor, id: &str) {
     let all = editor.graph.node(id).and_then(|node| node.kind).map_or(&[][..], |kind| kind.happenings);
     for what in all {
-        switch(
-            ui,
-            debugger,
-            editor,
-            breakpoints::happening(*what),
-            Target::Happening { node: id.to_owned(), what: *what },
-        );
+        let target = Target::Happening { node: id.to_owned(), what: *what };
+        switch(ui, debugger, editor, breakpoints::happening(*what), target);
     }
 }
 
@@ -100,7 +95,7 @@ pub fn of_event(ui: &mut Ui, debugger: &Debugger, editor: &Editor, event: EventI
     }
 }
 
-/// The same questions as buttons, in a row that fills from the right.
+/// Offers the questions of an event's context menu as buttons, in a row that fills from the right.
 pub fn buttons(ui: &mut Ui, debugger: &Debugger, editor: &Editor, event: EventId) {
     if !can_ask(debugger, editor) {
         return;

@@ -3,7 +3,6 @@
 //! Questions replay the input, so they are asked off the UI thread, and need no run: until there is one, they go to a
 //! session that is never moved.
 
-mod asked;
 mod breakpoints;
 mod current;
 mod journey;
@@ -12,6 +11,7 @@ mod line;
 pub mod marks;
 pub mod menus;
 pub mod page;
+mod query;
 mod setup;
 mod state;
 mod why;
@@ -24,7 +24,7 @@ use serde_json::Value;
 use weir_engine::{EventId, Move, Pipeline, Session, SessionOptions, Snapshot, Target};
 
 pub use line::summary;
-pub use setup::{Remembered, Setup};
+pub use setup::{DebugSetup, SavedDebugSetups};
 pub use state::waiting_at_steps;
 
 use crate::{
@@ -60,7 +60,7 @@ pub enum DebugAction {
 
 #[derive(Default)]
 pub struct Debugger {
-    pub setup: Setup,
+    pub setup: DebugSetup,
     view: View,
     /// Whether the page was drawn in the last frame.
     is_shown: bool,
@@ -71,7 +71,7 @@ pub struct Debugger {
     edition: u64,
     idle: Option<Arc<Session>>,
     /// The setup that was last checked, and what is wrong with each of its breakpoints.
-    checked: Option<(Setup, u64)>,
+    checked: Option<(DebugSetup, u64)>,
     problems: Vec<Option<String>>,
     /// The path under which the setup is remembered.
     remembered_as: Option<String>,
@@ -164,8 +164,11 @@ impl Debugger {
     /// `pipeline` is `None` while the checker is behind the document.
     fn follow_edits(&mut self, pipeline: Option<&Pipeline>, logic: &Arc<Value>) {
         if !Arc::ptr_eq(logic, &self.logic) {
-            (self.logic, self.edition, self.why) = (logic.clone(), self.edition + 1, why::Why::default());
-            (self.pipeline, self.idle) = (None, None);
+            self.logic = logic.clone();
+            self.edition += 1;
+            self.why = why::Why::default();
+            self.pipeline = None;
+            self.idle = None;
         }
         match pipeline.filter(|pipeline| pipeline.is_runnable()) {
             Some(pipeline) => _ = self.pipeline.get_or_insert_with(|| pipeline.clone()),

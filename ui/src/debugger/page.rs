@@ -52,7 +52,8 @@ pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
         ui.spacing_mut().item_spacing.y = 0.0;
         ScrollArea::vertical().min_scrolled_height(0.0).show(ui, |ui| {
             for (view, icon, name) in VIEWS {
-                let (t, is_on) = (tokens(ui), debugger.view == view);
+                let t = tokens(ui);
+                let is_on = debugger.view == view;
                 let row = ListRow { icon, colour: if is_on { t.accent } else { t.weak }, name, remark: "" };
                 if row.show(ui, &format!("Debugger: {name}"), Sense::click(), is_on).clicked() {
                     debugger.view = view;

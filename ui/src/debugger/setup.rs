@@ -10,7 +10,7 @@ use crate::editor::Editor;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Setup {
+pub struct DebugSetup {
     pub stops: Vec<Stop>,
     pub watches: Vec<String>,
 }
@@ -21,7 +21,7 @@ pub struct Stop {
     pub breakpoint: Breakpoint,
 }
 
-impl Setup {
+impl DebugSetup {
     pub fn has(&self, target: &Target) -> bool {
         self.stops.iter().any(|stop| stop.breakpoint.on == *target)
     }
@@ -40,7 +40,7 @@ impl Setup {
     }
 
     /// Sends what differs from `sent`, which is what the session has.
-    pub fn send(&self, session: &Session, sent: &mut Setup) {
+    pub fn send(&self, session: &Session, sent: &mut DebugSetup) {
         if self.stops != sent.stops {
             let enabled = self.stops.iter().filter(|stop| stop.is_enabled);
             session.set_breakpoints(&enabled.map(|stop| stop.breakpoint.clone()).collect::<Vec<_>>());
@@ -67,18 +67,18 @@ impl Setup {
 
 /// Each pipeline's setup, by the path of its file.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Remembered(BTreeMap<String, Setup>);
+pub struct SavedDebugSetups(BTreeMap<String, DebugSetup>);
 
-impl Remembered {
+impl SavedDebugSetups {
     /// Gives a newly opened pipeline its setup, and notes any change to it.
     pub fn keep(&mut self, debugger: &mut Debugger, editor: &Editor) {
         let Some(path) = editor.file.path.as_ref().map(|path| path.to_string_lossy().into_owned()) else { return };
         let setup = &mut debugger.setup;
         let is_new = debugger.remembered_as.replace(path.clone()).is_none();
         match self.0.get(&path) {
-            Some(kept) if is_new && *setup == Setup::default() => setup.clone_from(kept),
+            Some(kept) if is_new && *setup == DebugSetup::default() => setup.clone_from(kept),
             Some(kept) if kept == setup => {}
-            _ if *setup == Setup::default() => drop(self.0.remove(&path)),
+            _ if *setup == DebugSetup::default() => drop(self.0.remove(&path)),
             _ => drop(self.0.insert(path, setup.clone())),
         }
     }

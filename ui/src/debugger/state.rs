@@ -6,7 +6,7 @@ use egui::{Align, Align2, Context, Layout, RichText, Role, ScrollArea, Sense, Ui
 use egui_extras::{Column, TableBuilder};
 use weir_engine::{Category, SessionState, Snapshot, Table, studio::PatternStep};
 
-use super::{Debugger, View, asked::Asked, lanes, line};
+use super::{Debugger, View, lanes, line, query::Query};
 use crate::{
     action::Action,
     editor::Editor,
@@ -36,7 +36,7 @@ pub struct State {
     /// A node inside a sub-pipeline, which can't be selected on the canvas.
     inner: Option<String>,
     shows_table: bool,
-    table: Asked<Moment, Table>,
+    table: Query<Moment, Table>,
     pub lanes: lanes::Lanes,
 }
 
@@ -45,7 +45,8 @@ impl State {
         self.table.is_busy() || self.lanes.is_busy()
     }
 
-    /// While a step's answer is on its way, the last step's stays up, so that nothing flickers.
+    /// The latest state table of a node. It may be from the previous step while the new one is on its way, so that
+    /// nothing flickers.
     fn table_of(&self, node: &str) -> Option<(&Moment, &Arc<Table>)> {
         self.table.latest().filter(|(moment, _)| moment.node == node)
     }
@@ -57,7 +58,8 @@ fn choices(debugger: &Debugger) -> Vec<String> {
 
 /// The selected node, or else the first rule, or else the node in focus.
 fn subject(debugger: &Debugger, editor: &Editor) -> Option<String> {
-    let (choices, selected) = (choices(debugger), editor.selection.only_node());
+    let choices = choices(debugger);
+    let selected = editor.selection.only_node();
     let inner = debugger.state.inner.as_deref().filter(|id| Some(super::outer(id)) == selected);
     let rule = line::nodes(debugger, |category| category == Category::Rule).into_iter().next();
     let wanted = [inner, selected, rule.as_deref(), editor.run.focus().map(|focus| focus.node.as_str())];
@@ -69,7 +71,8 @@ fn subject(debugger: &Debugger, editor: &Editor) -> Option<String> {
         .or(choices.first().cloned())
 }
 
-/// Asking takes the run's own thread, so it waits until the run is at rest and someone is looking.
+/// Asks for the state table of the node in view. That takes the run's own thread, so it waits until the run is at rest
+/// and the table is on show.
 pub fn update(debugger: &mut Debugger, editor: &Editor, ctx: &Context) {
     debugger.state.table.poll();
     debugger.state.lanes.poll();

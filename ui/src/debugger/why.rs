@@ -13,11 +13,11 @@ use weir_engine::{EventId, Explanation, Link, Origin};
 
 use super::{
     DebugAction, Debugger,
-    asked::{self, Asked},
     journey::{self, Followed},
     line::{self, Detail, INDENT, Line},
     marks::Trail,
     menus,
+    query::{self, Query},
 };
 use crate::{
     action::Action,
@@ -29,10 +29,10 @@ use crate::{
 /// How many of an event's inputs are shown at a time.
 const PAGE: usize = 50;
 const LINES_NAMED: usize = 12;
-/// In characters: room for a factor, and the most of a file's name that is shown.
+/// Widths in characters: the least for the second column, which must fit a factor, and the most for a file's name.
 const SHORTEST_PLACE: usize = 13;
 const LONGEST_FILE: usize = 16;
-/// In these, a record's number is its line.
+/// The extensions of files in which a record's number is its line number.
 const TEXT_ENDINGS: [&str; 6] = ["log", "txt", "csv", "tsv", "jsonl", "ndjson"];
 
 #[derive(Default)]
@@ -42,8 +42,8 @@ pub struct Why {
     page: usize,
     /// Links whose branches are hidden.
     folded: HashSet<usize>,
-    back: Asked<(EventId, usize), Answer>,
-    forwards: Asked<EventId, Followed>,
+    back: Query<(EventId, usize), Answer>,
+    forwards: Query<EventId, Followed>,
 }
 
 struct Answer {
@@ -129,13 +129,14 @@ pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
             "Right-click an event in a table, or step to one.",
         );
     };
-    let Some(session) = debugger.session(editor) else { return asked::cannot_ask(ui) };
-    let (why, folder) = (&mut debugger.why, editor.file.folder.clone());
+    let Some(session) = debugger.session(editor) else { return query::cannot_ask(ui) };
+    let why = &mut debugger.why;
+    let folder = editor.file.folder.clone();
     why.event = Some(event);
     if why.is_forwards {
         let answer = why.forwards.ask(ui, event, move |event| journey::follow(&session, event));
         ui.horizontal(|ui| directions(ui, why));
-        return asked::or_explain(ui, answer)
+        return query::or_explain(ui, answer)
             .into_iter()
             .for_each(|followed| journey::show(ui, debugger, editor, &followed));
     }
@@ -149,7 +150,7 @@ pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| summary(ui, why, &answer.explanation));
         }
     });
-    let Some(answer) = asked::or_explain(ui, answer) else { return };
+    let Some(answer) = query::or_explain(ui, answer) else { return };
     let branches = branches(&answer.explanation, &why.folded);
     debugger.trail = Some(answer.trail.clone());
     let widths = answer.widths(ui, &branches);
@@ -172,10 +173,12 @@ fn directions(ui: &mut Ui, why: &mut Why) {
 fn summary(ui: &mut Ui, why: &mut Why, explanation: &Explanation) {
     let has_more = explanation.links.first().is_some_and(|link| link.has_more_inputs);
     if has_more || why.page > 0 {
-        let (first, count) = (why.page * PAGE, explanation.links.first().map_or(0, |link| link.inputs.len()));
+        let first = why.page * PAGE;
+        let count = explanation.links.first().map_or(0, |link| link.inputs.len());
         let mut turn = |ui: &mut Ui, can: bool, glyph: &str, name: &str, by: isize| {
             if ui.add_enabled_ui(can, |ui| widgets::icon_button(ui, glyph, name)).inner.clicked() {
-                (why.page, why.folded) = (why.page.saturating_add_signed(by), HashSet::new());
+                why.page = why.page.saturating_add_signed(by);
+                why.folded = HashSet::new();
                 ui.request_repaint();
             }
         };
@@ -218,7 +221,8 @@ fn raw_lines(explanation: &Explanation, folder: &Path) -> HashMap<usize, String>
         let is_text =
             path.is_file() && path.extension().is_some_and(|ending| TEXT_ENDINGS.iter().any(|text| ending == *text));
         let Some(Ok(file)) = is_text.then(|| File::open(&path)) else { continue };
-        let (mut reader, mut read) = (BufReader::with_capacity(1 << 16, file), 0);
+        let mut reader = BufReader::with_capacity(1 << 16, file);
+        let mut read = 0;
         for (line, link) in lines {
             let mut text = String::new();
             let is_there = (read + 1..line).all(|_| reader.skip_until(b'\n').is_ok_and(|bytes| bytes > 0));
@@ -234,7 +238,8 @@ fn raw_lines(explanation: &Explanation, folder: &Path) -> HashMap<usize, String>
 
 /// The tree's rows from top to bottom, each with its depth.
 fn branches(explanation: &Explanation, folded: &HashSet<usize>) -> Vec<(usize, Branch)> {
-    let (mut rows, mut shown) = (Vec::new(), HashSet::new());
+    let mut rows = Vec::new();
+    let mut shown = HashSet::new();
     let mut pending = Vec::from_iter(explanation.links.first().map(|_| (0, Branch::Link(0, None))));
     while let Some((depth, branch)) = pending.pop() {
         match branch {
@@ -268,7 +273,8 @@ fn row(
     (depth, branch): (usize, Branch),
     widths: [f32; 2],
 ) {
-    let (t, links) = (tokens(ui), &answer.explanation.links);
+    let t = tokens(ui);
+    let links = &answer.explanation.links;
     let indent = indent_of(depth).min(widths[0] - 60.0).max(INDENT);
     let remark = |ui: &mut Ui, glyph: &str, name: &str, place: &str, words: &str| {
         Line { indent, mark: (glyph, t.weak), name, place, detail: Detail::Words(words), widths }.show(ui, false)
@@ -298,7 +304,7 @@ fn row(
     let link = &links[index];
     // Below the top, a node that made one event of another shows only what it added.
     let earlier = if let ([only], 1..) = (&link.inputs[..], index) { &links[*only].event.json } else { "{}" };
-    let data = answer.raw.get(&index).cloned().unwrap_or_else(|| line::news(&link.event.json, earlier));
+    let data = answer.raw.get(&index).cloned().unwrap_or_else(|| line::new_fields(&link.event.json, earlier));
     let words = match (role, branch) {
         (Some(role), _) => Some(format!("Context only ({role}): {}", line::summary(&link.event.json))),
         (None, Branch::Repeat(..)) => Some("As above".to_owned()),
@@ -336,7 +342,8 @@ fn place(link: &Link) -> Option<String> {
 }
 
 fn fold_button(ui: &Ui, folded: &mut HashSet<usize>, link: usize, spot: Rect, id: egui::Id) {
-    let (t, response) = (tokens(ui), ui.interact(spot, id, Sense::click()));
+    let t = tokens(ui);
+    let response = ui.interact(spot, id, Sense::click());
     let (glyph, name) = if folded.contains(&link) { ("caret-right", "Unfold") } else { ("caret-down", "Fold") };
     response.widget_info(|| WidgetInfo::labeled(Role::Button, true, name));
     let colour = if response.hovered() || response.has_focus() { t.accent } else { t.faint };

@@ -7,15 +7,16 @@ use weir_engine::{Attempt, Category, Session, parse_time};
 
 use super::{
     DebugAction, Debugger,
-    asked::{self, Asked},
     journey::{self, Followed},
     line::{self, Detail, Line},
     marks::Trail,
     menus,
+    query::{self, Query},
 };
 use crate::{
     action::Action,
     editor::Editor,
+    graph::Item,
     theme::tokens,
     widgets::{self, figures},
 };
@@ -29,12 +30,12 @@ pub struct WhyNot {
     rule: RuleQuestion,
     source: String,
     line: String,
-    /// Each is asked again after an edit, which is what the number is for.
-    misses: Asked<(RuleQuestion, u64), Misses>,
-    followed: Asked<(String, String, u64), Followed>,
+    /// The number in each question is the debugger's `edition`, so that the question is asked again after an edit.
+    misses: Query<(RuleQuestion, u64), Misses>,
+    followed: Query<(String, String, u64), Followed>,
 }
 
-/// As typed.
+/// A question about a rule, with its fields as the user typed them.
 #[derive(Clone, Default, PartialEq)]
 struct RuleQuestion {
     node: String,
@@ -71,14 +72,15 @@ impl WhyNot {
 
 pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
     let [rules, sources] = [Category::Rule, Category::Source].map(|wanted| line::nodes(debugger, |is| is == wanted));
-    let Some(session) = debugger.session(editor).filter(|_| !sources.is_empty()) else { return asked::cannot_ask(ui) };
-    let (edition, view) = (debugger.edition, &mut debugger.why_not);
+    let Some(session) = debugger.session(editor).filter(|_| !sources.is_empty()) else { return query::cannot_ask(ui) };
+    let edition = debugger.edition;
+    let view = &mut debugger.why_not;
     view.is_about_line |= rules.is_empty();
     ui.horizontal_wrapped(|ui| form(ui, view, &rules, &sources));
     if !view.is_about_line {
         let answer =
             view.misses.ask(ui, (view.rule.clone(), edition), move |(question, _)| misses(&session, &question));
-        asked::or_explain(ui, answer).into_iter().for_each(|misses| list(ui, debugger, editor, &misses));
+        query::or_explain(ui, answer).into_iter().for_each(|misses| list(ui, debugger, editor, &misses));
     } else if view.line.is_empty() {
         widgets::empty_state(ui, "question", "Which line?", "Type a line's number, to see where it stopped and why.");
     } else {
@@ -90,7 +92,7 @@ pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
                     session.event_at_line(Some(&source), number).map_err(|error| error.to_string())?,
                 )
             });
-        asked::or_explain(ui, answer).into_iter().for_each(|followed| journey::show(ui, debugger, editor, &followed));
+        query::or_explain(ui, answer).into_iter().for_each(|followed| journey::show(ui, debugger, editor, &followed));
     }
 }
 
@@ -128,7 +130,8 @@ fn form(ui: &mut Ui, view: &mut WhyNot, rules: &[String], sources: &[String]) {
 
 fn misses(session: &Session, RuleQuestion { node, key, from, to }: &RuleQuestion) -> Result<Misses, String> {
     let time = |text: &str, unset: i64| if text.is_empty() { Ok(unset) } else { parse_time(text) };
-    let (key, times) = (Some(key.as_str()).filter(|key| !key.is_empty()), time(from, i64::MIN)?..time(to, i64::MAX)?);
+    let key = Some(key.as_str()).filter(|key| !key.is_empty());
+    let times = time(from, i64::MIN)?..time(to, i64::MAX)?;
     if times.is_empty() {
         return Err("the range of time ends before it starts".to_owned());
     }
@@ -162,7 +165,8 @@ fn list(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, misses: &Misses) 
         line::places_width(times.iter().map(String::len).max().unwrap_or(0)),
     ];
     line::list(ui, line::HEIGHT, misses.nearest.len(), |ui, index| {
-        let (t, miss) = (tokens(ui), &misses.nearest[index]);
+        let t = tokens(ui);
+        let miss = &misses.nearest[index];
         let Some(last) = miss.marks.last() else { return };
         let mut words = format!("{}{}", if miss.is_open() { "Still waiting: " } else { "" }, last.reason);
         if miss.key.is_empty() {
@@ -179,11 +183,10 @@ fn list(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, misses: &Misses) 
         let response = line.show(ui, false);
         response.context_menu(|ui| menus::of_event(ui, debugger, editor, miss.first.id));
         if response.clicked() {
-            // Just before its end, while the rule still holds it.
+            // Go to just before the attempt's end, while the rule still holds it.
             editor.send(Action::Seek(last.time.saturating_sub(i64::from(!miss.is_open()))));
-            editor.send(Action::Select(
-                [crate::graph::Item::Node(super::outer(&debugger.why_not.rule.node).to_owned())].into(),
-            ));
+            let rule = Item::Node(super::outer(&debugger.why_not.rule.node).to_owned());
+            editor.send(Action::Select([rule].into()));
             editor.send(DebugAction::Open(super::View::State));
         }
     });

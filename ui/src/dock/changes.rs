@@ -13,7 +13,7 @@ use crate::{
 
 const ROW_HEIGHT: f32 = 22.0;
 
-/// Such as "Changes (+3 −1)".
+/// The page's title, such as "Changes (+3 −1)".
 pub fn title(changes: Option<&Changes>) -> String {
     match changes.map(Changes::counts) {
         Some((gained, lost)) => format!("Changes (+{} −{})", figures::compact(gained), figures::compact(lost)),
@@ -22,7 +22,8 @@ pub fn title(changes: Option<&Changes>) -> String {
 }
 
 pub fn show(ui: &mut Ui, editor: &Editor) {
-    let (t, comparison) = (tokens(ui), editor.run.comparison.as_ref());
+    let t = tokens(ui);
+    let comparison = editor.run.comparison.as_ref();
     let changes = comparison.and_then(|comparison| comparison.changes.as_ref());
     let Some(changes) = changes.filter(|_| !editor.is_run_stale()) else {
         return match editor.run.is_comparing() {

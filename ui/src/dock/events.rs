@@ -13,7 +13,7 @@ use crate::{
     action::Action,
     debugger::Debugger,
     editor::{Editor, selection, unapplied},
-    export::events::{Export, Exporting, Source},
+    export::events::{EventExporter, Export, Source},
     graph::Outlet,
     job::Job,
     theme::{self, CODE, tokens},
@@ -59,7 +59,7 @@ pub struct EventTable {
     asked: Option<(Origin, String, Option<Sort>)>,
     asked_at: f64,
     is_behind: bool,
-    /// Present while the search is of all events. Dropping it calls off the replay.
+    /// A token that is present while the search covers all events. Dropping it cancels the replay.
     replay: Option<Arc<()>>,
     /// Whether `events` are what a replay found, rather than the latest.
     are_found: bool,
@@ -103,14 +103,17 @@ impl EventTable {
     }
 
     fn ask(&mut self, ui: &Ui, editor: &Editor, outlet: Outlet, wanted: (Origin, String, Option<Sort>)) {
-        (self.asked, self.asked_at) = (Some(wanted.clone()), ui.time());
-        let ((origin, text, sort), session) = (wanted, editor.run.session().cloned());
+        self.asked = Some(wanted.clone());
+        self.asked_at = ui.time();
+        let (origin, text, sort) = wanted;
+        let session = editor.run.session().cloned();
         let search = search_of(editor, &outlet, text);
         let asker = self.replay.as_ref().map(Arc::downgrade);
         // Sorting what was found needs no second replay.
         let found = (self.are_found && asker.is_some()).then(|| self.events.clone());
         self.job.start(ui, move || {
-            let (mut are_found, mut problem) = (found.is_some(), None);
+            let mut are_found = found.is_some();
+            let mut problem = None;
             let events = found.unwrap_or_else(|| match (origin, session) {
                 (Origin::Sample(events), _) => events,
                 (Origin::Stopped(stopped), _) => Arc::new(stopped.events(&outlet.node, &outlet.port)),
@@ -144,17 +147,17 @@ impl EventTable {
     }
 
     /// The choice of port, the search, and what can be done with the rows.
-    pub fn header(&mut self, ui: &mut Ui, editor: &Editor, exporting: &mut Exporting) {
+    pub fn header(&mut self, ui: &mut Ui, editor: &Editor, exporter: &mut EventExporter) {
         self.update(ui, editor);
         let Some(watched) = self.outlet.clone() else { return };
         ui.add(egui::Separator::default().spacing(14.0).shrink(5.0));
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            let can_export = self.events.total > 0 && self.rows.problem.is_none() && !exporting.is_busy();
+            let can_export = self.events.total > 0 && self.rows.problem.is_none() && !exporter.is_busy();
             let export = ui.add_enabled_ui(can_export, |ui| {
                 widgets::icon_button(ui, "download-simple", "Export all these events…")
             });
             if export.inner.clicked() {
-                exporting.offer(editor, self.export(editor, &watched));
+                exporter.offer(editor, self.export(editor, &watched));
             }
             ui.add_enabled_ui(!self.rows.shown.is_empty(), |ui| {
                 if widgets::icon_button(ui, "copy", "Copy these events as JSON Lines").clicked() {
@@ -195,7 +198,8 @@ impl EventTable {
 
     /// How much of the wire the table holds.
     fn extent(&self, editor: &Editor) -> String {
-        let (kept, total) = (self.events.latest.len() as u64, self.events.total);
+        let kept = self.events.latest.len() as u64;
+        let total = self.events.total;
         if self.are_found {
             let first = if self.events.latest.len() == MOST_FOUND { "the first " } else { "" };
             return format!("{first}{} found in all {} events", figures::exact(kept), figures::exact(total));
@@ -239,7 +243,8 @@ impl EventTable {
     }
 
     fn footer(&mut self, ui: &mut Ui, editor: &Editor) {
-        let (t, has_search) = (tokens(ui), !self.search.trim().is_empty());
+        let t = tokens(ui);
+        let has_search = !self.search.trim().is_empty();
         let is_waiting = has_search && self.is_busy() && !editor.run.is_playing();
         let (text, colour) = match &self.rows.problem {
             Some(problem) => {
@@ -257,7 +262,8 @@ impl EventTable {
             && can_replay
             && ui.link(RichText::new("Search them all").size(theme::SMALL)).clicked()
         {
-            (self.replay, self.asked) = (Some(Arc::default()), None);
+            self.replay = Some(Arc::default());
+            self.asked = None;
             ui.request_repaint();
         }
     }
@@ -270,7 +276,8 @@ impl EventTable {
             ui.horizontal(|ui| self.footer(ui, editor));
         });
         if let Some(event) = self.selected.clone() {
-            let (frame, room) = (Frame::new().inner_margin(Margin { left: 10, ..Margin::ZERO }), ui.available_width());
+            let frame = Frame::new().inner_margin(Margin { left: 10, ..Margin::ZERO });
+            let room = ui.available_width();
             let panel = Panel::right("event").frame(frame).default_size((room * 0.36).min(420.0));
             panel.size_range(200.0..=(room * 0.7).max(200.0)).show(ui, |ui| self.detail(ui, debugger, editor, &event));
         }

@@ -12,7 +12,7 @@ use egui::Ui;
 use crate::{
     debugger::{self, Debugger},
     editor::Editor,
-    export::events::Exporting,
+    export::events::EventExporter,
     testing::{self, Testing},
     widgets,
 };
@@ -31,7 +31,7 @@ pub enum Page {
 pub struct Dock {
     pub page: Page,
     pub tests: Testing,
-    pub export: Exporting,
+    pub export: EventExporter,
     events: events::EventTable,
 }
 

@@ -13,7 +13,7 @@ use crate::{
 /// What a chip takes beyond its text.
 const CHIP_MARGIN: f32 = 20.0;
 
-/// As chips, or as a list where they don't all fit.
+/// Draws the ports as chips, or as a drop-down list if they don't all fit.
 pub fn show(ui: &mut Ui, editor: &Editor, watched: &Outlet) {
     let name = |outlet: &Outlet| match editor.selection.only_node() {
         Some(id) if outlet.node != id => format!("from {outlet}"),
@@ -29,7 +29,8 @@ pub fn show(ui: &mut Ui, editor: &Editor, watched: &Outlet) {
     let mut chosen = None;
     let mut offer = |ui: &mut Ui| {
         for outlet in &outlets {
-            let (name, is_watched) = (name(outlet), outlet == watched);
+            let name = name(outlet);
+            let is_watched = outlet == watched;
             let item = if fits { widgets::chip(ui, &name, is_watched) } else { ui.selectable_label(is_watched, name) };
             if item.accessible_name(format!("Events of {outlet}")).clicked() {
                 chosen = Some(outlet.clone());

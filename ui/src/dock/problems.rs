@@ -11,7 +11,7 @@ use crate::{
     widgets::{self, ListRow},
 };
 
-/// Of those of a live run, the latest.
+/// How many of a live run's latest warnings are shown.
 const WARNINGS_SHOWN: usize = 4;
 
 pub fn show(ui: &mut Ui, editor: &Editor, in_text: bool) {

@@ -25,12 +25,13 @@ pub struct Checks {
     /// The stamp of `latest`, as of its check.
     pub stamp: u64,
     nodes: HashMap<String, usize>,
-    /// Those inside a sub-pipeline count as its node's.
+    /// The indices of each node's problems. A problem inside a sub-pipeline counts as a problem of the sub-pipeline's
+    /// node.
     problems_by_node: HashMap<String, Vec<usize>>,
 }
 
 impl Checks {
-    /// Says whether a new result has come.
+    /// Starts a check if the document has changed, and returns whether a new result has arrived.
     pub fn update(&mut self, ctx: &Context, document: &Document, file: &File) -> bool {
         let has_news = self.job.take().map(|pipeline| self.accept(pipeline)).is_some();
         self.is_blank =
@@ -38,7 +39,8 @@ impl Checks {
         self.is_current = !self.job.is_running() && self.revision == Some(document.revision());
         if !self.is_current && !self.job.is_running() {
             self.revision = Some(document.revision());
-            let (text, options) = (document.text().to_owned(), file.load_options());
+            let text = document.text().to_owned();
+            let options = file.load_options();
             self.job.start(ctx, move || {
                 let pipeline = Pipeline::parse(&text, &options);
                 let stamp = pipeline.stamp();
@@ -57,11 +59,13 @@ impl Checks {
                 self.problems_by_node.entry(id.to_owned()).or_default().push(index);
             }
         }
-        (self.latest, self.stamp) = (Some(pipeline), stamp);
+        self.latest = Some(pipeline);
+        self.stamp = stamp;
     }
 
     pub fn invalidate(&mut self) {
-        (self.revision, self.is_current) = (None, false);
+        self.revision = None;
+        self.is_current = false;
     }
 
     /// The checked pipeline, unless the document has changed since.
@@ -104,7 +108,7 @@ impl Checks {
         self.node(id).map_or("", |node| &node.summary)
     }
 
-    /// These are in another file, so the document alone cannot tell.
+    /// The output ports of a sub-pipeline node. They are defined in another file, so the document alone cannot tell.
     pub fn sub_pipeline_ports(&self, id: &str) -> Vec<String> {
         let node = self.node(id).filter(|node| node.is_sub_pipeline());
         node.into_iter().flat_map(|node| &node.outputs).map(|port| port.name.clone()).collect()

@@ -4,7 +4,7 @@ use egui::Context;
 use weir_engine::studio::Document;
 
 use super::{
-    Editor, Standing, disk,
+    ArmState, Editor, disk,
     edits::{
         excerpts::{duplicate, selection_as_yaml},
         nodes::{delete, toggle_bypass},
@@ -87,7 +87,7 @@ pub fn run(editor: &mut Editor, command: Command, ctx: &Context) {
     }
 }
 
-/// Nothing more goes out after a stop, so it says what was still waiting to.
+/// Stops the run. Nothing more is sent after that, so the status bar says how many events were still waiting.
 fn stop(editor: &mut Editor) {
     let nodes = editor.run.snapshot().into_iter().flat_map(|snapshot| &snapshot.report.nodes);
     let unsent: u64 = nodes.filter_map(|node| node.sending.as_ref()).map(|sending| sending.backlog).sum();
@@ -108,7 +108,7 @@ fn toggle_armed(editor: &mut Editor) {
     let selected = selected_sinks(editor);
     editor.run.toggle_sinks(selected.clone());
     let sinks = editor.run.sinks().iter().filter(|sink| selected.contains(&sink.id));
-    let told = sinks.filter(|sink| !sink.can_be_armed() || editor.run.standing(&sink.id) != Standing::Muted);
+    let told = sinks.filter(|sink| !sink.can_be_armed() || editor.run.arm_state(&sink.id) != ArmState::Muted);
     let remarks: Vec<String> = told.map(|sink| format!("{}: {}", sink.id, sink.remark())).collect();
     editor.notice = None;
     if !remarks.is_empty() {

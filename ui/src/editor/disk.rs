@@ -21,9 +21,9 @@ const MAX_BYTES: u64 = 16 << 20;
 const SETTLING: Duration = Duration::from_millis(120);
 
 pub struct File {
-    /// `None` until it is first saved.
+    /// The file's path, or `None` until the document is first saved.
     pub path: Option<PathBuf>,
-    /// Until then, the file name of the example that it began as, whose tests lie in `folder`.
+    /// For an example that has not been saved yet, its file name. Its tests are in `folder`.
     example: Option<&'static str>,
     /// Where relative paths start.
     pub folder: PathBuf,
@@ -36,7 +36,7 @@ pub struct File {
 
 enum Watch {
     NotStarted,
-    /// Changes are then noticed when the window gets the focus, and before each save.
+    /// The folder cannot be watched, so changes are noticed when the window gets the focus, and before each save.
     Unavailable,
     Running {
         _watcher: RecommendedWatcher,
@@ -213,7 +213,8 @@ pub fn absolute(path: &Path) -> PathBuf {
 
 /// `path` as seen from `folder`, unless they are so far apart that it reads better whole.
 fn relative(path: &Path, folder: &Path) -> String {
-    let (path, folder) = (absolute(path), absolute(folder));
+    let path = absolute(path);
+    let folder = absolute(folder);
     let shared = path.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
     let climb = folder.components().count() - shared;
     if shared <= 1 || climb > 2 {

@@ -26,11 +26,11 @@ use egui::{Context, Id, Pos2};
 use serde_json::Value;
 use weir_engine::{Category, EventId, studio::Document};
 
-pub use run::{Consents, END, Figures, Run, Standing};
+pub use run::{ArmState, Consents, END, Figures, Run};
 
 use crate::{
     action::{Action, Reveal},
-    debugger::Setup,
+    debugger::DebugSetup,
     graph::{
         Graph, Item, Outlet, kind_of,
         value::{self, identifier, text_of},
@@ -122,7 +122,7 @@ impl Editor {
 
     /// Takes in what the background has finished and starts what is due. Called once a frame, with the breakpoints
     /// and watches that a run must have from its first event.
-    pub fn update(&mut self, ctx: &Context, setup: &Setup) {
+    pub fn update(&mut self, ctx: &Context, setup: &DebugSetup) {
         if self.file.has_news(ctx) {
             saving::merge_from_disk(self);
             self.recheck();
@@ -189,7 +189,7 @@ impl Editor {
         is_reading || self.run.is_busy()
     }
 
-    /// For when files that the pipeline reads may have changed.
+    /// Checks, samples and tests the pipeline again, because files that it reads may have changed.
     pub fn recheck(&mut self) {
         self.checks.invalidate();
         self.sampler.invalidate();
@@ -278,7 +278,7 @@ impl Editor {
         self.run.differs_from(self.checks.stamp)
     }
 
-    /// Why those edits cannot be applied, if they can't.
+    /// Why the unapplied edits cannot be applied to the live run, if they can't.
     pub fn obstacle_to_applying(&self) -> Option<&'static str> {
         self.checks.latest().and_then(run::obstacle)
     }
@@ -292,7 +292,7 @@ impl Editor {
         }
     }
 
-    /// That file's name, unless it starts like a glob or a variable.
+    /// The name of the first file that a source reads, unless it starts like a glob or a variable.
     fn first_file_read(&self) -> Option<String> {
         let nodes = value::entries(&self.document.value()["nodes"]).map(|(_, node)| node);
         let is_source = |node: &&Value| kind_of(node).is_some_and(|kind| kind.category == Category::Source);

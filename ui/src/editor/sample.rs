@@ -22,7 +22,7 @@ pub struct Sample {
     pipeline: Option<Pipeline>,
     events: HashMap<Outlet, Arc<Events>>,
     /// What the last live run had on the outputs that a sample cannot reach.
-    heard: HashMap<Outlet, Arc<Events>>,
+    from_live_run: HashMap<Outlet, Arc<Events>>,
     pub events_read: u64,
     /// Whether that was all of the input.
     pub is_whole: bool,
@@ -40,13 +40,14 @@ impl Sample {
     }
 
     pub fn events(&self, outlet: &Outlet) -> Option<&Arc<Events>> {
-        self.preview(outlet).or_else(|| self.heard.get(outlet))
+        self.preview(outlet).or_else(|| self.from_live_run.get(outlet))
     }
 }
 
 #[derive(Default)]
 pub struct Sampler {
-    /// Gives `None` if the sound part is what it was, as it is while a wrong setting is being typed.
+    /// The sampling under way. It gives `None` if the part of the pipeline that can run has not changed, as while a
+    /// wrong setting is being typed.
     job: Job<Option<Sample>>,
     taken_of: Option<Arc<Value>>,
     pub latest: Sample,
@@ -55,12 +56,14 @@ pub struct Sampler {
 impl Sampler {
     pub fn update(&mut self, ctx: &Context, logic: &Arc<Value>, checked: &Pipeline, file: &File) {
         if let Some(sample) = self.job.take().flatten() {
-            self.latest = Sample { heard: std::mem::take(&mut self.latest.heard), ..sample };
+            self.latest = Sample { from_live_run: std::mem::take(&mut self.latest.from_live_run), ..sample };
         }
         if !self.job.is_running() && self.taken_of.as_ref().is_none_or(|taken_of| !Arc::ptr_eq(taken_of, logic)) {
             let last_part = self.taken_of.replace(logic.clone()).map(|_| self.latest.part.clone());
-            let (logic, checked, options) = (logic.clone(), checked.clone(), file.load_options());
-            self.job.start(ctx, move || match sound_part((*logic).clone(), checked, &options) {
+            let logic = logic.clone();
+            let checked = checked.clone();
+            let options = file.load_options();
+            self.job.start(ctx, move || match runnable_part((*logic).clone(), checked, &options) {
                 Some((part, _)) if last_part.is_some_and(|last| *last == part) => None,
                 sound => Some(sound.map(|(part, pipeline)| take(part, &pipeline)).unwrap_or_default()),
             });
@@ -70,11 +73,12 @@ impl Sampler {
     /// Keeps a live run's first events on each output, so that expressions can show their results there too.
     pub fn listen_to(&mut self, session: &Session, pipeline: &Pipeline) {
         for outlet in outlets(pipeline).filter(|outlet| !self.latest.events.contains_key(outlet)) {
-            let (count, known) = (session.count(&outlet.node, &outlet.port), self.latest.heard.get(&outlet));
+            let count = session.count(&outlet.node, &outlet.port);
+            let known = self.latest.from_live_run.get(&outlet);
             if known.map_or(count > 0, |known| known.latest.len() < EVENTS_KEPT && known.total != count) {
                 let mut events = session.events(&outlet.node, &outlet.port);
                 events.latest.truncate(EVENTS_KEPT);
-                self.latest.heard.insert(outlet, Arc::new(events));
+                self.latest.from_live_run.insert(outlet, Arc::new(events));
             }
         }
     }
@@ -89,7 +93,7 @@ impl Sampler {
 }
 
 /// The pipeline without its wrong nodes, its live sources, and what they feed. Sampling must never connect or wait.
-fn sound_part(mut file: Value, mut pipeline: Pipeline, options: &LoadOptions) -> Option<(Value, Pipeline)> {
+fn runnable_part(mut file: Value, mut pipeline: Pipeline, options: &LoadOptions) -> Option<(Value, Pipeline)> {
     loop {
         let errors = pipeline.problems().iter().filter(|problem| problem.severity == Severity::Error);
         let live = pipeline.nodes().iter().filter(|node| node.is_live).map(|node| node.id.as_str());
@@ -118,7 +122,9 @@ fn outlets(pipeline: &Pipeline) -> impl Iterator<Item = Outlet> {
 
 fn take(part: Value, pipeline: &Pipeline) -> Sample {
     let mut options = SessionOptions::default();
-    (options.pause_after, options.events_kept, options.run.muted) = (Some(EVENTS_READ), EVENTS_KEPT, true);
+    options.pause_after = Some(EVENTS_READ);
+    options.events_kept = EVENTS_KEPT;
+    options.run.muted = true;
     let session = Session::start(pipeline, options);
     session.play();
     let snapshot = session.wait();
@@ -127,7 +133,7 @@ fn take(part: Value, pipeline: &Pipeline) -> Sample {
         part: Arc::new(part),
         pipeline: Some(pipeline.clone()),
         events: events.collect(),
-        heard: HashMap::new(),
+        from_live_run: HashMap::new(),
         events_read: snapshot.report.events_read,
         is_whole: snapshot.state == SessionState::Finished,
     }

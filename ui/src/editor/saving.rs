@@ -23,7 +23,7 @@ pub fn merge_from_disk(editor: &mut Editor) {
     }
 }
 
-/// Takes one side's text whole. Taking the disk's can be undone.
+/// Resolves a conflict by taking either the user's text or the disk's, whole. Taking the disk's can be undone.
 pub fn settle_conflict(editor: &mut Editor, keeps_mine: bool) {
     if let Some(Conflict { theirs, .. }) = editor.file.conflict.take() {
         if !keeps_mine {

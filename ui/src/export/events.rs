@@ -29,7 +29,7 @@ use crate::{
 
 /// Where all of a table's events can be had.
 pub enum Source {
-    /// As far as it has come.
+    /// The events of the run, as far as it has come.
     Run(Arc<Session>),
     /// The table is a preview, so this is run to its end, muted.
     Preview(Box<Pipeline>),
@@ -46,7 +46,7 @@ pub struct Export {
     pub columns: Vec<String>,
 }
 
-struct Receipt {
+struct Written {
     path: PathBuf,
     written: u64,
     /// How many of the port's events could no longer be had.
@@ -55,12 +55,12 @@ struct Receipt {
 
 /// The export that waits for a file to be chosen, and the one under way.
 #[derive(Default)]
-pub struct Exporting {
+pub struct EventExporter {
     ready: Option<Export>,
-    job: Job<Result<Receipt, String>>,
+    job: Job<Result<Written, String>>,
 }
 
-impl Exporting {
+impl EventExporter {
     pub fn offer(&mut self, editor: &Editor, export: Export) {
         editor.send(Reveal::Export(export.outlet.to_string()));
         self.ready = Some(export);
@@ -76,7 +76,7 @@ impl Exporting {
     /// Reports an export that has finished. Called once a frame.
     pub fn update(&mut self, editor: &Editor) {
         match self.job.take() {
-            Some(Ok(Receipt { path, written, missing })) => {
+            Some(Ok(Written { path, written, missing })) => {
                 let wrote = format!("Wrote {} to {}", figures::counted(written, "event", "events"), path.display());
                 match figures::exact(missing) {
                     _ if missing == 0 => editor.send(Action::Inform(format!("{wrote}."))),
@@ -96,7 +96,7 @@ impl Exporting {
 }
 
 impl Export {
-    fn write(self, path: PathBuf) -> Result<Receipt, String> {
+    fn write(self, path: PathBuf) -> Result<Written, String> {
         let is_taken = |name: &str| {
             self.search.schema.fields.iter().any(|field| field.name == name)
                 || self.columns.iter().any(|column| column == name)
@@ -121,7 +121,7 @@ impl Export {
         sorted.shown.iter().for_each(|row| lines.add(&sorted.all[*row]));
         lines.result.and_then(|()| lines.file.flush()).map_err(cannot_write)?;
         match convert(scratch.path(), &time_field, &path)? {
-            written if written == lines.count => Ok(Receipt { path, written, missing }),
+            written if written == lines.count => Ok(Written { path, written, missing }),
             written => Err(format!("only {written} of {} events could be written to {}", lines.count, path.display())),
         }
     }
@@ -173,7 +173,8 @@ impl<W: Write> Lines<'_, W> {
     }
 }
 
-/// Gives how many events it wrote.
+/// Converts a JSON Lines file to the format of `target` by running a small pipeline, and returns how many events it
+/// wrote.
 fn convert(lines: &Path, time_field: &str, target: &Path) -> Result<u64, String> {
     let file: Value = json!({
         "weir": 1,

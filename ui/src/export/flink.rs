@@ -10,7 +10,7 @@ pub struct Verdicts {
     /// Whether the canvas marks each node.
     pub are_on_canvas: bool,
     pub allows_differences: bool,
-    /// Whether a dialog showed them in the last frame.
+    /// Whether a dialog showed the verdicts in the last frame.
     is_asked: bool,
     is_current: bool,
     /// The number of the latest check that has been seen.
@@ -36,7 +36,7 @@ impl Verdicts {
         self.job.is_running()
     }
 
-    /// Those of the pipeline as it stands, once they are known.
+    /// The verdicts on the pipeline as it stands, once they are known.
     pub fn ask(&mut self, ctx: &Context) -> Option<&FlinkExport> {
         self.is_asked = true;
         if !self.is_current {

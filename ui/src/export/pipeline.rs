@@ -19,7 +19,7 @@ use crate::{
 
 /// What a pipeline can be exported as.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Shipment {
+pub enum ExportFormat {
     Bundle,
     Flink { allows_differences: bool },
     Picture,
@@ -33,53 +33,53 @@ pub struct Receipt {
 
 /// The export under way, which may copy large files, and the receipt of the last.
 #[derive(Default)]
-pub struct Shipping {
+pub struct PipelineExporter {
     job: Job<Result<(PathBuf, Vec<String>), String>>,
     pub receipt: Option<Receipt>,
 }
 
-impl Shipment {
-    pub fn of(command: Command) -> Option<Shipment> {
+impl ExportFormat {
+    pub fn of(command: Command) -> Option<ExportFormat> {
         match command {
-            Command::ExportBundle => Some(Shipment::Bundle),
-            Command::ExportFlink => Some(Shipment::Flink { allows_differences: false }),
-            Command::ExportPicture => Some(Shipment::Picture),
+            Command::ExportBundle => Some(ExportFormat::Bundle),
+            Command::ExportFlink => Some(ExportFormat::Flink { allows_differences: false }),
+            Command::ExportPicture => Some(ExportFormat::Picture),
             _ => None,
         }
     }
 
     pub fn title(self) -> &'static str {
         match self {
-            Shipment::Bundle => "Export a bundle into a new folder",
-            Shipment::Flink { .. } => "Export a Flink job into a new folder",
-            Shipment::Picture => "Export the graph as an SVG picture",
+            ExportFormat::Bundle => "Export a bundle into a new folder",
+            ExportFormat::Flink { .. } => "Export a Flink job into a new folder",
+            ExportFormat::Picture => "Export the graph as an SVG picture",
         }
     }
 
     /// What follows the pipeline's name in the name that is proposed.
     pub fn ending(self) -> &'static str {
         match self {
-            Shipment::Bundle => "-bundle",
-            Shipment::Flink { .. } => "-flink",
-            Shipment::Picture => ".svg",
+            ExportFormat::Bundle => "-bundle",
+            ExportFormat::Flink { .. } => "-flink",
+            ExportFormat::Picture => ".svg",
         }
     }
 
     pub fn is_folder(self) -> bool {
-        self != Shipment::Picture
+        self != ExportFormat::Picture
     }
 
     /// Gives what the user should know about the result.
     fn write(self, pipeline: &Pipeline, path: &Path) -> Result<Vec<String>, String> {
         match self {
-            Shipment::Picture => {
+            ExportFormat::Picture => {
                 disk::write(path, &pipeline.to_svg().map_err(|error| error.to_string())?).map(|()| vec![])
             }
-            Shipment::Flink { allows_differences } => {
+            ExportFormat::Flink { allows_differences } => {
                 FlinkExport::of(pipeline, allows_differences).write(path).map_err(|error| error.to_string())?;
                 Ok(vec!["Start the job with the script `submit` in that folder.".to_owned()])
             }
-            Shipment::Bundle => {
+            ExportFormat::Bundle => {
                 let program = std::env::current_exe().map_err(|error| format!("cannot find this program: {error}"))?;
                 let bundle = Bundle::of(pipeline).and_then(|bundle| bundle.write(path, &program).map(|()| bundle));
                 let bundle = bundle.map_err(|error| error.to_string())?;
@@ -93,14 +93,14 @@ impl Shipment {
 }
 
 /// Whether the pipeline is free of errors that stop an export. If it isn't, this says so and shows the problems.
-pub fn can_ship(editor: &Editor) -> bool {
+pub fn can_export(editor: &Editor) -> bool {
     let mut errors = editor.checks.problems().iter().filter(|problem| problem.severity == Severity::Error);
-    let can_ship = errors.all(|error| error.is_unset_variable());
-    if !can_ship {
+    let can_export = errors.all(|error| error.is_unset_variable());
+    if !can_export {
         editor.send(Action::Complain("The pipeline cannot be exported until its errors are fixed.".to_owned()));
         editor.send(Reveal::Problems);
     }
-    can_ship
+    can_export
 }
 
 /// The engine's messages have no capital and no full stop.
@@ -109,12 +109,14 @@ fn as_sentence(message: &str) -> String {
     format!("{}{rest}.", first.to_uppercase())
 }
 
-impl Shipping {
-    pub fn start(&mut self, editor: &Editor, ctx: &Context, shipment: Shipment, path: &Path) {
-        let (mut document, mut options, path) = (editor.document.clone(), editor.file.load_options(), path.to_owned());
+impl PipelineExporter {
+    pub fn start(&mut self, editor: &Editor, ctx: &Context, format: ExportFormat, path: &Path) {
+        let mut document = editor.document.clone();
+        let mut options = editor.file.load_options();
+        let path = path.to_owned();
         // What is exported runs elsewhere, with its paths as they are written.
         options.writes_into_recording = false;
-        if shipment == Shipment::Picture {
+        if format == ExportFormat::Picture {
             // If the places can't be written down, the picture is arranged by itself.
             let _ = document.update(|file| edit::pin_places(file, &editor.graph));
         }
@@ -123,7 +125,7 @@ impl Shipping {
         }
         editor.send(Action::Inform("Exporting…".to_owned()));
         self.job.start(ctx, move || {
-            shipment.write(&Pipeline::parse(document.text(), &options), &path).map(|lines| (path, lines))
+            format.write(&Pipeline::parse(document.text(), &options), &path).map(|lines| (path, lines))
         });
     }
 

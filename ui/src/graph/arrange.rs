@@ -13,7 +13,8 @@ pub fn place_missing(graph: &Graph, places: &mut [Option<Pos2>]) -> Vec<usize> {
     if missing.is_empty() {
         return missing;
     }
-    let (depths, parts) = (depths(graph), parts(graph));
+    let depths = depths(graph);
+    let parts = parts(graph);
     let rect_at = |node: usize, place| Rect::from_min_size(place, graph.nodes[node].rect.size());
     let mut taken: Vec<_> = (0..places.len()).filter_map(|node| Some(rect_at(node, places[node]?))).collect();
     let mut order = missing.clone();
@@ -70,7 +71,8 @@ fn depths(graph: &Graph) -> Vec<usize> {
 fn parts(graph: &Graph) -> Vec<usize> {
     let mut parts: Vec<_> = (0..graph.nodes.len()).collect();
     for link in &graph.links {
-        let (first, second) = (parts[link.from].min(parts[link.to]), parts[link.from].max(parts[link.to]));
+        let first = parts[link.from].min(parts[link.to]);
+        let second = parts[link.from].max(parts[link.to]);
         parts.iter_mut().filter(|part| **part == second).for_each(|part| *part = first);
     }
     parts

@@ -184,7 +184,7 @@ pub fn remove_from(file: &mut Value, key: &str, member: &str) {
     }
 }
 
-/// With `reconnects`, what fed a node goes on to feed what that node fed.
+/// Deletes items. With `reconnects`, what fed a deleted node goes on to feed what that node fed.
 pub fn delete(file: &mut Value, doomed: &Items, reconnects: bool) {
     // Backwards, so that the positions of the remaining notes and frames stay right.
     for item in doomed.iter().rev() {
@@ -231,7 +231,8 @@ pub fn rename(file: &mut Value, old: &str, new: &str) {
 /// Makes wires follow a port that a change of settings has renamed.
 pub fn follow_renamed_port(file: &mut Value, id: &str, before: &Value) {
     let ports = |node| kind_of(node).map(|kind| kind.ports(node)).unwrap_or_default();
-    let (old, new) = (ports(before), ports(&file["nodes"][id]));
+    let old = ports(before);
+    let new = ports(&file["nodes"][id]);
     let changed: Vec<_> = old.iter().zip(&new).filter(|(old, new)| old != new).collect();
     if let ([(old_name, new_name)], true) = (&changed[..], old.len() == new.len()) {
         let renamed = Outlet::new(id, old_name);
@@ -252,11 +253,13 @@ pub fn rename_input(node: &mut Value, old: &str, new: &str) {
 /// Replaces a whole word outside quotes, where `applies` accepts what comes after it.
 fn replace_word(text: &str, old: &str, new: &str, applies: impl Fn(&str) -> bool) -> String {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
-    let (mut result, mut at) = (String::new(), 0);
+    let mut result = String::new();
+    let mut at = 0;
     for (start, _) in text.match_indices(old) {
-        let (before, after) = (&text[..start], &text[start + old.len()..]);
+        let before = &text[..start];
+        let after = &text[start + old.len()..];
         let is_whole = !before.ends_with(in_word) && !before.ends_with('.') && !after.starts_with(in_word);
-        if is_whole && before.matches('\'').count() % 2 == 0 && applies(after) {
+        if is_whole && before.matches('\'').count().is_multiple_of(2) && applies(after) {
             result += &text[at..start];
             result += new;
             at = start + old.len();

@@ -53,7 +53,7 @@ fn excerpt(file: &Value, graph: &Graph, selection: &Items) -> Value {
     part
 }
 
-/// `folder` is where the file's relative paths start.
+/// The selected items as YAML for the clipboard. `folder` is where the file's relative paths start.
 pub fn copy(file: &Value, graph: &Graph, selection: &Items, folder: &Path) -> Result<String, String> {
     let mut part = excerpt(file, graph, selection);
     let has_relative_path = Cell::new(false);

@@ -82,7 +82,7 @@ pub type Items = BTreeSet<Item>;
 
 pub struct Node {
     pub id: String,
-    /// `None` for a kind that doesn't exist, and for a sub-pipeline's own inputs.
+    /// The node's kind. It is `None` for a kind that doesn't exist, and for a sub-pipeline's own inputs.
     pub kind: Option<&'static NodeKind>,
     pub kind_name: String,
     /// Whether this stands for one of the file's `inputs`.
@@ -109,11 +109,12 @@ impl Node {
         if checked_ports.iter().any(|port| !ports.contains(port)) {
             ports = checked_ports;
         }
-        let (kind_name, is_bypassed) = (text_of(&settings["kind"]), settings["bypass"] == true);
+        let kind_name = text_of(&settings["kind"]);
+        let is_bypassed = settings["bypass"] == true;
         let has_optional_late_port =
             kind.is_some_and(|kind| kind.has_optional_late_port) && ports.iter().any(|port| port == "late");
         if has_optional_late_port {
-            // It goes last, so that no other port moves when it appears.
+            // The `late` port goes last, so that no other port moves when it appears.
             ports.sort_by_key(|port| port == "late");
         }
         Node {
@@ -154,7 +155,7 @@ impl Node {
         self.slots.get(slot).map(|slot| Inlet { node: self.id.clone(), slot: slot.clone() })
     }
 
-    /// From the node's top left corner.
+    /// The position of an output port, relative to the node's top left corner.
     pub fn port_offset(&self, port: usize) -> Vec2 {
         let row = self.ports[..port].iter().filter(|name| !name.is_empty()).count();
         vec2(NODE_WIDTH, if self.ports[port].is_empty() { MAIN_PORT_Y } else { row_y(row) })
@@ -207,7 +208,8 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// `automatic` remembers the places given to nodes that the file doesn't place, so that they stay put.
+    /// Reads the graph from a document's value. `automatic` remembers the places given to nodes that the file doesn't
+    /// place, so that they stay put.
     pub fn read(
         file: &Value,
         checked_ports: impl Fn(&str) -> Vec<String>,
@@ -243,7 +245,8 @@ impl Graph {
     }
 
     fn link(&mut self, wire: Wire) -> Option<()> {
-        let (from, to) = (self.index_of(&wire.from.node)?, self.index_of(&wire.to.node)?);
+        let from = self.index_of(&wire.from.node)?;
+        let to = self.index_of(&wire.to.node)?;
         let slot = self.nodes[to].slots.iter().position(|slot| *slot == wire.to.slot)?;
         // A wire from a port that doesn't exist is drawn too, so that it can be moved or removed.
         let ports = &mut self.nodes[from].ports;
@@ -321,7 +324,8 @@ impl Graph {
 
     /// Why a wire cannot go from `from` to the node `to`, if it can't.
     pub fn refusal(&self, from: &Outlet, to: &str, slot: Option<&Slot>) -> Option<String> {
-        let (source, target) = (self.index_of(&from.node)?, self.index_of(to)?);
+        let source = self.index_of(&from.node)?;
+        let target = self.index_of(to)?;
         let is_sink = self.nodes[source].category() == Some(Category::Sink);
         if !self.nodes[source].ports.contains(&from.port) {
             Some(format!("{} {}has no output", from.node, if is_sink { "is a sink, so it " } else { "" }))

@@ -15,7 +15,7 @@ pub fn items(value: &Value) -> &[Value] {
     }
 }
 
-/// A value as it is typed.
+/// A value as the user would type it: text without quotes, and nothing for null.
 pub fn text_of(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
@@ -82,7 +82,7 @@ pub fn entry_in_order<'a>(value: &'a mut Value, key: &str, order: &[&str]) -> &'
     map.entry(key).or_insert(Value::Null)
 }
 
-/// `name`, or else `name_2`, `name_3`…
+/// The first of `name`, `name_2`, `name_3` and so on that is not taken.
 pub fn unused_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     if !is_taken(name) {
         return name.to_owned();

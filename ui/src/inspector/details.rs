@@ -14,7 +14,8 @@ pub fn fact(ui: &mut Ui, name: &str, name_font: egui::FontId, value: &str) {
     let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 19.0), Sense::hover());
     response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("{name}: {value}")));
     if ui.is_rect_visible(rect) {
-        let (t, painter) = (tokens(ui), ui.painter());
+        let t = tokens(ui);
+        let painter = ui.painter();
         let value = put(
             painter,
             rect.right_center(),

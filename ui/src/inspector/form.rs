@@ -20,7 +20,7 @@ use crate::{
 };
 
 pub enum Change {
-    /// With the field that it was typed into, if it was.
+    /// Sets the setting at this path. The id is that of the text field, if the value was typed.
     Set(Vec<String>, Value, Option<Id>),
     Remove(Vec<String>),
     Rename(Vec<String>, String),
@@ -32,7 +32,8 @@ pub enum Change {
 #[derive(Clone)]
 pub struct Place {
     pub path: Vec<String>,
-    /// Goes by position rather than by name, so that renaming an entry doesn't cost its field the focus.
+    /// The id of the setting's widget. It goes by position rather than by name, so that renaming an entry doesn't take
+    /// the focus from its field.
     pub id: Id,
     /// Whether leaving it empty removes it.
     pub is_optional: bool,
@@ -48,7 +49,7 @@ impl Place {
         Place { path, id: self.id.with(position), is_optional }
     }
 
-    /// For screen readers.
+    /// The setting's name for screen readers.
     pub fn name(&self) -> String {
         let part = |key: &String| key.parse::<u16>().map_or(key.clone(), |index| (u32::from(index) + 1).to_string());
         self.path.iter().map(part).collect::<Vec<_>>().join(" ")
@@ -68,7 +69,7 @@ pub struct Memory {
 pub struct Form<'a> {
     pub editor: &'a Editor,
     pub debugger: &'a Debugger,
-    /// Empty for the pipeline's own settings.
+    /// The id of the node whose settings these are, or empty for the pipeline's own settings.
     pub node: &'a str,
     pub memory: &'a mut Memory,
     /// A setting to scroll to and give the keyboard, with the bytes to select in it.
@@ -125,7 +126,8 @@ impl<'a> Form<'a> {
 
     /// A label, a control, its problems and its help.
     pub fn setting(&mut self, ui: &mut Ui, place: &Place, schema: &Value, value: &Value, is_required: bool) {
-        let (key, help) = (&place.path[place.path.len() - 1], text_of(&schema["description"]));
+        let key = &place.path[place.path.len() - 1];
+        let help = text_of(&schema["description"]);
         let drawn = ui.scope_builder(egui::UiBuilder::new().scope_id(place.id.with("setting")), |ui| {
             ui.spacing_mut().item_spacing.y = 4.0;
             let is_switch = matches!(schema::control(schema, value), Control::Switch);
@@ -260,7 +262,8 @@ impl<'a> Form<'a> {
         let item_schema = |index: usize| schema["items"].get(index).unwrap_or(&schema["items"]);
         let old = items(value);
         for (index, item) in old.iter().enumerate() {
-            let (child, before) = (place.child(index, index, false), self.changes.len());
+            let child = place.child(index, index, false);
+            let before = self.changes.len();
             self.row(ui, &child, |form, ui| form.control(ui, &child, item_schema(index), item));
             if !value.is_array() && self.changes.len() > before {
                 self.changes.insert(before, Change::Set(place.path.clone(), old.to_vec().into(), None));
@@ -270,7 +273,8 @@ impl<'a> Form<'a> {
         if schema["maxItems"].as_u64().is_some_and(|most| old.len() as u64 >= most) {
             return;
         }
-        let (next, schema) = (place.child(old.len(), old.len(), false), item_schema(old.len()));
+        let next = place.child(old.len(), old.len(), false);
+        let schema = item_schema(old.len());
         let with = |item: Value| old.iter().cloned().chain([item]).collect();
         if let Control::Text(format) = schema::control(schema, &Value::Null) {
             let before = self.changes.len();
@@ -279,7 +283,8 @@ impl<'a> Form<'a> {
             }
             ui.push_id(next.id, |ui| self.text(ui, &next, schema, format, &Value::Null));
             if let Some(Change::Set(path, item, _)) = self.changes.get_mut(before) {
-                (*path, *item) = (place.path.clone(), with(item.take()));
+                *path = place.path.clone();
+                *item = with(item.take());
             }
         } else if widgets::quiet_button(ui, "plus", "Add").accessible_name(format!("Add to {}", place.name())).clicked()
         {
@@ -322,7 +327,8 @@ impl<'a> Form<'a> {
     }
 
     fn key(&mut self, ui: &mut Ui, place: &Place, name: &str, map: &Value) {
-        let (id, key) = (place.id.with("key"), &place.path[place.path.len() - 1]);
+        let id = place.id.with("key");
+        let key = &place.path[place.path.len() - 1];
         if self.memory.focus_next.take_if(|next| *next == id).is_some() {
             draft::focus(ui, id, 0..key.chars().count());
         }

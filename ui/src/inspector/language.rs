@@ -21,7 +21,7 @@ use crate::{
 const MOST_SUGGESTIONS: usize = 40;
 
 /// Some bytes of a text, and their colour.
-pub type Run = (Range<usize>, Color32);
+pub type ColourRun = (Range<usize>, Color32);
 
 pub fn is_code(format: &str) -> bool {
     matches!(format, "expression" | "pattern" | "row-pattern" | "epl")
@@ -37,7 +37,7 @@ pub fn type_icon(ty: Type) -> &'static str {
     }
 }
 
-pub fn highlight(text: &str, format: &str, mistakes: &[Run], t: &Tokens) -> LayoutJob {
+pub fn highlight(text: &str, format: &str, mistakes: &[ColourRun], t: &Tokens) -> LayoutJob {
     let colour = |token| match token {
         Token::Keyword => t.keyword,
         Token::Function => t.function,
@@ -69,8 +69,9 @@ fn group_names(regex: &str) -> impl Iterator<Item = Range<usize>> {
     )
 }
 
-/// Code with these runs, which are in order, coloured and these mistakes underlined. Mistakes may be out of date.
-pub fn coloured(text: &str, runs: &[Run], mistakes: &[Run], t: &Tokens) -> LayoutJob {
+/// Lays out code with its colours and with its mistakes underlined. `runs` are in order, and the mistakes may be out of
+/// date.
+pub fn coloured(text: &str, runs: &[ColourRun], mistakes: &[ColourRun], t: &Tokens) -> LayoutJob {
     let visible = |range: &Range<usize>| {
         let start = text.floor_char_boundary(range.start.min(text.len().saturating_sub(1)));
         start..text.ceil_char_boundary(range.end.max(start + 1))
@@ -86,7 +87,8 @@ pub fn coloured(text: &str, runs: &[Run], mistakes: &[Run], t: &Tokens) -> Layou
             runs.get(runs.partition_point(|(range, _)| range.end <= cut[0])).filter(|(range, _)| range.start <= cut[0]);
         let mut format = TextFormat::simple(theme::mono(CODE), run.map_or(t.text, |(_, colour)| *colour));
         if let Some((_, colour)) = mistakes.iter().find(|(range, _)| range.contains(&cut[0])) {
-            (format.underline, format.background) = (Stroke::new(1.5, *colour), colour.gamma_multiply(0.12));
+            format.underline = Stroke::new(1.5, *colour);
+            format.background = colour.gamma_multiply(0.12);
         }
         job.append(&text[cut[0]..cut[1]], 0.0, format);
     }
@@ -118,7 +120,7 @@ pub fn event_names(editor: &Editor, node: &str) -> Vec<String> {
 /// The words that make sense in one node's settings.
 #[derive(Default)]
 pub struct Vocabulary {
-    /// Dotted where nested.
+    /// The fields and their types. A nested field has a dotted name.
     pub fields: Vec<(String, Type)>,
     /// What may stand before a dot and a field: names of inputs, and a pattern's tags.
     qualifiers: Vec<String>,
@@ -190,7 +192,7 @@ impl Vocabulary {
         found.into_iter().take(MOST_SUGGESTIONS).map(suggest).collect()
     }
 
-    /// Each with its icon and a remark.
+    /// The completions for what has been typed, each with its icon and a remark.
     fn words(&self, typed: &str, format: &str) -> Vec<(&'static str, String, String)> {
         let mut words: Vec<_> =
             self.params.iter().map(|name| ("brackets-curly", name.clone(), "parameter".into())).collect();

@@ -164,7 +164,7 @@ impl Inspector {
         });
     }
 
-    /// Draws settings of a node, or with no id of the file, and makes the changes that the user asks for.
+    /// Draws the settings of a node, or of the file if `node` is empty, and sends the changes that the user asks for.
     fn form(
         &mut self,
         ui: &mut Ui,
@@ -211,7 +211,8 @@ fn heading(ui: &mut Ui, glyph: &str, title: &str, remark: &str) {
 }
 
 fn node_header(ui: &mut Ui, editor: &Editor, node: &Node, takes_keyboard: bool) {
-    let (t, id) = (tokens(ui), Id::unique(("node name", &node.id)));
+    let t = tokens(ui);
+    let id = Id::unique(("node name", &node.id));
     if takes_keyboard {
         draft::focus(ui, id, 0..node.id.chars().count());
         ui.scroll_to_cursor(Some(egui::Align::Max));

@@ -75,7 +75,8 @@ fn list(ui: &mut Ui, facts: impl Iterator<Item = (String, String)>) {
     }
 }
 
-/// Each event that came in is on one of these lines. A node that makes more than it takes says so.
+/// Draws where a node's events went. Each event that came in is counted on one line, and a node that makes more events
+/// than it takes says so.
 fn accounts(ui: &mut Ui, node: &Figures) {
     let t = tokens(ui);
     let line = |(port, count): &(String, u64)| match port.as_str() {
@@ -95,7 +96,8 @@ fn accounts(ui: &mut Ui, node: &Figures) {
     }
     caption(ui, "Where its events went");
     let (bar, _) = ui.allocate_exact_size(vec2(ui.available_width(), 6.0), Sense::hover());
-    let (mut x, room) = (bar.left(), bar.width() - 5.0 * lines.len() as f32 + 2.0);
+    let mut x = bar.left();
+    let room = bar.width() - 5.0 * lines.len() as f32 + 2.0;
     for (_, count, colour) in &lines {
         let width = 3.0 + room * *count as f32 / left.max(node.events_in) as f32;
         ui.painter().rect_filled(Rect::from_x_y_ranges(x..=x + width, bar.y_range()), 2, *colour);
@@ -125,11 +127,14 @@ fn histogram(ui: &mut Ui, buckets: &[(Duration, u64)]) {
     let doublings = |bound: &Duration| (bound.as_nanos().max(1) as f64).log2().round() as i32;
     // A few empty buckets around them keep one bar from filling the whole width.
     let margin = ((12 - doublings(last) + doublings(first)) / 2).max(0);
-    let (from, to) = ((doublings(first) - margin).max(1), doublings(last) + margin);
-    let (t, most) = (tokens(ui), buckets.iter().map(|(_, count)| *count).max().unwrap_or(1).max(1));
+    let from = (doublings(first) - margin).max(1);
+    let to = doublings(last) + margin;
+    let t = tokens(ui);
+    let most = buckets.iter().map(|(_, count)| *count).max().unwrap_or(1).max(1);
     let (area, response) = ui.allocate_exact_size(vec2(ui.available_width(), 58.0), Sense::hover());
     response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Latency histogram"));
-    let (floor, pitch) = (area.bottom() - 16.0, area.width() / (to - from + 1) as f32);
+    let floor = area.bottom() - 16.0;
+    let pitch = area.width() / (to - from + 1) as f32;
     for (bound, count) in buckets.iter().filter(|(_, count)| *count > 0) {
         let left = area.left() + (doublings(bound) - from) as f32 * pitch;
         let height = ((floor - area.top()) * *count as f32 / most as f32).max(1.5);
@@ -139,8 +144,8 @@ fn histogram(ui: &mut Ui, buckets: &[(Duration, u64)]) {
             t.accent,
         );
         if response.hover_pos().is_some_and(|pointer| (left..left + pitch).contains(&pointer.x)) {
-            let (events, range) =
-                (figures::counted(*count, "event", "events"), [*bound / 2, *bound].map(figures::duration));
+            let events = figures::counted(*count, "event", "events");
+            let range = [*bound / 2, *bound].map(figures::duration);
             response.clone().on_hover_text_at_pointer(format!("{events} took {}", range.join(" to ")));
         }
     }

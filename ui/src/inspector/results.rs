@@ -24,7 +24,8 @@ struct Worked {
 
 impl Form<'_> {
     pub fn results(&self, ui: &mut Ui, place: &Place, text: &str) {
-        let (sample, id) = (&self.editor.sampler.latest, place.id.with("results"));
+        let sample = &self.editor.sampler.latest;
+        let id = place.id.with("results");
         let input =
             self.editor.graph.wires().find(|wire| wire.to.node == self.node).and_then(|wire| sample.events(&wire.from));
         let samples = [input.cloned(), sample.events(&Outlet::new(self.node, "")).cloned()];
@@ -54,7 +55,8 @@ impl Form<'_> {
         ui.data_mut(|data| data.insert_temp(id, worked));
     }
 
-    /// `None` for an expression that needs more than one event, such as an aggregate or a join's condition.
+    /// The expression's values for sample events. It is `None` for an expression that needs more than one event, such
+    /// as an aggregate or a join's condition.
     fn evaluate(&self, text: &str, events: &Events) -> Option<String> {
         let input = self.editor.checks.node(self.node)?.inputs.first().filter(|input| input.name.is_empty())?;
         let params = self.editor.document.value()["params"].as_object().cloned().unwrap_or_default();

@@ -45,14 +45,16 @@ struct StepEditor<'a, 'f> {
     form: &'a Form<'f>,
     /// The kinds of event that the node gets.
     names: &'a [String],
-    /// Those of all steps, which cannot be read from the text while a condition is half typed.
+    /// The tags of all steps. They are kept here because they cannot be read from the text while a condition is half
+    /// typed.
     tags: Vec<String>,
     free_tag: String,
 }
 
 impl Form<'_> {
     pub fn rule(&mut self, ui: &mut Ui, place: &Place, schema: &Value, value: &Value) {
-        let (text, names) = (text_of(value), language::event_names(self.editor, self.node));
+        let text = text_of(value);
+        let names = language::event_names(self.editor, self.node);
         let kept = self.memory.rule.written.clone().filter(|(written, _)| *written == text).map(|(_, steps)| steps);
         if text.trim().is_empty() {
             widgets::help(ui, "Start from a template, or type a pattern.");
@@ -60,7 +62,7 @@ impl Form<'_> {
         } else if let Some(mut steps) = kept.or_else(|| PatternSteps::parse(&text)) {
             let before = steps.clone();
             self.steps(ui, place, &mut steps, &names);
-            self.strangers(ui, &steps, &names);
+            self.unseen_types(ui, &steps, &names);
             if steps != before {
                 let typed_into = ui.memory(|memory| memory.focused()).or(ui.dragged_id());
                 self.changes.push(Change::Set(place.path.clone(), steps.to_string().into(), typed_into));
@@ -94,7 +96,7 @@ impl Form<'_> {
     }
 
     /// Any name is a valid value of a `type_field`, so the checker cannot point out one that never comes.
-    fn strangers(&self, ui: &mut Ui, steps: &PatternSteps, names: &[String]) {
+    fn unseen_types(&self, ui: &mut Ui, steps: &PatternSteps, names: &[String]) {
         let settings = &self.editor.document.value()["nodes"][self.node];
         let Some(field) = settings["type_field"].as_str().filter(|_| !names.is_empty()) else { return };
         let mut events = steps.steps.iter().flat_map(|step| step.events.iter().chain(&step.unless));
@@ -105,8 +107,9 @@ impl Form<'_> {
 
     /// The rule in plain English, and how often it matches the sample.
     fn reading(&self, ui: &mut Ui, reading: &str) {
-        let (t, node, sample) =
-            (tokens(ui), &self.editor.document.value()["nodes"][self.node], &self.editor.sampler.latest);
+        let t = tokens(ui);
+        let node = &self.editor.document.value()["nodes"][self.node];
+        let sample = &self.editor.sampler.latest;
         let keys: Vec<_> = crate::graph::value::items(&node["by"]).iter().map(text_of).collect();
         let within = Some(text_of(&node["within"]))
             .filter(|within| !within.is_empty())
@@ -181,7 +184,8 @@ fn step_title(step: &PatternStep) -> String {
 
 /// The steps as chips, which can be clicked to edit and dragged to reorder.
 fn step_row(ui: &mut Ui, steps: &mut Vec<PatternStep>, waiting: &[u64], selected: &mut usize) {
-    let (t, mut moved) = (tokens(ui), None);
+    let t = tokens(ui);
+    let mut moved = None;
     for (index, step) in steps.iter().enumerate() {
         if index > 0 {
             ui.label(RichText::new(icon("arrow-right")).color(t.weak));
@@ -235,7 +239,8 @@ impl StepEditor<'_, '_> {
             if widgets::button(ui, "lightning", "An event").clicked() {
                 step.events.push(self.new_event(true));
             } else if widgets::button(ui, "prohibit", "No event for a while").clicked() {
-                (step.unless, step.within) = (vec![self.new_event(false)], Some("1m".into()));
+                step.unless = vec![self.new_event(false)];
+                step.within = Some("1m".into());
             } else if widgets::button(ui, "hourglass", "A wait").clicked() {
                 step.within = Some("1m".into());
             } else {
@@ -255,7 +260,8 @@ impl StepEditor<'_, '_> {
                 ui.label(if step.times == 1 { "time" } else { "times" });
             }
             ui.label(if is_wait { "Wait for" } else { "within" });
-            let (id, hint) = (id.with("within"), if is_wait { "Such as 10m" } else { "no limit" });
+            let id = id.with("within");
+            let hint = if is_wait { "Such as 10m" } else { "no limit" };
             let typed = draft::edit(ui, id, step.within.as_deref().unwrap_or_default(), |ui, text| {
                 ui.add(draft::line(ui, id, text, hint).font(theme::mono(theme::CODE)))
                     .accessible_name("Step time limit");
@@ -281,8 +287,8 @@ impl StepEditor<'_, '_> {
         let mut index = 0;
         events.retain_mut(|event| {
             index += 1;
-            let (id, name) =
-                (id.with(index), format!("{} {index}", if are_awaited { "Event" } else { "Forbidden event" }));
+            let id = id.with(index);
+            let name = format!("{} {index}", if are_awaited { "Event" } else { "Forbidden event" });
             let mut stays = true;
             ui.horizontal(|ui| {
                 if index > 1 || !are_awaited {

@@ -5,15 +5,15 @@ use serde_json::{Value, json};
 use crate::graph::value::{entries, items};
 
 pub enum Control<'a> {
-    /// Each value with its help.
+    /// A choice among values, each with its help.
     Choice(Vec<(&'a str, &'a str)>),
     Switch,
     /// One line of text or a number, of this `format`.
     Text(&'a str),
     List,
-    /// Named by the user, with values of this schema.
+    /// A map whose keys the user names, and whose values have this schema.
     Map(&'a Value),
-    /// With settings of its own.
+    /// A group that has settings of its own.
     Group,
 }
 
@@ -128,7 +128,7 @@ pub fn typed_value(schema: &Value, text: String) -> Value {
     }
 }
 
-/// `time_format` as "Time format".
+/// A setting's label, such as "Time format" for `time_format`.
 pub fn label(key: &str) -> String {
     let key = if key == "params" { "parameters" } else { key };
     let mut letters = key.chars().map(|c| if c == '_' { ' ' } else { c });

@@ -25,7 +25,7 @@ struct Sheet<'a> {
     place: &'a Place,
     /// The schemas of the columns that every table has.
     fixed: &'a Value,
-    /// Each with its width.
+    /// The name and the width of each column.
     columns: Vec<(&'a str, f32)>,
     stored: &'a [Value],
     rows: Vec<Value>,
@@ -34,7 +34,8 @@ struct Sheet<'a> {
 
 impl Form<'_> {
     pub fn sheet(&mut self, ui: &mut Ui, place: &Place, schema: &Value, value: &Value) {
-        let (fixed, stored) = (&schema["items"]["properties"], items(value));
+        let fixed = &schema["items"]["properties"];
+        let stored = items(value);
         let mut sheet =
             Sheet { place, fixed, columns: columns(fixed, stored), stored, rows: stored.to_vec(), typed_in: None };
         ScrollArea::horizontal().id_salt(place.id).auto_shrink([false, true]).show(ui, |ui| {
@@ -145,7 +146,8 @@ impl Sheet<'_> {
 
     fn row(&mut self, ui: &mut Ui, row: usize, focus_next: &mut Option<Id>) {
         for (name, width) in self.columns.clone() {
-            let (id, stored) = (self.cell_id(row, name), cell_text(&self.stored[row][name]));
+            let id = self.cell_id(row, name);
+            let stored = cell_text(&self.stored[row][name]);
             if focus_next.take_if(|next| *next == id).is_some() {
                 draft::focus(ui, id, 0..stored.chars().count());
             }

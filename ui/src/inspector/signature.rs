@@ -8,7 +8,7 @@ use crate::{
     widgets,
 };
 
-/// It floats, so that the form does not jump when the field is left.
+/// Shows the signature in a floating box, so that the form does not jump when the field is left.
 pub fn show(ui: &Ui, field: &Response, before_cursor: &str) {
     let Some(function) = function_at(before_cursor) else { return };
     let area = Area::new(field.id.with("signature")).order(Order::Tooltip).interactable(false).fade_in(false);
@@ -24,7 +24,9 @@ pub fn show(ui: &Ui, field: &Response, before_cursor: &str) {
 
 /// The innermost call that is open at the end of the text, or else the last to close, whose unit still matters.
 fn function_at(text: &str) -> Option<&'static Function> {
-    let (mut open, mut closed, mut is_quoted) = (Vec::new(), None, false);
+    let mut open = Vec::new();
+    let mut closed = None;
+    let mut is_quoted = false;
     for (at, character) in text.char_indices() {
         match character {
             '\'' => is_quoted = !is_quoted,

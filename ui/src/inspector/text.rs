@@ -26,7 +26,7 @@ pub struct CodeField<'a> {
     pub format: &'a str,
     pub hint: &'a str,
     /// The bytes to underline.
-    pub mistakes: Vec<language::Run>,
+    pub mistakes: Vec<language::ColourRun>,
 }
 
 impl CodeField<'_> {
@@ -89,7 +89,8 @@ impl Form<'_> {
         };
         let offers = schema::choices(schema);
         let has_helper = !offers.is_empty() || matches!(format, "field" | "path" | "duration" | "extent" | "period");
-        let (mut typed, mut was_left) = (None, false);
+        let mut typed = None;
+        let mut was_left = false;
         ui.horizontal_top(|ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
             let size = egui::vec2(ui.available_width() - if has_helper { ROW + 2.0 } else { 0.0 }, ROW);

@@ -8,8 +8,8 @@ use weir_engine::{
 
 use super::dialogs::modal;
 use crate::{
-    debugger::Setup,
-    editor::{Editor, Run, Standing},
+    debugger::DebugSetup,
+    editor::{ArmState, Editor, Run},
     theme::{self, BODY, CODE, SMALL, icon, tokens},
     widgets,
 };
@@ -19,8 +19,8 @@ const NAME_WIDTH: f32 = 120.0;
 /// A longer value, such as a table of rows, is cut short.
 const LONGEST_VALUE: usize = 2000;
 
-/// Whether it stays open.
-pub fn show(ctx: &Context, editor: &mut Editor, setup: &Setup) -> bool {
+/// Draws the dialog, and returns whether it stays open.
+pub fn show(ctx: &Context, editor: &mut Editor, setup: &DebugSetup) -> bool {
     let run = &editor.run;
     let Some(review) = run.review.as_ref().filter(|_| run.consent.question.is_none()) else { return false };
     let is_ready = matches!(review.edits, Some(Ok(_))) && editor.checks.current().is_some();
@@ -73,7 +73,7 @@ fn describe(ui: &mut Ui, edits: &[NodeEdit], run: &Run) {
         }
     });
     let armed =
-        run.sinks().iter().filter(|sink| run.standing(&sink.id) != Standing::Muted).map(|sink| sink.id.as_str());
+        run.sinks().iter().filter(|sink| run.arm_state(&sink.id) != ArmState::Muted).map(|sink| sink.id.as_str());
     let stays =
         |id: &&str| edits.iter().any(|edit| edit.node == *id && ![Verb::Removed, Verb::Bypassed].contains(&edit.verb));
     match armed.filter(stays).collect::<Vec<_>>() {
@@ -109,7 +109,7 @@ fn node(ui: &mut Ui, edit: &NodeEdit, run: &Run) {
             .min_row_height(0.0)
             .show(ui, |ui| edit.settings.iter().for_each(|one| setting(ui, one, edit.verb)));
     }
-    let is_armed = run.standing(&edit.node) != Standing::Muted;
+    let is_armed = run.arm_state(&edit.node) != ArmState::Muted;
     for (glyph, words, is_loss) in edit.effects.iter().filter_map(|effect| words(*effect, is_armed)) {
         widgets::remark(ui, (glyph, if is_loss { t.text } else { t.weak }), words);
     }

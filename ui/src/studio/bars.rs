@@ -19,7 +19,8 @@ impl Studio {
         let frame = Frame::new().fill(tokens(ui).panel).inner_margin(Margin::symmetric(8, 6));
         Panel::top("top bar").frame(frame).exact_size(ROW + 13.0).show(ui, |ui| {
             MenuBar::new().ui(ui, |ui| {
-                (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (2.0, 7.0);
+                ui.spacing_mut().item_spacing.x = 2.0;
+                ui.spacing_mut().button_padding.x = 7.0;
                 widgets::command_button(ui, Command::Welcome, self.active.is_none());
                 for (title, groups) in MENUS {
                     ui.menu_button(*title, |ui| self.menu(ui, groups));
@@ -70,7 +71,8 @@ impl Studio {
         {
             let is_shown = tab.shows_yaml == is_yaml && (is_yaml || tab.shows_dashboard == is_dashboard);
             if widgets::chip(ui, title, is_shown).clicked() {
-                (tab.shows_yaml, tab.shows_dashboard) = (is_yaml, is_dashboard);
+                tab.shows_yaml = is_yaml;
+                tab.shows_dashboard = is_dashboard;
             }
         }
         ui.add_space(8.0);
@@ -79,7 +81,8 @@ impl Studio {
     fn tab_strip(&mut self, ui: &mut Ui) {
         let t = tokens(ui);
         for (index, tab) in self.tabs.iter().enumerate() {
-            let (title, is_active) = (tab.title(), self.active == Some(index));
+            let title = tab.title();
+            let is_active = self.active == Some(index);
             // A run goes on behind other tabs, and may be writing.
             let mark = match tab.editor.run.armed_count() {
                 _ if !tab.editor.run.is_live_and_under_way() => String::new(),

@@ -10,7 +10,7 @@ use crate::{
     widgets,
 };
 
-/// Whether it stays open.
+/// Draws the dialog, and returns whether it stays open.
 pub fn show(ctx: &Context, run: &mut Run) -> bool {
     let Some(question) = &run.consent.question else { return false };
     let answer = modal(ctx, "Send values from your environment?", 480.0, |ui| {

@@ -12,7 +12,7 @@ use crate::{
     theme::{self, BODY, tokens},
     widgets::{
         self,
-        picker::{Choice, Outcome, Picker},
+        picker::{Choice, Picker, PickerState},
     },
 };
 
@@ -166,9 +166,9 @@ impl Studio {
         });
         let at = pos2(ctx.content_rect().center().x - 226.0, 56.0);
         match (picker.show(ctx, at, 440.0, "Find a command or node", commands.chain(nodes).collect()), self.tab_mut()) {
-            (Outcome::Open, _) => return true,
-            (Outcome::Chosen(Found::Command(command)), _) => command.send(ctx),
-            (Outcome::Chosen(Found::Node(id)), Some(tab)) => {
+            (PickerState::Open, _) => return true,
+            (PickerState::Chosen(Found::Command(command)), _) => command.send(ctx),
+            (PickerState::Chosen(Found::Node(id)), Some(tab)) => {
                 tab.editor.select([Item::Node(id)]);
                 tab.canvas.scrolls_to_selection = true;
             }
@@ -178,7 +178,7 @@ impl Studio {
     }
 }
 
-/// `None` once it has been dismissed.
+/// Shows a modal dialog, and returns what its contents return, or `None` once it has been dismissed.
 pub fn modal<R>(ctx: &Context, title: &str, width: f32, contents: impl FnOnce(&mut Ui) -> R) -> Option<R> {
     let frame = egui::Frame::window(&ctx.global_style());
     let shown = Modal::new(Id::unique(("dialog", title))).frame(frame).show(ctx, |ui| {

@@ -17,7 +17,7 @@ use crate::{
         edits::{data, excerpts, settings},
         saving,
     },
-    export::pipeline::Shipment,
+    export::pipeline::ExportFormat,
     graph::value::identifier,
     job::Job,
     theme::{self, CODE, ROW, tokens},
@@ -35,8 +35,8 @@ pub enum Purpose {
     Data,
     Group,
     /// What the events are called.
-    Export(String),
-    Ship(Shipment),
+    ExportEvents(String),
+    ExportPipeline(ExportFormat),
     /// A node, and the keys of one of its settings.
     Setting(String, Vec<String>),
 }
@@ -64,14 +64,14 @@ impl Purpose {
             Purpose::Save { .. } => "Save the pipeline",
             Purpose::Data => "Add a data file",
             Purpose::Group => "Save the sub-pipeline",
-            Purpose::Export(..) => "Export events as .jsonl, .csv or .parquet",
-            Purpose::Ship(shipment) => shipment.title(),
+            Purpose::ExportEvents(..) => "Export events as .jsonl, .csv or .parquet",
+            Purpose::ExportPipeline(format) => format.title(),
             Purpose::Setting(..) => "Choose a file",
         }
     }
 
     fn exports(&self) -> bool {
-        matches!(self, Purpose::Export(..) | Purpose::Ship(_))
+        matches!(self, Purpose::ExportEvents(..) | Purpose::ExportPipeline(_))
     }
 
     fn writes_pipeline(&self) -> bool {
@@ -87,8 +87,8 @@ impl Studio {
         let name = match (&purpose, editor) {
             (Purpose::Save { .. }, Some(editor)) if editor.file.path.is_some() => editor.title(),
             (Purpose::Save { .. }, Some(editor)) => editor.file_stem() + ENDING,
-            (Purpose::Ship(shipment), Some(editor)) => editor.file_stem() + shipment.ending(),
-            (Purpose::Export(name), _) => format!("{}-events.jsonl", identifier(name)),
+            (Purpose::ExportPipeline(format), Some(editor)) => editor.file_stem() + format.ending(),
+            (Purpose::ExportEvents(name), _) => format!("{}-events.jsonl", identifier(name)),
             (Purpose::Group, _) => format!("group{ENDING}"),
             _ => String::new(),
         };
@@ -138,8 +138,8 @@ impl Studio {
                 }
             }
             (Purpose::Data, Some(tab)) => data::add_data(&mut tab.editor, path, tab.canvas.insertion_point()),
-            (Purpose::Export(_), Some(tab)) => tab.dock.export.start(&tab.editor, ctx, path),
-            (Purpose::Ship(shipment), Some(tab)) => tab.export.start(&tab.editor, ctx, *shipment, path),
+            (Purpose::ExportEvents(_), Some(tab)) => tab.dock.export.start(&tab.editor, ctx, path),
+            (Purpose::ExportPipeline(format), Some(tab)) => tab.export.start(&tab.editor, ctx, *format, path),
             (Purpose::Group, Some(tab)) => excerpts::group(&mut tab.editor, path)?,
             (Purpose::Setting(node, keys), Some(tab)) => {
                 let written = tab.editor.file.written_path(path);
@@ -149,7 +149,7 @@ impl Studio {
         Ok(())
     }
 
-    /// Says whether the dialog stays open.
+    /// Draws the dialog, and returns whether it stays open.
     pub(super) fn file_dialog(&mut self, ctx: &Context, dialog: &mut FileDialog) -> bool {
         let answer = match dialog.system.take() {
             Some((Some(path), _)) => Some(Some(path)),
@@ -177,7 +177,8 @@ impl Studio {
 }
 
 impl FileDialog {
-    /// `None` if it is cancelled, and else the file once one is chosen.
+    /// Draws the dialog. Returns `None` if it is cancelled, `Some(None)` while it is open, and the file once one is
+    /// chosen.
     fn show(&mut self, ui: &mut Ui) -> Option<Option<PathBuf>> {
         let id = Id::unique("typed path");
         if !ui.is_sizing_pass() && std::mem::take(&mut self.needs_focus) {
@@ -188,7 +189,8 @@ impl FileDialog {
         let field =
             ui.add(draft::line(ui, id, &mut self.typed, "Path").font(theme::mono(CODE))).accessible_name("Path");
         if field.changed() {
-            (self.error, self.replaces) = (None, None);
+            self.error = None;
+            self.replaces = None;
         }
         let mut confirms = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
         confirms |= widgets::card(ui).fill(tokens(ui).sunken).inner_margin(4).show(ui, |ui| self.list(ui)).inner;
@@ -220,9 +222,10 @@ impl FileDialog {
         disk::absolute(&in_home.unwrap_or_else(|| self.folder.join(typed)))
     }
 
-    /// Says whether a file was double-clicked.
+    /// Draws the folder's entries, and returns whether a file was double-clicked.
     fn list(&mut self, ui: &mut Ui) -> bool {
-        let (folder, name) = (self.resolve(self.split().0), self.split().1.to_owned());
+        let folder = self.resolve(self.split().0);
+        let name = self.split().1.to_owned();
         if folder != self.listing.0 {
             let entries = folder.read_dir().into_iter().flatten().flatten().take(20_000);
             let mut entries: Vec<_> = entries
@@ -260,7 +263,9 @@ impl FileDialog {
                     let kept = if self.is_output { name.as_str() } else { "" };
                     let path = disk::absolute(&folder.join(entry));
                     self.typed = if *is_file { path } else { path.join(kept) }.display().to_string();
-                    (self.error, self.replaces, self.needs_focus) = (None, None, true);
+                    self.error = None;
+                    self.replaces = None;
+                    self.needs_focus = true;
                     is_chosen = *is_file && *entry == name && response.double_clicked();
                 }
             }
@@ -271,7 +276,7 @@ impl FileDialog {
     fn confirm(&mut self) -> Option<PathBuf> {
         let mut path = self.resolve(self.typed.trim());
         self.needs_focus = true;
-        if matches!(self.purpose, Purpose::Ship(shipment) if shipment.is_folder()) {
+        if matches!(self.purpose, Purpose::ExportPipeline(format) if format.is_folder()) {
             let is_free = !path.exists() || path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
             self.error = (!is_free).then(|| "That name is taken. Type the name of a new folder.".into());
             return is_free.then_some(path);

@@ -7,20 +7,20 @@ use weir_engine::studio::{FlinkStatus, FlinkVerdict};
 
 use super::{Studio, dialogs::modal, file_dialog::Purpose};
 use crate::{
-    export::{flink, pipeline::Shipment},
+    export::{flink, pipeline::ExportFormat},
     graph::Item,
     theme::{BODY, SMALL, icon, tokens},
     widgets::{self, figures},
 };
 
-enum Answer {
+enum Choice {
     Export,
     Close,
     Show(String),
 }
 
 impl Studio {
-    /// Whether it stays open.
+    /// Draws the dialog, and returns whether it stays open.
     pub(super) fn flink_dialog(&mut self, ctx: &Context) -> bool {
         let Some(tab) = self.tab_mut() else { return false };
         let mut allows_differences = tab.flink.allows_differences;
@@ -28,7 +28,8 @@ impl Studio {
         let mut verdicts: Vec<&FlinkVerdict> = export.into_iter().flat_map(|export| export.verdicts()).collect();
         verdicts.sort_by_key(|verdict| Reverse(verdict.status));
         let count = |status| verdicts.iter().filter(|verdict| verdict.status == status).count() as u64;
-        let (refused, differing) = (count(FlinkStatus::Refused), count(FlinkStatus::Differs));
+        let refused = count(FlinkStatus::Refused);
+        let differing = count(FlinkStatus::Differs);
         let is_whole = export.is_some_and(|export| export.sql().is_some());
         let summary = match () {
             _ if export.is_none() => "Checking each node…".to_owned(),
@@ -48,7 +49,7 @@ impl Studio {
             let mut answer = None;
             ScrollArea::vertical().max_height(360.0).auto_shrink([false, true]).show(ui, |ui| {
                 for verdict in verdicts.iter().filter(|verdict| row(ui, verdict)) {
-                    answer = verdict.node.split('/').next().map(|id| Answer::Show(id.to_owned()));
+                    answer = verdict.node.split('/').next().map(|id| Choice::Show(id.to_owned()));
                 }
             });
             ui.add_space(8.0);
@@ -56,10 +57,10 @@ impl Studio {
                 let can_export = is_whole && (allows_differences || differing == 0);
                 if ui.add_enabled_ui(can_export, |ui| widgets::primary_button(ui, "export", "Export…")).inner.clicked()
                 {
-                    answer = Some(Answer::Export);
+                    answer = Some(Choice::Export);
                 }
                 if ui.button("Cancel").clicked() {
-                    answer = Some(Answer::Close);
+                    answer = Some(Choice::Close);
                 }
                 if differing > 0 {
                     ui.checkbox(&mut allows_differences, "Allow differences");
@@ -68,14 +69,17 @@ impl Studio {
             answer
         });
         tab.flink.allows_differences = allows_differences;
-        match answer.unwrap_or(Some(Answer::Close)) {
+        match answer.unwrap_or(Some(Choice::Close)) {
             None => return true,
-            Some(Answer::Export) => self.ask_for_file(Purpose::Ship(Shipment::Flink { allows_differences }), ctx),
-            Some(Answer::Show(id)) => {
-                tab.editor.select([Item::Node(id)]);
-                (tab.canvas.scrolls_to_selection, tab.flink.are_on_canvas) = (true, true);
+            Some(Choice::Export) => {
+                self.ask_for_file(Purpose::ExportPipeline(ExportFormat::Flink { allows_differences }), ctx)
             }
-            Some(Answer::Close) => {}
+            Some(Choice::Show(id)) => {
+                tab.editor.select([Item::Node(id)]);
+                tab.canvas.scrolls_to_selection = true;
+                tab.flink.are_on_canvas = true;
+            }
+            Some(Choice::Close) => {}
         }
         false
     }
@@ -83,7 +87,8 @@ impl Studio {
 
 /// Whether the node's name was clicked.
 fn row(ui: &mut Ui, verdict: &FlinkVerdict) -> bool {
-    let ((glyph, words), t) = (flink::describe(verdict.status), tokens(ui));
+    let (glyph, words) = flink::describe(verdict.status);
+    let t = tokens(ui);
     let heading = ui.horizontal(|ui| {
         ui.label(RichText::new(icon(glyph)).color(flink::colour(verdict.status, t)));
         let is_clicked = ui.link(&verdict.node).on_hover_text("Show it on the canvas").clicked();

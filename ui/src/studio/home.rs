@@ -13,7 +13,7 @@ use weir_engine::Tests;
 use super::{Tab, gallery::Example};
 use crate::{
     command::Command,
-    debugger::Remembered,
+    debugger::SavedDebugSetups,
     editor::{
         Consents, Editor,
         disk::{self, File},
@@ -27,7 +27,7 @@ const COPY_INTERVAL: f64 = 1.0;
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Preferences {
-    /// `None` follows the system.
+    /// Whether the theme is dark. With `None`, it follows the system.
     pub is_dark: Option<bool>,
     pub shows_palette: bool,
     pub shows_inspector: bool,
@@ -36,7 +36,7 @@ pub struct Preferences {
     pub snaps: bool,
     pub recent: Vec<PathBuf>,
     pub open: Vec<PathBuf>,
-    pub debugging: Remembered,
+    pub debugging: SavedDebugSetups,
     pub consents: Consents,
 }
 
@@ -51,7 +51,7 @@ impl Default for Preferences {
             snaps: true,
             recent: Vec::new(),
             open: Vec::new(),
-            debugging: Remembered::default(),
+            debugging: SavedDebugSetups::default(),
             consents: Consents::default(),
         }
     }
@@ -87,7 +87,7 @@ struct Unsaved {
 
 pub struct Home {
     folder: PathBuf,
-    /// Stands in where the usual folder can't be written to.
+    /// A temporary folder that stands in if the usual one can't be written to.
     _temporary: Option<tempfile::TempDir>,
     written_preferences: Option<Preferences>,
     /// This process's file of unsaved work, and the lock that tells other studios that it isn't abandoned.
@@ -175,7 +175,8 @@ impl Home {
             ctx.request_repaint_after_secs(COPY_INTERVAL as f32);
             return Ok(());
         }
-        (self.copied, self.copied_at) = (revisions, ctx.time());
+        self.copied = revisions;
+        self.copied_at = ctx.time();
         let mut done_with = std::mem::take(&mut self.adopted);
         if unsaved.is_empty() {
             done_with.extend(self.copy.take());

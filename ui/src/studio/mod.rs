@@ -27,7 +27,7 @@ use crate::{
         edits::{data, excerpts},
         saving,
     },
-    export::pipeline::{Shipment, can_ship},
+    export::pipeline::{ExportFormat, can_export},
     palette::Palette,
     theme,
 };
@@ -40,14 +40,14 @@ const EMPTY_PIPELINE: &str = "weir: 1\nnodes: {}\n";
 /// The whole studio, which draws itself into any egui context.
 pub struct Studio {
     pub(crate) tabs: Vec<Tab>,
-    /// `None` shows the welcome screen.
+    /// The index of the tab in front. `None` shows the welcome screen.
     pub(crate) active: Option<usize>,
     pub(crate) preferences: Preferences,
     pub(crate) uses_system_dialogs: bool,
     home: Home,
     palette: Palette,
     dialog: Option<Dialog>,
-    /// About something that no open pipeline is to blame for.
+    /// A message for the status bar about something that concerns no open pipeline.
     notice: Option<Notice>,
     is_quitting: bool,
     /// Whether a control, a menu or a dialog had the keyboard when the last frame ended.
@@ -181,7 +181,7 @@ impl Studio {
                 memory.surrender_focus(id);
                 memory.move_focus(FocusDirection::None);
             });
-            // At the end of the frame, by when a name that was being typed has taken effect.
+            // The command runs at the end of the frame, by when a name that was being typed has taken effect.
             Command::AddNode.send(ctx);
         }
     }
@@ -196,7 +196,8 @@ impl Studio {
 
     fn add_tab(&mut self, editor: Editor) {
         self.tabs.push(Tab::new(editor));
-        (self.active, self.notice) = (Some(self.tabs.len() - 1), None);
+        self.active = Some(self.tabs.len() - 1);
+        self.notice = None;
     }
 
     fn add_untitled(&mut self, text: &str, folder: PathBuf) {
@@ -280,7 +281,8 @@ impl Studio {
 
     fn run(&mut self, command: Command, ctx: &Context) {
         // The welcome screen comes before the first tab.
-        let (places, place) = (self.tabs.len() + 1, self.active.map_or(0, |index| index + 1));
+        let places = self.tabs.len() + 1;
+        let place = self.active.map_or(0, |index| index + 1);
         match command {
             Command::New => self.add_untitled(EMPTY_PIPELINE, disk::absolute(Path::new("."))),
             Command::Open => self.ask_for_file(Purpose::Open, ctx),
@@ -292,11 +294,11 @@ impl Studio {
                 None => self.ask_for_file(Purpose::Group, ctx),
             },
             Command::ExportFlink => {
-                self.dialog = self.tab().is_some_and(|tab| can_ship(&tab.editor)).then_some(Dialog::Flink);
+                self.dialog = self.tab().is_some_and(|tab| can_export(&tab.editor)).then_some(Dialog::Flink);
             }
-            _ if let Some(shipment) = Shipment::of(command) => {
-                if self.tab().is_some_and(|tab| can_ship(&tab.editor)) {
-                    self.ask_for_file(Purpose::Ship(shipment), ctx);
+            _ if let Some(format) = ExportFormat::of(command) => {
+                if self.tab().is_some_and(|tab| can_export(&tab.editor)) {
+                    self.ask_for_file(Purpose::ExportPipeline(format), ctx);
                 }
             }
             Command::CloseTab => self.close_tab(),
@@ -326,7 +328,7 @@ impl Studio {
         }
     }
 
-    /// Asks first if there are unsaved changes.
+    /// Closes the tab in front, asking first if it has unsaved changes.
     fn close_tab(&mut self) {
         let Some(index) = self.active else { return };
         if self.tabs[index].editor.has_unsaved_changes() {
@@ -347,7 +349,7 @@ impl Studio {
         let is_for_studio =
             |reveal: &mut Reveal| matches!(reveal, Reveal::File(_) | Reveal::Browse(..) | Reveal::Export(..));
         match self.tab_mut().and_then(|tab| tab.reveal.take_if(is_for_studio)) {
-            Some(Reveal::Export(name)) => self.ask_for_file(Purpose::Export(name), ctx),
+            Some(Reveal::Export(name)) => self.ask_for_file(Purpose::ExportEvents(name), ctx),
             Some(Reveal::File(path)) => self.open(&path),
             Some(Reveal::Browse(node, setting)) => self.ask_for_file(Purpose::Setting(node, setting), ctx),
             _ => {}

@@ -20,7 +20,7 @@ const CARD_WIDTH: f32 = 360.0;
 const CARD_HEIGHT: f32 = 76.0;
 const GAP: f32 = 10.0;
 const MARGIN: f32 = 28.0;
-/// About that of the whole column with three cards in a row.
+/// The approximate height of the whole column when it has three cards in a row.
 const USUAL_HEIGHT: f32 = 680.0;
 
 /// Each example's name and description.
@@ -99,7 +99,9 @@ impl Studio {
 fn example_card(ui: &mut Ui, glyph: &str, name: &str, description: &str) -> bool {
     let response =
         widgets::surface(ui, vec2(CARD_WIDTH, CARD_HEIGHT), &format!("Example: {name}"), Sense::click(), false);
-    let (t, rect, painter) = (tokens(ui), response.rect, ui.painter());
+    let t = tokens(ui);
+    let rect = response.rect;
+    let painter = ui.painter();
     let line = if response.hovered() || response.has_focus() { t.accent } else { t.line };
     painter.rect(rect, 8, t.raised, Stroke::new(1.0, line), StrokeKind::Inside);
     let tile = Rect::from_min_size(rect.min + vec2(12.0, 11.0), vec2(38.0, 38.0));

@@ -22,9 +22,10 @@ pub struct Draft {
     pub has_asked_for_file: bool,
 }
 
-/// `event` is one that the user has pointed at.
+/// Starts a draft of a test. `event` is the event that the user pointed at, if any.
 pub fn begin(testing: &mut Testing, editor: &Editor, event: Option<EventId>) {
-    let (run, mut choices) = (&editor.run, Vec::new());
+    let run = &editor.run;
+    let mut choices = Vec::new();
     let firing = event.or(editor.current_event()).map(|event| {
         let words = "The source events that this event was made from, and what they give.";
         ("This event", words.to_owned(), Excerpt::Firing(event))
@@ -55,9 +56,10 @@ pub fn begin(testing: &mut Testing, editor: &Editor, event: Option<EventId>) {
 }
 
 impl Draft {
-    /// Says whether the dialog stays open.
+    /// Draws the dialog, and returns whether it stays open.
     pub fn show(&mut self, ui: &mut Ui, testing: &mut Testing, debugger: &mut Debugger, editor: &Editor) -> bool {
-        let (t, id) = (tokens(ui), Id::unique("test name"));
+        let t = tokens(ui);
+        let id = Id::unique("test name");
         widgets::caption(ui, "Name");
         if !ui.is_sizing_pass() && std::mem::take(&mut self.needs_focus) {
             widgets::draft::focus(ui, id, 0..self.name.chars().count());
@@ -76,7 +78,8 @@ impl Draft {
             ui.spacing_mut().item_spacing.x = 2.0;
             for (index, (label, ..)) in self.choices.iter().enumerate() {
                 if widgets::chip(ui, label, index == self.chosen).clicked() {
-                    (self.chosen, self.needs_focus) = (index, true);
+                    self.chosen = index;
+                    self.needs_focus = true;
                 }
             }
         });

@@ -61,7 +61,8 @@ impl Testing {
         }
 
         if let Some(result) = self.running.take() {
-            (self.trouble, self.outcomes) = (result.as_ref().err().cloned(), result.unwrap_or_default());
+            self.trouble = result.as_ref().err().cloned();
+            self.outcomes = result.unwrap_or_default();
         }
         let is_due = self.logic.as_ref().is_none_or(|tested| !Arc::ptr_eq(tested, logic));
         if is_due && !self.is_busy() && editor.file.may_have_tests() && editor.checks.current().is_some() {
@@ -92,6 +93,7 @@ impl Testing {
 
 /// Reads the tests for the pipeline as it stands in the editor, saved or not.
 fn opener(editor: &Editor) -> impl FnOnce() -> Result<Tests, RunError> + Send + use<> {
-    let (text, options) = (editor.document.text().to_owned(), editor.file.load_options());
+    let text = editor.document.text().to_owned();
+    let options = editor.file.load_options();
     move || Tests::of_text(&text, &options)
 }

@@ -13,7 +13,7 @@ use crate::{
 
 const MOST_DIFF_LINES: usize = 300;
 
-/// Such as "Tests (1 failing)".
+/// The page's title, such as "Tests (1 failing)".
 pub fn title(testing: &Testing) -> String {
     match testing.outcomes.iter().filter(|outcome| !outcome.mismatches.is_empty() || outcome.failure.is_some()).count()
     {
@@ -23,7 +23,7 @@ pub fn title(testing: &Testing) -> String {
     }
 }
 
-/// The one picked, or else the first that fails.
+/// The test that the user picked, or else the first that fails.
 fn chosen(testing: &Testing) -> Option<&TestOutcome> {
     let picked = testing.outcomes.iter().find(|outcome| Some(&outcome.name) == testing.selected.as_ref());
     picked.or_else(|| testing.outcomes.iter().min_by_key(|outcome| outcome.has_passed()))
@@ -97,7 +97,8 @@ fn details(ui: &mut Ui, outcome: &TestOutcome) {
             widgets::remark(ui, ("x-circle", t.error), &trouble);
         }
         for mismatch in &outcome.mismatches {
-            let (expected, got) = (mismatch.expected_count as u64, mismatch.got.len() as u64);
+            let expected = mismatch.expected_count as u64;
+            let got = mismatch.got.len() as u64;
             let words = match expected == got {
                 true => "something else (+) than was expected (−)".to_owned(),
                 false => {

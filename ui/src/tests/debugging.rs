@@ -9,7 +9,8 @@ use super::{CHAIN, User};
 
 impl User {
     fn with_ssh_example() -> User {
-        let (folder, examples) = (TempDir::new().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../pipelines"));
+        let folder = TempDir::new().unwrap();
+        let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../pipelines");
         fs::create_dir(folder.path().join("data")).unwrap();
         for name in ["ssh-guessing.weir.yaml", "data/auth.log"] {
             fs::copy(examples.join(name), folder.path().join(name)).unwrap();

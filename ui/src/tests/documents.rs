@@ -91,7 +91,8 @@ fn any_text_opens_and_can_be_built_on() {
 fn unsaved_work_survives_a_crash_but_is_not_taken_from_a_running_studio() {
     let mut user = User::editing(CHAIN);
     user.drag_by("Node out", vec2(0.0, 100.0));
-    let (folder, edited) = (user.folder.clone(), user.text().to_owned());
+    let folder = user.folder.clone();
+    let edited = user.text().to_owned();
     assert_eq!(User::start(folder.clone(), Some(MAIN)).text(), CHAIN);
     drop(user);
     let mut user = User::start(folder.clone(), None);
@@ -146,7 +147,8 @@ fn saving_elsewhere_keeps_paths_right_and_asks_before_replacing() {
 fn saving_keeps_links_and_permissions() {
     use std::os::unix::fs::{PermissionsExt, symlink};
     let folder = tempfile::tempdir().unwrap();
-    let (real, link) = (folder.path().join("real"), folder.path().join("link"));
+    let real = folder.path().join("real");
+    let link = folder.path().join("link");
     fs::write(&real, "old").unwrap();
     fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
     symlink(&real, &link).unwrap();

@@ -17,7 +17,8 @@ fn the_picture_shows_unsaved_edits_where_the_canvas_has_them() {
     user.settle();
     user.export("Export a picture…");
     user.key(Key::Enter);
-    let (svg, place) = (user.on_disk("main.svg"), user.editor().graph.node("out").unwrap().rect.min);
+    let svg = user.on_disk("main.svg");
+    let place = user.editor().graph.node("out").unwrap().rect.min;
     assert!(svg.contains("amount &gt; 99") && svg.contains(&format!(r#"<rect x="{}" y="{}""#, place.x, place.y)));
 }
 

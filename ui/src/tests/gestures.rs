@@ -156,7 +156,8 @@ fn a_box_and_shift_select_several_nodes_that_move_together() {
 #[test]
 fn panning_zooming_the_minimap_and_fitting_change_only_the_view() {
     let mut user = User::editing(CHAIN);
-    let (fitted, spot) = (user.rect("Node big"), user.empty_spot());
+    let fitted = user.rect("Node big");
+    let spot = user.empty_spot();
     user.drag_with(spot, spot + vec2(50.0, -30.0), PointerButton::Middle, Modifiers::NONE);
     let panned = user.rect("Node big");
     assert_eq!(panned, fitted.translate(vec2(50.0, -30.0)));

@@ -71,7 +71,8 @@ impl egui::DroppedFile for Dropped {
 impl User {
     /// Starts the studio in a folder that may have been used before, on one of its files if named.
     fn start(folder: Arc<TempDir>, file: Option<&str>) -> User {
-        let (home, file) = (folder.path().join("home"), file.map(|name| folder.path().join(name)));
+        let home = folder.path().join("home");
+        let file = file.map(|name| folder.path().join(name));
         let draw = move |ui: &mut egui::Ui, studio: &mut Option<Studio>| match studio {
             Some(studio) => studio.show(ui),
             // Its fonts are there from the next frame on.
@@ -147,7 +148,8 @@ impl User {
     fn settle(&mut self) {
         self.harness.step();
         while self.studio().is_busy() || self.run_has_news() {
-            let (ctx, studio) = (self.harness.ctx.clone(), self.harness.state_mut().as_mut().unwrap());
+            let ctx = self.harness.ctx.clone();
+            let studio = self.harness.state_mut().as_mut().unwrap();
             let tab = studio.tab_mut().unwrap();
             // Frames are slow in a debug build, so the waiting is done between them.
             let has_finished = |_| {

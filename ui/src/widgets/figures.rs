@@ -12,7 +12,7 @@ pub fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{} {}", exact(count), if count == 1 { one } else { many })
 }
 
-/// Exact up to 9,999, then in at most five characters.
+/// Writes a count exactly up to 9,999, and beyond that in at most five characters.
 pub fn compact(count: u64) -> String {
     if count < 10_000 { exact(count) } else { scaled(count as f64, &["", "k", "M", "G", "T"]) }
 }

@@ -98,7 +98,7 @@ pub fn quiet_button(ui: &mut Ui, glyph: &str, text: &str) -> Response {
     response
 }
 
-/// One of a row of choices.
+/// Draws a small toggle button, which is one of a row of choices.
 pub fn chip(ui: &mut Ui, text: &str, on: bool) -> Response {
     let t = tokens(ui);
     let galley = one_line(ui.painter(), text, theme::regular(12.5), if on { t.accent } else { t.weak }, 220.0);
@@ -118,7 +118,9 @@ pub struct ListRow<'a> {
 impl ListRow<'_> {
     pub fn show(&self, ui: &mut Ui, accessible_name: &str, sense: Sense, on: bool) -> Response {
         let response = surface(ui, vec2(ui.available_width(), ROW), accessible_name, sense, on);
-        let (rect, painter, t) = (response.rect, ui.painter(), tokens(ui));
+        let rect = response.rect;
+        let painter = ui.painter();
+        let t = tokens(ui);
         let icon_at = rect.left_center() + vec2(15.0, 0.0);
         painter.text(icon_at, Align2::CENTER_CENTER, icon(self.icon), theme::regular(16.0), self.colour);
         let name = one_line(painter, self.name, theme::regular(BODY), t.text, rect.width() - 38.0);
@@ -185,7 +187,7 @@ pub fn card(ui: &Ui) -> Frame {
     Frame::new().fill(t.raised).stroke(Stroke::new(1.0, t.line)).corner_radius(7).inner_margin(Margin::symmetric(8, 7))
 }
 
-/// Says what would be here, and how to get it.
+/// Fills an empty panel with a message that says what would be here, and how to get it.
 pub fn empty_state(ui: &mut Ui, glyph: &str, title: &str, hint: &str) {
     let t = tokens(ui);
     ui.vertical_centered(|ui| {
@@ -210,7 +212,7 @@ pub fn category_name(category: Category) -> &'static str {
     }
 }
 
-/// Such as "file source", which tells it from the sink of that name.
+/// A kind's name with its category, such as "file source", which tells it from the sink of that name.
 pub fn kind_title(kind: &NodeKind) -> String {
     format!("{} {}", kind.name, category_name(kind.category))
 }

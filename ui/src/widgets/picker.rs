@@ -12,12 +12,12 @@ pub struct Choice<T> {
     pub colour: Color32,
     pub name: String,
     pub remark: String,
-    /// All of it is searched, and its first paragraph is shown.
+    /// The choice's help. All of it is searched, and its first paragraph is shown.
     pub help: String,
     pub value: T,
 }
 
-pub enum Outcome<T> {
+pub enum PickerState<T> {
     Open,
     Dismissed,
     Chosen(T),
@@ -32,7 +32,8 @@ pub struct Picker {
 
 /// How well something answers a search, lower being better. Words found in the name count for most.
 pub fn rank(query: &str, name: &str, more: &str) -> Option<usize> {
-    let (name, more) = (name.to_lowercase(), more.to_lowercase());
+    let name = name.to_lowercase();
+    let more = more.to_lowercase();
     let rank_word = |word: &str| match name.find(word) {
         Some(0) => Some(usize::from(name != word)),
         Some(_) => Some(2),
@@ -49,7 +50,14 @@ fn stem(word: &str) -> &str {
 }
 
 impl Picker {
-    pub fn show<T>(&mut self, ctx: &Context, at: Pos2, width: f32, title: &str, choices: Vec<Choice<T>>) -> Outcome<T> {
+    pub fn show<T>(
+        &mut self,
+        ctx: &Context,
+        at: Pos2,
+        width: f32,
+        title: &str,
+        choices: Vec<Choice<T>>,
+    ) -> PickerState<T> {
         let area = Area::new(Id::unique("picker")).order(Order::Foreground).fixed_pos(at).fade_in(false);
         let shown = area.accessible_name(title).show(ctx, |ui| {
             Frame::menu(ui.style()).show(ui, |ui| {
@@ -60,11 +68,11 @@ impl Picker {
         let pressed_outside = ctx.input(|input| input.pointer.any_pressed()) && !shown.response.contains_pointer();
         let was_open = std::mem::replace(&mut self.has_opened, true);
         let outcome = match shown.inner.inner {
-            Some(value) => Outcome::Chosen(value),
+            Some(value) => PickerState::Chosen(value),
             None if was_open && pressed_outside || ctx.input(|input| input.key_pressed(Key::Escape)) => {
-                Outcome::Dismissed
+                PickerState::Dismissed
             }
-            None => return Outcome::Open,
+            None => return PickerState::Open,
         };
         ctx.memory_mut(|memory| memory.surrender_focus(Id::unique("picker query")));
         ctx.request_repaint();
@@ -73,7 +81,9 @@ impl Picker {
 
     fn contents<T>(&mut self, ui: &mut Ui, title: &str, choices: Vec<Choice<T>>) -> Option<T> {
         let presses = |key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key));
-        let (down, up, enter) = (presses(Key::ArrowDown), presses(Key::ArrowUp), presses(Key::Enter));
+        let down = presses(Key::ArrowDown);
+        let up = presses(Key::ArrowUp);
+        let enter = presses(Key::Enter);
         let field = ui.add(draft::line(ui, Id::unique("picker query"), &mut self.query, title)).accessible_name(title);
         field.request_focus();
         let height = choices.len().min(VISIBLE_ROWS) as f32 * ROW;

@@ -11,7 +11,8 @@ pub fn paint(painter: &Painter, area: Rect, values: &[f64], fill: Color32, outli
     let place = |(index, value): (usize, &f64)| {
         area.lerp_inside(egui::vec2(index as f32 / (values.len() - 1) as f32, 1.0 - (value / most) as f32))
     };
-    let (line, mut under): (Vec<Pos2>, _) = (values.iter().enumerate().map(place).collect(), Mesh::default());
+    let line: Vec<Pos2> = values.iter().enumerate().map(place).collect();
+    let mut under = Mesh::default();
     for (index, point) in (0..).step_by(2).zip(&line) {
         [*point, pos2(point.x, area.bottom())].into_iter().for_each(|at| under.colored_vertex(at, fill));
         if index > 0 {

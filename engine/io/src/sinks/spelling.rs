@@ -29,7 +29,7 @@ fn yes() -> bool {
 }
 
 impl Spelling {
-    /// For a sink that writes nothing but JSON.
+    /// The settings of a sink that writes nothing but JSON.
     pub fn of_json(time_field: Option<String>, time_format: Option<String>, timezone: Option<Zone>) -> Spelling {
         Spelling { time_field, time_format, timezone, separator: None, escape_formulas: false }
     }

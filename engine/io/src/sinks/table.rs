@@ -107,7 +107,7 @@ impl SinkWriter for Unseen {
 
 struct Keeper {
     plan: Plan,
-    /// The newest first. Without `by`, an event's key is its number.
+    /// The latest row of each key, newest first. Without `by`, an event's key is its number.
     rows: IndexMap<GroupKey, (Micros, Arc<str>)>,
     total: u64,
     is_partial: bool,

@@ -83,7 +83,7 @@ impl<'de> Deserialize<'de> for Slack {
 }
 
 impl Reading {
-    /// `None` for `auto`.
+    /// The `slack` setting, or `None` for `auto`.
     pub fn slack(&self) -> Option<Micros> {
         self.slack.and_then(|slack| slack.0)
     }
@@ -93,7 +93,7 @@ impl Reading {
         if names.is_empty() { input.to_string() } else { format!("{input} by {}", names.join(" ")) }
     }
 
-    /// `None` if a setting is wrong.
+    /// The options for the decoder, or `None` if a setting is wrong.
     pub fn options(&self, cx: &mut Build<'_>) -> Option<ReadOptions> {
         let regex = self.regex.as_ref().map(|text| cx.regex("regex", text));
         let record_start = self.record_start.as_ref().map(|text| cx.regex("record_start", text));

@@ -17,7 +17,7 @@ pub struct Axis {
 }
 
 impl Axis {
-    /// With at most about `room` ticks.
+    /// An axis of numbers with at most about `room` ticks.
     pub fn of_numbers((from, to): (f64, f64), room: f32, least_step: f64) -> Axis {
         let step = round_step((to - from) / f64::from(room.max(2.0))).max(least_step);
         let places = (0..=room as u32 + 2).map(|index| ((from / step).ceil() + f64::from(index)) * step);

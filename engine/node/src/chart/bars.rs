@@ -20,7 +20,7 @@ pub struct Bars {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Category {
     pub value: Value<'static>,
-    /// By series.
+    /// The category's tally for each series, by the series' number.
     tallies: BTreeMap<usize, Tally>,
 }
 
@@ -75,7 +75,7 @@ impl Bars {
         tally.and_modify(|tally| *tally = tally.and(one, combine)).or_insert(one);
     }
 
-    /// By series, the heights of all its bars together.
+    /// For each series, the sum of the heights of all its bars.
     pub fn sizes(&self, series: usize, combine: Combine) -> Vec<f64> {
         let mut sizes = vec![0.0; series];
         for (number, tally) in self.categories.iter().flat_map(|category| &category.tallies) {

@@ -15,7 +15,7 @@ const FINEST: f64 = 1024.0;
 pub struct Cloud {
     dots: Vec<Point>,
     taken: HashSet<[u64; 2]>,
-    /// Zero while each distinct point has its own dot.
+    /// The width and height of a cell. They are zero while each distinct point has its own dot.
     cell: [f64; 2],
     /// The lowest and the highest point, which are kept exactly.
     extremes: Option<[Point; 2]>,

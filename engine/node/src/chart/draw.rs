@@ -25,7 +25,7 @@ const SMALLEST: [f32; 2] = [160.0, 110.0];
 pub type Area<'a> = DrawingArea<Recorder<'a>, Shift>;
 pub type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<Infallible>>;
 
-/// No series is red or amber, which mean errors and lateness.
+/// A chart's colours. No series is red or amber, which mean errors and lateness.
 pub struct Palette {
     background: u32,
     pub text: RGBColor,
@@ -62,7 +62,7 @@ const DARK: Palette = Palette {
 };
 
 impl Palette {
-    /// By place in the legend, whose last is grey.
+    /// The colour for a place in the legend. The last place is grey.
     pub fn series(&self, place: usize) -> RGBColor {
         rgb(self.series[place])
     }
@@ -147,7 +147,7 @@ pub struct Footer {
     pub notes: Vec<String>,
 }
 
-/// Gives the height that it took.
+/// Draws the legend, and returns the height that it took.
 fn legend(root: &Area<'_>, chart: &Chart, cast: &Cast, palette: &Palette, top: f32) -> Drawn<f32> {
     if chart.design.style == Style::Gauge || chart.series.is_empty() {
         return Ok(0.0);

@@ -34,7 +34,7 @@ pub enum ChartMark {
         radius: f32,
         colour: [u8; 4],
     },
-    /// One line, centred on `at` from top to bottom. `align` is the share of its width that is left of `at`.
+    /// One line of text, vertically centred on `at`. `align` is the share of its width that is left of `at`.
     Text {
         at: [f32; 2],
         align: f32,
@@ -47,7 +47,7 @@ pub enum ChartMark {
 /// A chart that is ready to be painted.
 #[derive(Clone, Debug, Default)]
 pub struct Drawing {
-    /// From back to front.
+    /// The marks, in painting order from back to front.
     pub marks: Vec<ChartMark>,
     /// The top left and the bottom right of the area inside the axes.
     pub plot: [[f32; 2]; 2],
@@ -88,7 +88,7 @@ pub struct ChartHover {
     pub series: String,
     pub x: String,
     pub y: String,
-    /// Its event time, if that is what x is.
+    /// The point's event time, if the x axis shows event time.
     pub time: Option<i64>,
 }
 

@@ -10,7 +10,7 @@ use super::strip::Strip;
 pub enum Windows {
     Unknown,
     Of(Micros),
-    /// As with sessions.
+    /// The windows differ in length, as sessions do.
     Uneven,
 }
 

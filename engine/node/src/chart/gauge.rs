@@ -20,7 +20,7 @@ const CAPTION: f32 = 36.0;
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Dial {
     pub latest: Option<f64>,
-    /// These start from zero, which a dial always includes.
+    /// The lowest value so far. This and the highest start from zero, which a dial always includes.
     lowest: f64,
     highest: f64,
 }

@@ -32,7 +32,7 @@ use self::{bars::Bars, cloud::Cloud, gaps::Windows, prominence::Spread, strip::S
 const MOST_NAMED: usize = 10;
 /// How many buckets or dots a series keeps. Beyond [`MOST_NAMED`] series, they share what that many would have.
 const MOST_DETAIL: usize = 4096;
-/// Larger numbers would overflow when an axis is measured.
+/// The largest number that is drawn. Larger numbers would overflow when an axis is measured.
 const LARGEST: f64 = 1e300;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -110,7 +110,7 @@ enum Points {
 struct Series {
     name: String,
     points: Points,
-    /// Of its values of y.
+    /// A summary of the series' y values.
     spread: Spread,
 }
 
@@ -131,7 +131,8 @@ impl Chart {
         Chart { design, series: Vec::new(), bars: Bars::default(), markers, skipped: 0, windows: Windows::Unknown }
     }
 
-    /// All that it has gathered. Checkpoints keep these bytes, so a change to their layout needs a migration.
+    /// Encodes all that the chart has gathered. Checkpoints keep these bytes, so a change to their layout needs a
+    /// migration.
     pub fn save(&self) -> postcard::Result<Vec<u8>> {
         postcard::to_stdvec(&(&self.series, &self.bars, &self.markers, self.skipped, &self.windows))
     }

@@ -9,7 +9,7 @@ use super::{Chart, MOST_NAMED, Points, Style};
 pub struct Spread {
     count: u64,
     sum: f64,
-    /// The lowest and the highest.
+    /// The lowest and the highest number.
     range: Option<(f64, f64)>,
 }
 
@@ -25,7 +25,8 @@ impl Spread {
     }
 }
 
-/// The numbers of a chart's series, each list in the order that they were first seen.
+/// The numbers of a chart's series, split into those that the legend names and the others. Each list is in the order in
+/// which the series were first seen.
 pub struct Cast {
     pub named: Vec<usize>,
     pub others: Vec<usize>,
@@ -73,7 +74,8 @@ fn weights(chart: &Chart) -> Vec<f64> {
     }
 }
 
-/// Each series is its lowest, its usual and its highest value.
+/// How far each series strays from the usual level of them all. A series is given as its lowest, usual and highest
+/// value.
 fn strays(series: &[Option<[f64; 3]>]) -> Vec<f64> {
     let mut usual: Vec<f64> = series.iter().flatten().map(|[_, usual, _]| *usual).collect();
     usual.sort_by(f64::total_cmp);

@@ -45,9 +45,10 @@ impl Bucket {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Strip {
-    /// Ascending by cell.
+    /// The buckets, in ascending order of x.
     pub buckets: Vec<Bucket>,
-    /// A power of `growth`, so that old buckets nest in new ones. Zero while each x has its own bucket.
+    /// The width of a bucket. It is a power of `growth`, so that old buckets nest in new ones, and zero while each x
+    /// has its own bucket.
     pub width: f64,
     growth: f64,
     most_buckets: usize,
@@ -58,7 +59,7 @@ impl Strip {
         Strip { buckets: Vec::new(), width: 0.0, growth: 2.0, most_buckets: MOST_DETAIL }
     }
 
-    /// Its buckets nest in bins with round edges, so a bin's count is exact.
+    /// A strip for a histogram. Its buckets nest in bins with round edges, so a bin's count is exact.
     pub fn for_histogram() -> Strip {
         Strip { growth: 10.0, ..Strip::for_line() }
     }

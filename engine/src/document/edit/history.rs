@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// Putting `text` in place of `range` takes a change back.
+/// One step of the history: putting `text` in place of `range` undoes a change.
 #[derive(Clone, Debug)]
 struct Step {
     range: Range<usize>,
@@ -18,7 +18,7 @@ impl Step {
         Step { range: start..after.len() - (before.len() - end), text: before[start..end].to_owned() }
     }
 
-    /// Takes this step, and gives the one that takes it back.
+    /// Applies this step to `text`, and returns the step that undoes it.
     fn take(self, text: &mut String) -> Step {
         let start = self.range.start;
         let back = Step { range: start..start + self.text.len(), text: text[self.range.clone()].to_owned() };

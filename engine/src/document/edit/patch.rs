@@ -166,7 +166,7 @@ impl Pass<'_> {
         Some(())
     }
 
-    /// A node written after a one-line node gets one line too.
+    /// The text of a new map entry. A node that is written after a one-line node gets one line too.
     fn new_entry(&self, key: &str, value: &Value, neighbour: &Entry, in_flow: bool) -> String {
         if in_flow || value.get("kind").is_some() && neighbour.value.is_map() && is_inline(&neighbour.value) {
             self.style.flow_entry(key, value)

@@ -7,7 +7,7 @@ use crate::document::{Quoting, plain_value};
 #[derive(Clone, Copy)]
 pub struct Style {
     pub newline: &'static str,
-    /// Spaces per level.
+    /// How many spaces each level is indented by.
     pub step: usize,
     /// Whether the file is JSON, and so must stay JSON.
     pub is_json: bool,

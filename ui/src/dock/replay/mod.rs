@@ -94,7 +94,7 @@ fn record_switch(ui: &mut Ui, run: &Run) {
     }
 }
 
-/// With little room it leaves out the date.
+/// Draws the event clock, without the date if there is little room.
 fn clock(ui: &mut Ui, editor: &Editor) {
     let Some(time) = editor.run.clock().filter(|_| ui.available_width() > 80.0) else { return };
     let whole = figures::clock(time - time.rem_euclid(1_000_000));
@@ -105,7 +105,8 @@ fn clock(ui: &mut Ui, editor: &Editor) {
 
 fn status(ui: &mut Ui, editor: &Editor) {
     let (t, Some(snapshot)) = (tokens(ui), editor.run.snapshot()) else { return };
-    let (report, events) = (&snapshot.report, figures::counted(snapshot.report.events_read, "event", "events"));
+    let report = &snapshot.report;
+    let events = figures::counted(snapshot.report.events_read, "event", "events");
     let comparison = editor.run.comparison.as_ref().filter(|_| !editor.is_run_stale());
     ui.add_space(GAP);
     if let Some(changes) = comparison.and_then(|comparison| comparison.changes.as_ref()) {

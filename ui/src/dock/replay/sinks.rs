@@ -4,7 +4,7 @@ use egui::{Frame, Popup, PopupCloseBehavior, RectAlign, ScrollArea, Sense, Ui};
 
 use crate::{
     action::Action,
-    editor::{Editor, Standing},
+    editor::{ArmState, Editor},
     theme::{icon, tokens},
     widgets::{self, ListRow, figures},
 };
@@ -40,11 +40,11 @@ fn list(ui: &mut Ui, editor: &Editor) {
     ui.spacing_mut().item_spacing.y = 0.0;
     ScrollArea::vertical().max_height(320.0).auto_shrink([false, true]).show(ui, |ui| {
         for sink in run.sinks() {
-            let (icon, colour, remark) = match run.standing(&sink.id) {
+            let (icon, colour, remark) = match run.arm_state(&sink.id) {
                 _ if !sink.can_be_armed() => ("prohibit", t.faint, sink.remark()),
-                Standing::Muted => ("square", t.weak, sink.remark()),
-                Standing::Armed => ("check-square", t.sink, sink.remark()),
-                Standing::ArmedForNextRun => ("check-square", t.sink, format!("At the next start: {}", sink.remark())),
+                ArmState::Muted => ("square", t.weak, sink.remark()),
+                ArmState::Armed => ("check-square", t.sink, sink.remark()),
+                ArmState::ArmedForNextRun => ("check-square", t.sink, format!("At the next start: {}", sink.remark())),
             };
             let row = ListRow { icon, colour, name: &sink.id, remark: &remark };
             let row = row.show(ui, &format!("Arm {}", sink.id), Sense::click(), false);

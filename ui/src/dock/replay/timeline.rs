@@ -51,7 +51,8 @@ struct Bar {
     firings: u64,
     late: u64,
     errors: u64,
-    /// Its events, with those of a bucket that straddles two bars shared between them, so that a steady stream is level.
+    /// The bar's height in events. A bucket that straddles two bars is shared between them, so that a steady stream is
+    /// level.
     weight: f32,
 }
 
@@ -64,7 +65,8 @@ fn bars(timeline: &Timeline, scale: &Scale) -> Vec<Bar> {
         bar.late += bucket.late;
         bar.errors += bucket.errors;
         let [from, to] = [0, timeline.bucket_length].map(|offset| scale.x(bucket.start.saturating_add(offset)));
-        let (first, last) = (scale.bar_at(from), scale.bar_at(to));
+        let first = scale.bar_at(from);
+        let last = scale.bar_at(to);
         let edge = scale.track.left() + last as f32 * PITCH;
         let in_last = if first < last { ((to - edge) / (to - from)).clamp(0.0, 1.0) } else { 1.0 };
         bars[first].weight += bucket.events as f32 * (1.0 - in_last);
@@ -74,7 +76,8 @@ fn bars(timeline: &Timeline, scale: &Scale) -> Vec<Bar> {
 }
 
 pub fn show(ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
-    let (t, run) = (tokens(ui), &editor.run);
+    let t = tokens(ui);
+    let run = &editor.run;
     let (rect, response) =
         ui.allocate_exact_size(vec2(ui.available_width().max(40.0), HEIGHT), Sense::click_and_drag());
     response.widget_info(|| WidgetInfo::labeled(Role::Slider, true, "Timeline"));
@@ -90,7 +93,8 @@ pub fn show(ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
         return;
     };
     let scale = Scale { track: rect.shrink2(vec2(8.0, 2.0)), span };
-    let (bars, painter) = (bars(timeline, &scale), ui.painter_at(rect));
+    let bars = bars(timeline, &scale);
+    let painter = ui.painter_at(rect);
     let now = run.clock().map_or(scale.track.left(), |time| scale.x(time));
     let dragged_loop = steer(ui, &response, &scale, editor).filter(|_| !run.is_live());
     if let Some((from, to)) = dragged_loop.or(run.looped()) {
@@ -110,7 +114,7 @@ pub fn show(ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
     }
 }
 
-/// Gives the loop that is being dragged out.
+/// Turns clicks, drags and arrow keys into seeks and loops. Returns the loop that is being dragged out.
 fn steer(ui: &Ui, response: &Response, scale: &Scale, editor: &Editor) -> Option<(i64, i64)> {
     if response.has_focus() {
         ui.memory_mut(|memory| {
@@ -146,7 +150,8 @@ fn steer(ui: &Ui, response: &Response, scale: &Scale, editor: &Editor) -> Option
 }
 
 fn paint_bars(painter: &Painter, bars: &[Bar], scale: &Scale, now: f32) {
-    let (t, track) = (tokens(painter.ctx()), scale.track);
+    let t = tokens(painter.ctx());
+    let track = scale.track;
     let most = bars.iter().map(|bar| bar.weight).fold(1.0, f32::max);
     let place = |index: usize| track.left() + (index as f32 + 0.5) * PITCH;
     for (index, bar) in bars.iter().enumerate().filter(|(_, bar)| bar.events > 0) {

@@ -18,9 +18,9 @@ use crate::{
 
 pub struct NewSource {
     id: String,
-    /// Until its inspection starts.
+    /// The file to inspect. It is taken when the inspection starts.
     path: Option<PathBuf>,
-    /// Of the document just after the node was added.
+    /// The document's revision just after the node was added.
     revision: u64,
     inspection: Job<Result<Inspection, String>>,
 }
@@ -37,7 +37,8 @@ pub fn add_data(editor: &mut Editor, path: &Path, place: Pos2) {
         id
     });
     show_added(editor, added.clone().map(|id| [Item::Node(id)]));
-    let (path, revision) = (Some(path.to_owned()), editor.document.revision());
+    let path = Some(path.to_owned());
+    let revision = editor.document.revision();
     editor.new_sources.extend(added.map(|id| NewSource { id, path, revision, inspection: Job::default() }));
 }
 

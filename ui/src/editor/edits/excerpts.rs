@@ -50,9 +50,11 @@ pub fn group(editor: &mut Editor, path: &Path) -> Result<(), String> {
     if editor.file.path.as_deref() == Some(path) {
         return Err("A sub-pipeline needs a file of its own.".into());
     }
-    let (graph, name) = (editor.graph.clone(), disk::bare_name(path));
+    let graph = editor.graph.clone();
+    let name = disk::bare_name(path);
     let group = Group::of(editor.document.value(), &graph, &editor.selection.items)?;
-    let (mut inner, mut outer) = (editor.document.clone(), editor.document.clone());
+    let mut inner = editor.document.clone();
+    let mut outer = editor.document.clone();
     inner.update(|file| {
         group.make_inner(file, &graph, &name);
         editor.file.move_paths(file, path);

@@ -15,7 +15,8 @@ pub fn rewire(editor: &mut Editor, removed: &[Wire], added: Option<&Wire>) {
 }
 
 pub fn delete(editor: &mut Editor, reconnects: bool) {
-    let (items, wire) = (std::mem::take(&mut editor.selection.items), editor.selection.wire.take());
+    let items = std::mem::take(&mut editor.selection.items);
+    let wire = editor.selection.wire.take();
     editor.edit(|file| {
         wire.iter().for_each(|wire| edit::disconnect(file, wire));
         edit::delete(file, &items, reconnects);

@@ -12,9 +12,9 @@ pub struct Comparison {
     before: Arc<Session>,
     moment: i64,
     job: Job<Option<Changes>>,
-    /// Dropping it calls off the comparing under way.
+    /// A token that the comparison under way watches. Dropping it cancels that work.
     asker: Arc<()>,
-    /// `None` until they are known, or if either run did not reach the moment.
+    /// The results gained and lost. It is `None` until they are known, or if either run did not reach the moment.
     pub changes: Option<Changes>,
     /// The edited pipeline, once it has been played again. The next edit is compared with that.
     closed_on: Option<Arc<Value>>,
@@ -52,12 +52,14 @@ impl Comparison {
 
     pub fn compare(&mut self, ctx: &Context, session: &Arc<Session>) {
         session.seek(self.moment);
-        let (sides, moment) = ([self.before.clone(), session.clone()], self.moment);
+        let sides = [self.before.clone(), session.clone()];
+        let moment = self.moment;
         let has_arrived = move |session: &Arc<Session>| {
             let snapshot = session.wait();
             snapshot.state == SessionState::Finished || snapshot.report.event_time == Some(moment)
         };
-        (self.changes, self.asker) = (None, Arc::default());
+        self.changes = None;
+        self.asker = Arc::default();
         let asker = Arc::downgrade(&self.asker);
         let compare =
             move |[old, new]: &[Arc<Session>; 2]| Changes::between(old, new, || asker.strong_count() > 0).ok();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use weir_engine::{Pipeline, studio::Disclosure};
 
-use super::{Run, Wish};
+use super::{Request, Run};
 use crate::editor::Editor;
 
 /// By host, the variables that may be sent there.
@@ -13,7 +13,7 @@ type Allowed = BTreeMap<String, BTreeSet<String>>;
 
 /// What is done once the user agrees.
 pub(super) enum Intent {
-    Start(Wish),
+    Start(Request),
     Arm(Vec<String>),
     /// The user is asked again what to apply, so nothing follows by itself.
     Review,
@@ -72,7 +72,7 @@ impl Run {
             self.consent.allowed.entry(host).or_default().extend(variables);
         }
         match intent {
-            Intent::Start(wish) => self.wish = Some(wish),
+            Intent::Start(request) => self.request = Some(request),
             Intent::Arm(sinks) => self.arm(sinks),
             Intent::Review => {}
         }

@@ -34,27 +34,27 @@ pub struct Figures {
     pub state_entries: Option<u64>,
     /// Counts that the node keeps itself.
     pub own: Vec<(String, u64)>,
-    /// Of a sub-pipeline, one that is down if any is.
+    /// The state of the node's connection. For a sub-pipeline, it is down if any of its nodes' connections is.
     pub link: Option<LinkStatus>,
-    /// Of an armed sink that sends to another program.
+    /// How sending is going, for an armed sink that sends to another program.
     pub sending: Option<SendingReport>,
     pub shed: u64,
     /// The events that a live source passed on out of order.
     pub displaced: u64,
     pub holds_time_back: bool,
-    /// Oldest first. The last is the present.
-    samples: VecDeque<Sample>,
+    /// Recent samples of the counts, oldest first. The last is the present.
+    samples: VecDeque<CountSample>,
 }
 
-struct Sample {
+struct CountSample {
     at: Duration,
     /// Events handled, then those on each port.
     counts: Vec<u64>,
 }
 
-impl Sample {
-    fn rate_since(&self, earlier: &Sample, index: usize) -> f64 {
-        let count = |sample: &Sample| sample.counts.get(index).copied().unwrap_or(0);
+impl CountSample {
+    fn rate_since(&self, earlier: &CountSample, index: usize) -> f64 {
+        let count = |sample: &CountSample| sample.counts.get(index).copied().unwrap_or(0);
         let time = self.at.saturating_sub(earlier.at).as_secs_f64();
         if time > 0.0 { count(self).saturating_sub(count(earlier)) as f64 / time } else { 0.0 }
     }
@@ -73,7 +73,7 @@ impl Figures {
         }
     }
 
-    /// Events a second of late: taken in or, for a source, given out.
+    /// The recent rate in events a second: those taken in or, for a source, those given out.
     pub fn rate(&self) -> f64 {
         self.recent_rate(0)
     }
@@ -93,9 +93,10 @@ impl Figures {
         whole.clone().zip(whole.skip(1)).map(|(earlier, later)| later.rate_since(earlier, 0)).collect()
     }
 
-    /// Such as "1,204 → 37".
+    /// The events in and out, such as "1,204 → 37".
     pub fn flow(&self, node: &Node) -> String {
-        let (taken, given) = (figures::compact(self.events_in), figures::compact(self.events_out()));
+        let taken = figures::compact(self.events_in);
+        let given = figures::compact(self.events_out());
         match node.category() {
             Some(Category::Source) => format!("{given} out"),
             Some(Category::Sink) => format!("{taken} in"),
@@ -110,13 +111,17 @@ impl Figures {
     }
 
     /// `is_from_start` says that all its counts were made in the playing time so far.
-    fn sample(&mut self, earlier: VecDeque<Sample>, at: Duration, is_from_start: bool) {
+    fn sample(&mut self, earlier: VecDeque<CountSample>, at: Duration, is_from_start: bool) {
         let handled = if self.events_in > 0 { self.events_in } else { self.events_out() };
-        let now =
-            Sample { at, counts: [handled].into_iter().chain(self.ports.iter().map(|(_, count)| *count)).collect() };
+        let now = CountSample {
+            at,
+            counts: [handled].into_iter().chain(self.ports.iter().map(|(_, count)| *count)).collect(),
+        };
         self.samples = earlier;
         match (self.samples.len().checked_sub(2).map(|index| &self.samples[index]), self.samples.back()) {
-            (_, None) if is_from_start => self.samples.push_back(Sample { at: Duration::ZERO, counts: Vec::new() }),
+            (_, None) if is_from_start => {
+                self.samples.push_back(CountSample { at: Duration::ZERO, counts: Vec::new() })
+            }
             // After going back, earlier counts say nothing of the pace.
             (_, Some(last)) if last.counts.first() > Some(&handled) => self.samples.clear(),
             (Some(before), Some(last)) if last.at.saturating_sub(before.at) < SAMPLE_INTERVAL => {
@@ -129,7 +134,7 @@ impl Figures {
     }
 }
 
-/// By the id of each node on the canvas. `earlier` is what this gave for the snapshot before.
+/// Works out the figures of each node on the canvas, by id. `earlier` is what this returned for the previous snapshot.
 pub fn measure(
     session: &Session,
     snapshot: &Snapshot,
@@ -153,14 +158,16 @@ pub fn measure(
 
 fn gather(report: &Report) -> HashMap<String, Figures> {
     let all_busy = report.nodes.iter().map(|node| node.busy.as_secs_f64()).sum::<f64>().max(1e-12);
-    let (mut all, bottleneck) = (HashMap::<String, Figures>::new(), report.bottleneck().map(|node| &node.id));
+    let mut all = HashMap::<String, Figures>::new();
+    let bottleneck = report.bottleneck().map(|node| &node.id);
     for node in &report.nodes {
         let figures = all.entry(node.id.split('/').next().unwrap_or_default().to_owned()).or_default();
         figures.busy += node.busy;
         figures.share = figures.busy.as_secs_f64() / all_busy;
         figures.is_bottleneck |= bottleneck == Some(&node.id);
         if node.latency.map(|latency| latency.p99) > figures.latency.map(|latency| latency.p99) {
-            (figures.latency, figures.latency_histogram) = (node.latency, node.latency_histogram.clone());
+            figures.latency = node.latency;
+            figures.latency_histogram = node.latency_histogram.clone();
         }
         figures.end_to_end = figures.end_to_end.or(node.end_to_end);
         figures.lag = figures.lag.max(report.lag(node));
@@ -186,7 +193,8 @@ mod tests {
         let mut node = Figures::default();
         let at = |node: &mut Figures, millis: u64, events: u64| {
             let earlier = std::mem::take(&mut node.samples);
-            (node.events_in, node.ports) = (events, vec![(String::new(), events / 2)]);
+            node.events_in = events;
+            node.ports = vec![(String::new(), events / 2)];
             node.sample(earlier, Duration::from_millis(millis), true);
         };
         (1..=100).for_each(|tick| at(&mut node, tick * 50, tick * 50));

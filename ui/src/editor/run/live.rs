@@ -33,7 +33,7 @@ pub struct Review {
     /// The pipeline that `edits` describe. Only this one is ever applied.
     subject: Option<(Pipeline, u64, Arc<Value>)>,
     job: Job<Result<Vec<NodeEdit>, String>>,
-    /// `None` until they are known.
+    /// What applying would do to each node, or `None` until that has been worked out.
     pub edits: Option<Result<Vec<NodeEdit>, String>>,
 }
 
@@ -82,7 +82,8 @@ impl Run {
                 return;
             }
             review.subject = Some((pipeline.clone(), stamp, logic.clone()));
-            let (session, pipeline) = (playback.session.clone(), pipeline.clone());
+            let session = playback.session.clone();
+            let pipeline = pipeline.clone();
             review.job.start(ctx, move || match obstacle(&pipeline) {
                 Some(obstacle) => Err(obstacle.to_owned()),
                 None => session.preview_reload(&pipeline).map_err(|error| error.to_string()),
@@ -93,7 +94,7 @@ impl Run {
     }
 
     /// Swaps in the edits that have been reviewed. If that fails, the run goes on as it was.
-    pub fn apply(&mut self, ctx: &Context, setup: &crate::debugger::Setup) -> Result<(), String> {
+    pub fn apply(&mut self, ctx: &Context, setup: &crate::debugger::DebugSetup) -> Result<(), String> {
         let reviewed = self.review.take().filter(|review| matches!(review.edits, Some(Ok(_))));
         let (Some((pipeline, stamp, logic)), Some(old)) = (reviewed.and_then(|review| review.subject), &self.playback)
         else {

@@ -26,9 +26,9 @@ pub use self::{
     consent::Consents,
     figures::Figures,
     live::{Edition, Review, obstacle},
-    sinks::{Sink, Standing},
+    sinks::{ArmState, Sink},
 };
-use crate::{debugger::Setup, graph::Graph};
+use crate::{debugger::DebugSetup, graph::Graph};
 
 /// Seeking here runs to the end of the input, and past it.
 pub const END: i64 = i64::MAX;
@@ -51,12 +51,12 @@ struct Playback {
     /// The most events that have been read, at any moment visited.
     furthest: u64,
     /// The breakpoints and watches that the session has.
-    setup: Setup,
+    setup: DebugSetup,
 }
 
 /// What is to be done as soon as there is a session to do it with.
 #[derive(Clone, Copy)]
-enum Wish {
+enum Request {
     Play,
     Seek(i64),
     Go(Move),
@@ -77,7 +77,7 @@ pub struct Run {
     speed: Option<f64>,
     skips_silences: bool,
     looped: Option<(i64, i64)>,
-    wish: Option<Wish>,
+    request: Option<Request>,
     sought_at: Option<Instant>,
     /// The edit that waits to be replayed, and when it was first seen.
     edit: Option<(Arc<Value>, Instant)>,
@@ -105,7 +105,9 @@ impl Run {
         let kept = self.comparison.take().zip(self.logic().cloned()).and_then(|(kept, logic)| kept.close(logic));
         let awaited = self.recording.take_if(|_| self.playback.is_none());
         self.stop();
-        (self.wish, self.comparison, self.recording) = (Some(Wish::Play), kept, awaited);
+        self.request = Some(Request::Play);
+        self.comparison = kept;
+        self.recording = awaited;
     }
 
     pub fn stop(&mut self) {
@@ -113,39 +115,43 @@ impl Run {
         if let Some(stopped) = self.session().map(|session| session.stop()) {
             self.stopped = self.is_live().then(|| Arc::new(stopped));
         }
-        (self.playback, self.wish, self.edit, self.comparison) = (None, None, None, None);
-        (self.recording, self.review) = (None, None);
+        self.playback = None;
+        self.request = None;
+        self.edit = None;
+        self.comparison = None;
+        self.recording = None;
+        self.review = None;
         self.mute_what_is_gone();
     }
 
     /// Goes to just after everything of this event time.
     pub fn seek(&mut self, time: i64) {
-        self.wish = Some(Wish::Seek(time));
+        self.request = Some(Request::Seek(time));
     }
 
     pub fn go(&mut self, how: Move) {
-        self.wish = Some(Wish::Go(how));
+        self.request = Some(Request::Go(how));
     }
 
     /// Goes to where this event leaves its node.
     pub fn go_to(&mut self, event: EventId) {
-        self.wish = Some(Wish::GoTo(event));
+        self.request = Some(Request::GoTo(event));
     }
 
     /// Hands the session any change of breakpoints or watches.
-    pub(super) fn send_setup(&mut self, setup: &Setup) {
+    pub(super) fn send_setup(&mut self, setup: &DebugSetup) {
         self.playback.iter_mut().for_each(|playback| setup.send(&playback.session, &mut playback.setup));
     }
 
     /// Does what has been asked for. An edited pipeline is replayed to the same moment, unless the run is live.
-    pub fn follow(&mut self, ctx: &Context, edition: Edition<'_>, setup: &Setup) -> Result<(), String> {
+    pub fn follow(&mut self, ctx: &Context, edition: Edition<'_>, setup: &DebugSetup) -> Result<(), String> {
         self.comparison.take_if(|comparison| comparison.is_outdated(edition.logic));
         match self.is_live() {
             true => self.follow_live(ctx, edition),
             false => self.replay_edit(ctx, edition),
         }
         let pipeline = edition.pipeline;
-        let Some(wish) = self.wish.take() else { return Ok(()) };
+        let Some(request) = self.request.take() else { return Ok(()) };
         let session = match self.session() {
             Some(session) => session.clone(),
             None if !pipeline.is_runnable() => {
@@ -156,22 +162,24 @@ impl Run {
             }
             None => {
                 let lacking = self.consent.lacking(pipeline, |id| self.armed.contains(id));
-                if !self.consent.is_given(lacking, Intent::Start(wish)) {
+                if !self.consent.is_given(lacking, Intent::Start(request)) {
                     return Ok(());
                 }
                 self.start(ctx, edition)
             }
         };
         self.send_setup(setup);
-        match wish {
-            Wish::Play => session.play(),
-            Wish::Go(how) => session.go(how),
-            Wish::GoTo(event) => session.go_to(event),
-            Wish::Seek(time) if self.is_playing() && self.sought_at.is_some_and(|at| at.elapsed() < SEEK_INTERVAL) => {
+        match request {
+            Request::Play => session.play(),
+            Request::Go(how) => session.go(how),
+            Request::GoTo(event) => session.go_to(event),
+            Request::Seek(time)
+                if self.is_playing() && self.sought_at.is_some_and(|at| at.elapsed() < SEEK_INTERVAL) =>
+            {
                 self.seek(time);
                 ctx.request_repaint_after(SEEK_INTERVAL);
             }
-            Wish::Seek(time) => {
+            Request::Seek(time) => {
                 self.sought_at = Some(Instant::now());
                 session.seek(time);
             }
@@ -180,7 +188,8 @@ impl Run {
     }
 
     fn options(&self, ctx: &Context) -> SessionOptions {
-        let (ctx, mut options) = (ctx.clone(), SessionOptions::default());
+        let ctx = ctx.clone();
+        let mut options = SessionOptions::default();
         options.armed.clone_from(&self.armed);
         options.record.clone_from(&self.recording);
         options.on_change = Box::new(move || ctx.request_repaint());
@@ -208,7 +217,7 @@ impl Run {
             timeline: Timeline::default(),
             figures: HashMap::new(),
             furthest: 0,
-            setup: Setup::default(),
+            setup: DebugSetup::default(),
         });
         self.mute_what_is_gone();
         session
@@ -216,7 +225,8 @@ impl Run {
 
     /// Armed sinks would write at every key press, and a source or a database would be asked, so those wait for Play.
     fn replay_edit(&mut self, ctx: &Context, edition: Edition<'_>) {
-        let (edit, Edition { pipeline, logic, .. }) = (self.edit.take(), edition);
+        let edit = self.edit.take();
+        let Edition { pipeline, logic, .. } = edition;
         let Some(old) = self.playback.as_ref().filter(|old| !Arc::ptr_eq(&old.logic, logic) && old.logic != *logic)
         else {
             return;
@@ -245,7 +255,7 @@ impl Run {
         let Some(playback) = &mut self.playback else { return };
         let snapshot = playback.session.snapshot();
         if !Arc::ptr_eq(&snapshot, &playback.snapshot) {
-            // Counts that were carried over or skipped to say nothing of the pace.
+            // Counts that a reload carried over, or that a seek skipped to, say nothing about the rate.
             let earlier = (snapshot.jumps == playback.snapshot.jumps).then(|| std::mem::take(&mut playback.figures));
             playback.figures = figures::measure(&playback.session, &snapshot, graph, earlier.unwrap_or_default());
             playback.timeline = playback.session.timeline();
@@ -289,12 +299,12 @@ impl Run {
     pub fn is_playing(&self) -> bool {
         let is_playing =
             |snapshot: &Arc<Snapshot>| matches!(snapshot.state, SessionState::Ready | SessionState::Playing);
-        matches!(self.wish, Some(Wish::Play)) || self.snapshot().is_some_and(is_playing)
+        matches!(self.request, Some(Request::Play)) || self.snapshot().is_some_and(is_playing)
     }
 
     /// Whether anything is under way or about to be.
     pub fn is_busy(&self) -> bool {
-        self.is_playing() || self.wish.is_some() || self.is_comparing()
+        self.is_playing() || self.request.is_some() || self.is_comparing()
     }
 
     /// Whether an edit is being replayed, or is about to be.
@@ -312,7 +322,7 @@ impl Run {
         self.playback.as_ref().is_some_and(|playback| playback.snapshot.report.events_read < playback.furthest)
     }
 
-    /// The event time that it stands at.
+    /// The event time that the run stands at.
     pub fn clock(&self) -> Option<i64> {
         self.snapshot().and_then(|snapshot| snapshot.report.event_time.filter(|time| *time > i64::MIN))
     }

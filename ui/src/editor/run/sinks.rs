@@ -7,7 +7,7 @@ use super::{Run, consent::Intent};
 /// A sink that could write somewhere outside the studio.
 #[derive(Clone)]
 pub struct Sink {
-    /// Inside a sub-pipeline, `parent/child`.
+    /// The sink's id. Inside a sub-pipeline it is `parent/child`.
     pub id: String,
     /// Where it writes.
     summary: String,
@@ -35,14 +35,14 @@ impl Sink {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
+pub enum ArmState {
     Muted,
     Armed,
     /// Armed, but too late for the run under way.
     ArmedForNextRun,
 }
 
-/// Those that only fill the dashboard have nothing to mute, and are left out.
+/// The sinks that can be armed. A sink that only fills the dashboard has nothing to mute, and is left out.
 pub fn sinks_of(pipeline: &Pipeline) -> Vec<Sink> {
     let is_of_recording = pipeline.recorded().is_some();
     let sink = |node: &NodeInfo| {
@@ -82,15 +82,15 @@ impl Run {
         self.armed.retain(|id| known.iter().any(|sink| sink.id == *id));
     }
 
-    pub fn standing(&self, sink: &str) -> Standing {
+    pub fn arm_state(&self, sink: &str) -> ArmState {
         let is_left_out = self.snapshot().is_some_and(|snapshot| {
             matches!(snapshot.state, SessionState::Playing | SessionState::Paused)
                 && !snapshot.armed.iter().any(|id| id == sink)
         });
         match self.armed.contains(sink) {
-            true if is_left_out && !self.is_live() => Standing::ArmedForNextRun,
-            true => Standing::Armed,
-            false => Standing::Muted,
+            true if is_left_out && !self.is_live() => ArmState::ArmedForNextRun,
+            true => ArmState::Armed,
+            false => ArmState::Muted,
         }
     }
 

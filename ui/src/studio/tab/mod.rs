@@ -15,7 +15,7 @@ use crate::{
     editor::{Editor, commands, edits::nodes, selection},
     export::{
         flink::Verdicts,
-        pipeline::{Shipment, Shipping},
+        pipeline::{ExportFormat, PipelineExporter},
     },
     inspector::Inspector,
     palette::Palette,
@@ -25,7 +25,7 @@ use crate::{
 };
 
 pub struct Tab {
-    /// Tells it from every other tab that this process has had.
+    /// A number that no other tab of this process has had.
     pub id: u64,
     pub editor: Editor,
     pub canvas: Canvas,
@@ -33,11 +33,11 @@ pub struct Tab {
     pub dashboard: Dashboard,
     pub debugger: Debugger,
     pub flink: Verdicts,
-    pub export: Shipping,
+    pub export: PipelineExporter,
     /// What was last asked to be shown, until a panel or the studio has shown it.
     pub reveal: Option<Reveal>,
     pub shows_yaml: bool,
-    /// In place of the canvas. The YAML text goes over either.
+    /// Whether the dashboard is shown in place of the canvas. The YAML text covers either.
     pub shows_dashboard: bool,
     inspector: Inspector,
 }
@@ -55,7 +55,7 @@ impl Tab {
             dashboard: Dashboard::default(),
             debugger: Debugger::default(),
             flink: Verdicts::default(),
-            export: Shipping::default(),
+            export: PipelineExporter::default(),
             reveal: None,
             shows_dashboard: false,
             shows_yaml,
@@ -99,7 +99,7 @@ impl Tab {
     pub fn allows(&self, command: Command) -> bool {
         let is_under_way = match command {
             Command::SaveAsTest => self.dock.tests.is_writing(),
-            _ => Shipment::of(command).is_some() && self.export.is_busy(),
+            _ => ExportFormat::of(command).is_some() && self.export.is_busy(),
         };
         !is_under_way && commands::allows(&self.editor, command)
     }
@@ -108,7 +108,8 @@ impl Tab {
         match command {
             Command::ToggleYaml => self.shows_yaml = !self.shows_yaml,
             Command::ToggleDashboard => {
-                (self.shows_dashboard, self.shows_yaml) = (self.shows_yaml || !self.shows_dashboard, false)
+                self.shows_dashboard = self.shows_yaml || !self.shows_dashboard;
+                self.shows_yaml = false;
             }
             Command::ToggleFlink => self.flink.are_on_canvas = !self.flink.are_on_canvas,
             Command::SaveAsTest => draft::begin(&mut self.dock.tests, &self.editor, None),
@@ -205,7 +206,9 @@ impl Tab {
         let revealed_text = self.open_revealed(preferences);
         preferences.debugging.keep(&mut self.debugger, &self.editor);
         preferences.consents.keep(&mut self.editor);
-        let (t, room, revision) = (tokens(ui), ui.available_size(), self.editor.document.revision());
+        let t = tokens(ui);
+        let room = ui.available_size();
+        let revision = self.editor.document.revision();
         let frame = |x: i8, y: i8| Frame::new().fill(t.panel).inner_margin(Margin::symmetric(x, y));
         let left = Panel::left("palette").frame(frame(8, 10)).default_size(170.0).size_range(140.0..=260.0);
         if let Some(Some(kind)) =

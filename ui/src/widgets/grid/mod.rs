@@ -16,7 +16,7 @@ const TIME_COLUMN: &str = "Event time (UTC)";
 
 pub struct Grid<'a> {
     pub rows: &'a Rows,
-    /// Clicking a column's name changes it.
+    /// How the rows are sorted. Clicking a column's name changes it.
     pub sort: &'a mut Option<Sort>,
     /// An index into [`Rows::all`].
     pub selected: Option<usize>,
@@ -29,7 +29,8 @@ pub struct Grid<'a> {
 impl Grid<'_> {
     /// `on_row` is given each visible row's index in [`Rows::all`], and its response.
     pub fn show(mut self, ui: &mut Ui, mut on_row: impl FnMut(usize, Response)) {
-        let (t, Rows { all, shown, columns, time_characters, .. }) = (tokens(ui), self.rows);
+        let t = tokens(ui);
+        let Rows { all, shown, columns, time_characters, .. } = self.rows;
         let width =
             |characters: usize| Column::initial(characters.clamp(4, 90) as f32 * CHARACTER_WIDTH + 20.0).clip(true);
         let mut layout: Vec<_> = columns.iter().map(|column| (Some(&column.name), column.longest)).collect();
@@ -50,7 +51,8 @@ impl Grid<'_> {
             table.body(|body| {
                 body.rows(ROW_HEIGHT, shown.len(), |mut row| {
                     let index = shown[row.index()];
-                    let (time, members) = (all[index].0, rows::cells(&all[index].1));
+                    let time = all[index].0;
+                    let members = rows::cells(&all[index].1);
                     row.set_selected(self.selected == Some(index));
                     for (field, _) in &layout {
                         let json = members.iter().find(|(name, _)| Some(name) == *field).map_or("", |(_, json)| json);
@@ -67,7 +69,8 @@ impl Grid<'_> {
 
     /// A click sorts up, then down, then not at all.
     fn heading(&mut self, ui: &mut Ui, field: Option<&String>) {
-        let (t, name) = (tokens(ui), field.map_or(TIME_COLUMN, String::as_str));
+        let t = tokens(ui);
+        let name = field.map_or(TIME_COLUMN, String::as_str);
         let is_descending =
             self.sort.as_ref().filter(|sort| sort.field.as_ref() == field).map(|sort| sort.is_descending);
         let (rect, response) = ui.allocate_exact_size(ui.available_size(), Sense::click());

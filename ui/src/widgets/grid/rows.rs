@@ -14,7 +14,7 @@ const MAX_OPENED: usize = 50;
 pub struct Rows {
     /// Each event's time and its JSON object.
     pub all: Vec<(i64, Arc<str>)>,
-    /// Those to show, in order.
+    /// The indices of the rows to show, in order.
     pub shown: Vec<usize>,
     pub columns: Vec<Column>,
     pub time_characters: usize,
@@ -24,20 +24,21 @@ pub struct Rows {
 
 pub struct Column {
     pub name: String,
-    /// In characters.
+    /// The column's width, in characters.
     pub longest: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sort {
-    /// `None` is the event time.
+    /// The column to sort by, or `None` for the event time.
     pub field: Option<String>,
     pub is_descending: bool,
 }
 
 impl Rows {
     pub fn new(all: Vec<(i64, Arc<str>)>) -> Rows {
-        let (mut columns, mut places) = (Vec::new(), HashMap::new());
+        let mut columns = Vec::new();
+        let mut places = HashMap::new();
         for (name, value) in all.iter().flat_map(|(_, json)| cells(json)) {
             if !places.contains_key(&name) && columns.len() < MAX_COLUMNS {
                 places.insert(name.clone(), columns.len());
@@ -105,7 +106,7 @@ impl Rows {
 }
 
 enum Key {
-    /// The whole part tells apart numbers that are one float.
+    /// A number, with its whole part to tell apart large numbers that round to the same float.
     Number(f64, i128),
     Text(String),
 }
@@ -148,7 +149,8 @@ pub fn members(json: &str) -> Vec<(String, &str)> {
     serde_json::Deserializer::from_str(json).deserialize_map(InOrder).unwrap_or_default()
 }
 
-/// The same, with each nested object opened one level, as `a.mag`. A rule's result holds its events so.
+/// An object's members, with each nested object opened one level into names such as `a.mag`. A rule's result holds its
+/// events as nested objects.
 pub fn cells(json: &str) -> Vec<(String, &str)> {
     let mut cells = Vec::new();
     for (name, value) in members(json) {

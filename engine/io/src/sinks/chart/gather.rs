@@ -14,9 +14,9 @@ use weir_node::{
 pub struct Plan {
     pub design: Design,
     pub x: EventExpr,
-    /// If there are none, each event counts as 1.
+    /// The expressions whose values are drawn. If there are none, each event counts as 1.
     pub ys: Vec<EventExpr>,
-    /// At least one.
+    /// The name of each value that is drawn. There is always at least one.
     pub y_names: Vec<String>,
     pub by: Grouping,
     /// The places of `window_start` and `window_end` among the fields, if it draws the results of windows.
@@ -25,11 +25,11 @@ pub struct Plan {
 
 pub struct Gatherer {
     plan: Arc<Plan>,
-    /// Copied only when it changes while someone is drawing it.
+    /// The chart so far. It is copied only if it changes while someone is drawing it.
     pub chart: Arc<Chart>,
     /// For each key that has a series of its own, the series of each `y`.
     series: KeyMap<Vec<usize>>,
-    /// The same for all other keys, once there is no room for more series.
+    /// The series that all other keys share, once there is no room for more series.
     pooled: Option<Vec<usize>>,
 }
 

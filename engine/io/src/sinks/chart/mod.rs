@@ -168,7 +168,7 @@ impl ChartKind {
         false
     }
 
-    /// `None` if the path is wrong.
+    /// The picture file to write, if there is one. The outer `None` means that the path is wrong.
     fn picture(&self, cx: &mut Build<'_>) -> Option<Option<Picture>> {
         let Some(path) = &self.path else { return Some(None) };
         let location = cx.path("path", path)?;

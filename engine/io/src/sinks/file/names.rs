@@ -13,7 +13,7 @@ pub struct FileName {
     folder: PathBuf,
     stem: String,
     endings: String,
-    /// In lower case, without the dot or a compression's ending.
+    /// The extension that tells the format: in lower case, and without the dot or a compression's extension.
     pub format_ending: String,
     pub compression: Compression,
 }

@@ -15,9 +15,9 @@ use weir_node::Encoded;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Part {
     pub period: Micros,
-    /// From 1, within its period.
+    /// The part's number within its period, counted from 1.
     pub number: u64,
-    /// Before compression, without the header.
+    /// The part's size before compression, not counting the header.
     pub bytes: u64,
     /// Whether it takes no more events, though it may not be full.
     pub is_closed: bool,
@@ -46,7 +46,7 @@ impl Rows {
         row.checked_sub(1).map_or(0, |before| ends[before])
     }
 
-    /// Where the bytes of these rows are.
+    /// The range of bytes that these rows take.
     pub fn span(&self, rows: &Range<usize>) -> Range<usize> {
         self.offset(rows.start)..self.offset(rows.end)
     }

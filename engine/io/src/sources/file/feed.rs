@@ -20,7 +20,7 @@ use crate::sources::ordering::{Hold, Progress, Sequencer, TimeFrom};
 
 /// More files than this are read by closing the one that was opened first.
 const MOST_OPEN_FILES: usize = 128;
-/// A sort supplies nothing for long, so it looks up after this many chunks, in case the run is to stop.
+/// A sort supplies no events for a long time, so it returns after this many chunks in case the run is to stop.
 const CHUNKS_PER_POLL: usize = 64;
 /// A chunk has this many bytes for each event that a step may take, so that it seldom needs two steps.
 const SHORT_RECORD_BYTES: usize = 48;
@@ -29,7 +29,7 @@ const MOST_CHUNK_BYTES: usize = 32 * CHUNK_BYTES;
 /// A place between two chunks of a file.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Mark {
-    /// `None` at the end.
+    /// The position in the file, or `None` at its end.
     position: Option<Position>,
     progress: Progress,
 }
@@ -161,7 +161,7 @@ fn placement(files: &Files, index: usize, rank: u16) -> Placement {
     Placement { rank, base: (index as u64) << files.line_bits }
 }
 
-/// With `slack: auto`, each file's slack is the disorder that its survey found.
+/// The starting mark of each file. With `slack: auto`, each file's slack is the disorder that its survey found.
 fn first_marks(files: &Files, rank: u16) -> Vec<Mark> {
     let spans = || files.dataset.files.iter().map(|file| file.summary.as_ref().and_then(|summary| summary.span));
     let earliest = spans().flatten().map(|span| span.earliest).min();

@@ -153,7 +153,8 @@ impl File {
     }
 }
 
-/// A remark about a setting that the user left out goes to the one that led to it.
+/// The setting to report a diagnostic at. If it is about a setting that the user left out, it goes to the setting that
+/// led to it.
 fn place_of(remark: &Diagnostic, options: &ReadOptions) -> At {
     At::from(match remark.setting {
         "time" | "time_format" if !options.time.is_empty() => "time",
@@ -171,7 +172,7 @@ const OFFSET_BITS: u32 = 48;
 
 struct Files {
     dataset: Arc<Dataset>,
-    /// What each file may be called in messages.
+    /// The name to use for each file in messages.
     names: Vec<String>,
     slack: Option<Micros>,
     at_end: AtEnd,

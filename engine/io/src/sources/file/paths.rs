@@ -49,7 +49,7 @@ pub fn reach(location: &Location, may_be_folder: bool) -> Reach {
     })
 }
 
-/// As [`expand`], but a pattern may match nothing.
+/// Lists files as [`expand`] does, except that a pattern may match nothing.
 pub fn matching(location: &Location) -> Result<(Vec<PathBuf>, Vec<String>), String> {
     let (path, shown) = (&location.path, &location.shown);
     let Some((folder, inside)) = split_pattern(location) else { return Ok((vec![path.clone()], vec![shown.clone()])) };

@@ -15,7 +15,8 @@ impl Dice {
         Dice(0).at(seed as u64)
     }
 
-    /// Each field has dice of its own name, so adding or moving a field changes no other.
+    /// The random numbers for the field with this name. Each field has its own, so adding or moving a field changes no
+    /// other.
     pub fn named(self, name: impl AsRef<[u8]>) -> Dice {
         self.at(GroupKey::stable_hash(name.as_ref()))
     }
@@ -34,13 +35,13 @@ impl Dice {
         ((u128::from(self.0) * u128::from(bound)) >> 64) as u64
     }
 
-    /// From `min` to `max`, both included.
+    /// A whole number from `min` to `max`, both included.
     #[inline]
     pub fn between(self, min: i64, max: i64) -> i64 {
         min.wrapping_add(max.abs_diff(min).checked_add(1).map_or(self.0, |count| self.below(count)) as i64)
     }
 
-    /// At least 0 and less than 1.
+    /// A number that is at least 0 and less than 1.
     #[inline]
     pub fn share(self) -> f64 {
         (self.0 >> 11) as f64 / (1_u64 << 53) as f64

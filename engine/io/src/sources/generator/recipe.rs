@@ -109,7 +109,7 @@ enum Maker {
         min: i64,
         max: i64,
     },
-    /// Rounded to multiples of one over `scale`, and kept within the limits.
+    /// A number from `curve`, rounded to a multiple of `1 / scale` and kept between `min` and `max`.
     Number {
         curve: Curve,
         min: f64,

@@ -10,7 +10,7 @@ pub struct Template(Vec<Piece>);
 
 enum Piece {
     Fixed(String),
-    /// Padded with zeros to `width`.
+    /// A number from `min` to `max`, padded with zeros to `width`.
     Number {
         min: i64,
         max: i64,

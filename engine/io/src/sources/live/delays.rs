@@ -52,7 +52,8 @@ impl Peak {
 pub struct Traffic {
     /// The last arrival.
     pub last: Option<Micros>,
-    /// So many events came in so long a time. Both are halved now and then, so that old traffic fades.
+    /// With `span`, the recent rate: this many events came in that much time. Both are halved now and then, so that old
+    /// traffic fades.
     events: u64,
     span: Micros,
     gaps: Peak,

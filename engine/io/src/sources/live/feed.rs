@@ -25,7 +25,7 @@ use crate::sources::ordering::{ERRORS_PORT, Hold, MAIN_PORT, Progress, Sequencer
 
 /// The most that one poll decodes.
 const BYTES_PER_POLL: usize = 1 << 20;
-/// Less than this is decoded sooner than another thread could pick it up.
+/// A delivery smaller than this is decoded on the spot, which is faster than handing it to another thread.
 const BYTES_WORTH_SHARING: usize = 32 << 10;
 
 /// The journal before a checkpoint may be deleted, so the events that wait for their turn are saved whole.
@@ -33,7 +33,7 @@ const BYTES_WORTH_SHARING: usize = 32 << 10;
 struct Saved {
     through: Key,
     progress: Progress,
-    /// As the settings had it.
+    /// The `slack` setting at the time of saving.
     slack: Option<Micros>,
     waiting_for_time: Vec<(u64, Unreadable)>,
     held: Vec<(usize, KeptBatch)>,
@@ -321,7 +321,8 @@ impl LiveFeed {
         self.pass_to(now, false);
     }
 
-    /// Lets out all that is held. The time that this skips was not listened to.
+    /// Releases every event that is held. The time that this skips counts as an outage, since the source was not
+    /// listening.
     fn stop(&mut self) {
         let floor = self.sequencer.progress().floor();
         self.place_with(|lossless, rules, places| lossless.placer.finish(rules, places));

@@ -29,7 +29,7 @@ pub struct Standing {
 pub struct Listening {
     /// The latest reading of the arrival clock in the journal.
     now: Micros,
-    /// When it last listened, while it doesn't.
+    /// When the source stopped listening, if it is not listening now.
     down_since: Option<Micros>,
     outages: Arc<Vec<Outage>>,
 }

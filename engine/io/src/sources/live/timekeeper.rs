@@ -77,7 +77,7 @@ impl Timekeeper {
         self.note_lane(arrived.delivery, newest_here);
     }
 
-    /// Says, once, what made an event late that was in order with those before it.
+    /// Warns, once, about the jump in time that made an event late although it was in order with the events before it.
     fn blame(&mut self, time: Micros, newest: Micros, progress: &Progress, entries: &dyn Entries) {
         let is_left_behind = |(_, before, after): &mut (u64, Micros, Micros)| {
             self.awaited.is_empty()

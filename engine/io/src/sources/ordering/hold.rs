@@ -43,7 +43,7 @@ pub struct Hold {
     runs: Vec<Run>,
     spill: SpillFile,
     memory_bytes: usize,
-    /// Everything up to here has been supplied.
+    /// Every event up to this key has been supplied.
     through: Key,
     moves_before_events: bool,
 }
@@ -77,7 +77,7 @@ impl Hold {
         self.through
     }
 
-    /// By port.
+    /// The schema of each port.
     pub fn schemas(&self) -> &[Arc<Schema>] {
         &self.schemas
     }
@@ -94,14 +94,14 @@ impl Hold {
         Ok(held)
     }
 
-    /// Takes back what [`Hold::held`] gave.
+    /// Restores the events that [`Hold::held`] returned.
     pub fn restore(&mut self, runs: Vec<(usize, KeptBatch)>) {
         for (port, events) in runs.into_iter().filter(|(port, _)| *port < PORTS.len()) {
             self.add(port, events.fitted_to(&self.schemas[port]), events.0.len() * USUAL_EVENT_BYTES);
         }
     }
 
-    /// `events` are in key order.
+    /// Adds a run of events, which must be in key order.
     pub(super) fn add(&mut self, port: usize, events: Batch, bytes: usize) {
         let supplied = events.keys().partition_point(|key| *key <= self.through);
         if supplied < events.len() {

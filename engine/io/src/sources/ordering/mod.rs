@@ -47,13 +47,13 @@ pub fn declare_ports(cx: &mut Build<'_>, events: &Schema) {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimeFrom {
     Field,
-    /// Each is a microsecond after the one before.
+    /// Each event is a microsecond after the one before.
     Count,
-    /// They arrived at this time.
+    /// The events take this time, at which they arrived.
     Arrival(Micros),
 }
 
-/// All that one input's earlier records mean for its later ones.
+/// The state that one input's earlier records leave behind for ordering its later ones.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Progress {
     calendar: Calendar,
@@ -92,7 +92,7 @@ impl Progress {
         self.slack
     }
 
-    /// Without a `slack`, it adapts from here on.
+    /// Sets a fixed slack or, with `None`, lets the slack adapt from here on.
     pub fn set_slack(&mut self, slack: Option<Micros>) {
         (self.adapts, self.slack) = (slack.is_none(), slack.unwrap_or(0));
     }
@@ -141,7 +141,7 @@ impl Sequencer {
         &self.waiting_for_time
     }
 
-    /// Takes back what [`Sequencer::waiting`] gave.
+    /// Restores the records that [`Sequencer::waiting`] returned.
     pub fn restore_waiting(&mut self, records: Vec<(u64, Unreadable)>) {
         self.waiting_for_time = records;
     }
@@ -295,7 +295,7 @@ impl Sequencer {
         hold.add_events(events);
     }
 
-    /// The same for records that could not be read.
+    /// Hands records that could not be read to `hold`, each at the time that has been decided for it.
     pub fn refuse_at(&mut self, records: impl Iterator<Item = (Micros, Unreadable)>, hold: &mut Hold) {
         let errors: Vec<_> =
             records.map(|(place, record)| (self.key(place, self.place.base + record.line), record)).collect();

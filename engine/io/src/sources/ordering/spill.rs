@@ -12,14 +12,14 @@ use weir_core::{
     pool::Pool,
 };
 
-/// Where some events that follow one another lie in the file.
+/// The position in the file of a run of consecutive events.
 #[derive(Clone, Copy)]
 pub struct Block {
     start: u64,
     length: usize,
 }
 
-/// The file has no name, so the system removes it however the process ends.
+/// A temporary file that has no name, so the system removes it however the process ends.
 #[derive(Default)]
 pub struct SpillFile(Option<File>);
 

@@ -17,7 +17,7 @@ use super::{
 
 type Plot<'a, 'b> = ChartContext<'a, Recorder<'b>, Cartesian2d<Axis, Axis>>;
 
-/// `None` if there is nothing to draw.
+/// Draws a chart that has two axes. It returns `None` if there is nothing to draw.
 pub fn draw(
     area: &Area<'_>,
     chart: &Chart,
@@ -123,7 +123,7 @@ fn draw_shape(plot: &mut Plot<'_, '_>, shape: &Shape, colour: RGBColor, is_faint
     Ok(shown.iter().map(spot).collect())
 }
 
-/// Each of `counts` is a time, and how many events the marker there stands for.
+/// Draws markers. Each of `counts` is a time, and how many events the marker there stands for.
 fn draw_markers(plot: &mut Plot<'_, '_>, counts: &[Point], colour: RGBColor) -> Drawn<Vec<Spot>> {
     let ys = plot.y_range();
     let rule = colour.mix(if counts.len() > 40 { 0.18 } else { 0.55 }).stroke_width(units(1.0) as u32);

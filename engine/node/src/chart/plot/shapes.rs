@@ -19,7 +19,7 @@ use crate::chart::{
 
 pub struct Shapes {
     pub x_axis: Axis,
-    /// From back to front.
+    /// The traces, in painting order from back to front.
     pub series: Vec<Trace>,
     pub footer: Footer,
 }

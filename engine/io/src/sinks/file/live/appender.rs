@@ -22,7 +22,7 @@ pub struct Appender {
     path: PathBuf,
     is_durable: bool,
     open: Option<Open>,
-    /// Those of the last file, so that one which is made again is open to no more people than it was.
+    /// The permissions of the last file, so that a file which is made again is open to no more people than it was.
     permissions: Option<Permissions>,
     /// Written bytes that a rotation has cut off and that its copy lacks.
     owed: Vec<u8>,
@@ -33,7 +33,7 @@ pub struct Appender {
 
 struct Open {
     file: File,
-    /// `None` for a device or a pipe.
+    /// The file's id, or `None` for a device or a pipe.
     id: Option<u64>,
     length: u64,
     /// What must come before the next event: the header, or the end of a line that was cut short.

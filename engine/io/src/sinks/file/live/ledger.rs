@@ -11,23 +11,24 @@ use crate::sinks::file::parts::Part;
 
 /// Tells a ledger from one of format 1, which starts with a byte of 0 or 1.
 const TAG: &[u8] = b"ledger 2";
-/// This much of a file's text tells it from another.
+/// A text file is recognised by this many of its last bytes.
 pub const ANCHOR_BYTES: u64 = 256;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Ledger {
     /// The last part that was written to.
     pub part: Option<Part>,
-    /// How its text file ended.
+    /// The end of the sink's text file at the checkpoint, by which a recovery recognises the file.
     pub anchor: Anchor,
     /// Where text begins in that file that a crashed run may have written without noting it.
     pub unclaimed: Option<u64>,
-    /// The events of this stream before this number have been written, though the sink may be given them again.
+    /// With `written_until`, the events of this stream that have been written already, though the sink may be given
+    /// them again.
     pub stream_id: String,
     pub written_until: u64,
 }
 
-/// Format 1 knew files only by their names.
+/// A ledger of format 1, which knew files only by their names.
 #[derive(Deserialize)]
 pub struct FirstLedger {
     /// The period and the number of the text file being written, and its size before compression.

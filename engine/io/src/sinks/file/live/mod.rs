@@ -38,9 +38,9 @@ use super::{
 const WRITE_BYTES: usize = 128 << 10;
 /// Each write of compressed text is a frame of its own, and small frames compress poorly.
 const FRAME_BYTES: usize = 4 << 20;
-/// While the file cannot be written, no more is taken once this much waits.
+/// While the file cannot be written, the sink takes no more events once this many bytes are waiting.
 const FULL_BYTES: usize = 16 << 20;
-/// Even a batch of one event keeps alive the input that it was cut from.
+/// The same limit in batches, because even a batch of one event keeps alive the input that it was cut from.
 const FULL_BATCHES: usize = 16 << 10;
 
 #[expect(clippy::large_enum_variant, reason = "a sink has only one")]
@@ -53,7 +53,7 @@ enum Target {
 struct Waiting {
     events: Batch,
     rows: Rows,
-    /// How many of them have been written.
+    /// How many of the events have been written.
     done: usize,
 }
 

@@ -20,7 +20,7 @@ struct Write {
     bytes: Vec<u8>,
 }
 
-/// The writes follow one another without a gap.
+/// The latest writes to a file, which follow one another without a gap.
 #[derive(Default)]
 pub struct Recent {
     writes: VecDeque<Write>,
@@ -59,7 +59,8 @@ impl Recent {
         [&cut[whole..]].into_iter().chain(later).collect::<Vec<_>>().concat()
     }
 
-    /// If the file is a copy: the write within which it ends, and how much of that it has.
+    /// If `copy` is a copy of the file: the index of the write within which it ends, and how many bytes of that write
+    /// it has.
     fn end_of(&self, copy: &File) -> Option<(usize, usize)> {
         let found = copy.metadata().ok()?;
         let index = self.writes.iter().rposition(|write| write.offset < found.len())?;

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::sinks::file::{Plan, parts::Part, place};
 
-/// What a file has of a write.
+/// How much of a recorded write a file has.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Found {
     /// It is the right file, and the write never reached it.
@@ -29,7 +29,7 @@ enum Found {
     /// The file ends within the write.
     Torn,
     Last,
-    /// Other bytes follow it.
+    /// The file has the whole write, and other bytes after it.
     Buried,
     /// It is not the file that was written to.
     OtherFile,
@@ -38,7 +38,7 @@ enum Found {
 /// The lengths that files are to be cut to.
 type Cuts = BTreeMap<PathBuf, u64>;
 
-/// Says where the sink goes on.
+/// Brings the sink's files into agreement with its checkpoint, and returns the ledger that the sink continues from.
 pub fn recover(plan: &Plan, cx: &SinkContext, trail: &mut Trail, writes: Vec<Noted>) -> io::Result<Ledger> {
     let mut ledger = match cx.saved.as_deref().map(Saved::read).transpose()? {
         None => return Ok(Ledger::default()),

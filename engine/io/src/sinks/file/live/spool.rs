@@ -26,13 +26,13 @@ const FORMAT: Format = Format { magic: b"weir rows\0\0\0", version: 2 };
 pub struct Head {
     pub columns: Vec<(String, Type)>,
     pub stream_id: String,
-    /// In seconds since 1970.
+    /// When the part was opened, in seconds since 1970.
     pub began: u64,
 }
 
 #[derive(Serialize, Deserialize)]
 enum Entry<'a> {
-    /// The values are by column.
+    /// A batch of rows, with the values listed column by column.
     Rows(Progress, Vec<Vec<Value<'a>>>),
     /// The part's draft is complete. If that is gone, it has become the part.
     Sealed,
@@ -41,11 +41,11 @@ enum Entry<'a> {
 pub struct Spool {
     pub path: PathBuf,
     pub head: Head,
-    /// All of its rows; `None` while it has none.
+    /// The events that the spool holds, or `None` while it has no rows.
     pub progress: Option<Progress>,
-    /// Locked, so that no other run takes it for an orphan.
+    /// The spool's file. It is locked, so that no other run takes it for an orphan.
     file: File,
-    /// Where its rows begin and end.
+    /// The range of bytes in the file that holds the rows.
     rows: Range<u64>,
 }
 

@@ -87,7 +87,7 @@ impl Tables {
         Draft::beside(&self.target_of(Part::new(0, 1)).1).map(drop)
     }
 
-    /// The part, or the next one whose name is free, and where it goes.
+    /// The part, or the next one whose file name is free, with the path that it will have.
     fn target_of(&self, mut part: Part) -> (Part, PathBuf) {
         loop {
             let path = match &self.plan.encoding {
@@ -101,7 +101,7 @@ impl Tables {
         }
     }
 
-    /// Without state, spools are hidden beside the parts, and their names begin with this.
+    /// The start of the spools' file names in a run without state, where they are hidden files beside the parts.
     fn prefix(&self) -> String {
         format!(".{}.", self.plan.location.path.file_name().unwrap_or_default().to_string_lossy())
     }
@@ -203,7 +203,7 @@ impl Tables {
         ParquetWriter::new(File::create(path)?, &spool.head.columns)
     }
 
-    /// Takes all of the rows or none.
+    /// Writes all of the rows or, on failure, none of them.
     pub fn write(&mut self, taken: &[(&Rows, Range<usize>)], progress: Progress, trail: &mut Trail) -> io::Result<()> {
         if self.open_part().is_some_and(|open| !open.is_same_file(&progress.part)) {
             self.publish(trail)?;
@@ -251,7 +251,7 @@ impl Tables {
         disk::sync_folder_of(&target);
         progress.part = Part { is_closed: true, ..part };
         drop(table);
-        // Until the trail has the news, the sealed spool tells it.
+        // Until the write log says that the part is published, the sealed spool is the proof of it.
         _ = trail
             .note(&Note::Published(progress.clone()))
             .and_then(|()| trail.sync())

@@ -25,11 +25,12 @@ use crate::sinks::file::parts::Part;
 
 const FORMAT: Format = Format { magic: b"weir written", version: 2 };
 const PREFIX: &str = "written-";
-/// A recovery may have to start from the checkpoint before the last, and a third is being taken.
+/// How many checkpoints back the log must reach. A recovery may have to start from the checkpoint before the last,
+/// while a third is being taken.
 const CHECKPOINTS_COVERED: usize = 3;
 const OPENING_BYTES: usize = 32;
 
-/// Some events by their numbers, and their part as it is with them.
+/// The numbers of the events in one write, and the state of their part once they are in it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Progress {
     pub part: Part,
@@ -45,7 +46,7 @@ pub struct Stretch {
     pub is_first: bool,
     pub bytes: Range<u64>,
     pub hash: u64,
-    /// The first few, by which a write that was cut short is known.
+    /// The first few bytes of the write, by which a write that was cut short is recognised.
     pub opening: Vec<u8>,
 }
 
@@ -58,7 +59,8 @@ impl Stretch {
 
 #[derive(Serialize, Deserialize)]
 pub enum Note {
-    /// Made before the write, so that there is proof even if the process is killed during it.
+    /// A write is about to be made. It is logged beforehand, so that there is proof even if the process is killed
+    /// during it.
     Writing(Progress, Stretch),
     /// The write of the note before has succeeded.
     Written,
@@ -71,19 +73,19 @@ pub enum Note {
 /// What the notes say of one write.
 pub struct Noted {
     pub progress: Progress,
-    /// `None` for a Parquet part.
+    /// The bytes that were written, or `None` for a Parquet part.
     pub stretch: Option<Stretch>,
     pub is_done: bool,
     /// Whether its numbers stand for the same events as this run's.
     pub is_of_this_stream: bool,
 }
 
-/// It notes nothing in a run without state.
+/// A file sink's write-ahead log. It records nothing in a run without state.
 #[derive(Default)]
 pub struct Trail {
     folder: Option<PathBuf>,
     stream_id: String,
-    /// Each checkpoint begins a page, which is one file.
+    /// The current file of the log. Each checkpoint begins a new one, called a page.
     page: Option<File>,
     next_page: u64,
     /// The first page after each of the latest checkpoints of this run.
@@ -96,7 +98,7 @@ fn path_of(folder: &Path, page: u64) -> PathBuf {
 }
 
 impl Trail {
-    /// Also gives the writes that earlier runs noted, oldest first.
+    /// Opens the log, and also returns the writes that earlier runs recorded in it, oldest first.
     pub fn open(cx: &SinkContext) -> io::Result<(Trail, Vec<Noted>)> {
         let folder = cx.folder.path().filter(|_| cx.is_durable);
         let paths = folder.iter().flat_map(|folder| disk::entries(folder));

@@ -12,7 +12,7 @@ use super::listing::Seen;
 pub const FIRST_BYTES: usize = 1024;
 pub const LAST_BYTES: usize = 1024;
 
-/// Stored in journals as JSON, so a new field needs a default.
+/// How far a followed file has been read. It is stored in journals as JSON, so a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bookmark {
     pub name: String,

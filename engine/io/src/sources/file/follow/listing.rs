@@ -21,12 +21,12 @@ static OWN_STREAMS: LazyLock<Vec<u64>> = LazyLock::new(|| {
     streams.filter(Metadata::is_file).map(|found| file_id(&found)).collect()
 });
 
-/// What the system says of a file at one moment.
+/// A file's metadata at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
     pub id: u64,
     pub length: u64,
-    /// In microseconds since 1970.
+    /// When the file was last modified, in microseconds since 1970.
     pub modified: u64,
 }
 
@@ -39,10 +39,10 @@ impl Stamp {
 #[derive(Clone)]
 pub struct Seen {
     pub path: PathBuf,
-    /// What it may be called in messages and events.
+    /// The name to use for the file in messages and events.
     pub name: String,
     pub stamp: Stamp,
-    /// Its text, if it is compressed. The stamp then has the length of that.
+    /// A decompressed copy, if the file is compressed. The stamp then has the length of the copy.
     pub unpacked: Option<Arc<File>>,
 }
 

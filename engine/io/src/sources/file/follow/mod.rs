@@ -21,7 +21,7 @@ use weir_node::{LinkError, Location, OwnFiles};
 use self::{changes::Changes, roster::Roster};
 use crate::connectors::{Receiver, Reception};
 
-/// Network drives send no notice of changes, and other notices may be lost.
+/// How often the files are polled. Network drives send no notice of changes, and other notices may be lost.
 const BETWEEN_POLLS: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
 

@@ -15,7 +15,7 @@ use super::{
     listing::{Seen, Stamp, rotated_from},
 };
 
-/// So many files are remembered after they have gone.
+/// This many files are remembered after they have gone.
 const MOST_FINISHED: usize = 64;
 
 pub fn is_packed(path: &Path) -> bool {
@@ -42,7 +42,8 @@ pub struct Digest {
 }
 
 impl Digest {
-    /// `None` if the file is not one compressed text. It fails if that is incomplete.
+    /// The digest of a compressed text file, or `None` for any other file. It fails if the compressed data is
+    /// incomplete.
     pub fn of(path: &Path) -> Result<Option<Digest>, Diagnostic> {
         let Some(mut text) = weir_formats::unpacked_text(path)? else { return Ok(None) };
         let mut first = Vec::new();

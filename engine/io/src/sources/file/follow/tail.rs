@@ -17,10 +17,10 @@ use crate::connectors::{DELIVERY_BYTES, Reception};
 
 /// After this much silence, a last line without an end is taken to be whole, if the file has been rotated away.
 pub const RETIRING_TIME: Duration = Duration::from_secs(2);
-/// A program writes to its rotated file until it is told to open the new one.
+/// How long a rotated file stays open, since a program writes to it until it is told to open the new one.
 const LINGERING_TIME: Duration = Duration::from_secs(300);
 
-/// Text in UTF-16 may begin with one zero.
+/// A run of zeros counts as a hole from this length on. One zero is not enough, since UTF-16 text may begin with one.
 const SHORTEST_HOLE: usize = 2;
 
 pub struct Tail {
@@ -40,7 +40,7 @@ pub struct Tail {
     pub ready: Option<(Transcript, Option<Micros>)>,
     grew: Instant,
     is_settled: bool,
-    /// Since when no followed path leads to it.
+    /// When the file ceased to be at any followed path, if it has.
     pub gone: Option<Instant>,
     is_retired: bool,
     /// Whether its dates have been looked at for their order.
@@ -50,13 +50,13 @@ pub struct Tail {
 }
 
 pub enum Trouble {
-    /// It no longer has what was read.
+    /// The file no longer has the bytes that were read from it.
     Truncated,
     Unreadable(io::Error),
     WrongFormat(String),
-    /// Its first bytes have come, and show that it is to be read whole.
+    /// The file's first bytes have arrived, and show that it is not text, so it must be read whole.
     NotText,
-    /// It is to be read whole, and cannot be as it is.
+    /// The file must be read whole, and is not complete enough for that.
     Incomplete(String),
 }
 
@@ -287,7 +287,7 @@ impl Tail {
         quiet > StreamTranscriber::SETTLING_TIME && self.length == self.seen.stamp.length && !self.stream.has_more()
     }
 
-    /// All that has been read and not delivered.
+    /// Returns all the records that have been read and not yet delivered.
     pub fn break_off(&mut self) -> Transcript {
         let mut records = self.ready.take().unwrap_or_default().0;
         records.append(self.stream.break_off());

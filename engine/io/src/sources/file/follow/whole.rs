@@ -16,7 +16,8 @@ use super::{
     listing::{Seen, Stamp},
 };
 
-/// The names of these files' lanes start with it. A member's lane is its file's, a slash, and its name in the archive.
+/// The start of the lane name of every file that is read whole. A member's lane is its file's, a slash, and its name in
+/// the archive.
 pub const LANE_PREFIX: &str = "whole-";
 
 /// The cursor of such a file, which knows it by its stored bytes. Stored as JSON, so a new field needs a default.
@@ -27,14 +28,14 @@ pub struct Receipt {
     /// How long it was when it was last found complete, and the hashes of the first and the last bytes of that.
     pub length: u64,
     pub hashes: [u64; 2],
-    /// So many first bytes are not to be read, since they are old or a copy of a followed file.
+    /// How many bytes at the start are skipped, because they are old or are a copy of a followed file.
     pub skipped: u64,
     /// Whether nothing in `length` is left to read.
     pub is_done: bool,
 }
 
 impl Receipt {
-    /// `None` if the file is no longer the one that was seen.
+    /// The cursor of a file, or `None` if it has changed since it was seen.
     pub fn of(seen: &Seen) -> Option<Receipt> {
         let Stamp { id, length, .. } = seen.stamp;
         let hashes = hashes_of(seen, length)?;
@@ -62,9 +63,9 @@ pub struct Whole {
     pub positions: BTreeMap<String, Position>,
     /// The file as this run last saw it.
     pub seen: Option<Seen>,
-    /// The file as its parts know it.
+    /// The file as it was when its parts were surveyed.
     pub surveyed: Option<Seen>,
-    /// Since when no followed path leads to it.
+    /// When the file ceased to be at any followed path, if it has.
     pub missing: Option<Instant>,
     /// The members that have more to give.
     pub parts: Vec<Part>,
@@ -73,7 +74,7 @@ pub struct Whole {
 pub struct Part {
     pub lane: String,
     pub member: Member,
-    /// About the time of its next event.
+    /// The approximate time of the part's next event.
     pub time: Option<Micros>,
 }
 
@@ -93,9 +94,9 @@ pub struct Attempt {
     pub stamp: Stamp,
     /// When the file was first seen with that stamp.
     pub since: Instant,
-    /// A large file that keeps growing must not take all the time.
+    /// The earliest time for the next attempt, so that a large file that keeps growing does not take all the time.
     pub not_before: Instant,
-    /// `None` if it only lacks the end of its last line.
+    /// Why the file could not be read, or `None` if it only lacks the end of its last line.
     pub failure: Option<String>,
 }
 

@@ -22,10 +22,10 @@ const JUMP_PER_SILENCE: Micros = 20_000;
 const WARY_TIME: Micros = 10 * MINUTE;
 /// An event that is ahead by less than this may be no more than disorder, and makes nobody wary.
 const NOTABLE_LEAD: Micros = 5 * SECOND;
-/// No event waits in doubt for longer than this, nor among more than so many.
+/// The limits on doubt: how long an event may wait to be judged, and how many events may wait.
 const LONGEST_DOUBT: Micros = 5 * SECOND;
 const MOST_DOUBTED: usize = 1 << 16;
-/// So many events confirm a jump of more than a [`STEP`].
+/// This many events confirm a jump of more than a [`STEP`].
 const FEWEST_WITNESSES: u64 = 3;
 /// Until a source has heard a few sound events, other senders may just not have spoken yet. Events from the future then
 /// wait this long, unless they are the only ones, and as many and as frequent as a fleet's.
@@ -33,7 +33,7 @@ const FIRST_PATIENCE: Micros = MINUTE;
 const FLEET_EVENTS: u64 = 10;
 const FLEET_SPACING: Micros = SECOND / 4;
 
-/// A yes or a no for each of the latest 64 events.
+/// A yes-or-no vote for each of the latest 64 events.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Votes {
     bits: u64,
@@ -47,7 +47,7 @@ impl Votes {
         self.cast = (self.cast + 1).min(u64::BITS);
     }
 
-    /// Whether more than one in so many are for it.
+    /// Whether more than one in `parts` of the votes are yes.
     pub fn exceeds_one_in(self, parts: u32) -> bool {
         self.bits.count_ones() >= 2 && self.bits.count_ones() * parts > self.cast
     }
@@ -236,7 +236,8 @@ impl Placer {
         }
     }
 
-    /// At the end of the input nothing can contradict a jump, and nothing more can confirm one.
+    /// Decides about the events that are still in doubt at the end of the input, when nothing more can contradict or
+    /// confirm a jump.
     pub(super) fn settle_last_doubts(&mut self, rules: Rules, places: &mut Places) {
         let Some(now) = self.waiting.last().map(|last| last.at) else { return };
         let is_confirmed =

@@ -58,7 +58,7 @@ pub struct Rules {
     pub idle: Option<Micros>,
     /// The time of the slowest lane that is awaited, or `Micros::MAX`.
     pub ceiling: Micros,
-    /// Set while records that have waited are judged together.
+    /// Whether the floor must stay where it is, as it does while records that have waited are judged together.
     holds_floor: bool,
 }
 
@@ -115,7 +115,7 @@ pub struct Placer {
     grace: Option<Grace>,
     /// Whether the first records are still being gathered in `waiting`.
     is_opening: bool,
-    /// The records from the first doubted one on.
+    /// The records that have no place yet: the first one whose time is in doubt, and all that came after it.
     waiting: Vec<Arrival>,
     /// Which of the latest events were doubted though they were not in the future.
     jumps: Votes,

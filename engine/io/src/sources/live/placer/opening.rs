@@ -9,12 +9,12 @@ use super::{Arrival, CLOCK_TOLERANCE, LONGEST_DELAY, Placer, Places, Rules, Stam
 
 const YEAR: Micros = 365 * DAY;
 
-/// The first records wait until there are so many, or for so long.
+/// The first records wait until there are this many, or until the time below has passed.
 pub const OPENING_RECORDS: usize = 1000;
 pub const OPENING_TIME: Micros = SECOND;
 
 impl Placer {
-    /// False if the record joins the first ones, which wait.
+    /// Returns false if the record has been added to the source's first records, which wait to be judged together.
     #[cold]
     pub(super) fn opens_with(&mut self, record: Arrival, rules: Rules, places: &mut Places) -> bool {
         match record.stamp {

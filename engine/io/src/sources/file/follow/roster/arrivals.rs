@@ -22,7 +22,7 @@ use crate::sources::file::follow::{
 const WRITING_TIME: Duration = Duration::from_secs(10);
 /// How often a long piece of work looks whether the run is stopping.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
-/// After a look at an incomplete file, the next waits this many times as long as that took.
+/// After checking a file that is incomplete, the next check waits this many times as long as that check took.
 const PATIENCE: u32 = 4;
 
 impl Roster<'_> {

@@ -24,43 +24,43 @@ use super::{
 };
 use crate::connectors::Reception;
 
-/// Its cursor is the time before which no rotated file is news.
+/// The lane whose cursor holds a time: rotated files that are older than that are not new input.
 const OWN_LANE: &str = "";
 const FINISHED_LANE: &str = "finished";
-/// It has a cursor once the files that are read whole are kept track of, which the first release didn't do.
+/// A lane that has a cursor if the files that are read whole are being tracked. Older journals lack it.
 const TRACKING_LANE: &str = "tracking";
 
-/// A process may have only so many files open. Further ones take turns.
+/// How many files are open at once, since a process may have only so many. Further files take turns.
 const MOST_OPEN: usize = 128;
 
 /// A file that has been read from, and is not open.
 struct Shelved {
     lane: String,
     bookmark: Bookmark,
-    /// How it was when this run found that it has nothing new.
+    /// The file's metadata when this run found that it has nothing new.
     stamp: Option<Stamp>,
 }
 
 pub struct Roster<'a> {
     follow: &'a Follow,
     to: &'a Reception<'a>,
-    /// In the order that they were found.
+    /// The files that are open, in the order in which they were found.
     open: Vec<Tail>,
     shelved: Vec<Shelved>,
     /// Files that have been warned of, since they cannot be read.
     warned: HashSet<(u64, PathBuf)>,
     in_wrong_format: HashSet<(u64, PathBuf)>,
     finished: Finished,
-    /// By id, for the files that were just copied and truncated: see [`Tail::legacy`].
+    /// The headers of the files that were just copied and truncated, by file id. See [`Tail::legacy`].
     legacies: HashMap<u64, String>,
     next_lane: u64,
     known_until: u64,
     /// Until the first scan of a run that resumes: when the files were last known to have been written.
     away_since: Option<u64>,
     is_crowded: bool,
-    /// By the numbers of their lanes.
+    /// The files that are read whole, by the numbers of their lanes.
     wholes: BTreeMap<u64, Whole>,
-    /// By id, for the files that are to be read whole and could not be yet.
+    /// The failed attempts at files that are to be read whole, by file id.
     attempts: HashMap<u64, Attempt>,
     /// Whether such files wait because too many are being read.
     has_waiting_wholes: bool,

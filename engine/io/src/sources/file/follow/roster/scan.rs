@@ -25,7 +25,7 @@ const COPYING_TIME: u64 = 2_000_000;
 /// What one scan has found.
 struct Scan {
     listed: Vec<Seen>,
-    /// Listed only when a file has gone.
+    /// The other files in the same folders. They are listed only when a followed file has gone.
     neighbours: Option<Vec<Seen>>,
     claimed: HashSet<u64>,
     /// The known files that are read whole: the numbers of their lanes, by id.
@@ -67,7 +67,8 @@ impl Roster<'_> {
         Ok(())
     }
 
-    /// They come last, since any may be the copy of a file that has just been opened.
+    /// Starts on the files that are read whole. They come last, since any of them may be a copy of a file that has just
+    /// been opened.
     fn start_on_wholes(&mut self, scan: &Scan, mut new: HashSet<u64>) -> Result<(), LinkError> {
         let mut known = scan.wholes.clone();
         for seen in &scan.listed {
@@ -207,7 +208,7 @@ impl Roster<'_> {
         Ok(())
     }
 
-    /// A followed file, or a rotated one, that has what the bookmark's had.
+    /// Finds a followed or rotated file that has the same content as the file which the bookmark was made for.
     fn find_by_content(&self, bookmark: &Bookmark, scan: &mut Scan) -> Option<Seen> {
         let rotated = scan.rotated(self.follow, true);
         let is_its_copy = |seen: &&Seen| {
@@ -257,7 +258,7 @@ impl Roster<'_> {
         files.retain(|seen| !is_packed(&seen.path));
         // While the run lasts, it has each file open before that can be compressed.
         if away_since.is_some() {
-            // Those that are listed are read whole.
+            // Compressed files that match the followed path are left out here, since they are read whole.
             files.extend(packed_only(scan.rotated(self.follow, !rotations.is_empty()).iter()));
             files.sort_by_key(|seen| seen.stamp.modified);
         }

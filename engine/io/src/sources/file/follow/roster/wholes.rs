@@ -84,7 +84,7 @@ impl Roster<'_> {
                 continue;
             }
             let missing = *whole.missing.get_or_insert_with(Instant::now);
-            // One that this run has never seen went while it was stopped.
+            // A file that this run has never seen was removed while the run was stopped.
             if whole.parts.is_empty() && (whole.seen.is_none() || missing.elapsed() > MISSING_TIME) {
                 if !whole.receipt.is_done {
                     let name = &whole.receipt.name;

@@ -6,20 +6,21 @@ use egui::{Context, Ui};
 
 use crate::{job::Job, widgets};
 
-/// One question is worked on at a time, since a replay can't be called off; the latest is asked next.
-pub struct Asked<Q, A> {
+/// A question that is answered in the background. One is worked on at a time, since a replay can't be cancelled, and
+/// the latest is asked next.
+pub struct Query<Q, A> {
     job: Job<Result<A, String>>,
     under_way: Option<Q>,
     answered: Option<(Q, Result<Arc<A>, String>)>,
 }
 
-impl<Q, A> Default for Asked<Q, A> {
+impl<Q, A> Default for Query<Q, A> {
     fn default() -> Self {
-        Asked { job: Job::default(), under_way: None, answered: None }
+        Query { job: Job::default(), under_way: None, answered: None }
     }
 }
 
-impl<Q: PartialEq + Clone + Send + 'static, A: Send + 'static> Asked<Q, A> {
+impl<Q: PartialEq + Clone + Send + 'static, A: Send + 'static> Query<Q, A> {
     pub fn poll(&mut self) {
         let answer = self.job.take();
         if let Some(question) = self.under_way.take_if(|_| !self.job.is_running()) {
