@@ -22,6 +22,7 @@ mod export;
 mod journal;
 pub mod kind;
 mod kinds;
+mod layout;
 mod plan;
 #[cfg(test)]
 mod reference;

@@ -20,6 +20,7 @@ pub use crate::{
     export::{Bundle, FlinkExport, FlinkReason, FlinkStatus, FlinkVerdict},
     journal::RECORDED_PIPELINE,
     kinds::find_kind,
+    layout::{COLUMN, HEAD_HEIGHT, MAIN_PORT_Y, NODE_WIDTH, PORT_ROW, columns, row_y},
     plan::{Disclosure, Recorded, SinkEffect},
     suite::{Changes, Difference, Excerpt, Tally},
 };

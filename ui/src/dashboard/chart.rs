@@ -45,10 +45,8 @@ impl ChartCard {
     /// Draws the chart, and returns whether it marks where the event clock stands.
     pub fn show(&mut self, ui: &Ui, rect: Rect, chart: &Arc<Chart>, editor: &Editor) -> bool {
         let run = &editor.run;
-        let mut view = ChartView::default();
-        view.size = rect.size().into();
-        view.is_dark = ui.theme() == Theme::Dark;
-        view.zoom = self.zoom;
+        let is_dark = ui.theme() == Theme::Dark;
+        let view = ChartView { size: rect.size().into(), is_dark, zoom: self.zoom, ..ChartView::default() };
         let kept = self.drawn.take().filter(|(drawn, was, _)| Arc::ptr_eq(drawn, chart) && *was == view);
         let drawing = kept.map_or_else(|| chart.draw(&view), |(.., drawing)| drawing);
         let t = tokens(ui);

@@ -2,9 +2,10 @@
 
 use egui::{Pos2, Rect, pos2, vec2};
 
-use super::{GRID, Graph, NODE_WIDTH};
+pub use weir_engine::studio::COLUMN;
 
-pub const COLUMN: f32 = NODE_WIDTH + 60.0;
+use super::{GRID, Graph};
+
 const GAP: f32 = 20.0;
 
 /// Fills in the missing places, clear of the given ones, and says whose they were.
@@ -49,22 +50,11 @@ pub fn first_free(mut rect: Rect, taken: &[Rect]) -> Rect {
     rect
 }
 
-/// The longest way from a source to each node. Nodes in a cycle come last.
+/// Each node's column. Nodes in a cycle come last, each in a column of its own.
 fn depths(graph: &Graph) -> Vec<usize> {
-    let mut waiting = vec![0; graph.nodes.len()];
-    graph.links.iter().for_each(|link| waiting[link.to] += 1);
-    let mut ready: Vec<_> = (0..waiting.len()).filter(|node| waiting[*node] == 0).collect();
-    let mut depths = vec![0; waiting.len()];
-    while let Some(node) = ready.pop() {
-        for link in graph.links.iter().filter(|link| link.from == node) {
-            depths[link.to] = depths[link.to].max(depths[node] + 1);
-            waiting[link.to] -= 1;
-            if waiting[link.to] == 0 {
-                ready.push(link.to);
-            }
-        }
-    }
-    (0..depths.len()).map(|node| if waiting[node] > 0 { depths.len() + node } else { depths[node] }).collect()
+    let count = graph.nodes.len();
+    let columns = weir_engine::studio::columns(count, graph.links.iter().map(|link| (link.from, link.to)));
+    columns.into_iter().enumerate().map(|(node, column)| column.unwrap_or(count + node)).collect()
 }
 
 /// For each node, the first node that it is connected with in either direction.

@@ -13,18 +13,13 @@ use std::{
 
 use egui::{Pos2, Rect, Vec2, pos2, vec2};
 use serde_json::Value;
-use weir_engine::{Category, NodeKind, Takes};
+pub use weir_engine::studio::{HEAD_HEIGHT, MAIN_PORT_Y, NODE_WIDTH, PORT_ROW};
+use weir_engine::{Category, NodeKind, Takes, studio::row_y};
 
 use value::{entries, items, text_of};
 
 pub const GRID: f32 = 20.0;
-pub const NODE_WIDTH: f32 = 200.0;
-/// The name and the summary.
-pub const HEAD_HEIGHT: f32 = 54.0;
-pub const PORT_ROW: f32 = 18.0;
 pub const METRICS_ROW: f32 = 24.0;
-/// How far below a node's top its main ports are.
-pub const MAIN_PORT_Y: f32 = 20.0;
 
 /// An output. The main port's name is empty.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -170,10 +165,6 @@ impl Node {
         let rows = left.max(self.ports.iter().filter(|name| !name.is_empty()).count());
         vec2(NODE_WIDTH, HEAD_HEIGHT + rows as f32 * PORT_ROW + 4.0 + METRICS_ROW)
     }
-}
-
-fn row_y(row: usize) -> f32 {
-    HEAD_HEIGHT + (row as f32 + 0.5) * PORT_ROW
 }
 
 /// A name may be both a source's and a sink's; the node with a `from` is the sink.

@@ -1,8 +1,8 @@
 //! Places nodes in columns. A picture cannot be untangled by hand, so a wire gets a lane in each column that it skips.
 
-use super::{NODE_WIDTH, Picture, port_y};
+use super::{Picture, port_y};
+use crate::layout::{self, COLUMN};
 
-const COLUMN: f32 = NODE_WIDTH + 60.0;
 const GAP: f32 = 24.0;
 
 #[derive(Clone, Copy)]
@@ -56,22 +56,15 @@ fn wish(picture: &Picture, feeds: &[Vec<usize>], occupant: Occupant) -> f32 {
 
 /// Each node's column: after all that feed it, with a source just before the first node that it feeds.
 fn depths(picture: &Picture) -> Vec<usize> {
-    let (mut unmet, mut fed) = (vec![0; picture.cards.len()], vec![Vec::new(); picture.cards.len()]);
-    for link in &picture.links {
-        unmet[link.to] += 1;
-        fed[link.from].push(link.to);
+    let columns = layout::columns(picture.cards.len(), picture.links.iter().map(|link| (link.from, link.to)));
+    // A pipeline with a cycle has an error, and cannot be exported.
+    let mut depths: Vec<usize> = columns.iter().map(|column| column.unwrap_or(0)).collect();
+    let mut first_fed = vec![None; depths.len()];
+    for link in picture.links.iter().filter(|link| columns[link.from] == Some(0)) {
+        first_fed[link.from] = columns[link.to].into_iter().chain(first_fed[link.from]).min();
     }
-    let sources: Vec<usize> = (0..unmet.len()).filter(|card| unmet[*card] == 0).collect();
-    let (mut ready, mut depths) = (sources.clone(), vec![0; unmet.len()]);
-    while let Some(card) = ready.pop() {
-        for next in fed[card].iter().copied() {
-            depths[next] = depths[next].max(depths[card] + 1);
-            unmet[next] -= 1;
-            ready.extend((unmet[next] == 0).then_some(next));
-        }
-    }
-    for source in sources {
-        depths[source] = fed[source].iter().map(|next| depths[*next] - 1).min().unwrap_or(0);
+    for (depth, first_fed) in depths.iter_mut().zip(first_fed) {
+        *depth = first_fed.map_or(*depth, |column| column - 1);
     }
     depths
 }

@@ -12,14 +12,9 @@ use weir_node::Category;
 use super::check_exportable;
 use crate::{
     document::Document,
+    layout::{HEAD_HEIGHT, MAIN_PORT_Y, NODE_WIDTH, PORT_ROW, row_y},
     plan::{NodeInfo, Pipeline},
 };
-
-/// The canvas's own measures, so that a layout made there fits here.
-const NODE_WIDTH: f32 = 200.0;
-const HEAD_HEIGHT: f32 = 54.0;
-const PORT_ROW: f32 = 18.0;
-const MAIN_PORT_Y: f32 = 20.0;
 
 type Point = [f32; 2];
 
@@ -141,7 +136,7 @@ impl Card {
 
 /// How far below its node's top a port is.
 fn port_y(named: &[String], port: &str) -> f32 {
-    named.iter().position(|name| name == port).map_or(MAIN_PORT_Y, |row| HEAD_HEIGHT + (row as f32 + 0.5) * PORT_ROW)
+    named.iter().position(|name| name == port).map_or(MAIN_PORT_Y, row_y)
 }
 
 fn point(value: &Value) -> Option<Point> {
