@@ -14,6 +14,20 @@
 //! assert_eq!(report.events_read, 100);
 //! # Ok::<(), weir_engine::RunError>(())
 //! ```
+//!
+//! | to | start at |
+//! | --- | --- |
+//! | check a pipeline | [`Pipeline`], [`LoadOptions`] |
+//! | run it to its end | [`Run`] |
+//! | push events in and take results out | [`EmbeddedRun`] |
+//! | run it for long, with checkpoints on disk, recording and reloading | [`Supervisor`] |
+//! | step through it, and ask why | [`Session`] |
+//! | run its saved tests | [`Tests`] |
+//! | add a kind of node | [`kind`] |
+//!
+//! The Cargo features `network`, `sqlite` and `postgres` are on by default, and `kafka` and `onnx` are not. The manual's
+//! page `docs/embedding.md` has whole examples.
+#![warn(missing_docs)]
 
 mod debug;
 mod document;
@@ -38,14 +52,17 @@ pub mod testing;
 mod tests;
 
 pub use debug::{
-    Attempt, Breakpoint, Event, EventId, Events, Explanation, Factor, Focus, Journey, Link, Move, Session,
-    SessionOptions, SessionState, Snapshot, Stage, Table, Target, Verb,
+    Attempt, Breakpoint, Event, EventId, Events, Explanation, Factor, Focus, Journey, Link, Mark, Move, Session,
+    SessionOptions, SessionState, Snapshot, Stage, Table, Target,
 };
 pub use document::Problem;
 pub use embedded::{EmbedError, EmbeddedCheckpoint, EmbeddedRun};
 pub use kinds::kinds;
 pub use plan::{InputInfo, LoadOptions, NodeInfo, Pipeline, PortInfo, PortName, json_schema};
 pub use runtime::{Checkpoint, NodeReport, PortReport, Report, Run, RunOptions, Status};
+pub use schemars;
+pub use serde;
+pub use serde_json;
 pub use service::{Notice, StateFolder, Supervisor, SupervisorOptions};
 pub use suite::{Mismatch, TestOutcome, Tests};
 pub use weir_core::chance::Probability;
@@ -55,7 +72,7 @@ pub use weir_node::{
     Category, Happening, HeldBack, Latency, LinkStatus, NodeKind, Origin, SendingReport, Takes, setting::parse_size,
 };
 
-/// Runs the manual's example of the library.
+/// Runs the manual's examples of the library.
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/exporting.md")]
+#[doc = include_str!("../../docs/embedding.md")]
 struct Manual;

@@ -15,7 +15,7 @@ pub use weir_node::{
 pub use weir_rules::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern};
 
 pub use crate::{
-    debug::{Bucket, Effect, Mark, NodeEdit, SettingEdit, Stopped, Timeline},
+    debug::{Bucket, Effect, NodeEdit, SettingEdit, Stopped, Timeline, Verb},
     document::Document,
     export::{Bundle, FlinkExport, FlinkReason, FlinkStatus, FlinkVerdict},
     journal::RECORDED_PIPELINE,

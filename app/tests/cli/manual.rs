@@ -163,7 +163,7 @@ fn weir_arguments(command: &str) -> Option<&str> {
         return Some(rest.split_once(" -- ").map_or("", |(_, arguments)| arguments));
     }
     let (program, arguments) = command.split_once(' ').unwrap_or((command, ""));
-    ["weir", "target/release/weir"].contains(&program).then_some(arguments)
+    ["weir", "scripts/run", "target/release/weir"].contains(&program).then_some(arguments)
 }
 
 fn why_not_run(command: &str) -> Option<&'static str> {

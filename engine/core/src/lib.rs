@@ -6,5 +6,6 @@ pub mod disk;
 pub mod event;
 pub mod expr;
 pub mod expression;
+#[warn(missing_docs)]
 pub mod fault;
 pub mod pool;

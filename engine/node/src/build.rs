@@ -17,8 +17,10 @@ use super::{Belief, ERRORS, PathUse, Port, Resources, setting::Duration};
 pub struct At(pub Vec<String>);
 
 impl At {
+    /// The node as a whole.
     pub const NODE: At = At(Vec::new());
 
+    /// The key or the index `step` inside this setting.
     pub fn and(mut self, step: impl ToString) -> At {
         self.0.push(step.to_string());
         self
@@ -40,20 +42,26 @@ impl<T: ToString> From<(&str, T)> for At {
 /// A problem that a kind found, not yet placed in the file.
 #[derive(Clone, Debug)]
 pub struct Finding {
+    /// Whether it stops the pipeline from running.
     pub severity: Severity,
+    /// The setting that it is about.
     pub at: At,
     /// The part of the setting's text to underline; all of it if `None`.
     pub range: Option<Range<usize>>,
+    /// What is wrong, as a clause in lower case.
     pub message: String,
+    /// How to put it right.
     pub help: Option<String>,
 }
 
 impl Finding {
+    /// Says how to put it right.
     pub fn help(&mut self, help: impl Into<Option<String>>) -> &mut Finding {
         self.help = help.into();
         self
     }
 
+    /// Underlines only these bytes of the setting's text.
     pub fn range(&mut self, range: Range<usize>) -> &mut Finding {
         self.range = Some(range);
         self
@@ -65,11 +73,13 @@ impl Finding {
 pub struct Input {
     /// Its key in `from`; empty if `from` isn't a map.
     pub name: String,
+    /// The fields of its events.
     pub schema: Arc<Schema>,
 }
 
 /// What all the nodes of one pipeline file share.
 #[derive(Clone)]
+#[doc(hidden)]
 pub struct Surroundings {
     pub params: Params,
     /// Where the file's relative paths start.
@@ -92,6 +102,7 @@ pub struct StandIn {
 
 /// A table that a node needs from a database.
 #[derive(Clone)]
+#[doc(hidden)]
 pub struct Fetch {
     /// Gives JSON lines, or a reason that holds no secret.
     pub query: Arc<dyn Fn() -> Result<Vec<u8>, String> + Send + Sync>,
@@ -100,6 +111,7 @@ pub struct Fetch {
 
 /// Everything that a kind said while it was built.
 #[derive(Default)]
+#[doc(hidden)]
 pub struct Declared {
     pub findings: Vec<Finding>,
     /// By port; `None` where the build stopped before declaring it.
@@ -121,6 +133,7 @@ pub struct Build<'a> {
     inputs: &'a [Input],
     port_names: &'a [String],
     pub(super) stand_in: StandIn,
+    #[doc(hidden)]
     pub double: Option<Double<'a>>,
     pub(super) declared: Declared,
     /// By port, whether anything reads it.
@@ -131,10 +144,12 @@ pub struct Build<'a> {
     /// Whether a noisy field may be read as it stands.
     pub(super) shows_readings: bool,
     /// Fields that the node's shared settings name, which a source must list even if it cannot look at its input.
+    #[doc(hidden)]
     pub named_fields: Vec<String>,
 }
 
 impl<'a> Build<'a> {
+    #[doc(hidden)]
     pub fn new(around: &'a Surroundings, inputs: &'a [Input], port_names: &'a [String]) -> Self {
         let mut declared = Declared { ports: vec![None; port_names.len()], ..Declared::default() };
         let failed_events = match inputs {
@@ -162,11 +177,13 @@ impl<'a> Build<'a> {
         }
     }
 
+    #[doc(hidden)]
     pub fn reading(self, stand_in: StandIn) -> Self {
         Build { stand_in, ..self }
     }
 
     /// Says where the node stands in its pipeline: its id, and which of its ports are read.
+    #[doc(hidden)]
     pub fn placed(self, id: &str, wired: &'a [bool]) -> Self {
         Build {
             wired,
@@ -197,16 +214,19 @@ impl<'a> Build<'a> {
     }
 
     /// A rule's `confidence` and `min_probability`.
+    #[doc(hidden)]
     pub fn belief(&self) -> Belief {
         self.belief
     }
 
     /// Applies to the ports that [`Self::output`] declares from now on.
+    #[doc(hidden)]
     pub fn believe(&mut self, confidence: f64, min_probability: f64) {
         self.belief = Belief { confidence, min_probability, ..self.belief };
     }
 
     /// The ports that have been declared so far, each with its name.
+    #[doc(hidden)]
     pub fn outputs(&self) -> impl Iterator<Item = (&'a str, &Port)> {
         self.port_names
             .iter()
@@ -214,15 +234,18 @@ impl<'a> Build<'a> {
             .filter_map(|(name, port)| Some((name.as_str(), port.as_ref()?)))
     }
 
+    #[doc(hidden)]
     pub fn into_declared(self) -> Declared {
         self.declared
     }
 
+    #[doc(hidden)]
     pub fn params(&self) -> &'a Params {
         &self.around.params
     }
 
     /// Threads for surveying a file.
+    #[doc(hidden)]
     pub fn pool(&self) -> &'a Pool {
         &self.around.pool
     }
@@ -251,11 +274,13 @@ impl<'a> Build<'a> {
     }
 
     /// Declares a port that passes on events of the first input. `schema` differs only in what is uncertain.
+    #[doc(hidden)]
     pub fn output_passing(&mut self, name: &str, schema: Schema) -> Port {
         self.declare(name, |index| Port::extending(index, Arc::new(schema), &[]))
     }
 
     /// As [`Self::output_extending`] with nothing added, for events that a noisy test may or may not let through.
+    #[doc(hidden)]
     pub fn output_doubting(&mut self, name: &str, is_noisy: bool) -> Port {
         match is_noisy {
             true => self.output_passing(name, Schema::clone(self.input()).doubted()),
@@ -268,15 +293,18 @@ impl<'a> Build<'a> {
         self.declared.ports[index].insert(make(index)).clone()
     }
 
+    /// Reports a mistake, which stops the pipeline from running.
     pub fn error(&mut self, at: impl Into<At>, message: impl Into<String>) -> &mut Finding {
         self.find(Severity::Error, at.into(), message.into())
     }
 
+    /// Reports something that is probably not what the user meant.
     pub fn warning(&mut self, at: impl Into<At>, message: impl Into<String>) -> &mut Finding {
         self.find(Severity::Warning, at.into(), message.into())
     }
 
     /// Reports a mistake inside a setting's text.
+    #[doc(hidden)]
     pub fn text_error(&mut self, at: impl Into<At>, error: TextError) {
         self.error(at, error.message).range(error.range).help(error.help);
     }
@@ -313,6 +341,7 @@ impl<'a> Build<'a> {
 
     /// The file with a database's answer, as JSON lines. Checking never connects, so it is `None` until a run has called
     /// `query`, which it does again each `refresh`.
+    #[doc(hidden)]
     pub fn fetched(
         &mut self,
         query: impl Fn() -> Result<Vec<u8>, String> + Send + Sync + 'static,

@@ -78,6 +78,7 @@ impl NoisyResults {
     }
 }
 
+#[doc(hidden)]
 impl Build<'_> {
     /// As [`Self::named_expressions`], for a node that passes noise on.
     pub fn noisy_expressions(

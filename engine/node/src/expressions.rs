@@ -15,11 +15,13 @@ use super::{
 
 impl Build<'_> {
     /// Parses a setting as one SQL expression.
+    #[doc(hidden)]
     pub fn parse(&mut self, at: impl Into<At>, text: &str) -> Option<Ast> {
         expr::parse(text, Dialect::Sql, self.params()).map_err(|error| self.text_error(at, error)).ok()
     }
 
     /// Runs `check` with a SQL checker, and reports at this setting whatever that finds.
+    #[doc(hidden)]
     pub fn checked<T>(&mut self, at: impl Into<At>, check: impl FnOnce(&mut Checker) -> T) -> T {
         let mut checker = Checker::new(Dialect::Sql);
         let result = check(&mut checker);
@@ -28,6 +30,7 @@ impl Build<'_> {
     }
 
     /// Reports a checker's errors and warnings, each once.
+    #[doc(hidden)]
     pub fn report(&mut self, at: impl Into<At>, mut checker: Checker) {
         if !self.shows_readings {
             checker.refuse_noise();
@@ -44,6 +47,7 @@ impl Build<'_> {
     }
 
     /// A condition on the first input that can say why it did not hold, and may test noisy fields.
+    #[doc(hidden)]
     pub fn explained_condition(&mut self, at: impl Into<At>, text: &str) -> Option<Condition> {
         let (at, schema) = (at.into(), self.input());
         let ast = self.parse(at.clone(), text)?;
@@ -56,12 +60,14 @@ impl Build<'_> {
         Some(EventExpr { expr: self.expression_in(at, text, &mut scope)?, scope })
     }
 
+    #[doc(hidden)]
     pub fn expression_in(&mut self, at: impl Into<At>, text: &str, scope: &mut dyn Scope) -> Option<Expr> {
         let at = at.into();
         let ast = self.parse(at.clone(), text)?;
         self.checked(at, |checker| checker.compile(&ast, scope))
     }
 
+    #[doc(hidden)]
     pub fn condition_in(&mut self, at: impl Into<At>, text: &str, scope: &mut dyn Scope) -> Option<Expr> {
         let at = at.into();
         let ast = self.parse(at.clone(), text)?;
@@ -82,6 +88,7 @@ impl Build<'_> {
     }
 
     /// One entry of such a setting. Text that it makes of a source's fields is still read as a time in that source's way.
+    #[doc(hidden)]
     pub fn named_expression(
         &mut self,
         key: &str,
@@ -129,6 +136,7 @@ pub struct Grouping {
 }
 
 impl Grouping {
+    /// Whether there are no fields, so that all events are one group.
     pub fn is_empty(&self) -> bool {
         self.fields.is_empty()
     }
@@ -138,6 +146,7 @@ impl Grouping {
         self.exprs.iter().map(|expr| expr.evaluate(batch).column).collect()
     }
 
+    /// Each event's key.
     pub fn keys(&self, batch: &Batch) -> GroupKeys {
         GroupKeys::of(&self.columns(batch), batch.len())
     }

@@ -37,6 +37,7 @@ pub struct FileUses {
     pub own_files: Option<OwnFiles>,
 }
 
+#[doc(hidden)]
 impl Build<'_> {
     /// Says that the node reads whatever matches a pattern, now or in a later run, so that no sink may write there.
     pub fn reads_matches(&mut self, reach: Reach) {

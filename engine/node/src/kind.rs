@@ -11,9 +11,13 @@ use super::{AnyOperator, Build, Happening, Location, Operator, Sink, Source, Tra
 /// Where a kind stands in the palette.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Category {
+    /// It brings events in.
     Source,
+    /// It selects, reshapes, combines or summarises events.
     Operator,
+    /// It detects a situation that is made of several events.
     Rule,
+    /// It sends events out.
     Sink,
 }
 
@@ -50,17 +54,21 @@ pub enum WritesTo {
 /// `kind` and `from` are not fields. Unknown keys, missing keys, wrong types and wrong choices are reported from the
 /// schema before the struct is read, and one value is accepted where a list is expected.
 pub trait Kind: DeserializeOwned + JsonSchema {
+    /// What `kind:` says. A source and a sink may share a name.
     const NAME: &'static str;
+    /// Where it stands in the palette.
     const CATEGORY: Category;
     /// The name of a Phosphor icon.
     const ICON: &'static str = "puzzle-piece";
+    /// What its `from` may be.
     const TAKES: Takes;
     /// The output ports that every node of this kind has, in display order.
     const PORTS: &'static [&'static str];
     /// Entries under `nodes:`, ending with a node of this kind. Unless it is a source, they read from `events`, the
-    /// sample in `testing::sample`. The reference shows them and the shared harness runs them.
+    /// tests' sample. For a built-in kind, the reference shows them and the shared harness runs them.
     const EXAMPLE: &'static str = "";
     /// Whether `build` deals with uncertain inputs. If not, they are refused. A sink writes them as they are.
+    #[doc(hidden)]
     const TAKES_UNCERTAIN: bool = matches!(Self::CATEGORY, Category::Sink);
     /// For a sink: where its events go.
     const WRITES_TO: WritesTo = WritesTo::Program;
@@ -109,36 +117,43 @@ const fn usual_happenings(category: Category) -> &'static [Happening] {
 /// What a built node does.
 #[derive(Clone)]
 pub enum Behaviour {
+    /// See [`Behaviour::source`].
     Source(Arc<dyn Source>),
+    /// See [`Behaviour::transform`].
     Transform(Arc<dyn Transform>),
+    /// See [`Behaviour::operator`].
     Operator(Arc<dyn AnyOperator>),
+    /// See [`Behaviour::sink`].
     Sink(Arc<dyn Sink>),
     /// Stands for the nodes of another file, which take its place in the plan.
-    SubPipeline {
-        file: Location,
-        params: IndexMap<String, serde_json::Value>,
-    },
+    #[doc(hidden)]
+    SubPipeline { file: Location, params: IndexMap<String, serde_json::Value> },
 }
 
 impl Behaviour {
+    /// A node that brings events in.
     pub fn source(source: impl Source) -> Behaviour {
         Behaviour::Source(Arc::new(source))
     }
 
+    /// A node that remembers nothing.
     pub fn transform(transform: impl Transform) -> Behaviour {
         Behaviour::Transform(Arc::new(transform))
     }
 
+    /// A node with state.
     pub fn operator(operator: impl Operator) -> Behaviour {
         Behaviour::Operator(Arc::new(Profiled::new(operator)))
     }
 
+    /// A node that sends events out.
     pub fn sink(sink: impl Sink) -> Behaviour {
         Behaviour::Sink(Arc::new(sink))
     }
 }
 
 /// Settings that are added to many kinds, and wrap what those build.
+#[doc(hidden)]
 pub trait Extension: DeserializeOwned + JsonSchema {
     fn build(self, cx: &mut Build<'_>, kind: &mut dyn FnMut(&mut Build<'_>) -> Option<Behaviour>) -> Option<Behaviour>;
 }
@@ -164,9 +179,11 @@ type Built = (String, Option<Behaviour>);
 pub struct NodeKind {
     /// What `kind:` says.
     pub name: &'static str,
+    /// Where it stands in the palette.
     pub category: Category,
     /// The name of a Phosphor icon.
     pub icon: &'static str,
+    /// What its `from` may be.
     pub takes: Takes,
     /// The JSON Schema of the settings, with no references. Its `description`s are the help.
     pub settings: serde_json::Value,
@@ -194,6 +211,7 @@ pub struct NodeKind {
 }
 
 impl NodeKind {
+    #[doc(hidden)]
     pub fn of<K: Kind>() -> NodeKind {
         NodeKind {
             name: K::NAME,
@@ -269,6 +287,7 @@ impl NodeKind {
         ports
     }
 
+    #[doc(hidden)]
     pub fn build(&self, mut settings: serde_json::Value, cx: &mut Build<'_>) -> Result<Built, serde_json::Error> {
         let is_refused = !self.takes_uncertain && cx.has_uncertain_input();
         if is_refused {

@@ -2,21 +2,31 @@
 //!
 //! A kind is a settings struct that implements [`Kind`]. Building it gives one of four behaviours: a [`Source`],
 //! a stateless [`Transform`], a stateful [`Operator`] or a [`Sink`].
+#![warn(missing_docs)]
 
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod assemble;
 mod build;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 pub mod chart;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod connector;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod doubt;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod entry;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod erased;
 mod expressions;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod files;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod folder;
 mod inputs;
 mod kind;
 mod link;
 mod operator;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod outage;
 mod output;
 mod path;

@@ -14,14 +14,18 @@ const MOST_WARNINGS: usize = 100;
 /// How a node's connection stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LinkStatus {
+    /// Whether it is connected, listening or reading.
     pub is_up: bool,
     /// A few words: "listening on 127.0.0.1:5140", or why it is down.
     pub detail: String,
 }
 
 impl LinkStatus {
+    #[doc(hidden)]
     pub const CONNECTING: &str = "connecting";
+    #[doc(hidden)]
     pub const READING: &str = "reading";
+    #[doc(hidden)]
     pub const ENDED: &str = "ended";
 
     /// Whether it is only starting, reading or at its end, which is nothing to tell anyone.
@@ -49,10 +53,12 @@ impl Link {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Says that the connection works.
     pub fn up(&self, detail: impl Into<String>) {
         self.said().status = Some(LinkStatus { is_up: true, detail: detail.into() });
     }
 
+    /// Says that it doesn't, and why.
     pub fn down(&self, why: impl Into<String>) {
         self.said().status = Some(LinkStatus { is_up: false, detail: why.into() });
     }
@@ -74,23 +80,28 @@ impl Link {
         }
     }
 
+    #[doc(hidden)]
     pub fn status(&self) -> Option<LinkStatus> {
         self.said().status.clone()
     }
 
+    #[doc(hidden)]
     pub fn tally<T>(&self, change: impl FnOnce(&mut SendingTally) -> T) -> T {
         change(self.said().tally.get_or_insert_default())
     }
 
+    #[doc(hidden)]
     pub fn sending(&self) -> Option<SendingReport> {
         self.said().tally.as_ref().map(SendingTally::report)
     }
 
     /// How many of a sink's events have been delivered or rejected.
+    #[doc(hidden)]
     pub fn settled(&self) -> u64 {
         self.said().tally.as_ref().map_or(0, |tally| tally.settled)
     }
 
+    #[doc(hidden)]
     pub fn take_warnings(&self) -> Vec<String> {
         std::mem::take(&mut self.said().warnings)
     }
@@ -118,10 +129,12 @@ impl fmt::Display for LinkError {
 
 /// Waits that double from 100 ms to 10 s.
 #[derive(Default)]
+#[doc(hidden)]
 pub struct Backoff {
     failures: u32,
 }
 
+#[doc(hidden)]
 impl Backoff {
     pub fn next_wait(&mut self) -> Duration {
         self.failures = self.failures.saturating_add(1);

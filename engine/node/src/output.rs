@@ -96,21 +96,25 @@ impl<'a> Output<'a> {
     }
 
     /// When the live sources that feed this node were not listening. Silence in that time is no evidence of anything.
+    #[doc(hidden)]
     pub fn outages(&self) -> &'a Outages {
         self.outages
     }
 
+    /// Whether a debugger wants causes and notes.
     pub fn is_tracing(&self) -> bool {
         self.is_tracing
     }
 
     /// Whether a debugger or a test may look at ports that have no wire.
+    #[doc(hidden)]
     pub fn is_observed(&self) -> bool {
         self.is_observed
     }
 
     /// Counts a result on a port that nobody looks at, without making it.
     #[inline]
+    #[doc(hidden)]
     pub fn count(&mut self, port: &Port) {
         self.collected.unread.add(port, 1, self.now.key.time);
     }
@@ -136,6 +140,7 @@ impl<'a> Output<'a> {
     }
 
     /// Passes on an event that was kept, with one value per field that the port adds.
+    #[doc(hidden)]
     pub fn release<'v>(&mut self, port: &Port, held: Record, added: impl IntoIterator<Item = Value<'v>>) -> Made<'_> {
         let records = &mut rows_of(&mut self.collected, port).held;
         records.push(held);
@@ -232,6 +237,7 @@ impl Made<'_> {
 
     /// Says, once, what is uncertain about the result. An event that is passed on keeps its own doubt otherwise.
     #[inline]
+    #[doc(hidden)]
     pub fn doubted(&mut self, doubt: Doubt) -> &mut Self {
         self.doubts.push((self.index, doubt));
         self

@@ -12,6 +12,7 @@ use super::{At, Build, setting::FilePath};
 /// A resolved path. Show it only through `Display`, which never reveals what came from the environment.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
+    /// The path to open.
     pub path: PathBuf,
     /// The path as the user wrote it, with parameters filled in and `${env.NAME}` left as it is.
     pub shown: String,
@@ -21,6 +22,7 @@ pub struct Location {
 
 /// A path setting of a node.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct PathUse {
     pub at: At,
     /// Where it starts, if it is relative.
@@ -37,6 +39,7 @@ impl fmt::Display for Location {
 /// A setting's text with its placeholders filled in. Only `shown` may be shown.
 #[derive(Clone, Default)]
 pub struct Filled {
+    /// The text to use.
     pub real: String,
     /// With `${env.NAME}` left as it is.
     pub shown: String,

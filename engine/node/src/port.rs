@@ -59,15 +59,18 @@ impl Port {
     }
 
     /// Its place among the node's ports.
+    #[doc(hidden)]
     pub fn index(&self) -> usize {
         self.index
     }
 
+    /// The fields of its events.
     pub fn schema(&self) -> &Arc<Schema> {
         &self.schema
     }
 
     /// Whether its events are the node's own, rather than input events passed on.
+    #[doc(hidden)]
     pub fn makes_events(&self) -> bool {
         self.extends.is_none()
     }

@@ -17,6 +17,7 @@ impl Resources {
         self.0.insert(TypeId::of::<T>(), value);
     }
 
+    /// The value of this type, if there is one.
     pub fn get<T: Any + Send + Sync>(&self) -> Option<Arc<T>> {
         self.0.get(&TypeId::of::<T>())?.clone().downcast().ok()
     }

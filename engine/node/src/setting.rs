@@ -104,7 +104,9 @@ impl fmt::Display for Duration {
 /// A stretch of a stream: a duration, or a count such as `100 events`. Always more than nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extent {
+    /// A length of event time.
     Time(Micros),
+    /// A number of events.
     Events(u64),
 }
 
@@ -140,7 +142,9 @@ impl fmt::Display for Extent {
 /// An [`Extent`], or some months of the calendar: `1mo`, `1 quarter`, `1y`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CalendarExtent {
+    /// One whose length never varies.
     Fixed(Extent),
+    /// A number of calendar months.
     Months(i64),
 }
 
@@ -193,6 +197,7 @@ impl<'de> Deserialize<'de> for Zone {
     }
 }
 
+/// A number of bytes, such as `500kB` or `2MiB`.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("type" = ["string", "number"]))]
 pub struct Size(#[serde(deserialize_with = "scalar_text")] pub String);

@@ -14,8 +14,11 @@ use crate::chart::Chart;
 
 /// A sink's fixed plan. Batches are encoded on any thread in any order, then written in order.
 pub trait Sink: Send + Sync + 'static {
-    /// Each event's bytes must not depend on the other events of the batch.
-    fn encode(&self, events: &Batch) -> Result<Encoded, RunError>;
+    /// Each event's bytes must not depend on the other events of the batch. By default there are none, for a writer that
+    /// reads the events themselves.
+    fn encode(&self, _events: &Batch) -> Result<Encoded, RunError> {
+        Ok(Encoded::default())
+    }
 
     /// `None` stands for the standard output, which the runtime writes, as several sinks may share it.
     fn open(&self, cx: SinkContext) -> Result<Option<Box<dyn SinkWriter>>, RunError>;
@@ -26,11 +29,13 @@ pub trait Sink: Send + Sync + 'static {
     }
 
     /// Whether `open` connects to another program.
+    #[doc(hidden)]
     fn is_remote(&self) -> bool {
         false
     }
 
     /// For a sink that sends, and so cannot take an event back: the most bytes that may wait for it on disk.
+    #[doc(hidden)]
     fn backlog_limit(&self) -> Option<u64> {
         None
     }
@@ -46,6 +51,7 @@ pub trait Sink: Send + Sync + 'static {
     }
 
     /// Something to gather what the studio shows of this sink, whether or not sinks are muted.
+    #[doc(hidden)]
     fn collector(&self) -> Option<Box<dyn Collector>> {
         None
     }
@@ -56,19 +62,23 @@ pub trait Collector: Send {
     /// What results must not depend on where batches are cut.
     fn collect(&mut self, input: usize, events: &Batch);
 
+    /// What it has gathered so far.
     fn exhibit(&self) -> Exhibit;
 }
 
 /// What a sink has to show. It stays the same `Arc` until there are more events.
 #[derive(Clone, Debug)]
 pub enum Exhibit {
+    /// That of a `chart` sink.
     Chart(Arc<Chart>),
+    /// That of a `table` sink.
     Table(Arc<LatestEvents>),
 }
 
 /// What a `table` sink holds.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LatestEvents {
+    /// What the dashboard shows above it.
     pub title: String,
     /// Each event's time and its JSON object: the newest first or, with `by`, in the order of the keys.
     pub rows: Vec<(i64, Arc<str>)>,
@@ -81,11 +91,13 @@ pub struct LatestEvents {
 /// A batch as bytes. A format that is encoded while it is written leaves this empty.
 #[derive(Default)]
 pub struct Encoded {
+    /// The bytes of all events, one after another.
     pub bytes: Vec<u8>,
     /// Where each event's bytes end.
     pub ends: Vec<usize>,
 }
 
+/// What a sink is told about the run that opens it.
 #[derive(Clone, Default)]
 pub struct SinkContext {
     /// Whether to append as events come. If not, the sink writes beside its target and replaces that at the end.
@@ -99,6 +111,7 @@ pub struct SinkContext {
     /// Whether the run that saved the checkpoint may have written more after it.
     pub follows_crash: bool,
     /// Set if no run will go on from this one, so that it had best leave nothing behind unless it gets to its end.
+    #[doc(hidden)]
     pub all_or_nothing: Option<Commons>,
     /// What [`SinkWriter::save`] gave at the checkpoint that is resumed.
     pub saved: Option<Vec<u8>>,
@@ -106,14 +119,18 @@ pub struct SinkContext {
     pub stream_id: String,
     /// The ids that earlier events keep, each with the number at which the next id takes over. A sink gets a new one when
     /// a crash is followed by an edit, as the numbers since the checkpoint may then stand for other events.
+    #[doc(hidden)]
     pub former_streams: Vec<(String, u64)>,
     /// The number, from 0, of the first event that it will be given. After a crash, the events since the checkpoint come
     /// again under the same numbers, so this and `stream_id` make a stable id, and tell what a database already has.
     pub first_event: u64,
+    /// Where it says how its connection stands, and gives warnings.
     pub link: Link,
+    #[doc(hidden)]
     pub folder: SinkFolder,
 }
 
+#[doc(hidden)]
 impl SinkContext {
     pub const USUAL_BACKLOG_LIMIT: u64 = 10_000_000_000;
 
@@ -140,7 +157,9 @@ impl Commons {
 /// The events that a sink has been given and has not passed on yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Backlog {
+    /// There are none.
     Empty,
+    /// There are some, and there is room for more.
     Some,
     /// No new step begins until it has shrunk. The steps under way still add to it.
     Full,
@@ -152,6 +171,7 @@ pub trait SinkWriter: Send {
     fn write(&mut self, events: &Batch, encoded: Encoded) -> Result<(), RunError>;
 
     /// As [`SinkWriter::write`], for a writer that times its deliveries.
+    #[doc(hidden)]
     fn write_since(&mut self, _left_source: SystemTime, events: &Batch, encoded: Encoded) -> Result<(), RunError> {
         self.write(events, encoded)
     }
@@ -160,7 +180,9 @@ pub trait SinkWriter: Send {
     fn write_other(&mut self, _input: usize, _events: &Batch) {}
 
     /// The input of a live run has paused: make what was written visible.
-    fn flush(&mut self) -> Result<(), RunError>;
+    fn flush(&mut self) -> Result<(), RunError> {
+        Ok(())
+    }
 
     /// A sink that waits for a network does so on a thread of its own, never in `write`. This is asked often, and a
     /// failure that it reports ends the run. `finish` is called only once it is [`Backlog::Empty`].
@@ -173,19 +195,23 @@ pub trait SinkWriter: Send {
         Vec::new()
     }
 
+    /// How many events its backlog has.
     fn unsent_count(&self) -> u64 {
         self.unsent().iter().map(|(_, events)| events.len() as u64).sum()
     }
 
     /// How long it has had the first event of its backlog. One that cannot tell counts as behind once it is full.
+    #[doc(hidden)]
     fn longest_wait(&self) -> Duration {
         Duration::MAX
     }
 
     /// The events after those that it has cannot be read, so it must not wait for them.
+    #[doc(hidden)]
     fn expect_gap(&mut self) {}
 
     /// The next event has this number, since those before it are lost. The backlog is empty.
+    #[doc(hidden)]
     fn skip_to(&mut self, _number: u64) {}
 
     /// The run is being stopped or its input has ended, so no event need wait for others to come.
@@ -199,5 +225,8 @@ pub trait SinkWriter: Send {
         Ok(Vec::new())
     }
 
-    fn finish(self: Box<Self>) -> Result<(), RunError>;
+    /// The input has ended, and every event has been written.
+    fn finish(self: Box<Self>) -> Result<(), RunError> {
+        Ok(())
+    }
 }

@@ -30,9 +30,13 @@ pub trait Source: Send + Sync + 'static {
     /// Starts from the beginning, or from what [`Feed::save`] gave.
     fn open(&self, cx: SourceContext, saved: Option<&[u8]>) -> Result<Box<dyn Feed>, RunError>;
 
-    fn at_end(&self) -> AtEnd;
+    /// What happens to time when its input ends.
+    fn at_end(&self) -> AtEnd {
+        AtEnd::Flush
+    }
 
     /// Set if events come from outside as they happen, so that the run needs a journal and may never end.
+    #[doc(hidden)]
     fn edge(&self) -> Option<&Edge> {
         None
     }
@@ -43,6 +47,7 @@ pub trait Source: Send + Sync + 'static {
     }
 
     /// The files that it reads, as they were surveyed.
+    #[doc(hidden)]
     fn dataset(&self) -> Option<&Dataset> {
         None
     }
@@ -61,23 +66,28 @@ pub trait Source: Send + Sync + 'static {
 /// The place of an event in a source's input.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Origin {
+    /// The file as it may be shown, if the source reads files.
     pub file: Option<String>,
     /// From 1. The record's number, in a format without lines.
     pub line: u64,
 }
 
+/// What a source is told about the run that opens it.
 pub struct SourceContext {
     /// The `source` of [`Key::of_event`].
     pub rank: u16,
     /// For decoding chunks ahead, in parallel.
+    #[doc(hidden)]
     pub pool: Pool,
     /// Unpark it when there is news after [`Supply::Waiting`].
     pub waker: Unparker,
     /// About how many events the runtime takes at a time. Small values are used to test, so that small chunks are too.
     pub batch_size: usize,
     /// What a source with an [`Edge`] reads.
+    #[doc(hidden)]
     pub journal: Option<Arc<dyn Entries>>,
     /// Set for a live source that a reload adds: the clock has reached this time, so earlier events are late.
+    #[doc(hidden)]
     pub joins_at: Option<Micros>,
     /// By port, whether anything downstream depends on the order of its events.
     pub needs_order: Vec<bool>,
@@ -97,11 +107,13 @@ pub trait Feed: Send {
     }
 
     /// What only a live source has to tell.
+    #[doc(hidden)]
     fn live(&self) -> Option<LiveStatus<'_>> {
         None
     }
 
     /// What a live source holds back to put it in order.
+    #[doc(hidden)]
     fn held_back(&self) -> Option<HeldBack> {
         None
     }
@@ -110,12 +122,14 @@ pub trait Feed: Send {
 /// What a live source holds back, to put it in order.
 #[derive(Clone, Copy, Debug)]
 pub struct HeldBack {
+    /// How many events it holds.
     pub events: u64,
     /// How far it keeps time behind its senders' clocks, in microseconds.
     pub wait: Micros,
 }
 
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub struct LiveStatus<'a> {
     /// Those that begin before the last key supplied are all there.
     pub outages: &'a Arc<Vec<Outage>>,
@@ -125,7 +139,9 @@ pub struct LiveStatus<'a> {
     pub has_stopped: bool,
 }
 
+/// What a source has to give when it is asked.
 pub enum Supply {
+    /// The next stretch of its events.
     Events {
         /// One batch per port, each in key order and after every earlier `through`. Any or all may be empty.
         /// No two events of a source have the same key.
@@ -136,5 +152,6 @@ pub enum Supply {
     },
     /// Nothing has come in yet.
     Waiting,
+    /// No event will follow.
     Ended,
 }

@@ -32,6 +32,7 @@ pub struct SendingReport {
 
 /// The counts behind a [`SendingReport`], which the run and the thread that sends keep together.
 #[derive(Default)]
+#[doc(hidden)]
 pub struct SendingTally {
     /// The number of the next event that the sink will be given.
     pub given: u64,
@@ -47,6 +48,7 @@ pub struct SendingTally {
     pub latency: Timings,
 }
 
+#[doc(hidden)]
 impl SendingTally {
     pub fn report(&self) -> SendingReport {
         SendingReport {

@@ -7,9 +7,13 @@ use hdrhistogram::Histogram;
 /// Percentiles over events, to two digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Latency {
+    /// The median.
     pub p50: Duration,
+    /// Nine events in ten took no longer.
     pub p90: Duration,
+    /// 99 events in a hundred took no longer.
     pub p99: Duration,
+    /// The longest.
     pub max: Duration,
     /// How many events were timed.
     pub events: u64,
@@ -25,6 +29,7 @@ impl Latency {
 }
 
 #[derive(Clone)]
+#[doc(hidden)]
 pub struct Timings {
     nanoseconds: Histogram<u64>,
     total: Duration,
@@ -40,6 +45,7 @@ impl Default for Timings {
     }
 }
 
+#[doc(hidden)]
 impl Timings {
     pub fn record(&mut self, time: Duration, events: usize) {
         // The histogram grows to fit, so recording cannot fail.

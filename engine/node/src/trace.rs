@@ -4,6 +4,7 @@ use weir_core::event::{EventRef, GroupKey, Key, Micros};
 
 /// One reason why an output exists.
 #[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs, reason = "each variant's comment explains its fields")]
 pub enum Cause {
     /// This input event contributed.
     Event(EventRef),
@@ -23,11 +24,17 @@ pub enum Cause {
 pub enum Happening {
     /// An input event gave nothing on the main port, and never will.
     Dropped,
+    /// A window has closed.
     WindowClosed,
+    /// An event has begun a partial match.
     MatchStarted,
+    /// An event has joined a partial match.
     MatchAdvanced,
+    /// A match is complete.
     MatchFired,
+    /// A partial match can no longer be completed.
     MatchKilled,
+    /// A partial match has run out of time.
     MatchExpired,
 }
 
@@ -36,8 +43,10 @@ pub enum Happening {
 pub struct Note {
     /// Where in the run it happened.
     pub at: Key,
+    /// The kind of decision.
     pub what: Happening,
     /// The input events that it is about.
     pub events: Vec<EventRef>,
+    /// Why, in plain words.
     pub reason: String,
 }

@@ -14,11 +14,13 @@ pub trait Transform: Send + Sync + 'static {
     fn apply(&self, input: &Batch, out: &mut Forward<'_>);
 
     /// By field, the values without which an event just leaves by the given port.
+    #[doc(hidden)]
     fn interests(&self) -> Option<(Vec<Interest>, &Port)> {
         None
     }
 
     /// The table that it looks events up in.
+    #[doc(hidden)]
     fn table(&self) -> Option<&LookupTable> {
         None
     }
@@ -30,6 +32,7 @@ pub struct LookupTable {
     pub keys: Vec<Column>,
     /// What a row adds to an event.
     pub fields: Vec<Field>,
+    /// One column for each of those fields.
     pub added: Vec<Column>,
 }
 
@@ -55,6 +58,7 @@ pub struct Readers<'a> {
 
 impl<'a> Forward<'a> {
     /// Runs a transform on one batch. With `first_arrival` it traces.
+    #[doc(hidden)]
     pub fn run(
         transform: &dyn Transform,
         input: &'a Batch,
@@ -89,6 +93,7 @@ impl<'a> Forward<'a> {
     }
 
     /// Passes on each input row in the worlds where it has its chance, and gives the rows for which there are none.
+    #[doc(hidden)]
     pub fn pass_if(&mut self, port: &Port, chances: impl Iterator<Item = (u32, Chance)>) -> Vec<u32> {
         let (mut rows, mut doubts, mut others) = (Vec::new(), Vec::new(), Vec::new());
         for (row, chance) in chances {

@@ -7,6 +7,7 @@ use weir_node::Happening;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Breakpoint {
+    /// What must happen for the run to stop.
     pub on: Target,
     /// An expression on the event, for the targets that have one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -16,6 +17,7 @@ pub struct Breakpoint {
     pub hit: Option<u64>,
 }
 
+/// What a breakpoint waits for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -23,11 +25,28 @@ pub enum Target {
     /// An event reaches this node, or leaves it if it is a source.
     Node(String),
     /// An event leaves by this port, whose name is empty for the main one. A rule fires on its main port.
-    Port { node: String, port: String },
+    Port {
+        /// The node's id.
+        node: String,
+        /// The port's name.
+        port: String,
+    },
     /// An event of this port has been handled by the node `to`.
-    Wire { node: String, port: String, to: String },
+    Wire {
+        /// The id of the node that the wire leaves.
+        node: String,
+        /// The name of the port that it leaves by.
+        port: String,
+        /// The id of the node that it leads to.
+        to: String,
+    },
     /// A match starts, advances or ends, a window closes, or an event is dropped. Running to these is slower.
-    Happening { node: String, what: Happening },
+    Happening {
+        /// The node's id.
+        node: String,
+        /// Which of these to stop at.
+        what: Happening,
+    },
     /// An event is late or fails, anywhere.
     Trouble,
     /// Just before anything of this event time, in microseconds since 1970.
@@ -35,6 +54,7 @@ pub enum Target {
 }
 
 impl Breakpoint {
+    /// A breakpoint that stops every time.
     pub fn on(target: Target) -> Breakpoint {
         Breakpoint { on: target, condition: None, hit: None }
     }

@@ -21,6 +21,7 @@ const MAX_SHOWN: usize = 50;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Focus {
+    /// The node's id.
     pub node: String,
     /// The event time, in microseconds since 1970.
     pub time: i64,

@@ -13,6 +13,7 @@ mod history;
 mod live_tests;
 mod outlet;
 mod position;
+#[allow(missing_docs, reason = "only the studio and the command line use it")]
 mod preview;
 #[cfg(test)]
 mod provenance_tests;
@@ -22,6 +23,7 @@ mod session;
 mod tap;
 #[cfg(test)]
 mod tests;
+#[allow(missing_docs, reason = "only the studio and the command line use it")]
 mod timeline;
 mod trigger;
 

@@ -26,6 +26,7 @@ pub struct EventId {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Event {
+    /// Names it in questions to the session, such as why it was made.
     pub id: EventId,
     /// Microseconds since 1970.
     pub time: i64,

@@ -16,6 +16,7 @@ const MAX_TEXT_BYTES: usize = 16 << 20;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Events {
+    /// As many of the last events as the session keeps.
     pub latest: Vec<Event>,
     /// How many there have been in all.
     pub total: u64,

@@ -1,5 +1,6 @@
 //! The YAML text of a pipeline: its tree, positions in it, and edits to it.
 
+#[allow(missing_docs, reason = "only the studio and the command line use it")]
 mod edit;
 mod parse;
 mod problem;

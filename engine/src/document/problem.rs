@@ -16,7 +16,9 @@ pub struct SourceText {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Problem {
+    /// Whether it stops the pipeline from running.
     pub severity: Severity,
+    /// What is wrong, in one sentence.
     pub message: String,
     /// What to do about it, such as "did you mean `filter`?".
     pub help: Option<String>,

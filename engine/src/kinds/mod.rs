@@ -1,6 +1,8 @@
 //! The node kinds, and the registry that lists them.
 
 mod custom;
+#[cfg(test)]
+mod tests;
 mod uncertain;
 
 use std::sync::LazyLock;

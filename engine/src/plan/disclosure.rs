@@ -25,6 +25,7 @@ pub struct Disclosure {
     pub variables: BTreeSet<String>,
 }
 
+#[doc(hidden)]
 impl Pipeline {
     /// All that running it would send out of the environment. It is empty for a pipeline with errors, which cannot run.
     pub fn disclosures(&self) -> Vec<Disclosure> {

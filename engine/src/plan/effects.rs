@@ -32,6 +32,7 @@ pub enum SinkEffect {
     Other,
 }
 
+#[doc(hidden)]
 impl Pipeline {
     /// The recording that stands in for its live sources, if one does.
     pub fn recorded(&self) -> Option<Recorded> {

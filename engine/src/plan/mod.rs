@@ -4,8 +4,10 @@ mod basis;
 mod builder;
 mod conform;
 mod copies;
+#[allow(missing_docs, reason = "only the studio and the command line use it")]
 mod disclosure;
 mod doubles;
+#[allow(missing_docs, reason = "only the studio and the command line use it")]
 mod effects;
 mod file;
 mod graph;

@@ -79,13 +79,17 @@ pub struct NodeInfo {
     pub id: String,
     /// What `kind:` says, known or not.
     pub kind_name: String,
+    /// `None` if no kind has that name.
     pub kind: Option<&'static NodeKind>,
     /// One short line; empty if the settings can't be read or the node is bypassed.
     pub summary: String,
+    /// Whether it has `bypass: true`, so that events pass it by.
     pub is_bypassed: bool,
     /// Whether running it takes events or a table from outside as they are then, rather than recorded ones.
     pub is_live: bool,
+    /// In the order of `from`.
     pub inputs: Vec<InputInfo>,
+    /// Its ports, in display order.
     pub outputs: Vec<PortInfo>,
     pub(crate) files: NodeFiles,
 }
@@ -110,6 +114,7 @@ pub struct InputInfo {
     pub name: String,
     /// As written, whether or not they exist.
     pub from: Vec<PortName>,
+    /// The fields of its events.
     pub schema: Arc<Schema>,
 }
 
@@ -128,12 +133,14 @@ pub struct PortInfo {
 /// A node's id and one of its ports. It displays as it is written in `from`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct PortName {
+    /// The node's id.
     pub node: String,
     /// Empty for the main port.
     pub port: String,
 }
 
 impl PortName {
+    /// `port` is empty for the main port.
     pub fn new(node: &str, port: &str) -> PortName {
         PortName { node: node.to_owned(), port: port.to_owned() }
     }
@@ -239,6 +246,7 @@ impl Pipeline {
         Pipeline::parse(&self.basis.text, &options)
     }
 
+    /// What the file's `name:` says.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
     }

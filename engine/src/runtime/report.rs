@@ -24,9 +24,13 @@ pub struct Report {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct NodeReport {
+    /// Inside a sub-pipeline, `parent/child`.
     pub id: String,
+    /// The node's kind.
     pub kind: &'static NodeKind,
+    /// How many events have reached it, over all its inputs.
     pub events_in: u64,
+    /// What has left by each of its ports.
     pub ports: Vec<PortReport>,
     /// The time that threads have spent on it, added up.
     pub busy: Duration,
@@ -62,7 +66,9 @@ pub struct NodeReport {
 pub struct PortReport {
     /// Empty for the main port.
     pub name: String,
+    /// How many events have left by it.
     pub events: u64,
+    /// Whether any node reads it.
     pub is_wired: bool,
     /// For `late` and `errors`: where the first few events came from and what was wrong.
     pub examples: Vec<String>,

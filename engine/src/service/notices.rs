@@ -12,10 +12,13 @@ use crate::{document::Problem, runtime::Run};
 /// A source is named if it holds others back at two looks that are this far apart.
 const LAGGARD_INTERVAL: Duration = Duration::from_secs(15);
 
+/// Something that a long run has to tell its user.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Notice {
+    /// News of the usual kind, such as a reload.
     Info(String),
+    /// Something is wrong, and the run goes on.
     Warning(String),
     /// An edit has these errors, and the pipeline as it was goes on running.
     Refused(Vec<Problem>),

@@ -26,9 +26,11 @@ const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
 const STOP_PATIENCE: Duration = Duration::from_secs(3);
 const LISTEN_INTERVAL: Duration = Duration::from_millis(50);
 
+/// What a [`Supervisor`] does beyond running its pipeline.
 #[derive(Default)]
 #[non_exhaustive]
 pub struct SupervisorOptions {
+    /// How the pipeline runs.
     pub run: RunOptions,
     /// Keep checkpoints here, and go on from them.
     pub state: Option<StateFolder>,

@@ -17,6 +17,7 @@ const CONTEXT: usize = 2;
 pub struct Mismatch {
     /// The name of the sink, node or `node.port` whose results differ.
     pub port: String,
+    /// How many events the test expects there.
     pub expected_count: usize,
     /// What it gave, as lines of a tests file.
     pub got: Vec<String>,

@@ -4,6 +4,7 @@
 //! the environment, whatever the kind.
 
 mod capture;
+#[allow(missing_docs, reason = "only the studio and the command line use it")]
 mod changes;
 mod ends;
 mod file;
@@ -94,6 +95,7 @@ impl Tests {
         &self.problems
     }
 
+    /// The tests' names, in the order of their file.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.tests.iter().map(|test| test.name.as_str())
     }

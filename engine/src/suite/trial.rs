@@ -29,15 +29,18 @@ pub const MOST_RESULTS: usize = 50_000;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct TestOutcome {
+    /// The test's name.
     pub name: String,
     /// The errors, in the pipeline or in the test, that kept it from running.
     pub problems: Vec<Problem>,
     /// Why the test's run stopped early, if it did.
     pub failure: Option<RunError>,
+    /// Where the output differs from what the test expects.
     pub mismatches: Vec<Mismatch>,
 }
 
 impl TestOutcome {
+    /// Whether it ran, and gave what it expects.
     pub fn has_passed(&self) -> bool {
         self.problems.is_empty() && self.failure.is_none() && self.mismatches.is_empty()
     }

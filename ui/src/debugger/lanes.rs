@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use egui::{Align2, Painter, Pos2, Rect, Sense, Shape, Stroke, Ui, pos2, vec2};
-use weir_engine::{Attempt, Happening, Table, parse_time, studio::Mark};
+use weir_engine::{Attempt, Happening, Mark, Table, parse_time};
 
 use super::{Debugger, line, query::Query, state::Moment};
 use crate::{

@@ -2,8 +2,8 @@
 
 use egui::{Context, Grid, Label, RichText, ScrollArea, Ui};
 use weir_engine::{
-    Category, Verb,
-    studio::{Effect, NodeEdit, SettingEdit},
+    Category,
+    studio::{Effect, NodeEdit, SettingEdit, Verb},
 };
 
 use super::dialogs::modal;

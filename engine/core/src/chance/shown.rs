@@ -6,7 +6,9 @@ use super::Chance;
 
 /// The chance that an uncertain event happened.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[warn(missing_docs)]
 pub struct Probability {
+    /// From 0 to 1.
     pub value: f64,
     /// The 95% confidence interval, if the value was estimated by sampling.
     pub interval: Option<[f64; 2]>,
@@ -21,6 +23,7 @@ impl From<&Chance> for Probability {
     }
 }
 
+#[doc(hidden)]
 impl Probability {
     /// The heading of the column that shows probabilities in a table.
     pub const COLUMN: &str = "probability()";

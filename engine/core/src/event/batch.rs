@@ -34,6 +34,7 @@ impl Batch {
         Batch::from_slots(schema, keys, columns.into_iter().map(Slot::Own).collect(), None)
     }
 
+    #[doc(hidden)]
     pub fn from_slots(schema: Arc<Schema>, keys: Vec<Key>, slots: Vec<Slot>, raw: Option<StringViewArray>) -> Batch {
         debug_assert_eq!(schema.fields.len(), slots.len());
         Batch {
@@ -48,24 +49,29 @@ impl Batch {
         }
     }
 
+    /// A batch of no events.
     pub fn empty(schema: Arc<Schema>) -> Batch {
         let columns = schema.fields.iter().map(|field| Column::nulls(field.ty, 0)).collect();
         Batch::new(schema, Vec::new(), columns)
     }
 
+    /// The fields of its events.
     pub fn schema(&self) -> &Arc<Schema> {
         &self.schema
     }
 
+    /// How many events it has.
     #[inline]
     pub fn len(&self) -> usize {
         self.key_range.len()
     }
 
+    /// Whether it has no events.
     pub fn is_empty(&self) -> bool {
         self.key_range.is_empty()
     }
 
+    /// Each event's place in the order.
     #[inline]
     pub fn keys(&self) -> &[Key] {
         &self.keys[self.key_range.clone()]
@@ -83,6 +89,7 @@ impl Batch {
     }
 
     /// Each event's own time, or `None` if every event's time is the time in its order key.
+    #[doc(hidden)]
     pub fn own_times(&self) -> Option<&ScalarBuffer<Micros>> {
         self.own_times.as_ref()
     }
@@ -112,6 +119,7 @@ impl Batch {
         dig_out(self.raw.as_ref(), name, Type::Json, self.len())
     }
 
+    /// The JSON text that the event was read from, if it was.
     #[inline]
     pub fn raw(&self, row: usize) -> Option<&str> {
         self.raw.as_ref().filter(|raw| raw.is_valid(row)).map(|raw| raw.value(row))
@@ -119,6 +127,7 @@ impl Batch {
 
     /// Whether a sink takes field `index` of this event from its column, and not from its raw JSON.
     #[inline]
+    #[doc(hidden)]
     pub fn is_written(&self, index: usize, row: usize) -> bool {
         self.slots[index].is_written(row)
     }
@@ -128,6 +137,7 @@ impl Batch {
         json::written(|out| JsonWriter::new(self).write(row, out))
     }
 
+    /// These rows, which share the data.
     pub fn slice(&self, rows: Range<usize>) -> Batch {
         let start = rows.start;
         let len = rows.len();
@@ -164,6 +174,7 @@ impl Batch {
     }
 
     /// The same events without the decoded copies of raw fields, which makes them cheap to select from.
+    #[doc(hidden)]
     pub fn undecoded(&self) -> Batch {
         let mut batch = self.clone();
         for slot in &mut batch.slots {
@@ -187,6 +198,7 @@ impl Batch {
     }
 
     /// The same events with these event times. Their order keys stay as they are.
+    #[doc(hidden)]
     pub fn with_own_times(mut self, times: impl IntoIterator<Item = Micros>) -> Batch {
         let times: ScalarBuffer<Micros> = times.into_iter().collect();
         debug_assert_eq!(times.len(), self.len());
@@ -196,6 +208,7 @@ impl Batch {
     }
 
     /// The same events as intervals with these beginnings.
+    #[doc(hidden)]
     pub fn with_starts(mut self, starts: Vec<Micros>) -> Batch {
         debug_assert_eq!(starts.len(), self.len());
         self.starts = Some(starts.into());
@@ -204,6 +217,7 @@ impl Batch {
 
     /// The same events with more fields. `schema` is this batch's [`Schema::with`] the added fields, and each column
     /// comes with its index there.
+    #[doc(hidden)]
     pub fn with_columns(mut self, schema: Arc<Schema>, columns: impl IntoIterator<Item = (usize, Column)>) -> Batch {
         for (index, column) in columns {
             debug_assert_eq!(column.ty(), schema.fields[index].ty);
@@ -217,11 +231,13 @@ impl Batch {
     }
 
     /// The same events with only these fields.
+    #[doc(hidden)]
     pub fn with_only(self, schema: Arc<Schema>, columns: Vec<Column>) -> Batch {
         Batch { schema, slots: columns.into_iter().map(Slot::Own).collect(), raw: None, ..self }
     }
 
     /// The same events with other raw JSON, from which the fields that are new or `is_changed` are read.
+    #[doc(hidden)]
     pub fn with_raw(
         &self,
         schema: Arc<Schema>,
@@ -237,6 +253,7 @@ impl Batch {
     }
 
     /// The same events without the named fields, which leave the raw text too. `schema` lists the fields that stay.
+    #[doc(hidden)]
     pub fn without(self, schema: Arc<Schema>, names: &[String]) -> Batch {
         let stays = |name: &str| !names.iter().any(|dropped| dropped == name);
         let raw = self.raw.as_ref().map(|raw| {

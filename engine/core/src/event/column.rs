@@ -16,16 +16,22 @@ use crate::pool::warm;
 /// The values of one field. Cloning and slicing share the data.
 #[derive(Clone, Debug)]
 pub enum Column {
+    /// Of the type `bool`.
     Bool(BooleanArray),
+    /// Of the type `int`.
     Int(Int64Array),
+    /// Of the type `float`.
     Float(Float64Array),
+    /// Of the type `timestamp`, in microseconds since 1970.
     Timestamp(Int64Array),
+    /// Of the type `string`.
     String(StringViewArray),
     /// Each value as valid JSON text on one line. JSON's `null` is stored as a null.
     Json(StringViewArray),
 }
 
 impl Column {
+    /// A value that doesn't fit the type becomes null.
     pub fn from_values<'a>(ty: Type, values: impl IntoIterator<Item = Value<'a>>) -> Column {
         let values = values.into_iter();
         let mut builder = ColumnBuilder::new(ty, values.size_hint().0);
@@ -33,10 +39,12 @@ impl Column {
         builder.finish()
     }
 
+    /// A column in which every value is null.
     pub fn nulls(ty: Type, len: usize) -> Column {
         Column::from_values(ty, std::iter::repeat_n(Value::Null, len))
     }
 
+    /// The type of its values.
     pub fn ty(&self) -> Type {
         match self {
             Column::Bool(_) => Type::Bool,
@@ -48,6 +56,7 @@ impl Column {
         }
     }
 
+    /// Its values as an Arrow array.
     pub fn array(&self) -> &dyn Array {
         match self {
             Column::Bool(array) => array,
@@ -57,10 +66,12 @@ impl Column {
         }
     }
 
+    /// How many values it has, counting nulls.
     pub fn len(&self) -> usize {
         self.array().len()
     }
 
+    /// Whether it has no values.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -93,6 +104,7 @@ impl Column {
 
     /// Copies one row's value straight into `place`. Returning the value and then moving it would stall the processor.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn copy_into(&self, row: usize, place: &mut Value<'static>) {
         match self {
             Column::Int(array) if array.is_valid(row) => *place = Value::Int(array.values()[row]),
@@ -108,6 +120,7 @@ impl Column {
 
     /// Prefetches the values of these rows into the processor's cache.
     #[inline]
+    #[doc(hidden)]
     pub fn warm(&self, rows: impl Iterator<Item = usize>) {
         match self {
             Column::Bool(_) => {}
@@ -117,15 +130,18 @@ impl Column {
         }
     }
 
+    /// Each value, as [`Column::get`] gives it.
     pub fn values(&self) -> impl ExactSizeIterator<Item = Value<'_>> {
         (0..self.len()).map(|row| self.get(row))
     }
 
     /// The same values in a type that can hold them; see [`ColumnBuilder::push`].
+    #[doc(hidden)]
     pub fn widened(&self, ty: Type) -> Column {
         if self.ty() == ty { self.clone() } else { Column::from_values(ty, self.values()) }
     }
 
+    /// A stretch of its values, which shares the data.
     pub fn slice(&self, start: usize, len: usize) -> Column {
         match self {
             Column::Bool(array) => Column::Bool(array.slice(start, len)),
@@ -138,6 +154,7 @@ impl Column {
     }
 
     /// The values at the given row numbers. A null row number gives a null value.
+    #[doc(hidden)]
     pub fn take(&self, rows: &UInt32Array) -> Column {
         match self {
             Column::Int(array) if rows.null_count() == 0 => Column::Int(take_numbers(array, rows.values())),
@@ -151,6 +168,7 @@ impl Column {
     }
 
     /// Picks values out of one or more columns of the same type.
+    #[doc(hidden)]
     pub fn interleave(parts: &[&Column], picks: &[Pick]) -> Column {
         let arrays: Vec<&dyn Array> = parts.iter().map(|column| column.array()).collect();
         let picked = arrow_select::interleave::interleave(&arrays, picks);
@@ -180,6 +198,7 @@ fn take_numbers<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>, rows: &[u32]) 
 
 /// Builds a column value by value.
 #[derive(Debug)]
+#[doc(hidden)]
 pub enum ColumnBuilder {
     Bool(BooleanBuilder),
     Int(Int64Builder),
@@ -189,6 +208,7 @@ pub enum ColumnBuilder {
     Json(StringViewBuilder),
 }
 
+#[doc(hidden)]
 impl ColumnBuilder {
     pub fn new(ty: Type, capacity: usize) -> ColumnBuilder {
         match ty {

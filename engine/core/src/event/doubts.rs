@@ -42,6 +42,7 @@ impl Key {
     }
 }
 
+#[doc(hidden)]
 impl Batch {
     #[inline]
     pub fn has_doubts(&self) -> bool {

@@ -32,13 +32,16 @@ const JSON: u8 = 7;
 /// Ends a text; UTF-8 never holds this byte.
 const TEXT_END: u8 = 0xff;
 
+#[warn(missing_docs)]
 impl GroupKey {
+    /// The key of these values, in this order.
     pub fn of<'a>(values: impl IntoIterator<Item = Value<'a>>) -> GroupKey {
         let mut key = GroupKey::default();
         values.into_iter().for_each(|value| key.push(&value));
         key
     }
 
+    /// Adds a value.
     #[inline(always)]
     pub fn push(&mut self, value: &Value<'_>) {
         match value {
@@ -47,6 +50,7 @@ impl GroupKey {
         }
     }
 
+    /// Takes back what [`GroupKey::bytes`] gave.
     #[inline]
     pub fn from_bytes(bytes: &[u8]) -> GroupKey {
         let mut key = GroupKey::default();
@@ -56,6 +60,7 @@ impl GroupKey {
 
     /// Adds the values of another key.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn append(&mut self, bytes: &[u8]) {
         // One number is the commonest key, and a copy of known length is made in registers.
         match <&[u8; 9]>::try_from(bytes) {
@@ -71,10 +76,12 @@ impl GroupKey {
     }
 
     #[inline]
+    #[doc(hidden)]
     pub fn is(&self, bytes: &[u8]) -> bool {
         are_same(&self.0, bytes)
     }
 
+    /// The bytes under which a table keeps this key.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         &self.0
@@ -104,12 +111,14 @@ impl GroupKey {
 
     /// A hash of a key's bytes that is the same on every machine and in every release.
     #[inline]
+    #[doc(hidden)]
     pub fn stable_hash(bytes: &[u8]) -> u64 {
         xxhash_rust::xxh3::xxh3_64(bytes)
     }
 
     /// A hash for tables. It is seeded anew in every process, so that no input can be crafted to collide.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn seeded_hash(bytes: &[u8]) -> u64 {
         static HASHER: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
         let mut hasher = HASHER.build_hasher();
@@ -158,13 +167,13 @@ fn encode(value: &Value<'_>, mut append: impl FnMut(&[u8])) {
 /// The group keys of a whole batch, in one buffer.
 #[derive(Clone, Debug)]
 pub enum GroupKeys {
+    #[doc(hidden)]
     Empty,
     /// Keys of up to 15 bytes, held inline. The last byte of each array is the key's length.
+    #[doc(hidden)]
     Short(Vec<[u8; 16]>),
-    Any {
-        bytes: Vec<u8>,
-        bounds: Vec<usize>,
-    },
+    #[doc(hidden)]
+    Any { bytes: Vec<u8>, bounds: Vec<usize> },
 }
 
 /// Arrow keeps a text of up to this many bytes in its view, after its length and before zeros.

@@ -35,6 +35,7 @@ fn merge_order_of_two(left: &[Key], right: &[Key]) -> Vec<Pick> {
     picks
 }
 
+#[doc(hidden)]
 impl Batch {
     /// The events of ordered batches as one ordered batch. `schema` is the [`Schema::union`] of theirs.
     pub fn merge(schema: &Arc<Schema>, parts: &[&Batch]) -> Batch {

@@ -1,7 +1,9 @@
 //! Events as the engine holds them: values, columns, batches, and the order that places every event.
 
+#[warn(missing_docs)]
 mod batch;
 mod bits;
+#[warn(missing_docs)]
 mod column;
 mod doubts;
 mod group;
@@ -11,13 +13,16 @@ mod kept;
 mod key_bytes;
 mod key_map;
 mod merge;
+#[warn(missing_docs)]
 mod order;
 pub mod path;
 mod record;
+#[warn(missing_docs)]
 mod schema;
 mod slot;
 pub mod time;
 pub mod time_text;
+#[warn(missing_docs)]
 mod value;
 pub mod zone;
 

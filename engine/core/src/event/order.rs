@@ -9,6 +9,7 @@ use super::{Micros, time::DAY};
 pub enum Phase {
     /// Timers and expiries, before any event of the instant.
     Due,
+    /// The events of the instant.
     Event,
     /// Whatever needs the whole instant, such as a window closing on its last microsecond.
     End,
@@ -24,6 +25,7 @@ pub fn before_time(arrived: Micros) -> Micros {
     TIME_BEGINS - CENTURIES + arrived.clamp(0, CENTURIES - 1)
 }
 
+/// Whether this is a place from [`before_time`].
 pub fn is_before_time(place: Micros) -> bool {
     place < TIME_BEGINS
 }
@@ -41,12 +43,15 @@ const PHASE_SHIFT: u32 = 62;
 /// A result inherits the key of the event that caused it, so keys repeat. A step never parts equal keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key {
+    /// In microseconds since 1970.
     pub time: Micros,
     tie: u64,
 }
 
 impl Key {
+    /// Before every event.
     pub const MIN: Key = Key { time: Micros::MIN, tie: 0 };
+    /// After every event.
     pub const MAX: Key = Key { time: Micros::MAX, tie: u64::MAX };
 
     /// `source` is the source's rank by node id and has 14 bits. `offset` grows with arrival and has 48 bits.
@@ -58,15 +63,18 @@ impl Key {
 
     /// The part of the key that breaks ties between equal times: the phase, the source and the offset.
     #[inline]
+    #[doc(hidden)]
     pub fn tie(self) -> u64 {
         self.tie
     }
 
     /// The source's rank and the offset in the [`Self::tie`] of an event's key.
+    #[doc(hidden)]
     pub fn place_in(tie: u64) -> (u16, u64) {
         (((tie & ((1 << PHASE_SHIFT) - 1)) >> OFFSET_BITS) as u16, Key { time: 0, tie }.offset())
     }
 
+    /// The event's offset in its source.
     pub fn offset(self) -> u64 {
         self.tie & ((1 << OFFSET_BITS) - 1)
     }
@@ -83,7 +91,9 @@ impl Key {
 /// When a timer fires: at the start or at the end of an instant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Moment {
+    /// In microseconds since 1970.
     pub time: Micros,
+    /// Where in that instant.
     pub phase: Phase,
 }
 
@@ -115,6 +125,7 @@ impl Moment {
 
     /// Whether a node handles this moment before an input event of `time`, whatever caused that event.
     #[inline]
+    #[doc(hidden)]
     pub fn precedes_events_of(self, time: Micros) -> bool {
         self < Moment { time, phase: Phase::Event }
     }
@@ -124,6 +135,7 @@ impl Moment {
 /// can say which events made a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct EventRef {
+    /// The event's place in the order.
     pub key: Key,
     /// How many events reached the node before this one, over all its inputs.
     pub arrival: u64,

@@ -74,6 +74,7 @@ impl Record {
     }
 }
 
+#[doc(hidden)]
 impl Batch {
     pub fn record(&self, row: usize) -> Record {
         let cell = |slot: &Slot| match slot {

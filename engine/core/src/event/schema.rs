@@ -26,6 +26,7 @@ pub enum Type {
 }
 
 impl Type {
+    /// Whether it is `int` or `float`.
     pub fn is_number(self) -> bool {
         matches!(self, Type::Int | Type::Float)
     }
@@ -52,19 +53,24 @@ impl fmt::Display for Type {
 /// One named field of an event.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field {
+    /// As expressions and sinks spell it.
     pub name: String,
+    /// The type of its values.
     pub ty: Type,
     /// The members seen inside a `json` object. They guide completion, and need not be all.
     pub members: Vec<Field>,
     #[serde(skip)]
+    #[doc(hidden)]
     pub noise: Noisiness,
     /// How its text is read as a time, where its source has a zone or a format of its own.
     #[serde(skip)]
+    #[doc(hidden)]
     pub times: Option<Arc<TimeReader>>,
 }
 
 /// Whether a field's value may differ from the true value, and whether its error is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[doc(hidden)]
 pub enum Noisiness {
     #[default]
     Exact,
@@ -76,6 +82,7 @@ pub enum Noisiness {
 
 /// Whether events' times may differ from their true times, and by how much.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[doc(hidden)]
 pub enum Timing {
     #[default]
     Exact,
@@ -88,6 +95,7 @@ pub enum Timing {
 
 /// What may be uncertain about the events of a port, besides their fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Uncertainty {
     /// Whether an event may not have happened.
     pub of_occurrence: bool,
@@ -95,11 +103,13 @@ pub struct Uncertainty {
 }
 
 impl Field {
+    /// A field whose values are exact.
     pub fn new(name: impl Into<String>, ty: Type) -> Field {
         Field { name: name.into(), ty, members: Vec::new(), noise: Noisiness::Exact, times: None }
     }
 
     /// This field with a way to read its text as a time, if it can hold text.
+    #[doc(hidden)]
     pub fn with_times(self, times: Option<Arc<TimeReader>>) -> Field {
         Field { times: times.filter(|_| matches!(self.ty, Type::String | Type::Json)), ..self }
     }
@@ -108,27 +118,33 @@ impl Field {
 /// The fields of the events on one port.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Schema {
+    /// In the order that sinks write them.
     pub fields: Vec<Field>,
     /// Whether events may have fields beyond those listed. These are read by name, as `json`.
     pub open: bool,
     #[serde(skip)]
+    #[doc(hidden)]
     pub uncertainty: Uncertainty,
     /// How to read text as a time in the fields that are not listed. See [`Field::times`].
     #[serde(skip)]
+    #[doc(hidden)]
     pub times: Option<Arc<TimeReader>>,
 }
 
 impl Schema {
+    /// For events that have these fields and no others.
     pub fn closed(fields: Vec<Field>) -> Schema {
         Schema { fields, ..Schema::default() }
     }
 
+    /// For events that may have other fields too.
     pub fn open(fields: Vec<Field>) -> Schema {
         Schema { open: true, ..Schema::closed(fields) }
     }
 
     /// This schema for a source that reads its event time with `reader`. Text fields are then read as times in the same
     /// way, so that they agree with the event time.
+    #[doc(hidden)]
     pub fn with_times_read_by(mut self, reader: &TimeReader) -> Schema {
         self.times = reader.for_other_fields().map(Arc::new);
         for field in self.fields.iter_mut().filter(|field| matches!(field.ty, Type::String | Type::Json)) {
@@ -142,11 +158,13 @@ impl Schema {
         self.uncertainty != Uncertainty::default() || self.has_noise()
     }
 
+    #[doc(hidden)]
     pub fn has_noise(&self) -> bool {
         self.fields.iter().any(|field| field.noise != Noisiness::Exact)
     }
 
     /// This schema for events that may not have happened.
+    #[doc(hidden)]
     pub fn doubted(mut self) -> Schema {
         self.uncertainty.of_occurrence = true;
         self
@@ -157,10 +175,12 @@ impl Schema {
         Schema::open(Vec::new())
     }
 
+    /// The place of a field in the list, and of its column in a batch.
     pub fn index_of(&self, name: &str) -> Option<usize> {
         self.fields.iter().position(|field| field.name == name)
     }
 
+    /// The names of the listed fields.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.fields.iter().map(|field| field.name.as_str())
     }

@@ -12,12 +12,18 @@ use super::{Micros, Type, json, time::format_instant};
 /// `==` compares representations. SQL's comparison, under which 1 equals 1.0, is [`Value::compare`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Value<'a> {
+    /// No value, or a field that is absent.
     #[default]
     Null,
+    /// True or false.
     Bool(bool),
+    /// A whole number.
     Int(i64),
+    /// A number with decimals.
     Float(f64),
+    /// An instant, in microseconds since 1970.
     Timestamp(Micros),
+    /// Text.
     String(Cow<'a, str>),
     /// Valid JSON text that no other variant can hold: an object, a list, or a whole number beyond 64 bits.
     Json(Cow<'a, str>),
@@ -27,6 +33,7 @@ impl<'a> Value<'a> {
     /// Resizes `values` to `count` entries, padding with nulls, so that an operator can copy an event's values straight
     /// into its state.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn make_room(values: &mut SmallVec<[Value<'a>; 2]>, count: usize) {
         match count.checked_sub(values.len()) {
             Some(0) => {}
@@ -36,6 +43,7 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Whether it is [`Value::Null`].
     #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Value::Null)
@@ -54,6 +62,7 @@ impl<'a> Value<'a> {
         })
     }
 
+    /// The same value with its own copy of any text, so that it can outlast its batch.
     #[inline]
     pub fn into_owned(self) -> Value<'static> {
         match self {
@@ -88,6 +97,7 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The text of a string, and `None` for any other value.
     pub fn as_str(&self) -> Option<&str> {
         match self {
             Value::String(text) => Some(text),

@@ -285,31 +285,39 @@ impl Scope for EventScope {
 /// An expression on one event, ready to run on batches of its schema.
 #[derive(Clone, Debug)]
 pub struct EventExpr {
+    #[doc(hidden)]
     pub expr: Expr,
+    #[doc(hidden)]
     pub scope: EventScope,
 }
 
+#[warn(missing_docs)]
 impl EventExpr {
+    #[doc(hidden)]
     pub fn compile(ast: &Ast, schema: &Arc<Schema>, checker: &mut Checker) -> Option<EventExpr> {
         let mut scope = EventScope::new(schema);
         Some(EventExpr { expr: checker.compile(ast, &mut scope)?, scope })
     }
 
     /// Compiles an expression whose values are sorted. See [`Checker::sort_key`].
+    #[doc(hidden)]
     pub fn sort_key(ast: &Ast, schema: &Arc<Schema>, checker: &mut Checker) -> Option<EventExpr> {
         let EventExpr { expr, mut scope } = EventExpr::compile(ast, schema, checker)?;
         Some(EventExpr { expr: checker.sort_key(expr, ast, &mut scope), scope })
     }
 
+    #[doc(hidden)]
     pub fn condition(ast: &Ast, schema: &Arc<Schema>, checker: &mut Checker) -> Option<EventExpr> {
         let mut scope = EventScope::new(schema);
         Some(EventExpr { expr: checker.condition(ast, &mut scope)?, scope })
     }
 
+    /// The type of its results.
     pub fn ty(&self) -> Type {
         self.expr.ty()
     }
 
+    /// Its result for each event.
     pub fn evaluate(&self, batch: &Batch) -> Evaluated {
         self.expr.eval_columns(batch.len(), &|slot| self.scope.column(batch, slot))
     }

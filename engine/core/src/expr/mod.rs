@@ -22,7 +22,7 @@ mod tests;
 
 pub use check::{Checker, unknown_field};
 pub use condition::Condition;
-pub use eval::{Columns, Conversion, Evaluated, Expr, Failures, Row, quoted, read_time, without_time_key};
+pub use eval::{Columns, Conversion, Evaluated, Expr, Failures, Row, Selection, quoted, read_time, without_time_key};
 pub use event_scope::{Estimate, EventExpr, EventScope};
 pub use interest::{Interest, Span};
 pub use noisy::{NoisesOf, Noisy};

@@ -15,12 +15,15 @@ pub use terminal::{harmless, is_command};
 /// Whether a problem stops a pipeline from running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
+    /// The pipeline cannot run.
     Error,
+    /// It can run, but probably not as meant.
     Warning,
 }
 
 /// A mistake inside one piece of text, such as an expression or a pattern.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct TextError {
     /// The bytes of the text to underline.
     pub range: Range<usize>,
@@ -28,6 +31,7 @@ pub struct TextError {
     pub help: Option<String>,
 }
 
+#[doc(hidden)]
 impl TextError {
     pub fn new(range: Range<usize>, message: impl Into<String>) -> Self {
         Self { range, message: message.into(), help: None }
@@ -49,6 +53,7 @@ pub struct RunError {
 }
 
 impl RunError {
+    /// The message is a clause in lower case, which follows the node's id.
     pub fn new(message: impl Into<String>) -> Self {
         Self { node: None, message: message.into(), reader_left: false, is_panic: false }
     }
@@ -65,17 +70,20 @@ impl RunError {
         std::panic::resume_unwind(Box::new(self))
     }
 
+    /// Blames this node, unless another is blamed already.
     pub fn in_node(mut self, id: &str) -> Self {
         self.node.get_or_insert_with(|| id.to_owned());
         self
     }
 
     /// Whether this error is a panic whose place in the input has not been added yet.
+    #[doc(hidden)]
     pub fn is_panic(&self) -> bool {
         self.is_panic
     }
 
     /// Says where a panic happened, as in "at line 7 of `orders`".
+    #[doc(hidden)]
     pub fn at(self, place: impl fmt::Display) -> Self {
         Self { message: format!("{}, {place}", self.message), is_panic: false, ..self }
     }
@@ -85,6 +93,7 @@ impl RunError {
         self.node.as_deref()
     }
 
+    /// What went wrong, without the node's id.
     pub fn message(&self) -> &str {
         &self.message
     }

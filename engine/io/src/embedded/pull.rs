@@ -77,12 +77,4 @@ impl SinkWriter for Writer {
         self.0.lines().push_str(lines);
         Ok(())
     }
-
-    fn flush(&mut self) -> Result<(), RunError> {
-        Ok(())
-    }
-
-    fn finish(self: Box<Self>) -> Result<(), RunError> {
-        Ok(())
-    }
 }

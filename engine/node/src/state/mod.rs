@@ -7,15 +7,19 @@
 
 mod changes;
 mod expiring;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod file;
 mod pages;
 mod queue;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod records;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod segment;
 mod short_key;
 mod table;
 #[cfg(test)]
 mod tests;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod timers;
 pub mod version1;
 

@@ -25,6 +25,7 @@ const MAX_MARKS: usize = 200;
 pub struct Attempt {
     /// The `by` values, joined with ", ".
     pub key: String,
+    /// The event that began it.
     pub first: Event,
     /// The most events that it held; the nearest misses are those that didn't fire and held most.
     pub events: usize,
@@ -36,12 +37,16 @@ pub struct Attempt {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Mark {
+    /// The event time, in microseconds since 1970.
     pub time: i64,
+    /// Whether it started, advanced or ended.
     pub what: Happening,
+    /// Why, in the rule's own words.
     pub reason: String,
 }
 
 impl Attempt {
+    /// Whether it became a match.
     pub fn has_fired(&self) -> bool {
         self.marks.iter().any(|mark| mark.what == Happening::MatchFired)
     }

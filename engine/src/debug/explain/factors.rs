@@ -11,6 +11,7 @@ use crate::plan::PlanNode;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Factor {
+    /// How likely this factor is by itself.
     pub probability: Probability,
     /// As in "sensors line 5 did not happen".
     pub what: String,

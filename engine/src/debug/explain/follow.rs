@@ -26,6 +26,7 @@ const MAX_STAGES: usize = 500;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Journey {
+    /// What each node did with it.
     pub stages: Vec<Stage>,
     /// False if the search gave up while more could still come of the event.
     pub is_complete: bool,
@@ -35,7 +36,9 @@ pub struct Journey {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stage {
+    /// The node's id.
     pub node: String,
+    /// The event time, in microseconds since 1970.
     pub time: i64,
     /// What it gave.
     pub result: Option<(PortName, Event)>,

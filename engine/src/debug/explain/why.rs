@@ -28,6 +28,7 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Explanation {
+    /// That event, and those that it was made from.
     pub links: Vec<Link>,
 }
 
@@ -35,7 +36,9 @@ pub struct Explanation {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Link {
+    /// The port that the event came from.
     pub port: PortName,
+    /// The event itself.
     pub event: Event,
     /// Where a source read it.
     pub origin: Option<Origin>,

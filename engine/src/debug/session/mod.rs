@@ -34,6 +34,7 @@ use crate::{
 use player::Command;
 pub use stopped::Stopped;
 
+/// How a [`Session`] runs its pipeline.
 #[non_exhaustive]
 pub struct SessionOptions {
     /// By default sinks are muted. Those that aren't get each event once, however the session moves.
@@ -67,6 +68,7 @@ impl Default for SessionOptions {
     }
 }
 
+/// What a session is doing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SessionState {
@@ -75,7 +77,9 @@ pub enum SessionState {
     Ready,
     /// Playing, or on its way to where it was sent.
     Playing,
+    /// Standing still, between the start and the end.
     Paused,
+    /// At the end of the input.
     Finished,
     /// It can still be sent back.
     Failed(RunError),
@@ -93,9 +97,13 @@ pub enum Move {
     NextFiring,
     /// On, flat out.
     Continue,
+    /// Back to the last thing that any node did.
     PreviousNode,
+    /// Back to the last event of any source.
     PreviousEvent,
+    /// Back to the last result of any rule.
     PreviousFiring,
+    /// Back, as far as it goes.
     ContinueBackwards,
 }
 
@@ -103,6 +111,7 @@ pub enum Move {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Snapshot {
+    /// What it is doing.
     pub state: SessionState,
     /// Its `elapsed` counts only the time spent playing.
     pub report: Report,
@@ -111,6 +120,7 @@ pub struct Snapshot {
     /// Which breakpoint stopped it.
     pub breakpoint: Option<usize>,
     /// What each `chart` and `table` sink has to show, by its id, muted or not. Going back takes nothing away.
+    #[doc(hidden)]
     pub exhibits: Vec<(String, Exhibit)>,
     /// The latest things that nodes have warned of, each with the node's id.
     pub warnings: Vec<(String, String)>,
@@ -131,7 +141,9 @@ impl Snapshot {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Table {
+    /// The headings.
     pub columns: Vec<String>,
+    /// One cell for each column.
     pub rows: Vec<Vec<String>>,
 }
 
@@ -157,10 +169,12 @@ impl Session {
         self.send(Command::Play);
     }
 
+    /// Stops playing, where it stands.
     pub fn pause(&self) {
         self.send(Command::Pause);
     }
 
+    /// Moves, and then pauses.
     pub fn go(&self, how: Move) {
         self.send(Command::Go(how));
     }
@@ -220,6 +234,7 @@ impl Session {
         self.send(Command::Watches(expressions));
     }
 
+    /// Where it stands now. It doesn't wait for the move under way.
     pub fn snapshot(&self) -> Arc<Snapshot> {
         lock(&self.snapshot).clone()
     }
@@ -254,6 +269,7 @@ impl Session {
         Some(PortName::new(&node.id, node.port_names.get(event.wire.port)?))
     }
 
+    #[doc(hidden)]
     pub fn timeline(&self) -> Timeline {
         lock(&self.history).timeline(&self.replays.plan)
     }

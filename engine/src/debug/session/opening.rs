@@ -56,6 +56,7 @@ impl Session {
     }
 
     /// What [`Session::reload`] would change, node by node. It changes nothing, and connects to nothing.
+    #[doc(hidden)]
     pub fn preview_reload(&self, edited: &Pipeline) -> Result<Vec<NodeEdit>, RunError> {
         let (reply, saved) = bounded(1);
         self.send(Command::Save(reply));

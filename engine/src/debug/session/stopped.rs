@@ -22,6 +22,7 @@ pub struct Stopped {
 
 impl Session {
     /// Pauses without waiting, and gives what outlasts the session, which may be dropped at once.
+    #[doc(hidden)]
     pub fn stop(&self) -> Stopped {
         let (reply, rested) = bounded(1);
         self.pause();

@@ -10,6 +10,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod values;
+#[allow(missing_docs, reason = "only the studio and the command line use it")]
 mod verdict;
 
 use std::{

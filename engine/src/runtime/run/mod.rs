@@ -74,9 +74,11 @@ impl RunOptions {
     }
 }
 
+/// Whether a run has more to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Status {
+    /// There is more to do, or to wait for.
     Running,
     /// All events have been handled and all sinks closed.
     Finished,

@@ -131,6 +131,7 @@ impl Expr {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Failures(Vec<(u32, String)>);
 
+#[warn(missing_docs)]
 impl Failures {
     /// Collects failures by row. If a row has several reasons, the first is kept.
     pub fn new(mut failures: Vec<(u32, String)>) -> Failures {
@@ -139,6 +140,7 @@ impl Failures {
         Failures(failures)
     }
 
+    /// Whether no row failed.
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
@@ -178,19 +180,24 @@ impl Failures {
 /// An expression's values for many rows. A row that failed is null.
 #[derive(Clone, Debug)]
 pub struct Evaluated {
+    /// One value a row, which is null where the row failed.
     pub column: Column,
+    /// The rows on which the expression failed.
     pub failures: Failures,
 }
 
 /// How a condition splits rows. Each list ascends, and a row that failed is in neither.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
+    /// Where it is true.
     pub chosen: Vec<u32>,
     /// The rows where the condition is false or null.
     pub rest: Vec<u32>,
 }
 
+#[warn(missing_docs)]
 impl Evaluated {
+    /// One row's value, or why it failed.
     #[inline]
     pub fn get(&self, row: usize) -> Result<Value<'_>, &str> {
         self.failures.get(row).map_or_else(|| Ok(self.column.get(row)), Err)
@@ -207,6 +214,7 @@ impl Evaluated {
         kernels::rows_that_are(true, &self.column).set_indices_u32().collect()
     }
 
+    /// How a condition splits the rows.
     pub fn selection(&self) -> Selection {
         let chosen = kernels::rows_that_are(true, &self.column);
         let mut rest: Vec<u32> = (!&chosen).set_indices_u32().collect();
