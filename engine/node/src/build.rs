@@ -10,7 +10,7 @@ use weir_core::{
     pool::Pool,
 };
 
-use super::{Belief, ERRORS, PathUse, Port, Resources, setting::Duration};
+use super::{Belief, ERRORS, PathUse, Port, Resources, StateShape, setting::Duration};
 
 /// Which setting of a node: `"where"`, `("emit", name)`, `("by", 0)`. `At::NODE` is the node as a whole.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -122,6 +122,7 @@ pub struct Declared {
     pub uses: super::FileUses,
     pub lacks_event_time: bool,
     pub fetch: Option<Fetch>,
+    pub state: StateShape,
 }
 
 /// In a pipeline's tests, declares a node's ports and gives what takes its place; `None` leaves that to its kind.
@@ -349,6 +350,11 @@ impl<'a> Build<'a> {
     ) -> Option<PathBuf> {
         self.declared.fetch = Some(Fetch { query: Arc::new(query), refresh });
         self.stand_in.table.clone()
+    }
+
+    /// Where a stateful kind says what shapes its state, and how long it remembers.
+    pub fn state(&mut self) -> &mut StateShape {
+        &mut self.declared.state
     }
 
     /// Says that this source only numbers its events, so that durations downstream get a warning.

@@ -22,13 +22,26 @@ pub struct Outage {
     pub grace: Micros,
 }
 
-/// The outages of the live sources that feed one node. Each source's list is in order.
+/// The stretches in which events could not reach one node.
 #[derive(Clone, Default)]
-pub struct Outages(pub SmallVec<[Arc<Vec<Outage>>; 1]>);
+pub struct Outages {
+    /// The outages of each live source that feeds it, in order.
+    pub of_sources: SmallVec<[Arc<Vec<Outage>>; 1]>,
+    /// Set if it started afresh in a run that was under way: it has missed events of this time and earlier.
+    pub missed_until: Option<Micros>,
+}
 
 impl Outages {
+    /// Whether the node started too late to have seen every event from `start` on. A result that rests on all of those
+    /// events, such as a total or an absence, would then be wrong.
+    #[inline]
+    pub fn misses_events_since(&self, start: Micros) -> bool {
+        self.missed_until.is_some_and(|until| start <= until)
+    }
+
     fn between(&self, start: Micros, now: Micros) -> impl Iterator<Item = &Outage> {
-        let recent = self.0.iter().flat_map(move |list| list.iter().rev().take_while(move |one| one.until > start));
+        let recent =
+            self.of_sources.iter().flat_map(move |list| list.iter().rev().take_while(move |one| one.until > start));
         recent.filter(move |one| one.from < now)
     }
 
@@ -65,14 +78,15 @@ mod tests {
     #[test]
     fn overlapping_outages_count_once_and_an_open_one_is_not_foreseen() {
         let closed = |from, until| Outage { from, known_until: until, until, grace: 0 };
-        let both =
-            Outages([vec![closed(10, 20), closed(50, 60)], vec![closed(15, 30)]].map(Arc::new).into_iter().collect());
+        let of = |lists: &[Vec<Outage>]| Outages {
+            of_sources: lists.iter().cloned().map(Arc::new).collect(),
+            missed_until: None,
+        };
+        let both = of(&[vec![closed(10, 20), closed(50, 60)], vec![closed(15, 30)]]);
         assert_eq!([10, 12, 40, 55].map(|now| both.lost_since(0, now)), [0, 10, 20, 30]);
         assert_eq!(both.lost_since(25, 70), 15);
 
-        let lost = |until| {
-            Outages([Arc::new(vec![Outage { from: 10, known_until: 12, until, grace: 5 }])].into()).lost_since(0, 15)
-        };
+        let lost = |until| of(&[vec![Outage { from: 10, known_until: 12, until, grace: 5 }]]).lost_since(0, 15);
         assert_eq!(lost(Micros::MAX), lost(18));
     }
 }

@@ -60,6 +60,7 @@ impl Kind for Dedup {
                 None
             }
         };
+        cx.state().remembers(within);
         Some(Behaviour::operator(Deduplicator { grouping: grouping?, within, kept, duplicates }))
     }
 }

@@ -62,6 +62,7 @@ best: {kind: most_likely, from: paid, by: [user], period: 1m}
         }
         let (port, grouping) = (cx.output_passing(MAIN, schema), cx.grouping("by", &self.by, cx.input()));
         let period = self.period.map_or(Some(1), |period| cx.positive("period", period))?;
+        cx.state().remembers(Some(period)).holds_whole_events(true).withholds_results(true);
         Some(Behaviour::operator(Choosing { grouping: grouping?, period, port }))
     }
 }
@@ -143,6 +144,10 @@ impl Operator for Choosing {
 
     fn fire(&self, state: &mut State, _: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         state.due = None;
+        if out.outages().misses_events_since(out.time() - (self.period - 1)) {
+            // The winner may be among the events that were missed.
+            state.leaders.drain(|_, _| {});
+        }
         state.leaders.drain(|_, Leader { id, record, .. }| {
             out.release(&self.port, record, []).ranked_by(id).because(|| vec![Cause::Event(id)]);
         });

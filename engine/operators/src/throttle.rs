@@ -99,6 +99,8 @@ impl Kind for Throttle {
             (_, None) => None,
         };
         let Throttle { every, keep, .. } = self;
+        let span = if let Extent::Time(period) = every { Some(period) } else { None };
+        cx.state().remembers(span).depends_on("limit", limit).holds_whole_events(keep != Keep::First);
         Some(Behaviour::operator(Throttler { grouping: grouping?, every, keep, limit: limit?, ttl, passed, rest }))
     }
 }

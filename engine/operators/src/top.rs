@@ -58,12 +58,17 @@ best:
         let (port, input) = (cx.output_extending(MAIN, &[Field::new("rank", Type::Int)]), cx.input());
         let grouping = cx.grouping("by", &self.by, input);
         let parsed = parse_order(&mut Parser::new(&self.order, Dialect::Sql, cx.params()));
-        let (asts, directions): (Vec<Ast>, _) = parsed.map_err(|error| cx.text_error("order", error)).ok()?;
+        let (asts, directions): (Vec<Ast>, Vec<Direction>) =
+            parsed.map_err(|error| cx.text_error("order", error)).ok()?;
         let criteria: Vec<_> =
             cx.checked("order", |checker| asts.iter().map(|ast| EventExpr::sort_key(ast, input, checker)).collect());
         let criteria: Vec<EventExpr> = criteria.into_iter().collect::<Option<_>>()?;
         if criteria.iter().any(|criterion| criterion.expr.as_constant().is_some()) {
             cx.warning("order", "a constant puts nothing in order").help("name a field, without quotes".to_owned());
+        }
+        cx.state().remembers(Some(1)).holds_whole_events(true);
+        for (ast, Direction { descends, nulls_first }) in asts.iter().zip(&directions) {
+            cx.state().depends_on("order", (ast.canonical(), descends, nulls_first)).reads(ast);
         }
         let (limit, order) = (self.limit.get() as usize, self.order.0);
         Some(Behaviour::operator(Ranking { grouping: grouping?, criteria, directions, order, limit, port }))

@@ -20,7 +20,7 @@ use super::{
     trigger::Trigger,
 };
 use crate::{
-    journal::{Marks, Reach},
+    journal::Reach,
     runtime::{Checkpoint, Report, Run, Speed, Step},
 };
 
@@ -356,14 +356,14 @@ impl Debugger {
         self.run.iter().flat_map(Run::take_warnings).chain(self.recorder.outlet.links().flat_map(of_sink)).collect()
     }
 
-    /// Goes to the furthest that it has been, and says where each source stands there.
-    pub fn go_to_front(&mut self) -> Result<Marks, RunError> {
+    /// Goes to the furthest that it has been.
+    pub fn go_to_front(&mut self) -> Result<(), RunError> {
         let front = Position::after(self.recorder.furthest);
         self.leave_stop();
         if self.position() < front {
             self.go_to(front)?;
         }
-        Ok(self.run.as_ref().map(Run::marks).unwrap_or_default())
+        Ok(())
     }
 
     /// Opens a sink. `is_behind` says that live events may be waiting to be played: they came while it was muted, so it

@@ -6,7 +6,7 @@ use tempfile::TempDir;
 use weir_core::{disk::private, fault::RunError};
 
 use crate::{
-    plan::{Basis, Pipeline},
+    plan::Pipeline,
     service::{Recorder, Stamp, stamps_of},
 };
 
@@ -47,17 +47,7 @@ impl Edition {
         if let Some(node) = self.reader_of_changed_file() {
             return Err(RunError::new("its file has changed since the run read it; apply that first").in_node(&node));
         }
-        let mut basis = Basis::clone(&self.pipeline.basis);
-        let tables = Recorder::tables(folder);
-        for table in basis.stand_ins.values_mut().filter_map(|stand_in| stand_in.table.as_mut()) {
-            let copy = tables.join(table.file_name().unwrap_or_default());
-            let copied = private::create_folder(&tables).and_then(|()| private::copy(table, &copy));
-            copied.map_err(|error| RunError::io("copy a table into the recording", &error))?;
-            *table = copy;
-        }
-        let mut pipeline = self.pipeline.clone();
-        pipeline.basis = Arc::new(basis);
-        Recorder::with_copies(&pipeline, folder)
+        Recorder::with_copies(&self.pipeline, folder)
     }
 
     pub fn reader_of_changed_file(&self) -> Option<String> {

@@ -182,7 +182,7 @@ fn a_preview_says_what_a_reload_then_does() {
     assert_eq!(of("in"), (Verb::Unchanged, String::new(), vec![Effect::StaysConnected]));
     assert_eq!(of("kept"), (Verb::Edited, r#"${least} Some("0") Some("1")"#.into(), vec![]));
     assert_eq!(of("count"), (Verb::Unchanged, String::new(), vec![Effect::KeepsState]));
-    assert_eq!(of("once"), (Verb::Edited, r#"within Some("1h") Some("2h")"#.into(), vec![Effect::StartsAfresh]));
+    assert_eq!(of("once"), (Verb::Edited, r#"within Some("1h") Some("2h")"#.into(), vec![Effect::IsRebuilt]));
     assert_eq!((of("a").2, of("b").0, of("c").0), (vec![Effect::Reopens], Verb::Removed, Verb::Added));
 
     place.feed(&session, 3..4);

@@ -15,25 +15,35 @@ use super::{position::Position, preview::keeps_its_fields};
 use crate::{
     plan::{Plan, PlanNode},
     runtime::{Legacy, Outbox, Printer, Step, Terms},
+    service::Edit,
 };
 
 /// What a session's sinks leave to those of the edited pipeline, by id.
 #[derive(Default)]
 pub struct Bequest {
-    pub sinks: BTreeMap<String, Legacy>,
+    sinks: BTreeMap<String, Legacy>,
     collectors: BTreeMap<String, Box<dyn Collector>>,
     printer: Option<Printer>,
     introduced: BTreeSet<String>,
 }
 
 impl Bequest {
-    /// Keeps only the charts and tables that the edit leaves as they were.
-    pub fn fit(&mut self, old: &Plan, new: &Plan) {
-        self.collectors.retain(|id, _| {
-            let both =
-                old.index_of(id).zip(new.index_of(id)).map(|(before, now)| (&old.nodes[before], &new.nodes[now]));
-            both.is_some_and(|(before, now)| before.fingerprint == now.fingerprint && keeps_its_fields(before, now))
-        });
+    /// Files everything under the new ids, and keeps only the charts and tables that the edit leaves as they were.
+    /// Gives the warnings about the sinks that are gone.
+    pub fn fit(&mut self, edit: &Edit, old: &Plan, new: &Plan) -> Result<Vec<String>, RunError> {
+        let mut collectors = BTreeMap::new();
+        let mut introduced = BTreeSet::new();
+        for (now, carried) in new.nodes.iter().zip(&edit.carried.nodes) {
+            let Some(before) = carried.predecessor.as_ref().and_then(|id| old.index_of(id)) else { continue };
+            let before = &old.nodes[before];
+            let is_same = before.meaning == now.meaning && keeps_its_fields(before, now);
+            collectors
+                .extend(self.collectors.remove(&before.id).filter(|_| is_same).map(|kept| (now.id.clone(), kept)));
+            introduced.extend(self.introduced.contains(&before.id).then(|| now.id.clone()));
+        }
+        self.collectors = collectors;
+        self.introduced = introduced;
+        edit.pass_sinks_on(&mut self.sinks)
     }
 }
 
@@ -129,7 +139,8 @@ impl Outlet {
                     is_guest: true,
                     ..Terms::default()
                 };
-                let writer = Outbox::open(node, sink, terms, legacy).map_err(|error| error.in_node(&node.id))?;
+                let writer =
+                    Outbox::open(node, sink, &node.id, terms, legacy).map_err(|error| error.in_node(&node.id))?;
                 Ok(Gate::Writer(Box::new(writer)))
             }
             _ => Ok(Gate::Muted),

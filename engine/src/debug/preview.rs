@@ -9,8 +9,8 @@ use weir_node::{Behaviour, Category};
 
 use super::edition::{Edition, stamps_now};
 use crate::{
-    plan::{Basis, Pipeline, Plan, PlanNode},
-    runtime::Checkpoint,
+    plan::{Basis, Pipeline, Plan, PlanNode, PortName, Wire},
+    runtime::{Checkpoint, Fate, InputHistory, Rules},
 };
 
 /// What applying an edit does to one node.
@@ -18,6 +18,8 @@ use crate::{
 #[non_exhaustive]
 pub struct NodeEdit {
     pub node: String,
+    /// The id that it had, if that was another.
+    pub renamed_from: Option<String>,
     pub category: Category,
     pub verb: Verb,
     /// Those that differ. Wires count as the setting `from`, and a parameter as `${name}`.
@@ -31,6 +33,8 @@ pub enum Verb {
     Removed,
     Bypassed,
     Edited,
+    /// It has another id, and may be edited too.
+    Renamed,
     /// It is written as before, though an edit elsewhere may affect it.
     Unchanged,
 }
@@ -47,6 +51,10 @@ pub struct SettingEdit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     KeepsState,
+    /// Its state is made anew from the input that is kept, as if the node had always been as it is now.
+    IsRebuilt,
+    /// The same, but the input that is kept is less than it would remember.
+    IsRebuiltInPart,
     /// What it holds is dropped: open windows, partial matches, or a chart's points.
     StartsAfresh,
     /// It is removed, with what it holds.
@@ -64,33 +72,57 @@ pub enum Effect {
 }
 
 /// Every node of the edited pipeline, then those that it lacks. `checkpoint` is of the running one.
-pub fn edits(running: &Edition, edited: &Pipeline, checkpoint: &Checkpoint) -> Result<Vec<NodeEdit>, RunError> {
+pub fn edits(
+    running: &Edition,
+    edited: &Pipeline,
+    checkpoint: &Checkpoint,
+    history: &InputHistory,
+) -> Result<Vec<NodeEdit>, RunError> {
     let old = running.pipeline.runnable_plan()?;
     let new = with_known_tables(edited, &running.pipeline)?.runnable_plan()?;
-    let reset = checkpoint.carried_to(&new).reset;
+    let carried = checkpoint.carried_to(&new, Rules::Current);
+    let fates = carried.expected_fates(&new, history);
+    let successors: BTreeMap<&str, &str> =
+        carried.by_id().filter_map(|(id, node)| Some((node.predecessor.as_deref()?, id))).collect();
+    // Wires are shown by their new names, so that a rename is not also an edit to every node after it.
+    let written_before = |node: &PlanNode| written(node, &old, &successors);
     let stamps = stamps_now(edited);
     let mut edits = Vec::new();
-    for node in &new.nodes {
-        let before = old.index_of(&node.id).map(|index| &old.nodes[index]);
-        let settings = differing(before.map(|before| written(before, &old)), Some(written(node, &new)));
-        let has_new_file = before.is_some() && stamps.get(&node.id) != running.stamps.get(&node.id);
-        let mut effects = effects(before, node, reset.contains(&node.id));
+    let mut is_listed = vec![false; old.nodes.len()];
+    for ((node, carried), fate) in new.nodes.iter().zip(&carried.nodes).zip(fates) {
+        // A node whose kind was changed has no predecessor, and is still shown as an edit of the one with its id.
+        let namesake = Some(&node.id).filter(|id| !successors.contains_key(id.as_str()));
+        let before = carried.predecessor.as_ref().or(namesake).and_then(|id| old.index_of(id));
+        let before = before.inspect(|index| is_listed[*index] = true).map(|index| &old.nodes[index]);
+        let renamed_from = before.map(|before| before.id.clone()).filter(|id| *id != node.id);
+        let settings = differing(before.map(written_before), Some(written(node, &new, &BTreeMap::new())));
+        let has_new_file = before.is_some_and(|before| stamps.get(&node.id) != running.stamps.get(&before.id));
+        let mut effects = effects(before, node, fate);
         effects.extend((has_new_file || node.fetch.is_some()).then_some(Effect::ReadsTable));
         let verb = match before {
             None => Verb::Added,
+            Some(_) if renamed_from.is_some() => Verb::Renamed,
             Some(_) if settings.is_empty() => Verb::Unchanged,
             Some(_) => Verb::Edited,
         };
-        edits.push(NodeEdit { node: node.id.clone(), category: node.kind.category, verb, settings, effects });
+        edits.push(NodeEdit {
+            node: node.id.clone(),
+            renamed_from,
+            category: node.kind.category,
+            verb,
+            settings,
+            effects,
+        });
     }
-    for node in old.nodes.iter().filter(|node| new.index_of(&node.id).is_none()) {
+    for (node, _) in old.nodes.iter().zip(is_listed).filter(|(_, is_listed)| !is_listed) {
         let is_bypassed = edited.nodes().iter().any(|info| info.id == node.id && info.is_bypassed);
         let loses_state = matches!(node.behaviour, Behaviour::Operator(_)).then_some(Effect::LosesState);
         edits.push(NodeEdit {
             node: node.id.clone(),
+            renamed_from: None,
             category: node.kind.category,
             verb: if is_bypassed { Verb::Bypassed } else { Verb::Removed },
-            settings: differing(Some(written(node, &old)), None),
+            settings: differing(Some(written_before(node)), None),
             effects: node.edge().map(|_| Effect::Disconnects).into_iter().chain(loses_state).collect(),
         });
     }
@@ -113,21 +145,27 @@ fn with_known_tables(edited: &Pipeline, running: &Pipeline) -> Result<Pipeline, 
     })
 }
 
-fn effects(before: Option<&PlanNode>, node: &PlanNode, is_reset: bool) -> Vec<Effect> {
+fn effects(before: Option<&PlanNode>, node: &PlanNode, fate: Fate) -> Vec<Effect> {
     let before = before.filter(|before| before.kind.category == node.kind.category);
     let is_same = before.is_some_and(|before| before.fingerprint == node.fingerprint);
-    let is_same_kind = before.is_some_and(|before| before.kind.name == node.kind.name);
+    let means_the_same =
+        before.is_some_and(|before| before.kind.name == node.kind.name && before.meaning == node.meaning);
     match (&node.behaviour, before) {
         (Behaviour::Source(_), None) if node.edge().is_some() => vec![Effect::Connects],
         (Behaviour::Source(_), Some(_)) if node.edge().is_some() => {
-            vec![if is_same { Effect::StaysConnected } else { Effect::Reconnects }]
+            vec![if means_the_same { Effect::StaysConnected } else { Effect::Reconnects }]
         }
-        (Behaviour::Source(_), _) if is_reset || !is_same_kind => vec![Effect::ReadsFromStart],
-        (Behaviour::Operator(_), Some(_)) if is_reset || !is_same_kind => vec![Effect::StartsAfresh],
-        (Behaviour::Operator(_), Some(_)) => vec![Effect::KeepsState],
+        (Behaviour::Source(_), _) if fate != Fate::Kept => vec![Effect::ReadsFromStart],
+        (Behaviour::Operator(_), _) => match fate {
+            Fate::Unaffected => Vec::new(),
+            Fate::Kept => vec![Effect::KeepsState],
+            Fate::Rebuilt => vec![Effect::IsRebuilt],
+            Fate::RebuiltSince(_) => vec![Effect::IsRebuiltInPart],
+            Fate::StartsAfresh => vec![Effect::StartsAfresh],
+        },
         (Behaviour::Sink(sink), Some(before)) => {
             let reopens = !sink.is_standard_output() && (!is_same || fields(before) != fields(node));
-            let is_emptied = sink.collector().is_some() && !(is_same && keeps_its_fields(before, node));
+            let is_emptied = sink.collector().is_some() && !(means_the_same && keeps_its_fields(before, node));
             reopens.then_some(Effect::Reopens).into_iter().chain(is_emptied.then_some(Effect::StartsAfresh)).collect()
         }
         (_, Some(PlanNode { behaviour: Behaviour::Operator(_), .. })) => vec![Effect::LosesState],
@@ -147,11 +185,16 @@ pub fn keeps_its_fields(before: &PlanNode, now: &PlanNode) -> bool {
 }
 
 /// A node's kind, its wires, its settings with maps opened up, and the parameters that those use.
-fn written(node: &PlanNode, plan: &Plan) -> IndexMap<String, String> {
+/// `new_ids` gives the ids to show for the nodes that feed it.
+fn written(node: &PlanNode, plan: &Plan, new_ids: &BTreeMap<&str, &str>) -> IndexMap<String, String> {
     let mut all = IndexMap::from([("kind".to_owned(), node.kind.name.to_owned())]);
+    let name_of = |wire: &Wire| {
+        let PortName { node, port } = plan.name_of(*wire);
+        PortName::new(new_ids.get(node.as_str()).unwrap_or(&node.as_str()), &port).to_string()
+    };
     for input in &node.inputs {
         let name = if input.name.is_empty() { "from".to_owned() } else { format!("from.{}", input.name) };
-        all.insert(name, input.wires.iter().map(|wire| plan.name_of(*wire).to_string()).collect::<Vec<_>>().join(", "));
+        all.insert(name, input.wires.iter().map(name_of).collect::<Vec<_>>().join(", "));
     }
     flatten("", &node.settings, &mut all);
     for (_, name) in placeholders(&node.settings.to_string()) {

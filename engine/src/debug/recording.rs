@@ -12,7 +12,7 @@ use super::edition::Edition;
 use crate::{
     journal::{Marks, Mirror, Recording as Contents, Streams},
     plan::Pipeline,
-    service::Recorder,
+    service::{EpochStart, Recorder},
 };
 
 /// A crash loses at most about this much of a recording.
@@ -21,18 +21,20 @@ const COPY_INTERVAL: Duration = Duration::from_millis(250);
 pub struct Recording {
     recorder: Recorder,
     mirror: Mirror,
+    /// Whether it goes back to the start of the run, so that its replay is that very run.
+    is_whole: bool,
     copied_at: Instant,
     /// Nothing more is copied after a failure, as that would leave a hole.
     failure: Option<RunError>,
 }
 
 impl Recording {
-    /// Begins with all that the session still has. `earlier` are the editions before `current`, and where each ended.
+    /// Begins with all that the session still has. `earlier` are the editions before `current`, each with how it began.
     pub fn begin(
         folder: &Path,
         streams: &Arc<Streams>,
-        earlier: &[(Edition, Marks)],
-        current: &Edition,
+        earlier: &[(Edition, EpochStart)],
+        (current, start): (&Edition, &EpochStart),
     ) -> Result<Recording, RunError> {
         let id = new_stream_id();
         let mut recorder = Recorder::open(folder, &id, 0)?;
@@ -42,12 +44,15 @@ impl Recording {
         // Earlier editions can only be followed from the very start. Otherwise the present one gets all the input.
         let is_whole =
             mirror.is_whole() && earlier.iter().all(|(edition, _)| edition.reader_of_changed_file().is_none());
-        let mut began_at = None;
-        for (edition, ended_at) in earlier.iter().filter(|_| is_whole) {
-            recorder.begin(&edition.copied_to(folder)?, began_at.replace(ended_at.clone()))?;
+        if is_whole {
+            for (edition, start) in earlier {
+                recorder.begin(&edition.copied_to(folder)?, start)?;
+            }
+            recorder.begin(&copied, start)?;
+        } else {
+            recorder.begin(&copied, &EpochStart { ranks: start.ranks.clone(), ..EpochStart::default() })?;
         }
-        recorder.begin(&copied, began_at)?;
-        Ok(Recording { recorder, mirror, copied_at: Instant::now(), failure: None })
+        Ok(Recording { recorder, mirror, is_whole, copied_at: Instant::now(), failure: None })
     }
 
     pub fn folder(&self) -> &Path {
@@ -71,11 +76,15 @@ impl Recording {
         }
     }
 
-    /// Notes that `copied`, which [`Edition::copied_to`] gave, runs from `marks` on.
-    pub fn go_on_with(&mut self, copied: &Pipeline, marks: Marks) {
+    /// Notes that `copied`, which [`Edition::copied_to`] gave, runs from `start` on.
+    pub fn go_on_with(&mut self, copied: &Pipeline, mut start: EpochStart) {
         self.catch_up();
+        start.after = start.after.map(|marks| self.mirror.renumbered(marks));
+        if !self.is_whole {
+            start.rebuild_from_beginning();
+        }
         if self.failure.is_none() {
-            self.failure = self.recorder.begin(copied, Some(self.mirror.renumbered(marks))).err();
+            self.failure = self.recorder.begin(copied, &start).err();
         }
     }
 

@@ -16,7 +16,7 @@ use super::{SessionOptions, recording::Recording};
 use crate::{
     journal::{Reach, Streams},
     plan::{Pipeline, Plan},
-    runtime::{Checkpoint, Observer, Run, RunOptions, Setting, Step},
+    runtime::{Checkpoint, InputHistory, Observer, Run, RunOptions, Setting, Step},
 };
 
 /// How much replaying a step back costs, unless the state is so large that saving it this often would slow the run.
@@ -44,6 +44,8 @@ pub struct Replays {
 }
 
 struct Saved {
+    /// Where the journals begin. That may be before the origin, since a reload forgets none of them.
+    history: InputHistory,
     /// The earliest that can be reached, if that is not the start: a reload, or where the journal begins.
     origin: Option<Arc<Checkpoint>>,
     /// In order.
@@ -70,6 +72,7 @@ impl Replays {
         streams: Arc<Streams>,
         recording: Arc<Mutex<Option<Recording>>>,
         origin: Option<Checkpoint>,
+        history: InputHistory,
     ) -> Replays {
         let (origin, interval) = (origin.map(Arc::new), options.checkpoint_interval);
         Replays {
@@ -81,13 +84,25 @@ impl Replays {
             batch_size: options.run.batch_size,
             memory: options.run.memory,
             journal_bytes: options.journal_bytes,
-            saved: Mutex::new(Saved { origin, checkpoints: Vec::new(), foothold: None, interval, next_at: interval }),
+            saved: Mutex::new(Saved {
+                history,
+                origin,
+                checkpoints: Vec::new(),
+                foothold: None,
+                interval,
+                next_at: interval,
+            }),
         }
     }
 
     /// Nothing at or before this key can be replayed.
     pub fn horizon(&self) -> Key {
         lock(&self.saved).origin.as_ref().map_or(Key::MIN, |origin| origin.through())
+    }
+
+    /// Where the events that the journals still hold can be replayed from.
+    pub fn input_history(&self) -> InputHistory {
+        lock(&self.saved).history.clone()
     }
 
     pub fn check_reaches(&self, key: Key) -> Result<(), RunError> {
@@ -187,6 +202,7 @@ impl Replays {
             recording.iter_mut().for_each(Recording::catch_up);
             let origin = saved.origin.insert(saved.checkpoints.remove(0));
             origin.journal_needs().for_each(|(rank, entry)| self.streams.forget_before(rank, entry));
+            saved.history.begin_at(origin, |_| true);
         }
         let affordable = if saved.interval.is_zero() { Duration::ZERO } else { began.elapsed() * WORK_PER_CHECKPOINT };
         saved.next_at = run.effort() + saved.interval.max(affordable);

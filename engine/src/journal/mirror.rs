@@ -43,9 +43,10 @@ impl Mirror {
         for (rank, source, log) in self.streams.logs() {
             let (first, entries) = log.kept_from(self.copies.get(&rank).map_or(0, |copy| copy.next));
             let copy = match self.copies.remove(&rank) {
-                Some(copy) => copy,
+                Some(copy) => JournalCopy { source, ..copy },
                 None => {
-                    let folder = SourceName { id: &source, rank, fingerprint: 0 }.folder_in(&self.folder);
+                    let folder =
+                        SourceName { id: &source, rank, recorded_rank: None, meaning: 0 }.folder_in(&self.folder);
                     let mut writer = SegmentWriter::after(&folder, &Tail::default())?;
                     if first > 0 {
                         // This entry stands for the ones that have been forgotten. Without it, the copy would be read

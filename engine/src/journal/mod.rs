@@ -18,7 +18,7 @@ mod tests;
 mod watch;
 
 pub use mirror::Mirror;
-pub use recording::{Epoch, Mark, Marks, RECORDED_PIPELINE, Recording};
+pub use recording::{Epoch, Mark, Marks, RECORDED_PIPELINE, RecordedEdit, Recording};
 pub use repair::Journal;
 pub use streams::{SourceName, Storage, Streams};
 pub use tape::{Reach, Tape, TapePosition};

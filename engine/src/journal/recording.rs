@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use weir_core::disk::frames::{damaged, replace_file};
 use weir_core::event::Key;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const CONTENTS: &str = "recording.json";
 /// A copy of the last pipeline. Opening it opens the recording.
 pub const RECORDED_PIPELINE: &str = "pipeline.weir.yaml";
@@ -38,6 +38,21 @@ pub struct Epoch {
     pub tables: BTreeMap<String, PathBuf>,
     /// Where this epoch gave way to the next one, or was stopped. `None` if it finished or was killed.
     pub ended_at: Option<Marks>,
+    /// Each source's rank, which names its journal, by its id. Format 1 has none.
+    #[serde(default)]
+    pub ranks: BTreeMap<String, u16>,
+    /// How it took over from the epoch before it. `None` in the first, and in those written in format 1.
+    #[serde(default)]
+    pub edit: Option<RecordedEdit>,
+}
+
+/// All about an edit that a replay cannot work out from the two pipelines.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RecordedEdit {
+    /// Where in the journals the nodes were rebuilt from, encoded. `None` if nothing was replayed.
+    pub history: Option<String>,
+    /// Whether it was made at a restart on a checkpoint of format 1 or 2, which tells less about each node.
+    pub follows_old_checkpoint: bool,
 }
 
 /// The position of each source, by its id.
@@ -71,7 +86,8 @@ impl Recording {
             let why = format!("it is in format {newer}, and this Weir reads format {VERSION}; install a newer Weir");
             return Err(io::Error::other(why));
         }
-        let recording = Recording { folder: folder.to_owned(), ..serde_json::from_value(contents).map_err(wrong)? };
+        let read: Recording = serde_json::from_value(contents).map_err(wrong)?;
+        let recording = Recording { weir_recording: VERSION, folder: folder.to_owned(), ..read };
         if recording.epochs.is_empty() {
             return Err(damaged(format!("{CONTENTS} lists no pipeline")));
         }

@@ -25,7 +25,7 @@ pub struct Damage {
 }
 
 /// One source's journal in a state folder or a recording.
-pub struct Journal(PathBuf);
+pub struct Journal(pub(super) PathBuf);
 
 /// What can be recovered from one damaged file of a journal.
 #[derive(Default)]
@@ -44,6 +44,11 @@ impl Journal {
         let is_its =
             |folder: &PathBuf| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix));
         disk::entries(journals).into_iter().find(is_its).map(Journal)
+    }
+
+    /// Whether the files that hold this entry and the later ones have not been deleted.
+    pub fn reaches_back_to(&self, entry: u64) -> bool {
+        firsts(&self.0).is_ok_and(|firsts| firsts.first().is_none_or(|first| *first <= entry))
     }
 
     /// Whether any journal in this folder has received anything.

@@ -15,6 +15,7 @@ use weir_core::{disk::escape_node_id, fault::RunError, pool::lock};
 use weir_node::{Edge, Entry};
 
 use super::{
+    Journal,
     gate::OpenGate,
     log::Log,
     tape::{Reach, Tape, TapePosition},
@@ -35,8 +36,10 @@ pub enum Storage {
 pub struct SourceName<'a> {
     pub id: &'a str,
     pub rank: u16,
+    /// The rank that it had when its journal was written, if that is known.
+    pub recorded_rank: Option<u16>,
     /// The hash of the source's settings. When it changes, the connector is restarted.
-    pub fingerprint: u64,
+    pub meaning: u64,
 }
 
 pub struct Streams {
@@ -69,7 +72,11 @@ impl SourceName<'_> {
             name.is_some_and(|(_, id)| id == self.spelled())
         };
         let others = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        Some(self.folder_in(folder)).filter(|exact| exact.is_dir()).or_else(|| others.filter(is_own).min())
+        let by_rank = || Journal::find(folder, self.recorded_rank?).map(|journal| journal.0);
+        Some(self.folder_in(folder))
+            .filter(|exact| exact.is_dir())
+            .or_else(by_rank)
+            .or_else(|| others.filter(is_own).min())
     }
 
     fn spelled(&self) -> String {
@@ -78,7 +85,7 @@ impl SourceName<'_> {
 }
 
 impl Streams {
-    /// With `keeps`, entries stay in memory after they are read, for a debugger.
+    /// With `keeps`, entries stay in memory after they are read, for a debugger or for rebuilding a node.
     pub fn new(storage: Storage, id: String, keeps: bool) -> Arc<Streams> {
         Arc::new(Streams {
             storage,
@@ -129,7 +136,10 @@ impl Streams {
             (Storage::Recorded(_), Reach::Onwards | Reach::SoFar) => Reach::Entries(u64::MAX),
             _ => reach,
         };
-        let is_current = stream.gate.as_ref().is_some_and(|(fingerprint, _)| *fingerprint == name.fingerprint);
+        let is_current = stream.gate.as_ref().is_some_and(|(meaning, _)| *meaning == name.meaning);
+        if reach == Reach::Onwards {
+            name.id.clone_into(&mut stream.source);
+        }
         if reach == Reach::Onwards
             && !is_current
             && !self.is_closed.load(Ordering::SeqCst)
@@ -141,7 +151,7 @@ impl Streams {
             let is_patient = self.is_patient.load(Ordering::Relaxed);
             let is_guest = self.is_guest.load(Ordering::Relaxed);
             let gate = OpenGate::start(edge, stream.log.clone(), id, stream.others.clone(), is_patient, is_guest)?;
-            stream.gate = Some((name.fingerprint, gate));
+            stream.gate = Some((name.meaning, gate));
         }
         Ok(Tape::new(stream.log.clone(), stream.others.clone(), from, reach, waker))
     }
@@ -149,7 +159,11 @@ impl Streams {
     fn log(&self, name: SourceName<'_>, from: TapePosition) -> Result<Log, RunError> {
         let opened = match &self.storage {
             Storage::Memory => Ok(Log::in_memory(from.entries, self.keeps)),
-            Storage::Disk(folder) => Log::on_disk(&name.folder_in(folder), self.keeps),
+            Storage::Disk(folder) => {
+                // The journal of a source that has been renamed keeps its old name.
+                let found = Journal::find(folder, name.rank).map(|journal| journal.0);
+                Log::on_disk(&found.unwrap_or_else(|| name.folder_in(folder)), self.keeps)
+            }
             Storage::Recorded(folder) => {
                 let missing = || RunError::new("the recording has no live source with this id");
                 Log::recorded(&name.recorded_folder_in(folder).ok_or_else(missing)?)
@@ -194,6 +208,11 @@ impl Streams {
 
     pub fn bytes_in_memory(&self) -> usize {
         lock(&self.open).values().map(|stream| stream.log.bytes_in_memory()).sum()
+    }
+
+    /// How much has been received that no run has read.
+    pub fn unread_bytes(&self) -> usize {
+        lock(&self.open).values().map(|stream| stream.log.unread_bytes()).sum()
     }
 
     /// Frees the memory of a source's entries before this one.

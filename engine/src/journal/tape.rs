@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc, Mutex,
-    atomic::{AtomicI64, Ordering},
+    atomic::{AtomicI64, AtomicU64, Ordering},
 };
 
 use crossbeam::sync::Unparker;
@@ -40,6 +40,7 @@ pub struct Tape {
     end: Option<u64>,
     others: Arc<AtomicI64>,
     place: Mutex<(TapePosition, Option<SegmentReader>)>,
+    bytes_read: AtomicU64,
     _waker: Arc<Unparker>,
 }
 
@@ -58,11 +59,16 @@ impl Tape {
             Reach::SoFar => Some(log.length()),
             Reach::Entries(count) => Some(count),
         };
-        Tape { log, end, others, place: Mutex::new((from, None)), _waker: waker }
+        Tape { log, end, others, place: Mutex::new((from, None)), bytes_read: 0.into(), _waker: waker }
     }
 
     pub fn position(&self) -> TapePosition {
         lock(&self.place).0
+    }
+
+    /// How much it has read since the last call.
+    pub fn take_bytes_read(&self) -> u64 {
+        self.bytes_read.swap(0, Ordering::Relaxed)
     }
 
     /// Whether nothing will follow once it has nothing to give.
@@ -114,6 +120,7 @@ impl Entries for Tape {
             }
         };
         position.entries += 1;
+        self.bytes_read.fetch_add(entry.bytes() as u64, Ordering::Relaxed);
         if let Entry::Shed { records, .. } = *entry {
             position.shed += records;
         }

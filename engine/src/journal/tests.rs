@@ -34,7 +34,8 @@ impl Connector for Puppet {
 fn tape(streams: &Streams, shed: Shed, entries: u64) -> (Tape, impl FnOnce() -> Arc<dyn Inlet> + use<>) {
     let (sender, inlets) = unbounded();
     let edge = Edge { connector: Arc::new(Puppet(sender)), idle: None, shed, has_time_field: true };
-    let (name, from) = (SourceName { id: "a/b", rank: 0, fingerprint: 0 }, TapePosition { entries, shed: 0 });
+    let (name, from) =
+        (SourceName { id: "a/b", rank: 0, recorded_rank: None, meaning: 0 }, TapePosition { entries, shed: 0 });
     let tape = streams.tape(name, &edge, from, Reach::Onwards, Parker::new().unparker().clone()).unwrap();
     (tape, move || inlets.recv().unwrap())
 }

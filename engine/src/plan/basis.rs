@@ -35,6 +35,13 @@ pub struct Replay {
 }
 
 impl Replay {
+    /// The rank under which the source with this id was recorded. A renamed source has kept its journal's old name.
+    pub fn rank_of(&self, source: &str) -> Option<u16> {
+        let epochs = &self.recording.epochs;
+        let own = self.epoch.map(|epoch| &epochs[epoch]);
+        own.into_iter().chain(epochs.iter().rev()).find_map(|epoch| epoch.ranks.get(source).copied())
+    }
+
     /// Where the recorded run was stopped, if it ran this pipeline alone.
     pub fn stopped_at(&self) -> Option<&Marks> {
         let [only] = &self.recording.epochs[..] else { return None };

@@ -7,7 +7,7 @@ use weir_core::{
     expr::{Params, placeholders},
     fault::Severity,
 };
-use weir_node::{At, Behaviour, Build, Declared, Input, Takes};
+use weir_node::{At, Behaviour, Build, Declared, Input, Takes, meaning_of};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
@@ -66,10 +66,14 @@ pub fn build(outline: &Outline, problems: &mut Problems) -> (Vec<NodeInfo>, Opti
     let plan_node = |node: &usize| {
         let (declaration, built) = (&outline.nodes[*node], &built[*node]);
         let inputs = built.inputs.iter().zip(&feeds[*node]);
+        let kind = declaration.kind?;
+        let settings = declaration.settings.as_ref()?;
+        let params = &outline.file_of(*node).around.params;
+        let signature = || built.declared.state.signature(settings, &kind.settings, params, &built.inputs);
         Some(PlanNode {
             id: outline.id(*node),
-            kind: declaration.kind?,
-            settings: declaration.settings.clone()?,
+            kind,
+            settings: settings.clone(),
             behaviour: built.behaviour.clone()?,
             inputs: inputs
                 .map(|(input, feed)| PlanInput {
@@ -79,8 +83,10 @@ pub fn build(outline: &Outline, problems: &mut Problems) -> (Vec<NodeInfo>, Opti
                 })
                 .collect(),
             expressions: declaration.expressions.clone(),
-            params: outline.file_of(*node).around.params.clone(),
-            fingerprint: fingerprint(declaration, built, &outline.file_of(*node).around.params),
+            params: params.clone(),
+            fingerprint: fingerprint(declaration, built, params),
+            meaning: meaning_of(settings, &kind.settings, params, &built.inputs),
+            state: matches!(built.behaviour, Some(Behaviour::Operator(_))).then(signature),
             reads: (built.declared.paths.last().map(|path| (path.location.clone(), built.declared.files_read.clone())))
                 .filter(|(_, files)| !files.is_empty() && !built.is_live()),
             fetch: built.declared.fetch.clone(),

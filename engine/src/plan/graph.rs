@@ -2,8 +2,11 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use weir_core::{event::Schema, expr::Params};
-use weir_node::{Behaviour, ERRORS, Edge, Fetch, Location, NodeKind, Port, Source, WritesTo};
+use weir_core::{
+    event::{Micros, Schema},
+    expr::Params,
+};
+use weir_node::{Behaviour, ERRORS, Edge, Fetch, Location, NodeKind, Port, Source, StateSignature, WritesTo};
 
 use super::{
     PortName,
@@ -34,8 +37,12 @@ pub struct PlanNode {
     /// The text of its expressions, and the parameters that they see, so that the debugger can show their parts.
     pub expressions: Vec<String>,
     pub params: Params,
-    /// A hash of all that gives its state its meaning, apart from the fields of its inputs.
+    /// A hash of its settings as they are spelled, and of the fields that it makes.
     pub fingerprint: u64,
+    /// A hash of its settings that doesn't depend on their spelling.
+    pub meaning: u64,
+    /// What shapes its state. Set for an operator.
+    pub state: Option<StateSignature>,
     /// The path that it reads whole, and the files that this names.
     pub reads: Option<(Location, Vec<PathBuf>)>,
     pub fetch: Option<Fetch>,
@@ -113,6 +120,24 @@ impl Plan {
             }
         }
         ports
+    }
+
+    /// By node, how long the nodes after it remember its events, one after another; `None` for ever.
+    pub fn spans_downstream(&self) -> Vec<Option<Micros>> {
+        let mut spans: Vec<Option<Micros>> = vec![Some(0); self.nodes.len()];
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            let own = node.state.map_or(Some(0), |state| state.span);
+            let total = own.zip(spans[index]).map(|(own, after)| own.saturating_add(after));
+            for wire in node.wires() {
+                spans[wire.node] = spans[wire.node].zip(total).map(|(known, total)| known.max(total));
+            }
+        }
+        spans
+    }
+
+    /// The rank that a source has in a run that begins with this plan. Ties between sources go by node id.
+    pub fn first_rank(&self, source: usize) -> u16 {
+        self.nodes.iter().filter(|node| node.source().is_some() && node.id < self.nodes[source].id).count() as u16
     }
 
     /// By node, the live sources whose events can reach it.

@@ -29,6 +29,11 @@ impl Position {
         self.input_ended_at.or(self.started().map(|key| key.time))
     }
 
+    /// The last key that the part has handled; [`Key::MAX`] once it is done.
+    pub fn reached(&self) -> Key {
+        if self.is_done { Key::MAX } else { self.through.unwrap_or(Key::MIN) }
+    }
+
     /// The last key given to a step, once time has begun. Steps before that hold only records that could not be read.
     pub fn started(&self) -> Option<Key> {
         self.through.filter(|key| !is_before_time(key.time))

@@ -41,6 +41,16 @@ impl SavedMetrics {
         SavedMetrics { events_in: self.events_in, ports: self.ports.clone(), whole: None }
     }
 
+    /// How many events have left by all its ports.
+    pub fn events_out(&self) -> u64 {
+        self.ports.iter().map(|(_, events, _)| events).sum()
+    }
+
+    /// A rebuilt operator numbers its arrivals as its replay did. What it gave in that replay has gone nowhere.
+    pub fn count_arrivals_as(&mut self, replayed: &SavedMetrics) {
+        self.events_in = replayed.events_in;
+    }
+
     fn restore(&self, node: &mut NodeMetrics) {
         if let Some(whole) = &self.whole {
             return node.clone_from(whole);

@@ -17,7 +17,7 @@ use weir_core::{
 };
 
 use super::{
-    blame,
+    Lineage, blame,
     stage::{self, Memory, Prepared},
     stateful::Turn,
     step::{Outcome, Step},
@@ -32,6 +32,8 @@ const SMALL_JOBS_WORTH_A_THREAD: usize = 64;
 pub struct Scheduler {
     pub plan: Arc<Plan>,
     pub pool: Pool,
+    /// By node.
+    pub lineages: Vec<Lineage>,
     lanes: Vec<Lane>,
     /// By node, the node at the end of each wire that leaves it.
     consumers: Vec<Vec<usize>>,
@@ -72,7 +74,14 @@ enum Job {
 
 impl Scheduler {
     /// `step_finished` gets a message whenever a step has passed its last node.
-    pub fn new(plan: Arc<Plan>, pool: Pool, memories: Vec<Memory>, is_muted: bool, step_finished: Sender<()>) -> Self {
+    pub fn new(
+        plan: Arc<Plan>,
+        pool: Pool,
+        memories: Vec<Memory>,
+        lineages: Vec<Lineage>,
+        is_muted: bool,
+        step_finished: Sender<()>,
+    ) -> Self {
         let mut consumers = vec![Vec::new(); plan.nodes.len()];
         for (index, node) in plan.nodes.iter().enumerate() {
             node.wires().for_each(|wire| consumers[wire.node].push(index));
@@ -86,6 +95,7 @@ impl Scheduler {
             live_sources_upstream: plan.live_sources_upstream(),
             plan,
             pool,
+            lineages,
             lanes: memories.into_iter().map(lane).collect(),
             consumers,
             is_muted,
@@ -202,7 +212,7 @@ impl Scheduler {
         let place = |error, key| blame::place(error, Some(key), &step, &self.plan);
         let pool = self.pool.metered(meter.clone());
         let (bounds, is_observed) = (step.bounds, step.is_observed);
-        let outages = step.outages_of(&self.live_sources_upstream[index]);
+        let outages = step.outages_of(&self.live_sources_upstream[index], self.lineages[index].missed_until);
         let turn = Turn {
             outages,
             node,

@@ -106,10 +106,9 @@ impl Step {
         Some((events, selection.rows(self.buckets[selection.index].get_or_init(|| index.sort(events)))))
     }
 
-    pub(super) fn outages_of(&self, sources: &[usize]) -> Outages {
-        Outages(
-            self.outages.iter().filter(|(source, _)| sources.contains(source)).map(|(_, list)| list.clone()).collect(),
-        )
+    pub(super) fn outages_of(&self, sources: &[usize], missed_until: Option<Micros>) -> Outages {
+        let lists = self.outages.iter().filter(|(source, _)| sources.contains(source));
+        Outages { of_sources: lists.map(|(_, list)| list.clone()).collect(), missed_until }
     }
 
     /// Records a node's outcome. True if it was the last node.

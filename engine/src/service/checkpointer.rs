@@ -12,14 +12,17 @@ use super::{
     StateFolder,
     recovery::{About, Phase, Stored},
 };
-use crate::{journal::Streams, runtime::Run};
+use crate::{
+    journal::Streams,
+    runtime::{InputHistory, Run},
+};
 
 /// A run works at least this many times longer than checkpoints hold it up.
 const WORK_PER_CHECKPOINT: u32 = 10;
 /// While no event moves, checkpoints only keep the journal short.
 const QUIET_INTERVAL: Duration = Duration::from_secs(60);
 
-/// Each live source's rank, and the first entry of its journal that a checkpoint needs.
+/// Each live source's rank, and the first entry of its journal that a checkpoint needs, to go on or to rebuild a node.
 type JournalNeeds = Vec<(u16, u64)>;
 
 /// Dropping it waits for the checkpoint that is being written, so that the folder is free afterwards.
@@ -76,6 +79,7 @@ impl Checkpointer {
         &mut self,
         run: &mut Run,
         about: &About,
+        history: &InputHistory,
         phase: Phase,
         streams: &Arc<Streams>,
     ) -> Result<(), RunError> {
@@ -83,9 +87,10 @@ impl Checkpointer {
         run.settle(&mut |_| {})?;
         let began = Instant::now();
         let checkpoint = run.checkpoint()?;
-        let needs = checkpoint.journal_needs().collect();
+        let needs =
+            checkpoint.journal_needs().map(|(rank, entry)| (rank, entry.min(history.first_entry(rank)))).collect();
         let sinks = run.save_sinks()?;
-        let stored = Stored { phase, about: about.clone(), marks: run.marks(), sinks, nodes: checkpoint.0 };
+        let stored = Stored { phase, about: about.clone(), sinks, nodes: checkpoint.0, history: history.clone() };
         let writer = self.writer.clone();
         let streams = streams.clone();
         let write = move || lock(&writer).write(&stored, needs, &streams);

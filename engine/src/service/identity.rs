@@ -12,7 +12,10 @@ use serde::{Deserialize, Serialize};
 use weir_core::fault::RunError;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use crate::plan::{Pipeline, Plan, PlanNode};
+use crate::{
+    plan::{Pipeline, Plan, PlanInput, PlanNode},
+    runtime::{Checkpoint, Fate, Rules},
+};
 
 /// This much of the start of a data file tells it from another.
 const HEAD_BYTES: u64 = 64 << 10;
@@ -53,15 +56,41 @@ fn logic_of(plan: &Plan) -> Xxh3 {
     digest
 }
 
-/// The same for two pipelines that turn the same input into the same output.
-pub fn digest(pipeline: &Pipeline) -> u64 {
-    let Some(plan) = &pipeline.plan else { return 0 };
-    let mut digest = logic_of(plan);
-    let tables = pipeline.basis.stand_ins.values().filter_map(|stand_in| stand_in.table.as_ref());
-    for file in side_files(plan).chain(tables).flat_map(|file| [file.clone(), write_ahead_log(file)]) {
-        digest.update(&fs::read(file).unwrap_or_default());
+/// Hashes that are the same for two pipelines that turn the same input into the same output.
+#[derive(Default)]
+pub struct Digests {
+    /// This one also counts the nodes' ids and the spelling of their settings. Checkpoints of every format store it.
+    pub as_written: u64,
+    pub meaning: u64,
+}
+
+impl Digests {
+    pub fn of(pipeline: &Pipeline) -> Digests {
+        let Some(plan) = &pipeline.plan else { return Digests::default() };
+        let mut as_written = logic_of(plan);
+        let mut parts = meanings_of(plan);
+        let tables = pipeline.basis.stand_ins.values().filter_map(|stand_in| stand_in.table.as_ref());
+        for file in side_files(plan).chain(tables).flat_map(|file| [file.clone(), write_ahead_log(file)]) {
+            let contents = fs::read(file).unwrap_or_default();
+            as_written.update(&contents);
+            parts.push(xxh3_64(&contents));
+        }
+        parts.sort_unstable();
+        Digests { as_written: as_written.digest(), meaning: xxh3_64(format!("{parts:?}").as_bytes()) }
     }
-    digest.digest()
+}
+
+/// By node, a hash of what it does and of all that feeds it.
+fn meanings_of(plan: &Plan) -> Vec<u64> {
+    let mut meanings: Vec<u64> = Vec::new();
+    for node in &plan.nodes {
+        let feeding = |input: &PlanInput| -> Vec<(u64, usize)> {
+            input.wires.iter().map(|wire| (meanings[wire.node], wire.port)).collect()
+        };
+        let inputs: Vec<_> = node.inputs.iter().map(|input| (&input.name, feeding(input))).collect();
+        meanings.push(xxh3_64(format!("{} {} {inputs:?}", node.kind.name, node.meaning).as_bytes()));
+    }
+    meanings
 }
 
 /// Where SQLite may keep a database's latest changes.
@@ -99,12 +128,13 @@ impl Inputs {
     }
 
     /// A source can go on in a file that has grown, but not in another one.
-    pub fn check(&self, plan: &Plan, folder: &Path) -> Result<(), RunError> {
-        for (node, files) in data_files(plan) {
-            let Some((_, then)) = self.0.get(&node.id).filter(|(fingerprint, _)| *fingerprint == node.fingerprint)
-            else {
-                continue;
-            };
+    pub fn check(&self, checkpoint: &Checkpoint, plan: &Plan, folder: &Path) -> Result<(), RunError> {
+        let carried = checkpoint.carried_to(plan, Rules::Current);
+        let noted = carried.take_inherited(&mut self.0.clone());
+        let goes_on =
+            |node: &PlanNode| carried.by_id().any(|(id, carried)| id == node.id && carried.fate == Fate::Kept);
+        for (node, files) in data_files(plan).filter(|(node, _)| goes_on(node)) {
+            let Some((_, then)) = noted.get(&node.id) else { continue };
             let is_same =
                 |(path, (was, hash)): (&PathBuf, &(u64, u64))| length(path) >= *was && head(path, *was) == Some(*hash);
             if files.len() != then.len() || !files.iter().zip(then).all(is_same) {

@@ -1,6 +1,9 @@
 //! Sets up what outlasts each run of a supervisor, and picks up where an earlier process left off.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use tempfile::TempDir;
 use weir_core::{
@@ -8,38 +11,38 @@ use weir_core::{
     event::{is_before_time, time::format_instant},
     fault::RunError,
 };
+use weir_node::SinkFolder;
 
 use super::{
-    Recorder, StateFolder, SupervisorOptions,
+    Edit, Recorder, StateFolder, SupervisorOptions,
     loader::Pantry,
     notices::Notices,
     recovery::{About, Phase, Stored, reopen_sources, repair_journals, salvage_removed_sinks},
 };
 use crate::{
-    journal::{Storage, Streams},
-    plan::Pipeline,
-    runtime::{Checkpoint, Legacy, Run, RunOptions, Setting, Terms, storage_of},
+    journal::{Journal, Storage, Streams},
+    plan::{Pipeline, Plan, PlanNode},
+    runtime::{Checkpoint, InputHistory, Legacy, Past, Run, RunOptions, Setting, Terms, storage_of},
 };
 
+/// The most of the live sources' journals that is kept for rebuilding nodes.
+const HISTORY_BYTES_ON_DISK: u64 = 1 << 30;
+const HISTORY_BYTES_IN_MEMORY: u64 = 256 << 20;
+
+/// What the runs of one supervisor share.
 pub struct Keeper {
     pub options: RunOptions,
     terms: Terms,
     pub streams: Arc<Streams>,
+    pub history: InputHistory,
+    /// `None` if no edit can come, so that no history is kept.
+    pub history_bytes: Option<u64>,
     pub recorder: Option<Recorder>,
     pub pantry: Pantry,
     pub pipeline: Pipeline,
     /// The recorded pipeline that runs, if the recording is being followed through its reloads.
     pub epoch: Option<usize>,
     _scratch: Option<TempDir>,
-}
-
-/// The end of a sentence about an edit.
-pub fn afresh(nodes: &[String]) -> String {
-    match nodes {
-        [] => String::new(),
-        [only] => format!("; `{only}` starts afresh"),
-        _ => format!("; `{}` start afresh", nodes.join("`, `")),
-    }
 }
 
 impl Keeper {
@@ -53,6 +56,7 @@ impl Keeper {
             .into_iter()
             .chain(options.record.as_deref())
             .try_for_each(|folder| source.check_folder(folder))?;
+        stored.zip(state).map_or(Ok(()), |(stored, state)| check_is_related(stored, &plan, state.path()))?;
         let epochs = stored.map_or(0, |stored| stored.about.epochs);
         if stored.is_some() && (epochs > 0) != options.record.is_some() {
             let began = if epochs > 0 { "with" } else { "without" };
@@ -80,6 +84,12 @@ impl Keeper {
             (_, Some(stored)) if stored.phase != Phase::Stopped => stored.about.with_its_tables(source, &pantry.tables),
             _ => source.clone(),
         };
+        let history_bytes = match storage {
+            Storage::Disk(_) => Some(HISTORY_BYTES_ON_DISK),
+            Storage::Memory if options.watch => Some(HISTORY_BYTES_IN_MEMORY),
+            _ => None,
+        };
+        let keeps_in_memory = options.watch && matches!(storage, Storage::Memory);
         Ok(Keeper {
             options: options.run.copy(),
             terms: Terms {
@@ -88,7 +98,9 @@ impl Keeper {
                 is_patient: options.watch,
                 ..Terms::default()
             },
-            streams: Streams::new(storage, id, false),
+            streams: Streams::new(storage, id, keeps_in_memory),
+            history: InputHistory::default(),
+            history_bytes,
             pipeline: pantry.stock(&pipeline)?,
             epoch: is_reloaded.then_some(0),
             _scratch: scratch,
@@ -108,6 +120,29 @@ impl Keeper {
         setting
     }
 
+    /// Takes the run over to an edited pipeline, or in a replay to the next recorded one, and records that.
+    pub fn edit(&mut self, checkpoint: Checkpoint, edited: Pipeline) -> Result<Edit, RunError> {
+        let past = self.past(&self.streams);
+        let edit = match self.epoch.zip(edited.basis.recording.as_ref()) {
+            Some((epoch, recording)) => {
+                Edit::repeat(checkpoint, &edited, recording.epochs[epoch].edit.as_ref(), &past)?
+            }
+            None => Edit::apply(&checkpoint, &edited, &past)?,
+        };
+        self.history.follow(&edit.carried.checkpoint, &*edited.runnable_plan()?);
+        self.recorder.as_mut().map_or(Ok(()), |recorder| recorder.begin(&edited, &edit.record))?;
+        self.pipeline = edited;
+        Ok(edit)
+    }
+
+    /// Keeps as much of what the run has read as rebuilding its nodes may need, and frees the memory of the rest.
+    pub fn extend_history(&mut self, run: &mut Run) -> Result<(), RunError> {
+        let Some(most_bytes) = self.history_bytes else { return Ok(()) };
+        run.extend_history(&mut self.history, most_bytes)?;
+        self.history.first_entries().for_each(|(rank, entry)| self.streams.forget_before(rank, entry));
+        Ok(())
+    }
+
     /// Goes on from a checkpoint, whether or not the pipeline is still the same.
     pub fn resume(
         &mut self,
@@ -117,49 +152,101 @@ impl Keeper {
         mut options: RunOptions,
         notices: &mut Notices,
     ) -> Result<Run, RunError> {
-        let (plan, place) = (self.pipeline.runnable_plan()?, folder.path().display());
-        let (is_edited, has_crashed) = (stored.about.digest != about.digest, stored.phase == Phase::Running);
-        stored.about.inputs.check(&plan, folder.path())?;
+        let plan = self.pipeline.runnable_plan()?;
+        let place = folder.path().display();
+        let is_edited = stored.about.digest != about.digest;
+        let has_crashed = stored.phase == Phase::Running;
         let checkpoint = Checkpoint(stored.nodes);
-        let mut carried = checkpoint.carried_to(&plan);
+        stored.about.inputs.check(&checkpoint, &plan, folder.path())?;
+        let complete = format!("the run in {place} is complete; remove that folder to start again");
+        let may_reopen = |node: &PlanNode| node.edge().is_some_and(|edge| edge.connector.is_new_in_each_process());
+        if stored.phase == Phase::Finished && is_edited && !plan.nodes.iter().any(may_reopen) {
+            // This spares reading all the input again to rebuild nodes that will never run.
+            return Err(RunError::new(complete));
+        }
         let journals = self.recorder.as_ref().map_or(folder.path(), Recorder::folder).join("sources");
+        self.history = stored.history;
+        let mut edit = self.edit_at_restart(&checkpoint, &journals)?;
         // A recording ends with its input, so nothing can be added to it.
-        let is_reopened = self.recorder.is_none() && reopen_sources(&mut carried.checkpoint, &plan, &journals)?;
-        let is_altered = repair_journals(&carried.checkpoint, &journals, folder, notices)? || is_edited;
+        let is_reopened = self.recorder.is_none() && reopen_sources(&mut edit.carried.checkpoint, &plan, &journals)?;
+        let carried = &edit.carried.checkpoint;
+        self.history.follow(carried, &plan);
+        let is_altered =
+            repair_journals(carried, &journals, folder, notices)? || !about.does_the_same_as(&stored.about);
         if stored.phase == Phase::Finished && !is_reopened {
-            let done = format!("the run in {place} is complete; remove that folder to start again");
             if is_edited {
-                return Err(RunError::new(done));
+                return Err(RunError::new(complete));
             }
-            notices.warn(done);
-            (options.muted, self.options.muted) = (true, true);
-            return Run::resume(&self.pipeline, options, &carried.checkpoint);
+            notices.warn(complete);
+            options.muted = true;
+            self.options.muted = true;
+            return Run::resume(&self.pipeline, options, carried);
         }
         let at = Some(checkpoint.through())
             .filter(|key| !is_before_time(key.time))
             .map(|key| format!(" at {}", format_instant(key.time)));
         notices.info(format!("Going on from the checkpoint in {place}{}", at.unwrap_or_default()));
-        if is_edited || !carried.reset.is_empty() {
-            notices.warn(format!("the pipeline or a table has changed since the checkpoint{}", afresh(&carried.reset)));
+        edit.warning.iter().for_each(|warning| notices.warn(warning));
+        let summary = edit.summary();
+        if is_edited || !summary.is_empty() {
+            notices.warn(format!("the pipeline or a table has changed since the checkpoint{summary}"));
         }
+
         let mut sinks = stored.sinks;
-        salvage_removed_sinks(sinks.keys(), &plan, folder.path(), notices)?;
+        let folder_of = |id: &String| {
+            let saved = checkpoint.0.nodes.iter().find(|node| node.id == *id);
+            SinkFolder::of(saved.map_or(id, |node| &node.lineage.folder), Some(folder.path()))
+        };
+        let is_removed = |id: &&String| edit.carried.nodes.iter().all(|node| node.predecessor.as_ref() != Some(id));
+        salvage_removed_sinks(sinks.keys().filter(is_removed).map(|id| (id, folder_of(id))), notices)?;
         if is_altered && has_crashed {
             // The same numbers may now stand for other events, which a database would skip.
             sinks.values_mut().for_each(|sink| sink.begin_new_stream());
             notices.warn("the last run was cut off, so databases and brokers may get its last events again");
         }
         options.setting.terms.follows_crash = has_crashed;
-        options.setting.legacies =
-            sinks.into_iter().map(|(id, sink)| (id, Legacy::Saved(sink, folder.path().to_owned()))).collect();
-        Legacy::retire_removed(&mut options.setting.legacies, &plan)?
-            .into_iter()
-            .for_each(|warning| notices.warn(warning));
+        for (id, sink) in sinks {
+            let sink = Legacy::Saved(sink, folder_of(&id));
+            options.setting.legacies.insert(id, sink);
+        }
+        edit.pass_sinks_on(&mut options.setting.legacies)?.into_iter().for_each(|warning| notices.warn(warning));
         match &mut self.recorder {
-            Some(recorder) if is_edited => recorder.begin(&self.pipeline, Some(stored.marks))?,
+            Some(recorder) if is_edited => recorder.begin(&self.pipeline, &edit.record)?,
             Some(recorder) => recorder.stop_at(None)?,
             None => {}
         }
-        Run::resume(&self.pipeline, options, &carried.checkpoint)
+        Run::resume(&self.pipeline, options, carried)
     }
+
+    fn edit_at_restart(&mut self, checkpoint: &Checkpoint, journals: &Path) -> Result<Edit, RunError> {
+        let reaches =
+            |rank: u16, entry: u64| Journal::find(journals, rank).is_some_and(|one| one.reaches_back_to(entry));
+        let ranks = checkpoint.journal_needs().map(|(rank, _)| rank);
+        let lost: Vec<u16> = ranks.filter(|rank| !reaches(*rank, self.history.first_entry(*rank))).collect();
+        self.history.begin_at(checkpoint, |rank| lost.contains(&rank));
+        // The journals are only read here, since they are yet to be repaired.
+        let streams = Streams::new(Storage::Recorded(journals.to_owned()), String::new(), false);
+        Edit::apply(checkpoint, &self.pipeline, &self.past(&streams))
+    }
+
+    fn past<'a>(&'a self, streams: &'a Arc<Streams>) -> Past<'a> {
+        Past { history: &self.history, streams, options: &self.options, state: self.terms.state.as_deref() }
+    }
+}
+
+/// Fails if the state is that of an unrelated pipeline, which going on would wipe out.
+fn check_is_related(stored: &Stored, plan: &Plan, folder: &Path) -> Result<(), RunError> {
+    const MOST_NAMED: usize = 5;
+    if stored.nodes.is_related_to(plan) {
+        return Ok(());
+    }
+    let nodes = &stored.nodes.nodes;
+    let ids: Vec<&str> = nodes.iter().take(MOST_NAMED).map(|node| node.id.as_str()).collect();
+    let more = if nodes.len() > MOST_NAMED { " and others" } else { "" };
+    let folder = folder.display();
+    Err(RunError::new(format!(
+        "the state in {folder} belongs to another pipeline, with the nodes `{}`{more}; \
+         give this one a folder of its own, or remove {folder} to start again",
+        ids.join("`, `")
+    )))
 }

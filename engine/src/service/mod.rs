@@ -1,6 +1,7 @@
 //! Keeps a pipeline running for months: checkpoints on disk, recovery, recording and reloading.
 
 mod checkpointer;
+mod edit;
 mod identity;
 mod keeper;
 mod loader;
@@ -15,8 +16,9 @@ mod tests;
 mod unhandled;
 mod version1;
 
+pub use edit::Edit;
 pub use identity::{Stamp, stamps_of};
 pub use notices::Notice;
-pub use recorder::Recorder;
+pub use recorder::{EpochStart, Recorder};
 pub use state_folder::StateFolder;
 pub use supervisor::{Supervisor, SupervisorOptions};

@@ -1,6 +1,7 @@
 //! Writes a recording: each pipeline that ran, and a copy of every file that it read. Sources add their own journals.
 
 use std::{
+    collections::BTreeMap,
     fs::{self, File},
     io,
     path::{Path, PathBuf},
@@ -15,13 +16,40 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{identity::stamps_of, state_folder::lock_folder};
 use crate::{
-    journal::{Epoch, Marks, Recording, Storage},
-    plan::{Basis, Pipeline, Portion},
+    journal::{Epoch, Marks, RecordedEdit, Recording, Storage},
+    plan::{Basis, Pipeline, Plan, Portion},
+    runtime::InputHistory,
 };
 
 pub struct Recorder {
     recording: Recording,
     _lock: File,
+}
+
+/// How a pipeline came to run.
+#[derive(Clone, Default)]
+pub struct EpochStart {
+    /// Where the pipeline before it ended, if there was one.
+    pub after: Option<Marks>,
+    /// Each source's rank, by its id.
+    pub ranks: BTreeMap<String, u16>,
+    pub edit: Option<RecordedEdit>,
+}
+
+impl EpochStart {
+    /// That of the pipeline that a run begins with.
+    pub fn first(plan: &Plan) -> EpochStart {
+        let sources = plan.nodes.iter().enumerate().filter(|(_, node)| node.source().is_some());
+        let ranks = sources.map(|(index, node)| (node.id.clone(), plan.first_rank(index))).collect();
+        EpochStart { ranks, ..EpochStart::default() }
+    }
+
+    /// For a recording that lacks the start of its run. The places in the run's journals mean nothing in its own.
+    pub fn rebuild_from_beginning(&mut self) {
+        if let Some(RecordedEdit { history: Some(history), .. }) = &mut self.edit {
+            *history = InputHistory::default().to_text();
+        }
+    }
 }
 
 fn failure(folder: &Path, error: &io::Error) -> RunError {
@@ -77,8 +105,20 @@ impl Recorder {
 
     /// The pipeline reading copies in the recording, so that the run and its replay cannot see different files.
     pub fn with_copies(pipeline: &Pipeline, folder: &Path) -> Result<Pipeline, RunError> {
-        let pipeline = pipeline.with_tables_in(&Recorder::tables(folder))?;
-        let (plan, mut basis) = (pipeline.runnable_plan()?, Basis::clone(&pipeline.basis));
+        let tables = Recorder::tables(folder);
+        let pipeline = pipeline.with_tables_in(&tables)?;
+        let plan = pipeline.runnable_plan()?;
+        let mut basis = Basis::clone(&pipeline.basis);
+        // A run that is recorded from midway has fetched its tables to another folder.
+        let fetched = basis.stand_ins.values_mut().filter_map(|stand_in| stand_in.table.as_mut());
+        let mut has_moved_tables = false;
+        for table in fetched.filter(|table| !table.starts_with(&tables)) {
+            let copy = tables.join(table.file_name().unwrap_or_default());
+            let copied = private::create_folder(&tables).and_then(|()| private::copy(table, &copy));
+            copied.map_err(|error| RunError::io("copy a table into the recording", &error))?;
+            *table = copy;
+            has_moved_tables = true;
+        }
         let readers: Vec<_> = plan.nodes.iter().filter_map(|node| Some((node, node.reads.as_ref()?))).collect();
         for (node, (location, files)) in &readers {
             let copy = copy_in(&folder.join("files"), location, files, &pipeline.portion_of(&location.path));
@@ -86,25 +126,27 @@ impl Recorder {
             let copy = copy.map_err(|error| error.in_node(&node.id))?;
             basis.stand_ins.entry(node.id.clone()).or_default().file = Some((location.shown.clone(), copy));
         }
-        let copied = if readers.is_empty() { pipeline } else { Pipeline::of(basis) };
+        let copied = if readers.is_empty() && !has_moved_tables { pipeline } else { Pipeline::of(basis) };
         copied.runnable_plan().map(|_| copied)
     }
 
-    /// Says that from `marks` on, this pipeline runs. It must be one that [`Recorder::with_copies`] gave.
-    pub fn begin(&mut self, pipeline: &Pipeline, marks: Option<Marks>) -> Result<(), RunError> {
+    /// Says that from `start` on, this pipeline runs. It must be one that [`Recorder::with_copies`] gave.
+    pub fn begin(&mut self, pipeline: &Pipeline, start: &EpochStart) -> Result<(), RunError> {
         let Basis { text, options, stand_ins, sub_pipelines, .. } = &*pipeline.basis;
         let inside = |path: &Path| path.strip_prefix(self.folder()).unwrap_or(path).to_owned();
         let mut epoch = Epoch {
             pipeline: text.clone(),
             params: options.params.clone(),
             sub_pipelines: sub_pipelines.clone(),
+            ranks: start.ranks.clone(),
+            edit: start.edit.clone(),
             ..Epoch::default()
         };
         for (id, stand_in) in stand_ins {
             epoch.files.extend(stand_in.file.iter().map(|(shown, copy)| (id.clone(), (shown.clone(), inside(copy)))));
             epoch.tables.extend(stand_in.table.iter().map(|table| (id.clone(), inside(table))));
         }
-        self.recording.epochs.last_mut().into_iter().for_each(|last| last.ended_at.clone_from(&marks));
+        self.recording.epochs.last_mut().into_iter().for_each(|last| last.ended_at.clone_from(&start.after));
         self.recording.epochs.push(epoch);
         self.write()
     }

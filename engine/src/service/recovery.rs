@@ -13,14 +13,14 @@ use weir_node::SinkFolder;
 
 use super::{
     StateFolder,
-    identity::{Inputs, digest},
+    identity::{Digests, Inputs},
     notices::Notices,
     version1,
 };
 use crate::{
-    journal::{Journal, Marks},
+    journal::Journal,
     plan::{Pipeline, Plan},
-    runtime::{Checkpoint, Saved, SavedSink},
+    runtime::{Checkpoint, InputHistory, Saved, SavedSink},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,9 +35,9 @@ pub enum Phase {
 pub struct Stored {
     pub phase: Phase,
     pub about: About,
-    pub marks: Marks,
     pub sinks: BTreeMap<String, SavedSink>,
     pub nodes: Saved,
+    pub history: InputHistory,
 }
 
 impl Stored {
@@ -51,6 +51,8 @@ impl Stored {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct About {
     pub digest: u64,
+    /// As `digest`, but the same after a rename or a change of spelling. Formats 1 and 2 have none.
+    pub meaning: Option<u64>,
     pub inputs: Inputs,
     /// By lookup: its fingerprint, and the name of the file with its database's answer.
     pub tables: BTreeMap<String, (u64, String)>,
@@ -65,7 +67,19 @@ impl About {
             let name = pipeline.basis.stand_ins.get(&node.id)?.table.as_ref()?.file_name()?;
             Some((node.id.clone(), (node.fingerprint, name.to_string_lossy().into_owned())))
         });
-        Ok(About { digest: digest(pipeline), inputs: Inputs::of(&plan), tables: tables.collect(), epochs })
+        let Digests { as_written, meaning } = Digests::of(pipeline);
+        Ok(About {
+            digest: as_written,
+            meaning: Some(meaning),
+            inputs: Inputs::of(&plan),
+            tables: tables.collect(),
+            epochs,
+        })
+    }
+
+    /// Whether the two pipelines turn the same input into the same events, whatever their nodes are called.
+    pub fn does_the_same_as(&self, other: &About) -> bool {
+        self.digest == other.digest || self.meaning.is_some() && self.meaning == other.meaning
     }
 
     /// The pipeline with the tables that it had, where it asks the same of the database.
@@ -118,13 +132,11 @@ pub fn repair_journals(
 
 /// Saves the rows of Parquet parts that were open at a crash, and whose sinks the pipeline no longer has.
 pub fn salvage_removed_sinks<'a>(
-    sinks: impl Iterator<Item = &'a String>,
-    plan: &Plan,
-    state: &Path,
+    sinks: impl Iterator<Item = (&'a String, SinkFolder)>,
     notices: &mut Notices,
 ) -> Result<(), RunError> {
-    for id in sinks.filter(|id| plan.index_of(id).is_none()) {
-        let made = SinkFolder::of(id, Some(state)).path().map_or(Ok(Vec::new()), |folder| salvage_rows(&folder));
+    for (id, folder) in sinks {
+        let made = folder.path().map_or(Ok(Vec::new()), |folder| salvage_rows(&folder));
         for file in made.map_err(|error| RunError::io("save the rows that it left", &error).in_node(id))? {
             notices.warn(format!("`{id}` was removed while a part was open; its rows are in {}", file.display()));
         }

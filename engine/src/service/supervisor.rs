@@ -8,9 +8,9 @@ use std::{
 use weir_core::{event::Key, fault::RunError};
 
 use super::{
-    Notice, Recorder, StateFolder,
+    EpochStart, Notice, Recorder, StateFolder,
     checkpointer::Checkpointer,
-    keeper::{Keeper, afresh},
+    keeper::Keeper,
     loader::Loader,
     notices::Notices,
     recovery::{About, Phase, Stored},
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     plan::Pipeline,
-    runtime::{Legacy, Report, Run, RunOptions, Setting, Status},
+    runtime::{Report, Run, RunOptions, Setting, Status},
 };
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
@@ -81,7 +81,8 @@ impl Supervisor {
         let run = match (stored, &options.state) {
             (Some(stored), Some(folder)) => keeper.resume(stored, folder, &about, run_options, &mut notices)?,
             _ => {
-                keeper.recorder.as_mut().map_or(Ok(()), |recorder| recorder.begin(&keeper.pipeline, None))?;
+                let start = EpochStart::first(&*keeper.pipeline.runnable_plan()?);
+                keeper.recorder.as_mut().map_or(Ok(()), |recorder| recorder.begin(&keeper.pipeline, &start))?;
                 Run::start(&keeper.pipeline, run_options)?
             }
         };
@@ -137,6 +138,9 @@ impl Supervisor {
             Some(Err(notice)) => self.notices.unread.push(notice),
             None => {}
         }
+        if self.listened.elapsed() >= LISTEN_INTERVAL {
+            self.keeper.extend_history(&mut self.run)?;
+        }
         if self.checkpointer.as_mut().map_or(Ok(false), |checkpointer| checkpointer.is_due(&self.run))? {
             self.begin_saving(Phase::Running)?;
         }
@@ -186,9 +190,9 @@ impl Supervisor {
     /// Without a state folder, what the run has not read would be lost, so it goes on for as long as it gets anywhere.
     fn drain_journals(&mut self) -> Result<(), RunError> {
         let mut moved_at = Instant::now();
-        let mut unread = self.keeper.streams.bytes_in_memory();
+        let mut unread = self.keeper.streams.unread_bytes();
         while moved_at.elapsed() < STOP_PATIENCE && !self.advance_to(Key::MAX.before())? {
-            let before = std::mem::replace(&mut unread, self.keeper.streams.bytes_in_memory());
+            let before = std::mem::replace(&mut unread, self.keeper.streams.unread_bytes());
             if unread < before && self.checkpointer.is_none() {
                 moved_at = Instant::now();
             }
@@ -227,9 +231,10 @@ impl Supervisor {
     fn begin_saving(&mut self, phase: Phase) -> Result<(), RunError> {
         self.run.settle(&mut |_| {})?;
         self.keep_unhandled()?;
+        self.keeper.extend_history(&mut self.run)?;
         let Some(checkpointer) = &mut self.checkpointer else { return Ok(()) };
         self.unhandled.sync()?;
-        checkpointer.begin(&mut self.run, &self.about, phase, &self.keeper.streams)
+        checkpointer.begin(&mut self.run, &self.about, &self.keeper.history, phase, &self.keeper.streams)
     }
 
     /// Twice, so that falling back from a damaged checkpoint never leads to another pipeline or another state of the sinks.
@@ -238,22 +243,19 @@ impl Supervisor {
     }
 
     fn swap(&mut self, edited: Pipeline) -> Result<(), RunError> {
-        let plan = edited.runnable_plan()?;
         self.save(Phase::Stopped)?;
-        let (carried, marks) = (self.run.checkpoint()?.carried_to(&plan), self.run.marks());
+        let edit = self.keeper.edit(self.run.checkpoint()?, edited)?;
         self.notices.listen_to(&self.run);
-        self.keeper.recorder.as_mut().map_or(Ok(()), |recorder| recorder.begin(&edited, Some(marks)))?;
         let (mut legacies, printer) = self.run.hand_over();
-        for warning in Legacy::retire_removed(&mut legacies, &plan)? {
+        for warning in edit.warning.iter().chain(&edit.pass_sinks_on(&mut legacies)?) {
             self.notices.warn(warning);
         }
-        self.keeper.pipeline = edited;
         self.keeper.streams.be_patient();
         let setting = Setting { legacies, printer: Some(printer), ..self.keeper.setting() };
         self.run = Run::resume(
             &self.keeper.pipeline,
             RunOptions { setting, ..self.keeper.options.copy() },
-            &carried.checkpoint,
+            &edit.carried.checkpoint,
         )?;
         let about = About::of(&self.keeper.pipeline, self.keeper.recorder.as_ref().map_or(0, Recorder::epochs))?;
         let before = std::mem::replace(&mut self.about, about);
@@ -261,7 +263,7 @@ impl Supervisor {
         if self.keeper.recorder.is_none() && self.keeper.epoch.is_none() {
             self.about.delete_tables_of(&before, &self.keeper.pantry.tables);
         }
-        self.notices.info(format!("Reloaded the pipeline{}", afresh(&carried.reset)));
+        self.notices.info(format!("Reloaded the pipeline{}", edit.summary()));
         Ok(())
     }
 }
@@ -271,6 +273,12 @@ impl Supervisor {
     /// Writes to the journal of the source with this rank.
     pub(super) fn append(&self, rank: usize, entry: weir_node::Entry) {
         self.keeper.streams.append(rank as u16, entry);
+    }
+
+    /// Does what the bound on the history does in a long run.
+    pub(super) fn forget_history(&mut self) {
+        self.keeper.extend_history(&mut self.run).unwrap();
+        self.keeper.history.begin_at(&self.run.checkpoint().unwrap(), |_| true);
     }
 
     /// Works through all that the journals have.

@@ -1,4 +1,5 @@
 mod damage;
+mod edits;
 mod live_time;
 mod simulation;
 mod stored;
@@ -138,12 +139,12 @@ fn a_count_outlives_edits_elsewhere_and_a_wrong_edit_and_all_of_it_replays() {
 
     place.edit("t >}", "t > 200}");
     place.edit("count(*)", "count(t)");
-    await_notice(&mut run, "`count` starts afresh");
+    await_notice(&mut run, "`count` is rebuilt");
     place.send([6]);
     place.await_lines(&mut run, "out.jsonl", 6);
     run.stop().unwrap();
     drop(run);
-    assert_eq!(place.column("out.jsonl", "n"), [1, 2, 3, 4, 5, 1]);
+    assert_eq!(place.column("out.jsonl", "n"), [1, 2, 3, 4, 5, 6]);
     assert_eq!(place.column("other.jsonl", "t"), [4, 5]);
 
     let written = ["out.jsonl", "other.jsonl"].map(|name| place.read(name));

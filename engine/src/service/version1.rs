@@ -14,14 +14,15 @@ use super::{
 };
 use crate::{
     journal::Marks,
-    runtime::{self, Position, SavedMetrics, SavedSink, SavedSource},
+    runtime::{self, InputHistory, Lineage, Position, SavedMetrics, SavedSink, SavedSource},
 };
 
 #[derive(Deserialize)]
 struct Stored {
     phase: Phase,
     about: About,
-    marks: Marks,
+    /// These follow from the nodes.
+    _marks: Marks,
     sinks: BTreeMap<String, SavedSink>,
     nodes: Saved,
 }
@@ -76,14 +77,16 @@ struct Tally {
 
 /// Reads the body of an old checkpoint into today's structs.
 pub fn decode(body: &[u8]) -> postcard::Result<recovery::Stored> {
-    let Stored { phase, about, marks, sinks, nodes } = postcard::from_bytes(body)?;
-    Ok(recovery::Stored { phase, about: about.migrate(), marks, sinks, nodes: nodes.migrate() })
+    let Stored { phase, about, sinks, nodes, .. } = postcard::from_bytes(body)?;
+    // No history was kept on purpose. A journal that happens to be whole is found to be so when the run goes on.
+    let history = InputHistory::default();
+    Ok(recovery::Stored { phase, about: about.migrate(), sinks, nodes: nodes.migrate(), history })
 }
 
 impl About {
     fn migrate(self) -> recovery::About {
         let About { digest, inputs, tables, epochs } = self;
-        recovery::About { digest, inputs, tables, epochs }
+        recovery::About { digest, meaning: None, inputs, tables, epochs }
     }
 }
 
@@ -102,7 +105,8 @@ impl SavedNode {
             SavedState::Operator(operator) => runtime::SavedState::Operator(operator.migrate()),
             SavedState::New { rank, joins_at } => runtime::SavedState::New { rank, joins_at },
         };
-        runtime::SavedNode { id, kind, fingerprint, inputs, position, metrics, state }
+        let lineage = Lineage::first(&id);
+        runtime::SavedNode { id, kind, fingerprint, inputs, description: None, lineage, position, metrics, state }
     }
 }
 

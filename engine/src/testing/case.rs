@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use weir_core::fault::RunError;
 use weir_node::Behaviour;
 
-use crate::{LoadOptions, Pipeline, Report, Run, RunOptions, Status};
+use crate::{Checkpoint, LoadOptions, Pipeline, Report, Run, RunOptions, Status};
 
 /// One way to run a pipeline. None may change a byte.
 #[derive(Clone, Copy, Debug)]
@@ -161,6 +161,11 @@ impl Schedule {
 
     /// What the pipeline prints, and its report.
     pub fn run(self, pipeline: &Pipeline) -> Result<(String, Report), RunError> {
+        self.run_from(pipeline, None)
+    }
+
+    /// The same, going on from a checkpoint if one is given.
+    pub fn run_from(self, pipeline: &Pipeline, from: Option<&Checkpoint>) -> Result<(String, Report), RunError> {
         let printed = Captured::default();
         let options = |threads| RunOptions {
             threads: Some(threads),
@@ -169,7 +174,10 @@ impl Schedule {
             memory: self.memory,
             ..RunOptions::default()
         };
-        let mut run = Run::start(pipeline, options(self.threads))?;
+        let mut run = match from {
+            Some(checkpoint) => Run::resume(pipeline, options(self.threads), checkpoint)?,
+            None => Run::start(pipeline, options(self.threads))?,
+        };
         let (mut turns, mut restores) = (0, 0);
         while run.advance()? == Status::Running {
             turns += 1;

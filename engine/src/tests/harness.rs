@@ -4,9 +4,12 @@ use serde_json::json;
 use weir_core::{event::Key, fault::Severity};
 use weir_node::{Behaviour, Category, Cause, NodeKind};
 
-use super::live_twin::live_twin;
+use super::{edits, live_twin::live_twin};
 use crate::testing::{Case, Schedule, sample};
-use crate::{Pipeline, Run, RunOptions, kinds, runtime::Step};
+use crate::{
+    Pipeline, Run, RunOptions, kinds,
+    runtime::{Fate, Step},
+};
 
 /// The example with every port of its last node printed, and that node's id.
 fn example(kind: &NodeKind, seed: u64) -> (Case, Pipeline, String) {
@@ -65,6 +68,55 @@ fn every_kind_gives_the_same_bytes_under_any_schedule() {
                 assert_eq!(varied, plain, "`{}` with seed {seed} under {schedule:?}", kind.name);
                 assert_eq!(counts(&varied_report), counts(&report), "`{}` under {schedule:?}", kind.name);
             }
+        }
+    }
+}
+
+/// The examples that have a stateful node, each with what it prints in the second half of an undisturbed run.
+fn stateful_examples() -> impl Iterator<Item = (&'static NodeKind, Case, Pipeline, String)> {
+    let has_state =
+        |pipeline: &Pipeline| pipeline.plan.iter().flat_map(|plan| &plan.nodes).any(|node| node.state.is_some());
+    replayable_examples(2).filter(move |(_, _, pipeline, _)| has_state(pipeline)).map(|(kind, case, pipeline, _)| {
+        let rest = Schedule::PLAIN.run_from(&pipeline, Some(&edits::checkpoint_midway(&pipeline))).unwrap().0;
+        assert!(!rest.is_empty() || kind.category == Category::Sink, "`{}` gives nothing after midway", kind.name);
+        (kind, case, pipeline, rest)
+    })
+}
+
+#[test]
+fn every_stateful_kind_keeps_its_state_when_it_is_renamed_or_respelled() {
+    for (kind, _case, pipeline, expected) in stateful_examples() {
+        let respelled = edits::respelled(&pipeline);
+        for edited in [edits::renamed(&pipeline), edits::renamed(&respelled), respelled] {
+            let (rest, fates) = edits::rest_after_edit(&pipeline, &edited);
+            assert!(
+                fates.iter().all(|fate| *fate == Fate::Kept),
+                "`{}`: {fates:?} in {}",
+                kind.name,
+                edited.basis.text
+            );
+            assert_eq!(rest, expected, "`{}`", kind.name);
+        }
+    }
+}
+
+#[test]
+fn every_stateful_kind_that_is_added_midway_behaves_as_if_it_had_always_been_there() {
+    for (kind, _case, pipeline, expected) in stateful_examples() {
+        let source =
+            |id: &str, node: &serde_json::Value| node.get("from").is_none().then(|| (id.to_owned(), node.clone()));
+        let (rest, fates) = edits::rest_after_edit(&edits::with_nodes(&pipeline, source), &pipeline);
+        assert!(fates.iter().all(|fate| *fate == Fate::Rebuilt), "`{}`: {fates:?}", kind.name);
+        assert_eq!(rest, expected, "`{}`", kind.name);
+    }
+}
+
+#[test]
+fn every_stateful_kind_says_what_shapes_its_state() {
+    for (kind, _case, pipeline, _) in stateful_examples() {
+        for state in pipeline.plan.iter().flat_map(|plan| &plan.nodes).filter_map(|node| node.state) {
+            let is_assumed = state.span.is_none() && state.holds_whole_events;
+            assert!(!is_assumed, "`{}` must call `cx.state().remembers(…)`", kind.name);
         }
     }
 }

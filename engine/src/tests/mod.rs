@@ -2,6 +2,7 @@
 
 pub mod conformance;
 mod duckdb;
+mod edits;
 mod harness;
 mod kind_names;
 mod live_twin;

@@ -72,8 +72,14 @@ fn describe(ui: &mut Ui, edits: &[NodeEdit], run: &Run) {
             }
         }
     });
-    let armed =
-        run.sinks().iter().filter(|sink| run.arm_state(&sink.id) != ArmState::Muted).map(|sink| sink.id.as_str());
+    let armed = run
+        .sinks()
+        .iter()
+        .filter(|sink| {
+            run.arm_state(&sink.id) != ArmState::Muted
+                || edits.iter().any(|edit| edit.node == sink.id && run.stays_armed(edit))
+        })
+        .map(|sink| sink.id.as_str());
     let stays =
         |id: &&str| edits.iter().any(|edit| edit.node == *id && ![Verb::Removed, Verb::Bypassed].contains(&edit.verb));
     match armed.filter(stays).collect::<Vec<_>>() {
@@ -94,6 +100,7 @@ fn node(ui: &mut Ui, edit: &NodeEdit, run: &Run) {
         Verb::Removed => ("minus-circle", "removed", t.sink),
         Verb::Bypassed => ("arrow-arc-right", "bypassed", t.sink),
         Verb::Edited => ("pencil-simple", "edited", t.accent),
+        Verb::Renamed => ("pencil-simple", "renamed", t.accent),
         Verb::Unchanged => ("arrow-elbow-down-right", "affected", t.weak),
     };
     ui.take_available_width();
@@ -101,6 +108,7 @@ fn node(ui: &mut Ui, edit: &NodeEdit, run: &Run) {
     ui.horizontal(|ui| {
         ui.label(RichText::new(icon(glyph)).color(colour));
         ui.label(RichText::new(&edit.node).font(theme::strong(BODY)));
+        let verb = edit.renamed_from.as_ref().map_or(verb.to_owned(), |before| format!("{verb} from {before}"));
         ui.label(RichText::new(verb).size(SMALL).color(t.weak));
     });
     if !edit.settings.is_empty() {
@@ -109,7 +117,7 @@ fn node(ui: &mut Ui, edit: &NodeEdit, run: &Run) {
             .min_row_height(0.0)
             .show(ui, |ui| edit.settings.iter().for_each(|one| setting(ui, one, edit.verb)));
     }
-    let is_armed = run.arm_state(&edit.node) != ArmState::Muted;
+    let is_armed = run.arm_state(&edit.node) != ArmState::Muted || run.stays_armed(edit);
     for (glyph, words, is_loss) in edit.effects.iter().filter_map(|effect| words(*effect, is_armed)) {
         widgets::remark(ui, (glyph, if is_loss { t.text } else { t.weak }), words);
     }
@@ -129,7 +137,10 @@ fn setting(ui: &mut Ui, SettingEdit { name, before, after, .. }: &SettingEdit, v
         ui.set_width(WIDTH - NAME_WIDTH - 50.0);
         ui.spacing_mut().item_spacing.y = 2.0;
         for (sign, value, colour) in [("−", before, t.sink), ("+", after, t.source)] {
-            let Some(value) = value.as_deref().or((verb == Verb::Edited).then_some("(not set)")) else { continue };
+            let Some(value) = value.as_deref().or(matches!(verb, Verb::Edited | Verb::Renamed).then_some("(not set)"))
+            else {
+                continue;
+            };
             let text = format!("{sign} {}", value[..value.floor_char_boundary(LONGEST_VALUE)].trim());
             ui.add(Label::new(RichText::new(text).font(theme::mono(CODE)).color(colour)).wrap());
         }
@@ -141,6 +152,8 @@ fn setting(ui: &mut Ui, SettingEdit { name, before, after, .. }: &SettingEdit, v
 fn words(effect: Effect, is_armed: bool) -> Option<(&'static str, &'static str, bool)> {
     Some(match effect {
         Effect::KeepsState => ("stack", "It keeps its state.", false),
+        Effect::IsRebuilt => ("stack", "Its state is rebuilt from the earlier input.", false),
+        Effect::IsRebuiltInPart => ("warning", "It starts afresh from where the kept input begins.", true),
         Effect::StartsAfresh => ("warning", "It starts afresh: what it holds now is dropped.", true),
         Effect::LosesState => ("warning", "What it holds now is dropped.", true),
         Effect::StaysConnected => ("plugs-connected", "It stays connected.", false),

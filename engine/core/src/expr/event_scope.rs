@@ -182,6 +182,16 @@ impl EventScope {
         }
     }
 
+    /// What each slot holds, and in which type. State that keeps events by slot fits only while this stays the same.
+    pub fn layout(&self) -> Vec<String> {
+        let describe = |slot: usize| {
+            let ty = if let Read::Field(index) = self.reads[slot] { self.schema.fields[index].ty } else { Type::Json };
+            let path = self.looked_into.iter().find(|(known, _)| *known == slot).map(|(_, is_whole)| is_whole);
+            format!("{} {ty} {path:?}", self.slot_name(slot))
+        };
+        (0..self.reads.len()).map(describe).collect()
+    }
+
     /// One slot's values for a batch of this schema.
     pub fn column(&self, batch: &Batch, slot: usize) -> Column {
         let column = self.plain_column(batch, slot);

@@ -28,5 +28,7 @@ pub use interest::{Interest, Span};
 pub use noisy::{NoisesOf, Noisy};
 pub use params::{Params, is_escaped, placeholders, unknown_param};
 pub use scope::{Binding, Scope};
-pub use syntax::{Arithmetic, Ast, Call, Comparison, Dialect, Node, Parser, TokenKind, parse, tokenize};
+pub use syntax::{
+    Arithmetic, Ast, Call, Comparison, Dialect, Node, Parser, TokenKind, canonical_tokens, parse, tokenize,
+};
 pub use term::{Op, Step, Term, Ty};

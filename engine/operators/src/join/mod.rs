@@ -42,7 +42,7 @@ pub struct Join {
     emit: IndexMap<String, Expression>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Style {
     /// Every pair.
@@ -103,6 +103,7 @@ paid:
         let between = self.read_between(cx);
         let mut pairing = binding::bind(&self, cx)?;
         let between = self.allow_for_doubts(between?, &mut pairing, cx);
+        self.describe_state(&pairing, between.as_ref(), cx);
         let is_outer = match self.style {
             Style::Inner => [false, false],
             Style::Left => [true, false],
@@ -133,6 +134,19 @@ impl Join {
         };
         cx.error(at, fault);
         None
+    }
+
+    /// `emit` counts only through the fields that it makes the join keep of each event.
+    fn describe_state(&self, pairing: &Pairing, between: Option<&RangeInclusive<Micros>>, cx: &mut Build<'_>) {
+        // An event without a partner is known as that at the end of its reach, which may begin before its own time.
+        let span = between.map(|between| between.end().max(&0).saturating_sub(*between.start().min(&0)) + 1);
+        cx.state()
+            .remembers(span)
+            .ignores(&["emit", "within"])
+            .depends_on("type", self.style)
+            .depends_on("between", between)
+            .depends_on("kept", pairing.sides.each_ref().map(|side| side.kept.layout()))
+            .withholds_results(self.style != Style::Inner && span.is_some());
     }
 
     /// The bounds on recorded times within which the true ones may meet `between`.

@@ -9,7 +9,9 @@ use weir_core::{
     event::{Batch, Column, EventRef, GroupKey, GroupKeys, Micros, Value, json, time::format_instant},
     expr::{Estimate, Evaluated, EventScope, Expr, Failures},
 };
-use weir_node::{Arrival, Cause, Input, Inputs, Keyed, Keys, Made, Output, PREFETCHED, Port, Profile, StateTable};
+use weir_node::{
+    Arrival, Cause, Happening, Input, Inputs, Keyed, Keys, Made, Output, PREFETCHED, Port, Profile, StateTable,
+};
 
 use super::doubt::{PairDoubts, RowDoubt};
 
@@ -224,6 +226,11 @@ impl Pairing {
 
     /// Gives an event for which no partner came in the time `reach`.
     pub fn emit_alone(&self, side: usize, row: &Row, reach: RangeInclusive<Micros>, out: &mut Output<'_>) {
+        // An `asof` join without a limit looks back for ever, and would never give such an event again.
+        if *reach.start() != Micros::MIN && out.outages().misses_events_since(*reach.start()) {
+            let reason = "its partner may have come before the node started afresh, so it is withheld";
+            return out.note(Happening::Dropped, || (vec![row.id], reason.to_owned()));
+        }
         let absence = || Some(Cause::Absence { what: self.partner(side), from: *reach.start(), to: *reach.end() });
         let chance = row.doubt.as_ref().map(|doubt| &doubt.alone);
         if !chance.is_some_and(Chance::is_impossible) {

@@ -99,6 +99,8 @@ impl Shared {
             cx.warning("by", "every key's model is kept for ever, so memory grows with the number of keys")
                 .help("set `ttl` to forget a key after that much silence".to_owned());
         }
+        // Even with a `ttl`, a key that is never silent for so long has learned from all its events.
+        cx.state().remembers(None).ignores(&["prefix"]);
         let (readings, learner) = parts?;
         Some(Behaviour::operator(PerKey { grouping: grouping?, ttl, readings, learner, main, rest }))
     }

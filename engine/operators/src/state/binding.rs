@@ -59,7 +59,7 @@ impl Remembered {
 
 #[derive(Clone)]
 pub struct Lag {
-    written: (Call, Stage),
+    pub written: (Call, Stage),
     pub value: Expr,
     pub distance: usize,
     pub default: Option<Expr>,

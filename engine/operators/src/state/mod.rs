@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::{
     event::{Field, Type, Value},
-    expr::Expr,
+    expr::{self, Ast, Dialect, Expr},
 };
 use weir_node::{
     Behaviour, Build, Category, ERRORS, Kind, MAIN, Takes,
@@ -95,6 +95,7 @@ big_spender:
                 .help("set `ttl` to forget a key after that much silence".to_owned());
         }
         are_names_right.then_some(())?;
+        self.describe_state(&scope, cx);
         Some(Behaviour::operator(Running {
             grouping: grouping?,
             initial: initial?,
@@ -140,6 +141,29 @@ impl State {
             cx.error(at, message).help(help);
         }
         is_right
+    }
+
+    /// The state holds the values of `update` and of each `lag` by their places, so their names don't count. `set` and
+    /// `where` count only through what they give to `lag`.
+    fn describe_state(&self, scope: &StateScope, cx: &mut Build<'_>) {
+        let params = cx.params();
+        let parse = |text: &Expression| expr::parse(text, Dialect::Sql, params).ok();
+        let place_of = |name: &str| self.update.get_index_of(name).map(|place| format!("value {place}"));
+        // Even with a `ttl`, a key that is never silent for so long carries its values on for ever.
+        let state = cx.state().remembers(None).ignores(&["initial", "update", "set", "where"]);
+        for (value, text) in scope.values.iter().zip(self.update.values()) {
+            let Some(update) = parse(text) else { continue };
+            let initial = self.initial.get(&value.name).and_then(parse);
+            let initial = initial.unwrap_or_else(|| Ast::literal(Value::Null, &(0..0))).canonical();
+            state.depends_on("value", (value.ty(), initial, update.canonical_with(&place_of))).reads(&update);
+        }
+        for lag in &scope.lags {
+            let (call, stage) = &lag.written;
+            let set = |name: &str| parse(self.set.get(name).filter(|_| *stage == Stage::Where)?);
+            let meaning = |name: &str| set(name).map(|ast| ast.canonical_with(&place_of)).or_else(|| place_of(name));
+            let lagged = call.args[0].canonical_with(&meaning);
+            state.depends_on("lag", (lag.value.ty(), lagged, lag.distance, *stage == Stage::Update));
+        }
     }
 
     /// Declares the values in the scope, and gives their initial values and updates.

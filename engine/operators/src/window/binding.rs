@@ -60,6 +60,7 @@ pub fn bind(window: &Window, layout: Layout, cx: &mut Build<'_>) -> Option<Repor
         },
         grouping: grouping.filter(|_| are_distinct)?,
         layout,
+        coverage: window.coverage(),
         calls,
         arguments,
         own,

@@ -22,7 +22,25 @@ pub trait Contents {
     /// `None` if there are no events.
     fn span(&self) -> Option<Span>;
 
+    /// How many events there are, if each is held by itself.
+    fn events_held(&self) -> Option<u64> {
+        None
+    }
+
     fn result(&self, aggregates: &[Aggregate], index: usize) -> Result<Value<'static>, String>;
+}
+
+/// Stands for a window that lacks some of its events. Every aggregate of it is null.
+pub struct Unknown;
+
+impl Contents for Unknown {
+    fn span(&self) -> Option<Span> {
+        None
+    }
+
+    fn result(&self, _: &[Aggregate], _: usize) -> Result<Value<'static>, String> {
+        Ok(Value::Null)
+    }
 }
 
 /// One summary per aggregate of events that only ever grow in number.
@@ -57,6 +75,10 @@ impl Contents for Slice {
 }
 
 impl Contents for AggregateQueue<EventRef> {
+    fn events_held(&self) -> Option<u64> {
+        Some(self.labels().len() as u64)
+    }
+
     fn span(&self) -> Option<Span> {
         Some(Span { first: *self.labels().front()?, last: *self.labels().back()? })
     }

@@ -4,6 +4,7 @@ mod aligned;
 mod binding;
 mod contents;
 mod counted;
+mod coverage;
 mod early;
 mod expected;
 mod global;
@@ -18,7 +19,10 @@ mod tumbling;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use weir_core::{event::Timing, expr::aggregate::Aggregate};
+use weir_core::{
+    event::{Micros, Timing, time::DAY},
+    expr::aggregate::Aggregate,
+};
 use weir_node::{
     At, Behaviour, Build, Category, ERRORS, Happening, Kind, LATE, MAIN, Takes,
     setting::{CalendarExtent, Duration, Expression, Extent, FieldName, Period, Zone},
@@ -27,6 +31,7 @@ use weir_node::{
 use self::{
     aligned::Aligned,
     counted::Counted,
+    coverage::Coverage,
     global::Global,
     grid::{Calendar, Grid, Scale},
     report::{Layout, Report},
@@ -154,6 +159,7 @@ spending:
             report.calls.replace_sketches_by_values();
         }
         self.warn_of_growth(&report, cx);
+        self.describe_state(&report, cx);
         self.operator(report)
     }
 }
@@ -254,6 +260,40 @@ impl Window {
                 "an aggregate here keeps its values, so memory grows for as long as a group is active",
             )
             .help(remedy.to_owned());
+        }
+    }
+
+    /// The state holds a summary for each aggregate call, including those that only `having` makes, in the order that
+    /// they are written. What is computed from the summaries doesn't count.
+    fn describe_state(&self, report: &Report, cx: &mut Build<'_>) {
+        // A window of the calendar is longer in the night when the clocks go back.
+        let shift = if self.timezone.is_some() { DAY / 24 } else { 0 };
+        let span = match self.size {
+            Some(CalendarExtent::Fixed(Extent::Time(size))) => Some(size.saturating_add(shift)),
+            Some(CalendarExtent::Months(months)) => Some(months * 31 * DAY + shift),
+            _ => self.gap.zip(self.max_length).map(|(gap, longest)| gap.0 + longest.0),
+        };
+        let offset = self.offset.unwrap_or_default().0;
+        let state = cx.state();
+        state.remembers(span).ignores(&["aggregate", "having"]).depends_on("offset", (offset.months, offset.fixed));
+        state.withholds_results(report.layout.has_bounds() || !matches!(report.coverage, Coverage::Bounds));
+        for call in report.calls.written() {
+            state.depends_on("summary", call.canonical()).reads(&call);
+        }
+    }
+
+    /// Which events a result rests on besides those between its bounds.
+    fn coverage(&self) -> Coverage {
+        match (self.shape, self.size) {
+            (Shape::Session, _) => Coverage::Session { gap: self.gap.map_or(0, |gap| gap.0) },
+            (Shape::Sliding, Some(CalendarExtent::Fixed(Extent::Time(size)))) => Coverage::Recent { size },
+            (Shape::Sliding, Some(CalendarExtent::Fixed(Extent::Events(count)))) => match self.ttl {
+                Some(ttl) => Coverage::Latest { count, ttl: ttl.0 },
+                None if self.by.is_empty() => Coverage::Latest { count, ttl: Micros::MAX },
+                // A new group cannot be told from one whose events were missed, and must not go without results.
+                None => Coverage::Bounds,
+            },
+            _ => Coverage::Bounds,
         }
     }
 

@@ -15,12 +15,14 @@ use weir_node::{Arrival, Cause, Grouping, Happening, Keyed, Output, Port, StateT
 
 use super::{
     binding::{END, START},
-    contents::{Contents, Span},
+    contents::{Contents, Span, Unknown},
+    coverage::Coverage,
 };
 
 /// A window's compiled `by`, `aggregate` and `having`.
 pub struct Report {
     pub layout: Layout,
+    pub coverage: Coverage,
     pub grouping: Grouping,
     pub calls: AggregateCalls,
     /// The fields read inside aggregates, and those read outside.
@@ -184,6 +186,12 @@ impl Report {
 
     /// Gives a result that is no input event.
     pub fn emit(&self, out: &mut Output<'_>, heading: &Heading<'_>, contents: &impl Contents) {
+        if self.coverage.is_partial(heading.bounds.as_ref(), contents, out) {
+            return out.note(Happening::Dropped, || {
+                let events = contents.span().iter().flat_map(|span| [span.first, span.last]).collect();
+                (events, "the node started afresh after this window began, so its result is withheld".to_owned())
+            });
+        }
         let is_given = self.emit_with(out, heading, contents, &[]);
         if !heading.is_provisional {
             out.note(Happening::WindowClosed, || {
@@ -202,7 +210,9 @@ impl Report {
         left: &[EventRef],
         contents: &impl Contents,
     ) {
-        self.emit_with(out, &Heading { rank: oldest, ..Heading::of(key) }, contents, left);
+        if !self.coverage.is_partial(None, contents, out) {
+            self.emit_with(out, &Heading { rank: oldest, ..Heading::of(key) }, contents, left);
+        }
     }
 
     /// Says whether `having` let the result through.
@@ -246,7 +256,7 @@ impl Report {
         true
     }
 
-    /// Passes on the event being handled, with its window's aggregates.
+    /// Passes on the event being handled, with its window's aggregates. They are null while the window lacks events.
     #[inline]
     pub fn pass(&self, out: &mut Output<'_>, prepared: &Prepared, event: Arrival, contents: &impl Contents) {
         let other = |source| match source {
@@ -255,7 +265,11 @@ impl Report {
             _ => Value::Timestamp(prepared.displaced_from(event).unwrap_or(event.time())),
         };
         let causes = || contribution(prepared.keys.get(event.row), contents.span()).into_iter().collect();
-        match self.compute(contents, self.having.as_ref(), other) {
+        let computed = match self.coverage.is_partial(None, contents, out) {
+            true => self.compute(&Unknown, self.having.as_ref(), other),
+            false => self.compute(contents, self.having.as_ref(), other),
+        };
+        match computed {
             Ok(Some(values)) => {
                 let by = prepared.by.iter().filter(|_| self.layout.gives_key()).map(|column| column.get(event.row));
                 out.pass(&self.port, by.chain(values.iter().map(Value::borrowed))).because(causes);

@@ -109,6 +109,21 @@ paid:
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
-        build::plan(&self, cx).map(Behaviour::operator)
+        let plan = build::plan(&self, cx)?;
+        describe_state(&plan, cx);
+        Some(Behaviour::operator(plan))
+    }
+}
+
+/// `emit` and `having` count only through the fields that they make the rule keep, unless results use events up.
+fn describe_state(plan: &plan::Plan, cx: &mut Build<'_>) {
+    let span = plan.look_backs.iter().map(|look_back| look_back.span.horizon).max().unwrap_or(0);
+    let state = cx.state().remembers(Some(span));
+    state.ignores(&["emit", "having", "max_partial_matches"]).withholds_results(plan.span_needed_whole().is_some());
+    if plan.parties.iter().any(|party| party.is_consumed) {
+        state.is_tuned_by(&["having"]);
+    }
+    for party in &plan.parties[1..] {
+        state.depends_on("kept", (&party.name, party.kept.layout(), party.aggregates.aggregates().is_empty()));
     }
 }

@@ -94,7 +94,13 @@ impl Plan {
 
     /// Emits a trigger's results, and uses up what they consume.
     fn conclude(&self, stores: &mut [Store], findings: Findings, group: &[u8], event: Arrival, out: &mut Output<'_>) {
-        let Findings { found, mut consumed, nearest_miss } = findings;
+        let Findings { mut found, mut consumed, nearest_miss } = findings;
+        let is_partial = |span: Micros| out.outages().misses_events_since(event.time().saturating_sub(span - 1));
+        if out.outages().missed_until.is_some() && self.span_needed_whole().is_some_and(is_partial) {
+            found.clear();
+            let reason = "it looks back to before the node started afresh, so its results are withheld";
+            out.note(Happening::Dropped, || (vec![event.id], reason.to_owned()));
+        }
         match (found.len(), nearest_miss) {
             (0, None) => {}
             (0, Some((_, culprit, reason))) => {

@@ -109,6 +109,16 @@ impl Plan {
         &self.look_backs[party - 1]
     }
 
+    /// How far back the rule must have seen every event for a result to be right. `None` if missing an event can only
+    /// cost a result, as with `each` and `last`, and not make a wrong one, as with `unless`, `first` and aggregates.
+    pub fn span_needed_whole(&self) -> Option<Micros> {
+        let needs_all = |party: &Party| {
+            !party.aggregates.aggregates().is_empty() || !matches!(party.select, Select::EACH | Select::Last(_))
+        };
+        let look_backs = self.parties[1..].iter().zip(&self.look_backs).filter(|(party, _)| needs_all(party));
+        look_backs.map(|(_, look_back)| look_back.span.horizon).max()
+    }
+
     /// What a party looks for, as in "`temp` with area = smoke.area, less than 1m before `smoke`".
     pub fn sought(&self, party: usize) -> String {
         let (name, LookBack { span, text, .. }) = (|party: usize| &self.parties[party].name, self.look_back(party));

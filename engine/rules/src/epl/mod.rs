@@ -11,6 +11,7 @@ mod tests;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use weir_core::event::Micros;
 use weir_node::{
     Behaviour, Build, Category, ERRORS, Kind, Takes,
     setting::{EplText, FieldName},
@@ -80,6 +81,14 @@ rules:
         let compiled = compile::compile(&self.statements, syntax, self.max_partial_matches, cx);
         let typing = self.typing(compiled.as_ref().map(|(streams, _)| &streams[..]), cx)?;
         let (streams, statements) = compiled?;
+        // One statement may read the results of another, so their spans add up.
+        let span = statements.iter().try_fold(0, |sum: Micros, one| Some(sum.saturating_add(one.span()?)));
+        let withholds = statements.iter().any(|statement| statement.span_needed_whole().is_some());
+        let state = cx.state().remembers(span).ignores(&["max_partial_matches"]).withholds_results(withholds);
+        for stream in &streams {
+            let fields = stream.schema.fields.iter().map(|field| (&field.name, field.ty));
+            state.depends_on("row", fields.collect::<Vec<_>>());
+        }
         Some(Behaviour::operator(Program { streams, statements, typing }))
     }
 }

@@ -179,3 +179,39 @@ pub struct Target {
     /// By field of the stream, the column that fills it.
     pub columns: Vec<Option<usize>>,
 }
+
+impl Window {
+    /// The longest that a row stays, if time takes it out.
+    fn span(&self) -> Option<Micros> {
+        match self.batch {
+            Some(Batching::Time { period, .. }) => Some(period),
+            _ => self.time,
+        }
+    }
+}
+
+impl Statement {
+    /// How long an event can matter to it; `None` if no limit is known.
+    pub fn span(&self) -> Option<Micros> {
+        let is_stateless = self.select.shape == Shape::Plain && self.join.is_none();
+        let of_feed = |feed: &Feed| match (&feed.origin, &feed.window) {
+            _ if feed.recognize.is_some() || !feed.looks.is_empty() => None,
+            (Origin::Pattern { .. }, _) => None,
+            (_, Some(window)) => window.span(),
+            (_, None) => is_stateless.then_some(0),
+        };
+        let of_feeds = self.feeds.iter().try_fold(0, |longest: Micros, feed| Some(longest.max(of_feed(feed)?)))?;
+        match self.rate.as_ref().map(|rate| rate.every) {
+            Some(Period::Events(_)) => None,
+            Some(Period::Time(period)) => Some(of_feeds.saturating_add(period)),
+            None => Some(of_feeds),
+        }
+    }
+
+    /// How far back it must have seen every event for an aggregate or an outer join over a window of time to be right.
+    pub fn span_needed_whole(&self) -> Option<Micros> {
+        let is_outer = self.join.as_ref().is_some_and(|join| join.is_outer.contains(&true));
+        let windows = self.feeds.iter().filter_map(|feed| feed.window.as_ref()?.span());
+        windows.max().filter(|_| is_outer || self.select.shape != Shape::Plain)
+    }
+}

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use weir_core::{
     chance::Chance,
     event::{Field, Schema, Timing, Type},
-    expr::{Ast, Node},
+    expr::{Ast, EventScope, Node},
     fault::{TextError, did_you_mean},
 };
 use weir_node::{
@@ -133,6 +133,7 @@ paid:
             matches,
             expired,
         };
+        describe_state(&operator, cx);
         if cx.has_uncertain_input() {
             uncertain::build(operator, belief, cx)
         } else {
@@ -178,6 +179,24 @@ impl Pattern {
         });
         let (fields, formulas): (Vec<Field>, Vec<Option<Formula>>) = results.unzip();
         (fields, formulas.into_iter().collect())
+    }
+}
+
+/// `emit` counts only through the fields that it makes a partial match keep of its events.
+fn describe_state(operator: &PatternOperator, cx: &mut Build<'_>) {
+    let plan = &operator.plan;
+    let is_uncertain = cx.has_uncertain_input();
+    let state = cx.state().remembers(plan.policy.within).ignores(&["emit", "max_partial_matches"]);
+    // An implied key spreads the partial matches over the key groups.
+    state.depends_on("is spread", operator.implied_key.is_some());
+    for tag in &plan.tags {
+        let slots = plan.inputs.get(&tag.input).map(EventScope::layout).unwrap_or_default();
+        state.depends_on("tag", (tag.is_read, tag.kept.iter().map(|slot| &slots[*slot]).collect::<Vec<_>>()));
+    }
+    if is_uncertain {
+        // Uncertain events may wait with all that is read of them, and expiries are tracked only if they are wanted.
+        state.depends_on("waiting", plan.inputs.values().map(EventScope::layout).collect::<Vec<_>>());
+        state.depends_on("expired", operator.is_expired_wired);
     }
 }
 

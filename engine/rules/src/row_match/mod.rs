@@ -100,6 +100,8 @@ impl Kind for RowMatch {
         let port = cx.output(MAIN, Schema::closed(fields));
         let mut compiler = compiler?;
         self.define_all(cx, &mut compiler);
+        let state = cx.state().remembers(self.within.map(|within| within.0)).ignores(&["emit", "max_partial_matches"]);
+        compiler.describe_state(state);
         let rule = compiler.finish()?;
         self.warn(cx, &rule);
         let is_whole = rule.fields().len() == self.emit.len();

@@ -5,6 +5,7 @@ use weir_core::{
     expr::{Ast, Checker, Scope},
     fault::{TextError, did_you_mean},
 };
+use weir_node::StateShape;
 
 use super::{
     automaton::Automaton,
@@ -78,6 +79,22 @@ impl<'h> Compiler<'h> {
         let expr = checker.compile(value, &mut MatchScope::new(self, Role::Measure));
         self.is_sound &= expr.is_some();
         Some(self.rule.measures.push_mut((name.to_owned(), expr?)).1.ty())
+    }
+
+    /// Says what a matcher's state holds for the conditions and measures so far: the values that it keeps of each row,
+    /// and what it follows for each partial match. Their order is that in which they were first needed.
+    pub fn describe_state(&self, state: &mut StateShape) {
+        let rule = &self.rule;
+        for (source, input) in self.input_sources.iter().zip(&rule.inputs) {
+            state.depends_on("cell", (source.canonical(), input.ty()));
+        }
+        for pick in &rule.tracked {
+            state.depends_on("pick", (pick.variable, pick.from_end, pick.offset));
+        }
+        for call in rule.running.iter().flat_map(|fold| fold.call.written()) {
+            state.depends_on("running", call.canonical());
+        }
+        state.depends_on("rows before", rule.reach).depends_on("after_match", rule.policy.skip);
     }
 
     /// The rule, unless a condition or measure was wrong.

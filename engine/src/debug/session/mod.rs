@@ -30,6 +30,7 @@ use crate::{
     journal::Marks,
     plan::{PortName, Wire},
     runtime::{Report, RunOptions},
+    service::EpochStart,
 };
 use player::Command;
 pub use stopped::Stopped;
@@ -157,8 +158,12 @@ pub struct Session {
     snapshot: Arc<Mutex<Arc<Snapshot>>>,
     commands: Sender<Command>,
     edition: Edition,
-    /// The editions that ran before it, and where each ended.
-    earlier: Vec<(Edition, Marks)>,
+    /// How its edition came to run.
+    start: EpochStart,
+    /// The editions that ran before it, and how each came to.
+    earlier: Vec<(Edition, EpochStart)>,
+    /// Where each source stood when it began.
+    began_at: Marks,
     /// Whether another session has taken over its sources.
     is_succeeded: AtomicBool,
 }

@@ -20,7 +20,8 @@ use crate::{
     debug::{NodeEdit, edition::Edition, history::History, outlet::Bequest, preview, replay::Replays},
     journal::{Marks, Storage, Streams},
     plan::Pipeline,
-    runtime::{Checkpoint, Legacy, storage_of},
+    runtime::{Checkpoint, Fate, InputHistory, Past, Rules, storage_of},
+    service::{Edit, EpochStart},
 };
 
 /// What a session's thread begins with.
@@ -35,7 +36,6 @@ pub struct Heritage {
 /// What a session leaves to the next.
 pub struct Estate {
     pub checkpoint: Checkpoint,
-    pub marks: Marks,
     pub heritage: Heritage,
 }
 
@@ -51,8 +51,9 @@ impl Session {
         let streams = Streams::new(storage, new_stream_id(), keeps);
         // Sinks may be armed at any moment, but a session keeps no state, so it never stands in for a server's run.
         streams.be_guest();
-        let replays = Replays::new(&edition.pipeline, &options, streams, Arc::default(), None);
-        Session::open(replays, edition, Vec::new(), options, heritage)
+        let replays = Replays::new(&edition.pipeline, &options, streams, Arc::default(), None, InputHistory::default());
+        let start = EpochStart::first(&replays.plan);
+        Session::open(replays, (edition, start), Vec::new(), options, heritage)
     }
 
     /// What [`Session::reload`] would change, node by node. It changes nothing, and connects to nothing.
@@ -61,13 +62,14 @@ impl Session {
         let (reply, saved) = bounded(1);
         self.send(Command::Save(reply));
         let checkpoint = saved.recv().map_err(|_| RunError::new("the session has ended"))??;
-        preview::edits(&self.edition, edited, &checkpoint)
+        preview::edits(&self.edition, edited, &checkpoint, &self.replays.input_history())
     }
 
     /// A session of the edited pipeline that goes on from the furthest that this one has come, which then obeys no more
-    /// commands. Sources stay connected, and nodes that have not changed keep their state.
+    /// commands. Sources stay connected, and each node keeps its state, is rebuilt or starts afresh. It waits for the
+    /// replay that rebuilds nodes.
     ///
-    /// If the edit cannot run, this session is left as it is. `options` must arm the sinks that are armed now, and its
+    /// If the edit cannot run, this session is left as it is. `options` must arm the sinks that are armed now, by their new ids, and its
     /// `record` is not looked at: a recording goes on.
     pub fn reload(&self, edited: &Pipeline, options: SessionOptions) -> Result<Session, RunError> {
         let edition = Edition::of(edited)?;
@@ -76,27 +78,42 @@ impl Session {
         let copied = folder.map(|folder| edition.copied_to(&folder)).transpose()?;
         let (reply, estate) = bounded(1);
         self.send(Command::Bequeath(reply));
-        let Estate { checkpoint, marks, mut heritage } =
+        let Estate { checkpoint, mut heritage } =
             estate.recv().map_err(|_| RunError::new("the session has ended"))??;
-        let removed = Legacy::retire_removed(&mut heritage.bequest.sinks, &plan)?;
+        let streams = self.replays.streams.clone();
+        let mut history = self.replays.input_history();
+        let past = Past { history: &history, streams: &streams, options: &options.run, state: None };
+        let edit = Edit::apply(&checkpoint, &edition.pipeline, &past)?;
+        let removed = heritage.bequest.fit(&edit, &self.replays.plan, &plan)?;
         self.is_succeeded.store(true, Ordering::Relaxed);
         if let Some((recording, copied)) = lock(&self.replays.recording).as_mut().zip(copied) {
-            recording.go_on_with(&copied, marks.clone());
+            recording.go_on_with(&copied, edit.record.clone());
         }
-        heritage.warnings.extend(removed.into_iter().map(|warning| (String::new(), warning)));
-        heritage.bequest.fit(&self.replays.plan, &plan);
-        let streams = self.replays.streams.clone();
+        // The preview has announced the rest, but it cannot know that a replay will fail to match the run.
+        let expected = checkpoint.carried_to(&plan, Rules::Current).expected_fates(&plan, &history);
+        for ((id, node), expected) in edit.carried.by_id().zip(expected) {
+            if node.fate == Fate::StartsAfresh && expected != Fate::StartsAfresh {
+                heritage.warnings.push((id.to_owned(), "it could not be rebuilt, so it starts afresh".to_owned()));
+            }
+        }
+        heritage.warnings.extend(edit.warning.into_iter().chain(removed).map(|warning| (String::new(), warning)));
         streams.be_patient();
-        let origin = Some(checkpoint.carried_to(&plan).checkpoint);
-        let replays = Replays::new(&edition.pipeline, &options, streams, self.replays.recording.clone(), origin);
-        let earlier = self.earlier.iter().cloned().chain([(self.edition.clone(), marks)]).collect();
-        Ok(Session::open(replays, edition, earlier, SessionOptions { record: None, ..options }, heritage))
+        let origin = edit.carried.checkpoint;
+        history.follow(&origin, &plan);
+        let began_at = origin.marks();
+        let recording = self.replays.recording.clone();
+        let replays = Replays::new(&edition.pipeline, &options, streams, recording, Some(origin), history);
+        let earlier = self.earlier.iter().cloned().chain([(self.edition.clone(), self.start.clone())]).collect();
+        let options = SessionOptions { record: None, ..options };
+        let mut session = Session::open(replays, (edition, edit.record), earlier, options, heritage);
+        session.began_at = began_at;
+        Ok(session)
     }
 
     fn open(
         replays: Replays,
-        edition: Edition,
-        earlier: Vec<(Edition, Marks)>,
+        (edition, start): (Edition, EpochStart),
+        earlier: Vec<(Edition, EpochStart)>,
         options: SessionOptions,
         mut heritage: Heritage,
     ) -> Session {
@@ -110,7 +127,9 @@ impl Session {
             snapshot: Arc::default(),
             commands,
             edition,
+            start,
             earlier,
+            began_at: Marks::new(),
             is_succeeded: false.into(),
         };
         if let Some(folder) = options.record.as_deref().filter(|_| heritage.failure.is_none()) {

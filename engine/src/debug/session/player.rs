@@ -176,11 +176,11 @@ impl Player {
     }
 
     fn bequeath(&mut self) -> Result<Estate, RunError> {
-        let marks = self.halted()?.go_to_front()?;
+        self.halted()?.go_to_front()?;
         let (checkpoint, bequest) =
             self.debugger.take().ok_or_else(|| RunError::new("the run has failed"))?.bequeath()?;
         let heritage = Heritage { bequest, ..std::mem::take(&mut self.heritage) };
-        Ok(Estate { checkpoint, marks, heritage })
+        Ok(Estate { checkpoint, heritage })
     }
 
     /// Steps that are under way reach a sink as it was before, so that it never gets a part of one.

@@ -18,7 +18,8 @@ impl Session {
         if recording.is_some() {
             return Err(RunError::new("the run is being recorded already"));
         }
-        *recording = Some(Recording::begin(folder, &self.replays.streams, &self.earlier, &self.edition)?);
+        *recording =
+            Some(Recording::begin(folder, &self.replays.streams, &self.earlier, (&self.edition, &self.start))?);
         Ok(())
     }
 
@@ -33,9 +34,9 @@ impl Session {
     fn front(&self) -> Marks {
         let history = lock(&self.history);
         let sources = self.replays.plan.nodes.iter().enumerate().filter(|(_, node)| node.source().is_some());
-        let began_at = |id: &String| self.earlier.last().and_then(|(_, marks)| marks.get(id));
         let marks = sources.map(|(index, node)| {
-            let through = history.furthest_of(index).max(began_at(&node.id).map_or(Key::MIN, |mark| mark.through));
+            let through =
+                history.furthest_of(index).max(self.began_at.get(&node.id).map_or(Key::MIN, |mark| mark.through));
             (node.id.clone(), Mark { through, entries: 0 })
         });
         marks.collect()

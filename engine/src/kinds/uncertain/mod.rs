@@ -32,6 +32,9 @@ impl Extension for RuleDoubts {
     fn build(self, cx: &mut Build<'_>, kind: &mut dyn FnMut(&mut Build<'_>) -> Option<Behaviour>) -> Option<Behaviour> {
         let (confidence, least) = (self.confidence.unwrap_or(1.0), self.min_probability.unwrap_or(0.0));
         cx.believe(confidence, least);
+        // With certain input, these only weigh the results. Otherwise they also decide which partial matches are kept.
+        let belief = cx.has_uncertain_input().then_some((confidence, least));
+        cx.state().ignores(&["min_probability"]).depends_on("confidence", belief);
         if confidence == 0.0 {
             cx.error("confidence", "with a confidence of 0, no match could ever be true");
         } else if !cx.belief().admits(1.0) {

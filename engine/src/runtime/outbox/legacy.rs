@@ -1,10 +1,6 @@
 //! What a sink leaves to its successor, in a checkpoint or over a reload.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    time::SystemTime,
-};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use weir_core::{
@@ -12,13 +8,10 @@ use weir_core::{
     event::{KeptBatch, Type},
     fault::RunError,
 };
-use weir_node::{Behaviour, SinkFolder};
+use weir_node::SinkFolder;
 
 use super::{Outbox, waiting::Waiting};
-use crate::{
-    plan::{Plan, PlanNode},
-    runtime::checkpoint::input_fields,
-};
+use crate::{plan::PlanNode, runtime::checkpoint::input_fields};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SavedSink {
@@ -80,8 +73,8 @@ impl Design {
 /// What a sink's predecessor left.
 pub enum Legacy {
     Open(Box<Outbox>),
-    /// With the state folder that it is from.
-    Saved(SavedSink, PathBuf),
+    /// With its folder among the state.
+    Saved(SavedSink, SinkFolder),
 }
 
 /// What a sink begins with.
@@ -94,30 +87,30 @@ pub(super) struct Start {
 }
 
 impl Start {
-    pub fn afresh(node: &str, state: Option<&Path>) -> Result<Start, RunError> {
+    pub fn afresh(folder: SinkFolder) -> Result<Start, RunError> {
         Ok(Start {
             stream_id: new_stream_id(),
             former_streams: Vec::new(),
-            waiting: waiting_in(node, state, 0..0)?,
+            waiting: waiting_in(folder, 0..0)?,
             writer: None,
         })
     }
 }
 
-fn waiting_in(node: &str, state: Option<&Path>, numbers: std::ops::Range<u64>) -> Result<Waiting, RunError> {
-    let waiting = Waiting::open(SinkFolder::of(node, state), numbers);
+fn waiting_in(folder: SinkFolder, numbers: std::ops::Range<u64>) -> Result<Waiting, RunError> {
+    let waiting = Waiting::open(folder, numbers);
     waiting.map_err(|error| RunError::io("read its backlog in the state folder", &error))
 }
 
 impl Legacy {
     /// Closes the predecessor, if it is open.
-    pub(super) fn into_start(self, node: &str) -> Result<Start, RunError> {
-        let (saved, state) = match self {
+    pub(super) fn into_start(self) -> Result<Start, RunError> {
+        let (saved, folder) = match self {
             Legacy::Open(outbox) => return outbox.retire(),
-            Legacy::Saved(saved, state) => (saved, state),
+            Legacy::Saved(saved, folder) => (saved, folder),
         };
         let Details { writer, spooled, former_streams } = saved.rest.details();
-        let mut waiting = waiting_in(node, Some(&state), saved.first_unsent..saved.first_unsent + spooled)?;
+        let mut waiting = waiting_in(folder, saved.first_unsent..saved.first_unsent + spooled)?;
         saved.unsent.into_iter().for_each(|events| waiting.push(events.0, SystemTime::now()));
         Ok(Start {
             stream_id: saved.stream_id,
@@ -127,21 +120,12 @@ impl Legacy {
         })
     }
 
-    /// Closes the sinks that the plan no longer has. For each that leaves events unsent, a warning says where they are.
-    pub fn retire_removed(legacies: &mut BTreeMap<String, Legacy>, plan: &Plan) -> Result<Vec<String>, RunError> {
-        let has_heir = |id: &String| {
-            let heir = plan.index_of(id).map(|node| &plan.nodes[node].behaviour);
-            matches!(heir, Some(Behaviour::Sink(sink)) if !sink.is_standard_output())
-        };
-        let mut warnings = Vec::new();
-        for (id, legacy) in legacies.extract_if(.., |id, _| !has_heir(id)) {
-            let mut waiting = legacy.into_start(&id).map_err(|error| error.in_node(&id))?.waiting;
-            if let unsent @ 1.. = waiting.numbers().count() {
-                warnings
-                    .push(format!("`{id}` was removed before it could send {unsent} events; {}", waiting.salvage()));
-            }
-        }
-        Ok(warnings)
+    /// Closes a sink that an edit has removed. If it leaves events unsent, gives a warning that says where they are.
+    pub fn close_for_good(self, id: &str) -> Result<Option<String>, RunError> {
+        let mut waiting = self.into_start().map_err(|error| error.in_node(id))?.waiting;
+        let unsent = waiting.numbers().count();
+        Ok((unsent > 0)
+            .then(|| format!("`{id}` was removed before it could send {unsent} events; {}", waiting.salvage())))
     }
 }
 

@@ -19,7 +19,7 @@ use weir_core::{
     event::{Batch, KeptBatch, Schema},
     fault::RunError,
 };
-use weir_node::{Backlog, Backoff, Commons, Encoded, Link, Sink, SinkContext, SinkWriter};
+use weir_node::{Backlog, Backoff, Commons, Encoded, Link, Sink, SinkContext, SinkFolder, SinkWriter};
 
 pub use self::legacy::{Legacy, SavedSink};
 use self::{
@@ -77,10 +77,11 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    /// `sink` is the node's, and doesn't write to the standard output.
+    /// `sink` is the node's, and doesn't write to the standard output. `folder` names its folder among the state.
     pub fn open(
         node: &PlanNode,
         sink: &Arc<dyn Sink>,
+        folder: &str,
         terms: Terms,
         legacy: Option<Legacy>,
     ) -> Result<Outbox, RunError> {
@@ -93,8 +94,8 @@ impl Outbox {
                 outbox.schema = schema;
                 return Ok(*outbox);
             }
-            Some(legacy) => legacy.into_start(&node.id)?,
-            None => Start::afresh(&node.id, terms.state.as_deref())?,
+            Some(legacy) => legacy.into_start()?,
+            None => Start::afresh(SinkFolder::of(folder, terms.state.as_deref()))?,
         };
         let cx = SinkContext {
             is_live: appends,

@@ -24,7 +24,7 @@ use crate::{
     plan::{Pipeline, Plan},
     runtime::{
         Checkpoint,
-        checkpoint::SavedState,
+        checkpoint::{Lineage, SavedState},
         clock::Clock,
         intake::Intake,
         memory_limit::MemoryLimit,
@@ -60,6 +60,8 @@ pub struct Setting {
     pub pauses_at: Option<Marks>,
     /// It ends there, with time held. By default, where the recording of this pipeline was stopped.
     pub ends_at: Option<Marks>,
+    /// By source, in place of [`Plan::needs_order`]. With it a replay holds events back as the run before an edit did.
+    pub needs_order: BTreeMap<usize, Vec<bool>>,
 }
 
 struct Opening<'a> {
@@ -87,7 +89,7 @@ impl Run {
             setting.ends_at = plan.replay.as_ref().and_then(|replay| replay.stopped_at().cloned());
         }
         let streams = setting.streams.take().unwrap_or_else(|| Streams::new(storage_of(&plan), new_stream_id(), false));
-        if options.muted {
+        if options.muted && setting.reach == Reach::Onwards {
             streams.be_guest();
         }
 
@@ -96,10 +98,15 @@ impl Run {
 
         // Sinks come first, so that no source acknowledges anything to a run that cannot start.
         let mut printer = setting.printer.take().unwrap_or_else(|| Printer::new(options.stdout));
+        let lineages: Vec<Lineage> = match from {
+            Some(checkpoint) => checkpoint.0.nodes.iter().map(|node| node.lineage.clone()).collect(),
+            None => plan.nodes.iter().map(|node| Lineage::first(&node.id)).collect(),
+        };
         let mut memories = Vec::new();
         for (index, node) in plan.nodes.iter().enumerate() {
             let saved = from.map(|checkpoint| &checkpoint.0.nodes[index].state);
             let memory = match &node.behaviour {
+                Behaviour::Operator(_) if matches!(saved, Some(SavedState::Nothing)) => Ok(Memory::None),
                 Behaviour::Operator(operator) => match saved {
                     Some(SavedState::Operator(saved)) => {
                         Stateful::restored(operator.clone(), saved, memory_limit.clone(), &pool)
@@ -115,10 +122,14 @@ impl Run {
                     None | Some(SavedState::New { .. }) => printer.write(&sink.preamble()).map(|()| Memory::None),
                     _ => Ok(Memory::None),
                 },
-                Behaviour::Sink(sink) => {
-                    Outbox::open(node, sink, setting.terms.clone(), setting.legacies.remove(&node.id))
-                        .map(|outbox| Memory::Writer(Box::new(outbox)))
-                }
+                Behaviour::Sink(sink) => Outbox::open(
+                    node,
+                    sink,
+                    &lineages[index].folder,
+                    setting.terms.clone(),
+                    setting.legacies.remove(&node.id),
+                )
+                .map(|outbox| Memory::Writer(Box::new(outbox))),
                 _ => Ok(Memory::None),
             };
             memories.push(memory.map_err(|error| error.in_node(&node.id))?);
@@ -146,7 +157,7 @@ impl Run {
             memory_limit,
             metrics: Metrics::new(&plan, saved_metrics.into_iter().flatten()),
             max_in_flight: if pool.threads() == 1 { 1 } else { 2 * pool.threads() },
-            scheduler: Arc::new(Scheduler::new(plan, pool, memories, options.muted, finished)),
+            scheduler: Arc::new(Scheduler::new(plan, pool, memories, lineages, options.muted, finished)),
             next_rank: from.map_or(sources, |checkpoint| checkpoint.0.next_rank),
             clocks,
             outboxes,
@@ -180,16 +191,16 @@ impl Opening<'_> {
 
     /// Ties between sources go by node id, except that a source added by a reload comes after those that were there.
     fn rank(&self, source: usize) -> u16 {
-        let nodes = &self.plan.nodes;
         match self.saved(source) {
             Some(SavedState::Source(saved)) => saved.rank,
             Some(SavedState::New { rank, .. }) => *rank,
-            _ => nodes.iter().filter(|node| node.source().is_some() && node.id < nodes[source].id).count() as u16,
+            _ => self.plan.first_rank(source),
         }
     }
 
     fn clock(&self, part: Part) -> Result<Clock, RunError> {
-        let sources = part.nodes.iter().filter_map(|node| Some((*node, self.plan.nodes[*node].source()?)));
+        let taking_part = part.nodes.iter().filter(|node| !matches!(self.saved(**node), Some(SavedState::Nothing)));
+        let sources = taking_part.filter_map(|node| Some((*node, self.plan.nodes[*node].source()?)));
         let open = |(node, source)| self.intake(node, source).map_err(|error| error.in_node(&self.plan.nodes[node].id));
         let marks = self.setting.pauses_at.as_ref().or(self.setting.ends_at.as_ref());
         let limits = sources.clone().filter_map(|(node, _)| Some(marks?.get(&self.plan.nodes[node].id)?.through));
@@ -216,7 +227,8 @@ impl Opening<'_> {
         };
         let pause = self.setting.pauses_at.as_ref().and_then(|marks| marks.get(&node.id));
         let reach = pause.map_or(self.setting.reach, |mark| Reach::Entries(mark.entries));
-        let name = SourceName { id: &node.id, rank, fingerprint: node.fingerprint };
+        let recorded_rank = self.plan.replay.as_ref().map_or(Some(rank), |replay| replay.rank_of(&node.id));
+        let name = SourceName { id: &node.id, rank, recorded_rank, meaning: node.meaning };
         let from = saved.and_then(|saved| saved.tape).unwrap_or_default();
         let tape = source.edge().map(|edge| self.streams.tape(name, edge, from, reach, self.waker.clone()));
         let tape = tape.transpose()?.map(Arc::new);
@@ -227,7 +239,7 @@ impl Opening<'_> {
             batch_size: self.batch_size,
             journal: tape.clone().map(|tape| tape as Arc<dyn Entries>),
             joins_at,
-            needs_order: self.plan.needs_order(index),
+            needs_order: self.setting.needs_order.get(&index).cloned().unwrap_or_else(|| self.plan.needs_order(index)),
         };
         let feed = source.open(cx, saved.map(|saved| &saved.feed[..]))?;
         let mut intake = Intake::new(index, rank, feed, tape, meter);

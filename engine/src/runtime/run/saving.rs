@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use weir_core::{event::Key, fault::RunError};
+use weir_core::fault::RunError;
 
 use super::Run;
 use crate::{
     journal::{Mark, Marks},
     runtime::{
         Checkpoint, Printer,
-        checkpoint::{Saved, SavedNode, SavedState, input_fields},
+        checkpoint::{Description, Saved, SavedNode, SavedState, input_fields},
         clock::Position,
+        input_history::{InputHistory, StartingPoint},
         intake::Intake,
         outbox::{Legacy, SavedSink},
         stage::Memory,
@@ -43,6 +44,8 @@ impl Run {
                 kind: node.kind.name.to_owned(),
                 fingerprint: node.fingerprint,
                 inputs: input_fields(node),
+                description: Some(Description::of(plan, index)),
+                lineage: self.scheduler.lineages[index].clone(),
                 position: clock.position,
                 metrics: self.metrics.save(index),
                 state: state.map_err(|error| error.in_node(&node.id))?,
@@ -51,6 +54,34 @@ impl Run {
         }
         nodes.sort_by_key(|(index, _)| *index);
         Ok(Checkpoint(Saved { nodes: nodes.into_iter().map(|(_, node)| node).collect(), next_rank: self.next_rank }))
+    }
+
+    /// Moves the history on to what the live sources have read, keeping at most about `most_bytes` of their journals.
+    pub(crate) fn extend_history(&mut self, history: &mut InputHistory, most_bytes: u64) -> Result<(), RunError> {
+        let mut live = Vec::new();
+        for (part, clock) in self.clocks.iter().enumerate() {
+            for (place, intake) in clock.intakes.iter().enumerate() {
+                let read = intake.tape.as_ref().map(|tape| tape.take_bytes_read());
+                live.extend(read.map(|bytes| (part, place, history.grow(intake.rank, bytes))));
+            }
+        }
+        if live.iter().any(|(.., is_due)| *is_due) {
+            self.settle(&mut |_| {})?;
+        }
+        let spans = self.scheduler.plan.spans_downstream();
+        let share = most_bytes / live.len().max(1) as u64;
+        for (part, place, is_due) in live {
+            let position = self.clocks[part].position;
+            let intake = &self.clocks[part].intakes[place];
+            if is_due {
+                let source = SavedState::Source(intake.save()?);
+                let events = self.metrics.save(intake.node).events_out();
+                let point = StartingPoint { source, through: position.through, events, is_beginning: false, bytes: 0 };
+                history.add(intake.rank, point);
+            }
+            history.trim(intake.rank, position.event_time(), spans[intake.node], share);
+        }
+        Ok(())
     }
 
     /// Makes what the sinks have written last, and says how to go back to here. No step may be under way.
@@ -64,9 +95,8 @@ impl Run {
     pub(crate) fn marks(&self) -> Marks {
         let intakes = self.clocks.iter().flat_map(|clock| clock.intakes.iter().map(|intake| (clock.position, intake)));
         let mark = |(position, intake): (Position, &Intake)| {
-            let through = if position.is_done { Key::MAX } else { position.through.unwrap_or(Key::MIN) };
             let entries = intake.tape.as_ref().map_or(0, |tape| tape.position().entries);
-            (self.scheduler.plan.nodes[intake.node].id.clone(), Mark { through, entries })
+            (self.scheduler.plan.nodes[intake.node].id.clone(), Mark { through: position.reached(), entries })
         };
         intakes.map(mark).collect()
     }

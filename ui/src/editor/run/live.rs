@@ -93,15 +93,26 @@ impl Run {
         }
     }
 
+    /// Whether the edit renames a sink that is writing now, and changes nothing else about it. Applying that keeps it armed.
+    pub fn stays_armed(&self, edit: &NodeEdit) -> bool {
+        let is_writing = |id: &String| self.playback.iter().any(|playback| playback.snapshot.armed.contains(id));
+        edit.settings.is_empty() && edit.renamed_from.as_ref().is_some_and(is_writing)
+    }
+
     /// Swaps in the edits that have been reviewed. If that fails, the run goes on as it was.
     pub fn apply(&mut self, ctx: &Context, setup: &crate::debugger::DebugSetup) -> Result<(), String> {
         let reviewed = self.review.take().filter(|review| matches!(review.edits, Some(Ok(_))));
+        let edits = reviewed.iter().flat_map(|review| review.edits.iter().flatten().flatten());
+        let renamed: Vec<String> = edits.filter(|edit| self.stays_armed(edit)).map(|edit| edit.node.clone()).collect();
         let (Some((pipeline, stamp, logic)), Some(old)) = (reviewed.and_then(|review| review.subject), &self.playback)
         else {
             return Err("there is nothing to apply".to_owned());
         };
         let was_playing = old.snapshot.state != SessionState::Paused;
-        let session = old.session.reload(&pipeline, self.options(ctx)).map_err(|error| error.to_string())?;
+        let mut options = self.options(ctx);
+        options.armed.extend(renamed.iter().cloned());
+        let session = old.session.reload(&pipeline, options).map_err(|error| error.to_string())?;
+        self.armed.extend(renamed);
         let session = self.adopt(session, Edition { pipeline: &pipeline, stamp, logic: &logic });
         self.send_setup(setup);
         if was_playing {

@@ -93,6 +93,11 @@ impl AggregateCalls {
         &self.aggregates
     }
 
+    /// The calls, in the order of their numbers.
+    pub fn written(&self) -> impl Iterator<Item = Ast> {
+        self.written.iter().map(|call| Ast::new(Node::Call(call.clone()), 0..0))
+    }
+
     /// For a window that holds a summary per event, where a sketch each would take far more room than the values.
     pub fn replace_sketches_by_values(&mut self) {
         self.aggregates.iter_mut().for_each(Aggregate::replace_sketch_by_values);

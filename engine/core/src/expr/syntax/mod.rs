@@ -3,6 +3,7 @@
 mod aggregates;
 mod ast;
 mod calls;
+mod canonical;
 mod casts;
 mod grammar;
 mod lexer;
@@ -12,6 +13,7 @@ mod parser;
 mod times;
 
 pub use ast::{Arithmetic, Ast, Call, Comparison, Node};
+pub use canonical::canonical_tokens;
 pub use lexer::{Token, TokenKind, tokenize};
 pub use parser::Parser;
 pub(super) use times::{period_tree, read_interval};

@@ -121,12 +121,19 @@ impl Kind for Anomaly {
             _ => Method::Combined,
         });
         let settings_fit = self.check_settings(method, cx);
+        cx.state().depends_on("method", method.name()).ignores(&["only"]);
         let added = [("anomaly", Type::Bool), ("score", Type::Float), ("expected", Type::Float)];
         if method == Method::HalfSpace {
             let readings = settings_fit.then(|| Readings::of_features(&self.features, Wanted::Numbers, cx)).flatten();
             let window = if let Some(Extent::Events(count)) = self.window { count as usize } else { 250 };
+            cx.state().depends_on("window", window).ignores(&["threshold"]);
             let learner = HalfSpace { window, threshold: self.threshold.unwrap_or(4.0) };
             return self.shared.build(&added[..2], true, readings.zip(Some(learner)), cx);
+        }
+        // A value beyond the threshold is learned from less, once the warm-up is over.
+        cx.state().is_tuned_by(&["threshold", "warmup"]);
+        if method == Method::Robust {
+            cx.state().depends_on("window", self.window.unwrap_or(Extent::Events(ROBUST_WINDOW)));
         }
         let readings = self.value.as_ref().and_then(|text| Readings::of_expression("value", text, Wanted::Numbers, cx));
         let learner = self.yardsticks(method, cx).filter(|_| settings_fit).map(|yardsticks| {

@@ -80,7 +80,9 @@ impl Kind for Forecast {
             cx.warning("gamma", "`gamma` has no effect without a `season`");
         }
         let rates = Rates::choices(self.alpha, self.beta, self.gamma);
-        let smoothing = Smoothing::new(rates, self.season, self.step, matches!(horizon, Extent::Time(_)), cx);
+        let is_timed = matches!(horizon, Extent::Time(_));
+        cx.state().depends_on("horizon", is_timed);
+        let smoothing = Smoothing::new(rates, self.season, self.step, is_timed, cx);
         let learner = smoothing.map(|smoothing| Forecaster { smoothing, horizon, takes_logs: self.multiplicative });
         let added = ["expected", "forecast", "forecast_low", "forecast_high"].map(|name| (name, Type::Float));
         self.shared.build(&added, false, readings.zip(learner), cx)

@@ -71,6 +71,11 @@ impl Program {
         let in_statement = |message: &str| RunError::new(format!("{}: {message}", statement.label));
         own.handle(occasion, &mut state.results, &mut turn).map_err(|error| in_statement(error.message()))?;
         state.deadline = Moment::earlier(state.deadline, own.next_deadline());
+        let outages = turn.out.outages();
+        let is_partial = |span: Micros| outages.misses_events_since(turn.now.saturating_sub(span - 1));
+        if outages.missed_until.is_some() && statement.span_needed_whole().is_some_and(is_partial) {
+            state.results.clear();
+        }
         for Outcome { values, origin, traced, .. } in state.results.drain(..) {
             if let Some(port) = &statement.port {
                 let mut made = turn.out.emit(port, values.iter().map(Value::borrowed));
