@@ -14,7 +14,7 @@ use weir_node::{Backlog, Exhibit, StateTable};
 use super::{
     EventId, Focus,
     history::History,
-    outlet::{Bequest, Outlet},
+    outlet::{OpenSinks, Outlet},
     position::Position,
     replay::{Replays, Slice},
     trigger::Trigger,
@@ -396,8 +396,8 @@ impl Debugger {
     }
 
     /// Gives up the run and its sinks. It must stand at the front.
-    pub fn bequeath(mut self) -> Result<(Checkpoint, Bequest), RunError> {
-        Ok((self.checkpoint()?, self.recorder.outlet.bequeath(&self.replays.plan)))
+    pub fn hand_over(mut self) -> Result<(Checkpoint, OpenSinks), RunError> {
+        Ok((self.checkpoint()?, self.recorder.outlet.hand_over(&self.replays.plan)))
     }
 
     pub fn exhibits(&self) -> Vec<(String, Exhibit)> {

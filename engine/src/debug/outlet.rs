@@ -14,20 +14,20 @@ use weir_node::{Backlog, Behaviour, Collector, Exhibit, Link};
 use super::{position::Position, preview::keeps_its_fields};
 use crate::{
     plan::{Plan, PlanNode},
-    runtime::{Legacy, Outbox, Printer, Step, Terms},
+    runtime::{Outbox, PreviousSink, Printer, Step, Terms},
     service::Edit,
 };
 
 /// What a session's sinks leave to those of the edited pipeline, by id.
 #[derive(Default)]
-pub struct Bequest {
-    sinks: BTreeMap<String, Legacy>,
+pub struct OpenSinks {
+    sinks: BTreeMap<String, PreviousSink>,
     collectors: BTreeMap<String, Box<dyn Collector>>,
     printer: Option<Printer>,
     introduced: BTreeSet<String>,
 }
 
-impl Bequest {
+impl OpenSinks {
     /// Files everything under the new ids, and keeps only the charts and tables that the edit leaves as they were.
     /// Gives the warnings about the sinks that are gone.
     pub fn fit(&mut self, edit: &Edit, old: &Plan, new: &Plan) -> Result<Vec<String>, RunError> {
@@ -102,9 +102,9 @@ impl Outlet {
         plan: &Plan,
         is_armed: impl Fn(&str) -> bool,
         stdout: Option<Box<dyn Write + Send>>,
-        bequest: Bequest,
+        open_sinks: OpenSinks,
     ) -> Result<Outlet, RunError> {
-        let Bequest { sinks: mut legacies, mut collectors, printer, introduced } = bequest;
+        let OpenSinks { sinks: mut previous_sinks, mut collectors, printer, introduced } = open_sinks;
         let printer = printer.unwrap_or_else(|| Printer::new(stdout));
         let mut outlet = Outlet { sinks: Vec::new(), collectors: Vec::new(), printer, introduced };
         for (index, node) in plan.nodes.iter().enumerate() {
@@ -113,7 +113,7 @@ impl Outlet {
             let collector = collectors.remove(&node.id).or_else(|| sink.collector());
             outlet.collectors.extend(collector.map(|collector| (intake(), collector)));
             let gate = match is_armed(&node.id) {
-                true => outlet.open_gate(plan, node, legacies.remove(&node.id))?,
+                true => outlet.open_gate(plan, node, previous_sinks.remove(&node.id))?,
                 false => Gate::Muted,
             };
             outlet.sinks.push((intake(), gate));
@@ -121,7 +121,7 @@ impl Outlet {
         Ok(outlet)
     }
 
-    fn open_gate(&mut self, plan: &Plan, node: &PlanNode, legacy: Option<Legacy>) -> Result<Gate, RunError> {
+    fn open_gate(&mut self, plan: &Plan, node: &PlanNode, previous: Option<PreviousSink>) -> Result<Gate, RunError> {
         match &node.behaviour {
             Behaviour::Sink(_) if plan.mutes(node) => Ok(Gate::Muted),
             Behaviour::Sink(sink) if sink.is_standard_output() => {
@@ -140,7 +140,7 @@ impl Outlet {
                     ..Terms::default()
                 };
                 let writer =
-                    Outbox::open(node, sink, &node.id, terms, legacy).map_err(|error| error.in_node(&node.id))?;
+                    Outbox::open(node, sink, &node.id, terms, previous).map_err(|error| error.in_node(&node.id))?;
                 Ok(Gate::Writer(Box::new(writer)))
             }
             _ => Ok(Gate::Muted),
@@ -183,13 +183,13 @@ impl Outlet {
     }
 
     /// Gives up its sinks. Nothing may be fed afterwards.
-    pub fn bequeath(&mut self, plan: &Plan) -> Bequest {
+    pub fn hand_over(&mut self, plan: &Plan) -> OpenSinks {
         let id = |intake: &Intake| plan.nodes[intake.node].id.clone();
         let sinks = self.sinks.drain(..).filter_map(|(intake, gate)| match gate {
-            Gate::Writer(writer) => Some((id(&intake), Legacy::Open(writer))),
+            Gate::Writer(writer) => Some((id(&intake), PreviousSink::Open(writer))),
             _ => None,
         });
-        Bequest {
+        OpenSinks {
             sinks: sinks.collect(),
             collectors: self.collectors.drain(..).map(|(intake, kept)| (id(&intake), kept)).collect(),
             printer: Some(std::mem::replace(&mut self.printer, Printer::new(None))),

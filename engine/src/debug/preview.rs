@@ -9,7 +9,7 @@ use weir_node::{Behaviour, Category};
 
 use super::edition::{Edition, stamps_now};
 use crate::{
-    plan::{Basis, Pipeline, Plan, PlanNode, PortName, Wire},
+    plan::{LoadedFrom, Pipeline, Plan, PlanNode, PortName, Wire},
     runtime::{Checkpoint, Fate, InputHistory, Rules},
 };
 
@@ -136,12 +136,13 @@ fn with_known_tables(edited: &Pipeline, running: &Pipeline) -> Result<Pipeline, 
         node.fetch.is_some() && old.index_of(&node.id).is_some_and(|at| old.nodes[at].fingerprint == node.fingerprint)
     };
     let unchanged = new.nodes.iter().filter(is_unchanged);
-    let known: BTreeMap<_, _> =
-        unchanged.filter_map(|node| Some((node.id.clone(), running.basis.stand_ins.get(&node.id)?.clone()))).collect();
+    let known: BTreeMap<_, _> = unchanged
+        .filter_map(|node| Some((node.id.clone(), running.loaded_from.stand_ins.get(&node.id)?.clone())))
+        .collect();
     Ok(if known.is_empty() {
         edited.clone()
     } else {
-        Pipeline::of(Basis { stand_ins: known, ..Basis::clone(&edited.basis) })
+        Pipeline::of(LoadedFrom { stand_ins: known, ..LoadedFrom::clone(&edited.loaded_from) })
     })
 }
 

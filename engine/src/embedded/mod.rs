@@ -15,7 +15,7 @@ use weir_io::embedded::{Exchange, Inbox, Results};
 
 pub use self::error::EmbedError;
 use crate::{
-    plan::{Basis, Pipeline},
+    plan::{LoadedFrom, Pipeline},
     runtime::{Checkpoint, Report, Run, RunOptions, Status},
 };
 
@@ -68,9 +68,9 @@ impl EmbeddedRun {
     ) -> Result<EmbeddedRun, RunError> {
         pipeline.runnable_plan()?;
         let exchange = Arc::new(Exchange::default());
-        let mut basis = Basis::clone(&pipeline.basis);
-        basis.options.provide(exchange.clone());
-        let connected = Pipeline::of(basis);
+        let mut loaded_from = LoadedFrom::clone(&pipeline.loaded_from);
+        loaded_from.options.provide(exchange.clone());
+        let connected = Pipeline::of(loaded_from);
         let inboxes = exchange.inboxes.all();
         // Pushes may go on for ever, so files and databases cannot wait for the end to be written.
         options.setting.terms.appends |= !inboxes.is_empty();

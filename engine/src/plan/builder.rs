@@ -109,7 +109,7 @@ pub fn build(outline: &Outline, problems: &mut Problems) -> (Vec<NodeInfo>, Opti
         planned.wires().for_each(|wire| nodes[wire.node].is_wired[wire.port] = true);
         nodes.push(planned);
     }
-    (descriptions, Some(Plan { indexes: share_indexes(&mut nodes), nodes, replay: outline.basis.replay() }))
+    (descriptions, Some(Plan { indexes: share_indexes(&mut nodes), nodes, replay: outline.loaded_from.replay() }))
 }
 
 impl Built {
@@ -176,15 +176,15 @@ fn build_node(
         _ => &placeholder,
     };
     let wired: Vec<bool> = (0..ports.len()).map(|port| wired.contains(&Wire { node, port })).collect();
-    let mut stand_in = outline.basis.stand_ins.get(&outline.id(node)).cloned().unwrap_or_default();
-    stand_in.outputs = outline.basis.outputs().filter(|_| kind.writes_files());
+    let mut stand_in = outline.loaded_from.stand_ins.get(&outline.id(node)).cloned().unwrap_or_default();
+    stand_in.outputs = outline.loaded_from.outputs().filter(|_| kind.writes_files());
     let mut cx = Build::new(&outline.file_of(node).around, given, ports)
         .reading(stand_in)
         .placed(&outline.id(node), &wired)
-        .with_resources(outline.basis.options.resources.clone());
+        .with_resources(outline.loaded_from.options.resources.clone());
     let replaced =
         super::Replaced { id: outline.id(node), kind, settings, ports, around: &outline.file_of(node).around };
-    let double = |cx: &mut Build<'_>| outline.basis.doubles.as_ref()?.build(&replaced, cx);
+    let double = |cx: &mut Build<'_>| outline.loaded_from.doubles.as_ref()?.build(&replaced, cx);
     cx.double = Some(&double);
     let result = kind.build(settings.clone(), &mut cx);
     let mut declared = cx.into_declared();
@@ -227,8 +227,8 @@ fn describe(
         schema: input.schema.clone(),
     });
     // A recording has no answer for a lookup that was added to it later.
-    let is_recorded = outline.basis.recording.is_some()
-        && outline.basis.stand_ins.get(&outline.id(node)).is_some_and(|stand_in| stand_in.table.is_some());
+    let is_recorded = outline.loaded_from.recording.is_some()
+        && outline.loaded_from.stand_ins.get(&outline.id(node)).is_some_and(|stand_in| stand_in.table.is_some());
     let asks_database = built[node].declared.fetch.is_some() && !is_recorded;
     NodeInfo {
         id: outline.id(node),
@@ -236,7 +236,7 @@ fn describe(
         kind: declaration.kind,
         summary: built[node].summary.clone().unwrap_or_else(|| declaration.summary.clone()),
         is_bypassed: declaration.is_bypassed,
-        is_live: outline.basis.recording.is_none() && built[node].is_live() || asks_database,
+        is_live: outline.loaded_from.recording.is_none() && built[node].is_live() || asks_database,
         inputs: inputs.collect(),
         outputs,
         files: NodeFiles {

@@ -30,7 +30,7 @@ impl Pipeline {
     /// All that running it would send out of the environment. It is empty for a pipeline with errors, which cannot run.
     pub fn disclosures(&self) -> Vec<Disclosure> {
         let Some(plan) = &self.plan else { return Vec::new() };
-        let has_table = |id: &str| self.basis.stand_ins.get(id).is_some_and(|stand_in| stand_in.table.is_some());
+        let has_table = |id: &str| self.loaded_from.stand_ins.get(id).is_some_and(|stand_in| stand_in.table.is_some());
         let connects = |node: &&PlanNode| match node.behaviour {
             Behaviour::Sink(_) => !plan.mutes(node),
             Behaviour::Source(_) => plan.replay.is_none(),

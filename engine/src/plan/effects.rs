@@ -36,7 +36,7 @@ pub enum SinkEffect {
 impl Pipeline {
     /// The recording that stands in for its live sources, if one does.
     pub fn recorded(&self) -> Option<Recorded> {
-        let recording = self.basis.recording.as_ref()?;
+        let recording = self.loaded_from.recording.as_ref()?;
         let differ = |a: &Epoch, b: &Epoch| {
             (&a.pipeline, &a.params, &a.sub_pipelines, &a.files, &a.tables)
                 != (&b.pipeline, &b.params, &b.sub_pipelines, &b.files, &b.tables)
@@ -48,7 +48,7 @@ impl Pipeline {
     /// What arming one of its sinks would do.
     pub fn effect_of(&self, sink: &NodeInfo) -> SinkEffect {
         match (sink.kind, sink.files.paths.first()) {
-            (Some(kind), _) if kind.writes_to == Some(WritesTo::Program) && self.basis.recording.is_some() => {
+            (Some(kind), _) if kind.writes_to == Some(WritesTo::Program) && self.loaded_from.recording.is_some() => {
                 SinkEffect::Withheld
             }
             (Some(kind), Some(path)) if kind.writes_files() => {

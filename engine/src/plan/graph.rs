@@ -10,7 +10,7 @@ use weir_node::{Behaviour, ERRORS, Edge, Fetch, Location, NodeKind, Port, Source
 
 use super::{
     PortName,
-    basis::Replay,
+    loaded_from::Replay,
     selection::{Selection, SharedIndex},
 };
 

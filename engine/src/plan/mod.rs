@@ -1,6 +1,5 @@
 //! From a pipeline's text to a checked graph: reading, expanding sub-pipelines, wiring, and building each node.
 
-mod basis;
 mod builder;
 mod conform;
 mod copies;
@@ -13,6 +12,7 @@ mod file;
 mod graph;
 mod inventory;
 mod json_schema;
+mod loaded_from;
 mod outline;
 mod params;
 mod pipeline;
@@ -23,7 +23,6 @@ mod tables;
 mod tests;
 mod wiring;
 
-pub use basis::Basis;
 pub use conform::COMMON_KEYS;
 pub use copies::Portion;
 pub use disclosure::Disclosure;
@@ -31,5 +30,6 @@ pub use doubles::{Doubles, Replaced};
 pub use effects::{Recorded, SinkEffect};
 pub use graph::{Plan, PlanInput, PlanNode, Wire};
 pub use json_schema::json_schema;
+pub use loaded_from::LoadedFrom;
 pub use pipeline::{InputInfo, LoadOptions, NodeInfo, Pipeline, PortInfo, PortName, read_text};
 pub use selection::{Buckets, SharedIndex};

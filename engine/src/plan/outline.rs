@@ -9,7 +9,7 @@ use weir_core::fault::Severity;
 use weir_node::{At, Behaviour, Build, Finding, Location, MAIN, NodeKind, PathUse, Surroundings};
 
 use super::{
-    Basis,
+    LoadedFrom,
     conform::conform,
     file::{File, Problems},
     params::{self, Given},
@@ -30,7 +30,7 @@ pub struct Outline {
     pub scopes: Vec<Scope>,
     pub nodes: Vec<Declaration>,
     pub files_read: Vec<PathBuf>,
-    pub basis: Basis,
+    pub loaded_from: LoadedFrom,
 }
 
 /// One use of one file.
@@ -75,12 +75,12 @@ pub fn finding(severity: Severity, at: impl Into<At>, message: String, help: Opt
 }
 
 impl Outline {
-    pub fn new(top: File, mut basis: Basis, problems: &mut Problems) -> Outline {
-        basis.files = basis.options.path.iter().cloned().collect();
-        let path = basis.options.path.as_deref();
+    pub fn new(top: File, mut loaded_from: LoadedFrom, problems: &mut Problems) -> Outline {
+        loaded_from.files = loaded_from.options.path.iter().cloned().collect();
+        let path = loaded_from.options.path.as_deref();
         let files_read = path.and_then(|path| path.canonicalize().ok()).into_iter().collect::<Vec<_>>();
         let mut within = files_read.clone();
-        let mut outline = Outline { scopes: Vec::new(), nodes: Vec::new(), files_read, basis };
+        let mut outline = Outline { scopes: Vec::new(), nodes: Vec::new(), files_read, loaded_from };
         outline.add_file(top, None, &mut within, problems);
         outline
     }
@@ -107,7 +107,7 @@ impl Outline {
                 break;
             }
             nodes_by_name.insert(entry.key.clone(), self.nodes.len());
-            self.nodes.push(declare(&file, scope, entry, &self.basis.options.kinds, problems));
+            self.nodes.push(declare(&file, scope, entry, &self.loaded_from.options.kinds, problems));
         }
         self.scopes.push(Scope { file, parent, nodes_by_name });
         for node in first..self.nodes.len() {
@@ -121,12 +121,12 @@ impl Outline {
         let (location, given) = self.sub_pipeline_settings(node, problems)?;
         let error = |at: At, message, help| finding(Severity::Error, at, message, help);
         let recorded =
-            self.basis.sub_pipelines.get(&self.id(node)).map(|text| Ok((location.path.clone(), text.clone())));
-        self.basis.files.push(location.path.clone());
+            self.loaded_from.sub_pipelines.get(&self.id(node)).map(|text| Ok((location.path.clone(), text.clone())));
+        self.loaded_from.files.push(location.path.clone());
         let (path, text) = (recorded.unwrap_or_else(|| read_nested(&location, within)))
             .map_err(|message| self.report(node, error("path".into(), message, None), problems))
             .ok()?;
-        self.basis.sub_pipelines.insert(self.id(node), text.clone());
+        self.loaded_from.sub_pipelines.insert(self.id(node), text.clone());
         let around = self.surroundings(node, &location, &given);
         let name = if location.is_secret { location.shown } else { location.path.display().to_string() };
         let mut file = File::read(SourceText { name, text }, around, format!("{}/", self.id(node)), problems)?;

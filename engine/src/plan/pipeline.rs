@@ -15,7 +15,7 @@ use weir_core::{
 use weir_node::{Kind, NodeKind, Resources, Surroundings};
 
 use super::{
-    Basis, Plan, Wire, builder,
+    LoadedFrom, Plan, Wire, builder,
     file::{File, Problems},
     inventory::{self, NodeFiles, PipelineFile},
     outline::Outline,
@@ -68,7 +68,7 @@ pub struct Pipeline {
     pub(crate) plan: Option<Arc<Plan>>,
     pub(crate) files: Vec<PipelineFile>,
     pub(crate) options: LoadOptions,
-    pub(crate) basis: Arc<Basis>,
+    pub(crate) loaded_from: Arc<LoadedFrom>,
 }
 
 /// One node of a pipeline.
@@ -169,23 +169,23 @@ impl Pipeline {
 
     /// Checks a pipeline's text. It reads data files to learn their fields, but never writes or connects.
     pub fn parse(text: &str, options: &LoadOptions) -> Pipeline {
-        Basis::new(text, options).map_or_else(|why| Pipeline::refused(text, options, why), Pipeline::of)
+        LoadedFrom::new(text, options).map_or_else(|why| Pipeline::refused(text, options, why), Pipeline::of)
     }
 
     fn refused(text: &str, options: &LoadOptions, why: String) -> Pipeline {
         let source = Arc::new(SourceText { name: name_of(options), text: text.to_owned() });
         let problems = vec![Problem::new(&source, Severity::Error, TextError::new(0..0, why))];
-        Pipeline::unreadable(Basis { options: options.clone(), ..Basis::default() }, problems)
+        Pipeline::unreadable(LoadedFrom { options: options.clone(), ..LoadedFrom::default() }, problems)
     }
 
-    fn unreadable(basis: Basis, problems: Vec<Problem>) -> Pipeline {
-        let (options, basis) = (basis.options.clone(), Arc::new(basis));
-        Pipeline { name: None, problems, nodes: Vec::new(), plan: None, files: Vec::new(), options, basis }
+    fn unreadable(loaded_from: LoadedFrom, problems: Vec<Problem>) -> Pipeline {
+        let (options, loaded_from) = (loaded_from.options.clone(), Arc::new(loaded_from));
+        Pipeline { name: None, problems, nodes: Vec::new(), plan: None, files: Vec::new(), options, loaded_from }
     }
 
-    pub(crate) fn of(basis: Basis) -> Pipeline {
+    pub(crate) fn of(loaded_from: LoadedFrom) -> Pipeline {
         let mut problems = Problems::default();
-        let mut pipeline = pool::with_full_stack(|| Pipeline::check(basis, &mut problems));
+        let mut pipeline = pool::with_full_stack(|| Pipeline::check(loaded_from, &mut problems));
         // A sub-pipeline used twice has its own mistakes found twice.
         problems.0.sort_by(|a, b| (a.file(), a.span.start).cmp(&(b.file(), b.span.start)));
         problems.0.dedup_by(|a, b| (a.file(), &a.span, &a.message) == (b.file(), &b.span, &b.message));
@@ -193,17 +193,17 @@ impl Pipeline {
         pipeline
     }
 
-    fn check(basis: Basis, problems: &mut Problems) -> Pipeline {
-        let (options, name, text) = (&basis.options, name_of(&basis.options), basis.text.clone());
-        let set = || basis.recorded_params().chain(&options.params);
+    fn check(loaded_from: LoadedFrom, problems: &mut Problems) -> Pipeline {
+        let (options, name, text) = (&loaded_from.options, name_of(&loaded_from.options), loaded_from.text.clone());
+        let set = || loaded_from.recorded_params().chain(&options.params);
         let around = Surroundings {
             params: Default::default(),
-            folder: basis.folder(),
+            folder: loaded_from.folder(),
             param_folders: set().map(|(name, _)| (name.clone(), PathBuf::new())).collect(),
             pool: Pool::new(options.threads.unwrap_or_else(pool::cores)),
         };
         let Some(mut file) = File::read(SourceText { name, text }, around, String::new(), problems) else {
-            return Pipeline::unreadable(basis, Vec::new());
+            return Pipeline::unreadable(loaded_from, Vec::new());
         };
         let given: Vec<_> = set().map(|(name, text)| (name.clone(), Given::Typed(text.clone()))).collect();
         let (values, unknown) = params::resolve(&file, &given, problems);
@@ -216,12 +216,12 @@ impl Pipeline {
                 help;
         }
         let name = file.tree.get("name").and_then(Yaml::text).map(str::to_owned);
-        if basis.doubles.is_some() {
+        if loaded_from.doubles.is_some() {
             super::doubles::make_inputs_sources(&mut file);
         }
-        let outline = Outline::new(file, basis, problems);
+        let outline = Outline::new(file, loaded_from, problems);
         let (nodes, plan) = builder::build(&outline, problems);
-        let (files, options) = (inventory::files_of(&outline), outline.basis.options.clone());
+        let (files, options) = (inventory::files_of(&outline), outline.loaded_from.options.clone());
         Pipeline {
             name,
             problems: Vec::new(),
@@ -229,7 +229,7 @@ impl Pipeline {
             plan: plan.map(Arc::new),
             files,
             options,
-            basis: Arc::new(outline.basis),
+            loaded_from: Arc::new(outline.loaded_from),
         }
     }
 
@@ -243,7 +243,7 @@ impl Pipeline {
     pub fn moved_to(&self, folder: &Path) -> Pipeline {
         let name = self.options.path.as_deref().and_then(Path::file_name).unwrap_or("pipeline".as_ref());
         let options = LoadOptions { path: Some(folder.join(name)), ..self.options.clone() };
-        Pipeline::parse(&self.basis.text, &options)
+        Pipeline::parse(&self.loaded_from.text, &options)
     }
 
     /// What the file's `name:` says.

@@ -100,7 +100,7 @@ fn check_files(outline: &Outline, built: &[Built], problems: &mut Problems) {
     for (node, declared) in nodes() {
         let reads = || format!("`{}` reads", outline.id(node));
         // A replay reads its recording, whatever the patterns match.
-        let reach = declared.uses.reach.clone().filter(|_| outline.basis.recording.is_none());
+        let reach = declared.uses.reach.clone().filter(|_| outline.loaded_from.recording.is_none());
         claims.patterns.extend(reach.map(|reach| (outline.id(node), reach)));
         // A database may be written to while a lookup reads it.
         let is_database = |path: &&PathBuf| declared.uses.table.as_ref().is_some_and(|read| read.database == **path);
@@ -165,7 +165,7 @@ impl Pipeline {
     /// state folder or a recording, or would be taken for input.
     pub fn check_output(&self, path: &Path) -> Result<(), RunError> {
         let mut claims = Claims::default();
-        for file in self.options.path.iter().chain(&self.basis.files) {
+        for file in self.options.path.iter().chain(&self.loaded_from.files) {
             claims.add(file, || "is a file of the pipeline itself".to_owned());
         }
         for node in self.nodes() {

@@ -8,7 +8,7 @@ use weir_core::{
 };
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Basis, Pipeline};
+use super::{LoadedFrom, Pipeline};
 
 impl Pipeline {
     /// The pipeline with every table that it lacks fetched.
@@ -25,9 +25,9 @@ impl Pipeline {
         if !self.lacks_tables() {
             return Ok(self.clone());
         }
-        let (plan, mut basis) = (self.runnable_plan()?, Basis::clone(&self.basis));
+        let (plan, mut loaded_from) = (self.runnable_plan()?, LoadedFrom::clone(&self.loaded_from));
         for (node, fetch) in plan.nodes.iter().filter_map(|node| Some((node, node.fetch.as_ref()?))) {
-            let table = &mut basis.stand_ins.entry(node.id.clone()).or_default().table;
+            let table = &mut loaded_from.stand_ins.entry(node.id.clone()).or_default().table;
             if table.is_none() {
                 let rows = (fetch.query)().map_err(|why| RunError::new(why).in_node(&node.id))?;
                 let path = table.insert(folder.join(format!("{:032x}.jsonl", xxh3_128(&rows))));
@@ -35,12 +35,12 @@ impl Pipeline {
                 kept.map_err(|error| RunError::io("keep its table", &error).in_node(&node.id))?;
             }
         }
-        let fetched = Pipeline::of(basis);
+        let fetched = Pipeline::of(loaded_from);
         fetched.runnable_plan().map(|_| fetched)
     }
 
     fn lacks_tables(&self) -> bool {
-        let has_table = |id: &str| self.basis.stand_ins.get(id).is_some_and(|stand_in| stand_in.table.is_some());
+        let has_table = |id: &str| self.loaded_from.stand_ins.get(id).is_some_and(|stand_in| stand_in.table.is_some());
         self.plan.iter().flat_map(|plan| &plan.nodes).any(|node| node.fetch.is_some() && !has_table(&node.id))
     }
 }

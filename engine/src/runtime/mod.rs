@@ -37,7 +37,7 @@ pub use checkpoint::{Checkpoint, Lineage, Saved, SavedNode, SavedSource, SavedSt
 pub use clock::Position;
 pub use input_history::InputHistory;
 pub use metrics::SavedMetrics;
-pub use outbox::{Legacy, Outbox, SavedSink, Terms};
+pub use outbox::{Outbox, PreviousSink, SavedSink, Terms};
 pub use pace::Speed;
 pub use printer::Printer;
 pub use rebuild::Past;

@@ -8,7 +8,7 @@ use super::recorder::EpochStart;
 use crate::{
     journal::RecordedEdit,
     plan::Pipeline,
-    runtime::{Carried, Checkpoint, Fate, InputHistory, Legacy, Past, Rules},
+    runtime::{Carried, Checkpoint, Fate, InputHistory, Past, PreviousSink, Rules},
 };
 
 /// A checkpoint that has been carried over to an edited pipeline, with its nodes kept, rebuilt or emptied.
@@ -60,7 +60,7 @@ impl Edit {
 
     /// Files the old pipeline's sinks under their new ids, and closes those that are gone. Gives a warning for each of
     /// those that leaves events unsent.
-    pub fn pass_sinks_on(&self, sinks: &mut BTreeMap<String, Legacy>) -> Result<Vec<String>, RunError> {
+    pub fn pass_sinks_on(&self, sinks: &mut BTreeMap<String, PreviousSink>) -> Result<Vec<String>, RunError> {
         let inherited = self.carried.take_inherited(sinks);
         let removed = std::mem::replace(sinks, inherited);
         removed.into_iter().filter_map(|(id, sink)| sink.close_for_good(&id).transpose()).collect()

@@ -31,7 +31,7 @@ impl Pipeline {
     /// comments don't count. It means nothing to another release.
     pub fn stamp(&self) -> u64 {
         let Some(plan) = &self.plan else { return 0 };
-        let files = self.basis.files.iter().filter(|file| Some(*file) != self.basis.options.path.as_ref());
+        let files = self.loaded_from.files.iter().filter(|file| Some(*file) != self.loaded_from.options.path.as_ref());
         let stamps: Vec<_> = files.chain(side_files(plan)).flat_map(|file| stamps_of(file)).collect();
         let mut digest = logic_of(plan);
         digest.update(format!("{stamps:?}").as_bytes());
@@ -69,7 +69,7 @@ impl Digests {
         let Some(plan) = &pipeline.plan else { return Digests::default() };
         let mut as_written = logic_of(plan);
         let mut parts = meanings_of(plan);
-        let tables = pipeline.basis.stand_ins.values().filter_map(|stand_in| stand_in.table.as_ref());
+        let tables = pipeline.loaded_from.stand_ins.values().filter_map(|stand_in| stand_in.table.as_ref());
         for file in side_files(plan).chain(tables).flat_map(|file| [file.clone(), write_ahead_log(file)]) {
             let contents = fs::read(file).unwrap_or_default();
             as_written.update(&contents);

@@ -15,21 +15,21 @@ use super::{
     identity::{Stamp, side_files, stamps_of},
     recovery::About,
 };
-use crate::plan::{Basis, Pipeline};
+use crate::plan::{LoadedFrom, Pipeline};
 
 /// Looking at a few files also catches what file events miss: a replaced link, or a folder on a network.
 const LOOK_INTERVAL: Duration = Duration::from_millis(150);
 
 /// Where what a pipeline reads from outside is kept.
 #[derive(Clone)]
-pub struct Pantry {
+pub struct InputStore {
     pub tables: PathBuf,
     pub recording: Option<PathBuf>,
 }
 
-impl Pantry {
+impl InputStore {
     /// The pipeline with its tables fetched, and its files copied if it is being recorded.
-    pub fn stock(&self, pipeline: &Pipeline) -> Result<Pipeline, RunError> {
+    pub fn fetch(&self, pipeline: &Pipeline) -> Result<Pipeline, RunError> {
         match &self.recording {
             Some(folder) => Recorder::with_copies(pipeline, folder),
             None => pipeline.with_tables_in(&self.tables),
@@ -47,7 +47,7 @@ struct Loading {
     /// The last that had no errors, as it is on disk.
     source: Pipeline,
     about: About,
-    pantry: Pantry,
+    input_store: InputStore,
     /// Empty unless watching.
     files: Vec<PathBuf>,
     /// By lookup.
@@ -57,7 +57,12 @@ struct Loading {
 
 impl Loader {
     /// `None` if nothing could ever change. `about` describes the pipeline that runs.
-    pub fn start(source: &Pipeline, about: &About, pantry: &Pantry, watches: bool) -> Result<Option<Loader>, RunError> {
+    pub fn start(
+        source: &Pipeline,
+        about: &About,
+        input_store: &InputStore,
+        watches: bool,
+    ) -> Result<Option<Loader>, RunError> {
         let plan = source.runnable_plan()?;
         let refreshes = plan.nodes.iter().any(|node| node.fetch.as_ref().is_some_and(|fetch| fetch.refresh.is_some()));
         if plan.replay.is_some() || !watches && !refreshes {
@@ -68,7 +73,7 @@ impl Loader {
             files: if watches { files_of(source) } else { Vec::new() },
             source: source.clone(),
             about: about.clone(),
-            pantry: pantry.clone(),
+            input_store: input_store.clone(),
             fetched: BTreeMap::new(),
             news: sender,
         };
@@ -79,7 +84,7 @@ impl Loader {
 }
 
 fn files_of(pipeline: &Pipeline) -> Vec<PathBuf> {
-    pipeline.basis.files.iter().chain(pipeline.plan.iter().flat_map(|plan| side_files(plan))).cloned().collect()
+    pipeline.loaded_from.files.iter().chain(pipeline.plan.iter().flat_map(|plan| side_files(plan))).cloned().collect()
 }
 
 impl Loading {
@@ -102,7 +107,7 @@ impl Loading {
     }
 
     fn reload(&mut self) -> Result<Option<Pipeline>, Notice> {
-        let Basis { text, options, .. } = &*self.source.basis;
+        let LoadedFrom { text, options, .. } = &*self.source.loaded_from;
         let edited = match &options.path {
             Some(path) => Pipeline::load(path, options).map_err(|error| {
                 Notice::Warning(format!("cannot read {}: {error}; it runs on as it was", path.display()))
@@ -116,7 +121,7 @@ impl Loading {
             let errors = edited.problems().iter().filter(|problem| problem.severity == Severity::Error);
             return Err(Notice::Refused(errors.cloned().collect()));
         }
-        let changed = self.stock(&edited, &self.about.clone())?;
+        let changed = self.fetch_if_changed(&edited, &self.about.clone())?;
         self.source = edited;
         Ok(changed)
     }
@@ -134,16 +139,16 @@ impl Loading {
         if still_fresh.tables.len() == self.about.tables.len() {
             return Ok(None);
         }
-        self.stock(&self.source.clone(), &still_fresh)
+        self.fetch_if_changed(&self.source.clone(), &still_fresh)
     }
 
     /// `None` if it would do just what the running pipeline does.
-    fn stock(&mut self, source: &Pipeline, keeping: &About) -> Result<Option<Pipeline>, Notice> {
-        let stocked = guarded(|| {
-            let pipeline = self.pantry.stock(&keeping.with_its_tables(source, &self.pantry.tables))?;
+    fn fetch_if_changed(&mut self, source: &Pipeline, keeping: &About) -> Result<Option<Pipeline>, Notice> {
+        let fetched = guarded(|| {
+            let pipeline = self.input_store.fetch(&keeping.with_its_tables(source, &self.input_store.tables))?;
             Ok((About::of(&pipeline, 0)?, pipeline))
         });
-        let (about, pipeline) = stocked.map_err(|error| Notice::Warning(format!("{error}; it runs on as it was")))?;
+        let (about, pipeline) = fetched.map_err(|error| Notice::Warning(format!("{error}; it runs on as it was")))?;
         let has_changed = about.digest != self.about.digest;
         self.about = about;
         Ok(has_changed.then_some(pipeline))

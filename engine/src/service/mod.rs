@@ -1,9 +1,9 @@
 //! Keeps a pipeline running for months: checkpoints on disk, recovery, recording and reloading.
 
 mod checkpointer;
+mod context;
 mod edit;
 mod identity;
-mod keeper;
 mod loader;
 mod notices;
 mod record_files;

@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{identity::stamps_of, state_folder::lock_folder};
 use crate::{
     journal::{Epoch, Marks, RecordedEdit, Recording, Storage},
-    plan::{Basis, Pipeline, Plan, Portion},
+    plan::{LoadedFrom, Pipeline, Plan, Portion},
     runtime::InputHistory,
 };
 
@@ -108,9 +108,9 @@ impl Recorder {
         let tables = Recorder::tables(folder);
         let pipeline = pipeline.with_tables_in(&tables)?;
         let plan = pipeline.runnable_plan()?;
-        let mut basis = Basis::clone(&pipeline.basis);
+        let mut loaded_from = LoadedFrom::clone(&pipeline.loaded_from);
         // A run that is recorded from midway has fetched its tables to another folder.
-        let fetched = basis.stand_ins.values_mut().filter_map(|stand_in| stand_in.table.as_mut());
+        let fetched = loaded_from.stand_ins.values_mut().filter_map(|stand_in| stand_in.table.as_mut());
         let mut has_moved_tables = false;
         for table in fetched.filter(|table| !table.starts_with(&tables)) {
             let copy = tables.join(table.file_name().unwrap_or_default());
@@ -124,15 +124,15 @@ impl Recorder {
             let copy = copy_in(&folder.join("files"), location, files, &pipeline.portion_of(&location.path));
             let copy = copy.map_err(|error| RunError::io(format_args!("copy {location} into the recording"), &error));
             let copy = copy.map_err(|error| error.in_node(&node.id))?;
-            basis.stand_ins.entry(node.id.clone()).or_default().file = Some((location.shown.clone(), copy));
+            loaded_from.stand_ins.entry(node.id.clone()).or_default().file = Some((location.shown.clone(), copy));
         }
-        let copied = if readers.is_empty() && !has_moved_tables { pipeline } else { Pipeline::of(basis) };
+        let copied = if readers.is_empty() && !has_moved_tables { pipeline } else { Pipeline::of(loaded_from) };
         copied.runnable_plan().map(|_| copied)
     }
 
     /// Says that from `start` on, this pipeline runs. It must be one that [`Recorder::with_copies`] gave.
     pub fn begin(&mut self, pipeline: &Pipeline, start: &EpochStart) -> Result<(), RunError> {
-        let Basis { text, options, stand_ins, sub_pipelines, .. } = &*pipeline.basis;
+        let LoadedFrom { text, options, stand_ins, sub_pipelines, .. } = &*pipeline.loaded_from;
         let inside = |path: &Path| path.strip_prefix(self.folder()).unwrap_or(path).to_owned();
         let mut epoch = Epoch {
             pipeline: text.clone(),

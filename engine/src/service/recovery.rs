@@ -64,7 +64,7 @@ impl About {
     pub fn of(pipeline: &Pipeline, epochs: usize) -> Result<About, RunError> {
         let plan = pipeline.runnable_plan()?;
         let tables = plan.nodes.iter().filter_map(|node| {
-            let name = pipeline.basis.stand_ins.get(&node.id)?.table.as_ref()?.file_name()?;
+            let name = pipeline.loaded_from.stand_ins.get(&node.id)?.table.as_ref()?.file_name()?;
             Some((node.id.clone(), (node.fingerprint, name.to_string_lossy().into_owned())))
         });
         let Digests { as_written, meaning } = Digests::of(pipeline);
@@ -84,14 +84,14 @@ impl About {
 
     /// The pipeline with the tables that it had, where it asks the same of the database.
     pub fn with_its_tables(&self, pipeline: &Pipeline, folder: &Path) -> Pipeline {
-        let mut basis = (*pipeline.basis).clone();
+        let mut loaded_from = (*pipeline.loaded_from).clone();
         for node in pipeline.plan.iter().flat_map(|plan| &plan.nodes) {
             let same = self.tables.get(&node.id).filter(|(fingerprint, _)| *fingerprint == node.fingerprint);
             if let Some(table) = same.map(|(_, name)| folder.join(name)).filter(|table| table.is_file()) {
-                basis.stand_ins.entry(node.id.clone()).or_default().table = Some(table);
+                loaded_from.stand_ins.entry(node.id.clone()).or_default().table = Some(table);
             }
         }
-        if self.tables.is_empty() { pipeline.clone() } else { Pipeline::of(basis) }
+        if self.tables.is_empty() { pipeline.clone() } else { Pipeline::of(loaded_from) }
     }
 
     /// Deletes the tables that `before` had and this doesn't.

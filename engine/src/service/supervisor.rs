@@ -10,7 +10,7 @@ use weir_core::{event::Key, fault::RunError};
 use super::{
     EpochStart, Notice, Recorder, StateFolder,
     checkpointer::Checkpointer,
-    keeper::Keeper,
+    context::RunContext,
     loader::Loader,
     notices::Notices,
     recovery::{About, Phase, Stored},
@@ -49,7 +49,7 @@ pub struct SupervisorOptions {
 pub struct Supervisor {
     run: Run,
     about: About,
-    keeper: Keeper,
+    context: RunContext,
     checkpointer: Option<Checkpointer>,
     loader: Option<Loader>,
     notices: Notices,
@@ -67,42 +67,42 @@ impl Supervisor {
             Some(folder) => folder.load(|warning| notices.warn(warning))?,
             None => None,
         };
-        let mut keeper = Keeper::open(source, &options, stored.as_ref())?;
+        let mut context = RunContext::open(source, &options, stored.as_ref())?;
         #[cfg(test)]
         if options.has_no_connectors {
-            keeper.streams.close_for_good();
+            context.streams.close_for_good();
         }
-        let mut about = About::of(&keeper.pipeline, 0)?;
+        let mut about = About::of(&context.pipeline, 0)?;
         let repeats =
             stored.as_ref().is_some_and(|last| last.phase == Phase::Running && last.about.digest == about.digest);
         let unhandled = Unhandled::new(options.state.as_ref().map(StateFolder::path), repeats, source.is_live());
         let mut run_options = options.run;
-        run_options.setting = keeper.setting();
+        run_options.setting = context.setting();
         let run = match (stored, &options.state) {
-            (Some(stored), Some(folder)) => keeper.resume(stored, folder, &about, run_options, &mut notices)?,
+            (Some(stored), Some(folder)) => context.resume(stored, folder, &about, run_options, &mut notices)?,
             _ => {
-                let start = EpochStart::first(&*keeper.pipeline.runnable_plan()?);
-                keeper.recorder.as_mut().map_or(Ok(()), |recorder| recorder.begin(&keeper.pipeline, &start))?;
-                Run::start(&keeper.pipeline, run_options)?
+                let start = EpochStart::first(&*context.pipeline.runnable_plan()?);
+                context.recorder.as_mut().map_or(Ok(()), |recorder| recorder.begin(&context.pipeline, &start))?;
+                Run::start(&context.pipeline, run_options)?
             }
         };
-        about.epochs = keeper.recorder.as_ref().map_or(0, Recorder::epochs);
-        let plan = keeper.pipeline.runnable_plan()?;
+        about.epochs = context.recorder.as_ref().map_or(0, Recorder::epochs);
+        let plan = context.pipeline.runnable_plan()?;
         for node in plan.nodes.iter().filter(|node| node.ports.is_empty() && plan.mutes(node)) {
             notices.info(format!("{}: muted, since this is a replay", node.id));
         }
         let interval = options.checkpoint_every.unwrap_or(CHECKPOINT_INTERVAL);
         let mut supervisor = Supervisor {
-            loader: Loader::start(source, &about, &keeper.pantry, options.watch)?,
+            loader: Loader::start(source, &about, &context.input_store, options.watch)?,
             checkpointer: options
                 .state
-                .filter(|_| !keeper.options.muted)
+                .filter(|_| !context.options.muted)
                 .map(|folder| Checkpointer::new(folder, interval)),
             listened: began,
             is_finished: false,
             run,
             about,
-            keeper,
+            context,
             notices,
             unhandled,
             began,
@@ -126,12 +126,12 @@ impl Supervisor {
         if self.run.is_over() {
             return self.finish().map(|()| Status::Finished);
         }
-        if let Some(next) = self.keeper.epoch.filter(|_| is_at_reload).map(|epoch| epoch + 1)
-            && let Some(basis) = self.keeper.pipeline.basis.of_epoch(next)
+        if let Some(next) = self.context.epoch.filter(|_| is_at_reload).map(|epoch| epoch + 1)
+            && let Some(loaded_from) = self.context.pipeline.loaded_from.of_epoch(next)
         {
             self.run.read_ahead()?;
-            self.keeper.epoch = Some(next);
-            self.swap(Pipeline::of(basis))?;
+            self.context.epoch = Some(next);
+            self.swap(Pipeline::of(loaded_from))?;
         }
         match self.loader.as_ref().and_then(|loader| loader.news.try_recv().ok()) {
             Some(Ok(edited)) => self.swap(edited)?,
@@ -139,7 +139,7 @@ impl Supervisor {
             None => {}
         }
         if self.listened.elapsed() >= LISTEN_INTERVAL {
-            self.keeper.extend_history(&mut self.run)?;
+            self.context.extend_history(&mut self.run)?;
         }
         if self.checkpointer.as_mut().map_or(Ok(false), |checkpointer| checkpointer.is_due(&self.run))? {
             self.begin_saving(Phase::Running)?;
@@ -151,10 +151,10 @@ impl Supervisor {
     pub fn stop(&mut self) -> Result<(), RunError> {
         match self.checkpointer {
             // The checkpoint keeps what is held back, so the next run can still put it in order.
-            Some(_) => self.keeper.streams.close_for_good(),
-            None => self.keeper.streams.stop_for_good(),
+            Some(_) => self.context.streams.close_for_good(),
+            None => self.context.streams.stop_for_good(),
         }
-        if self.keeper.pipeline.runnable_plan()?.is_live() {
+        if self.context.pipeline.runnable_plan()?.is_live() {
             self.drain_journals()?;
         }
         if self.run.is_over() {
@@ -175,7 +175,7 @@ impl Supervisor {
                     .warn(format!("node `{id}`: {events} events wait for earlier ones, and are kept for the next run"));
             }
         }
-        self.keeper.recorder.as_mut().map_or(Ok(()), |recorder| recorder.stop_at(Some(self.run.marks())))
+        self.context.recorder.as_mut().map_or(Ok(()), |recorder| recorder.stop_at(Some(self.run.marks())))
     }
 
     fn advance_to(&mut self, limit: Key) -> Result<bool, RunError> {
@@ -190,9 +190,9 @@ impl Supervisor {
     /// Without a state folder, what the run has not read would be lost, so it goes on for as long as it gets anywhere.
     fn drain_journals(&mut self) -> Result<(), RunError> {
         let mut moved_at = Instant::now();
-        let mut unread = self.keeper.streams.unread_bytes();
+        let mut unread = self.context.streams.unread_bytes();
         while moved_at.elapsed() < STOP_PATIENCE && !self.advance_to(Key::MAX.before())? {
-            let before = std::mem::replace(&mut unread, self.keeper.streams.unread_bytes());
+            let before = std::mem::replace(&mut unread, self.context.streams.unread_bytes());
             if unread < before && self.checkpointer.is_none() {
                 moved_at = Instant::now();
             }
@@ -207,7 +207,7 @@ impl Supervisor {
 
     /// Whether it has a standard input that it never read, since the last process had read its own to the end.
     pub fn has_unread_input(&self) -> bool {
-        let plan = self.keeper.pipeline.plan.iter().flat_map(|plan| &plan.nodes);
+        let plan = self.context.pipeline.plan.iter().flat_map(|plan| &plan.nodes);
         let mut piped = plan.filter(|node| node.edge().is_some_and(|edge| edge.connector.is_new_in_each_process()));
         let statuses = self.run.link_statuses();
         piped.any(|node| statuses.iter().all(|(id, _)| *id != node.id))
@@ -231,10 +231,10 @@ impl Supervisor {
     fn begin_saving(&mut self, phase: Phase) -> Result<(), RunError> {
         self.run.settle(&mut |_| {})?;
         self.keep_unhandled()?;
-        self.keeper.extend_history(&mut self.run)?;
+        self.context.extend_history(&mut self.run)?;
         let Some(checkpointer) = &mut self.checkpointer else { return Ok(()) };
         self.unhandled.sync()?;
-        checkpointer.begin(&mut self.run, &self.about, &self.keeper.history, phase, &self.keeper.streams)
+        checkpointer.begin(&mut self.run, &self.about, &self.context.history, phase, &self.context.streams)
     }
 
     /// Twice, so that falling back from a damaged checkpoint never leads to another pipeline or another state of the sinks.
@@ -244,24 +244,24 @@ impl Supervisor {
 
     fn swap(&mut self, edited: Pipeline) -> Result<(), RunError> {
         self.save(Phase::Stopped)?;
-        let edit = self.keeper.edit(self.run.checkpoint()?, edited)?;
+        let edit = self.context.edit(self.run.checkpoint()?, edited)?;
         self.notices.listen_to(&self.run);
-        let (mut legacies, printer) = self.run.hand_over();
-        for warning in edit.warning.iter().chain(&edit.pass_sinks_on(&mut legacies)?) {
+        let (mut previous_sinks, printer) = self.run.hand_over();
+        for warning in edit.warning.iter().chain(&edit.pass_sinks_on(&mut previous_sinks)?) {
             self.notices.warn(warning);
         }
-        self.keeper.streams.be_patient();
-        let setting = Setting { legacies, printer: Some(printer), ..self.keeper.setting() };
+        self.context.streams.be_patient();
+        let setting = Setting { previous_sinks, printer: Some(printer), ..self.context.setting() };
         self.run = Run::resume(
-            &self.keeper.pipeline,
-            RunOptions { setting, ..self.keeper.options.copy() },
+            &self.context.pipeline,
+            RunOptions { setting, ..self.context.options.copy() },
             &edit.carried.checkpoint,
         )?;
-        let about = About::of(&self.keeper.pipeline, self.keeper.recorder.as_ref().map_or(0, Recorder::epochs))?;
+        let about = About::of(&self.context.pipeline, self.context.recorder.as_ref().map_or(0, Recorder::epochs))?;
         let before = std::mem::replace(&mut self.about, about);
         self.save_afresh()?;
-        if self.keeper.recorder.is_none() && self.keeper.epoch.is_none() {
-            self.about.delete_tables_of(&before, &self.keeper.pantry.tables);
+        if self.context.recorder.is_none() && self.context.epoch.is_none() {
+            self.about.delete_tables_of(&before, &self.context.input_store.tables);
         }
         self.notices.info(format!("Reloaded the pipeline{}", edit.summary()));
         Ok(())
@@ -272,13 +272,13 @@ impl Supervisor {
 impl Supervisor {
     /// Writes to the journal of the source with this rank.
     pub(super) fn append(&self, rank: usize, entry: weir_node::Entry) {
-        self.keeper.streams.append(rank as u16, entry);
+        self.context.streams.append(rank as u16, entry);
     }
 
     /// Does what the bound on the history does in a long run.
     pub(super) fn forget_history(&mut self) {
-        self.keeper.extend_history(&mut self.run).unwrap();
-        self.keeper.history.begin_at(&self.run.checkpoint().unwrap(), |_| true);
+        self.context.extend_history(&mut self.run).unwrap();
+        self.context.history.begin_at(&self.run.checkpoint().unwrap(), |_| true);
     }
 
     /// Works through all that the journals have.

@@ -236,7 +236,8 @@ impl Footage {
 fn tables(pipeline: &Pipeline, plan: &Plan) -> Result<Vec<(String, Vec<String>)>, RunError> {
     let mut tables = Vec::new();
     for (id, fetch) in plan.nodes.iter().filter_map(|node| Some((&node.id, node.fetch.as_ref()?))) {
-        let kept = pipeline.basis.stand_ins.get(id).and_then(|stand_in| std::fs::read(stand_in.table.as_ref()?).ok());
+        let kept =
+            pipeline.loaded_from.stand_ins.get(id).and_then(|stand_in| std::fs::read(stand_in.table.as_ref()?).ok());
         let rows = kept.map_or_else(|| (fetch.query)(), Ok).map_err(|why| RunError::new(why).in_node(id))?;
         let rows: Vec<String> =
             String::from_utf8_lossy(&rows).lines().take(MOST_EVENTS + 2).map(str::to_owned).collect();

@@ -101,7 +101,7 @@ fn start(pipeline: &Pipeline) -> Result<Run, RunError> {
     let mut options = RunOptions { muted: true, ..RunOptions::default() };
     // A recording that was stopped ends there for both, and not only for the pipeline that it is of.
     options.setting.ends_at =
-        pipeline.basis.recording.as_ref().and_then(|recording| recording.epochs.last()?.ended_at.clone());
+        pipeline.loaded_from.recording.as_ref().and_then(|recording| recording.epochs.last()?.ended_at.clone());
     Run::start(pipeline, options)
 }
 

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     document::Problem,
-    plan::{Basis, LoadOptions, Pipeline, Plan, PortName, Wire},
+    plan::{LoadOptions, LoadedFrom, Pipeline, Plan, PortName, Wire},
     runtime::{Run, RunOptions, Step},
 };
 
@@ -52,7 +52,7 @@ pub fn run(tests: &Tests, test: &Arc<Test>) -> TestOutcome {
     let params = [&tests.options.params[..], &test.params].concat();
     let options = LoadOptions { params, replay: None, ..tests.options.clone() };
     let text = tests.pipeline_text.to_string();
-    let pipeline = Pipeline::of(Basis { text, options, doubles: Some(cast.clone()), ..Basis::default() });
+    let pipeline = Pipeline::of(LoadedFrom { text, options, doubles: Some(cast.clone()), ..LoadedFrom::default() });
     let mut findings = cast.take_findings();
     outcome.problems.extend(pipeline.problems().iter().filter(|problem| problem.severity == Severity::Error).cloned());
 

@@ -36,7 +36,7 @@ pub fn rest_after_edit(before: &Pipeline, edited: &Pipeline) -> (String, Vec<Fat
 
 /// The pipeline with each node's id and settings changed by `change`, or without the node if that gives `None`.
 pub fn with_nodes(pipeline: &Pipeline, change: impl Fn(&str, &Value) -> Option<(String, Value)>) -> Pipeline {
-    let mut document: Value = serde_yaml::from_str(&pipeline.basis.text).unwrap();
+    let mut document: Value = serde_yaml::from_str(&pipeline.loaded_from.text).unwrap();
     let nodes = document["nodes"].as_object().unwrap();
     document["nodes"] = nodes.iter().filter_map(|(id, node)| change(id, node)).collect::<Map<_, _>>().into();
     Pipeline::parse(&document.to_string(), &LoadOptions::clone(&pipeline.options))

@@ -93,7 +93,7 @@ fn every_stateful_kind_keeps_its_state_when_it_is_renamed_or_respelled() {
                 fates.iter().all(|fate| *fate == Fate::Kept),
                 "`{}`: {fates:?} in {}",
                 kind.name,
-                edited.basis.text
+                edited.loaded_from.text
             );
             assert_eq!(rest, expected, "`{}`", kind.name);
         }

@@ -7,14 +7,14 @@ use weir_node::{Behaviour, Build, Category, Delivery, LinkError};
 
 use crate::{
     Pipeline,
-    plan::{Basis, Doubles, Replaced},
+    plan::{Doubles, LoadedFrom, Replaced},
 };
 
 /// The same pipeline, in which each file arrives as a stream in random pieces.
 pub fn live_twin(pipeline: &Pipeline, seed: u64) -> Pipeline {
-    let Basis { text, options, .. } = (*pipeline.basis).clone();
-    let doubles = Arc::new(Twins { folder: pipeline.basis.folder(), seed });
-    Pipeline::of(Basis { text, options, doubles: Some(doubles), ..Basis::default() })
+    let LoadedFrom { text, options, .. } = (*pipeline.loaded_from).clone();
+    let doubles = Arc::new(Twins { folder: pipeline.loaded_from.folder(), seed });
+    Pipeline::of(LoadedFrom { text, options, doubles: Some(doubles), ..LoadedFrom::default() })
 }
 
 struct Twins {

@@ -17,7 +17,7 @@ use super::{
     player::{Command, Player},
 };
 use crate::{
-    debug::{NodeEdit, edition::Edition, history::History, outlet::Bequest, preview, replay::Replays},
+    debug::{NodeEdit, edition::Edition, history::History, outlet::OpenSinks, preview, replay::Replays},
     journal::{Marks, Storage, Streams},
     plan::Pipeline,
     runtime::{Checkpoint, Fate, InputHistory, Past, Rules, storage_of},
@@ -26,17 +26,17 @@ use crate::{
 
 /// What a session's thread begins with.
 #[derive(Default)]
-pub struct Heritage {
-    pub bequest: Bequest,
+pub struct StartState {
+    pub open_sinks: OpenSinks,
     pub warnings: Vec<(String, String)>,
     /// Why it cannot move at all.
     pub failure: Option<RunError>,
 }
 
 /// What a session leaves to the next.
-pub struct Estate {
+pub struct Handover {
     pub checkpoint: Checkpoint,
-    pub heritage: Heritage,
+    pub start_state: StartState,
 }
 
 impl Session {
@@ -44,7 +44,7 @@ impl Session {
     /// files to be copied into a recording.
     pub fn start(pipeline: &Pipeline, options: SessionOptions) -> Session {
         let fetched = Edition::of(pipeline);
-        let heritage = Heritage { failure: fetched.as_ref().err().cloned(), ..Heritage::default() };
+        let start_state = StartState { failure: fetched.as_ref().err().cloned(), ..StartState::default() };
         let edition = fetched.unwrap_or_else(|_| Edition::as_it_is(pipeline));
         let storage = pipeline.plan.as_deref().map_or(Storage::Memory, storage_of);
         let keeps = matches!(storage, Storage::Memory);
@@ -53,7 +53,7 @@ impl Session {
         streams.be_guest();
         let replays = Replays::new(&edition.pipeline, &options, streams, Arc::default(), None, InputHistory::default());
         let start = EpochStart::first(&replays.plan);
-        Session::open(replays, (edition, start), Vec::new(), options, heritage)
+        Session::open(replays, (edition, start), Vec::new(), options, start_state)
     }
 
     /// What [`Session::reload`] would change, node by node. It changes nothing, and connects to nothing.
@@ -76,15 +76,15 @@ impl Session {
         let plan = edition.pipeline.runnable_plan()?;
         let folder = lock(&self.replays.recording).as_ref().map(|recording| recording.folder().to_owned());
         let copied = folder.map(|folder| edition.copied_to(&folder)).transpose()?;
-        let (reply, estate) = bounded(1);
-        self.send(Command::Bequeath(reply));
-        let Estate { checkpoint, mut heritage } =
-            estate.recv().map_err(|_| RunError::new("the session has ended"))??;
+        let (reply, handover) = bounded(1);
+        self.send(Command::HandOver(reply));
+        let Handover { checkpoint, mut start_state } =
+            handover.recv().map_err(|_| RunError::new("the session has ended"))??;
         let streams = self.replays.streams.clone();
         let mut history = self.replays.input_history();
         let past = Past { history: &history, streams: &streams, options: &options.run, state: None };
         let edit = Edit::apply(&checkpoint, &edition.pipeline, &past)?;
-        let removed = heritage.bequest.fit(&edit, &self.replays.plan, &plan)?;
+        let removed = start_state.open_sinks.fit(&edit, &self.replays.plan, &plan)?;
         self.is_succeeded.store(true, Ordering::Relaxed);
         if let Some((recording, copied)) = lock(&self.replays.recording).as_mut().zip(copied) {
             recording.go_on_with(&copied, edit.record.clone());
@@ -93,10 +93,10 @@ impl Session {
         let expected = checkpoint.carried_to(&plan, Rules::Current).expected_fates(&plan, &history);
         for ((id, node), expected) in edit.carried.by_id().zip(expected) {
             if node.fate == Fate::StartsAfresh && expected != Fate::StartsAfresh {
-                heritage.warnings.push((id.to_owned(), "it could not be rebuilt, so it starts afresh".to_owned()));
+                start_state.warnings.push((id.to_owned(), "it could not be rebuilt, so it starts afresh".to_owned()));
             }
         }
-        heritage.warnings.extend(edit.warning.into_iter().chain(removed).map(|warning| (String::new(), warning)));
+        start_state.warnings.extend(edit.warning.into_iter().chain(removed).map(|warning| (String::new(), warning)));
         streams.be_patient();
         let origin = edit.carried.checkpoint;
         history.follow(&origin, &plan);
@@ -105,7 +105,7 @@ impl Session {
         let replays = Replays::new(&edition.pipeline, &options, streams, recording, Some(origin), history);
         let earlier = self.earlier.iter().cloned().chain([(self.edition.clone(), self.start.clone())]).collect();
         let options = SessionOptions { record: None, ..options };
-        let mut session = Session::open(replays, (edition, edit.record), earlier, options, heritage);
+        let mut session = Session::open(replays, (edition, edit.record), earlier, options, start_state);
         session.began_at = began_at;
         Ok(session)
     }
@@ -115,7 +115,7 @@ impl Session {
         (edition, start): (Edition, EpochStart),
         earlier: Vec<(Edition, EpochStart)>,
         options: SessionOptions,
-        mut heritage: Heritage,
+        mut start_state: StartState,
     ) -> Session {
         let mut history = History::new(&replays.plan, options.events_kept);
         // After a reload, the counts don't start from nothing.
@@ -132,10 +132,10 @@ impl Session {
             began_at: Marks::new(),
             is_succeeded: false.into(),
         };
-        if let Some(folder) = options.record.as_deref().filter(|_| heritage.failure.is_none()) {
-            heritage.failure = session.record(folder).err();
+        if let Some(folder) = options.record.as_deref().filter(|_| start_state.failure.is_none()) {
+            start_state.failure = session.record(folder).err();
         }
-        let player = Player::new(&session, options, heritage);
+        let player = Player::new(&session, options, start_state);
         let thread = thread::Builder::new().name("weir-session".to_owned()).stack_size(STACK_BYTES);
         if let Err(error) = thread.spawn(move || player.serve(&inbox)) {
             let state = SessionState::Failed(RunError::io("start a thread", &error));

@@ -14,7 +14,7 @@ use weir_core::{
 
 use super::{
     Move, Session, SessionOptions, SessionState, Snapshot, Table,
-    opening::{Estate, Heritage},
+    opening::{Handover, StartState},
 };
 use crate::{
     debug::{
@@ -51,7 +51,7 @@ pub enum Command {
     /// The sender is dropped once the session rests.
     ReportRest(Sender<()>),
     /// Its last command.
-    Bequeath(Sender<Result<Estate, RunError>>),
+    HandOver(Sender<Result<Handover, RunError>>),
 }
 
 pub struct Player {
@@ -72,11 +72,11 @@ pub struct Player {
     watches: Vec<String>,
     played: Duration,
     awaiting_rest: Vec<Sender<()>>,
-    heritage: Heritage,
+    start_state: StartState,
 }
 
 impl Player {
-    pub fn new(session: &Session, mut options: SessionOptions, heritage: Heritage) -> Player {
+    pub fn new(session: &Session, mut options: SessionOptions, start_state: StartState) -> Player {
         if !options.run.muted {
             options.armed = session.replays.plan.nodes.iter().map(|node| node.id.clone()).collect();
         }
@@ -95,7 +95,7 @@ impl Player {
             watches: Vec::new(),
             played: Duration::ZERO,
             awaiting_rest: Vec::new(),
-            heritage,
+            start_state,
         }
     }
 
@@ -108,7 +108,7 @@ impl Player {
             let is_question = matches!(command, Ok(Command::State(..) | Command::ReportRest(_)));
             let is_routine = is_question || command.is_err();
             let done = match command {
-                Ok(Command::Bequeath(reply)) => return drop(reply.send(guarded(|| self.bequeath()))),
+                Ok(Command::HandOver(reply)) => return drop(reply.send(guarded(|| self.hand_over()))),
                 Ok(command) => guarded(|| self.obey(command)),
                 Err(TryRecvError::Empty) => guarded(|| self.advance()),
                 Err(TryRecvError::Disconnected) => return,
@@ -170,17 +170,17 @@ impl Player {
                 return self.between_moves(save);
             }
             Command::ReportRest(reply) => self.awaiting_rest.push(reply),
-            Command::Bequeath(_) => {}
+            Command::HandOver(_) => {}
         }
         Ok(())
     }
 
-    fn bequeath(&mut self) -> Result<Estate, RunError> {
+    fn hand_over(&mut self) -> Result<Handover, RunError> {
         self.halted()?.go_to_front()?;
-        let (checkpoint, bequest) =
-            self.debugger.take().ok_or_else(|| RunError::new("the run has failed"))?.bequeath()?;
-        let heritage = Heritage { bequest, ..std::mem::take(&mut self.heritage) };
-        Ok(Estate { checkpoint, heritage })
+        let (checkpoint, open_sinks) =
+            self.debugger.take().ok_or_else(|| RunError::new("the run has failed"))?.hand_over()?;
+        let start_state = StartState { open_sinks, ..std::mem::take(&mut self.start_state) };
+        Ok(Handover { checkpoint, start_state })
     }
 
     /// Steps that are under way reach a sink as it was before, so that it never gets a part of one.
@@ -202,7 +202,7 @@ impl Player {
                 None => Ok(None),
             }
         })?;
-        self.heritage.warnings.extend(unsent?.map(|fate| (id, format!("it was muted, so {fate}"))));
+        self.start_state.warnings.extend(unsent?.map(|fate| (id, format!("it was muted, so {fate}"))));
         Ok(())
     }
 
@@ -229,11 +229,11 @@ impl Player {
         let debugger = match self.debugger.take() {
             Some(debugger) => debugger,
             None => {
-                self.heritage.failure.clone().map_or(Ok(()), Err)?;
-                let bequest = std::mem::take(&mut self.heritage.bequest);
+                self.start_state.failure.clone().map_or(Ok(()), Err)?;
+                let open_sinks = std::mem::take(&mut self.start_state.open_sinks);
                 let stdout = self.options.run.stdout.take();
                 let is_armed = |id: &str| self.options.armed.contains(id);
-                let outlet = Outlet::open(&self.replays.plan, is_armed, stdout, bequest)?;
+                let outlet = Outlet::open(&self.replays.plan, is_armed, stdout, open_sinks)?;
                 let mut debugger = Debugger::new(self.replays.clone(), self.history.clone(), outlet)?;
                 debugger.breakpoints = std::mem::take(&mut self.breakpoints);
                 debugger
@@ -345,7 +345,7 @@ impl Player {
 
     fn publish(&mut self) {
         let of_recording = self.tend_recording();
-        let warnings = &mut self.heritage.warnings;
+        let warnings = &mut self.start_state.warnings;
         // Going over the same events again warns of the same things.
         for warning in self.debugger.iter().flat_map(Debugger::take_warnings).chain(of_recording) {
             if !warnings.contains(&warning) {
@@ -370,7 +370,7 @@ impl Player {
             breakpoint: if let Ok(Arrival::Breakpoint(index)) = self.arrival { Some(index) } else { None },
             exhibits: self.debugger.as_ref().map(Debugger::exhibits).unwrap_or_default(),
             report: Report { elapsed: self.played, ..report },
-            warnings: self.heritage.warnings.clone(),
+            warnings: self.start_state.warnings.clone(),
             state,
             position,
         });

@@ -4,7 +4,7 @@
 //! disk, so that one destination never holds up the rest. They are kept as events rather than as what would be sent, so
 //! that an edit to the sink applies to them.
 
-mod legacy;
+mod previous;
 mod spool;
 mod waiting;
 
@@ -21,9 +21,9 @@ use weir_core::{
 };
 use weir_node::{Backlog, Backoff, Commons, Encoded, Link, Sink, SinkContext, SinkFolder, SinkWriter};
 
-pub use self::legacy::{Legacy, SavedSink};
+pub use self::previous::{PreviousSink, SavedSink};
 use self::{
-    legacy::{Design, Details, Rest, Start},
+    previous::{Design, Details, Rest, Start},
     spool::Lot,
     waiting::Waiting,
 };
@@ -83,18 +83,18 @@ impl Outbox {
         sink: &Arc<dyn Sink>,
         folder: &str,
         terms: Terms,
-        legacy: Option<Legacy>,
+        previous: Option<PreviousSink>,
     ) -> Result<Outbox, RunError> {
         let design = Design::of(node);
         let schema = node.inputs[0].schema.clone();
-        let appends = terms.appends || matches!(legacy, Some(Legacy::Open(_)));
-        let Start { stream_id, former_streams, waiting, writer } = match legacy {
-            Some(Legacy::Open(mut outbox)) if outbox.design == design => {
+        let appends = terms.appends || matches!(previous, Some(PreviousSink::Open(_)));
+        let Start { stream_id, former_streams, waiting, writer } = match previous {
+            Some(PreviousSink::Open(mut outbox)) if outbox.design == design => {
                 outbox.sink = sink.clone();
                 outbox.schema = schema;
                 return Ok(*outbox);
             }
-            Some(legacy) => legacy.into_start()?,
+            Some(previous) => previous.into_start()?,
             None => Start::afresh(SinkFolder::of(folder, terms.state.as_deref()))?,
         };
         let cx = SinkContext {

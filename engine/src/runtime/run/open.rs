@@ -29,7 +29,7 @@ use crate::{
         intake::Intake,
         memory_limit::MemoryLimit,
         metrics::Metrics,
-        outbox::{Legacy, Outbox, Terms},
+        outbox::{Outbox, PreviousSink, Terms},
         pace::Speed,
         parts::parts,
         printer::Printer,
@@ -54,7 +54,7 @@ pub struct Setting {
     pub reach: Reach,
     pub terms: Terms,
     /// By sink.
-    pub legacies: BTreeMap<String, Legacy>,
+    pub previous_sinks: BTreeMap<String, PreviousSink>,
     pub printer: Option<Printer>,
     /// It stands still there, having read just so much of each journal.
     pub pauses_at: Option<Marks>,
@@ -127,7 +127,7 @@ impl Run {
                     sink,
                     &lineages[index].folder,
                     setting.terms.clone(),
-                    setting.legacies.remove(&node.id),
+                    setting.previous_sinks.remove(&node.id),
                 )
                 .map(|outbox| Memory::Writer(Box::new(outbox))),
                 _ => Ok(Memory::None),

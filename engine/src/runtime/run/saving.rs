@@ -13,7 +13,7 @@ use crate::{
         clock::Position,
         input_history::{InputHistory, StartingPoint},
         intake::Intake,
-        outbox::{Legacy, SavedSink},
+        outbox::{PreviousSink, SavedSink},
         stage::Memory,
     },
 };
@@ -109,12 +109,12 @@ impl Run {
     }
 
     /// Gives up the open sinks. No step may be under way, and none may follow.
-    pub(crate) fn hand_over(&mut self) -> (BTreeMap<String, Legacy>, Printer) {
+    pub(crate) fn hand_over(&mut self) -> (BTreeMap<String, PreviousSink>, Printer) {
         let take = |node: usize| match std::mem::replace(&mut *self.scheduler.memory(node), Memory::None) {
-            Memory::Writer(outbox) => Some((self.scheduler.plan.nodes[node].id.clone(), Legacy::Open(outbox))),
+            Memory::Writer(outbox) => Some((self.scheduler.plan.nodes[node].id.clone(), PreviousSink::Open(outbox))),
             _ => None,
         };
-        let legacies = self.outboxes.iter().filter_map(|(node, _)| take(*node)).collect();
-        (legacies, std::mem::replace(&mut self.printer, Printer::new(None)))
+        let previous_sinks = self.outboxes.iter().filter_map(|(node, _)| take(*node)).collect();
+        (previous_sinks, std::mem::replace(&mut self.printer, Printer::new(None)))
     }
 }

@@ -71,7 +71,7 @@ impl Design {
 }
 
 /// What a sink's predecessor left.
-pub enum Legacy {
+pub enum PreviousSink {
     Open(Box<Outbox>),
     /// With its folder among the state.
     Saved(SavedSink, SinkFolder),
@@ -102,12 +102,12 @@ fn waiting_in(folder: SinkFolder, numbers: std::ops::Range<u64>) -> Result<Waiti
     waiting.map_err(|error| RunError::io("read its backlog in the state folder", &error))
 }
 
-impl Legacy {
+impl PreviousSink {
     /// Closes the predecessor, if it is open.
     pub(super) fn into_start(self) -> Result<Start, RunError> {
         let (saved, folder) = match self {
-            Legacy::Open(outbox) => return outbox.retire(),
-            Legacy::Saved(saved, folder) => (saved, folder),
+            PreviousSink::Open(outbox) => return outbox.retire(),
+            PreviousSink::Saved(saved, folder) => (saved, folder),
         };
         let Details { writer, spooled, former_streams } = saved.rest.details();
         let mut waiting = waiting_in(folder, saved.first_unsent..saved.first_unsent + spooled)?;

@@ -15,14 +15,14 @@ use weir_node::SinkFolder;
 
 use super::{
     Edit, Recorder, StateFolder, SupervisorOptions,
-    loader::Pantry,
+    loader::InputStore,
     notices::Notices,
     recovery::{About, Phase, Stored, reopen_sources, repair_journals, salvage_removed_sinks},
 };
 use crate::{
     journal::{Journal, Storage, Streams},
     plan::{Pipeline, Plan, PlanNode},
-    runtime::{Checkpoint, InputHistory, Legacy, Past, Run, RunOptions, Setting, Terms, storage_of},
+    runtime::{Checkpoint, InputHistory, Past, PreviousSink, Run, RunOptions, Setting, Terms, storage_of},
 };
 
 /// The most of the live sources' journals that is kept for rebuilding nodes.
@@ -30,7 +30,7 @@ const HISTORY_BYTES_ON_DISK: u64 = 1 << 30;
 const HISTORY_BYTES_IN_MEMORY: u64 = 256 << 20;
 
 /// What the runs of one supervisor share.
-pub struct Keeper {
+pub struct RunContext {
     pub options: RunOptions,
     terms: Terms,
     pub streams: Arc<Streams>,
@@ -38,15 +38,19 @@ pub struct Keeper {
     /// `None` if no edit can come, so that no history is kept.
     pub history_bytes: Option<u64>,
     pub recorder: Option<Recorder>,
-    pub pantry: Pantry,
+    pub input_store: InputStore,
     pub pipeline: Pipeline,
     /// The recorded pipeline that runs, if the recording is being followed through its reloads.
     pub epoch: Option<usize>,
     _scratch: Option<TempDir>,
 }
 
-impl Keeper {
-    pub fn open(source: &Pipeline, options: &SupervisorOptions, stored: Option<&Stored>) -> Result<Keeper, RunError> {
+impl RunContext {
+    pub fn open(
+        source: &Pipeline,
+        options: &SupervisorOptions,
+        stored: Option<&Stored>,
+    ) -> Result<RunContext, RunError> {
         let (plan, state) = (source.runnable_plan()?, options.state.as_ref());
         if plan.replay.is_some() && (state.is_some() || options.record.is_some()) {
             return Err(RunError::new("a replay cannot be recorded or keep state"));
@@ -75,13 +79,15 @@ impl Keeper {
             }
             _ => (storage_of(&plan), PathBuf::new()),
         };
-        let pantry = Pantry { tables, recording: options.record.clone() };
+        let input_store = InputStore { tables, recording: options.record.clone() };
         let is_reloaded =
             plan.replay.as_ref().is_some_and(|replay| replay.epoch.is_some() && replay.recording.epochs.len() > 1);
-        let pipeline = match (source.basis.of_epoch(0).filter(|_| is_reloaded), stored) {
+        let pipeline = match (source.loaded_from.of_epoch(0).filter(|_| is_reloaded), stored) {
             (Some(first), _) => Pipeline::of(first),
             // What a crash made it lose must come out the same again.
-            (_, Some(stored)) if stored.phase != Phase::Stopped => stored.about.with_its_tables(source, &pantry.tables),
+            (_, Some(stored)) if stored.phase != Phase::Stopped => {
+                stored.about.with_its_tables(source, &input_store.tables)
+            }
             _ => source.clone(),
         };
         let history_bytes = match storage {
@@ -90,7 +96,7 @@ impl Keeper {
             _ => None,
         };
         let keeps_in_memory = options.watch && matches!(storage, Storage::Memory);
-        Ok(Keeper {
+        Ok(RunContext {
             options: options.run.copy(),
             terms: Terms {
                 appends: state.is_some(),
@@ -101,18 +107,18 @@ impl Keeper {
             streams: Streams::new(storage, id, keeps_in_memory),
             history: InputHistory::default(),
             history_bytes,
-            pipeline: pantry.stock(&pipeline)?,
+            pipeline: input_store.fetch(&pipeline)?,
             epoch: is_reloaded.then_some(0),
             _scratch: scratch,
             recorder,
-            pantry,
+            input_store,
         })
     }
 
     pub fn setting(&self) -> Setting {
         let mut setting =
             Setting { streams: Some(self.streams.clone()), terms: self.terms.clone(), ..Setting::default() };
-        if let Some((epoch, recording)) = self.epoch.zip(self.pipeline.basis.recording.as_ref()) {
+        if let Some((epoch, recording)) = self.epoch.zip(self.pipeline.loaded_from.recording.as_ref()) {
             let is_last = epoch + 1 == recording.epochs.len();
             let marks = Some(recording.epochs[epoch].ended_at.clone().unwrap_or_default());
             *(if is_last { &mut setting.ends_at } else { &mut setting.pauses_at }) = marks;
@@ -123,7 +129,7 @@ impl Keeper {
     /// Takes the run over to an edited pipeline, or in a replay to the next recorded one, and records that.
     pub fn edit(&mut self, checkpoint: Checkpoint, edited: Pipeline) -> Result<Edit, RunError> {
         let past = self.past(&self.streams);
-        let edit = match self.epoch.zip(edited.basis.recording.as_ref()) {
+        let edit = match self.epoch.zip(edited.loaded_from.recording.as_ref()) {
             Some((epoch, recording)) => {
                 Edit::repeat(checkpoint, &edited, recording.epochs[epoch].edit.as_ref(), &past)?
             }
@@ -206,10 +212,10 @@ impl Keeper {
         }
         options.setting.terms.follows_crash = has_crashed;
         for (id, sink) in sinks {
-            let sink = Legacy::Saved(sink, folder_of(&id));
-            options.setting.legacies.insert(id, sink);
+            let sink = PreviousSink::Saved(sink, folder_of(&id));
+            options.setting.previous_sinks.insert(id, sink);
         }
-        edit.pass_sinks_on(&mut options.setting.legacies)?.into_iter().for_each(|warning| notices.warn(warning));
+        edit.pass_sinks_on(&mut options.setting.previous_sinks)?.into_iter().for_each(|warning| notices.warn(warning));
         match &mut self.recorder {
             Some(recorder) if is_edited => recorder.begin(&self.pipeline, &edit.record)?,
             Some(recorder) => recorder.stop_at(None)?,

@@ -12,7 +12,7 @@ use super::LoadOptions;
 use crate::journal::{Epoch, Marks, RECORDED_PIPELINE, Recording};
 
 #[derive(Clone, Default)]
-pub struct Basis {
+pub struct LoadedFrom {
     pub text: String,
     pub options: LoadOptions,
     /// By node.
@@ -49,32 +49,32 @@ impl Replay {
     }
 }
 
-impl Basis {
+impl LoadedFrom {
     /// Fails if a recording is named that cannot be read.
-    pub fn new(text: &str, options: &LoadOptions) -> Result<Basis, String> {
-        let basis = Basis { text: text.to_owned(), options: options.clone(), ..Basis::default() };
+    pub fn new(text: &str, options: &LoadOptions) -> Result<LoadedFrom, String> {
+        let loaded_from = LoadedFrom { text: text.to_owned(), options: options.clone(), ..LoadedFrom::default() };
         let own = options.path.as_deref().filter(|path| path.ends_with(RECORDED_PIPELINE)).and_then(Path::parent);
         let own = own.filter(|folder| Recording::is_in(folder));
-        let Some(folder) = options.replay.as_deref().or(own) else { return Ok(basis) };
+        let Some(folder) = options.replay.as_deref().or(own) else { return Ok(loaded_from) };
         let recording =
             Recording::read(folder).map_err(|error| format!("cannot replay {}: {error}", folder.display()))?;
         let last = recording.epochs.len() - 1;
         let epoch = recording.epochs.iter().rposition(|epoch| epoch.pipeline == text).unwrap_or(last);
-        let mut basis = basis.reading(Arc::new(recording), epoch);
+        let mut loaded_from = loaded_from.reading(Arc::new(recording), epoch);
         if own.is_none() {
-            basis.sub_pipelines.clear();
+            loaded_from.sub_pipelines.clear();
         }
-        Ok(basis)
+        Ok(loaded_from)
     }
 
     /// The pipeline of one of its recording's epochs.
-    pub fn of_epoch(&self, epoch: usize) -> Option<Basis> {
+    pub fn of_epoch(&self, epoch: usize) -> Option<LoadedFrom> {
         let recording = self.recording.clone()?;
         let text = recording.epochs.get(epoch)?.pipeline.clone();
-        Some(Basis { text, options: self.options.clone(), ..Basis::default() }.reading(recording, epoch))
+        Some(LoadedFrom { text, options: self.options.clone(), ..LoadedFrom::default() }.reading(recording, epoch))
     }
 
-    fn reading(mut self, recording: Arc<Recording>, epoch: usize) -> Basis {
+    fn reading(mut self, recording: Arc<Recording>, epoch: usize) -> LoadedFrom {
         let Epoch { sub_pipelines, files, tables, .. } = &recording.epochs[epoch];
         self.sub_pipelines.clone_from(sub_pipelines);
         for (id, (shown, copy)) in files {
@@ -83,7 +83,7 @@ impl Basis {
         for (id, table) in tables {
             self.stand_ins.entry(id.clone()).or_default().table = Some(recording.folder.join(table));
         }
-        Basis { recording: Some(recording), ..self }
+        LoadedFrom { recording: Some(recording), ..self }
     }
 
     /// The values that the recorded run was given, unless they are given anew.
