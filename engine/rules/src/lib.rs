@@ -7,6 +7,7 @@ mod guide;
 mod pattern;
 mod row_match;
 mod row_pattern;
+mod version1;
 
 pub use correlate::Correlate;
 pub use epl::Epl;

@@ -7,6 +7,7 @@ mod operator;
 mod plan;
 mod scope;
 mod search;
+mod store;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,11 @@ use serde::Deserialize;
 use weir_node::{
     Behaviour, Build, Category, ERRORS, Kind, MAIN, Takes,
     setting::{Duration, Expression, FieldName},
+};
+
+pub use self::{
+    plan::Kept,
+    store::{Store, Stores},
 };
 
 /// When an event comes, looks back for others that explain it.

@@ -2,43 +2,18 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
 use weir_core::{
-    event::{Batch, Column, GroupKey, GroupKeys, KeyMap, Micros, Moment, Value, json},
+    event::{Batch, Column, GroupKey, GroupKeys, Micros, Moment, Value, json},
     expr::{Evaluated, Expr},
     fault::RunError,
 };
-use weir_node::{
-    Arrival, Happening, Inputs, Keyed, Keys, Operator, Output, Profile, StateTable, TimerUse,
-    state::{self, Tables},
-};
+use weir_node::{Arrival, Happening, Inputs, Keyed, Keys, Operator, Output, Profile, StateTable, TimerUse};
 
 use super::{
     plan::{Kept, LookBack, Plan, TRIGGER},
     search::{Findings, Halt, Search},
+    store::{Store, Stores},
 };
-
-/// The events that one party may still use.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Store {
-    /// By the `by` fields and the own side of each equality, in order of arrival.
-    pub events: KeyMap<VecDeque<Kept>>,
-    /// When each event grows too old, and its key. Consumed events stay listed.
-    expiries: VecDeque<(Micros, GroupKey)>,
-    held: u64,
-}
-
-impl Store {
-    fn retire(&mut self, key: &[u8], remove: impl FnOnce(&mut VecDeque<Kept>)) {
-        let Some(events) = self.events.get_mut(key) else { return };
-        let before = events.len();
-        remove(events);
-        self.held -= (before - events.len()) as u64;
-        if events.is_empty() {
-            self.events.remove(key);
-        }
-    }
-}
 
 pub struct Prepared {
     batches: Vec<Batch>,
@@ -163,7 +138,7 @@ impl Plan {
             }
             events.push_back(prepared.keep(party, event));
             let expiry = event.time().saturating_add(self.look_back(party).span.horizon);
-            store.expiries.push_back((expiry, GroupKey::from_bytes(key)));
+            store.expiries.set(Moment::due(expiry), GroupKey::from_bytes(key));
             store.held += 1;
             is_used = true;
             out.note(Happening::MatchStarted, || (vec![event.id], format!("kept as `{name}` for a trigger to find")));
@@ -179,21 +154,9 @@ impl Plan {
     }
 }
 
-/// A store for each party after the trigger.
-#[derive(Serialize, Deserialize)]
-pub struct Stores(Vec<Store>);
-
 impl Keyed for Prepared {
     fn key(&self, input: usize, row: usize) -> &[u8] {
         self.groups[input].get(row)
-    }
-}
-
-impl state::State for Stores {
-    fn tables(&mut self, _: &mut Tables<'_>) {}
-
-    fn entries(&self) -> u64 {
-        self.0.iter().map(|store| store.held).sum()
     }
 }
 
@@ -255,13 +218,13 @@ impl Operator for Plan {
 
     #[inline]
     fn next_deadline(&self, Stores(stores): &Stores) -> Option<Moment> {
-        stores.iter().filter_map(|store| Some(store.expiries.front()?.0)).min().map(Moment::due)
+        stores.iter().filter_map(|store| store.expiries.next()).min()
     }
 
     fn fire(&self, Stores(stores): &mut Stores, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         for ((store, look_back), party) in stores.iter_mut().zip(&self.look_backs).zip(&self.parties[1..]) {
             let is_too_old = |kept: &mut Kept| kept.time().saturating_add(look_back.span.horizon) <= moment.time;
-            while let Some((_, key)) = store.expiries.pop_front_if(|(expiry, _)| *expiry <= moment.time) {
+            while let Some(key) = store.expiries.pop(moment) {
                 store.retire(key.bytes(), |events| {
                     if let Some(old) = events.pop_front_if(is_too_old) {
                         let reason = || format!("too old from now on to count as `{}`", party.name);
@@ -277,7 +240,7 @@ impl Operator for Plan {
         let columns = ["kept as", "key", "time", "until", "fields"].map(str::to_owned).into();
         let mut table = StateTable { columns, rows: Vec::new() };
         for ((store, look_back), party) in stores.iter().zip(&self.look_backs).zip(&self.parties[1..]) {
-            for (key, events) in store.events.sorted() {
+            for (key, events) in store.events.sorted(VecDeque::clone) {
                 table.rows.extend(events.iter().map(|kept| {
                     let names = (0..kept.values.len()).map(|slot| party.kept.slot_name(slot));
                     vec![

@@ -90,7 +90,7 @@ pub struct Span {
 }
 
 /// What is kept of one event.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Kept {
     pub id: EventRef,
     pub since: Micros,

@@ -1,6 +1,9 @@
 //! Finds the combinations that one trigger makes: each party in turn chooses among its events that fit.
 
-use std::collections::{VecDeque, vec_deque};
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, VecDeque, vec_deque},
+};
 
 use smallvec::SmallVec;
 use weir_core::{
@@ -10,8 +13,8 @@ use weir_core::{
 use weir_node::Cause;
 
 use super::{
-    operator::Store,
     plan::{Kept, Plan, Select, Source},
+    store::Store,
 };
 
 /// What one party brings to the combination being made.
@@ -57,6 +60,8 @@ pub struct Search<'a> {
     choices: SmallVec<[Choice<'a>; 4]>,
     combinations: u64,
     findings: Findings,
+    /// The parties and keys whose events were needed but are not in memory.
+    missed: BTreeSet<(usize, GroupKey)>,
 }
 
 impl<'s> Row<'s> for &'s Search<'_> {
@@ -72,18 +77,36 @@ impl<'s> Row<'s> for &'s Search<'_> {
 }
 
 impl<'a> Search<'a> {
+    /// A search holds on to events, so it cannot load more into their tables. It only notes the keys that it misses, and
+    /// is run again once they are loaded.
     pub fn run(
-        plan: &'a Plan,
-        stores: &'a [Store],
-        group: &'a [u8],
-        trigger: &'a Kept,
+        plan: &Plan,
+        stores: &mut [Store],
+        group: &[u8],
+        trigger: &Kept,
         is_tracing: bool,
     ) -> Result<Findings, Halt> {
-        let choices = SmallVec::from_iter([Choice { event: Some(trigger), ..Choice::default() }]);
-        let mut search =
-            Search { plan, stores, group, is_tracing, choices, combinations: 0, findings: Findings::default() };
-        search.go_on()?;
-        Ok(search.findings)
+        loop {
+            let mut search = Search {
+                plan,
+                stores,
+                group,
+                is_tracing,
+                choices: SmallVec::from_iter([Choice { event: Some(trigger), ..Choice::default() }]),
+                combinations: 0,
+                findings: Findings::default(),
+                missed: BTreeSet::new(),
+            };
+            let outcome = search.go_on();
+            if search.missed.is_empty() {
+                return outcome.map(|()| search.findings);
+            }
+            let missed = std::mem::take(&mut search.missed);
+            drop(search);
+            for (party, key) in missed {
+                stores[party - 1].events.get(key.bytes());
+            }
+        }
     }
 
     /// Lets the next party choose, or finishes the combination if all have.
@@ -160,7 +183,6 @@ impl<'a> Search<'a> {
 
     /// A party's events that are filed under the right key, and lie in its span.
     fn candidates(&mut self, party: usize) -> Result<vec_deque::Iter<'a, Kept>, String> {
-        static NO_EVENTS: VecDeque<Kept> = VecDeque::new();
         let (look_back, this) = (self.plan.look_back(party), &*self);
         let probes = look_back.probes.iter().map(|probe| probe.eval(&this));
         let probes: SmallVec<[Value<'_>; 2]> = probes.collect::<Result<_, _>>()?;
@@ -168,7 +190,7 @@ impl<'a> Search<'a> {
         // Events with a null in an equality are never filed, so a null finds nothing.
         let key = GroupKey::of(group.values().chain(probes.iter().map(Value::borrowed)));
         drop(probes);
-        let events = self.stores[party - 1].events.get(key.bytes()).unwrap_or(&NO_EVENTS);
+        let events = self.filed_under(party, &key);
         self.choices[party].key = key;
 
         let (span, before) = (look_back.span, self.event(look_back.span.before));
@@ -178,6 +200,20 @@ impl<'a> Search<'a> {
         };
         let end = events.partition_point(|event| event.id.arrival < before.id.arrival);
         Ok(events.range(events.partition_point(is_too_old).min(end)..end))
+    }
+
+    /// A party's events with this key, or none if they are not in memory.
+    #[inline]
+    fn filed_under(&mut self, party: usize, key: &GroupKey) -> &'a VecDeque<Kept> {
+        static NO_EVENTS: VecDeque<Kept> = VecDeque::new();
+        if self.missed.is_empty() || !self.missed.contains(&(party, key.clone())) {
+            match self.stores[party - 1].events.peek(key.bytes()) {
+                Some(Cow::Borrowed(events)) => return events,
+                Some(Cow::Owned(_)) => _ = self.missed.insert((party, key.clone())),
+                None => {}
+            }
+        }
+        &NO_EVENTS
     }
 
     fn event(&self, party: usize) -> &'a Kept {
@@ -224,7 +260,7 @@ impl<'a> Search<'a> {
     }
 
     fn causes(&self) -> Vec<Cause> {
-        let events: std::collections::BTreeSet<EventRef> = self.events().map(|event| event.id).collect();
+        let events: BTreeSet<EventRef> = self.events().map(|event| event.id).collect();
         let absent = (0..self.choices.len()).filter(|party| self.plan.parties[*party].select == Select::Absent);
         let absences = absent.map(|party| {
             let span = self.plan.look_back(party).span;

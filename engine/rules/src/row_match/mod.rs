@@ -17,7 +17,6 @@ use weir_node::{
     Arrival, Behaviour, Build, Category, ERRORS, Grouping, Inputs, Keyed, Kind, MAIN, Operator, Output, Port, Profile,
     StateTable, Takes,
     setting::{Duration, Expression, FieldName, RowPatternText},
-    state::{self, Tables},
 };
 
 use super::row_pattern::{
@@ -208,14 +207,6 @@ impl Keyed for Prepared {
     #[inline(always)]
     fn key(&self, _: usize, row: usize) -> &[u8] {
         self.keys.get(row)
-    }
-}
-
-impl state::State for Matcher {
-    fn tables(&mut self, _: &mut Tables<'_>) {}
-
-    fn entries(&self) -> u64 {
-        self.partial_matches()
     }
 }
 

@@ -103,19 +103,24 @@ impl Rule {
     pub fn table(&self, matcher: &Matcher, key_names: Vec<String>) -> StateTable {
         let mut table = StateTable { columns: key_names, rows: Vec::new() };
         table.columns.extend(["since", "matched", "waiting for", "deadline"].map(str::to_owned));
-        for (key, Partition { rows, attempts, trails, .. }) in matcher.partitions.sorted() {
-            for attempt in attempts {
-                let since = rows.info(attempt.start).time;
-                let runs = trails.runs(attempt.trail, attempt.end().unwrap_or(rows.numbers().end));
-                let awaited = match attempt.stage {
-                    Stage::At(_) => self.awaited(std::slice::from_ref(attempt), false),
-                    Stage::Whole(_) => "a better match to be ruled out".to_owned(),
-                };
-                let deadline = self.policy.lifetime().map(|lifetime| Value::Timestamp(since.saturating_add(lifetime)));
-                let cells = [Value::Timestamp(since), self.spelled(&runs).into(), awaited.into(), deadline.into()];
-                table.rows.push(key.values().map(Value::into_owned).chain(cells).collect());
-            }
+        for (key, attempts) in matcher.partitions.sorted(|partition| self.describe_attempts(partition)) {
+            let with_key = |cells| key.values().map(Value::into_owned).chain(cells).collect();
+            table.rows.extend(attempts.into_iter().map(with_key));
         }
         table
+    }
+
+    fn describe_attempts(&self, Partition { rows, attempts, trails, .. }: &Partition) -> Vec<[Value<'static>; 4]> {
+        let describe = |attempt: &Attempt| {
+            let since = rows.info(attempt.start).time;
+            let runs = trails.runs(attempt.trail, attempt.end().unwrap_or(rows.numbers().end));
+            let awaited = match attempt.stage {
+                Stage::At(_) => self.awaited(std::slice::from_ref(attempt), false),
+                Stage::Whole(_) => "a better match to be ruled out".to_owned(),
+            };
+            let deadline = self.policy.lifetime().map(|lifetime| Value::Timestamp(since.saturating_add(lifetime)));
+            [Value::Timestamp(since), self.spelled(&runs).into(), awaited.into(), deadline.into()]
+        };
+        attempts.iter().map(describe).collect()
     }
 }

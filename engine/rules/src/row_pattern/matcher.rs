@@ -2,10 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 use weir_core::{
-    event::{GroupKey, KeyMap, Micros, Moment, time::format_duration},
+    event::{GroupKey, Micros, Moment, time::format_duration},
     fault::RunError,
 };
-use weir_node::{Happening, Output, state::Timers};
+use weir_node::{
+    Happening, Output,
+    state::{Queue, State, Table, Tables},
+};
 
 use super::{
     partition::{Attempt, Cell, Partition, RowInfo},
@@ -19,10 +22,10 @@ const ROWS_PER_PARTIAL_MATCH: u64 = 100;
 const MOST_SPARES: usize = 32;
 
 /// The partial matches of one rule.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Matcher {
-    pub(super) partitions: KeyMap<Partition>,
-    timers: Timers<GroupKey>,
+    pub(super) partitions: Table<Partition>,
+    timers: Queue<GroupKey>,
     attempts: u64,
     /// The partitions of keys that fell idle, so that a new key allocates nothing.
     #[serde(skip)]
@@ -31,17 +34,24 @@ pub struct Matcher {
     scratch: Scratch,
 }
 
+impl State for Matcher {
+    fn tables(&mut self, tables: &mut Tables<'_>) {
+        tables.add("partitions", &mut self.partitions);
+        tables.add("deadlines", &mut self.timers);
+    }
+
+    fn entries(&self) -> u64 {
+        self.attempts
+    }
+}
+
 impl Matcher {
     pub fn next_deadline(&self) -> Option<Moment> {
         self.timers.next()
     }
 
-    pub fn partial_matches(&self) -> u64 {
-        self.attempts
-    }
-
     pub fn keys(&self) -> u64 {
-        self.partitions.len() as u64
+        self.partitions.len()
     }
 
     /// Changes a key's partition, then sets its timer and frees what is no longer needed.
@@ -155,14 +165,14 @@ impl Rule {
         out: &mut Output<'_>,
         mut emit: impl FnMut(&Match<'_>, &mut Output<'_>),
     ) {
-        let waiting = matcher.partitions.sorted().into_iter().filter(|(_, partition)| !partition.attempts.is_empty());
-        for key in waiting.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+        let keys = matcher.partitions.sorted(|partition| !partition.attempts.is_empty());
+        for (key, _) in keys.into_iter().filter(|(_, is_waiting)| *is_waiting) {
             matcher.change(self, key.bytes(), |partition, _| {
                 self.expire(partition, |_| true, || "the input ended".to_owned(), out);
                 self.settle(key.bytes(), partition, Occasion::Time(Micros::MAX), out, &mut emit);
             });
         }
-        matcher.timers = Timers::default();
+        matcher.timers.clear();
     }
 
     /// Ends the partial matches whose first row is too old. Whole ones stay.

@@ -1,6 +1,6 @@
 //! The row matcher behind the `match` node and EPL's `match_recognize`.
 //!
-//! A [`Rule`] is the fixed plan and a [`Matcher`] its serialisable state, for any number of keys. A host builds the
+//! A [`Rule`] is the fixed plan and a [`Matcher`] its state, for any number of keys. A host builds the
 //! rule with a [`Compiler`], or from EPL with [`MatchRecognize`], and then drives it:
 //!
 //! ```text

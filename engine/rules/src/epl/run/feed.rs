@@ -7,6 +7,7 @@ use weir_core::{
     event::{GroupKey, Moment, Value},
     fault::RunError,
 };
+use weir_node::state::{State, Tables};
 
 use super::{
     matching::{self, Offered},
@@ -20,7 +21,7 @@ use crate::{
     row_pattern,
 };
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct FeedState {
     side: usize,
     pub pattern: pattern::Matcher,
@@ -50,6 +51,11 @@ impl FeedState {
         FeedState { side, pattern, ..FeedState::default() }
     }
 
+    pub fn declare_tables(&mut self, tables: &mut Tables<'_>) {
+        self.window.declare_tables(tables);
+        self.rows.tables(tables);
+    }
+
     pub fn next_deadline(&self) -> Option<Moment> {
         [self.pattern.next_deadline(), self.window.next_deadline(), self.rows.next_deadline()]
             .into_iter()
@@ -62,7 +68,7 @@ impl FeedState {
     }
 
     pub fn entries(&self) -> u64 {
-        self.pattern.partial_matches() + self.window.len() + self.rows.partial_matches()
+        self.pattern.partial_matches() + self.window.len() + self.rows.entries()
     }
 
     pub fn start(&mut self, counter: &mut Counter, turn: &mut Turn<'_, '_>) -> Result<Steps<Item>, RunError> {
@@ -171,7 +177,7 @@ impl FeedState {
             for place in 0..step.entering.len() {
                 let earlier = |distance: usize| match pane {
                     Some(pane) => self.window.back(pane, distance),
-                    None => step.entering.get(place.checked_sub(distance)?),
+                    None => step.entering.get(place.checked_sub(distance)?).cloned(),
                 };
                 step.entering[place].looks = Some(self.look(false, &step.entering[place], earlier, turn));
             }
@@ -202,16 +208,16 @@ impl FeedState {
         if let Some(reach) = priors.map(|look| look.distance).max() {
             self.history.truncate(reach);
             self.history.push_front(item.clone());
-            item.looks = Some(self.look(true, item, |distance| self.history.get(distance), turn));
+            item.looks = Some(self.look(true, item, |distance| self.history.get(distance).cloned(), turn));
         }
     }
 
     /// An item's looks, with those of `prior` or else those of `prev` filled in.
-    fn look<'i>(
+    fn look(
         &self,
         is_prior: bool,
         item: &Item,
-        earlier: impl Fn(usize) -> Option<&'i Item>,
+        earlier: impl Fn(usize) -> Option<Item>,
         turn: &mut Turn<'_, '_>,
     ) -> Arc<[Value<'static>]> {
         let looks = &turn.statement.feeds[self.side].looks;
@@ -219,7 +225,7 @@ impl FeedState {
             if look.is_prior != is_prior {
                 return item.looks.as_ref().map(|known| known[index].clone());
             }
-            let row = Row::of(self.side, earlier(look.distance)?.clone());
+            let row = Row::of(self.side, earlier(look.distance)?);
             turn.value(&look.value, &turn.inputs(&row)).map(Value::into_owned)
         };
         looks.iter().enumerate().map(value).map(Option::unwrap_or_default).collect()

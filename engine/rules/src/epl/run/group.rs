@@ -10,7 +10,7 @@ use weir_core::{
 
 use super::row::{Provenance, Row, RowId};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Group {
     /// The row that last entered or left, from which the group's keys are read.
     pub sample: Row,
@@ -24,7 +24,7 @@ pub struct Group {
 }
 
 /// A binary tree of summaries, whose leaves are rows. One leaves by resetting its leaf, so no float is ever subtracted.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Tree {
     /// By aggregate, by node. The root is node 1, and the leaves are the second half.
     nodes: Vec<Vec<Accumulator>>,

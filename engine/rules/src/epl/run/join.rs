@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use weir_core::event::{GroupKey, KeyMap};
+use weir_core::event::GroupKey;
+use weir_node::state::{Table, Tables};
 
 use super::{
     row::{Item, Row, RowId, Step},
@@ -12,8 +13,8 @@ use super::{
 use crate::epl::plan::Join;
 
 /// By side, the events in its window: by join key, then by number.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct JoinState([KeyMap<BTreeMap<u64, Item>>; 2]);
+#[derive(Default, Serialize, Deserialize)]
+pub struct JoinState([Table<BTreeMap<u64, Item>>; 2]);
 
 /// Rows by id, so that a pair found from both sides counts once.
 type Rows = BTreeMap<RowId, Row>;
@@ -24,6 +25,12 @@ fn key_of(join: &Join, side: usize, item: &Item, turn: &Turn<'_, '_>) -> GroupKe
 }
 
 impl JoinState {
+    pub fn declare_tables(&mut self, tables: &mut Tables<'_>) {
+        let [left, right] = &mut self.0;
+        tables.add("left of join", left);
+        tables.add("right of join", right);
+    }
+
     /// The rows that enter and leave, and the null-padded ones that have found a partner and so no longer count.
     pub fn apply(&mut self, join: &Join, steps: &[Step<Item>; 2], turn: &mut Turn<'_, '_>) -> (Step<Row>, Vec<Row>) {
         let triggers = |side: &usize| join.unidirectional.is_none_or(|only| only == *side);
@@ -63,7 +70,7 @@ impl JoinState {
     }
 
     /// Adds the rows that an event makes with the other side's window. Failures are reported only if it is new.
-    fn pair(&self, join: &Join, side: usize, item: &Item, is_new: bool, rows: &mut Rows, turn: &mut Turn<'_, '_>) {
+    fn pair(&mut self, join: &Join, side: usize, item: &Item, is_new: bool, rows: &mut Rows, turn: &mut Turn<'_, '_>) {
         let key = key_of(join, side, item, turn);
         let others = self.0[1 - side].get(key.bytes()).filter(|_| !key.values().any(|value| value.is_null()));
         let (alone, mut has_partner) = (Row::of(side, item.clone()), false);
@@ -85,10 +92,10 @@ impl JoinState {
     }
 
     /// All that the two windows make now.
-    pub fn rows(&self, join: &Join, turn: &mut Turn<'_, '_>) -> Vec<Row> {
+    pub fn rows(&mut self, join: &Join, turn: &mut Turn<'_, '_>) -> Vec<Row> {
         let mut rows = Rows::new();
         for side in (0..2).filter(|_| join.unidirectional.is_none()) {
-            for item in self.0[side].sorted().into_iter().flat_map(|(_, items)| items.values()) {
+            for item in self.0[side].sorted(BTreeMap::clone).iter().flat_map(|(_, items)| items.values()) {
                 self.pair(join, side, item, false, &mut rows, turn);
             }
         }

@@ -129,7 +129,9 @@ impl Program {
 impl Keyed for PreparedInput {}
 
 impl state::State for ProgramState {
-    fn tables(&mut self, _: &mut Tables<'_>) {}
+    fn tables(&mut self, tables: &mut Tables<'_>) {
+        self.statements.iter_mut().for_each(|statement| statement.declare_tables(tables));
+    }
 
     fn entries(&self) -> u64 {
         self.statements.iter().map(StatementState::entries).sum()

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use weir_core::event::{GroupKey, KeyMap, Micros};
+use weir_node::state::{Table, Tables};
 
 use super::{
     row::{Outcome, Row},
@@ -14,7 +15,7 @@ use crate::epl::{
     syntax::OutputMode,
 };
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct RateState {
     /// A time on the grid, once a step has started it.
     anchor: Option<Micros>,
@@ -25,7 +26,7 @@ pub struct RateState {
     /// The groups that had a row in this period; under `last`, with its place in `held`.
     seen: KeyMap<usize>,
     /// For a grouped `first`, when each group last gave a row, and its counts since.
-    gates: KeyMap<(Micros, [u64; 2])>,
+    gates: Table<(Micros, [u64; 2])>,
 }
 
 /// Adds to some counts, and says whether either has reached `limit`. Both then start again.
@@ -48,6 +49,10 @@ impl Rate {
 impl RateState {
     pub fn len(&self) -> usize {
         self.held.len()
+    }
+
+    pub fn declare_tables(&mut self, tables: &mut Tables<'_>) {
+        tables.add("first outputs", &mut self.gates);
     }
 
     /// Takes in a step. Gives the rows that pass at once, and whether the period has ended with it.
@@ -127,7 +132,7 @@ impl RateState {
     }
 
     /// The rows that the end of a period lets go, in any mode but `snapshot`.
-    pub fn release(&mut self, rate: &Rate, groups: &Groups, turn: &mut Turn<'_, '_>) -> Vec<Outcome> {
+    pub fn release(&mut self, rate: &Rate, groups: &mut Groups, turn: &mut Turn<'_, '_>) -> Vec<Outcome> {
         let select = &turn.statement.select;
         let mut held: Vec<Outcome> = self.held.drain(..).flatten().collect();
         let seen = std::mem::take(&mut self.seen);
@@ -143,7 +148,7 @@ impl RateState {
             (OutputMode::All, Shape::PerEvent) if select.gives_leaving => {}
             (OutputMode::All, _) if !select.group_by.is_empty() => {
                 let quiet = groups.listed(false).into_iter().filter(|(key, _)| seen.get(key.bytes()).is_none());
-                held.extend(quiet.filter_map(|(key, row)| groups.outcome(key, row, turn)));
+                held.extend(quiet.filter_map(|(key, row)| groups.outcome(&key, &row, turn)));
             }
             _ => {}
         }

@@ -8,6 +8,7 @@ use weir_core::{
     event::{GroupKey, KeyMap, Value},
     expr::aggregate::Accumulator,
 };
+use weir_node::state::{Table, Tables};
 
 use super::{
     group::{Group, leaf_for},
@@ -20,8 +21,8 @@ use crate::epl::{
 };
 
 /// A statement's groups. Without `group by` there is one at most, whose key is empty.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Groups(KeyMap<Group>);
+#[derive(Default, Serialize, Deserialize)]
+pub struct Groups(Table<Group>);
 
 /// A row or a group that a step touched.
 pub struct Touch {
@@ -37,8 +38,12 @@ pub type Touches = SmallVec<[Touch; 1]>;
 type Keyed<'r> = SmallVec<[(GroupKey, &'r Row); 2]>;
 
 impl Groups {
-    pub fn len(&self) -> usize {
+    pub fn len(&self) -> u64 {
         self.0.len()
+    }
+
+    pub fn declare_tables(&mut self, tables: &mut Tables<'_>) {
+        tables.add("groups", &mut self.0);
     }
 
     /// `retracted` rows leave the aggregates without counting as leaving. `wants_rows` is false if the rows would be
@@ -51,7 +56,7 @@ impl Groups {
         let is_per_group = matches!(select.shape, Shape::Total | Shape::PerGroup);
         let mut touches = Touches::new();
         let touched = if is_per_group { touched_groups(select, &entering, &leaving) } else { Vec::new() };
-        let mut report_groups = |groups: &Groups, turn: &mut Turn<'_, '_>| {
+        let mut report_groups = |groups: &mut Groups, turn: &mut Turn<'_, '_>| {
             touches.extend(touched.iter().map(|(key, row, counts)| {
                 let outcome = wants_rows.then(|| groups.outcome(key, row.unwrap_or(&Row::default()), turn)).flatten();
                 Touch { key: key.clone(), counts: *counts, outcome }
@@ -111,11 +116,14 @@ impl Groups {
     }
 
     /// The groups' keys and samples, in the order they first appeared; or with `only_filled`, of their oldest rows.
-    pub fn listed(&self, only_filled: bool) -> Vec<(&GroupKey, &Row)> {
-        let mut groups = self.0.sorted();
-        groups.retain(|(_, group)| !only_filled || !group.is_empty());
-        groups.sort_by_key(|(_, group)| group.oldest().filter(|_| only_filled).map_or(group.first_seen, Row::id));
-        groups.into_iter().map(|(key, group)| (key, group.newest().unwrap_or(&group.sample))).collect()
+    pub fn listed(&self, only_filled: bool) -> Vec<(GroupKey, Row)> {
+        let groups = self.0.sorted(|group| {
+            let rank = if only_filled { group.oldest()?.id() } else { group.first_seen };
+            Some((rank, group.newest().unwrap_or(&group.sample).clone()))
+        });
+        let mut groups: Vec<_> = groups.into_iter().filter_map(|(key, ranked)| Some((key, ranked?))).collect();
+        groups.sort_by_key(|(_, (rank, _))| *rank);
+        groups.into_iter().map(|(key, (_, sample))| (key, sample)).collect()
     }
 
     /// The values of a group's aggregates, and then of its `first` and `last` calls.
@@ -125,23 +133,15 @@ impl Groups {
         select: &Select,
         inputs: Inputs<'_>,
     ) -> Result<Vec<Value<'static>>, String> {
-        let group = self.0.get(key.bytes());
-        let calls = select.calls.aggregates().iter().enumerate().map(|(index, aggregate)| match group {
-            Some(group) => group.result(index, aggregate),
-            None => aggregate.result(&aggregate.empty()),
-        });
-        let edges = select.edges.iter().map(|edge| {
-            let row = group.and_then(if edge.is_last { Group::newest } else { Group::oldest });
-            row.map_or(Ok(Value::Null), |row| edge.value.eval(&inputs.with_row(row)).map(Value::into_owned))
-        });
-        calls.chain(edges).collect()
+        aggregates_of(self.0.peek(key.bytes()).as_deref(), select, inputs)
     }
 
     /// The result for a row beside its group's aggregates as they are now, unless `having` refuses it.
-    pub fn outcome(&self, key: &GroupKey, row: &Row, turn: &mut Turn<'_, '_>) -> Option<Outcome> {
+    pub fn outcome(&mut self, key: &GroupKey, row: &Row, turn: &mut Turn<'_, '_>) -> Option<Outcome> {
         let select = &turn.statement.select;
+        let group = self.0.get(key.bytes());
         let aggregates =
-            self.aggregates(key, select, turn.inputs(row)).map_err(|reason| turn.fail(row, &reason)).ok()?;
+            aggregates_of(group, select, turn.inputs(row)).map_err(|reason| turn.fail(row, &reason)).ok()?;
         let mut inputs = turn.inputs(row);
         inputs.aggregates = &aggregates;
         if select.having.as_ref().is_some_and(|having| !turn.holds(having, &inputs)) {
@@ -153,10 +153,22 @@ impl Groups {
         inputs.columns = &values;
         let sort_keys = select.order_by.iter().map(|(key, _)| turn.value(key, &inputs).map(Value::into_owned));
         let sort_keys = sort_keys.collect::<Option<_>>()?;
-        let group = self.0.get(key.bytes());
         let traced = group.filter(|_| turn.out.is_tracing()).and_then(Group::members).map(Box::new);
         Some(Outcome { values, sort_keys, origin: group.map_or_else(|| row.origin(), Group::span), traced })
     }
+}
+
+/// A group that isn't there counts as one without rows.
+fn aggregates_of(group: Option<&Group>, select: &Select, inputs: Inputs<'_>) -> Result<Vec<Value<'static>>, String> {
+    let calls = select.calls.aggregates().iter().enumerate().map(|(index, aggregate)| match group {
+        Some(group) => group.result(index, aggregate),
+        None => aggregate.result(&aggregate.empty()),
+    });
+    let edges = select.edges.iter().map(|edge| {
+        let row = group.and_then(if edge.is_last { Group::newest } else { Group::oldest });
+        row.map_or(Ok(Value::Null), |row| edge.value.eval(&inputs.with_row(row)).map(Value::into_owned))
+    });
+    calls.chain(edges).collect()
 }
 
 /// The keys of rows that entered earlier. One whose key failed then is in no group.

@@ -7,6 +7,7 @@ use weir_core::{
     event::{GroupKey, Moment},
     fault::RunError,
 };
+use weir_node::state::Tables;
 
 use super::{
     feed::{Counter, FeedState},
@@ -21,7 +22,7 @@ use crate::epl::{
     syntax::OutputMode,
 };
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct StatementState {
     counter: Counter,
     pub feeds: Vec<FeedState>,
@@ -46,6 +47,13 @@ impl StatementState {
         StatementState { feeds, ..StatementState::default() }
     }
 
+    pub fn declare_tables(&mut self, tables: &mut Tables<'_>) {
+        self.feeds.iter_mut().for_each(|feed| feed.declare_tables(tables));
+        self.join.declare_tables(tables);
+        self.groups.declare_tables(tables);
+        self.rate.declare_tables(tables);
+    }
+
     pub fn next_deadline(&self) -> Option<Moment> {
         self.feeds.iter().filter_map(FeedState::next_deadline).chain(self.rate.due.map(Moment::due)).min()
     }
@@ -55,7 +63,7 @@ impl StatementState {
     }
 
     pub fn entries(&self) -> u64 {
-        self.feeds.iter().map(FeedState::entries).sum::<u64>() + (self.groups.len() + self.rate.len()) as u64
+        self.feeds.iter().map(FeedState::entries).sum::<u64>() + self.groups.len() + self.rate.len() as u64
     }
 
     /// Appends the statement's results to `results`.
@@ -139,12 +147,12 @@ impl StatementState {
             // A snapshot has only rows that enter.
             OutputMode::Snapshot if turn.statement.select.gives_leaving => Vec::new(),
             OutputMode::Snapshot => self.snapshot(turn),
-            _ => self.rate.release(rate, &self.groups, turn),
+            _ => self.rate.release(rate, &mut self.groups, turn),
         };
         self.deliver(outcomes, results, turn);
     }
 
-    fn snapshot(&self, turn: &mut Turn<'_, '_>) -> Vec<Outcome> {
+    fn snapshot(&mut self, turn: &mut Turn<'_, '_>) -> Vec<Outcome> {
         let Statement { feeds, join, condition, select, .. } = turn.statement;
         let rows = match (select.shape, join) {
             (Shape::Total, _) => {
@@ -155,12 +163,12 @@ impl StatementState {
                     .groups
                     .listed(true)
                     .into_iter()
-                    .filter_map(|(key, row)| self.groups.outcome(key, row, turn))
+                    .filter_map(|(key, row)| self.groups.outcome(&key, &row, turn))
                     .collect();
             }
             (_, Some(join)) => self.join.rows(join, turn),
             _ if !feeds[0].retires_rows() => Vec::new(),
-            _ => self.feeds[0].window.items().into_iter().map(|item| Row::of(0, item.clone())).collect(),
+            _ => self.feeds[0].window.items().into_iter().map(|item| Row::of(0, item)).collect(),
         };
         let outcome = |row: &Row| {
             let key = turn.try_key(&select.group_by, row).ok().filter(|_| turn.still_holds(condition.as_ref(), row))?;

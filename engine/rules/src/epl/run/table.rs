@@ -38,7 +38,7 @@ pub fn rows(statement: &Statement, state: &StatementState) -> Vec<Vec<Value<'sta
         }
     }
     for (key, row) in state.groups.listed(false) {
-        let aggregates = state.groups.aggregates(key, &statement.select, Inputs::new(statement, row, 0));
+        let aggregates = state.groups.aggregates(&key, &statement.select, Inputs::new(statement, &row, 0));
         add(
             "a group's aggregates",
             key.to_string().into(),

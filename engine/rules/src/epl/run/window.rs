@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use weir_core::event::{GroupKey, KeyMap, Micros, Moment};
-use weir_node::{Happening, state::Timers};
+use weir_node::{
+    Happening,
+    state::{Queue, Table, Tables},
+};
 
 use super::{
     row::{Item, Row, Step, Steps},
@@ -13,18 +16,18 @@ use super::{
 };
 use crate::epl::plan::{Batching, Window};
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct WindowState {
-    panes: KeyMap<Pane>,
+    panes: Table<Pane>,
     /// A pane, and the number of the event that expires in it.
-    expiries: Timers<(GroupKey, u64)>,
+    expiries: Queue<(GroupKey, u64)>,
     /// The panes whose batches end.
-    batch_ends: Timers<GroupKey>,
+    batch_ends: Queue<GroupKey>,
     held: u64,
 }
 
 /// The window of one `groupwin` key.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Pane {
     /// By number: what is in the window, or waits for its batch. Each has its key for every `unique`.
     items: BTreeMap<u64, (Item, Vec<GroupKey>)>,
@@ -86,21 +89,27 @@ impl WindowState {
         self.held
     }
 
+    pub fn declare_tables(&mut self, tables: &mut Tables<'_>) {
+        tables.add("windows", &mut self.panes);
+        tables.add("deadlines", &mut self.expiries);
+        tables.add("batch ends", &mut self.batch_ends);
+    }
+
     pub fn next_deadline(&self) -> Option<Moment> {
         Moment::earlier(self.expiries.next(), self.batch_ends.next())
     }
 
     /// What is in the window or waits for its batch, oldest first.
-    pub fn items(&self) -> Vec<&Item> {
-        let panes = self.panes.sorted().into_iter();
-        let mut items: Vec<&Item> = panes.flat_map(|(_, pane)| pane.items.values().map(|(item, _)| item)).collect();
+    pub fn items(&self) -> Vec<Item> {
+        let panes = self.panes.sorted(|pane| pane.items.values().map(|(item, _)| item.clone()).collect::<Vec<_>>());
+        let mut items: Vec<Item> = panes.into_iter().flat_map(|(_, items)| items).collect();
         items.sort_by_key(|item| item.number);
         items
     }
 
     /// The event that is `distance` before the newest in a pane.
-    pub fn back(&self, pane: &GroupKey, distance: usize) -> Option<&Item> {
-        self.panes.get(pane.bytes())?.items.values().nth_back(distance).map(|(item, _)| item)
+    pub fn back(&self, pane: &GroupKey, distance: usize) -> Option<Item> {
+        self.panes.peek(pane.bytes())?.items.values().nth_back(distance).map(|(item, _)| item.clone())
     }
 
     /// Changes a pane, and frees it if nothing is left to remember.
