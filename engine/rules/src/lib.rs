@@ -7,6 +7,8 @@ mod guide;
 mod pattern;
 mod row_match;
 mod row_pattern;
+#[cfg(test)]
+mod storage_tests;
 mod version1;
 
 pub use correlate::Correlate;

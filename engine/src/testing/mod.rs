@@ -2,6 +2,7 @@
 
 mod case;
 pub mod sample;
+pub mod storage;
 pub mod traced;
 
 use std::path::{Path, PathBuf};

@@ -25,7 +25,7 @@ pub struct Timers<T> {
 }
 
 /// A timer's moment, and how many were set before it.
-pub(super) type Place = (Moment, u64);
+pub type Place = (Moment, u64);
 
 impl<T> Default for Timers<T> {
     fn default() -> Self {
@@ -39,12 +39,14 @@ impl<T> Timers<T> {
         Timers { set_so_far, ..Timers::default() }
     }
 
-    pub(super) fn set_so_far(&self) -> u64 {
+    /// How many timers have been set, which is the number that the next one gets.
+    #[inline]
+    pub fn set_so_far(&self) -> u64 {
         self.set_so_far
     }
 
-    /// Takes out every timer, in no particular order.
-    pub(super) fn take_all(&mut self) -> impl Iterator<Item = (Place, T)> + use<T> {
+    /// Takes out every timer with its moment and its number, in no particular order.
+    pub fn take_all(&mut self) -> impl Iterator<Item = (Place, T)> + use<T> {
         let all = std::mem::replace(self, Timers::after(self.set_so_far));
         all.in_order.into_iter().chain(all.others)
     }
@@ -58,6 +60,11 @@ impl<T> Timers<T> {
         } else {
             self.set_out_of_order(place, payload);
         }
+    }
+
+    /// Sets a timer again that [`Timers::take_all`] gave, so that it fires in its old turn.
+    pub fn put_back(&mut self, place: Place, payload: T) {
+        self.set_out_of_order(place, payload);
     }
 
     #[inline(never)]
@@ -158,7 +165,8 @@ mod tests {
                     timers.retain(|_, other| other % 3 != name % 3);
                     plain.retain(|_, other| *other % 3 != name % 3);
                 }
-                2..9 => {
+                2 => timers.take_all().for_each(|(place, name)| timers.put_back(place, name)),
+                3..9 => {
                     let due = plain.first_entry().filter(|first| *first.key() <= (moment, name));
                     assert_eq!(timers.pop(moment), due.map(|first| first.remove()));
                 }

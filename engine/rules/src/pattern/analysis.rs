@@ -92,6 +92,13 @@ impl Plan {
         self.tags[usize::from(opener.tag?)].kept.iter().find_map(of_opener).filter(|_| !has_timers)
     }
 
+    /// Where this [implied key](Self::implied_key) is among the values kept of a partial match's first event.
+    pub fn place_of_key(&self, key: &BTreeMap<usize, usize>) -> Option<usize> {
+        let opener = self.filters.iter().find(|filter| filter.is_initial)?;
+        let slot = key.get(&opener.input)?;
+        self.tags[usize::from(opener.tag?)].kept.iter().position(|kept| kept == slot)
+    }
+
     /// Says that the matcher will be given each event's value of this [implied key](Self::implied_key).
     pub fn rely_on(&mut self, key: &BTreeMap<usize, usize>) {
         let opener = self.filters.iter().find(|filter| filter.is_initial).and_then(|filter| filter.tag);

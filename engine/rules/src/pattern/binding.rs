@@ -86,6 +86,23 @@ impl Clone for Binding {
     }
 }
 
+/// A binding without the links that it shares with the start of another, so that those are stored only once.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Extension {
+    shared: usize,
+    rest: Binding,
+}
+
+impl Extension {
+    /// Undoes [`Binding::beyond`].
+    pub fn onto(self, base: &Binding) -> Binding {
+        if self.shared == 0 {
+            return self.rest;
+        }
+        Binding(base.0[..self.shared].iter().cloned().chain(self.rest.0).collect())
+    }
+}
+
 /// The links of partial matches that have just ended. Unlike what the allocator gives, they are still in the cache.
 #[derive(Debug, Default)]
 pub struct SpareLinks(Vec<SharedLink>);
@@ -140,6 +157,12 @@ impl Binding {
     /// Appends what `other` holds after its first `shared` links.
     pub fn append(&mut self, other: &Binding, shared: usize) {
         self.0.extend(other.0.iter().skip(shared).cloned());
+    }
+
+    /// What it holds after the links that both it and `base` begin with.
+    pub fn beyond(&self, base: &Binding) -> Extension {
+        let shared = std::iter::zip(&self.0, &base.0).take_while(|(own, other)| Arc::ptr_eq(own, other)).count();
+        Extension { shared, rest: Binding(self.0[shared..].iter().cloned().collect()) }
     }
 
     /// Has the processor fetch its first and last link, which are usually all.

@@ -12,10 +12,12 @@ use weir_core::{
 use weir_node::{
     Arrival, Grouping, Happening, Inputs, Keyed, Keys, Made, Operator, Outages, Output, PREFETCHED, Port, Profile,
     StateTable,
-    state::{self, Tables},
 };
 
-use super::{Candidate, Clock, Formula, Found, Listener, Matcher, Plan, Reading, matcher::Waiting};
+use super::{
+    Candidate, Clock, Formula, Found, Listener, Plan, Reading,
+    matcher::{PatternState, Waiting},
+};
 
 /// How many different reasons a failed event lists.
 const MOST_REASONS: usize = 3;
@@ -280,18 +282,6 @@ impl Listener for Results<'_, '_> {
     }
 }
 
-impl state::State for Matcher {
-    fn tables(&mut self, _: &mut Tables<'_>) {}
-
-    fn entries(&self) -> u64 {
-        self.partial_matches()
-    }
-
-    fn is_settled(&self) -> bool {
-        Matcher::is_settled(self)
-    }
-}
-
 impl Keyed for PreparedInput {
     #[inline(always)]
     fn key(&self, _: usize, row: usize) -> &[u8] {
@@ -306,10 +296,10 @@ impl Keyed for PreparedInput {
 
 impl Operator for PatternOperator {
     type Prepared = Vec<PreparedInput>;
-    type State = Matcher;
+    type State = PatternState;
 
-    fn new_state(&self) -> Matcher {
-        Matcher::new(&self.plan)
+    fn new_state(&self) -> PatternState {
+        PatternState::new(&self.plan)
     }
 
     fn prepare(&self, inputs: &Inputs) -> Vec<PreparedInput> {
@@ -321,50 +311,53 @@ impl Operator for PatternOperator {
     }
 
     #[inline]
-    fn prefetch(&self, matcher: &mut Matcher, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
-        if self.keys() != Keys::None && matcher.outgrows_cache() {
-            matcher.foresee_events(&self.plan, &sought_by(prepared, events)[..events.len()]);
+    fn prefetch(&self, state: &mut PatternState, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
+        if self.keys() != Keys::None && state.matcher.outgrows_cache() {
+            state.matcher.foresee_events(&self.plan, &sought_by(prepared, events)[..events.len()]);
         }
         warm_fields(prepared, events);
     }
 
-    fn start(&self, matcher: &mut Matcher, now: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
-        matcher.start(&self.plan, Clock { now, input_has_ended: false }, &mut self.results(out))
+    fn start(&self, state: &mut PatternState, now: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
+        state.matcher.start(&self.plan, Clock { now, input_has_ended: false }, &mut self.results(out))
     }
 
     #[inline]
     fn event(
         &self,
-        matcher: &mut Matcher,
+        state: &mut PatternState,
         prepared: &Vec<PreparedInput>,
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
         let offered = Offered::new(prepared, event);
-        if self.implied_key.is_some() && !matcher.has_started() {
-            self.start(matcher, event.time(), out)?;
+        if self.implied_key.is_some() && !state.matcher.has_started() {
+            self.start(state, event.time(), out)?;
         }
         if let Some(reason) = offered.input.failures.get(event.row) {
             out.fail(reason);
             return Ok(());
         }
         let mut results = Results { failures: Some(Vec::new()), ..self.results(out) };
-        matcher.offer(&self.plan, prepared.key(event.input, event.row), &offered, &mut results)?;
+        let key = prepared.key(event.input, event.row);
+        state.ready_key(&self.plan, self.implied_key.as_ref(), key);
+        state.matcher.offer(&self.plan, key, &offered, &mut results)?;
         results.conclude();
         Ok(())
     }
 
     #[inline]
-    fn next_deadline(&self, matcher: &Matcher) -> Option<Moment> {
-        matcher.next_deadline()
+    fn next_deadline(&self, state: &PatternState) -> Option<Moment> {
+        state.next_deadline()
     }
 
-    fn fire(&self, matcher: &mut Matcher, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
+    fn fire(&self, state: &mut PatternState, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         let clock = Clock { now: moment.time, input_has_ended: out.input_has_ended() };
-        matcher.fire(&self.plan, clock, &mut self.results(out))
+        state.ready_alarms(&self.plan, self.implied_key.as_ref(), moment);
+        state.matcher.fire(&self.plan, clock, &mut self.results(out))
     }
 
-    fn table(&self, matcher: &Matcher) -> StateTable {
-        self.table_of(matcher.waiting(&self.plan))
+    fn table(&self, state: &PatternState) -> StateTable {
+        self.table_of(state.waiting(&self.plan))
     }
 }

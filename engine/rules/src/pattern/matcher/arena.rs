@@ -328,8 +328,19 @@ impl Matcher {
         let run = &mut self.runs[id];
         if limit < run.limit {
             self.live_alarms += u64::from(std::mem::replace(&mut run.limit, limit) == NEVER);
-            self.alarms.set(Moment::due(limit), Alarm::Limit(Handle { id, serial: 0 }));
+            let serial = if self.numbers_limits { self.number_limit(id, self.alarms.set_so_far()) } else { 0 };
+            self.alarms.set(Moment::due(limit), Alarm::Limit(Handle { id, serial }));
         }
+    }
+
+    /// Notes which alarm rings a run's limit, by how many were set before it. Gives the number that it must bear.
+    #[inline]
+    pub(super) fn number_limit(&mut self, id: RunId, set_before: u64) -> u64 {
+        if self.limit_numbers.len() <= id as usize {
+            self.limit_numbers.resize(self.runs.slots.capacity(), 0);
+        }
+        self.limit_numbers[id as usize] = set_before + 1;
+        set_before + 1
     }
 
     #[inline]
@@ -340,6 +351,10 @@ impl Matcher {
     #[inline]
     pub(super) fn is_pending(&self, alarm: Alarm, time: Micros) -> bool {
         self.runs.is_pending(alarm, time)
+            && match alarm {
+                Alarm::Limit(Handle { id, serial }) => self.limit_numbers.get(id as usize).unwrap_or(&0) == &serial,
+                Alarm::Due(_) | Alarm::Lapse(_) => true,
+            }
     }
 
     /// Drops the cancelled alarms once they may be the most, so that a long limit costs no memory after its match;

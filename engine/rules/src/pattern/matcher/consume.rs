@@ -20,6 +20,17 @@ pub struct Holders {
     kept: usize,
 }
 
+impl Holders {
+    /// Each run, which may have ended, with the arrival number of an event that it holds.
+    pub fn all(&self) -> impl Iterator<Item = (Handle, u64)> {
+        self.entries.iter().map(|&(arrival, serial, id)| (Handle { id, serial }, arrival))
+    }
+
+    pub fn add(&mut self, run: Handle, arrival: u64) {
+        self.entries.insert((arrival, run.serial, run.id));
+    }
+}
+
 fn tagged_arrivals(binding: &Binding, shared: usize) -> impl Iterator<Item = u64> {
     binding.events_after(shared).filter(|event| event.tag.is_some()).map(|event| event.id.arrival)
 }

@@ -3,6 +3,7 @@
 //! With very many runs, each event waits for several reads of main memory, one after the other. Asking for the same
 //! read of a few dozen events together lets them overlap. Nothing here changes the state or a result.
 
+use weir_core::pool::warm_at;
 use weir_node::PREFETCHED;
 
 use super::{
@@ -122,6 +123,7 @@ impl Matcher {
     fn warm_alarms(&self, plan: &Plan) {
         let coming = || self.alarms.queued(0..ALARMS).map(Alarm::run);
         coming().for_each(|id| self.runs.warm(id));
+        coming().for_each(|id| warm_at(&self.limit_numbers, id as usize));
         self.alarms.warm(ALARMS..2 * ALARMS);
         for run in coming().map(|id| &self.runs[id]) {
             run.binding.warm();

@@ -42,7 +42,7 @@ pub struct Index {
     lines: KeyMap<Line>,
     queues: Vec<Queue>,
     free: Vec<Line>,
-    /// By filter, how many runs wait.
+    /// By filter, how many runs wait, with those that are stored.
     waiting: Vec<u32>,
     /// How many queues are not empty.
     occupied: usize,
@@ -51,6 +51,16 @@ pub struct Index {
 impl Index {
     pub fn new(filters: usize) -> Index {
         Index { queues: vec![EMPTY; filters], waiting: vec![0; filters], ..Index::default() }
+    }
+
+    /// An index without runs that still counts this one's as waiting, so that storing a key changes nothing for the others.
+    pub fn emptied(&self) -> Index {
+        Index { waiting: self.waiting.clone(), ..Index::new(self.waiting.len()) }
+    }
+
+    /// Makes up for the [joining](Index::join) of a run that had been stored, and so was counted already.
+    pub fn uncount(&mut self, filter: usize) {
+        self.waiting[filter] -= 1;
     }
 
     #[inline]

@@ -13,8 +13,10 @@ mod index;
 mod inspect;
 mod limit;
 mod offer;
+mod record;
 mod signal;
 mod start;
+mod state;
 
 use serde::{Deserialize, Serialize};
 use weir_core::{
@@ -22,7 +24,10 @@ use weir_core::{
     event::{EventRef, GroupKey, KeyMap, Micros, Moment, Value},
     fault::RunError,
 };
-use weir_node::{Happening, Outages, state::Timers};
+use weir_node::{
+    Happening, Outages,
+    state::{Timers, version1},
+};
 
 use self::{
     arena::{Handle, NO_RUN, Partition, Run, RunId, Slab},
@@ -34,6 +39,7 @@ use self::{
 pub use self::{
     forks::{Forks, Outcome, Search},
     inspect::Waiting,
+    state::PatternState,
 };
 use super::{
     binding::{Binding, Lineage, SpareLinks},
@@ -127,6 +133,13 @@ pub struct Matcher {
     holders: Holders,
     last_serial: u64,
     partial_matches: u64,
+    /// Whether a limit rings only by the alarm that was set for it. Otherwise a cancelled alarm of the same slot and
+    /// instant rings it, so the order of limits depends on the slots, which change when a key is stored.
+    #[serde(deserialize_with = "version1::or_default")]
+    numbers_limits: bool,
+    /// By run, the number of its limit's alarm, or 0. A matcher that numbers them is empty whenever it is saved.
+    #[serde(skip)]
+    limit_numbers: Vec<u64>,
     /// How many of the next alarms have been brought into the cache.
     #[serde(skip)]
     alarms_foreseen: usize,
@@ -147,7 +160,8 @@ pub struct Matcher {
 enum Alarm {
     /// A run's own timer or guard.
     Due(Handle),
-    /// The limit on a whole match. It outlasts the steps that take over the run's slot, so it has no serial.
+    /// The limit on a whole match. It outlasts the steps that take over the run's slot, so in place of a serial it has
+    /// its entry in [`Matcher::limit_numbers`].
     Limit(Handle),
     /// Some key of an `every-distinct` lapses.
     Lapse(Handle),

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use weir_engine::testing::Case;
+use weir_engine::testing::{Case, Schedule};
 
 #[derive(Clone, Copy, Debug)]
 struct Event {
@@ -349,6 +349,10 @@ impl Dice {
     }
 }
 
+fn line(Event { id, time, kind, user, k, v }: &Event) -> String {
+    json!({"id": id, "ts": time * 1000, "type": kind, "user": user, "k": k, "v": v}).to_string() + "\n"
+}
+
 /// Runs the node and the reference; gives how many matches they agree on.
 fn compare(rule: &Rule, text: &str, dice: &mut Dice, within: Option<i64>) -> usize {
     let (events, is_keyed) = (dice.events(), dice.rng.bool());
@@ -368,9 +372,6 @@ fn compare(rule: &Rule, text: &str, dice: &mut Dice, within: Option<i64>) -> usi
         }
     }
 
-    let line = |Event { id, time, kind, user, k, v }: &Event| {
-        json!({"id": id, "ts": time * 1000, "type": kind, "user": user, "k": k, "v": v}).to_string() + "\n"
-    };
     let emit = (0..dice.tags).map(|tag| (format!("t{tag}"), format!("collect(t{tag}.id)")));
     let emit: Value = emit.chain([("at".to_owned(), "epoch_ms(event_time())".to_owned())]).collect();
     let mut node = json!({"kind": "pattern", "from": "events", "type_field": "type", "pattern": text, "emit": emit});
@@ -408,4 +409,55 @@ fn within_keeps_exactly_the_matches_that_are_short_enough() {
         compare(&rule, &format!("every {first_text} -> ({rest_text})"), &mut dice, Some(within))
     });
     assert!(agreed.filter(|matches| *matches > 0).count() > 12);
+}
+
+/// Whether the node prints anything. It must print the same when all its keys are stored after every step.
+fn prints_alike_when_stored(node: Value, events: &[Event]) -> bool {
+    let sink = json!({"kind": "stdout", "from": ["rule", "rule.expired"]});
+    let case = Case::new("").events("events", events.iter().map(line).collect::<String>());
+    let case = case.node("rule", node.clone()).node("print", sink);
+    let pipeline = case.pipeline();
+    let printed = |schedule: Schedule| schedule.run(&pipeline).map(|(text, _)| text).map_err(|error| error.to_string());
+    let plain = printed(Schedule::PLAIN);
+    let stored = printed(Schedule { threads: 1, batch_size: 2, restore_every: None, memory: Some(0) });
+    assert_eq!(stored, plain, "{node}\n{events:?}");
+    plain.is_ok_and(|text| !text.is_empty())
+}
+
+#[test]
+fn storing_the_keys_of_random_rules_changes_no_byte() {
+    let printing = super::seeds(200).filter(|seed| {
+        let mut dice = Dice { rng: Rng::with_seed(*seed), tags: 0, has_timers: true };
+        let (rule, text) = dice.rule(3, &mut Vec::new());
+        let events = dice.events();
+        let emit: Value = (0..dice.tags).map(|tag| (format!("t{tag}"), format!("collect(t{tag}.id)"))).collect();
+        let node = json!({
+            "kind": "pattern", "from": "events", "type_field": "type", "by": ["user"], "pattern": text, "emit": emit,
+            "within": format!("{}s", dice.rng.i64(1..12)), "consume": dice.rng.u8(..3) == 0,
+        });
+        // The reference tells which rules multiply too fast for a test.
+        matches(&rule, &events, events[events.len() - 1].time).is_some() && prints_alike_when_stored(node, &events)
+    });
+    assert!(printing.count() > 90);
+}
+
+#[test]
+fn storing_implied_keys_changes_no_byte() {
+    for rest in [
+        "b=B(k = a.k)",
+        "every b=B(k = a.k, user = a.user)",
+        "b=B(k = a.k) and not C(k = a.k)",
+        "every b=B(k = a.k) and C(k = a.k, v > a.v)",
+        "every-distinct(b.v, 3s) b=B(k = a.k) -> C(k = b.k)",
+    ] {
+        let printing = super::seeds(8).filter(|seed| {
+            let events = Dice { rng: Rng::with_seed(*seed), tags: 0, has_timers: false }.events();
+            let node = json!({
+                "kind": "pattern", "from": "events", "type_field": "type", "pattern": format!("every a=A -> ({rest})"),
+                "within": "9s", "emit": {"a": "a.id", "b": "b.id"},
+            });
+            prints_alike_when_stored(node, &events)
+        });
+        assert!(printing.count() > 4, "{rest}");
+    }
 }
