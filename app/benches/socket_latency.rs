@@ -17,7 +17,7 @@ const ACCOUNTS: u64 = 1_000;
 /// Results of this first stretch are left out, as the sink is still connecting.
 const WARM_UP: Duration = Duration::from_secs(1);
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
+type BenchResult<T> = Result<T, Box<dyn Error>>;
 
 fn pipeline(source: SocketAddr, sink: SocketAddr) -> String {
     format!(
@@ -62,7 +62,7 @@ fn send(mut socket: &TcpStream, began: Instant) -> io::Result<()> {
 }
 
 /// The latencies of the results, until the last stretch of events has been answered.
-fn receive(listener: &TcpListener, began: Instant) -> Outcome<Vec<Duration>> {
+fn receive(listener: &TcpListener, began: Instant) -> BenchResult<Vec<Duration>> {
     let (socket, _) = listener.accept()?;
     socket.set_read_timeout(Some(Duration::from_secs(10)))?;
     let mut latencies = Vec::new();
@@ -88,7 +88,7 @@ fn connect(address: SocketAddr) -> io::Result<TcpStream> {
     TcpStream::connect(address)
 }
 
-fn measure(source: SocketAddr, results: &TcpListener) -> Outcome<Vec<Duration>> {
+fn measure(source: SocketAddr, results: &TcpListener) -> BenchResult<Vec<Duration>> {
     let (socket, began) = (connect(source)?, Instant::now());
     thread::scope(|scope| {
         scope.spawn(|| send(&socket, began));
@@ -96,7 +96,7 @@ fn measure(source: SocketAddr, results: &TcpListener) -> Outcome<Vec<Duration>> 
     })
 }
 
-fn main() -> Outcome<()> {
+fn main() -> BenchResult<()> {
     let (source, results) = (TcpListener::bind("127.0.0.1:0")?.local_addr()?, TcpListener::bind("127.0.0.1:0")?);
     let path = std::env::temp_dir().join(format!("weir-latency-{}.yaml", std::process::id()));
     std::fs::write(&path, pipeline(source, results.local_addr()?))?;

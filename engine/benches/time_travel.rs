@@ -25,9 +25,9 @@ const RUNS: usize = 3;
 /// One event a millisecond. The keys and the time limit set how much state a checkpoint holds.
 const CASES: [(&str, u32, &str); 2] = [("small state", 1_000, "2s"), ("large state", 100_000, "10m")];
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
+type BenchResult<T> = Result<T, Box<dyn Error>>;
 
-fn write_pipeline(folder: &Path, accounts: u32, within: &str) -> Outcome<Pipeline> {
+fn write_pipeline(folder: &Path, accounts: u32, within: &str) -> BenchResult<Pipeline> {
     let (mut random, mut file) = (fastrand::Rng::with_seed(1), BufWriter::new(File::create(folder.join("log.jsonl"))?));
     for ts in START_MS..START_MS + EVENTS {
         let (outcome, account) = (if random.u8(..5) == 0 { "failure" } else { "success" }, random.u32(..accounts));
@@ -53,7 +53,7 @@ fn timed<T>(job: impl FnOnce() -> T) -> Duration {
     began.elapsed()
 }
 
-fn headless(pipeline: &Pipeline) -> Outcome<Duration> {
+fn headless(pipeline: &Pipeline) -> BenchResult<Duration> {
     let mut options = RunOptions::default();
     options.stdout = Some(Box::new(std::io::sink()));
     Ok(Run::start(pipeline, options)?.finish()?.elapsed)
@@ -69,7 +69,7 @@ fn played(pipeline: &Pipeline, breakpoints: &[Breakpoint]) -> (Session, Duration
     (session, time)
 }
 
-fn compare_speeds(pipeline: &Pipeline) -> Outcome<()> {
+fn compare_speeds(pipeline: &Pipeline) -> BenchResult<()> {
     let mut never = Breakpoint::on(Target::Node("log".to_owned()));
     never.condition = Some("port < 0".to_owned());
     let (mut plain, mut watched) = (Vec::new(), Vec::new());
@@ -85,7 +85,7 @@ fn compare_speeds(pipeline: &Pipeline) -> Outcome<()> {
     Ok(())
 }
 
-fn time_moves(pipeline: &Pipeline) -> Outcome<()> {
+fn time_moves(pipeline: &Pipeline) -> BenchResult<()> {
     let (session, _) = played(pipeline, &[]);
     let mut times = [("seek", Vec::new()), ("step back", Vec::new()), ("why", Vec::new())];
     for place in (0..PLACES).map(|index| index * 7 % PLACES) {
@@ -113,7 +113,7 @@ fn time_moves(pipeline: &Pipeline) -> Outcome<()> {
     Ok(())
 }
 
-fn main() -> Outcome<()> {
+fn main() -> BenchResult<()> {
     for (name, accounts, within) in CASES {
         let folder = tempfile::tempdir()?;
         let pipeline = write_pipeline(folder.path(), accounts, within)?;

@@ -24,9 +24,9 @@ const VARIANTS: [[&str; 4]; 3] = [
     ["with `expired` read", "probability: p", "min_probability: 0.1", "lapsed: {kind: table, from: rule.expired}"],
 ];
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
+type BenchResult<T> = Result<T, Box<dyn Error>>;
 
-fn write_events(count: u64, folder: &Path) -> Outcome<()> {
+fn write_events(count: u64, folder: &Path) -> BenchResult<()> {
     let (mut rng, mut lines) = (fastrand::Rng::with_seed(7), String::new());
     for id in 0..count {
         let (kind, ts) =
@@ -70,7 +70,7 @@ nodes:
 }
 
 /// Events a second, and how many matches there were.
-fn measure(pipeline: &Pipeline, threads: Option<usize>) -> Outcome<(f64, u64)> {
+fn measure(pipeline: &Pipeline, threads: Option<usize>) -> BenchResult<(f64, u64)> {
     let mut options = RunOptions::default();
     options.threads = threads;
     options.stdout = Some(Box::new(std::io::sink()));
@@ -80,7 +80,7 @@ fn measure(pipeline: &Pipeline, threads: Option<usize>) -> Outcome<(f64, u64)> {
     Ok((speed, report.nodes.iter().find(|node| node.id == "out").ok_or("the report has no sink")?.events_in))
 }
 
-fn main() -> Outcome<()> {
+fn main() -> BenchResult<()> {
     let (folder, count) = (tempfile::tempdir()?, std::env::args().find_map(|argument| argument.parse().ok()));
     write_events(count.unwrap_or(EVENTS), folder.path())?;
     let pipelines = VARIANTS.map(|variant| pipeline(variant, folder.path()));

@@ -15,7 +15,7 @@ const SIZES: [u64; 3] = [10_000, 100_000, 1_000_000];
 const MEASURED_EVENTS: u64 = 3_000_000;
 const RUNS: usize = 3;
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
+type BenchResult<T> = Result<T, Box<dyn Error>>;
 
 struct Cost {
     waiting: u64,
@@ -29,7 +29,7 @@ fn limit_for(waiting: u64) -> u64 {
     waiting * 11 / 4
 }
 
-fn write_pipeline(waiting: u64, folder: &Path) -> Outcome<Pipeline> {
+fn write_pipeline(waiting: u64, folder: &Path) -> BenchResult<Pipeline> {
     let (mut rng, mut lines) = (fastrand::Rng::with_seed(1), String::new());
     for ts in 0..limit_for(waiting) + MEASURED_EVENTS {
         let (kind, account) = (if rng.bool() { "Order" } else { "Payment" }, 10_000_000 + rng.u64(..2 * waiting));
@@ -55,12 +55,12 @@ nodes:
     Ok(Pipeline::parse(&text, &options))
 }
 
-fn rule(report: &Report) -> Outcome<&NodeReport> {
+fn rule(report: &Report) -> BenchResult<&NodeReport> {
     Ok(report.nodes.iter().find(|node| node.id == "rule").ok_or("the report has no rule")?)
 }
 
 /// Times the events that come once the first orders have begun to expire.
-fn measure(pipeline: &Pipeline, waiting: u64) -> Outcome<Cost> {
+fn measure(pipeline: &Pipeline, waiting: u64) -> BenchResult<Cost> {
     let mut options = RunOptions::default();
     options.threads = Some(1);
     options.stdout = Some(Box::new(std::io::sink()));
@@ -77,12 +77,12 @@ fn measure(pipeline: &Pipeline, waiting: u64) -> Outcome<Cost> {
     })
 }
 
-fn main() -> Outcome<()> {
+fn main() -> BenchResult<()> {
     let (folder, mut costs) = (tempfile::tempdir()?, Vec::new());
     println!("{:>9}  {:>20}  {:>20}", "waiting", "whole run, ns/event", "rule alone, ns/event");
     for waiting in SIZES {
         let pipeline = write_pipeline(waiting, folder.path())?;
-        let mut runs = (0..RUNS).map(|_| measure(&pipeline, waiting)).collect::<Outcome<Vec<Cost>>>()?;
+        let mut runs = (0..RUNS).map(|_| measure(&pipeline, waiting)).collect::<BenchResult<Vec<Cost>>>()?;
         runs.sort_by(|a, b| a.whole.total_cmp(&b.whole));
         costs.push(runs.swap_remove(RUNS / 2));
         let (base, Cost { waiting, whole, rule }) = (&costs[0], &costs[costs.len() - 1]);

@@ -36,10 +36,10 @@ impl LinkStatus {
 
 /// Where a connector says how it is doing. All clones are one. Nothing that it is told may hold a secret.
 #[derive(Clone, Default)]
-pub struct Link(Arc<Mutex<Said>>);
+pub struct Link(Arc<Mutex<LinkState>>);
 
 #[derive(Default)]
-struct Said {
+struct LinkState {
     status: Option<LinkStatus>,
     warnings: Vec<String>,
     /// Only a sink that sends has one.
@@ -49,23 +49,23 @@ struct Said {
 }
 
 impl Link {
-    fn said(&self) -> MutexGuard<'_, Said> {
+    fn state(&self) -> MutexGuard<'_, LinkState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Says that the connection works.
     pub fn up(&self, detail: impl Into<String>) {
-        self.said().status = Some(LinkStatus { is_up: true, detail: detail.into() });
+        self.state().status = Some(LinkStatus { is_up: true, detail: detail.into() });
     }
 
     /// Says that it doesn't, and why.
     pub fn down(&self, why: impl Into<String>) {
-        self.said().status = Some(LinkStatus { is_up: false, detail: why.into() });
+        self.state().status = Some(LinkStatus { is_up: false, detail: why.into() });
     }
 
     /// Tells the user of something that doesn't stop the run, such as a gap in a followed file.
     pub fn warn(&self, message: impl Into<String>) {
-        let warnings = &mut self.said().warnings;
+        let warnings = &mut self.state().warnings;
         if warnings.len() < MOST_WARNINGS {
             warnings.push(message.into());
         }
@@ -73,37 +73,37 @@ impl Link {
 
     /// As [`Link::warn`], for a doubt that every message of a stream may raise again.
     pub fn warn_once(&self, topic: &'static str, message: impl Into<String>) {
-        let is_new = !self.said().topics.contains(&topic);
+        let is_new = !self.state().topics.contains(&topic);
         if is_new {
-            self.said().topics.push(topic);
+            self.state().topics.push(topic);
             self.warn(message);
         }
     }
 
     #[doc(hidden)]
     pub fn status(&self) -> Option<LinkStatus> {
-        self.said().status.clone()
+        self.state().status.clone()
     }
 
     #[doc(hidden)]
     pub fn tally<T>(&self, change: impl FnOnce(&mut SendingTally) -> T) -> T {
-        change(self.said().tally.get_or_insert_default())
+        change(self.state().tally.get_or_insert_default())
     }
 
     #[doc(hidden)]
     pub fn sending(&self) -> Option<SendingReport> {
-        self.said().tally.as_ref().map(SendingTally::report)
+        self.state().tally.as_ref().map(SendingTally::report)
     }
 
     /// How many of a sink's events have been delivered or rejected.
     #[doc(hidden)]
     pub fn settled(&self) -> u64 {
-        self.said().tally.as_ref().map_or(0, |tally| tally.settled)
+        self.state().tally.as_ref().map_or(0, |tally| tally.settled)
     }
 
     #[doc(hidden)]
     pub fn take_warnings(&self) -> Vec<String> {
-        std::mem::take(&mut self.said().warnings)
+        std::mem::take(&mut self.state().warnings)
     }
 }
 

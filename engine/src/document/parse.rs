@@ -216,7 +216,9 @@ impl<'a> Reader<'a> {
 
     fn map(&mut self, opening: Range<usize>, depth: usize) -> Result<Yaml, TextError> {
         let is_flow = self.source[opening.clone()].starts_with('{');
-        let (mut entries, mut merged, mut seen) = (Vec::<Entry>::new(), Vec::new(), HashSet::new());
+        let mut entries = Vec::<Entry>::new();
+        let mut merged = Vec::new();
+        let mut seen = HashSet::new();
         let end = loop {
             let key = match self.next()? {
                 // After a trailing comma, the parser points at that and not at the brace.

@@ -97,7 +97,8 @@ impl Yaml {
             Quoting::Single | Quoting::Double => 1,
             Quoting::Block => written.find('\n').map_or(written.len(), |header| header + 1),
         };
-        let (mut start, mut end) = (None, None);
+        let mut start = None;
+        let mut end = None;
         for (offset, char) in text.char_indices().take_while(|(offset, _)| *offset < range.end.max(range.start + 1)) {
             let mut rest = written.get(at..).unwrap_or_default();
             if !char.is_whitespace() {

@@ -38,21 +38,21 @@ pub enum Excerpt {
 }
 
 /// A source event, as a line of a test.
-type Given = (Key, Wire, String);
+type SourceEvent = (Key, Wire, String);
 
 /// What the run did in the excerpt, and just before.
-struct Footage {
+struct Capture {
     from: Micros,
     until: Micros,
     ends: Vec<End>,
     results: Vec<Vec<Row>>,
     /// A firing's JSON, and the keys of the source events behind it.
     firing: Option<(String, BTreeSet<Key>)>,
-    causes: Vec<Given>,
+    causes: Vec<SourceEvent>,
     /// The answer to each lookup that asks a database: a line of types, then the rows.
     tables: Vec<(String, Vec<String>)>,
     /// The latest source events up to `until`, in order.
-    latest: Vec<Given>,
+    latest: Vec<SourceEvent>,
 }
 
 impl Tests {
@@ -63,30 +63,30 @@ impl Tests {
         if name.trim().is_empty() || self.names().any(|known| known == name) {
             return Err(RunError::new("give the test a name that no other has"));
         }
-        let footage = Footage::of(session, excerpt)?;
-        let draft = |given: &[Given], from: Option<Micros>| {
-            let mut tests = self.changed(|file| footage.write(file, name, session.pipeline(), given, from))?;
+        let captured = Capture::of(session, excerpt)?;
+        let draft = |given: &[SourceEvent], from: Option<Micros>| {
+            let mut tests = self.changed(|file| captured.write(file, name, session.pipeline(), given, from))?;
             let outcome = tests.run(name).unwrap_or_default();
             outcome.problems.first().map_or(Ok(()), |problem| Err(RunError::new(problem.to_string())))?;
             outcome.failure.clone().map_or(Ok(()), Err)?;
-            let is_faithful = footage.is_matched_by(&outcome.mismatches);
+            let is_faithful = captured.is_matched_by(&outcome.mismatches);
             tests.accept(&outcome)?;
             Ok::<_, RunError>((tests, is_faithful))
         };
         let events = |count: usize| format!("{count} source event{}", if count == 1 { "" } else { "s" });
-        if footage.firing.is_some()
-            && let (tests, true) = draft(&footage.causes, None)?
+        if captured.firing.is_some()
+            && let (tests, true) = draft(&captured.causes, None)?
         {
             *self = tests;
-            return Ok(format!("It holds {}.", events(footage.causes.len())));
+            return Ok(format!("It holds {}.", events(captured.causes.len())));
         }
-        let start = footage.causes.first().map_or(footage.from, |(key, ..)| key.time);
-        let first = footage.latest.partition_point(|(key, ..)| key.time < start);
+        let start = captured.causes.first().map_or(captured.from, |(key, ..)| key.time);
+        let first = captured.latest.partition_point(|(key, ..)| key.time < start);
         let mut lead = 0;
         loop {
-            let given = &footage.latest[first - lead..];
-            let has_past = given.first().is_some_and(|(key, ..)| key.time < footage.from);
-            if let (tests, true) = draft(given, has_past.then_some(footage.from))? {
+            let given = &captured.latest[first - lead..];
+            let has_past = given.first().is_some_and(|(key, ..)| key.time < captured.from);
+            if let (tests, true) = draft(given, has_past.then_some(captured.from))? {
                 *self = tests;
                 let past = if lead > 0 {
                     format!(", {lead} of them earlier ones that its results depend on")
@@ -99,19 +99,19 @@ impl Tests {
             }
             lead = (lead * 2).max(4).min(first);
         }
-        if footage.firing.is_some() {
+        if captured.firing.is_some() {
             return Err(RunError::new(format!(
                 "this firing depends on more than the {MOST_EVENTS} events that a test holds"
             )));
         }
-        *self = draft(&footage.latest[first..], None)?.0;
+        *self = draft(&captured.latest[first..], None)?.0;
         Ok("The replay's results depend on more of the past than a test holds, so it expects those of a fresh start."
             .into())
     }
 }
 
-impl Footage {
-    fn of(session: &Session, excerpt: Excerpt) -> Result<Footage, RunError> {
+impl Capture {
+    fn of(session: &Session, excerpt: Excerpt) -> Result<Capture, RunError> {
         let pipeline = session.pipeline();
         let plan = pipeline.plan.as_deref().ok_or_else(|| RunError::new("the pipeline has errors"))?;
         let (from, until, ends, firing) = match excerpt {
@@ -130,13 +130,13 @@ impl Footage {
         };
         let results = vec![Vec::new(); ends.len()];
         let tables = tables(pipeline, plan)?;
-        let mut footage =
-            Footage { from, until, ends, results, firing, tables, causes: Vec::new(), latest: Vec::new() };
-        footage.replay(session, plan)?;
-        if footage.latest.is_empty() {
+        let mut captured =
+            Capture { from, until, ends, results, firing, tables, causes: Vec::new(), latest: Vec::new() };
+        captured.replay(session, plan)?;
+        if captured.latest.is_empty() {
             return Err(RunError::new("no event has been read by then"));
         }
-        Ok(footage)
+        Ok(captured)
     }
 
     fn replay(&mut self, session: &Session, plan: &Plan) -> Result<(), RunError> {
@@ -144,7 +144,8 @@ impl Footage {
         // Events stay batches until it is known that they are among the latest.
         let mut kept: BTreeMap<Wire, (usize, VecDeque<Batch>)> =
             sources_of(plan, &self.ends).into_iter().map(|wire| (wire, Default::default())).collect();
-        let (from, mut within) = (self.from, 0);
+        let from = self.from;
+        let mut within = 0;
         let is_too_long = session.scan(limit, |step| {
             for (wire, (count, batches)) in &mut kept {
                 let Some(batch) = step.batch(*wire).filter(|batch| !batch.is_empty()) else { continue };
@@ -193,7 +194,7 @@ impl Footage {
     }
 
     /// Puts a test into a tests file, expecting nothing so far.
-    fn write(&self, file: &mut Json, name: &str, pipeline: &Pipeline, given: &[Given], from: Option<Micros>) {
+    fn write(&self, file: &mut Json, name: &str, pipeline: &Pipeline, given: &[SourceEvent], from: Option<Micros>) {
         let (Some(plan), mut test) = (pipeline.plan.as_deref(), json!({})) else { return };
         pipeline.options.params.iter().for_each(|(name, value)| test["params"][name] = value.as_str().into());
         let wired: HashSet<Wire> = plan.nodes.iter().flat_map(|node| node.wires()).collect();
@@ -203,8 +204,8 @@ impl Footage {
             .filter(|wire| wire.port == 0 || wired.contains(wire))
             .collect();
         for wire in &ports {
-            let (port, fields) =
-                (plan.name_of(*wire).to_string(), fields(plan.nodes[wire.node].ports[wire.port].schema()));
+            let port = plan.name_of(*wire).to_string();
+            let fields = fields(plan.nodes[wire.node].ports[wire.port].schema());
             // The file's other tests may count on the fields that it lists, or on its listing none.
             match &file["fields"][&port] {
                 Json::Null if file["tests"].as_object().is_none_or(Map::is_empty) => file["fields"][&port] = fields,
@@ -253,8 +254,8 @@ fn tables(pipeline: &Pipeline, plan: &Plan) -> Result<Vec<(String, Vec<String>)>
 
 /// The ports of sources whose events can reach these ends.
 fn sources_of(plan: &Plan, ends: &[End]) -> Vec<Wire> {
-    let (mut pending, mut reached): (Vec<Wire>, _) =
-        (ends.iter().flat_map(|end| end.wires.clone()).collect(), BTreeSet::new());
+    let mut pending: Vec<Wire> = ends.iter().flat_map(|end| end.wires.clone()).collect();
+    let mut reached = BTreeSet::new();
     while let Some(wire) = pending.pop() {
         if reached.insert(wire) {
             pending.extend(plan.nodes[wire.node].wires());
@@ -269,7 +270,7 @@ fn fields(schema: &Schema) -> Json {
 }
 
 /// The event as it came, followed by any values that a stand-in would not read out of that as the source did.
-fn given(wire: Wire, batch: &Batch, row: usize) -> Given {
+fn given(wire: Wire, batch: &Batch, row: usize) -> SourceEvent {
     let event = batch.json(row);
     let fields = batch.schema().fields.iter().enumerate().filter(|(_, field)| field.ty != Type::Json);
     let readings = fields.map(|(index, field)| (field, batch.column(index).get(row))).filter(|(field, value)| {

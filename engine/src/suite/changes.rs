@@ -118,7 +118,8 @@ fn compare(
     while limit < end {
         let behind = sides[0].advance_past(limit, end)?.min(sides[1].advance_past(limit, end)?);
         limit = if behind >= end { end } else { Moment::end_of(behind.time).key().min(end) };
-        let (before, after) = (sides[0].take_through(limit)?, sides[1].take_through(limit)?);
+        let before = sides[0].take_through(limit)?;
+        let after = sides[1].take_through(limit)?;
         let mut differences = Vec::new();
         for ((tally, before), after) in tallies.iter_mut().zip(before).zip(after) {
             tally.count(before.len() as u64, after.len() as u64);
@@ -143,7 +144,8 @@ impl Tally {
     }
 
     fn count(&mut self, before: u64, after: u64) {
-        (self.before, self.after) = (self.before.map(|count| count + before), self.after.map(|count| count + after));
+        self.before = self.before.map(|count| count + before);
+        self.after = self.after.map(|count| count + after);
     }
 
     fn compare(&mut self, before: &Results, after: &Results, differences: &mut Vec<Difference>) {

@@ -67,8 +67,8 @@ impl Reader<'_> {
 
     fn file(&mut self, tree: &Yaml) -> Vec<Test> {
         let version = tree.get(VERSION_KEY);
-        let (span, number) =
-            (version.map_or(0..0, |one| one.span.clone()), version.and_then(|one| one.text()?.parse().ok()));
+        let span = version.map_or(0..0, |one| one.span.clone());
+        let number = version.and_then(|one| one.text()?.parse().ok());
         let (message, help) = match number {
             Some(FORMAT_VERSION) => {
                 self.known_keys(tree, "a tests file", &FILE_KEYS);

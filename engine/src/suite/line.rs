@@ -63,9 +63,11 @@ impl When {
 
 /// Reads each line of a block that is neither empty nor a comment. An error's range is relative to the block.
 pub fn read(block: &str) -> Result<Vec<Line>, TextError> {
-    let (mut lines, mut start) = (Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut start = 0;
     for whole in block.split_inclusive('\n') {
-        let (text, indent) = (whole.trim(), whole.len() - whole.trim_start().len());
+        let text = whole.trim();
+        let indent = whole.len() - whole.trim_start().len();
         let range = start + indent..start + indent + text.len();
         start += whole.len();
         if !text.is_empty() && !text.starts_with('#') {

@@ -41,12 +41,14 @@ impl Mismatch {
         if old_meanings == new_meanings {
             return None;
         }
-        let (mut diff, mut shown_to) = (Vec::new(), 0);
+        let mut diff = Vec::new();
+        let mut shown_to = 0;
         let skipped = |count: usize| (count > 0).then(|| format!("@ {count} more as expected"));
         let marked = |mark: char| move |(time, json): &Entry<'_>| format!("{mark} {}", line::written(*time, json));
         let changes = capture_diff_slices(Algorithm::Myers, &old_meanings, &new_meanings);
         for change in group_diff_ops(changes, CONTEXT).into_iter().flatten() {
-            let (before, after) = (&old[change.old_range()], &new[change.new_range()]);
+            let before = &old[change.old_range()];
+            let after = &new[change.new_range()];
             diff.extend(skipped(change.old_range().start.saturating_sub(shown_to)));
             shown_to = shown_to.max(change.old_range().end);
             match change.tag() {

@@ -67,7 +67,8 @@ impl Tests {
             read => read.map_err(|error| RunError::io(format_args!("read {}", path.display()), &error))?,
         };
         let source = Arc::new(SourceText { name: path.display().to_string(), text: String::new() });
-        let (pipeline_text, options) = (pipeline_text.into(), options.clone());
+        let pipeline_text = pipeline_text.into();
+        let options = options.clone();
         Ok(Tests { pipeline_text, options, path, source, tests: Vec::new(), problems: Vec::new() }.with_text(text))
     }
 

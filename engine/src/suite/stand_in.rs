@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// The stand-ins of one test.
-pub struct Cast {
+pub struct StandIns {
     test: Arc<Test>,
     file: Arc<SourceText>,
     findings: Mutex<Findings>,
@@ -41,9 +41,9 @@ pub struct Findings {
     pub latest: Option<Micros>,
 }
 
-impl Cast {
-    pub fn new(test: &Arc<Test>, file: &Arc<SourceText>) -> Cast {
-        Cast { test: test.clone(), file: file.clone(), findings: Mutex::default() }
+impl StandIns {
+    pub fn new(test: &Arc<Test>, file: &Arc<SourceText>) -> StandIns {
+        StandIns { test: test.clone(), file: file.clone(), findings: Mutex::default() }
     }
 
     pub fn take_findings(&self) -> Findings {
@@ -70,7 +70,9 @@ impl Cast {
 
     fn source(&self, node: &Replaced<'_>, cx: &mut Build<'_>) -> Behaviour {
         let findings = &mut *self.findings.lock().unwrap_or_else(PoisonError::into_inner);
-        let (mut ports, mut offset, mut own_ports) = (Vec::<Given>::new(), 0, None);
+        let mut ports = Vec::<PortEvents>::new();
+        let mut offset = 0;
+        let mut own_ports = None;
         for (index, port) in node.ports.iter().enumerate() {
             let name = PortName::new(&node.id, port).to_string();
             let given = self.test.given.iter().find(|events| events.port == name);
@@ -88,21 +90,21 @@ impl Cast {
             }
             let timing = Timing::of(node, &schema, port != ERRORS);
             let schema = cx.output(port, schema).schema().clone();
-            let events = Given::of(schema.clone(), lines, &timing, offset).unwrap_or_else(|(line, why)| {
+            let events = PortEvents::of(schema.clone(), lines, &timing, offset).unwrap_or_else(|(line, why)| {
                 let place = |events: &Events| events.block.span_of(line.range.clone(), &self.file.text);
                 findings.mistakes.push(TextError::new(given.map(place).unwrap_or_default(), why));
-                Given { places: Vec::new(), events: Batch::empty(schema.clone()), schema }
+                PortEvents { places: Vec::new(), events: Batch::empty(schema.clone()), schema }
             });
             findings.latest = findings.latest.max(events.places.last().map(|(time, _)| *time));
             offset += lines.len() as u64;
             ports.push(events);
         }
         let at_end = serde_json::from_value(node.settings["at_end"].clone()).unwrap_or_default();
-        Behaviour::source(Scripted { ports, at_end, falls_silent: self.test.until != When::Unsaid })
+        Behaviour::source(ScriptedSource { ports, at_end, falls_silent: self.test.until != When::Unsaid })
     }
 }
 
-impl Doubles for Cast {
+impl Doubles for StandIns {
     fn build(&self, node: &Replaced<'_>, cx: &mut Build<'_>) -> Option<Behaviour> {
         match node.kind.category {
             Category::Source => Some(self.source(node, cx)),
@@ -204,7 +206,7 @@ pub fn read_as(ty: Type, text: &str) -> Option<Value<'_>> {
 
 /// The events of one port, in order.
 #[derive(Clone)]
-struct Given {
+struct PortEvents {
     schema: Arc<Schema>,
     /// Each event's time and offset. A key needs the source's rank too, which only a run knows.
     places: Vec<(Micros, u64)>,
@@ -231,14 +233,15 @@ impl<'l> Placed<'l> {
     }
 }
 
-impl Given {
+impl PortEvents {
     fn of<'l>(
         schema: Arc<Schema>,
         lines: &'l [Line],
         timing: &Timing,
         first: u64,
-    ) -> Result<Given, (&'l Line, String)> {
-        let (mut rows, mut previous) = (Vec::new(), None);
+    ) -> Result<PortEvents, (&'l Line, String)> {
+        let mut rows = Vec::new();
+        let mut previous = None;
         for (offset, line) in (first + 1..).zip(lines) {
             let time = *previous.insert(timing.when(line).map_err(|why| (line, why))?.after(previous));
             rows.push(Placed { time, offset, event: timing.completed(&line.json, time), line });
@@ -252,20 +255,20 @@ impl Given {
         }
         let raw = rows.iter().map(|row| Some(row.event.as_str())).collect();
         let events = Batch::from_slots(schema.clone(), vec![Key::MIN; rows.len()], slots, Some(raw));
-        Ok(Given { schema, places: rows.iter().map(|row| (row.time, row.offset)).collect(), events })
+        Ok(PortEvents { schema, places: rows.iter().map(|row| (row.time, row.offset)).collect(), events })
     }
 }
 
-struct Scripted {
-    ports: Vec<Given>,
+struct ScriptedSource {
+    ports: Vec<PortEvents>,
     at_end: AtEnd,
     /// Whether it stays open after its events, as a live source does, so that the test can say where time stops.
     falls_silent: bool,
 }
 
-impl Source for Scripted {
+impl Source for ScriptedSource {
     fn open(&self, cx: SourceContext, _: Option<&[u8]>) -> Result<Box<dyn Feed>, RunError> {
-        let keyed = |port: &Given| {
+        let keyed = |port: &PortEvents| {
             let keys = port.places.iter().map(|(time, offset)| Key::of_event(*time, cx.rank, *offset));
             port.events.clone().with_keys(keys.collect())
         };

@@ -14,7 +14,7 @@ use super::{
     ends::{End, Row, put_in_order},
     file::{Events, Test},
     line::When,
-    stand_in::Cast,
+    stand_in::StandIns,
 };
 use crate::{
     document::Problem,
@@ -48,17 +48,19 @@ impl TestOutcome {
 
 pub fn run(tests: &Tests, test: &Arc<Test>) -> TestOutcome {
     let mut outcome = TestOutcome { name: test.name.clone(), ..TestOutcome::default() };
-    let cast = Arc::new(Cast::new(test, &tests.source));
+    let stand_ins = Arc::new(StandIns::new(test, &tests.source));
     let params = [&tests.options.params[..], &test.params].concat();
     let options = LoadOptions { params, replay: None, ..tests.options.clone() };
     let text = tests.pipeline_text.to_string();
-    let pipeline = Pipeline::of(LoadedFrom { text, options, doubles: Some(cast.clone()), ..LoadedFrom::default() });
-    let mut findings = cast.take_findings();
+    let pipeline =
+        Pipeline::of(LoadedFrom { text, options, doubles: Some(stand_ins.clone()), ..LoadedFrom::default() });
+    let mut findings = stand_ins.take_findings();
     outcome.problems.extend(pipeline.problems().iter().filter(|problem| problem.severity == Severity::Error).cloned());
 
     let until = (test.until != When::Unsaid).then(|| test.until.after(findings.latest));
     if let Some((until, latest)) = until.zip(findings.latest).filter(|(until, latest)| until < latest) {
-        let (until, latest) = (format_instant(until), format_instant(latest));
+        let until = format_instant(until);
+        let latest = format_instant(latest);
         let message = format!("this test runs until {until}, but is given an event at {latest}");
         findings.mistakes.push(TextError::new(test.span.clone(), message));
     }
@@ -150,7 +152,8 @@ fn results(
     wanted: impl Fn(Key) -> bool,
 ) -> Result<Vec<Vec<Row>>, RunError> {
     let mut run = Run::start(pipeline, RunOptions { muted: true, threads: Some(1), ..RunOptions::default() })?;
-    let (mut results, mut is_there) = (vec![Vec::new(); ends.len()], false);
+    let mut results = vec![Vec::new(); ends.len()];
+    let mut is_there = false;
     while !is_there {
         let mut gather =
             |step: &Arc<Step>| ends.iter().zip(&mut results).for_each(|(end, rows)| end.gather(step, &wanted, rows));

@@ -9,7 +9,7 @@ use weir_formats::encode::TextEncoder;
 use weir_node::{Behaviour, Build, Category, Encoded, Kind, Sink, SinkContext, SinkWriter, Takes, setting::Zone};
 
 use super::{Exchange, not_embedded};
-use crate::sinks::spelling::{Shape, Spelling};
+use crate::sinks::spelling::{OutputFields, Spelling};
 
 /// Keeps events until the Rust program that embeds Weir takes them.
 #[derive(Deserialize, JsonSchema)]
@@ -53,7 +53,7 @@ impl Results {
 }
 
 struct Pulled {
-    shape: Shape,
+    shape: OutputFields,
     encoder: TextEncoder,
     /// `None` if no program is there to take them.
     results: Option<Arc<Results>>,

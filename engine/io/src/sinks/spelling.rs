@@ -34,10 +34,10 @@ impl Spelling {
         Spelling { time_field, time_format, timezone, separator: None, escape_formulas: false }
     }
 
-    pub fn shape(&self, cx: &mut Build<'_>) -> Shape {
-        let Some(name) = &self.time_field else { return Shape { schema: cx.input().clone(), time_index: None } };
+    pub fn shape(&self, cx: &mut Build<'_>) -> OutputFields {
+        let Some(name) = &self.time_field else { return OutputFields { schema: cx.input().clone(), time_index: None } };
         let schema = Arc::new(cx.input().with(&[Field::new(name, Type::Timestamp)]));
-        Shape { time_index: schema.index_of(name), schema }
+        OutputFields { time_index: schema.index_of(name), schema }
     }
 
     pub fn times(&self, cx: &mut Build<'_>) -> Option<TimeStyle> {
@@ -52,7 +52,7 @@ impl Spelling {
         self.times(cx).map(TextEncoder::JsonLines)
     }
 
-    pub fn csv(&self, cx: &mut Build<'_>, shape: &Shape, usual_separator: u8) -> Option<TextEncoder> {
+    pub fn csv(&self, cx: &mut Build<'_>, shape: &OutputFields, usual_separator: u8) -> Option<TextEncoder> {
         let times = self.times(cx);
         let separator = match self.separator.as_deref() {
             None => usual_separator,
@@ -68,12 +68,12 @@ impl Spelling {
 }
 
 /// The fields that a sink writes: those of its input, and perhaps the event time.
-pub struct Shape {
+pub struct OutputFields {
     pub schema: Arc<Schema>,
     time_index: Option<usize>,
 }
 
-impl Shape {
+impl OutputFields {
     pub fn apply(&self, events: &Batch) -> Batch {
         let Some(index) = self.time_index else { return events.clone() };
         let times = Column::Timestamp(arrow_array::Int64Array::new(events.times(), None));

@@ -6,7 +6,7 @@ use weir_core::{event::Batch, fault::RunError};
 use weir_formats::encode::TextEncoder;
 use weir_node::{Behaviour, Build, Category, Encoded, Kind, Sink, SinkContext, SinkWriter, Takes, WritesTo};
 
-use super::spelling::{Shape, Spelling};
+use super::spelling::{OutputFields, Spelling};
 
 /// Prints events on the standard output.
 #[derive(Deserialize, JsonSchema)]
@@ -56,7 +56,7 @@ impl Kind for Stdout {
 }
 
 struct Printer {
-    shape: Shape,
+    shape: OutputFields,
     encoder: TextEncoder,
 }
 

@@ -55,9 +55,10 @@ impl Kind for Table {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
-        let (columns, by) =
-            (cx.grouping("columns", &self.columns, cx.input()), cx.grouping("by", &self.by, cx.input()));
-        let (columns, title) = (columns?, self.title.clone().unwrap_or_else(|| self.summary()));
+        let columns = cx.grouping("columns", &self.columns, cx.input());
+        let by = cx.grouping("by", &self.by, cx.input());
+        let columns = columns?;
+        let title = self.title.clone().unwrap_or_else(|| self.summary());
         let shown = Arc::new(Schema::closed(columns.fields.clone()));
         Some(Behaviour::sink(Plan { title, columns, shown, by: by?, limit: self.limit }))
     }
@@ -79,19 +80,19 @@ impl Sink for Plan {
     }
 
     fn open(&self, _: SinkContext) -> Result<Option<Box<dyn SinkWriter>>, RunError> {
-        Ok(Some(Box::new(Unseen)))
+        Ok(Some(Box::new(NullWriter)))
     }
 
     fn collector(&self) -> Option<Box<dyn Collector>> {
         let (rows, exhibit) = Default::default();
-        Some(Box::new(Keeper { plan: self.clone(), rows, total: 0, is_partial: false, exhibit }))
+        Some(Box::new(LatestRows { plan: self.clone(), rows, total: 0, is_partial: false, exhibit }))
     }
 }
 
 /// The writer of a sink that only the studio shows.
-pub struct Unseen;
+pub struct NullWriter;
 
-impl SinkWriter for Unseen {
+impl SinkWriter for NullWriter {
     fn write(&mut self, _: &Batch, _: Encoded) -> Result<(), RunError> {
         Ok(())
     }
@@ -105,7 +106,7 @@ impl SinkWriter for Unseen {
     }
 }
 
-struct Keeper {
+struct LatestRows {
     plan: Plan,
     /// The latest row of each key, newest first. Without `by`, an event's key is its number.
     rows: IndexMap<GroupKey, (Micros, Arc<str>)>,
@@ -114,7 +115,7 @@ struct Keeper {
     exhibit: OnceCell<Arc<LatestEvents>>,
 }
 
-impl Collector for Keeper {
+impl Collector for LatestRows {
     fn collect(&mut self, _: usize, events: &Batch) {
         let plan = &self.plan;
         if events.is_empty() {

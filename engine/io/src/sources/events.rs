@@ -151,7 +151,7 @@ impl Source for Typed {
         let supplied = saved.map_err(|_| RunError::new("the saved position is not that of typed events"))?.unwrap_or(0);
         let keys = self.places.iter().map(|(time, row)| Key::of_event(*time, cx.rank, *row)).collect();
         let events = Batch::from_slots(self.schema.clone(), keys, self.slots.clone(), None);
-        Ok(Box::new(Giving { events, supplied: supplied as usize, batch_size: cx.batch_size.max(1) }))
+        Ok(Box::new(EventsFeed { events, supplied: supplied as usize, batch_size: cx.batch_size.max(1) }))
     }
 
     fn at_end(&self) -> AtEnd {
@@ -159,13 +159,13 @@ impl Source for Typed {
     }
 }
 
-struct Giving {
+struct EventsFeed {
     events: Batch,
     supplied: usize,
     batch_size: usize,
 }
 
-impl Feed for Giving {
+impl Feed for EventsFeed {
     fn poll(&mut self) -> Result<Supply, RunError> {
         let rows = self.supplied..self.events.len().min(self.supplied.saturating_add(self.batch_size));
         if rows.is_empty() {

@@ -68,7 +68,8 @@ static READ: Mutex<Option<Read>> = Mutex::new(None);
 
 impl Piped {
     fn start_reading(&self) -> io::Result<Read> {
-        let (options, (sender, read)) = (self.0.clone(), bounded(2));
+        let options = self.0.clone();
+        let (sender, read) = bounded(2);
         let (hurry, hurried) = bounded(1);
         let read_all = move || {
             let mut transcripts =

@@ -91,7 +91,8 @@ impl DrawingBackend for Recorder<'_> {
     }
 
     fn draw_text<S: BackendTextStyle>(&mut self, text: &str, style: &S, at: BackendCoord) -> Drawn {
-        let (size, [x, y]) = (style.size() as f32 / UNITS_PER_POINT, points(at));
+        let size = style.size() as f32 / UNITS_PER_POINT;
+        let [x, y] = points(at);
         let align = match style.anchor().h_pos {
             HPos::Left => 0.0,
             HPos::Center => 0.5,

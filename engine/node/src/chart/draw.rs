@@ -13,7 +13,7 @@ use super::{
     axis::figure,
     backend::{Recorder, units},
     font, gauge, plot,
-    prominence::Cast,
+    prominence::LegendSplit,
 };
 
 pub const LABEL: f32 = 11.0;
@@ -107,17 +107,18 @@ pub fn draw(chart: &Chart, view: &ChartView) -> Drawing {
 
 fn frame(root: &Area<'_>, chart: &Chart, view: &ChartView, palette: &Palette, drawing: &mut Drawing) -> Drawn {
     let [width, height] = drawing.size;
-    let (room, mut top) = (width - 2.0 * MARGIN, 4.0);
+    let room = width - 2.0 * MARGIN;
+    let mut top = 4.0;
     if view.shows_title {
         write(root, chart.title(), [MARGIN, 21.0], (TITLE, palette.text, HPos::Left), room)?;
         top = 36.0;
     }
-    let cast = Cast::of(chart);
-    top += legend(root, chart, &cast, palette, top)?;
+    let split = LegendSplit::of(chart);
+    top += legend(root, chart, &split, palette, top)?;
     let body = root.margin(units(top + 6.0), units(LINE + 2.0), units(MARGIN / 2.0), units(MARGIN / 2.0));
     let footer = match chart.design.style {
-        Style::Gauge => gauge::draw(&body, chart, &cast, palette)?,
-        _ => plot::draw(&body, chart, &cast, view, palette, drawing)?,
+        Style::Gauge => gauge::draw(&body, chart, &split, palette)?,
+        _ => plot::draw(&body, chart, &split, view, palette, drawing)?,
     };
     let Some(Footer { axis, mut notes }) = footer else {
         let words = if chart.skipped > 0 { "No event has a number to draw" } else { "No events yet" };
@@ -148,17 +149,18 @@ pub struct Footer {
 }
 
 /// Draws the legend, and returns the height that it took.
-fn legend(root: &Area<'_>, chart: &Chart, cast: &Cast, palette: &Palette, top: f32) -> Drawn<f32> {
+fn legend(root: &Area<'_>, chart: &Chart, split: &LegendSplit, palette: &Palette, top: f32) -> Drawn<f32> {
     if chart.design.style == Style::Gauge || chart.series.is_empty() {
         return Ok(0.0);
     }
-    let others = (!cast.others.is_empty()).then(|| cast.others_name(chart));
-    let names = cast.named.iter().map(|number| &chart.series[*number].name).chain(&others);
+    let others = (!split.others.is_empty()).then(|| split.others_name(chart));
+    let names = split.named.iter().map(|number| &chart.series[*number].name).chain(&others);
     let series = names.enumerate().map(|(place, name)| (name, palette.series(place), 9.0));
     let markers =
         chart.design.marker_names.iter().enumerate().map(|(number, name)| (name, palette.marker(number), 2.0));
     let [width, height] = size_of(root);
-    let (mut x, mut y) = (MARGIN, top + LINE / 2.0);
+    let mut x = MARGIN;
+    let mut y = top + LINE / 2.0;
     for (name, colour, swatch) in series.chain(markers) {
         let name = font::fitted(name, LABEL, (width / 2.0).min(220.0));
         let length = swatch + 5.0 + font::width(&name, LABEL);
@@ -167,7 +169,8 @@ fn legend(root: &Area<'_>, chart: &Chart, cast: &Cast, palette: &Palette, top: f
                 write(root, "…", [x - 8.0, y], (LABEL, palette.weak, HPos::Left), width)?;
                 break;
             }
-            (x, y) = (MARGIN, y + LINE);
+            x = MARGIN;
+            y += LINE;
         }
         root.draw(&Rectangle::new([(units(x), units(y - 4.5)), (units(x + swatch), units(y + 4.5))], colour.filled()))?;
         write(root, &name, [x + swatch + 5.0, y], (LABEL, palette.weak, HPos::Left), width)?;

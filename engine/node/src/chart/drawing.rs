@@ -96,7 +96,8 @@ impl Drawing {
     pub fn hover(&self, pointer: [f32; 2]) -> Option<ChartHover> {
         // Height counts for less, so that moving along a line follows it.
         let distance = |spot: &Spot| {
-            let (top, bottom) = (spot.at[1] + spot.reach.min(0.0), spot.at[1] + spot.reach.max(0.0));
+            let top = spot.at[1] + spot.reach.min(0.0);
+            let bottom = spot.at[1] + spot.reach.max(0.0);
             (spot.at[0] - pointer[0]).hypot((pointer[1].clamp(top, bottom) - pointer[1]) * 0.3)
         };
         let spots = self.layers.iter().flat_map(|layer| layer.spots.iter().map(move |spot| (layer, spot)));

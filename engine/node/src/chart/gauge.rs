@@ -11,7 +11,7 @@ use super::{
     axis::{figure, round_step},
     backend::units,
     draw::{Area, Drawn, Footer, LABEL, Palette, size_of, write},
-    prominence::Cast,
+    prominence::LegendSplit,
 };
 
 /// The height of the two lines of text under a dial.
@@ -31,8 +31,8 @@ impl Dial {
     }
 }
 
-pub fn draw(area: &Area<'_>, chart: &Chart, cast: &Cast, palette: &Palette) -> Drawn<Option<Footer>> {
-    let dials = cast.named.iter().enumerate().filter_map(|(place, number)| match chart.series[*number].points {
+pub fn draw(area: &Area<'_>, chart: &Chart, split: &LegendSplit, palette: &Palette) -> Drawn<Option<Footer>> {
+    let dials = split.named.iter().enumerate().filter_map(|(place, number)| match chart.series[*number].points {
         Points::Dial(dial) => Some((place, dial.latest?, dial)),
         _ => None,
     });
@@ -47,7 +47,8 @@ pub fn draw(area: &Area<'_>, chart: &Chart, cast: &Cast, palette: &Palette) -> D
     let radius = |columns: usize| (width / columns as f32 * 0.4).min((height / rows(columns) as f32 - CAPTION) * 0.85);
     let Some(columns) = (1..=dials.len()).max_by(|a, b| radius(*a).total_cmp(&radius(*b))) else { return Ok(None) };
     for (cell, (place, value, _)) in area.split_evenly((rows(columns), columns)).iter().zip(&dials) {
-        let ([width, height], radius) = (size_of(cell), radius(columns).clamp(8.0, 160.0));
+        let [width, height] = size_of(cell);
+        let radius = radius(columns).clamp(8.0, 160.0);
         let [x, y] = [width / 2.0, (height + radius * 1.1 - CAPTION) / 2.0];
         let share = ((value - from) / (to - from)).clamp(0.0, 1.0) as f32;
         arc(cell, [x, y], radius, 1.0, palette.grid)?;
@@ -58,11 +59,11 @@ pub fn draw(area: &Area<'_>, chart: &Chart, cast: &Cast, palette: &Palette) -> D
         for (end, side) in [(from, -radius), (to, radius)].into_iter().filter(|_| radius > 24.0) {
             write(cell, &figure(end, 4), [x + side, below], (LABEL, palette.weak, HPos::Center), width / 2.5)?;
         }
-        let name = &chart.series[cast.named[*place]].name;
+        let name = &chart.series[split.named[*place]].name;
         write(cell, name, [x, below + 15.0], (12.0, palette.text, HPos::Center), width - 8.0)?;
     }
     let left_out =
-        (!cast.others.is_empty()).then(|| format!("Nearer the middle, and left out: {}", cast.others_name(chart)));
+        (!split.others.is_empty()).then(|| format!("Nearer the middle, and left out: {}", split.others_name(chart)));
     Ok(Some(Footer { notes: Vec::from_iter(left_out), ..Footer::default() }))
 }
 

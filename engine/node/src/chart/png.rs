@@ -53,13 +53,16 @@ impl Raster {
     }
 
     fn stroke(&mut self, from: [f32; 2], to: [f32; 2], radius: f32) {
-        let (dx, dy) = (to[0] - from[0], to[1] - from[1]);
+        let dx = to[0] - from[0];
+        let dy = to[1] - from[1];
         let min = [0, 1].map(|axis| from[axis].min(to[axis]) - radius - 0.5);
         let max = [0, 1].map(|axis| from[axis].max(to[axis]) + radius + 0.5);
         self.cover_area(min, max, |x, y| {
-            let (x, y) = (x - from[0], y - from[1]);
+            let x = x - from[0];
+            let y = y - from[1];
             let along = ((x * dx + y * dy) / (dx * dx + dy * dy).max(1e-6)).clamp(0.0, 1.0);
-            let (x, y) = (x - along * dx, y - along * dy);
+            let x = x - along * dx;
+            let y = y - along * dy;
             radius + 0.5 - (x * x + y * y).sqrt()
         });
     }

@@ -27,13 +27,13 @@ impl Spread {
 
 /// The numbers of a chart's series, split into those that the legend names and the others. Each list is in the order in
 /// which the series were first seen.
-pub struct Cast {
+pub struct LegendSplit {
     pub named: Vec<usize>,
     pub others: Vec<usize>,
 }
 
-impl Cast {
-    pub fn of(chart: &Chart) -> Cast {
+impl LegendSplit {
+    pub fn of(chart: &Chart) -> LegendSplit {
         let mut named: Vec<usize> = (0..chart.series.len()).collect();
         let mut others = Vec::new();
         if named.len() > MOST_NAMED {
@@ -44,7 +44,7 @@ impl Cast {
             named.sort_unstable();
             others.sort_unstable();
         }
-        Cast { named, others }
+        LegendSplit { named, others }
     }
 
     /// What the legend calls the others.

@@ -37,7 +37,8 @@ impl Bucket {
 
     /// Its distinct points, from left to right.
     pub fn points(&self) -> impl Iterator<Item = Point> + use<> {
-        let (a, b) = (self.lowest, self.highest);
+        let a = self.lowest;
+        let b = self.highest;
         let all = if a.x <= b.x { [self.first, a, b, self.last] } else { [self.first, b, a, self.last] };
         (0..all.len()).filter(move |at| *at == 0 || all[*at] != all[at - 1]).map(move |at| all[at])
     }

@@ -5,7 +5,8 @@ use super::{ChartMark, Drawing, font};
 impl Drawing {
     /// The drawing as an SVG document.
     pub fn to_svg(&self) -> String {
-        let ([width, height], [red, green, blue]) = (self.size, self.background);
+        let [width, height] = self.size;
+        let [red, green, blue] = self.background;
         let mut lines = vec![
             format!(
                 r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="Inter, sans-serif" stroke-linejoin="round" stroke-linecap="round">"#
@@ -24,7 +25,8 @@ fn element(mark: &ChartMark) -> String {
             format!(r#"<polyline fill="none" {} stroke-width="{width}" points="{points}"/>"#, paint("stroke", *colour))
         }
         ChartMark::Rectangle { min: [x, y], max, colour } => {
-            let (width, height) = (max[0] - x, max[1] - y);
+            let width = max[0] - x;
+            let height = max[1] - y;
             format!(r#"<rect x="{x}" y="{y}" width="{width}" height="{height}" {}/>"#, paint("fill", *colour))
         }
         ChartMark::Dot { centre: [x, y], radius, colour } => {
@@ -33,7 +35,8 @@ fn element(mark: &ChartMark) -> String {
         ChartMark::Text { at: [x, y], align, size, text, colour } => {
             let anchor = ["start", "middle", "end"][(align * 2.0) as usize];
             let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-            let (y, fill) = (y + size * font::BASELINE, paint("fill", *colour));
+            let y = y + size * font::BASELINE;
+            let fill = paint("fill", *colour);
             format!(r#"<text x="{x}" y="{y:.2}" font-size="{size}" text-anchor="{anchor}" {fill}>{text}</text>"#)
         }
     }

@@ -172,6 +172,7 @@ fn a_line_over_time_breaks_at_a_silence_but_not_between_random_arrivals() {
         };
         (0..count).map(|_| next()).collect::<Vec<_>>()
     };
-    let (before, after) = (arrivals(300, 0.0), arrivals(300, 100.0));
+    let before = arrivals(300, 0.0);
+    let after = arrivals(300, 100.0);
     assert_eq!((stretches(before.clone()), stretches([before, after].concat())), (1, 2));
 }

@@ -68,7 +68,8 @@ impl<'a> Lines<'a> {
     ///
     /// This goes by indentation, since the spans of aliases lie elsewhere.
     pub fn block_end(self, start: usize, value: &Yaml) -> usize {
-        let (indent, is_item) = (self.column(start), self.0[start..].starts_with("- "));
+        let indent = self.column(start);
+        let is_item = self.0[start..].starts_with("- ");
         let mut end = self.end(written_end(value).max(start));
         let mut line = self.next(end);
         while line < self.0.len() {

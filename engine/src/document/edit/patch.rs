@@ -70,7 +70,8 @@ struct Members {
 impl Pass<'_> {
     fn apply(mut self) -> String {
         self.splices.sort_by_key(|(range, _)| (range.start, range.end));
-        let (mut text, mut at) = (String::new(), 0);
+        let mut text = String::new();
+        let mut at = 0;
         for (range, new) in &self.splices {
             // An insertion into lines that are being removed waits for the next pass.
             let Some(kept) = self.lines.0.get(at..range.start) else { continue };
@@ -202,7 +203,8 @@ impl Pass<'_> {
             self.splice(colon..self.entry_span(entry, false).end, below());
         } else if !in_flow && !stays_flow && takes_lines(&entry.key, new) {
             // A comment beside the old value stays on the key's line.
-            let (below, end) = (below(), self.lines.end(old.span.end));
+            let below = below();
+            let end = self.lines.end(old.span.end);
             let (header, body) = below.split_at(below.find(['\r', '\n'])?);
             self.splice(colon..end, format!("{header}{}{body}", &self.lines.0[old.span.end..end]));
         } else {
@@ -236,7 +238,8 @@ impl Pass<'_> {
         }
         let same = |(old, new): &(&Yaml, &Value)| old.to_json() == **new;
         let tail = items.iter().rev().zip(new.iter().rev()).take_while(same).count();
-        let (old_end, new_end) = (items.len() - tail, new.len() - tail);
+        let old_end = items.len() - tail;
+        let new_end = new.len() - tail;
         for (old, new) in items[..old_end].iter().zip(&new[..new_end]) {
             if !self.is_settled(old, new) && self.within(old, new).is_none() {
                 is_inline(old).then(|| self.splice(old.span.clone(), self.in_place_of(old, new, is_flow)))?;
@@ -260,7 +263,8 @@ impl Pass<'_> {
         let lines = self.lines;
         let has_own_lines = |span: &Range<usize>| lines.begins_line(span.start) && lines.ends_line(span.end);
         for run in removed.chunk_by(|a, b| a + 1 == *b) {
-            let (first, last) = (run[0], run[run.len() - 1]);
+            let first = run[0];
+            let last = run[run.len() - 1];
             let whole = spans[first].start..spans[last].end;
             let next = spans.get(last + 1);
             if has_own_lines(&whole) {
@@ -282,7 +286,8 @@ impl Pass<'_> {
 
     /// Inserts members after the one at `after`, or else first.
     fn insert(&mut self, Members { spans, is_flow }: &Members, after: Option<usize>, texts: &[String]) {
-        let (lines, neighbour) = (self.lines, &spans[after.unwrap_or(0)]);
+        let lines = self.lines;
+        let neighbour = &spans[after.unwrap_or(0)];
         let mut gap = match *is_flow && !lines.begins_line(neighbour.start) {
             true => " ".to_owned(),
             false if *is_flow => {

@@ -159,7 +159,8 @@ fn any_run_of_edits_takes_effect_and_undoes_to_the_same_bytes() {
         let start = [BLOCK, JSON, FLOW, ALIASES, &windows][seed as usize % 5];
         let mut document = Document::new(start);
         for _ in 0..10 {
-            let (mut wanted, revision) = (document.value().clone(), document.revision());
+            let mut wanted = document.value().clone();
+            let revision = document.revision();
             (0..rng.usize(1..3)).for_each(|_| random_edit(rng, &mut wanted, true));
             let result = document.update(|value| *value = wanted.clone());
             assert_eq!((result, document.value()), (Ok(()), &wanted), "seed {seed}:\n{}", document.text());

@@ -20,7 +20,7 @@ use super::{
     sql::{self, CLOCK, NODE_MARK, ORDER, TIME},
     stream::{Clock, Fields, Order, Stream},
     values::Sql,
-    verdict::{FlinkReason, KEEP_IN_WEIR, Outcome, reason, refuse},
+    verdict::{FlinkReason, FlinkResult, KEEP_IN_WEIR, reason, refuse},
 };
 use crate::plan::{Plan, PlanNode};
 
@@ -72,7 +72,7 @@ fn as_text(value: &Value) -> String {
 /// Settings.
 impl Context<'_> {
     /// Refuses every other setting, so that one that Weir gains later is never dropped in silence.
-    pub fn knows(&self, known: &[&str]) -> Outcome<()> {
+    pub fn knows(&self, known: &[&str]) -> FlinkResult<()> {
         let mut given = self.node.settings.as_object().into_iter().flatten();
         match given
             .find(|(key, value)| !known.contains(&key.as_str()) && !matches!(value, Value::Null | Value::Bool(false)))
@@ -104,12 +104,12 @@ impl Context<'_> {
         parse_duration(&self.text(key)?).ok()
     }
 
-    pub fn parse(&self, text: &str) -> Outcome<Ast> {
+    pub fn parse(&self, text: &str) -> FlinkResult<Ast> {
         expr::parse(text, Dialect::Sql, &self.node.params).map_err(|error| reason(error.message, KEEP_IN_WEIR))
     }
 
     /// A `name: expression` setting.
-    pub fn expressions(&self, key: &str, mut translate: impl FnMut(&Ast) -> Outcome<Sql>) -> Outcome<Fields> {
+    pub fn expressions(&self, key: &str, mut translate: impl FnMut(&Ast) -> FlinkResult<Sql>) -> FlinkResult<Fields> {
         let entry = |(name, text): (String, String)| {
             let value = self.parse(&text).and_then(|ast| translate(&ast)).map_err(within(&format!("{key}.{name}")))?;
             Ok((name, value))
@@ -127,7 +127,7 @@ impl Context<'_> {
     }
 
     /// The values of `by`, as keys.
-    pub fn by(&self, input: &Stream) -> Outcome<Fields> {
+    pub fn by(&self, input: &Stream) -> FlinkResult<Fields> {
         let key = |name: String| Ok((name.clone(), input.value(&self.field_path(input, &name))?.to_key()));
         self.list("by").into_iter().map(key).collect()
     }
@@ -143,7 +143,7 @@ pub fn within(setting: &str) -> impl Fn(FlinkReason) -> FlinkReason {
 }
 
 /// A length in the milliseconds that Flink counts in.
-pub fn millis(setting: &str, length: Micros) -> Outcome<i64> {
+pub fn millis(setting: &str, length: Micros) -> FlinkResult<i64> {
     if length.abs() > sql::LONGEST_INTERVAL {
         return refuse(format!("Flink's intervals end at 999 days, and `{setting}` is longer"), "shorten it");
     }
@@ -163,7 +163,7 @@ impl Context<'_> {
         }
     }
 
-    pub fn needs_clock(&self, input: &Stream) -> Outcome<()> {
+    pub fn needs_clock(&self, input: &Stream) -> FlinkResult<()> {
         self.needs.set(Needs { clock: true, ..self.needs.get() });
         match &input.clock {
             Clock::Lost(events) => refuse(

@@ -28,7 +28,7 @@ use self::{
     context::{Context, Job, Needs, Written},
     nodes::{Input, Ports},
     stream::Stream,
-    verdict::{KEEP_IN_WEIR, Outcome, refuse},
+    verdict::{FlinkResult, KEEP_IN_WEIR, refuse},
 };
 use crate::{
     Pipeline,
@@ -64,7 +64,7 @@ pub struct FlinkExport {
 /// What translating one node gave.
 struct Translation {
     needs: Needs,
-    outcome: Outcome<Written>,
+    outcome: FlinkResult<Written>,
 }
 
 impl FlinkExport {
@@ -213,7 +213,7 @@ fn translate(pipeline: &Pipeline, plan: &Plan, wanted: &[Needs]) -> Vec<Option<T
     plan.nodes.iter().zip(used_ports).enumerate().map(translation).collect()
 }
 
-fn translate_node(cx: &Context<'_>, streams: &HashMap<Wire, Stream>) -> Outcome<Ports> {
+fn translate_node(cx: &Context<'_>, streams: &HashMap<Wire, Stream>) -> FlinkResult<Ports> {
     let mut inputs = Vec::new();
     for input in &cx.node.inputs {
         let wires: Vec<&Stream> = input.wires.iter().map(|wire| &streams[wire]).collect();

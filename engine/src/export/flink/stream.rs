@@ -9,7 +9,7 @@ use weir_core::{
 use super::{
     sql::{self, CLOCK, LINE, ORDER, TIME},
     values::{Repr, Sql, translate},
-    verdict::{Outcome, refuse},
+    verdict::{FlinkResult, refuse},
 };
 
 /// A view with a column for each field, and with [`TIME`] and whichever other columns of the export's own it says.
@@ -112,7 +112,7 @@ impl Stream {
     }
 
     /// `of` is empty, or the view's alias with its dot.
-    pub fn field(&self, name: &str, of: &str) -> Outcome<Sql> {
+    pub fn field(&self, name: &str, of: &str) -> FlinkResult<Sql> {
         match (self.fields.get(name), self.unlisted) {
             (Some(value), _) => Ok(value.at(format!("{of}{value}"))),
             (None, Unlisted::Absent) => Ok(Sql::null(Repr::Null)),
@@ -125,7 +125,7 @@ impl Stream {
     }
 
     /// The value of a tree that names a field of the event, or its time.
-    pub fn resolve(&self, ast: &Ast, of: &str) -> Outcome<Option<Sql>> {
+    pub fn resolve(&self, ast: &Ast, of: &str) -> FlinkResult<Option<Sql>> {
         match &ast.node {
             Node::Name(name) => self.field(name, of).map(Some),
             Node::Member(..) => self.flattened(ast).map(|name| self.field(&name, of)).transpose(),
@@ -147,11 +147,11 @@ impl Stream {
         Some(steps.join(".")).filter(|name| self.fields.contains_key(name))
     }
 
-    pub fn value(&self, ast: &Ast) -> Outcome<Sql> {
+    pub fn value(&self, ast: &Ast) -> FlinkResult<Sql> {
         translate(ast, None, &mut |part| self.resolve(part, ""))
     }
 
-    pub fn condition(&self, ast: &Ast) -> Outcome<Sql> {
+    pub fn condition(&self, ast: &Ast) -> FlinkResult<Sql> {
         translate(ast, Some(Type::Bool), &mut |part| self.resolve(part, ""))
     }
 }

@@ -35,13 +35,13 @@ pub struct FlinkReason {
 }
 
 /// A translation, or why there is none.
-pub type Outcome<T> = Result<T, FlinkReason>;
+pub type FlinkResult<T> = Result<T, FlinkReason>;
 
 pub fn reason(message: impl Into<String>, suggestion: impl Into<String>) -> FlinkReason {
     FlinkReason { message: message.into(), suggestion: suggestion.into() }
 }
 
-pub fn refuse<T>(message: impl Into<String>, suggestion: impl Into<String>) -> Outcome<T> {
+pub fn refuse<T>(message: impl Into<String>, suggestion: impl Into<String>) -> FlinkResult<T> {
     Err(reason(message, suggestion))
 }
 

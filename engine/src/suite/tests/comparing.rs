@@ -21,7 +21,8 @@ nodes:
 
 #[test]
 fn replaying_side_by_side_agrees_with_comparing_whole_outputs_and_with_sessions() {
-    let (old, new) = (pipeline(1, ""), pipeline(2, "rest: {kind: filter, from: kept.rest, where: 'true'}"));
+    let old = pipeline(1, "");
+    let new = pipeline(2, "rest: {kind: filter, from: kept.rest, where: 'true'}");
     let mut shown = Vec::<Difference>::new();
     let tallies = Changes::replay(&old, &new, |difference| {
         shown.push(difference);
@@ -43,7 +44,8 @@ fn replaying_side_by_side_agrees_with_comparing_whole_outputs_and_with_sessions(
 
     let [old, new] = [old, new].map(|pipeline| Session::start(&pipeline, SessionOptions::default()));
     [&old, &new].iter().for_each(|session| _ = (session.play(), session.wait()));
-    let (changes, tallies) = (Changes::between(&old, &new, || true).unwrap(), tallies.unwrap());
+    let changes = Changes::between(&old, &new, || true).unwrap();
+    let tallies = tallies.unwrap();
     let listed: Vec<_> = changes.differences.iter().filter(|one| one.node == "print").cloned().collect();
     assert!(changes.tallies[0] == tallies[0] && listed.len() > 1000 && shown.starts_with(&listed));
     assert_eq!((&*tallies[1].node, tallies[1].before, tallies[1].gained), ("rest", None, 0));

@@ -112,7 +112,8 @@ fn each_mistake_is_placed() {
 
 #[test]
 fn an_update_changes_only_what_differs() {
-    let (case, stale) = (Case::new(""), FORMAT_1.replace("\"n\":2", "\"n\":7"));
+    let case = Case::new("");
+    let stale = FORMAT_1.replace("\"n\":2", "\"n\":7");
     let mut tests = tests_of(&case, ORDERS, &stale);
     tests.accept(&tests.run("every spelling").unwrap()).unwrap();
     tests.save().unwrap();

@@ -40,7 +40,7 @@ pub struct HttpSink {
     /// How events are put into a request.
     #[serde(default)]
     #[schemars(extend("default" = "jsonl"))]
-    body: Shape,
+    body: BodyLayout,
     /// The request's method.
     #[serde(default)]
     #[schemars(extend("default" = "post"))]
@@ -58,7 +58,7 @@ pub struct HttpSink {
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Shape {
+enum BodyLayout {
     /// One JSON object a line.
     #[default]
     Jsonl,
@@ -137,7 +137,7 @@ struct Poster {
     /// Of the headers whose values are each parcel's labels after its URL.
     names: Vec<HeaderName>,
     method: Method,
-    shape: Shape,
+    shape: BodyLayout,
 }
 
 impl Destination for Poster {
@@ -154,9 +154,9 @@ impl Poster {
     fn request(&self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<Request<String>, ureq::http::Error> {
         let objects: Vec<&str> = parcels.iter().map(|parcel| &*parcel.json).collect();
         let (content_type, body) = match self.shape {
-            Shape::Jsonl => ("application/x-ndjson", objects.join("\n") + "\n"),
-            Shape::List => ("application/json", format!("[{}]", objects.join(","))),
-            Shape::Object => ("application/json", objects.concat()),
+            BodyLayout::Jsonl => ("application/x-ndjson", objects.join("\n") + "\n"),
+            BodyLayout::List => ("application/json", format!("[{}]", objects.join(","))),
+            BodyLayout::Object => ("application/json", objects.concat()),
         };
         let (id, labels) = (dispatch.id(&parcels[0]), &parcels[0].labels);
         let (scheme, _, place) = split_login(labels[0].trim());
@@ -183,7 +183,7 @@ struct Posting<'a> {
 impl Channel for Posting<'_> {
     fn send(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<usize, Failure> {
         let alike = parcels.iter().take_while(|parcel| parcel.labels == parcels[0].labels);
-        let count = if self.poster.shape == Shape::Object { 1 } else { alike.count() };
+        let count = if self.poster.shape == BodyLayout::Object { 1 } else { alike.count() };
         let request =
             self.poster.request(&parcels[..count], dispatch).map_err(|error| Failure::Refused(error.to_string(), 1))?;
         let mut response =

@@ -20,14 +20,14 @@ pub const ANSWER_TIME: Duration = Duration::from_secs(10);
 
 /// What librdkafka has said from the side.
 #[derive(Default)]
-pub struct News {
+pub struct ClientCallbacks {
     /// The last error that says more than that all brokers are down.
     trouble: Mutex<Option<(Option<Code>, String)>>,
     /// How the sending of each record ended, by its place in its batch.
     pub reports: Mutex<BTreeMap<usize, Result<(), KafkaError>>>,
 }
 
-impl ClientContext for News {
+impl ClientContext for ClientCallbacks {
     fn error(&self, error: KafkaError, reason: &str) {
         let code = error.rdkafka_error_code();
         // A group's refusal matters only as the answer to a question about its offsets.
@@ -40,7 +40,7 @@ impl ClientContext for News {
     }
 }
 
-impl News {
+impl ClientCallbacks {
     /// Whether TLS or the login has failed, which waiting will not mend.
     pub fn has_failed_handshake(&self) -> bool {
         lock(&self.trouble).as_ref().is_some_and(|(code, _)| is_of_handshake(*code))
@@ -51,9 +51,9 @@ fn is_of_handshake(code: Option<Code>) -> bool {
     matches!(code, Some(Code::Authentication | Code::SaslAuthenticationFailed | Code::SSL))
 }
 
-impl ConsumerContext for News {}
+impl ConsumerContext for ClientCallbacks {}
 
-impl ProducerContext for News {
+impl ProducerContext for ClientCallbacks {
     type DeliveryOpaque = usize;
 
     fn delivery(&self, result: &DeliveryResult<'_>, place: usize) {
@@ -77,7 +77,7 @@ impl Cluster {
         setup.refuse("properties", why)
     }
 
-    pub fn failure(&self, error: &KafkaError, news: &News) -> LinkError {
+    pub fn failure(&self, error: &KafkaError, news: &ClientCallbacks) -> LinkError {
         let (code, detail) = lock(&news.trouble).take().unwrap_or_else(|| (None, reason(error)));
         let detail = match error.rdkafka_error_code() {
             Some(Code::UnknownTopicOrPartition | Code::UnknownTopic) => "there is no such topic".to_owned(),
@@ -108,7 +108,7 @@ impl Cluster {
     }
 }
 
-pub fn partitions_of(topic: &str, client: &Client<News>) -> Result<Vec<i32>, KafkaError> {
+pub fn partitions_of(topic: &str, client: &Client<ClientCallbacks>) -> Result<Vec<i32>, KafkaError> {
     let metadata = client.fetch_metadata(Some(topic), ANSWER_TIME)?;
     let topic = metadata.topics().first().ok_or(KafkaError::MetadataFetch(Code::UnknownTopic))?;
     match topic.error() {

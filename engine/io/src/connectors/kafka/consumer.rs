@@ -19,7 +19,7 @@ use weir_node::{Delivery, LinkError};
 use super::{
     Start, Subscription,
     bookmark::{Bookmark, Gap},
-    client::{ANSWER_TIME, News, partitions_of},
+    client::{ANSWER_TIME, ClientCallbacks, partitions_of},
     partitions::Partitions,
     record,
 };
@@ -78,20 +78,23 @@ impl Subscription {
         ])
     }
 
-    fn consumer(&self, config: &ClientConfig) -> Result<Arc<BaseConsumer<News>>, LinkError> {
-        config.create_with_context(News::default()).map(Arc::new).map_err(|error| self.cluster.unusable(error))
+    fn consumer(&self, config: &ClientConfig) -> Result<Arc<BaseConsumer<ClientCallbacks>>, LinkError> {
+        config
+            .create_with_context(ClientCallbacks::default())
+            .map(Arc::new)
+            .map_err(|error| self.cluster.unusable(error))
     }
 }
 
 /// Closing waits for the last commit, and so for a broker that may be gone.
-fn close(consumer: Arc<BaseConsumer<News>>) {
+fn close(consumer: Arc<BaseConsumer<ClientCallbacks>>) {
     _ = unless_stopped(|| true, move || drop(consumer));
 }
 
 struct Reading<'a> {
     plan: &'a Subscription,
     to: &'a Reception<'a>,
-    consumer: Arc<BaseConsumer<News>>,
+    consumer: Arc<BaseConsumer<ClientCallbacks>>,
     partitions: Partitions,
     awaited: Option<Vec<i32>>,
     committed: Offsets,
@@ -166,7 +169,7 @@ impl Reading<'_> {
 
     fn ask<T: Send + 'static>(
         &self,
-        question: impl FnOnce(&BaseConsumer<News>) -> KafkaResult<T> + Send + 'static,
+        question: impl FnOnce(&BaseConsumer<ClientCallbacks>) -> KafkaResult<T> + Send + 'static,
     ) -> Result<T, LinkError> {
         // The reasons for failures wait in the queue. A poll that only takes a line of the log gives `None` too.
         let read_news = || (0..200).for_each(|_| drop(self.consumer.poll(Duration::ZERO)));

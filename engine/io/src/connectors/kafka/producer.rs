@@ -11,7 +11,7 @@ use weir_core::pool::lock;
 
 use super::{
     Cluster,
-    client::{News, partitions_of, reason},
+    client::{ClientCallbacks, partitions_of, reason},
 };
 use crate::connectors::sending::{Channel, Destination, Dispatch, Failure, Parcel};
 
@@ -31,8 +31,8 @@ impl Destination for Cluster {
             ("message.timeout.ms", "30000"),
             ("linger.ms", "1"),
         ]);
-        let producer: BaseProducer<News> =
-            config.create_with_context(News::default()).map_err(|error| self.unusable(error))?;
+        let producer: BaseProducer<ClientCallbacks> =
+            config.create_with_context(ClientCallbacks::default()).map_err(|error| self.unusable(error))?;
         if let Err(error) = partitions_of(&self.topic, producer.client()) {
             producer.poll(10 * POLL_TIME);
             return Err(self.failure(&error, producer.context()).into());
@@ -42,7 +42,7 @@ impl Destination for Cluster {
 }
 
 struct Producing<'a> {
-    producer: BaseProducer<News>,
+    producer: BaseProducer<ClientCallbacks>,
     cluster: &'a Cluster,
     /// The numbers of the events that have arrived though an earlier one has not.
     arrived: BTreeSet<u64>,

@@ -27,7 +27,7 @@ use weir_node::{
 };
 
 use super::{Setup, secrets::Secrets, template::Template};
-use crate::sinks::spelling::{Shape, Spelling};
+use crate::sinks::spelling::{OutputFields, Spelling};
 
 pub trait Destination: Send + Sync + 'static {
     /// How messages name it.
@@ -132,7 +132,7 @@ struct Plan {
     destination: Box<dyn Destination>,
     /// What is worked out for each event beside its JSON, such as its topic.
     labels: Vec<Template>,
-    shape: Shape,
+    shape: OutputFields,
     encoder: TextEncoder,
     id_field: Option<String>,
     batch: usize,

@@ -68,7 +68,8 @@ impl Collector for Gatherer {
         if events.is_empty() {
             return;
         }
-        let (plan, chart) = (&self.plan, Arc::make_mut(&mut self.chart));
+        let plan = &self.plan;
+        let chart = Arc::make_mut(&mut self.chart);
         if input > 0 {
             return (0..events.len()).for_each(|row| chart.add_marker(input - 1, events.time(row)));
         }
@@ -79,7 +80,8 @@ impl Collector for Gatherer {
                 }
             }
         }
-        let (xs, by) = (plan.x.evaluate(events).column, plan.by.columns(events));
+        let xs = plan.x.evaluate(events).column;
+        let by = plan.by.columns(events);
         let ys: Vec<Column> = plan.ys.iter().map(|y| y.evaluate(events).column).collect();
         let keys = GroupKeys::of(&by, events.len());
         for row in 0..events.len() {

@@ -82,7 +82,8 @@ amounts:
   path: amounts.svg";
 
     fn summary(&self) -> String {
-        let (drawn, x) = (self.drawn().join(", "), self.x.as_deref());
+        let drawn = self.drawn().join(", ");
+        let x = self.x.as_deref();
         let what = match (self.style, x) {
             (Style::Histogram, _) => format!("Histogram of {}", x.or(self.y.first().map(|y| &**y)).unwrap_or("time")),
             (Style::Gauge, _) => format!("Latest {drawn}"),
@@ -97,17 +98,20 @@ amounts:
 
     fn build(mut self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let title = self.title.clone().unwrap_or_else(|| self.summary());
-        let (is_sound, picture) = (self.check(cx), self.picture(cx));
+        let is_sound = self.check(cx);
+        let picture = self.picture(cx);
         let mut x_at = At::from("x");
         if self.style == Style::Histogram && self.x.is_none() && self.y.len() == 1 {
-            (self.x, x_at) = (self.y.pop(), At::from(("y", 0)));
+            self.x = self.y.pop();
+            x_at = At::from(("y", 0));
         }
         let x = match &self.x {
             Some(text) if self.style == Style::Bar => cx.expression(x_at, text, cx.input()),
             text => measure(cx, x_at, text.as_deref().unwrap_or("event_time()"), true),
         };
         let ys: Vec<_> = self.y.iter().enumerate().map(|(at, y)| measure(cx, ("y", at).into(), y, false)).collect();
-        let (by, x) = (cx.grouping("by", &self.by, cx.input()), x?);
+        let by = cx.grouping("by", &self.by, cx.input());
+        let x = x?;
         let is_time = x.ty() == Type::Timestamp;
         if cx.inputs().len() > 1 && !(is_time && matches!(self.style, Style::Line | Style::Scatter)) {
             cx.error("from", "markers need a line or scatter chart with a time along the bottom")
@@ -209,7 +213,7 @@ impl Sink for ChartSink {
     }
 
     fn open(&self, cx: SinkContext) -> Result<Option<Box<dyn SinkWriter>>, RunError> {
-        let Some(picture) = &self.picture else { return Ok(Some(Box::new(super::table::Unseen))) };
+        let Some(picture) = &self.picture else { return Ok(Some(Box::new(super::table::NullWriter))) };
         // Format 1 saved nothing of a chart.
         let gatherer = match cx.saved.as_deref().filter(|saved| !saved.is_empty()) {
             Some(saved) => {

@@ -43,7 +43,8 @@ impl PictureWriter {
     }
 
     fn redraw(&mut self) -> Result<(), RunError> {
-        (self.has_news, self.drawn_at) = (false, Some(Instant::now()));
+        self.has_news = false;
+        self.drawn_at = Some(Instant::now());
         let drawing = self.gatherer.chart.draw(&self.picture.view);
         let bytes = if self.picture.is_svg { drawing.to_svg().into_bytes() } else { drawing.to_png() };
         let replace = || {

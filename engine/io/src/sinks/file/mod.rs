@@ -32,7 +32,7 @@ use self::{
     names::FileName,
     parts::{Part, Rolling, Rows},
 };
-use super::spelling::{Shape, Spelling};
+use super::spelling::{OutputFields, Spelling};
 
 /// Writes events to a file.
 ///
@@ -80,7 +80,8 @@ impl Kind for File {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
-        let (shape, rolling) = (self.spelling.shape(cx), self.rolling(cx));
+        let shape = self.spelling.shape(cx);
+        let rolling = self.rolling(cx);
         let location = cx.path("path", &self.path)?;
         let name = FileName::of(&location.path).filter(|_| !location.path.is_dir() && !self.path.ends_with('/'));
         let Some(name) = name else {
@@ -154,7 +155,7 @@ impl File {
         })
     }
 
-    fn encoding(&self, cx: &mut Build<'_>, name: &FileName, shape: &Shape) -> Option<Encoding> {
+    fn encoding(&self, cx: &mut Build<'_>, name: &FileName, shape: &OutputFields) -> Option<Encoding> {
         let format = match (self.format, name.format_ending.as_str()) {
             (Some(format), _) => format,
             (_, "csv" | "tsv") => Format::Csv,
@@ -197,7 +198,7 @@ struct Plan {
     location: Location,
     name: FileName,
     rolling: Rolling,
-    shape: Shape,
+    shape: OutputFields,
     encoding: Encoding,
 }
 

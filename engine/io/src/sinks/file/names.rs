@@ -43,8 +43,10 @@ impl FileName {
 
     /// The same name for Parquet.
     pub fn as_parquet(&self) -> FileName {
-        let (folder, stem) = (self.folder.clone(), self.stem.clone());
-        let (endings, format_ending) = (".parquet".to_owned(), "parquet".to_owned());
+        let folder = self.folder.clone();
+        let stem = self.stem.clone();
+        let endings = ".parquet".to_owned();
+        let format_ending = "parquet".to_owned();
         FileName { folder, stem, endings, format_ending, compression: Compression::None }
     }
 

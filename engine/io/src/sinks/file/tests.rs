@@ -158,7 +158,8 @@ fn parts_are_named_after_their_period_in_the_zone() {
 
 #[test]
 fn a_shorter_run_leaves_no_numbered_part_of_a_longer_one() {
-    let (folder, settings) = (tempfile::tempdir().unwrap(), json!({"path": "o.csv", "roll_size": 4}));
+    let folder = tempfile::tempdir().unwrap();
+    let settings = json!({"path": "o.csv", "roll_size": 4});
     for count in [8, 3] {
         written(folder.path(), &settings, &numbers(count, 1), 8, false).finish().unwrap();
     }
@@ -167,7 +168,8 @@ fn a_shorter_run_leaves_no_numbered_part_of_a_longer_one() {
 
 #[test]
 fn a_finite_run_removes_no_part_that_it_cannot_prove_it_wrote() {
-    let (folder, settings) = (tempfile::tempdir().unwrap(), json!({"path": "o.csv", "roll_size": 4}));
+    let folder = tempfile::tempdir().unwrap();
+    let settings = json!({"path": "o.csv", "roll_size": 4});
     written(folder.path(), &settings, &numbers(8, 1), 8, false).finish().unwrap();
     fs::write(folder.path().join("o-0003.csv"), "edited by its owner").unwrap();
     fs::write(folder.path().join("o-0005.csv"), "another's").unwrap();
@@ -199,7 +201,8 @@ fn a_failed_run_leaves_the_earlier_output_whole() {
 
 #[test]
 fn a_live_run_appends_and_shows_what_it_has_flushed() {
-    let (folder, settings) = (tempfile::tempdir().unwrap(), json!({"path": "new/o.csv.gz"}));
+    let folder = tempfile::tempdir().unwrap();
+    let settings = json!({"path": "new/o.csv.gz"});
     let read = || unpacked(Compression::Gzip, &fs::read(folder.path().join("new/o.csv.gz")).unwrap());
     drop(written(folder.path(), &settings, &numbers(2, 1), 1, true));
     let mut writer = written(folder.path(), &settings, &numbers(1, 1), 1, true);

@@ -90,7 +90,8 @@ impl FileFeed {
         };
         let saved = saved.ok_or_else(|| RunError::new("the saved state belongs to another set of files"))?;
         let lane = |(index, mark): (usize, &Mark)| {
-            let (file, place) = (&files.dataset.files[index], placement(&files, index, cx.rank));
+            let file = &files.dataset.files[index];
+            let place = placement(&files, index, cx.rank);
             Lane {
                 place,
                 sequencer: Sequencer::new(
@@ -122,7 +123,8 @@ impl FileFeed {
     /// Reads the next chunk of a file that is out of the queue, and puts it back unless it has ended.
     fn advance(&mut self, index: usize) -> io::Result<()> {
         let (mut ahead, share) = self.lanes[index].reader.take().map_or_else(|| self.open_reader(index), Ok)?;
-        let (lane, file) = (&mut self.lanes[index], &self.files.dataset.files[index]);
+        let lane = &mut self.lanes[index];
+        let file = &self.files.dataset.files[index];
         let Some((decoded, position)) = ahead.next(ahead.full_depth().div_ceil(self.open.len()))? else {
             lane.sequencer.finish(&mut self.hold);
             lane.mark(None, self.hold.through());
@@ -137,7 +139,8 @@ impl FileFeed {
         let time_from = if file.timing.fields.is_empty() { TimeFrom::Count } else { TimeFrom::Field };
         lane.sequencer.add(decoded, time_from, &mut self.hold);
         lane.mark(Some(position), self.hold.through());
-        (lane.position, lane.bytes_read) = (position, share.bytes());
+        lane.position = position;
+        lane.bytes_read = share.bytes();
         lane.reader = Some((ahead, share));
         self.unfinished.push(Reverse((lane.sequencer.watermark(), index)));
         Ok(())
@@ -148,8 +151,10 @@ impl FileFeed {
             self.open.pop_front().into_iter().for_each(|oldest| self.lanes[oldest].reader = None);
         }
         self.open.push_back(index);
-        let (dataset, lane) = (&self.files.dataset, &self.lanes[index]);
-        let (file, place) = (&dataset.files[index], lane.place);
+        let dataset = &self.files.dataset;
+        let lane = &self.lanes[index];
+        let file = &dataset.files[index];
+        let place = lane.place;
         let chunk_bytes = self.cx.batch_size.saturating_mul(SHORT_RECORD_BYTES).min(MOST_CHUNK_BYTES);
         let (chunks, share) = file.open(chunk_bytes, lane.position)?;
         let decoder = dataset.decoder(file);

@@ -72,7 +72,8 @@ impl Kind for File {
         }
         setup.only_for("follow: true", self.receiving.live_settings());
         setup.only_for("follow: true", [("start", self.start.is_some())]);
-        let (options, location) = (self.receiving.reading.options(cx), cx.path("path", &self.path));
+        let options = self.receiving.reading.options(cx);
+        let location = cx.path("path", &self.path);
         let location = location?;
         cx.reads_matches(paths::reach(&location, false));
         let (paths, names) = paths::expand(&location).map_err(|why| cx.error("path", why)).ok()?;
@@ -209,7 +210,8 @@ impl Source for FileSource {
             let nested = || name.split('.').try_fold(event.as_str(), json::member);
             json::member(&event, name).or_else(nested).map_or(Value::Null, json::value)
         };
-        let (mut stamps, mut calendar) = (file.timing.stamps(1, part, None), file.calendar);
+        let mut stamps = file.timing.stamps(1, part, None);
+        let mut calendar = file.calendar;
         calendar.pass(late.time(row));
         settle(&mut stamps.times, &stamps.open, &mut calendar, &file.timing.reader);
         Some(late.time(row) - self.0.slack? - stamps.times[0]).filter(|by| *by > 0 && stamps.failed.is_empty())

@@ -51,7 +51,8 @@ pub fn reach(location: &Location, may_be_folder: bool) -> Reach {
 
 /// Lists files as [`expand`] does, except that a pattern may match nothing.
 pub fn matching(location: &Location) -> Result<(Vec<PathBuf>, Vec<String>), String> {
-    let (path, shown) = (&location.path, &location.shown);
+    let path = &location.path;
+    let shown = &location.shown;
     let Some((folder, inside)) = split_pattern(location) else { return Ok((vec![path.clone()], vec![shown.clone()])) };
     let matches = glob::glob_with(&pattern_in(folder, inside), OPTIONS)
         .map_err(|error| format!("{shown} is not a pattern: {}", error.msg))?;

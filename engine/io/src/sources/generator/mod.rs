@@ -1,7 +1,7 @@
 //! The `generator` source. Each event is a pure function of the seed and its index, so any stretch of events can be
 //! made on any thread, and a position is one number.
 
-mod dice;
+mod random;
 mod recipe;
 mod template;
 #[cfg(test)]
@@ -26,8 +26,8 @@ use weir_node::{
 };
 
 use self::{
-    dice::{Dice, MAX_EVENTS},
-    recipe::{FieldSettings, Recipe},
+    random::{MAX_EVENTS, Random},
+    recipe::{FieldGenerator, FieldSettings},
 };
 
 /// Makes up events, the same ones on every run.
@@ -108,8 +108,8 @@ impl Kind for Generator {
     }
 
     fn build(mut self, cx: &mut Build<'_>) -> Option<Behaviour> {
-        let dice = Dice::new(self.seed);
-        let clock = self.clock(cx, dice);
+        let random = Random::new(self.seed);
+        let clock = self.clock(cx, random);
         let mut fields = vec![Field::new(&self.time, Type::Timestamp)];
         let mut recipes = Vec::new();
         for (name, settings) in self.fields.take().unwrap_or_else(usual_fields) {
@@ -120,7 +120,7 @@ impl Kind for Generator {
                 recipes.push(None);
                 continue;
             }
-            let recipe = settings.recipe(cx, &at, &fields, dice.named(&name));
+            let recipe = settings.recipe(cx, &at, &fields, random.named(&name));
             if recipe.as_ref().is_some_and(|recipe| recipe.overflows(self.count)) {
                 cx.error(at, "this sequence would outgrow 64 bits");
             }
@@ -135,7 +135,7 @@ impl Kind for Generator {
 }
 
 impl Generator {
-    fn clock(&self, cx: &mut Build<'_>, dice: Dice) -> Option<Clock> {
+    fn clock(&self, cx: &mut Build<'_>, random: Random) -> Option<Clock> {
         let start = self.start.parse().or_else(|_| TimeZone::UTC.to_timestamp(self.start.parse::<DateTime>()?));
         if start.is_err() {
             cx.error("start", format!("`{}` is not a time; write it like 2025-01-01 or {}", self.start, usual_start()));
@@ -147,7 +147,7 @@ impl Generator {
             (every, None) => Ok(Pace::Every(cx.positive("every", every.unwrap_or(Duration(SECOND)))?)),
         };
         let pace = pace.map_err(|why| _ = cx.error("rate", why)).ok()?;
-        let clock = Clock { start: start.ok()?.as_microsecond(), pace, jitter: self.jitter.map_or(0, |d| d.0), dice };
+        let clock = Clock { start: start.ok()?.as_microsecond(), pace, jitter: self.jitter.map_or(0, |d| d.0), random };
         let (at, why) = if !(0..=pace.elapsed(1)).contains(&clock.jitter) {
             ("jitter", format!("jitter must be from 0s to the {} between events", format_duration(pace.elapsed(1))))
         } else if self.count > MAX_EVENTS {
@@ -182,12 +182,12 @@ struct Clock {
     start: Micros,
     pace: Pace,
     jitter: Micros,
-    dice: Dice,
+    random: Random,
 }
 
 impl Clock {
     fn time(&self, index: u64) -> Micros {
-        let delay = if self.jitter > 0 { self.dice.at(index).below(self.jitter as u64) as Micros } else { 0 };
+        let delay = if self.jitter > 0 { self.random.at(index).below(self.jitter as u64) as Micros } else { 0 };
         // Rounding a rate may bring two events closer than the jitter.
         self.start + (self.pace.elapsed(index) + delay).min(self.pace.elapsed(index + 1))
     }
@@ -196,7 +196,7 @@ impl Clock {
 struct Plan {
     schema: Arc<Schema>,
     clock: Clock,
-    recipes: Vec<Recipe>,
+    recipes: Vec<FieldGenerator>,
     count: u64,
     at_end: AtEnd,
 }
@@ -219,7 +219,7 @@ impl Source for Generated {
     fn open(&self, cx: SourceContext, saved: Option<&[u8]>) -> Result<Box<dyn Feed>, RunError> {
         let saved = saved.map(|bytes| bytes.try_into().map(u64::from_le_bytes)).transpose();
         let supplied = saved.map_err(|_| RunError::new("the saved position is not a generator's"))?.unwrap_or(0);
-        Ok(Box::new(Making { plan: self.0.clone(), cx, supplied, ordered: supplied, ahead: VecDeque::new() }))
+        Ok(Box::new(GeneratorFeed { plan: self.0.clone(), cx, supplied, ordered: supplied, ahead: VecDeque::new() }))
     }
 
     fn at_end(&self) -> AtEnd {
@@ -227,7 +227,7 @@ impl Source for Generated {
     }
 }
 
-struct Making {
+struct GeneratorFeed {
     plan: Arc<Plan>,
     cx: SourceContext,
     supplied: u64,
@@ -236,13 +236,14 @@ struct Making {
     ahead: VecDeque<Task<Batch>>,
 }
 
-impl Feed for Making {
+impl Feed for GeneratorFeed {
     fn poll(&mut self) -> Result<Supply, RunError> {
         while self.ahead.len() < self.cx.pool.threads() && self.ordered < self.plan.count {
             let size = self.cx.batch_size.clamp(1, 1 << 16) as u64;
             let indices = self.ordered..self.plan.count.min(self.ordered + size);
             self.ordered = indices.end;
-            let (plan, rank) = (self.plan.clone(), self.cx.rank);
+            let plan = self.plan.clone();
+            let rank = self.cx.rank;
             self.ahead.push_back(self.cx.pool.prefetch(move || plan.events(indices, rank)));
         }
         let Some(batch) = self.ahead.pop_front().map(Task::wait) else { return Ok(Supply::Ended) };

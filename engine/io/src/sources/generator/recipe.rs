@@ -12,7 +12,7 @@ use weir_core::{
 use weir_node::{At, Build, setting::Duration};
 
 use super::{
-    dice::{Dice, MAX_EVENTS},
+    random::{MAX_EVENTS, Random},
     template::Template,
 };
 
@@ -20,7 +20,7 @@ use super::{
 pub struct FieldSettings {
     /// How the values are made. It can be left out when the other settings show it.
     #[serde(rename = "type")]
-    way: Option<Way>,
+    way: Option<Method>,
     /// The least value of a number.
     min: Option<Number>,
     /// The greatest value of a number.
@@ -56,7 +56,7 @@ pub struct FieldSettings {
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Way {
+enum Method {
     /// Counts from `start` by `step`.
     Sequence,
     /// A whole number from `min` (0) to `max` (100).
@@ -77,30 +77,30 @@ enum Way {
     Bool,
 }
 
-impl Way {
+impl Method {
     fn settings(self) -> &'static [&'static str] {
         match self {
-            Way::Sequence => &["start", "step"],
-            Way::Int => &["min", "max"],
-            Way::Float => &["min", "max", "decimals"],
-            Way::Normal => &["mean", "stddev", "min", "max", "decimals"],
-            Way::Walk => &["start", "step", "min", "max", "by", "decimals"],
-            Way::Wave => &["mean", "amplitude", "period", "stddev", "min", "max", "decimals"],
-            Way::Choice => &["values", "weights"],
-            Way::Text => &["template"],
-            Way::Bool => &["chance"],
+            Method::Sequence => &["start", "step"],
+            Method::Int => &["min", "max"],
+            Method::Float => &["min", "max", "decimals"],
+            Method::Normal => &["mean", "stddev", "min", "max", "decimals"],
+            Method::Walk => &["start", "step", "min", "max", "by", "decimals"],
+            Method::Wave => &["mean", "amplitude", "period", "stddev", "min", "max", "decimals"],
+            Method::Choice => &["values", "weights"],
+            Method::Text => &["template"],
+            Method::Bool => &["chance"],
         }
     }
 }
 
-pub struct Recipe {
+pub struct FieldGenerator {
     pub ty: Type,
-    maker: Maker,
-    dice: Dice,
+    maker: ValueMaker,
+    random: Random,
     nulls: f64,
 }
 
-enum Maker {
+enum ValueMaker {
     Sequence {
         start: i64,
         step: i64,
@@ -149,7 +149,7 @@ fn whole_or(number: &Option<Number>, usual: i64) -> Option<i64> {
 
 impl FieldSettings {
     /// `earlier` are the fields that come before this one.
-    pub fn recipe(&self, cx: &mut Build<'_>, at: &At, earlier: &[Field], dice: Dice) -> Option<Recipe> {
+    pub fn recipe(&self, cx: &mut Build<'_>, at: &At, earlier: &[Field], random: Random) -> Option<FieldGenerator> {
         let way = self.way.unwrap_or_else(|| self.implied_way());
         for key in self.given().filter(|key| !way.settings().contains(key)) {
             let name = format!("{way:?}").to_lowercase();
@@ -160,7 +160,7 @@ impl FieldSettings {
         let template = template.map_err(|error| cx.text_error(at.clone().and("template"), error)).ok()?;
         let made = self.check_limits().and_then(|()| self.maker(way, template, earlier));
         let (ty, maker) = made.map_err(|(key, why)| _ = cx.error(at.clone().and(key), why)).ok()?;
-        Some(Recipe { ty, maker, dice, nulls: self.nulls.unwrap_or(0.0) })
+        Some(FieldGenerator { ty, maker, random, nulls: self.nulls.unwrap_or(0.0) })
     }
 
     fn given(&self) -> impl Iterator<Item = &'static str> {
@@ -184,11 +184,11 @@ impl FieldSettings {
     }
 
     /// The simplest way that takes the most of the given settings.
-    fn implied_way(&self) -> Way {
-        use Way::*;
+    fn implied_way(&self) -> Method {
+        use Method::*;
         let range = if whole_or(&self.min, 0).and(whole_or(&self.max, 0)).is_some() { Int } else { Float };
         let ways = [range, Float, Sequence, Normal, Walk, Wave, Choice, Text, Bool];
-        let misfits = |way: &Way| self.given().filter(|key| !way.settings().contains(key)).count();
+        let misfits = |way: &Method| self.given().filter(|key| !way.settings().contains(key)).count();
         ways.into_iter().min_by_key(misfits).unwrap_or(range)
     }
 
@@ -201,9 +201,11 @@ impl FieldSettings {
         require(self.decimals.is_none_or(|decimals| decimals <= 15), "decimals", "must be at most 15")
     }
 
-    fn maker(&self, way: Way, template: Template, earlier: &[Field]) -> Result<(Type, Maker), Wrong> {
-        let (mut min, mut max) = (float(&self.min), float(&self.max));
-        let (start, step) = (float(&self.start), float(&self.step).unwrap_or(1.0));
+    fn maker(&self, way: Method, template: Template, earlier: &[Field]) -> Result<(Type, ValueMaker), Wrong> {
+        let mut min = float(&self.min);
+        let mut max = float(&self.max);
+        let start = float(&self.start);
+        let step = float(&self.step).unwrap_or(1.0);
         let wave = |amplitude, stddev| Curve::Wave {
             mean: self.mean.unwrap_or(0.0),
             amplitude: self.amplitude.unwrap_or(amplitude),
@@ -211,39 +213,40 @@ impl FieldSettings {
             stddev: self.stddev.unwrap_or(stddev),
         };
         let curve = match way {
-            Way::Text => return Ok((Type::String, Maker::Text(template))),
-            Way::Bool => return Ok((Type::Bool, Maker::Bool { chance: self.chance.unwrap_or(0.5) })),
-            Way::Choice => return self.choice(),
-            Way::Int => return self.whole_range(),
-            Way::Sequence => match whole_or(&self.start, 1).zip(whole_or(&self.step, 1)) {
-                Some((start, step)) => return Ok((Type::Int, Maker::Sequence { start, step })),
+            Method::Text => return Ok((Type::String, ValueMaker::Text(template))),
+            Method::Bool => return Ok((Type::Bool, ValueMaker::Bool { chance: self.chance.unwrap_or(0.5) })),
+            Method::Choice => return self.choice(),
+            Method::Int => return self.whole_range(),
+            Method::Sequence => match whole_or(&self.start, 1).zip(whole_or(&self.step, 1)) {
+                Some((start, step)) => return Ok((Type::Int, ValueMaker::Sequence { start, step })),
                 None => Curve::Line { start: start.unwrap_or(1.0), step },
             },
-            Way::Float => {
+            Method::Float => {
                 let low = *min.get_or_insert(0.0);
                 max.get_or_insert(low + 1.0);
                 Curve::Uniform
             }
-            Way::Normal => wave(0.0, 1.0),
-            Way::Wave => wave(1.0, 0.0),
-            Way::Walk => {
+            Method::Normal => wave(0.0, 1.0),
+            Method::Wave => wave(1.0, 0.0),
+            Method::Walk => {
                 let middle = min.zip(max).map_or(0.0, |(min, max)| min.midpoint(max));
                 Curve::Walk { start: start.unwrap_or(middle), step, by: self.walker(earlier)? }
             }
         };
-        let (min, max) = (min.unwrap_or(f64::NEG_INFINITY), max.unwrap_or(f64::INFINITY));
+        let min = min.unwrap_or(f64::NEG_INFINITY);
+        let max = max.unwrap_or(f64::INFINITY);
         require(min <= max, "max", "is less than `min`")?;
-        let decimals = self.decimals.unwrap_or(if matches!(way, Way::Sequence) { 9 } else { 2 });
+        let decimals = self.decimals.unwrap_or(if matches!(way, Method::Sequence) { 9 } else { 2 });
         let scale = 10_u64.pow(decimals.into()) as f64;
-        Ok((if decimals == 0 { Type::Int } else { Type::Float }, Maker::Number { curve, min, max, scale }))
+        Ok((if decimals == 0 { Type::Int } else { Type::Float }, ValueMaker::Number { curve, min, max, scale }))
     }
 
-    fn whole_range(&self) -> Result<(Type, Maker), Wrong> {
+    fn whole_range(&self) -> Result<(Type, ValueMaker), Wrong> {
         let not_whole = |key| (key, format!("`{key}` of an `int` must be a whole number of 64 bits"));
         let min = whole_or(&self.min, 0).ok_or_else(|| not_whole("min"))?;
         let max = whole_or(&self.max, min.saturating_add(100)).ok_or_else(|| not_whole("max"))?;
         require(min <= max, "max", "is less than `min`")?;
-        Ok((Type::Int, Maker::Int { min, max }))
+        Ok((Type::Int, ValueMaker::Int { min, max }))
     }
 
     fn walker(&self, earlier: &[Field]) -> Result<Option<usize>, Wrong> {
@@ -257,7 +260,7 @@ impl FieldSettings {
         self.by.as_deref().map(find).transpose()
     }
 
-    fn choice(&self) -> Result<(Type, Maker), Wrong> {
+    fn choice(&self) -> Result<(Type, ValueMaker), Wrong> {
         let read = |value: &serde_json::Value| json::value(&value.to_string()).into_owned();
         let values: Vec<Value<'static>> = self.values.iter().flatten().map(read).collect();
         require(!values.is_empty(), "values", "must list what to pick from")?;
@@ -268,47 +271,48 @@ impl FieldSettings {
         (1..totals.len()).for_each(|index| totals[index] += totals[index - 1]);
         let both = |a: Type, b: Type| if a != b && a.is_number() && b.is_number() { Type::Float } else { a.union(b) };
         let ty = values.iter().filter_map(Value::ty).reduce(both).unwrap_or(Type::Json);
-        Ok((ty, Maker::Choice(values.into_iter().zip(totals).collect())))
+        Ok((ty, ValueMaker::Choice(values.into_iter().zip(totals).collect())))
     }
 }
 
-impl Recipe {
+impl FieldGenerator {
     /// Whether a sequence would leave the range of an `int` within so many events.
     pub fn overflows(&self, count: u64) -> bool {
-        let Maker::Sequence { start, step } = self.maker else { return false };
+        let ValueMaker::Sequence { start, step } = self.maker else { return false };
         i64::try_from(i128::from(start) + i128::from(step) * i128::from(count.saturating_sub(1))).is_err()
     }
 
     pub fn column(&self, indices: Range<u64>, times: &[Micros], earlier: &[Column]) -> Column {
-        let (mut column, mut text) = (ColumnBuilder::new(self.ty, times.len()), String::new());
+        let mut column = ColumnBuilder::new(self.ty, times.len());
+        let mut text = String::new();
         for (row, index) in indices.enumerate() {
-            let dice = self.dice.at(index);
+            let random = self.random.at(index);
             let value = match &self.maker {
-                _ if self.nulls > 0.0 && dice.at(MAX_EVENTS).share() < self.nulls => Value::Null,
-                Maker::Sequence { start, step } => Value::Int(start.wrapping_add(step.wrapping_mul(index as i64))),
-                Maker::Int { min, max } => Value::Int(dice.between(*min, *max)),
-                Maker::Bool { chance } => Value::Bool(dice.share() < *chance),
-                Maker::Text(template) => {
+                _ if self.nulls > 0.0 && random.at(MAX_EVENTS).share() < self.nulls => Value::Null,
+                ValueMaker::Sequence { start, step } => Value::Int(start.wrapping_add(step.wrapping_mul(index as i64))),
+                ValueMaker::Int { min, max } => Value::Int(random.between(*min, *max)),
+                ValueMaker::Bool { chance } => Value::Bool(random.share() < *chance),
+                ValueMaker::Text(template) => {
                     text.clear();
-                    template.fill(dice, index, &mut text);
+                    template.fill(random, index, &mut text);
                     text.as_str().into()
                 }
-                Maker::Choice(values) => {
+                ValueMaker::Choice(values) => {
                     let last = values.len() - 1;
-                    let drawn = dice.share() * values[last].1;
+                    let drawn = random.share() * values[last].1;
                     values[values.partition_point(|(_, total)| *total <= drawn).min(last)].0.borrowed()
                 }
-                Maker::Number { curve, min, max, scale } => {
+                ValueMaker::Number { curve, min, max, scale } => {
                     let exact = match curve {
                         Curve::Line { start, step } => start + step * index as f64,
-                        Curve::Uniform => min * (1.0 - dice.share()) + max * dice.share(),
+                        Curve::Uniform => min * (1.0 - random.share()) + max * random.share(),
                         Curve::Wave { mean, amplitude, period, stddev } => {
                             let turn = times[row].rem_euclid(*period) as f64 / *period as f64;
-                            mean + amplitude * libm::sin(std::f64::consts::TAU * turn) + stddev * dice.normal()
+                            mean + amplitude * libm::sin(std::f64::consts::TAU * turn) + stddev * random.normal()
                         }
                         Curve::Walk { start, step, by } => {
                             let walker = GroupKey::of(by.map(|by| earlier[by].get(row)));
-                            reflected(start + step * self.dice.named(walker.bytes()).walk(index), *min, *max)
+                            reflected(start + step * self.random.named(walker.bytes()).walk(index), *min, *max)
                         }
                     };
                     // Adding zero turns -0.0 into 0.0.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use weir_core::fault::TextError;
 
-use super::dice::Dice;
+use super::random::Random;
 
 pub struct Template(Vec<Piece>);
 
@@ -22,7 +22,8 @@ enum Piece {
 
 impl Template {
     pub fn parse(text: &str) -> Result<Template, TextError> {
-        let (mut pieces, mut rest) = (Vec::new(), text);
+        let mut pieces = Vec::new();
+        let mut rest = text;
         while let Some((fixed, after)) = rest.split_once('{') {
             pieces.push(Piece::Fixed(fixed.replace("}}", "}")));
             let start = text.len() - after.len() - 1;
@@ -43,14 +44,14 @@ impl Template {
         Ok(Template(pieces))
     }
 
-    pub fn fill(&self, dice: Dice, index: u64, out: &mut String) {
+    pub fn fill(&self, random: Random, index: u64, out: &mut String) {
         for (piece, position) in self.0.iter().zip(0..) {
             match piece {
                 Piece::Fixed(text) => out.push_str(text),
                 Piece::Number { min, max, width } => {
-                    let _ = write!(out, "{:0width$}", dice.at(position).between(*min, *max));
+                    let _ = write!(out, "{:0width$}", random.at(position).between(*min, *max));
                 }
-                Piece::OneOf(texts) => out.push_str(&texts[dice.at(position).below(texts.len() as u64) as usize]),
+                Piece::OneOf(texts) => out.push_str(&texts[random.at(position).below(texts.len() as u64) as usize]),
                 Piece::EventNumber => out.push_str(itoa::Buffer::new().format(index + 1)),
             }
         }
@@ -67,7 +68,8 @@ impl Piece {
             return Some(Piece::OneOf(inside.split('|').map(str::to_owned).collect()));
         }
         let (low, high) = inside.split_once("..").or_else(|| inside.split_once('-'))?;
-        let (min, max) = (low.trim().parse().ok()?, high.trim().parse().ok()?);
+        let min = low.trim().parse().ok()?;
+        let max = high.trim().parse().ok()?;
         let width = if low.starts_with('0') { low.trim().len().min(WIDEST) } else { 0 };
         (min <= max).then_some(Piece::Number { min, max, width })
     }

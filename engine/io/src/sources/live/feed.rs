@@ -16,10 +16,10 @@ use weir_node::{Entries, Entry, Feed, HeldBack, LiveStatus, SourceContext, Suppl
 
 use super::{
     Live,
-    listening::{Listening, Standing},
-    lossless::{Lossless, Onward},
+    listening::{Listening, TimeStatus},
+    lossless::{Downstream, Lossless},
     placer::{Placer, Places, Rules},
-    timekeeper::{Arrived, Timekeeper},
+    stream_clock::{Arrived, StreamClock},
 };
 use crate::sources::ordering::{ERRORS_PORT, Hold, MAIN_PORT, Progress, Sequencer, TimeFrom};
 
@@ -37,7 +37,7 @@ struct Saved {
     slack: Option<Micros>,
     waiting_for_time: Vec<(u64, Unreadable)>,
     held: Vec<(usize, KeptBatch)>,
-    timekeeper: Timekeeper,
+    stream_clock: StreamClock,
     lines: u64,
     has_ended: bool,
 }
@@ -69,7 +69,7 @@ pub struct LiveFeed {
     clocked: Option<Clocked>,
     sequencer: Sequencer,
     hold: Hold,
-    timekeeper: Timekeeper,
+    stream_clock: StreamClock,
     lines: u64,
     has_ended: bool,
 }
@@ -94,7 +94,7 @@ impl LiveFeed {
                     slack: live.slack,
                     waiting_for_time: Vec::new(),
                     held: Vec::new(),
-                    timekeeper: Timekeeper::default(),
+                    stream_clock: StreamClock::default(),
                     lines: 0,
                     has_ended: false,
                 }
@@ -122,7 +122,7 @@ impl LiveFeed {
             has_year: live.options.year.is_some(),
             sequencer,
             hold,
-            timekeeper: saved.timekeeper,
+            stream_clock: saved.stream_clock,
             lines: saved.lines,
             has_ended: saved.has_ended,
         };
@@ -136,7 +136,7 @@ impl LiveFeed {
             self.place_with(|lossless, rules, places| lossless.placer.finish(rules, places));
         }
         let progress = self.sequencer.progress();
-        let begin = || Lossless::new(Placer::after(progress.floor(), progress.slack(), self.timekeeper.newest()));
+        let begin = || Lossless::new(Placer::after(progress.floor(), progress.slack(), self.stream_clock.newest()));
         if let Some(Clocked { lossless, .. }) = &mut self.clocked {
             *lossless = self.is_lossless.then(|| lossless.take().unwrap_or_else(begin));
         }
@@ -153,25 +153,30 @@ impl LiveFeed {
         let mut places = Places::default();
         act(lossless, rules, &mut places);
         places.skipped.take().into_iter().for_each(|skipped| listening.skip(skipped));
-        let (sequencer, hold, entries) = (&mut self.sequencer, &mut self.hold, &*self.entries);
-        lossless.hand_on(places, Onward { sequencer, hold, entries, now: listening.now() });
+        let sequencer = &mut self.sequencer;
+        let hold = &mut self.hold;
+        let entries = &*self.entries;
+        lossless.hand_on(places, Downstream { sequencer, hold, entries, now: listening.now() });
     }
 
-    fn standing(&self) -> Standing {
+    fn status(&self) -> TimeStatus {
         let floor = self.sequencer.progress().floor();
         match self.lossless() {
             Some(Lossless { placer, .. }) => {
-                Standing { floor, newest: placer.newest(), goes_by_arrival: placer.goes_by_arrival() }
+                TimeStatus { floor, newest: placer.newest(), goes_by_arrival: placer.goes_by_arrival() }
             }
-            None => {
-                Standing { floor, newest: self.timekeeper.newest(), goes_by_arrival: self.timekeeper.goes_by_arrival() }
-            }
+            None => TimeStatus {
+                floor,
+                newest: self.stream_clock.newest(),
+                goes_by_arrival: self.stream_clock.goes_by_arrival(),
+            },
         }
     }
 
     /// Reads the entries that are there, up to a limit. False if there were none.
     fn read(&mut self) -> Result<bool, RunError> {
-        let (mut taken, mut bytes) = (Vec::new(), 0);
+        let mut taken = Vec::new();
+        let mut bytes = 0;
         while bytes < BYTES_PER_POLL {
             let entry = match self.entries.next() {
                 Ok(Some(entry)) => entry,
@@ -186,8 +191,9 @@ impl LiveFeed {
             bytes += entry.bytes();
             taken.push((entry, first_line));
         }
-        let (decoder, place, is_worth_sharing) =
-            (self.decoder.clone(), self.place, bytes > taken.len() * BYTES_WORTH_SHARING);
+        let decoder = self.decoder.clone();
+        let place = self.place;
+        let is_worth_sharing = bytes > taken.len() * BYTES_WORTH_SHARING;
         let decode = move |(entry, first_line): (Arc<Entry>, u64)| {
             let decoded = match &*entry {
                 Entry::Records { delivery, .. } => Some(decoder.decode(&delivery.records, first_line, place)),
@@ -215,7 +221,7 @@ impl LiveFeed {
             }
             (Entry::Silence { now, length, others }, _) => {
                 let clock = self.sequencer.progress().newest();
-                let time = self.timekeeper.after_silence(*now, *length, *others, clock);
+                let time = self.stream_clock.after_silence(*now, *length, *others, clock);
                 match time {
                     Some(time) if self.lossless().is_some() => {
                         self.place_with(|lossless, _, _| lossless.placer.keep_up(time))
@@ -232,10 +238,10 @@ impl LiveFeed {
             }
             (Entry::Listening { now, is_up }, _) => self.listen(*now, *is_up),
             (Entry::Awaiting(lanes), _) => {
-                self.timekeeper.await_lanes(lanes);
+                self.stream_clock.await_lanes(lanes);
                 match self.clocked.as_ref().filter(|clocked| clocked.lossless.is_some()) {
                     Some(clocked) => self.pass_to(clocked.listening.now(), false),
-                    None => self.sequencer.set_ceiling(self.timekeeper.ceiling()),
+                    None => self.sequencer.set_ceiling(self.stream_clock.ceiling()),
                 }
             }
             (Entry::Stop, _) => self.stop(),
@@ -251,22 +257,22 @@ impl LiveFeed {
     fn take_records(&mut self, decoded: Decoded, arrived: &Arrived<'_>) {
         let time_from = if arrived.has_time { TimeFrom::Field } else { TimeFrom::Arrival(arrived.at) };
         let first_open = decoded.open_times.iter().find(|(_, reading)| *reading != Reading::Absent);
-        if let Some((_, first)) = first_open.filter(|_| !self.has_year && !self.timekeeper.has_events()) {
+        if let Some((_, first)) = first_open.filter(|_| !self.has_year && !self.stream_clock.has_events()) {
             self.sequencer.date_by_arrival(*first, arrived.at);
         }
         let mut decoded = self.sequencer.settle_times(decoded, time_from);
         let strict = self.lossless().is_none().then(|| self.sequencer.progress());
-        self.timekeeper.vet(&mut decoded, arrived, self.max_jump, strict.as_ref(), &*self.entries);
+        self.stream_clock.vet(&mut decoded, arrived, self.max_jump, strict.as_ref(), &*self.entries);
         // A node that counts unreadable records by time cannot wait for an event to start the clock.
         let has_only_errors = decoded.events.is_empty() && !decoded.unreadable.is_empty();
         let starts_time = has_only_errors && self.needs_order[ERRORS_PORT] && self.clocked.is_some();
-        let starts_time = starts_time && !self.timekeeper.has_events();
+        let starts_time = starts_time && !self.stream_clock.has_events();
         if strict.is_some() {
             if starts_time {
                 self.sequencer.pass_to(arrived.at, &mut self.hold);
             }
             self.sequencer.place(decoded, &mut self.hold);
-            self.sequencer.set_ceiling(self.timekeeper.ceiling());
+            self.sequencer.set_ceiling(self.stream_clock.ceiling());
             return self.pass_to(arrived.at, false);
         }
         self.clocked.iter_mut().for_each(|clocked| clocked.listening.note(arrived.at));
@@ -301,7 +307,7 @@ impl LiveFeed {
     }
 
     fn rules(&self) -> Rules {
-        Rules::new(self.needs_order[MAIN_PORT], self.idle, self.timekeeper.ceiling())
+        Rules::new(self.needs_order[MAIN_PORT], self.idle, self.stream_clock.ceiling())
     }
 
     fn listen(&mut self, now: Micros, is_up: bool) {
@@ -309,14 +315,14 @@ impl LiveFeed {
             self.clocked = Some(Clocked::default());
             self.follow_settings();
         }
-        let standing = self.standing();
+        let status = self.status();
         let Some(Clocked { listening, lossless, .. }) = &mut self.clocked else { return };
         if !is_up {
-            listening.go_down(now, standing);
+            listening.go_down(now, status);
             lossless.iter_mut().for_each(|lossless| lossless.placer.await_return());
         } else {
-            let outage = listening.come_up(now, standing);
-            lossless.iter_mut().for_each(|lossless| lossless.placer.resume(now, outage, self.timekeeper.has_lanes()));
+            let outage = listening.come_up(now, status);
+            lossless.iter_mut().for_each(|lossless| lossless.placer.resume(now, outage, self.stream_clock.has_lanes()));
         }
         self.pass_to(now, false);
     }
@@ -367,7 +373,7 @@ impl Feed for LiveFeed {
             slack: self.slack,
             waiting_for_time: self.sequencer.waiting().to_vec(),
             held: self.hold.held().map_err(|error| RunError::io("save the events that are held back", &error))?,
-            timekeeper: self.timekeeper.clone(),
+            stream_clock: self.stream_clock.clone(),
             lines: self.lines,
             has_ended: self.has_ended,
         };

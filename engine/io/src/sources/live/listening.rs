@@ -18,7 +18,7 @@ const LONGEST_GRACE: Micros = 10 * SECOND;
 
 /// Where a source's time stands.
 #[derive(Clone, Copy)]
-pub struct Standing {
+pub struct TimeStatus {
     pub floor: Micros,
     /// The time and the arrival of its newest event.
     pub newest: Option<(Micros, Micros)>,
@@ -48,25 +48,25 @@ impl Listening {
     }
 
     /// After a restart this comes at the end of the outage, which began with the journal's entry before it.
-    pub fn go_down(&mut self, now: Micros, standing: Standing) {
-        let Some((_, arrived)) = standing.newest.filter(|_| self.down_since.is_none()) else { return };
+    pub fn go_down(&mut self, now: Micros, status: TimeStatus) {
+        let Some((_, arrived)) = status.newest.filter(|_| self.down_since.is_none()) else { return };
         self.down_since = Some(self.now.max(arrived));
         // Such a source's time goes on while it is down, so its outage must be known from the start.
-        if standing.goes_by_arrival {
-            self.add(Outage { from: standing.floor, known_until: now, until: Micros::MAX, grace: 0 });
+        if status.goes_by_arrival {
+            self.add(Outage { from: status.floor, known_until: now, until: Micros::MAX, grace: 0 });
         }
     }
 
     /// Gives the length of the outage that has ended, which is zero before the first event.
-    pub fn come_up(&mut self, now: Micros, standing: Standing) -> Micros {
-        let Some((since, (time, arrived))) = self.down_since.take().zip(standing.newest) else { return 0 };
+    pub fn come_up(&mut self, now: Micros, status: TimeStatus) -> Micros {
+        let Some((since, (time, arrived))) = self.down_since.take().zip(status.newest) else { return 0 };
         if let Some(open) = Arc::make_mut(&mut self.outages).last_mut().filter(|last| last.until == Micros::MAX) {
-            open.until = now.max(standing.floor);
+            open.until = now.max(status.floor);
             // Events without times of their own cannot fill the gap, so the wait for their senders is a part of it.
             open.grace = (now - since).clamp(0, LONGEST_GRACE);
         } else if is_present(time, arrived) {
             let until = time + (now - arrived);
-            self.add(Outage { from: standing.floor, known_until: until, until, grace: 0 });
+            self.add(Outage { from: status.floor, known_until: until, until, grace: 0 });
         }
         (now - since).max(0)
     }

@@ -30,7 +30,7 @@ pub struct Lossless {
 }
 
 /// Where records go once they have a place.
-pub struct Onward<'a> {
+pub struct Downstream<'a> {
     pub sequencer: &'a mut Sequencer,
     pub hold: &'a mut Hold,
     pub entries: &'a dyn Entries,
@@ -64,7 +64,7 @@ impl Lossless {
     }
 
     /// Hands on the records that these are the places of, and moves time to the placer's floor.
-    pub fn hand_on(&mut self, places: Places, to: Onward<'_>) {
+    pub fn hand_on(&mut self, places: Places, to: Downstream<'_>) {
         self.warn_of(self.placer.lead_in_doubt().unwrap_or(0), &to, |lead| {
             format!(
                 "its first events are {lead} ahead of this machine's clock, so they wait up to a minute for other \
@@ -94,10 +94,12 @@ impl Lossless {
         self.events.iter().map(|events| events.0.len()).sum::<usize>() + self.unreadable.len()
     }
 
-    fn note_displaced(&mut self, events: &Batch, places: &[Micros], to: &Onward<'_>) {
+    fn note_displaced(&mut self, events: &Batch, places: &[Micros], to: &Downstream<'_>) {
         for (key, place) in events.keys().iter().zip(places).filter(|(key, place)| key.time != **place) {
             self.displaced += 1;
-            let (line, time, now) = (key.offset(), key.time, to.now);
+            let line = key.offset();
+            let time = key.time;
+            let now = to.now;
             self.warn_of(time - place, to, |distance| match (time - now).abs() < NOTABLE_DISTANCE && *place > time {
                 true => format!(
                     "line {line} is on time, but earlier events took the time {distance} ahead. Events go on, and time \
@@ -114,7 +116,7 @@ impl Lossless {
     }
 
     /// Warns of a distance between two times, if it is notable and there has been no warning lately.
-    fn warn_of(&mut self, distance: Micros, to: &Onward<'_>, message: impl FnOnce(String) -> String) {
+    fn warn_of(&mut self, distance: Micros, to: &Downstream<'_>, message: impl FnOnce(String) -> String) {
         let distance = distance.abs();
         if distance >= NOTABLE_DISTANCE && self.warned_at.is_none_or(|then| to.now - then >= BETWEEN_WARNINGS) {
             self.warned_at = Some(to.now);

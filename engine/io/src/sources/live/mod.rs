@@ -5,9 +5,9 @@ mod feed;
 mod listening;
 mod lossless;
 mod placer;
+mod stream_clock;
 #[cfg(test)]
 mod tests;
-mod timekeeper;
 
 use std::{borrow::Cow, sync::Arc};
 
@@ -129,7 +129,9 @@ pub fn source<C: Connector>(
         shed: liveness.shed.as_ref().map_or(Shed::Nothing, |shed| shed.0),
         has_time_field: !options.time.is_empty(),
     };
-    let (schema, slack, at_end) = (Arc::new(schema), reading.slack(), reading.at_end);
+    let schema = Arc::new(schema);
+    let slack = reading.slack();
+    let at_end = reading.at_end;
     let is_lossless = slack.is_none() && !cx.is_wired(LATE);
     Some(Behaviour::source(Live { is_lossless, schema, options, slack, max_jump, at_end, edge }))
 }

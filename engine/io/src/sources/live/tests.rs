@@ -46,7 +46,8 @@ impl Stream {
     /// What the entry lets out, each event after its port's number.
     fn give(&mut self, entry: Entry) -> Vec<String> {
         self.script.entries.lock().unwrap().push_back(entry);
-        let (pool, waker) = (Pool::new(1), Parker::new().unparker().clone());
+        let pool = Pool::new(1);
+        let waker = Parker::new().unparker().clone();
         let cx = SourceContext {
             rank: 0,
             pool,
@@ -56,7 +57,8 @@ impl Stream {
             joins_at: None,
             needs_order: vec![true, false, false],
         };
-        let (mut feed, mut events) = (self.source.open(cx, self.saved.as_deref()).unwrap(), Vec::new());
+        let mut feed = self.source.open(cx, self.saved.as_deref()).unwrap();
+        let mut events = Vec::new();
         while let Supply::Events { ports, through } = feed.poll().unwrap() {
             for (port, batch) in ports.iter().enumerate() {
                 events.extend((0..batch.len()).map(|row| (batch.keys()[row], format!("{port} {}", batch.json(row)))));

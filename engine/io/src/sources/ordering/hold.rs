@@ -161,7 +161,8 @@ impl Hold {
         let bound = self.runs.iter().filter_map(reach).fold(watermark, Key::min);
         let mut parts: [Vec<Batch>; PORTS.len()] = Default::default();
         for run in &mut self.runs {
-            let (due, all) = (run.front.keys().partition_point(|key| *key <= bound), run.front.len());
+            let due = run.front.keys().partition_point(|key| *key <= bound);
+            let all = run.front.len();
             if due > 0 {
                 let rest = match run.on_disk.pop_front_if(|_| due == all) {
                     Some(block) => self.spill.read(block, &self.schemas[run.port])?,

@@ -70,7 +70,8 @@ pub struct Progress {
 impl Progress {
     /// `start` is the time before the first record, if it is known. Without a `slack`, it adapts to the disorder seen.
     pub fn new(calendar: Calendar, slack: Option<Micros>, start: Option<Micros>, place: Placement) -> Progress {
-        let (adapts, slack) = (slack.is_none(), slack.unwrap_or(0));
+        let adapts = slack.is_none();
+        let slack = slack.unwrap_or(0);
         let floor = start.map_or(Micros::MIN, |start| start - slack);
         Progress { calendar, slack, adapts, newest: start, floor, ceiling: Micros::MAX, last_offset: place.base }
     }
@@ -94,7 +95,8 @@ impl Progress {
 
     /// Sets a fixed slack or, with `None`, lets the slack adapt from here on.
     pub fn set_slack(&mut self, slack: Option<Micros>) {
-        (self.adapts, self.slack) = (slack.is_none(), slack.unwrap_or(0));
+        self.adapts = slack.is_none();
+        self.slack = slack.unwrap_or(0);
     }
 
     #[inline]
@@ -204,8 +206,11 @@ impl Sequencer {
     }
 
     fn sort_out(&mut self, events: &Batch, unreadable: Vec<Unreadable>, bytes: usize, hold: &mut Hold) {
-        let (mut on_time, mut late, mut errors) = (Vec::with_capacity(events.len()), Vec::new(), Vec::new());
-        let (base, mut unreadable) = (self.place.base, unreadable.into_iter().peekable());
+        let mut on_time = Vec::with_capacity(events.len());
+        let mut late = Vec::new();
+        let mut errors = Vec::new();
+        let base = self.place.base;
+        let mut unreadable = unreadable.into_iter().peekable();
         for (row, key) in events.keys().iter().enumerate() {
             while let Some(record) = unreadable.next_if(|record| base + record.line < key.offset()) {
                 self.refuse(record, &mut errors);
@@ -262,7 +267,8 @@ impl Sequencer {
 
     /// Moves time on as an event of this time would.
     pub fn pass_to(&mut self, time: Micros, hold: &mut Hold) {
-        let (time, mut errors) = (self.progress.newest.map_or(time, |newest| newest.max(time)), Vec::new());
+        let time = self.progress.newest.map_or(time, |newest| newest.max(time));
+        let mut errors = Vec::new();
         self.progress.admit(time);
         self.stamp_waiting(time, &mut errors);
         self.hold_errors(errors, hold);

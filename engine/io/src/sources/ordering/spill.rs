@@ -39,7 +39,8 @@ impl SpillFile {
     ) -> io::Result<VecDeque<Block>> {
         let picks = merge_order(&batches.iter().map(Batch::keys).collect::<Vec<_>>());
         let rows_per_block = (picks.len() * block_bytes / bytes.max(1)).max(1);
-        let (batches, mut blocks) = (Arc::new(batches), VecDeque::new());
+        let batches = Arc::new(batches);
+        let mut blocks = VecDeque::new();
         for several in picks.chunks(rows_per_block * 4 * pool.threads()) {
             let batches = batches.clone();
             let encode = move |picks: Vec<Pick>| {
@@ -48,7 +49,8 @@ impl SpillFile {
                 )
             };
             for encoded in pool.map(several.chunks(rows_per_block).map(<[Pick]>::to_vec).collect(), encode) {
-                let (encoded, file) = (encoded.map_err(io::Error::other)?, self.file()?);
+                let encoded = encoded.map_err(io::Error::other)?;
+                let file = self.file()?;
                 blocks.push_back(Block { start: file.seek(SeekFrom::End(0))?, length: encoded.len() });
                 file.write_all(&encoded)?;
             }
@@ -57,7 +59,8 @@ impl SpillFile {
     }
 
     fn records(&self, block: Block) -> io::Result<Vec<Record>> {
-        let (mut file, mut encoded) = (self.0.as_ref().ok_or(io::ErrorKind::NotFound)?, vec![0; block.length]);
+        let mut file = self.0.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        let mut encoded = vec![0; block.length];
         file.seek(SeekFrom::Start(block.start))?;
         file.read_exact(&mut encoded)?;
         postcard::from_bytes(&encoded).map_err(io::Error::other)

@@ -4,7 +4,7 @@ mod shapes;
 
 use plotters::prelude::*;
 
-use self::shapes::{Shape, Shapes, Trace};
+use self::shapes::{Geometry, Shapes, Trace};
 use super::{
     Chart, ChartView, Drawing, MOST_NAMED, Point, Style,
     axis::{Axis, roomy},
@@ -12,7 +12,7 @@ use super::{
     draw::{Area, Drawn, Footer, LABEL, Palette, lettering, size_of},
     drawing::{Layer, Spot},
     font,
-    prominence::Cast,
+    prominence::LegendSplit,
 };
 
 type Plot<'a, 'b> = ChartContext<'a, Recorder<'b>, Cartesian2d<Axis, Axis>>;
@@ -21,13 +21,13 @@ type Plot<'a, 'b> = ChartContext<'a, Recorder<'b>, Cartesian2d<Axis, Axis>>;
 pub fn draw(
     area: &Area<'_>,
     chart: &Chart,
-    cast: &Cast,
+    split: &LegendSplit,
     view: &ChartView,
     palette: &Palette,
     drawing: &mut Drawing,
 ) -> Drawn<Option<Footer>> {
     let [width, height] = size_of(area);
-    let Some(Shapes { x_axis, series, footer }) = shapes::of(chart, cast, view.zoom, width - 60.0) else {
+    let Some(Shapes { x_axis, series, footer }) = shapes::of(chart, split, view.zoom, width - 60.0) else {
         return Ok(None);
     };
     let y_axis = y_axis(chart, &series, height);
@@ -73,19 +73,21 @@ fn y_axis(chart: &Chart, series: &[Trace], height: f32) -> Axis {
     let design = &chart.design;
     let has_bars = matches!(design.style, Style::Bar | Style::Histogram);
     let heights = || series.iter().flat_map(|trace| trace.shape.heights()).chain(has_bars.then_some(0.0));
-    let (low, high) = (heights().reduce(f64::min).unwrap_or(0.0), heights().reduce(f64::max).unwrap_or(1.0));
+    let low = heights().reduce(f64::min).unwrap_or(0.0);
+    let high = heights().reduce(f64::max).unwrap_or(1.0);
     let (low, high) = roomy((low, high), 1.0);
     let margin = |end: f64| if has_bars && end == 0.0 { 0.0 } else { (high - low) * 0.06 };
-    let (min, max) = (design.min, design.max);
+    let min = design.min;
+    let max = design.max;
     let from = min.unwrap_or((low - margin(low)).min(max.map_or(f64::MAX, |max| max - (high - low))));
     let to = max.unwrap_or((high + margin(high)).max(from + (high - low) * 0.1));
     let is_whole = heights().all(|y| y.fract() == 0.0) && to - from >= 1.0;
     Axis::of_numbers(roomy((from, to), 1.0), (height - 20.0) / 30.0, f64::from(is_whole))
 }
 
-fn draw_shape(plot: &mut Plot<'_, '_>, shape: &Shape, colour: RGBColor, is_faint: bool) -> Drawn<Vec<Spot>> {
+fn draw_shape(plot: &mut Plot<'_, '_>, shape: &Geometry, colour: RGBColor, is_faint: bool) -> Drawn<Vec<Spot>> {
     let (shown, radius, ink) = match shape {
-        Shape::Bars(bars) => {
+        Geometry::Bars(bars) => {
             let corners = |bar: &shapes::Bar| [(bar.left, bar.height), (bar.right, 0.0)];
             plot.draw_series(bars.iter().map(|bar| Rectangle::new(corners(bar), colour.mix(0.9).filled())))?;
             let spot = |bar: &shapes::Bar| {
@@ -95,7 +97,7 @@ fn draw_shape(plot: &mut Plot<'_, '_>, shape: &Shape, colour: RGBColor, is_faint
             };
             return Ok(bars.iter().map(spot).collect());
         }
-        Shape::Line { paths, shown } => {
+        Geometry::Line { paths, shown } => {
             let ink = colour.mix(if is_faint { 0.5 } else { 1.0 });
             let width = if is_faint || shown.len() > 600 { 1.0 } else { 1.75 };
             let has_dots = shown.len() <= 40 && !is_faint;
@@ -112,8 +114,8 @@ fn draw_shape(plot: &mut Plot<'_, '_>, shape: &Shape, colour: RGBColor, is_faint
             }
             (shown, has_dots.then_some(2.5), ink)
         }
-        Shape::Dots(dots) if is_faint => (dots, Some(1.75), colour.mix(0.5)),
-        Shape::Dots(dots) => (dots, Some(if dots.len() > 600 { 1.75 } else { 2.75 }), colour.mix(0.7)),
+        Geometry::Dots(dots) if is_faint => (dots, Some(1.75), colour.mix(0.5)),
+        Geometry::Dots(dots) => (dots, Some(if dots.len() > 600 { 1.75 } else { 2.75 }), colour.mix(0.7)),
     };
     if let Some(radius) = radius {
         plot.draw_series(shown.iter().map(|point| Circle::new((point.x, point.y), units(radius), ink.filled())))?;

@@ -13,7 +13,7 @@ use crate::chart::{
     bars::Category,
     draw::{Footer, LABEL},
     font, gaps,
-    prominence::Cast,
+    prominence::LegendSplit,
     strip::{Strip, cell_of},
 };
 
@@ -28,10 +28,10 @@ pub struct Trace {
     pub name: String,
     /// Its place in the legend, which gives its colour.
     pub place: usize,
-    pub shape: Shape,
+    pub shape: Geometry,
 }
 
-pub enum Shape {
+pub enum Geometry {
     /// Gaps part the `paths`, which also reach to the edges of the plot; `shown` has only real points.
     Line {
         paths: Vec<Vec<Point>>,
@@ -48,19 +48,19 @@ pub struct Bar {
     pub label: String,
 }
 
-impl Shape {
+impl Geometry {
     pub fn heights(&self) -> Box<dyn Iterator<Item = f64> + '_> {
         match self {
-            Shape::Line { paths, .. } => Box::new(paths.iter().flatten().map(|point| point.y)),
-            Shape::Dots(points) => Box::new(points.iter().map(|point| point.y)),
-            Shape::Bars(bars) => Box::new(bars.iter().map(|bar| bar.height)),
+            Geometry::Line { paths, .. } => Box::new(paths.iter().flatten().map(|point| point.y)),
+            Geometry::Dots(points) => Box::new(points.iter().map(|point| point.y)),
+            Geometry::Bars(bars) => Box::new(bars.iter().map(|bar| bar.height)),
         }
     }
 }
 
-pub fn of(chart: &Chart, cast: &Cast, zoom: Option<(f64, f64)>, width: f32) -> Option<Shapes> {
+pub fn of(chart: &Chart, split: &LegendSplit, zoom: Option<(f64, f64)>, width: f32) -> Option<Shapes> {
     if chart.design.style == Style::Bar {
-        return bars(chart, cast, width);
+        return bars(chart, split, width);
     }
     let extents = chart.series.iter().filter_map(|series| match &series.points {
         Points::Strip(strip) => strip.extent(),
@@ -71,7 +71,7 @@ pub fn of(chart: &Chart, cast: &Cast, zoom: Option<(f64, f64)>, width: f32) -> O
     let zoom = zoom.filter(|(from, to)| (to - from).is_finite() && from < to);
     let range = roomy(zoom.unwrap_or(extent), if chart.design.x_zone.is_some() { SECOND as f64 } else { 0.5 });
     if chart.design.style == Style::Histogram {
-        return Some(histogram(chart, cast, range, width));
+        return Some(histogram(chart, split, range, width));
     }
     let mut is_thinned = false;
     let mut shape = |points: &Points| match points {
@@ -87,16 +87,16 @@ pub fn of(chart: &Chart, cast: &Cast, zoom: Option<(f64, f64)>, width: f32) -> O
         }
         Points::Cloud(cloud) => {
             is_thinned |= cloud.is_thinned();
-            Shape::Dots(cloud.dots().filter(|dot| (range.0..=range.1).contains(&dot.x)).collect())
+            Geometry::Dots(cloud.dots().filter(|dot| (range.0..=range.1).contains(&dot.x)).collect())
         }
-        _ => Shape::Dots(Vec::new()),
+        _ => Geometry::Dots(Vec::new()),
     };
-    let others = cast.others.iter().map(|number| (MOST_NAMED, number));
+    let others = split.others.iter().map(|number| (MOST_NAMED, number));
     let trace = |(place, number): (usize, &usize)| {
         let series = &chart.series[*number];
         Trace { name: series.name.clone(), place, shape: shape(&series.points) }
     };
-    let series = others.chain(cast.named.iter().enumerate()).map(trace).collect();
+    let series = others.chain(split.named.iter().enumerate()).map(trace).collect();
     let (x_axis, mut footer) = continuous(&chart.design, range, width);
     footer.notes.extend(is_thinned.then(|| "Thinned, keeping the extremes".to_owned()));
     Some(Shapes { x_axis, series, footer })
@@ -114,17 +114,19 @@ fn continuous(design: &Design, range: (f64, f64), width: f32) -> (Axis, Footer) 
     (Axis::of_times(range, width / 75.0, zone), Footer { axis, notes: Vec::new() })
 }
 
-fn line(strip: &Strip, range: (f64, f64), width: f32, longest_step: f64) -> Shape {
+fn line(strip: &Strip, range: (f64, f64), width: f32, longest_step: f64) -> Geometry {
     // A gap that is too narrow to be seen would only cut the line into crumbs.
     let longest_step = longest_step.max((range.1 - range.0) / f64::from(width) * 2.0);
     let buckets = strip.thinned(range, f64::from(width));
-    let (mut paths, mut shown) = (Vec::new(), Vec::new());
+    let mut paths = Vec::new();
+    let mut shown = Vec::new();
     for stretch in buckets.chunk_by(|a, b| b.first.x - a.last.x <= longest_step) {
         let all: Vec<Point> = stretch.iter().flat_map(|bucket| bucket.points()).collect();
         let start = all.partition_point(|point| point.x < range.0);
         let end = all.partition_point(|point| point.x <= range.1);
         let crossing = |next: usize, x: f64| {
-            let (a, b) = (all.get(next.checked_sub(1)?)?, all.get(next)?);
+            let a = all.get(next.checked_sub(1)?)?;
+            let b = all.get(next)?;
             Some(Point { x, y: a.y + (b.y - a.y) * ((x - a.x) / (b.x - a.x)) })
         };
         let inside = all[start..end].iter().copied();
@@ -133,13 +135,13 @@ fn line(strip: &Strip, range: (f64, f64), width: f32, longest_step: f64) -> Shap
         paths.extend((!path.is_empty()).then_some(path));
         shown.extend(inside);
     }
-    Shape::Line { paths, shown }
+    Geometry::Line { paths, shown }
 }
 
 /// For bars, which stand side by side: each place in the legend, with its name and the series that it stands for.
-fn groups<'a>(chart: &Chart, cast: &'a Cast) -> Vec<(String, &'a [usize])> {
-    let named = cast.named.chunks(1).map(|one| (chart.series[one[0]].name.clone(), one));
-    named.chain((!cast.others.is_empty()).then(|| (cast.others_name(chart), &cast.others[..]))).collect()
+fn groups<'a>(chart: &Chart, split: &'a LegendSplit) -> Vec<(String, &'a [usize])> {
+    let named = split.named.chunks(1).map(|one| (chart.series[one[0]].name.clone(), one));
+    named.chain((!split.others.is_empty()).then(|| (split.others_name(chart), &split.others[..]))).collect()
 }
 
 /// The share of a slot one unit wide that a series takes, side by side with the others.
@@ -148,15 +150,16 @@ fn slot(series: usize, of: usize, filled: f64) -> (f64, f64) {
     (edge(series), edge(series + 1))
 }
 
-fn histogram(chart: &Chart, cast: &Cast, (from, to): (f64, f64), width: f32) -> Shapes {
+fn histogram(chart: &Chart, split: &LegendSplit, (from, to): (f64, f64), width: f32) -> Shapes {
     let strip_of =
         |number: usize| if let Points::Strip(strip) = &chart.series[number].points { Some(strip) } else { None };
     let strips = || (0..chart.series.len()).filter_map(strip_of);
-    let groups = groups(chart, cast);
+    let groups = groups(chart, split);
     let is_whole = strips().flat_map(|strip| &strip.buckets).all(|bucket| bucket.first.x.fract() == 0.0);
     let finest = strips().map(|strip| strip.width).fold(f64::from(is_whole), f64::max);
     let step = round_step(((to - from) / chart.design.bins as f64).max(finest));
-    let (first, last) = (cell_of(from, step), cell_of(to, step));
+    let first = cell_of(from, step);
+    let last = cell_of(to, step);
     let edge = |cell: f64| match &chart.design.x_zone {
         Some(zone) => spell_time((cell * step) as i64, "%Y-%m-%d %H:%M:%S", zone),
         None => figure(cell * step, 10),
@@ -175,15 +178,15 @@ fn histogram(chart: &Chart, cast: &Cast, (from, to): (f64, f64), width: f32) -> 
             let label = format!("{} to {}", edge(cell), edge(cell + 1.0));
             Bar { left: (cell + left) * step, right: (cell + right) * step, height: count as f64, label }
         };
-        Trace { name: name.clone(), place, shape: Shape::Bars(counts.into_iter().map(bar).collect()) }
+        Trace { name: name.clone(), place, shape: Geometry::Bars(counts.into_iter().map(bar).collect()) }
     };
     let (x_axis, footer) = continuous(&chart.design, roomy((first * step, (last + 1.0) * step), 0.5), width);
     Shapes { x_axis, series: groups.iter().enumerate().map(bars).collect(), footer }
 }
 
-fn bars(chart: &Chart, cast: &Cast, width: f32) -> Option<Shapes> {
+fn bars(chart: &Chart, split: &LegendSplit, width: f32) -> Option<Shapes> {
     let design = &chart.design;
-    let groups = groups(chart, cast);
+    let groups = groups(chart, split);
     let mut footer = Footer { axis: design.x_name.clone(), notes: Vec::new() };
     let mut shown: Vec<&Category> = chart.bars.categories.iter().collect();
     let is_ordered = chart.bars.are_ordered();
@@ -212,12 +215,14 @@ fn bars(chart: &Chart, cast: &Cast, width: f32) -> Option<Shapes> {
     let bars = |(place, (title, members)): (usize, &(String, &[usize]))| {
         let (left, right) = slot(place, groups.len(), 0.76);
         let bar = |(index, category): (usize, &&Category)| {
-            let (height, label) = (category.height(members, design.combine)?, name(category, "%Y-%m-%d %H:%M:%S%.f"));
+            let height = category.height(members, design.combine)?;
+            let label = name(category, "%Y-%m-%d %H:%M:%S%.f");
             Some(Bar { left: index as f64 + left, right: index as f64 + right, height, label })
         };
-        Trace { name: title.clone(), place, shape: Shape::Bars(shown.iter().enumerate().filter_map(bar).collect()) }
+        Trace { name: title.clone(), place, shape: Geometry::Bars(shown.iter().enumerate().filter_map(bar).collect()) }
     };
-    let (pitch, format) = (width / shown.len() as f32, time_format(if step > 0 { step } else { SECOND }));
+    let pitch = width / shown.len() as f32;
+    let format = time_format(if step > 0 { step } else { SECOND });
     let widest =
         [0, shown.len() - 1].map(|at| font::width(&name(shown[at], format), LABEL)).into_iter().fold(0.0, f32::max);
     let every = if is_ordered { ((widest + 16.0) / pitch).ceil().max(1.0) } else { 1.0 };

@@ -7,12 +7,12 @@ use crate::export::flink::{
     context::{Context, recognize, select},
     sql::{self, CLOCK, Computed, TIME},
     stream::Stream,
-    verdict::Outcome,
+    verdict::FlinkResult,
 };
 
 const DUPLICATES: &str = "duplicates";
 
-pub fn dedup(cx: &Context<'_>, input: &Stream) -> Outcome<Ports> {
+pub fn dedup(cx: &Context<'_>, input: &Stream) -> FlinkResult<Ports> {
     cx.knows(&["by", "within"])?;
     cx.needs_clock(input)?;
     cx.needs_order(input);

@@ -11,12 +11,12 @@ use super::{
 use crate::export::flink::{
     context::Context,
     values::times::{REWRITE_TIMES, Spelling},
-    verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
+    verdict::{FlinkResult, KEEP_IN_WEIR, reason, refuse},
 };
 
 const REWRITE: &str = "rewrite the data as JSON Lines first, through a `file` sink";
 
-pub fn source(cx: &Context<'_>) -> Outcome<Ports> {
+pub fn source(cx: &Context<'_>) -> FlinkResult<Ports> {
     cx.knows(&[
         "path",
         "format",
@@ -69,7 +69,7 @@ pub fn source(cx: &Context<'_>) -> Outcome<Ports> {
 }
 
 /// The one form that all the files have.
-fn common_form(dataset: &Dataset) -> Outcome<Plain> {
+fn common_form(dataset: &Dataset) -> FlinkResult<Plain> {
     let first = &dataset.files[0];
     let this = if dataset.files.len() == 1 { "the file" } else { "a file" };
     let form = |file: &weir_formats::DataFile| {
@@ -100,7 +100,7 @@ fn common_form(dataset: &Dataset) -> Outcome<Plain> {
 }
 
 /// The options that say where the files are.
-fn place(cx: &Context<'_>, dataset: &Dataset) -> Outcome<Vec<(&'static str, String)>> {
+fn place(cx: &Context<'_>, dataset: &Dataset) -> FlinkResult<Vec<(&'static str, String)>> {
     let connector = ("connector", "'filesystem'".to_owned());
     let Some(pattern) = cx.paths.first().map(|used| &used.location).filter(|used| used.path != dataset.files[0].path)
     else {

@@ -14,15 +14,15 @@ use crate::export::flink::{
     sql::{self, CLOCK, Computed, ORDER, TIME},
     stream::{Clock, Fields, Order, Stream, Unlisted, of_event},
     values::{Repr, Sql, translate},
-    verdict::{Outcome, refuse},
+    verdict::{FlinkResult, refuse},
 };
 
 const ALIASES: [&str; 2] = ["l.", "r."];
 
 /// Gives the value of a tree about one side's event.
-type Reader<'a> = &'a mut dyn FnMut(usize, &Ast) -> Outcome<Option<Sql>>;
+type Reader<'a> = &'a mut dyn FnMut(usize, &Ast) -> FlinkResult<Option<Sql>>;
 
-pub fn join(cx: &Context<'_>, sides: [&Input; 2]) -> Outcome<Stream> {
+pub fn join(cx: &Context<'_>, sides: [&Input; 2]) -> FlinkResult<Stream> {
     cx.knows(&["type", "where", "within", "between", "emit"])?;
     sides.iter().try_for_each(|side| cx.needs_clock(&side.stream))?;
     let style = cx.text("type").unwrap_or_else(|| "inner".to_owned());
@@ -44,7 +44,7 @@ pub fn join(cx: &Context<'_>, sides: [&Input; 2]) -> Outcome<Stream> {
     pairing.events(cx, &results(cx, sides, &time, &mut read)?, &conditions)
 }
 
-fn of_pair(sides: [&Input; 2], ast: &Ast, wanted: Option<Type>, time: &Sql, read: Reader<'_>) -> Outcome<Sql> {
+fn of_pair(sides: [&Input; 2], ast: &Ast, wanted: Option<Type>, time: &Sql, read: Reader<'_>) -> FlinkResult<Sql> {
     translate(ast, wanted, &mut |part| match (of_side(sides, part), &part.node) {
         (Some((side, own)), _) => read(side, &own),
         (_, Node::Call(call)) if call.name == "event_time" => Ok(Some(time.clone())),
@@ -62,7 +62,7 @@ fn of_side(sides: [&Input; 2], ast: &Ast) -> Option<(usize, Ast)> {
 }
 
 /// `emit`, or else the fields of both sides.
-fn results(cx: &Context<'_>, sides: [&Input; 2], time: &Sql, read: Reader<'_>) -> Outcome<Fields> {
+fn results(cx: &Context<'_>, sides: [&Input; 2], time: &Sql, read: Reader<'_>) -> FlinkResult<Fields> {
     let mut fields = cx.expressions("emit", |ast| of_pair(sides, ast, None, time, read))?;
     for (index, side) in sides.iter().enumerate().filter(|_| cx.entries("emit").is_empty()) {
         for own in side.stream.fields.keys() {
@@ -79,7 +79,7 @@ fn results(cx: &Context<'_>, sides: [&Input; 2], time: &Sql, read: Reader<'_>) -
 /// Holds where the time of `r` minus that of `l` lies between the two, inclusive.
 ///
 /// The clocks' bounds make it an interval join, and the exact times decide.
-pub fn within_reach(setting: &str, least: Micros, most: Micros) -> Outcome<String> {
+pub fn within_reach(setting: &str, least: Micros, most: Micros) -> FlinkResult<String> {
     let bound = |length: Micros| {
         Ok(sql::moved(&format!("l.{CLOCK}"), millis(setting, length - length.rem_euclid(MILLISECOND))?))
     };
@@ -104,13 +104,13 @@ impl Pairing<'_> {
         if self.style == "inner" { later } else { format!("COALESCE({later}, {})", alone.join(", ")) }
     }
 
-    pub fn from(&self, conditions: &[String], (least, most): (Micros, Micros)) -> Outcome<String> {
+    pub fn from(&self, conditions: &[String], (least, most): (Micros, Micros)) -> FlinkResult<String> {
         let [left, right] = self.sides.map(|side| &side.view);
         let conditions = [conditions, &[within_reach("between", least, most)?]].concat().join("\n  AND ");
         Ok(format!("{left} AS l\n{} JOIN {right} AS r ON {conditions}", self.style.to_uppercase()))
     }
 
-    pub fn events(&self, cx: &Context<'_>, fields: &Fields, conditions: &[String]) -> Outcome<Stream> {
+    pub fn events(&self, cx: &Context<'_>, fields: &Fields, conditions: &[String]) -> FlinkResult<Stream> {
         let ([left, right], (least, most)) = (self.sides, self.reach);
         let is_inner = self.style == "inner";
         let like = Stream {
@@ -149,7 +149,7 @@ fn asof(
     sides: [&Input; 2],
     condition: Option<&Ast>,
     reach: Option<(Micros, Micros)>,
-) -> Outcome<Stream> {
+) -> FlinkResult<Stream> {
     let [left, right] = sides.map(|side| &side.stream);
     if reach.is_some_and(|(_, most)| most < 0) {
         return refuse(
@@ -223,7 +223,7 @@ struct Division {
 }
 
 impl Division {
-    fn of(sides: [&Input; 2], condition: Option<&Ast>) -> Outcome<Division> {
+    fn of(sides: [&Input; 2], condition: Option<&Ast>) -> FlinkResult<Division> {
         let alone = |ast: &Ast, wanted| {
             let mut is_read = [false; 2];
             let mut read = |side: usize, own: &Ast| {

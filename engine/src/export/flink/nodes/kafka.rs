@@ -12,12 +12,12 @@ use crate::export::flink::{
     sql,
     stream::Stream,
     values::{Repr, Sql},
-    verdict::{Outcome, refuse},
+    verdict::{FlinkResult, refuse},
 };
 
 const USUAL_PORT: u16 = 9092;
 
-pub fn source(cx: &Context<'_>) -> Outcome<Ports> {
+pub fn source(cx: &Context<'_>) -> FlinkResult<Ports> {
     cx.knows(&[
         "brokers",
         "topic",
@@ -95,7 +95,7 @@ fn is_time_read(cx: &Context<'_>) -> bool {
     })
 }
 
-pub fn sink(cx: &Context<'_>, input: &Stream) -> Outcome<()> {
+pub fn sink(cx: &Context<'_>, input: &Stream) -> FlinkResult<()> {
     // The last three only say how Weir delivers.
     cx.knows(&["brokers", "topic", "key", "time_field", "time_format", "batch", "linger", "give_up_after"])?;
     let (mut columns, mut values) = (vec!["line STRING".to_owned()], vec![sink::line(cx, input, "jsonl", ",")?]);
@@ -111,7 +111,7 @@ pub fn sink(cx: &Context<'_>, input: &Stream) -> Outcome<()> {
     Ok(())
 }
 
-fn cluster(cx: &Context<'_>) -> Outcome<Vec<(&'static str, String)>> {
+fn cluster(cx: &Context<'_>) -> FlinkResult<Vec<(&'static str, String)>> {
     let mut brokers = Vec::new();
     for written in cx.list("brokers") {
         let (mut filled, mut copied) = (String::new(), 0);

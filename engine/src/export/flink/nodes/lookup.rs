@@ -10,10 +10,10 @@ use crate::export::flink::{
     sql::{self, CLOCK, ORDER},
     stream::{Fields, Order, Stream},
     values::{Repr, Sql},
-    verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
+    verdict::{FlinkResult, KEEP_IN_WEIR, reason, refuse},
 };
 
-pub fn lookup(cx: &Context<'_>, input: &Stream) -> Outcome<Ports> {
+pub fn lookup(cx: &Context<'_>, input: &Stream) -> FlinkResult<Ports> {
     cx.knows(&["path", "match", "type", "table", "format", "fields", "decimal"])?;
     let table = if let Behaviour::Transform(transform) = &cx.node.behaviour { transform.table() } else { None };
     let table = table.ok_or_else(|| reason("Flink can only look into a table that is read once", KEEP_IN_WEIR))?;
@@ -67,7 +67,7 @@ pub fn lookup(cx: &Context<'_>, input: &Stream) -> Outcome<Ports> {
 }
 
 /// The event's side of a match, in the form of the table's.
-fn key(value: Sql, column: &Column) -> Outcome<Sql> {
+fn key(value: Sql, column: &Column) -> FlinkResult<Sql> {
     match (value.repr, Repr::of(column.ty())) {
         (Repr::Int, Repr::Float) => value.to(Repr::Float),
         (Repr::Float, Repr::Int) => Ok(value.to_key()),

@@ -7,16 +7,16 @@ use crate::export::flink::{
     sql::{self, LINE, ORDER},
     stream::{Clock, Fields, Stream, Unlisted},
     values::{Repr, Sql},
-    verdict::Outcome,
+    verdict::FlinkResult,
 };
 
-pub fn merged(cx: &Context<'_>, wires: &[&Stream], schema: &Schema) -> Outcome<Stream> {
+pub fn merged(cx: &Context<'_>, wires: &[&Stream], schema: &Schema) -> FlinkResult<Stream> {
     if let [only] = wires {
         return Ok((*only).clone());
     }
     let mut fields = vec![Fields::new(); wires.len()];
     for field in &schema.fields {
-        let values = wires.iter().map(|wire| wire.field(&field.name, "")).collect::<Outcome<Vec<Sql>>>()?;
+        let values = wires.iter().map(|wire| wire.field(&field.name, "")).collect::<FlinkResult<Vec<Sql>>>()?;
         let repr = Repr::common(values.iter().map(|value| value.repr));
         for (fields, value) in fields.iter_mut().zip(values) {
             fields.insert(field.name.clone(), Sql::new(value.widened(repr).text, repr).typed(field.ty));

@@ -28,7 +28,7 @@ use weir_rules::{Correlate, Epl, Pattern, RowMatch};
 use super::{
     context::Context,
     stream::Stream,
-    verdict::{KEEP_IN_WEIR, Outcome, refuse},
+    verdict::{FlinkResult, KEEP_IN_WEIR, refuse},
 };
 
 /// An input of a node, and its key in `from`.
@@ -44,7 +44,7 @@ fn main_port(stream: Stream) -> Ports {
     vec![(MAIN.to_owned(), stream)]
 }
 
-pub fn translate(cx: &Context<'_>, inputs: &[Input]) -> Outcome<Ports> {
+pub fn translate(cx: &Context<'_>, inputs: &[Input]) -> FlinkResult<Ports> {
     if cx.node.ports.iter().any(|port| port.schema().is_uncertain()) {
         return refuse("Flink has no uncertain events", KEEP_IN_WEIR);
     }

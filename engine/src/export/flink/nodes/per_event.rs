@@ -11,11 +11,11 @@ use crate::export::flink::{
     sql::{self, CLOCK},
     stream::{Fields, Stream, Unlisted},
     values::aggregate::Frame,
-    verdict::Outcome,
+    verdict::FlinkResult,
 };
 
 /// Over all the events so far, or the last so many.
-pub fn running(cx: &Context<'_>, input: &Stream, size: Option<u64>) -> Outcome<Stream> {
+pub fn running(cx: &Context<'_>, input: &Stream, size: Option<u64>) -> FlinkResult<Stream> {
     let frame = if size.is_some() { Frame::Moving } else { Frame::Growing };
     let report = Report::of(cx, input, frame, Outside::Event, |keys| over(keys, size))?;
     let sorted = sorted_rows(cx, input, &report, input.columns());
@@ -23,7 +23,7 @@ pub fn running(cx: &Context<'_>, input: &Stream, size: Option<u64>) -> Outcome<S
 }
 
 /// Tumbling and hopping windows of events.
-pub fn counted(cx: &Context<'_>, input: &Stream, size: u64, every: u64) -> Outcome<Stream> {
+pub fn counted(cx: &Context<'_>, input: &Stream, size: u64, every: u64) -> FlinkResult<Stream> {
     let mut report = Report::of(cx, input, Frame::Moving, Outside::Keys, |keys| over(keys, Some(size)))?;
     let output = Stream { unlisted: Unlisted::Absent, ..input.clone() };
     let sorted = sorted_rows(cx, input, &report, output.hidden());
@@ -36,7 +36,7 @@ pub fn counted(cx: &Context<'_>, input: &Stream, size: u64, every: u64) -> Outco
 
 /// Over a length of time. Flink's own RANGE would take in the later events of the same instant, so each event is
 /// joined with those in its window.
-pub fn sliding(cx: &Context<'_>, input: &Stream, size: Micros) -> Outcome<Stream> {
+pub fn sliding(cx: &Context<'_>, input: &Stream, size: Micros) -> FlinkResult<Stream> {
     cx.needs_order(input);
     let report = Report::of(cx, input, Frame::Growing, Outside::Event, |_| String::new())?;
     let groups: Vec<String> = cx.by(input)?.values().map(|key| key.to_group()).collect();

@@ -15,7 +15,7 @@ use crate::export::flink::{
         Repr, Sql,
         times::{self, REWRITE_TIMES, Spelling},
     },
-    verdict::{Outcome, reason, refuse},
+    verdict::{FlinkResult, reason, refuse},
 };
 
 /// The file or the partition that a record is in, as text that sorts as Weir orders them.
@@ -61,7 +61,7 @@ impl Records {
     }
 
     /// JSON objects. Flink's own JSON format is faster, but converts leniently and has no type for mixed values.
-    pub fn json(cx: &Context<'_>, schema: &Schema) -> Outcome<Records> {
+    pub fn json(cx: &Context<'_>, schema: &Schema) -> FlinkResult<Records> {
         let declared = cx.entries("fields");
         let is_simple =
             |field: &weir_core::event::Field| field.ty != Type::Json && sql::harmless(&field.name) == field.name;
@@ -83,7 +83,7 @@ impl Records {
             };
             Ok((field.name.clone(), value))
         };
-        let fields = schema.fields.iter().map(field).collect::<Outcome<_>>()?;
+        let fields = schema.fields.iter().map(field).collect::<FlinkResult<_>>()?;
         let skipped = format!(r"({LINE} IS NULL OR REGEXP({LINE}, '\A\s*\z'))");
         Ok(Records { skipped: Some(skipped), ..Records::new(schema, fields, vec![format!("{LINE} STRING")], "raw") })
     }
@@ -95,7 +95,7 @@ impl Records {
         separator: u8,
         names: &[String],
         has_header: bool,
-    ) -> Outcome<Records> {
+    ) -> FlinkResult<Records> {
         let field = |field: &weir_core::event::Field| {
             let value = match names.contains(&field.name) {
                 true if field.ty == Type::String => {
@@ -106,7 +106,7 @@ impl Records {
             };
             Ok((field.name.clone(), value))
         };
-        let fields = schema.fields.iter().map(field).collect::<Outcome<_>>()?;
+        let fields = schema.fields.iter().map(field).collect::<FlinkResult<_>>()?;
         let columns = names.iter().map(|name| format!("{} STRING", sql::name(name))).collect();
         let mut records = Records::new(schema, fields, columns, "csv");
         records.stream.unlisted = Unlisted::Absent;
@@ -121,7 +121,7 @@ impl Records {
     }
 
     /// The event time, if `time` names a field.
-    pub fn time(&self, cx: &Context<'_>, names: &[String], spelling: Spelling) -> Outcome<Option<Sql>> {
+    pub fn time(&self, cx: &Context<'_>, names: &[String], spelling: Spelling) -> FlinkResult<Option<Sql>> {
         match names {
             [] => Ok(None),
             [name] => times::read(&self.stream.value(&cx.field_path(&self.stream, name))?, spelling).map(Some),
@@ -130,7 +130,7 @@ impl Records {
     }
 
     /// Creates the table, and the views of the source's ports.
-    pub fn into_ports(mut self, cx: &Context<'_>, timing: &Timing) -> Outcome<Ports> {
+    pub fn into_ports(mut self, cx: &Context<'_>, timing: &Timing) -> FlinkResult<Ports> {
         let counts = timing.time.is_none() || (cx.wanted.order && !timing.is_numbered);
         let has_slack = matches!(timing.disorder, Disorder::Slack(_));
         let is_time_costly = timing.time.as_ref().is_some_and(|time| sql::is_costly(&time.text));
@@ -210,7 +210,7 @@ impl Records {
         Ok([(MAIN.to_owned(), main)].into_iter().chain(late).collect())
     }
 
-    fn add_clock(&mut self, cx: &Context<'_>, millis_since_1970: &str, disorder: Disorder) -> Outcome<()> {
+    fn add_clock(&mut self, cx: &Context<'_>, millis_since_1970: &str, disorder: Disorder) -> FlinkResult<()> {
         if !cx.wanted.clock {
             return Ok(());
         }
@@ -227,7 +227,7 @@ impl Records {
 }
 
 /// Text as a table's cell of this type.
-fn cell(cx: &Context<'_>, text: &Sql, ty: Type) -> Outcome<Sql> {
+fn cell(cx: &Context<'_>, text: &Sql, ty: Type) -> FlinkResult<Sql> {
     // Flink would make a list of constants into far more code than a pattern.
     let missing = sql::text(&format!(r"(?i)\A *({}) *\z", MISSING.map(regex::escape).join("|")));
     let is_given = format!("NOT REGEXP({text}, {missing})");
@@ -254,7 +254,7 @@ fn cell(cx: &Context<'_>, text: &Sql, ty: Type) -> Outcome<Sql> {
 }
 
 /// How the source's times are written: as a survey `settled` it, or else as its settings say.
-pub fn spelling(cx: &Context<'_>, settled: Option<&weir_core::event::time_text::TimeReader>) -> Outcome<Spelling> {
+pub fn spelling(cx: &Context<'_>, settled: Option<&weir_core::event::time_text::TimeReader>) -> FlinkResult<Spelling> {
     let zone = cx.text("timezone").and_then(|name| weir_core::event::time::parse_zone(&name).ok());
     let is_utc = zone.is_none_or(|zone| zone == jiff::tz::TimeZone::UTC);
     let format = cx.text("time_format").unwrap_or_else(|| "auto".to_owned());
@@ -265,7 +265,7 @@ pub fn spelling(cx: &Context<'_>, settled: Option<&weir_core::event::time_text::
 }
 
 /// The value of a connector's option. The submit script fills in `${env.NAME}`, but only where it `reads_environment`.
-pub fn option(setting: &str, value: &str, reads_environment: bool) -> Outcome<String> {
+pub fn option(setting: &str, value: &str, reads_environment: bool) -> FlinkResult<String> {
     if value.contains(|c: char| c.is_control()) || (value.contains("${") && !reads_environment) {
         return refuse(
             format!("`{setting}` has a control character or `${{`, which cannot go into a Flink option"),
@@ -276,7 +276,7 @@ pub fn option(setting: &str, value: &str, reads_environment: bool) -> Outcome<St
 }
 
 /// The option for a file of the node, or for the folder that `rename` makes of its path.
-pub fn path_option(cx: &Context<'_>, rename: impl Fn(&Path) -> String) -> Outcome<String> {
+pub fn path_option(cx: &Context<'_>, rename: impl Fn(&Path) -> String) -> FlinkResult<String> {
     let used = cx.paths.first().ok_or_else(|| reason("the path is unknown", "check the pipeline"))?;
     let shown = &used.location.shown;
     if used.location.is_secret && shown.starts_with("${env.") {

@@ -8,14 +8,14 @@ use crate::export::flink::{
     sql::{self, LINE, TIME},
     stream::{Fields, Stream, Unlisted},
     values::{Repr, Sql, times},
-    verdict::{Outcome, refuse},
+    verdict::{FlinkResult, refuse},
 };
 
 pub const SPELLING: [&str; 5] = ["format", "time_field", "time_format", "separator", "escape_formulas"];
 /// Flink writes a folder of files, which must not take the place of the file that Weir writes.
 const FOLDER_ENDING: &str = ".parts";
 
-pub fn file(cx: &Context<'_>, input: &Stream) -> Outcome<()> {
+pub fn file(cx: &Context<'_>, input: &Stream) -> FlinkResult<()> {
     cx.knows(&[&SPELLING[..], &["path"]].concat())?;
     let ending = cx.paths.first().and_then(|used| used.location.path.extension());
     let ending = ending.unwrap_or_default().to_string_lossy().to_lowercase();
@@ -34,7 +34,7 @@ pub fn file(cx: &Context<'_>, input: &Stream) -> Outcome<()> {
     Ok(())
 }
 
-pub fn stdout(cx: &Context<'_>, input: &Stream) -> Outcome<()> {
+pub fn stdout(cx: &Context<'_>, input: &Stream) -> FlinkResult<()> {
     cx.knows(&SPELLING)?;
     let line = line(cx, input, "jsonl", ",")?;
     let options = [("connector", "'print'".to_owned()), ("print-identifier", sql::text(&sql::harmless(&cx.node.id)))];
@@ -43,7 +43,7 @@ pub fn stdout(cx: &Context<'_>, input: &Stream) -> Outcome<()> {
 }
 
 /// An event as text, in the sink's format.
-pub fn line(cx: &Context<'_>, input: &Stream, usual_format: &str, usual_separator: &str) -> Outcome<String> {
+pub fn line(cx: &Context<'_>, input: &Stream, usual_format: &str, usual_separator: &str) -> FlinkResult<String> {
     let (format, time_field) = (cx.text("format").unwrap_or_else(|| usual_format.to_owned()), cx.text("time_field"));
     let mut fields = input.fields.clone();
     fields.extend(time_field.clone().map(|name| (name, Sql::new(TIME, Repr::Time))));
@@ -69,7 +69,7 @@ pub fn line(cx: &Context<'_>, input: &Stream, usual_format: &str, usual_separato
     }
 }
 
-fn spelled(time: &Sql, format: Option<&str>) -> Outcome<Sql> {
+fn spelled(time: &Sql, format: Option<&str>) -> FlinkResult<Sql> {
     let number = match format.unwrap_or("rfc3339") {
         "rfc3339" => return Ok(Sql::new(times::rfc3339(time), Repr::Text)),
         "epoch_s" => sql::floor_div(&time.text, 1_000_000),
@@ -89,7 +89,7 @@ fn json_line(fields: &Fields) -> String {
     format!("CONCAT('{{',{} '}}')", fields.iter().enumerate().map(member).collect::<String>())
 }
 
-fn csv_line(cx: &Context<'_>, fields: &Fields, usual_separator: &str) -> Outcome<String> {
+fn csv_line(cx: &Context<'_>, fields: &Fields, usual_separator: &str) -> FlinkResult<String> {
     let names: Vec<&str> = fields.keys().map(String::as_str).collect();
     cx.differs(format!("Flink writes CSV without a header; the columns are {}", names.join(", ")), "write JSON Lines");
     let separator = cx.text("separator").unwrap_or_else(|| usual_separator.to_owned());
@@ -112,6 +112,6 @@ fn csv_line(cx: &Context<'_>, fields: &Fields, usual_separator: &str) -> Outcome
             r#"COALESCE(CASE WHEN {needs_quotes} THEN '"' || REPLACE({text}, '"', '""') || '"' ELSE {text} END, '')"#
         ))
     };
-    let cells = fields.values().map(cell).collect::<Outcome<Vec<_>>>()?;
+    let cells = fields.values().map(cell).collect::<FlinkResult<Vec<_>>>()?;
     Ok(format!("CONCAT_WS({},\n    {})", sql::text(separator), cells.join(",\n    ")))
 }

@@ -8,10 +8,10 @@ use crate::export::flink::{
     sql::{self, Computed},
     stream::{Stream, Unlisted},
     values::listed,
-    verdict::{KEEP_IN_WEIR, Outcome, refuse},
+    verdict::{FlinkResult, KEEP_IN_WEIR, refuse},
 };
 
-pub fn filter(cx: &Context<'_>, input: &Stream) -> Outcome<Ports> {
+pub fn filter(cx: &Context<'_>, input: &Stream) -> FlinkResult<Ports> {
     cx.knows(&["where"])?;
     let holds = input.condition(&cx.parse(&cx.text("where").unwrap_or_default())?).map_err(within("where"))?;
     Ok(split(
@@ -21,7 +21,7 @@ pub fn filter(cx: &Context<'_>, input: &Stream) -> Outcome<Ports> {
     ))
 }
 
-pub fn route(cx: &Context<'_>, input: &Stream) -> Outcome<Ports> {
+pub fn route(cx: &Context<'_>, input: &Stream) -> FlinkResult<Ports> {
     cx.knows(&["routes"])?;
     let routes = cx.expressions("routes", |ast| input.condition(ast))?;
     let any = listed(&routes.values().cloned().collect::<Vec<_>>(), " OR ");
@@ -44,7 +44,7 @@ fn split(cx: &Context<'_>, input: &Stream, conditions: Vec<(String, String)>) ->
     used.map(|(port, condition)| (port.clone(), cx.filtered(&port, input, &condition))).collect()
 }
 
-pub fn map(cx: &Context<'_>, input: &Stream) -> Outcome<Stream> {
+pub fn map(cx: &Context<'_>, input: &Stream) -> FlinkResult<Stream> {
     cx.knows(&["set", "emit", "drop"])?;
     let emitted = cx.expressions("emit", |ast| input.value(ast))?;
     if !emitted.is_empty() {

@@ -8,10 +8,10 @@ use crate::export::flink::{
     sql::{self, CLOCK, Computed, ORDER, TIME},
     stream::Stream,
     values::{Repr, Sql},
-    verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
+    verdict::{FlinkResult, KEEP_IN_WEIR, reason, refuse},
 };
 
-pub fn top(cx: &Context<'_>, input: &Stream) -> Outcome<Stream> {
+pub fn top(cx: &Context<'_>, input: &Stream) -> FlinkResult<Stream> {
     cx.knows(&["order", "limit", "by"])?;
     cx.needs_clock(input)?;
     let (order, by) = (cx.text("order").unwrap_or_default(), cx.by(input)?);

@@ -20,7 +20,7 @@ use crate::export::flink::{
         aggregate::{Fold, Frame, aggregate, as_aggregate},
         times, translate,
     },
-    verdict::{KEEP_IN_WEIR, Outcome, refuse},
+    verdict::{FlinkResult, KEEP_IN_WEIR, refuse},
 };
 
 const START: &str = "weir_start";
@@ -29,7 +29,7 @@ const SESSION: &str = "weir_session";
 /// The most windows that Flink may work out for each one that is kept.
 const MOST_SURPLUS: i64 = 1000;
 
-pub fn window(cx: &Context<'_>, input: &Stream) -> Outcome<Stream> {
+pub fn window(cx: &Context<'_>, input: &Stream) -> FlinkResult<Stream> {
     cx.knows(&["type", "size", "every", "gap", "by", "aggregate", "having", "timezone", "offset"])?;
     cx.needs_clock(input)?;
     let extent = |key: &str| serde_json::from_value::<Extent>(cx.node.settings[key].clone()).ok();
@@ -79,7 +79,7 @@ impl Report {
         frame: Frame,
         outside: Outside,
         over: impl Fn(&[String]) -> String,
-    ) -> Outcome<Report> {
+    ) -> FlinkResult<Report> {
         let (mut keys, mut arguments, mut folds) =
             (Computed::new("key"), Computed::new("value"), Computed::new("total"));
         let by: Fields =
@@ -139,7 +139,7 @@ fn bounds() -> Fields {
         .into()
 }
 
-fn aligned(cx: &Context<'_>, input: &Stream, size: Micros, every: Micros) -> Outcome<Stream> {
+fn aligned(cx: &Context<'_>, input: &Stream, size: Micros, every: Micros) -> FlinkResult<Stream> {
     let offset = cx.duration("offset").unwrap_or(0) - zone_lead(cx)?;
     let (length, spacing) = (millis("size", size)?, millis("every", every)?);
     // Flink's windows must be whole steps long, so it makes them at a step that divides both, and some are dropped.
@@ -169,7 +169,7 @@ fn greatest_divisor(a: i64, b: i64) -> i64 {
 }
 
 /// How far the window's zone is ahead of UTC. Flink's own local windows lose rows, so the zone must keep one offset.
-fn zone_lead(cx: &Context<'_>) -> Outcome<Micros> {
+fn zone_lead(cx: &Context<'_>) -> FlinkResult<Micros> {
     let Some((name, zone)) = cx.text("timezone").and_then(|name| Some((name.clone(), parse_zone(&name).ok()?))) else {
         return Ok(0);
     };
@@ -186,7 +186,7 @@ fn zone_lead(cx: &Context<'_>) -> Outcome<Micros> {
     Ok(Micros::from(zone.to_offset(since).seconds()) * SECOND)
 }
 
-fn sessions(cx: &Context<'_>, input: &Stream, gap: Micros) -> Outcome<Stream> {
+fn sessions(cx: &Context<'_>, input: &Stream, gap: Micros) -> FlinkResult<Stream> {
     cx.measures_millis(input);
     let length = sql::interval(millis("gap", gap)?);
     let report = Report::of(cx, input, Frame::Growing, Outside::KeysAndBounds, |_| String::new())?;

@@ -13,7 +13,7 @@ use crate::export::flink::{
     context::Context,
     sql,
     stream::Stream,
-    verdict::{KEEP_IN_WEIR, Outcome, refuse},
+    verdict::{FlinkResult, KEEP_IN_WEIR, refuse},
 };
 
 /// Ends an event's stamp where a value follows it. It sorts before all else.
@@ -63,7 +63,7 @@ pub fn aggregate(
     frame: Frame,
     row: Resolver<'_>,
     place: &mut dyn FnMut(Fold) -> String,
-) -> Outcome<Sql> {
+) -> FlinkResult<Sql> {
     let name = find_aggregate(&call.name).map_or("", |definition| definition.name);
     let mut value = match call.args.first() {
         Some(argument) => translate(argument, name.starts_with("bool_").then_some(Type::Bool), row)?,

@@ -3,7 +3,7 @@
 use weir_core::{event::Type, expr::Conversion};
 
 use super::{Repr, Sql, times};
-use crate::export::flink::verdict::{Outcome, refuse};
+use crate::export::flink::verdict::{FlinkResult, refuse};
 
 const WHOLE: &str = r"'\A\s*[-+]?\d{1,18}\s*\z'";
 const NUMBER: &str = r"'\A\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*\z'";
@@ -11,7 +11,7 @@ const NUMBER: &str = r"'\A\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*\z'";
 const FIRST_INEXACT: &str = "9.007199254740992E15";
 
 impl Sql {
-    pub(super) fn converted(&self, conversion: Conversion) -> Outcome<Sql> {
+    pub(super) fn converted(&self, conversion: Conversion) -> FlinkResult<Sql> {
         match conversion {
             Conversion::To(Type::Json) | Conversion::OrNull(Type::Json) if self.repr == Repr::Text => {
                 let parsed = Sql::new(format!("CASE WHEN {self} IS JSON THEN NULLIF({self}, 'null') END"), Repr::Json);
@@ -35,7 +35,7 @@ impl Sql {
     }
 
     /// An int or a float. What may be either is a float, for as long as that is exact.
-    pub fn to_number(&self) -> Outcome<Sql> {
+    pub fn to_number(&self) -> FlinkResult<Sql> {
         match self.repr {
             Repr::Int | Repr::Float => Ok(self.clone()),
             _ => Ok(self.to(Repr::Float)?.typed(Type::Json).kept_exact()),
@@ -47,7 +47,7 @@ impl Sql {
     }
 
     /// A value that does not convert stops the job.
-    pub fn to(&self, repr: Repr) -> Outcome<Sql> {
+    pub fn to(&self, repr: Repr) -> FlinkResult<Sql> {
         self.cast(repr, true)
     }
 
@@ -60,7 +60,7 @@ impl Sql {
         }
     }
 
-    fn cast(&self, to: Repr, is_strict: bool) -> Outcome<Sql> {
+    fn cast(&self, to: Repr, is_strict: bool) -> FlinkResult<Sql> {
         let as_float = format!("CAST({self} AS DOUBLE)");
         let fits_int =
             |float: &str| format!("{float} >= -9.223372036854775808E18 AND {float} < 9.223372036854775808E18");

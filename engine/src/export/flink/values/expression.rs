@@ -6,13 +6,13 @@ use weir_core::{
 };
 
 use super::{Repr, Sql, functions, listed};
-use crate::export::flink::verdict::{FlinkReason, KEEP_IN_WEIR, Outcome, reason, refuse};
+use crate::export::flink::verdict::{FlinkReason, FlinkResult, KEEP_IN_WEIR, reason, refuse};
 
 /// Checks and null tests repeat their operands, so deep nesting multiplies the text.
 const LONGEST_SQL: usize = 100_000;
 
 /// Is offered every tree, outermost first, and gives the value of those that name one.
-pub type Resolver<'a> = &'a mut dyn FnMut(&Ast) -> Outcome<Option<Sql>>;
+pub type Resolver<'a> = &'a mut dyn FnMut(&Ast) -> FlinkResult<Option<Sql>>;
 
 struct Slots<'a> {
     resolve: Resolver<'a>,
@@ -34,7 +34,7 @@ impl Scope for Slots<'_> {
 }
 
 /// An expression of the type that is `wanted`, or of any.
-pub fn translate(ast: &Ast, wanted: Option<Type>, resolve: Resolver<'_>) -> Outcome<Sql> {
+pub fn translate(ast: &Ast, wanted: Option<Type>, resolve: Resolver<'_>) -> FlinkResult<Sql> {
     let (mut checker, mut slots) = (Checker::new(Dialect::Sql), Slots { resolve, values: Vec::new(), refusal: None });
     let expr = match wanted {
         Some(ty) => checker.compile_as(ast, ty, &mut slots),
@@ -52,7 +52,7 @@ pub fn translate(ast: &Ast, wanted: Option<Type>, resolve: Resolver<'_>) -> Outc
 pub(super) struct Terms<'a>(&'a [Sql]);
 
 impl Terms<'_> {
-    pub fn value(&self, term: &Term) -> Outcome<Sql> {
+    pub fn value(&self, term: &Term) -> FlinkResult<Sql> {
         let truth = |text: String| Sql::new(text, Repr::Bool);
         let value = match &term.op {
             Op::Constant(value) => Sql::constant(value),
@@ -89,7 +89,7 @@ impl Terms<'_> {
                     Some(subject) => compare(Comparison::Equal, subject, &self.value(when)?),
                     None => self.value(when)?.to(Repr::Bool),
                 };
-                let tests = branches.iter().map(test).collect::<Outcome<Vec<_>>>()?;
+                let tests = branches.iter().map(test).collect::<FlinkResult<Vec<_>>>()?;
                 choice(&tests, self.all(branches.iter().map(|(_, then)| then).chain([&**otherwise]))?)
             }
             Op::Coalesce(parts) if parts.len() == 1 => self.value(&parts[0])?,
@@ -110,21 +110,21 @@ impl Terms<'_> {
         })
     }
 
-    pub fn all<'t>(&self, terms: impl IntoIterator<Item = &'t Term>) -> Outcome<Vec<Sql>> {
+    pub fn all<'t>(&self, terms: impl IntoIterator<Item = &'t Term>) -> FlinkResult<Vec<Sql>> {
         terms.into_iter().map(|term| self.value(term)).collect()
     }
 
-    pub fn all_as(&self, terms: &[Term], repr: Repr) -> Outcome<Vec<Sql>> {
+    pub fn all_as(&self, terms: &[Term], repr: Repr) -> FlinkResult<Vec<Sql>> {
         terms.iter().map(|term| self.value(term)?.to(repr)).collect()
     }
 
-    fn arithmetic(&self, whole: &Term, first: &Term, steps: &[Step]) -> Outcome<Sql> {
+    fn arithmetic(&self, whole: &Term, first: &Term, steps: &[Step]) -> FlinkResult<Sql> {
         let result = self.unchecked(first, steps)?.checked();
         let may_be_int = whole.ty == Ty::Of(Type::Json) && result.repr == Repr::Float;
         Ok(if may_be_int { result.kept_exact() } else { result })
     }
 
-    fn unchecked(&self, first: &Term, steps: &[Step]) -> Outcome<Operand> {
+    fn unchecked(&self, first: &Term, steps: &[Step]) -> FlinkResult<Operand> {
         let operand = |term: &Term| match &term.op {
             Op::Arithmetic(first, steps, _) if term.ty == Ty::Of(Type::Int) => self.unchecked(first, steps),
             _ => self.value(term).map(|value| Operand { value, estimate: None }),
@@ -150,7 +150,7 @@ impl Operand {
         }
     }
 
-    pub fn apply(self, operator: Arithmetic, right: Operand) -> Outcome<Operand> {
+    pub fn apply(self, operator: Arithmetic, right: Operand) -> FlinkResult<Operand> {
         let symbol = operator.symbol();
         let is_exact = !matches!(operator, Arithmetic::Divide | Arithmetic::Remainder);
         if (self.value.repr, right.value.repr) == (Repr::Int, Repr::Int) && is_exact {
@@ -186,7 +186,7 @@ pub(super) fn divisor(value: &Sql) -> String {
     }
 }
 
-pub fn compare(comparison: Comparison, left: &Sql, right: &Sql) -> Outcome<Sql> {
+pub fn compare(comparison: Comparison, left: &Sql, right: &Sql) -> FlinkResult<Sql> {
     let symbol = match comparison {
         Comparison::Equal => "=",
         Comparison::NotEqual => "<>",
@@ -211,7 +211,7 @@ pub fn compare(comparison: Comparison, left: &Sql, right: &Sql) -> Outcome<Sql> 
     Ok(Sql::new(format!("({left} {symbol} {right})"), Repr::Bool))
 }
 
-fn membership(value: &Sql, constants: Vec<Sql>, others: Vec<Sql>) -> Outcome<Sql> {
+fn membership(value: &Sql, constants: Vec<Sql>, others: Vec<Sql>) -> FlinkResult<Sql> {
     let is_listable = |constant: &Sql| constant.repr == value.repr && matches!(value.repr, Repr::Int | Repr::Text);
     let (list, unlisted): (Vec<Sql>, Vec<Sql>) = constants.into_iter().partition(is_listable);
     let mut tests = Vec::from_iter((!list.is_empty()).then(|| format!("{value} IN ({})", listed(&list, ", "))));

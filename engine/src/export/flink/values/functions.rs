@@ -15,7 +15,7 @@ use super::{
 };
 use crate::export::flink::{
     sql,
-    verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
+    verdict::{FlinkResult, KEEP_IN_WEIR, reason, refuse},
 };
 
 struct Call<'a> {
@@ -24,7 +24,7 @@ struct Call<'a> {
     args: Vec<Sql>,
 }
 
-pub(super) fn call(scope: &Terms<'_>, name: &str, terms: &[Term], prepared: &[(usize, Prepared)]) -> Outcome<Sql> {
+pub(super) fn call(scope: &Terms<'_>, name: &str, terms: &[Term], prepared: &[(usize, Prepared)]) -> FlinkResult<Sql> {
     let call = Call { name, terms, args: scope.all(terms)? };
     for group in [Call::general, Call::of_text, Call::of_numbers, Call::of_times] {
         if let Some(value) = group(&call)? {
@@ -34,11 +34,11 @@ pub(super) fn call(scope: &Terms<'_>, name: &str, terms: &[Term], prepared: &[(u
     call.of_pattern(prepared)?.ok_or_else(|| call.unknown())
 }
 
-fn some(text: String, repr: Repr) -> Outcome<Option<Sql>> {
+fn some(text: String, repr: Repr) -> FlinkResult<Option<Sql>> {
     Ok(Some(Sql::new(text, repr)))
 }
 
-fn int(text: String) -> Outcome<Option<Sql>> {
+fn int(text: String) -> FlinkResult<Option<Sql>> {
     some(format!("CAST({text} AS BIGINT)"), Repr::Int)
 }
 
@@ -52,7 +52,7 @@ impl Call<'_> {
     }
 
     /// An argument that must be a constant within a range.
-    fn count(&self, index: usize, least: i64, most: i64) -> Outcome<i64> {
+    fn count(&self, index: usize, least: i64, most: i64) -> FlinkResult<i64> {
         match self.constant(index) {
             Some(Value::Int(count)) if (least..=most).contains(count) => Ok(*count),
             _ => refuse(
@@ -62,7 +62,7 @@ impl Call<'_> {
         }
     }
 
-    fn general(&self) -> Outcome<Option<Sql>> {
+    fn general(&self) -> FlinkResult<Option<Sql>> {
         let truth = |text: String| Sql::new(text, Repr::Bool);
         Ok(Some(match (self.name, &self.args[..]) {
             ("Is", [a, b]) => {
@@ -84,19 +84,19 @@ impl Call<'_> {
                 let beats = if self.name == "least" { Comparison::LessOrEqual } else { Comparison::GreaterOrEqual };
                 let is_best = |(index, value): (usize, &Sql)| {
                     let rival = |other| Ok(format!(" AND {} IS NOT FALSE", compare(beats, value, other)?));
-                    let rivals = values[index + 1..].iter().map(rival).collect::<Outcome<String>>()?;
+                    let rivals = values[index + 1..].iter().map(rival).collect::<FlinkResult<String>>()?;
                     Ok(truth(format!("{value} IS NOT NULL{rivals}")))
                 };
-                let tests = values.iter().enumerate().map(is_best).collect::<Outcome<Vec<_>>>()?;
+                let tests = values.iter().enumerate().map(is_best).collect::<FlinkResult<Vec<_>>>()?;
                 choice(&tests, values.to_vec())
             }
             _ => return Ok(None),
         }))
     }
 
-    fn of_text(&self) -> Outcome<Option<Sql>> {
+    fn of_text(&self) -> FlinkResult<Option<Sql>> {
         const MOST: i64 = 1 << 30;
-        let as_text = |values: &[Sql]| values.iter().map(|value| value.to(Repr::Text)).collect::<Outcome<Vec<_>>>();
+        let as_text = |values: &[Sql]| values.iter().map(|value| value.to(Repr::Text)).collect::<FlinkResult<Vec<_>>>();
         let text = match (self.name, &self.args[..]) {
             ("Concat", parts) => format!("({})", listed(&as_text(parts)?, " || ")),
             ("concat", parts) => format!("CONCAT_WS('', {})", listed(&as_text(parts)?, ", ")),
@@ -115,7 +115,7 @@ impl Call<'_> {
                 let ends = [("rtrim", format!(r"\A{class}+")), ("ltrim", format!(r"{class}+\z"))];
                 let ends =
                     ends.into_iter().filter(|(other, _)| *other != self.name).map(|(_, end)| regex::for_java(&end, ""));
-                format!("REGEXP_REPLACE({text}, {}, '')", sql::text(&ends.collect::<Outcome<Vec<_>>>()?.join("|")))
+                format!("REGEXP_REPLACE({text}, {}, '')", sql::text(&ends.collect::<FlinkResult<Vec<_>>>()?.join("|")))
             }
             ("substring", [text, _]) => format!("SUBSTRING({text}, {})", self.count(1, 1, MOST)?),
             ("substring", [text, _, _]) => {
@@ -135,7 +135,7 @@ impl Call<'_> {
         some(text, Repr::Text)
     }
 
-    fn of_pattern(&self, prepared: &[(usize, Prepared)]) -> Outcome<Option<Sql>> {
+    fn of_pattern(&self, prepared: &[(usize, Prepared)]) -> FlinkResult<Option<Sql>> {
         let (Some((_, Prepared::Regex(pattern))), [text, ..]) = (prepared.first(), &self.args[..]) else {
             return Ok(None);
         };
@@ -157,7 +157,7 @@ impl Call<'_> {
         some(format!("REGEXP_EXTRACT({text}, {java}, {group})"), Repr::Text)
     }
 
-    fn of_numbers(&self) -> Outcome<Option<Sql>> {
+    fn of_numbers(&self) -> FlinkResult<Option<Sql>> {
         let Some(x) = self.args.first().filter(|first| first.repr.is_number()) else { return Ok(None) };
         let real = |text: String| {
             let value = Sql::new(text, Repr::Float);
@@ -194,7 +194,7 @@ impl Call<'_> {
         }
     }
 
-    fn of_times(&self) -> Outcome<Option<Sql>> {
+    fn of_times(&self) -> FlinkResult<Option<Sql>> {
         let is_time = |index: usize| self.args[index].ty == Type::Timestamp;
         let (part, time) = match (self.name, &self.args[..]) {
             ("epoch_us", [time]) if is_time(0) => return some(time.text.clone(), Repr::Int),

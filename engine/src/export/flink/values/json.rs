@@ -3,12 +3,12 @@
 use super::{Repr, Sql, times};
 use crate::export::flink::{
     sql,
-    verdict::{Outcome, refuse},
+    verdict::{FlinkResult, refuse},
 };
 
 impl Sql {
     /// A member of an object, in its own type if the survey found it to have just one.
-    pub fn member(&self, name: &str) -> Outcome<Sql> {
+    pub fn member(&self, name: &str) -> FlinkResult<Sql> {
         if name.is_empty() || name.contains(|c: char| c.is_control() || matches!(c, '\'' | '"' | '\\' | ',')) {
             let message = format!("Flink's JSON paths cannot spell the name `{name}`");
             return refuse(message, "rename the field before the data reaches Flink");
@@ -52,7 +52,7 @@ impl Sql {
     }
 
     /// JSON that is known to hold this type.
-    pub fn read_as(&self, repr: Repr) -> Outcome<Sql> {
+    pub fn read_as(&self, repr: Repr) -> FlinkResult<Sql> {
         let (whole, path) = self.place();
         let scalar = format!("JSON_VALUE({whole}, {})", sql::text(&path));
         Ok(match repr {

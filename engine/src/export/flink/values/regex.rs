@@ -7,12 +7,12 @@ use regex_syntax::{
     hir::{Class, Hir, HirKind, Look},
 };
 
-use crate::export::flink::verdict::{Outcome, refuse};
+use crate::export::flink::verdict::{FlinkResult, refuse};
 
 /// Classes that would take thousands of characters to write out.
 const NAMED_CLASSES: [&str; 6] = [r"\w", r"\W", r"\d", r"\D", r"\s", r"\S"];
 
-pub fn for_java(pattern: &str, flags: &str) -> Outcome<String> {
+pub fn for_java(pattern: &str, flags: &str) -> FlinkResult<String> {
     let mut parser = ParserBuilder::new();
     parser
         .case_insensitive(flags.contains('i'))

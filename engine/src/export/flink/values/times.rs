@@ -8,7 +8,7 @@ use weir_core::event::{Micros, time::SECOND, time_text::Numbers};
 use super::{Repr, Sql};
 use crate::export::flink::{
     sql,
-    verdict::{Outcome, refuse},
+    verdict::{FlinkResult, refuse},
 };
 
 const EPOCH_NUMBER: &str = r"\A-?\d+(\.\d+)?(E-?\d+)?\z";
@@ -47,7 +47,7 @@ impl Spelling {
 }
 
 /// An epoch number or ISO 8601 text as an instant. Any other spelling stops the job.
-pub fn read(value: &Sql, spelling: Spelling) -> Outcome<Sql> {
+pub fn read(value: &Sql, spelling: Spelling) -> FlinkResult<Sql> {
     let decimal = |text: &str| format!("TRY_CAST({text} AS DECIMAL(29, 9))");
     let text = match value.repr {
         Repr::Time | Repr::Null => return value.to(Repr::Time),
@@ -65,7 +65,7 @@ pub fn read(value: &Sql, spelling: Spelling) -> Outcome<Sql> {
     Ok(Sql::new(text, Repr::Time))
 }
 
-fn epoch(number: &str, is_whole: bool, unit: Numbers) -> Outcome<String> {
+fn epoch(number: &str, is_whole: bool, unit: Numbers) -> FlinkResult<String> {
     let whole =
         |micros: String| if is_whole { format!("({micros})") } else { format!("CAST(FLOOR({micros}) AS BIGINT)") };
     let [seconds, millis, micros, nanos] =

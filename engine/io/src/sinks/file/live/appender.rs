@@ -13,7 +13,7 @@ use weir_formats::encode::Compression;
 use super::{
     ledger::{Anchor, text_before},
     recent::Recent,
-    trail::{Note, Progress, Stretch, Trail},
+    write_log::{Note, Progress, Stretch, WriteLog},
 };
 use crate::sinks::file::{Plan, parts::Part, place};
 
@@ -82,20 +82,20 @@ impl Appender {
     }
 
     /// Writes all of the text or none of it.
-    pub fn append(&mut self, text: &[u8], progress: Progress, trail: &mut Trail) -> io::Result<()> {
+    pub fn append(&mut self, text: &[u8], progress: Progress, write_log: &mut WriteLog) -> io::Result<()> {
         self.with_file(|appender, open| {
             let (offset, had) = appender.claim(open, text)?;
             let is_first = open.is_fresh;
             let lead = if had > 0 { &[][..] } else { &open.lead };
             let mut bytes = appender.compression().pack([lead, text].concat())?;
-            if let Some(id) = open.id.filter(|_| trail.is_kept()) {
-                trail.note(&Note::Writing(
+            if let Some(id) = open.id.filter(|_| write_log.is_kept()) {
+                write_log.note(&Note::Writing(
                     progress.clone(),
                     Stretch::of(&bytes, offset, id, appender.anchor, is_first),
                 ))?;
                 // Without its note, a new file or half a frame could not be put right after a power cut.
                 if is_first || appender.compression() != Compression::None {
-                    trail.sync()?;
+                    write_log.sync()?;
                 }
             }
             if had == bytes.len() {
@@ -108,7 +108,7 @@ impl Appender {
             Ok(is_put)
         })?;
         // A recovery that lacks this note looks for the text itself.
-        _ = trail.note(&Note::Written);
+        _ = write_log.note(&Note::Written);
         Ok(())
     }
 
@@ -184,10 +184,12 @@ impl Appender {
 
     /// False if the file was truncated just before. It is then empty, as its new text would have lacked the header.
     fn put(&mut self, open: &mut Open, bytes: Vec<u8>) -> io::Result<bool> {
-        let (offset, count) = (open.length, bytes.len() as u64);
+        let offset = open.length;
+        let count = bytes.len() as u64;
         let written = open.file.write_all(&bytes);
         if open.id.is_none() {
-            (open.length, open.lead) = (offset + count, Vec::new());
+            open.length = offset + count;
+            open.lead = Vec::new();
             return written.map(|()| true);
         }
         let end = open.file.stream_position()?;
@@ -223,7 +225,8 @@ impl Appender {
         let found = fs::metadata(&self.path).ok().filter(|found| disk::file_id(found) == id).map(|found| found.len());
         let Some(open) = self.open.take_if(|_| found != Some(length)) else { return Ok(()) };
         self.permissions = open.file.metadata().ok().map(|found| found.permissions());
-        (self.anchor, self.unclaimed) = (Anchor::default(), None);
+        self.anchor = Anchor::default();
+        self.unclaimed = None;
         if found.is_some_and(|found| found < length) {
             let copies = || self.plan.name.namesakes(&self.path);
             let missing = open.recent.missing_from(copies, self.compression() != Compression::None);
@@ -233,7 +236,8 @@ impl Appender {
     }
 
     fn open_file(&mut self) -> io::Result<Open> {
-        let (header, is_new) = (self.plan.header(), !self.path.exists());
+        let header = self.plan.header();
+        let is_new = !self.path.exists();
         if place::is_stream(&self.path) {
             let file = place::append(&self.path)?;
             return Ok(Open { file, id: None, length: 0, lead: header, recent: Recent::default(), is_fresh: true });

@@ -8,7 +8,7 @@ mod spool;
 mod tables;
 #[cfg(test)]
 mod tests;
-mod trail;
+mod write_log;
 
 use std::{
     collections::VecDeque,
@@ -27,7 +27,7 @@ use self::{
     appender::Appender,
     ledger::Ledger,
     tables::Tables,
-    trail::{Progress, Trail},
+    write_log::{Progress, WriteLog},
 };
 use super::{
     Encoding, Plan,
@@ -60,7 +60,7 @@ struct Waiting {
 pub struct LiveWriter {
     plan: Arc<Plan>,
     cx: SinkContext,
-    trail: Trail,
+    write_log: WriteLog,
     target: Target,
     /// The last part that was written to.
     part: Option<Part>,
@@ -77,10 +77,10 @@ pub struct LiveWriter {
 
 impl LiveWriter {
     pub fn open(plan: Arc<Plan>, cx: SinkContext) -> io::Result<LiveWriter> {
-        let (mut trail, notes) = Trail::open(&cx)?;
-        let mut ledger = recovery::recover(&plan, &cx, &mut trail, notes)?;
+        let (mut write_log, notes) = WriteLog::open(&cx)?;
+        let mut ledger = recovery::recover(&plan, &cx, &mut write_log, notes)?;
         let mut tables = Tables::new(&plan, &cx);
-        tables.recover(&mut ledger, &mut trail)?;
+        tables.recover(&mut ledger, &mut write_log)?;
         let target = match plan.encoding {
             Encoding::Text(_) => Target::Text(None),
             Encoding::Parquet(_) => tables.check_writable().map(|()| Target::Parquet(tables))?,
@@ -96,7 +96,7 @@ impl LiveWriter {
             is_halted: false,
             plan,
             cx,
-            trail,
+            write_log,
             target,
         };
         writer.open_text(ledger.unclaimed).map(|()| writer)
@@ -132,14 +132,14 @@ impl LiveWriter {
             let count: usize = taken.iter().map(|(_, range)| range.len()).sum();
             let progress = Progress { part, events: self.next_event..self.next_event + count as u64 };
             match &mut self.target {
-                Target::Parquet(tables) => tables.write(&taken, progress, &mut self.trail)?,
+                Target::Parquet(tables) => tables.write(&taken, progress, &mut self.write_log)?,
                 Target::Text(appender) => {
                     let path = self.plan.path(&part);
                     appender.take_if(|last| last.path() != path).map_or(Ok(()), |mut last| last.close())?;
                     appender.get_or_insert_with(|| Appender::new(&self.plan, &part, self.cx.is_durable, None)).append(
                         &text_of(&taken),
                         progress,
-                        &mut self.trail,
+                        &mut self.write_log,
                     )?;
                 }
             }
@@ -174,7 +174,7 @@ impl LiveWriter {
 
     fn close_table(&mut self) -> io::Result<()> {
         if let Target::Parquet(tables) = &mut self.target
-            && let Some(published) = tables.publish(&mut self.trail)?
+            && let Some(published) = tables.publish(&mut self.write_log)?
         {
             self.part = Some(published);
         }
@@ -217,7 +217,7 @@ impl LiveWriter {
             Target::Text(None) => {}
             Target::Parquet(tables) => tables.sync()?,
         }
-        self.trail.turn_page()?;
+        self.write_log.turn_page()?;
         Ok(ledger)
     }
 

@@ -1,7 +1,7 @@
 //! Brings a sink's files into agreement with a checkpoint.
 //!
 //! The events since the checkpoint come again. Their earlier copies are taken back, newest first, for as long as the
-//! trail proves that Weir wrote the end of the file. The rest stay where they are, and are not written a second time.
+//! write log proves that Weir wrote the end of the file. The rest stay where they are, and are not written again.
 
 use std::{
     collections::BTreeMap,
@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     ledger::{FirstLedger, Ledger, Saved},
-    trail::{Note, Noted, Stretch, Trail},
+    write_log::{LoggedWrite, Note, Stretch, WriteLog},
 };
 use crate::sinks::file::{Plan, parts::Part, place};
 
@@ -39,7 +39,12 @@ enum Found {
 type Cuts = BTreeMap<PathBuf, u64>;
 
 /// Brings the sink's files into agreement with its checkpoint, and returns the ledger that the sink continues from.
-pub fn recover(plan: &Plan, cx: &SinkContext, trail: &mut Trail, writes: Vec<Noted>) -> io::Result<Ledger> {
+pub fn recover(
+    plan: &Plan,
+    cx: &SinkContext,
+    write_log: &mut WriteLog,
+    writes: Vec<LoggedWrite>,
+) -> io::Result<Ledger> {
     let mut ledger = match cx.saved.as_deref().map(Saved::read).transpose()? {
         None => return Ok(Ledger::default()),
         Some(Saved::First(first)) => migrate(plan, cx, &first)?,
@@ -50,12 +55,12 @@ pub fn recover(plan: &Plan, cx: &SinkContext, trail: &mut Trail, writes: Vec<Not
     }
     let floor = cx.first_event.max(ledger.written_until);
     // A Parquet part may appear after a checkpoint without any further event.
-    let is_recent = |write: &Noted| write.progress.events.end + u64::from(write.stretch.is_none()) > floor;
+    let is_recent = |write: &LoggedWrite| write.progress.events.end + u64::from(write.stretch.is_none()) > floor;
     let mut cuts = Cuts::new();
     let last_kept = writes.into_iter().rev().filter(is_recent).find(|write| !can_go(plan, write, &mut cuts));
 
-    trail.note(&Note::TakingBack(last_kept.as_ref().map_or(floor, |kept| kept.progress.events.end)))?;
-    trail.sync()?;
+    write_log.note(&Note::TakingBack(last_kept.as_ref().map_or(floor, |kept| kept.progress.events.end)))?;
+    write_log.sync()?;
     for (path, length) in cuts {
         match length {
             0 if plan.rolling.is_on() => fs::remove_file(path)?,
@@ -70,12 +75,13 @@ pub fn recover(plan: &Plan, cx: &SinkContext, trail: &mut Trail, writes: Vec<Not
             let end = Some(ledger.anchor.length).filter(|length| *length > 0 && cx.follows_crash);
             ledger.unclaimed.or(end).filter(|_| file.is_some_and(|file| ledger.anchor.fits(&file)))
         }
-        Some(Noted { progress, stretch, is_of_this_stream, .. }) => {
+        Some(LoggedWrite { progress, stretch, is_of_this_stream, .. }) => {
             ledger.part = Some(progress.part);
             if is_of_this_stream {
                 ledger.written_until = progress.events.end;
             } else if progress.events.end > floor {
-                let (count, location) = (progress.events.end - floor, &plan.location);
+                let count = progress.events.end - floor;
+                let location = &plan.location;
                 cx.link
                     .warn(format!("{location} has {count} events that cannot be taken back, and may get them again"));
             }
@@ -93,7 +99,7 @@ fn open(path: &Path) -> Option<File> {
 }
 
 /// Whether no file will have the write's events once `cuts` are made, which it adds to.
-fn can_go(plan: &Plan, write: &Noted, cuts: &mut Cuts) -> bool {
+fn can_go(plan: &Plan, write: &LoggedWrite, cuts: &mut Cuts) -> bool {
     let Some(stretch) = &write.stretch else { return false };
     let path = plan.path(&write.progress.part);
     match find(stretch, write.is_done, &path, cuts) {
@@ -140,7 +146,7 @@ fn find(stretch: &Stretch, is_done: bool, path: &Path, cuts: &Cuts) -> Found {
     }
 }
 
-/// Format 1 kept no trail, so nothing proves who wrote what came after its checkpoint. Plain text is compared with the
+/// Format 1 kept no log, so nothing proves who wrote what came after its checkpoint. Plain text is compared with the
 /// events as they come again, and parts that are newer than the checkpoint are renamed.
 fn migrate(plan: &Plan, cx: &SinkContext, first: &FirstLedger) -> io::Result<Ledger> {
     let part = first.open_part.map(|(period, number, bytes)| Part { bytes, ..Part::new(period, number) });

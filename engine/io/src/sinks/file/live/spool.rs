@@ -17,7 +17,7 @@ use weir_core::{
 };
 use weir_formats::encode::ParquetRows;
 
-use super::trail::Progress;
+use super::write_log::Progress;
 
 const FORMAT: Format = Format { magic: b"weir rows\0\0\0", version: 2 };
 
@@ -85,7 +85,8 @@ impl Spool {
 
     /// Counts only the rows before the event with this number. [`Spool::trim`] then removes the others.
     pub fn keep_before(&mut self, event: u64) -> io::Result<Ending> {
-        let (mut all, mut end) = (None, self.rows.start);
+        let mut all = None;
+        let mut end = self.rows.start;
         let ending = self.walk(|progress, _, bytes| {
             if progress.events.start < event {
                 extend(&mut all, progress);
@@ -93,7 +94,8 @@ impl Spool {
             }
             Ok(())
         })?;
-        (self.progress, self.rows.end) = (all, end);
+        self.progress = all;
+        self.rows.end = end;
         Ok(ending)
     }
 

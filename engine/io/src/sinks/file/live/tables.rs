@@ -19,7 +19,7 @@ use weir_node::SinkContext;
 use super::{
     ledger::Ledger,
     spool::{Ending, Head, Spool},
-    trail::{Note, Progress, Trail},
+    write_log::{Note, Progress, WriteLog},
 };
 use crate::sinks::file::{
     Encoding, Plan,
@@ -113,14 +113,14 @@ impl Tables {
     }
 
     /// Takes over the rows that earlier runs left, and corrects the ledger where a part has appeared since.
-    pub fn recover(&mut self, ledger: &mut Ledger, trail: &mut Trail) -> io::Result<()> {
+    pub fn recover(&mut self, ledger: &mut Ledger, write_log: &mut WriteLog) -> io::Result<()> {
         let prefix = self.prefix();
         let beside = disk::entries(disk::folder_of(&self.plan.location.path)).into_iter().filter(|path| is_spool(path));
         for path in
             beside.filter(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix)))
         {
-            self.adopt(&path, u64::MAX, ledger, trail)?;
-            self.publish(&mut Trail::default())?;
+            self.adopt(&path, u64::MAX, ledger, write_log)?;
+            self.publish(&mut WriteLog::default())?;
         }
 
         // Later rows come again. A sink that starts from nothing has only the name of the one that left the spool.
@@ -129,12 +129,12 @@ impl Tables {
         let kept = self.cx.folder.path().filter(|_| self.cx.is_durable).map(|folder| disk::entries(&folder));
         let mut open = None;
         for path in kept.into_iter().flatten().filter(|path| is_spool(path)) {
-            self.adopt(&path, kept_before, ledger, trail)?;
+            self.adopt(&path, kept_before, ledger, write_log)?;
             let is_last = |part: &Part| !part.is_closed && self.open_part().is_some_and(|open| open.is_same_file(part));
             if ledger.part.as_ref().is_some_and(is_last) {
                 open = self.open.take();
             }
-            self.publish(&mut Trail::default())?;
+            self.publish(&mut WriteLog::default())?;
         }
         self.open = open;
 
@@ -151,7 +151,13 @@ impl Tables {
     }
 
     /// Makes it the open part, unless it has no rows or had become a part already.
-    fn adopt(&mut self, path: &Path, kept_before: u64, ledger: &mut Ledger, trail: &mut Trail) -> io::Result<()> {
+    fn adopt(
+        &mut self,
+        path: &Path,
+        kept_before: u64,
+        ledger: &mut Ledger,
+        write_log: &mut WriteLog,
+    ) -> io::Result<()> {
         let Some((mut spool, ending)) = Spool::adopt(path)? else { return Ok(()) };
         let draft = self.draft_path(&spool);
         if ending == Ending::Sealed && !draft.exists() {
@@ -159,7 +165,7 @@ impl Tables {
                 progress.part.is_closed = true;
                 ledger.written_until = ledger.written_until.max(progress.events.end);
                 ledger.part = Some(progress.part);
-                trail.note(&Note::Published(progress)).and_then(|()| trail.sync())?;
+                write_log.note(&Note::Published(progress)).and_then(|()| write_log.sync())?;
             } else if let Some(last) = ledger.part.as_mut().filter(|_| kept_before != u64::MAX) {
                 last.is_closed = true;
             }
@@ -204,9 +210,14 @@ impl Tables {
     }
 
     /// Writes all of the rows or, on failure, none of them.
-    pub fn write(&mut self, taken: &[(&Rows, Range<usize>)], progress: Progress, trail: &mut Trail) -> io::Result<()> {
+    pub fn write(
+        &mut self,
+        taken: &[(&Rows, Range<usize>)],
+        progress: Progress,
+        write_log: &mut WriteLog,
+    ) -> io::Result<()> {
         if self.open_part().is_some_and(|open| !open.is_same_file(&progress.part)) {
-            self.publish(trail)?;
+            self.publish(write_log)?;
         }
         let table = self.open.take().map_or_else(|| self.start_table(), Ok)?;
         let table = self.open.insert(table);
@@ -233,9 +244,10 @@ impl Tables {
     }
 
     /// Puts the open part in its place, and says which it has become. After a failure it is still open.
-    pub fn publish(&mut self, trail: &mut Trail) -> io::Result<Option<Part>> {
+    pub fn publish(&mut self, write_log: &mut WriteLog) -> io::Result<Option<Part>> {
         let Some(mut table) = self.open.take() else { return Ok(None) };
-        let (spool, draft) = (table.spool.path.clone(), self.draft_path(&table.spool));
+        let spool = table.spool.path.clone();
+        let draft = self.draft_path(&table.spool);
         let Some(mut progress) = table.spool.progress.clone() else {
             drop(table);
             _ = fs::remove_file(draft);
@@ -252,9 +264,9 @@ impl Tables {
         progress.part = Part { is_closed: true, ..part };
         drop(table);
         // Until the write log says that the part is published, the sealed spool is the proof of it.
-        _ = trail
+        _ = write_log
             .note(&Note::Published(progress.clone()))
-            .and_then(|()| trail.sync())
+            .and_then(|()| write_log.sync())
             .and_then(|()| fs::remove_file(spool));
         Ok(Some(progress.part))
     }

@@ -156,7 +156,8 @@ fn all(range: Range<usize>) -> Vec<usize> {
 /// Does to each file what logrotate would, in one of its ways, or moves it to another folder.
 fn rotate(rig: &Rig, way: u8, round: usize) {
     for name in rig.names().iter().filter(|name| !name.contains('~') && !name.starts_with('.')) {
-        let (path, copy) = (rig.path(name), format!("{name}~{round}"));
+        let path = rig.path(name);
+        let copy = format!("{name}~{round}");
         match way {
             0 => fs::rename(&path, rig.path(&copy)).unwrap(),
             1 if !name.ends_with("parquet") => {

@@ -7,7 +7,7 @@ use weir_core::disk::read_at;
 use weir_formats::StreamMark;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::listing::Seen;
+use super::listing::ListedFile;
 
 pub const FIRST_BYTES: usize = 1024;
 pub const LAST_BYTES: usize = 1024;
@@ -38,7 +38,8 @@ pub struct Bookmark {
 
 /// The first and the last bytes before `length`.
 pub fn edges(file: &File, length: u64) -> io::Result<[Vec<u8>; 2]> {
-    let (first, last) = (length.min(FIRST_BYTES as u64), length.min(LAST_BYTES as u64));
+    let first = length.min(FIRST_BYTES as u64);
+    let last = length.min(LAST_BYTES as u64);
     Ok([read_at(file, 0, first as usize)?, read_at(file, length - last, last as usize)?])
 }
 
@@ -48,12 +49,12 @@ pub fn hashes(edges: &[Vec<u8>; 2]) -> [u64; 2] {
 
 impl Bookmark {
     /// Whether the file has the first bytes that were read, and whether it has the last.
-    pub fn compare(&self, seen: &Seen) -> [bool; 2] {
+    pub fn compare(&self, seen: &ListedFile) -> [bool; 2] {
         let found = seen.open().and_then(|file| edges(&file, self.seen)).map(|edges| hashes(&edges));
         [0, 1].map(|edge| found.as_ref().is_ok_and(|found| found[edge] == self.hashes[edge]))
     }
 
-    pub fn fits(&self, seen: &Seen) -> bool {
+    pub fn fits(&self, seen: &ListedFile) -> bool {
         self.compare(seen) == [true; 2]
     }
 }

@@ -20,8 +20,10 @@ pub struct Changes {
 
 impl Changes {
     pub fn watch(path: &Path) -> Changes {
-        let (parker, have_names_changed) = (Parker::new(), Arc::new(AtomicBool::new(false)));
-        let (waker, flag) = (parker.unparker().clone(), have_names_changed.clone());
+        let parker = Parker::new();
+        let have_names_changed = Arc::new(AtomicBool::new(false));
+        let waker = parker.unparker().clone();
+        let flag = have_names_changed.clone();
         let watcher =
             notify::recommended_watcher(move |event: notify::Result<Event>| match event.map(|event| event.kind) {
                 Ok(EventKind::Access(_)) => {}
@@ -30,7 +32,8 @@ impl Changes {
                     waker.unpark();
                 }
             });
-        let (mut watcher, path) = (watcher.ok(), std::path::absolute(path).unwrap_or_default());
+        let mut watcher = watcher.ok();
+        let path = std::path::absolute(path).unwrap_or_default();
         // What lies deeper is left to polling, since watching a whole tree may cost far more.
         if let Some((watcher, folder)) = watcher.as_mut().zip(path.ancestors().find(|folder| folder.is_dir())) {
             _ = watcher.watch(folder, RecursiveMode::NonRecursive);

@@ -23,30 +23,30 @@ static OWN_STREAMS: LazyLock<Vec<u64>> = LazyLock::new(|| {
 
 /// A file's metadata at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stamp {
+pub struct FileStat {
     pub id: u64,
     pub length: u64,
     /// When the file was last modified, in microseconds since 1970.
     pub modified: u64,
 }
 
-impl Stamp {
-    pub fn of(metadata: &Metadata) -> Stamp {
-        Stamp { id: file_id(metadata), length: metadata.len(), modified: micros_of(metadata.modified()) }
+impl FileStat {
+    pub fn of(metadata: &Metadata) -> FileStat {
+        FileStat { id: file_id(metadata), length: metadata.len(), modified: micros_of(metadata.modified()) }
     }
 }
 
 #[derive(Clone)]
-pub struct Seen {
+pub struct ListedFile {
     pub path: PathBuf,
     /// The name to use for the file in messages and events.
     pub name: String,
-    pub stamp: Stamp,
+    pub stamp: FileStat,
     /// A decompressed copy, if the file is compressed. The stamp then has the length of the copy.
     pub unpacked: Option<Arc<File>>,
 }
 
-impl Seen {
+impl ListedFile {
     pub fn open(&self) -> io::Result<File> {
         self.unpacked.as_ref().map_or_else(|| File::open(&self.path), |text| text.try_clone())
     }
@@ -58,10 +58,10 @@ impl Seen {
             .is_ok_and(|start| weir_formats::is_read_whole(&start))
     }
 
-    /// Takes a new look at the file that [`Seen::open`] gave.
+    /// Takes a new look at the file that [`ListedFile::open`] gave.
     pub fn refresh(&mut self, file: &File) -> io::Result<()> {
         if self.unpacked.is_none() {
-            self.stamp = Stamp::of(&file.metadata()?);
+            self.stamp = FileStat::of(&file.metadata()?);
         }
         Ok(())
     }
@@ -81,8 +81,8 @@ impl Seen {
         Some(shown.iter().chain(self.path.strip_prefix(folder).ok()?).collect::<PathBuf>().display().to_string())
     }
 
-    fn at(path: PathBuf, location: &Location) -> Option<Seen> {
-        let stamp = Stamp::of(&path.metadata().ok().filter(Metadata::is_file)?);
+    fn at(path: PathBuf, location: &Location) -> Option<ListedFile> {
+        let stamp = FileStat::of(&path.metadata().ok().filter(Metadata::is_file)?);
         let is_name_secret = location.shown.rsplit('/').next().is_some_and(|last| last.contains("${env."));
         let folder = location.path.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new(""));
         let name = match is_name_secret && folder != location.path {
@@ -90,23 +90,23 @@ impl Seen {
             false if location.is_secret => path.file_name()?.to_string_lossy().into_owned(),
             false => path.strip_prefix(folder).unwrap_or(&path).display().to_string(),
         };
-        Some(Seen { path, name, stamp, unpacked: None }).filter(|_| !OWN_STREAMS.contains(&stamp.id))
+        Some(ListedFile { path, name, stamp, unpacked: None }).filter(|_| !OWN_STREAMS.contains(&stamp.id))
     }
 }
 
 /// The files that are to be followed, oldest first.
-pub fn list(location: &Location) -> Result<Vec<Seen>, String> {
+pub fn list(location: &Location) -> Result<Vec<ListedFile>, String> {
     let inside = location.path.is_dir().then(|| Location {
         path: location.path.join("*"),
         shown: format!("{}/*", location.shown.trim_end_matches('/')),
         ..*location
     });
     let paths = paths::matching(inside.as_ref().unwrap_or(location))?.0;
-    Ok(by_age(paths.into_iter().filter_map(|path| Seen::at(path, location))))
+    Ok(by_age(paths.into_iter().filter_map(|path| ListedFile::at(path, location))))
 }
 
 /// The other files in the folders of those that are listed, oldest first.
-pub fn neighbours(location: &Location, listed: &[Seen]) -> Vec<Seen> {
+pub fn neighbours(location: &Location, listed: &[ListedFile]) -> Vec<ListedFile> {
     let own: BTreeSet<&Path> = listed.iter().map(|seen| seen.path.as_path()).collect();
     let main = Some(location.path.as_path()).filter(|path| !path.is_dir());
     let folders: BTreeSet<&Path> = own.iter().copied().chain(main).filter_map(Path::parent).collect();
@@ -114,11 +114,11 @@ pub fn neighbours(location: &Location, listed: &[Seen]) -> Vec<Seen> {
         let entries = std::fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
         entries.map(|entry| folder.join(entry.file_name()))
     });
-    by_age(paths.filter(|path| !own.contains(path.as_path())).filter_map(|path| Seen::at(path, location)))
+    by_age(paths.filter(|path| !own.contains(path.as_path())).filter_map(|path| ListedFile::at(path, location)))
 }
 
-fn by_age(files: impl Iterator<Item = Seen>) -> Vec<Seen> {
-    let mut files: Vec<Seen> = files.collect();
+fn by_age(files: impl Iterator<Item = ListedFile>) -> Vec<ListedFile> {
+    let mut files: Vec<ListedFile> = files.collect();
     files.sort_by(|a, b| (a.stamp.modified, &a.path).cmp(&(b.stamp.modified, &b.path)));
     files
 }

@@ -2,9 +2,9 @@
 
 mod bookmark;
 mod changes;
+mod followed;
 mod listing;
 mod packed;
-mod roster;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -18,7 +18,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_node::{LinkError, Location, OwnFiles};
 
-use self::{changes::Changes, roster::Roster};
+use self::{changes::Changes, followed::FollowedFiles};
 use crate::connectors::{Receiver, Reception};
 
 /// How often the files are polled. Network drives send no notice of changes, and other notices may be lost.
@@ -45,17 +45,19 @@ pub struct Follow {
 
 impl Receiver for Follow {
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
-        let (changes, mut roster) = (Changes::watch(&self.location.path), Roster::resume(self, to)?);
-        let (mut polled, mut must_scan) = (Instant::now(), true);
+        let changes = Changes::watch(&self.location.path);
+        let mut followed = FollowedFiles::resume(self, to)?;
+        let mut polled = Instant::now();
+        let mut must_scan = true;
         loop {
             to.check_open()?;
             if must_scan || polled.elapsed() > BETWEEN_POLLS {
-                roster.scan()?;
+                followed.scan()?;
                 polled = Instant::now();
             }
-            must_scan = roster.read()?;
-            roster.hold_time_back()?;
-            let is_busy = roster.deliver_earliest()? || must_scan;
+            must_scan = followed.read()?;
+            followed.hold_time_back()?;
+            let is_busy = followed.deliver_earliest()? || must_scan;
             must_scan |= changes.wait(if is_busy { Duration::ZERO } else { LONGEST_WAIT });
         }
     }

@@ -12,7 +12,7 @@ use weir_formats::Diagnostic;
 
 use super::{
     bookmark::{Bookmark, FIRST_BYTES, LAST_BYTES, edges, hashes},
-    listing::{Seen, Stamp, rotated_from},
+    listing::{FileStat, ListedFile, rotated_from},
 };
 
 /// This many files are remembered after they have gone.
@@ -64,10 +64,10 @@ impl Digest {
 }
 
 /// The file as its text, which a private temporary file holds. `None` if it cannot be unpacked, or is still being made.
-pub fn unpacked(seen: &Seen) -> Option<Seen> {
+pub fn unpacked(seen: &ListedFile) -> Option<ListedFile> {
     let file = weir_formats::unpacked_copy(&seen.path).ok()?;
     let length = file.metadata().ok()?.len();
-    Some(Seen { stamp: Stamp { length, ..seen.stamp }, unpacked: Some(Arc::new(file)), ..seen.clone() })
+    Some(ListedFile { stamp: FileStat { length, ..seen.stamp }, unpacked: Some(Arc::new(file)), ..seen.clone() })
 }
 
 /// The latest files that were read to their end and let go of, each by its length and the hashes of its edges.
@@ -81,7 +81,7 @@ impl Finished {
         self.0.truncate(MOST_FINISHED);
     }
 
-    pub fn has(&self, seen: &Seen) -> bool {
+    pub fn has(&self, seen: &ListedFile) -> bool {
         let found = seen.open().and_then(|file| edges(&file, seen.stamp.length));
         found.is_ok_and(|edges| self.has_text(seen.stamp.length, hashes(&edges)))
     }

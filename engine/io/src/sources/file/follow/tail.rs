@@ -11,7 +11,7 @@ use weir_formats::{ShownOrder, StreamMark, StreamTranscriber, Transcript};
 
 use super::{
     bookmark::{Bookmark, FIRST_BYTES, LAST_BYTES, edges, hashes},
-    listing::{Seen, ending_of},
+    listing::{ListedFile, ending_of},
 };
 use crate::connectors::{DELIVERY_BYTES, Reception};
 
@@ -25,7 +25,7 @@ const SHORTEST_HOLE: usize = 2;
 
 pub struct Tail {
     pub lane: String,
-    pub seen: Seen,
+    pub seen: ListedFile,
     file: File,
     ending: String,
     /// Where its text starts, after any hole of zeros.
@@ -49,7 +49,7 @@ pub struct Tail {
     pub is_undated: bool,
 }
 
-pub enum Trouble {
+pub enum ReadError {
     /// The file no longer has the bytes that were read from it.
     Truncated,
     Unreadable(io::Error),
@@ -60,18 +60,27 @@ pub enum Trouble {
     Incomplete(String),
 }
 
-impl From<io::Error> for Trouble {
-    fn from(error: io::Error) -> Trouble {
-        Trouble::Unreadable(error)
+impl From<io::Error> for ReadError {
+    fn from(error: io::Error) -> ReadError {
+        ReadError::Unreadable(error)
     }
 }
 
 impl Tail {
-    pub fn open(lane: String, seen: &Seen, from: Option<&Bookmark>, to: &Reception<'_>) -> Result<Tail, Trouble> {
-        let (file, ending) = (seen.open()?, from.map_or_else(|| ending_of(&seen.path), |from| from.ending.clone()));
-        let (mut seen, stream) = (seen.clone(), to.stream(Some(ending.clone())));
+    pub fn open(
+        lane: String,
+        seen: &ListedFile,
+        from: Option<&Bookmark>,
+        to: &Reception<'_>,
+    ) -> Result<Tail, ReadError> {
+        let file = seen.open()?;
+        let ending = from.map_or_else(|| ending_of(&seen.path), |from| from.ending.clone());
+        let mut seen = seen.clone();
+        let stream = to.stream(Some(ending.clone()));
         seen.refresh(&file)?;
-        let (edges, grew, is_retired) = (Default::default(), Instant::now(), from.is_some_and(|from| from.is_retired));
+        let edges = Default::default();
+        let grew = Instant::now();
+        let is_retired = from.is_some_and(|from| from.is_retired);
         let mut tail = Tail {
             lane,
             seen,
@@ -93,9 +102,9 @@ impl Tail {
         from.map_or(Ok(()), |from| tail.go_to(from.offset, from.mark.clone())).map(|()| tail)
     }
 
-    fn go_to(&mut self, offset: u64, mark: StreamMark) -> Result<(), Trouble> {
+    fn go_to(&mut self, offset: u64, mark: StreamMark) -> Result<(), ReadError> {
         (self.length, self.edges) = (offset, edges(&self.file, offset)?);
-        self.stream.resume(&self.head(&mark)?, mark).map_err(Trouble::WrongFormat)
+        self.stream.resume(&self.head(&mark)?, mark).map_err(ReadError::WrongFormat)
     }
 
     /// The bytes that have decided its format.
@@ -116,7 +125,7 @@ impl Tail {
     }
 
     /// Reads the file as the rest of the table that it was, unless its first text is that table's header.
-    fn take_up_legacy(&mut self, text: &[u8]) -> Result<(), Trouble> {
+    fn take_up_legacy(&mut self, text: &[u8]) -> Result<(), ReadError> {
         let has_header = |head: &mut String| {
             let first_line = head.lines().next().unwrap_or_default();
             std::iter::zip(first_line.bytes(), text).all(|(old, new)| old == *new)
@@ -124,14 +133,14 @@ impl Tail {
         self.inherited.take_if(has_header);
         let Some(head) = &self.inherited else { return Ok(()) };
         let mark = StreamMark { head_bytes: head.len(), lines: head.lines().count() as u64, ..StreamMark::default() };
-        self.stream.resume(head.as_bytes(), mark).map_err(Trouble::WrongFormat)
+        self.stream.resume(head.as_bytes(), mark).map_err(ReadError::WrongFormat)
     }
 
     /// Passes over what the file holds, after learning its format from it.
-    pub fn skip_to_end(&mut self) -> Result<(), Trouble> {
+    pub fn skip_to_end(&mut self) -> Result<(), ReadError> {
         let end = self.seen.stamp.length;
         while self.length < end && self.stream.mark().head_bytes == 0 && self.read_more()?.is_some() {}
-        self.stream.settle().map_err(Trouble::WrongFormat)?;
+        self.stream.settle().map_err(ReadError::WrongFormat)?;
         if self.length < end || self.stream.has_more() {
             let last = read_at(&self.file, end.saturating_sub(2), 2)?;
             let is_skipping = !last.ends_with(b"\n") && last != b"\n\0";
@@ -141,8 +150,9 @@ impl Tail {
     }
 
     /// Goes on in a copy of the file.
-    pub fn move_to(&mut self, copy: &Seen) -> io::Result<()> {
-        (self.file, self.seen) = (copy.open()?, copy.clone());
+    pub fn move_to(&mut self, copy: &ListedFile) -> io::Result<()> {
+        self.file = copy.open()?;
+        self.seen = copy.clone();
         Ok(())
     }
 
@@ -162,13 +172,13 @@ impl Tail {
         }
     }
 
-    pub fn check(&mut self) -> Result<(), Trouble> {
+    pub fn check(&mut self) -> Result<(), ReadError> {
         self.seen.refresh(&self.file)?;
-        if edges(&self.file, self.length)? == self.edges { Ok(()) } else { Err(Trouble::Truncated) }
+        if edges(&self.file, self.length)? == self.edges { Ok(()) } else { Err(ReadError::Truncated) }
     }
 
     /// Whether the other file starts as this one does, as far as both go.
-    pub fn starts_like(&self, other: &Seen) -> bool {
+    pub fn starts_like(&self, other: &ListedFile) -> bool {
         let start = other.open().and_then(|file| read_at(&file, 0, self.edges[0].len()));
         start.is_ok_and(|start| self.edges[0].starts_with(&start))
     }
@@ -201,20 +211,20 @@ impl Tail {
     }
 
     /// `None` at the end. The last bytes are read again with the new ones, so that no truncation can slip between.
-    fn read_more(&mut self) -> Result<Option<Transcript>, Trouble> {
+    fn read_more(&mut self) -> Result<Option<Transcript>, ReadError> {
         if self.stream.has_more() {
-            return self.stream.push(&[]).map(Some).map_err(Trouble::WrongFormat);
+            return self.stream.push(&[]).map(Some).map_err(ReadError::WrongFormat);
         }
         let [first, last] = &mut self.edges;
         let bytes = read_at(&self.file, self.length - last.len() as u64, last.len() + DELIVERY_BYTES)?;
-        let new = bytes.strip_prefix(&last[..]).ok_or(Trouble::Truncated)?;
+        let new = bytes.strip_prefix(&last[..]).ok_or(ReadError::Truncated)?;
         if new.is_empty() {
             return Ok(None);
         }
         first.extend(new.iter().take(FIRST_BYTES - first.len()));
         *last = bytes[bytes.len().saturating_sub(LAST_BYTES)..].to_vec();
         if self.length < FIRST_BYTES as u64 && weir_formats::is_read_whole(first) {
-            return Err(Trouble::NotText);
+            return Err(ReadError::NotText);
         }
         // A program that doesn't append goes on at its old place after a truncation, which leaves zeros before its text.
         let zeros = new.iter().take_while(|byte| self.length == self.start && **byte == 0).count();
@@ -227,12 +237,14 @@ impl Tail {
         }
         self.start += hole as u64;
         self.length += new.len() as u64;
-        (self.grew, self.is_settled, self.is_retired) = (Instant::now(), false, false);
-        self.stream.push(&new[hole..]).map(Some).map_err(Trouble::WrongFormat)
+        self.grew = Instant::now();
+        self.is_settled = false;
+        self.is_retired = false;
+        self.stream.push(&new[hole..]).map(Some).map_err(ReadError::WrongFormat)
     }
 
     /// Makes the next records ready, if there are any.
-    pub fn fill(&mut self, to: &Reception<'_>) -> Result<(), Trouble> {
+    pub fn fill(&mut self, to: &Reception<'_>) -> Result<(), ReadError> {
         let mut records = Transcript::default();
         self.seen.refresh(&self.file)?;
         while (self.length != self.seen.stamp.length || self.stream.has_more())
@@ -246,12 +258,13 @@ impl Tail {
             // A file is not quiet while records that have been read wait their turn.
             self.grew = Instant::now();
         }
-        let (quiet, was_retired) = (self.grew.elapsed(), self.is_retired);
+        let quiet = self.grew.elapsed();
+        let was_retired = self.is_retired;
         if !was_retired && self.gone.is_some_and(|gone| gone.elapsed().min(quiet) > RETIRING_TIME) {
             self.is_retired = true;
-            records.append(self.stream.finish().map_err(Trouble::WrongFormat)?);
+            records.append(self.stream.finish().map_err(ReadError::WrongFormat)?);
         } else if self.is_quiet() && !std::mem::replace(&mut self.is_settled, true) {
-            records.append(self.stream.settle().map_err(Trouble::WrongFormat)?);
+            records.append(self.stream.settle().map_err(ReadError::WrongFormat)?);
         }
         if !records.is_empty() || self.is_retired != was_retired {
             let time = records.first_time(to.options);

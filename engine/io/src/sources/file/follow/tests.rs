@@ -41,7 +41,8 @@ fn a_half_written_line_is_one_event() {
 #[test]
 fn a_table_that_is_made_again_truncated_or_rotated_gives_each_line_once() {
     let case = following("path: a.csv").file("a.csv", "v,w\n1,x\n");
-    let (run, at) = (Running::start(&case), |name: &str| case.folder().join(name));
+    let run = Running::start(&case);
+    let at = |name: &str| case.folder().join(name);
     run.values(1);
     fs::remove_file(at("a.csv")).unwrap();
     append(at("a.csv"), "v,w\n2,x\n");

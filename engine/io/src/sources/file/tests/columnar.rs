@@ -23,7 +23,8 @@ fn parquet<const N: usize>(columns: [(&str, ArrayRef); N]) -> Vec<u8> {
 #[test]
 fn int96_times_and_dates_reach_from_the_year_1_to_9999() {
     let rows = source("a", include_bytes!("../../../../../testdata/tables/int96.parquet"), "time: t").rows("data");
-    let (first, last) = ("0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z");
+    let first = "0001-01-01T00:00:00Z";
+    let last = "9999-12-31T23:59:59Z";
     assert_eq!(rows[0], json!({"t": 1, "valid_to": first, "seen": [first], "day": "0001-01-01"}));
     assert_eq!(rows[1], json!({"t": 2, "valid_to": last, "seen": [last], "day": "9999-12-31"}));
 }
@@ -60,10 +61,8 @@ fn times_without_a_zone_agree_with_the_event_time() {
     let times = |seconds| Arc::new(TimestampSecondArray::from(vec![seconds])) as ArrayRef;
     let settings = "time: start, timezone: Europe/Berlin";
     let declared = format!("{settings}, fields: {{start: timestamp, stop: timestamp}}");
-    let (csv, jsonl) = (
-        "start,stop\n1970-01-02 00:00,1970-01-02 00:10\n",
-        r#"{"start":"1970-01-02 00:00","stop":"1970-01-02 00:10"}"#,
-    );
+    let csv = "start,stop\n1970-01-02 00:00,1970-01-02 00:10\n";
+    let jsonl = r#"{"start":"1970-01-02 00:00","stop":"1970-01-02 00:10"}"#;
     let emit = json!({"took": "stop - event_time()", "zero": "event_time() - start"});
     for case in [
         source("a", parquet([("start", times(86_400)), ("stop", times(87_000))]), settings),

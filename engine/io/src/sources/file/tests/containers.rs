@@ -70,7 +70,8 @@ fn a_long_parquet_file_resumes_at_its_row() {
 
 /// An archive whose members are stored as they are.
 pub(super) fn zip(members: &[(&str, String)]) -> Vec<u8> {
-    let (mut out, mut directory) = (Vec::new(), Vec::new());
+    let mut out = Vec::new();
+    let mut directory = Vec::new();
     for (name, text) in members {
         let mut crc = flate2::Crc::new();
         crc.update(text.as_bytes());
@@ -139,7 +140,8 @@ fn a_workbooks_cells_keep_their_types() {
     let header: String = header.map(|(place, name)| text(place, name)).collect();
     let row = |n: usize| {
         let mixed = if n == 2 { text("C2", "5") } else { format!(r#"<c r="C{n}"><v>6</v></c>"#) };
-        let (zip, typed) = (text(&format!("A{n}"), "12345"), text(&format!("D{n}"), "1,5"));
+        let zip = text(&format!("A{n}"), "12345");
+        let typed = text(&format!("D{n}"), "1,5");
         format!(r#"<row r="{n}">{zip}<c r="B{n}"><v>1.125</v></c>{mixed}{typed}</row>"#)
     };
     let bytes = workbook(format!(r#"<row r="1">{header}</row>{}"#, (2..40).map(row).collect::<String>()));

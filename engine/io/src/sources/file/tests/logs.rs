@@ -74,7 +74,8 @@ fn no_line_makes_a_log_reader_panic() {
         r#"::1 - - [01/Jan/1970:00:00:01 +0000] "GET / HTTP/1.1" 200 1 "é" "b""#,
         r#"a="\u00e9" b=é"#,
     ];
-    let (mut random, letters) = (fastrand::Rng::with_seed(1), ['é', '"', '\\', ' ', '[', ']', ':', '|', '=']);
+    let mut random = fastrand::Rng::with_seed(1);
+    let letters = ['é', '"', '\\', ' ', '[', ']', ':', '|', '='];
     let damaged = |index: usize| {
         let mut line: Vec<char> = seeds[index % seeds.len()].chars().collect();
         let at = random.usize(..line.len());

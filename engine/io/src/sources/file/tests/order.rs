@@ -28,7 +28,9 @@ fn slack_agrees_with_a_plain_model() {
     let mut random = fastrand::Rng::with_seed(2);
     for slack in [0, 3, 1000] {
         let times: Vec<i64> = (0..80).map(|n| n - random.i64(0..8)).collect();
-        let (mut newest, mut on_time, mut late) = (i64::MIN, Vec::new(), Vec::new());
+        let mut newest = i64::MIN;
+        let mut on_time = Vec::new();
+        let mut late = Vec::new();
         for (id, &time) in times.iter().enumerate() {
             newest = newest.max(time);
             if time < newest - slack { late.push(json!([newest, id])) } else { on_time.push((time, id)) }

@@ -14,7 +14,7 @@ use crate::export::flink::{
     sql::{self, ORDER, TIME},
     stream::{Clock, Fields, Order, Stream, Unlisted, of_event},
     values::{Repr, Sql, compare, translate},
-    verdict::{FlinkReason, KEEP_IN_WEIR, Outcome, reason, refuse},
+    verdict::{FlinkReason, FlinkResult, KEEP_IN_WEIR, reason, refuse},
 };
 
 const MOST_STEPS: usize = 20;
@@ -36,7 +36,7 @@ struct Steps<'a> {
 }
 
 /// Gives the value of a tree about one step's event.
-type Reader<'r> = &'r mut dyn FnMut(usize, &Ast) -> Outcome<Option<Sql>>;
+type Reader<'r> = &'r mut dyn FnMut(usize, &Ast) -> FlinkResult<Option<Sql>>;
 
 fn unsupported() -> FlinkReason {
     let shapes = "`every A -> B -> [2] C`, `every A -> every B` and `every A -> (timer:interval(…) and not B)`";
@@ -46,7 +46,7 @@ fn unsupported() -> FlinkReason {
     )
 }
 
-pub fn pattern(cx: &Context<'_>, inputs: &[Input]) -> Outcome<Stream> {
+pub fn pattern(cx: &Context<'_>, inputs: &[Input]) -> FlinkResult<Stream> {
     cx.knows(&["pattern", "type_field", "by", "within", "emit", "max_partial_matches"])?;
     inputs.iter().try_for_each(|input| cx.needs_clock(&input.stream))?;
     let syntax = Syntax::parse(&cx.text("pattern").unwrap_or_default(), &cx.node.params);
@@ -102,7 +102,7 @@ fn whole_number(ast: &Ast) -> Option<i64> {
 }
 
 impl<'a> Steps<'a> {
-    fn add(&mut self, part: &'a Syntax) -> Outcome<()> {
+    fn add(&mut self, part: &'a Syntax) -> FlinkResult<()> {
         let Form::Repeat { low, high } = &part.form else { return self.add_event(part, None) };
         let [low, high] = [low, high].map(|bound| bound.as_ref().and_then(whole_number));
         match (low.filter(|count| *count > 0 && low == high), &part.parts[..]) {
@@ -111,7 +111,7 @@ impl<'a> Steps<'a> {
         }
     }
 
-    fn add_event(&mut self, part: &'a Syntax, repetition: Option<i64>) -> Outcome<()> {
+    fn add_event(&mut self, part: &'a Syntax, repetition: Option<i64>) -> FlinkResult<()> {
         let Form::Event(event) = &part.form else { return Err(unsupported()) };
         if self.list.len() == MOST_STEPS {
             return refuse(
@@ -142,7 +142,7 @@ impl<'a> Steps<'a> {
     }
 
     /// A condition of the step `own`, or a part of one.
-    fn of_step(&self, own: usize, ast: &Ast, wanted: Option<Type>, read: Reader<'_>) -> Outcome<Sql> {
+    fn of_step(&self, own: usize, ast: &Ast, wanted: Option<Type>, read: Reader<'_>) -> FlinkResult<Sql> {
         let is_tag = |name: &str| self.list.iter().any(|step| step.event.tag.as_deref() == Some(name));
         let is_field = |name: &str| self.list[own].stream.fields.contains_key(name);
         let value = translate(ast, wanted, &mut |part| match (
@@ -160,7 +160,7 @@ impl<'a> Steps<'a> {
     }
 
     /// `keys` are the `by` fields, and `time` is when the result is decided.
-    fn results(&self, keys: &Fields, time: &str, read: Reader<'_>) -> Outcome<Fields> {
+    fn results(&self, keys: &Fields, time: &str, read: Reader<'_>) -> FlinkResult<Fields> {
         self.cx.expressions("emit", |ast| {
             translate(ast, None, &mut |part| match (of_event(part, &|root| self.tagged(root, None)), &part.node) {
                 (Some((step, bare)), _) => read(step, &bare),
@@ -174,7 +174,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Holds for the events that have the step's name.
-    fn is_named(&self, step: usize) -> Outcome<Option<String>> {
+    fn is_named(&self, step: usize) -> FlinkResult<Option<String>> {
         let (Step { event, stream, .. }, Some(field)) = (&self.list[step], self.cx.text("type_field")) else {
             return Ok(None);
         };
@@ -183,8 +183,8 @@ impl<'a> Steps<'a> {
     }
 
     /// Each step's `by` fields, in forms that are the same for all.
-    fn keys(&self) -> Outcome<Vec<Fields>> {
-        let mut keys = self.list.iter().map(|step| self.cx.by(step.stream)).collect::<Outcome<Vec<_>>>()?;
+    fn keys(&self) -> FlinkResult<Vec<Fields>> {
+        let mut keys = self.list.iter().map(|step| self.cx.by(step.stream)).collect::<FlinkResult<Vec<_>>>()?;
         for index in 0..keys[0].len() {
             let repr = Repr::common(keys.iter().map(|keys| keys[index].repr));
             for key in keys.iter_mut().map(|keys| &mut keys[index]).filter(|key| key.repr != repr) {
@@ -208,7 +208,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Two steps as the sides of a join: their views, the first's `by` fields, and the conditions on a pair.
-    fn sides(&self) -> Outcome<([Stream; 2], Fields, Vec<String>)> {
+    fn sides(&self) -> FlinkResult<([Stream; 2], Fields, Vec<String>)> {
         let (keys, order, mut sides) = (self.keys()?, self.order(), Vec::new());
         for (index, step) in self.list.iter().enumerate() {
             let mut tests = Vec::from_iter(self.is_named(index)?);
@@ -240,12 +240,12 @@ impl<'a> Steps<'a> {
         Ok(([sides[0].clone(), sides[1].clone()], named.collect(), conditions))
     }
 
-    fn of_side(&self, step: usize, ast: &Ast) -> Outcome<Option<Sql>> {
+    fn of_side(&self, step: usize, ast: &Ast) -> FlinkResult<Option<Sql>> {
         self.list[step].stream.resolve(ast, ["l.", "r."][step])
     }
 
     /// `every A -> every B`
-    fn pairs(&self, within: Micros) -> Outcome<Stream> {
+    fn pairs(&self, within: Micros) -> FlinkResult<Stream> {
         let ([first, second], keys, conditions) = self.sides()?;
         let pairing = Pairing { sides: [&first, &second], style: "inner", reach: (0, within - 1) };
         let fields = self.results(&keys, &pairing.time(), &mut |step, ast| self.of_side(step, ast))?;
@@ -253,7 +253,7 @@ impl<'a> Steps<'a> {
     }
 
     /// `every A -> (timer:interval(wait) and not B)`
-    fn absence(&self, wait: Micros) -> Outcome<Stream> {
+    fn absence(&self, wait: Micros) -> FlinkResult<Stream> {
         let ([first, second], keys, conditions) = self.sides()?;
         // The timer fires before the events of its instant.
         let pairing = Pairing { sides: [&first, &second], style: "left", reach: (0, wait - 1) };

@@ -12,7 +12,7 @@ use crate::export::flink::{
     sql::{self, CLOCK, ORDER, TIME},
     stream::{Clock, Fields, Stream, Unlisted},
     values::{Repr, Sql},
-    verdict::{Outcome, reason},
+    verdict::{FlinkResult, reason},
 };
 
 /// The values that are read from the steps' events, each with its step.
@@ -47,9 +47,9 @@ struct Conditions<'a> {
     linked: Vec<&'a Ast>,
 }
 
-pub(super) fn sequence(steps: &Steps<'_>, within: Option<Micros>) -> Outcome<Stream> {
+pub(super) fn sequence(steps: &Steps<'_>, within: Option<Micros>) -> FlinkResult<Stream> {
     let (cx, last) = (steps.cx, steps.list.len() - 1);
-    let mut conditions = (0..=last).map(|step| conditions_of(steps, step)).collect::<Outcome<Vec<_>>>()?;
+    let mut conditions = (0..=last).map(|step| conditions_of(steps, step)).collect::<FlinkResult<Vec<_>>>()?;
     let by = steps.keys()?;
     let mut keys: Vec<Vec<Sql>> = by.iter().map(|keys| keys.values().cloned().collect()).collect();
     share_equalities(steps, &mut conditions, &mut keys)?;
@@ -133,7 +133,7 @@ pub(super) fn sequence(steps: &Steps<'_>, within: Option<Micros>) -> Outcome<Str
 }
 
 /// The value of a tree that reads at most one step's event, with that step.
-fn of_one_step(steps: &Steps<'_>, own: usize, ast: &Ast, wanted: Option<Type>) -> Outcome<Option<(usize, Sql)>> {
+fn of_one_step(steps: &Steps<'_>, own: usize, ast: &Ast, wanted: Option<Type>) -> FlinkResult<Option<(usize, Sql)>> {
     let mut read_from = Vec::new();
     let value = steps.of_step(own, ast, wanted, &mut |step, part| {
         let value = steps.list[step].stream.resolve(part, "")?;
@@ -144,7 +144,7 @@ fn of_one_step(steps: &Steps<'_>, own: usize, ast: &Ast, wanted: Option<Type>) -
     Ok(read_from.iter().all(|other| *other == step).then_some((step, value)))
 }
 
-fn conditions_of<'a>(steps: &Steps<'a>, step: usize) -> Outcome<Conditions<'a>> {
+fn conditions_of<'a>(steps: &Steps<'a>, step: usize) -> FlinkResult<Conditions<'a>> {
     let mut conditions = Conditions { own: Vec::from_iter(steps.is_named(step)?), ..Conditions::default() };
     for part in steps.list[step].event.conditions.iter().flat_map(Ast::conjuncts) {
         match of_one_step(steps, step, part, Some(Type::Bool))? {
@@ -156,7 +156,7 @@ fn conditions_of<'a>(steps: &Steps<'a>, step: usize) -> Outcome<Conditions<'a>> 
 }
 
 /// Turns each chain of equalities that links all the steps, as in `B(id = a.id)`, into a key.
-fn share_equalities(steps: &Steps<'_>, conditions: &mut [Conditions<'_>], keys: &mut [Vec<Sql>]) -> Outcome<()> {
+fn share_equalities(steps: &Steps<'_>, conditions: &mut [Conditions<'_>], keys: &mut [Vec<Sql>]) -> FlinkResult<()> {
     let seeds = conditions.get(1).map_or(0, |second| second.linked.len());
     for seed in (0..seeds).rev() {
         let Some((_, start, _)) = equality(steps, 1, conditions[1].linked[seed])? else { continue };
@@ -182,7 +182,7 @@ fn share_equalities(steps: &Steps<'_>, conditions: &mut [Conditions<'_>], keys: 
 }
 
 /// For `x = a.y`: the earlier step, its value and this step's.
-fn equality(steps: &Steps<'_>, own: usize, ast: &Ast) -> Outcome<Option<(usize, Sql, Sql)>> {
+fn equality(steps: &Steps<'_>, own: usize, ast: &Ast) -> FlinkResult<Option<(usize, Sql, Sql)>> {
     let Node::Compare(Comparison::Equal, left, right) = &ast.node else { return Ok(None) };
     let Some((a, b)) = of_one_step(steps, own, left, None)?.zip(of_one_step(steps, own, right, None)?) else {
         return Ok(None);

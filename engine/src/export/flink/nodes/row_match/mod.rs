@@ -9,7 +9,7 @@ use weir_core::{
 };
 use weir_rules::RowPattern;
 
-use self::{history::History, shape::Shape};
+use self::{history::History, shape::VariableSequence};
 use crate::export::flink::{
     context::{Context, millis, recognize, within},
     sql::{self, CLOCK, Computed, ORDER, TIME},
@@ -19,16 +19,16 @@ use crate::export::flink::{
         aggregate::{Fold, Frame, aggregate, as_aggregate},
         translate,
     },
-    verdict::{KEEP_IN_WEIR, Outcome, reason, refuse},
+    verdict::{FlinkResult, KEEP_IN_WEIR, reason, refuse},
 };
 
-pub fn row_match(cx: &Context<'_>, input: &Stream) -> Outcome<Stream> {
+pub fn row_match(cx: &Context<'_>, input: &Stream) -> FlinkResult<Stream> {
     cx.knows(&["by", "pattern", "define", "within", "after_match", "emit", "max_partial_matches"])?;
     cx.needs_clock(input)?;
     cx.needs_order(input);
     let pattern = RowPattern::parse(&cx.text("pattern").unwrap_or_default(), &cx.node.params);
     let pattern = pattern.map_err(|error| reason(error.message, KEEP_IN_WEIR))?;
-    let shape = Shape::of(cx, &pattern)?;
+    let shape = VariableSequence::of(cx, &pattern)?;
     let mut keys = Computed::new("key");
     let mut fields: Fields =
         cx.by(input)?.into_iter().map(|(name, key)| (name, key.at(keys.add(key.text.clone())))).collect();
@@ -102,7 +102,7 @@ struct Rows<'a> {
 
 impl Rows<'_> {
     /// `defined` is the variable whose condition this is, if it is no measure.
-    fn resolve(&mut self, ast: &Ast, defined: Option<u32>) -> Outcome<Option<Sql>> {
+    fn resolve(&mut self, ast: &Ast, defined: Option<u32>) -> FlinkResult<Option<Sql>> {
         let (function, value, offset) = match &ast.node {
             Node::Call(call) if matches!(call.name.as_str(), "first" | "last") && call.is_plain() => {
                 (call.name.to_uppercase(), &call.args[0], offset(call, 0)?)
@@ -123,7 +123,7 @@ impl Rows<'_> {
         Ok(Some(value.at(if defined.is_some() { read } else { self.measures.add(read) })))
     }
 
-    fn aggregate(&mut self, call: &Call, ast: &Ast, defined: Option<u32>) -> Outcome<Sql> {
+    fn aggregate(&mut self, call: &Call, ast: &Ast, defined: Option<u32>) -> FlinkResult<Sql> {
         let prefix = self.prefix(self.variable_of(ast));
         let Rows { cx, input, pattern, history, cells, measures } = self;
         let mut place = |fold: Fold| {
@@ -134,7 +134,7 @@ impl Rows<'_> {
         aggregate(cx, input, call, Frame::Match, &mut |part| row.resolve(part), &mut place)
     }
 
-    fn of_row(&mut self, ast: &Ast) -> Outcome<Sql> {
+    fn of_row(&mut self, ast: &Ast) -> FlinkResult<Sql> {
         let Rows { input, pattern, history, .. } = self;
         let mut row = Row { input, pattern, history };
         translate(ast, None, &mut |part| row.resolve(part))
@@ -171,7 +171,7 @@ struct Row<'a> {
 }
 
 impl Row<'_> {
-    fn resolve(&mut self, ast: &Ast) -> Outcome<Option<Sql>> {
+    fn resolve(&mut self, ast: &Ast) -> FlinkResult<Option<Sql>> {
         match (&ast.node, qualified(self.pattern, ast)) {
             (_, Some((_, own))) if own.as_name() == Some("*") => Ok(Some(Sql::new(TIME, Repr::Int))),
             (_, Some((_, own))) => self.input.resolve(&own, ""),
@@ -202,7 +202,7 @@ fn is_path(ast: &Ast) -> bool {
     }
 }
 
-fn offset(call: &Call, usual: u32) -> Outcome<u32> {
+fn offset(call: &Call, usual: u32) -> FlinkResult<u32> {
     let given = call.args.get(1).map(|count| translate(count, Some(Type::Int), &mut |_| Ok(None))).transpose()?;
     Ok(given.and_then(|count| count.text.parse().ok()).unwrap_or(usual))
 }

@@ -8,7 +8,7 @@ use weir_rules::{RowPattern, RowTerm};
 use super::{label, qualified};
 use crate::export::flink::{
     context::Context,
-    verdict::{Outcome, refuse},
+    verdict::{FlinkResult, refuse},
 };
 
 /// Flink makes a state for each repetition.
@@ -23,7 +23,7 @@ struct Element {
 }
 
 /// Variables in a row, each there once.
-pub struct Shape<'a> {
+pub struct VariableSequence<'a> {
     pattern: &'a RowPattern,
     elements: Vec<Element>,
 }
@@ -36,9 +36,9 @@ enum Overlap {
     Surely,
 }
 
-impl<'a> Shape<'a> {
-    pub fn of(cx: &Context<'_>, pattern: &'a RowPattern) -> Outcome<Shape<'a>> {
-        let mut shape = Shape { pattern, elements: Vec::new() };
+impl<'a> VariableSequence<'a> {
+    pub fn of(cx: &Context<'_>, pattern: &'a RowPattern) -> FlinkResult<VariableSequence<'a>> {
+        let mut shape = VariableSequence { pattern, elements: Vec::new() };
         shape.add(&pattern.term)?;
         for (name, text) in cx.entries("define") {
             let element = shape.elements.iter_mut().find(|element| Some(element.variable) == pattern.variable(&name));
@@ -56,7 +56,7 @@ impl<'a> Shape<'a> {
         Ok(shape)
     }
 
-    fn add(&mut self, term: &RowTerm) -> Outcome<()> {
+    fn add(&mut self, term: &RowTerm) -> FlinkResult<()> {
         let (variable, min, max, is_greedy) = match only_part(term) {
             RowTerm::Sequence(parts) => return parts.iter().try_for_each(|part| self.add(part)),
             RowTerm::Row(variable) => (*variable, 1, Some(1), true),
@@ -86,7 +86,7 @@ impl<'a> Shape<'a> {
     }
 
     /// Flink reports a match with its last row, so that must be known to be the last.
-    fn check_end(&mut self) -> Outcome<()> {
+    fn check_end(&mut self) -> FlinkResult<()> {
         match self.elements.last_mut() {
             Some(last) if last.min > 0 && (!last.is_greedy || last.max == Some(last.min)) => last.max = Some(last.min),
             _ => {
@@ -99,7 +99,7 @@ impl<'a> Shape<'a> {
 
     /// Flink's greedy variables never give a row back. Where no row fits both a variable and those that may follow,
     /// greed makes no difference, and its reluctant ones do the same job without fault.
-    fn settle_greed(&mut self, cx: &Context<'_>, index: usize) -> Outcome<()> {
+    fn settle_greed(&mut self, cx: &Context<'_>, index: usize) -> FlinkResult<()> {
         let (element, after) = (&self.elements[index], &self.elements[index + 1..]);
         if element.max == Some(element.min) || !element.is_greedy {
             return Ok(());
@@ -180,7 +180,7 @@ impl<'a> Shape<'a> {
         self.elements.iter().map(element).collect::<Vec<_>>().join(" ")
     }
 
-    pub fn skip(&self, cx: &Context<'_>) -> Outcome<String> {
+    pub fn skip(&self, cx: &Context<'_>) -> FlinkResult<String> {
         let text = cx.text("after_match").unwrap_or_else(|| "past last row".to_owned());
         let lower = text.to_lowercase();
         let end = match lower.split_whitespace().skip_while(|word| *word == "skip").collect::<Vec<_>>()[..] {

@@ -10,12 +10,12 @@ use weir_core::pool::with_full_stack;
 use weir_formats::{Diagnostic, Member, ReadOptions};
 use weir_node::LinkError;
 
-use super::{MOST_OPEN, Roster};
+use super::{FollowedFiles, MOST_OPEN};
 use crate::sources::file::follow::{
-    listing::{Seen, rotated_from},
+    listing::{ListedFile, rotated_from},
     packed::{Digest, may_come_from, plain_path},
-    tail::{RETIRING_TIME, Trouble},
-    whole::{Attempt, LANE_PREFIX, Receipt, has_stamp, quiet_time},
+    tail::{RETIRING_TIME, ReadError},
+    whole::{Attempt, LANE_PREFIX, WholeCursor, has_stamp, quiet_time},
 };
 
 /// A file that cannot be read is taken to be still in the writing until it has been left alone for this long.
@@ -25,9 +25,9 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 /// After checking a file that is incomplete, the next check waits this many times as long as that check took.
 const PATIENCE: u32 = 4;
 
-impl Roster<'_> {
+impl FollowedFiles<'_> {
     /// Starts on a file if it is complete and has news. `number` is that of its lane, if it has one.
-    pub(super) fn consider(&mut self, seen: &Seen, number: Option<u64>) -> Result<(), LinkError> {
+    pub(super) fn consider(&mut self, seen: &ListedFile, number: Option<u64>) -> Result<(), LinkError> {
         if number.is_some_and(|number| self.wholes[&number].is_in_hand(seen)) {
             return Ok(());
         }
@@ -36,7 +36,7 @@ impl Roster<'_> {
         let since = same.map_or_else(Instant::now, |attempt| attempt.since);
         let quiet = quiet_time(seen.stamp, since);
         match same.map(|attempt| attempt.failure.clone()) {
-            Some(Some(why)) if quiet > WRITING_TIME => return self.pass_over(seen, Trouble::Incomplete(why)),
+            Some(Some(why)) if quiet > WRITING_TIME => return self.pass_over(seen, ReadError::Incomplete(why)),
             Some(failure) if failure.is_some() || quiet <= RETIRING_TIME => return Ok(()),
             None if earlier.is_some_and(|attempt| attempt.not_before > Instant::now()) => return Ok(()),
             _ => {}
@@ -61,11 +61,11 @@ impl Roster<'_> {
     /// The inner error says why the file cannot be read, or nothing if it is worth another try as it is.
     fn try_whole(
         &mut self,
-        seen: &Seen,
+        seen: &ListedFile,
         number: Option<u64>,
         is_quiet: bool,
     ) -> Result<Result<(), Option<String>>, LinkError> {
-        let Some(receipt) = Receipt::of(seen) else { return Ok(Err(None)) };
+        let Some(receipt) = WholeCursor::of(seen) else { return Ok(Err(None)) };
         let known = number.map(|number| &self.wholes[&number]);
         let skipped = known.map_or(0, |whole| whole.receipt.skipped);
         let is_begun = known.is_some_and(|whole| !whole.receipt.is_skipped());
@@ -85,7 +85,8 @@ impl Roster<'_> {
         if !is_quiet && text.is_some_and(|text| text.may_go_on()) {
             return Ok(Err(None));
         }
-        let (path, name) = (seen.path.clone(), seen.name.clone());
+        let path = seen.path.clone();
+        let name = seen.name.clone();
         let options = ReadOptions {
             sheet: self.follow.sheet.clone(),
             members: self.follow.members.clone(),
@@ -106,13 +107,13 @@ impl Roster<'_> {
         if !is_begun {
             warnings.iter().for_each(|remark| self.to.warn(format!("in {}, {remark}", seen.name)));
         }
-        let number = self.note_whole(number, seen, Receipt { skipped, ..receipt })?;
+        let number = self.note_whole(number, seen, WholeCursor { skipped, ..receipt })?;
         self.take_up(number, members);
         Ok(Ok(()))
     }
 
     /// Whether all of the text has been read from a followed file, or will be.
-    fn is_copy(&self, seen: &Seen, text: &Digest) -> bool {
+    fn is_copy(&self, seen: &ListedFile, text: &Digest) -> bool {
         let mut open =
             self.open.iter().filter(|tail| tail.gone.is_some() || may_come_from(&seen.path, &tail.seen.path));
         let named = |name: &str| seen.path.with_file_name(name.rsplit(['/', '\\']).next().unwrap_or(name));

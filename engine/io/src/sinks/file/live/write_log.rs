@@ -71,7 +71,7 @@ pub enum Note {
 }
 
 /// What the notes say of one write.
-pub struct Noted {
+pub struct LoggedWrite {
     pub progress: Progress,
     /// The bytes that were written, or `None` for a Parquet part.
     pub stretch: Option<Stretch>,
@@ -82,7 +82,7 @@ pub struct Noted {
 
 /// A file sink's write-ahead log. It records nothing in a run without state.
 #[derive(Default)]
-pub struct Trail {
+pub struct WriteLog {
     folder: Option<PathBuf>,
     stream_id: String,
     /// The current file of the log. Each checkpoint begins a new one, called a page.
@@ -97,9 +97,9 @@ fn path_of(folder: &Path, page: u64) -> PathBuf {
     folder.join(format!("{PREFIX}{page}"))
 }
 
-impl Trail {
+impl WriteLog {
     /// Opens the log, and also returns the writes that earlier runs recorded in it, oldest first.
-    pub fn open(cx: &SinkContext) -> io::Result<(Trail, Vec<Noted>)> {
+    pub fn open(cx: &SinkContext) -> io::Result<(WriteLog, Vec<LoggedWrite>)> {
         let folder = cx.folder.path().filter(|_| cx.is_durable);
         let paths = folder.iter().flat_map(|folder| disk::entries(folder));
         let mut pages: Vec<(u64, PathBuf)> = paths
@@ -111,7 +111,7 @@ impl Trail {
             // The notes of a sink with other settings say nothing of this one's files.
             if cx.saved.is_some() { read(path, &cx.stream_id, &mut writes)? } else { fs::remove_file(path)? }
         }
-        let trail = Trail {
+        let write_log = WriteLog {
             folder,
             stream_id: cx.stream_id.clone(),
             page: None,
@@ -119,14 +119,14 @@ impl Trail {
             checkpoints: VecDeque::new(),
             first_page: pages.first().map_or(0, |(page, _)| *page),
         };
-        Ok((trail, writes))
+        Ok((write_log, writes))
     }
 
     pub fn is_kept(&self) -> bool {
         self.folder.is_some()
     }
 
-    /// The note outlasts the process at once, but a power cut only after [`Trail::sync`].
+    /// The note outlasts the process at once, but a power cut only after [`WriteLog::sync`].
     pub fn note(&mut self, note: &Note) -> io::Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
         let mut bytes = Vec::new();
@@ -170,7 +170,7 @@ impl Trail {
 }
 
 /// Adds a page's writes. What cannot be read proves nothing, so it is left out.
-fn read(path: &Path, stream_id: &str, writes: &mut Vec<Noted>) -> io::Result<()> {
+fn read(path: &Path, stream_id: &str, writes: &mut Vec<LoggedWrite>) -> io::Result<()> {
     let mut file = BufReader::new(File::open(path)?);
     let is_of_this_stream = match FORMAT.decode(&mut file, |_, body| postcard::from_bytes::<String>(body)) {
         Ok(found) => found == stream_id,
@@ -183,7 +183,7 @@ fn read(path: &Path, stream_id: &str, writes: &mut Vec<Noted>) -> io::Result<()>
     {
         match note {
             Note::Writing(progress, stretch) => {
-                writes.push(Noted { progress, stretch: Some(stretch), is_done: false, is_of_this_stream });
+                writes.push(LoggedWrite { progress, stretch: Some(stretch), is_done: false, is_of_this_stream });
             }
             Note::Written => writes[first..].last_mut().into_iter().for_each(|last| last.is_done = true),
             Note::TakingBack(from) => {
@@ -191,7 +191,7 @@ fn read(path: &Path, stream_id: &str, writes: &mut Vec<Noted>) -> io::Result<()>
                 undone.for_each(|write| write.is_done = false);
             }
             Note::Published(progress) => {
-                writes.push(Noted { progress, stretch: None, is_done: true, is_of_this_stream });
+                writes.push(LoggedWrite { progress, stretch: None, is_done: true, is_of_this_stream });
             }
         }
     }

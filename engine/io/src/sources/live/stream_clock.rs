@@ -16,7 +16,7 @@ use crate::sources::ordering::Progress;
 const SUSPECT_JUMP: Micros = MINUTE;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Timekeeper {
+pub struct StreamClock {
     /// The newest time that an event had, and when that event arrived.
     newest: Option<(Micros, Micros)>,
     goes_by_arrival: bool,
@@ -34,7 +34,7 @@ pub struct Arrived<'a> {
     pub has_time: bool,
 }
 
-impl Timekeeper {
+impl StreamClock {
     /// Notes the events' times, and moves those beyond `max_jump` to the unreadable records. `strict` is given if late
     /// events leave by the `late` port.
     pub fn vet(
@@ -45,14 +45,16 @@ impl Timekeeper {
         strict: Option<&Progress>,
         entries: &dyn Entries,
     ) {
-        let (mut wild, mut newest_here) = (Vec::new(), None);
+        let mut wild = Vec::new();
+        let mut newest_here = None;
         for (row, key) in decoded.events.keys().iter().enumerate() {
             self.goes_by_arrival = !arrived.has_time;
             let (newest, heard_at) = *self.newest.get_or_insert((key.time, arrived.at));
             // The time that has really passed, say while the program was down, is no jump.
             let jump = key.time.saturating_sub(newest).saturating_sub((arrived.at - heard_at).max(0));
             if arrived.has_time && max_jump.is_some_and(|most| jump > most) {
-                let (time, ahead) = (format_instant(key.time), format_duration(key.time - newest));
+                let time = format_instant(key.time);
+                let ahead = format_duration(key.time - newest);
                 let reason = format!("its time, {time}, is {ahead} ahead of the newest event, beyond `max_jump`");
                 decoded.unreadable.push(Unreadable { line: key.offset(), raw: decoded.events.json(row), reason });
                 wild.push(row as u32);

@@ -8,26 +8,26 @@ const WALK_LEVELS: u32 = 40;
 
 /// 64 random bits, from which any number of others derive.
 #[derive(Clone, Copy)]
-pub struct Dice(u64);
+pub struct Random(u64);
 
-impl Dice {
-    pub fn new(seed: i64) -> Dice {
-        Dice(0).at(seed as u64)
+impl Random {
+    pub fn new(seed: i64) -> Random {
+        Random(0).at(seed as u64)
     }
 
     /// The random numbers for the field with this name. Each field has its own, so adding or moving a field changes no
     /// other.
-    pub fn named(self, name: impl AsRef<[u8]>) -> Dice {
+    pub fn named(self, name: impl AsRef<[u8]>) -> Random {
         self.at(GroupKey::stable_hash(name.as_ref()))
     }
 
     /// SplitMix64's output at a position.
     #[inline]
-    pub fn at(self, position: u64) -> Dice {
+    pub fn at(self, position: u64) -> Random {
         let mut bits = self.0.wrapping_add(position.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
         bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        Dice(bits ^ (bits >> 31))
+        Random(bits ^ (bits >> 31))
     }
 
     #[inline]
@@ -57,13 +57,16 @@ impl Dice {
     /// The walk's end is drawn first, then the middle of each half that holds `steps`, so no earlier step is needed.
     pub fn walk(self, steps: u64) -> f64 {
         let mut spread = (MAX_EVENTS as f64).sqrt();
-        let (mut from, mut at_from, mut at_to) = (0, 0.0, spread * self.at(MAX_EVENTS).bell());
+        let mut from = 0;
+        let mut at_from = 0.0;
+        let mut at_to = spread * self.at(MAX_EVENTS).bell();
         spread /= 2.0;
         for level in (steps.trailing_zeros()..WALK_LEVELS).rev() {
             let middle = from + (1 << level);
             let at_middle = (at_from + at_to) / 2.0 + spread * self.at(middle).bell();
             if steps >= middle {
-                (from, at_from) = (middle, at_middle);
+                from = middle;
+                at_from = at_middle;
             } else {
                 at_to = at_middle;
             }

@@ -17,9 +17,9 @@ use weir_node::{Delivery, LinkError};
 use super::{
     Follow,
     bookmark::Bookmark,
-    listing::{Seen, Stamp, list},
+    listing::{FileStat, ListedFile, list},
     packed::Finished,
-    tail::{Tail, Trouble},
+    tail::{ReadError, Tail},
     whole::{Attempt, Whole},
 };
 use crate::connectors::Reception;
@@ -34,19 +34,19 @@ const TRACKING_LANE: &str = "tracking";
 const MOST_OPEN: usize = 128;
 
 /// A file that has been read from, and is not open.
-struct Shelved {
+struct ClosedFile {
     lane: String,
     bookmark: Bookmark,
     /// The file's metadata when this run found that it has nothing new.
-    stamp: Option<Stamp>,
+    stamp: Option<FileStat>,
 }
 
-pub struct Roster<'a> {
+pub struct FollowedFiles<'a> {
     follow: &'a Follow,
     to: &'a Reception<'a>,
     /// The files that are open, in the order in which they were found.
     open: Vec<Tail>,
-    shelved: Vec<Shelved>,
+    shelved: Vec<ClosedFile>,
     /// Files that have been warned of, since they cannot be read.
     warned: HashSet<(u64, PathBuf)>,
     in_wrong_format: HashSet<(u64, PathBuf)>,
@@ -70,8 +70,8 @@ pub struct Roster<'a> {
     day_order: ShownOrder,
 }
 
-impl<'a> Roster<'a> {
-    pub fn resume(follow: &'a Follow, to: &'a Reception<'a>) -> Result<Roster<'a>, LinkError> {
+impl<'a> FollowedFiles<'a> {
+    pub fn resume(follow: &'a Follow, to: &'a Reception<'a>) -> Result<FollowedFiles<'a>, LinkError> {
         let mut cursors = to.inlet.cursors();
         let known_until = cursors.remove(OWN_LANE).and_then(|cursor| serde_json::from_slice(&cursor).ok());
         let finished = cursors.remove(FINISHED_LANE).and_then(|cursor| serde_json::from_slice(&cursor).ok());
@@ -80,12 +80,12 @@ impl<'a> Roster<'a> {
         day_order.learn_from_cursor(ShownOrder::LANE, cursors.remove(ShownOrder::LANE).as_deref());
         let wholes = wholes::resumed(&cursors);
         let shelve = |(lane, cursor): (String, Vec<u8>)| {
-            Some(Shelved { lane, bookmark: serde_json::from_slice(&cursor).ok()?, stamp: None })
+            Some(ClosedFile { lane, bookmark: serde_json::from_slice(&cursor).ok()?, stamp: None })
         };
-        let mut shelved: Vec<Shelved> = cursors.into_iter().filter_map(shelve).collect();
-        let number = |file: &Shelved| file.lane.parse::<u64>().unwrap_or(0);
+        let mut shelved: Vec<ClosedFile> = cursors.into_iter().filter_map(shelve).collect();
+        let number = |file: &ClosedFile| file.lane.parse::<u64>().unwrap_or(0);
         shelved.sort_by_key(number);
-        let mut roster = Roster {
+        let mut followed = FollowedFiles {
             follow,
             to,
             open: Vec::new(),
@@ -107,17 +107,17 @@ impl<'a> Roster<'a> {
         };
         if !is_tracking {
             if known_until.is_some() {
-                roster.skip_what_may_have_been_read()?;
+                followed.skip_what_may_have_been_read()?;
             }
             to.set_cursor(TRACKING_LANE, "true")?;
         }
         if known_until.is_none() {
             if follow.skips_old {
-                roster.skip_old()?;
+                followed.skip_old()?;
             }
-            to.set_cursor(OWN_LANE, roster.known_until.to_string())?;
+            to.set_cursor(OWN_LANE, followed.known_until.to_string())?;
         }
-        Ok(roster)
+        Ok(followed)
     }
 
     fn skip_old(&mut self) -> Result<(), LinkError> {
@@ -129,7 +129,7 @@ impl<'a> Roster<'a> {
     }
 
     /// Passes over what a file holds now.
-    fn skip(&mut self, seen: &Seen) -> Result<(), LinkError> {
+    fn skip(&mut self, seen: &ListedFile) -> Result<(), LinkError> {
         if seen.is_read_whole() {
             return self.skip_whole(None, seen);
         }
@@ -137,12 +137,12 @@ impl<'a> Roster<'a> {
             Tail::open(self.new_lane(), seen, None, self.to).and_then(|mut tail| tail.skip_to_end().map(|()| tail));
         if let Ok(tail) = tail {
             self.deliver(&tail, Transcript::default(), true)?;
-            self.shelved.push(Shelved { bookmark: tail.bookmark(), lane: tail.lane, stamp: None });
+            self.shelved.push(ClosedFile { bookmark: tail.bookmark(), lane: tail.lane, stamp: None });
         }
         Ok(())
     }
 
-    fn list(&mut self) -> Result<Vec<Seen>, LinkError> {
+    fn list(&mut self) -> Result<Vec<ListedFile>, LinkError> {
         let listed = list(&self.follow.location).map_err(LinkError::Broken)?;
         for name in listed.iter().filter_map(|seen| seen.partitioned_name(&self.follow.location)) {
             self.partitions.see(&name, self.to.options);
@@ -150,7 +150,7 @@ impl<'a> Roster<'a> {
         Ok(listed)
     }
 
-    fn with_partitions(&self, records: Transcript, seen: &Seen) -> Transcript {
+    fn with_partitions(&self, records: Transcript, seen: &ListedFile) -> Transcript {
         match seen.partitioned_name(&self.follow.location) {
             Some(name) => self.partitions.label(records, &name, self.to.options),
             None => records,
@@ -195,13 +195,13 @@ impl<'a> Roster<'a> {
         for index in (0..self.open.len()).rev() {
             let tail = &mut self.open[index];
             match if tail.ready.is_none() { tail.fill(self.to) } else { Ok(()) } {
-                Err(Trouble::Truncated) => must_scan = true,
-                Err(Trouble::Unreadable(error)) => {
+                Err(ReadError::Truncated) => must_scan = true,
+                Err(ReadError::Unreadable(error)) => {
                     return Err(LinkError::Broken(format!("cannot read {}: {error}", tail.seen.name)));
                 }
                 Err(trouble) => {
                     let tail = self.open.remove(index);
-                    must_scan |= matches!(trouble, Trouble::NotText) && tail.seen.unpacked.is_none();
+                    must_scan |= matches!(trouble, ReadError::NotText) && tail.seen.unpacked.is_none();
                     self.pass_over(&tail.seen, trouble)?;
                     self.deliver(&tail, Transcript::default(), false)?;
                 }
@@ -220,7 +220,7 @@ impl<'a> Roster<'a> {
         let is_spare = |tail: &Tail| tail.is_caught_up() && tail.gone.is_none();
         if self.is_crowded && self.open.iter().filter(|tail| is_spare(tail)).count() * 2 > self.open.len() {
             let spare = self.open.extract_if(.., |tail| is_spare(tail));
-            self.shelved.extend(spare.map(|tail| Shelved {
+            self.shelved.extend(spare.map(|tail| ClosedFile {
                 bookmark: tail.bookmark(),
                 stamp: Some(tail.seen.stamp),
                 lane: tail.lane,
@@ -263,19 +263,19 @@ impl<'a> Roster<'a> {
     }
 
     /// Among several files, one that cannot be read costs only a warning.
-    fn pass_over(&mut self, seen: &Seen, trouble: Trouble) -> Result<(), LinkError> {
+    fn pass_over(&mut self, seen: &ListedFile, trouble: ReadError) -> Result<(), LinkError> {
         let file = (seen.stamp.id, seen.path.clone());
         let why = match trouble {
-            Trouble::Unreadable(error) if error.kind() != ErrorKind::NotFound => error.to_string(),
-            Trouble::WrongFormat(why) if seen.path == self.follow.location.path => {
+            ReadError::Unreadable(error) if error.kind() != ErrorKind::NotFound => error.to_string(),
+            ReadError::WrongFormat(why) if seen.path == self.follow.location.path => {
                 return Err(LinkError::Fatal(format!("cannot follow {}: {why}", seen.name)));
             }
-            Trouble::WrongFormat(why) => {
+            ReadError::WrongFormat(why) => {
                 self.in_wrong_format.insert(file.clone());
                 why
             }
-            Trouble::Incomplete(why) => why,
-            Trouble::Unreadable(_) | Trouble::Truncated | Trouble::NotText => return Ok(()),
+            ReadError::Incomplete(why) => why,
+            ReadError::Unreadable(_) | ReadError::Truncated | ReadError::NotText => return Ok(()),
         };
         if self.warned.insert(file) {
             self.to.warn(format!("{} is not read: {why}", seen.name));

@@ -9,12 +9,12 @@ use weir_core::event::Micros;
 use weir_formats::{Diagnostic, Member};
 use weir_node::{Delivery, LinkError};
 
-use super::{MOST_OPEN, Roster};
+use super::{FollowedFiles, MOST_OPEN};
 use crate::{
     connectors::DELIVERY_BYTES,
     sources::file::follow::{
-        listing::Seen,
-        whole::{Attempt, LANE_PREFIX, Part, Receipt, Whole, has_stamp},
+        listing::ListedFile,
+        whole::{Attempt, LANE_PREFIX, Part, Whole, WholeCursor, has_stamp},
     },
 };
 
@@ -44,14 +44,14 @@ pub fn resumed(cursors: &BTreeMap<String, Vec<u8>>) -> BTreeMap<u64, Whole> {
     wholes
 }
 
-impl Roster<'_> {
+impl FollowedFiles<'_> {
     /// Finds each known file among the listed ones. Gives the numbers of their lanes, by the files' ids.
-    pub(super) fn check_wholes(&mut self, listed: &[Seen]) -> Result<HashMap<u64, u64>, LinkError> {
+    pub(super) fn check_wholes(&mut self, listed: &[ListedFile]) -> Result<HashMap<u64, u64>, LinkError> {
         let mut found = HashMap::new();
-        let by_id: HashMap<u64, &Seen> = listed.iter().map(|seen| (seen.stamp.id, seen)).collect();
+        let by_id: HashMap<u64, &ListedFile> = listed.iter().map(|seen| (seen.stamp.id, seen)).collect();
         let mut lost = Vec::new();
         for (number, whole) in self.wholes.iter_mut().rev() {
-            let is_same = |seen: &&Seen| {
+            let is_same = |seen: &&ListedFile| {
                 whole.seen.as_ref().is_some_and(|known| known.stamp == seen.stamp)
                     || (whole.missing.is_none() && whole.receipt.fits(seen))
             };
@@ -63,7 +63,8 @@ impl Roster<'_> {
             {
                 Some(seen) => {
                     found.insert(seen.stamp.id, *number);
-                    (whole.seen, whole.missing) = (Some(seen.clone()), None);
+                    whole.seen = Some(seen.clone());
+                    whole.missing = None;
                 }
                 None => lost.push(*number),
             }
@@ -71,7 +72,7 @@ impl Roster<'_> {
         for number in lost {
             let Some(whole) = self.wholes.get_mut(&number) else { continue };
             // A file gets another id when it is replaced by its copy, or when its disk is mounted anew.
-            let is_same = |seen: &&Seen| {
+            let is_same = |seen: &&ListedFile| {
                 whole.missing.is_none()
                     && !found.contains_key(&seen.stamp.id)
                     && (seen.name == whole.receipt.name || seen.stamp.length == whole.receipt.length)
@@ -79,7 +80,8 @@ impl Roster<'_> {
             };
             if let Some(seen) = listed.iter().find(is_same) {
                 found.insert(seen.stamp.id, number);
-                (whole.receipt.id, whole.seen) = (seen.stamp.id, Some(seen.clone()));
+                whole.receipt.id = seen.stamp.id;
+                whole.seen = Some(seen.clone());
                 self.save_receipt(number)?;
                 continue;
             }
@@ -101,17 +103,23 @@ impl Roster<'_> {
     }
 
     /// Notes a file's receipt, under the number that it has or else a new one.
-    pub(super) fn note_whole(&mut self, number: Option<u64>, seen: &Seen, receipt: Receipt) -> Result<u64, LinkError> {
+    pub(super) fn note_whole(
+        &mut self,
+        number: Option<u64>,
+        seen: &ListedFile,
+        receipt: WholeCursor,
+    ) -> Result<u64, LinkError> {
         let number = number.unwrap_or_else(|| self.wholes.last_key_value().map_or(1, |(last, _)| last + 1));
         let whole = self.wholes.entry(number).or_insert_with(|| Whole::new(receipt.clone()));
-        (whole.receipt, whole.seen) = (receipt, Some(seen.clone()));
+        whole.receipt = receipt;
+        whole.seen = Some(seen.clone());
         self.save_receipt(number).map(|()| number)
     }
 
     /// Notes that nothing of what the file holds now is to be read.
-    pub(super) fn skip_whole(&mut self, number: Option<u64>, seen: &Seen) -> Result<(), LinkError> {
-        let Some(receipt) = Receipt::of(seen) else { return Ok(()) };
-        self.note_whole(number, seen, Receipt { skipped: receipt.length, is_done: true, ..receipt }).map(drop)
+    pub(super) fn skip_whole(&mut self, number: Option<u64>, seen: &ListedFile) -> Result<(), LinkError> {
+        let Some(receipt) = WholeCursor::of(seen) else { return Ok(()) };
+        self.note_whole(number, seen, WholeCursor { skipped: receipt.length, is_done: true, ..receipt }).map(drop)
     }
 
     fn save_receipt(&self, number: u64) -> Result<(), LinkError> {

@@ -10,13 +10,13 @@ use weir_core::clock::wall_clock;
 use weir_formats::Transcript;
 use weir_node::LinkError;
 
-use super::{MOST_OPEN, Roster, Shelved};
+use super::{ClosedFile, FollowedFiles, MOST_OPEN};
 use crate::sources::file::follow::{
     Follow,
     bookmark::Bookmark,
-    listing::{Seen, Stamp, neighbours, rotated_from},
+    listing::{FileStat, ListedFile, neighbours, rotated_from},
     packed::{is_packed, may_come_from, plain_path, unpacked},
-    tail::{Tail, Trouble},
+    tail::{ReadError, Tail},
 };
 
 /// How long after it was last written a copy may wait for its original to be truncated, in microseconds.
@@ -24,9 +24,9 @@ const COPYING_TIME: u64 = 2_000_000;
 
 /// What one scan has found.
 struct Scan {
-    listed: Vec<Seen>,
+    listed: Vec<ListedFile>,
     /// The other files in the same folders. They are listed only when a followed file has gone.
-    neighbours: Option<Vec<Seen>>,
+    neighbours: Option<Vec<ListedFile>>,
     claimed: HashSet<u64>,
     /// The known files that are read whole: the numbers of their lanes, by id.
     wholes: HashMap<u64, u64>,
@@ -34,7 +34,7 @@ struct Scan {
     rotations: Vec<(u64, Option<PathBuf>)>,
 }
 
-impl Roster<'_> {
+impl FollowedFiles<'_> {
     pub fn scan(&mut self) -> Result<(), LinkError> {
         let listed = self.list()?;
         let wholes = self.check_wholes(&listed)?;
@@ -42,7 +42,8 @@ impl Roster<'_> {
         let read = wholes.iter().filter(|(_, number)| !self.wholes[number].receipt.is_skipped()).map(|(id, _)| *id);
         let claimed = self.open.iter().map(|tail| tail.seen.stamp.id).chain(read).collect();
         let mut scan = Scan { listed, neighbours: None, claimed, wholes, rotations: Vec::new() };
-        (self.is_crowded, self.has_waiting_wholes) = (false, false);
+        self.is_crowded = false;
+        self.has_waiting_wholes = false;
         self.check_open(&mut scan)?;
         self.check_shelved(&mut scan)?;
         scan.claimed.extend(scan.wholes.keys());
@@ -72,7 +73,7 @@ impl Roster<'_> {
     fn start_on_wholes(&mut self, scan: &Scan, mut new: HashSet<u64>) -> Result<(), LinkError> {
         let mut known = scan.wholes.clone();
         for seen in &scan.listed {
-            let Stamp { id, modified, .. } = seen.stamp;
+            let FileStat { id, modified, .. } = seen.stamp;
             let number = known.remove(&id);
             let is_its_text = |tail: &Tail| {
                 tail.seen.unpacked.is_some() && (tail.seen.stamp.id, tail.seen.stamp.modified) == (id, modified)
@@ -88,8 +89,9 @@ impl Roster<'_> {
 
     fn check_open(&mut self, scan: &mut Scan) -> Result<(), LinkError> {
         for index in (0..self.open.len()).rev() {
-            if let Err(Trouble::Truncated) = self.open[index].check() {
-                let (bookmark, seen) = (self.open[index].bookmark(), self.open[index].seen.clone());
+            if let Err(ReadError::Truncated) = self.open[index].check() {
+                let bookmark = self.open[index].bookmark();
+                let seen = self.open[index].seen.clone();
                 scan.claimed.remove(&bookmark.id);
                 let copy =
                     self.find_by_content(&bookmark, scan).filter(|copy| rotated_from(&copy.path, true).is_some());
@@ -109,7 +111,7 @@ impl Roster<'_> {
                 }
             }
         }
-        let by_id: HashMap<u64, &Seen> = scan.listed.iter().map(|seen| (seen.stamp.id, seen)).collect();
+        let by_id: HashMap<u64, &ListedFile> = scan.listed.iter().map(|seen| (seen.stamp.id, seen)).collect();
         for tail in &mut self.open {
             let found = by_id.get(&tail.seen.stamp.id).filter(|_| tail.seen.unpacked.is_none());
             if tail.gone.is_none() && found.is_none_or(|found| found.path != tail.seen.path) {
@@ -117,7 +119,9 @@ impl Roster<'_> {
             }
             match found {
                 Some(found) => {
-                    (tail.seen.path, tail.seen.name, tail.gone) = (found.path.clone(), found.name.clone(), None)
+                    tail.seen.path = found.path.clone();
+                    tail.seen.name = found.name.clone();
+                    tail.gone = None;
                 }
                 None => _ = tail.gone.get_or_insert_with(Instant::now),
             }
@@ -145,7 +149,7 @@ impl Roster<'_> {
     }
 
     fn check_shelved(&mut self, scan: &mut Scan) -> Result<(), LinkError> {
-        let by_id: HashMap<u64, Seen> = scan.listed.iter().map(|seen| (seen.stamp.id, seen.clone())).collect();
+        let by_id: HashMap<u64, ListedFile> = scan.listed.iter().map(|seen| (seen.stamp.id, seen.clone())).collect();
         let mut lost = Vec::new();
         for file in std::mem::take(&mut self.shelved) {
             let id = file.bookmark.id;
@@ -164,7 +168,8 @@ impl Roster<'_> {
             }
         }
         for file in lost {
-            let (name, lines) = (&file.bookmark.name, file.bookmark.mark.lines);
+            let name = &file.bookmark.name;
+            let lines = file.bookmark.mark.lines;
             match self.find_by_content(&file.bookmark, scan) {
                 Some(seen) => {
                     if rotated_from(&seen.path, true).is_none() && seen.unpacked.is_none() {
@@ -181,7 +186,7 @@ impl Roster<'_> {
                 None => {
                     let was_tidied_away = file.stamp.is_some() && !by_id.contains_key(&file.bookmark.id);
                     // Nothing tells a file that was empty, but a later copy under its name is read from its start.
-                    let is_its_copy = |seen: &Seen| {
+                    let is_its_copy = |seen: &ListedFile| {
                         seen.stamp.modified >= file.bookmark.modified
                             && may_come_from(Path::new(&seen.name), Path::new(name))
                     };
@@ -209,14 +214,14 @@ impl Roster<'_> {
     }
 
     /// Finds a followed or rotated file that has the same content as the file which the bookmark was made for.
-    fn find_by_content(&self, bookmark: &Bookmark, scan: &mut Scan) -> Option<Seen> {
+    fn find_by_content(&self, bookmark: &Bookmark, scan: &mut Scan) -> Option<ListedFile> {
         let rotated = scan.rotated(self.follow, true);
-        let is_its_copy = |seen: &&Seen| {
+        let is_its_copy = |seen: &&ListedFile| {
             rotated_from(&seen.path, true).is_some() || may_come_from(Path::new(&seen.name), Path::new(&bookmark.name))
         };
         let packed = packed_only(scan.listed.iter().filter(is_its_copy).chain(&rotated));
         // An older file of a rotated table has the same header.
-        let is_likely = |seen: &&Seen| {
+        let is_likely = |seen: &&ListedFile| {
             !scan.claimed.contains(&seen.stamp.id) && seen.stamp.modified + COPYING_TIME >= bookmark.modified
         };
         let plain = rotated.iter().chain(&scan.listed).filter(is_likely).cloned();
@@ -224,7 +229,7 @@ impl Roster<'_> {
         files.find(|seen| (1..=seen.stamp.length).contains(&bookmark.seen) && bookmark.fits(seen))
     }
 
-    fn go_on(&mut self, mut file: Shelved, seen: &Seen, scan: &mut Scan) -> Result<(), LinkError> {
+    fn go_on(&mut self, mut file: ClosedFile, seen: &ListedFile, scan: &mut Scan) -> Result<(), LinkError> {
         scan.claimed.insert(seen.stamp.id);
         file.bookmark.id = seen.stamp.id;
         let is_listed = seen.unpacked.is_none() && scan.listed.iter().any(|listed| listed.stamp.id == seen.stamp.id);
@@ -248,8 +253,9 @@ impl Roster<'_> {
     }
 
     /// Files that came and were rotated away between two looks.
-    fn rotated_unread(&mut self, scan: &mut Scan) -> Vec<Seen> {
-        let (away_since, rotations) = (self.away_since.take(), std::mem::take(&mut scan.rotations));
+    fn rotated_unread(&mut self, scan: &mut Scan) -> Vec<ListedFile> {
+        let away_since = self.away_since.take();
+        let rotations = std::mem::take(&mut scan.rotations);
         if away_since.is_none() && rotations.is_empty() {
             return Vec::new();
         }
@@ -267,7 +273,7 @@ impl Roster<'_> {
             let since = away_since.or(rotations.iter().filter(|(_, from)| is_its(from)).map(|(time, _)| *time).max());
             since.is_some_and(|since| seen.stamp.modified > since.max(self.known_until))
         });
-        let text_of = |seen: Seen| match is_packed(&seen.path) {
+        let text_of = |seen: ListedFile| match is_packed(&seen.path) {
             true => unpacked(&seen).filter(|text| !self.finished.has(text)),
             false => Some(seen),
         };
@@ -275,13 +281,13 @@ impl Roster<'_> {
     }
 
     /// Rotating by copying makes the copy first, and then truncates the original.
-    fn may_be_a_copy(&self, seen: &Seen) -> bool {
+    fn may_be_a_copy(&self, seen: &ListedFile) -> bool {
         let Some(original) = rotated_from(&seen.path, true) else { return false };
         seen.stamp.modified.abs_diff(wall_clock() as u64) < COPYING_TIME
             && self.open.iter().any(|tail| tail.gone.is_none() && tail.seen.path == original && tail.starts_like(seen))
     }
 
-    fn start_on(&mut self, seen: &Seen) -> Result<(), LinkError> {
+    fn start_on(&mut self, seen: &ListedFile) -> Result<(), LinkError> {
         if self.in_wrong_format.contains(&(seen.stamp.id, seen.path.clone())) {
             return Ok(());
         }
@@ -302,12 +308,12 @@ impl Roster<'_> {
 }
 
 impl Scan {
-    fn neighbours(&mut self, follow: &Follow) -> &[Seen] {
+    fn neighbours(&mut self, follow: &Follow) -> &[ListedFile] {
         self.neighbours.get_or_insert_with(|| neighbours(&follow.location, &self.listed))
     }
 
     /// The neighbours that are named like rotated copies of followed files.
-    fn rotated(&mut self, follow: &Follow, or_inside: bool) -> Vec<Seen> {
+    fn rotated(&mut self, follow: &Follow, or_inside: bool) -> Vec<ListedFile> {
         let mut files = self.neighbours(follow).to_vec();
         let followed: BTreeSet<&Path> =
             self.listed.iter().map(|seen| &*seen.path).chain([&*follow.location.path]).collect();
@@ -318,6 +324,6 @@ impl Scan {
 }
 
 /// The compressed ones among the files, unless they are still there as text too.
-fn packed_only<'a>(files: impl Iterator<Item = &'a Seen>) -> Vec<Seen> {
+fn packed_only<'a>(files: impl Iterator<Item = &'a ListedFile>) -> Vec<ListedFile> {
     files.filter(|seen| is_packed(&seen.path) && !plain_path(&seen.path).exists()).cloned().collect()
 }
