@@ -14,7 +14,7 @@ pub fn say(message: impl Display) {
     say_painted(harmless(&message.to_string()));
 }
 
-/// As [`say`], for text with colours, whose other parts are harmless already.
+/// Writes to the standard error as [`say`] does, but keeps colour codes. Any text from outside must be escaped already.
 pub fn say_painted(message: impl Display) {
     let _ = writeln!(io::stderr(), "{message}");
 }
@@ -39,7 +39,8 @@ pub fn print(text: &str) -> Exit {
     print_painted(&harmless(text))
 }
 
-/// As [`print`], for text with colours, whose other parts are harmless already.
+/// Writes to the standard output as [`print`] does, but keeps colour codes. Any text from outside must be escaped
+/// already.
 pub fn print_painted(text: &str) -> Exit {
     match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -54,7 +55,7 @@ pub fn guarded_output(output: Option<Box<dyn Write + Send>>) -> Option<Box<dyn W
     io::stdout().is_terminal().then(|| Box::new(Guarded(output.unwrap_or_else(|| Box::new(io::stdout())))) as _)
 }
 
-/// It is given whole lines.
+/// A writer that escapes terminal control characters. It must be given whole lines.
 struct Guarded<W>(W);
 
 impl<W: Write> Write for Guarded<W> {

@@ -19,7 +19,7 @@ pub fn time(time: Duration) -> String {
     three_digits(time.as_secs_f64(), &[(1.0, " s"), (1e-3, " ms"), (1e-6, " µs")])
 }
 
-/// In the largest of the units that the amount fills.
+/// Writes an amount to three digits, in the largest of the units that it fills.
 fn three_digits(amount: f64, units: &[(f64, &str)]) -> String {
     let (size, unit) = units.iter().find(|(size, _)| amount >= size * 0.9995).or(units.last()).unwrap_or(&(1.0, ""));
     let scaled = amount / size;

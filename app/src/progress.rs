@@ -47,7 +47,7 @@ impl Progress {
         (self.is_wanted && io::stdout().is_terminal()).then(|| Box::new(AboveBar(self.bar.clone())) as _)
     }
 
-    /// Takes the bar away while something is said.
+    /// Hides the bar while `say` prints something.
     pub fn make_way(&self, say: impl FnOnce()) {
         self.bar.suspend(say);
     }

@@ -9,7 +9,7 @@ pub use weir_formats::{Inspection, TimeRange, inspect};
 #[cfg(feature = "network")]
 pub use weir_io::connectors::{Response, serve_pages};
 pub use weir_node::{
-    Exhibit, LatestEvents,
+    DashboardItem, LatestEvents,
     chart::{Chart, ChartHover, ChartMark, ChartView, Drawing},
 };
 pub use weir_rules::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern};

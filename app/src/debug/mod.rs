@@ -22,7 +22,7 @@ const PATIENCE: usize = 1_000_000;
 
 struct Terminal {
     session: Session,
-    /// Each with the command that set it.
+    /// The breakpoints, each with the command that set it.
     breakpoints: Vec<(String, Breakpoint)>,
     watches: Vec<String>,
 }
@@ -145,7 +145,7 @@ impl Terminal {
         Ok(format!("breakpoint {}\n", self.breakpoints.len()))
     }
 
-    /// What is wrong with the last one, if anything.
+    /// Sends the breakpoints to the session, and returns what is wrong with the last one, if anything.
     fn send_breakpoints(&self) -> Option<String> {
         let breakpoints: Vec<Breakpoint> = self.breakpoints.iter().map(|(_, breakpoint)| breakpoint.clone()).collect();
         self.session.set_breakpoints(&breakpoints).pop().flatten()

@@ -35,7 +35,7 @@ pub struct Metrics {
 type Latest = (Instant, Arc<Report>);
 
 impl Metrics {
-    /// Unless `is_quiet`, it says where it listens, which the system picks for port 0.
+    /// Starts the server. Unless `is_quiet`, it says where it listens, since the system picks the port for port 0.
     pub fn serve(address: SocketAddr, is_quiet: bool) -> Result<Metrics, String> {
         let (metrics, bound) =
             Metrics::listen(address).map_err(|error| format!("cannot serve metrics at {address}: {error}"))?;

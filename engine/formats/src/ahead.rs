@@ -60,7 +60,7 @@ impl<T: Send + 'static> Shared<T> {
         let Some(mut chunks) = queue.idle.take_if(|_| queue.tasks.len() < queue.most_tasks) else { return };
         let relay = Arc::downgrade(self);
         let work = self.work.clone();
-        queue.tasks.push_back(self.pool.prefetch(move || {
+        queue.tasks.push_back(self.pool.spawn_ahead(move || {
             let Some(chunk) = chunks.next()? else { return Ok(None) };
             let position = chunks.position();
             if let Some(relay) = relay.upgrade() {

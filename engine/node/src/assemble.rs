@@ -14,9 +14,9 @@ use super::{
 /// What one node gave in one step.
 #[derive(Default)]
 pub struct Outputs {
-    /// By port; `None` where there were no events.
+    /// A batch for each port, or `None` where the port had no events.
     pub batches: Vec<Option<Batch>>,
-    /// By port and row; empty unless tracing.
+    /// The causes of each row of each port. It is empty unless tracing is on.
     pub causes: Vec<Vec<Vec<Cause>>>,
     pub notes: Vec<Note>,
     pub unread: Unread,
@@ -31,7 +31,7 @@ impl Outputs {
 /// Events that nobody would have looked at, and that were therefore only counted. They are all of one node.
 #[derive(Default)]
 pub struct Unread {
-    /// By port.
+    /// A count for each port.
     pub counts: SmallVec<[usize; 4]>,
     pub latest: Option<Micros>,
 }

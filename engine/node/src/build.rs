@@ -80,7 +80,7 @@ pub struct Input {
 /// What all the nodes of one pipeline file share.
 #[derive(Clone)]
 #[doc(hidden)]
-pub struct Surroundings {
+pub struct FileContext {
     pub params: Params,
     /// Where the file's relative paths start.
     pub folder: PathBuf,
@@ -130,7 +130,7 @@ pub type Double<'a> = &'a dyn Fn(&mut Build<'_>) -> Option<super::Behaviour>;
 
 /// The context of [`super::Kind::build`].
 pub struct Build<'a> {
-    pub(super) around: &'a Surroundings,
+    pub(super) around: &'a FileContext,
     inputs: &'a [Input],
     port_names: &'a [String],
     pub(super) stand_in: StandIn,
@@ -151,7 +151,7 @@ pub struct Build<'a> {
 
 impl<'a> Build<'a> {
     #[doc(hidden)]
-    pub fn new(around: &'a Surroundings, inputs: &'a [Input], port_names: &'a [String]) -> Self {
+    pub fn new(around: &'a FileContext, inputs: &'a [Input], port_names: &'a [String]) -> Self {
         let mut declared = Declared { ports: vec![None; port_names.len()], ..Declared::default() };
         let failed_events = match inputs {
             [] => None,

@@ -27,7 +27,7 @@ pub trait Inlet: Send + Sync {
     /// the run is behind. With a journal on disk each call costs a sync, so deliver all that has arrived at once.
     fn deliver(&self, delivery: Delivery) -> Result<(), LinkError>;
 
-    /// The same for records that their sender will not send again. They are taken even while the inlet closes.
+    /// Delivers records that their sender will not send again, so they are accepted even while the inlet is closing.
     fn deliver_only_copy(&self, delivery: Delivery) -> Result<(), LinkError>;
 
     /// The last cursor delivered on each lane, by this run or the one that it resumes.
@@ -60,6 +60,6 @@ pub struct Delivery {
     pub records: Transcript,
     /// The partition or file that the records are from. Empty if the source has no such parts.
     pub lane: String,
-    /// Where to go on reading this lane after these records. An empty one forgets the lane.
+    /// The position from which to resume this lane after these records. An empty cursor forgets the lane.
     pub cursor: Option<Vec<u8>>,
 }

@@ -50,7 +50,7 @@ impl Belief {
     }
 }
 
-/// Those of a node's computed fields whose noise can be followed.
+/// The computed fields of a node whose noise has a known distribution.
 #[derive(Clone, Default)]
 pub struct NoisyResults(Vec<(usize, Arc<str>, Noisy)>);
 
@@ -67,7 +67,7 @@ impl NoisyResults {
         }
     }
 
-    /// Their noises for one row.
+    /// The noise of each of those fields for one row.
     pub fn of_row<'s, 'a: 's>(
         &'s self,
         exprs: &'a [Expr],
@@ -80,7 +80,7 @@ impl NoisyResults {
 
 #[doc(hidden)]
 impl Build<'_> {
-    /// As [`Self::named_expressions`], for a node that passes noise on.
+    /// Compiles expressions as [`Self::named_expressions`] does, for a node that passes noise on.
     pub fn noisy_expressions(
         &mut self,
         key: &str,

@@ -26,11 +26,11 @@ pub enum Shed {
     Nothing,
     Newest,
     Oldest,
-    /// This share of the records, spread evenly.
+    /// Drops this share of the records, spread evenly.
     Share(f64),
 }
 
-/// Recordings store these, so a new variant goes last.
+/// One entry of a journal. Recordings store these, so a new variant must go last.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Entry {
     Records {
@@ -69,7 +69,7 @@ pub enum Entry {
 }
 
 pub trait Entries: Send + Sync {
-    /// `None` if there is no further one yet.
+    /// The next entry, or `None` if it has not been written yet.
     fn next(&self) -> Result<Option<Arc<Entry>>, RunError>;
 
     /// Tells the user of something that doesn't stop the run.

@@ -5,7 +5,7 @@ use std::any::Any;
 use weir_core::{
     event::{EventRef, GroupKey, Key, Micros, Moment, Phase, Pick},
     fault::{RunError, guarded},
-    pool::warm_at,
+    pool::prefetch_at,
 };
 
 use super::{
@@ -278,7 +278,7 @@ impl<O: Operator> Driver<'_, O> {
             work.inputs.find_arrivals(indexes, first_arrival, events);
             if self.node.is_keyed() {
                 // A key group's events lie far apart in the batch, where the processor doesn't fetch them unasked.
-                events.iter().for_each(|event| warm_at(prepared.key(event.input, event.row), 0));
+                events.iter().for_each(|event| prefetch_at(prepared.key(event.input, event.row), 0));
             }
             if fires_seldom {
                 self.operator.fire(self.state, Moment::end_of(events[0].time() - 1), &mut self.out)?;

@@ -130,7 +130,7 @@ impl Build<'_> {
 /// The `by` of a node.
 #[derive(Clone, Debug, Default)]
 pub struct Grouping {
-    /// Named as they were written.
+    /// The fields that events are grouped by, named as they were written.
     pub fields: Vec<Field>,
     exprs: Vec<EventExpr>,
 }

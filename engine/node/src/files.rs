@@ -30,7 +30,7 @@ pub struct TableRead {
 pub struct FileUses {
     pub reach: Option<Reach>,
     /// Examples of the files that it will write beside those that it has named.
-    pub foreseen: Vec<(At, PathBuf)>,
+    pub will_write: Vec<(At, PathBuf)>,
     /// Databases that it writes to.
     pub shared: Vec<(At, PathBuf)>,
     pub table: Option<TableRead>,
@@ -46,7 +46,7 @@ impl Build<'_> {
 
     /// Says that the node will write files with names like this one.
     pub fn writes_files_like(&mut self, at: impl Into<At>, example: PathBuf) {
-        self.declared.uses.foreseen.push((at.into(), example));
+        self.declared.uses.will_write.push((at.into(), example));
     }
 
     /// Says that the node writes to this database, which others may do too, but only as a database.

@@ -12,7 +12,7 @@ use weir_core::{
     pool::lock,
 };
 
-/// It is in the state folder or, without one, among the system's temporary files. All clones are one.
+/// A sink's folder, which is in the state folder or, without one, among the system's temporary files. Clones share it.
 ///
 /// It is made only when it is needed. A temporary one is removed again unless files are left in it.
 #[derive(Clone, Default)]

@@ -30,7 +30,7 @@ pub enum Takes {
     One,
     /// A map of named inputs, each a wire or a list.
     Named,
-    /// Either of those.
+    /// Either one input or named inputs.
     OneOrNamed,
 }
 

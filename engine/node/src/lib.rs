@@ -44,7 +44,7 @@ mod trace;
 mod transform;
 
 pub use assemble::{Outputs, assemble};
-pub use build::{At, Build, Declared, Fetch, Finding, Input, StandIn, Surroundings};
+pub use build::{At, Build, Declared, Fetch, FileContext, Finding, Input, StandIn};
 pub use connector::{Connector, Delivery, Inlet};
 pub use doubt::{Belief, NoisyResults};
 pub use entry::{Edge, Entries, Entry, Shed};
@@ -61,7 +61,9 @@ pub use output::{Made, Output};
 pub use path::{Filled, Location, PathUse};
 pub use port::{ERRORS, EXPIRED, LATE, MAIN, Port};
 pub use resources::Resources;
-pub use sink::{Backlog, Collector, Commons, Encoded, Exhibit, LatestEvents, Sink, SinkContext, SinkWriter};
+pub use sink::{
+    Backlog, Collector, DashboardItem, Encoded, LatestEvents, SharedResources, Sink, SinkContext, SinkWriter,
+};
 pub use source::{AtEnd, Feed, HeldBack, LiveStatus, Origin, Source, SourceContext, Supply};
 pub use state_shape::{StateShape, StateSignature, meaning_of};
 pub use tally::{SendingReport, SendingTally};

@@ -42,7 +42,7 @@ pub struct Link(Arc<Mutex<LinkState>>);
 struct LinkState {
     status: Option<LinkStatus>,
     warnings: Vec<String>,
-    /// Only a sink that sends has one.
+    /// The counts of what has been sent. Only a sink that sends to another program has them.
     tally: Option<SendingTally>,
     /// The topics of [`Link::warn_once`] so far.
     topics: Vec<&'static str>,
@@ -71,7 +71,8 @@ impl Link {
         }
     }
 
-    /// As [`Link::warn`], for a doubt that every message of a stream may raise again.
+    /// Warns as [`Link::warn`] does, but only once for each `topic`, since every message of a stream may raise it
+    /// again.
     pub fn warn_once(&self, topic: &'static str, message: impl Into<String>) {
         let is_new = !self.state().topics.contains(&topic);
         if is_new {

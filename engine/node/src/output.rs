@@ -45,7 +45,7 @@ pub(super) struct PortRows {
     pub held: Vec<Record>,
     /// One entry per row, when tracing.
     pub causes: Vec<Vec<Cause>>,
-    /// Of the rows that have one of their own, by ascending row.
+    /// The doubts of the rows that have one of their own, in ascending order of row.
     pub doubts: Vec<(usize, Doubt)>,
 }
 

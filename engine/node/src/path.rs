@@ -41,7 +41,7 @@ impl fmt::Display for Location {
 pub struct Filled {
     /// The text to use.
     pub real: String,
-    /// With `${env.NAME}` left as it is.
+    /// The setting's text with each `${env.NAME}` left as it is, which is safe to show.
     pub shown: String,
     /// Each `${env.NAME}` and its value.
     pub secrets: Vec<(String, String)>,

@@ -58,7 +58,7 @@ impl Port {
         Port::extending(index, input, &[Field::new(name, Type::String)])
     }
 
-    /// Its place among the node's ports.
+    /// The port's index among its node's ports.
     #[doc(hidden)]
     pub fn index(&self) -> usize {
         self.index

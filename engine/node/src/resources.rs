@@ -12,7 +12,7 @@ use std::{
 pub struct Resources(BTreeMap<TypeId, Arc<dyn Any + Send + Sync>>);
 
 impl Resources {
-    /// Takes the place of any earlier value of this type.
+    /// Adds a value, replacing any earlier value of the same type.
     pub fn insert<T: Any + Send + Sync>(&mut self, value: Arc<T>) {
         self.0.insert(TypeId::of::<T>(), value);
     }

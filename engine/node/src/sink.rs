@@ -57,18 +57,18 @@ pub trait Sink: Send + Sync + 'static {
     }
 }
 
-/// Is given each event of a sink exactly once, in order.
+/// Gathers what a sink shows on the dashboard. It is given each of the sink's events exactly once, in order.
 pub trait Collector: Send {
     /// What results must not depend on where batches are cut.
     fn collect(&mut self, input: usize, events: &Batch);
 
     /// What it has gathered so far.
-    fn exhibit(&self) -> Exhibit;
+    fn exhibit(&self) -> DashboardItem;
 }
 
 /// What a sink has to show. It stays the same `Arc` until there are more events.
 #[derive(Clone, Debug)]
-pub enum Exhibit {
+pub enum DashboardItem {
     /// That of a `chart` sink.
     Chart(Arc<Chart>),
     /// That of a `table` sink.
@@ -112,7 +112,7 @@ pub struct SinkContext {
     pub follows_crash: bool,
     /// Set if no run will go on from this one, so that it had best leave nothing behind unless it gets to its end.
     #[doc(hidden)]
-    pub all_or_nothing: Option<Commons>,
+    pub all_or_nothing: Option<SharedResources>,
     /// What [`SinkWriter::save`] gave at the checkpoint that is resumed.
     pub saved: Option<Vec<u8>>,
     /// Letters, digits and `-`: the same for this sink in every run that resumes this one, and for no other.
@@ -141,11 +141,11 @@ impl SinkContext {
     }
 }
 
-/// What the sinks of one run share, such as a transaction. All clones are one.
+/// What the sinks of one run share, such as a transaction. Clones share the same values.
 #[derive(Clone, Default)]
-pub struct Commons(Arc<Mutex<HashMap<String, Arc<dyn Any + Send + Sync>>>>);
+pub struct SharedResources(Arc<Mutex<HashMap<String, Arc<dyn Any + Send + Sync>>>>);
 
-impl Commons {
+impl SharedResources {
     /// The one thing of this type and name, which is made when it is first asked for.
     pub fn get<T: Default + Send + Sync + 'static>(&self, name: &str) -> Arc<T> {
         let key = format!("{} {name}", std::any::type_name::<T>());
@@ -170,7 +170,8 @@ pub trait SinkWriter: Send {
     /// The bytes that result must not depend on where batches are cut.
     fn write(&mut self, events: &Batch, encoded: Encoded) -> Result<(), RunError>;
 
-    /// As [`SinkWriter::write`], for a writer that times its deliveries.
+    /// Writes as [`SinkWriter::write`] does, and says when the events left their source, for a writer that measures
+    /// latency.
     #[doc(hidden)]
     fn write_since(&mut self, _left_source: SystemTime, events: &Batch, encoded: Encoded) -> Result<(), RunError> {
         self.write(events, encoded)

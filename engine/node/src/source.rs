@@ -68,7 +68,7 @@ pub trait Source: Send + Sync + 'static {
 pub struct Origin {
     /// The file as it may be shown, if the source reads files.
     pub file: Option<String>,
-    /// From 1. The record's number, in a format without lines.
+    /// The record's line, counted from 1. In a format without lines, it is the record's number.
     pub line: u64,
 }
 
@@ -76,7 +76,7 @@ pub struct Origin {
 pub struct SourceContext {
     /// The `source` of [`Key::of_event`].
     pub rank: u16,
-    /// For decoding chunks ahead, in parallel.
+    /// The thread pool, for decoding chunks ahead in parallel.
     #[doc(hidden)]
     pub pool: Pool,
     /// Unpark it when there is news after [`Supply::Waiting`].
@@ -131,7 +131,7 @@ pub struct HeldBack {
 #[derive(Clone, Copy)]
 #[doc(hidden)]
 pub struct LiveStatus<'a> {
-    /// Those that begin before the last key supplied are all there.
+    /// The source's outages. Every outage that begins before the last key supplied is listed.
     pub outages: &'a Arc<Vec<Outage>>,
     /// How many events have had a place in the order other than their own time.
     pub displaced: u64,

@@ -14,13 +14,13 @@ pub struct SendingReport {
     pub delivered: u64,
     /// The events that it has refused for good.
     pub rejected: u64,
-    /// Where those are, if no setting names a file for them.
+    /// The file that holds the rejected events, if no setting names one.
     pub default_rejects: Option<PathBuf>,
     /// The events that wait, in memory or on disk.
     pub backlog: u64,
-    /// The room that they take on disk.
+    /// The room that the waiting events take on disk.
     pub backlog_bytes: u64,
-    /// How long ago the first of them left its source.
+    /// How long ago the first waiting event left its source.
     pub backlog_age: Duration,
     /// How long it has been trying to send without getting anywhere.
     pub stalled_for: Duration,

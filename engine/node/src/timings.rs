@@ -17,7 +17,7 @@ pub struct Latency {
     pub max: Duration,
     /// How many events were timed.
     pub events: u64,
-    /// Their times, added up.
+    /// The sum of the events' latencies.
     pub total: Duration,
 }
 

@@ -13,7 +13,8 @@ pub trait Transform: Send + Sync + 'static {
     /// What each event gives must not depend on the other events of the batch. `input` is never empty.
     fn apply(&self, input: &Batch, out: &mut Forward<'_>);
 
-    /// By field, the values without which an event just leaves by the given port.
+    /// The values that an event's fields must have for this node to do anything with it, and the port by which all
+    /// other events leave.
     #[doc(hidden)]
     fn interests(&self) -> Option<(Vec<Interest>, &Port)> {
         None
@@ -50,7 +51,7 @@ pub struct Forward<'a> {
 /// Who looks at a node's results.
 #[derive(Clone, Copy)]
 pub struct Readers<'a> {
-    /// By port.
+    /// For each port, whether a wire leaves it.
     pub is_wired: &'a [bool],
     /// Whether a debugger or a test may look at the other ports too.
     pub is_observed: bool,

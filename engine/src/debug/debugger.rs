@@ -9,7 +9,7 @@ use std::{
 };
 
 use weir_core::{event::Key, fault::RunError, pool::lock};
-use weir_node::{Backlog, Exhibit, StateTable};
+use weir_node::{Backlog, DashboardItem, StateTable};
 
 use super::{
     EventId, Focus,
@@ -400,7 +400,7 @@ impl Debugger {
         Ok((self.checkpoint()?, self.recorder.outlet.hand_over(&self.replays.plan)))
     }
 
-    pub fn exhibits(&self) -> Vec<(String, Exhibit)> {
+    pub fn exhibits(&self) -> Vec<(String, DashboardItem)> {
         self.recorder.outlet.exhibits(&self.replays.plan)
     }
 

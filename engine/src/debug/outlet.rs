@@ -9,7 +9,7 @@ use weir_core::{
     event::{Batch, Key},
     fault::{RunError, guarded},
 };
-use weir_node::{Backlog, Behaviour, Collector, Exhibit, Link};
+use weir_node::{Backlog, Behaviour, Collector, DashboardItem, Link};
 
 use super::{position::Position, preview::keeps_its_fields};
 use crate::{
@@ -247,7 +247,7 @@ impl Outlet {
         self.printer.print(&printed.iter().collect::<Vec<_>>())
     }
 
-    pub fn exhibits(&self, plan: &Plan) -> Vec<(String, Exhibit)> {
+    pub fn exhibits(&self, plan: &Plan) -> Vec<(String, DashboardItem)> {
         self.collectors
             .iter()
             .map(|(intake, collector)| (plan.nodes[intake.node].id.clone(), collector.exhibit()))

@@ -27,12 +27,12 @@ pub struct Log {
     /// Entries wait here while the disk is busy, and then share one sync.
     unwritten: Mutex<Vec<Entry>>,
     disk: Option<Mutex<SegmentWriter>>,
-    shelf: Mutex<Shelf>,
+    state: Mutex<LogState>,
     has_room: Condvar,
 }
 
 #[derive(Default)]
-struct Shelf {
+struct LogState {
     summary: Summary,
     /// The most recent entries.
     entries: VecDeque<Arc<Entry>>,
@@ -47,7 +47,7 @@ struct Shelf {
 }
 
 /// Where an entry is.
-pub enum Found {
+pub enum EntryLocation {
     Here(Arc<Entry>),
     Earlier,
     NotYet,
@@ -74,7 +74,7 @@ impl Log {
     pub fn recorded(folder: &Path) -> io::Result<Log> {
         let tail = Tail::of(folder)?;
         let log = Log::new(tail.summary, Some(folder), None, false);
-        lock(&log.shelf).failure = tail.damage.map(RunError::new);
+        lock(&log.state).failure = tail.damage.map(RunError::new);
         Ok(log)
     }
 
@@ -85,7 +85,7 @@ impl Log {
             keeps,
             unwritten: Mutex::default(),
             disk: disk.map(Mutex::new),
-            shelf: Mutex::new(Shelf { first_unread: summary.length, summary, ..Shelf::default() }),
+            state: Mutex::new(LogState { first_unread: summary.length, summary, ..LogState::default() }),
             has_room: Condvar::new(),
         }
     }
@@ -97,7 +97,7 @@ impl Log {
         let mut disk = lock(disk);
         let entries = std::mem::take(&mut *lock(&self.unwritten));
         if !entries.is_empty()
-            && lock(&self.shelf).failure.is_none()
+            && lock(&self.state).failure.is_none()
             && let Err(error) = disk.append(&entries)
         {
             let folder = self.folder.as_deref().unwrap_or(Path::new("")).display();
@@ -107,107 +107,107 @@ impl Log {
     }
 
     fn publish(&self, entries: Vec<Entry>) -> Result<(), LinkError> {
-        let shelf = &mut *lock(&self.shelf);
-        if shelf.failure.is_some() {
+        let state = &mut *lock(&self.state);
+        if state.failure.is_some() {
             return Err(LinkError::Closed);
         }
         for entry in entries {
-            shelf.summary.add(&entry);
-            shelf.bytes += entry.bytes();
-            shelf.unread_bytes += entry.bytes();
-            shelf.entries.push_back(Arc::new(entry));
+            state.summary.add(&entry);
+            state.bytes += entry.bytes();
+            state.unread_bytes += entry.bytes();
+            state.entries.push_back(Arc::new(entry));
         }
-        while self.disk.is_some() && !self.keeps && shelf.bytes > MEMORY_BYTES && shelf.forget_first() {}
-        shelf.wake();
+        while self.disk.is_some() && !self.keeps && state.bytes > MEMORY_BYTES && state.forget_first() {}
+        state.wake();
         Ok(())
     }
 
     /// Runs fail with this once they have read all that came before.
     pub fn fail(&self, error: RunError) {
-        let shelf = &mut *lock(&self.shelf);
-        shelf.failure.get_or_insert(error);
-        shelf.wake();
+        let state = &mut *lock(&self.state);
+        state.failure.get_or_insert(error);
+        state.wake();
     }
 
     pub fn wake_on_news(&self, waker: &Arc<Unparker>) {
-        let wakers = &mut lock(&self.shelf).wakers;
+        let wakers = &mut lock(&self.state).wakers;
         wakers.retain(|waker| waker.strong_count() > 0);
         wakers.push(Arc::downgrade(waker));
     }
 
-    pub fn get(&self, number: u64) -> Result<Found, RunError> {
-        let shelf = &mut *lock(&self.shelf);
-        let Some(index) = number.checked_sub(shelf.first()) else { return Ok(Found::Earlier) };
-        let Some(entry) = shelf.entries.get(index as usize).cloned() else {
-            return shelf.failure.clone().map_or(Ok(Found::NotYet), Err);
+    pub fn get(&self, number: u64) -> Result<EntryLocation, RunError> {
+        let state = &mut *lock(&self.state);
+        let Some(index) = number.checked_sub(state.first()) else { return Ok(EntryLocation::Earlier) };
+        let Some(entry) = state.entries.get(index as usize).cloned() else {
+            return state.failure.clone().map_or(Ok(EntryLocation::NotYet), Err);
         };
-        self.count_as_read(shelf, number, &entry);
+        self.count_as_read(state, number, &entry);
         if !self.keeps {
-            shelf.forget_before(number + 1);
+            state.forget_before(number + 1);
         }
-        Ok(Found::Here(entry))
+        Ok(EntryLocation::Here(entry))
     }
 
     /// The entries in memory from this number on, and the number of the first. They don't count as read.
     pub fn kept_from(&self, number: u64) -> (u64, Vec<Arc<Entry>>) {
-        let shelf = lock(&self.shelf);
-        let first = number.max(shelf.first());
-        (first, shelf.entries.iter().skip((first - shelf.first()) as usize).cloned().collect())
+        let state = lock(&self.state);
+        let first = number.max(state.first());
+        (first, state.entries.iter().skip((first - state.first()) as usize).cloned().collect())
     }
 
     /// A run has taken this entry from the disk.
     pub fn note_read(&self, number: u64, entry: &Entry) {
-        self.count_as_read(&mut lock(&self.shelf), number, entry);
+        self.count_as_read(&mut lock(&self.state), number, entry);
     }
 
-    fn count_as_read(&self, shelf: &mut Shelf, number: u64, entry: &Entry) {
-        if number != shelf.first_unread {
+    fn count_as_read(&self, state: &mut LogState, number: u64, entry: &Entry) {
+        if number != state.first_unread {
             return;
         }
-        if shelf.unread_bytes >= ROOM_BYTES {
+        if state.unread_bytes >= ROOM_BYTES {
             self.has_room.notify_all();
         }
-        shelf.first_unread += 1;
-        shelf.unread_bytes -= entry.bytes();
+        state.first_unread += 1;
+        state.unread_bytes -= entry.bytes();
         if let Entry::Shed { records, .. } = *entry {
-            shelf.unread_shed -= records;
+            state.unread_shed -= records;
         }
     }
 
     /// Waits until less than `room` is unread. False if there is still more after `patience`.
     pub fn await_room(&self, room: usize, patience: Duration) -> bool {
-        let is_full = |shelf: &mut Shelf| shelf.unread_bytes >= room;
-        let waited = self.has_room.wait_timeout_while(lock(&self.shelf), patience, is_full);
+        let is_full = |state: &mut LogState| state.unread_bytes >= room;
+        let waited = self.has_room.wait_timeout_while(lock(&self.state), patience, is_full);
         !is_full(&mut waited.unwrap_or_else(PoisonError::into_inner).0)
     }
 
     pub fn unread_bytes(&self) -> usize {
-        lock(&self.shelf).unread_bytes
+        lock(&self.state).unread_bytes
     }
 
     pub fn bytes_in_memory(&self) -> usize {
-        lock(&self.shelf).bytes
+        lock(&self.state).bytes
     }
 
     pub fn summary(&self) -> Summary {
-        lock(&self.shelf).summary.clone()
+        lock(&self.state).summary.clone()
     }
 
     pub fn length(&self) -> u64 {
-        lock(&self.shelf).summary.length
+        lock(&self.state).summary.length
     }
 
     /// Counts records at once, though their entry may have to wait for room.
     pub fn count_shed(&self, records: u64) {
-        lock(&self.shelf).unread_shed += records;
+        lock(&self.state).unread_shed += records;
     }
 
     pub fn unread_shed(&self) -> u64 {
-        lock(&self.shelf).unread_shed
+        lock(&self.state).unread_shed
     }
 
     pub fn forget_before(&self, first_needed: u64) {
-        lock(&self.shelf).forget_before(first_needed);
+        lock(&self.state).forget_before(first_needed);
     }
 
     pub fn delete_before(&self, first_needed: u64) -> io::Result<()> {
@@ -215,7 +215,7 @@ impl Log {
     }
 }
 
-impl Shelf {
+impl LogState {
     fn first(&self) -> u64 {
         self.summary.length - self.entries.len() as u64
     }

@@ -14,7 +14,7 @@ use weir_node::Entry;
 
 use super::{
     segments::{Cursors, FORMAT, Segment, Tail, firsts, path_of},
-    tally::Tally,
+    tally::EntryCount,
 };
 
 /// What a repair has found.
@@ -65,7 +65,7 @@ impl Journal {
     /// Makes it readable from the entry `needed` on. Each damaged file is kept beside its repair.
     /// A journal of format 1 has no file until it has an entry, so it `may_be_bare`.
     pub fn repair(&self, needed: u64, may_be_bare: bool) -> io::Result<Option<Damage>> {
-        let (folder, tally) = (&self.0, Tally::read(&self.0));
+        let (folder, tally) = (&self.0, EntryCount::read(&self.0));
         let length = tally.unwrap_or(0).max(needed);
         let mut starts = firsts(folder)?;
         if starts.is_empty() {
@@ -96,7 +96,7 @@ impl Journal {
             let gaps = || (first..end).filter(|number| !salvage.entries.contains_key(number));
             if let Some(gap) = gaps().find(|gap| *gap >= needed).filter(|gap| salvage.can_be_read_again(*gap)) {
                 // The tally goes first, so that a crash in between shows no new loss.
-                Tally::open(folder, gap)?;
+                EntryCount::open(folder, gap)?;
                 starts[index + 1..].iter().rev().try_for_each(|later| fs::remove_file(path_of(folder, *later)))?;
                 salvage.write(&path, first..gap)?;
                 let story =

@@ -11,7 +11,7 @@ use weir_core::disk::frames::{self, Format, Frame, damaged, replace_file};
 use weir_core::disk::private;
 use weir_node::{Delivery, Entry};
 
-use super::tally::Tally;
+use super::tally::EntryCount;
 
 /// The first frame has the cursors so far, so that earlier files can be deleted. The others are entries, which since
 /// version 2 have their numbers, so that those after a damaged stretch can be placed.
@@ -112,7 +112,7 @@ impl Segment {
 impl Tail {
     pub fn of(folder: &Path) -> io::Result<Tail> {
         // The tally is read first, as a run may be adding to the journal.
-        let tally = Tally::read(folder).unwrap_or(0);
+        let tally = EntryCount::read(folder).unwrap_or(0);
         let shortfall = |length: u64| {
             (length < tally)
                 .then(|| format!("{} is damaged: it has lost its last {} entries", folder.display(), tally - length))
@@ -140,7 +140,7 @@ impl Tail {
 pub struct SegmentWriter {
     folder: PathBuf,
     file: Option<(File, u64)>,
-    tally: Tally,
+    tally: EntryCount,
     summary: Summary,
 }
 
@@ -158,7 +158,7 @@ impl SegmentWriter {
             file.seek(SeekFrom::End(0)).map(|length| (file, length))
         };
         let file = tail.file.as_ref().map(reopen).transpose()?.filter(|_| tail.version == FORMAT.version);
-        let tally = Tally::open(folder, tail.summary.length)?;
+        let tally = EntryCount::open(folder, tail.summary.length)?;
         Ok(SegmentWriter { folder: folder.to_owned(), file, tally, summary: tail.summary.clone() })
     }
 

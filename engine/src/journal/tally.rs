@@ -14,11 +14,11 @@ const NAME: &str = "tally";
 
 /// The count of a journal's entries. It is written after the entries are on the disk and is never synced itself, so it
 /// may be too low but never too high.
-pub struct Tally(File);
+pub struct EntryCount(File);
 
-impl Tally {
-    pub fn open(folder: &Path, entries: u64) -> io::Result<Tally> {
-        let mut tally = Tally(private::options().create(true).truncate(false).open(folder.join(NAME))?);
+impl EntryCount {
+    pub fn open(folder: &Path, entries: u64) -> io::Result<EntryCount> {
+        let mut tally = EntryCount(private::options().create(true).truncate(false).open(folder.join(NAME))?);
         tally.set(entries).map(|()| tally)
     }
 

@@ -11,7 +11,7 @@ use weir_core::{event::Micros, fault::RunError, pool::lock};
 use weir_node::{Entries, Entry, Link};
 
 use super::{
-    log::{Found, Log},
+    log::{EntryLocation, Log},
     segments::SegmentReader,
 };
 
@@ -108,13 +108,13 @@ impl Entries for Tape {
             return Ok(None);
         }
         let entry = match self.log.get(position.entries)? {
-            Found::NotYet => return Ok(None),
-            Found::Earlier => {
+            EntryLocation::NotYet => return Ok(None),
+            EntryLocation::Earlier => {
                 let entry = self.read_from_disk(position.entries, reader)?;
                 self.log.note_read(position.entries, &entry);
                 Arc::new(entry)
             }
-            Found::Here(entry) => {
+            EntryLocation::Here(entry) => {
                 *reader = None;
                 entry
             }

@@ -61,7 +61,7 @@ fn a_journal_cut_anywhere_goes_on_after_its_last_whole_entry() {
     for cut in (two..whole.len()).step_by(7) {
         // A crash during a write leaves the tally as it was before.
         fs::write(&path, &whole[..cut]).unwrap();
-        tally::Tally::open(&folder, 2).unwrap();
+        tally::EntryCount::open(&folder, 2).unwrap();
         let log = Log::on_disk(&folder, false).unwrap();
         assert_eq!((log.summary().cursors["lane"].clone(), log.link.take_warnings()), (b"1".into(), vec![]));
         log.append(Entry::End).unwrap();

@@ -2,7 +2,7 @@
 
 use weir_core::event::{Field, Schema};
 use weir_io::sources::Stdin;
-use weir_node::{Behaviour, Build, Kind, NodeKind, Surroundings};
+use weir_node::{Behaviour, Build, FileContext, Kind, NodeKind};
 
 use super::file::File;
 use crate::document::{Content, Entry, Quoting, Yaml};
@@ -18,7 +18,7 @@ pub struct Replaced<'a> {
     pub kind: &'static NodeKind,
     pub settings: &'a serde_json::Value,
     pub ports: &'a [String],
-    pub(super) around: &'a Surroundings,
+    pub(super) around: &'a FileContext,
 }
 
 impl Replaced<'_> {

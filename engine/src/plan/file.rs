@@ -3,7 +3,7 @@
 use std::{ops::Range, sync::Arc};
 
 use weir_core::fault::{Severity, TextError, did_you_mean};
-use weir_node::{Finding, Surroundings};
+use weir_node::{FileContext, Finding};
 
 use crate::document::{Content, Problem, SourceText, Yaml, parse};
 
@@ -17,7 +17,7 @@ const TOP_KEYS: [&str; 10] =
 pub struct File {
     pub source: Arc<SourceText>,
     pub tree: Yaml,
-    pub around: Surroundings,
+    pub around: FileContext,
     /// What goes before its nodes' ids: empty, or `parent/`.
     pub prefix: String,
 }
@@ -67,7 +67,7 @@ impl Problems {
 
 impl File {
     /// `None` if the text is no pipeline that this release can make anything of.
-    pub fn read(source: SourceText, around: Surroundings, prefix: String, problems: &mut Problems) -> Option<File> {
+    pub fn read(source: SourceText, around: FileContext, prefix: String, problems: &mut Problems) -> Option<File> {
         let source = Arc::new(source);
         let (tree, mistakes) = parse(&source.text);
         problems.0.extend(mistakes.into_iter().map(|mistake| Problem::new(&source, Severity::Error, mistake)));

@@ -6,7 +6,7 @@ use std::{
 };
 
 use weir_core::fault::Severity;
-use weir_node::{At, Behaviour, Build, Finding, Location, MAIN, NodeKind, PathUse, Surroundings};
+use weir_node::{At, Behaviour, Build, FileContext, Finding, Location, MAIN, NodeKind, PathUse};
 
 use super::{
     LoadedFrom,
@@ -161,7 +161,7 @@ impl Outline {
     }
 
     /// A path that a parent hands down whole is relative to where the parent would have found it.
-    fn surroundings(&self, node: usize, location: &Location, given: &[(String, Given)]) -> Surroundings {
+    fn surroundings(&self, node: usize, location: &Location, given: &[(String, Given)]) -> FileContext {
         let parent = self.file_of(node);
         let written = parent.tree.get("nodes").and_then(|nodes| nodes.get(&self.nodes[node].name)?.get("params"));
         let folder_of = |name: &str| {
@@ -170,7 +170,7 @@ impl Outline {
         };
         let anchored =
             |(name, _): &(String, Given)| (name.clone(), folder_of(name).unwrap_or(&parent.around.folder).clone());
-        Surroundings {
+        FileContext {
             params: Default::default(),
             folder: location.path.parent().map(Path::to_owned).unwrap_or_default(),
             param_folders: given.iter().map(anchored).collect(),

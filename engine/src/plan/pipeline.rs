@@ -12,7 +12,7 @@ use weir_core::{
     fault::{RunError, Severity, TextError},
     pool::{self, Pool},
 };
-use weir_node::{Kind, NodeKind, Resources, Surroundings};
+use weir_node::{FileContext, Kind, NodeKind, Resources};
 
 use super::{
     LoadedFrom, Plan, Wire, builder,
@@ -196,7 +196,7 @@ impl Pipeline {
     fn check(loaded_from: LoadedFrom, problems: &mut Problems) -> Pipeline {
         let (options, name, text) = (&loaded_from.options, name_of(&loaded_from.options), loaded_from.text.clone());
         let set = || loaded_from.recorded_params().chain(&options.params);
-        let around = Surroundings {
+        let around = FileContext {
             params: Default::default(),
             folder: loaded_from.folder(),
             param_folders: set().map(|(name, _)| (name.clone(), PathBuf::new())).collect(),

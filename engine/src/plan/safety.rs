@@ -123,7 +123,7 @@ fn check_files(outline: &Outline, built: &[Built], problems: &mut Problems) {
     }
     for (node, declared) in nodes() {
         let overwritten = declared.files_written.iter().find_map(|(at, path)| Some((at, claims.user_of(path)?)));
-        let mut made = declared.files_written.iter().chain(&declared.uses.shared).chain(&declared.uses.foreseen);
+        let mut made = declared.files_written.iter().chain(&declared.uses.shared).chain(&declared.uses.will_write);
         if let Some((at, user)) = overwritten {
             refuse(node, at, format!("this would overwrite a file that {user}"), None);
         } else if let Some((at, source)) = made.find_map(|(at, path)| Some((at, claims.reader_of(path)?))) {
@@ -155,7 +155,7 @@ fn tell_of_own_files(built: &[Built]) {
         let named = declared().flat_map(|declared| declared.files_written.iter().chain(&declared.uses.shared));
         let named: HashSet<PathBuf> = named.map(|(_, path)| real(path)).collect();
         let parts: HashSet<PathBuf> =
-            declared().flat_map(|declared| &declared.uses.foreseen).map(|(_, path)| shape(path)).collect();
+            declared().flat_map(|declared| &declared.uses.will_write).map(|(_, path)| shape(path)).collect();
         _ = own_files.set(Box::new(move |path| named.contains(&real(path)) || parts.contains(&shape(path))));
     }
 }

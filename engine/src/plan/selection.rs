@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use weir_core::{
     event::{Batch, GroupKey, GroupKeys, KeyMap},
     expr::{Interest, Span},
-    pool::warm_at,
+    pool::prefetch_at,
 };
 use weir_node::Behaviour;
 
@@ -68,7 +68,7 @@ impl SharedIndex {
         for first in (0..events.len()).step_by(SOUGHT_TOGETHER) {
             for (claims, row) in found.iter_mut().zip(first..events.len()) {
                 *claims = self.claims.get(keys.get(row)).map_or(&[], Vec::as_slice);
-                warm_at(claims, 0);
+                prefetch_at(claims, 0);
             }
             for (claims, row) in found.iter().zip(first..events.len()) {
                 for Claim { sharer, span } in *claims {

@@ -9,17 +9,17 @@ use weir_core::{
 };
 use weir_node::{Feed, HeldBack, Outage, Outputs, Port, Supply};
 
-use super::{checkpoint::SavedSource, step::Outcome};
+use super::{checkpoint::SavedSource, step::NodeResult};
 use crate::journal::Tape;
 
 pub struct Intake {
     pub node: usize,
     pub rank: u16,
     feed: Box<dyn Feed>,
-    /// Set for a live source.
+    /// The source's position in its journal, if it is live.
     pub tape: Option<Arc<Tape>>,
     pub meter: Meter,
-    /// By port.
+    /// For each port, the events that the source has supplied and no step has taken.
     pub waiting: Vec<Batch>,
     /// No key up to this one will be supplied any more.
     pub through: Key,
@@ -88,12 +88,12 @@ impl Intake {
         self.next_key().is_none() && self.feed.live().is_some_and(|live| live.has_stopped)
     }
 
-    /// `None` unless it has had some.
+    /// The source's outages, or `None` if it has had none.
     pub fn outages(&self) -> Option<Arc<Vec<Outage>>> {
         self.feed.live().map(|live| live.outages).filter(|outages| !outages.is_empty()).cloned()
     }
 
-    /// With the events that wait for other sources.
+    /// What the source is holding back, counting the events that wait here for other sources.
     pub fn held_back(&self) -> Option<HeldBack> {
         let waiting: usize = self.waiting.iter().map(Batch::len).sum();
         self.feed.held_back().map(|held| HeldBack { events: held.events + waiting as u64, ..held })
@@ -165,7 +165,7 @@ impl Intake {
     }
 
     /// Takes the events up to and including `through`.
-    pub fn take(&mut self, through: Key, ports: usize) -> Outcome {
+    pub fn take(&mut self, through: Key, ports: usize) -> NodeResult {
         let mut outputs = Outputs::none(ports);
         for (waiting, taken) in self.waiting.iter_mut().zip(&mut outputs.batches) {
             let count = waiting.keys().partition_point(|key| *key <= through);
@@ -178,6 +178,6 @@ impl Intake {
         if std::mem::take(&mut self.is_fresh) {
             self.latency = busy;
         }
-        Outcome { outputs, busy, latency: self.latency, ..Outcome::default() }
+        NodeResult { outputs, busy, latency: self.latency, ..NodeResult::default() }
     }
 }

@@ -8,7 +8,7 @@ use weir_node::{Behaviour, ERRORS, Timings};
 
 use super::{
     NodeReport, PortReport,
-    step::{Outcome, Step},
+    step::{NodeResult, Step},
 };
 use crate::plan::{Plan, PlanNode, Wire};
 
@@ -149,7 +149,7 @@ impl Metrics {
 }
 
 impl NodeMetrics {
-    fn record(&mut self, node: &PlanNode, outcome: &Outcome) {
+    fn record(&mut self, node: &PlanNode, outcome: &NodeResult) {
         let mut events_out = 0;
         for (port, batch) in self.report.ports.iter_mut().zip(&outcome.outputs.batches) {
             let Some(batch) = batch else { continue };

@@ -19,7 +19,8 @@ fn spent_journal(saved: &SavedNode, node: &PlanNode) -> Option<(u16, u64)> {
 }
 
 impl Checkpoint {
-    /// Has such sources begin again, and names their journals, which must begin again too. It must fit the plan.
+    /// Makes the sources whose standard input has ended begin again, and returns their journals, which must begin again
+    /// too. The checkpoint must fit the plan.
     pub(crate) fn reopen(&mut self, plan: &Plan) -> Vec<(u16, u64)> {
         let mut journals = Vec::new();
         for part in parts(plan) {

@@ -8,7 +8,8 @@ use weir_node::{ERRORS, HeldBack, LATE, Latency, LinkStatus, NodeKind, SendingRe
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
-    /// In the order that events flow. A sub-pipeline appears as its nodes, and a bypassed node not at all.
+    /// A report for each node, in the order that events flow. A sub-pipeline appears as its nodes, and a bypassed node
+    /// not at all.
     pub nodes: Vec<NodeReport>,
     /// Events from all ports of all sources.
     pub events_read: u64,
@@ -54,7 +55,7 @@ pub struct NodeReport {
     pub shed: u64,
     /// How many events a live source has passed on out of order, since they came too late or from too far ahead.
     pub displaced: u64,
-    /// Set for a live source.
+    /// What the node is holding back, if it is a live source.
     pub held_back: Option<HeldBack>,
     /// Whether it is a live source that others are waiting for, being over three seconds behind them in event time.
     pub holds_time_back: bool,

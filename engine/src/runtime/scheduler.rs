@@ -20,22 +20,22 @@ use super::{
     Lineage, blame,
     stage::{self, Memory, Prepared},
     stateful::Turn,
-    step::{Outcome, Step},
+    step::{NodeResult, Step},
 };
 use crate::plan::{Plan, SharedIndex};
 
 /// A turn with fewer events than this is over sooner than another thread could pick it up.
 const EVENTS_WORTH_A_THREAD: usize = 64;
-/// So many such turns together are worth one.
+/// This many small turns together are worth handing to another thread.
 const SMALL_JOBS_WORTH_A_THREAD: usize = 64;
 
 pub struct Scheduler {
     pub plan: Arc<Plan>,
     pub pool: Pool,
-    /// By node.
+    /// The lineage of each node.
     pub lineages: Vec<Lineage>,
     lanes: Vec<Lane>,
-    /// By node, the node at the end of each wire that leaves it.
+    /// For each node, the node at the end of each wire that leaves it.
     consumers: Vec<Vec<usize>>,
     live_sources_upstream: Vec<Vec<usize>>,
     is_muted: bool,
@@ -114,14 +114,14 @@ impl Scheduler {
     }
 
     /// Sends a step on its way, given what each source puts into it.
-    pub fn launch(self: &Arc<Self>, step: &Arc<Step>, sources: Vec<(usize, Outcome)>) {
+    pub fn launch(self: &Arc<Self>, step: &Arc<Step>, sources: Vec<(usize, NodeResult)>) {
         let is_unfed = |node: &&usize| {
             self.plan.nodes[**node].wires().next().is_none() && sources.iter().all(|(source, _)| source != *node)
         };
         let mut jobs: Vec<Job> =
             step.part.nodes.iter().filter(is_unfed).map(|node| Job::Prepare(step.clone(), *node)).collect();
         for (node, outcome) in sources {
-            self.finish(step, node, Outcome { ended_at: step.bounds.input_ended_at, ..outcome }, &mut jobs);
+            self.finish(step, node, NodeResult { ended_at: step.bounds.input_ended_at, ..outcome }, &mut jobs);
         }
         // The launching thread is needed to read input, so it keeps only what is trivial.
         let is_large =
@@ -160,7 +160,8 @@ impl Scheduler {
         }
     }
 
-    /// For a node that shares an index, this deals out the events if no other has yet.
+    /// How many events a job will handle. For a node that shares an index, this sorts the events into it if no other
+    /// node has yet.
     fn events_in(&self, job: &Job) -> usize {
         let (step, node) = match job {
             Job::Prepare(step, node) => (step, *node),
@@ -240,9 +241,9 @@ impl Scheduler {
         } else {
             prepared.and_then(|prepared| Memory::None.commit(prepared, turn))
         };
-        let outcome =
-            result.unwrap_or_else(|error| Outcome { failure: Some(error.in_node(&node.id)), ..Outcome::default() });
-        let outcome = Outcome {
+        let outcome = result
+            .unwrap_or_else(|error| NodeResult { failure: Some(error.in_node(&node.id)), ..NodeResult::default() });
+        let outcome = NodeResult {
             events_in: events,
             ended_at: if outcome.entries.is_some() { outcome.ended_at } else { input_ended_at },
             busy: busy + meter.take(),
@@ -253,7 +254,7 @@ impl Scheduler {
         self.finish(&step, index, outcome, jobs);
     }
 
-    fn finish(&self, step: &Arc<Step>, node: usize, outcome: Outcome, jobs: &mut Vec<Job>) {
+    fn finish(&self, step: &Arc<Step>, node: usize, outcome: NodeResult, jobs: &mut Vec<Job>) {
         if step.finish(node, outcome) {
             // The run may have been dropped, and then nobody waits.
             let _ = self.step_finished.send(());

@@ -8,7 +8,7 @@ use weir_node::{Behaviour, Encoded, Forward, Inputs, Outputs, Readers, Transform
 use super::{
     outbox::Outbox,
     stateful::{Stateful, Turn},
-    step::{Outcome, Step},
+    step::{NodeResult, Step},
 };
 use crate::plan::{Plan, PlanNode};
 
@@ -21,7 +21,7 @@ pub enum Memory {
 
 /// The result of the part that can run in any order.
 pub enum Prepared {
-    Done(Box<Outcome>),
+    Done(Box<NodeResult>),
     Events(Option<Arc<Work>>),
     /// A sink's first input, that input as bytes, its other inputs, and when the step began.
     Bytes(Box<Batch>, Encoded, Vec<Batch>, Instant),
@@ -44,7 +44,7 @@ pub fn prepare(step: &Step, plan: &Plan, index: usize, events: usize, is_muted: 
                 let readers = Readers { is_wired: &node.is_wired, is_observed: step.is_observed };
                 Forward::run(&**transform, &step.events_on(&node.inputs[0]), readers, node.errors_port(), first_arrival)
             });
-            Prepared::Done(Box::new(Outcome { outputs, ..Outcome::default() }))
+            Prepared::Done(Box::new(NodeResult { outputs, ..NodeResult::default() }))
         }
         Behaviour::Sink(sink) if events > 0 && !is_muted => {
             let input = step.events_on(&node.inputs[0]);
@@ -75,18 +75,18 @@ fn transform_selected(transform: &dyn Transform, step: &Step, node: &PlanNode, p
 }
 
 impl Memory {
-    /// The part that runs for one step after another.
-    pub fn commit(&mut self, prepared: Prepared, turn: Turn<'_>) -> Result<Outcome, RunError> {
+    /// Does the part of a node's work that must take the steps in order.
+    pub fn commit(&mut self, prepared: Prepared, turn: Turn<'_>) -> Result<NodeResult, RunError> {
         match (self, prepared) {
             (Memory::Operator(state), Prepared::Events(work)) => state.step(work, turn),
             (Memory::Writer(writer), Prepared::Bytes(events, encoded, others, began)) => {
-                writer.write_since(began, &events, encoded, &others).map(|()| Outcome::default())
+                writer.write_since(began, &events, encoded, &others).map(|()| NodeResult::default())
             }
             (_, Prepared::Bytes(events, encoded, ..)) => {
-                Ok(Outcome { printed: Some((*events, encoded)), ..Outcome::default() })
+                Ok(NodeResult { printed: Some((*events, encoded)), ..NodeResult::default() })
             }
             (_, Prepared::Done(outcome)) => Ok(*outcome),
-            (_, Prepared::Events(_)) => Ok(Outcome::default()),
+            (_, Prepared::Events(_)) => Ok(NodeResult::default()),
         }
     }
 }

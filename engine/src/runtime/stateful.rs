@@ -16,7 +16,7 @@ use weir_node::{AnyOperator, GroupState, Outages, StateTable, StepTimes, Work, a
 use super::{
     memory_limit::MemoryLimit,
     saved_operator::{SavedGroup, SavedOperator},
-    step::{Bounds, Outcome},
+    step::{Bounds, NodeResult},
 };
 use crate::plan::PlanNode;
 
@@ -183,7 +183,7 @@ impl Stateful {
         })
     }
 
-    pub fn step(&mut self, work: Option<Arc<Work>>, turn: Turn<'_>) -> Result<Outcome, RunError> {
+    pub fn step(&mut self, work: Option<Arc<Work>>, turn: Turn<'_>) -> Result<NodeResult, RunError> {
         let times = StepTimes {
             starts_at: self.tally.joins_at.or(turn.bounds.starts_at).filter(|_| !self.tally.has_started),
             through: turn.bounds.through,
@@ -204,7 +204,7 @@ impl Stateful {
             let next_deadline = self.next_deadline();
             if next_deadline.is_none_or(|moment| moment.key() > times.through) {
                 self.evict_if_told(&turn.pool)?;
-                return Ok(Outcome { next_deadline, entries: Some(self.entries()), ..Outcome::default() });
+                return Ok(NodeResult { next_deadline, entries: Some(self.entries()), ..NodeResult::default() });
             }
         }
 
@@ -237,12 +237,12 @@ impl Stateful {
         self.evict_if_told(&turn.pool)?;
         let input = work.as_ref().map(|work| &work.inputs.batches()[0]);
         let next_deadline = self.next_deadline();
-        Ok(Outcome {
+        Ok(NodeResult {
             outputs: assemble(&turn.node.ports, input, emitted, self.groups.len() > 1),
             ended_at: self.tally.busy_until.filter(|_| next_deadline.is_none()),
             next_deadline,
             entries: Some(self.entries()),
-            ..Outcome::default()
+            ..NodeResult::default()
         })
     }
 

@@ -18,7 +18,7 @@ use crate::plan::{Buckets, Plan, PlanInput, PlanNode, Wire};
 
 /// Nodes that share a clock, because wires or the standard output connect them.
 pub struct Part {
-    /// In the plan's order.
+    /// The indices of the nodes, in the plan's order.
     pub nodes: Vec<usize>,
 }
 
@@ -27,7 +27,7 @@ pub struct Part {
 pub struct Bounds {
     /// The event time at which it begins.
     pub from: Micros,
-    /// It holds every key after the last step's, up to and including this one.
+    /// The step holds every key after the previous step's, up to and including this one.
     pub through: Key,
     /// The time of the first event, in the first step.
     pub starts_at: Option<Micros>,
@@ -47,23 +47,24 @@ pub struct Step {
     pub(super) first_arrivals: Option<Vec<u64>>,
     /// Whether anyone may look at the events of ports that have no wire.
     pub(super) is_observed: bool,
-    /// By source, for those that have had any.
+    /// The outages of each source that has had any, with the index of its node.
     pub(super) outages: Vec<(usize, Arc<Vec<Outage>>)>,
-    /// By the plan's indexes, each made by the first node that needs it.
+    /// This step's events as each of the plan's shared indexes sorts them. Each is made by the first node that needs
+    /// it.
     buckets: Vec<OnceLock<Buckets>>,
-    /// By the plan's nodes, though only the part's are used.
+    /// A cell for each node of the plan, though only those of this step's part are used.
     cells: Vec<Cell>,
     unfinished: AtomicUsize,
 }
 
 struct Cell {
     unfinished_wires: AtomicUsize,
-    outcome: OnceLock<Box<Outcome>>,
+    outcome: OnceLock<Box<NodeResult>>,
 }
 
 /// What one node did in one step.
 #[derive(Default)]
-pub struct Outcome {
+pub struct NodeResult {
     pub outputs: Outputs,
     pub events_in: usize,
     /// Once the node will never emit again: the last instant at which it could.
@@ -71,13 +72,13 @@ pub struct Outcome {
     pub next_deadline: Option<Moment>,
     pub entries: Option<u64>,
     pub busy: Duration,
-    /// From when its input was complete until its output was.
+    /// The time from when the node's input was complete until its output was.
     pub latency: Duration,
-    /// From the step's beginning until the node was done.
+    /// The time from the step's beginning until the node was done.
     pub age: Duration,
-    /// For the standard output.
+    /// The events that the node has for the standard output, and their bytes.
     pub printed: Option<(Batch, Encoded)>,
-    /// Its own failure, or one upstream or in an earlier step, after which it does nothing.
+    /// The node's own failure, or one upstream or in an earlier step, after which the node does nothing.
     pub failure: Option<RunError>,
 }
 
@@ -112,7 +113,7 @@ impl Step {
     }
 
     /// Records a node's outcome. True if it was the last node.
-    pub(super) fn finish(&self, node: usize, outcome: Outcome) -> bool {
+    pub(super) fn finish(&self, node: usize, outcome: NodeResult) -> bool {
         self.cells[node].outcome.get_or_init(|| Box::new(outcome));
         self.unfinished.fetch_sub(1, Ordering::AcqRel) == 1
     }
@@ -127,12 +128,12 @@ impl Step {
     }
 
     /// `None` for a node that hasn't finished, or is in another part.
-    pub fn outcome(&self, node: usize) -> Option<&Outcome> {
+    pub fn outcome(&self, node: usize) -> Option<&NodeResult> {
         self.cells[node].outcome.get().map(Box::as_ref)
     }
 
     /// The finished nodes, in the plan's order.
-    pub fn outcomes(&self) -> impl Iterator<Item = (usize, &Outcome)> {
+    pub fn outcomes(&self) -> impl Iterator<Item = (usize, &NodeResult)> {
         self.part.nodes.iter().filter_map(|node| Some((*node, self.outcome(*node)?)))
     }
 

@@ -5,7 +5,7 @@ mod chart;
 use std::{collections::HashMap, sync::Arc};
 
 use egui::{Align, Label, Layout, Margin, Rect, RichText, ScrollArea, Sense, Ui, UiBuilder, vec2};
-use weir_engine::studio::{Exhibit, LatestEvents};
+use weir_engine::studio::{DashboardItem, LatestEvents};
 
 use self::chart::ChartCard;
 use crate::{
@@ -67,7 +67,7 @@ impl Dashboard {
         self.tables.values().any(|table| table.job.is_running())
     }
 
-    fn card(&mut self, ui: &mut Ui, editor: &Editor, id: &str, exhibit: &Exhibit) {
+    fn card(&mut self, ui: &mut Ui, editor: &Editor, id: &str, exhibit: &DashboardItem) {
         let t = tokens(ui);
         let rect = ui.max_rect();
         let node = Item::Node(id.split('/').next().unwrap_or_default().to_owned());
@@ -84,14 +84,14 @@ impl Dashboard {
         }
         let body = rect.with_min_y(rect.top() + 32.0).shrink(1.0);
         let (title, shows_clock) = match exhibit {
-            Exhibit::Chart(chart) => {
+            DashboardItem::Chart(chart) => {
                 let card = self.charts.entry(id.to_owned()).or_default();
                 if card.zoom.is_some() && widgets::quiet_button(&mut head, "corners-out", "Show all").clicked() {
                     card.zoom = None;
                 }
                 (chart.title(), card.show(ui, body, chart, editor))
             }
-            Exhibit::Table(table) => {
+            DashboardItem::Table(table) => {
                 let mut ui = ui.new_child(UiBuilder::new().max_rect(body.shrink2(vec2(11.0, 6.0))));
                 self.tables.entry(id.to_owned()).or_default().show(&mut ui, table);
                 if table.is_partial {

@@ -2,7 +2,7 @@
 
 use egui::{Event, Key, Modifiers, PointerButton, Pos2, vec2};
 use serde_json::json;
-use weir_engine::studio::Exhibit;
+use weir_engine::studio::DashboardItem;
 
 use super::{CHAIN, User};
 
@@ -205,7 +205,9 @@ fn the_dashboard_fills_once_while_muted_and_its_charts_hover_zoom_and_seek() {
     assert!(user.sees("amount: 30"), "nothing else is left to point at");
     ["Show all", "Play"].into_iter().for_each(|name| user.click(name));
     let snapshot = user.editor().run.snapshot().unwrap();
-    let Some((_, Exhibit::Table(table))) = snapshot.exhibits.iter().find(|(id, _)| id == "latest") else { panic!() };
+    let Some((_, DashboardItem::Table(table))) = snapshot.exhibits.iter().find(|(id, _)| id == "latest") else {
+        panic!()
+    };
     let rows: Vec<&str> = table.rows.iter().map(|(_, json)| &**json).collect();
     assert_eq!(
         (table.total, rows),

@@ -11,7 +11,7 @@ use arrow_array::{
 use arrow_buffer::NullBuffer;
 
 use super::{Pick, Type, Value, json};
-use crate::pool::warm;
+use crate::pool::prefetch;
 
 /// The values of one field. Cloning and slicing share the data.
 #[derive(Clone, Debug)]
@@ -121,12 +121,12 @@ impl Column {
     /// Prefetches the values of these rows into the processor's cache.
     #[inline]
     #[doc(hidden)]
-    pub fn warm(&self, rows: impl Iterator<Item = usize>) {
+    pub fn prefetch(&self, rows: impl Iterator<Item = usize>) {
         match self {
             Column::Bool(_) => {}
-            Column::Int(array) | Column::Timestamp(array) => rows.for_each(|row| warm(&array.values()[row])),
-            Column::Float(array) => rows.for_each(|row| warm(&array.values()[row])),
-            Column::String(array) | Column::Json(array) => rows.for_each(|row| warm(&array.views()[row])),
+            Column::Int(array) | Column::Timestamp(array) => rows.for_each(|row| prefetch(&array.values()[row])),
+            Column::Float(array) => rows.for_each(|row| prefetch(&array.values()[row])),
+            Column::String(array) | Column::Json(array) => rows.for_each(|row| prefetch(&array.views()[row])),
         }
     }
 

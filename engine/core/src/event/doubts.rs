@@ -7,7 +7,7 @@ use arrow_buffer::ScalarBuffer;
 use super::{Batch, Key};
 use crate::{
     chance::{Chance, Doubt, Noises, Probability, Subject, Variable},
-    pool::warm,
+    pool::prefetch,
 };
 
 #[derive(Clone, Debug)]
@@ -63,11 +63,11 @@ impl Batch {
 
     /// Prefetches the chances of these rows into the processor's cache.
     #[inline]
-    pub fn warm_chances(&self, rows: impl Iterator<Item = usize>) {
+    pub fn prefetch_chances(&self, rows: impl Iterator<Item = usize>) {
         match &self.doubts {
             None => {}
-            Some(Doubts::Independent(each)) => rows.for_each(|row| warm(&each[row])),
-            Some(Doubts::Each(each, first)) => rows.for_each(|row| warm(&each[first + row])),
+            Some(Doubts::Independent(each)) => rows.for_each(|row| prefetch(&each[row])),
+            Some(Doubts::Each(each, first)) => rows.for_each(|row| prefetch(&each[first + row])),
         }
     }
 

@@ -4,7 +4,7 @@ use hashbrown::{HashTable, hash_table::Entry};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::GroupKey;
-use crate::pool::warm;
+use crate::pool::prefetch;
 
 /// A hash map from group keys whose hash order cannot be seen, so it cannot reach a result or a checkpoint.
 #[derive(Clone, Debug)]
@@ -38,10 +38,10 @@ impl<V> KeyMap<V> {
 
     /// Prefetches the entry that this key's hash points to, if there is one.
     #[inline]
-    pub fn warm(&self, key: &[u8]) {
+    pub fn prefetch(&self, key: &[u8]) {
         let bucket = self.0.iter_hash_buckets(GroupKey::seeded_hash(key)).next();
         if let Some(entry) = bucket.and_then(|bucket| self.0.get_bucket(bucket)) {
-            warm(entry);
+            prefetch(entry);
         }
     }
 

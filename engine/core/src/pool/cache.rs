@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 /// Asks for memory that will soon be read. It changes no result, and does nothing on other processors than x86-64.
 #[inline(always)]
 #[allow(unsafe_code)]
-pub fn warm<T>(value: &T) {
+pub fn prefetch<T>(value: &T) {
     const LINE_BYTES: usize = 64;
     let start = std::ptr::from_ref(value).cast::<i8>();
     let size = size_of::<T>();
@@ -23,11 +23,11 @@ pub fn warm<T>(value: &T) {
     }
 }
 
-/// Warms an item, or the last one if there is none at `index`, so that the caller needn't branch on that.
+/// Prefetches an item, or the last one if there is none at `index`, so that the caller needn't branch on that.
 #[inline(always)]
-pub fn warm_at<T>(items: &[T], index: usize) {
+pub fn prefetch_at<T>(items: &[T], index: usize) {
     if let Some(last) = items.len().checked_sub(1) {
-        warm(&items[index.min(last)]);
+        prefetch(&items[index.min(last)]);
     }
 }
 

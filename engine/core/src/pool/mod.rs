@@ -14,7 +14,7 @@ use std::{
 
 use crossbeam::channel::{Receiver, Sender, select_biased, unbounded};
 
-pub use cache::{push_in_place, warm, warm_at};
+pub use cache::{prefetch, prefetch_at, push_in_place};
 pub use meter::Meter;
 pub use task::Task;
 
@@ -109,7 +109,7 @@ impl Pool {
     }
 
     /// Queues work for later use, such as decoding the next chunk. It runs when nothing urgent is waiting.
-    pub fn prefetch<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Task<T> {
+    pub fn spawn_ahead<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Task<T> {
         let (task, run) = Task::new(self.clone(), job);
         if self.threads() > 1 {
             let _ = self.shared.ahead.send(run);
@@ -173,7 +173,7 @@ mod tests {
         for threads in [1, 2, 5] {
             let pool = Pool::new(threads);
             let inner = pool.clone();
-            let tasks: Vec<_> = (0..20).map(|n| pool.prefetch(move || n * 2)).collect();
+            let tasks: Vec<_> = (0..20).map(|n| pool.spawn_ahead(move || n * 2)).collect();
             let sums = pool.map((0..20).collect(), move |n: u64| inner.map(vec![n, n], |x| x).iter().sum::<u64>());
             assert_eq!(tasks.into_iter().map(|task| task.wait()).collect::<Vec<u64>>(), sums);
         }
@@ -182,7 +182,7 @@ mod tests {
     #[test]
     fn a_panic_reaches_the_thread_that_waits() {
         let pool = Pool::new(3);
-        let task = pool.prefetch(|| panic!("inside"));
+        let task = pool.spawn_ahead(|| panic!("inside"));
         assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| task.wait())).is_err());
         assert_eq!(pool.map(vec![1, 2, 3], |n| n + 1), [2, 3, 4]);
     }

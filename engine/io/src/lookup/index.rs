@@ -33,7 +33,7 @@ impl Criterion {
 pub struct Index(KeyMap<SmallVec<[u32; 4]>>);
 
 impl Index {
-    /// Also gives the first key that is in more than one row.
+    /// Indexes a table's rows by these columns. It also returns the first key that is in more than one row.
     pub fn of(columns: &[Column], rows: usize) -> (Index, Option<GroupKey>) {
         let (keys, mut index, mut repeated) = (GroupKeys::of(columns, rows), Index::default(), None);
         for row in (0..rows).filter(|row| columns.iter().all(|column| !column.get(*row).is_null())) {

@@ -25,7 +25,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// For a lookup in a file.
+    /// Reports an error for each database setting that is given, in a lookup that reads a file.
     pub fn refuse_all(&self, cx: &mut Build<'_>) {
         if self.url.is_some() {
             cx.error("url", "give either `path` or `url`");

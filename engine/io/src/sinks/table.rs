@@ -10,7 +10,7 @@ use weir_core::{
     fault::RunError,
 };
 use weir_node::{
-    Behaviour, Build, Category, Collector, Encoded, Exhibit, Grouping, Kind, LatestEvents, Sink, SinkContext,
+    Behaviour, Build, Category, Collector, DashboardItem, Encoded, Grouping, Kind, LatestEvents, Sink, SinkContext,
     SinkWriter, Takes, WritesTo, setting::FieldName,
 };
 
@@ -150,7 +150,7 @@ impl Collector for LatestRows {
         self.exhibit.take();
     }
 
-    fn exhibit(&self) -> Exhibit {
+    fn exhibit(&self) -> DashboardItem {
         let make = || {
             let mut rows: Vec<_> = self.rows.iter().collect();
             if !self.plan.by.is_empty() {
@@ -167,6 +167,6 @@ impl Collector for LatestRows {
                 is_partial: self.is_partial,
             })
         };
-        Exhibit::Table(self.exhibit.get_or_init(make).clone())
+        DashboardItem::Table(self.exhibit.get_or_init(make).clone())
     }
 }

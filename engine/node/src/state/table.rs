@@ -6,7 +6,7 @@ use hashbrown::HashTable;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use weir_core::{
     event::{GroupKey, KeyMap},
-    pool::warm,
+    pool::prefetch,
 };
 
 use super::{
@@ -191,7 +191,7 @@ impl<V: Stored> Table<V> {
     pub fn prefetch(&self, key: &[u8]) -> usize {
         let number = self.index.find(GroupKey::seeded_hash(key), |_| true).map_or(0, |number| *number as usize);
         if let Some(entry) = self.entries.get(number) {
-            warm(entry);
+            prefetch(entry);
         }
         number
     }
@@ -312,7 +312,9 @@ impl<V: Stored> AnyTable for Table<V> {
         // Changed entries lie far apart, so they are fetched several at a time.
         let mut coming = Vec::new();
         loop {
-            coming.extend(unsaved.by_ref().take(32).map(|number| &self.entries[number]).inspect(|entry| warm(*entry)));
+            coming.extend(
+                unsaved.by_ref().take(32).map(|number| &self.entries[number]).inspect(|entry| prefetch(*entry)),
+            );
             if coming.is_empty() {
                 break;
             }

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use weir_core::{
     event::Moment,
-    pool::{push_in_place, warm},
+    pool::{prefetch, push_in_place},
 };
 
 /// Timers in the order they fire: by moment, then in the order they were set.
@@ -117,8 +117,8 @@ impl<T> Timers<T> {
 
     /// Has the processor fetch these of the [queued](Self::queued) timers.
     #[inline]
-    pub fn warm(&self, places: Range<usize>) {
-        self.queued(places).for_each(warm);
+    pub fn prefetch(&self, places: Range<usize>) {
+        self.queued(places).for_each(prefetch);
     }
 
     /// Drops the timers that `stands` refuses, such as those that were cancelled.

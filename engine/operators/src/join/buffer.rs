@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use weir_core::{
     event::{EventRef, GroupKey, Micros, Moment},
-    pool::{push_in_place, warm},
+    pool::{prefetch, push_in_place},
 };
 use weir_node::state::{AnyTable, Queue, Records, Table, Tables, version1};
 
@@ -111,17 +111,17 @@ impl Buffer {
 
     /// Has the processor fetch the bucket of a key that will soon come.
     #[inline]
-    pub fn warm_bucket(&self, hash: NonZeroU32) {
-        self.chains.head(hash).inspect(|head| warm(*head));
+    pub fn prefetch_bucket(&self, hash: NonZeroU32) {
+        self.chains.head(hash).inspect(|head| prefetch(*head));
     }
 
     /// Has the processor fetch the newest event of that bucket.
     #[inline]
-    pub fn warm_chain(&self, hash: NonZeroU32) {
+    pub fn prefetch_chain(&self, hash: NonZeroU32) {
         let place = self.chains.head(hash).map_or(u32::MAX, |head| head.wrapping_sub(self.chains.oldest)) as usize;
         if let Some((link, held)) = self.chains.links.get(place).zip(self.events.get(place)) {
-            warm(link);
-            warm(held);
+            prefetch(link);
+            prefetch(held);
         }
     }
 

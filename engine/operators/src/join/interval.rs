@@ -114,14 +114,14 @@ impl Operator for IntervalJoin {
 
     #[inline]
     fn prefetch(&self, Buffers(buffers): &mut Buffers, prepared: &Prepared, events: &mut [Arrival]) {
-        prepared.warm(events);
+        prepared.prefetch(events);
         let mut hashes = [None; PREFETCHED];
         for (event, hash) in events.iter().zip(&mut hashes) {
             let hash = *hash.insert(short_hash(prepared.key(event.input, event.row)));
-            buffers.iter().for_each(|buffer| buffer.warm_bucket(hash));
+            buffers.iter().for_each(|buffer| buffer.prefetch_bucket(hash));
         }
         for (event, hash) in events.iter().zip(hashes.into_iter().flatten()) {
-            buffers[1 - event.input].warm_chain(hash);
+            buffers[1 - event.input].prefetch_chain(hash);
         }
     }
 

@@ -129,7 +129,7 @@ impl Keyed for Prepared {
 impl Prepared {
     /// Has the processor fetch what [`Prepared::keep`] will read.
     #[inline]
-    pub fn warm(&self, events: &[Arrival]) {
+    pub fn prefetch(&self, events: &[Arrival]) {
         // Which side comes next can't be foreseen, so the rows are dealt out without branching on it.
         let (mut rows, mut counts) = ([[0; PREFETCHED]; 2], [0; 2]);
         for event in events {
@@ -137,7 +137,7 @@ impl Prepared {
             counts[event.input] += 1;
         }
         for ((side, rows), count) in self.0.iter().zip(&rows).zip(counts) {
-            side.kept.iter().for_each(|column| column.warm(rows[..count].iter().copied()));
+            side.kept.iter().for_each(|column| column.prefetch(rows[..count].iter().copied()));
         }
     }
 

@@ -38,7 +38,7 @@ pub trait Learner: Send + Sync + 'static {
 /// What a learner makes of one event.
 pub struct Verdict<'m> {
     added: [Value<'m>; 4],
-    /// Set if the event leaves by `rest`. The words are there only when tracing.
+    /// Why the event leaves by `rest`, if it does. The text is empty unless tracing is on.
     why_not: Option<String>,
     oldest: Option<EventRef>,
 }

@@ -147,7 +147,7 @@ impl Kind for Parse {
 enum Way {
     /// The fields are known beforehand.
     Parts(parts::Parts),
-    /// Each event names its own.
+    /// Each event's text names its own fields.
     Members(members::Members),
 }
 
@@ -163,7 +163,7 @@ struct Parser {
 struct Parsed<'a> {
     port: &'a Port,
     events: Batch,
-    /// Each one's input row.
+    /// The input row of each parsed event.
     rows: Vec<u32>,
     /// Places in `events` that have a value of the wrong type.
     misfits: Vec<(u32, String)>,

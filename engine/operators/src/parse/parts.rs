@@ -19,9 +19,9 @@ pub struct Parts {
 }
 
 enum Cutter {
-    /// With the index of each named group.
+    /// A regular expression, with the index of each named group.
     Regex(Regex, Vec<usize>),
-    /// With the index of each field's cell.
+    /// A log format, with the index of each field's cell.
     Form(LineForm, Vec<usize>),
 }
 

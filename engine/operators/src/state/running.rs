@@ -43,7 +43,7 @@ type Values = SmallVec<[Value<'static>; 4]>;
 
 /// What one event gives, worked out in full before the memory is touched.
 #[derive(Default)]
-struct Outcome {
+struct Computed {
     defaults: Values,
     after: Values,
     set: Values,
@@ -57,7 +57,7 @@ struct Slots<'a> {
     columns: &'a [Column],
     row: usize,
     memory: &'a Memory,
-    so_far: &'a Outcome,
+    so_far: &'a Computed,
 }
 
 impl<'a> Row<'a> for Slots<'a> {
@@ -95,8 +95,8 @@ impl Running {
         trail.front().filter(|_| trail.len() == self.scope.lags[index].distance)
     }
 
-    fn work_out(&self, memory: &Memory, columns: &[Column], row: usize) -> Result<Outcome, String> {
-        let (mut outcome, nothing) = (Outcome::default(), Outcome::default());
+    fn work_out(&self, memory: &Memory, columns: &[Column], row: usize) -> Result<Computed, String> {
+        let (mut outcome, nothing) = (Computed::default(), Computed::default());
         let slots = Slots { running: self, columns, row, memory, so_far: &nothing };
         let lags = || self.scope.lags.iter();
         let defaults =
@@ -110,7 +110,7 @@ impl Running {
         let passes = self.condition.as_ref().map_or(Ok(true), |condition| condition.holds(&slots));
         let passes = passes.map_err(|reason| format!("where: {reason}"))?;
         let trailed = slots.all(lags().map(|lag| ("lag", Some(&lag.value))))?;
-        Ok(Outcome { passes, trailed, ..outcome })
+        Ok(Computed { passes, trailed, ..outcome })
     }
 
     fn causes(&self, memory: &Memory, key: &[u8], event: EventRef) -> Vec<Cause> {
@@ -124,7 +124,7 @@ impl Running {
         [Cause::Event(event)].into_iter().chain(context).collect()
     }
 
-    fn why_not(&self, outcome: &Outcome) -> String {
+    fn why_not(&self, outcome: &Computed) -> String {
         let names = self.scope.values.iter().map(|value| &value.name).chain(self.scope.set.iter().map(|set| &set.name));
         let values = names.zip(outcome.after.iter().chain(&outcome.set));
         let values: String =

@@ -53,7 +53,7 @@ const SUSPICIOUS_OVERLAP: i64 = 100_000;
 pub struct Window {
     /// How the stream is cut into windows.
     #[serde(rename = "type")]
-    shape: Shape,
+    shape: WindowType,
     /// How long a tumbling, hopping or sliding window is: a duration, or a count per group such as `100 events`.
     /// Tumbling and hopping windows can also be months of the calendar, such as `1mo`, `1 quarter` or `1y`.
     size: Option<CalendarExtent>,
@@ -89,7 +89,7 @@ pub struct Window {
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Shape {
+enum WindowType {
     /// One after another, each of `size`.
     Tumbling,
     /// Of `size`, with a new one `every` so often.
@@ -102,14 +102,14 @@ enum Shape {
     Global,
 }
 
-impl Shape {
+impl WindowType {
     fn name(self) -> &'static str {
         match self {
-            Shape::Tumbling => "tumbling",
-            Shape::Hopping => "hopping",
-            Shape::Session => "session",
-            Shape::Sliding => "sliding",
-            Shape::Global => "global",
+            WindowType::Tumbling => "tumbling",
+            WindowType::Hopping => "hopping",
+            WindowType::Session => "session",
+            WindowType::Sliding => "sliding",
+            WindowType::Global => "global",
         }
     }
 }
@@ -151,11 +151,11 @@ spending:
         let settings_fit = self.check_settings(cx);
         self.check_uncertain(cx);
         let layout = match self.shape {
-            Shape::Sliding | Shape::Global => Layout::PerEvent { on_expiry: self.on_expiry },
+            WindowType::Sliding | WindowType::Global => Layout::PerEvent { on_expiry: self.on_expiry },
             _ => Layout::PerWindow { has_bounds: !self.counts(), is_marked: self.early.is_some() },
         };
         let mut report = binding::bind(&self, layout, cx).filter(|_| settings_fit)?;
-        if self.shape == Shape::Sliding {
+        if self.shape == WindowType::Sliding {
             report.calls.replace_sketches_by_values();
         }
         self.warn_of_growth(&report, cx);
@@ -175,7 +175,7 @@ impl Window {
 
     /// Refuses settings that are missing, out of range, or meaningless for this type of window.
     fn check_settings(&self, cx: &mut Build<'_>) -> bool {
-        use Shape::{Global, Hopping, Session, Sliding, Tumbling};
+        use WindowType::{Global, Hopping, Session, Sliding, Tumbling};
         let (shape, name) = (self.shape, self.shape.name());
         let (is_aligned, is_timed) = (matches!(shape, Tumbling | Hopping), !self.counts());
         let aligned = "tumbling and hopping windows of time";
@@ -229,17 +229,17 @@ impl Window {
         let may_be_missing = cx.input().uncertainty.of_occurrence;
         if cx.timing() != Timing::Exact {
             cx.refuse_uncertain("from", "a window");
-        } else if may_be_missing && self.shape == Shape::Session {
+        } else if may_be_missing && self.shape == WindowType::Session {
             cx.refuse_uncertain("type", "a session window");
         } else if may_be_missing && self.counts() {
             cx.refuse_uncertain("size", "a window that counts events");
-        } else if may_be_missing && self.ttl.is_some() && self.shape == Shape::Global {
+        } else if may_be_missing && self.ttl.is_some() && self.shape == WindowType::Global {
             cx.refuse_uncertain("ttl", "a global window with `ttl`");
         }
     }
 
     fn warn_of_growth(&self, report: &Report, cx: &mut Build<'_>) {
-        let keeps_groups = self.shape == Shape::Global || self.counts() || self.empty;
+        let keeps_groups = self.shape == WindowType::Global || self.counts() || self.empty;
         if keeps_groups && !self.by.is_empty() && self.ttl.is_none() {
             cx.warning("by", "every group is remembered for ever, so memory grows with the number of groups")
                 .help("set `ttl` to forget a group after that much silence".to_owned());
@@ -250,8 +250,10 @@ impl Window {
                 .help("a sliding window gives one result per event".to_owned());
         }
         let remedy = match self.shape {
-            Shape::Global => "a sliding window keeps only recent values, and the `approx_` aggregates keep none",
-            Shape::Session if self.max_length.is_none() => "set `max_length` to end a session that never falls silent",
+            WindowType::Global => "a sliding window keeps only recent values, and the `approx_` aggregates keep none",
+            WindowType::Session if self.max_length.is_none() => {
+                "set `max_length` to end a session that never falls silent"
+            }
             _ => return,
         };
         if report.aggregates().iter().any(Aggregate::grows) {
@@ -285,9 +287,9 @@ impl Window {
     /// Which events a result rests on besides those between its bounds.
     fn coverage(&self) -> Coverage {
         match (self.shape, self.size) {
-            (Shape::Session, _) => Coverage::Session { gap: self.gap.map_or(0, |gap| gap.0) },
-            (Shape::Sliding, Some(CalendarExtent::Fixed(Extent::Time(size)))) => Coverage::Recent { size },
-            (Shape::Sliding, Some(CalendarExtent::Fixed(Extent::Events(count)))) => match self.ttl {
+            (WindowType::Session, _) => Coverage::Session { gap: self.gap.map_or(0, |gap| gap.0) },
+            (WindowType::Sliding, Some(CalendarExtent::Fixed(Extent::Time(size)))) => Coverage::Recent { size },
+            (WindowType::Sliding, Some(CalendarExtent::Fixed(Extent::Events(count)))) => match self.ttl {
                 Some(ttl) => Coverage::Latest { count, ttl: ttl.0 },
                 None if self.by.is_empty() => Coverage::Latest { count, ttl: Micros::MAX },
                 // A new group cannot be told from one whose events were missed, and must not go without results.
@@ -301,14 +303,14 @@ impl Window {
         let micros = |duration: Option<Duration>| duration.map(|duration| duration.0);
         let (early, ttl, max_length) = (micros(self.early), micros(self.ttl), micros(self.max_length));
         Some(match self.shape {
-            Shape::Global => Behaviour::operator(Global { report, ttl }),
-            Shape::Session => Behaviour::operator(Sessions { report, gap: self.gap?.0, max_length, early }),
-            Shape::Sliding => {
+            WindowType::Global => Behaviour::operator(Global { report, ttl }),
+            WindowType::Session => Behaviour::operator(Sessions { report, gap: self.gap?.0, max_length, early }),
+            WindowType::Sliding => {
                 let lifetime = if self.counts() { ttl } else { self.size.map(length) };
                 let CalendarExtent::Fixed(size) = self.size? else { return None };
                 Behaviour::operator(Sliding { report, size, on_expiry: self.on_expiry, lifetime })
             }
-            Shape::Tumbling | Shape::Hopping => {
+            WindowType::Tumbling | WindowType::Hopping => {
                 let (size, every) = (length(self.size?), length(self.every.or(self.size)?));
                 let Period(offset) = self.offset.unwrap_or_default();
                 let (scale, offset) = match self.is_in_months() {

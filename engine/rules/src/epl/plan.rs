@@ -128,7 +128,7 @@ pub struct Join {
 }
 
 pub struct Select {
-    pub shape: Shape,
+    pub shape: Aggregation,
     pub columns: Vec<Expr>,
     pub group_by: Vec<Expr>,
     pub calls: AggregateCalls,
@@ -144,7 +144,7 @@ pub struct Select {
 
 /// Which rows a step gives.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum Aggregation {
     /// No aggregates: one per event.
     Plain,
     /// Aggregates beside an event's own fields: one per event.
@@ -193,7 +193,7 @@ impl Window {
 impl Statement {
     /// How long an event can matter to it; `None` if no limit is known.
     pub fn span(&self) -> Option<Micros> {
-        let is_stateless = self.select.shape == Shape::Plain && self.join.is_none();
+        let is_stateless = self.select.shape == Aggregation::Plain && self.join.is_none();
         let of_feed = |feed: &Feed| match (&feed.origin, &feed.window) {
             _ if feed.recognize.is_some() || !feed.looks.is_empty() => None,
             (Origin::Pattern { .. }, _) => None,
@@ -212,6 +212,6 @@ impl Statement {
     pub fn span_needed_whole(&self) -> Option<Micros> {
         let is_outer = self.join.as_ref().is_some_and(|join| join.is_outer.contains(&true));
         let windows = self.feeds.iter().filter_map(|feed| feed.window.as_ref()?.span());
-        windows.max().filter(|_| is_outer || self.select.shape != Shape::Plain)
+        windows.max().filter(|_| is_outer || self.select.shape != Aggregation::Plain)
     }
 }

@@ -6,7 +6,7 @@ use triomphe::Arc;
 use weir_core::{
     chance::Noises,
     event::{EventRef, GroupKey, Key, Micros, Value},
-    pool::warm,
+    pool::prefetch,
 };
 use weir_node::Cause;
 
@@ -167,10 +167,10 @@ impl Binding {
 
     /// Has the processor fetch its first and last link, which are usually all.
     #[inline]
-    pub fn warm(&self) {
+    pub fn prefetch(&self) {
         if let Some((first, last)) = self.0.first().zip(self.0.last()) {
-            warm::<Link>(first);
-            warm::<Link>(last);
+            prefetch::<Link>(first);
+            prefetch::<Link>(last);
         }
     }
 

@@ -150,11 +150,11 @@ pub fn sought_by<'p>(prepared: &'p [PreparedInput], events: &[Arrival]) -> [(&'p
 }
 
 #[inline]
-pub fn warm_fields(prepared: &[PreparedInput], events: &[Arrival]) {
+pub fn prefetch_fields(prepared: &[PreparedInput], events: &[Arrival]) {
     for (input, PreparedInput { columns, batch, .. }) in prepared.iter().enumerate() {
         let rows = || events.iter().filter(|event| event.input == input).map(|event| event.row);
-        columns.iter().for_each(|column| column.warm(rows()));
-        batch.warm_chances(rows());
+        columns.iter().for_each(|column| column.prefetch(rows()));
+        batch.prefetch_chances(rows());
     }
 }
 
@@ -313,9 +313,9 @@ impl Operator for PatternOperator {
     #[inline]
     fn prefetch(&self, state: &mut PatternState, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
         if self.keys() != Keys::None && state.matcher.outgrows_cache() {
-            state.matcher.foresee_events(&self.plan, &sought_by(prepared, events)[..events.len()]);
+            state.matcher.prefetch_for_events(&self.plan, &sought_by(prepared, events)[..events.len()]);
         }
-        warm_fields(prepared, events);
+        prefetch_fields(prepared, events);
     }
 
     fn start(&self, state: &mut PatternState, now: Micros, out: &mut Output<'_>) -> Result<(), RunError> {

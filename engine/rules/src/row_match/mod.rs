@@ -232,7 +232,7 @@ impl Operator for Recognizer {
     #[inline]
     fn prefetch(&self, _: &mut Matcher, prepared: &Prepared, events: &mut [Arrival]) {
         for input in &prepared.inputs {
-            input.column.warm(events.iter().map(|event| event.row));
+            input.column.prefetch(events.iter().map(|event| event.row));
         }
     }
 

@@ -9,33 +9,33 @@ use weir_engine::testing::{
 
 const NAMES: [&str; 3] = ["A", "B", "C"];
 
-enum Shape {
+enum PatternTree {
     Row(usize),
-    Then(Box<Shape>, Box<Shape>),
-    Or(Box<Shape>, Box<Shape>),
-    Repeat(Box<Shape>, u32, Option<u32>, bool),
+    Then(Box<PatternTree>, Box<PatternTree>),
+    Or(Box<PatternTree>, Box<PatternTree>),
+    Repeat(Box<PatternTree>, u32, Option<u32>, bool),
 }
 
-impl Shape {
-    fn random(rng: &mut Rng, depth: u32) -> Shape {
-        let part = |rng: &mut Rng| Box::new(Shape::random(rng, depth - 1));
+impl PatternTree {
+    fn random(rng: &mut Rng, depth: u32) -> PatternTree {
+        let part = |rng: &mut Rng| Box::new(PatternTree::random(rng, depth - 1));
         match if depth == 0 { 0 } else { rng.u8(..8) } {
-            0 => Shape::Row(rng.usize(..3)),
-            1..=3 => Shape::Then(part(rng), part(rng)),
-            4 => Shape::Or(part(rng), part(rng)),
+            0 => PatternTree::Row(rng.usize(..3)),
+            1..=3 => PatternTree::Then(part(rng), part(rng)),
+            4 => PatternTree::Or(part(rng), part(rng)),
             _ => {
                 let min = rng.u32(..3);
-                Shape::Repeat(part(rng), min, rng.bool().then(|| min + rng.u32(..3)), rng.u8(..3) > 0)
+                PatternTree::Repeat(part(rng), min, rng.bool().then(|| min + rng.u32(..3)), rng.u8(..3) > 0)
             }
         }
     }
 
     fn text(&self) -> String {
         match self {
-            Shape::Row(variable) => NAMES[*variable].to_owned(),
-            Shape::Then(a, b) => format!("{} {}", a.text(), b.text()),
-            Shape::Or(a, b) => format!("({} | {})", a.text(), b.text()),
-            Shape::Repeat(part, min, max, is_greedy) => {
+            PatternTree::Row(variable) => NAMES[*variable].to_owned(),
+            PatternTree::Then(a, b) => format!("{} {}", a.text(), b.text()),
+            PatternTree::Or(a, b) => format!("({} | {})", a.text(), b.text()),
+            PatternTree::Repeat(part, min, max, is_greedy) => {
                 let quantifier = match (min, max) {
                     (0, None) => "*".to_owned(),
                     (1, None) => "+".to_owned(),
@@ -100,7 +100,7 @@ const CONDITIONS: [Condition; 14] = [
 ];
 
 struct Reference {
-    shape: Shape,
+    shape: PatternTree,
     conditions: [(Condition, usize); 3],
     within: Option<i64>,
     skip: (&'static str, usize),
@@ -110,7 +110,7 @@ impl Reference {
     fn random(rng: &mut Rng) -> Reference {
         // Rules that look at single rows are the ones whose partial matches merge the most.
         let kinds = if rng.bool() { 6 } else { CONDITIONS.len() };
-        let shape = Shape::Then(Box::new(Shape::random(rng, 2)), Box::new(Shape::random(rng, 3)));
+        let shape = PatternTree::Then(Box::new(PatternTree::random(rng, 2)), Box::new(PatternTree::random(rng, 3)));
         let used: Vec<usize> = (0..3).filter(|variable| shape.text().contains(NAMES[*variable])).collect();
         let skips = ["past last row", "past last row", "to next row", "to first Y", "to last Y"];
         Reference {
@@ -137,9 +137,9 @@ impl Reference {
     }
 
     /// Tries the ways to match `shape` in order of preference, until `rest` accepts one.
-    fn matches(&self, shape: &Shape, at: &mut Try<'_>, rest: &dyn Fn(&mut Try<'_>) -> bool) -> bool {
+    fn matches(&self, shape: &PatternTree, at: &mut Try<'_>, rest: &dyn Fn(&mut Try<'_>) -> bool) -> bool {
         match shape {
-            Shape::Row(variable) => {
+            PatternTree::Row(variable) => {
                 let Some(row) = at.rows.get(at.start + at.variables.len()).copied() else { return false };
                 let ((_, holds), y) = self.conditions[*variable];
                 at.variables.push(*variable);
@@ -150,14 +150,14 @@ impl Reference {
                 }
                 is_match
             }
-            Shape::Then(a, b) => self.matches(a, at, &|at| self.matches(b, at, rest)),
-            Shape::Or(a, b) => self.matches(a, at, rest) || self.matches(b, at, rest),
-            Shape::Repeat(..) => self.repeats(shape, 0, at, rest),
+            PatternTree::Then(a, b) => self.matches(a, at, &|at| self.matches(b, at, rest)),
+            PatternTree::Or(a, b) => self.matches(a, at, rest) || self.matches(b, at, rest),
+            PatternTree::Repeat(..) => self.repeats(shape, 0, at, rest),
         }
     }
 
-    fn repeats(&self, shape: &Shape, done: u32, at: &mut Try<'_>, rest: &dyn Fn(&mut Try<'_>) -> bool) -> bool {
-        let Shape::Repeat(part, min, max, is_greedy) = shape else { unreachable!() };
+    fn repeats(&self, shape: &PatternTree, done: u32, at: &mut Try<'_>, rest: &dyn Fn(&mut Try<'_>) -> bool) -> bool {
+        let PatternTree::Repeat(part, min, max, is_greedy) = shape else { unreachable!() };
         let before = at.variables.len();
         let again = |at: &mut Try<'_>| {
             // An optional round that takes no row is the last.

@@ -16,7 +16,7 @@ use std::{
 
 use crossbeam::channel::{Sender, bounded};
 use weir_core::{fault::RunError, pool::lock};
-use weir_node::Exhibit;
+use weir_node::DashboardItem;
 
 use super::{
     Breakpoint, EventId, Events, Focus, Timeline,
@@ -122,7 +122,7 @@ pub struct Snapshot {
     pub breakpoint: Option<usize>,
     /// What each `chart` and `table` sink has to show, by its id, muted or not. Going back takes nothing away.
     #[doc(hidden)]
-    pub exhibits: Vec<(String, Exhibit)>,
+    pub exhibits: Vec<(String, DashboardItem)>,
     /// The latest things that nodes have warned of, each with the node's id.
     pub warnings: Vec<(String, String)>,
     /// The sinks that are open and writing.

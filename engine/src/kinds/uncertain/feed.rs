@@ -14,7 +14,7 @@ use super::marks::{Marking, Memory};
 pub struct DoubtfulSource {
     source: Arc<dyn Source>,
     marking: Arc<Marking>,
-    /// By port.
+    /// The schema of each port.
     schemas: Arc<[Arc<Schema>]>,
     /// The port for records that cannot be read. Without one, a wrong event stops the run.
     errors: Option<usize>,
@@ -79,7 +79,7 @@ impl DoubtfulSource {
 /// certain, so each must be able to read what the other saved.
 const MARK: &[u8] = b"doubts 1";
 
-/// The source's own bytes, and those of the memory.
+/// Splits a saved state into the wrapped source's own bytes and the bytes of the memory of earlier events.
 fn split(saved: &[u8]) -> (&[u8], Option<&[u8]>) {
     let parts = saved.strip_suffix(MARK).and_then(|marked| {
         let (both, length) = marked.split_last_chunk()?;

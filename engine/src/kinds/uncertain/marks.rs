@@ -26,7 +26,7 @@ pub struct Marking {
 pub enum Dependence {
     None,
     Alternatives(EventExpr),
-    /// With the fields of its key.
+    /// A Markov chain for each key, with the fields that make the key.
     Markov(Vec<EventExpr>, Strength),
 }
 
@@ -45,9 +45,9 @@ pub struct NoisyField {
 /// What earlier events mean for later ones.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Memory {
-    /// Each with the time of its latest event.
+    /// What is known of each key, with the time of its latest event.
     related: KeyMap<(Micros, Related)>,
-    /// One per key, if keys lapse.
+    /// A timer for each key, if keys expire.
     lapses: Timers<GroupKey>,
 }
 

@@ -19,12 +19,12 @@ use weir_core::{
     event::{Batch, KeptBatch, Schema},
     fault::RunError,
 };
-use weir_node::{Backlog, Backoff, Commons, Encoded, Link, Sink, SinkContext, SinkFolder, SinkWriter};
+use weir_node::{Backlog, Backoff, Encoded, Link, SharedResources, Sink, SinkContext, SinkFolder, SinkWriter};
 
 pub use self::previous::{PreviousSink, SavedSink};
 use self::{
     previous::{Design, Details, Rest, Start},
-    spool::Lot,
+    spool::NumberedBatch,
     waiting::Waiting,
 };
 use crate::plan::PlanNode;
@@ -51,7 +51,7 @@ pub struct Terms {
     /// Whether events wait for a sink that cannot be opened, since an edit may yet put it right.
     pub is_patient: bool,
     /// See [`SinkContext::all_or_nothing`].
-    pub all_or_nothing: Option<Commons>,
+    pub all_or_nothing: Option<SharedResources>,
 }
 
 pub struct Outbox {
@@ -60,7 +60,7 @@ pub struct Outbox {
     design: Design,
     cx: SinkContext,
     is_patient: bool,
-    /// `None` until it could be opened.
+    /// The sink's writer, or `None` until it could be opened.
     writer: Option<Box<dyn SinkWriter>>,
     retry: (Instant, Backoff),
     waiting: Waiting,
@@ -152,7 +152,7 @@ impl Outbox {
         self.write_since(Instant::now(), events, encoded, other_inputs)
     }
 
-    /// As [`Outbox::write`], for events that left their source at this moment.
+    /// Writes as [`Outbox::write`] does, for events that left their source at `left_source`.
     pub fn write_since(
         &mut self,
         left_source: Instant,
@@ -282,11 +282,11 @@ impl Outbox {
     }
 
     /// The unsent events that the writer has.
-    fn with_writer(&self) -> Vec<Lot> {
+    fn with_writer(&self) -> Vec<NumberedBatch> {
         let unsent = self.writer.as_ref().map(|writer| writer.unsent()).unwrap_or_default();
         let mut next = self.waiting.numbers().start - unsent.iter().map(|(_, events)| events.len() as u64).sum::<u64>();
         let lot = |(left_source, events)| {
-            let lot = Lot { first: next, left_source, events: KeptBatch(events) };
+            let lot = NumberedBatch { first: next, left_source, events: KeptBatch(events) };
             next = lot.end();
             lot
         };

@@ -73,7 +73,7 @@ impl Design {
 /// What a sink's predecessor left.
 pub enum PreviousSink {
     Open(Box<Outbox>),
-    /// With its folder among the state.
+    /// The sink as a checkpoint saved it, with its folder inside the state folder.
     Saved(SavedSink, SinkFolder),
 }
 

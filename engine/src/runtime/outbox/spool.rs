@@ -26,25 +26,25 @@ const SEGMENT_ENDING: &str = ".backlog";
 /// An empty file that is named after a number. The events before it were passed on, and their files may be gone.
 const MARK_ENDING: &str = ".sent";
 
-/// Events that follow one another.
+/// A batch of consecutively numbered events.
 #[derive(Serialize, Deserialize)]
-pub struct Lot {
+pub struct NumberedBatch {
     /// The number of the first.
     pub first: u64,
     pub left_source: SystemTime,
     pub events: KeptBatch,
 }
 
-impl Lot {
+impl NumberedBatch {
     pub fn end(&self) -> u64 {
         self.first + self.events.0.len() as u64
     }
 
     /// Its events from this number on, if there are any.
-    pub fn starting_at(&self, number: u64) -> Option<Lot> {
+    pub fn starting_at(&self, number: u64) -> Option<NumberedBatch> {
         let first = number.max(self.first);
         let rest = || self.events.0.slice((first - self.first) as usize..self.events.0.len());
-        (first < self.end()).then(|| Lot { first, left_source: self.left_source, events: KeptBatch(rest()) })
+        (first < self.end()).then(|| NumberedBatch { first, left_source: self.left_source, events: KeptBatch(rest()) })
     }
 }
 
@@ -56,7 +56,7 @@ struct Segment {
 }
 
 struct Reader {
-    /// The first number of its file.
+    /// The number of the first event in the file that is being read.
     segment: u64,
     next: u64,
     file: BufReader<File>,
@@ -128,7 +128,7 @@ impl Spool {
     }
 
     /// The lot begins at [`Spool::end`] or, if the events in between have been passed on, later.
-    pub fn append(&mut self, lot: &Lot) -> io::Result<()> {
+    pub fn append(&mut self, lot: &NumberedBatch) -> io::Result<()> {
         let bytes = FORMAT.encode(lot)?;
         let fits = lot.first == self.end && self.segments.back().is_some_and(|last| last.bytes < SEGMENT_BYTES);
         let mut file = match self.writer.take() {
@@ -168,8 +168,9 @@ impl Spool {
         Ok(())
     }
 
-    /// Some events from this number on, which is before [`Spool::end`]. Damage is `InvalidData` or `NotFound`.
-    pub fn read(&mut self, number: u64) -> io::Result<Lot> {
+    /// Reads some events from this number on, which must be before [`Spool::end`]. Damage is reported as `InvalidData`
+    /// or `NotFound`.
+    pub fn read(&mut self, number: u64) -> io::Result<NumberedBatch> {
         let place = self.segments.partition_point(|segment| segment.first <= number).checked_sub(1);
         let segment = &self.segments[place.ok_or(ErrorKind::NotFound)?];
         let mut reader = match self.reader.take() {
@@ -179,7 +180,7 @@ impl Spool {
             }
         };
         loop {
-            let lot: Lot = FORMAT.decode(&mut reader.file, |_, body| postcard::from_bytes(body))?;
+            let lot: NumberedBatch = FORMAT.decode(&mut reader.file, |_, body| postcard::from_bytes(body))?;
             if lot.first != reader.next {
                 return Err(io::Error::new(ErrorKind::InvalidData, "its events are out of order"));
             }

@@ -10,7 +10,7 @@ use std::{
 use weir_core::event::{Batch, KeptBatch};
 use weir_node::SinkFolder;
 
-use super::spool::{Lot, Spool};
+use super::spool::{NumberedBatch, Spool};
 
 const UNSENT_FILE: &str = "unsent.jsonl";
 
@@ -21,11 +21,11 @@ pub struct Waiting {
     /// The number of the next event to come.
     end: u64,
     pub spool: Spool,
-    held: VecDeque<Lot>,
+    held: VecDeque<NumberedBatch>,
 }
 
 impl Waiting {
-    /// The events with these numbers are in the folder.
+    /// Opens the queue. `spooled` are the numbers of the events that are already in the folder.
     pub fn open(folder: SinkFolder, spooled: Range<u64>) -> io::Result<Waiting> {
         let end = spooled.end;
         let (spool, next) = Spool::open(folder, spooled)?;
@@ -44,7 +44,7 @@ impl Waiting {
         self.held.front().map_or(0, |lot| self.end - lot.first)
     }
 
-    pub fn held(&self) -> impl Iterator<Item = &Lot> {
+    pub fn held(&self) -> impl Iterator<Item = &NumberedBatch> {
         self.held.iter()
     }
 
@@ -56,13 +56,16 @@ impl Waiting {
 
     pub fn push(&mut self, events: Batch, left_source: SystemTime) {
         if !events.is_empty() {
-            self.end = self.held.push_back_mut(Lot { first: self.end, left_source, events: KeptBatch(events) }).end();
+            self.end = self
+                .held
+                .push_back_mut(NumberedBatch { first: self.end, left_source, events: KeptBatch(events) })
+                .end();
         }
     }
 
-    pub fn pop(&mut self) -> io::Result<Option<Lot>> {
+    pub fn pop(&mut self) -> io::Result<Option<NumberedBatch>> {
         let lot = if self.next < self.spool.end() { Some(self.spool.read(self.next)?) } else { self.held.pop_front() };
-        self.next = lot.as_ref().map_or(self.next, Lot::end);
+        self.next = lot.as_ref().map_or(self.next, NumberedBatch::end);
         Ok(lot)
     }
 
@@ -82,7 +85,7 @@ impl Waiting {
     }
 
     /// Takes back the last events that a writer was given.
-    pub fn take_back(&mut self, unsent: Vec<Lot>) {
+    pub fn take_back(&mut self, unsent: Vec<NumberedBatch>) {
         self.next = unsent.first().map_or(self.next, |lot| lot.first);
         let not_on_disk = unsent.iter().rev().filter_map(|lot| lot.starting_at(self.spool.end()));
         not_on_disk.for_each(|lot| self.held.push_front(lot));
@@ -94,7 +97,7 @@ impl Waiting {
     }
 
     /// Puts on disk whatever is not there yet of the writer's events, and then those that wait in memory.
-    pub fn spill(&mut self, unsent: &[Lot]) -> io::Result<()> {
+    pub fn spill(&mut self, unsent: &[NumberedBatch]) -> io::Result<()> {
         for lot in unsent {
             lot.starting_at(self.spool.end()).map_or(Ok(()), |lot| self.spool.append(&lot))?;
         }

@@ -49,7 +49,7 @@ const FLUSH_INTERVAL: Duration = Duration::from_millis(250);
 #[derive(Default)]
 #[non_exhaustive]
 pub struct RunOptions {
-    /// By default one per core.
+    /// How many threads to use. By default there is one for each core.
     pub threads: Option<usize>,
     /// The most events that a step takes from a source; by default 32,768, and more in a graph of very many nodes.
     pub batch_size: Option<usize>,
@@ -67,7 +67,7 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
-    /// Without what only one run can have.
+    /// A copy of these options, without the parts that only one run can have.
     pub(crate) fn copy(&self) -> RunOptions {
         let RunOptions { threads, batch_size, memory, speed, muted, .. } = *self;
         RunOptions { threads, batch_size, memory, speed, muted, ..RunOptions::default() }
@@ -107,7 +107,7 @@ pub struct Run {
     is_observed: bool,
     /// Whether a turn that lacks input returns at once, because the caller is the one who has it to give.
     is_fed_by_caller: bool,
-    /// `None` unless the caller takes them.
+    /// The late and failed events that no wire took. It is `None` unless the caller has asked for them.
     unhandled: Option<Vec<UnhandledEvents>>,
     began: Instant,
     result: Option<Result<(), RunError>>,
@@ -115,7 +115,7 @@ pub struct Run {
     _streams: Arc<Streams>,
 }
 
-/// Is shown each step as it retires.
+/// A callback that is shown each step once all of its nodes have finished.
 pub type Observer<'a> = &'a mut dyn FnMut(&Arc<Step>);
 
 impl Run {

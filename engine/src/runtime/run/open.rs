@@ -49,18 +49,20 @@ fn default_batch_size(plan: &Plan) -> usize {
 /// What a run takes over from whatever outlasts it: a supervisor, or a session.
 #[derive(Default)]
 pub struct Setting {
-    /// By default the run has its own.
+    /// The journals and connectors to use. By default the run has its own.
     pub streams: Option<Arc<Streams>>,
     pub reach: Reach,
     pub terms: Terms,
-    /// By sink.
+    /// What each sink's predecessor left, by the sink's id.
     pub previous_sinks: BTreeMap<String, PreviousSink>,
     pub printer: Option<Printer>,
-    /// It stands still there, having read just so much of each journal.
+    /// The positions at which the run pauses, having read exactly that much of each journal.
     pub pauses_at: Option<Marks>,
-    /// It ends there, with time held. By default, where the recording of this pipeline was stopped.
+    /// The positions at which the run ends, with time held still. By default, that is where the recording of this
+    /// pipeline was stopped.
     pub ends_at: Option<Marks>,
-    /// By source, in place of [`Plan::needs_order`]. With it a replay holds events back as the run before an edit did.
+    /// For each source, an answer that replaces [`Plan::needs_order`], so that a replay holds events back just as the
+    /// run before an edit did.
     pub needs_order: BTreeMap<usize, Vec<bool>>,
 }
 

@@ -26,7 +26,7 @@ impl Run {
         if self.is_over() { Key::MAX } else { furthest.unwrap_or(Key::MIN) }
     }
 
-    /// Also starts the pacing afresh, so that a pause isn't made up for.
+    /// Sets the speed, and starts the pacing afresh, so that a pause isn't made up for.
     pub(crate) fn set_speed(&mut self, speed: Option<Speed>) {
         self.speed = speed;
         self.clocks.iter_mut().for_each(|clock| clock.pace = Default::default());

@@ -8,7 +8,7 @@ use crate::runtime::{metrics::example, step::Step};
 
 /// What one such port gave in one step.
 pub struct UnhandledEvents {
-    /// As in `sensors.errors`.
+    /// The port's full name, such as `sensors.errors`.
     pub port: String,
     /// How many events the port had given before these.
     pub earlier: u64,
@@ -18,7 +18,7 @@ pub struct UnhandledEvents {
 }
 
 impl Run {
-    /// Those since the last call. The run gathers them from the first call on.
+    /// The unhandled events since the last call. The run gathers them only from the first call on.
     pub(crate) fn take_unhandled(&mut self) -> Vec<UnhandledEvents> {
         std::mem::take(self.unhandled.get_or_insert_default())
     }

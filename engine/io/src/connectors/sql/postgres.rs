@@ -119,7 +119,7 @@ impl Postgres {
     }
 
     fn whole_run(&self, dispatch: &Dispatch) -> Option<Arc<Mutex<WholeRun>>> {
-        dispatch.cx.all_or_nothing.as_ref().map(|commons| commons.get(&self.database.identity))
+        dispatch.cx.all_or_nothing.as_ref().map(|shared_resources| shared_resources.get(&self.database.identity))
     }
 }
 

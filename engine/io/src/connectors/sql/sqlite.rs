@@ -82,7 +82,12 @@ struct Session {
 impl Sqlite {
     fn session(&self, dispatch: &Dispatch) -> Arc<Mutex<Session>> {
         let place = disk::real(&self.file.path);
-        dispatch.cx.all_or_nothing.as_ref().map(|commons| commons.get(&place.to_string_lossy())).unwrap_or_default()
+        dispatch
+            .cx
+            .all_or_nothing
+            .as_ref()
+            .map(|shared_resources| shared_resources.get(&place.to_string_lossy()))
+            .unwrap_or_default()
     }
 
     /// The connection, which for a whole run is in that run's transaction.

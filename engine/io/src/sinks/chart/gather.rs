@@ -7,7 +7,7 @@ use weir_core::{
     expr::EventExpr,
 };
 use weir_node::{
-    Collector, Exhibit, Grouping,
+    Collector, DashboardItem, Grouping,
     chart::{Chart, Design},
 };
 
@@ -103,7 +103,7 @@ impl Collector for Gatherer {
         }
     }
 
-    fn exhibit(&self) -> Exhibit {
-        Exhibit::Chart(self.chart.clone())
+    fn exhibit(&self) -> DashboardItem {
+        DashboardItem::Chart(self.chart.clone())
     }
 }

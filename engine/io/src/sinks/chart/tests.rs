@@ -4,7 +4,7 @@ use weir_engine::{
     Move, Session, SessionOptions, SessionState,
     testing::{Case, Schedule},
 };
-use weir_node::{Exhibit, chart::ChartView};
+use weir_node::{DashboardItem, chart::ChartView};
 
 const READINGS: &str = "readings: {kind: generator, count: 9000}
 faults: {kind: filter, from: readings, where: \"status = 'fault'\"}\n";
@@ -106,7 +106,7 @@ latest: {{kind: table, from: readings, columns: [sensor, id], by: sensor, limit:
         let snapshot = session.wait();
         assert_eq!(snapshot.state, SessionState::Finished);
         let exhibit = |name: &str| snapshot.exhibits.iter().find(|(id, _)| id == name).unwrap().1.clone();
-        let [Exhibit::Chart(chart), Exhibit::Table(recent), Exhibit::Table(latest)] =
+        let [DashboardItem::Chart(chart), DashboardItem::Table(recent), DashboardItem::Table(latest)] =
             ["out", "recent", "latest"].map(exhibit)
         else {
             panic!("wrong exhibits");
@@ -136,7 +136,7 @@ out: {{kind: chart, from: hourly, y: v}}"
     ));
     let session = Session::start(&case.pipeline(), SessionOptions::default());
     session.play();
-    let Exhibit::Chart(chart) = session.wait().exhibits[0].1.clone() else { panic!("it is not a chart") };
+    let DashboardItem::Chart(chart) = session.wait().exhibits[0].1.clone() else { panic!("it is not a chart") };
     let marks = chart.draw(&ChartView { size: [640.0, 360.0], ..ChartView::default() }).marks;
     let slopes = marks.iter().filter_map(|mark| match mark {
         weir_engine::studio::ChartMark::Line { points, .. }

@@ -13,10 +13,10 @@ use weir_core::{
 };
 use weir_engine::studio::find_kind;
 use weir_formats::encode::Compression;
-use weir_node::{Behaviour, Build, Declared, Input, Sink, SinkContext, SinkWriter, Surroundings};
+use weir_node::{Behaviour, Build, Declared, FileContext, Input, Sink, SinkContext, SinkWriter};
 
 pub(super) fn build(folder: &Path, settings: &serde_json::Value, events: &Batch) -> (Option<Arc<dyn Sink>>, Declared) {
-    let around = Surroundings {
+    let around = FileContext {
         params: Default::default(),
         folder: folder.to_owned(),
         param_folders: Default::default(),

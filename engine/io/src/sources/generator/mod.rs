@@ -244,7 +244,7 @@ impl Feed for GeneratorFeed {
             self.ordered = indices.end;
             let plan = self.plan.clone();
             let rank = self.cx.rank;
-            self.ahead.push_back(self.cx.pool.prefetch(move || plan.events(indices, rank)));
+            self.ahead.push_back(self.cx.pool.spawn_ahead(move || plan.events(indices, rank)));
         }
         let Some(batch) = self.ahead.pop_front().map(Task::wait) else { return Ok(Supply::Ended) };
         self.supplied += batch.len() as u64;

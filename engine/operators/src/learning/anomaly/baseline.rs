@@ -17,15 +17,15 @@ static MEAN_AND_DEVIATION: LazyLock<[Aggregate; 2]> = LazyLock::new(|| {
     ["avg", "stddev"].map(|name| bind(name).expect("both aggregates take a float"))
 });
 
-/// One comparison, as the settings give it.
-pub enum Yardstick {
+/// One baseline to compare values with, as the settings give it.
+pub enum Reference {
     Mean,
     MovingMean(Extent),
     Median(Extent),
     Forecast(Smoothing),
 }
 
-/// What one key has learned for one yardstick.
+/// What one key has learned for one reference.
 #[derive(Serialize, Deserialize)]
 pub enum Baseline {
     Mean(Moments),
@@ -35,7 +35,7 @@ pub enum Baseline {
         series: Series,
         was_surprised: bool,
     },
-    /// It has no yardstick, and comes after those that have.
+    /// The latest values. This baseline has no reference, and comes after those that have one.
     Latest(Latest),
 }
 
@@ -44,7 +44,7 @@ pub struct Estimate {
     pub expected: f64,
     /// A standard deviation.
     pub spread: f64,
-    /// How many values it rests on.
+    /// How many values the estimate rests on.
     pub values: u64,
 }
 
@@ -56,27 +56,27 @@ impl Estimate {
     }
 }
 
-impl Yardstick {
-    pub fn mean(window: Option<Extent>) -> Yardstick {
-        window.map_or(Yardstick::Mean, Yardstick::MovingMean)
+impl Reference {
+    pub fn mean(window: Option<Extent>) -> Reference {
+        window.map_or(Reference::Mean, Reference::MovingMean)
     }
 
     pub fn new_baseline(&self) -> Baseline {
         match self {
-            Yardstick::Mean => Baseline::Mean(Moments::default()),
-            Yardstick::MovingMean(_) => Baseline::MovingMean(AggregateQueue::new(&*MEAN_AND_DEVIATION)),
-            Yardstick::Median(_) => Baseline::Median(Recent::default()),
-            Yardstick::Forecast(_) => Baseline::Forecast { series: Series::default(), was_surprised: false },
+            Reference::Mean => Baseline::Mean(Moments::default()),
+            Reference::MovingMean(_) => Baseline::MovingMean(AggregateQueue::new(&*MEAN_AND_DEVIATION)),
+            Reference::Median(_) => Baseline::Median(Recent::default()),
+            Reference::Forecast(_) => Baseline::Forecast { series: Series::default(), was_surprised: false },
         }
     }
 
     pub fn describe(&self) -> String {
         match self {
-            Yardstick::Mean => "the mean so far".to_owned(),
-            Yardstick::MovingMean(window) => format!("the mean of the last {window}"),
-            Yardstick::Median(window) => format!("the median of the last {window}"),
-            Yardstick::Forecast(smoothing) if smoothing.has_season() => "the forecast for the season".to_owned(),
-            Yardstick::Forecast(_) => "the forecast from recent values".to_owned(),
+            Reference::Mean => "the mean so far".to_owned(),
+            Reference::MovingMean(window) => format!("the mean of the last {window}"),
+            Reference::Median(window) => format!("the median of the last {window}"),
+            Reference::Forecast(smoothing) if smoothing.has_season() => "the forecast for the season".to_owned(),
+            Reference::Forecast(_) => "the forecast from recent values".to_owned(),
         }
     }
 }
@@ -92,8 +92,8 @@ impl Baseline {
     }
 
     /// Drops the values that are outside the window of an event at `time`.
-    pub fn forget(&mut self, yardstick: &Yardstick, time: Micros) {
-        let (Yardstick::MovingMean(window) | Yardstick::Median(window)) = yardstick else { return };
+    pub fn forget(&mut self, reference: &Reference, time: Micros) {
+        let (Reference::MovingMean(window) | Reference::Median(window)) = reference else { return };
         let is_outside = |oldest: EventRef, held: usize| match *window {
             Extent::Time(length) => oldest.key.time <= time - length,
             Extent::Events(count) => held as u64 > count,
@@ -109,7 +109,7 @@ impl Baseline {
         }
     }
 
-    /// For an event at `time`, or else as of the last one.
+    /// The estimate for an event at `time` or, with `None`, as of the last event.
     pub fn estimate(&self, time: Option<Micros>) -> Option<Estimate> {
         let (expected, spread, values) = match self {
             Baseline::Mean(moments) => (moments.mean(), moments.sample_variance()?.sqrt(), moments.count() as u64),
@@ -133,15 +133,15 @@ impl Baseline {
     }
 
     /// `surprise` is the distance that counted as unusual, if this value went beyond it.
-    pub fn learn(&mut self, yardstick: &Yardstick, event: EventRef, value: f64, surprise: Option<f64>) {
-        match (self, yardstick) {
+    pub fn learn(&mut self, reference: &Reference, event: EventRef, value: f64, surprise: Option<f64>) {
+        match (self, reference) {
             (Baseline::Mean(moments), _) => moments.add(value),
             (Baseline::MovingMean(queue), _) => {
                 queue.push_event(&*MEAN_AND_DEVIATION, event, |_, summary| summary.add(&Value::Float(value)));
             }
             (Baseline::Latest(latest), _) => latest.push(value),
             (Baseline::Median(recent), _) => recent.push(event, value),
-            (Baseline::Forecast { series, was_surprised }, Yardstick::Forecast(smoothing)) => {
+            (Baseline::Forecast { series, was_surprised }, Reference::Forecast(smoothing)) => {
                 // A forecast that followed a lone spike would flag the return from it too.
                 match surprise.filter(|_| !*was_surprised) {
                     Some(limit) => series.doubt(smoothing, event.key.time, value, limit),

@@ -63,7 +63,7 @@ enum Part {
 struct Draws(u64);
 
 impl Draws {
-    /// At least 0 and less than 1.
+    /// A random number that is at least 0 and less than 1.
     fn share(&mut self) -> f64 {
         self.0 += 1;
         (xxh3_64(&self.0.to_le_bytes()) >> 11) as f64 / (1_u64 << 53) as f64

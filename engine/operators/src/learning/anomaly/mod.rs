@@ -16,7 +16,7 @@ use weir_node::{
     setting::{Duration, Expression, Extent, FieldName},
 };
 
-use self::{baseline::Yardstick, half_space::HalfSpace, watch::Watch};
+use self::{baseline::Reference, half_space::HalfSpace, watch::Watch};
 use super::{
     forecast::{Rates, Smoothing},
     per_key::{REST, Shared},
@@ -136,11 +136,11 @@ impl Kind for Anomaly {
             cx.state().depends_on("window", self.window.unwrap_or(Extent::Events(ROBUST_WINDOW)));
         }
         let readings = self.value.as_ref().and_then(|text| Readings::of_expression("value", text, Wanted::Numbers, cx));
-        let learner = self.yardsticks(method, cx).filter(|_| settings_fit).map(|yardsticks| {
+        let learner = self.references(method, cx).filter(|_| settings_fit).map(|references| {
             let held = if let Some(Extent::Events(count)) = self.window { count } else { u64::MAX };
             let warmup = self.warmup.map_or(held.min(30), u64::from);
             Watch {
-                yardsticks,
+                references,
                 warmup,
                 threshold: self.threshold.unwrap_or(3.0),
                 only: self.only,
@@ -195,16 +195,16 @@ impl Anomaly {
         fits
     }
 
-    fn yardsticks(&self, method: Method, cx: &mut Build<'_>) -> Option<Vec<Yardstick>> {
+    fn references(&self, method: Method, cx: &mut Build<'_>) -> Option<Vec<Reference>> {
         let tuned = || Rates::choices(None, None, None);
         Some(match method {
-            Method::Combined => vec![Yardstick::mean(self.window), Yardstick::Forecast(Smoothing::plain(tuned()))],
-            Method::Zscore => vec![Yardstick::mean(self.window)],
-            Method::Robust => vec![Yardstick::Median(self.window.unwrap_or(Extent::Events(ROBUST_WINDOW)))],
+            Method::Combined => vec![Reference::mean(self.window), Reference::Forecast(Smoothing::plain(tuned()))],
+            Method::Zscore => vec![Reference::mean(self.window)],
+            Method::Robust => vec![Reference::Median(self.window.unwrap_or(Extent::Events(ROBUST_WINDOW)))],
             Method::Ewma => {
-                vec![Yardstick::Forecast(Smoothing::plain(Rates::choices(self.alpha.or(Some(0.1)), Some(0.0), None)))]
+                vec![Reference::Forecast(Smoothing::plain(Rates::choices(self.alpha.or(Some(0.1)), Some(0.0), None)))]
             }
-            Method::Seasonal => vec![Yardstick::Forecast(Smoothing::new(tuned(), self.season, self.step, false, cx)?)],
+            Method::Seasonal => vec![Reference::Forecast(Smoothing::new(tuned(), self.season, self.step, false, cx)?)],
             Method::HalfSpace => Vec::new(),
         })
     }

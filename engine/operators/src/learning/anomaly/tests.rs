@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::learning::tests::{flagged, normal, numbers, results, traced};
 
-type Shape = fn(f64) -> f64;
+type Curve = fn(f64) -> f64;
 
 fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
@@ -63,7 +63,7 @@ fn spikes_are_found_on_top_of_trends_and_seasons() {
 
 #[test]
 fn series_without_noise_raise_no_alarm_until_they_break() {
-    let shapes: [(&str, Shape); 5] = [
+    let shapes: [(&str, Curve); 5] = [
         ("", |_| 0.0),
         (", method: robust", |_| 0.1),
         (", method: ewma", |_| 0.1),

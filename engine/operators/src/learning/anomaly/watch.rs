@@ -4,7 +4,7 @@ use weir_core::event::{EventRef, Value};
 
 use super::{
     Side,
-    baseline::{Baseline, Estimate, Yardstick},
+    baseline::{Baseline, Estimate, Reference},
     latest::Latest,
 };
 use crate::learning::{
@@ -13,7 +13,7 @@ use crate::learning::{
 };
 
 pub struct Watch {
-    pub yardsticks: Vec<Yardstick>,
+    pub references: Vec<Reference>,
     pub warmup: u64,
     pub threshold: f64,
     pub only: Option<Side>,
@@ -31,7 +31,7 @@ impl Watch {
         }
     }
 
-    fn why_usual(&self, name: &str, value: f64, yardstick: &Yardstick, estimate: Estimate) -> String {
+    fn why_usual(&self, name: &str, value: f64, reference: &Reference, estimate: Estimate) -> String {
         let score = estimate.score(value);
         let side = if score < 0.0 { "below" } else { "above" };
         let rule = match self.only {
@@ -44,15 +44,15 @@ impl Watch {
             Value::Float(value),
             score.abs(),
             rounded(estimate.spread),
-            yardstick.describe(),
+            reference.describe(),
             rounded(estimate.expected),
             self.threshold,
         )
     }
 
     fn why_unscored(&self, values: Option<u64>) -> String {
-        match (values, &self.yardsticks[..]) {
-            (None, [Yardstick::Forecast(smoothing)]) if smoothing.has_season() => {
+        match (values, &self.references[..]) {
+            (None, [Reference::Forecast(smoothing)]) if smoothing.has_season() => {
                 "not scored: the first two seasons are for learning".to_owned()
             }
             _ => format!("not scored: fewer than {} values to compare with, which `warmup` asks for", self.warmup),
@@ -61,13 +61,13 @@ impl Watch {
 }
 
 impl Learner for Watch {
-    /// One per yardstick.
+    /// A baseline for each reference.
     type Model = Vec<Baseline>;
 
     const COLUMNS: &'static [&'static str] = &["compared with", "expected", "standard deviation", "values"];
 
     fn new_model(&self) -> Vec<Baseline> {
-        self.yardsticks.iter().map(Yardstick::new_baseline).collect()
+        self.references.iter().map(Reference::new_baseline).collect()
     }
 
     fn observe<'m>(&self, baselines: &'m mut Vec<Baseline>, event: &Observation<'_>) -> Result<Verdict<'m>, String> {
@@ -77,21 +77,21 @@ impl Learner for Watch {
             return Ok(unscored.set_aside(event, || event.lack()).since(Some(event.id)));
         };
         let (time, mut values) = (event.id.key.time, None);
-        let mut furthest: Option<(f64, Estimate, &Yardstick, Option<EventRef>)> = None;
-        if self.minds_bursts && baselines.len() == self.yardsticks.len() {
+        let mut furthest: Option<(f64, Estimate, &Reference, Option<EventRef>)> = None;
+        if self.minds_bursts && baselines.len() == self.references.len() {
             baselines.push(Baseline::Latest(Latest::default()));
         }
-        let (baselines, extra) = baselines.split_at_mut(self.yardsticks.len());
+        let (baselines, extra) = baselines.split_at_mut(self.references.len());
         let latest = if let [Baseline::Latest(latest)] = extra { Some(latest) } else { None };
-        for (baseline, yardstick) in baselines.iter_mut().zip(&self.yardsticks) {
-            baseline.forget(yardstick, time);
+        for (baseline, reference) in baselines.iter_mut().zip(&self.references) {
+            baseline.forget(reference, time);
             let estimate = baseline.estimate(Some(time));
             values = values.max(estimate.map(|estimate| estimate.values));
             let mut surprise = None;
             if let Some(estimate) = estimate.filter(|estimate| estimate.values >= self.warmup) {
                 surprise = (estimate.score(value).abs() > self.threshold).then_some(self.threshold * estimate.spread);
-                let estimate = match (latest.as_deref(), yardstick) {
-                    (Some(latest), Yardstick::Forecast(_)) => {
+                let estimate = match (latest.as_deref(), reference) {
+                    (Some(latest), Reference::Forecast(_)) => {
                         Some(estimate).filter(|_| surprise.is_none() || !latest.is_return(value, estimate.expected))
                     }
                     (Some(latest), _) if surprise.is_none() => {
@@ -103,31 +103,31 @@ impl Learner for Watch {
                 if let Some((score, estimate)) = estimate.map(|estimate| (estimate.score(value), estimate))
                     && furthest.is_none_or(|(known, ..)| self.excess(score) > self.excess(known))
                 {
-                    furthest = Some((score, estimate, yardstick, baseline.oldest()));
+                    furthest = Some((score, estimate, reference, baseline.oldest()));
                 }
             }
-            baseline.learn(yardstick, event.id, value, surprise);
+            baseline.learn(reference, event.id, value, surprise);
         }
         latest.into_iter().for_each(|latest| latest.push(value));
-        let Some((score, estimate, yardstick, oldest)) = furthest else {
+        let Some((score, estimate, reference, oldest)) = furthest else {
             return Ok(unscored.set_aside(event, || self.why_unscored(values)).since(Some(event.id)));
         };
         let is_anomaly = self.excess(score) > self.threshold;
         let verdict = Verdict::pass([is_anomaly.into(), score.into(), estimate.expected.into()]).since(oldest);
         Ok(match is_anomaly {
             true => verdict,
-            false => verdict.set_aside(event, || self.why_usual(&event.names[0], value, yardstick, estimate)),
+            false => verdict.set_aside(event, || self.why_usual(&event.names[0], value, reference, estimate)),
         })
     }
 
     fn rows(&self, baselines: &Vec<Baseline>) -> Vec<Vec<Value<'static>>> {
-        let row = |(baseline, yardstick): (&Baseline, &Yardstick)| {
+        let row = |(baseline, reference): (&Baseline, &Reference)| {
             let cells = |known: Estimate| [known.expected.into(), known.spread.into(), (known.values as i64).into()];
-            [yardstick.describe().into()]
+            [reference.describe().into()]
                 .into_iter()
                 .chain(baseline.estimate(None).into_iter().flat_map(cells))
                 .collect()
         };
-        baselines.iter().zip(&self.yardsticks).map(row).collect()
+        baselines.iter().zip(&self.references).map(row).collect()
     }
 }

@@ -123,7 +123,7 @@ struct Classifier {
 struct Model {
     tree: Tree,
     classes: Vocabulary,
-    /// By feature.
+    /// The categories seen so far of each feature.
     categories: Vec<Vocabulary>,
     tested: u64,
     right: u64,

@@ -50,7 +50,7 @@ struct Leaf {
 pub type Guess = (usize, f64);
 
 /// What a tree makes of an event, kept so that learning needn't work it out again.
-pub struct Opinion {
+pub struct Prediction {
     leaf: usize,
     commonest: Option<Guess>,
     bayes: Option<Guess>,
@@ -124,7 +124,7 @@ impl Tree {
     }
 
     #[inline]
-    pub fn predict(&self, readings: &[Reading]) -> Opinion {
+    pub fn predict(&self, readings: &[Reading]) -> Prediction {
         let mut index = 0;
         loop {
             match &self.nodes[index] {
@@ -134,14 +134,14 @@ impl Tree {
                 Node::Leaf(leaf) => {
                     let (commonest, bayes) = (leaf.commonest(), leaf.bayes(readings));
                     let guess = if leaf.bayes_lead >= 0 { bayes } else { commonest };
-                    return Opinion { leaf: index, commonest, bayes, guess };
+                    return Prediction { leaf: index, commonest, bayes, guess };
                 }
             }
         }
     }
 
     #[inline]
-    pub fn learn(&mut self, growth: &Growth, readings: &[Reading], opinion: &Opinion, class: usize) {
+    pub fn learn(&mut self, growth: &Growth, readings: &[Reading], opinion: &Prediction, class: usize) {
         let sides = self.nodes.len();
         let Node::Leaf(leaf) = &mut self.nodes[opinion.leaf] else { return };
         let is_right = |guess: Option<Guess>| i64::from(guess.is_some_and(|(guessed, _)| guessed == class));

@@ -45,7 +45,7 @@ impl Centre {
 #[derive(Serialize, Deserialize)]
 struct Spare {
     centre: Centre,
-    /// In squared distance.
+    /// What this centre would save, as a squared distance.
     saving: f64,
     /// The points since it was placed, faded as the saving is.
     age: f64,
@@ -59,9 +59,9 @@ pub struct KMeans {
 }
 
 /// Measures with a unit for each feature.
-struct Ruler(Numbers);
+struct FeatureScale(Numbers);
 
-impl Ruler {
+impl FeatureScale {
     fn squared(&self, a: &[f64], b: &[f64]) -> f64 {
         let steps = a.iter().zip(b).zip(&self.0).map(|((a, b), unit)| (a - b) / unit);
         steps.map(|step| step * step).sum()
@@ -87,14 +87,14 @@ impl KMeans {
         (index, squared.sqrt())
     }
 
-    fn ruler(&mut self, settings: &Settings, point: &[f64]) -> Ruler {
+    fn ruler(&mut self, settings: &Settings, point: &[f64]) -> FeatureScale {
         self.features.resize(point.len(), Moments::default());
         self.features.iter_mut().zip(point).for_each(|(feature, value)| feature.add(*value));
         let deviation = |feature: &Moments| feature.population_variance().filter(|v| settings.scales && *v > 0.0);
-        Ruler(self.features.iter().map(|feature| deviation(feature).map_or(1.0, f64::sqrt)).collect())
+        FeatureScale(self.features.iter().map(|feature| deviation(feature).map_or(1.0, f64::sqrt)).collect())
     }
 
-    fn try_spare(&mut self, settings: &Settings, ruler: &Ruler, point: &[f64], squared: f64) {
+    fn try_spare(&mut self, settings: &Settings, ruler: &FeatureScale, point: &[f64], squared: f64) {
         let fresh = || Spare { centre: Centre::at(point), saving: squared, age: 1.0 };
         let Some(spare) = &mut self.spare else { return self.spare = Some(fresh()) };
         spare.centre.weight *= settings.fading;
@@ -122,7 +122,7 @@ impl KMeans {
 }
 
 /// What joining two clusters would add to the squared distances at least, the heavier of them, and the lighter.
-fn cheapest_join(centres: &[Centre], ruler: &Ruler) -> Option<(f64, usize, usize)> {
+fn cheapest_join(centres: &[Centre], ruler: &FeatureScale) -> Option<(f64, usize, usize)> {
     let join = |(first, second): (usize, usize)| {
         let (a, b) = (&centres[first], &centres[second]);
         let weight = a.weight * b.weight / (a.weight + b.weight).max(f64::MIN_POSITIVE);

@@ -27,7 +27,7 @@ impl Bucket {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Adwin {
-    /// Oldest first; sizes are powers of two, and never rise.
+    /// The buckets, oldest first. Their sizes are powers of two, and never rise.
     buckets: Vec<Bucket>,
     whole: Option<Bucket>,
 }

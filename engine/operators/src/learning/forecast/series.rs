@@ -80,7 +80,7 @@ struct Grid {
     origin: Micros,
     /// `None` if each event is a step.
     step: Option<f64>,
-    /// In steps; 0 without a season.
+    /// The length of a season in steps, or 0 if there is no season.
     season: usize,
     events: i64,
 }

@@ -17,9 +17,9 @@ struct Event {
 }
 
 /// A result's time, its window's bounds, and the events in it.
-type Outcome = (i64, Option<(i64, i64)>, Vec<Event>);
+type WindowResult = (i64, Option<(i64, i64)>, Vec<Event>);
 
-fn row(k: Option<u8>, (time, bounds, events): Outcome) -> Value {
+fn row(k: Option<u8>, (time, bounds, events): WindowResult) -> Value {
     let ids: Option<Vec<usize>> = (!events.is_empty()).then(|| events.iter().map(|event| event.id).collect());
     let mut values: Vec<i64> = events.iter().filter_map(|event| event.v).collect();
     values.sort();
@@ -31,7 +31,7 @@ fn row(k: Option<u8>, (time, bounds, events): Outcome) -> Value {
 }
 
 /// Runs random events through the window that `choose` picks, and through its model of one group.
-fn agrees<M: Fn(&[Event]) -> Vec<Outcome>>(seed: u64, choose: impl Fn(&mut fastrand::Rng) -> (String, M)) {
+fn agrees<M: Fn(&[Event]) -> Vec<WindowResult>>(seed: u64, choose: impl Fn(&mut fastrand::Rng) -> (String, M)) {
     let mut random = fastrand::Rng::with_seed(seed);
     for _ in 0..8 {
         let mut ts = -30;

@@ -13,7 +13,7 @@ use super::{
     sound,
 };
 use crate::epl::{
-    plan::{Period, Rate, Select, Shape, Source},
+    plan::{Aggregation, Period, Rate, Select, Source},
     syntax::{Item, OutputSyntax, Query},
 };
 
@@ -39,7 +39,7 @@ impl Compiler<'_> {
         let limit = query.limit.as_ref().map_or(Some(-1), |limit| self.count(limit, i64::MIN));
         let offset = query.offset.as_ref().map_or(Some(0), |offset| self.count(offset, 0));
         let mut select = Select {
-            shape: Shape::Plain,
+            shape: Aggregation::Plain,
             columns,
             group_by: group_by?,
             calls,
@@ -100,9 +100,9 @@ impl Compiler<'_> {
     }
 }
 
-fn shape(select: &Select, sources: &[Source]) -> Shape {
+fn shape(select: &Select, sources: &[Source]) -> Aggregation {
     if select.calls.aggregates().is_empty() && select.edges.is_empty() && select.group_by.is_empty() {
-        return Shape::Plain;
+        return Aggregation::Plain;
     }
     let is_of_event = |slot: &usize| {
         matches!(sources[*slot], Source::Field { .. } | Source::Look { .. })
@@ -112,8 +112,8 @@ fn shape(select: &Select, sources: &[Source]) -> Shape {
     let ordering = select.order_by.iter().map(|(key, _)| key).filter(|_| !select.group_by.is_empty());
     let mut read = select.columns.iter().chain(&select.having).chain(ordering).flat_map(Expr::slots);
     match (read.any(is_of_event), select.group_by.is_empty()) {
-        (true, _) => Shape::PerEvent,
-        (false, true) => Shape::Total,
-        (false, false) => Shape::PerGroup,
+        (true, _) => Aggregation::PerEvent,
+        (false, true) => Aggregation::Total,
+        (false, false) => Aggregation::PerGroup,
     }
 }

@@ -31,7 +31,7 @@ use weir_node::{
 pub use self::input::Typing;
 use self::{
     input::{PreparedInput, fitted},
-    row::{Event, Outcome},
+    row::{Event, ResultRow},
     statement::{Occasion, StatementState},
     turn::Turn,
 };
@@ -55,7 +55,7 @@ pub struct ProgramState {
     #[serde(skip)]
     inserted: VecDeque<(usize, Arc<Event>)>,
     #[serde(skip)]
-    results: Vec<Outcome>,
+    results: Vec<ResultRow>,
 }
 
 impl Program {
@@ -76,7 +76,7 @@ impl Program {
         if outages.missed_until.is_some() && statement.span_needed_whole().is_some_and(is_partial) {
             state.results.clear();
         }
-        for Outcome { values, origin, traced, .. } in state.results.drain(..) {
+        for ResultRow { values, origin, traced, .. } in state.results.drain(..) {
             if let Some(port) = &statement.port {
                 let mut made = turn.out.emit(port, values.iter().map(Value::borrowed));
                 made.because(|| traced.as_deref().unwrap_or(&origin).causes());

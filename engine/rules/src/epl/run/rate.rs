@@ -5,13 +5,13 @@ use weir_core::event::{GroupKey, KeyMap, Micros};
 use weir_node::state::{Table, Tables};
 
 use super::{
-    row::{Outcome, Row},
+    row::{ResultRow, Row},
     select::{Groups, Touch, Touches},
     turn::Turn,
     window::next_on_grid,
 };
 use crate::epl::{
-    plan::{Period, Rate, Shape},
+    plan::{Aggregation, Period, Rate},
     syntax::OutputMode,
 };
 
@@ -22,7 +22,7 @@ pub struct RateState {
     pub due: Option<Micros>,
     /// How many rows have entered and left in this period.
     counts: [u64; 2],
-    held: Vec<Option<Outcome>>,
+    held: Vec<Option<ResultRow>>,
     /// The groups that had a row in this period; under `last`, with its place in `held`.
     seen: KeyMap<usize>,
     /// For a grouped `first`, when each group last gave a row, and its counts since.
@@ -41,8 +41,8 @@ fn reaches(counts: &mut [u64; 2], added: [u64; 2], limit: u64) -> bool {
 
 impl Rate {
     /// Whether the rows that steps give matter, or only the state when a period ends.
-    pub fn wants_rows(&self, shape: Shape) -> bool {
-        !matches!((self.mode, shape), (OutputMode::Snapshot, _) | (OutputMode::All, Shape::PerGroup))
+    pub fn wants_rows(&self, shape: Aggregation) -> bool {
+        !matches!((self.mode, shape), (OutputMode::Snapshot, _) | (OutputMode::All, Aggregation::PerGroup))
     }
 }
 
@@ -62,10 +62,10 @@ impl RateState {
         touches: Touches,
         counts: [u64; 2],
         turn: &Turn<'_, '_>,
-    ) -> (Vec<Outcome>, bool) {
+    ) -> (Vec<ResultRow>, bool) {
         let select = &turn.statement.select;
         let is_grouped = !select.group_by.is_empty();
-        if rate.mode == OutputMode::Last && select.shape == Shape::PerGroup {
+        if rate.mode == OutputMode::Last && select.shape == Aggregation::PerGroup {
             // A group's latest row no longer stands once `having` refuses the group.
             let refused = touches.iter().filter(|touch| touch.outcome.is_none());
             refused.filter_map(|touch| self.seen.get(touch.key.bytes())).for_each(|place| self.held[*place] = None);
@@ -89,8 +89,9 @@ impl RateState {
                 let place = *self.seen.get_or_insert_with(key.bytes(), || self.held.len());
                 match self.held.get_mut(place) {
                     // What leaves an aggregate in a period is the value that it had before that period.
-                    Some(Some(_)) if select.gives_leaving && matches!(select.shape, Shape::Total | Shape::PerGroup) => {
-                    }
+                    Some(Some(_))
+                        if select.gives_leaving
+                            && matches!(select.shape, Aggregation::Total | Aggregation::PerGroup) => {}
                     Some(earlier) => *earlier = Some(outcome),
                     None => self.held.push(Some(outcome)),
                 }
@@ -132,20 +133,20 @@ impl RateState {
     }
 
     /// The rows that the end of a period lets go, in any mode but `snapshot`.
-    pub fn release(&mut self, rate: &Rate, groups: &mut Groups, turn: &mut Turn<'_, '_>) -> Vec<Outcome> {
+    pub fn release(&mut self, rate: &Rate, groups: &mut Groups, turn: &mut Turn<'_, '_>) -> Vec<ResultRow> {
         let select = &turn.statement.select;
-        let mut held: Vec<Outcome> = self.held.drain(..).flatten().collect();
+        let mut held: Vec<ResultRow> = self.held.drain(..).flatten().collect();
         let seen = std::mem::take(&mut self.seen);
         match (rate.mode, select.shape) {
             (OutputMode::First, _) => {}
-            (OutputMode::Last, Shape::Total) if !select.gives_leaving => {
+            (OutputMode::Last, Aggregation::Total) if !select.gives_leaving => {
                 held = groups.outcome(&GroupKey::default(), &Row::default(), turn).into_iter().collect();
             }
-            (_, Shape::Total) if held.is_empty() => {
+            (_, Aggregation::Total) if held.is_empty() => {
                 held.extend(groups.outcome(&GroupKey::default(), &Row::default(), turn))
             }
             // Esper repeats a quiet group's last event only among the rows that enter.
-            (OutputMode::All, Shape::PerEvent) if select.gives_leaving => {}
+            (OutputMode::All, Aggregation::PerEvent) if select.gives_leaving => {}
             (OutputMode::All, _) if !select.group_by.is_empty() => {
                 let quiet = groups.listed(false).into_iter().filter(|(key, _)| seen.get(key.bytes()).is_none());
                 held.extend(quiet.filter_map(|(key, row)| groups.outcome(&key, &row, turn)));

@@ -132,7 +132,7 @@ pub type Steps<T> = SmallVec<[Step<T>; 1]>;
 
 /// One result of a statement.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct ResultRow {
     pub values: Vec<Value<'static>>,
     /// The values of `order by`.
     pub sort_keys: Vec<Value<'static>>,

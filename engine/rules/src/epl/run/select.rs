@@ -12,11 +12,11 @@ use weir_node::state::{Table, Tables};
 
 use super::{
     group::{Group, leaf_for},
-    row::{Outcome, Row, Step},
+    row::{ResultRow, Row, Step},
     turn::{Inputs, Turn},
 };
 use crate::epl::{
-    plan::{Feed, Select, Shape, Statement},
+    plan::{Aggregation, Feed, Select, Statement},
     syntax::OutputMode,
 };
 
@@ -30,7 +30,7 @@ pub struct Touch {
     /// How many rows entered and left.
     pub counts: [u64; 2],
     /// `None` if `having` refused it, or if it failed.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<ResultRow>,
 }
 
 pub type Touches = SmallVec<[Touch; 1]>;
@@ -53,7 +53,7 @@ impl Groups {
         let entering: Keyed<'_> =
             step.entering.iter().filter_map(|row| Some((turn.key(&select.group_by, row)?, row))).collect();
         let (leaving, retracted) = (known_keys(&step.leaving, turn), known_keys(retracted, turn));
-        let is_per_group = matches!(select.shape, Shape::Total | Shape::PerGroup);
+        let is_per_group = matches!(select.shape, Aggregation::Total | Aggregation::PerGroup);
         let mut touches = Touches::new();
         let touched = if is_per_group { touched_groups(select, &entering, &leaving) } else { Vec::new() };
         let mut report_groups = |groups: &mut Groups, turn: &mut Turn<'_, '_>| {
@@ -65,7 +65,7 @@ impl Groups {
         if select.gives_leaving {
             report_groups(self, turn);
         }
-        if select.shape != Shape::Plain {
+        if select.shape != Aggregation::Plain {
             self.update(&entering, leaving.iter().chain(&retracted), turn);
         }
         if !select.gives_leaving {
@@ -137,7 +137,7 @@ impl Groups {
     }
 
     /// The result for a row beside its group's aggregates as they are now, unless `having` refuses it.
-    pub fn outcome(&mut self, key: &GroupKey, row: &Row, turn: &mut Turn<'_, '_>) -> Option<Outcome> {
+    pub fn outcome(&mut self, key: &GroupKey, row: &Row, turn: &mut Turn<'_, '_>) -> Option<ResultRow> {
         let select = &turn.statement.select;
         let group = self.0.get(key.bytes());
         let aggregates =
@@ -154,7 +154,7 @@ impl Groups {
         let sort_keys = select.order_by.iter().map(|(key, _)| turn.value(key, &inputs).map(Value::into_owned));
         let sort_keys = sort_keys.collect::<Option<_>>()?;
         let traced = group.filter(|_| turn.out.is_tracing()).and_then(Group::members).map(Box::new);
-        Some(Outcome { values, sort_keys, origin: group.map_or_else(|| row.origin(), Group::span), traced })
+        Some(ResultRow { values, sort_keys, origin: group.map_or_else(|| row.origin(), Group::span), traced })
     }
 }
 
@@ -182,7 +182,7 @@ fn touched_groups<'r>(
     entering: &Keyed<'r>,
     leaving: &Keyed<'r>,
 ) -> Vec<(GroupKey, Option<&'r Row>, [u64; 2])> {
-    if select.shape == Shape::Total {
+    if select.shape == Aggregation::Total {
         let row = entering.last().or(leaving.last()).map(|(_, row)| *row);
         return vec![(GroupKey::default(), row, [entering.len() as u64, leaving.len() as u64])];
     }
@@ -203,7 +203,7 @@ fn touched_groups<'r>(
 }
 
 /// `order by`, `distinct` and `limit`, which apply within one delivery.
-pub fn arrange(select: &Select, outcomes: &mut Vec<Outcome>) {
+pub fn arrange(select: &Select, outcomes: &mut Vec<ResultRow>) {
     if !select.order_by.is_empty() {
         outcomes.sort_by(|a, b| {
             let orders = a.sort_keys.iter().zip(&b.sort_keys).zip(&select.order_by).map(|((a, b), (_, descends))| {

@@ -13,12 +13,12 @@ use super::{
     feed::{Counter, FeedState},
     join::JoinState,
     rate::RateState,
-    row::{Event, Item, Outcome, Row, Step, Steps},
+    row::{Event, Item, ResultRow, Row, Step, Steps},
     select::{Groups, arrange},
     turn::Turn,
 };
 use crate::epl::{
-    plan::{Rate, Shape, Statement},
+    plan::{Aggregation, Rate, Statement},
     syntax::OutputMode,
 };
 
@@ -70,7 +70,7 @@ impl StatementState {
     pub fn handle(
         &mut self,
         occasion: Occasion<'_>,
-        results: &mut Vec<Outcome>,
+        results: &mut Vec<ResultRow>,
         turn: &mut Turn<'_, '_>,
     ) -> Result<(), RunError> {
         self.events_in += u64::from(matches!(occasion, Occasion::Event(..)));
@@ -95,7 +95,7 @@ impl StatementState {
         Ok(())
     }
 
-    fn step(&mut self, sides: [Step<Item>; 2], results: &mut Vec<Outcome>, turn: &mut Turn<'_, '_>) {
+    fn step(&mut self, sides: [Step<Item>; 2], results: &mut Vec<ResultRow>, turn: &mut Turn<'_, '_>) {
         let Statement { join, condition, select, rate, .. } = turn.statement;
         let is_forced = sides[0].is_empty() && join.is_none() && condition.is_none();
         let (mut step, mut retracted) = match join {
@@ -118,7 +118,7 @@ impl StatementState {
             // A row that passed as it entered may not pass now, if the condition reads `prev` or the clock.
             step.leaving.retain(|row| {
                 let holds = turn.still_holds(Some(condition), row);
-                retracted.extend((!holds && select.shape != Shape::Plain).then(|| row.clone()));
+                retracted.extend((!holds && select.shape != Aggregation::Plain).then(|| row.clone()));
                 holds
             });
         }
@@ -142,7 +142,7 @@ impl StatementState {
         }
     }
 
-    fn end_period(&mut self, rate: &Rate, results: &mut Vec<Outcome>, turn: &mut Turn<'_, '_>) {
+    fn end_period(&mut self, rate: &Rate, results: &mut Vec<ResultRow>, turn: &mut Turn<'_, '_>) {
         let outcomes = match rate.mode {
             // A snapshot has only rows that enter.
             OutputMode::Snapshot if turn.statement.select.gives_leaving => Vec::new(),
@@ -152,13 +152,13 @@ impl StatementState {
         self.deliver(outcomes, results, turn);
     }
 
-    fn snapshot(&mut self, turn: &mut Turn<'_, '_>) -> Vec<Outcome> {
+    fn snapshot(&mut self, turn: &mut Turn<'_, '_>) -> Vec<ResultRow> {
         let Statement { feeds, join, condition, select, .. } = turn.statement;
         let rows = match (select.shape, join) {
-            (Shape::Total, _) => {
+            (Aggregation::Total, _) => {
                 return self.groups.outcome(&GroupKey::default(), &Row::default(), turn).into_iter().collect();
             }
-            (Shape::PerGroup, _) => {
+            (Aggregation::PerGroup, _) => {
                 return self
                     .groups
                     .listed(true)
@@ -177,7 +177,7 @@ impl StatementState {
         rows.iter().filter_map(outcome).collect()
     }
 
-    fn deliver(&mut self, mut outcomes: Vec<Outcome>, results: &mut Vec<Outcome>, turn: &Turn<'_, '_>) {
+    fn deliver(&mut self, mut outcomes: Vec<ResultRow>, results: &mut Vec<ResultRow>, turn: &Turn<'_, '_>) {
         arrange(&turn.statement.select, &mut outcomes);
         self.rows_out += outcomes.len() as u64;
         results.append(&mut outcomes);

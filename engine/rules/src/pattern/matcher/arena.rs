@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use weir_core::{
     event::{EventRef, GroupKey, Micros, Moment},
-    pool::warm_at,
+    pool::prefetch_at,
 };
 
 use super::{Alarm, Found, Matcher, distinct::Seen, index::Line};
@@ -141,8 +141,8 @@ impl<T: Default> Slab<T> {
 
     /// Has the processor fetch a value, if there is one.
     #[inline]
-    pub fn warm(&self, id: u32) {
-        warm_at(&self.slots, id as usize);
+    pub fn prefetch(&self, id: u32) {
+        prefetch_at(&self.slots, id as usize);
     }
 
     #[inline]

@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 use weir_core::{
     event::{KeyMap, Value},
-    pool::{warm, warm_at},
+    pool::{prefetch, prefetch_at},
 };
 
 use super::arena::{NO_RUN, RunId};
@@ -138,20 +138,20 @@ impl Index {
     }
 
     #[inline]
-    pub fn warm_search(&self, values: &[u8]) {
-        self.lines.warm(values);
+    pub fn prefetch_search(&self, values: &[u8]) {
+        self.lines.prefetch(values);
     }
 
     #[inline]
-    pub fn warm_queue(&self, line: Line, filter: usize) {
-        warm_at(&self.queues, line.0 as usize + filter);
+    pub fn prefetch_queue(&self, line: Line, filter: usize) {
+        prefetch_at(&self.queues, line.0 as usize + filter);
     }
 
     /// Readies a queue and the next filter's, which its runs go on to.
     #[inline]
-    pub fn warm_queues(&self, line: Line, filter: usize) {
-        warm(&self.queues[line.0 as usize + filter].first);
-        self.warm_queue(line, filter + 1);
+    pub fn prefetch_queues(&self, line: Line, filter: usize) {
+        prefetch(&self.queues[line.0 as usize + filter].first);
+        self.prefetch_queue(line, filter + 1);
     }
 }
 

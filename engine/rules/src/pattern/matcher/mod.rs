@@ -7,12 +7,12 @@
 mod arena;
 mod consume;
 mod distinct;
-mod foresight;
 mod forks;
 mod index;
 mod inspect;
 mod limit;
 mod offer;
+mod prefetch;
 mod record;
 mod signal;
 mod start;
@@ -37,7 +37,7 @@ use self::{
     signal::Why,
 };
 pub use self::{
-    forks::{Forks, Outcome, Search},
+    forks::{Forks, Search, UncertainMatch},
     inspect::Waiting,
     state::PatternState,
 };
@@ -142,7 +142,7 @@ pub struct Matcher {
     limit_numbers: Vec<u64>,
     /// How many of the next alarms have been brought into the cache.
     #[serde(skip)]
-    alarms_foreseen: usize,
+    alarms_prefetched: usize,
     #[serde(skip)]
     spare_links: SpareLinks,
     /// Matches wait here until their turn is over, since they may suppress one another.
@@ -218,7 +218,7 @@ impl Matcher {
         while turn.overflow.is_none()
             && let Some(alarm) = turn.state.alarms.pop(Moment::due(clock.now))
         {
-            turn.state.foresee_alarms(plan);
+            turn.state.prefetch_for_alarms(plan);
             turn.ring(alarm);
         }
         turn.conclude()

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use weir_core::{
     event::{KeyMap, Micros, Moment},
     fault::RunError,
-    pool::{push_in_place, warm},
+    pool::{prefetch, push_in_place},
 };
 use weir_node::PREFETCHED;
 
@@ -130,15 +130,15 @@ impl Backlog {
     /// Readies the keys of the coming events, the waiting events that they will have offered, and the next to be
     /// forgotten. Each event is its likely key and the first step that it fits.
     #[inline(never)]
-    pub fn foresee(&self, events: &[(&[u8], usize)], last: usize) {
-        self.events.iter().take(events.len()).for_each(warm);
-        events.iter().for_each(|(key, _)| self.keys.warm(key));
+    pub fn prefetch(&self, events: &[(&[u8], usize)], last: usize) {
+        self.events.iter().take(events.len()).for_each(prefetch);
+        events.iter().for_each(|(key, _)| self.keys.prefetch(key));
         let completing = events.iter().filter(|(_, step)| *step == last);
         let mut numbers: SmallVec<[u64; PREFETCHED]> =
             completing.filter_map(|(key, _)| Some(self.keys.get(key)?.latest)).collect();
         let event = |number: u64| self.events.get(number.checked_sub(self.forgotten + 1)? as usize);
         for _ in 0..CHAIN_DEPTH {
-            numbers.iter().filter_map(|number| event(*number)).for_each(warm);
+            numbers.iter().filter_map(|number| event(*number)).for_each(prefetch);
             numbers.retain(|number| match event(*number) {
                 Some((_, Some((_, earlier)))) => {
                     *number = *earlier;

@@ -20,7 +20,7 @@ use super::{
 use crate::pattern::{
     Binding, Candidate, Found, Reading,
     binding::SpareLinks,
-    matcher::{Outcome, Search, Waiting},
+    matcher::{Search, UncertainMatch, Waiting},
     plan::Plan,
 };
 
@@ -268,7 +268,7 @@ impl<'e> Seeker<'e, '_, '_> {
             let family =
                 GroupKey::stable_hash([partial.family, self.ending.arrival].map(u64::to_le_bytes).as_flattened());
             let (key, binding, branch) = (self.by.clone(), partial.binding.clone(), self.search.outcomes.len() as u32);
-            self.search.outcomes.push(Outcome {
+            self.search.outcomes.push(UncertainMatch {
                 has_expired: false,
                 key,
                 key_opened_by: None,

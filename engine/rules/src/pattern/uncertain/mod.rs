@@ -24,7 +24,7 @@ use self::{
 use super::{
     Candidate, Clock, Found, Listener,
     matcher::{Forks, Search},
-    operator::{Offered, PatternOperator, PreparedInput, sought_by, warm_fields},
+    operator::{Offered, PatternOperator, PreparedInput, prefetch_fields, sought_by},
 };
 
 pub struct UncertainPattern {
@@ -81,9 +81,9 @@ fn refuse(cx: &mut Build<'_>, what: &str) -> Option<Behaviour> {
 }
 
 /// Hears nothing, for a search that is only run to be shown.
-struct Deaf;
+struct NullListener;
 
-impl Listener for Deaf {
+impl Listener for NullListener {
     fn matched(&mut self, _: Found<'_>) {}
 
     fn expired(&mut self, _: Found<'_>) {}
@@ -172,9 +172,9 @@ impl Operator for UncertainPattern {
     #[inline]
     fn prefetch(&self, state: &mut State, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
         if matches!(self.way, Way::Deferring(_)) && self.certain.keys() != Keys::None {
-            state.backlog.foresee(&sought_by(prepared, events)[..events.len()], self.certain.plan.filters.len() - 1);
+            state.backlog.prefetch(&sought_by(prepared, events)[..events.len()], self.certain.plan.filters.len() - 1);
         }
-        warm_fields(prepared, events);
+        prefetch_fields(prepared, events);
     }
 
     fn start(&self, state: &mut State, now: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
@@ -248,7 +248,7 @@ impl Operator for UncertainPattern {
         let waiting = match &self.way {
             Way::Forking => forks.waiting(plan),
             Way::Deferring(deferral) => {
-                let mut deaf = Deaf;
+                let mut deaf = NullListener;
                 let mut search = self.search(Clock { now: 0, input_has_ended: false }, &mut deaf);
                 // A pattern that runs away still shows as far as it got.
                 _ = state.backlog.show(deferral, &mut forks, &mut search);

@@ -8,18 +8,18 @@ use weir_core::{
 use weir_node::{Cause, Happening, Output};
 
 use super::UncertainPattern;
-use crate::pattern::{Found, Reading, matcher::Outcome};
+use crate::pattern::{Found, Reading, matcher::UncertainMatch};
 
 type Values<'a> = SmallVec<[Value<'a>; 8]>;
 
 struct Merged<'a> {
     /// They exclude one another.
-    outcomes: SmallVec<[&'a Outcome; 2]>,
+    outcomes: SmallVec<[&'a UncertainMatch; 2]>,
     values: Values<'a>,
     noises: Noises,
 }
 
-impl Outcome {
+impl UncertainMatch {
     fn reading<'a>(&'a self, now: Micros, chance: Option<&'a Chance>) -> Reading<'a> {
         Reading { key: Some(&self.key), chance, ..Reading::of(&self.binding, now) }
     }
@@ -31,7 +31,7 @@ impl Outcome {
 
 impl UncertainPattern {
     /// `count` is how many results there have been.
-    pub(super) fn give(&self, outcomes: &[Outcome], count: &mut u64, out: &mut Output<'_>) {
+    pub(super) fn give(&self, outcomes: &[UncertainMatch], count: &mut u64, out: &mut Output<'_>) {
         for merged in self.merge(outcomes, out) {
             let (first, now) = (merged.outcomes[0], out.time());
             let mut chance =
@@ -79,7 +79,7 @@ impl UncertainPattern {
     }
 
     /// Two matches of one world stay two results, however alike they are.
-    fn merge<'a>(&'a self, outcomes: &'a [Outcome], out: &mut Output<'_>) -> SmallVec<[Merged<'a>; 2]> {
+    fn merge<'a>(&'a self, outcomes: &'a [UncertainMatch], out: &mut Output<'_>) -> SmallVec<[Merged<'a>; 2]> {
         let mut merged = SmallVec::<[Merged<'a>; 2]>::new();
         let mut alike = foldhash::HashMap::<_, SmallVec<[usize; 2]>>::default();
         for outcome in outcomes {
@@ -119,7 +119,7 @@ impl UncertainPattern {
         merged
     }
 
-    fn causes(&self, outcomes: &[&Outcome]) -> Vec<Cause> {
+    fn causes(&self, outcomes: &[&UncertainMatch]) -> Vec<Cause> {
         let mut causes = Vec::new();
         for cause in outcomes.iter().flat_map(|outcome| outcome.binding.causes(&self.certain.plan)) {
             if !causes.contains(&cause) {

@@ -74,7 +74,7 @@ struct Lane {
 }
 
 /// A match, or a partial one that expired, and the worlds in which it did.
-pub struct Outcome {
+pub struct UncertainMatch {
     pub has_expired: bool,
     pub key: GroupKey,
     pub key_opened_by: Option<EventRef>,
@@ -94,7 +94,7 @@ pub struct Search<'a> {
     pub wants_expired: bool,
     /// Is told of failures and notes, never of matches.
     pub listener: &'a mut dyn Listener,
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<UncertainMatch>,
 }
 
 /// The families that have changed in this turn.
@@ -109,7 +109,7 @@ struct Collector<'c, 'a> {
 
 impl Collector<'_, '_> {
     fn collect(&mut self, found: Found<'_>, has_expired: bool) {
-        self.search.outcomes.push(Outcome {
+        self.search.outcomes.push(UncertainMatch {
             has_expired,
             key: found.key.clone(),
             key_opened_by: found.key_opened_by,
@@ -186,7 +186,7 @@ impl Forks {
     pub fn fire(&mut self, search: &mut Search<'_>) -> Result<(), RunError> {
         let (mut touched, now) = (Touched::new(), search.clock.now);
         while let Some(alarm) = self.matcher.alarms.pop(Moment::due(now)) {
-            self.matcher.foresee_alarms(search.plan);
+            self.matcher.prefetch_for_alarms(search.plan);
             if self.matcher.is_pending(alarm, now) {
                 let partition = self.matcher.runs[alarm.run()].partition;
                 self.on_branch(partition, &mut touched, search, |turn| turn.ring(alarm))?;

@@ -9,7 +9,7 @@ use weir_core::{
 };
 use weir_node::Happening;
 
-use super::{FINISHED, Forks, Lane, MOST_BRANCHES, Outcome, Search, Touched};
+use super::{FINISHED, Forks, Lane, MOST_BRANCHES, Search, Touched, UncertainMatch};
 use crate::pattern::{
     Candidate, Found,
     binding::{Binding, SharedLink},
@@ -260,7 +260,7 @@ impl Forks {
         let (family, partition) =
             (self.branches[taker.partition as usize].family, &self.matcher.partitions[taker.partition]);
         self.families[family].is_whole = false;
-        search.outcomes.push(Outcome {
+        search.outcomes.push(UncertainMatch {
             has_expired: false,
             key: partition.key.clone(),
             key_opened_by: partition.opened_by,

@@ -3,7 +3,7 @@
 //! With very many runs, each event waits for several reads of main memory, one after the other. Asking for the same
 //! read of a few dozen events together lets them overlap. Nothing here changes the state or a result.
 
-use weir_core::pool::warm_at;
+use weir_core::pool::prefetch_at;
 use weir_node::PREFETCHED;
 
 use super::{
@@ -52,103 +52,104 @@ impl Matcher {
     /// Readies the runs that wait for at most [`PREFETCHED`] events, and those that they will stand behind next.
     /// Each event is its key, implied or of `by`, and the first filter that it fits.
     #[inline(never)]
-    pub fn foresee_events(&mut self, plan: &Plan, events: &[(&[u8], usize)]) {
+    pub fn prefetch_for_events(&mut self, plan: &Plan, events: &[(&[u8], usize)]) {
         // Other key groups may have had the cache since alarms were last readied.
-        self.alarms_foreseen = 0;
-        self.alarms.warm(0..ALARMS);
-        let lines = if plan.policy.is_keyed { self.warm_own_lines(events) } else { self.warm_implied_lines(events) };
+        self.alarms_prefetched = 0;
+        self.alarms.prefetch(0..ALARMS);
+        let lines =
+            if plan.policy.is_keyed { self.prefetch_own_lines(events) } else { self.prefetch_implied_lines(events) };
         let mut takers = RunIds::NONE;
         for (line, (_, filter)) in lines.iter().zip(events) {
             takers.add_if_any(self.index.queue(*line, *filter).first);
-            self.runs.warm(self.index.queue(*line, (filter + 1).min(plan.filters.len() - 1)).last);
+            self.runs.prefetch(self.index.queue(*line, (filter + 1).min(plan.filters.len() - 1)).last);
         }
-        takers.all().for_each(|id| self.runs.warm(id));
+        takers.all().for_each(|id| self.runs.prefetch(id));
         // Whatever waits for the same values takes the event too, so the queues are followed side by side.
         for _ in 0..QUEUE_DEPTH {
             for run in std::mem::replace(&mut takers, RunIds::NONE).all().map(|id| &self.runs[id]) {
-                run.binding.warm();
-                self.runs.warm(run.next_waiting());
+                run.binding.prefetch();
+                self.runs.prefetch(run.next_waiting());
                 takers.add_if_any(run.next_waiting());
                 if plan.policy.is_keyed {
-                    self.runs.warm(run.parent);
+                    self.runs.prefetch(run.parent);
                 }
             }
         }
     }
 
     #[inline]
-    fn warm_implied_lines(&self, events: &[(&[u8], usize)]) -> [Line; PREFETCHED] {
-        events.iter().for_each(|(key, _)| self.index.warm_search(key));
+    fn prefetch_implied_lines(&self, events: &[(&[u8], usize)]) -> [Line; PREFETCHED] {
+        events.iter().for_each(|(key, _)| self.index.prefetch_search(key));
         let mut lines = [Line::COMMON; PREFETCHED];
         for (line, (key, filter)) in lines.iter_mut().zip(events) {
             *line = self.index.find(key).unwrap_or(Line::COMMON);
-            self.index.warm_queues(*line, *filter);
+            self.index.prefetch_queues(*line, *filter);
         }
         lines
     }
 
     /// Each key of `by` also has a partition and a root, which all its events touch.
     #[inline]
-    fn warm_own_lines(&self, events: &[(&[u8], usize)]) -> [Line; PREFETCHED] {
-        events.iter().for_each(|(key, _)| self.keys.warm(key));
+    fn prefetch_own_lines(&self, events: &[(&[u8], usize)]) -> [Line; PREFETCHED] {
+        events.iter().for_each(|(key, _)| self.keys.prefetch(key));
         let mut partitions = [FINISHED; PREFETCHED];
         for (partition, (key, _)) in partitions.iter_mut().zip(events) {
             *partition = self.keys.get(key).copied().unwrap_or(FINISHED);
-            self.partitions.warm(*partition);
+            self.partitions.prefetch(*partition);
         }
         let (mut lines, mut roots) = ([Line::COMMON; PREFETCHED], RunIds::NONE);
         for ((line, partition), (_, filter)) in lines.iter_mut().zip(partitions).zip(events) {
             let Some(partition) = self.partitions.get(partition) else { continue };
             *line = partition.line;
-            self.index.warm_queues(*line, *filter);
+            self.index.prefetch_queues(*line, *filter);
             // Only a first step adds a run below the root.
             roots.add_if_any(if *filter == 0 { partition.root } else { NO_RUN });
         }
-        roots.all().for_each(|root| self.runs.warm(root));
-        roots.all().for_each(|root| self.runs.warm(self.runs[root].newest_child));
+        roots.all().for_each(|root| self.runs.prefetch(root));
+        roots.all().for_each(|root| self.runs.prefetch(self.runs[root].newest_child));
         lines
     }
 
     /// Counts an alarm that rings. Now and then it readies the runs of the next ones with all that ends with them.
     #[inline]
-    pub(super) fn foresee_alarms(&mut self, plan: &Plan) {
-        if self.alarms_foreseen == 0 && self.outgrows_cache() {
-            self.warm_alarms(plan);
-            self.alarms_foreseen = ALARMS;
+    pub(super) fn prefetch_for_alarms(&mut self, plan: &Plan) {
+        if self.alarms_prefetched == 0 && self.outgrows_cache() {
+            self.prefetch_alarms(plan);
+            self.alarms_prefetched = ALARMS;
         }
-        self.alarms_foreseen = self.alarms_foreseen.saturating_sub(1);
+        self.alarms_prefetched = self.alarms_prefetched.saturating_sub(1);
     }
 
     #[inline(never)]
-    fn warm_alarms(&self, plan: &Plan) {
+    fn prefetch_alarms(&self, plan: &Plan) {
         let coming = || self.alarms.queued(0..ALARMS).map(Alarm::run);
-        coming().for_each(|id| self.runs.warm(id));
-        coming().for_each(|id| warm_at(&self.limit_numbers, id as usize));
-        self.alarms.warm(ALARMS..2 * ALARMS);
+        coming().for_each(|id| self.runs.prefetch(id));
+        coming().for_each(|id| prefetch_at(&self.limit_numbers, id as usize));
+        self.alarms.prefetch(ALARMS..2 * ALARMS);
         for run in coming().map(|id| &self.runs[id]) {
-            run.binding.warm();
+            run.binding.prefetch();
             if let (Memory::Waiting { line, later, .. }, Op::Filter(filter)) = (&run.memory, &plan.node(run.node).op) {
-                self.index.warm_queue(*line, *filter);
-                self.runs.warm(*later);
+                self.index.prefetch_queue(*line, *filter);
+                self.runs.prefetch(*later);
             }
         }
         if plan.policy.is_keyed {
-            self.warm_surroundings(coming);
+            self.prefetch_surroundings(coming);
         }
     }
 
     /// A key's last partial match ends all that the key has, and no other key shares any of that.
     #[inline]
-    fn warm_surroundings<I: Iterator<Item = RunId>>(&self, ids: impl Fn() -> I) {
+    fn prefetch_surroundings<I: Iterator<Item = RunId>>(&self, ids: impl Fn() -> I) {
         for run in ids().map(|id| &self.runs[id]) {
-            self.partitions.warm(run.partition);
+            self.partitions.prefetch(run.partition);
             for relative in [run.parent, run.older_sibling, run.newer_sibling, run.newest_child] {
-                self.runs.warm(relative);
+                self.runs.prefetch(relative);
             }
         }
         for run in ids().map(|id| &self.runs[id]).filter(|run| run.newer_sibling == NO_RUN) {
-            self.keys.warm(self.partitions[run.partition].key.bytes());
-            self.runs.warm(self.runs.get(run.older_sibling).map_or(NO_RUN, |older| older.newest_child));
+            self.keys.prefetch(self.partitions[run.partition].key.bytes());
+            self.runs.prefetch(self.runs.get(run.older_sibling).map_or(NO_RUN, |older| older.newest_child));
         }
     }
 }
