@@ -149,7 +149,7 @@ impl Baseline {
                 }
                 *was_surprised = surprise.is_some();
             }
-            (Baseline::Forecast { .. }, _) => debug_assert!(false, "a baseline of another yardstick"),
+            (Baseline::Forecast { .. }, _) => debug_assert!(false, "a baseline of another reference"),
         }
     }
 
