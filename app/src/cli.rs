@@ -50,6 +50,8 @@ pub enum Command {
     Diff(crate::diff::Arguments),
     /// Make a pipeline into something that runs, or shows, elsewhere
     Export(crate::export::Arguments),
+    /// Show what a state folder holds, or reset one node in it
+    State(crate::state::Arguments),
     /// Print a JSON Schema of pipeline files, for text editors
     Schema,
     /// Print the script with which a shell completes this command line
@@ -191,7 +193,7 @@ fn parse_param(text: &str) -> Result<(String, String), &'static str> {
 fn parse_memory(text: &str) -> Result<u64, &'static str> {
     // Less would hardly hold the program and the events that it is working on.
     const LEAST_BYTES: u64 = 50_000_000;
-    weir_engine::parse_size(text)
+    weir_engine::studio::parse_size(text)
         .filter(|bytes| *bytes >= LEAST_BYTES)
         .ok_or("write a size of at least 50MB, such as 500MB or 2GiB")
 }

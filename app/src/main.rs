@@ -13,6 +13,7 @@ mod inspect;
 mod metrics;
 mod progress;
 mod run;
+mod state;
 mod stats;
 mod summary;
 mod test;
@@ -48,6 +49,7 @@ fn main() -> ExitCode {
         Some(Command::Test(arguments)) => test::test(&arguments),
         Some(Command::Diff(arguments)) => diff::diff(&arguments),
         Some(Command::Export(arguments)) => export::export(&arguments),
+        Some(Command::State(arguments)) => state::state(&arguments),
         Some(Command::Schema) => console::print(&format!("{:#}\n", weir_engine::json_schema())),
         Some(Command::Completions(arguments)) => help::completions(&arguments),
         Some(Command::Manual(arguments)) => help::manual(&arguments),

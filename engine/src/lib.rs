@@ -68,9 +68,7 @@ pub use suite::{Mismatch, TestOutcome, Tests};
 pub use weir_core::chance::Probability;
 pub use weir_core::event::{Field, Schema, Type, time::format_instant, time_text::parse_time};
 pub use weir_core::fault::{RunError, Severity};
-pub use weir_node::{
-    Category, Happening, HeldBack, Latency, LinkStatus, NodeKind, Origin, SendingReport, Takes, setting::parse_size,
-};
+pub use weir_node::{Category, Happening, HeldBack, Latency, LinkStatus, NodeKind, Origin, SendingReport, Takes};
 
 /// Runs the manual's examples of the library.
 #[cfg(doctest)]

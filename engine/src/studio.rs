@@ -11,6 +11,7 @@ pub use weir_io::connectors::{Response, serve_pages};
 pub use weir_node::{
     DashboardItem, LatestEvents,
     chart::{Chart, ChartHover, ChartMark, ChartView, Drawing},
+    setting::parse_size,
 };
 pub use weir_rules::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern};
 
@@ -22,5 +23,6 @@ pub use crate::{
     kinds::find_kind,
     layout::{COLUMN, HEAD_HEIGHT, MAIN_PORT_Y, NODE_WIDTH, PORT_ROW, columns, row_y},
     plan::{Disclosure, Recorded, SinkEffect},
+    service::{NodeContents, StateContents},
     suite::{Changes, Difference, Excerpt, Tally},
 };

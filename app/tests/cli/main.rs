@@ -10,6 +10,7 @@ mod limits;
 mod manual;
 mod recovery;
 mod run;
+mod state;
 mod testing;
 
 use std::process::{Command, Output, Stdio};

@@ -1,6 +1,7 @@
 //! Keeps a pipeline running for months: checkpoints on disk, recovery, recording and reloading.
 
 mod checkpointer;
+mod contents;
 mod context;
 mod edit;
 mod identity;
@@ -16,6 +17,7 @@ mod tests;
 mod unhandled;
 mod version1;
 
+pub use contents::{NodeContents, StateContents};
 pub use edit::Edit;
 pub use identity::{Stamp, stamps_of};
 pub use notices::Notice;

@@ -15,8 +15,14 @@ use weir_core::{
     fault::RunError,
 };
 
-use super::{record_files::RecordFiles, recovery::Stored};
-use crate::journal::Journal;
+use super::{
+    record_files::RecordFiles,
+    recovery::{Phase, Stored},
+};
+use crate::{
+    journal::Journal,
+    runtime::{Checkpoint, SavedState},
+};
 
 const FORMAT: Format = Format { magic: b"weir state\0\0", version: 3 };
 const CHECKPOINTS_KEPT: usize = 2;
@@ -45,8 +51,32 @@ pub(super) fn lock_folder(path: &Path) -> io::Result<Option<File>> {
 }
 
 /// Reads a checkpoint without its records.
-pub(super) fn read_checkpoint(path: &Path) -> io::Result<Stored> {
+fn read_checkpoint(path: &Path) -> io::Result<Stored> {
     FORMAT.decode(&mut BufReader::new(File::open(path)?), Stored::decode)
+}
+
+/// The newest first.
+fn checkpoints_in(folder: &Path) -> io::Result<Vec<(u64, PathBuf)>> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let number = entry.file_name().to_str().and_then(|name| name.strip_prefix("checkpoint-")?.parse().ok());
+        found.extend(number.map(|number: u64| (number, entry.path())));
+    }
+    found.sort_by(|a, b| b.cmp(a));
+    Ok(found)
+}
+
+/// The newest checkpoint that can be read, without its records. It needs no lock.
+pub(super) fn newest_checkpoint(folder: &Path) -> Result<(PathBuf, Stored), RunError> {
+    let mut failure = RunError::new(format!("{} is no state folder, or has no checkpoint yet", folder.display()));
+    for (_, path) in checkpoints_in(folder).unwrap_or_default() {
+        match read_checkpoint(&path) {
+            Ok(stored) => return Ok((path, stored)),
+            Err(error) => failure = RunError::io(format_args!("read {}", path.display()), &error),
+        }
+    }
+    Err(failure)
 }
 
 impl StateFolder {
@@ -83,18 +113,6 @@ impl StateFolder {
             read => read,
         };
         id.map(|id| id.trim().to_owned()).map_err(|error| self.failure("name the run", &error))
-    }
-
-    /// The newest first.
-    fn checkpoints(&self) -> io::Result<Vec<(u64, PathBuf)>> {
-        let mut found = Vec::new();
-        for entry in fs::read_dir(&self.path)? {
-            let entry = entry?;
-            let number = entry.file_name().to_str().and_then(|name| name.strip_prefix("checkpoint-")?.parse().ok());
-            found.extend(number.map(|number: u64| (number, entry.path())));
-        }
-        found.sort_by(|a, b| b.cmp(a));
-        Ok(found)
     }
 
     fn last_checkpoint(&self) -> Option<u64> {
@@ -135,7 +153,7 @@ impl StateFolder {
     /// The newest checkpoint that is sound. Those after it are set aside, and `warn` is told.
     pub(super) fn load(&self, mut warn: impl FnMut(String)) -> Result<Option<Stored>, RunError> {
         let mut damaged: Vec<(PathBuf, io::Error)> = Vec::new();
-        let checkpoints = self.checkpoints().map_err(|error| self.failure("find the checkpoints", &error))?;
+        let checkpoints = checkpoints_in(&self.path).map_err(|error| self.failure("find the checkpoints", &error))?;
         self.check_none_is_missing(checkpoints.first().map(|(number, _)| *number), &mut warn)?;
         // The first release left its files open to others. A folder that the user shares with Weir is not Weir's to close.
         if self.is_of_first_format() && disk::entries(&self.path).iter().all(|entry| self.is_own(entry)) {
@@ -164,11 +182,38 @@ impl StateFolder {
         )))
     }
 
+    /// Empties one node's state, so that the next run starts it afresh. `warn` is told of damaged checkpoints.
+    pub fn reset_node(&mut self, id: &str, warn: impl FnMut(String)) -> Result<(), RunError> {
+        let folder = self.path.display().to_string();
+        if self.is_of_first_format() {
+            return Err(RunError::new(format!("run the pipeline on {folder} once with this Weir first")));
+        }
+        let mut stored = self.load(warn)?.ok_or_else(|| RunError::new(format!("{folder} has no checkpoint")))?;
+        if stored.about.epochs > 0 {
+            return Err(RunError::new("this state belongs to a recording, whose replay would no longer match the run"));
+        }
+        let mut checkpoint = Checkpoint(stored.nodes);
+        if !checkpoint.start_afresh(id) {
+            let stateful = checkpoint.0.nodes.iter().filter(|node| matches!(node.state, SavedState::Operator(_)));
+            let ids: Vec<String> = stateful.map(|node| format!("`{}`", node.id)).collect();
+            let others =
+                if ids.is_empty() { String::new() } else { format!("; those with state are {}", ids.join(", ")) };
+            return Err(RunError::new(format!("there is no node `{id}` with state{others}")));
+        }
+        stored.nodes = checkpoint.0;
+        if stored.phase == Phase::Running {
+            // What a crash has cut off will come out differently now, just as after an edit.
+            stored.about.digest = 0;
+        }
+        // Twice, so that falling back from a damaged checkpoint never brings the state back.
+        self.store(&stored).and_then(|()| self.store(&stored))
+    }
+
     pub(super) fn store(&mut self, checkpoint: &Stored) -> Result<(), RunError> {
         let segments: Vec<_> = checkpoint.nodes.segments().collect();
         let mut store = || {
             self.records.write(&segments)?;
-            let earlier = self.checkpoints()?;
+            let earlier = checkpoints_in(&self.path)?;
             let number = earlier.first().map_or(1, |(number, _)| number + 1);
             replace_file(&self.path.join(format!("checkpoint-{number:010}")), &FORMAT.encode(checkpoint)?)?;
             let mut last = private::options().create(true).truncate(false).open(self.path.join(LAST_CHECKPOINT))?;

@@ -1,5 +1,6 @@
 mod damage;
 mod edits;
+mod large_state;
 mod live_time;
 mod simulation;
 mod stored;

@@ -2,7 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
-const PAGE_ITEMS: usize = 1 << 10;
+/// Allocators round larger pages up by as much as a third.
+const PAGE_ITEMS: usize = 1 << 8;
 
 /// A `Vec` that doubles needs its old and its new memory at once, which a large table cannot afford.
 #[derive(Clone)]

@@ -50,6 +50,10 @@ impl Rest {
 }
 
 impl SavedSink {
+    pub fn unsent_events(&self) -> u64 {
+        self.rest.details().spooled + self.unsent.iter().map(|events| events.0.len() as u64).sum::<u64>()
+    }
+
     /// Gives a new id to the events that come after the checkpoint. Those that were waiting at it keep theirs.
     pub fn begin_new_stream(&mut self) {
         let mut details = self.rest.details();
