@@ -11,7 +11,7 @@ pub use weir_core::{
 pub use weir_node::{
     Arrival, At, AtEnd, Backlog, Behaviour, Build, Cause, ERRORS, Encoded, Feed, Filled, Finding, Forward, Grouping,
     Input, Inputs, Keyed, Keys, Kind, LATE, Link, Location, MAIN, Made, Operator, Output, Port, Profile, Sink,
-    SinkContext, SinkWriter, Source, SourceContext, StateTable, Supply, TimerUse, Transform, WritesTo,
+    SinkContext, SinkWriter, Source, SourceContext, StateShape, StateTable, Supply, TimerUse, Transform, WritesTo,
 };
 
 #[doc(no_inline)]

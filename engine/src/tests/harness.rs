@@ -112,6 +112,21 @@ fn every_stateful_kind_that_is_added_midway_behaves_as_if_it_had_always_been_the
 }
 
 #[test]
+fn every_stateful_kind_can_be_started_afresh_in_a_checkpoint() {
+    for (kind, _case, pipeline, _) in stateful_examples() {
+        let plan = pipeline.runnable_plan().unwrap();
+        let mut checkpoint = edits::checkpoint_midway(&pipeline);
+        for node in &plan.nodes {
+            assert_eq!(checkpoint.start_afresh(&node.id), node.state.is_some(), "`{}`", node.id);
+        }
+        let run = Run::resume(&pipeline, RunOptions { muted: true, ..RunOptions::default() }, &checkpoint).unwrap();
+        let fresh = Run::start(&pipeline, RunOptions { muted: true, ..RunOptions::default() }).unwrap();
+        assert!((0..plan.nodes.len()).all(|node| run.state_table(node) == fresh.state_table(node)));
+        assert!(run.finish().is_ok(), "`{}`", kind.name);
+    }
+}
+
+#[test]
 fn every_stateful_kind_says_what_shapes_its_state() {
     for (kind, _case, pipeline, _) in stateful_examples() {
         for state in pipeline.plan.iter().flat_map(|plan| &plan.nodes).filter_map(|node| node.state) {

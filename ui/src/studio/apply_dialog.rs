@@ -72,17 +72,8 @@ fn describe(ui: &mut Ui, edits: &[NodeEdit], run: &Run) {
             }
         }
     });
-    let armed = run
-        .sinks()
-        .iter()
-        .filter(|sink| {
-            run.arm_state(&sink.id) != ArmState::Muted
-                || edits.iter().any(|edit| edit.node == sink.id && run.stays_armed(edit))
-        })
-        .map(|sink| sink.id.as_str());
-    let stays =
-        |id: &&str| edits.iter().any(|edit| edit.node == *id && ![Verb::Removed, Verb::Bypassed].contains(&edit.verb));
-    match armed.filter(stays).collect::<Vec<_>>() {
+    let staying = edits.iter().filter(|edit| ![Verb::Removed, Verb::Bypassed].contains(&edit.verb));
+    match staying.filter(|edit| will_be_armed(edit, run)).map(|edit| edit.node.as_str()).collect::<Vec<_>>() {
         none if none.is_empty() => widgets::remark(ui, ("prohibit", t.weak), "All sinks are muted."),
         armed => widgets::remark(
             ui,
@@ -91,6 +82,10 @@ fn describe(ui: &mut Ui, edits: &[NodeEdit], run: &Run) {
         ),
     }
     widgets::remark(ui, ("info", t.weak), "Event tables, the timeline and stepping back will begin at this moment.");
+}
+
+fn will_be_armed(edit: &NodeEdit, run: &Run) -> bool {
+    run.arm_state(&edit.node) != ArmState::Muted || run.stays_armed(edit)
 }
 
 fn node(ui: &mut Ui, edit: &NodeEdit, run: &Run) {
@@ -117,11 +112,11 @@ fn node(ui: &mut Ui, edit: &NodeEdit, run: &Run) {
             .min_row_height(0.0)
             .show(ui, |ui| edit.settings.iter().for_each(|one| setting(ui, one, edit.verb)));
     }
-    let is_armed = run.arm_state(&edit.node) != ArmState::Muted || run.stays_armed(edit);
+    let is_armed = will_be_armed(edit, run);
     for (glyph, words, is_loss) in edit.effects.iter().filter_map(|effect| words(*effect, is_armed)) {
         widgets::remark(ui, (glyph, if is_loss { t.text } else { t.weak }), words);
     }
-    if edit.category == Category::Sink && edit.verb == Verb::Added {
+    if edit.category == Category::Sink && matches!(edit.verb, Verb::Added | Verb::Renamed) && !is_armed {
         widgets::remark(ui, ("prohibit", t.weak), "It writes nothing until you arm it.");
     }
 }

@@ -110,6 +110,21 @@ fn nothing_of_an_edit_runs_until_it_has_been_shown_and_applied() {
 }
 
 #[test]
+fn an_edited_node_is_rebuilt_and_a_renamed_sink_stays_armed() {
+    let mut user = User::playing_live();
+    user.arm_live("out");
+    user.rewrite(LIVE.replace("count(*)", "count(ts)").replace("  out:", "  alerts:"));
+    user.wait_until(|user| user.tab().allows(Command::Apply));
+    user.poke("Apply…");
+    user.wait_until(|user| user.sees("renamed from out"));
+    assert!(user.sees("Its state is rebuilt") && user.sees("go out at once: alerts"));
+    user.apply_once_shown("renamed from out");
+    user.receive(40);
+    assert_eq!(user.amounts_sent(), [40]);
+    assert!(user.on_disk("out.jsonl").contains("\"n\":5"));
+}
+
+#[test]
 fn a_change_on_disk_waits_too_even_while_another_is_being_looked_over() {
     let mut user = User::playing_live();
     let rewrite = |user: &mut User, condition: &str| {

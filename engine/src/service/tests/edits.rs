@@ -265,6 +265,23 @@ fn a_row_added_to_a_table_and_a_renamed_sub_pipeline_keep_the_open_window() {
     assert_eq!(place.column("out.jsonl", "c"), Vec::from_iter(1..=ALL));
 }
 
+#[test]
+fn events_that_wait_for_a_sink_follow_it_through_a_rename_a_restart_and_a_change_of_path() {
+    let place = Place::with(&COUNTING.replace("path: out.jsonl", "path: in.jsonl/out.jsonl"));
+    let mut run = place.start(&["watch", "state"]);
+    place.send(101..2101);
+    place.await_lines(&mut run, "other.jsonl", 2000);
+    // The other sink takes the old id, and must get neither the events nor the folder that they wait in.
+    place.write("p.yaml", &place.read("p.yaml").replace(" out:", " first:").replace(" other:", " out:"));
+    assert!(!await_notice(&mut run, "Reloaded").contains("removed"));
+    drop(run);
+    place.edit("in.jsonl/out", "out");
+    let mut run = place.start(&["state"]);
+    place.await_lines(&mut run, "out.jsonl", 2000);
+    assert_eq!(place.column("out.jsonl", "n"), Vec::from_iter(1..=2000));
+    assert_eq!(place.column("other.jsonl", "t"), Vec::from_iter(101..2101));
+}
+
 /// What is written after a restart with an edit that leaves nothing to rebuild from, and what is said about it.
 fn after_edit_without_history(before: &str, after: &str) -> (String, String) {
     let place = Place::with(before);
@@ -304,6 +321,7 @@ fn a_node_that_starts_afresh_gives_only_results_that_are_whole() {
         (chain, "count(*)", "count(id)"),
         (alone, "-20s", "-21s"),
         (unless, "8s", "9s"),
+        ("n: {kind: most_likely, from: in, by: user, period: 30s}", "30s", "1m"),
         (EPL, "30 sec", "40 sec"),
     ] {
         let before = pipeline(nodes);
