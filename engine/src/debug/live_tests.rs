@@ -189,7 +189,7 @@ fn a_preview_says_what_a_reload_then_does() {
     let reloaded = session.reload(&edited, SessionOptions::default()).unwrap();
     reloaded.rewind();
     reloaded.wait();
-    assert_eq!((reloaded.count("count", ""), reloaded.count("once", "")), (4, 0));
+    assert_eq!((reloaded.count("count", ""), reloaded.count("once", "")), (4, 4));
 }
 
 #[test]

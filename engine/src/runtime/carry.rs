@@ -13,6 +13,7 @@ use super::{
     Checkpoint,
     checkpoint::{Description, Lineage, Saved, SavedNode, SavedState, input_fields},
     clock::Position,
+    metrics::SavedMetrics,
     parts::parts,
     predecessors::Predecessors,
 };
@@ -119,8 +120,12 @@ impl Checkpoint {
                 next_rank += u16::from(node.source().is_some());
                 SavedState::New { rank, joins_at: position.started().map(|through| through.time) }
             });
-            // An operator's count of arrivals must agree with its state.
-            let counted = kept.or(old.filter(|old| !had_state(old)));
+            // A source that begins again counts from nothing. An operator's count of arrivals must agree with its state.
+            let counted = kept.or(old.filter(|_| node.source().is_none()));
+            let mut metrics = counted.map(|old| old.metrics.counts_only()).unwrap_or_default();
+            if kept.is_none() && node.state.is_some() {
+                metrics.count_arrivals_as(&SavedMetrics::default());
+            }
             saved.push(SavedNode {
                 id: node.id.clone(),
                 kind: node.kind.name.to_owned(),
@@ -132,7 +137,7 @@ impl Checkpoint {
                     missed_until: kept.and_then(|old| old.lineage.missed_until),
                 },
                 position,
-                metrics: counted.map(|old| old.metrics.counts_only()).unwrap_or_default(),
+                metrics,
                 state,
             });
             nodes.push(CarriedNode {
