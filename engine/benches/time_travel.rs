@@ -22,24 +22,36 @@ const START_MS: i64 = 1_700_000_000_000;
 const PLACES: i64 = 20;
 const RUNS: usize = 3;
 
-/// One event a millisecond. The keys and the time limit set how much state a checkpoint holds.
-const CASES: [(&str, u32, &str); 2] = [("small state", 1_000, "2s"), ("large state", 100_000, "10m")];
+/// One event a millisecond. Each case has its name, its number of keys, and the node that remembers them.
+const CASES: [(&str, u32, &str); 3] = [
+    ("a pattern whose matches wait 2 s", 1_000, "pattern: 'every a=F -> [2] b=F', within: 2s"),
+    ("a pattern whose matches wait 10 min", 100_000, "pattern: 'every a=F -> [2] b=F', within: 10m"),
+    (
+        "a window of 10 min",
+        100_000,
+        "type: tumbling, size: 10m, aggregate: {n: count(*), ports: sum(port)}, having: n > 6",
+    ),
+];
 
 type BenchResult<T> = Result<T, Box<dyn Error>>;
 
-fn write_pipeline(folder: &Path, accounts: u32, within: &str) -> BenchResult<Pipeline> {
+fn write_pipeline(folder: &Path, accounts: u32, settings: &str) -> BenchResult<Pipeline> {
     let (mut random, mut file) = (fastrand::Rng::with_seed(1), BufWriter::new(File::create(folder.join("log.jsonl"))?));
     for ts in START_MS..START_MS + EVENTS {
         let (outcome, account) = (if random.u8(..5) == 0 { "failure" } else { "success" }, random.u32(..accounts));
         writeln!(file, r#"{{"ts":{ts},"outcome":"{outcome}","account":{account},"port":{}}}"#, random.u16(..))?;
     }
     file.flush()?;
+    let node = match settings.starts_with("pattern") {
+        true => "kind: pattern, from: {F: failures}, emit: {account: a.account}",
+        false => "kind: window, from: failures",
+    };
     let text = format!(
         "weir: 1
 nodes:
   log: {{kind: file, path: log.jsonl, time: ts}}
   failures: {{kind: filter, from: log, where: outcome = 'failure'}}
-  rule: {{kind: pattern, from: {{F: failures}}, by: account, pattern: 'every a=F -> [2] b=F', within: {within}, emit: {{account: a.account}}}}
+  rule: {{{node}, by: account, {settings}}}
   alerts: {{kind: stdout, from: rule}}"
     );
     let mut options = LoadOptions::default();
@@ -114,10 +126,10 @@ fn time_moves(pipeline: &Pipeline) -> BenchResult<()> {
 }
 
 fn main() -> BenchResult<()> {
-    for (name, accounts, within) in CASES {
+    for (name, accounts, settings) in CASES {
         let folder = tempfile::tempdir()?;
-        let pipeline = write_pipeline(folder.path(), accounts, within)?;
-        println!("{name}: {accounts} keys, matches wait up to {within}");
+        let pipeline = write_pipeline(folder.path(), accounts, settings)?;
+        println!("{name}, with {accounts} keys");
         compare_speeds(&pipeline)?;
         time_moves(&pipeline)?;
     }

@@ -16,7 +16,7 @@ use super::{
     history::History,
     outlet::{OpenSinks, Outlet},
     position::Position,
-    replay::{Replays, Slice},
+    replay::{Foothold, Replays, Slice},
     trigger::Trigger,
 };
 use crate::{
@@ -57,6 +57,8 @@ pub struct Travel {
     /// The nearest stop found so far, and the breakpoint that asked for it.
     found: Option<(Position, Option<usize>)>,
     has_begun: bool,
+    /// The foothold that a seek has yet to leave.
+    foothold: Option<Foothold>,
 }
 
 /// Why a move ended.
@@ -108,12 +110,13 @@ impl Travel {
             from: Position::START,
             found: None,
             has_begun: false,
+            foothold: None,
         }
     }
 
     /// The same move, to begin again from wherever the debugger stands.
     pub fn afresh(self) -> Travel {
-        Travel { found: None, has_begun: false, ..self }
+        Travel { found: None, has_begun: false, foothold: None, ..self }
     }
 
     fn triggers<'a>(
@@ -170,7 +173,7 @@ impl Debugger {
             // What is in hand is nearer than anything else.
             Some((position, _)) if self.stop.as_ref().is_some_and(|stop| stop.slice.key == position.key) => true,
             _ if travel.is_backwards => self.search_back(travel)?,
-            _ => self.run_on(travel, travel.limit)?,
+            _ => self.go_forwards(travel)?,
         };
         // On reaching the end it takes one more turn, to wait for the sinks.
         let is_over = is_over && (was_at_end || self.position() != Position::END);
@@ -232,6 +235,23 @@ impl Debugger {
         Ok(())
     }
 
+    /// Does a little of a move forwards. True once it is over.
+    fn go_forwards(&mut self, travel: &mut Travel) -> Result<bool, RunError> {
+        let Some(planned) = travel.foothold else { return self.run_on(travel, travel.limit) };
+        if self.run_on(travel, planned.at)? {
+            travel.foothold = None;
+            self.run.iter_mut().try_for_each(|run| self.replays.leave_foothold(run, planned))?;
+        }
+        Ok(false)
+    }
+
+    /// The move to `key` in either direction, which heeds no breakpoint.
+    pub fn seek(&mut self, key: Key) -> Result<Travel, RunError> {
+        self.approach(key)?;
+        let foothold = self.run.as_ref().and_then(|run| Replays::plan_foothold(run, key));
+        Ok(Travel { limit: key, heeds_breakpoints: false, foothold, ..Travel::new() })
+    }
+
     /// True once the run has reached `limit`, its end, or the stop found.
     fn run_on(&mut self, travel: &mut Travel, limit: Key) -> Result<bool, RunError> {
         let Debugger { run: Some(run), replays, recorder, breakpoints, .. } = self else { return Ok(true) };
@@ -291,7 +311,7 @@ impl Debugger {
     }
 
     /// Readies a move to `key` in either direction: afterwards the run is short of it, from the nearest checkpoint.
-    pub fn approach(&mut self, key: Key) -> Result<(), RunError> {
+    fn approach(&mut self, key: Key) -> Result<(), RunError> {
         if self.position().key < key {
             self.leave_stop();
         }

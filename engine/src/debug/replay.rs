@@ -21,8 +21,11 @@ use crate::{
 
 /// How much replaying a step back costs, unless the state is so large that saving it this often would slow the run.
 pub const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(50);
-/// The run works at least this many times longer than it spends on checkpoints.
+/// The run works this many times longer than it spends on checkpoints.
 const WORK_PER_CHECKPOINT: u32 = 20;
+/// A longer replay would make a move feel slow. To avoid one, the run may spend more on checkpoints, down to this ratio.
+const QUICK_REPLAY: Duration = Duration::from_millis(80);
+const LEAST_WORK_PER_CHECKPOINT: u32 = 4;
 /// A foothold lies this share of the way back to the checkpoint before it.
 const FOOTHOLD_SHARE: Micros = 16;
 /// Past this, every other checkpoint is dropped.
@@ -43,6 +46,13 @@ pub struct Replays {
     saved: Mutex<Saved>,
 }
 
+/// A checkpoint that a replay is to leave just short of its goal, since a step back from there is likely.
+#[derive(Clone, Copy)]
+pub struct Foothold {
+    pub at: Key,
+    effort_before: Duration,
+}
+
 struct Saved {
     /// Where the journals begin. That may be before the origin, since a reload forgets none of them.
     history: InputHistory,
@@ -50,7 +60,7 @@ struct Saved {
     origin: Option<Arc<Checkpoint>>,
     /// In order.
     checkpoints: Vec<Arc<Checkpoint>>,
-    /// One more, just short of where the user last stepped back from, as they will likely step back again.
+    /// One more, just short of where the user last sought or stepped back from.
     foothold: Option<Arc<Checkpoint>>,
     interval: Duration,
     /// The run's effort when the next is due.
@@ -63,6 +73,17 @@ fn bytes_of(checkpoints: &[Arc<Checkpoint>]) -> usize {
     let segments = checkpoints.iter().flat_map(|checkpoint| checkpoint.0.segments());
     let shared = segments.filter(|segment| seen.insert(Arc::as_ptr(segment))).map(|segment| segment.bytes_in_memory());
     shared.chain(checkpoints.iter().map(|checkpoint| checkpoint.own_bytes())).sum()
+}
+
+/// How long a run works after a checkpoint that has taken this long.
+fn work_after(cost: Duration) -> Duration {
+    let least = cost * LEAST_WORK_PER_CHECKPOINT;
+    // Where moves are slow in any case, playing should not be as well.
+    if least > 4 * QUICK_REPLAY {
+        cost * WORK_PER_CHECKPOINT
+    } else {
+        QUICK_REPLAY.clamp(least, cost * WORK_PER_CHECKPOINT)
+    }
 }
 
 impl Replays {
@@ -150,17 +171,29 @@ impl Replays {
         Ok(run)
     }
 
-    /// Takes a replay to `key`, and leaves a foothold on the way if that saves later ones much.
+    /// Where a replay on its way to `key` should leave a foothold, if it has far enough to go.
+    pub fn plan_foothold(run: &Run, key: Key) -> Option<Foothold> {
+        let from = run.through();
+        let near = key.time.saturating_sub(1 + key.time.saturating_sub(from.time) / FOOTHOLD_SHARE);
+        let has_room = from != Key::MIN && key != Key::MAX && from.time < key.time;
+        has_room.then(|| Foothold { at: Moment::end_of(near).key(), effort_before: run.effort() })
+    }
+
+    /// Leaves the foothold that the run has reached, if that saves later replays much.
+    pub fn leave_foothold(&self, run: &mut Run, planned: Foothold) -> Result<(), RunError> {
+        let is_worthwhile = run.effort() - planned.effort_before >= lock(&self.saved).interval / 8;
+        if is_worthwhile && !run.is_over() {
+            let foothold = Arc::new(run.checkpoint()?);
+            lock(&self.saved).foothold = Some(foothold);
+        }
+        Ok(())
+    }
+
+    /// Takes a replay to `key`, and leaves a foothold on the way.
     pub fn run_leaving_foothold(&self, run: &mut Run, key: Key, observer: Observer<'_>) -> Result<(), RunError> {
-        let (from, effort_before) = (run.through(), run.effort());
-        if from != Key::MIN && key != Key::MAX && from.time < key.time {
-            let near = key.time - 1 - key.time.saturating_sub(from.time) / FOOTHOLD_SHARE;
-            run.run_to(Moment::end_of(near).key(), observer)?;
-            let is_worthwhile = run.effort() - effort_before >= lock(&self.saved).interval / 8;
-            if is_worthwhile && !run.is_over() {
-                let foothold = Arc::new(run.checkpoint()?);
-                lock(&self.saved).foothold = Some(foothold);
-            }
+        if let Some(planned) = Replays::plan_foothold(run, key) {
+            run.run_to(planned.at, observer)?;
+            self.leave_foothold(run, planned)?;
         }
         run.run_to(key, observer)
     }
@@ -204,7 +237,7 @@ impl Replays {
             origin.journal_needs().for_each(|(rank, entry)| self.streams.forget_before(rank, entry));
             saved.history.begin_at(origin, |_| true);
         }
-        let affordable = if saved.interval.is_zero() { Duration::ZERO } else { began.elapsed() * WORK_PER_CHECKPOINT };
+        let affordable = if saved.interval.is_zero() { Duration::ZERO } else { work_after(began.elapsed()) };
         saved.next_at = run.effort() + saved.interval.max(affordable);
         Ok(())
     }

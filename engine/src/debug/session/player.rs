@@ -306,10 +306,7 @@ impl Player {
     }
 
     fn seek(&mut self, key: Key) -> Result<(), RunError> {
-        self.halted()?.approach(key)?;
-        let mut travel = Travel::new();
-        (travel.limit, travel.heeds_breakpoints) = (key, false);
-        self.travel = Some(travel);
+        self.travel = Some(self.halted()?.seek(key)?);
         Ok(())
     }
 
