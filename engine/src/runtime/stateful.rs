@@ -46,8 +46,8 @@ pub struct Stateful {
     decoded_rows: u64,
     /// The limit's round when the state was last moved to disk.
     evicted_in: u64,
-    /// Whether its tables may have segments to merge.
-    may_merge: bool,
+    /// The events since its tables were last flushed.
+    unflushed_events: u64,
     /// Its key groups at the last checkpoint, if no step has touched them since.
     unchanged: Option<Vec<Arc<SavedGroup>>>,
 }
@@ -81,7 +81,16 @@ impl Stateful {
     pub fn new(operator: Arc<dyn AnyOperator>, joins_at: Option<Micros>, limit: Arc<MemoryLimit>) -> Stateful {
         let groups = (0..operator.key_groups()).map(|_| operator.new_state()).collect();
         let tally = Tally { joins_at, ..Tally::default() };
-        Stateful { operator, groups, tally, limit, decoded_rows: 0, evicted_in: 0, may_merge: false, unchanged: None }
+        Stateful {
+            operator,
+            groups,
+            tally,
+            limit,
+            decoded_rows: 0,
+            evicted_in: 0,
+            unflushed_events: 0,
+            unchanged: None,
+        }
     }
 
     pub fn restored(
@@ -108,7 +117,7 @@ impl Stateful {
             limit,
             decoded_rows: 0,
             evicted_in: 0,
-            may_merge: false,
+            unflushed_events: 0,
             unchanged: None,
         })
     }
@@ -131,8 +140,9 @@ impl Stateful {
         let groups = match self.unchanged.take() {
             Some(groups) => groups,
             None => {
-                self.may_merge = true;
-                self.each_group(pool, |operator, group| SavedGroup::of(operator, group).map(Arc::new))?
+                let groups = self.each_group(pool, |operator, group| SavedGroup::of(operator, group).map(Arc::new))?;
+                self.note_flush();
+                groups
             }
         };
         self.unchanged = Some(groups.clone());
@@ -140,22 +150,34 @@ impl Stateful {
         Ok(SavedOperator { version, groups, tally: self.tally, entries: Some(self.entries()) })
     }
 
-    /// Merges segments for a while, so that searches stay quick and hidden records are dropped.
-    fn merge_segments(&mut self, step_time: Duration, pool: &Pool) -> Result<(), RunError> {
-        let deadline = Instant::now() + MERGING_TIME.max(step_time / 4);
-        let ran_out_of_time = self.each_group(pool, move |operator, group| {
-            operator.tables(group, &mut |_, table| while Instant::now() < deadline && table.records().merge_some() {});
-            Ok(Instant::now() >= deadline)
-        })?;
-        self.may_merge = ran_out_of_time.contains(&true);
+    fn each_table(&mut self, mut visit: impl FnMut(&mut dyn AnyTable)) {
+        self.groups.iter_mut().for_each(|group| self.operator.tables(group, &mut |_, table| visit(table)));
+    }
+
+    fn note_flush(&mut self) {
+        let events = std::mem::take(&mut self.unflushed_events);
+        self.each_table(|table| table.records().note_flushed_for(events));
+    }
+
+    /// Merges segments for a while after a step, so that searches stay quick and hidden records are dropped.
+    fn merge_segments(&mut self, events: u64, step_began: Instant, pool: &Pool) -> Result<(), RunError> {
+        self.unflushed_events += events;
+        let mut has_work = false;
+        self.each_table(|table| has_work |= table.records().earn_credit(events));
+        if has_work {
+            let deadline = Instant::now() + MERGING_TIME.max(step_began.elapsed() / 4);
+            self.each_group(pool, move |operator, group| {
+                operator
+                    .tables(group, &mut |_, table| while Instant::now() < deadline && table.records().merge_some() {});
+                Ok(())
+            })?;
+        }
         Ok(())
     }
 
     fn report_decoded_rows(&mut self) {
         let mut rows = 0;
-        for group in &mut self.groups {
-            self.operator.tables(group, &mut |_, table| rows += table.decoded_rows());
-        }
+        self.each_table(|table| rows += table.decoded_rows());
         self.limit.note_rows(std::mem::replace(&mut self.decoded_rows, rows), rows);
     }
 
@@ -172,12 +194,12 @@ impl Stateful {
             table.flush();
             table.drop_decoded();
         };
-        self.may_merge = true;
         limit.evicting(|| {
             self.each_group(pool, move |operator, group| {
                 operator.tables(group, &mut &evict);
                 Ok(())
             })?;
+            self.note_flush();
             self.report_decoded_rows();
             Ok(())
         })
@@ -208,7 +230,7 @@ impl Stateful {
             }
         }
 
-        let began = self.may_merge.then(Instant::now);
+        let began = Instant::now();
         self.unchanged = None;
         let (operator, errors, shared) = (self.operator.clone(), turn.node.errors_port().cloned(), work.clone());
         let outages = turn.outages;
@@ -230,9 +252,8 @@ impl Stateful {
             self.tally.busy_until = self.tally.busy_until.max(done.busy_until);
             emitted.push(done.output);
         }
-        if let Some(began) = began {
-            self.merge_segments(began.elapsed(), &turn.pool)?;
-        }
+        // A step of timers alone counts as one event.
+        self.merge_segments(events.max(1) as u64, began, &turn.pool)?;
         self.report_decoded_rows();
         self.evict_if_told(&turn.pool)?;
         let input = work.as_ref().map(|work| &work.inputs.batches()[0]);

@@ -2,7 +2,7 @@
 //!
 //! Each chunk covers a range of positions and has a stack of segments, in which a newer record hides an older one.
 //! A flush adds a segment to each chunk that has changed. Merging keeps the stacks low. It takes one chunk at a time,
-//! so it never holds a run up for long, and it is paid for by flushes, so a checkpoint stays in proportion to its changes.
+//! so it never holds a run up for long, and it is paid for by events, so a checkpoint stays in proportion to its changes.
 
 use std::sync::Arc;
 
@@ -16,8 +16,8 @@ use super::{
 
 /// A merge waits until the newer segments are about this many times as large as the oldest that it would take in.
 const MERGE_RATIO: usize = 7;
-/// Flushing a hundred bytes pays for merges that write this many.
-const MERGED_PERCENT: usize = 250;
+/// Events pay for merges that write this many times as much as the events themselves are expected to.
+const MERGED_PER_FLUSHED: f64 = 2.5;
 /// A chunk with this many segments is merged at once, paid for or not.
 const MOST_SEGMENTS: usize = 48;
 
@@ -29,7 +29,16 @@ pub struct Records {
     chunks: Vec<Chunk>,
     /// How many bytes merges may write. The last merge may have overdrawn it.
     #[serde(skip)]
-    credit: isize,
+    credit: f64,
+    /// What each event adds to the credit.
+    #[serde(skip)]
+    credit_per_event: f64,
+    /// The bytes that flushes have added since the credit per event was set.
+    #[serde(skip)]
+    flushed: usize,
+    /// Whether a chunk has grown since none was last found to be due.
+    #[serde(skip)]
+    may_be_due: bool,
     /// The chunk to try merging next.
     #[serde(skip)]
     turn: usize,
@@ -129,7 +138,16 @@ impl Builder {
 
 impl Records {
     pub(super) fn new(order: Order) -> Records {
-        Records { order, chunks: Vec::new(), credit: 0, turn: 0, spill: None }
+        Records {
+            order,
+            chunks: Vec::new(),
+            credit: 0.0,
+            credit_per_event: 0.0,
+            flushed: 0,
+            may_be_due: false,
+            turn: 0,
+            spill: None,
+        }
     }
 
     pub fn segments(&self) -> impl Iterator<Item = &Arc<Segment>> {
@@ -223,7 +241,8 @@ impl Records {
 
     fn push_segment(&mut self, index: usize, segment: Arc<Segment>) {
         let is_large = segment.bytes() > 2 * self.chunk_bytes();
-        self.credit += (segment.bytes() * MERGED_PERCENT / 100) as isize;
+        self.flushed += segment.bytes();
+        self.may_be_due = true;
         self.chunks[index].segments.push(segment.clone());
         if is_large {
             self.merge(index, 0);
@@ -234,19 +253,35 @@ impl Records {
         }
     }
 
+    /// Says that the flushes since the last call were caused by this many events.
+    pub fn note_flushed_for(&mut self, events: u64) {
+        if events > 0 {
+            self.credit_per_event = std::mem::take(&mut self.flushed) as f64 * MERGED_PER_FLUSHED / events as f64;
+        }
+    }
+
+    /// Lets these events pay for merging. Says whether [`Records::merge_some`] may now have work.
+    pub fn earn_credit(&mut self, events: u64) -> bool {
+        if self.may_be_due {
+            self.credit += self.credit_per_event * events as f64;
+        }
+        self.may_be_due && self.credit > 0.0
+    }
+
     /// Merges segments of one chunk, if any are due and paid for. Says whether it did.
     pub fn merge_some(&mut self) -> bool {
-        if self.credit <= 0 {
+        if self.credit <= 0.0 {
             return false;
         }
         let count = self.chunks.len();
         let mut in_turn = (0..count).map(|offset| (self.turn + offset) % count);
         let Some((index, oldest)) = in_turn.find_map(|index| Some((index, self.chunks[index].due_merge()?))) else {
             // Credit that piled up would let one checkpoint write far more than its changes.
-            self.credit = 0;
+            self.credit = 0.0;
+            self.may_be_due = false;
             return false;
         };
-        self.credit -= self.merge(index, oldest) as isize;
+        self.credit -= self.merge(index, oldest) as f64;
         self.turn = index + 1;
         true
     }

@@ -36,13 +36,11 @@ pub struct Table<V> {
     records: Records,
 }
 
-/// How a decoded value stands to the records.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Mark {
-    New,
-    Changed,
-    Saved,
-}
+/// How a decoded value stands to the records. It is a byte, so that `memchr` can find the few that are not saved.
+type Mark = u8;
+const NEW: Mark = 0;
+const CHANGED: Mark = 1;
+const SAVED: Mark = 2;
 
 impl<V> Default for Table<V> {
     fn default() -> Self {
@@ -133,8 +131,8 @@ impl<V: Stored> Table<V> {
             *self.index.find_mut(moved, |known| *known as usize == last)? = number as u32;
         }
         if number < self.marks.len() {
-            self.marks.resize(last + 1, Mark::New);
-            if self.marks.swap_remove(number) != Mark::New {
+            self.marks.resize(last + 1, NEW);
+            if self.marks.swap_remove(number) != NEW {
                 self.removed.insert(key, ());
             }
         }
@@ -204,8 +202,8 @@ impl<V: Stored> Table<V> {
 
     #[inline(always)]
     fn change(&mut self, number: usize) -> &mut V {
-        if let Some(mark @ Mark::Saved) = self.marks.get_mut(number) {
-            *mark = Mark::Changed;
+        if let Some(mark @ &mut SAVED) = self.marks.get_mut(number) {
+            *mark = CHANGED;
         }
         &mut self.entries[number].1
     }
@@ -237,8 +235,8 @@ impl<V: Stored> Table<V> {
     fn load(&mut self, hash: u64, key: &[u8]) -> Option<usize> {
         let value = self.decode_stored(key)?;
         self.undecoded -= 1;
-        self.marks.resize(self.entries.len(), Mark::New);
-        self.marks.push(Mark::Saved);
+        self.marks.resize(self.entries.len(), NEW);
+        self.marks.push(SAVED);
         Some(self.push(hash, key, value))
     }
 
@@ -293,13 +291,13 @@ impl<V: Stored> AnyTable for Table<V> {
     }
 
     fn flush(&mut self) {
-        self.marks.resize(self.entries.len(), Mark::New);
-        let unsaved = self.marks.iter().filter(|mark| **mark != Mark::Saved).count();
+        self.marks.resize(self.entries.len(), NEW);
+        let unsaved = self.marks.len() - memchr::memchr_iter(SAVED, &self.marks).count();
         let mut removed = std::mem::take(&mut self.removed);
         // When most has changed, writing all of it costs less than writing the changes and then merging them.
         if self.undecoded == 0 && 2 * (unsaved + removed.len()) > self.entries.len() {
             self.records.clear();
-            self.marks.fill(Mark::New);
+            self.marks.fill(NEW);
             removed = KeyMap::default();
         }
         let mut changes = Changes::new(Order::Hash);
@@ -308,7 +306,7 @@ impl<V: Stored> AnyTable for Table<V> {
                 changes.remove(key.bytes());
             }
         }
-        let mut unsaved = (0..self.marks.len()).filter(|number| self.marks[*number] != Mark::Saved);
+        let mut unsaved = memchr::memchr2_iter(NEW, CHANGED, &self.marks);
         // Changed entries lie far apart, so they are fetched several at a time.
         let mut coming = Vec::new();
         loop {
@@ -324,7 +322,7 @@ impl<V: Stored> AnyTable for Table<V> {
             }
         }
         self.records.write(&mut changes);
-        self.marks.fill(Mark::Saved);
+        self.marks.fill(SAVED);
     }
 
     fn drop_decoded(&mut self) {

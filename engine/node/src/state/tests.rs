@@ -6,6 +6,13 @@ use weir_core::event::Moment;
 
 use super::*;
 
+/// Merges as much as events like those of the last flush pay for.
+fn merge(records: &mut Records) {
+    records.note_flushed_for(1);
+    records.earn_credit(1);
+    while records.merge_some() {}
+}
+
 /// Does one of the things that the runtime may do between two events.
 fn disturb<T: AnyTable + Serialize + DeserializeOwned>(table: &mut T, random: &mut fastrand::Rng) {
     table.flush();
@@ -19,7 +26,7 @@ fn disturb<T: AnyTable + Serialize + DeserializeOwned>(table: &mut T, random: &m
             table.records().spill_to(&Spill::new(std::env::temp_dir()));
             table.drop_decoded();
         }
-        2 | 3 => while table.records().merge_some() {},
+        2 | 3 => merge(table.records()),
         _ => {}
     }
 }
@@ -103,7 +110,7 @@ fn a_snapshot_shares_what_has_not_changed_and_never_changes_itself() {
     for _ in 0..250 {
         (0..200).for_each(|_| table.insert(&key_of(random.u32(..20_000)), "y".repeat(400)));
         table.flush();
-        while table.records().merge_some() {}
+        merge(table.records());
         let now = table.records().clone();
         let is_new =
             |segment: &&std::sync::Arc<Segment>| before.segments().all(|old| !std::sync::Arc::ptr_eq(old, segment));
