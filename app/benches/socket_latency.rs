@@ -45,11 +45,13 @@ nodes:
 /// An event's `due` is in microseconds since `began`.
 fn send(mut socket: &TcpStream, began: Instant) -> io::Result<()> {
     let epoch = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_micros() as u64;
-    let (mut sent, mut lines) = (0, Vec::new());
+    let mut sent = 0;
+    let mut lines = Vec::new();
     while sent < SECONDS * EVENTS_PER_SECOND {
         let owed = began.elapsed().as_micros() as u64 * EVENTS_PER_SECOND / 1_000_000;
         for number in sent..owed {
-            let (due, account) = (number * 1_000_000 / EVENTS_PER_SECOND, number % ACCOUNTS);
+            let due = number * 1_000_000 / EVENTS_PER_SECOND;
+            let account = number % ACCOUNTS;
             let kind = ["Order", "View", "Payment", "View"][((number / ACCOUNTS + account) % 4) as usize];
             writeln!(lines, r#"{{"ts":{},"due":{due},"type":"{kind}","account":{account}}}"#, epoch + due)?;
         }
@@ -89,7 +91,8 @@ fn connect(address: SocketAddr) -> io::Result<TcpStream> {
 }
 
 fn measure(source: SocketAddr, results: &TcpListener) -> BenchResult<Vec<Duration>> {
-    let (socket, began) = (connect(source)?, Instant::now());
+    let socket = connect(source)?;
+    let began = Instant::now();
     thread::scope(|scope| {
         scope.spawn(|| send(&socket, began));
         receive(results, began)
@@ -97,7 +100,8 @@ fn measure(source: SocketAddr, results: &TcpListener) -> BenchResult<Vec<Duratio
 }
 
 fn main() -> BenchResult<()> {
-    let (source, results) = (TcpListener::bind("127.0.0.1:0")?.local_addr()?, TcpListener::bind("127.0.0.1:0")?);
+    let source = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
+    let results = TcpListener::bind("127.0.0.1:0")?;
     let path = std::env::temp_dir().join(format!("weir-latency-{}.yaml", std::process::id()));
     std::fs::write(&path, pipeline(source, results.local_addr()?))?;
     let mut weir = Command::new(env!("CARGO_BIN_EXE_weir")).arg("run").arg(&path).stderr(Stdio::null()).spawn()?;

@@ -37,7 +37,8 @@ pub fn diff(arguments: &Arguments) -> Exit {
     options.replay.clone_from(&arguments.replay);
     let Some(new) = check::load(&arguments.new, &options) else { return Exit::Wrong };
     let Some(old) = load_old(arguments, &options) else { return Exit::Wrong };
-    let (mut out, mut written) = (BufWriter::new(io::stdout().lock()), Ok(()));
+    let mut out = BufWriter::new(io::stdout().lock());
+    let mut written = Ok(());
     let tallies = Changes::replay(&old, &new, |difference| {
         written = writeln!(
             out,
@@ -79,7 +80,8 @@ fn as_text(Difference { node, is_gained, time, json, .. }: &Difference) -> Strin
 
 /// The event goes in as it is, so that its numbers keep their digits.
 fn as_json(Difference { node, is_gained, time, json, .. }: &Difference) -> String {
-    let (change, node) = (if *is_gained { "gained" } else { "lost" }, serde_json::Value::from(node.as_str()));
+    let change = if *is_gained { "gained" } else { "lost" };
+    let node = serde_json::Value::from(node.as_str());
     format!(r#"{{"change":"{change}","node":{node},"time":"{}","event":{json}}}"#, format_instant(*time))
 }
 

@@ -27,7 +27,8 @@ pub fn completions(arguments: &CompletionsArguments) -> Exit {
 }
 
 pub fn manual(arguments: &ManualArguments) -> Exit {
-    let (command, mut page) = (Cli::command().disable_help_subcommand(true), Vec::new());
+    let command = Cli::command().disable_help_subcommand(true);
+    let mut page = Vec::new();
     let written = match &arguments.out {
         Some(folder) => fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder)),
         None => clap_mangen::Man::new(command).render(&mut page),

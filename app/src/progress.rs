@@ -57,7 +57,8 @@ impl Progress {
             return;
         }
         self.drawn = Instant::now();
-        let (report, bar) = (report(), &self.bar);
+        let report = report();
+        let bar = &self.bar;
         if bar.length().is_none() {
             let template = match report.progress {
                 Some(_) => "{bar:30} {percent:>3}%  {msg}  {eta} left",

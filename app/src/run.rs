@@ -169,7 +169,8 @@ fn outlast_hangups() {
 
 /// Holds the number of the first SIGINT or SIGTERM, so that the run can remove its half-written files. A second one kills.
 fn catch_signals() -> Arc<AtomicUsize> {
-    let (caught, is_second) = (Arc::<AtomicUsize>::default(), Arc::default());
+    let caught = Arc::<AtomicUsize>::default();
+    let is_second = Arc::default();
     // A limit on the size of files then fails a write, as a full disk does.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());

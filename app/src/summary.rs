@@ -19,7 +19,8 @@ pub fn table(report: &Report) -> String {
         rows[0][7].clear();
     }
     let text = console::columns(&rows, NUMBER_COLUMNS);
-    let (events, speed) = (counted(report.events_read, "event"), rate(report.events_read, report.elapsed));
+    let events = counted(report.events_read, "event");
+    let speed = rate(report.events_read, report.elapsed);
     text + &format!("{events} in {} ({speed}/s)", time(report.elapsed))
 }
 

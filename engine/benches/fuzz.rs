@@ -67,7 +67,8 @@ fn seeds(target: &str) -> Result<Vec<Seed>, Box<dyn Error>> {
         std::fs::read_to_string(folder.join("esper.jsonl"))? + &std::fs::read_to_string(folder.join("sql.jsonl"))?;
     let cases = text.lines().map(str::parse).collect::<Result<Vec<Value>, _>>()?;
     let seed = |case: &Value| {
-        let (epl, first) = (case["epl"].as_str(), case["nodes"].as_object().and_then(|nodes| nodes.values().next()));
+        let epl = case["epl"].as_str();
+        let first = case["nodes"].as_object().and_then(|nodes| nodes.values().next());
         let own = |kind: &str| first.filter(|node| node["kind"] == kind && node["from"] == "events");
         let (node, setting) = match target {
             "epl" => {
@@ -97,7 +98,8 @@ fn seeds(target: &str) -> Result<Vec<Seed>, Box<dyn Error>> {
 }
 
 fn mutated(text: &str, donor: &str, random: &mut Rng) -> String {
-    let (mut chars, donor): (Vec<char>, Vec<char>) = (text.chars().collect(), donor.chars().collect());
+    let mut chars: Vec<char> = text.chars().collect();
+    let donor: Vec<char> = donor.chars().collect();
     for _ in 0..random.usize(1..4) {
         let stretch = |of: &[char], random: &mut Rng| {
             let start = random.usize(..=of.len());
@@ -120,7 +122,8 @@ fn attempt(seed: &Seed, folder: &Path) -> Result<bool, String> {
     std::fs::write(folder.join("events.jsonl"), &seed.events).map_err(|error| error.to_string())?;
     let source = json!({"kind": "file", "path": "events.jsonl", "time": "ts", "at_end": "hold"});
     let mut options = LoadOptions::default();
-    (options.path, options.threads) = (Some(folder.join("fuzz.yaml")), Some(1));
+    options.path = Some(folder.join("fuzz.yaml"));
+    options.threads = Some(1);
     let pipeline =
         Pipeline::parse(&json!({"weir": 1, "nodes": {"events": source, "node": seed.node}}).to_string(), &options);
     pipeline.problems().iter().for_each(|problem| drop(problem.render(false)));
@@ -138,15 +141,21 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("give a target (json, expression, pattern, match or epl) and a number of seconds");
         return Ok(());
     };
-    let (seeds, length, folder) = (seeds(target)?, Duration::from_secs(seconds.parse()?), tempfile::tempdir()?);
-    let ((to_try, tries), (verdict, verdicts)) = (mpsc::channel::<Seed>(), mpsc::channel());
+    let seeds = seeds(target)?;
+    let length = Duration::from_secs(seconds.parse()?);
+    let folder = tempfile::tempdir()?;
+    let (to_try, tries) = mpsc::channel::<Seed>();
+    let (verdict, verdicts) = mpsc::channel();
     std::thread::Builder::new().stack_size(8 << 20).spawn(move || {
         for seed in tries {
             let _ = verdict.send(catch_unwind(|| attempt(&seed, folder.path())).unwrap_or(Err("a panic".to_owned())));
         }
     })?;
     let text = |seed: &Seed| seed.setting.and_then(|name| seed.node[name].as_str()).unwrap_or(&seed.events).to_owned();
-    let (began, mut random, mut tried, mut ran) = (Instant::now(), Rng::new(), 0, 0);
+    let began = Instant::now();
+    let mut random = Rng::new();
+    let mut tried = 0;
+    let mut ran = 0;
     while began.elapsed() < length {
         let mut seed = random.choice(&seeds).ok_or("there is no such target")?.clone();
         let changed = mutated(&text(&seed), &text(&seeds[random.usize(..seeds.len())]), &mut random);

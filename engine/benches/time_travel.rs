@@ -36,9 +36,11 @@ const CASES: [(&str, u32, &str); 3] = [
 type BenchResult<T> = Result<T, Box<dyn Error>>;
 
 fn write_pipeline(folder: &Path, accounts: u32, settings: &str) -> BenchResult<Pipeline> {
-    let (mut random, mut file) = (fastrand::Rng::with_seed(1), BufWriter::new(File::create(folder.join("log.jsonl"))?));
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut file = BufWriter::new(File::create(folder.join("log.jsonl"))?);
     for ts in START_MS..START_MS + EVENTS {
-        let (outcome, account) = (if random.u8(..5) == 0 { "failure" } else { "success" }, random.u32(..accounts));
+        let outcome = if random.u8(..5) == 0 { "failure" } else { "success" };
+        let account = random.u32(..accounts);
         writeln!(file, r#"{{"ts":{ts},"outcome":"{outcome}","account":{account},"port":{}}}"#, random.u16(..))?;
     }
     file.flush()?;
@@ -84,7 +86,8 @@ fn played(pipeline: &Pipeline, breakpoints: &[Breakpoint]) -> (Session, Duration
 fn compare_speeds(pipeline: &Pipeline) -> BenchResult<()> {
     let mut never = Breakpoint::on(Target::Node("log".to_owned()));
     never.condition = Some("port < 0".to_owned());
-    let (mut plain, mut watched) = (Vec::new(), Vec::new());
+    let mut plain = Vec::new();
+    let mut watched = Vec::new();
     for _ in 0..RUNS {
         let base = headless(pipeline)?;
         plain.push(base.div_duration_f64(played(pipeline, &[]).1));

@@ -27,13 +27,15 @@ const VARIANTS: [[&str; 4]; 3] = [
 type BenchResult<T> = Result<T, Box<dyn Error>>;
 
 fn write_events(count: u64, folder: &Path) -> BenchResult<()> {
-    let (mut rng, mut lines) = (fastrand::Rng::with_seed(7), String::new());
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut lines = String::new();
     for id in 0..count {
-        let (kind, ts) =
-            (["Login", "Order", "Payment", "View"][rng.usize(..4)], 1_700_000_000_000 + id * SPAN_MS / count);
-        let (account, amount) = (rng.u64(..count.div_ceil(EVENTS_PER_ACCOUNT)), f64::from(rng.u32(..100_000)) / 100.0);
-        let (country, p) =
-            (["us", "de", "fr", "br", "jp"][rng.usize(..5)], f64::from(rng.u32(5000..10_000)) / 10_000.0);
+        let kind = ["Login", "Order", "Payment", "View"][rng.usize(..4)];
+        let ts = 1_700_000_000_000 + id * SPAN_MS / count;
+        let account = rng.u64(..count.div_ceil(EVENTS_PER_ACCOUNT));
+        let amount = f64::from(rng.u32(..100_000)) / 100.0;
+        let country = ["us", "de", "fr", "br", "jp"][rng.usize(..5)];
+        let p = f64::from(rng.u32(5000..10_000)) / 10_000.0;
         writeln!(
             lines,
             r#"{{"type":"{kind}","ts":{ts},"id":{id},"account":{account},"amount":{amount:?},"country":"{country}","p":{p}}}"#
@@ -81,7 +83,8 @@ fn measure(pipeline: &Pipeline, threads: Option<usize>) -> BenchResult<(f64, u64
 }
 
 fn main() -> BenchResult<()> {
-    let (folder, count) = (tempfile::tempdir()?, std::env::args().find_map(|argument| argument.parse().ok()));
+    let folder = tempfile::tempdir()?;
+    let count = std::env::args().find_map(|argument| argument.parse().ok());
     write_events(count.unwrap_or(EVENTS), folder.path())?;
     let pipelines = VARIANTS.map(|variant| pipeline(variant, folder.path()));
     println!("{:<10}  {:<20}  {:>10}  {:>10}  {:>9}", "threads", "", "M events/s", "of certain", "matches");

@@ -30,9 +30,11 @@ fn limit_for(waiting: u64) -> u64 {
 }
 
 fn write_pipeline(waiting: u64, folder: &Path) -> BenchResult<Pipeline> {
-    let (mut rng, mut lines) = (fastrand::Rng::with_seed(1), String::new());
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut lines = String::new();
     for ts in 0..limit_for(waiting) + MEASURED_EVENTS {
-        let (kind, account) = (if rng.bool() { "Order" } else { "Payment" }, 10_000_000 + rng.u64(..2 * waiting));
+        let kind = if rng.bool() { "Order" } else { "Payment" };
+        let account = 10_000_000 + rng.u64(..2 * waiting);
         writeln!(lines, r#"{{"type":"{kind}","ts":{},"account":{account}}}"#, 1_700_000_000_000 + ts)?;
     }
     std::fs::write(folder.join("events.jsonl"), lines)?;
@@ -66,9 +68,11 @@ fn measure(pipeline: &Pipeline, waiting: u64) -> BenchResult<Cost> {
     options.stdout = Some(Box::new(std::io::sink()));
     let mut run = Run::start(pipeline, options)?;
     while run.advance()? == Status::Running && run.report().events_read < limit_for(waiting) {}
-    let (warm, began) = (run.report(), Instant::now());
+    let warm = run.report();
+    let began = Instant::now();
     while run.advance()? == Status::Running {}
-    let (whole, last) = (began.elapsed(), run.report());
+    let whole = began.elapsed();
+    let last = run.report();
     let events = (last.events_read - warm.events_read) as f64;
     Ok(Cost {
         waiting: rule(&last)?.state_entries.unwrap_or_default(),
@@ -78,14 +82,16 @@ fn measure(pipeline: &Pipeline, waiting: u64) -> BenchResult<Cost> {
 }
 
 fn main() -> BenchResult<()> {
-    let (folder, mut costs) = (tempfile::tempdir()?, Vec::new());
+    let folder = tempfile::tempdir()?;
+    let mut costs = Vec::new();
     println!("{:>9}  {:>20}  {:>20}", "waiting", "whole run, ns/event", "rule alone, ns/event");
     for waiting in SIZES {
         let pipeline = write_pipeline(waiting, folder.path())?;
         let mut runs = (0..RUNS).map(|_| measure(&pipeline, waiting)).collect::<BenchResult<Vec<Cost>>>()?;
         runs.sort_by(|a, b| a.whole.total_cmp(&b.whole));
         costs.push(runs.swap_remove(RUNS / 2));
-        let (base, Cost { waiting, whole, rule }) = (&costs[0], &costs[costs.len() - 1]);
+        let base = &costs[0];
+        let Cost { waiting, whole, rule } = &costs[costs.len() - 1];
         println!("{waiting:>9}  {whole:>12.0} ({:.2}x)  {rule:>12.0} ({:.2}x)", whole / base.whole, rule / base.rule);
     }
     Ok(())

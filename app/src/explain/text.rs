@@ -24,7 +24,8 @@ enum Branch {
 
 /// A tree from the event down to its source lines.
 pub fn explanation(explanation: &Explanation) -> String {
-    let (mut text, mut shown) = (String::new(), HashSet::new());
+    let mut text = String::new();
+    let mut shown = HashSet::new();
     let mut pending = vec![(Branch::Link(0, None), String::new(), String::new())];
     while let Some((branch, lead, indent)) = pending.pop() {
         let (index, role) = match branch {

@@ -88,7 +88,8 @@ mod tests {
     use super::*;
 
     fn ask(address: SocketAddr, request: &str) -> String {
-        let (mut stream, mut answer) = (TcpStream::connect(address).unwrap(), String::new());
+        let mut stream = TcpStream::connect(address).unwrap();
+        let mut answer = String::new();
         stream.write_all(request.as_bytes()).unwrap();
         stream.read_to_string(&mut answer).unwrap();
         answer

@@ -18,7 +18,8 @@ pub fn report(suites: &[(&Path, Vec<Case>)]) -> String {
                 took.as_secs_f64()
             );
             let lines: Vec<String> = details.iter().map(|line| escaped(line)).collect();
-            let (message, body) = (lines.first().map_or("", String::as_str), lines.join("\n"));
+            let message = lines.first().map_or("", String::as_str);
+            let body = lines.join("\n");
             let inside = |tag: &str| format!(">\n      <{tag} message=\"{message}\">{body}</{tag}>\n    </testcase>\n");
             xml += &match verdict {
                 Verdict::Passed | Verdict::Updated => "/>\n".to_owned(),

@@ -130,7 +130,8 @@ fn run_file(file: &Path, arguments: &Arguments) -> Vec<Case> {
     }
     let is_chosen = |name: &&str| arguments.only.as_ref().is_none_or(|text| name.contains(text));
     let names: Vec<String> = tests.names().filter(is_chosen).map(str::to_owned).collect();
-    let (mut cases, mut shown_problems) = (Vec::<Case>::new(), HashSet::new());
+    let mut cases = Vec::<Case>::new();
+    let mut shown_problems = HashSet::new();
     for name in names {
         let began = Instant::now();
         let Some(outcome) = tests.run(&name) else { continue };

@@ -43,11 +43,13 @@ fn play(file: &Path, printed: &Path) {
 #[cfg(unix)]
 #[test]
 fn a_moved_bundle_with_an_empty_environment_gives_the_studios_bytes() {
-    let (home, elsewhere) = (project(), Folder::with(&[]));
+    let home = project();
+    let elsewhere = Folder::with(&[]);
     let (status, _, said) = home.weir("export work/it's.weir.yaml --to bundle --out made/here");
     assert_eq!(status, 0, "{said}");
     play(&home.0.path().join("work/it's.weir.yaml"), &home.0.path().join("printed"));
-    let (printed, saved) = (home.read("printed"), fs::read(home.0.path().join("work/out/totals.parquet")).unwrap());
+    let printed = home.read("printed");
+    let saved = fs::read(home.0.path().join("work/out/totals.parquet")).unwrap();
     let moved = elsewhere.0.path().join("a new $place");
     fs::rename(home.0.path().join("made/here"), &moved).unwrap();
     drop(home);

@@ -63,7 +63,8 @@ fn senders_wait_when_descriptors_run_out_and_all_are_read_in_the_end() {
 fn posts_that_would_grow_to_gigabytes_are_refused_within_one() {
     let mut run = Limited::start("http", "-d 1000000");
     let post = |body: &str| {
-        let (mut stream, mut status) = (TcpStream::connect(&run.address).unwrap(), String::new());
+        let mut stream = TcpStream::connect(&run.address).unwrap();
+        let mut status = String::new();
         write!(stream, "POST / HTTP/1.1\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
         BufReader::new(stream).read_line(&mut status).unwrap();
         status

@@ -91,7 +91,9 @@ struct Page {
 impl Page {
     fn read(path: PathBuf) -> Page {
         let text = fs::read_to_string(repository().join(&path)).unwrap();
-        let (mut prose, mut blocks, mut lines) = (Vec::new(), Vec::new(), text.lines().zip(1..));
+        let mut prose = Vec::new();
+        let mut blocks = Vec::new();
+        let mut lines = text.lines().zip(1..);
         while let Some((line, number)) = lines.next() {
             let Some((indent, language)) = line.split_once("```").filter(|(before, _)| before.trim().is_empty()) else {
                 prose.push(line.to_owned());
@@ -143,7 +145,8 @@ impl Page {
 /// A shell block's commands, each with its continuation lines and its here-document.
 fn commands(script: &str) -> Vec<String> {
     let script = script.replace("\\\n", "");
-    let (mut commands, mut lines) = (Vec::new(), script.lines());
+    let mut commands = Vec::new();
+    let mut lines = script.lines();
     while let Some(line) = lines.next() {
         let command = line.split(" #").next().unwrap().trim();
         if let Some((_, end)) = command.split_once("<<") {
@@ -191,7 +194,8 @@ fn every_command_runs_and_prints_what_is_shown() {
     for page in Page::all().iter().filter(|page| page.blocks.iter().any(|block| block.language == "sh")) {
         let folder = page.folder();
         for (index, block) in page.blocks.iter().enumerate().filter(|(_, block)| block.language == "sh") {
-            let (place, mut printed) = (&block.place, String::new());
+            let place = &block.place;
+            let mut printed = String::new();
             for command in commands(&block.text) {
                 if let Some(reason) = why_not_run(&command) {
                     println!("{place}: `{command}` is not run: it {reason}");
@@ -259,7 +263,8 @@ fn make_files_named_in(text: &str, folder: &Path) {
 
 #[test]
 fn every_pipeline_passes_the_checker_and_runs_if_it_has_its_input() {
-    let (mut checked, mut ran) = (0, 0);
+    let mut checked = 0;
+    let mut ran = 0;
     for page in Page::all().iter().filter(|page| page.blocks.iter().any(|block| block.language == "yaml")) {
         if let Some((_, test)) = COVERED.iter().find(|(covered, _)| page.path == Path::new(covered)) {
             assert!(repository().join(test).exists(), "there is no {test}");
@@ -267,7 +272,8 @@ fn every_pipeline_passes_the_checker_and_runs_if_it_has_its_input() {
         }
         let folder = page.folder();
         for block in page.blocks.iter().filter(|block| block.language == "yaml") {
-            let (place, name) = (&block.place, block.file_name().unwrap_or("shown.weir.yaml"));
+            let place = &block.place;
+            let name = block.file_name().unwrap_or("shown.weir.yaml");
             if name.ends_with(".tests.yaml") {
                 run(&folder, place, &format!("test {name}"));
                 continue;
@@ -300,7 +306,8 @@ fn every_pipeline_passes_the_checker_and_runs_if_it_has_its_input() {
 
 #[test]
 fn every_relative_link_leads_to_a_file_and_its_heading() {
-    let (mut count, mut broken) = (0, Vec::new());
+    let mut count = 0;
+    let mut broken = Vec::new();
     for page in Page::all() {
         for link in page.links().iter().filter(|link| !link.contains("://")) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));

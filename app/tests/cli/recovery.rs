@@ -88,9 +88,12 @@ impl Folder {
 #[test]
 fn a_hundred_kills_change_no_byte() {
     let mut random = fastrand::Rng::with_seed(1);
-    let (mut orders, mut payments) = (Vec::new(), String::new());
+    let mut orders = Vec::new();
+    let mut payments = String::new();
     for id in 0..4000 {
-        let (time, user, amount) = (1000 + id * 10 + random.i64(0..20), random.u8(0..9), random.u8(..));
+        let time = 1000 + id * 10 + random.i64(0..20);
+        let user = random.u8(0..9);
+        let amount = random.u8(..);
         orders.push(format!("{{\"t\":{time},\"id\":{id},\"user\":{user},\"amount\":{amount}.1}}\n"));
         payments += &format!("{{\"t\":{},\"id\":{id}}}\n", time + random.i64(0..150));
     }

@@ -69,7 +69,8 @@ fn an_event_on_stdin_comes_out_without_waiting_for_more() {
     let pipeline = "weir: 1\nnodes:\n  in: {kind: stdin, time: ts, slack: 0s}\n  print: {kind: stdout, from: in}\n";
     let folder = Folder::with(&[("p.yaml", pipeline)]);
     let mut child = folder.command("run p.yaml -q").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut lines) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut input = child.stdin.take().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     for event in ["{\"ts\":1700000001}", "{\"ts\":1700000002}"] {
         writeln!(input, "{event}").unwrap();
         assert_eq!(lines.next().unwrap().unwrap(), event);

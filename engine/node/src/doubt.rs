@@ -39,7 +39,8 @@ impl Belief {
 
     /// Weighs all that a port gave in one step, which never parts equal keys.
     pub(super) fn weigh_all(&self, matches: Batch) -> Batch {
-        let (keys, mut ordinal) = (matches.keys(), 0);
+        let keys = matches.keys();
+        let mut ordinal = 0;
         let doubts = keys.iter().enumerate().map(|(row, key)| {
             ordinal = if row > 0 && keys[row - 1] == *key { ordinal + 1 } else { 0 };
             let Doubt { chance, noises } = matches.doubt(row);
@@ -87,7 +88,9 @@ impl Build<'_> {
         entries: &IndexMap<String, Expression>,
         scope: &mut dyn Scope,
     ) -> (Vec<Field>, Option<Vec<Expr>>, NoisyResults) {
-        let (mut fields, mut exprs, mut results) = (Vec::new(), Vec::new(), NoisyResults::default());
+        let mut fields = Vec::new();
+        let mut exprs = Vec::new();
+        let mut results = NoisyResults::default();
         for (index, (name, text)) in entries.iter().enumerate() {
             let ast = self.parse((key, name), text);
             let ((expr, noisy), times) = self.checked((key, name), |checker| {

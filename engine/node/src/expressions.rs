@@ -35,7 +35,8 @@ impl Build<'_> {
         if !self.shows_readings {
             checker.refuse_noise();
         }
-        let (at, mut seen) = (at.into(), std::collections::BTreeSet::new());
+        let at = at.into();
+        let mut seen = std::collections::BTreeSet::new();
         let errors = checker.errors.into_iter().map(|error| (error, true));
         for (found, is_error) in errors.chain(checker.warnings.into_iter().map(|warning| (warning, false))) {
             if seen.insert((found.range.start, found.range.end, found.message.clone())) {
@@ -49,7 +50,8 @@ impl Build<'_> {
     /// A condition on the first input that can say why it did not hold, and may test noisy fields.
     #[doc(hidden)]
     pub fn explained_condition(&mut self, at: impl Into<At>, text: &str) -> Option<Condition> {
-        let (at, schema) = (at.into(), self.input());
+        let at = at.into();
+        let schema = self.input();
         let ast = self.parse(at.clone(), text)?;
         self.checked(at, |checker| Condition::compile(ast, text, schema, checker))
     }

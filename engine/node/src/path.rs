@@ -66,7 +66,8 @@ fn within(folder: &Path, path: &Path) -> PathBuf {
 impl Build<'_> {
     /// Fills in `${name}` and `${env.NAME}`, and anchors a relative path.
     pub fn path(&mut self, at: impl Into<At>, text: &FilePath) -> Option<Location> {
-        let (at, around) = (at.into(), self.around);
+        let at = at.into();
+        let around = self.around;
         let Filled { real, shown, secrets } = self.fill(at.clone(), text)?;
         if real.trim().is_empty() {
             self.error(at, "the path is empty");
@@ -84,8 +85,11 @@ impl Build<'_> {
 
     /// Fills in `${name}` and `${env.NAME}`.
     pub fn fill(&mut self, at: impl Into<At>, text: &str) -> Option<Filled> {
-        let (at, around) = (at.into(), self.around);
-        let (mut filled, mut copied, mut is_complete) = (Filled::default(), 0, true);
+        let at = at.into();
+        let around = self.around;
+        let mut filled = Filled::default();
+        let mut copied = 0;
+        let mut is_complete = true;
         let Filled { real, shown, secrets } = &mut filled;
         for (range, name) in placeholders(text) {
             real.push_str(&text[copied..range.start]);

@@ -96,7 +96,9 @@ impl<'a> Forward<'a> {
     /// Passes on each input row in the worlds where it has its chance, and gives the rows for which there are none.
     #[doc(hidden)]
     pub fn pass_if(&mut self, port: &Port, chances: impl Iterator<Item = (u32, Chance)>) -> Vec<u32> {
-        let (mut rows, mut doubts, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut doubts = Vec::new();
+        let mut others = Vec::new();
         for (row, chance) in chances {
             let Doubt { chance: own, noises } = self.input.doubt(row as usize);
             match own.and(&chance) {

@@ -43,7 +43,8 @@ likely: {kind: decide, from: guesses, min_probability: 0.8}
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let mut schema = Schema { uncertainty: Uncertainty::default(), ..Schema::clone(cx.input()) };
         schema.fields.iter_mut().for_each(|field| field.noise = Noisiness::Exact);
-        let (taken, rest) = (cx.output(MAIN, schema), cx.output_extending("rest", &[]));
+        let taken = cx.output(MAIN, schema);
+        let rest = cx.output_extending("rest", &[]);
         Some(Behaviour::transform(Deciding { least: self.min_probability, taken, rest }))
     }
 }

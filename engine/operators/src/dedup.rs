@@ -45,7 +45,8 @@ impl Kind for Dedup {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
-        let (kept, duplicates) = (cx.output_extending(MAIN, &[]), cx.output_extending(DUPLICATES, &[]));
+        let kept = cx.output_extending(MAIN, &[]);
+        let duplicates = cx.output_extending(DUPLICATES, &[]);
         let grouping = cx.grouping("by", &self.by, cx.input());
         let within = match self.within {
             Some(within) => Some(cx.positive("within", within)?),
@@ -117,7 +118,8 @@ impl Operator for Deduplicator {
             vec![Cause::Event(event.id), Cause::Context { event: kept, role: "the event that it repeats" }]
         });
         out.note(Happening::Dropped, || {
-            let (group, age) = (self.grouping.describe_key(key), format_duration(event.time() - kept.key.time));
+            let group = self.grouping.describe_key(key);
+            let age = format_duration(event.time() - kept.key.time);
             let first = format_instant(kept.key.time);
             (vec![event.id], format!("suppressed as a repeat: the event{group} at {first} was kept, {age} earlier"))
         });

@@ -73,7 +73,9 @@ struct Exploding {
 impl Transform for Exploding {
     fn apply(&self, input: &Batch, out: &mut Forward<'_>) {
         let lists = self.list.evaluate(input).column;
-        let (mut rows, mut empty, mut places) = (Vec::new(), Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut empty = Vec::new();
+        let mut places = Vec::new();
         let mut elements = ColumnBuilder::new(Type::Json, input.len());
         for (row, list) in (0..).zip(lists.values()) {
             let count_before = rows.len();

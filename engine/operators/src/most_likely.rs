@@ -60,7 +60,8 @@ best: {kind: most_likely, from: paid, by: [user], period: 1m}
         if cx.timing() != Timing::Exact {
             schema.uncertainty.timing = Timing::Unknown;
         }
-        let (port, grouping) = (cx.output_passing(MAIN, schema), cx.grouping("by", &self.by, cx.input()));
+        let port = cx.output_passing(MAIN, schema);
+        let grouping = cx.grouping("by", &self.by, cx.input());
         let period = self.period.map_or(Some(1), |period| cx.positive("period", period))?;
         cx.state().remembers(Some(period)).holds_whole_events(true).withholds_results(true);
         Some(Behaviour::operator(Choosing { grouping: grouping?, period, port }))
@@ -119,7 +120,8 @@ impl Operator for Choosing {
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
-        let (key, probability) = (keys.get(event.row), batch.chance(event.row).probability());
+        let key = keys.get(event.row);
+        let probability = batch.chance(event.row).probability();
         let time = event.time();
         state.due = Some(Moment::end_of((time - time.rem_euclid(self.period)).saturating_add(self.period - 1)));
         let challenger = || Leader { id: event.id, probability, record: batch.record(event.row) };

@@ -40,7 +40,8 @@ impl Kind for Sample {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
-        let (kept, rest) = (cx.output_extending(MAIN, &[]), cx.output_extending("rest", &[]));
+        let kept = cx.output_extending(MAIN, &[]);
+        let rest = cx.output_extending("rest", &[]);
         let grouping = cx.grouping("by", &self.by, cx.input())?;
         Some(Behaviour::transform(Sampling { fraction: self.fraction, seed: self.seed, grouping, kept, rest }))
     }
@@ -71,7 +72,8 @@ impl Transform for Sampling {
         let keys = self.grouping.keys(input);
         let (kept, rest): (Vec<u32>, Vec<u32>) = if self.grouping.is_empty() {
             // Repeats differ only in their place, and the results of one window only in their fields.
-            let (writer, mut identity) = (JsonWriter::new(input), Vec::new());
+            let writer = JsonWriter::new(input);
+            let mut identity = Vec::new();
             rows.partition(|row| {
                 let place = input.keys()[*row as usize];
                 identity.clear();
@@ -105,7 +107,8 @@ mod tests {
 
     #[test]
     fn shares_are_about_right_and_nest() {
-        let (tenth, half) = (kept("fraction: 0.1"), kept("fraction: 0.5"));
+        let tenth = kept("fraction: 0.1");
+        let half = kept("fraction: 0.5");
         assert!((35..85).contains(&tenth.len()) && (260..340).contains(&half.len()));
         assert!(tenth.iter().all(|n| half.contains(n)));
         assert_ne!(kept("fraction: 0.5, seed: 1"), half);

@@ -75,7 +75,8 @@ impl Kind for Throttle {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
-        let (passed, rest) = (cx.output_extending(MAIN, &[]), cx.output_extending(REST, &[]));
+        let passed = cx.output_extending(MAIN, &[]);
+        let rest = cx.output_extending(REST, &[]);
         let grouping = cx.grouping("by", &self.by, cx.input());
         let limit = match (self.keep, self.limit) {
             (Keep::All, Some(_)) => {
@@ -150,7 +151,8 @@ impl Throttler {
 
     fn note_dropped(&self, key: &[u8], event: EventRef, out: &mut Output<'_>) {
         out.note(Happening::Dropped, || {
-            let (keep, group) = (self.keep.name(), self.grouping.describe_key(key));
+            let keep = self.keep.name();
+            let group = self.grouping.describe_key(key);
             (
                 vec![event],
                 format!("throttled: not among the {keep} {}{group} in its period of {}", self.limit, self.every),

@@ -55,7 +55,8 @@ best:
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
-        let (port, input) = (cx.output_extending(MAIN, &[Field::new("rank", Type::Int)]), cx.input());
+        let port = cx.output_extending(MAIN, &[Field::new("rank", Type::Int)]);
+        let input = cx.input();
         let grouping = cx.grouping("by", &self.by, input);
         let parsed = parse_order(&mut Parser::new(&self.order, Dialect::Sql, cx.params()));
         let (asts, directions): (Vec<Ast>, Vec<Direction>) =
@@ -70,7 +71,8 @@ best:
         for (ast, Direction { descends, nulls_first }) in asts.iter().zip(&directions) {
             cx.state().depends_on("order", (ast.canonical(), descends, nulls_first)).reads(ast);
         }
-        let (limit, order) = (self.limit.get() as usize, self.order.0);
+        let limit = self.limit.get() as usize;
+        let order = self.order.0;
         Some(Behaviour::operator(Ranking { grouping: grouping?, criteria, directions, order, limit, port }))
     }
 }
@@ -177,7 +179,8 @@ impl Operator for Ranking {
     }
 
     fn prepare(&self, inputs: &Inputs) -> Prepared {
-        let (batch, mut failures) = (inputs.batches()[0].clone(), Failures::default());
+        let batch = inputs.batches()[0].clone();
+        let mut failures = Failures::default();
         let evaluated = self.criteria.iter().map(|criterion| criterion.evaluate(&batch)).map(|values| {
             failures.merge(values.failures);
             values.column

@@ -19,7 +19,8 @@ fn object<'a>(time_field: &str, time: i64, cells: impl Iterator<Item = (&'a str,
 fn read_timeline(timeline: &str) -> (String, Vec<Value>) {
     let mut lines = timeline.lines().filter_map(|line| line.split_once('│'));
     let names: Vec<&str> = lines.next().unwrap().0.split_whitespace().skip(1).collect();
-    let (mut events, mut results) = (String::new(), Vec::new());
+    let mut events = String::new();
+    let mut results = Vec::new();
     for (event, result) in lines {
         let cells: Vec<&str> = event.split_whitespace().collect();
         let time = parse_duration(cells[0]).unwrap() / MILLISECOND;
@@ -35,7 +36,8 @@ fn read_timeline(timeline: &str) -> (String, Vec<Value>) {
 
 #[test]
 fn every_timeline_shows_what_its_rule_gives() {
-    let (examples, timelines) = (blocks("rules.md", "yaml"), blocks("rules.md", "text"));
+    let examples = blocks("rules.md", "yaml");
+    let timelines = blocks("rules.md", "text");
     assert!(examples.len() == timelines.len() && examples.len() >= 4);
     for (nodes, timeline) in examples.iter().zip(&timelines) {
         let (events, results) = read_timeline(timeline);

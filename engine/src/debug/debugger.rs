@@ -129,7 +129,8 @@ impl Travel {
 
     /// Looks in a step for a stop nearer than the one found, and beyond `after`.
     fn search(&mut self, step: &Step, breakpoints: &mut [Trigger], after: Position) {
-        let (from, is_backwards) = (self.from, self.is_backwards);
+        let from = self.from;
+        let is_backwards = self.is_backwards;
         let hits = self
             .triggers(breakpoints)
             .flat_map(|(index, trigger)| trigger.hits(step).into_iter().map(move |hit| (hit, index)));
@@ -283,7 +284,8 @@ impl Debugger {
         let mut run = self.replays.run_short_of(travel.from.key, None)?;
         let after = Position::after(run.through());
         run.set_tracing(travel.triggers(&mut self.breakpoints).any(|(_, trigger)| trigger.needs_tracing()));
-        let (key, is_first_stretch) = (travel.from.key, travel.from == self.position());
+        let key = travel.from.key;
+        let is_first_stretch = travel.from == self.position();
         let mut search = |step: &Arc<Step>| travel.search(step, &mut self.breakpoints, after);
         let searched = match is_first_stretch {
             true => self.replays.run_leaving_foothold(&mut run, key, &mut search),

@@ -39,7 +39,8 @@ pub struct Focus {
 
 impl Focus {
     pub(super) fn at(position: Position, slice: &Slice, plan: &Plan, watches: &[String]) -> Option<Focus> {
-        let (node, step) = (plan.nodes.get(position.node)?, slice.step_of(position.node)?);
+        let node = plan.nodes.get(position.node)?;
+        let step = slice.step_of(position.node)?;
         let outputs = &step.outcome(position.node)?.outputs;
         let given = plan.ports_of(position.node).filter_map(|wire| Some((wire, step.batch(wire)?)));
         let mut given = given.flat_map(|(wire, batch)| (0..batch.len()).map(move |row| Incoming { wire, batch, row }));

@@ -131,7 +131,8 @@ pub fn edits(
 
 /// A lookup's fields come from its database's answer, so one that is unchanged is given the answer that the run has.
 fn with_known_tables(edited: &Pipeline, running: &Pipeline) -> Result<Pipeline, RunError> {
-    let (old, new) = (running.runnable_plan()?, edited.runnable_plan()?);
+    let old = running.runnable_plan()?;
+    let new = edited.runnable_plan()?;
     let is_unchanged = |node: &&PlanNode| {
         node.fetch.is_some() && old.index_of(&node.id).is_some_and(|at| old.nodes[at].fingerprint == node.fingerprint)
     };
@@ -218,7 +219,8 @@ fn flatten(name: &str, value: &Value, all: &mut IndexMap<String, String>) {
 }
 
 fn differing(before: Option<IndexMap<String, String>>, after: Option<IndexMap<String, String>>) -> Vec<SettingEdit> {
-    let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+    let before = before.unwrap_or_default();
+    let after = after.unwrap_or_default();
     let names = after.keys().chain(before.keys().filter(|name| !after.contains_key(*name)));
     let edit = |name: &String| SettingEdit {
         name: name.clone(),

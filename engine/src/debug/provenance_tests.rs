@@ -106,7 +106,9 @@ fn check(session: &Session, node: &Value, output: &Event, why: &Explanation) -> 
 
 #[test]
 fn an_output_is_explained_by_exactly_the_events_that_a_naive_operator_uses() {
-    let (mut random, mut checked, mut wrong) = (fastrand::Rng::with_seed(3), 0, Vec::new());
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut checked = 0;
+    let mut wrong = Vec::new();
     for mut case in conformance::pipeline_cases().filter(|case| case["topic"] != "uncertainty") {
         add_witnesses(&mut case);
         let pipeline = conformance::lay_out(&case);

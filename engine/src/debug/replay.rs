@@ -95,7 +95,8 @@ impl Replays {
         origin: Option<Checkpoint>,
         history: InputHistory,
     ) -> Replays {
-        let (origin, interval) = (origin.map(Arc::new), options.checkpoint_interval);
+        let origin = origin.map(Arc::new);
+        let interval = options.checkpoint_interval;
         Replays {
             plan: pipeline.plan.clone().unwrap_or_default(),
             pipeline: pipeline.clone(),

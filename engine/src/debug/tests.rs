@@ -39,7 +39,9 @@ fn guessing() -> Case {
 /// With a checkpoint after nearly every step.
 fn session(pipeline: &Pipeline, muted: bool) -> Session {
     let mut options = SessionOptions { checkpoint_interval: Duration::ZERO, ..SessionOptions::default() };
-    (options.run.batch_size, options.run.threads, options.run.muted) = (Some(5), Some(2), muted);
+    options.run.batch_size = Some(5);
+    options.run.threads = Some(2);
+    options.run.muted = muted;
     Session::start(pipeline, options)
 }
 
@@ -248,8 +250,8 @@ fn any_walk_lands_on_the_state_of_a_straight_run_and_writes_each_event_once() {
         let mut random = fastrand::Rng::with_seed(seed as u64);
         let case =
             case.node("save", json!({"kind": "file", "from": output, "path": "out.jsonl", "time_field": "_time"}));
-        let (pipeline, written) =
-            (case.pipeline(), || std::fs::read_to_string(case.folder().join("out.jsonl")).unwrap());
+        let pipeline = case.pipeline();
+        let written = || std::fs::read_to_string(case.folder().join("out.jsonl")).unwrap();
         case.run().unwrap();
         let straight = written();
         std::fs::remove_file(case.folder().join("out.jsonl")).unwrap();
@@ -280,7 +282,8 @@ fn seeking_gives_the_same_state_as_playing_there() {
     let nodes = "sums: {kind: window, from: events, type: session, gap: 5s, by: [user], aggregate: {s: sum(amount)}}";
     let case = sample::case(nodes, 4);
     let pipeline = case.pipeline();
-    let (seeker, player) = (session(&pipeline, true), session(&pipeline, true));
+    let seeker = session(&pipeline, true);
+    let player = session(&pipeline, true);
     go(&seeker, Move::Continue);
     let times = [60, 61, 200, 333].map(|seconds| 1_700_000_000_000_000 + seconds * 1_000_000);
     player.set_breakpoints(&times.map(|time| Breakpoint::on(Target::Time(time + 1))));

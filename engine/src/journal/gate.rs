@@ -66,7 +66,8 @@ impl OpenGate {
         is_patient: bool,
         is_guest: bool,
     ) -> Result<OpenGate, RunError> {
-        let ((keep_open, open), (alive, threads_ended)) = (bounded(0), bounded(0));
+        let (keep_open, open) = bounded(0);
+        let (alive, threads_ended) = bounded(0);
         log.link.down(LinkStatus::CONNECTING);
         let (watch, first_entry) = Watch::start(edge.idle, wall_clock());
         // A journal that cannot be written fails the run that reads it.
@@ -88,7 +89,8 @@ impl OpenGate {
         });
         type Task = fn(Arc<Gate>) -> Result<(), LinkError>;
         for (name, task) in [("weir-source", Gate::keep_receiving as Task), ("weir-silence", Gate::keep_time)] {
-            let (gate, alive): (_, Sender<()>) = (gate.clone(), alive.clone());
+            let gate = gate.clone();
+            let alive: Sender<()> = alive.clone();
             let thread = thread::Builder::new().name(name.to_owned()).stack_size(STACK_BYTES);
             thread.spawn(move || drop((task(gate), alive))).map_err(|error| RunError::io("start a thread", &error))?;
         }
@@ -110,7 +112,8 @@ impl Drop for OpenGate {
 
 impl Gate {
     fn keep_receiving(self: Arc<Self>) -> Result<(), LinkError> {
-        let (inlet, mut backoff): (Arc<dyn Inlet>, _) = (self.clone(), Backoff::default());
+        let inlet: Arc<dyn Inlet> = self.clone();
+        let mut backoff = Backoff::default();
         loop {
             let received = guarded(|| Ok(self.edge.connector.receive(&inlet)));
             match received.unwrap_or_else(|panic| Err(LinkError::Fatal(panic.message().to_owned()))) {

@@ -65,7 +65,8 @@ impl Journal {
     /// Makes it readable from the entry `needed` on. Each damaged file is kept beside its repair.
     /// A journal of format 1 has no file until it has an entry, so it `may_be_bare`.
     pub fn repair(&self, needed: u64, may_be_bare: bool) -> io::Result<Option<Damage>> {
-        let (folder, tally) = (&self.0, EntryCount::read(&self.0));
+        let folder = &self.0;
+        let tally = EntryCount::read(&self.0);
         let length = tally.unwrap_or(0).max(needed);
         let mut starts = firsts(folder)?;
         if starts.is_empty() {
@@ -77,7 +78,8 @@ impl Journal {
             None => starts.insert(0, needed),
         }
 
-        let (mut lost, mut is_damaged) = (Vec::new(), false);
+        let mut lost = Vec::new();
+        let mut is_damaged = false;
         for (index, first) in starts.iter().copied().enumerate() {
             let path = path_of(folder, first);
             let salvage = Salvage::of(&path, first)?;
@@ -140,7 +142,9 @@ impl Salvage {
                 && number >= salvage.last(first)
             {
                 salvage.entries.insert(number, entry);
-                (salvage.end, rest, is_at_start) = (number + 1, after, false);
+                salvage.end = number + 1;
+                rest = after;
+                is_at_start = false;
                 continue;
             }
             let is_torn = matches!(frames::read(&mut &*rest, version)?, Frame::Torn);

@@ -178,7 +178,8 @@ impl SegmentWriter {
     }
 
     fn start_segment(&self) -> io::Result<(File, u64)> {
-        let (path, start) = (path_of(&self.folder, self.summary.length), FORMAT.encode(&self.summary.cursors)?);
+        let path = path_of(&self.folder, self.summary.length);
+        let start = FORMAT.encode(&self.summary.cursors)?;
         replace_file(&path, &start)?;
         Ok((OpenOptions::new().append(true).open(path)?, start.len() as u64))
     }

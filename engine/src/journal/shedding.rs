@@ -43,7 +43,8 @@ impl Shedder {
 
     /// Blanks out a share of the records.
     pub fn thin(&mut self, records: &mut Transcript, share: f64, log: &Log) {
-        let (mut kept, mut dropped) = (String::new(), 0);
+        let mut kept = String::new();
+        let mut dropped = 0;
         for line in records.json_lines.split_inclusive('\n') {
             self.owed += if is_record(&line) { share } else { 0.0 };
             if self.owed >= 1.0 {
@@ -62,7 +63,8 @@ impl Shedder {
     pub fn pass_on(&mut self, log: &Log) -> Result<(), LinkError> {
         while !self.is_empty() && log.unread_bytes() < ROOM_BYTES {
             if self.records > 0 || !self.cursors.is_empty() {
-                let (records, cursors) = (std::mem::take(&mut self.records), std::mem::take(&mut self.cursors));
+                let records = std::mem::take(&mut self.records);
+                let cursors = std::mem::take(&mut self.cursors);
                 log.append(Entry::Shed { records, cursors })?;
             }
             self.pop().map_or(Ok(()), |entry| log.append(entry))?;

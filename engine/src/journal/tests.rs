@@ -34,8 +34,8 @@ impl Connector for Puppet {
 fn tape(streams: &Streams, shed: Shed, entries: u64) -> (Tape, impl FnOnce() -> Arc<dyn Inlet> + use<>) {
     let (sender, inlets) = unbounded();
     let edge = Edge { connector: Arc::new(Puppet(sender)), idle: None, shed, has_time_field: true };
-    let (name, from) =
-        (SourceName { id: "a/b", rank: 0, recorded_rank: None, meaning: 0 }, TapePosition { entries, shed: 0 });
+    let name = SourceName { id: "a/b", rank: 0, recorded_rank: None, meaning: 0 };
+    let from = TapePosition { entries, shed: 0 };
     let tape = streams.tape(name, &edge, from, Reach::Onwards, Parker::new().unparker().clone()).unwrap();
     (tape, move || inlets.recv().unwrap())
 }
@@ -106,7 +106,9 @@ fn under_overload_every_record_is_either_kept_or_counted_as_shed() {
         let inlet = inlet();
         (0..sent).for_each(|number| inlet.deliver(delivery(number, LINES)).unwrap());
         assert_eq!(inlet.cursors()["lane"], (sent - 1).to_string().as_bytes());
-        let (shown, mut kept, mut numbers) = (tape.shed() as usize, 0, Vec::new());
+        let shown = tape.shed() as usize;
+        let mut kept = 0;
+        let mut numbers = Vec::new();
         while kept + (tape.position().shed as usize) < sent * LINES {
             if let Some(Entry::Records { delivery, .. }) = tape.next().unwrap().as_deref() {
                 kept += delivery.records.json_lines.matches('}').count();
@@ -123,7 +125,8 @@ fn under_overload_every_record_is_either_kept_or_counted_as_shed() {
 fn by_default_a_sender_waits_until_the_run_has_read_or_stopped() {
     let streams = Streams::new(Storage::Memory, String::new(), false);
     let (tape, inlet) = tape(&streams, Shed::Nothing, 0);
-    let (inlet, lines) = (inlet(), ROOM_BYTES / 100 + 1);
+    let inlet = inlet();
+    let lines = ROOM_BYTES / 100 + 1;
     let sender =
         std::thread::spawn(move || (0..).take_while(|number| inlet.deliver(delivery(*number, lines)).is_ok()).count());
     for _ in 0..3 {
@@ -168,7 +171,8 @@ fn a_flipped_bit_anywhere_is_reported_and_costs_one_entry_at_most() {
     let folder = root.path().join("0-a%2Fb");
     let log = Log::on_disk(&folder, false).unwrap();
     (0..3).for_each(|number| log.append(posted(number)).unwrap());
-    let (path, journal) = (segments::path_of(&folder, 0), Journal::find(root.path(), 0).unwrap());
+    let path = segments::path_of(&folder, 0);
+    let journal = Journal::find(root.path(), 0).unwrap();
     let whole = fs::read(&path).unwrap();
     assert!(journal.repair(0, false).unwrap().is_none());
     // The bytes of the version are left out, as a higher one is refused as that of a newer Weir.

@@ -64,7 +64,8 @@ pub fn build(outline: &Outline, problems: &mut Problems) -> (Vec<NodeInfo>, Opti
     let descriptions = (0..outline.nodes.len()).map(describe).collect();
 
     let plan_node = |node: &usize| {
-        let (declaration, built) = (&outline.nodes[*node], &built[*node]);
+        let declaration = &outline.nodes[*node];
+        let built = &built[*node];
         let inputs = built.inputs.iter().zip(&feeds[*node]);
         let kind = declaration.kind?;
         let settings = declaration.settings.as_ref()?;

@@ -112,7 +112,8 @@ impl Walk<'_> {
         let known = schema["properties"].as_object();
         let others = schema.get("additionalProperties").or(known.is_none().then_some(&Value::Bool(true)));
         let others = others.filter(|others| **others != false && (!is_node || others.is_object()));
-        let (mut settings, mut mentioned) = (Map::new(), Vec::new());
+        let mut settings = Map::new();
+        let mut mentioned = Vec::new();
         for Entry { key, key_span, value } in entries.iter().filter(|e| !(is_node && COMMON_KEYS.contains(&&*e.key))) {
             let here = at.clone().and(key);
             let property = known.and_then(|known| known.get(key));
@@ -148,7 +149,8 @@ impl Walk<'_> {
 
     fn list(&mut self, items: &[Yaml], schema: &Value, at: &At) -> Option<Value> {
         let bound = |key: &str| schema[key].as_u64().map(|bound| bound as usize);
-        let (least, most) = (bound("minItems").unwrap_or(0), bound("maxItems").unwrap_or(usize::MAX));
+        let least = bound("minItems").unwrap_or(0);
+        let most = bound("maxItems").unwrap_or(usize::MAX);
         if !(least..=most).contains(&items.len()) {
             let count = match items.len() {
                 _ if least == most => least.to_string(),

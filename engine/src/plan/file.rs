@@ -34,7 +34,8 @@ impl Problems {
     /// Places a finding about the node `name` of `file`.
     pub fn add(&mut self, file: &File, name: &str, finding: Finding) {
         let Some(node) = file.tree.get("nodes").and_then(|nodes| nodes.entry(name)) else { return };
-        let (mut label, mut value) = (node.key_span.clone(), Some(&node.value));
+        let mut label = node.key_span.clone();
+        let mut value = Some(&node.value);
         for step in &finding.at.0 {
             let Some(outer) = value else { break };
             value = match (outer.entry(step), step.parse::<usize>()) {

@@ -99,7 +99,8 @@ impl Outline {
 
     /// `within` holds the files being expanded, outermost first.
     fn add_file(&mut self, file: File, parent: Option<usize>, within: &mut Vec<PathBuf>, problems: &mut Problems) {
-        let (scope, first) = (self.scopes.len(), self.nodes.len());
+        let scope = self.scopes.len();
+        let first = self.nodes.len();
         let mut nodes_by_name = HashMap::new();
         for entry in file.entries_of("nodes") {
             if self.nodes.len() == MAX_NODES {
@@ -155,7 +156,8 @@ impl Outline {
         let (summary, behaviour) = self.nodes[node].kind?.build(self.nodes[node].settings.clone()?, &mut cx).ok()?;
         let declared = cx.into_declared();
         declared.findings.into_iter().for_each(|finding| self.report(node, finding, problems));
-        (self.nodes[node].summary, self.nodes[node].paths) = (summary, declared.paths);
+        self.nodes[node].summary = summary;
+        self.nodes[node].paths = declared.paths;
         let Some(Behaviour::SubPipeline { file, params }) = behaviour else { return None };
         Some((file, params.into_iter().map(|(name, value)| (name, Given::Value(value))).collect()))
     }
@@ -192,7 +194,8 @@ fn read_nested(location: &Location, within: &[PathBuf]) -> Result<(PathBuf, Stri
 }
 
 fn declare(file: &File, scope: usize, entry: &Entry, kinds: &CustomKinds, problems: &mut Problems) -> Declaration {
-    let (name, node) = (entry.key.as_str(), &entry.value);
+    let name = entry.key.as_str();
+    let node = &entry.value;
     let mut error = |at: At, message, help| problems.add(file, name, finding(Severity::Error, at, message, help));
     if name.trim().is_empty() || name.contains(['.', '/']) {
         let help = "a `.` names a port and a `/` a node of a sub-pipeline".to_owned();

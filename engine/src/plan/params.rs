@@ -65,7 +65,8 @@ pub fn fill<'t>(
     params: &Params,
     spell: impl Fn(&Value<'_>) -> String,
 ) -> Result<Cow<'t, str>, weir_core::fault::TextError> {
-    let (mut filled, mut copied) = (String::new(), 0);
+    let mut filled = String::new();
+    let mut copied = 0;
     for (range, name) in placeholders(text) {
         if is_escaped(&text[..range.start], name, params) {
             filled.push_str(&text[copied..range.start]);

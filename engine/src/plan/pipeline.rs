@@ -179,7 +179,8 @@ impl Pipeline {
     }
 
     fn unreadable(loaded_from: LoadedFrom, problems: Vec<Problem>) -> Pipeline {
-        let (options, loaded_from) = (loaded_from.options.clone(), Arc::new(loaded_from));
+        let options = loaded_from.options.clone();
+        let loaded_from = Arc::new(loaded_from);
         Pipeline { name: None, problems, nodes: Vec::new(), plan: None, files: Vec::new(), options, loaded_from }
     }
 
@@ -194,7 +195,9 @@ impl Pipeline {
     }
 
     fn check(loaded_from: LoadedFrom, problems: &mut Problems) -> Pipeline {
-        let (options, name, text) = (&loaded_from.options, name_of(&loaded_from.options), loaded_from.text.clone());
+        let options = &loaded_from.options;
+        let name = name_of(&loaded_from.options);
+        let text = loaded_from.text.clone();
         let set = || loaded_from.recorded_params().chain(&options.params);
         let around = FileContext {
             params: Default::default(),
@@ -221,7 +224,8 @@ impl Pipeline {
         }
         let outline = Outline::new(file, loaded_from, problems);
         let (nodes, plan) = builder::build(&outline, problems);
-        let (files, options) = (inventory::files_of(&outline), outline.loaded_from.options.clone());
+        let files = inventory::files_of(&outline);
+        let options = outline.loaded_from.options.clone();
         Pipeline {
             name,
             problems: Vec::new(),

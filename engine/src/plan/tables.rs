@@ -25,7 +25,8 @@ impl Pipeline {
         if !self.lacks_tables() {
             return Ok(self.clone());
         }
-        let (plan, mut loaded_from) = (self.runnable_plan()?, LoadedFrom::clone(&self.loaded_from));
+        let plan = self.runnable_plan()?;
+        let mut loaded_from = LoadedFrom::clone(&self.loaded_from);
         for (node, fetch) in plan.nodes.iter().filter_map(|node| Some((node, node.fetch.as_ref()?))) {
             let table = &mut loaded_from.stand_ins.entry(node.id.clone()).or_default().table;
             if table.is_none() {

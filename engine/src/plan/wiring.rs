@@ -204,7 +204,8 @@ fn read_from(outline: &Outline, node: usize, problems: &mut Problems) -> Vec<Wri
 /// How the inputs differ from what the node takes.
 fn misfits(outline: &Outline, node: usize, inputs: &[WrittenInput]) -> Vec<(At, String, Option<String>)> {
     let declaration = &outline.nodes[node];
-    let (name, kind) = (&declaration.name, &declaration.kind_name);
+    let name = &declaration.name;
+    let kind = &declaration.kind_name;
     let is_named = declaration.from.as_ref().is_some_and(Yaml::is_map);
     let wanted: Option<Vec<&str>> =
         declaration.expansion.map(|scope| outline.scopes[scope].file.input_names().collect());

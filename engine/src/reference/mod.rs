@@ -8,7 +8,8 @@ const HOW_IT_IS_MADE: &str =
 
 fn check_page(name: &str, body: &str) {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/reference");
-    let (path, text) = (folder.join(name), format!("{HOW_IT_IS_MADE}{body}"));
+    let path = folder.join(name);
+    let text = format!("{HOW_IT_IS_MADE}{body}");
     if std::env::var_os("WEIR_UPDATE").is_some() {
         std::fs::create_dir_all(&folder).unwrap();
         std::fs::write(&path, &text).unwrap();

@@ -66,7 +66,8 @@ impl Intake {
 
     pub(super) fn restore(&mut self, saved: &SavedSource, ports: &[Port]) {
         self.waiting = saved.waiting.iter().zip(ports).map(|(events, port)| events.fitted_to(port.schema())).collect();
-        (self.through, self.has_ended) = (saved.through, saved.has_ended);
+        self.through = saved.through;
+        self.has_ended = saved.has_ended;
     }
 
     /// The share of the input that steps have taken, if its size is known.
@@ -125,7 +126,8 @@ impl Intake {
             Supply::Events { ports, through } => {
                 debug_assert!(ports.iter().all(|batch| batch.keys().is_sorted()));
                 self.supplied = ports.iter().map(Batch::len).sum();
-                (self.waiting, self.is_fresh) = (ports, true);
+                self.waiting = ports;
+                self.is_fresh = true;
                 self.pass(through);
             }
             Supply::Waiting => return Ok(false),

@@ -58,7 +58,8 @@ impl SavedMetrics {
         node.report.events_in = self.events_in;
         for port in &mut node.report.ports {
             if let Some((_, events, examples)) = self.ports.iter().find(|(name, ..)| *name == port.name) {
-                (port.events, port.examples) = (*events, examples.clone());
+                port.events = *events;
+                port.examples = examples.clone();
             }
         }
     }

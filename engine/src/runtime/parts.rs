@@ -19,7 +19,8 @@ pub fn parts(plan: &Plan) -> Vec<Part> {
     let first_printer = plan.nodes.iter().position(prints);
     for (index, node) in plan.nodes.iter().enumerate() {
         for other in node.wires().map(|wire| wire.node).chain(first_printer.filter(|_| prints(node))) {
-            let (a, b) = (leader_of(&mut leaders, index), leader_of(&mut leaders, other));
+            let a = leader_of(&mut leaders, index);
+            let b = leader_of(&mut leaders, other);
             leaders[a.max(b)] = a.min(b);
         }
     }

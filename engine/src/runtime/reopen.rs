@@ -35,7 +35,8 @@ impl Checkpoint {
             let joins_at = position.event_time();
             let through = joins_at.map(|time| Moment::end_of(time).key());
             for index in &part.nodes {
-                let (saved, node) = (&mut nodes[*index], &plan.nodes[*index]);
+                let saved = &mut nodes[*index];
+                let node = &plan.nodes[*index];
                 if position.is_done {
                     saved.position = Position { through, ..Position::default() };
                 }

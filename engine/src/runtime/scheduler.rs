@@ -177,7 +177,9 @@ impl Scheduler {
     }
 
     fn prepare(&self, step: Arc<Step>, index: usize, jobs: &mut Vec<Job>) {
-        let (arrived, node, events) = (Instant::now(), &self.plan.nodes[index], self.events_into(&step, index));
+        let arrived = Instant::now();
+        let node = &self.plan.nodes[index];
+        let events = self.events_into(&step, index);
         let upstream = || node.wires().filter_map(|wire| step.outcome(wire.node));
         let input_ended_at = step.bounds.input_ended_at.and_then(|sources_ended| {
             upstream().try_fold(sources_ended, |latest, outcome| Some(latest.max(outcome.ended_at?)))
@@ -208,11 +210,14 @@ impl Scheduler {
 
     fn commit(&self, visit: Visit, jobs: &mut Vec<Job>) {
         let Visit { step, node: index, prepared, events, input_ended_at, arrived, busy } = visit;
-        let (lane, node, meter) = (&self.lanes[index], &self.plan.nodes[index], Meter::default());
+        let lane = &self.lanes[index];
+        let node = &self.plan.nodes[index];
+        let meter = Meter::default();
         let is_tracing = step.first_arrivals.is_some();
         let place = |error, key| blame::place(error, Some(key), &step, &self.plan);
         let pool = self.pool.metered(meter.clone());
-        let (bounds, is_observed) = (step.bounds, step.is_observed);
+        let bounds = step.bounds;
+        let is_observed = step.is_observed;
         let outages = step.outages_of(&self.live_sources_upstream[index], self.lineages[index].missed_until);
         let turn = Turn {
             outages,

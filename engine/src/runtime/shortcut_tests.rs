@@ -14,7 +14,8 @@ use crate::{
 fn with_payments(case: Case) -> Case {
     let mut random = fastrand::Rng::with_seed(1);
     let event = |id: u32| {
-        let (kind, account) = (["Order", "Payment", "Refund"][random.usize(..3)], random.u8(..13));
+        let kind = ["Order", "Payment", "Refund"][random.usize(..3)];
+        let account = random.u8(..13);
         let account = Some(account).filter(|account| *account < 12);
         format!(
             "{}\n",
@@ -31,12 +32,14 @@ fn counts(report: &Report) -> Vec<(&str, u64, Vec<u64>)> {
 
 #[test]
 fn rules_that_share_an_index_give_and_count_what_a_trace_of_every_event_does() {
-    let (mut case, mut outputs) = (with_payments(Case::new("")), Vec::new());
+    let mut case = with_payments(Case::new(""));
+    let mut outputs = Vec::new();
     for key in 0..10 {
         let bounds = ["true", "amount > 2", "3 <= amount and amount < 8.5 and id > 20", "amount <= 7"][key % 4];
         let filter = format!("account in ({key}, {}) and {bounds} and 9223372036854775800 + amount > 0", key + 1);
         let same = if key % 2 == 0 { key.to_string() } else { "a.account".to_owned() };
-        let (first, later) = (format!("account = {key} and {bounds}"), ["true", "amount >= 1", "id < 500"][key % 3]);
+        let first = format!("account = {key} and {bounds}");
+        let later = ["true", "amount >= 1", "id < 500"][key % 3];
         let pattern =
             format!("every a=Order({first}) -> b=Payment(account = {same} and {later} and amount > a.amount)");
         let rule =
@@ -102,7 +105,8 @@ fn a_rule_over_very_many_keys_finds_what_a_plain_search_does() {
         |id: usize| if random.u8(..4) == 0 { id / 10 + random.usize(..200) } else { random.usize(..1 << 30) };
     let events: Vec<(&str, usize)> =
         (0..60_000).map(|id| (["Order", "Order", "Payment"][id % 3], account(id))).collect();
-    let (mut waiting, mut expected) = (BTreeMap::<usize, Vec<usize>>::new(), String::new());
+    let mut waiting = BTreeMap::<usize, Vec<usize>>::new();
+    let mut expected = String::new();
     for (id, (kind, account)) in events.iter().enumerate() {
         if *kind == "Order" {
             waiting.entry(*account).or_default().push(id);

@@ -232,7 +232,9 @@ impl Stateful {
 
         let began = Instant::now();
         self.unchanged = None;
-        let (operator, errors, shared) = (self.operator.clone(), turn.node.errors_port().cloned(), work.clone());
+        let operator = self.operator.clone();
+        let errors = turn.node.errors_port().cloned();
+        let shared = work.clone();
         let outages = turn.outages;
         let step_group = move |(index, mut group): (usize, GroupState)| {
             let share = shared.as_deref().filter(|work| work.has_events_for(index)).map(|work| (work, index));

@@ -106,7 +106,8 @@ fn a_run_that_is_dropped_leaves_the_earlier_output_whole() {
 
 #[test]
 fn a_checkpoint_fits_only_its_own_pipeline() {
-    let (one, other) = (Case::new("a: {kind: generator}").pipeline(), Case::new("b: {kind: generator}").pipeline());
+    let one = Case::new("a: {kind: generator}").pipeline();
+    let other = Case::new("b: {kind: generator}").pipeline();
     let checkpoint = Run::start(&one, RunOptions::default()).unwrap().checkpoint().unwrap();
     assert!(Run::resume(&other, RunOptions::default(), &checkpoint).is_err());
 }

@@ -51,7 +51,8 @@ impl RunContext {
         options: &SupervisorOptions,
         stored: Option<&Stored>,
     ) -> Result<RunContext, RunError> {
-        let (plan, state) = (source.runnable_plan()?, options.state.as_ref());
+        let plan = source.runnable_plan()?;
+        let state = options.state.as_ref();
         if plan.replay.is_some() && (state.is_some() || options.record.is_some()) {
             return Err(RunError::new("a replay cannot be recorded or keep state"));
         }

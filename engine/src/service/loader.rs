@@ -68,7 +68,8 @@ impl Loader {
         if plan.replay.is_some() || !watches && !refreshes {
             return Ok(None);
         }
-        let ((keep_going, going), (sender, news)) = (bounded(0), bounded(0));
+        let (keep_going, going) = bounded(0);
+        let (sender, news) = bounded(0);
         let loading = Loading {
             files: if watches { files_of(source) } else { Vec::new() },
             source: source.clone(),

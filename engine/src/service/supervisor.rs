@@ -62,7 +62,8 @@ pub struct Supervisor {
 impl Supervisor {
     /// Opens the sources and sinks, and goes back to the last checkpoint if there is one.
     pub fn start(source: &Pipeline, options: SupervisorOptions) -> Result<Supervisor, RunError> {
-        let (began, mut notices) = (Instant::now(), Notices::default());
+        let began = Instant::now();
+        let mut notices = Notices::default();
         let stored: Option<Stored> = match &options.state {
             Some(folder) => folder.load(|warning| notices.warn(warning))?,
             None => None,

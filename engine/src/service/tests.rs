@@ -223,7 +223,8 @@ nodes:
 fn outputs(folder: &Path) -> Vec<(String, Vec<u8>)> {
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort_by_key(|path| path.file_stem().map(ToOwned::to_owned));
-    let (mut files, mut rows) = (Vec::new(), Vec::new());
+    let mut files = Vec::new();
+    let mut rows = Vec::new();
     for path in paths {
         let name = path.file_name().unwrap().to_string_lossy().into_owned();
         match path.extension().and_then(|ending| ending.to_str()) {
@@ -267,10 +268,12 @@ fn every_kind_of_file_is_written_exactly_once_through_crashes_and_stops() {
     let mut run = steady.start(&[]);
     while run.advance().unwrap() == Status::Running {}
 
-    let (mut random, mut lives) = (fastrand::Rng::with_seed(9), 0);
+    let mut random = fastrand::Rng::with_seed(9);
+    let mut lives = 0;
     'lives: loop {
         let mut options = shaken.options(&["state"]);
-        (options.run.threads, options.run.batch_size) = (Some(random.usize(1..4)), Some(random.usize(1..9)));
+        options.run.threads = Some(random.usize(1..4));
+        options.run.batch_size = Some(random.usize(1..9));
         let mut run = Supervisor::start(&shaken.pipeline(None), options).unwrap();
         lives += 1;
         for _ in 0..random.usize(1..12) {

@@ -97,8 +97,8 @@ impl Unhandled {
                 None => format!("--state, or a sink with `from: {name}`, keeps them"),
             };
             let now = wall_clock();
-            let (count, noun) =
-                (std::mem::take(&mut port.unreported), |count| if count == 1 { "event" } else { "events" });
+            let count = std::mem::take(&mut port.unreported);
+            let noun = |count| if count == 1 { "event" } else { "events" };
             notices.warn(format!(
                 "{}: {count} {} reached `{name}`, which nothing is wired to ({} in all; {fate}): {}",
                 format_instant(now - now % 1_000_000),
@@ -157,7 +157,9 @@ fn last_number(path: &Path) -> io::Result<u64> {
         opened => opened?,
     };
     let mut reader = BufReader::new(&file);
-    let (mut line, mut last, mut whole_bytes) = (Vec::new(), Vec::new(), 0);
+    let mut line = Vec::new();
+    let mut last = Vec::new();
+    let mut whole_bytes = 0;
     while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
         whole_bytes += line.len() as u64;
         last = std::mem::take(&mut line);

@@ -153,7 +153,8 @@ impl Schedule {
     /// What the pipeline prints while tracing is on.
     pub fn run_traced(self, pipeline: &Pipeline) -> String {
         let printed = Captured::default();
-        let (stdout, batch_size) = (Some(Box::new(printed.clone()) as _), Some(self.batch_size));
+        let stdout = Some(Box::new(printed.clone()) as _);
+        let batch_size = Some(self.batch_size);
         let options = RunOptions { stdout, batch_size, is_tracing: true, ..RunOptions::default() };
         Run::start(pipeline, options).unwrap().finish().unwrap();
         String::from_utf8(printed.0.lock().unwrap().clone()).unwrap()
@@ -178,12 +179,14 @@ impl Schedule {
             Some(checkpoint) => Run::resume(pipeline, options(self.threads), checkpoint)?,
             None => Run::start(pipeline, options(self.threads))?,
         };
-        let (mut turns, mut restores) = (0, 0);
+        let mut turns = 0;
+        let mut restores = 0;
         while run.advance()? == Status::Running {
             turns += 1;
             // Ever further apart, so that a long input isn't mostly saving and restoring.
             if self.restore_every.is_some_and(|every| turns >= every << (restores / 3)) {
-                (turns, restores) = (0, restores + 1);
+                turns = 0;
+                restores += 1;
                 run = Run::resume(pipeline, options(1 + restores % 2), &run.checkpoint()?)?;
             }
         }

@@ -34,7 +34,8 @@ pub fn traced(case: &Case, batch_size: usize) -> BTreeMap<String, Traced> {
     loop {
         let mut observe = |step: &Step| {
             for (node, outcome) in step.outcomes() {
-                let (traced, outputs) = (&mut nodes[node], &outcome.outputs);
+                let traced = &mut nodes[node];
+                let outputs = &outcome.outputs;
                 if let Some((Some(batch), causes)) = outputs.batches.first().zip(outputs.causes.first()) {
                     let row = |row| (batch.json(row).parse().unwrap(), causes.get(row).cloned().unwrap_or_default());
                     traced.rows.extend((0..batch.len()).map(row));

@@ -9,7 +9,8 @@ fn read(file: &str) -> String {
 }
 
 fn cases(file: &str, topic: &str) -> Vec<Value> {
-    let (text, marker) = (read(file), format!("\"{topic}\""));
+    let text = read(file);
+    let marker = format!("\"{topic}\"");
     let cases = text.lines().filter(|line| line.contains(&marker)).map(|line| line.parse::<Value>().unwrap());
     cases.filter(|case| case["topic"] == topic).collect()
 }
@@ -65,7 +66,8 @@ pub fn agree(a: &Value, b: &Value) -> bool {
         (Value::Object(x), Value::Object(y)) => x.keys().chain(y.keys()).all(|key| agree(&a[key], &b[key])),
         (Value::Array(x), Value::Array(y)) => x.len() == y.len() && x.iter().zip(y).all(|(a, b)| agree(a, b)),
         (Value::Number(x), Value::Number(y)) if x.is_f64() || y.is_f64() => {
-            let (x, y) = (x.as_f64().unwrap(), y.as_f64().unwrap());
+            let x = x.as_f64().unwrap();
+            let y = y.as_f64().unwrap();
             x == y || (x.fract() != 0.0 || y.fract() != 0.0) && (x - y).abs() <= 1e-9 * x.abs().max(y.abs()).max(1.0)
         }
         _ => a == b,

@@ -56,7 +56,8 @@ impl Kind for Clock {
 
 impl Receiver for Clock {
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
-        let (every, count) = (self.every.0, self.count.unwrap_or(u64::MAX));
+        let every = self.every.0;
+        let count = self.count.unwrap_or(u64::MAX);
         let saved = to.inlet.cursors().remove("").and_then(|cursor| serde_json::from_slice(&cursor).ok());
         let (mut ticks, last): (u64, Micros) = saved.unwrap_or_default();
         let mut due = (wall_clock().max(last) / every + 1).saturating_mul(every);

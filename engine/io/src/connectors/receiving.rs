@@ -70,7 +70,8 @@ impl Receiving {
             let bytes = size.bytes().filter(|bytes| *bytes <= LARGEST_SIZE).map(|bytes| bytes as usize);
             bytes.or_else(|| setup.refuse("max_size", format!("`{}` is not a size such as 500kB, up to 250MB", size.0)))
         });
-        let (is_right, secrets) = (receiver.is_some() && most_bytes.is_some(), setup.secrets);
+        let is_right = receiver.is_some() && most_bytes.is_some();
+        let secrets = setup.secrets;
         let most_bytes = most_bytes.flatten().unwrap_or(USUAL_SIZE);
         let has_worked = AtomicBool::new(false);
         let connector = |options| Guarded { receiver, options: Arc::new(options), most_bytes, secrets, has_worked };
@@ -212,7 +213,8 @@ impl Gathered {
 
 /// Cuts after the first line end that lies `size` bytes or more into each part.
 fn parts_of(whole: &Transcript, size: usize) -> impl Iterator<Item = Transcript> {
-    let (mut rest, mut lines_before) = (whole.json_lines.as_str(), 0);
+    let mut rest = whole.json_lines.as_str();
+    let mut lines_before = 0;
     let mut warnings = whole.warnings.clone();
     std::iter::from_fn(move || {
         let beyond = rest.as_bytes().get(size..).and_then(|beyond| memchr::memchr(b'\n', beyond));
@@ -226,7 +228,8 @@ fn parts_of(whole: &Transcript, size: usize) -> impl Iterator<Item = Transcript>
         let lines = lines_before + 1..=lines_before + part.lines();
         let own = whole.unreadable.iter().filter(|record| lines.contains(&record.line));
         part.unreadable = own.map(|record| Unreadable { line: record.line - lines_before, ..record.clone() }).collect();
-        (rest, lines_before) = (later, *lines.end());
+        rest = later;
+        lines_before = *lines.end();
         (!part.is_empty()).then_some(part)
     })
 }

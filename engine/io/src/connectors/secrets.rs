@@ -33,7 +33,8 @@ impl Secrets {
     }
 
     pub fn hide(&self, message: &str) -> String {
-        let (mut hidden, mut rest) = (String::new(), message);
+        let mut hidden = String::new();
+        let mut rest = message;
         while let Some(next) = rest.chars().next() {
             let stands_here = |text: &str| {
                 let Some(after) = rest.strip_prefix(text) else { return false };

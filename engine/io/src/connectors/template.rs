@@ -53,7 +53,9 @@ impl Template {
     pub fn parse(setup: &mut Setup<'_, '_>, at: impl Into<At>, written: &str, place: Place) -> Option<Template> {
         let at = at.into();
         setup.text(at.clone(), written)?;
-        let (mut texts, mut fields, mut copied) = (Vec::new(), Vec::new(), 0);
+        let mut texts = Vec::new();
+        let mut fields = Vec::new();
+        let mut copied = 0;
         for (open, _) in written.match_indices('{').filter(|(open, _)| !written[..*open].ends_with('$')) {
             let inside = &written[open + 1..];
             let name = inside.find(['{', '}']).filter(|end| *end > 0 && inside[*end..].starts_with('}'));

@@ -35,7 +35,9 @@ pub struct Index(KeyMap<SmallVec<[u32; 4]>>);
 impl Index {
     /// Indexes a table's rows by these columns. It also returns the first key that is in more than one row.
     pub fn of(columns: &[Column], rows: usize) -> (Index, Option<GroupKey>) {
-        let (keys, mut index, mut repeated) = (GroupKeys::of(columns, rows), Index::default(), None);
+        let keys = GroupKeys::of(columns, rows);
+        let mut index = Index::default();
+        let mut repeated = None;
         for row in (0..rows).filter(|row| columns.iter().all(|column| !column.get(*row).is_null())) {
             let rows = index.0.get_or_insert_with(keys.get(row), SmallVec::new);
             rows.push(row as u32);

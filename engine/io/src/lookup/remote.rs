@@ -67,7 +67,8 @@ impl Remote {
         let database = connectors::Database::of(&mut setup, url, &self.password, &self.tls);
         let name =
             table.map(str::to_owned).or_else(|| setup.refuse("table", "say which `table` of the database to read"))?;
-        let (database, table) = (database?, name.clone());
+        let database = database?;
+        let table = name.clone();
         let Some(file) = setup.cx.fetched(move || database.snapshot(&table), refresh?) else {
             return Some((name, None));
         };

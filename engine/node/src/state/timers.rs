@@ -156,7 +156,9 @@ mod tests {
 
     #[test]
     fn timers_keep_their_order_through_sweeps_and_restores() {
-        let (mut random, mut timers, mut plain) = (fastrand::Rng::with_seed(3), Timers::default(), BTreeMap::new());
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut timers = Timers::default();
+        let mut plain = BTreeMap::new();
         for name in 0..3_000 {
             let moment = Moment::due(name / 4 + random.i64(0..20));
             match random.u8(..20) {

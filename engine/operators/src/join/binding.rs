@@ -50,7 +50,9 @@ fn every_field(
     checker: &mut Checker,
     scope: &mut PairScope<'_>,
 ) -> (Vec<Field>, Option<Vec<Expr>>, NoisyResults) {
-    let (mut fields, mut exprs, mut results) = (Vec::<Field>::new(), Vec::new(), NoisyResults::default());
+    let mut fields = Vec::<Field>::new();
+    let mut exprs = Vec::new();
+    let mut results = NoisyResults::default();
     for input in inputs {
         if input.schema.open {
             let message = format!("`{}` may have fields that are not known yet, and the join drops those", input.name);
@@ -91,7 +93,9 @@ impl Parts {
             let first = side_of(scope.sources.first().filter(|_| noisy.is_empty())?)?;
             scope.sources.iter().all(|source| side_of(source) == Some(first)).then_some(first)
         };
-        let (mut guards, mut equalities, mut rest) = ([Vec::new(), Vec::new()], Vec::new(), Vec::new());
+        let mut guards = [Vec::new(), Vec::new()];
+        let mut equalities = Vec::new();
+        let mut rest = Vec::new();
         for part in condition.conjuncts() {
             let operands = if let Node::Compare(Comparison::Equal, a, b) = &part.node { Some([a, b]) } else { None };
             match (only_side(part), operands.map(|operands| (operands, operands.map(|ast| only_side(ast))))) {
@@ -116,7 +120,8 @@ impl Parts {
         }
         if let Some(rest) = Ast::all_of(rest) {
             let (condition, noisy) = checker.with_known_noise(|checker| checker.condition(&rest, pair));
-            (self.between_sides, self.noisy) = (Some(condition?), noisy);
+            self.between_sides = Some(condition?);
+            self.noisy = noisy;
         }
         Some(())
     }

@@ -217,7 +217,8 @@ impl Chains {
 
     #[inline]
     fn link(&mut self, hash: Option<NonZeroU32>) {
-        let (number, mask) = (self.oldest.wrapping_add(self.links.len() as u32), self.heads.len() - 1);
+        let number = self.oldest.wrapping_add(self.links.len() as u32);
+        let mask = self.heads.len() - 1;
         let head = hash.map(|hash| &mut self.heads[hash.get() as usize & mask]);
         self.links.push_back(Link { hash, earlier: head.map_or(number, |head| std::mem::replace(head, number)) });
     }
@@ -236,14 +237,16 @@ impl Chains {
     /// The places of the events with this hash, newest first.
     #[inline]
     fn places_of(&self, hash: NonZeroU32) -> SmallVec<[u32; 8]> {
-        let (mut places, mut before) = (SmallVec::new(), self.links.len() as u32);
+        let mut places = SmallVec::new();
+        let mut before = self.links.len() as u32;
         let mut place = self.head(hash).map_or(before, |head| head.wrapping_sub(self.oldest));
         while place < before {
             let link = self.links[place as usize];
             if link.hash == Some(hash) {
                 places.push(place);
             }
-            (before, place) = (place, link.earlier.wrapping_sub(self.oldest));
+            before = place;
+            place = link.earlier.wrapping_sub(self.oldest);
         }
         places
     }
@@ -255,7 +258,8 @@ mod tests {
 
     #[test]
     fn chains_find_each_hash_as_they_grow_shrink_and_wrap_round() {
-        let (mut random, mut plain) = (fastrand::Rng::with_seed(1), VecDeque::new());
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut plain = VecDeque::new();
         let mut chains = Chains { oldest: u32::MAX - 500, ..Chains::default() };
         for turn in 0..6_000 {
             for _ in 0..random.usize(..if turn < 2_000 { 2 } else { 4 }) {

@@ -65,7 +65,8 @@ impl Pairing {
 
     /// That two events with the same key both happened and are a pair. If that can't be computed, it is reported.
     pub fn chance_of_pair(&self, left: &Row, right: &Row, out: &mut Output<'_>) -> Chance {
-        let (pair, mut chance) = ([Some(left), Some(right)], left.chance().and(&right.chance()));
+        let pair = [Some(left), Some(right)];
+        let mut chance = left.chance().and(&right.chance());
         let Some(doubts) = &self.doubts else { return chance };
         if let Some(between) = &doubts.between {
             chance = chance.and(&is_between(left, right, between));
@@ -82,7 +83,8 @@ impl Pairing {
     }
 
     pub fn doubt_of_result(&self, pair: Pair<'_>, time: Micros, chance: &Chance) -> Doubt {
-        let (slots, noises) = (self.slots(pair, time, Some(chance)), |slot| self.noises(pair, slot));
+        let slots = self.slots(pair, time, Some(chance));
+        let noises = |slot| self.noises(pair, slot);
         let noises = self.doubts.iter().flat_map(|doubts| doubts.results.of_row(&self.emit, &slots, &noises));
         Doubt { chance: chance.clone(), noises: noises.collect() }
     }
@@ -90,7 +92,8 @@ impl Pairing {
 
 fn is_between(left: &Row, right: &Row, between: &RangeInclusive<Micros>) -> Chance {
     let of_time = |row: &Row| row.noises().of_time().cloned().unwrap_or_default();
-    let (noise, gap): (Noise, _) = (of_time(right).plus(-1.0, &of_time(left)), right.time() - left.time());
+    let noise: Noise = of_time(right).plus(-1.0, &of_time(left));
+    let gap = right.time() - left.time();
     if noise.is_none() {
         return between.contains(&gap).into();
     }

@@ -29,7 +29,8 @@ impl IntervalJoin {
     /// When the partners of an event at `time` on `side` may come.
     #[inline]
     fn reach(&self, side: usize, time: Micros) -> RangeInclusive<Micros> {
-        let (least, most) = (*self.between.start(), *self.between.end());
+        let least = *self.between.start();
+        let most = *self.between.end();
         let (from, to) = [(least, most), (-most, -least)][side];
         time + from..=time + to
     }
@@ -54,7 +55,8 @@ impl IntervalJoin {
                 }
             } else if self.pairing.accepts(left, right, out) {
                 self.pairing.emit_pair(left, right, None, out);
-                (is_matched, other.is_matched) = (true, true);
+                is_matched = true;
+                other.is_matched = true;
             }
         });
         is_matched
@@ -155,7 +157,8 @@ impl Operator for IntervalJoin {
 
     #[inline]
     fn next_deadline(&self, Buffers(buffers): &Buffers) -> Option<Moment> {
-        let (left, right) = (self.expiry(buffers, LEFT), self.expiry(buffers, RIGHT));
+        let left = self.expiry(buffers, LEFT);
+        let right = self.expiry(buffers, RIGHT);
         let earliest = left.unwrap_or(Micros::MAX).min(right.unwrap_or(Micros::MAX));
         (left.is_some() | right.is_some()).then(|| Moment::end_of(earliest))
     }

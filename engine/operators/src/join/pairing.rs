@@ -131,7 +131,8 @@ impl Prepared {
     #[inline]
     pub fn prefetch(&self, events: &[Arrival]) {
         // Which side comes next can't be foreseen, so the rows are dealt out without branching on it.
-        let (mut rows, mut counts) = ([[0; PREFETCHED]; 2], [0; 2]);
+        let mut rows = [[0; PREFETCHED]; 2];
+        let mut counts = [0; 2];
         for event in events {
             rows[event.input][counts[event.input]] = event.row;
             counts[event.input] += 1;
@@ -144,7 +145,8 @@ impl Prepared {
     /// An event's key unless it can match nothing; or `None`, after sending it to `errors`.
     #[inline(always)]
     pub fn admit(&self, event: Arrival, out: &mut Output<'_>) -> Option<Option<&[u8]>> {
-        let (side, row) = (&self.0[event.input], event.row);
+        let side = &self.0[event.input];
+        let row = event.row;
         if let Some(reason) = side.failures.get(row) {
             out.fail(reason);
             return None;
@@ -248,7 +250,8 @@ impl Pairing {
         out: &mut Output<'_>,
     ) {
         let doubt = chance.map(|chance| self.doubt_of_result(pair, out.time(), chance));
-        let (slots, mut values) = (self.slots(pair, out.time(), chance), SmallVec::<[Value<'_>; 8]>::new());
+        let slots = self.slots(pair, out.time(), chance);
+        let mut values = SmallVec::<[Value<'_>; 8]>::new();
         let computed = self.emit.iter().zip(self.port.schema().names()).try_for_each(|(expr, name)| {
             expr.eval(&slots).map(|value| values.push(value)).map_err(|reason| format!("{name}: {reason}"))
         });
@@ -279,7 +282,8 @@ impl Pairing {
     }
 
     pub fn describe_absence(&self, side: usize, reach: RangeInclusive<Micros>) -> String {
-        let (from, to) = (format_instant(*reach.start()), format_instant(*reach.end()));
+        let from = format_instant(*reach.start());
+        let to = format_instant(*reach.end());
         format!("it found no partner: that needed {} from {from} to {to}", self.partner(side))
     }
 
@@ -305,7 +309,8 @@ impl Pairing {
         row: &Row,
         more: impl IntoIterator<Item = Value<'static>>,
     ) -> Vec<Value<'static>> {
-        let (input, key) = (self.sides[side].name.clone().into(), key.map(GroupKey::to_string).into());
+        let input = self.sides[side].name.clone().into();
+        let key = key.map(GroupKey::to_string).into();
         let probability = self.doubts.as_ref().map(|_| row.chance().probability().into());
         [input, key, Value::Timestamp(row.time()), self.fields(side, row)]
             .into_iter()

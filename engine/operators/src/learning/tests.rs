@@ -77,7 +77,8 @@ const EVERY_LEARNER: [&str; 11] = [
 fn mixed_events(count: usize) -> Vec<Value> {
     let mut random = fastrand::Rng::with_seed(1);
     let event = |index| {
-        let (high, word) = (index / 70 % 2 == 1, ["a", "b", "c"][random.usize(..3)]);
+        let high = index / 70 % 2 == 1;
+        let word = ["a", "b", "c"][random.usize(..3)];
         let x = (random.u8(..12) > 0).then(|| normal(&mut random) + if high { 9.0 } else { 0.0 });
         json!({"k": random.u8(..2), "x": x, "y": random.f64(), "word": word, "high": high})
     };

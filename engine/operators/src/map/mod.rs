@@ -127,7 +127,8 @@ impl Mapping {
         let is_kept = |name: &str| self.kept.as_ref().is_some_and(|kept| kept.index_of(name).is_some());
         let stays = |name: &str| is_kept(name) && self.fields.iter().all(|field| field.name != name);
         let doubt = |row: usize| {
-            let (values, noises) = (|slot: usize| columns[slot].get(row), |_| Some(input.noises(row)));
+            let values = |slot: usize| columns[slot].get(row);
+            let noises = |_| Some(input.noises(row));
             let computed = self.noisy.of_row(&self.exprs, &values, &noises);
             Doubt { chance: input.chance(row), noises: input.noises(row).kept(stays).chain(computed).collect() }
         };
@@ -144,7 +145,8 @@ impl Transform for Mapping {
             values.column
         };
         let columns: Vec<_> = self.fields.iter().zip(&self.exprs).map(compute).collect();
-        let (schema, mut events) = (&self.extended, input.clone());
+        let schema = &self.extended;
+        let mut events = input.clone();
         events = match &self.kept {
             None => events.with_only(schema.clone(), columns),
             Some(kept) => {

@@ -190,7 +190,8 @@ impl Transform for Parser {
                 out.fail(rows[place as usize], reason);
             }
             let kept: Vec<u32> = (0..rows.len() as u32).filter(|place| fits[*place as usize]).collect();
-            (events, rows) = (events.take(&kept), kept.iter().map(|place| rows[*place as usize]).collect());
+            events = events.take(&kept);
+            rows = kept.iter().map(|place| rows[*place as usize]).collect();
         }
         out.send(port, events, &rows);
     }

@@ -83,12 +83,14 @@ big_spender:
         let (initial, update) = self.values(&mut scope, cx).unzip();
         scope.stage = Stage::Set;
         let (set_fields, set) = cx.named_expressions("set", &self.set, &mut scope);
-        (scope.stage, scope.set) = (Stage::Where, set_fields);
+        scope.stage = Stage::Where;
+        scope.set = set_fields;
         let condition = self.condition.as_ref().map(|text| cx.condition_in("where", text, &mut scope));
 
         let mut added: Vec<Field> = scope.values.iter().map(|value| Field::new(&value.name, value.ty())).collect();
         added.extend(scope.set.iter().filter(|field| !self.update.contains_key(&field.name)).cloned());
-        let (kept, rest) = (cx.output_extending(MAIN, &added), cx.output_extending("rest", &added));
+        let kept = cx.output_extending(MAIN, &added);
+        let rest = cx.output_extending("rest", &added);
         let ttl = self.ttl.map(|ttl| cx.positive("ttl", ttl));
         if ttl.is_none() && !self.by.is_empty() {
             cx.warning("by", "every key is remembered for ever, so memory grows with the number of keys")

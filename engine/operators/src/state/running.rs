@@ -96,7 +96,8 @@ impl Running {
     }
 
     fn work_out(&self, memory: &Memory, columns: &[Column], row: usize) -> Result<Computed, String> {
-        let (mut outcome, nothing) = (Computed::default(), Computed::default());
+        let mut outcome = Computed::default();
+        let nothing = Computed::default();
         let slots = Slots { running: self, columns, row, memory, so_far: &nothing };
         let lags = || self.scope.lags.iter();
         let defaults =
@@ -168,7 +169,8 @@ impl Operator for Running {
     ) -> Result<(), RunError> {
         let key = keys.get(event.row);
         let memory = state.entry(key, || {
-            let (values, trails) = (self.initial.clone(), vec![VecDeque::new(); self.scope.lags.len()]);
+            let values = self.initial.clone();
+            let trails = vec![VecDeque::new(); self.scope.lags.len()];
             (Memory { values, trails, first: event.id, last_time: event.time() }, self.expiry(event.time()))
         });
         let outcome = match self.work_out(memory, columns, event.row) {

@@ -62,11 +62,14 @@ fn a_failed_event_changes_nothing() {
 #[test]
 fn keys_agree_with_a_plain_loop_and_lapse_after_exactly_the_ttl() {
     let mut random = fastrand::Rng::with_seed(3);
-    let (mut time, mut lines, mut expected) = (0, String::new(), Vec::new());
+    let mut time = 0;
+    let mut lines = String::new();
+    let mut expected = Vec::new();
     let mut known: [Option<(i64, i64, i64)>; 4] = [None; 4];
     for _ in 0..200 {
         time += random.i64(0..4);
-        let (key, value) = (random.usize(..4), random.i64(-9..9));
+        let key = random.usize(..4);
+        let value = random.i64(-9..9);
         lines += &format!("{}\n", json!({"ts": time, "k": (key > 0).then_some(key), "v": value}));
         let before = known[key].filter(|(last, ..)| time - last < 8);
         let total = before.map_or(0, |(_, total, _)| total) + value;

@@ -83,7 +83,8 @@ fn output_fields(
     let by = by.map(|(index, field)| (At::from(("by", index)), field.clone()));
     let computed = computed.map(|field| (At::from(("aggregate", &field.name)), field));
     let mark = layout.is_marked().then(|| (At::from("early"), Field::new(PROVISIONAL, Type::Bool)));
-    let (mut fields, mut are_distinct) = (Vec::<Field>::new(), true);
+    let mut fields = Vec::<Field>::new();
+    let mut are_distinct = true;
     for (at, field) in bounds.chain(by).chain(computed).chain(mark) {
         if fields.iter().any(|known| known.name == field.name) {
             are_distinct = false;

@@ -117,14 +117,16 @@ impl Calendar {
             return Vec::new();
         };
         let mut stretches = Vec::new();
-        let (mut start, mut offset) = (Micros::MIN, zone.to_offset(from));
+        let mut start = Micros::MIN;
+        let mut offset = zone.to_offset(from);
         for change in zone.following(from) {
             let end = change.timestamp().as_microsecond();
             if end > time + CLOCK_REACH {
                 break;
             }
             stretches.push((start..end, self.lead(offset)));
-            (start, offset) = (end, change.offset());
+            start = end;
+            offset = change.offset();
         }
         stretches.push((start..Micros::MAX, self.lead(offset)));
         stretches

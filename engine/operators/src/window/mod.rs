@@ -176,8 +176,10 @@ impl Window {
     /// Refuses settings that are missing, out of range, or meaningless for this type of window.
     fn check_settings(&self, cx: &mut Build<'_>) -> bool {
         use WindowType::{Global, Hopping, Session, Sliding, Tumbling};
-        let (shape, name) = (self.shape, self.shape.name());
-        let (is_aligned, is_timed) = (matches!(shape, Tumbling | Hopping), !self.counts());
+        let shape = self.shape;
+        let name = self.shape.name();
+        let is_aligned = matches!(shape, Tumbling | Hopping);
+        let is_timed = !self.counts();
         let aligned = "tumbling and hopping windows of time";
         let forgets = shape == Global || !is_timed || (self.empty && !self.by.is_empty());
         let mut faults: Vec<(At, String)> = Vec::new();
@@ -301,7 +303,9 @@ impl Window {
 
     fn operator(self, report: Report) -> Option<Behaviour> {
         let micros = |duration: Option<Duration>| duration.map(|duration| duration.0);
-        let (early, ttl, max_length) = (micros(self.early), micros(self.ttl), micros(self.max_length));
+        let early = micros(self.early);
+        let ttl = micros(self.ttl);
+        let max_length = micros(self.max_length);
         Some(match self.shape {
             WindowType::Global => Behaviour::operator(Global { report, ttl }),
             WindowType::Session => Behaviour::operator(Sessions { report, gap: self.gap?.0, max_length, early }),
@@ -311,7 +315,8 @@ impl Window {
                 Behaviour::operator(Sliding { report, size, on_expiry: self.on_expiry, lifetime })
             }
             WindowType::Tumbling | WindowType::Hopping => {
-                let (size, every) = (length(self.size?), length(self.every.or(self.size)?));
+                let size = length(self.size?);
+                let every = length(self.every.or(self.size)?);
                 let Period(offset) = self.offset.unwrap_or_default();
                 let (scale, offset) = match self.is_in_months() {
                     true => (Scale::Months { offset: offset.fixed }, offset.months),

@@ -165,7 +165,9 @@ impl Report {
         having: Option<&(String, Expr)>,
         other: impl Fn(Source) -> Value<'v>,
     ) -> Result<Option<Values>, String> {
-        let (aggregates, mut totals, mut values) = (self.aggregates(), Values::new(), Values::new());
+        let aggregates = self.aggregates();
+        let mut totals = Values::new();
+        let mut values = Values::new();
         for index in 0..aggregates.len() {
             totals.push(contents.result(aggregates, index)?);
         }
@@ -223,7 +225,8 @@ impl Report {
         contents: &impl Contents,
         left: &[EventRef],
     ) -> bool {
-        let (time, span) = (out.time(), contents.span());
+        let time = out.time();
+        let span = contents.span();
         let other = |source| if let Source::Time = source { Value::Timestamp(time) } else { heading.get(source) };
         let mut made = match self.compute(contents, self.having.as_ref(), other) {
             Ok(None) => return false,

@@ -40,7 +40,8 @@ impl Sliding {
 
     /// Takes out the events that have left by `time`, making room for one more. Gives their number.
     fn expire(&self, events: &mut Events, time: Micros) -> u64 {
-        let (aggregates, before) = (self.report.aggregates(), events.labels().len() as u64);
+        let aggregates = self.report.aggregates();
+        let before = events.labels().len() as u64;
         match self.size {
             Extent::Time(size) => events.pop_while(aggregates, |event| event.key.time <= time - size),
             Extent::Events(size) if before == size => _ = events.pop(aggregates),

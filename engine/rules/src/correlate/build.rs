@@ -106,7 +106,8 @@ fn select(text: &str) -> Option<Select> {
 }
 
 fn party(name: &str, input: Option<&str>, at: At, select: Select, cx: &mut Build<'_>) -> Option<Party> {
-    let (inputs, wanted) = (cx.inputs(), input.unwrap_or(name));
+    let inputs = cx.inputs();
+    let wanted = input.unwrap_or(name);
     let names = || inputs.iter().map(|input| input.name.as_str());
     let Some(index) = names().position(|known| known == wanted) else {
         let listed = || format!("`from` has {}", names().collect::<Vec<_>>().join(", "));
@@ -146,7 +147,9 @@ fn span(reach: &Reach, at: &At, parties: &[Party], earlier: &[Option<LookBack>],
     let before = reach.before.as_ref().map_or(Some(TRIGGER), |name| bound("before", name));
     let after = reach.after.as_ref().map_or(Some(None), |name| bound("after", name).map(Some));
     let within = reach.within.map_or(Some(None), |within| cx.positive(at.clone().and("within"), within).map(Some));
-    let (before, after, within) = (before?, after?, within?);
+    let before = before?;
+    let after = after?;
+    let within = within?;
     if after == Some(before) {
         cx.error(at.clone().and("after"), "nothing comes both before and after one event; a rule only looks back");
     }
@@ -203,7 +206,9 @@ fn divide(condition: &Ast, look_back: &mut LookBack, scope: &mut Combination, ch
     };
     const OWN: (bool, bool) = (true, false);
     const OTHERS: (bool, bool) = (false, true);
-    let (mut guards, mut equalities, mut rest) = (Vec::new(), Vec::new(), Vec::new());
+    let mut guards = Vec::new();
+    let mut equalities = Vec::new();
+    let mut rest = Vec::new();
     for part in condition.conjuncts() {
         match &part.node {
             _ if reads(part) == OWN => guards.push(part.clone()),

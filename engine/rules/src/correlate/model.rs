@@ -118,7 +118,8 @@ impl Reference {
 
     /// Each result, with the ids of the events that made it.
     fn results(&self, history: &[Event]) -> Vec<(Value, BTreeSet<usize>)> {
-        let (mut results, mut used) = (Vec::new(), BTreeSet::new());
+        let mut results = Vec::new();
+        let mut used = BTreeSet::new();
         for t in history.iter().copied().filter(|event| event.kind == 0) {
             let mut newly_used = Vec::new();
             for a in &self.look(history, &[t], &used)[1] {
@@ -145,7 +146,8 @@ fn random_rules_agree_with_a_search_of_the_whole_history() {
     let split = "split: {kind: route, from: events, routes: {t: kind = 0, a: kind = 1, b: kind = 2, u: kind = 3}}";
     let mut compared = 0;
     for seed in 0..20 {
-        let (rng, mut time) = (&mut Rng::with_seed(seed), 0);
+        let rng = &mut Rng::with_seed(seed);
+        let mut time = 0;
         let event = |id| {
             time += rng.i64(0..2);
             Event { id, time, kind: rng.usize(..7) / 2, k: (rng.u8(..8) > 0).then(|| rng.i64(0..2)), v: rng.i64(0..3) }

@@ -120,7 +120,9 @@ impl Plan {
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<Option<String>, RunError> {
-        let (mut failure, mut is_used, mut refuser) = (None, event.input == self.parties[TRIGGER].input, None);
+        let mut failure = None;
+        let mut is_used = event.input == self.parties[TRIGGER].input;
+        let mut refuser = None;
         for party in (TRIGGER + 1..self.parties.len()).filter(|party| self.parties[*party].input == event.input) {
             let name = &self.parties[party].name;
             let key = match prepared.filings[party - 1].key(event.row) {
@@ -194,7 +196,8 @@ impl Operator for Plan {
     ) -> Result<(), RunError> {
         let mut failure = None;
         if event.input == self.parties[TRIGGER].input {
-            let (trigger, group) = (prepared.keep(TRIGGER, event), prepared.groups[event.input].get(event.row));
+            let trigger = prepared.keep(TRIGGER, event);
+            let group = prepared.groups[event.input].get(event.row);
             match Search::run(self, stores, group, &trigger, out.is_tracing()) {
                 Ok(findings) => {
                     let is_used_up = self.parties[TRIGGER].is_consumed && !findings.found.is_empty();

@@ -121,7 +121,8 @@ impl Plan {
 
     /// What a party looks for, as in "`temp` with area = smoke.area, less than 1m before `smoke`".
     pub fn sought(&self, party: usize) -> String {
-        let (name, LookBack { span, text, .. }) = (|party: usize| &self.parties[party].name, self.look_back(party));
+        let name = |party: usize| &self.parties[party].name;
+        let LookBack { span, text, .. } = self.look_back(party);
         let condition = text.as_ref().map(|text| format!(" with {text},")).unwrap_or_default();
         let within = span.within.map(|within| format!(" less than {}", format_duration(within))).unwrap_or_default();
         let after = span.after.map(|after| format!(" and after `{}`", name(after))).unwrap_or_default();

@@ -183,7 +183,8 @@ impl<'a> Search<'a> {
 
     /// A party's events that are filed under the right key, and lie in its span.
     fn candidates(&mut self, party: usize) -> Result<vec_deque::Iter<'a, Kept>, String> {
-        let (look_back, this) = (self.plan.look_back(party), &*self);
+        let look_back = self.plan.look_back(party);
+        let this = &*self;
         let probes = look_back.probes.iter().map(|probe| probe.eval(&this));
         let probes: SmallVec<[Value<'_>; 2]> = probes.collect::<Result<_, _>>()?;
         let group = GroupKey::from_bytes(self.group);
@@ -193,7 +194,8 @@ impl<'a> Search<'a> {
         let events = self.filed_under(party, &key);
         self.choices[party].key = key;
 
-        let (span, before) = (look_back.span, self.event(look_back.span.before));
+        let span = look_back.span;
+        let before = self.event(look_back.span.before);
         let is_too_old = |event: &Kept| {
             span.within.is_some_and(|within| event.time() <= before.time().saturating_sub(within))
                 || span.after.is_some_and(|after| event.id.arrival <= self.event(after).id.arrival)

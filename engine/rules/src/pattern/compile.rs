@@ -134,7 +134,8 @@ impl Compiler<'_, '_> {
     fn children(&mut self, syntax: &Syntax, mut context: Context) -> Option<Vec<NodeId>> {
         context.is_negated |= matches!(syntax.form, Form::Not);
         context.repeats |= syntax.is_every() || matches!(syntax.form, Form::Repeat { .. });
-        let (first_tag, mut children) = (self.declared.len(), Vec::new());
+        let first_tag = self.declared.len();
+        let mut children = Vec::new();
         for (place, part) in syntax.parts.iter().enumerate() {
             let child = self.node(part, place, context);
             match syntax.form {
@@ -209,7 +210,8 @@ impl Compiler<'_, '_> {
     }
 
     fn repetition(&mut self, low: Option<&Ast>, high: Option<&Ast>, syntax: &Syntax) -> Option<Op> {
-        let (low, high) = (self.count(low)?.unwrap_or(0), self.count(high)?);
+        let low = self.count(low)?.unwrap_or(0);
+        let high = self.count(high)?;
         match high {
             Some(0) => self.refuse(&syntax.range, "a repetition must allow at least one match", ""),
             Some(high) if high < low => {
@@ -305,7 +307,8 @@ impl Compiler<'_, '_> {
     /// The two sides of `=`, if one is of the offered event and the other of earlier ones; in that order.
     fn equality(&mut self, left: &Ast, right: &Ast, place: Place<'_>) -> Option<(Formula, Formula)> {
         let mut side = |ast| self.draft.tags.value(ast, place, &mut Checker::new(self.checker.dialect));
-        let (left, right) = (side(left)?, side(right)?);
+        let left = side(left)?;
+        let right = side(right)?;
         let (own, earlier) = if left.reads_only_offered() { (left, right) } else { (right, left) };
         (own.reads_only_offered() && earlier.reads_only_earlier()).then_some((own, earlier))
     }

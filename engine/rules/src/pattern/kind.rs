@@ -103,12 +103,14 @@ paid:
 
         let keys = self.key_fields(groupings.as_deref());
         let (fields, emit) = self.results(&mut draft, &keys, cx);
-        let (belief, schema) = (cx.belief(), cx.combined(fields));
+        let belief = cx.belief();
+        let schema = cx.combined(fields);
         if cx.has_uncertain_input() {
             // The node then weighs its matches itself, since it must know their probabilities.
             cx.believe(1.0, 0.0);
         }
-        let (matches, expired) = (cx.output(MAIN, schema.clone()), cx.output(EXPIRED, schema));
+        let matches = cx.output(MAIN, schema.clone());
+        let expired = cx.output(EXPIRED, schema);
         let mut plan = draft.finish(Policy {
             is_keyed: !self.by.is_empty(),
             within: within?,
@@ -116,7 +118,8 @@ paid:
             consumes: self.consume,
             max_partial_matches: self.max_partial_matches,
         })?;
-        let (type_field, groupings) = (type_fields.into_iter().collect::<Option<Vec<_>>>()?.pop(), groupings?);
+        let type_field = type_fields.into_iter().collect::<Option<Vec<_>>>()?.pop();
+        let groupings = groupings?;
         let confidence = belief.weigh(&Chance::CERTAIN, 0, 0, 0);
         // Each key group counts its own partial matches, so a limit that the user chose needs them all in one.
         let may_spread = self.max_partial_matches == default_max_partial_matches() && cx.timing() == Timing::Exact;

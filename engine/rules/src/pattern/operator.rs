@@ -55,8 +55,10 @@ impl PatternOperator {
     fn prepare_input(&self, input: usize, batch: &Batch) -> PreparedInput {
         let columns = self.plan.inputs.get(&input).map(|scope| scope.columns(batch)).unwrap_or_default();
         let types = self.type_field.as_ref().map(|field| field.evaluate(batch).column);
-        let (mut failures, filters) = (Vec::new(), self.plan.filters.len());
-        let (mut fits, mut heeded) = (vec![0; batch.len().div_ceil(64) * filters], RowSet::none(batch.len()));
+        let mut failures = Vec::new();
+        let filters = self.plan.filters.len();
+        let mut fits = vec![0; batch.len().div_ceil(64) * filters];
+        let mut heeded = RowSet::none(batch.len());
         let mut own = RowSet::default();
         for (index, filter) in self.plan.filters.iter().enumerate().filter(|(_, filter)| filter.input == input) {
             own.set_all(batch.len());

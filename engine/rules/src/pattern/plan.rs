@@ -44,13 +44,16 @@ impl Plan {
     /// Sets what a step keeps of an event that it takes.
     #[inline(always)]
     pub fn keep(&self, filter: usize, event: &impl Candidate, taken: &mut Taken) {
-        (taken.tag, taken.id, taken.start) = (self.filters[filter].tag, event.id(), event.start());
+        taken.tag = self.filters[filter].tag;
+        taken.id = event.id();
+        taken.start = event.start();
         let kept = taken.tag.map_or(&[][..], |tag| &self.tags[usize::from(tag)].kept);
         Value::make_room(&mut taken.values, kept.len());
         for (slot, value) in kept.iter().zip(&mut taken.values) {
             event.copy_field(*slot, value);
         }
-        let (lineage, noises) = (event.lineage(), event.noises());
+        let lineage = event.lineage();
+        let noises = event.noises();
         let is_rare = lineage.is_some() || !noises.is_empty();
         taken.rarities = is_rare.then(|| Box::new(Rarities { lineage: lineage.cloned(), noises: noises.clone() }));
     }
@@ -169,7 +172,8 @@ impl Filter {
     /// Tests the equalities, where no index has.
     pub fn has_equal_values(&self, reading: &Reading<'_>) -> Result<bool, String> {
         for (own, earlier) in &self.equalities {
-            let (own, earlier) = (own.value(reading)?, earlier.value(reading)?);
+            let own = own.value(reading)?;
+            let earlier = earlier.value(reading)?;
             if own.is_null() || GroupKey::of([own]) != GroupKey::of([earlier]) {
                 return Ok(false);
             }

@@ -208,7 +208,8 @@ impl TagScope<'_> {
     fn member(&mut self, ast: &Ast, checker: &mut Checker) -> Binding {
         match (self.path(ast), self.place.offered) {
             (Some((Subject::Tagged(Choice { tag, which: Which::All }), path)), _) => {
-                let (tag, field) = (&self.known.tags[usize::from(tag)].name, path.as_name().unwrap_or("x"));
+                let tag = &self.known.tags[usize::from(tag)].name;
+                let field = path.as_name().unwrap_or("x");
                 let help = match checker.dialect {
                     Dialect::Sql => format!("write {tag}[0].{field}, last({tag}.{field}) or collect({tag}.{field})"),
                     Dialect::Epl => format!("write {tag}[0].{field} or {tag}.lastOf().{field}"),

@@ -290,7 +290,8 @@ impl Reader<'_, '_> {
         self.parser.eat("=");
         let start = self.parser.offset();
         let name = self.event_name()?;
-        let (name_range, mut conditions) = (self.parser.range_from(start), Vec::new());
+        let name_range = self.parser.range_from(start);
+        let mut conditions = Vec::new();
         if self.parser.eat("(") && !self.parser.eat(")") {
             conditions = self.parser.expressions()?;
             if !self.parser.eat(")") {

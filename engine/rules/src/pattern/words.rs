@@ -159,7 +159,8 @@ fn counted(syntax: &Syntax, text: &str) -> (u64, String) {
     match &syntax.form {
         Form::Every => counted(&syntax.parts[0], text),
         Form::Repeat { low: Some(low), .. } if syntax.parts.len() == 1 => {
-            let (times, words) = (low.source(text), short(&syntax.parts[0], text));
+            let times = low.source(text);
+            let words = short(&syntax.parts[0], text);
             let words = if syntax.parts[0].parts.len() > 1 { format!("({words})") } else { words };
             times.parse().map_or_else(|_| (1, format!("{times}× {words}")), |times| (times, words.clone()))
         }

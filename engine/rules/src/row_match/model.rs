@@ -174,7 +174,8 @@ impl Reference {
 
     /// Each match as its result and the ids of its rows.
     fn results(&self, key: usize, rows: &[Event]) -> Vec<(Value, Vec<u64>)> {
-        let (mut results, mut start) = (Vec::new(), 0);
+        let mut results = Vec::new();
+        let mut start = 0;
         while start < rows.len() {
             let mut at = Try { rows, start, variables: Vec::new() };
             if !self.matches(&self.shape, &mut at, &|_| true) {
@@ -205,10 +206,13 @@ fn random_rules_agree_with_backtracking() {
     let mut matches = 0;
     for seed in 0..40 {
         let rng = &mut Rng::with_seed(seed);
-        let (mut partitions, mut lines, mut time) = ([Vec::new(), Vec::new()], String::new(), 0);
+        let mut partitions = [Vec::new(), Vec::new()];
+        let mut lines = String::new();
+        let mut time = 0;
         for id in 0..20 {
             time += rng.i64(0..3);
-            let (key, v) = (rng.usize(..2), rng.i64(0..4));
+            let key = rng.usize(..2);
+            let v = rng.i64(0..4);
             partitions[key].push(Event { id, time, v });
             lines += &format!("{}\n", json!({"ts": time, "id": id, "k": key, "v": v}));
         }

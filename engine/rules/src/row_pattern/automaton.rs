@@ -91,7 +91,8 @@ impl Automaton {
 
     /// Visits, nearest first, the places that can be reached through open ones, with the number of rows before each.
     fn search(&self, is_open: impl Fn(&Place) -> bool, mut visit: impl FnMut(&Place, u64)) {
-        let (mut is_seen, mut queue) = (vec![false; self.places.len()], VecDeque::from([(START, 0)]));
+        let mut is_seen = vec![false; self.places.len()];
+        let mut queue = VecDeque::from([(START, 0)]);
         while let Some((from, rows)) = queue.pop_front() {
             for id in &self.place(from).next {
                 if is_open(self.place(*id)) && !std::mem::replace(&mut is_seen[*id as usize], true) {
@@ -161,7 +162,8 @@ impl Program {
     }
 
     fn add_optional_rounds(&mut self, term: &Term, most: Option<u32>, is_greedy: bool) -> Result<(), TooLarge> {
-        let (first, mut rounds) = (self.steps.len(), Vec::new());
+        let first = self.steps.len();
+        let mut rounds = Vec::new();
         self.loops += usize::from(most.is_none());
         for _ in 0..most.unwrap_or(1) {
             let fork = self.hole();
@@ -194,7 +196,8 @@ impl Program {
     /// Walks on from a place in backtracking's order, without taking a row.
     fn link_place(&mut self, place: PlaceId, from: usize, stops_at_end: bool) -> Result<(), TooLarge> {
         // Each step comes with the number of rounds around it that have taken no row.
-        let (mut stack, mut seen) = (vec![(from, 0_u32)], foldhash::HashSet::default());
+        let mut stack = vec![(from, 0_u32)];
+        let mut seen = foldhash::HashSet::default();
         while let Some((at, empty_rounds)) = stack.pop() {
             self.spend()?;
             let step = self.steps.get(at).copied();

@@ -64,7 +64,8 @@ impl Rule {
         takers: &[(u64, Variable)],
         out: &mut Output<'_>,
     ) {
-        let (rows, row) = (&now.rows, now.rows.numbers().end - 1);
+        let rows = &now.rows;
+        let row = now.rows.numbers().end - 1;
         let taken_as = |start: u64| {
             let taker = takers.get(takers.partition_point(|taker| taker.0 < start)).filter(|taker| taker.0 == start);
             taker.map(|(_, variable)| self.pattern.name(*variable))
@@ -74,7 +75,8 @@ impl Rule {
         let event = rows.info(row).event;
         let fresh = [Attempt::new(row, None)];
         for group in before.chunk_by(|a, b| a.start == b.start).chain([&fresh[..]]) {
-            let (start, is_fresh) = (group[0].start, group[0].stage == Stage::At(START));
+            let start = group[0].start;
+            let is_fresh = group[0].stage == Stage::At(START);
             let reason = match (taken_as(start), lives(start)) {
                 (Some(name), true) => {
                     let what = if is_fresh { Happening::MatchStarted } else { Happening::MatchAdvanced };

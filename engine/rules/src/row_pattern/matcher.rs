@@ -113,7 +113,8 @@ impl Rule {
 
     #[inline]
     fn check_size(&self, key: &[u8], partition: &Partition) -> Result<(), RunError> {
-        let (limit, rows) = (self.policy.max_partial_matches, partition.rows.numbers());
+        let limit = self.policy.max_partial_matches;
+        let rows = partition.rows.numbers();
         let most_rows = limit.max(USUAL_MAX_PARTIAL_MATCHES).saturating_mul(ROWS_PER_PARTIAL_MATCH);
         let excess = if partition.attempts.len() as u64 > limit {
             format!("more than {limit} partial matches")
@@ -135,7 +136,8 @@ impl Rule {
         out: &mut Output<'_>,
         mut emit: impl FnMut(&Match<'_>, &mut Output<'_>),
     ) {
-        let (lifetime, now) = (self.policy.lifetime().unwrap_or_default(), moment.time);
+        let lifetime = self.policy.lifetime().unwrap_or_default();
+        let now = moment.time;
         while let Some(key) = matcher.timers.pop(moment) {
             if matcher.partitions.get(key.bytes()).is_none_or(|partition| partition.alarm.is_none_or(|at| at > now)) {
                 continue;

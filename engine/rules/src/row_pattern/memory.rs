@@ -169,7 +169,8 @@ impl<'a> Trial<'a> {
             let mut rows = self.attempt.start..=self.row;
             return if pick.from_end { rows.nth_back(pick.offset as usize) } else { rows.nth(pick.offset as usize) };
         };
-        let (kept, is_own) = (&self.memory().picks[tracked_at..], variable == self.variable);
+        let kept = &self.memory().picks[tracked_at..];
+        let is_own = variable == self.variable;
         let row = match (pick.from_end, is_own) {
             (true, true) => (pick.offset as usize).checked_sub(1).map_or(self.row, |older| kept[older]),
             (true, false) => kept[pick.offset as usize],

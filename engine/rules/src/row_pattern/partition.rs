@@ -122,7 +122,8 @@ impl Trails {
         while trail.variable != NONE {
             runs.push((trail.variable, trail.from..end));
             let Some(before) = self.runs.get(trail.before as usize) else { break };
-            (end, trail) = (trail.from, *before);
+            end = trail.from;
+            trail = *before;
         }
         runs.reverse();
         Runs(runs)
@@ -175,7 +176,8 @@ impl Runs {
     }
 
     pub fn row(&self, pick: Pick) -> Option<u64> {
-        let (mut rows, offset) = (self.rows(pick.variable), pick.offset as usize);
+        let mut rows = self.rows(pick.variable);
+        let offset = pick.offset as usize;
         if pick.from_end { rows.nth_back(offset) } else { rows.nth(offset) }
     }
 }
@@ -227,6 +229,7 @@ impl Partition {
     /// Makes an idle partition as good as new, for another key, keeping its buffers.
     pub fn reset(&mut self) {
         debug_assert!(self.attempts.is_empty() && self.rows.infos.is_empty());
-        (self.rows.first, self.alarm) = (0, None);
+        self.rows.first = 0;
+        self.alarm = None;
     }
 }

@@ -112,7 +112,8 @@ impl Rule {
         emit: &mut impl FnMut(&Match<'_>, &mut Output<'_>),
     ) {
         let Partition { rows, attempts, trails, .. } = partition;
-        let (mut resume, mut last_partial) = (0, None);
+        let mut resume = 0;
+        let mut last_partial = None;
         attempts.retain(|attempt| {
             let Some(end) = attempt.end() else {
                 last_partial = if attempt.start >= resume { Some(attempt.start) } else { last_partial };

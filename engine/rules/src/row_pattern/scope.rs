@@ -284,7 +284,8 @@ impl<'c, 'h> MatchScope<'c, 'h> {
         if matches!(self.role, Role::Argument(_)) {
             return Some(Binding::Pass);
         }
-        let (variable, mut call) = (self.variable_of(ast, checker)?, AggregateCalls::default());
+        let variable = self.variable_of(ast, checker)?;
+        let mut call = AggregateCalls::default();
         let mut arguments = MatchScope::new(self.compiler, Role::Argument(variable));
         let Binding::Slot(_, ty) = call.bind(ast, checker, &mut arguments) else { return None };
         let fold = Fold { call, variable, backs: arguments.backs };

@@ -109,7 +109,8 @@ impl Step<'_> {
         let policy = &self.rule.policy;
         // Under SQL a whole match can only give way to a longer one, so what begins inside it is lost already.
         let drops_overlaps = policy.is_sql() && policy.skip == Skip::PastLastRow;
-        let (mut start, mut first_alive) = (u64::MAX, 0);
+        let mut start = u64::MAX;
+        let mut first_alive = 0;
         for attempt in attempts {
             if attempt.start != start {
                 start = attempt.start;
@@ -168,7 +169,8 @@ impl Step<'_> {
 
     #[inline]
     fn take_row(&mut self, attempt: &Attempt, id: PlaceId, mut memory: Option<Box<Memory>>) {
-        let (place, start) = (self.rule.automaton.place(id), attempt.start);
+        let place = self.rule.automaton.place(id);
+        let start = attempt.start;
         if self.is_tracing {
             self.stepped.takers.push((start, place.variable));
         }

@@ -50,7 +50,8 @@ impl RowPattern {
 
     /// Reads as much as is a pattern.
     pub fn read(parser: &mut Parser<'_>) -> Result<RowPattern, TextError> {
-        let (start, mut variables) = (parser.offset(), IndexSet::new());
+        let start = parser.offset();
+        let mut variables = IndexSet::new();
         let term = choice(parser, &mut variables)?;
         Ok(RowPattern { term, variables, range: parser.range_from(start) })
     }

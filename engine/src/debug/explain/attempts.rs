@@ -78,7 +78,8 @@ pub fn attempts(
     let plan = &replays.plan;
     let mut run = replays.run_up_to(Moment::due(times.start).key(), None, &mut |_| {})?;
     run.set_tracing(true);
-    let (mut found, mut events_after) = (Collected::default(), 0);
+    let mut found = Collected::default();
+    let mut events_after = 0;
     scan(&mut run, limit, |step| {
         let Some(outcome) = step.outcome(node) else { return false };
         let arrived: Vec<_> = incoming(plan, step, node).into_iter().zip(group_keys(plan, step, node)).collect();

@@ -14,7 +14,8 @@ use crate::{
 /// The Nth event, from 1, of some ports merged.
 pub fn nth_event(replays: &Replays, wires: &[Wire], number: u64) -> Result<EventId, RunError> {
     let index = number.checked_sub(1).ok_or_else(|| RunError::new("events are counted from 1"))?;
-    let (mut passed, mut found) = (0, None);
+    let mut passed = 0;
+    let mut found = None;
     scan(&mut replays.run_short_of(Key::MIN, None)?, Key::MAX, |step| {
         let batches: Vec<_> = wires.iter().filter_map(|wire| Some((*wire, step.batch(*wire)?))).collect();
         let count = batches.iter().map(|(_, batch)| batch.len() as u64).sum::<u64>();

@@ -65,7 +65,8 @@ pub fn follow(replays: &Replays, event: EventId, patience: u64) -> Result<Journe
     let mut follower = Follower { plan, start: event, touched, expired: Vec::new(), stages: Vec::new() };
     let mut run = replays.run_up_to(event.key, None, &mut |_| {})?;
     run.set_tracing(true);
-    let (mut read, mut is_spent) = (0, false);
+    let mut read = 0;
+    let mut is_spent = false;
     let stopped_early = scan(&mut run, Key::MAX, |step| {
         follower.read(step);
         let sources = step.outcomes().filter(|(node, _)| plan.nodes[*node].source().is_some());
@@ -155,7 +156,8 @@ impl Follower<'_> {
     }
 
     fn add_result(&mut self, wire: Wire, batch: &Batch, row: usize) {
-        let (node, port) = (&self.plan.nodes[wire.node], self.plan.name_of(wire));
+        let node = &self.plan.nodes[wire.node];
+        let port = self.plan.name_of(wire);
         let lateness = |by: Micros| format!("it arrived {} too late", format_duration(by));
         let reason = match port.port.as_str() {
             LATE => node

@@ -231,7 +231,8 @@ impl Search<'_> {
             (event.key, Wanted { link, arrivals: event.arrival..event.arrival + 1, group: None, role })
         };
         let horizon = self.replays.horizon();
-        let (mut inputs, mut others) = (Vec::new(), Vec::new());
+        let mut inputs = Vec::new();
+        let mut others = Vec::new();
         for cause in causes {
             match cause {
                 // Context is followed only as far as the line it came from; its own history is another question.
@@ -283,7 +284,8 @@ impl Search<'_> {
         if first == last || most == 0 {
             return Ok(vec![first]);
         }
-        let (plan, mut keys) = (&self.replays.plan, Vec::new());
+        let plan = &self.replays.plan;
+        let mut keys = Vec::new();
         scan(&mut self.replays.run_up_to(first, None, &mut |_| {})?, last, |step| {
             let members = incoming(plan, step, node).into_iter().zip(group_keys(plan, step, node));
             keys.extend(members.filter(|(_, key)| is_in(group, key)).map(|(event, _)| event.key()));

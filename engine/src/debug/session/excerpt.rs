@@ -23,7 +23,9 @@ impl Session {
     /// Replays from the start to `limit`, until `look` says that it has seen enough. True in that case.
     pub(crate) fn scan(&self, limit: Key, mut look: impl FnMut(&Step) -> bool + Send) -> Result<bool, RunError> {
         self.ask(|replays| {
-            let (mut run, mut is_enough, mut is_there) = (replays.run_short_of(Key::MIN, None)?, false, false);
+            let mut run = replays.run_short_of(Key::MIN, None)?;
+            let mut is_enough = false;
+            let mut is_there = false;
             while !is_enough && !is_there {
                 is_there = run.advance_to(limit, &mut |step| is_enough = is_enough || look(step))?;
             }

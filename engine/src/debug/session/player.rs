@@ -114,7 +114,8 @@ impl Player {
                 Err(TryRecvError::Disconnected) => return,
             };
             if let Err(error) = done {
-                (self.travel, self.arrival) = (None, Err(error));
+                self.travel = None;
+                self.arrival = Err(error);
             }
             let is_moving = self.travel.is_some();
             // A short move shows only where it ends, so that stepping doesn't flicker.
@@ -225,7 +226,8 @@ impl Player {
     /// The debugger, at rest and ready for a new move.
     fn halted(&mut self) -> Result<&mut Debugger, RunError> {
         self.halt()?;
-        (self.arrival, self.is_playing) = (Ok(Arrival::Edge), false);
+        self.arrival = Ok(Arrival::Edge);
+        self.is_playing = false;
         let debugger = match self.debugger.take() {
             Some(debugger) => debugger,
             None => {
@@ -286,7 +288,8 @@ impl Player {
             return Err(failure);
         }
         travel.speed = self.speed();
-        (self.travel, self.is_playing) = (Some(travel), true);
+        self.travel = Some(travel);
+        self.is_playing = true;
         Ok(())
     }
 
@@ -321,7 +324,8 @@ impl Player {
                 self.play()
             }
             Some(arrival) => {
-                (self.travel, self.arrival) = (None, Ok(arrival));
+                self.travel = None;
+                self.arrival = Ok(arrival);
                 Ok(())
             }
             None if self.options.pause_after.take_if(|most| debugger.report().events_read >= *most).is_some() => {

@@ -45,7 +45,8 @@ pub fn files(bundle: &Bundle) -> [(String, String); 5] {
         ("notes", if notes.is_empty() { notes } else { format!("\n## Notes\n\n{notes}") }),
     ];
     let fill = |template: &str| {
-        let (mut text, mut copied) = (String::new(), 0);
+        let mut text = String::new();
+        let mut copied = 0;
         for (range, name) in placeholders(template) {
             if let Some((_, value)) = values.iter().find(|(known, _)| *known == name) {
                 text.extend([&template[copied..range.start], value]);

@@ -59,7 +59,8 @@ pub fn gather(pipeline: &Pipeline, texts: &mut Texts<'_>, notes: &mut Vec<String
             if path.location.is_secret || is_from_environment || !texts.holds(node) {
                 continue;
             }
-            let (shown, files) = (&path.location.shown, files_of(node, path, is_sink));
+            let shown = &path.location.shown;
+            let files = files_of(node, path, is_sink);
             let origin = texts.origin(spot.clone());
             // A path from `--set` started at the working folder. As a default, it starts at the top file's.
             let is_given = path.anchor.as_os_str().is_empty() && origin.file == 0 && origin.keys[0] == "params";
@@ -95,7 +96,8 @@ pub fn gather(pipeline: &Pipeline, texts: &mut Texts<'_>, notes: &mut Vec<String
 
 /// The data files that one setting names. A device or a pipe is not one.
 fn files_of(node: &NodeInfo, path: &PathUse, is_sink: bool) -> Vec<PathBuf> {
-    let (named, read) = (&path.location.path, &node.files.read);
+    let named = &path.location.path;
+    let read = &node.files.read;
     let mut files = match named.exists() {
         _ if node.is_sub_pipeline() || is_sink && !read.contains(named) => return Vec::new(),
         true => vec![named.clone()],
@@ -112,7 +114,8 @@ fn files_of(node: &NodeInfo, path: &PathUse, is_sink: bool) -> Vec<PathBuf> {
 fn moved(text: &str, from: &Path, to: &Path) -> String {
     let literal = placeholders(text).next().map_or(text, |(range, _)| &text[..range.start]);
     let (folder, rest) = text.split_at(literal.rfind(std::path::is_separator).map_or(0, |at| at + 1));
-    let (folder, to) = (lexical(&from.join(folder)), lexical(to));
+    let folder = lexical(&from.join(folder));
+    let to = lexical(to);
     let shared = shared(&folder, &to);
     let down = folder.components().skip(shared).map(|part| format!("{}/", part.as_os_str().display()));
     let way: String = to.components().skip(shared).map(|_| "../".to_owned()).chain(down).collect();

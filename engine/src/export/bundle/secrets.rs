@@ -43,17 +43,20 @@ struct Found {
 
 /// Replaces each setting that spells out a secret with a variable, and says so.
 pub fn move_to_environment(pipeline: &Pipeline, texts: &mut Texts<'_>) -> Vec<String> {
-    let (mut notes, mut taken) = (Vec::new(), variables(pipeline, texts).into_keys().collect::<BTreeSet<_>>());
+    let mut notes = Vec::new();
+    let mut taken = variables(pipeline, texts).into_keys().collect::<BTreeSet<_>>();
     for node in pipeline.nodes() {
         let (Some(kind), true) = (node.kind, texts.holds(node)) else { continue };
-        let (params, mut found) = (&pipeline.files[node.files.file].params, Vec::new());
+        let params = &pipeline.files[node.files.file].params;
+        let mut found = Vec::new();
         find(texts.original(&Spot::of_setting(node, &[])), &kind.settings, params, &mut Vec::new(), &mut found);
         for Found { keys, mut text, secrets } in found {
             let spot = Spot::of_setting(node, &keys);
             secrets.iter().for_each(|secret| blank_params(pipeline, texts, &spot, &text[secret.clone()]));
             // Two uses of one sub-pipeline share its text, but need not share a secret.
             if texts.current(&spot) != texts.original(&spot) {
-                let (setting, variable) = (keys.join("."), texts.current(&spot).as_str().unwrap_or_default());
+                let setting = keys.join(".");
+                let variable = texts.current(&spot).as_str().unwrap_or_default();
                 notes.push(format!("`{setting}` of `{}` is a secret too, and is also read from {variable}.", node.id));
                 continue;
             }
@@ -72,7 +75,8 @@ pub fn move_to_environment(pipeline: &Pipeline, texts: &mut Texts<'_>) -> Vec<St
             for (secret, variable) in secrets.into_iter().zip(&variables).rev() {
                 text.replace_range(secret, &format!("${{env.{variable}}}"));
             }
-            let (setting, variables) = (keys.join("."), variables.join(" and "));
+            let setting = keys.join(".");
+            let variables = variables.join(" and ");
             notes.push(format!(
                 "{what}`{setting}` of `{}` is a secret, so the bundle reads it from {variables}.",
                 node.id
@@ -177,7 +181,8 @@ pub fn may_hide_live_source(pipeline: &Pipeline) -> bool {
 #[test]
 fn the_path_of_a_private_key_is_a_secret_and_that_of_a_certificate_is_not() {
     let node = serde_json::json!({"tls_ca": "key=1/ca.pem", "tls_certificate": "me.pem", "tls_key": "me.key"});
-    let (kind, mut found) = (crate::kinds::find_kind("tcp", true).unwrap(), Vec::new());
+    let kind = crate::kinds::find_kind("tcp", true).unwrap();
+    let mut found = Vec::new();
     find(&node, &kind.settings, &Params::new(), &mut Vec::new(), &mut found);
     assert!(matches!(&found[..], [only] if only.keys == ["tls_key"] && only.text == "me.key"), "{found:?}");
 }

@@ -28,7 +28,8 @@ fn folder_with(files: &[(&str, &str)]) -> TempDir {
 fn export(home: &TempDir, file: &str, params: &[(&str, &str)]) -> (Bundle, TempDir) {
     let params = params.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
     let pipeline = Pipeline::load(home.path().join(file), &LoadOptions { params, ..Default::default() }).unwrap();
-    let (bundle, out) = (Bundle::of(&pipeline).unwrap(), TempDir::new().unwrap());
+    let bundle = Bundle::of(&pipeline).unwrap();
+    let out = TempDir::new().unwrap();
     bundle.write(out.path(), &home.path().join("weir")).unwrap();
     (bundle, out)
 }

@@ -157,7 +157,8 @@ pub fn millis(setting: &str, length: Micros) -> FlinkResult<i64> {
 /// Needs and differences.
 impl Context<'_> {
     pub fn differs(&self, message: impl Into<String>, suggestion: impl Into<String>) {
-        let (difference, known) = (reason(message, suggestion), &mut self.written.borrow_mut().differences);
+        let difference = reason(message, suggestion);
+        let known = &mut self.written.borrow_mut().differences;
         if !known.contains(&difference) {
             known.push(difference);
         }
@@ -315,7 +316,8 @@ pub fn select(like: &Stream, fields: &Fields, hidden: &[(&str, String)], from: &
 
 /// A MATCH_RECOGNIZE over the rows in Weir's order. `rule` is all that follows the measures.
 pub fn recognize(view: &str, keys: &[String], measures: &[String], rule: &str) -> String {
-    let (partition, measures) = (sql::partition(keys), measures.join(",\n    "));
+    let partition = sql::partition(keys);
+    let measures = measures.join(",\n    ");
     format!(
         "SELECT * FROM {view} MATCH_RECOGNIZE (\n  {partition}ORDER BY {CLOCK}, {TIME}, {ORDER}\n  MEASURES\n    {measures}\n  {rule}\n)"
     )

@@ -138,7 +138,8 @@ impl Stream {
 
     /// The field named `a.b.c` itself, unless there is an `a` to look into.
     fn flattened(&self, ast: &Ast) -> Option<String> {
-        let (mut steps, mut part) = (Vec::new(), ast);
+        let mut steps = Vec::new();
+        let mut part = ast;
         while let Node::Member(object, name) = &part.node {
             steps.insert(0, name.as_str());
             part = object;

@@ -203,7 +203,8 @@ fn text_never_breaks_a_line_or_reads_the_environment() {
 fn an_export_replaces_only_an_export() {
     let case = after_events("out: {kind: lookup, from: events, path: users.csv, match: {user: name}}");
     let case = case.file("users.csv", "name,team\nann,red\nann,blue\n,none\n");
-    let (export, folder) = (FlinkExport::of(&case.pipeline(), false), case.folder().join("job"));
+    let export = FlinkExport::of(&case.pipeline(), false);
+    let folder = case.folder().join("job");
     assert!(export.write(case.folder()).unwrap_err().to_string().contains("other files"));
     export.write(&folder).and_then(|()| export.write(&folder)).unwrap();
     let table = std::fs::read_dir(folder.join("tables")).unwrap().next().unwrap().unwrap().path();

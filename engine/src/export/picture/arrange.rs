@@ -24,7 +24,8 @@ pub fn in_columns(picture: &mut Picture) {
         let mut wishes: Vec<(f32, Occupant)> =
             occupants.into_iter().map(|one| (wish(picture, &feeds, one), one)).collect();
         wishes.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (x, mut free_from) = (column as f32 * COLUMN, f32::MIN);
+        let x = column as f32 * COLUMN;
+        let mut free_from = f32::MIN;
         for (wish, occupant) in wishes {
             let y = wish.round().max(free_from);
             free_from = y + GAP;

@@ -85,8 +85,10 @@ fn accent(card: &Card) -> Colour {
 }
 
 fn card(card: &Card) -> Vec<String> {
-    let ([x, y], room) = (card.at, (NODE_WIDTH - 2.0 * PAD) / SLACK);
-    let (left, right) = (x + PAD, x + NODE_WIDTH - PAD);
+    let [x, y] = card.at;
+    let room = (NODE_WIDTH - 2.0 * PAD) / SLACK;
+    let left = x + PAD;
+    let right = x + NODE_WIDTH - PAD;
     let name = font::fitted(&card.id, 13.0, room - font::width(&card.kind, 11.0) - 10.0);
     let mut lines = vec![
         outlined(card.at, [NODE_WIDTH, card.height()], if card.category.is_some() { RAISED } else { CANVAS }),
@@ -105,7 +107,8 @@ fn card(card: &Card) -> Vec<String> {
 
 fn note(Annotation { text: words, at: [x, y], size }: &Annotation) -> Vec<String> {
     const LINE_HEIGHT: f32 = 17.0;
-    let (room, mut rows) = ((size[0] - 2.0 * PAD) / SLACK, Vec::<String>::new());
+    let room = (size[0] - 2.0 * PAD) / SLACK;
+    let mut rows = Vec::<String>::new();
     for paragraph in words.lines() {
         rows.push(String::new());
         for word in paragraph.split_whitespace() {
@@ -128,7 +131,8 @@ fn note(Annotation { text: words, at: [x, y], size }: &Annotation) -> Vec<String
 
 /// The path's data, and the points that it reaches.
 fn wire(picture: &Picture, link: &Link) -> (String, Vec<Point>) {
-    let (start, end) = (picture.start_of(link), picture.end_of(link));
+    let start = picture.start_of(link);
+    let end = picture.end_of(link);
     let mut way = format!("M{} {}", start[0], start[1]);
     if end[0] < start[0] {
         let corners = detour(start, end, &picture.cards[link.from], &picture.cards[link.to]);
@@ -161,7 +165,8 @@ fn detour(start: Point, end: Point, source: &Card, target: &Card) -> [Point; 6] 
     let gap = lower.at[1] - bottom(upper);
     let y =
         if gap > 0.0 { lower.at[1] - (gap / 2.0).min(CLEARANCE) } else { bottom(upper).max(bottom(lower)) + CLEARANCE };
-    let (right, left) = (start[0] + CLEARANCE, end[0] - CLEARANCE);
+    let right = start[0] + CLEARANCE;
+    let left = end[0] - CLEARANCE;
     [start, [right, start[1]], [right, y], [left, y], [left, end[1]], end]
 }
 

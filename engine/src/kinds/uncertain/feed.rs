@@ -39,7 +39,8 @@ impl DoubtfulSource {
         }
         // Late events are related to the others too, so all go in one order.
         let columns: Vec<_> = unmarked.iter().map(|port| self.marking.columns(&ports[*port])).collect();
-        let (mut marked, mut wrong) = (vec![(Vec::new(), Vec::new()); unmarked.len()], Vec::new());
+        let mut marked = vec![(Vec::new(), Vec::new()); unmarked.len()];
+        let mut wrong = Vec::new();
         for (part, row) in merge_order(&unmarked.iter().map(|port| ports[*port].keys()).collect::<Vec<_>>()) {
             let batch = &ports[unmarked[part]];
             match self.marking.doubt(memory, &columns[part], row) {
@@ -68,7 +69,8 @@ impl DoubtfulSource {
             });
             Column::from_values(field.ty, values)
         };
-        let (schema, keys) = (&self.schemas[port], wrong.iter().map(|(key, ..)| *key).collect());
+        let schema = &self.schemas[port];
+        let keys = wrong.iter().map(|(key, ..)| *key).collect();
         let added = Batch::new(schema.clone(), keys, schema.fields.iter().map(column).collect());
         ports[port] = Batch::merge(schema, &[&ports[port], &added]);
         Ok(())

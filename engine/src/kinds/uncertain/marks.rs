@@ -127,7 +127,8 @@ impl Marking {
         row: usize,
         probability: f64,
     ) -> Result<Chance, String> {
-        let (key, group) = (columns.batch.keys()[row], columns.keys.get(row));
+        let key = columns.batch.keys()[row];
+        let group = columns.keys.get(row);
         if let Some(within) = self.related_within {
             memory.forget(key.time, within);
         }
@@ -212,7 +213,8 @@ fn next_reading(
         Strength::Persistence(persistence) => probability + persistence * (bounds[1] - probability),
     };
     chain.next(key.time, key.tie(), probability, given).ok_or_else(|| {
-        let ([least, most], previous) = (bounds.map(format_probability), format_probability(chain.probability()));
+        let [least, most] = bounds.map(format_probability);
+        let previous = format_probability(chain.probability());
         format!("markov.given: for a probability of {probability} after one of {previous}, it must be from {least} to {most}, not {given}")
     })
 }

@@ -30,7 +30,8 @@ struct RuleDoubts {
 
 impl Extension for RuleDoubts {
     fn build(self, cx: &mut Build<'_>, kind: &mut dyn FnMut(&mut Build<'_>) -> Option<Behaviour>) -> Option<Behaviour> {
-        let (confidence, least) = (self.confidence.unwrap_or(1.0), self.min_probability.unwrap_or(0.0));
+        let confidence = self.confidence.unwrap_or(1.0);
+        let least = self.min_probability.unwrap_or(0.0);
         cx.believe(confidence, least);
         // With certain input, these only weigh the results. Otherwise they also decide which partial matches are kept.
         let belief = cx.has_uncertain_input().then_some((confidence, least));

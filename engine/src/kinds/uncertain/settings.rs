@@ -94,7 +94,8 @@ impl Extension for SourceDoubts {
 
 impl SourceDoubts {
     fn check(&self, cx: &mut Build<'_>) -> bool {
-        let (has_alternatives, has_markov) = (self.alternatives.is_some(), self.markov.is_some());
+        let has_alternatives = self.alternatives.is_some();
+        let has_markov = self.markov.is_some();
         let strengths = |markov: &Markov| markov.given.is_some() == markov.persistence.is_some();
         let faults = [
             ("alternatives", has_alternatives && self.probability.is_none(), "alternatives need a `probability` each"),

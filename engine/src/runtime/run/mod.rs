@@ -194,7 +194,9 @@ impl Run {
     }
 
     fn take_turn(&mut self, limit: Key, observer: Observer<'_>) -> Result<bool, RunError> {
-        let (mut has_moved, mut wait, mut stopped) = (false, LONGEST_WAIT, 0);
+        let mut has_moved = false;
+        let mut wait = LONGEST_WAIT;
+        let mut stopped = 0;
         let max_in_flight = if self.is_tracing { 1 } else { self.max_in_flight };
         for part in 0..self.clocks.len() {
             self.retire_finished(part, observer)?;
@@ -245,7 +247,8 @@ impl Run {
     }
 
     fn launch(&mut self, part: usize, bounds: Bounds) {
-        let (clock, plan) = (&mut self.clocks[part], &self.scheduler.plan);
+        let clock = &mut self.clocks[part];
+        let plan = &self.scheduler.plan;
         let mut step = Step::new(plan, clock.part.clone(), clock.steps_cut, bounds);
         step.first_arrivals = self.is_tracing.then(|| self.metrics.arrivals());
         step.is_observed = self.is_observed;

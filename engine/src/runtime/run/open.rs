@@ -83,7 +83,8 @@ impl Run {
         from.map_or(Ok(()), |checkpoint| checkpoint.check_fits(&plan))?;
         let pool = Pool::new(options.threads.unwrap_or_else(pool::cores));
         let batch_size = options.batch_size.unwrap_or_else(|| default_batch_size(&plan)).max(1);
-        let (parker, mut setting) = (Parker::new(), options.setting);
+        let parker = Parker::new();
+        let mut setting = options.setting;
         setting.terms.appends |= plan.is_live();
         setting.terms.has_live_source = plan.is_live();
         setting.terms.all_or_nothing = (!setting.terms.is_patient).then(Default::default);
@@ -221,7 +222,9 @@ impl Opening<'_> {
     }
 
     fn intake(&self, index: usize, source: &dyn Source) -> Result<Intake, RunError> {
-        let (node, rank, meter) = (&self.plan.nodes[index], self.rank(index), Meter::default());
+        let node = &self.plan.nodes[index];
+        let rank = self.rank(index);
+        let meter = Meter::default();
         let (saved, joins_at) = match self.saved(index) {
             Some(SavedState::Source(saved)) => (Some(saved), None),
             Some(SavedState::New { joins_at, .. }) => (None, joins_at.map(|time| time.saturating_add(1))),

@@ -316,7 +316,8 @@ fn an_old_message_or_a_slow_clock_on_one_source_holds_back_no_other() {
             if goes_on || second == 1 {
                 deliver(&live, 0, second - 3600);
             }
-            let (now, others) = (live.clock(), Some(live.clock()));
+            let now = live.clock();
+            let others = Some(live.clock());
             live.give(if goes_on {
                 Entry::Tick { now, others }
             } else {

@@ -65,11 +65,13 @@ impl Access {
     /// The login and the further headers, which take nothing from events.
     pub fn headers(&self, setup: &mut Setup<'_, '_>, url: Option<&WebUrl>, further: &Headers) -> Option<HeaderMap> {
         let header = |(name, text): (&String, &ConnectionText)| {
-            let (key, value) = (header_name(setup, name, text)?, setup.text(("headers", name), text)?.real);
+            let key = header_name(setup, name, text)?;
+            let value = setup.text(("headers", name), text)?.real;
             Some((key, header_value(setup, name, &value)?))
         };
         let further: Vec<_> = further.iter().map(header).collect();
-        let (token, password) = (setup.secret("token", &self.token), setup.secret("password", &self.password));
+        let token = setup.secret("token", &self.token);
+        let password = setup.secret("password", &self.password);
         let login = match (token?, setup.optional(&self.user, |setup, user| setup.text("user", user))?, password?) {
             (None, None, None) => url?.login.clone(),
             (Some(token), None, None) => Some(format!("Bearer {token}")),

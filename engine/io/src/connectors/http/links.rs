@@ -23,7 +23,8 @@ pub fn next_page(headers: &HeaderMap) -> Option<&str> {
 }
 
 fn outside_quotes(text: &str, separator: char) -> impl Iterator<Item = &str> {
-    let (mut is_quoted, mut is_escaped) = (false, false);
+    let mut is_quoted = false;
+    let mut is_escaped = false;
     text.split(move |c| {
         is_quoted ^= c == '"' && !is_escaped;
         is_escaped = is_quoted && c == '\\' && !is_escaped;

@@ -93,7 +93,8 @@ fn lane_of(page: usize) -> String {
 
 impl Polling<'_> {
     fn read_pages(&mut self) -> Result<(), LinkError> {
-        let (mut url, mut visited) = (self.plan.client.url.clone(), BTreeSet::new());
+        let mut url = self.plan.client.url.clone();
+        let mut visited = BTreeSet::new();
         let home = &self.plan.client.url.address;
         let mut empty_pages = 0;
         for page in 1..=MOST_PAGES {
@@ -150,7 +151,8 @@ impl Polling<'_> {
     }
 
     fn ask(&self, url: &WebUrl, versions: &Versions) -> Result<Answer, LinkError> {
-        let (home, mut url) = (&self.plan.client.url.address, url.clone());
+        let home = &self.plan.client.url.address;
+        let mut url = url.clone();
         for _ in 0..=MOST_REDIRECTS {
             let answer = self.fetch(url, versions)?;
             let is_redirect = matches!(answer.status.as_u16(), 301 | 302 | 303 | 307 | 308);
@@ -163,7 +165,8 @@ impl Polling<'_> {
     }
 
     fn fetch(&self, url: WebUrl, versions: &Versions) -> Result<Answer, LinkError> {
-        let (client, mut request) = (&self.plan.client, Request::new(()));
+        let client = &self.plan.client;
+        let mut request = Request::new(());
         *request.uri_mut() = url.uri.clone();
         // Any of the headers may be a secret, so no other server gets them.
         let is_home = is_same_server(&client.url, &url);
@@ -179,11 +182,14 @@ impl Polling<'_> {
             true => self.agent.clone(),
             false => client.agent_for(&url).map_err(LinkError::Broken)?,
         };
-        let (own_agent, most_bytes) = (agent.clone(), self.to.most_bytes as u64);
+        let own_agent = agent.clone();
+        let most_bytes = self.to.most_bytes as u64;
         let fetch = move || {
-            let (mut response, mut body) = (own_agent.run(request)?, Vec::new());
+            let mut response = own_agent.run(request)?;
+            let mut body = Vec::new();
             response.body_mut().as_reader().take(most_bytes + 1).read_to_end(&mut body)?;
-            let (status, asked_wait) = (response.status(), asked_wait(&response));
+            let status = response.status();
+            let asked_wait = asked_wait(&response);
             Ok(Answer { url, status, asked_wait, headers: response.into_parts().0.headers, body })
         };
         let answer = unless_stopped(|| self.to.inlet.is_closed(), fetch).inspect_err(|_| agent.shutdown())?;
@@ -192,7 +198,8 @@ impl Polling<'_> {
 
     /// Delivers a page unless it is as it was the last time, and says whether it is without records.
     fn take(&mut self, answer: &Answer, page: usize, has_next: bool) -> Result<bool, LinkError> {
-        let (lane, hash) = (lane_of(page), Some(xxh3_64(&answer.body)));
+        let lane = lane_of(page);
+        let hash = Some(xxh3_64(&answer.body));
         // "Not modified" need not repeat the link to the next page, so only an answer of one page is asked for in that way.
         let version =
             |name| Some(answer.headers.get(name)?.to_str().ok()?.to_owned()).filter(|_| page == 1 && !has_next);
@@ -202,7 +209,8 @@ impl Polling<'_> {
         let [tag, date] = VALIDATORS.map(|(name, _)| version(name).filter(|_| trouble.is_none()));
         let known = Known { tag, date, hash };
         let before = self.known.insert(lane.clone(), known.clone()).unwrap_or_default();
-        let (home, is_empty) = (&self.plan.client.url.address, records.json_lines.trim().is_empty());
+        let home = &self.plan.client.url.address;
+        let is_empty = records.json_lines.trim().is_empty();
         match trouble {
             Some(why) => self.to.down(format!("the answer of {home} cannot be read: {why}")),
             None => self.to.up(format!("polling {home}")),

@@ -106,9 +106,11 @@ impl Transport for Forwarded {
             return self.inner.transmit_output(amount, timeout);
         }
         let output = self.inner.buffers().output();
-        let (room, head) = (output.len(), &output[..amount]);
+        let room = output.len();
+        let head = &output[..amount];
         let after = |byte| memchr::memchr(byte, head).map(|at| at + 1).ok_or(Error::ConnectionFailed);
-        let (target, line_end) = (after(b' ')?, after(b'\n')?);
+        let target = after(b' ')?;
+        let line_end = after(b'\n')?;
         let parts = [
             &head[..target],
             self.origin.as_bytes(),
@@ -187,8 +189,8 @@ mod tests {
         let unused = TcpListener::bind("127.0.0.1:0").unwrap();
         let origin = format!("http://{}", unused.local_addr().unwrap());
         let client = Client { url: url(&origin), trust: None, headers: Default::default() };
-        let (agent, body) =
-            (client.agent_through(&client.url, Some(Proxy::new(&address).unwrap())).unwrap(), "a b\n".repeat(75_000));
+        let agent = client.agent_through(&client.url, Some(Proxy::new(&address).unwrap())).unwrap();
+        let body = "a b\n".repeat(75_000);
         assert_eq!(agent.get(format!("{origin}/a?b=1")).call().unwrap().body_mut().read_to_string().unwrap(), "ok");
         assert_eq!(agent.post(format!("{origin}/c")).send(&body).unwrap().status(), 200);
         let [get, post] = requests.join().unwrap();

@@ -102,7 +102,8 @@ impl<'a> Requests<'a> {
             let headers = request.headers.iter().map(|header| {
                 Some((HeaderName::try_from(header.name).ok()?, HeaderValue::from_bytes(header.value).ok()?))
             });
-            let (method, path) = (request.method?.to_owned(), request.path?.split('?').next()?.to_owned());
+            let method = request.method?.to_owned();
+            let path = request.path?.split('?').next()?.to_owned();
             let head = Head { method, path, headers: headers.collect::<Option<_>>()?, is_last: false };
             Some(Status::Complete((
                 used,

@@ -101,13 +101,13 @@ impl HttpSink {
     /// The templates are the URL's, and then each header's.
     fn poster(&self, setup: &mut Setup<'_, '_>) -> Option<(Poster, Vec<Template>)> {
         let header = |(name, text): (&String, &ConnectionText)| {
-            let (key, template) =
-                (header_name(setup, name, text)?, Template::parse(setup, ("headers", name), text, Place::Header)?);
+            let key = header_name(setup, name, text)?;
+            let template = Template::parse(setup, ("headers", name), text, Place::Header)?;
             header_value(setup, name, &template.sample()).map(|_| (key, template))
         };
         let further: Vec<_> = self.headers.iter().map(header).collect();
-        let (shown, template) =
-            (setup.url("url", &self.url)?.shown, Template::parse(setup, "url", &self.url, Place::Url)?);
+        let shown = setup.url("url", &self.url)?.shown;
+        let template = Template::parse(setup, "url", &self.url, Place::Url)?;
         // Even a path of plain words may be all that keeps strangers from a hook, so messages name only the server.
         let shown = path_of(&shown).map_or(&*shown, |path| &shown[..path.start]);
         if template.before_fields().is_some_and(|start| !split_login(start).2.contains(['/', '?'])) {
@@ -116,8 +116,8 @@ impl HttpSink {
         }
         let url = WebUrl::parse(&template.sample(), shown, "http").map_or_else(|why| setup.refuse("url", why), Some)?;
         self.access.check_cleartext(setup, (&url, &self.url), &self.headers, &[])?;
-        let (headers, trust) =
-            (self.access.headers(setup, Some(&url), &Headers::new()), self.tls.for_scheme(setup, url.is_secure));
+        let headers = self.access.headers(setup, Some(&url), &Headers::new());
+        let trust = self.tls.for_scheme(setup, url.is_secure);
         let (names, mut templates): (Vec<_>, Vec<_>) = further.into_iter().collect::<Option<_>>()?;
         templates.insert(0, template);
         let method = match self.method {
@@ -158,7 +158,8 @@ impl Poster {
             BodyLayout::List => ("application/json", format!("[{}]", objects.join(","))),
             BodyLayout::Object => ("application/json", objects.concat()),
         };
-        let (id, labels) = (dispatch.id(&parcels[0]), &parcels[0].labels);
+        let id = dispatch.id(&parcels[0]);
+        let labels = &parcels[0].labels;
         let (scheme, _, place) = split_login(labels[0].trim());
         let mut request = Request::builder()
             .method(self.method.clone())
@@ -188,7 +189,8 @@ impl Channel for Posting<'_> {
             self.poster.request(&parcels[..count], dispatch).map_err(|error| Failure::Refused(error.to_string(), 1))?;
         let mut response =
             self.agent.run(request).map_err(|error| Failure::broken(self.poster.client.unreachable(error)))?;
-        let (status, mut text) = (response.status(), Vec::new());
+        let status = response.status();
+        let mut text = Vec::new();
         _ = response.body_mut().as_reader().take(ANSWER_BYTES).read_to_end(&mut text);
         let story = || format!("{} answers {status}", self.poster.name());
         // A server says these of one user or one body, and also of everything while its hook is switched off.

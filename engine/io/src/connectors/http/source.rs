@@ -86,7 +86,8 @@ impl Kind for HttpSource {
                 );
                 let server = self.listening.server(&mut setup, listen);
                 let guard = self.access.guard(&mut setup, server.as_ref());
-                let (peer_field, path_field) = (self.peer_field, self.path_field);
+                let peer_field = self.peer_field;
+                let path_field = self.path_field;
                 let endpoint =
                     server.zip(guard).map(|(server, guard)| Endpoint { server, guard, peer_field, path_field });
                 self.receiving.source(setup, endpoint)
@@ -101,9 +102,10 @@ impl Kind for HttpSource {
 
 impl HttpSource {
     fn poller(&self, setup: &mut Setup<'_, '_>, written: &str) -> Option<Poller> {
-        let (url, every) =
-            (WebUrl::of(setup, written, "http"), setup.duration("every", self.every.unwrap_or(Duration(MINUTE))));
-        let (headers, url) = (self.access.headers(setup, url.as_ref(), &self.headers), url?);
+        let url = WebUrl::of(setup, written, "http");
+        let every = setup.duration("every", self.every.unwrap_or(Duration(MINUTE)));
+        let headers = self.access.headers(setup, url.as_ref(), &self.headers);
+        let url = url?;
         self.access.check_cleartext(setup, (&url, written), &self.headers, &[])?;
         let trust = self.listening.tls.for_scheme(setup, url.is_secure)?;
         Some(Poller {

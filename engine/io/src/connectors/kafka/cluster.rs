@@ -69,7 +69,8 @@ pub struct Cluster {
 
 impl Login {
     pub fn cluster(&self, setup: &mut Setup<'_, '_>, brokers: &[ConnectionText], topic: String) -> Option<Cluster> {
-        let (security, further) = (self.security(setup), self.further(setup));
+        let security = self.security(setup);
+        let further = self.further(setup);
         let brokers: Vec<_> = brokers.iter().map(|broker| setup.url("brokers", broker)).collect::<Option<_>>()?;
         let mut servers = Vec::new();
         for (filled, one) in brokers.iter().flat_map(|filled| filled.real.split(',').map(move |one| (filled, one))) {
@@ -103,7 +104,8 @@ impl Login {
 
     fn security(&self, setup: &mut Setup<'_, '_>) -> Option<Vec<(&'static str, String)>> {
         let user = setup.optional(&self.user, |setup, user| Some(setup.text("user", user)?.real));
-        let (password, trust) = (setup.secret("password", &self.password), self.tls.client(setup, false)?);
+        let password = setup.secret("password", &self.password);
+        let trust = self.tls.client(setup, false)?;
         let mechanism = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"][self.mechanism as usize].to_owned();
         let mut properties = match (user?, password?) {
             (None, None) => Vec::new(),
@@ -112,10 +114,11 @@ impl Login {
             }
             _ => return setup.refuse("user", "a login needs both `user` and `password`"),
         };
-        let (login, wire) =
-            (if properties.is_empty() { "" } else { "sasl_" }, if trust.is_some() { "ssl" } else { "plaintext" });
+        let login = if properties.is_empty() { "" } else { "sasl_" };
+        let wire = if trust.is_some() { "ssl" } else { "plaintext" };
         properties.push(("security.protocol", format!("{login}{wire}")));
-        let (trust, path) = (trust.unwrap_or_default(), |file: Location| file.path.display().to_string());
+        let trust = trust.unwrap_or_default();
+        let path = |file: Location| file.path.display().to_string();
         properties.extend(trust.authorities.map(|file| ("ssl.ca.location", path(file))));
         if let Some((certificate, key)) = trust.identity {
             properties.extend([("ssl.certificate.location", path(certificate)), ("ssl.key.location", path(key))]);

@@ -110,7 +110,8 @@ impl Reading<'_> {
     /// Returns `Ok` when a partition has to be read from another place.
     fn run(&mut self) -> Result<(), LinkError> {
         self.survey()?;
-        let (mut surveyed, mut committed) = (Instant::now(), Instant::now());
+        let mut surveyed = Instant::now();
+        let mut committed = Instant::now();
         while !self.must_restart {
             self.to.check_open()?;
             self.await_those_behind()?;
@@ -215,7 +216,8 @@ impl Reading<'_> {
         if ids.is_empty() {
             return Ok(());
         }
-        let (firsts, ends) = (self.edges(&ids, Offset::Beginning)?, self.edges(&ids, Offset::End)?);
+        let firsts = self.edges(&ids, Offset::Beginning)?;
+        let ends = self.edges(&ids, Offset::End)?;
         let list = self.list(ids.iter().map(|id| (*id, Offset::Invalid)));
         let of_group = match self.plan.reader.group {
             Some(_) => self.ask(move |consumer| offsets_in(&consumer.committed_offsets(list, ANSWER_TIME)?))?,
@@ -227,7 +229,8 @@ impl Reading<'_> {
         let skips_old = self.plan.reader.start == Start::Latest && !cursors.contains_key(marker);
         let mut starts = Vec::new();
         for id in ids {
-            let (lane, edges) = (self.lane(id), firsts.get(&id).copied().zip(ends.get(&id).copied()));
+            let lane = self.lane(id);
+            let edges = firsts.get(&id).copied().zip(ends.get(&id).copied());
             let (first, end) = edges.ok_or_else(|| self.failure(KafkaError::OffsetFetch(Code::OffsetNotAvailable)))?;
             let saved = cursors.get(&lane).and_then(|cursor| Bookmark::parse(cursor));
             let fresh = || Bookmark::at(of_group.get(&id).copied().unwrap_or(if skips_old { end } else { first }));
@@ -266,8 +269,11 @@ impl Reading<'_> {
 
     /// Delivers what has arrived.
     fn take_turn(&mut self) -> Result<(), LinkError> {
-        let (consumer, mut messages, mut bytes) = (self.consumer.clone(), Vec::new(), 0);
-        let (mut at_end, mut may_have_fallen_behind) = (false, false);
+        let consumer = self.consumer.clone();
+        let mut messages = Vec::new();
+        let mut bytes = 0;
+        let mut at_end = false;
+        let mut may_have_fallen_behind = false;
         while bytes < 4 * DELIVERY_BYTES
             && let Some(polled) = consumer.poll(if bytes == 0 { TURN } else { Duration::ZERO })
         {
@@ -329,7 +335,8 @@ impl Reading<'_> {
     }
 
     fn deliver_partition(&mut self, id: i32, messages: &[&BorrowedMessage<'_>]) -> Result<(), LinkError> {
-        let (to, lane) = (self.to, self.lane(id));
+        let to = self.to;
+        let lane = self.lane(id);
         let Some(partition) = self.partitions.0.get_mut(&id) else { return Ok(()) };
         let mut gathered = Gathered(Delivery { lane: lane.clone(), ..Delivery::default() });
         let deliver = |gathered: &mut Gathered, bookmark: &Bookmark| {

@@ -30,14 +30,17 @@ pub struct Partitions(pub BTreeMap<i32, Partition>);
 
 impl Partitions {
     pub fn add(&mut self, id: i32, bookmark: Bookmark, first: i64, end: i64) {
-        let (next, resumed, moved) = (bookmark.next, bookmark.clone(), Instant::now());
+        let next = bookmark.next;
+        let resumed = bookmark.clone();
+        let moved = Instant::now();
         // Beyond an open transaction, the broker says nothing until that is over.
         self.0.insert(id, Partition { next, resumed, bookmark, first, is_at_end: next > end, end, moved });
     }
 
     pub fn advance(&mut self, id: i32, next: i64) {
         if let Some(partition) = self.0.get_mut(&id).filter(|partition| next > partition.next) {
-            (partition.next, partition.moved) = (next, Instant::now());
+            partition.next = next;
+            partition.moved = Instant::now();
         }
     }
 

@@ -59,7 +59,8 @@ impl Producing<'_> {
 
 impl Channel for Producing<'_> {
     fn send(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<usize, Failure> {
-        let (news, mut expected) = (self.producer.context(), 0);
+        let news = self.producer.context();
+        let mut expected = 0;
         for (place, parcel) in parcels.iter().enumerate().filter(|(_, parcel)| !self.arrived.contains(&parcel.number)) {
             expected += 1;
             if let Err(error) = self.enqueue(place, parcel, dispatch) {

@@ -50,7 +50,8 @@ impl Login {
     fn broker(&self, setup: &mut Setup<'_, '_>, written: &str) -> Option<Broker> {
         let user = setup.optional(&self.user, |setup, user| Some(setup.text("user", user)?.real));
         let client_id = setup.optional(&self.client_id, |setup, id| Some(setup.text("client_id", id)?.real));
-        let (password, filled) = (setup.secret("password", &self.password), setup.url("broker", written)?);
+        let password = setup.secret("password", &self.password);
+        let filled = setup.url("broker", written)?;
         let (scheme, login, place) = split_login(filled.real.trim());
         let trust = self.tls.client(setup, matches!(scheme, "mqtts://" | "ssl://"))?;
         let address =

@@ -46,7 +46,8 @@ impl<'a> Session<'a> {
         should_stop: impl Fn() -> bool,
     ) -> Result<Session<'a>, LinkError> {
         let socket = remote.connect(should_stop)?;
-        let (unread, now) = (BytesMut::new(), Instant::now());
+        let unread = BytesMut::new();
+        let now = Instant::now();
         Ok(Session { socket, remote, version5, unread, to_skip: 0, most_bytes, pinged: now, asked: Some(now) })
     }
 
@@ -133,7 +134,8 @@ impl<'a> Session<'a> {
         self.unread.advance(skipped);
         self.to_skip -= skipped;
         let longest = self.most_bytes + ENVELOPE_BYTES + 1;
-        let (remote, is_message) = (self.remote, self.unread.first().is_some_and(|kind| kind >> 4 == 3));
+        let remote = self.remote;
+        let is_message = self.unread.first().is_some_and(|kind| kind >> 4 == 3);
         let malformed = |error: Error| remote.lost(format_args!("it does not speak MQTT ({error})"));
         let header = match rumqttc::check(self.unread.iter(), longest) {
             Err(Error::InsufficientBytes(_)) => return Ok(None),

@@ -58,7 +58,9 @@ impl Kind for MqttSource {
                     setup.refuse(("topic", index), "this is not a topic; `+` must be a whole level, and `#` the last");
             }
         }
-        let (topics, topic_field, retained_field) = (self.topic, self.topic_field, Some(self.retained_field));
+        let topics = self.topic;
+        let topic_field = self.topic_field;
+        let retained_field = Some(self.retained_field);
         let subscriber = broker.map(|broker| Subscriber {
             broker,
             topics,

@@ -67,7 +67,8 @@ impl Receiver for Subscriber {
     const CAN_BE_REFUSED: bool = true;
 
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
-        let (is_guest, keeping) = (to.inlet.is_guest(), self.keeping(to));
+        let is_guest = to.inlet.is_guest();
+        let keeping = self.keeping(to);
         let (session, was_kept) =
             self.broker.connect(to.inlet.stream_id(), is_guest, keeping, to.most_bytes, || to.inlet.is_closed())?;
         let before: Option<Subscription> =
@@ -78,7 +79,8 @@ impl Receiver for Subscriber {
             to.warn(format!("the broker kept no session, so what was published meanwhile is missing{advice}"));
         }
         let wanted = self.topics.iter().map(|topic| if is_guest { unshared(topic) } else { topic }.to_owned());
-        let (session, is_over) = (Mutex::new(session), AtomicBool::new(false));
+        let session = Mutex::new(session);
+        let is_over = AtomicBool::new(false);
         let mut connection = Connection {
             plan: self,
             to,
@@ -178,7 +180,8 @@ impl Connection<'_, '_> {
     /// The topics that the broker grants are read even while it refuses others.
     fn note_answer(&mut self, answer: &SubAck) -> Result<(), LinkError> {
         let Some(place) = self.asked.iter().position(|(pkid, _)| *pkid == answer.pkid) else { return Ok(()) };
-        let (address, qos) = (&self.plan.broker.remote.address, self.plan.broker.qos);
+        let address = &self.plan.broker.remote.address;
+        let qos = self.plan.broker.qos;
         let granted_before = self.granted.len();
         for (topic, code) in self.asked.remove(place).1.into_iter().zip(&answer.return_codes) {
             let SubscribeReasonCode::Success(granted) = code else {
@@ -240,12 +243,14 @@ impl Connection<'_, '_> {
 
     /// Delivers what has arrived, and then acknowledges it.
     fn take_turn(&mut self) -> Result<(), LinkError> {
-        let (to, session) = (self.to, self.session);
+        let to = self.to;
+        let session = self.session;
         let is_closed = || to.inlet.is_closed();
         self.subscribe_if_due();
         lock(session).write(self.replies.drain(..), is_closed)?;
         to.check_open()?;
-        let (mut gathered, mut bytes) = (Gathered::default(), 0);
+        let mut gathered = Gathered::default();
+        let mut bytes = 0;
         let mut result = lock(session).ping_if_due(is_closed);
         while result.is_ok() && bytes < DELIVERY_BYTES {
             let read = lock(session).read(bytes == 0);

@@ -61,7 +61,8 @@ impl Version5 {
                 )
             }
             Packet::Publish(Publish { dup, qos, retain, topic, pkid, payload }) => {
-                let (qos, topic) = (newer_qos(qos), topic.into());
+                let qos = newer_qos(qos);
+                let topic = topic.into();
                 v5::Packet::Publish(v5::Publish { dup, qos, retain, topic, pkid, payload, properties: None })
             }
             Packet::Subscribe(request) => {

@@ -51,7 +51,8 @@ fn usual_connections() -> usize {
 
 impl Listening {
     pub fn server(&self, setup: &mut Setup<'_, '_>, listen: &str) -> Option<Server> {
-        let (address, trust) = (Address::of(setup, "listen", listen), self.tls.server(setup));
+        let address = Address::of(setup, "listen", listen);
+        let trust = self.tls.server(setup);
         Some(Server { address: address?, trust: trust?, most_connections: self.max_connections })
     }
 }
@@ -267,7 +268,8 @@ impl Serving<'_> {
 
     /// Tries a step until the system has the means for it. Senders wait meanwhile, and the link says why.
     fn persist<T>(&self, mut step: impl FnMut() -> io::Result<Option<T>>) -> Result<T, LinkError> {
-        let (mut failures, mut is_down) = (0, false);
+        let mut failures = 0;
+        let mut is_down = false;
         loop {
             if self.owner.is_closed() {
                 return Err(LinkError::Closed);
@@ -311,7 +313,8 @@ impl Serving<'_> {
     }
 
     fn serve_one(&self, stream: TcpStream, peer: SocketAddr, is_turned_away: bool) {
-        let (budget, is_crowded) = (&self.budget, &self.is_crowded);
+        let budget = &self.budget;
+        let is_crowded = &self.is_crowded;
         let visit = Visit { peer, is_turned_away, budget, owner: self.owner, began: Instant::now(), is_crowded };
         let should_stop = || self.owner.is_closed() || visit.has_overstayed();
         let socket = Socket::accepted(stream, self.tls.as_ref(), Intake::among(&self.intakes), should_stop);

@@ -160,7 +160,8 @@ impl Socket {
             _ = stream.shut_down();
         }
         _ = self.tcp().shutdown(Shutdown::Write);
-        let (began, mut unwanted) = (Instant::now(), [0; 16 << 10]);
+        let began = Instant::now();
+        let mut unwanted = [0; 16 << 10];
         while began.elapsed() < LAST_WORDS_TIME && !should_stop() {
             match self.tcp().read(&mut unwanted) {
                 Ok(1..) => {}

@@ -59,11 +59,9 @@ impl Tls {
             location.iter().filter(|_| at != "tls_key").for_each(|file| setup.cx.reads_file(file.path.clone()));
             Some(location)
         };
-        let (authorities, certificate, key) = (
-            file("tls_ca", &self.tls_ca),
-            file("tls_certificate", &self.tls_certificate),
-            file("tls_key", &self.tls_key),
-        );
+        let authorities = file("tls_ca", &self.tls_ca);
+        let certificate = file("tls_certificate", &self.tls_certificate);
+        let key = file("tls_key", &self.tls_key);
         let identity = match (certificate?, key?) {
             (Some(_), None) => return setup.refuse("tls_certificate", "a certificate needs `tls_key` too"),
             (None, Some(_)) => return setup.refuse("tls_key", "a key needs `tls_certificate` too"),

@@ -172,7 +172,8 @@ impl Sending {
         mut setup: Setup<'_, '_>,
         target: Option<(impl Destination, Vec<Template>)>,
     ) -> Option<Behaviour> {
-        let (shape, encoder) = (self.spelling().shape(setup.cx), self.spelling().json_lines(setup.cx));
+        let shape = self.spelling().shape(setup.cx);
+        let encoder = self.spelling().json_lines(setup.cx);
         let linger = self.linger.filter(|linger| linger.0 != 0);
         let linger = setup.optional(&linger, |setup, linger| setup.duration("linger", *linger));
         let give_up_after = setup.optional(&self.give_up_after, |setup, time| setup.duration("give_up_after", *time));

@@ -19,7 +19,9 @@ pub struct Parcel<'a> {
 /// Puts each event's labels before its JSON, each as its length, a colon and its text.
 pub fn pack(events: &Batch, templates: &[Template], lines: &Encoded) -> Encoded {
     let columns: Vec<_> = templates.iter().map(|template| template.columns(events)).collect();
-    let (mut packed, mut label, mut start) = (Encoded::default(), String::new(), 0);
+    let mut packed = Encoded::default();
+    let mut label = String::new();
+    let mut start = 0;
     packed.bytes.reserve(lines.bytes.len());
     for (row, end) in lines.ends.iter().copied().enumerate() {
         for (template, columns) in templates.iter().zip(&columns) {
@@ -51,7 +53,8 @@ impl<'a> Parcel<'a> {
     pub(super) fn add_id(&mut self, name: &str, id: &str) {
         let others = json::without_members(&self.json, &[name.to_owned()]);
         let comma = if others.len() > "{}".len() { "," } else { "" };
-        let (name, id) = (json::text_of(&name.into()), json::text_of(&id.into()));
+        let name = json::text_of(&name.into());
+        let id = json::text_of(&id.into());
         self.json = format!("{}{comma}{name}:{id}}}", &others[..others.len() - 1]).into();
     }
 }

@@ -130,7 +130,9 @@ pub struct Writer {
 
 impl Writer {
     pub fn start(plan: Arc<Plan>, cx: SinkContext) -> Result<Writer, RunError> {
-        let (queue, batch, is_remote) = (Arc::new(Queue::default()), plan.batch, plan.destination.is_remote());
+        let queue = Arc::new(Queue::default());
+        let batch = plan.batch;
+        let is_remote = plan.destination.is_remote();
         let link = cx.link.clone();
         link.tally(|tally| tally.settled = cx.first_event);
         queue.change(|state| {

@@ -31,7 +31,8 @@ pub struct Database {
 
 impl Database {
     pub fn of(setup: &mut Setup<'_, '_>, url: &str, password: &Option<SecretText>, tls: &Tls) -> Option<Database> {
-        let (password, filled) = (setup.secret("password", password), setup.url("url", url)?);
+        let password = setup.secret("password", password);
+        let filled = setup.url("url", url)?;
         let (parameters, rest) = Parameters::take_from(filled.real.trim());
         let mut config = match rest.parse::<Config>() {
             Ok(config) if !config.get_hosts().is_empty() || !config.get_hostaddrs().is_empty() => config,

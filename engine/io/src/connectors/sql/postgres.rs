@@ -64,8 +64,8 @@ impl Kind for PostgresSink {
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let mut setup = Setup::new(cx);
-        let (database, schema) =
-            (Database::of(&mut setup, &self.url, &self.password, &self.tls), self.sending.schema(&mut setup));
+        let database = Database::of(&mut setup, &self.url, &self.password, &self.tls);
+        let schema = self.sending.schema(&mut setup);
         let wanted = Wanted::of(&mut setup, &self.table, &self.key, schema);
         let target = database.zip(wanted).map(|(database, wanted)| (Postgres { database, wanted }, Vec::new()));
         self.sending.sink(setup, target)
@@ -219,7 +219,9 @@ fn insert(name: &str, table: &Table<'_>, found: &[Column], columns: &[usize]) ->
     let record =
         columns.iter().map(|column| format!("c{column} {}", found[*column].declared)).collect::<Vec<_>>().join(", ");
     let rows = format!("rows from (json_to_recordset($1::json) as ({record})) with ordinality");
-    let (names, values, upsert) = (table.names(columns), listed(columns), table.upsert(columns));
+    let names = table.names(columns);
+    let values = listed(columns);
+    let upsert = table.upsert(columns);
     match listed(&table.key) {
         key if key.is_empty() => {
             format!("insert into {name} ({names}) select {values} from {rows} order by ordinality")

@@ -37,7 +37,8 @@ fn fetch(client: &mut Client, table: &str) -> Result<Option<String>, postgres::E
     let cast = |column: &catalog::Column| if column.base == Some(SqlType::BPCHAR) { "::text" } else { "" };
     let list: Vec<String> = columns.iter().map(|column| quoted(&column.name) + cast(column)).collect();
     let query = format!("select row_to_json(whole.*)::text from (select {} from {table}) whole", list.join(", "));
-    let (mut lines, mut bytes) = (Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut bytes = 0;
     let mut rows = transaction.query_typed_raw(&query, std::iter::empty::<(i32, SqlType)>())?;
     while let Some(row) = rows.next()? {
         bytes += lines.push_mut(json::compact(row.try_get(0)?).into_owned() + "\n").len();

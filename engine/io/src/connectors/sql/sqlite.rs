@@ -59,7 +59,8 @@ impl Kind for SqliteSink {
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let mut setup = Setup::new(cx);
-        let (file, schema) = (setup.path("path", &self.path), self.sending.schema(&mut setup));
+        let file = setup.path("path", &self.path);
+        let schema = self.sending.schema(&mut setup);
         file.iter().for_each(|file| setup.cx.shares_file("path", file.path.clone()));
         let wanted = Wanted::of(&mut setup, &self.table, &self.key, schema);
         self.sending.sink(setup, file.zip(wanted).map(|(file, wanted)| (Sqlite { file, wanted }, Vec::new())))
@@ -268,8 +269,10 @@ impl Writing<'_> {
     ) -> Result<(), Failure> {
         let failure = |error| self.sqlite.failure(error, parcels.len());
         for rows in self.table.rows(parcels, next, dispatch)? {
-            let (table, names) = (quoted(&self.sqlite.wanted.name), self.table.names(&rows.columns));
-            let (marks, upsert) = (vec!["?"; rows.columns.len()].join(", "), self.table.upsert(&rows.columns));
+            let table = quoted(&self.sqlite.wanted.name);
+            let names = self.table.names(&rows.columns);
+            let marks = vec!["?"; rows.columns.len()].join(", ");
+            let upsert = self.table.upsert(&rows.columns);
             let insert = format!("insert into {table} ({names}) values ({marks}) {upsert}");
             let mut insert = connection.prepare(&insert).map_err(failure)?;
             for row in &rows.values {

@@ -102,7 +102,8 @@ impl<'a> Table<'a> {
     }
 
     fn row<'e>(&mut self, event: &'e str, dispatch: &Dispatch) -> Result<Vec<Option<Cow<'e, str>>>, String> {
-        let (mut row, mut others) = (vec![None; self.columns.len()], String::new());
+        let mut row = vec![None; self.columns.len()];
+        let mut others = String::new();
         for (quoted, text) in json::members(event) {
             let name = json::unquote(quoted);
             match self.column(&name).filter(|column| Some(*column) != self.extra) {
@@ -171,7 +172,8 @@ impl<'a> Table<'a> {
         let first = parcels[0].number;
         let is_new_stream = dispatch.cx.former_streams.iter().any(|(_, end)| *end == first);
         if dispatch.cx.is_durable && !is_new_stream && first == dispatch.cx.first_event && next < first {
-            let (table, from) = (&self.wanted.name, next + 1);
+            let table = &self.wanted.name;
+            let from = next + 1;
             dispatch.warn(format!(
                 "the table `{table}` lacks events {from} to {first}: they were refused, or it has been replaced"
             ));

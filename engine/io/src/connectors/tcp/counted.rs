@@ -41,7 +41,8 @@ impl Counted {
         let mut rest = &self.held[..];
         let result = loop {
             let skipped = self.to_skip.min(rest.len());
-            (rest, self.to_skip) = (rest[skipped..].trim_ascii_start(), self.to_skip - skipped);
+            rest = rest[skipped..].trim_ascii_start();
+            self.to_skip -= skipped;
             let (digits, after) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
             let length = str::from_utf8(digits).ok().and_then(|digits| digits.parse::<usize>().ok());
             match (length, after) {
@@ -49,7 +50,8 @@ impl Counted {
                 (Some(length), [b' ', message @ ..]) if message.len() < length.min(most_bytes + 1) => break Ok(()),
                 (Some(length), [b' ', message @ ..]) => {
                     take(&message[..length.min(most_bytes + 1)])?;
-                    (rest, self.to_skip) = (message, length);
+                    rest = message;
+                    self.to_skip = length;
                 }
                 _ => break Err(LinkError::Broken("a message does not start with its length".to_owned())),
             }

@@ -40,7 +40,8 @@ impl Kind for TcpSink {
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let mut setup = Setup::new(cx);
-        let (address, trust) = (Address::of(&mut setup, "address", &self.address), self.tls.client(&mut setup, false));
+        let address = Address::of(&mut setup, "address", &self.address);
+        let trust = self.tls.client(&mut setup, false);
         self.sending
             .sink(setup, address.zip(trust).map(|(address, trust)| (Lines(Remote { address, trust }), Vec::new())))
     }

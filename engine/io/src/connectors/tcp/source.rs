@@ -81,8 +81,8 @@ impl Kind for TcpSource {
         let end = match (&self.listen, &self.address) {
             (Some(listen), None) => self.listening.server(&mut setup, listen).map(End::Listens),
             (None, Some(address)) => {
-                let (address, trust) =
-                    (Address::of(&mut setup, "address", address), self.listening.tls.client(&mut setup, false));
+                let address = Address::of(&mut setup, "address", address);
+                let trust = self.listening.tls.client(&mut setup, false);
                 address.zip(trust).map(|(address, trust)| End::Connects(Remote { address, trust }))
             }
             _ => setup.refuse("listen", "give either `listen` or the `address` to connect to"),
@@ -141,7 +141,8 @@ impl Tcp {
             Framing::Counted => Cut::Counted(Counted::default()),
         };
         let mut cutter = Cutter { cut, labels: [(&self.peer_field, peer.into())], out: Metered::new(to, budget), to };
-        let (mut buffer, mut heard) = (vec![0; LEAST_BUFFER_BYTES], None::<Instant>);
+        let mut buffer = vec![0; LEAST_BUFFER_BYTES];
+        let mut heard = None::<Instant>;
         loop {
             if deadline.is_none() && to.inlet.is_closed() {
                 deadline = Some(Instant::now() + PARTING_TIME);

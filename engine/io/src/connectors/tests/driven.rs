@@ -84,7 +84,8 @@ impl Hook {
     pub fn refusing(refusal: impl Fn(&str) -> Option<&'static str> + Send + 'static) -> Hook {
         let outage = Arc::new(Mutex::new(None));
         let taken = Arc::new(Mutex::new(Vec::new()));
-        let (own_outage, own_taken) = (outage.clone(), taken.clone());
+        let own_outage = outage.clone();
+        let own_taken = taken.clone();
         let (url, requests) = serving(move |_, request| {
             let status: Option<&str> = own_outage.lock().unwrap().or_else(|| refusal(request));
             if status.is_none() {

@@ -7,8 +7,10 @@ use super::*;
 
 /// A server that answers as it is told, given each request's number and text. Also gives the requests so far.
 pub(super) fn serving(answer: impl Fn(usize, &str) -> String + Send + 'static) -> (String, Arc<Mutex<Vec<String>>>) {
-    let (listener, requests) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::new())));
-    let (url, seen) = (format!("http://{}", listener.local_addr().unwrap()), requests.clone());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let requests = Arc::new(Mutex::new(Vec::new()));
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let seen = requests.clone();
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten().map(BufReader::new) {
             let mut text = String::new();
@@ -54,7 +56,8 @@ fn a_listener_takes_only_what_it_should() {
         ("GET / HTTP/1.1\r\n\r\n".to_owned(), "405"),
         (post("Content-Length: 7\r\n\r\n{\"v\":4}"), "200"),
     ] {
-        let (mut stream, mut answers) = (TcpStream::connect(("127.0.0.1", port)).unwrap(), String::new());
+        let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+        let mut answers = String::new();
         stream.write_all(request.as_bytes()).and_then(|()| stream.shutdown(Shutdown::Write)).unwrap();
         stream.read_to_string(&mut answers).unwrap();
         let given: Vec<&str> = answers.lines().filter_map(|line| line.strip_prefix("HTTP/1.1 ")?.get(..3)).collect();

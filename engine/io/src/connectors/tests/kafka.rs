@@ -111,7 +111,8 @@ fn a_sink_outlasts_an_outage_and_sets_aside_what_is_too_large() {
 /// The mock cannot delete a topic, so another cluster stands for the topic that is made again.
 #[test]
 fn a_topic_that_was_made_again_is_read_from_its_start() {
-    let (mut case, mut expected) = (Case::new(OUT), Vec::new());
+    let mut case = Case::new(OUT);
+    let mut expected = Vec::new();
     for values in [0..10, 100..130, 200..205] {
         let cluster = Cluster::with_partitions(1);
         cluster.kcat("-P", &numbered(values.clone()));
@@ -180,7 +181,8 @@ fn the_studio_commits_no_offset_and_a_run_does() {
 
 #[test]
 fn a_certificate_that_is_not_trusted_is_named() {
-    let (certificate, stranger) = (Certificate::new(), Certificate::new());
+    let certificate = Certificate::new();
+    let stranger = Certificate::new();
     let (_case, _server, address) = listening(&format!("kind: tcp, {}", certificate.to_show()));
     let case =
         Case::new(&format!("in: {{kind: kafka, brokers: '{address}', topic: t, {}}}\n{OUT}", stranger.to_trust()));

@@ -7,7 +7,8 @@ use super::{sockets::listening, *};
 
 /// The status of the answer to a post.
 fn post(address: &str, path_and_headers: (&str, &str), body: &[u8]) -> u16 {
-    let (mut stream, (path, headers)) = (TcpStream::connect(address).unwrap(), path_and_headers);
+    let mut stream = TcpStream::connect(address).unwrap();
+    let (path, headers) = path_and_headers;
     write!(stream, "POST {path} HTTP/1.1\r\n{headers}Content-Length: {}\r\n\r\n", body.len()).unwrap();
     stream.write_all(body).unwrap();
     let mut line = String::new();
@@ -22,7 +23,8 @@ fn long_header() -> String {
 #[test]
 fn a_post_that_gives_no_event_is_refused() {
     let (_case, run, address) = listening("kind: http, max_size: 1MB, path_field: at");
-    let (plain, json) = (("/", ""), ("/", "Content-Type: application/json; charset=utf-8\r\n"));
+    let plain = ("/", "");
+    let json = ("/", "Content-Type: application/json; charset=utf-8\r\n");
     let long_path = format!("/{}", "p".repeat(10_000));
     let deep = format!("{}1{}", "{\"a\":".repeat(5000), "}".repeat(5000));
     let refused = [

@@ -97,14 +97,16 @@ impl Running {
     }
 
     fn with(case: &Case, state: Option<StateFolder>) -> Running {
-        let (pipeline, said, is_over) =
-            (case.pipeline(), Arc::new(Mutex::new(Said::default())), Arc::new(AtomicBool::new(false)));
+        let pipeline = case.pipeline();
+        let said = Arc::new(Mutex::new(Said::default()));
+        let is_over = Arc::new(AtomicBool::new(false));
         let mut options = SupervisorOptions::default();
         options.state = state;
         options.checkpoint_every = Some(Duration::from_secs(3600));
         options.run.threads = Some(1);
-        let (own_said, own_is_over, (started, has_started)) =
-            (said.clone(), is_over.clone(), std::sync::mpsc::channel());
+        let own_said = said.clone();
+        let own_is_over = is_over.clone();
+        let (started, has_started) = std::sync::mpsc::channel();
         let thread = thread::spawn(move || {
             let mut run = Supervisor::start(&pipeline, options).unwrap();
             started.send(()).unwrap();

@@ -19,7 +19,8 @@ struct Mosquitto {
 impl Mosquitto {
     fn new() -> Mosquitto {
         let mut broker = Mosquitto { process: None, certificate: Certificate::new(), port: Port::free() };
-        let (folder, port) = (broker.certificate.folder(), broker.port.0);
+        let folder = broker.certificate.folder();
+        let port = broker.port.0;
         let config = format!(
             "user root\npersistence true\npassword_file passwords\nlistener {port} 127.0.0.1\ncertfile cert.pem\nkeyfile key.pem\n"
         );
@@ -222,13 +223,15 @@ fn an_older_broker_that_refuses_one_topic_puts_the_link_down_and_the_other_is_re
 
 #[test]
 fn while_a_sink_is_dead_the_disk_takes_what_the_broker_would_drop() {
-    let (broker, port) = (Mosquitto::new(), Port::free());
+    let broker = Mosquitto::new();
+    let port = Port::free();
     // The sink's own backlog is kept small, so that the journal has to take the rest.
     let sink = format!("out: {{kind: tcp, from: in, address: {}, max_backlog: 1MB}}", port.0);
     let case = Case::new(&format!("in: {{{}, topic: a/b}}\n{sink}", broker.settings()));
     let run = Running::durable(&case);
     run.status("in", "subscribed");
-    let (count, padding) = (12_000, "x".repeat(2000));
+    let count = 12_000;
+    let padding = "x".repeat(2000);
     for first in (0..count).step_by(2000) {
         let lines: String =
             (first..first + 2000).map(|value| format!("{{\"v\":{value},\"pad\":\"{padding}\"}}\n")).collect();

@@ -22,7 +22,8 @@ fn wrong_settings_are_refused_in_place() {
         ("kind: lookup, from: feed, match: {v: v}", "needs `path`, or the `url`"),
     ] {
         let case = fed(&format!("it: {{{node}}}"));
-        let (problems, pipeline) = (case.problems().join("\n"), case.pipeline());
+        let problems = case.problems().join("\n");
+        let pipeline = case.pipeline();
         assert!(problems.contains(expected), "{node}: {problems}");
         let said = problems + &pipeline.nodes().iter().map(|node| &*node.summary).collect::<String>();
         assert!(!said.contains("hunter2") && !said.contains(SECRET_VALUE), "{said}");

@@ -49,7 +49,9 @@ fn syslog_comes_counted_over_tcp_or_in_datagrams() {
 
 #[test]
 fn each_sink_reaches_its_source_over_tls_and_only_if_it_trusts_it() {
-    let (certificate, stranger, token) = (Certificate::new(), Certificate::new(), format!("token: {SECRET},"));
+    let certificate = Certificate::new();
+    let stranger = Certificate::new();
+    let token = format!("token: {SECRET},");
     for (kind, to, token) in [
         ("tcp", "address: '", ""),
         ("http", "url: 'https://", token.as_str()),

@@ -71,7 +71,8 @@ impl Receiver for Udp {
             Ok((socket.local_addr()?, socket))
         })?;
         let broken = |error| LinkError::Broken(format!("cannot receive on {}: {error}", self.address));
-        let (mut buffer, mut gathered) = (vec![0; 1 << 16], Gathered::default());
+        let mut buffer = vec![0; 1 << 16];
+        let mut gathered = Gathered::default();
         let mut drops = Drops::at(own);
         let mut parting: Option<Instant> = None;
         while parting.is_none_or(|since| since.elapsed() < PARTING_TIME) {

@@ -51,7 +51,8 @@ impl Site {
     fn of(setup: &mut Setup<'_, '_>, written: &str, access: &Access, headers: &Headers, tls: &Tls) -> Option<Site> {
         let url = WebUrl::of(setup, written, "ws");
         let url = url.filter(|url| access.check_cleartext(setup, (url, written), headers, &[]).is_some());
-        let (headers, url) = (access.headers(setup, url.as_ref(), headers), url?);
+        let headers = access.headers(setup, url.as_ref(), headers);
+        let url = url?;
         let remote = Remote { address: url.address.clone(), trust: tls.for_scheme(setup, url.is_secure)? };
         Some(Site { remote, url, headers: headers? })
     }
@@ -91,7 +92,8 @@ impl Connection {
         self.socket.get_ref().set_waiting(waits)?;
         match self.socket.read() {
             Ok(message) => {
-                (self.heard, self.pinged) = (Instant::now(), None);
+                self.heard = Instant::now();
+                self.pinged = None;
                 Ok(Some(message))
             }
             Err(Error::Io(error)) if is_timeout(&error) => match self.pinged {

@@ -170,7 +170,8 @@ impl std::fmt::Display for Ending {
 
 impl Messages {
     fn follow(&self, site: &Site, greetings: &[String], to: &Reception<'_>) -> Result<(), LinkError> {
-        let (is_closed, address) = (|| to.inlet.is_closed(), &site.remote.address);
+        let is_closed = || to.inlet.is_closed();
+        let address = &site.remote.address;
         let mut connection = site.connect(to.most_bytes, is_closed)?;
         connection.write(greetings.iter().map(Message::text), is_closed).map_err(|error| site.remote.lost(error))?;
         let began = Instant::now();
@@ -193,7 +194,8 @@ impl Messages {
         to: &Reception<'_>,
         on_settled: impl FnOnce(),
     ) -> Result<Ending, LinkError> {
-        let (mut out, labels) = (Metered::new(to, budget), [(&self.peer_field, peer.into())]);
+        let mut out = Metered::new(to, budget);
+        let labels = [(&self.peer_field, peer.into())];
         let mut on_settled = Some(on_settled);
         let mut parting: Option<Instant> = None;
         while parting.is_none_or(|since| since.elapsed() < PARTING_TIME) {

@@ -92,7 +92,8 @@ impl Tree {
         }
         let feature = (draws.share() * bounds.len() as f64) as usize;
         let (low, high) = bounds[feature];
-        let (at, mut below) = (low.midpoint(high), 0);
+        let at = low.midpoint(high);
+        let mut below = 0;
         for point in 0..points.len() {
             if points[point][feature] < at {
                 points.swap(point, below);
@@ -177,7 +178,9 @@ impl Learner for HalfSpace {
         if windows.held == self.window {
             windows.forest = Some(Forest::new(&windows.filling, point.len(), first, Draws(windows.finished << 24)));
             windows.filling.clear();
-            (windows.held, windows.first, windows.finished) = (0, None, windows.finished + 1);
+            windows.held = 0;
+            windows.first = None;
+            windows.finished += 1;
         }
         let HalfSpace { window, threshold } = self;
         let Some((score, oldest)) = scored else {

@@ -60,7 +60,8 @@ pub fn median_and_spread(sorted: &[f64]) -> Option<(f64, f64)> {
 /// The distance from `centre` that has `rank` smaller ones. Those values are neighbours, so a search finds them.
 fn nth_distance(sorted: &[f64], centre: f64, rank: usize) -> f64 {
     let sides = |first: usize| (centre - sorted[first], sorted[first + rank] - centre);
-    let (mut low, mut high) = (0, sorted.len() - rank - 1);
+    let mut low = 0;
+    let mut high = sorted.len() - rank - 1;
     while low < high {
         let middle = low.midpoint(high);
         let (below, above) = sides(middle);

@@ -52,7 +52,8 @@ fn spikes_are_found_on_top_of_trends_and_seasons() {
         (", season: 24s", &|step| wave(step) + step / 2.0),
     ];
     for (settings, shape) in shapes {
-        let (mut random, spikes) = (fastrand::Rng::with_seed(2), [200, 450, 700]);
+        let mut random = fastrand::Rng::with_seed(2);
+        let spikes = [200, 450, 700];
         let value = |step| shape(step as f64) + normal(&mut random) + if spikes.contains(&step) { -9.0 } else { 0.0 };
         let rows = results(&format!("kind: anomaly, value: x{settings}"), numbers((0..900).map(value)));
         let found = flagged(&rows, "anomaly");

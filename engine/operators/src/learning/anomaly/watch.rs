@@ -76,7 +76,8 @@ impl Learner for Watch {
             baselines.iter_mut().for_each(Baseline::pass_over);
             return Ok(unscored.set_aside(event, || event.lack()).since(Some(event.id)));
         };
-        let (time, mut values) = (event.id.key.time, None);
+        let time = event.id.key.time;
+        let mut values = None;
         let mut furthest: Option<(f64, Estimate, &Reference, Option<EventRef>)> = None;
         if self.minds_bursts && baselines.len() == self.references.len() {
             baselines.push(Baseline::Latest(Latest::default()));

@@ -152,7 +152,8 @@ impl Evidence {
                 _ => all,
             };
             // One imagined event as spread as all classes together keeps a rare class from being too sure.
-            let (precision, distance) = ((own.count() + 1.0) / (own.squares() + overall), number - own.mean());
+            let precision = (own.count() + 1.0) / (own.squares() + overall);
+            let distance = number - own.mean();
             odds.factor *= precision * overall;
             odds.distance += (distance * distance * precision).min(1e200);
         }

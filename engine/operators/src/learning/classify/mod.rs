@@ -158,14 +158,16 @@ impl Learner for Classifier {
     const COLUMNS: &'static [&'static str] = &["leaf", "events learned", "commonest class", "its share", "accuracy"];
 
     fn new_model(&self) -> Model {
-        let (tree, classes) = (Tree::new(self.features.len()), Vocabulary::default());
+        let tree = Tree::new(self.features.len());
+        let classes = Vocabulary::default();
         Model { tree, categories: vec![classes.clone(); self.features.len()], classes, tested: 0, right: 0 }
     }
 
     #[inline]
     fn observe<'m>(&self, model: &'m mut Model, event: &Observation<'_>) -> Result<Verdict<'m>, String> {
         let mut room: SmallVec<[Reading; 16]> = smallvec![Reading::Missing; self.features.len()];
-        let (readings, mut has_others) = (room.as_mut_slice(), false);
+        let readings = room.as_mut_slice();
+        let mut has_others = false;
         for (index, reading) in readings.iter_mut().enumerate() {
             match event.ordinary_number(index) {
                 Some(number) => *reading = Reading::Number(number),

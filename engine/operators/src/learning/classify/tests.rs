@@ -10,7 +10,8 @@ fn share_right(rows: &[Value]) -> f64 {
 fn payments(count: usize) -> Vec<Value> {
     let mut random = fastrand::Rng::with_seed(1);
     let event = |_| {
-        let (country, x) = (["de", "fr", "it"][random.usize(..3)], normal(&mut random));
+        let country = ["de", "fr", "it"][random.usize(..3)];
+        let x = normal(&mut random);
         let is_risky = if country == "fr" { x < 0.8 } else { x > 0.8 };
         json!({"country": country, "x": x, "noise": random.f64(), "y": if is_risky { "risky" } else { "safe" }})
     };

@@ -94,12 +94,15 @@ impl Leaf {
         }
         let possible = || classes.iter().enumerate().filter(|(_, odds)| odds.factor > 0.0);
         let nearest = possible().fold(f64::INFINITY, |least, (_, odds)| least.min(odds.distance));
-        let (mut best, mut most, mut total) = (0, 0.0, 0.0);
+        let mut best = 0;
+        let mut most = 0.0;
+        let mut total = 0.0;
         for (class, Odds { factor, distance }) in possible() {
             let weight = factor.sqrt() * if *distance > nearest { libm::exp((nearest - distance) / 2.0) } else { 1.0 };
             total += weight;
             if weight > most {
-                (best, most) = (class, weight);
+                best = class;
+                most = weight;
             }
         }
         (total > 0.0).then(|| (best, most / total))
@@ -108,7 +111,8 @@ impl Leaf {
     /// The best split and its feature, if the Hoeffding bound says that more events wouldn't change the choice.
     #[cold]
     fn sure_split(&self, delta: f64) -> Option<(usize, Split)> {
-        let (events, classes) = (self.events as f64, self.classes.iter().filter(|count| **count > 0.0).count());
+        let events = self.events as f64;
+        let classes = self.classes.iter().filter(|count| **count > 0.0).count();
         let splits = self.evidence.iter().enumerate().filter(|_| classes > 1);
         let mut splits: Vec<_> = splits.filter_map(|(at, evidence)| Some((at, evidence.best_split(events)?))).collect();
         splits.sort_by(|a, b| b.1.gain.total_cmp(&a.1.gain));
@@ -132,7 +136,8 @@ impl Tree {
                     index = sides + usize::from(!test.holds(readings[*feature]).unwrap_or(*usual));
                 }
                 Node::Leaf(leaf) => {
-                    let (commonest, bayes) = (leaf.commonest(), leaf.bayes(readings));
+                    let commonest = leaf.commonest();
+                    let bayes = leaf.bayes(readings);
                     let guess = if leaf.bayes_lead >= 0 { bayes } else { commonest };
                     return Prediction { leaf: index, commonest, bayes, guess };
                 }
@@ -160,7 +165,8 @@ impl Tree {
     }
 
     pub fn rules(&self) -> Vec<Rule> {
-        let (mut rules, mut ahead) = (Vec::new(), vec![(0, Vec::new())]);
+        let mut rules = Vec::new();
+        let mut ahead = vec![(0, Vec::new())];
         while let Some((index, conditions)) = ahead.pop() {
             match &self.nodes[index] {
                 Node::Leaf(leaf) => rules.push(Rule { conditions, events: leaf.events, commonest: leaf.commonest() }),

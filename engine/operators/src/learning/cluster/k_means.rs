@@ -98,7 +98,8 @@ impl KMeans {
         let fresh = || Spare { centre: Centre::at(point), saving: squared, age: 1.0 };
         let Some(spare) = &mut self.spare else { return self.spare = Some(fresh()) };
         spare.centre.weight *= settings.fading;
-        (spare.saving, spare.age) = (spare.saving * settings.fading, spare.age * settings.fading + 1.0);
+        spare.saving *= settings.fading;
+        spare.age = spare.age * settings.fading + 1.0;
         let saved = squared - ruler.squared(&spare.centre.place, point);
         if saved <= 0.0 {
             if squared / RARITY > spare.saving / spare.age {
@@ -124,7 +125,8 @@ impl KMeans {
 /// What joining two clusters would add to the squared distances at least, the heavier of them, and the lighter.
 fn cheapest_join(centres: &[Centre], ruler: &FeatureScale) -> Option<(f64, usize, usize)> {
     let join = |(first, second): (usize, usize)| {
-        let (a, b) = (&centres[first], &centres[second]);
+        let a = &centres[first];
+        let b = &centres[second];
         let weight = a.weight * b.weight / (a.weight + b.weight).max(f64::MIN_POSITIVE);
         let cost = weight * ruler.squared(&a.place, &b.place);
         if a.weight >= b.weight { (cost, first, second) } else { (cost, second, first) }

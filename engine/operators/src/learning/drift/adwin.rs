@@ -21,7 +21,8 @@ struct Bucket {
 impl Bucket {
     fn merge(&mut self, later: &Bucket) {
         self.values.merge(&later.values);
-        (self.least, self.greatest) = (self.least.min(later.least), self.greatest.max(later.greatest));
+        self.least = self.least.min(later.least);
+        self.greatest = self.greatest.max(later.greatest);
     }
 }
 
@@ -80,10 +81,14 @@ impl Adwin {
     /// The cut whose sides differ most for their bound. `None` if the window is too short, or its values all equal.
     pub fn sharpest_cut(&self, delta: f64) -> Option<Cut> {
         let whole = self.whole.as_ref().filter(|whole| whole.greatest > whole.least)?;
-        let (count, mean, variance) = (whole.values.count(), whole.values.mean(), whole.values.population_variance()?);
+        let count = whole.values.count();
+        let mean = whole.values.mean();
+        let variance = whole.values.population_variance()?;
         let caution = libm::log(2.0 * libm::log(count) / delta);
         let by_range = 2.0 / 3.0 * caution * (whole.greatest - whole.least);
-        let (mut newer, mut excess, mut sharpest) = (0.0, 0.0, None::<Cut>);
+        let mut newer = 0.0;
+        let mut excess = 0.0;
+        let mut sharpest = None::<Cut>;
         for (index, bucket) in self.buckets.iter().enumerate().rev() {
             newer += bucket.values.count();
             excess += bucket.values.count() * (bucket.values.mean() - mean);
@@ -95,8 +100,10 @@ impl Adwin {
             let difference = excess.abs() * scarcity;
             let bound = (2.0 * scarcity * variance * caution).sqrt() + by_range * scarcity;
             if sharpest.is_none_or(|known| difference * known.bound > known.difference * bound) {
-                let (older_mean, newer_mean) = (mean - excess / older, mean + excess / newer);
-                let (newer_count, first) = (newer as u64, bucket.first);
+                let older_mean = mean - excess / older;
+                let newer_mean = mean + excess / newer;
+                let newer_count = newer as u64;
+                let first = bucket.first;
                 sharpest =
                     Some(Cut { older_buckets: index, older_mean, newer_mean, newer_count, first, difference, bound });
             }

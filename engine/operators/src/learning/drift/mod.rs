@@ -96,7 +96,8 @@ impl Learner for Detector {
 
     fn rows(&self, window: &Adwin) -> Vec<Vec<Value<'static>>> {
         let Some((values, oldest)) = window.values().zip(window.oldest()) else { return vec![vec![Value::Int(0)]] };
-        let (count, deviation) = (values.count() as i64, values.sample_variance().map(f64::sqrt));
+        let count = values.count() as i64;
+        let deviation = values.sample_variance().map(f64::sqrt);
         vec![vec![count.into(), values.mean().into(), deviation.into(), Value::Timestamp(oldest.key.time)]]
     }
 }

@@ -146,9 +146,13 @@ impl HoltWinters {
 
     /// How many times the typical miss a forecast this many steps ahead is expected to miss by.
     pub fn widening(&self, rates: &[Rates], steps: i64) -> f64 {
-        let (rates, length) = (rates[self.best], self.tracks[self.best].season.len() as i64);
-        let (level, trend, season) = (rates.alpha, rates.alpha * rates.beta, rates.season_gain());
-        let (h, seasons) = (steps as f64, (steps - 1).checked_div(length).unwrap_or(0) as f64);
+        let rates = rates[self.best];
+        let length = self.tracks[self.best].season.len() as i64;
+        let level = rates.alpha;
+        let trend = rates.alpha * rates.beta;
+        let season = rates.season_gain();
+        let h = steps as f64;
+        let seasons = (steps - 1).checked_div(length).unwrap_or(0) as f64;
         let by_steps = (h - 1.0) * (level * level + level * trend * h + trend * trend * h * (2.0 * h - 1.0) / 6.0);
         let by_seasons = season * seasons * (2.0 * level + season + trend * length as f64 * (seasons + 1.0));
         (1.0 + by_steps + by_seasons).sqrt()
@@ -156,7 +160,8 @@ impl HoltWinters {
 
     /// The level, the trend per step, and the `alpha` and `beta` in use.
     pub fn describe(&self, rates: &[Rates]) -> [f64; 4] {
-        let (track, rates) = (&self.tracks[self.best], rates[self.best]);
+        let track = &self.tracks[self.best];
+        let rates = rates[self.best];
         [track.level, track.trend, rates.alpha, rates.beta]
     }
 
@@ -167,8 +172,8 @@ impl HoltWinters {
         let limit = self.misses.limit();
         let share = 1.0 / self.misses.count.clamp(1, MEMORY) as f64;
         for (track, rates) in self.tracks.iter_mut().zip(rates) {
-            let (miss, (level_gain, trend_gain)) =
-                (value - track.expect(position, elapsed), rates.gains(self.values as f64));
+            let miss = value - track.expect(position, elapsed);
+            let (level_gain, trend_gain) = rates.gains(self.values as f64);
             track.squared_miss += (miss * miss - track.squared_miss) * share;
             track.level += elapsed * track.trend + level_gain * miss;
             // A jump belongs to the level. In the trend or the season it would linger for long.

@@ -109,7 +109,8 @@ impl Forecaster {
             Extent::Time(length) => (length as f64 / series.step()?).round() as i64,
         };
         let target = position + steps.clamp(1, FURTHEST_STEP);
-        let (forecast, (miss, misses)) = (smoothed.expect(target), smoothed.typical_miss());
+        let forecast = smoothed.expect(target);
+        let (miss, misses) = smoothed.typical_miss();
         let margin = INTERVAL * miss * smoothed.widening(&self.smoothing.rates, target - smoothed.position());
         let bound = |number| if misses < MISSES_NEEDED { Value::Null } else { self.shown(number) };
         Some([self.shown(forecast), bound(forecast - margin), bound(forecast + margin)])
@@ -126,7 +127,8 @@ impl Learner for Forecaster {
     }
 
     fn observe<'m>(&self, series: &'m mut Series, event: &Observation<'_>) -> Result<Verdict<'m>, String> {
-        let (time, value) = (event.id.key.time, event.number(0)?);
+        let time = event.id.key.time;
+        let value = event.number(0)?;
         if let Some(value) = value.filter(|value| self.takes_logs && *value <= 0.0) {
             return Err(format!("`{}` is {value}, and `multiplicative` needs values above zero", event.names[0]));
         }

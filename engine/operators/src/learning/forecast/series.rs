@@ -151,7 +151,8 @@ impl Series {
                 self.0 = Stage::Running(Grid { events: 1, ..*grid }, smoothed);
             }
             Stage::Gathering(grid, steps) => {
-                let (position, wanted) = (grid.position(time) as usize, 2 * grid.season);
+                let position = grid.position(time) as usize;
+                let wanted = 2 * grid.season;
                 steps.resize(wanted.min(position + 1), Moments::default());
                 if position < wanted {
                     steps[position].add(value);

@@ -21,11 +21,14 @@ fn given_rates_follow_the_textbook_equations() {
     let settings = "kind: forecast, value: x, season: 6 events, alpha: 0.4, beta: 0.3, gamma: 0.25, horizon: 2 events";
     let rows = results(settings, numbers(values.clone()));
     assert!(rows[11]["expected"].is_null() && rows[10]["forecast"].is_null());
-    let (mut level, mut trend, mut season) = (105.5, 0.5, SEASON);
+    let mut level = 105.5;
+    let mut trend = 0.5;
+    let mut season = SEASON;
     for step in 12..80 {
         assert_near(&rows[step]["expected"], level + trend + season[step % 6]);
         let next = 0.4 * (values[step] - season[step % 6]) + 0.6 * (level + trend);
-        (trend, level) = (0.3 * (next - level) + 0.7 * trend, next);
+        trend = 0.3 * (next - level) + 0.7 * trend;
+        level = next;
         season[step % 6] = 0.25 * (values[step] - level) + 0.75 * season[step % 6];
         assert_near(&rows[step]["forecast"], level + 2.0 * trend + season[(step + 2) % 6]);
     }
@@ -56,7 +59,8 @@ fn growth_by_a_share_is_followed_when_multiplicative() {
 fn the_rates_suit_the_series_and_the_interval_holds_most_outcomes() {
     // The least possible squared miss, four steps ahead, is 1 for noise and 4 for a random walk.
     for (memory, least) in [(0.0, 1.0), (1.0, 4.0)] {
-        let (mut random, mut last) = (fastrand::Rng::with_seed(2), 0.0);
+        let mut random = fastrand::Rng::with_seed(2);
+        let mut last = 0.0;
         let next = |_| {
             last = memory * last + normal(&mut random);
             last

@@ -46,7 +46,9 @@ impl Network {
         }
         // scikit-learn's classifiers end by pairing a list of chances with the classes. The list serves as it is.
         for node in graph.node.iter_mut().filter(|node| node.op_type == "ZipMap") {
-            (node.op_type, node.domain, node.attribute) = ("Identity".to_owned(), String::new(), Vec::new());
+            node.op_type = "Identity".to_owned();
+            node.domain = String::new();
+            node.attribute = Vec::new();
         }
         let names: Vec<String> = graph.output.iter().map(|output| output.name.clone()).collect();
         if let Some((_, name)) = names.iter().enumerate().find(|(index, name)| names[..*index].contains(name)) {
@@ -64,7 +66,8 @@ impl Network {
     /// One value per output. `names` are those of the numbers.
     pub fn run(&self, numbers: &[f64], names: &[String]) -> Result<Vec<Value<'static>>, String> {
         let failed = |error: TractError| format!("the model failed: {error:#}");
-        let (mut tensors, mut start) = (TVec::<TValue>::new(), 0);
+        let mut tensors = TVec::<TValue>::new();
+        let mut start = 0;
         for (datum, shape) in &self.inputs {
             let own = start..start + shape.iter().product::<usize>();
             if let Some(index) = own.clone().find(|index| datum.is_integer() && numbers[*index].fract() != 0.0) {

@@ -8,7 +8,8 @@ use crate::learning::readings::{Observation, Readings, added_fields};
 
 pub fn build(model: &Model, file: &Location, readings: Option<Readings>, cx: &mut Build<'_>) -> Option<Behaviour> {
     let bytes = std::fs::read(&file.path).map_err(|error| _ = cx.error("path", format!("cannot read {file}: {error}")));
-    let (bytes, readings) = (bytes.ok()?, readings?);
+    let bytes = bytes.ok()?;
+    let readings = readings?;
     let network = Network::load(&bytes, model.features.len());
     let network = network.map_err(|(at, reason)| _ = cx.error(at, format!("{file} {reason}"))).ok()?;
     let outputs: Vec<(&str, Type)> = network.outputs.iter().map(|(name, ty)| (name.as_str(), *ty)).collect();

@@ -23,7 +23,8 @@ fn row(k: Option<u8>, (time, bounds, events): WindowResult) -> Value {
     let ids: Option<Vec<usize>> = (!events.is_empty()).then(|| events.iter().map(|event| event.id).collect());
     let mut values: Vec<i64> = events.iter().filter_map(|event| event.v).collect();
     values.sort();
-    let (low, count) = (values.first().copied(), values.len());
+    let low = values.first().copied();
+    let count = values.len();
     let total = low.map(|_| values.iter().sum::<i64>());
     let middle = low.map(|_| (values[(count - 1) / 2] + values[count / 2]) as f64 / 2.0);
     values.dedup();
@@ -77,7 +78,8 @@ fn tumbling_and_hopping_by_time() {
 #[test]
 fn hopping_by_count() {
     agrees(2, |random| {
-        let (size, every) = (random.usize(1..7), random.usize(1..5));
+        let size = random.usize(1..7);
+        let every = random.usize(1..5);
         let model = move |events: &[Event]| {
             events.windows(size).step_by(every).map(|window| (window[size - 1].ts, None, window.to_vec())).collect()
         };
@@ -88,7 +90,8 @@ fn hopping_by_count() {
 #[test]
 fn sessions() {
     agrees(3, |random| {
-        let (gap, longest) = (random.i64(1..20), random.i64(1..60));
+        let gap = random.i64(1..20);
+        let longest = random.i64(1..60);
         let model = move |events: &[Event]| {
             let end = |session: &[Event]| (session[session.len() - 1].ts + gap).min(session[0].ts + longest);
             let mut sessions: Vec<Vec<Event>> = Vec::new();
@@ -107,7 +110,8 @@ fn sessions() {
 #[test]
 fn sliding_by_time() {
     agrees(4, |random| {
-        let (size, on_expiry) = (random.i64(1..40), random.bool());
+        let size = random.i64(1..40);
+        let on_expiry = random.bool();
         let model = move |events: &[Event]| {
             let arrivals = events.iter().enumerate();
             let arrivals = arrivals.map(|(n, e)| (e.ts, None, between(&events[..=n], e.ts - size + 1, e.ts + 1)));

@@ -167,7 +167,8 @@ impl Compiler<'_> {
 fn equality(condition: &Ast, names: &mut Names) -> Option<[Expr; 2]> {
     let Node::Compare(Comparison::Equal, left, right) = &condition.node else { return None };
     let [left, right] = [left, right].map(|ast| Checker::new(Dialect::Epl).compile(ast, &mut names.of_row()));
-    let (left, right) = (left?, right?);
+    let left = left?;
+    let right = right?;
     let are_alike = left.ty() == right.ty() || (left.ty().is_number() && right.ty().is_number());
     match (names.side_of(&left)?, names.side_of(&right)?) {
         (0, 1) if are_alike => Some([left, right]),

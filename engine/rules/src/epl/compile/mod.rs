@@ -41,7 +41,9 @@ pub fn compile(
         int_classes: IntClasses::new(),
         checker: Checker::new(Dialect::Epl),
     };
-    let (mut statements, mut names, mut is_sound) = (Vec::new(), Vec::new(), true);
+    let mut statements = Vec::new();
+    let mut names = Vec::new();
+    let mut is_sound = true;
     for (number, StatementSyntax { name, range, body }) in (1..).zip(syntax) {
         let query = match body {
             Ok(Body::Query(query)) => query,
@@ -124,9 +126,13 @@ impl Compiler<'_> {
         let target = query.insert.as_ref().map(|insert| {
             self.streams.target(insert, &mut columns, &read).map_err(|error| self.checker.errors.push(error)).ok()
         });
-        let (join, condition, rate, target) = (sound(join)?, sound(condition)?, sound(rate)?, sound(target)?);
+        let join = sound(join)?;
+        let condition = sound(condition)?;
+        let rate = sound(rate)?;
+        let target = sound(target)?;
         read.into_iter().for_each(|stream| self.streams.all[stream].readers.push(index));
-        let (label, sources) = (String::new(), names.sources);
+        let label = String::new();
+        let sources = names.sources;
         Some((Statement { label, sources, feeds, join, condition, select, rate, port: None, target }, columns))
     }
 

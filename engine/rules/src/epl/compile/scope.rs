@@ -153,7 +153,8 @@ impl RowScope<'_> {
         let mut inner = RowScope { names: self.names, visible: self.visible.clone(), may_look_back: false };
         let Some(value) = checker.compile(value, &mut inner) else { return Binding::Refused };
         let Some(side) = self.names.side_of(&value) else { return refuse(checker, "reads the fields of one stream") };
-        let (is_prior, ty) = (call.name == "prior", value.ty());
+        let is_prior = call.name == "prior";
+        let ty = value.ty();
         let Side { looks, has_window, .. } = &mut self.names.sides[side];
         if !is_prior && !*has_window {
             return refuse(checker, "looks into a data window, and this stream has none; `prior` needs none");

@@ -70,7 +70,8 @@ impl Streams {
         let (name, range) = &insert.stream;
         let refuse = |message: String| TextError::new(range.clone(), message);
         if !insert.columns.is_empty() && insert.columns.len() != columns.len() {
-            let (listed, selected) = (insert.columns.len(), columns.len());
+            let listed = insert.columns.len();
+            let selected = columns.len();
             return Err(refuse(format!("{listed} fields are listed for `{name}`, but {selected} are selected")));
         }
         for (index, (listed, range)) in insert.columns.iter().enumerate() {
@@ -106,7 +107,8 @@ impl Streams {
     }
 
     fn leads_to(&self, start: usize, ends: &[usize]) -> bool {
-        let (mut reached, mut pending) = (BTreeSet::from([start]), vec![start]);
+        let mut reached = BTreeSet::from([start]);
+        let mut pending = vec![start];
         while let Some(stream) = pending.pop() {
             let next = self.flows.range((stream, 0)..(stream + 1, 0)).map(|(_, to)| *to);
             pending.extend(next.filter(|to| reached.insert(*to)));

@@ -65,7 +65,9 @@ impl Compiler<'_> {
 
     fn time_batch(&mut self, period: &Ast, options: &[Ast]) -> Option<Batching> {
         let period = self.period(period)?;
-        let (mut anchor, mut forces_update, mut starts_eagerly) = (None, false, false);
+        let mut anchor = None;
+        let mut forces_update = false;
+        let mut starts_eagerly = false;
         for option in options {
             let Node::Literal(Value::String(flags)) = &option.node else {
                 let point = i128::from(self.count(option, i64::MIN)?) * i128::from(MILLISECOND);

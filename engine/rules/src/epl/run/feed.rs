@@ -108,7 +108,8 @@ impl FeedState {
     }
 
     pub fn fire(&mut self, counter: &mut Counter, turn: &mut Turn<'_, '_>) -> Result<Steps<Item>, RunError> {
-        let (feed, mut steps) = (&turn.statement.feeds[self.side], Steps::new());
+        let feed = &turn.statement.feeds[self.side];
+        let mut steps = Steps::new();
         for step in feed.window.as_ref().map(|window| self.window.fire(window, turn)).unwrap_or_default() {
             self.pass_on(step, None, &mut steps, counter, turn)?;
         }

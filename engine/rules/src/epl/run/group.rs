@@ -65,7 +65,8 @@ impl Tree {
 
     /// Gives the summary that the leaf had.
     fn replace(&mut self, index: usize, aggregate: &Aggregate, leaf: usize, summary: Accumulator) -> Accumulator {
-        let (nodes, mut node) = (&mut self.nodes[index], self.leaves + leaf);
+        let nodes = &mut self.nodes[index];
+        let mut node = self.leaves + leaf;
         let old = std::mem::replace(&mut nodes[node], summary);
         while node > 1 && !aggregate.grows() {
             node /= 2;

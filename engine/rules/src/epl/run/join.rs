@@ -34,7 +34,8 @@ impl JoinState {
     /// The rows that enter and leave, and the null-padded ones that have found a partner and so no longer count.
     pub fn apply(&mut self, join: &Join, steps: &[Step<Item>; 2], turn: &mut Turn<'_, '_>) -> (Step<Row>, Vec<Row>) {
         let triggers = |side: &usize| join.unidirectional.is_none_or(|only| only == *side);
-        let (mut entering, mut leaving) = (Rows::new(), Rows::new());
+        let mut entering = Rows::new();
+        let mut leaving = Rows::new();
         for side in (0..2).filter(triggers) {
             steps[side].leaving.iter().for_each(|item| self.pair(join, side, item, false, &mut leaving, turn));
         }
@@ -73,7 +74,8 @@ impl JoinState {
     fn pair(&mut self, join: &Join, side: usize, item: &Item, is_new: bool, rows: &mut Rows, turn: &mut Turn<'_, '_>) {
         let key = key_of(join, side, item, turn);
         let others = self.0[1 - side].get(key.bytes()).filter(|_| !key.values().any(|value| value.is_null()));
-        let (alone, mut has_partner) = (Row::of(side, item.clone()), false);
+        let alone = Row::of(side, item.clone());
+        let mut has_partner = false;
         for other in others.into_iter().flat_map(BTreeMap::values) {
             let mut row = alone.clone();
             row.0[1 - side] = Some(other.clone());

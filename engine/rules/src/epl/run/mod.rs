@@ -66,7 +66,8 @@ impl Program {
         occasion: Occasion<'_>,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
-        let (statement, own) = (&self.statements[index], &mut state.statements[index]);
+        let statement = &self.statements[index];
+        let own = &mut state.statements[index];
         let mut turn = Turn { statement, now: out.time(), out };
         let in_statement = |message: &str| RunError::new(format!("{}: {message}", statement.label));
         own.handle(occasion, &mut state.results, &mut turn).map_err(|error| in_statement(error.message()))?;

@@ -52,7 +52,8 @@ impl Groups {
         let select = &turn.statement.select;
         let entering: Keyed<'_> =
             step.entering.iter().filter_map(|row| Some((turn.key(&select.group_by, row)?, row))).collect();
-        let (leaving, retracted) = (known_keys(&step.leaving, turn), known_keys(retracted, turn));
+        let leaving = known_keys(&step.leaving, turn);
+        let retracted = known_keys(retracted, turn);
         let is_per_group = matches!(select.shape, Aggregation::Total | Aggregation::PerGroup);
         let mut touches = Touches::new();
         let touched = if is_per_group { touched_groups(select, &entering, &leaving) } else { Vec::new() };
@@ -189,7 +190,8 @@ fn touched_groups<'r>(
     if let ([(key, row)], []) = (&entering[..], &leaving[..]) {
         return vec![(key.clone(), Some(row), [1, 0])];
     }
-    let (mut touched, mut places) = (Vec::new(), KeyMap::default());
+    let mut touched = Vec::new();
+    let mut places = KeyMap::default();
     for (way, rows) in [entering, leaving].into_iter().enumerate() {
         for (key, row) in rows {
             let place = *places.get_or_insert_with(key.bytes(), || touched.len());

@@ -88,7 +88,8 @@ impl<'a> Turn<'a, '_> {
 
     #[inline]
     pub fn try_key(&self, exprs: &[Expr], row: &Row) -> Result<GroupKey, String> {
-        let (inputs, mut failure) = (self.inputs(row), None);
+        let inputs = self.inputs(row);
+        let mut failure = None;
         let key =
             GroupKey::of(exprs.iter().map_while(|expr| expr.eval(&inputs).map_err(|why| failure = Some(why)).ok()));
         failure.map_or(Ok(key), Err)

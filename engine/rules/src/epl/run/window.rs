@@ -172,7 +172,9 @@ impl WindowState {
 
     /// The steps that are due: all expiries as one, then each batch. Only `FORCE_UPDATE` gives an empty one.
     pub fn fire(&mut self, window: &Window, turn: &mut Turn<'_, '_>) -> Steps<Item> {
-        let (due, mut steps, mut expired) = (Moment::due(turn.now), Steps::new(), Step::default());
+        let due = Moment::due(turn.now);
+        let mut steps = Steps::new();
+        let mut expired = Step::default();
         while let Some((pane, number)) = self.expiries.pop(due) {
             expired.leaving.extend(self.change(&pane, |pane| pane.remove(number)));
         }

@@ -138,7 +138,8 @@ fn stream(parser: &mut Parser<'_>) -> Read<StreamSyntax> {
 }
 
 fn filtered_stream(parser: &mut Parser<'_>) -> Read<Origin> {
-    let (name, mut conditions) = (parser.name("a stream's name or `pattern`")?, Vec::new());
+    let name = parser.name("a stream's name or `pattern`")?;
+    let mut conditions = Vec::new();
     if parser.eat("(") && !parser.eat(")") {
         conditions = parser.expressions()?;
         parser.expect(")")?;
@@ -147,7 +148,8 @@ fn filtered_stream(parser: &mut Parser<'_>) -> Read<Origin> {
 }
 
 fn pattern(parser: &mut Parser<'_>) -> Read<Origin> {
-    let (mut suppresses_overlaps, mut consumes) = (false, false);
+    let mut suppresses_overlaps = false;
+    let mut consumes = false;
     while parser.eat("@") {
         let (annotation, range) = parser.name("an annotation")?;
         match annotation.to_lowercase().as_str() {

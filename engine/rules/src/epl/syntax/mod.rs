@@ -40,12 +40,15 @@ pub enum Body {
 
 /// Every statement of a text. A mistake in one doesn't keep the others from being read.
 pub fn parse(text: &str, params: &Params) -> Vec<StatementSyntax> {
-    let (mut parser, mut statements) = (Parser::new(text, Dialect::Epl, params), Vec::new());
+    let mut parser = Parser::new(text, Dialect::Epl, params);
+    let mut statements = Vec::new();
     while !parser.is_at_end() {
         if parser.eat(";") {
             continue;
         }
-        let (start, mark, mut name) = (parser.offset(), parser.mark(), None);
+        let start = parser.offset();
+        let mark = parser.mark();
+        let mut name = None;
         let body = annotations(&mut parser, &mut name).and_then(|()| body(&mut parser));
         let body = body.map_err(|error| {
             parser.rewind(mark);

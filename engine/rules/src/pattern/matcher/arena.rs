@@ -221,9 +221,19 @@ impl Matcher {
             if parent == NO_RUN { NO_RUN } else { std::mem::replace(&mut self.runs[parent].newest_child, id) };
         // Set in place: a whole run that is made first and then moved stalls the processor.
         let run = &mut self.runs[id];
-        (run.node, run.partition, run.serial, run.binding) = (node, partition, self.last_serial, binding);
-        (run.parent, run.newest_child, run.newer_sibling, run.older_sibling) = (parent, NO_RUN, NO_RUN, older_sibling);
-        (run.is_starting, run.count, run.started_at, run.due, run.limit) = (false, 0, 0, NEVER, NEVER);
+        run.node = node;
+        run.partition = partition;
+        run.serial = self.last_serial;
+        run.binding = binding;
+        run.parent = parent;
+        run.newest_child = NO_RUN;
+        run.newer_sibling = NO_RUN;
+        run.older_sibling = older_sibling;
+        run.is_starting = false;
+        run.count = 0;
+        run.started_at = 0;
+        run.due = NEVER;
+        run.limit = NEVER;
         if older_sibling != NO_RUN {
             self.runs[older_sibling].newer_sibling = id;
         }
@@ -236,7 +246,11 @@ impl Matcher {
         self.clear(plan, id);
         self.last_serial += 1;
         let run = &mut self.runs[id];
-        (run.node, run.binding, run.serial, run.count, run.is_starting) = (node, binding, self.last_serial, 0, false);
+        run.node = node;
+        run.binding = binding;
+        run.serial = self.last_serial;
+        run.count = 0;
+        run.is_starting = false;
     }
 
     /// Ends a run and everything below it.
@@ -247,7 +261,8 @@ impl Matcher {
         let run = &mut self.runs[id];
         let Run { parent, newer_sibling, older_sibling, partition, .. } = *run;
         self.spare_links.take_from(&mut run.binding);
-        (run.serial, run.seen) = (0, None);
+        run.serial = 0;
+        run.seen = None;
         self.runs.free.push(id);
         if older_sibling != NO_RUN {
             self.runs[older_sibling].newer_sibling = newer_sibling;

@@ -38,7 +38,8 @@ fn tagged_arrivals(binding: &Binding, shared: usize) -> impl Iterator<Item = u64
 impl Turn<'_> {
     /// Records that a run holds the events that `binding` has after its first `shared` links.
     pub(super) fn hold(&mut self, id: RunId, binding: &Binding, shared: usize) {
-        let (runs, holders) = (&self.state.runs, &mut self.state.holders);
+        let runs = &self.state.runs;
+        let holders = &mut self.state.holders;
         if !self.plan.policy.consumes || self.plan.node(runs[id].node).is_negated {
             return;
         }
@@ -52,7 +53,8 @@ impl Turn<'_> {
     pub(super) fn deliver(&mut self) {
         let policy = self.plan.policy;
         while !self.state.finished.is_empty() && self.overflow.is_none() {
-            let (mut used, mut consumed) = (BTreeSet::new(), BTreeSet::new());
+            let mut used = BTreeSet::new();
+            let mut consumed = BTreeSet::new();
             for (partition, binding) in std::mem::take(&mut self.state.finished) {
                 // As in Esper, a match consumes its events even if it is suppressed.
                 if policy.consumes {

@@ -31,8 +31,10 @@ impl Seen {
 impl Turn<'_> {
     /// Whether a match's key is new to this round, which from now on has seen it.
     pub(super) fn admit(&mut self, distinct: &Distinct, round: RunId, binding: &Binding) -> bool {
-        let (now, run) = (self.clock.now, &self.state.runs[round]);
-        let (every, partition) = (run.parent, run.partition);
+        let now = self.clock.now;
+        let run = &self.state.runs[round];
+        let every = run.parent;
+        let partition = run.partition;
         let reading = Reading::of(binding, now);
         let key = match distinct.keys.iter().map(|key| key.value(&reading)).collect::<Result<Vec<_>, _>>() {
             Ok(values) => GroupKey::of(values),

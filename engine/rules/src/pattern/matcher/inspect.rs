@@ -61,7 +61,8 @@ impl Matcher {
 
     fn partials(&self, plan: &Plan, id: RunId) -> Vec<Partial> {
         let run = &self.runs[id];
-        let (op, deadline) = (&plan.node(run.node).op, run.due.min(run.limit));
+        let op = &plan.node(run.node).op;
+        let deadline = run.due.min(run.limit);
         if matches!(op, Op::Filter(_) | Op::Interval(_) | Op::At(_) | Op::Not) {
             return vec![Partial { binding: run.binding.clone(), awaited: vec![run.node], deadline }];
         }
@@ -200,7 +201,8 @@ impl Turn<'_> {
         }
         let what = if binding.events().next().is_none() { Happening::MatchStarted } else { Happening::MatchAdvanced };
         let binding = binding.with(link.clone());
-        let (matched, steps) = (binding.steps_matched(), self.plan.steps);
+        let matched = binding.steps_matched();
+        let steps = self.plan.steps;
         self.note(what, &binding, || format!("{matched} of {} steps matched, with {}", steps.max(matched), node.text));
     }
 

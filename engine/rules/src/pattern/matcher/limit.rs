@@ -63,7 +63,8 @@ impl Turn<'_> {
     /// Returns the earliest limit of those left.
     fn drop_late_sides(&mut self, id: RunId) -> Option<Micros> {
         let Memory::Sides(mut sides) = std::mem::take(&mut self.state.runs[id].memory) else { return None };
-        let (partition, now) = (self.state.runs[id].partition, self.clock.now);
+        let partition = self.state.runs[id].partition;
+        let now = self.clock.now;
         let keeps_all = self.needs_only_time(id);
         for side in sides.iter_mut().filter(|_| !keeps_all) {
             while side.matches.len() > usize::from(side.is_done)

@@ -89,9 +89,11 @@ impl<'a> Turn<'a> {
 
     #[inline(never)]
     fn line_of_event(&mut self, filter: &Filter, partition: u32, event: &impl Candidate) -> Option<Line> {
-        let (nothing, mut key) = (Binding::default(), GroupKey::default());
+        let nothing = Binding::default();
+        let mut key = GroupKey::default();
         let reading = Reading { event: Some(event), ..Reading::of(&nothing, self.clock.now) };
-        let (own, own_line) = (filter.equalities.iter().map(|(own, _)| own), self.state.partitions[partition].line);
+        let own = filter.equalities.iter().map(|(own, _)| own);
+        let own_line = self.state.partitions[partition].line;
         match fill_index_key(&mut key, self.plan, own_line, own, &reading) {
             Ok(true) => return self.state.index.find(key.bytes()),
             Ok(false) => {}
@@ -148,7 +150,8 @@ impl<'a> Turn<'a> {
     fn line_of_run(&mut self, id: RunId, filter: usize) -> Option<Line> {
         let run = &self.state.runs[id];
         let earlier = self.plan.filters[filter].equalities.iter().map(|(_, earlier)| earlier);
-        let (mut key, own_line) = (GroupKey::default(), self.state.partitions[run.partition].line);
+        let mut key = GroupKey::default();
+        let own_line = self.state.partitions[run.partition].line;
         match fill_index_key(&mut key, self.plan, own_line, earlier, &Reading::of(&run.binding, self.clock.now)) {
             Ok(true) => return Some(self.state.index.find_or_add(key.bytes())),
             Ok(false) => {}

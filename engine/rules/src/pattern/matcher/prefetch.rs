@@ -97,7 +97,8 @@ impl Matcher {
             *partition = self.keys.get(key).copied().unwrap_or(FINISHED);
             self.partitions.prefetch(*partition);
         }
-        let (mut lines, mut roots) = ([Line::COMMON; PREFETCHED], RunIds::NONE);
+        let mut lines = [Line::COMMON; PREFETCHED];
+        let mut roots = RunIds::NONE;
         for ((line, partition), (_, filter)) in lines.iter_mut().zip(partitions).zip(events) {
             let Some(partition) = self.partitions.get(partition) else { continue };
             *line = partition.line;

@@ -86,7 +86,8 @@ impl Turn<'_> {
     #[inline]
     fn step_matched(&mut self, sequence: &Node, step: RunId, binding: Binding, is_final: bool) {
         let run = &self.state.runs[step];
-        let (parent, partition) = (run.parent, run.partition);
+        let parent = run.parent;
+        let partition = run.partition;
         let Some(&next_node) = sequence.children.get(self.plan.node(run.node).place + 1) else {
             let ends_sequence = is_final && run.is_only_child();
             if is_final && !ends_sequence {
@@ -139,7 +140,8 @@ impl Turn<'_> {
 
     #[inline(never)]
     fn side_matched(&mut self, and: &Node, side: RunId, binding: Binding, is_final: bool) {
-        let (id, node) = (self.state.runs[side].parent, self.plan.node(self.state.runs[side].node));
+        let id = self.state.runs[side].parent;
+        let node = self.plan.node(self.state.runs[side].node);
         if is_final {
             self.state.stop(self.plan, side);
         }
@@ -214,7 +216,8 @@ impl Turn<'_> {
         let shared = run.binding.len();
         gathered.append(&binding, shared);
         run.count = run.count.saturating_add(is_body.into());
-        let (count, is_starting) = (run.count, run.is_starting);
+        let count = run.count;
+        let is_starting = run.is_starting;
         if !is_body || (count == low && high == Some(low)) {
             let gathered = std::mem::take(gathered);
             return self.matched(id, gathered, true);

@@ -30,7 +30,8 @@ impl Turn<'_> {
 
     #[inline(never)]
     fn begin_other(&mut self, id: RunId, node: &Node) {
-        let (handle, now) = (self.state.handle(id), self.clock.now);
+        let handle = self.state.handle(id);
+        let now = self.clock.now;
         match &node.op {
             Op::Filter(_) => unreachable!("`begin` makes a filter wait"),
             Op::Interval(length) => match self.length(id, length) {
@@ -87,7 +88,8 @@ impl Turn<'_> {
     }
 
     fn start_sides(&mut self, id: RunId) {
-        let (handle, node) = (self.state.handle(id), self.plan.node(self.state.runs[id].node));
+        let handle = self.state.handle(id);
+        let node = self.plan.node(self.state.runs[id].node);
         if matches!(node.op, Op::And) {
             self.state.runs[id].memory = Memory::Sides(vec![Side::default(); node.children.len()]);
         }
@@ -116,7 +118,8 @@ impl Turn<'_> {
 
     /// Starts what a repetition repeats, again and again if it matches at once and more are needed.
     pub(super) fn start_repetition(&mut self, id: RunId) {
-        let (handle, node) = (self.state.handle(id), self.plan.node(self.state.runs[id].node));
+        let handle = self.state.handle(id);
+        let node = self.plan.node(self.state.runs[id].node);
         let Op::Repeat { low, .. } = node.op else { return };
         while self.overflow.is_none() {
             self.state.runs[id].is_starting = true;

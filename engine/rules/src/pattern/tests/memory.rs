@@ -57,7 +57,8 @@ impl Listener for Tally {
 fn plan(text: &str, within: Micros) -> Plan {
     let find = &mut |_: &str, _: &_| Ok((0, Arc::new(Schema::unknown())));
     let draft = Draft::new(&Syntax::outline(text).unwrap(), text, find, &mut Checker::new(Dialect::Sql));
-    let (within, max_partial_matches) = (Some(within), 10);
+    let within = Some(within);
+    let max_partial_matches = 10;
     draft
         .finish(Policy { is_keyed: true, within, suppresses_overlaps: false, consumes: true, max_partial_matches })
         .unwrap()
@@ -73,16 +74,19 @@ fn keys_and_timers_are_freed_once_their_matches_are_over() {
         (plan("every [3] a=A", 3 * SECOND), 1),
         (plan("every-distinct(a.x, 3s) a=A", SECOND), 1),
     ] {
-        let (mut matcher, mut tally) = (Matcher::new(&plan), Tally(0));
+        let mut matcher = Matcher::new(&plan);
+        let mut tally = Tally(0);
         for number in 0..KEYS + 5 {
-            let (now, key) = (number as Micros * SECOND, GroupKey::of([Value::Int(number as i64)]));
+            let now = number as Micros * SECOND;
+            let key = GroupKey::of([Value::Int(number as i64)]);
             matcher.fire(&plan, Clock { now, input_has_ended: false }, &mut tally).unwrap();
             for filter in (0..filters).filter(|_| number < KEYS) {
                 let id = EventRef { key: Key::of_event(now, 0, 0), arrival: 2 * number + filter as u64 };
                 matcher.offer(&plan, key.bytes(), &Event(filter, id), &mut tally).unwrap();
             }
         }
-        let (text, saved) = (&plan.node(plan.root).text, postcard::to_stdvec(&matcher).unwrap().len());
+        let text = &plan.node(plan.root).text;
+        let saved = postcard::to_stdvec(&matcher).unwrap().len();
         assert!(tally.0 == KEYS && matcher.is_settled() && matcher.partial_matches() == 0, "{text}");
         assert!(saved < 3000, "{text}: {saved} bytes");
     }

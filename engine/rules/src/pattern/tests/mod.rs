@@ -21,7 +21,8 @@ fn seeds(count: u64) -> impl Iterator<Item = u64> {
 fn case(settings: &str, events: &str) -> Case {
     let line = |(id, event): (usize, &str)| {
         let (k, seconds) = event[1..].split_once('@').unwrap();
-        let (k, ts) = (k.parse::<i64>().ok(), seconds.parse::<i64>().unwrap() * 1000);
+        let k = k.parse::<i64>().ok();
+        let ts = seconds.parse::<i64>().unwrap() * 1000;
         json!({"ts": ts, "type": event[..1], "id": id, "k": k, "v": id * 10}).to_string() + "\n"
     };
     let lines: String = events.split(' ').enumerate().map(line).collect();

@@ -59,7 +59,9 @@ fn mangled(originals: &[&str], rng: &mut Rng) -> String {
     let donors: Vec<&str> = originals.iter().flat_map(|text| pieces(text)).chain(ODDITIES).chain(ODDITIES).collect();
     let mut parts = pieces(rng.choice(originals).unwrap());
     for _ in 0..rng.usize(..3) {
-        let (at, from, length) = (rng.usize(..parts.len()), rng.usize(..donors.len()), rng.usize(1..8));
+        let at = rng.usize(..parts.len());
+        let from = rng.usize(..donors.len());
+        let length = rng.usize(1..8);
         let is_alike = |donor: &&&str| donor.starts_with(char::is_numeric) == parts[at].starts_with(char::is_numeric);
         match rng.u8(..10) {
             0 => parts = (0..20).map(|_| donors[rng.usize(..donors.len())]).collect(),
@@ -75,7 +77,8 @@ fn mangled(originals: &[&str], rng: &mut Rng) -> String {
 /// Whether the node was accepted, and then run.
 fn runs(node: serde_json::Value, rng: &mut Rng) -> bool {
     let event = |id: u32| {
-        let (kind, v) = (rng.choice(["A", "B", "C"]), Some(rng.u8(..5)).filter(|_| id % 7 != 3));
+        let kind = rng.choice(["A", "B", "C"]);
+        let v = Some(rng.u8(..5)).filter(|_| id % 7 != 3);
         json!({"ts": id / 2 * 400, "type": kind, "id": format!("e{id}"), "k": rng.u8(..2), "v": v}).to_string() + "\n"
     };
     let case = Case::new("").events("events", (0..20).map(event).collect::<String>()).node("rule", node.clone());

@@ -99,7 +99,8 @@ impl Rule {
 
     fn start(&self, part: usize, bound: &Bound, world: &mut World) -> Running<'_> {
         world.started += 1;
-        let (age, bound) = (world.started, bound.clone());
+        let age = world.started;
+        let bound = bound.clone();
         let (due, parts): (_, &[usize]) = match self {
             Rule::Event { .. } => (None, &[]),
             Rule::Wait(length) => (Some(world.now + length), &[]),
@@ -143,7 +144,8 @@ impl<'r> Running<'r> {
         let Some((child, signals)) = woken.into_iter().find(|(_, signals)| !signals.is_empty()) else {
             return Vec::new();
         };
-        let (age, mut passed) = (self.children[child].age, Vec::new());
+        let age = self.children[child].age;
+        let mut passed = Vec::new();
         for signal in signals {
             let Some(child) = self.children.iter().position(|child| child.age == age) else { break };
             passed.extend(self.hear(child, signal, world));
@@ -244,7 +246,8 @@ impl<'r> Running<'r> {
 /// Each match with its time; `None` if the rule multiplies beyond what this slow matcher can follow.
 fn matches(rule: &Rule, events: &[Event], end: i64) -> Option<Vec<(i64, Bound)>> {
     let mut world = World { now: events.first().map_or(end + 1, |event| event.time), started: 0 };
-    let (mut root, mut found) = (rule.start(0, &Vec::new(), &mut world), Vec::new());
+    let mut root = rule.start(0, &Vec::new(), &mut world);
+    let mut found = Vec::new();
     let mut events = events.iter().copied().peekable();
     while world.started < 400 {
         let timer = root.all().iter().filter_map(|running| Some((running.due?, running.age))).min();
@@ -277,7 +280,8 @@ struct Dice {
 impl Dice {
     /// `known` are the single tags that are bound by now; the rule adds those that all its matches bind.
     fn event(&mut self, known: &mut Vec<usize>) -> (Rule, String) {
-        let (tag, kind) = (self.tags, self.rng.choice(['A', 'B', 'C']).unwrap());
+        let tag = self.tags;
+        let kind = self.rng.choice(['A', 'B', 'C']).unwrap();
         let (condition, text) = match (self.rng.u8(..4), self.rng.choice(known.iter().copied())) {
             (0, Some(earlier)) => (Condition::SameKey(earlier), format!("k = t{earlier}.k")),
             (1, Some(earlier)) => (Condition::Higher(earlier), format!("v > t{earlier}.v")),
@@ -290,7 +294,9 @@ impl Dice {
     }
 
     fn rule(&mut self, depth: u8, known: &mut Vec<usize>) -> (Rule, String) {
-        let (choice, length, count) = (self.rng.u8(..13), self.rng.i64(1..8), self.rng.usize(1..4));
+        let choice = self.rng.u8(..13);
+        let length = self.rng.i64(1..8);
+        let count = self.rng.usize(1..4);
         if depth == 0 || choice == 0 {
             let waits = self.has_timers && self.rng.u8(..6) == 0;
             return if waits { (Rule::Wait(length), format!("timer:interval({length}s)")) } else { self.event(known) };
@@ -301,7 +307,8 @@ impl Dice {
         if let 7..=11 = choice {
             let mut beside = if choice < 9 { known.clone() } else { before.clone() };
             let (y, y_text) = self.rule(depth - 1, &mut beside);
-            let (parts, low) = (Box::new([x, y]), self.rng.usize(..=count));
+            let parts = Box::new([x, y]);
+            let low = self.rng.usize(..=count);
             let (rule, operator, bound) = match (choice, self.rng.bool()) {
                 (7 | 8, _) => (Rule::Then(parts), "->", beside),
                 (9, true) => (Rule::And(parts), "and", beside),
@@ -333,7 +340,8 @@ impl Dice {
     }
 
     fn events(&mut self) -> Vec<Event> {
-        let (rng, mut time) = (&mut self.rng, 0);
+        let rng = &mut self.rng;
+        let mut time = 0;
         let event = |id| {
             time += rng.i64(0..3);
             Event {
@@ -355,7 +363,8 @@ fn line(Event { id, time, kind, user, k, v }: &Event) -> String {
 
 /// Runs the node and the reference; gives how many matches they agree on.
 fn compare(rule: &Rule, text: &str, dice: &mut Dice, within: Option<i64>) -> usize {
-    let (events, is_keyed) = (dice.events(), dice.rng.bool());
+    let events = dice.events();
+    let is_keyed = dice.rng.bool();
     let mut expected = Vec::new();
     for user in 0..=u8::from(is_keyed) {
         let own: Vec<Event> = events.iter().copied().filter(|event| !is_keyed || event.user == user).collect();
@@ -403,9 +412,12 @@ fn random_rules_agree_with_the_reference() {
 #[test]
 fn within_keeps_exactly_the_matches_that_are_short_enough() {
     let agreed = super::seeds(50).map(|seed| {
-        let (mut dice, mut known) = (Dice { rng: Rng::with_seed(seed), tags: 0, has_timers: false }, Vec::new());
-        let ((first, first_text), (rest, rest_text)) = (dice.event(&mut known), dice.rule(2, &mut known));
-        let (rule, within) = (Rule::Then(Box::new([Rule::Every(Box::new(first)), rest])), dice.rng.i64(1..15));
+        let mut dice = Dice { rng: Rng::with_seed(seed), tags: 0, has_timers: false };
+        let mut known = Vec::new();
+        let (first, first_text) = dice.event(&mut known);
+        let (rest, rest_text) = dice.rule(2, &mut known);
+        let rule = Rule::Then(Box::new([Rule::Every(Box::new(first)), rest]));
+        let within = dice.rng.i64(1..15);
         compare(&rule, &format!("every {first_text} -> ({rest_text})"), &mut dice, Some(within))
     });
     assert!(agreed.filter(|matches| *matches > 0).count() > 12);

@@ -14,7 +14,8 @@ fn problems(pattern: &str, settings: &str) -> String {
 
 #[test]
 fn mistakes_are_refused_with_their_cause() {
-    let (deep, long) = (format!("{}A{}", "(".repeat(99), ")".repeat(99)), ["A"; 300].join(" -> "));
+    let deep = format!("{}A{}", "(".repeat(99), ")".repeat(99));
+    let long = ["A"; 300].join(" -> ");
     for (pattern, message) in [
         ("every not A", "repeating it would never end"),
         ("every (timer:interval(0s) or A)", "repeating it would never end"),

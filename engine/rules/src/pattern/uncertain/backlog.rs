@@ -81,7 +81,9 @@ impl Backlog {
         (by, event, chance): Arriving<'_, impl Candidate>,
         search: &mut Search<'_>,
     ) -> Result<bool, RunError> {
-        let (last, now, mut is_used) = (search.plan.filters.len() - 1, search.clock.now, false);
+        let last = search.plan.filters.len() - 1;
+        let now = search.clock.now;
+        let mut is_used = false;
         let is_eager = search.wants_expired || search.listener.is_tracing();
         // From the last step back, so that no match takes the event twice.
         for step in (0..=last).rev().filter(|step| event.fits(*step)) {
@@ -168,7 +170,8 @@ impl Backlog {
     }
 
     pub fn forget(&mut self, deferral: &Deferral, now: Micros) {
-        let (known, too_old) = (self.forgotten, |time: &Micros| time.saturating_add(deferral.within) <= now);
+        let known = self.forgotten;
+        let too_old = |time: &Micros| time.saturating_add(deferral.within) <= now;
         for (_, event) in self.events.iter().take_while(|(time, _)| too_old(time)) {
             self.forgotten += 1;
             self.waiting -= u64::from(event.is_some());

@@ -40,11 +40,13 @@ impl Chain {
     pub fn of(plan: &Plan, error: Micros) -> Result<Chain, Refusal> {
         let root = plan.node(plan.root);
         let parts = if matches!(root.op, Op::Sequence) { &root.children[..] } else { std::slice::from_ref(&plan.root) };
-        let (mut steps, mut wait) = (Vec::new(), None);
+        let mut steps = Vec::new();
+        let mut wait = None;
         for (place, part) in parts.iter().enumerate() {
             let node = plan.node(*part);
             let refusal = || (format!("`{}` cannot be matched here on events with a `time_error`", node.text), SHAPES);
-            let (mut step, mut length) = (Step::default(), None);
+            let mut step = Step::default();
+            let mut length = None;
             let rounds = step.read(plan, node, &mut length).ok_or_else(refusal)?;
             if (place == 0 && !step.takes_every) || steps.len() + rounds > MOST_STEPS {
                 return Err(refusal());

@@ -54,7 +54,9 @@ impl Recent {
         (by, event, chance): Arriving<'_, impl Candidate>,
         search: &mut Search<'_>,
     ) -> Result<bool, RunError> {
-        let (plan, mut ending_keys, mut is_used) = (search.plan, Vec::new(), false);
+        let plan = search.plan;
+        let mut ending_keys = Vec::new();
+        let mut is_used = false;
         let decided = search.clock.now.saturating_add(chain.delay());
         let lapse = Moment::end_of(decided.saturating_add(chain.within).saturating_add(chain.slack.saturating_mul(2)));
         for filter in (0..plan.filters.len()).filter(|filter| event.fits(*filter)) {
@@ -105,7 +107,8 @@ impl Recent {
     /// The events that may yet begin a match.
     pub fn waiting(&self, chain: &Chain, plan: &Plan) -> Vec<(Waiting, f64)> {
         let later = plan.node(plan.root).children.iter().skip(1).map(|step| &*plan.node(*step).text);
-        let (awaited, mut all) = (later.collect::<Vec<_>>().join(" -> "), Vec::new());
+        let awaited = later.collect::<Vec<_>>().join(" -> ");
+        let mut all = Vec::new();
         for (key, events) in self.events.sorted() {
             all.extend(events.iter().filter(|event| event.filter == 0).map(|first| {
                 let waiting = Waiting {
@@ -168,14 +171,15 @@ impl<'e> Seeker<'e, '_, '_> {
         if self.tried > self.search.plan.policy.max_partial_matches {
             return Err(self.search.plan.runaway(self.by));
         }
-        let (chain, is_last) = (self.chain, place + 1 == self.chain.steps.len());
+        let chain = self.chain;
+        let is_last = place + 1 == self.chain.steps.len();
         let Some(step) = chain.steps.get(place) else {
             self.finish(partial);
             return Ok(());
         };
         let seen = if step.repeats { &partial.seen } else { &partial.binding };
-        let (last, until) =
-            (partial.first_and_last.map(|(_, last)| last), self.ending.key.time.saturating_add(chain.slack));
+        let last = partial.first_and_last.map(|(_, last)| last);
+        let until = self.ending.key.time.saturating_add(chain.slack);
         // Where the last step is the first, no other event is a rival.
         let only = Some(self.ending).filter(|_| is_last && step.takes_every);
         let candidates = self.candidates(step, seen, last, until, only);
@@ -223,7 +227,9 @@ impl<'e> Seeker<'e, '_, '_> {
         mut until: Micros,
         only: Option<EventRef>,
     ) -> Vec<(&'e Stored, Chance)> {
-        let (plan, slack, mut candidates) = (self.search.plan, self.chain.slack, Vec::new());
+        let plan = self.search.plan;
+        let slack = self.chain.slack;
+        let mut candidates = Vec::new();
         let earliest = self.ending.key.time.saturating_sub(self.chain.within);
         let from = last.map_or(earliest, Stored::time).saturating_sub(slack);
         for event in &self.events[self.events.partition_point(|event| event.time() < from)..] {
@@ -267,7 +273,9 @@ impl<'e> Seeker<'e, '_, '_> {
         if !chance.is_impossible() {
             let family =
                 GroupKey::stable_hash([partial.family, self.ending.arrival].map(u64::to_le_bytes).as_flattened());
-            let (key, binding, branch) = (self.by.clone(), partial.binding.clone(), self.search.outcomes.len() as u32);
+            let key = self.by.clone();
+            let binding = partial.binding.clone();
+            let branch = self.search.outcomes.len() as u32;
             self.search.outcomes.push(UncertainMatch {
                 has_expired: false,
                 key,

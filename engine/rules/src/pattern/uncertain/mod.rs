@@ -52,7 +52,8 @@ pub struct State {
 
 /// The node for inputs that are uncertain, unless it cannot be done.
 pub fn build(certain: PatternOperator, belief: Belief, cx: &mut Build<'_>) -> Option<Behaviour> {
-    let (plan, wants_expired) = (&certain.plan, cx.is_wired(EXPIRED));
+    let plan = &certain.plan;
+    let wants_expired = cx.is_wired(EXPIRED);
     for (setting, is_set) in [("consume", plan.policy.consumes), ("suppress_overlaps", plan.policy.suppresses_overlaps)]
     {
         if is_set {
@@ -189,7 +190,8 @@ impl Operator for UncertainPattern {
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
-        let (plan, offered) = (&self.certain.plan, Offered::new(prepared, event));
+        let plan = &self.certain.plan;
+        let offered = Offered::new(prepared, event);
         if let Some(reason) = offered.input.failures.get(event.row) {
             out.fail(reason);
             return Ok(());
@@ -244,7 +246,8 @@ impl Operator for UncertainPattern {
     }
 
     fn table(&self, state: &State) -> StateTable {
-        let (plan, mut forks) = (&self.certain.plan, state.forks.clone());
+        let plan = &self.certain.plan;
+        let mut forks = state.forks.clone();
         let waiting = match &self.way {
             Way::Forking => forks.waiting(plan),
             Way::Deferring(deferral) => {

@@ -33,7 +33,8 @@ impl UncertainPattern {
     /// `count` is how many results there have been.
     pub(super) fn give(&self, outcomes: &[UncertainMatch], count: &mut u64, out: &mut Output<'_>) {
         for merged in self.merge(outcomes, out) {
-            let (first, now) = (merged.outcomes[0], out.time());
+            let first = merged.outcomes[0];
+            let now = out.time();
             let mut chance =
                 merged.outcomes[1..].iter().fold(first.chance.clone(), |all, one| all.or_else(&one.chance));
             if !first.has_expired && self.belief.confidence < 1.0 {

@@ -19,7 +19,8 @@ pub fn dedup(cx: &Context<'_>, input: &Stream) -> FlinkResult<Ports> {
     let mut keys = Computed::new("key");
     cx.by(input)?.into_values().for_each(|key| _ = keys.add(key.text));
     let keyed = cx.view("keyed", &sql::select(&[input.columns(), keys.columns()].concat(), &input.view));
-    let (keys, columns) = (keys.names(), input.plain_columns());
+    let keys = keys.names();
+    let columns = input.plain_columns();
     let sorted = cx.sorted(&keyed, &columns, &keys);
     let count = format!("COUNT(*) {} AS weir_count", sql::over_rows(&keys, None));
     let counted = cx.view("counted", &sql::select(&["*".to_owned(), count], &sorted));

@@ -35,7 +35,8 @@ pub fn source(cx: &Context<'_>) -> FlinkResult<Ports> {
     if source.is_some_and(|source| source.at_end() == AtEnd::Hold) {
         return refuse("Flink always lets time run on when its input ends", "remove `at_end: hold`");
     }
-    let (first, is_single) = (&dataset.files[0], dataset.files.len() == 1);
+    let first = &dataset.files[0];
+    let is_single = dataset.files.len() == 1;
     let mut records = match common_form(dataset)? {
         Plain::JsonLines => Records::json(cx, &dataset.schema)?,
         Plain::Csv { separator, names, has_header } => {
@@ -125,7 +126,8 @@ fn place(cx: &Context<'_>, dataset: &Dataset) -> FlinkResult<Vec<(&'static str, 
 /// The first event's time, as it is written.
 fn first_time(dataset: &Dataset) -> Option<String> {
     let file = &dataset.files[0];
-    let (name, event) = (file.timing.fields.first()?, dataset.first_event(file)?);
+    let name = file.timing.fields.first()?;
+    let event = dataset.first_event(file)?;
     let nested = || name.split('.').try_fold(event.as_str(), json::member);
     json::member(&event, name).or_else(nested).map(|text| json::value(text).to_string())
 }

@@ -83,7 +83,8 @@ pub fn within_reach(setting: &str, least: Micros, most: Micros) -> FlinkResult<S
     let bound = |length: Micros| {
         Ok(sql::moved(&format!("l.{CLOCK}"), millis(setting, length - length.rem_euclid(MILLISECOND))?))
     };
-    let (low, high) = (bound(least)?, bound(most + MILLISECOND - 1)?);
+    let low = bound(least)?;
+    let high = bound(most + MILLISECOND - 1)?;
     Ok(format!("r.{CLOCK} BETWEEN {low} AND {high}\n  AND r.{TIME} - l.{TIME} BETWEEN {least} AND {most}"))
 }
 
@@ -98,7 +99,8 @@ pub struct Pairing<'a> {
 impl Pairing<'_> {
     /// A pair comes with its later event, and a lone event when its last chance has passed.
     pub fn time(&self) -> String {
-        let (left, right) = (format!("l.{TIME}"), format!("r.{TIME}"));
+        let left = format!("l.{TIME}");
+        let right = format!("r.{TIME}");
         let later = format!("GREATEST({left}, {right})");
         let alone = [sql::plus(&left, self.reach.1.max(0)), sql::plus(&right, (-self.reach.0).max(0))];
         if self.style == "inner" { later } else { format!("COALESCE({later}, {})", alone.join(", ")) }
@@ -111,7 +113,8 @@ impl Pairing<'_> {
     }
 
     pub fn events(&self, cx: &Context<'_>, fields: &Fields, conditions: &[String]) -> FlinkResult<Stream> {
-        let ([left, right], (least, most)) = (self.sides, self.reach);
+        let [left, right] = self.sides;
+        let (least, most) = self.reach;
         let is_inner = self.style == "inner";
         let like = Stream {
             clock: match (is_inner, cx.wanted.clock) {
@@ -163,7 +166,8 @@ fn asof(
 
     // A null would let an older row's value through, so each comes with a mark of whether it is there.
     let mut cells = Computed::new("right");
-    let (mut own, mut blanks) = (Computed::new("left"), [Vec::new(), Vec::new()]);
+    let mut own = Computed::new("left");
+    let mut blanks = [Vec::new(), Vec::new()];
     let is_recent = reach.map(|(least, _)| format!(" AND weir_seen >= {}", sql::plus(TIME, least))).unwrap_or_default();
     let mut read = |side: usize, ast: &Ast| {
         let Some(value) = sides[side].stream.resolve(ast, "")? else { return Ok(None) };

@@ -98,7 +98,8 @@ fn is_time_read(cx: &Context<'_>) -> bool {
 pub fn sink(cx: &Context<'_>, input: &Stream) -> FlinkResult<()> {
     // The last three only say how Weir delivers.
     cx.knows(&["brokers", "topic", "key", "time_field", "time_format", "batch", "linger", "give_up_after"])?;
-    let (mut columns, mut values) = (vec!["line STRING".to_owned()], vec![sink::line(cx, input, "jsonl", ",")?]);
+    let mut columns = vec!["line STRING".to_owned()];
+    let mut values = vec![sink::line(cx, input, "jsonl", ",")?];
     let mut options = cluster(cx)?;
     options.push(("value.format", sql::text("raw")));
     if let Some(name) = cx.text("key") {
@@ -114,7 +115,8 @@ pub fn sink(cx: &Context<'_>, input: &Stream) -> FlinkResult<()> {
 fn cluster(cx: &Context<'_>) -> FlinkResult<Vec<(&'static str, String)>> {
     let mut brokers = Vec::new();
     for written in cx.list("brokers") {
-        let (mut filled, mut copied) = (String::new(), 0);
+        let mut filled = String::new();
+        let mut copied = 0;
         for (range, name) in placeholders(&written) {
             let Some(value) = cx.node.params.get(name).map(ToString::to_string) else { continue };
             option("brokers", &value, false)?;

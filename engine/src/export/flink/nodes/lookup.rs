@@ -18,7 +18,8 @@ pub fn lookup(cx: &Context<'_>, input: &Stream) -> FlinkResult<Ports> {
     let table = if let Behaviour::Transform(transform) = &cx.node.behaviour { transform.table() } else { None };
     let table = table.ok_or_else(|| reason("Flink can only look into a table that is read once", KEEP_IN_WEIR))?;
     cx.needs_clock(input)?;
-    let (mut sought, mut key_reprs) = (Vec::new(), Vec::new());
+    let mut sought = Vec::new();
+    let mut key_reprs = Vec::new();
     for (index, ((name, _), column)) in cx.entries("match").iter().zip(&table.keys).enumerate() {
         let key = key(input.value(&cx.field_path(input, name))?, column)?;
         sought.push(sql::column(&key.stored(), &format!("weir_key{index}")));
@@ -40,7 +41,8 @@ pub fn lookup(cx: &Context<'_>, input: &Stream) -> FlinkResult<Ports> {
         .chain(["t.partners AS weir_matches".to_owned()]);
     let found = cx.view("found", &sql::select(&columns.collect::<Vec<_>>(), &from));
 
-    let (mut enriched, is_inner) = (input.changed(), cx.text("type").as_deref() == Some("inner"));
+    let mut enriched = input.changed();
+    let is_inner = cx.text("type").as_deref() == Some("inner");
     let mut from = found.clone();
     let mut cell_of: fn(usize) -> String = |index| format!("weir_matches[1].cell{index}");
     let mut hidden = Vec::new();

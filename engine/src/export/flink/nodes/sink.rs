@@ -44,7 +44,8 @@ pub fn stdout(cx: &Context<'_>, input: &Stream) -> FlinkResult<()> {
 
 /// An event as text, in the sink's format.
 pub fn line(cx: &Context<'_>, input: &Stream, usual_format: &str, usual_separator: &str) -> FlinkResult<String> {
-    let (format, time_field) = (cx.text("format").unwrap_or_else(|| usual_format.to_owned()), cx.text("time_field"));
+    let format = cx.text("format").unwrap_or_else(|| usual_format.to_owned());
+    let time_field = cx.text("time_field");
     let mut fields = input.fields.clone();
     fields.extend(time_field.clone().map(|name| (name, Sql::new(TIME, Repr::Time))));
     let has_times = fields.values().any(|value| value.repr == Repr::Time);

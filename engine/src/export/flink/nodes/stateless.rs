@@ -50,7 +50,8 @@ pub fn map(cx: &Context<'_>, input: &Stream) -> FlinkResult<Stream> {
     if !emitted.is_empty() {
         return Ok(cx.events("", &Stream { unlisted: Unlisted::Absent, ..input.clone() }, &emitted, &[], &input.view));
     }
-    let (mut output, dropped) = (input.changed(), cx.list("drop"));
+    let mut output = input.changed();
+    let dropped = cx.list("drop");
     let is_path = |name: &String| name.contains(['.', '[', '"']) && !input.fields.contains_key(name);
     let set = cx.expressions("set", |ast| input.value(ast))?;
     if let Some(path) = dropped.iter().chain(set.keys()).find(|name| is_path(name)) {

@@ -14,7 +14,8 @@ use crate::export::flink::{
 pub fn top(cx: &Context<'_>, input: &Stream) -> FlinkResult<Stream> {
     cx.knows(&["order", "limit", "by"])?;
     cx.needs_clock(input)?;
-    let (order, by) = (cx.text("order").unwrap_or_default(), cx.by(input)?);
+    let order = cx.text("order").unwrap_or_default();
+    let by = cx.by(input)?;
     let parsed = parse_order(&mut Parser::new(&order, Dialect::Sql, &cx.node.params));
     let (criteria, directions) = parsed.map_err(|error| reason(error.message, KEEP_IN_WEIR))?;
     cx.needs_order(input);

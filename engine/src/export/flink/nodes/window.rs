@@ -80,13 +80,15 @@ impl Report {
         outside: Outside,
         over: impl Fn(&[String]) -> String,
     ) -> FlinkResult<Report> {
-        let (mut keys, mut arguments, mut folds) =
-            (Computed::new("key"), Computed::new("value"), Computed::new("total"));
+        let mut keys = Computed::new("key");
+        let mut arguments = Computed::new("value");
+        let mut folds = Computed::new("total");
         let by: Fields =
             cx.by(input)?.into_iter().map(|(name, key)| (name, key.at(keys.add(key.text.clone())))).collect();
         let paths: Vec<Ast> = by.keys().map(|name| cx.field_path(input, name)).collect();
         let over = over(&keys.names());
-        let (mut centred, so_far) = (Computed::new("centred"), sql::over_rows(&keys.names(), None));
+        let mut centred = Computed::new("centred");
+        let so_far = sql::over_rows(&keys.names(), None);
         let mut resolve = |ast: &Ast, named: &Fields| {
             if let Some(call) = as_aggregate(ast) {
                 let mut place = |fold: Fold| {
@@ -141,7 +143,8 @@ fn bounds() -> Fields {
 
 fn aligned(cx: &Context<'_>, input: &Stream, size: Micros, every: Micros) -> FlinkResult<Stream> {
     let offset = cx.duration("offset").unwrap_or(0) - zone_lead(cx)?;
-    let (length, spacing) = (millis("size", size)?, millis("every", every)?);
+    let length = millis("size", size)?;
+    let spacing = millis("every", every)?;
     // Flink's windows must be whole steps long, so it makes them at a step that divides both, and some are dropped.
     let step = greatest_divisor(length, spacing);
     if spacing / step > MOST_SURPLUS {
@@ -192,7 +195,8 @@ fn sessions(cx: &Context<'_>, input: &Stream, gap: Micros) -> FlinkResult<Stream
     let report = Report::of(cx, input, Frame::Growing, Outside::KeysAndBounds, |_| String::new())?;
     let rows = report.prepared(cx, input, input.hidden());
     // Flink joins events that are exactly a gap apart, so each session is first told by its start.
-    let (keys, all) = (report.keys.names(), "*".to_owned());
+    let keys = report.keys.names();
+    let all = "*".to_owned();
     let so_far = sql::over_rows(&keys, None);
     let spaced = cx.view(
         "spaced",

@@ -35,7 +35,8 @@ impl Scope for Slots<'_> {
 
 /// An expression of the type that is `wanted`, or of any.
 pub fn translate(ast: &Ast, wanted: Option<Type>, resolve: Resolver<'_>) -> FlinkResult<Sql> {
-    let (mut checker, mut slots) = (Checker::new(Dialect::Sql), Slots { resolve, values: Vec::new(), refusal: None });
+    let mut checker = Checker::new(Dialect::Sql);
+    let mut slots = Slots { resolve, values: Vec::new(), refusal: None };
     let expr = match wanted {
         Some(ty) => checker.compile_as(ast, ty, &mut slots),
         None => checker.compile(ast, &mut slots),
@@ -159,7 +160,8 @@ impl Operand {
             let value = Sql::new(format!("({} {symbol} {})", self.value.stored(), right.value), Repr::Int);
             return Ok(Operand { value, estimate: Some(estimate) });
         }
-        let (left, right) = (self.checked(), right.checked());
+        let left = self.checked();
+        let right = right.checked();
         let micros = |length: &Sql| format!("CAST(ROUND({length}, 0) AS BIGINT)");
         let (text, repr) = match (left.repr, operator, right.repr) {
             (Repr::Time, _, Repr::Time) => (format!("CAST({left} - {right} AS DOUBLE)"), Repr::Float),

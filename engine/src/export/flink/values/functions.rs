@@ -239,7 +239,8 @@ fn rounded(x: &Sql, decimals: i64) -> String {
     if decimals == 0 {
         return format!("ROUND({x}, 0)");
     }
-    let (scale, product) = (format!("1E{decimals}"), format!("({x} * 1E{decimals})"));
+    let scale = format!("1E{decimals}");
+    let product = format!("({x} * 1E{decimals})");
     // Dekker's split gives the product's rounding error exactly.
     let high = format!("({x} * 1.34217729E8 - ({x} * 1.34217729E8 - {x}))");
     let error = format!("({high} * {scale} - {product} + ({x} - {high}) * {scale})");

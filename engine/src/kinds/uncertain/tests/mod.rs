@@ -97,7 +97,8 @@ fn noise_follows_a_value_through_maps_rules_and_repeated_tests() {
 
 #[test]
 fn two_noisy_readings_are_compared_exactly_and_other_tests_are_sampled() {
-    let (source, table) = ("probability: p, noise: {c: {normal: 1}}", "t type c p; 1 A 0 0.5; 2 B 1.41421356 0.5");
+    let source = "probability: p, noise: {c: {normal: 1}}";
+    let table = "t type c p; 1 A 0 0.5; 2 B 1.41421356 0.5";
     let rising = || case(source, table, &rule("every a=A -> b=B(c > a.c)", "within: 1m"));
     assert_probabilities(rising(), "rule", &[ONE_SIGMA / 4.0]);
     assert_near(&numbers(rising(), "rule", "probability_high() - probability_low()"), &[0.0]);
@@ -149,7 +150,8 @@ fn a_chain_takes_its_conditional_probabilities_from_a_field() {
 
 #[test]
 fn imprecise_times_may_swap_and_may_miss_a_bound() {
-    let (source, table) = ("time_error: 1s", "t type; 10 B; 11 A; 20 B");
+    let source = "time_error: 1s";
+    let table = "t type; 10 B; 11 A; 20 B";
     assert_probabilities(
         case(source, table, &rule("every a=A -> b=B", "within: 1m, emit: {b: b.t}")),
         "rule",
@@ -217,7 +219,8 @@ fn doubts_survive_being_saved_as_records() {
         ["probability: p", "probability: p, markov: {persistence: 0.5}, noise: {t: {normal: 1}}, time_error: 1s"]
     {
         let case = case(source, ABBC, "");
-        let (mut run, mut seen) = (Run::start(&case.pipeline(), RunOptions::default()).unwrap(), 0);
+        let mut run = Run::start(&case.pipeline(), RunOptions::default()).unwrap();
+        let mut seen = 0;
         let mut check = |step: &std::sync::Arc<crate::runtime::Step>| {
             for batch in step.outcomes().flat_map(|(_, outcome)| outcome.outputs.batches.iter().flatten()) {
                 let saved =

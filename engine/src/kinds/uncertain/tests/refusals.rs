@@ -54,13 +54,16 @@ fn only_the_kinds_that_know_about_uncertainty_take_it() {
 
 #[test]
 fn combinations_without_an_answer_are_refused() {
-    let (maybe, noisy, timed) = ("probability: p", "noise: {x: {normal: 1}}", "time_error: 1s");
+    let maybe = "probability: p";
+    let noisy = "noise: {x: {normal: 1}}";
+    let timed = "time_error: 1s";
     let window = |settings: &str, aggregate: &str| {
         format!("w: {{kind: window, from: events, {settings}, aggregate: {{n: '{aggregate}'}}}}")
     };
     let join =
         |settings: &str| format!("j: {{kind: join, from: {{l: events, r: events}}, emit: {{t: l.t}}, {settings}}}");
-    let (tumbling, sequence) = ("type: tumbling, size: 1m", rule("every a=A -> B", "within: 1m"));
+    let tumbling = "type: tumbling, size: 1m";
+    let sequence = rule("every a=A -> B", "within: 1m");
     for (source, nodes, words) in [
         (maybe, window(tumbling, "max(x)"), "only expected counts and sums"),
         (maybe, window(tumbling, "count(distinct x)"), "only expected counts and sums"),

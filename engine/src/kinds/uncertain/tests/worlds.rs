@@ -25,7 +25,9 @@ fn event(id: usize, second: u32, kind: &str, k: u8, x: u8) -> Value {
 
 /// Nine events between two certain ones, which are independent, alternatives or a Markov chain, and some noisy.
 fn input(random: &mut Rng) -> Input {
-    let (style, mut second, has_noise) = (random.u8(..4), 1, random.u8(..3) == 0);
+    let style = random.u8(..4);
+    let mut second = 1;
+    let has_noise = random.u8(..3) == 0;
     let mut events = vec![event(0, 0, "Z", 2, 0)];
     let mut worlds: Vec<World> = vec![(1.0, events.clone())];
     for id in 1..=9 {
@@ -56,7 +58,8 @@ fn input(random: &mut Rng) -> Input {
             _ => p,
         };
         let grow = |(weight, happened): &World| {
-            let (chance, errors) = (chance_in(happened), if is_noisy { &[-0.5, 0.5][..] } else { &[0.0] });
+            let chance = chance_in(happened);
+            let errors = if is_noisy { &[-0.5, 0.5][..] } else { &[0.0] };
             let with = errors.iter().map(|error| {
                 let mut truth = new.clone();
                 truth["v"] = new["v"].as_f64().map(|reading| reading + error).into();
@@ -142,7 +145,8 @@ fn rule(random: &mut Rng, from: Value, by: &Value) -> Value {
     for _ in 0..u8::from(shape < 5) + u8::from(writer.random.u8(..4) == 0) {
         steps.push(writer.part([0, 0, 1, 1, 2, 1, 1, 1][usize::from(shape)]));
     }
-    let (tags, has_anchor) = (writer.tags, writer.has_anchor);
+    let tags = writer.tags;
+    let has_anchor = writer.has_anchor;
     // Leaving tags out makes different matches give the same result.
     let shown =
         (0..tags).filter(|_| random.u8(..4) > 0).map(|tag| format!(" || coalesce(string_agg(t{tag}.id, '+'), '-')"));
@@ -241,9 +245,11 @@ fn oracle(nodes: Map<String, Value>, port: &str, worlds: &[World]) -> BTreeMap<S
 #[test]
 fn probabilities_are_those_of_the_possible_worlds() {
     let seeds = std::env::var("WEIR_SEEDS").map_or(40, |count| count.parse().unwrap());
-    let (mut exact, mut wrong) = (0, Vec::new());
+    let mut exact = 0;
+    let mut wrong = Vec::new();
     for seed in 0..seeds {
-        let (input, (nodes, port)) = (input(&mut Rng::with_seed(!seed)), pipeline(seed, false));
+        let input = input(&mut Rng::with_seed(!seed));
+        let (nodes, port) = pipeline(seed, false);
         let uncertain = case(nodes.clone(), port, &input.events, &input.settings);
         let checked = uncertain.pipeline();
         if let Some(error) = checked.problems().iter().find(|problem| problem.severity == crate::Severity::Error) {
@@ -253,7 +259,8 @@ fn probabilities_are_those_of_the_possible_worlds() {
         let text = Schedule::PLAIN.run(&checked).unwrap().0;
         let restored = Schedule { threads: 1, batch_size: 1, restore_every: Some(2), memory: None };
         assert_eq!(restored.run(&checked).unwrap().0, text, "seed {seed}");
-        let (mut missing, mut margin) = (oracle(pipeline(seed, true).0, port, &input.worlds), 1e-9);
+        let mut missing = oracle(pipeline(seed, true).0, port, &input.worlds);
+        let mut margin = 1e-9;
         for (name, row) in rows(&text) {
             *missing.entry(name).or_default() -= probability(&row);
             margin += row["high"].as_f64().unwrap() - row["low"].as_f64().unwrap();
@@ -309,7 +316,8 @@ fn imprecise_times_give_the_probabilities_of_the_true_orders() {
             "pattern": format!("every t0=A -> {later}"), "emit": {"id": id, "w": "w", "k": 0}});
         let nodes = Map::from_iter([("last".to_owned(), rule)]);
         let uncertain = case(nodes.clone(), "last", &events, &json!({"probability": "p", "time_error": "1200ms"}));
-        let (mut missing, text) = (BTreeMap::<String, f64>::new(), uncertain.run().unwrap().0);
+        let mut missing = BTreeMap::<String, f64>::new();
+        let text = uncertain.run().unwrap().0;
         assert_eq!(
             Schedule { threads: 1, batch_size: 1, restore_every: Some(2), memory: None }
                 .run(&uncertain.pipeline())

@@ -96,7 +96,8 @@ fn windows_count_their_own_events(world: &World, size: Micros, report: &Report) 
         }
     }
     rows(world, "out/late.jsonl").iter().for_each(|row| fates.entry(number(&row["id"]) as u64).or_default().push(None));
-    let (mut sound, mut counted) = (0, 0);
+    let mut sound = 0;
+    let mut counted = 0;
     for sent in &world.fleet.acknowledged {
         let start = sent.time - sent.time.rem_euclid(size);
         let is_held = !world.design.has_state && report.event_time < Some(start + size);

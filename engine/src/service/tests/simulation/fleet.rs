@@ -23,7 +23,8 @@ pub struct Sender {
 impl std::fmt::Display for Sender {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Sender { source, skew, flush_interval, retries, dies_at, .. } = self;
-        let (skew, flush) = (skew / SECOND, flush_interval / SECOND);
+        let skew = skew / SECOND;
+        let flush = flush_interval / SECOND;
         write!(f, "to s{source}, {skew} s ahead, flushes every {flush} s, retries: {retries}, dies: {dies_at:?}")
     }
 }

@@ -162,7 +162,8 @@ impl World {
 fn fleets_with_wrong_clocks_lose_nothing_through_stops_kills_and_reconnects() {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
     let first = number("WEIR_TEST_SEED").unwrap_or(0);
-    let (mut sound, mut counted) = (0, 0);
+    let mut sound = 0;
+    let mut counted = 0;
     let mut faults = Vec::new();
     for seed in first..first + number("WEIR_SEEDS").unwrap_or(12) {
         let mut world = World::new(seed);

@@ -18,7 +18,8 @@ type Bytes = SmallVec<[u8; 256]>;
 impl Matcher {
     /// A partition's runs, oldest first. That puts each parent before its children.
     fn runs_of(&self, partition: u32) -> SmallVec<[RunId; 8]> {
-        let (mut ids, mut next) = (SmallVec::from_elem(self.partitions[partition].root, 1), 0);
+        let mut ids = SmallVec::from_elem(self.partitions[partition].root, 1);
+        let mut next = 0;
         while let Some(&id) = ids.get(next) {
             ids.extend(self.children(id));
             next += 1;
@@ -33,12 +34,17 @@ impl Matcher {
 
     /// Gives an empty partition the runs of another, each as old as it is there. `handles` then name the copies.
     pub(super) fn copy_runs(&mut self, plan: &Plan, from: u32, to: u32, handles: &mut [Handle]) {
-        let (originals, mut copies) = (self.runs_of(from), SmallVec::<[RunId; 8]>::new());
+        let originals = self.runs_of(from);
+        let mut copies = SmallVec::<[RunId; 8]>::new();
         for original in &originals {
             let run = &self.runs[*original];
             let parent = self.place_among(&originals, run.parent).map_or(NO_RUN, |place| copies[place]);
-            let (memory, seen, kept) = (run.memory.clone(), run.seen.clone(), (run.serial, run.count, run.started_at));
-            let (node, weight, due) = (run.node, run.weight, run.due);
+            let memory = run.memory.clone();
+            let seen = run.seen.clone();
+            let kept = (run.serial, run.count, run.started_at);
+            let node = run.node;
+            let weight = run.weight;
+            let due = run.due;
             let id = self.add_run(node, parent, to, run.binding.clone());
             copies.push(id);
             let copy = &mut self.runs[id];
@@ -65,7 +71,8 @@ impl Matcher {
 
     /// A hash of all that a partition's future depends on.
     pub(super) fn print(&self, plan: &Plan, partition: u32) -> u128 {
-        let (ids, mut bytes) = (self.runs_of(partition), Bytes::new());
+        let ids = self.runs_of(partition);
+        let mut bytes = Bytes::new();
         for run in ids.iter().map(|id| &self.runs[*id]) {
             let parent = self.place_among(&ids, run.parent).unwrap_or_default() as i64;
             // A guard without a most counts matches that nothing asks about.

@@ -172,7 +172,8 @@ impl Forks {
 
     /// Starts a pattern that has no keys.
     pub fn start(&mut self, search: &mut Search<'_>) -> Result<(), RunError> {
-        let (lane, mut touched) = (self.lanes.insert(Lane::default()), Touched::new());
+        let lane = self.lanes.insert(Lane::default());
+        let mut touched = Touched::new();
         self.open(lane, Chance::CERTAIN, &mut touched, search)?;
         self.tidy(touched, search)
     }
@@ -184,7 +185,8 @@ impl Forks {
 
     /// Handles all that is due by now.
     pub fn fire(&mut self, search: &mut Search<'_>) -> Result<(), RunError> {
-        let (mut touched, now) = (Touched::new(), search.clock.now);
+        let mut touched = Touched::new();
+        let now = search.clock.now;
         while let Some(alarm) = self.matcher.alarms.pop(Moment::due(now)) {
             self.matcher.prefetch_for_alarms(search.plan);
             if self.matcher.is_pending(alarm, now) {
@@ -210,8 +212,8 @@ impl Forks {
         let members = self.families.iter().flat_map(|family| &family.members);
         let mut all: Vec<(Waiting, f64)> = Vec::new();
         for partition in members {
-            let (Partition { key, root, .. }, chance) =
-                (&self.matcher.partitions[*partition], &self.branches[*partition as usize].chance);
+            let Partition { key, root, .. } = &self.matcher.partitions[*partition];
+            let chance = &self.branches[*partition as usize].chance;
             all.extend(self.matcher.waiting_under(plan, key, *root).map(|waiting| (waiting, chance.probability())));
         }
         all.sort_by(|(a, of_a), (b, of_b)| {
@@ -232,7 +234,8 @@ impl Forks {
         let branch = &mut self.branches[partition as usize];
         branch.print = None;
         touched.push(branch.family);
-        let (plan, clock) = (search.plan, search.clock);
+        let plan = search.plan;
+        let clock = search.clock;
         let mut collector = Collector { search, branch, partition };
         let mut turn = Turn::new(&mut self.matcher, plan, clock, &mut collector);
         act(&mut turn);

@@ -97,7 +97,9 @@ impl Forks {
             Some(lane) => *lane,
             None if !plan.is_opened_by(event) => return Ok(None),
             None => {
-                let (line, opened_by, unopened) = (self.matcher.index.lend(), Some(event.id()), Some(Chance::CERTAIN));
+                let line = self.matcher.index.lend();
+                let opened_by = Some(event.id());
+                let unopened = Some(Chance::CERTAIN);
                 let lane = self.lanes.insert(Lane {
                     key: GroupKey::from_bytes(key),
                     line,
@@ -122,18 +124,22 @@ impl Forks {
     }
 
     fn find_takers(&mut self, lane: u32, event: &impl Candidate, search: &mut Search<'_>) -> SmallVec<[Taker; 4]> {
-        let (plan, nothing, mut takers) = (search.plan, Binding::default(), SmallVec::new());
+        let plan = search.plan;
+        let nothing = Binding::default();
+        let mut takers = SmallVec::new();
         let reading = Reading { event: Some(event), ..Reading::of(&nothing, search.clock.now) };
         let found = Found { key: &self.lanes[lane].key, binding: &nothing, key_opened_by: None };
         for (index, filter) in plan.filters.iter().enumerate().filter(|(index, _)| event.fits(*index)) {
             let mut line = Some(self.lanes[lane].line);
             if !filter.equalities.is_empty() {
-                let (mut key, own) = (GroupKey::default(), filter.equalities.iter().map(|(own, _)| own));
+                let mut key = GroupKey::default();
+                let own = filter.equalities.iter().map(|(own, _)| own);
                 let has_key = fill_index_key(&mut key, plan, self.lanes[lane].line, own, &reading);
                 let has_key = has_key.map_err(|reason| search.listener.failed(found, &reason)) == Ok(true);
                 line = self.matcher.index.find(key.bytes()).filter(|_| has_key);
             }
-            let (mut next, mut link) = (line.map_or(NO_RUN, |line| self.matcher.index.queue(line, index).first), None);
+            let mut next = line.map_or(NO_RUN, |line| self.matcher.index.queue(line, index).first);
+            let mut link = None;
             while next != NO_RUN {
                 let run = &self.matcher.runs[next];
                 match filter.chance(&Reading { binding: &run.binding, ..reading }) {
@@ -184,7 +190,8 @@ impl Forks {
         offer.started.extend((has_kin && known.is_none()).then_some(((parent, nth), family)));
         let partition = self.add_branch(family, chance);
         let run = &self.matcher.runs[taker.handle.id];
-        let (every, binding) = (self.matcher.runs[run.parent].node, run.binding.clone().with(taker.link.clone()));
+        let every = self.matcher.runs[run.parent].node;
+        let binding = run.binding.clone().with(taker.link.clone());
         let root = self.add_root(partition, search.plan.root);
         let step = if every == search.plan.root {
             root
@@ -248,7 +255,8 @@ impl Forks {
 
     /// Whether a waiting run is all that is left of its branch, and the last step.
     fn completes(&self, plan: &Plan, id: RunId, now: Micros) -> bool {
-        let (run, root) = (&self.matcher.runs[id], plan.node(plan.root));
+        let run = &self.matcher.runs[id];
+        let root = plan.node(plan.root);
         matches!(root.op, Op::Sequence)
             && root.children.last() == Some(&run.node)
             && run.is_only_child()
@@ -257,8 +265,8 @@ impl Forks {
 
     /// Gives such a run's match without the copy that would end at once.
     fn complete(&mut self, taker: &Taker, chance: Chance, search: &mut Search<'_>) {
-        let (family, partition) =
-            (self.branches[taker.partition as usize].family, &self.matcher.partitions[taker.partition]);
+        let family = self.branches[taker.partition as usize].family;
+        let partition = &self.matcher.partitions[taker.partition];
         self.families[family].is_whole = false;
         search.outcomes.push(UncertainMatch {
             has_expired: false,
@@ -274,7 +282,8 @@ impl Forks {
 
 /// Each branch's takers, in the order of their first.
 fn by_branch(takers: &[Taker]) -> SmallVec<[Takers<'_>; 4]> {
-    let (mut groups, mut places) = (SmallVec::<[Takers<'_>; 4]>::new(), HashMap::default());
+    let mut groups = SmallVec::<[Takers<'_>; 4]>::new();
+    let mut places = HashMap::default();
     for taker in takers {
         let place = match takers.len() {
             ..=8 => groups.iter().take_while(|group| group[0].partition != taker.partition).count(),
@@ -294,7 +303,8 @@ fn cells<'t>(takers: &[&'t Taker], worlds: Chance) -> SmallVec<[(Chance, Takers<
             cells.iter_mut().for_each(|(_, takers)| takers.push(taker));
             continue;
         }
-        let (fails, is_crowded) = (taker.condition.not(), cells.len() > MOST_BRANCHES);
+        let fails = taker.condition.not();
+        let is_crowded = cells.len() > MOST_BRANCHES;
         for (chance, takers) in std::mem::take(&mut cells) {
             let chance = if is_crowded { chance.estimated() } else { chance };
             let with_it = takers.iter().copied().chain([*taker]).collect();

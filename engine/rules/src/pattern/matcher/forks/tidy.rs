@@ -84,7 +84,8 @@ impl Forks {
         members.dedup_by(|later, earlier| {
             let are_alike = self.branches[*later as usize].print == self.branches[*earlier as usize].print;
             if are_alike {
-                let (added, kept) = (self.end(*later, plan), &mut self.branches[*earlier as usize].chance);
+                let added = self.end(*later, plan);
+                let kept = &mut self.branches[*earlier as usize].chance;
                 *kept = kept.or_else(&added);
             }
             are_alike
@@ -110,7 +111,8 @@ impl Forks {
 
     /// A result may gather the worlds of several branches, so it is their total that bounds its probability.
     fn give_up_if_unlikely(&mut self, family: u32, search: &mut Search<'_>) {
-        let (members, lane) = (&self.families[family].members, &self.lanes[self.families[family].lane]);
+        let members = &self.families[family].members;
+        let lane = &self.lanes[self.families[family].lane];
         let yet_to_start = lane.unopened.iter().filter(|_| lane.first == Some(family));
         let chances = members.iter().map(|member| &self.branches[*member as usize].chance).chain(yet_to_start);
         let total: f64 = chances.map(Chance::probability).sum();
@@ -143,7 +145,8 @@ impl Forks {
         let is_alone = |first: &u32| own.branches == 1 && self.families[*first].is_whole && !search.plan.acts_at_start;
         let Some(family) = own.first.filter(is_alone) else { return };
         let only = self.families[family].members[0];
-        let (root, is_empty) = (self.matcher.partitions[only].root, self.matcher.partitions[only].partial_matches == 0);
+        let root = self.matcher.partitions[only].root;
+        let is_empty = self.matcher.partitions[only].partial_matches == 0;
         if is_empty && Turn::new(&mut self.matcher, search.plan, search.clock, search.listener).is_fresh(root, &mut 0) {
             self.end(only, search.plan);
             self.families.remove(family);

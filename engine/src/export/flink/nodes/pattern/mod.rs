@@ -209,7 +209,9 @@ impl<'a> Steps<'a> {
 
     /// Two steps as the sides of a join: their views, the first's `by` fields, and the conditions on a pair.
     fn sides(&self) -> FlinkResult<([Stream; 2], Fields, Vec<String>)> {
-        let (keys, order, mut sides) = (self.keys()?, self.order(), Vec::new());
+        let keys = self.keys()?;
+        let order = self.order();
+        let mut sides = Vec::new();
         for (index, step) in self.list.iter().enumerate() {
             let mut tests = Vec::from_iter(self.is_named(index)?);
             for condition in step.event.conditions.iter().filter(|_| index == 0) {

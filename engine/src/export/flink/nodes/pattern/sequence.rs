@@ -48,14 +48,17 @@ struct Conditions<'a> {
 }
 
 pub(super) fn sequence(steps: &Steps<'_>, within: Option<Micros>) -> FlinkResult<Stream> {
-    let (cx, last) = (steps.cx, steps.list.len() - 1);
+    let cx = steps.cx;
+    let last = steps.list.len() - 1;
     let mut conditions = (0..=last).map(|step| conditions_of(steps, step)).collect::<FlinkResult<Vec<_>>>()?;
     let by = steps.keys()?;
     let mut keys: Vec<Vec<Sql>> = by.iter().map(|keys| keys.values().cloned().collect()).collect();
     share_equalities(steps, &mut conditions, &mut keys)?;
     let key_names: Vec<String> = (0..keys[0].len()).map(|index| format!("weir_key{index}")).collect();
 
-    let (mut cells, mut pattern, mut defined) = (Cells::default(), Vec::new(), Vec::new());
+    let mut cells = Cells::default();
+    let mut pattern = Vec::new();
+    let mut defined = Vec::new();
     for (step, conditions) in conditions.iter().enumerate() {
         let mut fits = |row: &str| {
             let mut tests = vec![format!("{row}.weir_step = {step}")];
@@ -160,7 +163,8 @@ fn share_equalities(steps: &Steps<'_>, conditions: &mut [Conditions<'_>], keys: 
     let seeds = conditions.get(1).map_or(0, |second| second.linked.len());
     for seed in (0..seeds).rev() {
         let Some((_, start, _)) = equality(steps, 1, conditions[1].linked[seed])? else { continue };
-        let (mut chain, mut used) = (vec![start], Vec::new());
+        let mut chain = vec![start];
+        let mut used = Vec::new();
         for (step, conditions) in conditions.iter().enumerate().skip(1) {
             for (place, part) in conditions.linked.iter().enumerate().filter(|(place, _)| step > 1 || *place == seed) {
                 let link = equality(steps, step, part)?.filter(|_| chain.len() == step);

@@ -112,7 +112,8 @@ impl Rows<'_> {
             Node::Name(_) | Node::Member(..) if is_path(ast) => ("LAST".to_owned(), ast, 0),
             _ => return Ok(None),
         };
-        let (variable, value) = (self.variable_of(value), self.of_row(value)?);
+        let variable = self.variable_of(value);
+        let value = self.of_row(value)?;
         let is_newest = function == "LAST" && offset == 0 && (variable.is_none() || variable == defined);
         let cell = self.cells.add(value.stored());
         let read = match defined.filter(|_| is_newest) {
@@ -155,7 +156,8 @@ impl Rows<'_> {
 
     /// The view that is matched.
     fn view(&self, keys: &Computed) -> String {
-        let (cx, history) = (self.cx, self.history.view(self.cx, self.input, keys));
+        let cx = self.cx;
+        let history = self.history.view(self.cx, self.input, keys);
         let (from, key_columns) =
             history.map_or_else(|| (self.input.view.clone(), keys.columns()), |view| (view, keys.names()));
         let own = [TIME.to_owned(), CLOCK.to_owned(), ORDER.to_owned(), format!("{} AS weir_stamp", sql::stamp(""))];
@@ -179,7 +181,8 @@ impl Row<'_> {
                 refuse(format!("Flink cannot read `{name}` as a list of rows"), format!("write first({name}.field, n)"))
             }
             (Node::Call(call), _) if call.name == "prev" => {
-                let (back, value) = (offset(call, 1)?, translate(&call.args[0], None, &mut |part| self.resolve(part))?);
+                let back = offset(call, 1)?;
+                let value = translate(&call.args[0], None, &mut |part| self.resolve(part))?;
                 Ok(Some(if back == 0 { value } else { self.history.earlier(&value, back) }))
             }
             (Node::Call(call), _) if matches!(call.name.as_str(), "first" | "last") => refuse(

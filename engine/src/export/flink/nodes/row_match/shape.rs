@@ -100,7 +100,8 @@ impl<'a> VariableSequence<'a> {
     /// Flink's greedy variables never give a row back. Where no row fits both a variable and those that may follow,
     /// greed makes no difference, and its reluctant ones do the same job without fault.
     fn settle_greed(&mut self, cx: &Context<'_>, index: usize) -> FlinkResult<()> {
-        let (element, after) = (&self.elements[index], &self.elements[index + 1..]);
+        let element = &self.elements[index];
+        let after = &self.elements[index + 1..];
         if element.max == Some(element.min) || !element.is_greedy {
             return Ok(());
         }
@@ -125,7 +126,8 @@ impl<'a> VariableSequence<'a> {
         let tests = |element: &Element, condition: &Ast| -> Vec<Option<Test>> {
             condition.conjuncts().into_iter().map(|part| self.test(part, element, [run, next])).collect()
         };
-        let (first, second) = (tests(run, first), tests(next, second));
+        let first = tests(run, first);
+        let second = tests(next, second);
         let pairs = first.iter().flatten().flat_map(|a| second.iter().flatten().map(|b| a.overlap(b)));
         match pairs.min() {
             Some(Overlap::Never) => Overlap::Never,
