@@ -79,7 +79,7 @@ fn bytes_of(checkpoints: &[Arc<Checkpoint>]) -> usize {
 fn work_after(cost: Duration) -> Duration {
     let least = cost * LEAST_WORK_PER_CHECKPOINT;
     // Where moves are slow in any case, playing should not be as well.
-    if least > 4 * QUICK_REPLAY {
+    if least > Duration::from_secs(1) {
         cost * WORK_PER_CHECKPOINT
     } else {
         QUICK_REPLAY.clamp(least, cost * WORK_PER_CHECKPOINT)

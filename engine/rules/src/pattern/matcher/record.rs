@@ -19,6 +19,9 @@ use crate::pattern::{
     plan::{NodeId, Op, Plan},
 };
 
+const KEYS_PREFETCHED: usize = 24;
+const LEVELS_PREFETCHED: usize = 7;
+
 /// All that a pattern holds for one key. A key whose pattern has ended has a record without runs.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Record {
@@ -155,12 +158,31 @@ impl Export {
 
     /// Gives the record of each key of `by`.
     pub fn by_partition(&self, mut take: impl FnMut(&[u8], Record)) {
-        for (key, partition) in self.arena.keys.sorted() {
-            let record = match self.arena.partitions.get(*partition) {
-                Some(partition) => self.of_partition(partition, |_| true),
-                None => Record::default(),
-            };
-            take(key.bytes(), record);
+        for keys in self.arena.keys.sorted().chunks(KEYS_PREFETCHED) {
+            self.prefetch_trees(keys.iter().map(|(_, partition)| **partition));
+            for &(key, partition) in keys {
+                let record = match self.arena.partitions.get(*partition) {
+                    Some(partition) => self.of_partition(partition, |_| true),
+                    None => Record::default(),
+                };
+                take(key.bytes(), record);
+            }
+        }
+    }
+
+    /// Fetches the first runs of several partitions side by side, since each run is found only through the one before.
+    fn prefetch_trees(&self, partitions: impl Iterator<Item = u32> + Clone) {
+        let Matcher { runs, partitions: all, .. } = &self.arena;
+        partitions.clone().for_each(|partition| all.prefetch(partition));
+        let mut level: Vec<RunId> = partitions.filter_map(|partition| Some(all.get(partition)?.root)).collect();
+        for _ in 0..LEVELS_PREFETCHED {
+            level.retain(|id| *id != NO_RUN);
+            level.iter().for_each(|id| runs.prefetch(*id));
+            let next = level.iter().map(|id| &runs[*id]).flat_map(|run| {
+                run.binding.prefetch();
+                [run.newest_child, run.older_sibling]
+            });
+            level = next.collect();
         }
     }
 
