@@ -142,7 +142,8 @@ fn events_that_no_run_will_send_are_left_in_a_private_file() {
     run.until("the history", |run| history(run) == 5);
     run.run.stop().unwrap();
     drop(run);
-    let without_it = Case::new("feed: {kind: clock, every: 1h}\nhistory: {kind: table, from: feed}");
+    let feed = serde_json::json!({"kind": "file", "path": place.path().join("feed.jsonl"), "follow": true, "fields": {"v": "int"}});
+    let without_it = Case::new("history: {kind: table, from: feed}").node("feed", feed);
     assert_eq!(left_behind(&mut Driven::durable(&without_it, &state)), [0, 1, 2, 3, 4]);
 }
 
