@@ -58,6 +58,8 @@ pub struct GroupStep {
     pub output: GroupOutput,
     /// The time of the last timer that fired after the input ended.
     pub busy_until: Option<Micros>,
+    /// How often timers fired.
+    pub firings: usize,
 }
 
 /// A failure, and where in the order it happened.
@@ -167,10 +169,15 @@ impl<O: Operator> AnyOperator for Profiled<O> {
         outages: &Outages,
     ) -> Result<GroupStep, Failure> {
         let out = Output::new(work.map(|(work, _)| &work.inputs), errors, outages, times);
-        let mut driver =
-            Driver { node: self, operator: &self.operator, state: state.downcast_mut().expect(OWN_STATE), out };
+        let mut driver = Driver {
+            node: self,
+            operator: &self.operator,
+            state: state.downcast_mut().expect(OWN_STATE),
+            out,
+            firings: 0,
+        };
         match guarded(|| driver.step(work, times)) {
-            Ok(busy_until) => Ok(GroupStep { output: driver.out.collected, busy_until }),
+            Ok(busy_until) => Ok(GroupStep { output: driver.out.collected, busy_until, firings: driver.firings }),
             Err(error) => Err((driver.out.now.key, error)),
         }
     }
@@ -237,6 +244,7 @@ struct Driver<'a, O: Operator> {
     operator: &'a O,
     state: &'a mut O::State,
     out: Output<'a>,
+    firings: usize,
 }
 
 impl<O: Operator> Driver<'_, O> {
@@ -313,6 +321,7 @@ impl<O: Operator> Driver<'_, O> {
     #[inline]
     fn fire(&mut self, moment: Moment) -> Result<(), RunError> {
         self.move_to(moment.key(), if moment.phase == Phase::Due { Trigger::Due } else { Trigger::End });
+        self.firings += 1;
         self.operator.fire(self.state, moment, &mut self.out)
     }
 

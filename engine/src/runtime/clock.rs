@@ -213,7 +213,10 @@ impl Clock {
         self.position.next_deadline = step.outcomes().filter_map(|(_, outcome)| outcome.next_deadline).min();
         if let Some(stride) = &mut self.stride {
             let from_sources = self.intakes.iter().map(|intake| events_of(intake.node)).sum();
-            stride.adapt(&step.bounds, from_sources, self.part.nodes.iter().copied().map(events_of).max().unwrap_or(0));
+            // A timer that gives no result may still bring a key back from disk, which only a step's end can undo.
+            let firings = step.outcomes().map(|(_, outcome)| outcome.firings);
+            let most = self.part.nodes.iter().copied().map(events_of).chain(firings).max();
+            stride.adapt(&step.bounds, from_sources, most.unwrap_or(0));
         }
     }
 }

@@ -249,6 +249,7 @@ impl Stateful {
         {
             return Err((turn.place)(first.clone(), *key));
         }
+        let firings = results.iter().flatten().map(|done| done.firings).sum();
         let mut emitted = Vec::with_capacity(results.len());
         for done in results.into_iter().flatten() {
             self.tally.busy_until = self.tally.busy_until.max(done.busy_until);
@@ -261,6 +262,7 @@ impl Stateful {
         let input = work.as_ref().map(|work| &work.inputs.batches()[0]);
         let next_deadline = self.next_deadline();
         Ok(NodeResult {
+            firings,
             outputs: assemble(&turn.node.ports, input, emitted, self.groups.len() > 1),
             ended_at: self.tally.busy_until.filter(|_| next_deadline.is_none()),
             next_deadline,

@@ -71,6 +71,8 @@ pub struct NodeResult {
     pub ended_at: Option<Micros>,
     pub next_deadline: Option<Moment>,
     pub entries: Option<u64>,
+    /// How often its timers fired.
+    pub firings: usize,
     pub busy: Duration,
     /// The time from when the node's input was complete until its output was.
     pub latency: Duration,

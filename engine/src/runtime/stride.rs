@@ -31,7 +31,7 @@ impl Stride {
         self.length
     }
 
-    /// Learns from a finished step: how many events its sources gave, and the most that any port did.
+    /// Learns from a finished step: how many events its sources gave, and the most results or timers that any node had.
     pub fn adapt(&mut self, bounds: &Bounds, source_events: usize, most_events: usize) {
         let spanned = bounds.through.time.saturating_sub(bounds.from);
         let wanted = if most_events > COMFORTABLE_EVENTS.max(4 * source_events) {

@@ -66,6 +66,11 @@ impl Edit {
         removed.into_iter().filter_map(|(id, sink)| sink.close_for_good(&id).transpose()).collect()
     }
 
+    /// Whether any node now lacks events that it should have had.
+    pub fn loses_state(&self) -> bool {
+        self.carried.nodes.iter().any(|node| matches!(node.fate, Fate::RebuiltSince(_) | Fate::StartsAfresh))
+    }
+
     /// The end of a sentence about the edit, which names every node that did not simply keep its state.
     pub fn summary(&self) -> String {
         let mut by_words = indexmap::IndexMap::<[String; 2], Vec<&str>>::new();

@@ -62,9 +62,11 @@ impl Notices {
     fn warn_of_memory(&mut self, run: &Run) {
         let Some(limit) = run.exceeded_memory().filter(|_| !self.has_warned_of_memory) else { return };
         self.has_warned_of_memory = true;
+        let largest = run.report().nodes.into_iter().max_by_key(|node| node.state_entries);
+        let largest = largest.map(|node| format!("; `{}` holds the most", node.id)).unwrap_or_default();
+        let limit = limit / 1_000_000;
         self.warn(format!(
-            "the run needs more than its {} MB of memory, even with its state tables on disk; raise `--memory`",
-            limit / 1_000_000
+            "the run needs more than the {limit} MB of `--memory`, even with its state on disk{largest}"
         ));
     }
 

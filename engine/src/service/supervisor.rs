@@ -220,7 +220,11 @@ impl Supervisor {
     }
 
     fn finish(&mut self) -> Result<(), RunError> {
-        if std::mem::replace(&mut self.is_finished, true) { Ok(()) } else { self.save(Phase::Finished) }
+        if std::mem::replace(&mut self.is_finished, true) {
+            return Ok(());
+        }
+        // Twice, so that the folder doesn't keep for ever the records of the state from before the end.
+        self.save(Phase::Finished).and_then(|()| self.save(Phase::Finished))
     }
 
     /// Takes a checkpoint, and waits until it is on disk.
@@ -264,7 +268,12 @@ impl Supervisor {
         if self.context.recorder.is_none() && self.context.epoch.is_none() {
             self.about.delete_tables_of(&before, &self.context.input_store.tables);
         }
-        self.notices.info(format!("Reloaded the pipeline{}", edit.summary()));
+        let news = format!("Reloaded the pipeline{}", edit.summary());
+        if edit.loses_state() {
+            self.notices.warn(news)
+        } else {
+            self.notices.info(news)
+        }
         Ok(())
     }
 }

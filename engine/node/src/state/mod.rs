@@ -95,7 +95,7 @@ impl<T: Send + Serialize + DeserializeOwned + 'static> Stored for T {}
 pub trait AnyTable {
     /// How many keys or items it has, wherever they are.
     fn rows(&self) -> u64;
-    /// How many of those are decoded in memory.
+    /// How many rows it holds decoded in memory, removals included.
     fn decoded_rows(&self) -> u64;
     /// Brings the records up to date.
     fn flush(&mut self);

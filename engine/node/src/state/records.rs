@@ -158,6 +158,10 @@ impl Records {
         self.chunks.is_empty()
     }
 
+    pub(super) fn has_spilled(&self) -> bool {
+        self.spill.is_some()
+    }
+
     pub(super) fn clear(&mut self) {
         self.chunks.clear();
     }

@@ -17,6 +17,9 @@ use super::{
     version1,
 };
 
+/// Once memory has been short, removals are flushed after this many.
+const MOST_REMOVALS_IN_MEMORY: usize = 1 << 13;
+
 /// A value for each key, where a key is the bytes of a [`GroupKey`].
 ///
 /// A value is saved when it has been borrowed mutably since the last checkpoint, and may be dropped from memory and
@@ -136,7 +139,12 @@ impl<V: Stored> Table<V> {
                 self.removed.insert(key, ());
             }
         }
-        Some(self.entries.swap_remove(number).1)
+        let (_, value) = self.entries.swap_remove(number);
+        // One timer, or the end of the input, can remove millions of keys before the runtime gets to look at memory.
+        if self.removed.len() >= MOST_REMOVALS_IN_MEMORY && self.records.has_spilled() {
+            self.flush();
+        }
+        Some(value)
     }
 
     /// Replaces each value by the one that `map` gives, and removes its key if there is none.
@@ -287,7 +295,7 @@ impl<V: Stored> AnyTable for Table<V> {
     }
 
     fn decoded_rows(&self) -> u64 {
-        self.entries.len() as u64
+        (self.entries.len() + self.removed.len()) as u64
     }
 
     fn flush(&mut self) {

@@ -74,6 +74,21 @@ fn a_table_is_a_map_whatever_the_runtime_does_with_it() {
 }
 
 #[test]
+fn removing_very_many_keys_from_disk_takes_little_memory() {
+    let mut table = Table::<u32>::default();
+    (0..30_000).for_each(|key| table.insert(&key_of(key), key));
+    let keys = table.sorted(|value| *value);
+    table.records().spill_to(&Spill::new(std::env::temp_dir()));
+    table.flush();
+    table.drop_decoded();
+    for (key, value) in &keys[1..] {
+        assert_eq!(table.remove(key.bytes()), Some(*value));
+        assert!(table.decoded_rows() < 10_000);
+    }
+    assert_eq!(table.sorted(|value| *value), keys[..1]);
+}
+
+#[test]
 fn a_queue_keeps_its_order_whatever_the_runtime_does_with_it() {
     for (seed, spread) in [(1, 1), (2, 50), (3, 5_000)] {
         let mut random = fastrand::Rng::with_seed(seed);

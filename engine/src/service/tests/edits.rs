@@ -438,3 +438,29 @@ fn an_unrelated_pipeline_is_refused_and_changes_nothing() {
     }
     assert_eq!(place.column("out.jsonl", "n"), [1, 2, 3]);
 }
+
+#[test]
+fn a_file_gets_each_event_once_through_a_crash_and_an_edit_of_its_fields_or_its_settings() {
+    for (from, to) in
+        [("{n: count(*)}", "{n: count(*), all: sum(t)}"), ("path: out.jsonl", "path: out.jsonl, time_field: at")]
+    {
+        let place = Place::with(COUNTING);
+        let mut run = place.start(&["state"]);
+        place.send([1, 2]);
+        place.await_lines(&mut run, "out.jsonl", 2);
+        run.stop().unwrap();
+        drop(run);
+        let options =
+            SupervisorOptions { checkpoint_every: Some(Duration::from_secs(3600)), ..place.options(&["state"]) };
+        let mut run = Supervisor::start(&place.pipeline(None), options).unwrap();
+        place.send([3, 4]);
+        place.await_lines(&mut run, "out.jsonl", 4);
+        drop(run);
+
+        place.edit(from, to);
+        let mut run = place.start(&["state"]);
+        place.send([5]);
+        eventually(|| run.advance().is_ok() && place.read("out.jsonl").contains("\"t\":5"));
+        assert_eq!(place.column("out.jsonl", "n"), [1, 2, 3, 4, 5], "{to}");
+    }
+}

@@ -172,7 +172,7 @@ impl AnyTable for PatternState {
     }
 
     fn decoded_rows(&self) -> u64 {
-        self.keys_in_matcher()
+        self.keys_in_matcher() + self.stored.decoded_rows()
     }
 
     fn flush(&mut self) {

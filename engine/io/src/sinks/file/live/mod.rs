@@ -77,7 +77,7 @@ pub struct LiveWriter {
 
 impl LiveWriter {
     pub fn open(plan: Arc<Plan>, cx: SinkContext) -> io::Result<LiveWriter> {
-        let (mut write_log, notes) = WriteLog::open(&cx)?;
+        let (mut write_log, notes) = WriteLog::open(&cx, recovery::is_needed(&plan, &cx))?;
         let mut ledger = recovery::recover(&plan, &cx, &mut write_log, notes)?;
         let mut tables = Tables::new(&plan, &cx);
         tables.recover(&mut ledger, &mut write_log)?;

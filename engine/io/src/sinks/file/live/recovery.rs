@@ -38,6 +38,12 @@ enum Found {
 /// The lengths that files are to be cut to.
 type Cuts = BTreeMap<PathBuf, u64>;
 
+/// Whether there may be writes to take back. A sink that has been edited has no ledger, but after a crash the text of
+/// its earlier self must still go. The notes' checksums show whether that is in this sink's files.
+pub fn is_needed(plan: &Plan, cx: &SinkContext) -> bool {
+    cx.saved.is_some() || cx.follows_crash && !plan.is_parquet()
+}
+
 /// Brings the sink's files into agreement with its checkpoint, and returns the ledger that the sink continues from.
 pub fn recover(
     plan: &Plan,
@@ -46,7 +52,8 @@ pub fn recover(
     writes: Vec<LoggedWrite>,
 ) -> io::Result<Ledger> {
     let mut ledger = match cx.saved.as_deref().map(Saved::read).transpose()? {
-        None => return Ok(Ledger::default()),
+        None if writes.is_empty() => return Ok(Ledger::default()),
+        None => Ledger::default(),
         Some(Saved::First(first)) => migrate(plan, cx, &first)?,
         Some(Saved::Current(ledger)) => ledger,
     };
@@ -90,6 +97,10 @@ pub fn recover(
             stretch.filter(is_buried).map(|kept| kept.bytes.end)
         }
     };
+    if cx.saved.is_none() {
+        // The earlier self's last part may have other columns.
+        return Ok(Ledger::new(cx, None, ledger.written_until));
+    }
     ledger.unclaimed = unclaimed.filter(|_| plan.name.compression == Compression::None);
     Ok(ledger)
 }

@@ -99,7 +99,7 @@ fn path_of(folder: &Path, page: u64) -> PathBuf {
 
 impl WriteLog {
     /// Opens the log, and also returns the writes that earlier runs recorded in it, oldest first.
-    pub fn open(cx: &SinkContext) -> io::Result<(WriteLog, Vec<LoggedWrite>)> {
+    pub fn open(cx: &SinkContext, keeps_notes: bool) -> io::Result<(WriteLog, Vec<LoggedWrite>)> {
         let folder = cx.folder.path().filter(|_| cx.is_durable);
         let paths = folder.iter().flat_map(|folder| disk::entries(folder));
         let mut pages: Vec<(u64, PathBuf)> = paths
@@ -108,8 +108,7 @@ impl WriteLog {
         pages.sort();
         let mut writes = Vec::new();
         for (_, path) in &pages {
-            // The notes of a sink with other settings say nothing of this one's files.
-            if cx.saved.is_some() { read(path, &cx.stream_id, &mut writes)? } else { fs::remove_file(path)? }
+            if keeps_notes { read(path, &cx.stream_id, &mut writes)? } else { fs::remove_file(path)? }
         }
         let write_log = WriteLog {
             folder,
