@@ -2,6 +2,7 @@
 """Measures large state through the `weir` program: its memory, its checkpoints, and its speed on disk. Linux only."""
 
 import argparse
+import contextlib
 import hashlib
 import json
 import os
@@ -104,13 +105,26 @@ def checkpoint_sizes(state: Path) -> Iterator[int | None]:
             continue
         newest = last
         before = sum(sizes.values())
-        sizes |= {path: path.stat().st_size for path in state.glob("records/*")}
+        for path in state.glob("records/*"):
+            # The checkpoint may just be deleting the files that it no longer needs.
+            with contextlib.suppress(FileNotFoundError):
+                sizes[path] = path.stat().st_size
         yield last.stat().st_size + sum(sizes.values()) - before
 
 
 def note_delays(probes: IO[bytes], delays: list[float]) -> None:
     for line in probes:
         delays.append(time.perf_counter() - json.loads(line)["sent"])
+
+
+def bytes_per_record(weir: Path, folder: Path) -> float:
+    """The room that one key of the window takes in a checkpoint that holds it just once."""
+    keys = 100_000
+    source = write_events(folder, range(keys)) | {"at_end": "hold"}
+    nodes = {"in": source, "sums": SUMS | {"from": "in"}}
+    run(weir, write_pipeline(folder, nodes), "--state", str(folder / "sample"))
+    shown = json.loads(subprocess.check_output([weir, "state", folder / "sample", "--json"]))
+    return float(shown["nodes"][1]["bytes"]) / keys
 
 
 def checkpoints(weir: Path, folder: Path, keys: int, count: int = 30) -> None:
@@ -137,22 +151,24 @@ def checkpoints(weir: Path, folder: Path, keys: int, count: int = 30) -> None:
             connection.sendall(event(keys, 0, f',"sent":{time.perf_counter()}').encode())
             while not delays:
                 time.sleep(0.1)
-            time.sleep(3 * CHECKPOINT_SECONDS)
             sizes = checkpoint_sizes(state)
-            whole = next(sizes) or 0
+            next(sizes)
+            # The next checkpoints still write keys that have only just been loaded.
+            change_keys(connection, keys, keys, 2, sizes)
             delays.clear()
-            written = change_keys(connection, keys, count, sizes)
+            written = change_keys(connection, keys, 2 * keys, count, sizes)
         finally:
             process.kill()
     delays.sort()
+    whole = keys * bytes_per_record(weir, folder)
     shares = [100 * size / whole for size in written]
-    print(f"  {keys:,} keys take {whole / 1e6:.0f} MB on disk")
+    print(f"  {keys:,} keys take at least {whole / 1e6:.0f} MB on disk")
     print(f"  {count} checkpoints write {statistics.mean(shares):.1f}% of that on average, {max(shares):.1f}% at most")
     median, most, worst = (delays[int(share * (len(delays) - 1))] * 1e3 for share in [0.5, 0.999, 1])
     print(f"  an event takes {median:.1f} ms at the median, {most:.1f} ms at 99.9% and {worst:.1f} ms at worst")
 
 
-def change_keys(connection: socket.socket, keys: int, count: int, sizes: Iterator[int | None]) -> list[int]:
+def change_keys(connection: socket.socket, keys: int, start_ms: int, count: int, sizes: Iterator[int | None]) -> list[int]:
     """Sends events for a hundredth of the keys between checkpoints, and gives the bytes that each has written."""
     choose = random.Random(1)
     per_tick = round(keys / 100 / CHECKPOINT_SECONDS * TICK_SECONDS)
@@ -162,8 +178,8 @@ def change_keys(connection: socket.socket, keys: int, count: int, sizes: Iterato
     while len(written) < count:
         tick += 1
         time.sleep(max(0, began + tick * TICK_SECONDS - time.perf_counter()))
-        lines = "".join(event(keys + tick, choose.randrange(keys)) for _ in range(per_tick - 1))
-        probe = event(keys + tick, choose.randrange(keys), f',"sent":{time.perf_counter()}')
+        lines = "".join(event(start_ms + tick, choose.randrange(keys)) for _ in range(per_tick - 1))
+        probe = event(start_ms + tick, choose.randrange(keys), f',"sent":{time.perf_counter()}')
         connection.sendall((lines + probe).encode())
         if tick % 50 == 0 and (size := next(sizes)) is not None:
             written.append(size)

@@ -34,6 +34,10 @@ impl<T> Pages<T> {
         self.pages.iter().flatten()
     }
 
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.pages.iter_mut().flatten()
+    }
+
     #[inline]
     pub fn push(&mut self, item: T) {
         let page = self.len / PAGE_ITEMS;

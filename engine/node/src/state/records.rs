@@ -15,11 +15,11 @@ use super::{
 };
 
 /// A merge waits until the newer segments are about this many times as large as the oldest that it would take in.
-const MERGE_RATIO: usize = 7;
+const MERGE_RATIO: usize = 9;
 /// Events pay for merges that write this many times as much as the events themselves are expected to.
-const MERGED_PER_FLUSHED: f64 = 2.5;
+const MERGED_PER_FLUSHED: f64 = 2.0;
 /// A chunk with this many segments is merged at once, paid for or not.
-const MOST_SEGMENTS: usize = 48;
+const MOST_SEGMENTS: usize = 64;
 
 /// Cloning it copies no record.
 #[derive(Clone, Serialize, Deserialize)]

@@ -154,18 +154,39 @@ impl<V: Stored> Table<V> {
     pub fn retain_map(&mut self, mut map: impl FnMut(&[u8], V) -> Option<V>) {
         if self.undecoded > 0 {
             self.retain_map_undecoded(&mut map);
-        } else {
+        }
+        self.mark_all_new();
+        let before = self.entries.len();
+        self.entries.retain_map(|(key, value)| map(key.bytes(), value).map(|value| (key, value)));
+        if self.entries.len() != before {
+            self.rebuild_index(before);
+        }
+    }
+
+    /// Like [`Table::retain_map`], but faster where large values mostly stay.
+    #[inline]
+    pub fn retain(&mut self, mut keep: impl FnMut(&[u8], &mut V) -> bool) {
+        if self.undecoded > 0 {
+            return self.retain_map(|key, mut value| keep(key, &mut value).then_some(value));
+        }
+        let stays: Vec<bool> = self.entries.iter_mut().map(|(key, value)| keep(key.bytes(), value)).collect();
+        self.mark_all_new();
+        if stays.contains(&false) {
+            let mut stays = stays.into_iter();
+            self.retain_map(|_, value| stays.next()?.then_some(value));
+        }
+    }
+
+    /// Has the next flush write every decoded value. If some keys are not decoded, the records must hold only those.
+    #[inline]
+    fn mark_all_new(&mut self) {
+        if self.undecoded == 0 {
             self.records.clear();
         }
         if !self.removed.is_empty() {
             self.removed = KeyMap::default();
         }
         self.marks.clear();
-        let before = self.entries.len();
-        self.entries.retain_map(|(key, value)| map(key.bytes(), value).map(|value| (key, value)));
-        if self.entries.len() != before {
-            self.rebuild_index(before);
-        }
     }
 
     /// Takes out every value, in the same varying order as [`Table::retain_map`].

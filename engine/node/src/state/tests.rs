@@ -60,9 +60,12 @@ fn a_table_is_a_map_whatever_the_runtime_does_with_it() {
                     }
                 }
             }
-            if random.u8(..25) == 0 {
+            if random.u8(..15) == 0 {
                 let map = |value: String| (!value.len().is_multiple_of(5)).then(|| value + "!");
-                table.retain_map(|_, value| map(value));
+                match random.bool() {
+                    true => table.retain_map(|_, value| map(value)),
+                    false => table.retain(|_, value| map(value.clone()).map(|changed| *value = changed).is_some()),
+                }
                 plain = plain.into_iter().filter_map(|(key, value)| Some((key, map(value)?))).collect();
             }
             disturb(&mut table, &mut random);

@@ -150,10 +150,10 @@ impl Aligned {
     fn drop_idle_groups(&self, state: &mut State, mut update: impl FnMut(&[u8], &mut Group)) {
         let Some(next) = &state.progress.closing else { return };
         let has_begun = state.input_ended_at.is_none_or(|end| next.bounds.start <= end);
-        state.groups.retain_map(|key, mut group| {
-            update(key, &mut group);
+        state.groups.retain(|key, group| {
+            update(key, group);
             let is_alive = self.ttl.zip(group.latest).is_none_or(|(ttl, last)| next.bounds.start < last.key.time + ttl);
-            (group.slices.last_window().is_some() || (self.gives_empty && has_begun && is_alive)).then_some(group)
+            group.slices.last_window().is_some() || (self.gives_empty && has_begun && is_alive)
         });
         if state.groups.is_empty() {
             state.progress.closing = None;

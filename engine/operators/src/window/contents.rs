@@ -52,6 +52,7 @@ pub struct Slice {
 
 impl Slice {
     /// A slice that `first` is about to be added to.
+    #[inline]
     pub fn new(report: &Report, first: EventRef) -> Slice {
         let summaries = report.aggregates().iter().map(Aggregate::empty).collect();
         Slice { span: Span { first, last: first }, summaries }
