@@ -335,9 +335,9 @@ impl Debugger {
             return self.recorder.check();
         }
         self.approach(position.key)?;
-        let Debugger { run: Some(run), recorder, .. } = self else { return Ok(()) };
+        let Debugger { run: Some(run), replays, recorder, .. } = self else { return Ok(()) };
         let last_whole = if position.has_focus() { position.key.before() } else { position.key };
-        run.run_to(last_whole, &mut |step| recorder.record(step, position))?;
+        replays.run_leaving_foothold(run, last_whole, &mut |step| recorder.record(step, position))?;
         if position.has_focus() {
             let before = run.report();
             let slice = Slice::take(run, position.key)?;

@@ -60,7 +60,7 @@ struct Saved {
     origin: Option<Arc<Checkpoint>>,
     /// In order.
     checkpoints: Vec<Arc<Checkpoint>>,
-    /// One more, just short of where the user last sought or stepped back from.
+    /// One more, just short of where the last replay went, since the user is likely to step back from there.
     foothold: Option<Arc<Checkpoint>>,
     interval: Duration,
     /// The run's effort when the next is due.
