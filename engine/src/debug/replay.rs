@@ -192,6 +192,8 @@ impl Replays {
 
     /// Takes a replay to `key`, and leaves a foothold on the way.
     pub fn run_leaving_foothold(&self, run: &mut Run, key: Key, observer: Observer<'_>) -> Result<(), RunError> {
+        // Only its first step shows where the input begins.
+        while run.through() == Key::MIN && !run.advance_to(key, observer)? {}
         if let Some(planned) = Replays::plan_foothold(run, key) {
             run.run_to(planned.at, observer)?;
             self.leave_foothold(run, planned)?;
