@@ -109,17 +109,7 @@ impl Stateful {
             map_groups(saved.groups.clone(), saved.field_bytes() > BYTES_WORTH_SHARING, pool, restore);
         let groups = groups.filter(|groups| groups.len() == operator.key_groups());
         let groups = groups.ok_or_else(|| RunError::new("the checkpoint's state doesn't fit this node"))?;
-        let tally = saved.tally;
-        Ok(Stateful {
-            operator,
-            groups,
-            tally,
-            limit,
-            decoded_rows: 0,
-            evicted_in: 0,
-            unflushed_events: 0,
-            unchanged: None,
-        })
+        Ok(Stateful { groups, tally: saved.tally, ..Stateful::new(operator, None, limit) })
     }
 
     /// Does a job for each key group. Every group is kept, even if the job fails for one.
