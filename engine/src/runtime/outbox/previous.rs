@@ -57,7 +57,7 @@ impl SavedSink {
     /// Gives a new id to the events that come after the checkpoint. Those that were waiting at it keep theirs.
     pub fn begin_new_stream(&mut self) {
         let mut details = self.rest.details();
-        let unsent = details.spooled + self.unsent.iter().map(|events| events.0.len() as u64).sum::<u64>();
+        let unsent = self.unsent_events();
         let former = std::mem::replace(&mut self.stream_id, new_stream_id());
         details.former_streams.push((former, self.first_unsent + unsent));
         self.rest = Rest::Full(details);
