@@ -6,8 +6,8 @@ use arrow_array::{Array, StringViewArray, UInt32Array, builder::StringViewBuilde
 use arrow_buffer::ScalarBuffer;
 
 use super::{
-    Column, JsonWriter, Key, Micros, Schema, Slot, Type, doubts::Doubts, is_before_time, json, order::arrival_of,
-    slot::dig_out,
+    Column, JsonWriter, Key, Micros, Schema, Selection, Slot, Type, deferred::Narrowing, doubts::Doubts,
+    is_before_time, json, order::arrival_of, slot::dig_out,
 };
 
 /// Events of one schema. On a wire they are in key order. Cloning and slicing share the data.
@@ -142,11 +142,13 @@ impl Batch {
         let start = rows.start;
         let len = rows.len();
         let first_key = self.key_range.start + start;
+        let mut narrowing = Narrowing::new(|all: &Selection| all.slice(rows.clone()));
+        let slot = |slot: &Slot| slot.select(|column| column.slice(start, len), rows.clone(), &mut narrowing);
         Batch {
             schema: self.schema.clone(),
             keys: self.keys.clone(),
             key_range: first_key..first_key + len,
-            slots: self.slots.iter().map(|slot| slot.select(|column| column.slice(start, len), rows.clone())).collect(),
+            slots: self.slots.iter().map(slot).collect(),
             raw: self.raw.as_ref().map(|raw| raw.slice(start, len)),
             own_times: self.own_times.as_ref().map(|times| times.slice(start, len)),
             starts: self.starts.as_ref().map(|starts| starts.slice(start, len)),
@@ -162,7 +164,9 @@ impl Batch {
         }
         let indices = UInt32Array::from(rows.to_vec());
         let keys = self.keys();
-        let slots = self.slots.iter().map(|slot| slot.select(|column| column.take(&indices), numbers())).collect();
+        let mut narrowing = Narrowing::new(|all: &Selection| all.take(rows));
+        let slot = |slot: &Slot| slot.select(|column| column.take(&indices), numbers(), &mut narrowing);
+        let slots = self.slots.iter().map(slot).collect();
         let raw = self.raw.as_ref().map(|raw| {
             arrow_select::take::take(raw, &indices, None).expect("Arrow can take strings").as_string_view().clone()
         });

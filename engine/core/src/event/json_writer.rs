@@ -21,8 +21,8 @@ struct OwnField<'a> {
 
 impl<'a> JsonWriter<'a> {
     pub fn new(batch: &'a Batch) -> Self {
-        let own = batch.slots.iter().zip(batch.schema().names()).filter_map(|(slot, name)| {
-            let (Slot::Own(column) | Slot::Mixed { column, .. }) = slot else { return None };
+        let own = batch.slots.iter().zip(batch.schema().names()).enumerate().filter_map(|(index, (slot, name))| {
+            let column = (!matches!(slot, Slot::InRaw { .. })).then(|| batch.column(index))?;
             let mut label = Vec::new();
             json::write_string(name, &mut label);
             label.push(b':');

@@ -93,7 +93,7 @@ fn interleave_slot(index: usize, field: &Field, parts: &[&Batch], picks: &[Pick]
         let columns: Vec<Column> = parts.iter().zip(&places).map(of_part).collect();
         Column::interleave(&columns.iter().collect::<Vec<_>>(), picks)
     };
-    if slots.iter().all(|slot| matches!(slot, Some(Slot::Own(_)))) {
+    if slots.iter().all(|slot| matches!(slot, Some(Slot::Own(_) | Slot::Deferred { .. }))) {
         return Slot::Own(column());
     }
     let retyped =

@@ -5,6 +5,7 @@ mod batch;
 mod bits;
 #[warn(missing_docs)]
 mod column;
+mod deferred;
 mod doubts;
 mod group;
 pub mod json;
@@ -29,6 +30,7 @@ pub mod zone;
 pub use batch::Batch;
 pub use bits::{RowSet, ones};
 pub use column::{Column, ColumnBuilder};
+pub use deferred::{Remainder, Selection, Undecoded};
 pub use group::{GroupKey, GroupKeys};
 pub use json_writer::JsonWriter;
 pub use kept::KeptBatch;

@@ -77,9 +77,10 @@ impl Record {
 #[doc(hidden)]
 impl Batch {
     pub fn record(&self, row: usize) -> Record {
-        let cell = |slot: &Slot| match slot {
+        let cell = |(index, slot): (usize, &Slot)| match slot {
             Slot::InRaw { .. } => Cell::InRaw,
-            Slot::Own(column) | Slot::Mixed { column, .. } => {
+            _ => {
+                let column = self.column(index);
                 // A `json` value keeps its exact text, so that 1.50 comes out as 1.50 whether it was held or not.
                 let value = match (column, column.get(row)) {
                     (Column::Json(texts), value) if !value.is_null() => Value::Json(texts.value(row).into()),
@@ -94,7 +95,7 @@ impl Batch {
             key,
             start: self.start(row),
             raw: self.raw(row).map(str::to_owned),
-            cells: self.slots.iter().map(cell).collect(),
+            cells: self.slots.iter().enumerate().map(cell).collect(),
             rarities: match self.time(row) {
                 time if time != key.time => Extras::Displaced(time, doubt),
                 _ => doubt.map_or(Extras::None, Extras::Doubt),

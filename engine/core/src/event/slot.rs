@@ -1,4 +1,4 @@
-//! Where a batch keeps one field: in a column of its own, or still in the events' raw JSON.
+//! Where a batch keeps one field: in a column of its own, or still as its source read it.
 
 use std::sync::{
     Arc, OnceLock,
@@ -8,9 +8,9 @@ use std::sync::{
 use arrow_array::{Array, StringViewArray, builder::StringViewBuilder};
 use arrow_buffer::BooleanBuffer;
 
-use super::{Column, Field, Type, Value, json};
+use super::{Column, Field, Remainder, Selection, Type, Value, deferred::Narrowing, json};
 
-/// Counts the values of one field that had to be dug out of raw JSON after decoding.
+/// Counts the values of one field that had to be decoded after their batch was made.
 ///
 /// A source watches it and starts to decode that field up front, so no analysis has to find the fields that a
 /// pipeline reads. Both ways give the same column, so this changes only speed.
@@ -30,6 +30,8 @@ pub enum Slot {
     InRaw { decoded: OnceLock<Column>, demand: Demand },
     /// The column holds the field's values, and sinks write it in place of any raw member of that name.
     Own(Column),
+    /// The same as [`Slot::Own`], but the column is made on first use, from field number `field` of a piece of input.
+    Deferred { from: Arc<Remainder>, field: usize, decoded: OnceLock<Column>, demand: Demand },
     /// The column holds the field only on the `written` rows. On the others sinks write the raw member, or nothing if
     /// there is none.
     Mixed { column: Column, written: BooleanBuffer },
@@ -48,6 +50,10 @@ impl Slot {
                 demand.0.fetch_add(len as u64, Ordering::Relaxed);
                 dig_out(raw, &field.name, field.ty, len)
             }),
+            Slot::Deferred { from, field, decoded, demand } => decoded.get_or_init(|| {
+                demand.0.fetch_add(len as u64, Ordering::Relaxed);
+                from.piece.column(*field, &from.rows)
+            }),
         }
     }
 
@@ -55,14 +61,26 @@ impl Slot {
     pub(super) fn is_written(&self, row: usize) -> bool {
         match self {
             Slot::InRaw { .. } => false,
-            Slot::Own(_) => true,
+            Slot::Own(_) | Slot::Deferred { .. } => true,
             Slot::Mixed { written, .. } => written.value(row),
         }
     }
 
-    /// The slot of a selection of rows. `pick` selects from a column; `rows` gives the same rows' numbers.
-    pub(super) fn select(&self, pick: impl Fn(&Column) -> Column, rows: impl Iterator<Item = usize>) -> Slot {
+    /// The slot of a selection of rows. `pick` selects from a column; `rows` and `narrowing` select the same rows.
+    pub(super) fn select(
+        &self,
+        pick: impl Fn(&Column) -> Column,
+        rows: impl Iterator<Item = usize>,
+        narrowing: &mut Narrowing<impl Fn(&Selection) -> Selection>,
+    ) -> Slot {
         match self {
+            Slot::Deferred { decoded, .. } if let Some(column) = decoded.get() => Slot::Own(pick(column)),
+            Slot::Deferred { from, field, demand, .. } => Slot::Deferred {
+                from: narrowing.of(from),
+                field: *field,
+                decoded: OnceLock::new(),
+                demand: demand.clone(),
+            },
             Slot::InRaw { decoded, demand } => Slot::InRaw {
                 decoded: decoded.get().map(pick).map_or_else(OnceLock::new, OnceLock::from),
                 demand: demand.clone(),
