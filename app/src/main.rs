@@ -8,6 +8,7 @@ mod diff;
 mod explain;
 mod export;
 mod figures;
+mod held_output;
 mod help;
 mod inspect;
 mod metrics;

@@ -13,10 +13,14 @@ use std::{
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use weir_engine::{
-    Notice, Report, RunError, StateFolder, Status, Supervisor, SupervisorOptions, studio::RECORDED_PIPELINE,
+    LoadOptions, Notice, Pipeline, Report, RunError, RunOptions, StateFolder, Status, Supervisor, SupervisorOptions,
+    studio::RECORDED_PIPELINE,
 };
 
-use crate::{Exit, check, cli::RunArguments, console, metrics::Metrics, progress::Progress, stats, summary};
+use crate::{
+    Exit, check, cli::RunArguments, console, held_output::HeldOutput, metrics::Metrics, progress::Progress, stats,
+    summary,
+};
 
 const STANDBY_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -25,24 +29,107 @@ pub fn run(arguments: &RunArguments) -> Exit {
         outlast_hangups();
     }
     let mut signal = None;
+    let sampled = load_with_samples(arguments);
+    if let Some(exit) = sampled.as_ref().and_then(|pipeline| run_on_samples(arguments, pipeline, &mut signal)) {
+        // The process ends next, and freeing all that it holds would only take time.
+        std::mem::forget(sampled);
+        return exit;
+    }
+    let mut checked = sampled.map(Pipeline::surveyed_whole);
     // A run that is resumed may have only an earlier input to complete. The next one then takes this process's.
-    run_once(arguments, &mut signal).or_else(|| run_once(arguments, &mut signal)).unwrap_or(Exit::Failed)
+    let mut run = || run_once(arguments, checked.take(), &mut signal);
+    run().or_else(run).unwrap_or(Exit::Failed)
+}
+
+fn load_options(arguments: &RunArguments) -> LoadOptions {
+    let mut options = arguments.params.load_options();
+    options.threads = arguments.threads.map(NonZeroUsize::get);
+    options.replay.clone_from(&arguments.replay);
+    options
+}
+
+fn run_options(arguments: &RunArguments) -> RunOptions {
+    let mut options = RunOptions::default();
+    options.threads = arguments.threads.map(NonZeroUsize::get);
+    options.batch_size = arguments.batch_size.map(NonZeroUsize::get);
+    options.memory = arguments.memory;
+    options.speed = arguments.speed;
+    options
+}
+
+/// The pipeline, checked by the start of its large files alone, unless the flags ask for a run that cannot be repeated.
+fn load_with_samples(arguments: &RunArguments) -> Option<Pipeline> {
+    let RunArguments { state: None, record: None, replay: None, metrics: None, speed: None, watch: false, .. } =
+        arguments
+    else {
+        return None;
+    };
+    let mut options = load_options(arguments);
+    options.samples_files = true;
+    Pipeline::load(arguments.file.as_ref()?, &options).ok()
+}
+
+/// Tries to read each large file only once. Nothing comes out until the run has shown that the rest of each is like its
+/// start. If that cannot be tried or fails, it gives `None`, and nothing has been said or written.
+fn run_on_samples(
+    arguments: &RunArguments,
+    pipeline: &Pipeline,
+    signal: &mut Option<Arc<AtomicUsize>>,
+) -> Option<Exit> {
+    // Someone who watches a terminal wants to see results as they come.
+    let is_watched = pipeline.prints() && io::stdout().is_terminal();
+    let may_write_stats = arguments.stats.iter().all(|path| pipeline.check_output(path).is_ok());
+    if !pipeline.rests_on_samples() || !pipeline.can_be_taken_back() || is_watched || !may_write_stats {
+        return None;
+    }
+    let printed = HeldOutput::new();
+    let mut options = SupervisorOptions::default();
+    options.run = run_options(arguments);
+    options.run.stdout = Some(Box::new(printed.clone()));
+    let signal = signal.get_or_insert_with(catch_signals);
+    let mut progress = Progress::new(!arguments.quiet);
+    let mut run = Supervisor::start(pipeline, options).ok()?;
+    while run.advance().ok()? == Status::Running {
+        if signal.load(Ordering::Relaxed) != 0 {
+            let report = run.report();
+            drop((progress, run));
+            conclude(arguments, &report, &Ok(Status::Running));
+            return Some(die_of(signal));
+        }
+        progress.update(|| run.report());
+    }
+    progress.make_way(|| pipeline.problems().iter().for_each(check::show));
+    tell(&mut run, &progress, arguments.quiet);
+    let report = run.report();
+    drop((progress, run));
+    let result = printed.release().map_err(|error| RunError::io("write to the standard output", &error));
+    Some(conclude(arguments, &report, &result.map(|()| Status::Finished)))
+}
+
+/// Dying of the signal, once the sinks are tidy, tells a calling shell to stop too.
+fn die_of(signal: &AtomicUsize) -> Exit {
+    let _ = signal_hook::low_level::emulate_default_handler(signal.load(Ordering::Relaxed) as i32);
+    Exit::Failed
 }
 
 /// `None` if it has ended without reading the standard input.
-fn run_once(arguments: &RunArguments, signal: &mut Option<Arc<AtomicUsize>>) -> Option<Exit> {
+fn run_once(
+    arguments: &RunArguments,
+    checked: Option<Pipeline>,
+    signal: &mut Option<Arc<AtomicUsize>>,
+) -> Option<Exit> {
     let mut options = SupervisorOptions::default();
     // A standby reads the pipeline only when its turn has come, so that it takes over the latest.
     match arguments.state.as_deref().map(|folder| claim(folder, arguments.standby)).transpose() {
         Ok(state) => options.state = state,
         Err(reason) => return Some(console::fail(Exit::Failed, reason)),
     }
-    let mut load_options = arguments.params.load_options();
-    load_options.threads = arguments.threads.map(NonZeroUsize::get);
-    load_options.replay.clone_from(&arguments.replay);
     let recorded = || arguments.replay.clone().unwrap_or_default().join(RECORDED_PIPELINE);
     let file = arguments.file.clone().unwrap_or_else(recorded);
-    let Some(pipeline) = check::load(&file, &load_options) else { return Some(Exit::Wrong) };
+    let pipeline = checked.or_else(|| check::read(&file, &load_options(arguments)));
+    let Some(pipeline) = pipeline.filter(|pipeline| check::is_sound(&file, pipeline.problems())) else {
+        return Some(Exit::Wrong);
+    };
     if let Some(Err(error)) = arguments.stats.as_ref().map(|path| pipeline.check_output(path)) {
         return Some(console::fail(Exit::Wrong, error));
     }
@@ -56,10 +143,7 @@ fn run_once(arguments: &RunArguments, signal: &mut Option<Arc<AtomicUsize>>) -> 
     };
 
     let mut progress = Progress::new(!arguments.quiet);
-    options.run.threads = load_options.threads;
-    options.run.batch_size = arguments.batch_size.map(NonZeroUsize::get);
-    options.run.memory = arguments.memory;
-    options.run.speed = arguments.speed;
+    options.run = run_options(arguments);
     options.run.stdout = console::guarded_output(progress.stdout());
     options.checkpoint_every = arguments.checkpoint_every;
     options.record.clone_from(&arguments.record);
@@ -99,9 +183,7 @@ fn run_once(arguments: &RunArguments, signal: &mut Option<Arc<AtomicUsize>>) -> 
     std::mem::forget(pipeline);
     let exit = conclude(arguments, &report, &result);
     if result == Ok(Status::Running) && !may_be_stopped {
-        // Dying of the signal, once the sinks are tidy, tells a calling shell to stop too.
-        let _ = signal_hook::low_level::emulate_default_handler(signal.load(Ordering::Relaxed) as i32);
-        return Some(Exit::Failed);
+        return Some(die_of(signal));
     }
     Some(exit)
 }

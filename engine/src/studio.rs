@@ -5,7 +5,7 @@ pub use weir_core::{
     expression,
     fault::{harmless, is_command},
 };
-pub use weir_formats::{Inspection, TimeRange, inspect};
+pub use weir_formats::{Inspection, TimeRange, glance_at, inspect};
 #[cfg(feature = "network")]
 pub use weir_io::connectors::{Response, serve_pages};
 pub use weir_node::{

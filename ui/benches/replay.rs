@@ -1,6 +1,7 @@
 //! What the studio costs while a large file replays flat out: `cargo bench -p weir-ui --bench replay [-- EVENTS]`.
 //!
-//! Frames are laid out and tessellated sixty times a second, but not painted.
+//! Frames are laid out and tessellated whenever the studio asks for one, as in a window, but not painted. It also times
+//! how long a large file takes to show its first events.
 
 use std::{
     error::Error,
@@ -8,7 +9,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use egui::{Context, Event, Key, Modifiers, Pos2, RawInput, Rect, vec2};
+use crossbeam::channel::{Receiver, unbounded};
+use egui::{Context, Event, Key, Modifiers, Pos2, RawInput, Rect, Shape, vec2};
 use weir_engine::{LoadOptions, Pipeline, Run, RunOptions};
 use weir_ui::Studio;
 
@@ -43,21 +45,66 @@ fn headless(path: &Path, is_muted: bool) -> Result<Duration, Box<dyn Error>> {
     Ok(Run::start(&pipeline, options)?.finish()?.elapsed)
 }
 
-/// Presses a key, and gives the work of each frame until the studio rests.
-fn press(ctx: &Context, studio: &mut Studio, modifiers: Modifiers, key: Key) -> Vec<Duration> {
-    let mut events = vec![Event::Key { key, physical_key: None, pressed: true, repeat: false, modifiers }];
-    let mut frames = Vec::new();
-    while frames.len() < 2 || studio.is_busy() {
+/// Stands in for the window: it draws a frame when the studio asks for one, and at most sixty a second.
+struct Window {
+    ctx: Context,
+    studio: Studio,
+    /// When each frame that has been asked for is due.
+    requests: Receiver<Instant>,
+}
+
+impl Window {
+    fn new(home: &Path) -> Window {
+        let ctx = Context::default();
+        let (sender, requests) = unbounded();
+        ctx.set_request_repaint_callback(move |request| {
+            Instant::now().checked_add(request.delay).into_iter().for_each(|due| _ = sender.send(due));
+        });
+        Window { studio: Studio::new(&ctx, Some(home.to_owned())), ctx, requests }
+    }
+
+    /// Draws a frame, and gives the work that it took and whether it shows a preview of events.
+    fn draw(&mut self, events: Vec<Event>) -> (Duration, bool) {
         let screen_rect = Some(Rect::from_min_size(Pos2::ZERO, vec2(1920.0, 1080.0)));
         let began = Instant::now();
-        let input = RawInput { screen_rect, events: std::mem::take(&mut events), ..RawInput::default() };
-        let mut output = ctx.run_ui(input, |ui| studio.show(ui));
-        std::hint::black_box(ctx.tessellate(std::mem::take(&mut output.shapes), output.pixels_per_point));
-        frames.push(began.elapsed());
+        let input = RawInput { screen_rect, events, ..RawInput::default() };
+        let mut output = self.ctx.run_ui(input, |ui| self.studio.show(ui));
+        let is_preview =
+            |shape: &Shape| matches!(shape, Shape::Text(text) if text.galley.text().starts_with("Preview of"));
+        let shows_preview = output.shapes.iter().any(|clipped| is_preview(&clipped.shape));
+        std::hint::black_box(self.ctx.tessellate(std::mem::take(&mut output.shapes), output.pixels_per_point));
         output.drop_without_applying_deltas();
-        std::thread::sleep(FRAME.saturating_sub(began.elapsed()));
+        (began.elapsed(), shows_preview)
     }
-    frames
+
+    fn await_request(&self, last_frame: Duration) {
+        std::thread::sleep(FRAME.saturating_sub(last_frame));
+        let mut due = Instant::now() + Duration::from_secs(1);
+        while let Ok(asked) = self.requests.recv_deadline(due) {
+            due = due.min(asked);
+        }
+    }
+
+    /// Presses a key, and gives the work of each frame until the studio rests.
+    fn press(&mut self, modifiers: Modifiers, key: Key) -> Vec<Duration> {
+        let pressed = Event::Key { key, physical_key: None, pressed: true, repeat: false, modifiers };
+        let mut frames = vec![self.draw(vec![pressed]).0, self.draw(Vec::new()).0];
+        while self.studio.is_busy() {
+            self.await_request(frames[frames.len() - 1]);
+            frames.push(self.draw(Vec::new()).0);
+        }
+        frames
+    }
+
+    /// The time from opening a data file to the frame that shows its first events.
+    fn first_events(&mut self, file: &Path) -> Duration {
+        let began = Instant::now();
+        self.studio.open(file);
+        while let (work, false) = self.draw(Vec::new()) {
+            self.await_request(work);
+        }
+        began.elapsed()
+    }
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -67,22 +114,25 @@ fn main() -> Result<(), Box<dyn Error>> {
     std::fs::write(&maker, MAKE_DATA.replace("EVENTS", &events.to_string()))?;
     std::fs::write(&path, PIPELINE)?;
     headless(&maker, false)?;
-    let alone = headless(&path, true)?.min(headless(&path, true)?);
-    println!("{events} events, at 1920×1080; without the studio {alone:.2?}");
+    let data = folder.path().join("readings.jsonl");
+    let mut window = Window::new(&folder.path().join("home"));
+    let gigabytes = data.metadata()?.len() as f64 / 1e9;
+    println!("{events} events in {gigabytes:.1} GB show after {:.2?}", window.first_events(&data));
+    window.press(Modifiers::NONE, Key::F);
 
-    let ctx = Context::default();
-    let mut studio = Studio::new(&ctx, Some(folder.path().join("home")));
-    studio.open(&path);
+    window.studio.open(&path);
     for (view, key) in [("canvas", Key::F), ("dashboard", Key::B)] {
-        press(&ctx, &mut studio, if key == Key::B { Modifiers::COMMAND } else { Modifiers::NONE }, key);
+        window.press(if key == Key::B { Modifiers::COMMAND } else { Modifiers::NONE }, key);
+        let alone = headless(&path, true)?.min(headless(&path, true)?);
         let began = Instant::now();
-        let mut frames = press(&ctx, &mut studio, Modifiers::COMMAND, Key::R);
+        let mut frames = window.press(Modifiers::COMMAND, Key::R);
         let took = began.elapsed();
-        let share = 100.0 * alone.div_duration_f64(began.elapsed());
+        let share = 100.0 * alone.div_duration_f64(took);
         frames.sort_unstable();
         let [median, p99, most] = [50, 99, 100].map(|percent| frames[(frames.len() - 1) * percent / 100]);
         println!(
-            "{view:<10} {took:.2?}, {share:.0}% of that speed; a frame: median {median:.2?}, p99 {p99:.2?}, most {most:.2?}"
+            "{view:<10} {took:.2?}, {share:.0}% of headless speed; {} frames: median {median:.2?}, p99 {p99:.2?}, most {most:.2?}",
+            frames.len()
         );
     }
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();

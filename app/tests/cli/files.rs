@@ -113,3 +113,20 @@ nodes:
         assert_eq!(folder.weir("run back.yaml").1, "{\"v\":1}\n{\"v\":2}\n");
     }
 }
+
+#[test]
+fn a_large_file_whose_end_is_unlike_its_start_prints_what_a_whole_survey_finds() {
+    let pipeline = "weir: 1
+nodes:
+  events: {kind: file, path: in.csv, time: time}
+  ends: {kind: filter, from: events, where: time < 1700000001 or time > 1700019999}
+  out: {kind: stdout, from: ends}
+";
+    let rows: String = (0..20_000).map(|row| format!("{},{row}\n", 1_700_000_000 + row)).collect();
+    for (last, printed) in [("7", ["0", "7"]), ("7.5", ["0.0", "7.5"])] {
+        let folder = Folder::with(&[("p.yaml", pipeline), ("in.csv", &format!("time,v\n{rows}1700020000,{last}\n"))]);
+        let expected =
+            format!("{{\"time\":1700000000,\"v\":{}}}\n{{\"time\":1700020000,\"v\":{}}}\n", printed[0], printed[1]);
+        assert_eq!(folder.weir("run p.yaml --quiet"), (0, expected, String::new()));
+    }
+}

@@ -7,13 +7,13 @@ use std::{
 };
 
 use weir_core::{
-    event::{Schema, Value, time_text::Calendar},
+    event::{Schema, Type, Value, time_text::Calendar},
     pool::Pool,
 };
 
 use super::{
-    DecimalMark, Decoder, Diagnostic, Position, ReadOptions, ShareRead, chunks::Chunks, gathering, input::Input,
-    layout::Layout, stamps::Timing, survey::Summary,
+    DecimalMark, Decoder, Diagnostic, Guess, Position, ReadOptions, ShareRead, Span, chunks::Chunks, gathering,
+    input::Input, layout::Layout, stamps::Timing, survey::Summary,
 };
 
 /// How much of the files is read beforehand.
@@ -21,6 +21,8 @@ use super::{
 pub enum Depth {
     /// Only the start of each file is read, which is enough to detect its layout.
     Head,
+    /// The start of each large file is surveyed, and the rest is left to the run. See [`Guess`].
+    Sample,
     Whole,
 }
 
@@ -43,12 +45,21 @@ pub struct DataFile {
     pub calendar: Calendar,
     /// What the file holds, if it was read whole.
     pub summary: Option<Summary>,
+    /// What its start suggests, if only that was surveyed.
+    pub guess: Option<Arc<Guess>>,
     pub(super) marks: Vec<DecimalMark>,
+    /// The types that a survey has found in a table's cells, as opposed to those that were given.
+    pub(super) surveyed_types: foldhash::HashMap<String, Type>,
     /// The values that all its events get from its name, each with the index of its field.
     pub(super) labels: Vec<(usize, Value<'static>)>,
 }
 
 impl DataFile {
+    /// The times of the events that were read beforehand, which are all of them unless the file has a guess.
+    pub fn known_span(&self) -> Option<Span> {
+        self.summary.as_ref().map_or_else(|| self.guess.as_ref()?.span, |summary| summary.span)
+    }
+
     /// The file's chunks from a position on.
     pub fn open(&self, chunk_bytes: usize, from: Position) -> io::Result<(Box<dyn Chunks>, ShareRead)> {
         self.layout.open(&self.input, chunk_bytes, from)
@@ -57,7 +68,7 @@ impl DataFile {
 
 type SurveyResult = Result<Arc<Dataset>, Diagnostic>;
 
-/// A cache of surveys, with the most recently used last. The studio checks a pipeline on every edit, and must not read
+/// A cache of whole surveys, with the most recently used last. The studio checks a pipeline on every edit, and must not read
 /// its files again each time.
 static SURVEYED: Mutex<Vec<(String, SurveyResult)>> = Mutex::new(Vec::new());
 const SURVEYS_KEPT: usize = 32;
@@ -89,6 +100,9 @@ impl Dataset {
         let surveyed = || SURVEYED.lock().unwrap_or_else(PoisonError::into_inner);
         let kept = surveyed().iter().find(|(known, _)| *known == key).map(|(_, dataset)| dataset.clone());
         let dataset = kept.unwrap_or_else(read);
+        if dataset.as_ref().is_ok_and(|dataset| dataset.is_guessed()) {
+            return dataset;
+        }
         // A file that couldn't be read may become readable without changing.
         if !dataset.as_ref().is_err_and(|remark| remark.setting == "path") {
             let mut surveyed = surveyed();
@@ -100,12 +114,17 @@ impl Dataset {
         dataset
     }
 
+    /// Whether a run must find out if the start of a file was a true guide to the rest.
+    pub fn is_guessed(&self) -> bool {
+        self.files.iter().any(|file| file.guess.is_some())
+    }
+
     pub fn has_time(&self) -> bool {
         self.files.iter().any(|file| !file.timing.fields.is_empty())
     }
 
     pub fn decoder(&self, file: &DataFile) -> Decoder {
-        Decoder::new(&file.layout, &file.marks, &self.schema, &file.timing).for_file(file)
+        Decoder::new(file, &self.schema)
     }
 }
 

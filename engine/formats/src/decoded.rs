@@ -38,6 +38,15 @@ pub struct Decoded {
     pub bytes: usize,
     /// The line of a header that no survey has seen. The rows below it are in the wrong columns.
     pub unknown_header: Option<u64>,
+    /// What the chunk shows about its file, if that is read on a guess.
+    pub findings: Option<Box<Findings>>,
+}
+
+impl Decoded {
+    /// The findings, to add to.
+    pub(super) fn findings(&mut self) -> &mut Findings {
+        self.findings.get_or_insert_default()
+    }
 }
 
 /// A chunk's rows with their columns, before those that failed are taken out.
@@ -66,8 +75,11 @@ impl Draft {
     pub fn finish(mut self, schema: &Arc<Schema>, rows: &impl Rows, place: Placement) -> Decoded {
         let times = self.stamps.times.iter().enumerate();
         let keys = times.map(|(row, time)| Key::of_event(*time, place.rank, place.base + rows.line(row))).collect();
-        let columns =
-            self.slots.iter().filter(|slot| !matches!(slot, Slot::InRaw { decoded, .. } if decoded.get().is_none()));
+        let is_decoded = |slot: &&Slot| match slot {
+            Slot::InRaw { decoded, .. } | Slot::Deferred { decoded, .. } => decoded.get().is_some(),
+            Slot::Own(_) | Slot::Mixed { .. } => true,
+        };
+        let columns = self.slots.iter().filter(is_decoded);
         let bytes = self.text_bytes + self.stamps.times.len() * 16 * (2 + columns.count());
         let mut events = Batch::from_slots(schema.clone(), keys, self.slots, self.raw);
 
@@ -80,7 +92,9 @@ impl Draft {
             self.unreadable.extend(failed.into_iter().map(|failure| rows.unreadable(failure)));
         }
         self.unreadable.sort_by_key(|record| record.line);
-        Decoded { events, open_times: self.stamps.open, unreadable: self.unreadable, bytes, unknown_header: None }
+        let findings = self.stamps.evidence.map(|evidence| Box::new(Findings { evidence, ..Findings::default() }));
+        let open_times = self.stamps.open;
+        Decoded { events, open_times, unreadable: self.unreadable, bytes, unknown_header: None, findings }
     }
 }
 

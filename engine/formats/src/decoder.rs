@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use weir_core::event::{Column, Schema, Type, Value};
 
 use super::{
-    DataFile, DecimalMark, ReadOptions,
+    DataFile, ReadOptions,
     cells::{self, CellDecoder},
     chunks::{Chunk, Content},
     columnar,
@@ -36,29 +36,19 @@ enum Backend {
 }
 
 impl Decoder {
-    /// `marks` has the decimal mark of each column of a table.
-    pub(super) fn new(layout: &Layout, marks: &[DecimalMark], schema: &Arc<Schema>, timing: &Timing) -> Decoder {
-        let json = || JsonDecoder::new(schema.clone(), timing.clone());
-        let backend = match &layout.body {
+    pub(super) fn new(file: &DataFile, schema: &Arc<Schema>) -> Decoder {
+        let timing = Timing { gathers_evidence: file.guess.is_some(), ..file.timing.clone() };
+        let json = || JsonDecoder::new(schema.clone(), timing.clone()).testing(file.guess.clone());
+        let backend = match &file.layout.body {
             Body::JsonLines | Body::JsonDocument(_) => Backend::Json(json()),
             Body::Members(form) => {
                 let strings = schema.fields.iter().filter(|field| field.ty == Type::String);
                 Backend::ThroughJson(*form, strings.map(|field| field.name.clone()).collect(), json())
             }
-            Body::Cells(table) => {
-                Backend::Cells(CellDecoder::new(table.clone(), marks, schema.clone(), timing.clone()))
-            }
+            Body::Cells(table) => Backend::Cells(CellDecoder::new(table, file, schema, timing.clone())),
             Body::Columns(_) => Backend::Columns,
         };
-        Decoder { backend, is_log: layout.is_log(), schema: schema.clone(), timing: timing.clone(), labels: Vec::new() }
-    }
-
-    /// This decoder, with the labels of `file` and what a survey has found out about its headers.
-    pub(super) fn for_file(mut self, file: &DataFile) -> Decoder {
-        if let Backend::Cells(cells) = &mut self.backend {
-            cells.knows_headers = file.summary.is_some();
-        }
-        Decoder { labels: file.labels.clone(), ..self }
+        Decoder { backend, is_log: file.layout.is_log(), schema: schema.clone(), timing, labels: file.labels.clone() }
     }
 
     pub fn decode(&self, chunk: Chunk, place: Placement) -> Decoded {
@@ -76,7 +66,17 @@ impl Decoder {
             Content::Rows(rows) => return columnar::decode(&rows, first_line, &self.schema, &self.timing, place),
             Content::Text(bytes) => plain(bytes, self.is_log),
         };
-        Text::with(bytes, |text, _| match &self.backend {
+        Text::with(bytes, |text, lines_in_utf8| {
+            let mut decoded = self.decode_text(text, first_line, place);
+            if let Some(lines) = lines_in_utf8.filter(|_| self.timing.gathers_evidence) {
+                decoded.findings().first_line_not_utf8 = Some(first_line + lines);
+            }
+            decoded
+        })
+    }
+
+    fn decode_text(&self, text: Text<'_>, first_line: u64, place: Placement) -> Decoded {
+        match &self.backend {
             Backend::Json(json) => json.decode(text, first_line, place),
             Backend::Cells(cells) => cells.decode(text, first_line, place),
             Backend::ThroughJson(form, strings, json) => {
@@ -85,7 +85,7 @@ impl Decoder {
                 as_written(decoded, unreadable, text.as_str(), first_line)
             }
             Backend::Columns => unreachable!("a columnar file gives rows, not text"),
-        })
+        }
     }
 }
 

@@ -14,6 +14,7 @@ use weir_core::{
 
 use super::{
     DataFile, Dataset, Depth, Diagnostic, ReadOptions, archive,
+    guess::{Guess, sample_bytes},
     input::Input,
     labels::{self, Labels},
     layout::{Body, Layout},
@@ -31,7 +32,13 @@ pub fn dataset(
     depth: Depth,
     pool: &Pool,
 ) -> Result<Dataset, Diagnostic> {
-    let reading = Reading::of(paths, names, options, depth, pool)?;
+    let mut reading = Reading::of(paths, names, options, depth, pool)?;
+    if reading.depth == Depth::Sample {
+        match reading.dataset() {
+            Ok(dataset) if is_fit_to_run_on(&dataset) => return Ok(dataset),
+            _ => reading.depth = Depth::Whole,
+        }
+    }
     let dataset = reading.dataset();
     let remarks = dataset.as_ref().map_or_else(std::slice::from_ref, |dataset| &dataset.warnings[..]);
     let is_in_doubt =
@@ -40,6 +47,14 @@ pub fn dataset(
         Some(options) => Reading { options: &options, ..reading }.dataset(),
         None => dataset,
     }
+}
+
+/// Whether samples have told enough. They have not where one file is read by what another one shows.
+fn is_fit_to_run_on(dataset: &Dataset) -> bool {
+    let stands_alone =
+        |file: &DataFile| file.summary.as_ref().is_none_or(|summary| summary.events > 0 && !summary.has_open_times);
+    dataset.files.len() == 1
+        || (dataset.files.iter().all(stands_alone) && dataset.warnings.iter().all(|remark| remark.setting != "decimal"))
 }
 
 /// The value that all of `values` share, or `None` if they differ or there are none.
@@ -184,7 +199,9 @@ impl<'a> Reading<'a> {
             layout,
             calendar,
             summary: None,
+            guess: None,
             marks: Vec::new(),
+            surveyed_types: Default::default(),
             labels: Vec::new(),
         };
         let mut finding =
@@ -196,10 +213,18 @@ impl<'a> Reading<'a> {
             finding.fields = self.fields_of_head(file)?;
             return Ok(finding);
         }
-        let mut survey = Survey::of(input, &mut file.layout, options, calendar, self.pool)?;
+        let most_bytes = sample_bytes(&file.layout, file.size).filter(|_| self.depth == Depth::Sample);
+        let mut survey = Survey::of(input, &mut file.layout, options, calendar, most_bytes, self.pool)?;
+        if let Some(lines) = survey.sampled_lines {
+            let needs_others = self.entries.len() > 1 && survey.summary.has_open_times;
+            let guess = Guess::of(&survey, lines, &file.layout, options).filter(|_| !needs_others);
+            file.guess = Some(Arc::new(guess.ok_or_else(|| Diagnostic::new("path", "its start tells too little"))?));
+        }
         (finding.fields, file.marks) = survey.fields(&file.layout, options)?;
+        let cell_types = finding.fields.iter().filter_map(|found| Some((found.name.clone(), found.cell_type?)));
+        file.surveyed_types = cell_types.collect();
         file.timing = survey.timing;
-        file.summary = Some(survey.summary);
+        file.summary = file.guess.is_none().then_some(survey.summary);
         finding.warnings.append(&mut survey.warnings);
         finding.is_open |= survey.tallies.has_unlisted;
         finding.calendar = survey.calendar;

@@ -2,7 +2,8 @@
 //!
 //! Reading goes in four stages. A [`Layout`] is detected from an input's first bytes. The input is cut into chunks of
 //! whole records, one after another. A finite file's chunks are surveyed, in parallel, for types and disorder, which
-//! gives a [`Dataset`]. Then a [`Decoder`] turns chunks into batches, again in parallel.
+//! gives a [`Dataset`]. Then a [`Decoder`] turns chunks into batches, again in parallel. A run whose results can be
+//! thrown away surveys only a sample first, and tests that [`Guess`] as it decodes.
 
 mod ahead;
 mod archive;
@@ -20,6 +21,7 @@ mod digits;
 mod edge;
 pub mod encode;
 mod gathering;
+mod guess;
 mod input;
 mod inspect;
 mod json;
@@ -52,8 +54,9 @@ pub use edge::{
     Member, StreamMark, StreamTranscriber, Transcripts, expanded_limit, is_read_whole, lines_packed_in,
     transcribe_message,
 };
+pub use guess::{Guess, Trial};
 pub use input::ShareRead;
-pub use inspect::{Inspection, TimeRange, inspect};
+pub use inspect::{Inspection, TimeRange, glance_at, inspect};
 pub use json::json_object;
 pub use labels::Partitions;
 pub use limits::FILES as MOST_FILES;

@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt::Write};
 use arrow_array::Int64Array;
 use weir_core::event::{
     Micros, Value,
-    time_text::{Calendar, Evidence, Reading, TimeReader},
+    time_text::{Calendar, Evidence, IsoTimes, Reading, TimeReader},
 };
 
 use super::{
@@ -25,6 +25,8 @@ pub struct Timing {
     /// For each time field, the value that a folder name such as `date=2024-03-15` gives it. It is used when a record
     /// has no value.
     pub from_folders: Vec<Option<String>>,
+    /// Whether [`Stamps::evidence`] is gathered.
+    pub gathers_evidence: bool,
 }
 
 /// The times of a chunk's rows.
@@ -36,6 +38,8 @@ pub struct Stamps {
     pub open: Vec<(u32, Reading)>,
     /// The rows whose time could not be read, in ascending order, each with the reason.
     pub failed: Vec<(u32, String)>,
+    /// What the values show about how times are written, if that was asked for.
+    pub evidence: Option<Evidence>,
 }
 
 impl Timing {
@@ -46,7 +50,8 @@ impl Timing {
         }
         let may_be_absent = fields == ["time"] && layout.has_own_time();
         let from_folders = fields.iter().map(|field| options.labels.get(field).cloned()).collect();
-        let mut timing = Timing { fields, reader: options.times.clone(), may_be_absent, from_folders };
+        let reader = options.times.clone();
+        let mut timing = Timing { fields, reader, may_be_absent, from_folders, gathers_evidence: false };
         match &layout.body {
             Body::Cells(table) => timing.respell(table.headings.iter().map(|heading| heading.name.as_str())),
             Body::Columns(fields) => timing.respell(fields.iter().map(|field| field.name.as_str())),
@@ -70,6 +75,19 @@ impl Timing {
         for (time, number) in times.iter_mut().zip(numbers.values()) {
             *time = self.reader.read_epoch(*number)?;
         }
+        let evidence = self.gathers_evidence.then(|| Evidence::of_ints(numbers.values()));
+        Some(Stamps { times, evidence, ..Stamps::default() })
+    }
+
+    /// The rows' times, if every value of the one time field is written like `2024-03-15T09:30:00Z`. Such values leave
+    /// nothing open, so they give no evidence.
+    #[inline]
+    pub fn iso_stamps<'a>(&self, texts: impl ExactSizeIterator<Item = &'a [u8]>) -> Option<Stamps> {
+        let mut times = vec![0; texts.len()];
+        let mut iso = IsoTimes::default();
+        for (time, text) in times.iter_mut().zip(texts) {
+            *time = self.reader.read_iso(&mut iso, text)?;
+        }
         Some(Stamps { times, ..Stamps::default() })
     }
 
@@ -79,8 +97,10 @@ impl Timing {
         &self,
         rows: usize,
         value: impl Fn(usize, usize) -> Value<'a>,
-        mut evidence: Option<&mut Evidence>,
+        evidence: Option<&mut Evidence>,
     ) -> Stamps {
+        let mut own_evidence = self.gathers_evidence.then(Evidence::default);
+        let mut evidence = evidence.or(own_evidence.as_mut());
         let mut stamps = Stamps { times: vec![0; rows], ..Stamps::default() };
         let or_folder = |value: Value<'a>, part: usize| match value {
             Value::Null => self.from_folders.get(part).cloned().flatten().into(),
@@ -113,7 +133,7 @@ impl Timing {
                 }
             }
         }
-        stamps
+        Stamps { evidence: own_evidence, ..stamps }
     }
 
     /// Neighbours often have the same time, which is then read once.

@@ -1,4 +1,4 @@
-//! Reads one file whole, before a run, for its types and the order of its times.
+//! Reads one file, or its start, before a run, for its types and the order of its times.
 
 use weir_core::{
     event::{
@@ -24,6 +24,9 @@ use super::{
     tally::{Found, Tallies, Tally},
 };
 
+/// What a record counts for in a sample, where a format's position tells no bytes.
+const LEAST_RECORD_BYTES: u64 = 64;
+
 /// The times of a file's events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
@@ -43,6 +46,8 @@ pub struct Summary {
     pub events: u64,
     pub span: Option<Span>,
     pub lacks_year: bool,
+    /// Whether any time has to be completed from the times before it.
+    pub(super) has_open_times: bool,
     /// Whether any time has a fraction of a millisecond.
     pub has_micros: bool,
     /// The orders of day and month that the file's dates prove, which may settle how another file is read.
@@ -52,6 +57,7 @@ pub struct Summary {
     pub(super) timeless: Rejects,
 }
 
+#[derive(Clone)]
 pub(super) struct Survey {
     pub summary: Summary,
     pub tallies: Tallies,
@@ -59,28 +65,33 @@ pub(super) struct Survey {
     /// The calendar as this file leaves it, for completing the times of the next file.
     pub calendar: Calendar,
     pub warnings: Vec<Diagnostic>,
-    evidence: Evidence,
+    /// How many lines were read, if the survey stopped before the end of the file.
+    pub sampled_lines: Option<u64>,
+    pub evidence: Evidence,
+    pub headers: Vec<Header>,
     decimals: Decimals,
-    headers: Vec<Header>,
     first_line_not_utf8: Option<u64>,
 }
 
 impl Survey {
     /// Reads the file once, and again if the first reading showed that its columns or times must be read otherwise.
+    ///
+    /// With `most_bytes`, each reading stops after about that much.
     pub fn of(
         input: &Input,
         layout: &mut Layout,
         options: &ReadOptions,
         calendar: Calendar,
+        most_bytes: Option<u64>,
         pool: &Pool,
     ) -> Result<Survey, Diagnostic> {
         let read = |layout: &Layout, timing, is_second_look| {
             let shared = (layout.clone(), Timing::clone(&timing), options.clone());
             let (chunks, _) = layout.open(input, CHUNK_BYTES, Position::default())?;
             let ahead = Ahead::new(chunks, pool, move |chunk| {
-                survey_chunk(chunk, &shared.0, &shared.1, &shared.2, is_second_look)
+                survey_chunk(chunk, &shared.0, &shared.1, &shared.2, is_second_look || most_bytes.is_some())
             });
-            Survey::read(ahead, layout, timing, calendar)
+            Survey::new(layout, timing, calendar).read(ahead, most_bytes)
         };
         let mut survey = read(layout, Timing::of(layout, options), false)?;
         if let Body::Cells(table) = &mut layout.body
@@ -94,50 +105,59 @@ impl Survey {
             survey = read(layout, timing.clone(), false)?;
         }
         timing.reader = survey.evidence.settle(&timing.reader).map_err(|why| Diagnostic::new("time_format", why))?;
-        let doubt = survey.evidence.doubt(&timing.reader);
         let is_unclear = |tally: &Tally| matches!(tally, Tally::Cells(cells) if cells.needs_second_look());
-        if timing != survey.timing || survey.tallies.fields.values().any(is_unclear) {
+        // A sample is small, so it has had a close look the first time.
+        if timing != survey.timing || (most_bytes.is_none() && survey.tallies.fields.values().any(is_unclear)) {
             survey = read(layout, timing, true)?;
         }
         survey.check_time(layout)?;
         survey.summary.day_orders = survey.evidence.proven_orders();
-        survey.warnings.extend(doubt.map(|doubt| Diagnostic::new("time_format", doubt)));
-        if let Some(line) = survey.first_line_not_utf8 {
-            let remark = Diagnostic::new("encoding", format!("line {line} is not UTF-8, so its encoding is guessed"));
-            survey
-                .warnings
-                .push(remark.with_help("name it in `encoding`, as in `windows-1252` or `shift_jis`".to_owned()));
-        }
+        survey.warnings = survey.remarks();
         Ok(survey)
     }
 
-    fn read(
-        mut ahead: Ahead<Findings>,
-        layout: &Layout,
-        timing: Timing,
-        calendar: Calendar,
-    ) -> Result<Survey, Diagnostic> {
-        let mut survey = Survey {
+    /// A survey that has seen no record yet.
+    pub fn new(layout: &Layout, timing: Timing, calendar: Calendar) -> Survey {
+        Survey {
             summary: Summary::default(),
             tallies: Tallies::of_layout(layout),
             timing,
             calendar,
             warnings: Vec::new(),
+            sampled_lines: None,
             evidence: Evidence::default(),
-            decimals: Decimals::default(),
             headers: Vec::new(),
+            decimals: Decimals::default(),
             first_line_not_utf8: None,
-        };
-        while let Some((findings, _)) = ahead.next(ahead.full_depth())? {
-            survey.add(findings);
         }
-        Ok(survey)
     }
 
-    fn add(&mut self, mut findings: Findings) {
+    /// The warnings about the file's times and its encoding.
+    pub fn remarks(&self) -> Vec<Diagnostic> {
+        let doubt = self.evidence.doubt(&self.timing.reader).map(|doubt| Diagnostic::new("time_format", doubt));
+        let encoding = self.first_line_not_utf8.map(|line| {
+            Diagnostic::new("encoding", format!("line {line} is not UTF-8, so its encoding is guessed"))
+                .with_help("name it in `encoding`, as in `windows-1252` or `shift_jis`".to_owned())
+        });
+        doubt.into_iter().chain(encoding).collect()
+    }
+
+    fn read(mut self, mut ahead: Ahead<Findings>, most_bytes: Option<u64>) -> Result<Survey, Diagnostic> {
+        while let Some((findings, position)) = ahead.next(ahead.full_depth())? {
+            self.add(findings);
+            if most_bytes.is_some_and(|most| position.bytes.max(position.lines * LEAST_RECORD_BYTES) >= most) {
+                self.sampled_lines = Some(position.lines);
+                break;
+            }
+        }
+        Ok(self)
+    }
+
+    pub fn add(&mut self, mut findings: Findings) {
         let summary = &mut self.summary;
         let stamps = &mut findings.stamps;
         summary.events += stamps.times.len() as u64;
+        summary.has_open_times |= !stamps.open.is_empty();
         summary.lacks_year |= stamps.open.iter().any(|(_, reading)| matches!(reading, Reading::Partial(_)));
         settle(&mut stamps.times, &stamps.open, &mut self.calendar, &self.timing.reader);
         if let Some(&first) = stamps.times.first().filter(|_| !self.timing.fields.is_empty()) {
@@ -221,7 +241,7 @@ impl Survey {
                 self.warnings.push(surplus_cells(name));
             }
             let found = cells.verdict(name, mark);
-            fields.push(Found { ty: fixed.or(found.ty), ..found });
+            fields.push(Found { ty: fixed.or(found.ty), cell_type: found.ty, ..found });
         }
         for (name, warning) in self.decimals.versions().filter(|(name, _)| options.declared(name).is_none()) {
             fields.iter_mut().filter(|found| found.name == name).for_each(|found| found.ty = Some(Type::String));

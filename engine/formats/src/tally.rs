@@ -59,6 +59,14 @@ impl Tallies {
         }
     }
 
+    /// Notes a value of a JSON field, and gives the classes that need not be reported again.
+    pub fn see_json(&mut self, name: &str, class: Classes) -> Classes {
+        self.json_field(name).map_or(Classes::MAX, |(classes, _)| {
+            *classes |= class;
+            *classes
+        })
+    }
+
     /// Adds what a later chunk of the same file showed.
     pub fn merge(&mut self, later: Tallies) {
         self.has_unlisted |= later.has_unlisted;
@@ -87,11 +95,13 @@ impl Tallies {
 }
 
 /// What one file shows about a field's type.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Found {
     pub name: String,
     /// The field's type, or `None` if the field never has a value.
     pub ty: Option<Type>,
+    /// The type that all of a column's cells were found to have, whatever type it was given.
+    pub cell_type: Option<Type>,
     /// Whether its values are written as text, so that a string holds any of them unchanged.
     pub is_text: bool,
     /// Whether it has whole numbers that a float would round.
@@ -101,7 +111,7 @@ pub struct Found {
 
 impl Found {
     pub fn new(name: &str, ty: Option<Type>) -> Found {
-        Found { name: name.to_owned(), ty, is_text: false, has_long_ints: false, members: Vec::new() }
+        Found { name: name.to_owned(), ty, cell_type: None, is_text: false, has_long_ints: false, members: Vec::new() }
     }
 
     pub fn of_json(name: &str, classes: Classes, members: &Tallies) -> Found {

@@ -39,6 +39,23 @@ impl<'a> Text<'a> {
     pub fn as_str(self) -> &'a str {
         self.text
     }
+
+    /// The text in a form that owns its share of the buffer.
+    pub fn keep(self) -> KeptText {
+        let mut whole = Views::new(self, 1);
+        whole.push(self.text);
+        KeptText(whole.finish())
+    }
+}
+
+/// A chunk's text as a column of one string, which remembers that the bytes have been checked.
+pub struct KeptText(StringViewArray);
+
+impl KeptText {
+    pub fn text(&self) -> Text<'_> {
+        // Even a text so short that the column has copied it lies at the start of the first buffer too.
+        Text { text: self.0.value(0), buffer: &self.0.data_buffers()[0] }
+    }
 }
 
 /// Bytes that nothing has named an encoding for, as text.

@@ -44,7 +44,13 @@ impl TranscriptDecoder {
         let decoder = |fields, may_be_absent| {
             JsonDecoder::new(
                 schema.clone(),
-                Timing { fields, reader: options.times.clone(), may_be_absent, from_folders: Vec::new() },
+                Timing {
+                    fields,
+                    reader: options.times.clone(),
+                    may_be_absent,
+                    from_folders: Vec::new(),
+                    gathers_evidence: false,
+                },
             )
         };
         let may_be_absent = own == ["time"];

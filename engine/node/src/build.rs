@@ -87,6 +87,8 @@ pub struct FileContext {
     /// Where they start instead, if a path is wholly one of these parameters, which were set from elsewhere.
     pub param_folders: BTreeMap<String, PathBuf>,
     pub pool: Pool,
+    /// Whether a source may survey only the start of a large file.
+    pub samples_files: bool,
 }
 
 /// What a node reads in place of the outside world, so that a replay or a recovery sees what the first run saw.
@@ -121,6 +123,7 @@ pub struct Declared {
     pub files_written: Vec<(At, PathBuf)>,
     pub uses: super::FileUses,
     pub lacks_event_time: bool,
+    pub rests_on_sample: bool,
     pub fetch: Option<Fetch>,
     pub state: StateShape,
 }
@@ -251,6 +254,12 @@ impl<'a> Build<'a> {
         &self.around.pool
     }
 
+    /// Whether a source may survey only the start of a large file, since the run can be thrown away if that misleads.
+    #[doc(hidden)]
+    pub fn samples_files(&self) -> bool {
+        self.around.samples_files
+    }
+
     /// In the order of `from`. At least one, unless the kind takes nothing.
     pub fn inputs(&self) -> &'a [Input] {
         self.inputs
@@ -355,6 +364,12 @@ impl<'a> Build<'a> {
     /// Where a stateful kind says what shapes its state, and how long it remembers.
     pub fn state(&mut self) -> &mut StateShape {
         &mut self.declared.state
+    }
+
+    /// Says that this source has surveyed only the start of a file, as [`Build::samples_files`] allows.
+    #[doc(hidden)]
+    pub fn rests_on_sample(&mut self) {
+        self.declared.rests_on_sample = true;
     }
 
     /// Says that this source only numbers its events, so that durations downstream get a warning.

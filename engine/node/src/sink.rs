@@ -28,6 +28,12 @@ pub trait Sink: Send + Sync + 'static {
         false
     }
 
+    /// Whether a finite run that fails leaves nothing of this sink's behind.
+    #[doc(hidden)]
+    fn writes_only_on_success(&self) -> bool {
+        false
+    }
+
     /// Whether `open` connects to another program.
     #[doc(hidden)]
     fn is_remote(&self) -> bool {

@@ -238,6 +238,7 @@ fn describe(
         summary: built[node].summary.clone().unwrap_or_else(|| declaration.summary.clone()),
         is_bypassed: declaration.is_bypassed,
         is_live: outline.loaded_from.recording.is_none() && built[node].is_live() || asks_database,
+        rests_on_sample: built[node].declared.rests_on_sample,
         inputs: inputs.collect(),
         outputs,
         files: NodeFiles {

@@ -1,10 +1,10 @@
-//! What playing a pipeline would do outside, for the studio to say beforehand.
+//! What running a pipeline would do outside, for the studio and the command line to know beforehand.
 
 use std::path::PathBuf;
 
-use weir_node::WritesTo;
+use weir_node::{Behaviour, WritesTo};
 
-use super::{NodeInfo, Pipeline};
+use super::{NodeInfo, Pipeline, PlanNode};
 use crate::journal::Epoch;
 
 /// The recording that a pipeline replays.
@@ -43,6 +43,31 @@ impl Pipeline {
         };
         let was_edited = recording.epochs.windows(2).any(|pair| differ(&pair[0], &pair[1]));
         Some(Recorded { folder: recording.folder.clone(), was_edited })
+    }
+
+    /// Whether a file's types and order were guessed from its start, as [`LoadOptions::samples_files`] allows.
+    ///
+    /// A run of such a pipeline fails if the guess proves wrong, and what it has given out until then may be wrong too.
+    /// If it gets to its end, its results are those of a pipeline whose files were surveyed whole.
+    ///
+    /// [`LoadOptions::samples_files`]: super::LoadOptions::samples_files
+    pub fn rests_on_samples(&self) -> bool {
+        self.nodes().iter().any(|node| node.rests_on_sample)
+    }
+
+    /// Whether a run that fails has had no effect outside, apart from what it has printed.
+    pub fn can_be_taken_back(&self) -> bool {
+        let is_harmless = |node: &PlanNode| match &node.behaviour {
+            Behaviour::Sink(sink) => sink.is_standard_output() || sink.writes_only_on_success(),
+            _ => node.fetch.is_none(),
+        };
+        self.plan.as_ref().is_some_and(|plan| !plan.is_live() && plan.nodes.iter().all(is_harmless))
+    }
+
+    /// Whether it has a sink on the standard output.
+    pub fn prints(&self) -> bool {
+        let mut nodes = self.plan.iter().flat_map(|plan| &plan.nodes);
+        nodes.any(|node| matches!(&node.behaviour, Behaviour::Sink(sink) if sink.is_standard_output()))
     }
 
     /// What arming one of its sinks would do.

@@ -177,6 +177,7 @@ impl Outline {
             folder: location.path.parent().map(Path::to_owned).unwrap_or_default(),
             param_folders: given.iter().map(anchored).collect(),
             pool: parent.around.pool.clone(),
+            samples_files: parent.around.samples_files,
         }
     }
 }

@@ -41,6 +41,9 @@ pub struct LoadOptions {
     pub replay: Option<PathBuf>,
     /// Whether a replay's files all go into the recording's folder `output`, so that it cannot touch the live run's.
     pub writes_into_recording: bool,
+    /// Whether only the start of a large file is surveyed. See [`Pipeline::rests_on_samples`].
+    #[doc(hidden)]
+    pub samples_files: bool,
     pub(crate) kinds: CustomKinds,
     pub(crate) resources: Resources,
 }
@@ -92,6 +95,7 @@ pub struct NodeInfo {
     /// Its ports, in display order.
     pub outputs: Vec<PortInfo>,
     pub(crate) files: NodeFiles,
+    pub(crate) rests_on_sample: bool,
 }
 
 impl NodeInfo {
@@ -204,6 +208,7 @@ impl Pipeline {
             folder: loaded_from.folder(),
             param_folders: set().map(|(name, _)| (name.clone(), PathBuf::new())).collect(),
             pool: Pool::new(options.threads.unwrap_or_else(pool::cores)),
+            samples_files: options.samples_files,
         };
         let Some(mut file) = File::read(SourceText { name, text }, around, String::new(), problems) else {
             return Pipeline::unreadable(loaded_from, Vec::new());
@@ -248,6 +253,17 @@ impl Pipeline {
         let name = self.options.path.as_deref().and_then(Path::file_name).unwrap_or("pipeline".as_ref());
         let options = LoadOptions { path: Some(folder.join(name)), ..self.options.clone() };
         Pipeline::parse(&self.loaded_from.text, &options)
+    }
+
+    /// The same text, checked with whole surveys of its files if it [rests on samples](Pipeline::rests_on_samples).
+    #[doc(hidden)]
+    pub fn surveyed_whole(mut self) -> Pipeline {
+        if !self.rests_on_samples() {
+            self.options.samples_files = false;
+            Arc::make_mut(&mut self.loaded_from).options.samples_files = false;
+            return self;
+        }
+        Pipeline::parse(&self.loaded_from.text, &LoadOptions { samples_files: false, ..self.options.clone() })
     }
 
     /// What the file's `name:` says.

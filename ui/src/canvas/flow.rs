@@ -19,13 +19,17 @@ pub struct Flow {
     count: u64,
     rate: f64,
     is_moving: bool,
+    /// Whether the dots ask for frames of their own. A run that goes flat out has better use for the processor.
+    is_smooth: bool,
 }
 
 impl Flow {
     pub fn of(run: &Run, outlet: &Outlet) -> Option<Flow> {
         let figures = run.figures(&outlet.node)?;
         let rate = figures.port_rate(&outlet.port);
-        Some(Flow { count: figures.count(&outlet.port), rate, is_moving: rate > 0.0 && run.is_playing() })
+        let is_moving = rate > 0.0 && run.is_playing();
+        let is_smooth = run.is_live() || run.speed().is_some();
+        Some(Flow { count: figures.count(&outlet.port), rate, is_moving, is_smooth })
     }
 
     /// The wire's width, as a multiple of the usual one. It grows with each tenfold increase in the rate.
@@ -47,7 +51,9 @@ impl Flow {
             distances
                 .filter_map(|distance| along(line, distance))
                 .for_each(|at| _ = painter.circle_filled(at, width / 2.0 + zoom, t.accent));
-            painter.ctx().request_repaint_after_secs(1.0 / 30.0);
+            if self.is_smooth {
+                painter.ctx().request_repaint_after_secs(1.0 / 30.0);
+            }
         }
         let ink = if self.count == 0 { t.faint } else { t.weak };
         let count = one_line(painter, &figures::compact(self.count), zoomed(theme::regular, 10.5, zoom), ink, 80.0);

@@ -1,4 +1,7 @@
 //! What the engine's checker last said about the document. It may read data files, so it runs in the background.
+//!
+//! A large file is first judged by its start, so that its fields and first events show at once. Nothing can be played
+//! until a second check has surveyed all of it.
 
 use std::collections::HashMap;
 
@@ -14,6 +17,9 @@ use crate::{
 #[derive(Default)]
 pub struct Checks {
     job: Job<(Pipeline, u64)>,
+    /// The second check, and the revision of the document that it was started on.
+    survey: Job<(Pipeline, u64)>,
+    surveyed_revision: Option<u64>,
     /// The revision of the document that the last check was started on.
     revision: Option<u64>,
     is_current: bool,
@@ -30,22 +36,34 @@ pub struct Checks {
     problems_by_node: HashMap<String, Vec<usize>>,
 }
 
+fn stamped(pipeline: Pipeline) -> (Pipeline, u64) {
+    let stamp = pipeline.stamp();
+    (pipeline, stamp)
+}
+
 impl Checks {
-    /// Starts a check if the document has changed, and returns whether a new result has arrived.
-    pub fn update(&mut self, ctx: &Context, document: &Document, file: &File) -> bool {
-        let has_news = self.job.take().map(|pipeline| self.accept(pipeline)).is_some();
+    /// Starts a check if the document has changed, and returns whether a new result has arrived. Unless it
+    /// `may_survey`, it puts off reading a large file whole.
+    pub fn update(&mut self, ctx: &Context, document: &Document, file: &File, may_survey: bool) -> bool {
+        let surveyed = self.survey.take().filter(|_| self.surveyed_revision == self.revision);
+        let has_news = self.job.take().or(surveyed).map(|pipeline| self.accept(pipeline)).is_some();
         self.is_blank =
             document.is_yaml() && document.value()["nodes"].as_object().is_some_and(|nodes| nodes.is_empty());
         self.is_current = !self.job.is_running() && self.revision == Some(document.revision());
         if !self.is_current && !self.job.is_running() {
             self.revision = Some(document.revision());
             let text = document.text().to_owned();
-            let options = file.load_options();
-            self.job.start(ctx, move || {
-                let pipeline = Pipeline::parse(&text, &options);
-                let stamp = pipeline.stamp();
-                (pipeline, stamp)
-            });
+            let mut options = file.load_options();
+            options.samples_files = true;
+            self.surveyed_revision = None;
+            self.job.start(ctx, move || stamped(Pipeline::parse(&text, &options)));
+        }
+        if let Some(sampled) = self.previewed().filter(|pipeline| may_survey && pipeline.rests_on_samples())
+            && !self.survey.is_running()
+        {
+            let sampled = sampled.clone();
+            self.surveyed_revision = self.revision;
+            self.survey.start(ctx, move || stamped(sampled.surveyed_whole()));
         }
         has_news
     }
@@ -70,6 +88,11 @@ impl Checks {
 
     /// The checked pipeline, unless the document has changed since.
     pub fn current(&self) -> Option<&Pipeline> {
+        self.previewed().filter(|pipeline| !pipeline.rests_on_samples())
+    }
+
+    /// The same as [`Checks::current`], but it may know only the start of its files.
+    pub fn previewed(&self) -> Option<&Pipeline> {
         self.latest.as_ref().filter(|_| self.is_current)
     }
 

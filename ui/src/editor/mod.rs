@@ -128,20 +128,21 @@ impl Editor {
             self.recheck();
         }
         data::update_new_sources(self, ctx);
-        if self.checks.update(ctx, &self.document, &self.file) {
+        if self.checks.update(ctx, &self.document, &self.file, self.new_sources.is_empty()) {
             self.refresh();
 
             self.checks.latest().into_iter().for_each(|pipeline| self.run.learn_sinks(pipeline));
         }
 
-        if let Some(pipeline) = self.checks.current() {
+        if let Some(pipeline) = self.checks.previewed() {
             self.sampler.update(ctx, &self.logic, pipeline, &self.file);
-            if let Err(reason) =
+        }
+        if let Some(pipeline) = self.checks.current()
+            && let Err(reason) =
                 self.run.follow(ctx, run::Edition { pipeline, stamp: self.checks.stamp, logic: &self.logic }, setup)
-            {
-                self.complain(reason);
-                self.send(Reveal::Problems);
-            }
+        {
+            self.complain(reason);
+            self.send(Reveal::Problems);
         }
         let last_warning = |run: &Run| run.snapshot().and_then(|snapshot| snapshot.warnings.last().cloned());
         let known = last_warning(&self.run);

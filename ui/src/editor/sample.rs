@@ -50,6 +50,8 @@ pub struct Sampler {
     /// wrong setting is being typed.
     job: Job<Option<Sample>>,
     taken_of: Option<Arc<Value>>,
+    /// Whether the last sampling knew only the start of a file, and so must be repeated once all of it is known.
+    was_provisional: bool,
     pub latest: Sample,
 }
 
@@ -58,11 +60,16 @@ impl Sampler {
         if let Some(sample) = self.job.take().flatten() {
             self.latest = Sample { from_live_run: std::mem::take(&mut self.latest.from_live_run), ..sample };
         }
+        if self.was_provisional && !checked.rests_on_samples() {
+            self.invalidate();
+        }
         if !self.job.is_running() && self.taken_of.as_ref().is_none_or(|taken_of| !Arc::ptr_eq(taken_of, logic)) {
             let last_part = self.taken_of.replace(logic.clone()).map(|_| self.latest.part.clone());
             let logic = logic.clone();
             let checked = checked.clone();
-            let options = file.load_options();
+            self.was_provisional = checked.rests_on_samples();
+            let mut options = file.load_options();
+            options.samples_files = self.was_provisional;
             self.job.start(ctx, move || match runnable_part((*logic).clone(), checked, &options) {
                 Some((part, _)) if last_part.is_some_and(|last| *last == part) => None,
                 sound => Some(sound.map(|(part, pipeline)| take(part, &pipeline)).unwrap_or_default()),
@@ -131,7 +138,7 @@ fn take(part: Value, pipeline: &Pipeline) -> Sample {
     let events = outlets(pipeline).map(|outlet| (outlet.clone(), Arc::new(session.events(&outlet.node, &outlet.port))));
     Sample {
         part: Arc::new(part),
-        pipeline: Some(pipeline.clone()),
+        pipeline: Some(pipeline.clone()).filter(|pipeline| !pipeline.rests_on_samples()),
         events: events.collect(),
         from_live_run: HashMap::new(),
         events_read: snapshot.report.events_read,

@@ -1,23 +1,56 @@
 //! Puts several batches together, in key order or in any other.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    cell::LazyCell,
+    sync::{Arc, OnceLock},
+};
 
 use arrow_array::{StringViewArray, cast::AsArray};
 
-use super::{Batch, Column, Field, Key, Schema, Slot, slot::dig_out};
+use super::{Batch, Column, Demand, Field, Key, Remainder, Schema, Selection, Slot, Undecoded, slot::dig_out};
 
 /// One event among several batches: the index of its batch, and its row in that batch.
 pub type Pick = (usize, usize);
+
+const FEW_PARTS: usize = 16;
 
 /// The order in which ordered runs of keys meet. Equal keys go by part, then by row.
 pub fn merge_order(parts: &[&[Key]]) -> Vec<Pick> {
     if let [left, right] = parts {
         return merge_order_of_two(left, right);
     }
-    let mut picks: Vec<Pick> =
-        parts.iter().enumerate().flat_map(|(part, keys)| (0..keys.len()).map(move |row| (part, row))).collect();
-    // The standard stable sort finds the runs and merges them.
-    picks.sort_by_key(|(part, row)| parts[*part][*row]);
+    let ends = || parts.iter().filter_map(|keys| Some((keys.first()?.time, keys.last()?.time)));
+    let earliest = ends().map(|(first, _)| first).min().unwrap_or(0);
+    let span = ends().map(|(_, last)| last.abs_diff(earliest)).max().unwrap_or(0);
+    let row_bits = usize::BITS - parts.iter().map(|keys| keys.len()).max().unwrap_or(0).leading_zeros();
+    let pick_bits = row_bits + usize::BITS - parts.len().leading_zeros();
+    // Plain numbers sort fastest, so each holds a pick below as many of its time's high bits as there is room for.
+    let dropped_bits = (u64::BITS - span.leading_zeros() + pick_bits).saturating_sub(u64::BITS);
+    let mut numbers = Vec::with_capacity(parts.iter().map(|keys| keys.len()).sum());
+    for (part, keys) in parts.iter().enumerate() {
+        let number = |(row, key): (usize, &Key)| {
+            key.time.abs_diff(earliest) >> dropped_bits << pick_bits | (part << row_bits | row) as u64
+        };
+        numbers.extend(keys.iter().enumerate().map(number));
+    }
+    // The stable sort finds the runs and merges them, which pays only while they are few.
+    if parts.len() <= FEW_PARTS {
+        numbers.sort()
+    } else {
+        numbers.sort_unstable()
+    }
+    let pick = |number: &u64| {
+        let pick = (number & ((1 << pick_bits) - 1)) as usize;
+        (pick >> row_bits, pick & ((1 << row_bits) - 1))
+    };
+    let mut picks: Vec<Pick> = Vec::with_capacity(numbers.len());
+    for tied in numbers.chunk_by(|a, b| a >> pick_bits == b >> pick_bits) {
+        let first = picks.len();
+        picks.extend(tied.iter().map(pick));
+        if tied.len() > 1 {
+            picks[first..].sort_by_key(|(part, row)| parts[*part][*row]);
+        }
+    }
     picks
 }
 
@@ -55,7 +88,15 @@ impl Batch {
             return Batch::empty(schema.clone());
         }
         let keys = picks.iter().map(|(part, row)| parts[*part].keys()[*row]).collect();
-        let slots = schema.fields.iter().enumerate().map(|(index, field)| interleave_slot(index, field, parts, picks));
+        let remainder = LazyCell::new(|| {
+            let parts = parts.iter().map(|part| (*part).clone()).collect();
+            let piece = Arc::new(Interleaved { parts, picks: picks.to_vec() });
+            Arc::new(Remainder { piece, rows: Selection::Range(0..picks.len()) })
+        });
+        let slots = schema.fields.iter().enumerate().map(|(index, field)| match deferred_demand(index, field, parts) {
+            Some(demand) => Slot::Deferred { from: remainder.clone(), field: index, decoded: OnceLock::new(), demand },
+            None => interleave_slot(index, field, parts, picks),
+        });
         let mut batch = Batch::from_slots(schema.clone(), keys, slots.collect(), interleave_raw(parts, picks));
         if parts.iter().any(|part| part.has_doubts()) {
             batch = batch.with_doubts(picks.iter().map(|(part, row)| parts[*part].doubt(*row)).collect());
@@ -68,6 +109,47 @@ impl Batch {
         }
         batch.with_starts(picks.iter().map(|(part, row)| parts[*part].start(*row)).collect())
     }
+}
+
+/// Events picked from several batches, some of whose fields nothing has read yet.
+#[derive(Debug)]
+struct Interleaved {
+    parts: Vec<Batch>,
+    picks: Vec<Pick>,
+}
+
+impl Undecoded for Interleaved {
+    fn column(&self, field: usize, rows: &Selection) -> Column {
+        let mut wanted = vec![Vec::new(); self.parts.len()];
+        let pick = |index| {
+            let (part, row) = self.picks[rows.row(index)];
+            wanted[part].push(row as u32);
+            (part, wanted[part].len() - 1)
+        };
+        let picks: Vec<Pick> = (0..rows.len()).map(pick).collect();
+        let of_part = |(part, rows): (&Batch, Vec<u32>)| match &part.slots[field] {
+            Slot::Deferred { from, field, decoded, .. } if decoded.get().is_none() => {
+                from.piece.column(*field, &from.rows.take(&rows))
+            }
+            _ => part.column(field).take(&rows.into()),
+        };
+        let columns: Vec<Column> = self.parts.iter().zip(wanted).map(of_part).collect();
+        Column::interleave(&columns.iter().collect::<Vec<_>>(), &picks)
+    }
+}
+
+/// The demand for a field that can stay undecoded: all parts have it alike, and some have not decoded it.
+fn deferred_demand(index: usize, field: &Field, parts: &[&Batch]) -> Option<Demand> {
+    let mut found = None;
+    for part in parts {
+        part.schema().fields.get(index).filter(|own| own.name == field.name && own.ty == field.ty)?;
+        match &part.slots[index] {
+            Slot::Deferred { decoded, demand, .. } if decoded.get().is_none() => found = Some(demand),
+            Slot::Deferred { .. } | Slot::Own(_) => {}
+            Slot::InRaw { .. } | Slot::Mixed { .. } => return None,
+        }
+    }
+    found.cloned()
 }
 
 fn interleave_raw(parts: &[&Batch], picks: &[Pick]) -> Option<StringViewArray> {
@@ -110,5 +192,56 @@ fn interleave_slot(index: usize, field: &Field, parts: &[&Batch], picks: &[Pick]
     Slot::InRaw {
         decoded: if decoded.contains(&true) { OnceLock::from(column()) } else { OnceLock::new() },
         demand: demands.first().map(|demand| (*demand).clone()).unwrap_or_default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::event::{Type, Value};
+
+    #[test]
+    fn any_number_of_runs_merge_as_a_stable_sort_would() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let reach = [3, 1_000, i64::MAX][random.usize(..3)];
+            let run_count = random.usize(..40);
+            let run = |_| {
+                let length = random.usize(..20);
+                let key = |_| Key::of_event(random.i64(-reach..reach), 0, random.u64(..3));
+                let mut keys: Vec<Key> = (0..length).map(key).collect();
+                keys.sort();
+                keys
+            };
+            let runs: Vec<Vec<Key>> = (0..run_count).map(run).collect();
+            let rows = |(part, keys): (usize, &Vec<Key>)| (0..keys.len()).map(move |row| (part, row));
+            let mut expected: Vec<Pick> = runs.iter().enumerate().flat_map(rows).collect();
+            expected.sort_by_key(|(part, row)| runs[*part][*row]);
+            assert_eq!(merge_order(&runs.iter().map(Vec::as_slice).collect::<Vec<_>>()), expected);
+        }
+    }
+
+    /// A piece whose one field is ten times the row's number.
+    #[derive(Debug)]
+    struct Tens;
+
+    impl Undecoded for Tens {
+        fn column(&self, _: usize, rows: &Selection) -> Column {
+            Column::from_values(Type::Int, (0..rows.len()).map(|index| Value::Int(rows.row(index) as i64 * 10)))
+        }
+    }
+
+    #[test]
+    fn a_deferred_field_is_decoded_only_for_the_rows_that_are_left_after_a_merge() {
+        let schema = Arc::new(Schema::closed(vec![Field::new("n", Type::Int)]));
+        let keys = |times: [i64; 3]| times.map(|time| Key::of_event(time, 0, 0)).to_vec();
+        let demand = Demand::default();
+        let from = Arc::new(Remainder { piece: Arc::new(Tens), rows: Selection::Range(4..7) });
+        let slot = Slot::Deferred { from, field: 0, decoded: OnceLock::new(), demand: demand.clone() };
+        let deferred = Batch::from_slots(schema.clone(), keys([1, 3, 5]), vec![slot], None);
+        let own = Batch::new(schema.clone(), keys([2, 4, 6]), vec![Column::Int(vec![1, 2, 3].into())]);
+        let left = Batch::merge(&schema, &[&deferred.slice(1..3), &own]).take(&[3, 0, 1]);
+        assert_eq!(left.column(0).values().collect::<Vec<_>>(), [60, 1, 50].map(Value::Int));
+        assert_eq!(demand.values_dug_out(), 3);
     }
 }

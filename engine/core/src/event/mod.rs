@@ -16,6 +16,7 @@ mod key_map;
 mod merge;
 #[warn(missing_docs)]
 mod order;
+mod packed;
 pub mod path;
 mod record;
 #[warn(missing_docs)]

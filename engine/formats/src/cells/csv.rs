@@ -8,7 +8,6 @@ use std::sync::LazyLock;
 use fearless_simd::{Level, Simd, dispatch};
 use memchr::{memchr, memrchr, memrchr_iter};
 use regex::Regex;
-use weir_core::event::ones;
 
 use super::grid::Grid;
 use crate::{
@@ -193,13 +192,13 @@ impl Dialect {
         while is_plain && let Some(stride) = bytes[at..].first_chunk::<STRIDE_BYTES>() {
             let stride = stride.word(simd);
             let stops = stride.equal(b'\n') | stride.equal(b'\r') | stride.equal(b'"');
-            for place in ones(stride.equal(self.separator) & stops.wrapping_sub(1) & !stops) {
-                grid.push_span(cell, at + place);
-                cell = at + place + 1;
+            cell = grid.push_spans(cell, at, stride.equal(self.separator) & stops.wrapping_sub(1) & !stops);
+            if stops == 0 {
+                at += STRIDE_BYTES;
+                continue;
             }
             at += stops.trailing_zeros() as usize;
             let end = match bytes[at..] {
-                _ if stops == 0 => continue,
                 [b'\n', ..] => at,
                 [b'\r', b'\n', ..] => at + 1,
                 _ => break,

@@ -3,12 +3,13 @@
 use std::{borrow::Cow, ops::Range};
 
 use fearless_simd::Simd;
-use weir_core::event::Type;
+use weir_core::event::{Selection, Type};
 
 use super::{Dialect, LineForm, RecordStart, sections::Frame};
 use crate::{
     decoded::{Rows, Unreadable},
     digits::{ShortNumber, int_at},
+    text::{KeptText, Text},
     words::word_at,
 };
 
@@ -82,6 +83,7 @@ struct Span {
     end: u32,
 }
 
+#[derive(Clone, Copy)]
 struct Row {
     /// The range of the row's cells in the grid's list of cells.
     cells: Span,
@@ -108,8 +110,12 @@ pub struct Grid<'a> {
 
 impl<'a> Grid<'a> {
     pub(super) fn new(text: &'a str, first_line: u64) -> Self {
-        let cells = Vec::with_capacity(text.len() / 6);
-        let rows = Vec::with_capacity(text.len() / 40);
+        Grid::with_capacity(text, first_line, text.len() / 64, text.len() / 6)
+    }
+
+    fn with_capacity(text: &'a str, first_line: u64, rows: usize, cells: usize) -> Self {
+        let cells = Vec::with_capacity(cells);
+        let rows = Vec::with_capacity(rows);
         let (own_text, unreadable, headers) = Default::default();
         Grid { text, first_line, own_text, cells, rows, width: 0, unreadable, headers, is_typed: false }
     }
@@ -127,6 +133,27 @@ impl<'a> Grid<'a> {
             self.own_text.push_str(cell);
         }
         self.push_span(start, start + cell.len());
+    }
+
+    /// Adds a cell for each bit of `ends`, which stands for the bytes from `base` on. The first begins at `start`, and
+    /// each other one byte after the end of the last. Gives the place where the next would begin.
+    #[inline(always)]
+    pub(super) fn push_spans(&mut self, mut start: usize, base: usize, ends: u64) -> usize {
+        // The processor cannot predict how many there are, so this many are written at once, and then cut back.
+        const GROUP: usize = 12;
+        let count = self.cells.len() + ends.count_ones() as usize;
+        let next = ends.checked_ilog2().map_or(start, |last| base + last as usize + 1);
+        let mut ends = ends;
+        while self.cells.len() < count {
+            let group: [Span; GROUP] = std::array::from_fn(|_| {
+                let end = base + ends.trailing_zeros() as usize;
+                ends &= ends.wrapping_sub(1);
+                Span { start: std::mem::replace(&mut start, end + 1) as u32, end: end as u32 }
+            });
+            self.cells.extend_from_slice(&group);
+        }
+        self.cells.truncate(count);
+        next
     }
 
     #[inline]
@@ -240,6 +267,66 @@ impl<'a> Grid<'a> {
         (number.len == place.len()).then_some((place, number.decimals))
     }
 
+    /// Sums up the cells that some rows of a column begin with, as far as each is empty or just a [`ShortNumber`].
+    /// It also stops at a decimal that `is_counted` refuses.
+    #[inline(always)]
+    pub(super) fn leading_numbers<S: Simd>(
+        &self,
+        simd: S,
+        rows: Range<usize>,
+        column: usize,
+        is_counted: impl Fn(&[u8]) -> bool,
+    ) -> PlainCells {
+        let mut plain = PlainCells::default();
+        for row in self.rows[rows].iter().take_while(|_| !self.is_typed) {
+            let place = self.place(row, column).unwrap_or_default();
+            if !place.is_empty() {
+                let Some(word) = word_at(self.text.as_bytes(), place.start) else { break };
+                let number = ShortNumber::starting(simd, word);
+                let Some(ShortNumber { len, decimals }) = number else { break };
+                if len != place.len() || (decimals > 0 && !is_counted(&word[..len])) {
+                    break;
+                }
+                plain.numbers += 1;
+                plain.decimals += u64::from(decimals > 0);
+                plain.lengths |= 1 << decimals & !1;
+                plain.has_padding |= (decimals > 1) & (word[(len - 1) % word.len()] == b'0');
+            }
+            plain.rows += 1;
+        }
+        plain
+    }
+
+    /// Where the cells of some rows of a column end in the text. A cell that a row lacks ends beyond it.
+    #[inline]
+    pub(super) fn cell_ends(&self, rows: Range<usize>, column: usize) -> impl Iterator<Item = usize> {
+        self.rows[rows].iter().map(move |row| {
+            let index = row.cells.start as usize + column;
+            self.cells
+                .get(index)
+                .filter(|_| index < row.cells.end as usize)
+                .map_or(usize::MAX, |cell| cell.end as usize)
+        })
+    }
+
+    /// The bytes of each of a column's cells, with none for a cell that had to be unescaped.
+    pub(super) fn column_bytes(&self, column: usize) -> impl ExactSizeIterator<Item = &[u8]> {
+        self.rows
+            .iter()
+            .map(move |row| self.text.as_bytes().get(self.place(row, column).unwrap_or_default()).unwrap_or(&[]))
+    }
+
+    /// About how much memory it takes beside its text.
+    pub(super) fn bytes(&self) -> usize {
+        self.own_text.capacity() + self.cells.capacity() * size_of::<Span>() + self.rows.capacity() * size_of::<Row>()
+    }
+
+    /// The grid in a form that outlives the chunk's decoding. `text` is the text that it was split from.
+    pub(super) fn keep(self, text: Text<'_>) -> KeptGrid {
+        let Grid { first_line, own_text, cells, rows, is_typed, .. } = self;
+        KeptGrid { text: text.keep(), first_line, own_text, cells, rows, is_typed }
+    }
+
     /// The value of a cell that is just a [`ShortNumber`] without decimals.
     #[inline(always)]
     pub(super) fn short_int<S: Simd>(&self, simd: S, row: usize, column: usize) -> Option<i64> {
@@ -251,6 +338,65 @@ impl<'a> Grid<'a> {
 
     pub fn row(&self, row: usize) -> impl Iterator<Item = &str> + Clone {
         (0..self.row_width(row)).map(move |column| self.cell(row, column))
+    }
+}
+
+/// What [`Grid::leading_numbers`] has found.
+#[derive(Default)]
+pub(super) struct PlainCells {
+    pub rows: usize,
+    pub numbers: u64,
+    /// How many of the numbers have a point.
+    pub decimals: u64,
+    /// A bit for each number of digits after the point, and whether a zero ends any with more than one.
+    pub lengths: u32,
+    pub has_padding: bool,
+}
+
+/// A [`Grid`] that shares the ownership of its text.
+pub(super) struct KeptGrid {
+    text: KeptText,
+    first_line: u64,
+    own_text: String,
+    cells: Vec<Span>,
+    rows: Vec<Row>,
+    is_typed: bool,
+}
+
+impl KeptGrid {
+    pub fn text(&self) -> Text<'_> {
+        self.text.text()
+    }
+
+    /// Some rows of one column, as a grid of their own.
+    pub fn column(&self, column: usize, rows: &Selection) -> Grid<'_> {
+        let text = self.text().as_str();
+        let mut grid =
+            Grid { is_typed: self.is_typed, width: 1, ..Grid::with_capacity(text, 0, rows.len(), rows.len()) };
+        for index in 0..rows.len() {
+            let row = self.rows[rows.row(index)];
+            let cells = &self.cells[row.cells.start as usize..row.cells.end as usize];
+            match cells.get(column).copied().unwrap_or(Span { start: 0, end: 0 }) {
+                Span { start, end } if start as usize >= text.len() => {
+                    grid.push(&self.own_text[start as usize - text.len()..end as usize - text.len()]);
+                }
+                span => grid.cells.push(span),
+            }
+            grid.rows.push(Row { cells: Span { start: index as u32, end: index as u32 + 1 }, ..row });
+        }
+        grid
+    }
+}
+
+impl Rows for KeptGrid {
+    #[inline]
+    fn line(&self, row: usize) -> u64 {
+        self.first_line + u64::from(self.rows[row].index)
+    }
+
+    fn raw(&self, row: usize) -> String {
+        let Span { start, end } = self.rows[row].raw;
+        self.text().as_str()[start as usize..end as usize].to_owned()
     }
 }
 

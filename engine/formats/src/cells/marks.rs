@@ -43,6 +43,10 @@ impl Marked {
         self.has_both |= later.has_both;
     }
 
+    pub fn has_no_commas(&self) -> bool {
+        self.count(Comma) == 0 && !self.has_both
+    }
+
     /// The mark that alone can read all the numbers.
     fn needed(&self) -> Option<DecimalMark> {
         match self.only.each_ref().map(|only| only.count > 0) {

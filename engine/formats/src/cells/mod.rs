@@ -10,9 +10,11 @@ mod header;
 mod lines;
 mod marks;
 mod number;
+mod plain_numbers;
 mod rows;
 mod sections;
 mod spellings;
+mod stored;
 mod tally;
 
 pub use columns::{CellDecoder, survey};
@@ -27,4 +29,4 @@ pub use number::{MISSING, is_missing, is_plain_decimal, is_typeable, typed};
 pub use rows::{KnownColumn, RowMemory, surplus_cells};
 pub use sections::{Frame, Header};
 pub use spellings::Spellings;
-pub use tally::CellTally;
+pub use tally::{CellTally, Scrutiny};

@@ -53,6 +53,12 @@ pub struct Header {
     names: Option<Vec<String>>,
 }
 
+impl Header {
+    pub fn has_new_names(&self) -> bool {
+        self.names.is_some()
+    }
+}
+
 impl Frame {
     pub(super) fn split(&self, dialect: Dialect, columns: usize, grid: &mut Grid<'_>) {
         let mut headers = Vec::new();

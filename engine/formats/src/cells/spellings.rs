@@ -50,7 +50,31 @@ impl Spellings {
 
     /// Whether some number may still have two spellings after skimming, so that a full comparison is needed.
     pub fn need_comparing(&self) -> bool {
-        self.has_padding && self.lengths.count_ones() > 1
+        self.has_padding && self.lengths.count_ones() > 1 && !self.are_many
+    }
+
+    /// Whether there are too many spellings for the column to hold versions, whatever else it holds.
+    pub fn are_many(&self) -> bool {
+        self.are_many
+    }
+
+    pub fn has_padding(&self) -> bool {
+        self.has_padding
+    }
+
+    /// Supposes that decimals of every length have passed unseen.
+    pub fn suppose_all_lengths(&mut self) {
+        self.lengths = u32::MAX;
+    }
+
+    pub fn is_skimming(&self) -> bool {
+        self.is_skimming
+    }
+
+    /// Records decimals in bulk. `lengths` has a bit for each number of decimals among them.
+    pub fn skim(&mut self, lengths: u32, has_padding: bool) {
+        self.lengths |= lengths;
+        self.has_padding |= has_padding;
     }
 
     /// Records a cell that consists of digits around a decimal point.
@@ -58,8 +82,7 @@ impl Spellings {
     pub fn see(&mut self, decimal: &str) {
         if self.is_skimming {
             let decimals = decimal.bytes().rev().take_while(|byte| *byte != b'.').count();
-            self.lengths |= 1 << (decimals % 32);
-            self.has_padding |= (decimals > 1) & decimal.ends_with('0');
+            self.skim(1 << (decimals % 32), (decimals > 1) & decimal.ends_with('0'));
         } else if !self.are_many {
             self.compare(decimal);
         }
@@ -74,7 +97,7 @@ impl Spellings {
 
     fn add(&mut self, spelling @ (digits, decimals): Spelling) {
         if self.seen.insert(spelling) {
-            self.lengths |= 1 << decimals;
+            self.skim(1 << decimals, decimals > 1 && digits % 10 == 0);
             self.has_amount |= digits < 0 || (decimals > 1 && digits / 10_i64.pow(decimals - 1) % 10 == 0);
             if self.seen.len() > MOST_SPELLINGS {
                 self.give_up();

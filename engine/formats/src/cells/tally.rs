@@ -1,13 +1,18 @@
 //! Finds the type of a column of cells.
 
+use std::ops::Range;
+
+use fearless_simd::Simd;
 use weir_core::event::{Type, time_text::shortened};
 
 use super::{
+    grid::Grid,
     marks::{Counted, Marked},
     number::{Number, fits_float, is_missing, is_plain_decimal, number, plain_int, truth},
+    plain_numbers::Plain,
     spellings::Spellings,
 };
-use crate::{DecimalMark, Diagnostic, tally::Found};
+use crate::{DecimalMark, Diagnostic, decoded::Rows, tally::Found};
 
 pub(super) const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];
 
@@ -18,6 +23,15 @@ pub(super) fn note(example: &mut Example, line: u64, text: &str) {
     example.get_or_insert_with(|| (line, shortened(text)));
 }
 
+/// Whether the point of a plain decimal could separate thousands, as in 1.250.
+#[inline]
+fn may_be_thousands(decimal: &[u8]) -> bool {
+    matches!(
+        decimal.strip_prefix(b"-").unwrap_or(decimal),
+        [b'1'..=b'9', b'.', _, _, _] | [_, _, b'.', _, _, _] | [_, _, _, b'.', _, _, _]
+    )
+}
+
 /// What a column's cells would be under one decimal mark.
 #[derive(Clone, Copy, Debug, Default)]
 struct TypeEvidence {
@@ -25,6 +39,18 @@ struct TypeEvidence {
     has_floats: bool,
     has_long_ints: bool,
     has_long_numbers: bool,
+}
+
+/// How closely a survey looks at a column's cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scrutiny {
+    /// No cell can change what is known.
+    None,
+    /// No cell of this set can change what is known. Others are skimmed.
+    Beyond(Plain),
+    /// The spellings of decimals are not compared, but the tally finds out whether a second look must.
+    Skim,
+    Full,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -45,9 +71,31 @@ pub struct CellTally {
 }
 
 impl CellTally {
-    /// A faster tally, which doesn't compare the spellings of decimals but finds out whether a second pass must.
-    pub fn skimming() -> CellTally {
-        CellTally { spellings: Spellings::skimming(), ..CellTally::default() }
+    pub fn new(scrutiny: Scrutiny) -> CellTally {
+        let spellings = if scrutiny == Scrutiny::Full { Spellings::default() } else { Spellings::skimming() };
+        CellTally { spellings, ..CellTally::default() }
+    }
+
+    /// Makes the tally of a sample the one that a survey of the whole column starts from, and says how closely that
+    /// survey must look. `fixed` is the column's type, if the format or the user gives it.
+    pub fn restart(&mut self, fixed: Option<Type>) -> Scrutiny {
+        if self.is_settled() && fixed.is_none_or(|ty| !ty.is_number()) {
+            return Scrutiny::None;
+        }
+        // Where all numbers are plain, their count decides nothing, so it need not be kept true.
+        let is_plain = self.may_be_numbers() && self.numbers > 1 && self.marked.has_no_commas();
+        if is_plain && !self.under[0].has_floats {
+            return Scrutiny::Beyond(Plain::Ints);
+        } else if is_plain && self.has_points() && self.spellings.are_many() {
+            return Scrutiny::Beyond(Plain::Decimals);
+        } else if is_plain && self.has_points() && !self.spellings.has_padding() {
+            self.spellings.suppose_all_lengths();
+            return Scrutiny::Beyond(Plain::Unpadded);
+        }
+        let scrutiny = if self.spellings.need_comparing() { Scrutiny::Full } else { Scrutiny::Skim };
+        let spellings = if self.spellings.are_many() { self.spellings.clone() } else { Spellings::default() };
+        *self = CellTally { spellings, ..CellTally::default() };
+        scrutiny
     }
 
     pub fn needs_second_look(&self) -> bool {
@@ -62,15 +110,56 @@ impl CellTally {
 
     #[inline]
     pub fn see(&mut self, cell: &str, line: impl Fn() -> u64) {
-        let has_points = self.marked.only[0].count > 1 && self.under[0].has_floats;
         if plain_int(cell).is_some() {
             self.numbers += 1;
-        } else if has_points && is_plain_decimal(cell) && fits_float(cell) {
-            self.numbers += 1;
-            self.marked.only[0].count += 1;
-            self.spellings.see(cell);
+        } else if is_plain_decimal(cell) && fits_float(cell) {
+            self.see_decimal(cell, line);
         } else if !cell.is_empty() {
             self.see_unusual(cell.trim(), line());
+        }
+    }
+
+    /// Whether enough cells have proved the decimal point for one such as 1.250 to count as further proof.
+    #[inline]
+    fn has_points(&self) -> bool {
+        self.marked.only[0].count > 1 && self.under[0].has_floats
+    }
+
+    #[inline]
+    fn see_decimal(&mut self, decimal: &str, line: impl Fn() -> u64) {
+        let is_two_way = may_be_thousands(decimal.as_bytes()) && !self.has_points();
+        let cells = if is_two_way { &mut self.marked.two_way[0] } else { &mut self.marked.only[0] };
+        if cells.first.is_none() {
+            note(&mut cells.first, line(), decimal);
+        }
+        cells.count += 1;
+        self.numbers += 1;
+        self.under[0].has_floats = true;
+        self.under[1].has_misfit |= !is_two_way;
+        self.spellings.see(decimal);
+    }
+
+    /// Records some rows of a column. It has the effect of [`CellTally::see`] on each, but only counts plain numbers.
+    #[inline(always)]
+    pub(super) fn see_rows<S: Simd>(&mut self, simd: S, grid: &Grid<'_>, rows: Range<usize>, column: usize) {
+        let mut rows = rows;
+        while !rows.is_empty() && !self.is_settled() {
+            let has_points = self.has_points();
+            let counted = if has_points { &mut self.marked.only[0] } else { &mut self.marked.two_way[0] };
+            let takes_decimals = self.spellings.is_skimming() && counted.count > 0;
+            let is_counted = |number: &[u8]| takes_decimals && (has_points || may_be_thousands(number));
+            let plain = grid.leading_numbers(simd, rows.clone(), column, is_counted);
+            self.numbers += plain.numbers;
+            counted.count += plain.decimals;
+            self.spellings.skim(plain.lengths, plain.has_padding);
+            rows.start += plain.rows;
+            match rows.next() {
+                Some(row) if grid.is_typed && grid.is_quoted(row, column) => {
+                    self.see_text(grid.cell(row, column), grid.line(row));
+                }
+                Some(row) => self.see(grid.cell(row, column), || grid.line(row)),
+                None => {}
+            }
         }
     }
 

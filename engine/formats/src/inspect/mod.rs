@@ -21,6 +21,8 @@ pub struct Inspection {
     pub format: String,
     /// What else was detected, in words: the compression, the encoding, the separator.
     pub details: Vec<String>,
+    /// Whether all of the file was read. If not, the counts are 0 and the rest describes its start.
+    pub is_whole: bool,
     pub events: u64,
     /// How many records would go to `errors`.
     pub unreadable: u64,
@@ -50,11 +52,16 @@ pub struct TimeRange {
 ///
 /// The error says why the file cannot be read, without naming it.
 pub fn inspect(path: &Path, time: &[String]) -> Result<Inspection, String> {
-    let pool = Pool::new(std::thread::available_parallelism().map_or(1, usize::from));
-    describe(path, time, &pool).map_err(|remark| remark.to_string())
+    describe(path, time, Depth::Whole).map_err(|remark| remark.to_string())
 }
 
-fn describe(path: &Path, time: &[String], pool: &Pool) -> Result<Inspection, Diagnostic> {
+/// Describes a file as [`inspect`] does, but a large one by its start alone, which takes no time.
+pub fn glance_at(path: &Path) -> Result<Inspection, String> {
+    describe(path, &[], Depth::Sample).map_err(|remark| remark.to_string())
+}
+
+fn describe(path: &Path, time: &[String], depth: Depth) -> Result<Inspection, Diagnostic> {
+    let pool = &Pool::new(weir_core::pool::cores());
     let read = |options: ReadOptions, depth| Dataset::of(&[path.to_owned()], &options, depth, pool);
     let timeless = || ReadOptions { is_timeless: true, ..ReadOptions::default() };
     let is_guessing = time.is_empty();
@@ -72,10 +79,10 @@ fn describe(path: &Path, time: &[String], pool: &Pool) -> Result<Inspection, Dia
         fields => source["time"] = json!(fields),
     }
     let mut warnings = Vec::new();
-    let dataset = match read(ReadOptions { time: time.clone(), ..ReadOptions::default() }, Depth::Whole) {
+    let dataset = match read(ReadOptions { time: time.clone(), ..ReadOptions::default() }, depth) {
         Err(remark) if remark.setting == "time_format" || (is_guessing && remark.setting == "time") => {
             warnings.push(remark.to_string());
-            read(timeless(), Depth::Whole)?
+            read(timeless(), depth)?
         }
         other => other?,
     };
@@ -97,6 +104,7 @@ fn describe(path: &Path, time: &[String], pool: &Pool) -> Result<Inspection, Dia
     Ok(Inspection {
         format: file.layout.format.to_string(),
         details: details(file),
+        is_whole: !dataset.is_guessed(),
         events: summary.events,
         unreadable: summary.malformed.count + summary.timeless.count,
         fields: dataset.schema.fields.clone(),

@@ -21,11 +21,12 @@ use super::{
     with_valid_numbers,
 };
 use crate::{
+    Guess,
     convert::converted_column,
     decoded::{Decoded, Draft, Findings, Placement, Rejects},
     digits::Numbers,
     stamps::Timing,
-    tally::Tallies,
+    tally::{Tallies, Tally},
     text::{Text, Views},
 };
 
@@ -42,6 +43,8 @@ pub struct JsonDecoder {
     /// For each field, how it has been used so far. This changes only how fast a column is made, never what it holds.
     uses: Vec<FieldUsage>,
     rows_decoded: AtomicU64,
+    /// If set, each chunk reports the fields and the classes of value that the guess did not foresee.
+    guess: Option<Arc<Guess>>,
     /// The vector instructions to use.
     pub(super) level: Level,
 }
@@ -67,7 +70,11 @@ impl JsonDecoder {
     pub fn new(schema: Arc<Schema>, timing: Timing) -> JsonDecoder {
         let places = schema.names().enumerate().map(|(index, name)| (name.to_owned(), index)).collect();
         let uses = schema.fields.iter().map(|_| FieldUsage::default()).collect();
-        JsonDecoder { schema, timing, places, uses, rows_decoded: AtomicU64::new(0), level: Level::new() }
+        JsonDecoder { schema, timing, places, uses, rows_decoded: AtomicU64::new(0), guess: None, level: Level::new() }
+    }
+
+    pub fn testing(self, guess: Option<Arc<Guess>>) -> JsonDecoder {
+        JsonDecoder { guess, ..self }
     }
 
     /// Only a chunk with unreadable lines is searched for `NaN` and `Infinity`, so that valid JSON pays nothing.
@@ -100,7 +107,8 @@ impl JsonDecoder {
         let mut is_complete = true;
         let mut times = Times::new(&time, capacity);
         let mut raw = Views::new(text, capacity);
-        let rules = &mut |name: &str, class| {
+        let mut unforeseen = Tallies::default();
+        let mut rule_of = |name: &str, class| {
             let time_token = time.token_of(name);
             let Some(&index) = self.places.get(name) else { return rule(ANY, time_token) };
             let expects = scan::classes_of(self.schema.fields[index].ty);
@@ -113,6 +121,16 @@ impl JsonDecoder {
                 }
                 (false, token) => rule(expects, token.or(time_token)),
             }
+        };
+        let rules = &mut |name: &str, class| {
+            let rule = rule_of(name, class);
+            let Some(guess) = &self.guess else { return rule };
+            let seen = match guess.tallies().fields.get(name) {
+                Some(Tally::Json { classes, .. }) => *classes,
+                _ => 0,
+            };
+            let seen = seen | if class & seen == 0 { unforeseen.see_json(name, class) } else { 0 };
+            Rule { expects: rule.expects & seen, ..rule }
         };
         let mut lines = Lines::scan(level, whole, (first_line, tokens), rules, &mut |block| {
             raw.push_pieces(block.lines().iter().map(|line| line.start as usize..line.end as usize));
@@ -161,7 +179,11 @@ impl JsonDecoder {
             unreadable: std::mem::take(&mut lines.unreadable),
             text_bytes: whole.len(),
         };
-        Some(draft.finish(&self.schema, &lines, place))
+        let mut decoded = draft.finish(&self.schema, &lines, place);
+        if self.guess.is_some() {
+            decoded.findings().tallies = unforeseen;
+        }
+        Some(decoded)
     }
 
     /// The plan for each field, and how many tokens each row needs.
@@ -224,11 +246,7 @@ fn survey_strictly(text: &str, first_line: u64, timing: &Timing) -> Findings {
     let mut times = Times::new(&time, likely_lines(text));
     let rules = &mut |name: &str, class| {
         has_objects |= class == OBJECT;
-        let seen = tallies.json_field(name).map(|(classes, _)| {
-            *classes |= class;
-            *classes
-        });
-        rule(seen.unwrap_or(ANY), time.token_of(name))
+        rule(tallies.see_json(name, class), time.token_of(name))
     };
     let mut lines =
         Lines::scan(level, text, (first_line, time.names.len()), rules, &mut |block| times.add_tokens(block));

@@ -27,6 +27,7 @@ fn decoder(fields: &[(&str, Type)]) -> JsonDecoder {
     JsonDecoder::new(
         Arc::new(schema),
         Timing {
+            gathers_evidence: false,
             fields: Vec::new(),
             reader: TimeReader::new(TimeZone::UTC),
             may_be_absent: false,

@@ -82,6 +82,15 @@ impl<'a> TimeTokens<'a> {
     }
 
     pub fn stamps(&self, text: &str, rows: usize, tokens: &[Vec<Token>], evidence: Option<&mut Evidence>) -> Stamps {
+        let content = |token: &Token| match token.class {
+            PLAIN => &text.as_bytes()[token.without_quotes().place()],
+            _ => &[],
+        };
+        if let Some(stamps) =
+            self.sole_token().and_then(|sole| self.timing.iso_stamps(tokens[sole].iter().map(content)))
+        {
+            return stamps;
+        }
         let value = |row: usize, part: usize| {
             let TimePart { token, nested } = self.parts[part];
             let token = tokens[token][row];

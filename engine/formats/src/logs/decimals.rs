@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The spellings of each key's decimals.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Decimals(IndexMap<String, Spellings, foldhash::fast::RandomState>);
 
 impl Decimals {

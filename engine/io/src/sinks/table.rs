@@ -83,6 +83,10 @@ impl Sink for Plan {
         Ok(Some(Box::new(NullWriter)))
     }
 
+    fn writes_only_on_success(&self) -> bool {
+        true
+    }
+
     fn collector(&self) -> Option<Box<dyn Collector>> {
         let (rows, exhibit) = Default::default();
         Some(Box::new(LatestRows { plan: self.clone(), rows, total: 0, is_partial: false, exhibit }))

@@ -31,6 +31,8 @@ use crate::{
 };
 
 const SNAPSHOT_INTERVAL: Duration = Duration::from_millis(40);
+/// Every snapshot is drawn, which takes the processor from a run that goes flat out.
+const FLAT_OUT_SNAPSHOT_INTERVAL: Duration = Duration::from_millis(100);
 const WARNINGS_KEPT: usize = 50;
 
 pub enum Command {
@@ -121,7 +123,7 @@ impl Player {
             // A short move shows only where it ends, so that stepping doesn't flicker.
             if is_moving && !was_moving && !self.is_playing {
                 published = Instant::now();
-            } else if !is_routine || was_moving != is_moving || is_moving && published.elapsed() >= SNAPSHOT_INTERVAL {
+            } else if !is_routine || was_moving != is_moving || is_moving && published.elapsed() >= self.interval() {
                 self.publish();
                 published = Instant::now();
             }
@@ -129,6 +131,12 @@ impl Player {
                 self.awaiting_rest.clear();
             }
         }
+    }
+
+    /// How often the move under way is shown.
+    fn interval(&self) -> Duration {
+        let is_flat_out = self.options.run.speed.is_none() && !self.replays.plan.is_live();
+        if is_flat_out { FLAT_OUT_SNAPSHOT_INTERVAL } else { SNAPSHOT_INTERVAL }
     }
 
     fn obey(&mut self, command: Command) -> Result<(), RunError> {

@@ -45,7 +45,7 @@ pub fn add_data(editor: &mut Editor, path: &Path, place: Pos2) {
 pub fn update_new_sources(editor: &mut Editor, ctx: &Context) {
     for mut source in std::mem::take(&mut editor.new_sources) {
         if let Some(path) = source.path.take() {
-            source.inspection.start(ctx, move || weir_engine::studio::inspect(&path, &[]));
+            source.inspection.start(ctx, move || weir_engine::studio::glance_at(&path));
         }
         match source.inspection.take() {
             Some(Ok(inspection)) => complete_source(editor, &source, &inspection),
@@ -73,6 +73,7 @@ fn complete_source(editor: &mut Editor, source: &NewSource, inspection: &Inspect
         [] => String::new(),
         fields => format!(", timed by {}", fields.join(" and ")),
     };
-    let events = figures::counted(inspection.events, "event", "events");
+    let counted = inspection.is_whole.then(|| figures::counted(inspection.events, "event", "events"));
+    let events = counted.unwrap_or_else(|| "its events".to_owned());
     editor.inform(format!("{} reads {events} as {}{timing}.", source.id, inspection.format));
 }

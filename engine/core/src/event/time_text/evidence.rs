@@ -109,6 +109,21 @@ impl Evidence {
         self.hours += u64::from((1_900_000_000..2_200_000_000).contains(&number) && date_digits(number).is_some());
     }
 
+    /// The evidence of a column of whole numbers.
+    pub fn of_ints(numbers: &[i64]) -> Evidence {
+        let mut evidence = Evidence::default();
+        let ends = numbers.iter().fold((i64::MAX, i64::MIN), |(low, high), n| (low.min(*n), high.max(*n)));
+        // Among the epoch times of these decades none spells a date, so the two ends say all that there is to say.
+        let is_recent = |scale: i64| ends.0 >= 1_000_000_000 * scale && ends.1 < 1_900_000_000 * scale;
+        if !numbers.is_empty() && [1, 1_000, 1_000_000, 1_000_000_000].into_iter().any(is_recent) {
+            [ends.0, ends.1].into_iter().for_each(|number| evidence.see_int(number));
+            evidence.numbers = numbers.len() as u64;
+        } else {
+            numbers.iter().for_each(|number| evidence.see_int(*number));
+        }
+        evidence
+    }
+
     /// Adds the evidence of later values.
     pub fn merge(&mut self, later: Evidence) {
         for (range, later) in self.ranges.iter_mut().zip(later.ranges) {

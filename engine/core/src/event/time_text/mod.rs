@@ -6,6 +6,7 @@
 
 mod calendar;
 mod evidence;
+mod iso;
 mod number;
 mod pace;
 mod spelling;
@@ -21,6 +22,7 @@ use jiff::{
 
 pub use calendar::Calendar;
 pub use evidence::Evidence;
+pub use iso::IsoTimes;
 pub use number::Numbers;
 pub use spelling::DayOrder;
 
@@ -183,6 +185,9 @@ impl TimeReader {
 
     /// Reads one time. The error quotes the text and says what is wrong with it.
     pub fn read(&self, text: &str) -> Result<Reading, String> {
+        if let Some(time) = self.read_iso(&mut IsoTimes::default(), text.as_bytes()) {
+            return Ok(Reading::Exact(time));
+        }
         let text = text.trim();
         let reading = if let Some(pattern) = &self.pattern {
             let parts = BrokenDownTime::parse(pattern, text)
@@ -198,6 +203,19 @@ impl TimeReader {
             spelling.civil(self.day_order).ok_or_else(|| either_way_round(text))?.reading(&self.zone)
         };
         reading.ok_or_else(|| not_a_time(text))
+    }
+
+    /// The instant of a time that is written like `2024-03-15T09:30:00Z`. `None` where [`TimeReader::read`] must decide.
+    #[inline(always)]
+    pub fn read_iso(&self, times: &mut IsoTimes, text: &[u8]) -> Option<Micros> {
+        match times.read(text).filter(|_| self.pattern.is_none())? {
+            (local, Some(offset)) => Some(local - i64::from(offset) * SECOND),
+            (local, None) if self.zone == TimeZone::UTC => Some(local),
+            (local, None) => {
+                let [earlier, later] = instants_of(clock_reading(local, &TimeZone::UTC)?, &self.zone);
+                (earlier == later).then_some(earlier)
+            }
+        }
     }
 
     /// Gives what [`TimeReader::read`] gives for the number's digits, but faster.

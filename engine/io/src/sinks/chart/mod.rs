@@ -224,6 +224,10 @@ impl Sink for ChartSink {
         Ok(Some(Box::new(PictureWriter::open(picture.clone(), gatherer, cx.is_live)?)))
     }
 
+    fn writes_only_on_success(&self) -> bool {
+        true
+    }
+
     fn collector(&self) -> Option<Box<dyn Collector>> {
         Some(Box::new(Gatherer::new(&self.plan)))
     }

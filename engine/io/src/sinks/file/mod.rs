@@ -263,6 +263,11 @@ impl Sink for FileSink {
         })
     }
 
+    fn writes_only_on_success(&self) -> bool {
+        let path = &self.0.location.path;
+        !place::is_stream(path) || path.as_os_str() == "/dev/null"
+    }
+
     fn needs_order(&self) -> bool {
         self.0.rolling.period.is_some()
     }

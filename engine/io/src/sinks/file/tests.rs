@@ -17,6 +17,7 @@ use weir_node::{Behaviour, Build, Declared, FileContext, Input, Sink, SinkContex
 
 pub(super) fn build(folder: &Path, settings: &serde_json::Value, events: &Batch) -> (Option<Arc<dyn Sink>>, Declared) {
     let around = FileContext {
+        samples_files: false,
         params: Default::default(),
         folder: folder.to_owned(),
         param_folders: Default::default(),

@@ -11,11 +11,14 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use weir_core::{event::Key, fault::RunError};
+use weir_core::{
+    event::{Key, Micros},
+    fault::RunError,
+};
 use weir_formats::{Ahead, CHUNK_BYTES, DataFile, Decoded, Diagnostic, Placement, Position, ShareRead, Span};
 use weir_node::{Feed, SourceContext, Supply};
 
-use super::Files;
+use super::{Files, guessing::Guessing};
 use crate::sources::ordering::{Hold, Progress, Sequencer, TimeFrom};
 
 /// More files than this are read by closing the one that was opened first.
@@ -25,6 +28,9 @@ const CHUNKS_PER_POLL: usize = 64;
 /// A chunk has this many bytes for each event that a step may take, so that it seldom needs two steps.
 const SHORT_RECORD_BYTES: usize = 48;
 const MOST_CHUNK_BYTES: usize = 32 * CHUNK_BYTES;
+
+/// With this slack no event is late. A run on a guess chooses its watermark apart from the sequencer.
+const ENDLESS_SLACK: Micros = Micros::MAX / 4;
 
 /// A place between two chunks of a file.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -52,9 +58,16 @@ struct Lane {
     safe: Mark,
     /// Later marks, each with the last key before it.
     marks: VecDeque<(Key, Mark)>,
+    /// Set if only the start of the file was surveyed.
+    guessing: Option<Guessing>,
 }
 
 impl Lane {
+    /// No record with this key or an earlier one is expected any more.
+    fn watermark(&self) -> Key {
+        self.guessing.as_ref().and_then(Guessing::watermark).unwrap_or_else(|| self.sequencer.watermark())
+    }
+
     /// The number of marks before which everything up to `through` has been supplied.
     fn passed_marks(&self, through: Key) -> usize {
         self.marks.partition_point(|(last_key, _)| *last_key <= through)
@@ -105,12 +118,13 @@ impl FileFeed {
                 bytes_read: if mark.position.is_none() { file.size } else { 0 },
                 safe: *mark,
                 marks: VecDeque::new(),
+                guessing: Guessing::of(&files, file, place),
             }
         };
         let lanes: Vec<Lane> = saved.marks.iter().enumerate().map(lane).collect();
         let unfinished = lanes.iter().enumerate().filter(|(_, lane)| lane.safe.position.is_some());
         Ok(FileFeed {
-            unfinished: unfinished.map(|(index, lane)| Reverse((lane.sequencer.watermark(), index))).collect(),
+            unfinished: unfinished.map(|(index, lane)| Reverse((lane.watermark(), index))).collect(),
             hold: Hold::new(&files.dataset.schema, &cx.pool, saved.through).scaled_to(cx.batch_size),
             files,
             cx,
@@ -125,7 +139,8 @@ impl FileFeed {
         let (mut ahead, share) = self.lanes[index].reader.take().map_or_else(|| self.open_reader(index), Ok)?;
         let lane = &mut self.lanes[index];
         let file = &self.files.dataset.files[index];
-        let Some((decoded, position)) = ahead.next(ahead.full_depth().div_ceil(self.open.len()))? else {
+        let Some((mut decoded, position)) = ahead.next(ahead.full_depth().div_ceil(self.open.len()))? else {
+            lane.guessing.iter().try_for_each(|guessing| guessing.finish(lane.sequencer.progress()))?;
             lane.sequencer.finish(&mut self.hold);
             lane.mark(None, self.hold.through());
             lane.bytes_read = file.size;
@@ -137,12 +152,15 @@ impl FileFeed {
             return Err(io::Error::other(format!("the header changes at line {line}; {help}")));
         }
         let time_from = if file.timing.fields.is_empty() { TimeFrom::Count } else { TimeFrom::Field };
-        lane.sequencer.add(decoded, time_from, &mut self.hold);
+        lane.guessing.iter_mut().try_for_each(|guessing| guessing.test_types(&mut decoded, position))?;
+        let decoded = lane.sequencer.settle_times(decoded, time_from);
+        lane.guessing.iter_mut().try_for_each(|guessing| guessing.test_order(&decoded, self.hold.through()))?;
+        lane.sequencer.place(decoded, &mut self.hold);
         lane.mark(Some(position), self.hold.through());
         lane.position = position;
         lane.bytes_read = share.bytes();
         lane.reader = Some((ahead, share));
-        self.unfinished.push(Reverse((lane.sequencer.watermark(), index)));
+        self.unfinished.push(Reverse((lane.watermark(), index)));
         Ok(())
     }
 
@@ -168,18 +186,20 @@ fn placement(files: &Files, index: usize, rank: u16) -> Placement {
 
 /// The starting mark of each file. With `slack: auto`, each file's slack is the disorder that its survey found.
 fn first_marks(files: &Files, rank: u16) -> Vec<Mark> {
-    let spans = || files.dataset.files.iter().map(|file| file.summary.as_ref().and_then(|summary| summary.span));
+    let spans = || files.dataset.files.iter().map(DataFile::known_span);
     let earliest = spans().flatten().map(|span| span.earliest).min();
     let mut events_before = 0;
     let mark = |(index, (file, span)): (usize, (&DataFile, Option<Span>))| {
         let (slack, start) = if file.timing.fields.is_empty() {
             (0, Some(events_before))
         } else {
-            (files.slack.or(span.map(|span| span.disorder)).unwrap_or(0), span.map(|span| span.first).or(earliest))
+            let disorder = if file.guess.is_some() { Some(ENDLESS_SLACK) } else { span.map(|span| span.disorder) };
+            (files.slack.or(disorder).unwrap_or(0), span.map(|span| span.first).or(earliest))
         };
         events_before += file.summary.as_ref().map_or(0, |summary| summary.events as i64);
         let progress = Progress::new(file.calendar, Some(slack), start, placement(files, index, rank));
-        let progress = span.map_or(progress, |span| progress.none_before(span.earliest));
+        let progress =
+            span.filter(|_| file.guess.is_none()).map_or(progress, |span| progress.none_before(span.earliest));
         Mark { position: Some(Position::default()), progress }
     };
     files.dataset.files.iter().zip(spans()).enumerate().map(mark).collect()

@@ -2,6 +2,7 @@
 
 mod feed;
 mod follow;
+mod guessing;
 mod paths;
 #[cfg(test)]
 mod tests;
@@ -92,7 +93,8 @@ impl Kind for File {
         let options = ReadOptions { sheet: self.sheet, members, file_field: self.file_field, ..options? };
         let slack = self.receiving.reading.slack();
         let is_declared = self.receiving.reading.fields.is_some() && slack.is_some();
-        let depth = if is_declared { Depth::Head } else { Depth::Whole };
+        let surveyed = if cx.samples_files() { Depth::Sample } else { Depth::Whole };
+        let depth = if is_declared { Depth::Head } else { surveyed };
         let name_of = |remark: &Diagnostic| match &remark.member {
             Some(member) => format!("{}/{member}", names[remark.file]),
             None => names[remark.file].clone(),
@@ -111,6 +113,9 @@ impl Kind for File {
         for remark in &dataset.warnings {
             let message = format!("in {}, {}", name_of(remark), remark.message);
             cx.warning(place_of(remark, &options), message).help(remark.help.clone());
+        }
+        if dataset.is_guessed() {
+            cx.rests_on_sample();
         }
         if !dataset.has_time() {
             cx.lacks_event_time();

@@ -1,6 +1,6 @@
 //! Keeps events, as sorted runs in memory or on disk, until their turn has come.
 
-use std::{collections::VecDeque, io, sync::Arc};
+use std::{io, sync::Arc};
 
 use weir_core::{
     event::{Batch, KeptBatch, Key, Schema},
@@ -11,7 +11,7 @@ use weir_node::Supply;
 
 use super::{
     ERROR_SCHEMA, MAIN_PORT, PORTS,
-    spill::{Block, SpillFile},
+    spill::{Blocks, SpillFile},
 };
 
 /// When the runs in memory take more than this, they are merged into one run on disk.
@@ -30,7 +30,7 @@ struct Run {
     port: usize,
     /// The earliest events. It is empty only when the run is.
     front: Batch,
-    on_disk: VecDeque<Block>,
+    on_disk: Blocks,
     /// The memory that it holds on to, if it has never been on disk.
     bytes: Option<usize>,
     /// How often its events have been merged with those of other runs in memory.
@@ -87,8 +87,8 @@ impl Hold {
         let mut held = Vec::new();
         for run in &self.runs {
             held.push((run.port, KeptBatch(run.front.clone())));
-            for block in &run.on_disk {
-                held.push((run.port, KeptBatch(self.spill.read(*block, &self.schemas[run.port])?)));
+            for block in run.on_disk.iter() {
+                held.push((run.port, KeptBatch(block.read()?)));
             }
         }
         Ok(held)
@@ -106,7 +106,7 @@ impl Hold {
         let supplied = events.keys().partition_point(|key| *key <= self.through);
         if supplied < events.len() {
             let front = if supplied == 0 { events } else { events.slice(supplied..events.len()) };
-            self.runs.push(Run { port, front, on_disk: VecDeque::new(), bytes: Some(bytes + RUN_BYTES), merges: 0 });
+            self.runs.push(Run { port, front, on_disk: Blocks::default(), bytes: Some(bytes + RUN_BYTES), merges: 0 });
             self.merge_small_runs(port);
         }
     }
@@ -128,7 +128,7 @@ impl Hold {
             let small: Vec<Run> = self.runs.extract_if(.., |run| is_small(run)).collect();
             let front = Batch::merge(&self.schemas[port], &small.iter().map(|run| &run.front).collect::<Vec<_>>());
             let bytes = small.iter().filter_map(|run| run.bytes).sum::<usize>() - (small.len() - 1) * RUN_BYTES;
-            self.runs.push(Run { port, front, on_disk: VecDeque::new(), bytes: Some(bytes), merges: merges + 1 });
+            self.runs.push(Run { port, front, on_disk: Blocks::default(), bytes: Some(bytes), merges: merges + 1 });
         }
     }
 
@@ -164,10 +164,8 @@ impl Hold {
             let due = run.front.keys().partition_point(|key| *key <= bound);
             let all = run.front.len();
             if due > 0 {
-                let rest = match run.on_disk.pop_front_if(|_| due == all) {
-                    Some(block) => self.spill.read(block, &self.schemas[run.port])?,
-                    None => run.front.slice(due..all),
-                };
+                let next = if due == all { run.on_disk.take(&self.pool)? } else { None };
+                let rest = next.unwrap_or_else(|| run.front.slice(due..all));
                 let front = std::mem::replace(&mut run.front, rest);
                 parts[run.port].push(if due == all { front } else { front.slice(0..due) });
             }
@@ -186,13 +184,13 @@ impl Hold {
     }
 
     fn move_to_disk(&mut self) -> io::Result<()> {
-        for (port, schema) in self.schemas.iter().enumerate() {
+        for port in 0..PORTS.len() {
             let runs: Vec<Run> = self.runs.extract_if(.., |run| run.port == port && run.bytes.is_some()).collect();
             let bytes = runs.iter().filter_map(|run| run.bytes).sum();
             let batches = runs.into_iter().map(|run| run.front).collect();
             let mut on_disk = self.spill.write(batches, bytes, self.memory_bytes / 256, &self.pool)?;
-            if let Some(first) = on_disk.pop_front() {
-                self.runs.push(Run { port, front: self.spill.read(first, schema)?, on_disk, bytes: None, merges: 0 });
+            if let Some(front) = on_disk.take(&self.pool)? {
+                self.runs.push(Run { port, front, on_disk, bytes: None, merges: 0 });
             }
         }
         Ok(())

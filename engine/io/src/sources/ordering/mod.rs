@@ -85,6 +85,10 @@ impl Progress {
         self.newest
     }
 
+    pub fn calendar(&self) -> Calendar {
+        self.calendar
+    }
+
     pub fn floor(&self) -> Micros {
         self.floor
     }

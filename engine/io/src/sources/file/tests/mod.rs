@@ -8,6 +8,7 @@ mod logs;
 mod order;
 mod programs;
 mod samples;
+mod sampling;
 mod several;
 mod tables;
 
