@@ -71,7 +71,7 @@ running-total:
   input: trips.parquet
   checksum: carried
   nodes:
-    sums: {kind: state, from: events, by: [cab], set: {carried: sum(riders)}, where: carried % 100 = 0}
+    sums: {kind: state, from: events, by: [cab], initial: {carried: 0}, update: {carried: carried + riders}, where: carried % 100 = 0}
     out: {kind: map, from: sums, emit: {id: id, carried: carried}}
   duckdb: select id, sum(riders) over (partition by cab order by id) as carried from events qualify carried % 100 = 0
   polars: events.select('id', carried=c.riders.cum_sum().over('cab')).filter(c.carried % 100 == 0)
@@ -105,7 +105,7 @@ outage-join:
     split: {kind: route, from: events, routes: {down: not up, high: value > 90}}
     out: {kind: join, from: {d: split.down, h: split.high}, where: d.host = h.host, between: [-5m, 0s], emit: {id: d.id, value: h.value}}
   duckdb: >
-    select d.id, h.value from (from events where not up) d join (from events where up and value > 90) h
+    select d.id, h.value from (from events where not up) d join (from events where value > 90) h
     on d.host = h.host and h.ts between d.ts - 300000 and d.ts
 
 order-items:

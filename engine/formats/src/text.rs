@@ -81,6 +81,12 @@ pub fn without_colours(text: &[u8]) -> Cow<'_, [u8]> {
     if memchr::memchr(0x1b, text).is_some() { COLOUR.replace_all(text, b"") } else { Cow::Borrowed(text) }
 }
 
+/// The line without the byte order marks that it begins with.
+#[inline]
+pub fn without_mark(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}')
+}
+
 pub fn line_feeds(bytes: &[u8]) -> u64 {
     memchr::memchr_iter(b'\n', bytes).count() as u64
 }

@@ -16,7 +16,7 @@ use super::{
     filling::{Filling, add_ints},
     grid::Grid,
     number::plain_int,
-    plain_numbers::PlainNumbers,
+    plain_numbers::{self, Plain},
     stored::{Sources, StoredChunk},
 };
 use crate::{
@@ -31,7 +31,7 @@ use crate::{
 /// Rows are taken in blocks of about this much text, so that a block stays in the cache while each column is read.
 const BLOCK_BYTES: usize = 16 << 10;
 /// Looking at one cell takes as long as finding the plain numbers in this much text.
-const BYTES_PER_LOOK: usize = 32;
+const BYTES_PER_LOOK: usize = 20;
 /// A field is decoded with its chunk once more than one in this many of its values has been asked for later.
 const COST_OF_DEFERRING: u64 = 3;
 
@@ -182,24 +182,27 @@ pub fn survey(table: &Table, text: &str, first_line: u64, timing: &Timing, is_se
     Findings { malformed, headers: table.headers_in(&grid), ..Findings::new(tallies, stamps, evidence, &grid) }
 }
 
+/// The scrutiny that most columns of numbers have, if this chunk has no cell in them that it would look at.
+fn plain_as_expected(grid: &Grid<'_>, separator: u8, scrutiny: impl Fn(usize) -> Scrutiny) -> Option<Scrutiny> {
+    let columns_of = |set: &Plain| (0..grid.width).filter(|column| scrutiny(*column) == Scrutiny::Beyond(*set)).count();
+    let set = [Plain::Ints, Plain::Unpadded, Plain::Decimals].into_iter().max_by_key(columns_of)?;
+    // Going through all the text pays only if these cells are a good part of it.
+    let pays = columns_of(&set) * grid.len() * BYTES_PER_LOOK > grid.text.len();
+    let is_meant = |column| matches!(scrutiny(column), Scrutiny::Beyond(own) if own <= set);
+    (pays && plain_numbers::are_all(set, grid, separator, is_meant)).then_some(Scrutiny::Beyond(set))
+}
+
 /// A tally for each column that needs any `scrutiny`.
 fn tallies(table: &Table, grid: &Grid<'_>, stamps: &Stamps, scrutiny: impl Fn(usize) -> Scrutiny) -> Tallies {
-    let columns = (0..grid.width.max(table.headings.len())).filter(|column| scrutiny(*column) != Scrutiny::None);
+    let as_expected = table.separator().and_then(|separator| plain_as_expected(grid, separator, &scrutiny));
+    let is_open = |column: &usize| scrutiny(*column) != Scrutiny::None && Some(scrutiny(*column)) != as_expected;
+    let columns = (0..grid.width.max(table.headings.len())).filter(is_open);
     let mut tallies: Vec<_> = columns.map(|column| (column, CellTally::new(scrutiny(column)))).collect();
     // A row without a time, such as one of units or totals, is no event and says nothing about types.
     let mut first = 0;
-    // Finding the plain numbers in all the text pays only if they are a good part of it.
-    let plain_columns = tallies.iter().filter(|(column, _)| matches!(scrutiny(*column), Scrutiny::Beyond(_))).count();
-    let separator = table.separator().filter(|_| plain_columns * grid.len() * BYTES_PER_LOOK > grid.text.len());
-    let numbers = separator.map(|separator| PlainNumbers::of(Level::new(), grid.text.as_bytes(), separator));
     for end in stamps.failed.iter().map(|(row, _)| *row as usize).chain([grid.len()]) {
         for rows in blocks(grid, first..end) {
             for (column, tally) in &mut tallies {
-                if let (Some(numbers), Scrutiny::Beyond(set)) = (&numbers, scrutiny(*column))
-                    && numbers.has_all(set, grid.cell_ends(rows.clone(), *column))
-                {
-                    continue;
-                }
                 dispatch!(Level::new(), simd => tally.see_rows(simd, grid, rows.clone(), *column));
             }
         }

@@ -9,7 +9,10 @@ use fearless_simd::{Level, Simd, dispatch};
 use memchr::{memchr, memrchr, memrchr_iter};
 use regex::Regex;
 
-use super::grid::Grid;
+use super::{
+    grid::Grid,
+    plain_lines::{has_a_record_per_line, split_lines},
+};
 use crate::{
     Quotes,
     limits::COLUMNS,
@@ -123,6 +126,14 @@ impl Dialect {
 
     /// The length of the whole records at the start of `bytes`.
     pub fn whole_records(self, bytes: &[u8]) -> usize {
+        let lines = &bytes[..memrchr(b'\n', bytes).map_or(0, |feed| feed + 1)];
+        if dispatch!(Level::new(), simd => has_a_record_per_line(simd, self, lines)) {
+            return lines.len();
+        }
+        self.whole_records_quote_by_quote(bytes)
+    }
+
+    fn whole_records_quote_by_quote(self, bytes: &[u8]) -> usize {
         let mut whole = 0;
         let mut at = 0;
         loop {
@@ -157,8 +168,14 @@ impl Dialect {
         mut is_data: impl FnMut(u64, &str) -> bool,
     ) {
         let text = grid.text;
-        let mut next = 0;
-        let mut next_index = 0;
+        let first_line = grid.first_line;
+        let mut is_kept = |index: u32, raw: &str, cells: usize| {
+            let is_empty =
+                raw.bytes().all(|b| matches!(b, b',' | b';' | b' ' | b'\t' | b'"' | 0x1a) || b == self.separator);
+            let is_comment = has_comments && cells == 1 && is_remark(raw);
+            !is_empty && !is_comment && is_data(first_line + u64::from(index), raw)
+        };
+        let (mut next, mut next_index) = split_lines(simd, self, grid, &mut is_kept);
         while next < text.len() {
             let start = next + if text[next..].starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
             let index = next_index;
@@ -166,10 +183,7 @@ impl Dialect {
             next = end + 1;
             next_index += 1;
             let raw = text[start..end].trim_end_matches('\r');
-            let is_empty =
-                raw.bytes().all(|b| matches!(b, b',' | b';' | b' ' | b'\t' | b'"' | 0x1a) || b == self.separator);
-            let is_comment = has_comments && grid.loose_cells() == 1 && is_remark(raw);
-            if is_empty || is_comment || !is_data(grid.first_line + u64::from(index), raw) {
+            if !is_kept(index, raw, grid.loose_cells()) {
                 grid.drop_loose_cells();
             } else if has_open_quote && self.separator != b'\t' {
                 grid.refuse(raw, index, "a quote opens a cell and never closes it");
@@ -181,14 +195,18 @@ impl Dialect {
         }
     }
 
+    /// Whether the separators alone tell the cells where there is no quote. They don't where spaces have a meaning.
+    pub(super) fn is_plain(self) -> bool {
+        !self.is_padded && self.separator != b' ' && self.quotes != Quotes::Escaped
+    }
+
     /// Pushes one record's cells and counts the line feeds inside them. Gives its end, and whether a quote is left open.
     #[inline(always)]
     fn record(self, simd: impl Simd, grid: &mut Grid<'_>, start: usize, lines: &mut u32) -> (usize, bool) {
         let bytes = grid.text.as_bytes();
         let mut at = start;
         let mut cell = start;
-        // Up to the first quote or line end, the separators alone tell the cells, unless spaces have a meaning.
-        let is_plain = !self.is_padded && self.separator != b' ' && self.quotes != Quotes::Escaped;
+        let is_plain = self.is_plain();
         while is_plain && let Some(stride) = bytes[at..].first_chunk::<STRIDE_BYTES>() {
             let stride = stride.word(simd);
             let stops = stride.equal(b'\n') | stride.equal(b'\r') | stride.equal(b'"');
@@ -289,7 +307,34 @@ fn is_remark(line: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::words::levels;
+    use crate::{decoded::Rows, words::levels};
+
+    #[test]
+    fn a_chunk_that_is_split_as_a_whole_has_the_rows_that_are_found_record_by_record() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for level in levels().into_iter().cycle().take(2_000) {
+            let dialect = Dialect::guessed(b',');
+            let oddities = random.usize(20..400);
+            let cells = ["a", "12", "é", " ", "", "\"\"", "\"x,y\"", "\"say \"\"x\"\"\"", "\"\"\"\""];
+            let kinds = random.choice([5, 7, 9]).unwrap();
+            let piece = |_| match random.usize(..oddities) {
+                0 => ["\r", "\r\r\n", "\n\u{feff}", "\n#", "\"", " ", "\"a\nb\","][random.usize(..7)].to_owned(),
+                _ => cells[random.usize(..kinds)].to_owned() + [",", ",", "\n", "\r\n"][random.usize(..4)],
+            };
+            let text: String = (0..100).map(piece).collect();
+            let read = |first_line: &str| {
+                let text = format!("{first_line}\n{text}");
+                let mut grid = Grid::new(&text, 1);
+                dispatch!(level, simd => dialect.split_with(simd, &mut grid, true, |line, _| line != 3));
+                let row = |row| (grid.line(row), grid.raw(row), grid.row(row).map(str::to_owned).collect::<Vec<_>>());
+                ((0..grid.len()).map(row).collect::<Vec<_>>(), grid.unreadable.clone())
+            };
+            // Neither first line gives a row, but the irregular one makes the rest be split record by record.
+            assert_eq!(read("  "), read("\r\r"), "{text:?}");
+            let start = &text.as_bytes()[..random.usize(..text.len())];
+            assert_eq!(dialect.whole_records(start), dialect.whole_records_quote_by_quote(start), "{text:?}");
+        }
+    }
 
     #[test]
     fn a_record_has_the_cells_that_are_found_one_by_one() {

@@ -5,11 +5,11 @@ use std::{borrow::Cow, ops::Range};
 use fearless_simd::Simd;
 use weir_core::event::{Selection, Type};
 
-use super::{Dialect, LineForm, RecordStart, sections::Frame};
+use super::{Dialect, LineForm, RecordStart, plain_lines::LineEnd, sections::Frame};
 use crate::{
     decoded::{Rows, Unreadable},
     digits::{ShortNumber, int_at},
-    text::{KeptText, Text},
+    text::{BYTE_ORDER_MARK, KeptText, Text},
     words::word_at,
 };
 
@@ -145,12 +145,12 @@ impl<'a> Grid<'a> {
         let next = ends.checked_ilog2().map_or(start, |last| base + last as usize + 1);
         let mut ends = ends;
         while self.cells.len() < count {
-            let group: [Span; GROUP] = std::array::from_fn(|_| {
+            let span = |_| {
                 let end = base + ends.trailing_zeros() as usize;
                 ends &= ends.wrapping_sub(1);
                 Span { start: std::mem::replace(&mut start, end + 1) as u32, end: end as u32 }
-            });
-            self.cells.extend_from_slice(&group);
+            };
+            self.cells.extend((0..GROUP).map(span));
         }
         self.cells.truncate(count);
         next
@@ -173,6 +173,54 @@ impl<'a> Grid<'a> {
         self.width = self.width.max(self.loose_cells());
         let cells = Span { start: self.first_loose_cell() as u32, end: self.cells.len() as u32 };
         self.rows.push(Row { cells, raw: Span { start: start as u32, end: end as u32 }, index });
+    }
+
+    /// Makes a row of each of the first `lines` that `is_kept`, given its index, its text and how many cells it has.
+    /// The grid must have just their cells.
+    #[inline(always)]
+    pub(super) fn add_rows(&mut self, lines: &[LineEnd], mut is_kept: impl FnMut(u32, &str, usize) -> bool) {
+        let bytes = self.text.as_bytes();
+        let mut before = (0, 0);
+        self.rows.reserve(lines.len());
+        for (index, line) in (0..).zip(lines) {
+            let (mut start, first_cell) = std::mem::replace(&mut before, (line.end + 1, line.cells));
+            let mut end = line.end;
+            if bytes[start as usize..].starts_with(BYTE_ORDER_MARK.as_bytes()) {
+                start += BYTE_ORDER_MARK.len() as u32;
+                self.cells[first_cell as usize].start = start;
+            }
+            if bytes[..end as usize].ends_with(b"\r") {
+                end -= 1;
+                self.cells[line.cells as usize - 1].end = end;
+            }
+            let width = (line.cells - first_cell) as usize;
+            if is_kept(index, &self.text[start as usize..end as usize], width) {
+                self.width = self.width.max(width);
+                self.rows.push(Row {
+                    cells: Span { start: first_cell, end: line.cells },
+                    raw: Span { start, end },
+                    index,
+                });
+            }
+        }
+        self.drop_loose_cells();
+    }
+
+    /// Takes the quotes off each cell that begins with one, and so must end with one too.
+    pub(super) fn take_off_quotes(&mut self, has_doubled: bool) {
+        let text = self.text;
+        for cell in &mut self.cells {
+            let is_quoted = u32::from(text.as_bytes()[cell.start as usize] == b'"');
+            *cell = Span { start: cell.start + is_quoted, end: cell.end - is_quoted };
+        }
+        for cell in self.cells.iter_mut().take_while(|_| has_doubled) {
+            let written = &text[cell.start as usize..cell.end as usize];
+            if follows_quote(text, cell.start) && written.contains('"') {
+                let start = (text.len() + self.own_text.len()) as u32;
+                self.own_text.push_str(&written.replace("\"\"", "\""));
+                *cell = Span { start, end: (text.len() + self.own_text.len()) as u32 };
+            }
+        }
     }
 
     pub(super) fn drop_loose_cells(&mut self) {
@@ -276,8 +324,8 @@ impl<'a> Grid<'a> {
         rows: Range<usize>,
         column: usize,
         is_counted: impl Fn(&[u8]) -> bool,
-    ) -> PlainCells {
-        let mut plain = PlainCells::default();
+    ) -> LeadingNumbers {
+        let mut plain = LeadingNumbers::default();
         for row in self.rows[rows].iter().take_while(|_| !self.is_typed) {
             let place = self.place(row, column).unwrap_or_default();
             if !place.is_empty() {
@@ -297,16 +345,9 @@ impl<'a> Grid<'a> {
         plain
     }
 
-    /// Where the cells of some rows of a column end in the text. A cell that a row lacks ends beyond it.
-    #[inline]
-    pub(super) fn cell_ends(&self, rows: Range<usize>, column: usize) -> impl Iterator<Item = usize> {
-        self.rows[rows].iter().map(move |row| {
-            let index = row.cells.start as usize + column;
-            self.cells
-                .get(index)
-                .filter(|_| index < row.cells.end as usize)
-                .map_or(usize::MAX, |cell| cell.end as usize)
-        })
+    /// Where each of a column's cells ends in the text.
+    pub(super) fn cell_ends(&self, column: usize) -> impl Iterator<Item = usize> {
+        self.rows.iter().filter_map(move |row| Some(self.place(row, column)?.end))
     }
 
     /// The bytes of each of a column's cells, with none for a cell that had to be unescaped.
@@ -343,7 +384,7 @@ impl<'a> Grid<'a> {
 
 /// What [`Grid::leading_numbers`] has found.
 #[derive(Default)]
-pub(super) struct PlainCells {
+pub(super) struct LeadingNumbers {
     pub rows: usize,
     pub numbers: u64,
     /// How many of the numbers have a point.

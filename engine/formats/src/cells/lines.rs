@@ -15,7 +15,7 @@ use crate::{
         containers::{self, Runtime},
         syslog::{self, Syslog},
     },
-    text::{BYTE_ORDER_MARK, repaired, without_colours},
+    text::{repaired, without_colours, without_mark},
 };
 
 /// Which lines begin a record. The others continue the record above them.
@@ -36,7 +36,7 @@ pub enum RecordStart {
 
 /// A line without its byte order mark, carriage return and terminal colour codes.
 fn plain(line: &str) -> Cow<'_, str> {
-    let line = line.trim_start_matches(BYTE_ORDER_MARK).trim_end_matches('\r');
+    let line = without_mark(line).trim_end_matches('\r');
     match without_colours(line.as_bytes()) {
         Cow::Borrowed(_) => line.into(),
         Cow::Owned(plain) => repaired(&plain).into(),
@@ -94,7 +94,7 @@ impl RecordStart {
                 end = next_end;
                 lines += 1;
             }
-            let from_text = text[start..end].trim_start_matches(BYTE_ORDER_MARK);
+            let from_text = without_mark(&text[start..end]);
             // Blank lines after a record are no part of it.
             let last_line_end = memchr(b'\n', &from_text.as_bytes()[from_text.trim_end().len()..]);
             let trimmed = last_line_end.map_or(from_text, |blanks| &from_text[..from_text.trim_end().len() + blanks]);
@@ -166,10 +166,11 @@ impl LineForm {
             }
             _ => None,
         };
+        let has_returns = memchr(b'\r', text.as_bytes()).is_some();
         starts.for_each(text, |start, end, index| {
             // A record of several lines is the same whatever its file's line ends are.
             let record = &text[start..end];
-            let with_feeds = record.contains('\r').then(|| record.replace("\r\n", "\n"));
+            let with_feeds = (has_returns && record.contains('\r')).then(|| record.replace("\r\n", "\n"));
             let record = with_feeds.as_deref().unwrap_or(record);
             let mut push_all = |cells: &[&str]| cells.iter().for_each(|cell| grid.push(cell));
             let pushed = match (self, &mut matcher) {

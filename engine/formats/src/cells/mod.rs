@@ -10,6 +10,7 @@ mod header;
 mod lines;
 mod marks;
 mod number;
+mod plain_lines;
 mod plain_numbers;
 mod rows;
 mod sections;

@@ -6,13 +6,14 @@
 
 use fearless_simd::{Level, Simd, dispatch};
 
+use super::grid::Grid;
 use crate::words::{Load, STRIDE_BYTES, WORD_BYTES, padded};
 
 /// Windows overlap by the length of the longest plain number and the separator before it.
 const STEP_BYTES: usize = STRIDE_BYTES - WORD_BYTES;
 
 /// A set of spellings, each of which includes the one before it. An empty cell belongs to all.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Plain {
     Ints,
     /// Also decimals, unless a zero ends one that has several.
@@ -20,37 +21,68 @@ pub enum Plain {
     Decimals,
 }
 
-/// For each of the sets of [`Plain`], a bit for each byte of a text at which an unquoted cell of that set ends.
-pub(super) struct PlainNumbers([Vec<u8>; 3]);
+/// Whether every cell of these columns is of a set. False may also mean that the text is too odd to tell.
+///
+/// It counts such cells in the whole text, and looks only at those of the other columns.
+pub(super) fn are_all(set: Plain, grid: &Grid<'_>, separator: u8, is_meant: impl Fn(usize) -> bool) -> bool {
+    let found = PlainCells::of(Level::new(), grid.text.as_bytes(), separator, set);
+    // Any other separator or line end, such as one inside quotes, could make a piece of text look like a cell.
+    if found.breaks != grid.len() * grid.width || (0..grid.len()).any(|row| grid.row_width(row) != grid.width) {
+        return false;
+    }
+    let others = (0..grid.width).filter(|column| !is_meant(*column));
+    let elsewhere: usize = others.clone().map(|column| found.count_at(grid.cell_ends(column))).sum();
+    found.count == elsewhere + (grid.width - others.count()) * grid.len()
+}
 
-impl PlainNumbers {
-    pub fn of(level: Level, text: &[u8], separator: u8) -> PlainNumbers {
+/// The unquoted cells of a text that are of one set.
+struct PlainCells {
+    /// A bit for each byte at which one ends.
+    ends: Vec<u8>,
+    count: usize,
+    /// How many separators and line feeds the text has.
+    breaks: usize,
+}
+
+impl PlainCells {
+    fn of(level: Level, text: &[u8], separator: u8, set: Plain) -> PlainCells {
         let windows = text.len().div_ceil(STEP_BYTES);
-        let mut bits = [(); 3].map(|()| vec![0; (windows * STEP_BYTES + STRIDE_BYTES) / 8]);
-        dispatch!(level, simd => for start in (0..text.len()).step_by(STEP_BYTES) {
-            let ends = match text[start..].first_chunk() {
-                Some(window) => plain_ends(simd, window, separator, start == 0),
-                None => plain_ends(simd, &padded(&text[start..]), separator, start == 0),
-            };
-            // The cells that end early in a window may begin before it, so the window before has judged them.
-            let skipped = if start == 0 { 0 } else { WORD_BYTES };
-            for (bits, ends) in bits.iter_mut().zip(ends) {
+        let mut bits = vec![0; (windows * STEP_BYTES + STRIDE_BYTES) / 8];
+        let (count, breaks) = dispatch!(level, simd => {
+            let mut counts = (0, 0);
+            for start in (0..text.len()).step_by(STEP_BYTES) {
+                let (ends, breaks) = match text[start..].first_chunk() {
+                    Some(window) => plain_ends(simd, window, separator, start == 0, set),
+                    None => plain_ends(simd, &padded(&text[start..]), separator, start == 0, set),
+                };
+                // The cells that end early in a window may begin before it, so the window before has judged them.
+                let skipped = if start == 0 { 0 } else { WORD_BYTES };
                 bits[(start + skipped) / 8..][..8].copy_from_slice(&(ends >> skipped).to_le_bytes());
+                counts.0 += (ends >> skipped).count_ones() as usize;
+                counts.1 += (breaks >> skipped).count_ones() as usize;
             }
+            counts
         });
-        PlainNumbers(bits)
+        PlainCells { ends: bits, count, breaks }
     }
 
-    /// Whether all the cells that end at these bytes are of a set.
-    #[inline]
-    pub fn has_all(&self, set: Plain, ends: impl Iterator<Item = usize>) -> bool {
-        let bits = &self.0[set as usize][..];
-        ends.fold(1, |all, end| all & bits.get(end / 8).map_or(0, |byte| byte >> (end % 8))) == 1
+    /// How many of them end at these bytes.
+    fn count_at(&self, ends: impl Iterator<Item = usize>) -> usize {
+        ends.map(|end| self.ends.get(end / 8).map_or(0, |byte| usize::from(byte >> (end % 8) & 1))).sum()
     }
 }
 
+/// The bytes of a window at which a cell of the set ends, and those that are separators or line feeds.
 #[inline(always)]
-fn plain_ends<S: Simd>(simd: S, window: &[u8; STRIDE_BYTES], separator: u8, is_first: bool) -> [u64; 3] {
+fn plain_ends<S: Simd>(
+    simd: S,
+    window: &[u8; STRIDE_BYTES + 1],
+    separator: u8,
+    is_first: bool,
+    set: Plain,
+) -> (u64, u64) {
+    let [window @ .., next] = window;
+    let is_before_feed = *next == b'\n';
     let window = window.word(simd);
     let digits = !window.other_than_digits();
     let zeros = window.equal(b'0');
@@ -58,7 +90,7 @@ fn plain_ends<S: Simd>(simd: S, window: &[u8; STRIDE_BYTES], separator: u8, is_f
     let minuses = window.equal(b'-');
     let feeds = window.equal(b'\n');
     let breaks = window.equal(separator) | feeds;
-    let ends = breaks | window.equal(b'\r');
+    let ends = breaks | window.equal(b'\r') & (feeds >> 1 | u64::from(is_before_feed) << 63);
     let past_digits = |from: u64| from.wrapping_add(digits) & !digits;
 
     let starts = breaks << 1 | u64::from(is_first);
@@ -67,8 +99,12 @@ fn plain_ends<S: Simd>(simd: S, window: &[u8; STRIDE_BYTES], separator: u8, is_f
     let decimal_ends = past_digits((whole_ends & points) << 1 & digits);
     let padded_ends = zeros << 1 & !(points << 2);
     let is_short = [1, 2, 4, 8].into_iter().fold(starts, |near, shift| near | near << shift);
-    let ints = starts | whole_ends;
-    [ints, ints | decimal_ends & !padded_ends, ints | decimal_ends].map(|cells| cells & ends & is_short)
+    let decimals = match set {
+        Plain::Ints => 0,
+        Plain::Unpadded => decimal_ends & !padded_ends,
+        Plain::Decimals => decimal_ends,
+    };
+    ((starts | whole_ends | decimals) & ends & is_short, breaks)
 }
 
 #[cfg(test)]
@@ -84,21 +120,25 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let mut found = [0; 3];
         for level in levels().into_iter().cycle().take(600) {
-            let piece = |_| ["0", "7", "25", "123456", ".", ".", "-", ",", ",", "\n", "x", " "][random.usize(..12)];
-            let text = (0..200).map(piece).collect::<String>() + "\n";
-            let numbers = PlainNumbers::of(level, text.as_bytes(), b',');
-            let mut start = 0;
-            for (end, _) in text.match_indices([',', '\n']) {
-                let cell = &text[std::mem::replace(&mut start, end + 1)..end];
-                let is_int = cell.is_empty() || plain_int(cell).is_some();
-                let is_decimal = is_plain_decimal(cell) && !cell.ends_with('.');
-                let is_padded = cell.ends_with('0') && !cell.ends_with(".0");
-                let expected = [is_int, is_int || (is_decimal && !is_padded), is_int || is_decimal];
-                for (set, expected) in [Plain::Ints, Plain::Unpadded, Plain::Decimals].into_iter().zip(expected) {
-                    let expected = expected && cell.len() < WORD_BYTES;
-                    assert_eq!(numbers.has_all(set, [end].into_iter()), expected, "{cell:?} as {set:?}");
-                    found[set as usize] += u32::from(expected);
+            let pieces = ["0", "7", "25", "123456", ".", ".", "-", ",", ",", "\n", "\r", "x"];
+            let text = (0..200).map(|_| pieces[random.usize(..12)]).collect::<String>() + "\n";
+            for set in [Plain::Ints, Plain::Unpadded, Plain::Decimals] {
+                let mut ends = Vec::new();
+                let mut start = 0;
+                for (end, mark) in text.match_indices([',', '\n']) {
+                    let cell = &text[std::mem::replace(&mut start, end + 1)..end];
+                    let plain = cell.strip_suffix('\r').filter(|_| mark == "\n").unwrap_or(cell);
+                    let is_padded = plain.ends_with('0') && !plain.ends_with(".0");
+                    let may_have_point = set == Plain::Decimals || (set == Plain::Unpadded && !is_padded);
+                    let is_decimal = may_have_point && is_plain_decimal(plain) && !plain.ends_with('.');
+                    if (plain.is_empty() || plain_int(plain).is_some() || is_decimal) && plain.len() < WORD_BYTES {
+                        ends.push(end - cell.len() + plain.len());
+                    }
                 }
+                let cells = PlainCells::of(level, text.as_bytes(), b',', set);
+                assert_eq!((cells.count, cells.count_at(ends.iter().copied())), (ends.len(), ends.len()), "{text:?}");
+                assert_eq!(cells.breaks, text.matches([',', '\n']).count());
+                found[set as usize] += ends.len();
             }
         }
         assert!(found[0] < found[1] && found[1] < found[2], "{found:?}");

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     decoded::{Rows, Unreadable},
     limits::NESTING,
-    text::{BYTE_ORDER_MARK, line_feeds},
+    text::{line_feeds, without_mark},
     words::{BLOCK_LINES, LineStarts},
 };
 
@@ -168,7 +168,7 @@ impl<'a> Lines<'a> {
         let bytes = self.text.as_bytes();
         let line_start = block.starts[row] as usize;
         let index = block.first_index + row as u32;
-        let start = text.len() - text[scan::skip_blanks(bytes, line_start)..].trim_start_matches(BYTE_ORDER_MARK).len();
+        let start = text.len() - without_mark(&text[scan::skip_blanks(bytes, line_start)..]).len();
         let start = scan::skip_blanks(bytes, start);
         let mut members = smallvec::SmallVec::<[_; 32]>::new();
         let note = |name, value, class| members.push((name, value, class));

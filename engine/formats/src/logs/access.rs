@@ -2,9 +2,10 @@
 
 use std::net::IpAddr;
 
+use memchr::memchr_iter;
 use weir_core::event::Type::{self, Int, String};
 
-use super::{Cells, cells, is_digits, quoted, unless_dash, word};
+use super::{Cells, cells, is_digits, quoted, split_at_first, split_at_last, unless_dash, word};
 
 #[rustfmt::skip]
 pub const COLUMNS: [(&str, Type); 15] = [
@@ -16,8 +17,8 @@ pub const COLUMNS: [(&str, Type); 15] = [
 /// Splits a line into the cells that [`COLUMNS`] names.
 pub fn record(line: &str) -> Option<Cells<'_>> {
     // A search for one character needs no set-up, which a search for a string would repeat on every line.
-    let (front, rest) = line.split_at(line.match_indices(']').find(|(at, _)| line[*at..].starts_with("] \""))?.0);
-    let (who, time) = front.rsplit_once('[')?;
+    let (front, rest) = line.split_at(memchr_iter(b']', line.as_bytes()).find(|at| line[*at..].starts_with("] \""))?);
+    let (who, time) = split_at_last(front, b'[')?;
     let who = who.strip_suffix(' ')?;
     let rest = &rest["] ".len()..];
     // Old servers don't escape the quotes in a request.
@@ -42,16 +43,16 @@ pub fn record(line: &str) -> Option<Cells<'_>> {
 
 /// The method, the path and the protocol.
 pub(super) fn request_parts(request: &str) -> [&str; 3] {
-    let (method, target) = request.split_once(' ').unwrap_or(("", request));
+    let (method, target) = split_at_first(request, b' ').unwrap_or(("", request));
     let is_protocol = |last: &str| last.starts_with("HTTP/") || last == "-";
-    let (path, protocol) = target.rsplit_once(' ').filter(|(_, last)| is_protocol(last)).unwrap_or((target, ""));
+    let (path, protocol) = split_at_last(target, b' ').filter(|(_, last)| is_protocol(last)).unwrap_or((target, ""));
     [method, path, protocol]
 }
 
 /// The addresses, the identity and the user. A user's name may have spaces, and the identity is nearly always a dash.
 fn split_user(who: &str) -> Option<(&str, &str, &str)> {
-    let (rest, user) = who.rsplit_once(' ')?;
-    let (addresses, identity) = rest.rsplit_once(' ')?;
+    let (rest, user) = split_at_last(who, b' ')?;
+    let (addresses, identity) = split_at_last(rest, b' ')?;
     match Some(who).filter(|_| identity != "-").and_then(|who| who.rsplit_once(" - ")) {
         Some((addresses, user)) if !is_address(word(user).0) => Some((addresses, "", user)),
         _ => Some((addresses, identity, user)),
@@ -80,7 +81,7 @@ struct Front<'a> {
 
 impl<'a> Front<'a> {
     fn of(text: &'a str) -> Front<'a> {
-        if !text.contains([' ', ',']) {
+        if !text.bytes().any(|byte| matches!(byte, b' ' | b',')) {
             return Front { client: text, ..Front::default() };
         }
         let start_of = |word: &str| word.as_ptr().addr() - text.as_ptr().addr();

@@ -1,7 +1,7 @@
 //! The logs whose records name their own fields, and which are therefore read through JSON.
 
-use super::{containers::Runtime, influx::Point, logfmt::logfmt_object};
-use crate::{decoded::Unreadable, text::BYTE_ORDER_MARK};
+use super::{containers::Runtime, influx::Point, logfmt};
+use crate::{decoded::Unreadable, text::without_mark};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MemberForm {
@@ -32,23 +32,20 @@ impl MemberForm {
         let mut out = Vec::with_capacity(text.len() * 2);
         let mut unreadable = Vec::new();
         for (index, line) in text.lines().enumerate() {
-            let line = line.trim_start_matches(BYTE_ORDER_MARK);
-            let object = match self {
-                _ if line.trim().is_empty() => Ok(String::new()),
-                MemberForm::Logfmt => logfmt_object(line, &mut is_text).ok_or("not key=value pairs"),
-                MemberForm::Influx { .. } if line.starts_with('#') => Ok(String::new()),
+            let line = without_mark(line);
+            let mut write = |object: String| out.extend_from_slice(object.as_bytes());
+            let written = match self {
+                _ if line.trim().is_empty() => Ok(()),
+                MemberForm::Logfmt => logfmt::write_object(line, &mut is_text, &mut out).ok_or("not key=value pairs"),
+                MemberForm::Influx { .. } if line.starts_with('#') => Ok(()),
                 MemberForm::Influx { .. } => {
-                    Point::parse(line).map(Point::into_object).ok_or("not in InfluxDB's line protocol")
+                    Point::parse(line).map(Point::into_object).map(&mut write).ok_or("not in InfluxDB's line protocol")
                 }
-                MemberForm::Container(_) => joined[index].take().ok_or("not a line of a container's log"),
+                MemberForm::Container(_) => joined[index].take().map(write).ok_or("not a line of a container's log"),
             };
-            match object {
-                Ok(object) => out.extend_from_slice(object.as_bytes()),
-                Err(reason) => unreadable.push(Unreadable {
-                    line: first_line + index as u64,
-                    raw: line.to_owned(),
-                    reason: reason.to_owned(),
-                }),
+            if let Err(reason) = written {
+                let line_number = first_line + index as u64;
+                unreadable.push(Unreadable { line: line_number, raw: line.to_owned(), reason: reason.to_owned() });
             }
             out.push(b'\n');
         }
