@@ -6,10 +6,14 @@
 use std::{
     collections::VecDeque,
     io,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     sync::{Arc, Mutex},
 };
 
-use weir_core::pool::{Pool, Task, lock};
+use weir_core::{
+    fault::RunError,
+    pool::{Pool, Task, lock},
+};
 
 use super::chunks::{Chunk, Chunks, Position};
 
@@ -27,13 +31,15 @@ struct Shared<T> {
 struct Queue<T> {
     tasks: VecDeque<Task<ChunkResult<T>>>,
     most_tasks: usize,
+    /// The depth that was last asked for.
+    depth: usize,
     /// The input, unless a task has it or it has ended or failed.
     idle: Option<Box<dyn Chunks>>,
 }
 
 impl<T: Send + 'static> Ahead<T> {
     pub fn new(chunks: Box<dyn Chunks>, pool: &Pool, work: impl Fn(Chunk) -> T + Send + Sync + 'static) -> Self {
-        let queue = Mutex::new(Queue { tasks: VecDeque::new(), most_tasks: 0, idle: Some(chunks) });
+        let queue = Mutex::new(Queue { tasks: VecDeque::new(), most_tasks: 0, depth: 0, idle: Some(chunks) });
         Ahead(Arc::new(Shared { work: Arc::new(work), pool: pool.clone(), queue }))
     }
 
@@ -45,6 +51,7 @@ impl<T: Send + 'static> Ahead<T> {
     /// The next result. At most `depth` chunks are read ahead, counting the one that is returned.
     pub fn next(&mut self, depth: usize) -> ChunkResult<T> {
         let mut queue = lock(&self.0.queue);
+        queue.depth = depth;
         queue.most_tasks = depth;
         self.0.read_on(&mut queue);
         let task = queue.tasks.pop_front();
@@ -58,6 +65,7 @@ impl<T: Send + 'static> Shared<T> {
     /// Starts a task on the input, if that is idle and there is room.
     fn read_on(self: &Arc<Self>, queue: &mut Queue<T>) {
         let Some(mut chunks) = queue.idle.take_if(|_| queue.tasks.len() < queue.most_tasks) else { return };
+        chunks.work_ahead_on(&self.pool, queue.depth);
         let relay = Arc::downgrade(self);
         let work = self.work.clone();
         queue.tasks.push_back(self.pool.spawn_ahead(move || {
@@ -68,9 +76,17 @@ impl<T: Send + 'static> Shared<T> {
                 queue.idle = Some(chunks);
                 relay.read_on(&mut queue);
             }
-            Ok(Some((work(chunk), position)))
+            Ok(Some((unless_raised(|| work(chunk))?, position)))
         }));
     }
+}
+
+/// Catches the error that a chunk raises when a part of it that is read late turns out to be damaged.
+pub(super) fn unless_raised<T>(work: impl FnOnce() -> T) -> io::Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| match panic.downcast::<RunError>() {
+        Ok(error) => io::Error::other(*error),
+        Err(panic) => resume_unwind(panic),
+    })
 }
 
 #[cfg(test)]

@@ -2,11 +2,12 @@
 
 use std::io::{self, Read};
 
-use arrow_array::RecordBatch;
 use serde::{Deserialize, Serialize};
+use weir_core::pool::Pool;
 
 use super::{
     cells::{Dialect, RecordStart},
+    columnar::BlockRows,
     limits::{RECORD_BYTES, record_too_long},
     stream::{Stream, read_some},
     text::line_feeds,
@@ -27,7 +28,7 @@ pub struct Chunk {
 
 pub enum Content {
     Text(Vec<u8>),
-    Rows(RecordBatch),
+    Rows(BlockRows),
 }
 
 /// How much of an input lies before a chunk.
@@ -43,6 +44,9 @@ pub trait Chunks: Send {
 
     /// Where the next chunk starts.
     fn position(&self) -> Position;
+
+    /// Offers a pool on which about `depth` tasks may prepare what later chunks will need.
+    fn work_ahead_on(&mut self, _pool: &Pool, _depth: usize) {}
 }
 
 /// When a chunk is complete.

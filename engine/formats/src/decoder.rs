@@ -8,7 +8,7 @@ use super::{
     DataFile, ReadOptions,
     cells::{self, CellDecoder},
     chunks::{Chunk, Content},
-    columnar,
+    columnar::{self, ColumnDecoder},
     decoded::{Decoded, Findings, Placement, Rejects, Unreadable},
     json::{self, JsonDecoder},
     layout::{Body, Layout},
@@ -32,7 +32,7 @@ enum Backend {
     Cells(CellDecoder),
     /// Records whose fields aren't known beforehand travel as JSON. The named fields are strings.
     ThroughJson(MemberForm, foldhash::HashSet<String>, JsonDecoder),
-    Columns,
+    Columns(ColumnDecoder),
 }
 
 impl Decoder {
@@ -46,7 +46,7 @@ impl Decoder {
                 Backend::ThroughJson(*form, strings.map(|field| field.name.clone()).collect(), json())
             }
             Body::Cells(table) => Backend::Cells(CellDecoder::new(table, file, schema, timing.clone())),
-            Body::Columns(_) => Backend::Columns,
+            Body::Columns(fields) => Backend::Columns(ColumnDecoder::new(fields, schema)),
         };
         Decoder { backend, is_log: file.layout.is_log(), schema: schema.clone(), timing, labels: file.labels.clone() }
     }
@@ -60,10 +60,21 @@ impl Decoder {
         Decoded { events: decoded.events.with_columns(self.schema.clone(), self.labels.iter().map(column)), ..decoded }
     }
 
+    /// Lets the columns of a Parquet or Arrow file wait until they are read. Reading one may then raise a `RunError`.
+    pub fn deferring(mut self) -> Decoder {
+        if let Backend::Columns(columns) = &mut self.backend {
+            columns.defers = true;
+        }
+        self
+    }
+
     fn decode_records(&self, chunk: Chunk, place: Placement) -> Decoded {
         let first_line = chunk.first_line;
         let bytes = match chunk.content {
-            Content::Rows(rows) => return columnar::decode(&rows, first_line, &self.schema, &self.timing, place),
+            Content::Rows(rows) => {
+                let Backend::Columns(columns) = &self.backend else { unreachable!("only a columnar file gives rows") };
+                return columns.decode(&rows, first_line, &self.schema, &self.timing, place);
+            }
             Content::Text(bytes) => plain(bytes, self.is_log),
         };
         Text::with(bytes, |text, lines_in_utf8| {
@@ -84,7 +95,7 @@ impl Decoder {
                 let decoded = Text::with(objects, |objects, _| json.decode(objects, first_line, place));
                 as_written(decoded, unreadable, text.as_str(), first_line)
             }
-            Backend::Columns => unreachable!("a columnar file gives rows, not text"),
+            Backend::Columns(_) => unreachable!("a columnar file gives rows, not text"),
         }
     }
 }

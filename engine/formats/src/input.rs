@@ -37,6 +37,10 @@ impl<T: Read + Seek + Send> Stored for T {}
 pub struct ShareRead(Box<dyn Fn() -> u64 + Send + Sync>);
 
 impl ShareRead {
+    pub(super) fn counted_in(bytes: Arc<AtomicU64>) -> ShareRead {
+        ShareRead(Box::new(move || bytes.load(Relaxed)))
+    }
+
     pub fn bytes(&self) -> u64 {
         self.0()
     }
@@ -57,13 +61,13 @@ impl Input {
             Input::Member { spool, range, .. } => {
                 let at = Arc::new(AtomicU64::new(0));
                 let stretch = Stretch { spool: spool.clone(), range: range.clone(), at: at.clone() };
-                (Box::new(stretch), ShareRead(Box::new(move || at.load(Relaxed))))
+                (Box::new(stretch), ShareRead::counted_in(at))
             }
         })
     }
 
     /// The bytes, unpacked, in a file of their own, for a format that is read out of order.
-    pub fn unpacked(&self, is_compressed: bool) -> io::Result<(File, ShareRead)> {
+    pub fn unpacked(&self, is_compressed: bool) -> io::Result<File> {
         let mut file = match self {
             Input::File(path) if !is_compressed => File::open(path)?,
             _ => {
@@ -72,10 +76,7 @@ impl Input {
                 spool.file
             }
         };
-        file.rewind()?;
-        let same = file.try_clone()?;
-        let scale = self.size()? as f64 / file.metadata()?.len().max(1) as f64;
-        Ok((file, ShareRead(Box::new(move || ((&same).stream_position().unwrap_or(0) as f64 * scale) as u64))))
+        file.rewind().map(|()| file)
     }
 
     pub fn size(&self) -> io::Result<u64> {
@@ -93,13 +94,18 @@ impl Input {
         }
     }
 
+    /// The file's name without its folder, or the member's name.
+    pub fn name(&self) -> String {
+        match self {
+            Input::File(path) => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            Input::Member { name, .. } => name.clone(),
+        }
+    }
+
     /// The extension of the input's name, in lower case. A compression's extension is skipped, so `a.csv.gz` gives
     /// `csv`.
     pub fn ending(&self) -> String {
-        let name = match self {
-            Input::File(path) => path.file_name().unwrap_or_default().to_string_lossy().to_lowercase(),
-            Input::Member { name, .. } => name.to_lowercase(),
-        };
+        let name = self.name().to_lowercase();
         stream::unpacked_name(&name).rsplit('.').next().unwrap_or_default().to_owned()
     }
 }

@@ -119,9 +119,7 @@ impl Layout {
     pub fn open(&self, input: &Input, chunk_bytes: usize, from: Position) -> io::Result<(Box<dyn Chunks>, ShareRead)> {
         let columns = match &self.body {
             Body::Columns(fields) => {
-                let rows = (chunk_bytes / (8 * fields.len() + 8)).clamp(1, 8192);
-                let (file, share) = input.unpacked(self.storage.compression.is_some())?;
-                return Ok((columnar::open(file, self.format, rows, from)?, share));
+                return columnar::open(input, (self.format, self.storage), fields.len(), chunk_bytes, from);
             }
             Body::Cells(table) => table.headings.len(),
             _ => 1,

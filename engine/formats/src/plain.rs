@@ -2,6 +2,7 @@
 
 use super::{
     CHUNK_BYTES, DataFile, Dataset, DecimalMark, Placement, Position, Quotes,
+    ahead::unless_raised,
     cells::{Splitter, Table},
     layout::Body,
     stream::Storage,
@@ -72,7 +73,8 @@ impl Dataset {
     /// A file's first event, as JSON.
     pub fn first_event(&self, file: &DataFile) -> Option<String> {
         let (mut chunks, _) = file.open(CHUNK_BYTES, Position::default()).ok()?;
-        let events = self.decoder(file).decode(chunks.next().ok()??, Placement::default()).events;
+        let chunk = chunks.next().ok()??;
+        let events = unless_raised(|| self.decoder(file).decode(chunk, Placement::default())).ok()?.events;
         (!events.is_empty()).then(|| events.json(0))
     }
 }

@@ -134,6 +134,9 @@ pub struct SinkContext {
     pub link: Link,
     #[doc(hidden)]
     pub folder: SinkFolder,
+    /// The threads of a finite run, for work that need not be done in the sink's turn.
+    #[doc(hidden)]
+    pub pool: Option<weir_core::pool::Pool>,
 }
 
 #[doc(hidden)]

@@ -2,7 +2,10 @@
 
 use std::collections::VecDeque;
 
-use weir_core::event::{Batch, JsonWriter, Key, json};
+use weir_core::{
+    event::{Batch, JsonWriter, Key, json},
+    fault::guarded,
+};
 
 use super::{Event, EventId};
 use crate::plan::Wire;
@@ -67,7 +70,8 @@ impl Tap {
     }
 
     fn last_of(&self, batch: &Batch, count: usize) -> Vec<Event> {
-        let writer = JsonWriter::new(batch);
+        // A field that no node has read may be damaged in its file, which must not end the thread that only looks.
+        let Some(Ok(writer)) = (count > 0).then(|| guarded(|| Ok(JsonWriter::new(batch)))) else { return Vec::new() };
         let event = |row| Event {
             id: EventId::of(self.wire, batch, row),
             time: batch.time(row),

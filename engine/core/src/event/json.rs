@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use super::{Value, time::format_instant};
+use super::{Value, writing};
 
 /// The value that a piece of JSON text stands for.
 pub fn value(text: &str) -> Value<'_> {
@@ -187,12 +187,14 @@ pub fn write_string(text: &str, out: &mut Vec<u8>) {
 pub fn write_value(value: &Value<'_>, out: &mut Vec<u8>) {
     match value {
         Value::Bool(value) => out.extend_from_slice(if *value { b"true" } else { b"false" }),
-        Value::Int(value) => out.extend_from_slice(itoa::Buffer::new().format(*value).as_bytes()),
-        Value::Float(value) if value.is_finite() => {
-            out.extend_from_slice(ryu::Buffer::new().format_finite(*value).as_bytes());
-        }
+        Value::Int(value) => writing::write_int(*value, out),
+        Value::Float(value) if value.is_finite() => writing::write_float(*value, out),
         Value::Null | Value::Float(_) => out.extend_from_slice(b"null"),
-        Value::Timestamp(time) => write_string(&format_instant(*time), out),
+        Value::Timestamp(time) => {
+            out.push(b'"');
+            writing::write_instant(*time, out);
+            out.push(b'"');
+        }
         Value::String(text) => write_string(text, out),
         Value::Json(text) => out.extend_from_slice(text.as_bytes()),
     }

@@ -26,6 +26,7 @@ pub mod time;
 pub mod time_text;
 #[warn(missing_docs)]
 mod value;
+pub mod writing;
 pub mod zone;
 
 pub use batch::Batch;

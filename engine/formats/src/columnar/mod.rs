@@ -1,58 +1,87 @@
-//! Parquet and Arrow IPC.
+//! Parquet and Arrow IPC. A file is cut into blocks, whose columns are read whole, and each block into chunks.
 
+mod arrow;
+mod decode;
+mod nested;
 mod parquet;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use std::{
-    fs::File,
-    io::{self, Seek},
+    fmt::Debug,
+    io,
+    ops::Range,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
-use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_schema::DataType;
-use jiff::tz::TimeZone;
-use weir_core::event::{Column, Field, Schema, Slot, Type, Value, json, time_text::Evidence};
+use arrow_array::ArrayRef;
+use arrow_schema::SchemaRef;
+use weir_core::{event::Field, pool::Pool};
 
+pub use self::decode::{ColumnDecoder, survey};
+use self::{arrow::ArrowBlocks, parquet::ParquetBlocks};
 use super::{
     Format,
     chunks::{Chunk, Chunks, Content, Position},
-    convert::converted_column,
-    decoded::{Decoded, Draft, Findings, Placement, Rows},
-    input::Input,
-    json::nested_time,
+    input::{Input, ShareRead},
     limits::COLUMNS,
-    stamps::{Stamps, Timing},
-    stream::{Peek, Storage},
-    tally::Tallies,
+    stream::Storage,
 };
 
-type Reader = Box<dyn RecordBatchReader + Send>;
+/// A chunk has a row for each so many bytes that a chunk of text would have, whatever its width, since most columns of
+/// a wide file are never read.
+const BYTES_PER_ROW: usize = 48;
+const MOST_CHUNK_ROWS: usize = 8192;
+const MOST_CHUNK_VALUES: usize = 1 << 20;
+
+/// Consecutive rows of a file.
+trait Block: Send + Sync + Debug {
+    fn schema(&self) -> &SchemaRef;
+
+    fn len(&self) -> usize;
+
+    /// About how much memory each row may take.
+    fn row_bytes(&self) -> usize;
+
+    /// All values of one column. If they cannot be read, it raises a `RunError`.
+    fn array(&self, column: usize) -> &ArrayRef;
+}
+
+trait Blocks: Send {
+    /// `helpers` is a pool, and how many tasks it may be given for the blocks after this one.
+    fn next(&mut self, helpers: Option<&(Pool, usize)>) -> io::Result<Option<Arc<dyn Block>>>;
+
+    /// The share of the file that has been read when this many rows have.
+    fn share(&self, rows: u64) -> f64;
+}
+
+/// The rows of a chunk.
+pub struct BlockRows {
+    block: Arc<dyn Block>,
+    rows: Range<usize>,
+    row_bytes: usize,
+}
+
+fn damaged() -> io::Error {
+    io::Error::other("the file is damaged")
+}
 
 /// Turns a panic into an error, because Arrow's readers panic on some damaged files.
 fn guarded<T>(read: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(io::Error::other("the file is damaged")))
-}
-
-fn reader(mut file: File, format: Format, rows: usize) -> io::Result<Reader> {
-    guarded(|| {
-        if format == Format::Parquet {
-            return Ok(Box::new(parquet::reader(file, rows).map_err(io::Error::other)?) as Reader);
-        }
-        let is_file = Peek::new(Box::new(file.try_clone()?)).first(6)? == b"ARROW1";
-        file.rewind()?;
-        Ok(if is_file {
-            Box::new(FileReader::try_new_buffered(file, None).map_err(io::Error::other)?)
-        } else {
-            Box::new(StreamReader::try_new_buffered(file, None).map_err(io::Error::other)?)
-        })
-    })
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(damaged()))
 }
 
 pub fn fields(input: &Input, format: Format, storage: Storage) -> io::Result<Vec<Field>> {
-    let schema = reader(input.unpacked(storage.compression.is_some())?.0, format, 1)?.schema();
+    let file = input.unpacked(storage.compression.is_some())?;
+    let schema = guarded(|| match format {
+        Format::Parquet => parquet::schema(&file),
+        _ => Ok(ArrowBlocks::open(file)?.schema()),
+    })?;
     if schema.fields().len() > COLUMNS {
         return Err(io::Error::other(format!("there are more columns than the limit of {COLUMNS}")));
     }
@@ -68,132 +97,74 @@ pub fn fields(input: &Input, format: Format, storage: Storage) -> io::Result<Vec
     schema.fields().iter().map(field).collect()
 }
 
-pub fn open(file: File, format: Format, rows: usize, from: Position) -> io::Result<Box<dyn Chunks>> {
-    let reader = reader(file, format, rows)?;
-    let mut chunks = RowChunks { reader, rest: None, rows_per_chunk: rows, rows_read: 0 };
+pub fn open(
+    input: &Input,
+    (format, storage): (Format, Storage),
+    columns: usize,
+    chunk_bytes: usize,
+    from: Position,
+) -> io::Result<(Box<dyn Chunks>, ShareRead)> {
+    let file = input.unpacked(storage.compression.is_some())?;
+    let chunk_rows = (chunk_bytes / BYTES_PER_ROW).min(MOST_CHUNK_VALUES / columns.max(1)).clamp(1, MOST_CHUNK_ROWS);
+    let blocks = guarded(|| match format {
+        Format::Parquet => Ok(Box::new(ParquetBlocks::open(file, input.name(), chunk_rows)?) as Box<dyn Blocks>),
+        _ => Ok(Box::new(ArrowBlocks::open(file)?)),
+    })?;
+    let bytes_read = Arc::new(AtomicU64::new(0));
+    let mut chunks = RowChunks {
+        blocks,
+        rest: None,
+        helpers: None,
+        chunk_rows,
+        rows_read: 0,
+        file_bytes: input.size()?,
+        bytes_read: bytes_read.clone(),
+    };
+    // No column of a Parquet file is loaded for the rows that are passed over.
     while chunks.rows_read < from.lines && chunks.take((from.lines - chunks.rows_read) as usize)?.is_some() {}
-    Ok(Box::new(chunks))
+    Ok((Box::new(chunks), ShareRead::counted_in(bytes_read)))
 }
 
 struct RowChunks {
-    reader: Reader,
-    rest: Option<RecordBatch>,
-    rows_per_chunk: usize,
+    blocks: Box<dyn Blocks>,
+    /// The rows of the latest block that no chunk has had yet.
+    rest: Option<BlockRows>,
+    helpers: Option<(Pool, usize)>,
+    chunk_rows: usize,
     rows_read: u64,
+    file_bytes: u64,
+    bytes_read: Arc<AtomicU64>,
 }
 
 impl RowChunks {
-    fn take(&mut self, most: usize) -> io::Result<Option<RecordBatch>> {
-        let next = match self.rest.take() {
-            Some(rest) => Some(rest),
-            None => guarded(|| self.reader.next().transpose().map_err(io::Error::other))?,
-        };
-        Ok(next.map(|rows| {
-            let taken = rows.num_rows().min(most);
-            self.rest = (taken < rows.num_rows()).then(|| rows.slice(taken, rows.num_rows() - taken));
-            self.rows_read += taken as u64;
-            rows.slice(0, taken)
-        }))
+    fn take(&mut self, most: usize) -> io::Result<Option<BlockRows>> {
+        loop {
+            if let Some(rest) = self.rest.as_mut().filter(|rest| !rest.rows.is_empty()) {
+                let rows = rest.rows.start..rest.rows.start + rest.rows.len().min(most);
+                rest.rows.start = rows.end;
+                self.rows_read += rows.len() as u64;
+                return Ok(Some(BlockRows { block: rest.block.clone(), rows, row_bytes: rest.row_bytes }));
+            }
+            self.rest = None;
+            let Some(block) = self.blocks.next(self.helpers.as_ref())? else { return Ok(None) };
+            self.rest = Some(BlockRows { rows: 0..block.len(), row_bytes: block.row_bytes(), block });
+        }
     }
 }
 
 impl Chunks for RowChunks {
     fn next(&mut self) -> io::Result<Option<Chunk>> {
         let first_line = self.rows_read + 1;
-        Ok(self.take(self.rows_per_chunk)?.map(|rows| Chunk { first_line, content: Content::Rows(rows) }))
+        let rows = self.take(self.chunk_rows)?;
+        self.bytes_read.store((self.blocks.share(self.rows_read) * self.file_bytes as f64) as u64, Relaxed);
+        Ok(rows.map(|rows| Chunk { first_line, content: Content::Rows(rows) }))
     }
 
     fn position(&self) -> Position {
         Position { bytes: 0, lines: self.rows_read }
     }
-}
 
-struct Numbered<'a> {
-    rows: &'a RecordBatch,
-    first: u64,
-}
-
-impl Numbered<'_> {
-    /// A timestamp without a zone is a reading of the clocks in `zone`.
-    fn column(&self, index: usize, zone: &TimeZone) -> Column {
-        values::column(self.rows.schema_ref().field(index), self.rows.column(index), zone)
+    fn work_ahead_on(&mut self, pool: &Pool, depth: usize) {
+        self.helpers = (depth > 1).then(|| (pool.clone(), depth));
     }
-
-    fn index_of(&self, name: &str) -> Option<usize> {
-        self.rows.schema_ref().fields().iter().position(|field| field.name() == name)
-    }
-
-    fn stamps(&self, timing: &Timing, evidence: Option<&mut Evidence>) -> Stamps {
-        let parts: Vec<Column> = timing.fields.iter().map(|name| self.time_column(name, timing)).collect();
-        let value = |row, part: usize| parts[part].get(row);
-        timing.stamps(self.rows.num_rows(), value, evidence)
-    }
-
-    fn time_column(&self, name: &str, timing: &Timing) -> Column {
-        let Some(index) = self.index_of(name) else {
-            let (outer, path) = name.split_once('.').unwrap_or_default();
-            return match self.index_of(outer).map(|index| self.column(index, timing.reader.zone())) {
-                Some(Column::Json(objects)) => Column::from_values(
-                    Type::Json,
-                    objects.iter().map(|object| nested_time(object.unwrap_or(""), path)),
-                ),
-                _ => Column::nulls(Type::Json, self.rows.num_rows()),
-            };
-        };
-        let column = self.column(index, &TimeZone::UTC);
-        if !matches!(self.rows.column(index).data_type(), DataType::Timestamp(_, None))
-            || *timing.reader.zone() == TimeZone::UTC
-        {
-            return column;
-        }
-        // As text, a reading from the hour that repeats is settled by its neighbours.
-        let local = |time: Value<'_>| (!time.is_null()).then(|| time.to_string().trim_end_matches('Z').to_owned());
-        Column::from_values(Type::String, column.values().map(|time| local(time).into()))
-    }
-}
-
-impl Rows for Numbered<'_> {
-    fn line(&self, row: usize) -> u64 {
-        self.first + row as u64
-    }
-
-    fn raw(&self, row: usize) -> String {
-        let alone = Numbered { rows: &self.rows.slice(row, 1), first: 0 };
-        let columns: Vec<Column> =
-            (0..self.rows.num_columns()).map(|index| alone.column(index, &TimeZone::UTC)).collect();
-        let names = self.rows.schema_ref().fields().iter().map(|field| field.name().as_str());
-        json::object_of(names.zip(columns.iter().map(|column| column.get(0)))).to_string()
-    }
-}
-
-pub fn decode(rows: &RecordBatch, first: u64, schema: &Arc<Schema>, timing: &Timing, place: Placement) -> Decoded {
-    let numbered = Numbered { rows, first };
-    let mut misfits = Vec::new();
-    let mut text_bytes = 0;
-    let slot = |(index, field): (usize, &Field)| {
-        let same_place = rows.schema_ref().fields().get(index).filter(|known| *known.name() == field.name);
-        let column = match same_place.map(|_| index).or_else(|| numbered.index_of(&field.name)) {
-            Some(index) => numbered.column(index, timing.reader.zone()),
-            None => Column::nulls(field.ty, rows.num_rows()),
-        };
-        if let Column::String(texts) | Column::Json(texts) = &column {
-            text_bytes += texts.total_buffer_bytes_used();
-        }
-        Slot::Own(if column.ty() == field.ty {
-            column
-        } else {
-            converted_column(column.values(), field, &timing.reader, &mut misfits)
-        })
-    };
-    let slots = schema.fields.iter().enumerate().map(slot).collect();
-    let draft =
-        Draft { slots, raw: None, stamps: numbered.stamps(timing, None), misfits, unreadable: Vec::new(), text_bytes };
-    draft.finish(schema, &numbered, place)
-}
-
-pub fn survey(rows: &RecordBatch, first: u64, timing: &Timing) -> Findings {
-    let numbered = Numbered { rows, first };
-    let mut evidence = Evidence::default();
-    let stamps = numbered.stamps(timing, Some(&mut evidence));
-    Findings::new(Tallies::default(), stamps, evidence, &numbered)
 }

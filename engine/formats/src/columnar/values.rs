@@ -1,6 +1,7 @@
 //! Maps Arrow's many types to the engine's six.
 
-use arrow_array::{Array, ArrowPrimitiveType, cast::AsArray, types::*};
+use arrow_array::{Array, Float64Array, Int64Array, builder::StringViewBuilder, cast::AsArray, types::*};
+use arrow_buffer::{ArrowNativeType, ScalarBuffer};
 use arrow_schema::{DataType, Field as ArrowField, IntervalUnit, TimeUnit};
 use base64::Engine;
 use jiff::tz::TimeZone;
@@ -10,6 +11,7 @@ use weir_core::event::{
     zone::{clock_reading, instant_of},
 };
 
+use super::nested::{json_rows, nested};
 use crate::limits::NESTING;
 
 /// Decimals of up to this many digits survive as floats.
@@ -100,8 +102,10 @@ fn interval(months: i32, days: i32, seconds: f64) -> Value<'static> {
 }
 
 /// NaN is null, as it is in CSV and JSON.
-fn number(float: f64) -> Value<'static> {
-    if float.is_nan() { Value::Null } else { Value::Float(float) }
+fn without_nan(floats: Float64Array) -> Column {
+    // No early exit, so that the scan is vectorised.
+    let has_nan = floats.values().iter().fold(false, |found, float| found | float.is_nan());
+    Column::Float(if has_nan { floats.unary_opt(|float| (!float.is_nan()).then_some(float)) } else { floats })
 }
 
 fn plain_column(array: &dyn Array, zone: &TimeZone) -> Column {
@@ -111,28 +115,32 @@ fn plain_column(array: &dyn Array, zone: &TimeZone) -> Column {
     };
     let whole = |value: &dyn Fn(i64) -> Value<'static>| {
         let numbers = whole_numbers(array);
-        each(&|row| value(numbers[row]))
+        each(&|row| value(numbers.value(row)))
     };
     match array.data_type() {
         DataType::Boolean => Column::Bool(array.as_boolean().clone()),
         DataType::Int64 => Column::Int(array.as_primitive().clone()),
-        DataType::Float64 => match array.as_primitive::<Float64Type>() {
-            floats if floats.values().iter().any(|float| float.is_nan()) => each(&|row| number(floats.value(row))),
-            floats => Column::Float(floats.clone()),
-        },
+        DataType::Float64 => without_nan(array.as_primitive().clone()),
         DataType::Utf8View => Column::String(array.as_string_view().clone()),
         DataType::Utf8 => Column::String(array.as_string::<i32>().into()),
         DataType::LargeUtf8 => Column::String(array.as_string::<i64>().into()),
-        _ if ty == Type::Int && array.data_type().is_integer() => whole(&Value::Int),
-        DataType::UInt64 => each(&|row| Value::Json(array.as_primitive::<UInt64Type>().value(row).to_string().into())),
-        DataType::Float16 => each(&|row| number(array.as_primitive::<Float16Type>().value(row).to_f64())),
-        // Going through its shortest digits keeps 0.1 from becoming 0.10000000149.
-        DataType::Float32 => each(&|row| {
-            ryu::Buffer::new()
-                .format(array.as_primitive::<Float32Type>().value(row))
-                .parse()
-                .map_or(Value::Null, number)
+        _ if ty == Type::Int && array.data_type().is_integer() => Column::Int(whole_numbers(array)),
+        DataType::UInt64 => json_rows(array, |row, out| {
+            let number = array.as_primitive::<UInt64Type>().value(row);
+            out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
         }),
+        DataType::Float16 => without_nan(array.as_primitive::<Float16Type>().unary(|float| float.to_f64())),
+        // Going through its shortest digits keeps 0.1 from becoming 0.10000000149.
+        DataType::Float32 => without_nan(
+            array
+                .as_primitive::<Float32Type>()
+                .unary(|float| fast_float2::parse(ryu::Buffer::new().format(float)).unwrap_or(f64::NAN)),
+        ),
+        _ if ty == Type::Float
+            && let Some(floats) = short_decimals(array) =>
+        {
+            Column::Float(floats)
+        }
         DataType::Decimal32(..) => each(&|row| decimal(array.as_primitive::<Decimal32Type>().value_as_string(row))),
         DataType::Decimal64(..) => each(&|row| decimal(array.as_primitive::<Decimal64Type>().value_as_string(row))),
         DataType::Decimal128(..) => each(&|row| decimal(array.as_primitive::<Decimal128Type>().value_as_string(row))),
@@ -154,11 +162,12 @@ fn plain_column(array: &dyn Array, zone: &TimeZone) -> Column {
             let length = array.as_primitive::<IntervalMonthDayNanoType>().value(row);
             interval(length.months, length.days, length.nanoseconds as f64 / 1e9)
         }),
-        DataType::Timestamp(unit, _) => whole(&|count| Value::Timestamp(micros(count, *unit))),
+        DataType::Timestamp(TimeUnit::Microsecond, _) => Column::Timestamp(whole_numbers(array)),
+        DataType::Timestamp(unit, _) => Column::Timestamp(whole_numbers(array).unary(|count| micros(count, *unit))),
         DataType::Duration(unit) => whole(&|count| Value::Float(micros(count, *unit) as f64 / SECOND as f64)),
-        DataType::Date32 => whole(&|days| part_of_instant(days.saturating_mul(DAY), 0)),
-        DataType::Date64 => whole(&|millis| part_of_instant(millis.saturating_mul(MILLISECOND), 0)),
-        DataType::Time32(unit) | DataType::Time64(unit) => whole(&|count| part_of_instant(micros(count, *unit), 1)),
+        DataType::Date32 => parts_of_instants(array, 0, |days| days.saturating_mul(DAY)),
+        DataType::Date64 => parts_of_instants(array, 0, |millis| millis.saturating_mul(MILLISECOND)),
+        DataType::Time32(unit) | DataType::Time64(unit) => parts_of_instants(array, 1, |count| micros(count, *unit)),
         DataType::Binary => each(&|row| bytes(array.as_binary::<i32>().value(row))),
         DataType::LargeBinary => each(&|row| bytes(array.as_binary::<i64>().value(row))),
         DataType::BinaryView => each(&|row| bytes(array.as_binary_view().value(row))),
@@ -168,56 +177,41 @@ fn plain_column(array: &dyn Array, zone: &TimeZone) -> Column {
             let values = arrow_select::take::take(dictionary.values(), dictionary.keys(), None);
             values.map_or_else(|_| Column::nulls(ty, array.len()), |values| plain_column(&values, zone))
         }
-        _ => match nested(array, zone) {
-            Some(value) => each(&value),
-            None => Column::nulls(ty, array.len()),
-        },
+        _ => nested(array, zone).unwrap_or_else(|| Column::nulls(ty, array.len())),
     }
 }
 
-type Reader<'a> = Box<dyn Fn(usize) -> Value<'static> + 'a>;
-
-/// Reads the rows of a list, map or struct as JSON.
-fn nested<'a>(array: &'a dyn Array, zone: &'a TimeZone) -> Option<Reader<'a>> {
-    let list = move |item: &ArrowField, items: &dyn Array| json::list_of(column(item, items, zone).values());
-    Some(match array.data_type() {
-        DataType::List(item) => Box::new(move |row| list(item, &array.as_list::<i32>().value(row))),
-        DataType::LargeList(item) => Box::new(move |row| list(item, &array.as_list::<i64>().value(row))),
-        DataType::FixedSizeList(item, _) => Box::new(move |row| list(item, &array.as_fixed_size_list().value(row))),
-        DataType::Map(..) => Box::new(move |row| {
-            let entries = array.as_map().value(row);
-            let [names, values] = [0, 1].map(|index| column(&entries.fields()[index], entries.column(index), zone));
-            let names: Vec<String> = names.values().map(|name| name.to_string()).collect();
-            json::object_of(names.iter().map(String::as_str).zip(values.values()))
-        }),
-        DataType::Struct(fields) => {
-            let members = fields.iter().zip(array.as_struct().columns());
-            let members: Vec<Column> = members.map(|(field, member)| column(field, member, zone)).collect();
-            Box::new(move |row| {
-                json::object_of(
-                    fields.iter().map(|field| field.name().as_str()).zip(members.iter().map(|member| member.get(row))),
-                )
-            })
-        }
-        _ => return None,
-    })
+/// Decimals as floats, if their digits and their power of ten are exact as floats. Their quotient is then the float that
+/// is nearest to the decimal.
+fn short_decimals(array: &dyn Array) -> Option<Float64Array> {
+    fn of<T: DecimalType<Native: Into<i128>>>(array: &dyn Array) -> Option<Float64Array> {
+        let decimals = array.as_primitive_opt::<T>()?;
+        let unit = 10_u64.checked_pow(decimals.scale().try_into().ok()?)? as f64;
+        let is_exact = |digits: &T::Native| (*digits).into().unsigned_abs() < 1 << f64::MANTISSA_DIGITS;
+        let float = |digits: T::Native| digits.into() as i64 as f64 / unit;
+        decimals.values().iter().all(is_exact).then(|| decimals.unary(float))
+    }
+    of::<Decimal32Type>(array).or_else(|| of::<Decimal64Type>(array)).or_else(|| of::<Decimal128Type>(array))
 }
 
 /// The stored numbers of an integer, date or time array.
-fn whole_numbers(array: &dyn Array) -> Vec<i64> {
-    fn of<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> Vec<i64> {
-        let data = array.to_data();
-        data.buffer::<T::Native>(0)[..data.len()].iter().map(|number| (*number).into()).collect()
+fn whole_numbers(array: &dyn Array) -> Int64Array {
+    fn of<T: ArrowNativeType + Into<i64>>(array: &dyn Array) -> ScalarBuffer<i64> {
+        array.to_data().buffer::<T>(0)[..array.len()].iter().map(|number| (*number).into()).collect()
     }
-    match array.data_type() {
-        DataType::Int8 => of::<Int8Type>(array),
-        DataType::Int16 => of::<Int16Type>(array),
-        DataType::UInt8 => of::<UInt8Type>(array),
-        DataType::UInt16 => of::<UInt16Type>(array),
-        DataType::UInt32 => of::<UInt32Type>(array),
-        DataType::Int32 | DataType::Date32 | DataType::Time32(_) => of::<Int32Type>(array),
-        _ => of::<Int64Type>(array),
-    }
+    let numbers = match array.data_type() {
+        DataType::Int8 => of::<i8>(array),
+        DataType::Int16 => of::<i16>(array),
+        DataType::UInt8 => of::<u8>(array),
+        DataType::UInt16 => of::<u16>(array),
+        DataType::UInt32 => of::<u32>(array),
+        DataType::Int32 | DataType::Date32 | DataType::Time32(_) => of::<i32>(array),
+        _ => {
+            let data = array.to_data();
+            ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+        }
+    };
+    Int64Array::new(numbers, array.nulls().cloned())
 }
 
 fn micros(count: i64, unit: TimeUnit) -> Micros {
@@ -229,9 +223,15 @@ fn micros(count: i64, unit: TimeUnit) -> Micros {
     }
 }
 
-/// The date (0) or the time of day (1).
-fn part_of_instant(time: Micros, part: usize) -> Value<'static> {
-    format_instant(time).split(['T', 'Z']).nth(part).map(str::to_owned).into()
+/// The dates (0) or the times of day (1) of the instants that the array's numbers stand for.
+fn parts_of_instants(array: &dyn Array, part: usize, instant: impl Fn(i64) -> Micros) -> Column {
+    let mut texts = StringViewBuilder::with_capacity(array.len());
+    let mut known = foldhash::HashMap::default();
+    for number in &whole_numbers(array) {
+        let spelled = |number: &i64| format_instant(instant(*number)).split(['T', 'Z']).nth(part).map(str::to_owned);
+        texts.append_option(number.and_then(|number| known.entry(number).or_insert_with_key(spelled).as_deref()));
+    }
+    Column::String(texts.finish())
 }
 
 /// A decimal as a JSON number with all of its digits. A `float` column rounds it later.

@@ -14,6 +14,7 @@ use weir_core::{
 use crate::{
     DataFile, Dataset, Decoded, Decoder, Depth, Diagnostic, Placement, Position, ReadOptions, ShownOrder, Span,
     Transcript, Unreadable,
+    ahead::unless_raised,
     chunks::Chunks,
     detect, gathering, stream,
     text::{line_feeds, repaired},
@@ -110,8 +111,8 @@ impl Member {
     pub fn read(&mut self) -> io::Result<Option<Transcript>> {
         let Some((chunks, decoder)) = &mut self.reader else { return Ok(None) };
         let Some(chunk) = chunks.next()? else { return Ok(None) };
+        let decoded = unless_raised(|| decoder.decode(chunk, Placement::default()))?;
         self.position = chunks.position();
-        let decoded = decoder.decode(chunk, Placement::default());
         let records = self.transcribe(&decoded, false);
         if self.file().timing.reader == self.options.times {
             return Ok(Some(records));

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use arrow_array::Array;
-use weir_core::event::{Batch, Column, Schema, Value, json};
+use weir_core::event::{
+    Batch, Column, Schema, json,
+    writing::{ShortText, write_float, write_int},
+};
 
 use super::{TimeStyle, members::Columns};
 
@@ -32,7 +35,9 @@ impl CsvEncoder {
 
     pub(super) fn rows_of<'a>(&'a self, events: &'a Batch) -> CsvRows<'a> {
         let members = vec![None; self.columns.schema.fields.len()];
-        CsvRows { encoder: self, events, members, unlisted: String::new(), time: Vec::new() }
+        let is_ever_written = |index| (0..events.len()).any(|row| events.is_written(index, row));
+        let columns = (0..members.len()).map(|index| is_ever_written(index).then(|| events.column(index))).collect();
+        CsvRows { encoder: self, events, columns, members, unlisted: String::new(), time: Vec::new() }
     }
 
     #[inline]
@@ -57,6 +62,30 @@ impl CsvEncoder {
         out.pop();
     }
 
+    /// `time` is room in which to spell a timestamp.
+    #[inline(always)]
+    fn write_cell(&self, column: &Column, row: usize, time: &mut Vec<u8>, out: &mut Vec<u8>) {
+        match column {
+            Column::Int(ints) if ints.is_valid(row) => write_int(ints.values()[row], out),
+            Column::Float(floats) if floats.is_valid(row) => write_float(floats.values()[row], out),
+            Column::String(texts) if texts.is_valid(row) => match (texts.value(row), ShortText::of(texts, row)) {
+                (text, Some(short)) if has_plain_ends(text) && !short.has_control_or([b'"', self.separator]) => {
+                    short.write(out);
+                }
+                (text, _) => self.write_text(text, out),
+            },
+            Column::Json(texts) if texts.is_valid(row) => self.write_json(texts.value(row), out),
+            Column::Timestamp(times) if times.is_valid(row) && matches!(self.times, TimeStyle::Strftime(..)) => {
+                time.clear();
+                self.times.write(times.values()[row], time);
+                self.write_text(&String::from_utf8_lossy(time), out);
+            }
+            Column::Timestamp(times) if times.is_valid(row) => self.times.write(times.values()[row], out),
+            Column::Bool(bools) if bools.is_valid(row) => json::write_value(&bools.value(row).into(), out),
+            _ => {}
+        }
+    }
+
     /// Numbers keep their digits, strings lose their JSON quotes, and objects and lists stay JSON.
     #[inline]
     fn write_json(&self, text: &str, out: &mut Vec<u8>) {
@@ -67,6 +96,13 @@ impl CsvEncoder {
             _ => out.extend_from_slice(text.as_bytes()),
         }
     }
+}
+
+/// Whether the text is surely no formula, and has no space at either end.
+#[inline(always)]
+fn has_plain_ends(text: &str) -> bool {
+    let is_letter_or_digit = |byte: &u8| byte.is_ascii_digit() | (byte | 0x20).is_ascii_lowercase();
+    text.as_bytes().first().is_some_and(is_letter_or_digit) && !text.ends_with(' ')
 }
 
 /// Whether a spreadsheet would run this cell. A signed number and a lone sign are only data.
@@ -91,6 +127,8 @@ fn is_formula(text: &str) -> bool {
 pub(super) struct CsvRows<'a> {
     encoder: &'a CsvEncoder,
     events: &'a Batch,
+    /// The columns that some row's cell is taken from.
+    columns: Vec<Option<&'a Column>>,
     /// For each column, the raw JSON of the current row's member.
     members: Vec<Option<&'a str>>,
     unlisted: String,
@@ -105,12 +143,13 @@ impl CsvRows<'_> {
         if let Some(raw) = self.events.raw(row) {
             encoder.columns.sort(raw, |index, text| self.members[index] = Some(text), &mut self.unlisted);
         }
-        for index in 0..self.members.len() {
-            let member = self.members[index].take();
-            if self.events.is_written(index, row) {
-                self.write_cell(self.events.column(index), row, out);
-            } else if let Some(text) = member {
-                encoder.write_json(text, out);
+        for (index, (column, member)) in self.columns.iter().zip(&mut self.members).enumerate() {
+            match (column, member.take()) {
+                (Some(column), _) if self.events.is_written(index, row) => {
+                    encoder.write_cell(column, row, &mut self.time, out);
+                }
+                (_, Some(text)) => encoder.write_json(text, out),
+                (_, None) => {}
             }
             out.push(encoder.separator);
         }
@@ -122,25 +161,6 @@ impl CsvRows<'_> {
         // Readers skip blank lines.
         if out.len() == start {
             out.extend_from_slice(b"\"\"");
-        }
-    }
-
-    #[inline]
-    fn write_cell(&mut self, column: &Column, row: usize, out: &mut Vec<u8>) {
-        if let Column::Json(texts) = column {
-            return self.encoder.write_json(if texts.is_valid(row) { texts.value(row) } else { "" }, out);
-        }
-        match column.get(row) {
-            Value::Null => {}
-            Value::String(text) => self.encoder.write_text(&text, out),
-            Value::Float(float) => out.extend_from_slice(ryu::Buffer::new().format(float).as_bytes()),
-            Value::Timestamp(time) if matches!(self.encoder.times, TimeStyle::Strftime(..)) => {
-                self.time.clear();
-                self.encoder.times.write(time, &mut self.time);
-                self.encoder.write_text(&String::from_utf8_lossy(&self.time), out);
-            }
-            Value::Timestamp(time) => self.encoder.times.write(time, out),
-            other => json::write_value(&other, out),
         }
     }
 }

@@ -33,8 +33,9 @@ impl Columns {
     pub fn sort<'a>(&self, raw: &'a str, mut listed: impl FnMut(usize, &'a str), unlisted: &mut String) {
         unlisted.clear();
         let mut expected = 0;
+        let has_escapes = memchr::memchr(b'\\', raw.as_bytes()).is_some();
         for (quoted, text) in json::members(raw) {
-            let name = json::unquote(quoted);
+            let name = if has_escapes { json::unquote(quoted) } else { quoted[1..quoted.len() - 1].into() };
             let is_in_order = self.schema.fields.get(expected).is_some_and(|field| field.name == name);
             match if is_in_order { Some(expected) } else { self.positions.get(name.as_ref()).copied() } {
                 Some(index) => {

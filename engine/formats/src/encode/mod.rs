@@ -31,6 +31,10 @@ impl TextEncoder {
     /// The events' records, and where each one ends.
     pub fn encode(&self, events: &Batch) -> (Vec<u8>, Vec<usize>) {
         match self {
+            TextEncoder::JsonLines(TimeStyle::Rfc3339(None)) => {
+                let writer = JsonWriter::new(events);
+                records(events.len(), |row, out| writer.write(row, out))
+            }
             TextEncoder::JsonLines(times) => {
                 let write_time = |time, out: &mut Vec<u8>| times.write_json(time, out);
                 let writer = JsonWriter::new(events).with_times(&write_time);

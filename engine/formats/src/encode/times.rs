@@ -9,6 +9,7 @@ use weir_core::{
     event::{
         Micros, json,
         time::{MILLISECOND, SECOND, format_instant},
+        writing::{write_first, write_instant, write_int},
         zone::spelled,
     },
     fault::did_you_mean,
@@ -57,16 +58,18 @@ impl TimeStyle {
         let start = out.len();
         let instant = || Timestamp::from_microsecond(time);
         let written = match self {
-            TimeStyle::Epoch(1) => return write_integer(i128::from(time) * 1_000, out),
-            TimeStyle::Epoch(nanos) => return write_integer(time.div_euclid(nanos / 1_000), out),
-            TimeStyle::Rfc3339(zone) => instant().and_then(|at| {
+            TimeStyle::Epoch(1) => {
+                write_int(time, out);
+                return write_first(b"000", if time == 0 { 0 } else { 3 }, out);
+            }
+            TimeStyle::Epoch(nanos) => return write_int(time.div_euclid(nanos / 1_000), out),
+            TimeStyle::Rfc3339(None) => return write_instant(time, out),
+            TimeStyle::Rfc3339(Some(zone)) => instant().and_then(|at| {
                 let decimals = [(SECOND, 0), (MILLISECOND, 3)].into_iter().find(|(unit, _)| time % unit == 0);
                 let printer = DateTimePrinter::new().precision(Some(decimals.map_or(6, |(_, digits)| digits)));
-                match zone.as_ref().map(|zone| zone.to_offset(at)) {
+                match zone.to_offset(at) {
                     // RFC 3339 cannot spell the offsets with seconds that zones had before standard time.
-                    Some(offset) if offset.seconds() % 60 == 0 => {
-                        printer.print_timestamp_with_offset(&at, offset, &mut *out)
-                    }
+                    offset if offset.seconds() % 60 == 0 => printer.print_timestamp_with_offset(&at, offset, &mut *out),
                     _ => printer.print_timestamp(&at, &mut *out),
                 }
             }),
@@ -101,11 +104,6 @@ impl TimeStyle {
         }
         out.push(b'"');
     }
-}
-
-#[inline]
-fn write_integer(number: impl itoa::Integer, out: &mut Vec<u8>) {
-    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
 #[cfg(test)]

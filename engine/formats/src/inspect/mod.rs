@@ -10,7 +10,9 @@ use weir_core::{
     pool::Pool,
 };
 
-use super::{CHUNK_BYTES, DataFile, Dataset, Depth, Diagnostic, Placement, Position, ReadOptions};
+use super::{
+    CHUNK_BYTES, DataFile, Dataset, Depth, Diagnostic, Placement, Position, ReadOptions, ahead::unless_raised,
+};
 
 const EVENTS_SAMPLED: usize = 100;
 
@@ -125,7 +127,7 @@ fn samples(dataset: &Dataset) -> Result<Vec<String>, Diagnostic> {
     let file = &dataset.files[0];
     let (mut chunks, _) = file.open(CHUNK_BYTES, Position::default())?;
     let Some(chunk) = chunks.next()? else { return Ok(Vec::new()) };
-    let events = dataset.decoder(file).decode(chunk, Placement::default()).events;
+    let events = unless_raised(|| dataset.decoder(file).decode(chunk, Placement::default()))?.events;
     Ok((0..events.len().min(EVENTS_SAMPLED)).map(|row| events.json(row)).collect())
 }
 

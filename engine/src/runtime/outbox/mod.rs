@@ -18,6 +18,7 @@ use std::{
 use weir_core::{
     event::{Batch, KeptBatch, Schema},
     fault::RunError,
+    pool::Pool,
 };
 use weir_node::{Backlog, Backoff, Encoded, Link, SharedResources, Sink, SinkContext, SinkFolder, SinkWriter};
 
@@ -52,6 +53,8 @@ pub struct Terms {
     pub is_patient: bool,
     /// See [`SinkContext::all_or_nothing`].
     pub all_or_nothing: Option<SharedResources>,
+    /// See [`SinkContext::pool`].
+    pub pool: Option<Pool>,
 }
 
 pub struct Outbox {
@@ -109,6 +112,7 @@ impl Outbox {
             former_streams,
             first_event: waiting.numbers().start,
             link: Link::default(),
+            pool: terms.pool.filter(|_| !appends),
             folder: waiting.spool.folder.clone(),
         };
         let mut outbox = Outbox {

@@ -87,6 +87,7 @@ impl Run {
         let mut setting = options.setting;
         setting.terms.appends |= plan.is_live();
         setting.terms.has_live_source = plan.is_live();
+        setting.terms.pool = Some(pool.clone());
         setting.terms.all_or_nothing = (!setting.terms.is_patient).then(Default::default);
         if setting.pauses_at.is_none() && setting.ends_at.is_none() {
             setting.ends_at = plan.replay.as_ref().and_then(|replay| replay.stopped_at().cloned());

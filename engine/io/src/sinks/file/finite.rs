@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use weir_core::{event::Batch, fault::RunError};
+use weir_core::{event::Batch, fault::RunError, pool::Pool};
 use weir_formats::encode::{Compressor, ParquetWriter};
 use weir_node::{Encoded, Link, SinkContext, SinkWriter};
 
@@ -25,6 +25,7 @@ enum Body {
 pub struct FiniteWriter {
     plan: Arc<Plan>,
     link: Link,
+    pool: Option<Pool>,
     /// Set for Parquet that a live run sends into a pipe, which gets its footer however the run ends.
     is_live: bool,
     open: Option<(Part, Body)>,
@@ -38,6 +39,7 @@ impl FiniteWriter {
         let mut writer = FiniteWriter {
             plan,
             link: cx.link,
+            pool: cx.pool,
             is_live: cx.is_live,
             open: None,
             drafts: Vec::new(),
@@ -60,7 +62,9 @@ impl FiniteWriter {
             file
         };
         let body = match &self.plan.encoding {
-            Encoding::Parquet(layout) => Body::Parquet(Box::new(ParquetWriter::new(file, &layout.columns())?)),
+            Encoding::Parquet(layout) => {
+                Body::Parquet(Box::new(ParquetWriter::new(file, &layout.columns())?.helped_by(self.pool.clone())))
+            }
             Encoding::Text(encoder) => {
                 let mut text = Compressor::new(file, self.plan.name.compression);
                 text.write(&encoder.header())?;

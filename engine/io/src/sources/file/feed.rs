@@ -175,7 +175,7 @@ impl FileFeed {
         let place = lane.place;
         let chunk_bytes = self.cx.batch_size.saturating_mul(SHORT_RECORD_BYTES).min(MOST_CHUNK_BYTES);
         let (chunks, share) = file.open(chunk_bytes, lane.position)?;
-        let decoder = dataset.decoder(file);
+        let decoder = dataset.decoder(file).deferring();
         Ok((Ahead::new(chunks, &self.cx.pool, move |chunk| decoder.decode(chunk, place)), share))
     }
 }

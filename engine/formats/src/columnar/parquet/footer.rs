@@ -1,29 +1,30 @@
-//! Opens a Parquet file so that what Arrow's reader would drop or wrap around is kept.
+//! Reads a Parquet file's footer so that what Arrow's reader would drop or wrap around is kept.
 
 use std::{fs::File, sync::Arc};
 
 use arrow_schema::{DataType, FieldRef, Schema, TimeUnit};
 use parquet::{
-    arrow::arrow_reader::{
-        ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
-    },
+    arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions},
     basic::{ConvertedType, LogicalType, Type as Physical},
     errors::Result,
-    file::metadata::ParquetMetaData,
+    file::metadata::{ParquetMetaData, ParquetStatisticsPolicy},
     schema::types::{ColumnDescPtr, SchemaDescriptor, Type, TypePtr},
 };
 
-use super::values::{EXTENSION, INTERVAL, JSON};
+use crate::columnar::values::{EXTENSION, INTERVAL, JSON};
 
 /// The file begins with `PAR1`, so no page can begin before this.
 const FIRST_PAGE: i64 = 4;
 
-pub fn reader(file: File, rows: usize) -> Result<ParquetRecordBatchReader> {
-    let mut found = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?;
+pub fn metadata(file: &File) -> Result<ArrowReaderMetadata> {
+    let without_statistics = ArrowReaderOptions::new()
+        .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
+        .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
+    let mut found = ArrowReaderMetadata::load(file, without_statistics.clone())?;
     let leaves = found.parquet_schema().columns().to_vec();
     if leaves.iter().any(|leaf| leaf.converted_type() == ConvertedType::INTERVAL) {
         let schema = SchemaDescriptor::new(with_intervals_as_bytes(&found.parquet_schema().root_schema_ptr())?);
-        found = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new().with_parquet_schema(Arc::new(schema)))?;
+        found = ArrowReaderMetadata::load(file, without_statistics.with_parquet_schema(Arc::new(schema)))?;
     }
     let mut leaves = leaves.into_iter();
     let fields: Vec<FieldRef> = found.schema().fields().iter().map(|field| marked(field, &mut leaves)).collect();
@@ -31,8 +32,9 @@ pub fn reader(file: File, rows: usize) -> Result<ParquetRecordBatchReader> {
     if fields[..] != found.schema().fields()[..] {
         options = options.with_schema(Arc::new(Schema::new(fields)));
     }
-    let metadata = ArrowReaderMetadata::try_new(Arc::new(without_false_dictionaries(found.metadata())?), options)?;
-    ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_batch_size(rows).build()
+    let metadata = found.metadata().clone();
+    drop(found);
+    ArrowReaderMetadata::try_new(Arc::new(without_false_dictionaries(Arc::unwrap_or_clone(metadata))?), options)
 }
 
 /// Rewrites a schema so that intervals are read as raw bytes, because Arrow's reader would drop their months.
@@ -82,15 +84,26 @@ fn marked(field: &FieldRef, leaves: &mut impl Iterator<Item = ColumnDescPtr>) ->
             {
                 extended(JSON)
             }
+            // Views point into the pages, so no text is copied.
+            (Some(leaf), data_type) if leaf.converted_type() == ConvertedType::UTF8 && is_text(data_type) => {
+                typed(DataType::Utf8View)
+            }
             _ => field.clone(),
         },
     }
 }
 
+fn is_text(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Dictionary(_, values) => is_text(values),
+        _ => data_type.is_string(),
+    }
+}
+
 /// Corrects the metadata of writers that give a dictionary page's offset as 0 where they mean that there is no such
 /// page.
-fn without_false_dictionaries(metadata: &ParquetMetaData) -> Result<ParquetMetaData> {
-    let mut builder = metadata.clone().into_builder();
+fn without_false_dictionaries(metadata: ParquetMetaData) -> Result<ParquetMetaData> {
+    let mut builder = metadata.into_builder();
     let mut groups = builder.take_row_groups();
     for column in groups.iter_mut().flat_map(|group| group.columns_mut()) {
         if column.dictionary_page_offset().is_some_and(|offset| offset < FIRST_PAGE) {
