@@ -43,7 +43,7 @@ mod workbook;
 mod years;
 
 pub use ahead::Ahead;
-pub use cells::{LineForm, MISSING};
+pub use cells::{LineForm, MISSING, plain_int};
 pub use chunks::{CHUNK_BYTES, Position};
 pub use convert::converted_column;
 pub use dataset::{DataFile, Dataset, Depth};

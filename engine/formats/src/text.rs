@@ -2,10 +2,11 @@
 
 use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
-use arrow_array::{StringViewArray, builder::make_view};
+use arrow_array::StringViewArray;
 use arrow_buffer::Buffer;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use regex::bytes::Regex;
+use weir_core::event::TextViews;
 
 use super::digits::nulls_at;
 
@@ -91,90 +92,39 @@ pub fn line_feeds(bytes: &[u8]) -> u64 {
     memchr::memchr_iter(b'\n', bytes).count() as u64
 }
 
-/// Arrow keeps a text up to this long in its view.
-const INLINE_BYTES: usize = 12;
-
-/// For each length of a short text, the bits of an Arrow string view that hold the text inline.
-const INLINE_MASKS: [u128; INLINE_BYTES + 1] = {
-    let mut masks = [0; INLINE_BYTES + 1];
-    let mut len = 0;
-    while len <= INLINE_BYTES {
-        masks[len] = ((1 << (8 * len)) - 1) << 32;
-        len += 1;
-    }
-    masks
-};
-
-/// `head` reads on past a short text's end, which lets its view be put together in registers.
-#[inline(always)]
-fn view_of(head: &[u8; 16], offset: usize, len: usize) -> u128 {
-    match u128::from_le_bytes(*head) {
-        head if len <= INLINE_BYTES => head << 32 & INLINE_MASKS[len] | len as u128,
-        head => (offset as u128) << 96 | (head & 0xffff_ffff) << 32 | len as u128,
-    }
-}
-
 /// Builds a string column without copying the values that are pieces of a chunk's text.
 pub struct Views<'a> {
-    text: Text<'a>,
-    views: Vec<u128>,
-    copied: Vec<u8>,
+    text: &'a str,
+    views: TextViews<'a>,
     null_rows: Vec<usize>,
 }
 
 impl<'a> Views<'a> {
     pub fn new(text: Text<'a>, capacity: usize) -> Self {
-        Views { text, views: Vec::with_capacity(capacity), copied: Vec::new(), null_rows: Vec::new() }
+        let views = TextViews::new(std::slice::from_ref(text.buffer), capacity);
+        Views { text: text.text, views, null_rows: Vec::new() }
     }
 
     #[inline(always)]
     pub fn push(&mut self, value: &str) {
-        let whole = self.text.text.as_bytes();
-        let offset = value.as_ptr().addr().wrapping_sub(whole.as_ptr().addr());
-        let view = match whole.get(offset..).filter(|rest| value.len() <= rest.len()).and_then(<[u8]>::first_chunk) {
-            Some(head) => view_of(head, offset, value.len()),
-            None => self.copy(value),
-        };
-        self.views.push(view);
+        self.views.push(value);
     }
 
     /// Adds pieces of the chunk's text.
     #[inline(always)]
     pub fn push_pieces(&mut self, places: impl ExactSizeIterator<Item = Range<usize>>) {
-        let text = self.text.text;
-        let mut views = std::mem::take(&mut self.views);
-        views.extend(places.map(|place| {
-            let piece = &text[place.clone()];
-            let head = text.as_bytes()[place.start..].first_chunk();
-            head.map_or_else(|| self.copy(piece), |head| view_of(head, place.start, piece.len()))
-        }));
-        self.views = views;
-    }
-
-    #[cold]
-    fn copy(&mut self, value: &str) -> u128 {
-        let view = make_view(value.as_bytes(), 1, self.copied.len() as u32);
-        self.copied.extend_from_slice(value.as_bytes());
-        view
+        self.views.push_pieces(self.text, places);
     }
 
     #[inline]
     pub fn push_null(&mut self) {
         self.null_rows.push(self.views.len());
-        self.views.push(0);
+        self.views.fill_to(self.views.len() + 1);
     }
 
-    /// Checking every value again would take an eighth of a replay's time, so only debug builds do.
-    #[allow(unsafe_code)]
     pub fn finish(self) -> StringViewArray {
         let nulls = nulls_at(&self.null_rows, self.views.len());
-        let buffers = vec![self.text.buffer.clone(), Buffer::from_vec(self.copied)];
-        if cfg!(debug_assertions) || buffers.iter().any(|buffer| buffer.len() > i32::MAX as usize) {
-            return StringViewArray::new(self.views.into(), buffers, nulls);
-        }
-        // SAFETY: each view is empty, or was made from a `str` that is inlined or lies in the buffer that it names,
-        // and the buffers are short enough for every offset and length to fit.
-        unsafe { StringViewArray::new_unchecked(self.views.into(), buffers.into(), nulls) }
+        self.views.finish(nulls)
     }
 }
 

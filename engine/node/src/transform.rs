@@ -1,9 +1,10 @@
 //! Nodes that remember nothing.
 
+use arrow_buffer::BooleanBuffer;
 use weir_core::{
     chance::{Chance, Doubt},
     event::{Batch, Column, EventRef, Field, Type},
-    expr::Interest,
+    expr::{Interest, SoughtText},
 };
 
 use super::{Cause, Happening, Note, Outputs, Port};
@@ -17,6 +18,12 @@ pub trait Transform: Send + Sync + 'static {
     /// other events leave.
     #[doc(hidden)]
     fn interests(&self) -> Option<(Vec<Interest>, &Port)> {
+        None
+    }
+
+    /// Likewise, what some text must have in it. The other events leave by the port that [`Self::interests`] names.
+    #[doc(hidden)]
+    fn sought_text(&self) -> Option<SoughtText> {
         None
     }
 
@@ -93,6 +100,17 @@ impl<'a> Forward<'a> {
         }
     }
 
+    /// Passes on the input rows whose bits are set, unchanged. Those that nothing reads are only counted.
+    pub fn pass_where(&mut self, port: &Port, rows: &BooleanBuffer) {
+        if self.readers.is_wired[port.index] || self.readers.is_observed {
+            self.pass(port, &numbers(rows));
+        } else if let count @ 1.. = rows.count_set_bits()
+            && let Some(last) = (0..rows.len()).rfind(|row| rows.value(*row))
+        {
+            self.outputs.unread.add(port, count, self.input.clock(last));
+        }
+    }
+
     /// Passes on each input row in the worlds where it has its chance, and gives the rows for which there are none.
     #[doc(hidden)]
     pub fn pass_if(&mut self, port: &Port, chances: impl Iterator<Item = (u32, Chance)>) -> Vec<u32> {
@@ -141,6 +159,13 @@ impl<'a> Forward<'a> {
         }
     }
 
+    /// As [`Self::dropped`], for the input rows whose bits are set.
+    pub fn dropped_where(&mut self, rows: &BooleanBuffer, reason: impl Fn(usize) -> String) {
+        if self.first_arrival.is_some() {
+            self.dropped(&numbers(rows), reason);
+        }
+    }
+
     fn id(&self, row: u32) -> EventRef {
         EventRef { key: self.input.keys()[row as usize], arrival: self.first_arrival.unwrap_or(0) + u64::from(row) }
     }
@@ -157,4 +182,10 @@ impl<'a> Forward<'a> {
         let reasons = Column::from_values(Type::String, failed.into_iter().map(|(_, reason)| reason.into()));
         self.send(port, port.extend(self.input.take(&rows), vec![reasons]), &rows);
     }
+}
+
+fn numbers(rows: &BooleanBuffer) -> Vec<u32> {
+    let mut numbers = Vec::with_capacity(rows.count_set_bits());
+    numbers.extend(rows.set_indices_u32());
+    numbers
 }

@@ -1,9 +1,14 @@
 //! The `explode` node.
 
+use arrow_array::Array;
+use arrow_buffer::NullBufferBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::{
-    event::{Batch, Column, ColumnBuilder, Field, Type, Value, json},
+    event::{
+        Batch, Column, Field, TextViews, Type, json,
+        path::{self, PathStep},
+    },
     expr::{EventExpr, quoted},
 };
 use weir_node::{Behaviour, Build, Category, ERRORS, Forward, Kind, MAIN, Port, Takes, Transform, setting::FieldName};
@@ -55,6 +60,7 @@ impl Kind for Explode {
         Some(Behaviour::transform(Exploding {
             list,
             name: self.field,
+            element: [PathStep::Member(added.swap_remove(0).name)],
             has_index: self.index.is_some(),
             elements,
             rest,
@@ -65,42 +71,66 @@ impl Kind for Explode {
 struct Exploding {
     list: EventExpr,
     name: FieldName,
+    /// The field that gets the element.
+    element: [PathStep; 1],
     has_index: bool,
     elements: Port,
     rest: Port,
 }
 
+/// Up to this length, reading past a list for each of its elements costs less than taking it out of the event's text.
+const SHORT_LIST_BYTES: usize = 256;
+
+impl Exploding {
+    /// The events with null in place of the raw member that the element replaces.
+    fn without_replaced(&self, input: &Batch) -> Batch {
+        let name = self.element[0].name().unwrap_or_default();
+        let emptied = |row| match input.raw(row) {
+            Some(raw) if json::member(raw, name).is_some() => {
+                path::set(raw, &self.element, "null").map_or_else(|_| raw.to_owned(), String::from)
+            }
+            raw => raw.unwrap_or("{}").to_owned(),
+        };
+        input.with_raw(input.schema().clone(), (0..input.len()).map(emptied), |_| false)
+    }
+}
+
 impl Transform for Exploding {
     fn apply(&self, input: &Batch, out: &mut Forward<'_>) {
-        let lists = self.list.evaluate(input).column;
-        let mut rows = Vec::new();
+        let Column::Json(lists) = &self.list.evaluate(input).column else { return };
+        let mut rows = Vec::with_capacity(lists.len());
         let mut empty = Vec::new();
         let mut places = Vec::new();
-        let mut elements = ColumnBuilder::new(Type::Json, input.len());
-        for (row, list) in (0..).zip(lists.values()) {
+        let mut elements = TextViews::new(lists.data_buffers(), lists.len());
+        let mut nulls = NullBufferBuilder::new(0);
+        for (row, list) in (0..).zip(lists) {
             let count_before = rows.len();
-            match &list {
-                Value::Null => {}
-                Value::Json(text) if text.starts_with('[') => {
-                    for (place, text) in (0..).zip(json::elements(text)) {
-                        elements.push(&if text == "null" { Value::Null } else { Value::Json(text.into()) });
-                        rows.push(row);
-                        places.push(place);
-                    }
-                }
-                other => {
-                    out.fail(row, format!("{} is {}, not a list", self.name, quoted(other)));
-                    continue;
-                }
+            let list = list.unwrap_or("[]");
+            if !list.starts_with('[') {
+                out.fail(row, format!("{} is {}, not a list", self.name, quoted(&json::value(list))));
+                continue;
             }
-            if rows.len() == count_before {
-                empty.push(row);
+            for text in json::elements(list) {
+                elements.push(text);
+                nulls.append(!text.starts_with('n'));
+                rows.push(row);
+            }
+            match rows.len() - count_before {
+                0 => empty.push(row),
+                count if self.has_index => places.extend(0..count as i64),
+                _ => {}
             }
         }
-        let added = [elements.finish()].into_iter().chain(self.has_index.then(|| Column::Int(places.into())));
-        out.send(&self.elements, self.elements.extend(input.take(&rows), added.collect()), &rows);
+        let is_long = |length: u32| length as usize > SHORT_LIST_BYTES;
+        let has_long_raw = (0..).zip(lists.lengths()).any(|(row, length)| is_long(length) && input.raw(row).is_some());
+        let emptied = has_long_raw.then(|| self.without_replaced(input));
+        let added = [Column::Json(elements.finish(nulls.finish()))]
+            .into_iter()
+            .chain(self.has_index.then(|| Column::Int(places.into())));
+        let events = emptied.as_ref().unwrap_or(input).take(&rows);
+        out.send(&self.elements, self.elements.extend(events, added.collect()), &rows);
         out.pass(&self.rest, &empty);
-        let state = |row| if lists.array().is_null(row) { "null" } else { "an empty list" };
+        let state = |row| if lists.is_null(row) { "null" } else { "an empty list" };
         out.dropped(&empty, |row| format!("{} is {}", self.name, state(row)));
     }
 }
@@ -126,6 +156,16 @@ mod tests {
         assert_eq!(case.text("out"), [(0, "1.50"), (1, "null"), (2, r#"{"b":[]}"#)].map(line).concat());
         assert_eq!(case.text("out.rest"), "{\"ts\":2,\"a\":[]}\n{\"ts\":3}\n");
         assert_eq!(case.rows("out.errors")[0]["error"], "a is 'oops', not a list");
+    }
+
+    #[test]
+    fn an_element_of_a_long_list_takes_the_place_of_the_list() {
+        let numbers: Vec<u32> = (1000..1100).collect();
+        let events = format!("{{\"ts\":1,\"a\":{numbers:?},\"z\":1.50}}\n{{\"ts\":2, \"a\":[]}}\n");
+        let case = Case::new("out: {kind: explode, from: events, field: a}").events("events", events);
+        let line = |number| format!("{{\"ts\":1,\"a\":{number},\"z\":1.50}}\n");
+        assert_eq!(case.text("out"), numbers.iter().map(line).collect::<String>());
+        assert_eq!(case.text("out.rest"), "{\"ts\":2, \"a\":[]}\n");
     }
 
     #[test]

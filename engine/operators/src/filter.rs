@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::{
     event::Batch,
-    expr::{Condition, Interest},
+    expr::{Condition, Interest, SoughtText},
 };
 use weir_node::{Behaviour, Build, Category, ERRORS, Forward, Kind, MAIN, Port, Takes, Transform, setting::Expression};
 
@@ -69,15 +69,20 @@ impl Transform for Filtering {
             return self.apply_noisy(input, out);
         }
         let verdicts = self.condition.evaluate(input);
-        let selection = verdicts.selection();
-        out.pass(&self.kept, &selection.chosen);
-        out.pass(&self.rest, &selection.rest);
-        out.dropped(&selection.rest, |row| self.condition.why_not(input, row));
+        let kept = verdicts.trues();
+        let rest = verdicts.failures.others_among(!&kept);
+        out.pass_where(&self.kept, &kept);
+        out.pass_where(&self.rest, &rest);
+        out.dropped_where(&rest, |row| self.condition.why_not(input, row));
         out.fail_all(&verdicts.failures);
     }
 
     fn interests(&self) -> Option<(Vec<Interest>, &Port)> {
         Some((self.condition.interests(), &self.rest))
+    }
+
+    fn sought_text(&self) -> Option<SoughtText> {
+        self.condition.sought_text()
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use weir_core::{
     chance::Chance,
     event::Batch,
-    expr::{Condition, Failures},
+    expr::{Condition, Conditions, Failures},
 };
 use weir_node::{Behaviour, Build, Category, ERRORS, Forward, Kind, LATE, Port, Takes, Transform, setting::Expression};
 
@@ -72,7 +72,8 @@ split:
         let branches: Vec<_> = self.routes.into_iter().map(branch).collect();
         let branches: Vec<Branch> = branches.into_iter().collect::<Option<_>>()?;
         let rest = cx.output_doubting(REST, branches.iter().any(|branch| branch.condition.is_noisy()));
-        Some(Behaviour::transform(Routing { branches, rest }))
+        let exact = Conditions::new(&branches.iter().map(|branch| &branch.condition).collect::<Vec<_>>());
+        Some(Behaviour::transform(Routing { branches, exact, rest }))
     }
 }
 
@@ -84,6 +85,8 @@ struct Branch {
 
 struct Routing {
     branches: Vec<Branch>,
+    /// The branches' conditions, unless one is noisy.
+    exact: Option<Conditions>,
     rest: Port,
 }
 
@@ -112,26 +115,18 @@ impl Routing {
 
 impl Transform for Routing {
     fn apply(&self, input: &Batch, out: &mut Forward<'_>) {
-        if self.branches.iter().any(|branch| branch.condition.is_noisy()) {
-            return self.apply_noisy(input, out);
-        }
+        let Some(conditions) = &self.exact else { return self.apply_noisy(input, out) };
         let mut failures = Failures::default();
-        let choose = |branch: &Branch| {
-            let verdicts = branch.condition.evaluate(input);
-            let chosen = verdicts.true_rows();
+        let mut is_left = BooleanBuffer::new_set(input.len());
+        for (branch, verdicts) in self.branches.iter().zip(conditions.evaluate(input)) {
+            let chosen = verdicts.trues();
+            out.pass_where(&branch.port, &chosen);
+            is_left = &is_left & &!&chosen;
             failures.merge(verdicts.failures.of_setting(&branch.name));
-            chosen
-        };
-        let chosen: Vec<Vec<u32>> = self.branches.iter().map(choose).collect();
-        let mut is_left = vec![true; input.len()];
-        failures.iter().for_each(|(row, _)| is_left[row as usize] = false);
-        for (branch, rows) in self.branches.iter().zip(chosen) {
-            rows.iter().for_each(|row| is_left[*row as usize] = false);
-            out.pass(&branch.port, &rows);
         }
-        let rest: Vec<u32> = BooleanBuffer::collect_bool(input.len(), |row| is_left[row]).set_indices_u32().collect();
-        out.pass(&self.rest, &rest);
-        out.dropped(&rest, |row| {
+        let rest = failures.others_among(is_left);
+        out.pass_where(&self.rest, &rest);
+        out.dropped_where(&rest, |row| {
             let reason =
                 |branch: &Branch| format!("not `{}`, as {}", branch.name, branch.condition.why_not(input, row));
             self.branches.iter().map(reason).collect::<Vec<_>>().join("; ")

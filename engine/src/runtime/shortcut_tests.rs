@@ -48,10 +48,21 @@ fn rules_that_share_an_index_give_and_count_what_a_trace_of_every_event_does() {
         case = case.node(&format!("p{key}"), rule);
         outputs.extend([format!("f{key}"), format!("f{key}.errors"), format!("p{key}"), format!("p{key}.expired")]);
     }
+    let searches = [
+        "$ like '%rd%' and amount > 3",
+        "contains($, 'pay') or $ ilike 'REF%D'",
+        "id > 9 and regexp_matches($, '[a-z]ment') and 9223372036854775800 + amount > 0",
+        "starts_with($, 'x') and 9223372036854775800 + amount > 0",
+    ];
+    for (number, search) in searches.iter().enumerate() {
+        let filter = search.replace('$', "nullif(lower(type), 'refund')");
+        case = case.node(&format!("s{number}"), json!({"kind": "filter", "from": "events", "where": filter}));
+        outputs.extend([format!("s{number}"), format!("s{number}.errors")]);
+    }
     let case = case.node("print", json!({"kind": "stdout", "from": outputs, "time_field": "_time"}));
     let pipeline = case.pipeline();
     let plan = pipeline.plan.as_ref().unwrap_or_else(|| panic!("{:?}", pipeline.problems()));
-    assert_eq!(plan.nodes.iter().filter(|node| node.selection.is_some()).count(), 20);
+    assert_eq!(plan.nodes.iter().filter(|node| node.selection.is_some()).count(), 24);
 
     let mut traced =
         Run::start(&pipeline, RunOptions { muted: true, is_tracing: true, ..RunOptions::default() }).unwrap();

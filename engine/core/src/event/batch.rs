@@ -6,7 +6,7 @@ use arrow_array::{Array, StringViewArray, UInt32Array, builder::StringViewBuilde
 use arrow_buffer::ScalarBuffer;
 
 use super::{
-    Column, JsonWriter, Key, Micros, Schema, Selection, Slot, Type, deferred::Narrowing, doubts::Doubts,
+    Column, INLINE_BYTES, JsonWriter, Key, Micros, Schema, Selection, Slot, Type, deferred::Narrowing, doubts::Doubts,
     is_before_time, json, order::arrival_of, slot::dig_out,
 };
 
@@ -114,6 +114,29 @@ impl Batch {
         self.slots[index].column(&self.schema.fields[index], self.raw.as_ref(), self.len())
     }
 
+    /// The field's values in only these rows, if it has not been decoded for all. They are not kept.
+    #[doc(hidden)]
+    pub fn decode_only(&self, index: usize, rows: impl Iterator<Item = u32>) -> Option<Column> {
+        let slot = Some(&self.slots[index]).filter(|slot| slot.is_undecoded())?;
+        let rows = UInt32Array::from_iter_values(rows);
+        let mut narrowing = Narrowing::new(|all: &Selection| all.take(rows.values()));
+        let numbers = rows.values().iter().map(|row| *row as usize);
+        let few = slot.select(|column| column.take(&rows), numbers, &mut narrowing);
+        let raw = self.raw.clone().filter(|_| matches!(slot, Slot::InRaw { .. }));
+        let raw = raw.map(|raw| Column::Json(raw).take(&rows));
+        let raw = raw.as_ref().map(|raw| raw.array().as_string_view());
+        Some(few.column(&self.schema.fields[index], raw, rows.len()).clone())
+    }
+
+    /// A field as another batch of the same events can hold it, unless it has yet to be read from the raw JSON.
+    #[doc(hidden)]
+    pub fn as_copy(&self, index: usize) -> Option<Slot> {
+        match &self.slots[index] {
+            slot @ Slot::Deferred { .. } => Some(slot.clone()),
+            slot => (!slot.is_undecoded()).then(|| Slot::Own(self.column(index).clone())),
+        }
+    }
+
     /// The values of a field that an open schema doesn't list.
     pub fn unlisted_column(&self, name: &str) -> Column {
         dig_out(self.raw.as_ref(), name, Type::Json, self.len())
@@ -123,6 +146,32 @@ impl Batch {
     #[inline]
     pub fn raw(&self, row: usize) -> Option<&str> {
         self.raw.as_ref().filter(|raw| raw.is_valid(row)).map(|raw| raw.value(row))
+    }
+
+    /// Stretches of bytes that hold all the events' raw JSON, and little else. Searching lines that lie side by side in
+    /// one go is several times as quick as searching each.
+    #[doc(hidden)]
+    pub fn raw_stretches(&self) -> impl Iterator<Item = &[u8]> {
+        const WIDEST_GAP: usize = 8;
+        let parts = |view: &u128| [64, 96, 0].map(|shift| (view >> shift) as u32 as usize);
+        self.raw.iter().flat_map(move |raw| {
+            let mut row = 0;
+            std::iter::from_fn(move || {
+                let [buffer, start, len] = parts(raw.views().get(row)?);
+                row += 1;
+                if len <= INLINE_BYTES {
+                    return Some(raw.value(row - 1).as_bytes());
+                }
+                let mut end = start + len;
+                while let Some([next_buffer, next, len]) = raw.views().get(row).map(parts)
+                    && (next_buffer == buffer && len > INLINE_BYTES && (end..end + WIDEST_GAP).contains(&next))
+                {
+                    end = next + len;
+                    row += 1;
+                }
+                Some(&raw.data_buffers()[buffer][start..end])
+            })
+        })
     }
 
     /// Whether a sink takes field `index` of this event from its column, and not from its raw JSON.
@@ -222,12 +271,22 @@ impl Batch {
     /// The same events with more fields. `schema` is this batch's [`Schema::with`] the added fields, and each column
     /// comes with its index there.
     #[doc(hidden)]
-    pub fn with_columns(mut self, schema: Arc<Schema>, columns: impl IntoIterator<Item = (usize, Column)>) -> Batch {
-        for (index, column) in columns {
-            debug_assert_eq!(column.ty(), schema.fields[index].ty);
+    pub fn with_columns(self, schema: Arc<Schema>, columns: impl IntoIterator<Item = (usize, Column)>) -> Batch {
+        let types = schema.clone();
+        let own = |(index, column): (usize, Column)| {
+            debug_assert_eq!(column.ty(), types.fields[index].ty);
+            (index, Slot::Own(column))
+        };
+        self.with_slots(schema, columns.into_iter().map(own))
+    }
+
+    /// As [`Batch::with_columns`], for fields that need not have been made yet.
+    #[doc(hidden)]
+    pub fn with_slots(mut self, schema: Arc<Schema>, slots: impl IntoIterator<Item = (usize, Slot)>) -> Batch {
+        for (index, slot) in slots {
             match self.slots.get_mut(index) {
-                Some(slot) => *slot = Slot::Own(column),
-                None => self.slots.push(Slot::Own(column)),
+                Some(known) => *known = slot,
+                None => self.slots.push(slot),
             }
         }
         debug_assert_eq!(self.slots.len(), schema.fields.len());

@@ -175,6 +175,13 @@ impl Column {
         Column::wrap(parts[0].ty(), &picked.expect("the parts have one type"))
     }
 
+    /// The values of one or more columns of the same type, one after another.
+    #[doc(hidden)]
+    pub fn concat(parts: &[Column]) -> Column {
+        let arrays: Vec<&dyn Array> = parts.iter().map(Column::array).collect();
+        Column::wrap(parts[0].ty(), &arrow_select::concat::concat(&arrays).expect("the parts have one type"))
+    }
+
     fn wrap(ty: Type, array: &ArrayRef) -> Column {
         match ty {
             Type::Bool => Column::Bool(array.as_boolean().clone()),

@@ -2,11 +2,12 @@
 //!
 //! The readers take text that a decoder has already validated. Other text gives unspecified pieces, never a panic.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
-use super::{Value, writing};
+use super::{Value, are_same_bytes, writing};
 
 /// The value that a piece of JSON text stands for.
+#[inline(always)]
 pub fn value(text: &str) -> Value<'_> {
     match text.as_bytes().first() {
         None | Some(b'n') => Value::Null,
@@ -14,19 +15,66 @@ pub fn value(text: &str) -> Value<'_> {
         Some(b'f') => Value::Bool(false),
         Some(b'"') => Value::String(unquote(text)),
         Some(b'{' | b'[') => Value::Json(Cow::Borrowed(text)),
-        _ if text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') => {
-            text.parse().map_or(Value::Json(Cow::Borrowed(text)), Value::Int)
-        }
-        _ => fast_float2::parse(text).map_or(Value::Null, Value::Float),
+        _ => text.parse().map_or_else(|_| other_number(text), Value::Int),
     }
 }
 
-/// The content of a quoted string. Half a surrogate pair becomes U+FFFD.
-pub fn unquote(quoted: &str) -> Cow<'_, str> {
-    let mut rest = quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default();
-    if !rest.contains('\\') {
-        return Cow::Borrowed(rest);
+fn other_number(text: &str) -> Value<'_> {
+    if text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') {
+        return Value::Json(Cow::Borrowed(text));
     }
+    fast_float2::parse(text).map_or(Value::Null, Value::Float)
+}
+
+/// Whether writing the [`value`] of this text is sure to give the same text.
+#[inline]
+pub fn is_as_written(text: &str) -> bool {
+    match text.as_bytes() {
+        [b'"', rest @ ..] => !has_escape(rest),
+        [b'{' | b'[' | b't' | b'f', ..] => true,
+        [b'-', b'0', ..] | [b'0', _, ..] => false,
+        digits => digits.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-'),
+    }
+}
+
+/// Where the first of some bytes lies, from `at` on, or else the length. It looks at a word at a time, since pieces
+/// of JSON are mostly too short for anything wider to pay.
+#[inline(always)]
+fn position_of<const N: usize>(sought: [u8; N], bytes: &[u8], mut at: usize) -> usize {
+    const ONES: u64 = u64::MAX / 0xff;
+    let first_in = |word: u64| {
+        let zeros = |word: u64| word.wrapping_sub(ONES) & !word;
+        let found = sought.iter().fold(0, |found, byte| found | zeros(word ^ (ONES * u64::from(*byte)))) & ONES << 7;
+        (found != 0).then_some(found.trailing_zeros() as usize / 8)
+    };
+    while let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
+        if let Some(place) = first_in(u64::from_le_bytes(*word)) {
+            return at + place;
+        }
+        at += 8;
+    }
+    let left = bytes.len().saturating_sub(at);
+    let place = match bytes.last_chunk() {
+        _ if left == 0 => None,
+        Some(word) => first_in(u64::from_le_bytes(*word) >> (8 * (8 - left))),
+        None => bytes[at..].iter().position(|byte| sought.contains(byte)),
+    };
+    place.map_or(bytes.len(), |place| at + place)
+}
+
+#[inline(always)]
+fn has_escape(bytes: &[u8]) -> bool {
+    position_of([b'\\'], bytes, 0) < bytes.len()
+}
+
+/// The content of a quoted string. Half a surrogate pair becomes U+FFFD.
+#[inline(always)]
+pub fn unquote(quoted: &str) -> Cow<'_, str> {
+    let content = quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default();
+    if has_escape(quoted.as_bytes()) { Cow::Owned(unescaped(content)) } else { Cow::Borrowed(content) }
+}
+
+fn unescaped(mut rest: &str) -> String {
     let mut text = String::with_capacity(rest.len());
     while let Some(at) = rest.find('\\') {
         text.push_str(&rest[..at]);
@@ -51,10 +99,11 @@ pub fn unquote(quoted: &str) -> Cow<'_, str> {
         text.extend(char::decode_utf16(units).map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER)));
     }
     text.push_str(rest);
-    Cow::Owned(text)
+    text
 }
 
 /// The members of an object, as quoted name and value text. Nothing for any other value.
+#[inline]
 pub fn members(object: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut pieces = Pieces::inside(object, b'{');
     std::iter::from_fn(move || Some((pieces.next()?, pieces.next()?)))
@@ -62,7 +111,24 @@ pub fn members(object: &str) -> impl Iterator<Item = (&str, &str)> {
 
 /// The text of one member's value. If the name repeats, the last one counts.
 pub fn member<'a>(object: &'a str, name: &str) -> Option<&'a str> {
-    members(object).filter(|(quoted, _)| unquote(quoted) == name).last().map(|(_, value)| value)
+    let mut found = [None];
+    find_members(object, &[name], &mut found);
+    found[0]
+}
+
+/// Finds several members in one walk, as [`member`] finds each. The place of one that is missing stays as it is.
+#[inline]
+pub fn find_members<'a>(object: &'a str, names: &[impl AsRef<str>], found: &mut [Option<&'a str>]) {
+    let mut pieces = Pieces::inside(object, b'{');
+    while let Some(key) = pieces.next_place() {
+        let unescaped = pieces.met_escape.then(|| unquote(object.get(key.clone()).unwrap_or_default()));
+        let plain = object.as_bytes().get(key.start + 1..key.end - 1).unwrap_or_default();
+        let key = unescaped.as_ref().map_or(plain, |key| key.as_bytes());
+        let Some(value) = pieces.next_place() else { return };
+        if let Some(place) = names.iter().position(|name| are_same_bytes(name.as_ref().as_bytes(), key)) {
+            found[place] = object.get(value);
+        }
+    }
 }
 
 /// The object without the named members.
@@ -75,6 +141,7 @@ pub fn without_members(object: &str, names: &[String]) -> String {
 }
 
 /// The text of each element of a list. Nothing for any other value.
+#[inline]
 pub fn elements(list: &str) -> impl Iterator<Item = &str> {
     Pieces::inside(list, b'[')
 }
@@ -89,7 +156,7 @@ pub fn compact(text: &str) -> Cow<'_, str> {
     while !rest.is_empty() {
         let (between, from_quote) = rest.split_at(rest.find('"').unwrap_or(rest.len()));
         compact.extend(between.split_ascii_whitespace());
-        let (string, after) = from_quote.split_at(string_end(from_quote.as_bytes(), 0));
+        let (string, after) = from_quote.split_at(string_end(from_quote.as_bytes(), 0).0);
         compact.push_str(string);
         rest = after;
     }
@@ -100,47 +167,63 @@ pub fn compact(text: &str) -> Cow<'_, str> {
 struct Pieces<'a> {
     text: &'a str,
     at: usize,
+    /// Whether the last string has a backslash.
+    met_escape: bool,
 }
 
 impl<'a> Pieces<'a> {
+    #[inline(always)]
     fn inside(text: &'a str, opening: u8) -> Self {
-        let text = text.trim_ascii_start();
-        Pieces { text, at: if text.as_bytes().first() == Some(&opening) { 1 } else { text.len() } }
+        let rest = text.trim_ascii_start();
+        let at = if rest.as_bytes().first() == Some(&opening) { text.len() - rest.len() + 1 } else { text.len() };
+        Pieces { text, at, met_escape: false }
+    }
+
+    #[inline(always)]
+    fn next_place(&mut self) -> Option<Range<usize>> {
+        let bytes = self.text.as_bytes();
+        while matches!(bytes.get(self.at)?, b',' | b':' | b' ' | b'\t' | b'\r' | b'\n') {
+            self.at += 1;
+        }
+        let start = self.at;
+        match bytes[start] {
+            b'"' => (self.at, self.met_escape) = string_end(bytes, start),
+            b'}' | b']' => return None,
+            b'{' | b'[' => self.at = nested_end(bytes, start),
+            _ => {
+                self.at = position_of([b',', b'}', b']'], bytes, start);
+                while bytes[self.at - 1].is_ascii_whitespace() && self.at > start + 1 {
+                    self.at -= 1;
+                }
+            }
+        }
+        Some(start..self.at)
     }
 }
 
 impl<'a> Iterator for Pieces<'a> {
     type Item = &'a str;
 
+    #[inline]
     fn next(&mut self) -> Option<&'a str> {
-        let bytes = self.text.as_bytes();
-        while matches!(bytes.get(self.at)?, b',' | b':' | b' ' | b'\t' | b'\r' | b'\n') {
-            self.at += 1;
-        }
-        let start = self.at;
-        self.at = match bytes[start] {
-            b'}' | b']' => return None,
-            b'"' => string_end(bytes, start),
-            b'{' | b'[' => nested_end(bytes, start),
-            _ => {
-                let ends = |byte: &u8| matches!(byte, b',' | b'}' | b']' | b' ' | b'\t' | b'\r' | b'\n');
-                bytes[start..].iter().position(ends).map_or(bytes.len(), |length| start + length)
-            }
-        };
-        self.text.get(start..self.at)
+        self.text.get(self.next_place()?)
     }
 }
 
-fn string_end(bytes: &[u8], start: usize) -> usize {
+/// Where the string that opens at `start` ends, and whether it has a backslash.
+#[inline(always)]
+fn string_end(bytes: &[u8], start: usize) -> (usize, bool) {
     let mut at = start + 1;
-    while let Some(byte) = bytes.get(at) {
-        match byte {
-            b'"' => return at + 1,
-            b'\\' => at += 2,
-            _ => at += 1,
+    let mut met_escape = false;
+    loop {
+        at = position_of([b'"', b'\\'], bytes, at);
+        match bytes.get(at) {
+            Some(b'"') => return (at + 1, met_escape),
+            Some(_) => at += 2,
+            None => return (bytes.len(), met_escape),
         }
+        met_escape = true;
     }
-    bytes.len()
 }
 
 fn nested_end(bytes: &[u8], start: usize) -> usize {
@@ -148,7 +231,7 @@ fn nested_end(bytes: &[u8], start: usize) -> usize {
     let mut depth = 0_usize;
     while let Some(byte) = bytes.get(at) {
         match byte {
-            b'"' => at = string_end(bytes, at) - 1,
+            b'"' => at = string_end(bytes, at).0 - 1,
             b'{' | b'[' => depth += 1,
             b'}' | b']' if depth == 1 => return at + 1,
             b'}' | b']' => depth -= 1,
@@ -258,6 +341,18 @@ mod tests {
         assert_eq!(member(object, "a").map(value), Some(Value::Json("123456789012345678901234567890".into())));
         assert_eq!(elements("[ null,\"x y\" , [] ]").collect::<Vec<_>>(), ["null", "\"x y\"", "[]"]);
         assert_eq!(compact("[ null,\"x y\" , [] ]"), "[null,\"x y\",[]]");
+    }
+
+    #[test]
+    fn searching_by_words_finds_what_searching_by_bytes_does() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let bytes: Vec<u8> =
+                (0..random.usize(..30)).map(|_| random.choice(*b"\"\\#]aaaaaa\x01\xa2").unwrap()).collect();
+            let from = random.usize(..=bytes.len() + 1);
+            let expected = (from..bytes.len()).find(|at| b"\"\\".contains(&bytes[*at])).unwrap_or(bytes.len());
+            assert_eq!(position_of([b'"', b'\\'], &bytes, from), expected, "{bytes:?} from {from}");
+        }
     }
 
     #[test]

@@ -26,6 +26,7 @@ pub mod time;
 pub mod time_text;
 #[warn(missing_docs)]
 mod value;
+mod views;
 pub mod writing;
 pub mod zone;
 
@@ -45,3 +46,4 @@ pub use schema::{Field, Noisiness, Schema, Timing, Type, Uncertainty};
 pub use slot::{Demand, Slot};
 pub use time::Micros;
 pub use value::Value;
+pub use views::{INLINE_BYTES, TextViews};

@@ -57,6 +57,10 @@ impl Slot {
         }
     }
 
+    pub(super) fn is_undecoded(&self) -> bool {
+        matches!(self, Slot::InRaw { decoded, .. } | Slot::Deferred { decoded, .. } if decoded.get().is_none())
+    }
+
     #[inline]
     pub(super) fn is_written(&self, row: usize) -> bool {
         match self {

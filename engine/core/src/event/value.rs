@@ -105,6 +105,18 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Appends the value as a person reads it, more quickly than formatting does.
+    #[inline]
+    #[doc(hidden)]
+    pub fn write_to(&self, out: &mut String) {
+        match self {
+            Value::String(text) | Value::Json(text) => out.push_str(text),
+            Value::Int(int) => out.push_str(itoa::Buffer::new().format(*int)),
+            Value::Float(float) => out.push_str(ryu::Buffer::new().format(*float)),
+            other => out.push_str(&other.to_string()),
+        }
+    }
+
     /// Orders two values of the same family. Ints and floats compare exactly; NaN is the largest number.
     /// `None` if either is null or they are of different families.
     #[inline]

@@ -2,7 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Ast, Checker, Comparison, Dialect, Evaluated, EventExpr, Interest, Node, Noisy, quoted};
+use super::{
+    Ast, Checker, Comparison, Dialect, Evaluated, EventExpr, EventScope, Exprs, Interest, Node, Noisy, SoughtText,
+    quoted,
+};
 use crate::{
     chance::Chance,
     event::{Batch, Schema, Value},
@@ -78,6 +81,11 @@ impl Condition {
         expr.interests().into_iter().filter(|_| !self.is_noisy()).filter_map(by_field).collect()
     }
 
+    /// What this condition demands of some text, if anything.
+    pub fn sought_text(&self) -> Option<SoughtText> {
+        self.test.sought_text().filter(|_| !self.is_noisy())
+    }
+
     /// Why the condition is not true for this event, as in "outcome is 'FAILURE', not 'failure'".
     pub fn why_not(&self, batch: &Batch, row: usize) -> String {
         match self.parts.get_or_init(|| self.part(&self.ast, true)) {
@@ -107,6 +115,32 @@ impl Condition {
             expr,
             structure,
         })
+    }
+}
+
+/// Conditions without noise on the same events, which share the work that they have in common.
+pub struct Conditions {
+    scope: EventScope,
+    tests: Exprs,
+    count: usize,
+}
+
+impl Conditions {
+    /// `None` if there are none, or one is noisy.
+    pub fn new(conditions: &[&Condition]) -> Option<Conditions> {
+        let mut scope = EventScope::new(&conditions.first()?.schema);
+        let compile = |condition: &&Condition| {
+            Checker::new(Dialect::Sql).condition(&condition.ast, &mut scope).filter(|_| !condition.is_noisy())
+        };
+        let tests: Vec<_> = conditions.iter().map(compile).collect::<Option<_>>()?;
+        Some(Conditions { scope, tests: Exprs::new(&tests), count: tests.len() })
+    }
+
+    /// Each condition's verdicts.
+    pub fn evaluate(&self, batch: &Batch) -> Vec<Evaluated> {
+        let columns = self.scope.over(batch);
+        let mut evaluation = self.tests.on(batch.len(), &columns);
+        (0..self.count).map(|number| evaluation.result(number)).collect()
     }
 }
 

@@ -3,8 +3,9 @@
 use std::{ops::Range, sync::Arc};
 
 use arrow_array::Int64Array;
+use arrow_buffer::BooleanBuffer;
 
-use super::{Ast, Binding, Checker, Evaluated, Expr, Node, Scope, check::unknown_field, paths};
+use super::{Ast, Binding, Checker, Columns, Evaluated, Expr, Node, Scope, check::unknown_field, paths};
 use crate::{
     chance::Chance,
     event::{Batch, Column, Micros, Noisiness, Schema, Timing, Type, Value},
@@ -201,6 +202,11 @@ impl EventScope {
         }
     }
 
+    /// A batch as what an expression in this scope reads.
+    pub fn over<'b>(&'b self, batch: &'b Batch) -> impl Columns {
+        SlotsOf { scope: self, batch }
+    }
+
     fn plain_column(&self, batch: &Batch, slot: usize) -> Column {
         match &self.reads[slot] {
             Read::Field(index) if self.schema.fields[*index].noise == Noisiness::Known => self.readings(batch, *index),
@@ -248,6 +254,22 @@ impl EventScope {
         checker.warnings.extend(paths::misspelt_member(&self.schema, names, range));
         self.path_start = Some(names[0].to_owned());
         Binding::Pass
+    }
+}
+
+struct SlotsOf<'b> {
+    scope: &'b EventScope,
+    batch: &'b Batch,
+}
+
+impl Columns for SlotsOf<'_> {
+    fn column(&self, slot: usize) -> Column {
+        self.scope.column(self.batch, slot)
+    }
+
+    fn only_at(&self, slot: usize, rows: &BooleanBuffer) -> Option<Column> {
+        let is_plain = self.scope.looked_into.iter().all(|(known, _)| *known != slot);
+        self.batch.decode_only(self.scope.field_in(slot).filter(|_| is_plain)?, rows.set_indices_u32())
     }
 }
 
@@ -329,6 +351,6 @@ impl EventExpr {
 
     /// Its result for each event.
     pub fn evaluate(&self, batch: &Batch) -> Evaluated {
-        self.expr.eval_columns(batch.len(), &|slot| self.scope.column(batch, slot))
+        self.expr.eval_columns(batch.len(), &self.scope.over(batch))
     }
 }

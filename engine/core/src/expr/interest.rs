@@ -1,8 +1,9 @@
 //! Finds the values that a condition demands of a field, so that many conditions can share one index.
 
 use super::{
-    Comparison, Expr,
-    term::{FLOAT, INT, JSON, Op, STRING, Term},
+    Comparison, EventExpr, Expr,
+    pattern::Needles,
+    term::{FLOAT, INT, Op, STRING, Term},
 };
 use crate::event::GroupKey;
 
@@ -63,26 +64,76 @@ impl Expr {
     }
 
     fn safe_parts(&self) -> impl Iterator<Item = &Term> {
-        let parts = match &self.term.op {
-            Op::Logic { parts, decisive: false } => parts,
-            _ => std::slice::from_ref(&*self.term),
-        };
-        parts.iter().take_while(|part| is_safe(part))
+        safe_parts(&self.term)
     }
 
-    /// Whether evaluating the expression might fail. It errs on the side of yes for all but the simplest conditions.
+    /// Whether evaluating the expression might fail. It errs on the side of yes.
     pub fn can_fail(&self) -> bool {
-        !is_safe(&self.term)
+        self.term.can_fail()
     }
 }
 
-fn is_safe(term: &Term) -> bool {
-    match term.op {
-        Op::Constant(_) | Op::Slot(_) => term.ty != JSON,
-        Op::Not(_) | Op::IsNull(_) | Op::Logic { .. } | Op::Compare(..) | Op::In { .. } => {
-            term.children().into_iter().all(is_safe)
+/// The parts that must all hold, up to the first that can fail.
+fn safe_parts(term: &Term) -> impl Iterator<Item = &Term> {
+    let parts = match &term.op {
+        Op::Logic { parts, decisive: false } => parts,
+        _ => std::slice::from_ref(term),
+    };
+    parts.iter().take_while(|part| !part.can_fail())
+}
+
+/// A text that must have one of some needles. Where it has none, the condition is false and does not fail.
+#[derive(Clone, Debug)]
+pub struct SoughtText {
+    /// The same for the same text in any condition on the same events.
+    pub name: String,
+    pub text: EventExpr,
+    pub needles: Needles,
+    /// Whether the condition could still fail where the text is null.
+    pub minds_null: bool,
+}
+
+impl EventExpr {
+    /// What this condition demands of some text, if anything.
+    #[doc(hidden)]
+    pub fn sought_text(&self) -> Option<SoughtText> {
+        let (name, text, needles) = self.needles_of(self.expr.term())?;
+        let text = EventExpr { expr: Expr::new(text.clone()), scope: self.scope.clone() };
+        Some(SoughtText { name, text, needles, minds_null: self.expr.can_fail() })
+    }
+
+    fn needles_of<'t>(&self, term: &'t Term) -> Option<(String, &'t Term, Needles)> {
+        match &term.op {
+            Op::Logic { decisive: false, .. } => {
+                safe_parts(term).filter_map(|part| self.needles_of(part)).max_by_key(|(.., needles)| needles.shortest())
+            }
+            Op::Logic { parts, .. } => {
+                let (name, text, _) = self.needles_of(parts.first()?)?;
+                let of_part =
+                    |part| self.needles_of(part).filter(|(own, ..)| *own == name).map(|(.., needles)| needles);
+                let needles = Needles::of_any(parts.iter().map(of_part))?;
+                Some((name, text, needles))
+            }
+            _ => {
+                let (text, needles) = term.needles().filter(|(text, _)| !text.can_fail())?;
+                Some((self.name_of(text)?, text, needles))
+            }
         }
-        _ => false,
+    }
+
+    /// Spells a simple term in a way that doesn't depend on how its scope numbers the slots.
+    fn name_of(&self, term: &Term) -> Option<String> {
+        let own = match &term.op {
+            Op::Slot(slot) => format!("`{:?}", self.scope.slot_name(*slot)),
+            Op::Constant(value) => format!("{value:?}"),
+            Op::Member(_, name) => format!(".{name:?}"),
+            Op::Convert(_, conversion) => format!("{conversion:?}"),
+            Op::Call { function, .. } => format!("{:p}", *function),
+            _ => return None,
+        };
+        let operands: Vec<String> =
+            term.children().into_iter().map(|part| self.name_of(part)).collect::<Option<_>>()?;
+        Some(format!("{own}({})", operands.join(",")))
     }
 }
 

@@ -9,11 +9,13 @@ mod check;
 mod condition;
 mod eval;
 mod event_scope;
+mod facts;
 pub mod functions;
 mod interest;
 mod noisy;
 mod params;
 pub mod paths;
+pub mod pattern;
 pub mod scope;
 mod syntax;
 mod term;
@@ -21,10 +23,13 @@ mod term;
 mod tests;
 
 pub use check::{Checker, unknown_field};
-pub use condition::Condition;
-pub use eval::{Columns, Conversion, Evaluated, Expr, Failures, Row, Selection, quoted, read_time, without_time_key};
+pub use condition::{Condition, Conditions};
+pub use eval::{
+    Columns, Conversion, Evaluated, Evaluation, Expr, Exprs, Failures, Row, Selection, quoted, read_time,
+    without_time_key,
+};
 pub use event_scope::{Estimate, EventExpr, EventScope};
-pub use interest::{Interest, Span};
+pub use interest::{Interest, SoughtText, Span};
 pub use noisy::{NoisesOf, Noisy};
 pub use params::{Params, is_escaped, placeholders, unknown_param};
 pub use scope::{Binding, Scope};

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use memchr::memmem::Finder;
+use memchr::{
+    arch::all::packedpair::HeuristicFrequencyRank,
+    memmem::{Finder, FinderBuilder},
+};
 
 use super::{Ast, Node};
 use crate::{
@@ -81,9 +84,25 @@ fn is_within(name: &str, outer: &str) -> bool {
 
 /// Tests quickly whether an event's raw text may have a key that begins with `outer.`.
 pub fn flat_key_test(outer: &str) -> impl Fn(&str) -> bool {
-    let quoted = json::text_of(&outer.into());
-    let finder = Finder::new(&format!("{}.", &quoted[..quoted.len() - 1])).into_owned();
+    let finder = flat_key_finder(outer);
     move |raw| finder.find(raw.as_bytes()).is_some()
+}
+
+fn flat_key_finder(outer: &str) -> Finder<'static> {
+    /// Every event has the rest of the key, so the search must go by the dot.
+    struct DotIsRare;
+    impl HeuristicFrequencyRank for DotIsRare {
+        fn rank(&self, byte: u8) -> u8 {
+            match byte {
+                b'.' => 0,
+                b'"' => 2,
+                _ => 1,
+            }
+        }
+    }
+    let quoted = json::text_of(&outer.into());
+    let start = format!("{}.", &quoted[..quoted.len() - 1]);
+    FinderBuilder::new().build_forward_with_ranker(DotIsRare, &start).into_owned()
 }
 
 /// The values of the field `outer`, in which each key `outer.x` of the event is the member `x`. Where the field is
@@ -93,8 +112,11 @@ pub(super) fn with_flat_members(batch: &Batch, outer: &str, nested: Column, may_
     let listed =
         schema.names().enumerate().filter_map(|(index, name)| Some((below(name, outer)?, batch.column(index))));
     let listed: Vec<(&str, &Column)> = listed.collect();
-    let may_have = flat_key_test(outer);
-    let raw = |row| batch.raw(row).filter(|raw| schema.open && may_have(raw));
+    let finder = flat_key_finder(outer);
+    if listed.is_empty() && (!schema.open || batch.raw_stretches().all(|bytes| finder.find(bytes).is_none())) {
+        return nested;
+    }
+    let raw = |row| batch.raw(row).filter(|raw| schema.open && finder.find(raw.as_bytes()).is_some());
     if listed.is_empty() && (0..batch.len()).all(|row| raw(row).is_none()) {
         return nested;
     }

@@ -26,7 +26,7 @@ pub use grid::{Grid, Heading, Splitter, Table};
 pub use header::csv_table;
 pub use lines::{LineForm, RecordStart};
 pub use marks::Convention;
-pub use number::{MISSING, is_missing, is_plain_decimal, is_typeable, typed};
+pub use number::{MISSING, is_missing, is_plain_decimal, is_typeable, plain_int, typed};
 pub use rows::{KnownColumn, RowMemory, surplus_cells};
 pub use sections::{Frame, Header};
 pub use spellings::Spellings;

@@ -1,5 +1,6 @@
 //! The `map` node.
 
+mod later;
 mod nested;
 #[cfg(test)]
 mod tests;
@@ -14,14 +15,17 @@ pub(super) use self::nested::set_path;
 use weir_core::{
     chance::Doubt,
     event::{Batch, Field, Schema},
-    expr::{EventScope, Expr, Failures},
+    expr::{EventScope, Failures},
 };
 use weir_node::{
     Behaviour, Build, Category, ERRORS, Forward, Kind, MAIN, NoisyResults, Port, Takes, Transform,
     setting::{Expression, FieldName},
 };
 
-use self::nested::{Edits, Setting};
+use self::{
+    later::Computing,
+    nested::{Edits, Setting},
+};
 
 /// Computes, renames and removes fields.
 ///
@@ -103,14 +107,14 @@ priced:
         };
         let kept = (!is_emit).then(|| Arc::new(kept));
         let extended = if edits.settings.is_empty() { port.schema().clone() } else { Arc::new(extended) };
-        Some(Behaviour::transform(Mapping { scope, fields, exprs: exprs?, noisy, kept, extended, edits, port }))
+        let computing = Computing::new(scope, exprs?);
+        Some(Behaviour::transform(Mapping { fields, computing, noisy, kept, extended, edits, port }))
     }
 }
 
 struct Mapping {
-    scope: EventScope,
     fields: Vec<Field>,
-    exprs: Vec<Expr>,
+    computing: Arc<Computing>,
     noisy: NoisyResults,
     /// The input's fields that stay; `None` for `emit`.
     kept: Option<Arc<Schema>>,
@@ -123,13 +127,13 @@ struct Mapping {
 impl Mapping {
     /// Each event's doubt, with the noise of the fields that stay and of those that are computed.
     fn doubts(&self, input: &Batch) -> Vec<Doubt> {
-        let columns = if self.noisy.is_empty() { Vec::new() } else { self.scope.columns(input) };
+        let columns = if self.noisy.is_empty() { Vec::new() } else { self.computing.scope.columns(input) };
         let is_kept = |name: &str| self.kept.as_ref().is_some_and(|kept| kept.index_of(name).is_some());
         let stays = |name: &str| is_kept(name) && self.fields.iter().all(|field| field.name != name);
         let doubt = |row: usize| {
             let values = |slot: usize| columns[slot].get(row);
             let noises = |_| Some(input.noises(row));
-            let computed = self.noisy.of_row(&self.exprs, &values, &noises);
+            let computed = self.noisy.of_row(&self.computing.exprs, &values, &noises);
             Doubt { chance: input.chance(row), noises: input.noises(row).kept(stays).chain(computed).collect() }
         };
         (0..input.len()).map(doubt).collect()
@@ -139,27 +143,29 @@ impl Mapping {
 impl Transform for Mapping {
     fn apply(&self, input: &Batch, out: &mut Forward<'_>) {
         let mut failures = Failures::default();
-        let compute = |(field, expr): (&Field, &Expr)| {
-            let values = expr.eval_columns(input.len(), &|slot| self.scope.column(input, slot));
-            failures.merge(values.failures.of_setting(&field.name));
-            values.column
-        };
-        let columns: Vec<_> = self.fields.iter().zip(&self.exprs).map(compute).collect();
+        let mut slots = Vec::new();
+        for (field, (slot, failed)) in self.fields.iter().zip(self.computing.slots(input)) {
+            failures.merge(failed.of_setting(&field.name));
+            slots.push(slot);
+        }
         let schema = &self.extended;
         let mut events = input.clone();
         events = match &self.kept {
-            None => events.with_only(schema.clone(), columns),
+            None => events.with_only(schema.clone(), Vec::new()).with_slots(schema.clone(), (0..).zip(slots)),
             Some(kept) => {
                 events = self.edits.drop_from(events, kept);
                 let places = self.fields.iter().filter_map(|field| schema.index_of(&field.name));
-                events.with_columns(schema.clone(), places.zip(columns))
+                events.with_slots(schema.clone(), places.zip(slots))
             }
         };
-        events = self.edits.set_in(events, self.port.schema(), (&self.scope, input), &mut failures);
+        events = self.edits.set_in(events, self.port.schema(), (&self.computing.scope, input), &mut failures);
         if input.has_doubts() && input.schema().has_noise() {
             events = events.with_doubts(self.doubts(input));
         }
-        let rows: Vec<u32> = (0..input.len() as u32).filter(|row| failures.get(*row as usize).is_none()).collect();
+        let mut rows: Vec<u32> = (0..input.len() as u32).collect();
+        if !failures.is_empty() {
+            rows.retain(|row| failures.get(*row as usize).is_none());
+        }
         out.send(&self.port, if failures.is_empty() { events } else { events.take(&rows) }, &rows);
         out.fail_all(&failures);
     }

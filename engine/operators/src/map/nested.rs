@@ -173,7 +173,7 @@ impl Edits {
             return events;
         }
         let compute = |setting: &Setting| {
-            let values = setting.expr.eval_columns(input.len(), &|slot| scope.column(input, slot));
+            let values = setting.expr.eval_columns(input.len(), &scope.over(input));
             failures.merge(values.failures.of_setting(&setting.key));
             values.column
         };

@@ -177,7 +177,8 @@ impl Transform for Parser {
             Way::Members(members) => members.parse(input, &texts, &self.times),
         };
         let mut parsed = rows.iter().peekable();
-        let unfit: Vec<u32> = (0..input.len() as u32).filter(|row| parsed.next_if_eq(&row).is_none()).collect();
+        let searched = if rows.len() == input.len() { 0..0 } else { 0..input.len() as u32 };
+        let unfit: Vec<u32> = searched.filter(|row| parsed.next_if_eq(&row).is_none()).collect();
         out.pass(&self.rest, &unfit);
         out.dropped(&unfit, |row| match texts.get(row).is_null() {
             true => format!("`{}` has no value", self.name),

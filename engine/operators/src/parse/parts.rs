@@ -1,10 +1,10 @@
 //! Parses text into fields that are known before the run: a regular expression's groups, or a log line's parts.
 
-use std::borrow::Cow;
-
-use regex::Regex;
+use arrow_array::{Array, Int64Array, StringViewArray};
+use arrow_buffer::NullBufferBuilder;
 use weir_core::{
-    event::{Batch, Column, Field, Type, Value, time_text::TimeReader},
+    event::{Batch, Column, Field, TextViews, Type, time_text::TimeReader},
+    expr::pattern::{Groups, Pattern},
     fault::did_you_mean,
 };
 use weir_formats::{LineForm, converted_column};
@@ -20,7 +20,7 @@ pub struct Parts {
 
 enum Cutter {
     /// A regular expression, with the index of each named group.
-    Regex(Regex, Vec<usize>),
+    Regex(Box<Pattern>, Vec<usize>),
     /// A log format, with the index of each field's cell.
     Form(LineForm, Vec<usize>),
 }
@@ -35,7 +35,7 @@ impl Parts {
             cx.warning("regex", "this has no named group, so it adds no field")
                 .help(r"name one like (?P<user>\w+)".to_owned());
         }
-        Some(Parts::declare(cx, Cutter::Regex(regex, groups), fields, declared))
+        Some(Parts::declare(cx, Cutter::Regex(Box::new(regex.into()), groups), fields, declared))
     }
 
     /// The parts after `last_usual` become fields only if they are declared.
@@ -62,34 +62,70 @@ impl Parts {
     }
 
     pub fn parse(&self, input: &Batch, texts: &Column, times: &TimeReader) -> Parsed<'_> {
-        let texts: Vec<Value<'_>> = texts.values().collect();
-        let numbered = (0..).zip(&texts).filter_map(|(row, text)| Some((row, text.as_str()?)));
-        let (mut rows, mut cells): (Vec<u32>, Vec<Option<Cow<'_, str>>>) = Default::default();
-        match &self.cutter {
-            Cutter::Regex(regex, groups) => {
-                let mut found = regex.capture_locations();
-                for (row, text) in numbered {
-                    if regex.captures_read(&mut found, text).is_some() {
-                        rows.push(row);
-                        cells.extend(
-                            groups.iter().map(|group| found.get(*group).map(|(start, end)| text[start..end].into())),
-                        );
-                    }
+        let shared = match texts {
+            Column::String(texts) | Column::Json(texts) => &texts.data_buffers()[..],
+            _ => &[],
+        };
+        let mut rows = Vec::with_capacity(texts.len());
+        let new_cells = |_| Cells { texts: TextViews::new(shared, texts.len()), nulls: NullBufferBuilder::new(0) };
+        let mut cells: Vec<Cells<'_>> = self.fields.iter().map(new_cells).collect();
+        let mut found = Groups::default();
+        for row in 0..texts.len() {
+            let value = texts.get(row);
+            let Some(text) = value.as_str() else { continue };
+            match &self.cutter {
+                Cutter::Regex(pattern, groups) if pattern.find(text, 0, &mut found) => {
+                    let parts = groups.iter().map(|group| found.get(*group).map(|place| &text[place]));
+                    cells.iter_mut().zip(parts).for_each(|(cells, part)| cells.push(part));
                 }
-            }
-            Cutter::Form(form, wanted) => {
-                for (row, parts) in numbered.filter_map(|(row, text)| Some((row, form.cells(text.trim_end())?))) {
-                    rows.push(row);
-                    cells.extend(wanted.iter().map(|at| parts.get(*at).filter(|part| !part.is_empty()).cloned()));
+                Cutter::Form(form, wanted) if let Some(parts) = form.cells(text.trim_end()) => {
+                    let parts =
+                        wanted.iter().map(|at| parts.get(*at).map(|part| &**part).filter(|part| !part.is_empty()));
+                    cells.iter_mut().zip(parts).for_each(|(cells, part)| cells.push(part));
                 }
+                _ => continue,
             }
+            rows.push(row as u32);
         }
         let mut misfits = Vec::new();
-        let column = |(index, field): (usize, &Field)| {
-            let values = (0..rows.len()).map(|place| cells[place * self.fields.len() + index].as_deref().into());
-            converted_column(values, field, times, &mut misfits)
-        };
-        let columns = self.fields.iter().enumerate().map(column).collect();
+        let column = |(cells, field): (Cells<'_>, &Field)| cells.into_column(field, times, &mut misfits);
+        let columns = cells.into_iter().zip(&self.fields).map(column).collect();
         Parsed { port: &self.port, events: self.port.extend(input.take(&rows), columns), rows, misfits }
     }
+}
+
+/// One field's text in each event that fits.
+struct Cells<'a> {
+    texts: TextViews<'a>,
+    nulls: NullBufferBuilder,
+}
+
+impl Cells<'_> {
+    #[inline(always)]
+    fn push(&mut self, text: Option<&str>) {
+        self.texts.push(text.unwrap_or_default());
+        self.nulls.append(text.is_some());
+    }
+
+    fn into_column(mut self, field: &Field, times: &TimeReader, misfits: &mut Vec<(u32, String)>) -> Column {
+        let texts = self.texts.finish(self.nulls.finish());
+        if field.ty == Type::String {
+            return Column::String(texts);
+        }
+        if field.ty == Type::Int
+            && let Some(ints) = plain_ints(&texts)
+        {
+            return Column::Int(ints);
+        }
+        converted_column(texts.iter().map(Into::into), field, times, misfits)
+    }
+}
+
+/// The numbers, if every text is nothing but one.
+fn plain_ints(texts: &StringViewArray) -> Option<Int64Array> {
+    let mut ints = Vec::with_capacity(texts.len());
+    for text in texts {
+        ints.push(text.map_or(Some(0), weir_formats::plain_int)?);
+    }
+    Some(Int64Array::new(ints.into(), texts.nulls().cloned()))
 }

@@ -1,20 +1,23 @@
 //! Runs a compiled expression, on one row or over columns. Both give exactly the same values and errors.
 
-mod columns;
+pub(super) mod columns;
 mod convert;
-mod kernels;
 mod row;
 pub(super) mod scalar;
 mod text_times;
 mod walk;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use arrow_buffer::BooleanBuffer;
+
+pub use columns::Evaluation;
 pub use convert::{Conversion, quoted, read_time};
 pub(super) use convert::{instant, truncated};
 pub(super) use row::evaluate;
 pub use text_times::{TextTimes, without_time_key};
 
+use self::columns::{Program, Vector};
 use super::term::{Op, Term, Ty};
 use crate::event::{Column, Type, Value, time::SECOND};
 
@@ -34,6 +37,11 @@ impl<'a, F: Fn(usize) -> Value<'a>> Row<'a> for F {
 /// Any `|slot: usize| column` closure is one.
 pub trait Columns {
     fn column(&self, slot: usize) -> Column;
+
+    /// The values of just these rows, if getting them is quicker than getting all.
+    fn only_at(&self, _slot: usize, _rows: &BooleanBuffer) -> Option<Column> {
+        None
+    }
 }
 
 impl<F: Fn(usize) -> Column> Columns for F {
@@ -47,6 +55,8 @@ impl<F: Fn(usize) -> Column> Columns for F {
 pub struct Expr {
     pub(super) term: Arc<Term>,
     slots: Arc<[usize]>,
+    /// Made when the expression is first evaluated over columns.
+    program: Arc<OnceLock<Program>>,
 }
 
 impl Expr {
@@ -61,7 +71,7 @@ impl Expr {
         }
         slots.sort_unstable();
         slots.dedup();
-        Expr { term: Arc::new(term), slots: slots.into() }
+        Expr { term: Arc::new(term), slots: slots.into(), program: Arc::default() }
     }
 
     pub fn ty(&self) -> Type {
@@ -123,7 +133,23 @@ impl Expr {
 
     /// The values for `rows` rows at once.
     pub fn eval_columns(&self, rows: usize, columns: &impl Columns) -> Evaluated {
-        columns::evaluate(self, rows, columns)
+        let program = self.program.get_or_init(|| Program::new([&*self.term]));
+        Evaluation::new(program, rows, columns).result(0)
+    }
+}
+
+/// Expressions of one scope that are evaluated together, so that what they have in common is worked out once.
+#[derive(Debug)]
+pub struct Exprs(Program);
+
+impl Exprs {
+    pub fn new<'e>(exprs: impl IntoIterator<Item = &'e Expr>) -> Exprs {
+        Exprs(Program::new(exprs.into_iter().map(Expr::term)))
+    }
+
+    /// Begins to evaluate them for `rows` rows. Only those whose results are asked for are worked out.
+    pub fn on<'e>(&'e self, rows: usize, columns: &'e impl Columns) -> Evaluation<'e> {
+        Evaluation::new(&self.0, rows, columns)
     }
 }
 
@@ -160,6 +186,12 @@ impl Failures {
     /// Each row that failed and its reason, in ascending order of row.
     pub fn iter(&self) -> impl Iterator<Item = (u32, &str)> {
         self.0.iter().map(|(row, reason)| (*row, reason.as_str()))
+    }
+
+    /// Those of these rows that did not fail.
+    #[doc(hidden)]
+    pub fn others_among(&self, rows: BooleanBuffer) -> BooleanBuffer {
+        if self.is_empty() { rows } else { columns::passing(&rows, |row| self.get(row).is_none()) }
     }
 
     /// Adds the failures of a later expression on the same rows.
@@ -211,16 +243,19 @@ impl Evaluated {
 
     /// The rows for which a condition is true, ascending.
     pub fn true_rows(&self) -> Vec<u32> {
-        kernels::rows_that_are(true, &self.column).set_indices_u32().collect()
+        self.trues().set_indices_u32().collect()
+    }
+
+    /// The same rows as bits.
+    #[doc(hidden)]
+    pub fn trues(&self) -> BooleanBuffer {
+        Vector::Column(self.column.clone()).having(true, &BooleanBuffer::new_set(self.column.len()))
     }
 
     /// How a condition splits the rows.
     pub fn selection(&self) -> Selection {
-        let chosen = kernels::rows_that_are(true, &self.column);
-        let mut rest: Vec<u32> = (!&chosen).set_indices_u32().collect();
-        if !self.failures.is_empty() {
-            rest.retain(|row| self.failures.get(*row as usize).is_none());
-        }
+        let chosen = self.trues();
+        let rest = self.failures.others_among(!&chosen).set_indices_u32().collect();
         Selection { chosen: chosen.set_indices_u32().collect(), rest }
     }
 }

@@ -113,12 +113,16 @@ fn logic<'a>(parts: &'a [Term], decisive: bool, row: &dyn Row<'a>) -> EvalResult
     Ok((!is_unknown).then_some(!decisive).into())
 }
 
+pub(super) fn is_listed(value: &Value<'_>, sorted: &[Value<'_>]) -> bool {
+    let is_there = |value: &Value<'_>| sorted.binary_search_by(|item| item.total_cmp(value)).is_ok();
+    is_there(value) || matches!(value, Value::Bool(truth) if is_there(&Value::Int(i64::from(*truth))))
+}
+
 fn is_in<'a>(value: &Value<'a>, sorted: &[Value<'_>], others: &'a [Term], row: &dyn Row<'a>) -> EvalResult<'a> {
     if value.is_null() {
         return Ok(Value::Null);
     }
-    let is_listed = |value: &Value<'_>| sorted.binary_search_by(|item| item.total_cmp(value)).is_ok();
-    if is_listed(value) || matches!(value, Value::Bool(truth) if is_listed(&Value::Int(i64::from(*truth)))) {
+    if is_listed(value, sorted) {
         return Ok(true.into());
     }
     let mut is_unknown = false;

@@ -21,15 +21,18 @@ pub struct Args<'a, 'c> {
 }
 
 impl<'a> Args<'a, '_> {
+    #[inline]
     pub fn has(&self, index: usize) -> bool {
         index < self.values.len()
     }
 
+    #[inline]
     pub fn take(&mut self, index: usize) -> Value<'a> {
         self.values.get_mut(index).map(std::mem::take).unwrap_or_default()
     }
 
     /// A string, or the text of a list or object.
+    #[inline]
     pub fn text(&self, index: usize) -> &str {
         match self.values.get(index) {
             Some(Value::String(text) | Value::Json(text)) => text,
@@ -38,6 +41,7 @@ impl<'a> Args<'a, '_> {
     }
 
     /// An int, or a timestamp's microseconds.
+    #[inline]
     pub fn int(&self, index: usize) -> i64 {
         match self.values.get(index) {
             Some(Value::Int(value) | Value::Timestamp(value)) => *value,
@@ -46,10 +50,12 @@ impl<'a> Args<'a, '_> {
     }
 
     /// Any number, or a duration's microseconds.
+    #[inline]
     pub fn float(&self, index: usize) -> f64 {
         self.values.get(index).and_then(Value::as_f64).unwrap_or_default()
     }
 
+    #[inline]
     pub fn flag(&self, index: usize) -> bool {
         self.values.get(index) == Some(&Value::Bool(true))
     }
@@ -59,6 +65,7 @@ impl<'a> Args<'a, '_> {
     }
 
     /// A part of the first argument, sharing its text where that is borrowed.
+    #[inline]
     pub fn part(&mut self, pick: impl for<'t> FnOnce(&'t str, &Self) -> Option<&'t str>) -> Value<'a> {
         match self.take(0) {
             Value::String(Cow::Borrowed(text)) => pick(text, self).into(),
@@ -69,6 +76,7 @@ impl<'a> Args<'a, '_> {
 }
 
 /// Refuses a result of this many bytes if it is too long.
+#[inline]
 pub fn check_length(bytes: usize) -> Result<(), String> {
     if bytes > MAX_TEXT_BYTES { Err("the result would be longer than 16 MiB".to_owned()) } else { Ok(()) }
 }

@@ -1,8 +1,8 @@
 //! Functions on values of any type, and those that stand for operators.
 
-use std::{cmp::Ordering, fmt::Write};
+use std::cmp::Ordering;
 
-use super::{Args, Definition, EvalResult, arguments::check_length, define};
+use super::{Args, Definition, EvalResult, Nature, arguments::check_length, define, writing};
 use crate::{
     event::{Value, json},
     expr::{
@@ -29,19 +29,22 @@ pub const FUNCTIONS: &[Definition] = &[
         "Null if the two are equal, else the first.",
         "nullif('-', '-') → null",
         |args| Ok(if scalar::are_equal(&args.values[0], &args.values[1]) { Value::Null } else { args.take(0) }),
-    ),
+    )
+    .is(Nature::Sure),
     define(
         "greatest(values: same?...) -> same",
         "The largest value, skipping nulls.",
         "greatest(1, null, 7) → 7",
         |args| extreme(args, Comparison::Greater),
-    ),
+    )
+    .on_columns(|args| args.extreme(true)),
     define(
         "least(values: same?...) -> same",
         "The smallest value, skipping nulls.",
         "least(1, null, 7) → 1",
         |args| extreme(args, Comparison::Less),
-    ),
+    )
+    .on_columns(|args| args.extreme(false)),
     define(
         "typeof(value: any?) -> string",
         "What this value is: `null`, `bool`, `int`, `float`, `string`, `timestamp`, `list` or `object`.",
@@ -58,7 +61,8 @@ pub const FUNCTIONS: &[Definition] = &[
                 Value::Int(_) | Value::Json(_) => "int",
             }))
         },
-    ),
+    )
+    .is(Nature::Sure),
     define(
         "error(message: string) -> any",
         "Sends the event to the `errors` port with this message.",
@@ -78,12 +82,16 @@ pub const FUNCTIONS: &[Definition] = &[
         }
         Ok(args.elements(0).all(|truth| !truth.is_null()).then_some(!decisive).into())
     }),
-    define("Concat(values: any...) -> string", "", "'a' || 1 → \"a1\"", |args| join(args.values.iter(), "")),
+    writing("Concat(values: any...) -> string", "", "'a' || 1 → \"a1\"", |args, out| {
+        join(args.values.iter(), "", out)
+    }),
     define("Is(left: comparable?, right: comparable?) -> bool", "", "null is distinct from 1 → true", |args| {
         let [left, right] = [&args.values[0], &args.values[1]];
         Ok(((left.is_null() && right.is_null()) || scalar::are_equal(left, right)).into())
-    }),
-    define("Between(values: any?...) -> bool", "", "2 between 1 and 3 → true", between),
+    })
+    .is(Nature::Sure),
+    define("Between(values: any?...) -> bool", "", "2 between 1 and 3 → true", between)
+        .on_columns(|args| args.between()),
     define("Index(list: any, index: any) -> any", "", "[5, 6][-1] → 6", index),
 ];
 
@@ -106,21 +114,20 @@ pub(super) fn extreme_of<'a>(values: impl Iterator<Item = Value<'a>>, beats: Com
     Ok(best)
 }
 
-/// The values other than null as text, with a separator between.
+/// Appends the values other than null as text, with a separator between.
 pub(super) fn join<'v>(
     values: impl Iterator<Item = impl std::borrow::Borrow<Value<'v>>>,
     separator: &str,
-) -> EvalResult<'static> {
-    let mut joined = String::new();
+    out: &mut String,
+) -> Result<(), String> {
     for (index, value) in values.filter(|value| !value.borrow().is_null()).enumerate() {
-        joined.push_str(if index > 0 { separator } else { "" });
-        match value.borrow() {
-            Value::String(text) => joined.push_str(text),
-            other => write!(joined, "{other}").map_err(|error| error.to_string())?,
+        if index > 0 && !separator.is_empty() {
+            out.push_str(separator);
         }
-        check_length(joined.len())?;
+        value.borrow().write_to(out);
+        check_length(out.len())?;
     }
-    Ok(joined.into())
+    Ok(())
 }
 
 /// The value and its bounds, then: whether each bound is included, whether it is negated, and whether it is Esper's.

@@ -1,9 +1,10 @@
 //! Functions on lists. As in `list[0]`, elements are counted from 0.
 
 use super::{
-    Args, Definition, EvalResult, define,
+    Args, Definition, EvalResult, Nature, define,
     general::{evaluated_lazily, extreme_of, join},
-    text::count,
+    text::{characters, count},
+    writing,
 };
 use crate::{
     event::{GroupKey, KeyMap, Value, json},
@@ -25,13 +26,15 @@ pub const FUNCTIONS: &[Definition] = &[
         "The number of elements.",
         "list_length([4, 5]) → 2",
         |args| Ok(count(json::elements(args.text(0)).count())),
-    ),
+    )
+    .is(Nature::Sure),
     define(
         "list_contains|array_contains|list_has|array_has(list: list, value: any) -> bool",
         "Whether the value is an element. Also written `value in list`.",
         "list_contains(['a', 'b'], 'b') → true",
         |args| Ok(position(args).is_some().into()),
-    ),
+    )
+    .is(Nature::Sure),
     define(
         "list_has_any|array_has_any|arrays_overlap(list: list, other: list) -> bool",
         "Whether the two share an element other than null.",
@@ -196,11 +199,11 @@ pub const FUNCTIONS: &[Definition] = &[
         "list_avg([1, 2]) → 1.5",
         |args| sum(args).map(|(sum, count)| sum.as_f64().map(|sum| sum / count as f64).into()),
     ),
-    define(
+    writing(
         "list_join|array_join|array_to_string(list: list, separator: string) -> string",
         "The elements as text with a separator between, skipping nulls.",
         "list_join(['a', 1], '/') → \"a/1\"",
-        |args| join(args.elements(0), args.text(1)),
+        |args, out| join(args.elements(0), args.text(1), out),
     ),
 ];
 
@@ -232,7 +235,7 @@ fn sorted(args: &Args<'_, '_>, descends: bool) -> Value<'static> {
 }
 
 pub(super) fn position(args: &Args<'_, '_>) -> Option<usize> {
-    args.elements(0).position(|element| scalar::are_equal(&element, &args.values[1]))
+    json::elements(args.text(0)).position(|element| scalar::are_equal(&json::value(element), &args.values[1]))
 }
 
 fn sum(args: &Args<'_, '_>) -> Result<(Value<'static>, usize), String> {
@@ -248,13 +251,17 @@ fn sum(args: &Args<'_, '_>) -> Result<(Value<'static>, usize), String> {
 /// `length` and `contains` on a value that is known to be a list or text only when the event comes.
 pub const OVERLOADS: &[Definition] = &[
     define("length|len(value: list or text) -> int", "", "length([1, 2]) → 2", |args| {
-        Ok(count(if is_list(args) {
-            json::elements(args.text(0)).count()
-        } else {
-            args.values[0].to_string().chars().count()
+        Ok(count(match &args.values[0] {
+            _ if is_list(args) => json::elements(args.text(0)).count(),
+            Value::String(text) => characters(text),
+            other => characters(&other.to_string()),
         }))
-    }),
-    define("contains(value: list or text, part: any) -> bool", "", "contains([10], 1) → false", contains),
+    })
+    .on_columns(|args| args.length())
+    .is(Nature::Sure),
+    define("contains(value: list or text, part: any) -> bool", "", "contains([10], 1) → false", contains)
+        .on_columns(|args| args.contains())
+        .is(Nature::Sure),
 ];
 
 fn is_list(args: &Args<'_, '_>) -> bool {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod calendar;
+mod columns;
 mod formatting;
 mod general;
 mod hashes;
@@ -27,20 +28,42 @@ mod times;
 use std::sync::LazyLock;
 
 pub use arguments::{Args, Values, check_length};
+pub use columns::ColumnArgs;
 pub use prepared::{Preparation, Prepared};
 pub use signature::{Function, Kind};
 
+use self::columns::Kernel;
 use crate::event::Value;
 
 type EvalResult<'a> = Result<Value<'a>, String>;
 
 /// Appends what a text becomes.
-pub type Rewrite = fn(&str, &mut String);
+type Rewrite = fn(&str, &mut String);
 
+/// Appends the result, and checks its length.
+type Write = fn(&Args<'_, '_>, &mut String) -> Result<(), String>;
+
+#[derive(Clone, Copy)]
 enum Body {
     Values(for<'a> fn(&mut Args<'a, '_>) -> EvalResult<'a>),
-    /// A function from text to text, in a form that needs no allocation for each row of a column.
+    /// A function that makes text, in a form that needs no allocation for each row of a column.
+    Writes(Write),
+    /// Likewise, for one that has only a text to go by, and cannot fail.
     Rewrite(Rewrite),
+    /// A function of one float. Leaving the finite numbers is an error.
+    Real(fn(f64) -> f64),
+}
+
+/// What may be assumed about a function, to do less work.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Nature {
+    Unknown,
+    /// It never fails, once its costly arguments have been read.
+    Sure,
+    /// It is sure, and is false unless its first argument has the text or the pattern that is its second.
+    Seeking,
+    /// Its result goes by the parts of a time's date and clock, from the year down to some finest one.
+    Stepwise,
 }
 
 /// A function as it is written down.
@@ -52,6 +75,22 @@ pub struct Definition {
     /// An expression and, after ` → `, its value as JSON.
     example: &'static str,
     body: Body,
+    kernel: Option<Kernel>,
+    nature: Nature,
+}
+
+impl Definition {
+    const fn new(signature: &'static str, help: &'static str, example: &'static str, body: Body) -> Definition {
+        Definition { signature, help, example, body, kernel: None, nature: Nature::Unknown }
+    }
+
+    const fn on_columns(self, kernel: Kernel) -> Definition {
+        Definition { kernel: Some(kernel), ..self }
+    }
+
+    const fn is(self, nature: Nature) -> Definition {
+        Definition { nature, ..self }
+    }
 }
 
 const fn define(
@@ -60,11 +99,24 @@ const fn define(
     example: &'static str,
     body: for<'a> fn(&mut Args<'a, '_>) -> EvalResult<'a>,
 ) -> Definition {
-    Definition { signature, help, example, body: Body::Values(body) }
+    Definition::new(signature, help, example, Body::Values(body))
+}
+
+const fn writing(signature: &'static str, help: &'static str, example: &'static str, body: Write) -> Definition {
+    Definition::new(signature, help, example, Body::Writes(body))
 }
 
 const fn rewriting(signature: &'static str, help: &'static str, example: &'static str, body: Rewrite) -> Definition {
-    Definition { signature, help, example, body: Body::Rewrite(body) }
+    Definition::new(signature, help, example, Body::Rewrite(body)).is(Nature::Sure)
+}
+
+const fn of_real(
+    signature: &'static str,
+    help: &'static str,
+    example: &'static str,
+    body: fn(f64) -> f64,
+) -> Definition {
+    Definition::new(signature, help, example, Body::Real(body))
 }
 
 /// Every function, under its heading in the reference. Among the overloads of a name, the first that fits is used. An

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::{Args, Definition, EvalResult, define};
+use super::{Args, Definition, EvalResult, define, of_real};
 use crate::{
     event::Value,
     expr::{
@@ -16,7 +16,8 @@ pub const FUNCTIONS: &[Definition] = &[
         Value::Int(int) => int.checked_abs().map(Value::Int).ok_or_else(|| format!("abs({int}) overflows")),
         Value::Json(digits) => Ok(Value::Json(digits.trim_start_matches('-').to_owned().into())),
         other => Ok(other.as_f64().map(f64::abs).into()),
-    }),
+    })
+    .on_columns(|args| args.abs()),
     define("sign|signum(x: float) -> int", "-1, 0 or 1.", "sign(-0.5) → -1", |args| {
         Ok(Value::Int(i64::from(args.float(0) > 0.0) - i64::from(args.float(0) < 0.0)))
     }),
@@ -25,19 +26,23 @@ pub const FUNCTIONS: &[Definition] = &[
         "Rounded, with halves away from zero. Negative `decimals` round to tens, hundreds and so on.",
         "round(2.25, 1) → 2.3",
         |args| rounded(args, f64::round, |rest, step| rest.abs() * 2 >= step),
-    ),
+    )
+    .on_columns(|args| args.rounded(f64::round)),
     define(
         "trunc|truncate(x: number, [decimals: int]) -> number",
         "Rounded towards zero.",
         "trunc(-2.78, 1) → -2.7",
         |args| rounded(args, f64::trunc, |_, _| false),
-    ),
+    )
+    .on_columns(|args| args.rounded(f64::trunc)),
     define("floor(x: number) -> number", "Rounded down.", "floor(-2.5) → -3.0", |args| {
         rounded(args, f64::floor, |_, _| false)
-    }),
+    })
+    .on_columns(|args| args.rounded(f64::floor)),
     define("ceil|ceiling(x: number) -> number", "Rounded up.", "ceil(2.1) → 3.0", |args| {
         rounded(args, f64::ceil, |_, _| false)
-    }),
+    })
+    .on_columns(|args| args.rounded(f64::ceil)),
     define(
         "mod(x: number, y: number) -> number",
         "The same as `x % y`: the remainder, with the sign of `x`.",
@@ -70,7 +75,8 @@ pub const FUNCTIONS: &[Definition] = &[
             let number = i128::from(args.int(0));
             rounded(args, f64::round_ties_even, |rest, step| rest.abs() * 2 + (number / step % 2).abs() > step)
         },
-    ),
+    )
+    .on_columns(|args| args.rounded(f64::round_ties_even)),
     define("even(x: float) -> float", "Rounded away from zero to an even number.", "even(2.1) → 4.0", |args| {
         real("even", args, |x| ((x.abs() / 2.0).ceil() * 2.0).copysign(x))
     }),
@@ -95,43 +101,27 @@ pub const FUNCTIONS: &[Definition] = &[
     define("factorial(n: int) -> int", "The product of 1 to `n`.", "factorial(5) → 120", |args| {
         fitting("factorial", args, (0..=20).contains(&args.int(0)).then(|| (1..=i128::from(args.int(0))).product()))
     }),
-    define("gamma(x: float) -> float", "The gamma function.", "gamma(5) → 24.0", |args| {
-        real("gamma", args, libm::tgamma)
-    }),
-    define("lgamma(x: float) -> float", "The logarithm of the gamma function.", "lgamma(2) → 0.0", |args| {
-        real("lgamma", args, libm::lgamma)
-    }),
-    define("sqrt(x: float) -> float", "The square root.", "sqrt(16) → 4.0", |args| real("sqrt", args, f64::sqrt)),
-    define("cbrt(x: float) -> float", "The cube root.", "cbrt(-8) → -2.0", |args| real("cbrt", args, libm::cbrt)),
+    of_real("gamma(x: float) -> float", "The gamma function.", "gamma(5) → 24.0", libm::tgamma),
+    of_real("lgamma(x: float) -> float", "The logarithm of the gamma function.", "lgamma(2) → 0.0", libm::lgamma),
+    of_real("sqrt(x: float) -> float", "The square root.", "sqrt(16) → 4.0", f64::sqrt),
+    of_real("cbrt(x: float) -> float", "The cube root.", "cbrt(-8) → -2.0", libm::cbrt),
     define("power|pow(x: float, y: float) -> float", "`x` to the power of `y`.", "power(2, 10) → 1024.0", |args| {
         real("power", args, |x| libm::pow(x, args.float(1)))
     }),
-    define("exp(x: float) -> float", "e to the power of `x`.", "exp(0) → 1.0", |args| real("exp", args, libm::exp)),
-    define("ln(x: float) -> float", "The natural logarithm.", "ln(1) → 0.0", |args| real("ln", args, libm::log)),
-    define("log10|log(x: float) -> float", "The logarithm to base 10.", "log10(1000) → 3.0", |args| {
-        real("log10", args, libm::log10)
-    }),
-    define("log2(x: float) -> float", "The logarithm to base 2.", "log2(8) → 3.0", |args| {
-        real("log2", args, libm::log2)
-    }),
+    of_real("exp(x: float) -> float", "e to the power of `x`.", "exp(0) → 1.0", libm::exp),
+    of_real("ln(x: float) -> float", "The natural logarithm.", "ln(1) → 0.0", libm::log),
+    of_real("log10|log(x: float) -> float", "The logarithm to base 10.", "log10(1000) → 3.0", libm::log10),
+    of_real("log2(x: float) -> float", "The logarithm to base 2.", "log2(8) → 3.0", libm::log2),
     define("log(base: float, x: float) -> float", "The logarithm to any base.", "log(4, 64) → 3.0", |args| {
         real("log", args, |base| if base > 0.0 { libm::log2(args.float(1)) / libm::log2(base) } else { f64::NAN })
     }),
     define("pi() -> float", "π.", "round(pi(), 4) → 3.1416", |_| Ok(PI.into())),
-    define("sin(radians: float) -> float", "The sine.", "sin(pi() / 2) → 1.0", |args| real("sin", args, libm::sin)),
-    define("cos(radians: float) -> float", "The cosine.", "cos(pi()) → -1.0", |args| real("cos", args, libm::cos)),
-    define("tan(radians: float) -> float", "The tangent.", "round(tan(pi() / 4), 9) → 1.0", |args| {
-        real("tan", args, libm::tan)
-    }),
-    define("asin(x: float) -> float", "The inverse sine, in radians.", "asin(1) / pi() → 0.5", |args| {
-        real("asin", args, libm::asin)
-    }),
-    define("acos(x: float) -> float", "The inverse cosine, in radians.", "acos(-1) / pi() → 1.0", |args| {
-        real("acos", args, libm::acos)
-    }),
-    define("atan(x: float) -> float", "The inverse tangent, in radians.", "atan(1) / pi() → 0.25", |args| {
-        real("atan", args, libm::atan)
-    }),
+    of_real("sin(radians: float) -> float", "The sine.", "sin(pi() / 2) → 1.0", libm::sin),
+    of_real("cos(radians: float) -> float", "The cosine.", "cos(pi()) → -1.0", libm::cos),
+    of_real("tan(radians: float) -> float", "The tangent.", "round(tan(pi() / 4), 9) → 1.0", libm::tan),
+    of_real("asin(x: float) -> float", "The inverse sine, in radians.", "asin(1) / pi() → 0.5", libm::asin),
+    of_real("acos(x: float) -> float", "The inverse cosine, in radians.", "acos(-1) / pi() → 1.0", libm::acos),
+    of_real("atan(x: float) -> float", "The inverse tangent, in radians.", "atan(1) / pi() → 0.25", libm::atan),
     define(
         "atan2(y: float, x: float) -> float",
         "The angle of the point (x, y), in radians.",
@@ -141,34 +131,20 @@ pub const FUNCTIONS: &[Definition] = &[
     define("cot(radians: float) -> float", "The cotangent.", "round(cot(pi() / 4), 9) → 1.0", |args| {
         real("cot", args, |x| 1.0 / libm::tan(x))
     }),
-    define("sinh(x: float) -> float", "The hyperbolic sine.", "sinh(0) → 0.0", |args| real("sinh", args, libm::sinh)),
-    define("cosh(x: float) -> float", "The hyperbolic cosine.", "cosh(0) → 1.0", |args| {
-        real("cosh", args, libm::cosh)
-    }),
-    define("asinh(x: float) -> float", "The inverse hyperbolic sine.", "asinh(0) → 0.0", |args| {
-        real("asinh", args, libm::asinh)
-    }),
-    define("acosh(x: float) -> float", "The inverse hyperbolic cosine.", "acosh(1) → 0.0", |args| {
-        real("acosh", args, libm::acosh)
-    }),
-    define("atanh(x: float) -> float", "The inverse hyperbolic tangent.", "atanh(0) → 0.0", |args| {
-        real("atanh", args, libm::atanh)
-    }),
-    define("tanh(x: float) -> float", "The hyperbolic tangent.", "round(tanh(1), 3) → 0.762", |args| {
-        real("tanh", args, libm::tanh)
-    }),
+    of_real("sinh(x: float) -> float", "The hyperbolic sine.", "sinh(0) → 0.0", libm::sinh),
+    of_real("cosh(x: float) -> float", "The hyperbolic cosine.", "cosh(0) → 1.0", libm::cosh),
+    of_real("asinh(x: float) -> float", "The inverse hyperbolic sine.", "asinh(0) → 0.0", libm::asinh),
+    of_real("acosh(x: float) -> float", "The inverse hyperbolic cosine.", "acosh(1) → 0.0", libm::acosh),
+    of_real("atanh(x: float) -> float", "The inverse hyperbolic tangent.", "atanh(0) → 0.0", libm::atanh),
+    of_real("tanh(x: float) -> float", "The hyperbolic tangent.", "round(tanh(1), 3) → 0.762", libm::tanh),
     define(
         "hypot(x: float, y: float) -> float",
         "The distance of the point (x, y) from the origin.",
         "hypot(3, 4) → 5.0",
         |args| real("hypot", args, |x| libm::hypot(x, args.float(1))),
     ),
-    define("degrees(radians: float) -> float", "An angle in degrees.", "degrees(pi()) → 180.0", |args| {
-        real("degrees", args, f64::to_degrees)
-    }),
-    define("radians(degrees: float) -> float", "An angle in radians.", "radians(180) = pi() → true", |args| {
-        real("radians", args, f64::to_radians)
-    }),
+    of_real("degrees(radians: float) -> float", "An angle in degrees.", "degrees(pi()) → 180.0", f64::to_degrees),
+    of_real("radians(degrees: float) -> float", "An angle in radians.", "radians(180) = pi() → true", f64::to_radians),
     define("isfinite|is_finite(x: float) -> bool", "False for infinity and NaN.", "isfinite(1.5) → true", |args| {
         Ok(args.float(0).is_finite().into())
     }),
@@ -236,7 +212,7 @@ fn fitting(name: &str, args: &Args<'_, '_>, result: Option<i128>) -> EvalResult<
 }
 
 /// Applies a function to the first argument. Leaving the finite numbers is an error, as in SQL.
-fn real(name: &str, args: &Args<'_, '_>, function: impl Fn(f64) -> f64) -> EvalResult<'static> {
+pub(super) fn real(name: &str, args: &Args<'_, '_>, function: impl Fn(f64) -> f64) -> EvalResult<'static> {
     let result = function(args.float(0));
     if result.is_finite() || args.values.iter().filter_map(Value::as_f64).any(|given| !given.is_finite()) {
         return Ok(result.into());
@@ -253,17 +229,7 @@ fn rounded<'a>(
     let decimals = args.int(1).clamp(-308, 308);
     match args.take(0) {
         Value::Float(x) if decimals == 0 => Ok(whole(x).into()),
-        Value::Float(x) => {
-            let scale = libm::pow(10.0, decimals.abs() as f64);
-            let result = if decimals < 0 {
-                whole(x / scale) * scale
-            } else if (x * scale).round() / scale == x {
-                x
-            } else {
-                whole(scaled_for_rounding(x, scale)) / scale
-            };
-            Ok(if result.is_finite() { result } else { x }.into())
-        }
+        Value::Float(x) => Ok(Rounding::to(decimals).apply(x, whole).into()),
         Value::Int(x) if decimals < 0 => {
             let exact = i128::from(x);
             let step = 10_i128.pow(decimals.unsigned_abs().min(30) as u32);
@@ -276,10 +242,37 @@ fn rounded<'a>(
     }
 }
 
+/// Rounds floats to some number of decimals other than zero.
+#[derive(Clone, Copy)]
+pub(super) struct Rounding {
+    scale: f64,
+    is_coarse: bool,
+}
+
+impl Rounding {
+    pub fn to(decimals: i64) -> Rounding {
+        Rounding { scale: libm::pow(10.0, decimals.unsigned_abs().min(308) as f64), is_coarse: decimals < 0 }
+    }
+
+    #[inline(always)]
+    pub fn apply(self, x: f64, whole: impl Fn(f64) -> f64) -> f64 {
+        let scale = self.scale;
+        let result = if self.is_coarse {
+            whole(x / scale) * scale
+        } else if (x * scale).round() / scale == x {
+            x
+        } else {
+            whole(scaled_for_rounding(x, scale)) / scale
+        };
+        if result.is_finite() { result } else { x }
+    }
+}
+
 /// The product, moved off a half that only the multiplication's own rounding put it on.
+#[inline(always)]
 fn scaled_for_rounding(x: f64, scale: f64) -> f64 {
     let product = x * scale;
-    let is_false_half = product.fract().abs() == 0.5 && libm::fma(x, scale, -product) * product < 0.0;
+    let is_false_half = product.fract().abs() == 0.5 && x.mul_add(scale, -product) * product < 0.0;
     if is_false_half { product.trunc() } else { product }
 }
 

@@ -1,35 +1,32 @@
 //! `like` patterns and regular expressions. Matching takes time in proportion to the text, whatever the pattern.
 
-use regex::Captures;
-
-use super::{Args, Definition, EvalResult, arguments::check_length, define, text::count};
-use crate::event::{Value, json};
+use super::{Args, Definition, Nature, arguments::check_length, define, text::count, writing};
+use crate::{
+    event::{Value, json},
+    expr::pattern::Groups,
+};
 
 pub const FUNCTIONS: &[Definition] = &[
-    define(
+    matching(
         "like(text: string, pattern: pattern, [escape: string]) -> bool",
         "Whether the whole text fits: `%` is any characters and `_` is one. Usually written `text like pattern`.",
         "'50%' like '_0!%' escape '!' → true",
-        is_match,
     ),
-    define(
+    matching(
         "ilike(text: string, pattern: caseless pattern, [escape: string]) -> bool",
         "As `like`, ignoring case.",
         "'Disk Error' ilike '%error' → true",
-        is_match,
     ),
-    define(
+    matching(
         "regexp_matches|regexp_like|regexp(text: string, pattern: regex, [flags: string]) -> bool",
         "Whether the pattern occurs in the text. Flags: `i` ignores case, `m` makes `^` and `$` match at each line, `s` lets `.` match a line break.",
         "regexp_matches('Port 22', 'port \\d+', 'i') → true",
-        is_match,
     ),
-    define("CaselessMatch(text: string, pattern: caseless regex) -> bool", "", "'Port' ~* '^p' → true", is_match),
-    define(
+    matching("CaselessMatch(text: string, pattern: caseless regex) -> bool", "", "'Port' ~* '^p' → true"),
+    matching(
         "glob(text: string, pattern: glob) -> bool",
         "Whether the whole text fits: `*` is any characters, `?` is one and `[a-c]` one of these. Usually written `text glob pattern`.",
         "'a/b.log' glob '*.log' → true",
-        is_match,
     ),
     define(
         "regexp_escape(text: string) -> string",
@@ -37,11 +34,10 @@ pub const FUNCTIONS: &[Definition] = &[
         "regexp_escape('1+1') → \"1\\\\+1\"",
         |args| Ok(regex::escape(args.text(0)).into()),
     ),
-    define(
+    matching(
         "regexp_full_match(text: string, pattern: whole regex, [flags: string]) -> bool",
         "Whether the pattern matches the whole text.",
         "regexp_full_match('a1', '\\d') → false",
-        is_match,
     ),
     define(
         "regexp_extract|regexp_substr(text: string, pattern: regex, [group: int], [flags: string]) -> string",
@@ -50,8 +46,8 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| {
             let group = group_number(args)?;
             Ok(args.part(|text, args| {
-                let found = if group == 0 { args.regex().find(text) } else { args.regex().captures(text)?.get(group) };
-                found.map(|found| found.as_str())
+                let mut groups = Groups::default();
+                args.pattern().find(text, 0, &mut groups).then(|| Some(&text[groups.get(group)?]))?
             }))
         },
     ),
@@ -71,7 +67,7 @@ pub const FUNCTIONS: &[Definition] = &[
         "regexp_count('a1b22', '\\d+') → 2",
         |args| Ok(count(args.regex().find_iter(args.text(0)).count())),
     ),
-    define(
+    writing(
         "regexp_replace(text: string, pattern: regex, replacement: string, [flags: string]) -> string",
         "With every match replaced. `\\1` or `$1` in the replacement is the first group.",
         "regexp_replace('a=1 b=2', '(\\w)=(\\d)', '\\2$1') → \"1a 2b\"",
@@ -85,35 +81,40 @@ pub const FUNCTIONS: &[Definition] = &[
     ),
 ];
 
-fn is_match<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
-    Ok(args.regex().is_match(args.text(0)).into())
+/// A function that says whether its pattern matches.
+const fn matching(signature: &'static str, help: &'static str, example: &'static str) -> Definition {
+    define(signature, help, example, |args| Ok(args.pattern().is_match(args.text(0)).into()))
+        .on_columns(|args| args.matches())
+        .is(Nature::Seeking)
 }
 
 fn group_number(args: &Args<'_, '_>) -> Result<usize, String> {
-    let group = usize::try_from(args.int(2)).ok().filter(|group| *group < args.regex().captures_len());
+    let group = usize::try_from(args.int(2)).ok().filter(|group| *group < args.pattern().group_count());
     group.ok_or_else(|| format!("the pattern has no group {}", args.int(2)))
 }
 
-fn replace<'a>(args: &mut Args<'a, '_>) -> EvalResult<'a> {
+fn replace(args: &Args<'_, '_>, out: &mut String) -> Result<(), String> {
     let text = args.text(0);
-    let mut result = String::new();
     let mut copied = 0;
-    for groups in args.regex().captures_iter(text) {
-        let whole = groups.get_match();
-        result.push_str(&text[copied..whole.start()]);
-        copied = whole.end();
-        expand(args.text(2), &groups, &mut result)?;
-    }
-    Ok((result + &text[copied..]).into())
+    args.pattern().each_match(text, |whole, groups| {
+        out.push_str(&text[copied..whole.start]);
+        copied = whole.end;
+        expand(args, groups, out)
+    })?;
+    out.push_str(&text[copied..]);
+    check_length(out.len())
 }
 
-fn expand(replacement: &str, groups: &Captures<'_>, out: &mut String) -> Result<(), String> {
-    let mut chars = replacement.chars().peekable();
+/// Appends the replacement for one match.
+fn expand(args: &Args<'_, '_>, groups: &Groups, out: &mut String) -> Result<(), String> {
+    let mut chars = args.text(2).chars().peekable();
     while let Some(next) = chars.next() {
         let digit = chars.next_if(|digit| matches!(next, '\\' | '$') && digit.is_ascii_digit());
         match digit.and_then(|digit| digit.to_digit(10)) {
-            Some(group) if group as usize >= groups.len() => return Err(format!("the pattern has no group {group}")),
-            Some(group) => out.push_str(groups.get(group as usize).map_or("", |found| found.as_str())),
+            Some(group) if group as usize >= args.pattern().group_count() => {
+                return Err(format!("the pattern has no group {group}"));
+            }
+            Some(group) => out.push_str(groups.get(group as usize).map_or("", |found| &args.text(0)[found])),
             None => out.push(chars.next_if(|escaped| next == '\\' && matches!(escaped, '\\' | '$')).unwrap_or(next)),
         }
         check_length(out.len())?;

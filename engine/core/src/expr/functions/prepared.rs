@@ -3,7 +3,7 @@
 use std::{cell::RefCell, collections::VecDeque, net::IpAddr, sync::Arc};
 
 use jiff::{Timestamp, fmt::strtime, tz::TimeZone};
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 
 use super::{
     Args,
@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     event::{Value, json, path::PathStep, time::parse_zone, time_text::TimeReader},
-    expr::eval::quoted,
+    expr::{eval::quoted, pattern::Pattern},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ pub enum Preparation {
 
 #[derive(Clone, Debug)]
 pub enum Prepared {
-    Regex(Arc<Regex>),
+    Regex(Arc<Pattern>),
     Zone(TimeZone),
     Unit(Unit),
     Part(Part),
@@ -119,8 +119,12 @@ const REQUIRED: &str = "the function's signature requires this argument";
 static UTC: TimeZone = TimeZone::UTC;
 
 impl Args<'_, '_> {
-    pub fn regex(&self) -> &Regex {
+    pub fn pattern(&self) -> &Pattern {
         prepared!(self, Regex).expect(REQUIRED)
+    }
+
+    pub fn regex(&self) -> &Regex {
+        self.pattern().regex()
     }
 
     pub fn zone(&self) -> &TimeZone {
@@ -174,10 +178,10 @@ fn check_time_format(format: &str) -> Result<(), String> {
 
 /// Compiles a regex, with a cache: patterns that come from a field mostly repeat, and compiling one costs far more than
 /// using it.
-fn regex(pattern: &str, flags: &str) -> Result<Arc<Regex>, String> {
+fn regex(pattern: &str, flags: &str) -> Result<Arc<Pattern>, String> {
     const MOST_KEPT: usize = 32;
     thread_local! {
-        static RECENT: RefCell<VecDeque<(String, Arc<Regex>)>> = RefCell::default();
+        static RECENT: RefCell<VecDeque<(String, Arc<Pattern>)>> = RefCell::default();
     }
     RECENT.with_borrow_mut(|recent| {
         if let Some((_, known)) = recent.iter().find(|(own, known)| own == flags && known.as_str() == pattern) {
@@ -190,13 +194,11 @@ fn regex(pattern: &str, flags: &str) -> Result<Arc<Regex>, String> {
     })
 }
 
-fn compile_regex(pattern: &str, flags: &str) -> Result<Regex, String> {
+fn compile_regex(pattern: &str, flags: &str) -> Result<Pattern, String> {
     if let Some(flag) = flags.chars().find(|flag| !"cgims".contains(*flag)) {
         return Err(format!("there is no flag `{flag}`; the flags are g, i, m and s"));
     }
-    let mut builder = RegexBuilder::new(pattern);
-    builder.case_insensitive(flags.contains('i')).multi_line(flags.contains('m'));
-    builder.dot_matches_new_line(flags.contains('s')).build().map_err(|error| {
+    Pattern::new(pattern, flags).map_err(|error| {
         let report = error.to_string();
         let cause = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
         format!("{} is not a regular expression: {cause}", quoted(&pattern.into()))

@@ -2,10 +2,15 @@
 
 use std::borrow::Cow;
 
-use super::{Args, Body, Definition, EvalResult, Preparation, Prepared, Rewrite, Values, arguments::check_length};
+use super::{
+    Args, Body, Definition, EvalResult, Nature, Preparation, Prepared, arguments::check_length, numbers::real,
+};
 use crate::{
     event::Value,
-    expr::term::{BOOL, FLOAT, INT, JSON, STRING, TIMESTAMP, Ty},
+    expr::{
+        pattern::Needles,
+        term::{BOOL, FLOAT, INT, JSON, STRING, TIMESTAMP, Term, Ty},
+    },
 };
 
 /// What a parameter accepts, or a function returns.
@@ -29,7 +34,7 @@ pub enum Kind {
 #[derive(Debug)]
 pub struct Parameter {
     pub kind: Kind,
-    takes_null: bool,
+    pub takes_null: bool,
 }
 
 pub struct Function {
@@ -40,7 +45,7 @@ pub struct Function {
     required: usize,
     repeats: bool,
     preparations: Vec<(usize, Preparation)>,
-    definition: &'static Definition,
+    pub(super) definition: &'static Definition,
 }
 
 impl Function {
@@ -97,10 +102,35 @@ impl Function {
         )
     }
 
-    pub fn as_rewrite(&self) -> Option<Rewrite> {
-        match self.definition.body {
-            Body::Rewrite(rewrite) => Some(rewrite),
-            Body::Values(_) => None,
+    /// Whether its results are new text, and never a part of an argument.
+    pub fn writes_text(&self) -> bool {
+        matches!(self.definition.body, Body::Writes(_) | Body::Rewrite(_))
+    }
+
+    /// Whether a time counts only down to some part of its date or clock.
+    pub fn is_stepwise(&self) -> bool {
+        self.definition.nature == Nature::Stepwise
+    }
+
+    /// Whether a call might fail, given its constants that are `prepared`.
+    pub fn can_fail(&self, prepared: &[(usize, Prepared)]) -> bool {
+        !(matches!(self.definition.nature, Nature::Sure | Nature::Seeking) && self.is_prepared_by(prepared))
+    }
+
+    #[inline]
+    pub(super) fn is_prepared_by(&self, prepared: &[(usize, Prepared)]) -> bool {
+        prepared.len() == self.preparations.len()
+    }
+
+    /// If the call tests its first argument, the needles without which it is false.
+    pub fn needles(&self, args: &[Term], prepared: &[(usize, Prepared)]) -> Option<Needles> {
+        let is_known = |arg: &Term| arg.as_constant().is_some_and(|value| !value.is_null());
+        if self.definition.nature != Nature::Seeking || !args[1..].iter().all(is_known) {
+            return None;
+        }
+        match prepared {
+            [(_, Prepared::Regex(pattern))] => pattern.needles(),
+            _ => Needles::new([args[1].as_constant()?.as_str()?.as_bytes()]),
         }
     }
 
@@ -141,18 +171,24 @@ impl Function {
     }
 
     #[inline]
-    pub fn call<'a>(&self, values: &mut Values<'a>, prepared: &[(usize, Prepared)]) -> EvalResult<'a> {
+    pub fn call<'a>(&self, values: &mut [Value<'a>], prepared: &[(usize, Prepared)]) -> EvalResult<'a> {
         if values.iter().enumerate().any(|(index, value)| value.is_null() && !self.parameter(index).takes_null) {
             return Ok(Value::Null);
         }
         let mut just_read = Vec::new();
-        if prepared.len() < self.preparations.len() {
+        if !self.is_prepared_by(prepared) {
             just_read =
                 self.prepare(&|index| values.get(index).or(Some(&Value::Null)), prepared).map_err(|(_, why)| why)?;
         }
         let mut args = Args { values, prepared: [prepared, &just_read] };
         let result = match self.definition.body {
             Body::Values(body) => body(&mut args)?,
+            Body::Real(function) => real(self.name(), &args, function)?,
+            Body::Writes(write) => {
+                let mut text = String::new();
+                write(&args, &mut text)?;
+                return Ok(text.into());
+            }
             Body::Rewrite(rewrite) => {
                 let mut text = String::new();
                 rewrite(args.text(0), &mut text);

@@ -3,7 +3,7 @@
 use jiff::civil::DateTime;
 
 use super::{
-    Args, Definition, EvalResult,
+    Args, Definition, EvalResult, Nature,
     calendar::{self, Part, Unit},
     define,
 };
@@ -31,8 +31,8 @@ pub const FUNCTIONS: &[Definition] = &[
         "epoch_ms(t: timestamp) -> int",
         "Milliseconds since 1970.",
         "epoch_ms(timestamp '2023-11-14 22:13:20') → 1700000000000",
-        |args| Ok(args.int(0).div_euclid(MILLISECOND).into()),
-    ),
+        |args| Ok(milliseconds(args.int(0)).into()),
+    ).on_columns(|args| args.of_ints(|time| Some(milliseconds(time)))),
     define("epoch_ms(length: duration) -> int", "A duration's whole milliseconds.", "epoch_ms(2s) → 2000", |args| {
         whole(args.float(0) / MILLISECOND as f64)
     }),
@@ -90,7 +90,7 @@ pub const FUNCTIONS: &[Definition] = &[
         "Writes a time in a strftime format.",
         "strftime('2024-03-10 14:35', '%a %H:%M', 'Asia/Tokyo') → \"Sun 23:35\"",
         |args| written(args, args.text(1)),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "strftime(format: time format, t: timestamp) -> string",
         "",
@@ -99,7 +99,7 @@ pub const FUNCTIONS: &[Definition] = &[
             args.values.swap(0, 1);
             written(args, args.text(1))
         },
-    ),
+    ).is(Nature::Stepwise),
     define(
         "make_date(year: int, month: int, day: int) -> timestamp",
         "The start of this day in UTC.",
@@ -129,7 +129,7 @@ pub const FUNCTIONS: &[Definition] = &[
         "One of `year`, `isoyear`, `quarter`, `month`, `week`, `day`, `dow`, `isodow`, `doy`, `hour`, `minute`, `second`, `millisecond` and `epoch`, among others. Also written `extract(hour from t)`.",
         "date_part('doy', '2024-03-10') → 70",
         |args| Ok(args.date_part()(calendar::local(args.int(1), args.zone())?).into()),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "date_part|datepart|extract(unit: unit, length: duration) -> int",
         "The days, hours, minutes or seconds that a duration has beyond its larger units.",
@@ -147,91 +147,91 @@ pub const FUNCTIONS: &[Definition] = &[
     ),
     define("year(t: timestamp, [zone: zone]) -> int", "The year.", "year('2024-03-10') → 2024", |args| {
         part(args, calendar::YEAR)
-    }),
+    }).is(Nature::Stepwise),
     define(
         "quarter(t: timestamp, [zone: zone]) -> int",
         "The quarter, 1 to 4.",
         "quarter('2024-03-10') → 1",
         |args| part(args, calendar::QUARTER),
-    ),
+    ).is(Nature::Stepwise),
     define("month(t: timestamp, [zone: zone]) -> int", "The month, 1 to 12.", "month('2024-03-10') → 3", |args| {
         part(args, calendar::MONTH)
-    }),
+    }).is(Nature::Stepwise),
     define(
         "week|weekofyear(t: timestamp, [zone: zone]) -> int",
         "The ISO week, 1 to 53.",
         "week('2024-03-10') → 10",
         |args| part(args, calendar::WEEK),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "day|dayofmonth(t: timestamp, [zone: zone]) -> int",
         "The day of the month.",
         "day('2024-03-10') → 10",
         |args| part(args, calendar::DAY_OF_MONTH),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "dayofweek|weekday(t: timestamp, [zone: zone]) -> int",
         "The day of the week, from 0 for Sunday.",
         "dayofweek('2024-03-10') → 0",
         |args| part(args, calendar::DAY_OF_WEEK),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "isodow(t: timestamp, [zone: zone]) -> int",
         "The day of the week, from 1 for Monday.",
         "isodow('2024-03-10') → 7",
         |args| part(args, calendar::ISO_DAY_OF_WEEK),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "dayofyear(t: timestamp, [zone: zone]) -> int",
         "The day of the year, from 1.",
         "dayofyear('2024-03-10') → 70",
         |args| part(args, calendar::DAY_OF_YEAR),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "hour(t: timestamp, [zone: zone]) -> int",
         "The hour, 0 to 23.",
         "hour('2024-03-10 14:35:20', 'America/New_York') → 10",
         |args| part(args, calendar::HOUR),
-    ),
+    ).is(Nature::Stepwise),
     define("minute(t: timestamp, [zone: zone]) -> int", "The minute.", "minute('2024-03-10 14:35:20') → 35", |args| {
         part(args, calendar::MINUTE)
-    }),
+    }).is(Nature::Stepwise),
     define(
         "second(t: timestamp, [zone: zone]) -> int",
         "The whole second.",
         "second('2024-03-10 14:35:20') → 20",
         |args| part(args, calendar::WHOLE_SECOND),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "isoyear(t: timestamp, [zone: zone]) -> int",
         "The year of the ISO week.",
         "isoyear('2024-03-10 14:35:20.5') → 2024",
         |args| part(args, calendar::ISO_YEAR),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "yearweek(t: timestamp, [zone: zone]) -> int",
         "The ISO year and week as one number.",
         "yearweek('2024-03-10 14:35:20.5') → 202410",
         |args| part(args, calendar::YEAR_AND_WEEK),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "decade(t: timestamp, [zone: zone]) -> int",
         "The year without its last digit.",
         "decade('2024-03-10 14:35:20.5') → 202",
         |args| part(args, calendar::DECADE),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "century(t: timestamp, [zone: zone]) -> int",
         "The century.",
         "century('2024-03-10 14:35:20.5') → 21",
         |args| part(args, calendar::CENTURY),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "days_in_month(t: timestamp, [zone: zone]) -> int",
         "How long the month is.",
         "days_in_month('2024-03-10 14:35:20.5') → 31",
         |args| part(args, |at| at.days_in_month().into()),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "millisecond(t: timestamp, [zone: zone]) -> int",
         "The milliseconds since the start of the minute.",
@@ -249,19 +249,19 @@ pub const FUNCTIONS: &[Definition] = &[
         "The weekday in English.",
         "dayname('2024-03-10') → \"Sunday\"",
         |args| written(args, "%A"),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "monthname(t: timestamp, [zone: zone]) -> string",
         "The month in English.",
         "monthname('2024-03-10') → \"March\"",
         |args| written(args, "%B"),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "date(t: timestamp, [zone: zone]) -> timestamp",
         "The start of the day.",
         "date('2024-03-10 14:35') → \"2024-03-10T00:00:00Z\"",
         |args| Unit::Days(1).start(args.int(0), args.zone()).map(Value::Timestamp),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "last_day(t: timestamp, [zone: zone]) -> timestamp",
         "The start of the month's last day.",
@@ -270,13 +270,13 @@ pub const FUNCTIONS: &[Definition] = &[
             let day = calendar::local(args.int(0), args.zone())?.date().last_of_month();
             checked(args, calendar::instant(day.at(0, 0, 0, 0), args.zone()))
         },
-    ),
+    ).is(Nature::Stepwise),
     define(
         "date_trunc|datetrunc(unit: unit, t: timestamp, [zone: zone]) -> timestamp",
         "The start of the `year`, `quarter`, `month`, `week` (on Monday), `day`, `hour`, `minute`, `second` or `millisecond`.",
         "date_trunc('week', '2024-03-10 14:35') → \"2024-03-04T00:00:00Z\"",
         |args| args.unit().start(args.int(1), args.zone()).map(Value::Timestamp),
-    ),
+    ).is(Nature::Stepwise),
     define(
         "date_add|dateadd|timestampadd(unit: unit, amount: int, t: timestamp, [zone: zone]) -> timestamp",
         "So many units later. Days and months keep the local time of day.",
@@ -296,6 +296,10 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| args.unit().whole_between(args.int(1), args.int(2), args.zone(), false).map(Value::Int),
     ),
 ];
+
+fn milliseconds(time: Micros) -> i64 {
+    time.div_euclid(MILLISECOND)
+}
 
 fn part(args: &Args<'_, '_>, part: Part) -> EvalResult<'static> {
     Ok(part(calendar::local(args.int(0), args.zone())?).into())

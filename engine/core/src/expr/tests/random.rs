@@ -10,8 +10,9 @@ use super::compile;
 use crate::{
     event::{Batch, Column, Field, Key, Schema, Type, Value, json},
     expr::{
-        Dialect,
+        Checker, Dialect, Evaluated, EventExpr, EventScope, Exprs, Params,
         functions::{self, Kind, Preparation},
+        parse,
         term::{BOOL, FLOAT, INT, JSON, STRING, TIMESTAMP, Ty},
     },
 };
@@ -31,6 +32,13 @@ fn any_value(random: &mut Rng, ty: Type, is_extreme: bool) -> Value<'static> {
     let long_texts = ["a text of some length", "a text of equal size!", "//é?%C3=%"];
     let nested =
         ["[]", "[1,null,\"a\",[2.5]]", "{\"a\":{\"a\":1}}", "99999999999999999999", "1e999", "\"7\"", "true", "3"];
+    let objects = [
+        r#"{"a":1,"b":"a text of some length","c":1.50}"#,
+        r#"{ "b" : "\u0061" , "a" : -0 , "c":2 }"#,
+        r#"{"a":7,"\u0061":2,"d":{"a.a":3},"b":null}"#,
+        r#"{"d":{"a":{"a":4}},"c":[1],"b":"12"}"#,
+        r#"{"d.a":{"a":5},"d":{}}"#,
+    ];
     match ty {
         _ if random.u8(..6) == 0 => Value::Null,
         Type::Bool => random.bool().into(),
@@ -45,6 +53,7 @@ fn any_value(random: &mut Rng, ty: Type, is_extreme: bool) -> Value<'static> {
             Value::Timestamp(pick(random, &[i64::MIN, i64::MAX, -377_705_023_201_000_000, 253_402_207_200_000_000, -1]))
         }
         Type::Timestamp => Value::Timestamp(1_710_054_000_000_000 + random.i64(-3..3) * 1_800_000_000),
+        Type::Json if is_extreme && random.u8(..4) > 0 => Value::Json(pick(random, &objects).into()),
         Type::Json => Value::Json(pick(random, &nested).into()),
     }
 }
@@ -69,7 +78,9 @@ fn leaf(random: &mut Rng, ty: Ty) -> String {
         FLOAT => &["0.0", "1.5", "-1e308", "2"],
         STRING => &["'a'", "''", "'12'", "'a text of some length'", "'{}é'"],
         TIMESTAMP => &["event_time()", "timestamp '2024-03-10 07:00'"],
-        JSON => &["[1, 'a']", "99999999999999999999", "json0.a", "json1[1]"],
+        JSON => {
+            &["[1, 'a']", "99999999999999999999", "json0.a", "json0[1]", "json1.a", "json1.b", "json1.c", "json1.d.a.a"]
+        }
         _ => return format!("interval '{}'", pick(random, &["0s", "1us", "30m", "3000000d"])),
     };
     if random.u8(..3) == 0 { pick(random, literals).to_owned() } else { format!("{}{}", ty.stored(), random.u8(..2)) }
@@ -98,14 +109,19 @@ fn any_expression(random: &mut Rng, ty: Ty, depth: u8) -> String {
             "O in (O, O)",
             "N between N and N",
             "O not between O and O",
+            "O in (1, 2, 3, 4, 5, 6, 7, 8, 9)",
+            "O in ('a', 'day', '12')",
+            "O in ('a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', 'a text of some length')",
+            "B or S like '%ex_ of%' or S ilike 'true' or contains(S, '2') or S ~ 'a.?y' or starts_with(S, 'é')",
         ],
         INT | JSON => &["T + T - T", "T * T", "T % T", "- T"],
         FLOAT => &["N / N", "N * T + N", "T % N", "T - N", "D / D"],
-        STRING => &["T || O"],
+        STRING => &["T || O", "lower(T)"],
         TIMESTAMP => &["T + D", "D + T - D"],
         _ => &["timestamp0 - timestamp1", "D * N", "D / N", "D % D", "D - D"],
     };
-    let shared = ["case when B then T else T end", "case O when O then T end", "coalesce(T, T)", "cast(O as #)"];
+    let shared =
+        ["case when B then T else T end", "case O when O then T end", "coalesce(T, T)", "try(T)", "cast(O as #)"];
     let shape = if random.u8(..4) == 0 { pick(random, &shared) } else { pick(random, own) };
     let mut filled = String::new();
     for mark in shape.chars() {
@@ -113,6 +129,7 @@ fn any_expression(random: &mut Rng, ty: Ty, depth: u8) -> String {
         let wanted = [('T', ty), ('B', BOOL), ('O', other), ('N', number), ('D', Ty::Duration)];
         match wanted.into_iter().find(|(letter, _)| *letter == mark) {
             Some((_, ty)) => filled += &any_expression(random, ty, depth - 1),
+            None if mark == 'S' => filled += "string0",
             None if mark == '#' => filled += &ty.stored().to_string(),
             None => filled.push(mark),
         }
@@ -163,7 +180,11 @@ fn check(text: &str, dialect: Dialect, batch: &Batch) -> bool {
             return false;
         }
     };
-    let together = compiled.evaluate(batch);
+    check_values(text, &compiled, &compiled.evaluate(batch), batch);
+    true
+}
+
+fn check_values(text: &str, compiled: &EventExpr, together: &Evaluated, batch: &Batch) {
     let columns = compiled.scope.columns(batch);
     let ty = compiled.ty();
     assert_eq!((together.column.ty(), together.column.len()), (ty, batch.len()), "{text}");
@@ -180,8 +201,14 @@ fn check(text: &str, dialect: Dialect, batch: &Batch) -> bool {
             "{text} on {}",
             batch.json(row)
         );
+        if let (Column::Json(texts), Ok(value), 1..) =
+            (&together.column, together.get(row), compiled.expr.term().children().len())
+            && matches!(value, Value::String(_) | Value::Int(_))
+        {
+            assert_eq!(texts.value(row), json::text_of(&value), "{text}");
+        }
+        assert!(compiled.expr.can_fail() || together.failures.is_empty(), "{text}");
     }
-    true
 }
 
 fn any_dialect(random: &mut Rng) -> Dialect {
@@ -211,6 +238,55 @@ fn every_function_copes_with_awkward_arguments() {
         assert!(
             functions::all().iter().map(compiles).filter(|compiles| *compiles).count() > functions::all().len() / 2
         );
+    }
+}
+
+/// Many rows that repeat a few, so that functions are called once for each distinct argument.
+#[test]
+fn functions_give_the_same_where_arguments_repeat() {
+    let random = &mut Rng::with_seed(1);
+    let rows: Vec<u32> = (0..200).map(|_| random.u32(..24)).collect();
+    let batch = any_batch(random).take(&rows);
+    let times = (0..200).map(|row| 1_710_028_790_000_000 + row * row * row * 70_001);
+    let batch = batch.with_own_times(times);
+    for zone in ["", ", 'America/New_York'"] {
+        let formats = ["%F", "%H", "%I:%M", "%s", "%S%.f", "%p"]
+            .map(|format| format!("strftime(event_time(), '{format}'{zone})"));
+        let units = ["month", "day", "hour", "minute", "second", "millisecond"].into_iter();
+        let parts = units
+            .flat_map(|unit| ["date_trunc", "date_part"].map(|name| format!("{name}('{unit}', event_time(){zone})")));
+        parts.chain(formats).for_each(|text| assert!(check(&text, Dialect::Sql, &batch), "{text}"));
+    }
+    for function in functions::all() {
+        check(&any_call(random, function), Dialect::Sql, &batch);
+    }
+}
+
+#[test]
+fn expressions_give_the_same_together_as_alone_on_fields_that_are_decoded_on_demand() {
+    for seed in seeds(30) {
+        let random = &mut Rng::with_seed(seed);
+        let batch = any_batch(random);
+        let batch = batch.with_raw(batch.schema().clone(), (0..batch.len()).map(|row| batch.json(row)), |_| true);
+        let mut scope = EventScope::new(batch.schema());
+        let common = any_expression(random, BOOL, 2);
+        let texts = (0..12).map(|number| match any_expression(random, BOOL, 2) {
+            other if number % 2 == 0 => format!("{other} and {common}"),
+            other => format!("if({common}, {other}, null)"),
+        });
+        let compile = |text: String| {
+            let ast = parse(&text, Dialect::Sql, &Params::default()).ok()?;
+            Some((text, Checker::new(Dialect::Sql).compile(&ast, &mut scope)?))
+        };
+        let compiled: Vec<_> = texts.filter_map(compile).collect();
+        let exprs = Exprs::new(compiled.iter().map(|(_, expr)| expr));
+        let undecoded = batch.undecoded();
+        let columns = scope.over(&undecoded);
+        let mut evaluation = exprs.on(batch.len(), &columns);
+        for (number, (text, expr)) in compiled.iter().enumerate() {
+            let alone = EventExpr { expr: expr.clone(), scope: scope.clone() };
+            check_values(text, &alone, &evaluation.result(number), &batch);
+        }
     }
 }
 

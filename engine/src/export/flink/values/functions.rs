@@ -153,7 +153,7 @@ impl Call<'_> {
         if self.name != "regexp_extract" {
             return some(format!("REGEXP({text}, {java})"), Repr::Bool);
         }
-        let group = if self.args.len() > 2 { self.count(2, 0, pattern.captures_len() as i64 - 1)? } else { 0 };
+        let group = if self.args.len() > 2 { self.count(2, 0, pattern.group_count() as i64 - 1)? } else { 0 };
         some(format!("REGEXP_EXTRACT({text}, {java}, {group})"), Repr::Text)
     }
 
