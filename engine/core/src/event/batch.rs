@@ -272,20 +272,16 @@ impl Batch {
     /// comes with its index there.
     #[doc(hidden)]
     pub fn with_columns(self, schema: Arc<Schema>, columns: impl IntoIterator<Item = (usize, Column)>) -> Batch {
-        let types = schema.clone();
-        let own = |(index, column): (usize, Column)| {
-            debug_assert_eq!(column.ty(), types.fields[index].ty);
-            (index, Slot::Own(column))
-        };
-        self.with_slots(schema, columns.into_iter().map(own))
+        self.with_slots(schema, columns.into_iter().map(|(index, column)| (index, Slot::Own(column))))
     }
 
-    /// As [`Batch::with_columns`], for fields that need not have been made yet.
+    /// Like [`Batch::with_columns`], for fields in any form.
     #[doc(hidden)]
     pub fn with_slots(mut self, schema: Arc<Schema>, slots: impl IntoIterator<Item = (usize, Slot)>) -> Batch {
         for (index, slot) in slots {
+            debug_assert!(!matches!(&slot, Slot::Own(column) if column.ty() != schema.fields[index].ty));
             match self.slots.get_mut(index) {
-                Some(known) => *known = slot,
+                Some(place) => *place = slot,
                 None => self.slots.push(slot),
             }
         }

@@ -40,6 +40,11 @@ impl RowSet {
     }
 
     #[inline]
+    pub fn add(&mut self, row: usize) {
+        self.0[row / 64] |= 1 << (row % 64);
+    }
+
+    #[inline]
     pub fn iter(&self) -> impl Iterator<Item = usize> {
         self.0.iter().enumerate().flat_map(|(nth, word)| ones(*word).map(move |bit| nth * 64 + bit))
     }

@@ -75,6 +75,13 @@ impl GroupKey {
         bytes == [NULL]
     }
 
+    /// The int of a key that consists of a single whole number.
+    #[inline]
+    #[doc(hidden)]
+    pub fn int_in(bytes: &[u8]) -> Option<i64> {
+        bytes.strip_prefix(&[INT])?.try_into().ok().map(i64::from_be_bytes)
+    }
+
     #[inline]
     #[doc(hidden)]
     pub fn is(&self, bytes: &[u8]) -> bool {
@@ -89,7 +96,13 @@ impl GroupKey {
 
     /// Decodes the key back into its values. A whole float comes back as an int, which a `float` column accepts.
     pub fn values(&self) -> impl Iterator<Item = Value<'_>> {
-        let mut rest = self.bytes();
+        GroupKey::values_in(self.bytes())
+    }
+
+    /// The [values](GroupKey::values) of the key that has these bytes.
+    #[inline]
+    #[doc(hidden)]
+    pub fn values_in(mut rest: &[u8]) -> impl Iterator<Item = Value<'_>> {
         std::iter::from_fn(move || {
             let (tag, after) = rest.split_first()?;
             let (value, length) = match *tag {
@@ -184,16 +197,26 @@ impl GroupKeys {
     pub fn of(columns: &[Column], rows: usize) -> GroupKeys {
         match columns {
             [] => GroupKeys::Empty,
-            [Column::Int(ints)] if ints.null_count() == 0 => {
-                let key = |int: &i64| 9 << 120 | u128::from(int.swap_bytes() as u64) << 8 | u128::from(INT);
-                GroupKeys::Short(ints.values().iter().map(|int| key(int).to_le_bytes()).collect())
+            [column @ (Column::Int(ints) | Column::Timestamp(ints))] => {
+                let tag = if matches!(column, Column::Int(_)) { INT } else { TIMESTAMP };
+                let key = |int: &i64| 9 << 120 | u128::from(int.swap_bytes() as u64) << 8 | u128::from(tag);
+                GroupKeys::of_short(ints.values().iter().map(key), column)
             }
-            [Column::String(texts)] if texts.null_count() == 0 && texts.lengths().max() <= Some(INLINE_TEXT) => {
+            [column @ Column::String(texts)] if texts.lengths().max() <= Some(INLINE_TEXT) => {
                 let key = |view: &u128| view >> 32 << 8 | TEXT_FRAMES[*view as usize % 16];
-                GroupKeys::Short(texts.views().iter().map(|view| key(view).to_le_bytes()).collect())
+                GroupKeys::of_short(texts.views().iter().map(key), column)
             }
             _ => GroupKeys::of_any(columns, rows),
         }
+    }
+
+    /// The keys of one column, given those of its values as if none were null.
+    fn of_short(keys: impl Iterator<Item = u128>, column: &Column) -> GroupKeys {
+        let mut keys: Vec<_> = keys.map(u128::to_le_bytes).collect();
+        if let Some(known) = column.array().nulls() {
+            (!known.inner()).set_indices().for_each(|row| keys[row] = (1 << 120 | u128::from(NULL)).to_le_bytes());
+        }
+        GroupKeys::Short(keys)
     }
 
     fn of_any(columns: &[Column], rows: usize) -> GroupKeys {
@@ -266,7 +289,16 @@ mod tests {
         let ints = Column::from_values(Type::Int, [7, -1, 0].map(Value::Int));
         let texts = Column::from_values(Type::String, ["twelve bytes".into(), "thirteen bytes".into(), Value::Null]);
         let short = Column::from_values(Type::String, ["twelve bytes", "", "é\0"].map(Value::from));
-        for columns in [vec![], vec![short], vec![ints.clone()], vec![texts.clone()], vec![texts, ints]] {
+        let with_null = |ty, value: Value<'_>| vec![Column::from_values(ty, [value.clone(), Value::Null, value])];
+        for columns in [
+            vec![],
+            vec![short],
+            vec![ints.clone()],
+            vec![texts.clone()],
+            vec![texts, ints],
+            with_null(Type::Timestamp, Value::Timestamp(-5)),
+            with_null(Type::String, "a".into()),
+        ] {
             let keys = GroupKeys::of(&columns, 3);
             (0..3).for_each(|row| assert!(GroupKey::of(columns.iter().map(|one| one.get(row))).is(keys.get(row))));
         }

@@ -12,12 +12,15 @@ pub mod json;
 mod json_writer;
 mod kept;
 mod key_bytes;
+mod key_index;
 mod key_map;
+mod key_runs;
 mod merge;
 #[warn(missing_docs)]
 mod order;
 mod packed;
 pub mod path;
+mod plain;
 mod record;
 #[warn(missing_docs)]
 mod schema;
@@ -38,9 +41,12 @@ pub use group::{GroupKey, GroupKeys};
 pub use json_writer::JsonWriter;
 pub use kept::KeptBatch;
 pub use key_bytes::are_same as are_same_bytes;
+pub use key_index::KeyIndex;
 pub use key_map::{KeyMap, KeyRef};
+pub use key_runs::KeyRuns;
 pub use merge::{Pick, merge_order};
 pub use order::{EventRef, Key, Moment, Phase, TIME_BEGINS, before_time, is_before_time};
+pub use plain::{Plain, PlainKind};
 pub use record::Record;
 pub use schema::{Field, Noisiness, Schema, Timing, Type, Uncertainty};
 pub use slot::{Demand, Slot};

@@ -5,6 +5,7 @@
 //! an expression on the fields of one event.
 
 pub mod aggregate;
+mod bounds;
 mod check;
 mod condition;
 mod eval;
@@ -16,12 +17,14 @@ mod noisy;
 mod params;
 pub mod paths;
 pub mod pattern;
+mod plain;
 pub mod scope;
 mod syntax;
 mod term;
 #[cfg(test)]
 mod tests;
 
+pub use bounds::{Bounds, RangeIndex};
 pub use check::{Checker, unknown_field};
 pub use condition::{Condition, Conditions};
 pub use eval::{

@@ -1,16 +1,17 @@
 //! The state that an aggregate folds values into.
 
-use std::{borrow::Cow, cmp::Ordering};
+use std::{borrow::Cow, cmp::Ordering, hint::select_unpredictable};
 
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    multiset::{Quantile, Tally},
+    distinct::Distinct,
     numeric::{Moments, PairMoments, Sum},
+    quantile::Quantile,
     sketch::Sketch,
+    tally::Tally,
 };
-use crate::event::{GroupKey, Value};
+use crate::event::{Plain, PlainKind, Value};
 
 /// A summary of some events for one aggregate. [`super::Aggregate`] makes it and reads it.
 ///
@@ -28,8 +29,7 @@ pub enum Accumulator {
     Tally(Box<Tally>),
     Quantile(Box<Quantile>),
     List(Vec<Value<'static>>),
-    /// Each value once, in the order of first appearance.
-    Distinct(Box<IndexMap<GroupKey, Value<'static>, foldhash::fast::RandomState>>),
+    Distinct(Box<Distinct>),
     /// Stands for any summary of this one value, which spares a queue of single events a collection each.
     Lone(Value<'static>),
     Sketch(Box<Sketch>),
@@ -45,23 +45,57 @@ pub enum Keep {
 }
 
 impl Keep {
-    #[inline(never)]
+    #[inline(always)]
     fn choose(self, later: &Value<'_>, kept: &mut Value<'static>) {
+        match self.of_plain(Plain::of(kept), Plain::of(later)) {
+            chosen if chosen.is_other() => self.choose_any(later, kept),
+            chosen => chosen.copy_into(kept),
+        }
+    }
+
+    #[inline(never)]
+    fn choose_any(self, later: &Value<'_>, kept: &mut Value<'static>) {
         if self.prefers(later, kept) {
             overwrite(kept, later);
         }
     }
 
+    /// The value that stays, if one is null or the two are numbers or times of one type.
+    #[inline(always)]
+    pub(super) fn of_plain(self, kept: Plain, later: Plain) -> Plain {
+        let (is_less, is_greater) = match (kept.kind, later.kind) {
+            (PlainKind::Int, PlainKind::Int) | (PlainKind::Timestamp, PlainKind::Timestamp) => {
+                (later.bits < kept.bits, later.bits > kept.bits)
+            }
+            (PlainKind::Float, PlainKind::Float) if !kept.as_f64().is_nan() && !later.as_f64().is_nan() => {
+                (later.as_f64() < kept.as_f64(), later.as_f64() > kept.as_f64())
+            }
+            (PlainKind::Null, _) => return later,
+            (_, PlainKind::Null) => return kept,
+            _ => return Plain::OTHER,
+        };
+        Plain { bits: select_unpredictable(self.takes(is_less, is_greater), later.bits, kept.bits), ..kept }
+    }
+
     #[inline]
     fn prefers(self, later: &Value<'_>, kept: &Value<'_>) -> bool {
-        let order = || later.compare(kept).unwrap_or_else(|| later.total_cmp(kept));
-        kept.is_null()
-            || match self {
-                Keep::Least => order() == Ordering::Less,
-                Keep::Greatest => order() == Ordering::Greater,
-                Keep::First => false,
-                Keep::Last => true,
-            }
+        let order = match self {
+            _ if kept.is_null() => return true,
+            Keep::Least | Keep::Greatest => later.total_cmp(kept),
+            Keep::First | Keep::Last => Ordering::Equal,
+        };
+        self.takes(order.is_lt(), order.is_gt())
+    }
+
+    /// Whether a later value that stands so to the kept one takes its place.
+    #[inline(always)]
+    fn takes(self, is_less: bool, is_greater: bool) -> bool {
+        match self {
+            Keep::Least => is_less,
+            Keep::Greatest => is_greater,
+            Keep::First => false,
+            Keep::Last => true,
+        }
     }
 }
 
@@ -100,7 +134,7 @@ impl Accumulator {
             (Accumulator::Tally(tally), _) => tally.add(value),
             (Accumulator::Sketch(sketch), _) => sketch.add(value),
             (Accumulator::List(list), _) => list.push(owned()),
-            (Accumulator::Distinct(seen), _) => _ = seen.entry(GroupKey::of([value.borrowed()])).or_insert_with(owned),
+            (Accumulator::Distinct(seen), _) => seen.add(value),
             (Accumulator::Lone(lone), _) => *lone = owned(),
             _ => {}
         }
@@ -128,7 +162,7 @@ impl Accumulator {
     }
 
     /// Takes in the same aggregate's summary of the events that came next.
-    #[inline]
+    #[inline(always)]
     pub fn merge(&mut self, later: &Accumulator) {
         match (self, later) {
             (Accumulator::Count(count), Accumulator::Count(later)) => *count += later,

@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::Array;
-use arrow_buffer::ScalarBuffer;
-
-use super::{Accumulator, Aggregate, Argument, Definition, Packed, find_aggregate};
+use super::{Accumulator, Aggregate, Argument, Arguments, Definition, arguments::Operand, find_aggregate};
 use crate::{
-    event::{Column, Type, Value, time_text::TimeReader},
+    event::{Type, Value, time_text::TimeReader},
     expr::{Ast, Binding, Call, Checker, Columns, Dialect, Evaluated, Expr, Failures, Node, Row, Scope},
     fault::TextError,
 };
@@ -20,16 +17,16 @@ pub struct AggregateCalls {
     /// How the text of each call's arguments is read as a time.
     times: Vec<Option<Arc<TimeReader>>>,
     aggregates: Vec<Aggregate>,
-    operands: Vec<Operands<Expr>>,
+    operands: Vec<Operands>,
 }
 
 /// What one call reads from each event.
 #[derive(Clone, Debug)]
-struct Operands<T> {
+struct Operands {
     /// `None` for `count(*)`.
-    value: Option<T>,
-    second: Option<T>,
-    filter: Option<T>,
+    value: Option<Expr>,
+    second: Option<Expr>,
+    filter: Option<Expr>,
 }
 
 /// Keeps aggregates out of an aggregate's arguments.
@@ -116,7 +113,7 @@ impl AggregateCalls {
     /// Every call's arguments for `rows` events at once.
     pub fn arguments(&self, rows: usize, columns: &impl Columns) -> Arguments {
         let mut failures = Failures::default();
-        let of_call = |operands: &Operands<Expr>| {
+        let of_call = |operands: &Operands| {
             let evaluate = |expr: &Option<Expr>| expr.as_ref().map(|expr| expr.eval_columns(rows, columns));
             let filter = evaluate(&operands.filter);
             let mut column = |values: Evaluated| {
@@ -130,7 +127,7 @@ impl AggregateCalls {
                 failures.merge(filter.failures);
                 filter.column
             });
-            Operand::of(Operands { value, second, filter })
+            Operand::of(value, second, filter)
         };
         Arguments { operands: self.operands.iter().map(of_call).collect(), failures }
     }
@@ -142,7 +139,7 @@ fn compile(
     ast: &Ast,
     checker: &mut Checker,
     events: &mut dyn Scope,
-) -> Option<(Aggregate, Operands<Expr>)> {
+) -> Option<(Aggregate, Operands)> {
     let mut args = &call.args[..];
     let mut filter = call.filter.as_deref();
     // EPL gives the filter as one more argument.
@@ -179,88 +176,4 @@ fn compile(
     let mut values = values.into_iter().zip(args).enumerate().map(ordered);
     let operands = Operands { value: values.next(), second: values.next().filter(|_| aggregate.reads_two()), filter };
     Some((aggregate, operands))
-}
-
-/// The arguments of every call, for the events of one batch.
-pub struct Arguments {
-    operands: Vec<Operand>,
-    /// The events that must not be added. An argument that a filter rules out does not fail its event.
-    pub failures: Failures,
-}
-
-/// One call's arguments. Most calls take a number from every event, and then nothing need be asked about each.
-enum Operand {
-    Star,
-    Ints(ScalarBuffer<i64>),
-    Floats(ScalarBuffer<f64>),
-    Any(Box<Operands<Column>>),
-}
-
-impl Operand {
-    fn of(operands: Operands<Column>) -> Operand {
-        match &operands.value {
-            _ if operands.filter.is_some() || operands.second.is_some() => Operand::Any(Box::new(operands)),
-            None => Operand::Star,
-            Some(Column::Int(ints)) if ints.null_count() == 0 => Operand::Ints(ints.values().clone()),
-            Some(Column::Float(floats)) if floats.null_count() == 0 => Operand::Floats(floats.values().clone()),
-            Some(_) => Operand::Any(Box::new(operands)),
-        }
-    }
-
-    #[inline(always)]
-    fn add(&self, row: usize, summary: &mut Accumulator) {
-        match self {
-            Operand::Star => summary.add(&Value::Bool(true)),
-            Operand::Ints(ints) => summary.add(&Value::Int(ints[row])),
-            Operand::Floats(floats) => summary.add(&Value::Float(floats[row])),
-            Operand::Any(operands) => operands.add(row, summary),
-        }
-    }
-}
-
-impl Operands<Column> {
-    #[inline(never)]
-    fn add(&self, row: usize, summary: &mut Accumulator) {
-        if self.filter.as_ref().is_some_and(|filter| !matches!(filter.get(row), Value::Bool(true))) {
-            return;
-        }
-        match (&self.value, &self.second) {
-            (None, _) => summary.add(&Value::Bool(true)),
-            (Some(value), None) => summary.add(&value.get(row)),
-            (Some(value), Some(second)) => summary.add_pair(&value.get(row), &second.get(row)),
-        }
-    }
-}
-
-impl Arguments {
-    /// Adds one event to the summary of call `index`.
-    #[inline]
-    pub fn add(&self, index: usize, row: usize, summary: &mut Accumulator) {
-        self.operands[index].add(row, summary);
-    }
-
-    /// Like [`Arguments::add_to_all`]. It stops at the first summary that would no longer fit, and gives its index.
-    #[inline(always)]
-    pub fn add_to_packed<const N: usize>(&self, row: usize, packed: &mut Packed<N>) -> Result<(), usize> {
-        for (index, operand) in (0..N).zip(&self.operands) {
-            let is_added = match operand {
-                Operand::Star => packed.add_quickly(index, Value::Bool(true)),
-                Operand::Ints(ints) => packed.add_quickly(index, Value::Int(ints[row])),
-                Operand::Floats(floats) => packed.add_quickly(index, Value::Float(floats[row])),
-                Operand::Any(_) => false,
-            };
-            if !is_added && !packed.update(index, |summary| operand.add(row, summary)) {
-                return Err(index);
-            }
-        }
-        Ok(())
-    }
-
-    /// Adds one event to every call's summary.
-    #[inline(always)]
-    pub fn add_to_all(&self, row: usize, summaries: &mut [Accumulator]) {
-        for (operand, summary) in self.operands.iter().zip(summaries) {
-            operand.add(row, summary);
-        }
-    }
 }

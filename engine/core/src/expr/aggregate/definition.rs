@@ -4,12 +4,13 @@ use super::{
     Accumulator,
     accumulator::{Forgetting, Keep},
     counted::{self, Counts},
-    multiset::Quantile,
-    numeric::{Moments, PairMoments},
-    sketch::{Sketch, ranking},
+    numeric::{Moments, PairMoments, Sum},
+    quantile::Quantile,
+    sketch::Sketch,
+    tally::Ranked,
 };
 use crate::{
-    event::{Type, Value, json},
+    event::{Plain, Type, Value, json},
     expr::without_time_key,
 };
 
@@ -73,6 +74,8 @@ pub struct Aggregate {
     plain: Accumulator,
     /// Whether the distinct values are gathered first, and summarised only for a result.
     gathers_distinct: bool,
+    /// Whether it is the sum or the mean of distinct ints, which come out the same in any order.
+    pub(super) sums_distinct_ints: bool,
     separator: String,
     /// The fraction of an approximate percentile, or the length of a list of the commonest values.
     parameter: f64,
@@ -137,7 +140,8 @@ impl Definition {
                 self.method,
                 Method::Count | Method::ApproxDistinct | Method::Logic(_) | Method::Pick(Keep::Least | Keep::Greatest)
             );
-        Ok(Aggregate { definition: self, ty, plain, gathers_distinct, separator, parameter })
+        let sums_distinct_ints = is_distinct && given == Type::Int && matches!(plain, Accumulator::Sum(_));
+        Ok(Aggregate { definition: self, ty, plain, gathers_distinct, sums_distinct_ints, separator, parameter })
     }
 
     fn usage(&self) -> String {
@@ -232,6 +236,7 @@ impl Aggregate {
     }
 
     /// Whether the summary grows with the events in it.
+    #[inline]
     pub fn grows(&self) -> bool {
         self.forgetting() != Forgetting::Suffixes
     }
@@ -268,9 +273,42 @@ impl Aggregate {
     }
 
     /// The summary of no events.
-    #[inline]
+    #[inline(always)]
     pub fn empty(&self) -> Accumulator {
-        if self.gathers_distinct { Accumulator::Distinct(Box::default()) } else { self.plain.clone() }
+        match &self.plain {
+            _ if self.gathers_distinct => Accumulator::Distinct(Box::default()),
+            // These are made where they are wanted, which a call to `clone` would not do.
+            Accumulator::Count(_) => Accumulator::Count(0),
+            Accumulator::Sum(_) => Accumulator::Sum(Sum::default()),
+            Accumulator::Kept(keep, _) => Accumulator::Kept(*keep, Value::Null),
+            other => other.clone(),
+        }
+    }
+
+    /// Whether [`Aggregate::result`] can fail, as a sum of ints can.
+    pub fn can_fail(&self) -> bool {
+        matches!(self.definition.method, Method::Sum)
+    }
+
+    /// What [`Aggregate::result`] gives, if that is a plain value that takes no work.
+    #[inline(always)]
+    pub fn plain_result(&self, summary: &Accumulator) -> Plain {
+        match (summary, self.definition.method) {
+            (Accumulator::Count(count), _) => Plain::int(*count),
+            (Accumulator::Sum(sum), _) => self.of_sum(sum),
+            (Accumulator::Kept(_, value), _) => Plain::of(value),
+            (Accumulator::Moments(moments), Method::Spread(read)) => read(moments).map_or(Plain::NULL, Plain::float),
+            (Accumulator::Tally(tally), Method::Count | Method::ApproxDistinct) => Plain::int(tally.distinct() as i64),
+            _ => Plain::OTHER,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn of_sum(&self, sum: &Sum) -> Plain {
+        match self.definition.method {
+            Method::Sum => sum.plain_total(),
+            _ => sum.mean().map_or(Plain::NULL, Plain::float),
+        }
     }
 
     /// A tally holds a whole float as an int.
@@ -283,30 +321,32 @@ impl Aggregate {
 
     /// The aggregate of the events in a summary. Over no events a count is 0 and the others are null.
     pub fn result(&self, summary: &Accumulator) -> Result<Value<'static>, String> {
+        let plain = self.plain_result(summary);
         Ok(match (self.definition.method, summary) {
-            (_, Accumulator::Count(count)) => Value::Int(*count),
-            (Method::Sum, Accumulator::Sum(sum)) => sum.total()?,
-            (_, Accumulator::Sum(sum)) => sum.mean().into(),
+            _ if !plain.is_other() => plain.value(),
+            (_, Accumulator::Sum(sum)) => sum.total()?,
             (_, Accumulator::Kept(_, value)) => without_time_key(value.clone()),
             (_, Accumulator::KeptBy(_, Some(kept))) => kept.0.clone(),
-            (Method::Spread(read), Accumulator::Moments(moments)) => read(moments).into(),
             (Method::Relation(read), Accumulator::PairMoments(moments)) => read(moments).into(),
             (_, Accumulator::Sketch(sketch)) => sketch.result(),
-            (Method::Count | Method::ApproxDistinct, Accumulator::Tally(tally)) => Value::Int(tally.distinct() as i64),
-            (Method::ApproxTop, Accumulator::Tally(tally)) => ranking(tally.counts(), self.parameter as usize),
+            (Method::Sum | Method::Mean, Accumulator::Tally(tally)) => {
+                self.result(&Accumulator::Sum(tally.sum_of_ints()))?
+            }
+            (Method::ApproxTop, Accumulator::Tally(tally)) => Ranked::list(&tally.commonest(self.parameter as usize)),
             (_, Accumulator::Tally(tally)) if tally.distinct() == 0 => Value::Null,
             (Method::Counted(.., read), Accumulator::Tally(tally)) => read(&tally.sorted()),
             (Method::DiscretePercentile, Accumulator::Tally(tally)) => {
                 self.retyped(counted::quantile(&tally.sorted(), self.parameter))
             }
-            (_, Accumulator::Tally(tally)) => self.retyped(tally.mode().into_owned()),
+            (_, Accumulator::Tally(tally)) => self.retyped(tally.commonest(1)[0].value().into_owned()),
             (_, Accumulator::Quantile(quantile)) => quantile.value().into(),
             (_, Accumulator::List(list)) if list.is_empty() => Value::Null,
             (Method::Collect, Accumulator::List(list)) => json::list_of(list.iter().map(Value::borrowed)),
             (_, Accumulator::List(list)) => {
                 list.iter().map(Value::to_string).collect::<Vec<_>>().join(&self.separator).into()
             }
-            (_, Accumulator::Distinct(_) | Accumulator::Lone(_)) => {
+            (_, Accumulator::Distinct(values)) => values.read_folded(&self.plain, |folded| self.result(folded))?,
+            (_, Accumulator::Lone(_)) => {
                 let mut plain = self.plain.clone();
                 plain.merge(summary);
                 self.result(&plain)?

@@ -1,20 +1,24 @@
 //! Aggregates: their definitions, the state that they fold values into, and queues of that state for moving windows.
 
 mod accumulator;
+mod arguments;
 mod calls;
 mod catalog;
 mod counted;
 mod definition;
-mod multiset;
+mod distinct;
 mod numeric;
 mod packed;
+mod quantile;
 mod queue;
 mod sketch;
+mod tally;
 #[cfg(test)]
 mod tests;
 
 pub use accumulator::Accumulator;
-pub use calls::{AggregateCalls, Arguments};
+pub use arguments::Arguments;
+pub use calls::AggregateCalls;
 pub use catalog::EXAMPLE_EVENTS;
 pub use catalog::{AGGREGATES, find_aggregate};
 pub use definition::{Aggregate, Argument, Definition};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::Value;
+use crate::event::{Plain, Value};
 
 /// Whole numbers add up exactly, so whether a sum overflows doesn't depend on how its values were sliced.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,6 +22,10 @@ impl Sum {
     #[inline]
     pub(super) fn of_floats(total: f64, count: u64) -> Sum {
         Sum { ints: 0, floats: total, count, has_floats: true }
+    }
+
+    pub(super) fn of_wide_ints(total: i128, count: u64) -> Sum {
+        Sum { ints: total, count, ..Sum::default() }
     }
 
     /// The total and the count, if they say all that it holds.
@@ -48,6 +52,20 @@ impl Sum {
     }
 
     #[inline]
+    pub(super) fn add_ints(&mut self, ints: impl ExactSizeIterator<Item = i64>) {
+        self.count += ints.len() as u64;
+        self.ints += ints.map(i128::from).sum::<i128>();
+    }
+
+    /// They are added one by one, so that the total doesn't depend on how many come at a time.
+    #[inline]
+    pub(super) fn add_floats(&mut self, floats: impl ExactSizeIterator<Item = f64>) {
+        self.count += floats.len() as u64;
+        self.has_floats |= floats.len() > 0;
+        self.floats = floats.fold(self.floats, |total, float| total + float);
+    }
+
+    #[inline]
     pub fn merge(&mut self, later: &Sum) {
         self.ints += later.ints;
         self.floats += later.floats;
@@ -56,21 +74,28 @@ impl Sum {
     }
 
     pub fn total(&self) -> Result<Value<'static>, String> {
-        if self.count == 0 {
-            return Ok(Value::Null);
+        match self.plain_total() {
+            total if total.is_other() => Err(format!("the sum {} overflows an int; cast the values to float", self.ints)),
+            total => Ok(total.value()),
         }
-        if self.has_floats {
-            return Ok(Value::Float(self.as_float()));
-        }
-        i64::try_from(self.ints)
-            .map(Value::Int)
-            .map_err(|_| format!("the sum {} overflows an int; cast the values to float", self.ints))
     }
 
+    /// [`Plain::OTHER`] if it overflows.
+    #[inline]
+    pub(super) fn plain_total(&self) -> Plain {
+        match (self.count, self.has_floats) {
+            (0, _) => Plain::NULL,
+            (_, true) => Plain::float(self.as_float()),
+            (_, false) => i64::try_from(self.ints).map_or(Plain::OTHER, Plain::int),
+        }
+    }
+
+    #[inline]
     pub fn mean(&self) -> Option<f64> {
         (self.count > 0).then(|| self.as_float() / self.count as f64)
     }
 
+    #[inline]
     fn as_float(&self) -> f64 {
         // Converting 128 bits is a slow library call, and seldom needed.
         i64::try_from(self.ints).map_or_else(|_| self.ints as f64, |ints| ints as f64) + self.floats

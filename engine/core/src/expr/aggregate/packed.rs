@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use super::{Accumulator, Aggregate, accumulator::Keep, numeric::Sum};
-use crate::event::{Type, Value};
+use crate::event::{Plain, PlainKind, Type, Value};
 
 /// Up to `N` summaries, each as a 64-bit number and a tag. An [`Accumulator`] takes four times the room.
 #[derive(Clone, Copy)]
@@ -20,6 +20,7 @@ const INT_SUM: u32 = 3;
 const FLOAT_SUM: u32 = 4;
 const KEPT: u32 = 5;
 const RULES: [Keep; 4] = [Keep::Least, Keep::Greatest, Keep::First, Keep::Last];
+const KINDS: [PlainKind; 5] = [PlainKind::Null, PlainKind::Bool, PlainKind::Int, PlainKind::Float, PlainKind::Timestamp];
 
 #[inline]
 fn pack(summary: &Accumulator) -> Option<(u64, NonZeroU32)> {
@@ -30,21 +31,23 @@ fn pack(summary: &Accumulator) -> Option<(u64, NonZeroU32)> {
             (Value::Int(total), count) => (total as u64, INT_SUM, count),
             _ => return None,
         },
-        Accumulator::Kept(rule, value) => {
-            let (number, ty) = match value {
-                Value::Null => (0, 0),
-                Value::Bool(truth) => (u64::from(*truth), 1),
-                Value::Int(int) => (*int as u64, 2),
-                Value::Float(float) => (float.to_bits(), 3),
-                Value::Timestamp(time) => (*time as u64, 4),
-                Value::String(_) | Value::Json(_) => return None,
-            };
-            (number, KEPT, ty * RULES.len() as u64 + *rule as u64)
-        }
+        Accumulator::Kept(rule, value) => return pack_kept(*rule, Plain::of(value)),
         _ => return None,
     };
     let tag = u32::try_from(rest).ok()?.checked_mul(1 << KIND_BITS)? | kind;
     Some((number, NonZeroU32::new(tag)?))
+}
+
+#[inline(always)]
+fn pack_kept(rule: Keep, value: Plain) -> Option<(u64, NonZeroU32)> {
+    let rest = value.kind as u32 * RULES.len() as u32 + rule as u32;
+    Some((value.bits as u64, NonZeroU32::new(rest << KIND_BITS | KEPT)?)).filter(|_| !value.is_other())
+}
+
+#[inline(always)]
+fn unpack_kept(number: u64, tag: NonZeroU32) -> (Keep, Plain) {
+    let rest = (tag.get() >> KIND_BITS) as usize;
+    (RULES[rest % RULES.len()], Plain { kind: KINDS[rest / RULES.len()], bits: number as i64 })
 }
 
 #[inline]
@@ -55,14 +58,8 @@ fn unpack(number: u64, tag: NonZeroU32) -> Option<Accumulator> {
         INT_SUM => Accumulator::Sum(Sum::of_ints(number as i64, rest.into())),
         FLOAT_SUM => Accumulator::Sum(Sum::of_floats(f64::from_bits(number), rest.into())),
         KEPT => {
-            let value = match rest as usize / RULES.len() {
-                0 => Value::Null,
-                1 => Value::Bool(number != 0),
-                2 => Value::Int(number as i64),
-                3 => Value::Float(f64::from_bits(number)),
-                _ => Value::Timestamp(number as i64),
-            };
-            Accumulator::Kept(RULES[rest as usize % RULES.len()], value)
+            let (rule, value) = unpack_kept(number, tag);
+            Accumulator::Kept(rule, value.value())
         }
         _ => return None,
     })
@@ -91,20 +88,43 @@ impl<const N: usize> Packed<N> {
         self.numbers.into_iter().zip(self.tags).map_while(|(number, tag)| unpack(number, tag))
     }
 
-    /// Adds a value to summary `index` in place, if that is one of the commonest additions. Says whether it was.
+    /// Adds a value that isn't null to summary `index` in place, if that is one of the commonest additions. Says
+    /// whether it was.
     #[inline(always)]
-    pub(super) fn add_quickly(&mut self, index: usize, value: Value<'_>) -> bool {
+    pub(super) fn add_quickly(&mut self, index: usize, value: Plain) -> bool {
         let (number, tag) = (&mut self.numbers[index], &mut self.tags[index]);
-        let total = match (tag.get() % (1 << KIND_BITS), value) {
+        let total = match (tag.get() % (1 << KIND_BITS), value.kind) {
             (COUNT, _) => {
                 *number += 1;
                 return true;
             }
-            (INT_SUM, Value::Int(int)) => (*number as i64).checked_add(int).map(|total| total as u64),
-            (FLOAT_SUM, Value::Float(float)) => Some((f64::from_bits(*number) + float).to_bits()),
+            (INT_SUM, PlainKind::Int) => (*number as i64).checked_add(value.bits).map(|total| total as u64),
+            (FLOAT_SUM, PlainKind::Float) => Some((f64::from_bits(*number) + value.as_f64()).to_bits()),
+            // A sum of nothing has yet to learn its type.
+            (INT_SUM, PlainKind::Float) if tag.get() == INT_SUM => {
+                *tag = tag.saturating_add(FLOAT_SUM - INT_SUM);
+                Some((0.0 + value.as_f64()).to_bits())
+            }
+            (KEPT, _) => {
+                let (rule, kept) = unpack_kept(*number, *tag);
+                return pack_kept(rule, rule.of_plain(kept, value)).map(|packed| (*number, *tag) = packed).is_some();
+            }
             _ => None,
         };
         total.zip(tag.checked_add(1 << KIND_BITS)).map(|added| (*number, *tag) = added).is_some()
+    }
+
+    /// What [`Aggregate::plain_result`] gives for summary `index`.
+    #[inline(always)]
+    pub fn plain_result(&self, aggregates: &[Aggregate], index: usize) -> Plain {
+        let (number, tag) = (self.numbers[index], self.tags[index]);
+        let count = u64::from(tag.get() >> KIND_BITS);
+        match tag.get() % (1 << KIND_BITS) {
+            COUNT => Plain::int(number as i64),
+            INT_SUM => aggregates[index].of_sum(&Sum::of_ints(number as i64, count)),
+            FLOAT_SUM => aggregates[index].of_sum(&Sum::of_floats(f64::from_bits(number), count)),
+            _ => unpack_kept(number, tag).1,
+        }
     }
 
     /// Changes summary `index`. If the result doesn't fit, it stays as it was and this gives false.
@@ -133,7 +153,7 @@ mod tests {
                 let mut plain = empty.clone();
                 let mut packed = Packed::<2>::of(std::slice::from_ref(empty)).unwrap();
                 for value in (0..12).map(|_| &values[random.usize(..values.len())]) {
-                    let fits = packed.add_quickly(0, value.borrowed()) || packed.update(0, |one| one.add(value));
+                    let fits = packed.add_quickly(0, Plain::of(value)) || packed.update(0, |one| one.add(value));
                     if fits {
                         plain.add(value);
                         added += 1;

@@ -5,7 +5,13 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::{Accumulator, Aggregate, accumulator::Forgetting};
-use crate::event::Value;
+use crate::{
+    event::{Plain, Value},
+    pool::{prefetch, push_in_place},
+};
+
+/// A sum of distinct ints is made afresh at each reading until the queue has this many events.
+const MOST_REFOLDED: usize = 16;
 
 /// A queue of events or slices, each with a label and one summary per aggregate.
 ///
@@ -77,16 +83,31 @@ impl<L> AggregateQueue<L> {
     }
 
     /// Appends one event. `add` is given each aggregate's index, and adds the event's arguments to its summary.
+    #[inline]
     pub fn push_event(&mut self, aggregates: &[Aggregate], label: L, mut add: impl FnMut(usize, &mut Accumulator)) {
-        let summary = |(index, aggregate): (usize, &Aggregate)| {
-            let mut summary = if aggregate.grows() { Accumulator::Lone(Value::Null) } else { aggregate.empty() };
-            add(index, &mut summary);
-            summary
-        };
-        self.push(label, aggregates.iter().enumerate().map(summary));
+        push_in_place(&mut self.labels, || label);
+        for (index, (aggregate, running)) in aggregates.iter().zip(&mut self.running).enumerate() {
+            let empty = || if aggregate.grows() { Accumulator::Lone(Value::Null) } else { aggregate.empty() };
+            let summary = push_in_place(&mut self.summaries, empty);
+            add(index, summary);
+            if running.forgetting() != Forgetting::Refolding {
+                running.merge(summary);
+            } else if aggregate.sums_distinct_ints && self.labels.len() >= MOST_REFOLDED {
+                *running = Accumulator::Tally(Box::default());
+                self.summaries.iter().skip(index).step_by(aggregates.len()).for_each(|value| running.merge(value));
+            }
+        }
+    }
+
+    /// Has the processor fetch what the next event will touch.
+    #[inline]
+    pub fn prefetch(&self) {
+        self.labels.front().into_iter().chain(self.labels.back()).for_each(prefetch);
+        self.summaries.front().into_iter().chain(self.summaries.back()).chain(&self.running).for_each(prefetch);
     }
 
     /// Takes out the oldest entry.
+    #[inline]
     pub fn pop(&mut self, aggregates: &[Aggregate]) -> Option<L> {
         if self.older == 0 {
             self.make_all_older(aggregates);
@@ -94,10 +115,10 @@ impl<L> AggregateQueue<L> {
         let label = self.labels.pop_front()?;
         self.older -= 1;
         for running in &mut self.running {
-            let summary = self.summaries.pop_front()?;
             if running.forgetting() == Forgetting::Removal {
-                running.remove(&summary);
+                running.remove(self.summaries.front()?);
             }
+            self.summaries.pop_front();
         }
         Some(label)
     }
@@ -123,11 +144,54 @@ impl<L> AggregateQueue<L> {
         self.older = self.labels.len();
     }
 
+    /// What [`AggregateQueue::result`] gives, if that is a plain value that takes little work.
+    #[inline]
+    pub fn plain_result(&self, aggregates: &[Aggregate], index: usize) -> Plain {
+        let aggregate = &aggregates[index];
+        let running = &self.running[index];
+        if self.older == 0 || running.forgetting() != Forgetting::Suffixes {
+            return aggregate.plain_result(running);
+        }
+        match (&self.summaries[index], running) {
+            (Accumulator::Count(older), Accumulator::Count(newer)) => Plain::int(older + newer),
+            (Accumulator::Sum(older), Accumulator::Sum(newer)) => {
+                let mut total = older.clone();
+                total.merge(newer);
+                aggregate.of_sum(&total)
+            }
+            (Accumulator::Kept(keep, older), Accumulator::Kept(_, newer)) => {
+                keep.of_plain(Plain::of(older), Plain::of(newer))
+            }
+            _ => Plain::OTHER,
+        }
+    }
+
+    /// Each entry's label and its own summary of an aggregate that [grows](Aggregate::grows), oldest first.
+    pub fn growing_summaries(&self, index: usize) -> impl Iterator<Item = (&L, &Accumulator)> {
+        self.labels.iter().zip(self.summaries.iter().skip(index).step_by(self.running.len()))
+    }
+
+    /// A copy in which the aggregates that [grow](Aggregate::grows) have no values.
+    pub fn without_growing(&self, aggregates: &[Aggregate]) -> Self
+    where
+        L: Clone,
+    {
+        let copy = |(summary, aggregate): (&Accumulator, &Aggregate)| {
+            if aggregate.grows() { aggregate.empty() } else { summary.clone() }
+        };
+        AggregateQueue {
+            labels: self.labels.clone(),
+            summaries: self.summaries.iter().zip(aggregates.iter().cycle()).map(copy).collect(),
+            older: self.older,
+            running: self.running.iter().zip(aggregates).map(copy).collect(),
+        }
+    }
+
     /// The result of aggregate `index` over all the entries.
     pub fn result(&self, aggregates: &[Aggregate], index: usize) -> Result<Value<'static>, String> {
         let aggregate = &aggregates[index];
         let running = &self.running[index];
-        match aggregate.forgetting() {
+        match running.forgetting() {
             Forgetting::Suffixes if self.older > 0 => {
                 let mut total = self.summaries[index].clone();
                 total.merge(running);
@@ -136,7 +200,7 @@ impl<L> AggregateQueue<L> {
             Forgetting::Suffixes | Forgetting::Removal => aggregate.result(running),
             Forgetting::Refolding => {
                 let mut total = aggregate.empty();
-                self.summaries.iter().skip(index).step_by(aggregates.len()).for_each(|summary| total.merge(summary));
+                self.growing_summaries(index).for_each(|(_, summary)| total.merge(summary));
                 aggregate.result(&total)
             }
         }

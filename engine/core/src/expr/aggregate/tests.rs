@@ -53,8 +53,61 @@ fn a_queue_agrees_with_folding_its_contents_afresh() {
             let expected = aggregate.result(&summary(aggregate, &mut contents.iter().flatten())).unwrap();
             let got = queue.result(&aggregates, index).unwrap();
             assert!(agree(&got, &expected), "{aggregate:?}: {got} is not {expected} over {contents:?}");
+            let plain = queue.plain_result(&aggregates, index);
+            assert!(plain.is_other() || plain.value() == got, "{aggregate:?}");
         }
     }
+}
+
+#[test]
+fn summaries_that_are_read_again_and_again_agree_with_those_read_once() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let top = [(Type::Int, None), (Type::Int, Some(3.into())), (Type::Float, Some(0.1.into()))];
+    let top = find_aggregate("approx_top_k").unwrap().bind(&top.map(|(ty, constant)| Argument { ty, constant }), false);
+    let mut exact_top = top.clone().unwrap();
+    exact_top.replace_sketch_by_values();
+    let plain = ["mode", "median"].map(|name| bind(name, Type::Int, false));
+    let distinct = ["sum", "avg"].map(|name| bind(name, Type::Int, true));
+    for aggregate in plain.into_iter().chain(distinct).chain([exact_top, top.unwrap()]) {
+        let aggregates = std::slice::from_ref(&aggregate);
+        let values: Vec<Value<'_>> = (0..900).map(|_| random.i64(0..300).into()).collect();
+        let mut so_far = aggregate.empty();
+        let mut latest = AggregateQueue::new(aggregates);
+        for (count, value) in (1_usize..).zip(&values) {
+            so_far.add(value);
+            latest.push_event(aggregates, count, |_, summary| summary.add(value));
+            latest.pop_while(aggregates, |label| label + 250 <= count);
+            // A pause in the readings makes a summary drop what it keeps for them.
+            if (500..600).contains(&count) {
+                continue;
+            }
+            let got = [aggregate.result(&so_far), latest.result(aggregates, 0)];
+            let afresh = |first: usize| aggregate.result(&fold(&aggregate, values[first..count].iter().cloned()));
+            if count % 23 == 0 {
+                assert_eq!(got[0], afresh(0), "{aggregate:?}");
+                assert!(!aggregate.grows() || got[1] == afresh(count.saturating_sub(250)), "{aggregate:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_mode_is_the_smallest_of_the_commonest_values_of_any_type() {
+    let mode = bind("mode", Type::Json, false);
+    let values = [2.5.into(), 3.into(), "a".into(), 3.0.into(), "a".into(), 2.5.into(), 1.into()];
+    assert_eq!(mode.result(&fold(&mode, values.clone())), Ok(2.5.into()));
+    assert_eq!(mode.result(&fold(&mode, values.into_iter().skip(1))), Ok(3.into()));
+}
+
+#[test]
+fn a_percentile_of_many_numbers_is_the_same_after_it_has_been_stored() {
+    let mut random = fastrand::Rng::with_seed(6);
+    let percentile = bind("percentile", Type::Float, false);
+    let mut numbers: Vec<f64> = (0..20_001).map(|_| f64::from(random.i16(-3_000..3_000))).collect();
+    let summary = fold(&percentile, numbers.iter().map(|number| (*number).into()));
+    let stored = postcard::from_bytes(&postcard::to_stdvec(&summary).unwrap()).unwrap();
+    numbers.sort_by(f64::total_cmp);
+    [summary, stored].iter().for_each(|one| assert_eq!(percentile.result(one), Ok(numbers[6_000].into())));
 }
 
 #[test]

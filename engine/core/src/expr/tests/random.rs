@@ -194,6 +194,10 @@ fn check_values(text: &str, compiled: &EventExpr, together: &Evaluated, batch: &
             ty == Type::Json || alone.iter().all(|value| value.ty().is_none_or(|own| own == ty)),
             "{text}: {alone:?}"
         );
+        let plain = compiled.expr.eval_plainly(&|slot| columns[slot].plain(row));
+        if !plain.is_other() {
+            assert_eq!(format!("{alone:?}"), format!("Ok({:?})", plain.value()), "{text} on {}", batch.json(row));
+        }
         let shown = |value: Value<'_>| if ty == Type::Json { json::text_of(&value) } else { format!("{value:?}") };
         assert_eq!(
             together.get(row).map(shown).map_err(str::to_owned),

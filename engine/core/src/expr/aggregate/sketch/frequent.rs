@@ -3,12 +3,18 @@
 //! The library samples that median, and merges, in the order of its hash table, which restoring changes. So the table
 //! is refilled in sorted order before each drop, and is only ever read sorted.
 
-use std::hash::{Hash, Hasher};
+use std::{
+    hash::{Hash, Hasher},
+    sync::OnceLock,
+};
 
 use datasketches::frequencies::{ErrorType, FrequentItemsSketch};
 use serde::{Deserialize, Serialize};
 
-use crate::event::{GroupKey, Value, json};
+use crate::{
+    event::{GroupKey, Value},
+    expr::aggregate::tally::Ranked,
+};
 
 /// A count's greatest error as a share of all the values, times the size of the table.
 const ERROR_FACTOR: f64 = 3.5;
@@ -20,6 +26,8 @@ const SLOTS_PER_RESULT: usize = 4;
 pub struct FrequentSketch {
     limit: usize,
     counts: FrequentItemsSketch<Item>,
+    /// The `limit` commonest values. Once they have been read, they are kept up to date until the counts next drop.
+    commonest: OnceLock<Vec<Ranked>>,
 }
 
 /// The limit, the size of the table, and its entries.
@@ -50,8 +58,8 @@ impl FrequentSketch {
     }
 
     pub fn commonest(&self) -> Value<'static> {
-        let rows = self.counts.frequent_items(ErrorType::NoFalseNegatives);
-        ranking(rows.iter().map(|row| (&row.item().0, row.lower_bound())), self.limit)
+        let all = || self.entries().into_iter().map(|(key, times)| Ranked(key, times)).collect();
+        Ranked::list(self.commonest.get_or_init(|| Ranked::first(all(), self.limit)))
     }
 
     fn add_times(&mut self, key: GroupKey, times: u64) {
@@ -59,38 +67,31 @@ impl FrequentSketch {
         if self.counts.num_retained() == self.counts.maximum_map_capacity() && self.counts.lower_bound(&item) == 0 {
             self.refill(self.sorted());
         }
+        if let Some(commonest) = self.commonest.get_mut() {
+            let risen = Ranked(item.0.clone(), self.counts.lower_bound(&item) + times);
+            commonest.retain(|known| known.0 != risen.0);
+            commonest.insert(commonest.partition_point(|known| *known < risen), risen);
+            commonest.truncate(self.limit);
+        }
         self.counts.update_with_weight(item, times);
     }
 
     fn refill(&mut self, entries: Vec<(GroupKey, u64)>) {
+        self.commonest.take();
         self.counts.reset();
         entries.into_iter().for_each(|(key, times)| self.counts.update_with_weight(Item(key), times));
     }
 
-    fn sorted(&self) -> Vec<(GroupKey, u64)> {
+    fn entries(&self) -> Vec<(GroupKey, u64)> {
         let rows = self.counts.frequent_items(ErrorType::NoFalseNegatives);
-        let mut entries: Vec<_> = rows.iter().map(|row| (row.item().0.clone(), row.lower_bound())).collect();
+        rows.iter().map(|row| (row.item().0.clone(), row.lower_bound())).collect()
+    }
+
+    fn sorted(&self) -> Vec<(GroupKey, u64)> {
+        let mut entries = self.entries();
         entries.sort_unstable();
         entries
     }
-}
-
-/// The `limit` values with the greatest counts, as a list of `{value, count}`; of equals, the smallest come first.
-pub fn ranking<'a>(counts: impl Iterator<Item = (&'a GroupKey, u64)>, limit: usize) -> Value<'static> {
-    let mut ranked: Vec<_> = counts.map(|(key, times)| (key.values().next().unwrap_or_default(), times, key)).collect();
-    let order = |a: &(Value<'_>, u64, &GroupKey), b: &(Value<'_>, u64, &GroupKey)| {
-        b.1.cmp(&a.1).then_with(|| a.0.total_cmp(&b.0)).then_with(|| a.2.cmp(b.2))
-    };
-    if ranked.is_empty() {
-        return Value::Null;
-    }
-    if ranked.len() > limit {
-        ranked.select_nth_unstable_by(limit, order);
-        ranked.truncate(limit);
-    }
-    ranked.sort_unstable_by(order);
-    let entry = |(value, times, _)| json::object_of([("value", value), ("count", Value::Int(times as i64))]);
-    json::list_of(ranked.into_iter().map(entry))
 }
 
 impl From<FrequentSketch> for Saved {
@@ -103,7 +104,7 @@ impl TryFrom<Saved> for FrequentSketch {
     type Error = datasketches::error::Error;
 
     fn try_from((limit, slots, entries): Saved) -> Result<FrequentSketch, Self::Error> {
-        let mut sketch = FrequentSketch { limit, counts: FrequentItemsSketch::new(slots)? };
+        let mut sketch = FrequentSketch { limit, counts: FrequentItemsSketch::new(slots)?, commonest: OnceLock::new() };
         sketch.refill(entries);
         Ok(sketch)
     }

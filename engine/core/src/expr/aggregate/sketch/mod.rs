@@ -11,7 +11,6 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::frequent::ranking;
 use self::{distinct::DistinctSketch, frequent::FrequentSketch, quantiles::QuantileSketch};
 use crate::event::Value;
 

@@ -1,0 +1,237 @@
+//! How often each value occurred, so that values can be taken out again exactly.
+
+use std::{
+    cmp::Ordering,
+    collections::{BTreeSet, hash_map::Entry},
+    hash::Hash,
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::numeric::Sum;
+use crate::event::{GroupKey, Value, json};
+
+/// Keeping the values in order costs as much for one change as looking through this many of them.
+const SCANNED_PER_CHANGE: usize = 32;
+/// So many ints of a long run show whether most of the others will be new.
+const SAMPLED_INTS: usize = 256;
+
+/// No order of its maps shows in a result or a checkpoint.
+#[derive(Debug, Default)]
+pub struct Tally {
+    ints: HashMap<i64, u64>,
+    others: HashMap<GroupKey, u64>,
+    /// The total of the distinct ints.
+    int_total: i128,
+    /// Every value, the commonest first, while that is asked for after every few changes.
+    ranking: OnceLock<BTreeSet<Ranked>>,
+    changes_since_ranked: AtomicUsize,
+}
+
+/// A value and its count. The commonest sort first, and of those the smallest.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ranked(pub GroupKey, pub u64);
+
+impl Ranked {
+    pub fn value(&self) -> Value<'_> {
+        self.0.values().next().unwrap_or_default()
+    }
+
+    /// The first `limit` of some, in order.
+    pub fn first(mut all: Vec<Ranked>, limit: usize) -> Vec<Ranked> {
+        if all.len() > limit {
+            all.select_nth_unstable(limit - 1);
+            all.truncate(limit);
+        }
+        all.sort_unstable();
+        all
+    }
+
+    /// A list of `{value, count}`, or null if there are none.
+    pub fn list(ranking: &[Ranked]) -> Value<'static> {
+        let entry = |one: &Ranked| json::object_of([("value", one.value()), ("count", Value::Int(one.1 as i64))]);
+        if ranking.is_empty() { Value::Null } else { json::list_of(ranking.iter().map(entry)) }
+    }
+}
+
+impl Ord for Ranked {
+    fn cmp(&self, other: &Ranked) -> Ordering {
+        other.1.cmp(&self.1).then_with(|| self.value().total_cmp(&other.value())).then_with(|| self.0.cmp(&other.0))
+    }
+}
+
+impl PartialOrd for Ranked {
+    fn partial_cmp(&self, other: &Ranked) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// Changes a count, and gives what it was and what it is. A value that is not there cannot be taken out.
+#[inline(always)]
+fn recount<K: Eq + Hash>(counts: &mut HashMap<K, u64>, key: K, by: i64) -> [u64; 2] {
+    match counts.entry(key) {
+        Entry::Occupied(mut known) => {
+            let after = known.get().saturating_add_signed(by);
+            [if after == 0 { known.remove() } else { known.insert(after) }, after]
+        }
+        Entry::Vacant(free) if by > 0 => [0, *free.insert(by.cast_unsigned())],
+        Entry::Vacant(_) => [0, 0],
+    }
+}
+
+impl Tally {
+    #[inline]
+    pub fn add(&mut self, value: &Value<'_>) {
+        self.change(value, 1);
+    }
+
+    pub fn add_ints(&mut self, mut ints: impl ExactSizeIterator<Item = i64>) {
+        let before = self.ints.len();
+        ints.by_ref().take(SAMPLED_INTS).for_each(|int| self.change_int(int, 1));
+        if self.ints.len() - before > SAMPLED_INTS * 15 / 16 {
+            self.ints.reserve(ints.len());
+        }
+        ints.for_each(|int| self.change_int(int, 1));
+    }
+
+    pub fn merge(&mut self, later: &Tally) {
+        self.change_all(later, 1);
+    }
+
+    pub fn remove(&mut self, value: &Value<'_>) {
+        self.change(value, -1);
+    }
+
+    pub fn remove_all(&mut self, part: &Tally) {
+        self.change_all(part, -1);
+    }
+
+    fn change_all(&mut self, part: &Tally, sign: i64) {
+        part.ints.iter().for_each(|(int, times)| self.change_int(*int, sign * times.cast_signed()));
+        part.others.iter().for_each(|(key, times)| self.change_key(key.clone(), sign * times.cast_signed()));
+    }
+
+    #[inline]
+    fn change(&mut self, value: &Value<'_>, by: i64) {
+        match value {
+            Value::Int(int) => self.change_int(*int, by),
+            other => {
+                let mut key = GroupKey::default();
+                key.push(other);
+                self.change_key(key, by);
+            }
+        }
+    }
+
+    #[inline]
+    fn change_int(&mut self, int: i64, by: i64) {
+        let counts = recount(&mut self.ints, int, by);
+        self.int_total += i128::from(int) * (i128::from(counts[1] > 0) - i128::from(counts[0] > 0));
+        *self.changes_since_ranked.get_mut() += 1;
+        if self.ranking.get_mut().is_some() {
+            self.rank_again(GroupKey::of([Value::Int(int)]), counts);
+        }
+    }
+
+    fn change_key(&mut self, key: GroupKey, by: i64) {
+        if let Some(int) = GroupKey::int_in(key.bytes()) {
+            return self.change_int(int, by);
+        }
+        *self.changes_since_ranked.get_mut() += 1;
+        if self.ranking.get_mut().is_some() {
+            let counts = recount(&mut self.others, key.clone(), by);
+            self.rank_again(key, counts);
+        } else {
+            recount(&mut self.others, key, by);
+        }
+    }
+
+    #[inline(never)]
+    fn rank_again(&mut self, key: GroupKey, [before, after]: [u64; 2]) {
+        if *self.changes_since_ranked.get_mut() * SCANNED_PER_CHANGE > 4 * self.distinct() {
+            self.ranking.take();
+        }
+        let Some(ranking) = self.ranking.get_mut() else { return };
+        let old = Ranked(key, before);
+        ranking.remove(&old);
+        if after > 0 {
+            ranking.insert(Ranked(old.0, after));
+        }
+    }
+
+    #[inline]
+    pub fn distinct(&self) -> usize {
+        self.ints.len() + self.others.len()
+    }
+
+    /// The sum of the distinct ints.
+    pub fn sum_of_ints(&self) -> Sum {
+        Sum::of_wide_ints(self.int_total, self.ints.len() as u64)
+    }
+
+    /// In no fixed order.
+    fn counts(&self) -> impl Iterator<Item = Ranked> {
+        let ints = self.ints.iter().map(|(int, times)| Ranked(GroupKey::of([Value::Int(*int)]), *times));
+        ints.chain(self.others.iter().map(|(key, times)| Ranked(key.clone(), *times)))
+    }
+
+    /// Each value and its count, in ascending order.
+    pub fn sorted(&self) -> Vec<(Value<'_>, u64)> {
+        let mut ints = Vec::from_iter(self.ints.iter().map(|(int, times)| (*int, *times)));
+        ints.sort_unstable();
+        let mut others = Vec::from_iter(self.others.iter());
+        others.sort_unstable();
+        let others = others.into_iter().filter_map(|(key, times)| Some((key.values().next()?, *times)));
+        let mut counts: Vec<_> = ints.into_iter().map(|(int, times)| (Value::Int(int), times)).chain(others).collect();
+        counts.sort_by(|a, b| a.0.total_cmp(&b.0));
+        counts
+    }
+
+    /// The `limit` commonest values, in order.
+    pub fn commonest(&self, limit: usize) -> Vec<Ranked> {
+        if self.changes_since_ranked.swap(0, Relaxed) * SCANNED_PER_CHANGE < self.distinct() {
+            self.ranking.get_or_init(|| self.counts().collect());
+        }
+        match self.ranking.get() {
+            Some(ranking) => ranking.iter().take(limit).cloned().collect(),
+            None if limit == 1 => self.counts().min().into_iter().collect(),
+            None => Ranked::first(self.counts().collect(), limit),
+        }
+    }
+}
+
+impl Clone for Tally {
+    fn clone(&self) -> Tally {
+        Tally {
+            ints: self.ints.clone(),
+            others: self.others.clone(),
+            int_total: self.int_total,
+            ranking: OnceLock::new(),
+            changes_since_ranked: self.distinct().into(),
+        }
+    }
+}
+
+/// It is stored as a map from keys to counts.
+impl Serialize for Tally {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut counts = Vec::from_iter(self.counts().map(|Ranked(key, times)| (key, times)));
+        counts.sort_unstable();
+        counts.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Tally {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Tally, D::Error> {
+        let mut tally = Tally::default();
+        for (key, times) in Vec::<(GroupKey, u64)>::deserialize(deserializer)? {
+            tally.change_key(key, times.cast_signed());
+        }
+        Ok(tally)
+    }
+}
