@@ -172,6 +172,11 @@ impl EventScope {
         }
     }
 
+    /// The fields of the schema that its slots hold.
+    pub fn fields_read(&self) -> impl Iterator<Item = usize> {
+        self.reads.iter().filter_map(|read| if let Read::Field(index) = read { Some(*index) } else { None })
+    }
+
     /// The name of what a slot holds, for display.
     pub fn slot_name(&self, slot: usize) -> &str {
         match &self.reads[slot] {
@@ -223,9 +228,9 @@ impl EventScope {
     }
 
     /// One slot's value for an event that is held as one value per field.
-    pub fn value<'v>(&self, slot: usize, fields: &'v [Value<'_>], start: Micros, time: Micros) -> Value<'v> {
+    pub fn value<'v>(&self, slot: usize, field: impl Fn(usize) -> Value<'v>, start: Micros, time: Micros) -> Value<'v> {
         match self.reads[slot] {
-            Read::Field(index) => fields[index].borrowed(),
+            Read::Field(index) => field(index),
             Read::Unlisted(_) => Value::Null,
             Read::Time => Value::Timestamp(time),
             Read::Start => Value::Timestamp(start),

@@ -1,10 +1,12 @@
 //! The `epl` kind: a subset of Esper's Event Processing Language, run inside one node.
 //!
-//! Text is read by `syntax`, checked by `compile` into the types of `plan`, and run by `run`.
+//! Text is read by `syntax`, checked by `compile` into the types of `plan`, and run by `run`. `spread` finds a key that
+//! all statements share.
 
 mod compile;
 mod plan;
 mod run;
+mod spread;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -18,7 +20,7 @@ use weir_node::{
 };
 
 use self::{
-    plan::Stream,
+    plan::{FieldSet, Stream},
     run::{Program, Typing},
     syntax::Body,
 };
@@ -80,7 +82,14 @@ rules:
         let syntax = syntax::parse(&self.statements, cx.params());
         let compiled = compile::compile(&self.statements, syntax, self.max_partial_matches, cx);
         let typing = self.typing(compiled.as_ref().map(|(streams, _)| &streams[..]), cx)?;
-        let (streams, statements) = compiled?;
+        let (mut streams, statements) = compiled?;
+        // A failure is reported with all the values of its events.
+        if !cx.is_wired(ERRORS) {
+            for (number, stream) in streams.iter_mut().enumerate() {
+                stream.kept = FieldSet::of(stream.readers.iter().flat_map(|at| statements[*at].fields_read(number)));
+            }
+        }
+        spread::set_keys(&mut streams, &statements);
         // One statement may read the results of another, so their spans add up.
         let span = statements.iter().try_fold(0, |sum: Micros, one| Some(sum.saturating_add(one.span()?)));
         let withholds = statements.iter().any(|statement| statement.span_needed_whole().is_some());

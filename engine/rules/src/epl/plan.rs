@@ -18,6 +18,36 @@ pub struct Stream {
     pub takes_input: bool,
     /// The statements that read it, in order.
     pub readers: Vec<usize>,
+    /// The fields that its events hold.
+    pub kept: FieldSet,
+    /// The field by which its events are spread over the key groups.
+    pub key: Option<usize>,
+}
+
+/// Some fields, by their numbers. It has a bit for each of the first 64, and always holds all the later ones.
+#[derive(Clone, Copy)]
+pub struct FieldSet(u64);
+
+impl FieldSet {
+    pub const ALL: FieldSet = FieldSet(u64::MAX);
+
+    pub fn of(fields: impl IntoIterator<Item = usize>) -> FieldSet {
+        FieldSet(fields.into_iter().filter(|field| *field < 64).fold(0, |bits, field| bits | 1 << field))
+    }
+
+    /// How many of its fields come before this one, if that is one of them.
+    #[inline(always)]
+    pub fn place_of(self, field: usize) -> Option<usize> {
+        match field {
+            ..64 => (self.0 >> field & 1 == 1).then(|| (self.0 & !(u64::MAX << field)).count_ones() as usize),
+            _ => Some(self.0.count_ones() as usize + field - 64),
+        }
+    }
+
+    /// In ascending order, without end.
+    pub fn fields(self) -> impl Iterator<Item = usize> {
+        (0..).filter(move |field| self.place_of(*field).is_some())
+    }
 }
 
 pub struct Statement {
@@ -65,6 +95,15 @@ pub struct Feed {
 }
 
 impl Feed {
+    /// The streams that it reads.
+    pub fn streams(&self) -> impl Iterator<Item = usize> {
+        let (only, of_pattern) = match &self.origin {
+            Origin::Stream { stream, .. } => (Some(*stream), None),
+            Origin::Pattern { plan, .. } => (None, Some(plan.inputs.keys().copied())),
+        };
+        only.into_iter().chain(of_pattern.into_iter().flatten())
+    }
+
     /// Whether the rows that it gives can leave again.
     pub fn retires_rows(&self) -> bool {
         self.window.is_some() && self.recognize.is_none()
@@ -191,6 +230,25 @@ impl Window {
 }
 
 impl Statement {
+    /// The fields of a stream that it may read.
+    pub fn fields_read(&self, stream: usize) -> Vec<usize> {
+        let mut fields = Vec::new();
+        for (own, feed) in self.feeds.iter().enumerate().filter(|(_, feed)| feed.streams().any(|read| read == stream)) {
+            match &feed.origin {
+                Origin::Pattern { plan, .. } => fields.extend(plan.inputs[&stream].fields_read()),
+                Origin::Stream { .. } => fields.extend(self.sources.iter().filter_map(|source| match source {
+                    Source::Field { side, index } if *side == own => Some(*index),
+                    _ => None,
+                })),
+            }
+        }
+        fields
+    }
+
+    pub fn reads_only_fields(&self, expr: &Expr) -> bool {
+        expr.slots().iter().all(|slot| matches!(self.sources[*slot], Source::Field { .. }))
+    }
+
     /// How long an event can matter to it; `None` if no limit is known.
     pub fn span(&self) -> Option<Micros> {
         let is_stateless = self.select.shape == Aggregation::Plain && self.join.is_none();

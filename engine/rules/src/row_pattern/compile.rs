@@ -56,6 +56,7 @@ impl<'h> Compiler<'h> {
             totals: Vec::new(),
             reach: 0,
             earlier_stands_for_later: false,
+            gathers_followers: false,
         };
         Ok(Compiler { rule, host, input_sources: Vec::new(), rows_before, is_sound: true })
     }
@@ -111,7 +112,13 @@ impl<'h> Compiler<'h> {
             Reporting::Sql { within: None }
                 | Reporting::Esper { all_matches: false, interval: None, rows_leave: false }
         );
-        rule.earlier_stands_for_later = never_expires && rule.policy.skip == Skip::PastLastRow && !depends_on_first_row;
+        let reports_first = matches!(
+            rule.policy.reporting,
+            Reporting::Sql { .. } | Reporting::Esper { all_matches: false, interval: None, .. }
+        );
+        let rules_out_later = reports_first && rule.policy.skip == Skip::PastLastRow && !depends_on_first_row;
+        rule.earlier_stands_for_later = rules_out_later && never_expires;
+        rule.gathers_followers = rules_out_later && !never_expires;
         self.is_sound.then_some(rule)
     }
 }

@@ -9,6 +9,7 @@ use super::{
     matcher::Matcher,
     partition::{Attempt, Partition, Rows, Runs, Stage},
     rule::Rule,
+    step::runs_of,
     syntax::Variable,
 };
 
@@ -29,7 +30,7 @@ impl Rule {
     pub(super) fn awaited(&self, attempts: &[Attempt], with_conditions: bool) -> String {
         let variables = attempts.iter().flat_map(|attempt| match attempt.stage {
             Stage::At(place) => self.automaton.variables_after(place),
-            Stage::Whole(_) => Vec::new(),
+            Stage::Whole(_) | Stage::Followers(_) => Vec::new(),
         });
         let named = variables.collect::<IndexSet<_>>().into_iter().map(|variable| {
             let condition = self.conditions[variable as usize].as_ref().filter(|_| with_conditions);
@@ -114,14 +115,18 @@ impl Rule {
 
     fn describe_attempts(&self, Partition { rows, attempts, trails, .. }: &Partition) -> Vec<[Value<'static>; 4]> {
         let describe = |attempt: &Attempt| {
-            let since = rows.info(attempt.start).time;
-            let runs = trails.runs(attempt.trail, attempt.end().unwrap_or(rows.numbers().end));
-            let awaited = match attempt.stage {
-                Stage::At(_) => self.awaited(std::slice::from_ref(attempt), false),
-                Stage::Whole(_) => "a better match to be ruled out".to_owned(),
+            let matched = || self.spelled(&runs_of(self, attempt, rows, trails));
+            let (start, matched, awaited) = match &attempt.stage {
+                Stage::At(_) => (attempt.start, matched(), self.awaited(std::slice::from_ref(attempt), false)),
+                Stage::Whole(_) => (attempt.start, matched(), "a better match to be ruled out".to_owned()),
+                Stage::Followers(starts) => {
+                    let matched = format!("as far as an earlier match, from {} later rows", starts.len());
+                    (starts[0], matched, "that match to run out of time".to_owned())
+                }
             };
+            let since = rows.info(start).time;
             let deadline = self.policy.lifetime().map(|lifetime| Value::Timestamp(since.saturating_add(lifetime)));
-            [Value::Timestamp(since), self.spelled(&runs).into(), awaited.into(), deadline.into()]
+            [Value::Timestamp(since), matched.into(), awaited.into(), deadline.into()]
         };
         attempts.iter().map(describe).collect()
     }

@@ -11,6 +11,7 @@ use weir_node::{
 };
 
 use super::{
+    followers,
     partition::{Attempt, Cell, Partition, RowInfo},
     report::{Match, Occasion},
     rule::{Rule, USUAL_MAX_PARTIAL_MATCHES},
@@ -195,6 +196,7 @@ impl Rule {
                 });
             }
         }
+        let old = followers::take_over(attempts, old, |start| is_too_old(rows.info(start)));
         attempts.extract_if(..old, |attempt| attempt.end().is_none()).for_each(drop);
     }
 }

@@ -43,6 +43,10 @@ impl Memory {
         Some(Box::new(Memory { picks: rule.tracked.iter().flat_map(initial).collect(), summaries }))
     }
 
+    pub fn picks(&self) -> &[u64] {
+        &self.picks
+    }
+
     pub fn take_row(&mut self, rule: &Rule, rows: &Rows, variable: Variable, row: u64) {
         let mut rest = &mut self.picks[..];
         for pick in &rule.tracked {

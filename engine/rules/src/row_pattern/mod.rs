@@ -22,6 +22,7 @@ mod automaton;
 mod clause;
 mod compile;
 mod explain;
+mod followers;
 mod matcher;
 mod memory;
 mod partition;

@@ -95,6 +95,16 @@ pub(super) struct Trail {
     before: u32,
 }
 
+impl Trail {
+    /// That of an attempt which has been a [follower](super::followers).
+    pub const LOST: Trail = Trail { from: 0, variable: NONE - 1, before: NONE };
+
+    #[inline]
+    pub fn is_lost(self) -> bool {
+        self.variable == Trail::LOST.variable
+    }
+}
+
 /// The finished runs of all a partition's trails. Partial matches that part ways share what came before.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Trails {
@@ -107,7 +117,7 @@ impl Trails {
     #[inline]
     pub fn extended(&mut self, trail: Trail, variable: Variable, row: u64) -> Trail {
         match trail.variable {
-            same if same == variable => trail,
+            same if same == variable || trail.is_lost() => trail,
             NONE => Trail { from: row, variable, before: NONE },
             _ => {
                 self.runs.push(trail);
@@ -191,12 +201,15 @@ pub(super) struct Attempt {
     pub memory: Option<Box<Memory>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Stage {
     /// It holds every row so far, the newest at this place.
     At(PlaceId),
     /// It is whole, and its last row comes just before this one.
     Whole(u64),
+    /// It is the last of its first row's attempts, and only lists the first rows of their [followers](super::followers).
+    #[expect(clippy::box_collection, reason = "it keeps every attempt small")]
+    Followers(Box<VecDeque<u64>>),
 }
 
 impl Attempt {
@@ -210,8 +223,13 @@ impl Attempt {
     pub fn end(&self) -> Option<u64> {
         match self.stage {
             Stage::Whole(end) => Some(end),
-            Stage::At(_) => None,
+            Stage::At(_) | Stage::Followers(_) => None,
         }
+    }
+
+    /// Whether both are at one stage, and remember the same rows.
+    pub fn is_at_the_point_of(&self, other: &Attempt) -> bool {
+        self.stage == other.stage && self.memory.as_deref().map(Memory::picks) == other.memory.as_deref().map(Memory::picks)
     }
 }
 

@@ -8,6 +8,7 @@ use super::{
     memory::measure,
     partition::{Attempt, Partition, Rows, Runs},
     rule::{Pick, Read, Rule, Skip},
+    step::runs_of,
 };
 
 /// A whole match, lent to the host to emit.
@@ -125,7 +126,7 @@ impl Rule {
             }
             let newest = rows.numbers().end - 1;
             let decider = Some(newest).filter(|newest| occasion == Occasion::Row && *newest >= end);
-            let runs = trails.runs(attempt.trail, end);
+            let runs = runs_of(self, attempt, rows, trails);
             let found = Match { key, rule: self, rows, start: attempt.start, runs, decider };
             out.note(Happening::MatchFired, || {
                 (rows.events(attempt.start..end), format!("matched {}", self.spelled(&found.runs)))

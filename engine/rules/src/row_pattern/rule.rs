@@ -130,6 +130,8 @@ pub struct Rule {
     pub(super) reach: u64,
     /// Whether a partial match makes an equal one with a later first row needless.
     pub(super) earlier_stands_for_later: bool,
+    /// Whether it does so only until it runs out of time; see [`super::followers`].
+    pub(super) gathers_followers: bool,
 }
 
 impl Rule {

@@ -5,8 +5,9 @@
 
 use super::{
     automaton::PlaceId,
+    followers,
     memory::{Memory, Trial},
-    partition::{Attempt, Partition, Rows, Stage, Trails},
+    partition::{Attempt, Partition, Rows, Runs, Stage, Trails},
     rule::{Rule, Skip},
     syntax::Variable,
 };
@@ -60,6 +61,22 @@ pub(super) fn advance(rule: &Rule, partition: &mut Partition, scratch: &mut Scra
     if rule.policy.is_sql() && rule.can_match_no_rows() {
         attempts.push(Attempt { stage: Stage::Whole(row), ..Attempt::new(row, None) });
     }
+    let stepped = take_row(rule, (rows, row), attempts, trails, scratch, is_tracing);
+    if rule.gathers_followers {
+        followers::gather(attempts, &mut scratch.attempts);
+    }
+    stepped
+}
+
+#[inline]
+fn take_row(
+    rule: &Rule,
+    (rows, row): (&Rows, u64),
+    attempts: &mut Vec<Attempt>,
+    trails: &mut Trails,
+    scratch: &mut Scratch,
+    is_tracing: bool,
+) -> Stepped {
     scratch.begin_row(rule);
     let row_clock = scratch.clock;
     let mut step =
@@ -68,6 +85,26 @@ pub(super) fn advance(rule: &Rule, partition: &mut Partition, scratch: &mut Scra
     attempts.clear();
     attempts.append(&mut step.scratch.attempts);
     step.stepped
+}
+
+/// Which variable took which of an attempt's rows. If its trail is lost, its rows are matched again.
+#[inline]
+pub(super) fn runs_of(rule: &Rule, attempt: &Attempt, rows: &Rows, trails: &Trails) -> Runs {
+    let end = attempt.end().unwrap_or(rows.numbers().end);
+    if attempt.trail.is_lost() { retrace(rule, attempt, rows, end) } else { trails.runs(attempt.trail, end) }
+}
+
+#[cold]
+fn retrace(rule: &Rule, attempt: &Attempt, rows: &Rows, end: u64) -> Runs {
+    let mut attempts = vec![Attempt::new(attempt.start, Memory::new(rule))];
+    let mut trails = Trails::default();
+    let mut scratch = Scratch::default();
+    for row in attempt.start..end {
+        take_row(rule, (rows, row), &mut attempts, &mut trails, &mut scratch, false);
+    }
+    // Only a condition that an edit has changed can lead elsewhere.
+    let again = attempts.iter().find(|again| again.is_at_the_point_of(attempt));
+    trails.runs(again.unwrap_or(&Attempt::new(attempt.start, None)).trail, end)
 }
 
 impl Scratch {
@@ -121,7 +158,13 @@ impl Step<'_> {
             }
             match attempt.stage {
                 _ if start < first_alive => {}
-                Stage::Whole(_) => self.offer_whole(Attempt { memory: attempt.memory.take(), ..*attempt }),
+                Stage::Whole(_) => self.offer_whole(std::mem::replace(attempt, Attempt::new(start, None))),
+                // They end with the attempts that they follow, and a match of those overlaps them.
+                Stage::Followers(_) => {
+                    if self.best.is_none() && self.scratch.attempts.last().is_some_and(|last| last.start == start) {
+                        self.scratch.attempts.push(std::mem::replace(attempt, Attempt::new(start, None)));
+                    }
+                }
                 // SQL would never try what it prefers less than a match that it has found.
                 Stage::At(_) if policy.is_sql() && self.best.is_some() => {}
                 Stage::At(place) => self.move_one(attempt, place),

@@ -22,6 +22,6 @@ pub use calls::AggregateCalls;
 pub use catalog::EXAMPLE_EVENTS;
 pub use catalog::{AGGREGATES, find_aggregate};
 pub use definition::{Aggregate, Argument, Definition};
-pub use numeric::Moments;
+pub use numeric::{Moments, Sum};
 pub use packed::Packed;
 pub use queue::AggregateQueue;

@@ -14,6 +14,12 @@ pub struct Sum {
 }
 
 impl Sum {
+    /// The sum of `count` numbers, from the total of the whole ones and that of the floats, if there are any.
+    #[inline]
+    pub fn of_totals(ints: i128, floats: Option<f64>, count: u64) -> Sum {
+        Sum { ints, floats: floats.unwrap_or_default(), count, has_floats: floats.is_some() }
+    }
+
     #[inline]
     pub(super) fn of_ints(total: i64, count: u64) -> Sum {
         Sum { ints: total.into(), count, ..Sum::default() }

@@ -41,13 +41,7 @@ pub fn finish(feeds: Vec<OpenFeed>, sides: Vec<Side>) -> Option<Vec<Feed>> {
 }
 
 pub fn streams_read(feeds: &[Feed]) -> Vec<usize> {
-    let mut streams = std::collections::BTreeSet::new();
-    for feed in feeds {
-        match &feed.origin {
-            Origin::Stream { stream, .. } => _ = streams.insert(*stream),
-            Origin::Pattern { plan, .. } => streams.extend(plan.inputs.keys()),
-        }
-    }
+    let streams: std::collections::BTreeSet<usize> = feeds.iter().flat_map(Feed::streams).collect();
     streams.into_iter().collect()
 }
 

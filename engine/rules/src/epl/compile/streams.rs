@@ -9,7 +9,7 @@ use weir_core::{
 use weir_node::Input;
 
 use crate::epl::{
-    plan::{Stream, Target},
+    plan::{FieldSet, Stream, Target},
     syntax::{Insert, Named},
 };
 
@@ -37,7 +37,14 @@ impl Streams {
 
     fn add(&mut self, name: &str, fields: Vec<Field>, takes_input: bool) -> usize {
         let schema = Arc::new(Schema::closed(fields));
-        self.all.push(Stream { name: name.to_owned(), schema, takes_input, readers: Vec::new() });
+        self.all.push(Stream {
+            name: name.to_owned(),
+            schema,
+            takes_input,
+            readers: Vec::new(),
+            kept: FieldSet::ALL,
+            key: None,
+        });
         self.all.len() - 1
     }
 

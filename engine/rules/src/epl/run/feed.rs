@@ -10,8 +10,10 @@ use weir_core::{
 use weir_node::state::{State, Tables};
 
 use super::{
+    event::Event,
     matching::{self, Offered},
-    row::{Event, Item, Row, Step, Steps},
+    row::{Item, RowRef, Steps},
+    screen::Verdict,
     turn::Turn,
     window::WindowState,
 };
@@ -36,11 +38,15 @@ pub struct FeedState {
 pub struct Counter(u64);
 
 impl Counter {
+    #[inline]
     pub fn next(&mut self) -> u64 {
         self.0 += 1;
         self.0
     }
 }
+
+/// Where a feed's steps go, and what numbers their events.
+pub type Flow<'a> = (&'a mut Steps, &'a mut Counter);
 
 impl FeedState {
     pub fn new(feed: &Feed, side: usize) -> FeedState {
@@ -56,11 +62,10 @@ impl FeedState {
         self.rows.tables(tables);
     }
 
+    #[inline]
     pub fn next_deadline(&self) -> Option<Moment> {
-        [self.pattern.next_deadline(), self.window.next_deadline(), self.rows.next_deadline()]
-            .into_iter()
-            .flatten()
-            .min()
+        let of_matchers = Moment::earlier(self.pattern.next_deadline(), self.rows.next_deadline());
+        Moment::earlier(of_matchers, self.window.next_deadline())
     }
 
     pub fn is_settled(&self) -> bool {
@@ -71,137 +76,138 @@ impl FeedState {
         self.pattern.partial_matches() + self.window.len() + self.rows.entries()
     }
 
-    pub fn start(&mut self, counter: &mut Counter, turn: &mut Turn<'_, '_>) -> Result<Steps<Item>, RunError> {
+    pub fn start(&mut self, flow: Flow<'_>, turn: &mut Turn<'_, '_>) -> Result<(), RunError> {
         if let Some(window) = &turn.statement.feeds[self.side].window {
             self.window.start(window, turn.now);
         }
         let clock = Clock { now: turn.now, input_has_ended: false };
-        self.run_pattern(counter, turn, |matcher, plan, listener| matcher.start(plan, clock, listener))
+        self.run_pattern(flow, turn, |matcher, plan, listener| matcher.start(plan, clock, listener))
     }
 
+    #[inline]
     pub fn event(
         &mut self,
-        (stream, event): (usize, &Arc<Event>),
-        counter: &mut Counter,
+        (stream, event): (usize, &Event),
+        (steps, counter): Flow<'_>,
         turn: &mut Turn<'_, '_>,
-    ) -> Result<Steps<Item>, RunError> {
-        let mut steps = Steps::new();
+    ) -> Result<(), RunError> {
         match &turn.statement.feeds[self.side].origin {
             Origin::Stream { stream: own, conditions } if *own == stream => {
                 let item = Item { number: counter.next(), event: event.clone(), looks: None };
-                let row = Row::of(self.side, item.clone());
-                if conditions.iter().all(|condition| turn.holds(condition, &turn.inputs(&row))) {
-                    self.admit(item, &mut steps, counter, turn)?;
-                } else {
-                    turn.note_dropped(&row, "the stream's filter doesn't hold");
+                let row = RowRef::of(self.side, &item);
+                let is_admitted = !matches!(turn.known.verdict, Verdict::Unknown | Verdict::Useless);
+                if is_admitted || conditions.iter().all(|condition| turn.holds(condition, &turn.inputs(row))) {
+                    return self.admit(item, (steps, counter), turn);
                 }
+                turn.note_dropped(row, "the stream's filter doesn't hold");
+                Ok(())
             }
             Origin::Pattern { plan, .. } if plan.inputs.contains_key(&stream) => {
-                let offered = Offered::new(plan, stream, event, counter.next(), turn);
-                return self.run_pattern(counter, turn, |matcher, plan, listener| {
+                let origin = event.origin();
+                let offered = Offered::new(plan, (stream, event, &origin), counter.next(), turn);
+                self.run_pattern((steps, counter), turn, |matcher, plan, listener| {
                     matcher.offer(plan, &[], &offered, listener)
-                });
+                })
             }
-            _ => {}
+            _ => Ok(()),
         }
-        Ok(steps)
     }
 
-    pub fn fire(&mut self, counter: &mut Counter, turn: &mut Turn<'_, '_>) -> Result<Steps<Item>, RunError> {
+    /// The steps that are due: all expiries as one, then each batch, and then the matches.
+    pub fn fire(&mut self, (steps, counter): Flow<'_>, turn: &mut Turn<'_, '_>) -> Result<(), RunError> {
         let feed = &turn.statement.feeds[self.side];
-        let mut steps = Steps::new();
-        for step in feed.window.as_ref().map(|window| self.window.fire(window, turn)).unwrap_or_default() {
-            self.pass_on(step, None, &mut steps, counter, turn)?;
+        if let Some(window) = &feed.window {
+            if self.window.expire(window, turn.now, steps.draft()) {
+                self.pass_on(None, (steps, counter), turn)?;
+            }
+            while self.window.end_batch(window, steps.draft(), turn) {
+                self.pass_on(None, (steps, counter), turn)?;
+            }
         }
         if let Some(recognize) = &feed.recognize {
             let found = matching::fire_rows(recognize, &mut self.rows, turn);
-            self.pass_on_recognized(found, &mut steps, counter, turn);
+            self.pass_on_recognized(found, (steps, counter), turn);
         }
         let clock = Clock { now: turn.now, input_has_ended: turn.out.input_has_ended() };
-        steps.extend(self.run_pattern(counter, turn, |matcher, plan, listener| matcher.fire(plan, clock, listener))?);
-        Ok(steps)
+        self.run_pattern((steps, counter), turn, |matcher, plan, listener| matcher.fire(plan, clock, listener))
     }
 
+    #[inline]
     fn run_pattern(
         &mut self,
-        counter: &mut Counter,
+        (steps, counter): Flow<'_>,
         turn: &mut Turn<'_, '_>,
         run: impl FnOnce(&mut pattern::Matcher, &pattern::Plan, &mut dyn Listener) -> Result<(), RunError>,
-    ) -> Result<Steps<Item>, RunError> {
-        let mut steps = Steps::new();
+    ) -> Result<(), RunError> {
         if let Origin::Pattern { plan, fields } = &turn.statement.feeds[self.side].origin {
             let mut matches = matching::Matches { plan, fields, turn, found: Vec::new() };
             run(&mut self.pattern, plan, &mut matches)?;
             for event in matches.found {
-                self.admit(Item { number: counter.next(), event, looks: None }, &mut steps, counter, turn)?;
+                self.admit(Item { number: counter.next(), event, looks: None }, (steps, counter), turn)?;
             }
         }
-        Ok(steps)
+        Ok(())
     }
 
-    fn admit(
-        &mut self,
-        mut item: Item,
-        steps: &mut Steps<Item>,
-        counter: &mut Counter,
-        turn: &mut Turn<'_, '_>,
-    ) -> Result<(), RunError> {
+    #[inline]
+    fn admit(&mut self, mut item: Item, (steps, counter): Flow<'_>, turn: &mut Turn<'_, '_>) -> Result<(), RunError> {
         let feed = &turn.statement.feeds[self.side];
-        if feed.recognize.is_none() {
+        if feed.recognize.is_none() && !feed.looks.is_empty() {
             self.look_prior(&mut item, turn);
         }
-        match &feed.window {
-            None => self.pass_on(Step::entering(item), None, steps, counter, turn),
-            Some(window) => match self.window.insert(window, self.side, item, turn) {
-                Some((step, pane)) => self.pass_on(step, window.batch.is_none().then_some(&pane), steps, counter, turn),
-                None => Ok(()),
-            },
+        let Some(window) = &feed.window else {
+            steps.draft().entering.push(item);
+            return self.pass_on(None, (steps, counter), turn);
+        };
+        let mut pane = GroupKey::default();
+        if self.window.insert(window, (self.side, item), (&mut pane, steps.draft()), turn) {
+            self.pass_on(window.batch.is_none().then_some(&pane), (steps, counter), turn)?;
         }
+        Ok(())
     }
 
-    /// Takes a step on from the window. `pane` is where its event is held, unless it is a batch.
+    /// Takes the drafted step on from the window. `pane` is where its event is held, unless it is a batch.
+    #[inline]
     fn pass_on(
         &mut self,
-        mut step: Step<Item>,
         pane: Option<&GroupKey>,
-        steps: &mut Steps<Item>,
-        counter: &mut Counter,
+        (steps, counter): Flow<'_>,
         turn: &mut Turn<'_, '_>,
     ) -> Result<(), RunError> {
         let feed = &turn.statement.feeds[self.side];
         if let Some(recognize) = &feed.recognize {
-            let found = matching::push_rows(recognize, &mut self.rows, step, turn)?;
-            self.pass_on_recognized(found, steps, counter, turn);
+            let found = matching::push_rows(recognize, &mut self.rows, steps.draft(), turn);
+            steps.draft().clear();
+            self.pass_on_recognized(found?, (steps, counter), turn);
             return Ok(());
         }
         if feed.looks.iter().any(|look| !look.is_prior) {
-            for place in 0..step.entering.len() {
-                let earlier = |distance: usize| match pane {
-                    Some(pane) => self.window.back(pane, distance),
-                    None => step.entering.get(place.checked_sub(distance)?).cloned(),
-                };
-                step.entering[place].looks = Some(self.look(false, &step.entering[place], earlier, turn));
-            }
+            self.look_previous(pane, &mut steps.draft().entering, turn);
         }
-        steps.push(step);
+        steps.keep();
         Ok(())
     }
 
     /// The matches that one row or one instant gives are one step.
-    fn pass_on_recognized(
-        &mut self,
-        found: Vec<Arc<Event>>,
-        steps: &mut Steps<Item>,
-        counter: &mut Counter,
-        turn: &mut Turn<'_, '_>,
-    ) {
-        let mut step = Step::default();
+    fn pass_on_recognized(&mut self, found: Vec<Event>, (steps, counter): Flow<'_>, turn: &mut Turn<'_, '_>) {
         for event in found {
             let mut item = Item { number: counter.next(), event, looks: None };
             self.look_prior(&mut item, turn);
-            step.entering.push(item);
+            steps.draft().entering.push(item);
         }
-        steps.extend((!step.is_empty()).then_some(step));
+        if !steps.draft().is_empty() {
+            steps.keep();
+        }
+    }
+
+    fn look_previous(&self, pane: Option<&GroupKey>, entering: &mut [Item], turn: &mut Turn<'_, '_>) {
+        for place in 0..entering.len() {
+            let earlier = |distance: usize| match pane {
+                Some(pane) => self.window.back(pane, distance),
+                None => entering.get(place.checked_sub(distance)?).cloned(),
+            };
+            entering[place].looks = Some(self.look(false, &entering[place], earlier, turn));
+        }
     }
 
     fn look_prior(&mut self, item: &mut Item, turn: &mut Turn<'_, '_>) {
@@ -220,15 +226,15 @@ impl FeedState {
         item: &Item,
         earlier: impl Fn(usize) -> Option<Item>,
         turn: &mut Turn<'_, '_>,
-    ) -> Arc<[Value<'static>]> {
+    ) -> Arc<Vec<Value<'static>>> {
         let looks = &turn.statement.feeds[self.side].looks;
         let value = |(index, look): (usize, &Look)| {
             if look.is_prior != is_prior {
                 return item.looks.as_ref().map(|known| known[index].clone());
             }
-            let row = Row::of(self.side, earlier(look.distance)?);
-            turn.value(&look.value, &turn.inputs(&row)).map(Value::into_owned)
+            let earlier = earlier(look.distance)?;
+            turn.value(&look.value, &turn.inputs(RowRef::of(self.side, &earlier))).map(Value::into_owned)
         };
-        looks.iter().enumerate().map(value).map(Option::unwrap_or_default).collect()
+        Arc::new(looks.iter().enumerate().map(value).map(Option::unwrap_or_default).collect())
     }
 }

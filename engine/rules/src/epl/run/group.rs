@@ -1,166 +1,227 @@
-//! The aggregates of one group, over rows that may leave in any order.
+//! The rows of one group, and their aggregates.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
 use weir_core::{
     event::Value,
     expr::aggregate::{Accumulator, Aggregate},
 };
 
-use super::row::{Provenance, Row, RowId};
+use super::{
+    event::Provenance,
+    ordered::{Numbered, Ordered},
+    row::{Row, RowId, RowRef},
+    summary::Summary,
+};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Group {
-    /// The row that last entered or left, from which the group's keys are read.
-    pub sample: Row,
     /// The id of the first row that it ever had.
     pub first_seen: RowId,
-    /// By aggregate: the summary of all rows, unless the tree has it.
-    running: Vec<Accumulator>,
-    /// The rows, each with its leaf. If rows never leave, only the first and the last.
-    rows: BTreeMap<RowId, (Row, usize)>,
-    tree: Option<Tree>,
+    /// If rows never leave, only the first and the last.
+    rows: Ordered<Member>,
+    /// While it has no rows, the one that left last.
+    last_to_leave: Row,
+    /// By aggregate.
+    summaries: Vec<Summary>,
+    /// `None` if rows never leave.
+    leaves: Option<Leaves>,
 }
 
-/// A binary tree of summaries, whose leaves are rows. One leaves by resetting its leaf, so no float is ever subtracted.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Tree {
-    /// By aggregate, by node. The root is node 1, and the leaves are the second half.
-    nodes: Vec<Vec<Accumulator>>,
-    leaves: usize,
-    free: Vec<usize>,
+#[derive(Clone, Serialize, Deserialize)]
+struct Member {
+    row: Row,
+    leaf: usize,
 }
 
-/// The summary of no rows, to which one row may be added.
-pub fn leaf_for(aggregate: &Aggregate) -> Accumulator {
-    if aggregate.grows() { Accumulator::Lone(Value::Null) } else { aggregate.empty() }
+impl Numbered for Member {
+    type Number = RowId;
+
+    #[inline]
+    fn number(&self) -> RowId {
+        self.row.borrowed().id()
+    }
 }
 
-impl Tree {
-    fn new(aggregates: &[Aggregate]) -> Tree {
-        Tree {
-            nodes: aggregates.iter().map(|aggregate| vec![leaf_for(aggregate); 2]).collect(),
-            leaves: 1,
-            free: vec![0],
-        }
+/// The leaves of the summaries' trees, which are all of one width.
+#[derive(Clone)]
+struct Leaves {
+    count: usize,
+    free: SmallVec<[usize; 2]>,
+    /// Those that have changed since a result was last read. If there are too many to list, all count as changed.
+    changed: Option<SmallVec<[u32; 4]>>,
+}
+
+impl Leaves {
+    #[inline]
+    fn take_free(&mut self, summaries: &mut [Summary]) -> usize {
+        let leaf = self.free.pop().unwrap_or_else(|| self.double(summaries));
+        self.note_change(leaf);
+        leaf
     }
 
-    fn free_leaf(&mut self, aggregates: &[Aggregate]) -> usize {
-        if let Some(leaf) = self.free.pop() {
-            return leaf;
-        }
-        let before = self.leaves;
-        self.leaves *= 2;
-        for (nodes, aggregate) in self.nodes.iter_mut().zip(aggregates) {
-            let leaves = nodes.split_off(before);
-            nodes.resize(self.leaves, leaf_for(aggregate));
-            nodes.extend(leaves);
-            nodes.resize(2 * self.leaves, leaf_for(aggregate));
-            (1..self.leaves).rev().filter(|_| !aggregate.grows()).for_each(|node| summarise(nodes, node));
-        }
-        self.free.extend((before + 1..self.leaves).rev());
+    /// Gives the first of the new leaves, and frees the others.
+    #[cold]
+    fn double(&mut self, summaries: &mut [Summary]) -> usize {
+        summaries.iter_mut().for_each(Summary::widen);
+        let before = self.count;
+        self.count *= 2;
+        self.free.extend((before + 1..self.count).rev());
+        self.changed = None;
         before
     }
 
-    /// Gives the summary that the leaf had.
-    fn replace(&mut self, index: usize, aggregate: &Aggregate, leaf: usize, summary: Accumulator) -> Accumulator {
-        let nodes = &mut self.nodes[index];
-        let mut node = self.leaves + leaf;
-        let old = std::mem::replace(&mut nodes[node], summary);
-        while node > 1 && !aggregate.grows() {
-            node /= 2;
-            summarise(nodes, node);
+    #[inline]
+    fn note_change(&mut self, leaf: usize) {
+        match &mut self.changed {
+            Some(changed) if changed.len() > 2 + self.count / 8 => self.changed = None,
+            Some(changed) if changed.last() != Some(&(leaf as u32)) => changed.push(leaf as u32),
+            _ => {}
         }
-        old
     }
-}
-
-fn summarise(nodes: &mut [Accumulator], node: usize) {
-    let mut summary = nodes[2 * node].clone();
-    summary.merge(&nodes[2 * node + 1]);
-    nodes[node] = summary;
 }
 
 impl Group {
-    pub fn new(aggregates: &[Aggregate], first: &Row, rows_leave: bool) -> Group {
+    pub fn new(aggregates: &[Aggregate], first_seen: RowId, rows_leave: bool) -> Group {
+        let summary = |one: &Aggregate| if rows_leave { Summary::tree_for(one) } else { Summary::Running(one.empty()) };
         Group {
-            sample: first.clone(),
-            first_seen: first.id(),
-            running: aggregates.iter().map(Aggregate::empty).collect(),
-            rows: BTreeMap::new(),
-            tree: rows_leave.then(|| Tree::new(aggregates)),
+            first_seen,
+            rows: Ordered::default(),
+            last_to_leave: Row::default(),
+            summaries: aggregates.iter().map(summary).collect(),
+            leaves: rows_leave.then(|| Leaves { count: 1, free: smallvec::smallvec![0], changed: None }),
         }
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
     }
 
-    pub fn oldest(&self) -> Option<&Row> {
-        self.rows.values().next().map(|(row, _)| row)
+    pub fn oldest(&self) -> Option<RowRef<'_>> {
+        self.rows.first().map(|member| member.row.borrowed())
     }
 
-    pub fn newest(&self) -> Option<&Row> {
-        self.rows.values().next_back().map(|(row, _)| row)
+    pub fn newest(&self) -> Option<RowRef<'_>> {
+        self.rows.last().map(|member| member.row.borrowed())
     }
 
-    /// `summaries` has the row's own, one per aggregate.
-    pub fn add(&mut self, aggregates: &[Aggregate], row: &Row, summaries: impl IntoIterator<Item = Accumulator>) {
-        let leaf = self.tree.as_mut().map_or(0, |tree| tree.free_leaf(aggregates));
-        for (index, summary) in summaries.into_iter().enumerate() {
-            if self.tree.is_none() || self.running[index].can_remove() {
-                self.running[index].merge(&summary);
-            }
-            if let Some(tree) = &mut self.tree {
-                tree.replace(index, &aggregates[index], leaf, summary);
-            }
-        }
-        if self.tree.is_none() && self.rows.len() > 1 {
-            self.rows.pop_last();
-        }
-        self.rows.insert(row.id(), (row.clone(), leaf));
-        self.sample.clone_from(row);
+    /// A row from which the group's keys can be read.
+    pub fn sample(&self) -> &Row {
+        self.rows.last().map_or(&self.last_to_leave, |member| &member.row)
     }
 
-    pub fn remove(&mut self, aggregates: &[Aggregate], id: RowId) {
-        let Some(tree) = &mut self.tree else { return };
-        let Some((row, leaf)) = self.rows.remove(&id) else { return };
-        for (index, (aggregate, running)) in aggregates.iter().zip(&mut self.running).enumerate() {
-            let summary = tree.replace(index, aggregate, leaf, leaf_for(aggregate));
-            if running.can_remove() {
-                running.remove(&summary);
+    /// `arguments` has the row's own, one per aggregate, each as an [`Accumulator::Lone`].
+    #[inline]
+    pub fn add(&mut self, row: RowRef<'_>, arguments: &[Accumulator]) {
+        let leaf = self.leaves.as_mut().map_or(0, |leaves| leaves.take_free(&mut self.summaries));
+        for (summary, argument) in self.summaries.iter_mut().zip(arguments) {
+            if let Accumulator::Lone(value) = argument {
+                summary.set(leaf, value);
             }
         }
-        tree.free.push(leaf);
-        self.sample = row;
+        match self.rows.len() {
+            0 => self.last_to_leave = Row::default(),
+            2.. if self.leaves.is_none() => self.rows.remove_last(),
+            _ => {}
+        }
+        self.rows.insert(Member { row: row.to_row(), leaf });
     }
 
+    #[inline]
+    pub fn remove(&mut self, id: RowId) {
+        let Some(leaves) = &mut self.leaves else { return };
+        let Some(Member { row, leaf }) = self.rows.remove(id) else { return };
+        self.summaries.iter_mut().for_each(|summary| summary.set(leaf, &Value::Null));
+        leaves.free.push(leaf);
+        leaves.note_change(leaf);
+        if self.rows.is_empty() {
+            self.last_to_leave = row;
+        }
+    }
+
+    /// Brings the trees up to date, which must be done before a [result](Group::result) is read.
+    #[inline]
+    pub fn settle(&mut self) {
+        let Some(Leaves { changed, .. }) = &mut self.leaves else { return };
+        match changed {
+            Some(changed) => {
+                while let Some(leaf) = changed.pop() {
+                    self.summaries.iter_mut().for_each(|summary| summary.settle(leaf as usize));
+                }
+            }
+            None => {
+                self.summaries.iter_mut().for_each(Summary::settle_all);
+                *changed = Some(SmallVec::new());
+            }
+        }
+    }
+
+    #[inline]
     pub fn result(&self, index: usize, aggregate: &Aggregate) -> Result<Value<'static>, String> {
-        match &self.tree {
-            Some(tree) if !aggregate.grows() => aggregate.result(&tree.nodes[index][1]),
-            Some(tree) if !self.running[index].can_remove() => {
-                let mut total = aggregate.empty();
-                self.rows.values().for_each(|(_, leaf)| total.merge(&tree.nodes[index][tree.leaves + leaf]));
-                aggregate.result(&total)
-            }
-            _ => aggregate.result(&self.running[index]),
-        }
+        self.summaries[index].result(aggregate, self.rows.iter().map(|member| member.leaf))
     }
 
     /// The stretch of input that its rows span. An emptied group has the row that left last.
     pub fn span(&self) -> Provenance {
-        let ends = [self.oldest(), self.newest()].map(|row| row.unwrap_or(&self.sample));
-        let stretches = || ends.iter().flat_map(|row| row.events()).flat_map(|event| &event.origin.lineage);
-        let span = stretches().map(|(first, _)| *first).min().zip(stretches().map(|(_, last)| *last).max());
+        let ends = [self.oldest(), self.newest()].map(|row| row.unwrap_or(self.last_to_leave.borrowed()));
+        let mut span = None;
+        for event in ends.into_iter().flat_map(RowRef::events) {
+            for &(first, last) in &event.origin().lineage {
+                let (least, most) = span.unwrap_or((first, last));
+                span = Some((first.min(least), last.max(most)));
+            }
+        }
         Provenance { lineage: span.into_iter().collect(), ..Provenance::default() }
     }
 
     /// All that its rows came from, if it has them all.
     pub fn members(&self) -> Option<Provenance> {
-        self.tree.as_ref().filter(|_| !self.is_empty())?;
+        self.leaves.as_ref().filter(|_| !self.is_empty())?;
         let mut members = Provenance::default();
-        self.rows.values().flat_map(|(row, _)| row.events()).for_each(|event| members.add(&event.origin));
+        let events = self.rows.iter().flat_map(|member| member.row.borrowed().events());
+        events.for_each(|event| members.add(&event.origin()));
         Some(members)
+    }
+}
+
+/// A group as it is stored. `S` and `R` are its sample and its rows, borrowed or owned.
+#[derive(Serialize, Deserialize)]
+struct StoredGroup<S, R> {
+    sample: S,
+    first_seen: RowId,
+    running: Vec<Accumulator>,
+    rows: R,
+    tree: Option<StoredTree>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredTree {
+    /// By aggregate, by node.
+    nodes: Vec<Vec<Accumulator>>,
+    leaves: usize,
+    free: SmallVec<[usize; 2]>,
+}
+
+impl Serialize for Group {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (running, nodes) = self.summaries.iter().map(Summary::to_stored).unzip();
+        let tree = self.leaves.as_ref().map(|all| StoredTree { nodes, leaves: all.count, free: all.free.clone() });
+        StoredGroup { sample: self.sample(), first_seen: self.first_seen, running, rows: &self.rows, tree }
+            .serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Group {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Group, D::Error> {
+        let StoredGroup { sample, first_seen, running, rows, tree } =
+            StoredGroup::<Row, Ordered<Member>>::deserialize(deserializer)?;
+        let (nodes, leaves) = tree
+            .map(|tree| (tree.nodes, Leaves { count: tree.leaves, free: tree.free, changed: Some(SmallVec::new()) }))
+            .unzip();
+        let mut nodes = nodes.into_iter().flatten();
+        let summaries = running.into_iter().map(|one| Summary::of_stored(one, nodes.next().unwrap_or_default()));
+        let last_to_leave = if rows.is_empty() { sample } else { Row::default() };
+        Ok(Group { first_seen, rows, last_to_leave, summaries: summaries.collect(), leaves })
     }
 }

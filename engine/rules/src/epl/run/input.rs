@@ -1,12 +1,16 @@
 //! Turns the node's input events into events of declared streams.
 
 use weir_core::{
-    event::{Batch, Column, Field, Type, Value, json},
-    expr::EventExpr,
+    event::{Batch, Column, Field, GroupKeys, RowSet, Type, Value, json},
+    expr::{EventExpr, Failures},
 };
-use weir_node::Arrival;
+use weir_node::{Arrival, Keyed};
 
-use super::row::{Event, Provenance};
+use super::{
+    Program,
+    event::{Event, Provenance},
+    screen::Screening,
+};
 use crate::epl::plan::Stream;
 
 /// Says which stream an input event belongs to.
@@ -17,63 +21,147 @@ pub enum Typing {
     ByInput(Vec<Option<usize>>),
 }
 
-/// One input's batch, with the columns of the streams that occur in it.
+/// One input's batch, taken apart by stream.
 pub struct PreparedInput {
+    parts: Vec<Part>,
+    /// By row, its part and its row there; empty if the only part has all the rows.
+    places: Vec<(u32, u32)>,
+    /// The rows that are in a part.
+    read: RowSet,
+}
+
+/// The events of one stream.
+pub struct Part {
+    pub stream: usize,
     batch: Batch,
-    /// By row.
-    streams: Vec<Option<u32>>,
-    /// By stream, by field.
-    columns: Vec<Vec<Column>>,
+    /// One for each field that the stream keeps.
+    columns: Vec<Column>,
+    /// The events whose values don't fit the stream's types.
+    pub misfits: Failures,
+    keys: GroupKeys,
+    /// By reader of the stream.
+    pub screenings: Vec<Screening>,
 }
 
 impl PreparedInput {
-    pub fn new(batch: &Batch, input: usize, typing: &Typing, all: &[Stream]) -> PreparedInput {
+    pub fn new(batch: &Batch, input: usize, program: &Program) -> PreparedInput {
+        let all = &program.streams;
         let is_read = |stream: &usize| all[*stream].takes_input && !all[*stream].readers.is_empty();
-        let streams: Vec<Option<u32>> = match typing {
-            Typing::ByInput(streams) => vec![streams[input].filter(is_read).map(|stream| stream as u32); batch.len()],
-            Typing::ByField(field) => {
-                let read: Vec<usize> = (0..all.len()).filter(is_read).collect();
-                let find =
-                    |name: &str| read.iter().find(|stream| all[**stream].name == name).map(|stream| *stream as u32);
-                field.evaluate(batch).column.values().map(|name| find(name.as_str()?)).collect()
+        let mut prepared = PreparedInput { parts: Vec::new(), places: Vec::new(), read: RowSet::none(batch.len()) };
+        match &program.typing {
+            _ if batch.is_empty() => {}
+            Typing::ByInput(streams) => {
+                if let Some(stream) = streams[input].filter(is_read) {
+                    prepared.parts.push(Part::new(stream, batch.clone(), program));
+                    prepared.read.set_all(batch.len());
+                }
             }
-        };
-        let column = |field: &Field| match batch.schema().index_of(&field.name) {
-            Some(index) => batch.column(index).clone(),
-            None => batch.unlisted_column(&field.name),
-        };
-        let mut columns = vec![Vec::new(); all.len()];
-        for stream in streams.iter().flatten().map(|stream| *stream as usize) {
-            if columns[stream].is_empty() {
-                columns[stream] = all[stream].schema.fields.iter().map(column).collect();
+            Typing::ByField(field) => {
+                let names = field.evaluate(batch).column;
+                prepared.places.resize(batch.len(), (u32::MAX, 0));
+                let mut own = RowSet::default();
+                for stream in (0..all.len()).filter(is_read) {
+                    own.set_all(batch.len());
+                    own.keep_named(&names, &all[stream].name);
+                    prepared.add_part(stream, batch, &own, program);
+                }
             }
         }
-        PreparedInput { batch: batch.clone(), streams, columns }
+        prepared
     }
 
-    /// An event and its stream; `None` if no statement reads events of its type.
-    pub fn event(&self, arrival: Arrival, all: &[Stream]) -> Option<Result<(usize, Event), String>> {
-        let stream = self.streams[arrival.row]? as usize;
-        let cells = self.columns[stream].iter().map(|column| column.get(arrival.row));
-        let since = Some(self.batch.start(arrival.row)).filter(|start| *start != arrival.time());
-        let event = |values| (stream, Event { values, origin: Provenance::of(arrival.id, since) });
-        Some(fitted(&all[stream], cells).map(event))
+    fn add_part(&mut self, stream: usize, batch: &Batch, own: &RowSet, program: &Program) {
+        let rows: Vec<u32> = own.iter().map(|row| row as u32).collect();
+        if !rows.is_empty() {
+            (0..).zip(&rows).for_each(|(place, row)| self.places[*row as usize] = (self.parts.len() as u32, place));
+            self.parts.push(Part::new(stream, batch.take(&rows), program));
+            self.read.add_all(own);
+        }
+    }
+
+    /// A row's part, and its row there; `None` if no statement reads events of its type.
+    #[inline]
+    pub fn find(&self, row: usize) -> Option<(&Part, usize)> {
+        let (part, row) = self.places.get(row).map_or((0, row), |(part, row)| (*part as usize, *row as usize));
+        Some((self.parts.get(part)?, row))
     }
 }
 
-/// One value per field of a stream, each in that field's type.
-pub fn fitted<'v>(stream: &Stream, values: impl Iterator<Item = Value<'v>>) -> Result<Vec<Value<'static>>, String> {
-    let fit = |(value, field): (Value<'_>, &Field)| match (field.ty, value) {
+impl Keyed for PreparedInput {
+    #[inline]
+    fn key(&self, _: usize, row: usize) -> &[u8] {
+        self.find(row).map_or(&[], |(part, row)| part.keys.get(row))
+    }
+
+    fn relevant_rows(&self, _: usize) -> Option<&RowSet> {
+        Some(&self.read)
+    }
+}
+
+impl Part {
+    fn new(number: usize, batch: Batch, program: &Program) -> Part {
+        let stream = &program.streams[number];
+        let mut misfits = Vec::new();
+        let mut columns = Vec::new();
+        // An expression over a `json` column would see only the text of a value such as a timestamp.
+        let mut has_declared_types = true;
+        for (index, field) in stream.schema.fields.iter().enumerate() {
+            let listed = batch.schema().index_of(&field.name);
+            let always_fits = matches!(field.ty, Type::Json | Type::String)
+                || listed.is_some_and(|listed| batch.schema().fields[listed].ty == field.ty);
+            let is_kept = stream.kept.place_of(index).is_some();
+            if is_kept || !always_fits {
+                let given = listed.map_or_else(|| batch.unlisted_column(&field.name), |at| batch.column(at).clone());
+                let column = fitted_column(stream, field, given, &mut misfits);
+                has_declared_types &= !is_kept || column.ty() == field.ty;
+                columns.extend(is_kept.then_some(column));
+            }
+        }
+        let column = |field: usize| columns[stream.kept.place_of(field).expect("a field that is read is kept")].clone();
+        let screening = |reader: &usize| match has_declared_types {
+            true => Screening::new(&program.statements[*reader], number, batch.len(), column),
+            false => Screening::default(),
+        };
+        let screenings = stream.readers.iter().map(screening).collect();
+        let keys = match stream.key {
+            Some(field) => GroupKeys::of(&[column(field)], batch.len()),
+            None => GroupKeys::of(&[], batch.len()),
+        };
+        Part { stream: number, batch, columns, misfits: Failures::new(misfits), keys, screenings }
+    }
+
+    #[inline]
+    pub fn event(&self, stream: &Stream, row: usize, arrival: Arrival) -> Event {
+        let values = self.columns.iter().map(|column| column.get(row));
+        match self.batch.start(row) {
+            start if start == arrival.time() => Event::of_input(stream.kept, values, arrival.id),
+            start => Event::new(stream.kept, values, Provenance::of(arrival.id, Some(start))),
+        }
+    }
+}
+
+/// A field's values in its declared type. One that doesn't fit becomes null, and its row is added to `misfits`.
+fn fitted_column(stream: &Stream, field: &Field, given: Column, misfits: &mut Vec<(u32, String)>) -> Column {
+    if field.ty == given.ty() || field.ty == Type::Json {
+        return given;
+    }
+    let fit = |(row, value)| fitted(stream, field, value).map_err(|why| misfits.push((row, why))).unwrap_or_default();
+    Column::from_values(field.ty, (0..).zip(given.values()).map(fit))
+}
+
+/// A value in the type of its field.
+#[inline]
+pub fn fitted<'v>(stream: &Stream, field: &Field, value: Value<'v>) -> Result<Value<'v>, String> {
+    match (field.ty, value) {
         (Type::Float, value) if let Some(number) = value.as_f64() => Ok(Value::Float(number)),
         (Type::Int, Value::Float(number)) if number as i64 as f64 == number && number.abs() < i64::MAX as f64 => {
             Ok(Value::Int(number as i64))
         }
         (Type::Int, Value::Timestamp(time)) => Ok(Value::Int(time.div_euclid(1000))),
-        (ty, value) if value.is_null() || ty == Type::Json || value.ty() == Some(ty) => Ok(value.into_owned()),
+        (ty, value) if value.is_null() || ty == Type::Json || value.ty() == Some(ty) => Ok(value),
         (Type::String, value) => Ok(value.to_string().into()),
         (ty, value) => {
             Err(format!("`{}` of `{}` is declared as {ty}, but is {}", field.name, stream.name, json::text_of(&value)))
         }
-    };
-    values.zip(&stream.schema.fields).map(fit).collect()
+    }
 }

@@ -1,27 +1,36 @@
 //! Joins the steps of two windows.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use weir_core::event::GroupKey;
 use weir_node::state::{Table, Tables};
 
 use super::{
-    row::{Item, Row, RowId, Step},
+    ordered::Ordered,
+    row::{Item, Row, RowRef, Step},
     turn::Turn,
 };
-use crate::epl::plan::Join;
+use crate::epl::plan::{Aggregation, Join};
 
-/// By side, the events in its window: by join key, then by number.
+/// By side, the events in its window by join key.
 #[derive(Default, Serialize, Deserialize)]
-pub struct JoinState([Table<BTreeMap<u64, Item>>; 2]);
+pub struct JoinState([Table<Ordered<Item>>; 2]);
 
-/// Rows by id, so that a pair found from both sides counts once.
-type Rows = BTreeMap<RowId, Row>;
-
-fn key_of(join: &Join, side: usize, item: &Item, turn: &Turn<'_, '_>) -> GroupKey {
+/// Fills an empty key with an event's values.
+#[inline]
+fn fill_key(key: &mut GroupKey, join: &Join, side: usize, item: &Item, turn: &Turn<'_, '_>) {
     // If a key fails, so does the condition that it came from, and that is reported.
-    turn.try_key(&join.keys[side], &Row::of(side, item.clone())).unwrap_or_default()
+    if turn.try_fill_key(key, &join.keys[side], RowRef::of(side, item)).is_err() {
+        *key = GroupKey::default();
+    }
+}
+
+/// Orders rows by id. A pair that was found from both sides counts once.
+#[inline]
+fn put_in_order(rows: &mut Vec<Row>) {
+    if rows.len() > 1 {
+        rows.sort_by_key(|row| row.borrowed().id());
+        rows.dedup_by_key(|row| row.borrowed().id());
+    }
 }
 
 impl JoinState {
@@ -31,76 +40,88 @@ impl JoinState {
         tables.add("right of join", right);
     }
 
-    /// The rows that enter and leave, and the null-padded ones that have found a partner and so no longer count.
-    pub fn apply(&mut self, join: &Join, steps: &[Step<Item>; 2], turn: &mut Turn<'_, '_>) -> (Step<Row>, Vec<Row>) {
+    /// Fills `rows` with those that enter and leave. The null-padded ones that have found a partner are retracted.
+    pub fn apply(&mut self, join: &Join, steps: [&Step<Item>; 2], rows: &mut Step<Row>, turn: &mut Turn<'_, '_>) {
+        let select = &turn.statement.select;
         let triggers = |side: &usize| join.unidirectional.is_none_or(|only| only == *side);
-        let mut entering = Rows::new();
-        let mut leaving = Rows::new();
-        for side in (0..2).filter(triggers) {
-            steps[side].leaving.iter().for_each(|item| self.pair(join, side, item, false, &mut leaving, turn));
+        let aggregates = select.shape != Aggregation::Plain;
+        let heeds_leaving = aggregates || select.gives_leaving || turn.statement.rate.is_some();
+        for side in (0..2).filter(triggers).filter(|_| heeds_leaving) {
+            steps[side].leaving.iter().for_each(|item| self.pair(join, side, item, false, &mut rows.leaving, turn));
         }
         for side in (0..2).filter(|side| join.unidirectional != Some(*side)) {
-            self.update(join, side, &steps[side], turn);
+            self.update(join, side, steps[side], turn);
         }
         for side in (0..2).filter(triggers) {
-            steps[side].entering.iter().for_each(|item| self.pair(join, side, item, true, &mut entering, turn));
+            steps[side].entering.iter().for_each(|item| self.pair(join, side, item, true, &mut rows.entering, turn));
         }
-        let pairs = entering.values().filter(|row| row.0.iter().all(Option::is_some));
-        let outer = |row: &Row| {
-            [0, 1].map(|side| row.0[side].clone().filter(|_| join.is_outer[side]).map(|item| Row::of(side, item)))
-        };
-        let partnered = pairs.flat_map(outer).flatten().collect();
-        (Step { entering: entering.into_values().collect(), leaving: leaving.into_values().collect() }, partnered)
+        put_in_order(&mut rows.leaving);
+        put_in_order(&mut rows.entering);
+        for row in rows.entering.iter().filter(|row| aggregates && row.0.iter().all(Option::is_some)) {
+            let outer = (0..2).filter(|side| join.is_outer[*side]);
+            rows.retracted.extend(outer.filter_map(|side| Some(Row::of(side, row.0[side].clone()?))));
+        }
     }
 
     fn update(&mut self, join: &Join, side: usize, step: &Step<Item>, turn: &Turn<'_, '_>) {
         let table = &mut self.0[side];
         for item in &step.leaving {
-            let key = key_of(join, side, item, turn);
+            let mut key = GroupKey::default();
+            fill_key(&mut key, join, side, item, turn);
             if let Some(items) = table.get_mut(key.bytes())
-                && items.remove(&item.number).is_some()
+                && items.remove(item.number).is_some()
                 && items.is_empty()
             {
                 table.remove(key.bytes());
             }
         }
         for item in &step.entering {
-            let items = table.get_or_insert_with(key_of(join, side, item, turn).bytes(), BTreeMap::new);
-            items.insert(item.number, item.clone());
+            let mut key = GroupKey::default();
+            fill_key(&mut key, join, side, item, turn);
+            table.get_or_insert_with(key.bytes(), Ordered::default).insert(item.clone());
         }
     }
 
     /// Adds the rows that an event makes with the other side's window. Failures are reported only if it is new.
-    fn pair(&mut self, join: &Join, side: usize, item: &Item, is_new: bool, rows: &mut Rows, turn: &mut Turn<'_, '_>) {
-        let key = key_of(join, side, item, turn);
+    fn pair(
+        &mut self,
+        join: &Join,
+        side: usize,
+        item: &Item,
+        is_new: bool,
+        rows: &mut Vec<Row>,
+        turn: &mut Turn<'_, '_>,
+    ) {
+        let mut key = GroupKey::default();
+        fill_key(&mut key, join, side, item, turn);
         let others = self.0[1 - side].get(key.bytes()).filter(|_| !key.values().any(|value| value.is_null()));
-        let alone = Row::of(side, item.clone());
-        let mut has_partner = false;
-        for other in others.into_iter().flat_map(BTreeMap::values) {
-            let mut row = alone.clone();
-            row.0[1 - side] = Some(other.clone());
+        let alone = RowRef::of(side, item);
+        let before = rows.len();
+        for other in others.into_iter().flat_map(Ordered::iter) {
+            let mut row = alone;
+            row.0[1 - side] = Some(other);
             let fits = match &join.on {
-                Some(on) if is_new => turn.holds(on, &turn.inputs(&row)),
-                on => turn.still_holds(on.as_ref(), &row),
+                Some(on) if is_new => turn.holds(on, &turn.inputs(row)),
+                on => turn.still_holds(on.as_ref(), row),
             };
             if fits {
-                has_partner = true;
-                rows.insert(row.id(), row);
+                rows.push(row.to_row());
             }
         }
-        if !has_partner && join.is_outer[side] {
-            rows.insert(alone.id(), alone);
+        if rows.len() == before && join.is_outer[side] {
+            rows.push(alone.to_row());
         }
     }
 
     /// All that the two windows make now.
     pub fn rows(&mut self, join: &Join, turn: &mut Turn<'_, '_>) -> Vec<Row> {
-        let mut rows = Rows::new();
+        let mut rows = Vec::new();
         for side in (0..2).filter(|_| join.unidirectional.is_none()) {
-            for item in self.0[side].sorted(BTreeMap::clone).iter().flat_map(|(_, items)| items.values()) {
+            for item in self.0[side].sorted(Ordered::clone).iter().flat_map(|(_, items)| items.iter()) {
                 self.pair(join, side, item, false, &mut rows, turn);
             }
         }
-        rows.into_values().collect()
+        put_in_order(&mut rows);
+        rows
     }
 }

@@ -1,21 +1,20 @@
 //! Embeds the two matchers: that of `pattern`, and that of `match_recognize`.
 
-use std::sync::Arc;
-
 use smallvec::SmallVec;
 use weir_core::{
-    event::{EventRef, Micros, Moment, Value, json},
+    event::{EventRef, GroupKey, Micros, Moment, Value, json},
     expr::EventScope,
     fault::RunError,
 };
 use weir_node::{Happening, Outages};
 
 use super::{
-    row::{Event, Item, Provenance, Row, Step},
+    event::{Event, Provenance},
+    row::{Item, RowRef, Step},
     turn::Turn,
 };
 use crate::{
-    epl::plan::Recognize,
+    epl::plan::{FieldSet, Recognize},
     pattern::{Binding, Candidate, Formula, Found, Lineage, Listener, Plan, Reading},
     row_pattern::{Match, Matcher, RowInfo},
 };
@@ -23,6 +22,7 @@ use crate::{
 /// A stream's event, as a pattern sees it.
 pub struct Offered<'a> {
     event: &'a Event,
+    origin: &'a Provenance,
     scope: &'a EventScope,
     id: EventRef,
     /// By filter.
@@ -30,14 +30,19 @@ pub struct Offered<'a> {
 }
 
 impl<'a> Offered<'a> {
-    pub fn new(plan: &'a Plan, stream: usize, event: &'a Event, number: u64, turn: &mut Turn<'_, '_>) -> Offered<'a> {
+    pub fn new(
+        plan: &'a Plan,
+        (stream, event, origin): (usize, &'a Event, &'a Provenance),
+        number: u64,
+        turn: &mut Turn<'_, '_>,
+    ) -> Offered<'a> {
         let id = EventRef { key: Moment::due(turn.now).key(), arrival: number };
-        let mut offered = Offered { event, scope: &plan.inputs[&stream], id, fits: SmallVec::new() };
+        let mut offered = Offered { event, origin, scope: &plan.inputs[&stream], id, fits: SmallVec::new() };
         let nothing = Binding::default();
         let reading = Reading { event: Some(&offered), ..Reading::of(&nothing, turn.now) };
         let mut holds = |condition: &Formula| {
             condition.holds(&reading).unwrap_or_else(|reason| {
-                turn.fail_with(json::list_of(event.values.iter().map(Value::borrowed)), &event.origin, &reason);
+                turn.fail_with(json::list_of(event.values()), origin, None, &reason);
                 None
             })
         };
@@ -56,7 +61,7 @@ impl Candidate for Offered<'_> {
     }
 
     fn start(&self) -> Micros {
-        self.event.origin.since.unwrap_or(self.id.key.time)
+        self.origin.since.unwrap_or(self.id.key.time)
     }
 
     fn fits(&self, filter: usize) -> bool {
@@ -64,11 +69,11 @@ impl Candidate for Offered<'_> {
     }
 
     fn field(&self, slot: usize) -> Value<'_> {
-        self.scope.value(slot, &self.event.values, self.start(), self.id.key.time)
+        self.scope.value(slot, |field| self.event.get(field), self.start(), self.id.key.time)
     }
 
     fn lineage(&self) -> Option<&Lineage> {
-        Some(&self.event.origin.lineage)
+        Some(&self.origin.lineage)
     }
 }
 
@@ -77,7 +82,7 @@ pub struct Matches<'a, 't, 'o> {
     pub plan: &'a Plan,
     pub fields: &'a [Formula],
     pub turn: &'a mut Turn<'t, 'o>,
-    pub found: Vec<Arc<Event>>,
+    pub found: Vec<Event>,
 }
 
 impl Matches<'_, '_, '_> {
@@ -93,8 +98,8 @@ impl Listener for Matches<'_, '_, '_> {
 
     fn matched(&mut self, found: Found<'_>) {
         let reading = Reading::of(found.binding, self.turn.now);
-        match self.fields.iter().map(|field| field.value(&reading).map(Value::into_owned)).collect() {
-            Ok(values) => self.found.push(Arc::new(Event { values, origin: self.origin(found.binding) })),
+        match self.fields.iter().map(|field| field.value(&reading)).collect::<Result<SmallVec<[_; 8]>, _>>() {
+            Ok(values) => self.found.push(Event::new(FieldSet::ALL, values.into_iter(), self.origin(found.binding))),
             Err(reason) => self.failed(found, &reason),
         }
     }
@@ -103,7 +108,7 @@ impl Listener for Matches<'_, '_, '_> {
 
     fn failed(&mut self, found: Found<'_>, reason: &str) {
         let values = json::list_of(found.binding.events().flat_map(|event| &event.values).map(Value::borrowed));
-        self.turn.fail_with(values, &self.origin(found.binding), reason);
+        self.turn.fail_with(values, &self.origin(found.binding), None, reason);
     }
 
     fn is_tracing(&self) -> bool {
@@ -123,11 +128,11 @@ fn recognized(found: &Match<'_>) -> Recognized {
     (values, Provenance::of_causes(found.causes(), Some(found.since())))
 }
 
-fn as_events(all: Vec<Recognized>, turn: &mut Turn<'_, '_>) -> Vec<Arc<Event>> {
+fn as_events(all: Vec<Recognized>, turn: &mut Turn<'_, '_>) -> Vec<Event> {
     let event = |(values, origin): Recognized| match values {
-        Ok(values) => Some(Arc::new(Event { values, origin })),
+        Ok(values) => Some(Event::new(FieldSet::ALL, values.into_iter(), origin)),
         Err(reason) => {
-            turn.fail_with(Value::Null, &origin, &reason);
+            turn.fail_with(Value::Null, &origin, None, &reason);
             None
         }
     };
@@ -138,33 +143,33 @@ fn as_events(all: Vec<Recognized>, turn: &mut Turn<'_, '_>) -> Vec<Arc<Event>> {
 pub fn push_rows(
     Recognize { rule, partition_by }: &Recognize,
     matcher: &mut Matcher,
-    step: Step<Item>,
+    step: &Step<Item>,
     turn: &mut Turn<'_, '_>,
-) -> Result<Vec<Arc<Event>>, RunError> {
-    for item in step.leaving {
-        let serial = item.number;
-        if let Ok(key) = turn.try_key(partition_by, &Row::of(0, item)) {
-            rule.leave(matcher, key.bytes(), serial, turn.out);
+) -> Result<Vec<Event>, RunError> {
+    for item in &step.leaving {
+        if let Ok(key) = turn.try_key(partition_by, RowRef::of(0, item)) {
+            rule.leave(matcher, key.bytes(), item.number, turn.out);
         }
     }
     let mut found = Vec::new();
-    for item in step.entering {
-        let origin = &item.event.origin;
-        // An event that a timer alone has caused has no input event behind it.
-        let timer = EventRef { key: Moment::due(turn.now).key(), arrival: 0 };
-        let event = origin.lineage.iter().map(|(_, last)| *last).max().unwrap_or(timer);
-        let info = RowInfo { event, time: turn.now, since: origin.since.unwrap_or(turn.now), serial: item.number };
-        let row = Row::of(0, item);
-        let Some(key) = turn.key(partition_by, &row) else { continue };
-        let inputs = turn.inputs(&row);
+    for item in &step.entering {
+        let event = item.event.last_input().unwrap_or(EventRef { key: Moment::due(turn.now).key(), arrival: 0 });
+        let info =
+            RowInfo { event, time: turn.now, since: item.event.since().unwrap_or(turn.now), serial: item.number };
+        let row = RowRef::of(0, item);
+        let mut key = GroupKey::default();
+        if !turn.fill_key(&mut key, partition_by, row) {
+            continue;
+        }
+        let inputs = turn.inputs(row);
         let fill = |input: usize, cell: &mut _| *cell = rule.inputs()[input].eval(&inputs).map(Value::into_owned);
         let failure = rule.push(matcher, key.bytes(), (info, fill), turn.out, |one, _| found.push(recognized(one)))?;
-        failure.inspect(|reason| turn.fail(&row, reason));
+        failure.inspect(|reason| turn.fail(row, reason));
     }
     Ok(as_events(found, turn))
 }
 
-pub fn fire_rows(recognize: &Recognize, matcher: &mut Matcher, turn: &mut Turn<'_, '_>) -> Vec<Arc<Event>> {
+pub fn fire_rows(recognize: &Recognize, matcher: &mut Matcher, turn: &mut Turn<'_, '_>) -> Vec<Event> {
     let mut found = Vec::new();
     recognize.rule.fire(matcher, Moment::due(turn.now), turn.out, |one, _| found.push(recognized(one)));
     as_events(found, turn)

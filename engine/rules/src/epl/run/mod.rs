@@ -3,39 +3,46 @@
 //! An event goes to every statement that reads its stream, in order. What they insert into streams waits in a queue,
 //! and is handled in the same way before the next input event.
 
+mod event;
 mod feed;
 mod group;
 mod input;
 mod join;
 mod matching;
+mod ordered;
 mod rate;
 mod row;
+mod screen;
 mod select;
 mod statement;
+mod summary;
 mod table;
 mod turn;
 mod window;
 
-use std::{collections::VecDeque, sync::Arc};
+use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 use weir_core::{
     event::{Micros, Moment, Value, json},
     fault::RunError,
 };
 use weir_node::{
-    Arrival, Happening, Inputs, Keyed, Operator, Output, Profile, StateTable,
+    Arrival, Happening, Inputs, Keys, Operator, Output, Profile, StateTable,
     state::{self, Tables},
 };
 
 pub use self::input::Typing;
 use self::{
+    event::Event,
     input::{PreparedInput, fitted},
-    row::{Event, ResultRow},
-    statement::{Occasion, StatementState},
+    row::ResultRow,
+    screen::{Known, Verdict},
+    statement::{Occasion, Scratch, StatementState},
     turn::Turn,
 };
-use super::plan::{Batching, Origin, Period, Statement, Stream};
+use super::plan::{Batching, Origin, Period, Statement, Stream, Target};
 
 /// How many inserted events may wait at once, so that statements which multiply events can't use up all memory.
 const MAX_INSERTED: usize = 4_000_000;
@@ -53,9 +60,16 @@ pub struct ProgramState {
     deadline: Option<Moment>,
     /// Empty between events.
     #[serde(skip)]
-    inserted: VecDeque<(usize, Arc<Event>)>,
+    inserted: VecDeque<(usize, Event)>,
     #[serde(skip)]
-    results: Vec<ResultRow>,
+    scratch: Scratch,
+}
+
+impl ProgramState {
+    #[inline]
+    fn find_deadline(&mut self) {
+        self.deadline = self.statements.iter().map(StatementState::next_deadline).fold(None, Moment::earlier);
+    }
 }
 
 impl Program {
@@ -63,38 +77,70 @@ impl Program {
         &self,
         state: &mut ProgramState,
         index: usize,
-        occasion: Occasion<'_>,
+        (occasion, known): (Occasion<'_>, Known<'_>),
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
         let statement = &self.statements[index];
         let own = &mut state.statements[index];
-        let mut turn = Turn { statement, now: out.time(), out };
+        let mut turn = Turn { statement, now: out.time(), out, known, failures: 0 };
         let in_statement = |message: &str| RunError::new(format!("{}: {message}", statement.label));
-        own.handle(occasion, &mut state.results, &mut turn).map_err(|error| in_statement(error.message()))?;
+        own.handle(occasion, &mut state.scratch, &mut turn).map_err(|error| in_statement(error.message()))?;
         state.deadline = Moment::earlier(state.deadline, own.next_deadline());
-        let outages = turn.out.outages();
-        let is_partial = |span: Micros| outages.misses_events_since(turn.now.saturating_sub(span - 1));
-        if outages.missed_until.is_some() && statement.span_needed_whole().is_some_and(is_partial) {
-            state.results.clear();
-        }
-        for ResultRow { values, origin, traced, .. } in state.results.drain(..) {
-            if let Some(port) = &statement.port {
-                let mut made = turn.out.emit(port, values.iter().map(Value::borrowed));
-                made.because(|| traced.as_deref().unwrap_or(&origin).causes());
-                origin.since.inspect(|start| _ = made.since(*start));
-            }
-            if let Some(target) = &statement.target {
-                let placed = target.columns.iter().map(|column| column.map_or(Value::Null, |at| values[at].borrowed()));
-                match fitted(&self.streams[target.stream], placed) {
-                    Ok(values) => state.inserted.push_back((target.stream, Arc::new(Event { values, origin }))),
-                    Err(reason) => turn.fail_with(json::list_of(values), &origin, &reason),
-                }
-            }
+        if !state.scratch.results().is_empty() {
+            self.pass_on(state, &mut turn);
         }
         if state.inserted.len() > MAX_INSERTED {
             return Err(in_statement(&format!("one event has led to more than {MAX_INSERTED} inserted events")));
         }
         Ok(())
+    }
+
+    /// Sends a statement's results to its port and into its stream.
+    fn pass_on(&self, state: &mut ProgramState, turn: &mut Turn<'_, '_>) {
+        let statement = turn.statement;
+        let results = state.scratch.results();
+        let outages = turn.out.outages();
+        let is_partial = |span: Micros| outages.misses_events_since(turn.now.saturating_sub(span - 1));
+        if outages.missed_until.is_some() && statement.span_needed_whole().is_some_and(is_partial) {
+            results.clear();
+        }
+        for ResultRow { values, origin, traced, rank, .. } in &mut *results {
+            if let Some(port) = &statement.port {
+                let mut made = turn.out.emit(port, values.iter().map(Value::borrowed));
+                made.because(|| traced.as_deref().unwrap_or(origin).causes());
+                origin.since.inspect(|start| _ = made.since(*start));
+                rank.inspect(|event| _ = made.ranked_by(*event));
+            }
+            let Some(target) = &statement.target else { continue };
+            match self.inserted_values(target, values) {
+                Ok(kept) => {
+                    let event = Event::new(self.streams[target.stream].kept, kept.into_iter(), std::mem::take(origin));
+                    state.inserted.push_back((target.stream, event));
+                }
+                Err(reason) => {
+                    turn.fail_with(json::list_of(values.iter().map(Value::borrowed)), origin, *rank, &reason)
+                }
+            }
+        }
+        results.clear();
+    }
+
+    /// What a result gives the fields that its stream keeps.
+    #[inline]
+    fn inserted_values<'v>(
+        &self,
+        target: &Target,
+        values: &'v [Value<'_>],
+    ) -> Result<SmallVec<[Value<'v>; 4]>, String> {
+        let stream = &self.streams[target.stream];
+        let mut kept = SmallVec::new();
+        for (index, (field, column)) in stream.schema.fields.iter().zip(&target.columns).enumerate() {
+            let value = fitted(stream, field, column.map_or(Value::Null, |at| values[at].borrowed()))?;
+            if stream.kept.place_of(index).is_some() {
+                kept.push(value);
+            }
+        }
+        Ok(kept)
     }
 
     fn tick(&self) -> Option<Micros> {
@@ -117,17 +163,16 @@ impl Program {
         periods.into_iter().min()
     }
 
+    #[inline]
     fn dispatch(&self, state: &mut ProgramState, out: &mut Output<'_>) -> Result<(), RunError> {
         while let Some((stream, event)) = state.inserted.pop_front() {
             for reader in &self.streams[stream].readers {
-                self.tell(state, *reader, Occasion::Event(stream, &event), out)?;
+                self.tell(state, *reader, (Occasion::Event(stream, &event), Known::default()), out)?;
             }
         }
         Ok(())
     }
 }
-
-impl Keyed for PreparedInput {}
 
 impl state::State for ProgramState {
     fn tables(&mut self, tables: &mut Tables<'_>) {
@@ -149,20 +194,22 @@ impl Operator for Program {
 
     fn new_state(&self) -> ProgramState {
         let statements = self.statements.iter().map(StatementState::new).collect();
-        ProgramState { statements, deadline: None, inserted: VecDeque::new(), results: Vec::new() }
+        ProgramState { statements, deadline: None, inserted: VecDeque::new(), scratch: Scratch::default() }
     }
 
     fn prepare(&self, inputs: &Inputs) -> Vec<PreparedInput> {
         let batches = inputs.batches().iter().enumerate();
-        batches.map(|(input, batch)| PreparedInput::new(batch, input, &self.typing, &self.streams)).collect()
+        batches.map(|(input, batch)| PreparedInput::new(batch, input, self)).collect()
     }
 
     fn profile(&self) -> Profile {
-        Profile { tick: self.tick(), ..Profile::default() }
+        let keys = if self.streams.iter().any(|stream| stream.key.is_some()) { Keys::Hidden } else { Keys::None };
+        Profile { keys, tick: self.tick(), ..Profile::default() }
     }
 
     fn start(&self, state: &mut ProgramState, _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
-        (0..self.statements.len()).try_for_each(|index| self.tell(state, index, Occasion::Start, out))?;
+        (0..self.statements.len())
+            .try_for_each(|index| self.tell(state, index, (Occasion::Start, Known::default()), out))?;
         self.dispatch(state, out)
     }
 
@@ -173,11 +220,23 @@ impl Operator for Program {
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
-        match prepared[event.input].event(event, &self.streams) {
-            Some(Ok((stream, event))) => state.inserted.push_back((stream, Arc::new(event))),
-            Some(Err(reason)) => out.fail(&reason),
-            None => {
-                out.note(Happening::Dropped, || (vec![event.id], "no statement reads events of its type".to_owned()))
+        let Some((part, row)) = prepared[event.input].find(event.row) else {
+            out.note(Happening::Dropped, || (vec![event.id], "no statement reads events of its type".to_owned()));
+            return Ok(());
+        };
+        if let Some(reason) = part.misfits.get(row) {
+            out.fail(reason);
+            return Ok(());
+        }
+        let stream = &self.streams[part.stream];
+        let mut made = None;
+        for (reader, screening) in stream.readers.iter().zip(&part.screenings) {
+            let known = screening.of_row(row);
+            if known.verdict == Verdict::Useless && !out.is_tracing() {
+                state.statements[*reader].pass_over();
+            } else {
+                let made = made.get_or_insert_with(|| part.event(stream, row, event));
+                self.tell(state, *reader, (Occasion::Event(part.stream, made), known), out)?;
             }
         }
         self.dispatch(state, out)
@@ -190,11 +249,17 @@ impl Operator for Program {
     fn fire(&self, state: &mut ProgramState, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         for index in 0..self.statements.len() {
             if state.statements[index].next_deadline().is_some_and(|deadline| deadline <= moment) {
-                self.tell(state, index, Occasion::Time, out)?;
+                self.tell(state, index, (Occasion::Time, Known::default()), out)?;
             }
         }
         self.dispatch(state, out)?;
-        state.deadline = state.statements.iter().filter_map(StatementState::next_deadline).min();
+        state.find_deadline();
+        Ok(())
+    }
+
+    fn finish(&self, state: &mut ProgramState, time: Micros, _: &mut Output<'_>) -> Result<(), RunError> {
+        self.statements.iter().zip(&mut state.statements).for_each(|(statement, own)| own.finish(statement, time));
+        state.find_deadline();
         Ok(())
     }
 

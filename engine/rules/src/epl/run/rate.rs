@@ -5,8 +5,8 @@ use weir_core::event::{GroupKey, KeyMap, Micros};
 use weir_node::state::{Table, Tables};
 
 use super::{
-    row::{ResultRow, Row},
-    select::{Groups, Touch, Touches},
+    row::{ResultRow, RowRef},
+    select::Groups,
     turn::Turn,
     window::next_on_grid,
 };
@@ -19,6 +19,7 @@ use crate::epl::{
 pub struct RateState {
     /// A time on the grid, once a step has started it.
     anchor: Option<Micros>,
+    /// When the period ends. There is none while periods are known to give nothing.
     pub due: Option<Micros>,
     /// How many rows have entered and left in this period.
     counts: [u64; 2],
@@ -27,6 +28,15 @@ pub struct RateState {
     seen: KeyMap<usize>,
     /// For a grouped `first`, when each group last gave a row, and its counts since.
     gates: Table<(Micros, [u64; 2])>,
+}
+
+/// A row or a group that a step touched.
+pub struct Touch {
+    pub key: GroupKey,
+    /// How many rows entered and left.
+    pub counts: [u64; 2],
+    /// `None` if `having` refused it, or if it failed.
+    pub outcome: Option<ResultRow>,
 }
 
 /// Adds to some counts, and says whether either has reached `limit`. Both then start again.
@@ -55,14 +65,28 @@ impl RateState {
         tables.add("first outputs", &mut self.gates);
     }
 
-    /// Takes in a step. Gives the rows that pass at once, and whether the period has ended with it.
+    /// Whether this period has had no row.
+    pub fn is_blank(&self) -> bool {
+        self.held.is_empty() && self.seen.is_empty()
+    }
+
+    /// Makes sure that the period which is under way just after `time` ends, if periods of time have begun.
+    #[inline]
+    pub fn resume(&mut self, rate: &Rate, time: Micros) {
+        if let (None, Some(anchor), Period::Time(period)) = (self.due, self.anchor, rate.every) {
+            self.due = Some(next_on_grid(anchor, period, time));
+        }
+    }
+
+    /// Takes in a step, and says whether the period has ended with it. The rows that pass at once go to `passing`.
     pub fn step(
         &mut self,
         rate: &Rate,
-        touches: Touches,
+        touches: &mut Vec<Touch>,
         counts: [u64; 2],
+        passing: &mut Vec<ResultRow>,
         turn: &Turn<'_, '_>,
-    ) -> (Vec<ResultRow>, bool) {
+    ) -> bool {
         let select = &turn.statement.select;
         let is_grouped = !select.group_by.is_empty();
         if rate.mode == OutputMode::Last && select.shape == Aggregation::PerGroup {
@@ -70,16 +94,16 @@ impl RateState {
             let refused = touches.iter().filter(|touch| touch.outcome.is_none());
             refused.filter_map(|touch| self.seen.get(touch.key.bytes())).for_each(|place| self.held[*place] = None);
         }
-        let mut rows = touches.into_iter().filter_map(|Touch { key, counts, outcome }| Some((key, counts, outcome?)));
-        let mut passing = Vec::new();
+        let mut rows = touches.drain(..).filter_map(|Touch { key, counts, outcome }| Some((key, counts, outcome?)));
         match rate.mode {
             OutputMode::First if is_grouped => {
                 let open = rows.filter(|(key, counts, _)| self.opens_gate(rate.every, key, *counts, turn.now));
-                return (open.map(|(.., outcome)| outcome).collect(), false);
+                passing.extend(open.map(|(.., outcome)| outcome));
+                return false;
             }
             OutputMode::First if self.seen.is_empty() => {
                 // A period doesn't begin to count before its first row.
-                let Some((key, _, outcome)) = rows.next() else { return (passing, false) };
+                let Some((key, _, outcome)) = rows.next() else { return false };
                 self.seen.insert(key.bytes(), 0);
                 passing.push(outcome);
                 passing.extend(rows.map(|(.., outcome)| outcome));
@@ -102,11 +126,11 @@ impl RateState {
             }),
         }
         match rate.every {
-            Period::Events(limit) => (passing, reaches(&mut self.counts, counts, limit)),
-            Period::Time(period) => {
-                let anchor = *self.anchor.get_or_insert(turn.now);
-                self.due.get_or_insert_with(|| next_on_grid(anchor, period, turn.now));
-                (passing, false)
+            Period::Events(limit) => reaches(&mut self.counts, counts, limit),
+            Period::Time(_) => {
+                self.anchor.get_or_insert(turn.now);
+                self.resume(rate, turn.now);
+                false
             }
         }
     }
@@ -140,16 +164,16 @@ impl RateState {
         match (rate.mode, select.shape) {
             (OutputMode::First, _) => {}
             (OutputMode::Last, Aggregation::Total) if !select.gives_leaving => {
-                held = groups.outcome(&GroupKey::default(), &Row::default(), turn).into_iter().collect();
+                held = groups.outcome(&GroupKey::default(), RowRef::default(), turn).into_iter().collect();
             }
             (_, Aggregation::Total) if held.is_empty() => {
-                held.extend(groups.outcome(&GroupKey::default(), &Row::default(), turn))
+                held.extend(groups.outcome(&GroupKey::default(), RowRef::default(), turn))
             }
             // Esper repeats a quiet group's last event only among the rows that enter.
             (OutputMode::All, Aggregation::PerEvent) if select.gives_leaving => {}
             (OutputMode::All, _) if !select.group_by.is_empty() => {
                 let quiet = groups.listed(false).into_iter().filter(|(key, _)| seen.get(key.bytes()).is_none());
-                held.extend(quiet.filter_map(|(key, row)| groups.outcome(&key, &row, turn)));
+                held.extend(quiet.filter_map(|(key, row)| groups.outcome(&key, row.borrowed(), turn)));
             }
             _ => {}
         }

@@ -3,7 +3,6 @@
 use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 use weir_core::{
     event::{GroupKey, KeyMap, Value},
     expr::aggregate::Accumulator,
@@ -11,8 +10,10 @@ use weir_core::{
 use weir_node::state::{Table, Tables};
 
 use super::{
-    group::{Group, leaf_for},
-    row::{ResultRow, Row, Step},
+    event::Provenance,
+    group::Group,
+    row::{AsRow, ResultRow, Row, RowRef, Step},
+    summary::NO_VALUE,
     turn::{Inputs, Turn},
 };
 use crate::epl::{
@@ -20,90 +21,189 @@ use crate::epl::{
     syntax::OutputMode,
 };
 
+/// Up to so many rows of a step are compared with one another, and more are looked up in a map.
+const FEW_ROWS: usize = 8;
+
 /// A statement's groups. Without `group by` there is one at most, whose key is empty.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Groups(Table<Group>);
-
-/// A row or a group that a step touched.
-pub struct Touch {
-    pub key: GroupKey,
-    /// How many rows entered and left.
-    pub counts: [u64; 2],
-    /// `None` if `having` refused it, or if it failed.
-    pub outcome: Option<ResultRow>,
+pub struct Groups {
+    table: Table<Group>,
+    /// The arguments of one row's aggregates.
+    #[serde(skip)]
+    arguments: Vec<Accumulator>,
+    /// The values of one group's aggregates.
+    #[serde(skip)]
+    values: Vec<Value<'static>>,
 }
 
-pub type Touches = SmallVec<[Touch; 1]>;
+/// The rows of a step that have a group, and the groups that they touch. Its buffers are used again for each step.
+#[derive(Default)]
+pub struct Changes {
+    /// Those that enter, then those that leave, and then those that are retracted.
+    rows: Vec<Change>,
+    /// For each group its first row in `rows`, and how many enter and leave.
+    touched: Vec<(usize, [u64; 2])>,
+}
 
-type Keyed<'r> = SmallVec<[(GroupKey, &'r Row); 2]>;
+struct Change {
+    key: GroupKey,
+    way: Way,
+    /// Its place among the rows of the step that go that way.
+    index: usize,
+    empties_group: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Way {
+    Entering,
+    Leaving,
+    Retracted,
+}
+
+impl Change {
+    #[inline]
+    fn row<'s>(&self, step: &'s Step<impl AsRow>) -> RowRef<'s> {
+        match self.way {
+            Way::Entering => step.entering[self.index].as_row(),
+            Way::Leaving => step.leaving[self.index].as_row(),
+            Way::Retracted => step.retracted[self.index].as_row(),
+        }
+    }
+}
+
+impl Changes {
+    #[inline]
+    fn add(&mut self, way: Way, rows: &[impl AsRow], turn: &mut Turn<'_, '_>) {
+        let group_by = &turn.statement.select.group_by;
+        for (index, row) in rows.iter().enumerate() {
+            let change = self.rows.push_mut(Change { key: GroupKey::default(), way, index, empties_group: false });
+            if let Err(reason) = turn.try_fill_key(&mut change.key, group_by, row.as_row()) {
+                self.rows.pop();
+                // A row whose key failed as it entered is in no group.
+                if way == Way::Entering {
+                    turn.fail(row.as_row(), &reason);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn find_touched(&mut self) {
+        let mut places = (self.rows.len() > FEW_ROWS).then(KeyMap::default);
+        for (index, change) in self.rows.iter().enumerate().filter(|(_, change)| change.way != Way::Retracted) {
+            let next = self.touched.len();
+            let place = match &mut places {
+                Some(places) => *places.get_or_insert_with(change.key.bytes(), || next),
+                None => self.touched.iter().position(|(first, _)| self.rows[*first].key == change.key).unwrap_or(next),
+            };
+            if place == next {
+                self.touched.push((index, [0, 0]));
+            }
+            self.touched[place].1[change.way as usize] += 1;
+        }
+    }
+}
+
+/// Is told of each row or group that a step touches: the key, how many rows entered and left, and the result, unless
+/// `having` refused it or it failed.
+pub trait Report: FnMut(&GroupKey, [u64; 2], Option<ResultRow>) {}
+
+impl<F: FnMut(&GroupKey, [u64; 2], Option<ResultRow>)> Report for F {}
 
 impl Groups {
     pub fn len(&self) -> u64 {
-        self.0.len()
+        self.table.len()
     }
 
     pub fn declare_tables(&mut self, tables: &mut Tables<'_>) {
-        tables.add("groups", &mut self.0);
+        tables.add("groups", &mut self.table);
     }
 
-    /// `retracted` rows leave the aggregates without counting as leaving. `wants_rows` is false if the rows would be
-    /// thrown away, and then only the touches are given.
-    pub fn apply(&mut self, step: &Step<Row>, retracted: &[Row], wants_rows: bool, turn: &mut Turn<'_, '_>) -> Touches {
+    pub fn clear(&mut self) {
+        if !self.table.is_empty() {
+            self.table = Table::default();
+        }
+    }
+
+    /// `wants_rows` is false if the results would be thrown away, and then none is made.
+    #[inline]
+    pub fn apply(
+        &mut self,
+        (step, changes): (&Step<impl AsRow>, &mut Changes),
+        wants_rows: bool,
+        turn: &mut Turn<'_, '_>,
+        mut report: impl Report,
+    ) {
         let select = &turn.statement.select;
-        let entering: Keyed<'_> =
-            step.entering.iter().filter_map(|row| Some((turn.key(&select.group_by, row)?, row))).collect();
-        let leaving = known_keys(&step.leaving, turn);
-        let retracted = known_keys(retracted, turn);
+        changes.rows.clear();
+        changes.touched.clear();
+        changes.add(Way::Entering, &step.entering, turn);
+        changes.add(Way::Leaving, &step.leaving, turn);
+        changes.add(Way::Retracted, &step.retracted, turn);
         let is_per_group = matches!(select.shape, Aggregation::Total | Aggregation::PerGroup);
-        let mut touches = Touches::new();
-        let touched = if is_per_group { touched_groups(select, &entering, &leaving) } else { Vec::new() };
-        let mut report_groups = |groups: &mut Groups, turn: &mut Turn<'_, '_>| {
-            touches.extend(touched.iter().map(|(key, row, counts)| {
-                let outcome = wants_rows.then(|| groups.outcome(key, row.unwrap_or(&Row::default()), turn)).flatten();
-                Touch { key: key.clone(), counts: *counts, outcome }
-            }));
-        };
-        if select.gives_leaving {
-            report_groups(self, turn);
+        if is_per_group && select.gives_leaving {
+            self.report_groups((step, changes), wants_rows, turn, &mut report);
         }
         if select.shape != Aggregation::Plain {
-            self.update(&entering, leaving.iter().chain(&retracted), turn);
-        }
-        if !select.gives_leaving {
-            report_groups(self, turn);
+            self.update(step, &mut changes.rows, turn);
         }
         if !is_per_group {
-            let (rows, counts) = if select.gives_leaving { (&leaving, [0, 1]) } else { (&entering, [1, 0]) };
-            touches.extend(rows.iter().map(|(key, row)| Touch {
-                key: key.clone(),
-                counts,
-                outcome: wants_rows.then(|| self.outcome(key, row, turn)).flatten(),
-            }));
+            let (way, counts) = if select.gives_leaving { (Way::Leaving, [0, 1]) } else { (Way::Entering, [1, 0]) };
+            for change in changes.rows.iter().filter(|change| change.way == way) {
+                report(&change.key, counts, self.outcome_if(wants_rows, &change.key, change.row(step), turn));
+            }
+        } else if !select.gives_leaving {
+            self.report_groups((step, changes), wants_rows, turn, &mut report);
         }
-        leaving.iter().chain(&retracted).for_each(|(key, _)| self.forget_if_empty(key, turn.statement));
-        touches
+        for change in changes.rows.iter().filter(|change| change.empties_group) {
+            self.forget_if_empty(&change.key, turn.statement);
+        }
     }
 
-    fn update<'r>(
+    fn report_groups(
         &mut self,
-        entering: &Keyed<'_>,
-        leaving: impl Iterator<Item = &'r (GroupKey, &'r Row)>,
+        (step, changes): (&Step<impl AsRow>, &mut Changes),
+        wants_rows: bool,
         turn: &mut Turn<'_, '_>,
+        report: &mut impl Report,
     ) {
-        let Statement { select: Select { calls, .. }, feeds, .. } = turn.statement;
-        let aggregates = calls.aggregates();
-        for (key, row) in leaving {
-            self.0.get_mut(key.bytes()).into_iter().for_each(|group| group.remove(aggregates, row.id()));
+        if turn.statement.select.shape == Aggregation::Total {
+            let key = GroupKey::default();
+            let row = step.entering.last().or(step.leaving.last()).map(AsRow::as_row).unwrap_or_default();
+            let counts = [step.entering.len() as u64, step.leaving.len() as u64];
+            return report(&key, counts, self.outcome_if(wants_rows, &key, row, turn));
         }
-        let rows_leave = feeds.iter().any(Feed::retires_rows);
-        for (key, row) in entering {
-            let mut summaries: SmallVec<[Accumulator; 4]> = aggregates.iter().map(leaf_for).collect();
-            let inputs = turn.inputs(row);
-            match summaries.iter_mut().enumerate().try_for_each(|(index, summary)| calls.add(index, &inputs, summary)) {
-                Ok(()) => {
-                    let group = self.0.get_or_insert_with(key.bytes(), || Group::new(aggregates, row, rows_leave));
-                    group.add(aggregates, row, summaries);
+        changes.find_touched();
+        for (first, counts) in &changes.touched {
+            let change = &changes.rows[*first];
+            report(&change.key, *counts, self.outcome_if(wants_rows, &change.key, change.row(step), turn));
+        }
+    }
+
+    #[inline]
+    fn update(&mut self, step: &Step<impl AsRow>, changes: &mut [Change], turn: &mut Turn<'_, '_>) {
+        let Statement { select: Select { calls, .. }, feeds, .. } = turn.statement;
+        let (entering, leaving) = changes.split_at_mut(changes.partition_point(|change| change.way == Way::Entering));
+        for change in leaving {
+            if let Some(group) = self.table.get_mut(change.key.bytes()) {
+                group.remove(change.row(step).id());
+                change.empties_group = group.is_empty();
+            }
+        }
+        for change in entering {
+            let row = change.row(step);
+            self.arguments.clear();
+            let evaluated = (0..calls.aggregates().len()).try_for_each(|index| {
+                let argument = self.arguments.push_mut(NO_VALUE);
+                match turn.known.arguments {
+                    Some((all, row)) => all.add(index, row, argument),
+                    None => calls.add(index, &turn.inputs(row), argument)?,
                 }
+                Ok::<_, String>(())
+            });
+            let new = || Group::new(calls.aggregates(), row.id(), feeds.iter().any(Feed::retires_rows));
+            match evaluated {
+                Ok(()) => self.table.get_or_insert_with(change.key.bytes(), new).add(row, &self.arguments),
                 Err(reason) => turn.fail(row, &reason),
             }
         }
@@ -111,16 +211,16 @@ impl Groups {
 
     fn forget_if_empty(&mut self, key: &GroupKey, statement: &Statement) {
         let lists_all = statement.rate.as_ref().is_some_and(|rate| rate.mode == OutputMode::All);
-        if !lists_all && self.0.get(key.bytes()).is_some_and(Group::is_empty) {
-            self.0.remove(key.bytes());
+        if !lists_all && self.table.get(key.bytes()).is_some_and(Group::is_empty) {
+            self.table.remove(key.bytes());
         }
     }
 
     /// The groups' keys and samples, in the order they first appeared; or with `only_filled`, of their oldest rows.
     pub fn listed(&self, only_filled: bool) -> Vec<(GroupKey, Row)> {
-        let groups = self.0.sorted(|group| {
+        let groups = self.table.sorted(|group| {
             let rank = if only_filled { group.oldest()?.id() } else { group.first_seen };
-            Some((rank, group.newest().unwrap_or(&group.sample).clone()))
+            Some((rank, group.sample().clone()))
         });
         let mut groups: Vec<_> = groups.into_iter().filter_map(|(key, ranked)| Some((key, ranked?))).collect();
         groups.sort_by_key(|(_, (rank, _))| *rank);
@@ -134,77 +234,81 @@ impl Groups {
         select: &Select,
         inputs: Inputs<'_>,
     ) -> Result<Vec<Value<'static>>, String> {
-        aggregates_of(self.0.peek(key.bytes()).as_deref(), select, inputs)
+        let mut group = self.table.peek(key.bytes()).map(std::borrow::Cow::into_owned);
+        group.iter_mut().for_each(Group::settle);
+        let mut values = Vec::new();
+        read_aggregates(group.as_ref(), select, inputs, &mut values).map(|()| values)
+    }
+
+    #[inline]
+    fn outcome_if(
+        &mut self,
+        is_wanted: bool,
+        key: &GroupKey,
+        row: RowRef<'_>,
+        turn: &mut Turn<'_, '_>,
+    ) -> Option<ResultRow> {
+        if is_wanted { self.outcome(key, row, turn) } else { None }
     }
 
     /// The result for a row beside its group's aggregates as they are now, unless `having` refuses it.
-    pub fn outcome(&mut self, key: &GroupKey, row: &Row, turn: &mut Turn<'_, '_>) -> Option<ResultRow> {
-        let select = &turn.statement.select;
-        let group = self.0.get(key.bytes());
-        let aggregates =
-            aggregates_of(group, select, turn.inputs(row)).map_err(|reason| turn.fail(row, &reason)).ok()?;
+    pub fn outcome(&mut self, key: &GroupKey, row: RowRef<'_>, turn: &mut Turn<'_, '_>) -> Option<ResultRow> {
+        let Statement { select, rate, target, .. } = turn.statement;
+        let mut group = if select.shape == Aggregation::Plain { None } else { self.table.get_mut(key.bytes()) };
+        group.iter_mut().for_each(|group| group.settle());
+        let group = group.as_deref();
         let mut inputs = turn.inputs(row);
-        inputs.aggregates = &aggregates;
+        read_aggregates(group, select, inputs, &mut self.values).map_err(|reason| turn.fail(row, &reason)).ok()?;
+        inputs.aggregates = &self.values;
         if select.having.as_ref().is_some_and(|having| !turn.holds(having, &inputs)) {
             turn.note_dropped(row, "`having` doesn't hold");
             return None;
         }
-        let columns = select.columns.iter().map(|column| turn.value(column, &inputs).map(Value::into_owned));
-        let values: Vec<Value<'static>> = columns.collect::<Option<_>>()?;
-        inputs.columns = &values;
-        let sort_keys = select.order_by.iter().map(|(key, _)| turn.value(key, &inputs).map(Value::into_owned));
-        let sort_keys = sort_keys.collect::<Option<_>>()?;
-        let traced = group.filter(|_| turn.out.is_tracing()).and_then(Group::members).map(Box::new);
-        Some(ResultRow { values, sort_keys, origin: group.map_or_else(|| row.origin(), Group::span), traced })
-    }
-}
-
-/// A group that isn't there counts as one without rows.
-fn aggregates_of(group: Option<&Group>, select: &Select, inputs: Inputs<'_>) -> Result<Vec<Value<'static>>, String> {
-    let calls = select.calls.aggregates().iter().enumerate().map(|(index, aggregate)| match group {
-        Some(group) => group.result(index, aggregate),
-        None => aggregate.result(&aggregate.empty()),
-    });
-    let edges = select.edges.iter().map(|edge| {
-        let row = group.and_then(if edge.is_last { Group::newest } else { Group::oldest });
-        row.map_or(Ok(Value::Null), |row| edge.value.eval(&inputs.with_row(row)).map(Value::into_owned))
-    });
-    calls.chain(edges).collect()
-}
-
-/// The keys of rows that entered earlier. One whose key failed then is in no group.
-fn known_keys<'r>(rows: &'r [Row], turn: &Turn<'_, '_>) -> Keyed<'r> {
-    rows.iter().filter_map(|row| Some((turn.try_key(&turn.statement.select.group_by, row).ok()?, row))).collect()
-}
-
-/// Each group that a step touches, with one of its rows and how many enter and leave.
-fn touched_groups<'r>(
-    select: &Select,
-    entering: &Keyed<'r>,
-    leaving: &Keyed<'r>,
-) -> Vec<(GroupKey, Option<&'r Row>, [u64; 2])> {
-    if select.shape == Aggregation::Total {
-        let row = entering.last().or(leaving.last()).map(|(_, row)| *row);
-        return vec![(GroupKey::default(), row, [entering.len() as u64, leaving.len() as u64])];
-    }
-    if let ([(key, row)], []) = (&entering[..], &leaving[..]) {
-        return vec![(key.clone(), Some(row), [1, 0])];
-    }
-    let mut touched = Vec::new();
-    let mut places = KeyMap::default();
-    for (way, rows) in [entering, leaving].into_iter().enumerate() {
-        for (key, row) in rows {
-            let place = *places.get_or_insert_with(key.bytes(), || touched.len());
-            if place == touched.len() {
-                touched.push((key.clone(), Some(*row), [0, 0]));
-            }
-            touched[place].2[way] += 1;
+        let mut values = Vec::with_capacity(select.columns.len());
+        for column in &select.columns {
+            values.push(turn.value(column, &inputs)?.into_owned());
         }
+        inputs.columns = &values;
+        let mut sort_keys = Vec::new();
+        for (key, _) in &select.order_by {
+            sort_keys.push(turn.value(key, &inputs)?.into_owned());
+        }
+        let is_tracing = turn.out.is_tracing();
+        let origin = match (group, is_tracing || rate.is_some() || target.is_some()) {
+            (Some(group), true) => group.span(),
+            (Some(_), false) => Provenance::default(),
+            (None, true) => row.origin(),
+            (None, false) => Provenance { since: row.since(), ..Provenance::default() },
+        };
+        let traced = group.filter(|_| is_tracing).and_then(Group::members).map(Box::new);
+        Some(ResultRow { values, sort_keys, origin, traced, rank: row.rank() })
     }
-    touched
+}
+
+/// Replaces `values` by those of a settled group's aggregates and edges. One that isn't there counts as having no rows.
+#[inline]
+fn read_aggregates(
+    group: Option<&Group>,
+    select: &Select,
+    inputs: Inputs<'_>,
+    values: &mut Vec<Value<'static>>,
+) -> Result<(), String> {
+    values.clear();
+    for (index, aggregate) in select.calls.aggregates().iter().enumerate() {
+        values.push(match group {
+            Some(group) => group.result(index, aggregate)?,
+            None => aggregate.result(&aggregate.empty())?,
+        });
+    }
+    for edge in &select.edges {
+        let row = group.and_then(|group| if edge.is_last { group.newest() } else { group.oldest() });
+        values.push(row.map_or(Ok(Value::Null), |row| edge.value.eval(&inputs.with_row(row)).map(Value::into_owned))?);
+    }
+    Ok(())
 }
 
 /// `order by`, `distinct` and `limit`, which apply within one delivery.
+#[inline]
 pub fn arrange(select: &Select, outcomes: &mut Vec<ResultRow>) {
     if !select.order_by.is_empty() {
         outcomes.sort_by(|a, b| {
@@ -219,6 +323,8 @@ pub fn arrange(select: &Select, outcomes: &mut Vec<ResultRow>) {
         let mut seen = std::collections::BTreeSet::new();
         outcomes.retain(|outcome| seen.insert(GroupKey::of(outcome.values.iter().map(Value::borrowed))));
     }
-    outcomes.drain(..select.offset.min(outcomes.len()));
+    if select.offset > 0 {
+        outcomes.drain(..select.offset.min(outcomes.len()));
+    }
     outcomes.truncate(select.limit);
 }

@@ -1,24 +1,24 @@
 //! Runs one statement: its feeds, then the join, `where`, the groups and the `output` clause.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use weir_core::{
-    event::{GroupKey, Moment},
+    event::{GroupKey, Micros, Moment},
     fault::RunError,
 };
 use weir_node::state::Tables;
 
 use super::{
+    event::Event,
     feed::{Counter, FeedState},
     join::JoinState,
-    rate::RateState,
-    row::{Event, Item, ResultRow, Row, Step, Steps},
-    select::{Groups, arrange},
+    rate::{RateState, Touch},
+    row::{AsRow, ResultRow, Row, RowRef, Step, Steps},
+    screen::Verdict,
+    select::{Changes, Groups, arrange},
     turn::Turn,
 };
 use crate::epl::{
-    plan::{Aggregation, Rate, Statement},
+    plan::{Aggregation, Rate, Source, Statement},
     syntax::OutputMode,
 };
 
@@ -33,11 +33,37 @@ pub struct StatementState {
     pub rows_out: u64,
 }
 
+/// Buffers that all statements use in turn.
+#[derive(Default)]
+pub struct Scratch {
+    sides: [Steps; 2],
+    joined: Step<Row>,
+    selecting: Selecting,
+}
+
+#[derive(Default)]
+struct Selecting {
+    changes: Changes,
+    touches: Vec<Touch>,
+    /// The results of the delivery that is being made.
+    outcomes: Vec<ResultRow>,
+    /// Those of the finished deliveries.
+    results: Vec<ResultRow>,
+}
+
+impl Scratch {
+    /// The results of the last turn, which must be taken out before the next.
+    #[inline]
+    pub fn results(&mut self) -> &mut Vec<ResultRow> {
+        &mut self.selecting.results
+    }
+}
+
 /// What a statement is told.
 #[derive(Clone, Copy)]
 pub enum Occasion<'a> {
     Start,
-    Event(usize, &'a Arc<Event>),
+    Event(usize, &'a Event),
     Time,
 }
 
@@ -54,8 +80,9 @@ impl StatementState {
         self.rate.declare_tables(tables);
     }
 
+    #[inline]
     pub fn next_deadline(&self) -> Option<Moment> {
-        self.feeds.iter().filter_map(FeedState::next_deadline).chain(self.rate.due.map(Moment::due)).min()
+        self.feeds.iter().map(FeedState::next_deadline).fold(self.rate.due.map(Moment::due), Moment::earlier)
     }
 
     pub fn is_settled(&self) -> bool {
@@ -66,120 +93,166 @@ impl StatementState {
         self.feeds.iter().map(FeedState::entries).sum::<u64>() + self.groups.len() + self.rate.len() as u64
     }
 
-    /// Appends the statement's results to `results`.
+    /// Counts an event that is known to be [useless](Verdict::Useless).
+    #[inline]
+    pub fn pass_over(&mut self) {
+        self.events_in += 1;
+        self.counter.next();
+    }
+
+    /// No input will come after the instant `time`.
+    pub fn finish(&mut self, statement: &Statement, time: Micros) {
+        statement.rate.iter().for_each(|rate| self.rate.resume(rate, time));
+    }
+
+    #[inline]
     pub fn handle(
         &mut self,
         occasion: Occasion<'_>,
-        results: &mut Vec<ResultRow>,
+        Scratch { sides, joined, selecting }: &mut Scratch,
         turn: &mut Turn<'_, '_>,
     ) -> Result<(), RunError> {
+        let Statement { join, condition, rate, .. } = turn.statement;
         self.events_in += u64::from(matches!(occasion, Occasion::Event(..)));
-        let mut sides = [Steps::new(), Steps::new()];
-        for (feed, steps) in self.feeds.iter_mut().zip(&mut sides) {
-            *steps = match occasion {
-                Occasion::Start => feed.start(&mut self.counter, turn)?,
-                Occasion::Event(stream, event) => feed.event((stream, event), &mut self.counter, turn)?,
-                Occasion::Time => feed.fire(&mut self.counter, turn)?,
-            };
+        let timed_rate = rate.as_ref().filter(|_| matches!(occasion, Occasion::Time));
+        if let Some(rate) = timed_rate.filter(|_| !turn.out.input_has_ended()) {
+            // What happens on the stroke of a period's end belongs to that period.
+            self.rate.resume(rate, turn.now.saturating_sub(1));
         }
-        // What reaches both sides of a join does so at once.
-        let [mut left, mut right] = sides.map(IntoIterator::into_iter);
-        while left.len() + right.len() > 0 {
-            self.step([left.next().unwrap_or_default(), right.next().unwrap_or_default()], results, turn);
+        for (feed, steps) in self.feeds.iter_mut().zip(&mut *sides) {
+            let flow = (steps, &mut self.counter);
+            match occasion {
+                Occasion::Start => feed.start(flow, turn)?,
+                Occasion::Event(stream, event) => feed.event((stream, event), flow, turn)?,
+                Occasion::Time => feed.fire(flow, turn)?,
+            }
         }
-        if let (Occasion::Time, Some(rate)) = (occasion, &turn.statement.rate)
-            && self.rate.is_due(rate, turn)
-        {
-            self.end_period(rate, results, turn);
+        let [left, right] = sides;
+        for index in 0..left.len().max(right.len()) {
+            if let Some(join) = join {
+                // What reaches both sides of a join does so at once.
+                self.join.apply(join, [left.nth(index), right.nth(index)], joined, turn);
+                self.step(joined, false, selecting, turn);
+                joined.clear();
+            } else {
+                let step = left.nth(index);
+                let is_forced = step.is_empty() && condition.is_none();
+                self.step(step, is_forced, selecting, turn);
+            }
+        }
+        left.clear();
+        right.clear();
+        match (rate, occasion) {
+            (Some(rate), Occasion::Time) if self.rate.is_due(rate, turn) => {
+                self.end_period_of_time(rate, selecting, turn)
+            }
+            // A timer that is due at once comes after the end of any period at this instant.
+            (Some(rate), Occasion::Event(..)) if self.next_deadline().is_some_and(|next| next.time <= turn.now) => {
+                self.rate.resume(rate, turn.now);
+            }
+            _ => {}
         }
         Ok(())
     }
 
-    fn step(&mut self, sides: [Step<Item>; 2], results: &mut Vec<ResultRow>, turn: &mut Turn<'_, '_>) {
+    #[inline]
+    fn step(&mut self, step: &mut Step<impl AsRow>, is_forced: bool, scratch: &mut Selecting, turn: &mut Turn<'_, '_>) {
         let Statement { join, condition, select, rate, .. } = turn.statement;
-        let is_forced = sides[0].is_empty() && join.is_none() && condition.is_none();
-        let (mut step, mut retracted) = match join {
-            Some(join) => self.join.apply(join, &sides, turn),
-            None => {
-                let [Step { entering, leaving }, _] = sides;
-                let [entering, leaving] =
-                    [entering, leaving].map(|items| items.into_iter().map(|item| Row::of(0, item)).collect());
-                (Step { entering, leaving }, Vec::new())
-            }
-        };
         if let Some(condition) = condition {
             step.entering.retain(|row| {
-                let holds = turn.holds(condition, &turn.inputs(row));
+                let holds = match turn.known.verdict {
+                    Verdict::Selected => true,
+                    Verdict::Unselected => false,
+                    _ => turn.holds(condition, &turn.inputs(row.as_row())),
+                };
                 if !holds {
-                    turn.note_dropped(row, "`where` doesn't hold");
+                    turn.note_dropped(row.as_row(), "`where` doesn't hold");
                 }
                 holds
             });
             // A row that passed as it entered may not pass now, if the condition reads `prev` or the clock.
-            step.leaving.retain(|row| {
-                let holds = turn.still_holds(Some(condition), row);
-                retracted.extend((!holds && select.shape != Aggregation::Plain).then(|| row.clone()));
-                holds
-            });
+            let refused = step.leaving.extract_if(.., |row| !turn.still_holds(Some(condition), row.as_row()));
+            step.retracted.extend(refused.filter(|_| select.shape != Aggregation::Plain));
         }
+        let Selecting { changes, touches, outcomes, .. } = scratch;
         if step.is_empty() && !is_forced {
-            self.groups.apply(&step, &retracted, false, turn);
+            if !step.retracted.is_empty() {
+                self.groups.apply((step, changes), false, turn, |_: &_, _, _| {});
+            }
             return;
         }
         if join.as_ref().is_some_and(|join| join.unidirectional.is_some()) {
-            self.groups = Groups::default();
+            self.groups.clear();
         }
-        let wants_rows = rate.as_ref().is_none_or(|rate| rate.wants_rows(select.shape));
-        let touches = self.groups.apply(&step, &retracted, wants_rows, turn);
         let Some(rate) = rate else {
-            return self.deliver(touches.into_iter().filter_map(|touch| touch.outcome).collect(), results, turn);
+            let collect = |_: &_, _, outcome| {
+                if let Some(outcome) = outcome {
+                    outcomes.push(outcome);
+                }
+            };
+            self.groups.apply((step, changes), true, turn, collect);
+            return self.deliver(scratch, turn);
         };
-        let (passing, has_ended) =
-            self.rate.step(rate, touches, [step.entering.len() as u64, step.leaving.len() as u64], turn);
-        self.deliver(passing, results, turn);
+        let collect = |key: &GroupKey, counts, outcome| touches.push(Touch { key: key.clone(), counts, outcome });
+        self.groups.apply((step, changes), rate.wants_rows(select.shape), turn, collect);
+        let counts = [step.entering.len() as u64, step.leaving.len() as u64];
+        let has_ended = self.rate.step(rate, touches, counts, outcomes, turn);
+        self.deliver(scratch, turn);
         if has_ended {
-            self.end_period(rate, results, turn);
+            self.end_period(rate, scratch, turn);
         }
     }
 
-    fn end_period(&mut self, rate: &Rate, results: &mut Vec<ResultRow>, turn: &mut Turn<'_, '_>) {
-        let outcomes = match rate.mode {
+    /// If the period gives nothing although nothing was held for it, so would all those before the next step.
+    fn end_period_of_time(&mut self, rate: &Rate, scratch: &mut Selecting, turn: &mut Turn<'_, '_>) {
+        let Statement { sources, select, .. } = turn.statement;
+        let only_releases = select.shape == Aggregation::Plain && rate.mode != OutputMode::Snapshot;
+        let may_repeat = self.rate.is_blank() && (only_releases || !sources.contains(&Source::Now));
+        let before = (self.rows_out, turn.failures);
+        self.end_period(rate, scratch, turn);
+        if may_repeat && (self.rows_out, turn.failures) == before {
+            self.rate.due = None;
+        }
+    }
+
+    fn end_period(&mut self, rate: &Rate, scratch: &mut Selecting, turn: &mut Turn<'_, '_>) {
+        scratch.outcomes = match rate.mode {
             // A snapshot has only rows that enter.
             OutputMode::Snapshot if turn.statement.select.gives_leaving => Vec::new(),
             OutputMode::Snapshot => self.snapshot(turn),
             _ => self.rate.release(rate, &mut self.groups, turn),
         };
-        self.deliver(outcomes, results, turn);
+        self.deliver(scratch, turn);
     }
 
     fn snapshot(&mut self, turn: &mut Turn<'_, '_>) -> Vec<ResultRow> {
         let Statement { feeds, join, condition, select, .. } = turn.statement;
         let rows = match (select.shape, join) {
             (Aggregation::Total, _) => {
-                return self.groups.outcome(&GroupKey::default(), &Row::default(), turn).into_iter().collect();
+                return self.groups.outcome(&GroupKey::default(), RowRef::default(), turn).into_iter().collect();
             }
             (Aggregation::PerGroup, _) => {
-                return self
-                    .groups
-                    .listed(true)
-                    .into_iter()
-                    .filter_map(|(key, row)| self.groups.outcome(&key, &row, turn))
-                    .collect();
+                let groups = self.groups.listed(true).into_iter();
+                return groups.filter_map(|(key, row)| self.groups.outcome(&key, row.borrowed(), turn)).collect();
             }
             (_, Some(join)) => self.join.rows(join, turn),
             _ if !feeds[0].retires_rows() => Vec::new(),
             _ => self.feeds[0].window.items().into_iter().map(|item| Row::of(0, item)).collect(),
         };
-        let outcome = |row: &Row| {
+        let outcome = |row: RowRef<'_>| {
             let key = turn.try_key(&select.group_by, row).ok().filter(|_| turn.still_holds(condition.as_ref(), row))?;
             self.groups.outcome(&key, row, turn)
         };
-        rows.iter().filter_map(outcome).collect()
+        rows.iter().map(Row::borrowed).filter_map(outcome).collect()
     }
 
-    fn deliver(&mut self, mut outcomes: Vec<ResultRow>, results: &mut Vec<ResultRow>, turn: &Turn<'_, '_>) {
-        arrange(&turn.statement.select, &mut outcomes);
+    #[inline]
+    fn deliver(&mut self, Selecting { outcomes, results, .. }: &mut Selecting, turn: &Turn<'_, '_>) {
+        if outcomes.is_empty() {
+            return;
+        }
+        arrange(&turn.statement.select, outcomes);
         self.rows_out += outcomes.len() as u64;
-        results.append(&mut outcomes);
+        if results.is_empty() { std::mem::swap(results, outcomes) } else { results.append(outcomes) }
     }
 }

@@ -20,12 +20,7 @@ pub fn rows(statement: &Statement, state: &StatementState) -> Vec<Vec<Value<'sta
             }
         }
         for item in own.window.items() {
-            add(
-                "an event in a window",
-                Value::Null,
-                json::list_of(item.event.values.iter().map(Value::borrowed)),
-                Value::Null,
-            );
+            add("an event in a window", Value::Null, json::list_of(item.event.values()), Value::Null);
         }
         if let Some(recognize) = &feed.recognize {
             for row in recognize.rule.table(&own.rows, Vec::new()).rows {
@@ -38,7 +33,7 @@ pub fn rows(statement: &Statement, state: &StatementState) -> Vec<Vec<Value<'sta
         }
     }
     for (key, row) in state.groups.listed(false) {
-        let aggregates = state.groups.aggregates(&key, &statement.select, Inputs::new(statement, &row, 0));
+        let aggregates = state.groups.aggregates(&key, &statement.select, Inputs::new(statement, row.borrowed(), 0));
         add(
             "a group's aggregates",
             key.to_string().into(),

@@ -1,0 +1,202 @@
+//! An event as statements hold it: one allocation, with only the fields that something reads.
+
+use std::borrow::Cow;
+
+use arrayvec::ArrayString;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use triomphe::ThinArc;
+use weir_core::event::{EventRef, Micros, Value};
+use weir_node::Cause;
+
+use crate::{
+    epl::plan::FieldSet,
+    pattern::{Lineage, lineage_causes},
+};
+
+/// An event of a stream, or a match. Cloning shares it.
+#[derive(Clone)]
+pub struct Event(ThinArc<Header, Cell>);
+
+struct Header {
+    kept: FieldSet,
+    origin: Origin,
+}
+
+/// A [`Provenance`] that is small in the commonest case.
+enum Origin {
+    /// One input event, which is no interval.
+    Input(EventRef),
+    Other(Box<Provenance>),
+}
+
+/// A value that needs no allocation for a short text.
+enum Cell {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Timestamp(Micros),
+    ShortText(ArrayString<16>),
+    Text(Box<str>),
+    Json(Box<str>),
+}
+
+impl Cell {
+    #[inline(always)]
+    fn of(value: Value<'_>) -> Cell {
+        match value {
+            Value::Null => Cell::Null,
+            Value::Bool(truth) => Cell::Bool(truth),
+            Value::Int(int) => Cell::Int(int),
+            Value::Float(float) => Cell::Float(float),
+            Value::Timestamp(time) => Cell::Timestamp(time),
+            Value::String(text) => {
+                ArrayString::from(&text).ok().map_or_else(|| Cell::Text(text.into()), Cell::ShortText)
+            }
+            Value::Json(text) => Cell::Json(text.into()),
+        }
+    }
+
+    #[inline(always)]
+    fn value(&self) -> Value<'_> {
+        match self {
+            Cell::Null => Value::Null,
+            Cell::Bool(truth) => Value::Bool(*truth),
+            Cell::Int(int) => Value::Int(*int),
+            Cell::Float(float) => Value::Float(*float),
+            Cell::Timestamp(time) => Value::Timestamp(*time),
+            Cell::ShortText(text) => Value::String(Cow::Borrowed(text)),
+            Cell::Text(text) => Value::String(Cow::Borrowed(text)),
+            Cell::Json(text) => Value::Json(Cow::Borrowed(text)),
+        }
+    }
+}
+
+impl Event {
+    /// `values` has one for each field that is kept.
+    #[inline]
+    pub fn new<'v>(kept: FieldSet, values: impl ExactSizeIterator<Item = Value<'v>>, origin: Provenance) -> Event {
+        let origin = match (&origin.lineage[..], &origin.absences[..], origin.since) {
+            ([(first, last)], [], None) if first == last => Origin::Input(*first),
+            _ => Origin::Other(Box::new(origin)),
+        };
+        Event(ThinArc::from_header_and_iter(Header { kept, origin }, values.map(Cell::of)))
+    }
+
+    /// Like [`Event::new`], for one of the node's input events that is no interval.
+    #[inline]
+    pub fn of_input<'v>(kept: FieldSet, values: impl ExactSizeIterator<Item = Value<'v>>, id: EventRef) -> Event {
+        Event(ThinArc::from_header_and_iter(Header { kept, origin: Origin::Input(id) }, values.map(Cell::of)))
+    }
+
+    /// A field that was not kept is null.
+    #[inline(always)]
+    pub fn get(&self, field: usize) -> Value<'_> {
+        let all = &*self.0;
+        all.header.header.kept.place_of(field).and_then(|place| all.slice.get(place)).map_or(Value::Null, Cell::value)
+    }
+
+    /// The values of the fields that were kept.
+    pub fn values(&self) -> impl Iterator<Item = Value<'_>> {
+        self.0.slice.iter().map(Cell::value)
+    }
+
+    #[inline]
+    pub fn origin(&self) -> Cow<'_, Provenance> {
+        match &self.0.header.header.origin {
+            Origin::Input(id) => Cow::Owned(Provenance::of(*id, None)),
+            Origin::Other(origin) => Cow::Borrowed(origin),
+        }
+    }
+
+    /// When it began, if it is an interval.
+    #[inline]
+    pub fn since(&self) -> Option<Micros> {
+        match &self.0.header.header.origin {
+            Origin::Input(_) => None,
+            Origin::Other(origin) => origin.since,
+        }
+    }
+
+    /// The last of the input events behind it. One that a timer alone has caused has none.
+    #[inline]
+    pub fn last_input(&self) -> Option<EventRef> {
+        match &self.0.header.header.origin {
+            Origin::Input(id) => Some(*id),
+            Origin::Other(origin) => origin.lineage.iter().map(|(_, last)| *last).max(),
+        }
+    }
+}
+
+/// Stands for a field that was not kept, among the stored values of an event. No JSON text is empty.
+const NOT_KEPT: Value<'static> = Value::Json(Cow::Borrowed(""));
+
+/// It is stored as a value for each field up to the last that was kept, and its provenance.
+impl Serialize for Event {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut values = smallvec::SmallVec::<[Value<'_>; 8]>::new();
+        for (field, value) in self.0.header.header.kept.fields().zip(self.values()) {
+            values.resize(field, NOT_KEPT);
+            values.push(value);
+        }
+        (values, self.origin()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Event {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Event, D::Error> {
+        let (mut values, origin) = <(Vec<Value<'static>>, Provenance)>::deserialize(deserializer)?;
+        let kept = FieldSet::of((0..values.len()).filter(|field| values[*field] != NOT_KEPT));
+        values.retain(|value| *value != NOT_KEPT);
+        Ok(Event::new(kept, values.into_iter(), origin))
+    }
+}
+
+/// Where an event or a result came from.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Provenance {
+    pub lineage: Lineage,
+    /// What didn't happen, from when and to when.
+    pub absences: Vec<(String, Micros, Micros)>,
+    /// When it began, if it is an interval.
+    pub since: Option<Micros>,
+}
+
+impl Provenance {
+    pub fn of(event: EventRef, since: Option<Micros>) -> Provenance {
+        Provenance { lineage: [(event, event)].into(), absences: Vec::new(), since }
+    }
+
+    /// Keeps what contributed, and leaves out what was only context.
+    pub fn of_causes(causes: impl IntoIterator<Item = Cause>, since: Option<Micros>) -> Provenance {
+        let mut origin = Provenance { since, ..Provenance::default() };
+        for cause in causes {
+            match cause {
+                Cause::Event(event) => origin.lineage.push((event, event)),
+                Cause::Group { first, last, .. } => origin.lineage.push((first, last)),
+                Cause::Absence { what, from, to } => origin.absences.push((what, from, to)),
+                Cause::Context { .. } | Cause::TableRow { .. } => {}
+            }
+        }
+        origin
+    }
+
+    pub fn add(&mut self, other: &Provenance) {
+        self.lineage.extend_from_slice(&other.lineage);
+        self.absences.extend_from_slice(&other.absences);
+        self.since = self.since.into_iter().chain(other.since).min();
+    }
+
+    pub fn causes(&self) -> Vec<Cause> {
+        let mut lineage = self.lineage.clone();
+        lineage.sort_unstable();
+        lineage.dedup();
+        let absences = self.absences.iter().cloned().map(|(what, from, to)| Cause::Absence { what, from, to });
+        lineage_causes(&lineage).chain(absences).collect()
+    }
+
+    /// The input events that a note about it names.
+    pub fn events(&self) -> Vec<EventRef> {
+        self.lineage.iter().map(|(_, last)| *last).collect()
+    }
+}
