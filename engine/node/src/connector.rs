@@ -27,6 +27,12 @@ pub trait Inlet: Send + Sync {
     /// the run is behind. With a journal on disk each call costs a sync, so deliver all that has arrived at once.
     fn deliver(&self, delivery: Delivery) -> Result<(), LinkError>;
 
+    /// Delivers each of these in turn, at the cost of one sync.
+    #[doc(hidden)]
+    fn deliver_together(&self, deliveries: Vec<Delivery>) -> Result<(), LinkError> {
+        deliveries.into_iter().try_for_each(|delivery| self.deliver(delivery))
+    }
+
     /// Delivers records that their sender will not send again, so they are accepted even while the inlet is closing.
     fn deliver_only_copy(&self, delivery: Delivery) -> Result<(), LinkError>;
 

@@ -183,59 +183,67 @@ impl Gate {
         Err(LinkError::Closed)
     }
 
-    fn take(&self, delivery: Delivery, is_only_copy: bool) -> Result<(), LinkError> {
-        for remark in &delivery.records.warnings {
+    fn take(&self, deliveries: Vec<Delivery>, is_only_copy: bool) -> Result<(), LinkError> {
+        for remark in deliveries.iter().flat_map(|delivery| &delivery.records.warnings) {
             self.link().warn_once(remark.setting, remark.to_string());
         }
-        let has_records = !delivery.records.json_lines.is_empty();
-        if has_records {
-            self.has_own_time.store(delivery.records.has_own_time, SeqCst);
+        let last_records = deliveries.iter().map(|delivery| &delivery.records).rfind(|records| !records.is_empty());
+        let has_records = last_records.is_some();
+        if let Some(records) = last_records {
+            self.has_own_time.store(records.has_own_time, SeqCst);
             // The end of an outage must be in the journal before the backlog is.
             if self.is_up() {
                 self.note_link(true)?;
             }
         }
         self.deliveries_under_way.fetch_add(1, SeqCst);
-        let admitted = self.admit(delivery, is_only_copy);
+        let admitted = self.admit(deliveries, is_only_copy);
         self.has_heard.fetch_or(has_records, SeqCst);
         self.deliveries_under_way.fetch_sub(1, SeqCst);
         admitted
     }
 
-    fn admit(&self, mut delivery: Delivery, is_only_copy: bool) -> Result<(), LinkError> {
+    fn admit(&self, mut deliveries: Vec<Delivery>, is_only_copy: bool) -> Result<(), LinkError> {
         let arrived = wall_clock();
         let room = match self.edge.shed {
             Shed::Newest => 0,
             Shed::Oldest => ROOM_BYTES,
             Shed::Share(share) if self.log.unread_bytes() >= ROOM_BYTES / 2 => {
-                lock(&self.shedder).thin(&mut delivery.records, share, &self.log);
+                for delivery in &mut deliveries {
+                    lock(&self.shedder).thin(&mut delivery.records, share, &self.log);
+                }
                 usize::MAX
             }
             Shed::Share(_) | Shed::Nothing => usize::MAX,
         };
         // A file or a partition keeps what has not been read. Other senders may drop what they cannot pass on.
-        let spills = self.is_durable() && self.edge.shed == Shed::Nothing && delivery.cursor.is_none();
+        let has_cursor = deliveries.iter().any(|delivery| delivery.cursor.is_some());
+        let spills = self.is_durable() && self.edge.shed == Shed::Nothing && !has_cursor;
         let room_for_waiting = if spills { DISK_ROOM_BYTES } else { ROOM_BYTES };
-        let entry = Entry::Records { arrived, delivery };
+        let mut entries = deliveries.into_iter().map(|delivery| Entry::Records { arrived, delivery });
         if room == usize::MAX {
             self.await_room(room_for_waiting).or_else(|closed| if is_only_copy { Ok(()) } else { Err(closed) })?;
             lock(&self.shedder).pass_on(&self.log)?;
-            return self.log.append(entry);
+            return self.log.append_all(entries.collect());
         }
-        lock(&self.shedder).queue(entry, room, &self.log)
+        entries.try_for_each(|entry| lock(&self.shedder).queue(entry, room, &self.log))
     }
 }
 
 impl Inlet for Gate {
     fn deliver(&self, delivery: Delivery) -> Result<(), LinkError> {
+        self.deliver_together(vec![delivery])
+    }
+
+    fn deliver_together(&self, deliveries: Vec<Delivery>) -> Result<(), LinkError> {
         if self.is_closed() {
             return Err(LinkError::Closed);
         }
-        self.take(delivery, false)
+        if deliveries.is_empty() { Ok(()) } else { self.take(deliveries, false) }
     }
 
     fn deliver_only_copy(&self, delivery: Delivery) -> Result<(), LinkError> {
-        self.take(delivery, true)
+        self.take(vec![delivery], true)
     }
 
     fn cursors(&self) -> BTreeMap<String, Vec<u8>> {

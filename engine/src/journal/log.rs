@@ -24,11 +24,21 @@ pub struct Log {
     pub folder: Option<PathBuf>,
     /// Whether entries stay in memory once read, until they are trimmed.
     keeps: bool,
-    /// Entries wait here while the disk is busy, and then share one sync.
-    unwritten: Mutex<Vec<Entry>>,
+    rounds: Mutex<Rounds>,
+    round_ended: Condvar,
     disk: Option<Mutex<SegmentWriter>>,
     state: Mutex<LogState>,
     has_room: Condvar,
+}
+
+/// The writes to the disk, numbered from 1. Each has one sync, and after a failure all later ones fail too.
+#[derive(Default)]
+struct Rounds {
+    /// The entries for the next one.
+    unwritten: Vec<Entry>,
+    begun: u64,
+    ended: u64,
+    last_safe: u64,
 }
 
 #[derive(Default)]
@@ -83,7 +93,8 @@ impl Log {
             link: Link::default(),
             folder: folder.map(Path::to_owned),
             keeps,
-            unwritten: Mutex::default(),
+            rounds: Mutex::default(),
+            round_ended: Condvar::new(),
             disk: disk.map(Mutex::new),
             state: Mutex::new(LogState { first_unread: summary.length, summary, ..LogState::default() }),
             has_room: Condvar::new(),
@@ -92,18 +103,37 @@ impl Log {
 
     /// No run sees the entry before it is safe, so that nothing is ever written that a recovery couldn't write again.
     pub fn append(&self, entry: Entry) -> Result<(), LinkError> {
-        let Some(disk) = &self.disk else { return self.publish(vec![entry]) };
-        lock(&self.unwritten).push(entry);
-        let mut disk = lock(disk);
-        let entries = std::mem::take(&mut *lock(&self.unwritten));
-        if !entries.is_empty()
-            && lock(&self.state).failure.is_none()
-            && let Err(error) = disk.append(&entries)
-        {
+        self.append_all(vec![entry])
+    }
+
+    /// Entries that come while the disk is busy wait for the next round, which one of their threads writes for all.
+    pub fn append_all(&self, entries: Vec<Entry>) -> Result<(), LinkError> {
+        let Some(disk) = &self.disk else { return self.publish(entries) };
+        let mut rounds = lock(&self.rounds);
+        rounds.unwritten.extend(entries);
+        let own = rounds.begun + 1;
+        let must_wait = |rounds: &mut Rounds| rounds.ended < own && rounds.ended < rounds.begun;
+        rounds = self.round_ended.wait_while(rounds, must_wait).unwrap_or_else(PoisonError::into_inner);
+        if rounds.ended >= own {
+            return if rounds.last_safe >= own { Ok(()) } else { Err(LinkError::Closed) };
+        }
+        rounds.begun = own;
+        let entries = std::mem::take(&mut rounds.unwritten);
+        drop(rounds);
+        let has_failed = lock(&self.state).failure.is_some();
+        if !has_failed && let Err(error) = lock(disk).append(&entries) {
             let folder = self.folder.as_deref().unwrap_or(Path::new("")).display();
             self.fail(RunError::io(format_args!("write the journal in {folder}"), &error));
         }
-        self.publish(entries)
+        let published = self.publish(entries);
+        let mut rounds = lock(&self.rounds);
+        rounds.ended = own;
+        if published.is_ok() {
+            rounds.last_safe = own;
+        }
+        drop(rounds);
+        self.round_ended.notify_all();
+        published
     }
 
     fn publish(&self, entries: Vec<Entry>) -> Result<(), LinkError> {

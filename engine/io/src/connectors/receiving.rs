@@ -22,8 +22,10 @@ use crate::sources::{
 
 const USUAL_SIZE: usize = 8_000_000;
 const LARGEST_SIZE: u64 = 250_000_000;
-/// What has arrived is delivered at once, up to about this much.
+/// How much is read from a file or a connection at a time.
 pub const DELIVERY_BYTES: usize = 256 << 10;
+/// What has arrived is delivered at once, up to about this much, since each delivery may cost a sync.
+const GATHERED_BYTES: usize = 1 << 20;
 /// The events of a large message enter the journal in parts of about this size, as each part is decoded in one go.
 const PART_BYTES: usize = 4 << 20;
 /// A connection that breaks sooner than this counts as a failed attempt, so the waits between attempts go on growing.
@@ -195,7 +197,7 @@ impl Gathered {
     }
 
     pub fn is_full(&self) -> bool {
-        self.0.records.json_lines.len() >= DELIVERY_BYTES
+        self.0.records.json_lines.len() >= GATHERED_BYTES
     }
 
     pub fn deliver(&mut self, to: &Reception<'_>) -> Result<(), LinkError> {

@@ -229,7 +229,8 @@ impl Attempt {
 
     /// Whether both are at one stage, and remember the same rows.
     pub fn is_at_the_point_of(&self, other: &Attempt) -> bool {
-        self.stage == other.stage && self.memory.as_deref().map(Memory::picks) == other.memory.as_deref().map(Memory::picks)
+        self.stage == other.stage
+            && self.memory.as_deref().map(Memory::picks) == other.memory.as_deref().map(Memory::picks)
     }
 }
 

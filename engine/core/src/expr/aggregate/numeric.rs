@@ -81,7 +81,9 @@ impl Sum {
 
     pub fn total(&self) -> Result<Value<'static>, String> {
         match self.plain_total() {
-            total if total.is_other() => Err(format!("the sum {} overflows an int; cast the values to float", self.ints)),
+            total if total.is_other() => {
+                Err(format!("the sum {} overflows an int; cast the values to float", self.ints))
+            }
             total => Ok(total.value()),
         }
     }

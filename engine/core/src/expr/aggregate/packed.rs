@@ -20,7 +20,8 @@ const INT_SUM: u32 = 3;
 const FLOAT_SUM: u32 = 4;
 const KEPT: u32 = 5;
 const RULES: [Keep; 4] = [Keep::Least, Keep::Greatest, Keep::First, Keep::Last];
-const KINDS: [PlainKind; 5] = [PlainKind::Null, PlainKind::Bool, PlainKind::Int, PlainKind::Float, PlainKind::Timestamp];
+const KINDS: [PlainKind; 5] =
+    [PlainKind::Null, PlainKind::Bool, PlainKind::Int, PlainKind::Float, PlainKind::Timestamp];
 
 #[inline]
 fn pack(summary: &Accumulator) -> Option<(u64, NonZeroU32)> {

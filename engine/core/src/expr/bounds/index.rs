@@ -168,7 +168,11 @@ impl RangeIndex {
         let mut found = Found::new();
         let mut report = |found: &mut Found| {
             found.sort_unstable();
-            found.drain(..).rev().map_while(|number| number.checked_sub(self.oldest)).try_for_each(|at| visit(at as usize))
+            found
+                .drain(..)
+                .rev()
+                .map_while(|number| number.checked_sub(self.oldest))
+                .try_for_each(|at| visit(at as usize))
         };
         dispatch!(level, _ => for block in 0..self.unsorted.rows.div_ceil(BLOCK) {
             for row in self.unsorted.meeting(block, measures) {

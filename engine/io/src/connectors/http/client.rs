@@ -5,12 +5,12 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use ureq::{
     Agent, Body, Proxy,
     http::{HeaderMap, Response, StatusCode},
-    unversioned::resolver::DefaultResolver,
 };
 use weir_core::event::time_text::parse_time;
 
 use super::{
     proxy::{forwarding_agent, proxy_for},
+    resolver::RememberingResolver,
     tls,
 };
 use crate::connectors::net::{Check, PATIENCE, Trust, WebUrl, explain_tls};
@@ -48,7 +48,7 @@ impl Client {
         };
         Ok(match proxy {
             Some(_) if !url.is_secure => forwarding_agent(config(proxy), config(None), connector),
-            _ => Agent::with_parts(config(proxy), connector, DefaultResolver::default()),
+            _ => Agent::with_parts(config(proxy), connector, RememberingResolver::default()),
         })
     }
 

@@ -7,6 +7,7 @@ mod poll;
 mod proxy;
 mod receive;
 mod request;
+mod resolver;
 mod server;
 mod sink;
 mod source;

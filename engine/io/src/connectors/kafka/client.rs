@@ -23,8 +23,22 @@ pub const ANSWER_TIME: Duration = Duration::from_secs(10);
 pub struct ClientCallbacks {
     /// The last error that says more than that all brokers are down.
     trouble: Mutex<Option<(Option<Code>, String)>>,
-    /// How the sending of each record ended, by its place in its batch.
-    pub reports: Mutex<BTreeMap<usize, Result<(), KafkaError>>>,
+    pub reports: Mutex<Reports>,
+}
+
+/// How the sending of a batch's records has ended so far.
+#[derive(Default)]
+pub struct Reports {
+    pub count: usize,
+    /// By each record's place in its batch.
+    pub failures: BTreeMap<usize, KafkaError>,
+}
+
+impl Reports {
+    pub fn add(&mut self, place: usize, failure: Option<KafkaError>) {
+        self.count += 1;
+        self.failures.extend(failure.map(|error| (place, error)));
+    }
 }
 
 impl ClientContext for ClientCallbacks {
@@ -57,7 +71,7 @@ impl ProducerContext for ClientCallbacks {
     type DeliveryOpaque = usize;
 
     fn delivery(&self, result: &DeliveryResult<'_>, place: usize) {
-        lock(&self.reports).insert(place, result.as_ref().map(drop).map_err(|(error, _)| error.clone()));
+        lock(&self.reports).add(place, result.as_ref().err().map(|(error, _)| error.clone()));
     }
 }
 

@@ -33,6 +33,8 @@ const BETWEEN_SURVEYS: Duration = Duration::from_secs(30);
 const BETWEEN_QUIET_SURVEYS: Duration = Duration::from_secs(5);
 const BETWEEN_COMMITS: Duration = Duration::from_secs(1);
 const BETWEEN_MEASURES: Duration = Duration::from_millis(500);
+/// The most that is taken from the client before it is delivered.
+const TURN_BYTES: usize = 4 << 20;
 
 type Offsets = BTreeMap<i32, i64>;
 
@@ -274,7 +276,7 @@ impl Reading<'_> {
         let mut bytes = 0;
         let mut at_end = false;
         let mut may_have_fallen_behind = false;
-        while bytes < 4 * DELIVERY_BYTES
+        while bytes < TURN_BYTES
             && let Some(polled) = consumer.poll(if bytes == 0 { TURN } else { Duration::ZERO })
         {
             bytes += 100;
@@ -331,17 +333,35 @@ impl Reading<'_> {
     fn deliver(&mut self, messages: &[BorrowedMessage<'_>]) -> Result<(), LinkError> {
         let mut by_partition = BTreeMap::<_, Vec<_>>::new();
         messages.iter().for_each(|message| by_partition.entry(message.partition()).or_default().push(message));
-        by_partition.into_iter().try_for_each(|(id, messages)| self.deliver_partition(id, &messages))
+        let mut deliveries = Vec::new();
+        let mut nexts = Vec::new();
+        for (id, messages) in by_partition {
+            nexts.extend(self.gather(id, &messages, &mut deliveries)?.map(|next| (id, next)));
+        }
+        self.to.inlet.deliver_together(deliveries)?;
+        nexts.into_iter().for_each(|(id, next)| self.partitions.advance(id, next));
+        Ok(())
     }
 
-    fn deliver_partition(&mut self, id: i32, messages: &[&BorrowedMessage<'_>]) -> Result<(), LinkError> {
+    /// Adds one partition's records to `deliveries`, and gives the offset that comes after them.
+    fn gather(
+        &mut self,
+        id: i32,
+        messages: &[&BorrowedMessage<'_>],
+        deliveries: &mut Vec<Delivery>,
+    ) -> Result<Option<i64>, LinkError> {
         let to = self.to;
         let lane = self.lane(id);
-        let Some(partition) = self.partitions.0.get_mut(&id) else { return Ok(()) };
-        let mut gathered = Gathered(Delivery { lane: lane.clone(), ..Delivery::default() });
-        let deliver = |gathered: &mut Gathered, bookmark: &Bookmark| {
-            gathered.0.cursor = Some(bookmark.to_string().into());
-            gathered.deliver(to)
+        let Some(partition) = self.partitions.0.get_mut(&id) else { return Ok(None) };
+        let mut gathered = Gathered::default();
+        let mut close = |gathered: &mut Gathered, bookmark: &Bookmark| {
+            let records = std::mem::take(&mut gathered.0.records);
+            deliveries.push(Delivery { records, lane: lane.clone(), cursor: Some(bookmark.to_string().into()) });
+            // Packed records may grow to any size, so they don't all wait for the end of the turn.
+            if deliveries.iter().map(|delivery| delivery.records.json_lines.len()).sum::<usize>() < TURN_BYTES {
+                return Ok(());
+            }
+            to.inlet.deliver_together(std::mem::take(deliveries))
         };
         for message in messages {
             let hash = record::hash_of(message);
@@ -350,22 +370,19 @@ impl Reading<'_> {
                     "{lane} has been made again or rewritten since it was read, so it is read from its start"
                 ));
                 self.must_restart = true;
-                return to.set_cursor(&lane, Bookmark::at(partition.first).to_string());
+                return close(&mut Gathered::default(), &Bookmark::at(partition.first)).map(|()| None);
             }
             if message.offset() >= partition.resumed.next {
                 let records = record::transcribe(message, &self.plan.reader, to);
                 // Each delivery needs its cursor, so `add` is never left to make one.
                 if !gathered.can_take(&records) {
-                    deliver(&mut gathered, &partition.bookmark)?;
+                    close(&mut gathered, &partition.bookmark)?;
                 }
                 gathered.add(records, to)?;
             }
             partition.bookmark.note(message.offset(), hash);
         }
-        deliver(&mut gathered, &partition.bookmark)?;
-        let next = partition.bookmark.next;
-        self.partitions.advance(id, next);
-        Ok(())
+        close(&mut gathered, &partition.bookmark).map(|()| Some(partition.bookmark.next))
     }
 
     /// Lets others see how far the group has come. Nothing here rests on it.

@@ -134,6 +134,6 @@ impl Kind for KafkaSink {
         let mut setup = Setup::new(cx);
         let key = setup.optional(&self.key, |setup, key| setup.cx.field("key", key, setup.cx.input()));
         let cluster = self.login.cluster(&mut setup, &self.brokers, self.topic);
-        self.sending.sink(setup, cluster.zip(key.map(|key| key.into_iter().map(Template::key).collect())))
+        self.sending.in_bulk().sink(setup, cluster.zip(key.map(|key| key.into_iter().map(Template::key).collect())))
     }
 }

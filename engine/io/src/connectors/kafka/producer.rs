@@ -16,7 +16,7 @@ use super::{
 use crate::connectors::sending::{Channel, Destination, Dispatch, Failure, Parcel};
 
 /// A poll always takes as long as it is allowed to.
-const POLL_TIME: Duration = Duration::from_millis(2);
+const POLL_TIME: Duration = Duration::from_millis(1);
 
 impl Destination for Cluster {
     fn name(&self) -> String {
@@ -34,7 +34,7 @@ impl Destination for Cluster {
         let producer: BaseProducer<ClientCallbacks> =
             config.create_with_context(ClientCallbacks::default()).map_err(|error| self.unusable(error))?;
         if let Err(error) = partitions_of(&self.topic, producer.client()) {
-            producer.poll(10 * POLL_TIME);
+            producer.poll(20 * POLL_TIME);
             return Err(self.failure(&error, producer.context()).into());
         }
         Ok(Box::new(Producing { producer, cluster: self, arrived: BTreeSet::new() }))
@@ -61,24 +61,27 @@ impl Channel for Producing<'_> {
     fn send(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<usize, Failure> {
         let news = self.producer.context();
         let mut expected = 0;
+        let mut tried = parcels;
         for (place, parcel) in parcels.iter().enumerate().filter(|(_, parcel)| !self.arrived.contains(&parcel.number)) {
             expected += 1;
             if let Err(error) = self.enqueue(place, parcel, dispatch) {
-                lock(&news.reports).insert(place, Err(error));
+                lock(&news.reports).add(place, Some(error));
+                tried = &parcels[..=place];
                 break;
             }
         }
-        while lock(&news.reports).len() < expected {
+        while lock(&news.reports).count < expected {
             if dispatch.should_stop() {
                 return Err(Failure::broken(format!("{} does not answer", self.cluster.shown)));
             }
             self.producer.poll(POLL_TIME);
         }
-        let reports = std::mem::take(&mut *lock(&news.reports));
-        self.arrived
-            .extend(reports.iter().filter(|(_, report)| report.is_ok()).map(|(place, _)| parcels[*place].number));
-        let count = parcels.iter().take_while(|parcel| self.arrived.remove(&parcel.number)).count();
-        let Some(Err(error)) = reports.get(&0).filter(|_| count == 0) else { return Ok(count) };
+        let failures = std::mem::take(&mut *lock(&news.reports)).failures;
+        let count = failures.keys().next().copied().unwrap_or(parcels.len());
+        let later = (count..tried.len()).filter(|place| !failures.contains_key(place));
+        self.arrived.extend(later.map(|place| parcels[place].number));
+        self.arrived = self.arrived.split_off(&(parcels[0].number + count as u64));
+        let Some(error) = failures.get(&0) else { return Ok(count) };
         Err(match error.rdkafka_error_code() {
             // A broker refuses a whole batch for one record's sake.
             Some(

@@ -113,6 +113,10 @@ impl<'a> Session<'a> {
         if let Some(packet) = self.next_at_hand()? {
             return Ok(Some(packet));
         }
+        if waits {
+            // Mosquitto by default holds small packets back until its earlier ones are acknowledged.
+            self.socket.acknowledge_now();
+        }
         let mut buffer = [0; 64 << 10];
         let read = self.socket.set_waiting(waits).and_then(|()| self.socket.read_turn(&mut buffer));
         match read.map_err(|error| self.remote.lost(error))? {

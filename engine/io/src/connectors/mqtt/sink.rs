@@ -61,7 +61,7 @@ impl Kind for MqttSink {
             }
         });
         let target = broker.zip(topic).map(|(broker, topic)| (Publisher { broker, retain: self.retain }, vec![topic]));
-        self.sending.sink(setup, target)
+        self.sending.or_batches_of(MOST_IN_FLIGHT.into()).sink(setup, target)
     }
 }
 

@@ -43,9 +43,10 @@ impl Share {
 
     pub fn set(&mut self, bytes: usize) {
         let mut used = lock(&self.budget.used);
-        *used = *used - self.bytes + bytes;
-        if bytes < std::mem::replace(&mut self.bytes, bytes) && *used < BUDGET_BYTES {
-            self.budget.has_room.notify_one();
+        let was_spent = *used >= BUDGET_BYTES;
+        *used = *used - std::mem::replace(&mut self.bytes, bytes) + bytes;
+        if was_spent && *used < BUDGET_BYTES {
+            self.budget.has_room.notify_all();
         }
     }
 

@@ -1,6 +1,7 @@
 //! A TCP connection, with or without TLS, whose reads and writes give up after a [`TURN`].
 
 use std::{
+    cell::Cell,
     io::{self, ErrorKind, Read, Write},
     net::{Shutdown, TcpStream},
     sync::Arc,
@@ -68,6 +69,7 @@ pub struct Socket {
     wire: Wire,
     /// For a listener's connection.
     intake: Option<Intake>,
+    waits: Cell<bool>,
 }
 
 enum Wire {
@@ -92,7 +94,7 @@ impl Wire {
 
 impl Socket {
     fn of(wire: Wire) -> Socket {
-        Socket { wire, intake: None }
+        Socket { wire, intake: None, waits: Cell::new(true) }
     }
 
     pub fn accepted(
@@ -123,7 +125,17 @@ impl Socket {
 
     /// Whether reads wait a turn for something to come, as they do at first.
     pub fn set_waiting(&self, waits: bool) -> io::Result<()> {
-        self.tcp().set_nonblocking(!waits)
+        if self.waits.get() != waits {
+            self.tcp().set_nonblocking(!waits)?;
+            self.waits.set(waits);
+        }
+        Ok(())
+    }
+
+    /// Has TCP acknowledge what has come without its usual delay of 40 ms, where the system allows that.
+    pub fn acknowledge_now(&self) {
+        #[cfg(target_os = "linux")]
+        let _ = SockRef::from(self.tcp()).set_tcp_quickack(true);
     }
 
     /// Reads what comes within a turn. `None` if that is nothing, and 0 at the end.

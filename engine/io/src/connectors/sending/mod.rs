@@ -29,6 +29,10 @@ use weir_node::{
 use super::{Setup, secrets::Secrets, template::Template};
 use crate::sinks::spelling::{OutputFields, Spelling};
 
+const BATCH_BYTES: usize = 1 << 20;
+const BULK_BATCH: usize = 20_000;
+const BULK_BATCH_BYTES: usize = 4 << 20;
+
 pub trait Destination: Send + Sync + 'static {
     /// How messages name it.
     fn name(&self) -> String;
@@ -106,7 +110,7 @@ impl From<LinkError> for Failure {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Sending {
-    /// The most events that are sent at once. By default 1,000, or 100 for `http`.
+    /// The most events that are sent at once. By default 1,000; 100 for `http` and `mqtt`; 20,000 for `kafka` and the databases.
     #[schemars(range(min = 1, max = 100_000))]
     batch: Option<usize>,
     /// How long an event may wait for its batch to fill. By default, whatever is waiting goes at once.
@@ -126,6 +130,8 @@ pub struct Sending {
     time_format: Option<String>,
     /// The zone that times are written in. UTC by default.
     timezone: Option<Zone>,
+    #[serde(skip)]
+    is_bulk: bool,
 }
 
 struct Plan {
@@ -136,6 +142,7 @@ struct Plan {
     encoder: TextEncoder,
     id_field: Option<String>,
     batch: usize,
+    batch_bytes: usize,
     linger: Duration,
     give_up_after: Option<Duration>,
     rejects: Option<Location>,
@@ -150,6 +157,11 @@ impl Sending {
 
     pub fn or_batches_of(self, usual: usize) -> Sending {
         Sending { batch: self.batch.or(Some(usual)), ..self }
+    }
+
+    /// For a destination at which each batch costs a commit or a long wait, however small it is.
+    pub fn in_bulk(self) -> Sending {
+        Sending { is_bulk: true, ..self.or_batches_of(BULK_BATCH) }
     }
 
     /// The fields that are sent, with the types that they are spelled in.
@@ -190,6 +202,7 @@ impl Sending {
             encoder: encoder?,
             id_field: self.id_field,
             batch: self.batch.unwrap_or(1000),
+            batch_bytes: if self.is_bulk { BULK_BATCH_BYTES } else { BATCH_BYTES },
             linger: linger?.unwrap_or_default(),
             give_up_after: give_up_after?,
             rejects,

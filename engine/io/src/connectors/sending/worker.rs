@@ -21,7 +21,6 @@ use super::{
     rejects,
 };
 
-const BATCH_BYTES: usize = 1 << 20;
 const BETWEEN_TENDING: Duration = Duration::from_secs(1);
 const FINITE_PATIENCE: Duration = Duration::from_secs(30);
 /// A destination that refuses this many events in a row counts as down.
@@ -182,7 +181,7 @@ impl Worker<'_> {
         let mut bytes = 0;
         let fits = |parcel: &Parcel<'_>| {
             bytes += parcel.json.len();
-            bytes <= BATCH_BYTES || parcel.number == first
+            bytes <= self.plan.batch_bytes || parcel.number == first
         };
         let parcels: Vec<_> = self.parcels(first, chunks).take(numbers.count()).take_while(fits).collect();
         let (why, count) = match channel.send(&parcels, self.dispatch) {

@@ -1,6 +1,6 @@
 //! Finds a table of PostgreSQL and its columns.
 //!
-//! Here and in the sink no statement is prepared under a name, and nothing is set beyond a transaction: behind a pooler
+//! Here and in the sink nothing that is prepared or set lasts beyond a transaction: behind a pooler
 //! such as pgbouncer, the next transaction on the same connection is another client's.
 
 use postgres::{Error, Transaction, types::Type};
@@ -51,6 +51,12 @@ fn spelled(transaction: &mut Transaction<'_>, finder: &str, prefix: &str, name: 
 
 pub fn exists(transaction: &mut Transaction<'_>, table: &str) -> Result<bool, Error> {
     transaction.query_typed_one("select to_regclass($1) is not null", &[(&table, Type::TEXT)])?.try_get(0)
+}
+
+/// Whether it is a table without rules or policies, and not a view or the like.
+pub fn is_plain(transaction: &mut Transaction<'_>, table: &str) -> Result<bool, Error> {
+    let query = "select relkind in ('r', 'p') and not relhasrules and not relrowsecurity from pg_class where oid = to_regclass($1)";
+    transaction.query_typed_one(query, &[(&table, Type::TEXT)])?.try_get(0)
 }
 
 pub fn columns(transaction: &mut Transaction<'_>, table: &str) -> Result<Vec<Column>, Error> {

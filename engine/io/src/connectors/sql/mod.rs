@@ -9,6 +9,8 @@ mod catalog;
 #[cfg(feature = "postgres")]
 mod database;
 #[cfg(feature = "postgres")]
+mod insert;
+#[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "postgres")]
 mod snapshot;

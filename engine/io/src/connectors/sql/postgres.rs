@@ -1,33 +1,30 @@
 //! The `postgres` sink.
 
-use std::{
-    borrow::Cow,
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
 use postgres::{Client, types::Type as SqlType};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use weir_core::{
-    event::{Type, Value, json},
-    pool::lock,
-};
+use weir_core::{event::Type, pool::lock};
 use weir_node::{
     Behaviour, Build, Category, Kind, Takes,
     setting::{ConnectionText, FieldName, SecretText},
 };
 
 use super::{
-    Database, PROGRESS_TABLE,
-    catalog::{self, Column},
+    Database, PROGRESS_TABLE, catalog,
     database::STATEMENT_LIMIT,
-    table::{Rows, Table, Wanted},
-    whole_run::{Insert, Receipt, WholeRun},
+    insert::{Insert, Target, execute},
+    table::{Table, Wanted, stored_among},
+    whole_run::{Receipt, WholeRun},
 };
 use crate::connectors::{
     Setup, Tls,
     sending::{Channel, Destination, Dispatch, Failure, Parcel, Sending},
 };
+
+/// A `copy` is sent in pieces of this many rows, each as soon as it is made.
+const ROWS_PER_PIECE: usize = 500;
 
 /// Adds events to a table of PostgreSQL, or updates its rows, each exactly once.
 ///
@@ -68,7 +65,7 @@ impl Kind for PostgresSink {
         let schema = self.sending.schema(&mut setup);
         let wanted = Wanted::of(&mut setup, &self.table, &self.key, schema);
         let target = database.zip(wanted).map(|(database, wanted)| (Postgres { database, wanted }, Vec::new()));
-        self.sending.sink(setup, target)
+        self.sending.in_bulk().sink(setup, target)
     }
 }
 
@@ -79,10 +76,7 @@ struct Postgres {
 
 /// What a connection has found in the database.
 struct Found {
-    /// As it is written in SQL.
-    name: String,
-    /// Those that can be written.
-    columns: Vec<Column>,
+    target: Target,
     progress: Receipt,
 }
 
@@ -115,7 +109,8 @@ impl Postgres {
         }
         let mut columns = catalog::columns(&mut transaction, &place.table)?;
         columns.retain(|column| column.is_writable);
-        transaction.commit().map(|()| Found { name: place.table, columns, progress })
+        let is_plain = catalog::is_plain(&mut transaction, &place.table)?;
+        transaction.commit().map(|()| Found { target: Target { name: place.table, columns, is_plain }, progress })
     }
 
     fn whole_run(&self, dispatch: &Dispatch) -> Option<Arc<Mutex<WholeRun>>> {
@@ -131,7 +126,7 @@ impl Destination for Postgres {
     fn connect(&self, dispatch: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure> {
         let mut client = self.database.connect()?;
         let found = self.prepare(&mut client, dispatch).map_err(|error| self.database.failure(error, 1))?;
-        let table = Table::new(&self.wanted, found.columns.iter().map(|column| column.name.clone()).collect())?;
+        let table = Table::new(&self.wanted, found.target.columns.iter().map(|column| column.name.clone()).collect())?;
         let route = self.whole_run(dispatch).map_or_else(|| Route::EachBatch(Box::new(client)), Route::WholeRun);
         Ok(Box::new(Writing { route, table, found, database: &self.database }))
     }
@@ -161,18 +156,12 @@ struct Writing<'a> {
 impl Channel for Writing<'_> {
     fn send(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<usize, Failure> {
         let Writing { route, table, found, database } = self;
-        let mut inserts_from = |next: u64| {
-            let groups = table.rows(parcels, next, dispatch)?;
-            let of_rows = |rows: &Rows<'_>| Insert {
-                statement: insert(&found.name, table, &found.columns, &rows.columns),
-                rows: as_json(rows, &found.columns),
-            };
-            Ok::<Vec<Insert>, Failure>(groups.iter().map(of_rows).collect())
-        };
+        let piece = if found.target.takes_copies(table) { ROWS_PER_PIECE } else { parcels.len() };
         let client = match route {
             Route::EachBatch(client) => client,
             Route::WholeRun(run) => {
-                let inserts = inserts_from(0)?;
+                let groups = table.rows(parcels, 0..parcels.len(), dispatch)?;
+                let inserts: Vec<Insert> = groups.iter().map(|rows| found.target.insert(table, rows)).collect();
                 return lock(run).write(database, &found.progress, &inserts, parcels.len()).map(|()| parcels.len());
             }
         };
@@ -186,9 +175,12 @@ impl Channel for Writing<'_> {
         let stored = transaction.query_typed_opt(&query, &[(stream, SqlType::TEXT)]).map_err(failure)?;
         let stored = stored.ok_or_else(|| Failure::broken(format!("the row in {progress} is gone")))?;
         let next: i64 = stored.try_get(0).map_err(failure)?;
-        for Insert { statement, rows } in inserts_from(next as u64)? {
-            transaction.execute_typed(&statement, &[(&rows, SqlType::TEXT)]).map_err(failure)?;
-        }
+        let inserts_of = |start: usize| match table.rows(parcels, start..parcels.len().min(start + piece), dispatch) {
+            Ok(groups) => groups.iter().map(|rows| Ok(found.target.insert(table, rows))).collect(),
+            Err(refusal) => vec![Err(refusal)],
+        };
+        let starts = (stored_among(parcels, next as u64)..parcels.len()).step_by(piece);
+        execute(&mut transaction, starts.flat_map(inserts_of), failure)?;
         let end = next.max(parcels[0].number as i64 + parcels.len() as i64);
         let update = format!("update {progress} set next_event = $2 where stream = $1");
         transaction.execute_typed(&update, &[(stream, SqlType::TEXT), (&end, SqlType::INT8)]).map_err(failure)?;
@@ -210,54 +202,5 @@ impl Channel for Writing<'_> {
         {
             self.found.progress.delete(client);
         }
-    }
-}
-
-/// Takes the rows as one parameter of JSON, so that the server turns each value into its column's type.
-fn insert(name: &str, table: &Table<'_>, found: &[Column], columns: &[usize]) -> String {
-    let listed = |columns: &[usize]| columns.iter().map(|column| format!("c{column}")).collect::<Vec<_>>().join(", ");
-    let record =
-        columns.iter().map(|column| format!("c{column} {}", found[*column].declared)).collect::<Vec<_>>().join(", ");
-    let rows = format!("rows from (json_to_recordset($1::json) as ({record})) with ordinality");
-    let names = table.names(columns);
-    let values = listed(columns);
-    let upsert = table.upsert(columns);
-    match listed(&table.key) {
-        key if key.is_empty() => {
-            format!("insert into {name} ({names}) select {values} from {rows} order by ordinality")
-        }
-        // One statement may not change a row twice.
-        key => format!(
-            "insert into {name} ({names}) select distinct on ({key}) {values} from {rows} order by {key}, ordinality desc {upsert}"
-        ),
-    }
-}
-
-fn as_json(rows: &Rows<'_>, found: &[Column]) -> String {
-    let labels: Vec<String> = rows.columns.iter().map(|column| format!("\"c{column}\":")).collect();
-    json::written(|out| {
-        out.push(b'[');
-        for row in &rows.values {
-            json::write_separator(out);
-            out.push(b'{');
-            for ((label, column), value) in labels.iter().zip(&rows.columns).zip(row) {
-                json::write_separator(out);
-                out.extend_from_slice(label.as_bytes());
-                out.extend_from_slice(fitted(value, &found[*column]).as_bytes());
-            }
-            out.push(b'}');
-        }
-        out.push(b']');
-    })
-}
-
-/// A whole number that is a float, as `round` gives, is written `3.0`, which the server would not read as an integer.
-fn fitted<'a>(text: &'a str, column: &Column) -> Cow<'a, str> {
-    let is_integer = matches!(column.base, Some(SqlType::INT2 | SqlType::INT4 | SqlType::INT8));
-    match (is_integer && text.contains(['.', 'e', 'E'])).then(|| json::value(text)) {
-        // Digits beyond those of a float stay as they are.
-        Some(Value::Float(_)) if let Some(whole) = text.strip_suffix(".0") => whole.into(),
-        Some(Value::Float(number)) if number.fract() == 0.0 => format!("{number:.0}").into(),
-        _ => text.into(),
     }
 }

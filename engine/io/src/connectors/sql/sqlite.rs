@@ -1,11 +1,15 @@
 //! The `sqlite` sink.
 
 use std::{
+    borrow::Cow,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params_from_iter, types::Value as Cell};
+use rusqlite::{
+    Connection, ErrorCode, OptionalExtension, ToSql, TransactionBehavior, params_from_iter,
+    types::{Null, ToSqlOutput},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::{
@@ -20,7 +24,7 @@ use weir_node::{
 
 use super::{
     PROGRESS_TABLE, quoted,
-    table::{Table, Wanted},
+    table::{Table, Wanted, stored_among},
 };
 use crate::connectors::{
     Setup,
@@ -28,6 +32,8 @@ use crate::connectors::{
 };
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+/// Running a statement costs more than storing a row, so each takes as many rows as have about this many values.
+const VALUES_AT_ONCE: usize = 512;
 
 /// Adds events to a table of a SQLite database, or updates its rows, each exactly once.
 ///
@@ -63,7 +69,7 @@ impl Kind for SqliteSink {
         let schema = self.sending.schema(&mut setup);
         file.iter().for_each(|file| setup.cx.shares_file("path", file.path.clone()));
         let wanted = Wanted::of(&mut setup, &self.table, &self.key, schema);
-        self.sending.sink(setup, file.zip(wanted).map(|(file, wanted)| (Sqlite { file, wanted }, Vec::new())))
+        self.sending.in_bulk().sink(setup, file.zip(wanted).map(|(file, wanted)| (Sqlite { file, wanted }, Vec::new())))
     }
 }
 
@@ -268,27 +274,39 @@ impl Writing<'_> {
         dispatch: &Dispatch,
     ) -> Result<(), Failure> {
         let failure = |error| self.sqlite.failure(error, parcels.len());
-        for rows in self.table.rows(parcels, next, dispatch)? {
+        for rows in self.table.rows(parcels, stored_among(parcels, next)..parcels.len(), dispatch)? {
+            let width = rows.columns.len();
             let table = quoted(&self.sqlite.wanted.name);
             let names = self.table.names(&rows.columns);
-            let marks = vec!["?"; rows.columns.len()].join(", ");
+            let marks = format!("({})", vec!["?"; width].join(", "));
             let upsert = self.table.upsert(&rows.columns);
-            let insert = format!("insert into {table} ({names}) values ({marks}) {upsert}");
-            let mut insert = connection.prepare(&insert).map_err(failure)?;
-            for row in &rows.values {
-                insert.execute(params_from_iter(row.iter().map(|text| cell(text)))).map_err(failure)?;
+            let at_once = (VALUES_AT_ONCE / width).max(1);
+            let (many, rest) = rows.values.split_at(rows.values.len() - rows.values.len() % (at_once * width));
+            for (values, count) in [(many, at_once), (rest, 1)].into_iter().filter(|(values, _)| !values.is_empty()) {
+                let marks = vec![marks.as_str(); count].join(", ");
+                let insert = format!("insert into {table} ({names}) values {marks} {upsert}");
+                let mut insert = connection.prepare(&insert).map_err(failure)?;
+                for values in values.chunks(count * width) {
+                    insert.execute(params_from_iter(values.iter().map(|text| Cell(text)))).map_err(failure)?;
+                }
             }
         }
         Ok(())
     }
 }
 
-fn cell(text: &str) -> Cell {
-    match json::value(text) {
-        Value::Null => Cell::Null,
-        Value::Bool(value) => Cell::Integer(value.into()),
-        Value::Int(value) => Cell::Integer(value),
-        Value::Float(value) => Cell::Real(value),
-        other => Cell::Text(other.to_string()),
+/// A value as JSON text.
+struct Cell<'a>(&'a str);
+
+impl ToSql for Cell<'_> {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(match json::value(self.0) {
+            Value::Null => Null.into(),
+            Value::Bool(value) => value.into(),
+            Value::Int(value) => value.into(),
+            Value::Float(value) => value.into(),
+            Value::String(Cow::Borrowed(text)) => text.into(),
+            other => other.to_string().into(),
+        })
     }
 }

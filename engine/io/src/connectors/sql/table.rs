@@ -1,6 +1,6 @@
 //! Fits events to a table's columns, whichever database has it.
 
-use std::{borrow::Cow, collections::HashSet};
+use std::{borrow::Cow, collections::HashSet, ops::Range};
 
 use weir_core::{
     event::{Field, Schema, Type, json},
@@ -70,19 +70,33 @@ pub struct Table<'a> {
     listed: Vec<usize>,
     extra: Option<usize>,
     left_out: HashSet<String>,
+    /// The quoted names of the last event's members, each with its column.
+    last_members: Vec<(String, Option<usize>)>,
 }
 
 /// Neighbouring events that fill the same columns.
 pub struct Rows<'a> {
     pub columns: Vec<usize>,
-    /// Each row's JSON text for each of those columns.
-    pub values: Vec<Vec<Cow<'a, str>>>,
+    /// The JSON text for each of those columns, one row after another.
+    pub values: Vec<Cow<'a, str>>,
+}
+
+/// How many of the first parcels a database has already, if the number of its next event is `next`.
+pub fn stored_among(parcels: &[Parcel<'_>], next: u64) -> usize {
+    parcels.partition_point(|parcel| parcel.number < next)
 }
 
 impl<'a> Table<'a> {
     pub fn new(wanted: &'a Wanted, columns: Vec<String>) -> Result<Table<'a>, Failure> {
-        let mut table =
-            Table { wanted, columns, key: Vec::new(), listed: Vec::new(), extra: None, left_out: HashSet::new() };
+        let mut table = Table {
+            wanted,
+            columns,
+            key: Vec::new(),
+            listed: Vec::new(),
+            extra: None,
+            left_out: HashSet::new(),
+            last_members: Vec::new(),
+        };
         let missing =
             |name| Failure::Fatal(format!("the table `{}` has no column `{name}`, which is in `key`", wanted.name));
         table.key =
@@ -101,17 +115,32 @@ impl<'a> Table<'a> {
         })
     }
 
-    fn row<'e>(&mut self, event: &'e str, dispatch: &Dispatch) -> Result<Vec<Option<Cow<'e, str>>>, String> {
-        let mut row = vec![None; self.columns.len()];
+    /// The column for an event's member at this place, which most often has the name that it had in the event before.
+    fn column_at(&mut self, place: usize, quoted: &str) -> Option<usize> {
+        if let Some((_, column)) = self.last_members.get(place).filter(|(known, _)| known == quoted) {
+            return *column;
+        }
+        let column = self.column(&json::unquote(quoted)).filter(|column| Some(*column) != self.extra);
+        self.last_members.truncate(place);
+        self.last_members.push((quoted.to_owned(), column));
+        column
+    }
+
+    /// Fills `row`, which has an empty place for each column.
+    fn fill<'e>(
+        &mut self,
+        row: &mut [Option<Cow<'e, str>>],
+        event: &'e str,
+        dispatch: &Dispatch,
+    ) -> Result<(), String> {
         let mut others = String::new();
-        for (quoted, text) in json::members(event) {
-            let name = json::unquote(quoted);
-            match self.column(&name).filter(|column| Some(*column) != self.extra) {
+        for (place, (quoted, text)) in json::members(event).enumerate() {
+            match self.column_at(place, quoted) {
                 Some(column) => row[column] = Some(text.into()),
                 None if self.extra.is_some() => {
                     others.extend([if others.is_empty() { "{" } else { "," }, quoted, ":", text])
                 }
-                None if self.left_out.len() < MOST_WARNINGS && self.left_out.insert(name.to_string()) => {
+                None if self.left_out.len() < MOST_WARNINGS && self.left_out.insert(json::unquote(quoted).into()) => {
                     let table = &self.wanted.name;
                     dispatch.warn(format!(
                         "the table `{table}` has no column {quoted} or `{EXTRA}`, so that field is left out"
@@ -127,26 +156,27 @@ impl<'a> Table<'a> {
         match self.key.iter().find(|column| row[**column].as_deref() == Some("null")) {
             Some(column) => Err(format!("its key `{}` is null", self.columns[*column])),
             None if row.iter().all(Option::is_none) => Err("the table has a column for none of its fields".to_owned()),
-            None => Ok(row),
+            None => Ok(()),
         }
     }
 
-    /// The rows of the events from the number `next` on.
+    /// The rows of the events at these places.
     pub fn rows<'e>(
         &mut self,
         parcels: &'e [Parcel<'_>],
-        next: u64,
+        places: Range<usize>,
         dispatch: &Dispatch,
     ) -> Result<Vec<Rows<'e>>, Failure> {
         let mut groups: Vec<Rows<'e>> = Vec::new();
-        for (place, parcel) in parcels.iter().enumerate().filter(|(_, parcel)| parcel.number >= next) {
-            let row = self.row(&parcel.json, dispatch).map_err(|why| Failure::Refused(why, place + 1))?;
-            let (columns, values): (Vec<usize>, Vec<_>) =
-                row.into_iter().enumerate().filter_map(|(column, value)| Some((column, value?))).unzip();
-            match groups.last_mut().filter(|group| group.columns == columns) {
-                Some(group) => group.values.push(values),
-                None => groups.push(Rows { columns, values: vec![values] }),
-            }
+        let mut row = vec![None; self.columns.len()];
+        for place in places {
+            self.fill(&mut row, &parcels[place].json, dispatch).map_err(|why| Failure::Refused(why, place + 1))?;
+            let filled = (0..row.len()).filter(|column| row[*column].is_some());
+            let group = match groups.last_mut().filter(|group| filled.clone().eq(group.columns.iter().copied())) {
+                Some(group) => group,
+                None => groups.push_mut(Rows { columns: filled.collect(), values: Vec::new() }),
+            };
+            group.values.extend(row.iter_mut().filter_map(Option::take));
         }
         Ok(groups)
     }

@@ -9,20 +9,16 @@ use std::{
 };
 
 use postgres::{Client, types::Type};
-use serde::{Deserialize, Serialize};
 use weir_core::disk::frames::Format;
 
-use super::{Database, database::STATEMENT_LIMIT};
+use super::{
+    Database,
+    database::STATEMENT_LIMIT,
+    insert::{Insert, execute},
+};
 use crate::connectors::sending::Failure;
 
 const FORMAT: Format = Format { magic: b"weir inserts", version: 2 };
-
-/// A statement, and the JSON that is its one parameter.
-#[derive(Serialize, Deserialize)]
-pub struct Insert {
-    pub statement: String,
-    pub rows: String,
-}
 
 /// A row in the table of progress that is part of the transaction, and so tells whether a commit went through.
 #[derive(Clone)]
@@ -54,12 +50,6 @@ fn of_all(failure: Failure) -> Failure {
     }
 }
 
-fn execute(client: &mut Client, inserts: &[Insert]) -> Result<(), postgres::Error> {
-    inserts
-        .iter()
-        .try_for_each(|insert| client.execute_typed(&insert.statement, &[(&insert.rows, Type::TEXT)]).map(drop))
-}
-
 impl WholeRun {
     /// The connection, with all batches so far written in its transaction. `None` if that was committed after all.
     fn take_client(&mut self, database: &Database, receipt: &Receipt) -> Result<Option<Client>, Failure> {
@@ -87,7 +77,7 @@ impl WholeRun {
             for _ in 0..*batches {
                 let inserts: Vec<Insert> =
                     FORMAT.decode(&mut file, |_, body| postcard::from_bytes(body)).map_err(unkept)?;
-                execute(&mut client, &inserts).map_err(failure)?;
+                execute(&mut client, inserts.iter().map(Ok), failure)?;
             }
         }
         Ok(Some(client))
@@ -105,7 +95,7 @@ impl WholeRun {
         let client = self.take_client(database, receipt)?;
         let mut client = client.ok_or_else(|| Failure::Fatal(format!("{} has this run already", receipt.table)))?;
         client.batch_execute("savepoint batch").map_err(failure)?;
-        let written = execute(&mut client, inserts).map_err(failure);
+        let written = execute(&mut client, inserts.iter().map(Ok), failure);
         match written {
             Ok(()) => {
                 client.batch_execute("release batch").map_err(failure)?;

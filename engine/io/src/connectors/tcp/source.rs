@@ -143,6 +143,7 @@ impl Tcp {
         let mut cutter = Cutter { cut, labels: [(&self.peer_field, peer.into())], out: Metered::new(to, budget), to };
         let mut buffer = vec![0; LEAST_BUFFER_BYTES];
         let mut heard = None::<Instant>;
+        let mut is_reading_on = false;
         loop {
             if deadline.is_none() && to.inlet.is_closed() {
                 deadline = Some(Instant::now() + PARTING_TIME);
@@ -164,13 +165,21 @@ impl Tcp {
             if result.is_err() || is_dismissed {
                 cutter.break_off()?;
             }
-            cutter.out.deliver()?;
+            // After a full read more has likely arrived, which can share the delivery if it is not waited for.
+            let reads_on = result.is_ok() && deadline.is_none() && read == Ok(Some(DELIVERY_BYTES));
+            let has_waited = !std::mem::replace(&mut is_reading_on, reads_on);
+            if !reads_on || socket.set_waiting(false).is_err() {
+                cutter.out.deliver()?;
+            }
+            if !reads_on && deadline.is_none() {
+                _ = socket.set_waiting(true);
+            }
             socket.holds_only(cutter.held_bytes());
             match read {
                 _ if result.is_err() || is_dismissed => return result,
                 Ok(Some(0)) => return Ok(()),
                 Ok(Some(count)) if count == buffer.len() => buffer.resize((4 * count).min(DELIVERY_BYTES), 0),
-                Ok(None) if buffer.len() > LEAST_BUFFER_BYTES => buffer = vec![0; LEAST_BUFFER_BYTES],
+                Ok(None) if has_waited && buffer.len() > LEAST_BUFFER_BYTES => buffer = vec![0; LEAST_BUFFER_BYTES],
                 _ => {}
             }
         }

@@ -27,7 +27,7 @@ use crate::{
     sources::ordering,
 };
 
-const MOST_AT_ONCE: usize = 4096;
+const MOST_AT_ONCE: usize = 16_384;
 /// Each of a listener's many connections has a buffer of this size.
 const READ_BYTES: usize = 8 << 10;
 /// A server that closes with a complaint sooner than this has refused the connection rather than served it.
