@@ -24,7 +24,12 @@ pub fn read_table(path: &Path, options: &ReadOptions, pool: &Pool) -> Result<Tab
     for file in &dataset.files {
         let (chunks, _) = file.open(CHUNK_BYTES, Position::default())?;
         let decoder = dataset.decoder(file);
-        let mut ahead = Ahead::new(chunks, pool, move |chunk| decoder.decode(chunk, Placement::default()));
+        let mut ahead = Ahead::new(chunks, pool, move |chunk| {
+            let decoded = decoder.decode(chunk, Placement::default());
+            // Every column will be read, so each is decoded here, where many threads share the work.
+            (0..decoded.events.schema().fields.len()).for_each(|index| _ = decoded.events.column(index));
+            decoded
+        });
         while let Some((decoded, _)) = ahead.next(ahead.full_depth())? {
             if let Some(record) = decoded.unreadable.first() {
                 let member = file.input.member().map(|member| format!("{member}, ")).unwrap_or_default();

@@ -1,15 +1,19 @@
 //! Joins what an operator's key groups emitted into one ordered batch per port.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 use weir_core::{
     chance::Doubt,
-    event::{Batch, Column, ColumnBuilder, EventRef, Key, Micros, Pick, Record},
+    event::{Batch, Column, ColumnBuilder, EventRef, Key, Micros, Pick, Record, all_picks, sort_picks},
 };
 
 use super::{
-    Cause, Note, Port,
-    output::{Base, GroupOutput, PortRows, Row},
+    Cause, Note, Port, Work,
+    output::{Base, GroupOutput, PortRows, Row, Trigger},
 };
+
+const FEWEST_SORTED_BY_NUMBER: usize = 32;
 
 /// What one node gave in one step.
 #[derive(Default)]
@@ -47,8 +51,27 @@ impl Unread {
     }
 }
 
-/// `input` is the step's batch on the first input. An operator that isn't keyed keeps the order it emitted in.
-pub fn assemble(ports: &[Port], input: Option<&Batch>, mut groups: Vec<GroupOutput>, is_keyed: bool) -> Outputs {
+/// What each of an operator's key groups emitted in one step. It is assembled after the node's turn, on any thread.
+pub struct Emitted {
+    pub groups: Vec<GroupOutput>,
+    /// The step's events, if it had any.
+    pub work: Option<Arc<Work>>,
+}
+
+impl Emitted {
+    /// How many results there are, over all ports.
+    pub fn rows(&self) -> usize {
+        self.groups.iter().flat_map(|group| group.ports.iter().flatten()).map(|port| port.rows.len()).sum()
+    }
+
+    /// An operator that isn't keyed keeps the order it emitted in.
+    pub fn assemble(self, ports: &[Port]) -> Outputs {
+        assemble(ports, self.work.as_ref().map(|work| &work.inputs.batches()[0]), self.groups)
+    }
+}
+
+fn assemble(ports: &[Port], input: Option<&Batch>, mut groups: Vec<GroupOutput>) -> Outputs {
+    let is_keyed = groups.len() > 1;
     let mut outputs = Outputs::none(ports.len());
     for port in ports {
         let taken = groups.iter_mut().filter_map(|group| group.ports.get_mut(port.index)?.take());
@@ -56,11 +79,9 @@ pub fn assemble(ports: &[Port], input: Option<&Batch>, mut groups: Vec<GroupOutp
         if parts.is_empty() {
             continue;
         }
-        let numbered = parts.iter().enumerate();
-        let mut picks: Vec<Pick> =
-            numbered.flat_map(|(n, part)| (0..part.rows.len()).map(move |row| (n, row))).collect();
+        let mut picks = all_picks(parts.iter().map(|part| part.rows.len()));
         if is_keyed {
-            picks.sort_by(|a, b| parts[a.0].rows[a.1].stamp.cmp(&parts[b.0].rows[b.1].stamp));
+            sort_by_stamp(&mut picks, &parts);
         }
         outputs.causes[port.index] =
             picks.iter().map_while(|(part, row)| parts[*part].causes.get_mut(*row).map(std::mem::take)).collect();
@@ -80,6 +101,25 @@ pub fn assemble(ports: &[Port], input: Option<&Batch>, mut groups: Vec<GroupOutp
         outputs.notes.sort_by(|a, b| place(a).cmp(&place(b)));
     }
     outputs
+}
+
+/// Sorts by one number where that says as much as the whole stamp, which is several times as fast.
+fn sort_by_stamp(picks: &mut [Pick], parts: &[PortRows]) {
+    let stamp = |(part, row): Pick| &parts[part].rows[row].stamp;
+    let by_stamp = |picks: &mut [Pick]| picks.sort_by_key(|pick| stamp(*pick));
+    let by_rank = |picks: &mut [Pick]| sort_picks(picks, |pick| stamp(pick).rank.cast_signed(), by_stamp);
+    if picks.len() < FEWEST_SORTED_BY_NUMBER {
+        return by_stamp(picks);
+    }
+    if picks.iter().all(|pick| stamp(*pick).trigger == Trigger::Event) {
+        return by_rank(picks);
+    }
+    let moment = |pick: &Pick| (stamp(*pick).key, stamp(*pick).trigger);
+    let within_instant = |tied: &mut [Pick]| {
+        let are_of_one_timer = || tied.iter().all(|pick| moment(pick) == moment(&tied[0]));
+        if tied.len() >= FEWEST_SORTED_BY_NUMBER && are_of_one_timer() { by_rank(tied) } else { by_stamp(tied) }
+    };
+    sort_picks(picks, |pick| stamp(pick).key.time, within_instant);
 }
 
 fn port_batch(port: &Port, input: Option<&Batch>, mut parts: Vec<PortRows>, picks: &[Pick]) -> Batch {

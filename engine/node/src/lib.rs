@@ -43,7 +43,7 @@ mod timings;
 mod trace;
 mod transform;
 
-pub use assemble::{Outputs, assemble};
+pub use assemble::{Emitted, Outputs};
 pub use build::{At, Build, Declared, Fetch, FileContext, Finding, Input, StandIn};
 pub use connector::{Connector, Delivery, Inlet};
 pub use doubt::{Belief, NoisyResults};
@@ -55,7 +55,7 @@ pub use folder::SinkFolder;
 pub use inputs::{Arrival, Inputs};
 pub use kind::{Behaviour, Category, Extension, Kind, NodeKind, Takes, WritesTo};
 pub use link::{Backoff, Link, LinkError, LinkStatus};
-pub use operator::{Keyed, Keys, Operator, Profile, StateTable, TimerUse, prefetch_keys};
+pub use operator::{Keyed, Keys, Operator, Profile, StateTable, TimerUse, prefetch_keys, prefetch_keys_and};
 pub use outage::{Outage, Outages};
 pub use output::{Made, Output};
 pub use path::{Filled, Location, PathUse};

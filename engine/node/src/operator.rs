@@ -179,6 +179,21 @@ pub fn prefetch_keys<V: Stored>(table: &Table<V>, prepared: &impl Keyed, events:
     }
 }
 
+/// Like [`prefetch_keys`], for values that hold memory of their own, which `prefetch_parts` has the processor fetch.
+#[inline]
+#[doc(hidden)]
+pub fn prefetch_keys_and<V: Stored>(
+    table: &Table<V>,
+    prepared: &impl Keyed,
+    events: &mut [Arrival],
+    prefetch_parts: impl Fn(&V),
+) {
+    if table.len() > 1 {
+        prefetch_keys(table, prepared, events);
+        events.iter().filter_map(|event| table.seen_at(event.guess)).for_each(prefetch_parts);
+    }
+}
+
 /// An operator's state, for display. The columns are the same for every state of one node.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct StateTable {

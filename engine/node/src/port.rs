@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use weir_core::event::{Batch, Column, Field, Noisiness, Schema, Type};
+use weir_core::event::{Batch, Column, Field, Noisiness, Schema, Slot, Type};
 
 use super::Belief;
 
@@ -76,11 +76,17 @@ impl Port {
     }
 
     /// Input events with one column for each field that this port adds.
-    pub fn extend(&self, mut events: Batch, added: Vec<Column>) -> Batch {
+    pub fn extend(&self, events: Batch, added: Vec<Column>) -> Batch {
+        self.extend_with_slots(events, added.into_iter().map(Slot::Own))
+    }
+
+    /// Like [`Port::extend`], for fields in any form.
+    #[doc(hidden)]
+    pub fn extend_with_slots(&self, mut events: Batch, added: impl Iterator<Item = Slot>) -> Batch {
         let replaced = || self.supplied.iter().filter_map(|index| self.extends.as_ref()?.fields.get(*index));
         if events.has_doubts() && replaced().any(|field| field.noise == Noisiness::Known) {
             events = events.with_noise_of(|name| replaced().all(|field| field.name != name));
         }
-        events.with_columns(self.schema.clone(), self.supplied.iter().copied().zip(added))
+        events.with_slots(self.schema.clone(), self.supplied.iter().copied().zip(added))
     }
 }

@@ -62,7 +62,8 @@ impl Kind for Dedup {
             }
         };
         cx.state().remembers(within);
-        Some(Behaviour::operator(Deduplicator { grouping: grouping?, within, kept, duplicates }))
+        let are_duplicates_wired = cx.is_wired(DUPLICATES);
+        Some(Behaviour::operator(Deduplicator { grouping: grouping?, within, kept, duplicates, are_duplicates_wired }))
     }
 }
 
@@ -71,6 +72,7 @@ struct Deduplicator {
     within: Option<Micros>,
     kept: Port,
     duplicates: Port,
+    are_duplicates_wired: bool,
 }
 
 impl Deduplicator {
@@ -112,6 +114,10 @@ impl Operator for Deduplicator {
         let kept = *seen.read_entry(key, || (event.id, self.expiry(&event.id).map(Moment::due)));
         if kept == event.id {
             out.pass(&self.kept, []);
+            return Ok(());
+        }
+        if !self.are_duplicates_wired && !out.is_observed() {
+            out.count(&self.duplicates);
             return Ok(());
         }
         out.pass(&self.duplicates, []).because(|| {

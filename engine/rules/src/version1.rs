@@ -8,11 +8,11 @@ use serde::Deserialize;
 use weir_core::event::{GroupKey, Micros, Moment};
 use weir_node::state::{Queue, Table, version1};
 
-use crate::correlate::{Kept, Store, Stores};
+use crate::correlate::{Filed, Store, Stores};
 
 #[derive(Deserialize)]
 struct CorrelateStore {
-    events: Table<VecDeque<Kept>>,
+    events: Table<Filed>,
     expiries: VecDeque<(Micros, GroupKey)>,
     held: u64,
 }

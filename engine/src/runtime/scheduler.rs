@@ -15,10 +15,11 @@ use weir_core::{
     fault::{RunError, guarded},
     pool::{Meter, Pool, lock},
 };
+use weir_node::Emitted;
 
 use super::{
     Lineage, blame,
-    stage::{self, Memory, Prepared},
+    stage::{self, Committed, Memory, Prepared},
     stateful::Turn,
     step::{NodeResult, Step},
 };
@@ -67,9 +68,18 @@ struct Visit {
     busy: Duration,
 }
 
+/// A step at a node that has had its turn.
+struct Departure {
+    step: Arc<Step>,
+    node: usize,
+    committed: Committed,
+    arrived: Instant,
+}
+
 enum Job {
     Prepare(Arc<Step>, usize),
     Commit(Box<Visit>),
+    Depart(Box<Departure>),
 }
 
 impl Scheduler {
@@ -156,6 +166,7 @@ impl Scheduler {
             match job {
                 Job::Prepare(step, node) => self.prepare(step, node, &mut jobs),
                 Job::Commit(visit) => self.commit(*visit, &mut jobs),
+                Job::Depart(departure) => self.depart(*departure, &mut jobs),
             }
         }
     }
@@ -166,6 +177,7 @@ impl Scheduler {
         let (step, node) = match job {
             Job::Prepare(step, node) => (step, *node),
             Job::Commit(visit) => (&visit.step, visit.node),
+            Job::Depart(departure) => return departure.committed.emitted.as_ref().map_or(0, Emitted::rows),
         };
         // A panic will come again in the node's turn, which reports it.
         let selected = guarded(|| Ok(step.selected_for(&self.plan.nodes[node], &self.plan))).unwrap_or_default();
@@ -246,17 +258,33 @@ impl Scheduler {
         } else {
             prepared.and_then(|prepared| Memory::None.commit(prepared, turn))
         };
-        let outcome = result
-            .unwrap_or_else(|error| NodeResult { failure: Some(error.in_node(&node.id)), ..NodeResult::default() });
-        let outcome = NodeResult {
+        let Committed { result, emitted } = result.unwrap_or_else(|error| {
+            NodeResult { failure: Some(error.in_node(&node.id)), ..NodeResult::default() }.into()
+        });
+        let result = NodeResult {
             events_in: events,
-            ended_at: if outcome.entries.is_some() { outcome.ended_at } else { input_ended_at },
+            ended_at: if result.entries.is_some() { result.ended_at } else { input_ended_at },
             busy: busy + meter.take(),
-            latency: arrived.elapsed(),
-            age: step.began.elapsed(),
-            ..outcome
+            ..result
         };
-        self.finish(&step, index, outcome, jobs);
+        let is_large = emitted.as_ref().is_some_and(|emitted| emitted.rows() >= EVENTS_WORTH_A_THREAD);
+        let departure = Departure { step, node: index, committed: Committed { result, emitted }, arrived };
+        // Another thread can put the results in order while this one gives the next step its turn.
+        if is_large { jobs.push(Job::Depart(Box::new(departure))) } else { self.depart(departure, jobs) }
+    }
+
+    fn depart(&self, departure: Departure, jobs: &mut Vec<Job>) {
+        let Departure { step, node: index, committed: Committed { mut result, emitted }, arrived } = departure;
+        if let Some(emitted) = emitted {
+            let began = Instant::now();
+            let node = &self.plan.nodes[index];
+            match guarded(|| Ok(emitted.assemble(&node.ports))) {
+                Ok(outputs) => result.outputs = outputs,
+                Err(error) => result.failure = Some(blame::place(error, None, &step, &self.plan).in_node(&node.id)),
+            }
+            result.busy += began.elapsed();
+        }
+        self.finish(&step, index, NodeResult { latency: arrived.elapsed(), age: step.began.elapsed(), ..result }, jobs);
     }
 
     fn finish(&self, step: &Arc<Step>, node: usize, outcome: NodeResult, jobs: &mut Vec<Job>) {

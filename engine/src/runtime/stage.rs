@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use weir_core::{event::Batch, fault::RunError};
-use weir_node::{Behaviour, Encoded, Forward, Inputs, Outputs, Readers, Transform, Work};
+use weir_node::{Behaviour, Emitted, Encoded, Forward, Inputs, Outputs, Readers, Transform, Work};
 
 use super::{
     outbox::Outbox,
@@ -74,19 +74,34 @@ fn transform_selected(transform: &dyn Transform, step: &Step, node: &PlanNode, p
     Some(outputs)
 }
 
+/// The result of the part that takes the steps in order.
+pub struct Committed {
+    pub result: NodeResult,
+    /// An operator's results, which have yet to be put in order as the result's outputs.
+    pub emitted: Option<Emitted>,
+}
+
+impl From<NodeResult> for Committed {
+    fn from(result: NodeResult) -> Committed {
+        Committed { result, emitted: None }
+    }
+}
+
 impl Memory {
     /// Does the part of a node's work that must take the steps in order.
-    pub fn commit(&mut self, prepared: Prepared, turn: Turn<'_>) -> Result<NodeResult, RunError> {
-        match (self, prepared) {
-            (Memory::Operator(state), Prepared::Events(work)) => state.step(work, turn),
+    pub fn commit(&mut self, prepared: Prepared, turn: Turn<'_>) -> Result<Committed, RunError> {
+        let result = match (self, prepared) {
+            (Memory::Operator(state), Prepared::Events(work)) => return state.step(work, turn),
             (Memory::Writer(writer), Prepared::Bytes(events, encoded, others, began)) => {
-                writer.write_since(began, &events, encoded, &others).map(|()| NodeResult::default())
+                writer.write_since(began, &events, encoded, &others)?;
+                NodeResult::default()
             }
             (_, Prepared::Bytes(events, encoded, ..)) => {
-                Ok(NodeResult { printed: Some((*events, encoded)), ..NodeResult::default() })
+                NodeResult { printed: Some((*events, encoded)), ..NodeResult::default() }
             }
-            (_, Prepared::Done(outcome)) => Ok(*outcome),
-            (_, Prepared::Events(_)) => Ok(NodeResult::default()),
-        }
+            (_, Prepared::Done(outcome)) => *outcome,
+            (_, Prepared::Events(_)) => NodeResult::default(),
+        };
+        Ok(result.into())
     }
 }

@@ -11,11 +11,12 @@ use weir_core::{
     fault::{RunError, guarded},
     pool::Pool,
 };
-use weir_node::{AnyOperator, GroupState, Outages, StateTable, StepTimes, Work, assemble, state::AnyTable};
+use weir_node::{AnyOperator, Emitted, GroupState, Outages, StateTable, StepTimes, Work, state::AnyTable};
 
 use super::{
     memory_limit::MemoryLimit,
     saved_operator::{SavedGroup, SavedOperator},
+    stage::Committed,
     step::{Bounds, NodeResult},
 };
 use crate::plan::PlanNode;
@@ -195,7 +196,7 @@ impl Stateful {
         })
     }
 
-    pub fn step(&mut self, work: Option<Arc<Work>>, turn: Turn<'_>) -> Result<NodeResult, RunError> {
+    pub fn step(&mut self, work: Option<Arc<Work>>, turn: Turn<'_>) -> Result<Committed, RunError> {
         let times = StepTimes {
             starts_at: self.tally.joins_at.or(turn.bounds.starts_at).filter(|_| !self.tally.has_started),
             through: turn.bounds.through,
@@ -216,7 +217,7 @@ impl Stateful {
             let next_deadline = self.next_deadline();
             if next_deadline.is_none_or(|moment| moment.key() > times.through) {
                 self.evict_if_told(&turn.pool)?;
-                return Ok(NodeResult { next_deadline, entries: Some(self.entries()), ..NodeResult::default() });
+                return Ok(NodeResult { next_deadline, entries: Some(self.entries()), ..NodeResult::default() }.into());
             }
         }
 
@@ -249,16 +250,15 @@ impl Stateful {
         self.merge_segments(events.max(1) as u64, began, &turn.pool)?;
         self.report_decoded_rows();
         self.evict_if_told(&turn.pool)?;
-        let input = work.as_ref().map(|work| &work.inputs.batches()[0]);
         let next_deadline = self.next_deadline();
-        Ok(NodeResult {
+        let result = NodeResult {
             firings,
-            outputs: assemble(&turn.node.ports, input, emitted, self.groups.len() > 1),
             ended_at: self.tally.busy_until.filter(|_| next_deadline.is_none()),
             next_deadline,
             entries: Some(self.entries()),
             ..NodeResult::default()
-        })
+        };
+        Ok(Committed { result, emitted: Some(Emitted { groups: emitted, work }) })
     }
 
     fn entries(&self) -> u64 {

@@ -12,46 +12,56 @@ use super::{Batch, Column, Demand, Field, Key, Remainder, Schema, Selection, Slo
 /// One event among several batches: the index of its batch, and its row in that batch.
 pub type Pick = (usize, usize);
 
-const FEW_PARTS: usize = 16;
+const FEW_RUNS: usize = 16;
 
 /// The order in which ordered runs of keys meet. Equal keys go by part, then by row.
 pub fn merge_order(parts: &[&[Key]]) -> Vec<Pick> {
     if let [left, right] = parts {
         return merge_order_of_two(left, right);
     }
-    let ends = || parts.iter().filter_map(|keys| Some((keys.first()?.time, keys.last()?.time)));
-    let earliest = ends().map(|(first, _)| first).min().unwrap_or(0);
-    let span = ends().map(|(_, last)| last.abs_diff(earliest)).max().unwrap_or(0);
-    let row_bits = usize::BITS - parts.iter().map(|keys| keys.len()).max().unwrap_or(0).leading_zeros();
-    let pick_bits = row_bits + usize::BITS - parts.len().leading_zeros();
-    // Plain numbers sort fastest, so each holds a pick below as many of its time's high bits as there is room for.
-    let dropped_bits = (u64::BITS - span.leading_zeros() + pick_bits).saturating_sub(u64::BITS);
-    let mut numbers = Vec::with_capacity(parts.iter().map(|keys| keys.len()).sum());
-    for (part, keys) in parts.iter().enumerate() {
-        let number = |(row, key): (usize, &Key)| {
-            key.time.abs_diff(earliest) >> dropped_bits << pick_bits | (part << row_bits | row) as u64
-        };
-        numbers.extend(keys.iter().enumerate().map(number));
-    }
-    // The stable sort finds the runs and merges them, which pays only while they are few.
-    if parts.len() <= FEW_PARTS {
-        numbers.sort()
-    } else {
-        numbers.sort_unstable()
-    }
-    let pick = |number: &u64| {
-        let pick = (number & ((1 << pick_bits) - 1)) as usize;
-        (pick >> row_bits, pick & ((1 << row_bits) - 1))
-    };
-    let mut picks: Vec<Pick> = Vec::with_capacity(numbers.len());
-    for tied in numbers.chunk_by(|a, b| a >> pick_bits == b >> pick_bits) {
-        let first = picks.len();
-        picks.extend(tied.iter().map(pick));
-        if tied.len() > 1 {
-            picks[first..].sort_by_key(|(part, row)| parts[*part][*row]);
-        }
+    let key = |(part, row): Pick| parts[part][row];
+    let mut picks = all_picks(parts.iter().map(|keys| keys.len()));
+    sort_picks(&mut picks, |pick| key(pick).time, |tied| tied.sort_by_key(|pick| key(*pick)));
+    picks
+}
+
+/// Every row of parts of these lengths, part by part.
+pub fn all_picks(lengths: impl Iterator<Item = usize> + Clone) -> Vec<Pick> {
+    let mut picks = Vec::with_capacity(lengths.clone().sum());
+    for (part, len) in lengths.enumerate() {
+        picks.extend((0..len).map(|row| (part, row)));
     }
     picks
+}
+
+/// Sorts picks by a number. Those whose numbers are equal or very near stay in order, and `break_ties` sorts them.
+pub fn sort_picks(picks: &mut [Pick], number: impl Fn(Pick) -> i64, mut break_ties: impl FnMut(&mut [Pick])) {
+    let mut numbers: Vec<u64> = picks.iter().map(|pick| number(*pick).abs_diff(i64::MIN)).collect();
+    let least = numbers.iter().copied().min().unwrap_or(0);
+    let span = numbers.iter().max().map_or(0, |most| most - least);
+    // Plain numbers sort fastest, so each holds its place below as many of its high bits as there is room for.
+    let place_bits = usize::BITS - picks.len().leading_zeros();
+    let dropped_bits = place_bits.saturating_sub(span.leading_zeros());
+    for (place, number) in (0..).zip(&mut numbers) {
+        *number = (*number - least) >> dropped_bits << place_bits | place;
+    }
+    // The stable sort finds the runs and merges them, which pays only while they are few.
+    if numbers.array_windows().filter(|[a, b]| a > b).count() < FEW_RUNS {
+        numbers.sort();
+    } else {
+        numbers.sort_unstable();
+    }
+    let unsorted = picks.to_vec();
+    for (pick, number) in picks.iter_mut().zip(&numbers) {
+        *pick = unsorted[(number & ((1 << place_bits) - 1)) as usize];
+    }
+    let mut first = 0;
+    for tied in numbers.chunk_by(|a, b| a >> place_bits == b >> place_bits) {
+        if tied.len() > 1 {
+            break_ties(&mut picks[first..][..tied.len()]);
+        }
+        first += tied.len();
+    }
 }
 
 /// Merges two ordered lists of keys. The processor cannot predict which side comes next, so the side is computed

@@ -44,7 +44,7 @@ pub use key_bytes::are_same as are_same_bytes;
 pub use key_index::KeyIndex;
 pub use key_map::{KeyMap, KeyRef};
 pub use key_runs::KeyRuns;
-pub use merge::{Pick, merge_order};
+pub use merge::{Pick, all_picks, merge_order, sort_picks};
 pub use order::{EventRef, Key, Moment, Phase, TIME_BEGINS, before_time, is_before_time};
 pub use plain::{Plain, PlainKind};
 pub use record::Record;

@@ -24,7 +24,7 @@ mod term;
 #[cfg(test)]
 mod tests;
 
-pub use bounds::{Bounds, RangeIndex};
+pub use bounds::{Bounds, IndexedQueue, Measures, Seek};
 pub use check::{Checker, unknown_field};
 pub use condition::{Condition, Conditions};
 pub use eval::{

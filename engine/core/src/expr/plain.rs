@@ -3,29 +3,34 @@
 use std::cmp::Ordering;
 
 use super::{
-    Arithmetic, Comparison, Expr, Op, Term,
+    Arithmetic, Comparison, Conversion, Op, Row, Term,
     eval::scalar::{of_floats, of_ints},
-    term::FLOAT,
+    term::{FLOAT, JSON, STRING, TIMESTAMP},
 };
 use crate::event::{
     Plain,
     PlainKind::{Bool, Float, Int, Null, Other, Timestamp},
+    Type,
 };
 
-impl Expr {
-    /// What [`Expr::eval`] gives, several times as fast. It is [`Plain::OTHER`] wherever that must be asked: for
-    /// text, for a failure, and for any operator that isn't known here.
-    #[inline(always)]
-    pub fn eval_plainly(&self, slots: &impl Fn(usize) -> Plain) -> Plain {
-        evaluate(self.term(), slots)
-    }
+/// Whether a tree has only the types and operators that are known here.
+pub(super) fn is_plain(term: &Term) -> bool {
+    let is_known = match &term.op {
+        Op::Constant(_) | Op::Slot(_) | Op::Compare(..) | Op::Logic { .. } | Op::Not(_) | Op::IsNull(_) => true,
+        Op::Coalesce(_) | Op::Case { subject: None, .. } | Op::Convert(_, Conversion::To(Type::Float)) => true,
+        Op::Arithmetic(..) => term.ty != TIMESTAMP,
+        Op::Call { function, .. } => function.name() == "abs",
+        _ => false,
+    };
+    is_known && !matches!(term.ty, STRING | JSON) && term.children().into_iter().all(is_plain)
 }
 
+/// The value of a tree that [is plain](is_plain), or [`Plain::OTHER`] where the general evaluator must be asked.
 #[inline(always)]
-fn evaluate(term: &Term, slots: &impl Fn(usize) -> Plain) -> Plain {
+pub(super) fn evaluate(term: &Term, slots: &dyn Row<'_>) -> Plain {
     match &term.op {
         Op::Constant(value) => Plain::of(value),
-        Op::Slot(slot) => match slots(*slot) {
+        Op::Slot(slot) => match slots.plain(*slot) {
             whole if whole.kind == Int && term.ty == FLOAT => Plain::float(whole.as_f64()),
             value => value,
         },
@@ -33,7 +38,7 @@ fn evaluate(term: &Term, slots: &impl Fn(usize) -> Plain) -> Plain {
     }
 }
 
-fn operate(term: &Term, slots: &impl Fn(usize) -> Plain) -> Plain {
+fn operate(term: &Term, slots: &dyn Row<'_>) -> Plain {
     match &term.op {
         Op::Compare(comparison, sides, _) => {
             compare(*comparison, evaluate(&sides[0], slots), evaluate(&sides[1], slots))
@@ -50,7 +55,7 @@ fn operate(term: &Term, slots: &impl Fn(usize) -> Plain) -> Plain {
 }
 
 #[inline(never)]
-fn operate_rarely(term: &Term, slots: &impl Fn(usize) -> Plain) -> Plain {
+fn operate_rarely(term: &Term, slots: &dyn Row<'_>) -> Plain {
     let value_of = |term: &Term| evaluate(term, slots);
     match &term.op {
         Op::Logic { parts, decisive } => {
@@ -84,7 +89,7 @@ fn operate_rarely(term: &Term, slots: &impl Fn(usize) -> Plain) -> Plain {
             }
             value_of(otherwise)
         }
-        Op::Convert(inner, super::Conversion::To(crate::event::Type::Float)) => match value_of(inner) {
+        Op::Convert(inner, Conversion::To(Type::Float)) => match value_of(inner) {
             number if matches!(number.kind, Int | Float) => Plain::float(number.as_f64()),
             other => null_or_other(other),
         },

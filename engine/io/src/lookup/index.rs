@@ -1,9 +1,10 @@
 //! Finds a table's rows by key, and adds their columns to events.
 
+use std::sync::{Arc, OnceLock};
+
 use arrow_array::UInt32Array;
-use smallvec::SmallVec;
 use weir_core::{
-    event::{Batch, Column, GroupKey, GroupKeys, KeyMap, Type, Value},
+    event::{Batch, Column, Demand, GroupKey, KeyIndex, Remainder, Selection, Slot, Type, Undecoded, Value},
     expr::EventExpr,
 };
 use weir_node::{Cause, Forward, LookupTable, Port, Transform};
@@ -28,24 +29,19 @@ impl Criterion {
     }
 }
 
-/// The rows of each key, in the table's order. A key with a null has none.
-#[derive(Default)]
-pub struct Index(KeyMap<SmallVec<[u32; 4]>>);
+/// The columns that a table adds. Events refer to their rows, so a value is fetched only where something reads it.
+#[derive(Debug)]
+pub struct AddedColumns(pub Vec<Column>);
 
-impl Index {
-    /// Indexes a table's rows by these columns. It also returns the first key that is in more than one row.
-    pub fn of(columns: &[Column], rows: usize) -> (Index, Option<GroupKey>) {
-        let keys = GroupKeys::of(columns, rows);
-        let mut index = Index::default();
-        let mut repeated = None;
-        for row in (0..rows).filter(|row| columns.iter().all(|column| !column.get(*row).is_null())) {
-            let rows = index.0.get_or_insert_with(keys.get(row), SmallVec::new);
-            rows.push(row as u32);
-            if rows.len() > 1 {
-                repeated.get_or_insert_with(|| GroupKey::from_bytes(keys.get(row)));
-            }
-        }
-        (index, repeated)
+impl Undecoded for AddedColumns {
+    fn column(&self, field: usize, rows: &Selection) -> Column {
+        let rows: Vec<u32> = (0..rows.len()).map(|index| rows.row(index) as u32).collect();
+        let is_matched = |row: &u32| *row != KeyIndex::NONE;
+        let rows: UInt32Array = match rows.iter().all(is_matched) {
+            true => rows.into(),
+            false => rows.into_iter().map(|row| Some(row).filter(is_matched)).collect(),
+        };
+        self.0[field].take(&rows)
     }
 }
 
@@ -53,11 +49,35 @@ pub struct Enrichment {
     /// The table as the user named it.
     pub table: String,
     pub criteria: Vec<Criterion>,
-    pub index: Index,
+    pub index: KeyIndex,
+    pub added: Arc<AddedColumns>,
     pub rows: LookupTable,
     pub keeps_unmatched: bool,
     pub enriched: Port,
     pub rest: Port,
+}
+
+impl Enrichment {
+    /// Given each event's first row in the table: each result's event and row, and the events that have no result.
+    fn pair(&self, firsts: Vec<u32>) -> (Vec<u32>, Vec<u32>, Vec<u32>) {
+        if self.index.is_unique() && (self.keeps_unmatched || !firsts.contains(&KeyIndex::NONE)) {
+            return ((0..firsts.len() as u32).collect(), firsts, Vec::new());
+        }
+        let mut events = Vec::with_capacity(firsts.len());
+        let mut partners = Vec::with_capacity(firsts.len());
+        let mut unmatched = Vec::new();
+        for (event, first) in (0..).zip(firsts) {
+            if first == KeyIndex::NONE && !self.keeps_unmatched {
+                unmatched.push(event);
+                continue;
+            }
+            for partner in self.index.rows_from(first) {
+                events.push(event);
+                partners.push(partner);
+            }
+        }
+        (events, partners, unmatched)
+    }
 }
 
 impl Transform for Enrichment {
@@ -68,26 +88,16 @@ impl Transform for Enrichment {
     fn apply(&self, input: &Batch, out: &mut Forward<'_>) {
         let of_events = |criterion: &Criterion| criterion.comparable(criterion.field.evaluate(input).column);
         let columns: Vec<Column> = self.criteria.iter().map(of_events).collect();
-        let keys = GroupKeys::of(&columns, input.len());
-        let mut events: Vec<u32> = Vec::with_capacity(input.len());
-        let mut partners: Vec<Option<u32>> = Vec::with_capacity(input.len());
-        let mut unmatched = Vec::new();
-        for event in 0..input.len() as u32 {
-            let mut pair = |partner| {
-                events.push(event);
-                partners.push(partner);
-            };
-            match self.index.0.get(keys.get(event as usize)) {
-                Some(rows) => rows.iter().for_each(|row| pair(Some(*row))),
-                None if self.keeps_unmatched => pair(None),
-                None => unmatched.push(event),
-            }
-        }
-        let rows: UInt32Array = partners.iter().collect();
-        let added = self.rows.added.iter().map(|column| column.take(&rows)).collect();
-        out.send(&self.enriched, self.enriched.extend(input.take(&events), added), &events);
+        let firsts = self.index.first_rows(&columns, input.len());
+        let (events, partners, unmatched) = self.pair(firsts);
+        let from = Arc::new(Remainder { piece: self.added.clone(), rows: Selection::List(partners) });
+        let slot =
+            |field| Slot::Deferred { from: from.clone(), field, decoded: OnceLock::new(), demand: Demand::default() };
+        let added = (0..self.added.0.len()).map(slot);
+        out.send(&self.enriched, self.enriched.extend_with_slots(input.take(&events), added), &events);
         out.add_causes(&self.enriched, |row| {
-            partners[row].map(|partner| Cause::TableRow { table: self.table.clone(), row: u64::from(partner) + 1 })
+            let partner = Some(from.rows.row(row) as u32).filter(|partner| *partner != KeyIndex::NONE)?;
+            Some(Cause::TableRow { table: self.table.clone(), row: u64::from(partner) + 1 })
         });
         out.pass(&self.rest, &unmatched);
         out.dropped(&unmatched, |row| {

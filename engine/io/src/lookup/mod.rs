@@ -7,13 +7,13 @@ mod sqlite;
 #[cfg(test)]
 mod tests;
 
-use std::{fs::File, io::Read, path::Path};
+use std::{fs::File, io::Read, path::Path, sync::Arc};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::{
-    event::{Batch, Column, Field, Pick, Type},
+    event::{Column, Field, GroupKey, KeyIndex, Type},
     expr::EventExpr,
     fault::did_you_mean,
 };
@@ -24,7 +24,7 @@ use weir_node::{
 };
 
 use self::{
-    index::{Criterion, Enrichment, Index},
+    index::{AddedColumns, Criterion, Enrichment},
     remote::Remote,
 };
 
@@ -135,13 +135,24 @@ impl Kind for Lookup {
         let matched =
             self.pairs.iter().zip(fields).map(|((name, column), field)| criterion(name, field, &column.0, &table, cx));
         let (criteria, keys): (Vec<_>, Vec<Column>) = matched.collect::<Vec<_>>().into_iter().collect::<Option<_>>()?;
-        let (index, repeated) = Index::of(&keys, keys[0].len());
-        if let Some(key) = repeated {
+        let index = KeyIndex::of(&keys, keys[0].len());
+        if let Some(row) = index.first_repeat() {
+            let key = GroupKey::of(keys.iter().map(|column| column.get(row)));
             cx.warning("match", format!("more than one row has the key {key}, so its events come out more than once"));
         }
         let keeps_unmatched = self.style == Style::Left;
         let rows = LookupTable { keys, fields: added_fields, added };
-        Some(Behaviour::transform(Enrichment { table: name, criteria, index, rows, keeps_unmatched, enriched, rest }))
+        let added = Arc::new(AddedColumns(rows.added.clone()));
+        Some(Behaviour::transform(Enrichment {
+            table: name,
+            criteria,
+            index,
+            added,
+            rows,
+            keeps_unmatched,
+            enriched,
+            rest,
+        }))
     }
 }
 
@@ -220,11 +231,11 @@ fn is_sqlite_database(path: &Path) -> bool {
 }
 
 fn gathered(table: weir_formats::Table) -> Table {
-    let parts: Vec<&Batch> = table.batches.iter().collect();
-    let picks: Vec<Pick> =
-        parts.iter().enumerate().flat_map(|(part, batch)| (0..batch.len()).map(move |row| (part, row))).collect();
-    let whole = Batch::interleave(&table.schema, &parts, &picks);
-    let columns = (0..table.schema.fields.len()).map(|index| whole.column(index).clone()).collect();
+    let whole = |(index, field): (usize, &Field)| {
+        let parts: Vec<Column> = table.batches.iter().map(|batch| batch.column(index).clone()).collect();
+        if parts.is_empty() { Column::nulls(field.ty, 0) } else { Column::concat(&parts) }
+    };
+    let columns = table.schema.fields.iter().enumerate().map(whole).collect();
     Table { fields: table.schema.fields.clone(), columns, warnings: table.warnings }
 }
 

@@ -223,6 +223,12 @@ impl<V: Stored> Table<V> {
         number
     }
 
+    /// The value that [`Table::prefetch`] saw, which may be another key's.
+    #[inline(always)]
+    pub fn seen_at(&self, number: usize) -> Option<&V> {
+        self.entries.get(number).map(|(_, value)| value)
+    }
+
     /// A key's value, if it is still where [`Table::prefetch`] saw it.
     #[inline(always)]
     pub fn get_mut_at(&mut self, number: usize, key: &[u8]) -> Option<&mut V> {

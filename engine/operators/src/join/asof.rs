@@ -1,14 +1,14 @@
 //! Joins that pair each left event with the latest right one.
 
-use std::collections::VecDeque;
-
 use serde::{Deserialize, Serialize};
 use weir_core::{
     event::{GroupKey, Micros, Moment},
+    expr::{IndexedQueue, Seek},
     fault::RunError,
+    pool::prefetch,
 };
 use weir_node::{
-    Arrival, Happening, Inputs, Operator, Output, Profile, StateTable,
+    Arrival, Happening, Inputs, Operator, Output, Profile, StateTable, prefetch_keys_and,
     state::ExpiringTable,
     state::{self, Tables},
 };
@@ -27,7 +27,7 @@ pub struct State {
     /// This instant's left events, which a right one of the same instant may still come for.
     waiting: Vec<(Row, Option<GroupKey>)>,
     /// Each key's right events, oldest first.
-    rights: ExpiringTable<VecDeque<Row>>,
+    rights: ExpiringTable<IndexedQueue<Row>>,
     rights_held: u64,
 }
 
@@ -39,13 +39,16 @@ impl AsofJoin {
 
     fn keep_right(&self, state: &mut State, row: Row, key: &[u8]) {
         let now = row.time();
-        let rights = state.rights.entry(key, || (VecDeque::with_capacity(2), self.expiry(now)));
+        let rights = state.rights.entry(key, || (IndexedQueue::with_capacity(1), self.expiry(now)));
+        let supersedes = |later: &Row| later.time() <= now - self.least_age && later.is_certain();
+        // Making room first lets a key that needs only its latest event stay within its first allocation.
+        while !self.pairing.compares_pairs() && supersedes(&row) && rights.pop_front().is_some() {
+            state.rights_held -= 1;
+        }
         rights.push_back(row);
         state.rights_held += 1;
         while let Some(next) = rights.get(1) {
-            let supersedes = |later: &Row| later.time() <= now - self.least_age && later.is_certain();
-            let is_superseded =
-                !self.pairing.compares_pairs() && (supersedes(next) || rights.back().is_some_and(supersedes));
+            let is_superseded = !self.pairing.compares_pairs() && supersedes(next);
             if !is_superseded && self.most_age.is_none_or(|age| rights[0].time() >= now - age) {
                 break;
             }
@@ -54,10 +57,16 @@ impl AsofJoin {
         }
     }
 
-    fn settle(&self, left: &mut Row, rights: Option<&VecDeque<Row>>, out: &mut Output<'_>) {
+    fn settle(&self, left: &mut Row, rights: Option<&IndexedQueue<Row>>, out: &mut Output<'_>) {
         let reach = self.most_age.map_or(Micros::MIN, |age| left.time() - age)..=left.time() - self.least_age;
-        let old_enough = rights.map(|rights| rights.range(..rights.partition_point(|row| row.time() <= *reach.end())));
-        let mut candidates = old_enough.into_iter().flatten().rev().take_while(|right| reach.contains(&right.time()));
+        let Some(rights) = rights else { return self.pairing.emit_alone(LEFT, left, reach, out) };
+        let end = rights.partition_point(|row| row.time() <= *reach.end());
+        let places = rights.partition_point(|row| row.time() < *reach.start())..end;
+        let candidates = rights.candidates(places, Seek::Newest, || {
+            let bounds = self.pairing.bounds.as_ref()?;
+            Some((self.pairing.measure(bounds, LEFT, left), |right: &Row| self.pairing.measure(bounds, RIGHT, right)))
+        });
+        let mut candidates = candidates.map(|place| &rights[place]);
         if self.pairing.doubts.is_some() {
             for right in candidates {
                 let Some(alone) = left.doubt.as_ref().map(|doubt| &doubt.alone).filter(|alone| !alone.is_impossible())
@@ -109,6 +118,12 @@ impl Operator for AsofJoin {
         self.pairing.profile()
     }
 
+    #[inline]
+    fn prefetch(&self, state: &mut State, prepared: &Prepared, events: &mut [Arrival]) {
+        prepared.prefetch(events);
+        prefetch_keys_and(&state.rights, prepared, events, |rights| rights.back().into_iter().for_each(prefetch));
+    }
+
     fn event(
         &self,
         state: &mut State,
@@ -139,7 +154,7 @@ impl Operator for AsofJoin {
 
     fn fire(&self, state: &mut State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         let deadline =
-            |rights: &VecDeque<Row>| rights.back().and_then(|last| self.expiry(last.time())).unwrap_or(moment);
+            |rights: &IndexedQueue<Row>| rights.back().and_then(|last| self.expiry(last.time())).unwrap_or(moment);
         while let Some((_, rights)) = state.rights.take_expired(moment, deadline) {
             state.rights_held -= rights.len() as u64;
         }
@@ -153,7 +168,7 @@ impl Operator for AsofJoin {
     fn table(&self, state: &State) -> StateTable {
         let mut table = self.pairing.empty_table(&[]);
         table.rows.extend(state.waiting.iter().map(|(left, key)| self.pairing.table_row(LEFT, key.as_ref(), left, [])));
-        for (key, rights) in state.rights.sorted(VecDeque::clone) {
+        for (key, rights) in state.rights.sorted(IndexedQueue::clone) {
             table.rows.extend(rights.iter().map(|right| self.pairing.table_row(RIGHT, Some(&key), right, [])));
         }
         table

@@ -3,7 +3,7 @@
 use weir_core::{
     event::{Field, Noisiness, Timing, Type},
     expr::{
-        Ast, Binding, Call, Checker, Comparison, Estimate, EventScope, Expr, Node, Noisy, Scope,
+        Ast, Binding, Bounds, Call, Checker, Comparison, Estimate, EventScope, Expr, Node, Noisy, Scope,
         scope::{field_name, split_qualifier},
     },
     fault::{TextError, did_you_mean},
@@ -41,7 +41,9 @@ pub fn bind(join: &Join, cx: &mut Build<'_>) -> Option<Pairing> {
     let PairScope { kept, sources, .. } = scope;
     sides.iter_mut().zip(kept).for_each(|(side, kept)| side.kept = kept);
     let text = join.condition.as_ref().map(|text| text.0.clone());
-    Some(Pairing { sides, sources, between_sides, text, emit: emit?, doubts, port })
+    let bounded = between_sides.as_ref().filter(|_| doubts.is_none());
+    let bounds = bounded.and_then(|condition| Bounds::of(condition, &|slot| sources[slot].side()));
+    Some(Pairing { sides, sources, between_sides, bounds, text, emit: emit?, doubts, port })
 }
 
 /// The known fields of both sides. A name that is taken gets its input's name in front.
@@ -89,9 +91,8 @@ impl Parts {
         let only_side = |ast: &Ast| {
             let mut scope = PairScope::new(inputs);
             let (_, noisy) = Checker::new(checker.dialect).with_noise(|scratch| scratch.compile(ast, &mut scope));
-            let side_of = |source: &Source| if let Source::Kept { side, .. } = source { Some(*side) } else { None };
-            let first = side_of(scope.sources.first().filter(|_| noisy.is_empty())?)?;
-            scope.sources.iter().all(|source| side_of(source) == Some(first)).then_some(first)
+            let first = scope.sources.first().filter(|_| noisy.is_empty())?.side()?;
+            scope.sources.iter().all(|source| source.side() == Some(first)).then_some(first)
         };
         let mut guards = [Vec::new(), Vec::new()];
         let mut equalities = Vec::new();

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use weir_core::{
     event::{EventRef, GroupKey, Micros, Moment},
+    expr::{IndexedQueue, Measures, Seek},
     pool::{prefetch, push_in_place},
 };
 use weir_node::state::{AnyTable, Queue, Records, Table, Tables, version1};
@@ -13,12 +14,15 @@ use weir_node::state::{AnyTable, Queue, Records, Table, Tables, version1};
 use super::pairing::Row;
 
 const FEWEST_BUCKETS: usize = 16;
+/// With more events of one key than this, an index of their ranges pays for moving them to the table.
+const CROWD: usize = 48;
 /// Stands in the table for the key of events that can match nothing. No real key begins with this byte.
 const NO_KEY: &[u8] = &[u8::MAX];
 
 /// Events in the order they came, which is the order they expire in, so they need no timers.
 ///
-/// New events are in a plain queue, which is fastest. A checkpoint or a shortage of memory moves them to a table.
+/// New events are in a plain queue, which is fastest. A checkpoint or a shortage of memory moves them to a table,
+/// and so does a crowd of events with one key, since only the table can index them by ranges.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Buffer {
     events: VecDeque<Held>,
@@ -27,10 +31,21 @@ pub struct Buffer {
     chains: Chains,
     /// By key, the events that came before all of `events`. They don't repeat their key.
     #[serde(deserialize_with = "version1::or_default")]
-    older: Table<VecDeque<Held>>,
+    older: Table<IndexedQueue<Held>>,
     /// The key of each older event, at the event's time.
     #[serde(deserialize_with = "version1::or_default")]
     older_keys: Queue<GroupKey>,
+    /// Whether a search by ranges has met a crowd since the table was last empty.
+    #[serde(skip)]
+    is_crowded: bool,
+}
+
+/// The bounds of a join's condition, as one event meets them.
+pub trait Ranges {
+    /// What the event in hand measures.
+    fn sought(&self) -> Measures;
+    /// What an event of the buffer measures.
+    fn measure(&self, held: &Held) -> Measures;
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -57,7 +72,8 @@ impl Buffer {
             let key = Some(key).filter(|key| !key.is(NO_KEY));
             events.into_iter().map(move |held| Held { key: key.clone(), ..held })
         };
-        let mut all: Vec<Held> = self.older.sorted(VecDeque::clone).into_iter().flat_map(with_key).collect();
+        let mut all: Vec<Held> =
+            self.older.sorted(|events| VecDeque::clone(events)).into_iter().flat_map(with_key).collect();
         all.sort_by_key(|held| held.row.id.arrival);
         all.extend(self.events.iter().cloned());
         all
@@ -100,12 +116,42 @@ impl Buffer {
     }
 
     #[inline(never)]
-    fn visit_older(&mut self, key: &[u8], times: &RangeInclusive<Micros>, visit: &mut dyn FnMut(&mut Held)) {
+    fn visit_older(
+        &mut self,
+        key: &[u8],
+        times: &RangeInclusive<Micros>,
+        ranges: Option<&impl Ranges>,
+        mut visit: impl FnMut(&mut Held),
+    ) {
         let Some(events) = self.older.get(key) else { return };
-        let first = events.partition_point(|held| held.row.time() < *times.start());
-        let end = events.partition_point(|held| held.row.time() <= *times.end());
-        if first < end {
-            self.older.get_mut(key).into_iter().flat_map(|events| events.range_mut(first..end)).for_each(visit);
+        let is_too_old = |held: &Held| held.row.time() < *times.start();
+        let is_old_enough = |held: &Held| held.row.time() <= *times.end();
+        // Usually the times take in all the events, or all but a few that are about to expire.
+        let first = match events.iter().take(CROWD).position(|held| !is_too_old(held)) {
+            Some(first) => first,
+            None => events.partition_point(is_too_old),
+        };
+        let are_all_old_enough = events.back().is_some_and(is_old_enough);
+        let end = if are_all_old_enough { events.len() } else { events.partition_point(is_old_enough) };
+        let bounded = || ranges.map(|ranges| (ranges.sought(), |held: &Held| ranges.measure(held)));
+        let places: SmallVec<[usize; 8]> = events.candidates(first..end, Seek::All, bounded).collect();
+        if !places.is_empty()
+            && let Some(events) = self.older.get_mut(key)
+        {
+            places.into_iter().for_each(|place| events.get_mut(place).into_iter().for_each(&mut visit));
+        }
+    }
+
+    /// Moves the events of the plain queue to the table.
+    fn file_events(&mut self) {
+        if !self.chains.heads.is_empty() {
+            self.chains = Chains::default();
+        }
+        while let Some(mut held) = self.events.pop_front() {
+            let key = held.key.take().unwrap_or_else(|| GroupKey::from_bytes(NO_KEY));
+            let time = held.row.time();
+            self.older.get_or_insert_with(key.bytes(), || IndexedQueue::with_capacity(1)).push_back(held);
+            self.older_keys.set(Moment::due(time), key);
         }
     }
 
@@ -125,11 +171,22 @@ impl Buffer {
         }
     }
 
-    /// Visits one key's events of these times, oldest first. Their end never goes back from call to call.
+    /// Visits one key's events of these times, oldest first, and may leave out those that are not within `ranges`.
+    /// The end of the times never goes back from call to call.
     #[inline]
-    pub fn visit(&mut self, key: &[u8], times: RangeInclusive<Micros>, mut visit: impl FnMut(&mut Held)) {
+    pub fn visit(
+        &mut self,
+        key: &[u8],
+        times: RangeInclusive<Micros>,
+        ranges: Option<&impl Ranges>,
+        mut visit: impl FnMut(&mut Held),
+    ) {
+        if self.is_crowded {
+            self.is_crowded = !self.older.is_empty() || self.events.len() > CROWD;
+            self.file_events();
+        }
         if !self.older.is_empty() {
-            self.visit_older(key, &times, &mut visit);
+            self.visit_older(key, &times, ranges, &mut visit);
         }
         if self.events.back().is_none_or(|newest| newest.row.time() < *times.start()) {
             return;
@@ -140,7 +197,9 @@ impl Buffer {
         if self.chains.links.is_empty() {
             return;
         }
-        for place in self.chains.places_of(short_hash(key)).iter().rev() {
+        let places = self.chains.places_of(short_hash(key));
+        self.is_crowded |= places.len() > CROWD && ranges.is_some();
+        for place in places.iter().rev() {
             let held = &mut self.events[*place as usize];
             if held.row.time() >= *times.start() && held.key.as_ref().is_some_and(|own| own.is(key)) {
                 visit(held);
@@ -159,13 +218,8 @@ impl AnyTable for Buffer {
     }
 
     fn flush(&mut self) {
-        self.chains = Chains::default();
-        for mut held in std::mem::take(&mut self.events) {
-            let key = held.key.take().unwrap_or_else(|| GroupKey::from_bytes(NO_KEY));
-            let time = held.row.time();
-            self.older.get_or_insert_with(key.bytes(), || VecDeque::with_capacity(1)).push_back(held);
-            self.older_keys.set(Moment::due(time), key);
-        }
+        self.file_events();
+        self.events = VecDeque::new();
         self.older.flush();
     }
 

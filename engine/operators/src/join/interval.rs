@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 use weir_core::{
     event::{Micros, Moment, Value},
+    expr::{Bounds, Measures},
     fault::RunError,
 };
 use weir_node::{
@@ -13,7 +14,7 @@ use weir_node::{
 };
 
 use super::{
-    buffer::{Buffer, short_hash},
+    buffer::{Buffer, Held, Ranges, short_hash},
     pairing::{LEFT, Pairing, Prepared, RIGHT, Row},
 };
 
@@ -23,6 +24,26 @@ pub struct IntervalJoin {
     pub between: RangeInclusive<Micros>,
     /// By side, whether its events are given even without a partner.
     pub is_outer: [bool; 2],
+}
+
+/// One event's search for partners within the bounds of the condition.
+struct Search<'a> {
+    pairing: &'a Pairing,
+    bounds: &'a Bounds,
+    side: usize,
+    row: &'a Row,
+}
+
+impl Ranges for Search<'_> {
+    #[inline]
+    fn sought(&self) -> Measures {
+        self.pairing.measure(self.bounds, self.side, self.row)
+    }
+
+    #[inline]
+    fn measure(&self, held: &Held) -> Measures {
+        self.pairing.measure(self.bounds, 1 - self.side, &held.row)
+    }
 }
 
 impl IntervalJoin {
@@ -44,16 +65,24 @@ impl IntervalJoin {
     #[inline]
     fn pair(&self, others: &mut Buffer, side: usize, row: &mut Row, key: &[u8], out: &mut Output<'_>) -> bool {
         let mut is_matched = false;
-        others.visit(key, self.reach(side, row.time()), |other| {
-            let (left, right) = if side == LEFT { (&*row, &other.row) } else { (&other.row, &*row) };
-            if self.pairing.doubts.is_some() {
+        let times = self.reach(side, row.time());
+        if self.pairing.doubts.is_some() {
+            others.visit(key, times, None::<&Search<'_>>, |other| {
+                let (left, right) = if side == LEFT { (&*row, &other.row) } else { (&other.row, &*row) };
                 let chance = self.pairing.chance_of_pair(left, right, out);
                 if !chance.is_impossible() {
                     self.pairing.emit_pair(left, right, Some(&chance), out);
                     is_matched |= !self.is_outer[side] || row.pair_in(&chance);
                     other.is_matched |= !self.is_outer[1 - side] || other.row.pair_in(&chance);
                 }
-            } else if self.pairing.accepts(left, right, out) {
+            });
+            return is_matched;
+        }
+        let row = &*row;
+        let search = self.pairing.bounds.as_ref().map(|bounds| Search { pairing: &self.pairing, bounds, side, row });
+        others.visit(key, times, search.as_ref(), |other| {
+            let (left, right) = if side == LEFT { (row, &other.row) } else { (&other.row, row) };
+            if self.pairing.accepts(left, right, out) {
                 self.pairing.emit_pair(left, right, None, out);
                 is_matched = true;
                 other.is_matched = true;

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use weir_core::{
     chance::Chance,
-    event::{Batch, Column, EventRef, GroupKey, GroupKeys, Micros, Value, json, time::format_instant},
-    expr::{Estimate, Evaluated, EventScope, Expr, Failures},
+    event::{Batch, Column, EventRef, GroupKey, GroupKeys, Micros, Plain, Value, json, time::format_instant},
+    expr::{self, Bounds, Estimate, Evaluated, EventScope, Expr, Failures, Measures},
 };
 use weir_node::{
     Arrival, Cause, Happening, Input, Inputs, Keyed, Keys, Made, Output, PREFETCHED, Port, Profile, StateTable,
@@ -25,6 +25,8 @@ pub struct Pairing {
     pub sources: Vec<Source>,
     /// The part of `where` that needs both events and is no equality.
     pub between_sides: Option<Expr>,
+    /// The ranges and distances in that part, by which an index rules out pairs.
+    pub bounds: Option<Bounds>,
     /// All of `where`.
     pub text: Option<String>,
     pub emit: Vec<Expr>,
@@ -38,6 +40,13 @@ pub enum Source {
     Kept { side: usize, slot: usize },
     Time,
     Probability(Estimate),
+}
+
+impl Source {
+    /// The side whose event it is read from, if any.
+    pub fn side(self) -> Option<usize> {
+        if let Source::Kept { side, .. } = self { Some(side) } else { None }
+    }
 }
 
 /// What is computed from one input's events alone.
@@ -171,6 +180,33 @@ impl Prepared {
 
 pub type Pair<'a> = [Option<&'a Row>; 2];
 
+/// What the expressions on a pair read.
+pub struct Slots<'a> {
+    sources: &'a [Source],
+    pair: Pair<'a>,
+    time: Micros,
+    chance: Option<&'a Chance>,
+}
+
+impl<'a> expr::Row<'a> for Slots<'a> {
+    #[inline]
+    fn get(&self, slot: usize) -> Value<'a> {
+        match self.sources[slot] {
+            Source::Kept { side, slot } => self.pair[side].map_or(Value::Null, |row| row.values[slot].borrowed()),
+            Source::Time => Value::Timestamp(self.time),
+            Source::Probability(estimate) => Value::Float(self.chance.map_or(1.0, |chance| estimate.of(chance))),
+        }
+    }
+
+    #[inline]
+    fn plain(&self, slot: usize) -> Plain {
+        match self.sources[slot] {
+            Source::Kept { side, slot } => self.pair[side].map_or(Plain::NULL, |row| Plain::of(&row.values[slot])),
+            _ => Plain::of(&self.get(slot)),
+        }
+    }
+}
+
 impl Pairing {
     pub fn is_keyed(&self) -> bool {
         !self.sides[LEFT].keys.is_empty()
@@ -190,17 +226,14 @@ impl Pairing {
     }
 
     #[inline]
-    pub fn slots<'a>(
-        &'a self,
-        pair: Pair<'a>,
-        time: Micros,
-        chance: Option<&'a Chance>,
-    ) -> impl Fn(usize) -> Value<'a> {
-        move |slot| match self.sources[slot] {
-            Source::Kept { side, slot } => pair[side].map_or(Value::Null, |row| row.values[slot].borrowed()),
-            Source::Time => Value::Timestamp(time),
-            Source::Probability(estimate) => Value::Float(chance.map_or(1.0, |chance| estimate.of(chance))),
-        }
+    pub fn slots<'a>(&'a self, pair: Pair<'a>, time: Micros, chance: Option<&'a Chance>) -> Slots<'a> {
+        Slots { sources: &self.sources, pair, time, chance }
+    }
+
+    /// What an event of `side` measures for the [bounds](Pairing::bounds).
+    #[inline]
+    pub fn measure(&self, bounds: &Bounds, side: usize, row: &Row) -> Measures {
+        bounds.measure(side, &self.slots([Some(row); 2], row.time(), None))
     }
 
     /// Whether two events with the same key are a pair. If that can't be computed they are not, and it is reported.

@@ -4,6 +4,7 @@ mod binding;
 mod running;
 #[cfg(test)]
 mod tests;
+mod trail;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -109,6 +110,7 @@ big_spender:
             scope,
             kept,
             rest,
+            is_rest_wired: cx.is_wired("rest"),
         }))
     }
 }

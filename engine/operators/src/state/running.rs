@@ -1,11 +1,9 @@
 //! Runs a `state` node.
 
-use std::collections::VecDeque;
-
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use weir_core::{
-    event::{Column, EventRef, GroupKey, GroupKeys, Micros, Moment, Value, json},
+    event::{Column, EventRef, GroupKey, GroupKeys, Micros, Moment, Plain, Value, json},
     expr::{Expr, Row},
     fault::RunError,
 };
@@ -14,7 +12,10 @@ use weir_node::{
     state::ExpiringTable,
 };
 
-use super::binding::{Place, StateScope};
+use super::{
+    binding::{Place, StateScope},
+    trail::{Lagged, Trail},
+};
 
 pub struct Running {
     pub grouping: Grouping,
@@ -27,29 +28,22 @@ pub struct Running {
     pub ttl: Option<Micros>,
     pub kept: Port,
     pub rest: Port,
+    pub is_rest_wired: bool,
 }
 
 /// What one key remembers.
 #[derive(Serialize, Deserialize)]
 pub struct Memory {
-    values: Vec<Value<'static>>,
-    /// For each `lag`, its value on the latest events, oldest first.
-    trails: Vec<VecDeque<(Value<'static>, EventRef)>>,
+    values: SmallVec<[Value<'static>; 1]>,
+    /// One for each `lag`.
+    trails: SmallVec<[Trail; 1]>,
     first: EventRef,
     last_time: Micros,
 }
 
-type Values = SmallVec<[Value<'static>; 4]>;
-
-/// What one event gives, worked out in full before the memory is touched.
-#[derive(Default)]
-struct Computed {
-    defaults: Values,
-    after: Values,
-    set: Values,
-    passes: bool,
-    trailed: Values,
-}
+/// What one event gives, worked out in full before the memory is touched. In this order, it has each lag's default,
+/// the updated values, the fields of `set`, and each lag's new value.
+type Computed = SmallVec<[Value<'static>; 8]>;
 
 #[derive(Clone, Copy)]
 struct Slots<'a> {
@@ -57,7 +51,35 @@ struct Slots<'a> {
     columns: &'a [Column],
     row: usize,
     memory: &'a Memory,
-    so_far: &'a Computed,
+    so_far: &'a [Value<'static>],
+}
+
+impl<'a> Slots<'a> {
+    /// The value in a slot that is not the event's.
+    #[inline(always)]
+    fn held(&self, place: Place, index: usize) -> &'a Value<'static> {
+        let lags = self.memory.trails.len();
+        match place {
+            Place::Event | Place::Before => &self.memory.values[index],
+            Place::After => &self.so_far[lags + index],
+            Place::Set => &self.so_far[lags + self.running.update.len() + index],
+            Place::Lag => self.running.lagged(self.memory, index).map_or(&self.so_far[index], |(value, _)| value),
+        }
+    }
+
+    /// Adds an expression's value to those so far. `name` is what its failure goes by.
+    #[inline(always)]
+    fn compute(self, name: &str, expr: &Expr, so_far: &mut Computed) -> Result<(), String> {
+        let slots = Slots { so_far, ..self };
+        match expr.eval_plainly(&slots) {
+            other if other.is_other() => {
+                let value = expr.eval(&slots).map_err(|reason| format!("{name}: {reason}"))?.into_owned();
+                so_far.push(value);
+            }
+            plain => so_far.push(plain.value()),
+        }
+        Ok(())
+    }
 }
 
 impl<'a> Row<'a> for Slots<'a> {
@@ -65,53 +87,46 @@ impl<'a> Row<'a> for Slots<'a> {
     fn get(&self, slot: usize) -> Value<'a> {
         match Place::of(slot) {
             (Place::Event, index) => self.columns[index].get(self.row),
-            (Place::Before, index) => self.memory.values[index].borrowed(),
-            (Place::After, index) => self.so_far.after[index].borrowed(),
-            (Place::Set, index) => self.so_far.set[index].borrowed(),
-            (Place::Lag, index) => {
-                let lagged = self.running.lagged(self.memory, index);
-                lagged.map_or(&self.so_far.defaults[index], |(value, _)| value).borrowed()
-            }
+            (place, index) => self.held(place, index).borrowed(),
         }
     }
-}
 
-impl<'a> Slots<'a> {
-    /// The values of some expressions, each with the name that its failure goes by.
-    fn all(self, exprs: impl Iterator<Item = (&'a str, Option<&'a Expr>)>) -> Result<Values, String> {
-        let mut values = Values::new();
-        for (name, expr) in exprs {
-            let value = expr.map_or(Ok(Value::Null), |expr| expr.eval(&self));
-            values.push(value.map_err(|reason| format!("{name}: {reason}"))?.into_owned());
+    #[inline]
+    fn plain(&self, slot: usize) -> Plain {
+        match Place::of(slot) {
+            (Place::Event, index) => self.columns[index].plain(self.row),
+            (place, index) => Plain::of(self.held(place, index)),
         }
-        Ok(values)
     }
 }
 
 impl Running {
     #[inline]
-    fn lagged<'m>(&self, memory: &'m Memory, index: usize) -> Option<&'m (Value<'static>, EventRef)> {
-        let trail = &memory.trails[index];
-        trail.front().filter(|_| trail.len() == self.scope.lags[index].distance)
+    fn lagged<'m>(&self, memory: &'m Memory, index: usize) -> Option<&'m Lagged> {
+        memory.trails[index].back_by(self.scope.lags[index].distance)
     }
 
-    fn work_out(&self, memory: &Memory, columns: &[Column], row: usize) -> Result<Computed, String> {
-        let mut outcome = Computed::default();
-        let nothing = Computed::default();
-        let slots = Slots { running: self, columns, row, memory, so_far: &nothing };
-        let lags = || self.scope.lags.iter();
-        let defaults =
-            lags().enumerate().map(|(n, lag)| lag.default.as_ref().filter(|_| self.lagged(memory, n).is_none()));
-        outcome.defaults = slots.all(defaults.map(|default| ("lag", default)))?;
-        let updates = self.scope.values.iter().zip(&self.update).map(|(value, expr)| (&*value.name, Some(expr)));
-        outcome.after = Slots { so_far: &outcome, ..slots }.all(updates)?;
-        let set = self.scope.set.iter().zip(&self.set).map(|(field, expr)| (&*field.name, Some(expr)));
-        outcome.set = Slots { so_far: &outcome, ..slots }.all(set)?;
-        let slots = Slots { so_far: &outcome, ..slots };
-        let passes = self.condition.as_ref().map_or(Ok(true), |condition| condition.holds(&slots));
-        let passes = passes.map_err(|reason| format!("where: {reason}"))?;
-        let trailed = slots.all(lags().map(|lag| ("lag", Some(&lag.value))))?;
-        Ok(Computed { passes, trailed, ..outcome })
+    /// Fills `computed`, and says whether the event passes.
+    #[inline]
+    fn work_out(&self, slots: Slots<'_>, computed: &mut Computed) -> Result<bool, String> {
+        for (index, lag) in self.scope.lags.iter().enumerate() {
+            match lag.default.as_ref().filter(|_| self.lagged(slots.memory, index).is_none()) {
+                Some(default) => slots.compute("lag", default, computed)?,
+                None => computed.push(Value::Null),
+            }
+        }
+        for (value, expr) in self.scope.values.iter().zip(&self.update) {
+            slots.compute(&value.name, expr, computed)?;
+        }
+        for (field, expr) in self.scope.set.iter().zip(&self.set) {
+            slots.compute(&field.name, expr, computed)?;
+        }
+        let holds = |condition: &Expr| condition.holds(&Slots { so_far: computed, ..slots });
+        let passes = self.condition.as_ref().map_or(Ok(true), holds).map_err(|reason| format!("where: {reason}"))?;
+        for lag in &self.scope.lags {
+            slots.compute("lag", &lag.value, computed)?;
+        }
+        Ok(passes)
     }
 
     fn causes(&self, memory: &Memory, key: &[u8], event: EventRef) -> Vec<Cause> {
@@ -125,9 +140,9 @@ impl Running {
         [Cause::Event(event)].into_iter().chain(context).collect()
     }
 
-    fn why_not(&self, outcome: &Computed) -> String {
+    fn why_not(&self, added: &[Value<'_>]) -> String {
         let names = self.scope.values.iter().map(|value| &value.name).chain(self.scope.set.iter().map(|set| &set.name));
-        let values = names.zip(outcome.after.iter().chain(&outcome.set));
+        let values = names.zip(added);
         let values: String =
             values.map(|(name, value)| format!("; {name} is {}", weir_core::expr::quoted(value))).collect();
         format!("`{}` is not true{values}", self.condition_text.trim())
@@ -169,30 +184,33 @@ impl Operator for Running {
     ) -> Result<(), RunError> {
         let key = keys.get(event.row);
         let memory = state.entry(key, || {
-            let values = self.initial.clone();
-            let trails = vec![VecDeque::new(); self.scope.lags.len()];
+            let values = self.initial.iter().cloned().collect();
+            let trails = smallvec![Trail::default(); self.scope.lags.len()];
             (Memory { values, trails, first: event.id, last_time: event.time() }, self.expiry(event.time()))
         });
-        let outcome = match self.work_out(memory, columns, event.row) {
-            Ok(outcome) => outcome,
+        let mut computed = Computed::new();
+        let slots = Slots { running: self, columns, row: event.row, memory, so_far: &[] };
+        let passes = match self.work_out(slots, &mut computed) {
+            Ok(passes) => passes,
             Err(reason) => {
                 out.fail(&reason);
                 return Ok(());
             }
         };
-        let added = outcome.after.iter().chain(&outcome.set).map(Value::borrowed);
-        out.pass(if outcome.passes { &self.kept } else { &self.rest }, added)
-            .because(|| self.causes(memory, key, event.id));
-        if !outcome.passes {
-            out.note(Happening::Dropped, || (vec![event.id], self.why_not(&outcome)));
+        let (added, trailed) = computed[self.scope.lags.len()..].split_at_mut(self.update.len() + self.set.len());
+        if passes || self.is_rest_wired || out.is_observed() {
+            out.pass(if passes { &self.kept } else { &self.rest }, added.iter().map(Value::borrowed))
+                .because(|| self.causes(memory, key, event.id));
+        } else {
+            out.count(&self.rest);
+        }
+        if !passes {
+            out.note(Happening::Dropped, || (vec![event.id], self.why_not(added)));
         }
         memory.last_time = event.time();
-        memory.values.iter_mut().zip(outcome.after).for_each(|(value, updated)| *value = updated);
-        for ((trail, lag), value) in memory.trails.iter_mut().zip(&self.scope.lags).zip(outcome.trailed) {
-            if trail.len() == lag.distance {
-                trail.pop_front();
-            }
-            trail.push_back((value, event.id));
+        memory.values.swap_with_slice(&mut added[..self.update.len()]);
+        for ((trail, lag), value) in memory.trails.iter_mut().zip(&self.scope.lags).zip(trailed) {
+            trail.push(lag.distance, std::mem::take(value), event.id);
         }
         Ok(())
     }
@@ -211,8 +229,10 @@ impl Operator for Running {
             (1..=self.scope.lags.len()).map(|number| format!("kept for lag {number}")).collect();
         let names = self.scope.values.iter().map(|value| &value.name).chain(&lag_names).map(String::as_str);
         let cells = |memory: &Memory| {
-            let trails =
-                memory.trails.iter().map(|trail| json::list_of(trail.iter().map(|(value, _)| value.borrowed())));
+            let trails = memory
+                .trails
+                .iter()
+                .map(|trail| json::list_of(trail.oldest_first().map(|(value, _)| value.borrowed())));
             memory.values.iter().cloned().chain(trails).chain([Value::Timestamp(memory.last_time)]).collect()
         };
         self.grouping.state_table(names.chain(["last event"]), state.sorted(cells))

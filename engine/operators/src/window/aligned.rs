@@ -16,7 +16,8 @@ use super::{
     contents::Slices,
     early::Early,
     grid::Calendar,
-    report::{Heading, Prepared, Report, prepared_by_report},
+    provisional::Readings,
+    report::{Heading, Prepared, Report},
 };
 
 pub struct Aligned {
@@ -85,6 +86,8 @@ pub struct Group {
     /// Its last event before the latest window closed.
     latest: Option<EventRef>,
     has_changed: bool,
+    #[serde(skip)]
+    readings: Readings,
 }
 
 impl Aligned {
@@ -135,9 +138,9 @@ impl Aligned {
         let may_be_empty = !out.outages().overlap(window.bounds.start, window.bounds.end - 1);
         state.progress.closing = Some(self.window(window.number + 1));
         self.drop_idle_groups(state, |key, group| {
-            let key = GroupKey::from_bytes(key);
+            group.readings = Readings::default();
             group.latest = group.slices.latest().or(group.latest);
-            let heading = Heading { rank: group.latest, ..Heading::of_time(&key, window.bounds.clone()) };
+            let heading = Heading { rank: group.latest, ..Heading::of_time(key, window.bounds.clone()) };
             group.slices.close(&self.report, window.number, |slices| {
                 if !window.bounds.is_empty() && (may_be_empty || slices.last_window().is_some()) {
                     self.report.emit(out, &heading, slices);
@@ -175,12 +178,10 @@ impl Aligned {
         };
         let Some(last_window) = group.slices.last_window().filter(|_| group.has_changed) else { return };
         group.has_changed = false;
-        // A copy is read, so that the final results are the same as without `early`.
-        let mut slices = group.slices.clone();
-        for Window { number, bounds } in (closing.number..=last_window).map(|number| self.window(number)) {
-            let heading = Heading { is_provisional: true, ..Heading::of_time(key, bounds) };
-            slices.close(&self.report, number, |slices| self.report.emit(out, &heading, slices));
-        }
+        group.readings.read(&self.report, &group.slices, closing.number..=last_window, |number, so_far| {
+            let bounds = self.calendar.bounds(number);
+            self.report.emit(out, &Heading { is_provisional: true, ..Heading::of_time(key.bytes(), bounds) }, so_far);
+        });
     }
 }
 
@@ -204,9 +205,18 @@ impl state::State for State {
 }
 
 impl Operator for Aligned {
+    type Prepared = Prepared;
     type State = State;
 
-    prepared_by_report!();
+    fn new_state(&self) -> State {
+        State::default()
+    }
+
+    fn prepare(&self, inputs: &Inputs) -> Prepared {
+        let batch = &inputs.batches()[0];
+        let prepared = self.report.prepare(batch);
+        if self.early.is_some() { prepared } else { prepared.with_runs(batch, |time| self.stretch_at(time).until) }
+    }
 
     fn profile(&self) -> Profile {
         let grid = self.calendar.grid;
@@ -245,8 +255,12 @@ impl Operator for Aligned {
         };
         if is_earlier {
             group.slices.add_earlier(&self.report, prepared, event, last_window);
+            group.readings = Readings::default();
+        } else if let Some(run) = prepared.run_from(event, out) {
+            group.slices.slice_for(&self.report, event.id, last_window).add_run(prepared, run, 0);
         } else {
-            group.slices.add(&self.report, prepared, event, last_window);
+            group.slices.slice_for(&self.report, event.id, last_window).add(prepared, event);
+            group.readings.add(prepared, event.row, last_window);
         }
         state.early.note(self.early, key, event.time(), &mut group.has_changed);
         Ok(())

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use weir_core::{
-    event::{EventRef, Value},
+    event::{EventRef, Plain, Value},
     expr::aggregate::{Accumulator, Aggregate, AggregateQueue},
 };
 use weir_node::Arrival;
 
-use super::report::{Prepared, Report};
+use super::report::{Prepared, Report, Run};
 
 /// Consecutive events of one group.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -28,6 +28,11 @@ pub trait Contents {
     }
 
     fn result(&self, aggregates: &[Aggregate], index: usize) -> Result<Value<'static>, String>;
+
+    /// The same result, if it is plain and takes little work.
+    fn plain_result(&self, _aggregates: &[Aggregate], _index: usize) -> Plain {
+        Plain::OTHER
+    }
 }
 
 /// Stands for a window that lacks some of its events. Every aggregate of it is null.
@@ -63,6 +68,14 @@ impl Slice {
         self.span.last = event.id;
         prepared.arguments.add_to_all(event.row, &mut self.summaries);
     }
+
+    /// Adds the events of a run to the aggregates from `first` on.
+    pub fn add_run(&mut self, prepared: &Prepared, run: Run<'_>, first: usize) {
+        self.span.last = run.last;
+        for (index, summary) in self.summaries.iter_mut().enumerate().skip(first) {
+            prepared.arguments.add_rows(index, run.rows, summary);
+        }
+    }
 }
 
 impl Contents for Slice {
@@ -72,6 +85,11 @@ impl Contents for Slice {
 
     fn result(&self, aggregates: &[Aggregate], index: usize) -> Result<Value<'static>, String> {
         aggregates[index].result(&self.summaries[index])
+    }
+
+    #[inline]
+    fn plain_result(&self, aggregates: &[Aggregate], index: usize) -> Plain {
+        aggregates[index].plain_result(&self.summaries[index])
     }
 }
 
@@ -87,6 +105,11 @@ impl Contents for AggregateQueue<EventRef> {
     fn result(&self, aggregates: &[Aggregate], index: usize) -> Result<Value<'static>, String> {
         AggregateQueue::result(self, aggregates, index)
     }
+
+    #[inline]
+    fn plain_result(&self, aggregates: &[Aggregate], index: usize) -> Plain {
+        AggregateQueue::plain_result(self, aggregates, index)
+    }
 }
 
 /// The slices that a group's numbered windows share. An event goes into one slice, however many windows hold it.
@@ -100,20 +123,20 @@ pub struct Slices {
 }
 
 impl Slices {
+    /// The slice that an event goes into, given the last window that holds it.
     #[inline(always)]
-    pub fn add(&mut self, report: &Report, prepared: &Prepared, event: Arrival, last_window: i64) {
-        let slice = match &mut self.open {
-            Some((label, slice)) if *label == last_window => slice,
-            _ => self.begin_slice(report, event.id, last_window),
-        };
-        slice.add(prepared, event);
+    pub fn slice_for(&mut self, report: &Report, event: EventRef, last_window: i64) -> &mut Slice {
+        if self.open.as_ref().is_none_or(|(label, _)| *label != last_window) {
+            self.begin_slice(report, event, last_window);
+        }
+        &mut self.open.as_mut().expect("a slice has begun").1
     }
 
     /// Adds an event that has come late, and that only the older of the open windows hold.
     #[cold]
     pub fn add_earlier(&mut self, report: &Report, prepared: &Prepared, event: Arrival, last_window: i64) {
         if self.last_window().is_none_or(|newest| newest <= last_window) {
-            return self.add(report, prepared, event, last_window);
+            return self.slice_for(report, event.id, last_window).add(prepared, event);
         }
         self.end_slice(report);
         let Some(ended) = &mut self.ended else { return };
@@ -127,9 +150,9 @@ impl Slices {
     }
 
     #[inline(never)]
-    fn begin_slice(&mut self, report: &Report, first: EventRef, last_window: i64) -> &mut Slice {
+    fn begin_slice(&mut self, report: &Report, first: EventRef, last_window: i64) {
         self.end_slice(report);
-        &mut self.open.insert((last_window, Slice::new(report, first))).1
+        self.open = Some((last_window, Slice::new(report, first)));
     }
 
     fn end_slice(&mut self, report: &Report) {
@@ -155,6 +178,35 @@ impl Slices {
     pub fn last_window(&self) -> Option<i64> {
         let ended = || self.ended.as_ref()?.labels().back().map(|(last_window, _)| *last_window);
         self.open.as_ref().map(|(last_window, _)| *last_window).or_else(ended)
+    }
+
+    /// Whether `window` is the only one with events, and they are all in the open slice.
+    pub fn has_only(&self, window: i64) -> bool {
+        self.ended.is_none() && self.last_window() == Some(window)
+    }
+
+    /// A copy in which the aggregates that [grow](Aggregate::grows) have no values.
+    pub fn without_growing(&self, aggregates: &[Aggregate]) -> Slices {
+        let copy = |(summary, aggregate): (&Accumulator, &Aggregate)| {
+            if aggregate.grows() { aggregate.empty() } else { summary.clone() }
+        };
+        let open = self.open.as_ref().map(|(label, slice)| {
+            (*label, Slice { span: slice.span, summaries: slice.summaries.iter().zip(aggregates).map(copy).collect() })
+        });
+        Slices { open, ended: self.ended.as_ref().map(|ended| Box::new(ended.without_growing(aggregates))) }
+    }
+
+    /// The summary of one window's events for an aggregate that grows.
+    pub fn growing_total(&self, aggregates: &[Aggregate], index: usize, window: i64) -> Accumulator {
+        let ended = self.ended.iter().flat_map(|ended| ended.growing_summaries(index));
+        let open = self.open.iter().map(|(label, slice)| (label, &slice.summaries[index]));
+        let mut total = aggregates[index].empty();
+        for (label, summary) in ended.map(|((label, _), summary)| (label, summary)).chain(open) {
+            if *label >= window {
+                total.merge(summary);
+            }
+        }
+        total
     }
 
     /// All the events, if the windows don't overlap.
@@ -189,6 +241,15 @@ impl Contents for Slices {
             (Some((_, slice)), _) => slice.result(aggregates, index),
             (None, Some(ended)) => ended.result(aggregates, index),
             (None, None) => aggregates[index].result(&aggregates[index].empty()),
+        }
+    }
+
+    #[inline]
+    fn plain_result(&self, aggregates: &[Aggregate], index: usize) -> Plain {
+        match (&self.open, &self.ended) {
+            (Some((_, slice)), _) => slice.plain_result(aggregates, index),
+            (None, Some(ended)) => ended.plain_result(aggregates, index),
+            (None, None) => Plain::OTHER,
         }
     }
 }

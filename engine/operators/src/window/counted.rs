@@ -74,12 +74,10 @@ impl Operator for Counted {
         if windows.is_empty() {
             out.note(Happening::Dropped, || (vec![event.id], "it came between two windows".to_owned()));
         } else {
-            group.slices.add(&self.report, prepared, event, *windows.end());
+            group.slices.slice_for(&self.report, event.id, *windows.end()).add(prepared, event);
             let oldest = *windows.start();
             if oldest >= 0 && self.grid.bounds(oldest).end == group.seen {
-                group.slices.close(&self.report, oldest, |slices| {
-                    self.report.emit(out, &Heading::of(&GroupKey::from_bytes(key)), slices)
-                });
+                group.slices.close(&self.report, oldest, |slices| self.report.emit(out, &Heading::of(key), slices));
             }
         }
         let is_as_new = self.grid.every >= self.grid.size && group.seen % self.grid.every == 0;

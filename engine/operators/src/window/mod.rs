@@ -9,7 +9,9 @@ mod early;
 mod expected;
 mod global;
 mod grid;
+mod provisional;
 mod report;
+mod result_row;
 mod session;
 mod sliding;
 #[cfg(test)]

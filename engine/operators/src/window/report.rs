@@ -5,7 +5,10 @@ use std::ops::Range;
 use arrow_buffer::ScalarBuffer;
 use smallvec::SmallVec;
 use weir_core::{
-    event::{Batch, Column, EventRef, GroupKey, GroupKeys, Micros, Moment, Record, Value, json, time::format_instant},
+    event::{
+        Batch, Column, EventRef, GroupKey, GroupKeys, KeyRuns, Micros, Moment, Record, RowSet, Value, json,
+        time::format_instant,
+    },
     expr::{
         EventScope, Expr,
         aggregate::{Aggregate, AggregateCalls, Arguments},
@@ -17,6 +20,7 @@ use super::{
     binding::{END, START},
     contents::{Contents, Span, Unknown},
     coverage::Coverage,
+    result_row::ResultRow,
 };
 
 /// A window's compiled `by`, `aggregate` and `having`.
@@ -76,9 +80,42 @@ pub struct Prepared {
     by: Vec<Column>,
     own: Vec<Column>,
     own_times: Option<ScalarBuffer<Micros>>,
+    /// The events gathered by key, if each run may be added at once, and the events themselves.
+    runs: Option<(KeyRuns, Batch)>,
+}
+
+/// Events of one group that belong to the same windows.
+#[derive(Clone, Copy)]
+pub struct Run<'p> {
+    pub rows: &'p [u32],
+    pub last: EventRef,
 }
 
 impl Prepared {
+    /// Gathers the events into runs, if they are all in order, none fails, and their keys are few. `stretch_end` gives
+    /// the first time after its argument at which a window begins or ends.
+    pub fn with_runs(mut self, batch: &Batch, stretch_end: impl Fn(Micros) -> Micros) -> Prepared {
+        if self.own_times.is_none() && self.arguments.failures.is_empty() {
+            let keys = batch.keys();
+            let end_row = |row: usize| {
+                let end = stretch_end(keys[row].time);
+                keys.partition_point(|key| key.time < end)
+            };
+            self.runs = KeyRuns::of(&self.keys, batch.len(), end_row).map(|runs| (runs, batch.clone()));
+        }
+        self
+    }
+
+    /// The run that begins with this event, if the node is shown only the first event of each.
+    #[inline(always)]
+    pub fn run_from(&self, event: Arrival, out: &Output<'_>) -> Option<Run<'_>> {
+        let (runs, batch) = self.runs.as_ref().filter(|_| !out.is_tracing())?;
+        let rows = runs.run_of(event.row);
+        let last = *rows.last()? as usize;
+        let arrival = event.id.arrival + (last - event.row) as u64;
+        Some(Run { rows, last: EventRef { key: batch.keys()[last], arrival } })
+    }
+
     /// The event's own time, if that is not the time of its place in the order.
     #[inline(always)]
     pub fn displaced_from(&self, event: Arrival) -> Option<Micros> {
@@ -101,11 +138,15 @@ impl Keyed for Prepared {
     fn key(&self, _: usize, row: usize) -> &[u8] {
         self.keys.get(row)
     }
+
+    fn relevant_rows(&self, _: usize) -> Option<&RowSet> {
+        self.runs.as_ref().map(|(runs, _)| runs.firsts())
+    }
 }
 
 /// Which window of which group a result is for.
 pub struct Heading<'a> {
-    pub key: &'a GroupKey,
+    pub key: &'a [u8],
     pub bounds: Option<Range<Micros>>,
     pub is_provisional: bool,
     /// An earlier event of the group, which places the result among others if the window is empty.
@@ -113,17 +154,17 @@ pub struct Heading<'a> {
 }
 
 impl<'a> Heading<'a> {
-    pub fn of(key: &'a GroupKey) -> Heading<'a> {
+    pub fn of(key: &'a [u8]) -> Heading<'a> {
         Heading { key, bounds: None, is_provisional: false, rank: None }
     }
 
-    pub fn of_time(key: &'a GroupKey, bounds: Range<Micros>) -> Heading<'a> {
+    pub fn of_time(key: &'a [u8], bounds: Range<Micros>) -> Heading<'a> {
         Heading { bounds: Some(bounds), ..Heading::of(key) }
     }
 
     fn get(&self, source: Source) -> Value<'a> {
         match (source, &self.bounds) {
-            (Source::Key(index), _) => self.key.values().nth(index).unwrap_or_default(),
+            (Source::Key(index), _) => GroupKey::values_in(self.key).nth(index).unwrap_or_default(),
             (Source::Start, Some(bounds)) => Value::Timestamp(bounds.start),
             (Source::End, Some(bounds)) => Value::Timestamp(bounds.end),
             _ => Value::Null,
@@ -132,7 +173,12 @@ impl<'a> Heading<'a> {
 
     /// The bounds, then the `by` fields.
     fn values(&self) -> impl Iterator<Item = Value<'a>> {
-        self.bounds.clone().into_iter().flat_map(|at| [at.start, at.end]).map(Value::Timestamp).chain(self.key.values())
+        self.bounds
+            .clone()
+            .into_iter()
+            .flat_map(|at| [at.start, at.end])
+            .map(Value::Timestamp)
+            .chain(GroupKey::values_in(self.key))
     }
 }
 
@@ -148,7 +194,14 @@ impl Report {
         let by = self.grouping.columns(batch);
         let arguments = self.calls.arguments(batch.len(), &|slot| self.arguments.column(batch, slot));
         let own_times = batch.own_times().cloned();
-        Prepared { keys: GroupKeys::of(&by, batch.len()), arguments, by, own: self.own.columns(batch), own_times }
+        Prepared {
+            keys: GroupKeys::of(&by, batch.len()),
+            arguments,
+            by,
+            own: self.own.columns(batch),
+            own_times,
+            runs: None,
+        }
     }
 
     /// Sends the event being handled to `late`, since no window is open for its own time.
@@ -165,21 +218,14 @@ impl Report {
         having: Option<&(String, Expr)>,
         other: impl Fn(Source) -> Value<'v>,
     ) -> Result<Option<Values>, String> {
-        let aggregates = self.aggregates();
-        let mut totals = Values::new();
-        let mut values = Values::new();
-        for index in 0..aggregates.len() {
-            totals.push(contents.result(aggregates, index)?);
-        }
-        let row = |slot: usize| match self.sources[slot] {
-            Source::Aggregate(index) => totals[index].borrowed(),
-            source => other(source),
-        };
+        let row = ResultRow::new(self, contents, other);
+        row.check_aggregates()?;
         if let Some((_, condition)) = having
             && !condition.holds(&row).map_err(|reason| format!("having: {reason}"))?
         {
             return Ok(None);
         }
+        let mut values = Values::new();
         for (name, expr) in &self.results {
             values.push(expr.eval(&row).map_err(|reason| format!("{name}: {reason}"))?.into_owned());
         }
@@ -207,7 +253,7 @@ impl Report {
     pub fn emit_expiry(
         &self,
         out: &mut Output<'_>,
-        key: &GroupKey,
+        key: &[u8],
         oldest: Option<EventRef>,
         left: &[EventRef],
         contents: &impl Contents,
@@ -254,7 +300,7 @@ impl Report {
             let absence = heading.bounds.as_ref().filter(|_| span.is_none());
             let absence = absence.map(|at| Cause::Absence { what: "any event".to_owned(), from: at.start, to: at.end });
             let left = left.iter().map(|event| Cause::Context { event: *event, role: "an event that left the window" });
-            contribution(heading.key.bytes(), span).into_iter().chain(absence).chain(left).collect()
+            contribution(heading.key, span).into_iter().chain(absence).chain(left).collect()
         });
         true
     }
@@ -289,7 +335,7 @@ impl Report {
     fn describe_closing(&self, heading: &Heading<'_>, is_given: bool) -> String {
         let bounds = heading.bounds.as_ref();
         let bounds = bounds.map(|at| format!(" from {} to {}", format_instant(at.start), format_instant(at.end)));
-        let group = self.grouping.describe_key(heading.key.bytes());
+        let group = self.grouping.describe_key(heading.key);
         let outcome = if is_given { String::new() } else { format!(" without a result: {}", self.refusal()) };
         format!("the window{}{group} closed{outcome}", bounds.unwrap_or_default())
     }

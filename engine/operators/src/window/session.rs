@@ -110,12 +110,12 @@ impl Operator for Sessions {
 
     fn fire(&self, state: &mut State, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         while let Some((key, session)) = state.open.take_expired(moment, |session| self.deadline(session)) {
-            self.report.emit(out, &Heading::of_time(&key, self.bounds(&session)), &session.events);
+            self.report.emit(out, &Heading::of_time(key.bytes(), self.bounds(&session)), &session.events);
         }
         for key in state.early.take_due(moment) {
             if let Some(session) = state.open.get_mut(key.bytes()).filter(|session| session.has_changed) {
                 session.has_changed = false;
-                let heading = Heading { is_provisional: true, ..Heading::of_time(&key, self.bounds(session)) };
+                let heading = Heading { is_provisional: true, ..Heading::of_time(key.bytes(), self.bounds(session)) };
                 self.report.emit(out, &heading, &session.events);
             }
         }

@@ -7,7 +7,7 @@ use weir_core::{
     fault::RunError,
 };
 use weir_node::{
-    Arrival, Inputs, Operator, Output, Profile, StateTable, TimerUse, prefetch_keys,
+    Arrival, Inputs, Operator, Output, Profile, StateTable, TimerUse, prefetch_keys_and,
     setting::Extent,
     state::ExpiringTable,
     state::{self, Tables},
@@ -80,7 +80,7 @@ impl Operator for Sliding {
 
     #[inline]
     fn prefetch(&self, state: &mut Self::State, prepared: &Self::Prepared, events: &mut [Arrival]) {
-        prefetch_keys(&state.groups, prepared, events);
+        prefetch_keys_and(&state.groups, prepared, events, Events::prefetch);
     }
 
     fn event(
@@ -120,7 +120,7 @@ impl Operator for Sliding {
             let leaving = events.labels().iter().take_while(|event| Some(event.key.time) == oldest.map(|e| e.key.time));
             let left: Vec<EventRef> = if out.is_tracing() { leaving.copied().collect() } else { Vec::new() };
             state.held -= self.expire(&mut events, moment.time);
-            self.report.emit_expiry(out, &key, oldest, &left, &events);
+            self.report.emit_expiry(out, key.bytes(), oldest, &left, &events);
             if !events.labels().is_empty() {
                 let deadline = self.deadline(&events);
                 state.groups.entry(key.bytes(), || (events, Some(deadline)));

@@ -3,8 +3,8 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use weir_core::{
-    event::{GroupKey, Moment},
-    expr::aggregate::Packed,
+    event::{Moment, Plain, Value},
+    expr::aggregate::{Aggregate, Packed},
     fault::RunError,
 };
 use weir_node::{
@@ -14,8 +14,8 @@ use weir_node::{
 
 use super::{
     aligned::{self, Aligned, Progress},
-    contents::{Slice, Span},
-    report::{Heading, Prepared},
+    contents::{Contents, Slice, Span},
+    report::{Heading, Prepared, Run},
 };
 
 /// Has room for `N` aggregates.
@@ -71,21 +71,53 @@ impl<const N: usize> Group<N> {
             Group::Packed(span, packed) => {
                 span.last = event.id;
                 if let Err(unfit) = prepared.arguments.add_to_packed(event.row, packed) {
-                    self.unpack_and_add(prepared, event, unfit);
+                    self.unpack_and_add(prepared, Run { rows: &[event.row as u32], last: event.id }, unfit);
                 }
             }
             Group::Unpacked(slice) => slice.add(prepared, event),
         }
     }
 
-    /// Adds the event to the aggregates from `first` on, as those before have had it.
-    #[cold]
-    fn unpack_and_add(&mut self, prepared: &Prepared, event: Arrival, first: usize) {
-        let mut slice = self.with_slice(Slice::clone);
-        for (index, summary) in slice.summaries.iter_mut().enumerate().skip(first) {
-            prepared.arguments.add(index, event.row, summary);
+    fn add_run(&mut self, prepared: &Prepared, run: Run<'_>) {
+        match self {
+            Group::Packed(span, packed) => {
+                span.last = run.last;
+                if let Err(unfit) = prepared.arguments.add_rows_to_packed(run.rows, packed) {
+                    self.unpack_and_add(prepared, run, unfit);
+                }
+            }
+            Group::Unpacked(slice) => slice.add_run(prepared, run, 0),
         }
+    }
+
+    /// Adds the events to the aggregates from `first` on, as those before have had them.
+    #[cold]
+    fn unpack_and_add(&mut self, prepared: &Prepared, run: Run<'_>, first: usize) {
+        let mut slice = self.with_slice(Slice::clone);
+        slice.add_run(prepared, run, first);
         *self = Group::Unpacked(Box::new(slice));
+    }
+}
+
+impl<const N: usize> Contents for Group<N> {
+    #[inline]
+    fn span(&self) -> Option<Span> {
+        match self {
+            Group::Packed(span, _) => Some(*span),
+            Group::Unpacked(slice) => slice.span(),
+        }
+    }
+
+    fn result(&self, aggregates: &[Aggregate], index: usize) -> Result<Value<'static>, String> {
+        self.with_slice(|slice| slice.result(aggregates, index))
+    }
+
+    #[inline]
+    fn plain_result(&self, aggregates: &[Aggregate], index: usize) -> Plain {
+        match self {
+            Group::Packed(_, packed) => packed.plain_result(aggregates, index),
+            Group::Unpacked(slice) => slice.plain_result(aggregates, index),
+        }
     }
 }
 
@@ -162,7 +194,10 @@ impl<const N: usize> Operator for Tumbling<N> {
             Some(group) => group,
             None => self.group_of(&mut state.groups, admitted.key, event),
         };
-        group.add(prepared, event);
+        match prepared.run_from(event, out) {
+            Some(run) => group.add_run(prepared, run),
+            None => group.add(prepared, event),
+        }
         Ok(())
     }
 
@@ -173,16 +208,13 @@ impl<const N: usize> Operator for Tumbling<N> {
 
     fn fire(&self, state: &mut State<N>, _: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         let Some(window) = state.progress.closing.take() else { return Ok(()) };
-        state.groups.drain(|key, group| {
-            let key = GroupKey::from_bytes(key);
-            let heading = Heading::of_time(&key, window.bounds.clone());
-            group.with_slice(|slice| self.windows.report.emit(out, &heading, slice));
-        });
+        let report = &self.windows.report;
+        state.groups.drain(|key, group| report.emit(out, &Heading::of_time(key, window.bounds.clone()), &group));
         Ok(())
     }
 
     fn table(&self, state: &State<N>) -> StateTable {
-        let cells = |group: &Group<N>| group.with_slice(|slice| self.windows.report.table_cells(slice));
+        let cells = |group: &Group<N>| self.windows.report.table_cells(group);
         self.windows.table_of(&state.progress, state.groups.sorted(cells))
     }
 }

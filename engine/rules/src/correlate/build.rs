@@ -2,14 +2,14 @@
 
 use weir_core::{
     event::{Field, Schema, Type, time::MAX_DURATION},
-    expr::{Ast, Checker, Comparison, Dialect, EventScope, Node},
+    expr::{Ast, Bounds, Checker, Comparison, Dialect, EventScope, Node},
     fault::did_you_mean,
 };
 use weir_node::{At, Build, Grouping, MAIN};
 
 use super::{
     Correlate, Reach,
-    plan::{LookBack, Party, Plan, Select, Source, Span, TRIGGER},
+    plan::{LookBack, OWN_SIDE, Party, Plan, Select, Source, Span, TRIGGER},
     scope::{Combination, own_scope},
 };
 
@@ -42,9 +42,13 @@ pub fn plan(settings: &Correlate, cx: &mut Build<'_>) -> Option<Plan> {
     let by = settings.by.iter().enumerate().filter(|(index, _)| is_key_written[*index]);
     let by = by.map(|(index, name)| Field::new(&name.0, key_type(index).unwrap_or(Type::Json)));
     let port = cx.output(MAIN, Schema::closed(by.chain(emitted).collect()));
+    let mut look_backs: Vec<LookBack> = look_backs.into_iter().collect::<Option<_>>()?;
+    for (own, look_back) in (TRIGGER + 1..).zip(&mut look_backs) {
+        choose_shortcuts(look_back, own, &mut scope);
+    }
     Some(Plan {
         parties: scope.parties,
-        look_backs: look_backs.into_iter().collect::<Option<_>>()?,
+        look_backs,
         sources: scope.sources,
         groupings: groupings?,
         is_key_written,
@@ -53,6 +57,25 @@ pub fn plan(settings: &Correlate, cx: &mut Build<'_>) -> Option<Plan> {
         max_partial_matches: settings.max_partial_matches,
         port,
     })
+}
+
+/// Both shortcuts need a party's events to leave in the order they came, which those that are consumed do not.
+fn choose_shortcuts(look_back: &mut LookBack, own: usize, scope: &mut Combination) {
+    let party = &mut scope.parties[own];
+    if party.is_consumed {
+        return;
+    }
+    let side_of = |slot: usize| match scope.sources[slot] {
+        Source::Kept { party, .. } if party == own => Some(OWN_SIDE),
+        _ => Some(1 - OWN_SIDE),
+    };
+    let Span { before, after, within, .. } = look_back.span;
+    if let Some(rest) = &look_back.rest {
+        look_back.bounds = Bounds::of(rest, &side_of);
+    } else if before == TRIGGER && after.is_none() {
+        look_back.sliding = within;
+        party.aggregates.replace_sketches_by_values();
+    }
 }
 
 fn parties(settings: &Correlate, reaches: &[(At, &Reach)], cx: &mut Build<'_>) -> Option<Vec<Party>> {
@@ -185,6 +208,8 @@ fn look_back(
         keys: Vec::new(),
         probes: Vec::new(),
         rest: None,
+        bounds: None,
+        sliding: None,
         text: reach.condition.as_ref().map(|text| text.0.clone()),
     };
     if let Some(condition) = &condition {

@@ -7,6 +7,7 @@ mod operator;
 mod plan;
 mod scope;
 mod search;
+mod sliding;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -19,10 +20,7 @@ use weir_node::{
     setting::{Duration, Expression, FieldName},
 };
 
-pub use self::{
-    plan::Kept,
-    store::{Store, Stores},
-};
+pub use self::store::{Filed, Store, Stores};
 
 /// When an event comes, looks back for others that explain it.
 ///

@@ -1,7 +1,5 @@
 //! Runs a `correlate` rule: files events by their equality conditions, drops them as they age, and answers triggers.
 
-use std::collections::VecDeque;
-
 use weir_core::{
     event::{Batch, Column, GroupKey, GroupKeys, Micros, Moment, Value, json},
     expr::{Evaluated, Expr},
@@ -12,7 +10,7 @@ use weir_node::{Arrival, Happening, Inputs, Keyed, Keys, Operator, Output, Profi
 use super::{
     plan::{Kept, LookBack, Plan, TRIGGER},
     search::{Findings, Halt, Search},
-    store::{Store, Stores},
+    store::{Filed, Store, Stores},
 };
 
 pub struct Prepared {
@@ -134,7 +132,7 @@ impl Plan {
                 }
             };
             let store = &mut stores[party - 1];
-            let events = store.events.get_or_insert_with(key, || VecDeque::with_capacity(1));
+            let events = &mut store.events.get_or_insert_with(key, Filed::with_room_for_one).events;
             if events.len() as u64 >= self.max_partial_matches {
                 return Err(self.runaway(format!("`{name}` holds more than {} events", self.max_partial_matches), key));
             }
@@ -226,10 +224,12 @@ impl Operator for Plan {
 
     fn fire(&self, Stores(stores): &mut Stores, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
         for ((store, look_back), party) in stores.iter_mut().zip(&self.look_backs).zip(&self.parties[1..]) {
-            let is_too_old = |kept: &mut Kept| kept.time().saturating_add(look_back.span.horizon) <= moment.time;
+            let is_too_old = |kept: &Kept| kept.time().saturating_add(look_back.span.horizon) <= moment.time;
             while let Some(key) = store.expiries.pop(moment) {
                 store.retire(key.bytes(), |events| {
-                    if let Some(old) = events.pop_front_if(is_too_old) {
+                    if events.front().is_some_and(is_too_old)
+                        && let Some(old) = events.pop_front()
+                    {
                         let reason = || format!("too old from now on to count as `{}`", party.name);
                         out.note(Happening::MatchExpired, || (vec![old.id], reason()));
                     }
@@ -243,7 +243,7 @@ impl Operator for Plan {
         let columns = ["kept as", "key", "time", "until", "fields"].map(str::to_owned).into();
         let mut table = StateTable { columns, rows: Vec::new() };
         for ((store, look_back), party) in stores.iter().zip(&self.look_backs).zip(&self.parties[1..]) {
-            for (key, events) in store.events.sorted(VecDeque::clone) {
+            for (key, events) in store.events.sorted(|filed| filed.events.clone()) {
                 table.rows.extend(events.iter().map(|kept| {
                     let names = (0..kept.values.len()).map(|slot| party.kept.slot_name(slot));
                     vec![

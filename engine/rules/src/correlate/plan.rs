@@ -4,12 +4,14 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use weir_core::{
     event::{EventRef, Micros, Value, time::format_duration},
-    expr::{EventScope, Expr, aggregate::AggregateCalls},
+    expr::{Bounds, EventScope, Expr, aggregate::AggregateCalls},
 };
 use weir_node::{Grouping, Port};
 
 /// The parties of a rule are numbered: the trigger, the entries of `with`, then those of `unless`.
 pub const TRIGGER: usize = 0;
+/// The side of a party's [bounds](LookBack::bounds) that reads its own event. The other reads those chosen before.
+pub const OWN_SIDE: usize = 1;
 
 pub struct Plan {
     pub parties: Vec<Party>,
@@ -76,6 +78,10 @@ pub struct LookBack {
     /// The other side, by which they are found.
     pub probes: Vec<Expr>,
     pub rest: Option<Expr>,
+    /// The ranges and distances in `rest`, with the party's own event as [`OWN_SIDE`].
+    pub bounds: Option<Bounds>,
+    /// The length of the span, if the party's aggregates are of a window that only slides on from trigger to trigger.
+    pub sliding: Option<Micros>,
     /// All of `where`.
     pub text: Option<String>,
 }

@@ -1,20 +1,18 @@
 //! Finds the combinations that one trigger makes: each party in turn chooses among its events that fit.
 
-use std::{
-    borrow::Cow,
-    collections::{BTreeSet, VecDeque, vec_deque},
-};
+use std::{borrow::Cow, collections::BTreeSet, ops::Range};
 
 use smallvec::SmallVec;
 use weir_core::{
     event::{EventRef, GroupKey, Micros, Value},
-    expr::Row,
+    expr::{Row, Seek},
 };
 use weir_node::Cause;
 
 use super::{
-    plan::{Kept, Plan, Select, Source},
-    store::Store,
+    plan::{Kept, OWN_SIDE, Plan, Select, Source, TRIGGER},
+    sliding::MOST_SUMMED_AFRESH,
+    store::{Filed, Store},
 };
 
 /// What one party brings to the combination being made.
@@ -24,7 +22,8 @@ struct Choice<'a> {
     /// The key that its events were found under.
     key: GroupKey,
     aggregates: Vec<Value<'static>>,
-    /// Every event that fitted, if they are aggregated or consumed together.
+    /// Every event that fitted, if they are aggregated or consumed together. Where neither a trace nor `consume` needs
+    /// them all, it may have only the one that began earliest.
     fitting: Vec<&'a Kept>,
 }
 
@@ -142,8 +141,10 @@ impl<'a> Search<'a> {
 
     /// The events that a party selects, oldest first. It also works out the party's aggregates.
     fn choose(&mut self, party: usize) -> Result<SmallVec<[&'a Kept; 4]>, String> {
-        let own = &self.plan.parties[party];
-        let mut candidates = self.candidates(party)?;
+        let plan = self.plan;
+        let own = &plan.parties[party];
+        let look_back = plan.look_back(party);
+        let filed = self.candidates(party)?;
         let needs_all = own.select == Select::All || !own.aggregates.aggregates().is_empty();
         let (most, newest_first) = match own.select {
             Select::First(most) => (most, false),
@@ -152,12 +153,40 @@ impl<'a> Search<'a> {
             Select::All => (0, false),
         };
         let mut fitting = SmallVec::<[&Kept; 4]>::new();
-        while (needs_all || fitting.len() < most)
-            && let Some(event) = if newest_first { candidates.next_back() } else { candidates.next() }
-        {
-            self.choices[party].event = Some(event);
-            if self.plan.look_back(party).rest.as_ref().map_or(Ok(true), |rest| rest.holds(&&*self))? {
-                fitting.push(event);
+        if let Some((filed, places)) = filed {
+            let events = &filed.events;
+            if let Some(length) = look_back.sliding.filter(|_| needs_all && places.len() > MOST_SUMMED_AFRESH)
+                && let now = self.event(TRIGGER).time()
+                && let Some((aggregates, earliest)) = filed.slide(&own.aggregates, places.start, now, length)
+            {
+                let choice = &mut self.choices[party];
+                choice.aggregates = aggregates;
+                choice.fitting = if self.is_tracing { events.range(places.clone()).collect() } else { vec![earliest] };
+                let skipped = if newest_first { places.len().saturating_sub(most) } else { 0 };
+                return Ok(events.range(places.start + skipped..places.end).take(most).collect());
+            }
+            let seek = match newest_first {
+                true => Seek::Newest,
+                false if needs_all || own.select == Select::EACH => Seek::All,
+                false => Seek::Oldest,
+            };
+            let mut candidates = events.candidates(places, seek, || {
+                let bounds = look_back.bounds.as_ref()?;
+                let measure = move |event: &Kept| {
+                    bounds.measure(OWN_SIDE, &|slot: usize| match plan.sources[slot] {
+                        Source::Kept { slot, .. } => event.values[slot].borrowed(),
+                        Source::Aggregate { .. } => Value::Null,
+                    })
+                };
+                Some((bounds.measure(1 - OWN_SIDE, &&*self), measure))
+            });
+            while (needs_all || fitting.len() < most)
+                && let Some(event) = candidates.next().map(|place| &events[place])
+            {
+                self.choices[party].event = Some(event);
+                if look_back.rest.as_ref().map_or(Ok(true), |rest| rest.holds(&&*self))? {
+                    fitting.push(event);
+                }
             }
         }
         self.choices[party].event = None;
@@ -181,8 +210,8 @@ impl<'a> Search<'a> {
         Ok(chosen)
     }
 
-    /// A party's events that are filed under the right key, and lie in its span.
-    fn candidates(&mut self, party: usize) -> Result<vec_deque::Iter<'a, Kept>, String> {
+    /// A party's events that are filed under the right key, if there are any, and the places of those in its span.
+    fn candidates(&mut self, party: usize) -> Result<Option<(&'a Filed, Range<usize>)>, String> {
         let look_back = self.plan.look_back(party);
         let this = &*self;
         let probes = look_back.probes.iter().map(|probe| probe.eval(&this));
@@ -191,8 +220,9 @@ impl<'a> Search<'a> {
         // Events with a null in an equality are never filed, so a null finds nothing.
         let key = GroupKey::of(group.values().chain(probes.iter().map(Value::borrowed)));
         drop(probes);
-        let events = self.filed_under(party, &key);
+        let filed = self.filed_under(party, &key);
         self.choices[party].key = key;
+        let Some(filed @ Filed { events, .. }) = filed else { return Ok(None) };
 
         let span = look_back.span;
         let before = self.event(look_back.span.before);
@@ -201,21 +231,20 @@ impl<'a> Search<'a> {
                 || span.after.is_some_and(|after| event.id.arrival <= self.event(after).id.arrival)
         };
         let end = events.partition_point(|event| event.id.arrival < before.id.arrival);
-        Ok(events.range(events.partition_point(is_too_old).min(end)..end))
+        Ok(Some((filed, events.partition_point(is_too_old).min(end)..end)))
     }
 
     /// A party's events with this key, or none if they are not in memory.
     #[inline]
-    fn filed_under(&mut self, party: usize, key: &GroupKey) -> &'a VecDeque<Kept> {
-        static NO_EVENTS: VecDeque<Kept> = VecDeque::new();
+    fn filed_under(&mut self, party: usize, key: &GroupKey) -> Option<&'a Filed> {
         if self.missed.is_empty() || !self.missed.contains(&(party, key.clone())) {
             match self.stores[party - 1].events.peek(key.bytes()) {
-                Some(Cow::Borrowed(events)) => return events,
+                Some(Cow::Borrowed(filed)) => return Some(filed),
                 Some(Cow::Owned(_)) => _ = self.missed.insert((party, key.clone())),
                 None => {}
             }
         }
-        &NO_EVENTS
+        None
     }
 
     fn event(&self, party: usize) -> &'a Kept {

@@ -11,6 +11,7 @@ use weir_core::{
 use super::{
     formula::Formula,
     plan::{Distinct, Filter, Node, NodeId, Op, Plan, Policy, Tag},
+    ranges::Ranges,
     scope::{Place, Tags},
     syntax::{EventSyntax, Form, Syntax},
 };
@@ -241,12 +242,27 @@ impl Compiler<'_, '_> {
             own: Vec::new(),
             equalities: Vec::new(),
             residual: Vec::new(),
+            ranges: None,
             noisy: Vec::new(),
             is_initial: context.is_initial,
         };
         let place = Place { offered: Some((input, event.tag.as_deref())), ..Place::default() };
-        let conditions = event.conditions.iter().flat_map(Ast::conjuncts);
-        let wrong = conditions.filter(|condition| self.condition(condition, place, &mut filter).is_none()).count();
+        let mut wrong = 0;
+        let mut residual = Vec::new();
+        for condition in event.conditions.iter().flat_map(Ast::conjuncts) {
+            wrong += usize::from(self.condition(condition, place, &mut filter).is_none());
+            if filter.residual.len() > residual.len() {
+                residual.push(condition.clone());
+            }
+        }
+        filter.ranges = Ast::all_of(residual).and_then(|all| {
+            Ranges::of(self.draft.tags.formula(
+                &all,
+                place,
+                Checker::condition,
+                &mut Checker::new(self.checker.dialect),
+            )?)
+        });
         if let Some(name) = &event.tag {
             filter.tag = Some(self.declare(name, input, event)?);
         }

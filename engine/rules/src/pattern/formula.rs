@@ -103,7 +103,7 @@ impl<'a> Reading<'a> {
     }
 
     #[inline]
-    fn read(&self, source: &'a Source) -> Result<Value<'a>, String> {
+    pub(super) fn read(&self, source: &'a Source) -> Result<Value<'a>, String> {
         match source {
             Source::Offered(slot) => Ok(self.event.map_or(Value::Null, |event| event.field(*slot))),
             Source::Kept(choice, index) => {

@@ -11,6 +11,7 @@ mod kind;
 mod matcher;
 mod operator;
 mod plan;
+mod ranges;
 mod scope;
 mod steps;
 mod syntax;

@@ -14,6 +14,7 @@ use super::{
     binding::{Rarities, Taken},
     calendar::Calendar,
     formula::Formula,
+    ranges::Ranges,
 };
 
 /// An index into [`Plan::nodes`].
@@ -150,6 +151,8 @@ pub struct Filter {
     pub equalities: Vec<(Formula, Formula)>,
     /// All other conditions, tried on each waiting step that the index finds.
     pub residual: Vec<Formula>,
+    /// The ranges and distances in the residual conditions, by which a crowd of waiting steps is indexed.
+    pub ranges: Option<Ranges>,
     /// Conditions on noisy fields, which hold in some worlds only.
     pub noisy: Vec<Formula>,
     /// Whether it waits as soon as the pattern starts.

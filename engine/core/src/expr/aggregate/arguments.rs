@@ -1,6 +1,5 @@
 //! The arguments of aggregate calls for a batch of events, and how they are added to summaries.
 
-use arrow_array::Array;
 use arrow_buffer::{BooleanBuffer, ScalarBuffer};
 
 use super::{Accumulator, Packed};

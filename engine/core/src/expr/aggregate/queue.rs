@@ -130,7 +130,8 @@ impl<L> AggregateQueue<L> {
         }
     }
 
-    fn make_all_older(&mut self, aggregates: &[Aggregate]) {
+    /// Makes all the entries older ones. It may be called only while none is.
+    pub fn make_all_older(&mut self, aggregates: &[Aggregate]) {
         let summaries = self.summaries.make_contiguous();
         for (index, aggregate) in aggregates.iter().enumerate().filter(|(_, aggregate)| !aggregate.grows()) {
             self.running[index] = aggregate.empty();

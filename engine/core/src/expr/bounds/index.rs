@@ -1,6 +1,6 @@
 //! Finds, in a queue of events, those that meet all the bounds with a given one.
 
-use std::{collections::VecDeque, ops::ControlFlow};
+use std::collections::VecDeque;
 
 use fearless_simd::{Level, dispatch};
 use smallvec::SmallVec;
@@ -14,7 +14,7 @@ const MOST_UNSORTED: usize = 512;
 /// Each run has more than this many times the events of the next.
 const GROWTH: usize = 3;
 
-type Found = SmallVec<[u64; 8]>;
+pub type Found = SmallVec<[u64; 8]>;
 
 /// The [measures](super::Bounds::measure) of a queue of events, which gains them at one end and loses them at the other.
 ///
@@ -161,30 +161,22 @@ impl RangeIndex {
         self.first_unsorted = end;
     }
 
-    /// Shows `visit` the place in the queue of each event that meets every bound with an event of the other side that
-    /// has these measures. The newest come first.
-    pub fn search(&self, measures: &[f64], mut visit: impl FnMut(usize) -> ControlFlow<()>) -> ControlFlow<()> {
-        let level = Level::new();
+    /// The places in the queue, in ascending order, of the events that meet every bound with an event of the other side
+    /// that has these measures.
+    pub fn search(&self, measures: &[f64]) -> Found {
         let mut found = Found::new();
-        let mut report = |found: &mut Found| {
-            found.sort_unstable();
-            found
-                .drain(..)
-                .rev()
-                .map_while(|number| number.checked_sub(self.oldest))
-                .try_for_each(|at| visit(at as usize))
-        };
-        dispatch!(level, _ => for block in 0..self.unsorted.rows.div_ceil(BLOCK) {
-            for row in self.unsorted.meeting(block, measures) {
-                found.push(self.first_unsorted + row as u64);
+        dispatch!(Level::new(), _ => {
+            for run in &self.runs {
+                run.search(measures, &mut found);
+            }
+            for block in 0..self.unsorted.rows.div_ceil(BLOCK) {
+                for row in self.unsorted.meeting(block, measures) {
+                    found.push(self.first_unsorted + row as u64);
+                }
             }
         });
-        for run in self.runs.iter().rev() {
-            if !found.is_empty() {
-                report(&mut found)?;
-            }
-            dispatch!(level, _ => run.search(measures, &mut found));
-        }
-        if found.is_empty() { ControlFlow::Continue(()) } else { report(&mut found) }
+        found.retain(|number| number.checked_sub(self.oldest).map(|place| *number = place).is_some());
+        found.sort_unstable();
+        found
     }
 }

@@ -4,14 +4,15 @@
 //! *bounds*, which all have one form: a number measured from one event, plus one from the other, is at most zero.
 
 mod index;
+mod queue;
 #[cfg(test)]
 mod tests;
 
 use smallvec::SmallVec;
 
-pub use self::index::RangeIndex;
+pub use self::queue::{IndexedQueue, Seek};
 use super::{
-    Arithmetic, Comparison, Conversion, Expr, Op, Term, Ty,
+    Arithmetic, Comparison, Conversion, Expr, Op, Row, Term, Ty,
     term::{FLOAT, INT, JSON, TIMESTAMP},
 };
 use crate::event::{Plain, PlainKind, Type, Value};
@@ -72,7 +73,7 @@ impl Bounds {
 
     /// What an event of `side` measures. An event for which the condition might fail meets every bound with any other.
     #[inline]
-    pub fn measure<'a>(&'a self, side: usize, slots: &impl Fn(usize) -> &'a Value<'a>) -> Measures {
+    pub fn measure<'a>(&'a self, side: usize, slots: &impl Row<'a>) -> Measures {
         let mut measures = Measures::new();
         for bound in &self.bounds {
             let Some(measure) = bound.measure(side, slots) else {
@@ -83,9 +84,9 @@ impl Bounds {
         measures
     }
 
-    /// An index for the events of one side.
-    pub fn new_index(&self) -> RangeIndex {
-        RangeIndex::new(self.bounds.len())
+    /// What an event measures that can be paired with no other.
+    pub fn of_nothing(&self) -> Measures {
+        Measures::from_elem(f64::NAN, self.bounds.len())
     }
 }
 
@@ -134,7 +135,7 @@ impl Bound {
 
     /// A little less than the sum of one side's addends, or null. `None` if the condition might fail.
     #[inline]
-    fn measure<'a>(&'a self, side: usize, slots: &impl Fn(usize) -> &'a Value<'a>) -> Option<Option<f64>> {
+    fn measure<'a>(&'a self, side: usize, slots: &impl Row<'a>) -> Option<Option<f64>> {
         let largest = match (self.mixes_sides, self.has_instants) {
             (false, _) => LARGEST_FLOAT,
             (true, false) => LARGEST_INT,
@@ -143,9 +144,9 @@ impl Bound {
         // An instant is moved by whole microseconds.
         let mut sum = Some(if self.mixes_sides && self.has_instants { -(MOST_ADDENDS as f64) } else { 0.0 });
         for (sign, expr) in &self.addends[side] {
-            let mut value = expr.eval_plainly(&|slot| Plain::of(slots(slot)));
+            let mut value = expr.eval_plainly(slots);
             if value.is_other() {
-                value = Plain::of(&expr.eval(&|slot| slots(slot).borrowed()).ok()?);
+                value = Plain::of(&expr.eval_generally(slots).ok()?);
             }
             let number = match value.kind {
                 PlainKind::Int | PlainKind::Float if expr.term().ty != TIMESTAMP => value.as_f64(),

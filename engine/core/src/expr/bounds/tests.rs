@@ -1,41 +1,42 @@
-use std::{collections::VecDeque, ops::ControlFlow, sync::Arc};
+use std::sync::Arc;
 
 use fastrand::Rng;
 
-use super::*;
+use super::{index::RangeIndex, *};
 use crate::{
     event::{Field, Schema},
     expr::{Checker, Dialect, EventExpr, Params, parse},
 };
 
-fn places(index: &RangeIndex, measures: &[f64]) -> Vec<usize> {
-    let mut places = Vec::new();
-    let _ = index.search(measures, |place| {
-        places.push(place);
-        ControlFlow::Continue(())
-    });
-    places
-}
-
 #[test]
 fn an_index_finds_what_comparing_every_event_does() {
     let mut random = Rng::with_seed(1);
-    let mut index = RangeIndex::new(3);
-    let mut plain = VecDeque::new();
+    let mut queue = IndexedQueue::default();
     let mut any = |reach: f64| {
         let point = f64::from(random.i16(-999..999));
         [point - reach, -point - reach, f64::from(random.i8(..)) - 50.0]
     };
     for turn in 0..14_000 {
-        index.push(plain.push_back_mut(any(0.0)));
+        queue.push_back(any(0.0));
         for _ in 0..[0, 1, 3, 0, 2][turn / 3_000] {
-            plain.pop_front();
-            index.pop();
+            queue.pop_front();
+        }
+        if turn % 1_001 == 0 {
+            queue.remove(queue.len() / 2);
         }
         if turn % 37 == 0 {
             let sought = any(30.0);
-            let meets = |place: &usize| plain[*place].iter().zip(sought).all(|(own, other)| own + other <= 0.0);
-            assert_eq!(places(&index, &sought), Vec::from_iter((0..plain.len()).rev().filter(meets)), "{turn}");
+            let meets = |place: &usize| queue[*place].iter().zip(sought).all(|(own, other)| own + other <= 0.0);
+            let places = queue.len() / 9..queue.len() * 7 / 8;
+            let seek = [Seek::All, Seek::Oldest, Seek::Newest][turn % 3];
+            let mut expected = Vec::from_iter(places.clone().filter(meets));
+            if seek == Seek::Newest {
+                expected.reverse();
+            }
+            let measure = |event: &[f64; 3]| Measures::from_slice(event);
+            let candidates = Vec::from_iter(queue.candidates(places, seek, || Some((measure(&sought), measure))));
+            assert!(candidates.len() < expected.len() + 200, "{turn}");
+            assert_eq!(Vec::from_iter(candidates.into_iter().filter(meets)), expected, "{turn}");
         }
     }
 }
@@ -87,12 +88,12 @@ fn bounds_rule_out_many_pairs_but_none_that_holds_or_fails() {
         let mut ruled_out = 0;
         for _ in 0..2_000 {
             let values: Vec<_> = schema.fields.iter().map(|field| any_value(&mut random, field.ty)).collect();
-            let slots = |slot: usize| &values[field(slot)];
+            let slots = |slot: usize| values[field(slot)].borrowed();
             let held = random.usize(..2);
-            let mut index = bounds.new_index();
+            let mut index = RangeIndex::new(bounds.of_nothing().len());
             index.push(&bounds.measure(held, &slots));
-            if places(&index, &bounds.measure(1 - held, &slots)).is_empty() {
-                assert_eq!(expr.holds(&|slot| slots(slot).borrowed()), Ok(false), "{text} on {values:?}");
+            if index.search(&bounds.measure(1 - held, &slots)).is_empty() {
+                assert_eq!(expr.holds(&slots), Ok(false), "{text} on {values:?}");
                 ruled_out += 1;
             }
         }

@@ -18,12 +18,21 @@ pub(super) use row::evaluate;
 pub use text_times::{TextTimes, without_time_key};
 
 use self::columns::{Program, Vector};
-use super::term::{Op, Term, Ty};
-use crate::event::{Column, Type, Value, time::SECOND};
+use super::{
+    plain,
+    term::{Op, Term, Ty},
+};
+use crate::event::{Column, Plain, Type, Value, time::SECOND};
 
 /// Gives the value of each slot for one evaluation. Any `|slot: usize| value` closure is one.
 pub trait Row<'a> {
     fn get(&self, slot: usize) -> Value<'a>;
+
+    /// The same value, which a row may have a quicker way to get.
+    #[inline]
+    fn plain(&self, slot: usize) -> Plain {
+        Plain::of(&self.get(slot))
+    }
 }
 
 impl<'a, F: Fn(usize) -> Value<'a>> Row<'a> for F {
@@ -55,6 +64,7 @@ impl<F: Fn(usize) -> Column> Columns for F {
 pub struct Expr {
     pub(super) term: Arc<Term>,
     slots: Arc<[usize]>,
+    is_plain: bool,
     /// Made when the expression is first evaluated over columns.
     program: Arc<OnceLock<Program>>,
 }
@@ -71,7 +81,7 @@ impl Expr {
         }
         slots.sort_unstable();
         slots.dedup();
-        Expr { term: Arc::new(term), slots: slots.into(), program: Arc::default() }
+        Expr { is_plain: plain::is_plain(&term), term: Arc::new(term), slots: slots.into(), program: Arc::default() }
     }
 
     pub fn ty(&self) -> Type {
@@ -102,13 +112,31 @@ impl Expr {
     /// The value for one row, or why there is none.
     #[inline]
     pub fn eval<'a>(&'a self, row: &impl Row<'a>) -> Result<Value<'a>, String> {
+        match self.eval_plainly(row) {
+            other if other.is_other() => self.eval_generally(row),
+            plain => Ok(plain.value()),
+        }
+    }
+
+    /// The value for one row, if that takes no text, no failure and only the commonest operators. It is otherwise
+    /// [`Plain::OTHER`].
+    #[inline(always)]
+    pub fn eval_plainly<'a>(&'a self, row: &impl Row<'a>) -> Plain {
+        if self.is_plain { plain::evaluate(&self.term, row) } else { Plain::OTHER }
+    }
+
+    #[inline]
+    pub(super) fn eval_generally<'a>(&'a self, row: &impl Row<'a>) -> Result<Value<'a>, String> {
         evaluate(&self.term, row)
     }
 
     /// Whether a condition is true for one row; null is not.
     #[inline]
     pub fn holds<'a>(&'a self, row: &impl Row<'a>) -> Result<bool, String> {
-        Ok(matches!(self.eval(row)?, Value::Bool(true)))
+        match self.eval_plainly(row).holds() {
+            Some(truth) => Ok(truth),
+            None => Ok(matches!(self.eval_generally(row)?, Value::Bool(true))),
+        }
     }
 
     /// The truth of a comparison of two slots or constants that have one plain type; else `None`.

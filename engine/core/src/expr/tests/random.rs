@@ -189,12 +189,13 @@ fn check_values(text: &str, compiled: &EventExpr, together: &Evaluated, batch: &
     let ty = compiled.ty();
     assert_eq!((together.column.ty(), together.column.len()), (ty, batch.len()), "{text}");
     for row in 0..batch.len() {
-        let alone = compiled.expr.eval(&|slot: usize| columns[slot].get(row));
+        let slots = |slot: usize| columns[slot].get(row);
+        let alone = compiled.expr.eval_generally(&slots);
         assert!(
             ty == Type::Json || alone.iter().all(|value| value.ty().is_none_or(|own| own == ty)),
             "{text}: {alone:?}"
         );
-        let plain = compiled.expr.eval_plainly(&|slot| columns[slot].plain(row));
+        let plain = compiled.expr.eval_plainly(&slots);
         if !plain.is_other() {
             assert_eq!(format!("{alone:?}"), format!("Ok({:?})", plain.value()), "{text} on {}", batch.json(row));
         }

@@ -1,14 +1,13 @@
 //! The `sqlite` sink.
 
 use std::{
-    borrow::Cow,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
 use rusqlite::{
     Connection, ErrorCode, OptionalExtension, ToSql, TransactionBehavior, params_from_iter,
-    types::{Null, ToSqlOutput},
+    types::{Assign, Null},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -299,14 +298,14 @@ impl Writing<'_> {
 struct Cell<'a>(&'a str);
 
 impl ToSql for Cell<'_> {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(match json::value(self.0) {
-            Value::Null => Null.into(),
-            Value::Bool(value) => value.into(),
-            Value::Int(value) => value.into(),
-            Value::Float(value) => value.into(),
-            Value::String(Cow::Borrowed(text)) => text.into(),
-            other => other.to_string().into(),
-        })
+    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+        match json::value(self.0) {
+            Value::Null => Null.to_sql(assign),
+            Value::Bool(value) => value.to_sql(assign),
+            Value::Int(value) => value.to_sql(assign),
+            Value::Float(value) => value.to_sql(assign),
+            Value::String(text) => text.as_ref().to_sql(assign),
+            other => other.to_string().to_sql(assign),
+        }
     }
 }

@@ -304,6 +304,9 @@ impl Matcher {
 
     #[inline]
     pub(super) fn join_queue(&mut self, line: Line, filter: usize, id: RunId) {
+        if !self.crowds.is_empty() {
+            self.crowds.join(line, filter, self.handle(id));
+        }
         let earlier = self.index.join(line, filter, id);
         if let Some(Run { memory: Memory::Waiting { later, .. }, .. }) = self.runs.slots.get_mut(earlier as usize) {
             *later = id;
@@ -380,6 +383,9 @@ impl Matcher {
             self.drop_cancelled_alarms();
         }
         self.index.sweep();
+        if !self.crowds.is_empty() {
+            self.crowds.sweep(self.index.waiting());
+        }
     }
 
     #[cold]

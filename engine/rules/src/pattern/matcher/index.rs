@@ -13,7 +13,7 @@ use weir_core::{
 use super::arena::{NO_RUN, RunId};
 
 /// The place of a line's first queue.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Line(u32);
 
 impl Line {
@@ -66,6 +66,11 @@ impl Index {
     #[inline]
     pub fn is_awaited(&self, filter: usize) -> bool {
         self.waiting[filter] > 0
+    }
+
+    /// How many runs wait, at any filter.
+    pub fn waiting(&self) -> usize {
+        self.waiting.iter().map(|runs| *runs as usize).sum()
     }
 
     #[inline]

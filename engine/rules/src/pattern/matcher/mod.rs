@@ -6,6 +6,7 @@
 
 mod arena;
 mod consume;
+mod crowds;
 mod distinct;
 mod forks;
 mod index;
@@ -32,6 +33,7 @@ use weir_node::{
 use self::{
     arena::{Handle, NO_RUN, Partition, Run, RunId, Slab},
     consume::Holders,
+    crowds::Crowds,
     index::{Index, Line},
     offer::ImpliedKey,
     signal::Why,
@@ -143,6 +145,8 @@ pub struct Matcher {
     /// How many of the next alarms have been brought into the cache.
     #[serde(skip)]
     alarms_prefetched: usize,
+    #[serde(skip)]
+    crowds: Crowds,
     #[serde(skip)]
     spare_links: SpareLinks,
     /// Matches wait here until their turn is over, since they may suppress one another.

@@ -5,6 +5,7 @@ use weir_core::event::GroupKey;
 use super::{
     Candidate, FINISHED, Turn,
     arena::{Handle, NO_RUN, RunId},
+    crowds::CROWD,
     index::Line,
 };
 use crate::pattern::{
@@ -77,13 +78,30 @@ impl<'a> Turn<'a> {
             _ if filter.equalities.is_empty() => Some(self.state.partitions[partition].line),
             _ => self.line_of_event(filter, partition, event),
         };
-        let mut next = line.map_or(NO_RUN, |line| self.state.index.queue(line, index).first);
+        let Some(line) = line else { return };
+        if let Some(ranges) = filter.ranges.as_ref().filter(|_| !self.state.crowds.is_empty())
+            && let Some(candidates) = self.state.search_crowd((line, index), ranges, event, self.clock.now)
+        {
+            for taker in candidates {
+                if self.meets_residual(filter, taker.id, event) {
+                    self.state.takers.push(taker);
+                }
+            }
+            return;
+        }
+        let mut refusals = 0;
+        let mut next = self.state.index.queue(line, index).first;
         while next != NO_RUN {
             let run = &self.state.runs[next];
             let taker = Handle { id: std::mem::replace(&mut next, run.next_waiting()), serial: run.serial };
             if filter.residual.is_empty() || self.meets_residual(filter, taker.id, event) {
                 self.state.takers.push(taker);
+            } else {
+                refusals += 1;
             }
+        }
+        if refusals >= CROWD && filter.ranges.is_some() {
+            self.state.index_crowd(line, index);
         }
     }
 
