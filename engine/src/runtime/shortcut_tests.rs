@@ -169,6 +169,8 @@ print: {{kind: stdout, from: pairs, time_field: _time}}"
 fn ports_that_nobody_reads_count_their_events_all_the_same() {
     let nodes = "
 orders: {kind: filter, from: events, where: type != 'Refund'}
+once: {kind: dedup, from: events, by: [account], within: 30s}
+rising: {kind: state, from: events, by: [account], where: amount > lag(amount), ttl: 1h}
 rule:
   kind: pattern
   from: orders
@@ -183,4 +185,103 @@ rule:
     let unobserved = Run::start(&pipeline, RunOptions::default()).unwrap().finish().unwrap();
     assert_eq!(counts(&unobserved), counts(&observed.report()));
     assert!(counts(&unobserved).iter().any(|(id, _, ports)| *id == "rule" && ports.iter().all(|events| *events > 0)));
+}
+
+/// Events 10 ms apart of two types and three accounts, with a whole number `x`, a fraction `y` and a few nulls.
+fn with_crowds(nodes: &str) -> Case {
+    let mut random = fastrand::Rng::with_seed(3);
+    let event = |id: u64| {
+        let x = Some(random.i32(0..2_000)).filter(|x| x % 97 != 0);
+        let kind = ["A", "B"][random.usize(..2)];
+        let event = json!({
+            "ts": 1_700_000_000_000 + id * 10, "id": id, "type": kind, "account": random.u8(..3), "x": x, "y": random.f64(),
+        });
+        format!("{event}\n")
+    };
+    let nodes = format!(
+        "
+split: {{kind: route, from: events, routes: {{a: type = 'A', b: type = 'B'}}}}
+out: {nodes}
+print: {{kind: stdout, from: [out, out.errors], time_field: _time}}"
+    );
+    Case::new(&nodes).events("events", (0..2_400).map(event).collect::<String>())
+}
+
+const WHOLE: Schedule = Schedule { threads: 1, batch_size: 1_000, restore_every: None, memory: None };
+const RESTORED: Schedule = Schedule { threads: 2, batch_size: 170, restore_every: Some(3), memory: None };
+
+fn printed(case: &Case, schedule: Schedule) -> String {
+    schedule.run(&case.pipeline()).unwrap().0
+}
+
+#[test]
+fn an_index_of_ranges_finds_what_testing_every_pair_does() {
+    let pair = "from: {a: split.a, b: split.b}, emit: {a: a.id, b: b.id}";
+    let look_back = |entry: &str| format!("{{kind: correlate, {pair}, when: b, with: {{a: {entry}}}}}");
+    let nodes = [
+        format!("{{kind: join, {pair}, type: full, within: 12s, where: 'NEAR'}}"),
+        format!("{{kind: join, {pair}, between: [1s, 9s], where: 'a.account = b.account and NEAR'}}"),
+        format!("{{kind: join, {pair}, type: asof, between: [-15s, -1s], where: 'NEAR'}}"),
+        look_back("{within: 15s, where: 'NEAR'}"),
+        look_back("{within: 15s, select: first 2, where: 'NEAR'}"),
+        look_back("{within: 15s, select: last, where: 'NEAR'}"),
+        "{kind: pattern, from: {A: split.a, B: split.b}, within: 15s, pattern: 'every a=A -> b=B(NEAR)'}".to_owned(),
+    ];
+    let conditions =
+        ["b.x between a.x - 3 and a.x + 2", "abs(a.y - b.y) < 0.004 and a.x < b.x + 900", "b.x > a.x + 1800"];
+    for (node, condition) in nodes.iter().zip(conditions.iter().cycle()) {
+        // No bounds are sought inside a function.
+        let expected = printed(&with_crowds(&node.replace("NEAR", &format!("coalesce({condition}, false)"))), WHOLE);
+        assert!(expected.lines().count() > 50, "{node}");
+        for schedule in [WHOLE, RESTORED] {
+            assert!(printed(&with_crowds(&node.replace("NEAR", condition)), schedule) == expected, "{node}");
+        }
+    }
+}
+
+#[test]
+fn a_window_that_adds_runs_of_events_gives_what_a_traced_one_does() {
+    let few = "n: count(x), total: sum(y)";
+    let overflowing = "n: count(*), total: sum(x * 4000000000000000)";
+    let many = "low: 'min(x) filter (where y > 0.5)', kinds: count(distinct x), middle: median(y), newest: last(type)";
+    for (shape, aggregates) in [
+        ("type: tumbling, size: 3s, by: [account]", few),
+        ("type: tumbling, size: 700ms", overflowing),
+        ("type: tumbling, size: 5s, by: [type, account], empty: true", many),
+        ("type: hopping, size: 5s, every: 2s, by: [type]", many),
+        ("type: hopping, size: 1s, every: 3s", few),
+    ] {
+        let case = with_crowds(&format!("{{kind: window, from: events, {shape}, aggregate: {{{aggregates}}}}}"));
+        let expected = Schedule::PLAIN.run_traced(&case.pipeline());
+        assert!(expected.lines().count() > 5, "{shape}");
+        for schedule in [WHOLE, RESTORED] {
+            assert_eq!(printed(&case, schedule), expected, "{shape}");
+        }
+    }
+}
+
+#[test]
+fn early_results_are_the_same_with_totals_as_from_copies() {
+    let case = with_crowds(
+        "{kind: window, from: events, type: hopping, size: 10s, every: 4s, early: 100ms, by: [type],
+          aggregate: {n: count(distinct x), middle: median(y), total: sum(y), once: sum(distinct y)}}",
+    );
+    // A restored group has no totals until it has been read several times.
+    let expected = printed(&case, Schedule { batch_size: 40, restore_every: Some(1), ..WHOLE });
+    assert!(expected.lines().count() > 1_000 && printed(&case, WHOLE) == expected);
+}
+
+#[test]
+fn aggregates_that_slide_from_trigger_to_trigger_equal_those_made_afresh() {
+    let rule = |condition: &str, emit: &str| {
+        with_crowds(&format!(
+            "{{kind: correlate, from: {{a: split.a, b: split.b}}, when: b, by: [account],
+               with: {{a: {{within: 7s, select: all {condition}}}}}, emit: {{{emit}}}}}"
+        ))
+    };
+    let exact = "n: count(a.*), total: sum(a.x), high: max(a.y), middle: median(a.x), kinds: count(distinct a.x)";
+    let expected = printed(&rule(", where: a.id < b.id", exact), WHOLE);
+    assert!(expected.lines().count() > 1_000 && printed(&rule("", exact), WHOLE) == expected);
+    let rounded = rule("", "mean: avg(a.y), spread: stddev(a.y)");
+    assert!(printed(&rounded, WHOLE) == printed(&rounded, RESTORED));
 }

@@ -63,7 +63,7 @@ fn a_late_cell_that_changes_a_columns_type_or_a_warning_is_noticed() {
         (2, "1.5", false),
         (2, "007", false),
         (2, "many", false),
-        (2, "\"1,000\"", false),
+        (2, "\"1,000\"", true),
         (2, "12345678901234567890123", false),
         (3, "1e3", true),
         (3, "1.250", true),
