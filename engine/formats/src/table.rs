@@ -3,16 +3,16 @@
 use std::{path::Path, sync::Arc};
 
 use weir_core::{
-    event::{Batch, Schema},
+    event::{Column, Schema},
     pool::Pool,
 };
 
-use super::{Ahead, CHUNK_BYTES, Dataset, Depth, Diagnostic, Placement, Position, ReadOptions};
+use super::{Ahead, CHUNK_BYTES, Dataset, Decoded, Depth, Diagnostic, Placement, Position, ReadOptions};
 
 pub struct Table {
     pub schema: Arc<Schema>,
-    /// The rows, in the file's order. Each key's offset is the row's line, or its number in a format without lines.
-    pub batches: Vec<Batch>,
+    /// One for each field, with the rows in the file's order.
+    pub columns: Vec<Column>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -20,23 +20,24 @@ pub struct Table {
 pub fn read_table(path: &Path, options: &ReadOptions, pool: &Pool) -> Result<Table, Diagnostic> {
     let options = ReadOptions { is_timeless: true, ..options.clone() };
     let dataset = Dataset::of(&[path.to_owned()], &options, Depth::Whole, pool)?;
-    let mut batches = Vec::new();
+    let fields = &dataset.schema.fields;
+    let mut parts: Vec<Vec<Column>> = fields.iter().map(|field| vec![Column::nulls(field.ty, 0)]).collect();
     for file in &dataset.files {
         let (chunks, _) = file.open(CHUNK_BYTES, Position::default())?;
         let decoder = dataset.decoder(file);
         let mut ahead = Ahead::new(chunks, pool, move |chunk| {
-            let decoded = decoder.decode(chunk, Placement::default());
-            // Every column will be read, so each is decoded here, where many threads share the work.
-            (0..decoded.events.schema().fields.len()).for_each(|index| _ = decoded.events.column(index));
-            decoded
+            let Decoded { events, unreadable, .. } = decoder.decode(chunk, Placement::default());
+            let columns = (0..events.schema().fields.len()).map(|index| events.column(index).clone());
+            (Vec::from_iter(columns), unreadable)
         });
-        while let Some((decoded, _)) = ahead.next(ahead.full_depth())? {
-            if let Some(record) = decoded.unreadable.first() {
+        while let Some(((columns, unreadable), _)) = ahead.next(ahead.full_depth())? {
+            if let Some(record) = unreadable.first() {
                 let member = file.input.member().map(|member| format!("{member}, ")).unwrap_or_default();
                 return Err(Diagnostic::new("path", format!("{member}line {}: {}", record.line, record.reason)));
             }
-            batches.extend(Some(decoded.events).filter(|events| !events.is_empty()));
+            parts.iter_mut().zip(columns).for_each(|(parts, column)| parts.push(column));
         }
     }
-    Ok(Table { schema: dataset.schema.clone(), batches, warnings: dataset.warnings.clone() })
+    let columns = pool.map(parts, |parts| Column::concat(&parts));
+    Ok(Table { schema: dataset.schema.clone(), columns, warnings: dataset.warnings.clone() })
 }

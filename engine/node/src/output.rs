@@ -3,6 +3,7 @@
 use weir_core::{
     chance::Doubt,
     event::{ColumnBuilder, EventRef, Key, Micros, Record, Value},
+    expr::RowValues,
 };
 
 use super::{Arrival, Cause, Happening, Inputs, Note, Outages, Port, StepTimes, assemble::Unread};
@@ -128,15 +129,34 @@ impl<'a> Output<'a> {
     #[inline]
     pub fn emit<'v>(&mut self, port: &Port, values: impl IntoIterator<Item = Value<'v>>) -> Made<'_> {
         debug_assert!(port.extends.is_none());
-        self.push(port, Base::None, values)
+        self.push(port, Base::None, appending(values))
     }
 
     /// Passes on the event being handled, with one value per field that the port adds.
     #[inline]
     pub fn pass<'v>(&mut self, port: &Port, added: impl IntoIterator<Item = Value<'v>>) -> Made<'_> {
-        let event = self.event.expect("only `event` passes events on");
+        self.push(port, self.event_in_hand(), appending(added))
+    }
+
+    /// Like [`Output::emit`], but faster for numbers.
+    #[inline]
+    #[doc(hidden)]
+    pub fn emit_row(&mut self, port: &Port, values: &RowValues<'_>) -> Made<'_> {
+        self.push(port, Base::None, |columns| values.append_to(0, columns))
+    }
+
+    /// Like [`Output::pass`], but faster for numbers. The added values begin with number `first`.
+    #[inline]
+    #[doc(hidden)]
+    pub fn pass_row(&mut self, port: &Port, values: &RowValues<'_>, first: usize) -> Made<'_> {
+        self.push(port, self.event_in_hand(), |columns| values.append_to(first, columns))
+    }
+
+    #[inline]
+    fn event_in_hand(&self) -> Base {
+        let event = self.event.as_ref().expect("only `event` passes events on");
         debug_assert_eq!(event.input, 0);
-        self.push(port, Base::InputRow(event.row as u32), added)
+        Base::InputRow(event.row as u32)
     }
 
     /// Passes on an event that was kept, with one value per field that the port adds.
@@ -145,7 +165,7 @@ impl<'a> Output<'a> {
         let records = &mut rows_of(&mut self.collected, port).held;
         records.push(held);
         let base = Base::Held(records.len() as u32 - 1);
-        self.push(port, base, added)
+        self.push(port, base, appending(added))
     }
 
     /// Sends the event being handled to the `errors` port.
@@ -176,18 +196,26 @@ impl<'a> Output<'a> {
     }
 
     #[inline]
-    fn push<'v>(&mut self, port: &Port, base: Base, values: impl IntoIterator<Item = Value<'v>>) -> Made<'_> {
+    fn push(&mut self, port: &Port, base: Base, append: impl FnOnce(&mut [ColumnBuilder])) -> Made<'_> {
         let rows = rows_of(&mut self.collected, port);
-        let mut values = values.into_iter();
-        for column in &mut rows.columns {
-            column.push(&values.next().expect("one value per field"));
-        }
+        append(&mut rows.columns);
         let causes = self.event.iter().map(|event| Cause::Event(event.id));
         Made {
             index: rows.rows.len(),
             doubts: &mut rows.doubts,
             row: rows.rows.push_mut(Row { stamp: self.now, base, start: None }),
             causes: if self.is_tracing { Some(rows.causes.push_mut(causes.collect())) } else { None },
+        }
+    }
+}
+
+/// Appends one of the values to each column.
+#[inline]
+fn appending<'v>(values: impl IntoIterator<Item = Value<'v>>) -> impl FnOnce(&mut [ColumnBuilder]) {
+    move |columns| {
+        let mut values = values.into_iter();
+        for column in columns {
+            column.push(&values.next().expect("one value per field"));
         }
     }
 }

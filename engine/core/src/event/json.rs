@@ -4,7 +4,7 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use super::{Value, are_same_bytes, writing};
+use super::{Value, are_same_bytes, flat_object::FlatObject, writing};
 
 /// The value that a piece of JSON text stands for.
 #[inline(always)]
@@ -119,6 +119,14 @@ pub fn member<'a>(object: &'a str, name: &str) -> Option<&'a str> {
 /// Finds several members in one walk, as [`member`] finds each. The place of one that is missing stays as it is.
 #[inline]
 pub fn find_members<'a>(object: &'a str, names: &[impl AsRef<str>], found: &mut [Option<&'a str>]) {
+    if let Some(flat) = FlatObject::of(object, names) {
+        for (name, found) in names.iter().zip(found) {
+            if let Some(at) = flat.after_name(name.as_ref()) {
+                *found = Pieces { text: object, at, met_escape: false }.next();
+            }
+        }
+        return;
+    }
     let mut pieces = Pieces::inside(object, b'{');
     while let Some(key) = pieces.next_place() {
         let unescaped = pieces.met_escape.then(|| unquote(object.get(key.clone()).unwrap_or_default()));

@@ -7,6 +7,7 @@ mod bits;
 mod column;
 mod deferred;
 mod doubts;
+mod flat_object;
 mod group;
 pub mod json;
 mod json_writer;

@@ -94,10 +94,12 @@ impl Plain {
     /// Writes [`Plain::value`] straight into `place`.
     #[inline(always)]
     pub fn copy_into(self, place: &mut Value<'static>) {
-        match (self.kind, place) {
-            (PlainKind::Int, Value::Int(place)) | (PlainKind::Timestamp, Value::Timestamp(place)) => *place = self.bits,
-            (PlainKind::Float, Value::Float(place)) => *place = self.as_f64(),
-            (_, place) => *place = self.value(),
+        match self.kind {
+            PlainKind::Null | PlainKind::Other => *place = Value::Null,
+            PlainKind::Bool => *place = Value::Bool(self.bits != 0),
+            PlainKind::Int => *place = Value::Int(self.bits),
+            PlainKind::Float => *place = Value::Float(self.as_f64()),
+            PlainKind::Timestamp => *place = Value::Timestamp(self.bits),
         }
     }
 }

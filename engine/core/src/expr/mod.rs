@@ -18,6 +18,7 @@ mod params;
 pub mod paths;
 pub mod pattern;
 mod plain;
+mod row_values;
 pub mod scope;
 mod syntax;
 mod term;
@@ -35,6 +36,7 @@ pub use event_scope::{Estimate, EventExpr, EventScope};
 pub use interest::{Interest, SoughtText, Span};
 pub use noisy::{NoisesOf, Noisy};
 pub use params::{Params, is_escaped, placeholders, unknown_param};
+pub use row_values::RowValues;
 pub use scope::{Binding, Scope};
 pub use syntax::{
     Arithmetic, Ast, Call, Comparison, Dialect, Node, Parser, TokenKind, canonical_tokens, parse, tokenize,

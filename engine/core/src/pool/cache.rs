@@ -4,10 +4,16 @@ use std::collections::VecDeque;
 
 /// Asks for memory that will soon be read. It changes no result, and does nothing on other processors than x86-64.
 #[inline(always)]
-#[allow(unsafe_code)]
 pub fn prefetch<T>(value: &T) {
+    prefetch_address(std::ptr::from_ref(value));
+}
+
+/// Like [`prefetch`], for as many bytes as a `T` has. The address may be any.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn prefetch_address<T>(address: *const T) {
     const LINE_BYTES: usize = 64;
-    let start = std::ptr::from_ref(value).cast::<i8>();
+    let start = address.cast::<i8>();
     let size = size_of::<T>();
     // The value may begin anywhere in a cache line that its alignment allows.
     let lines = (size + LINE_BYTES.saturating_sub(align_of::<T>())).div_ceil(LINE_BYTES);

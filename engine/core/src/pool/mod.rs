@@ -14,7 +14,7 @@ use std::{
 
 use crossbeam::channel::{Receiver, Sender, select_biased, unbounded};
 
-pub use cache::{prefetch, prefetch_at, push_in_place};
+pub use cache::{prefetch, prefetch_address, prefetch_at, push_in_place};
 pub use meter::Meter;
 pub use task::Task;
 

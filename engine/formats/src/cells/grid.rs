@@ -3,9 +3,14 @@
 use std::{borrow::Cow, ops::Range};
 
 use fearless_simd::Simd;
-use weir_core::event::{Selection, Type};
+use weir_core::event::{Selection, Type, ones};
 
-use super::{Dialect, LineForm, RecordStart, plain_lines::LineEnd, sections::Frame};
+use super::{
+    Dialect, LineForm, RecordStart,
+    plain_lines::LineEnd,
+    sections::Frame,
+    spans::{Span, Spans},
+};
 use crate::{
     decoded::{Rows, Unreadable},
     digits::{ShortNumber, int_at},
@@ -76,13 +81,6 @@ impl Table {
     }
 }
 
-/// A range of bytes in the chunk's text. Offsets beyond the text's length refer to the grid's `own_text`.
-#[derive(Clone, Copy)]
-struct Span {
-    start: u32,
-    end: u32,
-}
-
 #[derive(Clone, Copy)]
 struct Row {
     /// The range of the row's cells in the grid's list of cells.
@@ -92,12 +90,21 @@ struct Row {
     index: u32,
 }
 
+impl Row {
+    /// `None` if the row is too short to have this column.
+    #[inline(always)]
+    fn cell(&self, all: &Spans, column: usize) -> Option<Span> {
+        let index = self.cells.start as usize + column;
+        (index < self.cells.end as usize).then(|| all.get(index))
+    }
+}
+
 pub struct Grid<'a> {
     pub(super) text: &'a str,
     pub(super) first_line: u64,
     /// The text of the cells that had to be unescaped, and so cannot be borrowed from the input.
     own_text: String,
-    cells: Vec<Span>,
+    cells: Spans,
     rows: Vec<Row>,
     /// The most cells in a row.
     pub(super) width: usize,
@@ -114,7 +121,7 @@ impl<'a> Grid<'a> {
     }
 
     fn with_capacity(text: &'a str, first_line: u64, rows: usize, cells: usize) -> Self {
-        let cells = Vec::with_capacity(cells);
+        let cells = Spans::with_capacity(cells);
         let rows = Vec::with_capacity(rows);
         let (own_text, unreadable, headers) = Default::default();
         Grid { text, first_line, own_text, cells, rows, width: 0, unreadable, headers, is_typed: false }
@@ -138,22 +145,17 @@ impl<'a> Grid<'a> {
     /// Adds a cell for each bit of `ends`, which stands for the bytes from `base` on. The first begins at `start`, and
     /// each other one byte after the end of the last. Gives the place where the next would begin.
     #[inline(always)]
-    pub(super) fn push_spans(&mut self, mut start: usize, base: usize, ends: u64) -> usize {
-        // The processor cannot predict how many there are, so this many are written at once, and then cut back.
-        const GROUP: usize = 12;
-        let count = self.cells.len() + ends.count_ones() as usize;
-        let next = ends.checked_ilog2().map_or(start, |last| base + last as usize + 1);
-        let mut ends = ends;
-        while self.cells.len() < count {
-            let span = |_| {
-                let end = base + ends.trailing_zeros() as usize;
-                ends &= ends.wrapping_sub(1);
-                Span { start: std::mem::replace(&mut start, end + 1) as u32, end: end as u32 }
-            };
-            self.cells.extend((0..GROUP).map(span));
-        }
-        self.cells.truncate(count);
-        next
+    pub(super) fn push_spans(&mut self, start: usize, base: usize, ends: u64) -> usize {
+        ones(ends).fold(start, |start, end| {
+            self.push_span(start, base + end);
+            base + end + 1
+        })
+    }
+
+    /// A faster [`Grid::push_spans`], for a grid that is filled only in this way, from the start of its text.
+    #[inline(always)]
+    pub(super) fn push_ends(&mut self, base: usize, ends: u64) {
+        self.cells.push_ends(base, ends);
     }
 
     #[inline]
@@ -187,11 +189,12 @@ impl<'a> Grid<'a> {
             let mut end = line.end;
             if bytes[start as usize..].starts_with(BYTE_ORDER_MARK.as_bytes()) {
                 start += BYTE_ORDER_MARK.len() as u32;
-                self.cells[first_cell as usize].start = start;
+                self.cells.set(first_cell as usize, Span { start, ..self.cells.get(first_cell as usize) });
             }
             if bytes[..end as usize].ends_with(b"\r") {
                 end -= 1;
-                self.cells[line.cells as usize - 1].end = end;
+                let last_cell = line.cells as usize - 1;
+                self.cells.set(last_cell, Span { end, ..self.cells.get(last_cell) });
             }
             let width = (line.cells - first_cell) as usize;
             if is_kept(index, &self.text[start as usize..end as usize], width) {
@@ -209,18 +212,22 @@ impl<'a> Grid<'a> {
     /// Takes the quotes off each cell that begins with one, and so must end with one too.
     pub(super) fn take_off_quotes(&mut self, has_doubled: bool) {
         let text = self.text;
-        for cell in &mut self.cells {
+        self.cells.change_all(|cell| {
             let is_quoted = u32::from(text.as_bytes()[cell.start as usize] == b'"');
-            *cell = Span { start: cell.start + is_quoted, end: cell.end - is_quoted };
+            Span { start: cell.start + is_quoted, end: cell.end - is_quoted }
+        });
+        if !has_doubled {
+            return;
         }
-        for cell in self.cells.iter_mut().take_while(|_| has_doubled) {
+        self.cells.change_all(|cell| {
             let written = &text[cell.start as usize..cell.end as usize];
-            if follows_quote(text, cell.start) && written.contains('"') {
-                let start = (text.len() + self.own_text.len()) as u32;
-                self.own_text.push_str(&written.replace("\"\"", "\""));
-                *cell = Span { start, end: (text.len() + self.own_text.len()) as u32 };
+            if !(follows_quote(text, cell.start) && written.contains('"')) {
+                return cell;
             }
-        }
+            let start = (text.len() + self.own_text.len()) as u32;
+            self.own_text.push_str(&written.replace("\"\"", "\""));
+            Span { start, end: (text.len() + self.own_text.len()) as u32 }
+        });
     }
 
     pub(super) fn drop_loose_cells(&mut self) {
@@ -235,25 +242,25 @@ impl<'a> Grid<'a> {
 
     /// Empties the cells that are one of these texts, unless they are quoted.
     pub(super) fn blank_out(&mut self, texts: &[&str]) {
-        for cell in &mut self.cells {
+        self.cells.change_all(|cell| {
             let is_one = |text| texts.contains(&text) && !follows_quote(self.text, cell.start);
-            if self.text.get(cell.start as usize..cell.end as usize).is_some_and(is_one) {
-                cell.end = cell.start;
-            }
-        }
+            let is_blank = self.text.get(cell.start as usize..cell.end as usize).is_some_and(is_one);
+            if is_blank { Span { end: cell.start, ..cell } } else { cell }
+        });
     }
 
     /// Moves each row's cells to the columns, of `width` in all, that `places` gives for its line. Surplus ones follow.
     pub(super) fn rearrange<'p>(&mut self, width: usize, places: impl Fn(u64) -> &'p [usize]) {
-        let written = std::mem::take(&mut self.cells);
+        let room = Spans::with_capacity(self.cells.len());
+        let written = std::mem::replace(&mut self.cells, room);
         for row in &mut self.rows {
             let start = self.cells.len();
             let places = places(self.first_line + u64::from(row.index));
-            self.cells.resize(start + width, Span { start: 0, end: 0 });
-            for (column, cell) in written[row.cells.start as usize..row.cells.end as usize].iter().enumerate() {
+            (0..width).for_each(|_| self.cells.push(Span::EMPTY));
+            for (column, cell) in (row.cells.start..row.cells.end).map(|cell| written.get(cell as usize)).enumerate() {
                 match places.get(column) {
-                    Some(place) => self.cells[start + place] = *cell,
-                    None => self.cells.push(*cell),
+                    Some(place) => self.cells.set(start + place, cell),
+                    None => self.cells.push(cell),
                 }
             }
             row.cells = Span { start: start as u32, end: self.cells.len() as u32 };
@@ -282,7 +289,7 @@ impl<'a> Grid<'a> {
         if column >= self.row_width(row) {
             return "";
         }
-        let Span { start, end } = self.cells[self.rows[row].cells.start as usize + column];
+        let Span { start, end } = self.cells.get(self.rows[row].cells.start as usize + column);
         match (start as usize).checked_sub(self.text.len()) {
             None => &self.text[start as usize..end as usize],
             Some(own) => &self.own_text[own..own + (end - start) as usize],
@@ -292,7 +299,7 @@ impl<'a> Grid<'a> {
     /// A cell's [`Span`], if the row is long enough to have it.
     #[inline(always)]
     fn place(&self, row: &Row, column: usize) -> Option<Range<usize>> {
-        let span = self.cells[row.cells.start as usize..row.cells.end as usize].get(column)?;
+        let span = row.cell(&self.cells, column)?;
         Some(span.start as usize..span.end as usize)
     }
 
@@ -359,7 +366,7 @@ impl<'a> Grid<'a> {
 
     /// About how much memory it takes beside its text.
     pub(super) fn bytes(&self) -> usize {
-        self.own_text.capacity() + self.cells.capacity() * size_of::<Span>() + self.rows.capacity() * size_of::<Row>()
+        self.own_text.capacity() + self.cells.bytes() + self.rows.capacity() * size_of::<Row>()
     }
 
     /// The grid in a form that outlives the chunk's decoding. `text` is the text that it was split from.
@@ -399,7 +406,7 @@ pub(super) struct KeptGrid {
     text: KeptText,
     first_line: u64,
     own_text: String,
-    cells: Vec<Span>,
+    cells: Spans,
     rows: Vec<Row>,
     is_typed: bool,
 }
@@ -416,8 +423,7 @@ impl KeptGrid {
             Grid { is_typed: self.is_typed, width: 1, ..Grid::with_capacity(text, 0, rows.len(), rows.len()) };
         for index in 0..rows.len() {
             let row = self.rows[rows.row(index)];
-            let cells = &self.cells[row.cells.start as usize..row.cells.end as usize];
-            match cells.get(column).copied().unwrap_or(Span { start: 0, end: 0 }) {
+            match row.cell(&self.cells, column).unwrap_or(Span::EMPTY) {
                 Span { start, end } if start as usize >= text.len() => {
                     grid.push(&self.own_text[start as usize - text.len()..end as usize - text.len()]);
                 }

@@ -14,6 +14,7 @@ mod plain_lines;
 mod plain_numbers;
 mod rows;
 mod sections;
+mod spans;
 mod spellings;
 mod stored;
 mod tally;

@@ -108,7 +108,6 @@ pub(super) fn split_lines(
     let bytes = grid.text.as_bytes();
     let Some(mut scanner) = Scanner::new(dialect, bytes) else { return (0, 0) };
     let mut lines = Vec::with_capacity(bytes.len() / STRIDE_BYTES);
-    let mut cell_start = 0;
     let mut cells = 0;
     for (number, stride) in bytes.as_chunks().0.iter().enumerate() {
         let base = number * STRIDE_BYTES;
@@ -116,7 +115,7 @@ pub(super) fn split_lines(
         if scanner.irregular != 0 {
             break;
         }
-        cell_start = grid.push_spans(cell_start, base, breaks);
+        grid.push_ends(base, breaks);
 
         // A stride seldom has more than one line feed, but often has none. So one is written whether or not it counts.
         let count = lines.len() + feeds.count_ones() as usize;

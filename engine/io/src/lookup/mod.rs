@@ -231,12 +231,7 @@ fn is_sqlite_database(path: &Path) -> bool {
 }
 
 fn gathered(table: weir_formats::Table) -> Table {
-    let whole = |(index, field): (usize, &Field)| {
-        let parts: Vec<Column> = table.batches.iter().map(|batch| batch.column(index).clone()).collect();
-        if parts.is_empty() { Column::nulls(field.ty, 0) } else { Column::concat(&parts) }
-    };
-    let columns = table.schema.fields.iter().enumerate().map(whole).collect();
-    Table { fields: table.schema.fields.clone(), columns, warnings: table.warnings }
+    Table { fields: table.schema.fields.clone(), columns: table.columns, warnings: table.warnings }
 }
 
 /// One entry of `match`, and the table's side of it.

@@ -71,6 +71,8 @@ impl<V: Stored> ExpiringTable<V> {
     pub fn take_expired(&mut self, moment: Moment, deadline: impl Fn(&V) -> Moment) -> Option<(GroupKey, V)> {
         loop {
             let key = self.deadlines.pop(moment)?;
+            // A key that expires has not been touched for long, so its value is fetched while others are dealt with.
+            self.deadlines.coming(3).inspect(|coming| _ = self.values.prefetch(coming.bytes()));
             match self.values.get(key.bytes()).map(&deadline) {
                 Some(later) if later > moment => self.deadlines.set(later, key),
                 Some(_) => return self.values.remove(key.bytes()).map(|value| (key, value)),

@@ -92,6 +92,12 @@ impl<T: Stored> Queue<T> {
         }
     }
 
+    /// An item that will probably leave after about `others` others.
+    #[inline]
+    pub(super) fn coming(&self, others: usize) -> Option<&T> {
+        self.decoded.get(others).map(|(_, item)| item).or_else(|| self.recent.queued(others..others + 1).next())
+    }
+
     /// Removes every item.
     pub fn clear(&mut self) {
         self.records.clear();

@@ -12,12 +12,22 @@ pub enum ShortKey {
 }
 
 impl ShortKey {
-    #[inline]
-    pub fn new(key: &[u8]) -> ShortKey {
-        let mut bytes = [0; INLINE_BYTES];
-        let Some(room) = bytes.get_mut(..key.len()) else { return ShortKey::Heap(key.into()) };
-        room.copy_from_slice(key);
-        ShortKey::Inline { len: key.len() as u8, bytes }
+    pub const EMPTY: ShortKey = ShortKey::Inline { len: 0, bytes: [0; INLINE_BYTES] };
+
+    /// Fills an empty key where it lies, because moving one that has just been written stalls the processor.
+    #[inline(always)]
+    pub fn fill(&mut self, key: &[u8]) {
+        match self {
+            ShortKey::Inline { len, bytes } if key.len() <= INLINE_BYTES => {
+                *len = key.len() as u8;
+                // One number is the commonest key, and a copy of known length is made in registers.
+                match <&[u8; 9]>::try_from(key) {
+                    Ok(number) => bytes[..9].copy_from_slice(number),
+                    Err(_) => bytes[..key.len()].copy_from_slice(key),
+                }
+            }
+            _ => *self = ShortKey::Heap(key.into()),
+        }
     }
 
     #[inline(always)]

@@ -118,7 +118,7 @@ impl<V: Stored> Table<V> {
         let hash = GroupKey::seeded_hash(key);
         match self.find(hash, key) {
             Some(number) => *self.change(number) = value,
-            None => _ = self.push(hash, key, value),
+            None => _ = self.push(hash, key, || value),
         }
     }
 
@@ -198,6 +198,18 @@ impl<V: Stored> Table<V> {
         });
     }
 
+    /// Like [`Table::drain`], but faster, as the values are only read where they lie.
+    #[inline]
+    pub fn read_and_clear(&mut self, mut read: impl FnMut(&[u8], &V)) {
+        if self.undecoded > 0 {
+            return self.drain(|key, value| read(key, &value));
+        }
+        self.mark_all_new();
+        let before = self.entries.len();
+        self.entries.read_and_clear(|(key, value)| read(key.bytes(), value));
+        self.rebuild_index(before);
+    }
+
     /// What `read` gives for each key and value, ordered by the keys' bytes.
     pub fn sorted<T>(&self, mut read: impl FnMut(&V) -> T) -> Vec<(GroupKey, T)> {
         let mut rows: Vec<_> =
@@ -245,7 +257,12 @@ impl<V: Stored> Table<V> {
 
     #[inline(always)]
     fn find_decoded(&self, hash: u64, key: &[u8]) -> Option<usize> {
-        self.index.find(hash, |number| self.entries[*number as usize].0.is(key)).map(|number| *number as usize)
+        let found = self.index.find(
+            hash,
+            #[inline(always)]
+            |number| self.entries[*number as usize].0.is(key),
+        );
+        found.map(|number| *number as usize)
     }
 
     #[inline(always)]
@@ -259,7 +276,7 @@ impl<V: Stored> Table<V> {
     #[inline(always)]
     fn find_or_insert(&mut self, key: &[u8], make: impl FnOnce() -> V) -> usize {
         let hash = GroupKey::seeded_hash(key);
-        self.find(hash, key).unwrap_or_else(|| self.push(hash, key, make()))
+        self.find(hash, key).unwrap_or_else(|| self.push(hash, key, make))
     }
 
     fn decode_stored(&self, key: &[u8]) -> Option<V> {
@@ -272,7 +289,7 @@ impl<V: Stored> Table<V> {
         self.undecoded -= 1;
         self.marks.resize(self.entries.len(), NEW);
         self.marks.push(SAVED);
-        Some(self.push(hash, key, value))
+        Some(self.push(hash, key, || value))
     }
 
     /// Whether the record of this key is all there is of it.
@@ -281,12 +298,12 @@ impl<V: Stored> Table<V> {
     }
 
     #[inline]
-    fn push(&mut self, hash: u64, key: &[u8], value: V) -> usize {
+    fn push(&mut self, hash: u64, key: &[u8], make: impl FnOnce() -> V) -> usize {
         let number = self.entries.len();
         if self.index.len() == self.index.capacity() {
             self.rebuild_index(number + number / 2 + 1);
         }
-        self.entries.push((ShortKey::new(key), value));
+        self.entries.push_with(|| (ShortKey::EMPTY, make())).0.fill(key);
         self.index.insert_unique(hash, number as u32, |_| unreachable!("the index has room"));
         number
     }

@@ -1,11 +1,12 @@
 //! Timers that stay in memory.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    cmp::Ordering,
+    collections::{BinaryHeap, VecDeque},
     ops::Range,
 };
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use weir_core::{
     event::Moment,
     pool::{prefetch, push_in_place},
@@ -17,11 +18,41 @@ use weir_core::{
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Timers<T> {
     in_order: VecDeque<(Place, T)>,
-    others: BTreeMap<Place, T>,
+    #[serde(serialize_with = "in_order_of_firing")]
+    others: BinaryHeap<Timer<T>>,
     set_so_far: u64,
-    /// When the first of `others` fires, if known. It is asked for before every event, and lies deep in their tree.
-    #[serde(skip)]
-    first_other: Option<Moment>,
+}
+
+/// The timer that fires first is the greatest.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Timer<T>(Place, T);
+
+impl<T> Ord for Timer<T> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.0.cmp(&self.0)
+    }
+}
+
+impl<T> PartialOrd for Timer<T> {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T> PartialEq for Timer<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Eq for Timer<T> {}
+
+fn in_order_of_firing<T: Serialize, S: Serializer>(heap: &BinaryHeap<Timer<T>>, to: S) -> Result<S::Ok, S::Error> {
+    let mut timers = Vec::from_iter(heap);
+    timers.sort_unstable_by_key(|timer| timer.0);
+    timers.serialize(to)
 }
 
 /// A timer's moment, and how many were set before it.
@@ -29,7 +60,7 @@ pub type Place = (Moment, u64);
 
 impl<T> Default for Timers<T> {
     fn default() -> Self {
-        Timers { in_order: VecDeque::new(), others: BTreeMap::new(), set_so_far: 0, first_other: None }
+        Timers { in_order: VecDeque::new(), others: BinaryHeap::new(), set_so_far: 0 }
     }
 }
 
@@ -48,7 +79,7 @@ impl<T> Timers<T> {
     /// Takes out every timer with its moment and its number, in no particular order.
     pub fn take_all(&mut self) -> impl Iterator<Item = (Place, T)> + use<T> {
         let all = std::mem::replace(self, Timers::after(self.set_so_far));
-        all.in_order.into_iter().chain(all.others)
+        all.in_order.into_iter().chain(all.others.into_iter().map(|Timer(place, payload)| (place, payload)))
     }
 
     #[inline(always)]
@@ -69,14 +100,13 @@ impl<T> Timers<T> {
 
     #[inline(never)]
     fn set_out_of_order(&mut self, place: Place, payload: T) {
-        self.first_other = Moment::earlier(self.first_other(), Some(place.0));
-        self.others.insert(place, payload);
+        self.others.push(Timer(place, payload));
     }
 
     #[inline]
     pub fn next(&self) -> Option<Moment> {
         let queued = self.in_order.front().map(|((moment, _), _)| *moment);
-        if self.others.is_empty() { queued } else { Moment::earlier(queued, self.first_other()) }
+        self.others.peek().map_or(queued, |Timer((other, _), _)| Moment::earlier(queued, Some(*other)))
     }
 
     /// Takes the first timer, if it is set for `moment` or earlier.
@@ -91,13 +121,11 @@ impl<T> Timers<T> {
     #[inline(never)]
     fn pop_from_either(&mut self, moment: Moment) -> Option<T> {
         self.next().filter(|due| *due <= moment)?;
-        let other = self.others.first_entry()?;
-        if let Some((_, payload)) = self.in_order.pop_front_if(|(place, _)| *place < *other.key()) {
-            return Some(payload);
+        let other = self.others.peek()?.0;
+        match self.in_order.pop_front_if(|(place, _)| *place < other) {
+            Some((_, payload)) => Some(payload),
+            None => self.others.pop().map(|timer| timer.1),
         }
-        let payload = other.remove();
-        self.first_other = self.seek_first_other();
-        Some(payload)
     }
 
     pub fn len(&self) -> usize {
@@ -124,23 +152,14 @@ impl<T> Timers<T> {
     /// Drops the timers that `stands` refuses, such as those that were cancelled.
     pub fn retain(&mut self, mut stands: impl FnMut(Moment, &T) -> bool) {
         self.in_order.retain(|((moment, _), payload)| stands(*moment, payload));
-        self.others.retain(|(moment, _), payload| stands(*moment, payload));
-        self.first_other = None;
-    }
-
-    #[inline]
-    fn first_other(&self) -> Option<Moment> {
-        self.first_other.or_else(|| self.seek_first_other())
-    }
-
-    #[inline(never)]
-    fn seek_first_other(&self) -> Option<Moment> {
-        self.others.keys().next().map(|(moment, _)| *moment)
+        self.others.retain(|Timer((moment, _), payload)| stands(*moment, payload));
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
 
     #[test]

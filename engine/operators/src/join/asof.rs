@@ -1,11 +1,13 @@
 //! Joins that pair each left event with the latest right one.
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 use weir_core::{
     event::{GroupKey, Micros, Moment},
     expr::{IndexedQueue, Seek},
     fault::RunError,
-    pool::prefetch,
+    pool::{prefetch, push_in_place},
 };
 use weir_node::{
     Arrival, Happening, Inputs, Operator, Output, Profile, StateTable, prefetch_keys_and,
@@ -25,7 +27,7 @@ pub struct AsofJoin {
 #[derive(Default, Serialize, Deserialize)]
 pub struct State {
     /// This instant's left events, which a right one of the same instant may still come for.
-    waiting: Vec<(Row, Option<GroupKey>)>,
+    waiting: VecDeque<(Row, Option<GroupKey>)>,
     /// Each key's right events, oldest first.
     rights: ExpiringTable<IndexedQueue<Row>>,
     rights_held: u64,
@@ -37,18 +39,21 @@ impl AsofJoin {
         self.most_age.map(|age| Moment::due(time + age + 1))
     }
 
-    fn keep_right(&self, state: &mut State, row: Row, key: &[u8]) {
-        let now = row.time();
+    #[inline]
+    fn keep_right(&self, state: &mut State, prepared: &Prepared, event: Arrival, key: &[u8]) {
+        let now = event.time();
         let rights = state.rights.entry(key, || (IndexedQueue::with_capacity(1), self.expiry(now)));
-        let supersedes = |later: &Row| later.time() <= now - self.least_age && later.is_certain();
         // Making room first lets a key that needs only its latest event stay within its first allocation.
-        while !self.pairing.compares_pairs() && supersedes(&row) && rights.pop_front().is_some() {
-            state.rights_held -= 1;
+        if self.least_age == 0 && !self.pairing.compares_pairs() && self.pairing.doubts.is_none() {
+            state.rights_held -= rights.len() as u64;
+            rights.clear();
         }
-        rights.push_back(row);
+        prepared.keep(event, rights.push_with(|| Row::blank(event.id)));
         state.rights_held += 1;
         while let Some(next) = rights.get(1) {
-            let is_superseded = !self.pairing.compares_pairs() && supersedes(next);
+            let supersedes = |later: &Row| later.time() <= now - self.least_age && later.is_certain();
+            let is_superseded =
+                !self.pairing.compares_pairs() && (supersedes(next) || rights.back().is_some_and(supersedes));
             if !is_superseded && self.most_age.is_none_or(|age| rights[0].time() >= now - age) {
                 break;
             }
@@ -131,15 +136,14 @@ impl Operator for AsofJoin {
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
-        let with_row = |key| {
-            let mut row = Row::blank(event.id);
-            prepared.keep(event, &mut row);
-            (row, key)
-        };
-        match prepared.admit(event, out).map(with_row) {
-            Some((row, key)) if event.input == LEFT => state.waiting.push((row, key.map(GroupKey::from_bytes))),
-            Some((row, Some(key))) => self.keep_right(state, row, key),
-            Some((_, None)) => {
+        match prepared.admit(event, out) {
+            Some(key) if event.input == LEFT => {
+                let (row, own_key) = push_in_place(&mut state.waiting, || (Row::blank(event.id), None));
+                prepared.keep(event, row);
+                key.into_iter().for_each(|key| own_key.insert(GroupKey::default()).append(key));
+            }
+            Some(Some(key)) => self.keep_right(state, prepared, event, key),
+            Some(None) => {
                 out.note(Happening::Dropped, || (vec![event.id], self.pairing.describe_unmatchable(prepared, event)));
             }
             None => {}
@@ -148,7 +152,7 @@ impl Operator for AsofJoin {
     }
 
     fn next_deadline(&self, state: &State) -> Option<Moment> {
-        let instant_ends = state.waiting.first().map(|(left, _)| Moment::end_of(left.time()));
+        let instant_ends = state.waiting.front().map(|(left, _)| Moment::end_of(left.time()));
         Moment::earlier(instant_ends, state.rights.next_deadline())
     }
 
@@ -158,10 +162,11 @@ impl Operator for AsofJoin {
         while let Some((_, rights)) = state.rights.take_expired(moment, deadline) {
             state.rights_held -= rights.len() as u64;
         }
-        for (mut left, key) in state.waiting.drain(..) {
-            let rights = key.and_then(|key| state.rights.get(key.bytes()));
-            self.settle(&mut left, rights, out);
+        for (left, key) in &mut state.waiting {
+            let rights = key.as_ref().and_then(|key| state.rights.get(key.bytes()));
+            self.settle(left, rights, out);
         }
+        state.waiting.clear();
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use weir_core::{
     chance::Chance,
     event::{Batch, Column, EventRef, GroupKey, GroupKeys, Micros, Plain, Value, json, time::format_instant},
-    expr::{self, Bounds, Estimate, Evaluated, EventScope, Expr, Failures, Measures},
+    expr::{self, Bounds, Estimate, Evaluated, EventScope, Expr, Failures, Measures, RowValues},
 };
 use weir_node::{
     Arrival, Cause, Happening, Input, Inputs, Keyed, Keys, Made, Output, PREFETCHED, Port, Profile, StateTable,
@@ -284,12 +284,13 @@ impl Pairing {
     ) {
         let doubt = chance.map(|chance| self.doubt_of_result(pair, out.time(), chance));
         let slots = self.slots(pair, out.time(), chance);
-        let mut values = SmallVec::<[Value<'_>; 8]>::new();
-        let computed = self.emit.iter().zip(self.port.schema().names()).try_for_each(|(expr, name)| {
-            expr.eval(&slots).map(|value| values.push(value)).map_err(|reason| format!("{name}: {reason}"))
-        });
+        let mut values = RowValues::default();
+        let computed =
+            self.emit.iter().zip(self.port.schema().names()).try_for_each(|(expr, name)| {
+                values.compute(expr, &slots).map_err(|reason| format!("{name}: {reason}"))
+            });
         let mut made = match computed {
-            Ok(()) => out.emit(&self.port, values.iter().map(Value::borrowed)),
+            Ok(()) => out.emit_row(&self.port, &values),
             Err(reason) => out.fail_result(self.identify(pair), &reason),
         };
         made.ranked_by(rank).because(|| contributions(pair).into_iter().chain(absence()).collect());

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 use weir_core::{
     event::{Column, EventRef, GroupKey, GroupKeys, Micros, Moment, Plain, Value, json},
-    expr::{Expr, Row},
+    expr::{Expr, Row, RowValues},
     fault::RunError,
 };
 use weir_node::{
@@ -43,7 +43,7 @@ pub struct Memory {
 
 /// What one event gives, worked out in full before the memory is touched. In this order, it has each lag's default,
 /// the updated values, the fields of `set`, and each lag's new value.
-type Computed = SmallVec<[Value<'static>; 8]>;
+type Computed = RowValues<'static>;
 
 #[derive(Clone, Copy)]
 struct Slots<'a> {
@@ -51,19 +51,28 @@ struct Slots<'a> {
     columns: &'a [Column],
     row: usize,
     memory: &'a Memory,
-    so_far: &'a [Value<'static>],
+    so_far: &'a Computed,
+}
+
+/// Where a slot's value lies.
+enum Found<'a> {
+    InColumn(&'a Column),
+    Held(&'a Value<'static>),
+    Computed(usize),
 }
 
 impl<'a> Slots<'a> {
-    /// The value in a slot that is not the event's.
     #[inline(always)]
-    fn held(&self, place: Place, index: usize) -> &'a Value<'static> {
-        let lags = self.memory.trails.len();
-        match place {
-            Place::Event | Place::Before => &self.memory.values[index],
-            Place::After => &self.so_far[lags + index],
-            Place::Set => &self.so_far[lags + self.running.update.len() + index],
-            Place::Lag => self.running.lagged(self.memory, index).map_or(&self.so_far[index], |(value, _)| value),
+    fn find(&self, slot: usize) -> Found<'a> {
+        let lags = self.running.scope.lags.len();
+        match Place::of(slot) {
+            (Place::Event, index) => Found::InColumn(&self.columns[index]),
+            (Place::Before, index) => Found::Held(&self.memory.values[index]),
+            (Place::After, index) => Found::Computed(lags + index),
+            (Place::Set, index) => Found::Computed(lags + self.running.update.len() + index),
+            (Place::Lag, index) => {
+                self.running.lagged(self.memory, index).map_or(Found::Computed(index), |(value, _)| Found::Held(value))
+            }
         }
     }
 
@@ -76,7 +85,7 @@ impl<'a> Slots<'a> {
                 let value = expr.eval(&slots).map_err(|reason| format!("{name}: {reason}"))?.into_owned();
                 so_far.push(value);
             }
-            plain => so_far.push(plain.value()),
+            plain => so_far.push_plain(plain),
         }
         Ok(())
     }
@@ -85,17 +94,19 @@ impl<'a> Slots<'a> {
 impl<'a> Row<'a> for Slots<'a> {
     #[inline]
     fn get(&self, slot: usize) -> Value<'a> {
-        match Place::of(slot) {
-            (Place::Event, index) => self.columns[index].get(self.row),
-            (place, index) => self.held(place, index).borrowed(),
+        match self.find(slot) {
+            Found::InColumn(column) => column.get(self.row),
+            Found::Held(value) => value.borrowed(),
+            Found::Computed(index) => self.so_far.get(index),
         }
     }
 
     #[inline]
     fn plain(&self, slot: usize) -> Plain {
-        match Place::of(slot) {
-            (Place::Event, index) => self.columns[index].plain(self.row),
-            (place, index) => Plain::of(self.held(place, index)),
+        match self.find(slot) {
+            Found::InColumn(column) => column.plain(self.row),
+            Found::Held(value) => Plain::of(value),
+            Found::Computed(index) => self.so_far.plain(index),
         }
     }
 }
@@ -112,7 +123,7 @@ impl Running {
         for (index, lag) in self.scope.lags.iter().enumerate() {
             match lag.default.as_ref().filter(|_| self.lagged(slots.memory, index).is_none()) {
                 Some(default) => slots.compute("lag", default, computed)?,
-                None => computed.push(Value::Null),
+                None => computed.push_plain(Plain::NULL),
             }
         }
         for (value, expr) in self.scope.values.iter().zip(&self.update) {
@@ -140,11 +151,11 @@ impl Running {
         [Cause::Event(event)].into_iter().chain(context).collect()
     }
 
-    fn why_not(&self, added: &[Value<'_>]) -> String {
+    fn why_not(&self, computed: &Computed) -> String {
         let names = self.scope.values.iter().map(|value| &value.name).chain(self.scope.set.iter().map(|set| &set.name));
-        let values = names.zip(added);
+        let values = names.zip(computed.iter().skip(self.scope.lags.len()));
         let values: String =
-            values.map(|(name, value)| format!("; {name} is {}", weir_core::expr::quoted(value))).collect();
+            values.map(|(name, value)| format!("; {name} is {}", weir_core::expr::quoted(&value))).collect();
         format!("`{}` is not true{values}", self.condition_text.trim())
     }
 
@@ -188,8 +199,9 @@ impl Operator for Running {
             let trails = smallvec![Trail::default(); self.scope.lags.len()];
             (Memory { values, trails, first: event.id, last_time: event.time() }, self.expiry(event.time()))
         });
-        let mut computed = Computed::new();
-        let slots = Slots { running: self, columns, row: event.row, memory, so_far: &[] };
+        let mut computed = Computed::default();
+        let nothing = Computed::default();
+        let slots = Slots { running: self, columns, row: event.row, memory, so_far: &nothing };
         let passes = match self.work_out(slots, &mut computed) {
             Ok(passes) => passes,
             Err(reason) => {
@@ -197,20 +209,23 @@ impl Operator for Running {
                 return Ok(());
             }
         };
-        let (added, trailed) = computed[self.scope.lags.len()..].split_at_mut(self.update.len() + self.set.len());
+        let first_added = self.scope.lags.len();
         if passes || self.is_rest_wired || out.is_observed() {
-            out.pass(if passes { &self.kept } else { &self.rest }, added.iter().map(Value::borrowed))
+            out.pass_row(if passes { &self.kept } else { &self.rest }, &computed, first_added)
                 .because(|| self.causes(memory, key, event.id));
         } else {
             out.count(&self.rest);
         }
         if !passes {
-            out.note(Happening::Dropped, || (vec![event.id], self.why_not(added)));
+            out.note(Happening::Dropped, || (vec![event.id], self.why_not(&computed)));
         }
         memory.last_time = event.time();
-        memory.values.swap_with_slice(&mut added[..self.update.len()]);
-        for ((trail, lag), value) in memory.trails.iter_mut().zip(&self.scope.lags).zip(trailed) {
-            trail.push(lag.distance, std::mem::take(value), event.id);
+        for (index, value) in (first_added..).zip(&mut memory.values) {
+            computed.move_into(index, value);
+        }
+        let first_trailed = first_added + self.update.len() + self.set.len();
+        for (index, (trail, lag)) in (first_trailed..).zip(memory.trails.iter_mut().zip(&self.scope.lags)) {
+            computed.move_into(index, trail.push(lag.distance, event.id));
         }
         Ok(())
     }

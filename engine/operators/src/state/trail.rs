@@ -20,14 +20,19 @@ impl Trail {
         self.ring.get(self.oldest).filter(|_| self.ring.len() == distance)
     }
 
-    /// Adds the newest value, and forgets any that is further back than `distance`.
+    /// Gives the place for the newest event's value, and forgets any that is further back than `distance`.
     #[inline]
-    pub fn push(&mut self, distance: usize, value: Value<'static>, event: EventRef) {
-        if self.ring.len() < distance {
-            return self.ring.push((value, event));
-        }
-        self.ring[self.oldest] = (value, event);
-        self.oldest = if self.oldest + 1 == distance { 0 } else { self.oldest + 1 };
+    pub fn push(&mut self, distance: usize, event: EventRef) -> &mut Value<'static> {
+        let place = if self.ring.len() < distance {
+            self.ring.push((Value::Null, event));
+            self.ring.len() - 1
+        } else {
+            let next = if self.oldest + 1 == distance { 0 } else { self.oldest + 1 };
+            std::mem::replace(&mut self.oldest, next)
+        };
+        let (value, own_event) = &mut self.ring[place];
+        *own_event = event;
+        value
     }
 
     pub fn oldest_first(&self) -> impl Iterator<Item = &Lagged> {

@@ -9,6 +9,7 @@ mod early;
 mod expected;
 mod global;
 mod grid;
+mod packed;
 mod provisional;
 mod report;
 mod result_row;
@@ -23,7 +24,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::{
     event::{Micros, Timing, time::DAY},
-    expr::aggregate::Aggregate,
+    expr::aggregate::{Aggregate, Packed},
 };
 use weir_node::{
     At, Behaviour, Build, Category, ERRORS, Happening, Kind, LATE, MAIN, Takes,
@@ -310,7 +311,10 @@ impl Window {
         let max_length = micros(self.max_length);
         Some(match self.shape {
             WindowType::Global => Behaviour::operator(Global { report, ttl }),
-            WindowType::Session => Behaviour::operator(Sessions { report, gap: self.gap?.0, max_length, early }),
+            WindowType::Session => {
+                let empty = Packed::empty(report.aggregates());
+                Behaviour::operator(Sessions { report, empty, gap: self.gap?.0, max_length, early })
+            }
             WindowType::Sliding => {
                 let lifetime = if self.counts() { ttl } else { self.size.map(length) };
                 let CalendarExtent::Fixed(size) = self.size? else { return None };

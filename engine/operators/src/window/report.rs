@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use arrow_buffer::ScalarBuffer;
-use smallvec::SmallVec;
 use weir_core::{
     event::{
-        Batch, Column, EventRef, GroupKey, GroupKeys, KeyRuns, Micros, Moment, Record, RowSet, Value, json,
+        Batch, Column, EventRef, GroupKey, GroupKeys, KeyRuns, Micros, Moment, Plain, Record, RowSet, Value, json,
         time::format_instant,
     },
     expr::{
-        EventScope, Expr,
+        EventScope, Expr, Row, RowValues,
         aggregate::{Aggregate, AggregateCalls, Arguments},
     },
 };
@@ -171,18 +170,19 @@ impl<'a> Heading<'a> {
         }
     }
 
-    /// The bounds, then the `by` fields.
-    fn values(&self) -> impl Iterator<Item = Value<'a>> {
-        self.bounds
-            .clone()
-            .into_iter()
-            .flat_map(|at| [at.start, at.end])
-            .map(Value::Timestamp)
-            .chain(GroupKey::values_in(self.key))
+    /// Adds the bounds, then the `by` fields.
+    #[inline]
+    fn add_to(&self, values: &mut RowValues<'a>) {
+        if let Some(bounds) = &self.bounds {
+            values.push_plain(Plain::timestamp(bounds.start));
+            values.push_plain(Plain::timestamp(bounds.end));
+        }
+        match GroupKey::int_in(self.key) {
+            Some(int) => values.push_plain(Plain::int(int)),
+            None => GroupKey::values_in(self.key).for_each(|value| values.push(value)),
+        }
     }
 }
-
-type Values = SmallVec<[Value<'static>; 8]>;
 
 impl Report {
     #[inline]
@@ -210,26 +210,20 @@ impl Report {
         out.note(Happening::Dropped, || (vec![event.id], format!("no window was open for {}", format_instant(time))));
     }
 
-    /// The entries of `aggregate`; `None` if `having` is given and doesn't hold. `other` gives the other sources.
+    /// Whether `having` lets a result through.
     #[inline]
-    fn compute<'v>(
-        &self,
-        contents: &impl Contents,
-        having: Option<&(String, Expr)>,
-        other: impl Fn(Source) -> Value<'v>,
-    ) -> Result<Option<Values>, String> {
-        let row = ResultRow::new(self, contents, other);
-        row.check_aggregates()?;
-        if let Some((_, condition)) = having
-            && !condition.holds(&row).map_err(|reason| format!("having: {reason}"))?
-        {
-            return Ok(None);
-        }
-        let mut values = Values::new();
+    fn admits<'a>(&'a self, row: &impl Row<'a>) -> Result<bool, String> {
+        let Some((_, condition)) = &self.having else { return Ok(true) };
+        condition.holds(row).map_err(|reason| format!("having: {reason}"))
+    }
+
+    /// Adds the entries of `aggregate`.
+    #[inline]
+    fn compute<'a>(&'a self, row: &impl Row<'a>, values: &mut RowValues<'a>) -> Result<(), String> {
         for (name, expr) in &self.results {
-            values.push(expr.eval(&row).map_err(|reason| format!("{name}: {reason}"))?.into_owned());
+            values.compute(expr, row).map_err(|reason| format!("{name}: {reason}"))?;
         }
-        Ok(Some(values))
+        Ok(())
     }
 
     /// Gives a result that is no input event.
@@ -274,23 +268,28 @@ impl Report {
         let time = out.time();
         let span = contents.span();
         let other = |source| if let Source::Time = source { Value::Timestamp(time) } else { heading.get(source) };
-        let mut made = match self.compute(contents, self.having.as_ref(), other) {
-            Ok(None) => return false,
-            Ok(Some(values)) => {
-                let mark = self.layout.is_marked().then_some(Value::Bool(heading.is_provisional));
-                let values = heading.values().chain(values.iter().map(Value::borrowed)).chain(mark);
-                match self.layout {
-                    Layout::PerWindow { .. } => out.emit(&self.port, values),
-                    Layout::PerEvent { .. } => {
-                        let blank = Record::of_json(Moment::due(time).key(), "{}".to_owned());
-                        out.release(&self.port, blank, values)
-                    }
+        let row = ResultRow::new(self, contents, other);
+        let admitted = row.check_aggregates().and_then(|()| self.admits(&row));
+        if admitted == Ok(false) {
+            return false;
+        }
+        let mut values = RowValues::default();
+        heading.add_to(&mut values);
+        let mut made = match (admitted.and_then(|_| self.compute(&row, &mut values)), self.layout) {
+            (Ok(()), Layout::PerWindow { is_marked, .. }) => {
+                if is_marked {
+                    values.push_plain(Plain::bool(heading.is_provisional));
                 }
+                out.emit_row(&self.port, &values)
             }
-            Err(reason) => {
+            (Ok(()), Layout::PerEvent { .. }) => {
+                let blank = Record::of_json(Moment::due(time).key(), "{}".to_owned());
+                out.release(&self.port, blank, values.iter())
+            }
+            (Err(reason), _) => {
                 let bounds = [START, END].into_iter().filter(|_| heading.bounds.is_some());
                 let names = bounds.chain(self.grouping.fields.iter().map(|field| field.name.as_str()));
-                out.fail_result(json::object_of(names.zip(heading.values())).to_string(), &reason)
+                out.fail_result(json::object_of(names.zip(values.iter())).to_string(), &reason)
             }
         };
         if let Some(event) = span.map(|span| span.first).or(heading.rank) {
@@ -308,22 +307,41 @@ impl Report {
     /// Passes on the event being handled, with its window's aggregates. They are null while the window lacks events.
     #[inline]
     pub fn pass(&self, out: &mut Output<'_>, prepared: &Prepared, event: Arrival, contents: &impl Contents) {
+        if self.coverage.is_partial(None, contents, out) {
+            self.pass_with(out, prepared, event, &Unknown, || contents.span());
+        } else {
+            self.pass_with(out, prepared, event, contents, || contents.span());
+        }
+    }
+
+    #[inline]
+    fn pass_with(
+        &self,
+        out: &mut Output<'_>,
+        prepared: &Prepared,
+        event: Arrival,
+        contents: &impl Contents,
+        span: impl FnOnce() -> Option<Span>,
+    ) {
         let other = |source| match source {
             Source::Key(index) => prepared.by[index].get(event.row),
             Source::Own(slot) => prepared.own[slot].get(event.row),
             _ => Value::Timestamp(prepared.displaced_from(event).unwrap_or(event.time())),
         };
-        let causes = || contribution(prepared.keys.get(event.row), contents.span()).into_iter().collect();
-        let computed = match self.coverage.is_partial(None, contents, out) {
-            true => self.compute(&Unknown, self.having.as_ref(), other),
-            false => self.compute(contents, self.having.as_ref(), other),
-        };
-        match computed {
-            Ok(Some(values)) => {
-                let by = prepared.by.iter().filter(|_| self.layout.gives_key()).map(|column| column.get(event.row));
-                out.pass(&self.port, by.chain(values.iter().map(Value::borrowed))).because(causes);
+        let row = ResultRow::new(self, contents, other);
+        let admitted = row.check_aggregates().and_then(|()| self.admits(&row));
+        if admitted == Ok(false) {
+            return out.note(Happening::Dropped, || (vec![event.id], self.refusal()));
+        }
+        let mut values = RowValues::default();
+        if self.layout.gives_key() {
+            prepared.by.iter().for_each(|column| values.push(column.get(event.row)));
+        }
+        match admitted.and_then(|_| self.compute(&row, &mut values)) {
+            Ok(()) => {
+                let causes = || contribution(prepared.keys.get(event.row), span()).into_iter().collect();
+                out.pass_row(&self.port, &values, 0).because(causes);
             }
-            Ok(None) => out.note(Happening::Dropped, || (vec![event.id], self.refusal())),
             Err(reason) => out.fail(&reason),
         }
     }
@@ -343,8 +361,12 @@ impl Report {
     /// A row's cells after those that `table` is told of. Results that need more than aggregates are null.
     pub fn table_cells(&self, contents: &impl Contents) -> Vec<Value<'static>> {
         let times = contents.span().map(|span| [span.first, span.last].map(|event| Value::Timestamp(event.key.time)));
-        let mut results = self.compute(contents, None, |_| Value::Null).ok().flatten().unwrap_or_default();
-        results.resize(self.results.len(), Value::Null);
+        let row = ResultRow::new(self, contents, |_| Value::Null);
+        let mut values = RowValues::default();
+        let results = match row.check_aggregates().and_then(|()| self.compute(&row, &mut values)) {
+            Ok(()) => values.iter().map(Value::into_owned).collect(),
+            Err(_) => vec![Value::Null; self.results.len()],
+        };
         times.unwrap_or_default().into_iter().chain(results).collect()
     }
 

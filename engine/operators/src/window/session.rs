@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use weir_core::{
     event::{Micros, Moment, Value},
+    expr::aggregate::Packed,
     fault::RunError,
 };
 use weir_node::{
@@ -14,13 +15,18 @@ use weir_node::{
 };
 
 use super::{
-    contents::{Slice, Span},
+    contents::Span,
     early::Early,
+    packed::PackedSlice,
     report::{Heading, Prepared, Report, prepared_by_report},
 };
 
+const PACKED_AGGREGATES: usize = 3;
+
 pub struct Sessions {
     pub report: Report,
+    /// The summaries of no events, if they can be packed.
+    pub empty: Option<Packed<PACKED_AGGREGATES>>,
     pub gap: Micros,
     pub max_length: Option<Micros>,
     pub early: Option<Micros>,
@@ -34,14 +40,14 @@ pub struct State {
 
 #[derive(Serialize, Deserialize)]
 struct Session {
-    events: Slice,
+    events: PackedSlice<PACKED_AGGREGATES>,
     has_changed: bool,
 }
 
 impl Sessions {
     /// Where a session lies if no more events come.
     fn bounds(&self, session: &Session) -> Range<Micros> {
-        let Span { first, last } = session.events.span;
+        let Span { first, last } = session.events.events();
         let silent = last.key.time + self.gap;
         first.key.time..self.max_length.map_or(silent, |longest| silent.min(first.key.time + longest))
     }
@@ -88,16 +94,16 @@ impl Operator for Sessions {
     ) -> Result<(), RunError> {
         let Some(key) = prepared.admit(event, out) else { return Ok(()) };
         if let Some(time) = prepared.displaced_from(event).filter(|time| (event.time() - time).abs() >= self.gap) {
-            let holds_it = |session: &Session| (session.events.span.first.key.time..event.time()).contains(&time);
+            let holds_it = |session: &Session| (session.events.events().first.key.time..event.time()).contains(&time);
             if !state.open.get(key).is_some_and(holds_it) {
                 self.report.refuse(out, event, time);
                 return Ok(());
             }
         }
         let session = state.open.entry(key, || {
-            let session = Session { events: Slice::new(&self.report, event.id), has_changed: false };
-            let deadline = self.deadline(&session);
-            (session, Some(deadline))
+            let events = PackedSlice::new(&self.report, self.empty.as_ref(), event.id);
+            let length = self.max_length.map_or(self.gap, |longest| longest.min(self.gap));
+            (Session { events, has_changed: false }, Some(Moment::end_of(event.time() + length - 1)))
         });
         session.events.add(prepared, event);
         state.early.note(self.early, key, event.time(), &mut session.has_changed);

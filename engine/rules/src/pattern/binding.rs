@@ -82,7 +82,9 @@ pub struct Binding(SmallVec<[SharedLink; 2]>);
 impl Clone for Binding {
     #[inline]
     fn clone(&self) -> Self {
-        if self.0.is_empty() { Binding::default() } else { Binding(self.0.clone()) }
+        let mut copy = Binding::default();
+        copy.append(self, 0);
+        copy
     }
 }
 
@@ -155,8 +157,11 @@ impl Binding {
     }
 
     /// Appends what `other` holds after its first `shared` links.
+    #[inline]
     pub fn append(&mut self, other: &Binding, shared: usize) {
-        self.0.extend(other.0.iter().skip(shared).cloned());
+        let links = other.0.get(shared..).unwrap_or_default();
+        self.0.reserve(links.len());
+        links.iter().for_each(|link| self.0.push(link.clone()));
     }
 
     /// What it holds after the links that both it and `base` begin with.

@@ -50,7 +50,8 @@ impl Draft {
 
     pub fn finish(self, policy: Policy) -> Option<Plan> {
         let Draft { tags: Tags { tags, inputs }, nodes, filters, root, steps, acts_at_start, tick } = self;
-        Some(Plan { nodes, root: root?, filters, tags, inputs, policy, steps, acts_at_start, tick })
+        let has_conjunctions = nodes.iter().any(|node| matches!(node.op, Op::And));
+        Some(Plan { nodes, root: root?, filters, tags, inputs, policy, steps, acts_at_start, has_conjunctions, tick })
     }
 
     fn fewest_steps(&self, id: NodeId) -> u64 {

@@ -32,6 +32,8 @@ pub struct Plan {
     pub steps: u64,
     /// Whether starting the pattern sets a timer or matches, so that a key's first event matters whatever it is.
     pub acts_at_start: bool,
+    /// Whether it has an `and`.
+    pub has_conjunctions: bool,
     /// The shortest fixed time after which the pattern sets a timer again by itself.
     pub tick: Option<Micros>,
 }

@@ -121,6 +121,7 @@ impl Accumulator {
             Accumulator::Count(count) => *count += 1,
             Accumulator::Sum(sum) => sum.add(value),
             Accumulator::Kept(keep, kept) => keep.choose(value, kept),
+            Accumulator::Lone(lone) if !Plain::of(value).is_other() => Plain::of(value).copy_into(lone),
             _ => self.add_to_larger(value),
         }
     }

@@ -303,8 +303,9 @@ impl Aggregate {
         }
     }
 
+    /// The [plain result](Aggregate::plain_result) of a sum or a mean.
     #[inline(always)]
-    pub(super) fn of_sum(&self, sum: &Sum) -> Plain {
+    pub fn of_sum(&self, sum: &Sum) -> Plain {
         match self.definition.method {
             Method::Sum => sum.plain_total(),
             _ => sum.mean().map_or(Plain::NULL, Plain::float),

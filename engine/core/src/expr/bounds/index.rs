@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use smallvec::SmallVec;
 
 use crate::event::ones;
@@ -10,7 +10,7 @@ use crate::event::ones;
 /// How many events are compared at once, and how many blocks one of the next tier sums up.
 const BLOCK: usize = 32;
 /// Comparing this many new events with every search costs less than sorting them sooner.
-const MOST_UNSORTED: usize = 512;
+const MOST_UNSORTED: usize = 256;
 /// Each run has more than this many times the events of the next.
 const GROWTH: usize = 3;
 
@@ -70,12 +70,12 @@ impl Tier {
 
     /// The rows of one block that meet every bound with an event of these measures.
     #[inline(always)]
-    fn meeting(&self, block: usize, measures: &[f64]) -> impl Iterator<Item = usize> {
+    fn meeting(&self, simd: impl Simd, block: usize, measures: &[f64]) -> impl Iterator<Item = usize> {
         let mut meeting = u32::MAX;
         for (array, measure) in self.arrays[block * measures.len()..].iter().zip(measures) {
             let mut bits = 0;
-            for (bit, own) in array.iter().enumerate() {
-                bits |= u32::from(*own <= -measure) << bit;
+            for (part, own) in array.as_chunks::<8>().0.iter().enumerate() {
+                bits |= (f64x8::from_slice(simd, own).simd_le(-measure).to_bitmask() as u32) << (8 * part);
             }
             meeting &= bits;
         }
@@ -85,11 +85,11 @@ impl Tier {
 
 impl Run {
     #[inline(always)]
-    fn search(&self, measures: &[f64], found: &mut Found) {
+    fn search(&self, simd: impl Simd, measures: &[f64], found: &mut Found) {
         let mut pending = SmallVec::<[(usize, usize); 16]>::new();
         pending.push((self.tiers.len() - 1, 0));
         while let Some((tier, block)) = pending.pop() {
-            for row in self.tiers[tier].meeting(block, measures) {
+            for row in self.tiers[tier].meeting(simd, block, measures) {
                 if tier == 0 { found.push(self.numbers[row]) } else { pending.push((tier - 1, row)) }
             }
         }
@@ -165,12 +165,12 @@ impl RangeIndex {
     /// that has these measures.
     pub fn search(&self, measures: &[f64]) -> Found {
         let mut found = Found::new();
-        dispatch!(Level::new(), _ => {
+        dispatch!(Level::new(), simd => {
             for run in &self.runs {
-                run.search(measures, &mut found);
+                run.search(simd, measures, &mut found);
             }
             for block in 0..self.unsorted.rows.div_ceil(BLOCK) {
-                for row in self.unsorted.meeting(block, measures) {
+                for row in self.unsorted.meeting(simd, block, measures) {
                     found.push(self.first_unsorted + row as u64);
                 }
             }

@@ -13,6 +13,7 @@ use super::{
     Measures,
     index::{Found, RangeIndex},
 };
+use crate::pool::push_in_place;
 
 /// Testing this many events one by one costs about as much as a search.
 const MOST_SCANNED: usize = 24;
@@ -54,6 +55,18 @@ impl<T> IndexedQueue<T> {
     #[inline]
     pub fn push_back(&mut self, event: T) {
         self.events.push_back(event);
+    }
+
+    /// Like [`IndexedQueue::push_back`], for an event that is filled where it lies before the next search.
+    #[inline(always)]
+    pub fn push_with(&mut self, make: impl FnOnce() -> T) -> &mut T {
+        push_in_place(&mut self.events, make)
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        *self.index.get_mut() = None;
+        self.events.clear();
     }
 
     #[inline]

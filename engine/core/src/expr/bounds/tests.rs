@@ -72,7 +72,7 @@ fn bounds_rule_out_many_pairs_but_none_that_holds_or_fails() {
         ("ai - bi = 3", true),
         ("bt >= at + 2s and bt - at < 5s", true),
         ("af != bf and aj < bi and abs(ai - bi) < 3", true),
-        ("aj <= bj + 1", true),
+        ("aj <= bi + 1", true),
         ("ai < bi and ai * bi > 3", true),
         ("ai * bi > 3 and ai < bi", false),
         ("ai < bi or af < bf", false),

@@ -4,14 +4,19 @@ use std::borrow::Cow;
 
 use arrayvec::ArrayString;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use triomphe::ThinArc;
-use weir_core::event::{EventRef, Micros, Value};
+use triomphe::{Arc, ThinArc};
+use weir_core::{
+    event::{Column, EventRef, Micros, Value},
+    pool::prefetch_address,
+};
 use weir_node::Cause;
 
 use crate::{
     epl::plan::FieldSet,
     pattern::{Lineage, lineage_causes},
 };
+
+const SHORT_TEXT_BYTES: usize = 16;
 
 /// An event of a stream, or a match. Cloning shares it.
 #[derive(Clone)]
@@ -36,7 +41,7 @@ enum Cell {
     Int(i64),
     Float(f64),
     Timestamp(Micros),
-    ShortText(ArrayString<16>),
+    ShortText(ArrayString<SHORT_TEXT_BYTES>),
     Text(Box<str>),
     Json(Box<str>),
 }
@@ -54,6 +59,22 @@ impl Cell {
                 ArrayString::from(&text).ok().map_or_else(|| Cell::Text(text.into()), Cell::ShortText)
             }
             Value::Json(text) => Cell::Json(text.into()),
+        }
+    }
+
+    /// Sets it where it lies, because moving a cell that has just been written stalls the processor.
+    #[inline(always)]
+    fn set(&mut self, column: &Column, row: usize) {
+        match column.get(row) {
+            Value::Int(int) => *self = Cell::Int(int),
+            Value::Float(float) => *self = Cell::Float(float),
+            Value::String(text) if text.len() <= SHORT_TEXT_BYTES => {
+                *self = Cell::ShortText(ArrayString::new());
+                if let Cell::ShortText(short) = self {
+                    short.push_str(&text);
+                }
+            }
+            other => *self = Cell::of(other),
         }
     }
 
@@ -85,8 +106,20 @@ impl Event {
 
     /// Like [`Event::new`], for one of the node's input events that is no interval.
     #[inline]
-    pub fn of_input<'v>(kept: FieldSet, values: impl ExactSizeIterator<Item = Value<'v>>, id: EventRef) -> Event {
-        Event(ThinArc::from_header_and_iter(Header { kept, origin: Origin::Input(id) }, values.map(Cell::of)))
+    pub fn of_input(kept: FieldSet, columns: &[Column], row: usize, id: EventRef) -> Event {
+        let blanks = columns.iter().map(|_| Cell::Null);
+        let mut event = ThinArc::from_header_and_iter(Header { kept, origin: Origin::Input(id) }, blanks);
+        event.with_arc_mut(|event| {
+            let cells = Arc::get_mut(event).expect("nothing shares a new event").slice_mut();
+            cells.iter_mut().zip(columns).for_each(|(cell, column)| cell.set(column, row));
+        });
+        Event(event)
+    }
+
+    /// Has the processor fetch as much of it as a few fields take, without waiting to read how many it has.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_address(self.0.heap_ptr().cast::<(Header, [Cell; 3], [usize; 2])>());
     }
 
     /// A field that was not kept is null.

@@ -157,9 +157,17 @@ impl Group {
         }
     }
 
+    /// Sets `place` to the result of an aggregate.
     #[inline]
-    pub fn result(&self, index: usize, aggregate: &Aggregate) -> Result<Value<'static>, String> {
-        self.summaries[index].result(aggregate, self.rows.iter().map(|member| member.leaf))
+    pub fn read(&self, index: usize, aggregate: &Aggregate, place: &mut Value<'static>) -> Result<(), String> {
+        let summary = &self.summaries[index];
+        match summary.plain_result(aggregate) {
+            other if other.is_other() => {
+                *place = summary.result(aggregate, self.rows.iter().map(|member| member.leaf))?
+            }
+            plain => plain.copy_into(place),
+        }
+        Ok(())
     }
 
     /// The stretch of input that its rows span. An emptied group has the row that left last.

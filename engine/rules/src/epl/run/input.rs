@@ -134,7 +134,7 @@ impl Part {
     pub fn event(&self, stream: &Stream, row: usize, arrival: Arrival) -> Event {
         let values = self.columns.iter().map(|column| column.get(row));
         match self.batch.start(row) {
-            start if start == arrival.time() => Event::of_input(stream.kept, values, arrival.id),
+            start if start == arrival.time() => Event::of_input(stream.kept, &self.columns, row, arrival.id),
             start => Event::new(stream.kept, values, Provenance::of(arrival.id, Some(start))),
         }
     }

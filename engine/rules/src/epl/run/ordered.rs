@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser::SerializeSeq};
+use weir_core::pool::prefetch;
 
 /// Something that knows its place in an [`Ordered`].
 pub trait Numbered {
@@ -115,6 +116,8 @@ impl<T: Numbered> Ordered<T> {
         if self.places.front()?.number() != number {
             return self.remove_after_first(number);
         }
+        // Things mostly leave in order, and long after they were last touched.
+        self.places.get(3).into_iter().for_each(prefetch);
         let first = self.places.pop_front()?.into_thing();
         if self.gaps > 0 {
             self.close_gaps();

@@ -192,9 +192,11 @@ impl Groups {
         }
         for change in entering {
             let row = change.row(step);
-            self.arguments.clear();
-            let evaluated = (0..calls.aggregates().len()).try_for_each(|index| {
-                let argument = self.arguments.push_mut(NO_VALUE);
+            self.arguments.resize_with(calls.aggregates().len(), || NO_VALUE);
+            let evaluated = self.arguments.iter_mut().enumerate().try_for_each(|(index, argument)| {
+                if let Accumulator::Lone(value) = argument {
+                    *value = Value::Null;
+                }
                 match turn.known.arguments {
                     Some((all, row)) => all.add(index, row, argument),
                     None => calls.add(index, &turn.inputs(row), argument)?,
@@ -293,12 +295,13 @@ fn read_aggregates(
     inputs: Inputs<'_>,
     values: &mut Vec<Value<'static>>,
 ) -> Result<(), String> {
-    values.clear();
-    for (index, aggregate) in select.calls.aggregates().iter().enumerate() {
-        values.push(match group {
-            Some(group) => group.result(index, aggregate)?,
-            None => aggregate.result(&aggregate.empty())?,
-        });
+    let aggregates = select.calls.aggregates();
+    values.resize(aggregates.len(), Value::Null);
+    for (index, (aggregate, value)) in aggregates.iter().zip(&mut *values).enumerate() {
+        match group {
+            Some(group) => group.read(index, aggregate, value)?,
+            None => *value = aggregate.result(&aggregate.empty())?,
+        }
     }
     for edge in &select.edges {
         let row = group.and_then(|group| if edge.is_last { group.newest() } else { group.oldest() });

@@ -4,7 +4,7 @@
 //! and the leaves are the second half of the nodes.
 
 use weir_core::{
-    event::Value,
+    event::{Plain, Value},
     expr::aggregate::{Accumulator, Aggregate, Sum},
 };
 
@@ -207,6 +207,18 @@ impl Summary {
             }
             Summary::Nodes(nodes) => (1..nodes.len() / 2).rev().for_each(|node| _ = summarise(nodes, node)),
             _ => {}
+        }
+    }
+
+    /// What [`Summary::result`] gives, if that is a plain value that takes no work.
+    #[inline]
+    pub fn plain_result(&self, aggregate: &Aggregate) -> Plain {
+        match self {
+            Summary::Count(_, count) => Plain::int(*count),
+            Summary::Sum(addends) => aggregate.of_sum(&addends.total()),
+            Summary::Nodes(nodes) => aggregate.plain_result(&nodes[1]),
+            Summary::Running(running) => aggregate.plain_result(running),
+            Summary::Values(..) => Plain::OTHER,
         }
     }
 

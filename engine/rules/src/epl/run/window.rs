@@ -58,6 +58,7 @@ impl Pane {
     #[inline]
     fn remove(&mut self, number: u64) -> Option<Item> {
         let Held { item, keys } = self.items.remove(number)?;
+        self.items.first().inspect(|next| next.item.event.prefetch());
         self.by_key.iter_mut().zip(&keys).for_each(|(numbers, key)| _ = numbers.remove(key.bytes()));
         Some(item)
     }

@@ -121,11 +121,18 @@ impl Turn<'_> {
             }
             _ => &node.children,
         };
-        let mut children: smallvec::SmallVec<[RunId; 4]> = self.state.children(id).take(started.len() + 1).collect();
-        children.reverse();
-        children.len() == started.len()
-            && children.iter().all(|child| started.contains(&self.state.runs[*child].node))
-            && children.iter().all(|child| self.is_fresh(*child, serial))
+        let mut oldest = NO_RUN;
+        let mut count = 0;
+        for child in self.state.children(id) {
+            count += 1;
+            if count > started.len() || !started.contains(&self.state.runs[child].node) {
+                return false;
+            }
+            oldest = child;
+        }
+        let newer = |child: &RunId| Some(self.state.runs[*child].newer_sibling).filter(|newer| *newer != NO_RUN);
+        let mut oldest_first = std::iter::successors(Some(oldest).filter(|_| count > 0), newer);
+        count == started.len() && oldest_first.all(|child| self.is_fresh(child, serial))
     }
 
     /// Reports the partial matches that end with a failed run.

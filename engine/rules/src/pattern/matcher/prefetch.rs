@@ -3,7 +3,7 @@
 //! With very many runs, each event waits for several reads of main memory, one after the other. Asking for the same
 //! read of a few dozen events together lets them overlap. Nothing here changes the state or a result.
 
-use weir_core::pool::prefetch_at;
+use weir_core::pool::{prefetch, prefetch_at};
 use weir_node::PREFETCHED;
 
 use super::{
@@ -64,6 +64,9 @@ impl Matcher {
             self.runs.prefetch(self.index.queue(*line, (filter + 1).min(plan.filters.len() - 1)).last);
         }
         takers.all().for_each(|id| self.runs.prefetch(id));
+        if plan.has_conjunctions {
+            self.prefetch_relatives(takers.all());
+        }
         // Whatever waits for the same values takes the event too, so the queues are followed side by side.
         for _ in 0..QUEUE_DEPTH {
             for run in std::mem::replace(&mut takers, RunIds::NONE).all().map(|id| &self.runs[id]) {
@@ -136,6 +139,35 @@ impl Matcher {
         }
         if plan.policy.is_keyed {
             self.prefetch_surroundings(coming);
+        }
+        if plan.has_conjunctions {
+            self.prefetch_relatives(coming());
+        }
+    }
+
+    /// One side of an `and` can end all the others, so this readies the runs around these, a step further each time.
+    #[inline(never)]
+    fn prefetch_relatives(&self, ids: impl Iterator<Item = RunId>) {
+        const STEPS: usize = 4;
+        // Each run, and the one from which it was reached.
+        let mut reached: Vec<(RunId, RunId)> = Vec::with_capacity(8 * PREFETCHED);
+        reached.extend(ids.map(|id| (id, NO_RUN)));
+        let mut first = 0;
+        for _ in 0..STEPS {
+            for place in std::mem::replace(&mut first, reached.len())..reached.len() {
+                let (id, from) = reached[place];
+                let run = &self.runs[id];
+                if let Memory::Sides(sides) = &run.memory {
+                    sides.iter().for_each(prefetch);
+                    run.binding.prefetch();
+                }
+                for next in [run.parent, run.newest_child, run.older_sibling] {
+                    if next != NO_RUN && next != from && reached.len() < reached.capacity() {
+                        self.runs.prefetch(next);
+                        reached.push((next, id));
+                    }
+                }
+            }
         }
     }
 

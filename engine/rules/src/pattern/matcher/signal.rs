@@ -1,5 +1,6 @@
 //! What each kind of subexpression does when a child matches or fails.
 
+use smallvec::SmallVec;
 use weir_core::event::{EventRef, Micros};
 
 use super::{
@@ -156,7 +157,7 @@ impl Turn<'_> {
         if self.overflow.is_some() {
             return;
         }
-        let combinations: Vec<Binding> =
+        let combinations: SmallVec<[Binding; 1]> =
             (0..count).map(|nth| self.combine(and, id, node.place, &binding, nth)).collect();
         if is_needed_later {
             self.remember(id, node.place, binding);
@@ -198,6 +199,10 @@ impl Turn<'_> {
         let run = &mut self.state.runs[id];
         let Memory::Sides(sides) = &mut run.memory else { return };
         let is_another = !sides[place].matches.is_empty() || (run.weight == 0 && shared == 0 && binding.len() > 0);
+        // Most sides never match twice.
+        if sides[place].matches.capacity() == 0 {
+            sides[place].matches.reserve_exact(1);
+        }
         sides[place].matches.push_back(binding);
         let weight = run.weight.saturating_add(is_another.into());
         self.weigh(id, weight);

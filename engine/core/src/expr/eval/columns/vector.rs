@@ -247,7 +247,24 @@ pub fn settled(texts: &StringViewArray, wanted: &BooleanBuffer) -> Vector<'stati
     if known.set_indices().next().is_some_and(|first| texts.value(first).starts_with(['[', '{'])) {
         return as_text;
     }
+    if let Some(strings) = plain_strings(texts, &known) {
+        return Vector::Column(Column::String(strings));
+    }
     let mut values = Gathering::new(texts.len(), texts.data_buffers());
     known.set_indices().for_each(|row| values.set(row, &json::value(texts.value(row))));
     values.finish()
+}
+
+/// The contents of these rows, if there are some and all are JSON strings without escapes.
+fn plain_strings(texts: &StringViewArray, rows: &BooleanBuffer) -> Option<StringViewArray> {
+    rows.set_indices().next().filter(|first| texts.value(*first).starts_with('"'))?;
+    let mut contents = TextViews::new(texts.data_buffers(), texts.len());
+    for row in rows.set_indices() {
+        let text = texts.value(row);
+        let content = text.strip_prefix('"')?.strip_suffix('"').filter(|_| json::is_as_written(text))?;
+        contents.fill_to(row);
+        contents.push(content);
+    }
+    contents.fill_to(texts.len());
+    Some(contents.finish(nulls_outside(rows.clone())))
 }
