@@ -5,7 +5,7 @@ use std::any::Any;
 use weir_core::{
     event::{EventRef, GroupKey, Key, Micros, Moment, Phase, Pick},
     fault::{RunError, guarded},
-    pool::prefetch_at,
+    pool::{prefetch, prefetch_address},
 };
 
 use super::{
@@ -281,12 +281,15 @@ impl<O: Operator> Driver<'_, O> {
         let mut coming =
             [Arrival { input: 0, row: 0, guess: 0, id: EventRef { key: Key::MIN, arrival: 0 } }; PREFETCHED];
         let fires_seldom = self.node.profile.timers == TimerUse::FreeMemory && !self.out.is_tracing();
+        let mut later = work.shares[group].chunks(PREFETCHED).skip(1);
         for indexes in work.shares[group].chunks(PREFETCHED) {
             let events = &mut coming[..indexes.len()];
             work.inputs.find_arrivals(indexes, first_arrival, events);
-            if self.node.is_keyed() {
-                // A key group's events lie far apart in the batch, where the processor doesn't fetch them unasked.
-                events.iter().for_each(|event| prefetch_at(prepared.key(event.input, event.row), 0));
+            // A key group's events lie far apart in the batch, where the processor doesn't fetch them unasked.
+            for index in later.next().filter(|_| self.node.is_keyed()).unwrap_or_default() {
+                let (input, row) = work.inputs.place(*index as usize);
+                prefetch(&work.inputs.batches()[input].keys()[row]);
+                prefetch_address(prepared.key(input, row).as_ptr());
             }
             if fires_seldom {
                 self.operator.fire(self.state, Moment::end_of(events[0].time() - 1), &mut self.out)?;

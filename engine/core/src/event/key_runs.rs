@@ -16,11 +16,11 @@ const TRIAL_RUNS: usize = 2048;
 /// A batch's rows in runs. A run has successive events of one key, all from one stretch of the batch.
 pub struct KeyRuns {
     firsts: RowSet,
-    /// By row, its run.
-    numbers: Vec<u16>,
-    /// The rows run by run, and where each run ends among them.
+    /// By row, its run and its place in that.
+    places: Vec<(u32, u32)>,
+    /// The rows run by run, and where each run begins among them.
     rows: Vec<u32>,
-    ends: Vec<u32>,
+    starts: Vec<u32>,
 }
 
 impl KeyRuns {
@@ -42,7 +42,7 @@ impl KeyRuns {
             slots: vec![u16::MAX; (4 * rows).next_power_of_two().clamp(2, MOST_SLOTS)],
             keys: Vec::new(),
             lengths: Vec::new(),
-            numbers: vec![0; rows],
+            places: vec![(0, 0); rows],
             firsts: RowSet::none(rows),
         };
         let mut start = 0;
@@ -51,16 +51,15 @@ impl KeyRuns {
             numbering.number(start..end, &key_of)?;
             start = end;
         }
-        let Numbering { numbers, firsts, lengths: mut ends, .. } = numbering;
-        (ends.len() * LEAST_MEAN_LENGTH <= rows).then_some(())?;
-        ends.iter_mut().fold(0, |start, length| start + std::mem::replace(length, start));
+        let Numbering { places, firsts, lengths: mut starts, .. } = numbering;
+        (starts.len() * LEAST_MEAN_LENGTH <= rows).then_some(())?;
+        let total = starts.iter_mut().fold(0, |start, length| start + std::mem::replace(length, start));
+        starts.push(total);
         let mut gathered = vec![0; rows];
-        for (row, number) in (0..).zip(&numbers) {
-            let end = &mut ends[usize::from(*number)];
-            gathered[*end as usize] = row;
-            *end += 1;
+        for (row, (run, place)) in (0..).zip(&places) {
+            gathered[(starts[*run as usize] + place) as usize] = row;
         }
-        Some(KeyRuns { firsts, numbers, rows: gathered, ends })
+        Some(KeyRuns { firsts, places, rows: gathered, starts })
     }
 
     /// The first row of each run.
@@ -71,9 +70,8 @@ impl KeyRuns {
     /// The rows of the run that has this row, in ascending order.
     #[inline]
     pub fn run_of(&self, row: usize) -> &[u32] {
-        let number = usize::from(self.numbers[row]);
-        let start = number.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.rows[start as usize..self.ends[number] as usize]
+        let run = self.places[row].0 as usize;
+        &self.rows[self.starts[run] as usize..self.starts[run + 1] as usize]
     }
 }
 
@@ -83,7 +81,7 @@ struct Numbering<K> {
     /// By run.
     keys: Vec<K>,
     lengths: Vec<u32>,
-    numbers: Vec<u16>,
+    places: Vec<(u32, u32)>,
     firsts: RowSet,
 }
 
@@ -91,30 +89,37 @@ impl<K: Copy + Eq + Hash> Numbering<K> {
     fn number(&mut self, stretch: Range<usize>, key_of: &impl Fn(usize) -> K) -> Option<()> {
         let first_run = self.keys.len();
         let mask = self.slots.len() - 2;
-        for row in stretch {
-            let key = key_of(row);
-            let slot = foldhash::fast::FixedState::default().hash_one(key) as usize & mask;
-            let is_its_run = |run: u16| usize::from(run) >= first_run && self.keys.get(usize::from(run)) == Some(&key);
-            let run = match (self.slots[slot], self.slots[slot + 1]) {
-                (run, _) if is_its_run(run) => run,
-                (_, run) if is_its_run(run) => run,
-                _ => self.begin_run(slot, key, row)?,
-            };
-            self.lengths[usize::from(run)] += 1;
-            self.numbers[row] = run;
+        let mut row = stretch.start;
+        while row < stretch.end {
+            // The inner loop begins no run, so that it can keep these in registers.
+            let (slots, keys, lengths) = (&self.slots[..], &self.keys[..], &mut self.lengths[..]);
+            let slot_of = |key: K| foldhash::fast::FixedState::default().hash_one(key) as usize & mask;
+            for place in &mut self.places[row..stretch.end] {
+                let key = key_of(row);
+                let is_its_run = |run: &usize| *run >= first_run && keys.get(*run) == Some(&key);
+                let Some(run) = slots[slot_of(key)..][..2].iter().map(|run| usize::from(*run)).find(is_its_run) else {
+                    break;
+                };
+                *place = (run as u32, lengths[run]);
+                lengths[run] += 1;
+                row += 1;
+            }
+            if row < stretch.end {
+                self.begin_run(slot_of(key_of(row)), key_of(row), row)?;
+            }
         }
         Some(())
     }
 
     #[inline(never)]
-    fn begin_run(&mut self, slot: usize, key: K, row: usize) -> Option<u16> {
+    fn begin_run(&mut self, slot: usize, key: K, row: usize) -> Option<()> {
         let run = self.keys.len();
         (run < (TRIAL_RUNS + row / LEAST_MEAN_LENGTH).min(u16::MAX.into())).then_some(())?;
         self.slots[slot + 1] = std::mem::replace(&mut self.slots[slot], run as u16);
         self.keys.push(key);
         self.lengths.push(0);
         self.firsts.add(row);
-        Some(run as u16)
+        Some(())
     }
 }
 

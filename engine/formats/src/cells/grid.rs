@@ -15,7 +15,7 @@ use crate::{
     decoded::{Rows, Unreadable},
     digits::{ShortNumber, int_at},
     text::{BYTE_ORDER_MARK, KeptText, Text},
-    words::word_at,
+    words::{Load, WORD_BYTES, word_at},
 };
 
 /// How a file's text becomes named cells.
@@ -154,7 +154,7 @@ impl<'a> Grid<'a> {
 
     /// A faster [`Grid::push_spans`], for a grid that is filled only in this way, from the start of its text.
     #[inline(always)]
-    pub(super) fn push_ends(&mut self, base: usize, ends: u64) {
+    pub(super) fn push_ends(&mut self, base: usize, ends: &[u64]) {
         self.cells.push_ends(base, ends);
     }
 
@@ -183,7 +183,9 @@ impl<'a> Grid<'a> {
     pub(super) fn add_rows(&mut self, lines: &[LineEnd], mut is_kept: impl FnMut(u32, &str, usize) -> bool) {
         let bytes = self.text.as_bytes();
         let mut before = (0, 0);
-        self.rows.reserve(lines.len());
+        let mut rows = std::mem::take(&mut self.rows);
+        rows.resize(lines.len(), Row { cells: Span::EMPTY, raw: Span::EMPTY, index: 0 });
+        let mut kept = 0;
         for (index, line) in (0..).zip(lines) {
             let (mut start, first_cell) = std::mem::replace(&mut before, (line.end + 1, line.cells));
             let mut end = line.end;
@@ -199,13 +201,13 @@ impl<'a> Grid<'a> {
             let width = (line.cells - first_cell) as usize;
             if is_kept(index, &self.text[start as usize..end as usize], width) {
                 self.width = self.width.max(width);
-                self.rows.push(Row {
-                    cells: Span { start: first_cell, end: line.cells },
-                    raw: Span { start, end },
-                    index,
-                });
+                rows[kept] =
+                    Row { cells: Span { start: first_cell, end: line.cells }, raw: Span { start, end }, index };
+                kept += 1;
             }
         }
+        rows.truncate(kept);
+        self.rows = rows;
         self.drop_loose_cells();
     }
 
@@ -332,8 +334,18 @@ impl<'a> Grid<'a> {
         column: usize,
         is_counted: impl Fn(&[u8]) -> bool,
     ) -> LeadingNumbers {
-        let mut plain = LeadingNumbers::default();
-        for row in self.rows[rows].iter().take_while(|_| !self.is_typed) {
+        let rows = if self.is_typed { &[] } else { &self.rows[rows] };
+        // Columns of plain digits are so common that they get a loop of their own.
+        let is_digits = |row: &&Row| {
+            let Span { start, end } = row.cell(&self.cells, column).unwrap_or(Span::EMPTY);
+            word_at(self.text.as_bytes(), start as usize).is_some_and(|word| {
+                let digits = word.word(simd).other_than_digits().trailing_zeros();
+                (digits == end - start) & (1..WORD_BYTES as u32).contains(&digits) & ((word[0] != b'0') | (digits == 1))
+            })
+        };
+        let ints = rows.iter().take_while(is_digits).count();
+        let mut plain = LeadingNumbers { rows: ints, numbers: ints as u64, ..LeadingNumbers::default() };
+        for row in &rows[ints..] {
             let place = self.place(row, column).unwrap_or_default();
             if !place.is_empty() {
                 let Some(word) = word_at(self.text.as_bytes(), place.start) else { break };

@@ -12,6 +12,8 @@ use crate::{
     words::{Load, STRIDE_BYTES, padded},
 };
 
+const BLOCK_STRIDES: usize = 64;
+
 /// Follows a text from the start of a record, a stride at a time. Its masks have a bit for each byte of a stride.
 struct Scanner {
     separator: u8,
@@ -96,6 +98,33 @@ pub(super) struct LineEnd {
     pub cells: u32,
 }
 
+/// Adds the lines that end in some strides from byte `base` on, before which there are so many cells. Gives how many
+/// there are after them.
+#[inline(always)]
+fn push_line_ends(lines: &mut Vec<LineEnd>, base: usize, mut cells: u32, breaks: &[u64], feeds: &[u64]) -> u32 {
+    let first = lines.len();
+    let added: usize = feeds.iter().map(|feeds| feeds.count_ones() as usize).sum();
+    lines.resize(first + added + 1, LineEnd { end: 0, cells: 0 });
+    let room = &mut lines[first..];
+    let mut filled = 0;
+    for ((base, breaks), mut feeds) in (base as u32..).step_by(STRIDE_BYTES).zip(breaks).zip(feeds.iter().copied()) {
+        // A stride seldom has more than one line feed, but often has none. So one is written whether or not it counts.
+        loop {
+            let up_to_feed = feeds ^ feeds.wrapping_sub(1);
+            room[filled] =
+                LineEnd { end: base + feeds.trailing_zeros(), cells: cells + (breaks & up_to_feed).count_ones() };
+            filled += usize::from(feeds != 0);
+            feeds &= feeds.wrapping_sub(1);
+            if feeds == 0 {
+                break;
+            }
+        }
+        cells += breaks.count_ones();
+    }
+    lines.truncate(first + added);
+    cells
+}
+
 /// Adds to an empty grid the rows that `is_kept`, as far as the text has whole strides, unless it is irregular.
 /// Gives how many bytes and lines it has read.
 #[inline(always)]
@@ -109,27 +138,21 @@ pub(super) fn split_lines(
     let Some(mut scanner) = Scanner::new(dialect, bytes) else { return (0, 0) };
     let mut lines = Vec::with_capacity(bytes.len() / STRIDE_BYTES);
     let mut cells = 0;
-    for (number, stride) in bytes.as_chunks().0.iter().enumerate() {
-        let base = number * STRIDE_BYTES;
-        let (breaks, mut feeds) = scanner.step(simd, stride);
+    let blocks = bytes.as_chunks().0.chunks(BLOCK_STRIDES);
+    // Each loop is short, so that it can keep all that it needs in registers.
+    for (base, strides) in (0..).step_by(BLOCK_STRIDES * STRIDE_BYTES).zip(blocks) {
+        let mut breaks = [0; BLOCK_STRIDES];
+        let mut feeds = [0; BLOCK_STRIDES];
+        let mut regular = 0;
+        for ((stride, breaks), feeds) in strides.iter().zip(&mut breaks).zip(&mut feeds) {
+            (*breaks, *feeds) = scanner.step(simd, stride);
+            regular += usize::from(scanner.irregular == 0);
+        }
+        grid.push_ends(base, &breaks[..regular]);
+        cells = push_line_ends(&mut lines, base, cells, &breaks[..regular], &feeds[..regular]);
         if scanner.irregular != 0 {
             break;
         }
-        grid.push_ends(base, breaks);
-
-        // A stride seldom has more than one line feed, but often has none. So one is written whether or not it counts.
-        let count = lines.len() + feeds.count_ones() as usize;
-        loop {
-            let up_to_feed = feeds ^ feeds.wrapping_sub(1);
-            let cells = cells + (breaks & up_to_feed).count_ones();
-            lines.push(LineEnd { end: base as u32 + feeds.trailing_zeros(), cells });
-            feeds &= feeds.wrapping_sub(1);
-            if feeds == 0 {
-                break;
-            }
-        }
-        lines.truncate(count);
-        cells += breaks.count_ones();
     }
     let firsts = [0].into_iter().chain(lines.iter().map(|line| line.cells));
     let too_wide = lines.iter().zip(firsts).position(|(line, first)| (line.cells - first) as usize > COLUMNS);

@@ -44,34 +44,54 @@ impl Spans {
         Span { start: bounds[0].wrapping_add(1), end: bounds[1] }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, span: Span) {
         let before = span.start.wrapping_sub(1);
-        if self.step == 1 && self.bounds.last() == Some(&before) {
-            return self.bounds.push(span.end);
+        if self.step == 2 || self.bounds.last() != Some(&before) {
+            self.separate();
+            self.bounds.push(before);
         }
-        if self.step == 1 {
-            self.change_all(|span| span);
-        }
-        self.bounds.extend([before, span.end]);
+        self.bounds.push(span.end);
     }
 
-    /// Adds a span for each bit of `ends`, which stands for the bytes from `base` on. All the spans so far must have
-    /// been added in this way.
+    /// Adds a span for each bit of `ends`, whose words stand for the bytes from `base` on. All the spans so far must
+    /// have been added in this way.
     #[inline(always)]
-    pub fn push_ends(&mut self, base: usize, mut ends: u64) {
-        // The processor cannot predict how many there are, so this many are written at once, and then cut back.
+    pub fn push_ends(&mut self, base: usize, ends: &[u64]) {
+        // The processor cannot predict how many a word has, so this many are written at once, and then written over.
         const GROUP: usize = 12;
-        let count = self.bounds.len() + ends.count_ones() as usize;
-        while self.bounds.len() < count {
-            let end = |_| {
-                let end = base as u32 + ends.trailing_zeros();
-                ends &= ends.wrapping_sub(1);
-                end
-            };
-            self.bounds.extend((0..GROUP).map(end));
+        let first = self.bounds.len();
+        let added: usize = ends.iter().map(|word| word.count_ones() as usize).sum();
+        self.bounds.resize(first + added + GROUP, 0);
+        let room = &mut self.bounds[first..];
+        let mut filled = 0;
+        for (base, mut word) in (base as u32..).step_by(u64::BITS as usize).zip(ends.iter().copied()) {
+            let mut at = filled;
+            filled += word.count_ones() as usize;
+            loop {
+                for bound in &mut room[at..at + GROUP] {
+                    *bound = base + word.trailing_zeros();
+                    word &= word.wrapping_sub(1);
+                }
+                at += GROUP;
+                if word == 0 {
+                    break;
+                }
+            }
         }
-        self.bounds.truncate(count);
+        self.bounds.truncate(first + added);
+    }
+
+    /// Gives each span bounds of its own.
+    #[inline(always)]
+    fn separate(&mut self) {
+        #[inline(never)]
+        fn copy_bounds(spans: &mut Spans) {
+            spans.change_all(|span| span);
+        }
+        if self.step == 1 {
+            copy_bounds(self);
+        }
     }
 
     pub fn truncate(&mut self, len: usize) {
@@ -94,10 +114,9 @@ impl Spans {
     }
 
     /// Gives one span other bounds.
+    #[inline]
     pub fn set(&mut self, index: usize, span: Span) {
-        if self.step == 1 {
-            self.change_all(|span| span);
-        }
+        self.separate();
         self.bounds[2 * index..][..2].copy_from_slice(&[span.start.wrapping_sub(1), span.end]);
     }
 }

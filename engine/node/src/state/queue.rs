@@ -8,7 +8,7 @@ use weir_core::event::{Moment, Phase};
 use super::{
     AnyTable, Records, Stored, Timers,
     changes::{Changes, Order, decode},
-    timers::Place,
+    timers::{Place, SIGN, number_of},
     version1,
 };
 
@@ -32,14 +32,7 @@ impl<T> Default for Queue<T> {
     }
 }
 
-const SIGN: u64 = 1 << 63;
 const PHASES: [Phase; 3] = [Phase::Due, Phase::Event, Phase::End];
-
-/// Bytes that sort as places do.
-fn key_of((moment, serial): Place) -> [u8; 16] {
-    let time = moment.time as u64 ^ SIGN;
-    (u128::from(time) << 64 | (moment.phase as u128) << 62 | u128::from(serial)).to_be_bytes()
-}
 
 fn place_of(key: &[u8]) -> Place {
     let number = u128::from_be_bytes(key.try_into().unwrap_or_default());
@@ -139,7 +132,7 @@ impl<T: Stored> AnyTable for Queue<T> {
         for (place, item) in self.decoded.drain(..).chain(self.recent.take_all()) {
             self.first_older = Some(self.first_older.map_or(place, |first| first.min(place)));
             self.undecoded += 1;
-            changes.put(&key_of(place), &item);
+            changes.put(&number_of(place).to_be_bytes(), &item);
             if changes.is_full() {
                 self.records.write(&mut changes);
             }

@@ -30,7 +30,7 @@ struct Timer<T>(Place, T);
 impl<T> Ord for Timer<T> {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        other.0.cmp(&self.0)
+        number_of(other.0).cmp(&number_of(self.0))
     }
 }
 
@@ -57,6 +57,14 @@ fn in_order_of_firing<T: Serialize, S: Serializer>(heap: &BinaryHeap<Timer<T>>, 
 
 /// A timer's moment, and how many were set before it.
 pub type Place = (Moment, u64);
+
+pub(super) const SIGN: u64 = 1 << 63;
+
+/// A number that sorts as places do, and is compared without a branch.
+#[inline(always)]
+pub(super) fn number_of((moment, serial): Place) -> u128 {
+    u128::from(moment.time as u64 ^ SIGN) << 64 | (moment.phase as u128) << 62 | u128::from(serial)
+}
 
 impl<T> Default for Timers<T> {
     fn default() -> Self {

@@ -183,6 +183,7 @@ impl Operator for Running {
 
     #[inline]
     fn prefetch(&self, state: &mut Self::State, prepared: &Self::Prepared, events: &mut [Arrival]) {
+        prepared.1.iter().for_each(|column| column.prefetch(events.iter().map(|event| event.row)));
         prefetch_keys(state, prepared, events);
     }
 

@@ -234,6 +234,7 @@ impl Operator for Aligned {
 
     #[inline]
     fn prefetch(&self, state: &mut State, prepared: &Prepared, events: &mut [Arrival]) {
+        prepared.prefetch(events);
         prefetch_keys(&state.groups, prepared, events);
     }
 

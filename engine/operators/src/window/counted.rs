@@ -56,6 +56,7 @@ impl Operator for Counted {
 
     #[inline]
     fn prefetch(&self, groups: &mut Self::State, prepared: &Self::Prepared, events: &mut [Arrival]) {
+        prepared.prefetch(events);
         prefetch_keys(groups, prepared, events);
     }
 

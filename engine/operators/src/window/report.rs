@@ -115,6 +115,12 @@ impl Prepared {
         Some(Run { rows, last: EventRef { key: batch.keys()[last], arrival } })
     }
 
+    /// Has the processor fetch what these events will add.
+    #[inline]
+    pub fn prefetch(&self, events: &[Arrival]) {
+        self.arguments.prefetch(events.iter().map(|event| event.row));
+    }
+
     /// The event's own time, if that is not the time of its place in the order.
     #[inline(always)]
     pub fn displaced_from(&self, event: Arrival) -> Option<Micros> {

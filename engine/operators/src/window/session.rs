@@ -82,6 +82,7 @@ impl Operator for Sessions {
 
     #[inline]
     fn prefetch(&self, state: &mut Self::State, prepared: &Self::Prepared, events: &mut [Arrival]) {
+        prepared.prefetch(events);
         prefetch_keys(&state.open, prepared, events);
     }
 

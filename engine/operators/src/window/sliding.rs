@@ -80,6 +80,7 @@ impl Operator for Sliding {
 
     #[inline]
     fn prefetch(&self, state: &mut Self::State, prepared: &Self::Prepared, events: &mut [Arrival]) {
+        prepared.prefetch(events);
         prefetch_keys_and(&state.groups, prepared, events, Events::prefetch);
     }
 

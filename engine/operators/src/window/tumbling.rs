@@ -76,6 +76,7 @@ impl<const N: usize> Operator for Tumbling<N> {
 
     #[inline]
     fn prefetch(&self, state: &mut State<N>, prepared: &Prepared, events: &mut [Arrival]) {
+        prepared.prefetch(events);
         prefetch_keys(&state.groups, prepared, events);
     }
 

@@ -6,6 +6,7 @@ use super::{Accumulator, Packed};
 use crate::{
     event::{Column, Plain, Value},
     expr::Failures,
+    pool::prefetch,
 };
 
 /// The arguments of every call, for the events of one batch.
@@ -108,6 +109,20 @@ impl Operand {
 }
 
 impl Arguments {
+    /// Has the processor fetch the arguments of these events.
+    #[inline]
+    pub fn prefetch(&self, rows: impl Iterator<Item = usize> + Clone) {
+        for operand in &self.operands {
+            match &operand.values {
+                Values::Star => {}
+                Values::Ints(ints) => rows.clone().for_each(|row| prefetch(&ints[row])),
+                Values::Floats(floats) => rows.clone().for_each(|row| prefetch(&floats[row])),
+                Values::Any(column) => column.prefetch(rows.clone()),
+                Values::Pairs(columns) => columns.iter().for_each(|column| column.prefetch(rows.clone())),
+            }
+        }
+    }
+
     /// Adds one event to the summary of call `index`.
     #[inline(always)]
     pub fn add(&self, index: usize, row: usize, summary: &mut Accumulator) {

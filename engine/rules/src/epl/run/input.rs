@@ -130,6 +130,12 @@ impl Part {
         Part { stream: number, batch, columns, misfits: Failures::new(misfits), keys, screenings }
     }
 
+    /// Has the processor fetch an event's fields.
+    #[inline]
+    pub fn prefetch(&self, row: usize) {
+        self.columns.iter().for_each(|column| column.prefetch(std::iter::once(row)));
+    }
+
     #[inline]
     pub fn event(&self, stream: &Stream, row: usize, arrival: Arrival) -> Event {
         let values = self.columns.iter().map(|column| column.get(row));

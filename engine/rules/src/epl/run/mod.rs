@@ -207,6 +207,13 @@ impl Operator for Program {
         Profile { keys, tick: self.tick(), ..Profile::default() }
     }
 
+    #[inline]
+    fn prefetch(&self, _: &mut ProgramState, prepared: &Vec<PreparedInput>, events: &mut [Arrival]) {
+        for (part, row) in events.iter().filter_map(|event| prepared[event.input].find(event.row)) {
+            part.prefetch(row);
+        }
+    }
+
     fn start(&self, state: &mut ProgramState, _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
         (0..self.statements.len())
             .try_for_each(|index| self.tell(state, index, (Occasion::Start, Known::default()), out))?;
