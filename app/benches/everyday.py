@@ -24,6 +24,7 @@ Job = dict[str, Any]
 FOLDER = Path(__file__).resolve().parent / "everyday"
 INPUTS: dict[str, dict[str, str]] = yaml.safe_load((FOLDER / "inputs.yaml").read_text())
 JOBS: dict[str, Job] = yaml.safe_load((FOLDER / "jobs.yaml").read_text())
+READINGS = ", ".join(f"(hash(i * 31 + {number}) % 50000) / 100 as r{number}" for number in range(30))
 DUCKDB_FORMATS = {".jsonl": "json", ".csv": "csv", ".parquet": "parquet, compression zstd"}
 
 
@@ -35,7 +36,7 @@ def make_input(name: str, folder: Path, events: int) -> Path:
         numbers = ", ".join(f"(hash(i * 5 + {place}) >> 33)::bigint as {name}" for place, name in enumerate("abcd"))
         random = f"select i, {events} as events, {numbers} from range({events}) t(i)"
         draft = folder / f"draft-{top.name}"
-        query = f"with random as ({random}) from ({INPUTS[name]['query']})"
+        query = f"with random as ({random}) from ({INPUTS[name]['query'].replace('READINGS', READINGS)})"
         duckdb.sql(f"copy ({query}) to '{draft}' ({INPUTS[name]['options']})")
         draft.rename(top)
     return path

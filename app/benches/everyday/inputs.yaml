@@ -52,3 +52,32 @@ service.log:
 zones.csv:
   options: format csv
   query: select i as zone, 'borough-' || i % 6 as borough, i % 5 as band from range(260) t(i)
+
+# READINGS stands for thirty columns of numbers, `r0` to `r29`.
+plant.csv:
+  time: taken
+  options: format csv
+  query: &plant >
+    select timestamp '2024-06-01' + to_milliseconds(i * 20) as taken, i as id, a % 12 as machine,
+      READINGS from random order by i
+plant.parquet: {time: taken, options: format parquet, query: *plant}
+
+# Events of a hundred thousand visitors on a million pages.
+visits.parquet:
+  time: seen
+  options: format parquet
+  query: &visits >
+    select timestamp '2024-03-01' + to_milliseconds(i * 10) as seen, i as id, a % 100000 as visitor, b % 1000000 as page,
+      ['enter', 'search', 'basket', 'pay'][1 + c % 4] as action, 'site-' || d % 400 as site, (c // 4 % 50000) / 100 as price
+    from random order by i
+visits.jsonl: {time: seen, options: format json, query: *visits}
+visits.csv: {time: seen, options: format csv, query: *visits}
+
+unordered.jsonl:
+  time: ts
+  options: format json
+  query: select 1700000000000 + i * 10 as ts, i as id, 'host-' || a % 800 as host, b % 4 as level, c % 10000 as took from random order by d
+
+pages.csv:
+  options: format csv
+  query: select i as page, 'section-' || i % 90 as section, i % 9 as rank from range(1000000) t(i)

@@ -173,3 +173,141 @@ three-rises:
   polars: >
     events.select('id', 'fare', b=c.fare.shift().over('cab'), a=c.fare.shift(2).over('cab'))
     .filter(c.a > 70, c.b > c.a, c.fare > c.b).select('id')
+
+wide-csv:
+  input: plant.csv
+  checksum: id
+  nodes:
+    high: {kind: filter, from: events, where: r12 > 495}
+    out: {kind: map, from: high, emit: {id: id, machine: machine, r12: r12}}
+  duckdb: select id, machine, r12 from events where r12 > 495
+  polars: events.filter(c.r12 > 495).select('id', 'machine', 'r12')
+
+wide-parquet:
+  input: plant.parquet
+  checksum: n
+  nodes: {out: {kind: window, from: events, type: tumbling, size: 5m, by: [machine], aggregate: {n: count(*), high: max(r20)}}}
+  duckdb: select time_bucket(interval 5 minute, taken) as w, machine, count(*) as n, max(r20) as high from events group by all
+  polars: events.group_by(c.taken.dt.truncate('5m'), 'machine').agg(n=pl.len(), high=c.r20.max())
+
+csv-to-parquet:
+  input: visits.csv
+  output: .parquet
+  checksum: id
+  nodes: {}
+  duckdb: from events
+  polars: events
+
+parquet-to-csv:
+  input: visits.parquet
+  output: .csv
+  checksum: id
+  nodes: {}
+  duckdb: from events
+  polars: events
+
+json-filter:
+  input: visits.jsonl
+  checksum: id
+  nodes: {out: {kind: filter, from: events, where: action = 'pay' and price > 300}}
+  duckdb: from events where action = 'pay' and price > 300
+  polars: events.filter(c.action == 'pay', c.price > 300)
+
+sort:
+  input: unordered.jsonl
+  checksum: id
+  nodes: {out: {kind: filter, from: events, where: level = 3}}
+  duckdb: from events where level = 3 order by ts
+  polars: events.filter(c.level == 3).sort('ts')
+
+large-lookup:
+  input: visits.parquet
+  also: [pages.csv]
+  checksum: id
+  nodes:
+    placed: {kind: lookup, from: events, path: pages.csv, match: {page: page}}
+    out: {kind: filter, from: placed, where: rank = 1 and action = 'pay'}
+  duckdb: from events left join 'pages.csv' using (page) where rank = 1 and action = 'pay'
+  polars: events.join(pl.scan_csv(folder / 'pages.csv'), on='page', how='left').filter(c.rank == 1, c.action == 'pay')
+
+many-groups:
+  input: visits.parquet
+  checksum: n
+  nodes: {out: {kind: window, from: events, type: tumbling, size: 2h, by: [page], aggregate: {n: count(*), top: max(price)}, having: n > 2}}
+  duckdb: select time_bucket(interval 2 hour, seen) as w, page, count(*) as n, max(price) as top from events group by all having n > 2
+  polars: events.group_by(c.seen.dt.truncate('2h'), 'page').agg(n=pl.len(), top=c.price.max()).filter(c.n > 2)
+
+sessions:
+  input: visits.jsonl
+  checksum: n
+  nodes: {out: {kind: window, from: events, type: session, gap: 30m, by: [visitor], aggregate: {n: count(*)}}}
+  duckdb: >
+    with marked as (
+      select visitor, id, (id - lag(id, 1, -180000) over (partition by visitor order by id) >= 180000)::int as opens from events),
+    numbered as (select *, sum(opens) over (partition by visitor order by id) as session from marked)
+    select visitor, min(id), max(id), count(*) as n from numbered group by visitor, session
+
+moving-mean:
+  input: visits.csv
+  checksum: id
+  nodes:
+    recent: {kind: window, from: events, type: sliding, size: 20 events, by: [site], aggregate: {mean: avg(price)}, having: mean > 330.0001}
+    out: {kind: map, from: recent, emit: {id: id, mean: mean}}
+  duckdb: select id, avg(price) over (partition by site order by id rows 19 preceding) as mean from events qualify mean > 330.0001
+  polars: events.select('id', mean=c.price.rolling_mean(20, min_samples=1).over('site')).filter(c.mean > 330.0001)
+
+first-seen:
+  input: visits.csv
+  checksum: id
+  nodes: {out: {kind: dedup, from: events, by: [visitor], within: 7d}}
+  duckdb: from events qualify row_number() over (partition by visitor order by id) = 1
+  polars: events.unique('visitor', keep='first', maintain_order=True)
+
+asof-join:
+  input: visits.parquet
+  checksum: search
+  nodes:
+    split: {kind: route, from: events, routes: {paid: action = 'pay', searched: action = 'search'}}
+    out: {kind: join, from: {p: split.paid, s: split.searched}, type: asof, within: 7d, where: p.visitor = s.visitor, emit: {id: p.id, search: s.id}}
+  duckdb: >
+    select p.id, s.id as search from (from events where action = 'pay') p
+    asof left join (from events where action = 'search') s on p.visitor = s.visitor and p.seen >= s.seen
+  polars: >
+    events.filter(c.action == 'pay').join_asof(events.filter(c.action == 'search').select('seen', 'visitor', search='id'),
+      on='seen', by='visitor', check_sortedness=False).select('id', 'search')
+
+range-join:
+  input: visits.parquet
+  checksum: basket
+  nodes:
+    split: {kind: route, from: events, routes: {searched: action = 'search', added: action = 'basket'}}
+    out: {kind: join, from: {s: split.searched, b: split.added}, where: abs(s.page - b.page) <= 10, between: [0s, 2m], emit: {search: s.id, basket: b.id}}
+  duckdb: >
+    select s.id as search, b.id as basket from (from events where action = 'search') s join (from events where action = 'basket') b
+    on b.page between s.page - 10 and s.page + 10 where b.id - s.id between 0 and 12000
+
+absence:
+  input: visits.jsonl
+  checksum: id
+  nodes:
+    out:
+      kind: pattern
+      from: events
+      type_field: action
+      by: [visitor]
+      pattern: every b=basket -> (timer:interval(20 min) and not pay)
+      emit: {id: b.id}
+  duckdb: >
+    select id from events where action in ('basket', 'pay')
+    qualify action = 'basket' and coalesce(min(id) filter (action = 'pay') over (partition by visitor order by id desc) - id >= 120000, true)
+
+epl-window:
+  input: visits.jsonl
+  checksum: id
+  from: out.dear
+  nodes:
+    out:
+      kind: epl
+      from: {Visit: events}
+      statements: "@name('dear') select id, sum(price) as total from Visit#groupwin(site)#length(30) group by site having sum(price) > 9000.005"
+  duckdb: select id, sum(price) over (partition by site order by id rows 29 preceding) as total from events qualify total > 9000.005

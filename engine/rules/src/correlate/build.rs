@@ -44,7 +44,8 @@ pub fn plan(settings: &Correlate, cx: &mut Build<'_>) -> Option<Plan> {
     let port = cx.output(MAIN, Schema::closed(by.chain(emitted).collect()));
     let mut look_backs: Vec<LookBack> = look_backs.into_iter().collect::<Option<_>>()?;
     for (own, look_back) in (TRIGGER + 1..).zip(&mut look_backs) {
-        choose_shortcuts(look_back, own, &mut scope);
+        choose_shortcuts(look_back, own, &scope);
+        scope.parties[own].aggregates.replace_sketches_by_values();
     }
     Some(Plan {
         parties: scope.parties,
@@ -60,9 +61,8 @@ pub fn plan(settings: &Correlate, cx: &mut Build<'_>) -> Option<Plan> {
 }
 
 /// Both shortcuts need a party's events to leave in the order they came, which those that are consumed do not.
-fn choose_shortcuts(look_back: &mut LookBack, own: usize, scope: &mut Combination) {
-    let party = &mut scope.parties[own];
-    if party.is_consumed {
+fn choose_shortcuts(look_back: &mut LookBack, own: usize, scope: &Combination) {
+    if scope.parties[own].is_consumed {
         return;
     }
     let side_of = |slot: usize| match scope.sources[slot] {
@@ -74,7 +74,6 @@ fn choose_shortcuts(look_back: &mut LookBack, own: usize, scope: &mut Combinatio
         look_back.bounds = Bounds::of(rest, &side_of);
     } else if before == TRIGGER && after.is_none() {
         look_back.sliding = within;
-        party.aggregates.replace_sketches_by_values();
     }
 }
 
