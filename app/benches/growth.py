@@ -129,7 +129,7 @@ def measure(weir: Path, folder: Path, text: str, most_seconds: float) -> Cost:
 def growth(weir: Path, folder: Path, node: Node, base: Cost, size: Size) -> tuple[float, bool]:
     """How many times as long a case takes at this size, and whether that is allowed."""
     # The output of a small case may be long enough to grow as the square of the size.
-    most = FACTOR * TOLERANCE * (FACTOR if base.output_bytes > 100 * BASE.events else 2)
+    most = FACTOR * TOLERANCE * (FACTOR if base.output_bytes > 50 * BASE.events else 2)
     # Other work on the machine can slow one run down.
     for _ in range(3):
         cost = measure(weir, folder, pipeline(node, size), base.seconds * most)

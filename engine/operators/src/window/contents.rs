@@ -158,7 +158,7 @@ impl Slices {
     fn end_slice(&mut self, report: &Report) {
         if let Some((last_window, slice)) = self.open.take() {
             let ended = self.ended.get_or_insert_with(|| Box::new(AggregateQueue::new(report.aggregates())));
-            ended.push((last_window, slice.span), slice.summaries);
+            ended.push(report.aggregates(), (last_window, slice.span), slice.summaries);
         }
     }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     distinct::Distinct,
+    fold::Fold,
     numeric::{Moments, PairMoments, Sum},
     quantile::Quantile,
     sketch::Sketch,
@@ -33,6 +34,7 @@ pub enum Accumulator {
     /// Stands for any summary of this one value, which spares a queue of single events a collection each.
     Lone(Value<'static>),
     Sketch(Box<Sketch>),
+    Fold(Box<Fold>),
 }
 
 /// Which of two values stays. On a tie it is the earlier.
@@ -134,6 +136,7 @@ impl Accumulator {
             (Accumulator::Quantile(quantile), Some(number)) => quantile.add(number),
             (Accumulator::Tally(tally), _) => tally.add(value),
             (Accumulator::Sketch(sketch), _) => sketch.add(value),
+            (Accumulator::Fold(fold), _) => fold.add(value),
             (Accumulator::List(list), _) => list.push(owned()),
             (Accumulator::Distinct(seen), _) => seen.add(value),
             (Accumulator::Lone(lone), _) => *lone = owned(),
@@ -180,6 +183,7 @@ impl Accumulator {
             (Accumulator::Tally(tally), Accumulator::Tally(later)) => tally.merge(later),
             (Accumulator::Quantile(quantile), Accumulator::Quantile(later)) => quantile.merge(later),
             (Accumulator::Sketch(sketch), Accumulator::Sketch(later)) => sketch.merge(later),
+            (Accumulator::Fold(fold), Accumulator::Fold(later)) => fold.merge(later),
             (Accumulator::List(list), Accumulator::List(later)) => list.extend_from_slice(later),
             (this, Accumulator::Distinct(later)) => later.values().for_each(|value| this.add(value)),
             (this, Accumulator::KeptBy(_, Some(later))) => this.add_pair(&later.0, &later.1),
@@ -206,6 +210,9 @@ impl Accumulator {
         match (self, part) {
             (Accumulator::Tally(tally), Accumulator::Tally(part)) => tally.remove_all(part),
             (Accumulator::Tally(tally), Accumulator::Lone(value)) => tally.remove(value),
+            (Accumulator::Tally(tally), Accumulator::Distinct(part)) => {
+                part.values().for_each(|value| tally.remove(value))
+            }
             (Accumulator::Quantile(quantile), Accumulator::Quantile(part)) => quantile.remove_all(part),
             (Accumulator::Quantile(quantile), Accumulator::Lone(value)) => {
                 value.as_f64().into_iter().for_each(|number| quantile.remove(number));

@@ -3,9 +3,10 @@
 use super::{
     Definition,
     accumulator::Keep,
-    counted,
     definition::Method,
+    fold::{Fold, Product, Shape},
     numeric::{Moments, PairMoments},
+    tally::Tally,
 };
 use crate::event::Type;
 
@@ -70,7 +71,9 @@ pub static AGGREGATES: &[Definition] = &[
         signature: "geomean(number)",
         doc: "The geometric mean; null if a value is negative.",
         example: ("round(geomean(y), 3)", "2.605"),
-        method: Method::Counted(Some(Type::Float), Type::Float, counted::geometric_mean),
+        method: Method::Folded(Type::Float, Fold::PRODUCT, |fold| {
+            fold.product().and_then(Product::geometric_mean).into()
+        }),
     },
     Definition {
         name: "product",
@@ -78,7 +81,7 @@ pub static AGGREGATES: &[Definition] = &[
         signature: "product(number)",
         doc: "The values multiplied.",
         example: ("product(y)", "120.0"),
-        method: Method::Counted(Some(Type::Float), Type::Float, counted::product),
+        method: Method::Folded(Type::Float, Fold::PRODUCT, |fold| fold.product().map(Product::value).into()),
     },
     Definition {
         name: "min",
@@ -158,7 +161,7 @@ pub static AGGREGATES: &[Definition] = &[
         signature: "histogram(x)",
         doc: "An object with how often each value occurred.",
         example: ("histogram(name)", r#"{"ann":3,"bob":1,"cyd":1}"#),
-        method: Method::Counted(None, Type::Json, counted::histogram),
+        method: Method::Counted(None, Type::Json, Tally::histogram),
     },
     Definition {
         name: "entropy",
@@ -166,7 +169,7 @@ pub static AGGREGATES: &[Definition] = &[
         signature: "entropy(x)",
         doc: "How varied the values are, in bits.",
         example: ("round(entropy(name), 3)", "1.371"),
-        method: Method::Counted(None, Type::Float, counted::entropy),
+        method: Method::Counted(None, Type::Float, Tally::entropy),
     },
     Definition {
         name: "mode",
@@ -222,7 +225,9 @@ pub static AGGREGATES: &[Definition] = &[
         signature: "mad(number)",
         doc: "The median distance from the median.",
         example: ("mad(y)", "1.0"),
-        method: Method::Counted(Some(Type::Float), Type::Float, counted::median_deviation),
+        method: Method::Counted(Some(Type::Float), Type::Float, |tally| {
+            tally.by_ranks(|ranks| ranks.median_deviation().into())
+        }),
     },
     Definition {
         name: "skewness",
@@ -230,7 +235,7 @@ pub static AGGREGATES: &[Definition] = &[
         signature: "skewness(number)",
         doc: "How lopsided a sample is.",
         example: ("round(skewness(x), 6)", "-2.0"),
-        method: Method::Counted(Some(Type::Float), Type::Float, counted::skewness),
+        method: Method::Folded(Type::Float, Fold::SHAPE, |fold| fold.shape().and_then(Shape::skewness).into()),
     },
     Definition {
         name: "kurtosis",
@@ -238,7 +243,7 @@ pub static AGGREGATES: &[Definition] = &[
         signature: "kurtosis(number)",
         doc: "How much heavier a sample's tails are than a normal distribution's.",
         example: ("round(kurtosis(y), 6)", "-1.2"),
-        method: Method::Counted(Some(Type::Float), Type::Float, counted::kurtosis),
+        method: Method::Folded(Type::Float, Fold::SHAPE, |fold| fold.shape().and_then(Shape::kurtosis).into()),
     },
     Definition {
         name: "kurtosis_pop",
@@ -246,7 +251,9 @@ pub static AGGREGATES: &[Definition] = &[
         signature: "kurtosis_pop(number)",
         doc: "The same for a whole population.",
         example: ("round(kurtosis_pop(y), 6)", "-1.3"),
-        method: Method::Counted(Some(Type::Float), Type::Float, counted::population_kurtosis),
+        method: Method::Folded(Type::Float, Fold::SHAPE, |fold| {
+            fold.shape().and_then(Shape::population_kurtosis).into()
+        }),
     },
     Definition {
         name: "corr",
@@ -350,7 +357,7 @@ pub static AGGREGATES: &[Definition] = &[
         signature: "bit_and(int)",
         doc: "The bits set in every value.",
         example: ("bit_and(x)", "1"),
-        method: Method::Counted(Some(Type::Int), Type::Int, |counts| counted::bits(counts, |a, b| a & b)),
+        method: Method::Folded(Type::Int, Fold::BITS, |fold| fold.bits().map(|bits| bits.and).into()),
     },
     Definition {
         name: "bit_or",
@@ -358,7 +365,7 @@ pub static AGGREGATES: &[Definition] = &[
         signature: "bit_or(int)",
         doc: "The bits set in any value.",
         example: ("bit_or(y)", "7"),
-        method: Method::Counted(Some(Type::Int), Type::Int, |counts| counted::bits(counts, |a, b| a | b)),
+        method: Method::Folded(Type::Int, Fold::BITS, |fold| fold.bits().map(|bits| bits.or).into()),
     },
     Definition {
         name: "bit_xor",
@@ -366,7 +373,7 @@ pub static AGGREGATES: &[Definition] = &[
         signature: "bit_xor(int)",
         doc: "The bits set in an odd number of values.",
         example: ("bit_xor(x)", "4"),
-        method: Method::Counted(Some(Type::Int), Type::Int, |counts| counted::bits(counts, |a, b| a ^ b)),
+        method: Method::Folded(Type::Int, Fold::BITS, |fold| fold.bits().map(|bits| bits.xor).into()),
     },
     Definition {
         name: "bool_and",

@@ -3,11 +3,12 @@
 use super::{
     Accumulator,
     accumulator::{Forgetting, Keep},
-    counted::{self, Counts},
+    fold::Fold,
     numeric::{Moments, PairMoments, Sum},
     quantile::Quantile,
     sketch::Sketch,
-    tally::Ranked,
+    tally::Tally,
+    view::Ranked,
 };
 use crate::{
     event::{Plain, Type, Value, json},
@@ -43,7 +44,9 @@ pub(super) enum Method {
     Percentile,
     DiscretePercentile,
     /// Worked out from each value's count. It takes values of the first type, or any, and gives one of the second.
-    Counted(Option<Type>, Type, fn(&Counts<'_>) -> Value<'static>),
+    Counted(Option<Type>, Type, fn(&Tally) -> Value<'static>),
+    /// Read from a summary that starts as this one. It takes and gives values of this type.
+    Folded(Type, Fold, fn(&Fold) -> Value<'static>),
     /// The parser turns a right call into one of another aggregate.
     Shorthand,
     Mode,
@@ -74,8 +77,8 @@ pub struct Aggregate {
     plain: Accumulator,
     /// Whether the distinct values are gathered first, and summarised only for a result.
     gathers_distinct: bool,
-    /// Whether it is the sum or the mean of distinct ints, which come out the same in any order.
-    pub(super) sums_distinct_ints: bool,
+    /// The type of the distinct numbers, if they make a summary of a fixed size in which their order doesn't matter.
+    pub(super) distinct_numbers: Option<Type>,
     separator: String,
     /// The fraction of an approximate percentile, or the length of a list of the commonest values.
     parameter: f64,
@@ -126,6 +129,7 @@ impl Definition {
                 (given, Accumulator::Tally(Box::default()))
             }
             Method::Counted(_, ty, _) => (ty, Accumulator::Tally(Box::default())),
+            Method::Folded(ty, empty, _) => (ty, Accumulator::Fold(Box::new(empty))),
             Method::Shorthand => return Err(self.usage()),
             Method::Mode => (given, Accumulator::Tally(Box::default())),
             Method::Collect => (Type::Json, Accumulator::List(Vec::new())),
@@ -140,8 +144,10 @@ impl Definition {
                 self.method,
                 Method::Count | Method::ApproxDistinct | Method::Logic(_) | Method::Pick(Keep::Least | Keep::Greatest)
             );
-        let sums_distinct_ints = is_distinct && given == Type::Int && matches!(plain, Accumulator::Sum(_));
-        Ok(Aggregate { definition: self, ty, plain, gathers_distinct, sums_distinct_ints, separator, parameter })
+        let is_arithmetic = matches!(plain, Accumulator::Sum(_) | Accumulator::Moments(_) | Accumulator::Fold(_));
+        let distinct_numbers =
+            (is_distinct && is_arithmetic && matches!(given, Type::Int | Type::Float)).then_some(given);
+        Ok(Aggregate { definition: self, ty, plain, gathers_distinct, distinct_numbers, separator, parameter })
     }
 
     fn usage(&self) -> String {
@@ -210,6 +216,7 @@ impl Definition {
             }
             Method::Logic(_) => Some(Type::Bool),
             Method::Counted(needed, ..) => needed,
+            Method::Folded(needed, ..) => Some(needed),
             _ => None,
         }
     }
@@ -285,6 +292,11 @@ impl Aggregate {
         }
     }
 
+    /// Like [`Aggregate::empty`], but one that [can remove](Accumulator::can_remove) values if the aggregate has such.
+    pub fn empty_for_removing(&self) -> Accumulator {
+        if self.distinct_numbers.is_some() { Accumulator::Tally(Box::default()) } else { self.empty() }
+    }
+
     /// Whether [`Aggregate::result`] can fail, as a sum of ints can.
     pub fn can_fail(&self) -> bool {
         matches!(self.definition.method, Method::Sum)
@@ -330,14 +342,16 @@ impl Aggregate {
             (_, Accumulator::KeptBy(_, Some(kept))) => kept.0.clone(),
             (Method::Relation(read), Accumulator::PairMoments(moments)) => read(moments).into(),
             (_, Accumulator::Sketch(sketch)) => sketch.result(),
-            (Method::Sum | Method::Mean, Accumulator::Tally(tally)) => {
-                self.result(&Accumulator::Sum(tally.sum_of_ints()))?
-            }
+            (Method::Folded(.., read), Accumulator::Fold(fold)) => read(fold),
+            (_, Accumulator::Tally(tally)) if let Some(ty) = self.distinct_numbers => match (ty, &self.plain) {
+                (Type::Int, Accumulator::Sum(_)) => self.result(&Accumulator::Sum(tally.sum_of_ints()))?,
+                _ => self.result(&tally.summary_of_distinct(&self.plain, ty))?,
+            },
             (Method::ApproxTop, Accumulator::Tally(tally)) => Ranked::list(&tally.commonest(self.parameter as usize)),
             (_, Accumulator::Tally(tally)) if tally.distinct() == 0 => Value::Null,
-            (Method::Counted(.., read), Accumulator::Tally(tally)) => read(&tally.sorted()),
+            (Method::Counted(.., read), Accumulator::Tally(tally)) => read(tally),
             (Method::DiscretePercentile, Accumulator::Tally(tally)) => {
-                self.retyped(counted::quantile(&tally.sorted(), self.parameter))
+                self.retyped(tally.by_ranks(|ranks| ranks.quantile(self.parameter)))
             }
             (_, Accumulator::Tally(tally)) => self.retyped(tally.commonest(1)[0].value().into_owned()),
             (_, Accumulator::Quantile(quantile)) => quantile.value().into(),

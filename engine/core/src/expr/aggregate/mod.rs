@@ -4,17 +4,20 @@ mod accumulator;
 mod arguments;
 mod calls;
 mod catalog;
-mod counted;
 mod definition;
 mod distinct;
+mod fold;
 mod numeric;
 mod packed;
 mod quantile;
 mod queue;
+mod ranks;
 mod sketch;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod trie;
+mod view;
 
 pub use accumulator::Accumulator;
 pub use arguments::Arguments;

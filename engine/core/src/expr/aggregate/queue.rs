@@ -10,7 +10,7 @@ use crate::{
     pool::{prefetch, push_in_place},
 };
 
-/// A sum of distinct ints is made afresh at each reading until the queue has this many events.
+/// A summary of distinct numbers is made afresh at each reading until the queue has this many entries.
 const MOST_REFOLDED: usize = 16;
 
 /// A queue of events or slices, each with a label and one summary per aggregate.
@@ -42,7 +42,10 @@ impl<L> AggregateQueue<L> {
     }
 
     /// Appends a slice: one summary per aggregate.
-    pub fn push(&mut self, label: L, summaries: impl IntoIterator<Item = Accumulator>) {
+    pub fn push(&mut self, aggregates: &[Aggregate], label: L, summaries: impl IntoIterator<Item = Accumulator>) {
+        if self.labels.len() >= MOST_REFOLDED {
+            self.start_tallies(aggregates);
+        }
         self.labels.push_back(label);
         for (running, summary) in self.running.iter_mut().zip(summaries) {
             if running.forgetting() != Forgetting::Refolding {
@@ -86,15 +89,28 @@ impl<L> AggregateQueue<L> {
     #[inline]
     pub fn push_event(&mut self, aggregates: &[Aggregate], label: L, mut add: impl FnMut(usize, &mut Accumulator)) {
         push_in_place(&mut self.labels, || label);
+        let mut refolds = false;
         for (index, (aggregate, running)) in aggregates.iter().zip(&mut self.running).enumerate() {
             let empty = || if aggregate.grows() { Accumulator::Lone(Value::Null) } else { aggregate.empty() };
             let summary = push_in_place(&mut self.summaries, empty);
             add(index, summary);
             if running.forgetting() != Forgetting::Refolding {
                 running.merge(summary);
-            } else if aggregate.sums_distinct_ints && self.labels.len() >= MOST_REFOLDED {
-                *running = Accumulator::Tally(Box::default());
-                self.summaries.iter().skip(index).step_by(aggregates.len()).for_each(|value| running.merge(value));
+            } else {
+                refolds = true;
+            }
+        }
+        if refolds && self.labels.len() >= MOST_REFOLDED {
+            self.start_tallies(aggregates);
+        }
+    }
+
+    /// Keeps a tally from now on for each summary of distinct numbers that is still made afresh.
+    fn start_tallies(&mut self, aggregates: &[Aggregate]) {
+        for (index, (aggregate, running)) in aggregates.iter().zip(&mut self.running).enumerate() {
+            if aggregate.distinct_numbers.is_some() && !running.can_remove() {
+                *running = aggregate.empty_for_removing();
+                self.summaries.iter().skip(index).step_by(aggregates.len()).for_each(|part| running.merge(part));
             }
         }
     }

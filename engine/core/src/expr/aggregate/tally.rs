@@ -1,8 +1,7 @@
 //! How often each value occurred, so that values can be taken out again exactly.
 
 use std::{
-    cmp::Ordering,
-    collections::{BTreeSet, hash_map::Entry},
+    collections::hash_map::Entry,
     hash::Hash,
     sync::{
         OnceLock,
@@ -13,10 +12,16 @@ use std::{
 use foldhash::HashMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::numeric::Sum;
-use crate::event::{GroupKey, Value, json};
+use super::{
+    Accumulator,
+    numeric::Sum,
+    ranks::Ranks,
+    trie::NumberSet,
+    view::{Entropy, Ranked, View},
+};
+use crate::event::{GroupKey, Type, Value, json};
 
-/// Keeping the values in order costs as much for one change as looking through this many of them.
+/// Keeping the values in order of their counts costs as much for one change as looking through this many of them.
 const SCANNED_PER_CHANGE: usize = 32;
 /// So many ints of a long run show whether most of the others will be new.
 const SAMPLED_INTS: usize = 256;
@@ -28,47 +33,9 @@ pub struct Tally {
     others: HashMap<GroupKey, u64>,
     /// The total of the distinct ints.
     int_total: i128,
-    /// Every value, the commonest first, while that is asked for after every few changes.
-    ranking: OnceLock<BTreeSet<Ranked>>,
-    changes_since_ranked: AtomicUsize,
-}
-
-/// A value and its count. The commonest sort first, and of those the smallest.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ranked(pub GroupKey, pub u64);
-
-impl Ranked {
-    pub fn value(&self) -> Value<'_> {
-        self.0.values().next().unwrap_or_default()
-    }
-
-    /// The first `limit` of some, in order.
-    pub fn first(mut all: Vec<Ranked>, limit: usize) -> Vec<Ranked> {
-        if all.len() > limit {
-            all.select_nth_unstable(limit - 1);
-            all.truncate(limit);
-        }
-        all.sort_unstable();
-        all
-    }
-
-    /// A list of `{value, count}`, or null if there are none.
-    pub fn list(ranking: &[Ranked]) -> Value<'static> {
-        let entry = |one: &Ranked| json::object_of([("value", one.value()), ("count", Value::Int(one.1 as i64))]);
-        if ranking.is_empty() { Value::Null } else { json::list_of(ranking.iter().map(entry)) }
-    }
-}
-
-impl Ord for Ranked {
-    fn cmp(&self, other: &Ranked) -> Ordering {
-        other.1.cmp(&self.1).then_with(|| self.value().total_cmp(&other.value())).then_with(|| self.0.cmp(&other.0))
-    }
-}
-
-impl PartialOrd for Ranked {
-    fn partial_cmp(&self, other: &Ranked) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
+    /// It is kept while the tally is read after every few changes. A tally is always read in the same way.
+    view: OnceLock<Box<View>>,
+    changes_since_read: AtomicUsize,
 }
 
 /// Changes a count, and gives what it was and what it is. A value that is not there cannot be taken out.
@@ -132,9 +99,9 @@ impl Tally {
     fn change_int(&mut self, int: i64, by: i64) {
         let counts = recount(&mut self.ints, int, by);
         self.int_total += i128::from(int) * (i128::from(counts[1] > 0) - i128::from(counts[0] > 0));
-        *self.changes_since_ranked.get_mut() += 1;
-        if self.ranking.get_mut().is_some() {
-            self.rank_again(GroupKey::of([Value::Int(int)]), counts);
+        *self.changes_since_read.get_mut() += 1;
+        if self.view.get_mut().is_some() {
+            self.update_view(GroupKey::of([Value::Int(int)]), counts);
         }
     }
 
@@ -142,25 +109,31 @@ impl Tally {
         if let Some(int) = GroupKey::int_in(key.bytes()) {
             return self.change_int(int, by);
         }
-        *self.changes_since_ranked.get_mut() += 1;
-        if self.ranking.get_mut().is_some() {
+        *self.changes_since_read.get_mut() += 1;
+        if self.view.get_mut().is_some() {
             let counts = recount(&mut self.others, key.clone(), by);
-            self.rank_again(key, counts);
+            self.update_view(key, counts);
         } else {
             recount(&mut self.others, key, by);
         }
     }
 
     #[inline(never)]
-    fn rank_again(&mut self, key: GroupKey, [before, after]: [u64; 2]) {
-        if *self.changes_since_ranked.get_mut() * SCANNED_PER_CHANGE > 4 * self.distinct() {
-            self.ranking.take();
+    fn update_view(&mut self, key: GroupKey, counts: [u64; 2]) {
+        if *self.changes_since_read.get_mut() > self.distinct() {
+            self.view.take();
         }
-        let Some(ranking) = self.ranking.get_mut() else { return };
-        let old = Ranked(key, before);
-        ranking.remove(&old);
-        if after > 0 {
-            ranking.insert(Ranked(old.0, after));
+        if let Some(view) = self.view.get_mut() {
+            view.recount(key, counts);
+        }
+    }
+
+    /// Reads the view, and keeps it if making it again would cost more than the changes since the last reading.
+    fn read<T>(&self, make: impl FnOnce() -> View, read: impl FnOnce(&View) -> T) -> T {
+        if self.changes_since_read.swap(0, Relaxed) < self.distinct() / 2 || self.view.get().is_some() {
+            read(self.view.get_or_init(|| Box::new(make())))
+        } else {
+            read(&make())
         }
     }
 
@@ -181,7 +154,7 @@ impl Tally {
     }
 
     /// Each value and its count, in ascending order.
-    pub fn sorted(&self) -> Vec<(Value<'_>, u64)> {
+    fn sorted(&self) -> Vec<(Value<'_>, u64)> {
         let mut ints = Vec::from_iter(self.ints.iter().map(|(int, times)| (*int, *times)));
         ints.sort_unstable();
         let mut others = Vec::from_iter(self.others.iter());
@@ -194,14 +167,44 @@ impl Tally {
 
     /// The `limit` commonest values, in order.
     pub fn commonest(&self, limit: usize) -> Vec<Ranked> {
-        if self.changes_since_ranked.swap(0, Relaxed) * SCANNED_PER_CHANGE < self.distinct() {
-            self.ranking.get_or_init(|| self.counts().collect());
+        if self.changes_since_read.swap(0, Relaxed) * SCANNED_PER_CHANGE < self.distinct() {
+            self.view.get_or_init(|| Box::new(View::Commonest(self.counts().collect())));
         }
-        match self.ranking.get() {
-            Some(ranking) => ranking.iter().take(limit).cloned().collect(),
-            None if limit == 1 => self.counts().min().into_iter().collect(),
-            None => Ranked::first(self.counts().collect(), limit),
+        match self.view.get().map(Box::as_ref) {
+            Some(View::Commonest(ranking)) => ranking.iter().take(limit).cloned().collect(),
+            _ if limit == 1 => self.counts().min().into_iter().collect(),
+            _ => Ranked::first(self.counts().collect(), limit),
         }
+    }
+
+    /// What `read` finds among the ordered values. There must be at least one.
+    pub fn by_ranks(&self, read: impl FnOnce(&Ranks) -> Value<'static>) -> Value<'static> {
+        let make = || View::Ranks(Ranks::of(&self.sorted()));
+        self.read(make, |view| if let View::Ranks(ranks) = view { read(ranks) } else { Value::Null })
+    }
+
+    pub fn entropy(&self) -> Value<'static> {
+        let make = || {
+            let mut entropy = Entropy::default();
+            self.ints.values().chain(self.others.values()).for_each(|times| entropy.recount([0, *times]));
+            View::Entropy(entropy)
+        };
+        self.read(make, |view| if let View::Entropy(entropy) = view { entropy.bits().into() } else { Value::Null })
+    }
+
+    pub fn histogram(&self) -> Value<'static> {
+        let counts = Vec::from_iter(self.sorted().into_iter().map(|(value, times)| (value.to_string(), times)));
+        json::object_of(counts.iter().map(|(name, times)| (name.as_str(), Value::Int(times.cast_signed()))))
+    }
+
+    /// The summary of the distinct values, which are numbers of type `ty`. `empty` is the same at every call.
+    pub fn summary_of_distinct(&self, empty: &Accumulator, ty: Type) -> Accumulator {
+        let make = || {
+            let mut numbers = NumberSet::new(empty.clone(), ty);
+            self.counts().for_each(|number| numbers.set(&number.value(), true));
+            View::Distinct(numbers)
+        };
+        self.read(make, |view| if let View::Distinct(numbers) = view { numbers.summary() } else { empty.clone() })
     }
 }
 
@@ -211,8 +214,8 @@ impl Clone for Tally {
             ints: self.ints.clone(),
             others: self.others.clone(),
             int_total: self.int_total,
-            ranking: OnceLock::new(),
-            changes_since_ranked: self.distinct().into(),
+            view: OnceLock::new(),
+            changes_since_read: self.distinct().into(),
         }
     }
 }

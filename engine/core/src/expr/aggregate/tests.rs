@@ -18,7 +18,7 @@ fn fold(aggregate: &Aggregate, values: impl IntoIterator<Item = Value<'static>>)
 }
 
 fn agree(a: &Value<'_>, b: &Value<'_>) -> bool {
-    a == b || matches!((a, b), (Value::Float(a), Value::Float(b)) if (a - b).abs() < 1e-9)
+    a == b || matches!((a, b), (Value::Float(a), Value::Float(b)) if (a - b).abs() < 1e-9 * a.abs().max(1.0))
 }
 
 #[test]
@@ -27,11 +27,13 @@ fn a_queue_agrees_with_folding_its_contents_afresh() {
     let own = || AGGREGATES.iter().filter(|definition| !matches!(definition.method, definition::Method::Shorthand));
     let names = || own().map(|definition| definition.name).filter(|name| !logical(name));
     let mut aggregates: Vec<Aggregate> = names().map(|name| bind(name, Type::Int, false)).collect();
-    aggregates.extend(["count", "sum", "median", "collect", "last"].map(|name| bind(name, Type::Int, true)));
+    aggregates.extend(
+        ["count", "sum", "stddev", "product", "median", "collect", "last"].map(|name| bind(name, Type::Int, true)),
+    );
     let mut random = fastrand::Rng::with_seed(3);
     let mut queue = AggregateQueue::new(&aggregates);
     let mut contents: VecDeque<Vec<[Value<'static>; 2]>> = VecDeque::new();
-    for _ in 0..400 {
+    for turn in 0..400 {
         let size = random.usize(0..4);
         let mut value = || Value::from((random.u8(0..6) > 0).then(|| random.i64(-4..5)));
         let slice: Vec<_> = (0..size).map(|_| [value(), value()]).collect();
@@ -42,10 +44,10 @@ fn a_queue_agrees_with_folding_its_contents_afresh() {
         };
         match &slice[..] {
             [[value, second]] => queue.push_event(&aggregates, (), |_, summary| summary.add_pair(value, second)),
-            _ => queue.push((), aggregates.iter().map(|aggregate| summary(aggregate, &mut slice.iter()))),
+            _ => queue.push(&aggregates, (), aggregates.iter().map(|aggregate| summary(aggregate, &mut slice.iter()))),
         }
         contents.push_back(slice);
-        while contents.len() > random.usize(0..14) {
+        while contents.len() > random.usize(0..14) + turn / 300 * 20 {
             assert_eq!(queue.pop(&aggregates), contents.pop_front().map(drop));
         }
         queue = postcard::from_bytes(&postcard::to_stdvec(&queue).unwrap()).unwrap();
@@ -66,7 +68,7 @@ fn summaries_that_are_read_again_and_again_agree_with_those_read_once() {
     let top = find_aggregate("approx_top_k").unwrap().bind(&top.map(|(ty, constant)| Argument { ty, constant }), false);
     let mut exact_top = top.clone().unwrap();
     exact_top.replace_sketch_by_values();
-    let plain = ["mode", "median"].map(|name| bind(name, Type::Int, false));
+    let plain = ["mode", "median", "mad", "entropy", "quantile_disc"].map(|name| bind(name, Type::Int, false));
     let distinct = ["sum", "avg"].map(|name| bind(name, Type::Int, true));
     for aggregate in plain.into_iter().chain(distinct).chain([exact_top, top.unwrap()]) {
         let aggregates = std::slice::from_ref(&aggregate);
@@ -163,4 +165,57 @@ fn wrong_arguments_are_refused() {
     let hundredth = Argument { ty: Type::Int, constant: Some(99.into()) };
     assert!(refusal("percentile", &[of(Type::Int), hundredth]).contains("from 0 to 1"));
     assert_eq!(bind("avg", Type::Json, false).check(&"x".into()), Err("`avg` needs numbers, not \"x\"".to_owned()));
+}
+
+#[test]
+fn ranked_aggregates_agree_with_sorting_while_values_come_and_go() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let aggregates = ["mad", "quantile_disc"].map(|name| bind(name, Type::Float, false));
+    let mut queue = AggregateQueue::new(&aggregates);
+    let median = |numbers: &mut [f64]| {
+        numbers.sort_by(f64::total_cmp);
+        numbers[(numbers.len() - 1) / 2].midpoint(numbers[numbers.len() / 2])
+    };
+    for turn in 0..2_000 {
+        let number = f64::from(random.i32(0..150).pow(2) / 60 + turn / 3) / 4.0;
+        queue.push_event(&aggregates, (turn, number), |_, summary| summary.add(&number.into()));
+        queue.pop_while(&aggregates, |(first, _)| first + if turn < 1_900 { 500 } else { 3 } <= turn);
+        let got = [0, 1].map(|index| queue.result(&aggregates, index).unwrap());
+        if turn % 7 == 0 {
+            let mut numbers = Vec::from_iter(queue.labels().iter().map(|(_, number)| *number));
+            let centre = median(&mut numbers);
+            let deviation = median(&mut Vec::from_iter(numbers.iter().map(|number| (number - centre).abs())));
+            assert_eq!(got, [deviation.into(), numbers[(numbers.len() * 3).div_ceil(10) - 1].into()], "{turn}");
+        }
+    }
+}
+
+#[test]
+fn distinct_floats_give_the_same_bits_whether_or_not_the_queue_was_stored() {
+    let mut random = fastrand::Rng::with_seed(8);
+    let aggregates = ["sum", "stddev"].map(|name| bind(name, Type::Float, true));
+    let mut queue = AggregateQueue::new(&aggregates);
+    for turn in 0..600 {
+        let number = f64::from(random.i16(-200..200)) / 10.0;
+        queue.push_event(&aggregates, (turn, number), |_, summary| summary.add(&number.into()));
+        queue.pop_while(&aggregates, |(first, _)| first + 150 <= turn);
+        let got = [0, 1].map(|index| queue.result(&aggregates, index).unwrap());
+        if turn % 19 == 0 {
+            let stored: AggregateQueue<(i32, f64)> =
+                postcard::from_bytes(&postcard::to_stdvec(&queue).unwrap()).unwrap();
+            for (index, aggregate) in aggregates.iter().enumerate() {
+                let afresh = fold(aggregate, queue.labels().iter().map(|(_, number)| (*number).into()));
+                assert!(agree(&got[index], &aggregate.result(&afresh).unwrap()), "{turn}");
+                assert_eq!(stored.result(&aggregates, index).unwrap(), got[index]);
+            }
+        }
+    }
+}
+
+#[test]
+fn only_the_whole_product_can_overflow() {
+    let values = [1e300, 1e300, 1e-300, 1e-300, 1e-300, 3e300].map(Value::Float);
+    let [product, mean] = ["product", "geomean"].map(|name| bind(name, Type::Float, false));
+    assert!(agree(&product.result(&fold(&product, values.clone())).unwrap(), &3.0.into()));
+    assert!(agree(&mean.result(&fold(&mean, values.into_iter().take(2))).unwrap(), &1e300.into()));
 }

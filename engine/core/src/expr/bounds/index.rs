@@ -1,6 +1,6 @@
 //! Finds, in a queue of events, those that meet all the bounds with a given one.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, ops::Range};
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use smallvec::SmallVec;
@@ -161,15 +161,21 @@ impl RangeIndex {
         self.first_unsorted = end;
     }
 
-    /// The places in the queue, in ascending order, of the events that meet every bound with an event of the other side
-    /// that has these measures.
-    pub fn search(&self, measures: &[f64]) -> Found {
+    /// The stretches of the queue that can be searched apart, oldest first. They are the runs and the unsorted events.
+    pub fn stretches(&self) -> Range<usize> {
+        0..self.runs.len() + 1
+    }
+
+    /// The places in the queue, in ascending order, of the events in these stretches that meet every bound with an event
+    /// of the other side that has these measures.
+    pub fn search(&self, stretches: Range<usize>, measures: &[f64]) -> Found {
+        let unsorted = if stretches.contains(&self.runs.len()) { self.unsorted.rows } else { 0 };
         let mut found = Found::new();
         dispatch!(Level::new(), simd => {
-            for run in &self.runs {
+            for run in &self.runs[stretches.start..stretches.end.min(self.runs.len())] {
                 run.search(simd, measures, &mut found);
             }
-            for block in 0..self.unsorted.rows.div_ceil(BLOCK) {
+            for block in 0..unsorted.div_ceil(BLOCK) {
                 for row in self.unsorted.meeting(simd, block, measures) {
                     found.push(self.first_unsorted + row as u64);
                 }

@@ -3,6 +3,7 @@
 //! Each of `a.x < b.y`, `b.x between a.x - 5 and a.x + 5` and `abs(a.x - b.x) < d` comes down to one or two
 //! *bounds*, which all have one form: a number measured from one event, plus one from the other, is at most zero.
 
+mod distances;
 mod index;
 mod queue;
 #[cfg(test)]
@@ -44,6 +45,10 @@ struct Bound {
     /// Whether the condition itself computes with both sides, which may overflow.
     mixes_sides: bool,
     has_instants: bool,
+    /// How far above zero the sum may be.
+    reach: f64,
+    /// The condition may fail for a larger addend, if it does more than add them.
+    largest: Option<f64>,
 }
 
 /// Says which of the two events a slot is read from, if either.
@@ -96,7 +101,11 @@ impl Bound {
         let mut bound = Bound::default();
         bound.add(sign, lesser, side_of)?;
         bound.add(-1.0, greater, side_of)?;
-        (bound.addends.iter().map(Vec::len).sum::<usize>() <= MOST_ADDENDS).then_some(bound)
+        bound.is_short().then_some(bound)
+    }
+
+    fn is_short(&self) -> bool {
+        self.addends.iter().map(Vec::len).sum::<usize>() <= MOST_ADDENDS
     }
 
     fn add(&mut self, sign: f64, term: &Term, side_of: SideOf<'_>) -> Option<()> {
@@ -136,11 +145,11 @@ impl Bound {
     /// A little less than the sum of one side's addends, or null. `None` if the condition might fail.
     #[inline]
     fn measure<'a>(&'a self, side: usize, slots: &impl Row<'a>) -> Option<Option<f64>> {
-        let largest = match (self.mixes_sides, self.has_instants) {
+        let largest = self.largest.unwrap_or(match (self.mixes_sides, self.has_instants) {
             (false, _) => LARGEST_FLOAT,
             (true, false) => LARGEST_INT,
             (true, true) => LARGEST_INSTANT,
-        };
+        });
         // An instant is moved by whole microseconds.
         let mut sum = Some(if self.mixes_sides && self.has_instants { -(MOST_ADDENDS as f64) } else { 0.0 });
         for (sign, expr) in &self.addends[side] {
@@ -160,7 +169,7 @@ impl Bound {
             (number.abs() <= largest).then_some(())?;
             sum = sum.map(|sum| sum + sign * number - ROUNDING * number.abs());
         }
-        Some(sum)
+        Some(sum.map(|sum| if side == 0 { sum - self.reach } else { sum }))
     }
 }
 
@@ -198,21 +207,28 @@ fn bounds_of(part: &Term, side_of: SideOf<'_>) -> Option<Vec<Bound>> {
     for (lesser, greater) in orders {
         match Bound::of(1.0, lesser, greater, side_of) {
             Some(bound) => bounds.push(bound),
-            None => {
-                let distance = inside_abs(lesser)?;
+            None if let Some(distance) = inside_abs(lesser) => {
                 bounds.push(Bound::of(1.0, distance, greater, side_of)?);
                 bounds.push(Bound::of(-1.0, distance, greater, side_of)?);
             }
+            None => bounds.extend(distances::bounds(lesser, greater.as_constant()?.as_f64()?, side_of)?),
         }
     }
     Some(bounds)
 }
 
 fn inside_abs(term: &Term) -> Option<&Term> {
-    match &term.op {
+    match &unconverted(term).op {
         Op::Call { function, args, .. } if function.name() == "abs" => args.first(),
-        Op::Convert(inner, Conversion::To(Type::Float) | Conversion::IfPossible(Type::Float)) => inside_abs(inner),
         _ => None,
+    }
+}
+
+/// The number that a term makes a float of, or else the term.
+fn unconverted(term: &Term) -> &Term {
+    match &term.op {
+        Op::Convert(inner, Conversion::To(Type::Float) | Conversion::IfPossible(Type::Float)) => unconverted(inner),
+        _ => term,
     }
 }
 

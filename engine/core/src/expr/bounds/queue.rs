@@ -107,7 +107,7 @@ impl<T> IndexedQueue<T> {
             Seek::All => 0,
             Seek::Oldest | Seek::Newest => self.last_found().max(FEWEST_TRIED),
         };
-        Candidates { queue: self, places, seek, tries, bounded, found: Found::new() }
+        Candidates { queue: self, places, seek, tries, bounded, unsearched: usize::MAX, found: Found::new() }
     }
 
     fn last_found(&self) -> usize {
@@ -117,14 +117,21 @@ impl<T> IndexedQueue<T> {
         found
     }
 
+    /// Searches the stretches before `end`, and moves it to the first that was searched. A search for the newest stops
+    /// at the first stretch that has a match, since the older ones are larger.
     #[inline(never)]
-    fn search(&self, sought: &[f64], measure: impl Fn(&T) -> Measures) -> Found {
+    fn search(&self, seek: Seek, end: &mut usize, sought: &[f64], measure: impl Fn(&T) -> Measures) -> Found {
         let new_index = || Box::new(Index { ranges: RangeIndex::new(sought.len()), last_found: 0 });
         let mut index = self.index.take().unwrap_or_else(new_index);
         for event in self.events.range(index.ranges.events()..) {
             index.ranges.push(&measure(event));
         }
-        let found = index.ranges.search(sought);
+        *end = index.ranges.stretches().end.min(*end);
+        let mut found = Found::new();
+        while found.is_empty() && *end > 0 {
+            let start = if seek == Seek::Newest { *end - 1 } else { 0 };
+            found = index.ranges.search(start..std::mem::replace(end, start), sought);
+        }
         index.last_found = found.len();
         self.index.set(Some(index));
         found
@@ -139,6 +146,8 @@ pub struct Candidates<'q, T, F> {
     seek: Seek,
     tries: usize,
     bounded: Option<(Measures, F)>,
+    /// The index has yet to be searched up to this stretch.
+    unsearched: usize,
     /// What the search found and has yet to give, with the next one last.
     found: Found,
 }
@@ -152,8 +161,11 @@ impl<T, F: Fn(&T) -> Measures> Iterator for Candidates<'_, T, F> {
             self.tries -= 1;
             return if self.seek == Seek::Newest { self.places.next_back() } else { self.places.next() };
         }
-        if let Some((sought, measure)) = self.bounded.take() {
-            self.found = self.queue.search(&sought, measure);
+        while self.found.is_empty()
+            && self.unsearched > 0
+            && let Some((sought, measure)) = &self.bounded
+        {
+            self.found = self.queue.search(self.seek, &mut self.unsearched, sought, measure);
             self.found.retain(|place| self.places.contains(&(*place as usize)));
             if self.seek != Seek::Newest {
                 self.found.reverse();

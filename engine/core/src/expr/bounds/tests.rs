@@ -74,6 +74,12 @@ fn bounds_rule_out_many_pairs_but_none_that_holds_or_fails() {
         ("af != bf and aj < bi and abs(ai - bi) < 3", true),
         ("aj <= bi + 1", true),
         ("ai < bi and ai * bi > 3", true),
+        ("sqrt((ai - bi) ^ 2 + (af - bf) ^ 2) <= 2", true),
+        ("(ai - bi) * (ai - bi) + (aj - bj) * (aj - bj) <= 9", true),
+        ("0.3 >= hypot(af - bf, aj - bi)", true),
+        ("distance(ai * 11, aj, bi * 11, bf) < 1300000", true),
+        ("(ai - bi) * (ai + bi) < 4", false),
+        ("(ai - bi) ^ 2 - (af - bf) ^ 2 < 4", false),
         ("ai * bi > 3 and ai < bi", false),
         ("ai < bi or af < bf", false),
         ("bi - ai not between 1 and 4", false),
@@ -92,7 +98,7 @@ fn bounds_rule_out_many_pairs_but_none_that_holds_or_fails() {
             let held = random.usize(..2);
             let mut index = RangeIndex::new(bounds.of_nothing().len());
             index.push(&bounds.measure(held, &slots));
-            if index.search(&bounds.measure(1 - held, &slots)).is_empty() {
+            if index.search(index.stretches(), &bounds.measure(1 - held, &slots)).is_empty() {
                 assert_eq!(expr.holds(&slots), Ok(false), "{text} on {values:?}");
                 ruled_out += 1;
             }

@@ -29,6 +29,7 @@ use std::sync::LazyLock;
 
 pub use arguments::{Args, Values, check_length};
 pub use columns::ColumnArgs;
+pub(super) use places::MEAN_EARTH_RADIUS_METRES;
 pub use prepared::{Preparation, Prepared};
 pub use signature::{Function, Kind};
 

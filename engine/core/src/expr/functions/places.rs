@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use super::{Args, Definition, define};
 use crate::{event::Value, expr::eval::quoted};
 
-const MEAN_EARTH_RADIUS_METRES: f64 = 6_371_008.8;
+pub const MEAN_EARTH_RADIUS_METRES: f64 = 6_371_008.8;
 
 pub const FUNCTIONS: &[Definition] = &[
     define(

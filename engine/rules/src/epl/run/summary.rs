@@ -115,7 +115,11 @@ fn summarise(nodes: &mut [Accumulator], node: usize) -> bool {
 impl Summary {
     /// That of no rows, in a tree of one leaf.
     pub fn tree_for(aggregate: &Aggregate) -> Summary {
-        Summary::of_blank(&if aggregate.grows() { NO_VALUE } else { aggregate.empty() }, aggregate.empty(), 1)
+        Summary::of_blank(
+            &if aggregate.grows() { NO_VALUE } else { aggregate.empty() },
+            aggregate.empty_for_removing(),
+            1,
+        )
     }
 
     /// `blank` is what the leaf of no row holds.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     event::{GroupKey, Value},
-    expr::aggregate::tally::Ranked,
+    expr::aggregate::view::Ranked,
 };
 
 /// A count's greatest error as a share of all the values, times the size of the table.
