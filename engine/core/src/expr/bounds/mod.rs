@@ -121,6 +121,9 @@ impl Bound {
             Op::Convert(inner, Conversion::To(Type::Float) | Conversion::IfPossible(Type::Float)) => {
                 self.add(sign, inner, side_of)
             }
+            // Only what cannot be measured is subtracted as a time.
+            Op::OfText(plain, _) if plain.ty != Ty::Duration => self.add(sign, plain, side_of),
+            Op::Convert(inner, Conversion::Number) => self.add(sign, inner, side_of),
             Op::Arithmetic(first, steps, _) => {
                 self.add(sign, first, side_of)?;
                 steps.iter().try_for_each(|step| match step.operator {
@@ -188,7 +191,10 @@ fn conjuncts(term: &Term) -> Vec<&Term> {
 /// The bounds that one part of a condition comes down to.
 fn bounds_of(part: &Term, side_of: SideOf<'_>) -> Option<Vec<Bound>> {
     let is_unset = |flag: &Term| flag.as_constant() == Some(&Value::Bool(false));
+    let is_as_read = |side: &&Term| side.ty == JSON && !matches!(side.op, Op::Convert(..));
     let orders = match &part.op {
+        // Only text is compared as a time, and text cannot be measured.
+        Op::OfText(plain, _) if plain.children().iter().all(is_as_read) => return bounds_of(plain, side_of),
         Op::Compare(comparison, sides, _) => match (comparison, &**sides) {
             (Comparison::Less | Comparison::LessOrEqual, [left, right]) => vec![(left, right)],
             (Comparison::Greater | Comparison::GreaterOrEqual, [left, right]) => vec![(right, left)],
@@ -227,7 +233,9 @@ fn inside_abs(term: &Term) -> Option<&Term> {
 /// The number that a term makes a float of, or else the term.
 fn unconverted(term: &Term) -> &Term {
     match &term.op {
-        Op::Convert(inner, Conversion::To(Type::Float) | Conversion::IfPossible(Type::Float)) => unconverted(inner),
+        Op::Convert(inner, Conversion::To(Type::Float) | Conversion::IfPossible(Type::Float) | Conversion::Number) => {
+            unconverted(inner)
+        }
         _ => term,
     }
 }

@@ -52,7 +52,7 @@ fn any_value(random: &mut Rng, ty: Type) -> Value<'static> {
         Type::Float => Value::Float(small as f64 / 10.0),
         Type::Timestamp if is_extreme => Value::Timestamp(253_402_207_199_000_000),
         Type::Timestamp => Value::Timestamp(1_700_000_000_000_000 + small * 1_000_000),
-        _ if is_extreme => "text".into(),
+        _ if is_extreme => ["text", "3", "2024-03-10 12:00:00", "10 Mar 2024 12:00:01"][random.usize(..4)].into(),
         _ => any_value(random, [Type::Int, Type::Float][usize::from(small % 2 == 0)]),
     }
 }
@@ -73,6 +73,9 @@ fn bounds_rule_out_many_pairs_but_none_that_holds_or_fails() {
         ("bt >= at + 2s and bt - at < 5s", true),
         ("af != bf and aj < bi and abs(ai - bi) < 3", true),
         ("aj <= bi + 1", true),
+        ("aj < bj", true),
+        ("abs(aj - bj) < 2", true),
+        ("bj between aj - 1 and aj + 1", true),
         ("ai < bi and ai * bi > 3", true),
         ("sqrt((ai - bi) ^ 2 + (af - bf) ^ 2) <= 2", true),
         ("(ai - bi) * (ai - bi) + (aj - bj) * (aj - bj) <= 9", true),
