@@ -102,6 +102,8 @@ def kafka(topics: list[str], partitions: int) -> Iterator[str]:
     client = ctypes.c_void_p(library.rd_kafka_new(0, settings, None, 0))
     cluster = ctypes.c_void_p(library.rd_kafka_mock_cluster_new(client, 1))
     try:
+        # Debian's mock garbles the later versions of request 2, ListOffsets, for several partitions.
+        library.rd_kafka_mock_set_apiversion(cluster, 2, 0, 3)
         for topic in topics:
             library.rd_kafka_mock_topic_create(cluster, topic.encode(), partitions, 1)
         yield library.rd_kafka_mock_cluster_bootstraps(cluster).decode()
