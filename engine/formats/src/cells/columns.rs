@@ -142,7 +142,7 @@ fn time_columns(table: &Table, grid: &Grid<'_>, timing: &Timing) -> Vec<Option<u
     timing.fields.iter().map(column).collect()
 }
 
-fn stamps(table: &Table, grid: &Grid<'_>, timing: &Timing, evidence: Option<&mut Evidence>) -> Stamps {
+fn stamps(table: &Table, grid: &Grid<'_>, timing: &Timing, mut evidence: Option<&mut Evidence>) -> Stamps {
     let columns = time_columns(table, grid, timing);
     if let [Some(column)] = columns[..] {
         // The `int` field of this column also takes spellings such as 1,000, which are no time, so it is read apart.
@@ -152,7 +152,12 @@ fn stamps(table: &Table, grid: &Grid<'_>, timing: &Timing, evidence: Option<&mut
                 add_ints(grid, column, rows, &mut ints, |_| None);
                 !ints.has_nulls()
             });
-            (are_ints && evidence.is_none()).then(|| timing.epoch_stamps(&ints.finish()))?
+            let ints = are_ints.then(|| ints.finish())?;
+            let mut stamps = timing.epoch_stamps(&ints)?;
+            if let Some(evidence) = &mut evidence {
+                evidence.merge(stamps.evidence.take().unwrap_or_else(|| Evidence::of_ints(ints.values())));
+            }
+            Some(stamps)
         };
         if let Some(stamps) = timing.iso_stamps(grid.column_bytes(column)).or_else(epochs) {
             return stamps;

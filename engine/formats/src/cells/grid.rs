@@ -336,14 +336,18 @@ impl<'a> Grid<'a> {
     ) -> LeadingNumbers {
         let rows = if self.is_typed { &[] } else { &self.rows[rows] };
         // Columns of plain digits are so common that they get a loop of their own.
-        let is_digits = |row: &&Row| {
+        // It is written out because an iterator's closure would be compiled without the vector instructions.
+        let mut ints = 0;
+        for row in rows {
             let Span { start, end } = row.cell(&self.cells, column).unwrap_or(Span::EMPTY);
-            word_at(self.text.as_bytes(), start as usize).is_some_and(|word| {
-                let digits = word.word(simd).other_than_digits().trailing_zeros();
-                (digits == end - start) & (1..WORD_BYTES as u32).contains(&digits) & ((word[0] != b'0') | (digits == 1))
-            })
-        };
-        let ints = rows.iter().take_while(is_digits).count();
+            let Some(word) = word_at(self.text.as_bytes(), start as usize) else { break };
+            let digits = word.word(simd).other_than_digits().trailing_zeros();
+            let is_padded = (word[0] == b'0') & (digits > 1);
+            if (digits != end - start) | !(1..WORD_BYTES as u32).contains(&digits) | is_padded {
+                break;
+            }
+            ints += 1;
+        }
         let mut plain = LeadingNumbers { rows: ints, numbers: ints as u64, ..LeadingNumbers::default() };
         for row in &rows[ints..] {
             let place = self.place(row, column).unwrap_or_default();

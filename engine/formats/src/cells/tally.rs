@@ -114,6 +114,8 @@ impl CellTally {
             self.numbers += 1;
         } else if is_plain_decimal(cell) && fits_float(cell) {
             self.see_decimal(cell, line);
+        } else if truth(cell).is_some() {
+            self.truths += 1;
         } else if !cell.is_empty() {
             self.see_unusual(cell.trim(), line());
         }
