@@ -114,7 +114,11 @@ impl Fit {
 /// The format that explains the sample best. `None` if none explains it.
 pub fn best(sample: Sample<'_>, options: &ReadOptions) -> Option<Format> {
     let lines: Vec<&str> = sample.margin_lines().collect();
-    let by_line = BY_LINE.into_iter().map(|(format, lead)| {
+    // Only Docker's format is made of JSON objects too. Trying the others would cost more than reading a small message.
+    let is_object = |line: &&str| line.starts_with("{\"") && line.trim_end().ends_with('}');
+    let are_objects = sample.starts_like_json() && lines.iter().all(is_object);
+    let rivals = BY_LINE.into_iter().filter(|(format, _)| !are_objects || *format == Format::Docker);
+    let by_line = rivals.map(|(format, lead)| {
         let fit = Fit::of(&lines, |line| is_record(format, line));
         let is_likely = fit.has_share(50) && is_borne_out(format, &lines);
         (format, fit.score().filter(|_| is_likely).map(|score| score + lead))
@@ -124,7 +128,6 @@ pub fn best(sample: Sample<'_>, options: &ReadOptions) -> Option<Format> {
     let is_settled = lines.len() == 1 && by_line.iter().any(|(_, score)| score.is_some()) && !sample.starts_like_json();
     let others = || {
         [
-            (Format::Json, json_score(sample, &lines, options)),
             (Format::Csv, table_score(sample, &lines, options)),
             (Format::Log, log_score(&lines).map(|(_, score)| score)),
             (Format::Lines, untimed_log_score(&lines)),
@@ -133,7 +136,8 @@ pub fn best(sample: Sample<'_>, options: &ReadOptions) -> Option<Format> {
     // The earlier one wins a tie.
     let scores = by_line
         .into_iter()
-        .chain((!is_settled).then(others).into_iter().flatten())
+        .chain((!is_settled).then(|| (Format::Json, json_score(sample, &lines, options))))
+        .chain((!is_settled && !are_objects).then(others).into_iter().flatten())
         .filter_map(|(format, score)| Some((format, score?)));
     scores.reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|(format, _)| format)
 }
