@@ -88,8 +88,8 @@ def sink_rate(sink: Node, count: int) -> float:
 @contextlib.contextmanager
 def source(node: Node, stdout: int | IO[bytes] = subprocess.PIPE) -> Iterator[subprocess.Popen[bytes]]:
     sample: Node = {"kind": "filter", "from": "in", "where": f"id % {SAMPLED} = {SAMPLED - 1}"}
-    nodes = {"in": node | {"fields": {"id": "int"}}, "sample": sample, "out": {"kind": "stdout", "from": "sample"}}
-    with running(weir_command(nodes), stdout) as run:
+    out: Node = {"kind": "stdout", "from": "sample"}
+    with running(weir_command({"in": node | {"fields": {"id": "int"}}, "sample": sample, "out": out}), stdout) as run:
         yield run
 
 

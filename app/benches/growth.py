@@ -94,7 +94,7 @@ def pipeline(node: Node, size: Size) -> str:
         "name": {"template": "n{1-1000000}"},
     }
     source = {"kind": "generator", "count": size.events, "every": "1ms", "fields": fields}
-    inputs = {
+    inputs: dict[str, Node] = {
         "events_a": {"kind": "filter", "from": "events", "where": "type = 'A'"},
         "events_b": {"kind": "filter", "from": "events", "where": "type = 'B'"},
     }
