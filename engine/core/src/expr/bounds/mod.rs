@@ -117,13 +117,9 @@ impl Bound {
             return Some(());
         }
         self.mixes_sides = true;
-        match &term.op {
-            Op::Convert(inner, Conversion::To(Type::Float) | Conversion::IfPossible(Type::Float)) => {
-                self.add(sign, inner, side_of)
-            }
+        match &unconverted(term).op {
             // Only what cannot be measured is subtracted as a time.
             Op::OfText(plain, _) if plain.ty != Ty::Duration => self.add(sign, plain, side_of),
-            Op::Convert(inner, Conversion::Number) => self.add(sign, inner, side_of),
             Op::Arithmetic(first, steps, _) => {
                 self.add(sign, first, side_of)?;
                 steps.iter().try_for_each(|step| match step.operator {
