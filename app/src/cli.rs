@@ -34,6 +34,8 @@ pub enum Command {
     /// Data goes to the standard output; progress, warnings and the summary go to the standard error.
     #[command(after_help = EXIT_STATUSES)]
     Run(RunArguments),
+    /// Print the result of a SQL query on data files, as in "select count(*) from 'orders.csv'"
+    Sql(crate::sql::Arguments),
     /// Report every problem in pipelines, without running them
     Check(CheckArguments),
     /// Describe a data file: its format, fields, time range and disorder, and a source node that reads it
@@ -60,7 +62,7 @@ pub enum Command {
     Manual(crate::help::ManualArguments),
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct RunArguments {
     /// The pipeline; with --replay, by default the one that was recorded
     #[arg(required_unless_present = "replay")]
@@ -170,7 +172,7 @@ pub struct DebugArguments {
     pub arm: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Params {
     /// Give a parameter a value; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_param)]

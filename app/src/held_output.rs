@@ -21,6 +21,11 @@ impl HeldOutput {
         HeldOutput(Arc::new(Mutex::new(SpooledTempFile::new(MEMORY_BYTES))))
     }
 
+    pub fn text(&self) -> io::Result<String> {
+        let mut held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        held.rewind().and_then(|()| io::read_to_string(&mut *held))
+    }
+
     /// Writes all that it holds to the standard output.
     pub fn release(&self) -> io::Result<()> {
         let mut held = self.0.lock().unwrap_or_else(PoisonError::into_inner);

@@ -14,6 +14,7 @@ mod inspect;
 mod metrics;
 mod progress;
 mod run;
+mod sql;
 mod state;
 mod stats;
 mod summary;
@@ -42,7 +43,8 @@ pub enum Exit {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let exit = match cli.command {
-        Some(Command::Run(arguments)) => run::run(&arguments),
+        Some(Command::Run(arguments)) => run::run(&arguments, None),
+        Some(Command::Sql(arguments)) => sql::sql(&arguments),
         Some(Command::Check(arguments)) => check::check(&arguments),
         Some(Command::Inspect(arguments)) => inspect::inspect(&arguments),
         Some(Command::Explain(arguments)) => explain::explain(&arguments),

@@ -24,20 +24,30 @@ use crate::{
 
 const STANDBY_INTERVAL: Duration = Duration::from_millis(100);
 
-pub fn run(arguments: &RunArguments) -> Exit {
+/// What `weir sql` runs in the place of a pipeline's file.
+pub struct MadeUp<'a> {
+    pub text: String,
+    /// Shows the problems, and says whether none is an error.
+    pub is_sound: &'a dyn Fn(&Pipeline) -> bool,
+    /// Takes what is printed, in the place of the standard output.
+    pub output: Option<HeldOutput>,
+}
+
+pub fn run(arguments: &RunArguments, made_up: Option<&MadeUp<'_>>) -> Exit {
     if arguments.state.is_some() || arguments.watch {
         outlast_hangups();
     }
     let mut signal = None;
-    let sampled = load_with_samples(arguments);
-    if let Some(exit) = sampled.as_ref().and_then(|pipeline| run_on_samples(arguments, pipeline, &mut signal)) {
+    let sampled = load_with_samples(arguments, made_up);
+    if let Some(exit) = sampled.as_ref().and_then(|pipeline| run_on_samples(arguments, pipeline, made_up, &mut signal))
+    {
         // The process ends next, and freeing all that it holds would only take time.
         std::mem::forget(sampled);
         return exit;
     }
     let mut checked = sampled.map(Pipeline::surveyed_whole);
     // A run that is resumed may have only an earlier input to complete. The next one then takes this process's.
-    let mut run = || run_once(arguments, checked.take(), &mut signal);
+    let mut run = || run_once(arguments, checked.take(), made_up, &mut signal);
     run().or_else(run).unwrap_or(Exit::Failed)
 }
 
@@ -54,11 +64,12 @@ fn run_options(arguments: &RunArguments) -> RunOptions {
     options.batch_size = arguments.batch_size.map(NonZeroUsize::get);
     options.memory = arguments.memory;
     options.speed = arguments.speed;
+    options.skips_unseen_changes = arguments.state.is_none() && arguments.record.is_none() && !arguments.watch;
     options
 }
 
 /// The pipeline, checked by the start of its large files alone, unless the flags ask for a run that cannot be repeated.
-fn load_with_samples(arguments: &RunArguments) -> Option<Pipeline> {
+fn load_with_samples(arguments: &RunArguments, made_up: Option<&MadeUp<'_>>) -> Option<Pipeline> {
     let RunArguments { state: None, record: None, replay: None, metrics: None, speed: None, watch: false, .. } =
         arguments
     else {
@@ -66,7 +77,10 @@ fn load_with_samples(arguments: &RunArguments) -> Option<Pipeline> {
     };
     let mut options = load_options(arguments);
     options.samples_files = true;
-    Pipeline::load(arguments.file.as_ref()?, &options).ok()
+    match made_up {
+        Some(made_up) => Some(Pipeline::parse(&made_up.text, &options)),
+        None => Pipeline::load(arguments.file.as_ref()?, &options).ok(),
+    }
 }
 
 /// Tries to read each large file only once. Nothing comes out until the run has shown that the rest of each is like its
@@ -74,10 +88,12 @@ fn load_with_samples(arguments: &RunArguments) -> Option<Pipeline> {
 fn run_on_samples(
     arguments: &RunArguments,
     pipeline: &Pipeline,
+    made_up: Option<&MadeUp<'_>>,
     signal: &mut Option<Arc<AtomicUsize>>,
 ) -> Option<Exit> {
     // Someone who watches a terminal wants to see results as they come.
-    let is_watched = pipeline.prints() && io::stdout().is_terminal();
+    let is_watched =
+        pipeline.prints() && (io::stdout().is_terminal() || made_up.is_some_and(|made_up| made_up.output.is_some()));
     let may_write_stats = arguments.stats.iter().all(|path| pipeline.check_output(path).is_ok());
     if !pipeline.rests_on_samples() || !pipeline.can_be_taken_back() || is_watched || !may_write_stats {
         return None;
@@ -98,7 +114,10 @@ fn run_on_samples(
         }
         progress.update(|| run.report());
     }
-    progress.make_way(|| pipeline.problems().iter().for_each(check::show));
+    progress.make_way(|| match made_up {
+        Some(made_up) => _ = (made_up.is_sound)(pipeline),
+        None => pipeline.problems().iter().for_each(check::show),
+    });
     tell(&mut run, &progress, arguments.quiet);
     let report = run.report();
     drop((progress, run));
@@ -116,6 +135,7 @@ fn die_of(signal: &AtomicUsize) -> Exit {
 fn run_once(
     arguments: &RunArguments,
     checked: Option<Pipeline>,
+    made_up: Option<&MadeUp<'_>>,
     signal: &mut Option<Arc<AtomicUsize>>,
 ) -> Option<Exit> {
     let mut options = SupervisorOptions::default();
@@ -127,7 +147,11 @@ fn run_once(
     let recorded = || arguments.replay.clone().unwrap_or_default().join(RECORDED_PIPELINE);
     let file = arguments.file.clone().unwrap_or_else(recorded);
     let pipeline = checked.or_else(|| check::read(&file, &load_options(arguments)));
-    let Some(pipeline) = pipeline.filter(|pipeline| check::is_sound(&file, pipeline.problems())) else {
+    let is_sound = |pipeline: &Pipeline| match made_up {
+        Some(made_up) => (made_up.is_sound)(pipeline),
+        None => check::is_sound(&file, pipeline.problems()),
+    };
+    let Some(pipeline) = pipeline.filter(is_sound) else {
         return Some(Exit::Wrong);
     };
     if let Some(Err(error)) = arguments.stats.as_ref().map(|path| pipeline.check_output(path)) {
@@ -144,7 +168,10 @@ fn run_once(
 
     let mut progress = Progress::new(!arguments.quiet);
     options.run = run_options(arguments);
-    options.run.stdout = console::guarded_output(progress.stdout());
+    options.run.stdout = match made_up.and_then(|made_up| made_up.output.clone()) {
+        Some(output) => Some(Box::new(output)),
+        None => console::guarded_output(progress.stdout()),
+    };
     options.checkpoint_every = arguments.checkpoint_every;
     options.record.clone_from(&arguments.record);
     options.watch = arguments.watch;

@@ -26,3 +26,12 @@ pub use crate::{
     service::{NodeContents, StateContents},
     suite::{Changes, Difference, Excerpt, Tally},
 };
+
+pub use weir_sql::{QueriedFile, queried_files};
+
+/// The members of a JSON object, each with its value as a table shows it.
+pub fn cells_of(object: &str) -> Vec<(String, String)> {
+    use weir_core::event::json;
+    let shown = |text: &str| if text.starts_with('"') { json::unquote(text).into_owned() } else { text.to_owned() };
+    json::members(object).map(|(name, value)| (shown(name), shown(value))).collect()
+}

@@ -1,7 +1,7 @@
 //! Makes a value the type that its field is declared to have.
 
 use weir_core::event::{
-    Column, ColumnBuilder, Field, Type, Value,
+    Column, ColumnBuilder, Field, Type, Value, decimal,
     time_text::{Calendar, TimeReader, shortened},
 };
 
@@ -21,6 +21,7 @@ pub fn convert<'a>(value: Value<'a>, field: &Field, times: &TimeReader) -> Resul
         (Type::Int, Value::Float(float)) => {
             (float.fract() == 0.0 && float.abs() < 9e15).then_some(Value::Int(*float as i64))
         }
+        (Type::Decimal, _) => decimal::of(&value).map(Value::Decimal),
         (Type::Float, _) => value.as_f64().map(Value::Float),
         (ty, _) => (value.ty() == Some(ty)).then(|| value.clone()),
     };

@@ -92,6 +92,7 @@ fn assemble(ports: &[Port], input: Option<&Batch>, mut groups: Vec<GroupOutput>)
             ports.iter().zip(counts).for_each(|(port, events)| outputs.unread.add(port, *events, *latest));
         }
     }
+    outputs.net_changes();
     outputs.notes = groups.into_iter().flat_map(|group| group.notes).collect();
     if is_keyed {
         // Notes without an event go by their text, so that the order of keys in a table doesn't show.
@@ -158,7 +159,7 @@ fn port_batch(port: &Port, input: Option<&Batch>, mut parts: Vec<PortRows>, pick
             port.extend(events, columns)
         }
     };
-    let batch = with_doubts(batch, &parts, picks);
+    let batch = with_own_times(with_doubts(batch, &parts, picks), &parts, picks);
     let batch = match port.belief {
         Some(belief) => belief.weigh_all(batch),
         None => batch,
@@ -184,6 +185,18 @@ fn with_doubts(batch: Batch, parts: &[PortRows], picks: &[Pick]) -> Batch {
     };
     let doubts = picks.iter().enumerate().map(doubt).collect();
     batch.with_doubts(doubts)
+}
+
+fn with_own_times(batch: Batch, parts: &[PortRows], picks: &[Pick]) -> Batch {
+    if parts.iter().all(|part| part.own_times.is_empty()) {
+        return batch;
+    }
+    let time = |(index, (part, row)): (usize, &Pick)| {
+        let own = &parts[*part].own_times;
+        own.binary_search_by_key(row, |(row, _)| *row).map_or_else(|_| batch.time(index), |at| own[at].1)
+    };
+    let times: Vec<Micros> = picks.iter().enumerate().map(time).collect();
+    batch.with_own_times(times)
 }
 
 /// Moves events to later keys, whose times they take. A point stays a point, and an interval keeps its beginning.

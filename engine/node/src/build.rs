@@ -10,7 +10,9 @@ use weir_core::{
     pool::Pool,
 };
 
-use super::{Belief, ERRORS, PathUse, Port, Resources, StateShape, setting::Duration};
+use super::{
+    Belief, ChangeUse, ERRORS, Feedback, PathUse, Port, Resources, Retiming, StateShape, TimeField, setting::Duration,
+};
 
 /// Which setting of a node: `"where"`, `("emit", name)`, `("by", 0)`. `At::NODE` is the node as a whole.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,6 +77,21 @@ pub struct Input {
     pub name: String,
     /// The fields of its events.
     pub schema: Arc<Schema>,
+    /// Its wires as `from` spells them.
+    #[doc(hidden)]
+    pub from: Vec<String>,
+    #[doc(hidden)]
+    pub time_field: TimeField,
+    /// See [`super::Expansion::order`].
+    #[doc(hidden)]
+    pub order: Option<String>,
+}
+
+impl Input {
+    #[doc(hidden)]
+    pub fn new(name: &str, schema: Arc<Schema>) -> Input {
+        Input { name: name.to_owned(), schema, from: Vec::new(), time_field: TimeField::Unknown, order: None }
+    }
 }
 
 /// What all the nodes of one pipeline file share.
@@ -126,6 +143,11 @@ pub struct Declared {
     pub rests_on_sample: bool,
     pub fetch: Option<Fetch>,
     pub state: StateShape,
+    pub change_use: ChangeUse,
+    pub time_field: Option<TimeField>,
+    pub retiming: Option<Retiming>,
+    pub feedback: Option<Feedback>,
+    pub takes_late_events: bool,
 }
 
 /// In a pipeline's tests, declares a node's ports and gives what takes its place; `None` leaves that to its kind.
@@ -147,6 +169,10 @@ pub struct Build<'a> {
     belief: Belief,
     /// Whether a noisy field may be read as it stands.
     pub(super) shows_readings: bool,
+    /// Whether the node must give the same for a row when it is withdrawn as when it was added.
+    pub(super) keeps_rows_changing: bool,
+    #[doc(hidden)]
+    pub is_preceded: bool,
     /// Fields that the node's shared settings name, which a source must list even if it cannot look at its input.
     #[doc(hidden)]
     pub named_fields: Vec<String>,
@@ -178,6 +204,8 @@ impl<'a> Build<'a> {
             resources: Resources::default(),
             belief,
             shows_readings: false,
+            keeps_rows_changing: false,
+            is_preceded: false,
         }
     }
 
@@ -298,7 +326,7 @@ impl<'a> Build<'a> {
         }
     }
 
-    fn declare(&mut self, name: &str, make: impl FnOnce(usize) -> Port) -> Port {
+    pub(super) fn declare(&mut self, name: &str, make: impl FnOnce(usize) -> Port) -> Port {
         let index = self.port_names.iter().position(|port| port == name).expect("a kind declares only its own ports");
         self.declared.ports[index].insert(make(index)).clone()
     }

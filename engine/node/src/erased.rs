@@ -51,6 +51,8 @@ pub struct StepTimes {
     pub input_ended_earlier: bool,
     pub is_tracing: bool,
     pub is_observed: bool,
+    /// See [`Output::defers_changes`].
+    pub defers_changes: bool,
 }
 
 /// One key group's part of a step.

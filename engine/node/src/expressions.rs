@@ -17,7 +17,11 @@ impl Build<'_> {
     /// Parses a setting as one SQL expression.
     #[doc(hidden)]
     pub fn parse(&mut self, at: impl Into<At>, text: &str) -> Option<Ast> {
-        expr::parse(text, Dialect::Sql, self.params()).map_err(|error| self.text_error(at, error)).ok()
+        let at = at.into();
+        let ast =
+            expr::parse(text, Dialect::Sql, self.params()).map_err(|error| self.text_error(at.clone(), error)).ok()?;
+        self.check_repeatable(&at, &ast);
+        Some(ast)
     }
 
     /// Runs `check` with a SQL checker, and reports at this setting whatever that finds.
@@ -106,7 +110,9 @@ impl Build<'_> {
 
     /// A field by its exact name or its dotted path.
     pub fn field(&mut self, at: impl Into<At>, name: &FieldName, schema: &Arc<Schema>) -> Option<EventExpr> {
+        let at = at.into();
         let ast = expr::paths::tree_of_field(schema, name);
+        self.check_repeatable(&at, &ast);
         self.checked(at, |checker| EventExpr::compile(&ast, schema, checker))
     }
 

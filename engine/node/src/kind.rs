@@ -6,7 +6,10 @@ use indexmap::IndexMap;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 
-use super::{AnyOperator, Build, Happening, Location, Operator, Sink, Source, Transform, erased::Profiled};
+use super::{
+    AnyOperator, Build, ChangeUse, Expansion, Happening, InnerNode, Location, Operator, Sink, Source, Transform,
+    erased::Profiled,
+};
 
 /// Where a kind stands in the palette.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -70,6 +73,12 @@ pub trait Kind: DeserializeOwned + JsonSchema {
     /// Whether `build` deals with uncertain inputs. If not, they are refused. A sink writes them as they are.
     #[doc(hidden)]
     const TAKES_UNCERTAIN: bool = matches!(Self::CATEGORY, Category::Sink);
+    /// Whether `build` deals with changing wires, whose events add and withdraw rows. If not, they are refused. A sink
+    /// gets each change as an event with `_change`.
+    const TAKES_CHANGES: bool = matches!(Self::CATEGORY, Category::Sink);
+    /// Whether its input may depend on its own output. Its `build` then calls [`Build::feeds_back`].
+    #[doc(hidden)]
+    const MAY_CLOSE_LOOP: bool = false;
     /// For a sink: where its events go.
     const WRITES_TO: WritesTo = WritesTo::Program;
     /// For a source with a `listen` setting: `tcp` or `udp`, under which a container publishes the port.
@@ -128,6 +137,12 @@ pub enum Behaviour {
     /// Stands for the nodes of another file, which take its place in the plan.
     #[doc(hidden)]
     SubPipeline { file: Location, params: IndexMap<String, serde_json::Value> },
+    /// Stands for other nodes, which take its place in the plan.
+    #[doc(hidden)]
+    Expansion(Arc<Expansion>),
+    /// Asks for a node before its first input. It is then built again.
+    #[doc(hidden)]
+    Preceded(Box<InnerNode>),
 }
 
 impl Behaviour {
@@ -201,11 +216,14 @@ pub struct NodeKind {
     pub looks_up_rows: bool,
     #[doc(hidden)]
     pub is_sub_pipeline: bool,
+    #[doc(hidden)]
+    pub may_close_loop: bool,
     may_be_live: fn(&serde_json::Value) -> bool,
     fixed_ports: &'static [&'static str],
     named_ports: fn(&serde_json::Value) -> Vec<String>,
     build: fn(serde_json::Value, &mut Build<'_>) -> Result<Built, serde_json::Error>,
     takes_uncertain: bool,
+    takes_changes: bool,
     /// With the names of its settings.
     extension: Option<(Vec<String>, Extend)>,
 }
@@ -234,6 +252,8 @@ impl NodeKind {
                 Ok((kind.summary(), cx.double.and_then(|double| double(cx)).or_else(|| kind.build(cx))))
             },
             takes_uncertain: K::TAKES_UNCERTAIN,
+            takes_changes: K::TAKES_CHANGES,
+            may_close_loop: K::MAY_CLOSE_LOOP,
             extension: None,
         }
     }
@@ -294,6 +314,11 @@ impl NodeKind {
             cx.refuse_uncertain("from", &format!("a node of kind `{}`", self.name));
         }
         cx.shows_readings = is_refused || self.category == Category::Sink;
+        if !self.takes_changes && cx.has_changing_input() {
+            cx.refuse_changes("from", &format!("a node of kind `{}`", self.name));
+        }
+        cx.keeps_rows_changing = self.takes_changes && self.category != Category::Sink;
+        cx.uses_changes(if cx.keeps_rows_changing { ChangeUse::Table } else { ChangeUse::Timed });
         let Some((names, extend)) = &self.extension else { return (self.build)(settings, cx) };
         let added = names.iter().filter_map(|name| settings.as_object_mut()?.shift_remove_entry(name)).collect();
         let mut summary = Ok(String::new());

@@ -8,6 +8,8 @@
 mod assemble;
 mod build;
 #[allow(missing_docs, reason = "only Weir's own crates use it")]
+mod changes;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
 pub mod chart;
 #[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod connector;
@@ -17,6 +19,8 @@ mod doubt;
 mod entry;
 #[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod erased;
+#[allow(missing_docs, reason = "only Weir's own crates use it")]
+mod expansion;
 mod expressions;
 #[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod files;
@@ -45,10 +49,12 @@ mod transform;
 
 pub use assemble::{Emitted, Outputs};
 pub use build::{At, Build, Declared, Fetch, FileContext, Finding, Input, StandIn};
+pub use changes::{ChangeUse, Feedback, Retiming, TimeField};
 pub use connector::{Connector, Delivery, Inlet};
 pub use doubt::{Belief, NoisyResults};
 pub use entry::{Edge, Entries, Entry, Shed};
 pub use erased::{AnyOperator, GroupState, PREFETCHED, StepTimes, Work};
+pub use expansion::{Expansion, InnerNode, InnerWire};
 pub use expressions::Grouping;
 pub use files::{Extract, FileUses, OwnFiles, Reach, TableRead};
 pub use folder::SinkFolder;

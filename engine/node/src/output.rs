@@ -48,6 +48,8 @@ pub(super) struct PortRows {
     pub causes: Vec<Vec<Cause>>,
     /// The doubts of the rows that have one of their own, in ascending order of row.
     pub doubts: Vec<(usize, Doubt)>,
+    /// Likewise, the rows that were given an event time of their own.
+    pub own_times: Vec<(usize, Micros)>,
 }
 
 /// All that one key group emitted in one step.
@@ -65,6 +67,7 @@ pub struct Output<'a> {
     outages: &'a Outages,
     is_tracing: bool,
     is_observed: bool,
+    defers_changes: bool,
     pub(super) now: Stamp,
     pub(super) event: Option<Arrival>,
     pub(super) input_has_ended: bool,
@@ -84,6 +87,7 @@ impl<'a> Output<'a> {
             outages,
             is_tracing: times.is_tracing,
             is_observed: times.is_observed,
+            defers_changes: times.defers_changes,
             now: Stamp { key: Key::MIN, trigger: Trigger::Due, rank: 0 },
             event: None,
             input_has_ended: false,
@@ -111,6 +115,13 @@ impl<'a> Output<'a> {
     #[doc(hidden)]
     pub fn is_observed(&self) -> bool {
         self.is_observed
+    }
+
+    /// Whether only the final table is read, so that the node may give its changes whenever that takes least work.
+    #[inline]
+    #[doc(hidden)]
+    pub fn defers_changes(&self) -> bool {
+        self.defers_changes && !self.input_has_ended
     }
 
     /// Counts a result on a port that nobody looks at, without making it.
@@ -203,6 +214,7 @@ impl<'a> Output<'a> {
         Made {
             index: rows.rows.len(),
             doubts: &mut rows.doubts,
+            own_times: &mut rows.own_times,
             row: rows.rows.push_mut(Row { stamp: self.now, base, start: None }),
             causes: if self.is_tracing { Some(rows.causes.push_mut(causes.collect())) } else { None },
         }
@@ -233,6 +245,7 @@ fn rows_of<'c>(collected: &'c mut GroupOutput, port: &Port) -> &'c mut PortRows 
             held: Vec::new(),
             causes: Vec::new(),
             doubts: Vec::new(),
+            own_times: Vec::new(),
         }
     })
 }
@@ -241,6 +254,7 @@ fn rows_of<'c>(collected: &'c mut GroupOutput, port: &Port) -> &'c mut PortRows 
 pub struct Made<'a> {
     index: usize,
     doubts: &'a mut Vec<(usize, Doubt)>,
+    own_times: &'a mut Vec<(usize, Micros)>,
     row: &'a mut Row,
     causes: Option<&'a mut Vec<Cause>>,
 }
@@ -261,6 +275,14 @@ impl Made<'_> {
     pub fn since(&mut self, start: Micros) -> &mut Self {
         self.row.start = Some(start);
         self
+    }
+
+    /// Gives the result, once, an event time other than that of its place in the order.
+    #[inline]
+    #[doc(hidden)]
+    pub fn timed(&mut self, time: Micros) -> &mut Self {
+        self.own_times.push((self.index, time));
+        self.since(time)
     }
 
     /// Says, once, what is uncertain about the result. An event that is passed on keeps its own doubt otherwise.

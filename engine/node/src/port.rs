@@ -55,6 +55,9 @@ impl Port {
         while input.index_of(&name).is_some() {
             name.push('_');
         }
+        // A change that failed is an event like any other, and is never netted away.
+        let input =
+            if input.is_changing { Arc::new(Schema { is_changing: false, ..Schema::clone(&input) }) } else { input };
         Port::extending(index, input, &[Field::new(name, Type::String)])
     }
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Deserializer, de::Error};
 use weir_core::event::{Micros, time};
 
 /// Formats whose `${name}` is left in place, for the reader of that text to treat as a value and not as syntax.
-pub const FORMATS_THAT_READ_PARAMS: [&str; 7] =
-    ["expression", "pattern", "row-pattern", "epl", "path", "connection", "secret"];
+pub const FORMATS_THAT_READ_PARAMS: [&str; 8] =
+    ["expression", "pattern", "row-pattern", "epl", "sql", "path", "connection", "secret"];
 
 /// Any YAML scalar as text, so that `emit: {weight: 5}` and `by: [2024]` need no quotes.
 pub fn scalar_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
@@ -81,6 +81,8 @@ text_settings! {
     RowPatternText = "row-pattern";
     /// Statements in Esper's EPL.
     EplText = "epl";
+    /// A query in SQL.
+    QueryText = "sql";
 }
 
 /// A length of time: `500ms`, `10 min`. It may be zero or negative; [`super::Build::positive`] refuses those.

@@ -91,6 +91,9 @@ pub struct SourceContext {
     pub joins_at: Option<Micros>,
     /// By port, whether anything downstream depends on the order of its events.
     pub needs_order: Vec<bool>,
+    /// Whether the events of its `late` port keep their own times, for a window that revises its results.
+    #[doc(hidden)]
+    pub keeps_late_times: bool,
 }
 
 /// An open source.

@@ -108,6 +108,7 @@ impl<'a> Speller<'a> {
                 Err(_) => self.rule(text, Dialect::Sql),
             }),
             "pattern" | "epl" => Some(self.rule(text, Dialect::Epl)),
+            "sql" => Some(self.rule(text, Dialect::Sql)),
             "row-pattern" => Some(format!("{:?}", canonical_tokens(text, Dialect::Sql, self.params, &|_| true))),
             _ if FORMATS_THAT_READ_PARAMS.contains(&format) => {
                 let values = placeholders(text).filter_map(|(_, name)| self.params.get(name)).map(json::text_of);

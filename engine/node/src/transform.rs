@@ -84,6 +84,9 @@ impl<'a> Forward<'a> {
         };
         transform.apply(input, &mut out);
         out.send_failed();
+        if input.schema().is_changing {
+            out.outputs.net_changes();
+        }
         out.outputs
     }
 

@@ -33,6 +33,7 @@ impl Kind for Explode {
     const ICON: &'static str = "list-bullets";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
+    const TAKES_CHANGES: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, "rest", ERRORS];
     const EXAMPLE: &'static str = "each_tag: {kind: explode, from: events, field: tags, as: tag, index: place}\n";
 

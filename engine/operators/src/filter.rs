@@ -25,6 +25,7 @@ impl Kind for Filter {
     const ICON: &'static str = "funnel";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
+    const TAKES_CHANGES: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, "rest", ERRORS];
     const EXAMPLE: &'static str = "\
 large_orders:

@@ -6,6 +6,7 @@ mod explode;
 mod filter;
 mod join;
 mod keys;
+mod later;
 mod learning;
 mod map;
 mod most_likely;
@@ -14,6 +15,7 @@ mod pipeline;
 mod route;
 mod sample;
 mod state;
+mod table;
 mod throttle;
 mod top;
 mod window;
@@ -27,6 +29,7 @@ pub use parse::Parse;
 pub use route::Route;
 pub use sample::Sample;
 pub use state::State;
+pub use table::{Aggregate, Changelog, Distinct, Final, Latest, Over, Rank, Set, kinds as table_kinds};
 pub use throttle::Throttle;
 pub use top::{Top, parse_order};
 pub use window::Window;
@@ -48,6 +51,8 @@ pub fn kinds() -> Vec<NodeKind> {
         NodeKind::of::<join::Join>(),
         NodeKind::of::<top::Top>(),
         NodeKind::of::<throttle::Throttle>(),
+        NodeKind::of::<later::Retime>(),
+        NodeKind::of::<later::Delay>(),
         NodeKind::of::<most_likely::MostLikely>(),
         NodeKind::of::<decide::Decide>(),
     ]

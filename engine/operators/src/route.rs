@@ -34,6 +34,7 @@ impl Kind for Route {
     const ICON: &'static str = "arrows-split";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
+    const TAKES_CHANGES: bool = true;
     const PORTS: &'static [&'static str] = &[REST, ERRORS];
     const EXAMPLE: &'static str = "\
 split:

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use weir_core::{
-    event::{Batch, Column, EventRef, Field, GroupKeys, Moment, Record, Type, Value, json},
+    event::{Batch, Column, Direction, EventRef, Field, GroupKeys, Moment, Record, Type, Value, json},
     expr::{Ast, Dialect, EventExpr, Failures, Parser, without_time_key},
     fault::{RunError, TextError},
 };
@@ -75,12 +75,6 @@ best:
         let order = self.order.0;
         Some(Behaviour::operator(Ranking { grouping: grouping?, criteria, directions, order, limit, port }))
     }
-}
-
-#[derive(Clone, Copy)]
-pub struct Direction {
-    pub descends: bool,
-    pub nulls_first: bool,
 }
 
 pub fn parse_order(parser: &mut Parser<'_>) -> Result<(Vec<Ast>, Vec<Direction>), TextError> {

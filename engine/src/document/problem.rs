@@ -48,6 +48,15 @@ impl Problem {
         }
     }
 
+    /// The problem as one of its setting's own text, for a pipeline that was made around that text.
+    #[doc(hidden)]
+    pub fn in_setting(&self, name: &str, text: &str) -> Problem {
+        let source = Arc::new(SourceText { name: name.to_owned(), text: text.to_owned() });
+        let error =
+            TextError::new(self.range.clone().unwrap_or(0..text.len()), &self.message).with_help(self.help.clone());
+        Problem::new(&source, self.severity, error)
+    }
+
     /// The name of the file that it is in.
     pub fn file(&self) -> &str {
         &self.source.name
@@ -56,6 +65,12 @@ impl Problem {
     /// Whether all that is wrong is that an environment variable is not set, which it may be on another machine.
     pub fn is_unset_variable(&self) -> bool {
         self.message.starts_with("the environment variable ") && self.message.ends_with(" is not set")
+    }
+
+    /// Whether all that is wrong is that a node's state has no bound.
+    #[doc(hidden)]
+    pub fn is_about_growth(&self) -> bool {
+        self.severity == Severity::Warning && self.message.contains("nothing is ever forgotten")
     }
 
     /// The line on which the problem starts, counted from 1.

@@ -39,6 +39,12 @@ pub fn conform(node: &Yaml, schema: &Value, kind: &str, params: &Params) -> (Opt
     (walk.value(node, schema, &At::NODE), walk.found)
 }
 
+/// Likewise for settings that the planner has made, in which `${` is only text.
+pub fn conform_value(settings: &Value, schema: &Value, kind: &str) -> (Option<Value>, Conformed) {
+    let mut walk = Walk { kind, params: None, found: Conformed::default() };
+    (walk.value(&as_yaml(settings, &(0..1)), schema, &At::NODE), walk.found)
+}
+
 struct Walk<'a> {
     kind: &'a str,
     /// `None` inside a parameter's value, where `${` is only text.

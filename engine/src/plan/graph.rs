@@ -6,7 +6,9 @@ use weir_core::{
     event::{Micros, Schema},
     expr::Params,
 };
-use weir_node::{Behaviour, ERRORS, Edge, Fetch, Location, NodeKind, Port, Source, StateSignature, WritesTo};
+use weir_node::{
+    Behaviour, ChangeUse, ERRORS, Edge, Feedback, Fetch, Location, NodeKind, Port, Source, StateSignature, WritesTo,
+};
 
 use super::{
     PortName,
@@ -48,6 +50,12 @@ pub struct PlanNode {
     pub fetch: Option<Fetch>,
     /// Set if an index finds the only events that matter to it.
     pub selection: Option<Selection>,
+    pub change_use: ChangeUse,
+    pub takes_late_events: bool,
+    /// Whether it is a source that orders its records by the time that a `retime` node gives them.
+    pub is_retimed: bool,
+    /// Set if it closes a loop: the later node that holds its events, and releases them through this one.
+    pub fed_back_by: Option<(usize, Feedback)>,
 }
 
 /// One input of a node: its wires, merged in time order.
@@ -91,6 +99,20 @@ impl PlanNode {
 impl Plan {
     pub fn index_of(&self, id: &str) -> Option<usize> {
         self.nodes.iter().position(|node| node.id == id)
+    }
+
+    /// The node whose inputs this node's events are made from: itself, unless it closes a loop.
+    pub fn maker_of(&self, node: usize) -> usize {
+        self.nodes[node].fed_back_by.map_or(node, |(holder, _)| holder)
+    }
+
+    /// Marks the nodes whose events can reach those that are marked, also round a loop.
+    pub fn mark_upstream(&self, is_marked: &mut [bool]) {
+        let mut pending: Vec<usize> = (0..self.nodes.len()).filter(|node| is_marked[*node]).collect();
+        while let Some(node) = pending.pop() {
+            let upstream = self.nodes[node].wires().map(|wire| wire.node).chain([self.maker_of(node)]);
+            pending.extend(upstream.filter(|from| !std::mem::replace(&mut is_marked[*from], true)));
+        }
     }
 
     pub fn name_of(&self, wire: Wire) -> PortName {

@@ -1,6 +1,7 @@
 //! From a pipeline's text to a checked graph: reading, expanding sub-pipelines, wiring, and building each node.
 
 mod builder;
+mod changes;
 mod conform;
 mod copies;
 #[allow(missing_docs, reason = "only the studio and the command line use it")]
@@ -8,14 +9,17 @@ mod disclosure;
 mod doubles;
 #[allow(missing_docs, reason = "only the studio and the command line use it")]
 mod effects;
+mod expanding;
 mod file;
 mod graph;
 mod inventory;
 mod json_schema;
 mod loaded_from;
+mod loops;
 mod outline;
 mod params;
 mod pipeline;
+mod retiming;
 mod safety;
 mod selection;
 mod tables;

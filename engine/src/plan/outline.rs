@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    ops::Range,
     path::{Path, PathBuf},
 };
 
@@ -10,7 +11,7 @@ use weir_node::{At, Behaviour, Build, FileContext, Finding, Location, MAIN, Node
 
 use super::{
     LoadedFrom,
-    conform::conform,
+    conform::{conform, conform_value},
     file::{File, Problems},
     params::{self, Given},
     pipeline::read_text,
@@ -62,6 +63,15 @@ pub struct Declaration {
     /// A sub-pipeline's path.
     pub paths: Vec<PathUse>,
     pub summary: String,
+    /// Set for a node that the planner has made.
+    pub origin: Option<Origin>,
+}
+
+/// Where the problems of a node that the planner has made are shown.
+pub struct Origin {
+    pub parent: usize,
+    /// With `None`, the node has its parent's own settings.
+    pub setting: Option<(&'static str, Option<Range<usize>>)>,
 }
 
 impl Declaration {
@@ -94,7 +104,46 @@ impl Outline {
     }
 
     pub fn report(&self, node: usize, finding: Finding, problems: &mut Problems) {
-        problems.add(self.file_of(node), &self.nodes[node].name, finding);
+        match &self.nodes[node].origin {
+            None => problems.add(self.file_of(node), &self.nodes[node].name, finding),
+            Some(Origin { parent, setting: None }) => self.report(*parent, finding, problems),
+            Some(Origin { parent, setting: Some((setting, range)) }) => {
+                self.report(*parent, Finding { at: At::from(*setting), range: range.clone(), ..finding }, problems);
+            }
+        }
+    }
+
+    /// Adds a node that the planner has made, as a child of its origin's parent, and gives its index.
+    pub fn add_inner(
+        &mut self,
+        name: &str,
+        kind: &'static NodeKind,
+        settings: &serde_json::Value,
+        origin: Origin,
+        problems: &mut Problems,
+    ) -> usize {
+        let parent = &self.nodes[origin.parent];
+        let (conformed_settings, conformed) = conform_value(settings, &kind.settings, kind.name);
+        self.nodes.push(Declaration {
+            scope: parent.scope,
+            name: format!("{}/{name}", parent.name),
+            kind_name: kind.name.to_owned(),
+            kind: Some(kind),
+            from: None,
+            is_bypassed: false,
+            settings: conformed_settings,
+            wrong: Vec::new(),
+            durations: Vec::new(),
+            expressions: conformed.expressions,
+            ports: Some(kind.ports(settings)),
+            expansion: None,
+            paths: Vec::new(),
+            summary: String::new(),
+            origin: Some(origin),
+        });
+        let node = self.nodes.len() - 1;
+        conformed.findings.into_iter().for_each(|(finding, _)| self.report(node, finding, problems));
+        node
     }
 
     /// `within` holds the files being expanded, outermost first.
@@ -232,6 +281,7 @@ fn declare(file: &File, scope: usize, entry: &Entry, kinds: &CustomKinds, proble
         expansion: None,
         paths: Vec::new(),
         summary: String::new(),
+        origin: None,
     };
     let Some(kind) = kind else { return declaration };
     let (settings, conformed) = conform(node, &kind.settings, kind.name, &file.around.params);

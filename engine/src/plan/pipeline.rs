@@ -12,7 +12,7 @@ use weir_core::{
     fault::{RunError, Severity, TextError},
     pool::{self, Pool},
 };
-use weir_node::{FileContext, Kind, NodeKind, Resources};
+use weir_node::{Expansion, FileContext, Kind, NodeKind, Resources};
 
 use super::{
     LoadedFrom, Plan, Wire, builder,
@@ -94,6 +94,9 @@ pub struct NodeInfo {
     pub inputs: Vec<InputInfo>,
     /// Its ports, in display order.
     pub outputs: Vec<PortInfo>,
+    /// Set if it is planned as other nodes, as a `sql` node is.
+    #[doc(hidden)]
+    pub expansion: Option<Arc<Expansion>>,
     pub(crate) files: NodeFiles,
     pub(crate) rests_on_sample: bool,
 }
@@ -227,8 +230,8 @@ impl Pipeline {
         if loaded_from.doubles.is_some() {
             super::doubles::make_inputs_sources(&mut file);
         }
-        let outline = Outline::new(file, loaded_from, problems);
-        let (nodes, plan) = builder::build(&outline, problems);
+        let mut outline = Outline::new(file, loaded_from, problems);
+        let (nodes, plan) = builder::build(&mut outline, problems);
         let files = inventory::files_of(&outline);
         let options = outline.loaded_from.options.clone();
         Pipeline {

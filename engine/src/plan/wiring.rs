@@ -10,6 +10,7 @@ use weir_node::{At, MAIN, Takes};
 
 use super::{
     Wire,
+    builder::FedInput,
     file::Problems,
     outline::{Outline, finding},
 };
@@ -72,12 +73,20 @@ impl<'a> Wiring<'a> {
         declaration.is_bypassed || self.outline.scopes[declaration.scope].parent.is_some_and(|up| self.is_muted(up))
     }
 
-    pub fn feed_of_input(&mut self, node: usize, input: usize, problems: &mut Problems) -> Feed {
-        self.follow_all(self.links(node, input), 0, problems)
+    pub fn fed_inputs(&mut self, node: usize, problems: &mut Problems) -> Vec<FedInput> {
+        let count = self.inputs[node].len();
+        let fed = |input: usize| {
+            let feed = self.follow_all(self.links(node, input), 0, problems);
+            let WrittenInput { name, links } = &self.inputs[node][input];
+            FedInput { name: name.clone(), from: links.iter().map(|(text, _)| text.clone()).collect(), feed }
+        };
+        (0..count).map(fed).collect()
     }
 
-    pub fn feed_of_port(&mut self, port: Wire, problems: &mut Problems) -> Feed {
-        self.follow(Link::Port(port), 0, problems)
+    /// What each of a node's ports stands for.
+    pub fn feeds_of_ports(&mut self, node: usize, problems: &mut Problems) -> Vec<Feed> {
+        let ports = self.outline.nodes[node].ports.as_ref().map_or(0, Vec::len);
+        (0..ports).map(|port| self.follow(Link::Port(Wire { node, port }), 0, problems)).collect()
     }
 
     fn links(&self, node: usize, input: usize) -> Vec<Link> {
@@ -167,7 +176,8 @@ pub fn in_feeding_order(outline: &Outline, feeds: &mut [Vec<Feed>], problems: &m
         let round = path.iter().rev().take_while(|step| **step != node).copied();
         let names: Vec<String> = [node].into_iter().chain(round).chain([node]).map(|step| outline.id(step)).collect();
         let message = format!("events would go round in a loop: {}", names.join(" → "));
-        outline.report(node, finding(Severity::Error, "from", message, None), problems);
+        let help = "a loop must go through a `delay` node".to_owned();
+        outline.report(node, finding(Severity::Error, "from", message, Some(help)), problems);
         feeds[node].iter_mut().for_each(|feed| *feed = Feed { wires: Vec::new(), is_partial: true });
         unmet[node] = 0;
         ready.push(Reverse(node));

@@ -17,7 +17,7 @@ use super::{
     parts::parts,
     predecessors::Predecessors,
 };
-use crate::plan::{Plan, PlanNode};
+use crate::plan::{Plan, PlanNode, Wire};
 
 /// A checkpoint that fits the new pipeline.
 pub struct Carried {
@@ -100,14 +100,20 @@ impl Checkpoint {
             let kept = match node.behaviour {
                 Behaviour::Source(_) => kept_source,
                 Behaviour::Operator(_) => {
+                    // It could never withdraw the rows that it has from a table that is now made in another way.
+                    let has_new_table = |wire: Wire| {
+                        is_disturbed[wire.node] && plan.nodes[wire.node].ports[wire.port].schema().is_changing
+                    };
                     old.filter(|old| carrier.state_fits(old, index) && is_in_time(old, fed_from[index], &position))
+                        .filter(|_| !node.wires().any(has_new_table))
                 }
                 _ => old.filter(|old| carrier.is_same(old, node)),
             };
             let follows_disturbance = node.wires().any(|wire| is_disturbed[wire.node]);
             let wants_rebuild =
                 node.state.is_some() && (follows_disturbance || kept.is_none_or(|old| is_retuned(old, node)));
-            is_disturbed.push(follows_disturbance || wants_rebuild);
+            let remakes_table = kept.is_none() && node.inputs.iter().any(|input| input.schema.is_changing);
+            is_disturbed.push(follows_disturbance || wants_rebuild || remakes_table);
 
             let had_state = |old: &SavedNode| !matches!(old.state, SavedState::Nothing);
             let fate = match kept {

@@ -7,6 +7,7 @@ use weir_core::event::{Key, Micros, Moment, TIME_BEGINS, is_before_time};
 
 use super::{
     intake::Intake,
+    loops::{Loops, Phase},
     pace::{Pace, Speed},
     step::{Bounds, Part, Step},
     stride::Stride,
@@ -27,6 +28,11 @@ impl Position {
     /// Where the event clock stands, leaving aside time that runs on after the input.
     pub fn event_time(&self) -> Option<Micros> {
         self.input_ended_at.or(self.started().map(|key| key.time))
+    }
+
+    /// Whether the input has ended, and its last instant is over.
+    pub fn has_passed_input(&self) -> bool {
+        self.input_ended_at.is_some_and(|time| self.through >= Some(Moment::end_of(time).key()))
     }
 
     /// The last key that the part has handled; [`Key::MAX`] once it is done.
@@ -51,6 +57,7 @@ pub struct Clock {
     pub ends_at_limit: bool,
     /// `None` if no node has timers.
     pub stride: Option<Stride>,
+    pub loops: Option<Loops>,
     pub pace: Pace,
     pub in_flight: VecDeque<Arc<Step>>,
     pub steps_cut: u64,
@@ -166,6 +173,11 @@ impl Clock {
             }
             until = until.min(from.saturating_add(stride));
         }
+        if let Some(loops) = &self.loops {
+            // A node that has just joined may have timers that the position doesn't know of.
+            let first_happening = if self.steps_cut == 0 { from } else { next_happening.max(from) };
+            until = until.min(first_happening.saturating_add(loops.shortest_delay() - 1));
+        }
         let is_cut_by_time = until < reach.time;
         Cut::Step(Bounds {
             from,
@@ -186,9 +198,13 @@ impl Clock {
         let (from, until) = match self.position.next_deadline.zip(self.stride.as_ref()).filter(|_| !self.holds) {
             _ if through < Moment::end_of(through.time).key() => (through.time, through.time),
             _ if !self.in_flight.is_empty() => return Cut::AfterRetiring,
+            _ if !self.holds && self.loops.as_ref().is_some_and(|loops| loops.phase == Phase::Quiet) => {
+                (through.time + 1, through.time + 1)
+            }
             Some((next, stride)) => {
                 let from = next.time.max(through.time + 1);
-                (from, from.saturating_add(stride.length()))
+                // When a loop falls quiet must not depend on how long the steps are.
+                (from, from.saturating_add(if self.loops.is_some() { 0 } else { stride.length() }))
             }
             None => {
                 self.position.is_done = true;

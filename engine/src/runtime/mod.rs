@@ -10,6 +10,7 @@ mod checkpoint;
 mod clock;
 mod input_history;
 mod intake;
+mod loops;
 mod memory_limit;
 mod metrics;
 mod outbox;

@@ -18,7 +18,12 @@ pub fn parts(plan: &Plan) -> Vec<Part> {
     let prints = |node: &PlanNode| matches!(&node.behaviour, Behaviour::Sink(sink) if sink.is_standard_output());
     let first_printer = plan.nodes.iter().position(prints);
     for (index, node) in plan.nodes.iter().enumerate() {
-        for other in node.wires().map(|wire| wire.node).chain(first_printer.filter(|_| prints(node))) {
+        for other in node
+            .wires()
+            .map(|wire| wire.node)
+            .chain(first_printer.filter(|_| prints(node)))
+            .chain([plan.maker_of(index)])
+        {
             let a = leader_of(&mut leaders, index);
             let b = leader_of(&mut leaders, other);
             leaders[a.max(b)] = a.min(b);

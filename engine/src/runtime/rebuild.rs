@@ -94,6 +94,8 @@ impl Carried {
                 if let SavedState::Source(source) = &saved.state { Some(history.oldest(source.rank)) } else { None };
             let missed_until = match &start {
                 Some(start) => start.missed_until(),
+                // What a loop has missed may go round for ever.
+                None if node.fed_back_by.is_some() => wrong_until.iter().flatten().next().map(|_| Micros::MAX),
                 None => node.wires().filter_map(|wire| wrong_until[wire.node]).max(),
             };
             let span = node.state.map_or(Some(0), |state| state.span);
@@ -115,11 +117,7 @@ impl Carried {
     /// sources of other parts.
     fn start_of_replay(&self, plan: &Plan, prospects: &[Prospect]) -> Checkpoint {
         let mut is_needed: Vec<bool> = prospects.iter().map(|prospect| prospect.fate.is_some()).collect();
-        for (index, node) in plan.nodes.iter().enumerate().rev() {
-            if is_needed[index] {
-                node.wires().for_each(|wire| is_needed[wire.node] = true);
-            }
-        }
+        plan.mark_upstream(&mut is_needed);
         let mut nodes = self.checkpoint.0.nodes.clone();
         for part in parts(plan) {
             let is_replayed = part.nodes.iter().any(|node| is_needed[*node]);

@@ -39,6 +39,8 @@ pub struct Scheduler {
     /// For each node, the node at the end of each wire that leaves it.
     consumers: Vec<Vec<usize>>,
     live_sources_upstream: Vec<Vec<usize>>,
+    /// By node, whether it may hold its changes back until the input ends.
+    pub defers_changes: Vec<bool>,
     is_muted: bool,
     step_finished: Sender<()>,
 }
@@ -103,6 +105,7 @@ impl Scheduler {
         };
         Scheduler {
             live_sources_upstream: plan.live_sources_upstream(),
+            defers_changes: vec![false; plan.nodes.len()],
             plan,
             pool,
             lineages,
@@ -131,7 +134,7 @@ impl Scheduler {
         let mut jobs: Vec<Job> =
             step.part.nodes.iter().filter(is_unfed).map(|node| Job::Prepare(step.clone(), *node)).collect();
         for (node, outcome) in sources {
-            self.finish(step, node, NodeResult { ended_at: step.bounds.input_ended_at, ..outcome }, &mut jobs);
+            self.finish(step, node, outcome, &mut jobs);
         }
         // The launching thread is needed to read input, so it keeps only what is trivial.
         let is_large =
@@ -239,6 +242,7 @@ impl Scheduler {
             input_ended_at,
             is_tracing,
             is_observed,
+            defers_changes: self.defers_changes[index],
             pool,
             place: &place,
         };

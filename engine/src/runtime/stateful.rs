@@ -72,6 +72,7 @@ pub struct Turn<'a> {
     pub input_ended_at: Option<Micros>,
     pub is_tracing: bool,
     pub is_observed: bool,
+    pub defers_changes: bool,
     pub pool: Pool,
     pub outages: Outages,
     /// Adds to a panic the event that has this key.
@@ -205,6 +206,7 @@ impl Stateful {
             input_ended_earlier: self.tally.busy_until.is_some(),
             is_tracing: turn.is_tracing,
             is_observed: turn.is_observed,
+            defers_changes: turn.defers_changes,
         };
         let events = work.as_ref().map_or(0, |work| work.inputs.len());
         self.tally.arrivals += turn.arrivals as u64;
@@ -261,7 +263,16 @@ impl Stateful {
         Ok(Committed { result, emitted: Some(Emitted { groups: emitted, work }) })
     }
 
-    fn entries(&self) -> u64 {
+    pub fn has_input_ended(&self) -> bool {
+        self.tally.busy_until.is_some()
+    }
+
+    /// Whether a timer that is set can give a result.
+    pub fn owes_results(&self) -> bool {
+        self.groups.iter().any(|group| !self.operator.is_settled(group))
+    }
+
+    pub fn entries(&self) -> u64 {
         self.groups.iter().map(|group| self.operator.entries(group)).sum()
     }
 

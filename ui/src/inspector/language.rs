@@ -29,7 +29,7 @@ pub fn is_code(format: &str) -> bool {
 
 pub fn type_icon(ty: Type) -> &'static str {
     match ty {
-        Type::Int | Type::Float => "hash",
+        Type::Int | Type::Float | Type::Decimal => "hash",
         Type::Bool => "toggle-right",
         Type::String => "text-aa",
         Type::Timestamp => "clock",

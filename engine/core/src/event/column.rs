@@ -10,7 +10,7 @@ use arrow_array::{
 };
 use arrow_buffer::NullBuffer;
 
-use super::{Pick, Type, Value, json};
+use super::{Pick, Type, Value, decimal, json};
 use crate::pool::prefetch;
 
 /// The values of one field. Cloning and slicing share the data.
@@ -28,6 +28,8 @@ pub enum Column {
     String(StringViewArray),
     /// Each value as valid JSON text on one line. JSON's `null` is stored as a null.
     Json(StringViewArray),
+    /// Of the type `decimal`, each value as its digits.
+    Decimal(StringViewArray),
 }
 
 impl Column {
@@ -53,6 +55,7 @@ impl Column {
             Column::Timestamp(_) => Type::Timestamp,
             Column::String(_) => Type::String,
             Column::Json(_) => Type::Json,
+            Column::Decimal(_) => Type::Decimal,
         }
     }
 
@@ -62,7 +65,7 @@ impl Column {
             Column::Bool(array) => array,
             Column::Int(array) | Column::Timestamp(array) => array,
             Column::Float(array) => array,
-            Column::String(array) | Column::Json(array) => array,
+            Column::String(array) | Column::Json(array) | Column::Decimal(array) => array,
         }
     }
 
@@ -86,15 +89,17 @@ impl Column {
             Column::Timestamp(array) if array.is_valid(row) => Value::Timestamp(array.values()[row]),
             Column::String(array) if array.is_valid(row) => Value::String(Cow::Borrowed(array.value(row))),
             Column::Json(array) if array.is_valid(row) => json::value(array.value(row)),
+            Column::Decimal(array) if array.is_valid(row) => decimal_in(array.value(row)),
             _ => Value::Null,
         }
     }
 
-    /// The values of an `int` or `float` column as the nearest floats, with NaN for null.
+    /// The values of a column of numbers as the nearest floats, with NaN for null.
     pub fn numbers(&self) -> Vec<f64> {
         let mut numbers = match self {
             Column::Int(array) => array.values().iter().map(|int| *int as f64).collect(),
             Column::Float(array) => array.values().to_vec(),
+            Column::Decimal(_) => self.values().map(|value| value.as_f64().unwrap_or(f64::NAN)).collect(),
             _ => vec![f64::NAN; self.len()],
         };
         let unknown = self.array().nulls().map(|known| !known.inner());
@@ -126,7 +131,9 @@ impl Column {
             Column::Bool(_) => {}
             Column::Int(array) | Column::Timestamp(array) => rows.for_each(|row| prefetch(&array.values()[row])),
             Column::Float(array) => rows.for_each(|row| prefetch(&array.values()[row])),
-            Column::String(array) | Column::Json(array) => rows.for_each(|row| prefetch(&array.views()[row])),
+            Column::String(array) | Column::Json(array) | Column::Decimal(array) => {
+                rows.for_each(|row| prefetch(&array.views()[row]))
+            }
         }
     }
 
@@ -150,6 +157,7 @@ impl Column {
             Column::Timestamp(array) => Column::Timestamp(array.slice(start, len)),
             Column::String(array) => Column::String(array.slice(start, len)),
             Column::Json(array) => Column::Json(array.slice(start, len)),
+            Column::Decimal(array) => Column::Decimal(array.slice(start, len)),
         }
     }
 
@@ -190,8 +198,14 @@ impl Column {
             Type::Timestamp => Column::Timestamp(array.as_primitive().clone()),
             Type::String => Column::String(array.as_string_view().clone()),
             Type::Json => Column::Json(array.as_string_view().clone()),
+            Type::Decimal => Column::Decimal(array.as_string_view().clone()),
         }
     }
+}
+
+#[inline(never)]
+fn decimal_in(digits: &str) -> Value<'static> {
+    decimal::parse(digits).map_or(Value::Null, Value::Decimal)
 }
 
 /// Picks rows of a column of numbers. For a few rows this is faster than Arrow's `take`, which has a high fixed cost.
@@ -213,6 +227,7 @@ pub enum ColumnBuilder {
     Timestamp(Int64Builder),
     String(StringViewBuilder),
     Json(StringViewBuilder),
+    Decimal(StringViewBuilder),
 }
 
 #[doc(hidden)]
@@ -225,6 +240,7 @@ impl ColumnBuilder {
             Type::Timestamp => ColumnBuilder::Timestamp(Int64Builder::with_capacity(capacity)),
             Type::String => ColumnBuilder::String(StringViewBuilder::with_capacity(capacity)),
             Type::Json => ColumnBuilder::Json(StringViewBuilder::with_capacity(capacity)),
+            Type::Decimal => ColumnBuilder::Decimal(StringViewBuilder::with_capacity(capacity)),
         }
     }
 
@@ -248,6 +264,9 @@ impl ColumnBuilder {
             (ColumnBuilder::String(out), other) => out.append_value(other.to_string()),
             (ColumnBuilder::Json(out), Value::Float(float)) if !float.is_finite() => out.append_null(),
             (ColumnBuilder::Json(out), other) => out.append_value(json::text_of(other)),
+            (ColumnBuilder::Decimal(out), value) => {
+                out.append_option(decimal::of(value).map(|exact| exact.to_string()))
+            }
         }
     }
 
@@ -259,6 +278,7 @@ impl ColumnBuilder {
             ColumnBuilder::Timestamp(mut out) => Column::Timestamp(out.finish()),
             ColumnBuilder::String(mut out) => Column::String(out.finish()),
             ColumnBuilder::Json(mut out) => Column::Json(out.finish()),
+            ColumnBuilder::Decimal(mut out) => Column::Decimal(out.finish()),
         }
     }
 }

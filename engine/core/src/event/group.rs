@@ -172,6 +172,10 @@ fn encode(value: &Value<'_>, mut append: impl FnMut(&[u8])) {
             Some(int) => number(INT, int.to_be_bytes()),
             None => number(FLOAT, if float.is_nan() { f64::NAN } else { *float }.to_be_bytes()),
         },
+        Value::Decimal(decimal) => {
+            let key = GroupKey::of([super::decimal::as_plain_number(*decimal)]);
+            append(key.bytes());
+        }
         Value::String(text) => [&[STRING], text.as_bytes(), &[TEXT_END]].into_iter().for_each(append),
         Value::Json(text) => [&[JSON], json::compact(text).as_bytes(), &[TEXT_END]].into_iter().for_each(append),
     }

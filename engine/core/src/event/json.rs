@@ -273,6 +273,15 @@ pub fn write_string(text: &str, out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
+/// As [`value`], except that a number for a `decimal` field keeps its digits, of which a float would drop some.
+#[inline]
+pub fn value_for(text: &str, ty: super::Type) -> Value<'_> {
+    match value(text) {
+        Value::Float(_) if ty == super::Type::Decimal => Value::Json(text.into()),
+        other => other,
+    }
+}
+
 /// Appends a value as JSON. Timestamps become RFC 3339 strings; JSON has no NaN or infinity, so those become null.
 #[inline]
 pub fn write_value(value: &Value<'_>, out: &mut Vec<u8>) {
@@ -288,6 +297,7 @@ pub fn write_value(value: &Value<'_>, out: &mut Vec<u8>) {
         }
         Value::String(text) => write_string(text, out),
         Value::Json(text) => out.extend_from_slice(text.as_bytes()),
+        Value::Decimal(exact) => out.extend_from_slice(exact.to_string().as_bytes()),
     }
 }
 

@@ -157,7 +157,9 @@ impl<'a> JsonWriter<'a> {
                 }
                 _ => json::write_string(texts.value(row), out),
             },
-            Column::Json(texts) if texts.is_valid(row) => out.extend_from_slice(texts.value(row).as_bytes()),
+            Column::Json(texts) | Column::Decimal(texts) if texts.is_valid(row) => {
+                out.extend_from_slice(texts.value(row).as_bytes())
+            }
             Column::Timestamp(times) if times.is_valid(row) => match self.write_time {
                 Some(write_time) => write_time(times.values()[row], out),
                 None => json::write_value(&Value::Timestamp(times.values()[row]), out),

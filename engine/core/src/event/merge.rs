@@ -84,6 +84,11 @@ impl Batch {
     pub fn merge(schema: &Arc<Schema>, parts: &[&Batch]) -> Batch {
         let parts: Vec<&Batch> = parts.iter().copied().filter(|part| !part.is_empty()).collect();
         match parts[..] {
+            _ if schema.is_changing && parts.iter().any(|part| !part.schema().is_changing) => {
+                let signed =
+                    |part: &Batch| if part.schema().is_changing { part.clone() } else { part.clone().into_additions() };
+                Batch::merge(schema, &parts.into_iter().map(signed).collect::<Vec<_>>().iter().collect::<Vec<_>>())
+            }
             [only] if only.schema() == schema => only.clone(),
             _ => {
                 let keys: Vec<&[Key]> = parts.iter().map(|part| part.keys()).collect();

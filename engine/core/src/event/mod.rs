@@ -3,8 +3,10 @@
 #[warn(missing_docs)]
 mod batch;
 mod bits;
+mod changes;
 #[warn(missing_docs)]
 mod column;
+pub mod decimal;
 mod deferred;
 mod doubts;
 mod flat_object;
@@ -26,6 +28,7 @@ mod record;
 #[warn(missing_docs)]
 mod schema;
 mod slot;
+mod sort_keys;
 pub mod time;
 pub mod time_text;
 #[warn(missing_docs)]
@@ -36,6 +39,7 @@ pub mod zone;
 
 pub use batch::Batch;
 pub use bits::{RowSet, ones};
+pub use changes::{CHANGE, RowLayout, as_spelled, from_spelled, push_spelled};
 pub use column::{Column, ColumnBuilder};
 pub use deferred::{Remainder, Selection, Undecoded};
 pub use group::{GroupKey, GroupKeys};
@@ -51,6 +55,7 @@ pub use plain::{Plain, PlainKind};
 pub use record::Record;
 pub use schema::{Field, Noisiness, Schema, Timing, Type, Uncertainty};
 pub use slot::{Demand, Slot};
+pub use sort_keys::{Direction, sort_keys};
 pub use time::Micros;
 pub use value::Value;
 pub use views::{INLINE_BYTES, TextViews};

@@ -37,7 +37,7 @@ impl Values {
             Column::Bool(bools) => Values::Bools(bools.iter().collect()),
             Column::Int(ints) | Column::Timestamp(ints) => Values::Ints(ints.iter().collect()),
             Column::Float(floats) => Values::Floats(floats.iter().collect()),
-            Column::String(texts) | Column::Json(texts) => Values::of_texts(texts, bytes),
+            Column::String(texts) | Column::Json(texts) | Column::Decimal(texts) => Values::of_texts(texts, bytes),
         }
     }
 
@@ -71,7 +71,11 @@ impl Values {
                     views.append_option(length.map(|_| text));
                     *texts = rest;
                 }
-                if ty == Type::Json { Column::Json(views.finish()) } else { Column::String(views.finish()) }
+                match ty {
+                    Type::Json => Column::Json(views.finish()),
+                    Type::Decimal => Column::Decimal(views.finish()),
+                    _ => Column::String(views.finish()),
+                }
             }
         })
     }

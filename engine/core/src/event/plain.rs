@@ -58,7 +58,7 @@ impl Plain {
             Value::Int(int) => Plain::int(*int),
             Value::Float(float) => Plain::float(*float),
             Value::Timestamp(time) => Plain::timestamp(*time),
-            Value::String(_) | Value::Json(_) => Plain::OTHER,
+            Value::String(_) | Value::Json(_) | Value::Decimal(_) => Plain::OTHER,
         }
     }
 
@@ -113,7 +113,7 @@ impl Column {
             Column::Int(array) if array.is_valid(row) => Plain::int(array.values()[row]),
             Column::Float(array) if array.is_valid(row) => Plain::float(array.values()[row]),
             Column::Timestamp(array) if array.is_valid(row) => Plain::timestamp(array.values()[row]),
-            Column::String(_) | Column::Json(_) => Plain::OTHER,
+            Column::String(_) | Column::Json(_) | Column::Decimal(_) => Plain::OTHER,
             _ => Plain::NULL,
         }
     }

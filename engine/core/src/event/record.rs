@@ -69,7 +69,7 @@ impl Record {
         match self.raw.as_deref().and_then(|raw| json::member(raw, &field.name)) {
             None | Some("null") => Value::Null,
             Some(text) if field.ty == Type::Json => Value::Json(text.into()),
-            Some(text) => json::value(text),
+            Some(text) => json::value_for(text, field.ty),
         }
     }
 }

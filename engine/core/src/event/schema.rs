@@ -23,12 +23,14 @@ pub enum Type {
     Timestamp,
     /// An object, a list, or values of mixed types.
     Json,
+    /// An exact number of up to 28 digits, for money.
+    Decimal,
 }
 
 impl Type {
-    /// Whether it is `int` or `float`.
+    /// Whether it is `int`, `float` or `decimal`.
     pub fn is_number(self) -> bool {
-        matches!(self, Type::Int | Type::Float)
+        matches!(self, Type::Int | Type::Float | Type::Decimal)
     }
 
     /// The type that holds the values of both without loss. Ints and floats meet in `json`, since a float drops digits.
@@ -46,6 +48,7 @@ impl fmt::Display for Type {
             Type::String => "string",
             Type::Timestamp => "timestamp",
             Type::Json => "json",
+            Type::Decimal => "decimal",
         })
     }
 }
@@ -122,6 +125,9 @@ pub struct Schema {
     pub fields: Vec<Field>,
     /// Whether events may have fields beyond those listed. These are read by name, as `json`.
     pub open: bool,
+    /// Whether its events are changes to a table. Each then has the field `_change`: 1 adds a row, and -1 withdraws one.
+    #[serde(skip)]
+    pub is_changing: bool,
     #[serde(skip)]
     #[doc(hidden)]
     pub uncertainty: Uncertainty,
@@ -205,8 +211,8 @@ impl Schema {
         };
         let times = schemas.first().and_then(|first| first.times.clone());
         let times = times.filter(|first| schemas.iter().all(|schema| schema.times.as_ref() == Some(first)));
-        let mut union =
-            Schema { fields: Vec::new(), open: schemas.iter().any(|schema| schema.open), uncertainty, times };
+        let open = schemas.iter().any(|schema| schema.open);
+        let mut union = Schema { open, uncertainty, times, ..Schema::default() };
         for field in schemas.iter().flat_map(|schema| &schema.fields) {
             match union.index_of(&field.name) {
                 Some(index) => {
@@ -223,6 +229,6 @@ impl Schema {
                 field.ty = Type::Json;
             }
         }
-        union
+        if schemas.iter().any(|schema| schema.is_changing) { union.changing() } else { union }
     }
 }

@@ -102,7 +102,7 @@ pub(super) fn dig_out(raw: Option<&StringViewArray>, name: &str, ty: Type, len: 
     let Some(raw) = raw else { return Column::nulls(ty, len) };
     let texts = (0..raw.len()).map(|row| raw.is_valid(row).then(|| json::member(raw.value(row), name)).flatten());
     if ty != Type::Json {
-        return Column::from_values(ty, texts.map(|text| text.map_or(Value::Null, json::value)));
+        return Column::from_values(ty, texts.map(|text| text.map_or(Value::Null, |text| json::value_for(text, ty))));
     }
     let mut builder = StringViewBuilder::with_capacity(len);
     texts.for_each(|text| builder.append_option(text.filter(|text| *text != "null")));

@@ -5,7 +5,7 @@ use std::{borrow::Cow, cmp::Ordering, fmt};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Micros, Type, json, time::format_instant};
+use super::{Micros, Type, decimal, json, time::format_instant};
 
 /// A single value. Text borrows from its column where it can; state keeps `Value<'static>`.
 ///
@@ -27,6 +27,8 @@ pub enum Value<'a> {
     String(Cow<'a, str>),
     /// Valid JSON text that no other variant can hold: an object, a list, or a whole number beyond 64 bits.
     Json(Cow<'a, str>),
+    /// An exact number.
+    Decimal(#[serde(with = "decimal")] decimal::Decimal),
 }
 
 impl<'a> Value<'a> {
@@ -59,6 +61,7 @@ impl<'a> Value<'a> {
             Value::Timestamp(_) => Type::Timestamp,
             Value::String(_) => Type::String,
             Value::Json(_) => Type::Json,
+            Value::Decimal(_) => Type::Decimal,
         })
     }
 
@@ -71,6 +74,7 @@ impl<'a> Value<'a> {
             Value::Int(value) => Value::Int(value),
             Value::Float(value) => Value::Float(value),
             Value::Timestamp(value) => Value::Timestamp(value),
+            Value::Decimal(value) => Value::Decimal(value),
             Value::String(text) => Value::String(Cow::Owned(text.into_owned())),
             Value::Json(text) => Value::Json(Cow::Owned(text.into_owned())),
         }
@@ -93,6 +97,7 @@ impl<'a> Value<'a> {
             Value::Int(value) => Some(*value as f64),
             Value::Float(value) => Some(*value),
             Value::Json(text) => text.parse().ok(),
+            Value::Decimal(value) => Some(decimal::as_f64(*value)),
             _ => None,
         }
     }
@@ -128,6 +133,7 @@ impl<'a> Value<'a> {
             (Value::Float(a), Value::Int(b)) => compare_int_to_float(*b, *a).reverse(),
             (Value::Bool(a), Value::Bool(b)) => a.cmp(b),
             (Value::String(a), Value::String(b)) => a.as_ref().cmp(b.as_ref()),
+            (Value::Decimal(_), _) | (_, Value::Decimal(_)) => return compare_with_decimal(self, other),
             (Value::Json(_), _) | (_, Value::Json(_)) => return compare_with_json(self, other),
             _ => return None,
         })
@@ -155,6 +161,11 @@ fn compare_floats(a: f64, b: f64) -> Ordering {
 fn compare_int_to_float(int: i64, float: f64) -> Ordering {
     // Equal as floats means that the float is whole, so the digits that rounding lost decide.
     compare_floats(int as f64, float).then_with(|| i128::from(int).cmp(&(float as i128)))
+}
+
+fn compare_with_decimal(a: &Value<'_>, b: &Value<'_>) -> Option<Ordering> {
+    let roughly = compare_floats(a.as_f64()?, b.as_f64()?);
+    Some(roughly.then_with(|| decimal::of(a).zip(decimal::of(b)).map_or(Ordering::Equal, |(a, b)| a.cmp(&b))))
 }
 
 fn compare_with_json(a: &Value<'_>, b: &Value<'_>) -> Option<Ordering> {
@@ -197,6 +208,7 @@ impl fmt::Display for Value<'_> {
             Value::Null => f.write_str("null"),
             Value::Bool(value) => value.fmt(f),
             Value::Int(value) => value.fmt(f),
+            Value::Decimal(value) => value.fmt(f),
             Value::Float(value) => f.write_str(ryu::Buffer::new().format(*value)),
             Value::Timestamp(time) => f.write_str(&format_instant(*time)),
             Value::String(text) | Value::Json(text) => f.write_str(text),

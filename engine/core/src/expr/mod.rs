@@ -39,6 +39,7 @@ pub use params::{Params, is_escaped, placeholders, unknown_param};
 pub use row_values::RowValues;
 pub use scope::{Binding, Scope};
 pub use syntax::{
-    Arithmetic, Ast, Call, Comparison, Dialect, Node, Parser, TokenKind, canonical_tokens, parse, tokenize,
+    Arithmetic, Ast, Call, Comparison, Dialect, Node, Parser, QueryPart, SortKey, Token, TokenKind, canonical_tokens,
+    parse, tokenize,
 };
 pub use term::{Op, Step, Term, Ty};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use weir_core::event::{Type, Value};
+use weir_core::event::{Type, Value, decimal};
 
 use crate::{DecimalMark, digits::any_int_at, words::skip_digits};
 
@@ -142,6 +142,12 @@ pub fn typed(cell: &str, ty: Type, mark: DecimalMark) -> Option<Value<'_>> {
         Type::Float if mark == DecimalMark::Point && is_plain_decimal(cell) => {
             fast_float2::parse(cell).ok().map(Value::Float)
         }
+        Type::Decimal
+            if mark == DecimalMark::Point
+                && let Some(exact) = decimal::parse(cell) =>
+        {
+            Some(Value::Decimal(exact))
+        }
         _ => unusual(cell.trim(), ty, mark),
     }
 }
@@ -164,6 +170,19 @@ fn unusual(text: &str, ty: Type, mark: DecimalMark) -> Option<Value<'static>> {
         (Number::Int(int), Type::Float) => Some(Value::Float(int as f64)),
         (Number::Float(float), Type::Float) => Some(Value::Float(float)),
         (Number::Long(digits), Type::Float) => digits.parse().ok().map(Value::Float),
+        // Whatever else the cell has, such as marks between thousands, its digits are read as they stand.
+        (number, Type::Decimal) => {
+            let point = if mark == DecimalMark::Point { '.' } else { ',' };
+            let digits: String = text.chars().filter(|c| c.is_ascii_digit() || *c == point || *c == '-').collect();
+            let rough = match number {
+                Number::Int(int) => decimal::of(&int.into()),
+                Number::Float(float) => decimal::of(&float.into()),
+                Number::Long(digits) => decimal::parse(&digits),
+            }?;
+            let exact = decimal::parse(&digits.replace(point, "."));
+            let agrees = |exact: &decimal::Decimal| decimal::as_f64(*exact) == decimal::as_f64(rough);
+            Some(Value::Decimal(exact.filter(agrees).unwrap_or(rough)))
+        }
         _ => None,
     }
 }

@@ -23,8 +23,8 @@ pub enum Gathered<'a> {
     Floats(Numbers<Float64Type>),
     Strings(Views<'a>),
     Json(Views<'a>),
-    /// A column of this many nulls, since no JSON value is a timestamp without being converted.
-    Timestamps(usize),
+    /// A column of this many nulls, since no JSON value has this type without being converted.
+    Nulls(Type, usize),
 }
 
 impl<'a> Gathered<'a> {
@@ -35,7 +35,7 @@ impl<'a> Gathered<'a> {
             Type::Float => Gathered::Floats(Numbers::new(capacity)),
             Type::String => Gathered::Strings(Views::new(text, capacity)),
             Type::Json => Gathered::Json(Views::new(text, capacity)),
-            Type::Timestamp => Gathered::Timestamps(0),
+            Type::Timestamp | Type::Decimal => Gathered::Nulls(ty, 0),
         }
     }
 
@@ -63,7 +63,7 @@ impl<'a> Gathered<'a> {
                 NULL => views.push_null(),
                 _ => views.push(&text[token.place()]),
             }),
-            Gathered::Timestamps(count) => *count += tokens.len(),
+            Gathered::Nulls(_, count) => *count += tokens.len(),
         }
     }
 
@@ -74,7 +74,7 @@ impl<'a> Gathered<'a> {
             Gathered::Floats(floats) => Column::Float(floats.finish()),
             Gathered::Strings(views) => Column::String(views.finish()),
             Gathered::Json(views) => Column::Json(views.finish()),
-            Gathered::Timestamps(count) => Column::nulls(Type::Timestamp, count),
+            Gathered::Nulls(ty, count) => Column::nulls(ty, count),
         }
     }
 }

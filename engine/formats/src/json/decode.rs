@@ -163,7 +163,7 @@ impl JsonDecoder {
                     Column::Int(ints.finish())
                 }
                 (FieldPlan::Converted(_, tokens), _) => {
-                    let values = tokens.iter().map(|token| json::value(&whole[token.place()]));
+                    let values = tokens.iter().map(|token| json::value_for(&whole[token.place()], field.ty));
                     return Slot::reading(converted_column(values, field, &self.timing.reader, &mut misfits));
                 }
             };

@@ -185,7 +185,7 @@ impl Source for Pushed {
             },
         };
         *lock(&inbox.0) = saved.unread;
-        let mut sequencer = Sequencer::new(saved.progress, place, self.options.times.clone(), None);
+        let mut sequencer = Sequencer::new(saved.progress, place, self.options.times.clone(), None).for_run(&cx);
         sequencer.restore_waiting(saved.waiting_for_time);
         let mut hold = Hold::new(&self.schema, &cx.pool, saved.through).moving_in_silence();
         hold.restore(saved.held);

@@ -93,6 +93,7 @@ impl Kind for Lookup {
     const TAKES: Takes = Takes::One;
     const LOOKS_UP_ROWS: bool = true;
     const TAKES_UNCERTAIN: bool = true;
+    const TAKES_CHANGES: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, REST];
     const EXAMPLE: &'static str = "with_team: {kind: lookup, from: events, path: users.csv, match: {user: user}}\n";
 

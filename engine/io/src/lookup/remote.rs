@@ -63,6 +63,9 @@ impl Remote {
 
     #[cfg(feature = "postgres")]
     fn fetch_from(&self, url: &str, table: Option<&str>, mut setup: Setup<'_, '_>) -> Option<(String, Option<Table>)> {
+        if self.refresh.is_some() && setup.cx.has_changing_input() {
+            setup.cx.refuse_changes("refresh", "a lookup whose own table is refreshed");
+        }
         let refresh = setup.optional(&self.refresh, |setup, refresh| setup.cx.positive("refresh", *refresh));
         let database = connectors::Database::of(&mut setup, url, &self.password, &self.tls);
         let name =

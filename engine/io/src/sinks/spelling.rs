@@ -6,7 +6,24 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::event::{Batch, Column, Field, Schema, Type};
 use weir_formats::encode::{CsvEncoder, TextEncoder, TimeStyle};
-use weir_node::{Build, Encoded, setting::Zone};
+use weir_node::{Behaviour, Build, Encoded, InnerNode, setting::Zone};
+
+/// Which of a changing table's rows a sink writes.
+#[derive(Deserialize, JsonSchema)]
+pub struct Finality {
+    /// For a changing table: write only its rows as they stand when the input ends, in place of each change with
+    /// `_change`.
+    #[serde(default, rename = "final")]
+    is_final: bool,
+}
+
+impl Finality {
+    /// What the sink is built as at first, if it needs a `final` node before it.
+    pub fn preceded(&self, cx: &Build<'_>) -> Option<Behaviour> {
+        let is_needed = self.is_final && (cx.input().is_changing || cx.inputs()[0].order.is_some());
+        is_needed.then(|| Behaviour::Preceded(Box::new(InnerNode::before("final", serde_json::json!({}), "final"))))
+    }
+}
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Spelling {

@@ -6,7 +6,7 @@ use weir_core::{event::Batch, fault::RunError};
 use weir_formats::encode::TextEncoder;
 use weir_node::{Behaviour, Build, Category, Encoded, Kind, Sink, SinkContext, SinkWriter, Takes, WritesTo};
 
-use super::spelling::{OutputFields, Spelling};
+use super::spelling::{Finality, OutputFields, Spelling};
 
 /// Prints events on the standard output.
 #[derive(Deserialize, JsonSchema)]
@@ -15,6 +15,8 @@ pub struct Stdout {
     #[serde(default)]
     #[schemars(extend("default" = "jsonl"))]
     format: Format,
+    #[serde(flatten)]
+    finality: Finality,
     #[serde(flatten)]
     spelling: Spelling,
 }
@@ -46,6 +48,9 @@ impl Kind for Stdout {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        if let Some(preceded) = self.finality.preceded(cx) {
+            return Some(preceded);
+        }
         let shape = self.spelling.shape(cx);
         let encoder = match self.format {
             Format::Jsonl => self.spelling.json_lines(cx),

@@ -10,7 +10,11 @@ mod stdin;
 
 use weir_node::NodeKind;
 
-pub use self::{file::File, stdin::Stdin};
+pub use self::{
+    file::File,
+    ordering::{NewTimes, Retimed},
+    stdin::Stdin,
+};
 
 pub fn kinds() -> Vec<NodeKind> {
     vec![

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 use weir_core::event::{self, Field, Micros, Type, time::parse_duration, time_text::TimeReader};
 use weir_formats::{DecimalMark, Format, Quotes, ReadOptions};
 use weir_node::{
-    AtEnd, Build,
+    AtEnd, Build, TimeField,
     setting::{FieldName, RegexText, Zone, scalar_text},
 };
 
@@ -95,6 +95,11 @@ impl Reading {
 
     /// The options for the decoder, or `None` if a setting is wrong.
     pub fn options(&self, cx: &mut Build<'_>) -> Option<ReadOptions> {
+        cx.takes_time_from(match &self.time[..] {
+            [] => TimeField::None,
+            [only] => TimeField::Named(only.0.clone()),
+            _ => TimeField::Unknown,
+        });
         let regex = self.regex.as_ref().map(|text| cx.regex("regex", text));
         let record_start = self.record_start.as_ref().map(|text| cx.regex("record_start", text));
         let mut is_right = !matches!(regex, Some(None)) && !matches!(record_start, Some(None));

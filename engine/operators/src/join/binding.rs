@@ -11,23 +11,41 @@ use weir_core::{
 use weir_node::{Build, Input, MAIN, NoisyResults};
 
 use super::{
-    Join,
+    Join, Style,
     doubt::PairDoubts,
     pairing::{LEFT, Pairing, RIGHT, Side, Source},
 };
+use crate::table::rows::check_names;
+
+const MATCHED: &str = "matched";
 
 pub fn bind(join: &Join, cx: &mut Build<'_>) -> Option<Pairing> {
     let inputs = cx.inputs();
     let mut scope = PairScope::new(inputs);
-    let (fields, emit, results) = match join.emit.is_empty() {
-        true => cx.checked("from", |checker| every_field(inputs, checker, &mut scope)),
+    scope.marks = join.style == Style::Mark;
+    let shown = if join.style.gives_left_alone() { &inputs[..1] } else { inputs };
+    let (mut fields, mut emit, results) = match join.emit.is_empty() {
+        true => cx.checked("from", |checker| every_field(shown, checker, &mut scope)),
         false => cx.noisy_expressions("emit", &join.emit, &mut scope),
     };
-    let port = cx.output(MAIN, cx.combined(fields));
+    if scope.marks && join.emit.is_empty() {
+        fields.push(Field::new(MATCHED, Type::Bool));
+        emit =
+            emit.zip(cx.expression_in("type", "matched()", &mut scope)).map(|(emit, mark)| [emit, vec![mark]].concat());
+    }
+    if join.style.gives_left_alone() && scope.sources.iter().any(|source| source.side() == Some(RIGHT)) {
+        cx.error("emit", format!("this type of join gives only rows of `{}`", inputs[LEFT].name));
+    }
+    scope.marks = false;
+    let schema = cx.combined(fields);
+    let are_names_free = !join.is_changing(cx) || check_names(cx, schema.fields.iter()).is_some();
+    let port = cx.output(MAIN, if join.is_changing(cx) { schema.changing() } else { schema });
+    let emit = emit.filter(|_| are_names_free);
     let mut parts = Parts {
         sides: [LEFT, RIGHT].map(|side| Side::new(&inputs[side])),
         between_sides: None,
         noisy: Noisy::default(),
+        is_of_tables: join.is_of_tables(),
     };
     if let Some(text) = &join.condition {
         let ast = cx.parse("where", text)?;
@@ -36,7 +54,7 @@ pub fn bind(join: &Join, cx: &mut Build<'_>) -> Option<Pairing> {
         })?;
         cx.checked("where", |checker| parts.divide(&ast, checker, &mut scope))?;
     }
-    let Parts { mut sides, between_sides, noisy } = parts;
+    let Parts { mut sides, between_sides, noisy, .. } = parts;
     let doubts = cx.has_uncertain_input().then_some(PairDoubts { condition: noisy, results, between: None });
     let PairScope { kept, sources, .. } = scope;
     sides.iter_mut().zip(kept).for_each(|(side, kept)| side.kept = kept);
@@ -60,7 +78,7 @@ fn every_field(
             let message = format!("`{}` may have fields that are not known yet, and the join drops those", input.name);
             checker.warnings.push(TextError::new(0..0, message).with_help("list what to keep in `emit`".to_owned()));
         }
-        for field in &input.schema.fields {
+        for (_, field) in input.schema.row_fields() {
             let mut name = field.name.clone();
             while fields.iter().any(|taken| taken.name == name) {
                 name = format!("{}_{name}", input.name);
@@ -82,6 +100,8 @@ struct Parts {
     sides: [Side; 2],
     between_sides: Option<Expr>,
     noisy: Noisy,
+    /// Whether `is not distinct from` makes a key too.
+    is_of_tables: bool,
 }
 
 impl Parts {
@@ -98,10 +118,18 @@ impl Parts {
         let mut equalities = Vec::new();
         let mut rest = Vec::new();
         for part in condition.conjuncts() {
-            let operands = if let Node::Compare(Comparison::Equal, a, b) = &part.node { Some([a, b]) } else { None };
+            let operands = match &part.node {
+                Node::Compare(Comparison::Equal, a, b) => Some([a, b]),
+                Node::Is(a, b) if self.is_of_tables => Some([a, b]),
+                _ => None,
+            };
             match (only_side(part), operands.map(|operands| (operands, operands.map(|ast| only_side(ast))))) {
                 (Some(side), _) => guards[side].push(part.clone()),
                 (_, Some(([left, right], [Some(LEFT), Some(RIGHT)]) | ([right, left], [Some(RIGHT), Some(LEFT)]))) => {
+                    let is_null_safe = matches!(part.node, Node::Is(..));
+                    self.sides
+                        .iter_mut()
+                        .for_each(|side| side.null_safe.extend(is_null_safe.then_some(equalities.len())));
                     equalities.push((left, right));
                 }
                 _ => rest.push(part.clone()),
@@ -170,6 +198,8 @@ struct PairScope<'a> {
     inputs: &'a [Input],
     kept: [EventScope; 2],
     sources: Vec<Source>,
+    /// Whether `matched()` can be called.
+    marks: bool,
 }
 
 impl<'a> PairScope<'a> {
@@ -178,6 +208,7 @@ impl<'a> PairScope<'a> {
             inputs,
             kept: [LEFT, RIGHT].map(|side| EventScope::saved(&inputs[side].schema)),
             sources: Vec::new(),
+            marks: false,
         }
     }
 
@@ -209,6 +240,9 @@ impl Scope for PairScope<'_> {
         }
         match &ast.node {
             Node::Name(name) => checker.refuse(self.unbound_name(name, ast)),
+            Node::Call(call) if self.marks && call.name == MATCHED && call.args.is_empty() => {
+                self.slot(Source::Matched, Type::Bool)
+            }
             Node::Call(call) if call.name == "event_time" && call.args.is_empty() => {
                 if self.inputs.iter().any(|input| input.schema.uncertainty.timing != Timing::Exact) {
                     checker.note_noise("event_time()", Noisiness::Unknown, ast.range.clone());

@@ -1,11 +1,13 @@
 //! The `join` kind: its settings, and the choice of the operator that suits them.
 
 mod asof;
+mod bag;
 mod binding;
 mod buffer;
 mod doubt;
 mod interval;
 mod pairing;
+mod tables;
 #[cfg(test)]
 mod tests;
 
@@ -20,11 +22,18 @@ use weir_node::{
     setting::{Duration, Expression},
 };
 
-use self::{asof::AsofJoin, interval::IntervalJoin, pairing::Pairing};
+use self::{
+    asof::AsofJoin,
+    interval::IntervalJoin,
+    pairing::{LEFT, Pairing, RIGHT, Source},
+    tables::TableJoin,
+};
+use crate::table::{per_key, rows::SlotLayout};
 
-/// Pairs the events of two streams that belong together and are close in time.
+/// Pairs the events of two streams that belong together.
 ///
-/// `from` names two inputs, the left one first. Expressions read their fields as `name.field`.
+/// `from` names two inputs, the left one first. Expressions read their fields as `name.field`. Without `within` or
+/// `between` it joins the two as tables, which may change.
 #[derive(Deserialize, JsonSchema)]
 pub struct Join {
     /// Which pairs are given, and what becomes of events without a partner.
@@ -40,6 +49,8 @@ pub struct Join {
     /// The fields of each result. By default, those of both events.
     #[serde(default)]
     emit: IndexMap<String, Expression>,
+    /// In a join of tables, forgets each event this long after it came.
+    ttl: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -56,6 +67,18 @@ enum Style {
     Full,
     /// Each left event with the latest right one at or before its time, or with nulls.
     Asof,
+    /// Each left row that has a partner, once.
+    Semi,
+    /// Each left row that has none.
+    Anti,
+    /// Each left row, with whether it has a partner in `matched`. `emit` reads that as `matched()`.
+    Mark,
+}
+
+impl Style {
+    fn gives_left_alone(self) -> bool {
+        matches!(self, Style::Semi | Style::Anti | Style::Mark)
+    }
 }
 
 impl Kind for Join {
@@ -64,6 +87,7 @@ impl Kind for Join {
     const ICON: &'static str = "intersect";
     const TAKES: Takes = Takes::Named;
     const TAKES_UNCERTAIN: bool = true;
+    const TAKES_CHANGES: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, ERRORS];
     const EXAMPLE: &'static str = "\
 orders: {kind: filter, from: events, where: type = 'Order'}
@@ -84,6 +108,9 @@ paid:
             Style::Right => "right ",
             Style::Full => "full ",
             Style::Asof => "asof ",
+            Style::Semi => "semi ",
+            Style::Anti => "anti ",
+            Style::Mark => "mark ",
         };
         let reach = match (self.within, self.between.as_deref()) {
             (Some(within), _) => format!(" within {within}"),
@@ -100,12 +127,18 @@ paid:
                 .help("name them as in `from: {o: orders, p: payments}`, and chain joins for more".to_owned());
             return None;
         }
+        if self.is_of_tables() {
+            return self.of_tables(binding::bind(&self, cx)?, cx);
+        }
+        if cx.has_changing_input() {
+            cx.refuse_changes("from", "a join by time");
+        }
         let between = self.read_between(cx);
         let mut pairing = binding::bind(&self, cx)?;
         let between = self.allow_for_doubts(between?, &mut pairing, cx);
         self.describe_state(&pairing, between.as_ref(), cx);
         let is_outer = match self.style {
-            Style::Inner => [false, false],
+            Style::Inner | Style::Semi | Style::Anti | Style::Mark => [false, false],
             Style::Left => [true, false],
             Style::Right => [false, true],
             Style::Full => [true, true],
@@ -116,12 +149,52 @@ paid:
 }
 
 impl Join {
+    fn is_of_tables(&self) -> bool {
+        self.within.is_none() && self.between.is_none() && self.style != Style::Asof
+    }
+
+    /// Whether a result can be withdrawn.
+    fn is_changing(&self, cx: &Build<'_>) -> bool {
+        self.is_of_tables() && (cx.has_changing_input() || !matches!(self.style, Style::Inner | Style::Semi))
+    }
+
+    fn of_tables(&self, pairing: Pairing, cx: &mut Build<'_>) -> Option<Behaviour> {
+        if cx.has_uncertain_input() {
+            cx.refuse_uncertain("from", "a join without `within` or `between`");
+        }
+        if pairing.sources.iter().any(|source| matches!(source, Source::Time | Source::Probability(_))) {
+            let help = format!("name the event, as in event_time({})", cx.inputs()[LEFT].name);
+            cx.error(At::NODE, "a row of a table has no time or probability of its own").help(help);
+        }
+        let ttl = per_key::checked_ttl(cx, self.ttl, Some("the number of events"))?;
+        let inputs = cx.inputs();
+        // Where only the presence of a right row counts, its repeats take no room.
+        let merges = [LEFT, RIGHT].map(|side| {
+            inputs[side].schema.is_changing || (side == RIGHT && self.style.gives_left_alone() && ttl.is_none())
+        });
+        let is_changing = self.is_changing(cx);
+        cx.state()
+            .depends_on("type", self.style)
+            .depends_on("merges", merges)
+            .depends_on("kept", pairing.sides.each_ref().map(|side| side.kept.layout()));
+        if !is_changing {
+            cx.state().remembers(ttl).ignores(&["emit"]);
+        }
+        let slots = [LEFT, RIGHT].map(|side| SlotLayout::of(&pairing.sides[side].kept, &inputs[side].schema));
+        Some(per_key::behaviour(TableJoin { pairing, style: self.style, slots, merges, is_changing, ttl }, ttl))
+    }
+
     /// The bounds of the right time minus the left, which only an `asof` join may lack.
     fn read_between(&self, cx: &mut Build<'_>) -> Option<Option<RangeInclusive<Micros>>> {
         let is_asof = self.style == Style::Asof;
         let (at, fault): (At, _) = match (self.within, self.between.as_deref()) {
-            (None, None) if is_asof => return Some(None),
-            (None, None) => (At::NODE, "a join needs a limit in time, as in `within: 5m` or `between: [0s, 10m]`"),
+            _ if self.ttl.is_some() => {
+                ("ttl".into(), "a join by time forgets by `within` or `between`, and takes no `ttl`")
+            }
+            _ if self.style.gives_left_alone() => {
+                ("type".into(), "this type joins tables, so it takes `ttl` in place of `within` or `between`")
+            }
+            (None, None) => return Some(None),
             (Some(_), Some(_)) => ("within".into(), "give either `within` or `between`, not both"),
             (Some(Duration(..0)), _) => ("within".into(), "`within` cannot be negative"),
             (Some(Duration(within)), _) => return Some(Some(-within..=if is_asof { 0 } else { within })),

@@ -37,9 +37,14 @@ pub struct Pairing {
 
 #[derive(Clone, Copy)]
 pub enum Source {
-    Kept { side: usize, slot: usize },
+    Kept {
+        side: usize,
+        slot: usize,
+    },
     Time,
     Probability(Estimate),
+    /// Whether the row of a `mark` join has a partner.
+    Matched,
 }
 
 impl Source {
@@ -58,6 +63,8 @@ pub struct Side {
     pub guard: Option<Expr>,
     /// This side of each equality.
     pub keys: Vec<Expr>,
+    /// The numbers of the equalities under which a null equals a null.
+    pub null_safe: Vec<usize>,
     /// The fields that a pair needs.
     pub kept: EventScope,
 }
@@ -86,7 +93,7 @@ impl Row {
 /// One step's events, ready to be paired.
 pub struct Prepared([PreparedSide; 2]);
 
-struct PreparedSide {
+pub struct PreparedSide {
     keys: GroupKeys,
     /// The key's columns, if any of them has a null.
     nullable: Vec<Column>,
@@ -100,10 +107,21 @@ struct PreparedSide {
 impl Side {
     pub fn new(input: &Input) -> Side {
         let scope = EventScope::new(&input.schema);
-        Side { name: input.name.clone(), tested: scope.clone(), guard: None, keys: Vec::new(), kept: scope }
+        Side {
+            name: input.name.clone(),
+            tested: scope.clone(),
+            guard: None,
+            keys: Vec::new(),
+            null_safe: Vec::new(),
+            kept: scope,
+        }
     }
 
-    fn prepare(&self, batch: &Batch, is_uncertain: bool) -> PreparedSide {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn prepare(&self, batch: &Batch, is_uncertain: bool) -> PreparedSide {
         let evaluate = |expr: &Expr| expr.eval_columns(batch.len(), &|slot| self.tested.column(batch, slot));
         let guard = self.guard.as_ref().map(evaluate);
         let mut failures = guard.as_ref().map(|guard| guard.failures.clone()).unwrap_or_default();
@@ -115,6 +133,7 @@ impl Side {
             columns.push(key.column);
         }
         let keys = GroupKeys::of(&columns, batch.len());
+        self.null_safe.iter().rev().for_each(|number| _ = columns.remove(*number));
         columns.retain(|column| column.array().null_count() > 0);
         let doubtful = is_uncertain.then(|| batch.clone());
         PreparedSide { keys, nullable: columns, guard, kept: self.kept.columns(batch), failures, doubtful }
@@ -125,6 +144,20 @@ impl PreparedSide {
     #[inline]
     fn has_null_key(&self, row: usize) -> bool {
         self.nullable.iter().any(|column| column.get(row).is_null())
+    }
+
+    #[inline(always)]
+    pub fn can_match(&self, row: usize) -> bool {
+        !self.has_null_key(row) && self.guard.as_ref().is_none_or(|guard| guard.is_true(row))
+    }
+
+    /// Takes out the keys, the failures and the kept fields.
+    pub fn take_parts(&mut self) -> (GroupKeys, Failures, Vec<Column>) {
+        (
+            std::mem::replace(&mut self.keys, GroupKeys::Empty),
+            std::mem::take(&mut self.failures),
+            std::mem::take(&mut self.kept),
+        )
     }
 }
 
@@ -160,8 +193,7 @@ impl Prepared {
             out.fail(reason);
             return None;
         }
-        let can_match = !side.has_null_key(row) && side.guard.as_ref().is_none_or(|guard| guard.is_true(row));
-        Some(can_match.then(|| side.keys.get(row)))
+        Some(side.can_match(row).then(|| side.keys.get(row)))
     }
 
     /// Fills a [blank](Row::blank) row with what is kept of an event.
@@ -194,6 +226,7 @@ impl<'a> expr::Row<'a> for Slots<'a> {
         match self.sources[slot] {
             Source::Kept { side, slot } => self.pair[side].map_or(Value::Null, |row| row.values[slot].borrowed()),
             Source::Time => Value::Timestamp(self.time),
+            Source::Matched => Value::Null,
             Source::Probability(estimate) => Value::Float(self.chance.map_or(1.0, |chance| estimate.of(chance))),
         }
     }

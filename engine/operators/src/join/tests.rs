@@ -102,7 +102,7 @@ fn failures_go_to_errors_unless_an_earlier_condition_rules_the_event_out() {
 #[test]
 fn wrong_settings_are_refused_in_plain_words() {
     for (settings, expected) in [
-        ("where: l.k = r.k", "needs a limit in time"),
+        ("where: l.k = r.k", "nothing is ever forgotten"),
         ("within: 1s, between: [0s, 1s]", "not both"),
         ("between: [1s, 0s]", "smaller bound must come first"),
         ("between: [1s]", "takes two durations"),

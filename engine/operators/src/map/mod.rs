@@ -14,11 +14,11 @@ use serde::Deserialize;
 pub(super) use self::nested::set_path;
 use weir_core::{
     chance::Doubt,
-    event::{Batch, Field, Schema},
+    event::{Batch, CHANGE, Field, Schema, Slot},
     expr::{EventScope, Failures},
 };
 use weir_node::{
-    Behaviour, Build, Category, ERRORS, Forward, Kind, MAIN, NoisyResults, Port, Takes, Transform,
+    At, Behaviour, Build, Category, ERRORS, Forward, Kind, MAIN, NoisyResults, Port, Takes, Transform,
     setting::{Expression, FieldName},
 };
 
@@ -50,6 +50,7 @@ impl Kind for Map {
     const ICON: &'static str = "function";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
+    const TAKES_CHANGES: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, ERRORS];
     const EXAMPLE: &'static str = "\
 priced:
@@ -94,7 +95,20 @@ priced:
             field.name = nested::unquoted(&field.name);
         }
         let emitted = Schema { uncertainty: kept.uncertainty, ..Schema::closed(fields.clone()) };
-        let extended = if is_emit { emitted } else { kept.with(&fields) };
+        let is_changing = cx.input().is_changing;
+        if is_changing && (kept.index_of(CHANGE).is_none() || fields.iter().any(|field| field.name == CHANGE)) {
+            cx.error(
+                At::NODE,
+                format!("`{CHANGE}` is the sign of this table's changes, so it cannot be set or dropped"),
+            )
+            .help("put a `changelog` node first, to work on the changes as events".to_owned());
+            return None;
+        }
+        let extended = match is_emit {
+            true if is_changing => emitted.changing(),
+            true => emitted,
+            false => kept.with(&fields),
+        };
         let mut output = extended.clone();
         let compile = |(key, text, path): (String, Expression, _)| {
             Setting::compile((&key, &text), path, &mut scope, &mut output, cx)
@@ -151,7 +165,10 @@ impl Transform for Mapping {
         let schema = &self.extended;
         let mut events = input.clone();
         events = match &self.kept {
-            None => events.with_only(schema.clone(), Vec::new()).with_slots(schema.clone(), (0..).zip(slots)),
+            None => {
+                slots.extend(input.signs().cloned().map(Slot::Own));
+                events.with_only(schema.clone(), Vec::new()).with_slots(schema.clone(), (0..).zip(slots))
+            }
             Some(kept) => {
                 events = self.edits.drop_from(events, kept);
                 let places = self.fields.iter().filter_map(|field| schema.index_of(&field.name));

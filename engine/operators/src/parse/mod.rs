@@ -99,6 +99,7 @@ impl Kind for Parse {
     const ICON: &'static str = "brackets-curly";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
+    const TAKES_CHANGES: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, REST, ERRORS];
     const EXAMPLE: &'static str = r"timed:
   kind: parse

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use weir_core::{
     event::{Field, Schema, Type},
     expr::{
@@ -10,10 +11,14 @@ use weir_core::{
     },
     fault::TextError,
 };
-use weir_node::{At, Build, LATE, MAIN};
+use weir_node::{
+    At, Build, Port,
+    setting::{Expression, FieldName},
+};
 
 use super::{
-    Window, expected,
+    coverage::Coverage,
+    expected,
     report::{Layout, Report, Source},
 };
 
@@ -21,8 +26,22 @@ pub const START: &str = "window_start";
 pub const END: &str = "window_end";
 const PROVISIONAL: &str = "provisional";
 
-pub fn bind(window: &Window, layout: Layout, cx: &mut Build<'_>) -> Option<Report> {
-    let grouping = cx.grouping("by", &window.by, cx.input());
+/// The settings that say what is computed of a group's events.
+pub struct Summary<'a> {
+    pub by: &'a [FieldName],
+    pub aggregate: &'a IndexMap<String, Expression>,
+    pub having: Option<&'a Expression>,
+    pub coverage: Coverage,
+}
+
+/// `declare` is given the fields that the node supplies. It declares the main port and the one for late events.
+pub fn bind(
+    window: Summary<'_>,
+    layout: Layout,
+    cx: &mut Build<'_>,
+    declare: impl FnOnce(&mut Build<'_>, Vec<Field>) -> Option<[Port; 2]>,
+) -> Option<Report> {
+    let grouping = cx.grouping("by", window.by, cx.input());
     let untyped = || window.by.iter().map(|name| Field::new(&name.0, Type::Json)).collect();
     let by: Vec<Field> = grouping.as_ref().map_or_else(untyped, |grouping| grouping.fields.clone());
     let paths = by.iter().map(|field| expr::parse(&field.name, Dialect::Sql, cx.params()).ok()).collect();
@@ -38,29 +57,25 @@ pub fn bind(window: &Window, layout: Layout, cx: &mut Build<'_>) -> Option<Repor
         sources: Vec::new(),
     };
     let mut results = Vec::new();
-    for (name, text) in &window.aggregate {
+    for (name, text) in window.aggregate {
         results.push(cx.named_expression("aggregate", name, text, &mut scope));
     }
     scope.named = results;
-    let having = window.having.as_ref().map(|text| cx.condition_in("having", text, &mut scope));
+    let having = window.having.map(|text| cx.condition_in("having", text, &mut scope));
 
     let computed = scope.named.iter().map(|(field, _)| field.clone());
     let (fields, are_distinct) = output_fields(layout, &by, computed, cx);
-    let port = match layout {
-        Layout::PerWindow { .. } => cx.output(MAIN, Schema::closed(fields)),
-        Layout::PerEvent { .. } => cx.output_extending(MAIN, &fields),
-    };
-    let late = cx.output_extending(LATE, &[]);
+    let [port, late] = declare(cx, fields)?;
     let ResultScope { named, calls, arguments, own, sources, .. } = scope;
     Some(Report {
         results: named.into_iter().map(|(field, expr)| Some((field.name, expr?))).collect::<Option<_>>()?,
-        having: match having.zip(window.having.as_ref()) {
+        having: match having.zip(window.having) {
             Some((condition, text)) => Some((text.0.clone(), condition?)),
             None => None,
         },
         grouping: grouping.filter(|_| are_distinct)?,
         layout,
-        coverage: window.coverage(),
+        coverage: window.coverage,
         calls,
         arguments,
         own,

@@ -1,10 +1,13 @@
 //! The `window` kind: its settings, and the choice of the operator that suits them.
 
+mod aggregate;
 mod aligned;
 mod binding;
+mod changes;
 mod contents;
 mod counted;
 mod coverage;
+mod cumulating;
 mod early;
 mod expected;
 mod global;
@@ -13,6 +16,7 @@ mod packed;
 mod provisional;
 mod report;
 mod result_row;
+mod revising;
 mod session;
 mod sliding;
 #[cfg(test)]
@@ -23,7 +27,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::{
-    event::{Micros, Timing, time::DAY},
+    event::{Micros, Schema, Timing, time::DAY},
     expr::aggregate::{Aggregate, Packed},
 };
 use weir_node::{
@@ -31,18 +35,25 @@ use weir_node::{
     setting::{CalendarExtent, Duration, Expression, Extent, FieldName, Period, Zone},
 };
 
+pub use self::aggregate::Aggregate as Grouped;
 use self::{
     aligned::Aligned,
+    binding::Summary,
     counted::Counted,
     coverage::Coverage,
+    cumulating::Cumulating,
     global::Global,
     grid::{Calendar, Grid, Scale},
     report::{Layout, Report},
+    revising::Revising,
     session::Sessions,
     sliding::Sliding,
     tumbling::Tumbling,
 };
-use super::keys::by_text;
+use super::{
+    keys::by_text,
+    table::rows::{Gives, RowPort},
+};
 
 /// More windows over one instant than a day of seconds is likelier a slip of the unit than a wish.
 const SUSPICIOUS_OVERLAP: i64 = 100_000;
@@ -57,10 +68,10 @@ pub struct Window {
     /// How the stream is cut into windows.
     #[serde(rename = "type")]
     shape: WindowType,
-    /// How long a tumbling, hopping or sliding window is: a duration, or a count per group such as `100 events`.
+    /// How long a tumbling, hopping or sliding window is, or the longest cumulating one: a duration, or a count per group such as `100 events`.
     /// Tumbling and hopping windows can also be months of the calendar, such as `1mo`, `1 quarter` or `1y`.
     size: Option<CalendarExtent>,
-    /// How far apart hopping windows begin. It may be more than `size`.
+    /// How far apart hopping windows begin, which may be more than `size`, or how far apart cumulating windows end.
     every: Option<CalendarExtent>,
     /// The silence that ends a session.
     gap: Option<Duration>,
@@ -88,6 +99,9 @@ pub struct Window {
     on_expiry: bool,
     /// Forgets a group after this much silence, in global windows, windows that count, and with `empty`.
     ttl: Option<Duration>,
+    /// Corrects a tumbling or hopping window's result for events that come up to this long after its end. The results
+    /// are then a changing table.
+    revise: Option<Duration>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -97,6 +111,8 @@ enum WindowType {
     Tumbling,
     /// Of `size`, with a new one `every` so often.
     Hopping,
+    /// From the start of each `size`, ending `every` so often until that is over.
+    Cumulating,
     /// A burst of events, ended by a `gap`.
     Session,
     /// The last `size`, at each event.
@@ -110,6 +126,7 @@ impl WindowType {
         match self {
             WindowType::Tumbling => "tumbling",
             WindowType::Hopping => "hopping",
+            WindowType::Cumulating => "cumulating",
             WindowType::Session => "session",
             WindowType::Sliding => "sliding",
             WindowType::Global => "global",
@@ -157,13 +174,34 @@ spending:
             WindowType::Sliding | WindowType::Global => Layout::PerEvent { on_expiry: self.on_expiry },
             _ => Layout::PerWindow { has_bounds: !self.counts(), is_marked: self.early.is_some() },
         };
-        let mut report = binding::bind(&self, layout, cx).filter(|_| settings_fit)?;
+        let summary = Summary {
+            by: &self.by,
+            aggregate: &self.aggregate,
+            having: self.having.as_ref(),
+            coverage: self.coverage(),
+        };
+        let mut changes = None;
+        let report = binding::bind(summary, layout, cx, |cx, fields| {
+            let late = cx.output_extending(LATE, &[]);
+            let port = match layout {
+                Layout::PerEvent { .. } => cx.output_extending(MAIN, &fields),
+                _ if self.revise.is_none() => cx.output(MAIN, Schema::closed(fields)),
+                _ => changes.insert(RowPort::declare(cx, &Schema::closed(fields), &[], Gives::Changes)?).port.clone(),
+            };
+            Some([port, late])
+        });
+        let mut report = report.filter(|_| settings_fit)?;
         if self.shape == WindowType::Sliding {
             report.calls.replace_sketches_by_values();
         }
         self.warn_of_growth(&report, cx);
         self.describe_state(&report, cx);
-        self.operator(report)
+        if let Some(port) = &changes {
+            cx.takes_late_events();
+            port.describe_state(cx);
+            cx.state().depends_on("results", Vec::from_iter(&self.aggregate)).depends_on("having", &self.having);
+        }
+        self.operator(report, changes)
     }
 }
 
@@ -178,7 +216,7 @@ impl Window {
 
     /// Refuses settings that are missing, out of range, or meaningless for this type of window.
     fn check_settings(&self, cx: &mut Build<'_>) -> bool {
-        use WindowType::{Global, Hopping, Session, Sliding, Tumbling};
+        use WindowType::{Cumulating, Global, Hopping, Session, Sliding, Tumbling};
         let shape = self.shape;
         let name = self.shape.name();
         let is_aligned = matches!(shape, Tumbling | Hopping);
@@ -187,12 +225,18 @@ impl Window {
         let forgets = shape == Global || !is_timed || (self.empty && !self.by.is_empty());
         let mut faults: Vec<(At, String)> = Vec::new();
         for (setting, is_given, applies, home) in [
-            ("size", self.size.is_some(), is_aligned || shape == Sliding, "tumbling, hopping and sliding windows"),
-            ("every", self.every.is_some(), shape == Hopping, "hopping windows"),
+            (
+                "size",
+                self.size.is_some(),
+                is_aligned || matches!(shape, Sliding | Cumulating),
+                "windows of a fixed length",
+            ),
+            ("every", self.every.is_some(), matches!(shape, Hopping | Cumulating), "hopping and cumulating windows"),
             ("gap", self.gap.is_some(), shape == Session, "session windows"),
             ("max_length", self.max_length.is_some(), shape == Session, "session windows"),
-            ("timezone", self.timezone.is_some(), is_aligned && is_timed, aligned),
-            ("offset", self.offset.is_some(), is_aligned && is_timed, aligned),
+            ("timezone", self.timezone.is_some(), (is_aligned || shape == Cumulating) && is_timed, aligned),
+            ("offset", self.offset.is_some(), (is_aligned || shape == Cumulating) && is_timed, aligned),
+            ("revise", self.revise.is_some(), is_aligned && is_timed, aligned),
             ("empty", self.empty, is_aligned && is_timed, aligned),
             ("early", self.early.is_some(), (is_aligned && is_timed) || shape == Session, "windows that end with time"),
             ("on_expiry", self.on_expiry, shape == Sliding && is_timed, "sliding windows of time"),
@@ -210,6 +254,12 @@ impl Window {
             let fault = "`size` and `every` must both be durations, or both counts, or both months of the calendar";
             faults.push(("every".into(), fault.to_owned()));
         }
+        if shape == Cumulating && [self.size, self.every].into_iter().flatten().any(|extent| unit(extent) == "events") {
+            faults.push(("size".into(), "a cumulating window goes by time, and cannot count events".to_owned()));
+        }
+        if self.revise.is_some() && (self.early.is_some() || self.empty) {
+            faults.push(("revise".into(), "`revise` cannot go with `early` or `empty`".to_owned()));
+        }
         if shape == Sliding && self.is_in_months() {
             faults.push(("size".into(), "a sliding window has a fixed length; write it in days, as in 30d".to_owned()));
         }
@@ -221,9 +271,13 @@ impl Window {
         }
         let mut fits = faults.is_empty();
         faults.into_iter().for_each(|(at, fault)| _ = cx.error(at, fault));
-        for (at, duration) in
-            [("gap", self.gap), ("max_length", self.max_length), ("early", self.early), ("ttl", self.ttl)]
-        {
+        for (at, duration) in [
+            ("gap", self.gap),
+            ("max_length", self.max_length),
+            ("early", self.early),
+            ("ttl", self.ttl),
+            ("revise", self.revise),
+        ] {
             fits &= duration.is_none_or(|duration| cx.positive(at, duration).is_some());
         }
         fits
@@ -236,6 +290,8 @@ impl Window {
             cx.refuse_uncertain("from", "a window");
         } else if may_be_missing && self.shape == WindowType::Session {
             cx.refuse_uncertain("type", "a session window");
+        } else if self.revise.is_some() && cx.has_uncertain_input() {
+            cx.refuse_uncertain("revise", "a window that is revised");
         } else if may_be_missing && self.counts() {
             cx.refuse_uncertain("size", "a window that counts events");
         } else if may_be_missing && self.ttl.is_some() && self.shape == WindowType::Global {
@@ -280,6 +336,7 @@ impl Window {
             Some(CalendarExtent::Months(months)) => Some(months * 31 * DAY + shift),
             _ => self.gap.zip(self.max_length).map(|(gap, longest)| gap.0 + longest.0),
         };
+        let span = span.map(|span| span.saturating_add(self.revise.map_or(0, |revise| revise.0)));
         let offset = self.offset.unwrap_or_default().0;
         let state = cx.state();
         state.remembers(span).ignores(&["aggregate", "having"]).depends_on("offset", (offset.months, offset.fixed));
@@ -304,7 +361,18 @@ impl Window {
         }
     }
 
-    fn operator(self, report: Report) -> Option<Behaviour> {
+    /// Windows of this size, one of which begins `every` so often.
+    fn calendar(&self, size: CalendarExtent, every: CalendarExtent) -> Calendar {
+        let Period(offset) = self.offset.unwrap_or_default();
+        let (scale, offset) = match size {
+            CalendarExtent::Months(_) => (Scale::Months { offset: offset.fixed }, offset.months),
+            CalendarExtent::Fixed(_) => (Scale::Microseconds, offset.fixed),
+        };
+        let grid = Grid { size: length(size), every: length(every), offset };
+        Calendar { grid, scale, zone: self.timezone.clone().map(|zone| zone.0) }
+    }
+
+    fn operator(self, report: Report, changes: Option<RowPort>) -> Option<Behaviour> {
         let micros = |duration: Option<Duration>| duration.map(|duration| duration.0);
         let early = micros(self.early);
         let ttl = micros(self.ttl);
@@ -320,19 +388,18 @@ impl Window {
                 let CalendarExtent::Fixed(size) = self.size? else { return None };
                 Behaviour::operator(Sliding { report, size, on_expiry: self.on_expiry, lifetime })
             }
+            WindowType::Cumulating => {
+                let [periods, steps] = [self.size?, self.every?].map(|extent| self.calendar(extent, extent));
+                Behaviour::operator(Cumulating { report, periods, steps })
+            }
             WindowType::Tumbling | WindowType::Hopping => {
-                let size = length(self.size?);
-                let every = length(self.every.or(self.size)?);
-                let Period(offset) = self.offset.unwrap_or_default();
-                let (scale, offset) = match self.is_in_months() {
-                    true => (Scale::Months { offset: offset.fixed }, offset.months),
-                    false => (Scale::Microseconds, offset.fixed),
-                };
-                let grid = Grid { size, every, offset };
+                let calendar = self.calendar(self.size?, self.every.or(self.size)?);
                 if self.counts() {
-                    return Some(Behaviour::operator(Counted { report, grid, ttl }));
+                    return Some(Behaviour::operator(Counted { report, grid: calendar.grid, ttl }));
                 }
-                let calendar = Calendar { grid, scale, zone: self.timezone.map(|zone| zone.0) };
+                if let Some((port, revise)) = changes.zip(micros(self.revise)) {
+                    return Some(Behaviour::operator(Revising { report, port, calendar, revise }));
+                }
                 let windows = Aligned { report, calendar, early, gives_empty: self.empty, ttl };
                 Tumbling::<2>::new(windows)
                     .map(Behaviour::operator)

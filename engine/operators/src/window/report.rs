@@ -167,7 +167,7 @@ impl<'a> Heading<'a> {
         Heading { bounds: Some(bounds), ..Heading::of(key) }
     }
 
-    fn get(&self, source: Source) -> Value<'a> {
+    pub(super) fn get(&self, source: Source) -> Value<'a> {
         match (source, &self.bounds) {
             (Source::Key(index), _) => GroupKey::values_in(self.key).nth(index).unwrap_or_default(),
             (Source::Start, Some(bounds)) => Value::Timestamp(bounds.start),
@@ -178,7 +178,7 @@ impl<'a> Heading<'a> {
 
     /// Adds the bounds, then the `by` fields.
     #[inline]
-    fn add_to(&self, values: &mut RowValues<'a>) {
+    pub(super) fn add_to(&self, values: &mut RowValues<'a>) {
         if let Some(bounds) = &self.bounds {
             values.push_plain(Plain::timestamp(bounds.start));
             values.push_plain(Plain::timestamp(bounds.end));
@@ -218,14 +218,14 @@ impl Report {
 
     /// Whether `having` lets a result through.
     #[inline]
-    fn admits<'a>(&'a self, row: &impl Row<'a>) -> Result<bool, String> {
+    pub(super) fn admits<'a>(&'a self, row: &impl Row<'a>) -> Result<bool, String> {
         let Some((_, condition)) = &self.having else { return Ok(true) };
         condition.holds(row).map_err(|reason| format!("having: {reason}"))
     }
 
     /// Adds the entries of `aggregate`.
     #[inline]
-    fn compute<'a>(&'a self, row: &impl Row<'a>, values: &mut RowValues<'a>) -> Result<(), String> {
+    pub(super) fn compute<'a>(&'a self, row: &impl Row<'a>, values: &mut RowValues<'a>) -> Result<(), String> {
         for (name, expr) in &self.results {
             values.compute(expr, row).map_err(|reason| format!("{name}: {reason}"))?;
         }

@@ -99,7 +99,7 @@ impl Follower<'_> {
                 stemming.insert((self.start.wire, row));
                 self.add_result(self.start.wire, batch, row);
             }
-            if stemming.is_empty() && self.touched[node].is_empty() {
+            if stemming.is_empty() && self.touched[self.plan.maker_of(node)].is_empty() {
                 continue;
             }
             let arrived: Vec<_> =
@@ -147,7 +147,7 @@ impl Follower<'_> {
 
     fn stems_from_event(&self, node: usize, cause: &Cause) -> bool {
         match cause {
-            Cause::Event(event) => self.touched[node].contains_key(&event.arrival),
+            Cause::Event(event) => self.touched[self.plan.maker_of(node)].contains_key(&event.arrival),
             Cause::Group { key, first, last } => {
                 self.touched[node].range(first.arrival..=last.arrival).any(|(_, group)| is_in(key, group))
             }

@@ -161,7 +161,7 @@ impl Search<'_> {
         let mut arrived = HashMap::new();
         while let Some(all) = self.wanted.remove(&slice.key) {
             for wanted in all {
-                let node = self.links[wanted.link].event.id.wire.node;
+                let node = plan.maker_of(self.links[wanted.link].event.id.wire.node);
                 let Some(step) = slice.step_of(node) else { continue };
                 let (events, groups, failed) = arrived.entry(node).or_insert_with(|| {
                     (incoming(plan, step, node), group_keys(plan, step, node), self.failed(step, node))

@@ -33,7 +33,7 @@ use super::{
     printer::Printer,
     scheduler::Scheduler,
     stage::Memory,
-    step::{Bounds, Step},
+    step::{Bounds, NodeResult, Step},
 };
 use crate::{journal::Streams, plan::Pipeline};
 
@@ -62,6 +62,10 @@ pub struct RunOptions {
     pub muted: bool,
     /// Where `stdout` sinks write, in place of the standard output.
     pub stdout: Option<Box<dyn Write + Send>>,
+    /// Whether a node may leave out the changes that lead only to a final table. Its counts then show only those that it
+    /// gave, and a debugger could not follow them.
+    #[doc(hidden)]
+    pub skips_unseen_changes: bool,
     pub(crate) is_tracing: bool,
     pub(crate) setting: Setting,
 }
@@ -69,8 +73,8 @@ pub struct RunOptions {
 impl RunOptions {
     /// A copy of these options, without the parts that only one run can have.
     pub(crate) fn copy(&self) -> RunOptions {
-        let RunOptions { threads, batch_size, memory, speed, muted, .. } = *self;
-        RunOptions { threads, batch_size, memory, speed, muted, ..RunOptions::default() }
+        let RunOptions { threads, batch_size, memory, speed, muted, skips_unseen_changes, .. } = *self;
+        RunOptions { threads, batch_size, memory, speed, muted, skips_unseen_changes, ..RunOptions::default() }
     }
 }
 
@@ -200,7 +204,7 @@ impl Run {
         let max_in_flight = if self.is_tracing { 1 } else { self.max_in_flight };
         for part in 0..self.clocks.len() {
             self.retire_finished(part, observer)?;
-            if self.clocks[part].in_flight.len() >= max_in_flight {
+            if self.clocks[part].in_flight.len() >= if self.clocks[part].loops.is_some() { 1 } else { max_in_flight } {
                 continue;
             }
             if self.backlog_of(part)? == Backlog::Full {
@@ -213,9 +217,14 @@ impl Run {
                 has_moved |= guarded(|| intake.refill()).map_err(|error| error.in_node(id))?;
             }
             clock.share_time();
+            if let Some(loops) =
+                clock.loops.as_mut().filter(|_| clock.position.has_passed_input() && !clock.position.is_done)
+            {
+                loops.look(&self.scheduler)?;
+            }
             match clock.cut(self.batch_size, self.speed, limit) {
                 Cut::Step(bounds) => {
-                    self.launch(part, bounds);
+                    self.launch(part, bounds)?;
                     has_moved = true;
                 }
                 Cut::TooEarly => wait = wait.min(PACE_INTERVAL),
@@ -246,7 +255,7 @@ impl Run {
         Ok(stopped == self.clocks.len())
     }
 
-    fn launch(&mut self, part: usize, bounds: Bounds) {
+    fn launch(&mut self, part: usize, bounds: Bounds) -> Result<(), RunError> {
         let clock = &mut self.clocks[part];
         let plan = &self.scheduler.plan;
         let mut step = Step::new(plan, clock.part.clone(), clock.steps_cut, bounds);
@@ -254,12 +263,17 @@ impl Run {
         step.is_observed = self.is_observed;
         step.outages = clock.intakes.iter().filter_map(|intake| Some((intake.node, intake.outages()?))).collect();
         let take = |intake: &mut super::intake::Intake| {
-            (intake.node, intake.take(bounds.through, plan.nodes[intake.node].ports.len()))
+            let taken = intake.take(bounds.through, plan.nodes[intake.node].ports.len());
+            (intake.node, NodeResult { ended_at: bounds.input_ended_at, ..taken })
         };
-        let sources = clock.intakes.iter_mut().map(take).collect();
+        let mut sources: Vec<_> = clock.intakes.iter_mut().map(take).collect();
+        if let Some(loops) = &clock.loops {
+            sources.extend(loops.release(&self.scheduler, &step)?);
+        }
         clock.steps_cut += 1;
         clock.position.through = Some(bounds.through);
         self.scheduler.launch(clock.in_flight.push_back_mut(Arc::new(step)), sources);
+        Ok(())
     }
 
     /// Works until some step has finished, and retires what can be. False if none is under way.

@@ -16,6 +16,7 @@ use weir_core::{
     fault::RunError,
     pool::{self, Meter, Pool},
 };
+use weir_io::sources::Retimed;
 use weir_node::{AtEnd, Behaviour, Entries, Source, SourceContext};
 
 use super::{Run, RunOptions};
@@ -27,6 +28,7 @@ use crate::{
         checkpoint::{Lineage, SavedState},
         clock::Clock,
         intake::Intake,
+        loops::Loops,
         memory_limit::MemoryLimit,
         metrics::Metrics,
         outbox::{Outbox, PreviousSink, Terms},
@@ -157,11 +159,17 @@ impl Run {
 
         let (finished, step_finished) = unbounded();
         let saved_metrics = from.map(|checkpoint| checkpoint.0.nodes.iter().map(|node| &node.metrics));
+        let metrics = Metrics::new(&plan, saved_metrics.into_iter().flatten());
+        let max_in_flight = if pool.threads() == 1 { 1 } else { 2 * pool.threads() };
+        let mut scheduler = Scheduler::new(plan, pool, memories, lineages, options.muted, finished);
+        if options.skips_unseen_changes {
+            scheduler.defers_changes = scheduler.plan.leads_only_to_final_tables();
+        }
         Ok(Run {
             memory_limit,
-            metrics: Metrics::new(&plan, saved_metrics.into_iter().flatten()),
-            max_in_flight: if pool.threads() == 1 { 1 } else { 2 * pool.threads() },
-            scheduler: Arc::new(Scheduler::new(plan, pool, memories, lineages, options.muted, finished)),
+            metrics,
+            max_in_flight,
+            scheduler: Arc::new(scheduler),
             next_rank: from.map_or(sources, |checkpoint| checkpoint.0.next_rank),
             clocks,
             outboxes,
@@ -215,6 +223,7 @@ impl Opening<'_> {
             limit: limits.min().unwrap_or(Key::MAX),
             ends_at_limit: self.setting.pauses_at.is_none(),
             stride: stride(self.plan, &part),
+            loops: Loops::of(self.plan, &part),
             pace: Default::default(),
             in_flight: VecDeque::new(),
             steps_cut: 0,
@@ -246,8 +255,15 @@ impl Opening<'_> {
             journal: tape.clone().map(|tape| tape as Arc<dyn Entries>),
             joins_at,
             needs_order: self.setting.needs_order.get(&index).cloned().unwrap_or_else(|| self.plan.needs_order(index)),
+            keeps_late_times: self.plan.revises_by(index),
         };
-        let feed = source.open(cx, saved.map(|saved| &saved.feed[..]))?;
+        let undone = match (&node.behaviour, saved) {
+            (Behaviour::Source(source), Some(saved)) if !node.is_retimed => {
+                Retimed::undone(source, node.ports[0].schema(), node.ports.len(), &saved.feed)
+            }
+            _ => None,
+        };
+        let feed = undone.as_ref().map_or(source, |undone| undone).open(cx, saved.map(|saved| &saved.feed[..]))?;
         let mut intake = Intake::new(index, rank, feed, tape, meter);
         saved.into_iter().for_each(|saved| intake.restore(saved, &node.ports));
         Ok(intake)

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     distinct::Distinct,
     fold::Fold,
-    numeric::{Moments, PairMoments, Sum},
+    numeric::{DecimalSum, Moments, PairMoments, Sum},
     quantile::Quantile,
     sketch::Sketch,
     tally::Tally,
@@ -35,6 +35,7 @@ pub enum Accumulator {
     Lone(Value<'static>),
     Sketch(Box<Sketch>),
     Fold(Box<Fold>),
+    DecimalSum(DecimalSum),
 }
 
 /// Which of two values stays. On a tie it is the earlier.
@@ -137,6 +138,7 @@ impl Accumulator {
             (Accumulator::Tally(tally), _) => tally.add(value),
             (Accumulator::Sketch(sketch), _) => sketch.add(value),
             (Accumulator::Fold(fold), _) => fold.add(value),
+            (Accumulator::DecimalSum(sum), _) => sum.change(value, 1),
             (Accumulator::List(list), _) => list.push(owned()),
             (Accumulator::Distinct(seen), _) => seen.add(value),
             (Accumulator::Lone(lone), _) => *lone = owned(),
@@ -184,6 +186,7 @@ impl Accumulator {
             (Accumulator::Quantile(quantile), Accumulator::Quantile(later)) => quantile.merge(later),
             (Accumulator::Sketch(sketch), Accumulator::Sketch(later)) => sketch.merge(later),
             (Accumulator::Fold(fold), Accumulator::Fold(later)) => fold.merge(later),
+            (Accumulator::DecimalSum(sum), Accumulator::DecimalSum(later)) => sum.merge(later),
             (Accumulator::List(list), Accumulator::List(later)) => list.extend_from_slice(later),
             (this, Accumulator::Distinct(later)) => later.values().for_each(|value| this.add(value)),
             (this, Accumulator::KeptBy(_, Some(later))) => this.add_pair(&later.0, &later.1),
@@ -217,6 +220,7 @@ impl Accumulator {
             (Accumulator::Quantile(quantile), Accumulator::Lone(value)) => {
                 value.as_f64().into_iter().for_each(|number| quantile.remove(number));
             }
+            (Accumulator::DecimalSum(sum), Accumulator::Lone(value)) => sum.change(value, -1),
             _ => debug_assert!(false, "this summary cannot remove values"),
         }
     }

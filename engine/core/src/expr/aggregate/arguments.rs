@@ -2,7 +2,7 @@
 
 use arrow_buffer::{BooleanBuffer, ScalarBuffer};
 
-use super::{Accumulator, Packed};
+use super::{Accumulator, Packed, Removable};
 use crate::{
     event::{Column, Plain, Value},
     expr::Failures,
@@ -139,6 +139,20 @@ impl Arguments {
     pub fn add_to_all(&self, row: usize, summaries: &mut [Accumulator]) {
         for (operand, summary) in self.operands.iter().zip(summaries) {
             operand.add(row, summary);
+        }
+    }
+
+    /// Adds one event to every call's summary with a `sign` of 1, and withdraws it with -1.
+    #[inline]
+    pub fn change_all(&self, row: usize, summaries: &mut [Removable], sign: i64) {
+        for (operand, summary) in self.operands.iter().zip(summaries).filter(|(operand, _)| operand.counts(row)) {
+            match &operand.values {
+                Values::Star => summary.change(&Value::Bool(true), None, sign),
+                Values::Ints(ints) => summary.change(&Value::Int(ints[row]), None, sign),
+                Values::Floats(floats) => summary.change(&Value::Float(floats[row]), None, sign),
+                Values::Any(column) => summary.change(&column.get(row), None, sign),
+                Values::Pairs(columns) => summary.change(&columns[0].get(row), Some(&columns[1].get(row)), sign),
+            }
         }
     }
 

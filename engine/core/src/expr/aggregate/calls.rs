@@ -102,12 +102,25 @@ impl AggregateCalls {
 
     /// Adds one event of a rule to the summary of call `index`.
     pub fn add<'a>(&'a self, index: usize, event: &impl Row<'a>, summary: &mut Accumulator) -> Result<(), String> {
-        let Operands { value, second, filter } = &self.operands[index];
-        if filter.as_ref().map_or(Ok(true), |filter| filter.holds(event))? {
-            let read = |expr: &'a Option<Expr>| expr.as_ref().map_or(Ok(Value::Bool(true)), |expr| expr.eval(event));
-            summary.add_pair(&self.aggregates[index].of_match(read(value)?), &read(second)?);
+        if let Some((value, second)) = self.arguments_of(index, event)? {
+            summary.add_pair(&self.aggregates[index].of_match(value), &second.unwrap_or_default());
         }
         Ok(())
+    }
+
+    /// One event's arguments for call `index`, unless the call's filter rules the event out.
+    #[inline]
+    pub fn arguments_of<'a>(
+        &'a self,
+        index: usize,
+        event: &impl Row<'a>,
+    ) -> Result<Option<(Value<'a>, Option<Value<'a>>)>, String> {
+        let Operands { value, second, filter } = &self.operands[index];
+        if !filter.as_ref().map_or(Ok(true), |filter| filter.holds(event))? {
+            return Ok(None);
+        }
+        let read = |expr: &'a Option<Expr>| expr.as_ref().map(|expr| expr.eval(event)).transpose();
+        Ok(Some((read(value)?.unwrap_or(Value::Bool(true)), read(second)?)))
     }
 
     /// Every call's arguments for `rows` events at once.

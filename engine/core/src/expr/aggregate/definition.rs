@@ -11,7 +11,7 @@ use super::{
     view::Ranked,
 };
 use crate::{
-    event::{Plain, Type, Value, json},
+    event::{Plain, Type, Value, decimal, json},
     expr::without_time_key,
 };
 
@@ -96,6 +96,8 @@ impl Definition {
         let (ty, plain) = match self.method {
             Method::Count if is_distinct => (Type::Int, Accumulator::Tally(Box::default())),
             Method::Count => (Type::Int, Accumulator::Count(0)),
+            Method::Sum if given == Type::Decimal => (given, Accumulator::DecimalSum(Default::default())),
+            Method::Mean if given == Type::Decimal => (Type::Float, Accumulator::DecimalSum(Default::default())),
             Method::Sum => (given, Accumulator::Sum(Default::default())),
             Method::Mean => (Type::Float, Accumulator::Sum(Default::default())),
             Method::Spread(_) => (Type::Float, Accumulator::Moments(Default::default())),
@@ -328,6 +330,7 @@ impl Aggregate {
     fn retyped(&self, value: Value<'static>) -> Value<'static> {
         match value {
             Value::Int(whole) if self.ty == Type::Float => Value::Float(whole as f64),
+            value if self.ty == Type::Decimal => decimal::of(&value).map_or(Value::Null, Value::Decimal),
             value => value,
         }
     }
@@ -338,6 +341,8 @@ impl Aggregate {
         Ok(match (self.definition.method, summary) {
             _ if !plain.is_other() => plain.value(),
             (_, Accumulator::Sum(sum)) => sum.total()?,
+            (Method::Sum, Accumulator::DecimalSum(sum)) => sum.total()?,
+            (_, Accumulator::DecimalSum(sum)) => sum.mean()?,
             (_, Accumulator::Kept(_, value)) => without_time_key(value.clone()),
             (_, Accumulator::KeptBy(_, Some(kept))) => kept.0.clone(),
             (Method::Relation(read), Accumulator::PairMoments(moments)) => read(moments).into(),

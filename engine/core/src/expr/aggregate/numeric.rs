@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Plain, Value};
+use crate::event::{
+    Plain, Value,
+    decimal::{self, Decimal},
+};
 
 /// Whole numbers add up exactly, so whether a sum overflows doesn't depend on how its values were sliced.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -110,6 +113,52 @@ impl Sum {
     }
 }
 
+/// The exact sum of decimals.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct DecimalSum {
+    /// For each number of decimals that some values have: that number, the total of their digits, and their count.
+    totals: Vec<(u32, i128, i64)>,
+}
+
+impl DecimalSum {
+    /// Adds a value with a `sign` of 1, and takes it out with -1.
+    pub fn change(&mut self, value: &Value<'_>, sign: i64) {
+        if let Some(exact) = decimal::of(value) {
+            self.add_total((exact.scale(), exact.mantissa() * i128::from(sign), sign));
+        }
+    }
+
+    pub fn merge(&mut self, later: &DecimalSum) {
+        later.totals.iter().for_each(|total| self.add_total(*total));
+    }
+
+    fn add_total(&mut self, added @ (decimals, digits, count): (u32, i128, i64)) {
+        match self.totals.binary_search_by_key(&decimals, |(decimals, ..)| *decimals) {
+            Ok(place) if self.totals[place].2 + count == 0 => _ = self.totals.remove(place),
+            Ok(place) => {
+                let (_, total, counted) = &mut self.totals[place];
+                *total = total.saturating_add(digits);
+                *counted += count;
+            }
+            Err(place) => self.totals.insert(place, added),
+        }
+    }
+
+    pub fn total(&self) -> Result<Value<'static>, String> {
+        let mut parts =
+            self.totals.iter().map(|(decimals, digits, _)| Decimal::try_from_i128_with_scale(*digits, *decimals));
+        match parts.try_fold(Decimal::ZERO, |total, part| decimal::add(total, part.ok()?)) {
+            _ if self.totals.is_empty() => Ok(Value::Null),
+            total => total.map(Value::Decimal).ok_or_else(|| "the sum has more than a decimal's 28 digits".to_owned()),
+        }
+    }
+
+    pub fn mean(&self) -> Result<Value<'static>, String> {
+        let count: i64 = self.totals.iter().map(|(.., count)| count).sum();
+        Ok(self.total()?.as_f64().map(|total| total / count as f64).into())
+    }
+}
+
 /// The mean and the squared distances from it. Unlike a sum of squares, these stay accurate far from zero.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Moments {
@@ -119,6 +168,10 @@ pub struct Moments {
 }
 
 impl Moments {
+    pub(super) fn of(count: f64, mean: f64, squares: f64) -> Moments {
+        Moments { count, mean, squares }
+    }
+
     #[inline]
     pub fn add(&mut self, value: f64) {
         self.merge(&Moments { count: 1.0, mean: value, squares: 0.0 });

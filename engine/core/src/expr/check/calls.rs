@@ -7,7 +7,7 @@ use crate::{
         Ast, Call, Dialect, Node,
         eval::Conversion,
         functions::{self, Function, Kind},
-        term::{BOOL, FLOAT, INT, JSON, Op, STRING, TIMESTAMP, Term, Ty},
+        term::{BOOL, DECIMAL, FLOAT, INT, JSON, Op, STRING, TIMESTAMP, Term, Ty},
     },
     fault::{TextError, did_you_mean},
 };
@@ -235,7 +235,7 @@ impl Checker {
 /// Whether an argument of this type picks an overload with this kind of parameter.
 fn is_natural(ty: Ty, kind: Kind) -> bool {
     match (kind, ty) {
-        (_, Ty::Null) | (Kind::Of(FLOAT), INT) | (Kind::Of(TIMESTAMP), STRING) => true,
+        (_, Ty::Null) | (Kind::Of(FLOAT), INT | DECIMAL) | (Kind::Of(TIMESTAMP), STRING) => true,
         (Kind::Of(STRING | INT | FLOAT | BOOL | TIMESTAMP), JSON) => true,
         (Kind::Of(wanted), _) => wanted == ty,
         (Kind::Number, _) => matches!(ty, INT | FLOAT | JSON),

@@ -7,7 +7,7 @@ use crate::{
     event::{Type, Value, time::parse_duration, time_text::TimeReader},
     expr::{
         eval::Conversion,
-        term::{BOOL, FLOAT, INT, JSON, Op, STRING, TIMESTAMP, Term, Ty},
+        term::{BOOL, DECIMAL, FLOAT, INT, JSON, Op, STRING, TIMESTAMP, Term, Ty},
     },
 };
 
@@ -49,12 +49,14 @@ impl Checker {
     pub(super) fn coerce(&mut self, placed: SpannedTerm, to: Ty) -> Option<SpannedTerm> {
         match (placed.term.ty, to) {
             (from, _) if from == to => Some(placed),
-            (Ty::Null, _) | (BOOL | INT | FLOAT | STRING, JSON) => Some(retyped(placed, to)),
+            (Ty::Null, _) | (BOOL | INT | FLOAT | DECIMAL | STRING, JSON) => Some(retyped(placed, to)),
             (JSON, Ty::Duration) if placed.may_be_duration() => Some(placed.into_duration()),
             (JSON, INT) => self.required(placed, Conversion::Whole, to),
-            (JSON, Ty::Of(_)) | (INT, FLOAT) | (STRING, TIMESTAMP) | (TIMESTAMP, JSON) => {
-                self.required(placed, Conversion::To(to.stored()), to)
-            }
+            (JSON, Ty::Of(_))
+            | (INT | DECIMAL, FLOAT)
+            | (INT | FLOAT, DECIMAL)
+            | (STRING, TIMESTAMP)
+            | (TIMESTAMP, JSON) => self.required(placed, Conversion::To(to.stored()), to),
             (STRING, Ty::Duration) if let Some(text) = placed.as_text_literal() => match parse_duration(text) {
                 Ok(micros) => Some(SpannedTerm { term: duration(micros), ..placed }),
                 Err(why) => self.fail(placed.range, why, None),
@@ -71,6 +73,7 @@ impl Checker {
     pub(super) fn number(&mut self, placed: SpannedTerm) -> Option<SpannedTerm> {
         match placed.term.ty {
             INT | FLOAT => Some(placed),
+            DECIMAL => self.coerce(placed, FLOAT),
             Ty::Null => Some(retyped(placed, INT)),
             JSON => self.required(placed, Conversion::Number, JSON),
             other => self.fail(placed.range, format!("expected a number, but this is {other}"), advice(other, FLOAT)),
@@ -92,7 +95,12 @@ impl Checker {
         let has = |ty: Ty| values.iter().any(|value| value.term.ty == ty);
         let first = values.iter().map(|value| value.term.ty).find(|ty| *ty != Ty::Null).unwrap_or(Ty::Null);
         let ty = [Ty::Duration, TIMESTAMP, JSON].into_iter().find(|ty| has(*ty));
-        let ty = ty.unwrap_or(if first == INT && has(FLOAT) { FLOAT } else { first });
+        let has_inexact = values.iter().any(|value| value.term.ty == FLOAT && value.term.as_constant().is_none());
+        let ty = ty.unwrap_or(match first {
+            INT | FLOAT | DECIMAL if has(DECIMAL) && !has_inexact => DECIMAL,
+            INT | DECIMAL if has(FLOAT) => FLOAT,
+            first => first,
+        });
         Some((self.each(values, |checker, value| checker.coerce(value, ty))?, ty))
     }
 
@@ -106,7 +114,7 @@ impl Checker {
                 }
             }
         }
-        let family = |value: &SpannedTerm| if value.term.ty == INT { FLOAT } else { value.term.ty };
+        let family = |value: &SpannedTerm| if matches!(value.term.ty, INT | DECIMAL) { FLOAT } else { value.term.ty };
         let known: Vec<Ty> = values.iter().map(family).filter(|ty| !matches!(*ty, JSON | Ty::Null)).collect();
         let is_mixed_list = values[0].term.ty == JSON && known.iter().any(|ty| *ty != known[0]);
         let shared = [Ty::Duration, TIMESTAMP].into_iter().find(|ty| known.contains(ty));

@@ -2,12 +2,12 @@
 
 use super::{Checker, SpannedTerm, coerce::advice, terms, text_times};
 use crate::{
-    event::{Type, Value, time_text::is_spelled_time},
+    event::{Type, Value, decimal, time_text::is_spelled_time},
     expr::{
         Arithmetic, Ast, Comparison, Dialect, Node,
         eval::Conversion,
         functions::Kind,
-        term::{BOOL, FLOAT, INT, JSON, Op, STRING, Step, TIMESTAMP, Term, Ty, Walk},
+        term::{BOOL, DECIMAL, FLOAT, INT, JSON, Op, STRING, Step, TIMESTAMP, Term, Ty, Walk},
     },
 };
 
@@ -75,7 +75,7 @@ impl Checker {
 
     fn negate(&mut self, value: SpannedTerm, ast: &Ast) -> Option<SpannedTerm> {
         let minus_one = SpannedTerm { term: Term::constant(Value::Int(-1)), range: ast.range.clone() };
-        let value = if value.term.ty == Ty::Duration { value } else { self.number(value)? };
+        let value = if matches!(value.term.ty, Ty::Duration | DECIMAL) { value } else { self.number(value)? };
         let mut negated = self.arithmetic(vec![value, minus_one], [Arithmetic::Multiply].into_iter(), ast)?;
         // The least int is written as the negation of a number that is no int.
         if negated.term.as_constant() == Some(&Value::Int(i64::MIN)) {
@@ -124,7 +124,12 @@ impl Checker {
         let is_duration =
             operand.as_text_literal().is_some_and(|text| crate::event::time::parse_duration(text).is_ok());
         match (operand.term.ty, other) {
-            (TIMESTAMP | Ty::Duration, _) => Some(operand),
+            (TIMESTAMP | Ty::Duration, _) | (DECIMAL, INT | FLOAT | DECIMAL | JSON | Ty::Null) => Some(operand),
+            // A constant such as 0.19 is meant exactly, so it keeps a decimal's arithmetic exact.
+            (FLOAT, DECIMAL) if operand.term.as_constant().is_some_and(|value| decimal::of(value).is_some()) => {
+                self.coerce(operand, DECIMAL)
+            }
+            (JSON, DECIMAL) => self.coerce(operand, DECIMAL),
             (STRING | Ty::Null, TIMESTAMP | Ty::Duration) if is_duration || operand.term.ty == Ty::Null => {
                 self.coerce(operand, Ty::Duration)
             }
@@ -235,7 +240,7 @@ impl Checker {
             (JSON, JSON) => Some(self.converted(value, Conversion::IfPossible(to), JSON)),
             (FLOAT, STRING) if self.dialect == Dialect::Epl => self.builtin("Double.toString", vec![value], ast),
             (from, to) if from == to => Some(value),
-            (from @ TIMESTAMP, to @ (INT | FLOAT | BOOL)) | (from @ BOOL, to @ TIMESTAMP) => self.fail(
+            (from @ TIMESTAMP, to @ (INT | FLOAT | DECIMAL | BOOL)) | (from @ BOOL, to @ TIMESTAMP) => self.fail(
                 value.range,
                 format!("cannot cast {from} to {to}"),
                 advice(TIMESTAMP, INT).filter(|_| to != BOOL && from != BOOL),
@@ -289,6 +294,7 @@ fn arithmetic_type(operator: Arithmetic, left: Ty, right: Ty) -> Option<Ty> {
         (TIMESTAMP | Ty::Duration, ..) | (.., TIMESTAMP | Ty::Duration) => return None,
         (FLOAT, ..) | (.., FLOAT) | (_, Divide, _) => FLOAT,
         (INT, _, INT) => INT,
+        (DECIMAL, _, INT | DECIMAL) | (INT, _, DECIMAL) => DECIMAL,
         _ => JSON,
     })
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::{
-    event::{Micros, Type, Value, json, time::format_instant, time_text::parse_instant},
+    event::{Micros, Type, Value, decimal, json, time::format_instant, time_text::parse_instant},
     expr::term::Ty,
 };
 
@@ -28,7 +28,10 @@ impl Conversion {
     pub fn apply(self, value: Value<'_>) -> Result<Value<'_>, String> {
         let converted = match (self, &value) {
             (_, Value::Null)
-            | (Conversion::Number | Conversion::IfPossible(Type::Float), Value::Int(_) | Value::Float(_))
+            | (
+                Conversion::Number | Conversion::IfPossible(Type::Float),
+                Value::Int(_) | Value::Float(_) | Value::Decimal(_),
+            )
             | (Conversion::Whole, Value::Int(_)) => return Ok(value),
             (Conversion::List, Value::Json(text)) if text.starts_with('[') => return Ok(value),
             (Conversion::List, Value::String(text)) if text.trim_start().starts_with('[') => read_json(text),
@@ -74,6 +77,9 @@ fn cast(value: &Value<'_>, to: Type) -> Option<Value<'static>> {
     match (to, value) {
         (Type::String, _) => Some(value.to_string().into()),
         (Type::Int, Value::Bool(value)) => Some(Value::Int(i64::from(*value))),
+        (Type::Decimal, Value::Bool(value)) => Some(Value::Decimal(u8::from(*value).into())),
+        (Type::Decimal, _) => decimal::of(value).map(Value::Decimal),
+        (Type::Int, Value::Decimal(exact)) => i64::try_from(exact.trunc().mantissa()).ok().map(Value::Int),
         (Type::Int, _) => match number(value)? {
             Value::Float(float) => truncated(float).map(Value::Int),
             int @ Value::Int(_) => Some(int),
@@ -105,7 +111,7 @@ pub fn read_time(value: &Value<'_>) -> Option<Micros> {
 
 fn number(value: &Value<'_>) -> Option<Value<'static>> {
     match value {
-        Value::Int(_) | Value::Float(_) => Some(value.clone().into_owned()),
+        Value::Int(_) | Value::Float(_) | Value::Decimal(_) => Some(value.clone().into_owned()),
         Value::String(text) | Value::Json(text) => {
             let text = text.trim();
             let (sign, digits) = text.strip_prefix('-').map_or(("", text), |digits| ("-", digits));

@@ -4,7 +4,7 @@ use std::{borrow::Cow, cmp::Ordering};
 
 use super::{convert, quoted};
 use crate::{
-    event::{Value, json},
+    event::{Value, decimal, json},
     expr::{Arithmetic, Comparison, Dialect},
 };
 
@@ -71,6 +71,11 @@ pub fn arithmetic(
             let moved = convert::truncated(micros.round()).and_then(|micros| of_ints(operator, *time, micros));
             moved.and_then(convert::instant)
         }
+        (Value::Decimal(_), Value::Decimal(_) | Value::Int(_)) | (Value::Int(_), Value::Decimal(_))
+            if operator != Arithmetic::Divide =>
+        {
+            of_decimals(operator, left, right)
+        }
         (Value::Json(_), Value::Json(_) | Value::Int(_)) | (Value::Int(_), Value::Json(_))
             if operator != Arithmetic::Divide =>
         {
@@ -119,6 +124,19 @@ fn checked_floats(operator: Arithmetic, a: f64, b: f64, dialect: Dialect) -> Opt
     } else {
         (!a.is_finite() || !b.is_finite()).then_some(Value::Float(result))
     }
+}
+
+fn of_decimals(operator: Arithmetic, left: &Value<'_>, right: &Value<'_>) -> Option<Value<'static>> {
+    let a = decimal::of(left)?;
+    let b = decimal::of(right)?;
+    let result = match operator {
+        Arithmetic::Add => decimal::add(a, b),
+        Arithmetic::Subtract => decimal::add(a, -b),
+        Arithmetic::Multiply => decimal::multiply(a, b),
+        _ if b.is_zero() => return Some(Value::Null),
+        _ => a.checked_rem(b),
+    };
+    result.map(Value::Decimal)
 }
 
 /// Whole numbers that came with more than 64 bits keep their digits, up to 128.

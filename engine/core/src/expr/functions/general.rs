@@ -47,13 +47,14 @@ pub const FUNCTIONS: &[Definition] = &[
     .on_columns(|args| args.extreme(false)),
     define(
         "typeof(value: any?) -> string",
-        "What this value is: `null`, `bool`, `int`, `float`, `string`, `timestamp`, `list` or `object`.",
+        "What this value is: `null`, `bool`, `int`, `float`, `decimal`, `string`, `timestamp`, `list` or `object`.",
         "typeof([1, 2]) → \"list\"",
         |args| {
             Ok(Value::from(match &args.values[0] {
                 Value::Null => "null",
                 Value::Bool(_) => "bool",
                 Value::Float(_) => "float",
+                Value::Decimal(_) => "decimal",
                 Value::String(_) => "string",
                 Value::Timestamp(_) => "timestamp",
                 Value::Json(text) if text.starts_with('[') => "list",

@@ -3,6 +3,7 @@
 mod arguments;
 mod calendar;
 mod columns;
+mod decimals;
 mod formatting;
 mod general;
 mod hashes;
@@ -130,6 +131,7 @@ const GROUPS: &[(&str, &[Definition])] = &[
     ("Text", similarity::OF_TEXT),
     ("Patterns in text", patterns::FUNCTIONS),
     ("Numbers", numbers::FUNCTIONS),
+    ("Numbers", decimals::OVERLOADS),
     ("Times", times::FUNCTIONS),
     ("Times", periods::FUNCTIONS),
     (INTERVALS, intervals::FUNCTIONS),

@@ -94,7 +94,7 @@ pub const FUNCTIONS: &[Definition] = &[
                 Value::String(_) | Value::Timestamp(_) => "VARCHAR",
                 Value::Json(text) if text.starts_with('{') => "OBJECT",
                 Value::Json(text) if text.starts_with('[') => "ARRAY",
-                Value::Float(_) | Value::Json(_) => "DOUBLE",
+                Value::Float(_) | Value::Json(_) | Value::Decimal(_) => "DOUBLE",
             }))
         },
     ),

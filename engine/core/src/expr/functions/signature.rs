@@ -9,7 +9,7 @@ use crate::{
     event::Value,
     expr::{
         pattern::Needles,
-        term::{BOOL, FLOAT, INT, JSON, STRING, TIMESTAMP, Term, Ty},
+        term::{BOOL, DECIMAL, FLOAT, INT, JSON, STRING, TIMESTAMP, Term, Ty},
     },
 };
 
@@ -213,6 +213,7 @@ fn kind(name: &str) -> Kind {
         "bool" => Kind::Of(BOOL),
         "int" => Kind::Of(INT),
         "float" => Kind::Of(FLOAT),
+        "decimal" => Kind::Of(DECIMAL),
         "string" => Kind::Of(STRING),
         "timestamp" => Kind::Of(TIMESTAMP),
         "json" => Kind::Of(JSON),

@@ -7,6 +7,7 @@ use crate::{
 };
 
 /// One key of an `order by`.
+#[derive(Clone, Debug)]
 pub struct SortKey {
     pub value: Ast,
     pub descends: bool,

@@ -241,6 +241,18 @@ impl Comparison {
         }
     }
 
+    /// The comparison that holds where this one is false.
+    pub fn opposite(self) -> Comparison {
+        match self {
+            Comparison::Equal => Comparison::NotEqual,
+            Comparison::NotEqual => Comparison::Equal,
+            Comparison::Less => Comparison::GreaterOrEqual,
+            Comparison::LessOrEqual => Comparison::Greater,
+            Comparison::Greater => Comparison::LessOrEqual,
+            Comparison::GreaterOrEqual => Comparison::Less,
+        }
+    }
+
     /// The comparison that says the same with its sides swapped.
     pub fn flipped(self) -> Comparison {
         match self {

@@ -9,13 +9,14 @@ use crate::{
     fault::{TextError, did_you_mean},
 };
 
-const TYPE_NAMES: [(Type, &str); 6] = [
+const TYPE_NAMES: [(Type, &str); 7] = [
     (
         Type::Int,
         "int integer bigint long smallint tinyint hugeint int1 int2 int4 int8 int16 int32 int64 utinyint usmallint \
          uinteger ubigint short",
     ),
-    (Type::Float, "float double real float4 float8 float64 decimal numeric"),
+    (Type::Float, "float double real float4 float8 float64"),
+    (Type::Decimal, "decimal numeric"),
     (Type::Bool, "bool boolean"),
     (Type::String, "string text varchar char character nvarchar"),
     (Type::Timestamp, "timestamp timestamptz datetime"),
@@ -34,7 +35,7 @@ impl Parser<'_> {
                 "time" => Some("strftime(t, '%H:%M:%S') gives the time of day as text, which sorts rightly".to_owned()),
                 _ => did_you_mean(&name, TYPE_NAMES.iter().flat_map(|(_, names)| names.split(' '))),
             };
-            let all = "the types are int, float, bool, string, timestamp and json";
+            let all = "the types are int, float, decimal, bool, string, timestamp and json";
             TextError::new(range, format!("there is no type `{name}`")).with_help(help.unwrap_or(all.to_owned()))
         })
     }
@@ -69,8 +70,10 @@ impl Parser<'_> {
         let sizes = self.sizes()?;
         self.eat_zone_clause();
         Ok(match sizes[..] {
-            [_] if is_decimal => Ast::call("round", vec![cast], &range),
-            [_, decimals] if is_decimal => Ast::call("round", vec![cast, Ast::literal(decimals, &range)], &range),
+            [_] | [_, _] if is_decimal => {
+                let decimals = Ast::literal(sizes.get(1).copied().unwrap_or(0), &range);
+                Ast::call("WithDecimals", vec![cast, decimals], &range)
+            }
             _ => cast,
         })
     }

@@ -167,6 +167,9 @@ impl Parser<'_> {
 
     /// Parses what follows `in`: a list, a range, or a field that holds a list.
     fn membership(&mut self, value: Ast) -> Result<Node, TextError> {
+        if self.is_query_ahead(0) {
+            return self.compared_with_rows(value, Comparison::Equal, false);
+        }
         let is_square = self.eat("[");
         if !is_square && !self.eat("(") {
             let list = self.binding(Level::Concat)?;
@@ -264,7 +267,9 @@ impl Parser<'_> {
 
     pub(super) fn primary(&mut self) -> Parsed {
         let start = self.offset();
-        let node = if self.eat("(") {
+        let node = if let Some(subquery) = self.subquery()? {
+            Ok(subquery)
+        } else if self.eat("(") {
             self.parenthesised(start)
         } else if self.dialect == Dialect::Sql && self.eat("{") {
             self.members(&[":"], start).and_then(|object| self.expect("}").map(|()| object))
@@ -299,6 +304,7 @@ impl Parser<'_> {
             return Err(self.expected("a value"));
         }
         let keyword = self.peek_word().map(str::to_lowercase);
+        let mark = self.mark();
         let (name, range) = self.name("a value")?;
         let literal_follows = matches!(self.peek().kind, TokenKind::Literal(_));
         Ok(match keyword.as_deref() {
@@ -314,7 +320,10 @@ impl Parser<'_> {
                 self.time_literal(ty == "date")?
             }
             Some("map") if self.dialect == Dialect::Sql && self.is("{") => self.primary()?.node,
-            Some(function) if self.eat("(") => self.call(function, range)?,
+            Some(function) if self.eat("(") => {
+                let call = self.call(function, range.clone())?;
+                self.marked_call(call, mark, range.start)?
+            }
             _ => Node::Name(name),
         })
     }

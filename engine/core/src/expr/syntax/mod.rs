@@ -10,12 +10,15 @@ mod lexer;
 mod lists;
 mod operators;
 mod parser;
+mod queries;
 mod times;
 
+pub use aggregates::SortKey;
 pub use ast::{Arithmetic, Ast, Call, Comparison, Node};
 pub use canonical::canonical_tokens;
 pub use lexer::{Token, TokenKind, tokenize};
 pub use parser::Parser;
+pub use queries::QueryPart;
 pub(super) use times::{period_tree, read_interval};
 
 use super::Params;

@@ -95,6 +95,9 @@ impl Parser<'_> {
     /// `any (list)` or `all (list)` after a comparison, if that is what comes.
     pub(super) fn quantified(&mut self, comparison: Comparison, left: &Ast) -> Result<Option<Node>, TextError> {
         let needs_all = self.is("all");
+        if self.is_query_ahead(1) && ["any", "some", "all"].iter().any(|word| self.eat(word)) {
+            return self.compared_with_rows(left.clone(), comparison, needs_all).map(Some);
+        }
         if self.dialect != Dialect::Sql || !["any", "some", "all"].iter().any(|word| self.eat_all(&[word, "("])) {
             return Ok(None);
         }

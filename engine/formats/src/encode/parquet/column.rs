@@ -4,7 +4,7 @@ use std::{hash::Hash, io, sync::Arc};
 
 use arrow_array::{
     Array, ArrayRef,
-    builder::{BooleanBuilder, Float64Builder, Int64Builder, LargeStringBuilder},
+    builder::{BooleanBuilder, Decimal128Builder, Float64Builder, Int64Builder, LargeStringBuilder},
     cast::AsArray,
     make_array,
     types::{Float64Type, Int64Type},
@@ -17,10 +17,21 @@ use parquet::{
     file::{properties::WriterProperties, writer::SerializedFileWriter},
     schema::types::{Type as ParquetType, TypePtr},
 };
-use weir_core::event::{Column, Type};
+use weir_core::event::{Column, Type, Value, decimal};
 
 /// Whether a column gets a dictionary is judged by this many of its values.
 const SAMPLED_VALUES: usize = 4096;
+
+/// A decimal column has one number of decimals. This many leaves 20 digits before the point.
+const DECIMALS: u32 = 18;
+const DECIMAL_DIGITS: u32 = 38;
+
+/// A decimal as Parquet has it, if it fits.
+pub fn scaled(value: &Value<'_>) -> Option<i128> {
+    let exact = decimal::of(value)?.normalize();
+    let digits = exact.mantissa().checked_mul(10_i128.pow(DECIMALS.checked_sub(exact.scale())?))?;
+    (digits.unsigned_abs() < 10_u128.pow(DECIMAL_DIGITS)).then_some(digits)
+}
 
 pub fn leaf(name: &str, ty: Type) -> Result<ParquetType> {
     let (physical, logical) = match ty {
@@ -30,6 +41,12 @@ pub fn leaf(name: &str, ty: Type) -> Result<ParquetType> {
         Type::Timestamp => (basic::Type::INT64, Some(LogicalType::timestamp(true, basic::TimeUnit::MICROS))),
         Type::String => (basic::Type::BYTE_ARRAY, Some(LogicalType::String)),
         Type::Json => (basic::Type::BYTE_ARRAY, Some(LogicalType::Json)),
+        Type::Decimal => {
+            let [digits, decimals] = [DECIMAL_DIGITS, DECIMALS].map(u32::cast_signed);
+            let leaf = ParquetType::primitive_type_builder(name, basic::Type::FIXED_LEN_BYTE_ARRAY).with_length(16);
+            let leaf = leaf.with_precision(digits).with_scale(decimals).with_repetition(Repetition::OPTIONAL);
+            return leaf.with_logical_type(Some(LogicalType::decimal(decimals, digits))).build();
+        }
     };
     let leaf = ParquetType::primitive_type_builder(name, physical);
     leaf.with_repetition(Repetition::OPTIONAL).with_logical_type(logical).build()
@@ -45,6 +62,7 @@ pub enum Gathered {
     Ints(Int64Builder),
     Floats(Float64Builder),
     Texts(LargeStringBuilder),
+    Decimals(Decimal128Builder),
 }
 
 impl Gathered {
@@ -54,6 +72,9 @@ impl Gathered {
             Type::Int | Type::Timestamp => Gathered::Ints(Int64Builder::new()),
             Type::Float => Gathered::Floats(Float64Builder::new()),
             Type::String | Type::Json => Gathered::Texts(LargeStringBuilder::new()),
+            Type::Decimal => Gathered::Decimals(
+                Decimal128Builder::new().with_data_type(DataType::Decimal128(DECIMAL_DIGITS as u8, DECIMALS as i8)),
+            ),
         }
     }
 
@@ -63,12 +84,14 @@ impl Gathered {
             Gathered::Ints(ints) => ints.append_array(column.array().as_primitive()),
             Gathered::Floats(floats) => floats.append_array(column.array().as_primitive()),
             Gathered::Texts(texts) => texts.extend(column.array().as_string_view()),
+            Gathered::Decimals(decimals) => decimals.extend(column.values().map(|value| scaled(&value))),
         }
     }
 
     /// Takes the values out, and leaves room for as many again.
     pub fn take(&mut self) -> Gathered {
         let empty = match self {
+            Gathered::Decimals(_) => Gathered::new(Type::Decimal),
             Gathered::Bools(_) => Gathered::Bools(BooleanBuilder::new()),
             Gathered::Ints(ints) => Gathered::Ints(Int64Builder::with_capacity(ints.values_slice().len())),
             Gathered::Floats(floats) => Gathered::Floats(Float64Builder::with_capacity(floats.values_slice().len())),
@@ -86,6 +109,7 @@ impl Gathered {
             Gathered::Ints(mut ints) => Arc::new(ints.finish()),
             Gathered::Floats(mut floats) => Arc::new(floats.finish()),
             Gathered::Texts(mut texts) => Arc::new(texts.finish()),
+            Gathered::Decimals(mut decimals) => Arc::new(decimals.finish()),
         };
         // This drops a list of nulls that has none in it.
         make_array(array.to_data())

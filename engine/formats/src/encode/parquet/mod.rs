@@ -72,6 +72,14 @@ impl ParquetLayout {
     pub fn rows(&self, events: &Batch) -> io::Result<ParquetRows> {
         let listed = (0..self.columns.schema.fields.len()).map(|index| self.with_time_style(events.column(index)));
         let mut columns = listed.collect::<io::Result<Vec<Column>>>()?;
+        let decimals = columns.iter().filter(|column| column.ty() == Type::Decimal);
+        let misfit =
+            decimals.flat_map(Column::values).find(|value| !value.is_null() && column::scaled(value).is_none());
+        if let Some(misfit) = misfit {
+            return Err(io::Error::other(format!(
+                "{misfit} has more than 20 digits before the point or 18 after it; round it"
+            )));
+        }
         if self.columns.extra.is_some() {
             let mut objects = StringViewBuilder::with_capacity(events.len());
             let mut unlisted = String::new();

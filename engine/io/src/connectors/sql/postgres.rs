@@ -85,6 +85,7 @@ impl Postgres {
         let definition = self.wanted.definition(|ty, is_key| match ty {
             Type::Int => "bigint",
             Type::Float => "double precision",
+            Type::Decimal => "numeric",
             Type::Bool => "boolean",
             Type::Timestamp => "timestamptz",
             Type::Json if !is_key => "jsonb",

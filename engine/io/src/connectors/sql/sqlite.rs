@@ -139,6 +139,7 @@ impl Sqlite {
         let definition = self.wanted.definition(|ty, _| match ty {
             Type::Int | Type::Bool => "integer",
             Type::Float => "real",
+            Type::Decimal => "numeric",
             Type::String | Type::Timestamp => "text",
             Type::Json => "",
         });

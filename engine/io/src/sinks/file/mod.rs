@@ -32,7 +32,7 @@ use self::{
     names::FileName,
     parts::{Part, Rolling, Rows},
 };
-use super::spelling::{OutputFields, Spelling};
+use super::spelling::{Finality, OutputFields, Spelling};
 
 /// Writes events to a file.
 ///
@@ -47,6 +47,8 @@ pub struct File {
     roll_every: Option<Duration>,
     /// Start a new file when one holds this much before compression, such as `100MB`: `out-0001.csv` and so on.
     roll_size: Option<Size>,
+    #[serde(flatten)]
+    finality: Finality,
     #[serde(flatten)]
     spelling: Spelling,
 }
@@ -80,6 +82,9 @@ impl Kind for File {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        if let Some(preceded) = self.finality.preceded(cx) {
+            return Some(preceded);
+        }
         let shape = self.spelling.shape(cx);
         let rolling = self.rolling(cx);
         let location = cx.path("path", &self.path)?;

@@ -23,7 +23,7 @@ pub(super) fn build(folder: &Path, settings: &serde_json::Value, events: &Batch)
         param_folders: Default::default(),
         pool: Pool::new(1),
     };
-    let inputs = [Input { name: String::new(), schema: events.schema().clone() }];
+    let inputs = [Input::new("", events.schema().clone())];
     let mut cx = Build::new(&around, &inputs, &[]);
     let sink = match find_kind("file", true).unwrap().build(settings.clone(), &mut cx).unwrap().1 {
         Some(Behaviour::Sink(sink)) => Some(sink),

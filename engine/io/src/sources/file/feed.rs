@@ -112,7 +112,8 @@ impl FileFeed {
                     place,
                     file.timing.reader.clone(),
                     Some(files.names[index].clone()),
-                ),
+                )
+                .for_run(&cx),
                 position: mark.position.unwrap_or_default(),
                 reader: None,
                 bytes_read: if mark.position.is_none() { file.size } else { 0 },

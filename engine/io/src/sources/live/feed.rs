@@ -105,7 +105,7 @@ impl LiveFeed {
         }
         let mut hold = Hold::new(&live.schema, &cx.pool, saved.through).scaled_to(cx.batch_size).moving_in_silence();
         hold.restore(saved.held);
-        let mut sequencer = Sequencer::new(saved.progress, place, live.options.times.clone(), None);
+        let mut sequencer = Sequencer::new(saved.progress, place, live.options.times.clone(), None).for_run(&cx);
         sequencer.restore_waiting(saved.waiting_for_time);
         clocked.iter_mut().flat_map(|clocked| &mut clocked.lossless).for_each(|held| held.fit_to(&live.schema));
         let mut feed = LiveFeed {

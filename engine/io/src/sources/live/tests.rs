@@ -49,6 +49,7 @@ impl Stream {
         let pool = Pool::new(1);
         let waker = Parker::new().unparker().clone();
         let cx = SourceContext {
+            keeps_late_times: false,
             rank: 0,
             pool,
             waker,

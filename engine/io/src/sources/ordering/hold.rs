@@ -112,8 +112,12 @@ impl Hold {
     }
 
     pub(super) fn add_events(&mut self, events: Batch) {
+        self.add_to(MAIN_PORT, events);
+    }
+
+    pub(super) fn add_to(&mut self, port: usize, events: Batch) {
         let bytes = events.len() * USUAL_EVENT_BYTES;
-        self.add(MAIN_PORT, events, bytes);
+        self.add(port, events, bytes);
     }
 
     fn merge_small_runs(&mut self, port: usize) {

@@ -4,6 +4,7 @@
 //! into one [`Hold`], which lets them out once no earlier one can come. Where chunks are cut thus changes nothing.
 
 mod hold;
+mod retimed;
 mod spill;
 
 use std::sync::{Arc, LazyLock};
@@ -11,6 +12,7 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Serialize};
 
 pub use hold::Hold;
+pub use retimed::{NewTimes, Retimed};
 
 use weir_core::event::{
     Batch, Column, Field, Key, Micros, Schema, Type, Value, before_time, is_before_time,
@@ -18,7 +20,7 @@ use weir_core::event::{
     time_text::{Calendar, Reading, TimeReader},
 };
 use weir_formats::{Decoded, Placement, Unreadable, settle};
-use weir_node::{Build, ERRORS, LATE, MAIN};
+use weir_node::{Build, ERRORS, LATE, MAIN, SourceContext};
 
 /// The ports of a source that reads records, in this order.
 pub const PORTS: &[&str] = &[MAIN, LATE, ERRORS];
@@ -131,11 +133,18 @@ pub struct Sequencer {
     /// What the `errors` port calls the input.
     name: Option<String>,
     waiting_for_time: Vec<(u64, Unreadable)>,
+    /// See [`weir_node::SourceContext::keeps_late_times`].
+    keeps_late_times: bool,
 }
 
 impl Sequencer {
     pub fn new(progress: Progress, place: Placement, times: TimeReader, name: Option<String>) -> Sequencer {
-        Sequencer { progress, place, times, name, waiting_for_time: Vec::new() }
+        Sequencer { progress, place, times, name, waiting_for_time: Vec::new(), keeps_late_times: false }
+    }
+
+    /// The same, doing with late events what this run wants.
+    pub fn for_run(self, cx: &SourceContext) -> Sequencer {
+        Sequencer { keeps_late_times: cx.keeps_late_times, ..self }
     }
 
     pub fn progress(&self) -> Progress {
@@ -230,7 +239,14 @@ impl Sequencer {
             [(MAIN_PORT, on_time), (LATE_PORT, late)].into_iter().filter(|(_, placed)| !placed.is_empty())
         {
             let (keys, rows): (Vec<Key>, Vec<u32>) = placed.into_iter().unzip();
-            hold.add(port, events.take(&rows).with_keys(keys), bytes);
+            let events = events.take(&rows);
+            let own_times = (port == LATE_PORT && self.keeps_late_times).then(|| events.times());
+            let events = events.with_keys(keys);
+            hold.add(
+                port,
+                own_times.into_iter().fold(events, |events, times| events.with_own_times(times.to_vec())),
+                bytes,
+            );
         }
         self.hold_errors(errors, hold);
     }

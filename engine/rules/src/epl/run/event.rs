@@ -54,6 +54,7 @@ impl Cell {
             Value::Bool(truth) => Cell::Bool(truth),
             Value::Int(int) => Cell::Int(int),
             Value::Float(float) => Cell::Float(float),
+            Value::Decimal(_) => value.as_f64().map_or(Cell::Null, Cell::Float),
             Value::Timestamp(time) => Cell::Timestamp(time),
             Value::String(text) => {
                 ArrayString::from(&text).ok().map_or_else(|| Cell::Text(text.into()), Cell::ShortText)

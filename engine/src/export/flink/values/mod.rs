@@ -34,7 +34,7 @@ impl Repr {
         match ty {
             Type::Bool => Repr::Bool,
             Type::Int => Repr::Int,
-            Type::Float => Repr::Float,
+            Type::Float | Type::Decimal => Repr::Float,
             Type::String => Repr::Text,
             Type::Timestamp => Repr::Time,
             Type::Json => Repr::Json,
@@ -98,6 +98,7 @@ impl Sql {
             Value::Bool(truth) => Sql::new(if *truth { "TRUE" } else { "FALSE" }, Repr::Bool),
             Value::Int(int) => Sql::new(number(int.to_string()), Repr::Int),
             Value::Float(float) => Sql::new(number(format!("{float:E}")), Repr::Float),
+            Value::Decimal(decimal) => Sql::new(number(decimal.to_string()), Repr::Float),
             Value::Timestamp(time) => Sql::new(format!("CAST({time} AS BIGINT)"), Repr::Time),
             Value::String(text) => Sql::new(sql::text(text), Repr::Text),
             Value::Json(_) => Sql::new(sql::text(&json_text::text_of(value)), Repr::Json),

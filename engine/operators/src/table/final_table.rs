@@ -1,0 +1,150 @@
+//! The `final` kind.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use weir_core::{
+    event::{EventRef, Micros, Value},
+    expr::Failures,
+    fault::RunError,
+};
+use weir_node::{
+    Arrival, Behaviour, Build, Category, Cause, ChangeUse, ERRORS, Inputs, Keyed, Kind, MAIN, Operator, Output,
+    Profile, StateTable, Takes, setting::Expression, state::Table,
+};
+
+use super::{
+    ordering::{Order, Sortable},
+    rows::{Gives, RowPort},
+};
+
+/// A changing table's rows are sorted by this many of their first fields where `order` leaves it open.
+const TIE_FIELDS: usize = 3;
+
+/// Gives a table's rows once, as they stand when the input ends.
+///
+/// A `file` or `stdout` sink with `final: true` has one of these before it.
+#[derive(Deserialize, JsonSchema)]
+pub struct Final {
+    /// What to sort by, as in `total desc, route`. By default, a changing table goes by its first fields.
+    order: Option<Expression>,
+}
+
+impl Kind for Final {
+    const NAME: &'static str = "final";
+    const CATEGORY: Category = Category::Operator;
+    const ICON: &'static str = "table";
+    const TAKES: Takes = Takes::One;
+    const TAKES_CHANGES: bool = true;
+    const PORTS: &'static [&'static str] = &[MAIN, ERRORS];
+    const EXAMPLE: &'static str = "\
+totals: {kind: aggregate, from: events, by: [user], aggregate: {total: sum(amount)}, ttl: 1h}
+standing: {kind: final, from: totals, order: total desc}
+";
+
+    fn summary(&self) -> String {
+        "the table at the end".to_owned()
+    }
+
+    fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        cx.uses_changes(ChangeUse::Final);
+        let port = RowPort::declare(cx, cx.input(), &[], Gives::Rows)?;
+        let order = Order::compile(cx, self.order.as_deref().or(cx.inputs()[0].order.as_deref()))?;
+        cx.state().remembers(None);
+        port.describe_state(cx);
+        let tie_fields = if cx.input().is_changing { TIE_FIELDS } else { 0 };
+        Some(Behaviour::operator(Gathering { order, tie_fields, port }))
+    }
+}
+
+struct Gathering {
+    order: Order,
+    tie_fields: usize,
+    port: RowPort,
+}
+
+struct Prepared {
+    rows: Sortable,
+    failures: Failures,
+    withdrawals: Option<arrow_buffer::BooleanBuffer>,
+}
+
+impl Keyed for Prepared {}
+
+/// What is kept under the bytes of a row's entry.
+#[derive(Serialize, Deserialize)]
+struct Held {
+    count: u64,
+    row_len: usize,
+    id: EventRef,
+}
+
+impl Operator for Gathering {
+    type Prepared = Prepared;
+    type State = Table<Held>;
+
+    fn profile(&self) -> Profile {
+        Profile { finishes_for_good: true, ..Profile::default() }
+    }
+
+    fn new_state(&self) -> Table<Held> {
+        Table::default()
+    }
+
+    fn prepare(&self, inputs: &Inputs) -> Prepared {
+        let batch = &inputs.batches()[0];
+        let (rows, failures) = self.order.prepare(batch, &self.port.layout, self.tie_fields);
+        Prepared { rows, failures, withdrawals: batch.withdrawals() }
+    }
+
+    fn event(
+        &self,
+        table: &mut Table<Held>,
+        prepared: &Prepared,
+        event: Arrival,
+        out: &mut Output<'_>,
+    ) -> Result<(), RunError> {
+        let entry = prepared.rows.entry(event);
+        if prepared.withdrawals.as_ref().is_some_and(|withdrawals| withdrawals.value(event.row)) {
+            match table.get_mut(entry.bytes()) {
+                Some(Held { count: count @ 2.., .. }) => *count -= 1,
+                _ => _ = table.remove(entry.bytes()),
+            }
+        } else if let Some(reason) = prepared.failures.get(event.row) {
+            out.fail(reason);
+        } else {
+            table
+                .get_or_insert_with(entry.bytes(), || Held { count: 0, row_len: entry.row().len(), id: event.id })
+                .count += 1;
+        }
+        Ok(())
+    }
+
+    fn finish(&self, table: &mut Table<Held>, _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
+        let mut bytes = Vec::new();
+        let mut rows = Vec::with_capacity(table.len() as usize);
+        table.drain(|entry, held| {
+            // Most comparisons are settled by the first bytes, which then need not be fetched.
+            let mut start = [0; 16];
+            start.iter_mut().zip(entry).for_each(|(to, byte)| *to = *byte);
+            rows.push((u128::from_be_bytes(start), bytes.len()..bytes.len() + entry.len(), held));
+            bytes.extend_from_slice(entry);
+        });
+        rows.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| bytes[a.1.clone()].cmp(&bytes[b.1.clone()])));
+        for (_, entry, held) in rows {
+            for _ in 0..held.count {
+                self.port
+                    .emit(out, &bytes[entry.end - held.row_len..entry.end], [], 1)
+                    .because(|| vec![Cause::Event(held.id)]);
+            }
+        }
+        Ok(())
+    }
+
+    fn table(&self, table: &Table<Held>) -> StateTable {
+        let rows = table.sorted(|held| (held.count, held.row_len)).into_iter().map(|(entry, (count, row_len))| {
+            let entry = entry.bytes();
+            vec![self.port.layout.describe(&entry[entry.len() - row_len..]), Value::Int(count as i64)]
+        });
+        StateTable { columns: vec!["row".to_owned(), "times".to_owned()], rows: rows.collect() }
+    }
+}

@@ -1,0 +1,1 @@
+//! What the kinds of changing tables give.
