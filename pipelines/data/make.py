@@ -179,6 +179,43 @@ def linear_road(random: Random) -> None:
     write_table("positions.csv", "time,car,speed,lane,segment,position", sorted(rows))
 
 
+def open_orders(random: Random) -> None:
+    changes: list[tuple[float, str, str, dict[str, object]]] = []
+    regions = ["North", "East", "South", "West"]
+    for customer in range(1, 13):
+        changes.append((0, "customers", "r", {"id": customer, "region": random.choice(regions)}))
+    for customer in (3, 8):
+        changes.append((random.uniform(0, HOUR), "customers", "u", {"id": customer, "region": "West"}))
+    for number in range(1, 61):
+        placed = random.uniform(1, HOUR)
+        order = {"id": number, "customer": random.randint(1, 12), "total": f"{random.uniform(5, 400):.2f}"}
+        changes.append((placed, "orders", "c", order | {"status": "open"}))
+        fate, later = random.random(), placed + random.uniform(MINUTE, 20 * MINUTE)
+        if fate < 0.5:
+            changes.append((later, "orders", "u", order | {"status": "shipped"}))
+        elif fate < 0.6:
+            changes.append((later, "orders", "d", {"id": number}))
+    with (FOLDER / "changes.jsonl").open("w") as file:
+        for time, table, op, row in sorted(changes, key=lambda change: change[0]):
+            before, after = (row, None) if op == "d" else (None, row)
+            envelope = {"ts": stamp(time), "source": {"table": table}, "op": op, "before": before, "after": after}
+            print(json.dumps(envelope, separators=(",", ":")), file=file)
+
+
+def money_rings(random: Random) -> None:
+    accounts = [f"A{number}" for number in range(10, 60)]
+    rows: list[Row] = [
+        (random.uniform(0, 8 * HOUR), *random.sample(accounts, 2), round(random.lognormvariate(5, 1), 2))
+        for _ in range(400)
+    ]
+    for length, start, is_closed in [(3, HOUR, True), (5, 4 * HOUR, True), (4, 6 * HOUR, False)]:
+        ring, amount, time = random.sample(accounts, length + 1), random.uniform(8000, 20000), float(start)
+        for payer, payee in zip(ring, [*ring[1:-1], ring[0] if is_closed else ring[-1]], strict=False):
+            rows.append((time, payer, payee, round(amount, 2)))
+            amount, time = amount * random.uniform(0.96, 0.99), time + random.uniform(5, 20) * MINUTE
+    write_events("transfers.csv", "time,payer,payee,amount", rows)
+
+
 def main() -> None:
     for make in [
         card_fraud,
@@ -189,6 +226,8 @@ def main() -> None:
         machine_anomalies,
         ad_campaigns,
         linear_road,
+        open_orders,
+        money_rings,
     ]:
         make(Random(make.__name__))
 

@@ -82,10 +82,7 @@ pub fn parse_order(parser: &mut Parser<'_>) -> Result<(Vec<Ast>, Vec<Direction>)
     if !parser.is_at_end() {
         return Err(parser.expected("`asc`, `desc`, `nulls first` or a comma"));
     }
-    Ok(keys
-        .into_iter()
-        .map(|key| (key.value, Direction { descends: key.descends, nulls_first: key.nulls_first }))
-        .unzip())
+    Ok(keys.into_iter().map(|key| (key.direction(), key.value)).map(|(direction, value)| (value, direction)).unzip())
 }
 
 struct Ranking {

@@ -173,6 +173,7 @@ impl Schedule {
             batch_size: Some(self.batch_size),
             stdout: Some(Box::new(printed.clone())),
             memory: self.memory,
+            skips_unseen_changes: self.restore_every.is_none(),
             ..RunOptions::default()
         };
         let mut run = match from {

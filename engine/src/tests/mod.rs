@@ -7,3 +7,4 @@ mod harness;
 mod kind_names;
 mod live_twin;
 mod operator_memory;
+mod sql;

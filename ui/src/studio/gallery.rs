@@ -22,7 +22,7 @@ macro_rules! example {
 }
 
 /// The first is what a new user sees.
-pub static EXAMPLES: [Example; 14] = [
+pub static EXAMPLES: [Example; 16] = [
     example!("shield-warning", "ssh-guessing", ["data/auth.log"]),
     example!("fire", "fire-detection", ["data/sensors.jsonl"]),
     example!("receipt", "unpaid-orders", ["data/shop.csv"]),
@@ -37,4 +37,6 @@ pub static EXAMPLES: [Example; 14] = [
     example!("broadcast", "mqtt-monitor", []),
     example!("megaphone", "ad-campaigns", ["data/ads.csv"]),
     example!("road-horizon", "linear-road", ["data/positions.csv"]),
+    example!("database", "open-orders", ["data/changes.jsonl"]),
+    example!("arrows-clockwise", "money-rings", ["data/transfers.csv"]),
 ];

@@ -218,3 +218,9 @@ mod tests {
         assert_eq!(batch.slice(2..4).netted_rows(), None);
     }
 }
+
+/// Whether the JSON of a change withdraws its row, and the JSON of that row.
+pub fn row_of_change(change: &str) -> (bool, std::borrow::Cow<'_, str>) {
+    let sign = [super::path::PathStep::Member(CHANGE.to_owned())];
+    (super::json::member(change, CHANGE) == Some("-1"), super::path::remove(change, &sign))
+}

@@ -29,6 +29,7 @@ mod record;
 mod schema;
 mod slot;
 mod sort_keys;
+mod standing;
 pub mod time;
 pub mod time_text;
 #[warn(missing_docs)]
@@ -39,7 +40,7 @@ pub mod zone;
 
 pub use batch::Batch;
 pub use bits::{RowSet, ones};
-pub use changes::{CHANGE, RowLayout, as_spelled, from_spelled, push_spelled};
+pub use changes::{CHANGE, RowLayout, as_spelled, from_spelled, push_spelled, row_of_change};
 pub use column::{Column, ColumnBuilder};
 pub use deferred::{Remainder, Selection, Undecoded};
 pub use group::{GroupKey, GroupKeys};
@@ -56,6 +57,7 @@ pub use record::Record;
 pub use schema::{Field, Noisiness, Schema, Timing, Type, Uncertainty};
 pub use slot::{Demand, Slot};
 pub use sort_keys::{Direction, sort_keys};
+pub use standing::Standing;
 pub use time::Micros;
 pub use value::Value;
 pub use views::{INLINE_BYTES, TextViews};

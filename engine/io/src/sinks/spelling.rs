@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::event::{Batch, Column, Field, Schema, Type};
 use weir_formats::encode::{CsvEncoder, TextEncoder, TimeStyle};
-use weir_node::{Behaviour, Build, Encoded, InnerNode, setting::Zone};
+use weir_node::{
+    Behaviour, Build, Encoded, InnerNode,
+    setting::{FieldName, Zone},
+};
 
 /// Which of a changing table's rows a sink writes.
 #[derive(Deserialize, JsonSchema)]
@@ -101,4 +104,12 @@ impl OutputFields {
         let (bytes, ends) = encoder.encode(&self.apply(events));
         Encoded { bytes, ends }
     }
+}
+
+/// What a sink that keeps a row for each key is built as at first, if its input is a changing table. The node before it
+/// then gives one event for each update, and one with `_change` as -1 for a key that is gone.
+pub fn keyed_updates(cx: &Build<'_>, key: &[FieldName]) -> Option<Behaviour> {
+    let settings = serde_json::json!({"key": key.iter().map(|name| &name.0).collect::<Vec<_>>()});
+    (cx.input().is_changing && !key.is_empty())
+        .then(|| Behaviour::Preceded(Box::new(InnerNode::before("changelog", settings, "key"))))
 }

@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::{
-    event::{Batch, GroupKey, GroupKeys, Micros, Schema},
+    event::{Batch, Direction, GroupKey, GroupKeys, Micros, Schema, Standing, row_of_change},
+    expr::{Dialect, EventExpr, Parser},
     fault::RunError,
 };
 use weir_node::{
@@ -16,7 +17,7 @@ use weir_node::{
 
 /// Shows the latest events as a table on the dashboard.
 ///
-/// It writes nothing, so a run without the studio only counts its events.
+/// Of a changing table it shows the rows as they stand. It writes nothing, so a run without the studio only counts its events.
 #[derive(Deserialize, JsonSchema)]
 pub struct Table {
     /// The fields to show. By default all.
@@ -60,7 +61,27 @@ impl Kind for Table {
         let columns = columns?;
         let title = self.title.clone().unwrap_or_else(|| self.summary());
         let shown = Arc::new(Schema::closed(columns.fields.clone()));
-        Some(Behaviour::sink(Plan { title, columns, shown, by: by?, limit: self.limit }))
+        let order = if cx.input().is_changing { Some(self.order_of_rows(cx)?) } else { None };
+        let title = if order.is_some() && self.title.is_none() { "The rows as they stand".to_owned() } else { title };
+        Some(Behaviour::sink(Plan { title, columns, shown, by: by?, limit: self.limit, order }))
+    }
+}
+
+impl Table {
+    /// A changing table goes by `by`, or else in the order that its query gives it.
+    fn order_of_rows(&self, cx: &mut Build<'_>) -> Option<Vec<(EventExpr, Direction)>> {
+        let Some(text) = cx.inputs()[0].order.as_deref().filter(|_| self.by.is_empty()) else {
+            return self
+                .by
+                .iter()
+                .map(|name| Some((cx.field("by", name, cx.input())?, Direction::default())))
+                .collect();
+        };
+        let input = cx.input();
+        let keys = Parser::new(text, Dialect::Sql, cx.params()).sort_keys().ok()?;
+        cx.checked("from", |checker| {
+            keys.iter().map(|key| Some((EventExpr::sort_key(&key.value, input, checker)?, key.direction()))).collect()
+        })
     }
 }
 
@@ -72,6 +93,19 @@ struct Plan {
     shown: Arc<Schema>,
     by: Grouping,
     limit: usize,
+    /// `Some` for a changing table.
+    order: Option<Vec<(EventExpr, Direction)>>,
+}
+
+impl Plan {
+    /// The events with only the fields that are shown.
+    fn narrowed(&self, events: Batch) -> Batch {
+        if self.columns.is_empty() {
+            events
+        } else {
+            events.clone().with_only(self.shown.clone(), self.columns.columns(&events))
+        }
+    }
 }
 
 impl Sink for Plan {
@@ -88,6 +122,9 @@ impl Sink for Plan {
     }
 
     fn collector(&self) -> Option<Box<dyn Collector>> {
+        if self.order.is_some() {
+            return Some(Box::new(StandingRows { plan: self.clone(), rows: Standing::default(), total: 0 }));
+        }
         let (rows, exhibit) = Default::default();
         Some(Box::new(LatestRows { plan: self.clone(), rows, total: 0, is_partial: false, exhibit }))
     }
@@ -138,11 +175,9 @@ impl Collector for LatestRows {
                 break;
             }
         }
-        let mut kept = events.take(&newest.values().copied().collect::<Vec<_>>());
+        let kept = events.take(&newest.values().copied().collect::<Vec<_>>());
         let probabilities: Vec<_> = (0..kept.len()).map(|row| kept.probability(row)).collect();
-        if !plan.columns.is_empty() {
-            kept = kept.clone().with_only(plan.shown.clone(), plan.columns.columns(&kept));
-        }
+        let kept = plan.narrowed(kept);
         let shown = |row: usize| probabilities[row].iter().fold(kept.json(row), |json, own| own.before_fields(&json));
         let new_rows = newest.into_keys().enumerate().map(|(row, key)| (key, (kept.time(row), shown(row).into())));
         for (key, row) in std::mem::replace(&mut self.rows, new_rows.collect()) {
@@ -172,5 +207,33 @@ impl Collector for LatestRows {
             })
         };
         DashboardItem::Table(self.exhibit.get_or_init(make).clone())
+    }
+}
+
+struct StandingRows {
+    plan: Plan,
+    rows: Standing<(Micros, Arc<str>)>,
+    total: u64,
+}
+
+impl Collector for StandingRows {
+    fn collect(&mut self, _: usize, changes: &Batch) {
+        let order =
+            self.plan.order.iter().flatten().map(|(value, direction)| (value.evaluate(changes).column, *direction));
+        let shown = self.plan.narrowed(changes.clone());
+        self.rows.apply(changes, order.collect(), |row| (shown.time(row), row_of_change(&shown.json(row)).1.into()));
+        self.total += changes.len() as u64;
+    }
+
+    fn exhibit(&self) -> DashboardItem {
+        let mut rows = self.rows.rows().map(|(_, row)| row.clone());
+        let shown = rows.by_ref().take(self.plan.limit).collect();
+        let title = self.plan.title.clone();
+        DashboardItem::Table(Arc::new(LatestEvents {
+            title,
+            rows: shown,
+            total: self.total,
+            is_partial: rows.next().is_some(),
+        }))
     }
 }

@@ -14,6 +14,12 @@ pub struct SortKey {
     pub nulls_first: bool,
 }
 
+impl SortKey {
+    pub fn direction(&self) -> crate::event::Direction {
+        crate::event::Direction { descends: self.descends, nulls_first: self.nulls_first }
+    }
+}
+
 impl Parser<'_> {
     /// Values with commas between, each perhaps with `asc` or `desc` and with `nulls first` or `nulls last`.
     pub fn sort_keys(&mut self) -> Result<Vec<SortKey>, TextError> {

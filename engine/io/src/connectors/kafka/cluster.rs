@@ -65,6 +65,8 @@ pub struct Cluster {
     /// The topic and the brokers.
     pub shown: String,
     pub properties: Vec<(String, String)>,
+    /// Whether a sink's events are a changing table's updates, of which those with `_change` as -1 become tombstones.
+    pub follows_changes: bool,
 }
 
 impl Login {
@@ -89,6 +91,7 @@ impl Login {
         let shown = format!("{topic} at {}", brokers.iter().map(|filled| &*filled.shown).collect::<Vec<_>>().join(","));
         let own = security?.into_iter().chain([("bootstrap.servers", addresses.join(","))]);
         let cluster = Cluster {
+            follows_changes: setup.cx.is_preceded(),
             topic,
             shown,
             properties: own.map(|(name, value)| (name.to_owned(), value)).chain(further?).collect(),

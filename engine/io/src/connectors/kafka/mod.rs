@@ -57,6 +57,8 @@ struct Reader {
     start: Start,
     /// Add each record's key, under this name. One that is not text is given as `\x` and its bytes in hexadecimal.
     key_field: Option<String>,
+    /// Add whether each record is a tombstone, under this name, for a `latest` node's `delete`.
+    tombstone_field: Option<String>,
     /// Add each record's partition, under this name.
     partition_field: Option<String>,
     /// Add each record's offset, under this name.
@@ -109,7 +111,8 @@ pub struct KafkaSink {
     brokers: Vec<ConnectionText>,
     /// The topic.
     topic: String,
-    /// The field that is the record's key. It picks the partition as Kafka's Java client would.
+    /// The field that is the record's key. It picks the partition as Kafka's Java client would. A changing table
+    /// then gives a record for each new row, and a tombstone for each key that is gone.
     key: Option<FieldName>,
     #[serde(flatten)]
     login: Login,
@@ -131,6 +134,9 @@ impl Kind for KafkaSink {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        if let Some(preceded) = crate::sinks::spelling::keyed_updates(cx, self.key.as_slice()) {
+            return Some(preceded);
+        }
         let mut setup = Setup::new(cx);
         let key = setup.optional(&self.key, |setup, key| setup.cx.field("key", key, setup.cx.input()));
         let cluster = self.login.cluster(&mut setup, &self.brokers, self.topic);

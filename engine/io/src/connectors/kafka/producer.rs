@@ -7,7 +7,7 @@ use rdkafka::{
     message::{Header, OwnedHeaders},
     producer::{BaseProducer, BaseRecord, Producer},
 };
-use weir_core::pool::lock;
+use weir_core::{event::row_of_change, pool::lock};
 
 use super::{
     Cluster,
@@ -51,7 +51,10 @@ struct Producing<'a> {
 impl Producing<'_> {
     fn enqueue(&self, place: usize, parcel: &Parcel<'_>, dispatch: &Dispatch) -> Result<(), KafkaError> {
         let headers = OwnedHeaders::new().insert(Header { key: "weir-id", value: Some(&dispatch.id(parcel)) });
-        let mut record = BaseRecord::with_opaque_to(&self.cluster.topic, place).payload(&*parcel.json).headers(headers);
+        let (is_gone, json) =
+            if self.cluster.follows_changes { row_of_change(&parcel.json) } else { (false, (&*parcel.json).into()) };
+        let mut record = BaseRecord::with_opaque_to(&self.cluster.topic, place).headers(headers);
+        record.payload = (!is_gone).then_some(&*json);
         record.key = parcel.labels.first().copied().filter(|key| !key.is_empty());
         self.producer.send(record).map_err(|(error, _)| error)
     }

@@ -13,13 +13,16 @@ use crate::connectors::receiving::Reception;
 pub fn transcribe(message: &BorrowedMessage<'_>, reader: &Reader, to: &Reception<'_>) -> Transcript {
     let records = match message.payload() {
         // That its key is deleted is all that a tombstone says.
-        None if reader.key_field.is_some() => Transcript { json_lines: "{}\n".to_owned(), ..Transcript::default() },
+        None if reader.key_field.is_some() || reader.tombstone_field.is_some() => {
+            Transcript { json_lines: "{}\n".to_owned(), ..Transcript::default() }
+        }
         payload => to.message(payload.unwrap_or_default()),
     };
     let time = message.timestamp().to_millis().and_then(|time| time.checked_mul(MILLISECOND));
     let key = message.key().filter(|_| reader.key_field.is_some());
     let labels = [
         (&reader.key_field, key.map_or(Value::Null, |key| Value::String(key_text(key)))),
+        (&reader.tombstone_field, Value::Bool(message.payload().is_none())),
         (&reader.partition_field, Value::Int(message.partition().into())),
         (&reader.offset_field, Value::Int(message.offset())),
         (&reader.timestamp_field, time.map_or(Value::Null, Value::Timestamp)),

@@ -50,11 +50,12 @@ impl Target {
             let statement = format!("copy {} ({}) from stdin", self.name, table.names(&rows.columns));
             return Insert { statement, rows: self.as_lines(rows), is_copy: true };
         }
-        Insert { statement: self.statement(table, &rows.columns), rows: self.as_json(rows), is_copy: false }
+        Insert { statement: self.statement(table, rows), rows: self.as_json(rows), is_copy: false }
     }
 
     /// Takes the rows as one parameter of JSON, so that the server turns each value into its column's type.
-    fn statement(&self, table: &Table<'_>, columns: &[usize]) -> String {
+    fn statement(&self, table: &Table<'_>, rows: &Rows<'_>) -> String {
+        let Rows { columns, is_deletion, .. } = rows;
         let Target { name, columns: found, .. } = self;
         let listed =
             |columns: &[usize]| columns.iter().map(|column| format!("c{column}")).collect::<Vec<_>>().join(", ");
@@ -68,6 +69,7 @@ impl Target {
         let values = listed(columns);
         let upsert = table.upsert(columns);
         match listed(&table.key) {
+            key if *is_deletion => format!("delete from {name} where ({names}) in (select {key} from {rows})"),
             key if key.is_empty() => {
                 format!("insert into {name} ({names}) select {values} from {rows} order by ordinality")
             }

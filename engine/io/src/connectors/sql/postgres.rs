@@ -22,6 +22,7 @@ use crate::connectors::{
     Setup, Tls,
     sending::{Channel, Destination, Dispatch, Failure, Parcel, Sending},
 };
+use crate::sinks::spelling::keyed_updates;
 
 /// A `copy` is sent in pieces of this many rows, each as soon as it is made.
 const ROWS_PER_PIECE: usize = 500;
@@ -35,7 +36,8 @@ pub struct PostgresSink {
     url: ConnectionText,
     /// The table, as `name` or `schema.name`.
     table: String,
-    /// The fields that name a row. An event then updates the row that has its key, if there is one.
+    /// The fields that name a row. An event then updates the row that has its key, if there is one. A changing
+    /// table needs them, and its rows are also deleted.
     #[serde(default)]
     key: Vec<FieldName>,
     /// The password, as `${env.NAME}`.
@@ -60,6 +62,9 @@ impl Kind for PostgresSink {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        if let Some(preceded) = keyed_updates(cx, &self.key) {
+            return Some(preceded);
+        }
         let mut setup = Setup::new(cx);
         let database = Database::of(&mut setup, &self.url, &self.password, &self.tls);
         let schema = self.sending.schema(&mut setup);

@@ -29,6 +29,7 @@ use crate::connectors::{
     Setup,
     sending::{Channel, Destination, Dispatch, Failure, Parcel, Sending},
 };
+use crate::sinks::spelling::keyed_updates;
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 /// Running a statement costs more than storing a row, so each takes as many rows as have about this many values.
@@ -43,7 +44,8 @@ pub struct SqliteSink {
     path: FilePath,
     /// The table.
     table: String,
-    /// The fields that name a row. An event then updates the row that has its key, if there is one.
+    /// The fields that name a row. An event then updates the row that has its key, if there is one. A changing
+    /// table needs them, and its rows are also deleted.
     #[serde(default)]
     key: Vec<FieldName>,
     #[serde(flatten)]
@@ -63,6 +65,9 @@ impl Kind for SqliteSink {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        if let Some(preceded) = keyed_updates(cx, &self.key) {
+            return Some(preceded);
+        }
         let mut setup = Setup::new(cx);
         let file = setup.path("path", &self.path);
         let schema = self.sending.schema(&mut setup);
@@ -280,11 +285,15 @@ impl Writing<'_> {
             let names = self.table.names(&rows.columns);
             let marks = format!("({})", vec!["?"; width].join(", "));
             let upsert = self.table.upsert(&rows.columns);
-            let at_once = (VALUES_AT_ONCE / width).max(1);
+            // SQLite would not use the key to find a list of rows.
+            let at_once = if rows.is_deletion { 1 } else { (VALUES_AT_ONCE / width).max(1) };
             let (many, rest) = rows.values.split_at(rows.values.len() - rows.values.len() % (at_once * width));
             for (values, count) in [(many, at_once), (rest, 1)].into_iter().filter(|(values, _)| !values.is_empty()) {
                 let marks = vec![marks.as_str(); count].join(", ");
-                let insert = format!("insert into {table} ({names}) values {marks} {upsert}");
+                let insert = match rows.is_deletion {
+                    true => format!("delete from {table} where ({names}) = {marks}"),
+                    false => format!("insert into {table} ({names}) values {marks} {upsert}"),
+                };
                 let mut insert = connection.prepare(&insert).map_err(failure)?;
                 for values in values.chunks(count * width) {
                     insert.execute(params_from_iter(values.iter().map(|text| Cell(text)))).map_err(failure)?;

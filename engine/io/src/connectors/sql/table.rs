@@ -1,9 +1,13 @@
 //! Fits events to a table's columns, whichever database has it.
 
-use std::{borrow::Cow, collections::HashSet, ops::Range};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 use weir_core::{
-    event::{Field, Schema, Type, json},
+    event::{CHANGE, Field, Schema, Type, json},
     fault::did_you_mean,
 };
 use weir_node::setting::FieldName;
@@ -23,6 +27,8 @@ pub struct Wanted {
     pub name: String,
     schema: Schema,
     key: Vec<String>,
+    /// Whether the events are a changing table's updates, of which those with `_change` as -1 delete their key.
+    follows_changes: bool,
 }
 
 impl Wanted {
@@ -30,6 +36,16 @@ impl Wanted {
         if name.trim().is_empty() {
             return setup.refuse("table", "the table needs a name");
         }
+        if schema.is_changing {
+            let help = "name the fields that tell its rows apart, as in `key: [user]`; or keep each change, with a `changelog` node before this";
+            setup
+                .cx
+                .error("key", "the rows of this table change, so they need a `key` to be found by")
+                .help(help.to_owned());
+            return None;
+        }
+        let follows_changes = setup.cx.is_preceded();
+        schema.fields.retain(|field| !follows_changes || field.name != CHANGE);
         for (index, field) in key.iter().enumerate() {
             match schema.index_of(field) {
                 _ if key[..index].contains(field) => {
@@ -46,7 +62,12 @@ impl Wanted {
                 }
             }
         }
-        Some(Wanted { name: name.to_owned(), schema, key: key.iter().map(|field| field.0.clone()).collect() })
+        Some(Wanted {
+            name: name.to_owned(),
+            schema,
+            key: key.iter().map(|field| field.0.clone()).collect(),
+            follows_changes,
+        })
     }
 
     /// What stands in the brackets of `create table`. `type_of` is also told whether the column is part of the key.
@@ -79,6 +100,8 @@ pub struct Rows<'a> {
     pub columns: Vec<usize>,
     /// The JSON text for each of those columns, one row after another.
     pub values: Vec<Cow<'a, str>>,
+    /// Whether they are the keys of rows to delete.
+    pub is_deletion: bool,
 }
 
 /// How many of the first parcels a database has already, if the number of its next event is `next`.
@@ -136,6 +159,7 @@ impl<'a> Table<'a> {
         let mut others = String::new();
         for (place, (quoted, text)) in json::members(event).enumerate() {
             match self.column_at(place, quoted) {
+                _ if self.wanted.follows_changes && json::unquote(quoted) == CHANGE => {}
                 Some(column) => row[column] = Some(text.into()),
                 None if self.extra.is_some() => {
                     others.extend([if others.is_empty() { "{" } else { "," }, quoted, ":", text])
@@ -169,15 +193,33 @@ impl<'a> Table<'a> {
     ) -> Result<Vec<Rows<'e>>, Failure> {
         let mut groups: Vec<Rows<'e>> = Vec::new();
         let mut row = vec![None; self.columns.len()];
-        for place in places {
+        // Only the last change of each key counts, so that all deletions can go in one statement.
+        let mut last: HashMap<Vec<&str>, usize> = HashMap::new();
+        let key_of = |place: usize| {
+            self.wanted
+                .key
+                .iter()
+                .map(|name| json::member(&parcels[place].json, name).unwrap_or("null"))
+                .collect::<Vec<_>>()
+        };
+        last.extend(places.clone().filter(|_| self.wanted.follows_changes).map(|place| (key_of(place), place)));
+        let last: HashSet<usize> = last.into_values().collect();
+        let mut deleted = Rows { columns: self.key.clone(), values: Vec::new(), is_deletion: true };
+        for place in places.filter(|place| last.is_empty() || last.contains(place)) {
             self.fill(&mut row, &parcels[place].json, dispatch).map_err(|why| Failure::Refused(why, place + 1))?;
+            if self.wanted.follows_changes && json::member(&parcels[place].json, CHANGE) == Some("-1") {
+                deleted.values.extend(self.key.iter().filter_map(|column| row[*column].take()));
+                row.fill(None);
+                continue;
+            }
             let filled = (0..row.len()).filter(|column| row[*column].is_some());
             let group = match groups.last_mut().filter(|group| filled.clone().eq(group.columns.iter().copied())) {
                 Some(group) => group,
-                None => groups.push_mut(Rows { columns: filled.collect(), values: Vec::new() }),
+                None => groups.push_mut(Rows { columns: filled.collect(), values: Vec::new(), is_deletion: false }),
             };
             group.values.extend(row.iter_mut().filter_map(Option::take));
         }
+        groups.splice(0..0, Some(deleted).filter(|deleted| !deleted.values.is_empty()));
         Ok(groups)
     }
 

@@ -131,8 +131,16 @@ amounts:
             marker_names: cx.inputs()[1..].iter().map(|input| input.name.clone()).collect(),
         };
         let bounds = cx.input().index_of("window_start").zip(cx.input().index_of("window_end")).map(<[usize; 2]>::from);
-        let plan =
-            Plan { design, x, bounds, ys: ys.into_iter().collect::<Option<_>>()?, y_names: self.drawn(), by: by? };
+        let draws_standing_rows = cx.input().is_changing && self.x.is_some();
+        let plan = Plan {
+            design,
+            x,
+            bounds,
+            draws_standing_rows,
+            ys: ys.into_iter().collect::<Option<_>>()?,
+            y_names: self.drawn(),
+            by: by?,
+        };
         is_sound.then_some(Behaviour::sink(ChartSink { plan: Arc::new(plan), picture: picture? }))
     }
 }

@@ -45,7 +45,7 @@ impl PictureWriter {
     fn redraw(&mut self) -> Result<(), RunError> {
         self.has_news = false;
         self.drawn_at = Some(Instant::now());
-        let drawing = self.gatherer.chart.draw(&self.picture.view);
+        let drawing = self.gatherer.chart().draw(&self.picture.view);
         let bytes = if self.picture.is_svg { drawing.to_svg().into_bytes() } else { drawing.to_png() };
         let replace = || {
             let (mut file, draft) = Draft::beside(&self.picture.location.path)?;
