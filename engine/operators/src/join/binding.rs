@@ -44,6 +44,7 @@ pub fn bind(join: &Join, cx: &mut Build<'_>) -> Option<Pairing> {
     let mut parts = Parts {
         sides: [LEFT, RIGHT].map(|side| Side::new(&inputs[side])),
         between_sides: None,
+        compared: None,
         noisy: Noisy::default(),
         is_of_tables: join.is_of_tables(),
     };
@@ -54,14 +55,16 @@ pub fn bind(join: &Join, cx: &mut Build<'_>) -> Option<Pairing> {
         })?;
         cx.checked("where", |checker| parts.divide(&ast, checker, &mut scope))?;
     }
-    let Parts { mut sides, between_sides, noisy, .. } = parts;
+    let Parts { mut sides, between_sides, compared, noisy, .. } = parts;
     let doubts = cx.has_uncertain_input().then_some(PairDoubts { condition: noisy, results, between: None });
     let PairScope { kept, sources, .. } = scope;
     sides.iter_mut().zip(kept).for_each(|(side, kept)| side.kept = kept);
     let text = join.condition.as_ref().map(|text| text.0.clone());
     let bounded = between_sides.as_ref().filter(|_| doubts.is_none());
     let bounds = bounded.and_then(|condition| Bounds::of(condition, &|slot| sources[slot].side()));
-    Some(Pairing { sides, sources, between_sides, bounds, text, emit: emit?, doubts, port })
+    let shows_left_only = emit.iter().flatten().flat_map(Expr::slots).all(|slot| sources[*slot].side() == Some(LEFT));
+    let threshold = compared.filter(|_| shows_left_only && join.style == Style::Inner).map(super::threshold::Threshold);
+    Some(Pairing { sides, sources, between_sides, bounds, threshold, text, emit: emit?, doubts, port })
 }
 
 /// The known fields of both sides. A name that is taken gets its input's name in front.
@@ -99,6 +102,8 @@ fn every_field(
 struct Parts {
     sides: [Side; 2],
     between_sides: Option<Expr>,
+    /// Its operands, the left input's first, if it asks which of two numbers or times is the greater.
+    compared: Option<[Expr; 2]>,
     noisy: Noisy,
     /// Whether `is not distinct from` makes a key too.
     is_of_tables: bool,
@@ -134,6 +139,21 @@ impl Parts {
                 }
                 _ => rest.push(part.clone()),
             }
+        }
+        let compared = match &rest[..] {
+            [Ast { node: Node::Compare(comparison, a, b), .. }] if comparison.is_ordering() && self.is_of_tables => {
+                [[a, b], [b, a]]
+                    .into_iter()
+                    .find(|[left, right]| only_side(left) == Some(LEFT) && only_side(right) == Some(RIGHT))
+            }
+            _ => None,
+        };
+        if let Some([Some(left), Some(right)]) =
+            compared.map(|sides| sides.map(|ast| Checker::new(checker.dialect).compile(ast, pair)))
+        {
+            let types = [left.ty(), right.ty()];
+            self.compared =
+                Some([left, right]).filter(|_| types.iter().all(|ty| ty.is_number()) || types == [Type::Timestamp; 2]);
         }
         let [mut left, mut right] =
             [LEFT, RIGHT].map(|side| SideScope { inputs, side, fields: EventScope::new(&inputs[side].schema) });

@@ -10,6 +10,7 @@ mod pairing;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod threshold;
 
 use std::ops::RangeInclusive;
 

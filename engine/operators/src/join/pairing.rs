@@ -27,6 +27,8 @@ pub struct Pairing {
     pub between_sides: Option<Expr>,
     /// The ranges and distances in that part, by which an index rules out pairs.
     pub bounds: Option<Bounds>,
+    /// That part's operands, if it is one comparison of the two sides and the results show only the left one.
+    pub threshold: Option<super::threshold::Threshold>,
     /// All of `where`.
     pub text: Option<String>,
     pub emit: Vec<Expr>,

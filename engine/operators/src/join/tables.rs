@@ -11,6 +11,7 @@ use super::{
     Style,
     bag::{Bag, Held},
     pairing::{LEFT, Pairing, PreparedSide, RIGHT, Source},
+    threshold::{Level, Levels},
 };
 use crate::table::{
     per_key::{Flush, PerKey},
@@ -33,6 +34,9 @@ pub struct Bucket {
     sides: [Bag; 2],
     /// What few keys have.
     extras: Option<Box<Extras>>,
+    /// It is made when a [threshold](super::threshold) first moves.
+    #[serde(skip)]
+    levels: Option<Box<Levels>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -246,11 +250,73 @@ impl TableJoin {
                 )
             });
         }
+        if let Some(levels) = bucket.levels.as_mut().filter(|_| side == LEFT && can_match) {
+            let id = place.map_or(id, |place| own.rows[place].id);
+            self.note_level(levels, &Held { row: change.row.clone(), id, count: new_count, partners });
+        }
         match place {
             Some(place) if new_count == 0 => _ = own.remove(place),
             Some(place) => own.rows[place].count = new_count,
             None => own.push(Held { row: change.row, id, count: 1, partners }),
         }
+    }
+
+    fn level(&self, side: usize, row: &GroupKey) -> Option<Level> {
+        let values = self.slots[side].decode(row.bytes());
+        self.pairing.threshold.as_ref()?.level(side, &self.slots(side, &values, &[], true))
+    }
+
+    fn note_level(&self, levels: &mut Levels, held: &Held) {
+        self.level(LEFT, &held.row).into_iter().for_each(|level| levels.set(level, held));
+    }
+
+    /// Takes the withdrawal of a right row and the addition of another out of an instant's changes, if the two amount to
+    /// the move of a threshold.
+    fn take_move(&self, changes: &mut Vec<Change>) -> Option<[(Change, Level); 2]> {
+        self.pairing.threshold.as_ref()?;
+        let find = |sign: i64| {
+            let place =
+                changes.iter().position(|change| change.side == RIGHT && change.can_match && change.sign == sign)?;
+            Some((place, self.level(RIGHT, &changes[place].row)?))
+        };
+        let ((old, from), (new, to)) = (find(-1)?, find(1)?);
+        let old_change = changes.remove(old);
+        Some([(old_change, from), (changes.remove(new - usize::from(old < new)), to)])
+    }
+
+    fn move_threshold(
+        &self,
+        bucket: &mut Bucket,
+        [(old, from), (new, to)]: [(Change, Level); 2],
+        out: &mut Output<'_>,
+    ) {
+        let [left, right] = &mut bucket.sides;
+        let place = right.find(old.row.bytes()).filter(|place| right.rows[*place].count == 1);
+        let Some(place) = place.filter(|_| right.find(new.row.bytes()).is_none()) else {
+            return [old, new].into_iter().for_each(|change| self.change(bucket, change, out));
+        };
+        let levels = bucket.levels.get_or_insert_with(|| {
+            let mut levels = Box::<Levels>::default();
+            left.rows.iter().for_each(|held| self.note_level(&mut levels, held));
+            levels
+        });
+        let [before, after] = [&old, &new].map(|change| self.slots[RIGHT].decode(change.row.bytes()));
+        for (row, id, count) in levels.between(from, to) {
+            let own = self.slots[LEFT].decode(row.bytes());
+            let passes = |other| {
+                self.pairing
+                    .between_sides
+                    .as_ref()
+                    .is_some_and(|test| test.holds(&self.slots(LEFT, &own, other, true)) == Ok(true))
+            };
+            let times = (i64::from(passes(&after)) - i64::from(passes(&before))) * i64::from(count);
+            let outcome =
+                Outcome { slots: self.slots(LEFT, &own, &after, true), rows: [Some(id), Some(new.id)], times };
+            self.emit(outcome, Trigger { id: new.id, is_expiry: false }, out);
+        }
+        drop((before, after));
+        right.remove(place);
+        right.push(Held { row: new.row, id: new.id, count: 1, partners: 0 });
     }
 
     fn drop_expired(&self, bucket: &mut Bucket, time: Micros, out: &mut Output<'_>) {
@@ -261,6 +327,9 @@ impl TableJoin {
             let (own, others) = if side == LEFT { (left, right) } else { (right, left) };
             let own = if can_match { own } else { &mut bucket.extras.get_or_insert_default().lone[side] };
             while let Some(Held { row, id, .. }) = own.rows.pop_front_if(|held| held.id.key.time <= time) {
+                if let Some(levels) = bucket.levels.as_mut().filter(|_| side == LEFT && can_match) {
+                    self.note_level(levels, &Held { row: row.clone(), id, count: 0, partners: 0 });
+                }
                 if self.is_changing {
                     self.pair(
                         others,
@@ -332,7 +401,10 @@ impl PerKey for TableJoin {
     fn flush(&self, bucket: &mut Bucket, _: &Flush<'_>, out: &mut Output<'_>) {
         let Some(extras) = &mut bucket.extras else { return };
         let expires = extras.expires.take();
-        std::mem::take(&mut extras.waiting).into_iter().for_each(|change| self.change(bucket, change, out));
+        let mut changes = std::mem::take(&mut extras.waiting);
+        let moved = self.take_move(&mut changes);
+        changes.into_iter().for_each(|change| self.change(bucket, change, out));
+        moved.into_iter().for_each(|moved| self.move_threshold(bucket, moved, out));
         expires.into_iter().for_each(|time| self.drop_expired(bucket, time, out));
         bucket.extras.take_if(|extras| extras.lone.iter().all(|bag| bag.rows.is_empty()));
     }
