@@ -134,24 +134,24 @@ pub struct ExplainArguments {
     #[command(flatten)]
     pub params: Params,
     /// The node to ask about, or `node.port`; with --line, the source if there are several
-    #[arg(long, value_name = "ID", required_unless_present = "line")]
+    #[arg(long, value_name = "ID", required_unless_present_any = ["line", "why_not"])]
     pub node: Option<String>,
     /// Which of that node's outputs to explain, from 1 [default: 1]
     #[arg(long, value_name = "N", conflicts_with_all = ["why_not", "line"])]
     pub event: Option<u64>,
-    /// Show what became of a source line, or a rule's nearest misses
+    /// Show what became of a source line, or the nearest misses of a node or, without --node, of every node
     #[arg(long)]
     pub why_not: bool,
     /// The source line to follow
     #[arg(long, value_name = "N")]
     pub line: Option<u64>,
-    /// Only this key of the rule
+    /// Only this key: a node's `by` values, or else the value of any field
     #[arg(long, value_name = "K", requires = "why_not", conflicts_with = "line")]
     pub key: Option<String>,
-    /// Only matches that began at or after this time
+    /// Only events at or after this time
     #[arg(long, value_name = "TIME", requires = "why_not", conflicts_with = "line", value_parser = weir_engine::parse_time)]
     pub from: Option<i64>,
-    /// Only matches that began before this time
+    /// Only events before this time
     #[arg(long, value_name = "TIME", requires = "why_not", conflicts_with = "line", value_parser = weir_engine::parse_time)]
     pub to: Option<i64>,
     /// Print JSON

@@ -15,7 +15,9 @@ pub use weir_node::{
 };
 
 #[doc(no_inline)]
-pub use crate::{Category, Field, Happening, Origin, RunError, Schema, Takes, Type};
+pub use weir_node::{Margin, form};
+
+pub use crate::{Category, Field, Happening, Origin, Purpose, RunError, Schema, Takes, Type};
 
 /// Types for settings, which the checker and the studio's forms understand.
 pub mod setting {

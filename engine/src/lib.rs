@@ -52,8 +52,8 @@ pub mod testing;
 mod tests;
 
 pub use debug::{
-    Attempt, Breakpoint, Event, EventId, Events, Explanation, Factor, Focus, Journey, Link, Mark, Move, Session,
-    SessionOptions, SessionState, Snapshot, Stage, Table, Target,
+    Attempt, Breakpoint, Event, EventId, Events, Explanation, Factor, Focus, Journey, Link, Mark, Miss, Misses, Move,
+    Progress, Session, SessionOptions, SessionState, Snapshot, Stage, Table, Target,
 };
 pub use document::Problem;
 pub use embedded::{EmbedError, EmbeddedCheckpoint, EmbeddedRun};
@@ -68,7 +68,9 @@ pub use suite::{Mismatch, TestOutcome, Tests};
 pub use weir_core::chance::Probability;
 pub use weir_core::event::{Field, Schema, Type, time::format_instant, time_text::parse_time};
 pub use weir_core::fault::{RunError, Severity};
-pub use weir_node::{Category, Happening, HeldBack, Latency, LinkStatus, NodeKind, Origin, SendingReport, Takes};
+pub use weir_node::{
+    Category, Happening, HeldBack, Latency, LinkStatus, NodeKind, Origin, Purpose, SendingReport, Takes,
+};
 
 /// Runs the manual's examples of the library.
 #[cfg(doctest)]

@@ -2,6 +2,7 @@
 
 pub use weir_core::{
     event::time::parse_wall_duration as parse_duration,
+    expr::readable,
     expression,
     fault::{harmless, is_command},
 };
@@ -11,7 +12,7 @@ pub use weir_io::connectors::{Response, serve_pages};
 pub use weir_node::{
     DashboardItem, LatestEvents,
     chart::{Chart, ChartHover, ChartMark, ChartView, Drawing},
-    setting::parse_size,
+    setting::{parse_size, zone_names},
 };
 pub use weir_rules::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern};
 

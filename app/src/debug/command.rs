@@ -11,7 +11,7 @@ back, b [next|firing|continue]
                       the same, backwards
 seek TIME             to an event time
 restart               to the start
-break WHERE [hit N] [if CONDITION]
+break WHERE [key KEY] [hit N] [if CONDITION]
                       WHERE is NODE, `after NODE`, NODE.PORT, `NODE -> NODE`, `trouble`, `at TIME`,
                       or NODE and one of: starts advances fires kills expires closes drops
 breakpoints           list them
@@ -23,7 +23,7 @@ state NODE            what a node holds
 events NODE[.PORT]    its latest events
 why                   what the current event was made from
 follow [LINE]         what became of the current event, or of a source line
-misses NODE [KEY]     a rule's nearest misses
+misses NODE [KEY]     a node's nearest misses; `*` asks every node
 quit, q
 ";
 
@@ -94,6 +94,7 @@ pub fn parse(line: &str) -> Result<Command, String> {
 fn breakpoint(text: &str) -> Result<Breakpoint, String> {
     let (text, condition) = text.split_once(" if ").map_or((text, None), |(text, condition)| (text, Some(condition)));
     let (text, hit) = text.split_once(" hit ").map_or((text, None), |(text, hit)| (text, Some(hit)));
+    let (text, key) = text.split_once(" key ").map_or((text, None), |(text, key)| (text, Some(key)));
     let leaving = |port: &str| {
         let PortName { node, port } = port.into();
         Target::Port { node, port }
@@ -119,6 +120,7 @@ fn breakpoint(text: &str) -> Result<Breakpoint, String> {
     };
     let mut breakpoint = Breakpoint::on(target);
     breakpoint.condition = condition.map(str::to_owned);
+    breakpoint.key = key.map(|key| key.trim().to_owned());
     breakpoint.hit = hit.map(number).transpose()?;
     Ok(breakpoint)
 }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 const EVENTS_SHOWN: usize = 20;
-/// How far `follow` and `misses` look, in source events and in attempts.
+/// How far `follow` looks, in source events.
 const PATIENCE: usize = 1_000_000;
 
 struct Terminal {
@@ -121,9 +121,12 @@ impl Terminal {
                 text::journey(&session.follow(event, PATIENCE as u64).map_err(in_words)?)
             }
             Command::Misses(node, key) => {
-                let attempts =
-                    session.attempts(&node, key.as_deref(), i64::MIN..i64::MAX, PATIENCE).map_err(in_words)?;
-                text::misses(&node, &attempts, &explain::nearest_misses(&attempts))
+                let key = key.as_deref();
+                let node = Some(node.as_str()).filter(|node| *node != "*");
+                text::misses(
+                    &session.misses(node, key, i64::MIN..i64::MAX, explain::MISSES_SHOWN).map_err(in_words)?,
+                    key,
+                )
             }
             _ => command::HELP.to_owned(),
         })

@@ -1,7 +1,7 @@
 //! Explanations as JSON.
 
 use serde_json::{Value, json};
-use weir_engine::{Attempt, Event, Explanation, Journey, Link, Probability, Stage, format_instant};
+use weir_engine::{Event, Explanation, Journey, Link, Miss, Misses, Probability, Stage, format_instant};
 
 /// An event that `Value` can't hold exactly, for a number beyond 64 bits say, is given as its text.
 fn fields(event: &Event) -> Value {
@@ -32,6 +32,7 @@ pub fn explanation(explanation: &Explanation) -> Value {
             "line": link.origin.as_ref().map(|origin| origin.line),
             "contributes": link.contributes,
             "inputs": link.inputs,
+            "deciding": link.deciding,
             "context": context.collect::<Vec<_>>(),
             "remarks": link.remarks(),
         });
@@ -62,17 +63,17 @@ pub fn journey(journey: &Journey) -> Value {
     json!({"steps": journey.stages.iter().map(step).collect::<Vec<_>>(), "complete": journey.is_complete})
 }
 
-pub fn misses(attempts: &[Attempt], misses: &[&Attempt]) -> Value {
-    let miss = |attempt: &&Attempt| {
-        let steps = attempt
-            .marks
-            .iter()
-            .map(|mark| json!({"time": format_instant(mark.time), "what": mark.what, "reason": mark.reason}));
-        json!({"key": attempt.key, "first_event": fields(&attempt.first), "steps": steps.collect::<Vec<_>>()})
+pub fn misses(answers: &[Misses]) -> Value {
+    let miss = |miss: &Miss| json!({"key": miss.key, "time": format_instant(miss.time), "reason": miss.reason, "waiting": miss.is_open});
+    let answer = |answer: &Misses| {
+        json!({
+            "node": answer.node,
+            "events": answer.events,
+            "results": answer.results,
+            "missed": answer.missed,
+            "complete": !answer.is_partial,
+            "nearest_misses": answer.nearest.iter().map(miss).collect::<Vec<_>>(),
+        })
     };
-    json!({
-        "attempts": attempts.len(),
-        "fired": attempts.iter().filter(|attempt| attempt.has_fired()).count(),
-        "nearest_misses": misses.iter().map(miss).collect::<Vec<_>>(),
-    })
+    json!({"nodes": answers.iter().map(answer).collect::<Vec<_>>()})
 }

@@ -3,19 +3,20 @@
 mod json;
 pub mod text;
 
-use weir_engine::{Attempt, PortName, RunError, Session, SessionOptions};
+use weir_engine::{PortName, RunError, Session, SessionOptions};
 
 use crate::{Exit, check, cli::ExplainArguments, console};
 
-/// As a tree, a window shows this many of its inputs. As JSON it shows all.
-pub const INPUTS_SHOWN: usize = 20;
-/// How many of a rule's attempts are looked at to find its nearest misses.
-const ATTEMPTS_SEARCHED: usize = 100_000;
-const MISSES_SHOWN: usize = 10;
+/// As a tree, a window shows this many of its latest inputs. As JSON it shows all.
+pub const INPUTS_SHOWN: usize = 10;
+/// How many misses are shown for one node that is asked about, and for each node of a whole pipeline.
+pub const MISSES_SHOWN: usize = 10;
+const MISSES_SHOWN_OF_EACH: usize = 3;
 
 pub fn explain(arguments: &ExplainArguments) -> Exit {
     let Some(pipeline) = check::load(&arguments.file, &arguments.params.load_options()) else { return Exit::Wrong };
-    match answer(&Session::start(&pipeline, SessionOptions::default()), arguments) {
+    let session = Session::start_as_recorded(&pipeline, SessionOptions::default());
+    match session.and_then(|session| answer(&session, arguments)) {
         Ok(text) => console::print(&text),
         Err(error) => console::fail(Exit::Wrong, error),
     }
@@ -30,23 +31,15 @@ fn answer(session: &Session, arguments: &ExplainArguments) -> Result<String, Run
         let journey = session.follow(session.event_at_line(node, line)?, u64::MAX)?;
         return Ok(either(&|| json::journey(&journey), &|| text::journey(&journey)));
     }
-    let node = node.unwrap_or_default();
     if arguments.why_not {
         let times = arguments.from.unwrap_or(i64::MIN)..arguments.to.unwrap_or(i64::MAX);
-        let attempts = session.attempts(node, arguments.key.as_deref(), times, ATTEMPTS_SEARCHED)?;
-        let misses = nearest_misses(&attempts);
-        return Ok(either(&|| json::misses(&attempts, &misses), &|| text::misses(node, &attempts, &misses)));
+        let most = if node.is_some() { MISSES_SHOWN } else { MISSES_SHOWN_OF_EACH };
+        let key = arguments.key.as_deref();
+        let answers = session.misses(node, key, times, most)?;
+        return Ok(either(&|| json::misses(&answers), &|| text::misses(&answers, key)));
     }
-    let port = PortName::from(node);
+    let port = PortName::from(node.unwrap_or_default());
     let event = session.nth_event(&port.node, &port.port, arguments.event.unwrap_or(1))?;
     let explanation = session.why(event, 0..if arguments.json { usize::MAX } else { INPUTS_SHOWN })?;
     Ok(either(&|| json::explanation(&explanation), &|| text::explanation(&explanation)))
-}
-
-/// The attempts that didn't fire and got furthest.
-pub fn nearest_misses(attempts: &[Attempt]) -> Vec<&Attempt> {
-    let mut misses: Vec<&Attempt> = attempts.iter().filter(|attempt| !attempt.has_fired()).collect();
-    misses.sort_by_key(|attempt| std::cmp::Reverse(attempt.events));
-    misses.truncate(MISSES_SHOWN);
-    misses
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use weir_engine::{Attempt, Event, Explanation, Journey, format_instant};
+use weir_engine::{Event, Explanation, Journey, Misses, format_instant};
 
 use crate::{console::printable, figures::counted};
 
@@ -52,9 +52,13 @@ pub fn explanation(explanation: &Explanation) -> String {
         if is_repeat {
             continue;
         }
-        let mut branches: Vec<Branch> = link.inputs.iter().map(|input| Branch::Link(*input, None)).collect();
-        branches
-            .extend(link.has_more_inputs.then(|| Branch::Diagnostic("… and more; --json lists them all".to_owned())));
+        let role = |input| (link.deciding == Some(input) && link.summary.is_some()).then_some("deciding");
+        let mut branches: Vec<Branch> =
+            link.inputs_by_importance().into_iter().map(|input| Branch::Link(input, role(input))).collect();
+        if link.has_more_inputs {
+            let all = link.summary.as_deref().unwrap_or("and more");
+            branches.push(Branch::Diagnostic(format!("… {all}; --json lists them all")));
+        }
         branches.extend(link.context.iter().map(|(context, role)| Branch::Link(*context, Some(role))));
         branches.extend(link.remarks().into_iter().map(Branch::Diagnostic));
         for (from_last, branch) in branches.into_iter().rev().enumerate() {
@@ -79,18 +83,24 @@ pub fn journey(journey: &Journey) -> String {
     if journey.is_complete { text } else { text + "… and perhaps more\n" }
 }
 
-pub fn misses(node: &str, attempts: &[Attempt], misses: &[&Attempt]) -> String {
-    if attempts.is_empty() {
-        return format!("No match of `{node}` began. To see why an event didn't start one, use --why-not --line N.\n");
+pub fn misses(answers: &[Misses], key: Option<&str>) -> String {
+    let of_key = key.map(|key| format!(" with the key {}", printable(key))).unwrap_or_default();
+    if answers.is_empty() {
+        return format!("There is no event{of_key}.\n");
     }
-    let fired = attempts.iter().filter(|attempt| attempt.has_fired()).count();
-    let mut text = format!("`{node}` made {}, of which {fired} fired.\n", counted(attempts.len() as u64, "attempt"));
-    for miss in misses {
-        let key = if miss.key.is_empty() { String::new() } else { format!("{}  ", printable(&miss.key)) };
-        text += &format!("\n{key}from {}  {}\n", format_instant(miss.first.time), fields(&miss.first));
-        if let Some(mark) = miss.marks.last() {
-            let waits = if miss.is_open() { "still waiting: " } else { "" };
-            text += &format!("  {}  {waits}{}\n", format_instant(mark.time), printable(&mark.reason));
+    let mut text = String::new();
+    for answer in answers {
+        let events = counted(answer.events, "event");
+        text += &format!("`{}` had {events}{of_key}, and gave {}.", answer.node, counted(answer.results, "result"));
+        text += match (answer.nearest.is_empty(), answer.is_partial) {
+            (true, _) => "\n",
+            (false, true) => " The nearest of the earliest misses:\n",
+            (false, false) => " Nearest misses:\n",
+        };
+        for miss in &answer.nearest {
+            let key = if miss.key.is_empty() { String::new() } else { format!("{}  ", printable(&miss.key)) };
+            let waits = if miss.is_open { "still waiting: " } else { "" };
+            text += &format!("  {}  {key}{waits}{}\n", format_instant(miss.time), printable(&miss.reason));
         }
     }
     text

@@ -97,6 +97,22 @@ impl Layout {
         Ok(Layout { storage, ..layout })
     }
 
+    /// What it has found, by the settings that would say the same.
+    pub fn as_settings(&self) -> Vec<(&'static str, String)> {
+        let separator =
+            self.separator().map(|byte| if byte == b'\t' { "tab".to_owned() } else { char::from(byte).into() });
+        let records = if let Body::JsonDocument(path) = &self.body { Some(path.join(".")) } else { None };
+        let found = [
+            ("format", Some(self.format.to_string())),
+            ("sheet", self.sheet.clone()),
+            ("separator", separator),
+            ("records", records.filter(|path| !path.is_empty())),
+            ("encoding", Some(self.storage.encoding.name().to_lowercase())),
+            ("time", self.has_own_time().then(|| "time".to_owned())),
+        ];
+        found.into_iter().filter_map(|(setting, value)| Some((setting, value?))).collect()
+    }
+
     /// Whether the format has a field `time` that is the event time unless another is named.
     pub fn has_own_time(&self) -> bool {
         match &self.body {

@@ -119,6 +119,7 @@ pub struct Declared {
     /// By port; `None` where the build stopped before declaring it.
     pub ports: Vec<Option<Port>>,
     pub paths: Vec<PathUse>,
+    pub implied: Vec<(String, String)>,
     pub files_read: Vec<PathBuf>,
     pub files_written: Vec<(At, PathBuf)>,
     pub uses: super::FileUses,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use weir_core::{
     event::{Batch, Column, Field, GroupKey, GroupKeys, Schema, Type, Value},
-    expr::{self, Ast, Checker, Condition, Dialect, EventExpr, EventScope, Expr, Failures, Scope},
+    expr::{self, Ast, Checker, Condition, Dialect, EventExpr, EventScope, Explained, Expr, Failures, Scope},
 };
 
 use super::{
@@ -54,6 +54,14 @@ impl Build<'_> {
         let schema = self.input();
         let ast = self.parse(at.clone(), text)?;
         self.checked(at, |checker| Condition::compile(ast, text, schema, checker))
+    }
+
+    /// A condition in any scope that can say why it did not hold.
+    #[doc(hidden)]
+    pub fn explained_in(&mut self, at: impl Into<At>, text: &str, scope: &mut dyn Scope) -> Option<Explained> {
+        let at = at.into();
+        let ast = self.parse(at.clone(), text)?;
+        self.checked(at, |checker| Explained::compile(ast, text, scope, checker))
     }
 
     /// An expression on events of this schema.

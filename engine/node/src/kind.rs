@@ -60,6 +60,10 @@ pub trait Kind: DeserializeOwned + JsonSchema {
     const CATEGORY: Category;
     /// The name of a Phosphor icon.
     const ICON: &'static str = "puzzle-piece";
+    /// What it is for, which is its heading in the palette.
+    const PURPOSE: super::Purpose = super::Purpose::usual(Self::CATEGORY);
+    /// The words that someone might search the palette for to find it, beside its name and its help.
+    const SEARCH_WORDS: &'static str = "";
     /// What its `from` may be.
     const TAKES: Takes;
     /// The output ports that every node of this kind has, in display order.
@@ -183,6 +187,10 @@ pub struct NodeKind {
     pub category: Category,
     /// The name of a Phosphor icon.
     pub icon: &'static str,
+    /// [`Kind::PURPOSE`].
+    pub purpose: super::Purpose,
+    /// [`Kind::SEARCH_WORDS`].
+    pub search_words: &'static str,
     /// What its `from` may be.
     pub takes: Takes,
     /// The JSON Schema of the settings, with no references. Its `description`s are the help.
@@ -217,6 +225,8 @@ impl NodeKind {
             name: K::NAME,
             category: K::CATEGORY,
             icon: K::ICON,
+            purpose: K::PURPOSE,
+            search_words: K::SEARCH_WORDS,
             takes: K::TAKES,
             settings: schema_of::<K>(),
             example: K::EXAMPLE,

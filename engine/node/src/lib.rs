@@ -22,6 +22,7 @@ mod expressions;
 mod files;
 #[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod folder;
+pub mod form;
 mod inputs;
 mod kind;
 mod link;
@@ -52,6 +53,7 @@ pub use erased::{AnyOperator, GroupState, PREFETCHED, StepTimes, Work};
 pub use expressions::Grouping;
 pub use files::{Extract, FileUses, OwnFiles, Reach, TableRead};
 pub use folder::SinkFolder;
+pub use form::Purpose;
 pub use inputs::{Arrival, Inputs};
 pub use kind::{Behaviour, Category, Extension, Kind, NodeKind, Takes, WritesTo};
 pub use link::{Backoff, Link, LinkError, LinkStatus};
@@ -68,6 +70,6 @@ pub use source::{AtEnd, Feed, HeldBack, LiveStatus, Origin, Source, SourceContex
 pub use state_shape::{StateShape, StateSignature, meaning_of};
 pub use tally::{SendingReport, SendingTally};
 pub use timings::{Latency, Timings};
-pub use trace::{Cause, Happening, Note};
+pub use trace::{Cause, Happening, Margin, Note};
 pub use transform::{Forward, LookupTable, Readers, Transform};
 pub use weir_formats::Transcript;

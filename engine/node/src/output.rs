@@ -3,10 +3,10 @@
 use weir_core::{
     chance::Doubt,
     event::{ColumnBuilder, EventRef, Key, Micros, Record, Value},
-    expr::RowValues,
+    expr::{RowValues, Shortfall},
 };
 
-use super::{Arrival, Cause, Happening, Inputs, Note, Outages, Port, StepTimes, assemble::Unread};
+use super::{Arrival, Cause, Happening, Inputs, Margin, Note, Outages, Port, StepTimes, assemble::Unread};
 
 /// Orders the results of one key: own timers that are due, then inputs, then own timers of the instant's end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -191,8 +191,27 @@ impl<'a> Output<'a> {
     pub fn note(&mut self, what: Happening, describe: impl FnOnce() -> (Vec<EventRef>, String)) {
         if self.is_tracing {
             let (events, reason) = describe();
-            self.collected.notes.push(Note { at: self.now.key, what, events, reason });
+            self.collected.notes.push(Note { at: self.now.key, what, events, reason, margin: None });
         }
+    }
+
+    /// As [`Output::note`], for a result that was not given, with how near it came.
+    #[inline]
+    pub fn note_miss(&mut self, what: Happening, describe: impl FnOnce() -> (Vec<EventRef>, String, Margin)) {
+        if self.is_tracing {
+            let (events, reason, margin) = describe();
+            self.collected.notes.push(Note { at: self.now.key, what, events, reason, margin: Some(margin) });
+        }
+    }
+
+    /// As [`Output::note_miss`], for a condition or a threshold that was not met.
+    #[inline]
+    #[doc(hidden)]
+    pub fn note_shortfall(&mut self, what: Happening, describe: impl FnOnce() -> (Vec<EventRef>, Shortfall)) {
+        self.note_miss(what, || {
+            let (events, Shortfall { reason, gap }) = describe();
+            (events, reason, Margin::Gap(gap))
+        });
     }
 
     #[inline]

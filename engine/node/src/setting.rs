@@ -238,3 +238,8 @@ pub fn check_format(format: &str, text: &str) -> Result<(), String> {
     };
     read.map_err(|error| error.to_string())
 }
+
+/// The names of the time zones that a [`Zone`] may have.
+pub fn zone_names() -> Vec<String> {
+    jiff::tz::db().available().map(|name| name.to_string()).collect()
+}

@@ -36,6 +36,18 @@ pub enum Happening {
     MatchKilled,
     /// A partial match has run out of time.
     MatchExpired,
+    /// Two events had the same key and came in time, but failed the rest of a join's condition.
+    PairRefused,
+}
+
+/// How near something came to giving a result.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs, reason = "each variant's comment explains its fields")]
+pub enum Margin {
+    /// Zero for a bare miss, and more the further off it was.
+    Gap(f64),
+    /// It needed an event of its key on this input in this stretch of time. The debugger looks for the nearest.
+    Partner { input: usize, from: Micros, to: Micros },
 }
 
 /// A decision, in words that answer "why didn't it fire?".
@@ -49,4 +61,6 @@ pub struct Note {
     pub events: Vec<EventRef>,
     /// Why, in plain words.
     pub reason: String,
+    /// Set if the note is about a result that was not given, and the node can tell how near it came.
+    pub margin: Option<Margin>,
 }

@@ -4,10 +4,10 @@ use arrow_buffer::BooleanBuffer;
 use weir_core::{
     chance::{Chance, Doubt},
     event::{Batch, Column, EventRef, Field, Type},
-    expr::{Interest, SoughtText},
+    expr::{Interest, Shortfall, SoughtText},
 };
 
-use super::{Cause, Happening, Note, Outputs, Port};
+use super::{Cause, Happening, Margin, Note, Outputs, Port};
 
 /// A stateless node with one input. Its batches are handled on any thread, in any order.
 pub trait Transform: Send + Sync + 'static {
@@ -151,16 +151,23 @@ impl<'a> Forward<'a> {
     }
 
     /// When tracing, says in plain words why each of these input rows gave nothing on the main port.
-    pub fn dropped(&mut self, rows: &[u32], reason: impl Fn(usize) -> String) {
+    pub fn dropped<R: Into<Shortfall>>(&mut self, rows: &[u32], reason: impl Fn(usize) -> R) {
         for row in rows.iter().take_while(|_| self.first_arrival.is_some()) {
             let event = self.id(*row);
-            let reason = reason(*row as usize);
-            self.outputs.notes.push(Note { at: event.key, what: Happening::Dropped, events: vec![event], reason });
+            let Shortfall { reason, gap } = reason(*row as usize).into();
+            let margin = Some(Margin::Gap(gap));
+            self.outputs.notes.push(Note {
+                at: event.key,
+                what: Happening::Dropped,
+                events: vec![event],
+                reason,
+                margin,
+            });
         }
     }
 
     /// As [`Self::dropped`], for the input rows whose bits are set.
-    pub fn dropped_where(&mut self, rows: &BooleanBuffer, reason: impl Fn(usize) -> String) {
+    pub fn dropped_where<R: Into<Shortfall>>(&mut self, rows: &BooleanBuffer, reason: impl Fn(usize) -> R) {
         if self.first_arrival.is_some() {
             self.dropped(&numbers(rows), reason);
         }

@@ -28,6 +28,8 @@ impl Kind for Decide {
     const NAME: &'static str = "decide";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "gavel";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Select;
+    const SEARCH_WORDS: &'static str = "probability certain";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, "rest"];

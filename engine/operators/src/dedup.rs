@@ -7,6 +7,7 @@ use weir_core::{
         EventRef, GroupKeys, Micros, Moment, Value,
         time::{format_duration, format_instant},
     },
+    expr::Shortfall,
     fault::RunError,
 };
 use weir_node::{
@@ -36,6 +37,8 @@ impl Kind for Dedup {
     const NAME: &'static str = "dedup";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "copy-simple";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Select;
+    const SEARCH_WORDS: &'static str = "duplicate unique once";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[MAIN, DUPLICATES];
     const EXAMPLE: &'static str = "once: {kind: dedup, from: events, by: [user, type], within: 5s}\n";
@@ -123,11 +126,17 @@ impl Operator for Deduplicator {
         out.pass(&self.duplicates, []).because(|| {
             vec![Cause::Event(event.id), Cause::Context { event: kept, role: "the event that it repeats" }]
         });
-        out.note(Happening::Dropped, || {
+        out.note_shortfall(Happening::Dropped, || {
             let group = self.grouping.describe_key(key);
-            let age = format_duration(event.time() - kept.key.time);
+            let age = event.time() - kept.key.time;
             let first = format_instant(kept.key.time);
-            (vec![event.id], format!("suppressed as a repeat: the event{group} at {first} was kept, {age} earlier"))
+            let reason = format!(
+                "suppressed as a repeat: the event{group} at {first} was kept, {} earlier",
+                format_duration(age)
+            );
+            let Some(within) = self.within else { return (vec![event.id], reason.into()) };
+            let reason = format!("{reason}; {} later it would have passed", format_duration(within - age));
+            (vec![event.id], Shortfall::of_number(reason, age as f64, within as f64))
         });
         Ok(())
     }

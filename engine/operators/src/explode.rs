@@ -19,11 +19,14 @@ use weir_node::{Behaviour, Build, Category, ERRORS, Forward, Kind, MAIN, Port, T
 #[derive(Deserialize, JsonSchema)]
 pub struct Explode {
     /// The field that holds the list.
+    #[schemars(title = "List field")]
     field: FieldName,
     /// The field that gets the element. By default it takes the list's place, or for a nested list its last name.
     #[serde(rename = "as")]
+    #[schemars(title = "Element field")]
     name: Option<String>,
     /// A field to add for the element's place in the list, from 0.
+    #[schemars(title = "Index field")]
     index: Option<String>,
 }
 
@@ -31,6 +34,7 @@ impl Kind for Explode {
     const NAME: &'static str = "explode";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "list-bullets";
+    const SEARCH_WORDS: &'static str = "unnest flatten split array";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, "rest", ERRORS];

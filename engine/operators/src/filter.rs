@@ -23,6 +23,8 @@ impl Kind for Filter {
     const NAME: &'static str = "filter";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "funnel";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Select;
+    const SEARCH_WORDS: &'static str = "threshold condition where limit keep drop";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, "rest", ERRORS];
@@ -73,7 +75,7 @@ impl Transform for Filtering {
         let rest = verdicts.failures.others_among(!&kept);
         out.pass_where(&self.kept, &kept);
         out.pass_where(&self.rest, &rest);
-        out.dropped_where(&rest, |row| self.condition.why_not(input, row));
+        out.dropped_where(&rest, |row| self.condition.shortfall(input, row));
         out.fail_all(&verdicts.failures);
     }
 

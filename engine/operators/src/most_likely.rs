@@ -34,6 +34,8 @@ impl Kind for MostLikely {
     const NAME: &'static str = "most_likely";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "medal";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Select;
+    const SEARCH_WORDS: &'static str = "probability";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN];

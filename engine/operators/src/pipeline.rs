@@ -12,9 +12,11 @@ use weir_node::{Behaviour, Build, Category, Kind, Takes, setting::FilePath};
 #[derive(Deserialize, JsonSchema)]
 pub struct SubPipeline {
     /// The pipeline file.
+    #[schemars(title = "File")]
     path: FilePath,
     /// Values for that file's parameters.
     #[serde(default)]
+    #[schemars(extend("x-role" = "parameters"))]
     params: IndexMap<String, serde_json::Value>,
 }
 
@@ -22,6 +24,8 @@ impl Kind for SubPipeline {
     const NAME: &'static str = "pipeline";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "package";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Combine;
+    const SEARCH_WORDS: &'static str = "subflow reuse module";
     const TAKES: Takes = Takes::OneOrNamed;
     const IS_SUB_PIPELINE: bool = true;
     const PORTS: &'static [&'static str] = &[];

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use weir_core::{
     chance::Chance,
     event::Batch,
-    expr::{Condition, Conditions, Failures},
+    expr::{Condition, Conditions, Failures, Shortfall},
 };
 use weir_node::{Behaviour, Build, Category, ERRORS, Forward, Kind, LATE, Port, Takes, Transform, setting::Expression};
 
@@ -32,6 +32,8 @@ impl Kind for Route {
     const NAME: &'static str = "route";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "arrows-split";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Select;
+    const SEARCH_WORDS: &'static str = "split switch branch if";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
     const PORTS: &'static [&'static str] = &[REST, ERRORS];
@@ -127,9 +129,12 @@ impl Transform for Routing {
         let rest = failures.others_among(is_left);
         out.pass_where(&self.rest, &rest);
         out.dropped_where(&rest, |row| {
-            let reason =
-                |branch: &Branch| format!("not `{}`, as {}", branch.name, branch.condition.why_not(input, row));
-            self.branches.iter().map(reason).collect::<Vec<_>>().join("; ")
+            let missed = |branch: &Branch| {
+                branch.condition.shortfall(input, row).worded(|reason| format!("not `{}`, as {reason}", branch.name))
+            };
+            let both =
+                |a: Shortfall, b: Shortfall| Shortfall { reason: a.reason + "; " + &b.reason, gap: a.gap.min(b.gap) };
+            self.branches.iter().map(missed).reduce(both).unwrap_or_else(|| String::new().into())
         });
         out.fail_all(&failures);
     }

@@ -30,6 +30,8 @@ impl Kind for Sample {
     const NAME: &'static str = "sample";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "dice-five";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Select;
+    const SEARCH_WORDS: &'static str = "random fraction percent";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, "rest"];

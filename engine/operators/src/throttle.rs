@@ -65,6 +65,8 @@ impl Kind for Throttle {
     const NAME: &'static str = "throttle";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "gauge";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Select;
+    const SEARCH_WORDS: &'static str = "rate limit debounce";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[MAIN, REST];
     const EXAMPLE: &'static str = "latest: {kind: throttle, from: events, by: [user], keep: last, every: 10s}\n";

@@ -26,6 +26,7 @@ use super::keys::by_text;
 #[derive(Deserialize, JsonSchema)]
 pub struct Top {
     /// What to sort by, as in `total desc, route`. Nulls come last, unless `nulls first` is added.
+    #[schemars(title = "Order by")]
     order: Expression,
     /// How many events of each instant and group to keep.
     limit: NonZeroU32,
@@ -38,6 +39,8 @@ impl Kind for Top {
     const NAME: &'static str = "top";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "ranking";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Summarise;
+    const SEARCH_WORDS: &'static str = "sort leaderboard largest";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[MAIN, ERRORS];
     const EXAMPLE: &'static str = "\
@@ -144,11 +147,16 @@ impl Ranking {
 
     fn cut_back(&self, candidates: &mut Vec<Candidate>, out: &mut Output<'_>) {
         candidates.sort_by(|a, b| self.compare(&a.criteria, &b.criteria));
-        candidates.drain(self.limit.min(candidates.len())..).for_each(|loser| self.note_dropped(loser.id, out));
+        candidates
+            .drain(self.limit.min(candidates.len())..)
+            .for_each(|loser| self.note_dropped(loser.id, &loser.criteria, out));
     }
 
-    fn note_dropped(&self, event: EventRef, out: &mut Output<'_>) {
-        let reason = || format!("it is not among the first {} of its instant in `{}`", self.limit, self.order);
+    fn note_dropped(&self, event: EventRef, criteria: &[Value<'_>], out: &mut Output<'_>) {
+        let reason = || {
+            let values = criteria.iter().map(weir_core::expr::quoted).collect::<Vec<_>>().join(", ");
+            format!("with {values}, it is not among the first {} of its instant in `{}`", self.limit, self.order)
+        };
         out.note(Happening::Dropped, || (vec![event], reason()));
     }
 }
@@ -208,7 +216,7 @@ impl Operator for Ranking {
         let group = state.groups.get_or_insert_with(prepared.keys.get(event.row), new_group);
         let criteria: SmallVec<[Value<'_>; 2]> = prepared.criteria.iter().map(|column| column.get(event.row)).collect();
         if group.is_full && self.compare(&criteria, &group.candidates[self.limit - 1].criteria).is_ge() {
-            self.note_dropped(event.id, out);
+            self.note_dropped(event.id, &criteria, out);
             return Ok(());
         }
         let criteria = criteria.into_iter().map(Value::into_owned).collect();

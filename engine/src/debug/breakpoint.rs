@@ -9,9 +9,12 @@ use weir_node::Happening;
 pub struct Breakpoint {
     /// What must happen for the run to stop.
     pub on: Target,
-    /// An expression on the event, for the targets that have one.
+    /// An expression that the event must meet. A match or a window meets it if an event that it names does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub condition: Option<String>,
+    /// The key that the event must have: a node's `by` values joined with ", ", or else the value of any field.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     /// Stop only at this hit, counted from 1 at the start of the input.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hit: Option<u64>,
@@ -49,13 +52,14 @@ pub enum Target {
     },
     /// An event is late or fails, anywhere.
     Trouble,
-    /// Just before anything of this event time, in microseconds since 1970.
+    /// Just before anything of this event time, in microseconds since 1970. With a condition or a key, at the first
+    /// source event from then on that fits.
     Time(i64),
 }
 
 impl Breakpoint {
     /// A breakpoint that stops every time.
     pub fn on(target: Target) -> Breakpoint {
-        Breakpoint { on: target, condition: None, hit: None }
+        Breakpoint { on: target, condition: None, key: None, hit: None }
     }
 }

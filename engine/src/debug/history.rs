@@ -1,6 +1,6 @@
 //! What a session remembers of the events it has played, for tables and the timeline.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use weir_core::event::Key;
 use weir_node::{ERRORS, LATE, MAIN};
@@ -10,10 +10,10 @@ use super::{
     position::Position,
     tap::Tap,
     timeline::{Count, Density},
-    trigger::firing_ports,
+    trigger::{firing_ports, is_result},
 };
 use crate::{
-    plan::{Plan, Wire},
+    plan::{Pipeline, Plan, Wire},
     runtime::Step,
 };
 
@@ -29,6 +29,10 @@ pub struct History {
     replayed: HashMap<Wire, Tap>,
     firing_ports: Vec<Wire>,
     density: Density,
+    /// By node, when it gave results.
+    lanes: Vec<Density>,
+    /// What each port gave under earlier editions. The ids of those events are of the editions that gave them.
+    inherited: HashMap<Wire, Arc<[Event]>>,
 }
 
 impl History {
@@ -41,6 +45,22 @@ impl History {
             replayed: HashMap::new(),
             firing_ports: firing_ports(plan),
             density: Density::default(),
+            lanes: vec![Density::default(); plan.nodes.len()],
+            inherited: HashMap::new(),
+        }
+    }
+
+    /// Takes over what the edition before this one played, for the nodes and ports that have kept their names.
+    pub fn inherit(&mut self, own: &Pipeline, previous: &Pipeline, history: &History) {
+        let Some((plan, previous)) = own.plan.as_ref().zip(previous.plan.as_ref()) else { return };
+        self.density = history.density.clone();
+        for (index, node) in plan.nodes.iter().enumerate() {
+            let Some(before) = previous.index_of(&node.id) else { continue };
+            self.lanes[index] = history.lanes[before].clone();
+            for wire in plan.ports_of(index) {
+                let same = previous.ports_of(before).find(|old| previous.name_of(*old) == plan.name_of(wire));
+                self.inherited.insert(wire, history.taps(same.as_slice()).latest(Position::END).into());
+            }
         }
     }
 
@@ -74,6 +94,9 @@ impl History {
                         self.density
                             .add(&displaced.map(|(key, _)| *key).collect::<Vec<_>>(), |bucket| &mut bucket.late);
                     }
+                    if is_result(plan, wire) {
+                        self.lanes[node].add(fresh.keys(), |bucket| &mut bucket.events);
+                    }
                     self.furthest.entry(wire).or_insert_with(tap).add(fresh);
                 }
             }
@@ -83,7 +106,13 @@ impl History {
     /// Copies of the taps, cheap to take, so that their events can be written out without holding up the run.
     pub fn taps(&self, wires: &[Wire]) -> Taps {
         let both = |wire: &Wire| (*wire, [&self.furthest, &self.replayed].map(|taps| taps.get(wire).cloned()));
-        Taps { taps: wires.iter().map(both).collect(), limit: self.limit }
+        let inherited = wires.iter().filter_map(|wire| self.inherited.get(wire).cloned()).collect();
+        Taps { taps: wires.iter().map(both).collect(), inherited, limit: self.limit }
+    }
+
+    /// When a node gave its results.
+    pub fn lane(&self, node: usize) -> Timeline {
+        self.lanes[node].timeline(std::iter::empty())
     }
 
     pub fn timeline(&self, plan: &Plan) -> Timeline {
@@ -109,6 +138,7 @@ fn counts(plan: &Plan, wire: Wire, is_firing: bool) -> impl Iterator<Item = Coun
 
 pub struct Taps {
     taps: Vec<(Wire, [Option<Tap>; 2])>,
+    inherited: Vec<Arc<[Event]>>,
     limit: usize,
 }
 
@@ -119,7 +149,8 @@ impl Taps {
             let candidates = taps.iter().flatten().map(|tap| tap.latest(position.through(wire.node)));
             candidates.max_by_key(|events| (events.last().map(|event| event.id), events.len())).unwrap_or_default()
         };
-        let mut all: Vec<Event> = self.taps.iter().flat_map(of_port).collect();
+        let inherited = self.inherited.iter().flat_map(|events| events.iter().cloned());
+        let mut all: Vec<Event> = inherited.chain(self.taps.iter().flat_map(of_port)).collect();
         all.sort_by_key(|event| event.id.key);
         all.split_off(all.len().saturating_sub(self.limit))
     }

@@ -147,7 +147,7 @@ fn a_recording_begins_and_ends_as_the_run_goes_on_and_holds_its_past_edits() {
     place.feed(&session, 5..6);
     assert_eq!(session.end_recording().unwrap(), Some(place.path("one")));
     place.feed(&session, 6..8);
-    assert_eq!((session.snapshot().state.clone(), session.events("in", "").latest.len()), (SessionState::Playing, 5));
+    assert_eq!((session.snapshot().state.clone(), session.events("in", "").latest.len()), (SessionState::Playing, 8));
     drop(session);
     assert_eq!(replayed(&place, "one"), [0, 1, 2, 4, 5]);
 }

@@ -7,6 +7,7 @@ mod breakpoint;
 mod debugger;
 mod edition;
 mod explain;
+mod filter;
 mod focus;
 mod history;
 #[cfg(test)]
@@ -15,8 +16,11 @@ mod outlet;
 mod position;
 #[allow(missing_docs, reason = "only the studio and the command line use it")]
 mod preview;
+mod progress;
 #[cfg(test)]
 mod provenance_tests;
+#[cfg(test)]
+mod question_tests;
 mod recording;
 mod replay;
 mod session;
@@ -28,10 +32,11 @@ mod timeline;
 mod trigger;
 
 pub use breakpoint::{Breakpoint, Target};
-pub use explain::{Attempt, Explanation, Factor, Journey, Link, Mark, Stage};
+pub use explain::{Attempt, Explanation, Factor, Journey, Link, Mark, Miss, Misses, Stage};
 pub use focus::Focus;
 pub use position::{Event, EventId};
 pub use preview::{Effect, NodeEdit, SettingEdit, Verb};
+pub use progress::Progress;
 pub use session::{Move, Session, SessionOptions, SessionState, Snapshot, Stopped, Table};
 pub use tap::Events;
 pub use timeline::{Bucket, Timeline};

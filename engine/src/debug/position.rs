@@ -4,12 +4,12 @@ use std::{ops::Range, sync::Arc};
 
 use weir_core::{
     chance::Probability,
-    event::{Batch, GroupKey, Key, merge_order},
+    event::{Batch, GroupKey, Key, json, merge_order},
 };
 use weir_node::{Behaviour, Inputs};
 
 use crate::{
-    plan::{Plan, Wire},
+    plan::{Pipeline, Plan, PortName, Wire},
     runtime::Step,
 };
 
@@ -133,11 +133,45 @@ pub fn incoming<'s>(plan: &Plan, step: &'s Step, node: usize) -> Vec<Incoming<'s
     order.into_iter().map(|(part, row)| Incoming { wire: wires[part].0, batch: wires[part].1, row }).collect()
 }
 
-/// The group key of each of those events. They are empty where the node has no keys.
+/// The events that reached one input of a node in one step, each with its group key.
+pub fn keyed_input(plan: &Plan, step: &Step, node: usize, input: usize) -> Vec<(Key, GroupKey)> {
+    let inputs = inputs_of(plan, step, node);
+    let places = (0..inputs.len()).map(|index| inputs.place(index)).zip(group_keys(plan, step, node));
+    let wanted = places.filter(|((own, _), _)| *own == input);
+    wanted.map(|((_, row), group)| (inputs.batches()[input].keys()[row], group)).collect()
+}
+
+fn inputs_of(plan: &Plan, step: &Step, node: usize) -> Inputs {
+    Inputs::new(plan.nodes[node].inputs.iter().map(|input| step.events_on(input)).collect())
+}
+
+/// The group key of each event that [`incoming`] gives. They are empty where the node has no keys.
 pub fn group_keys(plan: &Plan, step: &Step, node: usize) -> Vec<GroupKey> {
-    let inputs = Inputs::new(plan.nodes[node].inputs.iter().map(|input| step.events_on(input)).collect());
+    let inputs = inputs_of(plan, step, node);
     match &plan.nodes[node].behaviour {
         Behaviour::Operator(operator) => operator.group_keys(&inputs),
         _ => vec![GroupKey::default(); inputs.len()],
+    }
+}
+
+/// Whether an event has this key. A node with `by` has the key of its `group`. Otherwise any field's value counts.
+pub fn has_key(event: Incoming<'_>, group: &GroupKey, key: &str) -> bool {
+    if !group.bytes().is_empty() {
+        return group.to_string() == key;
+    }
+    json::members(&event.batch.json(event.row)).any(|(_, text)| json::value(text).to_string() == key)
+}
+
+#[doc(hidden)]
+impl Pipeline {
+    /// The running ports that one of a sub-pipeline's outputs stands for.
+    pub fn ports_behind(&self, node: &str, port: &str) -> Vec<PortName> {
+        let Some((plan, port)) = self.plan.as_ref().zip(self.port(node, port)) else { return Vec::new() };
+        port.wires.iter().map(|wire| plan.name_of(*wire)).collect()
+    }
+
+    /// The line of its source that an event of this pipeline was read from, if it is a source's event.
+    pub fn line_of(&self, event: EventId) -> Option<u64> {
+        Some(self.plan.as_ref()?.nodes.get(event.wire.node)?.source()?.origin(event.key.offset()).line)
     }
 }

@@ -12,9 +12,9 @@ use weir_core::{
     pool::lock,
 };
 
-use super::{SessionOptions, recording::Recording};
+use super::{SessionOptions, progress, recording::Recording};
 use crate::{
-    journal::{Reach, Streams},
+    journal::{Marks, Reach, Streams},
     plan::{Pipeline, Plan},
     runtime::{Checkpoint, InputHistory, Observer, Run, RunOptions, Setting, Step},
 };
@@ -53,6 +53,13 @@ pub struct Foothold {
     effort_before: Duration,
 }
 
+/// Where the replays of an edition stop.
+#[derive(Clone)]
+pub enum End {
+    Edited(Marks),
+    Stopped(Marks),
+}
+
 struct Saved {
     /// Where the journals begin. That may be before the origin, since a reload forgets none of them.
     history: InputHistory,
@@ -63,6 +70,10 @@ struct Saved {
     /// One more, just short of where the last replay went, since the user is likely to step back from there.
     foothold: Option<Arc<Checkpoint>>,
     interval: Duration,
+    /// Where this edition gave way to the next, or where its recording ends.
+    end: Option<End>,
+    /// The editions that ran before it, oldest first, for as long as the journals reach them.
+    earlier: Vec<Arc<Replays>>,
     /// The run's effort when the next is due.
     next_at: Duration,
 }
@@ -112,9 +123,34 @@ impl Replays {
                 checkpoints: Vec::new(),
                 foothold: None,
                 interval,
+                end: None,
+                earlier: Vec::new(),
                 next_at: interval,
             }),
         }
+    }
+
+    pub fn end_at(&self, end: End) {
+        lock(&self.saved).end = Some(end);
+    }
+
+    /// Takes over from `previous`, which ran as far as `marks` and goes on answering questions about that time.
+    pub fn succeed(&self, previous: &Arc<Replays>, marks: Marks) {
+        previous.end_at(End::Edited(marks));
+        // Each edition could otherwise hold as much memory as the one that runs.
+        lock(&previous.saved).checkpoints.clear();
+        let earlier = std::mem::take(&mut lock(&previous.saved).earlier);
+        lock(&self.saved).earlier = earlier.into_iter().chain([previous.clone()]).collect();
+    }
+
+    /// The editions that can be replayed, oldest first. This one is the last.
+    pub fn editions(self: &Arc<Self>) -> Vec<Arc<Replays>> {
+        lock(&self.saved).earlier.iter().chain([self]).cloned().collect()
+    }
+
+    /// The edition that ran at `key`.
+    pub fn edition_at(self: &Arc<Self>, key: Key) -> Arc<Replays> {
+        self.editions().into_iter().rfind(|edition| edition.horizon() < key).unwrap_or_else(|| self.clone())
     }
 
     /// Nothing at or before this key can be replayed.
@@ -150,7 +186,12 @@ impl Replays {
             run.set_tracing(false);
             return Ok(run);
         }
-        let setting = Setting { streams: Some(self.streams.clone()), reach, ..Setting::default() };
+        let mut setting = Setting { streams: Some(self.streams.clone()), reach, ..Setting::default() };
+        match lock(&self.saved).end.clone() {
+            Some(End::Edited(marks)) => setting.pauses_at = Some(marks),
+            Some(End::Stopped(marks)) => setting.ends_at = Some(marks),
+            None => {}
+        }
         let options = RunOptions {
             threads: self.threads,
             batch_size: self.batch_size,
@@ -168,7 +209,8 @@ impl Replays {
     /// A run that has handled all before `key`, and nothing else.
     pub fn run_up_to(&self, key: Key, current: Option<Run>, observer: Observer<'_>) -> Result<Run, RunError> {
         let mut run = self.run_short_of(key, current)?;
-        run.run_to(key.before(), observer)?;
+        while !progress::advance(&mut run, key.before(), observer)? {}
+        run.settle(observer)?;
         Ok(run)
     }
 
@@ -236,6 +278,7 @@ impl Replays {
         }
         while !saved.checkpoints.is_empty() && self.streams.bytes_in_memory() > self.journal_bytes {
             recording.iter_mut().for_each(Recording::catch_up);
+            saved.earlier.clear();
             let origin = saved.origin.insert(saved.checkpoints.remove(0));
             origin.journal_needs().for_each(|(rank, entry)| self.streams.forget_before(rank, entry));
             saved.history.begin_at(origin, |_| true);

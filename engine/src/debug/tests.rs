@@ -213,7 +213,10 @@ fn a_big_window_pages_its_inputs() {
     let ids = serde_json::from_str::<Value>(&whole.links[0].event.json).unwrap()["ids"].clone();
     assert_eq!(json!(lines(&whole)), ids, "in the sample an event's id is its line");
     let page = session.why(event, 10..20).unwrap();
-    assert_eq!((&lines(&page)[..], page.links[0].has_more_inputs), (&lines(&whole)[10..20], true));
+    assert_eq!(
+        (&lines(&page)[..], page.links[0].has_more_inputs),
+        (&lines(&whole).into_iter().rev().take(20).skip(10).rev().collect::<Vec<_>>()[..], true)
+    );
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use weir_core::event::{Key, Micros, is_before_time};
 
 /// Past this, buckets are joined in pairs.
-const MAX_BUCKETS: i64 = 2048;
+const MAX_BUCKETS: i64 = 8192;
 
 /// What has been played so far, at its furthest.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub struct Bucket {
     pub start: i64,
     /// Read by sources.
     pub events: u64,
-    /// Of rules; with no rules, what reached the sinks.
+    /// Of rules; with no rules, what reached the sinks other than charts.
     pub firings: u64,
     /// Passed on out of order, or sent to a `late` port.
     pub late: u64,
@@ -35,7 +35,7 @@ pub struct Bucket {
 /// Picks one of a bucket's counts.
 pub type Count = fn(&mut Bucket) -> &mut u64;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Density {
     /// A bucket holds the times that are equal when shifted by this many bits.
     shift: u32,

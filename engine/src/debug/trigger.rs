@@ -7,14 +7,15 @@ use weir_core::{
     expr::{self, Checker, Dialect, EventExpr, Params},
     fault::{TextError, did_you_mean},
 };
-use weir_node::{Behaviour, Category, ERRORS, Happening, LATE};
+use weir_node::{Behaviour, Category, ERRORS, Happening, LATE, Note};
 
 use super::{
     Breakpoint, Target,
+    filter::Filter,
     position::{EventId, Position},
 };
 use crate::{
-    plan::{Pipeline, Plan, Wire},
+    plan::{Pipeline, Plan, PlanNode, Wire},
     runtime::Step,
 };
 
@@ -23,6 +24,7 @@ pub struct Trigger {
     watches: Vec<Watch>,
     /// For a breakpoint on the Nth hit.
     countdown: Option<Countdown>,
+    filter: Option<Filter>,
 }
 
 #[derive(Clone)]
@@ -31,7 +33,6 @@ enum Watch {
     Port {
         wire: Wire,
         at: Option<usize>,
-        condition: Option<Arc<EventExpr>>,
     },
     Notes {
         node: usize,
@@ -84,25 +85,40 @@ fn all_ports(plan: &Plan) -> impl Iterator<Item = Wire> {
     (0..plan.nodes.len()).flat_map(|node| plan.ports_of(node))
 }
 
+/// The wires that enter a sub-pipeline, each with the node inside that takes it. It is `None` for any other node.
+fn entries_of(plan: &Plan, id: &str) -> Option<Vec<(Wire, Option<usize>)>> {
+    let is_inside = |node: usize| plan.nodes[node].id.strip_prefix(id).is_some_and(|rest| rest.starts_with('/'));
+    let taken = (0..plan.nodes.len()).filter(|node| is_inside(*node));
+    let taken = taken.flat_map(|node| plan.nodes[node].wires().map(move |wire| (wire, Some(node))));
+    Some(taken.filter(|(wire, _)| !is_inside(wire.node)).collect::<Vec<_>>()).filter(|entries| !entries.is_empty())
+}
+
 pub fn is_trouble(plan: &Plan, wire: Wire) -> bool {
     [LATE, ERRORS].contains(&plan.nodes[wire.node].port_names[wire.port].as_str())
 }
 
+/// Whether a port has its node's results, rather than what the node sets aside.
+pub fn is_result(plan: &Plan, wire: Wire) -> bool {
+    let names = &plan.nodes[wire.node].port_names;
+    match names.iter().any(String::is_empty) {
+        true => names[wire.port].is_empty(),
+        false => !is_trouble(plan, wire) && names[wire.port] != "rest",
+    }
+}
+
 /// The ports on which rules fire; with no rules, those that feed sinks, of which charts and tables come last.
 pub fn firing_ports(plan: &Plan) -> Vec<Wire> {
-    let fires = |wire: &Wire| {
-        let node = &plan.nodes[wire.node];
-        let has_main = node.port_names.iter().any(String::is_empty);
-        node.kind.category == Category::Rule
-            && !is_trouble(plan, *wire)
-            && (!has_main || node.port_names[wire.port].is_empty())
-    };
+    let fires = |wire: &Wire| plan.nodes[wire.node].kind.category == Category::Rule && is_result(plan, *wire);
     let mut ports: Vec<Wire> = all_ports(plan).filter(fires).collect();
-    // A chart often draws every reading, which would bury the few results.
+    // A table on the dashboard counts only if nothing else takes results. A chart draws readings, which are no firings.
     for only_shows in [false, true] {
         if ports.is_empty() {
-            let is_wanted = |behaviour: &Behaviour| matches!(behaviour, Behaviour::Sink(sink) if sink.collector().is_some() == only_shows);
-            let sinks = plan.nodes.iter().filter(|node| is_wanted(&node.behaviour));
+            let is_wanted = |node: &&PlanNode| match &node.behaviour {
+                Behaviour::Sink(sink) if sink.collector().is_some() => only_shows && !node.kind.writes_files(),
+                Behaviour::Sink(_) => !only_shows,
+                _ => false,
+            };
+            let sinks = plan.nodes.iter().filter(is_wanted);
             ports = sinks.flat_map(|sink| sink.wires()).filter(|wire| !is_trouble(plan, *wire)).collect();
         }
     }
@@ -113,8 +129,8 @@ pub fn firing_ports(plan: &Plan) -> Vec<Wire> {
 
 impl Trigger {
     fn on_ports(ports: impl IntoIterator<Item = (Wire, Option<usize>)>) -> Trigger {
-        let watches = ports.into_iter().map(|(wire, at)| Watch::Port { wire, at, condition: None });
-        Trigger { watches: watches.collect(), countdown: None }
+        let watches = ports.into_iter().map(|(wire, at)| Watch::Port { wire, at });
+        Trigger { watches: watches.collect(), ..Trigger::default() }
     }
 
     /// Every output of every node, and every node that an event reaches.
@@ -134,10 +150,11 @@ impl Trigger {
         Trigger::on_ports(firing_ports(plan).into_iter().map(|wire| (wire, None)))
     }
 
-    pub fn of(breakpoint: &Breakpoint, pipeline: &Pipeline, plan: &Plan) -> Result<Trigger, String> {
+    pub fn of(breakpoint: &Breakpoint, pipeline: &Pipeline, plan: &Arc<Plan>) -> Result<Trigger, String> {
         let leaving = |wires: Vec<Wire>| Trigger::on_ports(wires.into_iter().map(|wire| (wire, None)));
-        let only = |watch| Trigger { watches: vec![watch], countdown: None };
+        let only = |watch| Trigger { watches: vec![watch], ..Trigger::default() };
         let mut trigger = match &breakpoint.on {
+            Target::Node(id) if let Some(entries) = entries_of(plan, id) => Trigger::on_ports(entries),
             Target::Node(id) => match find_node(plan, id)? {
                 source if plan.nodes[source].source().is_some() => leaving(plan.ports_of(source).take(1).collect()),
                 node => Trigger::on_ports(plan.nodes[node].wires().map(|wire| (wire, Some(node)))),
@@ -151,41 +168,38 @@ impl Trigger {
             Target::Happening { node, what } => only(Watch::Notes { node: find_node(plan, node)?, what: *what }),
             Target::Time(time) => only(Watch::Passing(Moment::due(*time).key().before())),
         };
-        if let Some(text) = breakpoint.condition.as_ref().filter(|text| !text.trim().is_empty()) {
-            trigger.add_condition(text, plan)?;
+        let watched = trigger.watches.iter().flat_map(|watch| watch.wires(plan)).collect();
+        trigger.filter = Filter::of(breakpoint, watched, plan)?;
+        let mut hit = breakpoint.hit;
+        if let Target::Time(time) = breakpoint.on {
+            hit = None;
+            if let Some(filter) = &mut trigger.filter {
+                filter.since = time;
+                trigger.watches = Trigger::source_events(plan).watches;
+                hit = Some(1);
+            }
         }
-        let has_hits = !matches!(breakpoint.on, Target::Time(_));
-        trigger.countdown = match breakpoint.hit.filter(|_| has_hits) {
+        trigger.countdown = match hit {
             Some(0) => return Err("hits are counted from 1".to_owned()),
             hit => hit.map(|remaining| Countdown { remaining, counted: Position::START, found: None }),
         };
         Ok(trigger)
     }
 
-    /// A port whose events lack the condition's fields can't meet it, but the condition must fit some port.
-    fn add_condition(&mut self, text: &str, plan: &Plan) -> Result<(), String> {
-        let mut problem = "this kind of breakpoint takes no condition".to_owned();
-        self.watches.retain_mut(|watch| {
-            let Watch::Port { wire, condition, .. } = watch else { return false };
-            let node = &plan.nodes[wire.node];
-            let compiled = compile(text, node.ports[wire.port].schema(), &node.params, true);
-            *condition = compiled.map_err(|message| problem = message).ok().map(Arc::new);
-            condition.is_some()
-        });
-        if self.watches.is_empty() { Err(problem) } else { Ok(()) }
-    }
-
     pub fn needs_tracing(&self) -> bool {
         self.watches.iter().any(|watch| matches!(watch, Watch::Notes { .. }))
     }
 
-    /// Where counting must go on from, if the hit that it waits for hasn't been found.
+    /// Where a replay must go on from, if it counts hits or has to know the events that a node already holds.
     pub fn counted_through(&self) -> Option<Key> {
-        self.countdown.as_ref().filter(|countdown| countdown.found.is_none()).map(|countdown| countdown.counted.key)
+        let counted = self.countdown.iter().filter(|countdown| countdown.found.is_none());
+        let seen = self.filter.iter().filter(|_| self.needs_tracing()).map(|filter| filter.seen_through);
+        counted.map(|countdown| countdown.counted.key).chain(seen).min()
     }
 
     /// Notes that every hit up to this key has been shown to [`Trigger::hits`].
     pub fn set_counted_through(&mut self, key: Key) {
+        self.filter.iter_mut().for_each(|filter| filter.seen_through = filter.seen_through.max(key));
         self.countdown.iter_mut().for_each(|countdown| countdown.counted = countdown.counted.max(Position::after(key)));
     }
 
@@ -194,7 +208,8 @@ impl Trigger {
         if let Some(found) = self.countdown.as_ref().and_then(|countdown| countdown.found) {
             return Vec::from_iter((found.key <= step.through()).then_some(found));
         }
-        let mut hits: Vec<Position> = self.watches.iter().flat_map(|watch| watch.hits(step)).collect();
+        let mut hits: Vec<Position> =
+            self.watches.iter().flat_map(|watch| watch.hits(step, self.filter.as_mut())).collect();
         let Some(countdown) = &mut self.countdown else { return hits };
         hits.retain(|hit| *hit > countdown.counted);
         hits.sort_unstable();
@@ -206,27 +221,36 @@ impl Trigger {
 }
 
 impl Watch {
-    fn hits(&self, step: &Step) -> Vec<Position> {
+    /// The wires whose events a condition on it is about.
+    fn wires(&self, plan: &Plan) -> Vec<Wire> {
         match self {
-            Watch::Port { wire, at, condition } => {
+            Watch::Port { wire, .. } => vec![*wire],
+            Watch::Notes { node, .. } => plan.nodes[*node].wires().collect(),
+            Watch::Passing(_) => all_ports(plan).filter(|wire| plan.nodes[wire.node].source().is_some()).collect(),
+        }
+    }
+
+    fn hits(&self, step: &Step, filter: Option<&mut Filter>) -> Vec<Position> {
+        match self {
+            Watch::Port { wire, at } => {
                 let Some(batch) = step.batch(*wire) else { return Vec::new() };
                 let position = |row: usize| match *at {
                     Some(node) => Position { key: batch.keys()[row], node, ordinal: 0 },
                     None => EventId::of(*wire, batch, row).position(step),
                 };
-                match condition {
-                    Some(condition) => {
-                        condition.evaluate(batch).true_rows().into_iter().map(|row| position(row as usize)).collect()
-                    }
+                match filter {
+                    Some(filter) => filter.rows(step, *wire, *at).into_iter().map(position).collect(),
                     None => (0..batch.len()).map(position).collect(),
                 }
             }
             Watch::Notes { node, what } => {
+                let fitting = filter.map(|filter| filter.arrivals(step, *node));
+                let fits = |note: &&Note| {
+                    fitting.is_none_or(|fitting| note.events.iter().any(|event| fitting.contains(&event.arrival)))
+                };
                 let notes = step.outcome(*node).into_iter().flat_map(|outcome| &outcome.outputs.notes);
-                notes
-                    .filter(|note| note.what == *what)
-                    .map(|note| Position { key: note.at, node: *node, ordinal: 0 })
-                    .collect()
+                let notes = notes.filter(|note| note.what == *what).filter(fits);
+                notes.map(|note| Position { key: note.at, node: *node, ordinal: 0 }).collect()
             }
             Watch::Passing(key) => Vec::from_iter((*key <= step.through()).then_some(Position::after(*key))),
         }

@@ -231,7 +231,11 @@ fn describe(
     let is_recorded = outline.loaded_from.recording.is_some()
         && outline.loaded_from.stand_ins.get(&outline.id(node)).is_some_and(|stand_in| stand_in.table.is_some());
     let asks_database = built[node].declared.fetch.is_some() && !is_recorded;
+    let params = declaration.expansion.iter().flat_map(|scope| outline.scopes[*scope].file.entries_of("params"));
+    let defaults =
+        params.map(|entry| (format!("params.{}", entry.key), entry.value.text().unwrap_or_default().to_owned()));
     NodeInfo {
+        implied: built[node].declared.implied.iter().cloned().chain(defaults).collect(),
         id: outline.id(node),
         kind_name: declaration.kind_name.clone(),
         kind: declaration.kind,

@@ -94,6 +94,8 @@ pub struct NodeInfo {
     pub inputs: Vec<InputInfo>,
     /// Its ports, in display order.
     pub outputs: Vec<PortInfo>,
+    /// What was detected for settings, by their names. A sub-pipeline has the default of each `params.NAME` here.
+    pub implied: Vec<(String, String)>,
     pub(crate) files: NodeFiles,
     pub(crate) rests_on_sample: bool,
 }

@@ -226,6 +226,39 @@ fn every_kind_says_what_made_each_output_and_shows_its_state() {
     }
 }
 
+/// A reason has values in it if it has a number, a quoted text or a truth value outside the settings that it cites.
+fn has_values(reason: &str) -> bool {
+    let own_words: String = reason.split('`').step_by(2).collect();
+    own_words.contains(|c: char| c.is_ascii_digit())
+        || [" '", " is null", " is true", " is false", " is empty"].iter().any(|value| own_words.contains(value))
+}
+
+#[test]
+fn every_kind_gives_a_reason_with_values_for_an_event_that_gave_no_result() {
+    let mut faults = std::collections::BTreeMap::new();
+    for (kind, _case, pipeline, id) in replayable_examples(7) {
+        if !matches!(kind.category, Category::Operator | Category::Rule) {
+            continue;
+        }
+        let session = crate::Session::start(&pipeline, crate::SessionOptions::default());
+        for answer in session.misses(Some(&id), None, i64::MIN..i64::MAX, usize::MAX).unwrap() {
+            let vague = answer.nearest.iter().find(|miss| !has_values(&miss.reason));
+            faults.extend(vague.map(|miss| (kind.name, format!("no values in: {}", miss.reason))));
+        }
+        let is_own = |node: &str| node.split('/').next() == Some(&id);
+        let node = pipeline.nodes().iter().find(|node| node.id == id).unwrap();
+        let from = &node.inputs[0].from[0];
+        for event in (1..60).step_by(7).filter_map(|number| session.nth_event(&from.node, &from.port, number).ok()) {
+            let stages = session.follow(event, u64::MAX).unwrap().stages;
+            let mut own = stages.iter().filter(|stage| is_own(&stage.node));
+            if !own.any(|stage| stage.result.is_some() || has_values(&stage.reason)) {
+                faults.insert(kind.name, format!("no result, and no reason with values: {stages:?}"));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
 #[test]
 fn every_kind_and_setting_has_its_help_and_a_summary() {
     for kind in kinds() {

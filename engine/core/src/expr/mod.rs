@@ -20,6 +20,7 @@ pub mod pattern;
 mod plain;
 mod row_values;
 pub mod scope;
+mod shortfall;
 mod syntax;
 mod term;
 #[cfg(test)]
@@ -38,6 +39,7 @@ pub use noisy::{NoisesOf, Noisy};
 pub use params::{Params, is_escaped, placeholders, unknown_param};
 pub use row_values::RowValues;
 pub use scope::{Binding, Scope};
+pub use shortfall::{Explained, Shortfall, readable};
 pub use syntax::{
     Arithmetic, Ast, Call, Comparison, Dialect, Node, Parser, TokenKind, canonical_tokens, parse, tokenize,
 };

@@ -31,6 +31,7 @@ pub trait Scope {
 }
 
 /// A scope's answer about one tree.
+#[derive(Clone)]
 pub enum Binding {
     /// The scope gives the tree no special meaning. A name that no scope binds is an error.
     Pass,

@@ -35,6 +35,7 @@ impl Kind for Clock {
     const NAME: &'static str = "clock";
     const CATEGORY: Category = Category::Source;
     const ICON: &'static str = "clock";
+    const SEARCH_WORDS: &'static str = "timer schedule heartbeat";
     const TAKES: Takes = Takes::Nothing;
     const PORTS: &'static [&'static str] = ordering::PORTS;
     const EXAMPLE: &'static str = "beats: {kind: clock, every: 1m}";

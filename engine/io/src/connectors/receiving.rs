@@ -56,6 +56,7 @@ pub struct Receiving {
     #[serde(flatten)]
     liveness: Liveness,
     /// The largest line, message or request that a live source takes. By default 8MB.
+    #[schemars(title = "Largest record", extend("x-group" = "Limits", "x-when" = {"live": true}))]
     max_size: Option<Size>,
 }
 

@@ -36,21 +36,28 @@ const REST: &str = "rest";
 #[derive(Deserialize, JsonSchema)]
 pub struct Lookup {
     /// The table: a file in any format that a source reads, or a SQLite database.
+    #[schemars(title = "Table file")]
     path: Option<FilePath>,
     /// Which field of the event must equal which column of the table, as in `{sensor: id}`.
     #[serde(rename = "match")]
+    #[schemars(title = "Match on")]
     pairs: IndexMap<String, ColumnName>,
     /// What becomes of an event that matches no row.
     #[serde(rename = "type", default)]
+    #[schemars(title = "Without a match")]
     style: Style,
     /// The table or view of a database, or the sheet of a workbook, if there are several.
+    #[schemars(title = "Table or sheet")]
     table: Option<String>,
     /// How a file is written. By default it is detected from the content.
+    #[schemars(extend("x-group" = "Format details"))]
     format: Option<Format>,
     /// The types of a file's columns, which are otherwise inferred.
     #[serde(default)]
+    #[schemars(title = "Column types", extend("x-group" = "Format details"))]
     fields: IndexMap<String, Type>,
     /// The mark before the decimals of a file's numbers, where detection isn't enough.
+    #[schemars(title = "Decimal mark", extend("x-group" = "Format details"))]
     decimal: Option<DecimalMark>,
     #[serde(flatten)]
     remote: Remote,
@@ -90,6 +97,8 @@ impl Kind for Lookup {
     const NAME: &'static str = "lookup";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "book-open";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Combine;
+    const SEARCH_WORDS: &'static str = "enrich reference table database";
     const TAKES: Takes = Takes::One;
     const LOOKS_UP_ROWS: bool = true;
     const TAKES_UNCERTAIN: bool = true;

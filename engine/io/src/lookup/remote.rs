@@ -12,12 +12,15 @@ use super::Table;
 use crate::connectors::{self, Setup};
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = weir_node::form::Group("Database"))]
 pub struct Remote {
     /// In place of `path`: the PostgreSQL database that has the `table`, as `postgres://user@host:5432/name`.
+    #[schemars(title = "Database URL")]
     url: Option<ConnectionText>,
     /// For `url`: the password, as `${env.NAME}`.
     password: Option<SecretText>,
     /// For `url`: how often a run fetches the table again. By default never.
+    #[schemars(title = "Refresh every")]
     refresh: Option<Duration>,
     #[cfg(feature = "postgres")]
     #[serde(flatten)]

@@ -9,18 +9,24 @@ use weir_formats::encode::{CsvEncoder, TextEncoder, TimeStyle};
 use weir_node::{Build, Encoded, setting::Zone};
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = weir_node::form::Group("Times"))]
 pub struct Spelling {
     /// Also write each event's time, under this name.
     time_field: Option<String>,
     /// How timestamps are written: `rfc3339` (the default), `epoch_s`, `epoch_ms`, `epoch_us`, `epoch_ns`, or a
     /// strftime format such as `%Y-%m-%d %H:%M`.
+    #[schemars(extend("examples" = ["rfc3339", "epoch_s", "epoch_ms", "epoch_us"]))]
     pub time_format: Option<String>,
     /// The zone that times are written in. UTC by default.
     pub timezone: Option<Zone>,
     /// CSV only: what stands between cells. One of `,` (the default), `;`, `|` and `tab`.
+    #[schemars(extend("x-group" = "Format details"))]
+    #[schemars(extend("x-when" = {"format": ["csv"]}))]
+    #[schemars(extend("examples" = [",", ";", "|", "tab"]))]
     separator: Option<String>,
     /// CSV only: put `'` before text that a spreadsheet would run as a formula.
     #[serde(default = "yes")]
+    #[schemars(extend("x-group" = "Format details", "x-when" = {"format": ["csv"]}))]
     escape_formulas: bool,
 }
 

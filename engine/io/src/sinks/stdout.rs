@@ -33,6 +33,7 @@ impl Kind for Stdout {
     const NAME: &'static str = "stdout";
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "terminal-window";
+    const SEARCH_WORDS: &'static str = "print console";
     const TAKES: Takes = Takes::One;
     const WRITES_TO: WritesTo = WritesTo::StandardOutput;
     const PORTS: &'static [&'static str] = &[];

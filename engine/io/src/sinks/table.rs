@@ -24,10 +24,12 @@ pub struct Table {
     columns: Vec<FieldName>,
     /// Keep one row for each value of these fields: its latest event.
     #[serde(default)]
+    #[schemars(title = "One row for each")]
     by: Vec<FieldName>,
     /// The most rows. Those that were updated longest ago make room.
     #[serde(default = "usual_limit")]
     #[schemars(range(min = 1, max = 10_000))]
+    #[schemars(title = "Most rows")]
     limit: usize,
     /// The heading. By default it says what is shown.
     title: Option<String>,
@@ -41,6 +43,8 @@ impl Kind for Table {
     const NAME: &'static str = "table";
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "table";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Show;
+    const SEARCH_WORDS: &'static str = "dashboard view";
     const TAKES: Takes = Takes::One;
     const WRITES_TO: WritesTo = WritesTo::Dashboard;
     const PORTS: &'static [&'static str] = &[];

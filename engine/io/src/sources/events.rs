@@ -26,12 +26,15 @@ pub struct Events {
     rows: Vec<Row>,
     /// The time that `at` counts from.
     #[serde(default = "usual_start")]
+    #[schemars(extend("x-group" = "Time and order"))]
     start: String,
     /// The name of the field that holds each event's time.
     #[serde(default = "usual_time_field")]
+    #[schemars(title = "Time field", extend("x-group" = "Time and order"))]
     time: String,
     /// What happens to time after the last event.
     #[serde(default)]
+    #[schemars(title = "When the input ends", extend("x-group" = "Time and order"))]
     at_end: AtEnd,
 }
 

@@ -19,41 +19,65 @@ pub struct Reading {
     pub format: Option<Format>,
     /// The field with the event time, dotted if nested, or separate date and time columns.
     #[serde(default)]
+    #[schemars(title = "Event time")]
     pub time: Vec<FieldName>,
     /// How the time is written, where detection isn't enough: a strftime string such as `%d/%m/%Y %H:%M`,
     /// `epoch_s`, `epoch_ms`, `epoch_us`, `epoch_ns`, `day_first`, `month_first`, `year_first` or `excel`.
+    #[schemars(extend("x-group" = "Time and order"))]
+    #[schemars(extend("examples" = ["epoch_s", "epoch_ms", "epoch_us", "epoch_ns", "day_first", "month_first", "year_first", "excel"]))]
     time_format: Option<String>,
     /// The zone of times that name none. By default UTC.
+    #[schemars(extend("x-group" = "Time and order"))]
     timezone: Option<Zone>,
     /// The year of the first time, where times have none.
+    #[schemars(title = "First year", extend("x-group" = "Time and order"))]
     year: Option<i16>,
     /// How far an event may lie behind the newest one before it is late: a duration, or `auto`, which is the default.
     /// With `auto` a file comes out wholly sorted, and a live source learns how long to wait and passes on what is later still.
+    #[schemars(title = "Wait for late events", extend("x-group" = "Time and order"))]
     slack: Option<Slack>,
     /// The types of fields, which are otherwise inferred. A record that doesn't fit goes to `errors`.
+    #[schemars(title = "Field types", extend("x-group" = "Format details"))]
     pub fields: Option<IndexMap<String, Type>>,
     /// For `lines`: a regular expression whose named groups become fields.
+    #[schemars(title = "Regular expression", extend("x-group" = "Format details", "x-when" = {"format": ["lines"]}))]
     regex: Option<RegexText>,
     /// For logs and `lines`: a regular expression that matches the first line of each record. Other lines continue
     /// the record above them.
+    #[schemars(title = "A record starts with")]
+    #[schemars(extend("x-group" = "Format details"))]
+    #[schemars(extend("x-when" = {"format": ["lines", "log", "syslog", "access_log", "logfmt", "elb", "haproxy", "envoy", "cri", "docker", "compose"]}))]
     record_start: Option<RegexText>,
     /// For CSV: the character between cells, or `tab`.
+    #[schemars(extend("x-group" = "Format details"))]
+    #[schemars(extend("x-when" = {"format": ["csv"]}))]
+    #[schemars(extend("examples" = [",", ";", "|", "tab"]))]
     separator: Option<String>,
     /// For tables: the line with the columns' names, or 0 if there is none.
+    #[schemars(extend("x-group" = "Format details", "x-when" = {"format": ["csv", "xlsx"]}))]
     header_line: Option<u32>,
     /// For CSV: how a cell holds a quote. By default it is detected.
+    #[schemars(extend("x-group" = "Format details", "x-when" = {"format": ["csv"]}))]
     quotes: Option<Quotes>,
     /// For tables: whether each row begins with a name that the header has no cell for. By default it is detected.
+    #[schemars(title = "Rows have names", extend("x-group" = "Format details", "x-when" = {"format": ["csv", "xlsx"]}))]
     row_names: Option<bool>,
     /// For tables: the mark before a number's decimals.
+    #[schemars(title = "Decimal mark", extend("x-group" = "Format details", "x-when" = {"format": ["csv", "xlsx"]}))]
     decimal: Option<DecimalMark>,
     /// For JSON: the dotted path to the list of records inside an object. A last name `*` stands for every list there.
+    #[schemars(title = "Path to the records")]
+    #[schemars(extend("x-group" = "Format details"))]
+    #[schemars(extend("x-when" = {"format": ["json", "jsonl"]}))]
     records: Option<String>,
     /// The text's encoding, such as `shift_jis`. A byte order mark names it too; otherwise it is detected.
+    #[schemars(extend("x-group" = "Format details"))]
+    #[schemars(extend("examples" = ["utf-8", "utf-16le", "windows-1252", "windows-1251", "shift_jis", "gbk"]))]
     encoding: Option<String>,
     /// What happens to time when the input ends.
     #[serde(default)]
     #[schemars(extend("default" = "flush"))]
+    #[schemars(title = "When the input ends", extend("x-group" = "Time and order"))]
     pub at_end: AtEnd,
 }
 

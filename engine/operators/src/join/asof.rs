@@ -10,7 +10,7 @@ use weir_core::{
     pool::{prefetch, push_in_place},
 };
 use weir_node::{
-    Arrival, Happening, Inputs, Operator, Output, Profile, StateTable, prefetch_keys_and,
+    Arrival, Inputs, Operator, Output, Profile, StateTable, prefetch_keys_and,
     state::ExpiringTable,
     state::{self, Tables},
 };
@@ -144,7 +144,7 @@ impl Operator for AsofJoin {
             }
             Some(Some(key)) => self.keep_right(state, prepared, event, key),
             Some(None) => {
-                out.note(Happening::Dropped, || (vec![event.id], self.pairing.describe_unmatchable(prepared, event)));
+                self.pairing.note_unmatchable(prepared, event, out);
             }
             None => {}
         }

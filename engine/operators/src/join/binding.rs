@@ -3,7 +3,7 @@
 use weir_core::{
     event::{Field, Noisiness, Timing, Type},
     expr::{
-        Ast, Binding, Bounds, Call, Checker, Comparison, Estimate, EventScope, Expr, Node, Noisy, Scope,
+        Ast, Binding, Bounds, Call, Checker, Comparison, Estimate, EventScope, Explained, Expr, Node, Noisy, Scope,
         scope::{field_name, split_qualifier},
     },
     fault::{TextError, did_you_mean},
@@ -34,7 +34,7 @@ pub fn bind(join: &Join, cx: &mut Build<'_>) -> Option<Pairing> {
         cx.checked("where", |checker| {
             checker.with_noise(|checker| checker.condition(&ast, &mut PairScope::new(inputs))).0
         })?;
-        cx.checked("where", |checker| parts.divide(&ast, checker, &mut scope))?;
+        cx.checked("where", |checker| parts.divide(&ast, text, checker, &mut scope))?;
     }
     let Parts { mut sides, between_sides, noisy } = parts;
     let doubts = cx.has_uncertain_input().then_some(PairDoubts { condition: noisy, results, between: None });
@@ -42,7 +42,7 @@ pub fn bind(join: &Join, cx: &mut Build<'_>) -> Option<Pairing> {
     sides.iter_mut().zip(kept).for_each(|(side, kept)| side.kept = kept);
     let text = join.condition.as_ref().map(|text| text.0.clone());
     let bounded = between_sides.as_ref().filter(|_| doubts.is_none());
-    let bounds = bounded.and_then(|condition| Bounds::of(condition, &|slot| sources[slot].side()));
+    let bounds = bounded.and_then(|condition| Bounds::of(&condition.expr, &|slot| sources[slot].side()));
     Some(Pairing { sides, sources, between_sides, bounds, text, emit: emit?, doubts, port })
 }
 
@@ -80,13 +80,13 @@ fn every_field(
 
 struct Parts {
     sides: [Side; 2],
-    between_sides: Option<Expr>,
+    between_sides: Option<Explained>,
     noisy: Noisy,
 }
 
 impl Parts {
     /// Sorts the conditions joined by `and` into those on one side, equalities between the sides, and the rest.
-    fn divide(&mut self, condition: &Ast, checker: &mut Checker, pair: &mut PairScope<'_>) -> Option<()> {
+    fn divide(&mut self, condition: &Ast, text: &str, checker: &mut Checker, pair: &mut PairScope<'_>) -> Option<()> {
         let inputs = pair.inputs;
         let only_side = |ast: &Ast| {
             let mut scope = PairScope::new(inputs);
@@ -115,12 +115,12 @@ impl Parts {
         }
         for ((side, guards), mut scope) in self.sides.iter_mut().zip(guards).zip([left, right]) {
             if let Some(guard) = Ast::all_of(guards) {
-                side.guard = Some(checker.condition(&guard, &mut scope)?);
+                side.guard = Some(Explained::compile(guard, text, &mut scope, checker)?);
             }
             side.tested = scope.fields;
         }
         if let Some(rest) = Ast::all_of(rest) {
-            let (condition, noisy) = checker.with_known_noise(|checker| checker.condition(&rest, pair));
+            let (condition, noisy) = checker.with_known_noise(|checker| Explained::compile(rest, text, pair, checker));
             self.between_sides = Some(condition?);
             self.noisy = noisy;
         }

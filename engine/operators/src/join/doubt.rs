@@ -72,6 +72,7 @@ impl Pairing {
             chance = chance.and(&is_between(left, right, between));
         }
         let Some(condition) = self.between_sides.as_ref().filter(|_| !chance.is_impossible()) else { return chance };
+        let condition = &condition.expr;
         let slots = self.slots(pair, out.time(), Some(&chance));
         match doubts.condition.chance(condition, &slots, &|slot| self.noises(pair, slot)) {
             Ok(holds) => chance.and(&holds),

@@ -18,6 +18,9 @@ use super::{
     pairing::{LEFT, Pairing, Prepared, RIGHT, Row},
 };
 
+/// A join without a key may hold thousands of candidates for each event, which are too many to put into words.
+const REFUSALS_COMPARED: usize = 16;
+
 pub struct IntervalJoin {
     pub pairing: Pairing,
     /// The right event's time minus the left one's.
@@ -88,7 +91,26 @@ impl IntervalJoin {
                 other.is_matched = true;
             }
         });
+        if !is_matched && out.is_tracing() && self.pairing.compares_pairs() {
+            self.note_nearest_refusal(others, side, row, key, out);
+        }
         is_matched
+    }
+
+    /// Says why an event made no pair with the held event that came nearest to being its partner.
+    #[cold]
+    fn note_nearest_refusal(&self, others: &mut Buffer, side: usize, row: &Row, key: &[u8], out: &mut Output<'_>) {
+        let mut refusals = Vec::new();
+        others.visit(key, self.reach(side, row.time()), None::<&Search<'_>>, |other| {
+            let (left, right) = if side == LEFT { (row, &other.row) } else { (&other.row, row) };
+            if refusals.len() < REFUSALS_COMPARED {
+                refusals.extend(self.pairing.shortfall_of_pair(left, right, out.time()).zip(Some(other.row.id)));
+            }
+        });
+        if let Some((shortfall, other)) = refusals.into_iter().min_by(|a, b| a.0.gap.total_cmp(&b.0.gap)) {
+            let shortfall = shortfall.worded(|reason| format!("a partner came in time, but {reason}"));
+            out.note_shortfall(Happening::PairRefused, || (vec![row.id, other], shortfall));
+        }
     }
 
     fn give_up(&self, side: usize, row: &Row, out: &mut Output<'_>) {
@@ -96,7 +118,7 @@ impl IntervalJoin {
         if self.is_outer[side] {
             self.pairing.emit_alone(side, row, reach, out);
         } else {
-            out.note(Happening::Dropped, || (vec![row.id], self.pairing.describe_absence(side, reach)));
+            self.pairing.note_absence(side, row, reach, out);
         }
     }
 
@@ -177,7 +199,7 @@ impl Operator for IntervalJoin {
         }
         let unmatched = own.take_back().filter(|held| !held.is_matched);
         if key.is_none() && !self.is_outer[side] {
-            out.note(Happening::Dropped, || (vec![event.id], self.pairing.describe_unmatchable(prepared, event)));
+            self.pairing.note_unmatchable(prepared, event, out);
         } else if let Some(held) = unmatched {
             self.give_up(side, &held.row, out);
         }

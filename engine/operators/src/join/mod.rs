@@ -62,6 +62,8 @@ impl Kind for Join {
     const NAME: &'static str = "join";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "intersect";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Combine;
+    const SEARCH_WORDS: &'static str = "merge pair enrich asof";
     const TAKES: Takes = Takes::Named;
     const TAKES_UNCERTAIN: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, ERRORS];

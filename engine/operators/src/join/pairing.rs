@@ -7,10 +7,10 @@ use smallvec::SmallVec;
 use weir_core::{
     chance::Chance,
     event::{Batch, Column, EventRef, GroupKey, GroupKeys, Micros, Plain, Value, json, time::format_instant},
-    expr::{self, Bounds, Estimate, Evaluated, EventScope, Expr, Failures, Measures, RowValues},
+    expr::{self, Bounds, Estimate, Evaluated, EventScope, Explained, Expr, Failures, Measures, RowValues, Shortfall},
 };
 use weir_node::{
-    Arrival, Cause, Happening, Input, Inputs, Keyed, Keys, Made, Output, PREFETCHED, Port, Profile, StateTable,
+    Arrival, Cause, Happening, Input, Inputs, Keyed, Keys, Made, Margin, Output, PREFETCHED, Port, Profile, StateTable,
 };
 
 use super::doubt::{PairDoubts, RowDoubt};
@@ -24,7 +24,7 @@ pub struct Pairing {
     /// What each slot of `between_sides` and `emit` holds.
     pub sources: Vec<Source>,
     /// The part of `where` that needs both events and is no equality.
-    pub between_sides: Option<Expr>,
+    pub between_sides: Option<Explained>,
     /// The ranges and distances in that part, by which an index rules out pairs.
     pub bounds: Option<Bounds>,
     /// All of `where`.
@@ -55,7 +55,7 @@ pub struct Side {
     /// The scope of `guard` and `keys`.
     pub tested: EventScope,
     /// The part of `where` that reads this side only.
-    pub guard: Option<Expr>,
+    pub guard: Option<Explained>,
     /// This side of each equality.
     pub keys: Vec<Expr>,
     /// The fields that a pair needs.
@@ -91,6 +91,8 @@ struct PreparedSide {
     /// The key's columns, if any of them has a null.
     nullable: Vec<Column>,
     guard: Option<Evaluated>,
+    /// The events, if there is a guard that may have to say why it ruled one out.
+    guarded: Option<Batch>,
     kept: Vec<Column>,
     failures: Failures,
     /// The events, if they are uncertain.
@@ -105,7 +107,7 @@ impl Side {
 
     fn prepare(&self, batch: &Batch, is_uncertain: bool) -> PreparedSide {
         let evaluate = |expr: &Expr| expr.eval_columns(batch.len(), &|slot| self.tested.column(batch, slot));
-        let guard = self.guard.as_ref().map(evaluate);
+        let guard = self.guard.as_ref().map(|guard| evaluate(&guard.expr));
         let mut failures = guard.as_ref().map(|guard| guard.failures.clone()).unwrap_or_default();
         let mut columns = Vec::new();
         for key in self.keys.iter().map(evaluate) {
@@ -117,7 +119,8 @@ impl Side {
         let keys = GroupKeys::of(&columns, batch.len());
         columns.retain(|column| column.array().null_count() > 0);
         let doubtful = is_uncertain.then(|| batch.clone());
-        PreparedSide { keys, nullable: columns, guard, kept: self.kept.columns(batch), failures, doubtful }
+        let guarded = guard.as_ref().map(|_| batch.clone());
+        PreparedSide { keys, nullable: columns, guard, guarded, kept: self.kept.columns(batch), failures, doubtful }
     }
 }
 
@@ -241,7 +244,7 @@ impl Pairing {
     pub fn accepts(&self, left: &Row, right: &Row, out: &mut Output<'_>) -> bool {
         let Some(condition) = &self.between_sides else { return true };
         let pair = [Some(left), Some(right)];
-        condition.holds(&self.slots(pair, out.time(), None)).unwrap_or_else(|reason| {
+        condition.expr.holds(&self.slots(pair, out.time(), None)).unwrap_or_else(|reason| {
             self.fail_pair(left, right, &reason, out);
             false
         })
@@ -315,18 +318,38 @@ impl Pairing {
         format!("an event of `{}`{condition}", self.sides[1 - side].name)
     }
 
-    pub fn describe_absence(&self, side: usize, reach: RangeInclusive<Micros>) -> String {
-        let from = format_instant(*reach.start());
-        let to = format_instant(*reach.end());
-        format!("it found no partner: that needed {} from {from} to {to}", self.partner(side))
+    /// Notes that no partner came for an event in the time `reach`.
+    pub fn note_absence(&self, side: usize, row: &Row, reach: RangeInclusive<Micros>, out: &mut Output<'_>) {
+        out.note_miss(Happening::Dropped, || {
+            let (from, to) = reach.into_inner();
+            let stretch = format!("from {} to {}", format_instant(from), format_instant(to));
+            let reason = format!("it found no partner: that needed {} {stretch}", self.partner(side));
+            (vec![row.id], reason, Margin::Partner { input: 1 - side, from, to })
+        });
     }
 
-    pub fn describe_unmatchable(&self, prepared: &Prepared, event: Arrival) -> String {
-        let text = self.text.as_deref().unwrap_or_default();
-        match prepared.0[event.input].has_null_key(event.row) {
-            true => format!("its key in `{text}` is null, and null equals nothing"),
-            false => format!("its own fields rule out `{text}`"),
-        }
+    /// Why two events with the same key are no pair.
+    pub fn shortfall_of_pair(&self, left: &Row, right: &Row, time: Micros) -> Option<Shortfall> {
+        Some(self.between_sides.as_ref()?.shortfall(&self.slots([Some(left), Some(right)], time, None)))
+    }
+
+    /// Notes that an event can be nobody's partner.
+    pub fn note_unmatchable(&self, prepared: &Prepared, event: Arrival, out: &mut Output<'_>) {
+        out.note_shortfall(Happening::Dropped, || {
+            let side = &self.sides[event.input];
+            let events = &prepared.0[event.input];
+            let shortfall = match side.guard.as_ref().zip(events.guarded.as_ref()) {
+                Some((guard, batch)) if !events.has_null_key(event.row) => {
+                    let shortfall = guard.shortfall_of_event(&side.tested, batch, event.row);
+                    shortfall.worded(|reason| format!("its own fields rule it out: {reason}"))
+                }
+                _ => {
+                    let text = self.text.as_deref().unwrap_or_default();
+                    format!("its key in `{text}` is null, and null equals nothing").into()
+                }
+            };
+            (vec![event.id], shortfall)
+        });
     }
 
     pub fn empty_table(&self, more: &[&str]) -> StateTable {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use weir_core::{
     event::{Column, EventRef, GroupKey, GroupKeys, Micros, Moment, Type, Value},
-    expr::Failures,
+    expr::{Failures, Shortfall},
     fault::RunError,
 };
 use weir_node::{
@@ -39,7 +39,7 @@ pub trait Learner: Send + Sync + 'static {
 pub struct Verdict<'m> {
     added: [Value<'m>; 4],
     /// Why the event leaves by `rest`, if it does. The text is empty unless tracing is on.
-    why_not: Option<String>,
+    why_not: Option<Shortfall>,
     oldest: Option<EventRef>,
 }
 
@@ -52,8 +52,8 @@ impl<'m> Verdict<'m> {
     }
 
     #[inline]
-    pub fn set_aside(mut self, event: &Observation<'_>, why: impl FnOnce() -> String) -> Verdict<'m> {
-        self.why_not = Some(if event.is_tracing { why() } else { String::new() });
+    pub fn set_aside<R: Into<Shortfall>>(mut self, event: &Observation<'_>, why: impl FnOnce() -> R) -> Verdict<'m> {
+        self.why_not = Some(if event.is_tracing { why().into() } else { String::new().into() });
         self
     }
 
@@ -75,6 +75,7 @@ pub struct Shared {
     ttl: Option<Duration>,
     /// Goes before the name of each added field.
     #[serde(default)]
+    #[schemars(title = "Name prefix", extend("x-group" = "Added fields"))]
     prefix: String,
 }
 
@@ -170,7 +171,7 @@ impl<L: Learner> Operator for PerKey<L> {
                     vec![Cause::Group { key: GroupKey::from_bytes(key), first: oldest.unwrap_or(*first), last: id }]
                 });
                 if let Some(reason) = why_not {
-                    out.note(Happening::Dropped, || (vec![id], reason));
+                    out.note_shortfall(Happening::Dropped, || (vec![id], reason));
                 }
             }
             Err(reason) => out.fail(&reason),

@@ -35,12 +35,15 @@ use self::{
 pub struct Map {
     /// Fields to add or replace, by name or by a path such as `user.name` or `items[].card`. The others stay.
     #[serde(default)]
+    #[schemars(title = "Set fields")]
     set: IndexMap<String, Expression>,
     /// The only fields of the result.
     #[serde(default)]
+    #[schemars(title = "Keep only")]
     emit: IndexMap<String, Expression>,
     /// Fields to remove, by name or by path.
     #[serde(default)]
+    #[schemars(title = "Remove fields")]
     drop: Vec<FieldName>,
 }
 
@@ -48,6 +51,7 @@ impl Kind for Map {
     const NAME: &'static str = "map";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "function";
+    const SEARCH_WORDS: &'static str = "rename compute calculate select project convert";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, ERRORS];

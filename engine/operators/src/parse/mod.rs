@@ -29,16 +29,22 @@ pub struct Parse {
     /// The field with the text.
     field: FieldName,
     /// A regular expression whose named groups, such as `(?P<user>\w+)`, become fields. It may match anywhere.
+    #[schemars(title = "Regular expression")]
     regex: Option<RegexText>,
     /// The text's format, in place of `regex`.
     #[serde(rename = "as")]
+    #[schemars(title = "Or a known format")]
     format: Option<TextFormat>,
     /// The types of parsed fields. A group is otherwise a string. An event that doesn't fit goes to `errors`.
     #[serde(default)]
+    #[schemars(title = "Field types", extend("x-group" = "Types and times"))]
     fields: IndexMap<String, Type>,
     /// How the fields of type `timestamp` are written, where detection isn't enough.
+    #[schemars(extend("x-group" = "Types and times"))]
+    #[schemars(extend("examples" = ["epoch_s", "epoch_ms", "epoch_us", "epoch_ns", "day_first", "month_first", "year_first", "excel"]))]
     time_format: Option<String>,
     /// The zone of timestamps that name none. By default UTC.
+    #[schemars(extend("x-group" = "Types and times"))]
     timezone: Option<Zone>,
 }
 
@@ -97,6 +103,7 @@ impl Kind for Parse {
     const NAME: &'static str = "parse";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "brackets-curly";
+    const SEARCH_WORDS: &'static str = "regex extract grok json text";
     const TAKES: Takes = Takes::One;
     const TAKES_UNCERTAIN: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, REST, ERRORS];
@@ -182,7 +189,7 @@ impl Transform for Parser {
         out.pass(&self.rest, &unfit);
         out.dropped(&unfit, |row| match texts.get(row).is_null() {
             true => format!("`{}` has no value", self.name),
-            false => format!("`{}` doesn't fit", self.name),
+            false => format!("`{}` doesn't fit: it is {}", self.name, weir_core::expr::quoted(&texts.get(row))),
         });
         if !misfits.is_empty() {
             let mut fits = vec![true; rows.len()];

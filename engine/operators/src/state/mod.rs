@@ -35,12 +35,15 @@ pub struct State {
     by: Vec<FieldName>,
     /// What the values are before a key's first event; null by default.
     #[serde(default)]
+    #[schemars(title = "Initial values")]
     initial: IndexMap<String, Expression>,
     /// The values to remember, each with what it becomes on an event. All read the values from before that event.
     #[serde(default)]
+    #[schemars(title = "Values to remember")]
     update: IndexMap<String, Expression>,
     /// Further fields to add. They read the updated values, and are not remembered.
     #[serde(default)]
+    #[schemars(title = "Add fields")]
     set: IndexMap<String, Expression>,
     /// Passes only the events for which this is true; it can read `set` too. The others still update the state, and
     /// leave by the port `rest`.
@@ -54,6 +57,8 @@ impl Kind for State {
     const NAME: &'static str = "state";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "memory";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Summarise;
+    const SEARCH_WORDS: &'static str = "previous lag delta change counter running total";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[MAIN, "rest", ERRORS];
     const EXAMPLE: &'static str = "\
@@ -86,7 +91,7 @@ big_spender:
         let (set_fields, set) = cx.named_expressions("set", &self.set, &mut scope);
         scope.stage = Stage::Where;
         scope.set = set_fields;
-        let condition = self.condition.as_ref().map(|text| cx.condition_in("where", text, &mut scope));
+        let condition = self.condition.as_ref().map(|text| cx.explained_in("where", text, &mut scope));
 
         let mut added: Vec<Field> = scope.values.iter().map(|value| Field::new(&value.name, value.ty())).collect();
         added.extend(scope.set.iter().filter(|field| !self.update.contains_key(&field.name)).cloned());
@@ -105,7 +110,6 @@ big_spender:
             update: update?,
             set: set?,
             condition: if let Some(condition) = condition { Some(condition?) } else { None },
-            condition_text: self.condition.map(|text| text.0).unwrap_or_default(),
             ttl: if let Some(ttl) = ttl { Some(ttl?) } else { None },
             scope,
             kept,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 use weir_core::{
     event::{Column, EventRef, GroupKey, GroupKeys, Micros, Moment, Plain, Value, json},
-    expr::{Expr, Row, RowValues},
+    expr::{Explained, Expr, Row, RowValues},
     fault::RunError,
 };
 use weir_node::{
@@ -23,8 +23,7 @@ pub struct Running {
     pub initial: Vec<Value<'static>>,
     pub update: Vec<Expr>,
     pub set: Vec<Expr>,
-    pub condition: Option<Expr>,
-    pub condition_text: String,
+    pub condition: Option<Explained>,
     pub ttl: Option<Micros>,
     pub kept: Port,
     pub rest: Port,
@@ -132,7 +131,7 @@ impl Running {
         for (field, expr) in self.scope.set.iter().zip(&self.set) {
             slots.compute(&field.name, expr, computed)?;
         }
-        let holds = |condition: &Expr| condition.holds(&Slots { so_far: computed, ..slots });
+        let holds = |condition: &Explained| condition.expr.holds(&Slots { so_far: computed, ..slots });
         let passes = self.condition.as_ref().map_or(Ok(true), holds).map_err(|reason| format!("where: {reason}"))?;
         for lag in &self.scope.lags {
             slots.compute("lag", &lag.value, computed)?;
@@ -149,14 +148,6 @@ impl Running {
         earlier.dedup();
         let context = earlier.into_iter().map(|event| Cause::Context { event, role: "an earlier event that lag read" });
         [Cause::Event(event)].into_iter().chain(context).collect()
-    }
-
-    fn why_not(&self, computed: &Computed) -> String {
-        let names = self.scope.values.iter().map(|value| &value.name).chain(self.scope.set.iter().map(|set| &set.name));
-        let values = names.zip(computed.iter().skip(self.scope.lags.len()));
-        let values: String =
-            values.map(|(name, value)| format!("; {name} is {}", weir_core::expr::quoted(&value))).collect();
-        format!("`{}` is not true{values}", self.condition_text.trim())
     }
 
     fn expiry(&self, last_time: Micros) -> Option<Moment> {
@@ -217,8 +208,9 @@ impl Operator for Running {
         } else {
             out.count(&self.rest);
         }
-        if !passes {
-            out.note(Happening::Dropped, || (vec![event.id], self.why_not(&computed)));
+        if let Some(condition) = self.condition.as_ref().filter(|_| !passes) {
+            let slots = Slots { so_far: &computed, ..slots };
+            out.note_shortfall(Happening::Dropped, || (vec![event.id], condition.shortfall(&slots)));
         }
         memory.last_time = event.time();
         for (index, value) in (first_added..).zip(&mut memory.values) {

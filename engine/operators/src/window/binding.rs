@@ -42,7 +42,7 @@ pub fn bind(window: &Window, layout: Layout, cx: &mut Build<'_>) -> Option<Repor
         results.push(cx.named_expression("aggregate", name, text, &mut scope));
     }
     scope.named = results;
-    let having = window.having.as_ref().map(|text| cx.condition_in("having", text, &mut scope));
+    let having = window.having.as_ref().map(|text| cx.explained_in("having", text, &mut scope));
 
     let computed = scope.named.iter().map(|(field, _)| field.clone());
     let (fields, are_distinct) = output_fields(layout, &by, computed, cx);
@@ -54,8 +54,8 @@ pub fn bind(window: &Window, layout: Layout, cx: &mut Build<'_>) -> Option<Repor
     let ResultScope { named, calls, arguments, own, sources, .. } = scope;
     Some(Report {
         results: named.into_iter().map(|(field, expr)| Some((field.name, expr?))).collect::<Option<_>>()?,
-        having: match having.zip(window.having.as_ref()) {
-            Some((condition, text)) => Some((text.0.clone(), condition?)),
+        having: match having {
+            Some(condition) => Some(condition?),
             None => None,
         },
         grouping: grouping.filter(|_| are_distinct)?,

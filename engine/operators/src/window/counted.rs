@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use weir_core::{
     event::{GroupKey, Micros, Moment, Value},
+    expr::Shortfall,
     fault::RunError,
 };
 use weir_node::{
@@ -31,10 +32,12 @@ pub struct Group {
 impl Counted {
     fn note_unfilled(&self, key: &GroupKey, group: &Group, why: &str, out: &mut Output<'_>) {
         if let Some(latest) = group.slices.latest() {
-            out.note(Happening::WindowClosed, || {
+            out.note_shortfall(Happening::WindowClosed, || {
                 let missing = self.missing(group);
                 let group = self.report.grouping.describe_key(key.bytes());
-                (vec![latest], format!("the window{group} was {missing} short of {} events when {why}", self.grid.size))
+                let reason = format!("the window{group} was {missing} short of {} events when {why}", self.grid.size);
+                let size = self.grid.size as f64;
+                (vec![latest], Shortfall::of_number(reason, size - missing as f64, size))
             });
         }
     }
@@ -73,7 +76,9 @@ impl Operator for Counted {
         group.seen += 1;
         group.latest = event.time();
         if windows.is_empty() {
-            out.note(Happening::Dropped, || (vec![event.id], "it came between two windows".to_owned()));
+            out.note(Happening::Dropped, || {
+                (vec![event.id], format!("as event {} of its key, it came between two windows", group.seen))
+            });
         } else {
             group.slices.slice_for(&self.report, event.id, *windows.end()).add(prepared, event);
             let oldest = *windows.start();

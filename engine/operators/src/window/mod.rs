@@ -59,10 +59,13 @@ pub struct Window {
     shape: WindowType,
     /// How long a tumbling, hopping or sliding window is: a duration, or a count per group such as `100 events`.
     /// Tumbling and hopping windows can also be months of the calendar, such as `1mo`, `1 quarter` or `1y`.
+    #[schemars(extend("x-when" = {"type": ["tumbling", "hopping", "sliding"]}))]
     size: Option<CalendarExtent>,
     /// How far apart hopping windows begin. It may be more than `size`.
+    #[schemars(extend("x-when" = {"type": ["hopping"]}))]
     every: Option<CalendarExtent>,
     /// The silence that ends a session.
+    #[schemars(extend("x-when" = {"type": ["session"]}))]
     gap: Option<Duration>,
     /// The fields whose values make a group. Each group has windows of its own.
     #[serde(default)]
@@ -73,20 +76,29 @@ pub struct Window {
     /// Keeps only the results for which this holds. It sees the names of `aggregate`, and may aggregate too.
     having: Option<Expression>,
     /// Aligns tumbling and hopping windows to this zone's midnight, through daylight saving.
+    #[schemars(extend("x-group" = "Alignment", "x-when" = {"type": ["tumbling", "hopping"]}))]
     timezone: Option<Zone>,
     /// Moves tumbling and hopping windows later: `6h` begins days at six, `4d` weeks on Monday, and `3mo` years in April.
+    #[schemars(extend("x-group" = "Alignment", "x-when" = {"type": ["tumbling", "hopping"]}))]
     offset: Option<Period>,
     /// Ends a session this long after its first event, even if there is no silence.
+    #[schemars(extend("x-group" = "Limits", "x-when" = {"type": ["session"]}))]
     max_length: Option<Duration>,
     /// Also gives the results so far, this often, for windows that have new events. Their `provisional` is true.
+    #[schemars(title = "Early results every", extend("x-group" = "Extra results"))]
     early: Option<Duration>,
     /// Also gives results for tumbling and hopping windows without events, for each group seen so far.
     #[serde(default)]
+    #[schemars(title = "Empty windows")]
+    #[schemars(extend("x-group" = "Extra results"))]
+    #[schemars(extend("x-when" = {"type": ["tumbling", "hopping"]}))]
     empty: bool,
     /// Also gives a sliding window's `by` fields and aggregates whenever events leave it.
     #[serde(default)]
+    #[schemars(title = "When events leave", extend("x-group" = "Extra results", "x-when" = {"type": ["sliding"]}))]
     on_expiry: bool,
     /// Forgets a group after this much silence, in global windows, windows that count, and with `empty`.
+    #[schemars(extend("x-group" = "Limits"))]
     ttl: Option<Duration>,
 }
 
@@ -121,6 +133,8 @@ impl Kind for Window {
     const NAME: &'static str = "window";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "sigma";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Summarise;
+    const SEARCH_WORDS: &'static str = "count sum average aggregate group threshold session rate";
     const TAKES: Takes = Takes::One;
     const HAPPENINGS: &'static [Happening] = &[Happening::WindowClosed, Happening::Dropped];
     const HAS_OPTIONAL_LATE_PORT: bool = true;

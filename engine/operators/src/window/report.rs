@@ -9,7 +9,7 @@ use weir_core::{
         time::format_instant,
     },
     expr::{
-        EventScope, Expr, Row, RowValues,
+        EventScope, Explained, Expr, Row, RowValues, Shortfall,
         aggregate::{Aggregate, AggregateCalls, Arguments},
     },
 };
@@ -34,8 +34,7 @@ pub struct Report {
     /// What each slot of `results` and `having` holds.
     pub sources: Vec<Source>,
     pub results: Vec<(String, Expr)>,
-    /// With its text.
-    pub having: Option<(String, Expr)>,
+    pub having: Option<Explained>,
     pub port: Port,
     pub late: Port,
 }
@@ -167,8 +166,9 @@ impl<'a> Heading<'a> {
         Heading { bounds: Some(bounds), ..Heading::of(key) }
     }
 
-    fn get(&self, source: Source) -> Value<'a> {
+    fn get(&self, source: Source, time: Micros) -> Value<'a> {
         match (source, &self.bounds) {
+            (Source::Time, _) => Value::Timestamp(time),
             (Source::Key(index), _) => GroupKey::values_in(self.key).nth(index).unwrap_or_default(),
             (Source::Start, Some(bounds)) => Value::Timestamp(bounds.start),
             (Source::End, Some(bounds)) => Value::Timestamp(bounds.end),
@@ -219,8 +219,8 @@ impl Report {
     /// Whether `having` lets a result through.
     #[inline]
     fn admits<'a>(&'a self, row: &impl Row<'a>) -> Result<bool, String> {
-        let Some((_, condition)) = &self.having else { return Ok(true) };
-        condition.holds(row).map_err(|reason| format!("having: {reason}"))
+        let Some(condition) = &self.having else { return Ok(true) };
+        condition.expr.holds(row).map_err(|reason| format!("having: {reason}"))
     }
 
     /// Adds the entries of `aggregate`.
@@ -241,11 +241,16 @@ impl Report {
             });
         }
         let is_given = self.emit_with(out, heading, contents, &[]);
-        if !heading.is_provisional {
-            out.note(Happening::WindowClosed, || {
-                let events = contents.span().iter().flat_map(|span| [span.first, span.last]).collect();
-                (events, self.describe_closing(heading, is_given))
-            });
+        let events = || contents.span().iter().flat_map(|span| [span.first, span.last]).collect();
+        let time = out.time();
+        match is_given {
+            _ if heading.is_provisional => {}
+            true => out.note(Happening::WindowClosed, || (events(), self.describe_closing(heading))),
+            false => out.note_shortfall(Happening::WindowClosed, || {
+                let refusal = self.refusal(&ResultRow::new(self, contents, |source| heading.get(source, time)));
+                let closing = self.describe_closing(heading);
+                (events(), refusal.worded(|reason| format!("{reason}, so {closing} without a result")))
+            }),
         }
     }
 
@@ -273,8 +278,7 @@ impl Report {
     ) -> bool {
         let time = out.time();
         let span = contents.span();
-        let other = |source| if let Source::Time = source { Value::Timestamp(time) } else { heading.get(source) };
-        let row = ResultRow::new(self, contents, other);
+        let row = ResultRow::new(self, contents, |source| heading.get(source, time));
         let admitted = row.check_aggregates().and_then(|()| self.admits(&row));
         if admitted == Ok(false) {
             return false;
@@ -337,7 +341,7 @@ impl Report {
         let row = ResultRow::new(self, contents, other);
         let admitted = row.check_aggregates().and_then(|()| self.admits(&row));
         if admitted == Ok(false) {
-            return out.note(Happening::Dropped, || (vec![event.id], self.refusal()));
+            return out.note_shortfall(Happening::Dropped, || (vec![event.id], self.refusal(&row)));
         }
         let mut values = RowValues::default();
         if self.layout.gives_key() {
@@ -352,16 +356,15 @@ impl Report {
         }
     }
 
-    fn refusal(&self) -> String {
-        self.having.as_ref().map(|(text, _)| format!("`having: {text}` did not hold")).unwrap_or_default()
+    fn refusal<'a>(&'a self, row: &impl Row<'a>) -> Shortfall {
+        self.having.as_ref().map_or_else(|| String::new().into(), |having| having.shortfall(row))
     }
 
-    fn describe_closing(&self, heading: &Heading<'_>, is_given: bool) -> String {
+    fn describe_closing(&self, heading: &Heading<'_>) -> String {
         let bounds = heading.bounds.as_ref();
         let bounds = bounds.map(|at| format!(" from {} to {}", format_instant(at.start), format_instant(at.end)));
         let group = self.grouping.describe_key(heading.key);
-        let outcome = if is_given { String::new() } else { format!(" without a result: {}", self.refusal()) };
-        format!("the window{}{group} closed{outcome}", bounds.unwrap_or_default())
+        format!("the window{}{group} closed", bounds.unwrap_or_default())
     }
 
     /// A row's cells after those that `table` is told of. Results that need more than aggregates are null.

@@ -28,17 +28,21 @@ pub use self::store::{Filed, Store, Stores};
 #[derive(Deserialize, JsonSchema)]
 pub struct Correlate {
     /// The input whose events set the rule off.
+    #[schemars(title = "Steps", extend("x-role" = "trigger"))]
     when: String,
     /// What must have come before, each under the name of its input.
     #[serde(default)]
+    #[schemars(extend("x-role" = "before"))]
     with: IndexMap<String, Wanted>,
     /// What must not have come before, each under the name of its input.
     #[serde(default)]
+    #[schemars(extend("x-role" = "absent"))]
     unless: IndexMap<String, Reach>,
     /// A condition on a whole combination, such as `avg(temp.value) > 45`.
     having: Option<Expression>,
     /// Names from `with` whose events, once in a result, are not used again.
     #[serde(default)]
+    #[schemars(extend("x-group" = "Overlaps"))]
     consume: Vec<String>,
     /// Only events with the same values in these fields go together.
     #[serde(default)]
@@ -48,6 +52,7 @@ pub struct Correlate {
     /// The run fails if one key holds more events than this, or one trigger makes more combinations.
     #[serde(default = "usual_max_partial_matches")]
     #[schemars(range(min = 1))]
+    #[schemars(title = "Most partial matches", extend("x-group" = "Limits"))]
     max_partial_matches: u64,
 }
 
@@ -60,6 +65,7 @@ struct Wanted {
     /// Which of the events that fit give a result: `each`, `first`, `last`, `first 3` or `last 3`. With `all` they
     /// are only aggregated, and there need be none.
     #[serde(default = "last")]
+    #[schemars(extend("examples" = ["last", "first", "each", "all", "last 3"]))]
     select: String,
     #[serde(flatten)]
     reach: Reach,
@@ -78,10 +84,13 @@ struct Reach {
     /// The event came less than this before the trigger.
     within: Option<Duration>,
     /// Look back from this earlier entry of `with`, and not from the trigger.
+    #[schemars(extend("x-group" = "Relative to other steps"))]
     before: Option<String>,
     /// Look back no further than this earlier entry of `with`.
+    #[schemars(extend("x-group" = "Relative to other steps"))]
     after: Option<String>,
     /// The input to look at, if it isn't the one of this name.
+    #[schemars(extend("x-group" = "Relative to other steps"))]
     input: Option<String>,
 }
 

@@ -39,6 +39,7 @@ pub struct Epl {
     /// Stops the run with an error when one pattern has more partial matches than this.
     #[serde(default = "default_max_partial_matches")]
     #[schemars(range(min = 1))]
+    #[schemars(title = "Most partial matches", extend("x-group" = "Limits"))]
     max_partial_matches: u64,
 }
 

@@ -39,13 +39,16 @@ pub struct Pattern {
     emit: IndexMap<String, Expression>,
     /// Of the matches that one event completes, drops those that share a tagged event with an older one.
     #[serde(default)]
+    #[schemars(extend("x-group" = "Overlaps"))]
     suppress_overlaps: bool,
     /// After a match, ends every partial match that holds one of its tagged events.
     #[serde(default)]
+    #[schemars(extend("x-group" = "Overlaps"))]
     consume: bool,
     /// Stops the run with an error when one key has more partial matches than this.
     #[serde(default = "default_max_partial_matches")]
     #[schemars(range(min = 1))]
+    #[schemars(title = "Most partial matches", extend("x-group" = "Limits"))]
     max_partial_matches: u64,
 }
 
@@ -57,6 +60,7 @@ impl Kind for Pattern {
     const NAME: &'static str = "pattern";
     const CATEGORY: Category = Category::Rule;
     const ICON: &'static str = "flow-arrow";
+    const SEARCH_WORDS: &'static str = "sequence absence missing timeout alert";
     const TAKES: Takes = Takes::OneOrNamed;
     const TAKES_UNCERTAIN: bool = true;
     const PORTS: &'static [&'static str] = &[MAIN, EXPIRED, ERRORS];

@@ -36,12 +36,16 @@ pub struct RowMatch {
     pattern: RowPatternText,
     /// Each variable's condition, such as `price < prev(price)`. A variable without one takes any event.
     #[serde(default)]
+    #[schemars(title = "Conditions", extend("x-role" = "definitions"))]
     define: IndexMap<String, Expression>,
     /// A match's last event comes less than this after its first.
     within: Option<Duration>,
     /// Where the search goes on after a match: `skip past last row`, `skip to next row`, `skip to first X` or
     /// `skip to last X`.
     #[serde(default = "past_last_row")]
+    #[schemars(title = "After a match")]
+    #[schemars(extend("x-group" = "Overlaps"))]
+    #[schemars(extend("examples" = ["skip past last row", "skip to next row"]))]
     after_match: String,
     /// The fields of a result, such as `last(DOWN.price)` or `count(*)`.
     #[serde(default)]
@@ -49,6 +53,7 @@ pub struct RowMatch {
     /// The run fails if one key has more partial matches than this.
     #[serde(default = "usual_max_partial_matches")]
     #[schemars(range(min = 1))]
+    #[schemars(title = "Most partial matches", extend("x-group" = "Limits"))]
     max_partial_matches: u64,
 }
 

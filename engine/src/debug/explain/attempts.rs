@@ -3,16 +3,20 @@
 use std::{collections::HashMap, ops::Range};
 
 use weir_core::{
-    event::{GroupKey, Key, Micros, Moment, json},
+    event::{GroupKey, Key, Micros, Moment},
     fault::RunError,
 };
 use weir_node::{Happening, Note};
 
 use super::{came_later, scan};
-use crate::debug::{
-    Event,
-    position::{Incoming, group_keys, incoming},
-    replay::Replays,
+use crate::{
+    debug::{
+        Event,
+        position::{Incoming, group_keys, has_key, incoming},
+        replay::Replays,
+    },
+    plan::Plan,
+    runtime::Step,
 };
 
 /// How far past the range to look for what became of the matches still open, in events that reach the rule.
@@ -57,9 +61,18 @@ impl Attempt {
     }
 }
 
-#[derive(Default)]
-struct Collected {
-    attempts: Vec<Attempt>,
+pub(super) fn is_about_match(what: Happening) -> bool {
+    !matches!(what, Happening::Dropped | Happening::WindowClosed | Happening::PairRefused)
+}
+
+/// Gathers one rule's attempts from the steps of a traced run.
+pub(super) struct Collected<'a> {
+    node: usize,
+    key: Option<&'a str>,
+    times: Range<Micros>,
+    most: usize,
+    events_after: usize,
+    pub attempts: Vec<Attempt>,
     /// By the arrival of the first event: its attempt, and its key.
     by_arrival: HashMap<u64, (usize, GroupKey)>,
     /// By key, the attempts that expired since it was last heard from, each with that mark.
@@ -75,46 +88,56 @@ pub fn attempts(
     limit: Key,
     most: usize,
 ) -> Result<Vec<Attempt>, RunError> {
-    let plan = &replays.plan;
     let mut run = replays.run_up_to(Moment::due(times.start).key(), None, &mut |_| {})?;
     run.set_tracing(true);
-    let mut found = Collected::default();
-    let mut events_after = 0;
-    scan(&mut run, limit, |step| {
-        let Some(outcome) = step.outcome(node) else { return false };
-        let arrived: Vec<_> = incoming(plan, step, node).into_iter().zip(group_keys(plan, step, node)).collect();
-        for note in &outcome.outputs.notes {
-            let Some(first) = note.events.iter().min().filter(|_| note.what != Happening::Dropped) else { continue };
-            let in_step =
-                first.arrival.checked_sub(step.first_arrival(node)).and_then(|index| arrived.get(index as usize));
-            if let Some((event, group)) = in_step
-                && found.attempts.len() < most
-                && times.contains(&first.key.time)
-                && key.is_none_or(|key| has_key(*event, group, key))
-            {
-                found.begin(first.arrival, *event, group);
-            }
-            found.mark(first.arrival, note);
-        }
-        arrived.iter().for_each(|(event, group)| found.hear_from(group, event.key().time));
-        let is_past = step.through().time >= times.end || found.attempts.len() >= most;
-        events_after += if is_past { arrived.len() } else { 0 };
-        is_past
-            && (events_after > EVENTS_AFTER_RANGE
-                || found.expired.is_empty() && !found.attempts.iter().any(Attempt::is_open))
-    })?;
+    let mut found = Collected::new(node, key, times, most);
+    scan(&mut run, limit, |step| found.read(&replays.plan, step, has_key))?;
     found.attempts.sort_by_key(|attempt| attempt.first.id);
     Ok(found.attempts)
 }
 
-fn has_key(event: Incoming<'_>, group: &GroupKey, key: &str) -> bool {
-    if !group.bytes().is_empty() {
-        return group.to_string() == key;
+impl<'a> Collected<'a> {
+    pub fn new(node: usize, key: Option<&'a str>, times: Range<Micros>, most: usize) -> Collected<'a> {
+        let attempts = Vec::new();
+        Collected {
+            node,
+            key,
+            times,
+            most,
+            events_after: 0,
+            attempts,
+            by_arrival: HashMap::new(),
+            expired: HashMap::new(),
+        }
     }
-    json::members(&event.batch.json(event.row)).any(|(_, text)| json::value(text).to_string() == key)
-}
 
-impl Collected {
+    /// True once later steps can add nothing.
+    pub fn read(&mut self, plan: &Plan, step: &Step, has_key: fn(Incoming<'_>, &GroupKey, &str) -> bool) -> bool {
+        let node = self.node;
+        let Some(outcome) = step.outcome(node) else { return false };
+        let arrived: Vec<_> = incoming(plan, step, node).into_iter().zip(group_keys(plan, step, node)).collect();
+        let teller = super::values::Teller::new(&plan.nodes[node]);
+        for note in outcome.outputs.notes.iter().filter(|note| is_about_match(note.what)) {
+            let Some(first) = note.events.iter().min() else { continue };
+            let in_step =
+                first.arrival.checked_sub(step.first_arrival(node)).and_then(|index| arrived.get(index as usize));
+            if let Some((event, group)) = in_step
+                && self.attempts.len() < self.most
+                && self.times.contains(&first.key.time)
+                && self.key.is_none_or(|key| has_key(*event, group, key))
+            {
+                self.begin(first.arrival, *event, group);
+            }
+            self.mark(first.arrival, note, || teller.reason(note, &arrived));
+        }
+        arrived.iter().for_each(|(event, group)| self.hear_from(group, event.key().time));
+        let is_past = step.through().time >= self.times.end || self.attempts.len() >= self.most;
+        self.events_after += if is_past { arrived.len() } else { 0 };
+        is_past
+            && (self.events_after > EVENTS_AFTER_RANGE
+                || self.expired.is_empty() && !self.attempts.iter().any(Attempt::is_open))
+    }
+
     fn begin(&mut self, arrival: u64, event: Incoming<'_>, group: &GroupKey) {
         self.by_arrival.entry(arrival).or_insert_with(|| {
             let first = Event::of(event.wire, event.batch, event.row);
@@ -123,13 +146,13 @@ impl Collected {
         });
     }
 
-    fn mark(&mut self, arrival: u64, note: &Note) {
+    fn mark(&mut self, arrival: u64, note: &Note, reason: impl FnOnce() -> String) {
         let Some((index, group)) = self.by_arrival.get(&arrival) else { return };
         let attempt = &mut self.attempts[*index];
         attempt.events = attempt.events.max(note.events.len());
         // The latest mark says how it stands, so it is the one before that gives way.
         attempt.marks.truncate(MAX_MARKS - 1);
-        attempt.marks.push(Mark { time: note.at.time, what: note.what, reason: note.reason.clone() });
+        attempt.marks.push(Mark { time: note.at.time, what: note.what, reason: reason() });
         if note.what == Happening::MatchExpired && !group.bytes().is_empty() {
             self.expired.entry(group.clone()).or_default().push((*index, attempt.marks.len() - 1));
         }

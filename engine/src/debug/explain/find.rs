@@ -11,26 +11,24 @@ use crate::{
     plan::Wire,
 };
 
-/// The Nth event, from 1, of some ports merged.
-pub fn nth_event(replays: &Replays, wires: &[Wire], number: u64) -> Result<EventId, RunError> {
-    let index = number.checked_sub(1).ok_or_else(|| RunError::new("events are counted from 1"))?;
-    let mut passed = 0;
+/// The event at `index` of some ports merged. `passed` counts the events before it, and goes on from earlier editions.
+pub fn nth_event(replays: &Replays, wires: &[Wire], index: u64, passed: &mut u64) -> Result<Option<EventId>, RunError> {
     let mut found = None;
     scan(&mut replays.run_short_of(Key::MIN, None)?, Key::MAX, |step| {
         let batches: Vec<_> = wires.iter().filter_map(|wire| Some((*wire, step.batch(*wire)?))).collect();
         let count = batches.iter().map(|(_, batch)| batch.len() as u64).sum::<u64>();
-        if index < passed + count {
+        if index < *passed + count {
             let order = merge_order(&batches.iter().map(|(_, batch)| batch.keys()).collect::<Vec<_>>());
-            let (part, row) = order[(index - passed) as usize];
+            let (part, row) = order[(index - *passed) as usize];
             found = Some(EventId::of(batches[part].0, batches[part].1, row));
         }
-        passed += count;
+        *passed += count;
         found.is_some()
     })?;
-    found.ok_or_else(|| RunError::new(format!("there is no event {number}; it has {passed}")))
+    Ok(found)
 }
 
-pub fn event_at_line(replays: &Replays, node: usize, line: u64) -> Result<EventId, RunError> {
+pub fn event_at_line(replays: &Replays, node: usize, line: u64) -> Result<Option<EventId>, RunError> {
     let planned = &replays.plan.nodes[node];
     let is_wanted = |key: &Key| planned.source().is_some_and(|source| source.origin(key.offset()).line == line);
     let mut found = None;
@@ -41,18 +39,17 @@ pub fn event_at_line(replays: &Replays, node: usize, line: u64) -> Result<EventI
         });
         found.is_some()
     })?;
-    let message =
-        format!("no event starts at line {line}: it is a header, blank, part of a longer record, or past the end");
-    found.ok_or_else(|| RunError::new(message).in_node(&planned.id))
+    Ok(found)
 }
 
 /// Hands `look` the events of some ports from the start up to `end`, in order, until it says that it has seen enough.
+/// True in that case.
 pub fn read_through(
     replays: &Replays,
     wires: &[Wire],
     end: Position,
     mut look: impl FnMut(Vec<Event>) -> bool,
-) -> Result<(), RunError> {
+) -> Result<bool, RunError> {
     scan(&mut replays.run_short_of(Key::MIN, None)?, end.key, |step| {
         let mut events = Vec::new();
         for (wire, batch) in wires.iter().filter_map(|wire| Some((*wire, step.batch(*wire)?))) {
@@ -62,5 +59,4 @@ pub fn read_through(
         events.sort_by_key(|event| event.id.key);
         look(events)
     })
-    .map(drop)
 }

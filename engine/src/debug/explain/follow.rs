@@ -6,13 +6,19 @@ use weir_core::{
     event::{Batch, GroupKey, Key, Micros, time::format_duration},
     fault::RunError,
 };
-use weir_node::{Behaviour, Cause, ERRORS, Happening, LATE};
+use weir_node::{Behaviour, Cause, ERRORS, Happening, LATE, Note};
 
-use super::{came_later, scan, why::is_in};
+use super::{
+    came_later,
+    partners::{self, Awaited},
+    scan,
+    values::Teller,
+    why::is_in,
+};
 use crate::{
     debug::{
         Event, EventId,
-        position::{group_keys, incoming},
+        position::{Incoming, group_keys, incoming},
         replay::Replays,
     },
     plan::{Plan, PortName, Wire},
@@ -53,8 +59,12 @@ struct Follower<'a> {
     start: EventId,
     /// By node, the arrivals that stem from the event, and their group keys.
     touched: Vec<BTreeMap<u64, GroupKey>>,
+    /// By node, the later arrivals that have the key of one of those.
+    of_same_key: Vec<HashSet<u64>>,
     /// Matches that expired: the stage that says so, and the node and key to listen for.
     expired: Vec<(usize, usize, GroupKey)>,
+    /// Events that found no partner: the stage that says so, and what they waited for.
+    unpartnered: Vec<(usize, Awaited)>,
     stages: Vec<(Key, Stage)>,
 }
 
@@ -62,7 +72,15 @@ pub fn follow(replays: &Replays, event: EventId, patience: u64) -> Result<Journe
     replays.check_reaches(event.key)?;
     let plan = &*replays.plan;
     let touched = vec![BTreeMap::new(); plan.nodes.len()];
-    let mut follower = Follower { plan, start: event, touched, expired: Vec::new(), stages: Vec::new() };
+    let mut follower = Follower {
+        plan,
+        start: event,
+        touched,
+        of_same_key: vec![HashSet::new(); plan.nodes.len()],
+        expired: Vec::new(),
+        unpartnered: Vec::new(),
+        stages: Vec::new(),
+    };
     let mut run = replays.run_up_to(event.key, None, &mut |_| {})?;
     run.set_tracing(true);
     let mut read = 0;
@@ -77,6 +95,11 @@ pub fn follow(replays: &Replays, event: EventId, patience: u64) -> Result<Journe
     })?;
     if follower.stages.is_empty() {
         return Err(RunError::new("this run has no such event"));
+    }
+    let awaited: Vec<_> = follower.unpartnered.iter().map(|(_, awaited)| awaited).collect();
+    for (nearest, (stage, _)) in partners::nearest(replays, &awaited)?.into_iter().zip(&follower.unpartnered) {
+        let reason = &mut follower.stages[*stage].1.reason;
+        *reason = format!("{}; {reason}", nearest.reason);
     }
     follower.stages.sort_by_key(|(key, _)| *key);
     let is_complete = (is_spent || !stopped_early) && follower.stages.len() <= MAX_STAGES;
@@ -112,6 +135,11 @@ impl Follower<'_> {
                     }
                 }
             }
+            if let Some(start) = self.touched[node].keys().next() {
+                let later = arrived.iter().zip(step.first_arrival(node)..).filter(|(_, arrival)| arrival >= start);
+                let own = later.filter(|((_, group), _)| self.touched[node].values().any(|own| own == group));
+                self.of_same_key[node].extend(own.map(|(_, arrival)| arrival));
+            }
             for note in &outcome.outputs.notes {
                 // An event is dropped on its own account; any others named are context.
                 let about = if note.what == Happening::Dropped {
@@ -119,13 +147,15 @@ impl Follower<'_> {
                 } else {
                     &note.events
                 };
-                let Some(group) = about.iter().find_map(|event| self.touched[node].get(&event.arrival)) else {
-                    continue;
-                };
+                let named = about.iter().find_map(|event| self.touched[node].get(&event.arrival));
+                let Some(group) = &named.or_else(|| self.member_of_window(node, note)).cloned() else { continue };
+                self.unpartnered
+                    .extend(Awaited::of(node, group, note.margin).map(|awaited| (self.stages.len(), awaited)));
                 if note.what == Happening::MatchExpired && !group.bytes().is_empty() {
                     self.expired.push((self.stages.len(), node, group.clone()));
                 }
-                self.add(node, note.at, None, Some(note.what), note.reason.clone());
+                let reason = Teller::new(&self.plan.nodes[node]).reason(note, &arrived);
+                self.add(node, note.at, None, Some(note.what), reason);
             }
             self.expired.retain(|(stage, at, key)| {
                 let (expiry, Stage { reason, .. }) = &mut self.stages[*stage];
@@ -145,6 +175,13 @@ impl Follower<'_> {
         }
     }
 
+    /// A window that closes names only its first and last events, so one in between is known by its key.
+    fn member_of_window(&self, node: usize, note: &Note) -> Option<&GroupKey> {
+        let (Happening::WindowClosed, [first, last]) = (note.what, &note.events[..]) else { return None };
+        let between = self.touched[node].range(first.arrival..=last.arrival.max(first.arrival));
+        between.map(|(_, group)| group).next().filter(|_| self.of_same_key[node].contains(&last.arrival))
+    }
+
     fn stems_from_event(&self, node: usize, cause: &Cause) -> bool {
         match cause {
             Cause::Event(event) => self.touched[node].contains_key(&event.arrival),
@@ -156,17 +193,8 @@ impl Follower<'_> {
     }
 
     fn add_result(&mut self, wire: Wire, batch: &Batch, row: usize) {
-        let node = &self.plan.nodes[wire.node];
         let port = self.plan.name_of(wire);
-        let lateness = |by: Micros| format!("it arrived {} too late", format_duration(by));
-        let reason = match port.port.as_str() {
-            LATE => node
-                .source()
-                .and_then(|source| source.lateness(batch, row))
-                .map_or("it arrived too late".to_owned(), lateness),
-            ERRORS => batch.column(batch.schema().fields.len() - 1).get(row).to_string(),
-            _ => String::new(),
-        };
+        let reason = trouble_of(self.plan, Incoming { wire, batch, row }).unwrap_or_default();
         let what = (!reason.is_empty()).then_some(Happening::Dropped);
         self.add(wire.node, batch.keys()[row], Some((port, Event::of(wire, batch, row))), what, reason);
     }
@@ -180,5 +208,19 @@ impl Follower<'_> {
         reason: String,
     ) {
         self.stages.push((key, Stage { node: self.plan.nodes[node].id.clone(), time: key.time, result, what, reason }));
+    }
+}
+
+/// Why an event is on a `late` or an `errors` port, if it is.
+pub(super) fn trouble_of(plan: &Plan, Incoming { wire, batch, row }: Incoming<'_>) -> Option<String> {
+    let node = &plan.nodes[wire.node];
+    let lateness = |by: Micros| format!("it arrived {} too late", format_duration(by));
+    match node.port_names[wire.port].as_str() {
+        LATE => {
+            let by = node.source().and_then(|source| source.lateness(batch, row));
+            Some(by.map_or("it arrived too late".to_owned(), lateness))
+        }
+        ERRORS => Some(batch.column(batch.schema().fields.len() - 1).get(row).to_string()),
+        _ => None,
     }
 }

@@ -4,12 +4,17 @@ mod attempts;
 mod factors;
 mod find;
 mod follow;
+mod members;
+mod misses;
+mod partners;
+mod values;
 mod why;
 
 pub use attempts::{Attempt, Mark, attempts};
 pub use factors::Factor;
 pub use find::{event_at_line, nth_event, read_through};
 pub use follow::{Journey, Stage, follow};
+pub use misses::{Miss, Misses, Question, misses};
 pub use why::{Explanation, Link, why};
 
 use weir_core::{
@@ -17,13 +22,14 @@ use weir_core::{
     fault::RunError,
 };
 
+use super::progress;
 use crate::runtime::{Run, Step};
 
 /// Shows a run's steps to `look` until that says it has seen enough, or `limit` is reached. True in the first case.
-fn scan(run: &mut Run, limit: Key, mut look: impl FnMut(&Step) -> bool) -> Result<bool, RunError> {
+pub fn scan(run: &mut Run, limit: Key, mut look: impl FnMut(&Step) -> bool) -> Result<bool, RunError> {
     let mut is_enough = false;
     loop {
-        let advanced = run.advance_to(limit, &mut |step| is_enough = is_enough || look(step));
+        let advanced = progress::advance(run, limit, &mut |step| is_enough = is_enough || look(step));
         if is_enough || advanced? {
             return Ok(is_enough);
         }

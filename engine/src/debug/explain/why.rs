@@ -13,7 +13,7 @@ use weir_core::{
 };
 use weir_node::{Cause, ERRORS, LATE, Origin};
 
-use super::{Factor, factors::factors, scan};
+use super::{Factor, factors::factors, members::Members};
 use crate::{
     debug::{
         Event, EventId,
@@ -46,7 +46,11 @@ pub struct Link {
     pub contributes: bool,
     /// The links that it was made from, in order.
     pub inputs: Vec<usize>,
-    /// Whether it has inputs beyond the page given.
+    /// The input whose arrival made it, if it had several and no timer did.
+    pub deciding: Option<usize>,
+    /// All its inputs in a few words, if it sums up a stretch of its key's events.
+    pub summary: Option<String>,
+    /// Whether it has inputs from before the page given.
     pub has_more_inputs: bool,
     /// Whether it has inputs from before a reload, or from before what is kept of a live run.
     pub has_forgotten_inputs: bool,
@@ -71,6 +75,17 @@ impl Explanation {
 }
 
 impl Link {
+    /// Its inputs as a reader wants them. The deciding one leads, and those of a stretch that is cut short go back in time.
+    pub fn inputs_by_importance(&self) -> Vec<usize> {
+        let mut inputs = self.inputs.clone();
+        match self.deciding {
+            _ if self.has_more_inputs => inputs.reverse(),
+            Some(_) => inputs.rotate_right(1),
+            None => {}
+        }
+        inputs
+    }
+
     /// Its absences, table rows, factors and forgotten inputs in words.
     pub fn remarks(&self) -> Vec<String> {
         let absence = |(what, from, to): &(String, i64, i64)| {
@@ -78,8 +93,9 @@ impl Link {
         };
         let row = |(table, row): &(String, u64)| format!("row {row} of {table}");
         let factors = self.factors.iter().map(|factor| format!("× {}  {}", factor.probability, factor.what));
-        let forgotten =
-            self.has_forgotten_inputs.then(|| "and earlier events, which the journal no longer reaches".to_owned());
+        let forgotten = self
+            .has_forgotten_inputs
+            .then(|| "and earlier events, from before an edit or beyond the journal's reach".to_owned());
         self.absences
             .iter()
             .map(absence)
@@ -104,6 +120,7 @@ struct Search<'a> {
     /// With their ranks.
     sources: Vec<(u16, &'a PlanNode)>,
     page: Range<usize>,
+    members: Members<'a>,
     links: Vec<Link>,
     known: HashMap<EventId, usize>,
     /// Links whose causes have been looked at, and whether that was as a contributor, which goes further.
@@ -118,6 +135,7 @@ pub fn why(replays: &Replays, event: EventId, page: Range<usize>) -> Result<Expl
         replays,
         sources: run.ranks().into_iter().map(|(rank, node)| (rank, &replays.plan.nodes[node])).collect(),
         page,
+        members: Members::new(replays, event.key),
         links: Vec::new(),
         known: HashMap::new(),
         expanded: HashSet::new(),
@@ -138,6 +156,8 @@ pub fn why(replays: &Replays, event: EventId, page: Range<usize>) -> Result<Expl
     for link in &mut search.links {
         link.inputs.sort_by_key(|input| ids[*input]);
         link.inputs.dedup();
+        let has_several = link.inputs.len() > 1 || link.has_more_inputs;
+        link.deciding = link.inputs.last().copied().filter(|last| has_several && ids[*last].key == link.event.id.key);
         link.context.sort_by_key(|(context, role)| (ids[*context], *role));
         link.context.dedup();
     }
@@ -206,6 +226,8 @@ impl Search<'_> {
                 origin: plan.nodes[id.wire.node].source().map(|source| source.origin(id.key.offset())),
                 contributes,
                 inputs: Vec::new(),
+                deciding: None,
+                summary: None,
                 has_more_inputs: false,
                 has_forgotten_inputs: false,
                 context: Vec::new(),
@@ -242,58 +264,31 @@ impl Search<'_> {
                 Cause::Context { event, role } => others.push(one(event, Some(*role))),
                 Cause::Group { key, first, last } => {
                     self.links[link].has_forgotten_inputs |= first.key <= horizon;
-                    let room = page.end.saturating_add(1).saturating_sub(inputs.len());
-                    let member = |at| {
-                        (
-                            at,
-                            Wanted {
-                                link,
-                                arrivals: first.arrival..last.arrival + 1,
-                                group: Some(key.clone()),
-                                role: None,
-                            },
-                        )
+                    let wanted = |at| {
+                        let arrivals = first.arrival..last.arrival + 1;
+                        (at, Wanted { link, arrivals, group: Some(key.clone()), role: None })
                     };
-                    inputs.extend(
-                        self.keys_of_group(id.wire.node, key, first.key, last.key, room)?.into_iter().map(member),
-                    );
+                    if first.key == last.key {
+                        inputs.push(wanted(first.key));
+                        continue;
+                    }
+                    let members = self.members.of(id.wire.node, key, first.key, last.key)?;
+                    inputs.extend(members.latest_keys(page.end.saturating_add(1)).into_iter().map(wanted));
+                    self.links[link].summary = members.summary();
                 }
                 Cause::Absence { what, from, to } => self.links[link].absences.push((what.clone(), *from, *to)),
                 Cause::TableRow { table, row } => self.links[link].table_rows.push((table.clone(), *row)),
             }
         }
         self.links[link].has_more_inputs = inputs.len() > page.end;
-        for (key, wanted) in inputs.into_iter().take(page.end).skip(page.start).chain(others) {
+        inputs.sort_by_key(|(key, _)| *key);
+        for (key, wanted) in inputs.into_iter().rev().take(page.end).skip(page.start).chain(others) {
             match key > horizon {
                 true => self.wanted.entry(key).or_default().push(wanted),
                 false => self.links[link].has_forgotten_inputs = true,
             }
         }
         Ok(())
-    }
-
-    /// The first `most` keys from `first` to `last` at which an event of the group reached the node.
-    fn keys_of_group(
-        &self,
-        node: usize,
-        group: &GroupKey,
-        first: Key,
-        last: Key,
-        most: usize,
-    ) -> Result<Vec<Key>, RunError> {
-        if first == last || most == 0 {
-            return Ok(vec![first]);
-        }
-        let plan = &self.replays.plan;
-        let mut keys = Vec::new();
-        scan(&mut self.replays.run_up_to(first, None, &mut |_| {})?, last, |step| {
-            let members = incoming(plan, step, node).into_iter().zip(group_keys(plan, step, node));
-            keys.extend(members.filter(|(_, key)| is_in(group, key)).map(|(event, _)| event.key()));
-            keys.dedup();
-            keys.len() >= most
-        })?;
-        keys.truncate(most);
-        Ok(keys)
     }
 }
 

@@ -4,7 +4,7 @@ use weir_core::{event::Key, fault::RunError};
 
 use super::Session;
 use crate::{
-    debug::EventId,
+    debug::{EventId, explain},
     plan::Pipeline,
     runtime::{Run, Step},
 };
@@ -24,11 +24,7 @@ impl Session {
     pub(crate) fn scan(&self, limit: Key, mut look: impl FnMut(&Step) -> bool + Send) -> Result<bool, RunError> {
         self.ask(|replays| {
             let mut run = replays.run_short_of(Key::MIN, None)?;
-            let mut is_enough = false;
-            let mut is_there = false;
-            while !is_enough && !is_there {
-                is_there = run.advance_to(limit, &mut |step| is_enough = is_enough || look(step))?;
-            }
+            let mut is_enough = explain::scan(&mut run, limit, &mut look)?;
             run.settle(&mut |step| is_enough = is_enough || look(step))?;
             Ok(is_enough)
         })

@@ -200,7 +200,8 @@ impl Session {
 
     /// Goes to where this event leaves its node, and pauses.
     pub fn go_to(&self, event: EventId) {
-        self.send(Command::GoTo(event));
+        // The session's moves begin at its last edit, so it goes as near as it can to an event from before that.
+        if event.key > self.replays.horizon() { self.send(Command::GoTo(event)) } else { self.rewind() }
     }
 
     /// A multiple of real time, or `None` for flat out.
@@ -270,13 +271,30 @@ impl Session {
 
     /// The port that an event of this session is on.
     pub fn port_of(&self, event: EventId) -> Option<PortName> {
-        let node = self.replays.plan.nodes.get(event.wire.node)?;
+        let edition = self.replays.edition_at(event.key);
+        let node = edition.plan.nodes.get(event.wire.node)?;
         Some(PortName::new(&node.id, node.port_names.get(event.wire.port)?))
     }
 
     #[doc(hidden)]
     pub fn timeline(&self) -> Timeline {
         lock(&self.history).timeline(&self.replays.plan)
+    }
+
+    /// When a node gave its results, or a sink or a sub-pipeline's last node did, in the buckets' `events`.
+    #[doc(hidden)]
+    pub fn lane(&self, node: &str) -> Timeline {
+        let plan = &self.replays.plan;
+        let of_sink = || plan.nodes[plan.index_of(node)?].wires().next();
+        let own = plan.index_of(node).filter(|index| !plan.nodes[*index].ports.is_empty());
+        let giver = own.or_else(|| Some(self.wires(node, "").first().copied().or_else(of_sink)?.node));
+        giver.map(|giver| lock(&self.history).lane(giver)).unwrap_or_default()
+    }
+
+    /// The line of its source that an event was read from, if it is a source's event.
+    #[doc(hidden)]
+    pub fn line_of(&self, event: EventId) -> Option<u64> {
+        self.replays.edition_at(event.key).pipeline.line_of(event)
     }
 
     /// A node's state, if it has any and the session has moved. Blocks until the session's thread answers.

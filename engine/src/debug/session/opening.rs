@@ -8,6 +8,7 @@ use std::{
 use crossbeam::channel::{bounded, unbounded};
 use weir_core::{
     disk::new_stream_id,
+    event::Key,
     fault::RunError,
     pool::{STACK_BYTES, lock},
 };
@@ -17,8 +18,15 @@ use super::{
     player::{Command, Player},
 };
 use crate::{
-    debug::{NodeEdit, edition::Edition, history::History, outlet::OpenSinks, preview, replay::Replays},
-    journal::{Marks, Storage, Streams},
+    debug::{
+        NodeEdit,
+        edition::Edition,
+        history::History,
+        outlet::OpenSinks,
+        preview,
+        replay::{End, Replays},
+    },
+    journal::{Marks, Reach, Storage, Streams},
     plan::Pipeline,
     runtime::{Checkpoint, Fate, InputHistory, Past, Rules, storage_of},
     service::{Edit, EpochStart},
@@ -54,6 +62,38 @@ impl Session {
         let replays = Replays::new(&edition.pipeline, &options, streams, Arc::default(), None, InputHistory::default());
         let start = EpochStart::first(&replays.plan);
         Session::open(replays, (edition, start), Vec::new(), options, start_state)
+    }
+
+    /// As [`Session::start`], but if the pipeline is a recording's own, questions are answered with the edition that ran
+    /// at the time. It waits for a replay up to the last edit, and the session's own moves begin there.
+    pub fn start_as_recorded(pipeline: &Pipeline, options: SessionOptions) -> Result<Session, RunError> {
+        let replay = pipeline.plan.as_ref().and_then(|plan| plan.replay.as_ref());
+        let Some(replay) = replay.filter(|replay| replay.epoch.is_some() && replay.recording.epochs.len() > 1) else {
+            return Ok(Session::start(pipeline, options));
+        };
+        let epochs = &replay.recording.epochs;
+        let mut editions = (0..epochs.len()).filter_map(|epoch| pipeline.loaded_from.of_epoch(epoch)).map(Pipeline::of);
+        let first = editions.next().unwrap_or_else(|| pipeline.clone());
+        let streams = Streams::new(storage_of(&*first.runnable_plan()?), new_stream_id(), false);
+        let mut replays =
+            Replays::new(&first, &options, streams.clone(), Arc::default(), None, InputHistory::default());
+        let end_of = |epoch: usize| epochs[epoch].ended_at.clone().unwrap_or_default();
+        for (previous, edited) in editions.enumerate() {
+            replays.end_at(End::Edited(end_of(previous)));
+            let mut run = replays.run_reaching(Reach::Onwards, Key::MIN, None)?;
+            run.run_to(Key::MAX, &mut |_| {})?;
+            run.read_ahead()?;
+            let history = InputHistory::default();
+            let past = Past { history: &history, streams: &streams, options: &options.run, state: None };
+            let edit = Edit::repeat(run.checkpoint()?, &edited, epochs[previous + 1].edit.as_ref(), &past)?;
+            let origin = Some(edit.carried.checkpoint);
+            let next = Replays::new(&edited, &options, streams.clone(), Arc::default(), origin, history);
+            next.succeed(&Arc::new(replays), end_of(previous));
+            replays = next;
+        }
+        replays.end_at(End::Stopped(end_of(epochs.len() - 1)));
+        let edition = (Edition::as_it_is(&replays.pipeline), EpochStart::first(&replays.plan));
+        Ok(Session::open(replays, edition, Vec::new(), options, StartState::default()))
     }
 
     /// What [`Session::reload`] would change, node by node. It changes nothing, and connects to nothing.
@@ -103,10 +143,12 @@ impl Session {
         let began_at = origin.marks();
         let recording = self.replays.recording.clone();
         let replays = Replays::new(&edition.pipeline, &options, streams, recording, Some(origin), history);
+        replays.succeed(&self.replays, checkpoint.marks());
         let earlier = self.earlier.iter().cloned().chain([(self.edition.clone(), self.start.clone())]).collect();
         let options = SessionOptions { record: None, ..options };
         let mut session = Session::open(replays, (edition, edit.record), earlier, options, start_state);
         session.began_at = began_at;
+        lock(&session.history).inherit(&session.replays.pipeline, &self.replays.pipeline, &lock(&self.history));
         Ok(session)
     }
 

@@ -19,6 +19,7 @@ pub fn extend(kind: NodeKind) -> Result<NodeKind, String> {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = weir_node::form::Group("Uncertainty"))]
 struct RuleDoubts {
     /// The chance that a match really means what the rule says. By default 1.
     #[schemars(range(min = 0.0, max = 1.0))]

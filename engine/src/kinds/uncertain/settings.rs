@@ -21,12 +21,14 @@ use super::{
 };
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = weir_node::form::Group("Uncertainty"))]
 pub struct SourceDoubts {
     /// The field with each event's chance of having happened, from 0 to 1, or an expression that gives it.
     probability: Option<Expression>,
     /// Events with the same value in this field exclude one another.
     alternatives: Option<FieldName>,
     /// Makes an event's chance depend on whether the one before it happened.
+    #[schemars(title = "Markov chain")]
     markov: Option<Markov>,
     /// How long after an event its alternatives, or the next event of its `markov` key, may come. By default for ever.
     related_within: Option<Duration>,

@@ -285,13 +285,14 @@ fn nesting_works_up_to_its_limit_and_is_refused_beyond() {
 fn a_condition_says_why_it_did_not_hold() {
     let batch = sample();
     for (text, reason) in [
-        ("b and s = 'Héllo' and i > 9", "s is 'héllo', not 'Héllo'"),
-        ("9 < i or x >= j.k", "i is 7, not more than 9; x is 2.5, not at least j.k (5)"),
-        ("not (i > ${limit})", "i is 7, not at most 5"),
+        ("b and s = 'Héllo' and i > 9", "s is 'héllo', not 'Héllo'; i is 7, not more than 9 (2 short)"),
+        ("x * 0.1 * 3 between 1 and 2", "x * 0.1 * 3 is 0.75, not at least 1 (0.25 short)"),
+        ("9 < i or x >= j.k", "i is 7, not more than 9 (2 short); x is 2.5, not at least j.k (5) (2.5 short)"),
+        ("not (i > ${limit})", "i is 7, not at most 5 (2 over)"),
         ("n != 1", "n is null"),
         ("not b", "b is true"),
         ("i not in (7, z)", "i is 7 and z is 0, so `i not in (7, z)` is false"),
-        ("event_time() - event_start() > 5m", "event_time() - event_start() is 0.0s, not more than 5m"),
+        ("event_time() - event_start() > 5m", "event_time() - event_start() is 0s, not more than 5m (5m short)"),
     ] {
         let ast = parse(text, Sql, &super::params()).unwrap();
         let condition = Condition::compile(ast, text, batch.schema(), &mut Checker::new(Sql)).unwrap();

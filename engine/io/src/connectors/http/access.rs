@@ -21,6 +21,7 @@ use crate::connectors::{
 pub type Headers = IndexMap<String, ConnectionText>;
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = weir_node::form::Group("Login"))]
 pub struct Access {
     /// A bearer token, as `${env.NAME}`. It is sent to a `url`, and demanded by a listener.
     token: Option<SecretText>,

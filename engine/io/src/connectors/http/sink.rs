@@ -81,6 +81,7 @@ impl Kind for HttpSink {
     const NAME: &'static str = "http";
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "globe";
+    const SEARCH_WORDS: &'static str = "webhook post slack notify api";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[];
     const EXAMPLE: &'static str =

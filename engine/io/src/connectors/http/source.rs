@@ -26,22 +26,28 @@ use crate::{
 #[derive(Deserialize, JsonSchema)]
 pub struct HttpSource {
     /// Where to listen: a port, which is on loopback, or `host:port`, such as `0.0.0.0:8080` for every network.
+    #[schemars(title = "Listen on")]
     listen: Option<ConnectionText>,
     /// In place of `listen`: the URL to poll.
+    #[schemars(title = "Or poll a URL")]
     url: Option<ConnectionText>,
     /// For `url`: how often to ask. By default every minute.
+    #[schemars(title = "Poll every")]
     every: Option<Duration>,
     /// For `url`: give the events of every answer, also of one that is the same as the last.
     #[serde(default)]
     keep_repeats: bool,
     /// For `url`: further headers to send.
     #[serde(default)]
+    #[schemars(extend("x-group" = "Login"))]
     headers: Headers,
     #[serde(flatten)]
     access: Access,
     /// For `listen`: add the sender's address, under this name.
+    #[schemars(title = "Sender field", extend("x-group" = "Added fields"))]
     peer_field: Option<String>,
     /// For `listen`: add the path that was posted to, under this name.
+    #[schemars(extend("x-group" = "Added fields"))]
     path_field: Option<String>,
     #[serde(flatten)]
     receiving: Receiving,
@@ -53,6 +59,7 @@ impl Kind for HttpSource {
     const NAME: &'static str = "http";
     const CATEGORY: Category = Category::Source;
     const ICON: &'static str = "globe";
+    const SEARCH_WORDS: &'static str = "poll webhook rest api";
     const TAKES: Takes = Takes::Nothing;
     const PORTS: &'static [&'static str] = ordering::PORTS;
     const EXAMPLE: &'static str = "posted: {kind: http, listen: 8080, time: ts}";

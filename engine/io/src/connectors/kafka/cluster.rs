@@ -31,6 +31,7 @@ const RESERVED: [&str; 12] = [
 ];
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = weir_node::form::Group("Login"))]
 pub struct Login {
     /// The name to log in with.
     user: Option<ConnectionText>,
@@ -46,6 +47,7 @@ pub struct Login {
     cleartext: Cleartext,
     /// Further properties of librdkafka, such as `compression.type`.
     #[serde(default)]
+    #[schemars(title = "Client properties", extend("x-group" = "Advanced"))]
     properties: IndexMap<String, ConnectionText>,
 }
 

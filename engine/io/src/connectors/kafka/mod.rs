@@ -50,18 +50,24 @@ pub struct KafkaSource {
 #[derive(Deserialize, JsonSchema)]
 struct Reader {
     /// A consumer group to start from and to commit to. Weir does not share the partitions with its other members.
+    #[schemars(title = "Consumer group")]
     group: Option<String>,
     /// Where to start, if neither an earlier run nor the group says.
     #[serde(default)]
     #[schemars(extend("default" = "earliest"))]
+    #[schemars(title = "Start from")]
     start: Start,
     /// Add each record's key, under this name. One that is not text is given as `\x` and its bytes in hexadecimal.
+    #[schemars(extend("x-group" = "Added fields"))]
     key_field: Option<String>,
     /// Add each record's partition, under this name.
+    #[schemars(extend("x-group" = "Added fields"))]
     partition_field: Option<String>,
     /// Add each record's offset, under this name.
+    #[schemars(extend("x-group" = "Added fields"))]
     offset_field: Option<String>,
     /// Add each record's timestamp, under this name, which `time` may then name.
+    #[schemars(extend("x-group" = "Added fields"))]
     timestamp_field: Option<String>,
 }
 

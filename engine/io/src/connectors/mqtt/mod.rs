@@ -25,10 +25,12 @@ use super::{
 const LONGEST_TEXT: usize = 65_535;
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = weir_node::form::Group("Login"))]
 struct Login {
     /// 1 has each message acknowledged, so that it arrives at least once. With 0 it arrives at most once.
     #[serde(default = "usual_qos")]
     #[schemars(range(max = 1))]
+    #[schemars(title = "Quality of service", extend("x-group" = "Delivery", "examples" = [0, 1]))]
     qos: u8,
     /// The name to log in with.
     user: Option<ConnectionText>,

@@ -22,9 +22,11 @@ pub struct MqttSource {
     #[schemars(length(min = 1))]
     topic: Vec<String>,
     /// Add each message's topic, under this name.
+    #[schemars(extend("x-group" = "Added fields"))]
     topic_field: Option<String>,
     /// The field that is true in a retained message, which the broker kept from before the subscription.
     #[serde(default = "usual_retained_field")]
+    #[schemars(extend("x-group" = "Added fields"))]
     retained_field: String,
     #[serde(flatten)]
     receiving: Receiving,

@@ -9,9 +9,11 @@ use super::Address;
 use crate::connectors::Setup;
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = weir_node::form::Group("Security"))]
 pub struct Cleartext {
     /// Allow a password or token to go to another machine without TLS, so that anyone on the way can read it.
     #[serde(default)]
+    #[schemars(title = "Allow secrets without TLS")]
     allow_cleartext: bool,
 }
 

@@ -40,6 +40,7 @@ pub struct Listening {
     /// For `listen`: the most connections served at once. A further one waits up to 10s for a place, and is then refused.
     #[serde(default = "usual_connections")]
     #[schemars(range(min = 1, max = 10_000))]
+    #[schemars(title = "Most connections", extend("x-group" = "Limits"))]
     max_connections: usize,
     #[serde(flatten)]
     pub tls: Tls,

@@ -26,15 +26,20 @@ use crate::connectors::Setup;
 pub(super) static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(ring::default_provider()));
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = weir_node::form::Group("Security"))]
 pub struct Tls {
     /// Encrypt the connection, and verify the server. The other `tls_` settings and a secure URL imply it.
     #[serde(default)]
+    #[schemars(title = "Use TLS")]
     tls: bool,
     /// A PEM file with the authorities to trust, in place of the system's.
+    #[schemars(title = "TLS authority")]
     tls_ca: Option<FilePath>,
     /// A PEM file with Weir's own certificate: a listener's, or a client's for a server that asks for one.
+    #[schemars(title = "TLS certificate")]
     tls_certificate: Option<FilePath>,
     /// A PEM file with that certificate's key, without a passphrase.
+    #[schemars(title = "TLS key")]
     tls_key: Option<FilePath>,
 }
 

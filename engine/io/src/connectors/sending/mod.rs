@@ -109,26 +109,35 @@ impl From<LinkError> for Failure {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = weir_node::form::Group("Delivery"))]
 pub struct Sending {
     /// The most events that are sent at once. By default 1,000; 100 for `http` and `mqtt`; 20,000 for `kafka` and the databases.
     #[schemars(range(min = 1, max = 100_000))]
+    #[schemars(title = "Batch size")]
     batch: Option<usize>,
     /// How long an event may wait for its batch to fill. By default, whatever is waiting goes at once.
+    #[schemars(title = "Wait to fill a batch")]
     linger: Option<setting::Duration>,
     /// Fail the run when events have waited this long in vain. By default 30s, or never in a live run.
     give_up_after: Option<setting::Duration>,
     /// A file for the events that the other side refuses for good, with the reason. By default a private one in the
     /// state folder or, without that, among the temporary files.
+    #[schemars(title = "File for rejected events")]
     rejects: Option<FilePath>,
     /// How much room events may take on disk while they wait in a live run. Beyond it the sources wait. By default 10GB.
+    #[schemars(title = "Largest backlog")]
     max_backlog: Option<Size>,
     /// Also write, under this name, an id that is the same whenever the event is sent again.
+    #[schemars(extend("x-group" = "Times and ids"))]
     id_field: Option<String>,
     /// Also write each event's time, under this name.
+    #[schemars(extend("x-group" = "Times and ids"))]
     time_field: Option<String>,
     /// How timestamps are written, as for `stdout`.
+    #[schemars(extend("x-group" = "Times and ids", "examples" = ["rfc3339", "epoch_s", "epoch_ms", "epoch_us"]))]
     time_format: Option<String>,
     /// The zone that times are written in. UTC by default.
+    #[schemars(extend("x-group" = "Times and ids"))]
     timezone: Option<Zone>,
     #[serde(skip)]
     is_bulk: bool,

@@ -32,11 +32,13 @@ const ROWS_PER_PIECE: usize = 500;
 #[derive(Deserialize, JsonSchema)]
 pub struct PostgresSink {
     /// The database, as `postgres://user@host:5432/name`.
+    #[schemars(title = "Database URL")]
     url: ConnectionText,
     /// The table, as `name` or `schema.name`.
     table: String,
     /// The fields that name a row. An event then updates the row that has its key, if there is one.
     #[serde(default)]
+    #[schemars(title = "Key fields")]
     key: Vec<FieldName>,
     /// The password, as `${env.NAME}`.
     password: Option<SecretText>,
@@ -50,6 +52,7 @@ impl Kind for PostgresSink {
     const NAME: &'static str = "postgres";
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "hard-drives";
+    const SEARCH_WORDS: &'static str = "database";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[];
     const EXAMPLE: &'static str =

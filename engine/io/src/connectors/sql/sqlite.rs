@@ -40,11 +40,13 @@ const VALUES_AT_ONCE: usize = 512;
 #[derive(Deserialize, JsonSchema)]
 pub struct SqliteSink {
     /// The database. It is made if it is missing.
+    #[schemars(title = "Database file")]
     path: FilePath,
     /// The table.
     table: String,
     /// The fields that name a row. An event then updates the row that has its key, if there is one.
     #[serde(default)]
+    #[schemars(title = "Key fields")]
     key: Vec<FieldName>,
     #[serde(flatten)]
     sending: Sending,
@@ -54,6 +56,7 @@ impl Kind for SqliteSink {
     const NAME: &'static str = "sqlite";
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "database";
+    const SEARCH_WORDS: &'static str = "database";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[];
     const EXAMPLE: &'static str = "latest: {kind: sqlite, from: events, path: out/users.db, table: latest, key: user}";

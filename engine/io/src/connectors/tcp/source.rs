@@ -34,14 +34,17 @@ const LEAST_BUFFER_BYTES: usize = 4 << 10;
 #[derive(Deserialize, JsonSchema)]
 pub struct TcpSource {
     /// Where to listen: a port, which is on loopback, or `host:port`, such as `0.0.0.0:5140` for every network.
+    #[schemars(title = "Listen on")]
     listen: Option<ConnectionText>,
     /// In place of `listen`: the `host:port` to connect to.
+    #[schemars(title = "Or connect to")]
     address: Option<ConnectionText>,
     /// Where a record ends.
     #[serde(default)]
     #[schemars(extend("default" = "auto"))]
     framing: Framing,
     /// Add the sender's address, under this name.
+    #[schemars(title = "Sender field", extend("x-group" = "Added fields"))]
     peer_field: Option<String>,
     #[serde(flatten)]
     receiving: Receiving,

@@ -28,8 +28,10 @@ const MOST_AT_ONCE: usize = 4096;
 #[derive(Deserialize, JsonSchema)]
 pub struct UdpSource {
     /// Where to listen: a port, which is on loopback, or `host:port`, such as `0.0.0.0:514` for every network.
+    #[schemars(title = "Listen on")]
     listen: ConnectionText,
     /// Add the sender's address, under this name.
+    #[schemars(title = "Sender field", extend("x-group" = "Added fields"))]
     peer_field: Option<String>,
     #[serde(flatten)]
     receiving: Receiving,
@@ -39,6 +41,7 @@ impl Kind for UdpSource {
     const NAME: &'static str = "udp";
     const CATEGORY: Category = Category::Source;
     const ICON: &'static str = "broadcast";
+    const SEARCH_WORDS: &'static str = "syslog";
     const TAKES: Takes = Takes::Nothing;
     const LISTENS_ON: &'static str = "udp";
     const PORTS: &'static [&'static str] = ordering::PORTS;

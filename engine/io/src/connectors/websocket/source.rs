@@ -41,16 +41,20 @@ pub struct WebSocketSource {
     /// The `ws://` or `wss://` URL to connect to.
     url: Option<ConnectionText>,
     /// In place of `url`, where to listen: a port, which is on loopback, or `host:port`.
+    #[schemars(title = "Or listen on")]
     listen: Option<ConnectionText>,
     /// For `url`: messages to send on each connecting, such as a subscription.
     #[serde(default)]
+    #[schemars(title = "Send on connecting")]
     send: Vec<ConnectionText>,
     /// For `url`: further headers to send.
     #[serde(default)]
+    #[schemars(extend("x-group" = "Login"))]
     headers: Headers,
     #[serde(flatten)]
     access: Access,
     /// Add the sender's address, under this name.
+    #[schemars(title = "Sender field", extend("x-group" = "Added fields"))]
     peer_field: Option<String>,
     #[serde(flatten)]
     receiving: Receiving,

@@ -36,33 +36,44 @@ pub struct ChartKind {
     #[schemars(extend("default" = "line"))]
     style: Style,
     /// What goes along the bottom. By default the event time.
+    #[schemars(title = "X axis")]
     x: Option<Expression>,
     /// The numbers to draw, each as a series. Without any, a bar chart counts events.
     #[serde(default)]
+    #[schemars(title = "Y axis")]
     y: Vec<Expression>,
     /// A series for each value of these fields. Of more than ten, those that stand out are named, and the rest are grey.
     #[serde(default)]
+    #[schemars(title = "A series for each")]
     by: Vec<FieldName>,
     /// The heading. By default it says what is drawn.
     title: Option<String>,
     /// The bottom of the y axis, or the start of a gauge.
+    #[schemars(title = "Minimum", extend("x-group" = "Axes"))]
     min: Option<f64>,
     /// The top of the y axis, or the end of a gauge.
+    #[schemars(title = "Maximum", extend("x-group" = "Axes"))]
     max: Option<f64>,
     /// Bar charts: what a bar shows when several events fall on it. By default their sum.
+    #[schemars(extend("x-when" = {"type": ["bar"]}))]
     combine: Option<Combine>,
     /// Histograms: about the most bins, whose edges are round numbers. By default 50.
     #[schemars(range(min = 1, max = 400))]
+    #[schemars(extend("x-when" = {"type": ["histogram"]}))]
     bins: Option<usize>,
     /// The zone that times are shown in. UTC by default.
+    #[schemars(extend("x-group" = "Axes"))]
     timezone: Option<Zone>,
     /// A `.png` or `.svg` file to draw the chart in. A live run redraws it every few seconds.
+    #[schemars(title = "File", extend("x-group" = "Picture file"))]
     path: Option<FilePath>,
     /// The file's width in pixels. By default 960.
     #[schemars(range(min = 200, max = 4096))]
+    #[schemars(extend("x-group" = "Picture file"))]
     width: Option<u16>,
     /// The file's height in pixels. By default 540.
     #[schemars(range(min = 150, max = 4096))]
+    #[schemars(extend("x-group" = "Picture file"))]
     height: Option<u16>,
 }
 
@@ -70,6 +81,8 @@ impl Kind for ChartKind {
     const NAME: &'static str = "chart";
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "chart-line";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Show;
+    const SEARCH_WORDS: &'static str = "plot graph gauge dashboard";
     const TAKES: Takes = Takes::OneOrNamed;
     const WRITES_TO: WritesTo = WritesTo::Picture;
     const PORTS: &'static [&'static str] = &[];

@@ -40,18 +40,21 @@ use super::spelling::{OutputFields, Spelling};
 #[derive(Deserialize, JsonSchema)]
 pub struct File {
     /// The file to write. An ending of `.gz` or `.zst` compresses it. Missing folders are made.
+    #[schemars(title = "File")]
     path: FilePath,
     /// How events are written. By default the file's ending decides, and JSON Lines is for any other ending.
     format: Option<Format>,
     /// Start a new file for each such stretch of event time: `out.csv` becomes `out-2024-05-01.csv` and so on.
+    #[schemars(title = "New file every", extend("x-group" = "Rolling"))]
     roll_every: Option<Duration>,
     /// Start a new file when one holds this much before compression, such as `100MB`: `out-0001.csv` and so on.
+    #[schemars(title = "New file at size", extend("x-group" = "Rolling"))]
     roll_size: Option<Size>,
     #[serde(flatten)]
     spelling: Spelling,
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Format {
     /// One JSON object a line.
@@ -66,6 +69,7 @@ impl Kind for File {
     const NAME: &'static str = "file";
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "floppy-disk";
+    const SEARCH_WORDS: &'static str = "csv json parquet save";
     const TAKES: Takes = Takes::One;
     const WRITES_TO: WritesTo = WritesTo::Files;
     const PORTS: &'static [&'static str] = &[];
@@ -167,6 +171,7 @@ impl File {
             }
             _ => Format::Jsonl,
         };
+        cx.imply("format", format!("{format:?}").to_lowercase());
         let spelling = &self.spelling;
         match format {
             Format::Jsonl => spelling.json_lines(cx).map(Encoding::Text),

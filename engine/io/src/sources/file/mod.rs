@@ -32,19 +32,25 @@ use crate::connectors::{Receiving, Setup};
 #[derive(Deserialize, JsonSchema)]
 pub struct File {
     /// The file, or a pattern such as `logs/*.csv.gz`, whose files are merged by time.
+    #[schemars(title = "File")]
     path: FilePath,
     #[serde(flatten)]
     receiving: Receiving,
     /// For Excel: the sheet to read. By default the first that has the time field.
+    #[schemars(extend("x-when" = {"format": ["xlsx"]}))]
     sheet: Option<String>,
     /// For a zip or tar archive: the files in it to read, as a pattern such as `*.csv`. By default all.
+    #[schemars(title = "Files in an archive", extend("x-group" = "Format details"))]
     members: Option<String>,
     /// Keep reading as files grow, are rotated or appear. `path` may then be a folder too.
     #[serde(default)]
+    #[schemars(title = "Follow as it grows")]
     follow: bool,
     /// With `follow`: where the first run starts. By default `earliest`.
+    #[schemars(title = "Start from")]
     start: Option<Start>,
     /// Add the name of each event's file, under this name.
+    #[schemars(title = "File name field", extend("x-group" = "Added fields"))]
     file_field: Option<String>,
 }
 
@@ -52,6 +58,7 @@ impl Kind for File {
     const NAME: &'static str = "file";
     const CATEGORY: Category = Category::Source;
     const ICON: &'static str = "file-text";
+    const SEARCH_WORDS: &'static str = "csv json parquet excel log tail";
     const TAKES: Takes = Takes::Nothing;
     const PORTS: &'static [&'static str] = ordering::PORTS;
     const EXAMPLE: &'static str = "orders: {kind: file, path: events.jsonl, time: ts}";
@@ -110,6 +117,9 @@ impl Kind for File {
                 return None;
             }
         };
+        for (setting, value) in dataset.files.iter().take(1).flat_map(|file| file.layout.as_settings()) {
+            cx.imply(setting, value);
+        }
         for remark in &dataset.warnings {
             let message = format!("in {}, {}", name_of(remark), remark.message);
             cx.warning(place_of(remark, &options), message).help(remark.help.clone());

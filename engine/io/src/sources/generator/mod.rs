@@ -43,12 +43,15 @@ pub struct Generator {
     /// Events per second of event time, in place of `every`.
     rate: Option<f64>,
     /// Each event is delayed at random by up to this much. At most the time between events.
+    #[schemars(extend("x-group" = "Time and order"))]
     jitter: Option<Duration>,
     /// The time of the first event.
     #[serde(default = "usual_start")]
+    #[schemars(extend("x-group" = "Time and order"))]
     start: String,
     /// The name of the field that holds each event's time.
     #[serde(default = "usual_time_field")]
+    #[schemars(title = "Time field", extend("x-group" = "Time and order"))]
     time: String,
     /// Each field's name, and how its values are made. By default `id`, `sensor`, `temperature` and `status`.
     fields: Option<IndexMap<String, FieldSettings>>,
@@ -57,6 +60,7 @@ pub struct Generator {
     seed: i64,
     /// What happens to time after the last event.
     #[serde(default)]
+    #[schemars(title = "When the input ends", extend("x-group" = "Time and order"))]
     at_end: AtEnd,
 }
 
@@ -86,6 +90,7 @@ impl Kind for Generator {
     const NAME: &'static str = "generator";
     const CATEGORY: Category = Category::Source;
     const ICON: &'static str = "dice-five";
+    const SEARCH_WORDS: &'static str = "random fake test data";
     const TAKES: Takes = Takes::Nothing;
     const PORTS: &'static [&'static str] = &[MAIN];
     const EXAMPLE: &'static str = r#"logins:

@@ -35,12 +35,15 @@ use super::{
 pub struct Liveness {
     /// For a live source: after this much silence, time moves on with the clock, so that windows close and absences
     /// fire. By default 1s; `off` for never.
+    #[schemars(title = "Move time on after", extend("x-group" = "Time and order", "x-when" = {"live": true}))]
     idle: Option<Idle>,
     /// For a live source: an event further than this ahead of the newest one goes to `errors`. By default it goes on
     /// with the others, and moves no time.
+    #[schemars(title = "Largest jump ahead", extend("x-group" = "Time and order", "x-when" = {"live": true}))]
     max_jump: Option<Duration>,
     /// For a live source: what to drop when the pipeline cannot keep up: `newest`, `oldest`, or a share such as `50%`.
     /// By default nothing is dropped, and the sender is made to wait.
+    #[schemars(title = "Under overload", extend("x-group" = "Limits", "x-when" = {"live": true}))]
     shed: Option<Shedding>,
 }
 

@@ -5,6 +5,7 @@
 //! deviations from the scores of that window's own events.
 
 use serde::{Deserialize, Serialize};
+use weir_core::expr::Shortfall;
 use weir_core::{
     event::{EventRef, Value},
     expr::aggregate::Moments,
@@ -188,7 +189,10 @@ impl Learner for HalfSpace {
         };
         let verdict = Verdict::pass([(score > *threshold).into(), score.into()]).since(Some(oldest));
         let why = || {
-            format!("it scores {score:.2} against the previous {window} events; an anomaly is more than {threshold}")
+            let reason = format!(
+                "it scores {score:.2} against the previous {window} events; an anomaly is more than {threshold}"
+            );
+            Shortfall::of_number(reason, score, *threshold)
         };
         Ok(if score > *threshold { verdict } else { verdict.set_aside(event, why) })
     }

@@ -34,9 +34,11 @@ const ROBUST_WINDOW: u64 = 500;
 #[derive(Deserialize, JsonSchema)]
 pub struct Anomaly {
     /// The number to watch. An event where it is null gets no score.
+    #[schemars(title = "Value to watch")]
     value: Option<Expression>,
     /// Instead of `value`, several numeric fields to watch together.
     #[serde(default)]
+    #[schemars(title = "Or several fields")]
     features: Vec<FieldName>,
     /// What an event is compared with. By default `half_space` with `features`, `seasonal` with a `season`, and
     /// otherwise `combined`.
@@ -45,20 +47,27 @@ pub struct Anomaly {
     #[schemars(range(min = 0.0))]
     threshold: Option<f64>,
     /// Flags only the values on this side of what is expected.
+    #[schemars(title = "Only on one side", extend("x-group" = "Tuning"))]
     only: Option<Side>,
     /// How far back the comparison goes. By default, all the way for `combined` and `zscore`, 500 events for `robust`
     /// and 250 events for `half_space`.
+    #[schemars(title = "Compare with the last")]
+    #[schemars(extend("x-group" = "Tuning"))]
+    #[schemars(extend("x-when" = {"method": ["combined", "zscore", "robust", "half_space"]}))]
     window: Option<Extent>,
     /// How many values a comparison needs before it scores any.
     #[schemars(range(min = 2), extend("default" = 30))]
+    #[schemars(title = "Warm-up", extend("x-group" = "Tuning"))]
     warmup: Option<u32>,
     /// For `ewma`: the weight of the latest value.
     #[schemars(range(min = 0.0, max = 1.0), extend("default" = 0.1))]
+    #[schemars(title = "Weight of the latest value", extend("x-group" = "Tuning"))]
     alpha: Option<f64>,
     /// For `seasonal`: how long the pattern takes to repeat, such as `1d` or `24 events`.
     season: Option<Extent>,
     /// For `seasonal`: the usual time between a key's events. For a `season` of time it is by default measured on the
     /// first ten.
+    #[schemars(extend("x-group" = "Tuning"))]
     step: Option<Duration>,
     #[serde(flatten)]
     shared: Shared,
@@ -105,6 +114,8 @@ impl Kind for Anomaly {
     const NAME: &'static str = "anomaly";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "warning-diamond";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Detect;
+    const SEARCH_WORDS: &'static str = "spike outlier unusual dip";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[MAIN, REST, ERRORS];
     const EXAMPLE: &'static str = "unusual: {kind: anomaly, from: events, value: amount, by: [user], ttl: 1d}\n";
@@ -120,6 +131,7 @@ impl Kind for Anomaly {
             (_, Some(_)) => Method::Seasonal,
             _ => Method::Combined,
         });
+        cx.imply("method", method.name());
         let settings_fit = self.check_settings(method, cx);
         cx.state().depends_on("method", method.name()).ignores(&["only"]);
         let added = [("anomaly", Type::Bool), ("score", Type::Float), ("expected", Type::Float)];

@@ -1,6 +1,9 @@
 //! Scores one number against one or more baselines.
 
-use weir_core::event::{EventRef, Value};
+use weir_core::{
+    event::{EventRef, Value},
+    expr::Shortfall,
+};
 
 use super::{
     Side,
@@ -31,7 +34,7 @@ impl Watch {
         }
     }
 
-    fn why_usual(&self, name: &str, value: f64, reference: &Reference, estimate: Estimate) -> String {
+    fn why_usual(&self, name: &str, value: f64, reference: &Reference, estimate: Estimate) -> Shortfall {
         let score = estimate.score(value);
         let side = if score < 0.0 { "below" } else { "above" };
         let rule = match self.only {
@@ -39,7 +42,7 @@ impl Watch {
             Some(Side::Above) => " above",
             Some(Side::Below) => " below",
         };
-        format!(
+        let reason = format!(
             "`{name}` is {}: {:.2} standard deviations of {} {side} {}, {}; an anomaly is more than {}{rule}",
             Value::Float(value),
             score.abs(),
@@ -47,7 +50,8 @@ impl Watch {
             reference.describe(),
             rounded(estimate.expected),
             self.threshold,
-        )
+        );
+        Shortfall::of_number(reason, self.excess(score), self.threshold)
     }
 
     fn why_unscored(&self, values: Option<u64>) -> String {

@@ -43,12 +43,15 @@ pub struct Classify {
     features: Vec<FieldName>,
     /// How many events a leaf of the tree takes in between attempts to split.
     #[schemars(range(min = 1), extend("default" = 200))]
+    #[schemars(title = "Events between splits", extend("x-group" = "Tuning"))]
     grace: Option<u32>,
     /// The chance allowed that a split is not on the best feature. With a larger one the tree grows sooner.
     #[schemars(range(min = 1e-30, max = 0.5), extend("default" = 1e-7))]
+    #[schemars(title = "Chance of a wrong split", extend("x-group" = "Tuning"))]
     delta: Option<f64>,
     /// The tree stops growing at this many leaves, which go on learning.
     #[schemars(range(min = 1), extend("default" = 1000))]
+    #[schemars(extend("x-group" = "Tuning"))]
     max_leaves: Option<u32>,
     #[serde(flatten)]
     shared: Shared,
@@ -58,6 +61,8 @@ impl Kind for Classify {
     const NAME: &'static str = "classify";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "tree-structure";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Learn;
+    const SEARCH_WORDS: &'static str = "predict label";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[MAIN, ERRORS];
     const EXAMPLE: &'static str = "will_succeed: {kind: classify, from: events, label: ok, features: [type, amount]}\n";

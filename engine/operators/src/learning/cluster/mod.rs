@@ -28,12 +28,15 @@ pub struct Cluster {
     features: Vec<FieldName>,
     /// How many clusters to form.
     #[schemars(range(min = 1, max = 1000), extend("default" = DEFAULT_K))]
+    #[schemars(title = "Number of clusters")]
     k: Option<u32>,
     /// Measures each field in its own standard deviations, so that units don't matter.
     #[schemars(extend("default" = true))]
+    #[schemars(extend("x-group" = "Tuning"))]
     scale: Option<bool>,
     /// About how many of a key's latest events the centres reflect.
     #[schemars(range(min = 10), extend("default" = 5000))]
+    #[schemars(extend("x-group" = "Tuning"))]
     memory: Option<u32>,
     #[serde(flatten)]
     shared: Shared,
@@ -43,6 +46,8 @@ impl Kind for Cluster {
     const NAME: &'static str = "cluster";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "circles-three";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Learn;
+    const SEARCH_WORDS: &'static str = "k-means segment";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[MAIN, ERRORS];
     const EXAMPLE: &'static str = "segments: {kind: cluster, from: events, features: [amount, ok], k: 4}\n";

@@ -23,9 +23,11 @@ use crate::keys::by_text;
 #[derive(Deserialize, JsonSchema)]
 pub struct Drift {
     /// The number to watch, or a condition whose rate to watch, such as `prediction != label`. A null is passed over.
+    #[schemars(title = "Value to watch")]
     value: Expression,
     /// A bound on the chance that one event raises a false alarm. A smaller one takes longer to notice a change.
     #[schemars(range(min = 1e-30, max = 0.5), extend("default" = 0.002))]
+    #[schemars(title = "Chance of a false alarm")]
     delta: Option<f64>,
     #[serde(flatten)]
     shared: Shared,
@@ -35,6 +37,8 @@ impl Kind for Drift {
     const NAME: &'static str = "drift";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "steps";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Detect;
+    const SEARCH_WORDS: &'static str = "change shift trend";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[MAIN, REST, ERRORS];
     const EXAMPLE: &'static str = "failure_rate_changed: {kind: drift, from: events, value: not ok}\n";

@@ -36,6 +36,7 @@ const FURTHEST_STEP: i64 = 1 << 40;
 #[derive(Deserialize, JsonSchema)]
 pub struct Forecast {
     /// The number to predict. A null is passed over.
+    #[schemars(title = "Value to predict")]
     value: Expression,
     /// How far ahead `forecast` looks: a duration, or a count of steps. One step by default.
     horizon: Option<Extent>,
@@ -43,18 +44,23 @@ pub struct Forecast {
     season: Option<Extent>,
     /// The usual time between a key's events. By default each event is a step or, if `season` or `horizon` is a
     /// duration, the step is measured on the first ten events.
+    #[schemars(extend("x-group" = "Tuning"))]
     step: Option<Duration>,
     /// Makes the trend and the season shares of the level, rather than amounts. Values must then be above zero.
     #[serde(default)]
+    #[schemars(extend("x-group" = "Tuning"))]
     multiplicative: bool,
     /// How quickly the level follows the values. By default, whichever of several rates has lately predicted best.
     #[schemars(range(min = 0.0, max = 1.0))]
+    #[schemars(title = "Level rate (alpha)", extend("x-group" = "Tuning"))]
     alpha: Option<f64>,
     /// How quickly the trend follows; 0 for no trend. By default it is chosen as `alpha` is.
     #[schemars(range(min = 0.0, max = 1.0))]
+    #[schemars(title = "Trend rate (beta)", extend("x-group" = "Tuning"))]
     beta: Option<f64>,
     /// How quickly the season follows.
     #[schemars(range(min = 0.0, max = 1.0), extend("default" = 0.2))]
+    #[schemars(title = "Season rate (gamma)", extend("x-group" = "Tuning"))]
     gamma: Option<f64>,
     #[serde(flatten)]
     shared: Shared,
@@ -64,6 +70,8 @@ impl Kind for Forecast {
     const NAME: &'static str = "forecast";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "trend-up";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Learn;
+    const SEARCH_WORDS: &'static str = "predict trend season";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[MAIN, ERRORS];
     const EXAMPLE: &'static str = "ahead: {kind: forecast, from: events, value: amount, season: 1m, horizon: 10s}\n";

@@ -36,6 +36,8 @@ impl Kind for Model {
     const NAME: &'static str = "model";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "brain";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Learn;
+    const SEARCH_WORDS: &'static str = "onnx inference predict";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[MAIN, ERRORS];
     const EXAMPLE: &'static str = "scored: {kind: model, from: events, path: risk.onnx, features: [amount, ok]}\n";
