@@ -34,6 +34,10 @@ pub enum Action {
     Watch(Outlet),
     /// A double click: opens a sub-pipeline, and renames anything else.
     Enter(Item),
+    /// Opens this sub-pipeline in place, or with `None` goes back to the pipeline.
+    LookInside(Option<String>),
+    /// Selects a running node, which may be inside a sub-pipeline.
+    ShowNode(String),
     ShowProblem {
         problem: Problem,
         in_text: bool,

@@ -7,6 +7,9 @@ const SHIFT: Modifiers = Modifiers::SHIFT;
 const CTRL: Modifiers = Modifiers::COMMAND;
 const CTRL_SHIFT: Modifiers = CTRL.plus(SHIFT);
 
+/// For this many seconds after text was typed into no field, keys that belong to typing are not shortcuts.
+const STRAY_TYPING: f64 = 2.0;
+
 macro_rules! commands {
     ($($name:ident $label:literal $icon:literal [$($modifiers:ident + $key:ident),*];)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,18 +51,24 @@ commands! {
     Delete "Delete" "trash" [NONE + Delete, NONE + Backspace];
     Dissolve "Delete and reconnect" "arrows-in-line-horizontal" [CTRL + Delete, CTRL + Backspace];
     SelectAll "Select all" "selection-all" [CTRL + A];
-    AddNode "Add node…" "plus" [NONE + Tab, SHIFT + A];
+    AddNode "Add node…" "plus" [NONE + Tab];
     AddData "Add data file…" "file-arrow-down" [CTRL + I];
-    AddNote "Add note" "note" [NONE + N];
+    AddNote "Add note" "note" [CTRL_SHIFT + N];
     AddFrame "Add frame" "bounding-box" [CTRL + J];
     Rename "Rename" "pencil-simple" [NONE + F2];
-    Bypass "Bypass" "arrow-arc-right" [NONE + M];
+    Bypass "Bypass" "arrow-arc-right" [CTRL + M];
     Group "Group into a sub-pipeline…" "package" [CTRL + G];
+    Ungroup "Ungroup the sub-pipeline" "arrows-out" [CTRL_SHIFT + G];
+    LookInside "Look inside" "sign-in" [CTRL + ArrowDown];
+    LeaveInside "Back out of the sub-pipeline" "arrow-bend-left-up" [CTRL + ArrowUp];
     Arrange "Arrange automatically" "tree-structure" [CTRL + L];
-    Fit "Zoom to fit" "corners-out" [NONE + F, NONE + Home];
+    Fit "Zoom to fit" "corners-out" [NONE + Home, CTRL_SHIFT + F];
     ZoomIn "Zoom in" "magnifying-glass-plus" [NONE + Plus, NONE + Equals];
     ZoomOut "Zoom out" "magnifying-glass-minus" [NONE + Minus];
-    ActualSize "Actual size" "magnifying-glass" [NONE + Num0];
+    ActualSize "Actual size" "magnifying-glass" [SHIFT + Home];
+    ScaleUp "Make everything larger" "text-aa" [CTRL + Plus, CTRL + Equals];
+    ScaleDown "Make everything smaller" "text-a-underline" [CTRL + Minus];
+    ResetScale "Usual size of everything" "text-t" [CTRL + Num0];
     ToggleSnap "Snap to grid" "magnet" [];
     ToggleMinimap "Minimap" "map-trifold" [];
     TogglePalette "Node palette" "sidebar-simple" [CTRL + Num1];
@@ -80,17 +89,17 @@ commands! {
     ToggleArmed "Arm or mute the selected sinks" "export" [];
     MuteAll "Mute all sinks" "prohibit" [CTRL_SHIFT + M];
     ForgetHosts "Forget the allowed hosts" "key" [];
-    NextNode "Step to the next node" "arrow-right" [NONE + F11, NONE + Period];
-    PreviousNode "Step back" "arrow-left" [SHIFT + F11, NONE + Comma];
+    NextNode "Step to the next node" "arrow-right" [NONE + F11];
+    PreviousNode "Step back" "arrow-left" [SHIFT + F11];
     NextEvent "Next event" "arrow-line-right" [NONE + F10];
     PreviousEvent "Previous event" "arrow-line-left" [SHIFT + F10];
     Continue "Continue to a breakpoint" "fast-forward" [NONE + F5];
     ContinueBackwards "Continue backwards" "rewind" [SHIFT + F5];
     ToggleBreakpoint "Set or remove a breakpoint" "record" [NONE + F9];
     ShowBreakpoints "Breakpoints" "list-checks" [SHIFT + F9];
-    ShowState "State" "stack" [NONE + S];
-    Why "Why is this event here?" "tree-view" [NONE + W];
-    WhyNot "Why not?" "question" [SHIFT + W];
+    ShowState "State" "stack" [NONE + F6];
+    Why "Why is this event here?" "tree-view" [NONE + F7];
+    WhyNot "Why not?" "question" [SHIFT + F7];
     SaveAsTest "Save as test…" "flask" [CTRL + T];
     ShowTests "Tests" "checks" [CTRL_SHIFT + T];
     ExportBundle "Export a bundle…" "package" [];
@@ -99,6 +108,8 @@ commands! {
     ExportPicture "Export a picture…" "image" [];
     Find "Find a command or node…" "magnifying-glass" [CTRL + K, CTRL_SHIFT + P];
     Welcome "Welcome and examples" "house" [];
+    Manual "Manual" "book-open" [SHIFT + F1];
+    Functions "Functions" "function" [];
     Shortcuts "Gestures and shortcuts" "keyboard" [NONE + F1];
 }
 
@@ -108,12 +119,21 @@ pub const MENUS: &[(&str, &[&[Command]])] = {
     &[
         ("File", &[&[New, Open], &[Save, SaveAs], &[NextTab, PreviousTab, CloseTab], &[Quit]]),
         ("Edit", &[&[Undo, Redo], &[Cut, Copy, Paste, Duplicate], &[Delete, Dissolve], &[SelectAll]]),
-        ("Node", &[&[AddNode, AddData, AddNote, AddFrame], &[Rename, Bypass, Group], &[Arrange]]),
+        (
+            "Node",
+            &[
+                &[AddNode, AddData, AddNote, AddFrame],
+                &[Rename, Bypass],
+                &[Group, Ungroup, LookInside, LeaveInside],
+                &[Arrange],
+            ],
+        ),
         (
             "View",
             &[
                 &[Fit, ZoomIn, ZoomOut, ActualSize],
                 &[TogglePalette, ToggleDock, ToggleInspector, ToggleDashboard, ToggleYaml],
+                &[ScaleUp, ScaleDown, ResetScale],
                 &[ToggleSnap, ToggleMinimap, ToggleTheme],
             ],
         ),
@@ -137,7 +157,7 @@ pub const MENUS: &[(&str, &[&[Command]])] = {
             ],
         ),
         ("Export", &[&[ExportBundle, ExportFlink, ExportPicture], &[ToggleFlink]]),
-        ("Help", &[&[Find], &[Welcome, Shortcuts]]),
+        ("Help", &[&[Find], &[Manual, Functions], &[Welcome, Shortcuts]]),
     ]
 };
 
@@ -172,9 +192,15 @@ impl Command {
 
     /// Takes this frame's key presses that are shortcuts. While a control has the keyboard, it keeps its own keys.
     pub fn from_keys(ctx: &Context, control_focused: bool, over_canvas: bool) -> Vec<Command> {
+        let is_typing = is_typing_astray(ctx, control_focused);
         let applies = |command: Command, shortcut: &KeyboardShortcut| {
-            let edits_text = matches!(command, Command::SelectAll | Command::Dissolve | Command::Cut | Command::Copy);
+            let edits_text = matches!(command, Command::SelectAll | Command::Dissolve | Command::Cut | Command::Copy)
+                || matches!(command, Command::LookInside | Command::LeaveInside);
             let for_control = control_focused && (edits_text || !shortcut.modifiers.command);
+            let types = matches!(shortcut.logical_key, Key::Space | Key::Backspace | Key::Delete)
+                || matches!(shortcut.logical_key, Key::Plus | Key::Equals | Key::Minus)
+                || matches!(shortcut.logical_key, Key::OpenBracket | Key::CloseBracket);
+            let for_control = for_control || is_typing && types && !shortcut.modifiers.command;
             // Away from the canvas, Tab moves between controls as usual. A paste arrives as an event of its own.
             !for_control && (shortcut.logical_key != Key::Tab || over_canvas) && command != Command::Paste
         };
@@ -204,6 +230,22 @@ impl Command {
         }
         commands
     }
+}
+
+/// Whether the user is typing words while no field has the keyboard.
+fn is_typing_astray(ctx: &Context, control_focused: bool) -> bool {
+    let id = egui::Id::unique("stray typing");
+    let is_word = |event: &Event| matches!(event, Event::Text(text) if text.contains(char::is_alphanumeric));
+    let (now, has_typed, has_clicked) =
+        ctx.input(|input| (input.time, input.events.iter().any(is_word), input.pointer.any_pressed()));
+    ctx.data_mut(|data| {
+        if has_clicked {
+            data.remove::<f64>(id);
+        } else if has_typed && !control_focused {
+            data.insert_temp(id, now);
+        }
+        data.get_temp::<f64>(id).is_some_and(|typed_at| now - typed_at < STRAY_TYPING)
+    })
 }
 
 #[cfg(test)]

@@ -1,20 +1,12 @@
 //! The list of node kinds, to be dragged or clicked onto the canvas.
 
 use egui::{CursorIcon, Id, RichText, ScrollArea, Sense, Ui};
-use weir_engine::{Category, NodeKind};
+use weir_engine::NodeKind;
 
 use crate::{
     theme::{self, BODY, icon, tokens},
     widgets::{self, ListRow, draft, picker::rank},
 };
-
-/// The few rules come before the many operators, which would push them off the screen.
-const GROUPS: [(Category, &str); 4] = [
-    (Category::Source, "Sources"),
-    (Category::Rule, "Rules"),
-    (Category::Operator, "Operators"),
-    (Category::Sink, "Sinks"),
-];
 
 /// What a drag from the palette carries.
 pub struct DraggedKind(pub &'static NodeKind);
@@ -22,6 +14,8 @@ pub struct DraggedKind(pub &'static NodeKind);
 #[derive(Default)]
 pub struct Palette {
     query: String,
+    /// The titles of the groups that are closed.
+    closed: Vec<&'static str>,
 }
 
 impl Palette {
@@ -31,23 +25,20 @@ impl Palette {
         let search = draft::line(ui, Id::unique("palette search"), &mut self.query, "Search nodes").prefix(lens);
         let search = ui.add(search).accessible_name("Search nodes");
         let rank_of = |kind: &NodeKind| {
-            rank(&self.query, kind.name, &format!("{} {}", widgets::category_name(kind.category), kind.help()))
+            let more = format!("{} {} {}", widgets::category_name(kind.category), kind.purpose.title(), kind.help());
+            rank(&self.query, kind.name, kind.search_words, &more)
         };
-        let found: Vec<_> = weir_engine::kinds().iter().filter(|kind| rank_of(kind).is_some()).collect();
+        let mut found: Vec<_> = weir_engine::kinds().iter().filter(|kind| rank_of(kind).is_some()).collect();
+        found.sort_by_cached_key(|kind| (rank_of(kind), kind.purpose));
+        let is_search = !self.query.trim().is_empty();
         let entered = search.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter));
-        let mut chosen = found.iter().copied().filter(|_| entered).min_by_key(|kind| rank_of(kind));
+        let mut chosen = found.first().copied().filter(|_| entered && is_search);
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
-            for (category, title) in GROUPS {
-                let mut kinds = found.iter().filter(|kind| kind.category == category).peekable();
-                if kinds.peek().is_some() {
-                    ui.add_space(8.0);
-                    ui.horizontal(|ui| {
-                        ui.add_space(7.0);
-                        widgets::caption(ui, title);
-                    });
+            for group in found.chunk_by(|a, b| is_search || a.purpose == b.purpose) {
+                if is_search || self.heading(ui, group[0].purpose.title()) {
+                    chosen = group.iter().filter(|kind| entry(ui, kind, is_search)).last().copied().or(chosen);
                 }
-                chosen = kinds.filter(|kind| entry(ui, kind)).last().copied().or(chosen);
             }
             if found.is_empty() {
                 widgets::help(ui, "No node matches that.");
@@ -55,11 +46,26 @@ impl Palette {
         });
         chosen
     }
+
+    /// Draws a group's heading, and returns whether the group is open.
+    fn heading(&mut self, ui: &mut Ui, title: &'static str) -> bool {
+        let is_open = !self.closed.contains(&title);
+        ui.add_space(7.0);
+        if widgets::fold(ui, title, "", is_open, false)
+            .accessible_name(format!("Nodes to {}", title.to_lowercase()))
+            .clicked()
+        {
+            self.closed.retain(|other| *other != title);
+            self.closed.extend(is_open.then_some(title));
+        }
+        is_open
+    }
 }
 
-fn entry(ui: &mut Ui, kind: &'static NodeKind) -> bool {
-    let row =
-        ListRow { icon: kind.icon, colour: tokens(ui).category(Some(kind.category)), name: kind.name, remark: "" };
+/// Among the results of a search, a source must be told from the sink of the same name.
+fn entry(ui: &mut Ui, kind: &'static NodeKind, is_found: bool) -> bool {
+    let remark = if is_found { widgets::category_name(kind.category) } else { "" };
+    let row = ListRow { icon: kind.icon, colour: tokens(ui).category(Some(kind.category)), name: kind.name, remark };
     let response = row.show(ui, &format!("Add {}", widgets::kind_title(kind)), Sense::click_and_drag(), false);
     response.dnd_set_drag_payload(DraggedKind(kind));
     let response = response.on_hover_cursor(CursorIcon::Grab).on_hover_ui(|ui| {

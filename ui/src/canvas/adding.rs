@@ -5,7 +5,6 @@ use weir_engine::{Category, NodeKind, Takes};
 
 use super::{Canvas, gesture::wire_under, scene::Scene};
 use crate::{
-    action::Reveal,
     command::Command,
     editor::{
         Editor,
@@ -46,10 +45,6 @@ fn fits(kind: &NodeKind, attach: &Attach) -> bool {
     }
 }
 
-fn first_required(kind: &NodeKind) -> Option<String> {
-    Some(kind.settings["required"].get(0)?.as_str()?.to_owned())
-}
-
 impl Canvas {
     /// Opens the list of kinds at `at` on screen.
     pub(super) fn start_adding(&mut self, at: Pos2, attach: Attach) {
@@ -71,6 +66,7 @@ impl Canvas {
             name: kind.name.to_owned(),
             remark: widgets::category_name(kind.category).to_owned(),
             help: kind.help().to_owned(),
+            search_words: kind.search_words,
             value: Addition::Node(kind),
         });
         let others = [Command::AddData, Command::AddNote, Command::AddFrame].map(|command| Choice {
@@ -79,6 +75,7 @@ impl Canvas {
             name: command.label().to_owned(),
             remark: String::new(),
             help: String::new(),
+            search_words: "",
             value: Addition::Other(command),
         });
         let choices = kinds.chain(others.into_iter().filter(|_| matches!(adding.attach, Attach::Nothing))).collect();
@@ -93,8 +90,6 @@ impl Canvas {
             PickerState::Dismissed => {}
             PickerState::Chosen(Addition::Node(kind)) => {
                 editor.send(Edit::AddNode { kind, place: adding.place, attach: adding.attach });
-                // The user's hands are on the keyboard, and what they type next is meant for the new node.
-                first_required(kind).into_iter().for_each(|key| editor.send(Reveal::Setting(vec![key], None)));
             }
             PickerState::Chosen(Addition::Other(command)) => {
                 self.pointer = Some(adding.at);

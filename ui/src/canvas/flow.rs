@@ -2,7 +2,10 @@
 
 use egui::{Align2, Painter, Pos2, Rect, Stroke, StrokeKind, vec2};
 
-use super::node::{DETAIL_ZOOM, zoomed};
+use super::{
+    line::{self, along},
+    node::{DETAIL_ZOOM, zoomed},
+};
 use crate::{
     editor::{Figures, Run},
     graph::Outlet,
@@ -13,6 +16,9 @@ use crate::{
 /// The distance between the dots that move along a wire, and how far they go in a second, both at full size.
 const DOT_SPACING: f32 = 22.0;
 const DOT_SPEED: f64 = 44.0;
+
+/// Some node is always the slowest, which matters only once it has taken this long.
+const NOTICEABLE: std::time::Duration = std::time::Duration::from_millis(500);
 
 /// What is on one wire.
 pub struct Flow {
@@ -43,7 +49,7 @@ impl Flow {
             return;
         }
         let t = tokens(painter.ctx());
-        let length = line.windows(2).map(|pair| pair[0].distance(pair[1])).sum::<f32>();
+        let length = line::length(line);
         if self.is_moving {
             let first = (painter.ctx().time() * DOT_SPEED % f64::from(DOT_SPACING)) as f32;
             let distances =
@@ -65,14 +71,6 @@ impl Flow {
     }
 }
 
-fn along(line: &[Pos2], mut distance: f32) -> Option<Pos2> {
-    line.windows(2).find_map(|pair| {
-        let length = pair[0].distance(pair[1]);
-        distance -= length;
-        (distance <= 0.0).then(|| pair[1].lerp(pair[0], -distance / length.max(f32::EPSILON)))
-    })
-}
-
 /// Badges along a node's top edge. Close up, its ports show errors and late events themselves.
 pub fn paint_badges(painter: &Painter, node: Rect, figures: &Figures, zoom: f32) {
     let t = tokens(painter.ctx());
@@ -80,7 +78,7 @@ pub fn paint_badges(painter: &Painter, node: Rect, figures: &Figures, zoom: f32)
     let badges = [
         (is_far && figures.count("errors") > 0, "x-circle", t.error),
         (is_far && figures.count("late") > 0, "clock-countdown", t.late),
-        (figures.is_bottleneck, "hourglass-medium", t.text),
+        (figures.is_bottleneck && figures.busy >= NOTICEABLE, "hourglass-medium", t.text),
     ];
     let mut right = node.right_top() - vec2(10.0, 1.5) * zoom;
     let zoom = zoom.max(0.8);

@@ -61,7 +61,7 @@ impl Gesture {
         let graph = editor.graph.clone();
         match hit {
             _ if button == PointerButton::Secondary && modifiers.command => Gesture::Cut { stroke: vec![at] },
-            _ if button != PointerButton::Primary || modifiers.alt => Gesture::Pan,
+            _ if button != PointerButton::Primary || modifiers.alt || editor.inside().is_some() => Gesture::Pan,
             Hit::Outlet(outlet) => Gesture::Connect { anchor: End::Outlet(outlet), lifted: None },
             Hit::Inlet(inlet) => {
                 let selected = editor.selection.wire.as_ref().filter(|wire| wire.to == inlet);

@@ -3,9 +3,11 @@
 mod adding;
 mod flow;
 mod gesture;
+pub mod line;
 mod node;
 mod overlay;
 mod paint;
+mod routes;
 mod scene;
 mod tooltip;
 mod view;
@@ -43,6 +45,11 @@ pub struct Canvas {
     is_placed: bool,
     gesture: Gesture,
     adding: Option<Adding>,
+    routes: std::rc::Rc<routes::Routes>,
+    /// The node under the pointer, which shows all its ports.
+    pointed: Option<String>,
+    /// The sub-pipeline that was last drawn, and the view of the whole pipeline to come back to.
+    inside: Option<(String, View)>,
     /// The pointer's position on screen, while it is over the canvas.
     pointer: Option<Pos2>,
     /// What the open context menu is about, and where it was opened.
@@ -82,9 +89,11 @@ impl Canvas {
         response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Pipeline canvas"));
         self.pointer = ui.pointer_hover_pos().filter(|_| response.contains_pointer());
         self.is_placed |= editor.document.can_undo();
+        self.follow_inside(editor);
         self.navigate(ui, editor);
         let graph = editor.graph.clone();
-        let scene = Scene::new(&graph, self.view, &self.gesture);
+        let scene = Scene::new(&graph, self);
+        self.point(ui, &scene);
         self.drag(ui, &response, &scene, editor, preferences.snaps);
         self.click(ui, &response, &scene, editor);
         let dropped_into = self.receive_drag(ui, &scene, editor);
@@ -105,7 +114,7 @@ impl Canvas {
             response.context_menu(|ui| self.context_menu(ui, marks.debugger, editor));
         }
         let graph = editor.graph.clone();
-        let scene = Scene::new(&graph, self.view, &self.gesture);
+        let scene = Scene::new(&graph, self);
         let is_resting = matches!(self.gesture, Gesture::Idle) && response.hovered();
         let hover = self.pointer.filter(|_| is_resting).map_or(Hit::Nothing, |pointer| scene.hit(pointer));
         let splice = if let Gesture::Move { onto, .. } = &self.gesture { onto.as_ref() } else { dropped_into.as_ref() };
@@ -129,6 +138,33 @@ impl Canvas {
         self.set_cursor(ui, &hover);
         tooltip::show(&response, &hover, editor, marks.flink);
         self.show_overlays(ui, editor, preferences);
+    }
+
+    /// Fits the view to a sub-pipeline that has been opened, and puts it back afterwards.
+    fn follow_inside(&mut self, editor: &Editor) {
+        if self.inside.as_ref().map(|(id, _)| id.as_str()) == editor.inside() {
+            return;
+        }
+        let outer = self.inside.take().map_or(self.view, |(_, view)| view);
+        self.inside = editor.inside().map(|id| (id.to_owned(), outer));
+        self.view = View { screen: self.view.screen, ..outer };
+        if let Some(bounds) = editor.graph.bounds().filter(|_| self.inside.is_some()) {
+            self.view.fit(bounds);
+        }
+    }
+
+    /// Notes which node is under the pointer. A press keeps the one that it began on, whose ports must stay where they are.
+    fn point(&mut self, ui: &Ui, scene: &Scene<'_>) {
+        let is_held = ui.input(|input| input.pointer.any_down()) && !matches!(self.gesture, Gesture::Connect { .. });
+        let hit = self.pointer.filter(|_| self.view.zoom >= node::DETAIL_ZOOM).map(|pointer| scene.hit(pointer));
+        let pointed = match hit {
+            _ if is_held => return,
+            Some(Hit::Item(Item::Node(id))) => Some(id),
+            Some(Hit::Outlet(outlet)) => Some(outlet.node),
+            Some(Hit::Inlet(inlet)) => Some(inlet.node),
+            _ => None,
+        };
+        self.pointed = pointed;
     }
 
     fn show_overlays(&mut self, ui: &mut Ui, editor: &Editor, preferences: &Preferences) {
@@ -171,10 +207,9 @@ impl Canvas {
             editor.graph.bounds_of(&editor.selection.items).into_iter().for_each(|rect| self.view.reveal(rect));
         }
         if std::mem::take(&mut self.scrolls_to_focus)
-            && let Some(node) =
-                editor.run.focus().and_then(|focus| editor.graph.node(crate::debugger::outer(&focus.node)))
+            && let Some(node) = editor.run.focus().and_then(|focus| editor.graph.holder_of(&focus.node))
         {
-            self.view.reveal(node.rect);
+            self.view.reveal(editor.graph.nodes[node].rect);
         }
         let Some(pointer) = self.pointer else { return };
         let (scroll, pinch, source) =
@@ -237,6 +272,7 @@ impl Canvas {
                 Hit::Inlet(inlet) => click(Item::Node(inlet.node)),
                 Hit::Outlet(outlet) => editor.send(Action::Watch(outlet)),
                 Hit::Wire(wire) => editor.send(Action::SelectWire(wire)),
+                Hit::Nothing if editor.inside().is_some() => editor.send(Action::Select([].into())),
                 Hit::Nothing if is_secondary || response.double_clicked() => self.start_adding(at, Attach::Nothing),
                 Hit::Nothing if extends => {}
                 Hit::Nothing => editor.send(Action::Select([].into())),
@@ -248,11 +284,15 @@ impl Canvas {
     fn context_menu(&mut self, ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
         use Command::*;
         let commands: &[Command] = match self.menu.clone() {
+            _ if editor.inside().is_some() => &[LookInside, LeaveInside],
             (Hit::Wire(wire), at) => {
                 if widgets::button(ui, "plus", "Insert a node…").clicked() {
                     self.start_adding(at, Attach::Into(wire));
                 }
                 &[Delete]
+            }
+            _ if commands::allows(editor, LookInside) => {
+                &[LookInside, Ungroup, Rename, Duplicate, Copy, Bypass, AddFrame, Group, Dissolve, Delete]
             }
             _ if commands::allows(editor, ToggleArmed) => {
                 &[ToggleArmed, Rename, Duplicate, Copy, Bypass, AddFrame, Group, Dissolve, Delete]
@@ -296,6 +336,9 @@ impl Canvas {
             editor.send(Edit::Move { items, shift: way * GRID, into: None });
         }
         if matches!(self.gesture, Gesture::Idle) && ctx.input(|input| input.key_pressed(Key::Escape)) {
+            if editor.selection.items.is_empty() && editor.inside().is_some() {
+                Command::LeaveInside.send(ctx);
+            }
             editor.send(Action::Select([].into()));
         }
     }

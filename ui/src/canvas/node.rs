@@ -1,15 +1,17 @@
 //! Paints one node. Text is laid out at its size on screen, so it is sharp at every zoom.
 
 use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, Shadow, Shape, Stroke, StrokeKind, pos2, vec2};
+use serde_json::Value;
 use weir_engine::{Category, Severity};
 
 use super::scene::{Hit, Scene};
 use crate::{
     editor::{ArmState, Editor, Figures, unapplied},
     export::flink,
-    graph::{Item, MAIN_PORT_Y, METRICS_ROW, Node, Slot},
+    graph::{Item, MAIN_PORT_Y, Node, Slot},
+    inspector::wording,
     theme::{self, Tokens, icon},
-    widgets::{figures, one_line, put, sparkline},
+    widgets::{figures, one_line, put},
 };
 
 /// Below this zoom a node shows only its name, and below the next only its colour.
@@ -57,6 +59,7 @@ impl NodePainter<'_> {
         let outline = match () {
             _ if self.editor.selection.items.contains(&item) => Stroke::new(2.0, t.accent),
             _ if has_error => Stroke::new(1.0, t.error),
+            _ if self.is_armed(node) => Stroke::new(2.0, t.sink),
             _ if *self.hover == Hit::Item(item) => Stroke::new(1.0, t.wire),
             _ => Stroke::new(1.0, t.strong_line),
         };
@@ -65,12 +68,25 @@ impl NodePainter<'_> {
         }
         let radius = 8.0 * zoom;
         self.painter.add(Shadow { offset: [0, 3], blur: 10, spread: 0, color: t.shadow }.as_shape(rect, radius));
-        let fill = if node.is_bypassed { t.canvas } else { t.raised };
+        let fill = match () {
+            _ if node.is_bypassed || node.is_entry || node.is_exit() => t.canvas,
+            _ if self.is_armed(node) => t.tint(t.sink),
+            _ => t.raised,
+        };
         self.painter.rect(rect, radius, fill, outline, StrokeKind::Outside);
         self.paint_head(node, rect, accent);
         let figures = self.editor.run.figures(&node.id);
         let (summary, colour) = match problem.filter(|_| has_error) {
-            Some(problem) => (format!("{} {}", icon("x-circle"), problem.message.replace('`', "")), t.error),
+            Some(problem) => {
+                let properties = node.kind.map_or(&Value::Null, |kind| &kind.settings["properties"]);
+                (
+                    format!("{} {}", icon("x-circle"), wording::problem_in_form(problem, properties).replace('`', "")),
+                    t.error,
+                )
+            }
+            None if node.kind.is_none() && self.editor.inside().is_some() => {
+                (if node.is_entry { format!("from {}", node.id) } else { "to the pipeline around".to_owned() }, t.weak)
+            }
             None if node.is_bypassed => (format!("{} Bypassed", icon("arrow-arc-right")), t.weak),
             None if let Some(trouble) = figures.and_then(live_trouble) => (trouble, t.late),
             None if let Some(verdict) = self.flink.mark(&node.id) => {
@@ -85,7 +101,23 @@ impl NodePainter<'_> {
         let summary = one_line(self.painter, &summary, self.font(11.5), colour, rect.width() - 2.0 * PAD * zoom);
         put(self.painter, rect.min + vec2(PAD, 44.0) * zoom, Align2::LEFT_CENTER, summary);
         self.paint_ports(index, accent, figures);
-        self.paint_metrics(node, rect, figures);
+    }
+
+    fn is_armed(&self, node: &Node) -> bool {
+        self.editor.run.sinks_in(&node.id).iter().any(|id| self.editor.run.arm_state(id) != ArmState::Muted)
+    }
+
+    /// A solid badge, at any zoom, on a node that writes outside the studio.
+    pub fn paint_armed(&self, index: usize) {
+        if self.is_armed(&self.scene.graph.nodes[index]) {
+            let zoom = self.scene.view.zoom.max(0.8);
+            let font = zoomed(theme::strong, 10.5, zoom);
+            let text = one_line(self.painter, &format!("{} ARMED", icon("export")), font, self.t.canvas, 200.0);
+            let at = self.scene.nodes[index].left_top() + vec2(20.0, -2.0) * self.scene.view.zoom;
+            let pill = Align2::LEFT_CENTER.anchor_size(at, text.size() + vec2(12.0, 4.0) * zoom);
+            self.painter.rect_filled(pill, 8.0 * zoom, self.t.sink);
+            put(self.painter, pill.center(), Align2::CENTER_CENTER, text);
+        }
     }
 
     /// A dashed outline and a badge, at any zoom, on a node that the live run lacks or has in another form.
@@ -125,15 +157,16 @@ impl NodePainter<'_> {
         }
         self.painter.rect(rect, 8.0 * zoom, self.t.tint(accent), outline, StrokeKind::Outside);
         let glyph = icon(if accent == self.t.error { "x-circle" } else { node.icon() });
-        self.painter.text(rect.center(), Align2::CENTER_BOTTOM, glyph, self.font(36.0), accent);
+        let glyph =
+            self.painter.text(rect.left_center() + vec2(3.0, 0.0), Align2::LEFT_CENTER, glyph, self.font(28.0), accent);
         let name = one_line(
             self.painter,
-            &node.id,
+            &node.title,
             theme::strong(if zoom < 0.35 { 9.0 } else { 11.0 }),
             self.t.text,
-            rect.width() - 6.0,
+            rect.right() - glyph.right() - 4.0,
         );
-        put(self.painter, rect.center() + vec2(0.0, 1.0), Align2::CENTER_TOP, name);
+        put(self.painter, glyph.right_center() + vec2(3.0, 0.0), Align2::LEFT_CENTER, name);
     }
 
     fn paint_head(&self, node: &Node, rect: Rect, accent: Color32) {
@@ -145,18 +178,16 @@ impl NodePainter<'_> {
         let left = tile.right() + 7.0 * zoom;
         let right = rect.right() - (PAD + 2.0) * zoom;
         let ink = if node.is_bypassed { t.weak } else { t.text };
-        let name = one_line(self.painter, &node.id, zoomed(theme::strong, 13.0, zoom), ink, right - left);
+        let name = one_line(self.painter, &node.title, zoomed(theme::strong, 13.0, zoom), ink, right - left);
         let name = put(self.painter, pos2(left, tile.center().y), Align2::LEFT_CENTER, name);
-        let sinks = self.editor.run.sinks_in(&node.id);
-        let is_armed = sinks.iter().any(|id| self.editor.run.arm_state(id) != ArmState::Muted);
-        let is_muted = node.category() == Some(Category::Sink) && !sinks.is_empty() && !is_armed;
-        let link = self.editor.run.figures(&node.id).and_then(|figures| figures.link.as_ref());
-        let (tag, colour) = match link {
+        let figures = self.editor.run.figures(&node.id);
+        let is_muted = node.category() == Some(Category::Sink) && !self.editor.run.sinks_in(&node.id).is_empty();
+        let (tag, colour) = match figures.and_then(|figures| figures.link.as_ref()) {
             Some(link) if !link.is_up => (format!("{} down", icon("plugs")), t.late),
-            _ if is_armed => (format!("{} armed", icon("export")), t.sink),
+            _ if self.is_armed(node) => (figures.map(|figures| figures.flow(node)).unwrap_or_default(), t.text),
             Some(_) => (format!("{} live", icon("plugs-connected")), t.source),
             _ if is_muted => (format!("{} muted", icon("prohibit")), t.faint),
-            _ if node.id == node.kind_name => return,
+            _ if node.title == node.kind_name => return,
             _ => (node.kind_name.clone(), t.faint),
         };
         let tag = one_line(self.painter, &tag, self.font(11.0), colour, right - name.right() - 6.0 * zoom);
@@ -173,7 +204,7 @@ impl NodePainter<'_> {
         let inset = vec2((PAD + 2.0) * zoom, 0.0);
         let room =
             self.scene.nodes[index].width() * if node.slots.contains(&Slot::New) { 0.5 } else { 1.0 } - inset.x * 1.2;
-        for (port, name) in node.ports.iter().enumerate() {
+        for (port, name) in self.scene.ports_of(index).map(|port| (port, &node.ports[port])) {
             let at = self.scene.port(index, port);
             let is_wired = graph.links.iter().any(|link| (link.from, link.port) == (index, port));
             self.paint_dot(at, accent, is_wired, node.outlet(port).map(Hit::Outlet));
@@ -192,7 +223,7 @@ impl NodePainter<'_> {
                 one_line(self.painter, &label, self.font(11.0), colour, room),
             );
         }
-        for (slot, name) in node.slots.iter().enumerate() {
+        for (slot, name) in self.scene.slots_of(index).map(|slot| (slot, &node.slots[slot])) {
             let at = self.scene.slot(index, slot);
             let is_wired = graph.links.iter().any(|link| (link.to, link.slot) == (index, slot));
             self.paint_dot(at, accent, is_wired, node.inlet(slot).map(Hit::Inlet));
@@ -220,23 +251,5 @@ impl NodePainter<'_> {
             _ if is_wired => self.painter.circle(at, radius, accent, Stroke::new(1.5, t.canvas)),
             _ => self.painter.circle(at, radius - 1.0, t.canvas, Stroke::new(1.3, t.wire)),
         };
-    }
-
-    fn paint_metrics(&self, node: &Node, rect: Rect, figures: Option<&Figures>) {
-        let zoom = self.scene.view.zoom;
-        let t = self.t;
-        let row = rect.with_min_y(rect.bottom() - METRICS_ROW * zoom);
-        self.painter.hline(row.x_range(), self.painter.round_to_pixel_center(row.top()), Stroke::new(1.0, t.line));
-        let row = row.shrink2(vec2(PAD * zoom, 0.0));
-        let Some(figures) = figures else {
-            self.painter.text(row.left_center(), Align2::LEFT_CENTER, "Not played", self.font(11.0), t.faint);
-            return;
-        };
-        let behind = row.shrink2(vec2(0.0, 2.0 * zoom));
-        sparkline::paint(self.painter, behind, &figures.rates(), t.accent.gamma_multiply(0.13), Stroke::NONE);
-        let counts =
-            self.painter.text(row.left_center(), Align2::LEFT_CENTER, figures.flow(node), self.font(11.0), t.text);
-        let pace = one_line(self.painter, &figures.pace(), self.font(10.5), t.weak, row.right() - counts.right() - 4.0);
-        put(self.painter, row.right_center(), Align2::RIGHT_CENTER, pace);
     }
 }

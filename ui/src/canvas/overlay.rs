@@ -72,10 +72,10 @@ pub fn describe(ui: &Ui, scene: &Scene<'_>) {
     let spot = |at: Pos2| Rect::from_pos(at).expand(4.0);
     for (index, node) in scene.graph.nodes.iter().enumerate() {
         name(scene.nodes[index], Role::Group, &|| format!("Node {}", node.id));
-        for (port, outlet) in (0..node.ports.len()).filter_map(|port| Some((port, node.outlet(port)?))) {
+        for (port, outlet) in scene.ports_of(index).filter_map(|port| Some((port, node.outlet(port)?))) {
             name(spot(scene.port(index, port)), Role::GraphicsSymbol, &|| format!("Output {outlet}"));
         }
-        for (place, slot) in node.slots.iter().enumerate() {
+        for (place, slot) in scene.slots_of(index).map(|place| (place, &node.slots[place])) {
             name(spot(scene.slot(index, place)), Role::GraphicsSymbol, &|| match slot {
                 Slot::Main => format!("Input of {}", node.id),
                 Slot::Named(name) => format!("Input {name} of {}", node.id),
@@ -84,7 +84,7 @@ pub fn describe(ui: &Ui, scene: &Scene<'_>) {
         }
     }
     for (link, line) in scene.wires_near(scene.view.screen) {
-        let middle = line[(line.len() - 1) / 2].lerp(line[line.len() / 2], 0.5);
+        let middle = super::line::middle(&line);
         name(spot(middle), Role::GraphicsSymbol, &|| format!("Wire from {} to {}", link.wire.from, link.wire.to.node));
     }
     for (rect, note) in scene.notes.iter().zip(&scene.graph.notes) {

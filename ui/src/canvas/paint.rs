@@ -5,8 +5,9 @@ use egui::{Align2, Color32, Mesh, Painter, Pos2, Rect, Shape, Stroke, StrokeKind
 use super::{
     flow::{self, Flow},
     gesture::{End, Gesture, Landing, landing},
+    line,
     node::{NodePainter, zoomed},
-    scene::{FRAME_TITLE_HEIGHT, Hit, Scene, route},
+    scene::{FRAME_TITLE_HEIGHT, Hit, Scene},
 };
 use crate::{
     editor::{Editor, unapplied},
@@ -45,9 +46,10 @@ impl Picture<'_> {
             t,
             hover: self.hover,
         };
-        for (index, rect) in scene.nodes.iter().enumerate().filter(is_visible) {
+        for (index, rect) in scene.stacked().map(|index| (index, &scene.nodes[index])).filter(is_visible) {
             nodes.paint(index);
             nodes.paint_unapplied(index);
+            nodes.paint_armed(index);
             if let Some(figures) = self.editor.run.figures(&scene.graph.nodes[index].id) {
                 flow::paint_badges(self.painter, *rect, figures, scene.view.zoom);
             }
@@ -174,7 +176,7 @@ impl Picture<'_> {
         };
         let from = from.unwrap_or(pointer);
         let to = to.unwrap_or(pointer);
-        let line = route(from, to, Rect::from_pos(from), Rect::from_pos(to), scene.view.zoom);
+        let line = line::direct(from, to, Rect::from_pos(from), Rect::from_pos(to), scene.view.zoom);
         self.painter.line(line, Stroke::new(self.wire_width() + 0.6, colour));
         if let Some(label) = label {
             let label = one_line(self.painter, &label, theme::regular(12.0), colour, scene.view.screen.width() - 30.0);

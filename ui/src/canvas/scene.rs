@@ -1,8 +1,16 @@
 //! Where everything is on screen in this frame, and what is under the pointer.
 
-use egui::{Pos2, Rect, Vec2, pos2, vec2};
+use std::rc::Rc;
 
-use super::{gesture::Gesture, view::View};
+use egui::{Pos2, Rect};
+
+use super::{
+    Canvas,
+    gesture::{End, Gesture},
+    line,
+    routes::Routes,
+    view::View,
+};
 use crate::graph::{Graph, Inlet, Item, Link, Outlet, Wire};
 
 pub const FRAME_TITLE_HEIGHT: f32 = 30.0;
@@ -31,17 +39,36 @@ pub struct Scene<'a> {
     pub nodes: Vec<Rect>,
     pub notes: Vec<Rect>,
     pub frames: Vec<Rect>,
+    routes: Rc<Routes>,
+    /// The nodes that show all their ports: the one under the pointer, and the one that a wire is being drawn from.
+    unfolded: Vec<usize>,
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(graph: &'a Graph, view: View, gesture: &Gesture) -> Self {
+    pub(super) fn new(graph: &'a Graph, canvas: &mut Canvas) -> Self {
+        Rc::make_mut(&mut canvas.routes).update(graph);
+        let Canvas { view, ref gesture, .. } = *canvas;
+        let anchor = match gesture {
+            Gesture::Connect { anchor: End::Outlet(Outlet { node, .. }) | End::Inlet(Inlet { node, .. }), .. } => {
+                Some(node)
+            }
+            _ => None,
+        };
+        let mut unfolded: Vec<usize> =
+            anchor.into_iter().chain(&canvas.pointed).filter_map(|id| graph.index_of(id)).collect();
+        unfolded.dedup();
         let mut scene = Scene {
             graph,
             view,
             nodes: graph.nodes.iter().map(|node| view.rect_on_screen(node.rect)).collect(),
             notes: graph.notes.iter().map(|note| view.rect_on_screen(note.rect)).collect(),
             frames: graph.frames.iter().map(|frame| view.rect_on_screen(frame.rect)).collect(),
+            routes: canvas.routes.clone(),
+            unfolded,
         };
+        for &node in &scene.unfolded {
+            scene.nodes[node] = Rect::from_min_size(scene.nodes[node].min, graph.nodes[node].size(true) * view.zoom);
+        }
         match gesture {
             Gesture::Move { items, shift, .. } => {
                 items.iter().for_each(|item| scene.change(item, |rect| rect.translate(*shift * view.zoom)));
@@ -83,12 +110,37 @@ impl<'a> Scene<'a> {
 
     /// The wires that pass near `area`, each with its line.
     pub fn wires_near(&self, area: Rect) -> impl Iterator<Item = (&'a Link, Vec<Pos2>)> {
-        let extent = |link: &Link| self.nodes[link.from].union(self.nodes[link.to]).expand(40.0 * self.view.zoom);
-        self.graph.links.iter().filter(move |link| extent(link).intersects(area)).map(|link| {
-            let from = self.port(link.from, link.port);
-            let to = self.slot(link.to, link.slot);
-            (link, route(from, to, self.nodes[link.from], self.nodes[link.to], self.view.zoom))
-        })
+        let line_of = move |(link, (line, bounds)): (&'a Link, &(Vec<Pos2>, Rect))| {
+            let is_dragged = |node: usize| self.nodes[node].min != self.view.on_screen(self.graph.nodes[node].rect.min);
+            if is_dragged(link.from) || is_dragged(link.to) {
+                let from = self.port(link.from, link.port);
+                let to = self.slot(link.to, link.slot);
+                return Some((
+                    link,
+                    line::direct(from, to, self.nodes[link.from], self.nodes[link.to], self.view.zoom),
+                ));
+            }
+            let is_near = self.view.rect_on_screen(bounds.expand(20.0)).intersects(area);
+            is_near.then(|| (link, line.iter().map(|point| self.view.on_screen(*point)).collect()))
+        };
+        self.graph.links.iter().zip(&self.routes.lines).filter_map(line_of)
+    }
+
+    /// The nodes from the back to the front. One that is unfolded may cover another, so it comes last.
+    pub fn stacked(&self) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.nodes.len()).filter(|node| !self.unfolded.contains(node)).chain(self.unfolded.iter().copied())
+    }
+
+    /// The output ports that are drawn on a node.
+    pub fn ports_of(&self, node: usize) -> impl Iterator<Item = usize> {
+        let own = &self.graph.nodes[node];
+        (0..own.ports.len()).filter(move |port| own.shows_port(*port) || self.unfolded.contains(&node))
+    }
+
+    /// The inputs that are drawn on a node.
+    pub fn slots_of(&self, node: usize) -> impl Iterator<Item = usize> {
+        let own = &self.graph.nodes[node];
+        (0..own.slots.len()).filter(move |slot| own.shows_slot(*slot) || self.unfolded.contains(&node))
     }
 
     pub fn wire_at(&self, at: Pos2, reach: f32) -> Option<&'a Wire> {
@@ -100,22 +152,21 @@ impl<'a> Scene<'a> {
 
     /// The wires that a stroke crosses.
     pub fn wires_crossed(&self, stroke: &[Pos2]) -> Vec<Wire> {
-        let side = |line: &[Pos2], point: Pos2| (line[1] - line[0]).rot90().dot(point - line[0]) > 0.0;
-        let cross = |a: &[Pos2], b: &[Pos2]| side(a, b[0]) != side(a, b[1]) && side(b, a[0]) != side(b, a[1]);
         let near = self.wires_near(Rect::from_points(stroke));
-        let crossed = near.filter(|(_, line)| line.windows(2).any(|a| stroke.windows(2).any(|b| cross(a, b))));
+        let crossed = near.filter(|(_, line)| line::cross(line, stroke));
         crossed.map(|(link, _)| link.wire.clone()).collect()
     }
 
     pub fn hit(&self, at: Pos2) -> Hit {
         // When the view is zoomed far out, a port's usual reach would cover its whole node.
         let reach = PORT_REACH.min(26.0 * self.view.zoom);
-        for (index, node) in self.graph.nodes.iter().enumerate().rev() {
+        for index in self.stacked().rev() {
+            let node = &self.graph.nodes[index];
             if !self.nodes[index].expand(reach).contains(at) {
                 continue;
             }
-            let ports = (0..node.ports.len()).map(|port| (self.port(index, port), node.outlet(port).map(Hit::Outlet)));
-            let slots = (0..node.slots.len()).map(|slot| (self.slot(index, slot), node.inlet(slot).map(Hit::Inlet)));
+            let ports = self.ports_of(index).map(|port| (self.port(index, port), node.outlet(port).map(Hit::Outlet)));
+            let slots = self.slots_of(index).map(|slot| (self.slot(index, slot), node.inlet(slot).map(Hit::Inlet)));
             let near = ports.chain(slots).filter(|(place, _)| place.distance(at) <= reach);
             if let Some((_, Some(hit))) = near.min_by(|a, b| a.0.distance(at).total_cmp(&b.0.distance(at))) {
                 return hit;
@@ -135,48 +186,6 @@ impl<'a> Scene<'a> {
         };
         frames.chain(notes).rev().find_map(hit).unwrap_or_default()
     }
-}
-
-/// The line of a wire between two ports, which are on `source` and `target`.
-pub fn route(from: Pos2, to: Pos2, source: Rect, target: Rect, zoom: f32) -> Vec<Pos2> {
-    if to.x < from.x { detour(from, to, source, target, zoom) } else { curve(from, to, zoom) }
-}
-
-fn curve(from: Pos2, to: Pos2, zoom: f32) -> Vec<Pos2> {
-    let pull = vec2(((to.x - from.x).abs() * 0.5).max(((to.y - from.y).abs() * 0.4).min(50.0 * zoom)), 0.0);
-    let steps = if (from.y - to.y).abs() < 0.5 { 1 } else { (from.distance(to) / 4.0).clamp(4.0, 40.0) as usize };
-    let point = |t: f32| {
-        let a = from.lerp(from + pull, t);
-        let b = (from + pull).lerp(to - pull, t);
-        let c = (to - pull).lerp(to, t);
-        a.lerp(b, t).lerp(b.lerp(c, t), t)
-    };
-    (0..=steps).map(|step| point(step as f32 / steps as f32)).collect()
-}
-
-/// A wire that goes back to the left runs between its two nodes, or else below them.
-fn detour(from: Pos2, to: Pos2, source: Rect, target: Rect, zoom: f32) -> Vec<Pos2> {
-    let clearance = 22.0 * zoom;
-    let (upper, lower) = if source.top() < target.top() { (source, target) } else { (target, source) };
-    let gap = lower.top() - upper.bottom();
-    let y =
-        if gap > 0.0 { lower.top() - (gap / 2.0).min(clearance) } else { source.union(target).bottom() + clearance };
-    let right = from.x + clearance;
-    let left = to.x - clearance;
-    let corners = [from, pos2(right, from.y), pos2(right, y), pos2(left, y), pos2(left, to.y), to];
-    let rounded = corners.windows(3).flat_map(|three| {
-        let arm = |end: Pos2| {
-            let way: Vec2 = end - three[1];
-            three[1] + way.normalized() * (way.length() / 2.0).min(12.0 * zoom)
-        };
-        let start = arm(three[0]);
-        let corner = three[1];
-        let end = arm(three[2]);
-        [0.0, 0.25, 0.5, 0.75, 1.0].map(|t| start.lerp(corner, t).lerp(corner.lerp(end, t), t))
-    });
-    let mut line: Vec<_> = [from].into_iter().chain(rounded).chain([to]).collect();
-    line.dedup();
-    line
 }
 
 fn distance(point: Pos2, start: Pos2, end: Pos2) -> f32 {

@@ -11,6 +11,7 @@ use self::chart::ChartCard;
 use crate::{
     action::Action,
     command::Command,
+    debugger::menus,
     editor::Editor,
     graph::{Item, Node},
     job::Job,
@@ -93,7 +94,7 @@ impl Dashboard {
             }
             DashboardItem::Table(table) => {
                 let mut ui = ui.new_child(UiBuilder::new().max_rect(body.shrink2(vec2(11.0, 6.0))));
-                self.tables.entry(id.to_owned()).or_default().show(&mut ui, table);
+                self.tables.entry(id.to_owned()).or_default().show(&mut ui, editor, table);
                 if table.is_partial {
                     remark(
                         &mut head,
@@ -149,7 +150,7 @@ struct TableCard {
 }
 
 impl TableCard {
-    fn show(&mut self, ui: &mut Ui, table: &Arc<LatestEvents>) {
+    fn show(&mut self, ui: &mut Ui, editor: &Editor, table: &Arc<LatestEvents>) {
         if let Some(rows) = self.job.take() {
             self.rows = rows;
         }
@@ -162,8 +163,17 @@ impl TableCard {
         if table.rows.is_empty() {
             ui.centered_and_justified(|ui| ui.colored_label(tokens(ui).weak, "No events yet"));
         } else {
-            Grid { rows: &self.rows, sort: &mut self.sort, selected: None, time_is_last: true, follows_end: false }
-                .show(ui, |_, _| {});
+            Grid {
+                id: ui.make_persistent_id("columns"),
+                rows: &self.rows,
+                sort: &mut self.sort,
+                selected: None,
+                time_is_last: true,
+                follows_end: false,
+            }
+            .show(ui, |index, row| {
+                row.context_menu(|ui| menus::why_not_of_json(ui, editor, None, &self.rows.all[index].1));
+            });
         }
     }
 }

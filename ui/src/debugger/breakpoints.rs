@@ -1,4 +1,4 @@
-//! The list of breakpoints, each with its condition and hit count.
+//! The list of breakpoints, each with its condition, key and hit count.
 
 use egui::{Align, Checkbox, Label, Layout, Popup, RichText, ScrollArea, Ui, vec2};
 use weir_engine::{Breakpoint, Happening, PortName, Target};
@@ -32,6 +32,7 @@ pub fn happening(what: Happening) -> &'static str {
         Happening::MatchKilled => "A match is killed",
         Happening::MatchExpired => "A match expires",
         Happening::WindowClosed => "A window closes",
+        Happening::PairRefused => "A pair is refused",
         _ => "An event is dropped",
     }
 }
@@ -100,7 +101,7 @@ fn row(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, place: usize) -> b
     let is_removed = widgets::row_from_right(ui, |ui| {
         let is_removed = widgets::icon_button(ui, "x", &format!("Remove breakpoint {number}")).clicked();
         ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-            let width = (ui.available_width() * 0.36).min(250.0);
+            let width = (ui.available_width() * 0.3).min(230.0);
             ui.allocate_ui_with_layout(vec2(width, ROW), Layout::left_to_right(Align::Center), |ui| {
                 ui.set_min_width(width);
                 ui.add(Checkbox::without_text(&mut stop.is_enabled))
@@ -124,19 +125,20 @@ fn details(ui: &mut Ui, breakpoint: &mut Breakpoint, number: usize) -> Result<()
     let field = |ui: &mut Ui, what: &str, stored: &str, hint: &str, width: f32| {
         line::field(ui, ui.make_persistent_id(what), &format!("{what} of breakpoint {number}"), stored, hint, width)
     };
-    if let Target::Time(time) = &mut breakpoint.on {
-        if let Some(text) = field(ui, "Time", &figures::clock(*time), "In UTC", 210.0) {
-            *time = weir_engine::parse_time(&text)?;
-        }
-        return Ok(());
+    if let Target::Time(time) = &mut breakpoint.on
+        && let Some(text) = field(ui, "Time", &figures::clock(*time), "In UTC", 170.0)
+    {
+        *time = weir_engine::parse_time(&text)?;
     }
-    let width = (ui.available_width() - 112.0).max(40.0);
-    if matches!(breakpoint.on, Target::Happening { .. }) {
-        ui.add_space(width + ui.spacing().item_spacing.x);
-    } else if let Some(text) =
+    let key_width = (ui.available_width() * 0.2).clamp(50.0, 130.0);
+    let width = (ui.available_width() - key_width - 118.0).max(40.0);
+    if let Some(text) =
         field(ui, "Condition", breakpoint.condition.as_deref().unwrap_or_default(), "Only if… (optional)", width)
     {
         breakpoint.condition = Some(text).filter(|text| !text.is_empty());
+    }
+    if let Some(text) = field(ui, "Key", breakpoint.key.as_deref().unwrap_or_default(), "Any key", key_width) {
+        breakpoint.key = Some(text).filter(|text| !text.is_empty());
     }
     ui.label(RichText::new("on hit").size(12.0).color(tokens(ui).weak));
     if let Some(text) = field(ui, "Hit", &breakpoint.hit.map(|hit| hit.to_string()).unwrap_or_default(), "any", 58.0) {

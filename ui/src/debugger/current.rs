@@ -86,7 +86,7 @@ fn fields(ui: &mut Ui, focus: &Focus) {
     let sides = [focus.before.last(), focus.after.as_ref()].map(|side| side.map(|(_, event)| event.with_probability()));
     let [before, after] = sides.each_ref().map(|side| side.as_deref().map(rows::cells).unwrap_or_default());
     let value = |side: &[(String, &str)], name: &str| {
-        side.iter().find(|field| field.0 == name).map(|field| rows::shown(field.1))
+        side.iter().find(|field| field.0 == name).map(|field| rows::for_reading(field.1))
     };
     let has_both = !focus.before.is_empty() && focus.after.is_some();
     if has_both {
@@ -107,7 +107,7 @@ fn fields(ui: &mut Ui, focus: &Focus) {
             let [old, new] = [old, new].map(|value| value.unwrap_or_else(|| "–".to_owned()));
             cells(ui, false, &[(0.2, name, t.text), (0.4, &old, t.weak), (0.4, &new, colour)]);
         } else {
-            cells(ui, false, &[(0.2, name, t.text), (0.8, &rows::shown(json), t.weak)]);
+            cells(ui, false, &[(0.2, name, t.text), (0.8, &rows::for_reading(json), t.weak)]);
         }
     }
     if focus.before.len() > 1 {

@@ -152,7 +152,7 @@ pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, moment: Momen
         Ok(Chart { reach, now, is_partial: attempts.len() >= MOST_ATTEMPTS, lanes: lanes(attempts, waiting) })
     });
     let last = view.chart.latest().filter(|((moment, _), _)| moment.node == node).map(|(_, chart)| Ok(chart.clone()));
-    let Some(chart) = super::query::or_explain(ui, answer.or(last)) else { return };
+    let Some(chart) = view.chart.or_explain(ui, answer.or(last)) else { return };
     if chart.lanes.is_empty() {
         return widgets::empty_state(ui, "stack", "No matches under way", "None began in this stretch of time.");
     }

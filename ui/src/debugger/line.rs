@@ -2,7 +2,7 @@
 
 use egui::{Align2, Color32, ComboBox, Id, Response, ScrollArea, Sense, Ui, pos2, vec2};
 
-use super::{Debugger, outer};
+use super::Debugger;
 use crate::{
     editor::Editor,
     theme::{self, CODE, icon, tokens},
@@ -94,8 +94,8 @@ pub fn list(ui: &mut Ui, height: f32, count: usize, mut row: impl FnMut(&mut Ui,
 /// A running node's icon and colour.
 pub fn mark_of(ui: &Ui, editor: &Editor, id: &str) -> (&'static str, Color32) {
     let t = tokens(ui);
-    let node = editor.graph.node(outer(id));
-    node.map_or(("question", t.weak), |node| (node.icon(), t.category(node.category())))
+    let kind = editor.checks.node(id).and_then(|node| node.kind);
+    kind.map_or(("question", t.weak), |kind| (kind.icon, t.category(Some(kind.category))))
 }
 
 /// An event's fields on one line.
@@ -110,7 +110,7 @@ pub fn new_fields(json: &str, earlier: &str) -> String {
     for field in rows::cells(json) {
         if text.len() < SUMMARY_BYTES && !known.contains(&field) {
             let (name, value) = field;
-            text += &format!("{name}={}  ", rows::shown(value));
+            text += &format!("{name}={}  ", rows::for_reading(value));
         }
     }
     text[..text.floor_char_boundary(SUMMARY_BYTES)].trim_end().to_owned()
@@ -143,7 +143,7 @@ pub fn field(ui: &mut Ui, id: Id, name: &str, stored: &str, hint: &str, width: f
 /// A choice among nodes. Gives the one that was just picked.
 pub fn pick_node(ui: &mut Ui, name: &str, current: &str, ids: &[String]) -> Option<String> {
     let list =
-        ComboBox::from_id_salt(name).width(120.0).truncate().selected_text(current).icon(crate::inspector::caret);
+        ComboBox::from_id_salt(name).width(130.0).truncate().selected_text(current).icon(crate::inspector::caret);
     let list = list.show_ui(ui, |ui| {
         ids.iter().filter(|id| ui.selectable_label(*id == current, *id).clicked()).fold(None, |_, id| Some(id.clone()))
     });

@@ -7,10 +7,10 @@ use egui::{
 };
 use weir_engine::{PortName, Target};
 
-use super::{DebugAction, Debugger, breakpoints, line, menus::wire_target, outer};
+use super::{DebugAction, Debugger, breakpoints, line, menus::wire_target};
 use crate::{
-    canvas::Scene,
-    editor::Editor,
+    canvas::{self, Scene},
+    editor::{Editor, inside},
     graph::{Outlet, Wire},
     theme::{self, icon, tokens},
     widgets::{figures, one_line, put},
@@ -31,7 +31,7 @@ pub struct Trail {
 
 impl Trail {
     pub fn add_node(&mut self, id: &str, time: i64) {
-        self.nodes.insert(outer(id).to_owned());
+        self.nodes.insert(id.to_owned());
         self.times.push(time);
     }
 
@@ -40,14 +40,23 @@ impl Trail {
         self.ports.insert(port.clone());
     }
 
-    fn has_wire(&self, wire: &Wire) -> bool {
-        self.nodes.contains(&wire.to.node) && self.ports.iter().any(|port| leaves_by(port, &wire.from))
+    fn has_node(&self, shown: &str) -> bool {
+        self.nodes.iter().any(|id| stands_for(shown, id))
     }
+
+    fn has_wire(&self, wire: &Wire) -> bool {
+        self.has_node(&wire.to.node) && self.ports.iter().any(|port| leaves_by(port, &wire.from))
+    }
+}
+
+/// Whether a node on the canvas is this running one, or the sub-pipeline around it.
+fn stands_for(shown: &str, id: &str) -> bool {
+    id == shown || inside::within(id, shown).is_some()
 }
 
 /// Which of a sub-pipeline's outputs an inner port feeds isn't known here, so it stands for them all.
 fn leaves_by(port: &PortName, outlet: &Outlet) -> bool {
-    outer(&port.node) == outlet.node && (port.port == outlet.port || port.node != outlet.node)
+    stands_for(&outlet.node, &port.node) && (port.port == outlet.port || port.node != outlet.node)
 }
 
 /// Glows, which go beneath the wires and the nodes.
@@ -70,13 +79,13 @@ pub fn paint_beneath(painter: &Painter, scene: &Scene<'_>, debugger: &Debugger, 
         }
     };
     let focus = editor.run.focus();
-    let is_here = |id: &str| focus.is_some_and(|focus| id == outer(&focus.node));
+    let is_here = |id: &str| focus.is_some_and(|focus| stands_for(id, &focus.node));
     let came_by = |wire: &Wire| {
         is_here(&wire.to.node)
             && focus.iter().flat_map(|focus| &focus.before).any(|(port, _)| leaves_by(port, &wire.from))
     };
     if let Some(trail) = &debugger.trail {
-        glow(t.rule, &|id| trail.nodes.contains(id) && !is_here(id), &|wire| trail.has_wire(wire) && !came_by(wire));
+        glow(t.rule, &|id| trail.has_node(id) && !is_here(id), &|wire| trail.has_wire(wire) && !came_by(wire));
     }
     if focus.is_some() {
         glow(t.late, &is_here, &came_by);
@@ -118,7 +127,7 @@ fn offered(ui: &Ui, scene: &Scene<'_>, editor: &Editor) -> Vec<Target> {
 }
 
 fn place(scene: &Scene<'_>, target: &Target) -> Option<Pos2> {
-    let corner = |id: &str| Some(scene.nodes[scene.graph.index_of(outer(id))?].left_top());
+    let corner = |id: &str| Some(scene.nodes[scene.graph.holder_of(id)?].left_top());
     match target {
         Target::Node(id) => corner(id),
         Target::Happening { node, .. } => Some(corner(node)? + vec2(16.0, 0.0)),
@@ -126,7 +135,7 @@ fn place(scene: &Scene<'_>, target: &Target) -> Option<Pos2> {
         Target::Wire { .. } => {
             let (_, line) = scene.wires_near(scene.view.screen).find(|(link, _)| wire_target(&link.wire) == *target)?;
             // Below the middle of the wire, which is where its count is.
-            Some(line[(line.len() - 1) / 2].lerp(line[line.len() / 2], 0.5) + vec2(0.0, 15.0))
+            Some(canvas::line::middle(&line) + vec2(0.0, 15.0))
         }
         _ => None,
     }
@@ -147,7 +156,7 @@ fn dot(ui: &Ui, painter: &Painter, debugger: &Debugger, target: &Target, at: Pos
     match place.map(|place| &stops[place]) {
         Some(stop) if stop.is_enabled => {
             painter.circle_filled(at, 6.0, colour);
-            if stop.breakpoint.condition.is_some() || stop.breakpoint.hit.is_some() {
+            if stop.breakpoint.condition.is_some() || stop.breakpoint.key.is_some() || stop.breakpoint.hit.is_some() {
                 for y in [at.y - 1.5, at.y + 1.5] {
                     painter.hline(at.x - 3.0..=at.x + 3.0, y, (1.3, t.canvas));
                 }
@@ -162,7 +171,7 @@ fn dot(ui: &Ui, painter: &Painter, debugger: &Debugger, target: &Target, at: Pos
 
 fn current_event(painter: &Painter, scene: &Scene<'_>, editor: &Editor) {
     let Some(focus) = editor.run.focus() else { return };
-    let Some(rect) = scene.graph.index_of(outer(&focus.node)).map(|index| scene.nodes[index]) else { return };
+    let Some(rect) = scene.graph.holder_of(&focus.node).map(|index| scene.nodes[index]) else { return };
     let t = tokens(painter.ctx());
     let outcome = match &focus.after {
         Some((port, _)) if port.port.is_empty() => "goes on".to_owned(),

@@ -3,15 +3,19 @@
 use egui::{Button, RichText, Ui};
 use weir_engine::{Category, EventId, Target};
 
-use super::{DebugAction, Debugger, View, breakpoints, is_rule};
+use super::{DebugAction, Debugger, View, breakpoints};
 use crate::{
     action::Action,
     canvas::Hit,
     editor::Editor,
     graph::{Item, Wire},
     theme::{icon, tokens},
-    widgets,
+    widgets::{self, grid::rows},
 };
+
+/// How many of a row's values are offered as keys, and how long one may be.
+const MOST_KEYS: usize = 12;
+const LONGEST_KEY: usize = 48;
 
 pub(super) fn wire_target(wire: &Wire) -> Target {
     Target::Wire { node: wire.from.node.clone(), port: wire.from.port.clone(), to: wire.to.node.clone() }
@@ -34,18 +38,21 @@ pub fn of_canvas(ui: &mut Ui, debugger: &Debugger, editor: &Editor, hit: &Hit) {
     ui.separator();
     switch(ui, debugger, editor, name, target.clone());
     let Target::Node(id) = target else { return };
-    let graph = &editor.graph;
-    let Some(node) = graph.node(&id).filter(|node| is_rule(node) || node.category() == Some(Category::Operator)) else {
+    let Some(category) = editor.graph.node(&id).and_then(|node| node.category()) else { return };
+    if item(ui, if debugger.setup.lanes.contains(&id) { "check-square" } else { "square" }, "Lane on the timeline") {
+        editor.send(DebugAction::ToggleLane(id.clone()));
+    }
+    if !matches!(category, Category::Rule | Category::Operator) {
         return;
-    };
+    }
     ui.menu_button((RichText::new(icon("record")).color(tokens(ui).weak), "Break when"), |ui| {
         happenings(ui, debugger, editor, &id)
     });
     if item(ui, "stack", "Show its state") {
         editor.send(DebugAction::Open(View::State));
     }
-    if is_rule(node) && item(ui, "question", "Why didn't it fire?") {
-        editor.send(DebugAction::WhyNot(id));
+    if item(ui, "question", "Why didn't it fire?") {
+        editor.send(DebugAction::WhyNot { node: Some(id), key: String::new() });
     }
 }
 
@@ -93,6 +100,37 @@ pub fn of_event(ui: &mut Ui, debugger: &Debugger, editor: &Editor, event: EventI
     if !debugger.is_saving_test && item(ui, "flask", "Save as test…") {
         editor.send(Action::SaveAsTest(event));
     }
+}
+
+/// The question in the menu of any table's row, about its event or about one of its values as a key.
+pub fn why_not(ui: &mut Ui, editor: &Editor, event: Option<EventId>, values: impl Iterator<Item = (String, String)>) {
+    let title = (RichText::new(icon("question")).color(tokens(ui).weak), "Why didn't it fire?");
+    ui.menu_button(title, |ui| {
+        if let Some(event) = event
+            && item(ui, "path", "For this event")
+        {
+            editor.send(DebugAction::Why { event, is_forwards: true });
+        }
+        let is_key = |value: &str| {
+            let is_measure = value.contains('.') && value.parse::<f64>().is_ok();
+            let is_time = value.contains(':') && weir_engine::parse_time(value).is_ok();
+            (1..=LONGEST_KEY).contains(&value.len())
+                && !value.starts_with(['[', '{'])
+                && value != "null"
+                && !is_measure
+                && !is_time
+        };
+        for (name, key) in values.filter(|(_, value)| is_key(value)).take(MOST_KEYS) {
+            if item(ui, "key", &format!("For {name} {key}")) {
+                editor.send(DebugAction::WhyNot { node: None, key });
+            }
+        }
+    });
+}
+
+/// [`why_not`] for a row that is a JSON object.
+pub fn why_not_of_json(ui: &mut Ui, editor: &Editor, event: Option<EventId>, json: &str) {
+    why_not(ui, editor, event, rows::cells(json).into_iter().map(|(name, value)| (name, rows::shown(value))));
 }
 
 /// Offers the questions of an event's context menu as buttons, in a row that fills from the right.

@@ -31,7 +31,6 @@ use crate::{
     action::{Action, Reveal},
     command::Command,
     editor::Editor,
-    graph::Node,
 };
 use marks::Trail;
 
@@ -54,8 +53,13 @@ pub enum DebugAction {
         event: EventId,
         is_forwards: bool,
     },
-    /// Asks why the rule with this id didn't fire.
-    WhyNot(String),
+    /// Asks why nothing came of a key, or of any key if it is empty, at a node or in the whole pipeline.
+    WhyNot {
+        node: Option<String>,
+        key: String,
+    },
+    /// Gives a node a lane on the timeline, or takes it away.
+    ToggleLane(String),
 }
 
 #[derive(Default)]
@@ -136,8 +140,9 @@ impl Debugger {
                 self.why.ask(event, is_forwards);
                 self.open(View::Why, editor);
             }
-            DebugAction::WhyNot(rule) => {
-                self.why_not.ask_about_rule(&rule);
+            DebugAction::ToggleLane(id) => self.setup.toggle_lane(id),
+            DebugAction::WhyNot { node, key } => {
+                self.why_not.ask(node, key);
                 self.open(View::WhyNot, editor);
             }
         }
@@ -204,13 +209,4 @@ fn move_of(command: Command) -> Option<Move> {
         Command::ContinueBackwards => Move::ContinueBackwards,
         _ => return None,
     })
-}
-
-/// The node on the canvas that stands for a running one, which may be inside a sub-pipeline.
-pub fn outer(id: &str) -> &str {
-    id.split('/').next().unwrap_or(id)
-}
-
-fn is_rule(node: &Node) -> bool {
-    node.category() == Some(weir_engine::Category::Rule)
 }

@@ -2,21 +2,37 @@
 
 use std::sync::Arc;
 
-use egui::{Context, Ui};
+use egui::{Context, ProgressBar, Ui};
+use weir_engine::Progress;
 
-use crate::{job::Job, widgets};
+use super::line;
+use crate::{job::Job, theme::tokens, widgets};
 
-/// A question that is answered in the background. One is worked on at a time, since a replay can't be cancelled, and
-/// the latest is asked next.
+/// A question that is answered in the background. One is worked on at a time, and a new one cancels it.
 pub struct Query<Q, A> {
     job: Job<Result<A, String>>,
     under_way: Option<Q>,
+    progress: Progress,
+    /// Whether the question under way was cancelled because another was asked.
+    is_replaced: bool,
     answered: Option<(Q, Result<Arc<A>, String>)>,
 }
 
 impl<Q, A> Default for Query<Q, A> {
     fn default() -> Self {
-        Query { job: Job::default(), under_way: None, answered: None }
+        Query {
+            job: Job::default(),
+            under_way: None,
+            progress: Progress::default(),
+            is_replaced: false,
+            answered: None,
+        }
+    }
+}
+
+impl<Q, A> Drop for Query<Q, A> {
+    fn drop(&mut self) {
+        self.progress.cancel();
     }
 }
 
@@ -25,7 +41,9 @@ impl<Q: PartialEq + Clone + Send + 'static, A: Send + 'static> Query<Q, A> {
         let answer = self.job.take();
         if let Some(question) = self.under_way.take_if(|_| !self.job.is_running()) {
             let answer = answer.unwrap_or_else(|| Err("the question could not be answered".to_owned()));
-            self.answered = Some((question, answer.map(Arc::new)));
+            if answer.is_ok() || !self.is_replaced {
+                self.answered = Some((question, answer.map(Arc::new)));
+            }
         }
     }
 
@@ -40,7 +58,13 @@ impl<Q: PartialEq + Clone + Send + 'static, A: Send + 'static> Query<Q, A> {
             return Some(answer.clone());
         } else if self.under_way.is_none() {
             self.under_way = Some(question.clone());
-            self.job.start(ctx, move || work(question));
+            self.progress = Progress::default();
+            self.is_replaced = false;
+            let progress = self.progress.clone();
+            self.job.start(ctx, move || progress.watch(|| work(question)));
+        } else if self.under_way.as_ref() != Some(&question) {
+            self.is_replaced = true;
+            self.progress.cancel();
         }
         None
     }
@@ -53,16 +77,38 @@ impl<Q: PartialEq + Clone + Send + 'static, A: Send + 'static> Query<Q, A> {
     pub fn is_busy(&self) -> bool {
         self.under_way.is_some()
     }
-}
 
-/// Gives the answer, or else draws why there is none.
-pub fn or_explain<A>(ui: &mut Ui, answer: Option<Result<Arc<A>, String>>) -> Option<Arc<A>> {
-    match answer {
-        Some(Ok(answer)) => return Some(answer),
-        Some(Err(reason)) => widgets::empty_state(ui, "x-circle", "No answer", &reason.replace('`', "")),
-        None => widgets::empty_state(ui, "hourglass", "Replaying…", "The answer is on its way."),
+    /// Gives the answer, or else draws why there is none, or how far the replay has come.
+    pub fn or_explain(&mut self, ui: &mut Ui, answer: Option<Result<Arc<A>, String>>) -> Option<Arc<A>> {
+        match answer {
+            Some(Ok(answer)) => return Some(answer),
+            Some(Err(reason)) => {
+                ui.horizontal_wrapped(|ui| {
+                    ui.label(format!("No answer: {}.", reason.replace('`', "")));
+                    if widgets::quiet_button(ui, "arrow-clockwise", "Ask again").clicked() {
+                        self.answered = None;
+                        ui.request_repaint();
+                    }
+                });
+            }
+            None => self.show_progress(ui),
+        }
+        None
     }
-    None
+
+    fn show_progress(&self, ui: &mut Ui) {
+        ui.horizontal(|ui| {
+            if widgets::button(ui, "x", "Cancel the question").clicked() {
+                self.progress.cancel();
+            }
+            if let Some(share) = self.progress.share() {
+                ui.add(ProgressBar::new(share).desired_width(180.0).desired_height(6.0).fill(tokens(ui).accent));
+            }
+            let reached = self.progress.time().map(|time| format!(" It has reached {}.", line::moment(time)));
+            widgets::help(ui, &format!("Replaying…{}", reached.unwrap_or_default()));
+        });
+        ui.request_repaint_after_secs(0.1);
+    }
 }
 
 pub fn cannot_ask(ui: &mut Ui) {

@@ -13,6 +13,8 @@ use crate::editor::Editor;
 pub struct DebugSetup {
     pub stops: Vec<Stop>,
     pub watches: Vec<String>,
+    /// The nodes that have a lane on the timeline.
+    pub lanes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +34,10 @@ impl DebugSetup {
 
     pub fn toggle(&mut self, target: Target) {
         if self.has(&target) { self.stops.retain(|stop| stop.breakpoint.on != target) } else { self.add(target) }
+    }
+
+    pub fn toggle_lane(&mut self, id: String) {
+        if self.lanes.contains(&id) { self.lanes.retain(|other| *other != id) } else { self.lanes.push(id) }
     }
 
     /// The place in the list of the breakpoint that a session knows by this number.
@@ -54,6 +60,7 @@ impl DebugSetup {
     }
 
     pub fn rename(&mut self, old: &str, new: &str) {
+        self.lanes.iter_mut().filter(|id| *id == old).for_each(|id| *id = new.to_owned());
         for stop in &mut self.stops {
             let ids = match &mut stop.breakpoint.on {
                 Target::Node(node) | Target::Port { node, .. } | Target::Happening { node, .. } => vec![node],

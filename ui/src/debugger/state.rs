@@ -6,11 +6,10 @@ use egui::{Align, Align2, Context, Layout, RichText, Role, ScrollArea, Sense, Ui
 use egui_extras::{Column, TableBuilder};
 use weir_engine::{Category, SessionState, Snapshot, Table, studio::PatternStep};
 
-use super::{Debugger, View, lanes, line, query::Query};
+use super::{Debugger, View, lanes, line, menus, query::Query};
 use crate::{
     action::Action,
     editor::Editor,
-    graph::Item,
     theme::{self, CODE, SMALL, tokens},
     widgets::{self, figures, one_line, put},
 };
@@ -33,8 +32,6 @@ impl PartialEq for Moment {
 
 #[derive(Default)]
 pub struct State {
-    /// A node inside a sub-pipeline, which can't be selected on the canvas.
-    inner: Option<String>,
     shows_table: bool,
     table: Query<Moment, Table>,
     pub lanes: lanes::Lanes,
@@ -60,9 +57,8 @@ fn choices(debugger: &Debugger) -> Vec<String> {
 fn subject(debugger: &Debugger, editor: &Editor) -> Option<String> {
     let choices = choices(debugger);
     let selected = editor.selection.only_node();
-    let inner = debugger.state.inner.as_deref().filter(|id| Some(super::outer(id)) == selected);
     let rule = line::nodes(debugger, |category| category == Category::Rule).into_iter().next();
-    let wanted = [inner, selected, rule.as_deref(), editor.run.focus().map(|focus| focus.node.as_str())];
+    let wanted = [selected, rule.as_deref(), editor.run.focus().map(|focus| focus.node.as_str())];
     wanted
         .into_iter()
         .flatten()
@@ -107,8 +103,7 @@ pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
     let held = held.map(|(moment, table)| (moment.clone(), table.clone()));
     ui.horizontal(|ui| {
         if let Some(id) = line::pick_node(ui, "State of", &node, &choices(debugger)) {
-            editor.send(Action::Select([Item::Node(super::outer(&id).to_owned())].into()));
-            debugger.state.inner = Some(id);
+            editor.send(Action::ShowNode(id));
         }
         let state = &mut debugger.state;
         ui.spacing_mut().item_spacing.x = 2.0;
@@ -132,7 +127,7 @@ pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
         Some((_, table)) if table.rows.is_empty() => {
             widgets::empty_state(ui, "stack", "Nothing held", "This node holds nothing at this moment.");
         }
-        Some((_, table)) => grid(ui, &node, &table),
+        Some((_, table)) => grid(ui, editor, &node, &table),
     }
 }
 
@@ -148,7 +143,7 @@ impl Moment {
     }
 }
 
-fn grid(ui: &mut Ui, node: &str, table: &Table) {
+fn grid(ui: &mut Ui, editor: &Editor, node: &str, table: &Table) {
     let t = tokens(ui);
     let longest = |column: usize| {
         let cells = table.rows.iter().take(ROWS_MEASURED).filter_map(|row| row.get(column));
@@ -157,7 +152,7 @@ fn grid(ui: &mut Ui, node: &str, table: &Table) {
     let widths: Vec<usize> = (0..table.columns.len()).map(longest).collect();
     ui.spacing_mut().item_spacing.y = 0.0;
     ScrollArea::horizontal().auto_shrink(false).show(ui, |ui| {
-        let grid = TableBuilder::new(ui).id_salt((node, &widths)).striped(true).resizable(true);
+        let grid = TableBuilder::new(ui).id_salt((node, &widths)).striped(true).resizable(true).sense(Sense::CLICK);
         let grid = grid.auto_shrink(false).min_scrolled_height(0.0).cell_layout(Layout::left_to_right(Align::Center));
         let column = |characters: &usize| Column::initial(*characters as f32 * CODE * 0.6 + 20.0).clip(true);
         let grid = widths.iter().map(column).fold(grid, TableBuilder::column).header(line::HEIGHT, |mut header| {
@@ -178,6 +173,8 @@ fn grid(ui: &mut Ui, node: &str, table: &Table) {
                         put(ui.painter(), rect.left_center(), Align2::LEFT_CENTER, galley);
                     });
                 }
+                let values = table.columns.iter().cloned().zip(table.rows[row.index()].iter().cloned());
+                row.response().context_menu(|ui| menus::why_not(ui, editor, None, values));
             });
         });
     });

@@ -62,14 +62,17 @@ impl Answer {
         let links = &explanation.links;
         let absences = links.iter().flat_map(|link| &link.absences).flat_map(|(_, from, to)| [*from, *to]);
         let write_time = line::writer_of(links.iter().map(|link| link.event.time).chain(absences));
-        let name = |link: &Link| match link.event.probability {
+        let deciding: HashSet<_> =
+            links.iter().filter_map(|link| link.deciding.filter(|_| link.summary.is_some())).collect();
+        let name = |(index, link): (usize, &Link)| match link.event.probability {
             Some(probability) => format!("{} · {probability}", link.port),
+            None if deciding.contains(&index) => format!("{} · deciding", link.port),
             None => link.port.to_string(),
         };
         Answer {
             trail: Arc::new(trail(&explanation)),
             raw: raw_lines(&explanation, folder),
-            names: links.iter().map(name).collect(),
+            names: links.iter().enumerate().map(name).collect(),
             places: links.iter().map(|link| place(link).unwrap_or_else(|| write_time(link.event.time))).collect(),
             write_time,
             explanation,
@@ -99,6 +102,8 @@ enum Branch {
     Absence(usize, usize),
     TableRow(usize, usize),
     Factor(usize, usize),
+    /// What all of an event's inputs come to.
+    Summary(usize),
     MoreInputs(usize),
 }
 
@@ -136,7 +141,9 @@ pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
     if why.is_forwards {
         let answer = why.forwards.ask(ui, event, move |event| journey::follow(&session, event));
         ui.horizontal(|ui| directions(ui, why));
-        return query::or_explain(ui, answer)
+        return why
+            .forwards
+            .or_explain(ui, answer)
             .into_iter()
             .for_each(|followed| journey::show(ui, debugger, editor, &followed));
     }
@@ -150,7 +157,7 @@ pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| summary(ui, why, &answer.explanation));
         }
     });
-    let Some(answer) = query::or_explain(ui, answer) else { return };
+    let Some(answer) = why.back.or_explain(ui, answer) else { return };
     let branches = branches(&answer.explanation, &why.folded);
     debugger.trail = Some(answer.trail.clone());
     let widths = answer.widths(ui, &branches);
@@ -182,9 +189,9 @@ fn summary(ui: &mut Ui, why: &mut Why, explanation: &Explanation) {
                 ui.request_repaint();
             }
         };
-        turn(ui, has_more, "caret-right", "Later inputs", 1);
-        ui.label(RichText::new(format!("Inputs {} to {}", first + 1, first + count)).size(12.0));
-        return turn(ui, first > 0, "caret-left", "Earlier inputs", -1);
+        turn(ui, has_more, "caret-right", "Earlier inputs", 1);
+        ui.label(RichText::new(format!("Inputs {} to {}, counting back", first + 1, first + count)).size(12.0));
+        return turn(ui, first > 0, "caret-left", "Later inputs", -1);
     }
     let sources = explanation.sources();
     let lines = sources.iter().filter_map(|link| Some(link.origin.as_ref()?.line.to_string()));
@@ -256,7 +263,11 @@ fn branches(explanation: &Explanation, folded: &HashSet<usize>) -> Vec<(usize, B
 }
 
 fn branches_of(index: usize, link: &Link) -> Vec<Branch> {
-    let mut branches: Vec<Branch> = link.inputs.iter().map(|input| Branch::Link(*input, None)).collect();
+    let mut branches: Vec<Branch> =
+        link.inputs_by_importance().into_iter().map(|input| Branch::Link(input, None)).collect();
+    if link.summary.is_some() {
+        branches.insert(usize::from(link.deciding.is_some()).min(branches.len()), Branch::Summary(index));
+    }
     branches.extend((link.has_more_inputs && index > 0).then_some(Branch::MoreInputs(index)));
     branches.extend((0..link.absences.len()).map(|absence| Branch::Absence(index, absence)));
     branches.extend((0..link.table_rows.len()).map(|row| Branch::TableRow(index, row)));
@@ -293,6 +304,9 @@ fn row(
         Branch::Factor(link, factor) => {
             let factor = &links[link].factors[factor];
             return drop(remark(ui, "percent", "Factor", &format!("× {}", factor.probability), &factor.what));
+        }
+        Branch::Summary(link) => {
+            return drop(remark(ui, "sigma", "In sum", "", links[link].summary.as_deref().unwrap_or_default()));
         }
         Branch::MoreInputs(link) => {
             if remark(ui, "dots-three", "More inputs", "", "Click to page through them.").clicked() {

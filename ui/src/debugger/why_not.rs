@@ -1,14 +1,14 @@
-//! Why something didn't happen: a rule's nearest misses, or what became of a line of a source.
+//! Why something didn't happen: the nearest misses of a node or of the whole pipeline, or what became of a line.
 
-use std::{cmp::Reverse, collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use egui::Ui;
-use weir_engine::{Attempt, Category, Session, parse_time};
+use weir_engine::{Category, Miss, Misses, Session, parse_time};
 
 use super::{
-    DebugAction, Debugger,
+    DebugAction, Debugger, View,
     journey::{self, Followed},
-    line::{self, Detail, Line},
+    line::{self, Detail, INDENT, Line},
     marks::Trail,
     menus,
     query::{self, Query},
@@ -16,39 +16,38 @@ use super::{
 use crate::{
     action::Action,
     editor::Editor,
-    graph::Item,
     theme::tokens,
     widgets::{self, figures},
 };
 
-const ATTEMPTS_SEARCHED: usize = 100_000;
-const MISSES_KEPT: usize = 200;
+/// How many misses are listed for a node that is asked about, and for each node of the whole pipeline.
+const MOST_OF_ONE: usize = 200;
+const MOST_OF_EACH: usize = 3;
+const WHOLE: &str = "Whole pipeline";
 
 #[derive(Default)]
 pub struct WhyNot {
     is_about_line: bool,
-    rule: RuleQuestion,
+    question: Question,
     source: String,
     line: String,
     /// The number in each question is the debugger's `edition`, so that the question is asked again after an edit.
-    misses: Query<(RuleQuestion, u64), Misses>,
+    misses: Query<(Question, u64), Answer>,
     followed: Query<(String, String, u64), Followed>,
 }
 
-/// A question about a rule, with its fields as the user typed them.
+/// A question with its fields as the user typed them.
 #[derive(Clone, Default, PartialEq)]
-struct RuleQuestion {
+struct Question {
+    /// A node's id, or [`WHOLE`].
     node: String,
     key: String,
     from: String,
     to: String,
 }
 
-struct Misses {
-    attempts: usize,
-    fired: usize,
-    /// The furthest first.
-    nearest: Vec<Attempt>,
+struct Answer {
+    nodes: Vec<Misses>,
     trail: Arc<Trail>,
 }
 
@@ -62,25 +61,29 @@ impl WhyNot {
         self.misses.is_busy() || self.followed.is_busy()
     }
 
-    pub fn ask_about_rule(&mut self, id: &str) {
-        if self.rule.node != id {
-            self.rule = RuleQuestion { node: id.to_owned(), ..RuleQuestion::default() };
+    pub fn ask(&mut self, node: Option<String>, key: String) {
+        let node = node.unwrap_or_else(|| WHOLE.to_owned());
+        if self.question.node != node || !key.is_empty() {
+            self.question = Question { node, key, ..Question::default() };
         }
         self.is_about_line = false;
     }
 }
 
 pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
-    let [rules, sources] = [Category::Rule, Category::Source].map(|wanted| line::nodes(debugger, |is| is == wanted));
+    let sources = line::nodes(debugger, |category| category == Category::Source);
+    let all = debugger.pipeline.iter().flat_map(|pipeline| pipeline.nodes()).filter(|node| !node.is_bypassed);
+    let deciders =
+        all.filter(|node| node.kind.is_some_and(|kind| matches!(kind.category, Category::Operator | Category::Rule)));
+    let nodes: Vec<_> = std::iter::once(WHOLE.to_owned()).chain(deciders.map(|node| node.id.clone())).collect();
     let Some(session) = debugger.session(editor).filter(|_| !sources.is_empty()) else { return query::cannot_ask(ui) };
     let edition = debugger.edition;
     let view = &mut debugger.why_not;
-    view.is_about_line |= rules.is_empty();
-    ui.horizontal_wrapped(|ui| form(ui, view, &rules, &sources));
+    ui.horizontal_wrapped(|ui| form(ui, view, &nodes, &sources));
     if !view.is_about_line {
         let answer =
-            view.misses.ask(ui, (view.rule.clone(), edition), move |(question, _)| misses(&session, &question));
-        query::or_explain(ui, answer).into_iter().for_each(|misses| list(ui, debugger, editor, &misses));
+            view.misses.ask(ui, (view.question.clone(), edition), move |(question, _)| misses(&session, &question));
+        view.misses.or_explain(ui, answer).into_iter().for_each(|answer| list(ui, debugger, editor, &answer));
     } else if view.line.is_empty() {
         widgets::empty_state(ui, "question", "Which line?", "Type a line's number, to see where it stopped and why.");
     } else {
@@ -92,14 +95,16 @@ pub fn show(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor) {
                     session.event_at_line(Some(&source), number).map_err(|error| error.to_string())?,
                 )
             });
-        query::or_explain(ui, answer).into_iter().for_each(|followed| journey::show(ui, debugger, editor, &followed));
+        view.followed
+            .or_explain(ui, answer)
+            .into_iter()
+            .for_each(|followed| journey::show(ui, debugger, editor, &followed));
     }
 }
 
-fn form(ui: &mut Ui, view: &mut WhyNot, rules: &[String], sources: &[String]) {
+fn form(ui: &mut Ui, view: &mut WhyNot, nodes: &[String], sources: &[String]) {
     ui.spacing_mut().item_spacing.x = 2.0;
-    for (name, is_about_line) in [("A rule", false), ("A source line", true)].into_iter().filter(|_| !rules.is_empty())
-    {
+    for (name, is_about_line) in [("Nearest misses", false), ("A source line", true)] {
         if widgets::chip(ui, name, view.is_about_line == is_about_line).clicked() {
             view.is_about_line = is_about_line;
         }
@@ -119,75 +124,88 @@ fn form(ui: &mut Ui, view: &mut WhyNot, rules: &[String], sources: &[String]) {
         pick(ui, "Source", &mut view.source, sources);
         field(ui, "Line", &mut view.line, "Line number", 110.0);
     } else {
-        pick(ui, "Rule", &mut view.rule.node, rules);
+        pick(ui, "Node", &mut view.question.node, nodes);
         // A second row would leave little of a low dock for the answer.
-        let width = ((ui.available_size_before_wrap().x - 14.0) / 3.0).floor().clamp(100.0, 156.0);
-        field(ui, "Key", &mut view.rule.key, "Any key or value", width);
-        field(ui, "From", &mut view.rule.from, "From the start", width);
-        field(ui, "To", &mut view.rule.to, "To the end", width);
+        let width = ((ui.available_size_before_wrap().x - 14.0) / 3.0).floor().clamp(70.0, 156.0);
+        field(ui, "Key", &mut view.question.key, "Any key", width);
+        field(ui, "From", &mut view.question.from, "From", width);
+        field(ui, "To", &mut view.question.to, "To", width);
     }
 }
 
-fn misses(session: &Session, RuleQuestion { node, key, from, to }: &RuleQuestion) -> Result<Misses, String> {
+fn misses(session: &Session, Question { node, key, from, to }: &Question) -> Result<Answer, String> {
     let time = |text: &str, unset: i64| if text.is_empty() { Ok(unset) } else { parse_time(text) };
     let key = Some(key.as_str()).filter(|key| !key.is_empty());
     let times = time(from, i64::MIN)?..time(to, i64::MAX)?;
     if times.is_empty() {
         return Err("the range of time ends before it starts".to_owned());
     }
-    let mut nearest = session.attempts(node, key, times, ATTEMPTS_SEARCHED).map_err(|error| error.to_string())?;
-    let attempts = nearest.len();
-    let fired_keys: HashSet<String> =
-        nearest.iter().filter(|attempt| attempt.has_fired()).map(|attempt| attempt.key.clone()).collect();
-    nearest.retain(|attempt| !attempt.has_fired());
-    let fired = attempts - nearest.len();
-    // A key that fired leaves a tail of misses, which are the less likely to be what is looked for.
-    nearest.sort_by_cached_key(|attempt| (Reverse(attempt.events), fired_keys.contains(&attempt.key)));
-    nearest.truncate(MISSES_KEPT);
+    let node = Some(node.as_str()).filter(|node| *node != WHOLE);
+    let most = if node.is_some() { MOST_OF_ONE } else { MOST_OF_EACH };
+    let nodes = session.misses(node, key, times, most).map_err(|error| error.to_string())?;
     let mut trail = Trail::default();
-    nearest.iter().for_each(|miss| trail.add_node(node, miss.first.time));
-    Ok(Misses { attempts, fired, nearest, trail: Arc::new(trail) })
+    for misses in &nodes {
+        misses.nearest.iter().for_each(|miss| trail.add_node(&misses.node, miss.time));
+    }
+    Ok(Answer { nodes, trail: Arc::new(trail) })
 }
 
-fn list(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, misses: &Misses) {
-    if misses.attempts == 0 {
-        let hint = "To see why an event didn't start one, ask about its source line.";
-        return widgets::empty_state(ui, "question", "No match began", hint);
+fn tally(misses: &Misses) -> String {
+    let events = figures::counted(misses.events, "event", "events");
+    let results = figures::counted(misses.results, "result", "results");
+    let missed = figures::counted(misses.missed, "miss", "misses");
+    match misses.missed {
+        _ if misses.events == 0 => "No such event reached it.".to_owned(),
+        0 => format!("{events}, {results}."),
+        _ if misses.is_partial => format!("{events}, {results}, {missed}. The nearest of the earliest:"),
+        _ => format!("{events}, {results}, {missed}. The nearest:"),
     }
-    debugger.trail = Some(misses.trail.clone());
-    let attempts = figures::counted(misses.attempts as u64, "attempt", "attempts");
-    let part = if misses.attempts >= ATTEMPTS_SEARCHED { "the first " } else { "" };
-    let rest = if misses.nearest.is_empty() { "" } else { " Nearest misses:" };
-    widgets::caption(ui, &format!("{} of {part}{attempts} fired.{rest}", figures::exact(misses.fired as u64)));
-    let times: Vec<_> = misses.nearest.iter().map(|miss| line::moment(miss.first.time)).collect();
-    let widths = [
-        line::names_width(ui, misses.nearest.iter().map(|miss| (0.0, miss.key.as_str()))),
-        line::places_width(times.iter().map(String::len).max().unwrap_or(0)),
-    ];
-    line::list(ui, line::HEIGHT, misses.nearest.len(), |ui, index| {
+}
+
+fn list(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, answer: &Answer) {
+    if answer.nodes.is_empty() {
+        return widgets::empty_state(ui, "question", "No such event", "No event of that key and time was read.");
+    }
+    debugger.trail = Some(answer.trail.clone());
+    let rows = answer.nodes.iter().flat_map(|node| {
+        std::iter::once(None).chain(node.nearest.iter().map(Some)).map(move |miss: Option<&Miss>| (node, miss))
+    });
+    let rows: Vec<_> = rows.collect();
+    let times = || rows.iter().filter_map(|(_, miss)| Some((*miss)?.time));
+    let write_time = line::writer_of(times());
+    let names = rows.iter().map(|(node, miss)| miss.map_or((0.0, node.node.as_str()), |miss| (INDENT, &miss.key)));
+    let longest_time = times().map(|time| write_time(time).len()).max().unwrap_or(0);
+    let widths = [line::names_width(ui, names), line::places_width(longest_time)];
+    line::list(ui, line::HEIGHT, rows.len(), |ui, index| {
         let t = tokens(ui);
-        let miss = &misses.nearest[index];
-        let Some(last) = miss.marks.last() else { return };
-        let mut words = format!("{}{}", if miss.is_open() { "Still waiting: " } else { "" }, last.reason);
-        if miss.key.is_empty() {
-            words += &format!(". It began with {}", line::summary(&miss.first.json));
-        }
+        let (node, Some(miss)) = rows[index] else {
+            let node = rows[index].0;
+            let mark = line::mark_of(ui, editor, &node.node);
+            let detail = Detail::Words(&tally(node));
+            let line = Line { indent: 0.0, mark, name: &node.node, place: "", detail, widths: [widths[0], 0.0] };
+            if line.show(ui, false).clicked() {
+                editor.send(Action::ShowNode(node.node.clone()));
+            }
+            return;
+        };
+        let words = format!("{}{}", if miss.is_open { "Still waiting: " } else { "" }, miss.reason);
         let line = Line {
-            indent: 0.0,
-            mark: if miss.is_open() { ("hourglass", t.rule) } else { ("x", t.text) },
+            indent: INDENT,
+            mark: if miss.is_open { ("hourglass", t.rule) } else { ("x", t.weak) },
             name: &miss.key,
-            place: &times[index],
+            place: &write_time(miss.time),
             detail: Detail::Words(&words),
             widths,
         };
         let response = line.show(ui, false);
-        response.context_menu(|ui| menus::of_event(ui, debugger, editor, miss.first.id));
+        miss.event
+            .into_iter()
+            .for_each(|event| drop(response.context_menu(|ui| menus::of_event(ui, debugger, editor, event))));
         if response.clicked() {
-            // Go to just before the attempt's end, while the rule still holds it.
-            editor.send(Action::Seek(last.time.saturating_sub(i64::from(!miss.is_open()))));
-            let rule = Item::Node(super::outer(&debugger.why_not.rule.node).to_owned());
-            editor.send(Action::Select([rule].into()));
-            editor.send(DebugAction::Open(super::View::State));
+            // Go to just before the decision, while the node still holds what it decided about.
+            editor.send(Action::Seek(miss.time.saturating_sub(i64::from(!miss.is_open))));
+            editor.send(Action::ShowNode(node.node.clone()));
+            editor.send(DebugAction::Open(View::State));
         }
     });
 }

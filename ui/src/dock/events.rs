@@ -5,10 +5,7 @@ use std::sync::Arc;
 use egui::{Align, Frame, Id, Label, Layout, Margin, Panel, RichText, ScrollArea, Ui};
 use weir_engine::{Event, Events, Snapshot, studio::Stopped};
 
-use super::{
-    ports,
-    search::{MOST_FOUND, Search},
-};
+use super::{ports, search::Search};
 use crate::{
     action::Action,
     debugger::Debugger,
@@ -49,6 +46,8 @@ impl PartialEq for Origin {
     }
 }
 
+type Made = (Arc<Events>, Rows, Option<(u64, u64)>);
+
 #[derive(Default)]
 pub struct EventTable {
     outlet: Option<Outlet>,
@@ -59,11 +58,11 @@ pub struct EventTable {
     asked: Option<(Origin, String, Option<Sort>)>,
     asked_at: f64,
     is_behind: bool,
-    /// A token that is present while the search covers all events. Dropping it cancels the replay.
-    replay: Option<Arc<()>>,
-    /// Whether `events` are what a replay found, rather than the latest.
-    are_found: bool,
-    job: Job<(Arc<Events>, Rows, bool)>,
+    /// A token that is present while what was asked for is still wanted. Dropping it cancels a replay.
+    asker: Option<Arc<()>>,
+    /// How many events a replay found and how many it searched, if `events` are its findings rather than the latest.
+    found: Option<(u64, u64)>,
+    job: Job<Made>,
     events: Arc<Events>,
     rows: Rows,
 }
@@ -88,13 +87,13 @@ impl EventTable {
             return;
         };
         if let Some(made) = self.job.take() {
-            (self.events, self.rows, self.are_found) = made;
+            (self.events, self.rows, self.found) = made;
         }
         let wanted = (origin, self.search.clone(), self.sort.clone());
-        if self.asked.as_ref().is_some_and(|(origin, search, _)| (origin, search) != (&wanted.0, &wanted.1)) {
-            self.replay = None;
+        if self.asked.as_ref() != Some(&wanted) {
+            self.asker = None;
         }
-        self.is_behind = self.asked.as_ref() != Some(&wanted);
+        self.is_behind = self.asker.is_none();
         if self.is_behind && editor.run.is_playing() && ui.time() - self.asked_at < REFRESH {
             ui.request_repaint_after_secs(REFRESH as f32);
         } else if self.is_behind && !self.job.is_running() {
@@ -108,29 +107,39 @@ impl EventTable {
         let (origin, text, sort) = wanted;
         let session = editor.run.session().cloned();
         let search = search_of(editor, &outlet, text);
-        let asker = self.replay.as_ref().map(Arc::downgrade);
-        // Sorting what was found needs no second replay.
-        let found = (self.are_found && asker.is_some()).then(|| self.events.clone());
+        let asker = Arc::downgrade(self.asker.insert(Arc::default()));
+        // While it plays there is no end to search up to, so the table has the latest events.
+        let wants_all = (!search.text.trim().is_empty() || sort.is_some()) && !editor.run.is_playing();
+        let previewed = editor.sampler.latest.pipeline_of(&outlet).cloned();
+        let inputs = editor.checks.node(&outlet.node).map_or(&[][..], |node| &node.inputs);
+        let input = inputs.first().map(|input| input.schema.clone());
         self.job.start(ui, move || {
-            let mut are_found = found.is_some();
+            let mut found = None;
             let mut problem = None;
-            let events = found.unwrap_or_else(|| match (origin, session) {
-                (Origin::Sample(events), _) => events,
+            let events = match (&origin, &session) {
+                (Origin::Sample(events), _) => events.clone(),
                 (Origin::Stopped(stopped), _) => Arc::new(stopped.events(&outlet.node, &outlet.port)),
                 (Origin::Run(_), None) => Arc::default(),
                 (Origin::Run(_), Some(session)) => {
                     let mut events = session.events(&outlet.node, &outlet.port);
-                    match asker.map(|asker| search.replay(&session, &outlet, &asker)) {
-                        Some(Ok(found)) => (events.latest, are_found) = (found, true),
-                        Some(Err(reason)) => problem = Some(reason),
-                        None => {}
+                    let is_part = (events.latest.len() as u64) < events.total;
+                    if wants_all && is_part && search.among(&events.latest).problem.is_none() {
+                        match search.replay(session, &outlet, sort.as_ref(), &asker) {
+                            Ok(all) => (events.latest, found) = (all.events, Some((all.count, all.searched))),
+                            Err(reason) => problem = Some(reason),
+                        }
                     }
                     Arc::new(events)
                 }
-            });
+            };
             let mut rows = search.among(&events.latest).sort(sort.as_ref());
             rows.problem = problem.or(rows.problem);
-            (events, rows, are_found)
+            let line_of = |event: &Event| match origin {
+                Origin::Sample(_) => previewed.as_ref()?.line_of(event.id),
+                _ => session.as_ref()?.line_of(event.id),
+            };
+            rows.lines = events.latest.iter().map(line_of).collect::<Option<_>>().unwrap_or_default();
+            (events, input.iter().fold(rows, |rows, input| rows.with_new_fields_first(input)), found)
         });
     }
 
@@ -163,7 +172,8 @@ impl EventTable {
                 if widgets::icon_button(ui, "copy", "Copy these events as JSON Lines").clicked() {
                     ui.copy_text(self.rows.lines());
                     let copied = figures::counted(self.rows.shown.len() as u64, "event", "events");
-                    let is_all = self.events.latest.len() as u64 == self.events.total
+                    let is_all = self.events.latest.len() as u64
+                        == self.found.map_or(self.events.total, |(count, _)| count)
                         && (!self.is_of_preview() || editor.sampler.latest.is_whole);
                     editor.send(Action::Inform(if is_all {
                         format!("Copied {copied}.")
@@ -200,9 +210,15 @@ impl EventTable {
     fn extent(&self, editor: &Editor) -> String {
         let kept = self.events.latest.len() as u64;
         let total = self.events.total;
-        if self.are_found {
-            let first = if self.events.latest.len() == MOST_FOUND { "the first " } else { "" };
-            return format!("{first}{} found in all {} events", figures::exact(kept), figures::exact(total));
+        if let Some((count, searched)) = self.found {
+            let first = if kept < count { format!("the first {} of ", figures::exact(kept)) } else { String::new() };
+            let found = if self.search.trim().is_empty() {
+                String::new()
+            } else {
+                format!("{} found in ", figures::exact(count))
+            };
+            let all = if searched < total { "the last" } else { "all" };
+            return format!("{first}{found}{all} {} events", figures::exact(searched));
         }
         let part = if kept < total { format!("last {} of ", figures::exact(kept)) } else { String::new() };
         let mut count = format!("{part}{}", figures::counted(total, "event", "events"));
@@ -220,7 +236,9 @@ impl EventTable {
     pub fn show(&mut self, ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
         let (title, hint) = match &self.outlet {
             None => ("No wire selected", "Select a wire, a port or a node to see its events."),
-            Some(_) if self.are_found || !self.events.latest.is_empty() => return self.table(ui, debugger, editor),
+            Some(_) if self.found.is_some() || !self.events.latest.is_empty() => {
+                return self.table(ui, debugger, editor);
+            }
             Some(_) if self.job.is_running() && !editor.run.is_playing() => return,
             Some(outlet)
                 if unapplied::node_mark(editor, &outlet.node).is_some()
@@ -245,27 +263,15 @@ impl EventTable {
     fn footer(&mut self, ui: &mut Ui, editor: &Editor) {
         let t = tokens(ui);
         let has_search = !self.search.trim().is_empty();
-        let is_waiting = has_search && self.is_busy() && !editor.run.is_playing();
+        let is_waiting = (has_search || self.sort.is_some()) && self.is_busy() && !editor.run.is_playing();
         let (text, colour) = match &self.rows.problem {
             Some(problem) => {
                 (format!("{} Not searched: {}", theme::icon("x-circle"), problem.replace('`', "")), t.error)
             }
-            None if is_waiting => ("Searching…".to_owned(), t.weak),
+            None if is_waiting => (if has_search { "Searching…" } else { "Sorting…" }.to_owned(), t.weak),
             None => (self.extent(editor), t.weak),
         };
         ui.add(Label::new(RichText::new(text).size(theme::SMALL).color(colour)).truncate());
-        let is_part = self.is_of_run() && (self.events.latest.len() as u64) < self.events.total;
-        let is_searching = has_search && !is_waiting && self.rows.problem.is_none();
-        let can_replay = self.replay.is_none() && !self.are_found && !editor.run.is_playing() && !editor.run.is_live();
-        if is_part
-            && is_searching
-            && can_replay
-            && ui.link(RichText::new("Search them all").size(theme::SMALL)).clicked()
-        {
-            self.replay = Some(Arc::default());
-            self.asked = None;
-            ui.request_repaint();
-        }
     }
 
     fn table(&mut self, ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
@@ -284,15 +290,20 @@ impl EventTable {
         let follows_end = is_of_run && self.sort.is_none() && self.selected.is_none();
         let events = &self.events.latest;
         let selected = self.selected.as_ref().and_then(|selected| events.iter().position(|event| event == selected));
-        Grid { rows: &self.rows, sort: &mut self.sort, selected, time_is_last: false, follows_end }.show(
-            ui,
-            |index, row| {
-                if row.clicked() {
-                    self.selected = Some(events[index].clone()).filter(|_| selected != Some(index));
-                }
-                row.context_menu(|ui| event_menu(ui, debugger, editor, &events[index], is_of_run));
-            },
-        );
+        Grid {
+            id: ui.make_persistent_id(self.outlet.as_ref().map(Outlet::to_string)),
+            rows: &self.rows,
+            sort: &mut self.sort,
+            selected,
+            time_is_last: false,
+            follows_end,
+        }
+        .show(ui, |index, row| {
+            if row.clicked() {
+                self.selected = Some(events[index].clone()).filter(|_| selected != Some(index));
+            }
+            row.context_menu(|ui| event_menu(ui, debugger, editor, &events[index], is_of_run));
+        });
     }
 
     fn detail(&mut self, ui: &mut Ui, debugger: &Debugger, editor: &Editor, event: &Event) {
@@ -326,6 +337,7 @@ fn search_of(editor: &Editor, outlet: &Outlet, text: String) -> Search {
 
 fn event_menu(ui: &mut Ui, debugger: &Debugger, editor: &Editor, event: &Event, is_of_run: bool) {
     crate::debugger::menus::of_event(ui, debugger, editor, event.id);
+    crate::debugger::menus::why_not_of_json(ui, editor, Some(event.id), &event.json);
     if widgets::button(ui, "copy", "Copy as JSON").clicked() {
         ui.copy_text(event.json.to_string());
     }

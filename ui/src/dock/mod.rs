@@ -36,7 +36,8 @@ pub struct Dock {
 }
 
 impl Dock {
-    pub fn show(&mut self, ui: &mut Ui, editor: &Editor, debugger: &mut Debugger, shows_yaml: bool) {
+    /// A dock that `is_folded` has only its row of titles.
+    pub fn show(&mut self, ui: &mut Ui, editor: &Editor, debugger: &mut Debugger, shows_yaml: bool, is_folded: bool) {
         let problems = match editor.checks.problems().len() {
             0 => "Problems".to_owned(),
             count => format!("Problems ({count})"),
@@ -71,6 +72,7 @@ impl Dock {
         });
         ui.take_available_space();
         match self.page {
+            _ if is_folded => {}
             Page::Events => self.events.show(ui, debugger, editor),
             Page::Changes => changes::show(ui, editor),
             Page::Debugger => debugger::page::show(ui, debugger, editor),

@@ -6,7 +6,7 @@ use weir_engine::Severity;
 use crate::{
     action::Action,
     editor::Editor,
-    inspector::{problem_remark, problem_text},
+    inspector::{problem_remark, problem_text, wording},
     theme::ROW,
     widgets::{self, ListRow},
 };
@@ -29,9 +29,16 @@ pub fn show(ui: &mut Ui, editor: &Editor, in_text: bool) {
     ScrollArea::vertical().auto_shrink(false).show_rows(ui, ROW, problems.len(), |ui, range| {
         for problem in &problems[range] {
             let (icon, colour) = widgets::severity_mark(ui, problem.severity);
-            let place = problem.node.iter().chain(problem.setting.first()).cloned().collect::<Vec<_>>().join(" › ");
+            let kind = problem.node.as_deref().and_then(|id| editor.checks.node(id)?.kind).filter(|_| !in_text);
+            let properties = kind.map(|kind| &kind.settings["properties"]);
+            let label =
+                |key: &String| properties.map_or(key.clone(), |properties| wording::label_of(key, &properties[key]));
+            let setting = problem.setting.first().map(label);
+            let words = properties
+                .map_or_else(|| problem_text(problem), |properties| wording::problem_in_form(problem, properties));
+            let place = problem.node.iter().cloned().chain(setting).collect::<Vec<_>>().join(" › ");
             let separator = if place.is_empty() { "" } else { ":  " };
-            let text = format!("{place}{separator}{}", problem_text(problem)).replace('`', "");
+            let text = format!("{place}{separator}{words}").replace('`', "");
             let row = ListRow { icon, colour, name: &text, remark: &format!("line {}", problem.line()) };
             let response = row.show(ui, &format!("Problem: {text}"), Sense::click(), false);
             if response.on_hover_ui(|ui| problem_remark(ui, problem)).clicked() {

@@ -6,17 +6,23 @@ use weir_engine::studio::Document;
 use super::{
     ArmState, Editor, disk,
     edits::{
-        excerpts::{duplicate, selection_as_yaml},
+        excerpts::{duplicate, selection_as_yaml, ungroup},
         nodes::{delete, toggle_bypass},
         placing::arrange,
     },
+    inside,
 };
 use crate::{action::Reveal, command::Command, widgets::figures};
 
 /// Whether the editor's state allows `command`. A panel that is busy with it may still refuse it.
 pub fn allows(editor: &Editor, command: Command) -> bool {
     let has_nodes = editor.selection.nodes().next().is_some();
+    let only_node = editor.selection.only_node();
     match command {
+        _ if editor.inside().is_some() && changes_the_canvas(command) => false,
+        Command::LookInside => only_node.is_some_and(|id| inside::can_open(editor, id)),
+        Command::LeaveInside => editor.inside().is_some(),
+        Command::Ungroup => only_node.is_some_and(|id| inside::file_of(editor, id).is_some()),
         Command::Undo => editor.document.can_undo(),
         Command::Redo => editor.document.can_redo(),
         Command::Cut | Command::Copy | Command::Duplicate => !editor.selection.items.is_empty(),
@@ -41,6 +47,13 @@ pub fn allows(editor: &Editor, command: Command) -> bool {
         Command::Why => editor.current_event().is_some(),
         _ => true,
     }
+}
+
+fn changes_the_canvas(command: Command) -> bool {
+    use Command::*;
+    let of_selection =
+        matches!(command, Cut | Copy | Duplicate | Delete | Dissolve | Rename | Bypass | Group | Ungroup);
+    of_selection || matches!(command, Paste | AddNode | AddData | AddNote | AddFrame | Arrange)
 }
 
 /// Does nothing for a command that belongs to a panel.
@@ -72,6 +85,11 @@ pub fn run(editor: &mut Editor, command: Command, ctx: &Context) {
         Command::SkipSilences => editor.run.toggle_silences(),
         Command::Loop => editor.run.toggle_loop(),
         Command::Arrange => arrange(editor),
+        Command::LookInside => editor.look_inside(editor.selection.only_node().map(str::to_owned)),
+        Command::LeaveInside => {
+            editor.look_inside(editor.inside().and_then(|id| id.rsplit_once('/')).map(|(around, _)| around.to_owned()));
+        }
+        Command::Ungroup => ungroup(editor).unwrap_or_else(|reason| editor.complain(reason)),
         Command::Rename => editor.send(Reveal::Name),
         Command::ShowTests => editor.send(Reveal::Tests),
         Command::Record => toggle_recording(editor),

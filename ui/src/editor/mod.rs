@@ -7,6 +7,7 @@ mod checks;
 pub mod commands;
 pub mod disk;
 pub mod edits;
+pub mod inside;
 mod run;
 mod sample;
 pub mod saving;
@@ -69,8 +70,9 @@ pub struct Editor {
     /// The parts of the file that bear on a run.
     logic: Arc<Value>,
     automatic_places: HashMap<String, Pos2>,
-    /// The nodes whose `late` port is drawn although nothing is wired to it.
-    showing_late: BTreeSet<String>,
+    /// The side ports that are drawn although nothing is wired to them.
+    used_ports: BTreeSet<Outlet>,
+    inside: Option<String>,
     new_sources: Vec<data::NewSource>,
     /// The field last typed into, when, and the revision that this made.
     typing: Option<(Id, f64, u64)>,
@@ -92,7 +94,8 @@ impl Editor {
             file_changes: 0,
             logic: Arc::default(),
             automatic_places: HashMap::new(),
-            showing_late: BTreeSet::new(),
+            used_ports: BTreeSet::new(),
+            inside: None,
             new_sources: Vec::new(),
             typing: None,
             looked_at: Instant::now(),
@@ -146,12 +149,12 @@ impl Editor {
         }
         let last_warning = |run: &Run| run.snapshot().and_then(|snapshot| snapshot.warnings.last().cloned());
         let known = last_warning(&self.run);
-        self.run.update(&self.graph);
+        self.run.update();
         if last_warning(&self.run).is_some_and(|warning| Some(warning) != known) {
             self.send(Reveal::Problems);
         }
         self.follow_live_run();
-        self.follow_late_ports();
+        self.follow_side_ports();
         self.run.send_setup(setup);
     }
 
@@ -171,18 +174,33 @@ impl Editor {
         }
     }
 
-    /// A window's `late` port is seldom of use, so it shows once it has events, or while its node is selected.
-    fn follow_late_ports(&mut self) {
-        let has_late_events = |id: &str| {
-            let in_sample = || self.sampler.latest.events(&Outlet::new(id, "late")).map_or(0, |events| events.total);
-            self.run.figures(id).map_or_else(in_sample, |figures| figures.count("late")) > 0
+    /// A port for late or failed events is drawn once it has some, and any other while its events are in the table.
+    fn follow_side_ports(&mut self) {
+        let is_used = |outlet: &Outlet| {
+            let in_sample = || self.sampler.latest.events(outlet).map_or(0, |events| events.total);
+            self.run.figures(&outlet.node).map_or_else(in_sample, |figures| figures.count(&outlet.port)) > 0
         };
-        let ids = self.graph.nodes.iter().filter(|node| node.has_optional_late_port).map(|node| &node.id);
-        let wanted = ids.filter(|id| self.selection.only_node() == Some(id) || has_late_events(id)).cloned().collect();
-        if self.showing_late != wanted {
-            self.showing_late = wanted;
+        let troubled =
+            self.graph.nodes.iter().flat_map(|node| ["late", "errors"].map(|port| Outlet::new(&node.id, port)));
+        let wanted = troubled.filter(is_used).chain(self.selection.watched.clone()).collect();
+        if self.used_ports != wanted {
+            self.used_ports = wanted;
             self.refresh();
         }
+    }
+
+    /// The sub-pipeline that the canvas shows in place of the pipeline, if one is open.
+    pub fn inside(&self) -> Option<&str> {
+        self.inside.as_deref()
+    }
+
+    /// Opens a sub-pipeline in place, or with `None` goes back to the pipeline. Coming out selects what was left.
+    pub fn look_inside(&mut self, parent: Option<String>) {
+        let left = std::mem::replace(&mut self.inside, parent);
+        self.refresh();
+        let holder =
+            left.and_then(|id| self.graph.holder_of(&id)).map(|node| Item::Node(self.graph.nodes[node].id.clone()));
+        self.select(holder);
     }
 
     pub fn is_busy(&self) -> bool {
@@ -205,8 +223,12 @@ impl Editor {
 
     fn refresh(&mut self) {
         let file = self.document.value();
-        let mut graph = Graph::read(file, |id| self.checks.sub_pipeline_ports(id), &mut self.automatic_places);
-        graph.hide_late_ports(|id| !self.showing_late.contains(id));
+        let inner =
+            self.inside.as_deref().zip(self.checks.latest()).and_then(|(id, pipeline)| inside::graph(pipeline, id));
+        self.inside.take_if(|_| inner.is_none());
+        let whole = || Graph::read(file, |id| self.checks.sub_pipeline_ports(id), &mut self.automatic_places);
+        let mut graph = inner.unwrap_or_else(whole);
+        self.used_ports.iter().for_each(|outlet| graph.show_port(outlet));
         self.selection.retain_in(&graph);
         self.graph = Rc::new(graph);
         let logic: Value = ["weir", "params", "inputs", "nodes"]
@@ -232,6 +254,10 @@ impl Editor {
 
     /// Changes the file's value as one step of the history, unless the text is broken.
     pub fn edit<T>(&mut self, change: impl FnOnce(&mut Value) -> T) -> Option<T> {
+        if let Some(parent) = self.inside() {
+            self.complain(format!("The nodes inside {parent} are defined elsewhere. Go back to the pipeline to edit."));
+            return None;
+        }
         let mut result = None;
         match self.change(|document| document.update(|file| result = Some(change(file)))) {
             Ok(()) => result,

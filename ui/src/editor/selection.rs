@@ -1,12 +1,11 @@
 //! What the user has selected, and which output's events the panels show because of it.
 
-use serde_json::Value;
 use weir_engine::{Problem, Severity};
 
-use super::Editor;
+use super::{Editor, inside};
 use crate::{
     action::{Action, Reveal},
-    graph::{Graph, Item, Items, Outlet, Wire, edit, kind_of},
+    graph::{Graph, Item, Items, Outlet, Wire, edit},
 };
 
 /// Either some items on the canvas, or one wire.
@@ -15,7 +14,7 @@ pub struct Selection {
     pub items: Items,
     pub wire: Option<Wire>,
     /// The output whose events are shown, if the user has picked one.
-    watched: Option<Outlet>,
+    pub(super) watched: Option<Outlet>,
 }
 
 impl Selection {
@@ -63,16 +62,18 @@ pub fn watch(editor: &mut Editor, outlet: Outlet) {
 /// What a double click does: opens a sub-pipeline, and renames anything else.
 pub fn enter(editor: &mut Editor, item: Item) {
     editor.select([item]);
-    let node = editor.selection.only_node().map_or(&Value::Null, |id| &editor.document.value()["nodes"][id]);
-    let is_sub_pipeline = kind_of(node).is_some_and(|kind| kind.is_sub_pipeline);
-    editor.send(match node["path"].as_str().filter(|_| is_sub_pipeline) {
-        Some(path) => Reveal::File(editor.file.folder.join(path)),
-        None => Reveal::Name,
-    });
+    match editor.selection.only_node().filter(|id| inside::can_open(editor, id)) {
+        Some(id) => editor.look_inside(Some(id.to_owned())),
+        None if editor.inside().is_some() => {}
+        None => editor.send(Reveal::Name),
+    }
 }
 
 /// Goes to the field that a problem is about, or else to its place in the text.
 pub fn show_problem(editor: &mut Editor, problem: &Problem, in_text: bool) {
+    if editor.inside().is_some() {
+        editor.look_inside(None);
+    }
     let id = problem.node.as_deref().and_then(|id| id.split('/').next()).filter(|id| editor.graph.node(id).is_some());
     let is_nested = problem.node.as_deref() != id;
     match id {
@@ -117,4 +118,13 @@ pub fn watched_outlet(editor: &Editor) -> Option<Outlet> {
     };
     let of_wire = editor.selection.wire.as_ref().map(|wire| wire.from.clone());
     of_wire.or(editor.selection.watched.clone()).or_else(of_selection).or_else(into_sink)
+}
+
+/// Selects a running node. If the canvas doesn't show it, the canvas goes to the sub-pipeline or the pipeline that does.
+pub fn show_node(editor: &mut Editor, id: &str) {
+    if editor.graph.node(id).is_none() {
+        editor.look_inside(id.rsplit_once('/').map(|(parent, _)| parent.to_owned()));
+    }
+    editor.select(editor.graph.node(id).map(|node| Item::Node(node.id.clone())));
+    editor.send(Action::ScrollToSelection);
 }

@@ -22,7 +22,7 @@ pub fn node_mark(editor: &Editor, id: &str) -> Option<&'static str> {
 
 /// Whether this is a wire that the live run lacks.
 pub fn is_new_wire(editor: &Editor, wire: &Wire) -> bool {
-    editor.run.logic().filter(|_| editor.has_unapplied_edits()).is_some_and(|running| {
+    editor.run.logic().filter(|_| editor.has_unapplied_edits() && editor.inside().is_none()).is_some_and(|running| {
         let mut inputs = edit::inputs(&running["nodes"][&wire.to.node]).into_iter();
         !inputs.any(|(slot, outlets)| slot == wire.to.slot && outlets.contains(&wire.from))
     })

@@ -4,7 +4,7 @@ use egui::{Pos2, Rect, pos2, vec2};
 
 pub use weir_engine::studio::COLUMN;
 
-use super::{GRID, Graph};
+use super::{GRID, Graph, layers};
 
 const GAP: f32 = 20.0;
 
@@ -14,8 +14,18 @@ pub fn place_missing(graph: &Graph, places: &mut [Option<Pos2>]) -> Vec<usize> {
     if missing.is_empty() {
         return missing;
     }
-    let depths = depths(graph);
     let parts = parts(graph);
+    if missing.len() == places.len() {
+        let mut top = 0.0;
+        for first in (0..parts.len()).filter(|node| parts[*node] == *node) {
+            let members: Vec<_> = (first..parts.len()).filter(|node| parts[*node] == first).collect();
+            let rects = layers::arrange(graph, &members);
+            members.iter().zip(&rects).for_each(|(node, rect)| places[*node] = Some(rect.min + vec2(0.0, top)));
+            top += ((rects.iter().map(Rect::bottom).fold(0.0, f32::max) + 2.0 * GAP) / GRID).ceil() * GRID;
+        }
+        return missing;
+    }
+    let depths = depths(graph);
     let rect_at = |node: usize, place| Rect::from_min_size(place, graph.nodes[node].rect.size());
     let mut taken: Vec<_> = (0..places.len()).filter_map(|node| Some(rect_at(node, places[node]?))).collect();
     let mut order = missing.clone();

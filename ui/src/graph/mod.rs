@@ -4,6 +4,8 @@
 pub mod arrange;
 pub mod edit;
 pub mod excerpt;
+mod layers;
+pub mod ungroup;
 pub mod value;
 
 use std::{
@@ -19,10 +21,11 @@ use weir_engine::{Category, NodeKind, Takes, studio::row_y};
 use value::{entries, items, text_of};
 
 pub const GRID: f32 = 20.0;
-pub const METRICS_ROW: f32 = 24.0;
+/// The ports that take what a node sets aside, even where the node has no main port.
+pub const SIDE_PORTS: [&str; 3] = ["rest", "late", "errors"];
 
 /// An output. The main port's name is empty.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Outlet {
     pub node: String,
     pub port: String,
@@ -77,14 +80,16 @@ pub type Items = BTreeSet<Item>;
 
 pub struct Node {
     pub id: String,
+    /// Its id without the sub-pipelines around it.
+    pub title: String,
     /// The node's kind. It is `None` for a kind that doesn't exist, and for a sub-pipeline's own inputs.
     pub kind: Option<&'static NodeKind>,
     pub kind_name: String,
     /// Whether this stands for one of the file's `inputs`.
     pub is_entry: bool,
     pub is_bypassed: bool,
-    /// Whether it is a window with a `late` port, which [`Graph::hide_late_ports`] may take out of `ports`.
-    pub has_optional_late_port: bool,
+    /// The side ports that have no wire and no trouble to show. They are drawn only under the pointer.
+    pub quiet_ports: Vec<String>,
     pub slots: Vec<Slot>,
     pub ports: Vec<String>,
     pub rect: Rect,
@@ -106,28 +111,33 @@ impl Node {
         }
         let kind_name = text_of(&settings["kind"]);
         let is_bypassed = settings["bypass"] == true;
-        let has_optional_late_port =
-            kind.is_some_and(|kind| kind.has_optional_late_port) && ports.iter().any(|port| port == "late");
-        if has_optional_late_port {
-            // The `late` port goes last, so that no other port moves when it appears.
-            ports.sort_by_key(|port| port == "late");
-        }
+        Node { kind_name, is_bypassed, ..Node::new(id, kind, slots, ports) }
+    }
+
+    pub fn new(id: &str, kind: Option<&'static NodeKind>, slots: Vec<Slot>, ports: Vec<String>) -> Node {
+        let has_main = ports.iter().any(String::is_empty);
+        let is_side_port = |port: &&String| has_main && !port.is_empty() || SIDE_PORTS.contains(&port.as_str());
         Node {
             id: id.to_owned(),
+            title: id.to_owned(),
             kind,
-            kind_name,
+            kind_name: kind.map_or("", |kind| kind.name).to_owned(),
             is_entry: false,
-            is_bypassed,
-            has_optional_late_port,
+            is_bypassed: false,
+            quiet_ports: ports.iter().filter(is_side_port).cloned().collect(),
             slots,
             ports,
             rect: Rect::ZERO,
         }
     }
 
-    fn entry(name: &str) -> Node {
-        let node = Node::read(name, &Value::Null, Vec::new());
-        Node { kind_name: "input".into(), is_entry: true, slots: Vec::new(), ..node }
+    pub fn entry(name: &str) -> Node {
+        Node { kind_name: "input".into(), is_entry: true, ..Node::new(name, None, Vec::new(), vec![String::new()]) }
+    }
+
+    /// Whether this stands for an output of a sub-pipeline that is open in place.
+    pub fn is_exit(&self) -> bool {
+        self.kind.is_none() && self.ports.is_empty()
     }
 
     pub fn is_on_dashboard(&self) -> bool {
@@ -135,11 +145,19 @@ impl Node {
     }
 
     pub fn category(&self) -> Option<Category> {
-        self.kind.map(|kind| kind.category).or(self.is_entry.then_some(Category::Source))
+        self.kind
+            .map(|kind| kind.category)
+            .or(self.is_entry.then_some(Category::Source))
+            .or(self.is_exit().then_some(Category::Sink))
     }
 
     pub fn icon(&self) -> &'static str {
-        self.kind.map_or(if self.is_entry { "sign-in" } else { "question" }, |kind| kind.icon)
+        match self.kind {
+            Some(kind) => kind.icon,
+            None if self.is_entry => "sign-in",
+            None if self.is_exit() => "sign-out",
+            None => "question",
+        }
     }
 
     pub fn outlet(&self, port: usize) -> Option<Outlet> {
@@ -150,20 +168,35 @@ impl Node {
         self.slots.get(slot).map(|slot| Inlet { node: self.id.clone(), slot: slot.clone() })
     }
 
-    /// The position of an output port, relative to the node's top left corner.
+    /// Whether a named port is drawn even when the pointer is elsewhere.
+    pub fn shows_port(&self, port: usize) -> bool {
+        !self.quiet_ports.contains(&self.ports[port])
+    }
+
+    /// The slot for one more input is drawn only under the pointer, unless it is the only one.
+    pub fn shows_slot(&self, slot: usize) -> bool {
+        self.slots[slot] != Slot::New || slot == 0
+    }
+
+    /// The position of an output port, relative to the node's top left corner. Quiet ports come last, so that no other
+    /// moves when they appear.
     pub fn port_offset(&self, port: usize) -> Vec2 {
-        let row = self.ports[..port].iter().filter(|name| !name.is_empty()).count();
-        vec2(NODE_WIDTH, if self.ports[port].is_empty() { MAIN_PORT_Y } else { row_y(row) })
+        let order = |port: usize| (!self.shows_port(port), port);
+        let above = (0..self.ports.len()).filter(|other| !self.ports[*other].is_empty() && order(*other) < order(port));
+        vec2(NODE_WIDTH, if self.ports[port].is_empty() { MAIN_PORT_Y } else { row_y(above.count()) })
     }
 
     pub fn slot_offset(&self, slot: usize) -> Vec2 {
         vec2(0.0, if self.slots[slot] == Slot::Main { MAIN_PORT_Y } else { row_y(slot) })
     }
 
-    fn size(&self) -> Vec2 {
-        let left = self.slots.iter().filter(|slot| **slot != Slot::Main).count();
-        let rows = left.max(self.ports.iter().filter(|name| !name.is_empty()).count());
-        vec2(NODE_WIDTH, HEAD_HEIGHT + rows as f32 * PORT_ROW + 4.0 + METRICS_ROW)
+    /// Its size at rest or, if it `is_unfolded`, with all its ports.
+    pub fn size(&self, is_unfolded: bool) -> Vec2 {
+        let left = (0..self.slots.len())
+            .filter(|slot| self.slots[*slot] != Slot::Main && (is_unfolded || self.shows_slot(*slot)));
+        let right = (0..self.ports.len())
+            .filter(|port| !self.ports[*port].is_empty() && (is_unfolded || self.shows_port(*port)));
+        vec2(NODE_WIDTH, HEAD_HEIGHT + left.count().max(right.count()) as f32 * PORT_ROW + 4.0)
     }
 }
 
@@ -206,26 +239,37 @@ impl Graph {
         checked_ports: impl Fn(&str) -> Vec<String>,
         automatic: &mut HashMap<String, Pos2>,
     ) -> Graph {
-        let mut graph =
-            Graph { notes: annotations(&file["notes"]), frames: annotations(&file["frames"]), ..Graph::default() };
         let inputs = items(&file["inputs"]).iter().filter_map(Value::as_str).map(Node::entry);
-        for node in inputs.chain(entries(&file["nodes"]).map(|(id, node)| Node::read(id, node, checked_ports(id)))) {
+        let nodes = inputs.chain(entries(&file["nodes"]).map(|(id, node)| Node::read(id, node, checked_ports(id))));
+        let mut wires = Vec::new();
+        for (id, node) in entries(&file["nodes"]) {
+            for (slot, outlets) in edit::inputs(node) {
+                let to = Inlet { node: id.clone(), slot };
+                wires.extend(outlets.into_iter().map(|from| Wire { from, to: to.clone() }));
+            }
+        }
+        let graph = Graph::of(nodes, wires, &file["layout"], automatic);
+        Graph { notes: annotations(&file["notes"]), frames: annotations(&file["frames"]), ..graph }
+    }
+
+    /// Wires the nodes together, and places those that `layout` doesn't.
+    pub fn of(
+        nodes: impl IntoIterator<Item = Node>,
+        wires: Vec<Wire>,
+        layout: &Value,
+        automatic: &mut HashMap<String, Pos2>,
+    ) -> Graph {
+        let mut graph = Graph::default();
+        for node in nodes {
             if !graph.index.contains_key(&node.id) {
                 graph.index.insert(node.id.clone(), graph.nodes.len());
                 graph.nodes.push(node);
             }
         }
-        for (id, node) in entries(&file["nodes"]) {
-            for (slot, outlets) in edit::inputs(node) {
-                for from in outlets {
-                    graph.link(Wire { from, to: Inlet { node: id.clone(), slot: slot.clone() } });
-                }
-            }
-        }
-        let mut places: Vec<_> = (graph.nodes.iter())
-            .map(|node| point(&file["layout"][&node.id]).or(automatic.get(&node.id).copied()))
-            .collect();
-        graph.nodes.iter_mut().for_each(|node| node.rect = Rect::from_min_size(Pos2::ZERO, node.size()));
+        wires.into_iter().for_each(|wire| _ = graph.link(wire));
+        let mut places: Vec<_> =
+            graph.nodes.iter().map(|node| point(&layout[&node.id]).or(automatic.get(&node.id).copied())).collect();
+        graph.nodes.iter_mut().for_each(|node| node.rect = Rect::from_min_size(Pos2::ZERO, node.size(false)));
         for index in arrange::place_missing(&graph, &mut places) {
             automatic.extend(places[index].map(|place| (graph.nodes[index].id.clone(), place)));
         }
@@ -245,24 +289,23 @@ impl Graph {
             ports.push(wire.from.port.clone());
             ports.len() - 1
         });
+        self.nodes[from].quiet_ports.retain(|port| *port != wire.from.port);
         self.links.push(Link { wire, from, port, to, slot });
         Some(())
     }
 
-    /// Takes the `late` port off each window for which `hides` holds, unless it is wired.
-    pub fn hide_late_ports(&mut self, hides: impl Fn(&str) -> bool) {
-        for (index, node) in self.nodes.iter_mut().enumerate().filter(|(_, node)| node.has_optional_late_port) {
-            let is_unwired = |port: &usize| self.links.iter().all(|link| (link.from, link.port) != (index, *port));
-            let late = node.ports.iter().position(|port| port == "late").filter(is_unwired);
-            if let Some(late) = late.filter(|_| hides(&node.id)) {
-                node.ports.remove(late);
-                node.rect = Rect::from_min_size(node.rect.min, node.size());
-                self.links
-                    .iter_mut()
-                    .filter(|link| link.from == index && link.port > late)
-                    .for_each(|link| link.port -= 1);
-            }
+    /// Has a side port drawn although nothing is wired to it.
+    pub fn show_port(&mut self, outlet: &Outlet) {
+        if let Some(node) = self.index_of(&outlet.node).map(|index| &mut self.nodes[index]) {
+            node.quiet_ports.retain(|port| *port != outlet.port);
+            node.rect = Rect::from_min_size(node.rect.min, node.size(false));
         }
+    }
+
+    /// The node that stands for a running one, which may be inside a sub-pipeline: itself, or the nearest around it.
+    pub fn holder_of(&self, id: &str) -> Option<usize> {
+        let around = std::iter::successors(Some(id), |id| Some(id.rsplit_once('/')?.0));
+        around.filter_map(|id| self.index_of(id)).next()
     }
 
     pub fn index_of(&self, id: &str) -> Option<usize> {

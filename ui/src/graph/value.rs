@@ -96,3 +96,12 @@ pub fn identifier(text: &str) -> String {
     let name: String = text.trim().chars().map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
     if name.starts_with(char::is_alphabetic) { name } else { format!("_{}", name.trim_start_matches('_')) }
 }
+
+pub fn replace_in_texts(value: &mut Value, old: &str, new: &str) {
+    match value {
+        Value::String(text) => *text = text.replace(old, new),
+        Value::Array(items) => items.iter_mut().for_each(|item| replace_in_texts(item, old, new)),
+        Value::Object(map) => map.values_mut().for_each(|member| replace_in_texts(member, old, new)),
+        _ => {}
+    }
+}

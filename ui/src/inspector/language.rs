@@ -1,11 +1,11 @@
 //! Colours and completions for the code in settings.
 
-use std::ops::Range;
+use std::{cmp::Reverse, collections::BTreeMap, ops::Range, sync::Arc};
 
 use egui::{Color32, CompletionQuery, RichText, Stroke, Suggestion, TextFormat, text::LayoutJob};
 use serde_json::Value;
 use weir_engine::{
-    Field, Type,
+    Events, Field, Type,
     studio::{
         PatternSteps,
         expression::{self, Token},
@@ -14,17 +14,27 @@ use weir_engine::{
 
 use crate::{
     editor::Editor,
-    graph::value::{entries, text_of},
+    graph::{
+        Outlet,
+        value::{entries, text_of},
+    },
     theme::{self, BODY, CODE, Tokens, icon},
+    widgets::{figures, grid::rows},
 };
 
 const MOST_SUGGESTIONS: usize = 40;
+const EVENTS_READ_FOR_FIELDS: usize = 50;
 
 /// Some bytes of a text, and their colour.
 pub type ColourRun = (Range<usize>, Color32);
 
 pub fn is_code(format: &str) -> bool {
-    matches!(format, "expression" | "pattern" | "row-pattern" | "epl")
+    matches!(format, "expression" | "pattern" | "row-pattern") || is_program(format)
+}
+
+/// Whether text of this format is whole statements, which run to many lines.
+pub fn is_program(format: &str) -> bool {
+    matches!(format, "epl" | "sql")
 }
 
 pub fn type_icon(ty: Type) -> &'static str {
@@ -126,6 +136,10 @@ pub struct Vocabulary {
     qualifiers: Vec<String>,
     events: Vec<String>,
     params: Vec<String>,
+    /// The values that the setting's schema suggests.
+    offers: Vec<String>,
+    /// Events that the node gets, from the sample or from a live run.
+    samples: Vec<Arc<Events>>,
 }
 
 impl Vocabulary {
@@ -140,6 +154,10 @@ impl Vocabulary {
             .iter()
             .take(usize::from(info.inputs.is_empty()))
             .for_each(|port| words.add_fields("", &port.schema.fields));
+        let feeds = editor.graph.wires().filter(|wire| wire.to.node == node).map(|wire| wire.from.clone());
+        let outlets = feeds.chain(info.inputs.is_empty().then(|| Outlet::new(node, "")));
+        words.samples = outlets.filter_map(|outlet| editor.sampler.latest.events(&outlet).cloned()).collect();
+        words.add_fields_seen();
         words.qualifiers = match file["nodes"][node]["pattern"].as_str().and_then(PatternSteps::parse) {
             Some(pattern) => pattern.steps.into_iter().flat_map(|step| step.events).map(|event| event.tag).collect(),
             None => info.inputs.iter().map(|input| input.name.clone()).collect(),
@@ -151,6 +169,56 @@ impl Vocabulary {
     pub fn with_tags(mut self, tags: &[String]) -> Vocabulary {
         self.qualifiers = tags.iter().filter(|tag| !tag.is_empty()).cloned().collect();
         self
+    }
+
+    pub fn offering(self, offers: &[String]) -> Vocabulary {
+        Vocabulary { offers: offers.to_vec(), ..self }
+    }
+
+    /// A live source's fields are known only from the events that it has had.
+    fn add_fields_seen(&mut self) {
+        let events = self.samples.iter().flat_map(|events| events.latest.iter().take(EVENTS_READ_FOR_FIELDS));
+        for (name, json) in events.flat_map(|event| rows::cells(&event.json)) {
+            let ty = match serde_json::from_str(json) {
+                Ok(Value::String(_)) => Type::String,
+                Ok(Value::Bool(_)) => Type::Bool,
+                Ok(Value::Number(number)) if number.is_f64() => Type::Float,
+                Ok(Value::Number(_)) => Type::Int,
+                _ => Type::Json,
+            };
+            if self.fields.iter().all(|(other, _)| *other != name) {
+                self.fields.push((name, ty));
+            }
+        }
+    }
+
+    /// Completes the text in an open quote with the values of the field that it is compared with, the commonest first.
+    fn complete_value(&self, before: &str, word: &str, after: &str) -> Vec<Suggestion> {
+        let Some((code, begun)) = before.rsplit_once('\'') else { return Vec::new() };
+        let code: String = code.split('\'').step_by(2).collect();
+        let is_name = |c: char| c.is_alphanumeric() || "_.".contains(c);
+        let is_operand = |name: &&str| !["", "in", "not", "like", "ilike"].contains(&name.to_lowercase().as_str());
+        let Some(named) = code.rsplit(|c| !is_name(c)).find(is_operand) else { return Vec::new() };
+        let unqualified = named.split_once('.').map_or(named, |(_, field)| field);
+        let mut counts = BTreeMap::<String, usize>::new();
+        for event in self.samples.iter().flat_map(|events| &events.latest) {
+            let own = rows::cells(&event.json).into_iter().find(|(name, _)| name == named || name == unqualified);
+            if let Some(value) = own.and_then(|(_, json)| serde_json::from_str::<String>(json).ok()) {
+                *counts.entry(value.replace('\'', "''")).or_default() += 1;
+            }
+        }
+        let typed = word.to_lowercase();
+        let fits = |value: &str| value.strip_prefix(begun).is_some_and(|rest| rest.to_lowercase().starts_with(&typed));
+        let is_closed = after.starts_with('\'');
+        let mut found: Vec<_> = counts.into_iter().filter(|(value, _)| fits(value)).collect();
+        found.retain(|(value, _)| !is_closed || value[begun.len()..] != *word);
+        found.sort_by_key(|(_, count)| Reverse(*count));
+        let suggest = |(value, count): (String, usize)| {
+            let insert = format!("{}{}", &value[begun.len()..], if is_closed { "" } else { "'" });
+            let remark = RichText::new(figures::counted(count as u64, "event", "events")).small();
+            Suggestion::new(insert).content(RichText::new(value).monospace()).description(remark)
+        };
+        found.into_iter().take(MOST_SUGGESTIONS).map(suggest).collect()
     }
 
     fn add_fields(&mut self, prefix: &str, fields: &[Field]) {
@@ -165,15 +233,21 @@ impl Vocabulary {
 
     pub fn complete(&self, query: &CompletionQuery<'_>, format: &str) -> Vec<Suggestion> {
         let before: String = query.text.chars().take(query.word_range.start.0).collect();
-        if query.word.is_empty() || before.matches('\'').count() % 2 == 1 || format == "field" && !query.is_at_start() {
+        if is_code(format) && before.matches('\'').count() % 2 == 1 {
+            return self.complete_value(&before, query.word, &query.text[before.len() + query.word.len()..]);
+        }
+        if query.word.is_empty() || format == "field" && !query.is_at_start() {
             return Vec::new();
         }
         let word = query.word.to_lowercase();
+        // An offer is a whole value, so it can take the place of a word only if that is all there is.
+        let is_in_place =
+            |(_, insert, _): &(&str, String, String)| query.text == query.word || !self.offers.contains(insert);
         let begins = |name: &str| name.trim_start_matches('"').to_lowercase().starts_with(&word);
         let (mut found, others): (Vec<_>, Vec<_>) =
-            self.words(query.word, format).into_iter().partition(|(_, insert, _)| begins(insert));
+            self.words(query.word, format).into_iter().filter(is_in_place).partition(|(_, insert, _)| begins(insert));
         // `mag` also finds `a.mag`, unless it is a number that is being typed.
-        let is_member = |name: &str| name.rsplit_once('.').is_some_and(|(_, member)| begins(member));
+        let is_member = |name: &str| name.rsplit_once(['.', '/']).is_some_and(|(_, member)| begins(member));
         found.extend(
             others.into_iter().filter(|(_, insert, _)| is_member(insert) && !word.starts_with(char::is_numeric)),
         );
@@ -197,6 +271,7 @@ impl Vocabulary {
         let mut words: Vec<_> =
             self.params.iter().map(|name| ("brackets-curly", name.clone(), "parameter".into())).collect();
         if !is_code(format) && format != "field" {
+            words.extend(self.offers.iter().map(|offer| ("tag", offer.clone(), String::new())));
             return words;
         }
         let qualifier = typed.split_once('.').filter(|(name, _)| self.qualifiers.iter().any(|known| known == name));

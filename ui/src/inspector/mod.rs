@@ -1,20 +1,28 @@
 //! The inspector: the settings of whatever is selected, or else of the pipeline itself.
 
+mod controls;
 pub mod details;
+mod footnote;
 mod form;
+mod inside;
 pub mod language;
+mod look_backs;
+mod outline;
 pub mod performance;
 mod results;
+mod row_rule;
 mod rule;
 pub mod schema;
 mod sheet;
 mod signature;
+mod steps;
 mod text;
 mod wiring;
+pub mod wording;
 
 use egui::{Align2, Id, Rect, RichText, ScrollArea, Sense, Ui, style::WidgetVisuals, vec2};
 use serde_json::{Value, json};
-use weir_engine::Problem;
+use weir_engine::{Problem, Severity};
 
 use crate::{
     action::{Action, Reveal},
@@ -26,6 +34,7 @@ use crate::{
     widgets::{self, ListRow, draft, figures},
 };
 use form::{Change, Form, Place};
+pub use wording::problem_text;
 
 /// Keys that any node may have beside its kind's settings.
 const COMMON_KEYS: [&str; 4] = ["kind", "from", "bypass", "description"];
@@ -34,6 +43,8 @@ const COMMON_KEYS: [&str; 4] = ["kind", "from", "bypass", "description"];
 pub struct Inspector {
     memory: form::Memory,
     shown: Option<Item>,
+    /// The selected node's problems that its form has no room for, the worst first.
+    unsaid: Vec<(Severity, String)>,
     /// The name or the setting that gets the keyboard when it is next drawn.
     pub reveal: Option<Reveal>,
 }
@@ -44,16 +55,21 @@ impl Inspector {
         if subject != self.shown {
             *self = Inspector { shown: subject.clone(), reveal: self.reveal.take(), ..Inspector::default() };
         }
+        let area = ui.available_rect_before_wrap();
+        self.unsaid.clear();
         ScrollArea::vertical()
             .id_salt(&subject)
             .auto_shrink(false)
             .content_margin(egui::Margin::symmetric(14, 12))
             .show(ui, |ui| match (subject, editor.selection.wire.clone()) {
+                (Some(Item::Node(id)), _) if editor.inside().is_some() => inside::node_page(ui, editor, &id),
+                (None, None) if let Some(parent) = editor.inside() => inside::page(ui, editor, parent),
                 (Some(item), _) => self.item(ui, debugger, editor, &item),
                 (None, Some(wire)) => wire_page(ui, editor, &wire),
                 (None, None) if editor.selection.items.is_empty() => self.pipeline_page(ui, debugger, editor),
                 (None, None) => selection_page(ui, editor),
             });
+        footnote::card(ui, area, &self.unsaid);
     }
 
     fn reveals_name(&mut self) -> bool {
@@ -81,18 +97,17 @@ impl Inspector {
         let settings = editor.document.value()["nodes"][&node.id].clone();
         node_header(ui, editor, node, self.reveals_name());
         let schema = node.kind.map_or(&Value::Null, |kind| &kind.settings);
-        let has_no_field = |problem: &&Problem| {
-            let is_own = problem.node.as_deref() == Some(&node.id);
-            !is_own || problem.setting.first().is_none_or(|key| schema["properties"].get(key).is_none())
-        };
-        editor.checks.problems_of(&node.id).filter(has_no_field).for_each(|problem| problem_remark(ui, problem));
+        if let Some(info) = editor.checks.node(&node.id).filter(|info| !info.implied.is_empty()) {
+            self.memory.implied.clone_from(&info.implied);
+        }
+        let mut said = Vec::new();
         if !node.slots.is_empty() {
             widgets::section(ui, "From");
             wiring::inputs(ui, editor, node);
         }
         if !node.is_entry {
             widgets::section(ui, "Settings");
-            self.form(ui, debugger, editor, &node.id, |form, ui, root| {
+            said = self.form(ui, debugger, editor, &node.id, |form, ui, root| {
                 form.group(ui, root, schema, &settings);
                 let is_stray =
                     |key: &String| schema["properties"].get(key).is_none() && !COMMON_KEYS.contains(&key.as_str());
@@ -117,6 +132,17 @@ impl Inspector {
                 form.setting(ui, &root.child("description", 999, true), &schema, &settings["description"], false);
             });
         }
+        ui.add_space(footnote::CARD_ROOM);
+        let unsaid = editor
+            .checks
+            .problems_of(&node.id)
+            .filter(|problem| !said.iter().any(|said| std::ptr::eq(*said, *problem)));
+        let in_words = |problem: &Problem| match problem.node.as_deref().and_then(|id| id.split_once('/')) {
+            Some((_, inner)) => (problem.severity, format!("In {inner}: {}", problem_text(problem))),
+            None => (problem.severity, wording::problem_in_form(problem, &schema["properties"])),
+        };
+        self.unsaid = unsaid.map(in_words).collect();
+        self.unsaid.sort_by_key(|(severity, _)| *severity != Severity::Error);
     }
 
     fn pipeline_page(&mut self, ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
@@ -165,21 +191,25 @@ impl Inspector {
     }
 
     /// Draws the settings of a node, or of the file if `node` is empty, and sends the changes that the user asks for.
-    fn form(
+    /// It returns the problems that it has shown in full.
+    fn form<'e>(
         &mut self,
         ui: &mut Ui,
         debugger: &Debugger,
-        editor: &Editor,
+        editor: &'e Editor,
         node: &str,
         draw: impl FnOnce(&mut Form<'_>, &mut Ui, &Place),
-    ) {
+    ) -> Vec<&'e Problem> {
         let reveal = self.reveal.take_if(|reveal| matches!(reveal, Reveal::Setting(..)));
         let reveal = if let Some(Reveal::Setting(path, range)) = reveal { Some((path, range)) } else { None };
-        let mut form = Form { editor, debugger, node, memory: &mut self.memory, reveal, changes: Vec::new() };
+        let mut form =
+            Form { editor, debugger, node, memory: &mut self.memory, reveal, changes: Vec::new(), said: Vec::new() };
         draw(&mut form, ui, &Place::root(Id::unique(("settings", node))));
+        let said = editor.checks.problems_of(node).filter(|problem| form.has_said(problem)).collect();
         let mut changes = form.changes;
         changes.sort_by_key(|change| matches!(change, Change::Rename(..)));
         changes.into_iter().for_each(|change| editor.send(action_for(change, node.to_owned(), ui.time())));
+        said
     }
 }
 
@@ -234,9 +264,7 @@ fn node_header(ui: &mut Ui, editor: &Editor, node: &Node, takes_keyboard: bool) 
     };
     let about = format!("`{}` · {}", kind.name, widgets::first_paragraph(kind.help()));
     widgets::help(ui, &about).on_hover_ui(|ui| drop(widgets::help(ui, kind.help())));
-    if kind.is_sub_pipeline && widgets::quiet_button(ui, "arrow-square-out", "Open the sub-pipeline").clicked() {
-        editor.send(Action::Enter(Item::Node(node.id.clone())));
-    }
+    inside::buttons(ui, editor, &node.id);
 }
 
 fn annotation_page(ui: &mut Ui, editor: &Editor, item: &Item, stored: &str, takes_keyboard: bool) {
@@ -296,15 +324,6 @@ fn actions(ui: &mut Ui, editor: &Editor, commands: &[Command]) {
         if row.show(ui, command.label(), Sense::click(), false).clicked() {
             command.send(ui);
         }
-    }
-}
-
-/// The message, and then the help.
-pub fn problem_text(problem: &Problem) -> String {
-    match &problem.help {
-        Some(help) if help.starts_with(char::is_uppercase) => format!("{}. {help}", problem.message),
-        Some(help) => format!("{}; {help}", problem.message),
-        None => problem.message.clone(),
     }
 }
 

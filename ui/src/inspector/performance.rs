@@ -43,7 +43,7 @@ pub fn brief(ui: &mut Ui, node: &Node, figures: &Figures) {
 
 pub fn show(ui: &mut Ui, node: &Node, figures: &Figures) {
     brief(ui, node, figures);
-    list(ui, figures.own.iter().map(|(name, count)| (super::schema::label(name), figures::exact(*count))));
+    list(ui, figures.own.iter().map(|(name, count)| (super::wording::label(name), figures::exact(*count))));
     let rates = figures.rates();
     if rates.len() > 2 {
         caption(ui, &format!("Recent rate, up to {}", figures::rate(rates.iter().copied().fold(0.0, f64::max))));

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use egui::{Align2, Role, Sense, Ui, WidgetInfo, vec2};
+use egui::Ui;
 use weir_engine::{Events, Type, studio::expression};
 
 use super::form::{Form, Place};
 use crate::{
     graph::Outlet,
-    theme::{self, tokens},
-    widgets::{self, figures, grid::rows::members},
+    widgets::{
+        figures,
+        grid::rows::{members, without_noise},
+    },
 };
 
 const VALUES_SHOWN: usize = 6;
@@ -23,7 +25,7 @@ struct Worked {
 }
 
 impl Form<'_> {
-    pub fn results(&self, ui: &mut Ui, place: &Place, text: &str) {
+    pub fn results(&self, ui: &Ui, place: &Place, text: &str) -> Option<String> {
         let sample = &self.editor.sampler.latest;
         let id = place.id.with("results");
         let input =
@@ -39,20 +41,8 @@ impl Form<'_> {
             let result = samples[0].as_ref().and_then(|events| self.evaluate(text, events)).or_else(from_output);
             Worked { text: text.to_owned(), samples, result }
         });
-        if let Some(result) = &worked.result {
-            let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 16.0), Sense::hover());
-            response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("Result: {result}")));
-            let line = widgets::one_line(
-                ui.painter(),
-                &format!("→ {result}"),
-                theme::mono(11.0),
-                tokens(ui).number,
-                rect.width() - 4.0,
-            );
-            widgets::put(ui.painter(), rect.left_center() + vec2(4.0, 0.0), Align2::LEFT_CENTER, line);
-            response.on_hover_text(format!("On sample events: {result}"));
-        }
-        ui.data_mut(|data| data.insert_temp(id, worked));
+        ui.data_mut(|data| data.insert_temp(id, worked.clone()));
+        worked.result
     }
 
     /// The expression's values for sample events. It is `None` for an expression that needs more than one event, such
@@ -91,7 +81,7 @@ fn output_values(events: &Events, field: &str) -> Option<String> {
 
 fn first_distinct<'a>(values: impl Iterator<Item = &'a str>) -> Option<String> {
     let mut distinct = Vec::new();
-    for value in values {
+    for value in values.map(without_noise) {
         if distinct.len() < VALUES_SHOWN && !distinct.contains(&value) {
             distinct.push(value);
         }

@@ -1,6 +1,6 @@
 //! The rule builder: a pattern as a row of steps, kept in step with its text.
 
-use egui::{ComboBox, DragValue, Id, Popup, RichText, Sense, Stroke, StrokeKind, Ui, vec2};
+use egui::{ComboBox, DragValue, Id, Popup, RichText, Sense, Stroke, Ui};
 use serde_json::Value;
 use weir_engine::studio::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern};
 
@@ -8,11 +8,12 @@ use super::{
     caret,
     form::{Change, Form, Place},
     language::{self, Vocabulary},
+    steps,
     text::CodeField,
 };
 use crate::{
     graph::{Outlet, value::text_of},
-    theme::{self, SMALL, icon, tokens},
+    theme::{self, SMALL, tokens},
     widgets::{self, draft, figures},
 };
 
@@ -35,10 +36,12 @@ const STARTS: [(PatternStart, &str); 3] = [
 pub struct RuleBuilder {
     /// The text last written from steps, and those steps. A half-typed condition cannot be read back from text.
     written: Option<(String, PatternSteps)>,
+    /// The steps and the words of the last text that could be read. They stay, dimmed, so that nothing moves while the
+    /// text is half typed.
+    last_read: Option<PatternSteps>,
+    reading: Option<String>,
     selected: usize,
 }
-
-struct DraggedStep(usize);
 
 /// What the controls of one step need.
 struct StepEditor<'a, 'f> {
@@ -62,6 +65,7 @@ impl Form<'_> {
         } else if let Some(mut steps) = kept.or_else(|| PatternSteps::parse(&text)) {
             let before = steps.clone();
             self.steps(ui, place, &mut steps, &names);
+            self.memory.rule.last_read = Some(steps.clone());
             self.unseen_types(ui, &steps, &names);
             if steps != before {
                 let typed_into = ui.memory(|memory| memory.focused()).or(ui.dragged_id());
@@ -70,12 +74,17 @@ impl Form<'_> {
             }
         } else if describe_pattern(&text).is_some() {
             widgets::help(ui, "This pattern says more than a row of steps can, so it is edited as text.");
+        } else if let Some(mut steps) = self.memory.rule.last_read.clone() {
+            ui.add_enabled_ui(false, |ui| self.steps(ui, place, &mut steps, &names));
         }
         ui.scope_builder(egui::UiBuilder::new().scope_id(place.id.with("text")), |ui| {
             self.text(ui, place, schema, "pattern", value)
         });
-        if let Some(reading) = describe_pattern(&text) {
-            self.reading(ui, &reading);
+        let reading = describe_pattern(&text);
+        let is_current = reading.is_some();
+        self.memory.rule.reading = reading.or(self.memory.rule.reading.take()).filter(|_| !text.trim().is_empty());
+        if let Some(reading) = &self.memory.rule.reading {
+            ui.add_enabled_ui(is_current, |ui| self.reading(ui, reading));
         }
     }
 
@@ -131,6 +140,8 @@ impl Form<'_> {
                     if sample.is_whole { "" } else { "the first " }
                 );
                 ui.label(RichText::new(count).font(theme::strong(SMALL)));
+            } else {
+                ui.label(RichText::new("Not tried on sample events").font(theme::strong(SMALL)).color(t.faint));
             }
         });
     }
@@ -142,8 +153,9 @@ impl Form<'_> {
         let waiting = crate::debugger::waiting_at_steps(self.debugger, self.editor, self.node, &steps.steps);
         let editor = StepEditor { form: self, names, tags: used, free_tag };
         ui.horizontal_wrapped(|ui| {
-            ui.spacing_mut().item_spacing = vec2(3.0, 4.0);
-            step_row(ui, &mut steps.steps, &waiting, &mut selected);
+            let titles: Vec<_> = steps.steps.iter().map(step_title).collect();
+            let moved = steps::show(ui, &titles, &waiting, &mut selected);
+            steps::reorder(&mut steps.steps, moved, &mut selected);
             if let Some(step) = editor.add_step_menu(ui) {
                 selected = steps.steps.len();
                 steps.steps.push(step);
@@ -171,55 +183,14 @@ impl Form<'_> {
 }
 
 fn step_title(step: &PatternStep) -> String {
-    let names =
-        |events: &[PatternEvent]| events.iter().map(|event| event.name.as_str()).collect::<Vec<_>>().join(" or ");
+    let name = |event: &PatternEvent| steps::title(&event.name, &event.condition);
+    let names = |events: &[PatternEvent]| events.iter().map(name).collect::<Vec<_>>().join(" or ");
     let within = step.within.as_deref().unwrap_or_default();
     match (step.events.is_empty(), step.unless.is_empty()) {
         (true, true) => format!("wait {within}"),
         (true, false) => format!("no {} for {within}", names(&step.unless)),
         _ if step.times > 1 => format!("{}× {}", step.times, names(&step.events)),
         _ => names(&step.events),
-    }
-}
-
-/// The steps as chips, which can be clicked to edit and dragged to reorder.
-fn step_row(ui: &mut Ui, steps: &mut Vec<PatternStep>, waiting: &[u64], selected: &mut usize) {
-    let t = tokens(ui);
-    let mut moved = None;
-    for (index, step) in steps.iter().enumerate() {
-        if index > 0 {
-            ui.label(RichText::new(icon("arrow-right")).color(t.weak));
-        }
-        let title = widgets::one_line(ui.painter(), &step_title(step), theme::strong(12.0), t.text, 190.0);
-        let size = vec2(title.size().x + 32.0, 28.0);
-        let chip = widgets::surface(ui, size, &format!("Step {}", index + 1), Sense::click_and_drag(), false);
-        let is_target = chip.dnd_hover_payload::<DraggedStep>().is_some_and(|dragged| dragged.0 != index);
-        let (fill, line) = match () {
-            _ if is_target => (t.selected, t.accent),
-            _ if index == *selected => (t.tint(t.rule), t.rule),
-            _ => (t.raised, t.strong_line),
-        };
-        ui.painter().rect(chip.rect, 6, fill, Stroke::new(1.0, line), StrokeKind::Inside);
-        let grip = ui.painter().text(
-            chip.rect.left_center() + vec2(5.0, 0.0),
-            egui::Align2::LEFT_CENTER,
-            icon("dots-six-vertical"),
-            theme::regular(14.0),
-            t.weak,
-        );
-        widgets::put(ui.painter(), grip.right_center() + vec2(3.0, 0.0), egui::Align2::LEFT_CENTER, title);
-        crate::debugger::marks::waiting_badge(ui, chip.rect, index, waiting[index]);
-        chip.dnd_set_drag_payload(DraggedStep(index));
-        moved = moved.or(chip.dnd_release_payload::<DraggedStep>().map(|dragged| (dragged.0, index)));
-        if chip.clicked() || chip.drag_started() {
-            *selected = index;
-        }
-        chip.on_hover_cursor(egui::CursorIcon::Grab);
-    }
-    if let Some((from, to)) = moved.filter(|(from, _)| *from < steps.len()) {
-        let step = steps.remove(from);
-        steps.insert(to, step);
-        *selected = to;
     }
 }
 
@@ -316,13 +287,8 @@ impl StepEditor<'_, '_> {
                 stays = !(can_remove
                     && widgets::icon_button(ui, "x", &format!("Remove {}", name.to_lowercase())).clicked());
             });
-            let field = CodeField {
-                id: id.with("where"),
-                name: &format!("{name} condition"),
-                format: "expression",
-                hint: "Where… (optional)",
-                mistakes: Vec::new(),
-            };
+            let name = format!("{name} condition");
+            let field = CodeField::new(id.with("where"), &name, "expression", "Where… (optional)");
             field.show(ui, &mut event.condition, || {
                 Vocabulary::of(self.form.editor, self.form.node).with_tags(&self.tags)
             });

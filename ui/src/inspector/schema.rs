@@ -1,8 +1,19 @@
 //! Reads a setting's JSON Schema to choose its control.
 
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
 
-use crate::graph::value::{entries, items};
+use crate::graph::value::{items, text_of};
+
+/// UTC, and then the zones that are named after places.
+static ZONES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let mut names = weir_engine::studio::zone_names();
+    names.retain(|name| name.contains('/') && !name.starts_with("Etc/"));
+    names.sort_unstable();
+    names.insert(0, "UTC".to_owned());
+    names
+});
 
 pub enum Control<'a> {
     /// A choice among values, each with its help.
@@ -49,18 +60,13 @@ pub fn chosen_help<'a>(schema: &'a Value, value: &Value) -> Option<&'a str> {
     choices(schema).into_iter().find(|(name, help)| value == name && !help.is_empty()).map(|(_, help)| help)
 }
 
-/// The settings worth showing before they are set: a node's first few, those in its kind's example, and those that
-/// the help of a choice that was made names. Those that belong to another choice of a required setting are not.
-pub fn likely_settings<'a>(schema: &'a Value, settings: &Value, example: Option<&str>) -> Vec<&'a str> {
-    let properties = || entries(&schema["properties"]);
-    let chosen: String = properties().filter_map(|(key, property)| chosen_help(property, &settings[key])).collect();
-    let required = items(&schema["required"]).iter().filter_map(Value::as_str);
-    let offered: String = required.flat_map(|key| choices(&schema["properties"][key])).map(|(_, help)| help).collect();
-    let is_likely = |(position, key): &(usize, &str)| {
-        let is_usual = example.map_or(*position == 0, |example| *position < 3 || example.contains(&format!(" {key}:")));
-        chosen.contains(&format!("`{key}`")) || is_usual && !offered.contains(&format!("`{key}`"))
-    };
-    properties().map(|(key, _)| key.as_str()).enumerate().filter(is_likely).map(|(_, key)| key).collect()
+/// The values to offer for a setting that is typed.
+pub fn offers(schema: &Value, format: &str) -> Vec<String> {
+    let named = choices(schema).into_iter().map(|(name, _)| name.to_owned());
+    let examples =
+        variants(schema).into_iter().chain([schema]).map(|one| items(&one["examples"])).find(|all| !all.is_empty());
+    let zones = if format == "timezone" { &ZONES[..] } else { &[] };
+    named.chain(examples.into_iter().flatten().map(text_of)).chain(zones.iter().cloned()).collect()
 }
 
 /// The form that fits a value best.
@@ -126,11 +132,4 @@ pub fn typed_value(schema: &Value, text: String) -> Value {
         Ok(Value::Bool(value)) if takes("boolean") && value.to_string() == text => value.into(),
         _ => text.into(),
     }
-}
-
-/// A setting's label, such as "Time format" for `time_format`.
-pub fn label(key: &str) -> String {
-    let key = if key == "params" { "parameters" } else { key };
-    let mut letters = key.chars().map(|c| if c == '_' { ' ' } else { c });
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }

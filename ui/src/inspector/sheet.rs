@@ -57,15 +57,6 @@ impl Form<'_> {
         if sheet.rows != stored {
             self.changes.push(Change::Set(place.path.clone(), sheet.rows.into(), sheet.typed_in));
         }
-        for problem in self.problems().filter(|problem| problem.setting.starts_with(&place.path)) {
-            if let Some(row) = problem.setting.get(place.path.len()).and_then(|row| row.parse::<usize>().ok()) {
-                widgets::remark(
-                    ui,
-                    widgets::severity_mark(ui, problem.severity),
-                    &format!("Row {}: {}", row + 1, problem.message),
-                );
-            }
-        }
     }
 }
 

@@ -1,23 +1,30 @@
 //! Settings that are typed: code, names of fields, paths, durations, numbers.
 
 use egui::{
-    CompletionPopup, Id, Key, KeyboardShortcut, Modifiers, Popup, RectAlign, Response, RichText, ScrollArea, Sense, Ui,
+    Align2, CompletionPopup, Galley, Id, Key, KeyboardShortcut, Modifiers, Popup, Pos2, RectAlign, Response, RichText,
+    ScrollArea, Sense, Ui, pos2,
 };
 use serde_json::Value;
 
 use super::{
-    form::{Change, Form, Place},
+    form::{Change, Form, Place, automatic},
     language::{self, Vocabulary},
-    schema, signature,
+    schema::{self, Control},
+    signature, wording,
 };
 use crate::{
     graph::value::text_of,
+    studio::modal,
     theme::{self, CODE, ROW, tokens},
     widgets::{self, ListRow, draft},
 };
 
 const UNITS: [(&str, &str); 6] =
     [("ms", "milliseconds"), ("s", "seconds"), ("m", "minutes"), ("h", "hours"), ("d", "days"), (" events", "events")];
+
+const PROGRAM_ROWS: usize = 12;
+/// The room for line numbers in the full-size editor.
+const GUTTER: f32 = 34.0;
 
 /// A field with highlighting and completion.
 pub struct CodeField<'a> {
@@ -27,9 +34,18 @@ pub struct CodeField<'a> {
     pub hint: &'a str,
     /// The bytes to underline.
     pub mistakes: Vec<language::ColourRun>,
+    /// With more than one row, Enter begins a new line.
+    pub rows: usize,
+    /// Whether line numbers are drawn to its left.
+    pub is_numbered: bool,
 }
 
-impl CodeField<'_> {
+impl<'a> CodeField<'a> {
+    pub fn new(id: Id, name: &'a str, format: &'a str, hint: &'a str) -> CodeField<'a> {
+        let rows = if language::is_program(format) { PROGRAM_ROWS } else { 1 };
+        CodeField { id, name, format, hint, mistakes: Vec::new(), rows, is_numbered: false }
+    }
+
     pub fn show(&self, ui: &mut Ui, text: &mut String, vocabulary: impl FnOnce() -> Vocabulary) -> Response {
         let mut layouter = |ui: &Ui, text: &dyn egui::TextBuffer, width: f32| {
             let mut job = language::highlight(text.as_str(), self.format, &self.mistakes, tokens(ui));
@@ -37,10 +53,10 @@ impl CodeField<'_> {
             job.wrap.break_anywhere = matches!(self.format, "regex" | "path");
             ui.painter().layout_job(job)
         };
-        let is_long = self.format == "epl";
+        let is_long = self.rows > 1;
         let field = draft::lines(ui, self.id, text, self.hint).font(theme::mono(CODE)).layouter(&mut layouter);
         let field = match is_long {
-            true => field.desired_rows(8),
+            true => field.desired_rows(self.rows),
             false => field.return_key(KeyboardShortcut::new(Modifiers::SHIFT, Key::Enter)),
         };
         let has_focus = ui.memory(|memory| memory.has_focus(self.id));
@@ -48,6 +64,9 @@ impl CodeField<'_> {
         let output = popup
             .word_boundary(|c| !c.is_alphanumeric() && !"_.$".contains(c))
             .show(ui, field, |query| if has_focus { vocabulary().complete(query, self.format) } else { Vec::new() });
+        if self.is_numbered {
+            number_lines(ui, &output.text_edit.galley, output.text_edit.galley_pos);
+        }
         let response = output.text_edit.response.response.accessible_name(self.name);
         if let Some(cursor) = output.text_edit.cursor_range.filter(|_| has_focus && !output.is_open)
             && language::is_code(self.format)
@@ -75,19 +94,12 @@ impl Form<'_> {
             draft::focus(ui, place.id, characters(bytes.start)..characters(bytes.end));
             ui.scroll_to_cursor(Some(egui::Align::Center));
         }
-        let default = text_of(&schema["default"]);
-        let is_new_item = !place.is_optional && value.is_null();
-        let own = self.problems().filter(|problem| problem.setting == place.path);
-        let field = CodeField {
-            id: place.id,
-            name: &place.name(),
-            format,
-            hint: if default.is_empty() { hint(format, is_new_item) } else { &default },
-            mistakes: own
-                .filter_map(|problem| Some((problem.range.clone()?, widgets::severity_mark(ui, problem.severity).1)))
-                .collect(),
-        };
-        let offers = schema::choices(schema);
+        let default = Some(text_of(&schema["default"])).filter(|default| !default.is_empty());
+        let default = default.or(self.implied(&place.path).filter(|found| !found.is_empty()).map(automatic));
+        let hint = default.as_deref().unwrap_or(hint(format, !place.is_optional && value.is_null()));
+        let name = place.name();
+        let field = CodeField { mistakes: self.mistakes(ui, place), ..CodeField::new(place.id, &name, format, hint) };
+        let offers = schema::offers(schema, format);
         let has_helper = !offers.is_empty() || matches!(format, "field" | "path" | "duration" | "extent" | "period");
         let mut typed = None;
         let mut was_left = false;
@@ -96,11 +108,12 @@ impl Form<'_> {
             let size = egui::vec2(ui.available_width() - if has_helper { ROW + 2.0 } else { 0.0 }, ROW);
             ui.allocate_ui(size, |ui| {
                 typed = draft::edit(ui, place.id, &stored, |ui, text| {
-                    was_left = field.show(ui, text, || Vocabulary::of(self.editor, self.node)).lost_focus();
+                    was_left =
+                        field.show(ui, text, || Vocabulary::of(self.editor, self.node).offering(&offers)).lost_focus();
                 });
             });
             if has_helper {
-                self.helper(ui, place, format, &stored, &offers);
+                self.helper(ui, place, schema, format, &stored, &offers);
             }
         });
         match typed {
@@ -116,14 +129,60 @@ impl Form<'_> {
             }
             None => {}
         }
-        if format == "expression" && !stored.is_empty() && self.problems().all(|problem| problem.setting != place.path)
-        {
-            self.results(ui, place, &stored);
+    }
+
+    /// The bytes to underline in the setting at this place.
+    pub fn mistakes(&self, ui: &Ui, place: &Place) -> Vec<language::ColourRun> {
+        let own = self.problems().filter(|problem| problem.setting == place.path);
+        own.filter_map(|problem| Some((problem.range.clone()?, widgets::severity_mark(ui, problem.severity).1)))
+            .collect()
+    }
+
+    /// The button that opens code in an editor which fills the window, and that editor while it is open.
+    pub fn full_size_editor(&mut self, ui: &mut Ui, place: &Place, schema: &Value, value: &Value) {
+        let Control::Text(format) = schema::control(schema, value) else { return };
+        let id = place.id.with("full size");
+        let stored = text_of(value);
+        let opener =
+            widgets::small_icon_button(ui, "arrows-out-simple", &format!("Edit {} at full size", place.name()));
+        if opener.on_hover_text("Open the full-size editor").clicked() {
+            self.memory.enlarged = Some(place.id);
+            draft::focus(ui, id, stored.chars().count()..stored.chars().count());
         }
+        if self.memory.enlarged != Some(place.id) {
+            return;
+        }
+        let room = ui.content_rect().size() * 0.82;
+        let height = room.y - 150.0;
+        let title = format!("{} of {}", wording::label_of(&place.path[place.path.len() - 1], schema), self.node);
+        let is_done = modal(ui.ctx(), &title, room.x.min(1100.0), |ui| {
+            let field = CodeField {
+                mistakes: self.mistakes(ui, place),
+                rows: ((height - 12.0) / ui.text_style_height(&egui::TextStyle::Monospace)).max(2.0) as usize,
+                is_numbered: true,
+                ..CodeField::new(id, "Full-size editor", format, hint(format, false))
+            };
+            ScrollArea::vertical().max_height(height).min_scrolled_height(height).auto_shrink(false).show(ui, |ui| {
+                ui.horizontal_top(|ui| {
+                    ui.add_space(GUTTER);
+                    let vocabulary = || Vocabulary::of(self.editor, self.node);
+                    if let Some(text) = draft::edit(ui, id, &stored, |ui, text| drop(field.show(ui, text, vocabulary)))
+                    {
+                        self.changes.push(Change::Set(place.path.clone(), text.into(), Some(id)));
+                    }
+                });
+            });
+            let problems = ScrollArea::vertical().id_salt("problems").max_height(48.0).min_scrolled_height(48.0);
+            problems
+                .auto_shrink(false)
+                .show(ui, |ui| self.problems().for_each(|problem| super::problem_remark(ui, problem)));
+            widgets::row_from_right(ui, |ui| widgets::primary_button(ui, "check", "Done").clicked())
+        });
+        self.memory.enlarged.take_if(|_| is_done != Some(false));
     }
 
     /// The button beside a field that offers what may go in it.
-    fn helper(&mut self, ui: &mut Ui, place: &Place, format: &str, stored: &str, offers: &[(&str, &str)]) {
+    fn helper(&mut self, ui: &mut Ui, place: &Place, schema: &Value, format: &str, stored: &str, offers: &[String]) {
         if format == "path" {
             if widgets::icon_button(ui, "folder-open", "Choose a file…").clicked() {
                 self.changes.push(Change::Browse(place.path.clone()));
@@ -132,8 +191,7 @@ impl Form<'_> {
         }
         let button = widgets::icon_button(ui, "caret-down", &format!("Choose {}", place.name()));
         Popup::menu(&button).align(RectAlign::BOTTOM_END).width(240.0).show(|ui| {
-            let mut choices: Vec<_> =
-                offers.iter().map(|(name, _)| ("tag", (*name).to_owned(), String::new())).collect();
+            let mut choices: Vec<_> = offers.iter().map(|name| ("tag", name.clone(), String::new())).collect();
             if format == "field" {
                 choices.extend(
                     Vocabulary::of(self.editor, self.node)
@@ -156,15 +214,23 @@ impl Form<'_> {
                 ui.label(RichText::new("No fields are known yet. Wire a working node to this one.").weak());
             }
             ui.spacing_mut().item_spacing.y = 0.0;
-            ScrollArea::vertical().max_height(12.0 * ROW).show(ui, |ui| {
-                for (icon, name, remark) in choices {
-                    let row = ListRow { icon, colour: tokens(ui).weak, name: &name, remark: &remark };
+            ScrollArea::vertical().max_height(12.0 * ROW).show_rows(ui, ROW, choices.len(), |ui, rows| {
+                for (icon, name, remark) in &choices[rows] {
+                    let row = ListRow { icon, colour: tokens(ui).weak, name, remark };
                     if row.show(ui, &format!("Use {name}"), Sense::click(), name == stored).clicked() {
-                        self.set(place, name.into());
+                        self.set(place, schema::typed_value(schema, name.clone()));
                     }
                 }
             });
         });
+    }
+}
+
+fn number_lines(ui: &Ui, galley: &Galley, at: Pos2) {
+    let lines = galley.rows.split_inclusive(|row| row.ends_with_newline);
+    for (number, rows) in (1..).zip(lines) {
+        let place = pos2(at.x - 14.0, at.y + rows[0].pos.y);
+        ui.painter().text(place, Align2::RIGHT_TOP, format!("{number}"), theme::mono(CODE), tokens(ui).faint);
     }
 }
 

@@ -1,18 +1,18 @@
 //! The bars along the top and the bottom of the window: menus, tabs and status.
 
-use egui::{
-    Align, Align2, Frame, Id, Label, Layout, Margin, MenuBar, Panel, Rect, RichText, Role, ScrollArea, Sense, Ui,
-    WidgetInfo, vec2,
-};
+use egui::{Align, Frame, Label, Layout, Margin, MenuBar, Panel, RichText, Sense, Ui};
 
 use super::Studio;
 use crate::{
     action::Reveal,
     command::{Command, MENUS},
     editor::selection,
-    theme::{self, BODY, ROW, SMALL, icon, tokens},
+    theme::{ROW, SMALL, icon, tokens},
     widgets::{self, figures},
 };
+
+/// A top bar that is narrower than this has its menus in one, to leave room for the tabs.
+const WIDE_BAR: f32 = 1100.0;
 
 impl Studio {
     pub(super) fn top_bar(&mut self, ui: &mut Ui) {
@@ -22,18 +22,26 @@ impl Studio {
                 ui.spacing_mut().item_spacing.x = 2.0;
                 ui.spacing_mut().button_padding.x = 7.0;
                 widgets::command_button(ui, Command::Welcome, self.active.is_none());
-                for (title, groups) in MENUS {
-                    ui.menu_button(*title, |ui| self.menu(ui, groups));
+                if ui.available_width() < WIDE_BAR {
+                    ui.menu_button("Menu", |ui| self.menus(ui));
+                } else {
+                    self.menus(ui);
                 }
                 ui.add(egui::Separator::default().spacing(12.0).shrink(4.0));
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                     self.view_switches(ui);
                     ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                        ScrollArea::horizontal().show(ui, |ui| self.tab_strip(ui));
+                        self.tab_strip(ui);
                     });
                 });
             });
         });
+    }
+
+    fn menus(&mut self, ui: &mut Ui) {
+        for (title, groups) in MENUS {
+            ui.menu_button(*title, |ui| self.menu(ui, groups));
+        }
     }
 
     fn menu(&mut self, ui: &mut Ui, groups: &[&[Command]]) {
@@ -76,54 +84,6 @@ impl Studio {
             }
         }
         ui.add_space(8.0);
-    }
-
-    fn tab_strip(&mut self, ui: &mut Ui) {
-        let t = tokens(ui);
-        for (index, tab) in self.tabs.iter().enumerate() {
-            let title = tab.title();
-            let is_active = self.active == Some(index);
-            // A run goes on behind other tabs, and may be writing.
-            let mark = match tab.editor.run.armed_count() {
-                _ if !tab.editor.run.is_live_and_under_way() => String::new(),
-                0 => format!("{} ", icon("plugs-connected")),
-                _ => format!("{} ", icon("export")),
-            };
-            let name = widgets::one_line(
-                ui.painter(),
-                &(mark + &title),
-                theme::regular(BODY),
-                if is_active { t.text } else { t.weak },
-                if tab.editor.run.recorded.is_some() { 300.0 } else { 200.0 },
-            );
-            let response = widgets::surface(
-                ui,
-                vec2(name.size().x + 38.0, ROW),
-                &format!("Tab {title}"),
-                Sense::click(),
-                is_active,
-            );
-            widgets::put(ui.painter(), response.rect.left_center() + vec2(10.0, 0.0), Align2::LEFT_CENTER, name);
-            let spot = Rect::from_center_size(response.rect.right_center() - vec2(14.0, 0.0), vec2(20.0, 20.0));
-            let close = ui.interact(spot, Id::unique(("close tab", tab.id)), Sense::CLICK);
-            close.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Close {title}")));
-            if tab.editor.has_unsaved_changes() && !close.hovered() {
-                ui.painter().circle_filled(spot.center(), 3.5, t.text);
-            } else {
-                let colour = if close.hovered() { t.text } else { t.faint };
-                ui.painter().text(spot.center(), Align2::CENTER_CENTER, icon("x"), theme::regular(12.0), colour);
-            }
-            if response.clicked() || close.clicked() || response.middle_clicked() {
-                self.active = Some(index);
-            }
-            if close.clicked() || response.middle_clicked() {
-                Command::CloseTab.send(ui);
-            }
-            response.on_hover_text(
-                tab.editor.file.path.as_ref().map_or("Not saved yet".into(), |path| path.display().to_string()),
-            );
-        }
-        widgets::command_button(ui, Command::New, false);
     }
 
     pub(super) fn status_bar(&mut self, ui: &mut Ui) {
@@ -175,6 +135,9 @@ impl Studio {
             _ if tab.shows_yaml => vec![key(Command::ToggleYaml, "shows the canvas"), key(Command::Save, "saves")],
             _ if tab.shows_dashboard => {
                 vec![key(Command::ToggleDashboard, "shows the canvas"), "Drag across a chart to zoom".into()]
+            }
+            _ if tab.editor.inside().is_some() => {
+                vec![key(Command::LeaveInside, "goes back out"), key(Command::Play, "plays")]
             }
             _ if tab.editor.selection.wire.is_some() => {
                 vec![key(Command::Delete, "removes the wire"), "Drop a node on it to insert that".into()]

@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-const GESTURES: [(&str, &str); 14] = [
+const GESTURES: [(&str, &str); 16] = [
     ("Pan", "Right-drag, middle-drag or two fingers"),
     ("Zoom", "Wheel or pinch"),
     ("Select several", "Drag a box, or Shift+click"),
@@ -30,6 +30,8 @@ const GESTURES: [(&str, &str); 14] = [
     ("Move off the grid", "Hold Ctrl while dragging"),
     ("Nudge", "Arrow keys"),
     ("Open a sub-pipeline", "Double-click it"),
+    ("Zoom the timeline", "Wheel over it"),
+    ("Hide or pin a column", "Right-click its name"),
     ("Cancel a drag", "Escape"),
 ];
 
@@ -39,6 +41,7 @@ pub enum Dialog {
     Unsaved,
     Find(Picker),
     Shortcuts,
+    Help(super::help::Help),
     Receipt(Receipt),
     Test(Draft),
     Flink,
@@ -59,6 +62,7 @@ impl Studio {
         let stays = match &mut dialog {
             Dialog::File(file) => self.file_dialog(ctx, file),
             Dialog::Unsaved => self.unsaved(ctx),
+            Dialog::Help(help) => help.show(ctx),
             Dialog::Flink => self.flink_dialog(ctx),
             Dialog::Apply => {
                 self.tab_mut().is_some_and(|tab| apply_dialog::show(ctx, &mut tab.editor, &tab.debugger.setup))
@@ -82,7 +86,8 @@ impl Studio {
             }
             Dialog::Shortcuts => {
                 let shown = modal(ctx, "Gestures and shortcuts", 850.0, |ui| {
-                    shortcuts(ui);
+                    let height = ctx.content_rect().height() - 150.0;
+                    egui::ScrollArea::both().max_height(height).min_scrolled_height(height).show(ui, shortcuts);
                     widgets::row_from_right(ui, |ui| ui.button("Close").clicked())
                 });
                 shown == Some(false)
@@ -153,6 +158,7 @@ impl Studio {
                     name: command.label().to_owned(),
                     remark: command.shortcut_text(ctx),
                     help: String::new(),
+                    search_words: "",
                     value: Found::Command(*command),
                 }
             });
@@ -162,6 +168,7 @@ impl Studio {
             name: node.id.clone(),
             remark: format!("{} node", node.kind_name),
             help: String::new(),
+            search_words: "",
             value: Found::Node(node.id.clone()),
         });
         let at = pos2(ctx.content_rect().center().x - 226.0, 56.0);
@@ -182,7 +189,7 @@ impl Studio {
 pub fn modal<R>(ctx: &Context, title: &str, width: f32, contents: impl FnOnce(&mut Ui) -> R) -> Option<R> {
     let frame = egui::Frame::window(&ctx.global_style());
     let shown = Modal::new(Id::unique(("dialog", title))).frame(frame).show(ctx, |ui| {
-        ui.set_width(width);
+        ui.set_width(width.min(ctx.content_rect().width() - 60.0));
         ui.heading(title);
         ui.add_space(4.0);
         contents(ui)

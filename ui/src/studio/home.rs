@@ -1,7 +1,7 @@
 //! The studio's own folder: preferences, the examples' data, and copies of unsaved work.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     fs,
     path::{Path, PathBuf},
 };
@@ -34,6 +34,10 @@ pub struct Preferences {
     pub shows_dock: bool,
     pub shows_minimap: bool,
     pub snaps: bool,
+    /// How large everything is drawn, 1 being the system's size.
+    pub scale: f32,
+    /// The width or height of each panel that the user has resized.
+    pub panel_sizes: BTreeMap<String, f32>,
     pub recent: Vec<PathBuf>,
     pub open: Vec<PathBuf>,
     pub debugging: SavedDebugSetups,
@@ -49,6 +53,8 @@ impl Default for Preferences {
             shows_dock: true,
             shows_minimap: true,
             snaps: true,
+            scale: 1.0,
+            panel_sizes: BTreeMap::new(),
             recent: Vec::new(),
             open: Vec::new(),
             debugging: SavedDebugSetups::default(),

@@ -7,14 +7,17 @@ mod dialogs;
 mod file_dialog;
 mod flink_dialog;
 pub mod gallery;
+mod help;
 mod home;
 mod tab;
+mod tab_strip;
 mod welcome;
 
 use std::path::{Path, PathBuf};
 
 use egui::{Context, Event, FocusDirection, Key, Theme, Ui, ViewportCommand};
 
+pub use dialogs::modal;
 pub use home::Preferences;
 pub use tab::Tab;
 
@@ -36,6 +39,7 @@ use file_dialog::Purpose;
 use home::Home;
 
 const EMPTY_PIPELINE: &str = "weir: 1\nnodes: {}\n";
+const SCALES: [f32; 8] = [0.75, 0.9, 1.0, 1.1, 1.25, 1.5, 1.75, 2.0];
 
 /// The whole studio, which draws itself into any egui context.
 pub struct Studio {
@@ -64,6 +68,7 @@ impl Studio {
         let home = Home::new(home);
         let preferences = home.preferences();
         preferences.is_dark.into_iter().for_each(|is_dark| ctx.set_theme(Theme::from_dark_mode(is_dark)));
+        ctx.set_zoom_factor(preferences.scale.clamp(SCALES[0], SCALES[SCALES.len() - 1]));
         Studio {
             tabs: Vec::new(),
             active: None,
@@ -150,7 +155,9 @@ impl Studio {
             tab.canvas.take_keys(ctx, &tab.editor);
             tab.apply_actions(ctx);
             let pasted = |event: &Event| if let Event::Paste(text) = event { Some(text.clone()) } else { None };
-            if let Some(text) = ctx.input(|input| input.events.iter().find_map(pasted)) {
+            if let Some(text) = ctx.input(|input| input.events.iter().find_map(pasted))
+                && tab.allows(Command::Paste)
+            {
                 excerpts::paste(&mut tab.editor, &text, tab.canvas.insertion_point());
             }
         }
@@ -189,7 +196,10 @@ impl Studio {
     /// A dropped data file joins the pipeline in front.
     fn receive(&mut self, path: &Path) {
         match self.tab_mut().filter(|_| !disk::is_pipeline(path)) {
-            Some(tab) => data::add_data(&mut tab.editor, path, tab.canvas.insertion_point()),
+            Some(tab) => {
+                tab.leave_inside();
+                data::add_data(&mut tab.editor, path, tab.canvas.insertion_point());
+            }
             None => self.open(path),
         }
     }
@@ -253,7 +263,8 @@ impl Studio {
     fn allows(&self, command: Command) -> bool {
         use Command::*;
         let needs_no_tab =
-            matches!(command, New | Open | Quit | NextTab | PreviousTab | ToggleTheme | Find | Welcome | Shortcuts);
+            matches!(command, New | Open | Quit | NextTab | PreviousTab | ToggleTheme | Find | Welcome | Shortcuts)
+                || matches!(command, Manual | Functions | ScaleUp | ScaleDown | ResetScale);
         needs_no_tab || self.tab().is_some_and(|tab| tab.allows(command))
     }
 
@@ -266,6 +277,7 @@ impl Studio {
             Command::Loop => Some(self.tab().is_some_and(|tab| tab.editor.run.looped().is_some())),
             Command::Record => Some(self.tab().is_some_and(|tab| tab.editor.run.is_recording())),
             Command::ToggleFlink => Some(self.tab().is_some_and(|tab| tab.flink.are_on_canvas)),
+            _ if self.tab().is_some_and(|tab| tab.panels.gives_way(command)) => Some(false),
             _ => self.preferences.clone().switch(command).copied(),
         }
     }
@@ -297,6 +309,7 @@ impl Studio {
                 self.dialog = self.tab().is_some_and(|tab| can_export(&tab.editor)).then_some(Dialog::Flink);
             }
             _ if let Some(format) = ExportFormat::of(command) => {
+                self.tab_mut().into_iter().for_each(Tab::leave_inside);
                 if self.tab().is_some_and(|tab| can_export(&tab.editor)) {
                     self.ask_for_file(Purpose::ExportPipeline(format), ctx);
                 }
@@ -313,11 +326,28 @@ impl Studio {
                 self.preferences.is_dark = Some(is_dark);
                 ctx.set_theme(Theme::from_dark_mode(is_dark));
             }
+            Command::Manual => self.dialog = Some(Dialog::Help(help::Help::of_manual())),
+            Command::Functions => self.dialog = Some(Dialog::Help(help::Help::of_functions())),
+            Command::ScaleUp | Command::ScaleDown | Command::ResetScale => self.scale(command, ctx),
             _ => match self.preferences.switch(command) {
-                Some(is_on) => *is_on = !*is_on,
+                Some(is_on) => {
+                    let tab = self.active.and_then(|index| self.tabs.get_mut(index));
+                    tab.into_iter().for_each(|tab| tab.panels.toggle(command, is_on));
+                }
                 None => self.tab_mut().into_iter().for_each(|tab| tab.run(command, ctx)),
             },
         }
+    }
+
+    fn scale(&mut self, command: Command, ctx: &Context) {
+        let now = self.preferences.scale;
+        let scale = match command {
+            Command::ScaleUp => SCALES.into_iter().find(|scale| *scale > now),
+            Command::ScaleDown => SCALES.into_iter().rfind(|scale| *scale < now),
+            _ => Some(1.0),
+        };
+        self.preferences.scale = scale.unwrap_or(now);
+        ctx.set_zoom_factor(self.preferences.scale);
     }
 
     fn save(&mut self, closes: bool, ctx: &Context) {

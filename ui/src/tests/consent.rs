@@ -94,7 +94,7 @@ fn previews_tests_questions_and_changes_never_connect_even_in_a_recording() {
         user.click("Play");
         user.harness.state_mut().as_mut().unwrap().tab_mut().unwrap().editor.set_text(host.pipeline(LOOKUP));
         user.settle();
-        user.press(Modifiers::SHIFT, Key::W);
+        user.press(Modifiers::SHIFT, Key::F7);
         user.click("Play");
         user.wait_until(|user| user.sees("other would send CARGO_PKG_NAME"));
         assert!(!host.is_called(), "{file}");

@@ -161,7 +161,7 @@ fn why_not_gives_a_rules_nearest_miss_and_its_state_just_before() {
     user.click("Table");
     user.expect("3 of 5");
 
-    user.press(Modifiers::SHIFT, Key::W);
+    user.press(Modifiers::SHIFT, Key::F7);
     user.fill("From", "soon");
     user.expect("No answer");
     user.click("A source line");
@@ -200,7 +200,7 @@ fn lanes_show_only_what_has_been_read_among_events_of_one_instant() {
         "weir: 1\nnodes:\n  rows: {{kind: events, rows: [{rows}]}}
   pair: {{kind: pattern, from: {{E: rows}}, by: user, pattern: every a=E -> b=E, within: 1m}}\n"
     ));
-    [Key::F10, Key::F10, Key::S].into_iter().for_each(|key| user.key(key));
+    [Key::F10, Key::F10, Key::F6].into_iter().for_each(|key| user.key(key));
     user.expect("Lane ann");
     assert!(!user.sees("Lane bob") && !user.sees("Lane cyd"));
     user.key(Key::F11);

@@ -112,7 +112,7 @@ fn a_node_dropped_on_a_wire_goes_into_it_and_makes_room() {
     let mut user = with_spare();
     user.drag("Node spare", "Wire from big to out");
     assert_eq!((&user.node("spare")["from"], &user.node("out")["from"]), (&json!("big"), &json!("spare")));
-    user.key(Key::F);
+    user.key(Key::Home);
     user.drag("Add dedup operator", "Wire from events to big");
     assert_eq!((&user.node("dedup")["from"], &user.node("big")["from"]), (&json!("events"), &json!("dedup")));
     let lefts = ["events", "dedup", "big", "spare", "out"].map(|id| user.file()["layout"][id][0].as_i64().unwrap());
@@ -167,7 +167,7 @@ fn panning_zooming_the_minimap_and_fitting_change_only_the_view() {
     assert_eq!(user.rect("Node big"), egui::Rect::from_min_size(panned.min, panned.size() * 2.0));
     user.click("Map of the pipeline");
     assert!(user.at("Node big").distance(user.at("Pipeline canvas")) < 10.0);
-    user.key(Key::F);
+    user.key(Key::Home);
     assert_eq!((user.rect("Node big"), user.text()), (fitted, CHAIN));
 }
 
@@ -187,11 +187,11 @@ fn nodes_without_places_are_laid_out_and_written_down_only_when_placed() {
 fn bypassing_is_a_switch() {
     let mut user = User::editing(CHAIN);
     user.click("Node big");
-    user.key(Key::M);
+    user.press(CTRL, Key::M);
     user.key(Key::Space);
     assert_eq!(user.node("big")["bypass"], true);
     assert_eq!(["big", "out"].map(|id| user.editor().run.figures(id).unwrap().events_in), [4, 4]);
-    user.key(Key::M);
+    user.press(CTRL, Key::M);
     assert_eq!(user.text(), CHAIN);
 }
 
@@ -237,7 +237,7 @@ fn duplicates_keep_their_input_and_pastes_keep_their_own_wires() {
 fn notes_are_written_and_resized_and_frames_carry_their_nodes() {
     let mut user = User::editing(CHAIN);
     user.send(Event::PointerMoved(user.empty_spot()));
-    user.key(Key::N);
+    user.press(CTRL | Modifiers::SHIFT, Key::N);
     user.type_text("Ask Ann");
     let corner = user.rect("Note: Ask Ann").max;
     user.drag_between(corner, corner + vec2(60.0, 40.0));

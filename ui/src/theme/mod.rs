@@ -30,6 +30,8 @@ pub fn install(ctx: &Context) {
     ctx.set_fonts(fonts::definitions());
     // A field lets go of the keyboard as soon as a drag starts elsewhere.
     ctx.options_mut(|options| options.input_options.surrender_focus_on = egui::SurrenderFocusOn::Presses);
+    // Scaling has commands of its own, which remember it.
+    ctx.options_mut(|options| options.zoom_with_keyboard = false);
     for theme in [Theme::Dark, Theme::Light] {
         ctx.style_mut_of(theme, |style| {
             set_sizes(style);

@@ -3,6 +3,7 @@
 pub mod draft;
 pub mod figures;
 pub mod grid;
+pub mod markdown;
 pub mod picker;
 pub mod sparkline;
 
@@ -59,6 +60,34 @@ fn glyph_button(ui: &mut Ui, glyph: &str, name: &str, on: bool) -> Response {
 
 pub fn icon_button(ui: &mut Ui, glyph: &str, name: &str) -> Response {
     glyph_button(ui, glyph, name, false).on_hover_text(name)
+}
+
+/// An icon that fits in a line of text, and that Tab passes over.
+pub fn small_icon_button(ui: &mut Ui, glyph: &str, name: &str) -> Response {
+    let response = surface(ui, vec2(22.0, 18.0), name, Sense::CLICK, false);
+    ui.painter().text(
+        response.rect.center(),
+        Align2::CENTER_CENTER,
+        icon(glyph),
+        theme::regular(14.0),
+        tokens(ui).weak,
+    );
+    response
+}
+
+/// The heading of a group that opens and closes, with a summary of what is in it.
+pub fn fold(ui: &mut Ui, title: &str, summary: &str, is_open: bool, has_error: bool) -> Response {
+    let t = tokens(ui);
+    let response = surface(ui, vec2(ui.available_width(), 24.0), &format!("Group {title}"), Sense::click(), false);
+    let painter = ui.painter();
+    let rect = response.rect;
+    painter.hline(rect.x_range(), rect.top() - 3.0, Stroke::new(1.0, t.line));
+    let text = format!("{}  {title}", icon(if is_open { "caret-down" } else { "caret-right" }));
+    let text = one_line(painter, &text, theme::strong(12.0), if has_error { t.error } else { t.weak }, rect.width());
+    let used = put(painter, rect.left_center(), Align2::LEFT_CENTER, text);
+    let summary = one_line(painter, summary, theme::regular(SMALL), t.accent, rect.right() - used.right() - 18.0);
+    put(painter, rect.right_center() - vec2(4.0, 0.0), Align2::RIGHT_CENTER, summary);
+    response
 }
 
 pub fn command_button(ui: &mut Ui, command: Command, on: bool) {
@@ -147,6 +176,10 @@ pub fn section(ui: &mut Ui, title: &str) {
 
 /// Wrapped text in which `backticks` mark code.
 pub fn prose(ui: &mut Ui, text: &str, size: f32, colour: Color32) -> Response {
+    ui.add(Label::new(prose_job(text, size, colour)).wrap())
+}
+
+pub fn prose_job(text: &str, size: f32, colour: Color32) -> LayoutJob {
     let mut job = LayoutJob::default();
     let text = text.trim().split("\n\n").map(|paragraph| paragraph.replace('\n', " ")).collect::<Vec<_>>().join("\n");
     for (index, piece) in text.split('`').enumerate() {
@@ -154,7 +187,7 @@ pub fn prose(ui: &mut Ui, text: &str, size: f32, colour: Color32) -> Response {
         let format = TextFormat { line_height: Some((size * 1.4).round()), ..TextFormat::simple(font, colour) };
         job.append(piece, 0.0, format);
     }
-    ui.add(Label::new(job).wrap())
+    job
 }
 
 pub fn help(ui: &mut Ui, text: &str) -> Response {

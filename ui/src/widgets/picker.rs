@@ -14,6 +14,8 @@ pub struct Choice<T> {
     pub remark: String,
     /// The choice's help. All of it is searched, and its first paragraph is shown.
     pub help: String,
+    /// Other words for it, the most apt first.
+    pub search_words: &'static str,
     pub value: T,
 }
 
@@ -30,16 +32,24 @@ pub struct Picker {
     has_opened: bool,
 }
 
-/// How well something answers a search, lower being better. Words found in the name count for most.
-pub fn rank(query: &str, name: &str, more: &str) -> Option<usize> {
+/// Words that mean the same as a name, whatever has that name.
+const SYNONYMS: [(&str, &str); 3] = [("alert", "alarm"), ("alerts", "alarm"), ("query", "sql")];
+
+/// How well something answers a search, lower being better. Its name counts for most, and then its search words.
+pub fn rank(query: &str, name: &str, search_words: &str, more: &str) -> Option<usize> {
     let name = name.to_lowercase();
     let more = more.to_lowercase();
     let rank_word = |word: &str| match name.find(word) {
         Some(0) => Some(usize::from(name != word)),
-        Some(_) => Some(2),
-        None => {
-            more.find(word).map(|at| if at == 0 { 3 } else { 8 }).or_else(|| more.contains(stem(word)).then_some(9))
+        _ if SYNONYMS.iter().any(|(other, meant)| *meant == name && other.starts_with(word) && word.len() > 2) => {
+            Some(1)
         }
+        Some(_) => Some(2),
+        None if more.starts_with(word) => Some(3),
+        None if let Some(place) = search_words.split(' ').position(|other| other.starts_with(stem(word))) => {
+            Some(4 + place)
+        }
+        None => more.contains(word).then_some(20).or_else(|| more.contains(stem(word)).then_some(21)),
     };
     query.to_lowercase().split_whitespace().map(rank_word).sum()
 }
@@ -89,7 +99,10 @@ impl Picker {
         let height = choices.len().min(VISIBLE_ROWS) as f32 * ROW;
         let has_help = choices.iter().any(|choice| !choice.help.is_empty());
         let ranked = |choice: Choice<T>| {
-            Some((rank(&self.query, &choice.name, &format!("{} {}", choice.remark, choice.help))?, choice))
+            Some((
+                rank(&self.query, &choice.name, choice.search_words, &format!("{} {}", choice.remark, choice.help))?,
+                choice,
+            ))
         };
         let mut found: Vec<_> = choices.into_iter().filter_map(ranked).collect();
         found.sort_by_key(|(rank, _)| *rank);
@@ -123,5 +136,16 @@ impl Picker {
             });
         }
         chosen.map(|index| found.swap_remove(index).1.value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::rank;
+
+    #[test]
+    fn an_alarm_comes_first_for_alert_though_it_declares_no_words() {
+        let alarm = rank("alert", "alarm", "", "Raises and clears.").unwrap();
+        assert!(alarm < rank("alert", "pattern", "alert", "alert when").unwrap());
     }
 }

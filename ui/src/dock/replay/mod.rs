@@ -16,7 +16,6 @@ use crate::{
 };
 
 const GAP: f32 = 6.0;
-pub const HEIGHT: f32 = ROW + timeline::HEIGHT + 3.0 * GAP + 2.0;
 
 const SPEEDS: [(Option<f64>, &str); 10] = [
     (Some(0.1), "0.1×"),
@@ -31,8 +30,20 @@ const SPEEDS: [(Option<f64>, &str); 10] = [
     (None, "Flat out"),
 ];
 
+pub fn height(debugger: &Debugger, editor: &Editor) -> f32 {
+    let timeline = editor.run.snapshot().map_or(0.0, |_| timeline::height(debugger, editor) + GAP);
+    ROW + timeline + 2.0 * GAP + 2.0
+}
+
+/// The timeline comes with the run. It is above the buttons, so that they stay where they are.
 pub fn show(ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
     ui.add_space(GAP);
+    // The buttons keep their ids, and with them the keyboard, when the timeline appears.
+    if editor.run.snapshot().is_some() {
+        ui.push_id("timeline", |ui| timeline::show(ui, debugger, editor));
+    } else {
+        ui.skip_ahead_auto_ids(1);
+    }
     ui.allocate_ui_with_layout(vec2(ui.available_width(), ROW), Layout::left_to_right(Align::Center), |ui| {
         let (glyph, action) = if editor.run.is_playing() { ("pause", "Pause") } else { ("play", "Play") };
         if widgets::explain(widgets::primary_button(ui, glyph, action), Command::Play).clicked() {
@@ -58,7 +69,6 @@ pub fn show(ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| status(ui, editor));
         });
     });
-    timeline::show(ui, debugger, editor);
 }
 
 fn button(ui: &mut Ui, editor: &Editor, command: Command, on: bool) {

@@ -8,13 +8,18 @@ use weir_engine::studio::Timeline;
 
 use crate::{
     action::Action,
-    debugger::Debugger,
+    debugger::{DebugAction, Debugger},
     editor::{END, Editor},
     theme::{self, SMALL, icon, tokens},
     widgets::{self, figures},
 };
 
-pub const HEIGHT: f32 = 32.0;
+const HEIGHT: f32 = 32.0;
+const LANE_HEIGHT: f32 = 20.0;
+/// The room to the right of the track, for the zoom buttons.
+const BUTTONS: f32 = 72.0;
+/// Zooming stops when this few buckets are in view.
+const FEWEST_BUCKETS: i64 = 8;
 /// The width of a bar with its gap.
 const PITCH: f32 = 4.0;
 const MARK_LANE: f32 = 11.0;
@@ -22,7 +27,9 @@ const MARK_LANE: f32 = 11.0;
 /// Turns event times into places along the track, and back.
 struct Scale {
     track: Rect,
+    /// The stretch of time in view.
     span: (i64, i64),
+    is_to_the_end: bool,
 }
 
 impl Scale {
@@ -40,6 +47,15 @@ impl Scale {
         self.span.0.saturating_add((share * self.length()).round() as i64)
     }
 
+    /// The span after zooming in by `factor` around `x` and moving by `shift` points, kept within `whole`.
+    fn zoomed(&self, factor: f32, x: f32, shift: f32, whole: (i64, i64), shortest: i64) -> (i64, i64) {
+        let longest = whole.1 as f64 - whole.0 as f64;
+        let length = (self.length() / f64::from(factor)).max(shortest as f64).min(longest);
+        let share = f64::from((x - self.track.left() + shift) / self.track.width());
+        let start = (self.time(x) as f64 - share * length).min(whole.1 as f64 - length).max(whole.0 as f64);
+        if length < longest { (start as i64, (start + length) as i64) } else { whole }
+    }
+
     fn bar_at(&self, x: f32) -> usize {
         ((x - self.track.left()).clamp(0.0, self.track.width()) / PITCH) as usize
     }
@@ -51,48 +67,128 @@ struct Bar {
     firings: u64,
     late: u64,
     errors: u64,
-    /// The bar's height in events. A bucket that straddles two bars is shared between them, so that a steady stream is
+    /// The bar's height in events. A bucket that straddles bars is shared between them, so that a steady stream is
     /// level.
     weight: f32,
 }
 
 fn bars(timeline: &Timeline, scale: &Scale) -> Vec<Bar> {
     let mut bars = vec![Bar::default(); scale.bar_at(f32::MAX) + 1];
-    for bucket in &timeline.buckets {
+    let is_in_view = |start: i64| start <= scale.span.1 && start.saturating_add(timeline.bucket_length) > scale.span.0;
+    for bucket in timeline.buckets.iter().filter(|bucket| is_in_view(bucket.start)) {
         let bar = &mut bars[scale.bar_at(scale.x(bucket.start.saturating_add(timeline.bucket_length / 2)))];
         bar.events += bucket.events;
         bar.firings += bucket.firings;
         bar.late += bucket.late;
         bar.errors += bucket.errors;
         let [from, to] = [0, timeline.bucket_length].map(|offset| scale.x(bucket.start.saturating_add(offset)));
-        let first = scale.bar_at(from);
-        let last = scale.bar_at(to);
-        let edge = scale.track.left() + last as f32 * PITCH;
-        let in_last = if first < last { ((to - edge) / (to - from)).clamp(0.0, 1.0) } else { 1.0 };
-        bars[first].weight += bucket.events as f32 * (1.0 - in_last);
-        bars[last].weight += bucket.events as f32 * in_last;
+        for (index, bar) in bars.iter_mut().enumerate().take(scale.bar_at(to) + 1).skip(scale.bar_at(from)) {
+            let left = scale.track.left() + index as f32 * PITCH;
+            let share = if from < to { (to.min(left + PITCH) - from.max(left)) / (to - from) } else { 1.0 };
+            bar.weight += bucket.events as f32 * share.max(0.0);
+        }
     }
     bars
+}
+
+/// The nodes that have a lane, and are still in the pipeline.
+fn lanes<'a>(debugger: &'a Debugger, editor: &'a Editor) -> impl Iterator<Item = &'a String> {
+    debugger.setup.lanes.iter().filter(|id| editor.checks.node(id).is_some())
+}
+
+pub fn height(debugger: &Debugger, editor: &Editor) -> f32 {
+    HEIGHT + lanes(debugger, editor).count() as f32 * LANE_HEIGHT
+}
+
+/// The part of the run that is in view, after this frame's scrolling and clicks on the zoom buttons.
+fn view(ui: &mut Ui, response: &Response, editor: &Editor, timeline: &Timeline, whole: (i64, i64)) -> Scale {
+    let id = response.id.with("zoom");
+    let kept = ui.data(|data| data.get_temp::<(i64, i64)>(id)).filter(|(from, to)| whole.0 <= *from && *to <= whole.1);
+    let track = response.rect.with_max_y(response.rect.top() + HEIGHT).shrink2(vec2(8.0, 2.0));
+    let scale = Scale { track, span: kept.unwrap_or(whole), is_to_the_end: true };
+    let zoomed =
+        |factor, x, shift| scale.zoomed(factor, x, shift, whole, timeline.bucket_length.saturating_mul(FEWEST_BUCKETS));
+    let mut span = scale.span;
+    if let Some(pointer) = response.hover_pos() {
+        let (scroll, pinch) = ui.input(|input| (input.smooth_scroll_delta(), input.zoom_delta()));
+        if scroll != egui::Vec2::ZERO || pinch != 1.0 {
+            span = zoomed(pinch * (scroll.y / 200.0).exp(), pointer.x, scroll.x);
+        }
+    }
+    let now = editor.run.clock().map_or(track.center().x, |time| scale.x(time));
+    let place = Rect::from_min_size(response.rect.right_top() + vec2(6.0, 7.0), vec2(BUTTONS, 18.0));
+    let mut buttons =
+        ui.new_child(egui::UiBuilder::new().max_rect(place).layout(egui::Layout::left_to_right(egui::Align::Min)));
+    buttons.spacing_mut().item_spacing.x = 0.0;
+    for (glyph, name, factor) in [
+        ("magnifying-glass-plus", "Zoom the timeline in", 3.0),
+        ("magnifying-glass-minus", "Zoom the timeline out", 1.0 / 3.0),
+        ("arrows-out-line-horizontal", "Show the whole timeline", f32::MIN_POSITIVE),
+    ] {
+        let button =
+            buttons.add_enabled_ui(factor > 1.0 || kept.is_some(), |ui| widgets::small_icon_button(ui, glyph, name));
+        if button.inner.on_hover_text(name).clicked() {
+            span = zoomed(factor, now, 0.0);
+        }
+    }
+    ui.data_mut(|data| if span == whole { data.remove::<(i64, i64)>(id) } else { _ = data.insert_temp(id, span) });
+    Scale { track, span, is_to_the_end: span.1 == whole.1 }
+}
+
+/// A lane has a mark wherever its node gave results.
+fn lane(ui: &mut Ui, editor: &Editor, id: &str, row: Rect, scale: &Scale) {
+    let t = tokens(ui);
+    let bars = editor.run.session().map(|session| bars(&session.lane(id), scale)).unwrap_or_default();
+    let colour = t.category(editor.checks.node(id).and_then(|node| Some(node.kind?.category)));
+    let painter = ui.painter_at(row);
+    painter.hline(row.x_range(), row.top() + 0.5, (1.0, t.line));
+    let most = bars.iter().map(|bar| bar.weight).fold(f32::MIN_POSITIVE, f32::max);
+    for (index, bar) in bars.iter().enumerate().filter(|(_, bar)| bar.weight > 0.0) {
+        let centre = pos2(scale.track.left() + (index as f32 + 0.5) * PITCH, row.center().y);
+        let size = vec2(PITCH - 1.0, ((bar.weight / most).sqrt() * (LANE_HEIGHT - 8.0)).max(3.0));
+        painter.rect_filled(Rect::from_center_size(centre, size), 0, colour);
+    }
+    let results = figures::counted(bars.iter().map(|bar| bar.events).sum(), "result", "results");
+    let label = Rect::from_min_size(row.right_top() + vec2(4.0, 0.0), vec2(BUTTONS - 4.0, LANE_HEIGHT));
+    let response = ui.interact(label, ui.make_persistent_id(("lane", id)), Sense::CLICK);
+    response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Lane of {id}: {results}")));
+    let name = widgets::one_line(ui.painter(), id, theme::regular(SMALL), colour, label.width());
+    widgets::put(ui.painter(), label.left_center(), Align2::LEFT_CENTER, name);
+    if response.on_hover_text(format!("{id}: {results} in view. Click to remove its lane.")).clicked() {
+        editor.send(DebugAction::ToggleLane(id.to_owned()));
+    }
+}
+
+/// The times at the two ends of a track that is zoomed in.
+fn show_span(ui: &Ui, scale: &Scale) {
+    let t = tokens(ui);
+    for (time, at, anchor, name) in [
+        (scale.span.0, scale.track.left_bottom(), Align2::LEFT_BOTTOM, "from"),
+        (scale.span.1, scale.track.right_bottom(), Align2::RIGHT_BOTTOM, "to"),
+    ] {
+        let text = figures::clock(time - time.rem_euclid(1_000_000));
+        let galley = widgets::one_line(ui.painter(), &text, theme::mono(10.5), t.weak, 200.0);
+        let rect = anchor.anchor_size(at, galley.size());
+        ui.painter().rect_filled(rect.expand2(vec2(3.0, 0.0)), 2, t.sunken.gamma_multiply(0.9));
+        widgets::put(ui.painter(), at, anchor, galley);
+        let label = ui.interact(rect, ui.make_persistent_id(name), Sense::hover());
+        label.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("Timeline {name} {text}")));
+    }
 }
 
 pub fn show(ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
     let t = tokens(ui);
     let run = &editor.run;
-    let (rect, response) =
-        ui.allocate_exact_size(vec2(ui.available_width().max(40.0), HEIGHT), Sense::click_and_drag());
+    let size = vec2((ui.available_width() - BUTTONS).max(40.0), height(debugger, editor));
+    let (rect, response) = ui.allocate_exact_size(size, Sense::click_and_drag());
     response.widget_info(|| WidgetInfo::labeled(Role::Slider, true, "Timeline"));
     let outline = Stroke::new(1.0, if response.has_focus() { t.accent } else { t.line });
     ui.painter().rect(rect, theme::RADIUS, t.sunken, outline, egui::StrokeKind::Inside);
     let Some((timeline, span)) = run.timeline().and_then(|timeline| Some((timeline, timeline.span?))) else {
-        let hint = if run.snapshot().is_some() {
-            "No events yet"
-        } else {
-            "Play to see when things happened, then click to go there"
-        };
-        ui.painter().text(rect.center(), Align2::CENTER_CENTER, hint, theme::regular(SMALL), t.faint);
+        ui.painter().text(rect.center(), Align2::CENTER_CENTER, "No events yet", theme::regular(SMALL), t.faint);
         return;
     };
-    let scale = Scale { track: rect.shrink2(vec2(8.0, 2.0)), span };
+    let scale = view(ui, &response, editor, timeline, span);
     let bars = bars(timeline, &scale);
     let painter = ui.painter_at(rect);
     let now = run.clock().map_or(scale.track.left(), |time| scale.x(time));
@@ -104,6 +200,13 @@ pub fn show(ui: &mut Ui, debugger: &Debugger, editor: &Editor) {
     painter.vline(now, rect.y_range(), Stroke::new(2.0, t.text));
     paint_bars(&painter, &bars, &scale, now);
     crate::debugger::marks::paint_timeline(&painter, scale.track, |time| scale.x(time), debugger);
+    for (index, id) in lanes(debugger, editor).enumerate() {
+        let top = rect.top() + HEIGHT + index as f32 * LANE_HEIGHT;
+        lane(ui, editor, id, rect.with_min_y(top).with_max_y(top + LANE_HEIGHT), &scale);
+    }
+    if scale.span != span {
+        show_span(ui, &scale);
+    }
     painter.vline(now, rect.top() + MARK_LANE + 2.0..=rect.bottom(), Stroke::new(2.0, t.text));
     if let Some(pointer) = response.hover_pos() {
         painter.vline(pointer.x, rect.y_range(), Stroke::new(1.0, t.wire));
@@ -142,7 +245,7 @@ fn steer(ui: &Ui, response: &Response, scale: &Scale, editor: &Editor) -> Option
         }
         None if response.clicked() || response.drag_started() || response.drag_delta().x != 0.0 => {
             // The right edge also closes the last windows.
-            editor.send(Action::Seek(if time < scale.span.1 { time } else { END }));
+            editor.send(Action::Seek(if time < scale.span.1 || !scale.is_to_the_end { time } else { END }));
         }
         _ => return range.filter(|_| response.dragged()),
     }
@@ -152,9 +255,9 @@ fn steer(ui: &Ui, response: &Response, scale: &Scale, editor: &Editor) -> Option
 fn paint_bars(painter: &Painter, bars: &[Bar], scale: &Scale, now: f32) {
     let t = tokens(painter.ctx());
     let track = scale.track;
-    let most = bars.iter().map(|bar| bar.weight).fold(1.0, f32::max);
+    let most = bars.iter().map(|bar| bar.weight).fold(f32::MIN_POSITIVE, f32::max);
     let place = |index: usize| track.left() + (index as f32 + 0.5) * PITCH;
-    for (index, bar) in bars.iter().enumerate().filter(|(_, bar)| bar.events > 0) {
+    for (index, bar) in bars.iter().enumerate().filter(|(_, bar)| bar.weight > 0.0) {
         // A square root keeps quiet stretches visible beside a burst.
         let height = ((bar.weight / most).sqrt() * (track.height() - MARK_LANE)).max(2.0);
         let area = Rect::from_min_size(pos2(place(index) - 1.5, track.bottom() - height), vec2(PITCH - 1.0, height));
@@ -200,5 +303,8 @@ fn describe(ui: &mut Ui, bar: Bar, time: i64, is_live: bool) {
             ui.colored_label(colour, format!("{} {}", icon(glyph), figures::counted(count, one, many)));
         }
     }
-    widgets::help(ui, if is_live { "Click to go back to here." } else { "Click to go here. Shift-drag to loop." });
+    widgets::help(
+        ui,
+        if is_live { "Click to go back to here." } else { "Click to go here. Scroll to zoom. Shift-drag to loop." },
+    );
 }

@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use egui::{Pos2, Rect, Vec2};
-use weir_engine::studio::Document;
+use weir_engine::{Severity, studio::Document};
 
 use super::placing::{edit_places, free_place, show_added};
 use crate::{
-    editor::{Editor, disk},
+    editor::{Editor, disk, inside},
     graph::{
-        Graph, Item,
+        Graph, Item, arrange,
         excerpt::{self, Group},
+        ungroup,
     },
 };
 
@@ -67,5 +68,24 @@ pub fn group(editor: &mut Editor, path: &Path) -> Result<(), String> {
     disk::write(path, if is_same { &text } else { inner.text() })?;
     editor.set_text(outer.text().to_owned());
     editor.select([Item::Node(id)]);
+    Ok(())
+}
+
+/// Puts the nodes of the selected sub-pipeline in its place. Its file stays, since other pipelines may use it.
+pub fn ungroup(editor: &mut Editor) -> Result<(), String> {
+    let Some(id) = editor.selection.only_node().map(str::to_owned) else { return Ok(()) };
+    let Some((path, node)) = inside::file_of(editor, &id).zip(editor.graph.node(&id)) else { return Ok(()) };
+    if node.is_bypassed || editor.checks.worst_problem(&id).is_some_and(|problem| problem.severity == Severity::Error) {
+        return Err(format!("{id} can be ungrouped only while it has no errors and is not bypassed."));
+    }
+    let mut part = Document::new(disk::read(&path)?).value().clone();
+    editor.file.adopt_paths(&mut part, &disk::absolute(path.parent().unwrap_or(&path)));
+    let outputs = ungroup::prepare(editor.document.value(), &id, &mut part)?;
+    let size =
+        Graph::read(&part, |_| Vec::new(), &mut Default::default()).bounds().map_or(Vec2::ZERO, |all| all.size());
+    let others = editor.graph.nodes.iter().filter(|other| other.id != id).map(|other| other.rect);
+    let place = arrange::first_free(Rect::from_min_size(node.rect.min, size), &others.collect::<Vec<_>>()).min;
+    let added = edit_places(editor, |file| ungroup::replace(file, &id, part, &outputs, place));
+    show_added(editor, added);
     Ok(())
 }

@@ -11,6 +11,7 @@ use crate::{
         Graph, Inlet, Item, Items, NODE_WIDTH, Outlet, Wire,
         arrange::{self, COLUMN},
         edit, snap,
+        value::entries,
     },
 };
 
@@ -22,7 +23,7 @@ pub enum Attach {
     Into(Wire),
 }
 
-pub(super) const TYPICAL_NODE: Vec2 = vec2(NODE_WIDTH, 110.0);
+pub(super) const TYPICAL_NODE: Vec2 = vec2(NODE_WIDTH, 80.0);
 
 /// An edit that places something, and so writes down where everything else is too.
 pub fn edit_places<T>(editor: &mut Editor, change: impl FnOnce(&mut Value) -> T) -> Option<T> {
@@ -60,6 +61,11 @@ pub fn add_node(editor: &mut Editor, kind: &NodeKind, place: Pos2, attach: &Atta
         }
         [Item::Node(id)]
     });
+    // Whatever is typed next is meant for the new node.
+    let first = || entries(&kind.settings["properties"]).next().map(|(key, _)| key.as_str());
+    if let Some(key) = kind.settings["required"][0].as_str().or_else(first).filter(|_| added.is_some()) {
+        editor.send(Reveal::Setting(vec![key.to_owned()], None));
+    }
     show_added(editor, added);
 }
 

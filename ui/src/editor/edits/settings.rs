@@ -6,7 +6,7 @@ use crate::{
     editor::Editor,
     graph::{
         edit, kind_of,
-        value::{self, entries},
+        value::{self, entries, replace_in_texts},
     },
 };
 
@@ -73,14 +73,5 @@ fn unname_only_input(settings: &mut Value) {
         settings["from"].as_object().filter(|inputs| inputs.len() == 1).and_then(|inputs| inputs.values().next());
     if let Some(sources) = only.filter(|_| !settings["type_field"].is_null()).cloned() {
         settings["from"] = sources;
-    }
-}
-
-fn replace_in_texts(value: &mut Value, old: &str, new: &str) {
-    match value {
-        Value::String(text) => *text = text.replace(old, new),
-        Value::Array(items) => items.iter_mut().for_each(|item| replace_in_texts(item, old, new)),
-        Value::Object(map) => map.values_mut().for_each(|member| replace_in_texts(member, old, new)),
-        _ => {}
     }
 }

@@ -1,14 +1,15 @@
 //! What each node on the canvas has done, and how fast, worked out from a snapshot.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     time::Duration,
 };
 
-use weir_engine::{Category, Latency, LinkStatus, Report, SendingReport, Session, Snapshot};
+use weir_engine::{Category, Latency, LinkStatus, Pipeline, Report, SendingReport, Session, Snapshot};
 
 use crate::{
-    graph::{Graph, Node},
+    editor::inside,
+    graph::{Node, SIDE_PORTS},
     widgets::figures,
 };
 
@@ -66,7 +67,7 @@ impl Figures {
     }
 
     fn events_out(&self) -> u64 {
-        let is_result = |name: &str| !["rest", "late", "errors"].contains(&name);
+        let is_result = |name: &str| !SIDE_PORTS.contains(&name);
         match self.ports.iter().find(|(name, _)| name.is_empty()) {
             Some((_, count)) => *count,
             None => self.ports.iter().filter(|(name, _)| is_result(name)).map(|(_, count)| count).sum(),
@@ -104,12 +105,6 @@ impl Figures {
         }
     }
 
-    /// The rate and the 99th percentile of latency.
-    pub fn pace(&self) -> String {
-        let latency = self.latency.map(|latency| format!(" · {}", figures::duration(latency.p99)));
-        figures::rate(self.rate()) + &latency.unwrap_or_default()
-    }
-
     /// `is_from_start` says that all its counts were made in the playing time so far.
     fn sample(&mut self, earlier: VecDeque<CountSample>, at: Duration, is_from_start: bool) {
         let handled = if self.events_in > 0 { self.events_in } else { self.events_out() };
@@ -138,17 +133,18 @@ impl Figures {
 pub fn measure(
     session: &Session,
     snapshot: &Snapshot,
-    graph: &Graph,
+    pipeline: &Pipeline,
     mut earlier: HashMap<String, Figures>,
 ) -> HashMap<String, Figures> {
     let mut all = gather(&snapshot.report);
-    let stand_ins =
-        graph.nodes.iter().filter(|node| node.is_bypassed || node.kind.is_some_and(|kind| kind.is_sub_pipeline));
+    let parents: HashSet<&str> = pipeline.nodes().iter().filter_map(|node| Some(node.id.rsplit_once('/')?.0)).collect();
+    let stand_ins = pipeline.nodes().iter().filter(|node| node.is_bypassed || parents.contains(node.id.as_str()));
     for node in stand_ins.filter(|_| !snapshot.report.nodes.is_empty()) {
         let figures = all.entry(node.id.clone()).or_default();
-        let feeds = graph.wires().filter(|wire| wire.to.node == node.id);
-        figures.events_in = feeds.map(|wire| session.count(&wire.from.node, &wire.from.port)).sum();
-        figures.ports = node.ports.iter().map(|port| (port.clone(), session.count(&node.id, port))).collect();
+        let feeds = node.inputs.iter().flat_map(|input| &input.from).flat_map(|from| inside::feeds(pipeline, from));
+        figures.events_in = feeds.map(|from| session.count(&from.node, &from.port)).sum();
+        figures.ports =
+            node.outputs.iter().map(|port| (port.name.clone(), session.count(&node.id, &port.name))).collect();
     }
     for (id, figures) in &mut all {
         figures.sample(earlier.remove(id).unwrap_or_default().samples, snapshot.report.elapsed, snapshot.jumps == 0);
@@ -160,8 +156,11 @@ fn gather(report: &Report) -> HashMap<String, Figures> {
     let all_busy = report.nodes.iter().map(|node| node.busy.as_secs_f64()).sum::<f64>().max(1e-12);
     let mut all = HashMap::<String, Figures>::new();
     let bottleneck = report.bottleneck().map(|node| &node.id);
-    for node in &report.nodes {
-        let figures = all.entry(node.id.split('/').next().unwrap_or_default().to_owned()).or_default();
+    let holders = |id| std::iter::successors(Some(id), |id: &&str| Some(id.rsplit_once('/')?.0));
+    for (node, holder) in
+        report.nodes.iter().flat_map(|node| holders(node.id.as_str()).map(move |holder| (node, holder)))
+    {
+        let figures = all.entry(holder.to_owned()).or_default();
         figures.busy += node.busy;
         figures.share = figures.busy.as_secs_f64() / all_busy;
         figures.is_bottleneck |= bottleneck == Some(&node.id);

@@ -28,7 +28,7 @@ pub use self::{
     live::{Edition, Review, obstacle},
     sinks::{ArmState, Sink},
 };
-use crate::{debugger::DebugSetup, graph::Graph};
+use crate::debugger::DebugSetup;
 
 /// Seeking here runs to the end of the input, and past it.
 pub const END: i64 = i64::MAX;
@@ -250,14 +250,15 @@ impl Run {
         self.comparison = Some(comparison);
     }
 
-    pub fn update(&mut self, graph: &Graph) {
+    pub fn update(&mut self) {
         self.comparison.iter_mut().for_each(Comparison::update);
         let Some(playback) = &mut self.playback else { return };
         let snapshot = playback.session.snapshot();
         if !Arc::ptr_eq(&snapshot, &playback.snapshot) {
             // Counts that a reload carried over, or that a seek skipped to, say nothing about the rate.
             let earlier = (snapshot.jumps == playback.snapshot.jumps).then(|| std::mem::take(&mut playback.figures));
-            playback.figures = figures::measure(&playback.session, &snapshot, graph, earlier.unwrap_or_default());
+            playback.figures =
+                figures::measure(&playback.session, &snapshot, &playback.pipeline, earlier.unwrap_or_default());
             playback.timeline = playback.session.timeline();
             playback.furthest = playback.furthest.max(snapshot.report.events_read);
             playback.snapshot = snapshot;

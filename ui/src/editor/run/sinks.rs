@@ -101,7 +101,7 @@ impl Run {
     /// The sinks that a node on the canvas is or holds.
     pub fn sinks_in(&self, node: &str) -> Vec<String> {
         let ids = self.sinks().iter().map(|sink| &sink.id);
-        ids.filter(|id| id.split('/').next() == Some(node)).cloned().collect()
+        ids.filter(|id| *id == node || crate::editor::inside::within(id, node).is_some()).cloned().collect()
     }
 
     /// Mutes these sinks if any of them is armed, and else arms them.

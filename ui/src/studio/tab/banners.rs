@@ -3,11 +3,36 @@
 use egui::{Frame, Margin, Panel, Ui};
 
 use crate::{
+    action::Action,
     command::Command,
     editor::{Editor, saving},
     theme::{BODY, tokens},
     widgets,
 };
+
+/// The path to the sub-pipeline that is open in place. Each part of it leads back out.
+pub fn inside(ui: &mut Ui, editor: &Editor) {
+    let (t, Some(id)) = (tokens(ui), editor.inside()) else { return };
+    let frame = Frame::new().fill(t.panel).inner_margin(Margin::symmetric(8, 4));
+    Panel::top("inside").frame(frame).show(ui, |ui| {
+        ui.horizontal(|ui| {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            widgets::command_button(ui, Command::LeaveInside, false);
+            if widgets::chip(ui, &editor.title(), false).accessible_name("Back to the pipeline").clicked() {
+                editor.send(Action::LookInside(None));
+            }
+            let mut end = 0;
+            for name in id.split('/') {
+                end += name.len() + 1;
+                let path = &id[..end - 1];
+                ui.colored_label(t.faint, crate::theme::icon("caret-right"));
+                if widgets::chip(ui, name, path == id).accessible_name(format!("Inside {path}")).clicked() {
+                    editor.send(Action::LookInside(Some(path.to_owned())));
+                }
+            }
+        });
+    });
+}
 
 /// The bar which says that the document is not what runs.
 pub fn unapplied_edits(ui: &mut Ui, editor: &Editor) {

@@ -1,8 +1,9 @@
 //! One open pipeline's panels: the palette on the left, the inspector on the right, the replay bar and dock below.
 
 mod banners;
+mod panels;
 
-use egui::{CentralPanel, Context, Frame, Margin, Panel, Ui, UiBuilder};
+use egui::{CentralPanel, Context, Frame, Ui, UiBuilder};
 
 use super::Preferences;
 use crate::{
@@ -11,7 +12,7 @@ use crate::{
     command::Command,
     dashboard::Dashboard,
     debugger::Debugger,
-    dock::{self, Dock, Page},
+    dock::{Dock, Page},
     editor::{Editor, commands, edits::nodes, selection},
     export::{
         flink::Verdicts,
@@ -39,6 +40,7 @@ pub struct Tab {
     pub shows_yaml: bool,
     /// Whether the dashboard is shown in place of the canvas. The YAML text covers either.
     pub shows_dashboard: bool,
+    pub panels: panels::Panels,
     inspector: Inspector,
 }
 
@@ -59,6 +61,7 @@ impl Tab {
             reveal: None,
             shows_dashboard: false,
             shows_yaml,
+            panels: panels::Panels::default(),
             inspector: Inspector::default(),
         }
     }
@@ -73,6 +76,13 @@ impl Tab {
 
     pub fn shows_canvas(&self) -> bool {
         !self.shows_yaml && !self.shows_dashboard
+    }
+
+    /// Goes back to the pipeline itself, if a sub-pipeline is open in place.
+    pub fn leave_inside(&mut self) {
+        if self.editor.inside().is_some() {
+            self.editor.look_inside(None);
+        }
     }
 
     /// Takes in what the background has finished and starts what is due. Called once a frame, even behind another tab.
@@ -152,6 +162,8 @@ impl Tab {
             }
             Action::Watch(outlet) => selection::watch(editor, outlet),
             Action::Enter(item) => selection::enter(editor, item),
+            Action::LookInside(parent) => editor.look_inside(parent),
+            Action::ShowNode(id) => selection::show_node(editor, &id),
             Action::ShowProblem { problem, in_text } => selection::show_problem(editor, &problem, in_text),
             Action::ScrollToSelection => self.canvas.scrolls_to_selection = true,
             Action::ScrollToFocus => self.canvas.scrolls_to_focus = true,
@@ -206,36 +218,13 @@ impl Tab {
         let revealed_text = self.open_revealed(preferences);
         preferences.debugging.keep(&mut self.debugger, &self.editor);
         preferences.consents.keep(&mut self.editor);
-        let t = tokens(ui);
-        let room = ui.available_size();
-        let revision = self.editor.document.revision();
-        let frame = |x: i8, y: i8| Frame::new().fill(t.panel).inner_margin(Margin::symmetric(x, y));
-        let left = Panel::left("palette").frame(frame(8, 10)).default_size(170.0).size_range(140.0..=260.0);
-        if let Some(Some(kind)) =
-            left.show_collapsible(ui, &mut preferences.shows_palette, |ui| palette.show(ui)).map(|shown| shown.inner)
-        {
-            self.canvas.add_next(kind, &self.editor);
+        if !self.shows_canvas() {
+            self.leave_inside();
         }
-        self.apply_actions(ui);
-        let right = Panel::right("inspector").frame(frame(0, 0)).default_size((room.x * 0.21).clamp(324.0, 400.0));
-        right.size_range(300.0..=(room.x * 0.5).max(300.0)).show_collapsible(
-            ui,
-            &mut preferences.shows_inspector,
-            |ui| {
-                ui.push_id(self.id, |ui| self.inspector.show(ui, &self.debugger, &self.editor));
-            },
-        );
-        self.apply_actions(ui);
-        let bottom = Panel::bottom("dock").frame(frame(10, 6)).resizable(true).default_size((room.y * 0.27).round());
-        bottom.size_range(130.0..=(room.y * 0.7).max(130.0)).show_collapsible(ui, &mut preferences.shows_dock, |ui| {
-            ui.push_id(self.id, |ui| self.dock.show(ui, &self.editor, &mut self.debugger, self.shows_yaml));
-        });
-        self.apply_actions(ui);
-        Panel::bottom("replay")
-            .frame(frame(10, 0))
-            .exact_size(dock::replay::HEIGHT)
-            .show(ui, |ui| dock::replay::show(ui, &self.debugger, &self.editor));
-        self.apply_actions(ui);
+        let t = tokens(ui);
+        let revision = self.editor.document.revision();
+        self.show_panels(ui, preferences, palette);
+        banners::inside(ui, &self.editor);
         banners::unapplied_edits(ui, &self.editor);
         banners::recording(ui, &self.editor);
         banners::obstacle(ui, &mut self.editor, &mut self.shows_yaml);

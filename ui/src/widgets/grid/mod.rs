@@ -1,20 +1,28 @@
 //! A virtual table of events, with a column for each field. Only the rows on screen are laid out.
 
+mod columns;
 pub mod rows;
 pub mod tree;
 
-use egui::{Align, Align2, Color32, Layout, Response, RichText, Role, ScrollArea, Sense, Ui, WidgetInfo};
+use egui::{
+    Align, Align2, Color32, Id, Layout, Response, RichText, Role, ScrollArea, Sense, Ui, WidgetInfo,
+    scroll_area::ScrollBarVisibility, vec2,
+};
 use egui_extras::{Column, TableBuilder};
 
-use self::rows::{Rows, Sort};
+use self::{
+    columns::{Arrangement, Heading},
+    rows::{Rows, Sort},
+};
 use super::{figures, one_line, put};
 use crate::theme::{self, CODE, SMALL, icon, tokens};
 
 const ROW_HEIGHT: f32 = 21.0;
 const CHARACTER_WIDTH: f32 = CODE * 0.6;
-const TIME_COLUMN: &str = "Event time (UTC)";
 
 pub struct Grid<'a> {
+    /// What the arrangement of the columns is remembered under.
+    pub id: Id,
     pub rows: &'a Rows,
     /// How the rows are sorted. Clicking a column's name changes it.
     pub sort: &'a mut Option<Sort>,
@@ -26,63 +34,142 @@ pub struct Grid<'a> {
     pub follows_end: bool,
 }
 
+/// What the two halves of a table share.
+struct Shared<'a> {
+    arrangement: Arrangement,
+    shown: Vec<Heading>,
+    on_row: &'a mut dyn FnMut(usize, Response),
+}
+
 impl Grid<'_> {
     /// `on_row` is given each visible row's index in [`Rows::all`], and its response.
     pub fn show(mut self, ui: &mut Ui, mut on_row: impl FnMut(usize, Response)) {
-        let t = tokens(ui);
-        let Rows { all, shown, columns, time_characters, .. } = self.rows;
-        let width =
-            |characters: usize| Column::initial(characters.clamp(4, 90) as f32 * CHARACTER_WIDTH + 20.0).clip(true);
-        let mut layout: Vec<_> = columns.iter().map(|column| (Some(&column.name), column.longest)).collect();
-        layout.insert(if self.time_is_last { layout.len() } else { 0 }, (None, *time_characters));
-        // Widths are remembered until the contents outgrow them.
-        let salt: Vec<_> = layout.iter().map(|(field, characters)| (field, characters / 2)).collect();
+        let mut all: Vec<_> = self.rows.columns.iter().map(|column| Heading::Field(column.name.clone())).collect();
+        all.insert(if self.time_is_last { all.len() } else { 0 }, Heading::Time);
+        if !self.rows.lines.is_empty() {
+            all.insert(0, Heading::Line);
+        }
+        let (arrangement, offset): (Arrangement, f32) = ui.data(|data| data.get_temp(self.id)).unwrap_or_default();
+        let (mut pinned, mut others) = arrangement.apply(all);
+        let mut shared = Shared { arrangement, shown: [&pinned[..], &others].concat(), on_row: &mut on_row };
+        if others.is_empty() {
+            others = std::mem::take(&mut pinned);
+        }
         ui.spacing_mut().item_spacing.y = 0.0;
-        ScrollArea::horizontal().auto_shrink(false).show(ui, |ui| {
-            let table = TableBuilder::new(ui).id_salt(salt).striped(true).resizable(true);
-            let table =
-                table.sense(Sense::CLICK).auto_shrink(false).min_scrolled_height(0.0).stick_to_bottom(self.follows_end);
-            let table = layout.iter().fold(table, |table, (_, characters)| table.column(width(*characters)));
-            let table = table.cell_layout(Layout::left_to_right(Align::Center)).header(ROW_HEIGHT, |mut header| {
-                for (field, _) in &layout {
-                    header.col(|ui| self.heading(ui, *field));
-                }
+        let room = ui.available_size();
+        let column = Layout::top_down(Align::Min);
+        let mut left = offset;
+        let right = ui.horizontal_top(|ui| {
+            if !pinned.is_empty() {
+                let gap = ui.spacing().item_spacing.x;
+                let width = pinned.iter().map(|heading| self.width(heading) + gap).sum::<f32>().min(room.x * 0.7);
+                let rect = ui.allocate_space(vec2(width, room.y)).1;
+                let mut half = ui.new_child(egui::UiBuilder::new().id_salt("pinned").max_rect(rect).layout(column));
+                half.shrink_clip_rect(rect);
+                left = self.table(&mut half, &pinned, Some(offset), true, &mut shared);
+                ui.painter().vline(rect.right(), rect.y_range(), (1.0, tokens(ui).strong_line));
+            }
+            // The halves scroll together, whichever of them the wheel is over.
+            let moved = Some(left).filter(|left| *left != offset);
+            let half = ui.allocate_ui_with_layout(vec2(ui.available_width(), room.y), column, |ui| {
+                ScrollArea::horizontal()
+                    .auto_shrink(false)
+                    .show(ui, |ui| self.table(ui, &others, moved, false, &mut shared))
             });
-            table.body(|body| {
-                body.rows(ROW_HEIGHT, shown.len(), |mut row| {
-                    let index = shown[row.index()];
-                    let time = all[index].0;
-                    let members = rows::cells(&all[index].1);
-                    row.set_selected(self.selected == Some(index));
-                    for (field, _) in &layout {
-                        let json = members.iter().find(|(name, _)| Some(name) == *field).map_or("", |(_, json)| json);
-                        row.col(|ui| match field {
-                            Some(_) => cell(ui, &rows::shown(json), ink(ui, json)),
-                            None => cell(ui, &figures::clock(time), t.weak),
-                        });
-                    }
-                    on_row(index, row.response());
-                });
-            });
+            half.inner.inner
         });
+        if !pinned.is_empty() && right.inner != offset {
+            ui.request_repaint();
+        }
+        ui.data_mut(|data| data.insert_temp(self.id, (shared.arrangement, right.inner)));
     }
 
-    /// A click sorts up, then down, then not at all.
-    fn heading(&mut self, ui: &mut Ui, field: Option<&String>) {
+    fn width(&self, heading: &Heading) -> f32 {
+        let characters = match heading {
+            Heading::Line => self.rows.lines.iter().max().map_or(0, |line| line.to_string().len()),
+            Heading::Time => self.rows.time_characters,
+            Heading::Field(name) => {
+                self.rows.columns.iter().find(|column| column.name == *name).map_or(0, |column| column.longest)
+            }
+        };
+        characters.clamp(4, 90) as f32 * CHARACTER_WIDTH + 20.0
+    }
+
+    /// Draws some of the columns, scrolled to `offset` if there is one, and returns how far down they are scrolled.
+    fn table(
+        &mut self,
+        ui: &mut Ui,
+        headings: &[Heading],
+        offset: Option<f32>,
+        is_pinned: bool,
+        shared: &mut Shared<'_>,
+    ) -> f32 {
         let t = tokens(ui);
-        let name = field.map_or(TIME_COLUMN, String::as_str);
-        let is_descending =
-            self.sort.as_ref().filter(|sort| sort.field.as_ref() == field).map(|sort| sort.is_descending);
-        let (rect, response) = ui.allocate_exact_size(ui.available_size(), Sense::click());
+        let Rows { all, shown, lines, .. } = self.rows;
+        let widths: Vec<_> = headings.iter().map(|heading| self.width(heading)).collect();
+        // Widths are remembered until the contents outgrow them.
+        let salt: Vec<_> = headings.iter().zip(&widths).map(|(heading, width)| (heading, *width as u32 / 15)).collect();
+        let mut table = TableBuilder::new(ui).id_salt(salt).striped(true).resizable(!is_pinned).sense(Sense::CLICK);
+        table = table.auto_shrink(false).min_scrolled_height(0.0).stick_to_bottom(self.follows_end && !is_pinned);
+        if is_pinned {
+            table = table.scroll_bar_visibility(ScrollBarVisibility::AlwaysHidden);
+        }
+        if let Some(offset) = offset {
+            table = table.vertical_scroll_offset(offset);
+        }
+        let table = widths.iter().fold(table, |table, width| table.column(Column::initial(*width).clip(true)));
+        let table = table.cell_layout(Layout::left_to_right(Align::Center)).header(ROW_HEIGHT, |mut header| {
+            for heading in headings {
+                header.col(|ui| self.heading(ui, heading, shared));
+            }
+        });
+        let body = table.body(|body| {
+            body.rows(ROW_HEIGHT, shown.len(), |mut row| {
+                let index = shown[row.index()];
+                let members = rows::cells(&all[index].1);
+                row.set_selected(self.selected == Some(index));
+                for heading in headings {
+                    row.col(|ui| match heading {
+                        Heading::Line => cell(ui, &lines[index].to_string(), None, t.faint),
+                        Heading::Time => cell(ui, &figures::clock(all[index].0), None, t.weak),
+                        Heading::Field(field) => {
+                            let json = members.iter().find(|(name, _)| name == field).map_or("", |(_, json)| json);
+                            cell(ui, &rows::for_reading(json), Some(&rows::shown(json)), ink(ui, json));
+                        }
+                    });
+                }
+                (shared.on_row)(index, row.response());
+            });
+        });
+        body.state.clamped_offset().y
+    }
+
+    /// A click sorts up, then down, then not at all. A drag moves the column.
+    fn heading(&mut self, ui: &mut Ui, heading: &Heading, shared: &mut Shared<'_>) {
+        let t = tokens(ui);
+        let name = heading.name();
+        let field = if let Heading::Field(field) = heading { Some(field) } else { None };
+        let can_sort = *heading != Heading::Line;
+        let sort = self.sort.as_ref().filter(|sort| can_sort && sort.field.as_ref() == field);
+        let is_descending = sort.map(|sort| sort.is_descending);
+        let (rect, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
         response.widget_info(|| WidgetInfo::labeled(Role::ColumnHeader, true, format!("Sort by {name}")));
         let arrow =
             is_descending.map_or("", |is_descending| icon(if is_descending { "arrow-down" } else { "arrow-up" }));
         let colour =
             if is_descending.is_some() || response.hovered() || response.has_focus() { t.accent } else { t.weak };
+        response.dnd_set_drag_payload(heading.clone());
+        if response.dnd_hover_payload::<Heading>().is_some() {
+            ui.painter().rect_filled(rect, 3, t.selected);
+            if let Some(moved) = response.dnd_release_payload::<Heading>() {
+                shared.arrangement.move_to(&shared.shown, &moved, heading);
+            }
+        }
         let text = one_line(ui.painter(), &format!("{name} {arrow}"), theme::strong(SMALL), colour, rect.width());
         put(ui.painter(), rect.left_center(), Align2::LEFT_CENTER, text);
+        response.context_menu(|ui| shared.arrangement.menu(ui, &shared.shown, heading));
         if response.clicked() {
-            *self.sort = (is_descending != Some(true))
+            *self.sort = (can_sort && is_descending != Some(true))
                 .then(|| Sort { field: field.cloned(), is_descending: is_descending.is_some() });
             ui.request_repaint();
         }
@@ -98,13 +185,15 @@ fn ink(ui: &Ui, json: &str) -> Color32 {
     }
 }
 
-fn cell(ui: &mut Ui, text: &str, colour: Color32) {
+/// Pointing at a cell shows its `exact` value, where that is not what is drawn.
+fn cell(ui: &mut Ui, text: &str, exact: Option<&str>, colour: Color32) {
     let (rect, response) = ui.allocate_exact_size(ui.available_size(), Sense::hover());
     if ui.is_rect_visible(rect) && !text.is_empty() {
         let galley = one_line(ui.painter(), text, theme::mono(CODE), colour, rect.width());
         response.widget_info(|| WidgetInfo::labeled(Role::Cell, true, text));
-        if galley.elided {
-            response.on_hover_text(RichText::new(&text[..text.floor_char_boundary(2000)]).monospace());
+        let exact = exact.unwrap_or(text);
+        if galley.elided || exact != text {
+            response.on_hover_text(RichText::new(&exact[..exact.floor_char_boundary(2000)]).monospace());
         }
         put(ui.painter(), rect.left_center(), Align2::LEFT_CENTER, galley);
     }

@@ -4,7 +4,9 @@ use std::{cmp::Ordering, collections::HashMap, fmt, sync::Arc};
 
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::{Map, Value, value::RawValue};
-use weir_engine::{Event, Schema, Type, studio::expression};
+use weir_engine::{Event, Schema, Type, parse_time, studio::expression};
+
+use crate::widgets::figures;
 
 const MAX_COLUMNS: usize = 200;
 /// An object with more members stays one cell, so as not to crowd out the fields after it.
@@ -18,6 +20,8 @@ pub struct Rows {
     pub shown: Vec<usize>,
     pub columns: Vec<Column>,
     pub time_characters: usize,
+    /// The line that each event was read from. It is empty unless they are a source's.
+    pub lines: Vec<u64>,
     /// What is wrong with the search.
     pub problem: Option<String>,
 }
@@ -45,16 +49,26 @@ impl Rows {
                 columns.push(Column { longest: name.chars().count() + 1, name: name.clone() });
             }
             if let Some(column) = places.get(&name).map(|place| &mut columns[*place]) {
-                column.longest = column.longest.max(value.trim_matches('"').len());
+                column.longest = column.longest.max(without_noise(value.trim_matches('"')).len());
             }
         }
         let has_finer_than = |unit: i64| usize::from(all.iter().any(|(time, _)| time % unit != 0));
         let time_characters = 19 + 4 * has_finer_than(1_000_000) + 3 * has_finer_than(1000);
-        Rows { shown: (0..all.len()).collect(), all, columns, time_characters, problem: None }
+        Rows { shown: (0..all.len()).collect(), all, columns, time_characters, lines: Vec::new(), problem: None }
     }
 
     pub fn of(events: &[Event]) -> Rows {
         Rows::new(events.iter().map(|event| (event.time, event.with_probability())).collect())
+    }
+
+    /// Puts the fields that a node added before those of its `input`, if it passed most of those on.
+    pub fn with_new_fields_first(mut self, input: &Schema) -> Rows {
+        let is_named = |column: &Column, name: &str| column.name.split('.').next() == Some(name) || column.name == name;
+        let kept = input.fields.iter().filter(|field| self.columns.iter().any(|column| is_named(column, &field.name)));
+        if kept.count() * 2 > input.fields.len() {
+            self.columns.sort_by_key(|column| input.fields.iter().any(|field| is_named(column, &field.name)));
+        }
+        self
     }
 
     /// Keeps the rows for which a condition holds. What is no condition, and doesn't look like one, is text to find.
@@ -72,8 +86,11 @@ impl Rows {
             Err(reason) if looks_like_code => self.problem = Some(reason),
             _ => {
                 let text = text.to_lowercase();
-                let has_text =
-                    |json: &str| cells(json).iter().any(|(_, value)| shown(value).to_lowercase().contains(&text));
+                let has_text = |json: &str| {
+                    cells(json).iter().any(|(_, value)| {
+                        [shown(value), for_reading(value)].iter().any(|value| value.to_lowercase().contains(&text))
+                    })
+                };
                 self.shown.retain(|row| has_text(&self.all[*row].1));
             }
         }
@@ -169,6 +186,28 @@ pub fn shown(json: &str) -> String {
     serde_json::from_str(json).unwrap_or_else(|_| json.to_owned())
 }
 
+/// A value as a person would write it. Its exact text is what is copied and exported.
+pub fn for_reading(json: &str) -> String {
+    let text = shown(json);
+    let is_instant = text.as_bytes().get(10) == Some(&b'T') && text.ends_with('Z');
+    match is_instant.then(|| parse_time(&text)) {
+        Some(Ok(time)) => figures::clock(time),
+        _ if json.starts_with('"') => text,
+        _ => without_noise(json),
+    }
+}
+
+/// Rounds a fraction that has all the digits that a float can hold, since its last ones come from arithmetic.
+pub fn without_noise(text: &str) -> String {
+    let digits = text.trim_start_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit).count();
+    let is_long = digits >= 15 && text.contains('.') && !text.contains(['e', 'E']);
+    let Some(Ok(number)) = is_long.then(|| text.parse::<f64>()).filter(|_| text.find('.') < Some(13)) else {
+        return text.to_owned();
+    };
+    let decimals = (5.0 - number.abs().log10().floor()).max(6.0) as usize;
+    format!("{number:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -178,6 +217,21 @@ mod tests {
         let json = r#"{"z":228930314431312345,"big":123456789012345678901234567890,"a":"x\"y","n":{"k":1.50}}"#;
         let cells: Vec<_> = members(json).into_iter().map(|(_, value)| shown(value)).collect();
         assert_eq!(cells, ["228930314431312345", "123456789012345678901234567890", "x\"y", "{\"k\":1.50}"]);
+    }
+
+    #[test]
+    fn numbers_and_times_are_shown_for_reading() {
+        for (json, read) in [
+            ("59.03999999999999", "59.04"),
+            ("-0.00033333333333333335", "-0.000333333"),
+            ("51.5073509", "51.5073509"),
+            ("228930314431312345", "228930314431312345"),
+            ("228930314431312345.5", "228930314431312345.5"),
+            ("\"59.03999999999999\"", "59.03999999999999"),
+            ("\"2026-03-01T10:42:00Z\"", "2026-03-01 10:42:00"),
+        ] {
+            assert_eq!(for_reading(json), read);
+        }
     }
 
     #[test]
