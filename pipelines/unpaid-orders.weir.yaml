@@ -29,6 +29,6 @@ layout:
   reminders: [520, 0]
   owed: [520, 100]
 notes:
-  - text: No event sets this rule off, only the passing of time. Pause a run, select unpaid and press S to see the orders that are waiting.
+  - text: No event sets this rule off, only the passing of time. Pause a run, select unpaid and press F6 to see the orders that are waiting.
     at: [0, 160]
     size: [460, 60]

@@ -1,7 +1,7 @@
 //! The list of node kinds, to be dragged or clicked onto the canvas.
 
 use egui::{CursorIcon, Id, RichText, ScrollArea, Sense, Ui};
-use weir_engine::NodeKind;
+use weir_engine::{NodeKind, Purpose};
 
 use crate::{
     theme::{self, BODY, icon, tokens},
@@ -29,7 +29,10 @@ impl Palette {
             rank(&self.query, kind.name, kind.search_words, &more)
         };
         let mut found: Vec<_> = weir_engine::kinds().iter().filter(|kind| rank_of(kind).is_some()).collect();
-        found.sort_by_cached_key(|kind| (rank_of(kind), kind.purpose));
+        // Rules come straight after sources, since the many operators would push them off the screen.
+        found.sort_by_cached_key(|kind| {
+            (rank_of(kind), ![Purpose::Read, Purpose::Detect].contains(&kind.purpose), kind.purpose)
+        });
         let is_search = !self.query.trim().is_empty();
         let entered = search.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter));
         let mut chosen = found.first().copied().filter(|_| entered && is_search);

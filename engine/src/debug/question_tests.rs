@@ -106,8 +106,8 @@ fn every_breakpoint_takes_a_condition_and_a_key() {
     };
     let closes = || Target::Happening { node: "n".into(), what: Happening::WindowClosed };
     assert_eq!(stop(Target::Node("n".into()), None, Some("b"), 0), Some(2));
-    assert_eq!(stop(closes(), Some("v = 3"), None, 0), Some(29), "the input ends within the window");
-    assert_eq!(stop(closes(), Some("v = 9"), Some("b"), 5), Some(10), "its events came before the breakpoint was set");
+    assert_eq!(stop(closes(), Some("v = 3"), None, 0), Some(29), "a window closes in its last instant");
+    assert_eq!(stop(closes(), Some("v = 9"), Some("b"), 5), Some(9), "its events came before the breakpoint was set");
     assert_eq!(stop(closes(), Some("v = 9"), Some("a"), 0), None);
     assert_eq!(stop(Target::Time(3 * SECOND), None, Some("b"), 0), Some(21));
 }

@@ -19,7 +19,11 @@ impl Form<'_> {
         match schema::control(schema, value) {
             _ if schema["x-role"] == "trigger" => self.look_backs(ui, place, value),
             _ if schema["x-role"] == "parameters" => self.parameters(ui, place, value),
-            Control::Choice(choices) => self.choice(ui, place, &choices, value, &schema["default"]),
+            Control::Choice(choices) => {
+                let is_detected = schema["default"].is_null() && text_of(&schema["description"]).contains("By default");
+                let default = if is_detected { &"Automatic".into() } else { &schema["default"] };
+                self.choice(ui, place, &choices, value, default);
+            }
             Control::Switch => {
                 let mut is_on = value.as_bool().or(schema["default"].as_bool()).unwrap_or(false);
                 let switch = ui.add(egui::Checkbox::without_text(&mut is_on)).accessible_name(place.name());

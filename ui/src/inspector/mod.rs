@@ -106,7 +106,8 @@ impl Inspector {
             wiring::inputs(ui, editor, node);
         }
         if !node.is_entry {
-            widgets::section(ui, "Settings");
+            ui.add_space(4.0);
+            ui.separator();
             said = self.form(ui, debugger, editor, &node.id, |form, ui, root| {
                 form.group(ui, root, schema, &settings);
                 let is_stray =

@@ -59,7 +59,10 @@ pub fn problem_text(problem: &Problem) -> String {
 pub fn problem_in_form(problem: &Problem, properties: &Value) -> String {
     // A mistake inside an expression names fields, which may be called the same as settings.
     let text = problem_text(problem);
-    capitalised(&if problem.range.is_some() { text } else { in_form(&text, properties) })
+    let text = if problem.range.is_some() { text } else { in_form(&text, properties) };
+    // A file's name keeps its case.
+    let begins_with_name = text.split(' ').next().is_some_and(|word| word.contains(['.', '/', '_']));
+    if begins_with_name { text } else { capitalised(&text) }
 }
 
 /// Rewrites the YAML that a text cites: `size` becomes its label, and "as in `by: [id]`" becomes "as in `id`".

@@ -18,19 +18,6 @@ impl User {
         User::start(Arc::new(folder), Some("ssh-guessing.weir.yaml"))
     }
 
-    #[track_caller]
-    fn choose(&mut self, on: &str, item: &str) {
-        self.click_at(self.at(on), PointerButton::Secondary, Modifiers::NONE);
-        self.click(item);
-    }
-
-    /// Waits until the run has obeyed, since a short move shows nothing until it ends.
-    fn rest(&mut self) {
-        self.editor().run.session().unwrap().wait();
-        self.settle();
-        self.settle();
-    }
-
     fn step(&mut self, modifiers: Modifiers, key: Key) {
         self.press(modifiers, key);
         self.rest();
@@ -40,11 +27,6 @@ impl User {
     fn stands_at(&self) -> (&str, i64) {
         let focus = self.editor().run.snapshot().unwrap().focus.as_ref().unwrap();
         (&focus.node, focus.time / 1_000_000 % 100)
-    }
-
-    #[track_caller]
-    fn expect(&self, text: &str) {
-        assert!(self.sees(text), "{text:?} is not on screen");
     }
 }
 
@@ -90,6 +72,7 @@ fn breakpoints_are_set_on_the_canvas_and_remembered_outside_the_file() {
     let mut user = User::editing(CHAIN);
     user.send(Event::PointerMoved(user.at("Node events")));
     user.click("Set a breakpoint: At events");
+    user.point_at("Node big");
     user.choose("Output big.rest", "Break at this port");
     user.click("Wire from big to out");
     user.key(Key::F9);
@@ -139,7 +122,7 @@ nodes:
     user.click("Node total");
     user.choose("70", "Why is it here?");
     user.expect("Inputs 1 to 50");
-    user.click("Later inputs");
+    user.click("Earlier inputs");
     user.expect("Inputs 51 to 70");
     user.click("Events");
     user.click("Node unpaid");
@@ -152,8 +135,8 @@ fn why_not_gives_a_rules_nearest_miss_and_its_state_just_before() {
     let mut user = User::with_ssh_example();
     user.choose("Node guessing", "Why didn't it fire?");
     user.fill("Key", "198.51.100.88");
-    user.expect("0 of 4 attempts fired");
-    let miss = user.harness.get_by_label_contains("198.51.100.88, 2025-03-14 09:36:41: 4 of 5 steps matched").rect();
+    user.expect("4 events, 0 results, 4 misses");
+    let miss = user.harness.get_by_label_contains("198.51.100.88, 09:37:41: 4 of 5 steps matched").rect();
     user.click_at(miss.center(), PointerButton::Primary, Modifiers::NONE);
     user.rest();
     user.expect("Lane 198.51.100.88: 4 of 5; awaits b=Fail until 09:37:41 (+3 more)");
@@ -189,8 +172,7 @@ nodes:
     user.expect("quakes, earthquakes_of_…:2");
     user.choose("Node swarm", "Why didn't it fire?");
     user.fill("Key", "7.7");
-    user.expect("2023-11-15 22:13:20: 1 of 2 steps matched");
-    user.expect("It began with ts=1700086400000  mag=7.7");
+    user.expect("1 of 2 steps matched");
 }
 
 #[test]

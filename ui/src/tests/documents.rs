@@ -80,6 +80,7 @@ fn any_text_opens_and_can_be_built_on() {
         let mut user = User::editing(text);
         user.click("Add generator source");
         assert_eq!(user.node("generator")["kind"], "generator", "{text}");
+        user.key(Key::Escape);
         user.press(CTRL, Key::L);
         user.press(CTRL, Key::A);
         user.key(Key::Delete);

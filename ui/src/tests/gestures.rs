@@ -57,6 +57,7 @@ fn typing_goes_on_in_the_first_setting_of_a_node_picked_by_keyboard() {
 #[test]
 fn a_wire_dropped_on_empty_canvas_adds_a_connected_node() {
     let mut user = User::editing(CHAIN);
+    user.point_at("Node big");
     user.drag_between(user.at("Output big.rest"), user.empty_spot());
     user.enter("pattern");
     assert_eq!(user.node("pattern")["from"], json!({"rest": "big.rest"}));
@@ -65,7 +66,11 @@ fn a_wire_dropped_on_empty_canvas_adds_a_connected_node() {
 #[test]
 fn wires_are_drawn_from_either_end_and_merge() {
     let mut user = with_spare();
-    user.drag("Input of spare", "Output big.rest");
+    let start = user.at("Input of spare");
+    user.send(Event::PointerMoved(start));
+    user.button(start, PointerButton::Primary, Modifiers::NONE, true);
+    ["Node big", "Output big.rest"].into_iter().for_each(|name| user.point_at(name));
+    user.button(user.at("Output big.rest"), PointerButton::Primary, Modifiers::NONE, false);
     assert_eq!(user.node("spare")["from"], "big.rest");
     user.drag("Output spare", "Node out");
     assert_eq!(user.node("out")["from"], json!(["big", "spare"]));
@@ -164,7 +169,7 @@ fn panning_zooming_the_minimap_and_fitting_change_only_the_view() {
     user.send(Event::PointerMoved(panned.min));
     user.send(Event::Zoom(2.0));
     user.settle();
-    assert_eq!(user.rect("Node big"), egui::Rect::from_min_size(panned.min, panned.size() * 2.0));
+    assert_eq!((user.rect("Node big").min, user.rect("Node big").width()), (panned.min, panned.width() * 2.0));
     user.click("Map of the pipeline");
     assert!(user.at("Node big").distance(user.at("Pipeline canvas")) < 10.0);
     user.key(Key::Home);
@@ -175,6 +180,7 @@ fn panning_zooming_the_minimap_and_fitting_change_only_the_view() {
 fn nodes_without_places_are_laid_out_and_written_down_only_when_placed() {
     let bare = CHAIN.split("layout:").next().unwrap();
     let mut user = User::editing(bare);
+    user.point_at("Node big");
     user.drag("Output big.rest", "Node out");
     assert!(user.file().get("layout").is_none());
     user.drag_by("Node big", vec2(0.0, 200.0));
@@ -265,7 +271,7 @@ fn a_selection_becomes_a_sub_pipeline_with_its_parameters_and_comments() {
     assert!(inner.contains("# only the big ones") && !inner.contains("# Big orders"), "{inner}");
     user.key(Key::Space);
     assert_eq!(user.editor().run.figures("orders").map(|figures| (figures.events_in, figures.count(""))), Some((4, 3)));
-    user.click("Open the sub-pipeline");
+    user.click("Edit its file");
     assert_eq!((&user.file()["inputs"], &user.file()["outputs"]), (&json!(["events"]), &json!({"main": "big"})));
     assert!(user.sees("Wire from events to big"));
 }

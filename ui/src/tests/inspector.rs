@@ -2,40 +2,13 @@ use egui::{Event, Key};
 use serde_json::json;
 
 use super::{CHAIN, CTRL, User};
-use crate::graph::value::entries;
 
-fn with_big(settings: &str) -> User {
+pub(super) fn with_big(settings: &str) -> User {
     let old = "    kind: filter  # only the big ones\n    from: events\n    where: amount > 10\n";
     let lines: String = settings.lines().map(|line| format!("    {line}\n")).collect();
     let mut user = User::editing(&CHAIN.replace(old, &lines));
     user.click("Node big");
     user
-}
-
-#[test]
-fn every_kind_has_a_named_control_for_each_setting() {
-    let mut user = User::editing(CHAIN);
-    for kind in weir_engine::kinds() {
-        let example = weir_engine::studio::Document::new(kind.example);
-        let (_, settings) = entries(example.value()).last().unwrap();
-        for settings in [json!({"kind": kind.name, "from": settings["from"]}), settings.clone()] {
-            let editor = &mut user.harness.state_mut().as_mut().unwrap().tab_mut().unwrap().editor;
-            editor.edit(|file| {
-                file["nodes"]["big"] = entries(&settings)
-                    .filter(|(_, value)| !value.is_null())
-                    .map(|(key, value)| (key.clone(), value.clone()))
-                    .collect()
-            });
-            editor.select([crate::graph::Item::Node("big".into())]);
-            let before = user.text().to_owned();
-            user.settle();
-            user.harness.check_accessibility();
-            for (key, _) in entries(&kind.settings["properties"]) {
-                assert!(user.sees(key), "{} lacks {key}", kind.name);
-            }
-            assert_eq!(user.text(), before, "looking at {} changed it", kind.name);
-        }
-    }
 }
 
 #[test]
@@ -54,7 +27,7 @@ fn an_expression_shows_its_result_its_errors_and_completions() {
     assert!(user.sees("Result: true for 3 of 4 events"));
     user.fill("where", "user + ");
     assert_eq!(user.editor().checks.error_count(), 1);
-    assert!(user.sees(&user.editor().checks.problems()[0].message.replace('`', "")));
+    user.expect(user.editor().checks.problems()[0].message.replace('`', "").split_at(1).1);
     user.click("where");
     user.press(CTRL, Key::A);
     user.enter("uppe");
@@ -81,7 +54,7 @@ fn choices_durations_field_lists_maps_and_switches_write_their_settings() {
     user.key(Key::Tab);
     user.enter("sum(amount)");
     assert!(user.sees("Result: 45, 30"));
-    user.click("Set empty");
+    user.click("Group Extra results");
     user.click("empty");
     let settings =
         "    type: tumbling\n    size: 2m\n    by: [user]\n    aggregate:\n      total: sum(amount)\n    empty: true\n";
@@ -154,7 +127,7 @@ fn a_problem_in_the_list_leads_to_its_field() {
     let mut user = User::editing(&CHAIN.replace("amount > 10", "amuont > 10 and 1"));
     user.click("Play");
     assert!(user.notice().contains("cannot play") && user.editor().run.snapshot().is_none());
-    let first = egui_kittest::kittest::Queryable::get_all_by_label_contains(&user.harness, "Problem: big › where")
+    let first = egui_kittest::kittest::Queryable::get_all_by_label_contains(&user.harness, "Problem: big › Condition")
         .next()
         .unwrap()
         .rect();

@@ -142,7 +142,7 @@ fn a_change_on_disk_waits_too_even_while_another_is_being_looked_over() {
     rewrite(&mut user, "amount > 6");
     user.apply_once_shown("+ amount > 6");
     [5, 7].into_iter().for_each(|amount| user.receive(amount));
-    assert_eq!(user.session().events("big", "").latest.len(), 1);
+    assert_eq!(user.session().events("big", "").latest.len(), 2, "the event from before the edit is kept");
 }
 
 #[test]

@@ -4,12 +4,17 @@ mod consent;
 mod debugging;
 mod documents;
 mod exporting;
+mod forms;
 mod gestures;
+mod inside;
 mod inspector;
 mod live;
 mod playing;
+mod questions;
+mod tables;
 mod testing;
 mod watching;
+mod workspace;
 
 use std::{
     fs,
@@ -18,7 +23,10 @@ use std::{
 };
 
 use egui::{Event, Key, Modifiers, PointerButton, Pos2, Rect, Vec2, vec2};
-use egui_kittest::{Harness, kittest::Queryable};
+use egui_kittest::{
+    Harness,
+    kittest::{NodeT, Queryable},
+};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -174,8 +182,22 @@ impl User {
     }
 
     #[track_caller]
+    fn expect(&self, text: &str) {
+        assert!(self.sees(text), "{text:?} is not among {:?}", self.names());
+    }
+
+    /// The names of all that is on screen.
+    fn names(&self) -> Vec<String> {
+        let all = self.harness.query_all_by_label_contains("");
+        all.filter_map(|node| node.accesskit_node().label().or(node.accesskit_node().value())).collect()
+    }
+
+    #[track_caller]
     fn rect(&self, name: &str) -> Rect {
-        self.harness.get_all_by_label(name).last().unwrap().rect()
+        let Some(found) = self.harness.query_all_by_label(name).last() else {
+            panic!("{name:?} is not among {:?}", self.names())
+        };
+        found.rect()
     }
 
     #[track_caller]
@@ -217,6 +239,39 @@ impl User {
             self.harness.run_steps(5);
         }
         self.click_at(self.at(name), PointerButton::Primary, Modifiers::NONE);
+    }
+
+    #[track_caller]
+    fn point_at(&mut self, name: &str) {
+        self.send(Event::PointerMoved(self.at(name)));
+        self.settle();
+    }
+
+    /// Picks an item from a context menu.
+    #[track_caller]
+    fn choose(&mut self, on: &str, item: &str) {
+        self.click_at(self.at(on), PointerButton::Secondary, Modifiers::NONE);
+        self.click(item);
+    }
+
+    /// Waits until the run has obeyed, since a short move shows nothing until it ends.
+    fn rest(&mut self) {
+        self.editor().run.session().unwrap().wait();
+        self.settle();
+        self.settle();
+    }
+
+    fn resize(&mut self, width: f32, height: f32) {
+        self.harness.set_size(vec2(width, height));
+        self.harness.run_steps(3);
+        self.settle();
+    }
+
+    /// Replaces the events of `events.jsonl`.
+    fn feed(&mut self, lines: impl Iterator<Item = String>) {
+        fs::write(self.path("events.jsonl"), lines.map(|line| line + "\n").collect::<String>()).unwrap();
+        self.send(Event::WindowFocused(true));
+        self.settle();
     }
 
     fn drag_with(&mut self, from: Pos2, to: Pos2, button: PointerButton, modifiers: Modifiers) {

@@ -34,6 +34,7 @@ fn the_first_example_is_built_from_nothing_and_gives_the_same_alerts_headless() 
     user.harness.get_by_label("lines").scroll_to_me();
     user.harness.run_steps(5);
     user.click("lines");
+    user.click("Group Format details");
     user.fill("regex", r"^(?P<stamp>\S+) \S+ sshd\[\d+\]: (?P<message>.*)$");
     user.fill("time 1", "stamp");
     user.add("parse operator", "failures");
@@ -114,6 +115,7 @@ fn a_selected_wire_or_port_shows_its_events_and_counts_are_true() {
     assert!(big.rate() > 0.0 && big.latency.is_some());
     user.click("Wire from big to out");
     assert!(user.sees("3 events") && user.sees("Payment") && !user.sees("Login"));
+    user.point_at("Node big");
     user.click("Output big.rest");
     assert!(user.sees("Login") && !user.sees("Payment"));
 }

@@ -110,28 +110,6 @@ fn events_are_searched_sorted_opened_and_exported() {
 }
 
 #[test]
-fn a_table_says_when_it_holds_only_a_part_and_can_search_the_rest() {
-    let mut user = User::editing(CHAIN);
-    let lines: String = (0..10_005).map(|n| format!("{{\"ts\":{},\"amount\":{n}}}\n", START / 1000 + n)).collect();
-    std::fs::write(user.path("events.jsonl"), lines).unwrap();
-    user.send(Event::WindowFocused(true));
-    user.settle();
-    ["Play", "Node events"].into_iter().for_each(|name| user.click(name));
-    assert!(user.sees("last 10,000 of 10,005 events") && !user.sees("Search them all"));
-    user.fill("Search events", "amount < 3 or amount = 10004");
-    assert!(user.sees("1 found in the last 10,000"));
-    ["Search them all", "Sort by amount", "Sort by amount"].into_iter().for_each(|name| user.click(name));
-    assert!(user.sees("4 found in all 10,005 events"));
-    let exported = user.exported("found.csv");
-    assert_eq!(
-        exported.lines().filter_map(|line| line.rsplit(',').next()).collect::<Vec<_>>(),
-        ["amount", "10004", "2", "1", "0"]
-    );
-    user.fill("Search events", "amount = 7");
-    assert!(user.sees("1 found in the last 10,000"));
-}
-
-#[test]
 fn a_rules_events_are_spread_over_columns_and_ports_that_do_not_fit_become_a_list() {
     let rule = "kind: pattern\n    from: {E: events}\n    pattern: every a=E -> b=E\n    within: 1m\n";
     let filter = "kind: filter  # only the big ones\n    from: events\n    where: amount > 10\n";
@@ -264,13 +242,13 @@ fn a_filter_that_is_added_and_tightened_shows_what_it_loses() {
 }
 
 #[test]
-fn a_windows_late_port_shows_only_when_it_is_wired_or_the_window_is_selected() {
+fn a_side_port_shows_only_when_it_is_wired_or_its_node_is_pointed_at() {
     let window = "weir: 1\nnodes:\n  events: {kind: file, path: events.jsonl, time: ts}
   count: {kind: window, from: events, type: tumbling, size: 1s, aggregate: {n: count(*)}}
   failed: {kind: stdout, from: count.errors}\n";
     let mut user = User::playing(window);
-    assert!(!user.sees("Output count.late") && user.sees("Output events.late"));
-    user.click("Node count");
+    assert!(!user.sees("Output count.late") && !user.sees("Output events.late") && user.sees("Output count.errors"));
+    user.point_at("Node count");
     user.drag("Output count.late", "Node failed");
     user.click("Node events");
     assert!(user.sees("Output count.late") && user.node("failed")["from"] == json!(["count.errors", "count.late"]));

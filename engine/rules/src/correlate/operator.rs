@@ -141,7 +141,10 @@ impl Plan {
             store.expiries.set(Moment::due(expiry), GroupKey::from_bytes(key));
             store.held += 1;
             is_used = true;
-            out.note(Happening::MatchStarted, || (vec![event.id], format!("kept as `{name}` for a trigger to find")));
+            out.note(Happening::MatchStarted, || {
+                let until = weir_core::event::time::format_instant(expiry);
+                (vec![event.id], format!("kept as `{name}` until {until}, for a trigger to find"))
+            });
         }
         if !is_used && failure.is_none() {
             out.note(Happening::Dropped, || {

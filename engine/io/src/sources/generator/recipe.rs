@@ -22,35 +22,50 @@ pub struct FieldSettings {
     #[serde(rename = "type")]
     way: Option<Method>,
     /// The least value of a number.
+    #[schemars(extend("x-when" = {"type": ["int", "float", "normal", "walk", "wave"]}))]
     min: Option<Number>,
     /// The greatest value of a number.
+    #[schemars(extend("x-when" = {"type": ["int", "float", "normal", "walk", "wave"]}))]
     max: Option<Number>,
     /// The first value of a `sequence` (1) or `walk` (0, or halfway between the limits).
+    #[schemars(extend("x-when" = {"type": ["sequence", "walk"]}))]
     start: Option<Number>,
     /// What a `sequence` adds for each event, or the standard deviation of a `walk`'s move for each. 1 by default.
+    #[schemars(extend("x-when" = {"type": ["sequence", "walk"]}))]
     step: Option<Number>,
     /// The centre of a `normal` or `wave`. 0 by default.
+    #[schemars(extend("x-when" = {"type": ["normal", "wave"]}))]
     mean: Option<f64>,
     /// The standard deviation of a `normal` (1), or of the noise on a `wave` (0).
+    #[schemars(extend("x-when" = {"type": ["normal", "wave"]}))]
     stddev: Option<f64>,
     /// How far a `wave` swings to either side. 1 by default.
+    #[schemars(extend("x-when" = {"type": ["wave"]}))]
     amplitude: Option<f64>,
     /// How long a `wave` takes to repeat. A day by default.
+    #[schemars(extend("x-when" = {"type": ["wave"]}))]
     period: Option<Duration>,
     /// Round numbers to this many decimals. 2 by default; 0 makes the field an `int`.
+    #[schemars(extend("x-when" = {"type": ["float", "normal", "walk", "wave"]}))]
     decimals: Option<u8>,
     /// An earlier field: each of its values has a `walk` of its own.
+    #[schemars(extend("x-when" = {"type": ["walk"]}))]
     by: Option<String>,
     /// What a `choice` picks from.
     #[schemars(extend("items" = {"type": ["string", "number", "boolean", "null"]}))]
+    #[schemars(extend("x-when" = {"type": ["choice"]}))]
     values: Option<Vec<serde_json::Value>>,
     /// How often each of the `values` is picked, relative to the others. Equal by default.
+    #[schemars(extend("x-when" = {"type": ["choice"]}))]
     weights: Option<Vec<f64>>,
     /// A `text` with random parts: `{1-20}` is a number, `{GET|POST}` a choice, `{n}` the event's number.
+    #[schemars(extend("x-when" = {"type": ["text"]}))]
     template: Option<String>,
     /// The share of events for which a `bool` is true. 0.5 by default.
+    #[schemars(extend("x-when" = {"type": ["bool"]}))]
     chance: Option<f64>,
     /// The share of events for which the field is null.
+    #[schemars(title = "Share of nulls", extend("x-group" = "Gaps"))]
     nulls: Option<f64>,
 }
 
