@@ -42,6 +42,8 @@ pub struct Sql {
 
 impl Kind for Sql {
     const NAME: &'static str = "sql";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Summarise;
+    const SEARCH_WORDS: &'static str = "query select group join table";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "database";
     const TAKES: Takes = Takes::OneOrNamed;

@@ -97,6 +97,8 @@ pub struct NodeInfo {
     /// Set if it is planned as other nodes, as a `sql` node is.
     #[doc(hidden)]
     pub expansion: Option<Arc<Expansion>>,
+    /// What was detected for settings, by their names. A sub-pipeline has the default of each `params.NAME` here.
+    pub implied: Vec<(String, String)>,
     pub(crate) files: NodeFiles,
     pub(crate) rests_on_sample: bool,
 }

@@ -92,7 +92,7 @@ fn respell(value: &Value, schema: &Value) -> Value {
         (Value::String(text), Some("duration" | "extent")) if let Ok(micros) = parse_duration(text) => {
             format!("{} ms", micros / 1000).into()
         }
-        (Value::String(text), Some("expression" | "pattern" | "row-pattern" | "epl")) => {
+        (Value::String(text), Some("expression" | "pattern" | "row-pattern" | "epl" | "sql")) => {
             let spaced = text.replace(' ', "  ").replace('(', "( ");
             format!(" {} /* the same */", spaced.replace("sum(", "SUM(").replace("every", "EVERY")).into()
         }

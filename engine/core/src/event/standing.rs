@@ -23,14 +23,19 @@ impl<T> Standing<T> {
     pub fn apply_by(&mut self, changes: &Batch, key: impl Fn(usize) -> GroupKey, mut kept: impl FnMut(usize) -> T) {
         let withdrawals = changes.withdrawals();
         for row in 0..changes.len() {
-            let key = key(row);
-            if !withdrawals.as_ref().is_some_and(|withdrawals| withdrawals.value(row)) {
-                self.rows.entry(key).or_default().push(kept(row));
-            } else if let Some(equal) = self.rows.get_mut(&key) {
-                equal.remove(0);
-                if equal.is_empty() {
-                    self.rows.remove(&key);
-                }
+            let is_withdrawal = withdrawals.as_ref().is_some_and(|withdrawals| withdrawals.value(row));
+            self.change(key(row), (!is_withdrawal).then(|| kept(row)));
+        }
+    }
+
+    /// Adds a row, or with `None` withdraws one.
+    pub fn change(&mut self, key: GroupKey, added: Option<T>) {
+        if let Some(added) = added {
+            self.rows.entry(key).or_default().push(added);
+        } else if let Some(equal) = self.rows.get_mut(&key) {
+            equal.remove(0);
+            if equal.is_empty() {
+                self.rows.remove(&key);
             }
         }
     }

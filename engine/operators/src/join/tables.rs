@@ -204,7 +204,7 @@ impl TableJoin {
         for held in others.rows.iter_mut().filter(|_| change.can_match) {
             let other = if is_read { self.slots[1 - side].decode(held.row.bytes()) } else { Default::default() };
             let slots = self.slots(side, &own, &other, true);
-            match self.pairing.between_sides.as_ref().map_or(Ok(true), |condition| condition.holds(&slots)) {
+            match self.pairing.between_sides.as_ref().map_or(Ok(true), |condition| condition.expr.holds(&slots)) {
                 Ok(true) => partners += 1,
                 Err(reason) if sign > 0 => {
                     self.fail(&slots, &reason, trigger, out);
@@ -307,7 +307,7 @@ impl TableJoin {
                 self.pairing
                     .between_sides
                     .as_ref()
-                    .is_some_and(|test| test.holds(&self.slots(LEFT, &own, other, true)) == Ok(true))
+                    .is_some_and(|test| test.expr.holds(&self.slots(LEFT, &own, other, true)) == Ok(true))
             };
             let times = (i64::from(passes(&after)) - i64::from(passes(&before))) * i64::from(count);
             let outcome =

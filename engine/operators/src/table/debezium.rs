@@ -41,6 +41,7 @@ pub struct Debezium {
 
 impl Kind for Debezium {
     const NAME: &'static str = "debezium";
+    const SEARCH_WORDS: &'static str = "cdc change data capture database";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "database";
     const TAKES: Takes = Takes::One;

@@ -31,6 +31,8 @@ pub struct Final {
 
 impl Kind for Final {
     const NAME: &'static str = "final";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Summarise;
+    const SEARCH_WORDS: &'static str = "sort order end result";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "table";
     const TAKES: Takes = Takes::One;

@@ -29,6 +29,8 @@ pub struct Distinct {
 
 impl Kind for Distinct {
     const NAME: &'static str = "distinct";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Select;
+    const SEARCH_WORDS: &'static str = "unique duplicates";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "copy-simple";
     const TAKES: Takes = Takes::One;
@@ -75,6 +77,8 @@ enum Operation {
 
 impl Kind for Set {
     const NAME: &'static str = "set";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Combine;
+    const SEARCH_WORDS: &'static str = "union intersect except";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "intersect";
     const TAKES: Takes = Takes::Named;

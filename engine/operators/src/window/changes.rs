@@ -19,15 +19,21 @@ use crate::table::{per_key::Flush, rows::RowPort};
 pub struct Shown(Option<(GroupKey, Option<EventRef>)>);
 
 impl Report {
+    /// A row of a table has no time of its own, so `event_time()` is the last instant of its window.
+    fn result_row<'a, C: Contents>(
+        &'a self,
+        heading: &'a Heading<'a>,
+        contents: &'a C,
+    ) -> ResultRow<'a, C, impl Fn(Source) -> Value<'a>> {
+        ResultRow::new(self, contents, move |source| match (source, &heading.bounds) {
+            (Source::Time, None) => Value::Null,
+            (_, bounds) => heading.get(source, bounds.as_ref().map_or(0, |bounds| bounds.end - 1)),
+        })
+    }
+
     /// The row of a group, unless `having` refuses it.
     fn row(&self, port: &RowPort, heading: &Heading<'_>, contents: &impl Contents) -> Result<Option<GroupKey>, String> {
-        let time = heading.bounds.as_ref().map_or(Value::Null, |bounds| Value::Timestamp(bounds.end - 1));
-        let row =
-            ResultRow::new(
-                self,
-                contents,
-                |source| if let Source::Time = source { time.clone() } else { heading.get(source) },
-            );
+        let row = self.result_row(heading, contents);
         row.check_aggregates()?;
         if !self.admits(&row)? {
             return Ok(None);
@@ -57,15 +63,24 @@ impl Report {
         });
         if row.as_ref() == shown.0.as_ref().map(|(row, _)| row) {
             let Some((events, contents)) = flush.events.zip(contents) else { return };
-            return out.note(Happening::Dropped, || {
-                let values =
-                    self.results.iter().map(|(name, _)| name.as_str()).zip(self.table_cells(contents).split_off(2));
-                let outcome = self.having.as_ref().filter(|_| row.is_none());
-                let outcome =
-                    outcome.map_or("which it had before".to_owned(), |(text, _)| format!("so `{text}` does not hold"));
-                let group = self.grouping.describe_key(heading.key);
-                (vec![events[1]], format!("the group{group} has {}, {outcome}", json::object_of(values)))
-            });
+            let group = || self.grouping.describe_key(heading.key);
+            return match self.having.as_ref().filter(|_| row.is_none()) {
+                Some(having) => out.note_shortfall(Happening::Dropped, || {
+                    let shortfall = having.shortfall(&self.result_row(heading, contents));
+                    (
+                        vec![events[1]],
+                        shortfall.worded(|reason| format!("{reason}, so the group{} has no row", group())),
+                    )
+                }),
+                None => out.note(Happening::Dropped, || {
+                    let values =
+                        self.results.iter().map(|(name, _)| name.as_str()).zip(self.table_cells(contents).split_off(2));
+                    (
+                        vec![events[1]],
+                        format!("the group{} has {}, which it had before", group(), json::object_of(values)),
+                    )
+                }),
+            };
         }
         if let Some((old, last)) = std::mem::replace(&mut shown.0, row.map(|row| (row, span.map(|span| span.last)))) {
             let context = last.map(|event| Cause::Context { event, role: "the last event in the withdrawn row" });

@@ -48,6 +48,7 @@ fn any_value(random: &mut Rng, ty: Type, is_extreme: bool) -> Value<'static> {
             pick(random, &[f64::NAN, f64::INFINITY, f64::MAX, -0.0, 5e-324, 2_f64.powi(53)]).into()
         }
         Type::Float => (f64::from(random.i8(-8..8)) / 2.0).into(),
+        Type::Decimal => Value::Decimal(crate::event::decimal::Decimal::new(random.i64(-800..800), random.u32(..3))),
         Type::String => pick(random, &[&texts[..], &long_texts].concat()).into(),
         Type::Timestamp if is_extreme => {
             Value::Timestamp(pick(random, &[i64::MIN, i64::MAX, -377_705_023_201_000_000, 253_402_207_200_000_000, -1]))

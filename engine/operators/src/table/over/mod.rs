@@ -45,6 +45,8 @@ pub struct Over {
 
 impl Kind for Over {
     const NAME: &'static str = "over";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Summarise;
+    const SEARCH_WORDS: &'static str = "lag lead row_number running partition";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "sigma";
     const TAKES: Takes = Takes::One;
