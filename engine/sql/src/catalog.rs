@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use weir_core::{event::Type, expr::Params};
+use weir_core::{event::Type, expr::Params, fault::TextError};
 use weir_node::{Input, TimeField};
 
 /// It is displayed as a quoted name that no user can write, since a query may have no NUL character.
@@ -52,6 +52,7 @@ struct Entry {
 pub struct Catalog<'a> {
     pub params: &'a Params,
     pub inputs: &'a [Input],
+    pub warnings: Vec<TextError>,
     entries: Vec<Entry>,
     /// By scan, the number of its input.
     scans: Vec<usize>,
@@ -59,7 +60,7 @@ pub struct Catalog<'a> {
 
 impl<'a> Catalog<'a> {
     pub fn new(params: &'a Params, inputs: &'a [Input]) -> Self {
-        Catalog { params, inputs, entries: Vec::new(), scans: Vec::new() }
+        Catalog { params, inputs, warnings: Vec::new(), entries: Vec::new(), scans: Vec::new() }
     }
 
     pub fn add(&mut self, name: &str, ty: Type) -> Column {

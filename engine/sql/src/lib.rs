@@ -81,7 +81,7 @@ impl Sql {
         let (mut catalog, mut result) = bind::query(&self.query, cx)?;
         result.relation = rewrite::improved(result.relation, &mut catalog);
         let (expansion, warnings) = lower::nodes(&result, &catalog, self.ttl, self.is_final)?;
-        for warning in warnings {
+        for warning in catalog.warnings.into_iter().chain(warnings) {
             cx.warning("query", warning.message).range(warning.range).help(warning.help);
         }
         Ok(expansion)

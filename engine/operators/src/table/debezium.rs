@@ -71,7 +71,9 @@ accounts: {kind: debezium, from: captured, key: [user], fields: {user: string, a
             fields.iter().find(|field| field.name == name).map_or(&[], |field| &field.members)
         }
         let seen = [&input.fields, members(&input.fields, "payload")].map(|fields| members(fields, "after")).concat();
-        let seen: Vec<Field> = seen.iter().map(|field| Field::new(&field.name, Type::Json)).collect();
+        // One stream may carry several tables, so what the source has seen is only a guess at this one's columns.
+        let seen: Vec<Field> =
+            seen.iter().filter(|_| self.fields.is_empty()).map(|field| Field::new(&field.name, Type::Json)).collect();
         let declared: Vec<Field> = self.fields.iter().map(|(name, ty)| Field::new(name, *ty)).collect();
         let schema = Arc::new(Schema::unknown().with(&seen).with(&declared));
         let port = RowPort::declare(cx, &schema, &[], Gives::Changes);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use weir_core::{
     event::Type,
     expr::{Ast, Node, SortKey, paths::names_of, unknown_field},
+    fault::TextError,
 };
 
 use super::{
@@ -111,6 +112,15 @@ impl Binder<'_, '_> {
                 "this table's fields are not known before it runs",
                 "name the columns, or list them in its source's `fields`",
             );
+        }
+        for (scan, range) in items.open.iter().filter(|_| planned.open.is_none()) {
+            let input = self.catalog.input(*scan);
+            let name = if input.name.is_empty() { "the input".to_owned() } else { format!("`{}`", input.name) };
+            let warning = TextError::new(
+                range.clone(),
+                format!("{name} may have fields that are not known yet, and this drops those"),
+            );
+            self.catalog.warnings.push(warning.with_help("name the columns to keep".to_owned()));
         }
         self.levels.pop();
         Ok(planned)
