@@ -53,6 +53,8 @@ pub struct Catalog<'a> {
     pub params: &'a Params,
     pub inputs: &'a [Input],
     pub warnings: Vec<TextError>,
+    /// The unlisted fields that a `*` leaves out.
+    pub excluded: Columns,
     entries: Vec<Entry>,
     /// By scan, the number of its input.
     scans: Vec<usize>,
@@ -60,7 +62,14 @@ pub struct Catalog<'a> {
 
 impl<'a> Catalog<'a> {
     pub fn new(params: &'a Params, inputs: &'a [Input]) -> Self {
-        Catalog { params, inputs, warnings: Vec::new(), entries: Vec::new(), scans: Vec::new() }
+        Catalog {
+            params,
+            inputs,
+            warnings: Vec::new(),
+            excluded: Columns::new(),
+            entries: Vec::new(),
+            scans: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, name: &str, ty: Type) -> Column {
@@ -102,6 +111,16 @@ impl<'a> Catalog<'a> {
 
     pub fn read(&self, column: Column) -> Option<&(Scan, Read)> {
         self.entries.get(column.0)?.read.as_ref()
+    }
+
+    /// The unlisted fields that the query names, and that a `*` on their scan passes on like all the others.
+    pub fn passed_on(&self, rest: Column) -> Vec<&str> {
+        let Some((scan, _)) = self.read(rest) else { return Vec::new() };
+        let schema = &self.input(*scan).schema;
+        let kept = self
+            .reads(*scan)
+            .filter(|(column, read)| matches!(read, Read::Field(_)) && !self.excluded.contains(column));
+        kept.map(|(column, _)| self.name(column)).filter(|name| schema.index_of(name).is_none()).collect()
     }
 
     pub fn is_rest(&self, column: Column) -> bool {

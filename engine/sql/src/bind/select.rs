@@ -164,6 +164,14 @@ impl Binder<'_, '_> {
             None if self.level().tables.is_empty() => return fail(&star.range, "`*` needs a table in `from`"),
             None => None,
         };
+        let depth = self.levels.len() - 1;
+        let table = only.or((self.level().tables.len() == 1).then_some(0));
+        if let Some(table) = table.filter(|table| self.level().tables[*table].is_open) {
+            for name in star.excluded.iter().chain(star.replaced.iter().map(|(_, name)| name)) {
+                let column = self.column_of(depth, table, &name.text, &name.range)?;
+                self.catalog.excluded.insert(column);
+            }
+        }
         let mut columns: Vec<(String, Column)> = Vec::new();
         for (_, table) in
             self.level().tables.iter().enumerate().filter(|(index, _)| only.is_none_or(|only| only == *index))

@@ -22,7 +22,7 @@ impl Lowering<'_> {
     /// A setting with an expression for each call. Their fields are added to `result`.
     fn calls(&self, calls: &Definitions, input: &Stream, result: &mut Stream) -> Map<String, Value> {
         let entry = |(column, call): &(Column, _)| {
-            let name = free_name(self.catalog.name(*column), &mut result.fields);
+            let name = result.new_name(self.catalog.name(*column));
             result.add(*column, name.clone());
             (name, json!(input.text(call)))
         };
@@ -157,7 +157,7 @@ impl Lowering<'_> {
             stream.add(rank, "rank".to_owned());
             return Ok(stream);
         }
-        let name = needed.contains(&rank).then(|| free_name(self.catalog.name(rank), &mut stream.fields));
+        let name = needed.contains(&rank).then(|| stream.new_name(self.catalog.name(rank)));
         let ttl = if by.is_empty() { Value::Null } else { self.ttl(&[&stream]) };
         let settings = json!({"by": each_once(&by), "order": order, "limit": limit, "ties": (ties != "split").then_some(ties), "as": name, "ttl": ttl});
         let wire = self.node("rank", &[("", &stream)], settings, &relation.range);

@@ -39,14 +39,9 @@ pub fn nodes(
     let range = &result.relation.range;
     let mut shown: Columns = result.columns.iter().map(|(_, column)| *column).collect();
     let hidden = result.order.iter().find(|key| !key.value.reads_only(&shown));
-    shown.extend(
-        result
-            .open
-            .into_iter()
-            .flat_map(|scan| catalog.reads(scan))
-            .filter(|(_, read)| **read == Read::Rest)
-            .map(|(column, _)| column),
-    );
+    let reads = result.open.into_iter().flat_map(|scan| catalog.reads(scan));
+    let rest = reads.map(|(column, _)| column).find(|column| catalog.is_rest(*column));
+    shown.extend(rest);
     let sorted: Columns =
         result.order.iter().filter(|_| is_final).flat_map(|key| key.value.columns()).chain(shown).collect();
     let mut stream = lowering.lower(&result.relation, &sorted)?;
@@ -61,8 +56,8 @@ pub fn nodes(
         stream = lowering.narrowed(stream, &sorted, range);
         stream = finished(&mut lowering, stream);
     }
-    stream = match result.open {
-        Some(_) => lowering.amended(stream, &result.columns, true, range),
+    stream = match rest {
+        Some(_) => lowering.amended(stream, &result.columns, rest, range),
         None => lowering.projected(stream, &result.columns, range),
     };
     if is_final && hidden.is_none() {
@@ -141,11 +136,7 @@ impl Lowering<'_> {
                 let is_replaced = list
                     .as_column()
                     .is_none_or(|column| !needed.contains(&column) && self.catalog.read(column).is_none());
-                let name = if is_replaced {
-                    lists[0].clone()
-                } else {
-                    free_name(self.catalog.name(*element), &mut stream.fields.clone())
-                };
+                let name = if is_replaced { lists[0].clone() } else { stream.new_name(self.catalog.name(*element)) };
                 stream.wire = self.node("explode", &[("", &stream)], json!({"field": lists[0], "as": name}), range);
                 stream.add(*element, name);
                 Ok(stream)
@@ -169,9 +160,10 @@ impl Lowering<'_> {
                 let (stream, columns) = self.input(relation, 0, reads.iter().map(|(_, column)| *column))?;
                 let named: Vec<_> =
                     reads.iter().filter(|(_, column)| !self.catalog.is_rest(*column)).cloned().collect();
-                let is_open = columns.iter().any(|column| self.catalog.is_rest(*column));
+                let rest = columns.into_iter().find(|column| self.catalog.is_rest(*column));
+                let is_open = rest.is_some();
                 let stream = if is_open {
-                    self.amended(stream, &named, true, range)
+                    self.amended(stream, &named, rest, range)
                 } else {
                     self.projected(stream, &named, range)
                 };

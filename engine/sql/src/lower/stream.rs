@@ -47,7 +47,17 @@ pub fn free_name(name: &str, taken: &mut Vec<String>) -> String {
     free
 }
 
+/// Among unlisted fields, a plain name might be that of one of them.
+fn own_name(name: &str, is_open: bool) -> String {
+    if is_open { format!("_sql_{name}") } else { name.to_owned() }
+}
+
 impl Stream {
+    /// A name for a field that a node adds to this stream.
+    pub fn new_name(&mut self, name: &str) -> String {
+        free_name(&own_name(name, self.is_open), &mut self.fields)
+    }
+
     /// The stream of a node that gives just these fields.
     pub fn of(wire: InnerWire, named: impl IntoIterator<Item = (String, Column)>, is_changing: bool) -> Stream {
         let mut stream = Stream {
@@ -137,12 +147,14 @@ impl Lowering<'_> {
         };
         let mut named: Vec<(String, Column)> = Vec::new();
         for column in columns.iter().filter(|column| stream.places.contains_key(column)) {
-            let name =
-                stream.field(*column).cloned().unwrap_or_else(|| free_name(self.catalog.name(*column), &mut taken));
+            let name = stream
+                .field(*column)
+                .cloned()
+                .unwrap_or_else(|| free_name(&own_name(self.catalog.name(*column), keeps_rest), &mut taken));
             named.push((name, *column));
         }
         named.sort_by_key(|(name, _)| stream.fields.iter().position(|field| field == name).unwrap_or(usize::MAX));
-        if keeps_rest { self.amended(stream, &named, false, range) } else { self.projected(stream, &named, range) }
+        if keeps_rest { self.amended(stream, &named, None, range) } else { self.projected(stream, &named, range) }
     }
 
     /// The stream with just these fields, in this order.
@@ -162,19 +174,24 @@ impl Lowering<'_> {
         Stream { fields, instants: stream.instants, ..Stream::of(wire, named.iter().cloned(), stream.is_changing) }
     }
 
-    /// The stream with these fields set, and with its unlisted ones still there.
+    /// The stream with these fields set, and with its unlisted ones still there. If the column for those is given, no
+    /// other field stays.
     pub(super) fn amended(
         &mut self,
         mut stream: Stream,
         named: &[(String, Column)],
-        drops_others: bool,
+        rest: Option<Column>,
         range: &Range<usize>,
     ) -> Stream {
         let new = named.iter().filter(|(name, column)| stream.field(*column) != Some(name));
         let set: Map<String, Value> =
             new.map(|(name, column)| (spelled(name), json!(stream.text(&Scalar::new(column, range))))).collect();
-        let dropped: Vec<String> =
-            stream.fields.extract_if(.., |field| drops_others && named.iter().all(|(name, _)| name != field)).collect();
+        let passed = rest.map(|rest| self.catalog.passed_on(rest));
+        let is_dropped = |field: &mut String| {
+            passed.as_ref().is_some_and(|passed| !passed.contains(&field.as_str()))
+                && named.iter().all(|(name, _)| name != field)
+        };
+        let dropped: Vec<String> = stream.fields.extract_if(.., is_dropped).map(|name| spelled(&name)).collect();
         if !(set.is_empty() && dropped.is_empty()) {
             stream.wire = self.node("map", &[("", &stream)], json!({"set": set, "drop": dropped}), range);
         }

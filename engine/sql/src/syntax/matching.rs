@@ -50,7 +50,12 @@ fn rows_per_match(parser: &mut Parser<'_>) -> &'static str {
     if parser.eat_all(&["one", "row", "per", "match"]) || !parser.eat_all(&["all", "rows", "per", "match"]) {
         return "one";
     }
-    "all"
+    parser.eat_all(&["show", "empty", "matches"]);
+    match () {
+        _ if parser.eat_all(&["omit", "empty", "matches"]) => "all omit empty matches",
+        _ if parser.eat_all(&["with", "unmatched", "rows"]) => "all with unmatched rows",
+        _ => "all",
+    }
 }
 
 fn measure(parser: &mut Parser<'_>) -> Outcome<(Name, Range<usize>)> {

@@ -123,3 +123,16 @@ fn plans_keep_no_more_than_they_must() {
         assert_eq!(plan(query), expected, "{query}");
     }
 }
+
+#[test]
+fn a_star_passes_on_the_fields_that_no_one_has_listed() {
+    let nodes = "
+        parsed: {kind: parse, from: events, field: line, format: json}
+        q:
+          kind: sql
+          from: parsed
+          query: select * exclude (ts, line, secret), n * 2 as twice from parsed qualify rank() over (partition by k % 2 order by n) = 1";
+    let line = json!({"ts": 1, "line": json!({"k": 1, "n": 2, "value": "kept", "secret": "s"}).to_string()});
+    let rows = Case::new(nodes).events("events", line.to_string()).rows("q");
+    assert_eq!(rows, [json!({"k": 1, "n": 2, "value": "kept", "twice": 4, "_change": 1})]);
+}
