@@ -9,3 +9,4 @@ pub mod expression;
 #[warn(missing_docs)]
 pub mod fault;
 pub mod pool;
+pub mod yaml;

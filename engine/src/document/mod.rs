@@ -2,11 +2,8 @@
 
 #[allow(missing_docs, reason = "only the studio and the command line use it")]
 mod edit;
-mod parse;
 mod problem;
-mod tree;
 
 pub use edit::Document;
-pub use parse::{MAX_FILE_BYTES, parse};
 pub use problem::{Problem, SourceText};
-pub use tree::{Content, Entry, Quoting, Yaml, plain_value};
+pub use weir_core::yaml::{Content, Entry, MAX_FILE_BYTES, Quoting, Yaml, parse, plain_value};

@@ -6,9 +6,9 @@ use std::{
 };
 
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, Span, StrInput};
-use weir_core::fault::TextError;
 
 use super::{Content, Entry, Quoting, Yaml};
+use crate::fault::TextError;
 
 pub const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_DEPTH: usize = 64;
@@ -18,7 +18,7 @@ const MAX_ALIASED_BYTES: usize = 64 << 20;
 /// The tree, unless the text isn't YAML, and every mistake found. An empty text is a null.
 pub fn parse(source: &str) -> (Option<Yaml>, Vec<TextError>) {
     if source.len() > MAX_FILE_BYTES {
-        let message = format!("a pipeline file may be at most {} MiB", MAX_FILE_BYTES >> 20);
+        let message = format!("a YAML file may be at most {} MiB", MAX_FILE_BYTES >> 20);
         return (None, vec![TextError::new(0..0, message)]);
     }
     let body = source.strip_prefix('\u{feff}').unwrap_or(source);
