@@ -283,6 +283,14 @@ impl<'a> Build<'a> {
         self.declare(name, |index| Port::extending(index, input, added))
     }
 
+    /// As [`Self::output_extending`], for the results of a rule, which its `confidence` weighs.
+    #[doc(hidden)]
+    pub fn output_of_rule(&mut self, name: &str, added: &[Field]) -> Port {
+        let belief = Some(self.belief).filter(|belief| belief.confidence < 1.0);
+        let input = belief.map_or_else(|| self.input().clone(), |_| Arc::new(Schema::clone(self.input()).doubted()));
+        self.declare(name, |index| Port::extending(index, input, added).believed(belief))
+    }
+
     /// Declares a port that passes on events of the first input. `schema` differs only in what is uncertain.
     #[doc(hidden)]
     pub fn output_passing(&mut self, name: &str, schema: Schema) -> Port {

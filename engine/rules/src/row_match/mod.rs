@@ -1,7 +1,8 @@
-//! The `match` node: SQL's MATCH_RECOGNIZE with one row per match.
+//! The `match` node: SQL's MATCH_RECOGNIZE.
 
 #[cfg(test)]
 mod model;
+mod operator;
 #[cfg(test)]
 mod tests;
 
@@ -9,34 +10,41 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::{
-    event::{Batch, Field, GroupKey, GroupKeys, Micros, Moment, Schema, Type, Value, json},
-    expr::{Evaluated, EventScope},
-    fault::{RunError, TextError},
+    event::{Field, Schema, Type},
+    expr::EventScope,
+    fault::TextError,
 };
 use weir_node::{
-    Arrival, Behaviour, Build, Category, ERRORS, Grouping, Inputs, Keyed, Kind, MAIN, Operator, Output, Port, Profile,
-    StateTable, Takes,
+    Behaviour, Build, Category, ERRORS, Kind, MAIN, Takes,
     setting::{Duration, Expression, FieldName, RowPatternText},
 };
 
+use self::operator::Recognizer;
 use super::row_pattern::{
-    Compiler, Match, Matcher, Policy, Reporting, RowInfo, RowPattern, Rule, Skip, USUAL_MAX_PARTIAL_MATCHES,
+    Compiler, Policy, Reporting, RowPattern, RowTerm, RowsPerMatch, Rule, Skip, USUAL_MAX_PARTIAL_MATCHES,
 };
 
 /// Finds shapes in consecutive events, as SQL's MATCH_RECOGNIZE does.
 ///
-/// Each match gives one event, with the `by` fields and those of `emit`.
+/// Each match gives one event, with the `by` fields and those of `emit`. With `rows: all`, it gives each of its events.
 #[derive(Deserialize, JsonSchema)]
 pub struct RowMatch {
     /// Events with other values in these fields are searched apart.
     #[serde(default)]
     by: Vec<FieldName>,
     /// Variables in a row, such as `START DOWN+ UP`, with `( )`, `|`, `*`, `+`, `?` and `{2,5}`. A `?` after a
-    /// quantifier makes it take as few events as it can.
+    /// quantifier makes it take as few events as it can. `^` and `$` are the start and the end of a key's events, and
+    /// `{- A -}` leaves events out of the results.
     pattern: RowPatternText,
     /// Each variable's condition, such as `price < prev(price)`. A variable without one takes any event.
     #[serde(default)]
     define: IndexMap<String, Expression>,
+    /// Names for the events of several variables together, such as `MOVE: [DOWN, UP]`.
+    #[serde(default)]
+    subset: IndexMap<String, Vec<String>>,
+    /// Whether a match gives one result, or each of its events with the fields of `emit` added.
+    #[serde(default)]
+    rows: RowsPerMatch,
     /// A match's last event comes less than this after its first.
     within: Option<Duration>,
     /// Where the search goes on after a match: `skip past last row`, `skip to next row`, `skip to first X` or
@@ -90,21 +98,26 @@ impl Kind for RowMatch {
         let mut fields: Vec<Field> = grouping.as_ref().map_or_else(untyped, |grouping| grouping.fields.clone());
         let replaced = |field: &Field| self.emit.contains_key(&field.name);
         let is_key_written: Vec<bool> = fields.iter().map(|field| !replaced(field)).collect();
-        fields.retain(|field| !replaced(field));
+        fields.retain(|field| self.rows == RowsPerMatch::One && !replaced(field));
         for (name, text) in &self.emit {
             let value = cx.parse(("emit", name), text);
             let ty = cx.checked(("emit", name), |checker| compiler.as_mut()?.measure(name, &value?, checker));
             fields.push(Field::new(name, ty.unwrap_or(Type::Json)));
         }
-        let port = cx.output(MAIN, Schema::closed(fields));
+        let port = match self.rows {
+            RowsPerMatch::One => cx.output(MAIN, Schema::closed(fields)),
+            _ => cx.output_of_rule(MAIN, &fields),
+        };
         let mut compiler = compiler?;
         self.define_all(cx, &mut compiler);
-        let state = cx.state().remembers(self.within.map(|within| within.0)).ignores(&["emit", "max_partial_matches"]);
-        compiler.describe_state(state);
+        compiler.describe_state(cx.state().ignores(&["emit", "max_partial_matches"]));
         let rule = compiler.finish()?;
+        let span = self.within.filter(|_| !rule.outlasts_time_limit()).map(|within| within.0);
+        cx.state().remembers(span).holds_whole_events(rule.holds_events());
         self.warn(cx, &rule);
         let is_whole = rule.fields().len() == self.emit.len();
-        let recognizer = Recognizer { rule, scope, grouping: grouping?, is_key_written, port };
+        let recognizer =
+            Recognizer { rule, input: cx.input().clone(), scope, grouping: grouping?, is_key_written, port };
         is_whole.then(|| Behaviour::operator(recognizer))
     }
 }
@@ -113,14 +126,45 @@ impl RowMatch {
     fn compiler<'h>(&self, cx: &mut Build<'_>, scope: &'h mut EventScope) -> Option<Compiler<'h>> {
         let within = self.within.and_then(|within| cx.positive("within", within));
         let pattern = RowPattern::parse(&self.pattern, cx.params());
-        let pattern = pattern.map_err(|error| cx.text_error("pattern", error)).ok()?;
+        let mut pattern = pattern.map_err(|error| cx.text_error("pattern", error)).ok()?;
+        pattern.subsets = self.subsets(cx, &pattern);
+        if self.rows == RowsPerMatch::AllWithUnmatchedRows
+            && pattern.term.has(|term| matches!(term, RowTerm::Excluded(_)))
+        {
+            cx.error("rows", "a pattern that excludes rows cannot give the unmatched ones")
+                .help("write `rows: all`, or take `{- -}` out of the pattern".to_owned());
+        }
         let skip = self.skip(&pattern).map_err(|error| cx.text_error("after_match", error));
         let policy = Policy {
             reporting: Reporting::Sql { within },
             skip: skip.unwrap_or(Skip::PastLastRow),
             max_partial_matches: self.max_partial_matches,
         };
-        Compiler::new(pattern, policy, scope).map_err(|error| cx.text_error("pattern", error)).ok()
+        let compiler = Compiler::new(pattern, policy, scope).map_err(|error| cx.text_error("pattern", error)).ok()?;
+        Some(compiler.giving(self.rows))
+    }
+
+    fn subsets(&self, cx: &mut Build<'_>, pattern: &RowPattern) -> IndexMap<String, Vec<u32>> {
+        let mut subsets = IndexMap::new();
+        for (name, names) in &self.subset {
+            if pattern.variable(name).is_some() {
+                cx.error(
+                    ("subset", name),
+                    format!("`{name}` is a variable of the pattern, so no subset can have that name"),
+                );
+            } else if names.is_empty() {
+                cx.error(("subset", name), "a subset needs at least one variable");
+            }
+            let mut members = Vec::new();
+            for member in names {
+                match pattern.known_variable(member, 0..0) {
+                    Ok(variable) => members.push(variable),
+                    Err(unknown) => _ = cx.error(("subset", name), unknown.message).help(unknown.help),
+                }
+            }
+            subsets.insert(name.clone(), members);
+        }
+        subsets
     }
 
     fn skip(&self, pattern: &RowPattern) -> Result<Skip, TextError> {
@@ -144,6 +188,9 @@ impl RowMatch {
         for (name, text) in &self.define {
             match (compiler.pattern().known_variable(name, 0..0), cx.parse(("define", name), text)) {
                 (Err(unknown), _) => _ = cx.error(("define", name), unknown.message).help(unknown.help),
+                (Ok(_), _) if self.subset.contains_key(name) => {
+                    cx.error(("define", name), format!("`{name}` is a subset, and only a variable has a condition"));
+                }
                 (Ok(variable), Some(condition)) => {
                     cx.checked(("define", name), |checker| compiler.define(variable, &condition, text, checker));
                 }
@@ -157,7 +204,7 @@ impl RowMatch {
             cx.warning("pattern", format!("`{name}` can repeat without end, so this rule can hold a match for ever"))
                 .help("add `within`, or give the repetition an upper bound".to_owned());
         }
-        if rule.can_match_no_rows() {
+        if rule.can_match_no_rows() && self.rows != RowsPerMatch::AllOmitEmptyMatches {
             cx.warning("pattern", "this pattern also matches no events at all, which gives results full of nulls")
                 .help("make one part required, with `+` in place of `*`".to_owned());
         }
@@ -165,120 +212,8 @@ impl RowMatch {
         if rule.can_match_without(variable) {
             cx.warning("after_match", "a match may lack this variable; the search then goes on past its last row");
         }
-        if rule.first_variables().contains(&variable) {
+        if rule.can_begin_with(variable) {
             cx.warning("after_match", "this may be a match's first row; the search then goes on at the next row");
         }
-    }
-}
-
-struct Recognizer {
-    rule: Rule,
-    scope: EventScope,
-    grouping: Grouping,
-    /// By `by` field; false where `emit` has a field of that name.
-    is_key_written: Vec<bool>,
-    port: Port,
-}
-
-struct Prepared {
-    keys: GroupKeys,
-    inputs: Vec<Evaluated>,
-    batch: Batch,
-}
-
-impl Recognizer {
-    fn emit(&self, found: &Match<'_>, out: &mut Output<'_>) {
-        let key = GroupKey::from_bytes(found.key);
-        let mut made = match found.measures() {
-            Ok(measures) => {
-                let by = key.values().zip(&self.is_key_written).filter_map(|(value, is_on)| is_on.then_some(value));
-                out.emit(&self.port, by.chain(measures.iter().map(Value::borrowed)))
-            }
-            Err(reason) => {
-                let by = self.grouping.fields.iter().map(|field| field.name.as_str()).zip(key.values());
-                out.fail_result(json::object_of(by).to_string(), &reason)
-            }
-        };
-        made.since(found.since()).ranked_by(found.first_event()).because(|| found.causes());
-    }
-}
-
-impl Keyed for Prepared {
-    #[inline(always)]
-    fn key(&self, _: usize, row: usize) -> &[u8] {
-        self.keys.get(row)
-    }
-}
-
-impl Operator for Recognizer {
-    type Prepared = Prepared;
-    type State = Matcher;
-
-    fn new_state(&self) -> Matcher {
-        Matcher::default()
-    }
-
-    fn prepare(&self, inputs: &Inputs) -> Prepared {
-        let batch = &inputs.batches()[0];
-        let columns = |slot| self.scope.column(batch, slot);
-        let inputs = self.rule.inputs().iter().map(|input| input.eval_columns(batch.len(), &columns)).collect();
-        Prepared { keys: self.grouping.keys(batch), inputs, batch: batch.clone() }
-    }
-
-    fn profile(&self) -> Profile {
-        Profile::by(&self.grouping)
-    }
-
-    #[inline]
-    fn prefetch(&self, _: &mut Matcher, prepared: &Prepared, events: &mut [Arrival]) {
-        for input in &prepared.inputs {
-            input.column.prefetch(events.iter().map(|event| event.row));
-        }
-    }
-
-    fn event(
-        &self,
-        state: &mut Matcher,
-        prepared: &Prepared,
-        event: Arrival,
-        out: &mut Output<'_>,
-    ) -> Result<(), RunError> {
-        let since = prepared.batch.start(event.row);
-        let info = RowInfo { event: event.id, time: event.time(), since, serial: event.id.arrival };
-        let fill = |input: usize, cell: &mut Result<Value<'static>, String>| {
-            let Evaluated { column, failures } = &prepared.inputs[input];
-            match (failures.get(event.row), cell) {
-                (None, Ok(value)) => column.copy_into(event.row, value),
-                (reason, cell) => *cell = Err(reason.unwrap_or_default().to_owned()),
-            }
-        };
-        let key = prepared.keys.get(event.row);
-        if let Some(reason) = self.rule.push(state, key, (info, fill), out, |found, out| self.emit(found, out))? {
-            out.fail(&reason);
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn next_deadline(&self, state: &Matcher) -> Option<Moment> {
-        state.next_deadline()
-    }
-
-    fn fire(&self, state: &mut Matcher, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
-        self.rule.fire(state, moment, out, |found, out| self.emit(found, out));
-        Ok(())
-    }
-
-    fn finish(&self, state: &mut Matcher, _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
-        self.rule.finish(state, out, |found, out| self.emit(found, out));
-        Ok(())
-    }
-
-    fn figures(&self, state: &Matcher) -> Vec<(String, u64)> {
-        vec![("keys".to_owned(), state.keys())]
-    }
-
-    fn table(&self, state: &Matcher) -> StateTable {
-        self.rule.table(state, self.grouping.fields.iter().map(|field| field.name.clone()).collect())
     }
 }

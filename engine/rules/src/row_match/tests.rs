@@ -123,6 +123,20 @@ fn tracing_tells_rows_from_context_and_says_why_a_match_ended() {
 }
 
 #[test]
+fn a_row_that_looks_ahead_waits_for_the_next_and_takes_its_time() {
+    let peaks = case("pattern: A, define: {A: v > prev(v) and v > next(v)}, rows: all", [1, 5, 2, 7]).timed_rows("out");
+    assert_eq!(peaks, [json!({"ts": 1000, "id": 1, "k": "x", "v": 5, "_time": 2000})]);
+    let ends = |pattern: &str| case(&format!("pattern: '{pattern}', emit: {{id: id}}"), [1, 2, 3]).rows("out");
+    assert_eq!([ends("^A"), ends("A$"), ends("^A$")], [vec![json!({"id": 0})], vec![json!({"id": 2})], vec![]]);
+}
+
+#[test]
+fn a_condition_that_fails_on_an_earlier_row_sends_that_row_to_errors() {
+    let case = case("pattern: A, define: {A: cast(v as int) > 0 or next(id) = 9}", ["1", "bad", "2"]);
+    assert_eq!(case.rows("out.errors").iter().map(|row| &row["id"]).collect::<Vec<_>>(), [1]);
+}
+
+#[test]
 fn mistakes_are_named() {
     let deep = format!("pattern: '{}A{}'", "(".repeat(999), ")".repeat(999));
     for (settings, expected) in [
@@ -140,7 +154,14 @@ fn mistakes_are_named() {
         ("pattern: A, emit: {x: sum(max(v))}", "inside another"),
         ("pattern: A, emit: {x: sum(first(v))}", "one by one"),
         ("pattern: A, define: {A: 'prev(v, id) > 0'}", "number of rows"),
-        ("pattern: A, define: {A: next(v) > 0}", "look ahead"),
+        ("pattern: A, define: {A: final last(v) > 0}", "`final` cannot be used here"),
+        ("pattern: A, emit: {x: 'collect(prev(classifier()))'}", "own variable"),
+        ("pattern: A, emit: {x: classifier(v)}", "a name in the pattern"),
+        ("pattern: 'A {- B'", "expected `-}`"),
+        ("pattern: 'A {- B -}', rows: all with unmatched rows", "cannot give the unmatched"),
+        ("pattern: A B, subset: {A: [B]}", "no subset can have that name"),
+        ("pattern: A B, subset: {U: [A, C]}", "`C` is not in the pattern"),
+        ("pattern: A B, subset: {U: [A]}, define: {U: v > 1}", "is a subset"),
         ("pattern: A B, after_match: skip to last C", "`C` is not in the pattern"),
         ("pattern: A B, after_match: skip to first A", "a match's first row"),
         ("pattern: A B, after_match: overlap", "skip past last row"),
@@ -155,7 +176,10 @@ fn mistakes_are_named() {
 #[test]
 fn mutated_rules_never_panic() {
     let mut rng = fastrand::Rng::with_seed(4);
-    let pieces = ["(", ")", "|", "*", "+", "?", "{", "}", ",", "2", "0", "é", "\"", "A", " ", "${", ".", "[", "prev("];
+    let pieces = [
+        "(", ")", "|", "*", "+", "?", "{", "}", ",", "2", "0", "é", "\"", "A", " ", "${", ".", "[", "prev(", "^", "$",
+        "{-", "-}", "next(", "final ",
+    ];
     let mut mutated = |text: &str| {
         let mut chars: Vec<String> = text.chars().map(String::from).collect();
         for _ in 0..rng.usize(..3) {

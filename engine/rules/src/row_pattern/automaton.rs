@@ -25,6 +25,10 @@ pub struct Place {
     pub next: Vec<PlaceId>,
     /// Whether a match may end here.
     pub is_end: bool,
+    /// Whether one may end here if this is the key's last row, after which `$` matches.
+    pub is_end_on_last_row: bool,
+    /// Whether its row is left out of a result of all rows.
+    pub is_excluded: bool,
     /// Whether it lies in a repetition with no upper bound.
     pub is_in_loop: bool,
 }
@@ -32,6 +36,8 @@ pub struct Place {
 #[derive(Debug)]
 pub struct Automaton {
     pub places: Vec<Place>,
+    /// Takes the place of [`START`] before a key's first row. They differ only if the pattern has a `^`.
+    start_of_key: PlaceId,
 }
 
 #[derive(Clone, Copy)]
@@ -49,6 +55,16 @@ enum Step {
     Leave {
         exit: usize,
     },
+    /// Goes on only at that boundary.
+    Anchor(Boundary),
+}
+
+/// Where in a key's rows a walk through the steps takes place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Boundary {
+    BeforeFirstRow,
+    BetweenRows,
+    AfterLastRow,
 }
 
 struct TooLarge;
@@ -56,9 +72,9 @@ struct TooLarge;
 impl Automaton {
     /// With `stops_at_end`, whatever is preferred less than ending the match is left out, as SQL would never try it.
     pub fn new(pattern: &RowPattern, stops_at_end: bool) -> Result<Automaton, TextError> {
-        let mut program = Program { steps: Vec::new(), places: vec![Place::default()], loops: 0, work: 0 };
-        let built = program.add(&pattern.term).and_then(|()| program.link(stops_at_end));
-        built.map(|()| Automaton { places: program.places }).map_err(|TooLarge| {
+        let mut program = Program { places: vec![Place::default()], stops_at_end, ..Program::default() };
+        let built = program.add(&pattern.term).and_then(|()| program.link());
+        built.map(|start_of_key| Automaton { places: program.places, start_of_key }).map_err(|TooLarge| {
             TextError::new(pattern.range.clone(), "the pattern is too large once its repetitions are written out")
                 .with_help("repeat with `+`, and bound the count in a condition: count(A.*) <= 100000".to_owned())
         })
@@ -67,6 +83,17 @@ impl Automaton {
     #[inline]
     pub fn place(&self, id: PlaceId) -> &Place {
         &self.places[id as usize]
+    }
+
+    /// The place of a match that is to begin at this row of a key.
+    #[inline]
+    pub fn start_at(&self, row: u64) -> PlaceId {
+        if row == 0 { self.start_of_key } else { START }
+    }
+
+    /// The places of a match that has no row yet.
+    pub fn starts(&self) -> [PlaceId; 2] {
+        [START, self.start_of_key]
     }
 
     /// The variables that may take the next row, each once, the preferred first.
@@ -82,17 +109,20 @@ impl Automaton {
         fewest
     }
 
-    /// Whether there is a match in which the variable has no row.
-    pub fn can_end_without(&self, variable: Variable) -> bool {
-        let mut can_end = self.place(START).is_end;
-        self.search(|place| place.variable != variable, |place, _| can_end |= place.is_end);
+    /// Whether there is a match in which the variables that pass this test have no row.
+    pub fn can_end_without(&self, is_avoided: impl Fn(Variable) -> bool) -> bool {
+        let mut can_end = self.starts().into_iter().any(|start| self.place(start).is_end);
+        self.search(
+            |place| !is_avoided(place.variable),
+            |place, _| can_end |= place.is_end || place.is_end_on_last_row,
+        );
         can_end
     }
 
     /// Visits, nearest first, the places that can be reached through open ones, with the number of rows before each.
     fn search(&self, is_open: impl Fn(&Place) -> bool, mut visit: impl FnMut(&Place, u64)) {
         let mut is_seen = vec![false; self.places.len()];
-        let mut queue = VecDeque::from([(START, 0)]);
+        let mut queue = VecDeque::from(self.starts().map(|start| (start, 0)));
         while let Some((from, rows)) = queue.pop_front() {
             for id in &self.place(from).next {
                 if is_open(self.place(*id)) && !std::mem::replace(&mut is_seen[*id as usize], true) {
@@ -104,11 +134,15 @@ impl Automaton {
     }
 }
 
+#[derive(Default)]
 struct Program {
     steps: Vec<Step>,
     places: Vec<Place>,
     /// How many unbounded repetitions enclose the term being added.
     loops: usize,
+    /// How many exclusions do.
+    exclusions: usize,
+    stops_at_end: bool,
     work: usize,
 }
 
@@ -129,8 +163,23 @@ impl Program {
         match term {
             Term::Row(variable) => {
                 self.steps.push(Step::Take(self.places.len() as PlaceId));
-                self.places.push(Place { variable: *variable, is_in_loop: self.loops > 0, ..Place::default() });
+                self.places.push(Place {
+                    variable: *variable,
+                    is_in_loop: self.loops > 0,
+                    is_excluded: self.exclusions > 0,
+                    ..Place::default()
+                });
                 Ok(())
+            }
+            Term::Empty => Ok(()),
+            Term::Start | Term::End => {
+                let is_start = matches!(term, Term::Start);
+                self.steps.push(Step::Anchor(if is_start { Boundary::BeforeFirstRow } else { Boundary::AfterLastRow }));
+                Ok(())
+            }
+            Term::Excluded(term) => {
+                self.exclusions += 1;
+                self.add(term).map(|()| self.exclusions -= 1)
             }
             Term::Sequence(terms) => terms.iter().try_for_each(|term| self.add(term)),
             Term::Choice(branches) => self.add_choice(branches.len(), |this, index| this.add(&branches[index])),
@@ -183,18 +232,29 @@ impl Program {
         Ok(())
     }
 
-    fn link(&mut self, stops_at_end: bool) -> Result<(), TooLarge> {
-        self.link_place(START, 0, stops_at_end)?;
+    /// Lists what may follow each place, and gives the place at which a match begins on a key's first row.
+    fn link(&mut self) -> Result<PlaceId, TooLarge> {
+        let has_anchor = |at| self.steps.iter().any(|step| matches!(step, Step::Anchor(own) if *own == at));
+        let [has_start, has_end] = [Boundary::BeforeFirstRow, Boundary::AfterLastRow].map(has_anchor);
+        self.link_place(START, 0, Boundary::BetweenRows)?;
         for at in 0..self.steps.len() {
             if let Step::Take(place) = self.steps[at] {
-                self.link_place(place, at + 1, stops_at_end)?;
+                self.link_place(place, at + 1, Boundary::BetweenRows)?;
+                if has_end {
+                    self.link_place(place, at + 1, Boundary::AfterLastRow)?;
+                }
             }
         }
-        Ok(())
+        if !has_start {
+            return Ok(START);
+        }
+        let start_of_key = self.places.len() as PlaceId;
+        self.places.push(Place::default());
+        self.link_place(start_of_key, 0, Boundary::BeforeFirstRow).map(|()| start_of_key)
     }
 
     /// Walks on from a place in backtracking's order, without taking a row.
-    fn link_place(&mut self, place: PlaceId, from: usize, stops_at_end: bool) -> Result<(), TooLarge> {
+    fn link_place(&mut self, place: PlaceId, from: usize, boundary: Boundary) -> Result<(), TooLarge> {
         // Each step comes with the number of rounds around it that have taken no row.
         let mut stack = vec![(from, 0_u32)];
         let mut seen = foldhash::HashSet::default();
@@ -206,12 +266,15 @@ impl Program {
             }
             let place = &mut self.places[place as usize];
             match step {
+                None if boundary == Boundary::AfterLastRow => place.is_end_on_last_row = true,
+                Some(Step::Take(_)) if boundary == Boundary::AfterLastRow => {}
                 None => {
                     place.is_end = true;
-                    if stops_at_end {
+                    if self.stops_at_end {
                         break;
                     }
                 }
+                Some(Step::Anchor(wanted)) => stack.extend((wanted == boundary).then_some((at + 1, empty_rounds))),
                 Some(Step::Take(next)) => place.next.push(next),
                 Some(Step::Fork { to, jumps_first }) => {
                     let last_first = if jumps_first { [at + 1, to] } else { [to, at + 1] };

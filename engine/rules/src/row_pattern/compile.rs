@@ -9,9 +9,9 @@ use weir_node::StateShape;
 
 use super::{
     automaton::Automaton,
-    rule::{Condition, Pick, Policy, Read, Reporting, Rule, Skip},
+    rule::{Condition, Pick, Policy, Read, Reporting, RowsPerMatch, Rule, Skip},
     scope::{MatchScope, Role},
-    syntax::{RowPattern, Variable},
+    syntax::{RowPattern, Term, Variable},
 };
 
 /// A rule in the making. Each step reports its problems to the checker that it is given.
@@ -21,7 +21,7 @@ pub struct Compiler<'h> {
     pub(super) host: &'h mut dyn Scope,
     /// What each of the rule's inputs was compiled from.
     pub(super) input_sources: Vec<Ast>,
-    /// By variable, the fewest rows that come before it in a match.
+    /// By variable and then by subset, the fewest rows that come before it in a match.
     pub(super) rows_before: Vec<Option<u64>>,
     is_sound: bool,
 }
@@ -30,7 +30,7 @@ impl RowPattern {
     /// The variable of this name, or the error for a name that is none.
     pub fn known_variable(&self, name: &str, range: std::ops::Range<usize>) -> Result<Variable, TextError> {
         self.variable(name).ok_or_else(|| {
-            let names = || self.variables.iter().map(String::as_str);
+            let names = || self.variables.iter().chain(self.subsets.keys()).map(String::as_str);
             let listed = || format!("its variables are {}", names().take(12).collect::<Vec<_>>().join(", "));
             TextError::new(range, format!("`{name}` is not in the pattern"))
                 .with_help(did_you_mean(name, names()).unwrap_or_else(listed))
@@ -42,7 +42,17 @@ impl<'h> Compiler<'h> {
     /// `host` binds the fields of one event.
     pub fn new(pattern: RowPattern, policy: Policy, host: &'h mut dyn Scope) -> Result<Compiler<'h>, TextError> {
         let automaton = Automaton::new(&pattern, policy.is_sql())?;
-        let rows_before = automaton.rows_before(pattern.variables.len());
+        if !policy.is_sql() && pattern.term.has(|term| matches!(term, Term::Start | Term::End | Term::Excluded(_))) {
+            return Err(TextError::new(pattern.range, "EPL's patterns have neither anchors nor exclusions")
+                .with_help("a `match` node has both".to_owned()));
+        }
+        let mut rows_before = automaton.rows_before(pattern.variables.len());
+        for members in pattern.subsets.values() {
+            rows_before.push(members.iter().filter_map(|member| rows_before[*member as usize]).min());
+        }
+        // A key that keeps its last row is never forgotten, so its first row is told from the others.
+        let reach = pattern.term.has(|term| matches!(term, Term::Start)).into();
+        let lookahead = pattern.term.has(|term| matches!(term, Term::End)).into();
         let rule = Rule {
             conditions: pattern.variables.iter().map(|_| None).collect(),
             pattern,
@@ -54,11 +64,22 @@ impl<'h> Compiler<'h> {
             tracked: Vec::new(),
             running: Vec::new(),
             totals: Vec::new(),
-            reach: 0,
+            reach,
+            lookahead,
+            rows_per_match: RowsPerMatch::One,
+            numbers_matches: false,
+            tries_starts_in_turn: false,
+            classified: Vec::new(),
             earlier_stands_for_later: false,
             gathers_followers: false,
         };
         Ok(Compiler { rule, host, input_sources: Vec::new(), rows_before, is_sound: true })
+    }
+
+    /// Sets which results a match gives. It must come before any measure.
+    pub fn giving(mut self, rows: RowsPerMatch) -> Self {
+        self.rule.rows_per_match = rows;
+        self
     }
 
     pub fn pattern(&self) -> &RowPattern {
@@ -94,6 +115,13 @@ impl<'h> Compiler<'h> {
         }
         for call in rule.running.iter().flat_map(|fold| fold.call.written()) {
             state.depends_on("running", call.canonical());
+        }
+        if rule.is_ordered() {
+            let search = (rule.rows_per_match, rule.lookahead, rule.numbers_matches, rule.tries_starts_in_turn);
+            state.depends_on("search", search);
+        }
+        for (pick, back) in &rule.classified {
+            state.depends_on("classifier", (pick.variable, pick.from_end, pick.offset, back));
         }
         state.depends_on("rows before", rule.reach).depends_on("after_match", rule.policy.skip);
     }

@@ -5,9 +5,8 @@ use weir_core::event::Value;
 use weir_node::{Happening, Output, StateTable};
 
 use super::{
-    automaton::START,
     matcher::Matcher,
-    partition::{Attempt, Partition, Rows, Runs, Stage},
+    partition::{Attempt, Partition, Rows, Run, Runs, Stage},
     rule::Rule,
     step::runs_of,
     syntax::Variable,
@@ -18,7 +17,7 @@ impl Rule {
     pub(super) fn spelled(&self, runs: &Runs) -> String {
         const MOST_SHOWN: usize = 12;
         let hidden = runs.0.len().saturating_sub(MOST_SHOWN);
-        let shown = runs.0[hidden..].iter().map(|(variable, rows)| match rows.end - rows.start {
+        let shown = runs.0[hidden..].iter().map(|Run { variable, rows, .. }| match rows.end - rows.start {
             1 => self.pattern.name(*variable).to_owned(),
             count => format!("{}×{count}", self.pattern.name(*variable)),
         });
@@ -51,7 +50,7 @@ impl Rule {
     ) {
         if out.is_tracing() {
             for group in ended.chunk_by(|a, b| a.start == b.start) {
-                let end = group[0].end().unwrap_or(rows.numbers().end);
+                let end = group[0].end().unwrap_or(rows.offered());
                 out.note(what, || (rows.events(group[0].start..end), reason(group)));
             }
         }
@@ -66,7 +65,7 @@ impl Rule {
         out: &mut Output<'_>,
     ) {
         let rows = &now.rows;
-        let row = now.rows.numbers().end - 1;
+        let row = now.rows.offered() - 1;
         let taken_as = |start: u64| {
             let taker = takers.get(takers.partition_point(|taker| taker.0 < start)).filter(|taker| taker.0 == start);
             taker.map(|(_, variable)| self.pattern.name(*variable))
@@ -74,10 +73,11 @@ impl Rule {
         let lives = |start: u64| now.attempts.binary_search_by_key(&start, |attempt| attempt.start).is_ok();
         let first_whole = now.attempts.iter().find(|attempt| attempt.end() == Some(row + 1)).map(|whole| whole.start);
         let event = rows.info(row).event;
-        let fresh = [Attempt::new(row, None)];
-        for group in before.chunk_by(|a, b| a.start == b.start).chain([&fresh[..]]) {
+        let fresh = [self.attempt_from(row)];
+        for group in before.chunk_by(|a, b| a.start == b.start).chain(self.begins_another(before).then_some(&fresh[..]))
+        {
             let start = group[0].start;
-            let is_fresh = group[0].stage == Stage::At(START);
+            let is_fresh = start == row;
             let reason = match (taken_as(start), lives(start)) {
                 (Some(name), true) => {
                     let what = if is_fresh { Happening::MatchStarted } else { Happening::MatchAdvanced };
@@ -86,10 +86,16 @@ impl Rule {
                     continue;
                 }
                 (None, true) => continue,
-                (_, false) if is_fresh && !takers.is_empty() => continue,
+                (_, false) if is_fresh && !takers.is_empty() && !now.attempts.is_empty() => continue,
+                (Some(name), false) if !self.is_overtaken(now, start) => {
+                    format!("this row is {name}, but the pattern's anchor doesn't match after it")
+                }
                 (Some(_), false) => "a match that began earlier is at the same point, and has priority".to_owned(),
                 (None, false) if self.policy.is_sql() && first_whole.is_some_and(|earlier| earlier < start) => {
                     "it overlaps a match that began earlier".to_owned()
+                }
+                (None, false) if is_fresh && self.awaited(group, false).is_empty() => {
+                    "a match begins only on a key's first row".to_owned()
                 }
                 (None, false) if is_fresh => format!("a match begins with {}", self.awaited(group, true)),
                 (None, false) => format!("the next row was not {}", self.awaited(group, true)),
@@ -100,6 +106,11 @@ impl Rule {
                 self.note_ended(rows, group, Happening::MatchKilled, out, |_| reason.clone());
             }
         }
+    }
+
+    /// Whether an attempt is left that began before this row.
+    fn is_overtaken(&self, partition: &Partition, start: u64) -> bool {
+        partition.attempts.first().is_some_and(|oldest| oldest.start < start)
     }
 
     /// One row per partial match. `key_names` name the parts of a partition's key.
@@ -128,6 +139,10 @@ impl Rule {
             let deadline = self.policy.lifetime().map(|lifetime| Value::Timestamp(since.saturating_add(lifetime)));
             [Value::Timestamp(since), matched.into(), awaited.into(), deadline.into()]
         };
-        attempts.iter().map(describe).collect()
+        let waiting = (rows.offered()..rows.numbers().end).take(1).map(|row| {
+            let awaited = "a later row, for `next` or `$` to look at";
+            [Value::Timestamp(rows.info(row).time), "not tested yet".into(), awaited.into(), Value::Null]
+        });
+        attempts.iter().map(describe).chain(waiting).collect()
     }
 }

@@ -15,7 +15,7 @@ use super::{
     partition::{Attempt, Cell, Partition, RowInfo},
     report::{Match, Occasion},
     rule::{Rule, USUAL_MAX_PARTIAL_MATCHES},
-    step::{self, Scratch},
+    step::{self, Scratch, Stepped},
 };
 
 /// One key may hold this many rows for each partial match that it is allowed.
@@ -55,9 +55,37 @@ impl Matcher {
         self.partitions.len()
     }
 
+    /// The next key whose timer rings at `moment`.
+    pub(super) fn next_due(&mut self, moment: Moment) -> Option<GroupKey> {
+        loop {
+            let key = self.timers.pop(moment)?;
+            if self
+                .partitions
+                .get(key.bytes())
+                .and_then(|partition| partition.alarm)
+                .is_some_and(|at| at <= moment.time)
+            {
+                return Some(key);
+            }
+        }
+    }
+
+    /// The keys that have a partial match or a row that waits. No timer is left for them.
+    pub(super) fn unfinished_keys(&mut self) -> impl Iterator<Item = GroupKey> + use<> {
+        self.timers.clear();
+        let keys =
+            self.partitions.sorted(|partition| !partition.attempts.is_empty() || partition.rows.progress.waiting > 0);
+        keys.into_iter().filter_map(|(key, is_unfinished)| is_unfinished.then_some(key))
+    }
+
     /// Changes a key's partition, then sets its timer and frees what is no longer needed.
     #[inline]
-    fn change<T>(&mut self, rule: &Rule, key: &[u8], change: impl FnOnce(&mut Partition, &mut Scratch) -> T) -> T {
+    pub(super) fn change<T>(
+        &mut self,
+        rule: &Rule,
+        key: &[u8],
+        change: impl FnOnce(&mut Partition, &mut Scratch) -> T,
+    ) -> T {
         let partition = self.partitions.get_or_insert_with(key, || self.spares.pop().unwrap_or_default());
         self.attempts -= partition.attempts.len() as u64;
         let result = change(partition, &mut self.scratch);
@@ -65,10 +93,9 @@ impl Matcher {
 
         let Partition { rows, attempts, trails, alarm } = partition;
         trails.sweep(attempts, &mut self.scratch.trail_places);
-        rows.forget_before(
-            attempts.first().map_or(rows.numbers().end, |oldest| oldest.start).saturating_sub(rule.reach),
-        );
-        if let Some(lifetime) = rule.policy.lifetime().filter(|_| alarm.is_none())
+        rows.forget_before(attempts.first().map_or(rows.offered(), |oldest| oldest.start).saturating_sub(rule.reach));
+        // A rule that looks ahead always has a row that waits, and whether that is in time decides, not the clock.
+        if let Some(lifetime) = rule.policy.lifetime().filter(|_| alarm.is_none() && rule.lookahead == 0)
             && let Some(oldest) = attempts.iter().find(|attempt| !rule.policy.is_sql() || attempt.end().is_none())
         {
             let deadline = *alarm.insert(rows.info(oldest.start).time.saturating_add(lifetime));
@@ -100,11 +127,7 @@ impl Rule {
     ) -> Result<Option<String>, RunError> {
         matcher.change(self, key, |partition, scratch| {
             partition.rows.push(info, self.inputs.len(), fill);
-            let before = out.is_tracing().then(|| partition.attempts.clone());
-            let stepped = step::advance(self, partition, scratch, out.is_tracing());
-            if let Some(before) = before {
-                self.note_step(partition, &before, &stepped.takers, out);
-            }
+            let stepped = self.advance(partition, scratch, out);
             if stepped.has_whole {
                 self.settle(key, partition, Occasion::Row, out, &mut emit);
             }
@@ -113,7 +136,17 @@ impl Rule {
     }
 
     #[inline]
-    fn check_size(&self, key: &[u8], partition: &Partition) -> Result<(), RunError> {
+    pub(super) fn advance(&self, partition: &mut Partition, scratch: &mut Scratch, out: &mut Output<'_>) -> Stepped {
+        let before = out.is_tracing().then(|| partition.attempts.clone());
+        let stepped = step::advance(self, partition, scratch, out.is_tracing());
+        if let Some(before) = before {
+            self.note_step(partition, &before, &stepped.takers, out);
+        }
+        stepped
+    }
+
+    #[inline]
+    pub(super) fn check_size(&self, key: &[u8], partition: &Partition) -> Result<(), RunError> {
         let limit = self.policy.max_partial_matches;
         let rows = partition.rows.numbers();
         let most_rows = limit.max(USUAL_MAX_PARTIAL_MATCHES).saturating_mul(ROWS_PER_PARTIAL_MATCH);
@@ -137,16 +170,11 @@ impl Rule {
         out: &mut Output<'_>,
         mut emit: impl FnMut(&Match<'_>, &mut Output<'_>),
     ) {
-        let lifetime = self.policy.lifetime().unwrap_or_default();
         let now = moment.time;
-        while let Some(key) = matcher.timers.pop(moment) {
-            if matcher.partitions.get(key.bytes()).is_none_or(|partition| partition.alarm.is_none_or(|at| at > now)) {
-                continue;
-            }
+        while let Some(key) = matcher.next_due(moment) {
             matcher.change(self, key.bytes(), |partition, _| {
                 partition.alarm = None;
-                let reason = || format!("the {} since its first row ran out", format_duration(lifetime));
-                self.expire(partition, |first| first.time.saturating_add(lifetime) <= now, reason, out);
+                self.expire_by(partition, now, out);
                 self.settle(key.bytes(), partition, Occasion::Time(now), out, &mut emit);
             });
         }
@@ -168,18 +196,23 @@ impl Rule {
         out: &mut Output<'_>,
         mut emit: impl FnMut(&Match<'_>, &mut Output<'_>),
     ) {
-        let keys = matcher.partitions.sorted(|partition| !partition.attempts.is_empty());
-        for (key, _) in keys.into_iter().filter(|(_, is_waiting)| *is_waiting) {
+        for key in matcher.unfinished_keys() {
             matcher.change(self, key.bytes(), |partition, _| {
                 self.expire(partition, |_| true, || "the input ended".to_owned(), out);
                 self.settle(key.bytes(), partition, Occasion::Time(Micros::MAX), out, &mut emit);
             });
         }
-        matcher.timers.clear();
+    }
+
+    /// Ends the partial matches that have run out of time by `now`.
+    pub(super) fn expire_by(&self, partition: &mut Partition, now: Micros, out: &mut Output<'_>) {
+        let Some(lifetime) = self.policy.lifetime() else { return };
+        let reason = || format!("the {} since its first row ran out", format_duration(lifetime));
+        self.expire(partition, |first| first.time.saturating_add(lifetime) <= now, reason, out);
     }
 
     /// Ends the partial matches whose first row is too old. Whole ones stay.
-    fn expire(
+    pub(super) fn expire(
         &self,
         partition: &mut Partition,
         is_too_old: impl Fn(&RowInfo) -> bool,

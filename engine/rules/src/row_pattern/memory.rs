@@ -1,4 +1,4 @@
-//! Works out conditions and measures. A partial match keeps just what conditions may ask about its rows, so a test
+//! Works out conditions. A partial match keeps just what conditions may ask about its rows, so a test
 //! costs the same however long the match is, and two that remember the same have the same future.
 
 use std::cell::OnceCell;
@@ -7,39 +7,39 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use weir_core::{
     event::Value,
-    expr::{
-        Expr, Row,
-        aggregate::{Accumulator, Aggregate},
-    },
+    expr::{Expr, Row, aggregate::Accumulator},
 };
 
 use super::{
-    partition::{Attempt, Rows, Runs},
+    partition::{Attempt, Rows},
     rule::{Fold, Pick, Read, Rule},
     syntax::Variable,
 };
 
 const NO_ROW: u64 = u64::MAX;
 
+/// An aggregate of some rows, or why one of them could not be added.
+pub(super) type Summary = Result<Accumulator, String>;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Memory {
     /// For a pick from the end, the variable's last rows, newest first. For one from the start, how many rows it has
-    /// had, up to the picked one, and that row.
+    /// had, up to the picked one, and that row. After those come pairs of a row and its variable, for `classifier()`.
     picks: SmallVec<[u64; 4]>,
-    summaries: Vec<Result<Accumulator, String>>,
+    summaries: Vec<Summary>,
 }
 
 impl Memory {
     #[inline]
     pub fn new(rule: &Rule) -> Option<Box<Memory>> {
-        if rule.tracked.is_empty() && rule.running.is_empty() {
+        if rule.tracked.is_empty() && rule.running.is_empty() && rule.classified.is_empty() {
             return None;
         }
         let initial = |pick: &Pick| {
             let is_count = !pick.from_end;
             (0..pick.width()).map(move |at| if is_count && at == 0 { 0 } else { NO_ROW })
         };
-        let summaries = rule.running.iter().map(|fold| Ok(fold.aggregate().empty())).collect();
+        let summaries = rule.running.iter().map(Fold::empty).collect();
         Some(Box::new(Memory { picks: rule.tracked.iter().flat_map(initial).collect(), summaries }))
     }
 
@@ -47,12 +47,12 @@ impl Memory {
         &self.picks
     }
 
-    pub fn take_row(&mut self, rule: &Rule, rows: &Rows, variable: Variable, row: u64) {
+    pub fn take_row(&mut self, rule: &Rule, rows: &Rows, variable: Variable, start: u64, row: u64) {
         let mut rest = &mut self.picks[..];
         for pick in &rule.tracked {
             let (kept, after) = rest.split_at_mut(pick.width());
             rest = after;
-            if pick.variable != Some(variable) {
+            if !rule.pattern.covers(pick.variable, variable) {
                 continue;
             }
             if pick.from_end {
@@ -64,49 +64,100 @@ impl Memory {
                 kept[0] += 1;
             }
         }
-        for (fold, summary) in rule.running.iter().zip(&mut self.summaries).filter(|(fold, _)| fold.covers(variable)) {
-            if let Ok(accumulator) = summary
-                && let Err(reason) = fold.add(rule, accumulator, rows, row)
-            {
-                *summary = Err(reason);
+        for (fold, summary) in rule.running.iter().zip(&mut self.summaries) {
+            fold.take_row(rule, summary, rows, row, variable);
+        }
+        if !rule.classified.is_empty() {
+            self.picks.extend([row, variable.into()]);
+            self.forget_variables(rule, start, row);
+        }
+    }
+
+    /// Keeps the variables of only those rows that a condition may yet ask about, so that more attempts can merge.
+    fn forget_variables(&mut self, rule: &Rule, start: u64, newest: u64) {
+        let known: SmallVec<[u64; 8]> = self.picks.drain(rule.tracked_width()..).collect();
+        for pair in known.chunks(2) {
+            let may_be_read = |(pick, back): &(Pick, i64)| {
+                // A pick that lands on this row leads to the pair.
+                let Some(picked) = pair[0].checked_add_signed(*back) else { return false };
+                match pick.variable {
+                    None if pick.from_end => picked + pick.offset > newest,
+                    None => picked == start + pick.offset,
+                    Some(_) => {
+                        let kept = &self.picks[rule.tracked_at(*pick)..][..pick.width()];
+                        picked > newest || kept[usize::from(!pick.from_end)..].contains(&picked)
+                    }
+                }
+            };
+            if rule.classified.iter().any(may_be_read) {
+                self.picks.extend_from_slice(pair);
             }
         }
+    }
+
+    fn variable_of(&self, rule: &Rule, row: u64) -> Option<Variable> {
+        self.picks[rule.tracked_width()..].chunks(2).find(|pair| pair[0] == row).map(|pair| pair[1] as Variable)
+    }
+}
+
+impl Rule {
+    /// Where in a memory a tracked pick begins. For another pick, that is where it would be added.
+    pub(super) fn tracked_at(&self, pick: Pick) -> usize {
+        self.tracked.iter().take_while(|known| **known != pick).map(|known| known.width()).sum()
+    }
+
+    fn tracked_width(&self) -> usize {
+        self.tracked.iter().map(|pick| pick.width()).sum()
     }
 }
 
 impl Fold {
-    fn covers(&self, variable: Variable) -> bool {
-        self.variable.is_none_or(|own| own == variable)
+    pub fn empty(&self) -> Summary {
+        Ok(self.call.aggregates()[0].empty())
     }
 
-    fn aggregate(&self) -> &Aggregate {
-        &self.call.aggregates()[0]
+    pub fn result(&self, summary: &Summary) -> Result<Value<'static>, String> {
+        self.call.aggregates()[0].result(summary.as_ref().map_err(String::clone)?)
     }
 
-    fn add(&self, rule: &Rule, summary: &mut Accumulator, rows: &Rows, row: u64) -> Result<(), String> {
+    /// Adds a row that has this variable, if the aggregate covers it.
+    pub fn take_row(&self, rule: &Rule, summary: &mut Summary, rows: &Rows, row: u64, variable: Variable) {
+        let Ok(accumulator) = summary else { return };
+        if !rule.pattern.covers(self.variable, variable) {
+            return;
+        }
         let slots = Fallible::new(|slot| match rule.reads[slot] {
             Read::Cell { back, input, .. } => read_cell(rows, Some(row), back, input),
-            _ => unreachable!("an aggregate's arguments read only cells"),
+            Read::Classifier { .. } => Ok(rule.pattern.name(variable).into()),
+            Read::MatchNumber => Ok(match_number(rows)),
+            _ => unreachable!("an aggregate's arguments read no other aggregate"),
         });
-        let added = self.call.add(0, &slots, summary);
-        slots.failure.into_inner().map_or(added, Err)
+        let added = self.call.add(0, &slots, accumulator);
+        if let Some(reason) = slots.failure.into_inner().or(added.err()) {
+            *summary = Err(reason);
+        }
     }
 }
 
+/// The number of the next match to be reported.
+pub(super) fn match_number(rows: &Rows) -> Value<'static> {
+    Value::Int(rows.progress.matches as i64 + 1)
+}
+
 /// Slots whose reading can fail. Such a slot is null, and the first reason is kept.
-struct Fallible<F> {
+pub(super) struct Fallible<F> {
     read: F,
     failure: OnceCell<String>,
 }
 
 impl<'a, F: Fn(usize) -> Result<Value<'a>, String>> Fallible<F> {
     #[inline]
-    fn new(read: F) -> Self {
+    pub fn new(read: F) -> Self {
         Fallible { read, failure: OnceCell::new() }
     }
 
     #[inline]
-    fn evaluate(self, expr: &'a Expr) -> Result<Value<'a>, String> {
+    pub fn evaluate(self, expr: &'a Expr) -> Result<Value<'a>, String> {
         let value = expr.eval(&self);
         self.failure.into_inner().map_or(value, Err)
     }
@@ -123,7 +174,7 @@ impl<'a, F: Fn(usize) -> Result<Value<'a>, String>> Row<'a> for Fallible<F> {
 }
 
 #[inline]
-fn read_cell(rows: &Rows, picked: Option<u64>, back: u64, input: usize) -> Result<Value<'_>, String> {
+pub(super) fn read_cell(rows: &Rows, picked: Option<u64>, back: i64, input: usize) -> Result<Value<'_>, String> {
     match picked.and_then(|row| rows.before(row, back)).map(|row| rows.cell(row, input)) {
         None => Ok(Value::Null),
         Some(Ok(value)) => Ok(value.borrowed()),
@@ -159,7 +210,16 @@ impl<'a> Trial<'a> {
                 read_cell(self.rows, self.picked(pick, tracked_at), back, input)
             }
             Read::Running(index) => self.running(index),
-            Read::Total(_) | Read::Classifier => unreachable!("only measures read these"),
+            Read::Classifier { pick, back, tracked_at } => {
+                let row = self.picked(pick, tracked_at).and_then(|row| row.checked_add_signed(-back));
+                let variable = row.and_then(|row| match row == self.row {
+                    true => Some(self.variable),
+                    false => self.memory().variable_of(self.rule, row),
+                });
+                Ok(variable.map(|variable| self.rule.pattern.name(variable)).into())
+            }
+            Read::MatchNumber => Ok(match_number(self.rows)),
+            Read::Total(_) | Read::Final(_) => unreachable!("only measures read these"),
         });
         Ok(matches!(slots.evaluate(condition)?, Value::Bool(true)))
     }
@@ -169,12 +229,12 @@ impl<'a> Trial<'a> {
     }
 
     fn picked(&self, pick: Pick, tracked_at: usize) -> Option<u64> {
-        let Some(variable) = pick.variable else {
+        if pick.variable.is_none() {
             let mut rows = self.attempt.start..=self.row;
             return if pick.from_end { rows.nth_back(pick.offset as usize) } else { rows.nth(pick.offset as usize) };
-        };
+        }
         let kept = &self.memory().picks[tracked_at..];
-        let is_own = variable == self.variable;
+        let is_own = self.rule.pattern.covers(pick.variable, self.variable);
         let row = match (pick.from_end, is_own) {
             (true, true) => (pick.offset as usize).checked_sub(1).map_or(self.row, |older| kept[older]),
             (true, false) => kept[pick.offset as usize],
@@ -186,28 +246,12 @@ impl<'a> Trial<'a> {
 
     fn running(&self, index: usize) -> Result<Value<'static>, String> {
         let fold = &self.rule.running[index];
-        let summary = self.memory().summaries[index].as_ref().map_err(String::clone)?;
-        if !fold.covers(self.variable) {
-            return fold.aggregate().result(summary);
+        let summary = &self.memory().summaries[index];
+        if !self.rule.pattern.covers(fold.variable, self.variable) {
+            return fold.result(summary);
         }
         let mut with_row = summary.clone();
-        fold.add(self.rule, &mut with_row, self.rows, self.row)?;
-        fold.aggregate().result(&with_row)
+        fold.take_row(self.rule, &mut with_row, self.rows, self.row, self.variable);
+        fold.result(&with_row)
     }
-}
-
-/// One measure of a whole match.
-pub(super) fn measure<'a>(rule: &'a Rule, expr: &'a Expr, rows: &'a Rows, runs: &Runs) -> Result<Value<'a>, String> {
-    let slots = Fallible::new(|slot| match rule.reads[slot] {
-        Read::Cell { pick, back, input, .. } => read_cell(rows, runs.row(pick), back, input),
-        Read::Total(index) => {
-            let fold = &rule.totals[index];
-            let mut summary = fold.aggregate().empty();
-            runs.rows(fold.variable).try_for_each(|row| fold.add(rule, &mut summary, rows, row))?;
-            fold.aggregate().result(&summary)
-        }
-        Read::Classifier => Ok(runs.0.last().map(|(variable, _)| rule.pattern.name(*variable)).into()),
-        Read::Running(_) => unreachable!("only conditions read these"),
-    });
-    slots.evaluate(expr)
 }

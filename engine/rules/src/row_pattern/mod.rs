@@ -17,6 +17,8 @@
 //! rule.fire(&mut matcher, moment, out, &mut emit);                  // when `matcher.next_deadline()` has come
 //! rule.finish(&mut matcher, out, &mut emit);                        // at the end of the input; SQL only
 //! ```
+//!
+//! A rule of SQL that [is ordered](Rule::is_ordered) is driven by the methods in [`ordered`] instead.
 
 mod automaton;
 mod clause;
@@ -24,7 +26,10 @@ mod compile;
 mod explain;
 mod followers;
 mod matcher;
+mod measure;
 mod memory;
+mod navigation;
+mod ordered;
 mod partition;
 mod report;
 mod rule;
@@ -37,7 +42,8 @@ mod tests;
 pub use clause::MatchRecognize;
 pub use compile::Compiler;
 pub use matcher::Matcher;
+pub use ordered::Outcome;
 pub use partition::RowInfo;
 pub use report::Match;
-pub use rule::{Policy, Reporting, Rule, Skip, USUAL_MAX_PARTIAL_MATCHES};
+pub use rule::{Policy, Reporting, RowsPerMatch, Rule, Skip, USUAL_MAX_PARTIAL_MATCHES};
 pub use syntax::{RowPattern, Term as RowTerm};

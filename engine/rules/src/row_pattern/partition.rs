@@ -2,18 +2,18 @@
 
 use std::{collections::VecDeque, ops::Range};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use smallvec::SmallVec;
 use weir_core::{
-    event::{EventRef, Micros, Value},
+    event::{EventRef, Micros, Record, Value},
     pool::push_in_place,
 };
 
 use super::{
-    automaton::{PlaceId, START},
+    automaton::{Place, PlaceId, START},
     memory::Memory,
     rule::Pick,
-    syntax::Variable,
+    syntax::{RowPattern, Variable},
 };
 
 /// One input's value for one row. A failure counts only if something reads it.
@@ -38,6 +38,22 @@ pub(super) struct Rows {
     /// `width` for each row.
     cells: VecDeque<Cell>,
     width: usize,
+    /// The partition stores this.
+    #[serde(skip)]
+    pub progress: Progress,
+}
+
+/// How far an [ordered](super::ordered) search has come. For any other rule, all of it stays zero or empty.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Progress {
+    /// How many of the newest rows have yet to be offered to the partial matches.
+    pub waiting: u64,
+    /// How many matches have been reported.
+    pub matches: u64,
+    /// The rows before this one have been given out, in a match or as unmatched.
+    pub given_until: u64,
+    /// The event of each row, if the rule holds events.
+    pub events: VecDeque<Record>,
 }
 
 impl Rows {
@@ -65,10 +81,20 @@ impl Rows {
         &self.cells[(row - self.first) as usize * self.width + input]
     }
 
-    /// The row `back` before another, unless the partition has none.
+    /// The number of the first row that the partial matches have not been offered.
     #[inline]
-    pub fn before(&self, row: u64, back: u64) -> Option<u64> {
-        row.checked_sub(back).filter(|row| *row >= self.first)
+    pub fn offered(&self) -> u64 {
+        self.numbers().end - self.progress.waiting
+    }
+
+    /// The row `back` before another, or after it if that is negative, unless the partition has none.
+    #[inline]
+    pub fn before(&self, row: u64, back: i64) -> Option<u64> {
+        Some(row.wrapping_sub(back as u64)).filter(|row| self.numbers().contains(row))
+    }
+
+    pub fn held_event(&self, row: u64) -> Option<&Record> {
+        self.progress.events.get((row - self.first) as usize)
     }
 
     pub fn events(&self, rows: Range<u64>) -> Vec<EventRef> {
@@ -80,12 +106,15 @@ impl Rows {
         while self.first < row {
             self.first += 1;
             self.infos.pop_front();
+            self.progress.events.pop_front();
             (0..self.width).for_each(|_| _ = self.cells.pop_front());
         }
     }
 }
 
 const NONE: u32 = u32::MAX;
+/// Set in a trail's variable for a run of rows that the pattern excludes.
+const EXCLUDED: u32 = 1 << 30;
 
 /// Which variable took which row of a partial match: the newest run of one variable, and a link to the run before.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -115,7 +144,8 @@ pub(super) struct Trails {
 
 impl Trails {
     #[inline]
-    pub fn extended(&mut self, trail: Trail, variable: Variable, row: u64) -> Trail {
+    pub fn extended(&mut self, trail: Trail, place: &Place, row: u64) -> Trail {
+        let variable = if place.is_excluded { place.variable | EXCLUDED } else { place.variable };
         match trail.variable {
             same if same == variable || trail.is_lost() => trail,
             NONE => Trail { from: row, variable, before: NONE },
@@ -130,7 +160,8 @@ impl Trails {
     pub fn runs(&self, mut trail: Trail, mut end: u64) -> Runs {
         let mut runs = SmallVec::new();
         while trail.variable != NONE {
-            runs.push((trail.variable, trail.from..end));
+            let is_excluded = trail.variable & EXCLUDED != 0;
+            runs.push(Run { variable: trail.variable & !EXCLUDED, rows: trail.from..end, is_excluded });
             let Some(before) = self.runs.get(trail.before as usize) else { break };
             end = trail.from;
             trail = *before;
@@ -175,20 +206,31 @@ impl Trails {
     }
 }
 
-/// A match's rows in order, as runs of one variable.
-pub(super) struct Runs(pub SmallVec<[(Variable, Range<u64>); 8]>);
+/// Consecutive rows of one variable.
+pub(super) struct Run {
+    pub variable: Variable,
+    pub rows: Range<u64>,
+    pub is_excluded: bool,
+}
+
+/// A match's rows in order.
+pub(super) struct Runs(pub SmallVec<[Run; 8]>);
 
 impl Runs {
-    /// The rows of a variable, or all.
-    pub fn rows(&self, variable: Option<Variable>) -> impl DoubleEndedIterator<Item = u64> {
-        let runs = self.0.iter().filter(move |(own, _)| variable.is_none_or(|variable| variable == *own));
-        runs.flat_map(|(_, rows)| rows.clone())
+    /// The rows of a variable or a subset, or all.
+    pub fn rows(&self, pattern: &RowPattern, named: Option<Variable>) -> impl DoubleEndedIterator<Item = u64> {
+        self.0.iter().filter(move |run| pattern.covers(named, run.variable)).flat_map(|run| run.rows.clone())
     }
 
-    pub fn row(&self, pick: Pick) -> Option<u64> {
-        let mut rows = self.rows(pick.variable);
+    pub fn row(&self, pattern: &RowPattern, pick: Pick) -> Option<u64> {
+        let mut rows = self.rows(pattern, pick.variable);
         let offset = pick.offset as usize;
         if pick.from_end { rows.nth_back(offset) } else { rows.nth(offset) }
+    }
+
+    /// The run that holds a row, unless the row is outside the match.
+    pub fn at(&self, row: u64) -> Option<&Run> {
+        self.0.get(self.0.partition_point(|run| run.rows.end <= row)).filter(|run| run.rows.contains(&row))
     }
 }
 
@@ -234,7 +276,8 @@ impl Attempt {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
+#[serde(from = "(Rows, Vec<Attempt>, Trails, Extras<Progress>)")]
 pub(super) struct Partition {
     pub rows: Rows,
     /// By first row, then the preferred first. A whole match follows the partial ones that may yet replace it.
@@ -244,11 +287,47 @@ pub(super) struct Partition {
     pub alarm: Option<Micros>,
 }
 
+/// The last part of a stored partition. The first two variants are encoded as an `Option` is, so that only the
+/// partitions of an ordered search differ from those of state version 1.
+#[derive(Serialize, Deserialize)]
+enum Extras<P> {
+    None,
+    Alarm(Micros),
+    Ordered(Option<Micros>, P),
+}
+
+impl Serialize for Partition {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let extras = match &self.rows.progress {
+            Progress { waiting: 0, matches: 0, given_until: 0, events } if events.is_empty() => {
+                self.alarm.map_or(Extras::None, Extras::Alarm)
+            }
+            progress => Extras::Ordered(self.alarm, progress),
+        };
+        (&self.rows, &self.attempts, &self.trails, extras).serialize(to)
+    }
+}
+
+impl From<(Rows, Vec<Attempt>, Trails, Extras<Progress>)> for Partition {
+    fn from((mut rows, attempts, trails, extras): (Rows, Vec<Attempt>, Trails, Extras<Progress>)) -> Partition {
+        let alarm = match extras {
+            Extras::None => None,
+            Extras::Alarm(time) => Some(time),
+            Extras::Ordered(alarm, progress) => {
+                rows.progress = progress;
+                alarm
+            }
+        };
+        Partition { rows, attempts, trails, alarm }
+    }
+}
+
 impl Partition {
     /// Makes an idle partition as good as new, for another key, keeping its buffers.
     pub fn reset(&mut self) {
         debug_assert!(self.attempts.is_empty() && self.rows.infos.is_empty());
         self.rows.first = 0;
+        self.rows.progress.given_until = 0;
         self.alarm = None;
     }
 }

@@ -1,13 +1,14 @@
 //! Decides which whole matches are reported, and which others that rules out.
 
+use std::collections::BTreeSet;
+
 use smallvec::SmallVec;
-use weir_core::event::{EventRef, Micros, Value};
+use weir_core::event::{EventRef, Micros};
 use weir_node::{Cause, Happening, Output};
 
 use super::{
-    memory::measure,
-    partition::{Attempt, Partition, Rows, Runs},
-    rule::{Pick, Read, Rule, Skip},
+    partition::{Attempt, Partition, Rows, Run, Runs},
+    rule::{Pick, Read, RowsPerMatch, Rule, Skip},
     step::runs_of,
 };
 
@@ -15,73 +16,89 @@ use super::{
 pub struct Match<'a> {
     /// The bytes of its partition's key.
     pub key: &'a [u8],
-    rule: &'a Rule,
-    rows: &'a Rows,
-    start: u64,
-    runs: Runs,
+    pub(super) rule: &'a Rule,
+    pub(super) rows: &'a Rows,
+    pub(super) start: u64,
+    pub(super) end: u64,
+    pub(super) runs: Runs,
     /// The row after the match whose arrival showed that nothing better would come.
     decider: Option<u64>,
 }
 
-impl<'a> Match<'a> {
-    /// The measures, in the order they were compiled, or why one failed.
-    pub fn measures(&self) -> Result<SmallVec<[Value<'a>; 8]>, String> {
-        let value = |(name, expr): &'a (String, _)| {
-            measure(self.rule, expr, self.rows, &self.runs).map_err(|reason| format!("{name}: {reason}"))
-        };
-        self.rule.measures.iter().map(value).collect()
-    }
-
+impl Match<'_> {
     pub fn first_event(&self) -> EventRef {
         self.rows.info(self.start).event
     }
 
     /// When the earliest of its rows began.
     pub fn since(&self) -> Micros {
-        let starts = self.runs.rows(None).map(|row| self.rows.info(row).since);
+        let starts = (self.start..self.end).map(|row| self.rows.info(row).since);
         starts.min().unwrap_or(self.rows.info(self.start).time)
     }
 
     /// Its rows, and as context the rows outside it that it depends on.
     pub fn causes(&self) -> Vec<Cause> {
-        let event = |row: u64| self.rows.info(row).event;
-        let earlier = self.rows_read_before().map(|row| Cause::Context { event: event(row), role: "read by prev" });
-        let decider =
-            self.decider.map(|row| Cause::Context { event: event(row), role: "the row that settled the match" });
-        earlier.chain(self.runs.rows(None).map(|row| Cause::Event(event(row)))).chain(decider).collect()
+        let own = (self.start..self.end).map(|row| Cause::Event(self.rows.info(row).event));
+        let [earlier, later] = self.context();
+        earlier.into_iter().chain(own).chain(later).collect()
     }
 
-    fn rows_read_before(&self) -> impl Iterator<Item = u64> {
-        let mut found = std::collections::BTreeSet::new();
+    /// The rows that it depends on before its first, and those after its last.
+    pub(super) fn context(&self) -> [Vec<Cause>; 2] {
+        let context = |row: u64, role| Cause::Context { event: self.rows.info(row).event, role };
+        let read = self.rows_read_by_offset();
+        let earlier = read.range(..self.start).map(|row| context(*row, "read by prev"));
+        let later = read.range(self.end..).map(|row| context(*row, "read by next"));
+        let decider = self.decider.filter(|row| !read.contains(row));
+        [earlier.collect(), later.chain(decider.map(|row| context(row, "the row that settled the match"))).collect()]
+    }
+
+    /// The rows that `prev` and `next` read.
+    fn rows_read_by_offset(&self) -> BTreeSet<u64> {
+        let Match { rule, rows, runs, .. } = self;
+        let mut found = BTreeSet::new();
         let mut note = |slots: &[usize], so_far: &Runs| {
             for slot in slots {
-                if let Read::Cell { pick, back: back @ 1.., .. } = self.rule.reads[*slot] {
-                    let row = so_far.row(pick).and_then(|row| self.rows.before(row, back));
-                    found.extend(row.filter(|row| *row < self.start));
+                let (read, runs) = match &rule.reads[*slot] {
+                    Read::Final(read) => (&**read, runs),
+                    read => (read, so_far),
+                };
+                if let Read::Cell { pick, back, .. } = *read
+                    && back != 0
+                {
+                    found.extend(runs.row(&rule.pattern, pick).and_then(|row| rows.before(row, back)));
                 }
             }
         };
+        let measured: Vec<usize> = rule.measures.iter().flat_map(|(_, expr)| expr.slots()).copied().collect();
         let mut so_far = Runs(SmallVec::new());
-        for (variable, rows) in self.runs.0.iter().filter(|_| self.rule.reach > 0) {
-            let condition = self.rule.conditions[*variable as usize].as_ref();
-            for row in rows.clone() {
-                so_far.0.push((*variable, rows.start..row + 1));
+        for run in runs.0.iter().filter(|_| rule.reach > 0 || rule.lookahead > 0) {
+            let condition = rule.conditions[run.variable as usize].as_ref();
+            for row in run.rows.clone() {
+                so_far.0.push(Run { rows: run.rows.start..row + 1, ..*run });
                 note(condition.map_or(&[], |condition| condition.expr.slots()), &so_far);
+                if rule.rows_per_match != RowsPerMatch::One {
+                    note(&measured, &so_far);
+                }
                 so_far.0.pop();
             }
-            so_far.0.push((*variable, rows.clone()));
+            so_far.0.push(Run { rows: run.rows.clone(), ..*run });
         }
-        self.rule.measures.iter().for_each(|(_, expr)| note(expr.slots(), &self.runs));
-        for fold in self.rule.running.iter().chain(&self.rule.totals) {
-            let rows = fold.backs.iter().flat_map(|back| self.runs.rows(fold.variable).map(move |row| (row, *back)));
-            found.extend(rows.filter_map(|(row, back)| self.rows.before(row, back)).filter(|row| *row < self.start));
+        note(&measured, runs);
+        for fold in rule.running.iter().chain(&rule.totals) {
+            for back in &fold.backs {
+                found.extend(runs.rows(&rule.pattern, fold.variable).filter_map(|row| rows.before(row, *back)));
+            }
         }
-        found.into_iter()
+        found
     }
 
     /// The first row at which a later match may begin.
-    fn resumes_at(&self, end: u64) -> u64 {
-        let at_row_of = |variable, from_end| self.runs.row(Pick { variable: Some(variable), from_end, offset: 0 });
+    fn resumes_at(&self) -> u64 {
+        let end = self.end;
+        let at_row_of = |variable, from_end| {
+            self.runs.row(&self.rule.pattern, Pick { variable: Some(variable), from_end, offset: 0 })
+        };
         let row = match self.rule.policy.skip {
             Skip::PastLastRow => end,
             // Under SQL an earlier first row still has its own match to find.
@@ -103,7 +120,8 @@ pub(super) enum Occasion {
 }
 
 impl Rule {
-    /// Reports the matches that nothing can better or overlap any more, and drops what they rule out.
+    /// Reports the matches that nothing can better or overlap any more, and drops what they rule out. Gives the first
+    /// row that they leave open.
     pub(super) fn settle(
         &self,
         key: &[u8],
@@ -111,7 +129,7 @@ impl Rule {
         occasion: Occasion,
         out: &mut Output<'_>,
         emit: &mut impl FnMut(&Match<'_>, &mut Output<'_>),
-    ) {
+    ) -> u64 {
         let Partition { rows, attempts, trails, .. } = partition;
         let mut resume = 0;
         let mut last_partial = None;
@@ -127,12 +145,14 @@ impl Rule {
             let newest = rows.numbers().end - 1;
             let decider = Some(newest).filter(|newest| occasion == Occasion::Row && *newest >= end);
             let runs = runs_of(self, attempt, rows, trails);
-            let found = Match { key, rule: self, rows, start: attempt.start, runs, decider };
+            let found = Match { key, rule: self, rows, start: attempt.start, end, runs, decider };
             out.note(Happening::MatchFired, || {
                 (rows.events(attempt.start..end), format!("matched {}", self.spelled(&found.runs)))
             });
             emit(&found, out);
-            resume = resume.max(found.resumes_at(end));
+            resume = resume.max(found.resumes_at());
+            drop(found);
+            rows.progress.matches += u64::from(self.numbers_matches);
             false
         });
         let skipped = attempts.partition_point(|attempt| attempt.start < resume);
@@ -140,12 +160,13 @@ impl Rule {
             "it overlaps a match that was reported, and the search goes on after that".to_owned()
         });
         attempts.drain(..skipped);
+        resume
     }
 
     /// `last_partial` is the first row of the last partial match that comes before this whole one.
     fn is_ripe(&self, whole: &Attempt, last_partial: Option<u64>, rows: &Rows, occasion: Occasion) -> bool {
         match (self.policy.is_sql(), self.policy.lifetime()) {
-            (true, _) if self.policy.skip == Skip::ToNextRow => last_partial != Some(whole.start),
+            (true, _) if self.policy.skip == Skip::ToNextRow && !self.is_ordered() => last_partial != Some(whole.start),
             (true, _) => last_partial.is_none(),
             (false, None) => true,
             (false, Some(interval)) => {

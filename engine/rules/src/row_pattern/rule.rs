@@ -1,5 +1,7 @@
 //! A checked rule: its pattern, what its expressions read, and how its matches are reported.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use weir_core::{
     event::{Field, Micros},
     expr::{Expr, aggregate::AggregateCalls},
@@ -7,7 +9,7 @@ use weir_core::{
 
 use super::{
     automaton::Automaton,
-    syntax::{RowPattern, Variable},
+    syntax::{RowPattern, Term, Variable},
 };
 
 /// How many partial matches one key may have, unless a rule says otherwise.
@@ -31,6 +33,24 @@ pub enum Skip {
     ToCurrentRow,
     ToFirst(Variable),
     ToLast(Variable),
+}
+
+/// Which results a match gives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum RowsPerMatch {
+    /// One for the whole match.
+    #[default]
+    #[serde(rename = "one")]
+    One,
+    /// One for each of its events. A match of no events gives one too.
+    #[serde(rename = "all")]
+    All,
+    /// One for each of its events, so a match of no events gives none.
+    #[serde(rename = "all omit empty matches")]
+    AllOmitEmptyMatches,
+    /// As `all`, and an event that is in no match passes with nulls.
+    #[serde(rename = "all with unmatched rows")]
+    AllWithUnmatchedRows,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -80,15 +100,19 @@ impl Pick {
 /// What a slot of a condition or measure holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Read {
-    /// An input of the row that lies `back` rows before a picked one. `tracked_at` is where a partial match keeps
-    /// track of the pick, if a condition reads it and it names a variable.
-    Cell { pick: Pick, back: u64, input: usize, tracked_at: usize },
+    /// An input of the row that lies `back` rows before a picked one, or after it if that is negative. `tracked_at` is
+    /// where a partial match keeps track of the pick, if a condition reads it and it names a variable.
+    Cell { pick: Pick, back: i64, input: usize, tracked_at: usize },
     /// An index into [`Rule::running`].
     Running(usize),
     /// An index into [`Rule::totals`].
     Total(usize),
-    /// The name of the last row's variable.
-    Classifier,
+    /// The name of the variable that such a row has in the match.
+    Classifier { pick: Pick, back: i64, tracked_at: usize },
+    /// The match's number among those of its key, from 1.
+    MatchNumber,
+    /// The same as on the match's last row, whichever row the result is for.
+    Final(Box<Read>),
 }
 
 /// An aggregate over the rows of a variable, or over all.
@@ -97,8 +121,8 @@ pub(super) struct Fold {
     /// Just the one. Its arguments read cells of the newest row, which is each row in turn.
     pub call: AggregateCalls,
     pub variable: Option<Variable>,
-    /// How far back each `prev` in its arguments looks.
-    pub backs: Vec<u64>,
+    /// How far back each `prev` and `next` in its arguments looks.
+    pub backs: Vec<i64>,
 }
 
 #[derive(Debug)]
@@ -128,6 +152,16 @@ pub struct Rule {
     pub(super) totals: Vec<Fold>,
     /// How many rows before a match's first one `prev` can reach.
     pub(super) reach: u64,
+    /// How many later rows must have come before a row can be tested, because of `next` or `$`.
+    pub(super) lookahead: u64,
+    pub(super) rows_per_match: RowsPerMatch,
+    /// Whether anything reads `match_number()`.
+    pub(super) numbers_matches: bool,
+    /// Whether a condition does. A match's number is known only when the earlier rows' matches are, so the search then
+    /// follows one first row at a time, and goes back over the rows after it.
+    pub(super) tries_starts_in_turn: bool,
+    /// The rows, other than the one being tested, whose variables conditions read: each a pick and how far before it.
+    pub(super) classified: Vec<(Pick, i64)>,
     /// Whether a partial match makes an equal one with a later first row needless.
     pub(super) earlier_stands_for_later: bool,
     /// Whether it does so only until it runs out of time; see [`super::followers`].
@@ -138,6 +172,25 @@ impl Rule {
     /// The expressions on one event whose values [`Rule::push`] needs. They are in the host's scope.
     pub fn inputs(&self) -> &[Expr] {
         &self.inputs
+    }
+
+    /// Whether results may concern a row other than the newest, so that [`Rule::offer`] must be given each event.
+    pub fn holds_events(&self) -> bool {
+        self.rows_per_match != RowsPerMatch::One || self.lookahead > 0 || self.tries_starts_in_turn
+    }
+
+    /// Whether a key's matches come in the order of their first rows, through [`Rule::offer`] and not [`Rule::push`].
+    pub fn is_ordered(&self) -> bool {
+        self.holds_events() || self.numbers_matches
+    }
+
+    pub fn looks_ahead(&self) -> bool {
+        self.lookahead > 0
+    }
+
+    /// Whether a result can depend on rows any length of time away, whatever the time limit.
+    pub fn outlasts_time_limit(&self) -> bool {
+        self.numbers_matches || self.lookahead > 0 || self.pattern.term.has(|term| matches!(term, Term::Start))
     }
 
     /// The names and types of the measures.
@@ -162,15 +215,16 @@ impl Rule {
     }
 
     pub fn can_match_no_rows(&self) -> bool {
-        self.automaton.place(super::automaton::START).is_end
+        self.automaton.can_end_without(|_| true)
     }
 
-    pub fn can_match_without(&self, variable: Variable) -> bool {
-        self.automaton.can_end_without(variable)
+    pub fn can_match_without(&self, named: Variable) -> bool {
+        self.automaton.can_end_without(|variable| self.pattern.covers(Some(named), variable))
     }
 
-    /// The variables that may take a match's first row.
-    pub fn first_variables(&self) -> Vec<Variable> {
-        self.automaton.variables_after(super::automaton::START)
+    /// Whether this variable or subset may take a match's first row.
+    pub fn can_begin_with(&self, named: Variable) -> bool {
+        let mut first = self.automaton.starts().into_iter().flat_map(|start| self.automaton.variables_after(start));
+        first.any(|variable| self.pattern.covers(Some(named), variable))
     }
 }

@@ -15,13 +15,14 @@ use weir_core::{
 
 use super::{
     compile::Compiler,
+    navigation::ROW_EXISTS,
     rule::{Fold, Pick, Read},
     syntax::{RowPattern, Variable},
 };
 
 /// The largest `n` in `prev(x, n)`, `first(x, n)`, `last(x, n)` and `A[n]`.
 const MAX_OFFSET: i64 = 10_000;
-const FUNCTIONS: [&str; 4] = ["prev", "first", "last", "classifier"];
+const FUNCTIONS: [&str; 8] = ["prev", "next", "first", "last", "classifier", "match_number", "running", "final"];
 
 /// What an expression is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,13 +34,19 @@ pub(super) enum Role {
 }
 
 pub(super) struct MatchScope<'c, 'h> {
-    compiler: &'c mut Compiler<'h>,
-    role: Role,
-    /// How far back each `prev` has looked.
-    backs: Vec<u64>,
+    pub compiler: &'c mut Compiler<'h>,
+    pub role: Role,
+    /// Whether the expression is, or is part of, a condition.
+    pub is_in_condition: bool,
+    /// Whether it stands after `final`.
+    pub is_final: bool,
+    /// Inside a call such as `prev(lower(classifier()))`, the pick and how far before it the row lies that is read.
+    pub navigated: Option<(Pick, i64)>,
+    /// How far back each `prev` and `next` has looked.
+    backs: Vec<i64>,
 }
 
-/// A value of one row of a variable: `A.price`, `A[0].price`, `A.*`, `event_time(A)`.
+/// A value of one row of a variable: `A.price`, `A[0].price`, `A.*`, `event_time(A)`, `classifier(A)`.
 struct Qualified<'a> {
     variable: Variable,
     /// The `0` of `A[0]`.
@@ -54,7 +61,9 @@ fn qualified<'a>(pattern: &RowPattern, ast: &'a Ast) -> Option<Qualified<'a>> {
         _ => Some((pattern.variable(ast.as_name()?)?, None)),
     };
     let ((variable, index), bare) = match &ast.node {
-        Node::Call(call) if matches!(call.name.as_str(), "event_time" | "event_start") && call.args.len() == 1 => {
+        Node::Call(call)
+            if matches!(call.name.as_str(), "event_time" | "event_start" | "classifier") && call.args.len() == 1 =>
+        {
             let bare = Call::plain(&call.name, call.name_range.clone(), Vec::new());
             (row(&call.args[0])?, Ast::new(Node::Call(bare), ast.range.clone()))
         }
@@ -64,14 +73,14 @@ fn qualified<'a>(pattern: &RowPattern, ast: &'a Ast) -> Option<Qualified<'a>> {
 }
 
 /// A binding, or `None` after its error has been recorded.
-type Bound = Option<Binding>;
+pub(super) type Bound = Option<Binding>;
 
-fn refuse<T>(checker: &mut Checker, ast: &Ast, message: impl Into<String>, help: &str) -> Option<T> {
+pub(super) fn refuse<T>(checker: &mut Checker, ast: &Ast, message: impl Into<String>, help: &str) -> Option<T> {
     checker.errors.push(TextError::new(ast.range.clone(), message).with_help(help.to_owned()));
     None
 }
 
-fn offset(ast: &Ast, checker: &mut Checker) -> Option<u64> {
+pub(super) fn offset(ast: &Ast, checker: &mut Checker) -> Option<u64> {
     match Checker::constant_int(checker.dialect, ast) {
         Some(offset @ 0..=MAX_OFFSET) => Some(offset as u64),
         _ => refuse(
@@ -84,8 +93,8 @@ fn offset(ast: &Ast, checker: &mut Checker) -> Option<u64> {
 }
 
 /// Whether a tree is a call that looks at more than one row.
-fn spans_rows(ast: &Ast) -> bool {
-    let is_ours = |call: &Call| FUNCTIONS.contains(&call.name.as_str()) || call.name == "next";
+pub(super) fn spans_rows(ast: &Ast) -> bool {
+    let is_ours = |call: &Call| FUNCTIONS.contains(&call.name.as_str());
     matches!(&ast.node, Node::Call(call) if is_ours(call)) || AggregateCalls::is_call(ast)
 }
 
@@ -105,7 +114,8 @@ impl Scope for MatchScope<'_, '_> {
 
 impl<'c, 'h> MatchScope<'c, 'h> {
     pub fn new(compiler: &'c mut Compiler<'h>, role: Role) -> Self {
-        MatchScope { compiler, role, backs: Vec::new() }
+        let is_in_condition = matches!(role, Role::Condition(_));
+        MatchScope { compiler, role, is_in_condition, is_final: false, navigated: None, backs: Vec::new() }
     }
 
     fn pattern(&self) -> &RowPattern {
@@ -113,7 +123,7 @@ impl<'c, 'h> MatchScope<'c, 'h> {
     }
 
     /// The variable that the newest row is known to have.
-    fn own(&self) -> Option<Variable> {
+    pub fn own(&self) -> Option<Variable> {
         match self.role {
             Role::Condition(variable) => Some(variable),
             Role::Argument(variable) => variable,
@@ -127,6 +137,9 @@ impl<'c, 'h> MatchScope<'c, 'h> {
                 Some(index) => Pick { variable: Some(variable), from_end: false, offset: offset(index, checker)? },
                 None => Pick { variable: Some(variable), ..Pick::NEWEST },
             };
+            if spans_rows(&bare) {
+                return self.classifier(pick, ast, checker);
+            }
             let is_star = matches!(bare.node, Node::Literal(_));
             if is_star && !matches!(self.role, Role::Argument(_)) {
                 return refuse(checker, ast, "`.*` is only for counting", "write count(A.*), or name a field");
@@ -135,6 +148,9 @@ impl<'c, 'h> MatchScope<'c, 'h> {
         }
         match &ast.node {
             Node::Name(_) | Node::Member(..) if paths::names_of(ast).is_some() => self.field(ast, checker),
+            Node::Call(call) if call.name == ROW_EXISTS => {
+                self.cell(Pick::NEWEST, 0, &Ast::literal(true, &ast.range), checker)
+            }
             Node::Call(call) if spans_rows(ast) => self.call(call, ast, checker),
             Node::Call(call) if self.compiler.host.functions().contains(&call.name) && call.args.is_empty() => {
                 self.cell(Pick::NEWEST, 0, ast, checker)
@@ -161,8 +177,8 @@ impl<'c, 'h> MatchScope<'c, 'h> {
 
     fn is_of_newest_row(&self, ast: &Ast) -> bool {
         !ast.any(|part| match (&part.node, qualified(self.pattern(), part)) {
+            (Node::Call(_), _) if spans_rows(part) => true,
             (_, Some(value)) => Some(value.variable) != self.own() || value.index.is_some(),
-            (Node::Call(_), _) => spans_rows(part),
             (Node::Method(receiver, _), _) => self.is_variable(receiver),
             _ => false,
         })
@@ -189,38 +205,8 @@ impl<'c, 'h> MatchScope<'c, 'h> {
         self.cell(Pick::NEWEST, 0, ast, checker)
     }
 
-    fn call(&mut self, call: &Call, ast: &Ast, checker: &mut Checker) -> Bound {
-        match call.name.as_str() {
-            "next" => {
-                refuse(checker, ast, "a rule cannot look ahead", "add a variable for the next row, and use `prev`")
-            }
-            "classifier" if self.role == Role::Measure && call.args.is_empty() => {
-                Some(self.slot(Read::Classifier, Type::String))
-            }
-            "classifier" => refuse(checker, ast, "`classifier()` is for results", "it names the last row's variable"),
-            "prev" => {
-                let (value, back) = value_and_offset(call, ast, 1, checker)?;
-                let (pick, value) = match &value.node {
-                    Node::Call(inner) if is_navigation(inner) => self.navigation(inner, value, checker)?,
-                    _ => (Pick { variable: self.variable_of(value, checker)?, ..Pick::NEWEST }, value),
-                };
-                self.picked(pick, back, value, checker)
-            }
-            _ if is_navigation(call) => {
-                let (pick, value) = self.navigation(call, ast, checker)?;
-                self.picked(pick, 0, value, checker)
-            }
-            _ => self.aggregate(ast, checker),
-        }
-    }
-
-    fn navigation<'a>(&self, call: &'a Call, ast: &Ast, checker: &mut Checker) -> Option<(Pick, &'a Ast)> {
-        let (value, offset) = value_and_offset(call, ast, 0, checker)?;
-        Some((Pick { variable: self.variable_of(value, checker)?, from_end: call.name == "last", offset }, value))
-    }
-
     /// The one variable whose fields a call's arguments read, if any.
-    fn variable_of(&self, ast: &Ast, checker: &mut Checker) -> Option<Option<Variable>> {
+    pub fn variable_of(&self, ast: &Ast, checker: &mut Checker) -> Option<Option<Variable>> {
         let mut found = None;
         let is_mixed = ast.any(|part| {
             qualified(self.pattern(), part)
@@ -232,37 +218,36 @@ impl<'c, 'h> MatchScope<'c, 'h> {
         Some(found)
     }
 
-    fn picked(&mut self, pick: Pick, back: u64, value: &Ast, checker: &mut Checker) -> Bound {
-        if value.any(spans_rows) {
-            return refuse(checker, value, "this must be a value of one row", "for two rows back, write prev(x, 2)");
-        }
-        self.cell(pick, back, value, checker)
-    }
-
-    fn cell(&mut self, mut pick: Pick, back: u64, value: &Ast, checker: &mut Checker) -> Bound {
+    /// The row that a value is read from, as its pick, how far before that it lies, and where the pick is tracked.
+    pub fn locate(&mut self, pick: Pick, back: i64, value: &Ast, checker: &mut Checker) -> Option<(Pick, i64, usize)> {
+        let (mut pick, back) = self.navigated.unwrap_or((pick, back));
         if pick == (Pick { variable: self.own(), ..Pick::NEWEST }) {
             pick = Pick::NEWEST;
         } else if matches!(self.role, Role::Argument(_)) && pick != Pick::NEWEST {
-            return refuse(
-                checker,
-                value,
-                "an aggregate reads its rows one by one",
-                "use only fields and `prev` in it",
-            );
+            let help = "use only fields, `prev` and `next` in it";
+            return refuse(checker, value, "an aggregate reads its rows one by one", help);
         }
+        let rule = &mut self.compiler.rule;
+        if !matches!(self.role, Role::Condition(_)) || pick.variable.is_none() {
+            return Some((pick, back, 0));
+        }
+        if !rule.tracked.contains(&pick) {
+            rule.tracked.push(pick);
+        }
+        Some((pick, back, rule.tracked_at(pick)))
+    }
+
+    pub fn cell(&mut self, pick: Pick, back: i64, value: &Ast, checker: &mut Checker) -> Bound {
+        let (pick, back, tracked_at) = self.locate(pick, back, value, checker)?;
         let input = self.input(value, checker)?;
         let anchor = if pick == Pick::NEWEST { self.own() } else { pick.variable };
         let rows_before = anchor.and_then(|variable| self.compiler.rows_before[variable as usize]).unwrap_or(0);
         let rule = &mut self.compiler.rule;
-        rule.reach = rule.reach.max(back.saturating_sub(rows_before));
-        self.backs.extend((back > 0).then_some(back));
-        let mut tracked_at = 0;
-        if matches!(self.role, Role::Condition(_)) && pick.variable.is_some() {
-            tracked_at = rule.tracked.iter().take_while(|known| **known != pick).map(|known| known.width()).sum();
-            if !rule.tracked.contains(&pick) {
-                rule.tracked.push(pick);
-            }
+        match u64::try_from(back) {
+            Ok(back) => rule.reach = rule.reach.max(back.saturating_sub(rows_before)),
+            Err(_) => rule.lookahead = rule.lookahead.max(back.unsigned_abs()),
         }
+        self.backs.extend((back != 0).then_some(back));
         let ty = rule.inputs[input].ty();
         Some(self.slot(Read::Cell { pick, back, input, tracked_at }, ty))
     }
@@ -280,13 +265,14 @@ impl<'c, 'h> MatchScope<'c, 'h> {
         Some(input_sources.len() - 1)
     }
 
-    fn aggregate(&mut self, ast: &Ast, checker: &mut Checker) -> Bound {
+    pub fn aggregate(&mut self, ast: &Ast, checker: &mut Checker) -> Bound {
         if matches!(self.role, Role::Argument(_)) {
             return Some(Binding::Pass);
         }
         let variable = self.variable_of(ast, checker)?;
         let mut call = AggregateCalls::default();
         let mut arguments = MatchScope::new(self.compiler, Role::Argument(variable));
+        arguments.is_in_condition = self.is_in_condition;
         let Binding::Slot(_, ty) = call.bind(ast, checker, &mut arguments) else { return None };
         let fold = Fold { call, variable, backs: arguments.backs };
         let rule = &mut self.compiler.rule;
@@ -300,24 +286,8 @@ impl<'c, 'h> MatchScope<'c, 'h> {
         Some(self.slot(read, ty))
     }
 
-    fn slot(&mut self, read: Read, ty: Type) -> Binding {
+    pub fn slot(&mut self, read: Read, ty: Type) -> Binding {
+        let read = if self.is_final { Read::Final(Box::new(read)) } else { read };
         Binding::shared_slot(&mut self.compiler.rule.reads, read, ty)
-    }
-}
-
-/// Whether a call of `first` or `last` picks a row, as it does unless it is filtered like an aggregate.
-fn is_navigation(call: &Call) -> bool {
-    matches!(call.name.as_str(), "first" | "last") && call.is_plain()
-}
-
-fn value_and_offset<'a>(call: &'a Call, ast: &Ast, usual: u64, checker: &mut Checker) -> Option<(&'a Ast, u64)> {
-    match &call.args[..] {
-        [value] if call.is_plain() => Some((value, usual)),
-        [value, rows] if call.is_plain() => Some((value, offset(rows, checker)?)),
-        _ => {
-            let name = &call.name;
-            let help = format!("write {name}(price) or {name}(price, 2)");
-            refuse(checker, ast, format!("`{name}` takes a value, and perhaps a number of rows"), &help)
-        }
     }
 }

@@ -4,7 +4,7 @@
 //! the same future, so only the preferred one is kept; that is why ambiguous patterns don't blow up.
 
 use super::{
-    automaton::PlaceId,
+    automaton::{Place, PlaceId},
     followers,
     memory::{Memory, Trial},
     partition::{Attempt, Partition, Rows, Runs, Stage, Trails},
@@ -52,14 +52,30 @@ struct Step<'a> {
     stepped: Stepped,
 }
 
-/// Offers the partition's newest row to its attempts, and to a new one.
+impl Rule {
+    /// Whether a new attempt begins on the next row, beside these.
+    #[inline]
+    pub(super) fn begins_another(&self, attempts: &[Attempt]) -> bool {
+        !self.tries_starts_in_turn || attempts.is_empty()
+    }
+
+    /// An attempt that is about to be offered its first row. It has no memory yet.
+    #[inline]
+    pub(super) fn attempt_from(&self, row: u64) -> Attempt {
+        Attempt { stage: Stage::At(self.automaton.start_at(row)), ..Attempt::new(row, None) }
+    }
+}
+
+/// Offers the newest of the partition's offered rows to its attempts, and to a new one.
 #[inline]
 pub(super) fn advance(rule: &Rule, partition: &mut Partition, scratch: &mut Scratch, is_tracing: bool) -> Stepped {
     let Partition { rows, attempts, trails, .. } = partition;
-    let row = rows.numbers().end - 1;
-    attempts.push_mut(Attempt::new(row, None)).memory = Memory::new(rule);
-    if rule.policy.is_sql() && rule.can_match_no_rows() {
-        attempts.push(Attempt { stage: Stage::Whole(row), ..Attempt::new(row, None) });
+    let row = rows.offered() - 1;
+    if rule.begins_another(attempts) {
+        attempts.push_mut(rule.attempt_from(row)).memory = Memory::new(rule);
+        if rule.policy.is_sql() && rule.automaton.place(rule.automaton.start_at(row)).is_end {
+            attempts.push(Attempt { stage: Stage::Whole(row), ..Attempt::new(row, None) });
+        }
     }
     let stepped = take_row(rule, (rows, row), attempts, trails, scratch, is_tracing);
     if rule.gathers_followers {
@@ -90,13 +106,13 @@ fn take_row(
 /// Which variable took which of an attempt's rows. If its trail is lost, its rows are matched again.
 #[inline]
 pub(super) fn runs_of(rule: &Rule, attempt: &Attempt, rows: &Rows, trails: &Trails) -> Runs {
-    let end = attempt.end().unwrap_or(rows.numbers().end);
+    let end = attempt.end().unwrap_or(rows.offered());
     if attempt.trail.is_lost() { retrace(rule, attempt, rows, end) } else { trails.runs(attempt.trail, end) }
 }
 
 #[cold]
 fn retrace(rule: &Rule, attempt: &Attempt, rows: &Rows, end: u64) -> Runs {
-    let mut attempts = vec![Attempt::new(attempt.start, Memory::new(rule))];
+    let mut attempts = vec![Attempt { memory: Memory::new(rule), ..rule.attempt_from(attempt.start) }];
     let mut trails = Trails::default();
     let mut scratch = Scratch::default();
     for row in attempt.start..end {
@@ -198,7 +214,7 @@ impl Step<'_> {
             let place = rule.automaton.place(*id);
             if self.holds(attempt, place.variable) {
                 self.scratch.open_places.push(*id);
-                if place.is_end && rule.policy.is_sql() {
+                if self.may_end_at(place) && rule.policy.is_sql() {
                     break;
                 }
             }
@@ -219,18 +235,24 @@ impl Step<'_> {
         }
         let goes_on = !place.next.is_empty();
         if let Some(memory) = memory.as_mut().filter(|_| goes_on) {
-            memory.take_row(self.rule, self.rows, place.variable, self.row);
+            memory.take_row(self.rule, self.rows, place.variable, attempt.start, self.row);
         }
         if goes_on && !self.rule.policy.reports_all() && !self.scratch.is_new(id, memory.as_deref()) {
             return;
         }
-        let trail = self.trails.extended(attempt.trail, place.variable, self.row);
+        let trail = self.trails.extended(attempt.trail, place, self.row);
         if goes_on {
             self.scratch.attempts.push(Attempt { start, stage: Stage::At(id), trail, memory });
         }
-        if place.is_end {
+        if self.may_end_at(place) {
             self.offer_whole(Attempt { start, stage: Stage::Whole(self.row + 1), trail, memory: None });
         }
+    }
+
+    /// A rule with a `$` looks a row ahead, so it is offered the newest row only when no other will come.
+    #[inline]
+    fn may_end_at(&self, place: &Place) -> bool {
+        place.is_end || (place.is_end_on_last_row && self.row + 1 == self.rows.numbers().end)
     }
 
     #[inline]

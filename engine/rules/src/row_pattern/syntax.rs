@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use weir_core::{
     event::Value,
     expr::{Dialect, Params, Parser, TokenKind},
@@ -12,7 +12,7 @@ use weir_core::{
 /// `PERMUTE` stands for every order of its parts, so they must be few.
 const MAX_PERMUTED: usize = 6;
 
-/// An index into [`RowPattern::variables`].
+/// An index into [`RowPattern::variables`], or one that goes on into [`RowPattern::subsets`].
 pub type Variable = u32;
 
 #[derive(Clone, Debug)]
@@ -29,6 +29,14 @@ pub enum Term {
         max: Option<u32>,
         is_greedy: bool,
     },
+    /// `()`, which matches no rows.
+    Empty,
+    /// `^`, which matches before a key's first row.
+    Start,
+    /// `$`, which matches after a key's last row.
+    End,
+    /// `{- … -}`, whose rows are matched but not given out.
+    Excluded(Box<Term>),
 }
 
 #[derive(Clone, Debug)]
@@ -36,8 +44,24 @@ pub struct RowPattern {
     pub term: Term,
     /// In order of first appearance.
     pub variables: IndexSet<String>,
+    /// Names for the rows of several variables together.
+    pub subsets: IndexMap<String, Vec<Variable>>,
     /// Where it stands in the text that it was read from.
     pub range: Range<usize>,
+}
+
+impl Term {
+    /// Whether it, or any part of it, passes the test.
+    pub fn has(&self, test: fn(&Term) -> bool) -> bool {
+        test(self)
+            || match self {
+                Term::Sequence(parts) | Term::Choice(parts) | Term::Permutation(parts) => {
+                    parts.iter().any(|part| part.has(test))
+                }
+                Term::Repeat { term, .. } | Term::Excluded(term) => term.has(test),
+                Term::Row(_) | Term::Empty | Term::Start | Term::End => false,
+            }
+    }
 }
 
 impl RowPattern {
@@ -53,11 +77,22 @@ impl RowPattern {
         let start = parser.offset();
         let mut variables = IndexSet::new();
         let term = choice(parser, &mut variables)?;
-        Ok(RowPattern { term, variables, range: parser.range_from(start) })
+        Ok(RowPattern { term, variables, subsets: IndexMap::new(), range: parser.range_from(start) })
     }
 
+    /// The variable or the subset of this name.
     pub fn variable(&self, name: &str) -> Option<Variable> {
-        self.variables.get_index_of(name).map(|index| index as Variable)
+        let subset = || Some(self.variables.len() + self.subsets.get_index_of(name)?);
+        self.variables.get_index_of(name).or_else(subset).map(|index| index as Variable)
+    }
+
+    /// Whether the rows of `variable` are among those of `named`, which may be a subset. `None` stands for all rows.
+    #[inline]
+    pub fn covers(&self, named: Option<Variable>, variable: Variable) -> bool {
+        named.is_none_or(|named| match (named as usize).checked_sub(self.variables.len()) {
+            None => named == variable,
+            Some(subset) => self.subsets[subset].contains(&variable),
+        })
     }
 
     pub fn name(&self, variable: Variable) -> &str {
@@ -69,9 +104,6 @@ fn unexpected(parser: &Parser<'_>, wanted: &str) -> TextError {
     let help = match parser.peek().kind {
         TokenKind::Invalid(_) => return parser.expected(wanted),
         TokenKind::Symbol("*" | "**" | "+" | "?" | "{") => "a quantifier follows a variable or a group in parentheses",
-        TokenKind::Symbol("^" | "$") => {
-            "there are no anchors; `prev(event_time()) is null` holds for a key's first row"
-        }
         TokenKind::Symbol("->" | ",") => "variables follow one another with only a space between",
         TokenKind::Symbol("|" | "||") => "one `|` goes between two choices; `?` marks a part that may be missing",
         _ => "a pattern is variables in a row, as in START (DOWN | FLAT)+ UP{2}",
@@ -98,7 +130,16 @@ fn choice(parser: &mut Parser<'_>, variables: &mut IndexSet<String>) -> Result<T
 
 fn primary(parser: &mut Parser<'_>, variables: &mut IndexSet<String>) -> Result<Option<Term>, TextError> {
     let start = parser.offset();
-    let term = if parser.eat("(") {
+    let term = if parser.eat_all(&["(", ")"]) {
+        return Ok(Some(Term::Empty));
+    } else if parser.eat("^") {
+        return Ok(Some(Term::Start));
+    } else if parser.eat("$") {
+        return Ok(Some(Term::End));
+    } else if parser.eat_all(&["{", "-"]) {
+        let term = Term::Excluded(Box::new(parser.nested(|parser| choice(parser, variables))?));
+        return if parser.eat_all(&["-", "}"]) { Ok(Some(term)) } else { Err(unexpected(parser, "`-}`")) };
+    } else if parser.eat("(") {
         parser.nested(|parser| choice(parser, variables))?
     } else if parser.eat_all(&["permute", "("]) || parser.eat_all(&["match_recognize_permute", "("]) {
         let mut parts = Vec::new();
@@ -128,7 +169,7 @@ fn quantified(parser: &mut Parser<'_>, term: Term) -> Result<Term, TextError> {
         (1, None)
     } else if parser.eat("?") {
         (0, Some(1))
-    } else if parser.eat("{") {
+    } else if !parser.is_ahead(1, "-") && parser.eat("{") {
         let low = count(parser)?;
         let is_range = parser.eat(",");
         let high = if is_range { count(parser)? } else { low };

@@ -314,9 +314,18 @@ impl Parser<'_> {
                 self.time_literal(ty == "date")?
             }
             Some("map") if self.dialect == Dialect::Sql && self.is("{") => self.primary()?.node,
+            Some(view @ ("running" | "final")) if self.is_call_over_rows_next() => {
+                Node::Call(Call::plain(view, range, vec![self.primary()?]))
+            }
             Some(function) if self.eat("(") => self.call(function, range)?,
             _ => Node::Name(name),
         })
+    }
+
+    /// Whether a call comes next that `running` or `final` may stand before, as in a row pattern's `final sum(x)`.
+    fn is_call_over_rows_next(&self) -> bool {
+        let is_aggregate = |word: &str| crate::expr::aggregate::find_aggregate(&word.to_lowercase()).is_some();
+        self.dialect == Dialect::Sql && self.is_ahead(1, "(") && self.peek_word().is_some_and(is_aggregate)
     }
 
     /// Whether `[0]` or `[]` comes next, with which `array` is more likely a field than the start of a list.

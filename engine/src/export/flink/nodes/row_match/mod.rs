@@ -23,7 +23,8 @@ use crate::export::flink::{
 };
 
 pub fn row_match(cx: &Context<'_>, input: &Stream) -> FlinkResult<Stream> {
-    cx.knows(&["by", "pattern", "define", "within", "after_match", "emit", "max_partial_matches"])?;
+    let rows = if cx.text("rows").as_deref() == Some("one") { "rows" } else { "" };
+    cx.knows(&["by", "pattern", "define", "within", "after_match", "emit", "max_partial_matches", rows])?;
     cx.needs_clock(input)?;
     cx.needs_order(input);
     let pattern = RowPattern::parse(&cx.text("pattern").unwrap_or_default(), &cx.node.params);

@@ -66,6 +66,9 @@ impl<'a> VariableSequence<'a> {
             RowTerm::Repeat { .. } => {
                 return refuse("Flink cannot repeat a group", "write the group out, with new variables");
             }
+            RowTerm::Empty | RowTerm::Start | RowTerm::End | RowTerm::Excluded(_) => {
+                return refuse("Flink has no anchors, exclusions or empty patterns", "write the pattern without them");
+            }
             _ => return refuse("Flink has neither `|` nor PERMUTE", "use one variable whose condition has an `or`"),
         };
         let name = self.pattern.name(variable);
