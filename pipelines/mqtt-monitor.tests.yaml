@@ -1,6 +1,6 @@
 weir_tests: 1
 tests:
-  a sensor that hovers at the limit is hot once, and then normal:
+  a sensor that hovers at the limit raises one alarm, which then clears:
     given:
       messages: |
         0s {"topic":"sensors/attic","temperature":30.0}
@@ -11,8 +11,8 @@ tests:
     until: 5s
     expect:
       alerts: |
-        1s {"sensor":"attic","temperature":30.5,"status":"hot"}
-        4s {"sensor":"attic","temperature":27.5,"status":"normal"}
+        1s {"sensor":"attic","temperature":30.5,"status":"raised"}
+        4s {"sensor":"attic","temperature":27.5,"status":"cleared"}
 
   thirty seconds of silence raise an alert, and twenty-nine do not:
     given:
@@ -23,4 +23,4 @@ tests:
     until: 40s
     expect:
       alerts: |
-        30s {"sensor":"attic","temperature":21.5,"status":"silent"}
+        30s {"sensor":"attic","temperature":21.5,"status":"stale"}

@@ -16,24 +16,16 @@ nodes:
     emit:
       sensor: split_part(topic, '/', 2)
       temperature: temperature
-  too_hot:
-    kind: state
+  too_hot_or_silent:
+    kind: alarm
     from: readings
     by: [sensor]
-    initial: {status: "'normal'"}
-    update:
-      status: case when temperature > 30 then 'hot' when temperature < 28 then 'normal' else status end
-    where: status != lag(status)
-    ttl: 1d
-  silent:
-    kind: pattern
-    from: {Reading: readings}
-    pattern: every a=Reading -> (timer:interval(30s) and not Reading)
-    by: [sensor]
-    emit: {sensor: a.sensor, temperature: a.temperature, status: "'silent'"}
+    raise: temperature > 30
+    clear: temperature < 28
+    stale: 30s
   alerts:
     kind: stdout
-    from: [too_hot, silent]
+    from: too_hot_or_silent
   temperatures:
     kind: chart
     from: readings
@@ -43,9 +35,8 @@ nodes:
 layout:
   messages: [0, 140]
   readings: [260, 140]
-  too_hot: [520, 0]
-  silent: [520, 140]
-  temperatures: [520, 280]
+  too_hot_or_silent: [520, 60]
+  temperatures: [520, 260]
   alerts: [780, 60]
 notes:
   - text: |-
@@ -53,6 +44,6 @@ notes:
       mosquitto_pub -t sensors/attic -m '{"temperature": 35}'
     at: [0, 0]
     size: [460, 60]
-  - text: A sensor is hot above 30 °C and normal again below 28 °C, so one that hovers at the limit raises one alert.
+  - text: The alarm is raised above 30 °C and cleared below 28 °C, so a sensor that hovers at the limit gives one alert.
     at: [0, 300]
     size: [460, 60]

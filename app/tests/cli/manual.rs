@@ -77,7 +77,8 @@ struct Block {
 impl Block {
     /// A YAML block that begins with `# FILE` is that file.
     fn file_name(&self) -> Option<&str> {
-        self.text.lines().next()?.strip_prefix("# ").filter(|name| self.language == "yaml" && name.ends_with(".yaml"))
+        let is_yaml = |name: &&str| self.language == "yaml" && (name.ends_with(".yaml") || name.ends_with(".yml"));
+        self.text.lines().next()?.strip_prefix("# ").filter(is_yaml)
     }
 }
 
@@ -274,6 +275,10 @@ fn every_pipeline_passes_the_checker_and_runs_if_it_has_its_input() {
         for block in page.blocks.iter().filter(|block| block.language == "yaml") {
             let place = &block.place;
             let name = block.file_name().unwrap_or("shown.weir.yaml");
+            // A Sigma rule is no pipeline, and is tested by the one that reads it.
+            if name.ends_with(".yml") {
+                continue;
+            }
             if name.ends_with(".tests.yaml") {
                 run(&folder, place, &format!("test {name}"));
                 continue;

@@ -85,6 +85,8 @@ pub struct Profile {
     pub tick: Option<Micros>,
     /// Whether [`Operator::finish`] leaves its state unfit for the input that a later process may bring.
     pub finishes_for_good: bool,
+    /// The heading under which the dashboard shows [`Operator::table`], if it is to.
+    pub dashboard_title: Option<&'static str>,
     /// By field of the only input, the values without which an event has no effect. It may then be left out.
     #[doc(hidden)]
     pub interests: Vec<Interest>,

@@ -44,6 +44,9 @@ pub struct StateSignature {
     pub holds_whole_events: bool,
     /// Whether it gives no result that needs events which it has missed.
     pub withholds_results: bool,
+    /// Whether its kind has said all this, so that it was not assumed. Checkpoints don't keep it.
+    #[serde(skip)]
+    pub is_declared: bool,
 }
 
 impl StateShape {
@@ -111,6 +114,7 @@ impl StateShape {
             span: self.span,
             holds_whole_events: self.holds_whole_events || !self.is_declared,
             withholds_results: self.withholds_results,
+            is_declared: self.is_declared,
         }
     }
 }

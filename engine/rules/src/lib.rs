@@ -1,5 +1,6 @@
 //! Kinds that detect situations made of several events.
 
+mod alarm;
 mod correlate;
 mod epl;
 #[cfg(test)]
@@ -7,10 +8,12 @@ mod guide;
 mod pattern;
 mod row_match;
 mod row_pattern;
+mod sigma;
 #[cfg(test)]
 mod storage_tests;
 mod version1;
 
+pub use alarm::Alarm;
 pub use correlate::Correlate;
 pub use epl::Epl;
 pub use pattern::{
@@ -18,14 +21,17 @@ pub use pattern::{
 };
 pub use row_match::RowMatch;
 pub use row_pattern::{RowPattern, RowTerm};
+pub use sigma::Sigma;
 
 use weir_node::NodeKind;
 
 pub fn kinds() -> Vec<NodeKind> {
     vec![
+        NodeKind::of::<alarm::Alarm>(),
         NodeKind::of::<pattern::Pattern>(),
         NodeKind::of::<row_match::RowMatch>(),
         NodeKind::of::<correlate::Correlate>(),
         NodeKind::of::<epl::Epl>(),
+        NodeKind::of::<sigma::Sigma>(),
     ]
 }

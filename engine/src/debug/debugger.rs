@@ -423,7 +423,9 @@ impl Debugger {
     }
 
     pub fn exhibits(&self) -> Vec<(String, DashboardItem)> {
-        self.recorder.outlet.exhibits(&self.replays.plan)
+        let plan = &self.replays.plan;
+        let states = self.run.iter().flat_map(|run| super::shown_state::exhibits(plan, run));
+        states.chain(self.recorder.outlet.exhibits(plan)).collect()
     }
 
     pub fn focus(&self, watches: &[String]) -> Option<Focus> {

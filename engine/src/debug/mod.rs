@@ -20,6 +20,7 @@ mod provenance_tests;
 mod recording;
 mod replay;
 mod session;
+mod shown_state;
 mod tap;
 #[cfg(test)]
 mod tests;

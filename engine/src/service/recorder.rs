@@ -192,6 +192,6 @@ fn copy_in(store: &Path, location: &Location, files: &[PathBuf], portion: &Porti
         }
         fs::rename(draft, &folder)?;
     }
-    let is_secret_pattern = location.is_secret && !location.path.exists();
+    let is_secret_pattern = location.is_secret && !location.path.is_file();
     Ok(folder.join(if is_secret_pattern { "*".into() } else { name(0, &location.path) }))
 }

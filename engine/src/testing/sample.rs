@@ -13,6 +13,16 @@ nodes:
   above: {kind: filter, from: payments, where: 'amount > ${limit}'}
 ";
 
+const SIGMA_RULES: &str = "
+title: Large order
+id: large-order
+level: low
+detection: {selection: {type: order, amount|gt: 500}, condition: selection}
+---
+title: Repeated large orders
+correlation: {type: event_count, rules: [large-order], group-by: [user], timespan: 1m, condition: {gte: 2}, generate: true}
+";
+
 const ASKING: &str = "p: {kind: map, from: s, emit: {id: id, p: probability()}}";
 const ASKING_OF_PAIRS: &str =
     "pair: {kind: pattern, from: {A: s}, pattern: every a=A -> b=A, within: 6s, emit: {id: b.id}}
@@ -53,9 +63,11 @@ pub fn events(seed: u64, count: usize) -> String {
     (1..=count).map(event).collect()
 }
 
-/// These nodes beside the source `events`, and the files `events.jsonl`, `users.csv`, `above.weir.yaml` and `risk.onnx`.
+/// These nodes beside the source `events`, and the files `events.jsonl`, `users.csv`, `above.weir.yaml`, `risk.onnx` and
+/// `rules.yml`.
 pub fn case(nodes: &str, seed: u64) -> Case {
     let users = "user,team\nann,red\nbob,blue\ncyd,red\n";
     let case = Case::new(nodes).file("risk.onnx", include_bytes!("../../testdata/onnx/risk.onnx"));
+    let case = case.file("rules.yml", SIGMA_RULES);
     case.events("events", events(seed, 200)).file("users.csv", users).file("above.weir.yaml", ABOVE)
 }

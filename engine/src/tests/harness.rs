@@ -130,8 +130,7 @@ fn every_stateful_kind_can_be_started_afresh_in_a_checkpoint() {
 fn every_stateful_kind_says_what_shapes_its_state() {
     for (kind, _case, pipeline, _) in stateful_examples() {
         for state in pipeline.plan.iter().flat_map(|plan| &plan.nodes).filter_map(|node| node.state) {
-            let is_assumed = state.span.is_none() && state.holds_whole_events;
-            assert!(!is_assumed, "`{}` must call `cx.state().remembers(…)`", kind.name);
+            assert!(state.is_declared, "`{}` must call `cx.state().remembers(…)`", kind.name);
         }
     }
 }

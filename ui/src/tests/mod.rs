@@ -1,5 +1,6 @@
 //! The studio driven as a user drives it, with no window: by pointer and keys, finding controls by their names.
 
+mod alarms;
 mod consent;
 mod debugging;
 mod documents;

@@ -100,6 +100,9 @@ fn files_of(node: &NodeInfo, path: &PathUse, is_sink: bool) -> Vec<PathBuf> {
     let read = &node.files.read;
     let mut files = match named.exists() {
         _ if node.is_sub_pipeline() || is_sink && !read.contains(named) => return Vec::new(),
+        true if named.is_dir() && !node.is_live => {
+            read.iter().filter(|file| file.starts_with(named)).cloned().collect()
+        }
         true => vec![named.clone()],
         false => {
             let is_match = |file: &&PathBuf| node.files.paths.iter().all(|other| other.location.path != **file);

@@ -1,0 +1,148 @@
+--- {"title": "r0", "logsource": {"product": "test"}, "detection": {"selection": {"User": "root"}, "condition": "selection"}}
+--- {"title": "r1", "logsource": {"product": "test"}, "detection": {"selection": {"User": ["ROOT", "Ann"]}, "condition": "selection"}}
+--- {"title": "r2", "logsource": {"product": "test"}, "detection": {"selection": {"User": ""}, "condition": "selection"}}
+--- {"title": "r3", "logsource": {"product": "test"}, "detection": {"selection": {"User": null}, "condition": "selection"}}
+--- {"title": "r4", "logsource": {"product": "test"}, "detection": {"selection": {"User": "*"}, "condition": "selection"}}
+--- {"title": "r5", "logsource": {"product": "test"}, "detection": {"selection": {"User": "a?n"}, "condition": "selection"}}
+--- {"title": "r6", "logsource": {"product": "test"}, "detection": {"selection": {"User": "a*n*"}, "condition": "selection"}}
+--- {"title": "r7", "logsource": {"product": "test"}, "detection": {"selection": {"User": "*\\**"}, "condition": "selection"}}
+--- {"title": "r8", "logsource": {"product": "test"}, "detection": {"selection": {"User": "who\\?"}, "condition": "selection"}}
+--- {"title": "r9", "logsource": {"product": "test"}, "detection": {"selection": {"User|cased": "Ann"}, "condition": "selection"}}
+--- {"title": "r10", "logsource": {"product": "test"}, "detection": {"selection": {"User|cased|startswith": "adm"}, "condition": "selection"}}
+--- {"title": "r11", "logsource": {"product": "test"}, "detection": {"selection": {"User|contains|cased": "D?i"}, "condition": "selection"}}
+--- {"title": "r12", "logsource": {"product": "test"}, "detection": {"selection": {"User|neq": "root"}, "condition": "selection"}}
+--- {"title": "r13", "logsource": {"product": "test"}, "detection": {"selection": {"User|neq": ["root", "ann"]}, "condition": "selection"}}
+--- {"title": "r14", "logsource": {"product": "test"}, "detection": {"selection": {"User|contains|neq": "n"}, "condition": "selection"}}
+--- {"title": "r15", "logsource": {"product": "test"}, "detection": {"selection": {"User|exists": true}, "condition": "selection"}}
+--- {"title": "r16", "logsource": {"product": "test"}, "detection": {"selection": {"User|exists": false}, "condition": "selection"}}
+--- {"title": "r17", "logsource": {"product": "test"}, "detection": {"selection": {"User|expand": "%admins%"}, "condition": "selection"}}
+--- {"title": "r18", "logsource": {"product": "test"}, "detection": {"selection": {"User|fieldref": "Owner"}, "condition": "selection"}}
+--- {"title": "r19", "logsource": {"product": "test"}, "detection": {"selection": {"User|fieldref|neq": "Owner"}, "condition": "selection"}}
+--- {"title": "r20", "logsource": {"product": "test"}, "detection": {"selection": {"User|fieldref|startswith": "Owner"}, "condition": "selection"}}
+--- {"title": "r21", "logsource": {"product": "test"}, "detection": {"selection": {"User|fieldref|endswith": "Owner"}, "condition": "selection"}}
+--- {"title": "r22", "logsource": {"product": "test"}, "detection": {"selection": {"User|fieldref|contains": "Owner"}, "condition": "selection"}}
+--- {"title": "r23", "logsource": {"product": "test"}, "detection": {"selection": {"Image|endswith": ["\\cmd.exe", "\\PowerShell.exe"]}, "condition": "selection"}}
+--- {"title": "r24", "logsource": {"product": "test"}, "detection": {"selection": {"Image|startswith": "C:\\Windows\\"}, "condition": "selection"}}
+--- {"title": "r25", "logsource": {"product": "test"}, "detection": {"selection": {"Image|startswith": "\\\\\\\\server\\"}, "condition": "selection"}}
+--- {"title": "r26", "logsource": {"product": "test"}, "detection": {"selection": {"Image|contains": "\\Users\\\\*\\Temp\\"}, "condition": "selection"}}
+--- {"title": "r27", "logsource": {"product": "test"}, "detection": {"selection": {"Image|contains": "\\\\temp\\\\"}, "condition": "selection"}}
+--- {"title": "r28", "logsource": {"product": "test"}, "detection": {"selection": {"Image": "C:\\\\*\\cmd.exe"}, "condition": "selection"}}
+--- {"title": "r29", "logsource": {"product": "test"}, "detection": {"selection": {"Image": "?:\\Windows\\System32\\\\???.exe"}, "condition": "selection"}}
+--- {"title": "r30", "logsource": {"product": "test"}, "detection": {"selection": {"Image|expand|startswith": "%drive%\\Users"}, "condition": "selection"}}
+--- {"title": "r31", "logsource": {"product": "test"}, "detection": {"selection": {"Command|contains|all": [" -enc ", "hidden"]}, "condition": "selection"}}
+--- {"title": "r32", "logsource": {"product": "test"}, "detection": {"selection": {"Command|all|contains": ["net", "user", "/add"]}, "condition": "selection"}}
+--- {"title": "r33", "logsource": {"product": "test"}, "detection": {"selection": {"Command|contains": ["100%", "a_b", "%admins%"]}, "condition": "selection"}}
+--- {"title": "r34", "logsource": {"product": "test"}, "detection": {"selection": {"Command|windash|contains": " -enc "}, "condition": "selection"}}
+--- {"title": "r35", "logsource": {"product": "test"}, "detection": {"selection": {"Command|contains|windash": ["user /add", "no-profile"]}, "condition": "selection"}}
+--- {"title": "r36", "logsource": {"product": "test"}, "detection": {"selection": {"Command|windash|contains|all": ["-w hidden", "-enc"]}, "condition": "selection"}}
+--- {"title": "r37", "logsource": {"product": "test"}, "detection": {"selection": {"Command|base64": "whoami"}, "condition": "selection"}}
+--- {"title": "r38", "logsource": {"product": "test"}, "detection": {"selection": {"Command|base64|contains": "whoami"}, "condition": "selection"}}
+--- {"title": "r39", "logsource": {"product": "test"}, "detection": {"selection": {"Command|base64offset|contains": ["whoami", "http://"]}, "condition": "selection"}}
+--- {"title": "r40", "logsource": {"product": "test"}, "detection": {"selection": {"Command|base64offset|contains": "café"}, "condition": "selection"}}
+--- {"title": "r41", "logsource": {"product": "test"}, "detection": {"selection": {"Command|wide|base64": "whoami"}, "condition": "selection"}}
+--- {"title": "r42", "logsource": {"product": "test"}, "detection": {"selection": {"Command|wide|base64offset|contains": "whoami"}, "condition": "selection"}}
+--- {"title": "r43", "logsource": {"product": "test"}, "detection": {"selection": {"Command|utf16be|base64offset|contains": "ping"}, "condition": "selection"}}
+--- {"title": "r44", "logsource": {"product": "test"}, "detection": {"selection": {"Command|utf16|base64": "whoami"}, "condition": "selection"}}
+--- {"title": "r45", "logsource": {"product": "test"}, "detection": {"selection": {"Command|re": "-e(nc)?\\s+[A-Za-z0-9+/=]{8,}"}, "condition": "selection"}}
+--- {"title": "r46", "logsource": {"product": "test"}, "detection": {"selection": {"Command|re": "^net (user|group)"}, "condition": "selection"}}
+--- {"title": "r47", "logsource": {"product": "test"}, "detection": {"selection": {"Command|re": "HIDDEN"}, "condition": "selection"}}
+--- {"title": "r48", "logsource": {"product": "test"}, "detection": {"selection": {"Command|re|i": "HIDDEN|^NET\\b"}, "condition": "selection"}}
+--- {"title": "r49", "logsource": {"product": "test"}, "detection": {"selection": {"Command|re": "(?i)powerSHELL.*-w"}, "condition": "selection"}}
+--- {"title": "r50", "logsource": {"product": "test"}, "detection": {"selection": {"Command|re": "^second$"}, "condition": "selection"}}
+--- {"title": "r51", "logsource": {"product": "test"}, "detection": {"selection": {"Command|re|m": "^second$"}, "condition": "selection"}}
+--- {"title": "r52", "logsource": {"product": "test"}, "detection": {"selection": {"Command|re": "first.second"}, "condition": "selection"}}
+--- {"title": "r53", "logsource": {"product": "test"}, "detection": {"selection": {"Command|re|s": "first.second"}, "condition": "selection"}}
+--- {"title": "r54", "logsource": {"product": "test"}, "detection": {"selection": {"Command|re|i|m|s": "^FIRST.SECOND$"}, "condition": "selection"}}
+--- {"title": "r55", "logsource": {"product": "test"}, "detection": {"selection": {"Command|re": "\\<a\\>|\\${env|[[]x[&&]"}, "condition": "selection"}}
+--- {"title": "r56", "logsource": {"product": "test"}, "detection": {"selection": {"Command|re|all": ["net", "\\d{3}"]}, "condition": "selection"}}
+--- {"title": "r57", "logsource": {"product": "test"}, "detection": {"selection": {"Address|cidr": "10.0.0.0/8"}, "condition": "selection"}}
+--- {"title": "r58", "logsource": {"product": "test"}, "detection": {"selection": {"Address|cidr": ["192.168.4.0/22", "172.16.0.1/32"]}, "condition": "selection"}}
+--- {"title": "r59", "logsource": {"product": "test"}, "detection": {"selection": {"Port": 443}, "condition": "selection"}}
+--- {"title": "r60", "logsource": {"product": "test"}, "detection": {"selection": {"Port": [22, "80"]}, "condition": "selection"}}
+--- {"title": "r61", "logsource": {"product": "test"}, "detection": {"selection": {"Port": 22}, "condition": "selection"}}
+--- {"title": "r62", "logsource": {"product": "test"}, "detection": {"selection": {"Port|gt": 443}, "condition": "selection"}}
+--- {"title": "r63", "logsource": {"product": "test"}, "detection": {"selection": {"Port|gte": 443}, "condition": "selection"}}
+--- {"title": "r64", "logsource": {"product": "test"}, "detection": {"selection": {"Port|lt": 80}, "condition": "selection"}}
+--- {"title": "r65", "logsource": {"product": "test"}, "detection": {"selection": {"Port|lte": 80}, "condition": "selection"}}
+--- {"title": "r66", "logsource": {"product": "test"}, "detection": {"selection": {"Port|neq": 443}, "condition": "selection"}}
+--- {"title": "r67", "logsource": {"product": "test"}, "detection": {"selection": {"Port|startswith": "44"}, "condition": "selection"}}
+--- {"title": "r68", "logsource": {"product": "test"}, "detection": {"selection": {"Score": 1.5}, "condition": "selection"}}
+--- {"title": "r69", "logsource": {"product": "test"}, "detection": {"selection": {"Score|gt": 1.25}, "condition": "selection"}}
+--- {"title": "r70", "logsource": {"product": "test"}, "detection": {"selection": {"Score|lte": -0.5}, "condition": "selection"}}
+--- {"title": "r71", "logsource": {"product": "test"}, "detection": {"selection": {"Signed": true}, "condition": "selection"}}
+--- {"title": "r72", "logsource": {"product": "test"}, "detection": {"selection": {"Signed": "FALSE"}, "condition": "selection"}}
+--- {"title": "r73", "logsource": {"product": "test"}, "detection": {"selection": {"When|minute": 30}, "condition": "selection"}}
+--- {"title": "r74", "logsource": {"product": "test"}, "detection": {"selection": {"When|hour": [3, 23]}, "condition": "selection"}}
+--- {"title": "r75", "logsource": {"product": "test"}, "detection": {"selection": {"When|hour|gte": 12}, "condition": "selection"}}
+--- {"title": "r76", "logsource": {"product": "test"}, "detection": {"selection": {"When|day": 29}, "condition": "selection"}}
+--- {"title": "r77", "logsource": {"product": "test"}, "detection": {"selection": {"When|week": 9}, "condition": "selection"}}
+--- {"title": "r78", "logsource": {"product": "test"}, "detection": {"selection": {"When|month": 2}, "condition": "selection"}}
+--- {"title": "r79", "logsource": {"product": "test"}, "detection": {"selection": {"When|year": 2024}, "condition": "selection"}}
+--- {"title": "r80", "logsource": {"product": "test"}, "detection": {"selection": [{"User": "root", "Port": 22}, {"Image|endswith": ".tmp"}], "condition": "selection"}}
+--- {"title": "r81", "logsource": {"product": "test"}, "detection": {"selection": ["mimikatz", "net*add"], "condition": "selection"}}
+--- {"title": "r82", "logsource": {"product": "test"}, "detection": {"selection": {"|all": ["hidden", "ann"]}, "condition": "selection"}}
+--- {"title": "r83", "logsource": {"product": "test"}, "detection": {"sel_a": {"User|expand": "%admins%"}, "sel_b": {"Signed": "FALSE"}, "other": {"User": "who\\?"}, "_own": {"Command|all|contains": ["net", "user", "/add"]}, "condition": "sel_a and sel_b"}}
+--- {"title": "r84", "logsource": {"product": "test"}, "detection": {"sel_a": {"User|exists": true}, "sel_b": {"Port|gte": 443}, "other": {"Address|cidr": "10.0.0.0/8"}, "_own": {"Port": [22, "80"]}, "condition": "sel_a or sel_b and not other"}}
+--- {"title": "r85", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|re|i": "HIDDEN|^NET\\b"}, "sel_b": {"Image|contains": "\\Users\\\\*\\Temp\\"}, "other": {"User|neq": "root"}, "_own": {"Port|gt": 443}, "condition": "(sel_a or sel_b) and not other"}}
+--- {"title": "r86", "logsource": {"product": "test"}, "detection": {"sel_a": {"User": null}, "sel_b": {"Command|re": "(?i)powerSHELL.*-w"}, "other": {"Command|re": "\\<a\\>|\\${env|[[]x[&&]"}, "_own": {"When|week": 9}, "condition": "not sel_a and not (sel_b or _own)"}}
+--- {"title": "r87", "logsource": {"product": "test"}, "detection": {"sel_a": {"User": "root"}, "sel_b": {"Address|cidr": "10.0.0.0/8"}, "other": {"Command|windash|contains": " -enc "}, "_own": {"Image": "?:\\Windows\\System32\\\\???.exe"}, "condition": "not not sel_a or other"}}
+--- {"title": "r88", "logsource": {"product": "test"}, "detection": {"sel_a": {"When|hour|gte": 12}, "sel_b": {"User|neq": ["root", "ann"]}, "other": {"Command|base64offset|contains": "café"}, "_own": {"User": null}, "condition": "1 of sel_*"}}
+--- {"title": "r89", "logsource": {"product": "test"}, "detection": {"sel_a": {"User": ""}, "sel_b": {"User": null}, "other": {"Score|gt": 1.25}, "_own": {"User": ["ROOT", "Ann"]}, "condition": "all of sel_* and not 1 of *her"}}
+--- {"title": "r90", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|re|i": "HIDDEN|^NET\\b"}, "sel_b": {"Image|contains": "\\\\temp\\\\"}, "other": {"Command|re|i|m|s": "^FIRST.SECOND$"}, "_own": {"User": null}, "condition": "not all of sel*"}}
+--- {"title": "r91", "logsource": {"product": "test"}, "detection": {"sel_a": {"Port|startswith": "44"}, "sel_b": {"Image": "C:\\\\*\\cmd.exe"}, "other": {"Command|re|all": ["net", "\\d{3}"]}, "_own": {"Port|gte": 443}, "condition": "1 of them"}}
+--- {"title": "r92", "logsource": {"product": "test"}, "detection": {"sel_a": {"Score|lte": -0.5}, "sel_b": {"Image": "?:\\Windows\\System32\\\\???.exe"}, "other": {"Command|utf16|base64": "whoami"}, "_own": {"Image": "?:\\Windows\\System32\\\\???.exe"}, "condition": "all of them"}}
+--- {"title": "r93", "logsource": {"product": "test"}, "detection": {"sel_a": {"Image": "C:\\\\*\\cmd.exe"}, "sel_b": {"Address|cidr": ["192.168.4.0/22", "172.16.0.1/32"]}, "other": {"Command|base64": "whoami"}, "_own": {"User": ""}, "condition": "any of s*_b or _own"}}
+--- {"title": "r94", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|re|s": "first.second"}, "sel_b": {"Signed": true}, "other": {"|all": ["hidden", "ann"]}, "_own": {"User|neq": "root"}, "condition": "1 of _o* and not 1 of sel_*"}}
+--- {"title": "r95", "logsource": {"product": "test"}, "detection": {"sel_a": {"Image|endswith": ["\\cmd.exe", "\\PowerShell.exe"]}, "sel_b": [{"User": "root", "Port": 22}, {"Image|endswith": ".tmp"}], "other": {"Command|base64": "whoami"}, "_own": {"User|exists": true}, "condition": ["sel_a and other", "sel_b"]}}
+--- {"title": "r96", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|wide|base64offset|contains": "whoami"}, "sel_b": {"Port|lt": 80}, "other": {"Command|re|i|m|s": "^FIRST.SECOND$"}, "_own": {"Port|lt": 80}, "condition": "sel_a and sel_b"}}
+--- {"title": "r97", "logsource": {"product": "test"}, "detection": {"sel_a": {"Image|startswith": "C:\\Windows\\"}, "sel_b": {"Command|base64|contains": "whoami"}, "other": {"Command|windash|contains|all": ["-w hidden", "-enc"]}, "_own": {"When|hour|gte": 12}, "condition": "sel_a or sel_b and not other"}}
+--- {"title": "r98", "logsource": {"product": "test"}, "detection": {"sel_a": {"Port|gte": 443}, "sel_b": {"Port|lt": 80}, "other": {"Command|re": "^second$"}, "_own": {"When|hour|gte": 12}, "condition": "(sel_a or sel_b) and not other"}}
+--- {"title": "r99", "logsource": {"product": "test"}, "detection": {"sel_a": {"User": "*"}, "sel_b": {"Port": 22}, "other": {"Command|contains|all": [" -enc ", "hidden"]}, "_own": {"Command|re|m": "^second$"}, "condition": "not sel_a and not (sel_b or _own)"}}
+--- {"title": "r100", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|re|s": "first.second"}, "sel_b": {"User|fieldref|contains": "Owner"}, "other": {"Command|re": "^net (user|group)"}, "_own": {"Score|lte": -0.5}, "condition": "not not sel_a or other"}}
+--- {"title": "r101", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|re": "HIDDEN"}, "sel_b": {"User|contains|cased": "D?i"}, "other": {"Command|re|all": ["net", "\\d{3}"]}, "_own": {"Port|lte": 80}, "condition": "1 of sel_*"}}
+--- {"title": "r102", "logsource": {"product": "test"}, "detection": {"sel_a": {"User|neq": ["root", "ann"]}, "sel_b": {"User|fieldref|startswith": "Owner"}, "other": {"Port|neq": 443}, "_own": {"Command|re": "^second$"}, "condition": "all of sel_* and not 1 of *her"}}
+--- {"title": "r103", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|re": "HIDDEN"}, "sel_b": {"Port|gt": 443}, "other": {"User": null}, "_own": {"Port": [22, "80"]}, "condition": "not all of sel*"}}
+--- {"title": "r104", "logsource": {"product": "test"}, "detection": {"sel_a": {"User": "a?n"}, "sel_b": {"Command|base64offset|contains": ["whoami", "http://"]}, "other": {"When|month": 2}, "_own": {"When|hour|gte": 12}, "condition": "1 of them"}}
+--- {"title": "r105", "logsource": {"product": "test"}, "detection": {"sel_a": {"When|hour": [3, 23]}, "sel_b": {"Command|re": "^second$"}, "other": {"|all": ["hidden", "ann"]}, "_own": {"User|fieldref|endswith": "Owner"}, "condition": "all of them"}}
+--- {"title": "r106", "logsource": {"product": "test"}, "detection": {"sel_a": {"User|fieldref|endswith": "Owner"}, "sel_b": {"Port|lt": 80}, "other": {"Image": "?:\\Windows\\System32\\\\???.exe"}, "_own": {"User": ["ROOT", "Ann"]}, "condition": "any of s*_b or _own"}}
+--- {"title": "r107", "logsource": {"product": "test"}, "detection": {"sel_a": {"Image|startswith": "\\\\\\\\server\\"}, "sel_b": {"Score|gt": 1.25}, "other": {"Score|lte": -0.5}, "_own": {"Image": "?:\\Windows\\System32\\\\???.exe"}, "condition": "1 of _o* and not 1 of sel_*"}}
+--- {"title": "r108", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|re|m": "^second$"}, "sel_b": {"Port|lte": 80}, "other": {"Command|utf16|base64": "whoami"}, "_own": {"When|minute": 30}, "condition": ["sel_a and other", "sel_b"]}}
+--- {"title": "r109", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|re": "-e(nc)?\\s+[A-Za-z0-9+/=]{8,}"}, "sel_b": {"Address|cidr": ["192.168.4.0/22", "172.16.0.1/32"]}, "other": {"Command|windash|contains": " -enc "}, "_own": {"Score|lte": -0.5}, "condition": "sel_a and sel_b"}}
+--- {"title": "r110", "logsource": {"product": "test"}, "detection": {"sel_a": {"When|week": 9}, "sel_b": {"User": "root"}, "other": {"Command|re": "(?i)powerSHELL.*-w"}, "_own": {"Port|lte": 80}, "condition": "sel_a or sel_b and not other"}}
+--- {"title": "r111", "logsource": {"product": "test"}, "detection": {"sel_a": {"User|exists": false}, "sel_b": {"Port|neq": 443}, "other": {"Signed": true}, "_own": {"Image|contains": "\\Users\\\\*\\Temp\\"}, "condition": "(sel_a or sel_b) and not other"}}
+--- {"title": "r112", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|re|i|m|s": "^FIRST.SECOND$"}, "sel_b": {"User": "*\\**"}, "other": {"Port": 22}, "_own": {"Command|re": "^net (user|group)"}, "condition": "not sel_a and not (sel_b or _own)"}}
+--- {"title": "r113", "logsource": {"product": "test"}, "detection": {"sel_a": {"Signed": "FALSE"}, "sel_b": {"Score|lte": -0.5}, "other": {"Image|startswith": "\\\\\\\\server\\"}, "_own": {"Port|lt": 80}, "condition": "not not sel_a or other"}}
+--- {"title": "r114", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|re": "first.second"}, "sel_b": {"Port|gt": 443}, "other": {"Command|re": "-e(nc)?\\s+[A-Za-z0-9+/=]{8,}"}, "_own": {"Command|re|s": "first.second"}, "condition": "1 of sel_*"}}
+--- {"title": "r115", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|utf16|base64": "whoami"}, "sel_b": {"User": "root"}, "other": {"Score": 1.5}, "_own": {"Score|gt": 1.25}, "condition": "all of sel_* and not 1 of *her"}}
+--- {"title": "r116", "logsource": {"product": "test"}, "detection": {"sel_a": {"When|year": 2024}, "sel_b": {"When|month": 2}, "other": {"Command|wide|base64offset|contains": "whoami"}, "_own": {"Address|cidr": ["192.168.4.0/22", "172.16.0.1/32"]}, "condition": "not all of sel*"}}
+--- {"title": "r117", "logsource": {"product": "test"}, "detection": {"sel_a": {"When|day": 29}, "sel_b": {"User": null}, "other": {"Image": "?:\\Windows\\System32\\\\???.exe"}, "_own": ["mimikatz", "net*add"], "condition": "1 of them"}}
+--- {"title": "r118", "logsource": {"product": "test"}, "detection": {"sel_a": {"User|fieldref|contains": "Owner"}, "sel_b": {"Score|lte": -0.5}, "other": {"When|hour": [3, 23]}, "_own": {"Image|endswith": ["\\cmd.exe", "\\PowerShell.exe"]}, "condition": "all of them"}}
+--- {"title": "r119", "logsource": {"product": "test"}, "detection": {"sel_a": {"User|contains|cased": "D?i"}, "sel_b": {"Score|lte": -0.5}, "other": {"Command|all|contains": ["net", "user", "/add"]}, "_own": {"User": "*"}, "condition": "any of s*_b or _own"}}
+--- {"title": "r120", "logsource": {"product": "test"}, "detection": {"sel_a": {"User|cased": "Ann"}, "sel_b": {"User|cased|startswith": "adm"}, "other": {"User": ""}, "_own": {"Address|cidr": "10.0.0.0/8"}, "condition": "1 of _o* and not 1 of sel_*"}}
+--- {"title": "r121", "logsource": {"product": "test"}, "detection": {"sel_a": {"User": ["ROOT", "Ann"]}, "sel_b": {"Command|contains|windash": ["user /add", "no-profile"]}, "other": {"Command|contains|all": [" -enc ", "hidden"]}, "_own": {"Command|windash|contains": " -enc "}, "condition": ["sel_a and other", "sel_b"]}}
+--- {"title": "r122", "logsource": {"product": "test"}, "detection": {"sel_a": {"User|contains|neq": "n"}, "sel_b": {"When|year": 2024}, "other": {"Image|endswith": ["\\cmd.exe", "\\PowerShell.exe"]}, "_own": {"Command|utf16|base64": "whoami"}, "condition": "sel_a and sel_b"}}
+--- {"title": "r123", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|base64": "whoami"}, "sel_b": {"User": "who\\?"}, "other": {"User|fieldref|endswith": "Owner"}, "_own": {"User|fieldref|startswith": "Owner"}, "condition": "sel_a or sel_b and not other"}}
+--- {"title": "r124", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|all|contains": ["net", "user", "/add"]}, "sel_b": {"Port|startswith": "44"}, "other": {"User|fieldref|endswith": "Owner"}, "_own": {"Command|windash|contains": " -enc "}, "condition": "(sel_a or sel_b) and not other"}}
+--- {"title": "r125", "logsource": {"product": "test"}, "detection": {"sel_a": {"|all": ["hidden", "ann"]}, "sel_b": {"Command|base64": "whoami"}, "other": {"Address|cidr": ["192.168.4.0/22", "172.16.0.1/32"]}, "_own": {"Command|wide|base64": "whoami"}, "condition": "not sel_a and not (sel_b or _own)"}}
+--- {"title": "r126", "logsource": {"product": "test"}, "detection": {"sel_a": {"Port|gte": 443}, "sel_b": {"Port": [22, "80"]}, "other": {"User|contains|neq": "n"}, "_own": {"User": null}, "condition": "not not sel_a or other"}}
+--- {"title": "r127", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|base64offset|contains": ["whoami", "http://"]}, "sel_b": {"Command|re": "(?i)powerSHELL.*-w"}, "other": {"Command|utf16be|base64offset|contains": "ping"}, "_own": {"Command|re|s": "first.second"}, "condition": "1 of sel_*"}}
+--- {"title": "r128", "logsource": {"product": "test"}, "detection": {"sel_a": {"Image|startswith": "C:\\Windows\\"}, "sel_b": {"Command|contains": ["100%", "a_b", "%admins%"]}, "other": {"User|neq": ["root", "ann"]}, "_own": {"Command|all|contains": ["net", "user", "/add"]}, "condition": "all of sel_* and not 1 of *her"}}
+--- {"title": "r129", "logsource": {"product": "test"}, "detection": {"sel_a": {"Port|lte": 80}, "sel_b": {"Image|contains": "\\Users\\\\*\\Temp\\"}, "other": {"When|week": 9}, "_own": {"Command|re": "\\<a\\>|\\${env|[[]x[&&]"}, "condition": "not all of sel*"}}
+--- {"title": "r130", "logsource": {"product": "test"}, "detection": {"sel_a": {"User": ""}, "sel_b": {"Image": "C:\\\\*\\cmd.exe"}, "other": {"User": ""}, "_own": {"Command|re": "^second$"}, "condition": "1 of them"}}
+--- {"title": "r131", "logsource": {"product": "test"}, "detection": {"sel_a": {"User|fieldref": "Owner"}, "sel_b": {"User": "*"}, "other": {"User|fieldref|startswith": "Owner"}, "_own": {"Address|cidr": "10.0.0.0/8"}, "condition": "all of them"}}
+--- {"title": "r132", "logsource": {"product": "test"}, "detection": {"sel_a": {"Port|lt": 80}, "sel_b": {"Command|re|i|m|s": "^FIRST.SECOND$"}, "other": {"Score|gt": 1.25}, "_own": {"Image": "C:\\\\*\\cmd.exe"}, "condition": "any of s*_b or _own"}}
+--- {"title": "r133", "logsource": {"product": "test"}, "detection": {"sel_a": [{"User": "root", "Port": 22}, {"Image|endswith": ".tmp"}], "sel_b": {"Port|neq": 443}, "other": {"Address|cidr": "10.0.0.0/8"}, "_own": {"Image": "C:\\\\*\\cmd.exe"}, "condition": "1 of _o* and not 1 of sel_*"}}
+--- {"title": "r134", "logsource": {"product": "test"}, "detection": {"sel_a": {"Port|startswith": "44"}, "sel_b": {"User": null}, "other": {"Command|re": "^second$"}, "_own": {"When|minute": 30}, "condition": ["sel_a and other", "sel_b"]}}
+--- {"title": "r135", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|wide|base64": "whoami"}, "sel_b": [{"User": "root", "Port": 22}, {"Image|endswith": ".tmp"}], "other": {"Command|re|i|m|s": "^FIRST.SECOND$"}, "_own": {"User": "*\\**"}, "condition": "sel_a and sel_b"}}
+--- {"title": "r136", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|base64|contains": "whoami"}, "sel_b": {"User|exists": false}, "other": {"Image|contains": "\\\\temp\\\\"}, "_own": {"User": "a*n*"}, "condition": "sel_a or sel_b and not other"}}
+--- {"title": "r137", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|base64offset|contains": ["whoami", "http://"]}, "sel_b": {"User|cased": "Ann"}, "other": {"User|cased": "Ann"}, "_own": {"Command|base64offset|contains": ["whoami", "http://"]}, "condition": "(sel_a or sel_b) and not other"}}
+--- {"title": "r138", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|base64|contains": "whoami"}, "sel_b": {"User|fieldref|startswith": "Owner"}, "other": {"Command|re|s": "first.second"}, "_own": {"Signed": "FALSE"}, "condition": "not sel_a and not (sel_b or _own)"}}
+--- {"title": "r139", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|all|contains": ["net", "user", "/add"]}, "sel_b": {"User|exists": false}, "other": {"User": ["ROOT", "Ann"]}, "_own": {"Signed": true}, "condition": "not not sel_a or other"}}
+--- {"title": "r140", "logsource": {"product": "test"}, "detection": {"sel_a": {"User": "*"}, "sel_b": {"When|hour|gte": 12}, "other": {"Image|contains": "\\\\temp\\\\"}, "_own": {"Signed": "FALSE"}, "condition": "1 of sel_*"}}
+--- {"title": "r141", "logsource": {"product": "test"}, "detection": {"sel_a": {"Address|cidr": ["192.168.4.0/22", "172.16.0.1/32"]}, "sel_b": {"User|fieldref|endswith": "Owner"}, "other": {"When|year": 2024}, "_own": {"Port|lte": 80}, "condition": "all of sel_* and not 1 of *her"}}
+--- {"title": "r142", "logsource": {"product": "test"}, "detection": {"sel_a": {"User": "*"}, "sel_b": {"Command|re|i": "HIDDEN|^NET\\b"}, "other": {"Image|startswith": "\\\\\\\\server\\"}, "_own": {"Command|utf16|base64": "whoami"}, "condition": "not all of sel*"}}
+--- {"title": "r143", "logsource": {"product": "test"}, "detection": {"sel_a": {"User|neq": "root"}, "sel_b": {"Image|contains": "\\Users\\\\*\\Temp\\"}, "other": {"When|minute": 30}, "_own": {"Command|re": "\\<a\\>|\\${env|[[]x[&&]"}, "condition": "1 of them"}}
+--- {"title": "r144", "logsource": {"product": "test"}, "detection": {"sel_a": {"When|hour|gte": 12}, "sel_b": {"Image|startswith": "C:\\Windows\\"}, "other": {"Port|gte": 443}, "_own": {"User|neq": ["root", "ann"]}, "condition": "all of them"}}
+--- {"title": "r145", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|re": "(?i)powerSHELL.*-w"}, "sel_b": {"Command|base64": "whoami"}, "other": {"Port|lt": 80}, "_own": {"Port|gte": 443}, "condition": "any of s*_b or _own"}}
+--- {"title": "r146", "logsource": {"product": "test"}, "detection": {"sel_a": {"User": ""}, "sel_b": {"Command|wide|base64": "whoami"}, "other": {"When|month": 2}, "_own": {"Command|re|m": "^second$"}, "condition": "1 of _o* and not 1 of sel_*"}}
+--- {"title": "r147", "logsource": {"product": "test"}, "detection": {"sel_a": {"Command|windash|contains|all": ["-w hidden", "-enc"]}, "sel_b": {"User": ""}, "other": {"User|fieldref|startswith": "Owner"}, "_own": {"Image|startswith": "\\\\\\\\server\\"}, "condition": ["sel_a and other", "sel_b"]}}

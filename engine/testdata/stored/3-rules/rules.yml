@@ -1,0 +1,7 @@
+--- {title: a, name: a, detection: {s: {type: A}, condition: s}}
+--- {title: b, name: b, detection: {s: {type: B}, condition: s}}
+--- {title: values, correlation: {type: value_count, rules: [a, b], group-by: [k], timespan: 40s, condition: {field: v, gte: 3}}}
+--- {title: sum, correlation: {type: value_sum, rules: [a, b], timespan: 20s, condition: {field: v, gte: 250}}}
+--- {title: median, correlation: {type: value_median, rules: [a, b], timespan: 20s, condition: {field: v, gte: 50}}}
+--- {title: in order, correlation: {type: temporal_ordered, rules: [a, b], group-by: [k], timespan: 30s}}
+--- {title: few, correlation: {type: event_count, rules: [a], group-by: [k], timespan: 30s, condition: {lt: 3}}}
