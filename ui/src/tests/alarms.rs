@@ -11,7 +11,7 @@ fn a_search_for_alert_offers_the_alarm_first() {
     ["Node big", "Search nodes"].into_iter().for_each(|name| user.click(name));
     user.type_text("alert");
     user.key(Key::Enter);
-    assert_eq!(user.node("alarm")["from"], "big");
+    assert_eq!(user.node("alarm")["from"]["big"], "big");
 }
 
 #[test]
