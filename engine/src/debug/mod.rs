@@ -24,6 +24,7 @@ mod question_tests;
 mod recording;
 mod replay;
 mod session;
+mod shown_state;
 mod tap;
 #[cfg(test)]
 mod tests;
