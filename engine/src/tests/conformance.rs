@@ -50,7 +50,7 @@ pub fn lay_out(case: &Value) -> Case {
 
 /// Every `stride`th case, with its name and the port that it is about.
 pub fn spread(stride: usize) -> Vec<(String, Case, String)> {
-    let texts = ["sql", "model", "esper"].map(read);
+    let texts = ["sql", "model", "esper", "esper_more"].map(read);
     let recorded =
         texts.iter().flat_map(|text| text.lines()).step_by(stride).map(|line| line.parse::<Value>().unwrap());
     let laid_out = recorded.map(|recorded| {
@@ -117,6 +117,13 @@ fn a_case_gives_the_same_rows_live_as_on_its_files() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
+#[test]
+fn shared_state_of_epl_shows_alike_from_memory_and_from_its_records() {
+    for recorded in read("esper_more").lines().step_by(3).map(|line| line.parse::<Value>().unwrap()) {
+        crate::testing::storage::assert_state_shows_alike(&lay_out(&as_pipeline_case(&recorded)), 9);
+    }
+}
+
 macro_rules! topics {
     ($($file:ident: $($name:ident = $topic:literal),+;)+) => {$(
         mod $file {$(
@@ -136,4 +143,7 @@ topics! {
     model: time = "time", correlate = "correlate", uncertainty = "uncertainty";
     esper: lecture = "lecture", select = "select", window = "window", output = "output", join = "join",
         pattern = "pattern", pattern_random = "pattern-random", match_recognize = "match-recognize";
+    esper_more: named_window = "named-window", table = "table", context = "context", subquery = "subquery",
+        variable = "variable", stream = "stream", data_window = "data-window", aggregate = "aggregate",
+        methods = "methods";
 }

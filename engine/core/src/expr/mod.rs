@@ -26,7 +26,7 @@ mod term;
 mod tests;
 
 pub use bounds::{Bounds, IndexedQueue, Measures, Seek};
-pub use check::{Checker, unknown_field};
+pub use check::{Checker, is_enumeration_method, is_interval_method, unknown_field};
 pub use condition::{Condition, Conditions};
 pub use eval::{
     Columns, Conversion, Evaluated, Evaluation, Expr, Exprs, Failures, Row, Selection, quoted, read_time,
@@ -39,6 +39,6 @@ pub use params::{Params, is_escaped, placeholders, unknown_param};
 pub use row_values::RowValues;
 pub use scope::{Binding, Scope};
 pub use syntax::{
-    Arithmetic, Ast, Call, Comparison, Dialect, Node, Parser, TokenKind, canonical_tokens, parse, tokenize,
+    Arithmetic, Ast, Call, Comparison, Dialect, Extension, Node, Parser, TokenKind, canonical_tokens, parse, tokenize,
 };
 pub use term::{Op, Step, Term, Ty};

@@ -9,6 +9,8 @@ mod changes;
 mod expiring;
 #[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod file;
+#[doc(hidden)]
+pub mod inline;
 mod pages;
 mod queue;
 #[allow(missing_docs, reason = "only Weir's own crates use it")]

@@ -150,13 +150,16 @@ impl<T: Stored> AnyTable for Queue<T> {
 /// Among the fields of its state, a flushed queue is only its counts and its first place.
 impl<T: Stored> Serialize for Queue<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if super::inline::is_on() {
+            return self.recent.serialize(serializer);
+        }
         (self.undecoded, self.recent.set_so_far(), self.first_older).serialize(serializer)
     }
 }
 
 impl<'de, T: Stored> Deserialize<'de> for Queue<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if version1::is_being_read() {
+        if version1::is_being_read() || super::inline::is_on() {
             return Timers::deserialize(deserializer).map(Queue::of_recent);
         }
         let (undecoded, set_so_far, first_older) = Deserialize::deserialize(deserializer)?;

@@ -390,13 +390,19 @@ impl<V: Stored> AnyTable for Table<V> {
 /// Among the fields of its state, a table is only its number of keys. The runtime saves its records.
 impl<V: Stored> Serialize for Table<V> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if super::inline::is_on() {
+            let mut rows: Vec<_> =
+                self.entries.iter().map(|(key, value)| (GroupKey::from_bytes(key.bytes()), value)).collect();
+            rows.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+            return rows.serialize(serializer);
+        }
         self.len().serialize(serializer)
     }
 }
 
 impl<'de, V: Stored> Deserialize<'de> for Table<V> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if !version1::is_being_read() {
+        if !version1::is_being_read() && !super::inline::is_on() {
             return Ok(Table { undecoded: u64::deserialize(deserializer)?, ..Table::default() });
         }
         let mut table = Table::default();

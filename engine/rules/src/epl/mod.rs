@@ -1,4 +1,4 @@
-//! The `epl` kind: a subset of Esper's Event Processing Language, run inside one node.
+//! The `epl` kind: Esper's Event Processing Language without Java, run inside one node.
 //!
 //! Text is read by `syntax`, checked by `compile` into the types of `plan`, and run by `run`. `spread` finds a key that
 //! all statements share.
@@ -20,9 +20,8 @@ use weir_node::{
 };
 
 use self::{
-    plan::{FieldSet, Stream},
+    plan::{FieldSet, Plan},
     run::{Program, Typing},
-    syntax::Body,
 };
 use super::pattern::default_max_partial_matches;
 
@@ -64,7 +63,7 @@ rules:
     fn named_ports(settings: &serde_json::Value) -> Vec<String> {
         let mut ports: Vec<String> = Vec::new();
         for statement in syntax::outline(settings["statements"].as_str().unwrap_or_default()) {
-            let name = statement.name.filter(|_| !matches!(statement.body, Ok(Body::Schema { .. })));
+            let name = statement.heading.name.clone().filter(|_| statement.gives_rows());
             ports.extend(name.map(|(name, _)| name).filter(|name| !name.is_empty() && !ports.contains(name)));
         }
         ports
@@ -72,7 +71,7 @@ rules:
 
     fn summary(&self) -> String {
         let statements = syntax::outline(&self.statements);
-        match statements.iter().filter(|statement| !matches!(statement.body, Ok(Body::Schema { .. }))).count() {
+        match statements.iter().filter(|statement| statement.gives_rows()).count() {
             1 => "1 statement".to_owned(),
             count => format!("{count} statements"),
         }
@@ -81,29 +80,36 @@ rules:
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let syntax = syntax::parse(&self.statements, cx.params());
         let compiled = compile::compile(&self.statements, syntax, self.max_partial_matches, cx);
-        let typing = self.typing(compiled.as_ref().map(|(streams, _)| &streams[..]), cx)?;
-        let (mut streams, statements) = compiled?;
+        let typing = self.typing(compiled.as_ref(), cx)?;
+        let mut plan = compiled?;
+        let Plan { streams, statements, is_basic, .. } = &mut plan;
         // A failure is reported with all the values of its events.
-        if !cx.is_wired(ERRORS) {
+        if *is_basic && !cx.is_wired(ERRORS) {
             for (number, stream) in streams.iter_mut().enumerate() {
                 stream.kept = FieldSet::of(stream.readers.iter().flat_map(|at| statements[*at].fields_read(number)));
             }
         }
-        spread::set_keys(&mut streams, &statements);
+        if *is_basic {
+            spread::set_keys(streams, statements);
+        }
         // One statement may read the results of another, so their spans add up.
         let span = statements.iter().try_fold(0, |sum: Micros, one| Some(sum.saturating_add(one.span()?)));
         let withholds = statements.iter().any(|statement| statement.span_needed_whole().is_some());
-        let state = cx.state().remembers(span).ignores(&["max_partial_matches"]).withholds_results(withholds);
-        for stream in &streams {
+        let state = cx
+            .state()
+            .remembers(span.filter(|_| *is_basic))
+            .ignores(&["max_partial_matches"])
+            .withholds_results(withholds);
+        for stream in streams {
             let fields = stream.schema.fields.iter().map(|field| (&field.name, field.ty));
             state.depends_on("row", fields.collect::<Vec<_>>());
         }
-        Some(Behaviour::operator(Program { streams, statements, typing }))
+        Some(Behaviour::operator(Program { plan, typing }))
     }
 }
 
 impl Epl {
-    fn typing(&self, streams: Option<&[Stream]>, cx: &mut Build<'_>) -> Option<Typing> {
+    fn typing(&self, plan: Option<&Plan>, cx: &mut Build<'_>) -> Option<Typing> {
         let inputs = cx.inputs();
         let are_named = !inputs[0].name.is_empty();
         if let Some(field) = &self.type_field {
@@ -114,7 +120,7 @@ impl Epl {
             }
             return cx.field("type_field", field, cx.input()).map(Typing::ByField);
         }
-        let streams = streams?;
+        let streams = &plan?.streams;
         let declared: Vec<usize> = (0..streams.len()).filter(|stream| streams[*stream].takes_input).collect();
         if are_named {
             let stream_of = |name: &str| streams.iter().position(|stream| stream.name == name);

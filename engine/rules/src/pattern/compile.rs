@@ -13,7 +13,7 @@ use super::{
     plan::{Distinct, Filter, Node, NodeId, Op, Plan, Policy, Tag},
     ranges::Ranges,
     scope::{Place, Tags},
-    syntax::{EventSyntax, Form, Syntax},
+    syntax::{EventSyntax, Form, Marks, Syntax},
 };
 
 /// The most that a repetition may be asked for.
@@ -38,7 +38,19 @@ pub struct Draft {
 impl Draft {
     /// Problems go to `checker`. Even then the tags are known, as far as their events are.
     pub fn new(syntax: &Syntax, text: &str, find_input: FindInput<'_>, checker: &mut Checker) -> Draft {
-        let mut compiler = Compiler { draft: Draft::default(), text, find_input, checker, declared: Vec::new() };
+        Draft::in_epl((syntax, &Marks::default()), Vec::new(), text, find_input, checker)
+    }
+
+    /// Like [`Draft::new`]. `outside` has the trees whose values the host gives; see [`super::Matcher::outside`].
+    pub fn in_epl(
+        (syntax, marks): (&Syntax, &Marks),
+        outside: Vec<(Ast, Type)>,
+        text: &str,
+        find_input: FindInput<'_>,
+        checker: &mut Checker,
+    ) -> Draft {
+        let draft = Draft { tags: Tags { outside, ..Tags::default() }, ..Draft::default() };
+        let mut compiler = Compiler { draft, marks, text, find_input, checker, declared: Vec::new() };
         let root = compiler.node(syntax, 0, Context { is_initial: true, is_negated: false, repeats: false });
         let mut draft = Draft { root, ..compiler.draft };
         if let Some(root) = root {
@@ -49,7 +61,7 @@ impl Draft {
     }
 
     pub fn finish(self, policy: Policy) -> Option<Plan> {
-        let Draft { tags: Tags { tags, inputs }, nodes, filters, root, steps, acts_at_start, tick } = self;
+        let Draft { tags: Tags { tags, inputs, .. }, nodes, filters, root, steps, acts_at_start, tick } = self;
         let has_conjunctions = nodes.iter().any(|node| matches!(node.op, Op::And));
         Some(Plan { nodes, root: root?, filters, tags, inputs, policy, steps, acts_at_start, has_conjunctions, tick })
     }
@@ -84,6 +96,10 @@ impl Draft {
     }
 }
 
+fn marked(marks: &[(usize, u32)], offset: usize) -> Option<u32> {
+    marks.iter().find(|(at, _)| *at == offset).map(|(_, number)| *number)
+}
+
 fn fixed(length: &Formula) -> Option<Micros> {
     match length.expr.as_constant()? {
         Value::Int(length) => Some(*length),
@@ -101,6 +117,7 @@ struct Context {
 
 struct Compiler<'a, 'f> {
     draft: Draft,
+    marks: &'a Marks,
     text: &'a str,
     find_input: FindInput<'f>,
     checker: &'a mut Checker,
@@ -129,7 +146,8 @@ impl Compiler<'_, '_> {
             return self.refuse(&syntax.parts[0].range, message, "give it a time, as in timer:interval(10s) and not B");
         }
         let text = syntax.source(self.text).split_whitespace().collect::<Vec<_>>().join(" ");
-        self.draft.nodes.push(Node { op, children, place, is_negated: context.is_negated, text });
+        let most_waiting = marked(&self.marks.limits, syntax.range.start);
+        self.draft.nodes.push(Node { op, children, place, most_waiting, is_negated: context.is_negated, text });
         Some(self.draft.nodes.len() as NodeId - 1)
     }
 
@@ -239,6 +257,7 @@ impl Compiler<'_, '_> {
             input,
             name: event.name.clone(),
             tag: None,
+            level: marked(&self.marks.levels, event.name_range.start).unwrap_or(0),
             awaits_implied_key: false,
             own: Vec::new(),
             equalities: Vec::new(),

@@ -39,6 +39,8 @@ pub(super) enum Source {
     Aggregate(Box<TagAggregate>),
     /// One of the `by` fields.
     Key(usize),
+    /// One of the values that the host gives, such as a variable of EPL.
+    Outside(usize),
     Now,
     NowInMilliseconds,
     /// Of the result.
@@ -75,6 +77,7 @@ pub struct Reading<'a> {
     pub event: Option<&'a dyn Candidate>,
     pub key: Option<&'a GroupKey>,
     pub aggregated: Option<&'a Taken>,
+    pub outside: &'a [Value<'static>],
     pub now: Micros,
     /// The result's, unless it is certain.
     pub chance: Option<&'a Chance>,
@@ -83,7 +86,7 @@ pub struct Reading<'a> {
 impl<'a> Reading<'a> {
     #[inline]
     pub fn of(binding: &'a Binding, now: Micros) -> Reading<'a> {
-        Reading { binding, event: None, key: None, aggregated: None, now, chance: None }
+        Reading { binding, event: None, key: None, aggregated: None, outside: &[], now, chance: None }
     }
 
     #[inline(always)]
@@ -133,6 +136,7 @@ impl<'a> Reading<'a> {
             Source::CountOrNull(tag) => Some(self.binding.tagged(*tag).count() as i64).filter(|n| *n > 0).into(),
             Source::Aggregate(aggregate) => self.aggregate(aggregate)?,
             Source::Key(index) => self.key.and_then(|key| key.values().nth(*index)).unwrap_or_default(),
+            Source::Outside(index) => self.outside.get(*index).map_or(Value::Null, Value::borrowed),
             Source::Now => Value::Timestamp(self.now),
             Source::NowInMilliseconds => Value::Int(self.now.div_euclid(1000)),
             Source::Probability(estimate) => Value::Float(self.chance.map_or(1.0, |chance| estimate.of(chance))),
@@ -261,7 +265,7 @@ impl Formula {
     /// Whether its value is settled once a step has begun to wait.
     pub(super) fn reads_only_earlier(&self) -> bool {
         self.sources.iter().all(|source| match source {
-            Source::Offered(_) | Source::Now | Source::NowInMilliseconds => false,
+            Source::Offered(_) | Source::Outside(_) | Source::Now | Source::NowInMilliseconds => false,
             Source::Aggregate(call) => call.arguments.iter().chain(&call.filter).all(Formula::reads_only_earlier),
             _ => true,
         })

@@ -21,6 +21,7 @@ mod uncertain;
 mod words;
 
 pub use binding::{Binding, Lineage, lineage_causes};
+pub use calendar::Calendar;
 pub use compile::Draft;
 pub use formula::{Formula, Reading};
 pub use kind::{Pattern, default_max_partial_matches};
@@ -28,5 +29,5 @@ pub use matcher::{Candidate, Clock, Found, Listener, Matcher};
 pub use plan::{Plan, Policy};
 pub use scope::Place;
 pub use steps::{PatternEvent, PatternStart, PatternStep, PatternSteps};
-pub use syntax::{EventSyntax, Form, Syntax};
+pub use syntax::{EventSyntax, Form, Marks, Syntax};
 pub use words::describe_pattern;

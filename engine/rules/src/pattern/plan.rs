@@ -47,6 +47,7 @@ impl Plan {
     /// Sets what a step keeps of an event that it takes.
     #[inline(always)]
     pub fn keep(&self, filter: usize, event: &impl Candidate, taken: &mut Taken) {
+        event.read_as(self.filters[filter].input);
         taken.tag = self.filters[filter].tag;
         taken.id = event.id();
         taken.start = event.start();
@@ -106,6 +107,8 @@ pub struct Node {
     pub children: Vec<NodeId>,
     /// Which child of its parent it is.
     pub place: usize,
+    /// After `-[n]>`, how many partial matches may wait for it.
+    pub most_waiting: Option<u32>,
     /// Whether it stands inside a `not`, so that its events never become part of a match.
     pub is_negated: bool,
     /// As the user wrote it.
@@ -147,6 +150,8 @@ pub struct Filter {
     pub input: usize,
     pub name: String,
     pub tag: Option<u16>,
+    /// Its level of `@consume`. An event goes only to the steps of the highest level that take it.
+    pub level: u32,
     /// Conditions on the event alone.
     pub own: Vec<Formula>,
     /// Pairs that must be equal: a value of the event, and one of earlier events. Waiting steps are indexed by them.

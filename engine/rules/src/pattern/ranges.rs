@@ -15,9 +15,10 @@ pub struct Ranges {
 }
 
 impl Ranges {
-    /// `None` if the condition has no bounds, or reads an aggregate, whose failure must be reported for every event.
+    /// `None` if the condition has no bounds, or reads an outside value or an aggregate, whose failure must be reported for
+    /// every event.
     pub fn of(condition: Formula) -> Option<Ranges> {
-        if condition.sources.iter().any(|source| matches!(source, Source::Aggregate(_))) {
+        if condition.sources.iter().any(|source| matches!(source, Source::Aggregate(_) | Source::Outside(_))) {
             return None;
         }
         let side_of = |slot: usize| match condition.sources[slot] {

@@ -44,6 +44,8 @@ const RELATIONS: [&str; 18] = [
 pub struct Tags {
     pub(super) tags: Vec<Tag>,
     pub(super) inputs: BTreeMap<usize, EventScope>,
+    /// The trees whose values the host gives.
+    pub(super) outside: Vec<(Ast, Type)>,
 }
 
 /// Where in a rule an expression stands.
@@ -372,6 +374,9 @@ impl TagScope<'_> {
 impl Scope for TagScope<'_> {
     fn bind(&mut self, ast: &Ast, checker: &mut Checker) -> Binding {
         let binding = match (&ast.node, self.subject(ast)) {
+            _ if let Some(index) = self.known.outside.iter().position(|(known, _)| known == ast) => {
+                self.slot(Source::Outside(index), self.known.outside[index].1)
+            }
             (Node::Name(name), _) => self.name(name, ast, checker),
             (_, Some(Subject::Tagged(choice))) => self.whole(choice, ast, checker),
             (Node::Member(..), _) => self.member(ast, checker),

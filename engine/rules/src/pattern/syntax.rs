@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use weir_core::{
     event::Value,
-    expr::{Ast, Dialect, Node, Params, Parser, TokenKind, placeholders},
+    expr::{Ast, Checker, Dialect, Node, Params, Parser, TokenKind, placeholders},
     fault::{TextError, did_you_mean},
 };
 
@@ -60,6 +60,15 @@ pub struct EventSyntax {
     pub conditions: Vec<Ast>,
 }
 
+/// What only EPL can write in a pattern. Each number comes with the offset at which its part begins.
+#[derive(Clone, Debug, Default)]
+pub struct Marks {
+    /// `-[n]>`: how many matches may wait for the part after it.
+    pub limits: Vec<(usize, u32)>,
+    /// `@consume(n)`: the level of an event's step.
+    pub levels: Vec<(usize, u32)>,
+}
+
 impl Syntax {
     /// Reads a text that is one pattern and nothing else.
     pub fn parse(text: &str, params: &Params) -> Result<Syntax, TextError> {
@@ -75,8 +84,35 @@ impl Syntax {
 
     /// Reads a pattern, and stops at the first token that cannot continue it.
     pub fn read(parser: &mut Parser<'_>) -> Result<Syntax, TextError> {
-        let syntax = Reader { parser, parts: 0, depth: 0 }.sequence()?;
+        Syntax::read_marked(parser, None)
+    }
+
+    /// Like [`Syntax::read`]. With `marks` it also takes what only EPL has.
+    pub fn read_marked(parser: &mut Parser<'_>, marks: Option<&mut Marks>) -> Result<Syntax, TextError> {
+        let syntax = Reader { parser, marks, parts: 0, depth: 0 }.sequence()?;
         if syntax.depth() > MAX_DEPTH { Err(too_deep(syntax.range)) } else { Ok(syntax) }
+    }
+
+    /// Replaces each expression in this pattern by what `change` makes of it.
+    pub fn change_expressions(&mut self, change: &mut impl FnMut(&Ast) -> Ast) {
+        let own: Vec<&mut Ast> = match &mut self.form {
+            Form::Event(event) => event.conditions.iter_mut().collect(),
+            Form::Interval(ast) | Form::While(ast) => vec![ast],
+            Form::Distinct { keys, lapse } => keys.iter_mut().chain(lapse).collect(),
+            Form::Repeat { low, high } => low.iter_mut().chain(high).collect(),
+            Form::Within { length, max } => [length].into_iter().chain(max).collect(),
+            _ => Vec::new(),
+        };
+        own.into_iter().for_each(|ast| *ast = change(ast));
+        self.parts.iter_mut().for_each(|part| part.change_expressions(change));
+    }
+
+    /// Its steps that wait for an event, in the order they are written.
+    pub fn events(&self) -> Vec<&EventSyntax> {
+        match &self.form {
+            Form::Event(event) => vec![event],
+            _ => self.parts.iter().flat_map(Syntax::events).collect(),
+        }
     }
 
     fn depth(&self) -> usize {
@@ -112,6 +148,7 @@ type Read = Result<Syntax, TextError>;
 
 struct Reader<'p, 't> {
     parser: &'p mut Parser<'t>,
+    marks: Option<&'p mut Marks>,
     parts: usize,
     depth: usize,
 }
@@ -140,10 +177,22 @@ impl Reader<'_, '_> {
     fn chain(&mut self, operator: &str, form: Form, read: fn(&mut Self) -> Read) -> Read {
         let start = self.parser.offset();
         let mut parts = vec![read(self)?];
-        while self.parser.eat(operator) {
-            parts.push(read(self)?);
+        while self.parser.eat(operator) || (operator == "->" && self.marks.is_some() && self.parser.is("-")) {
+            let limit = self.parser.eat_all(&["-", "["]).then(|| self.number(&["]", ">"])).transpose()?;
+            let part = parts.push_mut(read(self)?);
+            if let Some((marks, limit)) = self.marks.as_mut().zip(limit) {
+                marks.limits.push((part.range.start, limit));
+            }
         }
         if parts.len() == 1 { Ok(parts.remove(0)) } else { self.finish(form, parts, start) }
+    }
+
+    /// Reads a whole number and the symbols that close it.
+    fn number(&mut self, closing: &[&str]) -> Result<u32, TextError> {
+        let ast = self.parser.expression()?;
+        let number = Checker::constant_int(Dialect::Epl, &ast).and_then(|number| u32::try_from(number).ok());
+        closing.iter().try_for_each(|symbol| self.parser.expect(symbol))?;
+        number.ok_or_else(|| TextError::new(ast.range, "this must be a fixed whole number, 0 or more"))
     }
 
     fn sequence(&mut self) -> Read {
@@ -297,6 +346,10 @@ impl Reader<'_, '_> {
             if !self.parser.eat(")") {
                 return Err(self.parser.expected("`,` or `)`"));
             }
+        }
+        if self.marks.is_some() && self.parser.eat_all(&["@", "consume"]) {
+            let level = if self.parser.eat("(") { self.number(&[")"])? } else { 1 };
+            self.marks.iter_mut().for_each(|marks| marks.levels.push((start, level)));
         }
         if self.parser.is("@") || self.parser.is(":") {
             let construct = if self.parser.is("@") { "`@consume`" } else { "an observer other than `timer:`" };

@@ -81,7 +81,13 @@ impl Checker {
             return self.lambda_call(walk, &Call { args, ..call.clone() }, ast, scope);
         }
         let is_static = receiver.as_name() == Some("Math");
-        let args = self.check_all((!is_static).then_some(receiver).into_iter().chain(&call.args), scope);
+        let own = self.check_all((!is_static).then_some(receiver), scope)?;
+        if let (Dialect::Epl, [receiver]) = (self.dialect, &own[..])
+            && let Some(checked) = self.epl_method(receiver, call, ast, scope)
+        {
+            return checked;
+        }
+        let args = self.check_all(&call.args, scope).map(|args| [own, args].concat());
         let java_name = format!("{}.{}", if is_static { "Math" } else { "String" }, call.name);
         let mut names = [java_name.as_str(), &call.name];
         if !is_static && self.dialect == Dialect::Sql {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod coerce;
+mod epl_methods;
 mod lambdas;
 mod months;
 mod operators;
@@ -9,6 +10,7 @@ mod text_times;
 
 use std::{ops::Range, sync::Arc};
 
+pub use epl_methods::{is_enumeration_method, is_interval_method};
 pub(super) use lambdas::walk_of;
 
 use super::{
@@ -173,6 +175,11 @@ impl Checker {
                 self.usual_meaning(&each, scope)
             }
             Node::Arithmetic(..) if let Some(shifted) = months::shifted(ast) => self.usual_meaning(&shifted, scope),
+            _ if self.dialect == Dialect::Epl
+                && let Some(quantified) = self.epl_quantified(ast, scope) =>
+            {
+                self.usual_meaning(&quantified, scope)
+            }
             Node::Lambda(..) => self.fail(range, "a lambda cannot be used here", None),
             Node::Call(call) => self.call(call, ast, scope),
             Node::Method(receiver, call) => self.method(receiver, call, ast, scope),

@@ -84,6 +84,11 @@ impl Expr {
         Expr { is_plain: plain::is_plain(&term), term: Arc::new(term), slots: slots.into(), program: Arc::default() }
     }
 
+    /// A part of another expression as one of its own, over the same slots.
+    pub fn of_term(term: Term) -> Expr {
+        Expr::new(term)
+    }
+
     pub fn ty(&self) -> Type {
         self.term.ty.stored()
     }

@@ -3,6 +3,8 @@
 mod arguments;
 mod calendar;
 mod columns;
+mod epl_lists;
+pub(super) mod epl_times;
 mod formatting;
 mod general;
 mod hashes;
@@ -144,6 +146,8 @@ const GROUPS: &[(&str, &[Definition])] = &[
     ("Hashes and encodings", hashes::FUNCTIONS),
     ("Places", places::FUNCTIONS),
     ("Java methods", java::FUNCTIONS),
+    ("Java methods", epl_lists::FUNCTIONS),
+    ("Java methods", epl_times::FUNCTIONS),
 ];
 const INTERVALS: &str = "Intervals";
 

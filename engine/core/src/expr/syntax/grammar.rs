@@ -263,6 +263,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn primary(&mut self) -> Parsed {
+        if let Some(extended) = self.extended_primary() {
+            return extended;
+        }
         let start = self.offset();
         let node = if self.eat("(") {
             self.parenthesised(start)

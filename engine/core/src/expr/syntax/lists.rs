@@ -44,7 +44,7 @@ impl Parser<'_> {
         let start = self.offset();
         let is_name = |ahead| matches!(self.peek_ahead(ahead).kind, TokenKind::Word | TokenKind::QuotedName(_));
         let closing: &[&str] = match () {
-            _ if !takes_lambda => return self.expression(),
+            _ if !takes_lambda => return self.plain_argument(),
             _ if is_name(0) && self.is_ahead(1, "->") => &["->"],
             _ if is_name(1) && self.is("lambda") => &[":"],
             _ if is_name(1) && self.is("(") && (self.is_ahead(2, ",") || self.is_ahead(3, "->")) => &[")", "->"],

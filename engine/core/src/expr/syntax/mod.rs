@@ -5,6 +5,7 @@ mod ast;
 mod calls;
 mod canonical;
 mod casts;
+mod extension;
 mod grammar;
 mod lexer;
 mod lists;
@@ -14,6 +15,7 @@ mod times;
 
 pub use ast::{Arithmetic, Ast, Call, Comparison, Node};
 pub use canonical::canonical_tokens;
+pub use extension::Extension;
 pub use lexer::{Token, TokenKind, tokenize};
 pub use parser::Parser;
 pub(super) use times::{period_tree, read_interval};

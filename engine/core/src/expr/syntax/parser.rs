@@ -19,13 +19,14 @@ pub struct Parser<'t> {
     tokens: Vec<Token>,
     next: usize,
     nesting: usize,
+    pub(super) extension: Option<std::rc::Rc<dyn super::Extension>>,
 }
 
 impl<'t> Parser<'t> {
     pub fn new(text: &'t str, dialect: Dialect, params: &Params) -> Parser<'t> {
         let mut tokens = tokenize(text, dialect, params);
         tokens.retain(|token| token.kind != TokenKind::Comment);
-        Parser { text, dialect, tokens, next: 0, nesting: 0 }
+        Parser { text, dialect, tokens, next: 0, nesting: 0, extension: None }
     }
 
     pub fn text(&self) -> &'t str {

@@ -196,6 +196,23 @@ pub struct Provenance {
 }
 
 impl Provenance {
+    /// How many events a value in shared state names one by one. More are named by the stretch that they span.
+    pub const MOST_LISTED: usize = 16;
+
+    /// Like [`Provenance::add`] for a value that may be built up for ever, and which is no interval.
+    pub fn absorb(&mut self, other: &Provenance) {
+        self.lineage.extend_from_slice(&other.lineage);
+        self.lineage.sort_unstable();
+        self.lineage.dedup_by(|later, earlier| later.1 <= earlier.1);
+        if let (true, [(first, _), .., (_, last)]) = (self.lineage.len() > Provenance::MOST_LISTED, &self.lineage[..]) {
+            self.lineage = [(*first, *last)].into();
+        }
+        let room = Provenance::MOST_LISTED.saturating_sub(self.absences.len());
+        let new: Vec<_> =
+            other.absences.iter().filter(|one| !self.absences.contains(one)).take(room).cloned().collect();
+        self.absences.extend(new);
+    }
+
     pub fn of(event: EventRef, since: Option<Micros>) -> Provenance {
         Provenance { lineage: [(event, event)].into(), absences: Vec::new(), since }
     }

@@ -98,6 +98,15 @@ impl Group {
         self.rows.is_empty()
     }
 
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// Oldest first.
+    pub fn rows(&self) -> impl DoubleEndedIterator<Item = RowRef<'_>> {
+        self.rows.iter().map(|member| member.row.borrowed())
+    }
+
     pub fn oldest(&self) -> Option<RowRef<'_>> {
         self.rows.first().map(|member| member.row.borrowed())
     }
@@ -129,15 +138,16 @@ impl Group {
     }
 
     #[inline]
-    pub fn remove(&mut self, id: RowId) {
-        let Some(leaves) = &mut self.leaves else { return };
-        let Some(Member { row, leaf }) = self.rows.remove(id) else { return };
+    pub fn remove(&mut self, id: RowId) -> Option<Row> {
+        let leaves = self.leaves.as_mut()?;
+        let Member { row, leaf } = self.rows.remove(id)?;
         self.summaries.iter_mut().for_each(|summary| summary.set(leaf, &Value::Null));
         leaves.free.push(leaf);
         leaves.note_change(leaf);
         if self.rows.is_empty() {
-            self.last_to_leave = row;
+            self.last_to_leave = row.clone();
         }
+        Some(row)
     }
 
     /// Brings the trees up to date, which must be done before a [result](Group::result) is read.

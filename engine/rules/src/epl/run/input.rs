@@ -45,8 +45,8 @@ pub struct Part {
 
 impl PreparedInput {
     pub fn new(batch: &Batch, input: usize, program: &Program) -> PreparedInput {
-        let all = &program.streams;
-        let is_read = |stream: &usize| all[*stream].takes_input && !all[*stream].readers.is_empty();
+        let all = &program.plan.streams;
+        let is_read = |stream: &usize| all[*stream].takes_input && !program.plan.global.audiences[*stream].is_empty();
         let mut prepared = PreparedInput { parts: Vec::new(), places: Vec::new(), read: RowSet::none(batch.len()) };
         match &program.typing {
             _ if batch.is_empty() => {}
@@ -100,7 +100,7 @@ impl Keyed for PreparedInput {
 
 impl Part {
     fn new(number: usize, batch: Batch, program: &Program) -> Part {
-        let stream = &program.streams[number];
+        let stream = &program.plan.streams[number];
         let mut misfits = Vec::new();
         let mut columns = Vec::new();
         // An expression over a `json` column would see only the text of a value such as a timestamp.
@@ -119,7 +119,7 @@ impl Part {
         }
         let column = |field: usize| columns[stream.kept.place_of(field).expect("a field that is read is kept")].clone();
         let screening = |reader: &usize| match has_declared_types {
-            true => Screening::new(&program.statements[*reader], number, batch.len(), column),
+            true => Screening::new(&program.plan.statements[*reader], number, batch.len(), column),
             false => Screening::default(),
         };
         let screenings = stream.readers.iter().map(screening).collect();
@@ -158,7 +158,15 @@ fn fitted_column(stream: &Stream, field: &Field, given: Column, misfits: &mut Ve
 /// A value in the type of its field.
 #[inline]
 pub fn fitted<'v>(stream: &Stream, field: &Field, value: Value<'v>) -> Result<Value<'v>, String> {
-    match (field.ty, value) {
+    converted(field.ty, value).map_err(|value| {
+        format!("`{}` of `{}` is declared as {}, but is {}", field.name, stream.name, field.ty, json::text_of(&value))
+    })
+}
+
+/// A value in a type, or as the error just the value if it doesn't fit.
+#[inline]
+pub fn converted(ty: Type, value: Value<'_>) -> Result<Value<'_>, Value<'_>> {
+    match (ty, value) {
         (Type::Float, value) if let Some(number) = value.as_f64() => Ok(Value::Float(number)),
         (Type::Int, Value::Float(number)) if number as i64 as f64 == number && number.abs() < i64::MAX as f64 => {
             Ok(Value::Int(number as i64))
@@ -166,8 +174,14 @@ pub fn fitted<'v>(stream: &Stream, field: &Field, value: Value<'v>) -> Result<Va
         (Type::Int, Value::Timestamp(time)) => Ok(Value::Int(time.div_euclid(1000))),
         (ty, value) if value.is_null() || ty == Type::Json || value.ty() == Some(ty) => Ok(value),
         (Type::String, value) => Ok(value.to_string().into()),
-        (ty, value) => {
-            Err(format!("`{}` of `{}` is declared as {ty}, but is {}", field.name, stream.name, json::text_of(&value)))
-        }
+        (_, value) => Err(value),
     }
+}
+
+/// The values of a stream's fields in a JSON object.
+pub fn record_values(stream: &Stream, record: &str) -> Result<Vec<Value<'static>>, String> {
+    let value = |field: &Field| {
+        fitted(stream, field, json::member(record, &field.name).map(json::value).into()).map(Value::into_owned)
+    };
+    stream.schema.fields.iter().map(value).collect()
 }

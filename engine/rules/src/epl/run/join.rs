@@ -45,7 +45,7 @@ impl JoinState {
         let select = &turn.statement.select;
         let triggers = |side: &usize| join.unidirectional.is_none_or(|only| only == *side);
         let aggregates = select.shape != Aggregation::Plain;
-        let heeds_leaving = aggregates || select.gives_leaving || turn.statement.rate.is_some();
+        let heeds_leaving = turn.statement.heeds_leaving();
         for side in (0..2).filter(triggers).filter(|_| heeds_leaving) {
             steps[side].leaving.iter().for_each(|item| self.pair(join, side, item, false, &mut rows.leaving, turn));
         }
@@ -65,6 +65,9 @@ impl JoinState {
 
     fn update(&mut self, join: &Join, side: usize, step: &Step<Item>, turn: &Turn<'_, '_>) {
         let table = &mut self.0[side];
+        let passing = step.leaving.iter().map(|item| item.number);
+        let passing: Option<std::collections::BTreeSet<u64>> =
+            turn.statement.has_passing_rows.then(|| passing.collect());
         for item in &step.leaving {
             let mut key = GroupKey::default();
             fill_key(&mut key, join, side, item, turn);
@@ -75,7 +78,7 @@ impl JoinState {
                 table.remove(key.bytes());
             }
         }
-        for item in &step.entering {
+        for item in step.entering.iter().filter(|item| passing.as_ref().is_none_or(|all| !all.contains(&item.number))) {
             let mut key = GroupKey::default();
             fill_key(&mut key, join, side, item, turn);
             table.get_or_insert_with(key.bytes(), Ordered::default).insert(item.clone());

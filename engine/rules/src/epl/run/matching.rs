@@ -1,5 +1,7 @@
 //! Embeds the two matchers: that of `pattern`, and that of `match_recognize`.
 
+use std::cell::Cell;
+
 use smallvec::SmallVec;
 use weir_core::{
     event::{EventRef, GroupKey, Micros, Moment, Value, json},
@@ -21,9 +23,12 @@ use crate::{
 
 /// A stream's event, as a pattern sees it.
 pub struct Offered<'a> {
-    event: &'a Event,
+    /// The event as the input that is being read has it, and that input's scope.
+    form: Cell<(&'a Event, &'a EventScope)>,
+    /// If the event has supertypes, all the inputs that take it, each with the event as that has it.
+    forms: &'a [(usize, Event)],
+    plan: &'a Plan,
     origin: &'a Provenance,
-    scope: &'a EventScope,
     id: EventRef,
     /// By filter.
     fits: SmallVec<[bool; 16]>,
@@ -33,11 +38,12 @@ impl<'a> Offered<'a> {
     pub fn new(
         plan: &'a Plan,
         (stream, event, origin): (usize, &'a Event, &'a Provenance),
-        number: u64,
+        (number, forms): (u64, &'a [(usize, Event)]),
         turn: &mut Turn<'_, '_>,
     ) -> Offered<'a> {
         let id = EventRef { key: Moment::due(turn.now).key(), arrival: number };
-        let mut offered = Offered { event, origin, scope: &plan.inputs[&stream], id, fits: SmallVec::new() };
+        let form = Cell::new((event, &plan.inputs[&stream]));
+        let mut offered = Offered { form, forms, plan, origin, id, fits: SmallVec::new() };
         let nothing = Binding::default();
         let reading = Reading { event: Some(&offered), ..Reading::of(&nothing, turn.now) };
         let mut holds = |condition: &Formula| {
@@ -46,10 +52,11 @@ impl<'a> Offered<'a> {
                 None
             })
         };
-        let fits = plan
-            .filters
-            .iter()
-            .map(|filter| filter.input == stream && filter.own.iter().all(|own| holds(own) == Some(true)));
+        let fits = plan.filters.iter().map(|filter| {
+            offered.read_as(filter.input);
+            let is_taken = filter.input == stream || forms.iter().any(|(input, _)| *input == filter.input);
+            is_taken && filter.own.iter().all(|own| holds(own) == Some(true))
+        });
         offered.fits = fits.collect();
         offered
     }
@@ -68,8 +75,16 @@ impl Candidate for Offered<'_> {
         self.fits[filter]
     }
 
+    #[inline]
+    fn read_as(&self, input: usize) {
+        if let Some((_, event)) = self.forms.iter().find(|(own, _)| *own == input) {
+            self.form.set((event, &self.plan.inputs[&input]));
+        }
+    }
+
     fn field(&self, slot: usize) -> Value<'_> {
-        self.scope.value(slot, |field| self.event.get(field), self.start(), self.id.key.time)
+        let (event, scope) = self.form.get();
+        scope.value(slot, |field| event.get(field), self.start(), self.id.key.time)
     }
 
     fn lineage(&self) -> Option<&Lineage> {

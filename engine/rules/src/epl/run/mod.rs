@@ -3,29 +3,39 @@
 //! An event goes to every statement that reads its stream, in order. What they insert into streams waits in a queue,
 //! and is handled in the same way before the next input event.
 
+mod boundary;
+mod contained;
+mod dispatch;
 mod event;
 mod feed;
 mod group;
 mod input;
 mod join;
 mod matching;
+mod measures;
 mod ordered;
+mod partitions;
 mod rate;
+mod react;
 mod row;
 mod screen;
 mod select;
+mod shared;
 mod statement;
+mod store;
+mod stored;
+mod subquery;
 mod summary;
 mod table;
+mod tally;
 mod turn;
+mod views;
+mod wide_join;
 mod window;
 
-use std::collections::VecDeque;
-
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 use weir_core::{
-    event::{Micros, Moment, Value, json},
+    event::{Micros, Moment, time::SECOND},
     fault::RunError,
 };
 use weir_node::{
@@ -35,32 +45,31 @@ use weir_node::{
 
 pub use self::input::Typing;
 use self::{
-    event::Event,
-    input::{PreparedInput, fitted},
-    row::ResultRow,
+    dispatch::{Dispatch, Scene},
+    input::PreparedInput,
+    partitions::Partitions,
     screen::{Known, Verdict},
+    shared::{Env, Shared},
     statement::{Occasion, Scratch, StatementState},
-    turn::Turn,
+    stored::since_version3,
 };
-use super::plan::{Batching, Origin, Period, Statement, Stream, Target};
-
-/// How many inserted events may wait at once, so that statements which multiply events can't use up all memory.
-const MAX_INSERTED: usize = 4_000_000;
+use super::plan::{Division, Plan, Statement, StoreKind};
 
 pub struct Program {
-    pub streams: Vec<Stream>,
-    pub statements: Vec<Statement>,
+    pub plan: Plan,
     pub typing: Typing,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct ProgramState {
+    /// Those of no context.
     statements: Vec<StatementState>,
-    /// No statement has an earlier deadline.
+    /// Nothing has an earlier deadline.
     deadline: Option<Moment>,
-    /// Empty between events.
-    #[serde(skip)]
-    inserted: VecDeque<(usize, Event)>,
+    #[serde(deserialize_with = "since_version3")]
+    shared: Shared,
+    #[serde(deserialize_with = "since_version3")]
+    contexts: Vec<Partitions>,
     #[serde(skip)]
     scratch: Scratch,
 }
@@ -68,11 +77,27 @@ pub struct ProgramState {
 impl ProgramState {
     #[inline]
     fn find_deadline(&mut self) {
-        self.deadline = self.statements.iter().map(StatementState::next_deadline).fold(None, Moment::earlier);
+        let of_statements = self.statements.iter().map(StatementState::next_deadline);
+        self.deadline = of_statements.fold(self.shared_deadline(), Moment::earlier);
+    }
+
+    #[inline]
+    fn shared_deadline(&self) -> Option<Moment> {
+        self.contexts.iter().map(Partitions::next_deadline).fold(self.shared.next_deadline(), Moment::earlier)
     }
 }
 
 impl Program {
+    fn run(&self, state: &mut ProgramState, occasion: Occasion<'_>, out: &mut Output<'_>) -> Result<(), RunError> {
+        let ProgramState { statements, shared, contexts, scratch, .. } = state;
+        let mut dispatch = Dispatch { plan: &self.plan, global: shared, scratch, out, caused: 0 };
+        dispatch.run(&mut Scene { realm: &self.plan.global, statements, contexts, local: None }, occasion)?;
+        state.find_deadline();
+        Ok(())
+    }
+
+    /// In a [basic](Plan::is_basic) plan, tells one statement of an occasion.
+    #[inline]
     fn tell(
         &self,
         state: &mut ProgramState,
@@ -80,111 +105,55 @@ impl Program {
         (occasion, known): (Occasion<'_>, Known<'_>),
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
-        let statement = &self.statements[index];
         let own = &mut state.statements[index];
-        let mut turn = Turn { statement, now: out.time(), out, known, failures: 0 };
-        let in_statement = |message: &str| RunError::new(format!("{}: {message}", statement.label));
-        own.handle(occasion, &mut state.scratch, &mut turn).map_err(|error| in_statement(error.message()))?;
+        let mut dispatch =
+            Dispatch { plan: &self.plan, global: &state.shared, scratch: &mut state.scratch, out, caused: 0 };
+        dispatch.tell((&self.plan.statements[index], known), (own, None), occasion)?;
         state.deadline = Moment::earlier(state.deadline, own.next_deadline());
-        if !state.scratch.results().is_empty() {
-            self.pass_on(state, &mut turn);
-        }
-        if state.inserted.len() > MAX_INSERTED {
-            return Err(in_statement(&format!("one event has led to more than {MAX_INSERTED} inserted events")));
-        }
-        Ok(())
+        dispatch.count_caused(self.plan.statements[index].target.as_ref().map(|target| target.stream))
     }
 
-    /// Sends a statement's results to its port and into its stream.
-    fn pass_on(&self, state: &mut ProgramState, turn: &mut Turn<'_, '_>) {
-        let statement = turn.statement;
-        let results = state.scratch.results();
-        let outages = turn.out.outages();
-        let is_partial = |span: Micros| outages.misses_events_since(turn.now.saturating_sub(span - 1));
-        if outages.missed_until.is_some() && statement.span_needed_whole().is_some_and(is_partial) {
-            results.clear();
-        }
-        for ResultRow { values, origin, traced, rank, .. } in &mut *results {
-            if let Some(port) = &statement.port {
-                let mut made = turn.out.emit(port, values.iter().map(Value::borrowed));
-                made.because(|| traced.as_deref().unwrap_or(origin).causes());
-                origin.since.inspect(|start| _ = made.since(*start));
-                rank.inspect(|event| _ = made.ranked_by(*event));
-            }
-            let Some(target) = &statement.target else { continue };
-            match self.inserted_values(target, values) {
-                Ok(kept) => {
-                    let event = Event::new(self.streams[target.stream].kept, kept.into_iter(), std::mem::take(origin));
-                    state.inserted.push_back((target.stream, event));
-                }
-                Err(reason) => {
-                    turn.fail_with(json::list_of(values.iter().map(Value::borrowed)), origin, *rank, &reason)
-                }
-            }
-        }
-        results.clear();
-    }
-
-    /// What a result gives the fields that its stream keeps.
+    /// In a basic plan, handles the inserted events.
     #[inline]
-    fn inserted_values<'v>(
-        &self,
-        target: &Target,
-        values: &'v [Value<'_>],
-    ) -> Result<SmallVec<[Value<'v>; 4]>, String> {
-        let stream = &self.streams[target.stream];
-        let mut kept = SmallVec::new();
-        for (index, (field, column)) in stream.schema.fields.iter().zip(&target.columns).enumerate() {
-            let value = fitted(stream, field, column.map_or(Value::Null, |at| values[at].borrowed()))?;
-            if stream.kept.place_of(index).is_some() {
-                kept.push(value);
-            }
-        }
-        Ok(kept)
-    }
-
-    fn tick(&self) -> Option<Micros> {
-        let mut periods = Vec::new();
-        for Statement { feeds, rate, .. } in &self.statements {
-            if let Some(Period::Time(period)) = rate.as_ref().map(|rate| rate.every) {
-                periods.push(period);
-            }
-            for feed in feeds {
-                if let Origin::Pattern { plan, .. } = &feed.origin {
-                    periods.extend(plan.tick);
-                }
-                if let Some(Batching::Time { period, forces_update: true, .. }) =
-                    feed.window.as_ref().and_then(|one| one.batch)
-                {
-                    periods.push(period);
-                }
-            }
-        }
-        periods.into_iter().min()
-    }
-
-    #[inline]
-    fn dispatch(&self, state: &mut ProgramState, out: &mut Output<'_>) -> Result<(), RunError> {
-        while let Some((stream, event)) = state.inserted.pop_front() {
-            for reader in &self.streams[stream].readers {
+    fn pass_on_inserted(&self, state: &mut ProgramState, out: &mut Output<'_>) -> Result<(), RunError> {
+        while let Some((stream, event)) = state.shared.pending.get_mut().inserted.pop_front() {
+            for reader in &self.plan.streams[stream].readers {
                 self.tell(state, *reader, (Occasion::Event(stream, &event), Known::default()), out)?;
             }
         }
         Ok(())
     }
+
+    fn tick(&self) -> Option<Micros> {
+        let Plan { statements, stores, contexts, .. } = &self.plan;
+        let levels = || contexts.iter().flat_map(|context| &context.levels);
+        let others = stores.iter().map(|store| &store.keeper).chain(levels().flat_map(|level| level.statements()));
+        let of_contexts = levels().filter(|level| matches!(level.division, Division::Timed { .. })).map(|_| SECOND);
+        statements.iter().chain(others).flat_map(Statement::ticks).chain(of_contexts).min()
+    }
 }
 
 impl state::State for ProgramState {
+    const VERSION: u32 = 3;
+
     fn tables(&mut self, tables: &mut Tables<'_>) {
         self.statements.iter_mut().for_each(|statement| statement.declare_tables(tables));
+        self.shared.declare_tables(tables);
+        self.contexts.iter_mut().for_each(|partitions| partitions.declare_tables(tables));
     }
 
     fn entries(&self) -> u64 {
-        self.statements.iter().map(StatementState::entries).sum()
+        let of_stores = self.shared.stores.iter().map(|store| store.borrow().len);
+        let of_contexts = self.contexts.iter().map(|partitions| partitions.table.len());
+        self.statements.iter().map(StatementState::entries).chain(of_stores).chain(of_contexts).sum()
     }
 
     fn is_settled(&self) -> bool {
-        self.statements.iter().all(StatementState::is_settled)
+        self.statements.iter().all(StatementState::is_settled) && self.shared_deadline().is_none()
+    }
+
+    fn migrate(version: u32, stored: &[u8]) -> Option<ProgramState> {
+        stored::migrate(version, stored)
     }
 }
 
@@ -193,8 +162,12 @@ impl Operator for Program {
     type State = ProgramState;
 
     fn new_state(&self) -> ProgramState {
-        let statements = self.statements.iter().map(StatementState::new).collect();
-        ProgramState { statements, deadline: None, inserted: VecDeque::new(), scratch: Scratch::default() }
+        let plan = &self.plan;
+        let statements = plan.global.statements.iter().map(|index| StatementState::new(&plan.statements[*index]));
+        let mut shared = Shared::new(plan, &plan.global);
+        shared.counts.get_mut().extend(plan.statements.iter().filter(|_| !plan.contexts.is_empty()).map(|_| [0, 0]));
+        let contexts = plan.contexts.iter().map(|_| Partitions::default()).collect();
+        ProgramState { statements: statements.collect(), deadline: None, shared, contexts, scratch: Scratch::default() }
     }
 
     fn prepare(&self, inputs: &Inputs) -> Vec<PreparedInput> {
@@ -203,7 +176,7 @@ impl Operator for Program {
     }
 
     fn profile(&self) -> Profile {
-        let keys = if self.streams.iter().any(|stream| stream.key.is_some()) { Keys::Hidden } else { Keys::None };
+        let keys = if self.plan.streams.iter().any(|stream| stream.key.is_some()) { Keys::Hidden } else { Keys::None };
         Profile { keys, tick: self.tick(), ..Profile::default() }
     }
 
@@ -215,9 +188,7 @@ impl Operator for Program {
     }
 
     fn start(&self, state: &mut ProgramState, _: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
-        (0..self.statements.len())
-            .try_for_each(|index| self.tell(state, index, (Occasion::Start, Known::default()), out))?;
-        self.dispatch(state, out)
+        self.run(state, Occasion::Start, out)
     }
 
     fn event(
@@ -235,7 +206,10 @@ impl Operator for Program {
             out.fail(reason);
             return Ok(());
         }
-        let stream = &self.streams[part.stream];
+        let stream = &self.plan.streams[part.stream];
+        if !self.plan.is_basic {
+            return self.run(state, Occasion::Event(part.stream, &part.event(stream, row, event)), out);
+        }
         let mut made = None;
         for (reader, screening) in stream.readers.iter().zip(&part.screenings) {
             let known = screening.of_row(row);
@@ -246,7 +220,7 @@ impl Operator for Program {
                 self.tell(state, *reader, (Occasion::Event(part.stream, made), known), out)?;
             }
         }
-        self.dispatch(state, out)
+        self.pass_on_inserted(state, out)
     }
 
     fn next_deadline(&self, state: &ProgramState) -> Option<Moment> {
@@ -254,33 +228,55 @@ impl Operator for Program {
     }
 
     fn fire(&self, state: &mut ProgramState, moment: Moment, out: &mut Output<'_>) -> Result<(), RunError> {
-        for index in 0..self.statements.len() {
+        if !self.plan.is_basic {
+            return self.run(state, Occasion::Time, out);
+        }
+        for index in 0..state.statements.len() {
             if state.statements[index].next_deadline().is_some_and(|deadline| deadline <= moment) {
                 self.tell(state, index, (Occasion::Time, Known::default()), out)?;
             }
         }
-        self.dispatch(state, out)?;
+        self.pass_on_inserted(state, out)?;
         state.find_deadline();
         Ok(())
     }
 
-    fn finish(&self, state: &mut ProgramState, time: Micros, _: &mut Output<'_>) -> Result<(), RunError> {
-        self.statements.iter().zip(&mut state.statements).for_each(|(statement, own)| own.finish(statement, time));
-        state.find_deadline();
-        Ok(())
+    fn finish(&self, state: &mut ProgramState, time: Micros, out: &mut Output<'_>) -> Result<(), RunError> {
+        self.run(state, Occasion::Finish(time), out)
     }
 
     fn figures(&self, state: &ProgramState) -> Vec<(String, u64)> {
-        let of_statement = |(statement, state): (&Statement, &StatementState)| {
-            let figures = [("in", state.events_in), ("out", state.rows_out), ("held", state.entries())];
-            figures.map(|(name, count)| (format!("{}: {name}", statement.label), count))
-        };
-        self.statements.iter().zip(&state.statements).flat_map(of_statement).collect()
+        let mut figures = Vec::new();
+        let mut add = |owner: &str, name: &str, count: u64| figures.push((format!("{owner}: {name}"), count));
+        for (index, Statement { label, home, .. }) in self.plan.statements.iter().enumerate() {
+            let own = home.context.is_none().then(|| &state.statements[home.place]);
+            let [events, rows] =
+                own.map_or_else(|| state.shared.counts.borrow()[index], |own| [own.events_in, own.rows_out]);
+            add(label, "in", events);
+            add(label, "out", rows);
+            own.inspect(|own| add(label, "held", own.entries()));
+        }
+        for (store, own) in
+            self.plan.global.stores.iter().map(|store| &self.plan.stores[*store]).zip(&state.shared.stores)
+        {
+            if store.kind != StoreKind::OfSubquery {
+                add(&store.keeper.label, "rows", own.borrow().len);
+            }
+        }
+        self.plan
+            .contexts
+            .iter()
+            .zip(&state.contexts)
+            .for_each(|(one, own)| add(&one.name, "partitions", own.table.len()));
+        figures
     }
 
     fn table(&self, state: &ProgramState) -> StateTable {
-        let rows =
-            self.statements.iter().zip(&state.statements).flat_map(|(statement, state)| table::rows(statement, state));
-        StateTable { columns: table::COLUMNS.map(str::to_owned).into(), rows: rows.collect() }
+        let env = Env { plan: &self.plan, global: &state.shared, local: None, outer: &[], is_tracing: false };
+        let mut rows = table::of_realm(&self.plan.global, &state.statements, &env);
+        for (context, partitions) in self.plan.contexts.iter().zip(&state.contexts) {
+            rows.extend(table::of_context(context, partitions, &env));
+        }
+        StateTable { columns: table::COLUMNS.map(str::to_owned).into(), rows }
     }
 }

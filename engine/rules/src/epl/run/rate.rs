@@ -1,17 +1,18 @@
 //! The `output` clause: holds rows back, and says when to let them go.
 
 use serde::{Deserialize, Serialize};
-use weir_core::event::{GroupKey, KeyMap, Micros};
+use weir_core::event::{GroupKey, KeyMap, Micros, Value};
 use weir_node::state::{Table, Tables};
 
 use super::{
     row::{ResultRow, RowRef},
     select::Groups,
-    turn::Turn,
+    stored::since_version3,
+    turn::{Inputs, Turn},
     window::next_on_grid,
 };
 use crate::epl::{
-    plan::{Aggregation, Period, Rate},
+    plan::{Aggregation, Period, Rate, When},
     syntax::OutputMode,
 };
 
@@ -28,6 +29,17 @@ pub struct RateState {
     seen: KeyMap<usize>,
     /// For a grouped `first`, when each group last gave a row, and its counts since.
     gates: Table<(Micros, [u64; 2])>,
+    #[serde(deserialize_with = "since_version3")]
+    history: History,
+}
+
+/// What `output after` and `output when` go by.
+#[derive(Default, Serialize, Deserialize)]
+struct History {
+    started_at: Micros,
+    /// How many rows have entered and left since then.
+    totals: [u64; 2],
+    last_output: Option<Micros>,
 }
 
 /// A row or a group that a step touched.
@@ -65,6 +77,11 @@ impl RateState {
         tables.add("first outputs", &mut self.gates);
     }
 
+    pub fn forget_held(&mut self) {
+        self.held.clear();
+        self.seen = KeyMap::default();
+    }
+
     /// Whether this period has had no row.
     pub fn is_blank(&self) -> bool {
         self.held.is_empty() && self.seen.is_empty()
@@ -73,8 +90,52 @@ impl RateState {
     /// Makes sure that the period which is under way just after `time` ends, if periods of time have begun.
     #[inline]
     pub fn resume(&mut self, rate: &Rate, time: Micros) {
-        if let (None, Some(anchor), Period::Time(period)) = (self.due, self.anchor, rate.every) {
-            self.due = Some(next_on_grid(anchor, period, time));
+        match (self.due, self.anchor, &rate.every) {
+            (None, Some(anchor), Period::Time(period)) => self.due = Some(next_on_grid(anchor, *period, time)),
+            (None, _, Period::At(calendar)) => self.due = calendar.next_after(time),
+            _ => {}
+        }
+    }
+
+    pub fn start(&mut self, rate: &Rate, now: Micros) {
+        self.history.started_at = now;
+        self.resume(rate, now);
+    }
+
+    /// Whether `output after` still holds back everything.
+    pub fn is_delayed(&self, rate: &Rate, now: Micros) -> bool {
+        match rate.delay {
+            Some(Period::Time(delay)) => now.saturating_sub(self.history.started_at) < delay,
+            Some(Period::Events(count)) => self.history.totals[0] <= count,
+            _ => false,
+        }
+    }
+
+    /// The values of [`crate::epl::plan::OUTPUT_FACTS`].
+    fn facts(&self) -> Vec<Value<'static>> {
+        let counts = self.counts.into_iter().chain(self.history.totals).map(|count| Value::Int(count as i64));
+        counts.chain([self.history.last_output.map(|time| time.div_euclid(1000)).into()]).collect()
+    }
+
+    pub fn holds(&self, when: &When, turn: &mut Turn<'_, '_>) -> bool {
+        let facts = self.facts();
+        let inputs = Inputs { columns: &facts, ..turn.inputs(RowRef::default()) };
+        when.condition.as_ref().is_none_or(|condition| turn.holds(condition, &inputs))
+    }
+
+    /// Does what follows the output of a `when`.
+    pub fn conclude(&mut self, when: &When, turn: &mut Turn<'_, '_>) {
+        let facts = self.facts();
+        if let Err(reason) = turn.assign(&when.then, &Inputs { columns: &facts, ..turn.inputs(RowRef::default()) }) {
+            turn.fail(RowRef::default(), &reason);
+        }
+        self.counts = [0, 0];
+        self.history.last_output = Some(turn.now);
+    }
+
+    fn await_varying(&mut self, rate: &Rate, turn: &mut Turn<'_, '_>) {
+        if let (None, Period::Varying(length)) = (self.due, &rate.every) {
+            self.due = turn.length(length).filter(|length| *length > 0).map(|length| turn.now.saturating_add(length));
         }
     }
 
@@ -85,10 +146,15 @@ impl RateState {
         touches: &mut Vec<Touch>,
         counts: [u64; 2],
         passing: &mut Vec<ResultRow>,
-        turn: &Turn<'_, '_>,
+        turn: &mut Turn<'_, '_>,
     ) -> bool {
         let select = &turn.statement.select;
         let is_grouped = !select.group_by.is_empty();
+        self.history.totals = [self.history.totals[0] + counts[0], self.history.totals[1] + counts[1]];
+        if self.is_delayed(rate, turn.now) {
+            touches.clear();
+            return false;
+        }
         if rate.mode == OutputMode::Last && select.shape == Aggregation::PerGroup {
             // A group's latest row no longer stands once `having` refuses the group.
             let refused = touches.iter().filter(|touch| touch.outcome.is_none());
@@ -96,8 +162,13 @@ impl RateState {
         }
         let mut rows = touches.drain(..).filter_map(|Touch { key, counts, outcome }| Some((key, counts, outcome?)));
         match rate.mode {
+            OutputMode::First if is_grouped && !matches!(rate.every, Period::Time(_) | Period::Events(_)) => {
+                let new =
+                    rows.filter(|(key, ..)| std::mem::replace(self.seen.get_or_insert_with(key.bytes(), || 0), 1) == 0);
+                passing.extend(new.map(|(.., outcome)| outcome));
+            }
             OutputMode::First if is_grouped => {
-                let open = rows.filter(|(key, counts, _)| self.opens_gate(rate.every, key, *counts, turn.now));
+                let open = rows.filter(|(key, counts, _)| self.opens_gate(&rate.every, key, *counts, turn.now));
                 passing.extend(open.map(|(.., outcome)| outcome));
                 return false;
             }
@@ -114,8 +185,8 @@ impl RateState {
                 match self.held.get_mut(place) {
                     // What leaves an aggregate in a period is the value that it had before that period.
                     Some(Some(_))
-                        if select.gives_leaving
-                            && matches!(select.shape, Aggregation::Total | Aggregation::PerGroup) => {}
+                        if outcome.is_leaving && matches!(select.shape, Aggregation::Total | Aggregation::PerGroup) => {
+                    }
                     Some(earlier) => *earlier = Some(outcome),
                     None => self.held.push(Some(outcome)),
                 }
@@ -125,20 +196,21 @@ impl RateState {
                 self.held.push(Some(outcome));
             }),
         }
-        match rate.every {
-            Period::Events(limit) => reaches(&mut self.counts, counts, limit),
-            Period::Time(_) => {
-                self.anchor.get_or_insert(turn.now);
-                self.resume(rate, turn.now);
-                false
-            }
+        if let Period::Events(limit) = rate.every {
+            return reaches(&mut self.counts, counts, limit);
         }
+        self.counts = [self.counts[0] + counts[0], self.counts[1] + counts[1]];
+        self.anchor.get_or_insert(turn.now);
+        self.resume(rate, turn.now);
+        self.await_varying(rate, turn);
+        matches!(&rate.every, Period::When(when) if self.holds(when, turn))
     }
 
-    fn opens_gate(&mut self, every: Period, key: &GroupKey, added: [u64; 2], now: Micros) -> bool {
+    fn opens_gate(&mut self, every: &Period, key: &GroupKey, added: [u64; 2], now: Micros) -> bool {
         let is_open = self.gates.get_mut(key.bytes()).is_none_or(|(last, counts)| match every {
-            Period::Time(period) => now.saturating_sub(*last) >= period,
-            Period::Events(limit) => reaches(counts, added, limit),
+            Period::Time(period) => now.saturating_sub(*last) >= *period,
+            Period::Events(limit) => reaches(counts, added, *limit),
+            _ => true,
         });
         if is_open {
             self.gates.insert(key.bytes(), (now, [0, 0]));
@@ -147,12 +219,16 @@ impl RateState {
     }
 
     /// Whether a period ends now. If so the next is set, unless the input has ended.
-    pub fn is_due(&mut self, rate: &Rate, turn: &Turn<'_, '_>) -> bool {
-        let Some((due, Period::Time(period))) = self.due.take_if(|due| *due <= turn.now).map(|due| (due, rate.every))
-        else {
-            return false;
-        };
-        self.due = due.checked_add(period).filter(|_| !turn.out.input_has_ended());
+    pub fn is_due(&mut self, rate: &Rate, turn: &mut Turn<'_, '_>) -> bool {
+        let Some(due) = self.due.take_if(|due| *due <= turn.now) else { return false };
+        match rate.every {
+            _ if turn.out.input_has_ended() => {}
+            Period::Time(period) => self.due = due.checked_add(period),
+            _ => {
+                self.resume(rate, due);
+                self.await_varying(rate, turn);
+            }
+        }
         true
     }
 
@@ -161,16 +237,18 @@ impl RateState {
         let select = &turn.statement.select;
         let mut held: Vec<ResultRow> = self.held.drain(..).flatten().collect();
         let seen = std::mem::take(&mut self.seen);
+        // `output after` alone only passes rows on.
+        let is_silent = matches!(rate.every, Period::When(When { condition: None, .. }));
         match (rate.mode, select.shape) {
             (OutputMode::First, _) => {}
             (OutputMode::Last, Aggregation::Total) if !select.gives_leaving => {
                 held = groups.outcome(&GroupKey::default(), RowRef::default(), turn).into_iter().collect();
             }
-            (_, Aggregation::Total) if held.is_empty() => {
+            (_, Aggregation::Total) if held.is_empty() && !is_silent => {
                 held.extend(groups.outcome(&GroupKey::default(), RowRef::default(), turn))
             }
             // Esper repeats a quiet group's last event only among the rows that enter.
-            (OutputMode::All, Aggregation::PerEvent) if select.gives_leaving => {}
+            (OutputMode::All, Aggregation::PerEvent) if !select.gives_entering => {}
             (OutputMode::All, _) if !select.group_by.is_empty() => {
                 let quiet = groups.listed(false).into_iter().filter(|(key, _)| seen.get(key.bytes()).is_none());
                 held.extend(quiet.filter_map(|(key, row)| groups.outcome(&key, row.borrowed(), turn)));

@@ -8,6 +8,7 @@ use weir_core::event::{EventRef, Micros, Value};
 use super::{
     event::{Event, Provenance},
     ordered::Numbered,
+    stored::since_version3,
 };
 
 /// An event as one side of a statement holds it.
@@ -70,7 +71,7 @@ impl<'a> RowRef<'a> {
     }
 
     #[inline]
-    pub fn events(self) -> impl Iterator<Item = &'a Event> {
+    pub fn events(self) -> impl DoubleEndedIterator<Item = &'a Event> {
         self.0.into_iter().flatten().map(|item| &item.event)
     }
 
@@ -163,6 +164,21 @@ impl Steps {
         self.len += 1;
     }
 
+    /// Makes one step of all from this one on.
+    pub fn merge_from(&mut self, first: usize) {
+        while self.len > first + 1 {
+            self.len -= 1;
+            let mut last = std::mem::take(&mut self.all[self.len]);
+            self.all[self.len - 1].entering.append(&mut last.entering);
+            self.all[self.len - 1].leaving.append(&mut last.leaving);
+        }
+    }
+
+    pub fn into_vec(mut self) -> Vec<Step<Item>> {
+        self.all.truncate(self.len);
+        self.all
+    }
+
     /// Past the last step, an empty one.
     #[inline]
     pub fn nth(&mut self, index: usize) -> &mut Step<Item> {
@@ -192,4 +208,12 @@ pub struct ResultRow {
     /// See [`RowRef::rank`].
     #[serde(skip)]
     pub rank: Option<EventRef>,
+    #[serde(deserialize_with = "since_version3")]
+    pub is_leaving: bool,
+}
+
+impl ResultRow {
+    pub fn of(values: Vec<Value<'static>>, origin: Provenance) -> ResultRow {
+        ResultRow { values, sort_keys: Vec::new(), origin, traced: None, rank: None, is_leaving: false }
+    }
 }

@@ -31,6 +31,8 @@ pub enum Verdict {
 #[derive(Clone, Copy, Default)]
 pub struct Known<'a> {
     pub verdict: Verdict,
+    /// A bit for each side whose filter it passes, if the filters have been decided.
+    pub admitted: Option<u32>,
     /// The arguments of the aggregates, and the event's row among them.
     pub arguments: Option<(&'a Arguments, usize)>,
 }
@@ -97,6 +99,7 @@ impl Screening {
         let arguments = self.arguments.as_ref().filter(|all| all.failures.get(row).is_none());
         Known {
             verdict: self.verdicts.get(row).copied().unwrap_or_default(),
+            admitted: None,
             arguments: arguments.map(|all| (all, row)),
         }
     }

@@ -12,7 +12,9 @@ use weir_node::state::{Table, Tables};
 use super::{
     event::Provenance,
     group::Group,
+    measures::Measures,
     row::{AsRow, ResultRow, Row, RowRef, Step},
+    stored::since_version3,
     summary::NO_VALUE,
     turn::{Inputs, Turn},
 };
@@ -28,6 +30,8 @@ const FEW_ROWS: usize = 8;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Groups {
     table: Table<Group>,
+    #[serde(deserialize_with = "since_version3")]
+    measures: Measures,
     /// The arguments of one row's aggregates.
     #[serde(skip)]
     arguments: Vec<Accumulator>,
@@ -89,6 +93,7 @@ impl Changes {
 
     #[inline]
     fn find_touched(&mut self) {
+        self.touched.clear();
         let mut places = (self.rows.len() > FEW_ROWS).then(KeyMap::default);
         for (index, change) in self.rows.iter().enumerate().filter(|(_, change)| change.way != Way::Retracted) {
             let next = self.touched.len();
@@ -111,18 +116,24 @@ pub trait Report: FnMut(&GroupKey, [u64; 2], Option<ResultRow>) {}
 impl<F: FnMut(&GroupKey, [u64; 2], Option<ResultRow>)> Report for F {}
 
 impl Groups {
+    pub fn new(select: &Select) -> Groups {
+        Groups { measures: Measures::new(select), ..Groups::default() }
+    }
+
     pub fn len(&self) -> u64 {
         self.table.len()
     }
 
     pub fn declare_tables(&mut self, tables: &mut Tables<'_>) {
         tables.add("groups", &mut self.table);
+        self.measures.declare_tables(tables);
     }
 
     pub fn clear(&mut self) {
         if !self.table.is_empty() {
             self.table = Table::default();
         }
+        self.measures.clear();
     }
 
     /// `wants_rows` is false if the results would be thrown away, and then none is made.
@@ -136,25 +147,32 @@ impl Groups {
     ) {
         let select = &turn.statement.select;
         changes.rows.clear();
-        changes.touched.clear();
         changes.add(Way::Entering, &step.entering, turn);
         changes.add(Way::Leaving, &step.leaving, turn);
         changes.add(Way::Retracted, &step.retracted, turn);
         let is_per_group = matches!(select.shape, Aggregation::Total | Aggregation::PerGroup);
         if is_per_group && select.gives_leaving {
+            turn.is_leaving = true;
             self.report_groups((step, changes), wants_rows, turn, &mut report);
         }
         if select.shape != Aggregation::Plain {
             self.update(step, &mut changes.rows, turn);
         }
         if !is_per_group {
-            let (way, counts) = if select.gives_leaving { (Way::Leaving, [0, 1]) } else { (Way::Entering, [1, 0]) };
-            for change in changes.rows.iter().filter(|change| change.way == way) {
+            let is_given = |change: &&Change| match change.way {
+                Way::Entering => select.gives_entering,
+                way => select.gives_leaving && way == Way::Leaving,
+            };
+            for change in changes.rows.iter().filter(is_given) {
+                turn.is_leaving = change.way == Way::Leaving;
+                let counts = if turn.is_leaving { [0, 1] } else { [1, 0] };
                 report(&change.key, counts, self.outcome_if(wants_rows, &change.key, change.row(step), turn));
             }
-        } else if !select.gives_leaving {
+        } else if select.gives_entering {
+            turn.is_leaving = false;
             self.report_groups((step, changes), wants_rows, turn, &mut report);
         }
+        turn.is_leaving = !select.gives_entering;
         for change in changes.rows.iter().filter(|change| change.empties_group) {
             self.forget_if_empty(&change.key, turn.statement);
         }
@@ -182,13 +200,10 @@ impl Groups {
 
     #[inline]
     fn update(&mut self, step: &Step<impl AsRow>, changes: &mut [Change], turn: &mut Turn<'_, '_>) {
-        let Statement { select: Select { calls, .. }, feeds, .. } = turn.statement;
+        let Statement { select: Select { calls, measures, .. }, feeds, has_passing_rows, .. } = turn.statement;
         let (entering, leaving) = changes.split_at_mut(changes.partition_point(|change| change.way == Way::Entering));
-        for change in leaving {
-            if let Some(group) = self.table.get_mut(change.key.bytes()) {
-                group.remove(change.row(step).id());
-                change.empties_group = group.is_empty();
-            }
+        if !has_passing_rows {
+            self.remove(step, leaving, turn);
         }
         for change in entering {
             let row = change.row(step);
@@ -204,9 +219,27 @@ impl Groups {
                 Ok::<_, String>(())
             });
             let new = || Group::new(calls.aggregates(), row.id(), feeds.iter().any(Feed::retires_rows));
-            match evaluated {
+            match evaluated
+                .and_then(|()| if measures.is_empty() { Ok(()) } else { self.measures.add(&change.key, row, turn) })
+            {
                 Ok(()) => self.table.get_or_insert_with(change.key.bytes(), new).add(row, &self.arguments),
                 Err(reason) => turn.fail(row, &reason),
+            }
+        }
+        if *has_passing_rows {
+            self.remove(step, leaving, turn);
+        }
+    }
+
+    #[inline(always)]
+    fn remove(&mut self, step: &Step<impl AsRow>, leaving: &mut [Change], turn: &mut Turn<'_, '_>) {
+        for change in leaving {
+            if let Some(group) = self.table.get_mut(change.key.bytes()) {
+                group.remove(change.row(step).id());
+                change.empties_group = group.is_empty();
+            }
+            if !turn.statement.select.measures.is_empty() {
+                self.measures.remove(&change.key, change.row(step), turn);
             }
         }
     }
@@ -239,7 +272,8 @@ impl Groups {
         let mut group = self.table.peek(key.bytes()).map(std::borrow::Cow::into_owned);
         group.iter_mut().for_each(Group::settle);
         let mut values = Vec::new();
-        read_aggregates(group.as_ref(), select, inputs, &mut values).map(|()| values)
+        read_aggregates(group.as_ref(), select, inputs, &mut values)?;
+        self.measures.read(select, key, &inputs, &mut values).map(|()| values)
     }
 
     #[inline]
@@ -255,12 +289,23 @@ impl Groups {
 
     /// The result for a row beside its group's aggregates as they are now, unless `having` refuses it.
     pub fn outcome(&mut self, key: &GroupKey, row: RowRef<'_>, turn: &mut Turn<'_, '_>) -> Option<ResultRow> {
-        let Statement { select, rate, target, .. } = turn.statement;
+        let Statement { select, rate, target, port, reads_shared, .. } = turn.statement;
         let mut group = if select.shape == Aggregation::Plain { None } else { self.table.get_mut(key.bytes()) };
         group.iter_mut().for_each(|group| group.settle());
         let group = group.as_deref();
-        let mut inputs = turn.inputs(row);
+        let mut inputs = Inputs { is_leaving: turn.is_leaving, ..turn.inputs(row) };
+        let is_tracing = turn.out.is_tracing();
+        let needs_origin = is_tracing || rate.is_some() || target.is_some() || port.is_none();
+        if *reads_shared && needs_origin {
+            note_conditions(row, turn);
+        }
         read_aggregates(group, select, inputs, &mut self.values).map_err(|reason| turn.fail(row, &reason)).ok()?;
+        if !select.measures.is_empty() {
+            self.measures
+                .read(select, key, &inputs, &mut self.values)
+                .map_err(|reason| turn.fail(row, &reason))
+                .ok()?;
+        }
         inputs.aggregates = &self.values;
         if select.having.as_ref().is_some_and(|having| !turn.holds(having, &inputs)) {
             turn.note_dropped(row, "`having` doesn't hold");
@@ -275,16 +320,42 @@ impl Groups {
         for (key, _) in &select.order_by {
             sort_keys.push(turn.value(key, &inputs)?.into_owned());
         }
-        let is_tracing = turn.out.is_tracing();
-        let origin = match (group, is_tracing || rate.is_some() || target.is_some()) {
+        let origin = match (group, needs_origin) {
             (Some(group), true) => group.span(),
             (Some(_), false) => Provenance::default(),
             (None, true) => row.origin(),
             (None, false) => Provenance { since: row.since(), ..Provenance::default() },
         };
         let traced = group.filter(|_| is_tracing).and_then(Group::members).map(Box::new);
-        Some(ResultRow { values, sort_keys, origin, traced, rank: row.rank() })
+        let mut result = ResultRow { values, sort_keys, origin, traced, rank: row.rank(), is_leaving: turn.is_leaving };
+        if *reads_shared && needs_origin {
+            let mut reads = turn.env.take_reads();
+            reads.traced.add(result.traced.as_deref().unwrap_or(&result.origin));
+            result.traced = is_tracing.then(|| Box::new(reads.traced));
+            result.origin.absorb(&reads.origin);
+        }
+        Some(result)
     }
+}
+
+/// Works out a row's conditions again, so that the shared state which they read is noted for this row alone.
+#[inline(never)]
+fn note_conditions(row: RowRef<'_>, turn: &Turn<'_, '_>) {
+    let Statement { feeds, condition, wide_join, .. } = turn.statement;
+    turn.env.take_reads();
+    let filters =
+        feeds.iter().filter(|feed| wide_join.is_none() && feed.contained.is_none()).flat_map(Feed::conditions);
+    filters.chain(condition).for_each(|condition| _ = turn.still_holds(Some(condition), row));
+}
+
+/// Compares two lists of values to sort by, of which some descend. Null is lowest.
+#[inline]
+pub fn compare_keys(a: &[Value<'_>], b: &[Value<'_>], descends: impl Iterator<Item = bool>) -> Ordering {
+    let orders = a.iter().zip(b).zip(descends).map(|((a, b), descends)| {
+        let order = b.is_null().cmp(&a.is_null()).then_with(|| a.total_cmp(b));
+        if descends { order.reverse() } else { order }
+    });
+    orders.fold(Ordering::Equal, Ordering::then)
 }
 
 /// Replaces `values` by those of a settled group's aggregates and edges. One that isn't there counts as having no rows.
@@ -312,22 +383,17 @@ fn read_aggregates(
 
 /// `order by`, `distinct` and `limit`, which apply within one delivery.
 #[inline]
-pub fn arrange(select: &Select, outcomes: &mut Vec<ResultRow>) {
+pub fn arrange(select: &Select, [offset, limit]: [usize; 2], outcomes: &mut Vec<ResultRow>) {
     if !select.order_by.is_empty() {
-        outcomes.sort_by(|a, b| {
-            let orders = a.sort_keys.iter().zip(&b.sort_keys).zip(&select.order_by).map(|((a, b), (_, descends))| {
-                let order = b.is_null().cmp(&a.is_null()).then_with(|| a.total_cmp(b));
-                if *descends { order.reverse() } else { order }
-            });
-            orders.fold(Ordering::Equal, Ordering::then)
-        });
+        let descends = || select.order_by.iter().map(|(_, descends)| *descends);
+        outcomes.sort_by(|a, b| compare_keys(&a.sort_keys, &b.sort_keys, descends()));
     }
     if select.is_distinct && outcomes.len() > 1 {
         let mut seen = std::collections::BTreeSet::new();
         outcomes.retain(|outcome| seen.insert(GroupKey::of(outcome.values.iter().map(Value::borrowed))));
     }
-    if select.offset > 0 {
-        outcomes.drain(..select.offset.min(outcomes.len()));
+    if offset > 0 {
+        outcomes.drain(..offset.min(outcomes.len()));
     }
-    outcomes.truncate(select.limit);
+    outcomes.truncate(limit);
 }

@@ -142,6 +142,21 @@ impl WindowState {
         self.panes.peek(pane.bytes())?.items.before_last(distance).map(|held| held.item.clone())
     }
 
+    /// How many events a pane has, and so many of the oldest.
+    pub fn oldest(&self, pane: &GroupKey, most: usize) -> (usize, Vec<Item>) {
+        let pane = self.panes.peek(pane.bytes()).unwrap_or_default();
+        (pane.items.len(), pane.items.iter().take(most).map(|held| held.item.clone()).collect())
+    }
+
+    pub fn remove(&mut self, pane: &GroupKey, number: u64) -> Option<Item> {
+        self.change(pane, |pane| pane.remove(number))
+    }
+
+    /// Ends a pane's batch.
+    pub fn release(&mut self, pane: &GroupKey, step: &mut Step<Item>) {
+        self.change(pane, |pane| pane.release_batch(step));
+    }
+
     /// Changes a pane, and frees it if nothing is left to remember.
     #[inline]
     fn change<T>(&mut self, key: &GroupKey, change: impl FnOnce(&mut Pane) -> T) -> T {

@@ -7,7 +7,7 @@ use weir_core::event::{GroupKey, KeyMap, Micros, Moment};
 use weir_node::Happening;
 
 use super::{Alarm, Turn, arena::RunId};
-use crate::pattern::{binding::Binding, formula::Reading, plan::Distinct};
+use crate::pattern::{binding::Binding, plan::Distinct};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Seen {
@@ -35,7 +35,7 @@ impl Turn<'_> {
         let run = &self.state.runs[round];
         let every = run.parent;
         let partition = run.partition;
-        let reading = Reading::of(binding, now);
+        let reading = self.state.reading(binding, now);
         let key = match distinct.keys.iter().map(|key| key.value(&reading)).collect::<Result<Vec<_>, _>>() {
             Ok(values) => GroupKey::of(values),
             Err(reason) => {

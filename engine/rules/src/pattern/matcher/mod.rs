@@ -45,6 +45,7 @@ pub use self::{
 };
 use super::{
     binding::{Binding, Lineage, SpareLinks},
+    formula::Reading,
     plan::{Op, Plan},
 };
 
@@ -55,6 +56,9 @@ pub trait Candidate {
     fn start(&self) -> Micros;
     /// Whether it has this filter's type and meets the filter's own conditions.
     fn fits(&self, filter: usize) -> bool;
+    /// Says whose slots are asked for next, which matters for an event that several inputs have.
+    #[inline(always)]
+    fn read_as(&self, _input: usize) {}
     /// The value in a slot of its input's scope; see [`Plan::inputs`].
     fn field(&self, slot: usize) -> Value<'_>;
     fn copy_field(&self, slot: usize, place: &mut Value<'static>) {
@@ -142,6 +146,9 @@ pub struct Matcher {
     /// By run, the number of its limit's alarm, or 0. A matcher that numbers them is empty whenever it is saved.
     #[serde(skip)]
     limit_numbers: Vec<u64>,
+    /// The values of the trees that the host has claimed for itself. It sets them before each turn.
+    #[serde(skip)]
+    pub outside: Vec<Value<'static>>,
     /// How many of the next alarms have been brought into the cache.
     #[serde(skip)]
     alarms_prefetched: usize,
@@ -181,6 +188,11 @@ impl Alarm {
 impl Matcher {
     pub fn new(plan: &Plan) -> Matcher {
         Matcher { index: Index::new(plan.filters.len()), ..Matcher::default() }
+    }
+
+    #[inline]
+    fn reading<'a>(&'a self, binding: &'a Binding, now: Micros) -> Reading<'a> {
+        Reading { outside: &self.outside, ..Reading::of(binding, now) }
     }
 
     pub fn has_started(&self) -> bool {

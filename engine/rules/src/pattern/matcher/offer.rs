@@ -27,9 +27,16 @@ impl<'a> Turn<'a> {
     pub(super) fn offer(&mut self, key: &'a [u8], event: &impl Candidate) -> bool {
         let Some(partition) = self.partition_for(key, event) else { return false };
         self.state.takers.clear();
+        let mut level = 0;
         for (index, filter) in self.plan.filters.iter().enumerate() {
-            if event.fits(index) && self.state.index.is_awaited(index) {
+            if event.fits(index) && self.state.index.is_awaited(index) && filter.level >= level {
+                let earlier = self.state.takers.len();
+                event.read_as(filter.input);
                 self.find_takers(index, filter, partition, event);
+                if filter.level > level && self.state.takers.len() > earlier {
+                    self.state.takers.drain(..earlier);
+                    level = filter.level;
+                }
             }
         }
         let count = self.state.takers.len();
@@ -123,7 +130,7 @@ impl<'a> Turn<'a> {
     #[inline(never)]
     fn meets_residual(&mut self, filter: &Filter, id: RunId, event: &impl Candidate) -> bool {
         let run = &self.state.runs[id];
-        let reading = Reading { event: Some(event), ..Reading::of(&run.binding, self.clock.now) };
+        let reading = Reading { event: Some(event), ..self.state.reading(&run.binding, self.clock.now) };
         let mut verdicts = filter.residual.iter().map(|condition| condition.holds(&reading));
         let Some(objection) = verdicts.find(|verdict| *verdict != Ok(Some(true))) else { return true };
         if let Err(reason) = objection {

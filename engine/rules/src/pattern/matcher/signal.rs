@@ -9,7 +9,7 @@ use super::{
 };
 use crate::pattern::{
     binding::{Binding, Link},
-    formula::{Formula, Reading},
+    formula::Formula,
     plan::{Distinct, Node, NodeId, Op},
 };
 
@@ -96,6 +96,15 @@ impl Turn<'_> {
             }
             return self.matched(parent, binding, ends_sequence);
         };
+        if let Some(most) = self.plan.node(next_node).most_waiting
+            && self.state.children(parent).filter(|one| self.state.runs[*one].node == next_node).count()
+                >= most as usize
+        {
+            if is_final {
+                self.fail(step, Why::Exhausted);
+            }
+            return;
+        }
         let next = if is_final {
             self.state.replace_run(self.plan, step, next_node, binding);
             step
@@ -245,7 +254,7 @@ impl Turn<'_> {
 
     #[inline(never)]
     fn guarded_matched(&mut self, condition: &Formula, guard: RunId, binding: Binding, is_final: bool) {
-        let verdict = condition.holds(&Reading::of(&binding, self.clock.now)).unwrap_or_else(|reason| {
+        let verdict = condition.holds(&self.state.reading(&binding, self.clock.now)).unwrap_or_else(|reason| {
             self.listener.failed(self.state.found(self.state.runs[guard].partition, &binding), &reason);
             None
         });

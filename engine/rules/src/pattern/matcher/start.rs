@@ -9,7 +9,7 @@ use super::{
 };
 use crate::pattern::{
     binding::Link,
-    formula::{Formula, Reading},
+    formula::Formula,
     plan::{Node, NodeId, Op},
 };
 
@@ -159,7 +159,7 @@ impl Turn<'_> {
     /// A length of time as a run that starts now sees it; `None`, and reported, if it can't be computed.
     pub(super) fn length(&mut self, id: RunId, length: &Formula) -> Option<Micros> {
         let run = &self.state.runs[id];
-        let reason = match length.value(&Reading::of(&run.binding, self.clock.now)) {
+        let reason = match length.value(&self.state.reading(&run.binding, self.clock.now)) {
             Ok(Value::Int(length)) => return Some(length.min(MAX_DURATION)),
             Ok(_) => "the length of a timer is null".to_owned(),
             Err(reason) => reason,

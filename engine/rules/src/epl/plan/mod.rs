@@ -1,5 +1,9 @@
 //! Checked statements, as they are run. Nothing here changes during a run.
 
+mod context;
+mod shared;
+mod window;
+
 use std::sync::Arc;
 
 use weir_core::{
@@ -8,7 +12,8 @@ use weir_core::{
 };
 use weir_node::Port;
 
-use super::syntax::OutputMode;
+pub use self::{context::*, shared::*, window::*};
+use super::syntax::{OutputMode, Streams};
 use crate::{pattern, row_pattern};
 
 pub struct Stream {
@@ -22,6 +27,12 @@ pub struct Stream {
     pub kept: FieldSet,
     /// The field by which its events are spread over the key groups.
     pub key: Option<usize>,
+    /// The named window or the table whose rows these are.
+    pub store: Option<usize>,
+    /// All the streams that it inherits from, each with where this one has that one's fields.
+    pub supertypes: Vec<(usize, Vec<usize>)>,
+    /// Whether what a partition inserts into it stays in that partition, as a view's statistics do.
+    pub is_local: bool,
 }
 
 /// Some fields, by their numbers. It has a bit for each of the first 64, and always holds all the later ones.
@@ -50,20 +61,32 @@ impl FieldSet {
     }
 }
 
+#[derive(Default)]
 pub struct Statement {
     /// Its `@name`, or else "statement 3".
     pub label: String,
     /// What the slots of all its expressions hold.
     pub sources: Vec<Source>,
-    /// One, or the two sides of a join.
+    /// One for each side.
     pub feeds: Vec<Feed>,
     pub join: Option<Join>,
+    pub wide_join: Option<WideJoin>,
+    pub reaction: Option<Reaction>,
     /// `where`
     pub condition: Option<Expr>,
     pub select: Select,
     pub rate: Option<Rate>,
     pub port: Option<Port>,
+    /// The rows that its port gives.
+    pub selected: Streams,
     pub target: Option<Target>,
+    pub home: Home,
+    /// Whether the events that pass its filter are hidden from statements of lower priority.
+    pub drops: bool,
+    /// Whether it reads variables, stores, a context's properties or measures, whose origin and failures are noted apart.
+    pub reads_shared: bool,
+    /// Whether a row can enter and leave in one step.
+    pub has_passing_rows: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,10 +103,37 @@ pub enum Source {
     Aggregate(usize),
     /// One of [`Select::edges`].
     Edge(usize),
-    /// A selected column, which `order by` names by its alias.
+    /// One of [`Select::measures`].
+    Measure(usize),
+    /// The number of a side's event, or null if the row has none.
+    Number(usize),
+    /// `istream()`
+    IsEntering,
+    Variable(usize),
+    Subquery(usize),
+    /// One of [`Subquery::outer`].
+    Outer(usize),
+    /// A property of the context.
+    Property(usize),
+    /// A selected column, which `order by` names by its alias; or else a value that only one clause has.
     Column(usize),
     /// `current_timestamp`
     Now,
+}
+
+impl Source {
+    /// The side whose event it is read from.
+    pub fn side(self) -> Option<usize> {
+        match self {
+            Source::Field { side, .. } | Source::Look { side, .. } | Source::Number(side) => Some(side),
+            _ => None,
+        }
+    }
+
+    /// See [`Statement::reads_shared`].
+    pub fn is_shared(self) -> bool {
+        matches!(self, Source::Variable(_) | Source::Subquery(_) | Source::Property(_) | Source::Measure(_))
+    }
 }
 
 /// Where one side's events come from, and how long they stay.
@@ -92,16 +142,48 @@ pub struct Feed {
     pub window: Option<Window>,
     pub recognize: Option<Recognize>,
     pub looks: Vec<Look>,
+    pub contained: Option<Contained>,
+    /// Whether its stream is a named window's, whose rows it copies.
+    pub follows_window: bool,
+}
+
+/// `Stream[list][list]`
+pub struct Contained {
+    pub levels: Vec<ContainedLevel>,
+    /// Which of the last level's values an event has.
+    pub fields: Vec<usize>,
+}
+
+pub struct ContainedLevel {
+    pub list: Expr,
+    /// The stream whose fields the elements have.
+    pub record: Option<usize>,
+    pub condition: Option<Expr>,
+    pub columns: Vec<Expr>,
 }
 
 impl Feed {
+    pub fn of(origin: Origin) -> Feed {
+        Feed { origin, window: None, recognize: None, looks: Vec::new(), contained: None, follows_window: false }
+    }
+
     /// The streams that it reads.
     pub fn streams(&self) -> impl Iterator<Item = usize> {
         let (only, of_pattern) = match &self.origin {
             Origin::Stream { stream, .. } => (Some(*stream), None),
             Origin::Pattern { plan, .. } => (None, Some(plan.inputs.keys().copied())),
+            Origin::Store(_) => (None, None),
         };
         only.into_iter().chain(of_pattern.into_iter().flatten())
+    }
+
+    /// Its stream's filter.
+    pub fn conditions(&self) -> &[Expr] {
+        if let Origin::Stream { conditions, .. } = &self.origin { conditions } else { &[] }
+    }
+
+    pub fn is_pattern(&self) -> bool {
+        matches!(self.origin, Origin::Pattern { .. })
     }
 
     /// Whether the rows that it gives can leave again.
@@ -119,7 +201,11 @@ pub enum Origin {
     Pattern {
         plan: pattern::Plan,
         fields: Vec<pattern::Formula>,
+        /// The variables and the like that the pattern reads.
+        outside: Vec<Expr>,
     },
+    /// A side that gives no steps, and whose rows are looked up.
+    Store(usize),
 }
 
 pub struct Recognize {
@@ -130,30 +216,18 @@ pub struct Recognize {
 /// `prev(distance, value)` or `prior(distance, value)`.
 pub struct Look {
     pub is_prior: bool,
+    pub reach: Reach,
     pub distance: usize,
     pub value: Expr,
 }
 
-/// Several data windows in a row. An event stays until any of them lets it go.
-#[derive(Default)]
-pub struct Window {
-    /// `groupwin`: each key has a pane of its own.
-    pub pane_by: Vec<Expr>,
-    pub time: Option<Micros>,
-    pub length: Option<usize>,
-    pub unique: Vec<Unique>,
-    pub batch: Option<Batching>,
-}
-
-pub struct Unique {
-    pub keys: Vec<Expr>,
-    pub keeps_first: bool,
-}
-
-#[derive(Clone, Copy)]
-pub enum Batching {
-    Length(usize),
-    Time { period: Micros, anchor: Option<Micros>, forces_update: bool, starts_eagerly: bool },
+/// Which events of a window `prev`, `prevtail`, `prevwindow` and `prevcount` look at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    FromNewest,
+    FromOldest,
+    All,
+    Count,
 }
 
 pub struct Join {
@@ -166,25 +240,35 @@ pub struct Join {
     pub unidirectional: Option<usize>,
 }
 
+#[derive(Default)]
 pub struct Select {
     pub shape: Aggregation,
     pub columns: Vec<Expr>,
     pub group_by: Vec<Expr>,
     pub calls: AggregateCalls,
     pub edges: Vec<Edge>,
+    pub measures: Vec<Measure>,
+    /// The table that the measures go to, and for each of them its place among that table's aggregates.
+    pub into_table: Option<(usize, Vec<usize>)>,
+    /// Under `rollup` and its like, each row counts once for each of these, which is the only field of its side 1.
+    pub levels: Vec<i64>,
     pub having: Option<Expr>,
     /// Each with whether it descends.
     pub order_by: Vec<(Expr, bool)>,
     pub is_distinct: bool,
+    pub gives_entering: bool,
     pub gives_leaving: bool,
     pub offset: usize,
     pub limit: usize,
+    /// The offset and the limit, if they are worked out for each delivery.
+    pub varying_limits: Option<[Expr; 2]>,
 }
 
 /// Which rows a step gives.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Aggregation {
     /// No aggregates: one per event.
+    #[default]
     Plain,
     /// Aggregates beside an event's own fields: one per event.
     PerEvent,
@@ -204,29 +288,40 @@ pub struct Edge {
 pub struct Rate {
     pub mode: OutputMode,
     pub every: Period,
+    /// `after`
+    pub delay: Option<Period>,
+    /// `when terminated`
+    pub at_end: Option<When>,
 }
 
-#[derive(Clone, Copy)]
 pub enum Period {
     Time(Micros),
     Events(u64),
+    /// A length of time that is worked out for each period.
+    Varying(Expr),
+    At(pattern::Calendar),
+    When(When),
+    Never,
 }
+
+/// Its expressions read [`OUTPUT_FACTS`] as columns.
+pub struct When {
+    pub condition: Option<Expr>,
+    /// Whether the condition reads a variable, and so is worked out again when one changes.
+    pub watches_variables: bool,
+    /// Variables, each with its new value.
+    pub then: Vec<(usize, Expr)>,
+}
+
+pub const OUTPUT_FACTS: [&str; 5] =
+    ["count_insert", "count_remove", "count_insert_total", "count_remove_total", "last_output_timestamp"];
 
 /// `insert into`
 pub struct Target {
     pub stream: usize,
     /// By field of the stream, the column that fills it.
     pub columns: Vec<Option<usize>>,
-}
-
-impl Window {
-    /// The longest that a row stays, if time takes it out.
-    fn span(&self) -> Option<Micros> {
-        match self.batch {
-            Some(Batching::Time { period, .. }) => Some(period),
-            _ => self.time,
-        }
-    }
+    pub streams: Streams,
 }
 
 impl Statement {
@@ -240,9 +335,38 @@ impl Statement {
                     Source::Field { side, index } if *side == own => Some(*index),
                     _ => None,
                 })),
+                Origin::Store(_) => {}
             }
         }
         fields
+    }
+
+    /// Whether the rows that leave a join make any difference.
+    #[inline]
+    pub fn heeds_leaving(&self) -> bool {
+        self.select.shape != Aggregation::Plain || self.select.gives_leaving || self.rate.is_some()
+    }
+
+    /// Whether its groups last for one step.
+    #[inline]
+    pub fn starts_afresh(&self) -> bool {
+        self.reaction.is_some()
+            || self.join.as_ref().is_some_and(|join| join.unidirectional.is_some())
+            || self.wide_join.as_ref().is_some_and(|join| join.is_unidirectional)
+    }
+
+    /// The periods at which it can go on giving rows without any event.
+    pub fn ticks(&self) -> impl Iterator<Item = Micros> {
+        let of_rate = self.rate.iter().filter_map(|rate| match rate.every {
+            Period::Time(period) => Some(period),
+            Period::At(_) | Period::Varying(_) => Some(weir_core::event::time::SECOND),
+            _ => None,
+        });
+        let of_feed = |feed: &Feed| {
+            let of_pattern = if let Origin::Pattern { plan, .. } = &feed.origin { plan.tick } else { None };
+            of_pattern.into_iter().chain(feed.window.as_ref().and_then(Window::tick))
+        };
+        of_rate.chain(self.feeds.iter().flat_map(of_feed))
     }
 
     pub fn reads_only_fields(&self, expr: &Expr) -> bool {
@@ -259,9 +383,9 @@ impl Statement {
             (_, None) => is_stateless.then_some(0),
         };
         let of_feeds = self.feeds.iter().try_fold(0, |longest: Micros, feed| Some(longest.max(of_feed(feed)?)))?;
-        match self.rate.as_ref().map(|rate| rate.every) {
-            Some(Period::Events(_)) => None,
-            Some(Period::Time(period)) => Some(of_feeds.saturating_add(period)),
+        match self.rate.as_ref().map(|rate| &rate.every) {
+            Some(Period::Time(period)) => Some(of_feeds.saturating_add(*period)),
+            Some(_) => None,
             None => Some(of_feeds),
         }
     }
