@@ -13,17 +13,24 @@ const RULES: [&str; 4] = [
     "{kind: pattern, from: {A: events}, pattern: 'every a=A -> [2] b=A(k = a.k)', within: 5s, emit: {a: a.v}}",
 ];
 
-const STATEMENTS: [&str; 5] = [
+const STATEMENTS: [&str; 7] = [
     "select k, sum(v) as s from A group by k",
     "select k, prev(v) as p from A#groupwin(k)#time(5 sec)",
     "select k, count(*) as n from A group by k output first every 5 sec",
     "select a.v as a, b.v as b from A#groupwin(k)#length(2) a, A#groupwin(k)#length(1) b where a.k = b.k",
     "select * from A match_recognize (partition by k measures L.v as l pattern (L H) define H as H.v > L.v)",
+    "context C select k, sum(v) as s from A#length(2)",
+    "into table T select k, sum(v) as s from A group by k",
 ];
 
 /// The settings of each node that is tested, and the port of its results.
 fn rules() -> impl Iterator<Item = (String, &'static str)> {
-    let epl = |text| json!({"kind": "epl", "from": {"A": "events"}, "statements": format!("@name('out') {text}")});
+    let declared = |text: &str| match text.split(' ').next() {
+        Some("context") => "create context C partition by k from A;",
+        Some("into") => "create table T(k int primary key, s sum(int));",
+        _ => "",
+    };
+    let epl = |text| json!({"kind": "epl", "from": {"A": "events"}, "statements": format!("{} @name('out') {text}", declared(text))});
     let of_statements = STATEMENTS.map(|text| (epl(text).to_string(), "rule.out"));
     RULES.map(|rule| (rule.to_owned(), "rule")).into_iter().chain(of_statements)
 }

@@ -293,6 +293,15 @@ fn a_dropped_data_file_becomes_a_source_with_a_preview() {
 }
 
 #[test]
+fn a_dropped_epl_file_becomes_a_node_with_its_statements() {
+    let mut user = User::editing(CHAIN);
+    std::fs::write(user.path("Fires.epl"), "create schema A(k int);\r\n@name('out') select k from A;\r\n").unwrap();
+    user.drop_file(user.path("Fires.epl"));
+    assert_eq!(user.node("fires")["kind"], "epl");
+    assert_eq!(user.node("fires")["statements"], "create schema A(k int);\n@name('out') select k from A;\n");
+}
+
+#[test]
 fn the_command_palette_runs_commands_and_finds_nodes() {
     let mut user = User::editing(CHAIN);
     for query in ["big", "bypass"] {

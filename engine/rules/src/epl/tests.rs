@@ -24,20 +24,14 @@ fn column(case: &Case, port: &str, name: &str) -> Value {
 }
 
 #[test]
-fn what_is_outside_the_subset_is_refused_by_name() {
+fn what_needs_java_is_refused_by_name() {
     for (statement, message) in [
-        ("create window W#keepall as A", "a named window is not supported"),
-        ("create variable int x = 1", "a variable is not supported"),
-        ("context C select k from A", "a context is not supported"),
-        ("on A select k from B", "an `on` statement is not supported"),
-        ("select (select max(v) from B#keepall) from A", "a subquery is not supported"),
-        ("select k from A where k in (select k from B#keepall)", "a subquery is not supported"),
-        ("select irstream k from A", "`irstream` is not supported"),
-        ("select k from A#sort(3, v)", "the window `sort` is not supported"),
-        ("select k from A output when v > 1", "`output when` is not supported"),
-        ("select k from A group by rollup(k)", "`rollup` is not supported"),
-        ("@Priority(1) select k from A", "the annotation `@Priority` is not supported"),
-        ("select 1 from A#keepall, B#keepall, A#keepall", "a join of more than two streams is not supported"),
+        ("create dataflow D", "a dataflow is not supported"),
+        ("delete from A", "`delete` without `on`"),
+        ("select k from A, sql:db['select 1']", "a join with a database is not supported"),
+        ("expression js:f(x) [x] select k from A", "a script is not supported"),
+        ("select k from A#spline(3)", "the window `spline` is not supported"),
+        ("@Hook(type='x') select k from A", "the annotation `@Hook` is not supported"),
         ("select mode(v) from A", "`mode` is not supported in EPL"),
     ] {
         let problems = case(statement).problems();
@@ -56,7 +50,11 @@ fn every_statement_has_its_own_mistakes_reported() {
         ("select k from A#time(0 sec)", "this duration must be more than zero"),
         ("select k, k from A", "two columns are named `k`"),
         ("insert into B select 'x' as k from A", "`k` of `B` is of type int"),
-        ("insert into A select * from A", "events inserted into `A` would come back"),
+        ("select (select v from B) from A", "a subquery needs a data window"),
+        ("select context.key1 from A", "this statement has no context"),
+        ("select k from A output when terminated", "`when terminated` is for a statement in a context"),
+        ("on A set x = 1", "there is no variable `x`"),
+        ("on A delete from B", "`B` is neither a named window nor a table"),
         ("select k frm A", "expected `,` or `from`"),
     ];
     let problems = case(&wrong.map(|(statement, _)| statement).join(";\n")).problems();
@@ -148,4 +146,77 @@ fn an_int_has_the_java_class_that_was_declared_and_a_period_loses_its_first_tota
     let classes = rows("select typeof(k) as k, typeof(a.v) as v from A as a");
     assert_eq!(classes[0], serde_json::json!({"k": "Integer", "v": "Long"}));
     assert_eq!(rows("select rstream count(*) as n from A#keepall output last every 3 events")[0]["n"], 0);
+}
+
+#[test]
+fn a_traced_run_follows_a_row_through_shared_state() {
+    let last_causes = |statements: &str| contributors(&traced(&case(statements), 2)["rules"].rows.last().unwrap().1);
+    let variable = "create variable int x = 0; on B set x = v; @name('out') select x from A";
+    assert_eq!(last_causes(variable), [1, 3]);
+    let table =
+        "create table T(k int primary key, total sum(int)); into table T select sum(v) as total from A group by k;
+        insert into Later select k from A; @name('out') select T[k].total as total from Later";
+    assert_eq!(last_causes(table), [0, 3]);
+    let window =
+        "create window W#keepall as A; insert into W select * from A; on B update W set v = B.v where W.k = B.k;
+        @name('out') on A(v = 40) select W.v as v from W where W.k = A.k";
+    assert_eq!(last_causes(window), [0, 1, 3]);
+    let subquery = "@name('out') select k from A a where exists (select * from B#keepall b where b.k = a.k)";
+    assert_eq!(last_causes(subquery), [1, 3]);
+    let context = "create context C initiated by B as b; @name('out') context C select v from A(k = context.b.k)";
+    assert_eq!(last_causes(context), [1, 3]);
+}
+
+#[test]
+fn shared_state_shows_in_the_state_table() {
+    let statements = "create variable int x = 7; create window W#lastevent as A; insert into W select * from A;
+        create table T(k int primary key, n count(*)); into table T select count(*) as n from B group by k;
+        create context C partition by k from B; @name('out') context C select sum(v) from B";
+    let table = &traced(&case(statements), 1)["rules"].table;
+    let rows: Vec<String> =
+        table.rows.iter().map(|row| format!("{} | {} | {} | {}", row[0], row[1], row[2], row[3])).collect();
+    for expected in [
+        "x | a variable | null | 7",
+        r#"W | a row of a named window | null | {"k":1,"v":40}"#,
+        r#"T | a row of a table | 1 | {"k":1,"n":1}"#,
+        r#"C | a partition | 1 | {"id":0,"startTime":1000,"key1":1}"#,
+        "out | a group's aggregates | 1 | [20]",
+    ] {
+        assert!(rows.iter().any(|row| row == expected), "{expected} in {rows:#?}");
+    }
+}
+
+#[test]
+fn a_second_row_with_a_table_s_key_goes_to_errors() {
+    let case = case(
+        "create table T(k int primary key, v int); insert into T select * from A; @name('out') select T[1].v as v from B",
+    );
+    assert_eq!(column(&case, "rules.errors", "error"), json!(["the table `T` has a row with the key `1` already"]));
+}
+
+#[test]
+fn statements_beyond_the_recorded_cases_give_what_was_worked_out_by_hand() {
+    for (statements, expected) in [
+        ("update istream A set v = v + 1 where k = 1; @name('out') select v as n from A", json!([11, 30, 41])),
+        ("@name('out') select (select max(v) from B) as n from A", json!([null, 20, 20])),
+        ("@name('out') select size as n from A#length(2)#size", json!([1, 2])),
+        ("@name('out') select (v & 6) ^ 1 as n from A", json!([3, 7, 1])),
+        ("@name('out') select prev(k, v) as n from A#keepall", json!([null, null, 30])),
+        ("create variable int x = 20; @name('out') select a.v as n from pattern [every a=A(v > x)]", json!([30, 40])),
+        ("create variable int x = 2; @name('out') select v as n from A output last every x events", json!([30])),
+        (
+            "create context C partition by k from A; @name('out') context C select total as n from A#uni(v)",
+            json!([10.0, 30.0, 50.0]),
+        ),
+        (
+            "expression f { x => {1, 2}.sumOf(y => x * y) } @name('out') select {v}.sumOf(y => f(y)) as n from A",
+            json!([30, 90, 120]),
+        ),
+        (
+            "@name('out') select count(*) as n from A#time(1 min) a, B#keepall b, A#lastevent c where a.k = b.k and c.k = b.k",
+            json!([1, 0, 2, 1, 0]),
+        ),
+    ] {
+        assert_eq!(column(&case(statements), "rules.out", "n"), expected, "{statements}");
+    }
 }

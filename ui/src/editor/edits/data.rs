@@ -26,20 +26,31 @@ pub struct NewSource {
 }
 
 pub fn add_data(editor: &mut Editor, path: &Path, place: Pos2) {
-    let Some(kind) = weir_engine::studio::find_kind("file", false) else { return };
+    // A file of EPL is no data, and becomes an `epl` node that holds its text.
+    let is_epl = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("epl"));
+    let (kind, setting, written) = match is_epl.then(|| disk::read(path)) {
+        Some(Ok(text)) => ("epl", "statements", text.trim_start_matches('\u{feff}').replace("\r\n", "\n")),
+        Some(Err(reason)) => return editor.complain(reason),
+        None => ("file", "path", editor.file.written_path(path)),
+    };
+    let Some(kind) = weir_engine::studio::find_kind(kind, false) else { return };
     let place = free_place(editor, Rect::from_min_size(place, TYPICAL_NODE));
     let name = disk::bare_name(path).to_lowercase();
-    let written = editor.file.written_path(path);
     let added = edit_places(editor, |file| {
         let id = edit::add_node(file, kind, &name);
-        *value::place(edit::node(file, &id), &["path"]) = written.into();
+        *value::place(edit::node(file, &id), &[setting]) = written.into();
         edit::move_to(file, &Item::Node(id.clone()), place);
         id
     });
     show_added(editor, added.clone().map(|id| [Item::Node(id)]));
     let path = Some(path.to_owned());
     let revision = editor.document.revision();
-    editor.new_sources.extend(added.map(|id| NewSource { id, path, revision, inspection: Job::default() }));
+    editor.new_sources.extend(added.filter(|_| !is_epl).map(|id| NewSource {
+        id,
+        path,
+        revision,
+        inspection: Job::default(),
+    }));
 }
 
 pub fn update_new_sources(editor: &mut Editor, ctx: &Context) {

@@ -189,8 +189,14 @@ impl Checker {
     fn may_be_list(&mut self, value: &Ast, scope: &mut dyn Scope) -> bool {
         let errors = self.errors.len();
         let warnings = self.warnings.len();
-        let is_nested = value.any(|part| matches!(part.node, Node::In(..)));
-        let is_json = !is_nested && self.check(value, scope).is_some_and(|value| value.term.ty == JSON);
+        // The value is checked again later, so it must be of a kind for which a scope doesn't count each use.
+        let is_tried = match &value.node {
+            Node::Call(call) => matches!(call.name.as_str(), "list_value" | "window" | "prevwindow" | "SubqueryRows"),
+            node => matches!(node, Node::Name(_) | Node::Member(..) | Node::Literal(_) | Node::Method(..)),
+        };
+        let is_json = is_tried
+            && !value.any(|part| matches!(part.node, Node::In(..)))
+            && self.check(value, scope).is_some_and(|value| value.term.ty == JSON);
         self.errors.truncate(errors);
         self.warnings.truncate(warnings);
         is_json

@@ -50,9 +50,16 @@ const INFIXES: &[Infix] = &[
     infix(&["not", "glob"], Level::Test, "glob", Form::Negated),
 ];
 
+const EPL_INFIXES: &[Infix] = &[
+    infix(&["&"], Level::Concat, "bitand", Form::Plain),
+    infix(&["|"], Level::Concat, "bitor", Form::Plain),
+    infix(&["^"], Level::Concat, "bitxor", Form::Plain),
+];
+
 impl Parser<'_> {
     pub(super) fn next_infix(&self) -> Option<&'static Infix> {
-        INFIXES.iter().find(|infix| self.dialect == Dialect::Sql && self.are_next(infix.spelling))
+        let all = if self.dialect == Dialect::Sql { INFIXES } else { EPL_INFIXES };
+        all.iter().find(|infix| self.are_next(infix.spelling))
     }
 
     pub(super) fn infix(&mut self, infix: &Infix, left: Ast) -> Result<Node, TextError> {

@@ -11,7 +11,8 @@ use weir_core::{
 
 use super::{
     each, name_tree,
-    scope::{RowScope, side_tree},
+    names::side_tree,
+    scope::RowScope,
     sound,
     subquery::{self, Host},
 };

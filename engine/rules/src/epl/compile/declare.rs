@@ -10,7 +10,7 @@ use super::{
     aggregates::{is_aggregate, measure},
     catalog::{Column, fits},
     each, from, name_tree,
-    scope::Side,
+    names::Side,
 };
 use crate::epl::{
     plan::{Measure, Statement, Store, StoreKind, Variable},

@@ -9,7 +9,8 @@ use super::{
     Compiler,
     catalog::Column,
     each,
-    scope::{Names, PatternSide, Side, with_intervals},
+    names::{Names, PatternSide, Side},
+    scope::with_intervals,
     sound, subquery,
 };
 use crate::{

@@ -4,12 +4,7 @@ use std::collections::BTreeSet;
 
 use weir_core::expr::{Ast, Checker, Comparison, Dialect, Expr, Node};
 
-use super::{
-    Compiler, each,
-    from::OpenFeed,
-    scope::{Names, RowScope},
-    sound,
-};
+use super::{Compiler, each, from::OpenFeed, names::Names, scope::RowScope, sound};
 use crate::epl::{
     plan::{Join, Lookup, Origin, Probe, StoreKind, WideJoin},
     syntax::{self, JoinKind, Query},

@@ -7,6 +7,7 @@ mod declare;
 mod derived;
 mod from;
 mod join;
+mod names;
 mod output;
 mod react;
 mod realms;
@@ -32,7 +33,7 @@ use weir_node::{Build, ERRORS};
 
 use self::{
     catalog::{Catalog, Column},
-    scope::Names,
+    names::Names,
 };
 use super::{
     plan::Plan,

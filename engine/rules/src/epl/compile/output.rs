@@ -5,7 +5,7 @@ use weir_core::{
     expr::Ast,
 };
 
-use super::{Compiler, name_tree, scope::Names, sound};
+use super::{Compiler, name_tree, names::Names, sound};
 use crate::epl::{
     plan::{OUTPUT_FACTS, Period, Rate, When},
     syntax::{self, Amount, OutputSyntax, Timing},

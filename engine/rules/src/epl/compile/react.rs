@@ -14,7 +14,8 @@ use super::{
     each,
     join::equalities,
     member_tree,
-    scope::{Names, RowScope, side_tree},
+    names::{Names, side_tree},
+    scope::RowScope,
     sound,
 };
 use crate::epl::{

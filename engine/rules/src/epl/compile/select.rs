@@ -12,7 +12,8 @@ use super::{
     aggregates::{ResultScope, at_levels, is_aggregate},
     catalog::{Column, fits},
     each, member_tree, name_tree,
-    scope::{Names, RowScope, side_tree},
+    names::{Names, side_tree},
+    scope::RowScope,
     sound,
 };
 use crate::epl::{

@@ -2,7 +2,7 @@
 
 use weir_core::expr::Ast;
 
-use super::{Compiler, catalog::Column, from, scope::Names, sound};
+use super::{Compiler, catalog::Column, from, names::Names, sound};
 use crate::epl::{
     plan::{Feed, Statement, StoreKind},
     syntax::{Heading, JoinKind, OnKind, Origin, Query, StreamSyntax},

@@ -14,7 +14,8 @@ use super::{
     each,
     join::{Equality, equalities, lookup},
     member_tree,
-    scope::{OUTER, RowScope, side_tree},
+    names::side_tree,
+    scope::{OUTER, RowScope},
     select::shape,
     sound,
 };

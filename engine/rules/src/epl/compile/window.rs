@@ -9,7 +9,8 @@ use super::{
     Compiler,
     aggregates::ResultScope,
     each,
-    scope::{RowScope, Side, side_tree},
+    names::{Side, side_tree},
+    scope::RowScope,
 };
 use crate::epl::{
     plan::{Batching, Statement, Unique, View, WINDOW_FACTS, Window},

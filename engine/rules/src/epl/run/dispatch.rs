@@ -278,8 +278,9 @@ fn pass_on(results: &mut Vec<ResultRow>, turn: &mut Turn<'_, '_>) {
         else {
             continue;
         };
-        let made = turn.inserted_event(target, values, origin.clone());
-        if let Err(reason) = made.and_then(|event| turn.insert(target.stream, event)) {
+        if let Err(reason) =
+            turn.inserted_event(target, values, origin).and_then(|event| turn.insert(target.stream, event))
+        {
             turn.fail_with(json::list_of(values.iter().map(Value::borrowed)), origin, *rank, &reason);
         }
     }

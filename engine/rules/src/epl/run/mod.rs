@@ -110,7 +110,7 @@ impl Program {
             Dispatch { plan: &self.plan, global: &state.shared, scratch: &mut state.scratch, out, caused: 0 };
         dispatch.tell((&self.plan.statements[index], known), (own, None), occasion)?;
         state.deadline = Moment::earlier(state.deadline, own.next_deadline());
-        dispatch.count_caused(self.plan.statements[index].target.as_ref().map(|target| target.stream))
+        self.plan.statements[index].target.as_ref().map_or(Ok(()), |target| dispatch.count_caused(Some(target.stream)))
     }
 
     /// In a basic plan, handles the inserted events.

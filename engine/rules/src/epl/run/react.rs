@@ -188,12 +188,17 @@ impl Turn<'_, '_> {
 
     fn event_for(&self, target: &Target, columns: &[Expr], inputs: &Inputs<'_>) -> Result<Event, String> {
         let values = columns.iter().map(|column| column.eval(inputs)).collect::<Result<Vec<_>, _>>()?;
-        self.inserted_event(target, &values, self.origin_with_reads(inputs.row)?)
+        self.inserted_event(target, &values, &mut self.origin_with_reads(inputs.row)?)
     }
 
     /// The event that a result makes in a stream.
     #[inline]
-    pub fn inserted_event(&self, target: &Target, values: &[Value<'_>], origin: Provenance) -> Result<Event, String> {
+    pub fn inserted_event(
+        &self,
+        target: &Target,
+        values: &[Value<'_>],
+        origin: &mut Provenance,
+    ) -> Result<Event, String> {
         let stream = &self.env.plan.streams[target.stream];
         let mut kept = smallvec::SmallVec::<[Value<'_>; 4]>::new();
         for (index, (field, column)) in stream.schema.fields.iter().zip(&target.columns).enumerate() {
@@ -202,6 +207,8 @@ impl Turn<'_, '_> {
                 kept.push(value);
             }
         }
+        // A table may yet refuse the event, and the origin is then needed to report that.
+        let origin = if stream.store.is_some() { origin.clone() } else { std::mem::take(origin) };
         Ok(Event::new(stream.kept, kept.into_iter(), origin))
     }
 

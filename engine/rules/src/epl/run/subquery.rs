@@ -36,6 +36,9 @@ fn evaluate<'a>(subquery: &'a Subquery, around: &Inputs<'a>) -> Result<Value<'st
     })
 }
 
+/// The last row of a group, and the values of its aggregates.
+type Summed = (Option<Item>, Vec<Value<'static>>);
+
 struct Search<'a> {
     subquery: &'a Subquery,
     state: &'a StoreState,
@@ -103,8 +106,7 @@ impl Search<'_> {
         Ok(values)
     }
 
-    /// The last row of each group, and its aggregates.
-    fn groups(&self) -> Result<Vec<(Option<Item>, Vec<Value<'static>>)>, String> {
+    fn groups(&self) -> Result<Vec<Summed>, String> {
         let select = &self.subquery.statement.select;
         let read = |tallies: &[Tally]| tally::read_all(tallies, &select.measures, self.inputs.now);
         if let Some((summary, _)) = self.subquery.summary {

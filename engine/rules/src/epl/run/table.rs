@@ -61,7 +61,9 @@ pub fn of_context(context: &Context, partitions: &Partitions, env: &Env<'_>) -> 
     all.sort_by_key(|(_, (number, _))| *number);
     for (key, (_, rows)) in &mut all {
         for row in rows {
-            row[2] = if row[2].is_null() { key.to_string() } else { format!("{key} / {}", row[2]) }.into();
+            row[2] =
+                if row[2].as_str().is_none_or(str::is_empty) { key.to_string() } else { format!("{key} / {}", row[2]) }
+                    .into();
         }
     }
     all.into_iter().flat_map(|(_, (_, rows))| rows).collect()

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use weir_core::{
-    expr::{Ast, Parser},
+    expr::{Ast, Parser, TokenKind},
     fault::did_you_mean,
 };
 
@@ -264,7 +264,12 @@ fn window(parser: &mut Parser<'_>) -> Read<WindowSyntax> {
         return Err(unsupported(range, &format!("the window `{written}`"), &help));
     };
     let mut arguments = Vec::new();
-    if parser.eat("(") && !parser.eat(")") {
+    // In `create window W#keepall (id int)`, the brackets are those of the fields.
+    let has_fields = matches!(name, "keepall" | "lastevent" | "firstevent")
+        && [1, 2]
+            .iter()
+            .all(|ahead| matches!(parser.peek_ahead(*ahead).kind, TokenKind::Word | TokenKind::QuotedName(_)));
+    if !has_fields && parser.eat("(") && !parser.eat(")") {
         arguments = list(parser, |parser| {
             let value = parser.period()?;
             let range = value.range.clone();

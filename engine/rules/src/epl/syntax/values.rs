@@ -165,7 +165,7 @@ impl Extension for Values {
             self.spend(size, parser).map(|()| argument)
         } else if let Some(declared) = self.called(parser) {
             self.expand(declared, parser)
-        } else if parser.is("select") && parser.text()[..range.start].trim_end().ends_with(['(', '/']) {
+        } else if parser.is("select") && follows_bracket(parser) {
             self.subquery(parser)
         } else if let Some(table) = parser.peek_word().filter(is_table).filter(|_| parser.is_ahead(1, "[")) {
             parser.advance();
@@ -203,6 +203,14 @@ impl Extension for Values {
         };
         Ok(Ast::call(name, args, &parser.range_from(start)))
     }
+}
+
+fn follows_bracket(parser: &mut Parser<'_>) -> bool {
+    let mark = parser.mark();
+    parser.rewind(mark.saturating_sub(1));
+    let is_bracket = parser.is("(");
+    parser.rewind(mark);
+    is_bracket
 }
 
 /// If a unit follows a value, reads the whole period and gives a list of its months and its milliseconds.
