@@ -53,6 +53,7 @@ fn every_statement_has_its_own_mistakes_reported() {
         ("select (select v from B) from A", "a subquery needs a data window"),
         ("select context.key1 from A", "this statement has no context"),
         ("select k from A output when terminated", "`when terminated` is for a statement in a context"),
+        ("create context C start @now end after 0 sec", "this duration must be more than zero"),
         ("on A set x = 1", "there is no variable `x`"),
         ("on A delete from B", "`B` is neither a named window nor a table"),
         ("select k frm A", "expected `,` or `from`"),
@@ -169,7 +170,7 @@ fn a_traced_run_follows_a_row_through_shared_state() {
 
 #[test]
 fn shared_state_shows_in_the_state_table() {
-    let statements = "create variable int x = 7; create window W#lastevent as A; insert into W select * from A;
+    let statements = "create variable int x = 7; create window W#keepall as A; insert into W select * from A;
         create table T(k int primary key, n count(*)); into table T select count(*) as n from B group by k;
         create context C partition by k from B; @name('out') context C select sum(v) from B";
     let table = &traced(&case(statements), 1)["rules"].table;
@@ -199,6 +200,7 @@ fn statements_beyond_the_recorded_cases_give_what_was_worked_out_by_hand() {
     for (statements, expected) in [
         ("update istream A set v = v + 1 where k = 1; @name('out') select v as n from A", json!([11, 30, 41])),
         ("@name('out') select (select max(v) from B) as n from A", json!([null, 20, 20])),
+        ("@name('out') select count(*) as n from A group by grouping sets(())", json!([1, 2, 3])),
         ("@name('out') select size as n from A#length(2)#size", json!([1, 2])),
         ("@name('out') select (v & 6) ^ 1 as n from A", json!([3, 7, 1])),
         ("@name('out') select prev(k, v) as n from A#keepall", json!([null, null, 30])),

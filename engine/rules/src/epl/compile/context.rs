@@ -100,6 +100,11 @@ impl Compiler {
                 }
             }
         };
+        if let Some(BoundarySyntax::After(length)) = &level.end
+            && !length.any(|part| part.as_name().is_some())
+        {
+            self.period(length)?;
+        }
         let end = sound(level.end.as_ref().map(|end| self.boundary(level, end, &[])))?.map(|(end, _)| end);
         Some(Level { division, end, properties_end: self.add_properties(level, []) })
     }

@@ -60,8 +60,9 @@ impl Compiler {
         names.sides.resize_with(from.streams.len(), Side::default);
         let feeds = each(from.streams.iter().enumerate(), |(side, stream)| {
             let mut open = self.feed(stream, side, names)?;
-            let store = open.streams().next().and_then(|stream| self.catalog.borrow().plan.streams[stream].store);
-            match store.filter(|_| open.pattern.is_none()) {
+            let own = open.streams().next().filter(|_| open.pattern.is_none());
+            let store = own.and_then(|stream| self.catalog.borrow().plan.streams[stream].store);
+            match store {
                 Some(_) if !stream.windows.is_empty() => {
                     return self.refuse(&stream.range, "a named window or a table takes no further data window", "");
                 }

@@ -50,7 +50,7 @@ impl Compiler {
         let group_by = match query.levels.is_empty() {
             true => each(&query.group_by, |ast| self.checker.compile(ast, &mut names.of_row())),
             false => {
-                let level = name_tree(super::aggregates::LEVEL, &query.group_by.first()?.range);
+                let level = name_tree(super::aggregates::LEVEL, &query.from.streams[0].range);
                 let scope = &mut ResultScope::new(names.of_row(), false, false);
                 each(query.group_by.iter().map(levelled).chain([level]), |ast| self.checker.compile(&ast, scope))
             }
