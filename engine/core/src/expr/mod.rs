@@ -27,7 +27,7 @@ mod term;
 mod tests;
 
 pub use bounds::{Bounds, IndexedQueue, Measures, Seek};
-pub use check::{Checker, unknown_field};
+pub use check::{Checker, is_enumeration_method, is_interval_method, unknown_field};
 pub use condition::{Condition, Conditions};
 pub use eval::{
     Columns, Conversion, Evaluated, Evaluation, Expr, Exprs, Failures, Row, Selection, quoted, read_time,
@@ -41,7 +41,7 @@ pub use row_values::RowValues;
 pub use scope::{Binding, Scope};
 pub use shortfall::{Explained, Shortfall, readable};
 pub use syntax::{
-    Arithmetic, Ast, Call, Comparison, Dialect, Node, Parser, QueryPart, SortKey, Token, TokenKind, canonical_tokens,
-    parse, tokenize,
+    Arithmetic, Ast, Call, Comparison, Dialect, Extension, Node, Parser, QueryPart, SortKey, Token, TokenKind,
+    canonical_tokens, parse, tokenize,
 };
 pub use term::{Op, Step, Term, Ty};

@@ -266,6 +266,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn primary(&mut self) -> Parsed {
+        if let Some(extended) = self.extended_primary() {
+            return extended;
+        }
         let start = self.offset();
         let node = if let Some(subquery) = self.subquery()? {
             Ok(subquery)
