@@ -79,7 +79,8 @@ impl<'a> Catalog<'a> {
 
     /// Another column of the same name and type.
     pub fn copy(&mut self, column: Column) -> Column {
-        self.add(&self.name(column).to_owned(), self.ty(column))
+        let name = self.name(column).to_owned();
+        self.add(&name, self.ty(column))
     }
 
     pub fn scan(&mut self, input: usize) -> Scan {

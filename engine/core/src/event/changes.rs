@@ -200,6 +200,12 @@ pub fn from_spelled(value: Value<'_>, ty: Type) -> Value<'_> {
     }
 }
 
+/// Whether the JSON of a change withdraws its row, and the JSON of that row.
+pub fn row_of_change(change: &str) -> (bool, std::borrow::Cow<'_, str>) {
+    let sign = [super::path::PathStep::Member(CHANGE.to_owned())];
+    (super::json::member(change, CHANGE) == Some("-1"), super::path::remove(change, &sign))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -217,10 +223,4 @@ mod tests {
         assert_eq!(batch.netted_rows(), Some(vec![0, 1, 5, 2, 3]));
         assert_eq!(batch.slice(2..4).netted_rows(), None);
     }
-}
-
-/// Whether the JSON of a change withdraws its row, and the JSON of that row.
-pub fn row_of_change(change: &str) -> (bool, std::borrow::Cow<'_, str>) {
-    let sign = [super::path::PathStep::Member(CHANGE.to_owned())];
-    (super::json::member(change, CHANGE) == Some("-1"), super::path::remove(change, &sign))
 }

@@ -14,7 +14,7 @@ use super::{Binder, advise, expressions::Aggregating, fail, names::best};
 use crate::{
     Outcome,
     catalog::Column,
-    relation::{Partitioning, Relation, Step},
+    relation::{Definitions, Partitioning, Relation, Step},
     rewrite::ties_of,
     scalar::{Key, Scalar},
     syntax::{self, WindowSpec},
@@ -153,7 +153,7 @@ impl Binder<'_, '_> {
 
     /// Adds a step for each window. Each ranking gets one of its own at the top, where a limit on it can be found.
     pub(super) fn add_window_calls(&mut self, relation: &mut Relation) -> Outcome<()> {
-        let mut steps: Vec<(bool, Partitioning, Vec<(Column, Scalar)>)> = Vec::new();
+        let mut steps: Vec<(bool, Partitioning, Definitions)> = Vec::new();
         for (column, mut partitioning, call) in std::mem::take(&mut self.level().window_calls) {
             for scalar in partitioning.scalars() {
                 *scalar = self.resolved(relation, scalar)?;
