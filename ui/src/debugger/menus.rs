@@ -105,7 +105,7 @@ pub fn of_event(ui: &mut Ui, debugger: &Debugger, editor: &Editor, event: EventI
 /// The question in the menu of any table's row, about its event or about one of its values as a key.
 pub fn why_not(ui: &mut Ui, editor: &Editor, event: Option<EventId>, values: impl Iterator<Item = (String, String)>) {
     let title = (RichText::new(icon("question")).color(tokens(ui).weak), "Why didn't it fire?");
-    ui.menu_button(title, |ui| {
+    let menu = ui.menu_button(title, |ui| {
         if let Some(event) = event
             && item(ui, "path", "For this event")
         {
@@ -126,6 +126,7 @@ pub fn why_not(ui: &mut Ui, editor: &Editor, event: Option<EventId>, values: imp
             }
         }
     });
+    menu.response.accessible_name("Why didn't it fire?");
 }
 
 /// [`why_not`] for a row that is a JSON object.

@@ -7,17 +7,19 @@ use std::collections::HashMap;
 use egui::{Rect, Vec2, pos2, vec2};
 use weir_engine::studio::{COLUMN, columns};
 
-use super::{GRID, Graph, MAIN_PORT_Y};
+use super::{GRID, Graph};
 
 const SWEEPS: usize = 12;
 /// The room that a node leaves below itself, and the height of a wire's lane.
-const NODE_GAP: f32 = 30.0;
+const NODE_GAP: f32 = 22.0;
+/// The room between two bands, which the folded wires run through.
+const BAND_GAP: f32 = 50.0;
 const LANE: f32 = 20.0;
 /// The canvas of a small window. A layout that would be shrunk much to fit it is folded into bands, like lines of text.
 const CANVAS: Vec2 = vec2(900.0, 450.0);
 const MOST_COLUMNS_UNFOLDED: usize = 4;
 /// Each wire that crosses a fold has to go all the way back, so more than a few would make a tangle.
-const MOST_WIRES_FOLDED: usize = 2;
+const MOST_WIRES_FOLDED: usize = 3;
 
 /// A node, or a waypoint of a wire.
 #[derive(Default)]
@@ -256,7 +258,7 @@ impl Layers {
                     Rect::from_min_size(pos2((column % width) as f32 * COLUMN, top + own - highest), sizes[node]);
             }
             let bottom = nodes().map(|node| rects[node].bottom()).fold(top, f32::max);
-            top = ((bottom + NODE_GAP + MAIN_PORT_Y) / GRID).ceil() * GRID;
+            top = ((bottom + BAND_GAP) / GRID).ceil() * GRID;
         }
         rects
     }

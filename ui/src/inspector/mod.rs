@@ -69,6 +69,7 @@ impl Inspector {
                 (None, None) if editor.selection.items.is_empty() => self.pipeline_page(ui, debugger, editor),
                 (None, None) => selection_page(ui, editor),
             });
+        self.unsaid.dedup();
         footnote::card(ui, area, &self.unsaid);
     }
 

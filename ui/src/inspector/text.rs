@@ -156,6 +156,9 @@ impl Form<'_> {
         let height = room.y - 150.0;
         let title = format!("{} of {}", wording::label_of(&place.path[place.path.len() - 1], schema), self.node);
         let is_done = modal(ui.ctx(), &title, room.x.min(1100.0), |ui| {
+            if ui.memory(|memory| memory.focused().is_none()) {
+                ui.memory_mut(|memory| memory.request_focus(id));
+            }
             let field = CodeField {
                 mistakes: self.mistakes(ui, place),
                 rows: ((height - 12.0) / ui.text_style_height(&egui::TextStyle::Monospace)).max(2.0) as usize,

@@ -21,12 +21,14 @@ impl User {
     }
 
     fn open_groups(&mut self) {
-        let is_group = |name: &str| name.starts_with("Group ");
-        let groups = self.harness.query_all_by_role(Role::Button);
-        groups
-            .filter(|node| node.accesskit_node().label().is_some_and(|name| is_group(&name)))
-            .for_each(|node| node.click_accesskit());
-        self.harness.run_steps(2);
+        let groups: Vec<_> =
+            self.names().into_iter().filter(|name| name.starts_with("Group ") && name != "Group by").collect();
+        // From the bottom, so that none moves before its turn.
+        for name in groups.iter().rev() {
+            self.harness.query_all_by_label(name).last().into_iter().for_each(|group| group.click_accesskit());
+            self.harness.step();
+        }
+        self.harness.step();
     }
 
     /// The settings of a kind that have a control on screen.
@@ -60,7 +62,8 @@ fn every_kind_shows_at_most_eight_settings_until_a_group_is_opened_and_then_all_
                 let help = schema["description"].as_str().unwrap_or_default();
                 let may_not_apply =
                     schema.get("x-when").is_some() || help.starts_with("For `") || help.starts_with("With `");
-                let may_be_hidden = may_not_apply && settings.get(key).is_none() || schema["x-role"] == "parameters";
+                let may_be_hidden = may_not_apply && settings.get(key).is_none()
+                    || matches!(schema["x-role"].as_str(), Some("parameters" | "trigger"));
                 assert!(may_be_hidden || shown.contains(&key), "{} lacks {key}", kind.name);
             }
             assert_eq!(user.text(), before, "looking at {} changed it", kind.name);
@@ -70,7 +73,7 @@ fn every_kind_shows_at_most_eight_settings_until_a_group_is_opened_and_then_all_
 
 #[test]
 fn settings_are_labelled_for_people_and_shown_only_where_they_apply() {
-    let mut user = with_big("kind: mqtt\nurl: mqtts://localhost\ntopic: a");
+    let mut user = with_big("kind: mqtt\nbroker: mqtts://localhost\ntopic: a");
     assert!(!user.sees("TLS authority"));
     user.open_groups();
     user.expect("TLS authority");
@@ -137,10 +140,10 @@ fn a_match_is_built_from_steps_and_their_conditions() {
 #[test]
 fn a_correlation_is_built_from_a_trigger_and_what_came_before() {
     let mut user = with_big("kind: correlate\nfrom: {order: events, login: events}");
-    ["trigger", "order", "Add a step", "Not preceded by login"].into_iter().for_each(|name| user.click(name));
-    user.fill("absent login within", "5m");
-    assert_eq!(user.node("big")["trigger"], "order");
-    assert_eq!(user.node("big")["absent"], json!({"login": {"within": "5m"}}));
+    ["when", "order", "Add a step", "Not preceded by login"].into_iter().for_each(|name| user.click(name));
+    user.fill("unless login within", "5m");
+    assert_eq!(user.node("big")["when"], "order");
+    assert_eq!(user.node("big")["unless"], json!({"login": {"within": "5m"}}));
 }
 
 #[test]

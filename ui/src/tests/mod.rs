@@ -79,6 +79,10 @@ impl egui::DroppedFile for Dropped {
 impl User {
     /// Starts the studio in a folder that may have been used before, on one of its files if named.
     fn start(folder: Arc<TempDir>, file: Option<&str>) -> User {
+        User::start_sized(folder, file, vec2(1700.0, 1300.0))
+    }
+
+    fn start_sized(folder: Arc<TempDir>, file: Option<&str>, size: Vec2) -> User {
         let home = folder.path().join("home");
         let file = file.map(|name| folder.path().join(name));
         let draw = move |ui: &mut egui::Ui, studio: &mut Option<Studio>| match studio {
@@ -86,7 +90,7 @@ impl User {
             // Its fonts are there from the next frame on.
             None => studio.insert(Studio::new(ui, Some(home.clone()))).start(file.as_deref()),
         };
-        let builder = Harness::builder().with_size(vec2(1700.0, 1300.0)).with_step_dt(0.2).with_max_steps(40);
+        let builder = Harness::builder().with_size(size).with_step_dt(0.2).with_max_steps(40);
         let mut user = User { harness: builder.build_ui_state(draw, None), folder };
         user.settle();
         user

@@ -34,7 +34,6 @@ fn the_first_example_is_built_from_nothing_and_gives_the_same_alerts_headless() 
     user.harness.get_by_label("lines").scroll_to_me();
     user.harness.run_steps(5);
     user.click("lines");
-    user.click("Group Format details");
     user.fill("regex", r"^(?P<stamp>\S+) \S+ sshd\[\d+\]: (?P<message>.*)$");
     user.fill("time 1", "stamp");
     user.add("parse operator", "failures");

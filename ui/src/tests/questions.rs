@@ -17,7 +17,7 @@ fn why_not_is_asked_of_a_window_and_from_any_row_of_a_key_across_the_pipeline() 
     user.choose("Node burst", "Why didn't it fire?");
     user.expect("n is 2");
     ["Events", "Node events"].into_iter().for_each(|name| user.click(name));
-    user.choose("Login", "Why didn't it fire? ⏵");
+    user.choose("Login", "Why didn't it fire?");
     user.click("For user ann");
     ["big, : 3 events, 2 results, 1 miss", "amount is 5", "n is 2"].into_iter().for_each(|text| user.expect(text));
     assert!(!user.sees("n is 1"), "that is bob's window");

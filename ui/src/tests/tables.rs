@@ -49,8 +49,13 @@ fn a_pinned_column_stays_level_with_the_rest_as_they_scroll() {
     user.feed((0..100_i64).map(|n| format!(r#"{{"ts":{},"user":"u{n}","type":"t{n}"}}"#, 1_700_000_000_000 + n)));
     user.click("Node events");
     user.choose("Sort by user", "Pin this column");
-    for (over, row) in [("t2", 25), ("u25", 45)] {
-        user.point_at(over);
+    let second_row = |user: &User| {
+        let rows = user.names().into_iter().filter_map(|name| name.strip_prefix('u')?.parse::<u32>().ok());
+        rows.min().unwrap() + 2
+    };
+    for over in ["t", "u"] {
+        let before = second_row(&user);
+        user.point_at(&format!("{over}{before}"));
         let (unit, phase) = (egui::MouseWheelUnit::Point, egui::TouchPhase::Move);
         user.send(Event::MouseWheel {
             unit,
@@ -60,6 +65,8 @@ fn a_pinned_column_stays_level_with_the_rest_as_they_scroll() {
             modifiers: Default::default(),
         });
         user.harness.run_steps(6);
+        let row = second_row(&user);
+        assert!(row > before, "{over}");
         assert_eq!(user.at(&format!("u{row}")).y, user.at(&format!("t{row}")).y);
     }
 }

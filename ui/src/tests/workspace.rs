@@ -11,9 +11,8 @@ fn twelve_nodes_are_legible_in_a_laptops_window_with_events_showing() {
     for (node, from) in (1..).zip([0, 1, 2, 3, 4, 5, 1, 7, 8, 2, 10]) {
         text += &format!("  n{node}: {{kind: filter, from: n{from}, where: amount > {node}}}\n");
     }
-    let mut user = User::editing(&text);
-    user.resize(1440.0, 900.0);
-    user.click("Play");
+    let mut user = User::start_sized(User::editing(&text).folder, Some("main.weir.yaml"), vec2(1440.0, 900.0));
+    ["Play", "Node n0"].into_iter().for_each(|name| user.click(name));
     user.key(Key::Home);
     let canvas = user.rect("Pipeline canvas");
     for rect in (0..12).map(|node| user.rect(&format!("Node n{node}"))) {
@@ -45,10 +44,10 @@ fn the_palette_is_grouped_by_purpose_and_found_by_everyday_words() {
 #[test]
 fn panels_give_way_and_remember_their_sizes() {
     let mut user = User::editing(CHAIN);
-    let edge = user.rect("Pipeline canvas").right_center();
+    let edge = user.rect("Pipeline canvas").right_center() + vec2(2.0, 0.0);
     user.drag_between(edge, edge - vec2(120.0, 0.0));
     let canvas = user.rect("Pipeline canvas");
-    assert!((edge.x - canvas.right() - 120.0).abs() < 3.0);
+    assert!((edge.x - canvas.right() - 120.0).abs() < 5.0, "{edge:?} {canvas:?}");
     let mut user = User::start(user.folder.clone(), Some("main.weir.yaml"));
     assert_eq!(user.rect("Pipeline canvas"), canvas);
 

@@ -40,7 +40,7 @@ pub struct Reading {
     #[schemars(title = "Field types", extend("x-group" = "Format details"))]
     pub fields: Option<IndexMap<String, Type>>,
     /// For `lines`: a regular expression whose named groups become fields.
-    #[schemars(title = "Regular expression", extend("x-group" = "Format details", "x-when" = {"format": ["lines"]}))]
+    #[schemars(title = "Regular expression", extend("x-when" = {"format": ["lines"]}))]
     regex: Option<RegexText>,
     /// For logs and `lines`: a regular expression that matches the first line of each record. Other lines continue
     /// the record above them.
