@@ -153,6 +153,24 @@ fn a_recording_begins_and_ends_as_the_run_goes_on_and_holds_its_past_edits() {
 }
 
 #[test]
+fn questions_about_the_time_before_an_edit_are_answered_by_the_pipeline_that_ran_then() {
+    let place = Place::new();
+    let first = playing(&place, SessionOptions::default());
+    let edited = place.pipeline(&LIVE.replace("least: 0", "least: 4"));
+    let session = first.reload(&edited, SessionOptions::default()).unwrap();
+    drop(first);
+    session.play();
+    place.feed(&session, 3..6);
+    session.pause();
+    session.wait();
+    let misses = session.misses(None, None, i64::MIN..i64::MAX, 10).unwrap();
+    let reasons: Vec<_> = misses.iter().flat_map(|node| &node.nearest).map(|miss| &miss.reason).collect();
+    assert!(matches!(reasons[..], [only] if only.contains(" is 3")), "{reasons:?}");
+    let oldest = session.events("in", "").latest[0].id;
+    assert!(session.follow(oldest, 100).unwrap().stages.iter().any(|stage| stage.node == "a"));
+}
+
+#[test]
 fn a_recording_begun_after_the_start_is_forgotten_has_no_hole() {
     let place = Place::new();
     let options = SessionOptions { journal_bytes: 2000, checkpoint_interval: Duration::ZERO, ..Default::default() };
