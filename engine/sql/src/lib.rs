@@ -79,7 +79,7 @@ spending:
 impl Sql {
     fn expansion(&self, cx: &mut Build<'_>) -> Outcome<Expansion> {
         let (mut catalog, mut result) = bind::query(&self.query, cx)?;
-        result.relation = rewrite::improved(result.relation, &mut catalog);
+        result.relation = rewrite::improved(result.relation, self.ttl.is_some(), &mut catalog);
         let (expansion, warnings) = lower::nodes(&result, &catalog, self.ttl, self.is_final)?;
         for warning in catalog.warnings.into_iter().chain(warnings) {
             cx.warning("query", warning.message).range(warning.range).help(warning.help);

@@ -103,23 +103,28 @@ impl GroupKey {
     #[inline]
     #[doc(hidden)]
     pub fn values_in(mut rest: &[u8]) -> impl Iterator<Item = Value<'_>> {
-        std::iter::from_fn(move || {
-            let (tag, after) = rest.split_first()?;
-            let (value, length) = match *tag {
-                NULL => (Value::Null, 0),
-                FALSE | TRUE => (Value::Bool(*tag == TRUE), 0),
-                INT => (Value::Int(i64::from_be_bytes(*after.first_chunk()?)), 8),
-                FLOAT => (Value::Float(f64::from_be_bytes(*after.first_chunk()?)), 8),
-                TIMESTAMP => (Value::Timestamp(i64::from_be_bytes(*after.first_chunk()?)), 8),
-                _ => {
-                    let length = memchr::memchr(TEXT_END, after)?;
-                    let text = Cow::Borrowed(std::str::from_utf8(&after[..length]).ok()?);
-                    (if *tag == STRING { Value::String(text) } else { Value::Json(text) }, length + 1)
-                }
-            };
-            rest = &after[length..];
-            Some(value)
-        })
+        std::iter::from_fn(move || GroupKey::take_value(&mut rest))
+    }
+
+    /// Decodes the first value in a key's bytes, and moves past it.
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn take_value<'b>(rest: &mut &'b [u8]) -> Option<Value<'b>> {
+        let (tag, after) = rest.split_first()?;
+        let (value, length) = match *tag {
+            INT => (Value::Int(i64::from_be_bytes(*after.first_chunk()?)), 8),
+            NULL => (Value::Null, 0),
+            FALSE | TRUE => (Value::Bool(*tag == TRUE), 0),
+            FLOAT => (Value::Float(f64::from_be_bytes(*after.first_chunk()?)), 8),
+            TIMESTAMP => (Value::Timestamp(i64::from_be_bytes(*after.first_chunk()?)), 8),
+            _ => {
+                let length = memchr::memchr(TEXT_END, after)?;
+                let text = Cow::Borrowed(std::str::from_utf8(&after[..length]).ok()?);
+                (if *tag == STRING { Value::String(text) } else { Value::Json(text) }, length + 1)
+            }
+        };
+        *rest = &after[length..];
+        Some(value)
     }
 
     /// A hash of a key's bytes that is the same on every machine and in every release.

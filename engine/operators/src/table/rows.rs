@@ -84,7 +84,7 @@ impl RowPort {
 }
 
 /// The values of a scope's slots for one row.
-pub type Slots<'r> = SmallVec<[Value<'r>; 4]>;
+pub type Slots<'r> = SmallVec<[Value<'r>; 8]>;
 
 /// How the slots of a scope are kept as bytes, so that expressions can be worked out on a row later.
 pub struct SlotLayout(Vec<Type>);
@@ -99,8 +99,19 @@ impl SlotLayout {
         GroupKeys::of(&columns.into_iter().map(as_spelled).collect::<Vec<_>>(), rows)
     }
 
-    #[inline]
-    pub fn decode<'r>(&self, row: &'r [u8]) -> Slots<'r> {
-        self.0.iter().zip(GroupKey::values_in(row)).map(|(ty, value)| from_spelled(value, *ty)).collect()
+    /// Each value is made in its place, since copying one that has just been written stalls the processor.
+    #[inline(always)]
+    pub fn decode<'r>(&self, mut row: &'r [u8]) -> Slots<'r> {
+        let mut slots = Slots::new();
+        for ty in &self.0 {
+            match row.split_first_chunk::<9>().and_then(|(first, rest)| Some((GroupKey::int_in(first)?, rest))) {
+                Some((int, rest)) if *ty == Type::Int => {
+                    slots.push(Value::Int(int));
+                    row = rest;
+                }
+                _ => slots.push(from_spelled(GroupKey::take_value(&mut row).unwrap_or_default(), *ty)),
+            }
+        }
+        slots
     }
 }

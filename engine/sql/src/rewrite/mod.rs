@@ -1,6 +1,7 @@
 //! Rewrites a tree of relations so that its nodes do less work and keep less state.
 
 pub mod dependent;
+mod early_groups;
 mod joins;
 mod ranks;
 mod windows;
@@ -19,9 +20,10 @@ use crate::{
     scalar::Scalar,
 };
 
-pub fn improved(relation: Relation, catalog: &mut Catalog<'_>) -> Relation {
-    let relation = windows::planned(relation, catalog);
-    with_conditions(relation, Vec::new(), catalog)
+/// With `forgets`, the query has a `ttl`, which means something else for a group than for a joined event.
+pub fn improved(relation: Relation, forgets: bool, catalog: &mut Catalog<'_>) -> Relation {
+    let relation = with_conditions(windows::planned(relation, catalog), Vec::new(), catalog);
+    if forgets { relation } else { early_groups::planned(relation, catalog) }
 }
 
 /// The relation's rows that meet the conditions, each of which is tested as early as it can be.

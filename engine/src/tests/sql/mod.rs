@@ -109,7 +109,11 @@ fn the_dialect_gives_what_duckdb_gives() {
 
 #[test]
 fn plans_keep_no_more_than_they_must() {
-    let cases: [(&str, &[&str]); 5] = [
+    let cases: [(&str, &[&str]); 6] = [
+        (
+            "select user, max(paid) from orders join payments using (id) group by user",
+            &["aggregate", "join", "aggregate"],
+        ),
         ("select id from orders qualify row_number() over (partition by user order by amount) <= 2", &["rank"]),
         ("select id from orders qualify amount = max(amount) over (partition by user)", &["rank", "filter"]),
         ("select o.id from orders o, payments p where o.id = p.id and paid > 1", &["filter", "join"]),

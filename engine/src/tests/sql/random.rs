@@ -39,7 +39,7 @@ fn query(random: &mut Rng, depth: u32) -> String {
     let of_z =
         pick(random, &["sum(z)", "min(z)", "max(z)", "count(z)", "count(distinct z)", "count(*) filter (where z > 1)"]);
     let whole = "y desc nulls last, z nulls first, x nulls last";
-    match random.u32(..13) {
+    match random.u32(..14) {
         0 => format!(
             "select y as x, coalesce(z, x) as y, x + y as z from ({l}) where {}",
             pick(random, &["y > 0", "z is null or z <> 2"])
@@ -89,6 +89,11 @@ fn query(random: &mut Rng, depth: u32) -> String {
                 true => format!("select * from ({l}) l where {test}"),
                 false => format!("select x, y, case ({test}) when true then 1 when false then 0 end as z from ({l}) l"),
             }
+        }
+        12 => {
+            let (style, call) =
+                (pick(random, &["inner", "left"]), pick(random, &["count(r.z)", "sum(r.z)", "min(r.z)"]));
+            format!("select l.x, count(*) as y, {call} as z from ({l}) l {style} join b r on r.y = l.y group by l.x")
         }
         _ => match pick(random, &[on, "true", "compared"]) {
             "compared" => format!(

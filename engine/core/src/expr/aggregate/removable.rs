@@ -1,7 +1,10 @@
 //! Summaries from which any value can be withdrawn. A result depends only on the values that are in, never on those
 //! that have come and gone.
 
-use std::{cmp::Ordering, collections::BTreeMap};
+use std::{
+    cmp::Ordering,
+    collections::{BTreeMap, btree_map::Entry},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -45,8 +48,12 @@ pub struct Sums {
 pub struct Pair(Value<'static>, Value<'static>);
 
 impl Ord for Pair {
+    #[inline]
     fn cmp(&self, other: &Pair) -> Ordering {
-        self.1.total_cmp(&other.1).then_with(|| self.0.total_cmp(&other.0))
+        match (self, other) {
+            (Pair(Value::Int(a), Value::Null), Pair(Value::Int(b), Value::Null)) => a.cmp(b),
+            _ => self.1.total_cmp(&other.1).then_with(|| self.0.total_cmp(&other.0)),
+        }
     }
 }
 
@@ -65,10 +72,11 @@ impl PartialEq for Pair {
 impl Eq for Pair {}
 
 fn recount(counts: &mut BTreeMap<Pair, u64>, pair: Pair, sign: i64) {
-    match counts.get_mut(&pair) {
-        Some(1) if sign < 0 => _ = counts.remove(&pair),
-        Some(count) => *count = count.saturating_add_signed(sign),
-        None => counts.extend((sign > 0).then_some((pair, 1))),
+    match counts.entry(pair) {
+        Entry::Occupied(count) if sign < 0 && *count.get() == 1 => _ = count.remove(),
+        Entry::Occupied(mut count) => *count.get_mut() = count.get().saturating_add_signed(sign),
+        Entry::Vacant(place) if sign > 0 => _ = place.insert(1),
+        Entry::Vacant(_) => {}
     }
 }
 
