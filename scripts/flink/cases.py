@@ -9,13 +9,15 @@ import re
 import shutil
 import subprocess
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 TEST_DATA = Path(__file__).parents[2] / "engine/testdata"
 CONFORMANCE = TEST_DATA / "conformance/sql.jsonl"
-FURTHER = TEST_DATA / "flink/cases.yaml"
+FURTHER = {"further": TEST_DATA / "flink/cases.yaml", "tables": TEST_DATA / "flink/tables.yaml"}
+CHANGE = "_change"
 RESULTS = "results.jsonl"
 PRINTED = "printed.jsonl"
 # Here Weir decides some matches only after their last row. They never count as agreeing; see `beyond_named_times`.
@@ -36,6 +38,10 @@ class Case:
     @property
     def has_match(self) -> bool:
         return any(node["kind"] == "match" for node in self.nodes.values())
+
+    @property
+    def is_written_for_flink(self) -> bool:
+        return self.topic in FURTHER
 
     def lay_out(self, folder: Path) -> Path:
         shutil.rmtree(folder, ignore_errors=True)
@@ -68,9 +74,10 @@ def further_cases() -> list[Case]:
     """What the conformance cases leave out. Each has the files that its nodes name."""
     import yaml
 
-    document = yaml.safe_load(FURTHER.read_text())
+    documents = {topic: yaml.safe_load(file.read_text()) for topic, file in FURTHER.items()}
     return [
-        Case(name, "further", case["nodes"], document["files"], case.get("stops_with"))
+        Case(name, topic, case["nodes"], documents["further"]["files"], case.get("stops_with"))
+        for topic, document in documents.items()
         for name, case in document["cases"].items()
     ]
 
@@ -106,7 +113,7 @@ def difference(case: Case, folder: Path) -> str | None:
         theirs = lines_of(sorted((folder / f"{sink['path']}.parts").glob("part-*")))
         if sink["path"].endswith(".csv"):
             ours = ours[1:]
-        if not ours and case.topic == "further":
+        if not ours and case.is_written_for_flink:
             return f"{sink['path']} is empty, so it shows nothing"
         found = unmatched(ours, theirs, are_json=not sink["path"].endswith(".csv"))
         if found:
@@ -115,11 +122,24 @@ def difference(case: Case, folder: Path) -> str | None:
 
 
 def printed_difference(case: Case, folder: Path, outputs: list[Path]) -> str | None:
-    """The same for a `stdout` sink, whose name no other case may use."""
+    """The same for the tables that stand after the `stdout` sinks' changes. No other case may use those sinks' names."""
+    theirs: list[str] = []
     for name in (name for name, node in case.nodes.items() if node["kind"] == "stdout"):
-        found = (re.fullmatch(rf"{name}(?::\d+)?> \+I\[(.*)\]", line) for line in lines_of(outputs))
-        return unmatched(lines_of([folder / PRINTED]), [line[1] for line in found if line])
-    return None
+        found = (re.fullmatch(rf"{name}(?::\d+)?> ([-+])[IUD]\[(.*)\]", line) for line in lines_of(outputs))
+        table = standing((line[2], int(f"{line[1]}1")) for line in found if line)
+        if not table:
+            return f"{name} is empty, so it shows nothing"
+        theirs += table
+    signed = ((row.pop(CHANGE, 1), row) for row in map(json.loads, lines_of([folder / PRINTED])))
+    return unmatched(standing((json.dumps(row), sign) for sign, row in signed), theirs)
+
+
+def standing(changes: Iterable[tuple[str, int]]) -> list[str]:
+    """The rows that remain. One that was withdrawn more often than added is marked, so that it agrees with none."""
+    counts: Counter[str] = Counter()
+    for row, sign in changes:
+        counts[row] += sign
+    return [*counts.elements(), *(json.dumps({"never added": row}) for row in -counts)]
 
 
 def beyond_named_times(folder: Path) -> str | None:

@@ -42,12 +42,11 @@ def root_cause(trace: str) -> str:
 
 def submit(cluster: Cluster, job: Path) -> str:
     """Through the export's own submit.py, but in this process, since starting Java for each takes far longer."""
-    from pyflink.table import EnvironmentSettings, TableEnvironment
-
-    tables = TableEnvironment.create(EnvironmentSettings.in_streaming_mode())
+    script = runpy.run_path(str(job / "submit.py"))
+    tables = script["new_tables"](job)
     for key, value in {**cluster.settings, "restart-strategy.type": "none"}.items():
         tables.get_config().set(key, str(value))
-    result = runpy.run_path(str(job / "submit.py"))["submit"](job, tables)
+    result = script["submit"](job, tables)
     return str(result.get_job_client().get_job_id())
 
 
@@ -95,7 +94,7 @@ class Comparison:
             pipeline = case.lay_out(self.folder / "cases" / case.name)
             export = cases.export(self.weir, pipeline)
             if export.status == "refused":
-                self.record(case, "failed" if case.topic == "further" else "refused", export.message)
+                self.record(case, "failed" if case.is_written_for_flink else "refused", export.message)
                 continue
             cases.run_in_weir(self.weir, pipeline)
             while len(running) >= SLOTS_EACH:
@@ -136,7 +135,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/test-flink", description=__doc__)
     parser.add_argument("--weir", type=Path, required=True, help="the program")
     parser.add_argument("--folder", type=Path, required=True, help="for the cases, the logs and the results")
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="cases or topics, such as join, further or failover")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="cases or topics, such as join, further or tables")
     parser.add_argument("--resume", action="store_true", help="run only what has not passed in this folder")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="start no case after this long")
     arguments = parser.parse_args()

@@ -1,5 +1,5 @@
 # Pipelines for what the conformance cases leave out. scripts/test-flink runs each in Weir and in Flink, and compares
-# every sink's rows; engine/src/export/flink/tests.rs holds their SQL to snapshots.
+# every sink's rows; engine/src/export/flink/tests holds their SQL to snapshots.
 files:
   # Times near 1970, out of order, and many of them equal within a key.
   shop.jsonl: |

@@ -22,7 +22,7 @@ use super::{
     values::Sql,
     verdict::{FlinkReason, FlinkResult, KEEP_IN_WEIR, reason, refuse},
 };
-use crate::plan::{Plan, PlanNode};
+use crate::plan::{Plan, PlanNode, Wire};
 
 /// What some nodes need of their input beyond its fields. Each costs Flink work, so it is provided only on demand.
 #[derive(Clone, Copy, Default)]
@@ -33,6 +33,16 @@ pub struct Needs {
     pub fence: bool,
 }
 
+/// How Flink runs the job.
+#[derive(PartialEq, Eq)]
+pub enum Mode {
+    Streaming,
+    /// Each table is worked out once, from the whole input. That is how Flink gives a final table.
+    Batch,
+    /// The job streams although a final table is wanted, for this reason.
+    BatchBarred(String),
+}
+
 /// What holds for the whole job.
 pub struct Job<'a> {
     pub plan: &'a Plan,
@@ -40,6 +50,11 @@ pub struct Job<'a> {
     pub span: Option<(Micros, Micros)>,
     /// How far the clock is ahead of the event time, since Flink drops rows at or before its first instant of 1970.
     pub clock_lead: Micros,
+    pub mode: &'a Mode,
+    /// Whether every source is a file that ends.
+    pub is_bounded: bool,
+    /// The results of queries that have an `order by`.
+    pub sorted: Vec<Wire>,
     pub names: RefCell<HashSet<String>>,
 }
 
@@ -132,6 +147,10 @@ impl Context<'_> {
         self.list("by").into_iter().map(key).collect()
     }
 
+    pub fn is_batch(&self) -> bool {
+        *self.job.mode == Mode::Batch
+    }
+
     pub fn uses(&self, port: &str) -> bool {
         self.used_ports.contains(&port)
     }
@@ -166,6 +185,7 @@ impl Context<'_> {
 
     pub fn needs_clock(&self, input: &Stream) -> FlinkResult<()> {
         self.needs.set(Needs { clock: true, ..self.needs.get() });
+        input.check_timed("this node")?;
         match &input.clock {
             Clock::Lost(events) => refuse(
                 format!("this node goes by event time, and Flink's watermarks cannot follow {events}"),

@@ -22,13 +22,13 @@ use std::{
 pub use verdict::{FlinkReason, FlinkStatus, FlinkVerdict};
 
 use weir_core::event::time::DAY;
-use weir_node::{Category, ERRORS};
+use weir_node::{Category, ChangeUse, ERRORS};
 
 use self::{
-    context::{Context, Job, Needs, Written},
+    context::{Context, Job, Mode, Needs, Written},
     nodes::{Input, Ports},
     stream::Stream,
-    verdict::{FlinkResult, KEEP_IN_WEIR, refuse},
+    verdict::{FlinkResult, KEEP_IN_WEIR, reason, refuse},
 };
 use crate::{
     Pipeline,
@@ -72,14 +72,14 @@ impl FlinkExport {
     pub fn of(pipeline: &Pipeline, allow_differences: bool) -> FlinkExport {
         let mut export = FlinkExport { verdicts: Vec::new(), allows_differences: allow_differences, files: Vec::new() };
         let Some(plan) = &pipeline.plan else { return export };
-        // A first pass that provides everything shows what is needed.
-        let everything = vec![Needs { clock: true, order: true, fence: true }; plan.nodes.len()];
-        let wanted = wanted_of(plan, &translate(pipeline, plan, &everything));
+        let mode = mode_of(pipeline, plan);
+        let wanted = wanted_of(plan, &trial(pipeline, plan, &mode));
         let name = pipeline.name().map(|name| format!("SET 'pipeline.name' = '{}';\n", sql::harmless(name)));
         let mut job = format!("{FIRST_LINE}\n{PREAMBLE}\n\n{}", name.unwrap_or_default());
-        job += "SET 'execution.runtime-mode' = 'streaming';\nSET 'table.local-time-zone' = 'UTC';\n";
+        let mode_name = if mode == Mode::Batch { "batch" } else { "streaming" };
+        job += &format!("SET 'execution.runtime-mode' = '{mode_name}';\nSET 'table.local-time-zone' = 'UTC';\n");
         let mut inserts = String::new();
-        for (node, translation) in plan.nodes.iter().zip(translate(pipeline, plan, &wanted)) {
+        for (node, translation) in plan.nodes.iter().zip(translate(pipeline, plan, &mode, &wanted)) {
             let (status, reasons) = match translation.map(|translation| translation.outcome) {
                 None => (FlinkStatus::LeftOut, Vec::new()),
                 Some(Err(refusal)) => (FlinkStatus::Refused, vec![refusal]),
@@ -97,12 +97,25 @@ impl FlinkExport {
                     )
                 }
             };
-            export.verdicts.push(FlinkVerdict { node: node.id.clone(), status, reasons });
+            export.record(verdict_as_written(pipeline, plan, node, status, reasons));
         }
         if !inserts.is_empty() {
             export.files.push((JOB.into(), format!("{job}\nEXECUTE STATEMENT SET BEGIN\n{inserts}END;\n")));
         }
         export
+    }
+
+    /// A node that is planned as several has the worst of their verdicts.
+    fn record(&mut self, verdict: FlinkVerdict) {
+        match self.verdicts.iter_mut().find(|known| known.node == verdict.node) {
+            None => self.verdicts.push(verdict),
+            Some(known) if known.status < verdict.status => *known = verdict,
+            Some(known) if known.status == verdict.status => {
+                let new: Vec<_> = verdict.reasons.into_iter().filter(|why| !known.reasons.contains(why)).collect();
+                known.reasons.extend(new);
+            }
+            Some(_) => {}
+        }
     }
 
     /// One for each node that runs, in the order that events flow.
@@ -149,6 +162,57 @@ impl FlinkExport {
     }
 }
 
+/// A verdict on the node that the user wrote, where the planner has made this one on its behalf.
+fn verdict_as_written(
+    pipeline: &Pipeline,
+    plan: &Plan,
+    node: &PlanNode,
+    status: FlinkStatus,
+    reasons: Vec<FlinkReason>,
+) -> FlinkVerdict {
+    let is_query = |id: &str| pipeline.nodes().iter().any(|info| info.id == id && info.expansion.is_some());
+    match node.id.rsplit_once('/') {
+        Some((parent, _)) if is_query(parent) => {
+            let step =
+                |why: FlinkReason| reason(format!("in its `{}` step, {}", node.kind.name, why.message), why.suggestion);
+            FlinkVerdict { node: parent.to_owned(), status, reasons: reasons.into_iter().map(step).collect() }
+        }
+        Some((parent, _)) if plan.index_of(parent).is_some() => {
+            FlinkVerdict { node: parent.to_owned(), status, reasons }
+        }
+        _ => FlinkVerdict { node: node.id.clone(), status, reasons },
+    }
+}
+
+/// Batch mode if a final table is written, unless some node needs what only a stream has.
+fn mode_of(pipeline: &Pipeline, plan: &Plan) -> Mode {
+    let ends_table = |node: &PlanNode| node.change_use == ChangeUse::Final && node.inputs[0].schema.is_changing;
+    if !plan.nodes.iter().any(ends_table) {
+        return Mode::Streaming;
+    }
+    let translations = trial(pipeline, plan, &Mode::Batch);
+    let mut exported =
+        plan.nodes.iter().zip(&translations).filter_map(|(node, done)| Some((node, done.as_ref()?.needs)));
+    if !exported.clone().any(|(node, _)| ends_table(node)) {
+        return Mode::Streaming;
+    }
+    let bar = |(node, needs): (&PlanNode, Needs)| {
+        let why = match node.source() {
+            Some(source) if source.dataset().is_none() => "is not a file that ends",
+            Some(_) if node.settings["slack"].as_str().is_some_and(|slack| slack != "auto") => "has a `slack`",
+            _ if needs.clock || needs.order => "goes by the time or the order of events",
+            _ => return None,
+        };
+        Some(format!("`{}` {why}", node.id))
+    };
+    exported.find_map(bar).map_or(Mode::Batch, Mode::BatchBarred)
+}
+
+/// A pass that provides everything, and so shows what is needed.
+fn trial(pipeline: &Pipeline, plan: &Plan, mode: &Mode) -> Vec<Option<Translation>> {
+    translate(pipeline, plan, mode, &vec![Needs { clock: true, order: true, fence: true }; plan.nodes.len()])
+}
+
 /// Whether a node sends events out of Weir, as opposed to showing them in the studio.
 fn writes(node: &PlanNode) -> bool {
     let is_view = node.kind.is_on_dashboard() && node.settings["path"].is_null();
@@ -170,7 +234,7 @@ fn wanted_of(plan: &Plan, translations: &[Option<Translation>]) -> Vec<Needs> {
 }
 
 /// By node; `None` for those that lead to no sink.
-fn translate(pipeline: &Pipeline, plan: &Plan, wanted: &[Needs]) -> Vec<Option<Translation>> {
+fn translate(pipeline: &Pipeline, plan: &Plan, mode: &Mode, wanted: &[Needs]) -> Vec<Option<Translation>> {
     let mut used_ports: Vec<Vec<&str>> = vec![Vec::new(); plan.nodes.len()];
     for (index, node) in plan.nodes.iter().enumerate().rev() {
         if writes(node) || !used_ports[index].is_empty() {
@@ -181,7 +245,11 @@ fn translate(pipeline: &Pipeline, plan: &Plan, wanted: &[Needs]) -> Vec<Option<T
     let span = spans.iter().copied().reduce(|a, b| a.zip(b).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)))).flatten();
     let earliest = spans.iter().map(|span| span.map_or(0, |(first, _)| first)).min().unwrap_or(0);
     let clock_lead = if earliest < DAY { (2 - earliest / DAY) * DAY } else { 0 };
-    let job = Job { plan, span, clock_lead, names: Default::default() };
+    let is_bounded = plan.nodes.iter().filter_map(PlanNode::source).all(|source| source.dataset().is_some());
+    let sorting =
+        pipeline.nodes().iter().filter(|info| info.expansion.as_ref().is_some_and(|query| query.order.is_some()));
+    let sorted = sorting.flat_map(|info| info.outputs[0].wires.iter().copied()).collect();
+    let job = Job { plan, span, clock_lead, mode, is_bounded, sorted, names: Default::default() };
     let paths: HashMap<&str, _> =
         pipeline.nodes().iter().map(|info| (info.id.as_str(), &info.files.paths[..])).collect();
 

@@ -12,11 +12,12 @@ use super::{
     verdict::{FlinkResult, refuse},
 };
 
-/// A view with a column for each field, and with [`TIME`] and whichever other columns of the export's own it says.
+/// A view with a column for each field, and with whichever columns of the export's own it says.
 #[derive(Clone)]
 pub struct Stream {
     pub view: String,
     pub fields: IndexMap<String, Sql>,
+    pub rows: Rows,
     pub clock: Clock,
     pub order: Order,
     pub unlisted: Unlisted,
@@ -24,6 +25,20 @@ pub struct Stream {
     pub remainder: Option<Micros>,
     /// Whether the events are still in the tasks that read files, each of which ends when it runs out of them.
     pub ends_unevenly: bool,
+}
+
+/// What a view's rows are.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Rows {
+    /// Each has its [`TIME`], and is never withdrawn.
+    Events,
+    /// None is withdrawn, but since this node, Flink cannot tell at which time Weir gives each.
+    Untimed(String),
+    /// Flink withdraws and adds them in a way of its own, so they have neither a time nor a field for the sign.
+    Changing {
+        /// Fields in which no two rows of the table agree, if such are known.
+        key: Option<Vec<String>>,
+    },
 }
 
 /// Whether there is a [`CLOCK`].
@@ -65,19 +80,61 @@ pub type Fields = IndexMap<String, Sql>;
 impl Stream {
     /// Stands in for the output of a refused node, so that the nodes after it get verdicts of their own.
     pub fn assumed(schema: &Schema) -> Stream {
-        let field = |field: &weir_core::event::Field| {
-            let mut value = Sql::new(sql::name(&field.name), Repr::of(field.ty));
+        let field = |(_, field): (usize, &weir_core::event::Field)| {
+            let mut value = Sql::new(sql::name(&field.name), Repr::of(field.ty)).typed(field.ty);
             value.members = field.members.clone();
             (field.name.clone(), value)
         };
         Stream {
             view: String::new(),
-            fields: schema.fields.iter().map(field).collect(),
+            fields: schema.row_fields().map(field).collect(),
+            rows: if schema.is_changing { Rows::Changing { key: Some(Vec::new()) } } else { Rows::Events },
             clock: Clock::Kept,
             order: Order::OfSource,
             unlisted: if schema.open { Unlisted::InWholeLine } else { Unlisted::Absent },
             remainder: Some(0),
             ends_unevenly: false,
+        }
+    }
+
+    /// These fields as the rows of a table, which have no place in time.
+    pub fn as_table(&self, rows: Rows) -> Stream {
+        Stream { rows, clock: Clock::Unwanted, order: Order::Unwanted, ends_unevenly: false, ..self.clone() }
+    }
+
+    pub fn is_changing(&self) -> bool {
+        matches!(self.rows, Rows::Changing { .. })
+    }
+
+    /// Which of the new `fields` are plain copies of the key's. `of` is empty, or the view's alias with its dot.
+    pub fn key_among(&self, fields: &Fields, of: &str) -> Option<Vec<String>> {
+        let Rows::Changing { key: Some(key) } = &self.rows else { return None };
+        let copy = |name: &String| {
+            let column = format!("{of}{}", self.fields.get(name)?);
+            fields.iter().find(|(_, value)| value.text == column).map(|(name, _)| name.clone())
+        };
+        key.iter().map(copy).collect()
+    }
+
+    /// Whether two rows that agree in these fields agree in all.
+    pub fn is_settled_by(&self, names: &[String]) -> bool {
+        let has_key =
+            matches!(&self.rows, Rows::Changing { key: Some(key) } if key.iter().all(|name| names.contains(name)));
+        has_key || (self.unlisted == Unlisted::Absent && self.fields.keys().all(|name| names.contains(name)))
+    }
+
+    /// Refuses rows that have no [`TIME`]. `reader` is what reads it, or goes by it.
+    pub fn check_timed(&self, reader: &str) -> FlinkResult<()> {
+        match &self.rows {
+            Rows::Events => Ok(()),
+            Rows::Untimed(node) => refuse(
+                format!("{reader} needs each row's time, and Flink's rows have none after `{node}`"),
+                "do this before that node, or keep the time in a field",
+            ),
+            Rows::Changing { .. } => refuse(
+                format!("{reader} needs each row's time, and the rows of a changing table have none in Flink"),
+                "do this before the table is made",
+            ),
         }
     }
 
@@ -88,7 +145,7 @@ impl Stream {
     /// The export's own columns.
     pub fn hidden(&self) -> Vec<String> {
         let columns = [
-            (TIME, true),
+            (TIME, self.rows == Rows::Events),
             (CLOCK, self.clock == Clock::Kept),
             (ORDER, self.order != Order::Unwanted),
             (LINE, self.has_line()),
@@ -130,6 +187,7 @@ impl Stream {
             Node::Name(name) => self.field(name, of).map(Some),
             Node::Member(..) => self.flattened(ast).map(|name| self.field(&name, of)).transpose(),
             Node::Call(call) if call.name == "event_time" && call.args.is_empty() => {
+                self.check_timed("`event_time()`")?;
                 Ok(Some(Sql::new(format!("{of}{TIME}"), Repr::Time)))
             }
             _ => Ok(None),

@@ -61,6 +61,14 @@ def check_outputs(job: list[str]) -> None:
             sys.exit(f"The folder {folder.name} has the results of an earlier run; move or remove it.")
 
 
+def new_tables(folder: Path) -> TableEnvironment:
+    """Flink takes the runtime mode only here, and not from a later SET."""
+    is_batch = "\nSET 'execution.runtime-mode' = 'batch';\n" in (folder / "job.sql").read_text(encoding="utf-8")
+    return TableEnvironment.create(
+        EnvironmentSettings.in_batch_mode() if is_batch else EnvironmentSettings.in_streaming_mode()
+    )
+
+
 def submit(folder: Path, tables: TableEnvironment) -> TableResult:
     config, job, inserts = tables.get_config(), statements(folder), tables.create_statement_set()
     for key, default in DEFAULTS.items():
@@ -85,7 +93,7 @@ def submit(folder: Path, tables: TableEnvironment) -> TableResult:
 
 
 if __name__ == "__main__":
-    environment = TableEnvironment.create(EnvironmentSettings.in_streaming_mode())
+    environment = new_tables(Path(sys.argv[1]))
     result = submit(Path(sys.argv[1]), environment)
     if environment.get_config().get("execution.attached", "true") == "true":
         result.wait()

@@ -1,6 +1,6 @@
 //! The `file` source.
 
-use weir_core::event::json;
+use weir_core::event::{Value, json};
 use weir_formats::{Dataset, Plain};
 use weir_node::{AtEnd, Source};
 
@@ -10,7 +10,11 @@ use super::{
 };
 use crate::export::flink::{
     context::Context,
-    values::times::{REWRITE_TIMES, Spelling},
+    stream::Rows,
+    values::{
+        Sql,
+        times::{REWRITE_TIMES, Spelling},
+    },
     verdict::{FlinkResult, KEEP_IN_WEIR, reason, refuse},
 };
 
@@ -49,7 +53,12 @@ pub fn source(cx: &Context<'_>) -> FlinkResult<Ports> {
     }
 
     let spelling = spelling(cx, Some(&first.timing.reader))?;
-    let time = records.time(cx, &first.timing.fields, spelling)?;
+    let mut time = records.time(cx, &first.timing.fields, spelling)?;
+    if time.is_none() && cx.is_batch() {
+        // Counting events takes their order of arrival, which batch mode doesn't keep.
+        records.stream.rows = Rows::Untimed(cx.node.id.clone());
+        time = Some(Sql::constant(&Value::Timestamp(0)));
+    }
     let first_time = first_time(dataset);
     if let Some(text) = first_time.as_ref().filter(|text| !spelling.reads(text)) {
         let zoned = if spelling.is_utc { "" } else { " with a zone" };

@@ -8,7 +8,7 @@ use weir_core::{
     expr::{Ast, Comparison, Node},
 };
 
-use super::Input;
+use super::{Input, table};
 use crate::export::flink::{
     context::{Context, millis, select, within},
     sql::{self, CLOCK, Computed, ORDER, TIME},
@@ -17,15 +17,21 @@ use crate::export::flink::{
     verdict::{FlinkResult, refuse},
 };
 
-const ALIASES: [&str; 2] = ["l.", "r."];
+pub const ALIASES: [&str; 2] = ["l.", "r."];
 
 /// Gives the value of a tree about one side's event.
-type Reader<'a> = &'a mut dyn FnMut(usize, &Ast) -> FlinkResult<Option<Sql>>;
+pub type Reader<'a> = &'a mut dyn FnMut(usize, &Ast) -> FlinkResult<Option<Sql>>;
+
+/// The function that tells something of a result as a whole, and its value.
+pub type Own = (&'static str, Sql);
 
 pub fn join(cx: &Context<'_>, sides: [&Input; 2]) -> FlinkResult<Stream> {
+    let style = cx.text("type").unwrap_or_else(|| "inner".to_owned());
+    if style != "asof" && cx.text("within").is_none() && cx.text("between").is_none() {
+        return table::join(cx, sides, &style);
+    }
     cx.knows(&["type", "where", "within", "between", "emit"])?;
     sides.iter().try_for_each(|side| cx.needs_clock(&side.stream))?;
-    let style = cx.text("type").unwrap_or_else(|| "inner".to_owned());
     let between: Vec<Micros> = cx.list("between").iter().filter_map(|bound| parse_duration(bound).ok()).collect();
     let reach = match (cx.duration("within"), &between[..]) {
         (Some(within), _) => Some((-within, if style == "asof" { 0 } else { within })),
@@ -38,16 +44,20 @@ pub fn join(cx: &Context<'_>, sides: [&Input; 2]) -> FlinkResult<Stream> {
     };
     let pairing = Pairing { sides: sides.map(|side| &side.stream), style: &style, reach };
     let mut read = |side: usize, ast: &Ast| sides[side].stream.resolve(ast, ALIASES[side]);
-    let time = Sql::new(pairing.time(), Repr::Time);
+    let time = time_of_pair(pairing.time());
     let holds = condition.map(|ast| of_pair(sides, &ast, Some(Type::Bool), &time, &mut read)).transpose();
     let conditions = Vec::from_iter(holds.map_err(within("where"))?.map(|holds| holds.text));
-    pairing.events(cx, &results(cx, sides, &time, &mut read)?, &conditions)
+    pairing.events(cx, &results(cx, sides, 2, &time, &mut read)?, &conditions)
 }
 
-fn of_pair(sides: [&Input; 2], ast: &Ast, wanted: Option<Type>, time: &Sql, read: Reader<'_>) -> FlinkResult<Sql> {
+fn time_of_pair(time: impl Into<String>) -> Own {
+    ("event_time", Sql::new(time, Repr::Time))
+}
+
+pub fn of_pair(sides: [&Input; 2], ast: &Ast, wanted: Option<Type>, own: &Own, read: Reader<'_>) -> FlinkResult<Sql> {
     translate(ast, wanted, &mut |part| match (of_side(sides, part), &part.node) {
-        (Some((side, own)), _) => read(side, &own),
-        (_, Node::Call(call)) if call.name == "event_time" => Ok(Some(time.clone())),
+        (Some((side, part)), _) => read(side, &part),
+        (_, Node::Call(call)) if call.name == own.0 => Ok(Some(own.1.clone())),
         _ => Ok(None),
     })
 }
@@ -61,10 +71,10 @@ fn of_side(sides: [&Input; 2], ast: &Ast) -> Option<(usize, Ast)> {
     })
 }
 
-/// `emit`, or else the fields of both sides.
-fn results(cx: &Context<'_>, sides: [&Input; 2], time: &Sql, read: Reader<'_>) -> FlinkResult<Fields> {
-    let mut fields = cx.expressions("emit", |ast| of_pair(sides, ast, None, time, read))?;
-    for (index, side) in sides.iter().enumerate().filter(|_| cx.entries("emit").is_empty()) {
+/// `emit`, or else the fields of so many sides.
+pub fn results(cx: &Context<'_>, sides: [&Input; 2], shown: usize, own: &Own, read: Reader<'_>) -> FlinkResult<Fields> {
+    let mut fields = cx.expressions("emit", |ast| of_pair(sides, ast, None, own, read))?;
+    for (index, side) in sides[..shown].iter().enumerate().filter(|_| cx.entries("emit").is_empty()) {
         for own in side.stream.fields.keys() {
             let mut name = own.clone();
             while fields.contains_key(&name) {
@@ -86,6 +96,15 @@ pub fn within_reach(setting: &str, least: Micros, most: Micros) -> FlinkResult<S
     let low = bound(least)?;
     let high = bound(most + MILLISECOND - 1)?;
     Ok(format!("r.{CLOCK} BETWEEN {low} AND {high}\n  AND r.{TIME} - l.{TIME} BETWEEN {least} AND {most}"))
+}
+
+/// The [`ORDER`] of a result of `l` and `r`. Only in an inner join are both sure to be there.
+pub fn order_of_pair(is_inner: bool) -> String {
+    let [l, r] = ALIASES.map(sql::stamp);
+    match is_inner {
+        true => format!("CASE WHEN {l} > {r} THEN l.{ORDER} || ' 0' || {r} ELSE r.{ORDER} || ' 1' || {l} END"),
+        false => format!("COALESCE({l}, '') || ' ' || COALESCE({r}, '')"),
+    }
 }
 
 /// An interval join of `l` and `r`.
@@ -127,11 +146,7 @@ impl Pairing<'_> {
             remainder: left.remainder.filter(|_| left.remainder == right.remainder),
             ..left.clone()
         };
-        let [l, r] = ALIASES.map(sql::stamp);
-        let order = match is_inner {
-            true => format!("CASE WHEN {l} > {r} THEN l.{ORDER} || ' 0' || {r} ELSE r.{ORDER} || ' 1' || {l} END"),
-            false => format!("COALESCE({l}, '') || ' ' || COALESCE({r}, '')"),
-        };
+        let order = order_of_pair(is_inner);
         let part = |later: &str, reach| {
             let hidden = [(TIME, self.time()), (CLOCK, format!("{later}{CLOCK}")), (ORDER, order.clone())];
             Ok(select(&like, fields, &hidden, &self.from(conditions, reach)?))
@@ -179,7 +194,7 @@ fn asof(
         let found = format!("CASE WHEN {name}_there AND weir_fits{is_recent} THEN {name}_last END");
         Ok(Some(value.at(if side == 0 { name } else { found })))
     };
-    let fields = results(cx, sides, &Sql::new(TIME, Repr::Time), &mut read)?;
+    let fields = results(cx, sides, 2, &time_of_pair(TIME), &mut read)?;
 
     let rows = |side: usize, cells: [Vec<String>; 2], from: String| {
         let keys = keys.iter().zip(&key_names).map(|(key, name)| sql::column(&key[side].stored(), name));
@@ -234,7 +249,7 @@ impl Division {
                 is_read[side] = true;
                 sides[side].stream.resolve(own, "")
             };
-            let value = of_pair(sides, ast, wanted, &Sql::new(TIME, Repr::Time), &mut read)?;
+            let value = of_pair(sides, ast, wanted, &time_of_pair(TIME), &mut read)?;
             let reads_time = ast.any(
                 |part| matches!(&part.node, Node::Call(call) if call.name == "event_time" && call.args.is_empty()),
             );

@@ -1,7 +1,7 @@
 //! `lookup`. The table is written into the export as Weir read it, so any format will do.
 
 use indexmap::IndexMap;
-use weir_core::event::{Column, Value, json};
+use weir_core::event::{Column, Type, Value, json};
 use weir_node::{Behaviour, LookupTable, MAIN};
 
 use super::Ports;
@@ -9,7 +9,7 @@ use crate::export::flink::{
     context::Context,
     sql::{self, CLOCK, ORDER},
     stream::{Fields, Order, Stream},
-    values::{Repr, Sql},
+    values::{Repr, Sql, refuse_decimal},
     verdict::{FlinkResult, KEEP_IN_WEIR, reason, refuse},
 };
 
@@ -71,6 +71,7 @@ pub fn lookup(cx: &Context<'_>, input: &Stream) -> FlinkResult<Ports> {
 /// The event's side of a match, in the form of the table's.
 fn key(value: Sql, column: &Column) -> FlinkResult<Sql> {
     match (value.repr, Repr::of(column.ty())) {
+        _ if column.ty() == Type::Decimal => refuse_decimal("a column in `match`"),
         (Repr::Int, Repr::Float) => value.to(Repr::Float),
         (Repr::Float, Repr::Int) => Ok(value.to_key()),
         (Repr::Float, Repr::Text) => {

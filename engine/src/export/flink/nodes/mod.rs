@@ -13,21 +13,27 @@ mod reading;
 mod row_match;
 mod sink;
 mod stateless;
+mod table;
 mod top;
 mod window;
 
 pub use merge::merged;
 
+use weir_core::event::{Schema, Type};
 #[cfg(feature = "network")]
 use weir_io::connectors::{KafkaSink, KafkaSource};
 use weir_io::{lookup::Lookup, sinks, sources};
 use weir_node::{Category, Kind, MAIN, NodeKind};
-use weir_operators::{Dedup, Filter, Join, Map, Parse, Route, Sample, State, Throttle, Top, Window};
+use weir_operators::{
+    Aggregate, Changelog, Dedup, Distinct, Filter, Final, Join, Latest, Map, Over, Parse, Rank, Route, Sample, Set,
+    State, Throttle, Top, Window,
+};
 use weir_rules::{Correlate, Epl, Pattern, RowMatch};
 
 use super::{
     context::Context,
     stream::Stream,
+    values::refuse_decimal,
     verdict::{FlinkResult, KEEP_IN_WEIR, refuse},
 };
 
@@ -48,6 +54,17 @@ pub fn translate(cx: &Context<'_>, inputs: &[Input]) -> FlinkResult<Ports> {
     if cx.node.ports.iter().any(|port| port.schema().is_uncertain()) {
         return refuse("Flink has no uncertain events", KEEP_IN_WEIR);
     }
+    let decimal =
+        |schema: &Schema| schema.fields.iter().find(|field| field.ty == Type::Decimal).map(|field| field.name.clone());
+    // The node that brings a decimal in is blamed, and not each one that hands it on.
+    if let Some(name) = cx.node.ports.iter().find_map(|port| decimal(port.schema()))
+        && cx.node.inputs.iter().all(|input| decimal(&input.schema).is_none())
+    {
+        return refuse_decimal(&format!("`{name}`"));
+    }
+    if cx.node.is_retimed {
+        return refuse("Flink cannot put a source in the order of a `retime` node's time", "name that time in `time`");
+    }
     let first = inputs.first().map(|input| &input.stream);
     match (cx.node.kind.name, first) {
         (sources::File::NAME, None) => file::source(cx),
@@ -65,6 +82,15 @@ pub fn translate(cx: &Context<'_>, inputs: &[Input]) -> FlinkResult<Ports> {
         (Window::NAME, Some(input)) => window::window(cx, input).map(main_port),
         (Top::NAME, Some(input)) => top::top(cx, input).map(main_port),
         (Join::NAME, _) if let [left, right] = inputs => join::join(cx, [left, right]).map(main_port),
+        (Aggregate::NAME, Some(input)) => table::aggregate(cx, input).map(main_port),
+        (Latest::NAME, Some(input)) => table::latest(cx, input).map(main_port),
+        (Rank::NAME, Some(input)) => table::rank(cx, input).map(main_port),
+        (Distinct::NAME | Set::NAME, Some(_)) => table::set(cx, inputs).map(main_port),
+        (Final::NAME, Some(input)) => table::final_table(cx, input).map(main_port),
+        (Changelog::NAME, _) => refuse(
+            "Flink reaches the same table by other changes, so they cannot be taken as events",
+            "write the table to Kafka with a `key`, and let Weir read that",
+        ),
         (RowMatch::NAME, Some(input)) => row_match::row_match(cx, input).map(main_port),
         (Pattern::NAME, Some(_)) => pattern::pattern(cx, inputs).map(main_port),
         (kind, _) => {
@@ -73,9 +99,9 @@ pub fn translate(cx: &Context<'_>, inputs: &[Input]) -> FlinkResult<Ports> {
     }
 }
 
-/// Whether a kind becomes a plain `select`, which hands each row on as it comes.
+/// Whether a kind may become a plain `select`, which hands each row on as it comes.
 pub fn is_plain_select(kind: &NodeKind) -> bool {
-    matches!(kind.name, Filter::NAME | Route::NAME | Map::NAME)
+    matches!(kind.name, Filter::NAME | Route::NAME | Map::NAME | Set::NAME | Final::NAME)
 }
 
 fn instead_of(kind: &str, category: Category) -> &'static str {
@@ -85,6 +111,7 @@ fn instead_of(kind: &str, category: Category) -> &'static str {
         (Throttle::NAME, _) => "use `dedup` with `within`, or a tumbling window with `first` or `last`",
         (Sample::NAME, _) => "use a `filter` on a field, as in `id % 10 = 0`",
         (Correlate::NAME, _) => "use a `join` of type `asof` for `select: last`, or with `between` for `select: each`",
+        (Over::NAME, _) => "use `rank` for the first few rows, or a `global` or `sliding` window for running totals",
         (Epl::NAME, _) => "write its statements as `filter`, `window`, `join` and `match` nodes",
         (_, Category::Source) => "let Weir write these events to Kafka or a file, and read that here",
         (_, Category::Sink) => "write to Kafka or a file here, and let Weir read that",

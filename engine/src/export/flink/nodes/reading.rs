@@ -233,14 +233,14 @@ fn cell(cx: &Context<'_>, text: &Sql, ty: Type) -> FlinkResult<Sql> {
     let is_given = format!("NOT REGEXP({text}, {missing})");
     let value = match ty {
         Type::String => return Ok(text.clone()),
-        Type::Json => {
+        Type::Json | Type::Decimal => {
             return refuse("a column has no one type that Flink could read", "give every column's type in `fields`");
         }
         Type::Timestamp => {
             return times::read(&text.at(format!("CASE WHEN {is_given} THEN TRIM({text}) END")), spelling(cx, None)?);
         }
         Type::Int => text.at(format!(r"REGEXP_REPLACE(TRIM({text}), '(?<=\d)\.0*\z', '')")),
-        Type::Float | Type::Decimal | Type::Bool => text.at(format!("TRIM({text})")),
+        Type::Float | Type::Bool => text.at(format!("TRIM({text})")),
     };
     // Flink would cut the decimals off an int, so the spelling is tested first.
     let (pattern, sql_type) = match ty {

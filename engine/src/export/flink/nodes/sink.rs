@@ -16,7 +16,13 @@ pub const SPELLING: [&str; 5] = ["format", "time_field", "time_format", "separat
 const FOLDER_ENDING: &str = ".parts";
 
 pub fn file(cx: &Context<'_>, input: &Stream) -> FlinkResult<()> {
-    cx.knows(&[&SPELLING[..], &["path"]].concat())?;
+    cx.knows(&[&SPELLING[..], &["path", "final"]].concat())?;
+    if input.is_changing() {
+        return refuse(
+            "Flink cannot write a table's changes to a file",
+            "set `final: true`, or write them to `stdout`, or to Kafka with a `key`",
+        );
+    }
     let ending = cx.paths.first().and_then(|used| used.location.path.extension());
     let ending = ending.unwrap_or_default().to_string_lossy().to_lowercase();
     let usual = match ending.as_str() {
@@ -35,7 +41,7 @@ pub fn file(cx: &Context<'_>, input: &Stream) -> FlinkResult<()> {
 }
 
 pub fn stdout(cx: &Context<'_>, input: &Stream) -> FlinkResult<()> {
-    cx.knows(&SPELLING)?;
+    cx.knows(&[&SPELLING[..], &["final"]].concat())?;
     let line = line(cx, input, "jsonl", ",")?;
     let options = [("connector", "'print'".to_owned()), ("print-identifier", sql::text(&sql::harmless(&cx.node.id)))];
     cx.insert(&cx.table("", &["line STRING".to_owned()], &options), &sql::select(&[line], &input.view));
@@ -46,6 +52,9 @@ pub fn stdout(cx: &Context<'_>, input: &Stream) -> FlinkResult<()> {
 pub fn line(cx: &Context<'_>, input: &Stream, usual_format: &str, usual_separator: &str) -> FlinkResult<String> {
     let format = cx.text("format").unwrap_or_else(|| usual_format.to_owned());
     let time_field = cx.text("time_field");
+    if time_field.is_some() {
+        input.check_timed("`time_field`")?;
+    }
     let mut fields = input.fields.clone();
     fields.extend(time_field.clone().map(|name| (name, Sql::new(TIME, Repr::Time))));
     let has_times = fields.values().any(|value| value.repr == Repr::Time);

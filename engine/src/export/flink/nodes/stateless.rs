@@ -6,7 +6,7 @@ use super::Ports;
 use crate::export::flink::{
     context::{Context, within},
     sql::{self, Computed},
-    stream::{Stream, Unlisted},
+    stream::{Fields, Rows, Stream, Unlisted},
     values::listed,
     verdict::{FlinkResult, KEEP_IN_WEIR, refuse},
 };
@@ -44,11 +44,17 @@ fn split(cx: &Context<'_>, input: &Stream, conditions: Vec<(String, String)>) ->
     used.map(|(port, condition)| (port.clone(), cx.filtered(&port, input, &condition))).collect()
 }
 
+/// What the rows are once they have these fields.
+fn rows_of(input: &Stream, fields: &Fields) -> Rows {
+    if input.is_changing() { Rows::Changing { key: input.key_among(fields, "") } } else { input.rows.clone() }
+}
+
 pub fn map(cx: &Context<'_>, input: &Stream) -> FlinkResult<Stream> {
     cx.knows(&["set", "emit", "drop"])?;
     let emitted = cx.expressions("emit", |ast| input.value(ast))?;
     if !emitted.is_empty() {
-        return Ok(cx.events("", &Stream { unlisted: Unlisted::Absent, ..input.clone() }, &emitted, &[], &input.view));
+        let like = Stream { unlisted: Unlisted::Absent, rows: rows_of(input, &emitted), ..input.clone() };
+        return Ok(cx.events("", &like, &emitted, &[], &input.view));
     }
     let mut output = input.changed();
     let dropped = cx.list("drop");
@@ -59,6 +65,7 @@ pub fn map(cx: &Context<'_>, input: &Stream) -> FlinkResult<Stream> {
     }
     output.fields.retain(|name, _| !dropped.contains(name));
     output.fields.extend(set);
+    output.rows = rows_of(input, &output.fields);
     // The line still has the dropped fields.
     if output.has_line() && !dropped.is_empty() {
         output.unlisted = Unlisted::Lost;

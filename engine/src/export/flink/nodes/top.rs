@@ -1,6 +1,9 @@
 //! `top`, as Flink's Top-N within a window of one millisecond.
 
-use weir_core::expr::{Dialect, Parser};
+use weir_core::{
+    event::Direction,
+    expr::{Dialect, Parser},
+};
 use weir_operators::parse_order;
 
 use crate::export::flink::{
@@ -11,28 +14,41 @@ use crate::export::flink::{
     verdict::{FlinkResult, KEEP_IN_WEIR, reason, refuse},
 };
 
+/// The values of `order`.
+pub fn criteria(cx: &Context<'_>, input: &Stream) -> FlinkResult<Vec<(Sql, Direction)>> {
+    let Some(order) = cx.text("order") else { return Ok(Vec::new()) };
+    let parsed = parse_order(&mut Parser::new(&order, Dialect::Sql, &cx.node.params));
+    let (criteria, directions) = parsed.map_err(|error| reason(error.message, KEEP_IN_WEIR))?;
+    let values = criteria.iter().map(|criterion| input.value(criterion).map_err(within("order")));
+    let values = values.collect::<FlinkResult<Vec<_>>>()?;
+    if values.iter().any(|value| value.repr == Repr::Json) {
+        return refuse("Flink cannot order values whose type is unknown", "cast the value, as in `x::float desc`");
+    }
+    Ok(values.into_iter().zip(directions).collect())
+}
+
+/// The entries of an ORDER BY, whose columns are added to `computed`.
+pub fn sort_keys(criteria: &[(Sql, Direction)], computed: &mut Computed) -> Vec<String> {
+    let descending = |is_descending| if is_descending { " DESC" } else { "" };
+    let entries = |(value, direction): &(Sql, Direction)| {
+        [
+            computed.add(format!("{value} IS NULL")) + descending(direction.nulls_first),
+            computed.add(value.stored()) + descending(direction.descends),
+        ]
+    };
+    criteria.iter().flat_map(entries).collect()
+}
+
 pub fn top(cx: &Context<'_>, input: &Stream) -> FlinkResult<Stream> {
     cx.knows(&["order", "limit", "by"])?;
     cx.needs_clock(input)?;
-    let order = cx.text("order").unwrap_or_default();
     let by = cx.by(input)?;
-    let parsed = parse_order(&mut Parser::new(&order, Dialect::Sql, &cx.node.params));
-    let (criteria, directions) = parsed.map_err(|error| reason(error.message, KEEP_IN_WEIR))?;
     cx.needs_order(input);
 
     let mut computed = Computed::new("key");
     let mut groups = ["window_start", "window_end", TIME].map(str::to_owned).to_vec();
     groups.extend(by.values().map(|key| computed.add(key.text.clone())));
-    let mut sorted = Vec::new();
-    for (criterion, direction) in criteria.iter().zip(directions) {
-        let value = input.value(criterion).map_err(within("order"))?;
-        if value.repr == Repr::Json {
-            return refuse("Flink cannot order values whose type is unknown", "cast the value, as in `x::float desc`");
-        }
-        let descending = |is_descending| if is_descending { " DESC" } else { "" };
-        sorted.push(computed.add(format!("{value} IS NULL")) + descending(direction.nulls_first));
-        sorted.push(computed.add(value.stored()) + descending(direction.descends));
-    }
+    let sorted = sort_keys(&criteria(cx, input)?, &mut computed);
     let keyed = cx.view("keyed", &sql::select(&[input.columns(), computed.columns()].concat(), &input.view));
     let rank =
         format!("ROW_NUMBER() OVER ({}ORDER BY {}, {ORDER}) AS weir_rank", sql::partition(&groups), sorted.join(", "));

@@ -30,6 +30,10 @@ const SESSION: &str = "weir_session";
 const MOST_SURPLUS: i64 = 1000;
 
 pub fn window(cx: &Context<'_>, input: &Stream) -> FlinkResult<Stream> {
+    if cx.text("revise").is_some() {
+        let message = "Flink's windows give each result once, and drop the events that would revise it";
+        return refuse(message, "use an `aggregate` node, by a field with `time_bucket(…, event_time())`");
+    }
     cx.knows(&["type", "size", "every", "gap", "by", "aggregate", "having", "timezone", "offset"])?;
     cx.needs_clock(input)?;
     let extent = |key: &str| serde_json::from_value::<Extent>(cx.node.settings[key].clone()).ok();
@@ -40,11 +44,16 @@ pub fn window(cx: &Context<'_>, input: &Stream) -> FlinkResult<Stream> {
         ("tumbling" | "hopping", Some(Extent::Events(size)), Some(Extent::Events(every))) => {
             per_event::counted(cx, input, size, every)
         }
+        ("cumulating", Some(Extent::Time(size)), _) if let Some(Extent::Time(every)) = extent("every") => {
+            cumulating(cx, input, size, every)
+        }
         ("session", ..) if let Some(gap) = cx.duration("gap") => sessions(cx, input, gap),
         ("sliding", Some(Extent::Time(size)), _) => per_event::sliding(cx, input, size),
         ("sliding", Some(Extent::Events(size)), _) => per_event::running(cx, input, Some(size)),
         ("global", ..) => per_event::running(cx, input, None),
-        ("tumbling" | "hopping", None, _) => refuse("Flink has no windows of months", KEEP_IN_WEIR),
+        ("tumbling" | "hopping", None, _) | ("cumulating", ..) => {
+            refuse("Flink has no windows of months", KEEP_IN_WEIR)
+        }
         (shape, ..) => refuse(format!("Flink has no {shape} window"), KEEP_IN_WEIR),
     }
 }
@@ -53,6 +62,8 @@ pub fn window(cx: &Context<'_>, input: &Stream) -> FlinkResult<Stream> {
 pub struct Report {
     pub keys: Computed,
     pub arguments: Computed,
+    /// A null for each of `arguments`.
+    pub blanks: Vec<Sql>,
     /// Arguments less their group's first value. OVER finds a variance from the sum of squares, which leaves no right
     /// digit if the values are far from zero.
     pub centred: Computed,
@@ -82,6 +93,7 @@ impl Report {
     ) -> FlinkResult<Report> {
         let mut keys = Computed::new("key");
         let mut arguments = Computed::new("value");
+        let mut blanks = Vec::new();
         let mut folds = Computed::new("total");
         let by: Fields =
             cx.by(input)?.into_iter().map(|(name, key)| (name, key.at(keys.add(key.text.clone())))).collect();
@@ -93,6 +105,7 @@ impl Report {
             if let Some(call) = as_aggregate(ast) {
                 let mut place = |fold: Fold| {
                     let mut argument = arguments.add(fold.argument.clone());
+                    blanks.resize(arguments.names().len(), Sql::null(fold.repr));
                     if fold.is_spread() && !over.is_empty() {
                         argument = centred.add(format!("{argument} - FIRST_VALUE({argument}) {so_far}"));
                     }
@@ -117,7 +130,7 @@ impl Report {
             let holds = translate(&cx.parse(&having)?, Some(crate::Type::Bool), &mut |part| resolve(part, &results));
             conditions.push(holds.map_err(within("having"))?.text);
         }
-        Ok(Report { keys, arguments, centred, folds, by, results, conditions })
+        Ok(Report { keys, arguments, blanks, centred, folds, by, results, conditions })
     }
 
     /// A view with these columns of the input, the keys and the arguments.
@@ -165,6 +178,21 @@ fn aligned(cx: &Context<'_>, input: &Stream, size: Micros, every: Micros) -> Fli
     let windows = format!("TABLE({function}(TABLE {rows}, DESCRIPTOR({CLOCK}), {}))", lengths.join(", "));
     let start = sql::plus(&times::micros_of("window_start"), -cx.job.clock_lead);
     Ok(per_window(cx, input, &report, &windows, None, [start.clone(), sql::plus(&start, size)], Some(MILLISECOND - 1)))
+}
+
+fn cumulating(cx: &Context<'_>, input: &Stream, size: Micros, every: Micros) -> FlinkResult<Stream> {
+    if size % every != 0 {
+        return refuse("Flink's cumulating windows are whole steps long", "make `size` a multiple of `every`");
+    }
+    let offset = cx.duration("offset").unwrap_or(0) - zone_lead(cx)?;
+    let mut lengths = vec![millis("every", every)?, millis("size", size)?];
+    lengths.extend(Some(millis("offset", (offset + cx.job.clock_lead).rem_euclid(size))?).filter(|shift| *shift > 0));
+    let lengths: Vec<String> = lengths.into_iter().map(sql::interval).collect();
+    let report = Report::of(cx, input, Frame::Growing, Outside::KeysAndBounds, |_| String::new())?;
+    let rows = report.prepared(cx, input, input.hidden());
+    let windows = format!("TABLE(CUMULATE(TABLE {rows}, DESCRIPTOR({CLOCK}), {}))", lengths.join(", "));
+    let bounds = ["window_start", "window_end"].map(|bound| sql::plus(&times::micros_of(bound), -cx.job.clock_lead));
+    Ok(per_window(cx, input, &report, &windows, None, bounds, Some(MILLISECOND - 1)))
 }
 
 fn greatest_divisor(a: i64, b: i64) -> i64 {

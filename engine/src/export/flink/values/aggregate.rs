@@ -12,7 +12,7 @@ use super::{Repr, Resolver, Sql, expression::Operand, translate};
 use crate::export::flink::{
     context::Context,
     sql,
-    stream::Stream,
+    stream::{Rows, Stream},
     verdict::{FlinkResult, KEEP_IN_WEIR, refuse},
 };
 
@@ -34,6 +34,7 @@ pub enum Frame {
 pub struct Fold {
     opening: String,
     pub argument: String,
+    pub repr: Repr,
     closing: String,
 }
 
@@ -67,7 +68,7 @@ pub fn aggregate(
     let name = find_aggregate(&call.name).map_or("", |definition| definition.name);
     let mut value = match call.args.first() {
         Some(argument) => translate(argument, name.starts_with("bool_").then_some(Type::Bool), row)?,
-        None => Sql::new(sql::TIME, Repr::Int),
+        None => Sql::new(if input.rows == Rows::Events { sql::TIME } else { "1" }, Repr::Int),
     };
     if let Some(filter) = &call.filter {
         value =
@@ -78,26 +79,32 @@ pub fn aggregate(
         let distinct = if call.distinct { "distinct " } else { "" };
         return refuse(format!("Flink has no `{name}({distinct}…)` for this kind of node"), KEEP_IN_WEIR);
     }
-    let mut fold_with = |opening: &str, argument: String, closing: &str| {
-        place(Fold { opening: opening.to_owned(), argument, closing: closing.to_owned() })
+    let mut fold_with = |opening: &str, argument: &Sql, closing: &str| {
+        place(Fold {
+            opening: opening.to_owned(),
+            argument: argument.stored(),
+            repr: argument.repr,
+            closing: closing.to_owned(),
+        })
     };
-    let mut fold = |function: &str, argument: String| fold_with(&format!("{function}("), argument, ")");
+    let mut fold = |function: &str, argument: &Sql| fold_with(&format!("{function}("), argument, ")");
     let float = |text: String| Sql::new(text, Repr::Float);
     let drifts = || {
         if frame == Frame::Moving {
+            let whole = if input.is_changing() { "table" } else { "window" };
             let message =
-                format!("Flink subtracts the values that leave the window, so rounding errors pile up in `{name}`");
+                format!("Flink subtracts the values that leave the {whole}, so rounding errors pile up in `{name}`");
             cx.differs(message, "add up ints, such as cents");
         }
     };
     Ok(match name {
-        "count" if call.distinct => Sql::new(fold_with("COUNT(DISTINCT ", value.to_key().text, ")"), Repr::Int),
-        "count" => Sql::new(fold("COUNT", value.stored()), Repr::Int),
+        "count" if call.distinct => Sql::new(fold_with("COUNT(DISTINCT ", &value.to_key(), ")"), Repr::Int),
+        "count" => Sql::new(fold("COUNT", &value), Repr::Int),
         "sum" | "avg" => {
             let number = value.to_number()?;
-            let mut total = number.at(fold("SUM", number.stored()));
+            let mut total = number.at(fold("SUM", &number));
             if number.repr == Repr::Int {
-                let estimate = fold("SUM", number.to(Repr::Float)?.text);
+                let estimate = fold("SUM", &number.to(Repr::Float)?);
                 total = Operand { value: total, estimate: Some(estimate) }.checked();
             } else {
                 drifts();
@@ -105,11 +112,11 @@ pub fn aggregate(
             match name {
                 "sum" if number.ty == Type::Json && number.repr == Repr::Float => total.kept_exact(),
                 "sum" => total.typed(value.ty),
-                _ => float(format!("({} / {})", total.to(Repr::Float)?, fold("COUNT", number.stored()))),
+                _ => float(format!("({} / {})", total.to(Repr::Float)?, fold("COUNT", &number))),
             }
         }
         "min" | "max" | "bool_and" | "bool_or" if value.repr != Repr::Json => {
-            value.at(fold(if matches!(name, "min" | "bool_and") { "MIN" } else { "MAX" }, value.stored()))
+            value.at(fold(if matches!(name, "min" | "bool_and") { "MIN" } else { "MAX" }, &value))
         }
         "min" | "max" => {
             return refuse(
@@ -119,8 +126,7 @@ pub fn aggregate(
         }
         "stddev" | "stddev_pop" | "variance" | "var_pop" => {
             drifts();
-            let variance =
-                fold(if name.ends_with("_pop") { "VAR_POP" } else { "VAR_SAMP" }, value.to(Repr::Float)?.text);
+            let variance = fold(if name.ends_with("_pop") { "VAR_POP" } else { "VAR_SAMP" }, &value.to(Repr::Float)?);
             // Rounding can leave Flink's below zero.
             let variance = format!("CASE WHEN {variance} < 0 THEN 0E0 ELSE {variance} END");
             float(if name.starts_with("stddev") { format!("SQRT({variance})") } else { variance })
@@ -128,23 +134,25 @@ pub fn aggregate(
         "median" | "percentile" => {
             let fraction = call.args.get(1).map(|fraction| translate(fraction, Some(Type::Float), row)).transpose()?;
             let fraction = fraction.map_or("5E-1".to_owned(), |fraction| fraction.text);
-            float(fold_with("PERCENTILE(", value.to(Repr::Float)?.text, &format!(", {fraction})")))
+            float(fold_with("PERCENTILE(", &value.to(Repr::Float)?, &format!(", {fraction})")))
         }
         // Flink's FIRST_VALUE goes by arrival, and fails in windows that merge.
         "first" | "last" => {
+            input.check_timed(&format!("`{name}`"))?;
             cx.needs_order(input);
             let stamped = format!("{} || {STAMP_END} || CAST({value} AS STRING)", sql::stamp(""));
-            let kept = fold(if name == "first" { "MIN" } else { "MAX" }, stamped);
+            let kept = fold(if name == "first" { "MIN" } else { "MAX" }, &Sql::new(stamped, Repr::Text));
             value.at(format!(
                 "CAST(SUBSTRING({kept}, POSITION({STAMP_END} IN {kept}) + 1) AS {})",
                 value.repr.sql_type()
             ))
         }
         "collect" => {
+            input.check_timed("`collect`")?;
             cx.needs_order(input);
             // JSON text has no control characters of its own.
             let stamped = format!(r"U&'\0002' || {} || {STAMP_END} || {}", sql::stamp(""), value.to_json());
-            let joined = format!("ARRAY_JOIN(ARRAY_SORT({}), ',')", fold("ARRAY_AGG", stamped));
+            let joined = format!("ARRAY_JOIN(ARRAY_SORT({}), ',')", fold("ARRAY_AGG", &Sql::new(stamped, Repr::Text)));
             Sql::new(
                 format!(r"NULLIF('[' || REGEXP_REPLACE({joined}, '\x02[^\x01]*\x01', '') || ']', '[]')"),
                 Repr::Json,

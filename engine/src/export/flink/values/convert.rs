@@ -2,7 +2,7 @@
 
 use weir_core::{event::Type, expr::Conversion};
 
-use super::{Repr, Sql, times};
+use super::{Repr, Sql, refuse_decimal, times};
 use crate::export::flink::verdict::{FlinkResult, refuse};
 
 const WHOLE: &str = r"'\A\s*[-+]?\d{1,18}\s*\z'";
@@ -13,6 +13,9 @@ const FIRST_INEXACT: &str = "9.007199254740992E15";
 impl Sql {
     pub(super) fn converted(&self, conversion: Conversion) -> FlinkResult<Sql> {
         match conversion {
+            Conversion::To(Type::Decimal)
+            | Conversion::OrNull(Type::Decimal)
+            | Conversion::IfPossible(Type::Decimal) => refuse_decimal("a value"),
             Conversion::To(Type::Json) | Conversion::OrNull(Type::Json) if self.repr == Repr::Text => {
                 let parsed = Sql::new(format!("CASE WHEN {self} IS JSON THEN NULLIF({self}, 'null') END"), Repr::Json);
                 let is_strict = conversion == Conversion::To(Type::Json);

@@ -5,7 +5,7 @@ use weir_core::{
     expr::{Arithmetic, Ast, Binding, Checker, Comparison, Dialect, Op, Scope, Step, Term, Ty},
 };
 
-use super::{Repr, Sql, functions, listed};
+use super::{Repr, Sql, functions, listed, refuse_decimal};
 use crate::export::flink::verdict::{FlinkReason, FlinkResult, KEEP_IN_WEIR, reason, refuse};
 
 /// Checks and null tests repeat their operands, so deep nesting multiplies the text.
@@ -56,6 +56,7 @@ impl Terms<'_> {
     pub fn value(&self, term: &Term) -> FlinkResult<Sql> {
         let truth = |text: String| Sql::new(text, Repr::Bool);
         let value = match &term.op {
+            _ if term.ty == Ty::Of(Type::Decimal) => return refuse_decimal("a value"),
             Op::Constant(value) => Sql::constant(value),
             Op::Slot(slot) => self.0[*slot].clone(),
             Op::Local(_) | Op::Walk { .. } => return refuse("Flink has no lambdas", KEEP_IN_WEIR),

@@ -12,7 +12,10 @@ pub use expression::{Resolver, compare, translate};
 
 use weir_core::event::{Field, Type, Value, json as json_text};
 
-use super::sql;
+use super::{
+    sql,
+    verdict::{FlinkResult, refuse},
+};
 
 /// How Flink holds a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,10 +37,11 @@ impl Repr {
         match ty {
             Type::Bool => Repr::Bool,
             Type::Int => Repr::Int,
-            Type::Float | Type::Decimal => Repr::Float,
+            Type::Float => Repr::Float,
             Type::String => Repr::Text,
             Type::Timestamp => Repr::Time,
-            Type::Json => Repr::Json,
+            // Whatever makes a decimal is refused, so one is only ever met as its digits inside JSON.
+            Type::Json | Type::Decimal => Repr::Json,
         }
     }
 
@@ -98,10 +102,9 @@ impl Sql {
             Value::Bool(truth) => Sql::new(if *truth { "TRUE" } else { "FALSE" }, Repr::Bool),
             Value::Int(int) => Sql::new(number(int.to_string()), Repr::Int),
             Value::Float(float) => Sql::new(number(format!("{float:E}")), Repr::Float),
-            Value::Decimal(decimal) => Sql::new(number(decimal.to_string()), Repr::Float),
             Value::Timestamp(time) => Sql::new(format!("CAST({time} AS BIGINT)"), Repr::Time),
             Value::String(text) => Sql::new(sql::text(text), Repr::Text),
-            Value::Json(_) => Sql::new(sql::text(&json_text::text_of(value)), Repr::Json),
+            Value::Json(_) | Value::Decimal(_) => Sql::new(sql::text(&json_text::text_of(value)), Repr::Json),
         }
     }
 
@@ -136,6 +139,15 @@ impl std::fmt::Display for Sql {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.text)
     }
+}
+
+pub fn refuse_decimal<T>(what: &str) -> FlinkResult<T> {
+    refuse(
+        format!(
+            "{what} is a `decimal`, whose values each keep their own decimals, and Flink would round them to a fixed number"
+        ),
+        "count in ints, such as cents, or use `float`",
+    )
 }
 
 pub fn listed(values: &[Sql], separator: &str) -> String {

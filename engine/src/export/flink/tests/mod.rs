@@ -1,5 +1,7 @@
 //! Holds the SQL to snapshots, which `scripts/test-flink` runs on a cluster, and checks what is refused.
 
+mod tables;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -51,12 +53,14 @@ fn the_conformance_cases_keep_their_sql() {
     hold_to_snapshot("conformance", &text);
 }
 
-#[test]
-fn the_further_cases_keep_their_sql() {
-    let document: Value =
-        serde_yaml::from_str(&std::fs::read_to_string(test_data("flink/cases.yaml")).unwrap()).unwrap();
+/// The snapshots of a file's cases, which all read the files that `cases.yaml` has.
+fn snapshots_of(file: &str) -> String {
+    let read = |file: &str| -> Value {
+        serde_yaml::from_str(&std::fs::read_to_string(test_data("flink").join(file)).unwrap()).unwrap()
+    };
+    let document = read("cases.yaml");
     let mut text = String::new();
-    for (name, written) in document["cases"].as_object().unwrap() {
+    for (name, written) in read(file)["cases"].as_object().unwrap() {
         let mut case = Case::new("");
         for (file, content) in document["files"].as_object().unwrap() {
             let mut bytes = content.as_str().unwrap().as_bytes().to_vec();
@@ -70,7 +74,17 @@ fn the_further_cases_keep_their_sql() {
         let nodes = written["nodes"].as_object().unwrap().iter();
         text += &snapshot(name, &nodes.fold(case, |case, (id, node)| case.node(&json!(id).to_string(), node.clone())));
     }
-    hold_to_snapshot("further", &text);
+    text
+}
+
+#[test]
+fn the_further_cases_keep_their_sql() {
+    hold_to_snapshot("further", &snapshots_of("cases.yaml"));
+}
+
+#[test]
+fn the_cases_of_tables_keep_their_sql() {
+    hold_to_snapshot("tables", &snapshots_of("tables.yaml"));
 }
 
 fn after_events(nodes: &str) -> Case {
