@@ -16,7 +16,7 @@ from typing import Any
 
 TEST_DATA = Path(__file__).parents[2] / "engine/testdata"
 CONFORMANCE = TEST_DATA / "conformance/sql.jsonl"
-FURTHER = {"further": TEST_DATA / "flink/cases.yaml", "tables": TEST_DATA / "flink/tables.yaml"}
+FURTHER = {"further": TEST_DATA / "flink/cases.yaml", "changing": TEST_DATA / "flink/tables.yaml"}
 CHANGE = "_change"
 RESULTS = "results.jsonl"
 PRINTED = "printed.jsonl"

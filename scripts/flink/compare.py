@@ -135,7 +135,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/test-flink", description=__doc__)
     parser.add_argument("--weir", type=Path, required=True, help="the program")
     parser.add_argument("--folder", type=Path, required=True, help="for the cases, the logs and the results")
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="cases or topics, such as join, further or tables")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="cases or topics, such as join, further or changing")
     parser.add_argument("--resume", action="store_true", help="run only what has not passed in this folder")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="start no case after this long")
     arguments = parser.parse_args()

@@ -55,6 +55,10 @@ cases:
       print_leaders: {kind: stdout, from: leaders}
       poorest: {kind: rank, from: counts, by: user, order: "total, id", limit: 2}
       print_poorest: {kind: stdout, from: poorest}
+      winner: {kind: rank, from: shop, by: user, order: v desc, limit: 1, as: winner}
+      print_winner: {kind: stdout, from: winner}
+      richest: {kind: rank, from: counts, by: user, order: "total desc, id", limit: 1, as: richest}
+      print_richest: {kind: stdout, from: richest}
   table-joins:
     nodes:
       shop: *shop
@@ -96,6 +100,8 @@ cases:
       write_any: {kind: file, from: any, path: any.jsonl}
       a: &a {kind: map, from: ships, emit: {user: user, id: id}}
       b: &b {kind: map, from: pays, emit: {id: id, user: user}}
+      known: {kind: join, from: {a: a, b: b}, type: semi, where: a.id > b.id and (a.user = b.user or a.user is null)}
+      write_known: {kind: file, from: known, path: known.jsonl}
       once: {kind: distinct, from: a}
       write_once: {kind: file, from: once, path: once.jsonl}
       either: {kind: set, from: {a: a, b: b}, operation: union}
@@ -175,5 +181,7 @@ cases:
       b: *b
       both: {kind: set, from: {a: a, b: b}, operation: intersect, all: true}
       write_both: {kind: file, from: both, path: both.jsonl}
+      marked: {kind: join, from: {a: a, b: b}, type: mark, where: a.id > b.id and (a.user = b.user or a.user is null)}
+      write_marked: {kind: file, from: marked, path: marked.jsonl, final: true}
       whole: {kind: aggregate, from: counts, aggregate: {groups: count(*), half: sum(total / 2)}}
       print_whole: {kind: stdout, from: whole, final: true}

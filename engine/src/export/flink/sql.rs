@@ -174,6 +174,11 @@ pub fn over_rows(keys: &[String], preceding: Option<u64>) -> String {
     format!("OVER ({}ORDER BY {CLOCK} ROWS BETWEEN {start} PRECEDING AND CURRENT ROW)", partition(keys))
 }
 
+/// A window of the rows that have arrived so far, by a column `weir_arrival` that is `PROCTIME()`.
+pub fn over_arrivals(keys: &[String]) -> String {
+    format!("OVER ({}ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)", partition(keys))
+}
+
 /// A window for each millisecond, which gathers the rows of an instant.
 pub fn instants(view: &str) -> String {
     format!("TABLE(TUMBLE(TABLE {view}, DESCRIPTOR({CLOCK}), {}))", interval(1))

@@ -1,7 +1,8 @@
 //! The `kafka` source and sink, for Flink's Kafka connector.
 
 use weir_core::{event::Schema, expr::placeholders};
-use weir_node::LATE;
+use weir_io::connectors::KafkaSink;
+use weir_node::{Kind, LATE};
 
 use super::{
     Ports,
@@ -139,6 +140,12 @@ pub fn sink(cx: &Context<'_>, input: &Stream) -> FlinkResult<()> {
     }
     cx.insert(&cx.table("", &columns, &options), &sql::select(&values, &input.view));
     Ok(())
+}
+
+/// Whether the planner has put this node before a `kafka` sink, to find each key's updates. Flink's sink does that itself.
+pub fn is_part_of_sink(cx: &Context<'_>) -> bool {
+    let parent = cx.node.id.rsplit_once('/').and_then(|(parent, _)| cx.job.plan.index_of(parent));
+    parent.is_some_and(|parent| cx.job.plan.nodes[parent].kind.name == KafkaSink::NAME)
 }
 
 /// A record for each key's new row, and a tombstone for a key that is gone.

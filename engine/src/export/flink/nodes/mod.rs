@@ -87,6 +87,8 @@ pub fn translate(cx: &Context<'_>, inputs: &[Input]) -> FlinkResult<Ports> {
         (Rank::NAME, Some(input)) => table::rank(cx, input).map(main_port),
         (Distinct::NAME | Set::NAME, Some(_)) => table::set(cx, inputs).map(main_port),
         (Final::NAME, Some(input)) => table::final_table(cx, input).map(main_port),
+        #[cfg(feature = "network")]
+        (Changelog::NAME, Some(input)) if kafka::is_part_of_sink(cx) => Ok(main_port(input.clone())),
         (Changelog::NAME, _) => refuse(
             "Flink reaches the same table by other changes, so they cannot be taken as events",
             "write the table to Kafka with a `key`, and let Weir read that",

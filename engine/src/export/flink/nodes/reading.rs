@@ -178,9 +178,7 @@ impl Records {
             false => format!("{table}\nWHERE {is_event}COALESCE({}, 0) = 0", sql::stop(&faults)),
         };
         if counts || has_slack {
-            let partition = if timing.has_parts { format!("PARTITION BY {PART} ") } else { String::new() };
-            let so_far =
-                format!("OVER ({partition}ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)");
+            let so_far = sql::over_arrivals(&Vec::from_iter(timing.has_parts.then(|| PART.to_owned())));
             let mut columns = vec!["*".to_owned()];
             columns.extend(counts.then(|| format!("COUNT(*) {so_far} AS {NUMBER}")));
             columns.extend(has_slack.then(|| format!("MAX({TIME}) {so_far} AS {NEWEST}")));

@@ -31,21 +31,19 @@ pub fn join(cx: &Context<'_>, sides: [&Input; 2], style: &str) -> FlinkResult<St
         fields.insert(MATCHED.to_owned(), matched.1);
     }
 
-    let [l, r] = [("left", left), ("right", right)].map(|(part, side)| {
-        cx.view(part, &sql::select(&[side.plain_columns(), vec!["0 AS weir_side".to_owned()]].concat(), &side.view))
-    });
+    let l = cx.view("left", &sql::select(&left.plain_columns(), &left.view));
+    let r = cx.view(
+        "right",
+        &sql::select(&[right.plain_columns(), vec!["TRUE AS weir_is_there".to_owned()]].concat(), &right.view),
+    );
+    let joined = |l: &str, style: &str| format!("{l} AS l\n{} JOIN {r} AS r ON {condition}", style.to_uppercase());
     let mut key = left.key_among(&fields, ALIASES[0]);
     let from = if gives_pairs {
         // In a full join, a lone row of each side can have the same nulls.
         key = key.zip(right.key_among(&fields, ALIASES[1])).filter(|_| style != "full").map(|(l, r)| [l, r].concat());
-        format!("{l} AS l\n{} JOIN {r} AS r ON {condition}", style.to_uppercase())
+        joined(&l, style)
     } else {
-        // Unless the subquery reads both sides, Flink plans it as a count, whose result it takes for a changing table.
-        let partners = format!("EXISTS (SELECT * FROM {r} AS r WHERE l.weir_side = r.weir_side AND {condition})");
-        let kept = [("anti", "TRUE", ""), ("semi", "FALSE", "NOT ")].into_iter().filter(|(other, ..)| *other != style);
-        let parts = kept
-            .map(|(_, mark, not)| format!("SELECT l.*, {mark} AS weir_matched\nFROM {l} AS l\nWHERE {not}{partners}"));
-        format!("{} AS l", cx.view("tested", &sql::union(&parts.collect::<Vec<_>>())))
+        format!("{} AS l", left_rows(cx, style, (&l, &left.plain_columns()), joined))
     };
     let mut like = Stream { unlisted: Unlisted::Absent, ..left.as_table(super::rows(cx, key)) };
     // A pair of events comes with the later one. On a live source, that need not be the one with the later time.
@@ -56,6 +54,38 @@ pub fn join(cx: &Context<'_>, sides: [&Input; 2], style: &str) -> FlinkResult<St
     }
     let hidden = [(TIME, format!("GREATEST(l.{TIME}, r.{TIME})")), (ORDER, order_of_pair(true))];
     Ok(cx.events("", &like, &fields, &hidden, &from))
+}
+
+/// A view of the left rows that a semi, an anti or a mark join gives. `joined` joins a left view in a style.
+///
+/// EXISTS will not do: once its condition has an OR, Flink 2.3.0 finds no partner for a row with a null that it reads.
+fn left_rows(
+    cx: &Context<'_>,
+    style: &str,
+    (left, columns): (&str, &[String]),
+    joined: impl Fn(&str, &str) -> String,
+) -> String {
+    if !cx.node.ports[0].schema().is_changing && !cx.is_batch() {
+        // No row may be withdrawn, so each is given with its first pair. Equal rows are numbered to tell them apart.
+        let numbered = super::counted(cx, left, columns, &[("COUNT(*)", "weir_copy")]);
+        let identity = [columns, &["weir_copy".to_owned()]].concat();
+        let own: Vec<String> = identity.iter().map(|column| format!("l.{column}")).collect();
+        let numbered = cx.view("numbered", &sql::select(&identity, &numbered));
+        let pairs = cx.view("pairs", &sql::select(&own, &joined(&numbered, "inner")));
+        let counted = super::counted(cx, &pairs, &identity, &[("COUNT(*)", "weir_count")]);
+        return cx.view("paired", &sql::select(columns, &format!("{counted}\nWHERE weir_count = 1")));
+    }
+    let lone = cx.view("lone", &format!("SELECT l.*\nFROM {}\nWHERE r.weir_is_there IS NULL", joined(left, "left")));
+    if style == "anti" {
+        return lone;
+    }
+    let paired = cx.view("paired", &format!("SELECT * FROM {left}\nEXCEPT ALL\nSELECT * FROM {lone}"));
+    if style == "semi" {
+        return paired;
+    }
+    let marked =
+        [("TRUE", paired), ("FALSE", lone)].map(|(mark, view)| format!("SELECT *, {mark} AS weir_matched FROM {view}"));
+    cx.view("marked", &sql::union(&marked))
 }
 
 /// `where`, with `is not distinct from` as an equality, so that Flink can share the rows out by it.

@@ -17,6 +17,7 @@ pub use self::{
 
 use crate::export::flink::{
     context::{Context, Mode},
+    sql,
     stream::{Rows, Stream},
     verdict::{FlinkResult, refuse},
 };
@@ -33,6 +34,14 @@ fn knows(cx: &Context<'_>, known: &[&str]) -> FlinkResult<()> {
 /// What the node's rows are, given the key that they have if they change.
 fn rows(cx: &Context<'_>, key: Option<Vec<String>>) -> Rows {
     if cx.node.ports[0].schema().is_changing { Rows::Changing { key } } else { Rows::Untimed(cx.node.id.clone()) }
+}
+
+/// A view with these named aggregates over the rows that have come so far with the same `keys`. It withdraws nothing.
+fn counted(cx: &Context<'_>, view: &str, keys: &[String], counts: &[(&str, &str)]) -> String {
+    let arrived = cx.view("arrived", &format!("SELECT *, PROCTIME() AS weir_arrival\nFROM {view}"));
+    let so_far = sql::over_arrivals(keys);
+    let counts: String = counts.iter().map(|(count, name)| format!(", {count} {so_far} AS {name}")).collect();
+    cx.view("counted", &format!("SELECT *{counts}\nFROM {arrived}"))
 }
 
 /// In batch mode every view is a final table, so there is nothing left to do.

@@ -25,7 +25,13 @@ fn first_rows(
     let keyed = cx.view("keyed", &sql::select(&[input.plain_columns(), computed.columns()].concat(), &input.view));
     let rank = format!("{function}() OVER ({}ORDER BY {}) AS {RANK}", sql::partition(&groups), sorted.join(", "));
     let ranked = cx.view("ranked", &sql::select(&["*".to_owned(), rank], &keyed));
-    Ok(format!("{ranked}\nWHERE {RANK} <= {limit}"))
+    if limit != "1" || cx.is_batch() {
+        return Ok(format!("{ranked}\nWHERE {RANK} <= {limit}"));
+    }
+    // Flink 2.3.0 takes a Top-1 by several columns for one that never changes, and withdraws none of its rows.
+    let all = ["*".to_owned()];
+    let two = cx.fenced("two", &sql::select(&all, &format!("{ranked}\nWHERE {RANK} <= 2")), &all, &[]);
+    Ok(format!("{two}\nWHERE {RANK} = 1"))
 }
 
 /// The node's `by`, unless it looks inside a field.

@@ -69,16 +69,8 @@ fn check_comparable(sides: &[&Stream]) -> FlinkResult<()> {
 ///
 /// Flink takes its own DISTINCT and INTERSECT for changing tables, and would not write them to a file.
 fn counted(cx: &Context<'_>, marked: &str, names: &[String]) -> String {
-    let with = |part: &str, columns: &[String], from: &str| {
-        cx.view(part, &sql::select(&[&["*".to_owned()], columns].concat(), from))
-    };
-    let arrived = with("arrived", &["PROCTIME() AS weir_arrival".to_owned()], &cx.view("both", marked));
-    let so_far = format!(
-        "OVER ({}ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)",
-        sql::partition(names)
-    );
-    let counts =
-        [format!("COUNT(*) {so_far} AS weir_count"), format!("SUM(CAST(weir_side AS BIGINT)) {so_far} AS weir_rights")];
-    let own = "CASE WHEN weir_side = 1 THEN weir_rights ELSE weir_count - weir_rights END AS weir_own".to_owned();
-    with("counted", &[own], &with("running", &counts, &arrived))
+    let counts = [("COUNT(*)", "weir_count"), ("SUM(CAST(weir_side AS BIGINT))", "weir_rights")];
+    let running = super::counted(cx, &cx.view("both", marked), names, &counts);
+    let own = "CASE WHEN weir_side = 1 THEN weir_rights ELSE weir_count - weir_rights END AS weir_own";
+    cx.view("sided", &format!("SELECT *, {own}\nFROM {running}"))
 }
