@@ -136,6 +136,7 @@ pub struct Declared {
     /// By port; `None` where the build stopped before declaring it.
     pub ports: Vec<Option<Port>>,
     pub paths: Vec<PathUse>,
+    pub implied: Vec<(String, String)>,
     pub files_read: Vec<PathBuf>,
     pub files_written: Vec<(At, PathBuf)>,
     pub uses: super::FileUses,
@@ -309,6 +310,14 @@ impl<'a> Build<'a> {
     pub fn output_extending(&mut self, name: &str, added: &[Field]) -> Port {
         let input = self.input().clone();
         self.declare(name, |index| Port::extending(index, input, added))
+    }
+
+    /// As [`Self::output_extending`], for the results of a rule, which its `confidence` weighs.
+    #[doc(hidden)]
+    pub fn output_of_rule(&mut self, name: &str, added: &[Field]) -> Port {
+        let belief = Some(self.belief).filter(|belief| belief.confidence < 1.0);
+        let input = belief.map_or_else(|| self.input().clone(), |_| Arc::new(Schema::clone(self.input()).doubted()));
+        self.declare(name, |index| Port::extending(index, input, added).believed(belief))
     }
 
     /// Declares a port that passes on events of the first input. `schema` differs only in what is uncertain.

@@ -47,6 +47,7 @@ fn usual_max_events() -> u64 {
 
 impl Kind for Delay {
     const NAME: &'static str = "delay";
+    const SEARCH_WORDS: &'static str = "loop cycle feedback wait later";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "hourglass";
     const TAKES: Takes = Takes::One;
@@ -82,6 +83,7 @@ pub struct Retime {
 
 impl Kind for Retime {
     const NAME: &'static str = "retime";
+    const SEARCH_WORDS: &'static str = "timestamp watermark reorder";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "clock";
     const TAKES: Takes = Takes::One;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use weir_core::{event::Type, expr::Params};
+use weir_core::{event::Type, expr::Params, fault::TextError};
 use weir_node::{Input, TimeField};
 
 /// It is displayed as a quoted name that no user can write, since a query may have no NUL character.
@@ -52,6 +52,9 @@ struct Entry {
 pub struct Catalog<'a> {
     pub params: &'a Params,
     pub inputs: &'a [Input],
+    pub warnings: Vec<TextError>,
+    /// The unlisted fields that a `*` leaves out.
+    pub excluded: Columns,
     entries: Vec<Entry>,
     /// By scan, the number of its input.
     scans: Vec<usize>,
@@ -59,7 +62,14 @@ pub struct Catalog<'a> {
 
 impl<'a> Catalog<'a> {
     pub fn new(params: &'a Params, inputs: &'a [Input]) -> Self {
-        Catalog { params, inputs, entries: Vec::new(), scans: Vec::new() }
+        Catalog {
+            params,
+            inputs,
+            warnings: Vec::new(),
+            excluded: Columns::new(),
+            entries: Vec::new(),
+            scans: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, name: &str, ty: Type) -> Column {
@@ -69,7 +79,8 @@ impl<'a> Catalog<'a> {
 
     /// Another column of the same name and type.
     pub fn copy(&mut self, column: Column) -> Column {
-        self.add(&self.name(column).to_owned(), self.ty(column))
+        let name = self.name(column).to_owned();
+        self.add(&name, self.ty(column))
     }
 
     pub fn scan(&mut self, input: usize) -> Scan {
@@ -101,6 +112,16 @@ impl<'a> Catalog<'a> {
 
     pub fn read(&self, column: Column) -> Option<&(Scan, Read)> {
         self.entries.get(column.0)?.read.as_ref()
+    }
+
+    /// The unlisted fields that the query names, and that a `*` on their scan passes on like all the others.
+    pub fn passed_on(&self, rest: Column) -> Vec<&str> {
+        let Some((scan, _)) = self.read(rest) else { return Vec::new() };
+        let schema = &self.input(*scan).schema;
+        let kept = self
+            .reads(*scan)
+            .filter(|(column, read)| matches!(read, Read::Field(_)) && !self.excluded.contains(column));
+        kept.map(|(column, _)| self.name(column)).filter(|name| schema.index_of(name).is_none()).collect()
     }
 
     pub fn is_rest(&self, column: Column) -> bool {

@@ -147,9 +147,27 @@ fn a_recording_begins_and_ends_as_the_run_goes_on_and_holds_its_past_edits() {
     place.feed(&session, 5..6);
     assert_eq!(session.end_recording().unwrap(), Some(place.path("one")));
     place.feed(&session, 6..8);
-    assert_eq!((session.snapshot().state.clone(), session.events("in", "").latest.len()), (SessionState::Playing, 5));
+    assert_eq!((session.snapshot().state.clone(), session.events("in", "").latest.len()), (SessionState::Playing, 8));
     drop(session);
     assert_eq!(replayed(&place, "one"), [0, 1, 2, 4, 5]);
+}
+
+#[test]
+fn questions_about_the_time_before_an_edit_are_answered_by_the_pipeline_that_ran_then() {
+    let place = Place::new();
+    let first = playing(&place, SessionOptions::default());
+    let edited = place.pipeline(&LIVE.replace("least: 0", "least: 4"));
+    let session = first.reload(&edited, SessionOptions::default()).unwrap();
+    drop(first);
+    session.play();
+    place.feed(&session, 3..6);
+    session.pause();
+    session.wait();
+    let misses = session.misses(None, None, i64::MIN..i64::MAX, 10).unwrap();
+    let reasons: Vec<_> = misses.iter().flat_map(|node| &node.nearest).map(|miss| &miss.reason).collect();
+    assert!(matches!(reasons[..], [only] if only.contains(" is 3")), "{reasons:?}");
+    let oldest = session.events("in", "").latest[0].id;
+    assert!(session.follow(oldest, 100).unwrap().stages.iter().any(|stage| stage.node == "a"));
 }
 
 #[test]

@@ -5,8 +5,9 @@ use egui::{Align2, Color32, Mesh, Painter, Pos2, Rect, Shape, Stroke, StrokeKind
 use super::{
     flow::{self, Flow},
     gesture::{End, Gesture, Landing, landing},
+    line,
     node::{NodePainter, zoomed},
-    scene::{FRAME_TITLE_HEIGHT, Hit, Scene, route},
+    scene::{FRAME_TITLE_HEIGHT, Hit, Scene},
 };
 use crate::{
     editor::{Editor, unapplied},
@@ -45,9 +46,10 @@ impl Picture<'_> {
             t,
             hover: self.hover,
         };
-        for (index, rect) in scene.nodes.iter().enumerate().filter(is_visible) {
+        for (index, rect) in scene.stacked().map(|index| (index, &scene.nodes[index])).filter(is_visible) {
             nodes.paint(index);
             nodes.paint_unapplied(index);
+            nodes.paint_armed(index);
             if let Some(figures) = self.editor.run.figures(&scene.graph.nodes[index].id) {
                 flow::paint_badges(self.painter, *rect, figures, scene.view.zoom);
             }
@@ -123,12 +125,22 @@ impl Picture<'_> {
             let flow = Flow::of(&self.editor.run, &link.wire.from)
                 .filter(|_| !unapplied::is_new_wire(self.editor, &link.wire));
             let width = (self.wire_width() * flow.as_ref().map_or(1.0, Flow::width)).max(1.0);
+            let is_changing =
+                self.editor.checks.output_schema(&link.wire.from).is_some_and(|schema| schema.is_changing);
+            // A table's wire is a double line: one for the rows that come, and one for those that go.
+            let drawn = |width: f32, colour| match is_changing {
+                true => Shape::Vec(vec![
+                    Shape::line(line.clone(), Stroke::new(3.0 * width, colour)),
+                    Shape::line(line.clone(), Stroke::new(1.3 * width, t.canvas)),
+                ]),
+                false => Shape::line(line.clone(), Stroke::new(width, colour)),
+            };
             if wire == self.editor.selection.wire.as_ref() || wire == self.splice {
-                lit.push(Shape::line(line.clone(), Stroke::new(width + 1.2, t.accent)));
+                lit.push(drawn(width + if is_changing { 0.4 } else { 1.2 }, t.accent));
             } else if matches!(self.hover, Hit::Wire(hovered) if *hovered == link.wire) {
-                lit.push(Shape::line(line.clone(), Stroke::new(width + 0.6, t.text)));
+                lit.push(drawn(width + if is_changing { 0.2 } else { 0.6 }, t.text));
             } else {
-                self.painter.line(line.clone(), Stroke::new(width, t.wire));
+                self.painter.add(drawn(width, t.wire));
             }
             flows.extend(flow.map(|flow| (flow, line, width)));
         }
@@ -174,7 +186,7 @@ impl Picture<'_> {
         };
         let from = from.unwrap_or(pointer);
         let to = to.unwrap_or(pointer);
-        let line = route(from, to, Rect::from_pos(from), Rect::from_pos(to), scene.view.zoom);
+        let line = line::direct(from, to, Rect::from_pos(from), Rect::from_pos(to), scene.view.zoom);
         self.painter.line(line, Stroke::new(self.wire_width() + 0.6, colour));
         if let Some(label) = label {
             let label = one_line(self.painter, &label, theme::regular(12.0), colour, scene.view.screen.width() - 30.0);

@@ -82,6 +82,8 @@ fn every_example_opens_clean_and_finds_what_its_data_holds() {
         None,
         Some(("report", 599)),
         Some(("notices", 781)),
+        Some(("standing", 186)),
+        Some(("rings", 2)),
     ];
     for (example, results) in EXAMPLES.iter().zip(expected) {
         if user.text() != example.text {
@@ -114,6 +116,7 @@ fn a_selected_wire_or_port_shows_its_events_and_counts_are_true() {
     assert!(big.rate() > 0.0 && big.latency.is_some());
     user.click("Wire from big to out");
     assert!(user.sees("3 events") && user.sees("Payment") && !user.sees("Login"));
+    user.point_at("Node big");
     user.click("Output big.rest");
     assert!(user.sees("Login") && !user.sees("Payment"));
 }

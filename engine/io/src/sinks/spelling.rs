@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::event::{Batch, Column, Field, Schema, Type};
 use weir_formats::encode::{CsvEncoder, TextEncoder, TimeStyle};
-use weir_node::{Behaviour, Build, Encoded, InnerNode, setting::Zone};
+use weir_node::{
+    Behaviour, Build, Encoded, InnerNode,
+    setting::{FieldName, Zone},
+};
 
 /// Which of a changing table's rows a sink writes.
 #[derive(Deserialize, JsonSchema)]
@@ -26,18 +29,24 @@ impl Finality {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = weir_node::form::Group("Times"))]
 pub struct Spelling {
     /// Also write each event's time, under this name.
     time_field: Option<String>,
     /// How timestamps are written: `rfc3339` (the default), `epoch_s`, `epoch_ms`, `epoch_us`, `epoch_ns`, or a
     /// strftime format such as `%Y-%m-%d %H:%M`.
+    #[schemars(extend("examples" = ["rfc3339", "epoch_s", "epoch_ms", "epoch_us"]))]
     pub time_format: Option<String>,
     /// The zone that times are written in. UTC by default.
     pub timezone: Option<Zone>,
     /// CSV only: what stands between cells. One of `,` (the default), `;`, `|` and `tab`.
+    #[schemars(extend("x-group" = "Format details"))]
+    #[schemars(extend("x-when" = {"format": ["csv"]}))]
+    #[schemars(extend("examples" = [",", ";", "|", "tab"]))]
     separator: Option<String>,
     /// CSV only: put `'` before text that a spreadsheet would run as a formula.
     #[serde(default = "yes")]
+    #[schemars(extend("x-group" = "Format details", "x-when" = {"format": ["csv"]}))]
     escape_formulas: bool,
 }
 
@@ -101,4 +110,12 @@ impl OutputFields {
         let (bytes, ends) = encoder.encode(&self.apply(events));
         Encoded { bytes, ends }
     }
+}
+
+/// What a sink that keeps a row for each key is built as at first, if its input is a changing table. The node before it
+/// then gives one event for each update, and one with `_change` as -1 for a key that is gone.
+pub fn keyed_updates(cx: &Build<'_>, key: &[FieldName]) -> Option<Behaviour> {
+    let settings = serde_json::json!({"key": key.iter().map(|name| &name.0).collect::<Vec<_>>()});
+    (cx.input().is_changing && !key.is_empty())
+        .then(|| Behaviour::Preceded(Box::new(InnerNode::before("changelog", settings, "key"))))
 }

@@ -29,6 +29,7 @@ pub struct Changelog {
 
 impl Kind for Changelog {
     const NAME: &'static str = "changelog";
+    const SEARCH_WORDS: &'static str = "changes events updates";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "list-bullets";
     const TAKES: Takes = Takes::One;

@@ -35,6 +35,8 @@ pub struct Latest {
 
 impl Kind for Latest {
     const NAME: &'static str = "latest";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Select;
+    const SEARCH_WORDS: &'static str = "upsert last current version tombstone";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "arrows-clockwise";
     const TAKES: Takes = Takes::One;

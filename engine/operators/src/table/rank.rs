@@ -58,6 +58,8 @@ enum Ties {
 
 impl Kind for Rank {
     const NAME: &'static str = "rank";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Select;
+    const SEARCH_WORDS: &'static str = "top best leaderboard limit order";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "ranking";
     const TAKES: Takes = Takes::One;

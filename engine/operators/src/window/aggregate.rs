@@ -49,6 +49,8 @@ pub struct Aggregate {
 
 impl Kind for Aggregate {
     const NAME: &'static str = "aggregate";
+    const PURPOSE: weir_node::Purpose = weir_node::Purpose::Summarise;
+    const SEARCH_WORDS: &'static str = "group by total count sum running table";
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "sigma";
     const TAKES: Takes = Takes::One;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use weir_core::{
     event::Type,
     expr::{Ast, Node, SortKey, paths::names_of, unknown_field},
+    fault::TextError,
 };
 
 use super::{
@@ -112,6 +113,15 @@ impl Binder<'_, '_> {
                 "name the columns, or list them in its source's `fields`",
             );
         }
+        for (scan, range) in items.open.iter().filter(|_| planned.open.is_none()) {
+            let input = self.catalog.input(*scan);
+            let name = if input.name.is_empty() { "the input".to_owned() } else { format!("`{}`", input.name) };
+            let warning = TextError::new(
+                range.clone(),
+                format!("{name} may have fields that are not known yet, and this drops those"),
+            );
+            self.catalog.warnings.push(warning.with_help("name the columns to keep".to_owned()));
+        }
         self.levels.pop();
         Ok(planned)
     }
@@ -154,6 +164,14 @@ impl Binder<'_, '_> {
             None if self.level().tables.is_empty() => return fail(&star.range, "`*` needs a table in `from`"),
             None => None,
         };
+        let depth = self.levels.len() - 1;
+        let table = only.or((self.level().tables.len() == 1).then_some(0));
+        if let Some(table) = table.filter(|table| self.level().tables[*table].is_open) {
+            for name in star.excluded.iter().chain(star.replaced.iter().map(|(_, name)| name)) {
+                let column = self.column_of(depth, table, &name.text, &name.range)?;
+                self.catalog.excluded.insert(column);
+            }
+        }
         let mut columns: Vec<(String, Column)> = Vec::new();
         for (_, table) in
             self.level().tables.iter().enumerate().filter(|(index, _)| only.is_none_or(|only| only == *index))

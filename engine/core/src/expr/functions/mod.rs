@@ -4,6 +4,8 @@ mod arguments;
 mod calendar;
 mod columns;
 mod decimals;
+mod epl_lists;
+pub(super) mod epl_times;
 mod formatting;
 mod general;
 mod hashes;
@@ -146,6 +148,8 @@ const GROUPS: &[(&str, &[Definition])] = &[
     ("Hashes and encodings", hashes::FUNCTIONS),
     ("Places", places::FUNCTIONS),
     ("Java methods", java::FUNCTIONS),
+    ("Java methods", epl_lists::FUNCTIONS),
+    ("Java methods", epl_times::FUNCTIONS),
 ];
 const INTERVALS: &str = "Intervals";
 

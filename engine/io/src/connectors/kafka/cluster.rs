@@ -31,6 +31,7 @@ const RESERVED: [&str; 12] = [
 ];
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = weir_node::form::Group("Login"))]
 pub struct Login {
     /// The name to log in with.
     user: Option<ConnectionText>,
@@ -46,6 +47,7 @@ pub struct Login {
     cleartext: Cleartext,
     /// Further properties of librdkafka, such as `compression.type`.
     #[serde(default)]
+    #[schemars(title = "Client properties", extend("x-group" = "Advanced"))]
     properties: IndexMap<String, ConnectionText>,
 }
 
@@ -65,6 +67,8 @@ pub struct Cluster {
     /// The topic and the brokers.
     pub shown: String,
     pub properties: Vec<(String, String)>,
+    /// Whether a sink's events are a changing table's updates, of which those with `_change` as -1 become tombstones.
+    pub follows_changes: bool,
 }
 
 impl Login {
@@ -89,6 +93,7 @@ impl Login {
         let shown = format!("{topic} at {}", brokers.iter().map(|filled| &*filled.shown).collect::<Vec<_>>().join(","));
         let own = security?.into_iter().chain([("bootstrap.servers", addresses.join(","))]);
         let cluster = Cluster {
+            follows_changes: setup.cx.is_preceded(),
             topic,
             shown,
             properties: own.map(|(name, value)| (name.to_owned(), value)).chain(further?).collect(),

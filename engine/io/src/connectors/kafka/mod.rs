@@ -50,18 +50,26 @@ pub struct KafkaSource {
 #[derive(Deserialize, JsonSchema)]
 struct Reader {
     /// A consumer group to start from and to commit to. Weir does not share the partitions with its other members.
+    #[schemars(title = "Consumer group")]
     group: Option<String>,
     /// Where to start, if neither an earlier run nor the group says.
     #[serde(default)]
     #[schemars(extend("default" = "earliest"))]
+    #[schemars(title = "Start from")]
     start: Start,
     /// Add each record's key, under this name. One that is not text is given as `\x` and its bytes in hexadecimal.
+    #[schemars(extend("x-group" = "Added fields"))]
     key_field: Option<String>,
+    /// Add whether each record is a tombstone, under this name, for a `latest` node's `delete`.
+    tombstone_field: Option<String>,
     /// Add each record's partition, under this name.
+    #[schemars(extend("x-group" = "Added fields"))]
     partition_field: Option<String>,
     /// Add each record's offset, under this name.
+    #[schemars(extend("x-group" = "Added fields"))]
     offset_field: Option<String>,
     /// Add each record's timestamp, under this name, which `time` may then name.
+    #[schemars(extend("x-group" = "Added fields"))]
     timestamp_field: Option<String>,
 }
 
@@ -109,7 +117,8 @@ pub struct KafkaSink {
     brokers: Vec<ConnectionText>,
     /// The topic.
     topic: String,
-    /// The field that is the record's key. It picks the partition as Kafka's Java client would.
+    /// The field that is the record's key. It picks the partition as Kafka's Java client would. A changing table
+    /// then gives a record for each new row, and a tombstone for each key that is gone.
     key: Option<FieldName>,
     #[serde(flatten)]
     login: Login,
@@ -131,6 +140,9 @@ impl Kind for KafkaSink {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        if let Some(preceded) = crate::sinks::spelling::keyed_updates(cx, self.key.as_slice()) {
+            return Some(preceded);
+        }
         let mut setup = Setup::new(cx);
         let key = setup.optional(&self.key, |setup, key| setup.cx.field("key", key, setup.cx.input()));
         let cluster = self.login.cluster(&mut setup, &self.brokers, self.topic);

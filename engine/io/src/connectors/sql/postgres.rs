@@ -22,6 +22,7 @@ use crate::connectors::{
     Setup, Tls,
     sending::{Channel, Destination, Dispatch, Failure, Parcel, Sending},
 };
+use crate::sinks::spelling::keyed_updates;
 
 /// A `copy` is sent in pieces of this many rows, each as soon as it is made.
 const ROWS_PER_PIECE: usize = 500;
@@ -32,11 +33,14 @@ const ROWS_PER_PIECE: usize = 500;
 #[derive(Deserialize, JsonSchema)]
 pub struct PostgresSink {
     /// The database, as `postgres://user@host:5432/name`.
+    #[schemars(title = "Database URL")]
     url: ConnectionText,
     /// The table, as `name` or `schema.name`.
     table: String,
-    /// The fields that name a row. An event then updates the row that has its key, if there is one.
+    /// The fields that name a row. An event then updates the row that has its key, if there is one. A changing
+    /// table needs them, and its rows are also deleted.
     #[serde(default)]
+    #[schemars(title = "Key fields")]
     key: Vec<FieldName>,
     /// The password, as `${env.NAME}`.
     password: Option<SecretText>,
@@ -50,6 +54,7 @@ impl Kind for PostgresSink {
     const NAME: &'static str = "postgres";
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "hard-drives";
+    const SEARCH_WORDS: &'static str = "database";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[];
     const EXAMPLE: &'static str =
@@ -60,6 +65,9 @@ impl Kind for PostgresSink {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        if let Some(preceded) = keyed_updates(cx, &self.key) {
+            return Some(preceded);
+        }
         let mut setup = Setup::new(cx);
         let database = Database::of(&mut setup, &self.url, &self.password, &self.tls);
         let schema = self.sending.schema(&mut setup);
