@@ -551,10 +551,18 @@ SELECT
   *,
   ROW_NUMBER() OVER (PARTITION BY weir_key1, weir_key2 ORDER BY weir_time DESC, weir_order DESC) AS weir_rank
 FROM `present.keyed`;
+CREATE TEMPORARY VIEW `present.values` AS
+SELECT *
+FROM `present.ranked`
+WHERE weir_rank <= 2;
+CREATE TEMPORARY VIEW `present.two` AS
+SELECT *
+FROM (SELECT *, RAND() AS weir_fence FROM `present.values`)
+WHERE weir_fence < 1 OR JSON_ARRAY(weir_fence) = '';
 CREATE TEMPORARY VIEW `present` AS
 SELECT `ts`, `n`, `type`, `user`, `id`, `v`
-FROM `present.ranked`
-WHERE weir_rank <= 1 AND weir_key0 IS NOT TRUE;
+FROM `present.two`
+WHERE weir_rank = 1 AND weir_key0 IS NOT TRUE;
 
 -- print_present (stdout)
 CREATE TEMPORARY TABLE `print_present` (
@@ -691,6 +699,86 @@ CREATE TEMPORARY TABLE `print_poorest` (
   'print-identifier' = 'print_poorest'
 );
 
+-- winner (rank)
+CREATE TEMPORARY VIEW `winner.keyed` AS
+SELECT
+  `ts`,
+  `n`,
+  `type`,
+  `user`,
+  `id`,
+  `v`,
+  weir_time,
+  weir_order,
+  `v` IS NULL AS weir_key0,
+  `v` AS weir_key1,
+  `user` AS weir_key2
+FROM `shop`;
+CREATE TEMPORARY VIEW `winner.ranked` AS
+SELECT
+  *,
+  ROW_NUMBER() OVER (PARTITION BY weir_key2 ORDER BY weir_key0, weir_key1 DESC, weir_time, weir_order) AS weir_rank
+FROM `winner.keyed`;
+CREATE TEMPORARY VIEW `winner.values` AS
+SELECT *
+FROM `winner.ranked`
+WHERE weir_rank <= 2;
+CREATE TEMPORARY VIEW `winner.two` AS
+SELECT *
+FROM (SELECT *, RAND() AS weir_fence FROM `winner.values`)
+WHERE weir_fence < 1 OR JSON_ARRAY(weir_fence) = '';
+CREATE TEMPORARY VIEW `winner` AS
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_rank AS `winner`
+FROM `winner.two`
+WHERE weir_rank = 1;
+
+-- print_winner (stdout)
+CREATE TEMPORARY TABLE `print_winner` (
+  line STRING
+) WITH (
+  'connector' = 'print',
+  'print-identifier' = 'print_winner'
+);
+
+-- richest (rank)
+CREATE TEMPORARY VIEW `richest.keyed` AS
+SELECT
+  `user`,
+  `id`,
+  `times`,
+  `total`,
+  `total` IS NULL AS weir_key0,
+  `total` AS weir_key1,
+  `id` IS NULL AS weir_key2,
+  `id` AS weir_key3,
+  `user` AS weir_key4
+FROM `counts`;
+CREATE TEMPORARY VIEW `richest.ranked` AS
+SELECT
+  *,
+  ROW_NUMBER() OVER (PARTITION BY weir_key4 ORDER BY weir_key0, weir_key1 DESC, weir_key2, weir_key3) AS weir_rank
+FROM `richest.keyed`;
+CREATE TEMPORARY VIEW `richest.values` AS
+SELECT *
+FROM `richest.ranked`
+WHERE weir_rank <= 2;
+CREATE TEMPORARY VIEW `richest.two` AS
+SELECT *
+FROM (SELECT *, RAND() AS weir_fence FROM `richest.values`)
+WHERE weir_fence < 1 OR JSON_ARRAY(weir_fence) = '';
+CREATE TEMPORARY VIEW `richest` AS
+SELECT `user`, `id`, `times`, `total`, weir_rank AS `richest`
+FROM `richest.two`
+WHERE weir_rank = 1;
+
+-- print_richest (stdout)
+CREATE TEMPORARY TABLE `print_richest` (
+  line STRING
+) WITH (
+  'connector' = 'print',
+  'print-identifier' = 'print_richest'
+);
+
 EXECUTE STATEMENT SET BEGIN
 INSERT INTO `print_present`
 SELECT
@@ -730,6 +818,26 @@ SELECT
     ',"times":', COALESCE(CAST(`times` AS STRING), 'null'),
     ',"total":', COALESCE(CAST(`total` AS STRING), 'null'), '}')
 FROM `poorest`;
+INSERT INTO `print_winner`
+SELECT
+  CONCAT('{',
+    '"ts":', COALESCE(CAST(`ts` AS STRING), 'null'),
+    ',"n":', COALESCE(CAST(`n` AS STRING), 'null'),
+    ',"type":', COALESCE(CASE WHEN `type` IS NOT NULL THEN JSON_STRING(`type`) END, 'null'),
+    ',"user":', COALESCE(CASE WHEN `user` IS NOT NULL THEN JSON_STRING(`user`) END, 'null'),
+    ',"id":', COALESCE(CAST(`id` AS STRING), 'null'),
+    ',"v":', COALESCE(CAST(`v` AS STRING), 'null'),
+    ',"winner":', COALESCE(CAST(`winner` AS STRING), 'null'), '}')
+FROM `winner`;
+INSERT INTO `print_richest`
+SELECT
+  CONCAT('{',
+    '"user":', COALESCE(CASE WHEN `user` IS NOT NULL THEN JSON_STRING(`user`) END, 'null'),
+    ',"id":', COALESCE(CAST(`id` AS STRING), 'null'),
+    ',"times":', COALESCE(CAST(`times` AS STRING), 'null'),
+    ',"total":', COALESCE(CAST(`total` AS STRING), 'null'),
+    ',"richest":', COALESCE(CAST(`richest` AS STRING), 'null'), '}')
+FROM `richest`;
 END;
 
 -- ==== table-joins ====
@@ -810,10 +918,10 @@ WHERE weir_fence < 1 OR JSON_ARRAY(weir_fence) = '';
 
 -- inner (join)
 CREATE TEMPORARY VIEW `inner.left` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time
 FROM `ships`;
 CREATE TEMPORARY VIEW `inner.right` AS
-SELECT `user`, `id`, `times`, `total`, 0 AS weir_side
+SELECT `user`, `id`, `times`, `total`, TRUE AS weir_is_there
 FROM `many`;
 CREATE TEMPORARY VIEW `inner` AS
 SELECT l.`n` AS `inner`, r.`times` AS `times`, l.weir_time AS `at`
@@ -831,10 +939,10 @@ CREATE TEMPORARY TABLE `print_inner` (
 
 -- left (join)
 CREATE TEMPORARY VIEW `left.left` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time
 FROM `ships`;
 CREATE TEMPORARY VIEW `left.right` AS
-SELECT `user`, `id`, `times`, `total`, 0 AS weir_side
+SELECT `user`, `id`, `times`, `total`, TRUE AS weir_is_there
 FROM `many`;
 CREATE TEMPORARY VIEW `left` AS
 SELECT l.`n` AS `left`, r.`total` AS `total`, CAST(1 AS BIGINT) AS `one`
@@ -852,10 +960,10 @@ CREATE TEMPORARY TABLE `print_left` (
 
 -- right (join)
 CREATE TEMPORARY VIEW `right.left` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time
 FROM `ships`;
 CREATE TEMPORARY VIEW `right.right` AS
-SELECT `user`, `id`, `times`, `total`, 0 AS weir_side
+SELECT `user`, `id`, `times`, `total`, TRUE AS weir_is_there
 FROM `many`;
 CREATE TEMPORARY VIEW `right` AS
 SELECT l.`n` AS `right`, r.`total` AS `total`
@@ -872,10 +980,10 @@ CREATE TEMPORARY TABLE `print_right` (
 
 -- full (join)
 CREATE TEMPORARY VIEW `full.left` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time
 FROM `ships`;
 CREATE TEMPORARY VIEW `full.right` AS
-SELECT `user`, `id`, `times`, `total`, 0 AS weir_side
+SELECT `user`, `id`, `times`, `total`, TRUE AS weir_is_there
 FROM `many`;
 CREATE TEMPORARY VIEW `full` AS
 SELECT
@@ -1005,19 +1113,24 @@ WHERE (`type` = 'Ship');
 
 -- semi (join)
 CREATE TEMPORARY VIEW `semi.left` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time
 FROM `ships`;
 CREATE TEMPORARY VIEW `semi.right` AS
-SELECT `user`, `id`, `times`, `total`, 0 AS weir_side
+SELECT `user`, `id`, `times`, `total`, TRUE AS weir_is_there
 FROM `many`;
-CREATE TEMPORARY VIEW `semi.tested` AS
-SELECT l.*, TRUE AS weir_matched
+CREATE TEMPORARY VIEW `semi.lone` AS
+SELECT l.*
 FROM `semi.left` AS l
-WHERE EXISTS (SELECT * FROM `semi.right` AS r WHERE l.weir_side = r.weir_side AND (l.`user` = r.`user`)
-  AND (l.`id` = r.`id`));
+LEFT JOIN `semi.right` AS r ON (l.`user` = r.`user`)
+  AND (l.`id` = r.`id`)
+WHERE r.weir_is_there IS NULL;
+CREATE TEMPORARY VIEW `semi.paired` AS
+SELECT * FROM `semi.left`
+EXCEPT ALL
+SELECT * FROM `semi.lone`;
 CREATE TEMPORARY VIEW `semi` AS
 SELECT l.`n` AS `semi`
-FROM `semi.tested` AS l;
+FROM `semi.paired` AS l;
 
 -- print_semi (stdout)
 CREATE TEMPORARY TABLE `print_semi` (
@@ -1029,19 +1142,20 @@ CREATE TEMPORARY TABLE `print_semi` (
 
 -- anti (join)
 CREATE TEMPORARY VIEW `anti.left` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time
 FROM `ships`;
 CREATE TEMPORARY VIEW `anti.right` AS
-SELECT `user`, `id`, `times`, `total`, 0 AS weir_side
+SELECT `user`, `id`, `times`, `total`, TRUE AS weir_is_there
 FROM `many`;
-CREATE TEMPORARY VIEW `anti.tested` AS
-SELECT l.*, FALSE AS weir_matched
+CREATE TEMPORARY VIEW `anti.lone` AS
+SELECT l.*
 FROM `anti.left` AS l
-WHERE NOT EXISTS (SELECT * FROM `anti.right` AS r WHERE l.weir_side = r.weir_side AND (l.`user` = r.`user`)
-  AND (l.`v` > 4));
+LEFT JOIN `anti.right` AS r ON (l.`user` = r.`user`)
+  AND (l.`v` > 4)
+WHERE r.weir_is_there IS NULL;
 CREATE TEMPORARY VIEW `anti` AS
 SELECT l.`n` AS `anti`
-FROM `anti.tested` AS l;
+FROM `anti.lone` AS l;
 
 -- print_anti (stdout)
 CREATE TEMPORARY TABLE `print_anti` (
@@ -1053,21 +1167,25 @@ CREATE TEMPORARY TABLE `print_anti` (
 
 -- mark (join)
 CREATE TEMPORARY VIEW `mark.left` AS
-SELECT `user`, `id`, `times`, `total`, 0 AS weir_side
+SELECT `user`, `id`, `times`, `total`
 FROM `counts`;
 CREATE TEMPORARY VIEW `mark.right` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, TRUE AS weir_is_there
 FROM `ships`;
-CREATE TEMPORARY VIEW `mark.tested` AS
-SELECT l.*, TRUE AS weir_matched
+CREATE TEMPORARY VIEW `mark.lone` AS
+SELECT l.*
 FROM `mark.left` AS l
-WHERE EXISTS (SELECT * FROM `mark.right` AS r WHERE l.weir_side = r.weir_side AND COALESCE('=' || CAST(l.`user` AS STRING), '') = COALESCE('=' || CAST(r.`user` AS STRING), '')
-  AND ((l.`total` < r.`n`) OR (r.`v` = l.`times`)))
+LEFT JOIN `mark.right` AS r ON COALESCE('=' || CAST(l.`user` AS STRING), '') = COALESCE('=' || CAST(r.`user` AS STRING), '')
+  AND ((l.`total` < r.`n`) OR (r.`v` = l.`times`))
+WHERE r.weir_is_there IS NULL;
+CREATE TEMPORARY VIEW `mark.paired` AS
+SELECT * FROM `mark.left`
+EXCEPT ALL
+SELECT * FROM `mark.lone`;
+CREATE TEMPORARY VIEW `mark.marked` AS
+SELECT *, TRUE AS weir_matched FROM `mark.paired`
 UNION ALL
-SELECT l.*, FALSE AS weir_matched
-FROM `mark.left` AS l
-WHERE NOT EXISTS (SELECT * FROM `mark.right` AS r WHERE l.weir_side = r.weir_side AND COALESCE('=' || CAST(l.`user` AS STRING), '') = COALESCE('=' || CAST(r.`user` AS STRING), '')
-  AND ((l.`total` < r.`n`) OR (r.`v` = l.`times`)));
+SELECT *, FALSE AS weir_matched FROM `mark.lone`;
 CREATE TEMPORARY VIEW `mark` AS
 SELECT
   l.`user` AS `user`,
@@ -1075,7 +1193,7 @@ SELECT
   l.`times` AS `times`,
   l.`total` AS `total`,
   l.weir_matched AS `matched`
-FROM `mark.tested` AS l;
+FROM `mark.marked` AS l;
 
 -- print_mark (stdout)
 CREATE TEMPORARY TABLE `print_mark` (
@@ -1087,22 +1205,27 @@ CREATE TEMPORARY TABLE `print_mark` (
 
 -- any (join)
 CREATE TEMPORARY VIEW `any.left` AS
-SELECT `user`, `id`, `times`, `total`, 0 AS weir_side
+SELECT `user`, `id`, `times`, `total`
 FROM `many`;
 CREATE TEMPORARY VIEW `any.right` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, TRUE AS weir_is_there
 FROM `ships`;
-CREATE TEMPORARY VIEW `any.tested` AS
-SELECT l.*, TRUE AS weir_matched
+CREATE TEMPORARY VIEW `any.lone` AS
+SELECT l.*
 FROM `any.left` AS l
-WHERE EXISTS (SELECT * FROM `any.right` AS r WHERE l.weir_side = r.weir_side AND TRUE)
+LEFT JOIN `any.right` AS r ON TRUE
+WHERE r.weir_is_there IS NULL;
+CREATE TEMPORARY VIEW `any.paired` AS
+SELECT * FROM `any.left`
+EXCEPT ALL
+SELECT * FROM `any.lone`;
+CREATE TEMPORARY VIEW `any.marked` AS
+SELECT *, TRUE AS weir_matched FROM `any.paired`
 UNION ALL
-SELECT l.*, FALSE AS weir_matched
-FROM `any.left` AS l
-WHERE NOT EXISTS (SELECT * FROM `any.right` AS r WHERE l.weir_side = r.weir_side AND TRUE);
+SELECT *, FALSE AS weir_matched FROM `any.lone`;
 CREATE TEMPORARY VIEW `any` AS
 SELECT CASE WHEN l.weir_matched THEN l.`total` ELSE CAST(0 AS BIGINT) END AS `any`
-FROM `any.tested` AS l;
+FROM `any.marked` AS l;
 
 -- print_any (stdout)
 CREATE TEMPORARY TABLE `print_any` (
@@ -1171,10 +1294,10 @@ WHERE (`type` = 'Pay');
 
 -- pairs (join)
 CREATE TEMPORARY VIEW `pairs.left` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time
 FROM `ships`;
 CREATE TEMPORARY VIEW `pairs.right` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, TRUE AS weir_is_there
 FROM `pays`;
 CREATE TEMPORARY VIEW `pairs` AS
 SELECT l.`n` AS `ship`, r.`n` AS `pay`, GREATEST(l.weir_time, r.weir_time) AS weir_time
@@ -1193,19 +1316,38 @@ CREATE TEMPORARY TABLE `write_pairs` (
 
 -- paid (join)
 CREATE TEMPORARY VIEW `paid.left` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time
 FROM `ships`;
 CREATE TEMPORARY VIEW `paid.right` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, TRUE AS weir_is_there
 FROM `pays`;
-CREATE TEMPORARY VIEW `paid.tested` AS
-SELECT l.*, TRUE AS weir_matched
-FROM `paid.left` AS l
-WHERE EXISTS (SELECT * FROM `paid.right` AS r WHERE l.weir_side = r.weir_side AND (l.`user` = r.`user`)
-  AND (l.`v` = r.`v`));
+CREATE TEMPORARY VIEW `paid.arrived` AS
+SELECT *, PROCTIME() AS weir_arrival
+FROM `paid.left`;
+CREATE TEMPORARY VIEW `paid.counted` AS
+SELECT *, COUNT(*) OVER (PARTITION BY `ts`, `n`, `type`, `user`, `id`, `v`, weir_time ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_copy
+FROM `paid.arrived`;
+CREATE TEMPORARY VIEW `paid.numbered` AS
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, weir_copy
+FROM `paid.counted`;
+CREATE TEMPORARY VIEW `paid.pairs` AS
+SELECT l.`ts`, l.`n`, l.`type`, l.`user`, l.`id`, l.`v`, l.weir_time, l.weir_copy
+FROM `paid.numbered` AS l
+INNER JOIN `paid.right` AS r ON (l.`user` = r.`user`)
+  AND (l.`v` = r.`v`);
+CREATE TEMPORARY VIEW `paid.arrived 2` AS
+SELECT *, PROCTIME() AS weir_arrival
+FROM `paid.pairs`;
+CREATE TEMPORARY VIEW `paid.counted 2` AS
+SELECT *, COUNT(*) OVER (PARTITION BY `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, weir_copy ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_count
+FROM `paid.arrived 2`;
+CREATE TEMPORARY VIEW `paid.paired` AS
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time
+FROM `paid.counted 2`
+WHERE weir_count = 1;
 CREATE TEMPORARY VIEW `paid` AS
 SELECT l.`ts` AS `ts`, l.`n` AS `n`, l.`type` AS `type`, l.`user` AS `user`, l.`id` AS `id`, l.`v` AS `v`
-FROM `paid.tested` AS l;
+FROM `paid.paired` AS l;
 
 -- write_paid (file)
 CREATE TEMPORARY TABLE `write_paid` (
@@ -1218,18 +1360,37 @@ CREATE TEMPORARY TABLE `write_paid` (
 
 -- any (join)
 CREATE TEMPORARY VIEW `any.left` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time
 FROM `ships`;
 CREATE TEMPORARY VIEW `any.right` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, TRUE AS weir_is_there
 FROM `pays`;
-CREATE TEMPORARY VIEW `any.tested` AS
-SELECT l.*, TRUE AS weir_matched
-FROM `any.left` AS l
-WHERE EXISTS (SELECT * FROM `any.right` AS r WHERE l.weir_side = r.weir_side AND (r.`v` > 7));
+CREATE TEMPORARY VIEW `any.arrived` AS
+SELECT *, PROCTIME() AS weir_arrival
+FROM `any.left`;
+CREATE TEMPORARY VIEW `any.counted` AS
+SELECT *, COUNT(*) OVER (PARTITION BY `ts`, `n`, `type`, `user`, `id`, `v`, weir_time ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_copy
+FROM `any.arrived`;
+CREATE TEMPORARY VIEW `any.numbered` AS
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, weir_copy
+FROM `any.counted`;
+CREATE TEMPORARY VIEW `any.pairs` AS
+SELECT l.`ts`, l.`n`, l.`type`, l.`user`, l.`id`, l.`v`, l.weir_time, l.weir_copy
+FROM `any.numbered` AS l
+INNER JOIN `any.right` AS r ON (r.`v` > 7);
+CREATE TEMPORARY VIEW `any.arrived 2` AS
+SELECT *, PROCTIME() AS weir_arrival
+FROM `any.pairs`;
+CREATE TEMPORARY VIEW `any.counted 2` AS
+SELECT *, COUNT(*) OVER (PARTITION BY `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, weir_copy ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_count
+FROM `any.arrived 2`;
+CREATE TEMPORARY VIEW `any.paired` AS
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time
+FROM `any.counted 2`
+WHERE weir_count = 1;
 CREATE TEMPORARY VIEW `any` AS
 SELECT l.`ts` AS `ts`, l.`n` AS `n`, l.`type` AS `type`, l.`user` AS `user`, l.`id` AS `id`, l.`v` AS `v`
-FROM `any.tested` AS l;
+FROM `any.paired` AS l;
 
 -- write_any (file)
 CREATE TEMPORARY TABLE `write_any` (
@@ -1250,6 +1411,50 @@ CREATE TEMPORARY VIEW `b` AS
 SELECT `id`, `user`, weir_time
 FROM `pays`;
 
+-- known (join)
+CREATE TEMPORARY VIEW `known.left` AS
+SELECT `user`, `id`, weir_time
+FROM `a`;
+CREATE TEMPORARY VIEW `known.right` AS
+SELECT `id`, `user`, weir_time, TRUE AS weir_is_there
+FROM `b`;
+CREATE TEMPORARY VIEW `known.arrived` AS
+SELECT *, PROCTIME() AS weir_arrival
+FROM `known.left`;
+CREATE TEMPORARY VIEW `known.counted` AS
+SELECT *, COUNT(*) OVER (PARTITION BY `user`, `id`, weir_time ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_copy
+FROM `known.arrived`;
+CREATE TEMPORARY VIEW `known.numbered` AS
+SELECT `user`, `id`, weir_time, weir_copy
+FROM `known.counted`;
+CREATE TEMPORARY VIEW `known.pairs` AS
+SELECT l.`user`, l.`id`, l.weir_time, l.weir_copy
+FROM `known.numbered` AS l
+INNER JOIN `known.right` AS r ON (l.`id` > r.`id`)
+  AND ((l.`user` = r.`user`) OR (l.`user` IS NULL));
+CREATE TEMPORARY VIEW `known.arrived 2` AS
+SELECT *, PROCTIME() AS weir_arrival
+FROM `known.pairs`;
+CREATE TEMPORARY VIEW `known.counted 2` AS
+SELECT *, COUNT(*) OVER (PARTITION BY `user`, `id`, weir_time, weir_copy ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_count
+FROM `known.arrived 2`;
+CREATE TEMPORARY VIEW `known.paired` AS
+SELECT `user`, `id`, weir_time
+FROM `known.counted 2`
+WHERE weir_count = 1;
+CREATE TEMPORARY VIEW `known` AS
+SELECT l.`user` AS `user`, l.`id` AS `id`
+FROM `known.paired` AS l;
+
+-- write_known (file)
+CREATE TEMPORARY TABLE `write_known` (
+  line STRING
+) WITH (
+  'connector' = 'filesystem',
+  'path' = 'file:///data/known.jsonl.parts',
+  'format' = 'raw'
+);
+
 -- once (distinct)
 CREATE TEMPORARY VIEW `once.both` AS
 SELECT `user`, `id`, 0 AS weir_side
@@ -1257,18 +1462,15 @@ FROM `a`;
 CREATE TEMPORARY VIEW `once.arrived` AS
 SELECT *, PROCTIME() AS weir_arrival
 FROM `once.both`;
-CREATE TEMPORARY VIEW `once.running` AS
-SELECT
-  *,
-  COUNT(*) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_count,
-  SUM(CAST(weir_side AS BIGINT)) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_rights
-FROM `once.arrived`;
 CREATE TEMPORARY VIEW `once.counted` AS
+SELECT *, COUNT(*) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_count, SUM(CAST(weir_side AS BIGINT)) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_rights
+FROM `once.arrived`;
+CREATE TEMPORARY VIEW `once.sided` AS
 SELECT *, CASE WHEN weir_side = 1 THEN weir_rights ELSE weir_count - weir_rights END AS weir_own
-FROM `once.running`;
+FROM `once.counted`;
 CREATE TEMPORARY VIEW `once` AS
 SELECT `user`, `id`
-FROM `once.counted`
+FROM `once.sided`
 WHERE weir_count = 1;
 
 -- write_once (file)
@@ -1290,18 +1492,15 @@ FROM `b`;
 CREATE TEMPORARY VIEW `either.arrived` AS
 SELECT *, PROCTIME() AS weir_arrival
 FROM `either.both`;
-CREATE TEMPORARY VIEW `either.running` AS
-SELECT
-  *,
-  COUNT(*) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_count,
-  SUM(CAST(weir_side AS BIGINT)) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_rights
-FROM `either.arrived`;
 CREATE TEMPORARY VIEW `either.counted` AS
+SELECT *, COUNT(*) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_count, SUM(CAST(weir_side AS BIGINT)) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_rights
+FROM `either.arrived`;
+CREATE TEMPORARY VIEW `either.sided` AS
 SELECT *, CASE WHEN weir_side = 1 THEN weir_rights ELSE weir_count - weir_rights END AS weir_own
-FROM `either.running`;
+FROM `either.counted`;
 CREATE TEMPORARY VIEW `either` AS
 SELECT `user`, `id`
-FROM `either.counted`
+FROM `either.sided`
 WHERE weir_count = 1;
 
 -- write_either (file)
@@ -1341,18 +1540,15 @@ FROM `b`;
 CREATE TEMPORARY VIEW `both.arrived` AS
 SELECT *, PROCTIME() AS weir_arrival
 FROM `both.both`;
-CREATE TEMPORARY VIEW `both.running` AS
-SELECT
-  *,
-  COUNT(*) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_count,
-  SUM(CAST(weir_side AS BIGINT)) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_rights
-FROM `both.arrived`;
 CREATE TEMPORARY VIEW `both.counted` AS
+SELECT *, COUNT(*) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_count, SUM(CAST(weir_side AS BIGINT)) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_rights
+FROM `both.arrived`;
+CREATE TEMPORARY VIEW `both.sided` AS
 SELECT *, CASE WHEN weir_side = 1 THEN weir_rights ELSE weir_count - weir_rights END AS weir_own
-FROM `both.running`;
+FROM `both.counted`;
 CREATE TEMPORARY VIEW `both` AS
 SELECT `user`, `id`
-FROM `both.counted`
+FROM `both.sided`
 WHERE weir_own = 1 AND weir_count > 1;
 
 -- write_both (file)
@@ -1374,18 +1570,15 @@ FROM `b`;
 CREATE TEMPORARY VIEW `shared.arrived` AS
 SELECT *, PROCTIME() AS weir_arrival
 FROM `shared.both`;
-CREATE TEMPORARY VIEW `shared.running` AS
-SELECT
-  *,
-  COUNT(*) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_count,
-  SUM(CAST(weir_side AS BIGINT)) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_rights
-FROM `shared.arrived`;
 CREATE TEMPORARY VIEW `shared.counted` AS
+SELECT *, COUNT(*) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_count, SUM(CAST(weir_side AS BIGINT)) OVER (PARTITION BY `user`, `id` ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS weir_rights
+FROM `shared.arrived`;
+CREATE TEMPORARY VIEW `shared.sided` AS
 SELECT *, CASE WHEN weir_side = 1 THEN weir_rights ELSE weir_count - weir_rights END AS weir_own
-FROM `shared.running`;
+FROM `shared.counted`;
 CREATE TEMPORARY VIEW `shared` AS
 SELECT `user`, `id`
-FROM `shared.counted`
+FROM `shared.sided`
 WHERE weir_own <= weir_count - weir_own;
 
 -- write_shared (file)
@@ -1425,6 +1618,12 @@ SELECT
     ',"id":', COALESCE(CAST(`id` AS STRING), 'null'),
     ',"v":', COALESCE(CAST(`v` AS STRING), 'null'), '}')
 FROM `any`;
+INSERT INTO `write_known`
+SELECT
+  CONCAT('{',
+    '"user":', COALESCE(CASE WHEN `user` IS NOT NULL THEN JSON_STRING(`user`) END, 'null'),
+    ',"id":', COALESCE(CAST(`id` AS STRING), 'null'), '}')
+FROM `known`;
 INSERT INTO `write_once`
 SELECT
   CONCAT('{',
@@ -1513,10 +1712,18 @@ SELECT
   *,
   ROW_NUMBER() OVER (PARTITION BY weir_key0, weir_key1, weir_key2 ORDER BY weir_time DESC, weir_order DESC) AS weir_rank
 FROM `present.keyed`;
+CREATE TEMPORARY VIEW `present.values` AS
+SELECT *
+FROM `present.ranked`
+WHERE weir_rank <= 2;
+CREATE TEMPORARY VIEW `present.two` AS
+SELECT *
+FROM (SELECT *, RAND() AS weir_fence FROM `present.values`)
+WHERE weir_fence < 1 OR JSON_ARRAY(weir_fence) = '';
 CREATE TEMPORARY VIEW `present` AS
 SELECT `ts`, `n`, `type`, `user`, `id`, `v`
-FROM `present.ranked`
-WHERE weir_rank <= 1;
+FROM `present.two`
+WHERE weir_rank = 1;
 
 -- a (map)
 CREATE TEMPORARY VIEW `a` AS
@@ -1907,10 +2114,10 @@ WHERE weir_fence < 1 OR JSON_ARRAY(weir_fence, `avg`) = '';
 
 -- above/join (join)
 CREATE TEMPORARY VIEW `above.join.left` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time
 FROM `shop`;
 CREATE TEMPORARY VIEW `above.join.right` AS
-SELECT `type`, `avg`, 0 AS weir_side
+SELECT `type`, `avg`, TRUE AS weir_is_there
 FROM `above.aggregate`;
 CREATE TEMPORARY VIEW `above.join` AS
 SELECT l.`n` AS `n`, l.`v` AS `v`, r.`avg` AS `avg`
@@ -1950,18 +2157,19 @@ WHERE (`type` = 'Ship');
 
 -- unpaid/join (join)
 CREATE TEMPORARY VIEW `unpaid.join.left` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time
 FROM `unpaid.filter`;
 CREATE TEMPORARY VIEW `unpaid.join.right` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, TRUE AS weir_is_there
 FROM `unpaid.filter_2`;
-CREATE TEMPORARY VIEW `unpaid.join.tested` AS
-SELECT l.*, FALSE AS weir_matched
+CREATE TEMPORARY VIEW `unpaid.join.lone` AS
+SELECT l.*
 FROM `unpaid.join.left` AS l
-WHERE NOT EXISTS (SELECT * FROM `unpaid.join.right` AS r WHERE l.weir_side = r.weir_side AND (l.`v` = r.`v`));
+LEFT JOIN `unpaid.join.right` AS r ON (l.`v` = r.`v`)
+WHERE r.weir_is_there IS NULL;
 CREATE TEMPORARY VIEW `unpaid.join` AS
 SELECT l.`n` AS `n`, l.`v` AS `v`
-FROM `unpaid.join.tested` AS l;
+FROM `unpaid.join.lone` AS l;
 
 -- unpaid/aggregate (aggregate)
 CREATE TEMPORARY VIEW `unpaid.aggregate.rows` AS
@@ -1980,10 +2188,10 @@ FROM `unpaid.aggregate.totals`;
 
 -- unpaid/join_2 (join)
 CREATE TEMPORARY VIEW `unpaid.join_2.left` AS
-SELECT `n`, `v`, 0 AS weir_side
+SELECT `n`, `v`
 FROM `unpaid.join`;
 CREATE TEMPORARY VIEW `unpaid.join_2.right` AS
-SELECT `has_rows`, `has_nulls`, 0 AS weir_side
+SELECT `has_rows`, `has_nulls`, TRUE AS weir_is_there
 FROM `unpaid.aggregate`;
 CREATE TEMPORARY VIEW `unpaid.join_2` AS
 SELECT l.`n` AS `n`, l.`v` AS `v`, r.`has_rows` AS `has_rows`, r.`has_nulls` AS `has_nulls`
@@ -2172,10 +2380,10 @@ WHERE weir_fence < 1 OR JSON_ARRAY(weir_fence, `since`) = '';
 
 -- teams/join (join)
 CREATE TEMPORARY VIEW `teams.join.left` AS
-SELECT `user`, `team`, `since`, 0 AS weir_side
+SELECT `user`, `team`, `since`
 FROM `cities`;
 CREATE TEMPORARY VIEW `teams.join.right` AS
-SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, 0 AS weir_side
+SELECT `ts`, `n`, `type`, `user`, `id`, `v`, weir_time, TRUE AS weir_is_there
 FROM `shop`;
 CREATE TEMPORARY VIEW `teams.join` AS
 SELECT l.`team` AS `team`, r.`n` AS `n`, r.`v` AS `v`
@@ -2265,6 +2473,42 @@ CREATE TEMPORARY TABLE `write_both` (
   'format' = 'raw'
 );
 
+-- marked (join)
+CREATE TEMPORARY VIEW `marked.left` AS
+SELECT `user`, `id`, weir_time
+FROM `a`;
+CREATE TEMPORARY VIEW `marked.right` AS
+SELECT `id`, `user`, weir_time, TRUE AS weir_is_there
+FROM `b`;
+CREATE TEMPORARY VIEW `marked.lone` AS
+SELECT l.*
+FROM `marked.left` AS l
+LEFT JOIN `marked.right` AS r ON (l.`id` > r.`id`)
+  AND ((l.`user` = r.`user`) OR (l.`user` IS NULL))
+WHERE r.weir_is_there IS NULL;
+CREATE TEMPORARY VIEW `marked.paired` AS
+SELECT * FROM `marked.left`
+EXCEPT ALL
+SELECT * FROM `marked.lone`;
+CREATE TEMPORARY VIEW `marked.marked` AS
+SELECT *, TRUE AS weir_matched FROM `marked.paired`
+UNION ALL
+SELECT *, FALSE AS weir_matched FROM `marked.lone`;
+CREATE TEMPORARY VIEW `marked` AS
+SELECT l.`user` AS `user`, l.`id` AS `id`, l.weir_matched AS `matched`
+FROM `marked.marked` AS l;
+
+-- write_marked/final (final)
+
+-- write_marked (file)
+CREATE TEMPORARY TABLE `write_marked` (
+  line STRING
+) WITH (
+  'connector' = 'filesystem',
+  'path' = 'file:///data/marked.jsonl.parts',
+  'format' = 'raw'
+);
+
 -- whole (aggregate)
 CREATE TEMPORARY VIEW `whole.rows` AS
 SELECT TRUE AS weir_row, CAST(1 AS BIGINT) AS weir_value0, (CAST(`total` AS DOUBLE) / 2) AS weir_value1
@@ -2334,6 +2578,13 @@ SELECT
     '"user":', COALESCE(CASE WHEN `user` IS NOT NULL THEN JSON_STRING(`user`) END, 'null'),
     ',"id":', COALESCE(CAST(`id` AS STRING), 'null'), '}')
 FROM `both`;
+INSERT INTO `write_marked`
+SELECT
+  CONCAT('{',
+    '"user":', COALESCE(CASE WHEN `user` IS NOT NULL THEN JSON_STRING(`user`) END, 'null'),
+    ',"id":', COALESCE(CAST(`id` AS STRING), 'null'),
+    ',"matched":', COALESCE(LOWER(CAST(`matched` AS STRING)), 'null'), '}')
+FROM `marked`;
 INSERT INTO `print_whole`
 SELECT
   CONCAT('{',
