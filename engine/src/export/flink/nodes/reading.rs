@@ -178,9 +178,7 @@ impl Records {
             false => format!("{table}\nWHERE {is_event}COALESCE({}, 0) = 0", sql::stop(&faults)),
         };
         if counts || has_slack {
-            let partition = if timing.has_parts { format!("PARTITION BY {PART} ") } else { String::new() };
-            let so_far =
-                format!("OVER ({partition}ORDER BY weir_arrival ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)");
+            let so_far = sql::over_arrivals(&Vec::from_iter(timing.has_parts.then(|| PART.to_owned())));
             let mut columns = vec!["*".to_owned()];
             columns.extend(counts.then(|| format!("COUNT(*) {so_far} AS {NUMBER}")));
             columns.extend(has_slack.then(|| format!("MAX({TIME}) {so_far} AS {NEWEST}")));
@@ -233,14 +231,14 @@ fn cell(cx: &Context<'_>, text: &Sql, ty: Type) -> FlinkResult<Sql> {
     let is_given = format!("NOT REGEXP({text}, {missing})");
     let value = match ty {
         Type::String => return Ok(text.clone()),
-        Type::Json => {
+        Type::Json | Type::Decimal => {
             return refuse("a column has no one type that Flink could read", "give every column's type in `fields`");
         }
         Type::Timestamp => {
             return times::read(&text.at(format!("CASE WHEN {is_given} THEN TRIM({text}) END")), spelling(cx, None)?);
         }
         Type::Int => text.at(format!(r"REGEXP_REPLACE(TRIM({text}), '(?<=\d)\.0*\z', '')")),
-        Type::Float | Type::Decimal | Type::Bool => text.at(format!("TRIM({text})")),
+        Type::Float | Type::Bool => text.at(format!("TRIM({text})")),
     };
     // Flink would cut the decimals off an int, so the spelling is tested first.
     let (pattern, sql_type) = match ty {
