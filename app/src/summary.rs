@@ -48,6 +48,7 @@ pub fn warn_of_unhandled(report: &Report) -> bool {
         console::warn(format_args!("{} reached `{name}`, which nothing is wired to", counted(port.events, "event")));
         port.examples.iter().for_each(|example| console::say(format_args!("  {}", console::printable(example))));
         if port.events > port.examples.len() as u64 {
+            let name = name.as_wired();
             console::say(format_args!("  …; a sink with `from: {name}` keeps them all"));
         }
     }

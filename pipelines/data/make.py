@@ -204,10 +204,10 @@ def open_orders(random: Random) -> None:
 
 def money_rings(random: Random) -> None:
     accounts = [f"A{number}" for number in range(10, 60)]
-    rows: list[Row] = [
-        (random.uniform(0, 8 * HOUR), *random.sample(accounts, 2), round(random.lognormvariate(5, 1), 2))
-        for _ in range(400)
-    ]
+    rows: list[Row] = []
+    for _ in range(400):
+        time, (payer, payee) = random.uniform(0, 8 * HOUR), random.sample(accounts, 2)
+        rows.append((time, payer, payee, round(random.lognormvariate(5, 1), 2)))
     for length, start, is_closed in [(3, HOUR, True), (5, 4 * HOUR, True), (4, 6 * HOUR, False)]:
         ring, amount, time = random.sample(accounts, length + 1), random.uniform(8000, 20000), float(start)
         for payer, payee in zip(ring, [*ring[1:-1], ring[0] if is_closed else ring[-1]], strict=False):

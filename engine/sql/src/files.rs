@@ -1,8 +1,8 @@
 //! The files that a query names as tables.
 
-use weir_core::expr::{Dialect, Params, Parser};
+use weir_core::expr::{Comparison, Dialect, Node, Params, Parser, paths::names_of};
 
-use crate::syntax::{self, Body, Source, Table};
+use crate::syntax::{self, Body, JoinOn, Source, Table};
 
 /// A file that a query reads, as in `from 'orders.csv'`.
 #[derive(Debug, PartialEq, Eq)]
@@ -55,11 +55,29 @@ fn add_table(table: &Table, time: Option<&str>, files: &mut Vec<QueriedFile>) {
             let same = files.iter_mut().filter(|file| file.path == *path && file.time.is_none());
             same.for_each(|file| file.time = time.map(str::to_owned));
         }
-        Source::Join(join) => join.sides.iter().for_each(|side| add_table(side, None, files)),
+        Source::Join(join) => {
+            let times = if join.is_as_of { compared_times(&join.on) } else { None };
+            (0..2).for_each(|side| add_table(&join.sides[side], times.map(|times| times[side]), files));
+        }
         Source::Windowed(window) => add_table(&window.table, window.time.as_name(), files),
         Source::Matched(matching) => {
             add_table(&matching.table, matching.time.as_ref().and_then(|time| time.as_name()), files)
         }
         Source::Named(_) | Source::Query(_) | Source::Elements(..) => {}
+    }
+}
+
+/// The columns that an `asof` join takes as the time of its first table and of its second.
+fn compared_times(on: &JoinOn) -> Option<[&str; 2]> {
+    match on {
+        JoinOn::Using(names) => names.last().map(|name| [name.text.as_str(); 2]),
+        JoinOn::Condition(condition) => condition.conjuncts().into_iter().find_map(|part| match &part.node {
+            Node::Compare(Comparison::GreaterOrEqual, later, earlier)
+            | Node::Compare(Comparison::LessOrEqual, earlier, later) => {
+                Some([names_of(later)?.pop()?, names_of(earlier)?.pop()?])
+            }
+            _ => None,
+        }),
+        JoinOn::Nothing | JoinOn::SharedNames => None,
     }
 }

@@ -149,6 +149,12 @@ pub struct PortName {
 }
 
 impl PortName {
+    /// The port by which a file can take its events. That of an inner node is the outermost node's.
+    #[doc(hidden)]
+    pub fn as_wired(&self) -> PortName {
+        PortName::new(self.node.split('/').next().unwrap_or_default(), &self.port)
+    }
+
     /// `port` is empty for the main port.
     pub fn new(node: &str, port: &str) -> PortName {
         PortName { node: node.to_owned(), port: port.to_owned() }

@@ -93,7 +93,10 @@ after: {kind: filter, from: print, where: true}",
     );
     assert_eq!(
         case.events("events", NUMBERS).problems(),
-        ["events would go round in a loop: a → b → c → a", "`print` has no output"]
+        [
+            "events would go round in a loop: a → b → c → a; a loop must go through a `delay` node",
+            "`print` has no output"
+        ]
     );
     let bypassed = Case::new("a: {kind: filter, from: a, bypass: true}");
     assert_eq!(bypassed.problems(), ["`a` is fed by its own output"]);

@@ -94,7 +94,10 @@ impl Unhandled {
             let fate = match self.folder.as_deref().map(|folder| file_of(folder, name)) {
                 Some(path) if port.is_full => format!("{} is full, so move it away to keep more", path.display()),
                 Some(path) => format!("kept in {}", path.display()),
-                None => format!("--state, or a sink with `from: {name}`, keeps them"),
+                None => format!(
+                    "--state, or a sink with `from: {}`, keeps them",
+                    crate::PortName::from(name.to_string().as_str()).as_wired()
+                ),
             };
             let now = wall_clock();
             let count = std::mem::take(&mut port.unreported);

@@ -106,6 +106,11 @@ fn every_stateful_kind_that_is_added_midway_behaves_as_if_it_had_always_been_the
         let source =
             |id: &str, node: &serde_json::Value| node.get("from").is_none().then(|| (id.to_owned(), node.clone()));
         let (rest, fates) = edits::rest_after_edit(&edits::with_nodes(&pipeline, source), &pipeline);
+        // Adding a `retime` edits its source's time, and a run's clock cannot go back for that.
+        if pipeline.runnable_plan().unwrap().nodes.iter().any(|node| node.is_retimed) {
+            assert!(rest.lines().count() >= expected.lines().count(), "`{}` loses events", kind.name);
+            continue;
+        }
         assert!(fates.iter().all(|fate| *fate == Fate::Rebuilt), "`{}`: {fates:?}", kind.name);
         assert_eq!(rest, expected, "`{}`", kind.name);
     }

@@ -3,12 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use weir_core::{
+    event::time::format_instant,
     event::{Batch, Column, EventRef, GroupKey, GroupKeys, Micros, Schema, Value},
     expr::Failures,
 };
 use weir_node::{
-    Arrival, Behaviour, Build, Category, ChangeUse, Forward, Grouping, Keys, Kind, MAIN, Output, Port, StateTable,
-    Takes, Transform, setting::FieldName,
+    Arrival, Behaviour, Build, Category, ChangeUse, Forward, Grouping, Happening, Keys, Kind, MAIN, Output, Port,
+    StateTable, Takes, Transform, setting::FieldName,
 };
 
 use super::{
@@ -104,12 +105,19 @@ impl PerKey for Updating {
         Group::default()
     }
 
-    fn apply(&self, group: &mut Group, rows: &GroupKeys, event: Arrival, sign: i64, _: &mut Output<'_>) -> bool {
+    fn apply(&self, group: &mut Group, rows: &GroupKeys, event: Arrival, sign: i64, out: &mut Output<'_>) -> bool {
         let row = rows.get(event.row);
         if sign > 0 {
             group.rows.push((GroupKey::from_bytes(row), event.id));
         } else if let Some(place) = group.rows.iter().position(|(known, _)| known.is(row)) {
             group.rows.remove(place);
+            out.note(Happening::Dropped, || {
+                let (row, time) = (self.port.layout.describe(row), format_instant(event.time()));
+                (
+                    vec![event.id],
+                    format!("it withdraws {row}, which gives an event only if no row has its key after {time}"),
+                )
+            });
         }
         true
     }

@@ -3,13 +3,14 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use weir_core::{
+    event::time::format_instant,
     event::{EventRef, Micros, Value},
     expr::Failures,
     fault::RunError,
 };
 use weir_node::{
-    Arrival, Behaviour, Build, Category, Cause, ChangeUse, ERRORS, Inputs, Keyed, Kind, MAIN, Operator, Output,
-    Profile, StateTable, Takes, setting::Expression, state::Table,
+    Arrival, Behaviour, Build, Category, Cause, ChangeUse, ERRORS, Happening, Inputs, Keyed, Kind, MAIN, Operator,
+    Output, Profile, StateTable, Takes, setting::Expression, state::Table,
 };
 
 use super::{
@@ -107,6 +108,13 @@ impl Operator for Gathering {
     ) -> Result<(), RunError> {
         let entry = prepared.rows.entry(event);
         if prepared.withdrawals.as_ref().is_some_and(|withdrawals| withdrawals.value(event.row)) {
+            let added = table.get_mut(entry.bytes()).filter(|held| held.count == 1).map(|held| held.id);
+            for id in added.into_iter().chain([event.id]) {
+                out.note(Happening::Dropped, || {
+                    let (row, time) = (self.port.layout.describe(entry.row()), format_instant(event.time()));
+                    (vec![id], format!("{row} was withdrawn at {time}, before the input ended"))
+                });
+            }
             match table.get_mut(entry.bytes()) {
                 Some(Held { count: count @ 2.., .. }) => *count -= 1,
                 _ => _ = table.remove(entry.bytes()),

@@ -4,6 +4,7 @@ use arrow_buffer::BooleanBuffer;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use weir_core::{
+    event::time::format_instant,
     event::{Batch, EventRef, GroupKey, GroupKeys, Micros, Value},
     expr::{Condition, Failures},
 };
@@ -128,10 +129,8 @@ impl PerKey for Upserting {
         let row = (!deletes.value(event.row)).then(|| (GroupKey::from_bytes(rows.get(event.row)), event.id));
         if row.is_none() && group.shown.is_none() {
             out.note(Happening::Dropped, || {
-                (
-                    vec![event.id],
-                    format!("{} deletes a row that the table lacks", self.port.layout.describe(rows.get(event.row))),
-                )
+                let (row, time) = (self.port.layout.describe(rows.get(event.row)), format_instant(event.time()));
+                (vec![event.id], format!("{row} deletes a row that the table lacks at {time}"))
             });
         }
         if let Some((replaced, id)) = std::mem::replace(&mut group.next, row) {

@@ -209,7 +209,17 @@ impl PerKey for Ranking {
 
     #[inline]
     fn apply(&self, group: &mut Group, rows: &Sortable, event: Arrival, sign: i64, out: &mut Output<'_>) -> bool {
-        if sign > 0 { self.add(group, rows, event, out) } else { self.withdraw(group, rows.entry(event)) }
+        if sign > 0 {
+            return self.add(group, rows, event, out);
+        }
+        let was_in_top = self.withdraw(group, rows.entry(event));
+        if !was_in_top {
+            out.note(Happening::Dropped, || {
+                let row = self.port.layout.describe(rows.entry(event).row());
+                (vec![event.id], format!("it withdraws {row}, which was not among the first {}", self.limit))
+            });
+        }
+        was_in_top
     }
 
     fn flush(&self, group: &mut Group, flush: &Flush<'_>, out: &mut Output<'_>) {

@@ -166,7 +166,6 @@ fn naive(readings: &[(i64, Option<i64>)], hold: i64, stale: i64) -> Vec<String> 
         }
         if last_heard == Some(now - stale) {
             set(&mut is_stale, true, "stale");
-            held_since = None;
         }
         for (_, value) in readings.iter().filter(|(second, _)| *second == now) {
             last_heard = Some(now);

@@ -145,7 +145,6 @@ impl Watch {
         }
         if is_stale {
             self.situation.stale = self.last_heard;
-            self.pending = None;
         }
         self.muted_until = self.muted_until.filter(|until| *until > now);
     }

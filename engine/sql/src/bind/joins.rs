@@ -90,7 +90,10 @@ impl Binder<'_, '_> {
         };
         let found = on.iter().enumerate().find_map(|(index, condition)| Some((index, times(condition)?)));
         let Some((index, (later, earlier))) = found.filter(|_| matches!(style, Style::Inner | Style::Left)) else {
-            return fail(range, "this is written `asof [left] join b on a.key = b.key and a.ts >= b.ts`");
+            return fail(
+                range,
+                "an `asof` join is inner or left, and compares the times with `>=`, as in `a.ts >= b.ts`",
+            );
         };
         self.check_timed(left, &later, "an `asof` join")?;
         self.check_timed(right, &earlier, "an `asof` join")?;

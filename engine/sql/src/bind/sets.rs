@@ -108,6 +108,7 @@ fn common_type(a: Type, b: Type) -> Type {
         _ if a == b => a,
         (Type::Json, _) | (_, Type::Json) => Type::Json,
         (Type::Int, other) | (other, Type::Int) if other.is_number() => other,
+        (Type::String, Type::Timestamp) | (Type::Timestamp, Type::String) => Type::Timestamp,
         _ if a.is_number() && b.is_number() => Type::Float,
         _ => Type::String,
     }

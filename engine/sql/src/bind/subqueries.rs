@@ -158,7 +158,9 @@ impl Binder<'_, '_> {
             let calls =
                 vec![(count, Scalar::new("count(*)", range)), (any, Scalar::new(format!("any_value({value})"), range))];
             rows = rows.grouped(Vec::new(), calls, range);
-            text = format!("if({count} > 1, error('a subquery that stands for a value has more than one row'), {any})");
+            text = format!(
+                "if({count} > 1, error('a subquery that stands for a value has ' || {count} || ' rows'), {any})"
+            );
         }
         *relation = dependent::join(relation.take(), rows, Style::Left, Vec::new(), range, &mut self.catalog)?;
         Ok(text)

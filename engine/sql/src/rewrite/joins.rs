@@ -1,7 +1,7 @@
 //! Moves conditions into and through joins, and finds the joins that are bounded in time.
 
 use weir_core::{
-    event::{Micros, Type, Value},
+    event::{Micros, Value},
     expr::{Arithmetic, Checker, Comparison, Dialect, Node},
 };
 
@@ -82,7 +82,7 @@ fn bounds_in_time(on: &[Scalar], sides: [&Relation; 2], catalog: &Catalog<'_>) -
     let (mut least, mut most): (Option<Micros>, Option<Micros>) = (None, None);
     let time_of = |scalar: &Scalar| {
         let (time, shift) = shifted(scalar, catalog)?;
-        let is_instant = time.as_column().is_some_and(|column| catalog.ty(column) == Type::Timestamp);
+        let is_instant = time.as_column().is_some_and(|column| !catalog.ty(column).is_number());
         Some((sides.iter().position(|side| is_instant && side.is_timed_by(&time, catalog))?, shift))
     };
     for (a, comparison, b) in on.iter().flat_map(|condition| condition.comparisons(catalog.params)) {
@@ -106,6 +106,8 @@ fn shifted(scalar: &Scalar, catalog: &Catalog<'_>) -> Option<(Scalar, Micros)> {
     let tree = scalar.tree(catalog.params)?;
     let Node::Arithmetic(first, rest) = &tree.node else { return Some((scalar.clone(), 0)) };
     let [(operator @ (Arithmetic::Add | Arithmetic::Subtract), length)] = &rest[..] else { return None };
+    // A bare number is in the unit of the field, which is not known.
+    length.any(|part| matches!(part.node, Node::Duration(_))).then_some(())?;
     let length = Checker::new(Dialect::Sql).duration(length, &mut ())?;
     let Value::Int(length) = length.as_constant()? else { return None };
     Some((

@@ -57,6 +57,15 @@ fn standing(changes: &[Value], instant: i64) -> BTreeMap<String, i64> {
 fn the_dialect_gives_what_duckdb_gives() {
     let cases = [
         ("select 1 + 1 as two", "two; 2"),
+        ("select paid * 2 d from payments where id = 1", "d; 20"),
+        (
+            "select count(*) as n from (select ts from payments union select strftime(ts, '%Y-%m-%d %H:%M:%S') from payments)",
+            "n; 3",
+        ),
+        (
+            "select id, lag(v ignore nulls) over w as a, lead(v ignore nulls) over w as b, last_value(v ignore nulls) over w as c from (select id, if(id in (1, 4), amount, null) as v from orders) window w as (order by id) order by id",
+            "id,a,b,c; 1,,20,10; 2,10,20,10; 3,10,20,10; 4,10,,20; 5,20,,20",
+        ),
         ("from payments select ID, Paid as p where p > 5 order by 1", "id,p; 1,10; 2,25"),
         (
             "select * exclude (ts, tags) replace (amount * 2 as amount) from orders order by all limit 1",
@@ -131,7 +140,7 @@ fn plans_keep_no_more_than_they_must() {
 #[test]
 fn a_star_passes_on_the_fields_that_no_one_has_listed() {
     let nodes = "
-        parsed: {kind: parse, from: events, field: line, format: json}
+        parsed: {kind: parse, from: events, field: line, as: json}
         q:
           kind: sql
           from: parsed

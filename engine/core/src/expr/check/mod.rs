@@ -181,6 +181,7 @@ impl Checker {
                 self.usual_meaning(&quantified, scope)
             }
             Node::Lambda(..) => self.fail(range, "a lambda cannot be used here", None),
+            Node::Call(call) if call.name == Ast::IGNORE_NULLS => self.check(&call.args[0], scope),
             Node::Call(call) => self.call(call, ast, scope),
             Node::Method(receiver, call) => self.method(receiver, call, ast, scope),
             Node::And(parts) | Node::Or(parts) => {

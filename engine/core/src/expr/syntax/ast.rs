@@ -92,6 +92,9 @@ pub enum Comparison {
 }
 
 impl Ast {
+    /// The name of the call that `ignore nulls` puts around an argument. Its value is that of the argument.
+    pub const IGNORE_NULLS: &str = "IgnoreNulls";
+
     pub fn new(node: Node, range: Range<usize>) -> Ast {
         let mut ast = Ast { node, range, depth: 0 };
         ast.depth = 1 + ast.children().iter().map(|child| child.depth).max().unwrap_or(0);

@@ -74,8 +74,16 @@ impl Parser<'_> {
             self.substring_bounds(&mut call)?;
         }
         let may_order = self.dialect == Dialect::Sql && !is_method;
-        // `ignore nulls` can be skipped, since aggregates ignore nulls anyway.
-        _ = may_order && call.name != "list" && self.eat_all(&["ignore", "nulls"]);
+        let picks_a_row = ["lag", "lead", "first_value", "last_value", "nth_value"].contains(&call.name.as_str());
+        // Aggregates ignore nulls anyway, so only a window function's argument is marked.
+        if may_order && call.name != "list" && self.eat_all(&["ignore", "nulls"]) {
+            let marked = call.args.first_mut().filter(|_| picks_a_row);
+            marked
+                .into_iter()
+                .for_each(|value| *value = Ast::call(Ast::IGNORE_NULLS, vec![value.clone()], &value.range));
+        } else if may_order && picks_a_row {
+            self.eat_all(&["respect", "nulls"]);
+        }
         let mut order = if may_order && self.eat_all(&["order", "by"]) { self.sort_keys()? } else { Vec::new() };
         if !self.eat(")") {
             return Err(self.expected("`,` or `)`"));

@@ -43,7 +43,9 @@ impl Parser<'_> {
         while let TokenKind::Literal(amount @ (Value::Int(_) | Value::Float(_))) = &self.peek().kind {
             // Digits run on from a unit, so `1h30m` is `1` and `h30m`.
             let word = &self.text()[self.peek_ahead(1).range.clone()];
-            if !time::is_unit(word.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default()) {
+            // In a query, a word after a space is an alias, as in `x * 2 d`.
+            let is_alias = self.is_in_query && self.peek().range.end < self.peek_ahead(1).range.start;
+            if is_alias || !time::is_unit(word.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default()) {
                 break;
             }
             spelled += &format!("{}{word}", amount.as_f64().unwrap_or_default());

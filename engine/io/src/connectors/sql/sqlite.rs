@@ -147,9 +147,9 @@ impl Sqlite {
         let definition = self.wanted.definition(|ty, _| match ty {
             Type::Int | Type::Bool => "integer",
             Type::Float => "real",
-            Type::Decimal => "numeric",
             Type::String | Type::Timestamp => "text",
-            Type::Json => "",
+            // A `numeric` column would make a float of a long decimal.
+            Type::Json | Type::Decimal => "",
         });
         connection.execute(&format!("create table if not exists {} ({definition})", quoted(&self.wanted.name)), [])?;
         if dispatch.cx.is_durable {

@@ -20,6 +20,8 @@ use crate::connectors::{
 
 /// Holds, as a JSON object, the fields that have no column.
 const EXTRA: &str = "_extra";
+/// A float holds any number that is written in this many characters.
+const FLOAT_DIGITS: usize = 15;
 const MOST_WARNINGS: usize = 20;
 
 /// The table as the settings describe it.
@@ -89,6 +91,7 @@ pub struct Table<'a> {
     pub key: Vec<usize>,
     /// The columns of the schema's fields, which are null where an event lacks them. Others then keep their default.
     listed: Vec<usize>,
+    decimals: Vec<usize>,
     extra: Option<usize>,
     left_out: HashSet<String>,
     /// The quoted names of the last event's members, each with its column.
@@ -116,6 +119,7 @@ impl<'a> Table<'a> {
             columns,
             key: Vec::new(),
             listed: Vec::new(),
+            decimals: Vec::new(),
             extra: None,
             left_out: HashSet::new(),
             last_members: Vec::new(),
@@ -125,6 +129,8 @@ impl<'a> Table<'a> {
         table.key =
             wanted.key.iter().map(|name| table.column(name).ok_or_else(|| missing(name))).collect::<Result<_, _>>()?;
         table.listed = wanted.schema.names().filter_map(|name| table.column(name)).collect();
+        let decimals = wanted.schema.fields.iter().filter(|field| field.ty == Type::Decimal);
+        table.decimals = decimals.filter_map(|field| table.column(&field.name)).collect();
         table.extra = table.column(EXTRA).filter(|_| wanted.schema.index_of(EXTRA).is_none());
         Ok(table)
     }
@@ -160,6 +166,12 @@ impl<'a> Table<'a> {
         for (place, (quoted, text)) in json::members(event).enumerate() {
             match self.column_at(place, quoted) {
                 _ if self.wanted.follows_changes && json::unquote(quoted) == CHANGE => {}
+                // As text, a decimal keeps the digits that a float would lose.
+                Some(column)
+                    if text.len() > FLOAT_DIGITS && !text.starts_with('"') && self.decimals.contains(&column) =>
+                {
+                    row[column] = Some(format!("\"{text}\"").into());
+                }
                 Some(column) => row[column] = Some(text.into()),
                 None if self.extra.is_some() => {
                     others.extend([if others.is_empty() { "{" } else { "," }, quoted, ":", text])

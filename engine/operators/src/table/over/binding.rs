@@ -36,12 +36,14 @@ pub enum Source {
     Tile(usize),
     /// The value so many rows later, or else the default.
     Shifted {
+        skips_nulls: bool,
         value: Expr,
         by: isize,
         default: Option<Expr>,
     },
     /// The value in the frame's row of this number, from 0, or in its last.
     InFrame {
+        skips_nulls: bool,
         value: Expr,
         number: Option<usize>,
     },
@@ -54,6 +56,10 @@ pub struct OverScope {
     pub sources: Vec<Source>,
 }
 
+fn is_marked_to_skip_nulls(argument: &Ast) -> bool {
+    matches!(&argument.node, Node::Call(call) if call.name == Ast::IGNORE_NULLS)
+}
+
 impl OverScope {
     /// `Err` if the call has the wrong form, and `Ok(None)` if an argument has been refused.
     fn function(&mut self, call: &Call, checker: &mut Checker) -> Result<Option<(Source, Type)>, ()> {
@@ -61,11 +67,12 @@ impl OverScope {
         let constant =
             |ast: &Ast| Checker::constant_int(dialect, ast).and_then(|int| i32::try_from(int).ok()).ok_or(());
         let positive = |ast: &Ast| usize::try_from(constant(ast)?).ok().filter(|count| *count > 0).ok_or(());
+        let skips_nulls = call.args.first().is_some_and(is_marked_to_skip_nulls);
         let mut in_frame = |value, number| {
             checker
                 .compile(value, &mut self.fields)
                 .map(|value| (value.ty(), value))
-                .map(|(ty, value)| (Source::InFrame { value, number }, ty))
+                .map(|(ty, value)| (Source::InFrame { value, number, skips_nulls }, ty))
         };
         Ok(match (call.name.as_str(), &call.args[..]) {
             _ if !call.is_plain() => return Err(()),
@@ -96,7 +103,15 @@ impl OverScope {
         let either = Ast::call("coalesce", [value].into_iter().chain(default).cloned().collect(), &value.range);
         let ty = checker.compile(if default.is_some() { &either } else { value }, &mut self.fields)?.ty();
         let mut compile = |ast| checker.compile_as(ast, ty, &mut self.fields);
-        Some((Source::Shifted { value: compile(value)?, by, default: default.and_then(compile) }, ty))
+        Some((
+            Source::Shifted {
+                skips_nulls: is_marked_to_skip_nulls(value),
+                value: compile(value)?,
+                by,
+                default: default.and_then(compile),
+            },
+            ty,
+        ))
     }
 }
 

@@ -100,6 +100,21 @@ impl Partitions {
         expr.eval(&|slot: usize| slots[slot].borrowed()).map(Value::into_owned)
     }
 
+    fn has_value(&self, expr: &Expr, row: &Row) -> bool {
+        !self.evaluate(expr, row).is_ok_and(|value| value.is_null())
+    }
+
+    /// The row that a `lag` or a `lead` reads for the row of this number.
+    fn shifted<'r>(&self, source: &Source, rows: &'r [Row], number: usize) -> Option<&'r Row> {
+        let Source::Shifted { value, by, skips_nulls, .. } = source else { return None };
+        let counts = |other: &&Row| self.has_value(value, other);
+        match by {
+            ..0 if *skips_nulls => rows[..number].iter().rev().filter(counts).nth(by.unsigned_abs() - 1),
+            1.. if *skips_nulls => rows[number + 1..].iter().filter(counts).nth(by.unsigned_abs() - 1),
+            _ => rows.get(number.checked_add_signed(*by)?),
+        }
+    }
+
     /// Puts the new rows in their places and takes out the withdrawn ones. Gives the number of the first row that moved.
     fn merge(&self, partition: &mut Partition, flush: &Flush<'_>, out: &mut Output<'_>) -> usize {
         let Partition { rows, sorted, withdrawn, .. } = partition;
@@ -127,6 +142,11 @@ impl Partitions {
     fn first_affected(&self, rows: &[Row], moved: usize) -> usize {
         let of_source = |source: &Source| match source {
             Source::PercentRank | Source::CumulativeShare | Source::Tile(_) => 0,
+            Source::Shifted { value, by: by @ 1.., skips_nulls: true, .. } => (0..moved)
+                .rev()
+                .filter(|number| self.has_value(value, &rows[*number]))
+                .nth(by.unsigned_abs() - 1)
+                .unwrap_or(0),
             Source::Shifted { by, .. } => moved.saturating_sub((*by).max(0).cast_unsigned()),
             Source::InFrame { .. } | Source::Aggregate(_) => {
                 let reaches = |number: &usize| self.frame.of(rows, place, *number, None).end >= moved;
@@ -208,16 +228,20 @@ impl Partitions {
                     if number < in_larger { number / (size + 1) } else { count % tiles + (number - in_larger) / size };
                 Value::Int(tile as i64 + 1)
             }
-            Source::Shifted { value, by, default } => {
-                match (number.checked_add_signed(*by).and_then(|other| rows.get(other)), default) {
-                    (Some(other), _) => self.evaluate(value, other)?,
-                    (None, Some(default)) => self.evaluate(default, row)?,
-                    (None, None) => Value::Null,
-                }
-            }
-            Source::InFrame { value, number } => {
-                let found = number.map_or_else(|| frame.clone().next_back(), |number| frame.clone().nth(number));
-                found.map_or(Ok(Value::Null), |other| self.evaluate(value, &rows[other]))?
+            Source::Shifted { value, default, .. } => match (self.shifted(source, rows, number), default) {
+                (Some(other), _) => self.evaluate(value, other)?,
+                (None, Some(default)) => self.evaluate(default, row)?,
+                (None, None) => Value::Null,
+            },
+            Source::InFrame { value, number, skips_nulls } => {
+                let mut counted = rows[frame.clone()].iter();
+                let found = match (number, skips_nulls) {
+                    (None, false) => counted.next_back(),
+                    (Some(number), false) => counted.nth(*number),
+                    (None, true) => counted.rfind(|other| self.has_value(value, other)),
+                    (Some(number), true) => counted.filter(|other| self.has_value(value, other)).nth(*number),
+                };
+                found.map_or(Ok(Value::Null), |other| self.evaluate(value, other))?
             }
             Source::Aggregate(index) => {
                 let aggregate = &self.calls.aggregates()[*index];
@@ -259,10 +283,7 @@ impl Partitions {
     }
 
     fn causes(&self, rows: &[Row], number: usize, frame: &Range<usize>) -> Vec<Cause> {
-        let shifted = self.sources.iter().filter_map(|source| match source {
-            Source::Shifted { by, .. } => rows.get(number.checked_add_signed(*by)?),
-            _ => None,
-        });
+        let shifted = self.sources.iter().filter_map(|source| self.shifted(source, rows, number));
         let mut ids: Vec<EventRef> =
             rows[frame.clone()].iter().chain(shifted).chain([&rows[number]]).map(|row| row.entry.id).collect();
         ids.sort_unstable();

@@ -32,6 +32,12 @@ const YEAR: Micros = 31_556_952 * SECOND;
 
 pub fn read(rule: &Yaml) -> Result<Correlation, TextError> {
     let body = required(rule, "correlation")?;
+    // A misspelt `group-by` would count everyone's events together.
+    const KEYS: [&str; 7] = ["type", "rules", "group-by", "timespan", "condition", "aliases", "generate"];
+    if let Some(entry) = body.entries().iter().find(|entry| !KEYS.contains(&entry.key.as_str())) {
+        let error = TextError::new(entry.key_span.clone(), format!("a correlation has no `{}`", entry.key));
+        return Err(error.with_help(did_you_mean(&entry.key, KEYS)));
+    }
     let condition = optional(body, "condition");
     let measure = measure(body)?;
     let mut rules = optional(body, "rules").map(texts).transpose()?.unwrap_or_default();

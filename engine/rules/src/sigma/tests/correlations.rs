@@ -139,3 +139,12 @@ fn random_events_agree_with_a_fresh_look_at_each_window() {
         }
     }
 }
+
+#[test]
+fn a_misspelt_key_is_reported() {
+    let rules = with_letters(
+        "title: c\ncorrelation: {type: event_count, rules: [a], group_by: [User], timespan: 10s, condition: {gte: 2}}",
+    );
+    let problems = case(&rules, "", &events(&[(0, "a", "p")])).problems();
+    assert!(problems.iter().any(|problem| problem.contains("did you mean `group-by`")), "{problems:?}");
+}
