@@ -32,13 +32,13 @@ fn an_instant_gives_only_its_net_changes() {
 }
 
 #[test]
-fn a_silent_group_is_withdrawn_after_its_ttl() {
+fn a_silent_group_is_withdrawn_in_the_last_microsecond_of_its_ttl() {
     assert_eq!(
         changes(
             &format!("out: {TOTALS}, ttl: 10ms}}"),
             &format!("{SPENDING}\n{}", r#"{"ts":13,"user":"a","amount":7}"#)
         )[3..6],
-        ["3 +b 9", "12 -a 6", "13 +a 7"]
+        ["3 +b 9", "11 -a 6", "13 +a 7"]
     );
 }
 
@@ -104,7 +104,7 @@ fn a_runaway_loop_is_stopped_by_name() {
 
 #[test]
 fn what_needs_events_refuses_a_changing_table() {
-    let nodes = format!("totals: {TOTALS}, ttl: 1h}}\nout: {{kind: throttle, from: totals, limit: 1, per: 1s}}");
+    let nodes = format!("totals: {TOTALS}, ttl: 1h}}\nout: {{kind: throttle, from: totals, every: 1s}}");
     let problems = Case::new(&nodes).events("events", SPENDING).problems();
     assert!(problems.iter().any(|problem| problem.contains("changelog")), "{problems:?}");
 }
@@ -117,7 +117,7 @@ fn sqlite_follows_a_changing_table() {
     let case = Case::new(&nodes).events("events", SPENDING);
     case.run().unwrap();
     let read = format!(
-        "out: {{kind: lookup, from: events, path: {}, table: totals, on: [user]}}",
+        "out: {{kind: lookup, from: events, path: {}, table: totals, match: {{user: user}}}}",
         case.folder().join("out.db").display()
     );
     let totals: Vec<_> =

@@ -123,10 +123,10 @@ fn tracing_says_why_an_event_gave_nothing_and_the_table_lists_what_is_open() {
     let out = traced(&case, 1).remove("out").unwrap();
     assert_eq!(contributors(&out.rows.first().map(|row| row.1.clone()).unwrap()), [1, 2]);
     let expected = [
-        "the alarm for k x is not raised: v is 70, not more than 80",
+        "the alarm for k x is not raised: v is 70, not more than 80 (10 short)",
         "the alarm for k x waits: `raise` has held for 0s of 2s",
         "the alarm for k x waits: `raise` has held for 1s of 2s",
-        "the alarm for k x began at 1970-01-01T00:00:01Z, and stays raised: v is 78, not less than 75",
+        "the alarm for k x began at 1970-01-01T00:00:01Z, and stays raised: v is 78, not less than 75 (3 over)",
     ];
     assert_eq!(out.reasons(Happening::Dropped), expected);
     let cells: Vec<String> = out.last_table.rows[0].iter().map(ToString::to_string).collect();

@@ -109,7 +109,7 @@ impl Partitions {
         let Source::Shifted { value, by, skips_nulls, .. } = source else { return None };
         let counts = |other: &&Row| self.has_value(value, other);
         match by {
-            ..0 if *skips_nulls => rows[..number].iter().rev().filter(counts).nth(by.unsigned_abs() - 1),
+            ..=-1 if *skips_nulls => rows[..number].iter().rev().filter(counts).nth(by.unsigned_abs() - 1),
             1.. if *skips_nulls => rows[number + 1..].iter().filter(counts).nth(by.unsigned_abs() - 1),
             _ => rows.get(number.checked_add_signed(*by)?),
         }
