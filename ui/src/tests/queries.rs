@@ -39,3 +39,21 @@ fn a_query_expands_into_nodes_that_give_the_same() {
     user.click("Play");
     assert_eq!(user.editor().run.figures("out").unwrap().events_in, 18);
 }
+
+#[test]
+fn a_delay_in_a_loop_shows_what_it_has_passed_on() {
+    let mut user = User::editing(
+        "weir: 1
+nodes:
+  events: {kind: file, path: events.jsonl, time: ts}
+  less: {kind: map, from: [events, again], emit: {n: n - 1}}
+  more: {kind: filter, from: less, where: n > 0}
+  again: {kind: delay, from: more, for: 1s}
+  out: {kind: stdout, from: less}
+",
+    );
+    user.feed([r#"{"ts":1700000000000,"n":4}"#.to_owned()].into_iter());
+    user.click("Play");
+    let figures = user.editor().run.figures("again").unwrap();
+    assert_eq!((figures.events_in, figures.count("")), (3, 3));
+}

@@ -6,10 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::event::{Batch, Column, Field, Schema, Type};
 use weir_formats::encode::{CsvEncoder, TextEncoder, TimeStyle};
-use weir_node::{
-    Behaviour, Build, Encoded, InnerNode,
-    setting::{FieldName, Zone},
-};
+use weir_node::{Behaviour, Build, Encoded, InnerNode, setting::Zone};
 
 /// Which of a changing table's rows a sink writes.
 #[derive(Deserialize, JsonSchema)]
@@ -114,7 +111,8 @@ impl OutputFields {
 
 /// What a sink that keeps a row for each key is built as at first, if its input is a changing table. The node before it
 /// then gives one event for each update, and one with `_change` as -1 for a key that is gone.
-pub fn keyed_updates(cx: &Build<'_>, key: &[FieldName]) -> Option<Behaviour> {
+#[cfg(any(feature = "network", feature = "sqlite", feature = "postgres"))]
+pub fn keyed_updates(cx: &Build<'_>, key: &[weir_node::setting::FieldName]) -> Option<Behaviour> {
     let settings = serde_json::json!({"key": key.iter().map(|name| &name.0).collect::<Vec<_>>()});
     (cx.input().is_changing && !key.is_empty())
         .then(|| Behaviour::Preceded(Box::new(InnerNode::before("changelog", settings, "key"))))

@@ -177,8 +177,11 @@ fn gather(report: &Report) -> HashMap<String, Figures> {
         figures.shed += node.shed;
         figures.displaced += node.displaced;
         figures.holds_time_back |= node.holds_time_back;
-        figures.events_in = node.events_in;
-        figures.ports = node.ports.iter().map(|port| (port.name.clone(), port.events)).collect();
+        // A node that the planner has put before another takes that one's input, but the ports are still the other's.
+        figures.events_in = figures.events_in.max(node.events_in);
+        if holder == node.id {
+            figures.ports = node.ports.iter().map(|port| (port.name.clone(), port.events)).collect();
+        }
     }
     all
 }

@@ -149,6 +149,7 @@ impl Library {
         }
         loader.add_correlations(correlations);
         loader.warn_of_mixed_products(&detections);
+        loader.warn_of_unknown_references();
         let Loader { catalog, rules, tests, foreign, .. } = loader;
         if rules.is_empty() {
             let cause = if foreign.is_empty() { "that can be run" } else { "for these `logsources`" };
@@ -289,6 +290,26 @@ impl<'l> Loader<'l, '_> {
             correlation.memory.saturating_add(longest_before).min(weir_core::event::time::MAX_DURATION);
         rule.correlation = Some(correlation);
         self.rules.push(rule);
+    }
+
+    /// A misspelt name in a filter or in `logsources` would otherwise change what is found without a word.
+    fn warn_of_unknown_references(&mut self) {
+        let is_known = |name: &&String| {
+            self.foreign.contains(*name) || self.rules.iter().any(|rule| rule.references().any(|own| own == *name))
+        };
+        for filter in &self.filters {
+            if let Some(missing) = filter.rules.iter().find(|name| !is_known(name)) {
+                self.cx.warning(
+                    "rules",
+                    format!("the filter “{}” names `{missing}`, which is no rule's id or name", filter.title),
+                );
+            }
+        }
+        for (index, source) in self.environment.sources.iter().enumerate().filter(|_| !self.rules.is_empty()) {
+            if self.rules.iter().all(|rule| !rule.sources.contains(&index)) {
+                self.cx.warning(("logsources", index), format!("no rule is for {}", source.name()));
+            }
+        }
     }
 
     fn warn_of_mixed_products(&mut self, detections: &[&Document]) {

@@ -227,3 +227,13 @@ fn mutated_rules_never_panic() {
     let out = traced(&case(&mutated.collect::<String>(), "", &events), 2).remove("out").unwrap();
     assert!((50..550).contains(&out.last_table.rows.len()), "{} rules ran", out.last_table.rows.len());
 }
+
+#[test]
+fn names_that_fit_no_rule_are_reported() {
+    let rules = "{title: a, name: a, logsource: {product: linux}, detection: {s: {v: 1}, condition: s}}
+---
+{title: quiet, filter: {rules: [aa], root: {user: root}, condition: not root}}";
+    let problems =
+        case(rules, "logsources: [{product: linux}, {product: windws}]", &[json!({"v": 1})]).problems().join("\n");
+    assert!(problems.contains("names `aa`") && problems.contains("no rule is for"), "{problems}");
+}
