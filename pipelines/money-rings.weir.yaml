@@ -1,6 +1,6 @@
 weir: 1
 name: Money rings
-description: Money that is passed on from account to account, nearly whole, until it is back where it began.
+description: Money that is passed from account to account until it is back where it began.
 nodes:
   transfers:
     kind: file

@@ -59,7 +59,7 @@ fn the_dialect_gives_what_duckdb_gives() {
         ("select 1 + 1 as two", "two; 2"),
         ("select paid * 2 d from payments where id = 1", "d; 20"),
         (
-            "select count(*) as n from (select ts from payments union select strftime(ts, '%Y-%m-%d %H:%M:%S') from payments)",
+            "select count(*) as n from (select ts::timestamp from payments union select strftime(ts, '%Y-%m-%d %H:%M:%S') from payments)",
             "n; 3",
         ),
         (
