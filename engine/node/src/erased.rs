@@ -50,6 +50,7 @@ pub struct StepTimes {
     pub input_ends_at: Option<Micros>,
     pub input_ended_earlier: bool,
     pub is_tracing: bool,
+    pub keeps_trails: bool,
     pub is_observed: bool,
     /// See [`Output::defers_changes`].
     pub defers_changes: bool,

@@ -46,6 +46,7 @@ mod state_shape;
 mod tally;
 mod timings;
 mod trace;
+mod trail;
 mod transform;
 
 pub use assemble::{Emitted, Outputs};
@@ -77,5 +78,6 @@ pub use state_shape::{StateShape, StateSignature, meaning_of};
 pub use tally::{SendingReport, SendingTally};
 pub use timings::{Latency, Timings};
 pub use trace::{Cause, Happening, Margin, Note};
+pub use trail::Trail;
 pub use transform::{Forward, LookupTable, Readers, Transform};
 pub use weir_formats::Transcript;

@@ -66,6 +66,7 @@ pub struct Output<'a> {
     errors: Option<&'a Port>,
     outages: &'a Outages,
     is_tracing: bool,
+    keeps_trails: bool,
     is_observed: bool,
     defers_changes: bool,
     pub(super) now: Stamp,
@@ -86,6 +87,7 @@ impl<'a> Output<'a> {
             errors,
             outages,
             is_tracing: times.is_tracing,
+            keeps_trails: times.keeps_trails,
             is_observed: times.is_observed,
             defers_changes: times.defers_changes,
             now: Stamp { key: Key::MIN, trigger: Trigger::Due, rank: 0 },
@@ -109,6 +111,13 @@ impl<'a> Output<'a> {
     /// Whether a debugger wants causes and notes.
     pub fn is_tracing(&self) -> bool {
         self.is_tracing
+    }
+
+    /// Whether values in the node's state are to remember every event that made them, in a [`Trail`](crate::Trail)
+    /// that is never stored. Only the replay for a question asks this, since trails grow without bound.
+    #[inline]
+    pub fn keeps_trails(&self) -> bool {
+        self.keeps_trails
     }
 
     /// Whether a debugger or a test may look at ports that have no wire.

@@ -2,6 +2,8 @@
 
 use weir_core::event::{EventRef, GroupKey, Key, Micros};
 
+use crate::Trail;
+
 /// One reason why an output exists.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs, reason = "each variant's comment explains its fields")]
@@ -12,6 +14,11 @@ pub enum Cause {
     Context { event: EventRef, role: &'static str },
     /// Every input event of this group from `first` to `last` contributed, unless it failed.
     Group { key: GroupKey, first: EventRef, last: EventRef },
+    /// These two input events contributed, and some between them. The node says which in a run that has
+    /// [kept trails](crate::Output::keeps_trails) since `first`.
+    Among { first: EventRef, last: EventRef },
+    /// All the causes in this trail.
+    Trail(Trail),
     /// Something didn't happen in this stretch of time. `what` is the rule's own text for it.
     Absence { what: String, from: Micros, to: Micros },
     /// A row of a lookup table, counted from 1.

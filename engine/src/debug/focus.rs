@@ -49,7 +49,9 @@ impl Focus {
         let mut taken = incoming(plan, step, position.node);
         if let Some(causes) = result.and_then(|result| outputs.causes[result.wire.port].get(result.row)) {
             let latest = causes.iter().filter_map(|cause| match cause {
-                Cause::Event(event) | Cause::Group { last: event, .. } => Some(event.arrival),
+                Cause::Event(event) | Cause::Group { last: event, .. } | Cause::Among { last: event, .. } => {
+                    Some(event.arrival)
+                }
                 _ => None,
             });
             let in_step = latest.filter_map(|arrival| arrival.checked_sub(step.first_arrival(position.node)));

@@ -126,3 +126,51 @@ fn an_output_is_explained_by_exactly_the_events_that_a_naive_operator_uses() {
     }
     assert!(wrong.is_empty() && checked > 400, "{checked} checked; wrong: {wrong:#?}");
 }
+
+#[test]
+fn an_epl_result_names_every_event_behind_the_values_it_read_and_no_other() {
+    // The last of these is on line 120, and has the key 2, as every third line has.
+    let events = (0..120).map(|line| format!(r#"{{"ts":{line},"k":{},"v":1}}"#, line % 3)).collect::<Vec<_>>();
+    let totals = "insert into Totals select k, sum(v) as n from A group by k;";
+    let table = "create table T(k int primary key, n sum(int));";
+    let read_table = "insert into Later select k from A; @name('out') select T[k].n as n from Later";
+    for (statements, first_line) in [
+        ("@name('out') select k, sum(v) from A group by k".to_owned(), 3),
+        (format!("{totals} @name('out') select n from Totals"), 3),
+        (format!("{totals} @name('out') select t.n as n from pattern [every t=Totals(n > 30)]"), 3),
+        (
+            "insert into S select k, sum(v) as n from A#length(60) group by k; @name('out') select n from S".to_owned(),
+            63,
+        ),
+        (format!("{table} into table T select sum(v) as n from A group by k; {read_table}"), 3),
+        (format!("{table} into table T select sum(v) as n from A#length(60) group by k; {read_table}"), 63),
+        ("create variable int x = 0; @name('out') on A(k = 2) set x = x + v".to_owned(), 3),
+        (
+            "create window W#keepall(k int, n int); @name('out') on A merge W where W.k = A.k \
+             when matched then update set n = n + v when not matched then insert select k, v as n"
+                .to_owned(),
+            3,
+        ),
+        ("create context C partition by k from A; @name('out') context C select count(*) from A".to_owned(), 3),
+    ] {
+        let statements = format!("create schema A(k int, v int); {statements}");
+        let node = serde_json::json!({"kind": "epl", "from": "events", "statements": statements});
+        let case = crate::testing::Case::new("").events("events", events.join("\n")).node("rules", node);
+        let mut options = SessionOptions { checkpoint_interval: Duration::ZERO, ..SessionOptions::default() };
+        options.run.batch_size = Some(7);
+        let session = Session::start(&case.pipeline(), options);
+        session.play();
+        assert_eq!(session.wait().state, super::SessionState::Finished, "{statements}");
+        let last = session.events("rules", "out").latest.pop().unwrap();
+        let why = session.why(last.id, 0..1000).unwrap();
+        let lines: Vec<u64> = why.sources().iter().map(|link| link.origin.as_ref().unwrap().line).collect();
+        assert_eq!(lines, (first_line..=120).step_by(3).collect::<Vec<u64>>(), "{statements}");
+        assert!(!why.links[0].has_forgotten_inputs, "{statements}");
+
+        let leads_there = |line| {
+            let journey = session.follow(session.event_at_line(None, line).unwrap(), 1000).unwrap();
+            journey.stages.iter().any(|stage| stage.result.as_ref().is_some_and(|(_, event)| event.id == last.id))
+        };
+        assert!(leads_there(90) && !leads_there(91), "{statements}");
+    }
+}

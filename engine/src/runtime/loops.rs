@@ -94,6 +94,7 @@ impl Loops {
                 arrivals: 0,
                 input_ended_at: None,
                 is_tracing: step.first_arrivals.is_some(),
+                keeps_trails: step.keeps_trails,
                 is_observed: step.is_observed,
                 defers_changes: false,
                 pool: scheduler.pool.clone(),

@@ -241,6 +241,7 @@ impl Scheduler {
             arrivals: events,
             input_ended_at,
             is_tracing,
+            keeps_trails: step.keeps_trails,
             is_observed,
             defers_changes: self.defers_changes[index],
             pool,

@@ -71,6 +71,7 @@ pub struct Turn<'a> {
     pub arrivals: usize,
     pub input_ended_at: Option<Micros>,
     pub is_tracing: bool,
+    pub keeps_trails: bool,
     pub is_observed: bool,
     pub defers_changes: bool,
     pub pool: Pool,
@@ -205,6 +206,7 @@ impl Stateful {
             input_ends_at: turn.input_ended_at.filter(|_| self.tally.busy_until.is_none()),
             input_ended_earlier: self.tally.busy_until.is_some(),
             is_tracing: turn.is_tracing,
+            keeps_trails: turn.keeps_trails,
             is_observed: turn.is_observed,
             defers_changes: turn.defers_changes,
         };

@@ -45,6 +45,7 @@ pub struct Step {
     pub(super) began: Instant,
     /// How many events had reached each node of the plan; known only when tracing, when steps don't overlap.
     pub(super) first_arrivals: Option<Vec<u64>>,
+    pub(super) keeps_trails: bool,
     /// Whether anyone may look at the events of ports that have no wire.
     pub(super) is_observed: bool,
     /// The outages of each source that has had any, with the index of its node.
@@ -95,6 +96,7 @@ impl Step {
             bounds,
             began: Instant::now(),
             first_arrivals: None,
+            keeps_trails: false,
             is_observed: true,
             outages: Vec::new(),
             buckets: plan.indexes.iter().map(|_| OnceLock::new()).collect(),

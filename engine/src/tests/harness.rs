@@ -204,8 +204,10 @@ fn every_kind_says_what_made_each_output_and_shows_its_state() {
                     assert_eq!(causes.len(), keys.len(), "`{}`", kind.name);
                     assert!(causes.iter().all(|causes| !causes.is_empty()), "`{}` gives no cause", kind.name);
                     for cause in causes.iter().flatten() {
-                        if let Cause::Event(event) | Cause::Context { event, .. } | Cause::Group { last: event, .. } =
-                            cause
+                        if let Cause::Event(event)
+                        | Cause::Context { event, .. }
+                        | Cause::Group { last: event, .. }
+                        | Cause::Among { last: event, .. } = cause
                         {
                             assert!(event.arrival < arrived[node], "`{}` blames an event yet to come", kind.name);
                         }

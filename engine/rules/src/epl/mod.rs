@@ -13,7 +13,7 @@ mod tests;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use weir_core::event::Micros;
+use weir_core::{event::Micros, fault::did_you_mean};
 use weir_node::{
     Behaviour, Build, Category, ERRORS, Kind, Takes,
     setting::{EplText, FieldName},
@@ -83,6 +83,7 @@ rules:
         let compiled = compile::compile(&self.statements, syntax, self.max_partial_matches, cx);
         let typing = self.typing(compiled.as_ref(), cx)?;
         let mut plan = compiled?;
+        warn_of_misspelt_fields(&plan, cx);
         let Plan { streams, statements, is_basic, .. } = &mut plan;
         // A failure is reported with all the values of its events.
         if *is_basic && !cx.is_wired(ERRORS) {
@@ -106,6 +107,21 @@ rules:
             state.depends_on("row", fields.collect::<Vec<_>>());
         }
         Some(Behaviour::operator(Program { plan, typing }))
+    }
+}
+
+/// A declared field that the events lack reads as null. That is usual for an optional field, so it is worth a warning
+/// only if they have one of a similar name that no schema declares.
+fn warn_of_misspelt_fields(plan: &Plan, cx: &mut Build<'_>) {
+    let given: Vec<String> = cx.inputs().iter().flat_map(|input| input.schema.names()).map(str::to_owned).collect();
+    let streams = || plan.streams.iter().filter(|stream| stream.takes_input);
+    let is_undeclared = |name: &&str| streams().all(|stream| stream.schema.index_of(name).is_none());
+    for (stream, name) in streams().flat_map(|stream| stream.schema.names().map(move |name| (stream, name))) {
+        let similar = did_you_mean(name, given.iter().map(String::as_str).filter(is_undeclared));
+        if similar.is_some() && name.len() > 2 && !given.iter().any(|given| given == name) {
+            let message = format!("`{}` declares the field `{name}`, which the events don't have", stream.name);
+            cx.warning("statements", message).help(similar);
+        }
     }
 }
 

@@ -64,6 +64,16 @@ fn every_statement_has_its_own_mistakes_reported() {
 }
 
 #[test]
+fn a_declared_field_that_is_nearly_one_of_the_events_is_warned_of() {
+    let problems = |field: &str| {
+        let case = case(&format!("create schema C({field} int); @name('out') select * from C"));
+        case.events("events", r#"{"ts":0,"type":"C","amount":1}"#).problems()
+    };
+    assert!(problems("amuont")[0].starts_with("`C` declares the field `amuont`"));
+    assert_eq!(problems("discount"), [""; 0]);
+}
+
+#[test]
 fn named_statements_are_ports_and_have_figures() {
     let case = case("@name('big') insert into Big select * from A(v > 10); @name('total') select sum(v) from Big");
     assert_eq!(column(&case, "rules.big", "v"), json!([30, 40]));
@@ -193,6 +203,23 @@ fn a_second_row_with_a_table_s_key_goes_to_errors() {
         "create table T(k int primary key, v int); insert into T select * from A; @name('out') select T[1].v as v from B",
     );
     assert_eq!(column(&case, "rules.errors", "error"), json!(["the table `T` has a row with the key `1` already"]));
+}
+
+#[test]
+fn a_unique_index_keeps_a_second_row_out_of_a_named_window() {
+    let outcome = |window: &str, more: &str| {
+        let case = case(&format!(
+            "create window W#{window} as A; create unique index I on W(k); insert into W select * from A; {more}
+            @name('out') select sum(v) as n from W"
+        ));
+        (column(&case, "rules.out", "n"), column(&case, "rules.errors", "error"))
+    };
+    let refused = "the named window `W` has a row with the key `1` already";
+    assert_eq!(outcome("keepall", ""), (json!([10, 40]), json!([refused])));
+    assert_eq!(outcome("unique(k)", ""), (json!([10, 40, 70]), json!([])));
+    assert_eq!(outcome("firstunique(k)", ""), (json!([10, 40]), json!([])));
+    let update = "on A(v = 40) update W set k = 1 where W.k = 2;";
+    assert_eq!(outcome("keepall", update), (json!([10, 40]), json!([refused, refused])));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use triomphe::Arc;
 use weir_core::{
     chance::Noises,
-    event::{EventRef, GroupKey, Key, Micros, Value},
+    event::{EventRef, Key, Micros, Value},
     pool::prefetch,
 };
 use weir_node::Cause;
@@ -17,9 +17,7 @@ pub type Lineage = SmallVec<[(EventRef, EventRef); 1]>;
 
 /// The causes that a lineage stands for.
 pub fn lineage_causes(lineage: &Lineage) -> impl Iterator<Item = Cause> {
-    lineage.iter().map(|&(first, last)| {
-        if first == last { Cause::Event(first) } else { Cause::Group { key: GroupKey::default(), first, last } }
-    })
+    lineage.iter().map(|&(first, last)| if first == last { Cause::Event(first) } else { Cause::Among { first, last } })
 }
 
 /// An event that a step took.

@@ -6,7 +6,7 @@ use weir_core::{
     event::{Batch, GroupKey, Key, Micros, time::format_duration},
     fault::RunError,
 };
-use weir_node::{Behaviour, Cause, ERRORS, Happening, LATE, Note};
+use weir_node::{Behaviour, Cause, ERRORS, Happening, LATE, Note, Trail};
 
 use super::{
     came_later,
@@ -65,6 +65,8 @@ struct Follower<'a> {
     expired: Vec<(usize, usize, GroupKey)>,
     /// Events that found no partner: the stage that says so, and what they waited for.
     unpartnered: Vec<(usize, Awaited)>,
+    /// The trails that have nothing from the event.
+    unrelated: HashSet<Trail>,
     stages: Vec<(Key, Stage)>,
 }
 
@@ -79,10 +81,12 @@ pub fn follow(replays: &Replays, event: EventId, patience: u64) -> Result<Journe
         of_same_key: vec![HashSet::new(); plan.nodes.len()],
         expired: Vec::new(),
         unpartnered: Vec::new(),
+        unrelated: HashSet::new(),
         stages: Vec::new(),
     };
     let mut run = replays.run_up_to(event.key, None, &mut |_| {})?;
     run.set_tracing(true);
+    run.keep_trails();
     let mut read = 0;
     let mut is_spent = false;
     let stopped_early = scan(&mut run, Key::MAX, |step| {
@@ -165,8 +169,7 @@ impl Follower<'_> {
             for (wire, causes) in self.plan.ports_of(node).zip(&outcome.outputs.causes) {
                 let Some(batch) = step.batch(wire) else { continue };
                 for (row, causes) in causes.iter().enumerate() {
-                    if self.stages.len() <= MAX_STAGES && causes.iter().any(|cause| self.stems_from_event(node, cause))
-                    {
+                    if self.stages.len() <= MAX_STAGES && self.any_stems_from_event(node, causes) {
                         stemming.insert((wire, row));
                         self.add_result(wire, batch, row);
                     }
@@ -182,12 +185,23 @@ impl Follower<'_> {
         between.map(|(_, group)| group).next().filter(|_| self.of_same_key[node].contains(&last.arrival))
     }
 
+    fn any_stems_from_event(&mut self, node: usize, causes: &[Cause]) -> bool {
+        let plain = Trail::unfold(causes, &mut self.unrelated);
+        let stems = plain.iter().any(|cause| self.stems_from_event(node, cause));
+        if stems {
+            // Some of those that were just visited lead to the event.
+            self.unrelated.clear();
+        }
+        stems
+    }
+
     fn stems_from_event(&self, node: usize, cause: &Cause) -> bool {
         match cause {
             Cause::Event(event) => self.touched[self.plan.maker_of(node)].contains_key(&event.arrival),
             Cause::Group { key, first, last } => {
                 self.touched[node].range(first.arrival..=last.arrival).any(|(_, group)| is_in(key, group))
             }
+            Cause::Among { first, last } => self.touched[node].range(first.arrival..=last.arrival).next().is_some(),
             _ => false,
         }
     }

@@ -107,7 +107,11 @@ impl Stretch<'_> {
             Some(format!(", {name} from {} to {}", readable(least), readable(values.fold(least, f64::max))))
         };
         let ranges: String = self.names.iter().enumerate().filter_map(range).collect();
-        let [from, to] = [first, last].map(|key| format_instant(key.time));
-        Some(format!("{} events in all, from {from} to {to}{ranges}", self.events.len()))
+        Some(count_in_words(self.events.len(), *first, *last) + &ranges)
     }
+}
+
+/// As in "57 events in all, from … to …".
+pub fn count_in_words(count: usize, first: Key, last: Key) -> String {
+    format!("{count} events in all, from {} to {}", format_instant(first.time), format_instant(last.time))
 }

@@ -211,7 +211,9 @@ impl<'a> Listener<'a> {
             };
             for (row, causes) in causes.iter().enumerate() {
                 let inputs = causes.iter().filter_map(|cause| match cause {
-                    Cause::Event(event) | Cause::Group { last: event, .. } => Some(event.arrival),
+                    Cause::Event(event) | Cause::Group { last: event, .. } | Cause::Among { last: event, .. } => {
+                        Some(event.arrival)
+                    }
                     _ => None,
                 });
                 let Some(input) = inputs.filter_map(|arrival| self.find(arrival)).next() else { continue };

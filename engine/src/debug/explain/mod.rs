@@ -7,6 +7,7 @@ mod follow;
 mod members;
 mod misses;
 mod partners;
+mod trails;
 mod values;
 mod why;
 

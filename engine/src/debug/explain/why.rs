@@ -13,7 +13,12 @@ use weir_core::{
 };
 use weir_node::{Cause, ERRORS, LATE, Origin};
 
-use super::{Factor, factors::factors, members::Members};
+use super::{
+    Factor,
+    factors::factors,
+    members::{Members, count_in_words},
+    trails::{Trails, causes_of},
+};
 use crate::{
     debug::{
         Event, EventId,
@@ -121,6 +126,7 @@ struct Search<'a> {
     sources: Vec<(u16, &'a PlanNode)>,
     page: Range<usize>,
     members: Members<'a>,
+    trails: Trails<'a>,
     links: Vec<Link>,
     known: HashMap<EventId, usize>,
     /// Links whose causes have been looked at, and whether that was as a contributor, which goes further.
@@ -136,6 +142,7 @@ pub fn why(replays: &Replays, event: EventId, page: Range<usize>) -> Result<Expl
         sources: run.ranks().into_iter().map(|(rank, node)| (rank, &replays.plan.nodes[node])).collect(),
         page,
         members: Members::new(replays, event.key),
+        trails: Trails::new(replays),
         links: Vec::new(),
         known: HashMap::new(),
         expanded: HashSet::new(),
@@ -239,9 +246,9 @@ impl Search<'_> {
         });
         self.links[link].contributes |= contributes;
         if self.expanded.insert((link, self.links[link].contributes)) {
-            let causes =
-                step.outcome(id.wire.node).and_then(|outcome| outcome.outputs.causes.get(id.wire.port)?.get(row));
-            self.expand(link, causes.map_or(&[], Vec::as_slice))?;
+            let causes = causes_of(step, id);
+            let causes = if self.links[link].contributes { self.trails.resolve(id, causes)? } else { causes.to_vec() };
+            self.expand(link, &causes)?;
         }
         Ok(link)
     }
@@ -260,7 +267,11 @@ impl Search<'_> {
                 // Context is followed only as far as the line it came from; its own history is another question.
                 Cause::Event(event) if contributes || event.key == id.key => inputs.push(one(event, None)),
                 _ if !contributes => {}
-                Cause::Event(_) => {}
+                Cause::Event(_) | Cause::Trail(_) => {}
+                Cause::Among { first, last } => {
+                    self.links[link].has_forgotten_inputs = true;
+                    inputs.extend([one(first, None), one(last, None)]);
+                }
                 Cause::Context { event, role } => others.push(one(event, Some(*role))),
                 Cause::Group { key, first, last } => {
                     self.links[link].has_forgotten_inputs |= first.key <= horizon;
@@ -280,8 +291,14 @@ impl Search<'_> {
                 Cause::TableRow { table, row } => self.links[link].table_rows.push((table.clone(), *row)),
             }
         }
+        inputs.sort_by_key(|(key, wanted)| (*key, wanted.arrivals.start));
+        inputs.dedup_by(|(a, one), (b, other)| a == b && one.arrivals == other.arrivals && one.group == other.group);
         self.links[link].has_more_inputs = inputs.len() > page.end;
-        inputs.sort_by_key(|(key, _)| *key);
+        if let ([(first, _), .., (last, _)], Link { has_more_inputs: true, summary: summary @ None, .. }) =
+            (&inputs[..], &mut self.links[link])
+        {
+            *summary = Some(count_in_words(inputs.len(), *first, *last));
+        }
         for (key, wanted) in inputs.into_iter().rev().take(page.end).skip(page.start).chain(others) {
             match key > horizon {
                 true => self.wanted.entry(key).or_default().push(wanted),

@@ -107,6 +107,7 @@ pub struct Run {
     max_in_flight: usize,
     speed: Option<Speed>,
     is_tracing: bool,
+    keeps_trails: bool,
     /// Whether the caller looks at the steps, and so may want the events of ports that have no wire.
     is_observed: bool,
     /// Whether a turn that lacks input returns at once, because the caller is the one who has it to give.
@@ -260,6 +261,7 @@ impl Run {
         let plan = &self.scheduler.plan;
         let mut step = Step::new(plan, clock.part.clone(), clock.steps_cut, bounds);
         step.first_arrivals = self.is_tracing.then(|| self.metrics.arrivals());
+        step.keeps_trails = self.keeps_trails;
         step.is_observed = self.is_observed;
         step.outages = clock.intakes.iter().filter_map(|intake| Some((intake.node, intake.outages()?))).collect();
         let take = |intake: &mut super::intake::Intake| {

@@ -181,6 +181,7 @@ impl Run {
             batch_size,
             speed: options.speed.filter(|times| *times > 0.0).map(|times| Speed { times, skips_silences: false }),
             is_tracing: options.is_tracing,
+            keeps_trails: false,
             is_observed: true,
             is_fed_by_caller: false,
             began,

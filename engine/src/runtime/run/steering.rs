@@ -38,6 +38,11 @@ impl Run {
         self.is_tracing = is_tracing;
     }
 
+    /// From now on, has nodes [keep trails](weir_node::Output::keeps_trails).
+    pub(crate) fn keep_trails(&mut self) {
+        self.keeps_trails = true;
+    }
+
     /// About how long it would take to do again all that has been done.
     pub(crate) fn effort(&self) -> Duration {
         self.metrics.busy() / self.scheduler.pool.threads().min(2) as u32

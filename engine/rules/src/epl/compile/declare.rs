@@ -193,10 +193,10 @@ impl Compiler {
         Some(())
     }
 
-    /// Lookups make the indexes that they need, so only a table's unique index changes anything.
+    /// Lookups make the indexes that they need, so only a unique index changes anything.
     pub(super) fn index(&mut self, name: &Named, fields: &[Named], is_unique: bool) -> Option<()> {
         let stream = self.model(name)?;
-        let Some((store, kind)) = self.catalog.borrow().store_named(&name.0) else {
+        let Some((store, _)) = self.catalog.borrow().store_named(&name.0) else {
             return self.refuse(&name.1, format!("`{}` is neither a named window nor a table", name.0), "");
         };
         let known: Vec<String> = self.catalog().plan.streams[stream].schema.names().map(str::to_owned).collect();
@@ -205,10 +205,10 @@ impl Compiler {
                 known.iter().position(|one| one == field).ok_or_else(|| unknown_field(field, range.clone(), &known))
             })
         })?;
-        if is_unique && kind == StoreKind::Table {
-            let table = &mut self.catalog().plan.stores[store];
-            table.unique.push(table.indexes.len());
-            table.indexes.push(fields);
+        if is_unique {
+            let store = &mut self.catalog().plan.stores[store];
+            store.unique.push(store.indexes.len());
+            store.indexes.push(fields);
         }
         Some(())
     }

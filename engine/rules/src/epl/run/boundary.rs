@@ -9,8 +9,9 @@ use weir_node::state::inline;
 
 use super::{
     dispatch::Dispatch,
-    event::{Event, Provenance},
+    event::Event,
     input::record_values,
+    provenance::Provenance,
     row::{Item, RowRef},
     screen::Known,
     shared::Local,

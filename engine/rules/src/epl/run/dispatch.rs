@@ -10,8 +10,9 @@ use weir_core::{
 use weir_node::Output;
 
 use super::{
-    event::{Event, Provenance},
+    event::Event,
     partitions::Partitions,
+    provenance::Provenance,
     row::{Item, ResultRow, RowRef, Step},
     screen::Known,
     shared::{Env, Local, Shared},

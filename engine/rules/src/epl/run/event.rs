@@ -9,12 +9,9 @@ use weir_core::{
     event::{Column, EventRef, Micros, Value},
     pool::prefetch_address,
 };
-use weir_node::Cause;
 
-use crate::{
-    epl::plan::FieldSet,
-    pattern::{Lineage, lineage_causes},
-};
+use super::provenance::Provenance;
+use crate::epl::plan::FieldSet;
 
 const SHORT_TEXT_BYTES: usize = 16;
 
@@ -99,7 +96,7 @@ impl Event {
     #[inline]
     pub fn new<'v>(kept: FieldSet, values: impl ExactSizeIterator<Item = Value<'v>>, origin: Provenance) -> Event {
         let origin = match (&origin.lineage[..], &origin.absences[..], origin.since) {
-            ([(first, last)], [], None) if first == last => Origin::Input(*first),
+            ([(first, last)], [], None) if first == last && origin.trail.is_none() => Origin::Input(*first),
             _ => Origin::Other(Box::new(origin)),
         };
         Event(ThinArc::from_header_and_iter(Header { kept, origin }, values.map(Cell::of)))
@@ -143,6 +140,11 @@ impl Event {
         }
     }
 
+    #[inline]
+    pub fn has_trail(&self) -> bool {
+        matches!(&self.0.header.header.origin, Origin::Other(origin) if origin.trail.is_some())
+    }
+
     /// When it began, if it is an interval.
     #[inline]
     pub fn since(&self) -> Option<Micros> {
@@ -183,71 +185,5 @@ impl<'de> Deserialize<'de> for Event {
         let kept = FieldSet::of((0..values.len()).filter(|field| values[*field] != NOT_KEPT));
         values.retain(|value| *value != NOT_KEPT);
         Ok(Event::new(kept, values.into_iter(), origin))
-    }
-}
-
-/// Where an event or a result came from.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Provenance {
-    pub lineage: Lineage,
-    /// What didn't happen, from when and to when.
-    pub absences: Vec<(String, Micros, Micros)>,
-    /// When it began, if it is an interval.
-    pub since: Option<Micros>,
-}
-
-impl Provenance {
-    /// How many events a value in shared state names one by one. More are named by the stretch that they span.
-    pub const MOST_LISTED: usize = 16;
-
-    /// Like [`Provenance::add`] for a value that may be built up for ever, and which is no interval.
-    pub fn absorb(&mut self, other: &Provenance) {
-        self.lineage.extend_from_slice(&other.lineage);
-        self.lineage.sort_unstable();
-        self.lineage.dedup_by(|later, earlier| later.1 <= earlier.1);
-        if let (true, [(first, _), .., (_, last)]) = (self.lineage.len() > Provenance::MOST_LISTED, &self.lineage[..]) {
-            self.lineage = [(*first, *last)].into();
-        }
-        let room = Provenance::MOST_LISTED.saturating_sub(self.absences.len());
-        let new: Vec<_> =
-            other.absences.iter().filter(|one| !self.absences.contains(one)).take(room).cloned().collect();
-        self.absences.extend(new);
-    }
-
-    pub fn of(event: EventRef, since: Option<Micros>) -> Provenance {
-        Provenance { lineage: [(event, event)].into(), absences: Vec::new(), since }
-    }
-
-    /// Keeps what contributed, and leaves out what was only context.
-    pub fn of_causes(causes: impl IntoIterator<Item = Cause>, since: Option<Micros>) -> Provenance {
-        let mut origin = Provenance { since, ..Provenance::default() };
-        for cause in causes {
-            match cause {
-                Cause::Event(event) => origin.lineage.push((event, event)),
-                Cause::Group { first, last, .. } => origin.lineage.push((first, last)),
-                Cause::Absence { what, from, to } => origin.absences.push((what, from, to)),
-                Cause::Context { .. } | Cause::TableRow { .. } => {}
-            }
-        }
-        origin
-    }
-
-    pub fn add(&mut self, other: &Provenance) {
-        self.lineage.extend_from_slice(&other.lineage);
-        self.absences.extend_from_slice(&other.absences);
-        self.since = self.since.into_iter().chain(other.since).min();
-    }
-
-    pub fn causes(&self) -> Vec<Cause> {
-        let mut lineage = self.lineage.clone();
-        lineage.sort_unstable();
-        lineage.dedup();
-        let absences = self.absences.iter().cloned().map(|(what, from, to)| Cause::Absence { what, from, to });
-        lineage_causes(&lineage).chain(absences).collect()
-    }
-
-    /// The input events that a note about it names.
-    pub fn events(&self) -> Vec<EventRef> {
-        self.lineage.iter().map(|(_, last)| *last).collect()
     }
 }

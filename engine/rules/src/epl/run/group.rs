@@ -7,9 +7,12 @@ use weir_core::{
     expr::aggregate::{Accumulator, Aggregate},
 };
 
+use weir_node::Trail;
+
 use super::{
-    event::Provenance,
+    event::Event,
     ordered::{Numbered, Ordered},
+    provenance::Provenance,
     row::{Row, RowId, RowRef},
     summary::Summary,
 };
@@ -26,6 +29,8 @@ pub struct Group {
     summaries: Vec<Summary>,
     /// `None` if rows never leave.
     leaves: Option<Leaves>,
+    /// If rows never leave, and they have trails, one for them all.
+    trail: Option<Trail>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -90,6 +95,7 @@ impl Group {
             last_to_leave: Row::default(),
             summaries: aggregates.iter().map(summary).collect(),
             leaves: rows_leave.then(|| Leaves { count: 1, free: smallvec::smallvec![0], changed: None }),
+            trail: None,
         }
     }
 
@@ -128,6 +134,11 @@ impl Group {
             if let Accumulator::Lone(value) = argument {
                 summary.set(leaf, value);
             }
+        }
+        if self.leaves.is_none() && row.events().any(Event::has_trail) {
+            let mut all = if self.is_empty() { Provenance::default() } else { self.span() };
+            all.add(&row.origin());
+            self.trail = all.trail;
         }
         match self.rows.len() {
             0 => self.last_to_leave = Row::default(),
@@ -190,7 +201,12 @@ impl Group {
                 span = Some((first.min(least), last.max(most)));
             }
         }
-        Provenance { lineage: span.into_iter().collect(), ..Provenance::default() }
+        let trail = match self.leaves {
+            _ if !ends[1].events().any(Event::has_trail) => None,
+            Some(_) => self.members().unwrap_or_else(|| ends[1].origin()).trail,
+            None => self.trail.clone(),
+        };
+        Provenance { lineage: span.into_iter().collect(), trail, ..Provenance::default() }
     }
 
     /// All that its rows came from, if it has them all.
@@ -240,6 +256,6 @@ impl<'de> Deserialize<'de> for Group {
         let mut nodes = nodes.into_iter().flatten();
         let summaries = running.into_iter().map(|one| Summary::of_stored(one, nodes.next().unwrap_or_default()));
         let last_to_leave = if rows.is_empty() { sample } else { Row::default() };
-        Ok(Group { first_seen, rows, last_to_leave, summaries: summaries.collect(), leaves })
+        Ok(Group { first_seen, rows, last_to_leave, summaries: summaries.collect(), leaves, trail: None })
     }
 }

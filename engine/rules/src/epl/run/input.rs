@@ -4,13 +4,9 @@ use weir_core::{
     event::{Batch, Column, Field, GroupKeys, RowSet, Type, Value, json},
     expr::{EventExpr, Failures},
 };
-use weir_node::{Arrival, Keyed};
+use weir_node::{Arrival, Keyed, Output};
 
-use super::{
-    Program,
-    event::{Event, Provenance},
-    screen::Screening,
-};
+use super::{Program, event::Event, provenance::Provenance, screen::Screening};
 use crate::epl::plan::Stream;
 
 /// Says which stream an input event belongs to.
@@ -137,11 +133,11 @@ impl Part {
     }
 
     #[inline]
-    pub fn event(&self, stream: &Stream, row: usize, arrival: Arrival) -> Event {
+    pub fn event(&self, stream: &Stream, row: usize, arrival: Arrival, out: &Output<'_>) -> Event {
         let values = self.columns.iter().map(|column| column.get(row));
-        match self.batch.start(row) {
-            start if start == arrival.time() => Event::of_input(stream.kept, &self.columns, row, arrival.id),
-            start => Event::new(stream.kept, values, Provenance::of(arrival.id, Some(start))),
+        match Some(self.batch.start(row)).filter(|start| *start != arrival.time()) {
+            None if !out.keeps_trails() => Event::of_input(stream.kept, &self.columns, row, arrival.id),
+            start => Event::new(stream.kept, values, Provenance::of(arrival.id, start).trailed_if(out.keeps_trails())),
         }
     }
 }

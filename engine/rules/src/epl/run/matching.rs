@@ -1,6 +1,6 @@
 //! Embeds the two matchers: that of `pattern`, and that of `match_recognize`.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 use smallvec::SmallVec;
 use weir_core::{
@@ -11,7 +11,8 @@ use weir_core::{
 use weir_node::{Happening, Outages};
 
 use super::{
-    event::{Event, Provenance},
+    event::Event,
+    provenance::Provenance,
     row::{Item, RowRef, Step},
     turn::Turn,
 };
@@ -29,6 +30,8 @@ pub struct Offered<'a> {
     forms: &'a [(usize, Event)],
     plan: &'a Plan,
     origin: &'a Provenance,
+    /// Its origin with the trail unfolded, which is worth the work only once a step takes the event.
+    unfolded: OnceCell<Provenance>,
     id: EventRef,
     /// By filter.
     fits: SmallVec<[bool; 16]>,
@@ -43,7 +46,7 @@ impl<'a> Offered<'a> {
     ) -> Offered<'a> {
         let id = EventRef { key: Moment::due(turn.now).key(), arrival: number };
         let form = Cell::new((event, &plan.inputs[&stream]));
-        let mut offered = Offered { form, forms, plan, origin, id, fits: SmallVec::new() };
+        let mut offered = Offered { form, forms, plan, origin, unfolded: OnceCell::new(), id, fits: SmallVec::new() };
         let nothing = Binding::default();
         let reading = Reading { event: Some(&offered), ..Reading::of(&nothing, turn.now) };
         let mut holds = |condition: &Formula| {
@@ -88,7 +91,8 @@ impl Candidate for Offered<'_> {
     }
 
     fn lineage(&self) -> Option<&Lineage> {
-        Some(&self.origin.lineage)
+        let unfolded = self.origin.trail.as_ref().map(|_| self.unfolded.get_or_init(|| self.origin.unfolded()));
+        Some(&unfolded.unwrap_or(self.origin).lineage)
     }
 }
 
@@ -102,7 +106,7 @@ pub struct Matches<'a, 't, 'o> {
 
 impl Matches<'_, '_, '_> {
     fn origin(&self, binding: &Binding) -> Provenance {
-        Provenance::of_causes(binding.causes(self.plan), binding.start())
+        Provenance::of_causes(binding.causes(self.plan), binding.start()).trailed_if(self.turn.out.keeps_trails())
     }
 }
 
@@ -145,7 +149,7 @@ fn recognized(found: &Match<'_>) -> Recognized {
 
 fn as_events(all: Vec<Recognized>, turn: &mut Turn<'_, '_>) -> Vec<Event> {
     let event = |(values, origin): Recognized| match values {
-        Ok(values) => Some(Event::new(FieldSet::ALL, values.into_iter(), origin)),
+        Ok(values) => Some(Event::new(FieldSet::ALL, values.into_iter(), origin.trailed_if(turn.out.keeps_trails()))),
         Err(reason) => {
             turn.fail_with(Value::Null, &origin, None, &reason);
             None

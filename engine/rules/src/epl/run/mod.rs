@@ -15,6 +15,7 @@ mod matching;
 mod measures;
 mod ordered;
 mod partitions;
+mod provenance;
 mod rate;
 mod react;
 mod row;
@@ -208,7 +209,7 @@ impl Operator for Program {
         }
         let stream = &self.plan.streams[part.stream];
         if !self.plan.is_basic {
-            return self.run(state, Occasion::Event(part.stream, &part.event(stream, row, event)), out);
+            return self.run(state, Occasion::Event(part.stream, &part.event(stream, row, event, out)), out);
         }
         let mut made = None;
         for (reader, screening) in stream.readers.iter().zip(&part.screenings) {
@@ -216,7 +217,7 @@ impl Operator for Program {
             if known.verdict == Verdict::Useless && !out.is_tracing() {
                 state.statements[*reader].pass_over();
             } else {
-                let made = made.get_or_insert_with(|| part.event(stream, row, event));
+                let made = made.get_or_insert_with(|| part.event(stream, row, event, out));
                 self.tell(state, *reader, (Occasion::Event(part.stream, made), known), out)?;
             }
         }

@@ -10,7 +10,8 @@ use weir_node::state::{Queue, Table, Tables, inline};
 use super::{
     boundary::{Crossing, Waiting},
     dispatch::{Dispatch, Scene},
-    event::{Event, Provenance},
+    event::Event,
+    provenance::Provenance,
     shared::{Local, Shared},
     statement::{Occasion, StatementState},
 };

@@ -3,8 +3,9 @@
 use weir_core::{event::Value, expr::Expr, fault::RunError};
 
 use super::{
-    event::{Event, Provenance},
+    event::Event,
     input::fitted,
+    provenance::Provenance,
     row::{Item, ResultRow, RowRef, Step},
     statement::Occasion,
     turn::{Inputs, Turn},
@@ -105,8 +106,8 @@ impl Acting<'_, '_, '_> {
                 Ok(event) => self.write(row.as_ref(), changes, event)?,
                 Err(reason) => Err(reason),
             },
-            (Action::Set(assignments), _) => self.turn.assign(assignments, &inputs).map(|values| {
-                self.outcomes.push(ResultRow::of(values, both.origin()));
+            (Action::Set(assignments), _) => self.turn.assign(assignments, &inputs).and_then(|values| {
+                self.turn.origin_with_reads(both).map(|origin| self.outcomes.push(ResultRow::of(values, origin)))
             }),
             (Action::Insert(target, columns), _) => match self.turn.event_for(target, columns, &inputs) {
                 Ok(event) if self.store.is_some_and(|(_, store)| store.stream == target.stream) => {
@@ -148,6 +149,10 @@ impl Acting<'_, '_, '_> {
                     self.give(&item.event);
                     self.row = old.map(|_| item).or(self.row.take());
                 }));
+            }
+            // An update that is refused must leave the old row in place.
+            if let (Some(_), Err(reason)) = (old, state.check_unique(store, &event, old)) {
+                return Ok(Err(reason));
             }
             if old.is_some_and(|old| !state.delete(store, old, &mut self.step, self.turn)) {
                 return Ok(Ok(()));

@@ -5,11 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use weir_core::event::{EventRef, Micros, Value};
 
-use super::{
-    event::{Event, Provenance},
-    ordered::Numbered,
-    stored::since_version3,
-};
+use super::{event::Event, ordered::Numbered, provenance::Provenance, stored::since_version3};
 
 /// An event as one side of a statement holds it.
 #[derive(Clone, Serialize, Deserialize)]

@@ -10,9 +10,9 @@ use weir_core::{
 use weir_node::state::{Table, Tables};
 
 use super::{
-    event::Provenance,
     group::Group,
     measures::Measures,
+    provenance::Provenance,
     row::{AsRow, ResultRow, Row, RowRef, Step},
     stored::since_version3,
     summary::NO_VALUE,

@@ -7,8 +7,9 @@ use weir_core::event::{Moment, Value};
 use weir_node::state::Tables;
 
 use super::{
-    event::{Event, Provenance},
+    event::Event,
     input::converted,
+    provenance::Provenance,
     row::{Item, Step},
     store::StoreState,
 };

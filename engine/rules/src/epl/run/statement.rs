@@ -8,9 +8,10 @@ use weir_core::{
 use weir_node::state::Tables;
 
 use super::{
-    event::{Event, Provenance},
+    event::Event,
     feed::{Counter, FeedState},
     join::JoinState,
+    provenance::Provenance,
     rate::{RateState, Touch},
     react::react,
     row::{AsRow, Item, ResultRow, Row, RowRef, Step, Steps},

@@ -11,10 +11,11 @@ use weir_core::{
 use weir_node::state::{Table, Tables};
 
 use super::{
-    event::{Event, Provenance},
+    event::Event,
     feed::{Counter, FeedState},
     input::fitted,
     ordered::Ordered,
+    provenance::Provenance,
     row::{Item, RowRef, Step, Steps},
     shared::Env,
     statement::Occasion,
@@ -129,7 +130,8 @@ impl StoreState {
     /// Records that an expression has read this row.
     pub fn note_read(&self, store: &Store, item: &Item, env: &Env<'_>) {
         env.note_read(&item.event.origin(), || {
-            let tallies = self.aggregates.peek(key_of(&store.indexes[0], &item.event).bytes())?;
+            let key = key_of(&store.indexes[0], &item.event);
+            let tallies = self.aggregates.peek(key.bytes()).filter(|_| !item.event.has_trail())?;
             let mut origin = Provenance::default();
             tallies.iter().for_each(|tally| origin.add(&tally.origin(true)));
             let own = item.event.origin();
@@ -185,7 +187,7 @@ impl StoreState {
         let turn = &mut turn.of(&store.keeper);
         let mut steps = Steps::default();
         self.feed.handle(occasion, (&mut steps, &mut self.counter), turn)?;
-        let steps = steps.into_vec();
+        let mut steps = steps.into_vec();
         let shows_waiting = store.shows_waiting();
         if let (Occasion::Event(_, event), true) = (occasion, shows_waiting) {
             self.index(store, &Item { number: self.counter.last(), event: event.clone(), looks: None }, turn);
@@ -194,6 +196,11 @@ impl StoreState {
             step.entering.iter().filter(|_| !shows_waiting).for_each(|item| self.index(store, item, turn));
             let gone = if shows_waiting { &step.entering } else { &step.leaving };
             gone.iter().for_each(|item| _ = self.unindex(store, item, turn.env));
+        }
+        if let (Occasion::Event(_, event), false) = (occasion, store.unique.is_empty()) {
+            let item = Item { number: self.counter.last(), event: event.clone(), looks: None };
+            self.refuse_duplicate(store, &item, &mut steps, turn);
+            steps.retain(|step| !step.is_empty());
         }
         Ok(steps)
     }
@@ -212,6 +219,30 @@ impl StoreState {
         true
     }
 
+    /// Refuses an event that has the key of a row other than `own` in a unique index.
+    pub fn check_unique(&self, store: &Store, event: &Event, own: Option<&Item>) -> Result<(), String> {
+        for index in &store.unique {
+            let key = key_of(&store.indexes[*index], event);
+            if self.indexes.find(*index, &key).iter().any(|item| own.is_none_or(|own| own.number != item.number)) {
+                let kind = if store.kind == StoreKind::Table { "table" } else { "named window" };
+                let which = if key.bytes().is_empty() { String::new() } else { format!(" with the key `{key}`") };
+                return Err(format!("the {kind} `{}` has a row{which} already", store.keeper.label));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes an arrival out again if it breaks a unique index. That can be told only now, because the window may have
+    /// put it in the place of the other row.
+    fn refuse_duplicate(&mut self, store: &Store, item: &Item, steps: &mut [Step<Item>], turn: &mut Turn<'_, '_>) {
+        if let Err(reason) = self.check_unique(store, &item.event, Some(item))
+            && self.delete(store, item, &mut Step::default(), turn)
+        {
+            steps.iter_mut().for_each(|step| step.entering.retain(|one| one.number != item.number));
+            turn.fail(RowRef::of(0, item), &reason);
+        }
+    }
+
     /// Adds a row to a table, or puts it in the place of `old`, with the aggregates that aren't `reset`.
     pub fn write_row(
         &mut self,
@@ -220,13 +251,7 @@ impl StoreState {
         event: &Event,
         turn: &mut Turn<'_, '_>,
     ) -> Result<Item, String> {
-        for index in &store.unique {
-            let key = key_of(&store.indexes[*index], event);
-            if self.indexes.find(*index, &key).iter().any(|item| old.is_none_or(|old| old.number != item.number)) {
-                let which = if key.bytes().is_empty() { String::new() } else { format!(" with the key `{key}`") };
-                return Err(format!("the table `{}` has a row{which} already", store.keeper.label));
-            }
-        }
+        self.check_unique(store, event, old)?;
         let kept = old.and_then(|old| self.aggregates.remove(key_of(&store.indexes[0], &old.event).bytes()));
         let mut tallies = kept.unwrap_or_else(|| blank_tallies(store));
         reset.iter().for_each(|column| tallies[*column] = Tally::new(&store.aggregated[*column].1));

@@ -9,8 +9,9 @@ use weir_core::{
 };
 
 use super::{
-    event::{Event, Provenance},
+    event::Event,
     group::Group,
+    provenance::Provenance,
     row::{Item, RowId, RowRef},
     select::compare_keys,
     turn::Inputs,

@@ -6,13 +6,7 @@ use weir_core::{
 };
 use weir_node::{Happening, Output};
 
-use super::{
-    event::{Event, Provenance},
-    row::RowRef,
-    screen::Known,
-    shared::Env,
-    subquery,
-};
+use super::{event::Event, provenance::Provenance, row::RowRef, screen::Known, shared::Env, subquery};
 use crate::epl::plan::{Source, Statement};
 
 /// One statement's handling of one event or instant.

@@ -8,9 +8,10 @@ use weir_core::event::{GroupKey, Value};
 use weir_node::state::{Table, Tables};
 
 use super::{
-    event::{Event, Provenance},
+    event::Event,
     feed::Counter,
     ordered::Ordered,
+    provenance::Provenance,
     row::{Item, RowRef, Step},
     store::Indexes,
     turn::Turn,

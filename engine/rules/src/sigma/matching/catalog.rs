@@ -119,12 +119,17 @@ pub enum Check {
     },
 }
 
+/// A link-local address is logged with its interface, as in `fe80::1%4`.
+fn without_zone(address: &str) -> &str {
+    address.split_once('%').filter(|(address, _)| address.contains(':')).map_or(address, |(address, _)| address)
+}
+
 impl Check {
     pub fn passes(&self, value: Text<'_>, scan: &Scan) -> bool {
         match self {
             Check::Wildcard { pattern, is_cased } => pattern.matches(value.as_compared(*is_cased)),
             Check::Regex(regex) => regex.is_match(value.written),
-            Check::Network(network) => value.written.parse::<IpAddr>().is_ok_and(|address| {
+            Check::Network(network) => without_zone(value.written).parse::<IpAddr>().is_ok_and(|address| {
                 // Windows logs an IPv4 peer as `::ffff:10.0.0.1`.
                 network.contains(&address) || network.contains(&address.to_canonical())
             }),

@@ -20,6 +20,18 @@ const MAX_DEPTH: usize = 64;
 pub struct Text<'a> {
     pub written: &'a str,
     folded: &'a str,
+    pub spelling: Spelling,
+}
+
+/// How a value came to be text.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Spelling {
+    /// It was text.
+    Text,
+    /// This is its JSON.
+    Json,
+    /// A second way to write a number, as `1` is for `1.0`.
+    Alias,
 }
 
 impl<'a> Text<'a> {
@@ -34,7 +46,7 @@ pub struct Scan {
     marks: Vec<Mark>,
     /// Each value as it is written, and then in lower case.
     texts: String,
-    values: Vec<(FieldId, [Range<usize>; 2])>,
+    values: Vec<(FieldId, [Range<usize>; 2], Spelling)>,
     /// The names that lead to the member being read, each with a dot after it.
     path: String,
     /// Whether the event is a row of a table, which has a null for each field that it lacks.
@@ -63,8 +75,9 @@ impl Scan {
     }
 
     pub fn values(&self, field: FieldId) -> impl Iterator<Item = Text<'_>> {
-        let own = self.values.iter().filter(move |(own, _)| *own == field);
-        own.map(|(_, [written, folded])| Text {
+        let own = self.values.iter().filter(move |(own, ..)| *own == field);
+        own.map(|(_, [written, folded], spelling)| Text {
+            spelling: *spelling,
             written: &self.texts[written.clone()],
             folded: &self.texts[folded.clone()],
         })
@@ -172,25 +185,31 @@ impl Reader {
                 json::elements(value).for_each(|element| self.read_value(element, wanted, depth + 1, scan));
             }
             Some(b'{') if depth < MAX_DEPTH => {
-                self.add_text(value, &wanted.fields, None, scan);
+                self.add_text((value, Spelling::Json), &wanted.fields, None, scan);
                 if wanted.is_entered || self.keywords.is_some() {
                     self.read_members(value, depth + 1, scan);
                 }
             }
-            Some(b'"') => self.add_text(&json::unquote(value), &wanted.fields, self.keywords, scan),
+            Some(b'"') => self.add_text((&json::unquote(value), Spelling::Text), &wanted.fields, self.keywords, scan),
             _ => {
-                self.add_text(value, &wanted.fields, self.keywords, scan);
+                self.add_text((value, Spelling::Json), &wanted.fields, self.keywords, scan);
                 // `1.0` is also `1`.
                 if !value.bytes().all(|byte| byte.is_ascii_digit())
                     && let Some(plain) = plain_number(&json::value(value)).filter(|plain| plain != value)
                 {
-                    self.add_text(&plain, &wanted.fields, None, scan);
+                    self.add_text((&plain, Spelling::Alias), &wanted.fields, None, scan);
                 }
             }
         }
     }
 
-    fn add_text(&self, text: &str, fields: &[FieldId], keywords: Option<FieldId>, scan: &mut Scan) {
+    fn add_text(
+        &self,
+        (text, spelling): (&str, Spelling),
+        fields: &[FieldId],
+        keywords: Option<FieldId>,
+        scan: &mut Scan,
+    ) {
         if fields.is_empty() && keywords.is_none() {
             return;
         }
@@ -209,7 +228,7 @@ impl Reader {
             let FieldMarks { has_value, literals, .. } = &self.fields[field as usize];
             has_value.inspect(|mark| set(*mark, bits, marks));
             literals.find(&texts.as_bytes()[folded.start..], |mark| set(mark, bits, marks));
-            values.push((field, [written.clone(), folded.clone()]));
+            values.push((field, [written.clone(), folded.clone()], spelling));
         }
     }
 }

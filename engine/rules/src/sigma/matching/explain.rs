@@ -6,12 +6,12 @@ use weir_core::{
     expr::quoted,
 };
 
-use super::{FieldId, Label, Matcher, Scan, Sign, Test};
+use super::{FieldId, Label, Matcher, Scan, Sign, Test, event::Spelling};
 
 /// How many alternatives, or values of one field, a reason spells out.
 const MOST_SHOWN: usize = 3;
 
-type Found<'a> = IndexMap<String, IndexSet<&'a str>>;
+type Found<'a> = IndexMap<String, IndexSet<(&'a str, Spelling)>>;
 
 impl Matcher {
     fn holds(&self, test: &Test, scan: &Scan) -> bool {
@@ -26,8 +26,11 @@ impl Matcher {
         let mut found = Found::new();
         self.gather(&self.tests[rule], false, scan, &mut found);
         json::object_of(found.iter().map(|(name, values)| {
-            let list = || json::list_of(values.iter().map(|value| Value::from(*value)));
-            (name.as_str(), if values.len() == 1 { values[0].into() } else { list() })
+            let typed = |index: usize| match values[index] {
+                (text, Spelling::Json) => json::value(text),
+                (text, _) => text.into(),
+            };
+            (name.as_str(), if values.len() == 1 { typed(0) } else { json::list_of((0..values.len()).map(typed)) })
         }))
     }
 
@@ -41,8 +44,8 @@ impl Matcher {
             Test::Labelled(labelled) => match labelled.0 {
                 Label::Item(field, _) if self.is_keywords(field) => self.gather(&labelled.1, true, scan, found),
                 Label::Item(field, _) => {
-                    for value in scan.values(field) {
-                        found.entry(self.name(field)).or_default().insert(value.written);
+                    for value in scan.values(field).filter(|value| value.spelling != Spelling::Alias) {
+                        found.entry(self.name(field)).or_default().insert((value.written, value.spelling));
                     }
                 }
                 _ => self.gather(&labelled.1, false, scan, found),
@@ -51,7 +54,7 @@ impl Matcher {
                 if let (true, Some((Sign::Text(field, _, text), _))) =
                     (is_keyword, self.catalog.marks.get_index(*mark as usize)) =>
             {
-                found.entry(self.name(*field)).or_default().insert(text);
+                found.entry(self.name(*field)).or_default().insert((text, Spelling::Text));
             }
             Test::Mark(_) | Test::Check(_) | Test::Not(_) => {}
         }

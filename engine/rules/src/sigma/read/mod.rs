@@ -14,10 +14,10 @@ use std::collections::{BTreeSet, HashMap};
 use indexmap::IndexMap;
 use weir_core::{
     event::{Value, json},
-    fault::TextError,
+    fault::{TextError, did_you_mean},
     yaml::Yaml,
 };
-use weir_node::{Build, Location, setting::FieldName};
+use weir_node::{At, Build, Location, setting::FieldName};
 
 pub use self::numbers::{compare, number, plain_number};
 use self::{detection::Compiler, documents::Document};
@@ -150,6 +150,8 @@ impl Library {
         loader.add_correlations(correlations);
         loader.warn_of_mixed_products(&detections);
         loader.warn_of_unknown_references();
+        loader.warn_of_shared_names();
+        loader.warn_of_unknown_fields();
         let Loader { catalog, rules, tests, foreign, .. } = loader;
         if rules.is_empty() {
             let cause = if foreign.is_empty() { "that can be run" } else { "for these `logsources`" };
@@ -308,6 +310,33 @@ impl<'l> Loader<'l, '_> {
         for (index, source) in self.environment.sources.iter().enumerate().filter(|_| !self.rules.is_empty()) {
             if self.rules.iter().all(|rule| !rule.sources.contains(&index)) {
                 self.cx.warning(("logsources", index), format!("no rule is for {}", source.name()));
+            }
+        }
+    }
+
+    fn warn_of_shared_names(&mut self) {
+        let mut places = HashMap::new();
+        for (rule, name) in self.rules.iter().flat_map(|rule| rule.references().map(move |name| (rule, name))) {
+            if let Some(other) = places.insert(name, &rule.place) {
+                self.cx
+                    .warning("rules", format!("the rules at {other} and {} are both called `{name}`", rule.place))
+                    .help("a correlation or a filter that names it means both".to_owned());
+            }
+        }
+    }
+
+    fn warn_of_unknown_fields(&mut self) {
+        let input = self.cx.input().clone();
+        let of_sources = self.environment.sources.iter().enumerate();
+        let of_sources = of_sources.map(|(index, source)| (At::from(("logsources", index)), &source.fields));
+        for (at, mapping) in of_sources.chain([("fields".into(), &self.environment.fields)]) {
+            for FieldName(name) in mapping.values().flatten() {
+                let roots = name.match_indices('.').map(|(dot, _)| &name[..dot]);
+                let is_listed = roots.chain([name.as_str()]).any(|root| input.index_of(root).is_some());
+                let similar = did_you_mean(name, input.names());
+                if !is_listed && (!input.open || similar.is_some()) {
+                    self.cx.warning(at.clone(), format!("the events have no field `{name}`")).help(similar);
+                }
             }
         }
     }

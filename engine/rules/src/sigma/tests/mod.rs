@@ -237,3 +237,20 @@ fn names_that_fit_no_rule_are_reported() {
         case(rules, "logsources: [{product: linux}, {product: windws}]", &[json!({"v": 1})]).problems().join("\n");
     assert!(problems.contains("names `aa`") && problems.contains("no rule is for"), "{problems}");
 }
+
+#[test]
+fn matched_values_keep_their_types_and_an_address_may_have_a_zone() {
+    let rule = "title: t\ndetection: {s: {id: 4688, size: 1, code: 7, peer|cidr: 'fe80::/10'}, condition: s}";
+    let event = json!({"id": 4688, "size": 1.0, "code": "7", "peer": "fe80::1%4"});
+    assert_eq!(case(rule, "", std::slice::from_ref(&event)).rows("out")[0]["rule_matched"], event);
+}
+
+#[test]
+fn a_name_that_two_rules_have_and_a_mapping_to_no_field_are_warned_of() {
+    let rule = "title: t\nname: twin\ndetection: {s: {Image: a}, condition: s}\n";
+    let event = [json!({"image": "a", "user": {"name": "x"}})];
+    let twins = case(&format!("{rule}---\n{rule}"), "", &event).problems();
+    assert!(twins.len() == 1 && twins[0].contains("are both called `twin`"), "{twins:?}");
+    let misspelt = case(rule, "fields: {Image: imgae, User: user.name}", &event).problems();
+    assert!(misspelt.len() == 1 && misspelt[0].contains("no field `imgae`"), "{misspelt:?}");
+}
