@@ -118,7 +118,11 @@ fn warn_of_misspelt_fields(plan: &Plan, cx: &mut Build<'_>) {
     let is_undeclared = |name: &&str| streams().all(|stream| stream.schema.index_of(name).is_none());
     for (stream, name) in streams().flat_map(|stream| stream.schema.names().map(move |name| (stream, name))) {
         let similar = did_you_mean(name, given.iter().map(String::as_str).filter(is_undeclared));
-        if similar.is_some() && name.len() > 2 && !given.iter().any(|given| given == name) {
+        if similar.is_some()
+            && name.len() > 2
+            && !name.ends_with(compile::DYNAMIC)
+            && !given.iter().any(|given| given == name)
+        {
             let message = format!("`{}` declares the field `{name}`, which the events don't have", stream.name);
             cx.warning("statements", message).help(similar);
         }

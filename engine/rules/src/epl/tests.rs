@@ -32,6 +32,8 @@ fn what_needs_java_is_refused_by_name() {
         ("expression js:f(x) [x] select k from A", "a script is not supported"),
         ("select k from A#spline(3)", "the window `spline` is not supported"),
         ("@Hook(type='x') select k from A", "the annotation `@Hook` is not supported"),
+        ("create table T(c countMinSketch())", "a count-min sketch is not supported"),
+        ("select new int[3] from A", "making a Java array is not supported"),
         ("select mode(v) from A", "`mode` is not supported in EPL"),
     ] {
         let problems = case(statement).problems();
@@ -248,4 +250,42 @@ fn statements_beyond_the_recorded_cases_give_what_was_worked_out_by_hand() {
     ] {
         assert_eq!(column(&case(statements), "rules.out", "n"), expected, "{statements}");
     }
+}
+
+#[test]
+fn properties_may_be_dynamic_mapped_or_those_of_a_lambda_s_element() {
+    let events = r#"{"ts":0,"type":"Sale","id":1,"price":5,"labels":{"zone":"a"},"items":[{"n":1},{"n":7,"gift":true}]}
+        {"ts":1,"type":"Order","id":2,"note":"x","labels":{},"items":[]}"#;
+    let schemas = "create schema Part(n int); create schema Order(id int, labels Map, items Part[]);
+        create schema Sale(price int) inherits Order; create window W#keepall(id int); insert into W select * from Order;";
+    for (statement, expected) in [
+        ("select price? as n from Order", json!([5, null])),
+        ("select o.note? as n from Order o", json!([null, "x"])),
+        ("select exists(price?) as n from Order", json!([true, false])),
+        ("select id as n from Order(cast(price?, int) > 1)", json!([1])),
+        ("select o.price? as n from pattern [every o=Order]", json!([5, null])),
+        ("select items[1].gift? as n from Order", json!([true, null])),
+        ("select labels?.zone? as n from Order", json!(["a", null])),
+        ("select note? as n from W", json!([null, null])),
+        ("select o as n from Order(id = 2, note? = 'x') o", json!([{"id": 2, "labels": {}, "items": []}])),
+        ("select labels('zone') as n from Order", json!(["a", null])),
+        ("select o.labels('zone') as n from Order o", json!(["a", null])),
+        ("select instanceof(price?, java.lang.Integer, String) as n from Order", json!([true, false])),
+        ("select instanceof(note?, String) as n from Order", json!([false, true])),
+        ("select items.where(x => n > id).sumOf(x => n) as n from Order", json!([7, null])),
+        ("select W(id < o.id).countOf() as n from Order o", json!([0, 1])),
+        ("select W(id > 0).selectFrom(x => id + 1) as n from pattern [Order -> Order]", json!([[2]])),
+        ("select id + size as n from Order#size(*)", json!([2, 4])),
+    ] {
+        let case = case(&format!("{schemas} @name('out') {statement}")).events("events", events);
+        assert_eq!(case.problems(), [""; 0], "{statement}");
+        assert_eq!(column(&case, "rules.out", "n"), expected, "{statement}");
+    }
+}
+
+#[test]
+fn a_row_pattern_s_variable_is_its_event_or_the_list_of_them() {
+    let clause = "measures X as xs, Y as y pattern (X+ Y) define Y as X.anyOf(x => x.k = Y.k)";
+    let rows = case(&format!("@name('out') select * from A match_recognize ({clause})")).rows("rules.out");
+    assert_eq!(rows, [json!({"xs": [{"k": 1, "v": 10}, {"k": 2, "v": 30}], "y": {"k": 1, "v": 40}})]);
 }

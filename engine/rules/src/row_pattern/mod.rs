@@ -46,4 +46,5 @@ pub use ordered::Outcome;
 pub use partition::RowInfo;
 pub use report::Match;
 pub use rule::{Policy, Reporting, RowsPerMatch, Rule, Skip, USUAL_MAX_PARTIAL_MATCHES};
+pub use scope::WHOLE_ROW;
 pub use syntax::{RowPattern, Term as RowTerm};

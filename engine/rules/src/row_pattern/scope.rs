@@ -5,7 +5,7 @@
 use weir_core::{
     event::Type,
     expr::{
-        Ast, Binding, Call, Checker, Node, Scope,
+        Ast, Binding, Call, Checker, Dialect, Node, Scope,
         aggregate::AggregateCalls,
         paths,
         scope::{OptionalQualifier, field_or_star, split_qualifier},
@@ -22,6 +22,8 @@ use super::{
 
 /// The largest `n` in `prev(x, n)`, `first(x, n)`, `last(x, n)` and `A[n]`.
 const MAX_OFFSET: i64 = 10_000;
+/// In EPL, a field that cannot be typed, for which the host gives the whole event as an object.
+pub const WHOLE_ROW: &str = "\0row";
 const FUNCTIONS: [&str; 8] = ["prev", "next", "first", "last", "classifier", "match_number", "running", "final"];
 
 /// What an expression is for.
@@ -188,6 +190,11 @@ impl<'c, 'h> MatchScope<'c, 'h> {
     fn field(&mut self, ast: &Ast, checker: &mut Checker) -> Bound {
         let is_field = |name: &str| self.compiler.host.names().iter().any(|field| field == name);
         if let Some(name) = ast.as_name().filter(|name| self.is_variable(ast) && !is_field(name)) {
+            if checker.dialect == Dialect::Epl {
+                let row = Ast::new(Node::Member(Box::new(ast.clone()), WHOLE_ROW.to_owned()), ast.range.clone());
+                let is_list = self.pattern().variable(name).is_some_and(|own| self.pattern().term.repeats(own, false));
+                return Some(Binding::Rewrite(if is_list { Ast::call("collect", vec![row], &ast.range) } else { row }));
+            }
             return refuse(
                 checker,
                 ast,

@@ -51,6 +51,19 @@ pub struct RowPattern {
 }
 
 impl Term {
+    /// Whether a variable stands under a quantifier that allows several rows.
+    pub fn repeats(&self, variable: Variable, is_repeated: bool) -> bool {
+        match self {
+            Term::Row(own) => is_repeated && *own == variable,
+            Term::Sequence(parts) | Term::Choice(parts) | Term::Permutation(parts) => {
+                parts.iter().any(|part| part.repeats(variable, is_repeated))
+            }
+            Term::Repeat { term, max, .. } => term.repeats(variable, is_repeated || *max != Some(1)),
+            Term::Excluded(term) => term.repeats(variable, is_repeated),
+            Term::Empty | Term::Start | Term::End => false,
+        }
+    }
+
     /// Whether it, or any part of it, passes the test.
     pub fn has(&self, test: fn(&Term) -> bool) -> bool {
         test(self)

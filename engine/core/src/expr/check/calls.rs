@@ -127,6 +127,13 @@ impl Checker {
     fn unknown_function(&mut self, call: &Call, scope: &dyn Scope) -> Option<SpannedTerm> {
         let name = call.name.as_str();
         let range = call.name_range.clone();
+        if self.dialect == Dialect::Epl
+            && call.args.len() <= 1
+            && crate::expr::aggregate::find_aggregate(name).is_some()
+        {
+            let help = "an aggregate goes in `select`, `having` or `order by`, and not inside another aggregate";
+            return self.fail(range, format!("`{name}` cannot be used here"), help.to_owned());
+        }
         if let Some(help) = functions::elsewhere(name, call.args.len()) {
             return self.fail(range, format!("`{name}` cannot be used here"), help.to_owned());
         }

@@ -18,7 +18,8 @@ impl Checker {
         match &ast.node {
             Node::Member(_, name) => {
                 let object = self.nested_value(operands.pop()?, "fields")?;
-                Some(self.place(Op::Member(Box::new(object.term), name.clone()), JSON, range))
+                let name = name.strip_suffix('?').filter(|_| self.dialect == Dialect::Epl).unwrap_or(name);
+                Some(self.place(Op::Member(Box::new(object.term), name.to_owned()), JSON, range))
             }
             Node::Index(..) => {
                 let list = self.nested_value(operands.remove(0), "elements")?;

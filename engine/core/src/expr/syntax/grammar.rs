@@ -229,15 +229,26 @@ impl Parser<'_> {
     fn suffixed(&mut self) -> Parsed {
         let start = self.offset();
         let mut value = self.primary()?;
-        while self.is(".") || self.is("[") || self.is("::") || self.is_arrow_next() {
+        while self.is(".") || self.is("[") || self.is("::") || self.is_arrow_next() || self.is_dynamic_mark_next() {
             let node = self.suffix(value)?;
             value = self.finish(node, start)?;
         }
         Ok(value)
     }
 
-    fn suffix(&mut self, value: Ast) -> Result<Node, TextError> {
-        Ok(if self.eat_all(&[".", "*"]) {
+    /// In EPL, `price?` is a property that an event need not have.
+    fn is_dynamic_mark_next(&self) -> bool {
+        self.dialect == Dialect::Epl && self.is("?")
+    }
+
+    fn suffix(&mut self, mut value: Ast) -> Result<Node, TextError> {
+        Ok(if self.is_dynamic_mark_next() {
+            self.advance();
+            if let Node::Name(name) | Node::Member(_, name) = &mut value.node {
+                name.push('?');
+            }
+            value.node
+        } else if self.eat_all(&[".", "*"]) {
             Node::Member(Box::new(value), "*".to_owned())
         } else if self.eat(".") {
             let (name, range) = self.name("a field's name")?;

@@ -21,6 +21,9 @@ use crate::epl::{
 /// By name, the Java class of the int fields of `create schema`, unless two schemas disagree about it.
 pub type IntClasses = BTreeMap<String, Option<&'static str>>;
 
+/// Ends the name of a dynamic property, and that of the hidden field in which an input stream keeps it.
+pub const DYNAMIC: char = '?';
+
 /// A field. If it holds an event or a list of events, `record` is their stream.
 #[derive(Clone)]
 pub struct Column {
@@ -48,6 +51,7 @@ pub struct Catalog {
     pub text: Rc<str>,
     pub max_partial_matches: u64,
     pub queries: Vec<Rc<Query>>,
+    pub dynamic_names: BTreeSet<String>,
     pub plan: Plan,
     /// By stream.
     pub facts: Vec<Facts>,
@@ -78,6 +82,10 @@ impl Column {
     pub fn plain(name: impl Into<String>, ty: Type) -> Column {
         Column { field: Field::new(name, ty), record: None }
     }
+
+    pub fn is_hidden(&self) -> bool {
+        self.field.name.ends_with(DYNAMIC)
+    }
 }
 
 impl Catalog {
@@ -99,7 +107,9 @@ impl Catalog {
         stream
     }
 
-    fn set_columns(&mut self, stream: usize, columns: Vec<Column>) {
+    fn set_columns(&mut self, stream: usize, mut columns: Vec<Column>) {
+        let hidden = self.dynamic_names.iter().filter(|_| self.plan.streams[stream].takes_input);
+        columns.extend(hidden.map(|name| Column::plain(name, Type::Json)));
         let (fields, records) = columns.into_iter().map(|column| (column.field, column.record)).unzip();
         self.plan.streams[stream].schema = Arc::new(Schema::closed(fields));
         self.facts[stream].records = records;
@@ -108,6 +118,10 @@ impl Catalog {
     pub fn columns(&self, stream: usize) -> Vec<Column> {
         let fields = self.plan.streams[stream].schema.fields.iter().cloned();
         fields.zip(&self.facts[stream].records).map(|(field, record)| Column { field, record: *record }).collect()
+    }
+
+    pub fn declared_columns(&self, stream: usize) -> Vec<Column> {
+        self.columns(stream).into_iter().filter(|column| !column.is_hidden()).collect()
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
@@ -219,7 +233,9 @@ impl Catalog {
                 return Err(refuse(format!("`{column}` of `{name}` is an aggregate, which only `into table` fills")));
             }
         }
-        let columns = schema.names().map(|field| columns.iter().position(|one| one.field.name == field)).collect();
+        let place = |field: &str| columns.iter().position(|one| one.field.name == field);
+        let columns =
+            schema.names().map(|field| place(field).or_else(|| place(field.strip_suffix(DYNAMIC)?))).collect();
         Ok(Target { stream, columns, streams: insert.streams })
     }
 }

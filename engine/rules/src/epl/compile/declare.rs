@@ -8,7 +8,7 @@ use weir_core::{
 use super::{
     Compiler,
     aggregates::{is_aggregate, measure},
-    catalog::{Column, fits},
+    catalog::{Column, DYNAMIC, fits},
     each, from, name_tree,
     names::Side,
 };
@@ -51,7 +51,7 @@ impl Compiler {
         let models = each(syntax.inherits.iter().chain(&syntax.copies), |name| self.model(name))?;
         let own = each(&syntax.fields, |((name, _), ty)| self.column(name, ty))?;
         let mut columns: Vec<Column> = Vec::new();
-        for column in models.iter().flat_map(|model| self.catalog.borrow().columns(*model)).chain(own) {
+        for column in models.iter().flat_map(|model| self.catalog.borrow().declared_columns(*model)).chain(own) {
             match columns.iter_mut().find(|known| known.field.name == column.field.name) {
                 Some(known) if known.field.ty != column.field.ty => {
                     known.field.ty = known.field.ty.union(column.field.ty)
@@ -82,7 +82,9 @@ impl Compiler {
         let parents = models[..syntax.inherits.len()].iter().copied();
         let ancestors = parents.flat_map(|parent| streams[parent].supertypes.iter().map(|one| one.0).chain([parent]));
         let ancestors: std::collections::BTreeSet<usize> = ancestors.collect();
-        let places = |ancestor: usize| (ancestor, streams[ancestor].schema.names().filter_map(place_of).collect());
+        let own = streams[stream].schema.clone();
+        let place = |name: &str| own.index_of(name.trim_end_matches(DYNAMIC)).or_else(|| own.index_of(name));
+        let places = |ancestor: usize| (ancestor, streams[ancestor].schema.names().filter_map(place).collect());
         streams[stream].supertypes = ancestors.into_iter().map(places).collect();
         Some(stream)
     }

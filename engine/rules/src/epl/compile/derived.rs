@@ -5,7 +5,7 @@
 use weir_core::expr::Ast;
 
 use super::{Compiler, name_tree};
-use crate::epl::syntax::{From, Heading, Insert, Item, Query, StreamSyntax, Streams, WindowSyntax};
+use crate::epl::syntax::{From, Heading, Insert, Item, Origin, Query, StreamSyntax, Streams, WindowSyntax};
 
 /// A view's name, how many values it takes, and its columns in terms of those: `x` and `y`.
 type Derived = (&'static str, usize, &'static [(&'static str, &'static str)]);
@@ -92,10 +92,21 @@ impl Compiler {
         stream.windows.pop_if(|last| last.name == "groupwin");
         let keys = keys.unwrap_or_default();
         items.extend(keys.iter().map(|key| named(key.clone(), key.source(&self.text))));
-        let others = passed.iter().filter(|value| !keys.contains(value));
-        items.extend(
-            others.map(|value| named(Ast::call("lastever", vec![value.clone()], range), value.source(&self.text))),
-        );
+        for value in passed.iter().filter(|value| !keys.contains(value)) {
+            let spelled = match (&stream.origin, value.as_name()) {
+                (Origin::Stream { name, .. }, Some("*")) => {
+                    let own = self.stream(name)?;
+                    let names = self.catalog().declared_columns(own).into_iter().map(|column| column.field.name);
+                    names.map(|name| (name_tree(name.as_str(), range), name)).collect()
+                }
+                _ => vec![(value.clone(), value.source(&self.text).to_owned())],
+            };
+            for (value, name) in spelled {
+                if !items.iter().any(|item| matches!(item, Item::Value(_, Some((known, _))) if *known == name)) {
+                    items.push(named(Ast::call("lastever", vec![value], range), &name));
+                }
+            }
+        }
         let window = |name, arguments| WindowSyntax { name, arguments, range: range.clone() };
         let by_key = (!keys.is_empty())
             .then(|| window("groupwin", keys.iter().map(|key| name_tree(key.source(&self.text), range)).collect()));

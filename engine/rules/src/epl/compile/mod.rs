@@ -9,6 +9,7 @@ mod from;
 mod join;
 mod names;
 mod output;
+mod properties;
 mod react;
 mod realms;
 mod scope;
@@ -31,6 +32,7 @@ use weir_core::{
 };
 use weir_node::{Build, ERRORS};
 
+pub use self::catalog::DYNAMIC;
 use self::{
     catalog::{Catalog, Column},
     names::Names,
@@ -44,8 +46,13 @@ const SETTING: &str = "statements";
 
 /// The plan of a text; `None` if it has errors. Declares the port of each named statement.
 pub fn compile(text: &str, module: Module, max_partial_matches: u64, cx: &mut Build<'_>) -> Option<Plan> {
-    let mut catalog =
-        Catalog { text: text.into(), max_partial_matches, queries: module.subqueries, ..Catalog::default() };
+    let mut catalog = Catalog {
+        text: text.into(),
+        max_partial_matches,
+        queries: module.subqueries,
+        dynamic_names: module.dynamic_names,
+        ..Catalog::default()
+    };
     for input in cx.inputs().iter().filter(|input| !input.name.is_empty()) {
         let columns = input.schema.fields.iter().map(|field| Column { field: field.clone(), record: None }).collect();
         let stream = catalog.add_stream(&input.name, columns, true);

@@ -42,7 +42,12 @@ impl Side {
     /// Its fields, or a pattern's tags.
     pub fn names(&self) -> Vec<String> {
         let tags = self.pattern.iter().flat_map(|pattern| pattern.draft.tags.names()).map(str::to_owned);
-        self.columns.iter().map(|column| column.field.name.clone()).chain(tags).collect()
+        self.columns
+            .iter()
+            .filter(|column| !column.is_hidden())
+            .map(|column| column.field.name.clone())
+            .chain(tags)
+            .collect()
     }
 }
 

@@ -63,7 +63,7 @@ impl Compiler {
                 };
                 variables.into_iter().map(column).collect()
             }
-            _ => names.sides[own].columns.clone(),
+            _ => names.sides[own].columns.iter().filter(|column| !column.is_hidden()).cloned().collect(),
         };
         Some((Reaction { kind: on.kind, store: found, clauses }, columns))
     }

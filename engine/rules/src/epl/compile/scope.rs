@@ -9,7 +9,7 @@ use weir_core::{
 };
 
 use super::{
-    catalog::{Catalog, Column},
+    catalog::{Catalog, Column, DYNAMIC},
     member_tree, name_tree,
     names::{Names, PatternSide, Side, side_tree},
     subquery::{self, Host},
@@ -20,6 +20,7 @@ use crate::{
         syntax::arguments_of,
     },
     pattern::Place,
+    row_pattern::WHOLE_ROW,
 };
 
 /// How far back `prev` and `prior` may look.
@@ -143,6 +144,9 @@ impl RowScope<'_> {
         if let Some(side) = self.side_named(object) {
             return Some(self.field(side, &name_tree(name, &ast.range), checker));
         }
+        if name.ends_with(DYNAMIC) {
+            return None;
+        }
         let schema =
             self.record_of(object).map(|record| self.names.catalog.borrow().plan.streams[record].schema.clone())?;
         let Some(index) = schema.index_of(name) else {
@@ -216,7 +220,7 @@ impl RowScope<'_> {
         if !is_prior && !*has_window {
             return refuse(
                 checker,
-                "looks into a data window in the order of arrival, and this stream has none; `prior` needs none",
+                "looks into a data window in the order of arrival, which `sort`, `rank` and a stream without one lack; `prior` needs none",
             );
         }
         looks.push(Look { is_prior, reach, distance, value });
@@ -242,7 +246,6 @@ impl RowScope<'_> {
             "typeof" if call.args.iter().any(|value| self.record_of(value).is_some()) => {
                 checker.refuse(TextError::new(ast.range.clone(), "`typeof` of an event is not supported"))
             }
-            "instanceof" => checker.refuse(TextError::new(ast.range.clone(), "`instanceof` is not supported")),
             "typeof" if let Some(class) = self.declared_class(call, checker) => Binding::Rewrite(class),
             "prev" | "prior" | "prevtail" | "prevwindow" | "prevcount" if call.is_plain() => {
                 self.look_back(call, ast, checker)
@@ -260,7 +263,10 @@ impl RowScope<'_> {
     pub fn bind_plainly(&mut self, ast: &Ast, checker: &mut Checker) -> Binding {
         let owners: Vec<usize> = self.visible.clone().filter(|side| self.has(*side, ast)).collect();
         let fact = |name: &str| self.names.facts.iter().position(|fact| fact.name == name);
+        let is_of_pattern = owners.iter().any(|side| self.names.sides[*side].pattern.is_some());
         match (&ast.node, &owners[..]) {
+            _ if !is_of_pattern && let Some(binding) = self.uncommon_property(ast, checker) => binding,
+            (Node::Name(name), _) if name == WHOLE_ROW => Binding::Rewrite(self.whole(self.visible.start, &ast.range)),
             (_, [side]) => self.field(*side, ast, checker),
             (_, [_, _]) if let Some(side) = self.names.preferred => self.field(side, ast, checker),
             (_, [_, _, ..]) => {

@@ -123,7 +123,7 @@ impl Compiler {
     ) -> Option<Vec<Listed>> {
         let mut columns: Vec<(String, Ast, Range<usize>)> = Vec::new();
         let fields_of = |whole: &Ast| {
-            let of_record = || Some(self.catalog.borrow().columns(scope.record_of(whole)?));
+            let of_record = || Some(self.catalog.borrow().declared_columns(scope.record_of(whole)?));
             let names = scope.side_named(whole).map(|side| scope.names.sides[side].names());
             let names = names.or_else(|| Some(of_record()?.into_iter().map(|column| column.field.name).collect()))?;
             Some(
@@ -133,13 +133,21 @@ impl Compiler {
                     .collect::<Vec<_>>(),
             )
         };
-        // One event that is selected alone is inserted as it is, unless the stream has a field for it.
-        let lacks = |name: &str| {
+        let is_lacking = |name: &str| {
             let catalog = self.catalog.borrow();
             let target =
                 insert.filter(|insert| insert.columns.is_empty()).and_then(|insert| catalog.position(&insert.stream.0));
-            items.len() == 1
-                && target.is_some_and(|target| catalog.plan.streams[target].schema.index_of(name).is_none())
+            target.is_some_and(|target| catalog.plan.streams[target].schema.index_of(name).is_none())
+        };
+        // One event that is selected alone is inserted as it is, unless the stream has a field for it.
+        let lacks = |name: &str| items.len() == 1 && is_lacking(name);
+        // A star gives a stream only the fields that it has. If it has none of them, that is reported as a mistake.
+        let fields_of = |whole: &Ast| {
+            let mut fields = fields_of(whole)?;
+            if !fields.iter().all(|(name, ..)| is_lacking(name)) {
+                fields.retain(|(name, ..)| !is_lacking(name));
+            }
+            Some(fields)
         };
         for item in items {
             match item {

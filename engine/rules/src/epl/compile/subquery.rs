@@ -83,6 +83,21 @@ pub fn is_one(ast: &Ast, catalog: &Catalog) -> bool {
     }
 }
 
+/// The stream whose whole events a tree lists, if it is a named window, a table or a subquery of `*`.
+pub fn listed_stream(ast: &Ast, catalog: &Catalog) -> Option<usize> {
+    if let Some([store, Ast { node: Node::Name(_), .. }]) = arguments_of(ALL_ROWS, ast) {
+        return catalog.position(store.as_name()?);
+    }
+    let Some(number) = number_in(SUBQUERY_ROWS, ast) else {
+        return catalog.store_named(ast.as_name()?).map(|(store, _)| catalog.plan.stores[store].stream);
+    };
+    let query = &catalog.queries[number];
+    match (&query.items[..], &query.from.streams[0].origin) {
+        ([Item::Star(_)], Origin::Stream { name, .. }) => catalog.position(&name.0),
+        _ => None,
+    }
+}
+
 /// The name of the table whose row a tree is, and the row's key.
 fn table_row<'t>(ast: &'t Ast, row: &RowScope<'_>) -> Option<(String, &'t [Ast])> {
     match arguments_of(TABLE_ROW, ast) {

@@ -7,7 +7,7 @@ use weir_core::{
 use weir_node::{Arrival, Keyed, Output};
 
 use super::{Program, event::Event, provenance::Provenance, screen::Screening};
-use crate::epl::plan::Stream;
+use crate::epl::{compile::DYNAMIC, plan::Stream};
 
 /// Says which stream an input event belongs to.
 pub enum Typing {
@@ -102,12 +102,13 @@ impl Part {
         // An expression over a `json` column would see only the text of a value such as a timestamp.
         let mut has_declared_types = true;
         for (index, field) in stream.schema.fields.iter().enumerate() {
-            let listed = batch.schema().index_of(&field.name);
+            let name = field.name.trim_end_matches(DYNAMIC);
+            let listed = batch.schema().index_of(name);
             let always_fits = matches!(field.ty, Type::Json | Type::String)
                 || listed.is_some_and(|listed| batch.schema().fields[listed].ty == field.ty);
             let is_kept = stream.kept.place_of(index).is_some();
             if is_kept || !always_fits {
-                let given = listed.map_or_else(|| batch.unlisted_column(&field.name), |at| batch.column(at).clone());
+                let given = listed.map_or_else(|| batch.unlisted_column(name), |at| batch.column(at).clone());
                 let column = fitted_column(stream, field, given, &mut misfits);
                 has_declared_types &= !is_kept || column.ty() == field.ty;
                 columns.extend(is_kept.then_some(column));
@@ -177,7 +178,8 @@ pub fn converted(ty: Type, value: Value<'_>) -> Result<Value<'_>, Value<'_>> {
 /// The values of a stream's fields in a JSON object.
 pub fn record_values(stream: &Stream, record: &str) -> Result<Vec<Value<'static>>, String> {
     let value = |field: &Field| {
-        fitted(stream, field, json::member(record, &field.name).map(json::value).into()).map(Value::into_owned)
+        fitted(stream, field, json::member(record, field.name.trim_end_matches(DYNAMIC)).map(json::value).into())
+            .map(Value::into_owned)
     };
     stream.schema.fields.iter().map(value).collect()
 }

@@ -5,7 +5,7 @@ use std::cell::{Cell, OnceCell};
 use smallvec::SmallVec;
 use weir_core::{
     event::{EventRef, GroupKey, Micros, Moment, Value, json},
-    expr::EventScope,
+    expr::{EventScope, Shortfall},
     fault::RunError,
 };
 use weir_node::{Happening, Outages};
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     epl::plan::{FieldSet, Recognize},
-    pattern::{Binding, Candidate, Formula, Found, Lineage, Listener, Plan, Reading},
+    pattern::{Binding, Candidate, Filter, Formula, Found, Lineage, Listener, Plan, Reading},
     row_pattern::{Match, Matcher, RowInfo},
 };
 
@@ -28,6 +28,7 @@ pub struct Offered<'a> {
     form: Cell<(&'a Event, &'a EventScope)>,
     /// If the event has supertypes, all the inputs that take it, each with the event as that has it.
     forms: &'a [(usize, Event)],
+    stream: usize,
     plan: &'a Plan,
     origin: &'a Provenance,
     /// Its origin with the trail unfolded, which is worth the work only once a step takes the event.
@@ -46,7 +47,8 @@ impl<'a> Offered<'a> {
     ) -> Offered<'a> {
         let id = EventRef { key: Moment::due(turn.now).key(), arrival: number };
         let form = Cell::new((event, &plan.inputs[&stream]));
-        let mut offered = Offered { form, forms, plan, origin, unfolded: OnceCell::new(), id, fits: SmallVec::new() };
+        let mut offered =
+            Offered { form, forms, stream, plan, origin, unfolded: OnceCell::new(), id, fits: SmallVec::new() };
         let nothing = Binding::default();
         let reading = Reading { event: Some(&offered), ..Reading::of(&nothing, turn.now) };
         let mut holds = |condition: &Formula| {
@@ -57,8 +59,7 @@ impl<'a> Offered<'a> {
         };
         let fits = plan.filters.iter().map(|filter| {
             offered.read_as(filter.input);
-            let is_taken = filter.input == stream || forms.iter().any(|(input, _)| *input == filter.input);
-            is_taken && filter.own.iter().all(|own| holds(own) == Some(true))
+            offered.has_type_of(filter) && filter.own.iter().all(|own| holds(own) == Some(true))
         });
         offered.fits = fits.collect();
         offered
@@ -76,6 +77,10 @@ impl Candidate for Offered<'_> {
 
     fn fits(&self, filter: usize) -> bool {
         self.fits[filter]
+    }
+
+    fn has_type_of(&self, filter: &Filter) -> bool {
+        filter.input == self.stream || self.forms.iter().any(|(input, _)| *input == filter.input)
     }
 
     #[inline]
@@ -136,6 +141,13 @@ impl Listener for Matches<'_, '_, '_> {
 
     fn note(&mut self, what: Happening, events: Vec<EventRef>, reason: String) {
         self.turn.out.note(what, || (events, format!("{}: {reason}", self.turn.statement.label)));
+    }
+
+    fn note_refusal(&mut self, events: Vec<EventRef>, shortfall: Shortfall) {
+        let label = &self.turn.statement.label;
+        self.turn
+            .out
+            .note_shortfall(Happening::Dropped, || (events, shortfall.worded(|why| format!("{label}: {why}"))));
     }
 }
 

@@ -1,8 +1,8 @@
 //! The statements that declare a schema, a named window, a table, a variable or an index.
 
 use weir_core::{
-    event::Type,
-    expr::{Ast, Call, Node, Parser},
+    event::{Type, Value},
+    expr::{Ast, Call, Node, Parser, TokenKind},
     fault::TextError,
 };
 
@@ -80,6 +80,7 @@ pub fn read(parser: &mut Parser<'_>, values: &Values) -> Read<Body> {
         refuse(parser, &[(&["*"], "a variant stream of any type")])?;
         Ok(Body::Schema(SchemaSyntax { name, copies: names(parser)?, ..SchemaSyntax::default() }))
     } else if parser.eat("window") {
+        values.windows.borrow_mut().extend(parser.peek_word().map(str::to_owned));
         named_window(parser).map(Body::Window)
     } else if parser.eat("table") {
         let name = parser.name("the table's name")?;
@@ -163,12 +164,20 @@ fn schema(parser: &mut Parser<'_>) -> Read<SchemaSyntax> {
         } else if parser.eat("copyfrom") {
             schema.copies.extend(names(parser)?);
         } else if parser.eat("starttimestamp") {
-            schema.start_field = Some(parser.name("a field's name")?);
+            schema.start_field = Some(timestamp_field(parser)?);
         } else if parser.eat("endtimestamp") {
-            schema.end_field = Some(parser.name("a field's name")?);
+            schema.end_field = Some(timestamp_field(parser)?);
         } else {
             return Ok(schema);
         }
+    }
+}
+
+/// A field's name, which may be in quotes.
+fn timestamp_field(parser: &mut Parser<'_>) -> Read<Named> {
+    match parser.peek().kind.clone() {
+        TokenKind::Literal(Value::String(name)) => Ok((name.into_owned(), parser.advance().range)),
+        _ => parser.name("a field's name"),
     }
 }
 

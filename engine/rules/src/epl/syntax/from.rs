@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use weir_core::{
-    expr::{Ast, Parser, TokenKind},
+    expr::{Ast, Node, Parser, TokenKind},
     fault::did_you_mean,
 };
 
@@ -271,6 +271,9 @@ fn window(parser: &mut Parser<'_>) -> Read<WindowSyntax> {
             .all(|ahead| matches!(parser.peek_ahead(*ahead).kind, TokenKind::Word | TokenKind::QuotedName(_)));
     if !has_fields && parser.eat("(") && !parser.eat(")") {
         arguments = list(parser, |parser| {
+            if parser.is("*") {
+                return Ok(Ast::new(Node::Name("*".to_owned()), parser.advance().range));
+            }
             let value = parser.period()?;
             let range = value.range.clone();
             Ok(if !parser.eat("asc") && parser.eat("desc") {

@@ -8,7 +8,7 @@ mod output;
 mod query;
 mod values;
 
-use std::{ops::Range, rc::Rc};
+use std::{collections::BTreeSet, ops::Range, rc::Rc};
 
 use weir_core::{
     event::Value,
@@ -53,6 +53,7 @@ pub struct Module {
     pub statements: Vec<StatementSyntax>,
     /// By the number that stands for each in an expression.
     pub subqueries: Vec<Rc<Query>>,
+    pub dynamic_names: BTreeSet<String>,
 }
 
 pub struct StatementSyntax {
@@ -118,7 +119,7 @@ pub fn parse(text: &str, params: &Params) -> Module {
         }
         statements.push(StatementSyntax { heading, range: parser.range_from(start), body });
     }
-    Module { statements, subqueries: values.subqueries.take() }
+    Module { statements, subqueries: values.subqueries.take(), dynamic_names: values.dynamic_names.take() }
 }
 
 /// The statements of a text, for their shape alone, without knowing its parameters' values.

@@ -7,6 +7,7 @@ use weir_core::expr::{Ast, Node, Parser};
 use super::{
     From, Insert, Item, Named, Query, Read, Streams, from, list,
     query::{self, clause},
+    refuse,
 };
 
 /// The words that may follow a name or a selected value here.
@@ -71,6 +72,7 @@ pub fn assignments(parser: &mut Parser<'_>) -> Read<Vec<Assignment>> {
             }
             path.push(parser.name("a field's name")?);
         }
+        refuse(parser, &[(&["["], "setting one element of an array")])?;
         parser.expect("=")?;
         Ok(Assignment { path, value: Some(parser.expression()?) })
     })

@@ -4,6 +4,7 @@
 
 use std::{
     cell::{Cell, RefCell},
+    collections::BTreeSet,
     rc::Rc,
 };
 
@@ -13,7 +14,7 @@ use weir_core::{
     fault::TextError,
 };
 
-use super::{Query, Read, list, query, unsupported};
+use super::{From, Item, Query, Read, StreamSyntax, list, query, unsupported};
 
 /// Its argument is the number of a subquery.
 pub const SUBQUERY: &str = "Subquery";
@@ -58,6 +59,9 @@ struct Declared {
 pub struct Values {
     pub subqueries: RefCell<Vec<Rc<Query>>>,
     pub tables: RefCell<Vec<String>>,
+    pub windows: RefCell<Vec<String>>,
+    /// The names that are read as dynamic properties, each with its `?`.
+    pub dynamic_names: RefCell<BTreeSet<String>>,
     declared: RefCell<Vec<Declared>>,
     /// The parameters of the declared expression that is being read, and of the lambdas in it.
     arguments: RefCell<Vec<(String, Ast)>>,
@@ -139,14 +143,35 @@ impl Values {
 
     fn subquery(&self, parser: &mut Parser<'_>) -> Read<Ast> {
         let start = parser.offset();
-        let query = Rc::new(query::read(parser)?);
+        let query = query::read(parser)?;
         let method = parser.text()[parser.peek_ahead(2).range.clone()].to_lowercase();
         let is_listed = parser.is_ahead(1, ".") && parser.is_ahead(3, "(") && is_enumeration_method(&method);
-        let range = parser.range_from(start);
+        Ok(self.numbered(if is_listed { SUBQUERY_ROWS } else { SUBQUERY }, query, &parser.range_from(start)))
+    }
+
+    fn numbered(&self, form: &str, query: Query, range: &std::ops::Range<usize>) -> Ast {
         let mut all = self.subqueries.borrow_mut();
-        all.push(query);
-        let number = Ast::literal(all.len() as i64 - 1, &range);
-        Ok(Ast::call(if is_listed { SUBQUERY_ROWS } else { SUBQUERY }, vec![number], &range))
+        all.push(Rc::new(query));
+        Ast::call(form, vec![Ast::literal(all.len() as i64 - 1, range)], range)
+    }
+
+    /// `Window(conditions)` is the list of that named window's rows for which they hold.
+    fn filtered_window(&self, parser: &mut Parser<'_>) -> Read<Ast> {
+        let name = parser.name("a named window")?;
+        let condition = Ast::all_of(enclosed(parser, ["(", ")"])?);
+        let range = parser.range_from(name.1.start);
+        let items = vec![Item::Star(range.clone())];
+        let query = Query { items, condition, ..Query::of(From::only(StreamSyntax::named(name))) };
+        Ok(self.numbered(SUBQUERY_ROWS, query, &range))
+    }
+
+    /// Notes `price?` or `order.price?`, if that comes next.
+    fn note_dynamic_name(&self, parser: &Parser<'_>) {
+        let ahead = if parser.is_ahead(1, ".") { 2 } else { 0 };
+        let word = parser.peek_ahead(ahead);
+        if word.kind == TokenKind::Word && parser.is_ahead(ahead + 1, "?") {
+            self.dynamic_names.borrow_mut().insert(format!("{}?", &parser.text()[word.range.clone()]));
+        }
     }
 }
 
@@ -155,6 +180,8 @@ impl Extension for Values {
         let range = parser.peek().range.clone();
         let call = |name, args| Ast::call(name, args, &range);
         let is_table = |word: &&str| self.tables.borrow().iter().any(|table| table == word);
+        let is_window = |word: &str| self.windows.borrow().iter().any(|window| window == word);
+        self.note_dynamic_name(parser);
         Some(if let Some(argument) = self.argument_named(parser) {
             let mut size = 0;
             argument.any(|_| {
@@ -171,6 +198,16 @@ impl Extension for Values {
             parser.advance();
             let name = Ast::literal(table.to_owned(), &range);
             enclosed(parser, ["[", "]"]).map(|keys| call(TABLE_ROW, [vec![name], keys].concat()))
+        } else if parser.peek_word().is_some_and(is_window) && parser.is_ahead(1, "(") {
+            self.filtered_window(parser)
+        } else if parser.peek_word().is_some_and(|word| word.to_lowercase().starts_with("countminsketch")) {
+            Err(unsupported(
+                range,
+                "a count-min sketch",
+                "count by key in a table, or use approx_top_k in a `window` node",
+            ))
+        } else if parser.is("new") && parser.is_ahead(2, "[") {
+            Err(unsupported(range, "making a Java array", "{1, 2, 3} makes a list"))
         } else if parser.is("{") {
             enclosed(parser, ["{", "}"]).map(|elements| call("list_value", elements))
         } else if parser.eat_all(&["new", "{"]) {
