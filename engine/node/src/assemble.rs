@@ -73,6 +73,10 @@ impl Emitted {
 fn assemble(ports: &[Port], input: Option<&Batch>, mut groups: Vec<GroupOutput>) -> Outputs {
     let is_keyed = groups.len() > 1;
     let mut outputs = Outputs::none(ports.len());
+    if let Some((key, columns)) = groups.first_mut().and_then(|group| group.whole.take()) {
+        let keys = vec![key; columns.first().map_or(0, Column::len)];
+        outputs.batches[0] = Some(Batch::new(ports[0].schema().clone(), keys, columns));
+    }
     for port in ports {
         let taken = groups.iter_mut().filter_map(|group| group.ports.get_mut(port.index)?.take());
         let mut parts: Vec<PortRows> = taken.collect();

@@ -75,6 +75,9 @@ pub trait AnyOperator: Send + Sync {
     fn prepare(&self, inputs: Inputs, is_tracing: bool) -> Work;
     /// Each event's group key, in the order of arrival; all empty if the node isn't keyed.
     fn group_keys(&self, inputs: &Inputs) -> Vec<GroupKey>;
+
+    /// The rows of one input that [can pair](Keyed::can_pair), each with its group key.
+    fn possible_partners(&self, inputs: &Inputs, input: usize) -> Vec<(usize, GroupKey)>;
     fn step(
         &self,
         state: &mut GroupState,
@@ -161,6 +164,14 @@ impl<O: Operator> AnyOperator for Profiled<O> {
         let prepared = self.operator.prepare(inputs);
         let places = (0..inputs.len()).map(|index| inputs.place(index));
         places.map(|(input, row)| GroupKey::from_bytes(prepared.key(input, row))).collect()
+    }
+
+    fn possible_partners(&self, inputs: &Inputs, input: usize) -> Vec<(usize, GroupKey)> {
+        let prepared = self.operator.prepare(inputs);
+        let is_shown = self.profile.keys == Keys::Shown;
+        let group = |row| if is_shown { GroupKey::from_bytes(prepared.key(input, row)) } else { GroupKey::default() };
+        let rows = (0..inputs.batches()[input].len()).filter(|row| prepared.can_pair(input, *row));
+        rows.map(|row| (row, group(row))).collect()
     }
 
     fn step(
@@ -255,6 +266,14 @@ impl<O: Operator> Driver<'_, O> {
         if let Some(time) = times.starts_at.filter(|_| !self.node.is_keyed()) {
             self.move_to(Moment::due(time).key(), Trigger::Due);
             self.operator.start(self.state, time, &mut self.out)?;
+        }
+        if let Some(((work, _), time)) = work.zip(times.input_ends_at)
+            && times.first_arrival == 0
+            && !times.is_tracing
+            && let Some(columns) = self.operator.all_at_once(work.prepared.downcast_ref().expect(OWN_STATE))
+        {
+            self.out.collected.whole = Some((Moment::end_of(time).key(), columns));
+            return Ok(None);
         }
         if let Some((work, group)) = work {
             self.events(work, group, times.first_arrival)?;

@@ -65,6 +65,14 @@ pub trait Operator: Send + Sync + 'static {
         Ok(())
     }
 
+    /// For a node without keys whose whole input comes in one step, as a table does that was held back to the end: all
+    /// that [`Operator::event`] and [`Operator::finish`] would give, if it can make that faster from whole columns. They
+    /// are the columns of its first port, and the others are then not called.
+    #[doc(hidden)]
+    fn all_at_once(&self, _prepared: &Self::Prepared) -> Option<Vec<weir_core::event::Column>> {
+        None
+    }
+
     /// Named counts beyond the node's own, such as each statement's. Key groups' counts are added up.
     fn figures(&self, _state: &Self::State) -> Vec<(String, u64)> {
         Vec::new()
@@ -134,6 +142,12 @@ pub trait Keyed: Send + Sync + 'static {
     /// The bytes of an event's group key. It is called only if the node has keys.
     fn key(&self, _input: usize, _row: usize) -> &[u8] {
         &[]
+    }
+
+    /// For a join, whether an event could be a partner at all, going by its own fields.
+    #[doc(hidden)]
+    fn can_pair(&self, _input: usize, _row: usize) -> bool {
+        true
     }
 
     /// The rows of an input that may have an effect, unless all may. The others are left out, unless the run is traced.

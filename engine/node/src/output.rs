@@ -2,7 +2,7 @@
 
 use weir_core::{
     chance::Doubt,
-    event::{ColumnBuilder, EventRef, Key, Micros, Record, Value},
+    event::{Column, ColumnBuilder, EventRef, Key, Micros, Record, Value},
     expr::{RowValues, Shortfall},
 };
 
@@ -56,6 +56,8 @@ pub(super) struct PortRows {
 #[derive(Default)]
 pub struct GroupOutput {
     pub(super) ports: Vec<Option<PortRows>>,
+    /// The key and the columns that [`crate::Operator::all_at_once`] gave.
+    pub(super) whole: Option<(Key, Vec<Column>)>,
     pub(super) notes: Vec<Note>,
     pub(super) unread: Unread,
 }

@@ -1,9 +1,13 @@
 //! What one node does in one step: a part that can run in any order, and for some nodes a part that must wait its turn.
 
-use std::{sync::Arc, time::Instant};
+use std::{collections::VecDeque, sync::Arc, time::Instant};
 
-use weir_core::{event::Batch, fault::RunError};
-use weir_node::{Behaviour, Emitted, Encoded, Forward, Inputs, Outputs, Readers, Transform, Work};
+use weir_core::{
+    event::Batch,
+    fault::{RunError, guarded},
+    pool::Pool,
+};
+use weir_node::{Behaviour, Emitted, Encoded, Forward, Inputs, Outputs, Readers, Sink, Transform, Work};
 
 use super::{
     outbox::Outbox,
@@ -25,7 +29,13 @@ pub enum Prepared {
     Events(Option<Arc<Work>>),
     /// A sink's first input, that input as bytes, its other inputs, and when the step began.
     Bytes(Box<Batch>, Encoded, Vec<Batch>, Instant),
+    /// The only input of a sink, which is too large to encode at once, and when the step began.
+    Large(Box<Batch>, Arc<dyn Sink>, Instant),
 }
+
+/// A node may give a whole table in one step. Encoded in pieces of this many events, it is written while it is being
+/// encoded, and its bytes take little memory.
+const EVENTS_PER_PIECE: usize = 8192;
 
 /// `is_muted` says that a sink only counts its events.
 pub fn prepare(step: &Step, plan: &Plan, index: usize, events: usize, is_muted: bool) -> Result<Prepared, RunError> {
@@ -47,6 +57,9 @@ pub fn prepare(step: &Step, plan: &Plan, index: usize, events: usize, is_muted: 
             Prepared::Done(Box::new(NodeResult { outputs, ..NodeResult::default() }))
         }
         Behaviour::Sink(sink) if events > 0 && !is_muted => {
+            if events >= 4 * EVENTS_PER_PIECE && node.inputs.len() == 1 && !sink.is_standard_output() {
+                return Ok(Prepared::Large(Box::new(step.events_on(&node.inputs[0])), sink.clone(), step.began));
+            }
             let input = step.events_on(&node.inputs[0]);
             let encoded = sink.encode(&input)?;
             Prepared::Bytes(
@@ -96,6 +109,14 @@ impl Memory {
                 writer.write_since(began, &events, encoded, &others)?;
                 NodeResult::default()
             }
+            (Memory::Writer(writer), Prepared::Large(events, sink, began)) => {
+                write_in_pieces(writer, (&events, &sink), began, &turn.pool)?;
+                NodeResult::default()
+            }
+            (_, Prepared::Large(events, sink, _)) => {
+                let encoded = sink.encode(&events)?;
+                NodeResult { printed: Some((*events, encoded)), ..NodeResult::default() }
+            }
             (_, Prepared::Bytes(events, encoded, ..)) => {
                 NodeResult { printed: Some((*events, encoded)), ..NodeResult::default() }
             }
@@ -104,4 +125,24 @@ impl Memory {
         };
         Ok(result.into())
     }
+}
+
+fn write_in_pieces(
+    writer: &mut Outbox,
+    (events, sink): (&Batch, &Arc<dyn Sink>),
+    began: Instant,
+    pool: &Pool,
+) -> Result<(), RunError> {
+    let encode = |start: usize| {
+        let (piece, sink) = (events.slice(start..events.len().min(start + EVENTS_PER_PIECE)), sink.clone());
+        pool.spawn_ahead(move || guarded(|| sink.encode(&piece)).map(|encoded| (piece, encoded)))
+    };
+    let mut pieces = (0..events.len()).step_by(EVENTS_PER_PIECE).map(encode);
+    let mut under_way: VecDeque<_> = pieces.by_ref().take(2 * pool.threads()).collect();
+    while let Some(next) = under_way.pop_front() {
+        under_way.extend(pieces.next());
+        let (piece, encoded) = next.wait()?;
+        writer.write_since(began, &piece, encoded, &[])?;
+    }
+    Ok(())
 }

@@ -236,8 +236,9 @@ impl Stateful {
             let result = operator.step(&mut group, share, times, errors.as_ref(), &outages);
             (group, result)
         };
+        let gives_all_it_holds = times.input_ends_at.is_some() && self.entries() >= EVENTS_WORTH_SHARING as u64;
+        let is_large = events >= EVENTS_WORTH_SHARING || gives_all_it_holds || times.input_ended_earlier;
         let groups = std::mem::take(&mut self.groups).into_iter().enumerate();
-        let is_large = events >= EVENTS_WORTH_SHARING || times.input_ended_earlier;
         let results: Vec<_>;
         (self.groups, results) = map_groups(groups, is_large, &turn.pool, step_group);
         if let Some((key, first)) = results.iter().filter_map(|result| result.as_ref().err()).min_by_key(|(at, _)| *at)

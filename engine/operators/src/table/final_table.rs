@@ -1,10 +1,12 @@
 //! The `final` kind.
 
+use std::sync::OnceLock;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use weir_core::{
     event::time::format_instant,
-    event::{EventRef, Micros, Value},
+    event::{Batch, Column, EventRef, Micros, Value},
     expr::Failures,
     fault::RunError,
 };
@@ -66,9 +68,23 @@ struct Gathering {
 }
 
 struct Prepared {
-    rows: Sortable,
-    failures: Failures,
+    batch: Batch,
+    /// The changes of one instant may be the whole table, and are then never turned into bytes.
+    rows: OnceLock<(Sortable, Failures)>,
     withdrawals: Option<arrow_buffer::BooleanBuffer>,
+}
+
+impl Gathering {
+    fn rows<'p>(&self, prepared: &'p Prepared) -> &'p (Sortable, Failures) {
+        prepared.rows.get_or_init(|| self.order.prepare(&prepared.batch, &self.port.layout, self.tie_fields))
+    }
+}
+
+/// Most comparisons are settled by a key's first bytes, so that the others need not be fetched.
+fn start_of(key: &[u8]) -> u128 {
+    let mut start = [0; 16];
+    start.iter_mut().zip(key).for_each(|(to, byte)| *to = *byte);
+    u128::from_be_bytes(start)
 }
 
 impl Keyed for Prepared {}
@@ -95,8 +111,42 @@ impl Operator for Gathering {
 
     fn prepare(&self, inputs: &Inputs) -> Prepared {
         let batch = &inputs.batches()[0];
-        let (rows, failures) = self.order.prepare(batch, &self.port.layout, self.tie_fields);
-        Prepared { rows, failures, withdrawals: batch.withdrawals() }
+        let prepared = Prepared { batch: batch.clone(), rows: OnceLock::new(), withdrawals: batch.withdrawals() };
+        if batch.keys().first() != batch.keys().last() {
+            self.rows(&prepared);
+        }
+        prepared
+    }
+
+    fn all_at_once(&self, Prepared { batch, withdrawals, .. }: &Prepared) -> Option<Vec<Column>> {
+        if withdrawals.is_some() || self.port.layout.is_open() {
+            return None;
+        }
+        let (keys, failures) = self.order.keys(batch, self.tie_fields);
+        if !failures.is_empty() {
+            return None;
+        }
+        let mut sorted: Vec<(u128, u32)> = (0..batch.len()).map(|row| (start_of(keys.get(row)), row as u32)).collect();
+        let key = |row: u32| keys.get(row as usize);
+        sorted.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| key(a.1).cmp(key(b.1))));
+        let mut order: Vec<u32> = sorted.iter().map(|(_, row)| *row).collect();
+        if batch.schema().is_changing {
+            // The rows of a changing table that tie go by their bytes, as the entries of the usual way do.
+            let are_tied = |a: &(u128, u32), b: &(u128, u32)| a.0 == b.0 && key(a.1) == key(b.1);
+            let mut ties = Vec::new();
+            let mut first = 0;
+            for tied in sorted.chunk_by(are_tied) {
+                ties.extend((first..first + tied.len()).filter(|_| tied.len() > 1).map(|place| (first, place)));
+                first += tied.len();
+            }
+            let rows: Vec<u32> = ties.iter().map(|(_, place)| order[*place]).collect();
+            let bytes = self.port.layout.encode(&batch.take(&rows));
+            let mut by_bytes: Vec<usize> = (0..ties.len()).collect();
+            by_bytes.sort_unstable_by_key(|tie| (ties[*tie].0, bytes.get(*tie)));
+            ties.iter().zip(by_bytes).for_each(|((_, place), tie)| order[*place] = rows[tie]);
+        }
+        let order = order.into();
+        Some(batch.schema().row_fields().map(|(index, _)| batch.column(index).take(&order)).collect())
     }
 
     fn event(
@@ -106,7 +156,8 @@ impl Operator for Gathering {
         event: Arrival,
         out: &mut Output<'_>,
     ) -> Result<(), RunError> {
-        let entry = prepared.rows.entry(event);
+        let (rows, failures) = self.rows(prepared);
+        let entry = rows.entry(event);
         if prepared.withdrawals.as_ref().is_some_and(|withdrawals| withdrawals.value(event.row)) {
             let added = table.get_mut(entry.bytes()).filter(|held| held.count == 1).map(|held| held.id);
             for id in added.into_iter().chain([event.id]) {
@@ -119,7 +170,7 @@ impl Operator for Gathering {
                 Some(Held { count: count @ 2.., .. }) => *count -= 1,
                 _ => _ = table.remove(entry.bytes()),
             }
-        } else if let Some(reason) = prepared.failures.get(event.row) {
+        } else if let Some(reason) = failures.get(event.row) {
             out.fail(reason);
         } else {
             table
@@ -133,10 +184,7 @@ impl Operator for Gathering {
         let mut bytes = Vec::new();
         let mut rows = Vec::with_capacity(table.len() as usize);
         table.drain(|entry, held| {
-            // Most comparisons are settled by the first bytes, which then need not be fetched.
-            let mut start = [0; 16];
-            start.iter_mut().zip(entry).for_each(|(to, byte)| *to = *byte);
-            rows.push((u128::from_be_bytes(start), bytes.len()..bytes.len() + entry.len(), held));
+            rows.push((start_of(entry), bytes.len()..bytes.len() + entry.len(), held));
             bytes.extend_from_slice(entry);
         });
         rows.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| bytes[a.1.clone()].cmp(&bytes[b.1.clone()])));

@@ -53,6 +53,12 @@ impl Order {
 
     /// Sorts by so many of the layout's first fields where the criteria tie.
     pub fn prepare(&self, batch: &Batch, layout: &RowLayout, tie_fields: usize) -> (Sortable, Failures) {
+        let (keys, failures) = self.keys(batch, tie_fields);
+        (Sortable { keys, rows: layout.encode(batch), ties_go_by_arrival: self.ties_go_by_arrival }, failures)
+    }
+
+    /// The sort keys alone.
+    pub fn keys(&self, batch: &Batch, tie_fields: usize) -> (GroupKeys, Failures) {
         let mut failures = Failures::default();
         let evaluate = |(expr, direction): &(EventExpr, Direction)| {
             let values = expr.evaluate(batch);
@@ -62,8 +68,7 @@ impl Order {
         let fields = batch.schema().row_fields().take(tie_fields);
         let fields = fields.map(|(index, _)| (batch.column(index).clone(), Direction::default()));
         let columns: Vec<_> = self.criteria.iter().map(evaluate).chain(fields).collect();
-        let keys = sort_keys(&columns, batch.len());
-        (Sortable { keys, rows: layout.encode(batch), ties_go_by_arrival: self.ties_go_by_arrival }, failures)
+        (sort_keys(&columns, batch.len()), failures)
     }
 }
 

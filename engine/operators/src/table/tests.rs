@@ -124,3 +124,25 @@ fn sqlite_follows_a_changing_table() {
         Case::new(&read).events("events", SPENDING).rows("out").iter().map(|row| row["total"].as_i64()).collect();
     assert_eq!(totals, [Some(6), Some(6), Some(6), None, None]);
 }
+
+#[test]
+fn a_final_table_has_one_order_whether_it_comes_at_once_or_change_by_change() {
+    let event = |n: u32| format!(r#"{{"ts":{n},"a":{},"b":"same","c":1.5,"d":{}}}"#, n % 3, n * 7 % 10);
+    let nodes = "rows: {kind: aggregate, from: events, by: [a, b, c, d], aggregate: {n: count(*)}}
+out: {kind: final, from: rows}";
+    let rows = Case::new(nodes).events("events", (0..45).map(event).collect::<Vec<_>>().join("\n")).rows("out");
+    let order: Vec<_> = rows.iter().map(|row| (row["a"].as_u64().unwrap(), row["d"].as_u64().unwrap())).collect();
+    assert_eq!(order, (0..3).flat_map(|a| (0..10).map(move |d| (a, d))).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_large_final_table_is_written_whole_and_in_order() {
+    let nodes = "numbers: {kind: map, from: events, emit: {n: 'range(0, 40000)'}}
+each: {kind: explode, from: numbers, field: n}
+sorted: {kind: final, from: each, order: n desc}
+out: {kind: file, from: sorted, path: out.csv}";
+    let case = Case::new(nodes).events("events", r#"{"ts":0}"#);
+    weir_engine::Run::start(&case.pipeline(), Default::default()).unwrap().finish().unwrap();
+    let expected: String = (0..40_000).rev().map(|n| format!("{n}\n")).collect();
+    assert!(std::fs::read_to_string(case.folder().join("out.csv")).unwrap() == format!("n\n{expected}"));
+}

@@ -106,6 +106,14 @@ impl ColumnArgs<'_> {
         kernels::exact(kernels::map(&ints, |int| each(int).unwrap_or(NO_INT)), self.live).map(Column::Int)
     }
 
+    /// Divides a column of ints by a constant int above zero.
+    pub(super) fn quotients(&self) -> Option<Column> {
+        let (Vector::Column(Column::Int(_)), Value::Int(divisor @ 1..)) = (&self.values[0], self.constant(1)?) else {
+            return None;
+        };
+        self.of_ints(|int| Some(int / divisor))
+    }
+
     #[inline(always)]
     fn of_floats(&self, each: impl Fn(f64) -> f64) -> Option<Column> {
         let Vector::Column(Column::Float(floats)) = &self.values[0] else { return None };

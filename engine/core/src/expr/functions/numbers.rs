@@ -60,7 +60,8 @@ pub const FUNCTIONS: &[Definition] = &[
             [Value::Int(x), Value::Int(y)] => quotient(x, y),
             _ => scalar::arithmetic(Arithmetic::Divide, &args.values[0], &args.values[1], Dialect::Sql),
         },
-    ),
+    )
+    .on_columns(|args| args.quotients()),
     define("fdiv(x: float, y: float) -> float", "Division, rounded down.", "fdiv(-7, 2) → -4.0", |args| {
         real("fdiv", args, |x| (x / args.float(1)).floor())
     }),
