@@ -50,15 +50,20 @@ impl History {
         }
     }
 
-    /// Takes over what the edition before this one played, for the nodes and ports that have kept their names.
-    pub fn inherit(&mut self, own: &Pipeline, previous: &Pipeline, history: &History) {
+    /// Takes over what the edition before this one played. `former_ids` has the id that each node had there.
+    pub fn inherit(
+        &mut self,
+        (own, former_ids): (&Pipeline, &[Option<String>]),
+        previous: &Pipeline,
+        history: &History,
+    ) {
         let Some((plan, previous)) = own.plan.as_ref().zip(previous.plan.as_ref()) else { return };
         self.density = history.density.clone();
-        for (index, node) in plan.nodes.iter().enumerate() {
-            let Some(before) = previous.index_of(&node.id) else { continue };
+        for (index, (node, former_id)) in plan.nodes.iter().zip(former_ids).enumerate() {
+            let Some(before) = previous.index_of(former_id.as_ref().unwrap_or(&node.id)) else { continue };
             self.lanes[index] = history.lanes[before].clone();
             for wire in plan.ports_of(index) {
-                let same = previous.ports_of(before).find(|old| previous.name_of(*old) == plan.name_of(wire));
+                let same = previous.ports_of(before).find(|old| previous.name_of(*old).port == plan.name_of(wire).port);
                 self.inherited.insert(wire, history.taps(same.as_slice()).latest(Position::END).into());
             }
         }

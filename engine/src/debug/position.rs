@@ -133,12 +133,12 @@ pub fn incoming<'s>(plan: &Plan, step: &'s Step, node: usize) -> Vec<Incoming<'s
     order.into_iter().map(|(part, row)| Incoming { wire: wires[part].0, batch: wires[part].1, row }).collect()
 }
 
-/// The events that reached one input of a node in one step, each with its group key.
-pub fn keyed_input(plan: &Plan, step: &Step, node: usize, input: usize) -> Vec<(Key, GroupKey)> {
+/// The events of one input of a join in one step that could be someone's partner, each with its group key.
+pub fn possible_partners(plan: &Plan, step: &Step, node: usize, input: usize) -> Vec<(Key, GroupKey)> {
     let inputs = inputs_of(plan, step, node);
-    let places = (0..inputs.len()).map(|index| inputs.place(index)).zip(group_keys(plan, step, node));
-    let wanted = places.filter(|((own, _), _)| *own == input);
-    wanted.map(|((_, row), group)| (inputs.batches()[input].keys()[row], group)).collect()
+    let Behaviour::Operator(operator) = &plan.nodes[node].behaviour else { return Vec::new() };
+    let keys = inputs.batches()[input].keys();
+    operator.possible_partners(&inputs, input).into_iter().map(|(row, group)| (keys[row], group)).collect()
 }
 
 fn inputs_of(plan: &Plan, step: &Step, node: usize) -> Inputs {

@@ -42,6 +42,20 @@ fn each_node_that_holds_events_back_gives_its_nearest_miss_with_the_margin() {
 }
 
 #[test]
+fn a_pattern_names_the_condition_that_a_waiting_match_found_unmet() {
+    let pattern = "n: {kind: pattern, from: events, by: k, within: 10s,
+        pattern: every a=events(v = 1) -> b=events(v > 100 and v != a.v + 200)}";
+    let found = |later: i64| nearest(pattern, &[(0, "a", 1), (1, "a", 7), (2, "a", later), (30, "a", 5)], "a");
+    assert!(found(99).ends_with("but v is 99, not more than 100 (1 short)"), "{}", found(99));
+    assert!(found(99).starts_with("a partial match was waiting at b=events("), "{}", found(99));
+    let refused = nearest(pattern, &[(0, "a", 1), (1, "a", 201)], "a");
+    assert!(refused.ends_with("v is 201, not different from a.v + 200 (201)"), "{refused}");
+    // Only an event that fits a step counts as having come too late.
+    let late = nearest(pattern, &[(0, "a", 1), (11, "a", 5), (14, "a", 500)], "a");
+    assert!(late.ends_with("the key's next event came 4s after that"), "{late}");
+}
+
+#[test]
 fn a_join_says_how_near_a_partner_came() {
     let join = |more: &str| {
         format!(
@@ -52,6 +66,10 @@ n: {{kind: join, from: {{l: l, r: r}}, where: l.k = r.k{more}, within: 5s, emit:
     let events = [(0, "a", 1), (9, "a", 2), (20, "b", 1), (21, "b", 2), (30, "c", 1)];
     assert!(nearest(&join(""), &events, "a").starts_with("the nearest partner came 4s too late"));
     assert!(nearest(&join(""), &events, "c").starts_with("no event of that input has its key"));
+    let ruled_out = [(0, "a", 1), (6, "a", 2), (12, "a", 3)];
+    let (_case, ruling) = session(&join(" and r.v > 2"), &ruled_out);
+    let journey = ruling.follow(ruling.event_at_line(None, 1).unwrap(), 100).unwrap();
+    assert!(journey.stages.iter().any(|stage| stage.reason.starts_with("the nearest partner came 7s too late")));
     let refused = nearest(&join(" and r.v - l.v > 3"), &events, "b");
     assert_eq!(refused, "a partner came in time, but r.v - l.v is 1, not more than 3 (2 short)");
     assert!(nearest(&join(" and r.v > 2"), &events, "b").ends_with("r.v is 2, not more than 2"));

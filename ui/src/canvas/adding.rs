@@ -57,6 +57,18 @@ impl Canvas {
         self.adding = Some(Adding { picker: Picker::default(), at, place, attach });
     }
 
+    /// Opens the list for a node after the selected one. It goes at the pointer, unless its wire would then run backwards.
+    pub(super) fn start_adding_next(&mut self, at: Pos2, editor: &Editor) {
+        let outlet = selection::selected_outlet(editor);
+        let selected = editor.graph.bounds_of(&editor.selection.items).filter(|_| outlet.is_some());
+        self.start_adding(at, outlet.map_or(Attach::Nothing, Attach::After));
+        if let Some((adding, selected)) = self.adding.as_mut().zip(selected)
+            && adding.place.x < selected.right()
+        {
+            adding.place = selected.min + vec2(crate::graph::arrange::COLUMN, 0.0);
+        }
+    }
+
     pub(super) fn show_adding(&mut self, ui: &Ui, editor: &Editor) {
         let Some(mut adding) = self.adding.take() else { return };
         let t = tokens(ui);

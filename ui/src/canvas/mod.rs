@@ -24,7 +24,6 @@ use crate::{
     editor::{
         Editor, commands,
         edits::{Attach, Edit},
-        selection,
     },
     export::flink::Verdicts,
     graph::{GRID, Item, NODE_WIDTH, Wire, snap},
@@ -39,8 +38,9 @@ use view::View;
 #[derive(Default)]
 pub struct Canvas {
     view: View,
-    was_above_bar: bool,
-    /// Whether the user has moved or edited anything. From then on, resizing the window no longer fits the view to the
+    /// The size of the window in the last frame.
+    window: Vec2,
+    /// Whether the user has clicked, moved or edited anything. From then on, resizing the window no longer fits the view to the
     /// graph.
     is_placed: bool,
     gesture: Gesture,
@@ -79,10 +79,13 @@ impl Canvas {
     /// dropped node is never drawn in its old place.
     pub fn take_pointer(&mut self, ui: &Ui, editor: &Editor, preferences: &Preferences) -> PointerInput {
         let screen = ui.available_rect_before_wrap();
-        // The bar of unapplied edits takes room at the bottom, which must move nothing from under the pointer.
-        if self.was_above_bar != editor.has_unapplied_edits() {
-            self.was_above_bar = !self.was_above_bar;
+        // A panel or a bar that comes or goes must move nothing from under the pointer.
+        let window = ui.ctx().content_rect().size();
+        if std::mem::replace(&mut self.window, window) == window && screen != self.view.screen {
             self.view.pan(self.view.screen.center() - screen.center());
+            let selected = editor.graph.bounds_of(&editor.selection.items).map(|rect| self.view.rect_on_screen(rect));
+            let shift = screen.center() - self.view.screen.center();
+            self.scrolls_to_selection |= selected.is_some_and(|rect| !screen.intersects(rect.translate(shift)));
         }
         self.view.screen = screen;
         let response = ui.interact(self.view.screen, Id::unique("canvas"), Sense::CLICK | Sense::DRAG);
@@ -263,6 +266,7 @@ impl Canvas {
         let is_secondary = response.secondary_clicked();
         if let Some(at) = response.interact_pointer_pos().filter(|_| response.clicked() || is_secondary) {
             let hit = scene.hit(at);
+            self.is_placed = true;
             let extends = ui.input(|input| input.modifiers.shift || input.modifiers.command);
             let click = |item| editor.send(Action::Select(editor.selection.after_click(item, extends)));
             match hit.clone() {
@@ -350,10 +354,7 @@ impl Canvas {
     pub fn run(&mut self, command: Command, editor: &Editor, ctx: &Context) {
         let middle = self.view.screen.center();
         match command {
-            Command::AddNode => {
-                let attach = selection::selected_outlet(editor).map_or(Attach::Nothing, Attach::After);
-                self.start_adding(self.pointer.unwrap_or(middle), attach);
-            }
+            Command::AddNode => self.start_adding_next(self.pointer.unwrap_or(middle), editor),
             Command::AddNote => editor.send(Edit::AddNote(self.insertion_point())),
             Command::AddFrame => editor.send(Edit::AddFrame(self.insertion_point())),
             Command::AddData => command.send(ctx),

@@ -17,7 +17,7 @@ use crate::{
     action::Action,
     editor::Editor,
     theme::tokens,
-    widgets::{self, figures},
+    widgets::{self, draft, figures},
 };
 
 /// How many misses are listed for a node that is asked about, and for each node of the whole pipeline.
@@ -29,6 +29,8 @@ const WHOLE: &str = "Whole pipeline";
 pub struct WhyNot {
     is_about_line: bool,
     question: Question,
+    /// Set when a node was asked about without a key, which is then likely to be typed next.
+    wants_key: bool,
     source: String,
     line: String,
     /// The number in each question is the debugger's `edition`, so that the question is asked again after an edit.
@@ -63,6 +65,7 @@ impl WhyNot {
 
     pub fn ask(&mut self, node: Option<String>, key: String) {
         let node = node.unwrap_or_else(|| WHOLE.to_owned());
+        self.wants_key = key.is_empty();
         if self.question.node != node || !key.is_empty() {
             self.question = Question { node, key, ..Question::default() };
         }
@@ -127,6 +130,9 @@ fn form(ui: &mut Ui, view: &mut WhyNot, nodes: &[String], sources: &[String]) {
         pick(ui, "Node", &mut view.question.node, nodes);
         // A second row would leave little of a low dock for the answer.
         let width = ((ui.available_size_before_wrap().x - 14.0) / 3.0).floor().clamp(70.0, 156.0);
+        if std::mem::take(&mut view.wants_key) {
+            draft::focus(ui, ui.make_persistent_id("Key"), 0..view.question.key.chars().count());
+        }
         field(ui, "Key", &mut view.question.key, "Any key", width);
         field(ui, "From", &mut view.question.from, "From", width);
         field(ui, "To", &mut view.question.to, "To", width);

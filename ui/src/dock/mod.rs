@@ -7,7 +7,7 @@ mod problems;
 pub mod replay;
 pub mod search;
 
-use egui::Ui;
+use egui::{Align, Layout, Ui, vec2};
 
 use crate::{
     debugger::{self, Debugger},
@@ -47,7 +47,9 @@ impl Dock {
         let changes = changes::title(current.and_then(|comparison| comparison.changes.as_ref()));
         let changes = (comparison.is_some() || self.page == Page::Changes).then_some((Page::Changes, changes.as_str()));
         let tests = testing::page::title(&self.tests);
-        ui.horizontal(|ui| {
+        // In a narrow dock, the debugger's buttons go on a second row rather than under the inspector.
+        let layout = Layout::left_to_right(Align::Center).with_main_wrap(self.page == Page::Debugger);
+        ui.allocate_ui_with_layout(vec2(ui.available_width(), ui.spacing().interact_size.y), layout, |ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
             for (page, title) in [
                 (Page::Events, "Events"),

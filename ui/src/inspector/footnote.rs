@@ -11,6 +11,7 @@ use weir_engine::{Problem, Severity};
 
 use super::{
     form::{Form, Place},
+    results::Outcome,
     schema::{self, Control},
     wording,
 };
@@ -54,9 +55,13 @@ impl Form<'_> {
                 let text = row + &wording::problem_in_form(problem, self.properties());
                 (text.clone(), format!("{} {text}", icon(glyph)), colour)
             }
-            None if let Some(result) = expression.and_then(|text| self.results(ui, place, text)) => {
-                (format!("Result: {result}"), format!("→ {result}"), t.number)
-            }
+            None if let Some(outcome) = expression.and_then(|text| self.results(ui, place, text)) => match outcome {
+                Outcome::Values(values) => (format!("Result: {values}"), format!("→ {values}"), t.number),
+                Outcome::Misspelling(text) => {
+                    let (glyph, colour) = widgets::severity_mark(ui, Severity::Warning);
+                    (text.clone(), format!("{} {text}", icon(glyph)), colour)
+                }
+            },
             None => (help.clone(), widgets::first_paragraph(&help).to_owned(), t.faint),
         };
         let galley = fitted(ui, &shown, colour, lines);

@@ -78,6 +78,10 @@ pub fn in_form(text: &str, properties: &Value) -> String {
         let known = properties.get(key).or((key == "from").then_some(&Value::Null)).filter(|_| !is_of_field);
         said += &match (known.map(|schema| label_of(key, schema)), value) {
             _ if index % 2 == 0 => piece.to_owned(),
+            // A form has a row for each item of a list.
+            (None, _) if said.ends_with("as in ") && piece.starts_with('[') && piece.contains(", ") => {
+                format!("`{}`", bare(piece).replace(", ", "` and `"))
+            }
             (None, _) => format!("`{piece}`"),
             (Some(label), None) => format!("“{label}”"),
             (Some(_), Some(_)) if key == "from" => "a wire to each input".to_owned(),
@@ -88,7 +92,7 @@ pub fn in_form(text: &str, properties: &Value) -> String {
             (Some(label), Some(value)) => format!("`{}` in “{label}”", bare(value)),
         };
     }
-    said.replace("write a wire", "draw a wire")
+    said.replace("write a wire", "draw a wire").replace("name them as in a wire", "draw a wire")
 }
 
 #[cfg(test)]
@@ -102,6 +106,8 @@ mod tests {
         let properties = json!({"by": {}, "follow": {"title": "Follow as it grows"}, "type": {}});
         for (text, said) in [
             ("without `by`, name some, as in `by: [id]`", "without “Group by”, name some, as in `id`"),
+            ("the bounds, as in `[0s, 10m]`", "the bounds, as in `0s` and `10m`"),
+            ("name them as in `from: {a: x, b: y}`", "draw a wire to each input"),
             ("it needs `follow: true`", "it needs “Follow as it grows”"),
             ("there is no field `type`; try `type: left`", "there is no field `type`; try `left` in “Type”"),
         ] {

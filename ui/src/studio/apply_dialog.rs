@@ -81,7 +81,7 @@ fn describe(ui: &mut Ui, edits: &[NodeEdit], run: &Run) {
             &format!("Armed, so the new results go out at once: `{}`.", armed.join("`, `")),
         ),
     }
-    widgets::remark(ui, ("info", t.weak), "Event tables, the timeline and stepping back will begin at this moment.");
+    widgets::remark(ui, ("info", t.weak), "Stepping back will end at this moment. Earlier events stay in the tables.");
 }
 
 fn will_be_armed(edit: &NodeEdit, run: &Run) -> bool {

@@ -289,3 +289,48 @@ fn after_a_stop_the_table_and_its_export_have_all_that_the_sinks_got() {
     assert_eq!(exported.lines().count(), 301);
     assert!(exported.lines().last().unwrap().contains("\"amount\":399"));
 }
+
+#[test]
+fn a_live_sources_fields_complete_and_a_misspelt_one_is_pointed_out() {
+    let mut user = User::playing_live();
+    let mut file = fs::File::options().append(true).open(user.path("events.jsonl")).unwrap();
+    file.write_all(b"{\"ts\":1700000009000,\"amount\":1,\"voltage\":5}\n").unwrap();
+    user.wait_until(|user| user.passed("count") == 5);
+    user.poke("Node big");
+    user.poke("where");
+    user.tap(CTRL, Key::A);
+    user.send(Event::Text("volt".to_owned()));
+    user.wait_until(|user| user.sees("voltage"));
+    user.send(Event::Text("aeg > 1".to_owned()));
+    user.wait_until(|user| user.sees("No event so far has voltaeg; did you mean voltage?"));
+}
+
+#[test]
+fn a_node_keeps_its_events_when_it_is_renamed_and_a_rebuilt_one_counts_only_its_wire() {
+    let mut user = User::playing_live();
+    let added = "  more: {kind: filter, from: events, where: amount > 0}
+  sum: {kind: window, from: more, type: global, aggregate: {total: sum(amount)}}\n";
+    user.rewrite(LIVE.replace("  big:", "  large:").replace("from: big", "from: large") + added);
+    user.wait_until(|user| user.tab().allows(Command::Apply));
+    let before = user.session().events("big", "").latest.len();
+    user.poke("Apply…");
+    user.apply_once_shown("renamed from big");
+    user.receive(40);
+    user.wait_until(|user| user.passed("sum") == 1);
+    assert_eq!(user.session().events("large", "").latest.len(), before + 1);
+    assert!(before > 0);
+    assert_eq!(user.editor().run.figures("sum").unwrap().events_in, 1);
+}
+
+#[test]
+fn only_an_armed_sink_has_the_badge() {
+    let badges = |user: &User| {
+        let is_badge =
+            |shape: &egui::Shape| matches!(shape, egui::Shape::Text(text) if text.galley.text().ends_with("ARMED"));
+        user.harness.output().shapes.iter().filter(|clipped| is_badge(&clipped.shape)).count()
+    };
+    let mut user = User::playing_live();
+    assert_eq!(badges(&user), 0);
+    user.arm_live("out");
+    user.wait_until(|user| badges(user) == 1);
+}

@@ -97,3 +97,13 @@ fn scaling_is_remembered_and_leaves_the_canvas_its_room() {
     user.click("Menu");
     user.expect("View");
 }
+
+#[test]
+fn nodes_stay_where_they_are_when_selecting_one_opens_the_dock() {
+    let mut user = User::editing(CHAIN);
+    let first = user.names().into_iter().find(|name| name.starts_with("Node ") && name != "Node palette").unwrap();
+    let (before, canvas) = (user.rect(&first), user.rect("Pipeline canvas"));
+    user.click(&first);
+    assert!(user.rect("Pipeline canvas").height() < canvas.height());
+    assert!((user.rect(&first).min - before.min).length() < 1.0);
+}

@@ -120,6 +120,12 @@ pub fn format_duration(duration: Micros) -> String {
     }
 }
 
+/// A margin for people to read. A window's result is a microsecond short of its end, which would otherwise show.
+pub fn format_margin(duration: Micros) -> String {
+    let rounded = duration.saturating_add(MILLISECOND / 2) / MILLISECOND * MILLISECOND;
+    format_duration(if duration < 100 * MILLISECOND { duration } else { rounded })
+}
+
 /// RFC 3339 in UTC, with 0, 3 or 6 decimals. An instant beyond year ±9999 is shown as its microseconds.
 pub fn format_instant(time: Micros) -> String {
     let decimals = if time % SECOND == 0 {

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use super::{Ast, Binding, Checker, Comparison, Dialect, Expr, Node, Row, Scope, quoted};
 use crate::event::{
     Value,
-    time::{SECOND, format_duration},
+    time::{SECOND, format_duration, format_margin},
 };
 
 /// How many reasons, or fields in one reason, are spelled out.
@@ -54,7 +54,8 @@ pub struct Explained {
     /// The condition itself.
     pub expr: Expr,
     ast: Ast,
-    text: String,
+    /// The stretch of the text that the tree was read from, and where that begins.
+    text: (String, usize),
     dialect: Dialect,
     bindings: Bindings,
     parts: OnceLock<Part>,
@@ -127,10 +128,15 @@ impl Explained {
     /// `ast` was read from `text`. The scope is asked nothing that compiling the condition alone would not ask.
     pub fn compile(ast: Ast, text: &str, scope: &mut dyn Scope, checker: &mut Checker) -> Option<Explained> {
         let mut noting = Noting { scope, bindings: Bindings::default() };
+        let mut stretch = ast.range.clone();
+        ast.walk(&mut |part| {
+            stretch = stretch.start.min(part.range.start)..stretch.end.max(part.range.end);
+            true
+        });
         Some(Explained {
             expr: checker.condition(&ast, &mut noting)?,
             ast,
-            text: text.to_owned(),
+            text: (text.get(stretch.clone()).unwrap_or_default().to_owned(), stretch.start),
             dialect: checker.dialect,
             bindings: noting.bindings,
             parts: OnceLock::new(),
@@ -144,7 +150,13 @@ impl Explained {
     }
 
     fn source(&self, ast: &Ast) -> String {
-        ast.source(&self.text).lines().map(str::trim).collect::<Vec<_>>().join(" ")
+        let (text, start) = &self.text;
+        text.get(ast.range.start - start..ast.range.end - start)
+            .unwrap_or_default()
+            .lines()
+            .map(str::trim)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     fn value(&self, ast: &Ast) -> Option<Part> {
@@ -284,7 +296,7 @@ fn mismatch<'a>(comparison: Comparison, wanted: bool, sides: [&'a Part; 2], eval
     let (shortfall, margin) = match &values {
         [Value::Timestamp(time), Value::Timestamp(bound)] => {
             let distance = time.saturating_sub(*bound).saturating_abs();
-            (Shortfall::of_number(reason, distance as f64 / SECOND as f64, 0.0), format_duration(distance))
+            (Shortfall::of_number(reason, distance as f64 / SECOND as f64, 0.0), format_margin(distance))
         }
         [value, bound] if let Some((value, bound)) = value.as_f64().zip(bound.as_f64()) => {
             (Shortfall::of_number(reason, value, bound), subject.shown(&Value::Float((value - bound).abs())))

@@ -39,6 +39,7 @@ use crate::table::{per_key, rows::SlotLayout};
 pub struct Join {
     /// Which pairs are given, and what becomes of events without a partner.
     #[serde(rename = "type", default)]
+    #[schemars(extend("default" = "inner"))]
     style: Style,
     /// What two events must satisfy to be a pair, such as `o.customer = p.customer`.
     #[serde(rename = "where")]
@@ -46,6 +47,7 @@ pub struct Join {
     /// How far apart the two may be, in either direction. In an `asof` join, how old the right one may be.
     within: Option<Duration>,
     /// The least and the most that the right event's time minus the left one's may be, as in `[0s, 10m]`.
+    #[schemars(length(max = 2))]
     between: Option<Vec<Duration>>,
     /// The fields of each result. By default, those of both events.
     #[serde(default)]

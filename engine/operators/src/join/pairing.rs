@@ -171,6 +171,10 @@ impl Keyed for Prepared {
     fn key(&self, side: usize, row: usize) -> &[u8] {
         self.0[side].keys.get(row)
     }
+
+    fn can_pair(&self, side: usize, row: usize) -> bool {
+        self.0[side].can_match(row)
+    }
 }
 
 impl Prepared {

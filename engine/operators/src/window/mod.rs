@@ -152,7 +152,7 @@ impl Kind for Window {
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "sigma";
     const PURPOSE: weir_node::Purpose = weir_node::Purpose::Summarise;
-    const SEARCH_WORDS: &'static str = "count sum average aggregate group threshold session rate";
+    const SEARCH_WORDS: &'static str = "count sum average aggregate group threshold session rate velocity burst";
     const TAKES: Takes = Takes::One;
     const HAPPENINGS: &'static [Happening] = &[Happening::WindowClosed, Happening::Dropped];
     const HAS_OPTIONAL_LATE_PORT: bool = true;

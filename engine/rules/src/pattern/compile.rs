@@ -264,6 +264,7 @@ impl Compiler<'_, '_> {
             residual: Vec::new(),
             ranges: None,
             noisy: Vec::new(),
+            explained: None,
             is_initial: context.is_initial,
         };
         let place = Place { offered: Some((input, event.tag.as_deref())), ..Place::default() };
@@ -283,6 +284,8 @@ impl Compiler<'_, '_> {
                 &mut Checker::new(self.checker.dialect),
             )?)
         });
+        let all = Ast::all_of(event.conditions.clone()).filter(|_| filter.noisy.is_empty());
+        filter.explained = all.and_then(|all| self.draft.tags.explained(all, self.text, place, self.checker.dialect));
         if let Some(name) = &event.tag {
             filter.tag = Some(self.declare(name, input, event)?);
         }

@@ -26,7 +26,7 @@ pub use compile::Draft;
 pub use formula::{Formula, Reading};
 pub use kind::{Pattern, default_max_partial_matches};
 pub use matcher::{Candidate, Clock, Found, Listener, Matcher};
-pub use plan::{Plan, Policy};
+pub use plan::{Filter, Plan, Policy};
 pub use scope::Place;
 pub use steps::{PatternEvent, PatternStart, PatternStep, PatternSteps};
 pub use syntax::{EventSyntax, Form, Marks, Syntax};

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use weir_core::{
     chance::{Chance, Noises},
     event::{Batch, Column, EventRef, GroupKeys, Micros, Moment, RowSet, Value, json},
-    expr::{EventExpr, Failures},
+    expr::{EventExpr, Failures, Shortfall},
     fault::RunError,
 };
 use weir_node::{
@@ -15,7 +15,7 @@ use weir_node::{
 };
 
 use super::{
-    Candidate, Clock, Formula, Found, Listener, Plan, Reading,
+    Candidate, Clock, Filter, Formula, Found, Listener, Plan, Reading,
     matcher::{PatternState, Waiting},
 };
 
@@ -42,6 +42,8 @@ pub struct PreparedInput {
     pub batch: Batch,
     /// By slot of the input's scope.
     columns: Vec<Column>,
+    /// The values of `type_field`.
+    types: Option<Column>,
     /// For each 64 rows and then by filter, a bit for each row that fits.
     fits: Vec<u64>,
     filters: usize,
@@ -79,7 +81,16 @@ impl PatternOperator {
             Some(slot) => GroupKeys::of(&columns[*slot..=*slot], batch.len()),
             None => self.groupings[input].keys(batch),
         };
-        PreparedInput { batch: batch.clone(), columns, fits, filters, heeded, keys, failures: Failures::new(failures) }
+        PreparedInput {
+            batch: batch.clone(),
+            columns,
+            types,
+            fits,
+            filters,
+            heeded,
+            keys,
+            failures: Failures::new(failures),
+        }
     }
 
     #[inline]
@@ -197,6 +208,11 @@ impl Candidate for Offered<'_> {
         self.fits[filter] >> (self.event.row % 64) & 1 != 0
     }
 
+    fn has_type_of(&self, filter: &Filter) -> bool {
+        let is_named = |types: &Column| types.get(self.event.row).to_string() == filter.name;
+        filter.input == self.event.input && self.input.types.as_ref().is_none_or(is_named)
+    }
+
     #[inline(always)]
     fn field(&self, slot: usize) -> Value<'_> {
         self.input.columns[slot].get(self.event.row)
@@ -281,6 +297,10 @@ impl Listener for Results<'_, '_> {
 
     fn note(&mut self, what: Happening, events: Vec<EventRef>, reason: String) {
         self.out.note(what, || (events, reason));
+    }
+
+    fn note_refusal(&mut self, events: Vec<EventRef>, shortfall: Shortfall) {
+        self.out.note_shortfall(Happening::Dropped, || (events, shortfall));
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use weir_core::{
     chance::Chance,
     event::{GroupKey, Micros, Value},
-    expr::EventScope,
+    expr::{EventScope, Explained, Shortfall},
     fault::RunError,
 };
 
@@ -13,7 +13,7 @@ use super::{
     Candidate, Reading,
     binding::{Rarities, Taken},
     calendar::Calendar,
-    formula::Formula,
+    formula::{Formula, Source},
     ranges::Ranges,
 };
 
@@ -162,6 +162,8 @@ pub struct Filter {
     pub ranges: Option<Ranges>,
     /// Conditions on noisy fields, which hold in some worlds only.
     pub noisy: Vec<Formula>,
+    /// All its conditions once more, for the debugger.
+    pub(super) explained: Option<(Explained, Vec<Source>)>,
     /// Whether it waits as soon as the pattern starts.
     pub is_initial: bool,
     /// Whether its only equality is with the implied key of the first event, so that neither side need be computed.
@@ -169,6 +171,12 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// Why an event doesn't meet its conditions.
+    pub fn shortfall(&self, reading: &Reading<'_>) -> Option<Shortfall> {
+        let (condition, sources) = self.explained.as_ref()?;
+        Some(condition.shortfall(&|slot: usize| reading.read(&sources[slot]).unwrap_or_default()))
+    }
+
     /// That the conditions other than its own and its equalities hold.
     pub fn chance(&self, reading: &Reading<'_>) -> Result<Chance, String> {
         for condition in &self.residual {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use weir_core::{
     event::{Field, Noisiness, Type},
     expr::{
-        Ast, Binding, Call, Checker, Dialect, Estimate, EventScope, Expr, Node, Noisy, Scope,
+        Ast, Binding, Call, Checker, Dialect, Estimate, EventScope, Explained, Expr, Node, Noisy, Scope,
         aggregate::{Argument, Definition, find_aggregate},
         paths,
     },
@@ -76,6 +76,18 @@ impl Tags {
         let mut scope = TagScope { known: self, place, sources: Vec::new(), has_operators: false };
         let expr = compile(checker, ast, &mut scope)?;
         Some(Formula { expr, is_bare: false, noisy: Noisy::default(), sources: scope.sources })
+    }
+
+    /// A step's conditions as one that can say why it fails, and where its slots are read.
+    pub(super) fn explained(
+        &mut self,
+        ast: Ast,
+        text: &str,
+        place: Place<'_>,
+        dialect: Dialect,
+    ) -> Option<(Explained, Vec<Source>)> {
+        let mut scope = TagScope { known: self, place, sources: Vec::new(), has_operators: false };
+        Some((Explained::compile(ast, text, &mut scope, &mut Checker::new(dialect))?, scope.sources))
     }
 
     /// An expression of any type.

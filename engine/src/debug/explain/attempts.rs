@@ -1,6 +1,9 @@
 //! A rule's matches and near misses, each from its first event to its end.
 
-use std::{collections::HashMap, ops::Range};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 use weir_core::{
     event::{GroupKey, Key, Micros, Moment},
@@ -130,7 +133,11 @@ impl<'a> Collected<'a> {
             }
             self.mark(first.arrival, note, || teller.reason(note, &arrived));
         }
-        arrived.iter().for_each(|(event, group)| self.hear_from(group, event.key().time));
+        // An event that fails a step's own conditions would not have helped by coming sooner.
+        let is_unfit = |note: &&Note| note.what == Happening::Dropped && note.margin.is_some();
+        let unfit: HashSet<Key> = outcome.outputs.notes.iter().filter(is_unfit).map(|note| note.at).collect();
+        let fitting = arrived.iter().filter(|(event, _)| !unfit.contains(&event.key()));
+        fitting.for_each(|(event, group)| self.hear_from(group, event.key().time));
         let is_past = step.through().time >= self.times.end || self.attempts.len() >= self.most;
         self.events_after += if is_past { arrived.len() } else { 0 };
         is_past

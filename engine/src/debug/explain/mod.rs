@@ -19,7 +19,7 @@ pub use misses::{Miss, Misses, Question, misses};
 pub use why::{Explanation, Link, why};
 
 use weir_core::{
-    event::{Key, Micros, time::format_duration},
+    event::{Key, Micros, time::format_margin},
     fault::RunError,
 };
 
@@ -41,6 +41,6 @@ pub fn scan(run: &mut Run, limit: Key, mut look: impl FnMut(&Step) -> bool) -> R
 fn came_later(by: Micros) -> String {
     match by {
         0 => "; the key's next event came just as it passed".to_owned(),
-        _ => format!("; the key's next event came {} after that", format_duration(by)),
+        _ => format!("; the key's next event came {} after that", format_margin(by)),
     }
 }

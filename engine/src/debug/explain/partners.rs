@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use weir_core::{
     event::{
         GroupKey, Key, Micros,
-        time::{format_duration, format_instant},
+        time::{format_instant, format_margin},
     },
     expr::Shortfall,
     fault::RunError,
@@ -15,7 +15,7 @@ use weir_core::{
 use weir_node::Margin;
 
 use super::scan;
-use crate::debug::{position::keyed_input, replay::Replays};
+use crate::debug::{position::possible_partners, replay::Replays};
 
 /// The partner that one event waited for.
 pub struct Awaited {
@@ -41,10 +41,13 @@ impl Awaited {
         let late = times.get(next).map(|time| (time - self.to, "late"));
         let early = times[..next].last().map(|time| (self.from - time, "early"));
         let Some((by, side)) = late.into_iter().chain(early).min() else {
-            return Shortfall { reason: "no event of that input has its key".to_owned(), gap: 2.0 };
+            return Shortfall {
+                reason: "no event of that input has its key and could be a partner".to_owned(),
+                gap: 2.0,
+            };
         };
         let allowed = (self.to - self.from).max(1) as f64;
-        let reason = format!("the nearest partner came {} too {side}", format_duration(by));
+        let reason = format!("the nearest partner came {} too {side}", format_margin(by));
         Shortfall::of_number(reason, allowed + by as f64, allowed)
     }
 }
@@ -59,7 +62,7 @@ pub fn nearest(replays: &Replays, awaited: &[&Awaited]) -> Result<Vec<Shortfall>
     let mut keys_left: usize = times.values().map(HashMap::len).sum();
     scan(&mut replays.run_short_of(Key::MIN, None)?, Key::MAX, |step| {
         for ((node, input), by_group) in times.iter_mut().filter(|((node, _), _)| step.outcome(*node).is_some()) {
-            for (key, group) in keyed_input(&replays.plan, step, *node, *input) {
+            for (key, group) in possible_partners(&replays.plan, step, *node, *input) {
                 // One partner beyond the last wait is all that a key still needs.
                 if let Some(times) = by_group.get_mut(&group).filter(|times| times.last() <= Some(&latest)) {
                     times.push(key.time);

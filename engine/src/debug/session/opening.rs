@@ -138,6 +138,7 @@ impl Session {
         }
         start_state.warnings.extend(edit.warning.into_iter().chain(removed).map(|warning| (String::new(), warning)));
         streams.be_patient();
+        let former_ids: Vec<_> = edit.carried.nodes.iter().map(|node| node.predecessor.clone()).collect();
         let origin = edit.carried.checkpoint;
         history.follow(&origin, &plan);
         let began_at = origin.marks();
@@ -148,7 +149,11 @@ impl Session {
         let options = SessionOptions { record: None, ..options };
         let mut session = Session::open(replays, (edition, edit.record), earlier, options, start_state);
         session.began_at = began_at;
-        lock(&session.history).inherit(&session.replays.pipeline, &self.replays.pipeline, &lock(&self.history));
+        lock(&session.history).inherit(
+            (&session.replays.pipeline, &former_ids),
+            &self.replays.pipeline,
+            &lock(&self.history),
+        );
         Ok(session)
     }
 

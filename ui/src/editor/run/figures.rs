@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use weir_engine::{Category, Latency, LinkStatus, Pipeline, Report, SendingReport, Session, Snapshot};
+use weir_engine::{Category, Latency, LinkStatus, NodeInfo, Pipeline, Report, SendingReport, Session, Snapshot};
 
 use crate::{
     editor::inside,
@@ -138,11 +138,18 @@ pub fn measure(
 ) -> HashMap<String, Figures> {
     let mut all = gather(&snapshot.report);
     let parents: HashSet<&str> = pipeline.nodes().iter().filter_map(|node| Some(node.id.rsplit_once('/')?.0)).collect();
+    let taken = |node: &NodeInfo| -> u64 {
+        let feeds = node.inputs.iter().flat_map(|input| &input.from).flat_map(|from| inside::feeds(pipeline, from));
+        feeds.map(|from| session.count(&from.node, &from.port)).sum()
+    };
+    // A node that an edit has rebuilt also counts the earlier events that were replayed to it, which no wire shows.
+    for node in pipeline.nodes().iter().filter(|node| snapshot.jumps > 0 && !node.inputs.is_empty()) {
+        all.get_mut(&node.id).into_iter().for_each(|figures| figures.events_in = figures.events_in.min(taken(node)));
+    }
     let stand_ins = pipeline.nodes().iter().filter(|node| node.is_bypassed || parents.contains(node.id.as_str()));
     for node in stand_ins.filter(|_| !snapshot.report.nodes.is_empty()) {
         let figures = all.entry(node.id.clone()).or_default();
-        let feeds = node.inputs.iter().flat_map(|input| &input.from).flat_map(|from| inside::feeds(pipeline, from));
-        figures.events_in = feeds.map(|from| session.count(&from.node, &from.port)).sum();
+        figures.events_in = taken(node);
         figures.ports =
             node.outputs.iter().map(|port| (port.name.clone(), session.count(&node.id, &port.name))).collect();
     }

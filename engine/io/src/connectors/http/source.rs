@@ -100,7 +100,7 @@ impl Kind for HttpSource {
                 self.receiving.source(setup, endpoint)
             }
             _ => {
-                let neither: Option<Poller> = setup.refuse("listen", "give either `listen` or the `url` to poll");
+                let neither: Option<Poller> = setup.refuse("listen", "give one of `listen` and `url`");
                 self.receiving.source(setup, neither)
             }
         }

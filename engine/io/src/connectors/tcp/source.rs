@@ -88,7 +88,7 @@ impl Kind for TcpSource {
                 let trust = self.listening.tls.client(&mut setup, false);
                 address.zip(trust).map(|(address, trust)| End::Connects(Remote { address, trust }))
             }
-            _ => setup.refuse("listen", "give either `listen` or the `address` to connect to"),
+            _ => setup.refuse("listen", "give one of `listen` and `address`"),
         };
         self.receiving.source(setup, end.map(|end| Tcp { end, framing: self.framing, peer_field: self.peer_field }))
     }

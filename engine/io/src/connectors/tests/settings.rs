@@ -15,7 +15,7 @@ fn wrong_settings_are_refused_in_place() {
         ("kind: http, from: feed, url: 'http://127.0.0.1/', tls: true", "the URL must start with https://"),
         ("kind: tcp, listen: 0, tls: true", "a listener needs `tls_certificate` and `tls_key`"),
         ("kind: tcp, listen: '${env.CARGO_PKG_NAME}'", "`${env.CARGO_PKG_NAME}` is not an address"),
-        ("kind: tcp", "give either `listen` or the `address`"),
+        ("kind: tcp", "give one of `listen` and `address`"),
         ("kind: udp, listen: 0, max_size: lots", "`lots` is not a size"),
         ("kind: mqtt, from: feed, broker: 1, topic: 'a/#'", "without `+` or `#`"),
         ("kind: file, path: feed.jsonl, idle: 1s", "`idle` applies only with `follow: true`"),

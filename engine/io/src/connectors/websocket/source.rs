@@ -95,7 +95,7 @@ impl Kind for WebSocketSource {
                 let guard = self.access.guard(&mut setup, server.as_ref());
                 server.zip(guard).map(|(server, guard)| End::Listens(Box::new(server), guard))
             }
-            _ => setup.refuse("url", "give either the `url` to connect to, or `listen`"),
+            _ => setup.refuse("url", "give one of `url` and `listen`"),
         };
         self.receiving.source(setup, end.map(|end| Messages { end, peer_field: self.peer_field }))
     }

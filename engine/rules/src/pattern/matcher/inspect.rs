@@ -4,7 +4,7 @@ use weir_core::event::{EventRef, GroupKey, Micros, time::format_duration};
 use weir_node::Happening;
 
 use super::{
-    Candidate, FINISHED, Matcher, Turn, Why,
+    FINISHED, Matcher, Turn, Why,
     arena::{Memory, NEVER, NO_RUN, RunId},
 };
 use crate::pattern::{
@@ -211,14 +211,5 @@ impl Turn<'_> {
         let matched = binding.steps_matched();
         let steps = self.plan.steps;
         self.note(what, &binding, || format!("{matched} of {} steps matched, with {}", steps.max(matched), node.text));
-    }
-
-    /// Notes that no step took an event.
-    pub(super) fn note_unused(&mut self, key: &[u8], event: &impl Candidate) {
-        let has_ended =
-            self.state.keys.get(key).is_some_and(|at| *at == FINISHED || self.state.partitions[*at].root == NO_RUN);
-        let reason = self.plan.why_unused(event, has_ended);
-        let events = event.lineage().map_or(vec![event.id()], |lineage| lineage.iter().map(|span| span.1).collect());
-        self.listener.note(Happening::Dropped, events, reason);
     }
 }

@@ -18,11 +18,13 @@ mod record;
 mod signal;
 mod start;
 mod state;
+mod unused;
 
 use serde::{Deserialize, Serialize};
 use weir_core::{
     chance::Noises,
     event::{EventRef, GroupKey, KeyMap, Micros, Moment, Value},
+    expr::Shortfall,
     fault::RunError,
 };
 use weir_node::{
@@ -46,7 +48,7 @@ pub use self::{
 use super::{
     binding::{Binding, Lineage, SpareLinks},
     formula::Reading,
-    plan::{Op, Plan},
+    plan::{Filter, Op, Plan},
 };
 
 /// The event that is offered to the waiting steps.
@@ -56,6 +58,10 @@ pub trait Candidate {
     fn start(&self) -> Micros;
     /// Whether it has this filter's type and meets the filter's own conditions.
     fn fits(&self, filter: usize) -> bool;
+    /// Whether it has this filter's type, whatever its values are.
+    fn has_type_of(&self, _filter: &Filter) -> bool {
+        false
+    }
     /// Says whose slots are asked for next, which matters for an event that several inputs have.
     #[inline(always)]
     fn read_as(&self, _input: usize) {}
@@ -109,6 +115,10 @@ pub trait Listener {
     }
     fn is_tracing(&self) -> bool;
     fn note(&mut self, what: Happening, events: Vec<EventRef>, reason: String);
+    /// Notes that an event fails the conditions of every step that could take it.
+    fn note_refusal(&mut self, events: Vec<EventRef>, shortfall: Shortfall) {
+        self.note(Happening::Dropped, events, shortfall.reason);
+    }
 }
 
 /// When something happens to the matcher.

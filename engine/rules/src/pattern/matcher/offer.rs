@@ -78,14 +78,19 @@ impl<'a> Turn<'a> {
         Some(partition)
     }
 
+    /// The line in which the runs wait whose equalities with a step the event meets.
     #[inline]
-    fn find_takers(&mut self, index: usize, filter: &Filter, partition: u32, event: &impl Candidate) {
-        let line = match self.implied_key {
+    pub(super) fn line_for(&mut self, filter: &Filter, partition: u32, event: &impl Candidate) -> Option<Line> {
+        match self.implied_key {
             Some(key) if filter.awaits_implied_key => key.line,
             _ if filter.equalities.is_empty() => Some(self.state.partitions[partition].line),
             _ => self.line_of_event(filter, partition, event),
-        };
-        let Some(line) = line else { return };
+        }
+    }
+
+    #[inline]
+    fn find_takers(&mut self, index: usize, filter: &Filter, partition: u32, event: &impl Candidate) {
+        let Some(line) = self.line_for(filter, partition, event) else { return };
         if let Some(ranges) = filter.ranges.as_ref().filter(|_| !self.state.crowds.is_empty())
             && let Some(candidates) = self.state.search_crowd((line, index), ranges, event, self.clock.now)
         {
