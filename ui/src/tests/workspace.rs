@@ -100,10 +100,9 @@ fn scaling_is_remembered_and_leaves_the_canvas_its_room() {
 
 #[test]
 fn nodes_stay_where_they_are_when_selecting_one_opens_the_dock() {
-    let mut user = User::editing(CHAIN);
-    let first = user.names().into_iter().find(|name| name.starts_with("Node ") && name != "Node palette").unwrap();
-    let (before, canvas) = (user.rect(&first), user.rect("Pipeline canvas"));
-    user.click(&first);
+    let mut user = User::editing("weir: 1\nnodes:\n  events: {kind: file, path: events.jsonl, time: ts}\n");
+    let (before, canvas) = (user.rect("Node events"), user.rect("Pipeline canvas"));
+    user.click("Node events");
     assert!(user.rect("Pipeline canvas").height() < canvas.height());
-    assert!((user.rect(&first).min - before.min).length() < 1.0);
+    assert!((user.rect("Node events").min - before.min).length() < 1.0);
 }
