@@ -29,10 +29,14 @@
 //! page `docs/embedding.md` has whole examples.
 #![warn(missing_docs)]
 
+#[allow(missing_docs, reason = "only the studio and the command line use it")]
+mod control;
 mod debug;
 mod document;
 mod embedded;
 mod export;
+#[allow(missing_docs, reason = "only the studio and the command line use it")]
+mod history;
 mod journal;
 pub mod kind;
 mod kinds;
@@ -57,6 +61,7 @@ pub use debug::{
 };
 pub use document::Problem;
 pub use embedded::{EmbedError, EmbeddedCheckpoint, EmbeddedRun};
+pub use history::Keep;
 pub use kinds::kinds;
 pub use plan::{InputInfo, LoadOptions, NodeInfo, Pipeline, PortInfo, PortName, json_schema};
 pub use runtime::{Checkpoint, NodeReport, PortReport, Report, Run, RunOptions, Status};

@@ -28,6 +28,12 @@ pub use crate::{
     suite::{Changes, Difference, Excerpt, Tally},
 };
 
+pub use crate::{
+    control::{Change, Client, ControlOptions, Credentials, Preview, RunStatus, ShadowStatus, figures_as_json},
+    debug::{Found, Query, Start},
+    history::{Cause, Comparison, History, LogLine},
+    service::{Exhibit, Gauge, ProbeReport, Standby},
+};
 pub use weir_sql::{QueriedFile, queried_files};
 
 /// The members of a JSON object, each with its value as a table shows it.

@@ -117,6 +117,9 @@ pub struct StandIn {
     pub table: Option<PathBuf>,
     /// The folder that takes whatever files it writes.
     pub outputs: Option<PathBuf>,
+    /// Whether the node will never connect, as in a replay of a server's history. It may then lack that server's
+    /// environment and certificates.
+    pub is_offline: bool,
 }
 
 /// A table that a node needs from a database.
@@ -396,6 +399,12 @@ impl<'a> Build<'a> {
     ) -> Option<PathBuf> {
         self.declared.fetch = Some(Fetch { query: Arc::new(query), refresh });
         self.stand_in.table.clone()
+    }
+
+    /// See [`StandIn::is_offline`].
+    #[doc(hidden)]
+    pub fn is_offline(&self) -> bool {
+        self.stand_in.is_offline
     }
 
     /// Where a stateful kind says what shapes its state, and how long it remembers.

@@ -12,7 +12,7 @@ use super::{
 };
 
 /// Where a kind stands in the palette.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Category {
     /// It brings events in.
     Source,

@@ -68,7 +68,7 @@ impl Build<'_> {
     pub fn path(&mut self, at: impl Into<At>, text: &FilePath) -> Option<Location> {
         let at = at.into();
         let around = self.around;
-        let Filled { real, shown, secrets } = self.fill(at.clone(), text)?;
+        let Filled { real, shown, secrets } = self.fill_in(at.clone(), text, !self.is_offline())?;
         if real.trim().is_empty() {
             self.error(at, "the path is empty");
             return None;
@@ -85,7 +85,11 @@ impl Build<'_> {
 
     /// Fills in `${name}` and `${env.NAME}`.
     pub fn fill(&mut self, at: impl Into<At>, text: &str) -> Option<Filled> {
-        let at = at.into();
+        self.fill_in(at.into(), text, true)
+    }
+
+    /// Unless it `needs_variables`, one that is not set stays as it is written.
+    fn fill_in(&mut self, at: At, text: &str, needs_variables: bool) -> Option<Filled> {
         let around = self.around;
         let mut filled = Filled::default();
         let mut copied = 0;
@@ -102,6 +106,7 @@ impl Build<'_> {
                         real.push_str(&value);
                         secrets.push((text[range].to_owned(), value));
                     }
+                    Err(_) if !needs_variables => real.push_str(&text[range]),
                     Err(_) => {
                         is_complete = false;
                         self.error(at.clone(), format!("the environment variable {variable} is not set")).range(range);

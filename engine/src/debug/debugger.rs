@@ -146,7 +146,7 @@ impl Travel {
 
 impl Debugger {
     pub fn new(replays: Arc<Replays>, history: Arc<Mutex<History>>, outlet: Outlet) -> Result<Debugger, RunError> {
-        let run = Some(replays.run_reaching(Reach::Onwards, Key::MIN, None)?);
+        let run = Some(replays.run_reaching(Reach::Onwards, replays.begins_near(), None)?);
         let recorder = Recorder { replays: replays.clone(), history, outlet, furthest: Key::MIN, failure: None };
         Ok(Debugger { replays, recorder, run, stop: None, breakpoints: Vec::new() })
     }
@@ -348,7 +348,7 @@ impl Debugger {
     }
 
     pub fn go_to_event(&mut self, event: EventId) -> Result<(), RunError> {
-        self.replays.check_reaches(event.key)?;
+        self.replays.check_reaches(event)?;
         self.go_to(Position { key: event.key, node: event.wire.node, ordinal: 0 })?;
         let step = self.stop.as_ref().and_then(|stop| stop.slice.step_of(event.wire.node));
         step.map(|step| event.position(step)).map_or(Ok(()), |position| self.go_to(position))

@@ -29,6 +29,8 @@ pub struct History {
     replayed: HashMap<Wire, Tap>,
     firing_ports: Vec<Wire>,
     density: Density,
+    /// The density has the events up to here from a state folder, so playing them adds nothing.
+    counted: Key,
     /// By node, when it gave results.
     lanes: Vec<Density>,
     /// What each port gave under earlier editions. The ids of those events are of the editions that gave them.
@@ -45,6 +47,7 @@ impl History {
             replayed: HashMap::new(),
             firing_ports: firing_ports(plan),
             density: Density::default(),
+            counted: Key::MIN,
             lanes: vec![Density::default(); plan.nodes.len()],
             inherited: HashMap::new(),
         }
@@ -62,6 +65,12 @@ impl History {
                 self.inherited.insert(wire, history.taps(same.as_slice()).latest(Position::END).into());
             }
         }
+    }
+
+    /// Puts on the timeline what a server has counted, up to the key `through`.
+    pub fn count_in<'a>(&mut self, buckets: impl Iterator<Item = &'a super::Bucket>, through: Key) {
+        buckets.for_each(|bucket| self.density.add_bucket(bucket));
+        self.counted = through;
     }
 
     /// The furthest key that a node has been played to.
@@ -87,8 +96,9 @@ impl History {
                 }
                 if known < batch.len() {
                     let fresh = batch.slice(known..batch.len());
+                    let uncounted = &fresh.keys()[fresh.keys().partition_point(|key| *key <= self.counted)..];
                     counts(plan, wire, self.firing_ports.contains(&wire))
-                        .for_each(|count| self.density.add(fresh.keys(), count));
+                        .for_each(|count| self.density.add(uncounted, count));
                     if let Some(times) = fresh.own_times().filter(|_| is_main_of_source(plan, wire)) {
                         let displaced = fresh.keys().iter().zip(times).filter(|(key, time)| key.time != **time);
                         self.density

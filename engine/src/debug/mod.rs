@@ -10,6 +10,8 @@ mod explain;
 mod filter;
 mod focus;
 mod history;
+#[allow(missing_docs, reason = "only the studio and the command line use it")]
+mod kept;
 #[cfg(test)]
 mod live_tests;
 mod outlet;
@@ -33,11 +35,17 @@ mod timeline;
 mod trigger;
 
 pub use breakpoint::{Breakpoint, Target};
+pub(crate) use edition::Edition;
 pub use explain::{Attempt, Explanation, Factor, Journey, Link, Mark, Miss, Misses, Stage};
 pub use focus::Focus;
+pub use kept::{Found, Query, Start};
 pub use position::{Event, EventId};
 pub use preview::{Effect, NodeEdit, SettingEdit, Verb};
+pub(crate) use preview::{edits, keeps_its_fields};
 pub use progress::Progress;
 pub use session::{Move, Session, SessionOptions, SessionState, Snapshot, Stopped, Table};
+pub(crate) use shown_state::exhibits as shown_state;
 pub use tap::Events;
+pub(crate) use timeline::Density;
 pub use timeline::{Bucket, Timeline};
+pub(crate) use trigger::firing_ports;

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// What applying an edit does to one node.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct NodeEdit {
     pub node: String,
@@ -27,7 +27,7 @@ pub struct NodeEdit {
     pub effects: Vec<Effect>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Verb {
     Added,
     Removed,
@@ -40,7 +40,7 @@ pub enum Verb {
 }
 
 /// A setting as text, which is `None` where it is left out.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct SettingEdit {
     pub name: String,
@@ -48,7 +48,7 @@ pub struct SettingEdit {
     pub after: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Effect {
     KeepsState,
     /// Its state is made anew from the input that is kept, as if the node had always been as it is now.
@@ -69,6 +69,46 @@ pub enum Effect {
     ReadsTable,
     /// A sink is closed and opened again, if it is armed.
     Reopens,
+}
+
+impl NodeEdit {
+    /// Whether anything happens to the node, beyond going on as it is.
+    pub fn is_touched(&self) -> bool {
+        let goes_on = |effect: &Effect| [Effect::KeepsState, Effect::StaysConnected].contains(effect);
+        self.verb != Verb::Unchanged || !self.effects.iter().all(goes_on)
+    }
+}
+
+impl Verb {
+    pub fn word(self) -> &'static str {
+        match self {
+            Verb::Added => "added",
+            Verb::Removed => "removed",
+            Verb::Bypassed => "bypassed",
+            Verb::Edited => "edited",
+            Verb::Renamed => "renamed",
+            Verb::Unchanged => "affected",
+        }
+    }
+}
+
+impl Effect {
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Effect::KeepsState => "It keeps its state.",
+            Effect::IsRebuilt => "Its state is rebuilt from the earlier input.",
+            Effect::IsRebuiltInPart => "It starts afresh from where the kept input begins.",
+            Effect::StartsAfresh => "It starts afresh: what it holds now is dropped.",
+            Effect::LosesState => "What it holds now is dropped.",
+            Effect::StaysConnected => "It stays connected.",
+            Effect::Connects => "It connects.",
+            Effect::Reconnects => "It disconnects, and connects again.",
+            Effect::Disconnects => "It disconnects.",
+            Effect::ReadsFromStart => "It gives all its events, from the first.",
+            Effect::ReadsTable => "Its table is read anew.",
+            Effect::Reopens => "It is closed and opened again, and stays armed.",
+        }
+    }
 }
 
 /// Every node of the edited pipeline, then those that it lacks. `checkpoint` is of the running one.

@@ -12,7 +12,7 @@ use weir_core::{
     pool::lock,
 };
 
-use super::{SessionOptions, progress, recording::Recording};
+use super::{SessionOptions, kept::Kept, progress, recording::Recording};
 use crate::{
     journal::{Marks, Reach, Streams},
     plan::{Pipeline, Plan},
@@ -39,6 +39,8 @@ pub struct Replays {
     pub streams: Arc<Streams>,
     /// Shared with the sessions that succeed this one, as the streams are.
     pub recording: Arc<Mutex<Option<Recording>>>,
+    /// Set if it replays an edition of a state folder's history.
+    pub kept: Option<Kept>,
     threads: Option<usize>,
     batch_size: Option<usize>,
     memory: Option<u64>,
@@ -106,13 +108,15 @@ impl Replays {
         origin: Option<Checkpoint>,
         history: InputHistory,
     ) -> Replays {
-        let origin = origin.map(Arc::new);
+        // An origin that cannot be read fails the first run, which says why.
+        let origin = origin.or_else(|| crate::history::origin_of(pipeline).ok().flatten()).map(Arc::new);
         let interval = options.checkpoint_interval;
         Replays {
             plan: pipeline.plan.clone().unwrap_or_default(),
             pipeline: pipeline.clone(),
             streams,
             recording,
+            kept: None,
             threads: options.run.threads,
             batch_size: options.run.batch_size,
             memory: options.run.memory,
@@ -158,13 +162,34 @@ impl Replays {
         lock(&self.saved).origin.as_ref().map_or(Key::MIN, |origin| origin.through())
     }
 
+    /// The same for one node. In a state folder's history, parts that share no clock may stand at different times.
+    pub fn horizon_of(&self, node: usize) -> Key {
+        let origin = lock(&self.saved).origin.clone().filter(|_| self.kept.is_some());
+        let own = origin.and_then(|origin| Some(origin.0.nodes.get(node)?.position.through.unwrap_or(Key::MIN)));
+        own.unwrap_or_else(|| self.horizon())
+    }
+
+    /// A session's first move starts from the last checkpoint before this key.
+    pub fn begins_near(&self) -> Key {
+        self.kept.as_ref().map_or(Key::MIN, |kept| kept.begins_near)
+    }
+
+    /// Makes these the editions that ran before it, oldest first.
+    pub fn set_earlier(&self, editions: Vec<Arc<Replays>>) {
+        lock(&self.saved).earlier = editions;
+    }
+
     /// Where the events that the journals still hold can be replayed from.
     pub fn input_history(&self) -> InputHistory {
         lock(&self.saved).history.clone()
     }
 
-    pub fn check_reaches(&self, key: Key) -> Result<(), RunError> {
-        if key > self.horizon() { Ok(()) } else { Err(RunError::new("the journal no longer reaches that far back")) }
+    pub fn check_reaches(&self, event: super::EventId) -> Result<(), RunError> {
+        if event.key > self.horizon_of(event.wire.node) {
+            Ok(())
+        } else {
+            Err(RunError::new("the journal no longer reaches that far back"))
+        }
     }
 
     /// An untraced, unpaced run that has not yet handled `key`, unless that is behind the horizon: `current` if no
@@ -181,12 +206,17 @@ impl Replays {
             foothold.chain(usual).max_by_key(|saved| saved.through()).cloned()
         };
         let nearest = checkpoint.as_ref().map_or(Key::MIN, |checkpoint| checkpoint.through());
+        let on_disk = self.kept.as_ref().and_then(|kept| Some((kept, kept.last_before(key)?)));
+        let on_disk = on_disk.filter(|(_, summary)| summary.through > nearest);
+        let nearest = on_disk.map_or(nearest, |(_, summary)| summary.through);
         if let Some(mut run) = current.filter(|run| (nearest..key).contains(&run.through())) {
             run.set_speed(None);
             run.set_tracing(false);
             return Ok(run);
         }
-        let mut setting = Setting { streams: Some(self.streams.clone()), reach, ..Setting::default() };
+        let checkpoint = on_disk.map(|(kept, summary)| kept.load(summary, &self.plan)).transpose()?.or(checkpoint);
+        let needs_order = self.kept.as_ref().map(|kept| kept.needs_order.clone()).unwrap_or_default();
+        let mut setting = Setting { streams: Some(self.streams.clone()), reach, needs_order, ..Setting::default() };
         match lock(&self.saved).end.clone() {
             Some(End::Edited(marks)) => setting.pauses_at = Some(marks),
             Some(End::Stopped(marks)) => setting.ends_at = Some(marks),

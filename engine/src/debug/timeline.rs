@@ -19,7 +19,7 @@ pub struct Timeline {
     pub buckets: Vec<Bucket>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Bucket {
     pub start: i64,
@@ -41,18 +41,36 @@ pub struct Density {
     shift: u32,
     buckets: BTreeMap<i64, Bucket>,
     played: Option<(Micros, Micros)>,
+    /// Set to keep fewer buckets than usual.
+    most_buckets: Option<i64>,
 }
 
 impl Density {
+    pub fn with_at_most(buckets: i64) -> Density {
+        Density { most_buckets: Some(buckets), ..Density::default() }
+    }
+
+    /// Adds the events and the firings of a bucket that was counted elsewhere.
+    pub fn add_bucket(&mut self, bucket: &Bucket) {
+        self.span(bucket.start, bucket.start);
+        let own = self.buckets.entry(bucket.start >> self.shift).or_default();
+        own.events += bucket.events;
+        own.firings += bucket.firings;
+    }
+
+    /// Makes room for the times from `first` to `last`.
+    fn span(&mut self, first: Micros, last: Micros) {
+        let (from, to) = self.played.map_or((first, last), |(from, to)| (from.min(first), to.max(last)));
+        self.played = Some((from, to));
+        while (to >> self.shift).saturating_sub(from >> self.shift) >= self.most_buckets.unwrap_or(MAX_BUCKETS) {
+            self.coarsen();
+        }
+    }
+
     pub fn add(&mut self, keys: &[Key], count: Count) {
         let mut keys = &keys[keys.partition_point(|key| is_before_time(key.time))..];
         let (Some(first), Some(last)) = (keys.first(), keys.last()) else { return };
-        let (from, to) =
-            self.played.map_or((first.time, last.time), |(from, to)| (from.min(first.time), to.max(last.time)));
-        self.played = Some((from, to));
-        while (to >> self.shift).saturating_sub(from >> self.shift) >= MAX_BUCKETS {
-            self.coarsen();
-        }
+        self.span(first.time, last.time);
         while let Some(first) = keys.first() {
             let index = first.time >> self.shift;
             let inside = keys.partition_point(|key| key.time >> self.shift == index);

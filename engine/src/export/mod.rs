@@ -4,7 +4,7 @@ mod bundle;
 mod flink;
 mod picture;
 
-pub use bundle::Bundle;
+pub use bundle::{Bundle, SpeltSecrets, without_secrets};
 pub use flink::{FlinkExport, FlinkReason, FlinkStatus, FlinkVerdict};
 
 use weir_core::fault::{RunError, Severity};

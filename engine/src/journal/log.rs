@@ -12,7 +12,10 @@ use crossbeam::sync::Unparker;
 use weir_core::{fault::RunError, pool::lock};
 use weir_node::{Entry, Link, LinkError};
 
-use super::segments::{self, SegmentWriter, Summary, Tail};
+use super::{
+    Journals,
+    segments::{self, SegmentWriter, Summary, Tail},
+};
 
 /// A source is held back, or sheds events, once this many bytes are waiting for the run.
 pub const ROOM_BYTES: usize = 4 << 20;
@@ -22,6 +25,8 @@ const MEMORY_BYTES: usize = 4 * ROOM_BYTES;
 pub struct Log {
     pub link: Link,
     pub folder: Option<PathBuf>,
+    /// Set if another run writes it: that run's journals, and the rank of this one among them.
+    pub followed: Option<(Arc<dyn Journals>, u16)>,
     /// Whether entries stay in memory once read, until they are trimmed.
     keeps: bool,
     rounds: Mutex<Rounds>,
@@ -88,10 +93,32 @@ impl Log {
         Ok(log)
     }
 
+    /// Reads a journal that another run writes.
+    pub fn following(journals: &Arc<dyn Journals>, rank: u16, length: u64) -> Log {
+        Log { followed: Some((journals.clone(), rank)), ..Log::in_memory(length, false) }
+    }
+
+    /// Learns how far a followed journal has grown. While its writer cannot be reached, it seems to stand still.
+    pub fn look_again(&self) {
+        if let Some(Ok(Some(length))) = self.followed.as_ref().map(|(journals, rank)| journals.length(*rank)) {
+            let state = &mut *lock(&self.state);
+            state.summary.length = state.summary.length.max(length);
+            state.first_unread = state.summary.length;
+        }
+    }
+
+    /// Changes how the files on disk are written, if there are any.
+    pub fn with_writer(&self, change: impl FnOnce(&mut SegmentWriter)) {
+        if let Some(disk) = &self.disk {
+            change(&mut lock(disk));
+        }
+    }
+
     fn new(summary: Summary, folder: Option<&Path>, disk: Option<SegmentWriter>, keeps: bool) -> Log {
         Log {
             link: Link::default(),
             folder: folder.map(Path::to_owned),
+            followed: None,
             keeps,
             rounds: Mutex::default(),
             round_ended: Condvar::new(),

@@ -3,6 +3,7 @@
 //! A connector delivers to a `gate`, which appends to the source's `log`. Runs read the log through a `tape`, so a live
 //! run, its recovery, its debugger and its replay all do the same thing.
 
+mod followed;
 mod gate;
 mod log;
 mod mirror;
@@ -17,6 +18,7 @@ mod tape;
 mod tests;
 mod watch;
 
+pub use followed::{Journals, LocalJournals};
 pub use mirror::Mirror;
 pub use recording::{Epoch, Mark, Marks, RECORDED_PIPELINE, RecordedEdit, Recording};
 pub use repair::Journal;

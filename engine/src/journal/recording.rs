@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use weir_core::disk::frames::{damaged, replace_file};
 use weir_core::event::Key;
 
+use super::Storage;
+use crate::history::History;
+
 const VERSION: u32 = 2;
 const CONTENTS: &str = "recording.json";
 /// A copy of the last pipeline. Opening it opens the recording.
@@ -23,6 +26,12 @@ pub struct Recording {
     pub stream_id: String,
     /// One epoch for the start of the run, and one more for each reload.
     pub epochs: Vec<Epoch>,
+    /// Where in the recording the checkpoint is that it begins with, if it was cut out of a longer run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<PathBuf>,
+    /// Set if it stands for one edition of a state folder's history, which has this number.
+    #[serde(skip)]
+    pub kept: Option<(History, u64)>,
 }
 
 /// A stretch of a run with one pipeline.
@@ -69,7 +78,14 @@ pub struct Mark {
 
 impl Recording {
     pub fn new(folder: &Path, stream_id: String) -> Recording {
-        Recording { weir_recording: VERSION, folder: folder.to_owned(), stream_id, epochs: Vec::new() }
+        Recording {
+            weir_recording: VERSION,
+            folder: folder.to_owned(),
+            stream_id,
+            epochs: Vec::new(),
+            origin: None,
+            kept: None,
+        }
     }
 
     pub fn is_in(folder: &Path) -> bool {
@@ -98,6 +114,16 @@ impl Recording {
         replace_file(&self.folder.join(CONTENTS), &serde_json::to_vec_pretty(self)?)?;
         let last = self.epochs.last().map_or("", |epoch| &epoch.pipeline);
         replace_file(&self.folder.join(RECORDED_PIPELINE), last.as_bytes())
+    }
+
+    /// Where a replay finds the journals.
+    pub fn storage(&self) -> Storage {
+        self.kept.as_ref().map_or_else(|| Storage::Recorded(self.journals()), |(history, _)| history.storage(false))
+    }
+
+    /// Whether it comes from a state folder, and so may be read far from the environment that the run had.
+    pub fn is_from_history(&self) -> bool {
+        self.kept.is_some() || self.origin.is_some()
     }
 
     pub fn journals(&self) -> PathBuf {

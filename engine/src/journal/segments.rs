@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File, OpenOptions},
-    io::{self, BufReader, ErrorKind, Seek, SeekFrom, Write},
+    io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
@@ -16,7 +16,9 @@ use super::tally::EntryCount;
 /// The first frame has the cursors so far, so that earlier files can be deleted. The others are entries, which since
 /// version 2 have their numbers, so that those after a damaged stretch can be placed.
 pub(super) const FORMAT: Format = Format { magic: b"weir journal", version: 2 };
-const SEGMENT_BYTES: u64 = 16 << 20;
+pub(super) const SEGMENT_BYTES: u64 = 16 << 20;
+/// The added ending of a file that has been compressed whole. No recovery needs such a file.
+const COMPRESSED: &str = "zst";
 
 pub type Cursors = BTreeMap<String, Vec<u8>>;
 
@@ -62,21 +64,36 @@ pub(super) fn path_of(folder: &Path, first: u64) -> PathBuf {
     folder.join(format!("{first:020}.log"))
 }
 
+/// The file whose first entry has this number, be it compressed or not.
+pub(super) fn file_of(folder: &Path, first: u64) -> PathBuf {
+    let plain = path_of(folder, first);
+    if plain.is_file() { plain } else { plain.with_added_extension(COMPRESSED) }
+}
+
+/// The compressed file is whole before the plain one goes, so a reader always finds one of them.
+pub(super) fn compress(path: &Path) -> io::Result<()> {
+    replace_file(&path.with_added_extension(COMPRESSED), &zstd::bulk::compress(&fs::read(path)?, 1)?)?;
+    fs::remove_file(path)
+}
+
 /// The number of each file's first entry, in order.
 pub(super) fn firsts(folder: &Path) -> io::Result<Vec<u64>> {
     let names = match fs::read_dir(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         listing => listing?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?,
     };
-    let mut firsts: Vec<u64> =
-        names.iter().filter_map(|name| name.to_str()?.strip_suffix(".log")?.parse().ok()).collect();
+    let first_of = |name: &str| name.strip_suffix(".log").or(name.strip_suffix(".log.zst"))?.parse().ok();
+    let mut firsts: Vec<u64> = names.iter().filter_map(|name| first_of(name.to_str()?)).collect();
     firsts.sort_unstable();
+    firsts.dedup();
     Ok(firsts)
 }
 
 /// One file of a journal, open for reading.
 pub(super) struct Segment {
-    file: BufReader<File>,
+    file: Box<dyn Read + Send>,
+    /// How many bytes come before the first entry.
+    start_bytes: u64,
     version: u32,
     /// The connector's cursors as they stood before the file's first entry.
     cursors: Cursors,
@@ -85,9 +102,18 @@ pub(super) struct Segment {
 impl Segment {
     fn open(path: &Path) -> io::Result<Segment> {
         let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
-        let mut file = BufReader::with_capacity(64 << 10, File::open(path).map_err(named)?);
+        let file: Box<dyn Read + Send> = match File::open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                Box::new(File::open(path.with_added_extension(COMPRESSED)).and_then(zstd::Decoder::new).map_err(named)?)
+            }
+            plain => Box::new(BufReader::with_capacity(64 << 10, plain.map_err(named)?)),
+        };
+        let mut file = file.take(u64::MAX);
         let start = FORMAT.decode(&mut file, |version, body| Ok((version, postcard::from_bytes(body)?)));
-        start.map(|(version, cursors)| Segment { file, version, cursors }).map_err(named)
+        let start_bytes = u64::MAX - file.limit();
+        start
+            .map(|(version, cursors)| Segment { file: file.into_inner(), start_bytes, version, cursors })
+            .map_err(named)
     }
 
     fn frame(&mut self) -> io::Result<Frame> {
@@ -121,7 +147,7 @@ impl Tail {
         let path = path_of(folder, first);
         let mut segment = Segment::open(&path)?;
         let mut summary = Summary { length: first, cursors: segment.cursors.clone(), ..Summary::default() };
-        let mut sound = segment.file.stream_position()?;
+        let mut sound = segment.start_bytes;
         let damage = loop {
             let frame = segment.frame()?;
             match (segment.entry(&frame, summary.length), frame) {
@@ -142,6 +168,8 @@ pub struct SegmentWriter {
     file: Option<(File, u64)>,
     tally: EntryCount,
     summary: Summary,
+    /// A file that has reached this size takes no more entries.
+    pub file_bytes: u64,
 }
 
 impl SegmentWriter {
@@ -159,13 +187,32 @@ impl SegmentWriter {
         };
         let file = tail.file.as_ref().map(reopen).transpose()?.filter(|_| tail.version == FORMAT.version);
         let tally = EntryCount::open(folder, tail.summary.length)?;
-        Ok(SegmentWriter { folder: folder.to_owned(), file, tally, summary: tail.summary.clone() })
+        Ok(SegmentWriter {
+            folder: folder.to_owned(),
+            file,
+            tally,
+            summary: tail.summary.clone(),
+            file_bytes: SEGMENT_BYTES,
+        })
+    }
+
+    /// Begins a journal whose first entry has this number.
+    pub fn starting_at(folder: &Path, first: u64) -> io::Result<SegmentWriter> {
+        SegmentWriter::after(
+            folder,
+            &Tail { summary: Summary { length: first, ..Summary::default() }, ..Tail::default() },
+        )
+    }
+
+    /// The next entry begins a new file.
+    pub fn end_file(&mut self) {
+        self.file = None;
     }
 
     /// The entries are on the disk when this returns.
     pub fn append(&mut self, entries: &[Entry]) -> io::Result<()> {
         let (mut file, length) = match self.file.take() {
-            Some((file, length)) if length < SEGMENT_BYTES => (file, length),
+            Some((file, length)) if length < self.file_bytes => (file, length),
             _ => self.start_segment()?,
         };
         let mut bytes = Vec::with_capacity(entries.iter().map(Entry::bytes).sum());
@@ -189,7 +236,7 @@ impl SegmentWriter {
 pub fn delete_before(folder: &Path, first_needed: u64) -> io::Result<()> {
     let firsts = firsts(folder)?;
     let mut spent = firsts.windows(2).take_while(|pair| pair[1] <= first_needed);
-    spent.try_for_each(|pair| fs::remove_file(path_of(folder, pair[0])))
+    spent.try_for_each(|pair| fs::remove_file(file_of(folder, pair[0])))
 }
 
 /// Reads entries that are known to be there, in order.

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
     sync::{
         Arc, Mutex,
-        atomic::{AtomicBool, AtomicI64, Ordering},
+        atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering},
     },
 };
 
@@ -15,9 +15,10 @@ use weir_core::{disk::escape_node_id, fault::RunError, pool::lock};
 use weir_node::{Edge, Entry};
 
 use super::{
-    Journal,
+    Journal, Journals,
     gate::OpenGate,
     log::Log,
+    segments::{SEGMENT_BYTES, SegmentWriter},
     tape::{Reach, Tape, TapePosition},
 };
 
@@ -29,6 +30,11 @@ pub enum Storage {
     Disk(PathBuf),
     /// Each journal is in a folder inside this one, and is only read.
     Recorded(PathBuf),
+    /// Another run writes them, and they are only read. A run that `waits` goes on as they grow.
+    Followed {
+        journals: Arc<dyn Journals>,
+        waits: bool,
+    },
 }
 
 /// Tells a source from all others of its run, also from an earlier one with the same id.
@@ -49,6 +55,7 @@ pub struct Streams {
     is_patient: AtomicBool,
     is_guest: AtomicBool,
     is_closed: AtomicBool,
+    file_bytes: AtomicU64,
     /// The stream of each source, by the source's rank.
     open: Mutex<HashMap<u16, Stream>>,
 }
@@ -94,6 +101,7 @@ impl Streams {
             is_patient: false.into(),
             is_guest: false.into(),
             is_closed: false.into(),
+            file_bytes: SEGMENT_BYTES.into(),
             open: Mutex::default(),
         })
     }
@@ -128,12 +136,14 @@ impl Streams {
             },
         };
         let stream = open.entry(name.rank).or_insert(stream);
+        stream.log.look_again();
         if from.entries > stream.log.length() {
             return Err(RunError::new("its journal ends before the checkpoint, so part of the journal is lost"));
         }
         let reach = match (&self.storage, reach) {
             // Read without a limit, rather than up to the journal's length, so that damage at its end is reported.
             (Storage::Recorded(_), Reach::Onwards | Reach::SoFar) => Reach::Entries(u64::MAX),
+            (Storage::Followed { waits: false, .. }, Reach::Onwards) => Reach::SoFar,
             _ => reach,
         };
         let is_current = stream.gate.as_ref().is_some_and(|(meaning, _)| *meaning == name.meaning);
@@ -142,6 +152,7 @@ impl Streams {
         }
         if reach == Reach::Onwards
             && !is_current
+            && !matches!(self.storage, Storage::Followed { .. })
             && !self.is_closed.load(Ordering::SeqCst)
             && !stream.log.summary().has_ended
         {
@@ -162,7 +173,21 @@ impl Streams {
             Storage::Disk(folder) => {
                 // The journal of a source that has been renamed keeps its old name.
                 let found = Journal::find(folder, name.rank).map(|journal| journal.0);
+                let file_bytes = self.file_bytes.load(Ordering::Relaxed);
                 Log::on_disk(&found.unwrap_or_else(|| name.folder_in(folder)), self.keeps)
+                    .inspect(|log| log.with_writer(|writer| writer.file_bytes = file_bytes))
+            }
+            Storage::Followed { journals, .. } => {
+                let rank = name.recorded_rank.unwrap_or(name.rank);
+                journals.length(rank).map(|length| match length {
+                    Some(length) => Log::following(journals, rank, length),
+                    // The other run has no such source, so it gives nothing.
+                    None => {
+                        let log = Log::in_memory(0, true);
+                        _ = log.append(Entry::End);
+                        log
+                    }
+                })
             }
             Storage::Recorded(folder) => {
                 let missing = || RunError::new("the recording has no live source with this id");
@@ -213,6 +238,24 @@ impl Streams {
     /// How much has been received that no run has read.
     pub fn unread_bytes(&self) -> usize {
         lock(&self.open).values().map(|stream| stream.log.unread_bytes()).sum()
+    }
+
+    /// Makes the files of the journals that are opened from now on smaller than usual, so that less goes at a time.
+    pub fn limit_files_to(&self, bytes: u64) {
+        self.file_bytes.fetch_min(bytes, Ordering::Relaxed);
+    }
+
+    /// Has each journal on disk begin a new file, so that what it has so far can be compressed and deleted.
+    pub fn end_files(&self) {
+        self.logs().iter().for_each(|(.., log)| log.with_writer(SegmentWriter::end_file));
+    }
+
+    /// Adds an entry that means nothing to a source's journal, and gives the journal's length with it. `None` if the
+    /// journal has ended or cannot be written.
+    pub fn add_probe(&self, rank: u16) -> Option<u64> {
+        let log = lock(&self.open).get(&rank)?.log.clone();
+        let nothing = Entry::Shed { records: 0, cursors: Default::default() };
+        (!log.summary().has_ended && log.append(nothing).is_ok()).then(|| log.length())
     }
 
     /// Frees the memory of a source's entries before this one.

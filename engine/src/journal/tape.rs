@@ -11,6 +11,7 @@ use weir_core::{event::Micros, fault::RunError, pool::lock};
 use weir_node::{Entries, Entry, Link};
 
 use super::{
+    followed,
     log::{EntryLocation, Log},
     segments::SegmentReader,
 };
@@ -91,6 +92,10 @@ impl Tape {
     }
 
     fn read_from_disk(&self, number: u64, reader: &mut Option<SegmentReader>) -> Result<Entry, RunError> {
+        if let Some((journals, rank)) = &self.log.followed {
+            let entry = followed::read(&**journals, *rank, number, reader);
+            return entry.map_err(|error| RunError::io("read the journal", &error));
+        }
         let folder =
             self.log.folder.as_deref().ok_or_else(|| RunError::new("the journal no longer reaches that far"))?;
         let mut read = || match reader {
@@ -106,6 +111,9 @@ impl Entries for Tape {
         let (position, reader) = &mut *lock(&self.place);
         if self.end.is_some_and(|end| position.entries >= end) {
             return Ok(None);
+        }
+        if self.log.followed.is_some() && position.entries >= self.log.length() {
+            self.log.look_again();
         }
         let entry = match self.log.get(position.entries)? {
             EntryLocation::NotYet => return Ok(None),

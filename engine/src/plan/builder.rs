@@ -369,6 +369,7 @@ fn build_node(
     let wired: Vec<bool> = (0..ports.len()).map(|port| wired.contains(&Wire { node, port })).collect();
     let mut stand_in = outline.loaded_from.stand_ins.get(&outline.id(node)).cloned().unwrap_or_default();
     stand_in.outputs = outline.loaded_from.outputs().filter(|_| kind.writes_files());
+    stand_in.is_offline = outline.loaded_from.is_offline();
     let mut cx = Build::new(&outline.file_of(node).around, given, ports)
         .reading(stand_in)
         .placed(&outline.id(node), &wired)
@@ -378,8 +379,11 @@ fn build_node(
     let double = |cx: &mut Build<'_>| outline.loaded_from.doubles.as_ref()?.build(&replaced, cx);
     cx.double = Some(&double);
     cx.is_preceded = is_preceded;
-    let result = kind.build(settings.clone(), &mut cx);
+    let mut result = kind.build(settings.clone(), &mut cx);
     let mut declared = cx.into_declared();
+    if let Some((_, behaviour)) = result.as_mut().ok().filter(|_| outline.loaded_from.is_offline()) {
+        super::offline::do_without_connecting(kind, behaviour, &mut declared);
+    }
     if let Err(error) = &result {
         declared.findings.push(finding(Severity::Error, At::NODE, error.to_string(), None));
     }

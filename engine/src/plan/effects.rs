@@ -73,6 +73,7 @@ impl Pipeline {
     /// What arming one of its sinks would do.
     pub fn effect_of(&self, sink: &NodeInfo) -> SinkEffect {
         match (sink.kind, sink.files.paths.first()) {
+            _ if self.options.kept.is_some() => SinkEffect::Withheld,
             (Some(kind), _) if kind.writes_to == Some(WritesTo::Program) && self.loaded_from.recording.is_some() => {
                 SinkEffect::Withheld
             }

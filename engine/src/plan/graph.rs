@@ -182,6 +182,8 @@ impl Plan {
 
     /// A replay writes files and prints, but must not alert people or fill a database a second time.
     pub fn mutes(&self, sink: &PlanNode) -> bool {
-        self.replay.is_some() && sink.kind.writes_to == Some(WritesTo::Program)
+        // The files that a state folder's pipeline names are those that its run is writing.
+        let replay = self.replay.as_ref();
+        replay.is_some_and(|replay| replay.recording.kept.is_some() || sink.kind.writes_to == Some(WritesTo::Program))
     }
 }

@@ -53,6 +53,9 @@ impl LoadedFrom {
     /// Fails if a recording is named that cannot be read.
     pub fn new(text: &str, options: &LoadOptions) -> Result<LoadedFrom, String> {
         let loaded_from = LoadedFrom { text: text.to_owned(), options: options.clone(), ..LoadedFrom::default() };
+        if let Some(kept) = &options.kept {
+            return Ok(loaded_from.reading(kept.clone(), 0));
+        }
         let own = options.path.as_deref().filter(|path| path.ends_with(RECORDED_PIPELINE)).and_then(Path::parent);
         let own = own.filter(|folder| Recording::is_in(folder));
         let Some(folder) = options.replay.as_deref().or(own) else { return Ok(loaded_from) };
@@ -104,6 +107,11 @@ impl LoadedFrom {
     pub fn outputs(&self) -> Option<PathBuf> {
         let recording = self.recording.as_ref().filter(|_| self.options.writes_into_recording)?;
         Some(recording.folder.join("output"))
+    }
+
+    /// See [`StandIn::is_offline`].
+    pub fn is_offline(&self) -> bool {
+        self.options.is_offline || self.recording.as_ref().is_some_and(|recording| recording.is_from_history())
     }
 
     /// Once loaded.

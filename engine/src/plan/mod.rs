@@ -16,6 +16,7 @@ mod inventory;
 mod json_schema;
 mod loaded_from;
 mod loops;
+mod offline;
 mod outline;
 mod params;
 mod pipeline;

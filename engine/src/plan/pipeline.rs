@@ -44,6 +44,11 @@ pub struct LoadOptions {
     /// Whether only the start of a large file is surveyed. See [`Pipeline::rests_on_samples`].
     #[doc(hidden)]
     pub samples_files: bool,
+    /// Whether the pipeline will only be replayed, muted, so that its connectors may lack their variables.
+    #[doc(hidden)]
+    pub is_offline: bool,
+    /// An edition of a state folder's history, to be read as a recording is.
+    pub(crate) kept: Option<Arc<crate::journal::Recording>>,
     pub(crate) kinds: CustomKinds,
     pub(crate) resources: Resources,
 }

@@ -24,6 +24,8 @@ pub struct Carried {
     pub checkpoint: Checkpoint,
     /// By node of the new plan.
     pub nodes: Vec<CarriedNode>,
+    /// Set once nodes have been rebuilt.
+    pub replayed: Option<super::Rebuild>,
 }
 
 /// What an edit does to one node.
@@ -154,7 +156,7 @@ impl Checkpoint {
                 needed_order: kept_source.and_then(|old| Some(old.description.as_ref()?.needs_order.clone())),
             });
         }
-        Carried { checkpoint: Checkpoint(Saved { nodes: saved, next_rank }), nodes }
+        Carried { checkpoint: Checkpoint(Saved { nodes: saved, next_rank }), nodes, replayed: None }
     }
 
     /// Empties a stateful node, which then withholds the results that need what it held. False if there is no such node.

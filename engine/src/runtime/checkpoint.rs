@@ -201,6 +201,17 @@ impl Checkpoint {
         self.0.nodes.iter().map(|node| of_node(node) + BYTES_OF_METRICS).sum()
     }
 
+    /// For the plan that it was taken of, when that is loaded with its secrets hidden, which changes fingerprints.
+    pub(crate) fn fitted_to(mut self, plan: &Plan) -> Result<Checkpoint, RunError> {
+        let mut saved: BTreeMap<String, SavedNode> =
+            self.0.nodes.drain(..).map(|node| (node.id.clone(), node)).collect();
+        for node in &plan.nodes {
+            let own = saved.remove(&node.id).ok_or_else(|| RunError::new("the checkpoint is of another pipeline"))?;
+            self.0.nodes.push(SavedNode { fingerprint: node.fingerprint, ..own });
+        }
+        Ok(self)
+    }
+
     pub(super) fn check_fits(&self, plan: &Plan) -> Result<(), RunError> {
         let saved = self.0.nodes.iter().map(|node| (&node.id, node.fingerprint));
         match saved.eq(plan.nodes.iter().map(|node| (&node.id, node.fingerprint))) {

@@ -113,12 +113,12 @@ impl InputHistory {
     }
 
     /// Counts what a source has read since the last call. True if it is time for another starting point.
-    pub(super) fn grow(&mut self, rank: u16, bytes: u64) -> bool {
+    pub(super) fn grow(&mut self, rank: u16, bytes: u64, most_bytes: u64) -> bool {
         let points = self.0.entry(rank).or_insert_with(|| vec![StartingPoint::beginning(rank)]);
         let total = bytes_of(points) + bytes;
         points.last_mut().is_some_and(|last| {
             last.bytes += bytes;
-            last.bytes >= LEAST_BYTES.max(total / POINTS_PER_JOURNAL)
+            last.bytes >= LEAST_BYTES.min(most_bytes / POINTS_PER_JOURNAL).max(total / POINTS_PER_JOURNAL)
         })
     }
 

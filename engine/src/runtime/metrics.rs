@@ -41,6 +41,15 @@ impl SavedMetrics {
         SavedMetrics { events_in: self.events_in, ports: self.ports.clone(), whole: None }
     }
 
+    pub fn events_in(&self) -> u64 {
+        self.events_in
+    }
+
+    /// Each port's name, and how many events have left by it.
+    pub fn port_counts(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.ports.iter().map(|(name, events, _)| (name.as_str(), *events))
+    }
+
     /// How many events have left by all its ports.
     pub fn events_out(&self) -> u64 {
         self.ports.iter().map(|(_, events, _)| events).sum()

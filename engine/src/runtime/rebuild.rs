@@ -34,6 +34,14 @@ pub struct Past<'a> {
     pub state: Option<&'a Path>,
 }
 
+/// How a rebuild replayed the input. With it, the replay can be repeated to explain what the rebuilt nodes hold.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Rebuild {
+    pub start: Saved,
+    /// See [`Setting::needs_order`].
+    pub needs_order: std::collections::BTreeMap<usize, Vec<bool>>,
+}
+
 /// What a replay would do for one node.
 struct Prospect {
     /// Set for a source that goes on.
@@ -67,10 +75,13 @@ impl Carried {
             needs_order: needed_order.filter_map(|(index, node)| Some((index, node.needed_order.clone()?))).collect(),
             ..Setting::default()
         };
+        let needs_order = setting.needs_order.clone();
+        let start = self.start_of_replay(&plan, &prospects);
         let options = RunOptions { muted: true, speed: None, setting, ..past.options.copy() };
-        let mut replay = Run::resume(pipeline, options, &self.start_of_replay(&plan, &prospects))?;
+        let mut replay = Run::resume(pipeline, options, &start)?;
         while !replay.advance_unobserved(Key::MAX)? {}
         self.take_from(replay.checkpoint()?, &plan, &prospects);
+        self.replayed = Some(Rebuild { start: start.0, needs_order });
         Ok(true)
     }
 

@@ -1,6 +1,7 @@
 //! Says when a checkpoint is due, and writes it while the run goes on.
 
 use std::{
+    collections::BTreeMap,
     sync::{Arc, Mutex},
     thread::{self, JoinHandle},
     time::{Duration, Instant},
@@ -13,8 +14,9 @@ use super::{
     recovery::{About, Phase, Stored},
 };
 use crate::{
+    history::{Needs, Shelf, Summary},
     journal::Streams,
-    runtime::{InputHistory, Run},
+    runtime::{Checkpoint, InputHistory, Run, SavedSink},
 };
 
 /// A run works at least this many times longer than checkpoints hold it up.
@@ -22,8 +24,9 @@ const WORK_PER_CHECKPOINT: u32 = 10;
 /// While no event moves, checkpoints only keep the journal short.
 const QUIET_INTERVAL: Duration = Duration::from_secs(60);
 
-/// Each live source's rank, and the first entry of its journal that a checkpoint needs, to go on or to rebuild a node.
-type JournalNeeds = Vec<(u16, u64)>;
+/// A checkpoint that only the history wants comes no sooner than this, nor than so many times its own pause.
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(200);
+const WORK_PER_KEPT_CHECKPOINT: u32 = 30;
 
 /// Dropping it waits for the checkpoint that is being written, so that the folder is free afterwards.
 pub struct Checkpointer {
@@ -39,22 +42,43 @@ pub struct Checkpointer {
 struct Writer {
     folder: StateFolder,
     /// Those of the last checkpoint. The next may turn out damaged, so that much of each journal is kept.
-    needs: JournalNeeds,
+    needs: Option<Needs>,
+    /// The history, which then decides what is deleted.
+    shelf: Option<Arc<Shelf>>,
 }
 
 impl Writer {
-    fn write(&mut self, stored: &Stored, needs: JournalNeeds, streams: &Streams) -> Result<(), RunError> {
+    fn write(
+        &mut self,
+        stored: &Stored,
+        mut needs: Needs,
+        kept: Option<Summary>,
+        streams: &Streams,
+    ) -> Result<(), RunError> {
+        self.shelf.iter().for_each(|shelf| self.folder.kept_records = shelf.records());
         self.folder.store(stored)?;
-        // A recording keeps its whole journal.
-        let spent = std::mem::replace(&mut self.needs, needs).into_iter().filter(|_| stored.about.epochs == 0);
-        spent.into_iter().try_for_each(|(rank, entry)| streams.delete_before(rank, entry))
+        needs.records = stored.nodes.segments().filter_map(|segment| segment.file_number()).collect();
+        let before = self.needs.replace(needs);
+        match &self.shelf {
+            Some(shelf) => {
+                kept.into_iter().for_each(|summary| shelf.keep(summary, &stored.nodes));
+                before.into_iter().for_each(|needs| shelf.note(needs));
+                Ok(())
+            }
+            // A recording keeps its whole journal.
+            None if stored.about.epochs > 0 => Ok(()),
+            None => {
+                let mut spent = before.into_iter().flat_map(|needs| needs.entries);
+                spent.try_for_each(|(rank, (_, entry))| streams.delete_before(rank, entry))
+            }
+        }
     }
 }
 
 impl Checkpointer {
-    pub fn new(folder: StateFolder, interval: Duration) -> Checkpointer {
+    pub fn new(folder: StateFolder, interval: Duration, shelf: Option<Arc<Shelf>>) -> Checkpointer {
         Checkpointer {
-            writer: Arc::new(Mutex::new(Writer { folder, needs: Vec::new() })),
+            writer: Arc::new(Mutex::new(Writer { folder, needs: None, shelf })),
             writing: None,
             interval,
             last: Instant::now(),
@@ -63,37 +87,42 @@ impl Checkpointer {
         }
     }
 
-    /// Fails if the last checkpoint could not be written.
-    pub fn is_due(&mut self, run: &Run) -> Result<bool, RunError> {
+    /// Fails if the last checkpoint could not be written. One that `is_wanted` by the history may come early.
+    pub fn is_due(&mut self, run: &Run, is_wanted: impl FnOnce() -> bool) -> Result<bool, RunError> {
         if self.writing.as_ref().is_some_and(|writing| !writing.is_finished()) {
             return Ok(false);
         }
         self.wait()?;
         let since = self.last.elapsed();
         let has_moved = run.events_handled() != self.events_then;
+        if since >= SHORTEST_INTERVAL.max(self.pause * WORK_PER_KEPT_CHECKPOINT) && is_wanted() {
+            return Ok(true);
+        }
         Ok(since >= self.interval.max(self.pause * WORK_PER_CHECKPOINT) && (has_moved || since >= QUIET_INTERVAL))
     }
 
     /// Takes a checkpoint and begins to write it. A crash before that is done goes back to the one before it.
+    /// The history keeps it if `summary` gives one.
     pub fn begin(
         &mut self,
         run: &mut Run,
-        about: &About,
-        history: &InputHistory,
-        phase: Phase,
+        (about, history, phase): (&About, &InputHistory, Phase),
         streams: &Arc<Streams>,
+        summary: impl FnOnce(&Run, &Checkpoint, &BTreeMap<String, SavedSink>) -> Option<Summary>,
     ) -> Result<(), RunError> {
         self.wait()?;
         run.settle(&mut |_| {})?;
         let began = Instant::now();
         let checkpoint = run.checkpoint()?;
-        let needs =
-            checkpoint.journal_needs().map(|(rank, entry)| (rank, entry.min(history.first_entry(rank)))).collect();
+        let entries =
+            checkpoint.journal_needs().map(|(rank, entry)| (rank, (entry, entry.min(history.first_entry(rank)))));
+        let needs = Needs { entries: entries.collect(), next_rank: checkpoint.0.next_rank, ..Needs::default() };
         let sinks = run.save_sinks()?;
+        let kept = summary(run, &checkpoint, &sinks);
         let stored = Stored { phase, about: about.clone(), sinks, nodes: checkpoint.0, history: history.clone() };
         let writer = self.writer.clone();
         let streams = streams.clone();
-        let write = move || lock(&writer).write(&stored, needs, &streams);
+        let write = move || lock(&writer).write(&stored, needs, kept, &streams);
         let thread = thread::Builder::new().name("weir-checkpoint".to_owned()).spawn(write);
         self.writing = Some(thread.map_err(|error| RunError::io("start a thread", &error))?);
         self.last = Instant::now();

@@ -96,7 +96,13 @@ impl StateContents {
         let checkpoints: u64 =
             disk::entries(folder).into_iter().filter(is_checkpoint).map(|path| bytes_in(&path)).sum();
         let mut bytes = IndexMap::from([("checkpoints", checkpoints + bytes_in(&folder.join("records")))]);
-        let parts = [("journals", "sources"), ("sinks", "sinks"), ("lookups", "tables"), ("unhandled", "unhandled")];
+        let parts = [
+            ("journals", "sources"),
+            ("history", "history"),
+            ("sinks", "sinks"),
+            ("lookups", "tables"),
+            ("unhandled", "unhandled"),
+        ];
         bytes.extend(parts.map(|(part, name)| (part, bytes_in(&folder.join(name)))));
         Ok(StateContents {
             saved_at: fs::metadata(&path).and_then(|file| file.modified()).ok(),

@@ -15,14 +15,16 @@ use weir_node::SinkFolder;
 
 use super::{
     Edit, Recorder, StateFolder, SupervisorOptions,
+    display::Display,
     loader::InputStore,
     notices::Notices,
     recovery::{About, Phase, Stored, reopen_sources, repair_journals, salvage_removed_sinks},
 };
 use crate::{
+    history::{Arrival, Cause, Deployment, FlightRecorder},
     journal::{Journal, Storage, Streams},
     plan::{Pipeline, Plan, PlanNode},
-    runtime::{Checkpoint, InputHistory, Past, PreviousSink, Run, RunOptions, Setting, Terms, storage_of},
+    runtime::{Checkpoint, InputHistory, Past, PreviousSink, Run, RunOptions, SavedState, Setting, Terms, storage_of},
 };
 
 /// The most of the live sources' journals that is kept for rebuilding nodes.
@@ -38,6 +40,11 @@ pub struct RunContext {
     /// `None` if no edit can come, so that no history is kept.
     pub history_bytes: Option<u64>,
     pub recorder: Option<Recorder>,
+    /// Set if the state folder keeps a history.
+    pub flight: Option<FlightRecorder>,
+    /// Set unless the pipeline is the one in the run's own file.
+    pub deployment: Option<Deployment>,
+    pub display: Display,
     pub input_store: InputStore,
     pub pipeline: Pipeline,
     /// The recorded pipeline that runs, if the recording is being followed through its reloads.
@@ -50,6 +57,7 @@ impl RunContext {
         source: &Pipeline,
         options: &SupervisorOptions,
         stored: Option<&Stored>,
+        deployment: Option<Deployment>,
     ) -> Result<RunContext, RunError> {
         let plan = source.runnable_plan()?;
         let state = options.state.as_ref();
@@ -92,11 +100,21 @@ impl RunContext {
             _ => source.clone(),
         };
         let history_bytes = match storage {
-            Storage::Disk(_) => Some(HISTORY_BYTES_ON_DISK),
+            Storage::Disk(_) => {
+                let limit = options.keep.filter(|keep| keep.bytes > 0 && recorder.is_none()).map(|keep| keep.bytes);
+                Some(HISTORY_BYTES_ON_DISK.min(limit.unwrap_or(u64::MAX)))
+            }
             Storage::Memory if options.watch => Some(HISTORY_BYTES_IN_MEMORY),
             _ => None,
         };
         let keeps_in_memory = options.watch && matches!(storage, Storage::Memory);
+        let recorded = recorder.as_ref().map(|recorder| recorder.folder().join("sources"));
+        let streams = Streams::new(storage, id, keeps_in_memory);
+        let open =
+            |(state, keep): (&StateFolder, _)| FlightRecorder::open(state.path(), keep, recorded.as_deref(), &streams);
+        let flight = state.zip(options.keep).filter(|_| !options.run.muted).map(open).transpose()?;
+        let pipeline = input_store.fetch(&pipeline)?;
+        let display = Display::new(pipeline.runnable_plan()?, options.has_dashboard, flight.is_some());
         Ok(RunContext {
             options: options.run.copy(),
             terms: Terms {
@@ -105,10 +123,13 @@ impl RunContext {
                 is_patient: options.watch,
                 ..Terms::default()
             },
-            streams: Streams::new(storage, id, keeps_in_memory),
+            streams,
+            flight,
+            deployment,
+            display,
             history: InputHistory::default(),
             history_bytes,
-            pipeline: input_store.fetch(&pipeline)?,
+            pipeline,
             epoch: is_reloaded.then_some(0),
             _scratch: scratch,
             recorder,
@@ -117,8 +138,12 @@ impl RunContext {
     }
 
     pub fn setting(&self) -> Setting {
-        let mut setting =
-            Setting { streams: Some(self.streams.clone()), terms: self.terms.clone(), ..Setting::default() };
+        let mut setting = Setting {
+            streams: Some(self.streams.clone()),
+            terms: self.terms.clone(),
+            onlooker: self.display.onlooker(),
+            ..Setting::default()
+        };
         if let Some((epoch, recording)) = self.epoch.zip(self.pipeline.loaded_from.recording.as_ref()) {
             let is_last = epoch + 1 == recording.epochs.len();
             let marks = Some(recording.epochs[epoch].ended_at.clone().unwrap_or_default());
@@ -138,14 +163,21 @@ impl RunContext {
         };
         self.history.follow(&edit.carried.checkpoint, &*edited.runnable_plan()?);
         self.recorder.as_mut().map_or(Ok(()), |recorder| recorder.begin(&edited, &edit.record))?;
+        self.display.follow(edited.runnable_plan()?, &edit);
         self.pipeline = edited;
         Ok(edit)
+    }
+
+    /// From now on, events wait for a sink that cannot be opened, since a rollback can put it right.
+    pub fn be_patient(&mut self) {
+        self.terms.is_patient = true;
     }
 
     /// Keeps as much of what the run has read as rebuilding its nodes may need, and frees the memory of the rest.
     pub fn extend_history(&mut self, run: &mut Run) -> Result<(), RunError> {
         let Some(most_bytes) = self.history_bytes else { return Ok(()) };
-        run.extend_history(&mut self.history, most_bytes)?;
+        let bytes = run.extend_history(&mut self.history, most_bytes)?;
+        self.flight.iter_mut().for_each(|flight| flight.count_journal(bytes));
         self.history.first_entries().for_each(|(rank, entry)| self.streams.forget_before(rank, entry));
         Ok(())
     }
@@ -187,6 +219,7 @@ impl RunContext {
             notices.warn(complete);
             options.muted = true;
             self.options.muted = true;
+            self.flight = None;
             return Run::resume(&self.pipeline, options, carried);
         }
         let at = Some(checkpoint.through())
@@ -217,6 +250,28 @@ impl RunContext {
             options.setting.previous_sinks.insert(id, sink);
         }
         edit.pass_sinks_on(&mut options.setting.previous_sinks)?.into_iter().for_each(|warning| notices.warn(warning));
+        if let Some(flight) = &mut self.flight {
+            let is_reset = carried
+                .0
+                .nodes
+                .iter()
+                .zip(&plan.nodes)
+                .any(|(saved, node)| node.state.is_some() && matches!(saved.state, SavedState::New { .. }));
+            let pipeline = (&self.pipeline, about.digest);
+            if is_reopened {
+                flight.forget();
+            }
+            if is_edited
+                || is_altered
+                || is_reopened
+                || is_reset
+                || !flight.has_edition(pipeline, self.deployment.as_ref())
+            {
+                let arrival =
+                    Arrival { follows_crash: has_crashed, ..Arrival::new(Cause::Restart, self.deployment.clone()) };
+                flight.begin(pipeline, arrival, Some(&edit))?;
+            }
+        }
         match &mut self.recorder {
             Some(recorder) if is_edited => recorder.begin(&self.pipeline, &edit.record)?,
             Some(recorder) => recorder.stop_at(None)?,

@@ -11,11 +11,14 @@ use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use weir_core::fault::{RunError, Severity, guarded};
 
 use super::{
-    Notice, Recorder,
+    Launch, Notice, Recorder,
     identity::{Stamp, side_files, stamps_of},
     recovery::About,
 };
-use crate::plan::{LoadedFrom, Pipeline};
+use crate::{
+    history::{Deployment, texts_digest},
+    plan::Pipeline,
+};
 
 /// Looking at a few files also catches what file events miss: a replaced link, or a folder on a network.
 const LOOK_INTERVAL: Duration = Duration::from_millis(150);
@@ -37,28 +40,35 @@ impl InputStore {
     }
 }
 
+/// A pipeline, and its deployment unless it is the one in the run's own file.
+pub type Loaded = (Pipeline, Option<Deployment>);
+
 /// Dropping it ends the thread.
 pub struct Loader {
-    pub news: Receiver<Result<Pipeline, Notice>>,
+    pub news: Receiver<Result<Loaded, Notice>>,
     _keep_going: Sender<()>,
 }
 
 struct Loading {
     /// The last that had no errors, as it is on disk.
     source: Pipeline,
+    launch: Launch,
+    /// Set while `source` is not the one in the file.
+    deployment: Option<Deployment>,
     about: About,
     input_store: InputStore,
     /// Empty unless watching.
     files: Vec<PathBuf>,
     /// By lookup.
     fetched: BTreeMap<String, Instant>,
-    news: Sender<Result<Pipeline, Notice>>,
+    news: Sender<Result<Loaded, Notice>>,
 }
 
 impl Loader {
     /// `None` if nothing could ever change. `about` describes the pipeline that runs.
     pub fn start(
-        source: &Pipeline,
+        (source, deployment): &Loaded,
+        launch: &Launch,
         about: &About,
         input_store: &InputStore,
         watches: bool,
@@ -73,6 +83,8 @@ impl Loader {
         let loading = Loading {
             files: if watches { files_of(source) } else { Vec::new() },
             source: source.clone(),
+            launch: launch.clone(),
+            deployment: deployment.clone(),
             about: about.clone(),
             input_store: input_store.clone(),
             fetched: BTreeMap::new(),
@@ -101,20 +113,27 @@ impl Loading {
             } else {
                 self.refresh()
             };
-            if news.transpose().is_some_and(|news| self.news.send(news).is_err()) {
+            let news = news.transpose().map(|news| news.map(|pipeline| (pipeline, self.deployment.clone())));
+            if news.is_some_and(|news| self.news.send(news).is_err()) {
                 return;
             }
         }
     }
 
     fn reload(&mut self) -> Result<Option<Pipeline>, Notice> {
-        let LoadedFrom { text, options, .. } = &*self.source.loaded_from;
-        let edited = match &options.path {
+        let options = &self.launch.options;
+        let mut edited = match &options.path {
             Some(path) => Pipeline::load(path, options).map_err(|error| {
                 Notice::Warning(format!("cannot read {}: {error}; it runs on as it was", path.display()))
             })?,
-            None => Pipeline::parse(text, options),
+            None => Pipeline::parse(&self.source.loaded_from.text, options),
         };
+        let deployment = self.deployment.clone().filter(|deployment| deployment.replaces == texts_digest(&edited));
+        if let Some(deployment) = &deployment {
+            // The file is as it was, so only a table of the deployed edition can have changed.
+            let deployed = self.launch.deployed(&deployment.sources);
+            edited = deployed.map_err(|error| Notice::Warning(format!("{error}; it runs on as it was")))?;
+        }
         // What the running pipeline reads stays watched, as a broken table hides its own path.
         let fresh: Vec<PathBuf> = files_of(&edited).into_iter().filter(|file| !self.files.contains(file)).collect();
         self.files.extend(fresh);
@@ -124,6 +143,7 @@ impl Loading {
         }
         let changed = self.fetch_if_changed(&edited, &self.about.clone())?;
         self.source = edited;
+        self.deployment = deployment;
         Ok(changed)
     }
 

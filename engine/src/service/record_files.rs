@@ -4,7 +4,7 @@
 //! only ever added to, so a crash cannot harm what an earlier checkpoint needs.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, btree_map::Entry},
+    collections::{BTreeMap, BTreeSet, HashSet, btree_map::Entry},
     fs::{self, File},
     io::{self, ErrorKind},
     path::{Path, PathBuf},
@@ -28,11 +28,18 @@ pub struct RecordFiles {
     writer: Option<SegmentWriter>,
     /// The files that the last checkpoint of this process needs.
     needed: Option<BTreeSet<u64>>,
+    /// The segments of the checkpoint that was opened last, which need not be checked again.
+    checked: HashSet<(u64, u64, u64)>,
 }
 
 impl RecordFiles {
     pub fn of(state: &Path) -> RecordFiles {
-        RecordFiles { folder: state.join("records"), writer: None, needed: None }
+        RecordFiles { folder: state.join("records"), writer: None, needed: None, checked: HashSet::new() }
+    }
+
+    /// The path of one of the files within its state folder.
+    pub fn name_of(number: u64) -> PathBuf {
+        Path::new("records").join(format!("{number:010}"))
     }
 
     fn path(&self, number: u64) -> PathBuf {
@@ -44,8 +51,9 @@ impl RecordFiles {
     }
 
     /// Makes the segments of a checkpoint that has been read usable, and checks them.
-    pub fn open<'a>(&self, segments: impl Iterator<Item = &'a Arc<Segment>>) -> io::Result<()> {
+    pub fn open<'a>(&mut self, segments: impl Iterator<Item = &'a Arc<Segment>>) -> io::Result<()> {
         let mut files = BTreeMap::new();
+        let mut checked = HashSet::new();
         for (number, segment) in segments.filter_map(|segment| Some((segment.file_number()?, segment))) {
             let file = match files.entry(number) {
                 Entry::Occupied(open) => open.into_mut(),
@@ -56,8 +64,13 @@ impl RecordFiles {
                     file => place.insert(SegmentFile::lasting(file?, number)),
                 },
             };
-            segment.open(file)?;
+            match segment.identity().is_some_and(|identity| self.checked.contains(&identity)) {
+                true => segment.reopen(file),
+                false => segment.open(file)?,
+            }
+            checked.extend(segment.identity());
         }
+        self.checked = checked;
         Ok(())
     }
 
@@ -106,15 +119,17 @@ impl RecordFiles {
         Ok(SegmentWriter::new(SegmentFile::lasting(file, number)))
     }
 
-    /// Deletes the files that neither the checkpoint with these segments needs, nor the one before it.
-    pub fn delete_unneeded(&mut self, segments: &[&Arc<Segment>]) {
+    /// Deletes the files that neither the checkpoint with these segments needs, nor the one before it, and that are not `kept`.
+    pub fn delete_unneeded(&mut self, segments: &[&Arc<Segment>], kept: &BTreeSet<u64>) {
         let needed: BTreeSet<u64> = segments.iter().filter_map(|segment| segment.file_number()).collect();
         // What the checkpoint of an earlier process needs is not known.
         if let Some(before) = self.needed.take() {
             let is_needed = |file: &u64| needed.contains(file) || before.contains(file);
             self.writer.take_if(|writer| !writer.file().number().iter().any(is_needed));
             // One that stays only takes room, and the next checkpoint tries again.
-            self.numbers().filter(|file| !is_needed(file)).for_each(|file| _ = fs::remove_file(self.path(file)));
+            self.numbers()
+                .filter(|file| !is_needed(file) && !kept.contains(file))
+                .for_each(|file| _ = fs::remove_file(self.path(file)));
         }
         self.needed = Some(needed);
     }

@@ -163,7 +163,7 @@ impl Recorder {
 }
 
 /// Copies the files unless they are there already, and gives the path or the pattern that names the copies.
-fn copy_in(store: &Path, location: &Location, files: &[PathBuf], portion: &Portion) -> io::Result<PathBuf> {
+pub fn copy_in(store: &Path, location: &Location, files: &[PathBuf], portion: &Portion) -> io::Result<PathBuf> {
     let stamps: Vec<_> = files.iter().flat_map(|file| stamps_of(file)).collect();
     let named =
         |more: String| store.join(format!("{:016x}", xxh3_64(format!("{location} {stamps:?}{more}").as_bytes())));

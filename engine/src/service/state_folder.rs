@@ -1,6 +1,8 @@
 //! The folder of `--state`: a lock, the last two checkpoints with their records, and the journals since the older one.
 
 use std::{
+    cell::RefCell,
+    collections::BTreeSet,
     fs::{self, File, TryLockError},
     io::{self, BufReader, ErrorKind, Write},
     path::{Path, PathBuf},
@@ -33,7 +35,9 @@ const LAST_CHECKPOINT: &str = "last-checkpoint";
 #[derive(Debug)]
 pub struct StateFolder {
     path: PathBuf,
-    records: RecordFiles,
+    records: RefCell<RecordFiles>,
+    /// The files of records that the history needs.
+    pub(super) kept_records: BTreeSet<u64>,
     /// The system releases it however the process ends.
     _lock: File,
 }
@@ -68,7 +72,7 @@ fn checkpoints_in(folder: &Path) -> io::Result<Vec<(u64, PathBuf)>> {
 }
 
 /// The newest checkpoint that can be read, without its records. It needs no lock.
-pub(super) fn newest_checkpoint(folder: &Path) -> Result<(PathBuf, Stored), RunError> {
+pub fn newest_checkpoint(folder: &Path) -> Result<(PathBuf, Stored), RunError> {
     let mut failure = RunError::new(format!("{} is no state folder, or has no checkpoint yet", folder.display()));
     for (_, path) in checkpoints_in(folder).unwrap_or_default() {
         match read_checkpoint(&path) {
@@ -79,12 +83,48 @@ pub(super) fn newest_checkpoint(folder: &Path) -> Result<(PathBuf, Stored), RunE
     Err(failure)
 }
 
+#[doc(hidden)]
+/// Waits for a state folder that another run has, and meanwhile reads and checks each of that run's checkpoints. So
+/// taking over costs only what has changed since the last, however large the state is.
+#[derive(Debug)]
+pub struct Standby {
+    path: PathBuf,
+    records: RecordFiles,
+    /// The checkpoint that was read last, as [`LAST_CHECKPOINT`] names it.
+    followed: Option<String>,
+}
+
+impl Standby {
+    pub fn new(path: &Path) -> Standby {
+        Standby { path: path.to_owned(), records: RecordFiles::of(path), followed: None }
+    }
+
+    /// The folder, once the other run has let go of it.
+    pub fn take_over(&mut self) -> Result<Option<StateFolder>, RunError> {
+        if let Some(mut folder) = StateFolder::claim(&self.path)? {
+            std::mem::swap(folder.records.get_mut(), &mut self.records);
+            return Ok(Some(folder));
+        }
+        let newest = fs::read_to_string(self.path.join(LAST_CHECKPOINT)).ok();
+        if std::mem::replace(&mut self.followed, newest.clone()) != newest {
+            // One that cannot be read now is looked at again when its turn has come.
+            _ = newest_checkpoint(&self.path).map(|(_, stored)| self.records.open(stored.nodes.segments()));
+        }
+        Ok(None)
+    }
+}
+
 impl StateFolder {
     /// Makes the folder if need be. `None` while another run has it.
     pub fn claim(path: impl AsRef<Path>) -> Result<Option<StateFolder>, RunError> {
         let path = path.as_ref().to_owned();
         let lock = lock_folder(&path).map_err(|error| RunError::io(format_args!("use {}", path.display()), &error))?;
-        let Some(folder) = lock.map(|lock| StateFolder { records: RecordFiles::of(&path), path, _lock: lock }) else {
+        let Some(folder) = lock.map(|lock| StateFolder {
+            records: RecordFiles::of(&path).into(),
+            kept_records: crate::history::kept_records(&path),
+            path,
+            _lock: lock,
+        }) else {
             return Ok(None);
         };
         // With its name, the folder is known for what it is to any pattern that reaches into it.
@@ -160,7 +200,8 @@ impl StateFolder {
             private::close_folder(&self.path);
         }
         for (_, path) in checkpoints {
-            let with_records = |stored: Stored| self.records.open(stored.nodes.segments()).map(|()| stored);
+            let with_records =
+                |stored: Stored| self.records.borrow_mut().open(stored.nodes.segments()).map(|()| stored);
             match read_checkpoint(&path).and_then(with_records) {
                 Ok(sound) => {
                     for (path, why) in damaged {
@@ -212,7 +253,7 @@ impl StateFolder {
     pub(super) fn store(&mut self, checkpoint: &Stored) -> Result<(), RunError> {
         let segments: Vec<_> = checkpoint.nodes.segments().collect();
         let mut store = || {
-            self.records.write(&segments)?;
+            self.records.get_mut().write(&segments)?;
             let earlier = checkpoints_in(&self.path)?;
             let number = earlier.first().map_or(1, |(number, _)| number + 1);
             replace_file(&self.path.join(format!("checkpoint-{number:010}")), &FORMAT.encode(checkpoint)?)?;
@@ -221,7 +262,7 @@ impl StateFolder {
             earlier.iter().skip(CHECKPOINTS_KEPT - 1).try_for_each(|(_, path)| fs::remove_file(path))
         };
         store().map_err(|error| self.failure("write a checkpoint", &error))?;
-        self.records.delete_unneeded(&segments);
+        self.records.get_mut().delete_unneeded(&segments, &self.kept_records);
         Ok(())
     }
 }

@@ -7,18 +7,23 @@ use std::{
 
 use weir_core::{event::Key, fault::RunError};
 
+mod editions;
+
 use super::{
-    EpochStart, Notice, Recorder, StateFolder,
+    EpochStart, Exhibit, Launch, Notice, Recorder, StateFolder,
     checkpointer::Checkpointer,
     context::RunContext,
     loader::Loader,
     notices::Notices,
+    probe::{Probe, ProbeReport},
     recovery::{About, Phase, Stored},
     unhandled::Unhandled,
 };
 use crate::{
+    control::{Control, ControlOptions},
+    history::{Arrival, Cause, Keep},
     plan::Pipeline,
-    runtime::{Report, Run, RunOptions, Setting, Status},
+    runtime::{Report, Run, RunOptions, Status},
 };
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
@@ -40,6 +45,17 @@ pub struct SupervisorOptions {
     pub record: Option<PathBuf>,
     /// Swap in the pipeline's file and its lookup tables whenever they change.
     pub watch: bool,
+    /// With `state`: keep this much history there, from which the past can be replayed. By default none is kept.
+    pub keep: Option<Keep>,
+    /// With `keep`: serve the control socket, for `weir status`, `weir deploy` and the studio.
+    #[doc(hidden)]
+    pub control: Option<ControlOptions>,
+    /// Send a probe along the whole path this often.
+    #[doc(hidden)]
+    pub probe: Option<Duration>,
+    /// Gather what the charts and tables show, for [`Supervisor::exhibits`].
+    #[doc(hidden)]
+    pub has_dashboard: bool,
     /// The caller writes the live sources' journals, with a clock of its own.
     #[cfg(test)]
     pub(crate) has_no_connectors: bool,
@@ -47,6 +63,11 @@ pub struct SupervisorOptions {
 
 /// A run that can be recorded, recovered after a crash, and edited as it goes. Dropping it is like a crash.
 pub struct Supervisor {
+    /// It comes first, so that its socket is gone before another run can have the folder.
+    control: Option<Control>,
+    launch: Option<Launch>,
+    watches: bool,
+    probe: Option<Probe>,
     run: Run,
     about: About,
     context: RunContext,
@@ -68,7 +89,12 @@ impl Supervisor {
             Some(folder) => folder.load(|warning| notices.warn(warning))?,
             None => None,
         };
-        let mut context = RunContext::open(source, &options, stored.as_ref())?;
+        let launch = (options.keep.is_some() || options.watch || source.nodes().iter().any(|node| node.is_live))
+            .then(|| Launch::of(source))
+            .transpose()?;
+        let loaded = editions::to_go_on_with(source, launch.as_ref(), &options, &mut notices)?;
+        let source = &loaded.0;
+        let mut context = RunContext::open(source, &options, stored.as_ref(), loaded.1.clone())?;
         #[cfg(test)]
         if options.has_no_connectors {
             context.streams.close_for_good();
@@ -84,6 +110,14 @@ impl Supervisor {
             _ => {
                 let start = EpochStart::first(&*context.pipeline.runnable_plan()?);
                 context.recorder.as_mut().map_or(Ok(()), |recorder| recorder.begin(&context.pipeline, &start))?;
+                if let Some(flight) = &mut context.flight {
+                    flight.forget();
+                    flight.begin(
+                        (&context.pipeline, about.digest),
+                        Arrival::new(Cause::Start, context.deployment.clone()),
+                        None,
+                    )?;
+                }
                 Run::start(&context.pipeline, run_options)?
             }
         };
@@ -93,12 +127,18 @@ impl Supervisor {
             notices.info(format!("{}: muted, since this is a replay", node.id));
         }
         let interval = options.checkpoint_every.unwrap_or(CHECKPOINT_INTERVAL);
+        let shelf = context.flight.as_ref().map(|flight| flight.shelf().clone());
+        let state = options.state.as_ref().map(|folder| folder.path().to_owned()).filter(|_| shelf.is_some());
         let mut supervisor = Supervisor {
-            loader: Loader::start(source, &about, &context.input_store, options.watch)?,
+            loader: None,
+            control: None,
+            launch,
+            watches: options.watch,
+            probe: options.probe.map(Probe::new),
             checkpointer: options
                 .state
                 .filter(|_| !context.options.muted)
-                .map(|folder| Checkpointer::new(folder, interval)),
+                .map(|folder| Checkpointer::new(folder, interval, shelf)),
             listened: began,
             is_finished: false,
             run,
@@ -108,7 +148,10 @@ impl Supervisor {
             unhandled,
             began,
         };
-        supervisor.save_afresh().map(|()| supervisor)
+        supervisor.watch(&loaded)?;
+        supervisor.save_afresh()?;
+        state.zip(options.control).map_or(Ok(()), |(state, control)| supervisor.serve(&state, control))?;
+        Ok(supervisor)
     }
 
     /// Does a little work and returns, so that the caller can show progress or stop.
@@ -118,6 +161,7 @@ impl Supervisor {
             self.listened = Instant::now();
             self.notices.listen_to(&self.run);
             self.unhandled.report(&mut self.notices);
+            self.listen();
         }
         advanced
     }
@@ -132,17 +176,22 @@ impl Supervisor {
         {
             self.run.read_ahead()?;
             self.context.epoch = Some(next);
-            self.swap(Pipeline::of(loaded_from))?;
+            self.swap(Pipeline::of(loaded_from), Arrival::new(Cause::Reload, None))?;
         }
         match self.loader.as_ref().and_then(|loader| loader.news.try_recv().ok()) {
-            Some(Ok(edited)) => self.swap(edited)?,
+            Some(Ok((edited, deployment))) => self.swap(edited, Arrival::new(Cause::Reload, deployment))?,
             Some(Err(notice)) => self.notices.unread.push(notice),
             None => {}
+        }
+        self.obey()?;
+        if let Some(probe) = &mut self.probe {
+            probe.follow(&mut self.run, &self.context.streams)?;
         }
         if self.listened.elapsed() >= LISTEN_INTERVAL {
             self.context.extend_history(&mut self.run)?;
         }
-        if self.checkpointer.as_mut().map_or(Ok(false), |checkpointer| checkpointer.is_due(&self.run))? {
+        let is_wanted = || self.context.flight.as_ref().is_some_and(|flight| flight.is_due(&self.run));
+        if self.checkpointer.as_mut().map_or(Ok(false), |checkpointer| checkpointer.is_due(&self.run, is_wanted))? {
             self.begin_saving(Phase::Running)?;
         }
         Ok(Status::Running)
@@ -169,6 +218,7 @@ impl Supervisor {
         }
         self.run.halt_sinks()?.into_iter().for_each(|warning| self.notices.warn(warning));
         self.save(Phase::Stopped)?;
+        self.tidy();
         for node in self.run.report().nodes.iter().filter(|_| self.checkpointer.is_some()) {
             if let Some(events @ 1..) = node.held_back.map(|held| held.events) {
                 let id = &node.id;
@@ -214,6 +264,17 @@ impl Supervisor {
         piped.any(|node| statuses.iter().all(|(id, _)| *id != node.id))
     }
 
+    /// What the charts and tables show, if [`SupervisorOptions::has_dashboard`].
+    #[doc(hidden)]
+    pub fn exhibits(&self) -> Vec<Exhibit> {
+        self.context.display.exhibits(&self.run)
+    }
+
+    #[doc(hidden)]
+    pub fn probe(&self) -> Option<ProbeReport> {
+        self.probe.as_ref().map(Probe::report)
+    }
+
     /// What has happened since the last call.
     pub fn take_notices(&mut self) -> Vec<Notice> {
         std::mem::take(&mut self.notices.unread)
@@ -224,7 +285,7 @@ impl Supervisor {
             return Ok(());
         }
         // Twice, so that the folder doesn't keep for ever the records of the state from before the end.
-        self.save(Phase::Finished).and_then(|()| self.save(Phase::Finished))
+        self.save(Phase::Finished).and_then(|()| self.save(Phase::Finished)).map(|()| self.tidy())
     }
 
     /// Takes a checkpoint, and waits until it is on disk.
@@ -239,42 +300,18 @@ impl Supervisor {
         self.context.extend_history(&mut self.run)?;
         let Some(checkpointer) = &mut self.checkpointer else { return Ok(()) };
         self.unhandled.sync()?;
-        checkpointer.begin(&mut self.run, &self.about, &self.context.history, phase, &self.context.streams)
+        let RunContext { history, streams, flight, display, .. } = &mut self.context;
+        checkpointer.begin(&mut self.run, (&self.about, history, phase), streams, |run, checkpoint, sinks| {
+            let flight = flight
+                .as_mut()
+                .filter(|flight| flight.is_due(run) || phase != Phase::Running && flight.is_behind(run))?;
+            Some(flight.summary(run, checkpoint, sinks, display.take_buckets()))
+        })
     }
 
     /// Twice, so that falling back from a damaged checkpoint never leads to another pipeline or another state of the sinks.
     fn save_afresh(&mut self) -> Result<(), RunError> {
         self.save(Phase::Running).and_then(|()| self.save(Phase::Running))
-    }
-
-    fn swap(&mut self, edited: Pipeline) -> Result<(), RunError> {
-        self.save(Phase::Stopped)?;
-        let edit = self.context.edit(self.run.checkpoint()?, edited)?;
-        self.notices.listen_to(&self.run);
-        let (mut previous_sinks, printer) = self.run.hand_over();
-        for warning in edit.warning.iter().chain(&edit.pass_sinks_on(&mut previous_sinks)?) {
-            self.notices.warn(warning);
-        }
-        self.context.streams.be_patient();
-        let setting = Setting { previous_sinks, printer: Some(printer), ..self.context.setting() };
-        self.run = Run::resume(
-            &self.context.pipeline,
-            RunOptions { setting, ..self.context.options.copy() },
-            &edit.carried.checkpoint,
-        )?;
-        let about = About::of(&self.context.pipeline, self.context.recorder.as_ref().map_or(0, Recorder::epochs))?;
-        let before = std::mem::replace(&mut self.about, about);
-        self.save_afresh()?;
-        if self.context.recorder.is_none() && self.context.epoch.is_none() {
-            self.about.delete_tables_of(&before, &self.context.input_store.tables);
-        }
-        let news = format!("Reloaded the pipeline{}", edit.summary());
-        if edit.loses_state() {
-            self.notices.warn(news)
-        } else {
-            self.notices.info(news)
-        }
-        Ok(())
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// A result that only one of two pipelines gives.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Difference {
     /// The sink, or the last node of a branch.
@@ -32,7 +32,7 @@ pub struct Difference {
 }
 
 /// How many results a sink, or the last node of a branch, has in two pipelines.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Tally {
     pub node: String,
@@ -46,7 +46,7 @@ pub struct Tally {
 }
 
 /// How two sessions' results differ.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Changes {
     /// The results that differ, in time order. Only the first 10,000 are listed, but the tallies count them all.
@@ -65,10 +65,10 @@ impl Changes {
     /// false.
     pub fn between(old: &Session, new: &Session, is_wanted: impl Fn() -> bool + Send) -> Result<Changes, RunError> {
         with_full_stack(move || {
-            let [(old_run, old_end), (new_run, new_end)] = [old.replay()?, new.replay()?];
+            let [(mut old_run, old_end), (mut new_run, new_end)] = [old.replay()?, new.replay()?];
             let pairs = by_place([old.pipeline(), new.pipeline()]);
             let mut differences = Vec::new();
-            let tallies = compare([old_run, new_run], pairs, old_end.min(new_end), |found| {
+            let tallies = compare([&mut old_run, &mut new_run], pairs, Micros::MIN, old_end.min(new_end), |found| {
                 differences.extend(found.into_iter().take(MOST_LISTED - differences.len()));
                 is_wanted()
             })?;
@@ -88,7 +88,30 @@ impl Changes {
             let why = "its input is live, so two runs would not get the same; record it, and compare on the recording";
             return Err(RunError::new(why).in_node(&live.id));
         }
-        compare([start(old)?, start(new)?], by_name([old, new]), Key::MAX, |found| found.into_iter().all(&mut show))
+        compare([&mut start(old)?, &mut start(new)?], by_name([old, new]), Micros::MIN, Key::MAX, |found| {
+            found.into_iter().all(&mut show)
+        })
+    }
+
+    /// Takes two runs to where they pause, and adds to the tallies what they give from the time `since` on. It shows each
+    /// stretch's differences until `show` gives false.
+    pub(crate) fn add_stretch(
+        tallies: &mut Vec<Tally>,
+        [(old, old_run), (new, new_run)]: [(&Pipeline, &mut Run); 2],
+        since: Micros,
+        show: impl FnMut(Vec<Difference>) -> bool,
+    ) -> Result<(), RunError> {
+        for tally in compare([old_run, new_run], by_place([old, new]), since, Key::MAX, show)? {
+            match tallies.iter_mut().find(|known| known.node == tally.node) {
+                Some(known) => {
+                    known.count(tally.before.unwrap_or(0), tally.after.unwrap_or(0));
+                    known.gained += tally.gained;
+                    known.lost += tally.lost;
+                }
+                None => tallies.push(tally),
+            }
+        }
+        Ok(())
     }
 
     /// How many were gained, and how many lost.
@@ -107,12 +130,13 @@ fn start(pipeline: &Pipeline) -> Result<Run, RunError> {
 
 /// Takes both runs to `end` a stretch at a time, and shows each stretch's differences until `show` gives false.
 fn compare(
-    [old, new]: [Run; 2],
+    [old, new]: [&mut Run; 2],
     pairs: Vec<Pair>,
+    since: Micros,
     end: Key,
     mut show: impl FnMut(Vec<Difference>) -> bool,
 ) -> Result<Vec<Tally>, RunError> {
-    let mut sides = [Side::new(old, &pairs, 0), Side::new(new, &pairs, 1)];
+    let mut sides = [Side::new(old, &pairs, 0, since), Side::new(new, &pairs, 1, since)];
     let mut tallies: Vec<Tally> = pairs.into_iter().map(Tally::of).collect();
     let mut limit = Key::MIN;
     while limit < end {
@@ -177,16 +201,18 @@ impl Tally {
 }
 
 /// One of two runs, and its results that have yet to be compared.
-struct Side {
-    run: Run,
+struct Side<'r> {
+    run: &'r mut Run,
+    /// Earlier results are left out.
+    since: Micros,
     ends: Vec<End>,
     rows: Vec<Vec<Row>>,
 }
 
-impl Side {
-    fn new(run: Run, pairs: &[Pair], side: usize) -> Side {
+impl<'r> Side<'r> {
+    fn new(run: &'r mut Run, pairs: &[Pair], side: usize, since: Micros) -> Side<'r> {
         let ends = pairs.iter().map(|pair| pair.ends[side].clone().unwrap_or_default()).collect();
-        Side { run, ends, rows: vec![Vec::new(); pairs.len()] }
+        Side { run, since, ends, rows: vec![Vec::new(); pairs.len()] }
     }
 
     fn gatherer<'a>(ends: &'a [End], rows: &'a mut [Vec<Row>]) -> impl FnMut(&Arc<Step>) {
@@ -208,7 +234,7 @@ impl Side {
         let take = |rows: &mut Vec<Row>| {
             put_in_order(rows);
             let taken = rows.drain(..rows.partition_point(|row| row.key <= limit));
-            taken.map(|row| (row.key.time, row.json.into())).collect()
+            taken.filter(|row| row.key.time >= self.since).map(|row| (row.key.time, row.json.into())).collect()
         };
         Ok(self.rows.iter_mut().map(take).collect())
     }

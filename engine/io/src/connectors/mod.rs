@@ -36,7 +36,7 @@ pub use http::{Response, serve_pages};
 #[cfg(feature = "network")]
 pub use kafka::{KafkaSink, KafkaSource};
 #[cfg(feature = "network")]
-pub use net::Tls;
+pub use net::{Line, Tls, call, serve_lines};
 pub use receiving::{DELIVERY_BYTES, Receiver, Receiving, Reception};
 pub use setup::{Setup, shown_url};
 #[cfg(feature = "sqlite")]

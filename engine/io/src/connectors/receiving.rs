@@ -73,7 +73,7 @@ impl Receiving {
             let bytes = size.bytes().filter(|bytes| *bytes <= LARGEST_SIZE).map(|bytes| bytes as usize);
             bytes.or_else(|| setup.refuse("max_size", format!("`{}` is not a size such as 500kB, up to 250MB", size.0)))
         });
-        let is_right = receiver.is_some() && most_bytes.is_some();
+        let is_right = (receiver.is_some() || setup.cx.is_offline()) && most_bytes.is_some();
         let secrets = setup.secrets;
         let most_bytes = most_bytes.flatten().unwrap_or(USUAL_SIZE);
         let has_worked = AtomicBool::new(false);

@@ -73,9 +73,10 @@ impl Remote {
         let database = connectors::Database::of(&mut setup, url, &self.password, &self.tls);
         let name =
             table.map(str::to_owned).or_else(|| setup.refuse("table", "say which `table` of the database to read"))?;
-        let database = database?;
+        let database = if setup.cx.is_offline() { database } else { Some(database?) };
         let table = name.clone();
-        let Some(file) = setup.cx.fetched(move || database.snapshot(&table), refresh?) else {
+        let query = move || database.as_ref().ok_or("its database cannot be reached from here")?.snapshot(&table);
+        let Some(file) = setup.cx.fetched(query, refresh?) else {
             return Some((name, None));
         };
         match std::fs::read_to_string(file).map(|text| connectors::read_snapshot(&text)) {

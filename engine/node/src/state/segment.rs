@@ -99,6 +99,16 @@ impl Segment {
         }
     }
 
+    /// Tells a segment in a lasting file from every other.
+    pub fn identity(&self) -> Option<(u64, u64, u64)> {
+        self.address().map(|(file, offset)| (file, offset, self.checksum))
+    }
+
+    /// As [`Segment::open`], for a segment whose bytes have been checked before.
+    pub fn reopen(&self, file: &Arc<SegmentFile>) {
+        self.address().into_iter().for_each(|(_, offset)| self.move_to(file.clone(), offset));
+    }
+
     pub(super) fn move_to(&self, file: Arc<SegmentFile>, offset: u64) {
         let mut place = lock(&self.place);
         // A spill may race with a checkpoint, which relies on the lasting copy.

@@ -69,7 +69,7 @@ struct Follower<'a> {
 }
 
 pub fn follow(replays: &Replays, event: EventId, patience: u64) -> Result<Journey, RunError> {
-    replays.check_reaches(event.key)?;
+    replays.check_reaches(event)?;
     let plan = &*replays.plan;
     let touched = vec![BTreeMap::new(); plan.nodes.len()];
     let mut follower = Follower {

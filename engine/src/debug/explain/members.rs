@@ -1,7 +1,7 @@
 //! The events of one key that a result sums up, such as a window's. There may be millions, so only their places and a
 //! few of their numbers are kept.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use weir_core::{
     event::{GroupKey, Key, Type, time::format_instant},
@@ -28,8 +28,8 @@ struct Group {
 }
 
 /// The groups that one explanation has looked up.
-pub struct Members<'a> {
-    replays: &'a Replays,
+pub struct Members {
+    replays: Arc<Replays>,
     /// The key of the event that is being explained. Nothing later can have gone into it.
     end: Key,
     groups: HashMap<(usize, GroupKey), Group>,
@@ -41,8 +41,33 @@ pub struct Stretch<'a> {
     events: &'a [(Key, [f64; FIELDS_SUMMED_UP])],
 }
 
-impl<'a> Members<'a> {
-    pub fn new(replays: &'a Replays, end: Key) -> Members<'a> {
+/// The stretches that one result has in several editions.
+#[derive(Default)]
+pub struct Joined {
+    names: Vec<String>,
+    events: Vec<(Key, [f64; FIELDS_SUMMED_UP])>,
+}
+
+impl Joined {
+    /// Adds a stretch that comes before those so far. The latest decides which fields are summed up.
+    pub fn prepend(&mut self, earlier: &Stretch<'_>) {
+        if self.events.is_empty() {
+            self.names = earlier.names.to_vec();
+        }
+        let places: [Option<usize>; FIELDS_SUMMED_UP] =
+            std::array::from_fn(|place| earlier.names.iter().position(|name| Some(name) == self.names.get(place)));
+        let fitted =
+            earlier.events.iter().map(|(key, values)| (*key, places.map(|at| at.map_or(f64::NAN, |at| values[at]))));
+        self.events.splice(0..0, fitted);
+    }
+
+    pub fn summary(&self) -> Option<String> {
+        Stretch { names: &self.names, events: &self.events }.summary()
+    }
+}
+
+impl Members {
+    pub fn new(replays: Arc<Replays>, end: Key) -> Members {
         Members { replays, end, groups: HashMap::new() }
     }
 
@@ -99,7 +124,7 @@ impl Stretch<'_> {
     }
 
     /// As in "57 events from … to …, with temperature from 20.1 to 99.3".
-    pub fn summary(&self) -> Option<String> {
+    fn summary(&self) -> Option<String> {
         let [(first, _), .., (last, _)] = self.events else { return None };
         let range = |(place, name): (usize, &String)| {
             let values = self.events.iter().map(|(_, values)| values[place]).filter(|value| !value.is_nan());

@@ -5,6 +5,7 @@
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     ops::Range,
+    sync::Arc,
 };
 
 use weir_core::{
@@ -13,7 +14,11 @@ use weir_core::{
 };
 use weir_node::{Cause, ERRORS, LATE, Origin};
 
-use super::{Factor, factors::factors, members::Members};
+use super::{
+    Factor,
+    factors::factors,
+    members::{Joined, Members},
+};
 use crate::{
     debug::{
         Event, EventId,
@@ -106,36 +111,46 @@ impl Link {
     }
 }
 
-/// Input events, of the node of `link`, to look up when their key is traced.
+/// Input events of a node, to look up for `link` when their key is traced.
 struct Wanted {
     link: usize,
+    node: usize,
     arrivals: Range<u64>,
     /// Set for the members of a group, of which those that failed don't count.
     group: Option<GroupKey>,
     role: Option<&'static str>,
 }
 
+/// A stretch of the past that one pipeline replays. State that outlasts an edit has inputs in several.
+struct Era {
+    replays: Arc<Replays>,
+    members: Members,
+}
+
 struct Search<'a> {
-    replays: &'a Replays,
+    /// The first has the event that is explained.
+    eras: Vec<Era>,
+    /// By link, the era that its event is of.
+    era_of_link: Vec<usize>,
     /// With their ranks.
     sources: Vec<(u16, &'a PlanNode)>,
     page: Range<usize>,
-    members: Members<'a>,
     links: Vec<Link>,
-    known: HashMap<EventId, usize>,
+    known: HashMap<(usize, EventId), usize>,
     /// Links whose causes have been looked at, and whether that was as a contributor, which goes further.
     expanded: HashSet<(usize, bool)>,
-    wanted: BTreeMap<Key, Vec<Wanted>>,
+    /// By era and key.
+    wanted: BTreeMap<(usize, Key), Vec<Wanted>>,
 }
 
-pub fn why(replays: &Replays, event: EventId, page: Range<usize>) -> Result<Explanation, RunError> {
-    replays.check_reaches(event.key)?;
+pub fn why(replays: &Arc<Replays>, event: EventId, page: Range<usize>) -> Result<Explanation, RunError> {
+    replays.check_reaches(event)?;
     let mut run = replays.run_up_to(event.key, None, &mut |_| {})?;
     let mut search = Search {
-        replays,
+        eras: vec![Era { replays: replays.clone(), members: Members::new(replays.clone(), event.key) }],
+        era_of_link: Vec::new(),
         sources: run.ranks().into_iter().map(|(rank, node)| (rank, &replays.plan.nodes[node])).collect(),
         page,
-        members: Members::new(replays, event.key),
         links: Vec::new(),
         known: HashMap::new(),
         expanded: HashSet::new(),
@@ -144,12 +159,15 @@ pub fn why(replays: &Replays, event: EventId, page: Range<usize>) -> Result<Expl
     let slice = Slice::take(&mut run, event.key)?;
     let step =
         slice.steps.iter().find(|step| event.wire.node < replays.plan.nodes.len() && event.locate(step).is_some());
-    search.add(step.ok_or_else(|| RunError::new("this run has no such event"))?, event, true)?;
-    search.resolve(&slice)?;
+    search.add(0, step.ok_or_else(|| RunError::new("this run has no such event"))?, event, true)?;
+    search.resolve(0, &slice)?;
+    let mut last = Some((0, run));
     while !search.wanted.is_empty() {
-        for key in search.wanted.keys().copied().collect::<Vec<_>>() {
-            run = replays.run_up_to(key, Some(run), &mut |_| {})?;
-            search.resolve(&Slice::take(&mut run, key)?)?;
+        for (era, key) in search.wanted.keys().copied().collect::<Vec<_>>() {
+            let current = last.take().filter(|(own, _)| *own == era).map(|(_, run)| run);
+            let mut run = search.eras[era].replays.run_up_to(key, current, &mut |_| {})?;
+            search.resolve(era, &Slice::take(&mut run, key)?)?;
+            last = Some((era, run));
         }
     }
     let ids: Vec<EventId> = search.links.iter().map(|link| link.event.id).collect();
@@ -176,15 +194,15 @@ pub fn why(replays: &Replays, event: EventId, page: Range<usize>) -> Result<Expl
 
 impl Search<'_> {
     /// Looks up all that is wanted of the slice's key, and what that in turn wants of it.
-    fn resolve(&mut self, slice: &Slice) -> Result<(), RunError> {
-        let plan = &self.replays.plan;
+    fn resolve(&mut self, era: usize, slice: &Slice) -> Result<(), RunError> {
+        let plan = &self.eras[era].replays.plan.clone();
         let mut arrived = HashMap::new();
-        while let Some(all) = self.wanted.remove(&slice.key) {
+        while let Some(all) = self.wanted.remove(&(era, slice.key)) {
             for wanted in all {
-                let node = plan.maker_of(self.links[wanted.link].event.id.wire.node);
+                let node = wanted.node;
                 let Some(step) = slice.step_of(node) else { continue };
                 let (events, groups, failed) = arrived.entry(node).or_insert_with(|| {
-                    (incoming(plan, step, node), group_keys(plan, step, node), self.failed(step, node))
+                    (incoming(plan, step, node), group_keys(plan, step, node), self.failed(era, step, node))
                 });
                 let first = step.first_arrival(node);
                 let index = |arrival: u64| (arrival.saturating_sub(first) as usize).min(events.len());
@@ -193,7 +211,7 @@ impl Search<'_> {
                         |group: &GroupKey| is_in(group, &groups[index]) && !failed.contains(&(first + index as u64));
                     if wanted.group.as_ref().is_none_or(is_member) {
                         let contributes = wanted.role.is_none() && self.links[wanted.link].contributes;
-                        let found = self.add(step, events[index].id(), contributes)?;
+                        let found = self.add(era, step, events[index].id(), contributes)?;
                         match wanted.role {
                             Some(role) => self.links[wanted.link].context.push((found, role)),
                             None => self.links[wanted.link].inputs.push(found),
@@ -206,8 +224,8 @@ impl Search<'_> {
     }
 
     /// The arrivals that the node sent to its `errors` or `late` port.
-    fn failed(&self, step: &Step, node: usize) -> HashSet<u64> {
-        let names = self.replays.plan.nodes[node].port_names.iter().enumerate();
+    fn failed(&self, era: usize, step: &Step, node: usize) -> HashSet<u64> {
+        let names = self.eras[era].replays.plan.nodes[node].port_names.iter().enumerate();
         let ports = names.filter(|(_, name)| *name == ERRORS || *name == LATE);
         let causes = ports.filter_map(|(port, _)| step.outcome(node)?.outputs.causes.get(port));
         let sole_event =
@@ -216,10 +234,11 @@ impl Search<'_> {
     }
 
     /// The link of an event of this step, with its causes put on the wanted list.
-    fn add(&mut self, step: &Step, id: EventId, contributes: bool) -> Result<usize, RunError> {
+    fn add(&mut self, era: usize, step: &Step, id: EventId, contributes: bool) -> Result<usize, RunError> {
         let (batch, row) = id.locate(step).ok_or_else(|| RunError::new("the input changed since it was played"))?;
-        let plan = &self.replays.plan;
-        let link = *self.known.entry(id).or_insert_with(|| {
+        let plan = &self.eras[era].replays.plan;
+        let link = *self.known.entry((era, id)).or_insert_with(|| {
+            self.era_of_link.push(era);
             self.links.push(Link {
                 port: plan.name_of(id.wire),
                 event: Event::of(id.wire, batch, row),
@@ -246,13 +265,53 @@ impl Search<'_> {
         Ok(link)
     }
 
+    /// The era in which a node took its events of this key, and the node's number there.
+    fn locate(&mut self, (mut era, mut node): (usize, usize), key: Key) -> Option<(usize, usize)> {
+        while key <= self.eras[era].replays.horizon_of(node) {
+            let (replays, earlier) = self.eras[era].replays.before(node)?;
+            let horizon = self.eras[era].replays.horizon();
+            era = self.eras.iter().position(|known| Arc::ptr_eq(&known.replays, &replays)).unwrap_or_else(|| {
+                self.eras.push(Era { members: Members::new(replays.clone(), horizon), replays });
+                self.eras.len() - 1
+            });
+            node = earlier;
+        }
+        Some((era, node))
+    }
+
+    /// The keys of the latest `most` events of a group, from `first` to `last`. It sums them all up on the link.
+    fn members(
+        &mut self,
+        (link, maker): (usize, (usize, usize)),
+        group: &GroupKey,
+        (first, mut last): (Key, Key),
+        most: usize,
+    ) -> Result<Vec<Key>, RunError> {
+        let mut keys = Vec::new();
+        let mut all = Joined::default();
+        while first <= last {
+            let Some((era, node)) = self.locate(maker, last) else {
+                self.links[link].has_forgotten_inputs = true;
+                break;
+            };
+            let Era { replays, members } = &mut self.eras[era];
+            let stretch = members.of(node, group, first, last)?;
+            keys.extend(stretch.latest_keys(most - keys.len()));
+            all.prepend(&stretch);
+            last = replays.horizon_of(node);
+        }
+        self.links[link].summary = all.summary();
+        Ok(keys)
+    }
+
     fn expand(&mut self, link: usize, causes: &[Cause]) -> Result<(), RunError> {
         let Link { contributes, event: Event { id, .. }, .. } = self.links[link];
         let page = if link == 0 { self.page.clone() } else { 0..self.page.len() };
+        let era = self.era_of_link[link];
+        let node = self.eras[era].replays.plan.maker_of(id.wire.node);
         let one = |event: &EventRef, role| {
-            (event.key, Wanted { link, arrivals: event.arrival..event.arrival + 1, group: None, role })
+            (event.key, Wanted { link, node, arrivals: event.arrival..event.arrival + 1, group: None, role })
         };
-        let horizon = self.replays.horizon();
         let mut inputs = Vec::new();
         let mut others = Vec::new();
         for cause in causes {
@@ -263,18 +322,18 @@ impl Search<'_> {
                 Cause::Event(_) => {}
                 Cause::Context { event, role } => others.push(one(event, Some(*role))),
                 Cause::Group { key, first, last } => {
-                    self.links[link].has_forgotten_inputs |= first.key <= horizon;
                     let wanted = |at| {
                         let arrivals = first.arrival..last.arrival + 1;
-                        (at, Wanted { link, arrivals, group: Some(key.clone()), role: None })
+                        (at, Wanted { link, node, arrivals, group: Some(key.clone()), role: None })
                     };
                     if first.key == last.key {
                         inputs.push(wanted(first.key));
                         continue;
                     }
-                    let members = self.members.of(id.wire.node, key, first.key, last.key)?;
-                    inputs.extend(members.latest_keys(page.end.saturating_add(1)).into_iter().map(wanted));
-                    self.links[link].summary = members.summary();
+                    let most = page.end.saturating_add(1);
+                    inputs.extend(
+                        self.members((link, (era, node)), key, (first.key, last.key), most)?.into_iter().map(wanted),
+                    );
                 }
                 Cause::Absence { what, from, to } => self.links[link].absences.push((what.clone(), *from, *to)),
                 Cause::TableRow { table, row } => self.links[link].table_rows.push((table.clone(), *row)),
@@ -283,9 +342,9 @@ impl Search<'_> {
         self.links[link].has_more_inputs = inputs.len() > page.end;
         inputs.sort_by_key(|(key, _)| *key);
         for (key, wanted) in inputs.into_iter().rev().take(page.end).skip(page.start).chain(others) {
-            match key > horizon {
-                true => self.wanted.entry(key).or_default().push(wanted),
-                false => self.links[link].has_forgotten_inputs = true,
+            match self.locate((era, node), key) {
+                Some((era, node)) => self.wanted.entry((era, key)).or_default().push(Wanted { node, ..wanted }),
+                None => self.links[link].has_forgotten_inputs = true,
             }
         }
         Ok(())

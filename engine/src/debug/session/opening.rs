@@ -96,6 +96,22 @@ impl Session {
         Ok(Session::open(replays, edition, Vec::new(), options, StartState::default()))
     }
 
+    /// A session of one edition of a state folder's history. Its timeline has all that is kept.
+    #[doc(hidden)]
+    pub fn of_history(
+        history: &crate::history::History,
+        edition: u64,
+        start: crate::debug::Start,
+        options: SessionOptions,
+    ) -> Result<Session, RunError> {
+        let (replays, counted) = Replays::for_session(history, edition, start, &options)?;
+        let edition = (Edition::as_it_is(&replays.pipeline), EpochStart::first(&replays.plan));
+        let session = Session::open(replays, edition, Vec::new(), options, StartState::default());
+        let checkpoints = history.checkpoints().iter().filter(|checkpoint| checkpoint.through <= counted);
+        lock(&session.history).count_in(checkpoints.flat_map(|checkpoint| &checkpoint.buckets), counted);
+        Ok(session)
+    }
+
     /// What [`Session::reload`] would change, node by node. It changes nothing, and connects to nothing.
     #[doc(hidden)]
     pub fn preview_reload(&self, edited: &Pipeline) -> Result<Vec<NodeEdit>, RunError> {

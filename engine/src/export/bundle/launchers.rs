@@ -38,6 +38,11 @@ pub fn files(bundle: &Bundle) -> [(String, String); 5] {
         ("service", by_kind(include_str!("templates/live.service"), "Type=oneshot\nExecStart=/opt/weir/NAME/run\n")),
         ("image", image_lines(bundle, has_volume)),
         ("arguments", by_kind(r#", "--state", "/var/lib/weir""#, "")),
+        ("state", if bundle.keeps_state { include_str!("templates/state.sh") } else { "" }.to_owned()),
+        (
+            "attaching",
+            if bundle.keeps_state { include_str!("templates/attaching.md") } else { "" }.replace("NAME", name),
+        ),
         ("start", by_kind("enable --now", "start")),
         ("options", volume + &published.collect::<String>()),
         ("about_image", about_image(bundle)),

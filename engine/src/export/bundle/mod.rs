@@ -6,6 +6,7 @@
 mod image;
 mod launchers;
 mod places;
+mod renewal;
 mod results;
 mod secrets;
 #[cfg(test)]
@@ -21,6 +22,7 @@ use std::{
 
 use weir_core::{disk::private, fault::RunError};
 
+pub use self::secrets::{SpeltSecrets, without_secrets};
 use self::{image::Image, places::Gathered, texts::Texts};
 use super::check_exportable;
 use crate::plan::{LoadOptions, Pipeline};
@@ -34,6 +36,10 @@ pub struct Bundle {
     name: String,
     title: String,
     is_live: bool,
+    /// Whether its script keeps a state folder beside itself unless it is told of another.
+    keeps_state: bool,
+    /// The places of the files that it carries and that a run then follows or writes, so that they become the run's own.
+    own_data: BTreeSet<PathBuf>,
     /// The folder that `pipeline/` stands for.
     root: PathBuf,
     top_file: PathBuf,
@@ -50,17 +56,32 @@ impl Bundle {
     pub fn of(pipeline: &Pipeline) -> Result<Bundle, RunError> {
         check_exportable(pipeline)?;
         let mut texts = Texts::of(pipeline);
-        let mut notes = secrets::move_to_environment(pipeline, &mut texts);
+        let mut notes = secrets::move_to_environment(pipeline, &mut texts, &mut SpeltSecrets::default());
         let mut gathered = places::gather(pipeline, &mut texts, &mut notes);
         results::make_visible(pipeline, &mut texts, &mut gathered, &mut notes)?;
         let root = gathered.root(texts.places());
         let top_file = texts.top_file();
         let stem = top_file.file_prefix().unwrap_or_default().to_string_lossy();
+        let nodes = || pipeline.plan.iter().flat_map(|plan| &plan.nodes);
+        // What comes through a pipe is one job, which must not remember the last.
+        let is_piped = nodes().any(|node| node.edge().is_some_and(|edge| edge.connector.is_new_in_each_process()));
+        let is_live = pipeline.nodes().iter().any(|node| node.is_live && node.inputs.is_empty())
+            || secrets::may_hide_live_source(pipeline);
+        let changing = pipeline.nodes().iter().filter(|node| node.is_live || node.outputs.is_empty());
+        let own_data = changing.flat_map(|node| {
+            let followed = node.files.paths.iter().filter(|path| path.at.0 == ["path"]).map(|path| &path.location.path);
+            let matched =
+                node.files.read.iter().filter(|file| {
+                    node.files.uses.reach.as_ref().is_some_and(|reach| reach(&weir_core::disk::real(file)))
+                });
+            followed.chain(matched).map(|file| places::lexical(file))
+        });
         Ok(Bundle {
+            is_live,
+            keeps_state: is_live && !is_piped,
+            own_data: own_data.collect(),
             name: launchers::plain_name(&stem),
             title: pipeline.name().unwrap_or(&stem).split_whitespace().collect::<Vec<_>>().join(" "),
-            is_live: pipeline.nodes().iter().any(|node| node.is_live && node.inputs.is_empty())
-                || secrets::may_hide_live_source(pipeline),
             image: Image::of(pipeline, &texts, &gathered, &root, &mut notes)?,
             root,
             variables: secrets::variables(pipeline, &texts),
@@ -81,9 +102,14 @@ impl Bundle {
         &self.notes
     }
 
-    /// Writes the folder, whole or not at all, with a copy of `program`, the `weir` binary. It must be new or empty.
+    /// Writes the folder, whole or not at all, with a copy of `program`, the `weir` binary. It must be new or empty,
+    /// or else a bundle, whose state and output then stay as they are.
     pub fn write(&self, folder: &Path, program: &Path) -> Result<(), RunError> {
-        if folder.symlink_metadata().is_ok() && !folder.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+        let is_bundle = renewal::is_bundle(folder);
+        if !is_bundle
+            && folder.symlink_metadata().is_ok()
+            && !folder.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+        {
             return Err(RunError::new(format!("{} exists already; remove it, or name a new folder", folder.display())));
         }
         let cannot_write = |error| RunError::io(format_args!("write {}", folder.display()), &error);
@@ -94,6 +120,11 @@ impl Bundle {
         let draft = scratch.path().join("bundle");
         self.fill(&draft, program)?;
         self.verify(&draft)?;
+        renewal::list_contents(&draft).map_err(cannot_write)?;
+        if is_bundle {
+            let own_data = self.own_data.iter().map(|place| self.place_of(place)).collect();
+            return renewal::renew(&target, &draft, &own_data).map_err(cannot_write);
+        }
         // An empty folder is filled rather than replaced, since it may be the working one.
         private::create_folder(&target).map_err(cannot_write)?;
         let move_in = |entry: std::io::Result<fs::DirEntry>| {

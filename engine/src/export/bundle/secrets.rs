@@ -8,7 +8,10 @@ use std::{
 
 use regex::Regex;
 use serde_json::Value;
-use weir_core::expr::{Params, placeholders};
+use weir_core::{
+    expr::{Params, placeholders},
+    fault::RunError,
+};
 use weir_io::connectors::secrets_in_path;
 
 use super::texts::{Spot, Texts};
@@ -41,8 +44,38 @@ struct Found {
     secrets: Vec<Range<usize>>,
 }
 
+/// The secrets that a pipeline spells out.
+#[derive(Clone, Default)]
+pub struct SpeltSecrets {
+    /// By variable that has taken the place of one, the value that it must have.
+    pub values: BTreeMap<String, String>,
+    /// The secrets themselves, which may be only parts of those values.
+    pub parts: BTreeSet<String>,
+}
+
+/// A pipeline's text and those of its sub-pipelines, by their nodes, with a variable in the place of each secret.
+pub fn without_secrets(pipeline: &Pipeline) -> Result<(String, BTreeMap<String, String>, SpeltSecrets), RunError> {
+    let mut text = pipeline.loaded_from.text.clone();
+    let mut sub_pipelines = pipeline.loaded_from.sub_pipelines.clone();
+    let mut spelt = SpeltSecrets::default();
+    let mut texts = Texts::of(pipeline);
+    move_to_environment(pipeline, &mut texts, &mut spelt);
+    if !spelt.parts.is_empty() {
+        let places = texts.places_by_use().to_vec();
+        let edited = texts.finish()?;
+        for (file, place) in pipeline.files.iter().zip(places) {
+            let Some(edited) = place.map(|place| edited[&place].clone()) else { continue };
+            match file.parent {
+                Some(node) => _ = sub_pipelines.insert(pipeline.nodes()[node].id.clone(), edited),
+                None => text = edited,
+            }
+        }
+    }
+    Ok((text, sub_pipelines, spelt))
+}
+
 /// Replaces each setting that spells out a secret with a variable, and says so.
-pub fn move_to_environment(pipeline: &Pipeline, texts: &mut Texts<'_>) -> Vec<String> {
+pub fn move_to_environment(pipeline: &Pipeline, texts: &mut Texts<'_>, spelt: &mut SpeltSecrets) -> Vec<String> {
     let mut notes = Vec::new();
     let mut taken = variables(pipeline, texts).into_keys().collect::<BTreeSet<_>>();
     for node in pipeline.nodes() {
@@ -52,6 +85,7 @@ pub fn move_to_environment(pipeline: &Pipeline, texts: &mut Texts<'_>) -> Vec<St
         find(texts.original(&Spot::of_setting(node, &[])), &kind.settings, params, &mut Vec::new(), &mut found);
         for Found { keys, mut text, secrets } in found {
             let spot = Spot::of_setting(node, &keys);
+            spelt.parts.extend(secrets.iter().map(|secret| text[secret.clone()].to_owned()));
             secrets.iter().for_each(|secret| blank_params(pipeline, texts, &spot, &text[secret.clone()]));
             // Two uses of one sub-pipeline share its text, but need not share a secret.
             if texts.current(&spot) != texts.original(&spot) {
@@ -73,6 +107,7 @@ pub fn move_to_environment(pipeline: &Pipeline, texts: &mut Texts<'_>) -> Vec<St
                 variables.push(variable);
             }
             for (secret, variable) in secrets.into_iter().zip(&variables).rev() {
+                spelt.values.insert(variable.clone(), text[secret.clone()].to_owned());
                 text.replace_range(secret, &format!("${{env.{variable}}}"));
             }
             let setting = keys.join(".");

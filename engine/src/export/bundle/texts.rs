@@ -84,6 +84,11 @@ impl<'a> Texts<'a> {
         self.edited.keys().map(PathBuf::as_path)
     }
 
+    /// The place of each use of a file, if it has one.
+    pub fn places_by_use(&self) -> &[Option<PathBuf>] {
+        &self.places
+    }
+
     /// Whether the node's file goes into the bundle.
     pub fn holds(&self, node: &NodeInfo) -> bool {
         self.places[node.files.file].is_some()

@@ -54,6 +54,11 @@ impl SavedSink {
         self.rest.details().spooled + self.unsent.iter().map(|events| events.0.len() as u64).sum::<u64>()
     }
 
+    /// The two parts of the id that the next event will have.
+    pub fn next_id(&self) -> (String, u64) {
+        (self.stream_id.clone(), self.first_unsent + self.unsent_events())
+    }
+
     /// Gives a new id to the events that come after the checkpoint. Those that were waiting at it keep theirs.
     pub fn begin_new_stream(&mut self) {
         let mut details = self.rest.details();

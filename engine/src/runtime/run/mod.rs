@@ -113,6 +113,7 @@ pub struct Run {
     is_fed_by_caller: bool,
     /// The late and failed events that no wire took. It is `None` unless the caller has asked for them.
     unhandled: Option<Vec<UnhandledEvents>>,
+    onlooker: Option<Onlooker>,
     began: Instant,
     result: Option<Result<(), RunError>>,
     /// Sources stay connected for as long as something holds this.
@@ -122,10 +123,13 @@ pub struct Run {
 /// A callback that is shown each step once all of its nodes have finished.
 pub type Observer<'a> = &'a mut dyn FnMut(&Arc<Step>);
 
+/// Like an [`Observer`], but it stays with a run.
+pub type Onlooker = Arc<dyn Fn(&Step) + Send + Sync>;
+
 impl Run {
     /// Opens the sources and sinks. Nothing flows until [`Run::advance`] or [`Run::finish`].
     pub fn start(pipeline: &Pipeline, options: RunOptions) -> Result<Run, RunError> {
-        guarded(|| Run::open(&pipeline.with_tables()?, options, None))
+        guarded(|| Run::open(&pipeline.with_tables()?, options, crate::history::origin_of(pipeline)?.as_ref()))
     }
 
     /// Goes on from a checkpoint of the same pipeline and input. Sinks start afresh, and write only what follows.
@@ -298,6 +302,7 @@ impl Run {
             self.metrics.record(&self.scheduler.plan, &step);
             self.printer
                 .print(&step.outcomes().filter_map(|(_, outcome)| outcome.printed.as_ref()).collect::<Vec<_>>())?;
+            self.onlooker.iter().for_each(|onlooker| onlooker(&step));
             observer(&step);
         }
         Ok(())

@@ -19,7 +19,7 @@ use weir_core::{
 use weir_io::sources::Retimed;
 use weir_node::{AtEnd, Behaviour, Entries, Source, SourceContext};
 
-use super::{Run, RunOptions};
+use super::{Onlooker, Run, RunOptions};
 use crate::{
     journal::{Marks, Reach, SourceName, Storage, Streams},
     plan::{Pipeline, Plan},
@@ -66,6 +66,8 @@ pub struct Setting {
     /// For each source, an answer that replaces [`Plan::needs_order`], so that a replay holds events back just as the
     /// run before an edit did.
     pub needs_order: BTreeMap<usize, Vec<bool>>,
+    /// Is shown every step, also by a run that leaves out the events of ports without wires.
+    pub onlooker: Option<Onlooker>,
 }
 
 struct Opening<'a> {
@@ -186,6 +188,7 @@ impl Run {
             began,
             result: None,
             unhandled: None,
+            onlooker: setting.onlooker,
             _streams: streams,
         })
     }
@@ -193,7 +196,7 @@ impl Run {
 
 /// Where the journals of a run are that is neither recorded nor recoverable.
 pub fn storage_of(plan: &Plan) -> Storage {
-    plan.replay.as_ref().map_or(Storage::Memory, |replay| Storage::Recorded(replay.recording.journals()))
+    plan.replay.as_ref().map_or(Storage::Memory, |replay| replay.recording.storage())
 }
 
 impl Opening<'_> {

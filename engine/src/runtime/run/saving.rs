@@ -57,12 +57,15 @@ impl Run {
     }
 
     /// Moves the history on to what the live sources have read, keeping at most about `most_bytes` of their journals.
-    pub(crate) fn extend_history(&mut self, history: &mut InputHistory, most_bytes: u64) -> Result<(), RunError> {
+    /// It gives the bytes that they have read since the last call.
+    pub(crate) fn extend_history(&mut self, history: &mut InputHistory, most_bytes: u64) -> Result<u64, RunError> {
         let mut live = Vec::new();
+        let mut bytes_read = 0;
         for (part, clock) in self.clocks.iter().enumerate() {
             for (place, intake) in clock.intakes.iter().enumerate() {
                 let read = intake.tape.as_ref().map(|tape| tape.take_bytes_read());
-                live.extend(read.map(|bytes| (part, place, history.grow(intake.rank, bytes))));
+                bytes_read += read.unwrap_or(0);
+                live.extend(read.map(|bytes| (part, place, history.grow(intake.rank, bytes, most_bytes))));
             }
         }
         if live.iter().any(|(.., is_due)| *is_due) {
@@ -81,7 +84,7 @@ impl Run {
             }
             history.trim(intake.rank, position.event_time(), spans[intake.node], share);
         }
-        Ok(())
+        Ok(bytes_read)
     }
 
     /// Makes what the sinks have written last, and says how to go back to here. No step may be under way.

@@ -6,4 +6,4 @@ case $script in
 */*) here=${script%/*} ;;
 *) here=. ;;
 esac
-exec "$here/bin/weir" run "$here"/${quoted_file} "$@"
+${state}exec "$here/bin/weir" run "$here"/${quoted_file} "$@"
