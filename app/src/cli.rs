@@ -21,7 +21,7 @@ const EXIT_STATUSES: &str = "Exit status:
 #[derive(Parser)]
 #[command(name = "weir", version, args_conflicts_with_subcommands = true, after_help = EXIT_STATUSES)]
 pub struct Cli {
-    /// A pipeline or a data file to open in the studio
+    /// A pipeline or a data file to open in the studio, or the state folder or URL of a run to attach to
     pub file: Option<PathBuf>,
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -54,6 +54,14 @@ pub enum Command {
     Export(crate::export::Arguments),
     /// Show what a state folder holds, or reset one node in it
     State(crate::state::Arguments),
+    /// Print the figures of a run, and the editions that it has had
+    Status(crate::status::Arguments),
+    /// Show what an edit would do to a run and to its past results, then swap it in with no event lost
+    Deploy(crate::deploy::Arguments),
+    /// Take a run back to the edition before its last deployment
+    Rollback(crate::deploy::RollbackArguments),
+    /// Cut a stretch out of a run's history, as a recording or a test
+    Cut(crate::cut::Arguments),
     /// Print a JSON Schema of pipeline files, for text editors
     Schema,
     /// Print the script with which a shell completes this command line
@@ -87,7 +95,19 @@ pub struct RunArguments {
     /// Time between checkpoints, such as 500ms or 1m [default: 2s]
     #[arg(long, value_name = "DURATION", requires = "state", value_parser = weir_engine::studio::parse_duration)]
     pub checkpoint_every: Option<Duration>,
-    /// If another run has the state folder, wait and take over when it ends
+    /// How much history the state folder keeps: a time, a size, both as in 30d,10GB, or off [default: 7d,2GB]
+    #[arg(long, value_name = "LIMIT", requires = "state")]
+    pub keep: Option<weir_engine::Keep>,
+    /// Also serve the control socket here, for the tokens in WEIR_CONTROL_TOKEN and WEIR_CONTROL_READ_TOKEN
+    #[arg(long, value_name = "ADDR", requires = "state", value_parser = crate::metrics::parse_address)]
+    pub control: Option<SocketAddr>,
+    /// A PEM file with the certificate for --control, which needs TLS unless only this machine can reach it
+    #[arg(long, value_name = "FILE", requires_all = ["control", "control_key"])]
+    pub control_certificate: Option<PathBuf>,
+    /// A PEM file with that certificate's key
+    #[arg(long, value_name = "FILE", requires = "control_certificate")]
+    pub control_key: Option<PathBuf>,
+    /// If another run has the state folder, follow its checkpoints and take over when it ends
     #[arg(long, requires = "state")]
     pub standby: bool,
     /// Record the run in this folder, so that it can be replayed and debugged
@@ -105,6 +125,15 @@ pub struct RunArguments {
     /// Serve /metrics for Prometheus, and /health; a bare port is open to this machine only
     #[arg(long, value_name = "[HOST:]PORT", value_parser = crate::metrics::parse_address)]
     pub metrics: Option<SocketAddr>,
+    /// Also serve the dashboard at the address of --metrics, to whoever can reach that
+    #[arg(long, requires = "metrics")]
+    pub dashboard: bool,
+    /// Serve a column of a `table` sink as a gauge; may be repeated
+    #[arg(long, value_name = "TABLE.FIELD", requires = "metrics", value_parser = crate::metrics::parse_gauge)]
+    pub gauge: Vec<(String, String)>,
+    /// Send a probe along the whole path this often; /health fails when three in a row don't arrive
+    #[arg(long, value_name = "DURATION", value_parser = crate::metrics::parse_probe)]
+    pub probe: Option<Duration>,
     /// Print no progress and no summary; warnings and errors are still shown
     #[arg(long, short)]
     pub quiet: bool,
@@ -131,12 +160,12 @@ pub struct InspectArguments {
 
 #[derive(Args)]
 pub struct ExplainArguments {
-    /// The pipeline
+    /// The pipeline, or the state folder or URL of a run
     pub file: PathBuf,
     #[command(flatten)]
     pub params: Params,
     /// The node to ask about, or `node.port`; with --line, the source if there are several
-    #[arg(long, value_name = "ID", required_unless_present_any = ["line", "why_not"])]
+    #[arg(long, value_name = "ID", required_unless_present_any = ["line", "why_not", "at", "id", "condition", "list", "from", "to"])]
     pub node: Option<String>,
     /// Which of that node's outputs to explain, from 1 [default: 1]
     #[arg(long, value_name = "N", conflicts_with_all = ["why_not", "line"])]
@@ -151,11 +180,23 @@ pub struct ExplainArguments {
     #[arg(long, value_name = "K", requires = "why_not", conflicts_with = "line")]
     pub key: Option<String>,
     /// Only events at or after this time
-    #[arg(long, value_name = "TIME", requires = "why_not", conflicts_with = "line", value_parser = weir_engine::parse_time)]
+    #[arg(long, value_name = "TIME", conflicts_with = "line", value_parser = weir_engine::parse_time)]
     pub from: Option<i64>,
     /// Only events before this time
-    #[arg(long, value_name = "TIME", requires = "why_not", conflicts_with = "line", value_parser = weir_engine::parse_time)]
+    #[arg(long, value_name = "TIME", conflicts_with = "line", value_parser = weir_engine::parse_time)]
     pub to: Option<i64>,
+    /// In a run's history: the result that is nearest to this time
+    #[arg(long, value_name = "TIME", conflicts_with_all = ["why_not", "line", "event"], value_parser = weir_engine::parse_time)]
+    pub at: Option<i64>,
+    /// In a run's history: the result that was sent with this id, as in the header Weir-Id
+    #[arg(long, conflicts_with_all = ["why_not", "line", "event", "node", "at", "condition", "from", "to", "list"])]
+    pub id: Option<String>,
+    /// In a run's history: only results that meet this condition
+    #[arg(long = "where", value_name = "CONDITION", conflicts_with_all = ["why_not", "line"])]
+    pub condition: Option<String>,
+    /// In a run's history: list the results, rather than explain one
+    #[arg(long, conflicts_with_all = ["why_not", "line", "event", "at"])]
+    pub list: bool,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
@@ -163,7 +204,7 @@ pub struct ExplainArguments {
 
 #[derive(Args)]
 pub struct DebugArguments {
-    /// The pipeline
+    /// The pipeline, or the state folder or URL of a run
     pub file: PathBuf,
     #[command(flatten)]
     pub params: Params,

@@ -3,7 +3,9 @@
 mod check;
 mod cli;
 mod console;
+mod cut;
 mod debug;
+mod deploy;
 mod diff;
 mod explain;
 mod export;
@@ -16,8 +18,10 @@ mod progress;
 mod run;
 mod sql;
 mod state;
-mod stats;
+
+mod status;
 mod summary;
+mod target;
 mod test;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -53,6 +57,10 @@ fn main() -> ExitCode {
         Some(Command::Diff(arguments)) => diff::diff(&arguments),
         Some(Command::Export(arguments)) => export::export(&arguments),
         Some(Command::State(arguments)) => state::state(&arguments),
+        Some(Command::Status(arguments)) => status::status(&arguments),
+        Some(Command::Deploy(arguments)) => deploy::deploy(&arguments),
+        Some(Command::Rollback(arguments)) => deploy::rollback(&arguments),
+        Some(Command::Cut(arguments)) => cut::cut(&arguments),
         Some(Command::Schema) => console::print(&format!("{:#}\n", weir_engine::json_schema())),
         Some(Command::Completions(arguments)) => help::completions(&arguments),
         Some(Command::Manual(arguments)) => help::manual(&arguments),

@@ -14,15 +14,14 @@ use std::{
 use signal_hook::consts::{SIGINT, SIGTERM};
 use weir_engine::{
     LoadOptions, Notice, Pipeline, Report, RunError, RunOptions, StateFolder, Status, Supervisor, SupervisorOptions,
-    studio::RECORDED_PIPELINE,
+    studio::{ControlOptions, RECORDED_PIPELINE, Standby},
 };
 
 use crate::{
-    Exit, check, cli::RunArguments, console, held_output::HeldOutput, metrics::Metrics, progress::Progress, stats,
-    summary,
+    Exit, check, cli::RunArguments, console, held_output::HeldOutput, metrics::Metrics, progress::Progress, summary,
 };
 
-const STANDBY_INTERVAL: Duration = Duration::from_millis(100);
+const STANDBY_INTERVAL: Duration = Duration::from_millis(20);
 
 /// What `weir sql` runs in the place of a pipeline's file.
 pub struct MadeUp<'a> {
@@ -34,6 +33,10 @@ pub struct MadeUp<'a> {
 }
 
 pub fn run(arguments: &RunArguments, made_up: Option<&MadeUp<'_>>) -> Exit {
+    // A standby must not find out only when its turn has come.
+    if let Err(why) = control_options(arguments).check() {
+        return console::fail(Exit::Wrong, why);
+    }
     if arguments.state.is_some() || arguments.watch {
         outlast_hangups();
     }
@@ -58,14 +61,29 @@ fn load_options(arguments: &RunArguments) -> LoadOptions {
     options
 }
 
+fn control_options(arguments: &RunArguments) -> ControlOptions {
+    let token = |name| std::env::var(name).ok().filter(|token| !token.is_empty());
+    ControlOptions {
+        address: arguments.control,
+        identity: arguments.control_certificate.clone().zip(arguments.control_key.clone()),
+        deploy_token: token("WEIR_CONTROL_TOKEN"),
+        read_token: token("WEIR_CONTROL_READ_TOKEN"),
+    }
+}
+
 fn run_options(arguments: &RunArguments) -> RunOptions {
     let mut options = RunOptions::default();
     options.threads = arguments.threads.map(NonZeroUsize::get);
     options.batch_size = arguments.batch_size.map(NonZeroUsize::get);
     options.memory = arguments.memory;
     options.speed = arguments.speed;
-    options.skips_unseen_changes = arguments.state.is_none() && arguments.record.is_none() && !arguments.watch;
+    options.skips_unseen_changes =
+        arguments.state.is_none() && arguments.record.is_none() && !arguments.watch && !has_dashboard(arguments);
     options
+}
+
+fn has_dashboard(arguments: &RunArguments) -> bool {
+    arguments.dashboard || !arguments.gauge.is_empty()
 }
 
 /// The pipeline, checked by the start of its large files alone, unless the flags ask for a run that cannot be repeated.
@@ -161,7 +179,10 @@ fn run_once(
         outlast_hangups();
     }
 
-    let mut metrics = match arguments.metrics.map(|address| Metrics::serve(address, arguments.quiet)).transpose() {
+    if let Err(why) = arguments.gauge.iter().try_for_each(|gauge| crate::metrics::check_gauge(gauge, &pipeline)) {
+        return Some(console::fail(Exit::Wrong, why));
+    }
+    let mut metrics = match arguments.metrics.map(|address| Metrics::serve(address, arguments, &pipeline)).transpose() {
         Ok(metrics) => metrics,
         Err(reason) => return Some(console::fail(Exit::Failed, reason)),
     };
@@ -175,6 +196,10 @@ fn run_once(
     options.checkpoint_every = arguments.checkpoint_every;
     options.record.clone_from(&arguments.record);
     options.watch = arguments.watch;
+    options.keep = arguments.state.as_ref().map(|_| arguments.keep.unwrap_or_default());
+    options.control = Some(control_options(arguments));
+    options.probe = arguments.probe;
+    options.has_dashboard = has_dashboard(arguments);
     let signal = signal.get_or_insert_with(catch_signals);
     let mut run = match Supervisor::start(&pipeline, options) {
         Ok(run) => run,
@@ -186,7 +211,7 @@ fn run_once(
             Ok(Status::Running) if signal.load(Ordering::Relaxed) != 0 => break run.stop().map(|()| Status::Running),
             Ok(Status::Running) => {
                 progress.update(|| run.report());
-                metrics.iter_mut().for_each(|metrics| metrics.update(|| run.report()));
+                metrics.iter_mut().for_each(|metrics| metrics.update(&run));
             }
             other => break other,
         }
@@ -221,7 +246,7 @@ fn conclude(arguments: &RunArguments, report: &Report, result: &Result<Status, R
         console::say(summary::table(report));
     }
     if let Some(path) = &arguments.stats
-        && let Err(error) = std::fs::write(path, format!("{:#}\n", stats::to_json(report)))
+        && let Err(error) = std::fs::write(path, format!("{:#}\n", weir_engine::studio::figures_as_json(report)))
     {
         return console::fail(Exit::Failed, format_args!("cannot write {}: {error}", path.display()));
     }
@@ -237,8 +262,9 @@ fn conclude(arguments: &RunArguments, report: &Report, result: &Result<Status, R
 
 fn claim(folder: &Path, waits: bool) -> Result<StateFolder, String> {
     let mut has_said_so = false;
+    let mut standby = Standby::new(folder);
     loop {
-        match StateFolder::claim(folder).map_err(|error| error.to_string())? {
+        match if waits { standby.take_over() } else { StateFolder::claim(folder) }.map_err(|error| error.to_string())? {
             Some(state) => return Ok(state),
             None if !waits => {
                 return Err(format!("another run is using {}; with --standby this one waits for it", folder.display()));

@@ -5,7 +5,10 @@ mod command;
 use std::io::{self, BufRead, IsTerminal};
 
 use command::Command;
-use weir_engine::{Breakpoint, EventId, RunError, Session, SessionOptions, SessionState, Snapshot, format_instant};
+use weir_engine::{
+    Breakpoint, EventId, Move, RunError, Session, SessionOptions, SessionState, Snapshot, format_instant,
+    studio::{Client, History, Start},
+};
 
 use crate::{
     Exit, check,
@@ -13,7 +16,7 @@ use crate::{
     console::{self, printable},
     explain::{self, text},
     figures::counted,
-    summary,
+    summary, target,
 };
 
 const EVENTS_SHOWN: usize = 20;
@@ -25,24 +28,44 @@ struct Terminal {
     /// The breakpoints, each with the command that set it.
     breakpoints: Vec<(String, Breakpoint)>,
     watches: Vec<String>,
+    /// Set if it steps through a run's history, with the edition that the session is of.
+    history: Option<(History, u64)>,
 }
 
-pub fn debug(arguments: &DebugArguments) -> Exit {
-    let Some(pipeline) = check::load(&arguments.file, &arguments.params.load_options()) else { return Exit::Wrong };
+fn open(arguments: &DebugArguments) -> Result<(Session, Option<(History, u64)>), Exit> {
+    if Client::is_target(&arguments.file) {
+        if arguments.arm || !arguments.params.load_options().params.is_empty() {
+            return Err(console::fail(
+                Exit::Wrong,
+                "a history is replayed muted and as it ran, so --arm and --set cannot apply",
+            ));
+        }
+        let history = target::history(&arguments.file)?;
+        let edition = history.first_kept().map_err(target::failed)?;
+        let session = Session::of_history(&history, edition, Start::Beginning, SessionOptions::default());
+        return Ok((session.map_err(target::failed)?, Some((history, edition))));
+    }
+    let pipeline = check::load(&arguments.file, &arguments.params.load_options()).ok_or(Exit::Wrong)?;
     if let Some(live) = pipeline.nodes().iter().find(|node| node.is_live && node.inputs.is_empty()) {
-        return console::fail(
+        return Err(console::fail(
             Exit::Wrong,
             format_args!(
-                "`{}` is live; record it with `weir run --record DIR`, then debug DIR/pipeline.weir.yaml",
+                "`{}` is live; debug the folder of `weir run --state DIR`, or record it with `weir run --record DIR` and debug DIR/pipeline.weir.yaml",
                 live.id
             ),
-        );
+        ));
     }
     let mut options = SessionOptions::default();
     options.run.muted = !arguments.arm;
     options.run.stdout = console::guarded_output(None);
-    let mut terminal =
-        Terminal { session: Session::start(&pipeline, options), breakpoints: Vec::new(), watches: Vec::new() };
+    Ok((Session::start(&pipeline, options), None))
+}
+
+pub fn debug(arguments: &DebugArguments) -> Exit {
+    let mut terminal = match open(arguments) {
+        Ok((session, history)) => Terminal { session, history, breakpoints: Vec::new(), watches: Vec::new() },
+        Err(exit) => return exit,
+    };
     let is_interactive = io::stdin().is_terminal();
     let prompt = || is_interactive.then(|| console::print("(weir) "));
     if is_interactive {
@@ -69,10 +92,17 @@ pub fn debug(arguments: &DebugArguments) -> Exit {
 
 impl Terminal {
     fn obey(&mut self, command: Command, line: &str) -> Result<String, String> {
+        let mut news = String::new();
         match command {
-            Command::Go(how) => self.session.go(how),
-            Command::Seek(time) => self.session.seek(time),
-            Command::Restart => self.session.rewind(),
+            Command::Go(how) => news = self.go(how)?,
+            Command::Seek(time) => {
+                news = self.enter(|history, _| Some(history.edition_at(time)))?;
+                self.session.seek(time);
+            }
+            Command::Restart => {
+                news = self.enter(|history, _| history.kept_editions().next())?;
+                self.session.rewind();
+            }
             Command::Break(breakpoint) => return self.add_breakpoint(line, breakpoint),
             Command::Delete(number) => {
                 remove(&mut self.breakpoints, number, "breakpoint")?;
@@ -89,7 +119,47 @@ impl Terminal {
             }
             question => return self.answer(question),
         }
-        Ok(describe(&self.session.wait()))
+        Ok(news + &describe(&self.session.wait()))
+    }
+
+    /// Goes over to the edition of the history that `pick` gives, and says so. It is empty if that is no other.
+    fn enter(&mut self, pick: impl FnOnce(&History, u64) -> Option<u64>) -> Result<String, String> {
+        let Some((history, edition)) = &mut self.history else { return Ok(String::new()) };
+        let Some(other) = pick(history, *edition).filter(|other| other != edition) else { return Ok(String::new()) };
+        let session = Session::of_history(history, other, Start::Beginning, SessionOptions::default());
+        self.session = session.map_err(|error| error.to_string())?;
+        *edition = other;
+        self.send_breakpoints();
+        self.session.set_watches(self.watches.clone());
+        Ok(format!("edition {other}\n"))
+    }
+
+    /// In a history, a move that finds no stop in one edition goes on in the next.
+    fn go(&mut self, how: Move) -> Result<String, String> {
+        let is_backwards =
+            matches!(how, Move::PreviousNode | Move::PreviousEvent | Move::PreviousFiring | Move::ContinueBackwards);
+        let mut news = String::new();
+        loop {
+            self.session.go(how);
+            let snapshot = self.session.wait();
+            if snapshot.focus.is_some()
+                || snapshot.breakpoint.is_some()
+                || matches!(snapshot.state, SessionState::Failed(_))
+            {
+                return Ok(news);
+            }
+            let entered = self.enter(|history, edition| match is_backwards {
+                true => history.kept_editions().take_while(|other| *other < edition).last(),
+                false => history.kept_editions().find(|other| *other > edition),
+            })?;
+            if entered.is_empty() {
+                return Ok(news);
+            } else if is_backwards {
+                self.session.seek(i64::MAX);
+                self.session.wait();
+            }
+            news = entered;
+        }
     }
 
     fn answer(&self, question: Command) -> Result<String, String> {

@@ -1,9 +1,10 @@
 //! `weir explain`: why an event exists, or why one doesn't.
 
+mod history;
 mod json;
 pub mod text;
 
-use weir_engine::{PortName, RunError, Session, SessionOptions};
+use weir_engine::{PortName, RunError, Session, SessionOptions, studio::Client};
 
 use crate::{Exit, check, cli::ExplainArguments, console};
 
@@ -14,6 +15,12 @@ pub const MISSES_SHOWN: usize = 10;
 const MISSES_SHOWN_OF_EACH: usize = 3;
 
 pub fn explain(arguments: &ExplainArguments) -> Exit {
+    if Client::is_target(&arguments.file) {
+        return history::explain(arguments);
+    } else if history::searches(arguments) && !arguments.why_not || arguments.list {
+        let why = "--at, --id, --where and --list, and --from and --to without --why-not, search the history of a run; name its state folder";
+        return console::fail(Exit::Wrong, why);
+    }
     let Some(pipeline) = check::load(&arguments.file, &arguments.params.load_options()) else { return Exit::Wrong };
     let session = Session::start_as_recorded(&pipeline, SessionOptions::default());
     match session.and_then(|session| answer(&session, arguments)) {

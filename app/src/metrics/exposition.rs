@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use weir_engine::{Latency, NodeReport, Report, SendingReport};
+use weir_engine::{
+    Latency, NodeReport, Report, SendingReport,
+    studio::{Exhibit, ProbeReport},
+};
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -87,6 +90,37 @@ pub fn text(report: &Report) -> String {
         node.sending.iter().flat_map(|sending| buckets(&sending.latency_histogram, sending.latency)).collect()
     });
     page.text
+}
+
+/// The probe's figures, and the columns of tables that have been chosen as gauges.
+pub fn values(
+    report: &Report,
+    probe: Option<&ProbeReport>,
+    chosen: &[(String, String)],
+    exhibits: &[Exhibit],
+) -> String {
+    let mut page = Page { report, text: String::new() };
+    let latency = probe.and_then(|probe| probe.latency).map(|latency| latency.as_secs_f64());
+    page.of_run("probe_latency_seconds", "How long the last probe took along the whole path.", latency);
+    page.of_run("probe_age_seconds", "Time since a probe last arrived.", probe.map(|probe| probe.age.as_secs_f64()));
+    let mut lines = String::new();
+    for (table, field) in chosen.iter().collect::<std::collections::BTreeSet<_>>() {
+        for gauge in exhibits.iter().filter(|exhibit| exhibit.node == *table).flat_map(|exhibit| exhibit.gauges(field))
+        {
+            let own = gauge.labels.iter().map(|(name, value)| label(&label_name(name), value));
+            let labels: Vec<String> = [label("table", table), label("field", field)].into_iter().chain(own).collect();
+            lines += &format!("weir_value{{{}}} {}\n", labels.join(","), gauge.value);
+        }
+    }
+    page.add("value", "gauge", "A value in a table of the dashboard.", &lines);
+    page.text
+}
+
+/// A field's name as a label's, which has only letters, digits and `_`, and must differ from the usual ones.
+fn label_name(field: &str) -> String {
+    let name = field.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let is_free = name.starts_with(|c: char| c.is_ascii_alphabetic()) && !["table", "field"].contains(&name.as_str());
+    if is_free { name } else { format!("by_{name}") }
 }
 
 impl Page<'_> {

@@ -1,19 +1,22 @@
-//! `--metrics`: a run's figures for Prometheus, and a health check.
+//! `--metrics`: a run's figures for Prometheus, a health check, and the dashboard.
 
+mod dashboard;
 mod exposition;
 mod health;
 
 use std::{
     io,
     net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
     time::{Duration, Instant},
 };
 
 use weir_engine::{
-    Report,
-    studio::{Response, serve_pages},
+    NodeInfo, Pipeline, Report, Supervisor,
+    studio::{Exhibit, ProbeReport, Response, serve_pages},
 };
+
+use crate::cli::RunArguments;
 
 const UPDATE_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -26,53 +29,130 @@ pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
     address.ok_or_else(|| "write a port such as 9100, or an address such as 0.0.0.0:9100".to_owned())
 }
 
+/// Reads `TABLE.FIELD`.
+pub fn parse_gauge(text: &str) -> Result<(String, String), &'static str> {
+    let (table, field) = text.split_once('.').ok_or("write it as TABLE.FIELD, with the id of a `table` sink")?;
+    Ok((table.to_owned(), field.to_owned()))
+}
+
+pub fn parse_probe(text: &str) -> Result<Duration, String> {
+    let interval = weir_engine::studio::parse_duration(text)?;
+    let is_sensible = (Duration::from_millis(100)..=Duration::from_secs(86_400)).contains(&interval);
+    if is_sensible { Ok(interval) } else { Err("write a time from 100ms to 1d".to_owned()) }
+}
+
+/// Fails unless the pipeline has a table on its dashboard with this field.
+pub fn check_gauge((table, field): &(String, String), pipeline: &Pipeline) -> Result<(), String> {
+    let is_table = |node: &&NodeInfo| node.kind.is_some_and(|kind| kind.is_on_dashboard() && !kind.writes_files());
+    let node = pipeline.nodes().iter().filter(is_table).find(|node| node.id == *table);
+    let node =
+        node.ok_or_else(|| format!("--gauge {table}.{field}: the pipeline has no `table` sink with the id `{table}`"))?;
+    match node.inputs.iter().all(|input| input.schema.open || input.schema.index_of(field).is_some()) {
+        true => Ok(()),
+        false => Err(format!("--gauge {table}.{field}: the events of `{table}` have no field `{field}`")),
+    }
+}
+
 /// Answers requests, on threads of its own, until the program ends.
 pub struct Metrics {
-    latest: Arc<Mutex<Latest>>,
+    pages: Arc<Pages>,
     updated: Option<Instant>,
 }
 
-type Latest = (Instant, Arc<Report>);
+/// What the run has last said of itself.
+#[derive(Default)]
+struct Figures {
+    report: Report,
+    probe: Option<ProbeReport>,
+}
+
+#[derive(Default)]
+struct Pages {
+    latest: Mutex<Option<(Instant, Arc<Figures>)>>,
+    /// The requests that wait for the dashboard, which the run puts together only when it is asked for.
+    waiting: Mutex<Vec<mpsc::Sender<Arc<Vec<Exhibit>>>>>,
+    /// The dashboard's title, if it is served.
+    dashboard: Option<String>,
+    gauges: Vec<(String, String)>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 impl Metrics {
-    /// Starts the server. Unless `is_quiet`, it says where it listens, since the system picks the port for port 0.
-    pub fn serve(address: SocketAddr, is_quiet: bool) -> Result<Metrics, String> {
+    /// Starts the server. Unless it is to be quiet, it says where it listens, since the system picks the port for port 0.
+    pub fn serve(address: SocketAddr, arguments: &RunArguments, pipeline: &Pipeline) -> Result<Metrics, String> {
+        let dashboard = arguments.dashboard.then(|| pipeline.name().unwrap_or("Weir").to_owned());
+        let pages = Pages { dashboard, gauges: arguments.gauge.clone(), ..Pages::default() };
         let (metrics, bound) =
-            Metrics::listen(address).map_err(|error| format!("cannot serve metrics at {address}: {error}"))?;
-        if !is_quiet {
+            Metrics::listen(address, pages).map_err(|error| format!("cannot serve metrics at {address}: {error}"))?;
+        if !arguments.quiet {
             crate::console::say(format_args!("Metrics at http://{bound}/metrics"));
+            metrics
+                .pages
+                .dashboard
+                .iter()
+                .for_each(|_| crate::console::say(format_args!("Dashboard at http://{bound}/")));
         }
         Ok(metrics)
     }
 
-    fn listen(address: SocketAddr) -> io::Result<(Metrics, SocketAddr)> {
-        let latest = Arc::new(Mutex::new((Instant::now(), Arc::default())));
-        let metrics = Metrics { latest: latest.clone(), updated: None };
-        let bound = serve_pages(address, move |path| {
-            let (taken, report) = latest.lock().unwrap_or_else(PoisonError::into_inner).clone();
-            respond(path, &report, taken.elapsed())
-        })?;
-        Ok((metrics, bound))
+    fn listen(address: SocketAddr, pages: Pages) -> io::Result<(Metrics, SocketAddr)> {
+        *lock(&pages.latest) = Some((Instant::now(), Arc::default()));
+        let pages = Arc::new(pages);
+        let metrics = Metrics { pages: pages.clone(), updated: None };
+        serve_pages(address, move |path| pages.respond(path)).map(|bound| (metrics, bound))
     }
 
-    pub fn update(&mut self, report: impl FnOnce() -> Report) {
-        if self.updated.is_none_or(|updated| updated.elapsed() >= UPDATE_INTERVAL) {
-            let latest = (*self.updated.insert(Instant::now()), Arc::new(report()));
-            *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = latest;
+    pub fn update(&mut self, run: &Supervisor) {
+        if self.updated.is_some_and(|updated| updated.elapsed() < UPDATE_INTERVAL) {
+            return;
         }
+        let figures = Arc::new(Figures { report: run.report(), probe: run.probe() });
+        *lock(&self.pages.latest) = Some((Instant::now(), figures));
+        let waiting = std::mem::take(&mut *lock(&self.pages.waiting));
+        if !waiting.is_empty() {
+            let exhibits = Arc::new(run.exhibits());
+            waiting.into_iter().for_each(|request| _ = request.send(exhibits.clone()));
+        }
+        self.updated = Some(Instant::now());
     }
 }
 
-fn respond(path: &str, report: &Report, silence: Duration) -> Response {
-    match path {
-        "/metrics" => {
-            Response { content_type: exposition::CONTENT_TYPE, ..Response::new(200, exposition::text(report)) }
+impl Pages {
+    /// `None` if the run is held up.
+    fn exhibits(&self) -> Option<Arc<Vec<Exhibit>>> {
+        const MOST_WAITING: usize = 64;
+        let (sender, exhibits) = mpsc::channel();
+        Some(lock(&self.waiting)).filter(|waiting| waiting.len() < MOST_WAITING)?.push(sender);
+        exhibits.recv_timeout(8 * UPDATE_INTERVAL).ok()
+    }
+
+    fn respond(&self, path: &str) -> Response {
+        let (taken, figures) = lock(&self.latest).clone().unwrap_or_else(|| (Instant::now(), Arc::default()));
+        self.page(path, &figures, taken.elapsed())
+    }
+
+    /// `silence` is the time since the figures were taken.
+    fn page(&self, path: &str, Figures { report, probe }: &Figures, silence: Duration) -> Response {
+        let mut faults = health::faults(report, silence);
+        faults.extend(probe.iter().flat_map(|probe| probe.fault.as_deref().map(crate::console::printable)));
+        match (path, &self.dashboard) {
+            ("/metrics", _) => {
+                let exhibits = (!self.gauges.is_empty()).then(|| self.exhibits()).flatten().unwrap_or_default();
+                let text =
+                    exposition::text(report) + &exposition::values(report, probe.as_ref(), &self.gauges, &exhibits);
+                Response { content_type: exposition::CONTENT_TYPE, ..Response::new(200, text) }
+            }
+            ("/health", _) if faults.is_empty() => Response::new(200, "ok\n"),
+            ("/health", _) => Response::new(503, faults.join("\n") + "\n"),
+            ("/", Some(title)) => {
+                let page = dashboard::page(title, report, &faults, &self.exhibits().unwrap_or_default());
+                Response { content_type: "text/html; charset=utf-8", ..Response::new(200, page) }
+            }
+            _ => Response::new(404, "The pages here are /metrics and /health, and with --dashboard /.\n"),
         }
-        "/health" => match health::faults(report, silence) {
-            faults if faults.is_empty() => Response::new(200, "ok\n"),
-            faults => Response::new(503, faults.join("\n") + "\n"),
-        },
-        _ => Response::new(404, "The pages here are /metrics and /health.\n"),
     }
 }
 
@@ -83,9 +163,13 @@ mod tests {
         net::TcpStream,
     };
 
-    use weir_engine::{LoadOptions, Pipeline, Run, RunOptions, StateFolder, Status, Supervisor, SupervisorOptions};
+    use weir_engine::{LoadOptions, StateFolder, Status, SupervisorOptions};
 
     use super::*;
+
+    fn respond(path: &str, report: &Report, silence: Duration) -> Response {
+        Pages::default().page(path, &Figures { report: report.clone(), probe: None }, silence)
+    }
 
     fn ask(address: SocketAddr, request: &str) -> String {
         let mut stream = TcpStream::connect(address).unwrap();
@@ -102,10 +186,11 @@ nodes:
   ticks: {kind: generator, count: 100}
   few: {kind: filter, from: ticks, where: id % 10 = 0}
   seen: {kind: table, from: few}";
-        let mut run = Run::start(&Pipeline::parse(text, &LoadOptions::default()), RunOptions::default()).unwrap();
+        let mut run =
+            Supervisor::start(&Pipeline::parse(text, &LoadOptions::default()), SupervisorOptions::default()).unwrap();
         while run.advance().unwrap() == Status::Running {}
-        let (mut metrics, address) = Metrics::listen(parse_address("0").unwrap()).unwrap();
-        metrics.update(|| run.report());
+        let (mut metrics, address) = Metrics::listen(parse_address("0").unwrap(), Pages::default()).unwrap();
+        metrics.update(&run);
         assert!(address.ip().is_loopback());
 
         let _silent_client = TcpStream::connect(address).unwrap();

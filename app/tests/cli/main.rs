@@ -1,5 +1,7 @@
 //! The `weir` binary, run as users run it.
 
+#[cfg(unix)]
+mod attaching;
 mod check;
 mod debugging;
 mod export;
