@@ -36,6 +36,7 @@ macro_rules! commands {
 commands! {
     New "New pipeline" "file-plus" [CTRL + N];
     Open "Open…" "folder-open" [CTRL + O];
+    AttachToRun "Attach…" "broadcast" [];
     Save "Save" "floppy-disk" [CTRL + S];
     SaveAs "Save as…" "floppy-disk-back" [CTRL_SHIFT + S];
     CloseTab "Close tab" "x" [CTRL + W];
@@ -86,6 +87,8 @@ commands! {
     SkipSilences "Skip silences" "rabbit" [];
     Loop "Loop" "repeat" [];
     Record "Record" "record" [CTRL_SHIFT + R];
+    GoLive "Go to the present" "broadcast" [];
+    Rollback "Roll back…" "arrow-u-up-left" [];
     Apply "Apply edits…" "check-circle" [CTRL_SHIFT + Enter];
     ToggleArmed "Arm or mute the selected sinks" "export" [];
     MuteAll "Mute all sinks" "prohibit" [CTRL_SHIFT + M];
@@ -118,7 +121,7 @@ commands! {
 pub const MENUS: &[(&str, &[&[Command]])] = {
     use Command::*;
     &[
-        ("File", &[&[New, Open], &[Save, SaveAs], &[NextTab, PreviousTab, CloseTab], &[Quit]]),
+        ("File", &[&[New, Open, AttachToRun], &[Save, SaveAs], &[NextTab, PreviousTab, CloseTab], &[Quit]]),
         ("Edit", &[&[Undo, Redo], &[Cut, Copy, Paste, Duplicate], &[Delete, Dissolve], &[SelectAll]]),
         (
             "Node",
@@ -142,6 +145,7 @@ pub const MENUS: &[(&str, &[&[Command]])] = {
             "Run",
             &[
                 &[Play, Restart, Stop, Record, Apply],
+                &[GoLive, Rollback],
                 &[PreviousFiring, NextFiring],
                 &[SkipSilences, Loop],
                 &[ToggleArmed, MuteAll, ForgetHosts],

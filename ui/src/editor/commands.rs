@@ -20,6 +20,17 @@ pub fn allows(editor: &Editor, command: Command) -> bool {
     let only_node = editor.selection.only_node();
     match command {
         _ if editor.inside().is_some() && changes_the_canvas(command) => false,
+        Command::Record | Command::SaveAsTest | Command::ExportBundle | Command::ExportFlink
+            if editor.run.attached.is_some() =>
+        {
+            false
+        }
+        Command::Apply | Command::Rollback
+            if editor.run.attached.as_ref().is_some_and(|attached| !attached.can_deploy()) =>
+        {
+            false
+        }
+        Command::Rollback | Command::GoLive => editor.run.attached.is_some(),
         Command::LookInside => only_node.is_some_and(|id| inside::can_open(editor, id)),
         Command::LeaveInside => editor.inside().is_some(),
         Command::Ungroup => only_node.is_some_and(|id| inside::file_of(editor, id).is_some()),
@@ -96,6 +107,11 @@ pub fn run(editor: &mut Editor, command: Command, ctx: &Context) {
         Command::ShowTests => editor.send(Reveal::Tests),
         Command::Record => toggle_recording(editor),
 
+        Command::Apply | Command::Rollback if let Some(attached) = &mut editor.run.attached => {
+            let edited = || weir_engine::Pipeline::parse(editor.document.text(), &editor.file.load_options());
+            attached.review(ctx, (command == Command::Apply).then(edited));
+        }
+        Command::GoLive => editor.go_live(ctx),
         Command::Apply => editor.run.begin_review(),
         Command::ToggleArmed => toggle_armed(editor),
         Command::MuteAll => editor.run.mute_all(),

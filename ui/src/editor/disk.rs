@@ -30,6 +30,8 @@ pub struct File {
     /// The text that was last read or written.
     pub saved: String,
     pub conflict: Option<Conflict>,
+    /// Set if the document is an edition of an attached run, and reads what that read.
+    pub kept: Option<LoadOptions>,
     watch: Watch,
     changed_at: Option<Instant>,
 }
@@ -54,7 +56,16 @@ pub struct Conflict {
 impl File {
     pub fn untitled(folder: PathBuf, text: &str) -> File {
         let saved = text.to_owned();
-        File { path: None, example: None, folder, saved, conflict: None, watch: Watch::NotStarted, changed_at: None }
+        File {
+            path: None,
+            example: None,
+            folder,
+            saved,
+            conflict: None,
+            kept: None,
+            watch: Watch::NotStarted,
+            changed_at: None,
+        }
     }
 
     pub fn example(folder: PathBuf, file_name: &'static str, text: &str) -> File {
@@ -78,6 +89,9 @@ impl File {
     }
 
     pub fn load_options(&self) -> LoadOptions {
+        if let Some(kept) = &self.kept {
+            return kept.clone();
+        }
         let mut options = LoadOptions::default();
         let name = || self.example.map_or_else(|| format!("untitled{ENDING}"), str::to_owned);
         options.path = Some(self.path.clone().unwrap_or_else(|| self.folder.join(name())));

@@ -27,7 +27,7 @@ use egui::{Context, Id, Pos2};
 use serde_json::Value;
 use weir_engine::{Category, EventId, studio::Document};
 
-pub use run::{ArmState, Consents, END, Figures, Run};
+pub use run::{ArmState, Consents, END, Figures, Opened, Run};
 
 use crate::{
     action::{Action, Reveal},
@@ -130,6 +130,7 @@ impl Editor {
             saving::merge_from_disk(self);
             self.recheck();
         }
+        self.follow_attached(ctx);
         data::update_new_sources(self, ctx);
         if self.checks.update(ctx, &self.document, &self.file, self.new_sources.is_empty()) {
             self.refresh();
@@ -302,7 +303,8 @@ impl Editor {
 
     /// Whether a live run is going on with something else than the document, or the files that it names, now say.
     pub fn has_unapplied_edits(&self) -> bool {
-        self.run.differs_from(self.checks.stamp)
+        // Until the edition that has just been opened is checked, the stamp is that of the one before it.
+        self.run.differs_from(self.checks.stamp) && (self.run.attached.is_none() || self.has_unsaved_changes())
     }
 
     /// Why the unapplied edits cannot be applied to the live run, if they can't.

@@ -34,7 +34,12 @@ pub fn settle_conflict(editor: &mut Editor, keeps_mine: bool) {
 }
 
 pub fn save_to(editor: &mut Editor, path: &Path) -> Result<(), String> {
-    if editor.file.path.as_deref() == Some(path) {
+    if editor.run.attached.is_some() {
+        // The tab stays with its run, whose paths are not those of this machine.
+        write(path, editor.document.text())?;
+        editor.inform(format!("Saved a copy as {}", path.display()));
+        return Ok(());
+    } else if editor.file.path.as_deref() == Some(path) {
         merge_from_disk(editor);
         if editor.file.conflict.is_some() {
             return Err("Not saved: the file has changed on disk. Choose which version to keep.".into());

@@ -14,7 +14,7 @@ use crate::{
     widgets,
 };
 
-const WIDTH: f32 = 620.0;
+pub const WIDTH: f32 = 620.0;
 const NAME_WIDTH: f32 = 120.0;
 /// A longer value, such as a table of rows, is cut short.
 const LONGEST_VALUE: usize = 2000;
@@ -49,29 +49,30 @@ pub fn show(ctx: &Context, editor: &mut Editor, setup: &DebugSetup) -> bool {
     false
 }
 
+/// A card for each node that the edit touches, and a line for those that go on as they are.
+pub fn nodes(ui: &mut Ui, edits: &[NodeEdit], will_be_armed: &dyn Fn(&NodeEdit) -> bool) {
+    let t = tokens(ui);
+    for edit in edits.iter().filter(|edit| edit.is_touched()) {
+        widgets::card(ui).fill(t.sunken).show(ui, |ui| node(ui, edit, will_be_armed(edit)));
+    }
+    ui.add_space(2.0);
+    for (effect, glyph, words) in [
+        (Effect::KeepsState, "stack", "State is kept in"),
+        (Effect::StaysConnected, "plugs-connected", "Still connected:"),
+    ] {
+        let untouched = edits.iter().filter(|edit| !edit.is_touched() && edit.effects.contains(&effect));
+        let names: Vec<&str> = untouched.map(|edit| edit.node.as_str()).collect();
+        if !names.is_empty() {
+            widgets::remark(ui, (glyph, t.weak), &format!("{words} `{}`.", names.join("`, `")));
+        }
+    }
+}
+
 fn describe(ui: &mut Ui, edits: &[NodeEdit], run: &Run) {
     let t = tokens(ui);
-    let is_touched = |edit: &&NodeEdit| {
-        edit.verb != Verb::Unchanged
-            || edit.effects.iter().any(|effect| ![Effect::KeepsState, Effect::StaysConnected].contains(effect))
-    };
     let height = (ui.ctx().content_rect().height() - 320.0).clamp(120.0, 520.0);
-    ScrollArea::vertical().max_height(height).min_scrolled_height(height).auto_shrink([false, true]).show(ui, |ui| {
-        for edit in edits.iter().filter(is_touched) {
-            widgets::card(ui).fill(t.sunken).show(ui, |ui| node(ui, edit, run));
-        }
-        ui.add_space(2.0);
-        for (effect, glyph, words) in [
-            (Effect::KeepsState, "stack", "State is kept in"),
-            (Effect::StaysConnected, "plugs-connected", "Still connected:"),
-        ] {
-            let untouched = edits.iter().filter(|edit| !is_touched(edit) && edit.effects.contains(&effect));
-            let names: Vec<&str> = untouched.map(|edit| edit.node.as_str()).collect();
-            if !names.is_empty() {
-                widgets::remark(ui, (glyph, t.weak), &format!("{words} `{}`.", names.join("`, `")));
-            }
-        }
-    });
+    let area = ScrollArea::vertical().max_height(height).min_scrolled_height(height).auto_shrink([false, true]);
+    area.show(ui, |ui| nodes(ui, edits, &|edit| will_be_armed(edit, run)));
     let staying = edits.iter().filter(|edit| ![Verb::Removed, Verb::Bypassed].contains(&edit.verb));
     match staying.filter(|edit| will_be_armed(edit, run)).map(|edit| edit.node.as_str()).collect::<Vec<_>>() {
         none if none.is_empty() => widgets::remark(ui, ("prohibit", t.weak), "All sinks are muted."),
@@ -88,15 +89,16 @@ fn will_be_armed(edit: &NodeEdit, run: &Run) -> bool {
     run.arm_state(&edit.node) != ArmState::Muted || run.stays_armed(edit)
 }
 
-fn node(ui: &mut Ui, edit: &NodeEdit, run: &Run) {
+fn node(ui: &mut Ui, edit: &NodeEdit, is_armed: bool) {
     let t = tokens(ui);
-    let (glyph, verb, colour) = match edit.verb {
-        Verb::Added => ("plus-circle", "added", t.source),
-        Verb::Removed => ("minus-circle", "removed", t.sink),
-        Verb::Bypassed => ("arrow-arc-right", "bypassed", t.sink),
-        Verb::Edited => ("pencil-simple", "edited", t.accent),
-        Verb::Renamed => ("pencil-simple", "renamed", t.accent),
-        Verb::Unchanged => ("arrow-elbow-down-right", "affected", t.weak),
+    let verb = edit.verb.word();
+    let (glyph, colour) = match edit.verb {
+        Verb::Added => ("plus-circle", t.source),
+        Verb::Removed => ("minus-circle", t.sink),
+        Verb::Bypassed => ("arrow-arc-right", t.sink),
+        Verb::Edited => ("pencil-simple", t.accent),
+        Verb::Renamed => ("pencil-simple", t.accent),
+        Verb::Unchanged => ("arrow-elbow-down-right", t.weak),
     };
     ui.take_available_width();
     ui.spacing_mut().interact_size.y = 0.0;
@@ -112,7 +114,7 @@ fn node(ui: &mut Ui, edit: &NodeEdit, run: &Run) {
             .min_row_height(0.0)
             .show(ui, |ui| edit.settings.iter().for_each(|one| setting(ui, one, edit.verb)));
     }
-    let is_armed = will_be_armed(edit, run);
+
     for (glyph, words, is_loss) in edit.effects.iter().filter_map(|effect| words(*effect, is_armed)) {
         widgets::remark(ui, (glyph, if is_loss { t.text } else { t.weak }), words);
     }
@@ -145,19 +147,20 @@ fn setting(ui: &mut Ui, SettingEdit { name, before, after, .. }: &SettingEdit, v
 
 /// An icon, a sentence, and whether something is lost or interrupted.
 fn words(effect: Effect, is_armed: bool) -> Option<(&'static str, &'static str, bool)> {
-    Some(match effect {
-        Effect::KeepsState => ("stack", "It keeps its state.", false),
-        Effect::IsRebuilt => ("stack", "Its state is rebuilt from the earlier input.", false),
-        Effect::IsRebuiltInPart => ("warning", "It starts afresh from where the kept input begins.", true),
-        Effect::StartsAfresh => ("warning", "It starts afresh: what it holds now is dropped.", true),
-        Effect::LosesState => ("warning", "What it holds now is dropped.", true),
-        Effect::StaysConnected => ("plugs-connected", "It stays connected.", false),
-        Effect::Connects => ("plugs-connected", "It connects.", false),
-        Effect::Reconnects => ("warning", "It disconnects, and connects again.", true),
-        Effect::Disconnects => ("plugs", "It disconnects.", true),
-        Effect::ReadsFromStart => ("warning", "It gives all its events, from the first.", true),
-        Effect::ReadsTable => ("table", "Its table is read anew.", false),
-        Effect::Reopens if is_armed => ("export", "It is closed and opened again, and stays armed.", true),
+    let (glyph, is_loss) = match effect {
+        Effect::KeepsState => ("stack", false),
+        Effect::IsRebuilt => ("stack", false),
+        Effect::IsRebuiltInPart => ("warning", true),
+        Effect::StartsAfresh => ("warning", true),
+        Effect::LosesState => ("warning", true),
+        Effect::StaysConnected => ("plugs-connected", false),
+        Effect::Connects => ("plugs-connected", false),
+        Effect::Reconnects => ("warning", true),
+        Effect::Disconnects => ("plugs", true),
+        Effect::ReadsFromStart => ("warning", true),
+        Effect::ReadsTable => ("table", false),
+        Effect::Reopens if is_armed => ("export", true),
         Effect::Reopens => return None,
-    })
+    };
+    Some((glyph, effect.sentence(), is_loss))
 }

@@ -45,6 +45,9 @@ pub enum Dialog {
     Receipt(Receipt),
     Test(Draft),
     Flink,
+    Attach(super::attach_dialog::Attaching),
+    /// A deployment to the run that the tab in front is attached to.
+    Deploy,
     /// The edits to the live run in front.
     Apply,
     /// What the pipeline in front would send from the environment.
@@ -64,6 +67,8 @@ impl Studio {
             Dialog::Unsaved => self.unsaved(ctx),
             Dialog::Help(help) => help.show(ctx),
             Dialog::Flink => self.flink_dialog(ctx),
+            Dialog::Attach(attaching) => self.attach_dialog(ctx, attaching),
+            Dialog::Deploy => self.tab_mut().is_some_and(|tab| super::deploy_dialog::show(ctx, &mut tab.editor)),
             Dialog::Apply => {
                 self.tab_mut().is_some_and(|tab| apply_dialog::show(ctx, &mut tab.editor, &tab.debugger.setup))
             }
@@ -115,6 +120,9 @@ impl Studio {
                 self.save(false, ctx);
             }
             None if editor.run.consent.question.is_some() => self.dialog = Some(Dialog::Consent),
+            None if editor.run.attached.as_ref().is_some_and(|attached| attached.deployment.is_some()) => {
+                self.dialog = Some(Dialog::Deploy)
+            }
             None if editor.run.review.is_some() => self.dialog = Some(Dialog::Apply),
             None if let Some(receipt) = export.receipt.take() => self.dialog = Some(Dialog::Receipt(receipt)),
             None => return,

@@ -1,8 +1,10 @@
 //! The window's contents: open pipelines in tabs, the panels around the one in front, and what commands do to them.
 
 mod apply_dialog;
+mod attach_dialog;
 mod bars;
 mod consent_dialog;
+mod deploy_dialog;
 mod dialogs;
 mod file_dialog;
 mod flink_dialog;
@@ -216,6 +218,10 @@ impl Studio {
 
     /// Opens a pipeline, or starts a new one that reads a data file.
     pub fn open(&mut self, path: &Path) {
+        if weir_engine::studio::Client::is_target(path) {
+            self.dialog = Some(Dialog::Attach(attach_dialog::Attaching::to(&path.to_string_lossy())));
+            return;
+        }
         let path = disk::absolute(path);
         let real = path.canonicalize().ok();
         let is_same = |tab: &Tab| {
@@ -264,7 +270,7 @@ impl Studio {
         use Command::*;
         let needs_no_tab =
             matches!(command, New | Open | Quit | NextTab | PreviousTab | ToggleTheme | Find | Welcome | Shortcuts)
-                || matches!(command, Manual | Functions | ScaleUp | ScaleDown | ResetScale);
+                || matches!(command, AttachToRun | Manual | Functions | ScaleUp | ScaleDown | ResetScale);
         needs_no_tab || self.tab().is_some_and(|tab| tab.allows(command))
     }
 
@@ -298,6 +304,7 @@ impl Studio {
         match command {
             Command::New => self.add_untitled(EMPTY_PIPELINE, disk::absolute(Path::new("."))),
             Command::Open => self.ask_for_file(Purpose::Open, ctx),
+            Command::AttachToRun => self.dialog = Some(Dialog::Attach(attach_dialog::Attaching::to(""))),
             Command::Save => self.save(false, ctx),
             Command::SaveAs => self.ask_for_file(Purpose::Save { closes: false }, ctx),
             Command::AddData => self.ask_for_file(Purpose::Data, ctx),

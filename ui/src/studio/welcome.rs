@@ -64,6 +64,9 @@ impl Studio {
             if widgets::button(ui, "folder-open", "Open a pipeline or data file…").clicked() {
                 Command::Open.send(ui);
             }
+            if widgets::button(ui, "broadcast", "Attach…").clicked() {
+                Command::AttachToRun.send(ui);
+            }
         });
         ui.add_space(18.0);
         if !self.preferences.recent.is_empty() {

@@ -1,6 +1,8 @@
 //! The studio driven as a user drives it, with no window: by pointer and keys, finding controls by their names.
 
 mod alarms;
+#[cfg(unix)]
+mod attached;
 mod consent;
 mod debugging;
 mod documents;

@@ -39,7 +39,9 @@ pub struct Review {
 
 impl Playback {
     pub(super) fn is_under_way(&self) -> bool {
-        matches!(self.snapshot.state, SessionState::Ready | SessionState::Playing | SessionState::Paused)
+        // The copy of an attached run stands for that run, whatever becomes of the copy.
+        self.pipeline.recorded().is_some() && self.is_live
+            || matches!(self.snapshot.state, SessionState::Ready | SessionState::Playing | SessionState::Paused)
     }
 }
 
@@ -47,7 +49,9 @@ impl Playback {
 pub fn obstacle(pipeline: &Pipeline) -> Option<&'static str> {
     match () {
         _ if !pipeline.is_runnable() => Some("They cannot be applied until their errors are fixed."),
-        _ if !pipeline.is_live() => Some("They leave no live source, so stop the run and play again."),
+        _ if !pipeline.is_live() && pipeline.recorded().is_none() => {
+            Some("They leave no live source, so stop the run and play again.")
+        }
         _ => None,
     }
 }

@@ -1,5 +1,6 @@
 //! A pipeline being played: commands go to the engine's thread, and figures come back in snapshots.
 
+mod attached;
 mod changes;
 mod consent;
 mod figures;
@@ -22,6 +23,7 @@ use weir_engine::{
 
 use self::consent::{Consent, Intent};
 pub use self::{
+    attached::{Attached, Opened},
     changes::Comparison,
     consent::Consents,
     figures::Figures,
@@ -41,6 +43,8 @@ struct Playback {
     session: Arc<Session>,
     logic: Arc<Value>,
     is_live: bool,
+    /// Whether it is a copy of the edition that was the newest of an attached run when it was opened.
+    is_open_ended: bool,
     /// The pipeline that it runs, with its stamp and its sinks.
     pipeline: Pipeline,
     stamp: u64,
@@ -69,6 +73,8 @@ pub struct Run {
     armed: BTreeSet<String>,
     /// The sinks of the document, as it was last checked.
     drawn_sinks: Vec<Sink>,
+    /// The run elsewhere of which this one is a copy.
+    pub attached: Option<Attached>,
     pub consent: Consent,
     pub review: Option<Review>,
 
@@ -101,6 +107,9 @@ impl Run {
     }
 
     pub fn restart(&mut self) {
+        if self.attached.is_some() {
+            return self.session().into_iter().for_each(|session| session.rewind());
+        }
         // Pressing Play is a natural way to ask what an edit changed, so it must not wipe the answer.
         let kept = self.comparison.take().zip(self.logic().cloned()).and_then(|(kept, logic)| kept.close(logic));
         let awaited = self.recording.take_if(|_| self.playback.is_none());
@@ -111,6 +120,10 @@ impl Run {
     }
 
     pub fn stop(&mut self) {
+        if self.attached.is_some() {
+            // It could not be started again from the document, which may have edits.
+            return self.session().into_iter().for_each(|session| session.pause());
+        }
         // A comparison under way holds on to the session, which would otherwise run on.
         if let Some(stopped) = self.session().map(|session| session.stop()) {
             self.stopped = self.is_live().then(|| Arc::new(stopped));
@@ -202,14 +215,16 @@ impl Run {
 
     fn adopt(&mut self, session: Session, Edition { pipeline, stamp, logic }: Edition<'_>) -> Arc<Session> {
         let session = Arc::new(session);
-        session.set_speed(self.speed.filter(|_| !pipeline.is_live()));
+        let is_live = pipeline.is_live() || self.attached.is_some();
+        session.set_speed(self.speed.filter(|_| !is_live));
         session.set_skips_silences(self.skips_silences);
         session.set_loop(self.looped);
         self.stopped = None;
         self.playback = Some(Playback {
             session: session.clone(),
             logic: logic.clone(),
-            is_live: pipeline.is_live(),
+            is_live,
+            is_open_ended: self.attached.as_ref().is_some_and(|attached| attached.edition == attached.latest()),
             stamp,
             pipeline: pipeline.clone(),
             sinks: sinks::sinks_of(pipeline),
@@ -305,7 +320,10 @@ impl Run {
 
     /// Whether anything is under way or about to be.
     pub fn is_busy(&self) -> bool {
-        self.is_playing() || self.request.is_some() || self.is_comparing()
+        self.attached.as_ref().is_some_and(Attached::is_busy)
+            || self.is_playing()
+            || self.request.is_some()
+            || self.is_comparing()
     }
 
     /// Whether an edit is being replayed, or is about to be.

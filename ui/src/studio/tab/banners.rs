@@ -44,8 +44,9 @@ pub fn unapplied_edits(ui: &mut Ui, editor: &Editor) {
     let frame = Frame::new().fill(t.selected).inner_margin(Margin::symmetric(12, 6));
     Panel::bottom("unapplied").frame(frame).show(ui, |ui| {
         widgets::row_from_right(ui, |ui| {
-            let button =
-                ui.add_enabled_ui(obstacle.is_none(), |ui| widgets::primary_button(ui, "check-circle", "Apply…"));
+            let button = ui.add_enabled_ui(crate::editor::commands::allows(editor, Command::Apply), |ui| {
+                widgets::primary_button(ui, "check-circle", "Apply…")
+            });
             if widgets::explain(button.inner, Command::Apply).clicked() {
                 Command::Apply.send(ui);
             }
@@ -60,7 +61,10 @@ pub fn unapplied_edits(ui: &mut Ui, editor: &Editor) {
 
 /// The bar which says that the events are recorded ones, and whether the results are those that fired.
 pub fn recording(ui: &mut Ui, editor: &Editor) {
-    let (t, Some(recorded)) = (tokens(ui), &editor.run.recorded) else { return };
+    let (t, Some(recorded)) = (tokens(ui), editor.run.recorded.as_ref().filter(|_| editor.run.attached.is_none()))
+    else {
+        return;
+    };
     let fill = if recorded.was_edited { t.panel.lerp_to_gamma(t.late, 0.15) } else { t.selected };
     let frame = Frame::new().fill(fill).inner_margin(Margin::symmetric(12, 6));
     Panel::bottom("recording").frame(frame).show(ui, |ui| {

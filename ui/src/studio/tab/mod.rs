@@ -1,5 +1,6 @@
 //! One open pipeline's panels: the palette on the left, the inspector on the right, the replay bar and dock below.
 
+mod attached;
 mod banners;
 mod panels;
 
@@ -68,6 +69,9 @@ impl Tab {
 
     /// Every recording's pipeline has the same file name, so it goes by its folder.
     pub fn title(&self) -> String {
+        if let Some(attached) = &self.editor.run.attached {
+            return attached.client.to_string();
+        }
         match &self.editor.run.recorded {
             Some(recorded) => format!("Recording {}", recorded.folder.file_name().unwrap_or_default().display()),
             None => self.editor.title(),
@@ -226,6 +230,7 @@ impl Tab {
         self.show_panels(ui, preferences, palette);
         banners::inside(ui, &self.editor);
         banners::unapplied_edits(ui, &self.editor);
+        attached::banner(ui, &mut self.editor);
         banners::recording(ui, &self.editor);
         banners::obstacle(ui, &mut self.editor, &mut self.shows_yaml);
         CentralPanel::no_frame().frame(Frame::new().fill(t.canvas)).show(ui, |ui| {
