@@ -1,6 +1,6 @@
 //! Finds out which events of a stretch contributed, where a node stores only the stretch's ends.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use weir_core::{event::Key, fault::RunError};
 use weir_node::{Cause, Trail};
@@ -14,8 +14,8 @@ use crate::{
 };
 
 /// Replays in which nodes keep trails.
-pub struct Trails<'a> {
-    replays: &'a Replays,
+pub struct Trails {
+    replays: Arc<Replays>,
     /// The last one, which may serve a later result too, and the key from which it has kept them.
     run: Option<(Run, Key)>,
 }
@@ -26,8 +26,8 @@ pub fn causes_of(step: &Step, id: EventId) -> &[Cause] {
     of_port.zip(id.locate(step)).and_then(|(causes, (_, row))| causes.get(row)).map_or(&[], Vec::as_slice)
 }
 
-impl<'a> Trails<'a> {
-    pub fn new(replays: &'a Replays) -> Trails<'a> {
+impl Trails {
+    pub fn new(replays: Arc<Replays>) -> Trails {
         Trails { replays, run: None }
     }
 

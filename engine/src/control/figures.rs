@@ -1,14 +1,15 @@
-//! A run's figures as JSON, for `--stats`.
+//! A run's figures as JSON, for `--stats` and `weir status`.
 
 use serde_json::{Map, Value, json};
-use weir_engine::{Latency, NodeReport, Report};
 
-pub fn to_json(report: &Report) -> Value {
+use crate::{Latency, NodeReport, Report};
+
+pub fn figures_as_json(report: &Report) -> Value {
     json!({
         "version": 1,
         "events_read": report.events_read,
         "elapsed_seconds": report.elapsed.as_secs_f64(),
-        "event_time": report.event_time.map(weir_engine::format_instant),
+        "event_time": report.event_time.map(crate::format_instant),
         "bottleneck": report.bottleneck().map(|node| &node.id),
         "nodes": report.nodes.iter().map(|node| (node.id.clone(), node_json(report, node))).collect::<Map<_, _>>(),
     })
