@@ -171,6 +171,26 @@ fn questions_about_the_time_before_an_edit_are_answered_by_the_pipeline_that_ran
 }
 
 #[test]
+fn a_result_is_traced_to_its_events_from_before_the_edits() {
+    let place = Place::new();
+    let mut session = playing(&place, SessionOptions::default());
+    let added = "\n  some: {kind: filter, from: in, where: t <> 1}
+  total: {kind: window, from: some, type: global, aggregate: {total: sum(t)}}";
+    for (text, more) in [(LIVE.to_owned() + added, 3..5), (LIVE.to_owned() + &added.replace("some", "most"), 5..6)] {
+        session = session.reload(&place.pipeline(&text), SessionOptions::default()).unwrap();
+        session.play();
+        place.feed(&session, more);
+    }
+    session.pause();
+    session.wait();
+    for (node, expected) in [("count", vec![1, 2, 3, 4, 5, 6]), ("total", vec![1, 3, 4, 5, 6])] {
+        let why = session.why(session.events(node, "").latest.last().unwrap().id, 0..100).unwrap();
+        let lines: Vec<u64> = why.sources().iter().map(|link| link.origin.as_ref().unwrap().line).collect();
+        assert_eq!((lines, why.links[0].has_forgotten_inputs), (expected, false), "{node}");
+    }
+}
+
+#[test]
 fn a_recording_begun_after_the_start_is_forgotten_has_no_hole() {
     let place = Place::new();
     let options = SessionOptions { journal_bytes: 2000, checkpoint_interval: Duration::ZERO, ..Default::default() };

@@ -5,6 +5,7 @@
 
 mod breakpoint;
 mod debugger;
+mod descent;
 mod edition;
 mod explain;
 mod filter;

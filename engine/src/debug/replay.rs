@@ -1,7 +1,7 @@
 //! Checkpoints of a session's run, and muted runs started from them.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
@@ -12,7 +12,7 @@ use weir_core::{
     pool::lock,
 };
 
-use super::{SessionOptions, kept::Kept, progress, recording::Recording};
+use super::{SessionOptions, descent::Descent, kept::Kept, progress, recording::Recording};
 use crate::{
     journal::{Marks, Reach, Streams},
     plan::{Pipeline, Plan},
@@ -41,6 +41,10 @@ pub struct Replays {
     pub recording: Arc<Mutex<Option<Recording>>>,
     /// Set if it replays an edition of a state folder's history.
     pub kept: Option<Kept>,
+    /// Set if it took over from another edition in this session.
+    descent: Option<Descent>,
+    /// Set if it repeats a rebuild; see [`Setting::needs_order`].
+    pub needs_order: Option<BTreeMap<usize, Vec<bool>>>,
     threads: Option<usize>,
     batch_size: Option<usize>,
     memory: Option<u64>,
@@ -117,6 +121,8 @@ impl Replays {
             streams,
             recording,
             kept: None,
+            descent: None,
+            needs_order: None,
             threads: options.run.threads,
             batch_size: options.run.batch_size,
             memory: options.run.memory,
@@ -138,13 +144,34 @@ impl Replays {
         lock(&self.saved).end = Some(end);
     }
 
-    /// Takes over from `previous`, which ran as far as `marks` and goes on answering questions about that time.
-    pub fn succeed(&self, previous: &Arc<Replays>, marks: Marks) {
-        previous.end_at(End::Edited(marks));
+    /// Takes over from `previous`, which goes on answering questions about the time before the edit.
+    pub fn succeed(&mut self, previous: &Arc<Replays>, descent: Descent) {
+        previous.end_at(End::Edited(descent.marks.clone()));
+        self.descent = Some(descent);
         // Each edition could otherwise hold as much memory as the one that runs.
         lock(&previous.saved).checkpoints.clear();
-        let earlier = std::mem::take(&mut lock(&previous.saved).earlier);
+        let earlier = lock(&previous.saved).earlier.clone();
         lock(&self.saved).earlier = earlier.into_iter().chain([previous.clone()]).collect();
+    }
+
+    /// Replays of the same pipeline that repeat the rebuild with which it took over.
+    pub fn repeating(&self, start: Checkpoint, needs_order: BTreeMap<usize, Vec<bool>>, end: Marks) -> Replays {
+        let (options, history) = (SessionOptions::default(), InputHistory::default());
+        let replays =
+            Replays::new(&self.pipeline, &options, self.streams.clone(), Arc::default(), Some(start), history);
+        replays.end_at(End::Edited(end));
+        Replays { needs_order: Some(needs_order), ..replays }
+    }
+
+    /// Where a node took the events that it held when this edition began: the replays, and its number in them.
+    pub fn before(&self, node: usize) -> Option<(Arc<Replays>, usize)> {
+        match &self.descent {
+            Some(descent) => {
+                let previous = lock(&self.saved).earlier.last().cloned()?;
+                descent.before(node, self, previous)
+            }
+            None => self.kept_before(node),
+        }
     }
 
     /// The editions that can be replayed, oldest first. This one is the last.
@@ -164,7 +191,7 @@ impl Replays {
 
     /// The same for one node. In a state folder's history, parts that share no clock may stand at different times.
     pub fn horizon_of(&self, node: usize) -> Key {
-        let origin = lock(&self.saved).origin.clone().filter(|_| self.kept.is_some());
+        let origin = lock(&self.saved).origin.clone().filter(|_| self.kept.is_some() || self.needs_order.is_some());
         let own = origin.and_then(|origin| Some(origin.0.nodes.get(node)?.position.through.unwrap_or(Key::MIN)));
         own.unwrap_or_else(|| self.horizon())
     }
@@ -215,7 +242,7 @@ impl Replays {
             return Ok(run);
         }
         let checkpoint = on_disk.map(|(kept, summary)| kept.load(summary, &self.plan)).transpose()?.or(checkpoint);
-        let needs_order = self.kept.as_ref().map(|kept| kept.needs_order.clone()).unwrap_or_default();
+        let needs_order = self.needs_order.clone().unwrap_or_default();
         let mut setting = Setting { streams: Some(self.streams.clone()), reach, needs_order, ..Setting::default() };
         match lock(&self.saved).end.clone() {
             Some(End::Edited(marks)) => setting.pauses_at = Some(marks),

@@ -268,7 +268,8 @@ impl Search<'_> {
         self.links[link].contributes |= contributes;
         if self.expanded.insert((link, self.links[link].contributes)) {
             let causes = causes_of(step, id);
-            let causes = if self.links[link].contributes { self.eras[era].trails.resolve(id, causes)? } else { causes.to_vec() };
+            let causes =
+                if self.links[link].contributes { self.eras[era].trails.resolve(id, causes)? } else { causes.to_vec() };
             self.expand(link, &causes)?;
         }
         Ok(link)

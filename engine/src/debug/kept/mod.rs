@@ -3,7 +3,7 @@
 mod find;
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::VecDeque,
     sync::{Arc, Mutex, OnceLock},
 };
 
@@ -52,7 +52,6 @@ pub struct Kept {
     checkpoints: Vec<Summary>,
     loaded: Mutex<VecDeque<(u64, Arc<Checkpoint>)>>,
     pub begins_near: Key,
-    pub needs_order: BTreeMap<usize, Vec<bool>>,
     /// The replays of the edition before it, and those of the rebuild with which it took over.
     previous: OnceLock<Option<Arc<Replays>>>,
     rebuild: OnceLock<Option<Arc<Replays>>>,
@@ -66,7 +65,6 @@ impl Kept {
             checkpoints,
             loaded: Mutex::default(),
             begins_near: Key::MIN,
-            needs_order: BTreeMap::new(),
             previous: OnceLock::new(),
             rebuild: OnceLock::new(),
         }
@@ -156,8 +154,8 @@ impl Replays {
         Ok((replays, counted))
     }
 
-    /// Where a node took the events that it held when this edition began: the replays, and its number in them.
-    pub(super) fn before(&self, node: usize) -> Option<(Arc<Replays>, usize)> {
+    /// [`Replays::before`] for an edition of a state folder.
+    pub(super) fn kept_before(&self, node: usize) -> Option<(Arc<Replays>, usize)> {
         let kept = self.kept.as_ref()?;
         let history = &kept.history;
         let origin = kept.checkpoints.first().filter(|first| first.is_first_of_edition)?;
@@ -169,8 +167,9 @@ impl Replays {
                 let rebuild = history.rebuild(kept.edition).ok()?;
                 let start =
                     Checkpoint(rebuild.start).fitted_to(&self.plan).ok().filter(|start| history.reaches(start))?;
-                let own = Kept { needs_order: rebuild.needs_order, ..Kept::new(history, kept.edition, Vec::new()) };
-                let replays = Replays::with_kept(own, &self.pipeline, start, false, &options);
+                let own = Kept::new(history, kept.edition, Vec::new());
+                let mut replays = Replays::with_kept(own, &self.pipeline, start, false, &options);
+                replays.needs_order = Some(rebuild.needs_order);
                 replays.end_at(End::Edited(origin.marks.clone()));
                 Some(Arc::new(replays))
             };

@@ -20,6 +20,7 @@ use super::{
 use crate::{
     debug::{
         NodeEdit,
+        descent::Descent,
         edition::Edition,
         history::History,
         outlet::OpenSinks,
@@ -86,9 +87,9 @@ impl Session {
             let history = InputHistory::default();
             let past = Past { history: &history, streams: &streams, options: &options.run, state: None };
             let edit = Edit::repeat(run.checkpoint()?, &edited, epochs[previous + 1].edit.as_ref(), &past)?;
-            let origin = Some(edit.carried.checkpoint);
-            let next = Replays::new(&edited, &options, streams.clone(), Arc::default(), origin, history);
-            next.succeed(&Arc::new(replays), end_of(previous));
+            let (descent, origin) = Descent::of(edit.carried, end_of(previous));
+            let mut next = Replays::new(&edited, &options, streams.clone(), Arc::default(), Some(origin), history);
+            next.succeed(&Arc::new(replays), descent);
             replays = next;
         }
         replays.end_at(End::Stopped(end_of(epochs.len() - 1)));
@@ -154,13 +155,13 @@ impl Session {
         }
         start_state.warnings.extend(edit.warning.into_iter().chain(removed).map(|warning| (String::new(), warning)));
         streams.be_patient();
-        let former_ids: Vec<_> = edit.carried.nodes.iter().map(|node| node.predecessor.clone()).collect();
-        let origin = edit.carried.checkpoint;
+        let (descent, origin) = Descent::of(edit.carried, checkpoint.marks());
+        let former_ids = descent.former_ids();
         history.follow(&origin, &plan);
         let began_at = origin.marks();
         let recording = self.replays.recording.clone();
-        let replays = Replays::new(&edition.pipeline, &options, streams, recording, Some(origin), history);
-        replays.succeed(&self.replays, checkpoint.marks());
+        let mut replays = Replays::new(&edition.pipeline, &options, streams, recording, Some(origin), history);
+        replays.succeed(&self.replays, descent);
         let earlier = self.earlier.iter().cloned().chain([(self.edition.clone(), self.start.clone())]).collect();
         let options = SessionOptions { record: None, ..options };
         let mut session = Session::open(replays, (edition, edit.record), earlier, options, start_state);
