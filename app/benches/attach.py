@@ -23,7 +23,7 @@ SOURCE = {"kind": "file", "path": "in.jsonl", "follow": True, "format": "jsonl",
 ALERTS = {
     "sums": {"kind": "window", "from": "in", "type": "tumbling", "size": "10s", "by": ["user"]}
     | {"aggregate": {"total": "sum(amount)"}},
-    "big": {"kind": "filter", "from": "sums", "where": "total > 560"},
+    "big": {"kind": "filter", "from": "sums", "where": "total > 700"},
     "out": {"kind": "file", "from": "big", "path": "out.jsonl"},
 }
 FIRSTS = {
@@ -108,6 +108,12 @@ def explain(weir: Path, folder: Path, options: argparse.Namespace) -> None:
         subprocess.run([weir, "explain", "state", "--at", at], cwd=folder, stdout=subprocess.DEVNULL, check=True)
         seconds.append(time.perf_counter() - began)
     print(f"explained in {statistics.median(seconds):.2f} s, at worst {max(seconds):.2f} s")
+    with (folder / "out.jsonl").open() as alerts:
+        last = json.loads(alerts.readlines()[-1])
+    condition = f"user = '{last['user']}' and window_end = '{last['window_end']}'"
+    began = time.perf_counter()
+    subprocess.run([weir, "explain", "state", "--where", condition], cwd=folder, stdout=subprocess.DEVNULL, check=True)
+    print(f"the last was found by a condition alone in {time.perf_counter() - began:.2f} s")
 
 
 def standby(weir: Path, folder: Path, options: argparse.Namespace) -> None:

@@ -20,7 +20,7 @@ static HAS_OPENED: AtomicBool = AtomicBool::new(false);
 
 /// Opens the studio, on a pipeline or a data file if one is given, and returns when its window is closed.
 pub fn launch(file: Option<PathBuf>) -> Result<(), String> {
-    if let Some(file) = file.as_ref().filter(|file| !file.is_file()) {
+    if let Some(file) = file.as_ref().filter(|file| !file.is_file() && !weir_engine::studio::Client::is_target(file)) {
         return Err(format!("cannot open {}: there is no such file", file.display()));
     }
     let is_set = |name: &&str| env::var_os(name).is_some_and(|value| !value.is_empty());

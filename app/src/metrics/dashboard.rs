@@ -17,6 +17,7 @@ body { margin: 24px; font: 14px system-ui, sans-serif; color: #1f2430; backgroun
 h1 { margin: 0; font-size: 22px } h2 { margin: 0 0 8px; font-size: 15px } p { color: #5b6270 } .fault { color: #b3261e }
 main { display: grid; gap: 16px; grid-template-columns: repeat(auto-fill, minmax(min(520px, 100%), 1fr)) }
 section { max-height: 420px; padding: 14px; overflow: auto; background: white; border: 1px solid #dfe2e8; border-radius: 8px }
+section:has(th:nth-child(5)) { grid-column: 1 / -1 }
 svg { width: 100%; height: auto; max-height: 380px } table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: 4px 12px 4px 0; text-align: left; white-space: nowrap; border-top: 1px solid #eceef2 } th { color: #5b6270; border: 0 }
 </style>
@@ -41,23 +42,23 @@ fn events(latest: &LatestEvents) -> String {
     if rows.is_empty() {
         return "<p>No events yet.</p>".to_owned();
     }
-    let mut headings = vec!["event time".to_owned()];
+    let mut names = Vec::new();
     for (name, _) in rows.iter().flat_map(|(_, cells)| cells) {
-        if !headings[1..].contains(name) {
-            headings.push(name.clone());
+        if !names.contains(name) {
+            names.push(name.clone());
         }
     }
     let row = |(time, cells): &(i64, Vec<(String, String)>)| {
         let cell =
             |name: &String| cells.iter().find(|(own, _)| own == name).map(|(_, text)| text.clone()).unwrap_or_default();
-        [format_instant(*time)].into_iter().chain(headings[1..].iter().map(cell)).collect()
+        names.iter().map(cell).chain([format_instant(*time)]).collect()
     };
     let more = if latest.rows.len() > MOST_ROWS {
         format!("<p>The first {MOST_ROWS} of {} rows.</p>", latest.rows.len())
     } else {
         String::new()
     };
-    table(&headings, rows.iter().map(row)) + &more
+    table(&[&names[..], &["event time".to_owned()]].concat(), rows.iter().map(row)) + &more
 }
 
 fn nodes(report: &Report) -> String {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use weir_engine::{NodeReport, Report};
+use weir_engine::{NodeReport, Report, studio::ProbeReport};
 
 use crate::console::printable;
 
@@ -16,6 +16,13 @@ pub fn faults(report: &Report, silence: Duration) -> Vec<String> {
     let stuck = (silence >= STUCK_AFTER).then(|| format!("stuck for {} s", silence.as_secs()));
     let of_node = |node: &NodeReport| Some(printable(&format!("node `{}`: {}", node.id, fault(node, report)?)));
     stuck.into_iter().chain(report.nodes.iter().filter_map(of_node)).collect()
+}
+
+/// A run that is held up cannot say that its probe is, so its silence counts too.
+pub fn of_probe(probe: &ProbeReport, silence: Duration) -> Option<String> {
+    let is_held_up = silence > probe.patience.max(Duration::from_secs(1));
+    let held_up = || format!("no probe has arrived for {} s: the run is held up", (probe.age + silence).as_secs());
+    probe.fault.as_deref().map(printable).or_else(|| is_held_up.then(held_up))
 }
 
 fn fault(node: &NodeReport, report: &Report) -> Option<String> {

@@ -137,7 +137,7 @@ impl Pages {
     /// `silence` is the time since the figures were taken.
     fn page(&self, path: &str, Figures { report, probe }: &Figures, silence: Duration) -> Response {
         let mut faults = health::faults(report, silence);
-        faults.extend(probe.iter().flat_map(|probe| probe.fault.as_deref().map(crate::console::printable)));
+        faults.extend(probe.as_ref().and_then(|probe| health::of_probe(probe, silence)));
         match (path, &self.dashboard) {
             ("/metrics", _) => {
                 let exhibits = (!self.gauges.is_empty()).then(|| self.exhibits()).flatten().unwrap_or_default();

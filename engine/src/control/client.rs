@@ -33,6 +33,7 @@ impl Credentials {
     }
 }
 
+#[cfg_attr(not(all(unix, feature = "network")), allow(dead_code))]
 enum Place {
     Folder(PathBuf),
     Network { address: String, uses_tls: bool },

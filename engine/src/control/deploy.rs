@@ -145,11 +145,13 @@ impl Deploying<'_> {
         let (sources, files) = match wanted {
             Wanted::Pipeline { sources, secrets, files } => {
                 let is_known = |(name, hash): &(&String, &String)| {
-                    self.launch.secrets.values.get(*name).is_some_and(|own| hash_of(own) == **hash)
+                    // A bundle has the secret in its environment, under the same name.
+                    let own = self.launch.secrets.values.get(*name).cloned().or_else(|| std::env::var(name).ok());
+                    own.is_some_and(|own| hash_of(&own) == **hash)
                 };
                 if let Some((name, _)) = secrets.iter().find(|secret| !is_known(secret)) {
                     return Err(RunError::new(format!(
-                        "the pipeline spells out a secret that the run's own file lacks, and secrets are never sent; \
+                        "the pipeline spells out a secret that the run lacks, and secrets are never sent; \
                          put it in the run's environment, and write ${{env.{name}}} in its place"
                     )));
                 }

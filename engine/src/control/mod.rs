@@ -105,6 +105,9 @@ pub(crate) struct Order {
     pub done: Sender<Result<u64, RunError>>,
 }
 
+/// What the run has said of itself, and when.
+type Figures = (Instant, Arc<Report>, Option<ProbeReport>);
+
 /// What the run and the threads of its clients share.
 struct Shared {
     state: PathBuf,
@@ -112,7 +115,7 @@ struct Shared {
     launch: Launch,
     input_store: InputStore,
     running: Mutex<Running>,
-    figures: Mutex<Option<(Instant, Arc<Report>, Option<ProbeReport>)>>,
+    figures: Mutex<Option<Figures>>,
     shadow: Mutex<Option<Shadow>>,
     /// Held by the client whose edit is being compared with the history, since that takes a core and memory.
     previewing: Mutex<()>,

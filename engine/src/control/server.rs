@@ -136,7 +136,7 @@ fn serve(mut channel: Channel, peer: Option<String>, shared: &Arc<Shared>) -> io
 
 fn answer(request: &Request, shared: &Shared) -> io::Result<Reply> {
     Ok(match request {
-        Request::Catalog => Reply::Catalog(Catalog::read(&shared.state)?),
+        Request::Catalog => Reply::Catalog(Catalog::read_whole(&shared.state)?),
         Request::Latest => Reply::Number(Some(lock(&shared.running).number)),
         Request::JournalLength { rank } => Reply::Number(
             Journal::find(&journals_of(&shared.state), *rank).map(|journal| journal.length()).transpose()?,

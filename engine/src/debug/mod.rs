@@ -48,4 +48,4 @@ pub(crate) use shown_state::exhibits as shown_state;
 pub use tap::Events;
 pub(crate) use timeline::Density;
 pub use timeline::{Bucket, Timeline};
-pub(crate) use trigger::firing_ports;
+pub(crate) use trigger::{firing_ports, result_ports};

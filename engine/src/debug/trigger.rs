@@ -127,6 +127,16 @@ pub fn firing_ports(plan: &Plan) -> Vec<Wire> {
     ports
 }
 
+/// The ports that feed sinks which write or send; with none, those on which rules fire.
+pub fn result_ports(plan: &Plan) -> Vec<Wire> {
+    let sinks =
+        plan.nodes.iter().filter(|node| matches!(node.behaviour, Behaviour::Sink(_)) && !node.kind.is_on_dashboard());
+    let mut wires: Vec<Wire> = sinks.flat_map(|sink| sink.wires()).filter(|wire| !is_trouble(plan, *wire)).collect();
+    wires.sort_unstable();
+    wires.dedup();
+    if wires.is_empty() { firing_ports(plan) } else { wires }
+}
+
 impl Trigger {
     fn on_ports(ports: impl IntoIterator<Item = (Wire, Option<usize>)>) -> Trigger {
         let watches = ports.into_iter().map(|(wire, at)| Watch::Port { wire, at });

@@ -25,6 +25,7 @@ use crate::{
 pub const HISTORY: &str = "history";
 pub const EDITIONS: &str = "editions";
 pub const CHECKPOINTS: &str = "checkpoints";
+pub const RESULTS: &str = "results";
 pub const REBUILDS: &str = "rebuilds";
 /// The file that names the journals' folder, if they are in a recording.
 pub const JOURNALS: &str = "journals";
@@ -123,11 +124,17 @@ pub struct Summary {
     pub buckets: Vec<Bucket>,
 }
 
+/// The results that reached sinks between a kept checkpoint and the one before it, or the first of them. Each is a
+/// port's name and an encoded `KeptBatch`. With them, a search replays only the stretch that has what it seeks.
+pub type Results = Vec<(String, Vec<u8>)>;
+
 /// All that a history holds, oldest first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Catalog {
     pub editions: Vec<KeptEdition>,
     pub checkpoints: Vec<Summary>,
+    /// The event time that the run had reached at its newest checkpoint, kept or not.
+    pub present: Option<Micros>,
 }
 
 /// The path within a state folder of one numbered file of the history.
@@ -140,12 +147,28 @@ pub fn numbers_in(state: &Path, part: &str) -> Vec<u64> {
     paths.iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect()
 }
 
+/// The files of a kept checkpoint.
+pub fn files_of(state: &Path, checkpoint: u64) -> [PathBuf; 2] {
+    [CHECKPOINTS, RESULTS].map(|part| state.join(name_of(part, checkpoint)))
+}
+
+/// A file that stays only takes room.
+pub fn remove_checkpoint(state: &Path, number: u64) {
+    files_of(state, number).iter().for_each(|path| _ = fs::remove_file(path));
+}
+
 /// Where the journals of a state folder's run are.
 pub fn journals_of(state: &Path) -> PathBuf {
     fs::read_to_string(state.join(HISTORY).join(JOURNALS)).map_or_else(|_| state.join("sources"), PathBuf::from)
 }
 
 impl Catalog {
+    /// With the present, which costs the reading of a checkpoint.
+    pub fn read_whole(state: &Path) -> io::Result<Catalog> {
+        let present = crate::service::StateContents::time_of(state);
+        Catalog::read(state).map(|catalog| Catalog { present, ..catalog })
+    }
+
     /// A run may be adding and deleting files meanwhile. One that is damaged only shortens the history.
     pub fn read(state: &Path) -> io::Result<Catalog> {
         // An edition is written before its checkpoints, so they are listed in the other order.

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs, io, path::Path};
 
 use weir_core::{
     disk::{self, new_stream_id, private},
-    event::{Key, Micros, Moment},
+    event::{Key, Micros, Moment, is_before_time},
     fault::{RunError, guarded},
     pool::with_full_stack,
 };
@@ -45,8 +45,14 @@ impl History {
         if folder.symlink_metadata().is_ok() && !folder.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
             return Err(RunError::new(format!("{} exists already; remove it, or name a new folder", folder.display())));
         }
+        // Parts that share no clock may stand at different times, and the stretch must be whole for the one behind too.
+        let has_begun = |edition: &u64| {
+            let mut times = self.checkpoints_of(*edition)[0].marks.values().map(|mark| mark.through.time);
+            *edition <= self.edition_at(to) || times.any(|time| !is_before_time(time) && time < to)
+        };
+        let first = self.edition_at(from);
         let editions: Vec<u64> =
-            self.kept_editions().filter(|one| (self.edition_at(from)..=self.edition_at(to)).contains(one)).collect();
+            self.kept_editions().filter(|edition| *edition >= first).take_while(has_begun).collect();
         let (Some(first), Some(last)) = (editions.first(), editions.last().filter(|_| from <= to)) else {
             return Err(RunError::new("the stretch ends before it begins"));
         };

@@ -18,7 +18,7 @@ use std::{
     sync::Arc,
 };
 
-pub(crate) use catalog::{Catalog, HISTORY, KeptEdition, Summary, journals_of, read_edition};
+pub(crate) use catalog::{Catalog, HISTORY, KeptEdition, Results, Summary, journals_of, read_edition};
 pub use catalog::{Cause, LogLine};
 pub use compare::Comparison;
 pub(crate) use compare::{Follower, ignore_time};
@@ -27,7 +27,7 @@ pub(crate) use recorder::{FlightRecorder, Needs, Shelf};
 pub use retention::Keep;
 use weir_core::{event::Micros, fault::RunError};
 
-use self::catalog::{CHECKPOINTS, EDITIONS, REBUILDS, name_of};
+use self::catalog::{CHECKPOINTS, EDITIONS, REBUILDS, RESULTS, name_of};
 use crate::{
     journal::{Journal, Journals, LocalJournals, Marks, Recording, Storage},
     plan::{LoadOptions, Pipeline},
@@ -55,7 +55,7 @@ impl Store for Local {
     }
 
     fn catalog(&self) -> io::Result<Catalog> {
-        Catalog::read(&self.0)
+        Catalog::read_whole(&self.0)
     }
 
     fn latest(&self) -> io::Result<u64> {
@@ -149,6 +149,10 @@ impl History {
         self.checkpoints().first().filter(|first| first.events_read > 0).map(|first| first.through.time)
     }
 
+    pub(crate) fn present(&self) -> Option<Micros> {
+        self.catalog.present
+    }
+
     pub(crate) fn forgotten(edition: u64) -> RunError {
         RunError::new(format!("the history has no edition {edition}, or no longer"))
     }
@@ -205,6 +209,10 @@ impl History {
         read().map_err(|error| RunError::io(format_args!("read checkpoint {} of the history", summary.number), &error))
     }
 
+    pub(crate) fn results_before(&self, checkpoint: &Summary) -> io::Result<Results> {
+        catalog::read_body(&self.file(&name_of(RESULTS, checkpoint.number))?)
+    }
+
     pub(crate) fn rebuild(&self, edition: u64) -> io::Result<Rebuild> {
         catalog::read_body(&self.file(&name_of(REBUILDS, edition))?)
     }
@@ -249,7 +257,12 @@ impl History {
         let (text, options) = self.source_of(number)?;
         let pipeline = Pipeline::parse(&text, &options);
         let unfit = |error| RunError::new(format!("cannot replay edition {number}: {error}"));
-        pipeline.runnable_plan().map_err(unfit).map(|_| pipeline)
+        pipeline.runnable_plan().map_err(unfit)?;
+        // A replay must not ask a database, least of all with the variables of another machine than the run's.
+        if pipeline.lacks_tables() {
+            return Err(unfit(RunError::new("the history lacks a table that it read")));
+        }
+        Ok(pipeline)
     }
 }
 

@@ -20,7 +20,7 @@ use weir_core::{
 
 use super::{
     Keep,
-    catalog::{self, CHECKPOINTS, Catalog, HISTORY, JOURNALS, KeptEdition, REBUILDS, Summary, name_of},
+    catalog::{self, CHECKPOINTS, Catalog, HISTORY, JOURNALS, KeptEdition, REBUILDS, Results, Summary, name_of},
     editions::{self, Arrival, Deployment, hidden_epoch},
 };
 use crate::{
@@ -60,8 +60,9 @@ pub struct Shelf {
     pub(super) streams: Weak<Streams>,
     /// Held while copies are made or deleted.
     pub(super) editions: Mutex<Vec<KeptEdition>>,
-    /// Each with the size of its file.
+    /// Each with the size of its files.
     pub(super) checkpoints: Mutex<Vec<(Summary, u64)>>,
+    /// Those of the checkpoint before the newest, until the history has been tidied with them.
     pub(super) needs: Mutex<Option<Needs>>,
     /// Held while it is being tidied. It says whether the disk was short of room the last time.
     pub(super) was_cramped: Mutex<bool>,
@@ -78,6 +79,12 @@ pub struct FlightRecorder {
     tidier: Option<(Sender<()>, JoinHandle<()>)>,
 }
 
+fn sized(state: &Path, summary: Summary) -> (Summary, u64) {
+    let bytes =
+        catalog::files_of(state, summary.number).iter().flat_map(|path| path.metadata()).map(|file| file.len()).sum();
+    (summary, bytes)
+}
+
 impl Shelf {
     pub(super) fn warn(&self, warning: String) {
         let mut warnings = lock(&self.warnings);
@@ -87,11 +94,15 @@ impl Shelf {
     }
 
     /// Writes a checkpoint whose segments are in the state folder already.
-    pub fn keep(&self, mut summary: Summary, nodes: &Saved) {
+    pub fn keep(&self, (mut summary, results): (Summary, Results), nodes: &Saved) {
         summary.records = nodes.segments().filter_map(|segment| segment.file_number()).collect();
-        let path = self.state.join(name_of(CHECKPOINTS, summary.number));
-        match catalog::write(&path, &summary, nodes).and_then(|()| path.metadata()) {
-            Ok(file) => lock(&self.checkpoints).push((summary, file.len())),
+        let [path, of_results] = catalog::files_of(&self.state, summary.number);
+        match catalog::write(&path, &summary, nodes) {
+            Ok(()) => {
+                // Without them, a search replays the stretch.
+                _ = (!results.is_empty()).then(|| catalog::write(&of_results, &(), &results));
+                lock(&self.checkpoints).push(sized(&self.state, summary));
+            }
             Err(error) => self.warn(format!("cannot add a checkpoint to the history: {error}")),
         }
         self.streams.upgrade().iter().filter(|_| self.owns_journals).for_each(|streams| streams.end_files());
@@ -131,23 +142,19 @@ impl FlightRecorder {
             None if keep.bytes > 0 => streams.limit_files_to((keep.bytes / u64::from(FEWEST_STRETCHES)).max(32 << 10)),
             None => {}
         }
-        let Catalog { editions, checkpoints } = Catalog::read(state).map_err(failed)?;
+        let Catalog { editions, checkpoints, .. } = Catalog::read(state).map_err(failed)?;
         let numbers = catalog::numbers_in(state, CHECKPOINTS);
-        let path_of = |number: u64| state.join(name_of(CHECKPOINTS, number));
+
         let unusable =
             numbers.iter().filter(|number| checkpoints.binary_search_by_key(*number, |one| one.number).is_err());
-        unusable.for_each(|number| _ = std::fs::remove_file(path_of(*number)));
-        let sized = |summary: Summary| {
-            let bytes = path_of(summary.number).metadata().map_or(0, |file| file.len());
-            (summary, bytes)
-        };
+        unusable.for_each(|number| catalog::remove_checkpoint(state, *number));
         let shelf = Arc::new(Shelf {
             state: state.to_owned(),
             keep,
             owns_journals: recorded.is_none(),
             streams: Arc::downgrade(streams),
             editions: Mutex::new(editions),
-            checkpoints: Mutex::new(checkpoints.into_iter().map(sized).collect()),
+            checkpoints: Mutex::new(checkpoints.into_iter().map(|summary| sized(state, summary)).collect()),
             needs: Mutex::default(),
             was_cramped: Mutex::default(),
             warnings: Mutex::default(),
@@ -214,7 +221,7 @@ impl FlightRecorder {
     /// Drops the kept checkpoints, because the journals that they refer to have begun again.
     pub fn forget(&mut self) {
         for (summary, _) in lock(&self.shelf.checkpoints).drain(..) {
-            _ = std::fs::remove_file(self.shelf.state.join(name_of(CHECKPOINTS, summary.number)));
+            catalog::remove_checkpoint(&self.shelf.state, summary.number);
         }
     }
 

@@ -13,7 +13,7 @@ use weir_core::{clock::wall_clock, disk, event::time::parse_wall_duration, pool:
 use weir_node::setting::parse_size;
 
 use super::{
-    catalog::{CHECKPOINTS, EDITIONS, HISTORY, KeptEdition, REBUILDS, Summary, name_of},
+    catalog::{EDITIONS, HISTORY, KeptEdition, REBUILDS, Summary, name_of, remove_checkpoint},
     editions::files_in,
     recorder::{Needs, Shelf},
 };
@@ -133,7 +133,7 @@ impl Shelf {
     /// Compresses and deletes what is due. It ends early once `should_stop`.
     pub fn tidy(&self, should_stop: &dyn Fn() -> bool) {
         let mut was_cramped = lock(&self.was_cramped);
-        let Some(needs) = lock(&self.needs).clone() else { return };
+        let Some(needs) = lock(&self.needs).take() else { return };
         if let Err(error) = self.try_tidying(&needs, &mut was_cramped, should_stop) {
             self.warn(format!("cannot tidy the history in {}: {error}", self.state.display()));
         }
@@ -236,7 +236,7 @@ impl Shelf {
         }
         let mut checkpoints = lock(&self.checkpoints);
         checkpoints.retain(|(summary, _)| !dropped.contains(&summary.number));
-        dropped.iter().for_each(|number| _ = fs::remove_file(self.state.join(name_of(CHECKPOINTS, *number))));
+        dropped.iter().for_each(|number| remove_checkpoint(&self.state, *number));
         let entries = checkpoints.iter().rev().flat_map(|(summary, _)| summary.entries.clone()).collect();
         (entries, checkpoints.first().map_or(u64::MAX, |(first, _)| first.edition))
     }

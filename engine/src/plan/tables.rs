@@ -40,7 +40,7 @@ impl Pipeline {
         fetched.runnable_plan().map(|_| fetched)
     }
 
-    fn lacks_tables(&self) -> bool {
+    pub(crate) fn lacks_tables(&self) -> bool {
         let has_table = |id: &str| self.loaded_from.stand_ins.get(id).is_some_and(|stand_in| stand_in.table.is_some());
         self.plan.iter().flat_map(|plan| &plan.nodes).any(|node| node.fetch.is_some() && !has_table(&node.id))
     }

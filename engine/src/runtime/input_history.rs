@@ -159,7 +159,7 @@ mod tests {
         let mut history = InputHistory::default();
         let mut kept = Vec::new();
         for second in 1..2000 {
-            if history.grow(0, 1 << 20) {
+            if history.grow(0, 1 << 20, u64::MAX) {
                 let through = Some(Moment::end_of(second * SECOND).key());
                 history.add(0, StartingPoint { through, is_beginning: false, ..StartingPoint::beginning(0) });
             }

@@ -14,7 +14,7 @@ use super::{
     recovery::{About, Phase, Stored},
 };
 use crate::{
-    history::{Needs, Shelf, Summary},
+    history::{Needs, Results, Shelf, Summary},
     journal::Streams,
     runtime::{Checkpoint, InputHistory, Run, SavedSink},
 };
@@ -52,7 +52,7 @@ impl Writer {
         &mut self,
         stored: &Stored,
         mut needs: Needs,
-        kept: Option<Summary>,
+        kept: Option<(Summary, Results)>,
         streams: &Streams,
     ) -> Result<(), RunError> {
         self.shelf.iter().for_each(|shelf| self.folder.kept_records = shelf.records());
@@ -61,7 +61,7 @@ impl Writer {
         let before = self.needs.replace(needs);
         match &self.shelf {
             Some(shelf) => {
-                kept.into_iter().for_each(|summary| shelf.keep(summary, &stored.nodes));
+                kept.into_iter().for_each(|kept| shelf.keep(kept, &stored.nodes));
                 before.into_iter().for_each(|needs| shelf.note(needs));
                 Ok(())
             }
@@ -108,7 +108,7 @@ impl Checkpointer {
         run: &mut Run,
         (about, history, phase): (&About, &InputHistory, Phase),
         streams: &Arc<Streams>,
-        summary: impl FnOnce(&Run, &Checkpoint, &BTreeMap<String, SavedSink>) -> Option<Summary>,
+        summary: impl FnOnce(&Run, &Checkpoint, &BTreeMap<String, SavedSink>) -> Option<(Summary, Results)>,
     ) -> Result<(), RunError> {
         self.wait()?;
         run.settle(&mut |_| {})?;

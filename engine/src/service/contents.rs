@@ -15,7 +15,7 @@ use weir_core::{
 };
 
 use super::{recovery::Phase, state_folder::newest_checkpoint};
-use crate::runtime::{Checkpoint, SavedNode, SavedOperator, SavedState};
+use crate::runtime::{Checkpoint, Saved, SavedNode, SavedOperator, SavedState};
 
 /// The newest checkpoint of a state folder, and the room that the folder takes.
 #[derive(Debug)]
@@ -85,7 +85,16 @@ impl NodeContents {
     }
 }
 
+fn time_reached(nodes: Saved) -> Option<Micros> {
+    Some(Checkpoint(nodes).through().time).filter(|time| !is_before_time(*time) && *time < Micros::MAX)
+}
+
 impl StateContents {
+    /// The event time of the newest checkpoint alone.
+    pub(crate) fn time_of(folder: &Path) -> Option<Micros> {
+        time_reached(newest_checkpoint(folder).ok()?.1.nodes)
+    }
+
     /// Changes nothing, so a run may be using the folder.
     pub fn of(folder: &Path) -> Result<StateContents, RunError> {
         let (path, stored) = newest_checkpoint(folder)?;
@@ -112,8 +121,7 @@ impl StateContents {
                 Phase::Stopped => "stopped",
                 Phase::Finished => "finished",
             },
-            time: Some(Checkpoint(stored.nodes).through().time)
-                .filter(|time| !is_before_time(*time) && *time < Micros::MAX),
+            time: time_reached(stored.nodes),
             nodes,
             bytes,
         })

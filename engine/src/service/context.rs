@@ -108,8 +108,13 @@ impl RunContext {
             _ => None,
         };
         let keeps_in_memory = options.watch && matches!(storage, Storage::Memory);
+        // A deployed edition that cannot connect must still start, or it could not be rolled back.
+        let is_patient = options.watch || deployment.is_some();
         let recorded = recorder.as_ref().map(|recorder| recorder.folder().join("sources"));
         let streams = Streams::new(storage, id, keeps_in_memory);
+        if deployment.is_some() {
+            streams.be_patient();
+        }
         let open =
             |(state, keep): (&StateFolder, _)| FlightRecorder::open(state.path(), keep, recorded.as_deref(), &streams);
         let flight = state.zip(options.keep).filter(|_| !options.run.muted).map(open).transpose()?;
@@ -120,7 +125,7 @@ impl RunContext {
             terms: Terms {
                 appends: state.is_some(),
                 state: state.map(|state| state.path().to_owned()),
-                is_patient: options.watch,
+                is_patient,
                 ..Terms::default()
             },
             streams,

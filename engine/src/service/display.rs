@@ -1,19 +1,28 @@
-//! Gathers from a supervised run's steps what is shown of it: its dashboard, and the counts for its timeline.
+//! Gathers from a supervised run's steps what is shown of it: its dashboard, and the counts and results for its history.
 
 use std::sync::{Arc, Mutex};
 
-use weir_core::{event::json, pool::lock};
+use weir_core::{
+    event::{KeptBatch, json},
+    fault::guarded,
+    pool::lock,
+};
 use weir_node::{Behaviour, Collector, DashboardItem};
 
 use super::Edit;
 use crate::{
-    debug::{Bucket, Density, firing_ports, keeps_its_fields, shown_state},
+    debug::{Bucket, Density, firing_ports, keeps_its_fields, result_ports, shown_state},
+    history::Results,
     plan::{Plan, Wire},
     runtime::{Onlooker, Run, Step},
 };
 
 /// The stretch between two kept checkpoints has at most this many buckets on the timeline.
 const BUCKETS_PER_STRETCH: i64 = 64;
+
+/// Of a stretch with more results than this, or more bytes of them, the history lists none.
+const MOST_RESULTS: usize = 2000;
+const MOST_RESULT_BYTES: usize = 1 << 20;
 
 /// What one node has on the dashboard.
 #[derive(Clone, Debug)]
@@ -60,6 +69,10 @@ struct Gathered {
     /// `None` if no history is kept.
     density: Option<Density>,
     firing_ports: Vec<Wire>,
+    result_ports: Vec<Wire>,
+    results: Results,
+    /// The events and the bytes of all results of the stretch.
+    result_size: (usize, usize),
 }
 
 impl Gathered {
@@ -72,6 +85,7 @@ impl Gathered {
         };
         self.collectors = plan.nodes.iter().enumerate().filter_map(collector).collect();
         self.firing_ports = firing_ports(&plan);
+        self.result_ports = result_ports(&plan);
         self.plan = plan;
     }
 
@@ -90,14 +104,33 @@ impl Gathered {
         for batch in self.firing_ports.iter().filter_map(|wire| step.batch(*wire)) {
             density.add(batch.keys(), |bucket| &mut bucket.firings);
         }
+        for (wire, batch) in self.result_ports.iter().filter_map(|wire| Some((*wire, step.batch(*wire)?))) {
+            self.result_size.0 += batch.len();
+            if self.result_size.0 > MOST_RESULTS || self.result_size.1 > MOST_RESULT_BYTES {
+                return self.results.clear();
+            }
+            // They are encoded now, since a batch would pin the input that it came from.
+            if let Ok(Ok(bytes)) = guarded(|| Ok(postcard::to_stdvec(&KeptBatch(batch.clone())))) {
+                self.result_size.1 += bytes.len();
+                self.results.push((self.plan.name_of(wire).to_string(), bytes));
+            }
+        }
     }
 }
 
 impl Display {
     pub fn new(plan: Arc<Plan>, has_dashboard: bool, has_timeline: bool) -> Display {
         let density = has_timeline.then(|| Density::with_at_most(BUCKETS_PER_STRETCH));
-        let mut gathered =
-            Gathered { plan: plan.clone(), has_dashboard, collectors: Vec::new(), density, firing_ports: Vec::new() };
+        let mut gathered = Gathered {
+            plan: plan.clone(),
+            has_dashboard,
+            collectors: Vec::new(),
+            density,
+            firing_ports: Vec::new(),
+            result_ports: Vec::new(),
+            results: Vec::new(),
+            result_size: (0, 0),
+        };
         gathered.begin(plan, |_| None);
         Display(Arc::new(Mutex::new(gathered)))
     }
@@ -123,10 +156,12 @@ impl Display {
         });
     }
 
-    /// The counts since the last call.
-    pub fn take_buckets(&self) -> Vec<Bucket> {
-        let density = lock(&self.0).density.replace(Density::with_at_most(BUCKETS_PER_STRETCH));
-        density.unwrap_or_default().timeline(std::iter::empty()).buckets
+    /// The counts and the results since the last call.
+    pub fn take_stretch(&self) -> (Vec<Bucket>, Results) {
+        let gathered = &mut *lock(&self.0);
+        let density = gathered.density.replace(Density::with_at_most(BUCKETS_PER_STRETCH));
+        gathered.result_size = (0, 0);
+        (density.unwrap_or_default().timeline(std::iter::empty()).buckets, std::mem::take(&mut gathered.results))
     }
 
     pub fn exhibits(&self, run: &Run) -> Vec<Exhibit> {

@@ -27,6 +27,8 @@ pub struct ProbeReport {
     pub age: Duration,
     /// Set once it is overdue: where it is held up.
     pub fault: Option<String>,
+    /// How long it may stay away.
+    pub patience: Duration,
 }
 
 enum Leg {
@@ -42,6 +44,7 @@ pub struct Probe {
     interval: Duration,
     leg: Leg,
     sent: Instant,
+    looked: Instant,
     arrived: Instant,
     latency: Option<Duration>,
 }
@@ -57,6 +60,7 @@ impl Probe {
             interval,
             leg: Leg::Resting(Some("it has not been sent yet".to_owned())),
             sent: now,
+            looked: now,
             arrived: now,
             latency: None,
         }
@@ -87,6 +91,11 @@ impl Probe {
     /// Sends it if it is due, and moves it on as far as it has come.
     pub fn follow(&mut self, run: &mut Run, streams: &Streams) -> Result<(), RunError> {
         const RETRY: Duration = Duration::from_millis(50);
+        // Looking costs a report, so a probe that is held up is looked at less and less often.
+        if !matches!(self.leg, Leg::Resting(_)) && self.looked.elapsed() < (self.sent.elapsed() / 10).min(RETRY) {
+            return Ok(());
+        }
+        self.looked = Instant::now();
         if let Leg::Resting(reason) = &self.leg
             && self.sent.elapsed() >= if reason.is_some() { RETRY } else { self.interval }
         {
@@ -126,6 +135,6 @@ impl Probe {
         let age = self.arrived.elapsed();
         let fault = (age > self.interval * PATIENCE)
             .then(|| format!("no probe has arrived for {} s: {}", age.as_secs(), place()));
-        ProbeReport { latency: self.latency, age, fault }
+        ProbeReport { latency: self.latency, age, fault, patience: self.interval * PATIENCE }
     }
 }

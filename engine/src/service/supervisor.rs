@@ -305,7 +305,8 @@ impl Supervisor {
             let flight = flight
                 .as_mut()
                 .filter(|flight| flight.is_due(run) || phase != Phase::Running && flight.is_behind(run))?;
-            Some(flight.summary(run, checkpoint, sinks, display.take_buckets()))
+            let (buckets, results) = display.take_stretch();
+            Some((flight.summary(run, checkpoint, sinks, buckets), results))
         })
     }
 

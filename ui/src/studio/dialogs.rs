@@ -109,6 +109,9 @@ impl Studio {
     pub(super) fn open_waiting_dialog(&mut self, ctx: &Context) {
         let Some(super::Tab { editor, dock, export, .. }) = self.tab_mut() else { return };
         match dock.tests.draft.take() {
+            Some(_) if editor.run.attached.is_some() => {
+                editor.complain("`weir cut --test` makes a test of a stretch of this run.")
+            }
             Some(draft) if editor.file.path.is_some() => self.dialog = Some(Dialog::Test(draft)),
             Some(draft) if draft.has_asked_for_file => {
                 editor.complain("The test was not saved, since the pipeline wasn't.")

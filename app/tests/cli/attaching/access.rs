@@ -98,7 +98,7 @@ fn listen(serve: impl Fn(TcpStream) + Send + Sync + 'static) -> String {
 fn no_secret_crosses_the_socket_or_enters_the_history_and_an_id_finds_what_was_sent() {
     const SPELT: &str = "spelt0out0secret0123";
     const FROM_ENVIRONMENT: &str = "secret0from0the0environment";
-    let posts = Arc::new(Mutex::new(Vec::<(String, String, Value)>::new()));
+    let posts = Arc::new(Mutex::new(Vec::<(String, String, String)>::new()));
     let received = posts.clone();
     let hook = listen(move |stream| {
         let mut reader = BufReader::new(&stream);
@@ -114,7 +114,7 @@ fn no_secret_crosses_the_socket_or_enters_the_history_and_an_id_finds_what_was_s
             received.lock().unwrap().push((
                 head[0].clone(),
                 header("weir-id:").unwrap(),
-                serde_json::from_slice(&body).unwrap(),
+                String::from_utf8(body).unwrap(),
             ));
             (&stream).write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n").unwrap();
         }
@@ -171,12 +171,16 @@ fn no_secret_crosses_the_socket_or_enters_the_history_and_an_id_finds_what_was_s
     server.stop();
     let server = start();
     server.feed(25..45);
-    eventually(|| posts.lock().unwrap().len() == 2 * folder.read("alerts.jsonl").lines().count());
+    let posted = || posts.lock().unwrap().iter().map(|(.., body)| body.lines().count()).sum::<usize>();
+    eventually(|| posted() == 2 * folder.read("alerts.jsonl").lines().count());
     server.stop();
 
-    for (request, id, alert) in posts.lock().unwrap().iter() {
+    for (request, id, body) in posts.lock().unwrap().iter() {
         assert!(request.contains(SPELT) || request.contains(FROM_ENVIRONMENT), "{request}");
-        assert_eq!(folder.json(&format!("explain state --id {id}"))["steps"][0]["event"], *alert);
+        assert_eq!(
+            folder.json(&format!("explain state --id {id}"))["steps"][0]["event"].to_string(),
+            body.lines().next().unwrap()
+        );
     }
     let kept = files_in(&folder.0.path().join("state")).into_iter().map(|path| fs::read(path).unwrap());
     for bytes in kept.chain([crossed.lock().unwrap().clone()]) {

@@ -21,6 +21,12 @@ fn the_history_is_compressed_and_stays_within_its_limit() {
     let written: Vec<Value> =
         folder.read("alerts.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(listed.len() > 1000 && written.ends_with(&listed));
+    let last = &listed[listed.len() - 300];
+    let condition = format!("window_end='{}'", last["window_end"].as_str().unwrap());
+    assert_eq!(
+        folder.json(&format!("explain state --where {condition}"))["steps"][0]["event"]["window_end"],
+        last["window_end"]
+    );
     let middle = written.len() - listed.len() / 2;
     assert_eq!(
         lines_of(&folder.json(&format!("explain state --node alerts --event {middle}"))),
@@ -84,6 +90,8 @@ fn a_standby_that_takes_over_after_a_kill_writes_what_an_undisturbed_run_does() 
     let second = second.answering();
     second.feed(8000..12_000);
     second.stop();
+    // The window is in the state of several checkpoints, and its order came before the kill.
+    assert_eq!(lines_of(&killed.json("explain state --where id=5000")), [5001]);
     assert!(
         killed.read("alerts.jsonl") == steady.read("alerts.jsonl")
             && killed.read("alerts.jsonl").lines().count() > 8000

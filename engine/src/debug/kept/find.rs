@@ -3,14 +3,14 @@
 //! The history is searched a stretch at a time, from one checkpoint to the next, so only the stretches that can hold
 //! the result are replayed.
 
-use std::{collections::HashMap, ops::Range, sync::Arc};
+use std::{cell::LazyCell, collections::HashMap, ops::Range, sync::Arc};
 
 use weir_core::{
-    event::{Key, Micros, Moment, merge_order},
+    event::{KeptBatch, Key, Micros, Moment, merge_order},
+    expr::EventExpr,
     fault::{RunError, guarded},
     pool::with_full_stack,
 };
-use weir_node::Behaviour;
 
 use super::Start;
 use crate::{
@@ -18,11 +18,11 @@ use crate::{
         Event, Explanation, SessionOptions,
         explain::{self, scan},
         replay::Replays,
-        trigger::{compile, find_port, firing_ports, is_trouble},
+        trigger::{compile, find_port, result_ports},
     },
     history::{History, Summary},
     journal::Reach,
-    plan::{PortName, Wire},
+    plan::{Plan, PortName, Wire},
     runtime::{Run, RunOptions, Setting, Step},
 };
 
@@ -61,17 +61,7 @@ struct Search<'a> {
 
 fn wires_of(replays: &Replays, node: Option<&PortName>) -> Result<Vec<Wire>, String> {
     let plan = &replays.plan;
-    let Some(PortName { node, port }) = node else {
-        let sinks = plan
-            .nodes
-            .iter()
-            .filter(|node| matches!(node.behaviour, Behaviour::Sink(_)) && !node.kind.is_on_dashboard());
-        let mut wires: Vec<Wire> =
-            sinks.flat_map(|sink| sink.wires()).filter(|wire| !is_trouble(plan, *wire)).collect();
-        wires.sort_unstable();
-        wires.dedup();
-        return Ok(if wires.is_empty() { firing_ports(plan) } else { wires });
-    };
+    let Some(PortName { node, port }) = node else { return Ok(result_ports(plan)) };
     match plan.index_of(node).map(|index| &plan.nodes[index]).filter(|node| node.ports.is_empty()) {
         Some(sink) => Ok(sink.inputs.iter().take(1).flat_map(|input| input.wires.clone()).collect()),
         None => find_port(&replays.pipeline, plan, node, port),
@@ -95,11 +85,22 @@ impl<'a> Search<'a> {
         (all[index].earliest.time, all.get(index + 1).map_or(Micros::MAX, |next| next.through.time))
     }
 
-    /// Whether the counts show that the node in question had no event in the stretch.
-    fn is_empty(&self, index: usize) -> bool {
-        let count = |summary: &'a Summary| summary.counts.get(&self.query.node.as_ref()?.to_string());
-        let before = count(&self.history.checkpoints()[index]);
-        before.is_some() && before == self.end_of(index).and_then(count)
+    /// Whether it is known without a replay that no event of these ports in the stretch meets its condition.
+    fn is_fruitless(&self, index: usize, plan: &Plan, wires: &[(Wire, Option<EventExpr>)]) -> bool {
+        let Some(end) = self.end_of(index) else { return false };
+        let results = LazyCell::new(|| self.history.results_before(end).unwrap_or_default());
+        wires.iter().all(|(wire, condition)| {
+            let name = plan.name_of(*wire).to_string();
+            let counts = self.history.checkpoints()[index].counts.get(&name).zip(end.counts.get(&name));
+            let Some(count) = counts.and_then(|(before, after)| after.checked_sub(*before)) else { return false };
+            let Some(condition) = condition.as_ref().filter(|_| count > 0) else { return count == 0 };
+            let encoded = results.iter().filter(|(port, _)| *port == name);
+            let batches = encoded.filter_map(|(_, bytes)| postcard::from_bytes::<KeptBatch>(bytes).ok());
+            let batches = batches.map(|kept| kept.fitted_to(plan.nodes[wire.node].ports[wire.port].schema()));
+            let unfitting = batches.filter(|batch| condition.evaluate(batch).true_rows().is_empty());
+            // The list is whole only if it agrees with the counts.
+            unfitting.map(|batch| batch.len() as u64).sum::<u64>() == count
+        })
     }
 
     fn replays(&mut self, edition: u64) -> Result<Arc<Replays>, RunError> {
@@ -132,7 +133,10 @@ impl<'a> Search<'a> {
             }
         }
         self.has_fitted |= !wires.is_empty();
-        let Some(kept) = replays.kept.as_ref().filter(|_| !wires.is_empty()) else { return Ok(false) };
+        let Some(kept) = replays.kept.as_ref().filter(|_| !wires.is_empty() && !self.is_fruitless(index, plan, &wires))
+        else {
+            return Ok(false);
+        };
 
         let end = self.end_of(index).map(|next| &next.marks).or(self.history.end_of(start.edition));
         let streams = Some(replays.streams.clone());
@@ -175,7 +179,7 @@ impl<'a> Search<'a> {
     fn stretches(&self) -> Vec<usize> {
         let times = &self.query.times;
         let fits = |index: &usize| self.span(*index).0 < times.end && self.span(*index).1 >= times.start;
-        (0..self.history.checkpoints().len()).filter(fits).filter(|index| !self.is_empty(*index)).collect()
+        (0..self.history.checkpoints().len()).filter(fits).collect()
     }
 
     fn check_fitted(self) -> Result<(), RunError> {

@@ -107,8 +107,11 @@ impl Session {
         let (replays, counted) = Replays::for_session(history, edition, start, &options)?;
         let edition = (Edition::as_it_is(&replays.pipeline), EpochStart::first(&replays.plan));
         let session = Session::open(replays, edition, Vec::new(), options, StartState::default());
+        // The timeline reaches beyond the last kept checkpoint, though it has no counts there until that is played.
+        let present = history.present().map(|start| crate::debug::Bucket { start, ..Default::default() });
         let checkpoints = history.checkpoints().iter().filter(|checkpoint| checkpoint.through <= counted);
-        lock(&session.history).count_in(checkpoints.flat_map(|checkpoint| &checkpoint.buckets), counted);
+        lock(&session.history)
+            .count_in(checkpoints.flat_map(|checkpoint| &checkpoint.buckets).chain(&present), counted);
         Ok(session)
     }
 

@@ -38,7 +38,7 @@ pub fn make_visible(
         }
     }
     let unseen = Some(unseen.join(", ")).filter(|names| !names.is_empty());
-    let unseen = unseen.map(|names| format!("Only the studio shows {names}."));
+    let unseen = unseen.map(|names| format!("Only the studio and `--dashboard` show {names}."));
     if !has_output {
         let why = unseen.unwrap_or_else(|| "The pipeline has no sink.".to_owned());
         return Err(RunError::new(format!(

@@ -58,13 +58,12 @@ pub fn without_secrets(pipeline: &Pipeline) -> Result<(String, BTreeMap<String, 
     let mut text = pipeline.loaded_from.text.clone();
     let mut sub_pipelines = pipeline.loaded_from.sub_pipelines.clone();
     let mut spelt = SpeltSecrets::default();
-    let mut texts = Texts::of(pipeline);
+    let mut texts = Texts::by_use(pipeline);
     move_to_environment(pipeline, &mut texts, &mut spelt);
     if !spelt.parts.is_empty() {
-        let places = texts.places_by_use().to_vec();
         let edited = texts.finish()?;
-        for (file, place) in pipeline.files.iter().zip(places) {
-            let Some(edited) = place.map(|place| edited[&place].clone()) else { continue };
+        for (number, file) in pipeline.files.iter().enumerate() {
+            let edited = edited[std::path::Path::new(&number.to_string())].clone();
             match file.parent {
                 Some(node) => _ = sub_pipelines.insert(pipeline.nodes()[node].id.clone(), edited),
                 None => text = edited,
@@ -211,6 +210,30 @@ pub fn may_hide_live_source(pipeline: &Pipeline) -> bool {
     let mut nodes =
         unbuilt.filter_map(|problem| pipeline.nodes().iter().find(|node| Some(&node.id) == problem.node.as_ref()));
     nodes.any(|node| node.kind.is_some_and(|kind| kind.may_be_live(texts.original(&Spot::of_setting(node, &[])))))
+}
+
+#[test]
+fn two_uses_of_a_sub_pipeline_each_hide_their_own_secret() {
+    let folder = tempfile::tempdir().unwrap();
+    let inner =
+        "weir: 1\nparams: {url: none}\ninputs: [input]\nnodes:\n  hook: {kind: http, from: input, url: '${url}'}\n";
+    std::fs::write(folder.path().join("send.yaml"), inner).unwrap();
+    let sender = |id: &str| {
+        format!(
+            "  {id}: {{kind: pipeline, from: in, path: send.yaml, params: {{url: 'https://x.example/?token=hidden-{id}'}}}}\n"
+        )
+    };
+    let text = format!("weir: 1\nnodes:\n  in: {{kind: stdin}}\n{}{}", sender("a"), sender("b"));
+    let options = crate::LoadOptions { path: Some(folder.path().join("p.yaml")), ..Default::default() };
+    let (text, inner, secrets) = without_secrets(&Pipeline::parse(&text, &options)).unwrap();
+    assert!(
+        !format!("{text}{inner:?}").contains("hidden-") && inner["b"].contains("${env.WEIR_B_HOOK_URL}"),
+        "{text}{inner:?}"
+    );
+    assert!(
+        secrets.values["WEIR_A_HOOK_URL"].ends_with("hidden-a")
+            && secrets.values["WEIR_B_HOOK_URL"].ends_with("hidden-b")
+    );
 }
 
 #[test]

@@ -208,7 +208,7 @@ nodes:
     let (bundle, out) = export(&home, "chart.yaml", &[]);
     printed(&out.path().join("pipeline/chart.yaml"));
     assert!(fs::read_to_string(out.path().join("pipeline/charts/trend.svg")).unwrap().contains("<svg"));
-    assert_eq!(bundle.notes()[1], "Only the studio shows `latest`.");
+    assert_eq!(bundle.notes()[1], "Only the studio and `--dashboard` show `latest`.");
     let refusal = Bundle::of(&Pipeline::load(home.path().join("table.yaml"), &LoadOptions::default()).unwrap());
     assert!(refusal.err().unwrap().message().contains("would write nothing"));
 }

@@ -55,9 +55,19 @@ pub struct Texts<'a> {
 
 impl<'a> Texts<'a> {
     pub fn of(pipeline: &'a Pipeline) -> Texts<'a> {
+        Texts::with_places(pipeline, false)
+    }
+
+    /// Each use of a file has a text of its own, wherever the file is. Its place is its number among the uses.
+    pub fn by_use(pipeline: &'a Pipeline) -> Texts<'a> {
+        Texts::with_places(pipeline, true)
+    }
+
+    fn with_places(pipeline: &'a Pipeline, is_by_use: bool) -> Texts<'a> {
         let mut texts = Texts { pipeline, places: Vec::new(), originals: Vec::new(), edited: BTreeMap::new() };
         for file in &pipeline.files {
             let place = match file.parent.map(|node| &pipeline.nodes()[node].files) {
+                _ if is_by_use => Some(texts.places.len().to_string().into()),
                 None => Some(lexical(pipeline.options.path.as_deref().unwrap_or(Path::new("pipeline.weir.yaml")))),
                 Some(user) => (user.paths.first())
                     .filter(|path| !path.location.is_secret && texts.places[user.file].is_some())
@@ -82,11 +92,6 @@ impl<'a> Texts<'a> {
 
     pub fn places(&self) -> impl Iterator<Item = &Path> {
         self.edited.keys().map(PathBuf::as_path)
-    }
-
-    /// The place of each use of a file, if it has one.
-    pub fn places_by_use(&self) -> &[Option<PathBuf>] {
-        &self.places
     }
 
     /// Whether the node's file goes into the bundle.

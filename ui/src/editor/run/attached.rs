@@ -223,18 +223,19 @@ impl Editor {
         let is_free = !has_edits || attached.are_edits_spent;
         let next = attached.history.kept_editions().find(|number| *number > attached.edition);
         let state = playback.as_ref().map(|playback| &playback.snapshot.state);
+        // A copy that knew of no end when it was opened must not play on beyond one.
+        let has_ended = next.is_some() && playback.as_ref().is_some_and(|playback| playback.is_open_ended);
         let mut news = None;
         match *request {
             _ if attached.opening.is_running() => {}
-            Some(Request::Seek(time)) if attached.history.edition_at(time) != attached.edition => {
+            Some(Request::Seek(time)) if has_ended || attached.history.edition_at(time) != attached.edition => {
                 *request = None;
                 match is_free {
                     true => attached.open(ctx, None, Start::Near(time), Request::Seek(time)),
                     false => news = Some(Err(HAS_EDITS.to_owned())),
                 }
             }
-            // The copy knew of no end when it was opened, so it must not play on beyond one.
-            _ if next.is_some() && playback.as_ref().is_some_and(|playback| playback.is_open_ended) => match state {
+            _ if has_ended => match state {
                 Some(SessionState::Playing) if !is_free => {
                     playback.iter().for_each(|playback| playback.session.pause());
                     news = Some(Err(format!("Edition {} runs there now. {HAS_EDITS}", attached.latest())));
