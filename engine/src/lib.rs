@@ -37,6 +37,7 @@ mod journal;
 pub mod kind;
 mod kinds;
 mod layout;
+mod messages;
 mod plan;
 #[cfg(test)]
 mod reference;

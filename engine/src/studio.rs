@@ -23,6 +23,7 @@ pub use crate::{
     journal::RECORDED_PIPELINE,
     kinds::find_kind,
     layout::{COLUMN, HEAD_HEIGHT, MAIN_PORT_Y, NODE_WIDTH, PORT_ROW, columns, row_y},
+    messages::SampleMessage,
     plan::{Disclosure, Recorded, SinkEffect},
     service::{NodeContents, StateContents},
     suite::{Changes, Difference, Excerpt, Tally},

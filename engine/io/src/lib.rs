@@ -3,5 +3,6 @@
 pub mod connectors;
 pub mod embedded;
 pub mod lookup;
+mod message;
 pub mod sinks;
 pub mod sources;

@@ -152,6 +152,8 @@ fn port_batch(port: &Port, input: Option<&Batch>, mut parts: Vec<PortRows>, pick
                 Some(input) if held.is_empty() => input.take(&bases.map(|(_, row)| row as u32).collect::<Vec<_>>()),
                 _ => {
                     let held = Batch::from_records(schema, &held);
+                    // A port that passes on no input row may have other fields than the input.
+                    let input = input.filter(|_| rows().any(|row| matches!(row.base, Base::InputRow(_))));
                     let sources: Vec<&Batch> = [&held].into_iter().chain(input).collect();
                     with_times(Batch::interleave(schema, &sources, &bases.collect::<Vec<_>>()), keys)
                 }

@@ -149,6 +149,8 @@ pub struct Declared {
     pub retiming: Option<Retiming>,
     pub feedback: Option<Feedback>,
     pub takes_late_events: bool,
+    /// Set if running it on a sample, while the pipeline is checked, could take long.
+    pub is_too_slow_to_sample: bool,
 }
 
 /// In a pipeline's tests, declares a node's ports and gives what takes its place; `None` leaves that to its kind.
@@ -162,6 +164,9 @@ pub struct Build<'a> {
     pub(super) stand_in: StandIn,
     #[doc(hidden)]
     pub double: Option<Double<'a>>,
+    /// Gives some of the first events of the first input, where they can be had without connecting or waiting.
+    #[doc(hidden)]
+    pub sample: Option<&'a dyn Fn() -> Option<weir_core::event::Batch>>,
     pub(super) declared: Declared,
     /// By port, whether anything reads it.
     wired: &'a [bool],
@@ -198,6 +203,7 @@ impl<'a> Build<'a> {
             port_names,
             stand_in: StandIn::default(),
             double: None,
+            sample: None,
             named_fields: Vec::new(),
             declared,
             wired: &[],
@@ -326,6 +332,18 @@ impl<'a> Build<'a> {
         self.declare(name, |index| Port::extending(index, Arc::new(schema), &[]))
     }
 
+    /// Declares a port whose events the node writes as JSON objects, with the fields in `added` as columns beside them.
+    #[doc(hidden)]
+    pub fn output_of_objects(&mut self, name: &str, schema: Schema, added: &[Field]) -> Port {
+        self.declare(name, |index| Port::extending(index, Arc::new(schema), added))
+    }
+
+    /// Whether the node has a port of this name.
+    #[doc(hidden)]
+    pub fn has_port(&self, name: &str) -> bool {
+        self.port_names.iter().any(|port| port == name)
+    }
+
     /// As [`Self::output_extending`] with nothing added, for events that a noisy test may or may not let through.
     #[doc(hidden)]
     pub fn output_doubting(&mut self, name: &str, is_noisy: bool) -> Port {
@@ -407,6 +425,12 @@ impl<'a> Build<'a> {
     #[doc(hidden)]
     pub fn rests_on_sample(&mut self) {
         self.declared.rests_on_sample = true;
+    }
+
+    /// Says that the node must not be run to make a sample for the nodes after it.
+    #[doc(hidden)]
+    pub fn is_too_slow_to_sample(&mut self) {
+        self.declared.is_too_slow_to_sample = true;
     }
 
     /// Says that this source only numbers its events, so that durations downstream get a warning.

@@ -165,6 +165,12 @@ impl Behaviour {
         Behaviour::Operator(Arc::new(Profiled::new(operator)))
     }
 
+    /// Whether it is a node that asks another program about its events.
+    #[doc(hidden)]
+    pub fn asks(&self) -> bool {
+        matches!(self, Behaviour::Transform(transform) if transform.asking().is_some())
+    }
+
     /// A node that sends events out.
     pub fn sink(sink: impl Sink) -> Behaviour {
         Behaviour::Sink(Arc::new(sink))

@@ -4,6 +4,7 @@
 //! a stateless [`Transform`], a stateful [`Operator`] or a [`Sink`].
 #![warn(missing_docs)]
 
+mod asking;
 #[allow(missing_docs, reason = "only Weir's own crates use it")]
 mod assemble;
 mod build;
@@ -48,6 +49,7 @@ mod timings;
 mod trace;
 mod transform;
 
+pub use asking::{Answers, Asking};
 pub use assemble::{Emitted, Outputs};
 pub use build::{At, Build, Declared, Fetch, FileContext, Finding, Input, StandIn};
 pub use changes::{ChangeUse, Feedback, Retiming, TimeField};

@@ -7,8 +7,8 @@ use serde::{Deserialize, Deserializer, de::Error};
 use weir_core::event::{Micros, time};
 
 /// Formats whose `${name}` is left in place, for the reader of that text to treat as a value and not as syntax.
-pub const FORMATS_THAT_READ_PARAMS: [&str; 8] =
-    ["expression", "pattern", "row-pattern", "epl", "sql", "path", "connection", "secret"];
+pub const FORMATS_THAT_READ_PARAMS: [&str; 10] =
+    ["expression", "pattern", "row-pattern", "epl", "sql", "path", "connection", "secret", "javascript", "template"];
 
 /// Any YAML scalar as text, so that `emit: {weight: 5}` and `by: [2024]` need no quotes.
 pub fn scalar_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
@@ -83,6 +83,10 @@ text_settings! {
     EplText = "epl";
     /// A query in SQL.
     QueryText = "sql";
+    /// A program in JavaScript.
+    JavaScriptText = "javascript";
+    /// Text in which `{expression}` stands for a value of the event.
+    TemplateText = "template";
 }
 
 /// A length of time: `500ms`, `10 min`. It may be zero or negative; [`super::Build::positive`] refuses those.

@@ -56,6 +56,13 @@ pub trait Sink: Send + Sync + 'static {
         Vec::new()
     }
 
+    /// The message that the first of these events makes, without secrets, or why it makes none. It is `None` for a sink
+    /// that has no template.
+    #[doc(hidden)]
+    fn preview(&self, _events: &Batch) -> Option<Result<String, String>> {
+        None
+    }
+
     /// Something to gather what the studio shows of this sink, whether or not sinks are muted.
     #[doc(hidden)]
     fn collector(&self) -> Option<Box<dyn Collector>> {

@@ -129,6 +129,7 @@ impl<'a> Speller<'a> {
             }
         }
         self.names.extend(tokens.iter().cloned());
+        tokens.extend(self.params.functions.meanings_in(text));
         format!("{tokens:?}")
     }
 }

@@ -27,6 +27,12 @@ pub trait Transform: Send + Sync + 'static {
         None
     }
 
+    /// Set if it asks another program. A run then calls that in place of [`Self::apply`].
+    #[doc(hidden)]
+    fn asking(&self) -> Option<&dyn super::Asking> {
+        None
+    }
+
     /// The table that it looks events up in.
     #[doc(hidden)]
     fn table(&self) -> Option<&LookupTable> {

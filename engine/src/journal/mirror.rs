@@ -40,6 +40,7 @@ impl Mirror {
     }
 
     fn copy(&mut self) -> io::Result<()> {
+        self.streams.answers.copy_beside(&self.folder)?;
         for (rank, source, log) in self.streams.logs() {
             let (first, entries) = log.kept_from(self.copies.get(&rank).map_or(0, |copy| copy.next));
             let copy = match self.copies.remove(&rank) {

@@ -3,6 +3,7 @@
 //! A connector delivers to a `gate`, which appends to the source's `log`. Runs read the log through a `tape`, so a live
 //! run, its recovery, its debugger and its replay all do the same thing.
 
+mod answers;
 mod gate;
 mod log;
 mod mirror;

@@ -43,6 +43,7 @@ pub struct SourceName<'a> {
 }
 
 pub struct Streams {
+    pub answers: Arc<super::answers::AnswerLog>,
     storage: Storage,
     id: String,
     keeps: bool,
@@ -88,6 +89,7 @@ impl Streams {
     /// With `keeps`, entries stay in memory after they are read, for a debugger or for rebuilding a node.
     pub fn new(storage: Storage, id: String, keeps: bool) -> Arc<Streams> {
         Arc::new(Streams {
+            answers: super::answers::AnswerLog::beside(&storage),
             storage,
             id,
             keeps,

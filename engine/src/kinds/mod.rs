@@ -18,6 +18,9 @@ static REGISTRY: LazyLock<Vec<NodeKind>> = LazyLock::new(|| {
         connectors::sources(),
         weir_operators::kinds(),
         vec![NodeKind::of::<Lookup>(), NodeKind::of::<weir_sql::Sql>()],
+        #[cfg(feature = "script")]
+        vec![NodeKind::of::<weir_script::Script>()],
+        connectors::operators(),
         weir_operators::table_kinds(),
         weir_operators::learning_kinds(),
         weir_rules::kinds(),

@@ -165,9 +165,11 @@ impl Builder<'_> {
             return;
         }
         let preceded_by = self.built[node].preceded_by;
+        let schema = inputs.first().map(|input| input.schema.clone());
+        let sample = || super::sampling::first_events(self, node, schema.as_ref()?);
         self.built[node] = Built {
             preceded_by,
-            ..build_node(self.outline, node, inputs, &self.wired, preceded_by.is_some(), problems)
+            ..build_node(self.outline, node, inputs, &self.wired, preceded_by.is_some(), &sample, problems)
         };
         let upstream =
             self.feeds(node).iter().flat_map(|feed| &feed.wires).find_map(|wire| self.built[wire.node].untimed_source);
@@ -266,6 +268,7 @@ impl Builder<'_> {
         // A recording has no answer for a lookup that was added to it later.
         let is_recorded = outline.loaded_from.recording.is_some()
             && outline.loaded_from.stand_ins.get(&outline.id(node)).is_some_and(|stand_in| stand_in.table.is_some());
+        let asks_service = built.behaviour.as_ref().is_some_and(Behaviour::asks);
         let asks_database = built.declared.fetch.is_some() && !is_recorded;
         let params = declaration.expansion.iter().flat_map(|scope| outline.scopes[*scope].file.entries_of("params"));
         let defaults =
@@ -277,7 +280,7 @@ impl Builder<'_> {
             kind: declaration.kind,
             summary: built.summary.clone().unwrap_or_else(|| declaration.summary.clone()),
             is_bypassed: declaration.is_bypassed,
-            is_live: outline.loaded_from.recording.is_none() && built.is_live() || asks_database,
+            is_live: outline.loaded_from.recording.is_none() && (built.is_live() || asks_service) || asks_database,
             rests_on_sample: built.declared.rests_on_sample,
             inputs: inputs.collect(),
             outputs: outputs.collect(),
@@ -317,6 +320,7 @@ fn fingerprint(declaration: &Declaration, built: &Built, params: &Params) -> u64
     let settings = settings.join("\n");
     let used: Vec<String> =
         placeholders(&settings).filter_map(|(_, name)| params.get(name)).map(weir_core::event::json::text_of).collect();
+    let used = [used, params.functions.meanings_in(&settings)].concat();
     let inputs: Vec<&str> = built.inputs.iter().map(|input| input.name.as_str()).collect();
     let is_operator = matches!(built.behaviour, Some(Behaviour::Operator(_)));
     let made = built.declared.ports.iter().flatten().filter(|port| is_operator && port.makes_events());
@@ -345,6 +349,7 @@ fn build_node(
     inputs: Vec<Input>,
     wired: &HashSet<Wire>,
     is_preceded: bool,
+    sample: &dyn Fn() -> Option<weir_core::event::Batch>,
     problems: &mut Problems,
 ) -> Built {
     let declaration = &outline.nodes[node];
@@ -377,6 +382,7 @@ fn build_node(
         super::Replaced { id: outline.id(node), kind, settings, ports, around: &outline.file_of(node).around };
     let double = |cx: &mut Build<'_>| outline.loaded_from.doubles.as_ref()?.build(&replaced, cx);
     cx.double = Some(&double);
+    cx.sample = Some(sample).filter(|_| is_wired);
     cx.is_preceded = is_preceded;
     let result = kind.build(settings.clone(), &mut cx);
     let mut declared = cx.into_declared();

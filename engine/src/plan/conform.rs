@@ -21,7 +21,7 @@ use crate::document::{Content, Entry, Quoting, Yaml, plain_value};
 pub const COMMON_KEYS: [&str; 4] = ["kind", "from", "bypass", "description"];
 
 /// Durations that go by the wall clock, and so need no event time.
-const WALL_TIME_KEYS: [&str; 3] = ["linger", "give_up_after", "refresh"];
+const WALL_TIME_KEYS: [&str; 4] = ["linger", "give_up_after", "refresh", "timeout"];
 
 #[derive(Default)]
 pub struct Conformed {

@@ -11,7 +11,7 @@ use weir_node::Behaviour;
 use super::{Pipeline, PlanNode};
 
 /// The settings in which a connector names the other party. One that only listens has none of them.
-const DESTINATIONS: [&str; 4] = ["url", "address", "broker", "brokers"];
+const DESTINATIONS: [&str; 5] = ["url", "address", "broker", "brokers", "server"];
 
 /// Environment variables whose values one node would send to one host.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +34,7 @@ impl Pipeline {
         let connects = |node: &&PlanNode| match node.behaviour {
             Behaviour::Sink(_) => !plan.mutes(node),
             Behaviour::Source(_) => plan.replay.is_none(),
+            _ if node.behaviour.asks() => plan.replay.is_none(),
             _ => !has_table(&node.id),
         };
         plan.nodes.iter().filter(connects).flat_map(disclosures_of).collect()
@@ -53,6 +54,9 @@ fn disclosures_of(node: &PlanNode) -> Vec<Disclosure> {
                 hosts.extend(hosts_in(&with_params(text, node)));
             }
         }
+    }
+    if hosts.is_empty() {
+        hosts.extend(node.kind.settings["properties"]["url"]["default"].as_str().into_iter().flat_map(hosts_in));
     }
     let is_sink = matches!(node.behaviour, Behaviour::Sink(_));
     let to = |host| Disclosure { node: node.id.clone(), is_sink, host, variables: variables.clone() };

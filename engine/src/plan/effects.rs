@@ -59,7 +59,7 @@ impl Pipeline {
     pub fn can_be_taken_back(&self) -> bool {
         let is_harmless = |node: &PlanNode| match &node.behaviour {
             Behaviour::Sink(sink) => sink.is_standard_output() || sink.writes_only_on_success(),
-            _ => node.fetch.is_none(),
+            other => node.fetch.is_none() && !other.asks(),
         };
         self.plan.as_ref().is_some_and(|plan| !plan.is_live() && plan.nodes.iter().all(is_harmless))
     }

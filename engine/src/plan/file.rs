@@ -10,8 +10,8 @@ use crate::document::{Content, Problem, SourceText, Yaml, parse};
 /// The version of the pipeline format that this release reads and writes.
 pub const FORMAT_VERSION: u64 = 1;
 
-const TOP_KEYS: [&str; 10] =
-    ["weir", "name", "description", "params", "inputs", "outputs", "nodes", "layout", "notes", "frames"];
+const TOP_KEYS: [&str; 11] =
+    ["weir", "name", "description", "params", "functions", "inputs", "outputs", "nodes", "layout", "notes", "frames"];
 
 /// A file as one of its uses sees it: a sub-pipeline used twice is two of these.
 pub struct File {
@@ -106,9 +106,10 @@ impl File {
                 }
                 _ if entry.value.is_null() => continue,
                 ("name" | "description", Content::List { .. } | Content::Map { .. }) => "text",
-                ("params" | "outputs" | "nodes" | "layout", Content::List { .. } | Content::Scalar { .. }) => {
-                    "a map of names to values"
-                }
+                (
+                    "params" | "functions" | "outputs" | "nodes" | "layout",
+                    Content::List { .. } | Content::Scalar { .. },
+                ) => "a map of names to values",
                 ("inputs", Content::Map { .. }) => "a list of names",
                 _ => continue,
             };

@@ -185,3 +185,10 @@ impl Plan {
         self.replay.is_some() && sink.kind.writes_to == Some(WritesTo::Program)
     }
 }
+
+impl Plan {
+    /// Whether any of its nodes asks another program about its events.
+    pub fn asks(&self) -> bool {
+        self.nodes.iter().any(|node| node.behaviour.asks())
+    }
+}

@@ -19,6 +19,7 @@ pub fn json_schema() -> Value {
             "name": {"type": "string"},
             "description": {"type": "string"},
             "params": {"type": "object", "description": "Defaults for ${name}; --set overrides them."},
+            "functions": {"type": "object", "description": "Functions for expressions, each as `name(a, b): body`."},
             "inputs": {"type": "array", "items": {"type": "string"}, "description": "What a parent pipeline feeds in."},
             "outputs": {"type": "object", "additionalProperties": wires(), "description": "The ports that a parent sees."},
             "nodes": {

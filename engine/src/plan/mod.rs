@@ -11,6 +11,7 @@ mod doubles;
 mod effects;
 mod expanding;
 mod file;
+mod functions;
 mod graph;
 mod inventory;
 mod json_schema;
@@ -21,6 +22,7 @@ mod params;
 mod pipeline;
 mod retiming;
 mod safety;
+mod sampling;
 mod selection;
 mod tables;
 #[cfg(test)]

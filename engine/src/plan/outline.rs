@@ -182,6 +182,7 @@ impl Outline {
         let mut file = File::read(SourceText { name, text }, around, format!("{}/", self.id(node)), problems)?;
         let (values, unknown) = params::resolve(&file, &given, problems);
         file.around.params = values;
+        super::functions::declare(&mut file, problems);
         for (name, help) in unknown {
             let message = format!("the sub-pipeline has no parameter `{name}`");
             self.report(node, error(("params", name).into(), message, help), problems);

@@ -227,6 +227,7 @@ impl Pipeline {
         let given: Vec<_> = set().map(|(name, text)| (name.clone(), Given::Typed(text.clone()))).collect();
         let (values, unknown) = params::resolve(&file, &given, problems);
         file.around.params = values;
+        super::functions::declare(&mut file, problems);
         for (name, help) in
             unknown.into_iter().filter(|(name, _)| options.params.iter().any(|(given, _)| given == name))
         {

@@ -79,6 +79,7 @@ fn routes_into(nodes: &[PlanNode], index: usize, retiming: &Retiming) -> Result<
                 return Err(format!("more than {MOST_ROUTES} ways lead here from its sources"));
             }
             Behaviour::Source(_) => routes.push(route),
+            asking if asking.asks() => return Err(format!("`{}` before it waits for answers", before.id)),
             Behaviour::Transform(transform) if before.fed_back_by.is_none() => {
                 let port = route.from.port;
                 let is_taken = (0..before.ports.len()).map(|other| other == port).collect();

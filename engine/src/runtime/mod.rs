@@ -4,6 +4,7 @@
 //! sources supply, the `scheduler` moves several at once through the nodes on the pool, and the `run` retires them in
 //! order. Where the cuts fall never shows in a result.
 
+mod asking;
 mod blame;
 mod carry;
 mod checkpoint;

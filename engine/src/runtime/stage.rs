@@ -42,7 +42,9 @@ pub fn prepare(step: &Step, plan: &Plan, index: usize, events: usize, is_muted: 
             let outputs = transform_selected(&**transform, step, node, plan).unwrap_or_else(|| {
                 let first_arrival = step.first_arrivals.as_ref().map(|arrivals| arrivals[index]);
                 let readers = Readers { is_wired: &node.is_wired, is_observed: step.is_observed };
-                Forward::run(&**transform, &step.events_on(&node.inputs[0]), readers, node.errors_port(), first_arrival)
+                let answered = super::asking::with_answers(transform, step.answers.as_ref());
+                let transform = answered.as_ref().map_or(&**transform, |answered| answered);
+                Forward::run(transform, &step.events_on(&node.inputs[0]), readers, node.errors_port(), first_arrival)
             });
             Prepared::Done(Box::new(NodeResult { outputs, ..NodeResult::default() }))
         }

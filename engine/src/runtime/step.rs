@@ -47,6 +47,8 @@ pub struct Step {
     pub(super) first_arrivals: Option<Vec<u64>>,
     /// Whether anyone may look at the events of ports that have no wire.
     pub(super) is_observed: bool,
+    /// Set if a node of the plan asks another program.
+    pub(super) answers: Option<Arc<dyn weir_node::Answers>>,
     /// The outages of each source that has had any, with the index of its node.
     pub(super) outages: Vec<(usize, Arc<Vec<Outage>>)>,
     /// This step's events as each of the plan's shared indexes sorts them. Each is made by the first node that needs
@@ -96,6 +98,7 @@ impl Step {
             began: Instant::now(),
             first_arrivals: None,
             is_observed: true,
+            answers: None,
             outages: Vec::new(),
             buckets: plan.indexes.iter().map(|_| OnceLock::new()).collect(),
         }

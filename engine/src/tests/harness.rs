@@ -16,6 +16,8 @@ fn example(kind: &NodeKind, seed: u64) -> (Case, Pipeline, String) {
     let mut case = sample::case(kind.example, seed);
     let bare = case.pipeline();
     let errors = bare.problems().iter().filter(|problem| problem.severity == Severity::Error);
+    // An example may need a secret, which tests cannot put into the environment.
+    let errors = errors.filter(|problem| !problem.message.starts_with("the environment variable"));
     let errors: Vec<_> =
         errors.filter(|problem| !problem.help.iter().any(|help| help.contains("--features"))).collect();
     assert!(errors.is_empty(), "the example of `{}` is wrong: {errors:#?}", kind.name);
@@ -35,7 +37,8 @@ fn example(kind: &NodeKind, seed: u64) -> (Case, Pipeline, String) {
 fn replayable_examples(seed: u64) -> impl Iterator<Item = (&'static NodeKind, Case, Pipeline, String)> {
     let examples = kinds().iter().map(move |kind| (kind, example(kind, seed)));
     let examples = examples.map(|(kind, (case, pipeline, id))| (kind, case, pipeline, id));
-    let is_remote = |behaviour: &Behaviour| matches!(behaviour, Behaviour::Sink(sink) if sink.is_remote());
+    let is_remote =
+        |behaviour: &Behaviour| behaviour.asks() || matches!(behaviour, Behaviour::Sink(sink) if sink.is_remote());
     examples.filter(move |(_, _, pipeline, _)| {
         let plan = pipeline.plan.as_ref();
         plan.is_some_and(|plan| !plan.is_live() && !plan.nodes.iter().any(|node| is_remote(&node.behaviour)))

@@ -3,6 +3,7 @@
 pub mod conformance;
 mod duckdb;
 mod edits;
+mod functions;
 mod harness;
 mod kind_names;
 mod live_twin;

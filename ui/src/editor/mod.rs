@@ -231,7 +231,7 @@ impl Editor {
         self.used_ports.iter().for_each(|outlet| graph.show_port(outlet));
         self.selection.retain_in(&graph);
         self.graph = Rc::new(graph);
-        let logic: Value = ["weir", "params", "inputs", "nodes"]
+        let logic: Value = ["weir", "params", "functions", "inputs", "nodes"]
             .into_iter()
             .filter_map(|key| Some((key, file.get(key)?.clone())))
             .collect();

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Editor;
-use crate::graph::{Wire, edit, value::entries};
+use crate::graph::{Wire, edit, excerpt::used_functions, value::entries};
 
 /// What to say of a node that the live run lacks, or has in another form.
 pub fn node_mark(editor: &Editor, id: &str) -> Option<&'static str> {
@@ -13,8 +13,9 @@ pub fn node_mark(editor: &Editor, id: &str) -> Option<&'static str> {
         let mut changed = entries(&editor.logic["params"]).filter(|(name, value)| running["params"][name] != **value);
         changed.any(|(name, _)| node.to_string().contains(&format!("${{{name}}}")))
     };
+    let has_new_function = || used_functions(running, node) != used_functions(&editor.logic, node);
     match &running["nodes"][id] {
-        old if old == node && !has_new_parameter() => None,
+        old if old == node && !has_new_parameter() && !has_new_function() => None,
         Value::Null => Some("not running"),
         _ => Some("not applied"),
     }

@@ -10,7 +10,7 @@ use super::{
 };
 
 const SECTIONS: &[&str] =
-    &["weir", "name", "description", "params", "inputs", "nodes", "outputs", "layout", "frames", "notes"];
+    &["weir", "name", "description", "params", "functions", "inputs", "nodes", "outputs", "layout", "frames", "notes"];
 
 /// A top-level entry, made in its usual place if it is missing.
 pub fn section<'a>(file: &'a mut Value, key: &str) -> &'a mut Value {

@@ -32,6 +32,20 @@ fn used_params(file: &Value, nodes: &Value) -> Map<String, Value> {
     used.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
+/// The functions of `file` that these nodes call, directly or through others, in the file's order.
+pub fn used_functions(file: &Value, nodes: &Value) -> Map<String, Value> {
+    let mut text = nodes.to_string().to_lowercase();
+    let mut used = Vec::new();
+    // A function calls only those before it.
+    for (signature, body) in entries(&file["functions"]).collect::<Vec<_>>().into_iter().rev() {
+        if text.contains(&signature.split('(').next().unwrap_or_default().trim().to_lowercase()) {
+            text += &body.to_string().to_lowercase();
+            used.push((signature.clone(), body.clone()));
+        }
+    }
+    used.into_iter().rev().collect()
+}
+
 /// The selection as a pipeline file's value.
 fn excerpt(file: &Value, graph: &Graph, selection: &Items) -> Value {
     let mut part = json!({});
@@ -46,7 +60,11 @@ fn excerpt(file: &Value, graph: &Graph, selection: &Items) -> Value {
             Item::Frame(index) => drop(edit::add_annotation(&mut part, "frames", &graph.frames[*index].text, rect)),
         }
     }
-    let params = used_params(file, &part["nodes"]);
+    let functions = used_functions(file, &part["nodes"]);
+    let params = used_params(file, &json!([part["nodes"], functions]));
+    if !functions.is_empty() {
+        *section(&mut part, "functions") = functions.into();
+    }
     if !params.is_empty() {
         *section(&mut part, "params") = params.into();
     }
@@ -90,7 +108,10 @@ pub fn paste(file: &mut Value, mut part: Value, at: Pos2) -> Items {
     let own: HashSet<_> = entries(&part["nodes"]).map(|(id, _)| id.clone()).collect();
     let exists = |outlet: &Outlet| own.contains(&outlet.node) || edit::has_node(file, &outlet.node);
     edit::rewire_all(&mut part, |outlet| Some(outlet).into_iter().filter(exists).collect());
-    for (name, value) in used_params(&part, &part["nodes"]) {
+    for (signature, body) in used_functions(&part, &part["nodes"]) {
+        map(section(file, "functions")).entry(signature).or_insert(body);
+    }
+    for (name, value) in used_params(&part, &json!([part["nodes"], part["functions"]])) {
         map(section(file, "params")).entry(name).or_insert(value);
     }
     let graph = Graph::read(&part, |_| Vec::new(), &mut Default::default());

@@ -20,6 +20,11 @@ pub fn prepare(file: &Value, id: &str, part: &mut Value) -> Result<Outputs, Stri
             edit::rename(part, &inner, &free);
         }
     }
+    let differs =
+        |(signature, body): &(&String, &Value)| file["functions"].get(signature).is_some_and(|own| own != *body);
+    if let Some((signature, _)) = entries(&part["functions"]).find(differs) {
+        return Err(format!("Both files declare {signature}, in different ways. Rename one first."));
+    }
     lift_parameters(file, &node["params"], part)?;
     let names: Vec<String> = items(&part["inputs"]).iter().map(text_of).collect();
     let given = edit::inputs(node);

@@ -29,12 +29,12 @@ const EVENTS_READ_FOR_FIELDS: usize = 50;
 pub type ColourRun = (Range<usize>, Color32);
 
 pub fn is_code(format: &str) -> bool {
-    matches!(format, "expression" | "pattern" | "row-pattern") || is_program(format)
+    matches!(format, "expression" | "pattern" | "row-pattern" | "template") || is_program(format)
 }
 
 /// Whether text of this format is whole statements, which run to many lines.
 pub fn is_program(format: &str) -> bool {
-    matches!(format, "epl" | "sql")
+    matches!(format, "epl" | "sql" | "javascript")
 }
 
 pub fn type_icon(ty: Type) -> &'static str {
@@ -59,6 +59,8 @@ pub fn highlight(text: &str, format: &str, mistakes: &[ColourRun], t: &Tokens) -
     let runs = match format {
         "prose" => return LayoutJob::simple(text.to_owned(), theme::regular(BODY), t.text, f32::INFINITY),
         "regex" => group_names(text).map(|range| (range, t.function)).collect(),
+        "javascript" => super::scripts::tokens(text).into_iter().map(|(range, token)| (range, colour(token))).collect(),
+        "template" => super::messages::tokens(text).into_iter().map(|(range, token)| (range, colour(token))).collect(),
         _ if is_code(format) => {
             expression::tokens(text, format).into_iter().map(|(range, token)| (range, colour(token))).collect()
         }
@@ -233,6 +235,12 @@ impl Vocabulary {
 
     pub fn complete(&self, query: &CompletionQuery<'_>, format: &str) -> Vec<Suggestion> {
         let before: String = query.text.chars().take(query.word_range.start.0).collect();
+        let format = match format {
+            "javascript" => return super::scripts::complete(query.word, &self.fields),
+            "template" if before.rfind('{') > before.rfind('}') => "expression",
+            "template" => "",
+            other => other,
+        };
         if is_code(format) && before.matches('\'').count() % 2 == 1 {
             return self.complete_value(&before, query.word, &query.text[before.len() + query.word.len()..]);
         }

@@ -7,12 +7,14 @@ mod form;
 mod inside;
 pub mod language;
 mod look_backs;
+mod messages;
 mod outline;
 pub mod performance;
 mod results;
 mod row_rule;
 mod rule;
 pub mod schema;
+mod scripts;
 mod sheet;
 mod signature;
 mod steps;
@@ -42,6 +44,7 @@ const COMMON_KEYS: [&str; 4] = ["kind", "from", "bypass", "description"];
 #[derive(Default)]
 pub struct Inspector {
     memory: form::Memory,
+    message: messages::Preview,
     shown: Option<Item>,
     /// The selected node's problems that its form has no room for, the worst first.
     unsaid: Vec<(Severity, String)>,
@@ -121,6 +124,7 @@ impl Inspector {
                 }
             });
         }
+        self.message.show(ui, editor, &node.id);
         if let Some(figures) = editor.run.figures(&node.id) {
             widgets::section(ui, "This run");
             performance::show(ui, node, figures);
@@ -172,6 +176,17 @@ impl Inspector {
             ("name", json!({"type": "string", "format": "prose"})),
             ("description", json!({"type": "string", "format": "prose"})),
             ("params", named("Values that settings use as `${name}`. The command line can change them.", json!({}))),
+            (
+                "functions",
+                named(
+                    "Functions for expressions. Name each like `fahrenheit(c)`, and give its body in SQL or JavaScript.",
+                    json!({"anyOf": [{"type": "string", "format": "expression"}, {"type": "object", "properties": {
+                        "sql": {"type": "string", "format": "expression"},
+                        "javascript": {"type": "string", "format": "javascript", "title": "JavaScript"},
+                        "returns": {"enum": ["int", "float", "decimal", "bool", "string", "timestamp", "json"]},
+                    }}]}),
+                ),
+            ),
             (
                 "inputs",
                 json!({"type": "array", "items": {"type": "string"}, "description": "For use as a sub-pipeline: the inputs that it takes."}),

@@ -245,6 +245,8 @@ fn hint(format: &str, is_new_item: bool) -> &'static str {
         "extent" => "Such as 5m or 100 events",
         "timezone" => "Such as Europe/Paris or +05:30",
         "expression" => "An expression",
+        "template" => "Such as {sensor} is at {temp}",
+        "javascript" => "function process(event, state, context) { return event }",
         "regex" => "A regular expression",
         "path" => "A file",
         "secret" => "Such as ${env.PASSWORD}",

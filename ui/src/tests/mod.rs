@@ -10,6 +10,7 @@ mod gestures;
 mod inside;
 mod inspector;
 mod live;
+mod messages;
 mod playing;
 mod queries;
 mod questions;

@@ -8,7 +8,8 @@ use regex::Regex;
 pub fn is_own_name(inside: &Path) -> bool {
     static OWN: LazyLock<Regex> = LazyLock::new(|| {
         let files = r"(lock|stream|last-checkpoint|checkpoint-\d+|recording\.json)(\.draft|\.damaged)?";
-        let folders = r"records/\d+|sources/\d+-.*|tables/[0-9a-f]{32}\..*|files/[0-9a-f]{16}\b.*|(sinks|unhandled)/.*";
+        let folders =
+            r"(records|answers)/\d+|sources/\d+-.*|tables/[0-9a-f]{32}\..*|files/[0-9a-f]{16}\b.*|(sinks|unhandled)/.*";
         Regex::new(&format!("^({files}|{folders})$")).expect("the regex is valid")
     });
     let parts: Vec<_> = inside.iter().map(|part| part.to_string_lossy()).collect();

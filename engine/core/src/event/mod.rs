@@ -18,6 +18,7 @@ mod key_bytes;
 mod key_index;
 mod key_map;
 mod key_runs;
+mod made_up;
 mod merge;
 #[warn(missing_docs)]
 mod order;

@@ -44,4 +44,5 @@ pub use syntax::{
     Arithmetic, Ast, Call, Comparison, Dialect, Extension, Node, Parser, QueryPart, SortKey, Token, TokenKind,
     canonical_tokens, parse, tokenize,
 };
+pub use syntax::{DeclaredFunction, DeclaredFunctions};
 pub use term::{Op, Step, Term, Ty};

@@ -9,8 +9,39 @@ use crate::{
     fault::{TextError, did_you_mean},
 };
 
-/// The values that `${name}` stands for. In an expression each is a literal, never syntax.
-pub type Params = IndexMap<String, Value<'static>>;
+/// What a pipeline's expressions can name beside fields. It reads as the map of the values that `${name}` stands for.
+/// In an expression each of those is a literal, never syntax.
+#[derive(Clone, Debug, Default)]
+pub struct Params {
+    values: IndexMap<String, Value<'static>>,
+    pub functions: super::DeclaredFunctions,
+}
+
+impl Params {
+    pub fn new() -> Params {
+        Params::default()
+    }
+}
+
+impl std::ops::Deref for Params {
+    type Target = IndexMap<String, Value<'static>>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.values
+    }
+}
+
+impl std::ops::DerefMut for Params {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.values
+    }
+}
+
+impl FromIterator<(String, Value<'static>)> for Params {
+    fn from_iter<T: IntoIterator<Item = (String, Value<'static>)>>(values: T) -> Params {
+        Params { values: values.into_iter().collect(), ..Params::default() }
+    }
+}
 
 /// Each `${name}` in a text: where it stands, and the name.
 pub fn placeholders(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {

@@ -3,6 +3,8 @@
 #![cfg_attr(not(all(feature = "postgres", feature = "sqlite")), allow(dead_code, unused_imports))]
 
 mod clock;
+#[cfg(feature = "network")]
+mod email;
 mod hook_url;
 #[cfg(feature = "network")]
 mod http;
@@ -47,8 +49,10 @@ pub use sql::{Database, read_snapshot};
 use weir_node::NodeKind;
 
 /// The kinds that a build may leave out, by the Cargo feature that brings them. Each name is a source's or a sink's.
-const OPTIONAL_KINDS: [(&str, &[&str]); 4] = [
+const OPTIONAL_KINDS: [(&str, &[&str]); 6] = [
     ("network", &["tcp", "udp", "http", "websocket", "mqtt"]),
+    ("network", &["email", "slack", "teams", "pagerduty", "request"]),
+    ("script", &["script"]),
     ("kafka", &["kafka"]),
     ("sqlite", &["sqlite"]),
     ("postgres", &["postgres"]),
@@ -82,6 +86,14 @@ pub fn sources() -> Vec<NodeKind> {
     ]
 }
 
+/// The kinds that ask another program about each event.
+pub fn operators() -> Vec<NodeKind> {
+    vec![
+        #[cfg(feature = "network")]
+        NodeKind::of::<http::Request>(),
+    ]
+}
+
 pub fn sinks() -> Vec<NodeKind> {
     vec![
         #[cfg(feature = "network")]
@@ -96,6 +108,14 @@ pub fn sinks() -> Vec<NodeKind> {
         NodeKind::of::<mqtt::MqttSink>(),
         #[cfg(feature = "network")]
         NodeKind::of::<kafka::KafkaSink>(),
+        #[cfg(feature = "network")]
+        NodeKind::of::<email::EmailSink>(),
+        #[cfg(feature = "network")]
+        NodeKind::of::<http::SlackSink>(),
+        #[cfg(feature = "network")]
+        NodeKind::of::<http::TeamsSink>(),
+        #[cfg(feature = "network")]
+        NodeKind::of::<http::PagerDutySink>(),
         #[cfg(feature = "sqlite")]
         NodeKind::of::<sql::SqliteSink>(),
         #[cfg(feature = "postgres")]

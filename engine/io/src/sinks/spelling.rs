@@ -8,6 +8,8 @@ use weir_core::event::{Batch, Column, Field, Schema, Type};
 use weir_formats::encode::{CsvEncoder, TextEncoder, TimeStyle};
 use weir_node::{Behaviour, Build, Encoded, InnerNode, setting::Zone};
 
+use crate::message::{Body, Escape, Message, Target};
+
 /// Which of a changing table's rows a sink writes.
 #[derive(Deserialize, JsonSchema)]
 pub struct Finality {
@@ -28,6 +30,8 @@ impl Finality {
 #[derive(Deserialize, JsonSchema)]
 #[schemars(transform = weir_node::form::Group("Times"))]
 pub struct Spelling {
+    #[serde(flatten)]
+    pub body: Body,
     /// Also write each event's time, under this name.
     time_field: Option<String>,
     /// How timestamps are written: `rfc3339` (the default), `epoch_s`, `epoch_ms`, `epoch_us`, `epoch_ns`, or a
@@ -54,13 +58,26 @@ fn yes() -> bool {
 impl Spelling {
     /// The settings of a sink that writes nothing but JSON.
     pub fn of_json(time_field: Option<String>, time_format: Option<String>, timezone: Option<Zone>) -> Spelling {
-        Spelling { time_field, time_format, timezone, separator: None, escape_formulas: false }
+        Spelling { body: Body::default(), time_field, time_format, timezone, separator: None, escape_formulas: false }
     }
 
     pub fn shape(&self, cx: &mut Build<'_>) -> OutputFields {
-        let Some(name) = &self.time_field else { return OutputFields { schema: cx.input().clone(), time_index: None } };
-        let schema = Arc::new(cx.input().with(&[Field::new(name, Type::Timestamp)]));
-        OutputFields { time_index: schema.index_of(name), schema }
+        let with_time = |name| Arc::new(cx.input().with(&[Field::new(name, Type::Timestamp)]));
+        let schema = self.time_field.as_ref().map_or_else(|| cx.input().clone(), with_time);
+        let time_index = self.time_field.as_ref().and_then(|name| schema.index_of(name));
+        // A wrong format is reported with the encoder.
+        let times = TimeStyle::new(self.time_format.as_deref(), self.timezone.clone().map(|zone| zone.0));
+        let times = times.unwrap_or(TimeStyle::Rfc3339(None));
+        let target = Target { schema: &schema, times: &times, plain: Escape::Line, takes_forms: false };
+        OutputFields { body: self.body.compile(cx, target).flatten(), schema, time_index }
+    }
+
+    /// Refuses a `body` for a format that is not lines of text.
+    pub fn refuse_body(&self, cx: &mut Build<'_>, format: &str) {
+        if self.body.body.is_some() {
+            cx.error("body", format!("a `body` is written as a line of text, and not as {format}"))
+                .help("set `format: jsonl`, or choose another ending such as .txt".to_owned());
+        }
     }
 
     pub fn times(&self, cx: &mut Build<'_>) -> Option<TimeStyle> {
@@ -76,6 +93,7 @@ impl Spelling {
     }
 
     pub fn csv(&self, cx: &mut Build<'_>, shape: &OutputFields, usual_separator: u8) -> Option<TextEncoder> {
+        self.refuse_body(cx, "CSV with a header");
         let times = self.times(cx);
         let separator = match self.separator.as_deref() {
             None => usual_separator,
@@ -94,6 +112,8 @@ impl Spelling {
 pub struct OutputFields {
     pub schema: Arc<Schema>,
     time_index: Option<usize>,
+    /// The template that takes the place of the format.
+    body: Option<Message>,
 }
 
 impl OutputFields {
@@ -103,7 +123,15 @@ impl OutputFields {
         events.clone().with_columns(self.schema.clone(), [(index, times)])
     }
 
+    /// The first event's line, if there is a template.
+    pub fn preview(&self, events: &Batch) -> Option<Result<String, String>> {
+        self.body.as_ref().map(|body| body.over(&self.apply(events)).text(0))
+    }
+
     pub fn encode(&self, events: &Batch, encoder: &TextEncoder) -> Encoded {
+        if let Some(body) = &self.body {
+            return body.lines(&self.apply(events));
+        }
         let (bytes, ends) = encoder.encode(&self.apply(events));
         Encoded { bytes, ends }
     }

@@ -75,6 +75,10 @@ impl Sink for Printer {
         Ok(None)
     }
 
+    fn preview(&self, events: &Batch) -> Option<Result<String, String>> {
+        self.shape.preview(events)
+    }
+
     fn is_standard_output(&self) -> bool {
         true
     }

@@ -103,6 +103,8 @@ fn files_of(node: &NodeInfo, path: &PathUse, is_sink: bool) -> Vec<PathBuf> {
         true if named.is_dir() && !node.is_live => {
             read.iter().filter(|file| file.starts_with(named)).cloned().collect()
         }
+        // A script comes with the files that it imports.
+        true if node.files.paths.len() == 1 && !node.inputs.is_empty() && read.contains(named) => read.clone(),
         true => vec![named.clone()],
         false => {
             let is_match = |file: &&PathBuf| node.files.paths.iter().all(|other| other.location.path != **file);

@@ -115,6 +115,7 @@ pub struct Run {
     unhandled: Option<Vec<UnhandledEvents>>,
     began: Instant,
     result: Option<Result<(), RunError>>,
+    answers: Option<Arc<dyn weir_node::Answers>>,
     /// Sources stay connected for as long as something holds this.
     _streams: Arc<Streams>,
 }
@@ -261,6 +262,7 @@ impl Run {
         let mut step = Step::new(plan, clock.part.clone(), clock.steps_cut, bounds);
         step.first_arrivals = self.is_tracing.then(|| self.metrics.arrivals());
         step.is_observed = self.is_observed;
+        step.answers.clone_from(&self.answers);
         step.outages = clock.intakes.iter().filter_map(|intake| Some((intake.node, intake.outages()?))).collect();
         let take = |intake: &mut super::intake::Intake| {
             let taken = intake.take(bounds.through, plan.nodes[intake.node].ports.len());

@@ -45,6 +45,9 @@ use crate::{
 
 /// A step costs something at every node, so a graph of very many nodes takes larger ones.
 fn default_batch_size(plan: &Plan) -> usize {
+    if plan.asks() {
+        return crate::runtime::asking::BATCH_SIZE;
+    }
     (plan.nodes.len() * 256).clamp(1 << 15, 1 << 18)
 }
 
@@ -186,6 +189,7 @@ impl Run {
             began,
             result: None,
             unhandled: None,
+            answers: crate::runtime::asking::answers_for(pipeline, &streams),
             _streams: streams,
         })
     }

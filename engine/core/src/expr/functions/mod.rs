@@ -6,6 +6,7 @@ mod columns;
 mod decimals;
 mod epl_lists;
 pub(super) mod epl_times;
+mod foreign;
 mod formatting;
 mod general;
 mod hashes;
@@ -32,6 +33,7 @@ use std::sync::LazyLock;
 
 pub use arguments::{Args, Values, check_length};
 pub use columns::ColumnArgs;
+pub use foreign::Foreign;
 pub(super) use places::MEAN_EARTH_RADIUS_METRES;
 pub use prepared::{Preparation, Prepared};
 pub use signature::{Function, Kind};
@@ -128,6 +130,7 @@ const fn of_real(
 const GROUPS: &[(&str, &[Definition])] = &[
     ("Lists", lists::OVERLOADS),
     ("Nulls and choices", general::FUNCTIONS),
+    ("Nulls and choices", foreign::FUNCTIONS),
     ("Text", text::FUNCTIONS),
     ("Text", formatting::FUNCTIONS),
     ("Text", similarity::OF_TEXT),

@@ -23,6 +23,7 @@ impl Parser<'_> {
             "struct_pack" => self.members(&[":", "="], range.start),
             _ => {
                 return self.arguments(name, range, false).and_then(|(call, order)| match self.dialect {
+                    _ if let Some(body) = self.declared(&call).filter(|_| order.is_empty()) => body,
                     Dialect::Sql if order.is_empty() && call.is_plain() => plain_form(call, order).map(other_spelling),
                     Dialect::Sql => plain_form(call, order),
                     Dialect::Epl => Ok(Node::Call(call)),
@@ -30,6 +31,14 @@ impl Parser<'_> {
             }
         };
         node.and_then(|node| self.expect(")").map(|()| other_spelling(node)))
+    }
+
+    /// What a call that has just been read stands for, if the pipeline declares its function.
+    fn declared(&self, call: &Call) -> Option<Result<Node, TextError>> {
+        let range = self.range_from(call.name_range.start);
+        let body = self.functions.expand(call, range.clone())?;
+        // A query's planner takes conditions apart by their text, which the parts of a body don't have.
+        Some(body.map(|body| if self.is_in_query { Ast::call("coalesce", vec![body], &range) } else { body }.node))
     }
 
     /// `value as type`, or in EPL also `value, type`.

@@ -20,6 +20,7 @@ pub struct Parser<'t> {
     next: usize,
     nesting: usize,
     pub(super) is_in_query: bool,
+    pub(super) functions: super::DeclaredFunctions,
     pub(super) extension: Option<std::rc::Rc<dyn super::Extension>>,
 }
 
@@ -27,7 +28,16 @@ impl<'t> Parser<'t> {
     pub fn new(text: &'t str, dialect: Dialect, params: &Params) -> Parser<'t> {
         let mut tokens = tokenize(text, dialect, params);
         tokens.retain(|token| token.kind != TokenKind::Comment);
-        Parser { text, dialect, tokens, next: 0, nesting: 0, is_in_query: false, extension: None }
+        Parser {
+            text,
+            dialect,
+            tokens,
+            next: 0,
+            nesting: 0,
+            is_in_query: false,
+            functions: params.functions.clone(),
+            extension: None,
+        }
     }
 
     pub fn text(&self) -> &'t str {

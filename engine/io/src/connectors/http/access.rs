@@ -34,6 +34,16 @@ pub struct Access {
 }
 
 impl Access {
+    /// For a service whose URL or payload says who may come in.
+    pub fn without_login(cleartext: Cleartext) -> Access {
+        Access { token: None, user: None, password: None, cleartext }
+    }
+
+    /// Refuses such a service's `url` unless it has TLS.
+    pub fn check_secret(&self, setup: &mut Setup<'_, '_>, url: &WebUrl) -> Option<()> {
+        if url.is_secure { Some(()) } else { self.cleartext.check(setup, "url", &url.address, "use https://") }
+    }
+
     /// Refuses to send a secret to `url` without TLS. `written` is its setting, and `messages` are sent on connecting.
     pub fn check_cleartext(
         &self,

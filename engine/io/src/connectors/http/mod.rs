@@ -2,6 +2,8 @@
 
 mod access;
 mod client;
+mod enrich;
+mod fetch;
 mod links;
 mod poll;
 mod proxy;
@@ -9,11 +11,14 @@ mod receive;
 mod request;
 mod resolver;
 mod server;
+mod services;
 mod sink;
 mod source;
 mod tls;
 
 pub use access::{Access, Guard, Headers};
+pub use enrich::Request;
 pub use server::{Response, serve_pages};
+pub use services::{PagerDutySink, SlackSink, TeamsSink};
 pub use sink::HttpSink;
 pub use source::HttpSource;

@@ -1,14 +1,16 @@
 //! The `http` sink.
 
-use std::io::Read;
+use std::{error::Error, io::Read};
 
+use super::services::Service;
+use crate::message::{Body, Escape};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use ureq::{
     Agent,
     http::{HeaderName, Method, Request},
 };
-use weir_core::event::time_text::shortened;
+use weir_core::{event::time_text::shortened, fault::did_you_mean};
 use weir_node::{Behaviour, Build, Category, Kind, Takes, setting::ConnectionText};
 
 use super::{
@@ -26,6 +28,8 @@ use crate::connectors::{
     template::{Place, Template},
 };
 
+const LAYOUTS: [&str; 3] = ["jsonl", "list", "object"];
+const JSON: &str = "application/json";
 /// An answer that is read to its end leaves the connection fit for the next request.
 const ANSWER_BYTES: u64 = 64 << 10;
 
@@ -37,10 +41,15 @@ const ANSWER_BYTES: u64 = 64 << 10;
 pub struct HttpSink {
     /// Where to post.
     url: ConnectionText,
-    /// How events are put into a request.
-    #[serde(default)]
-    #[schemars(extend("default" = "jsonl"))]
-    body: BodyLayout,
+    /// How events are put into a request: `jsonl` for a JSON object a line, `list` for a JSON list of them, or `object`
+    /// for one object, as most webhooks want. Anything else is a template for one request per event: text in which
+    /// `{expression}` stands for a value, or a map or a list that is written as JSON.
+    #[schemars(extend("type" = ["string", "number", "boolean", "object", "array", "null"], "format" = "template"))]
+    #[schemars(extend("default" = "jsonl", "examples" = LAYOUTS))]
+    body: Option<serde_json::Value>,
+    /// How values are escaped in a template. By default JSON, forms and markup are recognised, and text stays as it is.
+    #[schemars(title = "Escape values as", extend("x-when" = {"body": true}))]
+    escape: Option<Escape>,
     /// The request's method.
     #[serde(default)]
     #[schemars(extend("default" = "post"))]
@@ -56,16 +65,15 @@ pub struct HttpSink {
     tls: Tls,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum BodyLayout {
+/// What a request's body is.
+pub(super) enum Payload {
     /// One JSON object a line.
-    #[default]
     Jsonl,
     /// A JSON list of objects.
     List,
-    /// One JSON object, so that each event has a request of its own, as most webhooks want.
-    Object,
+    /// One event's JSON or its template's text, of this media type.
+    One(&'static str),
+    Service(Service),
 }
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
@@ -81,7 +89,7 @@ impl Kind for HttpSink {
     const NAME: &'static str = "http";
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "globe";
-    const SEARCH_WORDS: &'static str = "webhook post slack notify api";
+    const SEARCH_WORDS: &'static str = "webhook post form notify api";
     const TAKES: Takes = Takes::One;
     const PORTS: &'static [&'static str] = &[];
     const EXAMPLE: &'static str =
@@ -91,54 +99,91 @@ impl Kind for HttpSink {
         format!("Post to {}", shown_url(&self.url))
     }
 
-    fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+    fn build(mut self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let mut setup = Setup::new(cx);
-        let target = self.poster(&mut setup);
-        self.sending.or_batches_of(100).sink(setup, target)
-    }
-}
-
-impl HttpSink {
-    /// The templates are the URL's, and then each header's.
-    fn poster(&self, setup: &mut Setup<'_, '_>) -> Option<(Poster, Vec<Template>)> {
-        let header = |(name, text): (&String, &ConnectionText)| {
-            let key = header_name(setup, name, text)?;
-            let template = Template::parse(setup, ("headers", name), text, Place::Header)?;
-            header_value(setup, name, &template.sample()).map(|_| (key, template))
-        };
-        let further: Vec<_> = self.headers.iter().map(header).collect();
-        let shown = setup.url("url", &self.url)?.shown;
-        let template = Template::parse(setup, "url", &self.url, Place::Url)?;
-        // Even a path of plain words may be all that keeps strangers from a hook, so messages name only the server.
-        let shown = path_of(&shown).map_or(&*shown, |path| &shown[..path.start]);
-        if template.before_fields().is_some_and(|start| !split_login(start).2.contains(['/', '?'])) {
-            return setup
-                .refuse("url", "an event cannot choose the server; a field may stand only in the path or the query");
-        }
-        let url = WebUrl::parse(&template.sample(), shown, "http").map_or_else(|why| setup.refuse("url", why), Some)?;
-        self.access.check_cleartext(setup, (&url, &self.url), &self.headers, &[])?;
-        let headers = self.access.headers(setup, Some(&url), &Headers::new());
-        let trust = self.tls.for_scheme(setup, url.is_secure);
-        let (names, mut templates): (Vec<_>, Vec<_>) = further.into_iter().collect::<Option<_>>()?;
-        templates.insert(0, template);
+        let payload = self.payload(&mut setup);
         let method = match self.method {
             Verb::Post => Method::POST,
             Verb::Put => Method::PUT,
             Verb::Patch => Method::PATCH,
         };
-        Some((
-            Poster { client: Client { url, trust: trust?, headers: headers? }, names, method, shape: self.body },
-            templates,
-        ))
+        let target = endpoint(&mut setup, &self.url, &self.headers, &self.access, &self.tls).zip(payload);
+        let target =
+            target.map(|((client, names, labels), payload)| (Poster { client, names, method, payload }, labels));
+        self.sending.or_batches_of(100).sink(setup, target)
     }
 }
 
-struct Poster {
-    client: Client,
+impl HttpSink {
+    fn payload(&mut self, setup: &mut Setup<'_, '_>) -> Option<Payload> {
+        let word = self.body.as_ref().map_or(Some(LAYOUTS[0]), serde_json::Value::as_str).unwrap_or_default();
+        // The checker leaves parameters in a template, and one may name the layout.
+        let named = word.strip_prefix("${").and_then(|rest| setup.cx.params().get(rest.strip_suffix('}')?)?.as_str());
+        let layout = match named.unwrap_or(word) {
+            "jsonl" => Some(Payload::Jsonl),
+            "list" => Some(Payload::List),
+            "object" => Some(Payload::One(JSON)),
+            word if let Some(help) = did_you_mean(word, LAYOUTS).filter(|_| word.len() > 3 && !word.contains('{')) => {
+                setup.cx.error("body", format!("`{word}` is not a choice for `body`")).help(help);
+                return None;
+            }
+            _ => None,
+        };
+        if layout.is_some() {
+            if self.escape.is_some() {
+                setup.cx.error("escape", "`escape` applies only where `body` is a template");
+            }
+            return layout;
+        }
+        let content_type = self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
+        let named =
+            [("json", Escape::Json), ("urlencoded", Escape::Form), ("xml", Escape::Html), ("html", Escape::Html)];
+        let by_type = content_type
+            .and_then(|(_, text)| named.into_iter().find(|(name, _)| text.contains(name) && !text.contains("ndjson")));
+        let body = Body { body: self.body.take(), escape: self.escape.or(by_type.map(|(_, escape)| escape)) };
+        let message = self.sending.add_body(setup, &body, Escape::None, content_type.is_none())?;
+        Some(Payload::One(message.content_type()))
+    }
+}
+
+/// A client for a URL and headers that may have fields in them. With it come the names of those headers, and the
+/// templates: the URL's, and then each header's.
+pub(super) fn endpoint(
+    setup: &mut Setup<'_, '_>,
+    written: &str,
+    headers: &Headers,
+    access: &Access,
+    tls: &Tls,
+) -> Option<(Client, Vec<HeaderName>, Vec<Template>)> {
+    let header = |(name, text): (&String, &ConnectionText)| {
+        let key = header_name(setup, name, text)?;
+        let template = Template::parse(setup, ("headers", name), text, Place::Header)?;
+        header_value(setup, name, &template.sample()).map(|_| (key, template))
+    };
+    let further: Vec<_> = headers.iter().map(header).collect();
+    let shown = setup.url("url", written)?.shown;
+    let template = Template::parse(setup, "url", written, Place::Url)?;
+    // Even a path of plain words may be all that keeps strangers from a hook, so messages name only the server.
+    let shown = path_of(&shown).map_or(&*shown, |path| &shown[..path.start]);
+    if template.before_fields().is_some_and(|start| !split_login(start).2.contains(['/', '?'])) {
+        return setup
+            .refuse("url", "an event cannot choose the server; a field may stand only in the path or the query");
+    }
+    let url = WebUrl::parse(&template.sample(), shown, "http").map_or_else(|why| setup.refuse("url", why), Some)?;
+    access.check_cleartext(setup, (&url, written), headers, &[])?;
+    let headers = access.headers(setup, Some(&url), &Headers::new());
+    let trust = tls.for_scheme(setup, url.is_secure);
+    let (names, mut templates): (Vec<_>, Vec<_>) = further.into_iter().collect::<Option<_>>()?;
+    templates.insert(0, template);
+    Some((Client { url, trust: trust?, headers: headers? }, names, templates))
+}
+
+pub(super) struct Poster {
+    pub client: Client,
     /// Of the headers whose values are each parcel's labels after its URL.
-    names: Vec<HeaderName>,
-    method: Method,
-    shape: BodyLayout,
+    pub names: Vec<HeaderName>,
+    pub method: Method,
+    pub payload: Payload,
 }
 
 impl Destination for Poster {
@@ -149,17 +194,27 @@ impl Destination for Poster {
     fn connect(&self, _: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure> {
         Ok(Box::new(Posting { agent: self.client.agent().map_err(Failure::broken)?, poster: self }))
     }
+
+    fn preview(&self, parcel: &Parcel<'_>) -> Result<String, String> {
+        self.body(std::slice::from_ref(parcel), "the event's id").map(|(_, body)| body)
+    }
 }
 
 impl Poster {
-    fn request(&self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<Request<String>, ureq::http::Error> {
-        let objects: Vec<&str> = parcels.iter().map(|parcel| &*parcel.json).collect();
-        let (content_type, body) = match self.shape {
-            BodyLayout::Jsonl => ("application/x-ndjson", objects.join("\n") + "\n"),
-            BodyLayout::List => ("application/json", format!("[{}]", objects.join(","))),
-            BodyLayout::Object => ("application/json", objects.concat()),
-        };
+    /// The media type and the text of a request. `id` is that of the first event.
+    fn body(&self, parcels: &[Parcel<'_>], id: &str) -> Result<(&'static str, String), String> {
+        let objects: Vec<&str> = parcels.iter().map(Parcel::payload).collect();
+        Ok(match &self.payload {
+            Payload::Jsonl => ("application/x-ndjson", objects.join("\n") + "\n"),
+            Payload::List => (JSON, format!("[{}]", objects.join(","))),
+            Payload::One(content_type) => (content_type, objects.concat()),
+            Payload::Service(service) => (JSON, service.payload(&parcels[0], id)?),
+        })
+    }
+
+    fn request(&self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<Request<String>, Box<dyn Error>> {
         let id = dispatch.id(&parcels[0]);
+        let (content_type, body) = self.body(parcels, &id)?;
         let labels = &parcels[0].labels;
         let (scheme, _, place) = split_login(labels[0].trim());
         let mut request = Request::builder()
@@ -185,7 +240,7 @@ struct Posting<'a> {
 impl Channel for Posting<'_> {
     fn send(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<usize, Failure> {
         let alike = parcels.iter().take_while(|parcel| parcel.labels == parcels[0].labels);
-        let count = if self.poster.shape == BodyLayout::Object { 1 } else { alike.count() };
+        let count = if matches!(self.poster.payload, Payload::Jsonl | Payload::List) { alike.count() } else { 1 };
         let request =
             self.poster.request(&parcels[..count], dispatch).map_err(|error| Failure::Refused(error.to_string(), 1))?;
         let mut response =

@@ -26,7 +26,10 @@ use weir_node::{
 
 use self::cluster::{Cluster, Login};
 use super::{Setup, receiving::Receiving, sending::Sending, template::Template};
-use crate::sources::ordering;
+use crate::{
+    message::{Body, Escape},
+    sources::ordering,
+};
 
 /// Reads all partitions of a Kafka topic.
 ///
@@ -123,6 +126,8 @@ pub struct KafkaSink {
     #[serde(flatten)]
     login: Login,
     #[serde(flatten)]
+    body: Body,
+    #[serde(flatten)]
     sending: Sending,
 }
 
@@ -146,6 +151,9 @@ impl Kind for KafkaSink {
         let mut setup = Setup::new(cx);
         let key = setup.optional(&self.key, |setup, key| setup.cx.field("key", key, setup.cx.input()));
         let cluster = self.login.cluster(&mut setup, &self.brokers, self.topic);
-        self.sending.in_bulk().sink(setup, cluster.zip(key.map(|key| key.into_iter().map(Template::key).collect())))
+        self.sending
+            .with_body(&mut setup, &self.body, Escape::Line)
+            .in_bulk()
+            .sink(setup, cluster.zip(key.map(|key| key.into_iter().map(Template::key).collect())))
     }
 }

@@ -54,7 +54,7 @@ impl Producing<'_> {
         let (is_gone, json) =
             if self.cluster.follows_changes { row_of_change(&parcel.json) } else { (false, (&*parcel.json).into()) };
         let mut record = BaseRecord::with_opaque_to(&self.cluster.topic, place).headers(headers);
-        record.payload = (!is_gone).then_some(&*json);
+        record.payload = (!is_gone).then_some(parcel.texts.first().copied().unwrap_or(&json));
         record.key = parcel.labels.first().copied().filter(|key| !key.is_empty());
         self.producer.send(record).map_err(|(error, _)| error)
     }

@@ -17,6 +17,7 @@ use crate::connectors::{
     sending::{Channel, Destination, Dispatch, Failure, Parcel, Sending},
     template::{Place, Template},
 };
+use crate::message::{Body, Escape};
 
 /// Hosted brokers take no more unacknowledged messages than this.
 const MOST_IN_FLIGHT: u16 = 100;
@@ -34,6 +35,8 @@ pub struct MqttSink {
     retain: bool,
     #[serde(flatten)]
     login: Login,
+    #[serde(flatten)]
+    body: Body,
     #[serde(flatten)]
     sending: Sending,
 }
@@ -61,7 +64,10 @@ impl Kind for MqttSink {
             }
         });
         let target = broker.zip(topic).map(|(broker, topic)| (Publisher { broker, retain: self.retain }, vec![topic]));
-        self.sending.or_batches_of(MOST_IN_FLIGHT.into()).sink(setup, target)
+        self.sending
+            .with_body(&mut setup, &self.body, Escape::Line)
+            .or_batches_of(MOST_IN_FLIGHT.into())
+            .sink(setup, target)
     }
 }
 
@@ -108,7 +114,7 @@ impl Publishing<'_> {
         }
         // The topic's length, the packet's id and the length of its properties come with them, and then the header.
         let id = if self.publisher.broker.qos == QoS::AtMostOnce { 0 } else { 2 };
-        let body = 2 + topic + id + 1 + parcel.json.len();
+        let body = 2 + topic + id + 1 + parcel.payload().len();
         let size = 1 + (body.ilog2() as usize / 7 + 1) + body;
         let most =
             self.session.offer().and_then(|offer| offer.max_packet_size).map_or(LARGEST_PACKET, |most| most as usize);
@@ -123,7 +129,7 @@ impl Publishing<'_> {
             Packet::Publish(Publish {
                 pkid,
                 retain: *retain,
-                ..Publish::new(parcel.labels[0], broker.qos, &*parcel.json)
+                ..Publish::new(parcel.labels[0], broker.qos, parcel.payload())
             })
         };
         self.session.write(parcels.iter().zip(1..).map(message), should_stop)?;

@@ -18,11 +18,16 @@ pub struct Cleartext {
 }
 
 impl Cleartext {
+    /// Whether secrets may go to this server without TLS.
+    pub fn is_allowed_to(&self, server: &Address) -> bool {
+        self.allow_cleartext || server.is_loopback()
+    }
+
     /// Refuses the secret in the setting `at`, which would go to `server` without TLS, unless that is this machine.
     ///
     /// `remedy` says how the protocol is made to use TLS.
     pub fn check(&self, setup: &mut Setup<'_, '_>, at: impl Into<At>, server: &Address, remedy: &str) -> Option<()> {
-        if self.allow_cleartext || server.is_loopback() {
+        if self.is_allowed_to(server) {
             return Some(());
         }
         setup

@@ -44,11 +44,9 @@ impl Remote {
         for address in self.address.resolve()? {
             stream = stream.or_else(|_| TcpStream::connect_timeout(&address, CONNECT_TIME));
         }
-        let stream = prepared(stream?)?;
-        let Some(trust) = &self.trust else { return Ok(Socket::of(Wire::Plain(stream))) };
-        let config = trust.client_config(Check::AuthorityAndName).map_err(io::Error::other)?;
-        let connection = client_connection(Arc::new(config), &self.address.host)?;
-        Ok(Socket::of(Wire::Tls(Box::new(TlsStream::shake_hands(connection.into(), stream, || false)?))))
+        let socket = Socket::of(Wire::Plain(prepared(stream?)?));
+        let Some(trust) = &self.trust else { return Ok(socket) };
+        socket.start_tls(trust, &self.address.host, || false)
     }
 
     pub fn lost(&self, why: impl std::fmt::Display) -> LinkError {
@@ -95,6 +93,14 @@ impl Wire {
 impl Socket {
     fn of(wire: Wire) -> Socket {
         Socket { wire, intake: None, waits: Cell::new(true) }
+    }
+
+    /// Encrypts a client's connection from here on.
+    pub fn start_tls(self, trust: &Trust, host: &str, should_stop: impl Fn() -> bool) -> io::Result<Socket> {
+        let Wire::Plain(stream) = self.wire else { return Ok(self) };
+        let config = trust.client_config(Check::AuthorityAndName).map_err(io::Error::other)?;
+        let connection = client_connection(Arc::new(config), host)?;
+        Ok(Socket::of(Wire::Tls(Box::new(TlsStream::shake_hands(connection.into(), stream, should_stop)?))))
     }
 
     pub fn accepted(

@@ -5,6 +5,7 @@
 mod dispatch;
 mod doubts;
 mod hang_ups;
+mod messages;
 mod parcel;
 mod queue;
 mod rejects;
@@ -38,6 +39,11 @@ pub trait Destination: Send + Sync + 'static {
     fn name(&self) -> String;
 
     fn connect(&self, dispatch: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure>;
+
+    /// The message that it would send, for people to read.
+    fn preview(&self, parcel: &Parcel<'_>) -> Result<String, String> {
+        Ok(parcel.payload().to_owned())
+    }
 
     /// Whether closing the connection may be its way to refuse an event.
     fn refuses_by_hanging_up(&self) -> bool {
@@ -141,12 +147,16 @@ pub struct Sending {
     timezone: Option<Zone>,
     #[serde(skip)]
     is_bulk: bool,
+    #[serde(skip)]
+    messages: Vec<crate::message::Message>,
 }
 
 struct Plan {
     destination: Box<dyn Destination>,
     /// What is worked out for each event beside its JSON, such as its topic.
     labels: Vec<Template>,
+    /// The templates of what is sent in place of its JSON.
+    messages: Vec<crate::message::Message>,
     shape: OutputFields,
     encoder: TextEncoder,
     id_field: Option<String>,
@@ -207,6 +217,7 @@ impl Sending {
         Some(Behaviour::sink(Sender(Arc::new(Plan {
             destination: Box::new(destination),
             labels,
+            messages: self.messages,
             shape,
             encoder: encoder?,
             id_field: self.id_field,
@@ -225,7 +236,11 @@ struct Sender(Arc<Plan>);
 
 impl Sink for Sender {
     fn encode(&self, events: &Batch) -> Result<Encoded, RunError> {
-        Ok(parcel::pack(events, &self.0.labels, &self.0.shape.encode(events, &self.0.encoder)))
+        Ok(parcel::pack(events, &self.0.labels, &self.0.lines(events)))
+    }
+
+    fn preview(&self, events: &Batch) -> Option<Result<String, String>> {
+        self.0.preview(events)
     }
 
     fn open(&self, cx: SinkContext) -> Result<Option<Box<dyn SinkWriter>>, RunError> {

@@ -14,6 +14,10 @@ pub struct Parcel<'a> {
     pub labels: Vec<&'a str>,
     /// A JSON object, without a line end.
     pub json: Cow<'a, str>,
+    /// One for each template of the sink's message.
+    pub texts: Vec<&'a str>,
+    /// Why one of those could not be filled in. Such a parcel is rejected, and no channel gets it.
+    pub failure: Option<&'a str>,
 }
 
 /// Puts each event's labels before its JSON, each as its length, a colon and its text.
@@ -39,6 +43,11 @@ pub fn pack(events: &Batch, templates: &[Template], lines: &Encoded) -> Encoded 
 }
 
 impl<'a> Parcel<'a> {
+    /// What to send: the text of the sink's `body`, or else the event's JSON.
+    pub fn payload(&self) -> &str {
+        self.texts.first().copied().unwrap_or(&self.json)
+    }
+
     pub(super) fn unpack(number: u64, mut text: &'a str, labels: usize) -> Parcel<'a> {
         let label = |_| {
             let (length, rest) = text.split_once(':').expect("a label was packed");
@@ -47,7 +56,7 @@ impl<'a> Parcel<'a> {
             label
         };
         let labels = (0..labels).map(label).collect();
-        Parcel { number, labels, json: text.into() }
+        Parcel { number, labels, json: text.into(), texts: Vec::new(), failure: None }
     }
 
     pub(super) fn add_id(&mut self, name: &str, id: &str) {

@@ -164,7 +164,7 @@ impl Worker<'_> {
     fn parcels<'c>(&self, first: u64, chunks: &'c [Arc<Chunk>]) -> impl Iterator<Item = Parcel<'c>> {
         let texts = chunks.iter().flat_map(move |chunk| chunk.rows_from(first).map(|row| chunk.text(row)));
         texts.zip(first..).map(|(text, number)| {
-            let mut parcel = Parcel::unpack(number, text, self.plan.labels.len());
+            let mut parcel = self.plan.unpack(number, text);
             if let Some(name) = &self.plan.id_field {
                 parcel.add_id(name, &self.dispatch.id(&parcel));
             }
@@ -180,10 +180,13 @@ impl Worker<'_> {
         }
         let mut bytes = 0;
         let fits = |parcel: &Parcel<'_>| {
-            bytes += parcel.json.len();
-            bytes <= self.plan.batch_bytes || parcel.number == first
+            bytes += parcel.payload().len();
+            bytes <= self.plan.batch_bytes && parcel.failure.is_none() || parcel.number == first
         };
         let parcels: Vec<_> = self.parcels(first, chunks).take(numbers.count()).take_while(fits).collect();
+        if let Some(why) = parcels[0].failure {
+            return Ok(self.reject(&parcels[0], &chunks[0], why).err());
+        }
         let (why, count) = match channel.send(&parcels, self.dispatch) {
             Ok(count) => {
                 self.note_delivered(first, count);
@@ -216,7 +219,7 @@ impl Worker<'_> {
 
         let waiting: Vec<_> = self.parcels(numbers.start, &chunks).collect();
         let (probes, are_all) = self.doubts.probes(&waiting, is_last_chance);
-        for parcel in probes {
+        for parcel in probes.into_iter().filter(|parcel| parcel.failure.is_none()) {
             if self.dispatch.queue.state().halted.is_some() {
                 return Ok(None);
             }

@@ -12,6 +12,7 @@ use crate::connectors::{
     sending::{Channel, Destination, Dispatch, Failure, Parcel, Sending},
     shown_url,
 };
+use crate::message::{Body, Escape};
 
 /// Sends JSON lines over TCP.
 ///
@@ -20,6 +21,8 @@ use crate::connectors::{
 pub struct TcpSink {
     /// The `host:port` to connect to.
     address: ConnectionText,
+    #[serde(flatten)]
+    body: Body,
     #[serde(flatten)]
     sending: Sending,
     #[serde(flatten)]
@@ -43,6 +46,7 @@ impl Kind for TcpSink {
         let address = Address::of(&mut setup, "address", &self.address);
         let trust = self.tls.client(&mut setup, false);
         self.sending
+            .with_body(&mut setup, &self.body, Escape::Line)
             .sink(setup, address.zip(trust).map(|(address, trust)| (Lines(Remote { address, trust }), Vec::new())))
     }
 }
@@ -81,7 +85,7 @@ impl Connection<'_> {
 
 impl Channel for Connection<'_> {
     fn send(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<usize, Failure> {
-        let lines: String = parcels.iter().flat_map(|parcel| [&*parcel.json, "\n"]).collect();
+        let lines: String = parcels.iter().flat_map(|parcel| [parcel.payload(), "\n"]).collect();
         self.tend(dispatch)?;
         self.socket.send(lines.as_bytes(), || dispatch.should_stop()).map_err(|error| self.remote.lost(error))?;
         Ok(parcels.len())

@@ -1,5 +1,6 @@
 //! Whole pipelines against real servers, which each test starts for itself on loopback.
 
+mod alerts;
 mod backlogs;
 #[cfg(unix)]
 mod databases;
@@ -9,9 +10,12 @@ mod http;
 mod kafka;
 mod limits;
 mod listeners;
+#[cfg(unix)]
+mod mail;
 mod mqtt;
 mod polling;
 mod refusals;
+mod requests;
 pub(super) mod servers;
 mod settings;
 mod sockets;

@@ -16,6 +16,7 @@ use crate::connectors::{
     sending::{Channel, Destination, Dispatch, Failure, Parcel, Sending},
     shown_url,
 };
+use crate::message::{Body, Escape};
 
 const LARGEST_DATAGRAM: usize = 65_507;
 /// How long the first datagram is given to come back as undeliverable, before others follow it.
@@ -29,6 +30,8 @@ const ECHO_TIME: Duration = Duration::from_millis(50);
 pub struct UdpSink {
     /// The `host:port` to send to.
     address: ConnectionText,
+    #[serde(flatten)]
+    body: Body,
     #[serde(flatten)]
     sending: Sending,
 }
@@ -48,7 +51,9 @@ impl Kind for UdpSink {
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let mut setup = Setup::new(cx);
         let address = Address::of(&mut setup, "address", &self.address);
-        self.sending.sink(setup, address.map(|address| (Datagrams(address), Vec::new())))
+        self.sending
+            .with_body(&mut setup, &self.body, Escape::Line)
+            .sink(setup, address.map(|address| (Datagrams(address), Vec::new())))
     }
 }
 
@@ -103,7 +108,7 @@ impl Sender<'_> {
 impl Channel for Sender<'_> {
     fn send(&mut self, parcels: &[Parcel<'_>], _: &Dispatch) -> Result<usize, Failure> {
         let mut sent = 0;
-        for line in parcels.iter().map(|parcel| format!("{}\n", parcel.json)) {
+        for line in parcels.iter().map(|parcel| format!("{}\n", parcel.payload())) {
             if line.len() > LARGEST_DATAGRAM {
                 break;
             }

@@ -14,6 +14,7 @@ use crate::connectors::{
     sending::{Channel, Destination, Dispatch, Failure, Parcel, Sending},
     shown_url,
 };
+use crate::message::{Body, Escape};
 
 /// What the server says is read only to be dropped.
 const ANSWER_BYTES: usize = 16 << 20;
@@ -30,6 +31,8 @@ pub struct WebSocketSink {
     headers: Headers,
     #[serde(flatten)]
     access: Access,
+    #[serde(flatten)]
+    body: Body,
     #[serde(flatten)]
     sending: Sending,
     #[serde(flatten)]
@@ -51,7 +54,7 @@ impl Kind for WebSocketSink {
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let mut setup = Setup::new(cx);
         let site = Site::of(&mut setup, &self.url, &self.access, &self.headers, &self.tls);
-        self.sending.sink(setup, site.map(|site| (site, Vec::new())))
+        self.sending.with_body(&mut setup, &self.body, Escape::Line).sink(setup, site.map(|site| (site, Vec::new())))
     }
 }
 
@@ -77,7 +80,7 @@ struct Sender<'a> {
 impl Sender<'_> {
     fn send_and_confirm(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<(), Error> {
         let mark = parcels[0].number.to_string();
-        let messages = parcels.iter().map(|parcel| Message::text(&*parcel.json));
+        let messages = parcels.iter().map(|parcel| Message::text(parcel.payload()));
         self.connection.write(messages.chain([Message::Ping(mark.clone().into())]), || dispatch.should_stop())?;
         self.connection.pinged = Some(Instant::now());
         while !dispatch.should_stop() {

@@ -192,6 +192,7 @@ impl File {
                 None
             }
             Format::Parquet => {
+                spelling.refuse_body(cx, "Parquet");
                 let times = Some(spelling.times(cx)?).filter(|_| spelling.time_format.is_some());
                 Some(Encoding::Parquet(ParquetLayout::new(shape.schema.clone(), times)))
             }
@@ -271,6 +272,10 @@ impl Sink for FileSink {
                 Encoded::default()
             }
         })
+    }
+
+    fn preview(&self, events: &Batch) -> Option<Result<String, String>> {
+        self.0.shape.preview(events)
     }
 
     fn writes_only_on_success(&self) -> bool {

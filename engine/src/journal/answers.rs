@@ -1,0 +1,191 @@
+//! What other programs have answered to a run's nodes, kept beside the journals of its sources.
+//!
+//! The answers are appended to numbered files of checksummed frames. Memory holds only where each one is.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs::{self, File},
+    io::{self, BufReader, Seek, SeekFrom, Write},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+};
+
+use tempfile::TempDir;
+use weir_core::{
+    disk::{
+        self,
+        frames::{self, Frame, damaged},
+        private,
+    },
+    fault::RunError,
+    pool::lock,
+};
+use weir_node::Answers;
+
+use super::{Recording, Storage};
+
+const FOLDER: &str = "answers";
+/// The version of the frames.
+const VERSION: u32 = 2;
+const FILE_BYTES: u64 = 32 << 20;
+/// Only a recording keeps more files than this.
+const FILES_KEPT: usize = 8;
+
+/// The answers of all the runs that share some journals. Nothing is opened or made until a node needs an answer.
+pub struct AnswerLog {
+    /// `None` if the journals are in memory. The answers then go to a temporary folder.
+    folder: Option<PathBuf>,
+    open: Mutex<Option<Files>>,
+}
+
+struct Files {
+    folder: PathBuf,
+    by_number: BTreeMap<u64, File>,
+    /// By question, the number of a file and the place of a frame in it.
+    places: HashMap<u128, (u64, u64)>,
+    /// The file that this process appends to. It never adds to another's, which may end in half a frame.
+    last: Option<(u64, u64)>,
+    scratch: Option<TempDir>,
+}
+
+/// One run's use of the log.
+struct Access {
+    log: Arc<AnswerLog>,
+    why_not_ask: Option<&'static str>,
+}
+
+impl AnswerLog {
+    pub fn beside(storage: &Storage) -> Arc<AnswerLog> {
+        let folder = match storage {
+            Storage::Memory => None,
+            Storage::Disk(journals) | Storage::Recorded(journals) => Some(journals.with_file_name(FOLDER)),
+        };
+        Arc::new(AnswerLog { folder, open: Mutex::default() })
+    }
+
+    /// The log as a run's nodes see it.
+    pub fn access(self: &Arc<Self>, why_not_ask: Option<&'static str>) -> Arc<dyn Answers> {
+        Arc::new(Access { log: self.clone(), why_not_ask })
+    }
+
+    /// Brings a copy of the log up to date. The copy is beside the journals in this folder.
+    pub fn copy_beside(&self, journals: &Path) -> io::Result<()> {
+        let folder = journals.with_file_name(FOLDER);
+        for (number, mut file) in lock(&self.open).iter().flat_map(|files| &files.by_number) {
+            private::create_folder(&folder)?;
+            let mut copy = private::options().create(true).truncate(false).open(path_of(&folder, *number))?;
+            file.seek(SeekFrom::Start(copy.seek(SeekFrom::End(0))?))?;
+            io::copy(&mut file, &mut copy)?;
+        }
+        Ok(())
+    }
+
+    /// A failure ends the run, since going on without an answer would give other results than a replay.
+    fn with_files<T>(&self, job: impl FnOnce(&mut Files) -> io::Result<T>) -> T {
+        let mut open = lock(&self.open);
+        let files = open.take().map_or_else(|| Files::open(self.folder.as_deref()), Ok);
+        let result = files.and_then(|files| job(open.insert(files)));
+        drop(open);
+        result.unwrap_or_else(|error| RunError::io("use the journal of answers", &error).raise())
+    }
+}
+
+fn path_of(folder: &Path, number: u64) -> PathBuf {
+    folder.join(format!("{number:010}"))
+}
+
+/// A question and its answer, with the length of their frame. `None` at the end, or where a crash cut the file short.
+fn read_frame(file: &mut impl io::Read) -> io::Result<Option<((u128, String), u64)>> {
+    match frames::read(file, VERSION)? {
+        Frame::Whole(body, length) => Ok(Some((postcard::from_bytes(&body).map_err(io::Error::other)?, length))),
+        Frame::End | Frame::Torn | Frame::Damaged => Ok(None),
+    }
+}
+
+impl Files {
+    fn open(folder: Option<&Path>) -> io::Result<Files> {
+        let scratch = folder.is_none().then(private::scratch_folder).transpose()?;
+        let folder = folder.or(scratch.as_ref().map(TempDir::path)).map(Path::to_owned).unwrap_or_default();
+        let mut files = Files { folder, by_number: BTreeMap::new(), places: HashMap::new(), last: None, scratch };
+        for path in disk::entries(&files.folder) {
+            let Some(number) = path.file_name().and_then(|name| name.to_str()?.parse().ok()) else { continue };
+            let mut file = BufReader::new(File::open(path)?);
+            let mut place = 0;
+            while let Some(((question, _), length)) = read_frame(&mut file)? {
+                files.places.insert(question, (number, place));
+                place += length;
+            }
+            files.by_number.insert(number, file.into_inner());
+        }
+        Ok(files)
+    }
+
+    fn get(&self, question: u128) -> io::Result<Option<String>> {
+        let Some((number, place)) = self.places.get(&question) else { return Ok(None) };
+        let mut file = &self.by_number[number];
+        file.seek(SeekFrom::Start(*place))?;
+        let ((_, answer), _) = read_frame(&mut file)?.ok_or_else(|| damaged("an answer is damaged"))?;
+        Ok(Some(answer))
+    }
+
+    fn append(&mut self, answers: &[(u128, String)]) -> io::Result<()> {
+        let (number, length) =
+            self.last.filter(|(_, length)| *length < FILE_BYTES).map_or_else(|| self.begin_file(), Ok)?;
+        let mut bytes = Vec::new();
+        let mut places = Vec::new();
+        for answer in answers {
+            places.push((answer.0, (number, length + bytes.len() as u64)));
+            frames::push(answer, &mut bytes)?;
+        }
+        let mut file = &self.by_number[&number];
+        file.seek(SeekFrom::Start(length))?;
+        file.write_all(&bytes)?;
+        if self.scratch.is_none() {
+            file.sync_data()?;
+        }
+        self.last = Some((number, length + bytes.len() as u64));
+        self.places.extend(places);
+        Ok(())
+    }
+
+    fn begin_file(&mut self) -> io::Result<(u64, u64)> {
+        self.drop_old_files()?;
+        let number = self.by_number.last_key_value().map_or(1, |(last, _)| last + 1);
+        let path = path_of(&self.folder, number);
+        private::create_folder(&self.folder)?;
+        self.by_number.insert(number, private::options().read(true).create_new(true).open(&path)?);
+        disk::sync_folder_of(&path);
+        disk::sync_folder_of(&self.folder);
+        Ok((number, 0))
+    }
+
+    fn drop_old_files(&mut self) -> io::Result<()> {
+        let bytes =
+            |files: &Files| files.by_number.values().flat_map(File::metadata).map(|found| found.len()).sum::<u64>();
+        while !Recording::is_in(disk::folder_of(&self.folder))
+            && bytes(self) > FILES_KEPT as u64 * FILE_BYTES
+            && let Some((oldest, file)) = self.by_number.pop_first()
+        {
+            drop(file);
+            self.places.retain(|_, (number, _)| *number != oldest);
+            fs::remove_file(path_of(&self.folder, oldest))?;
+        }
+        Ok(())
+    }
+}
+
+impl Answers for Access {
+    fn get(&self, question: u128) -> Option<String> {
+        self.log.with_files(|files| files.get(question))
+    }
+
+    fn keep(&self, answers: &[(u128, String)]) {
+        if !answers.is_empty() {
+            self.log.with_files(|files| files.append(answers));
+        }
+    }
+
+    fn why_not_ask(&self) -> Option<&str> {
+        self.why_not_ask
+    }
+}
