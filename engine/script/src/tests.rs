@@ -102,7 +102,8 @@ fn whatever_a_script_hides_outside_state_starts_afresh_or_is_frozen() {
         "Object.getPrototypeOf(function* () {}).prototype.n = 1",
         "Object.getPrototypeOf(context).emit.n = 1",
         "Error.stackTraceLimit = 1",
-        "Object.assign(process, {n: 1})",
+        "$load.n = 1",
+        "((own) => { own.n = 1 })(process)",
         "Object.assign(table.inner, {n: 1})",
     ];
     for change in frozen {
@@ -110,7 +111,7 @@ fn whatever_a_script_hides_outside_state_starts_afresh_or_is_frozen() {
             &format!("const table = {{inner: {{}}}};\nfunction process(e, s, context) {{\n{change}; return e }}"),
             1,
         );
-        assert!(errors(&case)[0].starts_with("line 3: "), "{change}");
+        assert!(errors(&case).first().is_some_and(|error| error.starts_with("line 3: ")), "{change}");
     }
     let own = "class Odd extends Error { constructor() { super(); this.name = 'Odd' } }\n\
         function process(e) { const counts = {}; counts.constructor = 1; counts['toString'] = new Odd().name; return counts }";
@@ -153,8 +154,19 @@ fn a_throw_or_a_limit_fails_only_its_event_and_names_the_line() {
 }
 
 #[test]
+fn an_endless_loop_is_named_by_its_own_line() {
+    for endless in ["while (true) {}", "for (let i = 0; ; ) {}", "do {} while (v > 0)"] {
+        let code = format!(
+            "function process({{v}}) {{\n  for (let i = 0; i < 9; i++) if (v) /[(]/.test(v);\n\n  {endless}\n}}"
+        );
+        let found = errors(&case_of(json!({"code": code, "max_steps": 100_000}), &counting(1)));
+        assert!(found[0].starts_with("line 4: stopped"), "{endless}: {found:?}");
+    }
+}
+
+#[test]
 fn the_limits_fall_at_the_same_place_under_any_schedule() {
-    let code = "function process(e) { for (let i = 0; i < 46000 + e.v * 700; i++); return {v: e.v} }";
+    let code = "function process(e) { for (let i = 0; i < 30000 + e.v * 500; i++); return {v: e.v} }";
     let passed = case_of(json!({"code": code, "max_steps": 100_000}), &counting(14)).rows("s").len();
     assert!((1..14).contains(&passed), "{passed}");
     let depth = "function dive(n) { try { return dive(n + 1) } catch { return n } } function process(e) { return {n: dive(0)} }";

@@ -35,12 +35,16 @@ const FILES_KEPT: usize = 8;
 pub struct AnswerLog {
     /// `None` if the journals are in memory. The answers then go to a temporary folder.
     folder: Option<PathBuf>,
+    /// Set if the folder is only read, as a recording's or another run's is. New answers then stay here.
+    unwritten: Option<Mutex<HashMap<u128, String>>>,
     open: Mutex<Option<Files>>,
 }
 
 struct Files {
     folder: PathBuf,
     by_number: BTreeMap<u64, File>,
+    /// How far each file has been read.
+    read_to: HashMap<u64, u64>,
     /// By question, the number of a file and the place of a frame in it.
     places: HashMap<u128, (u64, u64)>,
     /// The file that this process appends to. It never adds to another's, which may end in half a frame.
@@ -60,11 +64,16 @@ impl AnswerLog {
             Storage::Memory => None,
             Storage::Disk(journals) | Storage::Recorded(journals) => Some(journals.with_file_name(FOLDER)),
         };
-        Arc::new(AnswerLog { folder, open: Mutex::default() })
+        let unwritten = matches!(storage, Storage::Recorded(_)).then(Mutex::default);
+        Arc::new(AnswerLog { folder, unwritten, open: Mutex::default() })
     }
 
     /// The log as a run's nodes see it.
     pub fn access(self: &Arc<Self>, why_not_ask: Option<&'static str>) -> Arc<dyn Answers> {
+        // The run that writes the folder may have gone on since it was last read.
+        if self.unwritten.is_some() {
+            self.with_files(Files::catch_up);
+        }
         Arc::new(Access { log: self.clone(), why_not_ask })
     }
 
@@ -106,18 +115,25 @@ impl Files {
     fn open(folder: Option<&Path>) -> io::Result<Files> {
         let scratch = folder.is_none().then(private::scratch_folder).transpose()?;
         let folder = folder.or(scratch.as_ref().map(TempDir::path)).map(Path::to_owned).unwrap_or_default();
-        let mut files = Files { folder, by_number: BTreeMap::new(), places: HashMap::new(), last: None, scratch };
-        for path in disk::entries(&files.folder) {
+        let (by_number, read_to, places) = Default::default();
+        let mut files = Files { folder, by_number, read_to, places, last: None, scratch };
+        files.catch_up().map(|()| files)
+    }
+
+    /// Notes where the answers are that have not been read yet.
+    fn catch_up(&mut self) -> io::Result<()> {
+        for path in disk::entries(&self.folder) {
             let Some(number) = path.file_name().and_then(|name| name.to_str()?.parse().ok()) else { continue };
             let mut file = BufReader::new(File::open(path)?);
-            let mut place = 0;
+            let place = self.read_to.entry(number).or_default();
+            file.seek(SeekFrom::Start(*place))?;
             while let Some(((question, _), length)) = read_frame(&mut file)? {
-                files.places.insert(question, (number, place));
-                place += length;
+                self.places.insert(question, (number, *place));
+                *place += length;
             }
-            files.by_number.insert(number, file.into_inner());
+            self.by_number.insert(number, file.into_inner());
         }
-        Ok(files)
+        Ok(())
     }
 
     fn get(&self, question: u128) -> io::Result<Option<String>> {
@@ -176,11 +192,14 @@ impl Files {
 
 impl Answers for Access {
     fn get(&self, question: u128) -> Option<String> {
-        self.log.with_files(|files| files.get(question))
+        let unwritten = self.log.unwritten.as_ref().and_then(|unwritten| lock(unwritten).get(&question).cloned());
+        unwritten.or_else(|| self.log.with_files(|files| files.get(question)))
     }
 
     fn keep(&self, answers: &[(u128, String)]) {
-        if !answers.is_empty() {
+        if let Some(unwritten) = &self.log.unwritten {
+            lock(unwritten).extend(answers.iter().cloned());
+        } else if !answers.is_empty() {
             self.log.with_files(|files| files.append(answers));
         }
     }

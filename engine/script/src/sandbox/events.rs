@@ -1,6 +1,6 @@
 //! Turns JSON into JavaScript's values, and back.
 
-use rquickjs::{Array, Coerced, FromJs, IntoJs, Object, Result, Type, Value, object::Property};
+use rquickjs::{Array, Coerced, FromJs, IntoJs, Object, Persistent, Result, Type, Value, object::Property};
 use weir_core::event::{self, json};
 
 use super::Call;
@@ -38,6 +38,7 @@ impl<'js> Call<'_, 'js> {
             }
             members.all.push((quoted, value, is_seen));
         }
+        self.interpreter.last_event.set(Some(Persistent::save(&self.ctx, object.clone())));
         Ok(object)
     }
 

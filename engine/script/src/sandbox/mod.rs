@@ -81,6 +81,8 @@ struct Interpreter {
     object_prototype: Persistent<Object<'static>>,
     /// `process`, if the script need not run anew for each event.
     process: Option<Persistent<Function<'static>>>,
+    /// No script can reach the event before this one. While it is held, QuickJS keeps its fields' names for the next.
+    last_event: Cell<Option<Persistent<Object<'static>>>>,
     has_timer_handler: bool,
     context: Context,
     budget: Rc<Budget>,
@@ -253,6 +255,7 @@ impl Interpreter {
                 tools: Persistent::save(&ctx, tools),
                 object_prototype: Persistent::save(&ctx, prototype),
                 process: has_settled.then(|| Persistent::save(&ctx, process)),
+                last_event: Cell::default(),
                 has_timer_handler,
                 context: context.clone(),
                 first_held: budget.held(),

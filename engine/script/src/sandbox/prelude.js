@@ -97,15 +97,21 @@
     return true;
   }
 
+  // Each turn of a loop calls this, so that an endless one is reported with its own line.
+  const turn = freeze(() => {});
+
   // A file that has settled keeps its exports. Any other runs again for each event.
   const files = [];
   let loaded = [];
   function load(number, names) {
     const file = files[number];
-    const exports = file.exports ?? (loaded[number] ??= file.run(load, host.line).exports);
+    const exports = file.exports ?? (loaded[number] ??= file.run(load, host.line, turn).exports);
     for (const name of names) if (!(name in exports)) throw new SyntaxError(`${file.name} does not export ${name}`);
     return exports;
   }
+
+  freeze(load);
+  freeze(load.prototype);
 
   // What stands for an object in JSON.
   function plain(value) {
@@ -136,7 +142,7 @@
     add(name, run, imports) {
       loaded = [];
       const file = { name, run };
-      const made = run(load, host.line);
+      const made = run(load, host.line, turn);
       if (made.values && imports.every((number) => files[number].exports) && settle(made)) file.exports = made.exports;
       files.push(file);
       return [made.exports, file.exports !== undefined];

@@ -47,10 +47,10 @@ pub fn assigns(sign: &str) -> bool {
     matches!(sign, "++" | "--") || sign.ends_with('=') && !matches!(sign, "==" | "===" | "!=" | "!==" | "<=" | ">=")
 }
 
-/// The tokens, without comments. An error is the place of a bracket that closes nothing.
+/// The tokens, without comments. An error is the place of a bracket that has no partner.
 pub fn tokenize(code: &str) -> Result<Vec<Token<'_>>, usize> {
     let mut tokens: Vec<Token<'_>> = Vec::new();
-    let mut open = Vec::new();
+    let mut open: Vec<(char, usize)> = Vec::new();
     let mut start = 0;
     while let Some(first) = code[start..].chars().next() {
         let rest = &code[start..];
@@ -64,25 +64,32 @@ pub fn tokenize(code: &str) -> Result<Vec<Token<'_>>, usize> {
             start += skipped;
             continue;
         }
-        let closed = if ")]}".contains(first) { Some(open.pop().ok_or(start)?) } else { None };
+        let closed = if ")]}".contains(first) { Some(open.pop().ok_or(start)?.0) } else { None };
         let is_template = first == '`' || closed == Some('`');
         let length = match first {
             _ if is_template => length_until(rest, |rest| ["`", "${"].into_iter().find(|end| rest.starts_with(end))),
             '\'' | '"' => length_until(rest, |rest| rest.starts_with([first, '\n']).then_some("'")),
-            '/' if !tokens.last().is_some_and(Token::ends_operand) => length_of_regex(rest),
+            '/' if !tokens.last().is_some_and(Token::ends_operand) || ends_condition(&tokens) => length_of_regex(rest),
             _ if is_of_word(first) => rest.find(|letter| !is_of_word(letter)).unwrap_or(rest.len()),
             _ => SIGNS.into_iter().find(|sign| rest.starts_with(sign)).map_or(first.len_utf8(), str::len),
         };
         let text = &rest[..length];
         tokens.push(Token { text, range: start..start + length, depth: open.len() });
         if is_template && text.ends_with("${") {
-            open.push('`');
+            open.push(('`', start));
         } else if "([{".contains(first) {
-            open.push(first);
+            open.push((first, start));
         }
         start += length;
     }
-    Ok(tokens)
+    open.pop().map_or(Ok(tokens), |(_, place)| Err(place))
+}
+
+/// Whether the last token closes the condition of a statement, so that an operand comes next.
+fn ends_condition(tokens: &[Token<'_>]) -> bool {
+    let Some(last) = tokens.last().filter(|last| last.text == ")") else { return false };
+    let keyword = tokens.iter().rev().filter(|token| token.depth == last.depth).nth(2);
+    keyword.is_some_and(|keyword| matches!(keyword.text, "if" | "while" | "for"))
 }
 
 /// The length of a literal, up to the end that `ending` finds outside any escape.

@@ -96,7 +96,7 @@ impl Source {
     }
 
     fn add(&mut self, name: &str, code: &str, is_main: bool) -> Result<usize, TextError> {
-        let tokens = lexer::tokenize(code).map_err(|at| TextError::new(at..at + 1, "this bracket closes nothing"))?;
+        let tokens = lexer::tokenize(code).map_err(|at| TextError::new(at..at + 1, "this bracket has no partner"))?;
         let outline = Outline::of(tokens);
         if let Some(variable) = outline.changed_variable() {
             let message = format!("`{}` is outside any function, so it starts afresh for each event", variable.text);

@@ -14,7 +14,7 @@ pub type Import<'a> = &'a mut dyn FnMut(&str) -> Result<usize, String>;
 pub struct Module {
     /// How messages name it.
     pub name: String,
-    /// A function expression. It takes `$load` and `$line`, and returns `exports`, and the top-level `values` and
+    /// A function expression. It takes `$load`, `$line` and `$turn`, and returns `exports`, and the top-level `values` and
     /// `functions` if the file [has only constants](Outline::has_only_constants).
     pub function: String,
     pub imports: Vec<usize>,
@@ -49,6 +49,7 @@ impl Module {
             edits: Vec::new(),
         };
         let mut line = 1;
+        let mut conditions = Vec::new();
         let mut counted = 0;
         for (index, token) in outline.tokens.iter().enumerate().filter(|(index, _)| !outline.is_member(*index)) {
             let next = outline.text(index + 1);
@@ -56,6 +57,19 @@ impl Module {
                 "import" if next == "(" && token.depth > 0 => Err("a script imports only at its top level".to_owned()),
                 "import" if token.depth == 0 => rewriter.import(index, import),
                 "export" if token.depth == 0 => rewriter.export(index, import),
+                "while" | "for" if next == "(" => {
+                    let is_own_end =
+                        |at: &usize| outline.text(*at) == ";" && outline.tokens[*at].depth == token.depth + 1;
+                    let start = (index + 1..outline.closing(index + 1)).find(is_own_end);
+                    conditions.extend(start.or((token.text == "while").then_some(index + 1)));
+                    Ok(())
+                }
+                // QuickJS notes where it is only at calls and a few operators, and an endless loop may have none.
+                sign if conditions.pop_if(|start| *start == index).is_some() => {
+                    let condition = if next == ";" { "true" } else { "" };
+                    rewriter.edits.push((index..index + 1, format!("{sign}$turn(), {condition}")));
+                    Ok(())
+                }
                 // Only an `Error` knows where it was thrown.
                 "throw" if !matches!(next, ":" | "(") => {
                     line += code[counted..token.range.start].matches('\n').count();
@@ -100,7 +114,7 @@ impl Rewriter<'_, '_> {
             lists = format!("values: [{}], functions: [{}]", names(false), names(true));
         }
         let Rewriter { head, exports, .. } = self;
-        format!("(($load, $line) => {{{head}{body}\n;return {{exports: {{{}}}, {lists}}}}})", exports.join(", "))
+        format!("(($load, $line, $turn) => {{{head}{body}\n;return {{exports: {{{}}}, {lists}}}}})", exports.join(", "))
     }
 
     /// The pairs in `{a, b as c}`.

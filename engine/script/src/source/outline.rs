@@ -137,7 +137,6 @@ impl<'a> Outline<'a> {
     /// Whether no top-level name can ever get another value. If the values can be frozen too, the file keeps nothing
     /// from one event to the next, and need run only once.
     pub fn has_only_constants(&self, is_erased: impl Fn(usize) -> bool) -> bool {
-        let all = 0..self.tokens.len();
         let is_only_read = |index: usize| match self.text(index + 1) {
             "(" | "." | ":" => true,
             ")" => {
@@ -145,16 +144,17 @@ impl<'a> Outline<'a> {
             }
             _ => is_erased(index),
         };
-        let is_constant = |declaration: &Declaration<'_>| match declaration.keyword {
-            "function" => self.uses(declaration.name, all.clone()).all(is_only_read),
-            keyword => keyword == "const",
-        };
+        let functions: BTreeSet<&str> =
+            self.declarations.iter().filter(|one| one.keyword == "function").map(|one| one.name).collect();
         let is_doubtful = |index: usize| match self.text(index) {
             "var" => !self.is_in_function(index),
+            name if functions.contains(name) && !self.is_member(index) => !is_only_read(index),
             // With another prototype, a map could pass for a plain object.
             text => matches!(text, "eval" | "setPrototypeOf" | "__proto__" | "Reflect"),
         };
-        !self.has_pattern && self.declarations.iter().all(is_constant) && !all.clone().any(is_doubtful)
+        !self.has_pattern
+            && self.declarations.iter().all(|one| matches!(one.keyword, "const" | "function"))
+            && !(0..self.tokens.len()).any(is_doubtful)
     }
 
     /// A place where a function that handles events plainly changes a top-level variable.
@@ -166,11 +166,13 @@ impl<'a> Outline<'a> {
                 .chain(self.uses(function.name, 0..function.start));
             uses.any(|index| !self.is_in_function(index) && self.text(index + 1) == "(")
         };
-        let functions = self.declarations.iter().filter(|function| !is_called_at_start(function));
-        let mut bodies = functions.filter_map(|function| function.function.clone());
-        let found = bodies.find_map(|body| {
-            let mut variables = self.declarations.iter().filter(|one| !self.is_shadowed(one.name, &body));
-            variables.find_map(|one| self.uses(one.name, body.clone()).find(|index| self.is_changed_at(*index)))
+        let names: BTreeSet<&str> = self.declarations.iter().map(|one| one.name).collect();
+        let changes =
+            |index: &usize| names.contains(self.text(*index)) && !self.is_member(*index) && self.is_changed_at(*index);
+        let found = self.declarations.iter().find_map(|function| {
+            let body = function.function.clone()?;
+            let change = body.clone().filter(changes).find(|index| !self.is_shadowed(self.text(*index), &body));
+            change.filter(|_| !is_called_at_start(function))
         });
         found.map(|index| &self.tokens[index])
     }
@@ -207,15 +209,24 @@ impl<'a> Outline<'a> {
         let declared = self.find("process").filter(|process| process.keyword == "function");
         let Some(tokens) = declared.and_then(|process| process.function.clone()) else { return Usage::default() };
         let list_end = self.closing(tokens.start);
-        let parameters: Vec<usize> = (tokens.start + 1..list_end).filter(|index| self.text(*index) != ",").collect();
+        // The event may be taken apart, as in `process({amount})`.
+        let is_taken_apart = self.text(tokens.start + 1) == "{";
+        let first = if is_taken_apart { self.closing(tokens.start + 1) } else { tokens.start + 1 };
+        let parameters: Vec<usize> = (first..list_end).filter(|index| self.text(*index) != ",").collect();
         let body = list_end + 1..tokens.end;
         let has = |words: &[&str]| body.clone().any(|index| words.contains(&self.text(index)));
         let is_named_again = self.uses("process", 0..self.tokens.len()).count() > 1;
-        if is_named_again || has(&["arguments", "eval"]) || !parameters.iter().all(|index| self.is_word(*index)) {
+        if is_named_again
+            || self.uses("arguments", tokens.clone()).chain(self.uses("eval", tokens.clone())).count() > 0
+            || !parameters.iter().skip(is_taken_apart.into()).all(|index| self.is_word(*index))
+        {
             return Usage::default();
         }
         let is_stateless =
             parameters.iter().skip(1).all(|index| self.uses(self.text(*index), body.clone()).count() == 0);
+        if is_taken_apart {
+            return Usage { is_stateless, ..Usage::default() };
+        }
         let event = parameters.first().map_or("", |index| self.text(*index));
         let is_field = |index: &usize| self.text(index + 1) == "." && self.text(index + 3) != "(";
         let whole: Vec<usize> = self.uses(event, body.clone()).filter(|index| !is_field(index)).collect();

@@ -147,7 +147,12 @@ impl Fetcher {
             Method::GET => agent.run(agent.configure_request(request).timeout_global(timeout).build()),
             _ => agent.run(agent.configure_request(request.map(|()| &question.body)).timeout_global(timeout).build()),
         };
-        let unreached = |error| Setback::Unreached(self.client.unreachable(error));
+        let unreached = |error| match error {
+            ureq::Error::Timeout(_) => {
+                Setback::Unreached(format!("{} gives no answer within `timeout`", self.client.url.address))
+            }
+            other => Setback::Unreached(self.client.unreachable(other)),
+        };
         let mut response = sent.map_err(unreached)?;
         let mut bytes = Vec::new();
         let read = response.body_mut().as_reader().take(ANSWER_BYTES + 1).read_to_end(&mut bytes);

@@ -123,7 +123,13 @@ impl HttpSink {
             "jsonl" => Some(Payload::Jsonl),
             "list" => Some(Payload::List),
             "object" => Some(Payload::One(JSON)),
-            word if let Some(help) = did_you_mean(word, LAYOUTS).filter(|_| word.len() > 3 && !word.contains('{')) => {
+            // A misspelt layout would send that word in place of every event.
+            word if self.escape.is_none()
+                && word.len() > "off".len()
+                && word.bytes().all(|byte| byte.is_ascii_lowercase()) =>
+            {
+                let help = did_you_mean(word, LAYOUTS).unwrap_or_else(|| format!("choose {}.", LAYOUTS.join(", ")));
+                let help = format!("{help} To send this very word, set `escape: none`");
                 setup.cx.error("body", format!("`{word}` is not a choice for `body`")).help(help);
                 return None;
             }

@@ -82,7 +82,7 @@ fn the_debugger_and_a_replay_ask_nothing_again() {
     session.wait();
     let asked = requests.lock().unwrap().len();
     let results = session.events("r", "").latest;
-    assert_eq!(session.why(results[1].id, 0..10).unwrap().event.json, results[1].json);
+    assert_eq!(session.why(results[1].id, 0..10).unwrap().links[0].event.json, results[1].json);
     session.end_recording().unwrap();
 
     let replay = Pipeline::load(recording.join("pipeline.weir.yaml"), &LoadOptions::default()).unwrap();
