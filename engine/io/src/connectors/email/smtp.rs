@@ -77,7 +77,7 @@ impl<'a> Session<'a> {
             // The server's own words are left out, as they may repeat the encoded password.
             match session.say(&line, dispatch)?.code {
                 ..400 => {}
-                code @ ..500 => return Err(Failure::broken(format!("{name} cannot check the login now ({code})"))),
+                code @ 400..500 => return Err(Failure::broken(format!("{name} cannot check the login now ({code})"))),
                 code => return Err(Failure::Fatal(format!("{name} refuses the user or the password ({code})"))),
             }
         }
@@ -118,7 +118,7 @@ impl<'a> Session<'a> {
         let reply = self.say(lines, dispatch)?;
         match reply.code {
             ..400 => Ok(reply),
-            ..500 => Err(Failure::broken(self.story(&reply, dispatch))),
+            400..500 => Err(Failure::broken(self.story(&reply, dispatch))),
             _ => Err(Failure::Fatal(self.story(&reply, dispatch))),
         }
     }
