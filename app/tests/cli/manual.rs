@@ -36,8 +36,15 @@ const OPTIONAL_KINDS: &[(&str, bool)] = &[("kafka", cfg!(feature = "kafka")), ("
 /// A pipeline with any other sink could reach out of its scratch folder, and is only checked.
 const LOCAL_SINKS: &[&str] = &["stdout", "file", "chart", "table", "sqlite"];
 
-const READERS_VARIABLES: [(&str, &str); 3] =
-    [("TOKEN", "made-up"), ("PGPASSWORD", "made-up"), ("DATABASE_URL", "postgres://weir@db.example/shop")];
+const READERS_VARIABLES: [(&str, &str); 7] = [
+    ("TOKEN", "made-up"),
+    ("PGPASSWORD", "made-up"),
+    ("DATABASE_URL", "postgres://weir@db.example/shop"),
+    ("SMTP_PASSWORD", "made-up"),
+    ("SLACK_WEBHOOK", "https://hooks.example/made-up"),
+    ("TEAMS_WEBHOOK", "https://hooks.example/made-up"),
+    ("PAGERDUTY_KEY", "made-up"),
+];
 
 const ALERTS: &str = "weir: 1
 nodes:
