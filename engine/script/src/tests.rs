@@ -159,7 +159,9 @@ fn an_endless_loop_is_named_by_its_own_line() {
         let code = format!(
             "function process({{v}}) {{\n  for (let i = 0; i < 9; i++) if (v) /[(]/.test(v);\n\n  {endless}\n}}"
         );
-        let found = errors(&case_of(json!({"code": code, "max_steps": 100_000}), &counting(1)));
+        let case = case_of(json!({"code": code, "max_steps": 100_000}), &counting(1));
+        assert!(case.pipeline().nodes().iter().any(|node| node.is_slow));
+        let found = errors(&case);
         assert!(found[0].starts_with("line 4: stopped"), "{endless}: {found:?}");
     }
 }

@@ -281,6 +281,7 @@ impl Builder<'_> {
             summary: built.summary.clone().unwrap_or_else(|| declaration.summary.clone()),
             is_bypassed: declaration.is_bypassed,
             is_live: outline.loaded_from.recording.is_none() && (built.is_live() || asks_service) || asks_database,
+            is_slow: built.declared.is_too_slow_to_sample,
             rests_on_sample: built.declared.rests_on_sample,
             inputs: inputs.collect(),
             outputs: outputs.collect(),

@@ -90,6 +90,9 @@ pub struct NodeInfo {
     pub is_bypassed: bool,
     /// Whether running it takes events or a table from outside as they are then, rather than recorded ones.
     pub is_live: bool,
+    /// Whether it takes so long over an event that it should run only when the user asks.
+    #[doc(hidden)]
+    pub is_slow: bool,
     /// In the order of `from`.
     pub inputs: Vec<InputInfo>,
     /// Its ports, in display order.

@@ -103,7 +103,7 @@ impl Sampler {
 fn runnable_part(mut file: Value, mut pipeline: Pipeline, options: &LoadOptions) -> Option<(Value, Pipeline)> {
     loop {
         let errors = pipeline.problems().iter().filter(|problem| problem.severity == Severity::Error);
-        let live = pipeline.nodes().iter().filter(|node| node.is_live).map(|node| node.id.as_str());
+        let live = pipeline.nodes().iter().filter(|node| node.is_live || node.is_slow).map(|node| node.id.as_str());
         let unsound = errors.filter_map(|problem| problem.node.as_deref()).chain(live);
         let unsound: Vec<_> = unsound.filter_map(|id| id.split('/').next()).collect();
         if unsound.is_empty() && pipeline.is_runnable() {

@@ -233,8 +233,9 @@ impl Run {
         };
         let under_way = self.comparison.as_ref().filter(|comparison| comparison.is_busy()).map(Comparison::moment);
         let moment = under_way.or(if old.snapshot.state == SessionState::Finished { Some(END) } else { self.clock() });
-        let can_replay =
-            self.armed.is_empty() && pipeline.nodes().iter().all(|node| !node.is_live) && pipeline.is_runnable();
+        let can_replay = self.armed.is_empty()
+            && pipeline.nodes().iter().all(|node| !node.is_live && !node.is_slow)
+            && pipeline.is_runnable();
         let Some(moment) = moment.filter(|_| can_replay) else { return };
         let since = edit.filter(|(edit, _)| Arc::ptr_eq(edit, logic)).map_or_else(Instant::now, |(_, since)| since);
         if since.elapsed() < EDIT_PAUSE {

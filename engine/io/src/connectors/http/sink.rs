@@ -202,7 +202,11 @@ impl Destination for Poster {
     }
 
     fn preview(&self, parcel: &Parcel<'_>) -> Result<String, String> {
-        self.body(std::slice::from_ref(parcel), "the event's id").map(|(_, body)| body)
+        match self.payload {
+            // People read a chat message, and not the JSON around it.
+            Payload::Service(Service::Slack | Service::Teams) => Ok(parcel.texts.join("\n").trim().to_owned()),
+            _ => self.body(std::slice::from_ref(parcel), "the event's id").map(|(_, body)| body),
+        }
     }
 }
 
