@@ -4,7 +4,7 @@ use serde_json::Value;
 use weir_engine::Problem;
 
 /// Settings that many kinds have, whose names say too little.
-const LABELS: [(&str, &str); 9] = [
+const LABELS: [(&str, &str); 10] = [
     ("by", "Group by"),
     ("where", "Condition"),
     ("having", "Keep only if"),
@@ -13,6 +13,7 @@ const LABELS: [(&str, &str); 9] = [
     ("ttl", "Forget a key after"),
     ("timezone", "Time zone"),
     ("params", "Parameters"),
+    ("functions", "Own functions"),
     ("from", "From"),
 ];
 const WORDS: [(&str, &str); 8] = [
