@@ -187,3 +187,10 @@ impl Plan {
         replay.is_some_and(|replay| replay.recording.kept.is_some() || sink.kind.writes_to == Some(WritesTo::Program))
     }
 }
+
+impl Plan {
+    /// Whether any of its nodes asks another program about its events.
+    pub fn asks(&self) -> bool {
+        self.nodes.iter().any(|node| node.behaviour.asks())
+    }
+}

@@ -95,6 +95,9 @@ pub struct NodeInfo {
     pub is_bypassed: bool,
     /// Whether running it takes events or a table from outside as they are then, rather than recorded ones.
     pub is_live: bool,
+    /// Whether it takes so long over an event that it should run only when the user asks.
+    #[doc(hidden)]
+    pub is_slow: bool,
     /// In the order of `from`.
     pub inputs: Vec<InputInfo>,
     /// Its ports, in display order.
@@ -232,6 +235,7 @@ impl Pipeline {
         let given: Vec<_> = set().map(|(name, text)| (name.clone(), Given::Typed(text.clone()))).collect();
         let (values, unknown) = params::resolve(&file, &given, problems);
         file.around.params = values;
+        super::functions::declare(&mut file, problems);
         for (name, help) in
             unknown.into_iter().filter(|(name, _)| options.params.iter().any(|(given, _)| given == name))
         {

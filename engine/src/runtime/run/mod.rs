@@ -117,6 +117,7 @@ pub struct Run {
     onlooker: Option<Onlooker>,
     began: Instant,
     result: Option<Result<(), RunError>>,
+    answers: Option<Arc<dyn weir_node::Answers>>,
     /// Sources stay connected for as long as something holds this.
     _streams: Arc<Streams>,
 }
@@ -267,6 +268,7 @@ impl Run {
         step.first_arrivals = self.is_tracing.then(|| self.metrics.arrivals());
         step.keeps_trails = self.keeps_trails;
         step.is_observed = self.is_observed;
+        step.answers.clone_from(&self.answers);
         step.outages = clock.intakes.iter().filter_map(|intake| Some((intake.node, intake.outages()?))).collect();
         let take = |intake: &mut super::intake::Intake| {
             let taken = intake.take(bounds.through, plan.nodes[intake.node].ports.len());
