@@ -32,7 +32,8 @@ const NAMED_LEAD: i32 = 60;
 const EPOCH_WORDS: usize = 8;
 
 /// The formats that can be recognised from a single line, each with the bonus that is added to its score.
-const BY_LINE: [(Format, i32); 10] = [
+const BY_LINE: [(Format, i32); 11] = [
+    (Format::Cef, 65),
     (Format::Cri, 55),
     (Format::Docker, 55),
     (Format::Elb, 50),
@@ -51,6 +52,7 @@ pub fn is_record(format: Format, line: &str) -> bool {
         Format::Jsonl => json::is_event(line.trim_end()),
         Format::Cri => Runtime::Cri.piece(line).is_some(),
         Format::Docker => line.starts_with(r#"{"log":"#) && Runtime::Docker.piece(line).is_some(),
+        Format::Cef => logs::cef::Record::parse(line).is_some(),
         Format::Elb => balancers::elb(line).is_some(),
         Format::Haproxy => balancers::is_haproxy_request(line),
         Format::Envoy => balancers::envoy(line).is_some(),
@@ -147,6 +149,8 @@ fn is_borne_out(format: Format, lines: &[&str]) -> bool {
     match format {
         // Shippers write the same three members, but without the line ends that tell whole lines from pieces.
         Format::Docker => lines.iter().any(|line| Runtime::Docker.piece(line).is_some_and(|piece| !piece.is_partial)),
+        // Among other syslog messages, which it could not read, CEF stays the text of a message.
+        Format::Cef => lines.iter().all(|line| is_record(format, line) || !is_record(Format::Syslog, line)),
         // Compose numbers its containers. Without that, the lines may be a table's or begin with a level.
         Format::Compose => lines.iter().filter_map(|line| compose_line(line)).any(|(name, rest)| {
             let service = name.trim_end_matches(|c: char| c.is_ascii_digit());

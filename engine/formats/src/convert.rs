@@ -1,7 +1,7 @@
 //! Makes a value the type that its field is declared to have.
 
 use weir_core::event::{
-    Column, ColumnBuilder, Field, Type, Value, decimal,
+    Column, ColumnBuilder, Field, Type, Value, bytes, decimal,
     time_text::{Calendar, TimeReader, shortened},
 };
 
@@ -11,6 +11,7 @@ use super::{DecimalMark, cells};
 pub fn convert<'a>(value: Value<'a>, field: &Field, times: &TimeReader) -> Result<Value<'a>, String> {
     let converted = match (field.ty, &value) {
         (_, Value::Null) | (Type::Json, _) => return Ok(value),
+        (Type::Bytes, _) => bytes::converted(&value),
         (Type::String, Value::Json(_)) if value.as_f64().is_none() => None,
         (Type::String, _) | (Type::Timestamp, Value::Timestamp(_)) => return Ok(value),
         (Type::Timestamp, _) => {

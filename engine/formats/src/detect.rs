@@ -6,7 +6,7 @@ use super::{
     cells::{self, LineForm, RecordStart, Splitter, Table},
     json,
     layout::{Body, Layout},
-    logs::{MemberForm, containers::Runtime, influx::Point},
+    logs::{MemberForm, cef, containers::Runtime, influx::Point},
     options::find_name,
     stream::Storage,
 };
@@ -108,7 +108,8 @@ pub fn text_layout(sample: Sample<'_>, options: &ReadOptions) -> Result<Layout, 
         Some(Format::Csv) if options.format.is_none() && options.record_start.is_some() => Format::Lines,
         Some(format) => format,
         None if sample.text.bytes().filter(|byte| *byte < 9).count() * 50 > sample.text.len() => {
-            let help = "the formats are JSON, CSV, Parquet, Arrow, xlsx and logs; `format: lines` reads any text";
+            let help =
+                "Protobuf and bare Avro need a `schema`; `format: lines` reads any text, and `format: bytes` anything";
             return Err(Diagnostic::new("path", "this is neither text nor a known format").with_help(help.to_owned()));
         }
         None if sample.text.trim().is_empty() || matches!(sample.ending, "jsonl" | "ndjson" | "json") => Format::Json,
@@ -140,6 +141,19 @@ pub fn text_layout(sample: Sample<'_>, options: &ReadOptions) -> Result<Layout, 
             let is_timed = sample.lines().filter_map(Point::parse).any(|point| point.time.is_some());
             Body::Members(MemberForm::Influx { is_timed })
         }
+        Format::Cef => {
+            let is_timed = sample.lines().filter_map(cef::Record::parse).any(|record| record.time().is_some());
+            Body::Members(MemberForm::Cef { is_timed })
+        }
+        Format::Avro
+        | Format::Protobuf
+        | Format::Msgpack
+        | Format::Cbor
+        | Format::Xml
+        | Format::Evtx
+        | Format::Bytes => {
+            return Err(Diagnostic::new("format", format!("the data is not {format}")));
+        }
         Format::Cri => Body::Members(MemberForm::Container(Runtime::Cri)),
         Format::Docker => Body::Members(MemberForm::Container(Runtime::Docker)),
         Format::Syslog => lines(LineForm::Syslog, RecordStart::AtMargin),
@@ -163,7 +177,7 @@ pub fn text_layout(sample: Sample<'_>, options: &ReadOptions) -> Result<Layout, 
     if matches!(body, Body::JsonLines) {
         format = Format::Jsonl;
     }
-    Ok(Layout { format, storage: Storage::PLAIN, body, sheet: None, warnings })
+    Ok(Layout { format, storage: Storage::PLAIN, body, sheet: None, splitter: None, warnings })
 }
 
 /// The format that the settings or the file's ending imply. JSON is known whatever a file is called.

@@ -19,6 +19,7 @@ use super::{
     labels::{self, Labels},
     layout::{Body, Layout},
     limits::FILES,
+    records::Form,
     stamps::Timing,
     survey::{Summary, Survey, check_time_names},
     tally::{Found, Tallies},
@@ -221,6 +222,18 @@ impl<'a> Reading<'a> {
             file.guess = Some(Arc::new(guess.ok_or_else(|| Diagnostic::new("path", "its start tells too little"))?));
         }
         (finding.fields, file.marks) = survey.fields(&file.layout, options)?;
+        if let Some(Form::Bytes | Form::Avro(_) | Form::Protobuf(_)) =
+            file.layout.splitter.as_ref().map(|own| &own.form)
+        {
+            // These were surveyed as JSON, which has fewer types than they do.
+            for known in options.known_fields() {
+                finding
+                    .fields
+                    .iter_mut()
+                    .filter(|found| found.name == known.name)
+                    .for_each(|found| found.ty = Some(known.ty));
+            }
+        }
         let cell_types = finding.fields.iter().filter_map(|found| Some((found.name.clone(), found.cell_type?)));
         file.surveyed_types = cell_types.collect();
         file.timing = survey.timing;

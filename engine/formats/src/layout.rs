@@ -1,6 +1,9 @@
 //! What kind of input this is, and how to cut it into chunks.
 
-use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::{
+    io::{self, Cursor, Read, Seek, SeekFrom},
+    sync::Arc,
+};
 
 use encoding_rs::{Encoding, UTF_8};
 use weir_core::event::Field;
@@ -14,6 +17,7 @@ use super::{
     input::{Input, ShareRead, Stored},
     json::{self, DocumentChunks},
     logs::MemberForm,
+    records::{self, Form, Sniffed, xml},
     stream::{self, Peek, Storage, Stream},
     text::{BYTE_ORDER_MARK, repaired, without_colours},
     workbook,
@@ -26,6 +30,8 @@ pub struct Layout {
     pub(super) body: Body,
     /// The workbook's sheet that is read.
     pub(super) sheet: Option<String>,
+    /// What cuts the records of a format that has no lines.
+    pub(super) splitter: Option<records::Splitter>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -44,6 +50,10 @@ impl Layout {
         let (stream, compression) = stream::unpack(input.open()?)?;
         let mut peek = Peek::new(stream);
         let storage = Storage { compression, ..Storage::PLAIN };
+        let head = peek.first(HEAD_BYTES)?;
+        if let Sniffed::Found(form) = records::sniff(head, head.len() < HEAD_BYTES, &input.ending(), options)? {
+            return Ok(Layout::of_records(form, storage, options));
+        }
         match detect::binary_format(peek.first(8)?, options)? {
             Some(Format::Xlsx) => {
                 let (sheet, warning) = workbook::choose_sheet(input, options)?;
@@ -64,10 +74,20 @@ impl Layout {
             }
             Some(format) => {
                 let body = Body::Columns(columnar::fields(input, format, storage)?);
-                Ok(Layout { format, storage, body, sheet: None, warnings: Vec::new() })
+                Ok(Layout { format, storage, body, sheet: None, splitter: None, warnings: Vec::new() })
             }
             None => Layout::of_text(peek, storage, &input.ending(), options),
         }
+    }
+
+    fn of_records(form: Form, storage: Storage, options: &ReadOptions) -> Layout {
+        let body = match columnar::records::fields(&form) {
+            Some(fields) => Body::Columns(fields.into_iter().map(|(_, field)| field).collect()),
+            None => Body::Members(MemberForm::Rewritten { is_timed: form.has_own_time() }),
+        };
+        let format = form.format();
+        let splitter = Some(records::Splitter::new(form, Arc::new(options.clone())));
+        Layout { format, storage, body, sheet: None, splitter, warnings: Vec::new() }
     }
 
     fn of_text(
@@ -76,8 +96,12 @@ impl Layout {
         ending: &str,
         options: &ReadOptions,
     ) -> Result<Layout, Diagnostic> {
-        storage.encoding =
-            Encoding::for_bom(peek.first(3)?).map(|(marked, _)| marked).or(options.encoding).unwrap_or(UTF_8);
+        let start = peek.first(200)?;
+        storage.encoding = Encoding::for_bom(start)
+            .map(|(marked, _)| marked)
+            .or(options.encoding)
+            .or_else(|| xml::declared_encoding(start))
+            .unwrap_or(UTF_8);
         let mut peek = Peek::new(stream::transcode(peek.into_stream(), storage.encoding));
         let head = peek.first(HEAD_BYTES)?;
         storage.has_lone_returns = stream::has_lone_returns(head);
@@ -87,7 +111,13 @@ impl Layout {
             head = head.replace("\r\n", "\n").replace('\r', "\n");
         }
         let text = head.trim_start_matches(BYTE_ORDER_MARK);
-        let mut layout = detect::text_layout(Sample { text, ending, is_whole, is_live: false }, options)?;
+        let sample = Sample { text, ending, is_whole, is_live: false };
+        if let Some(found) = xml::find_records(sample, false, options) {
+            let layout =
+                Layout::of_records(Form::Xml { name: found.name, is_windows: found.is_windows }, storage, options);
+            return Ok(Layout { warnings: Vec::from_iter(found.warning), ..layout });
+        }
+        let mut layout = detect::text_layout(sample, options)?;
         let has_chosen_list = matches!(&layout.body, Body::JsonDocument(path) if !path.is_empty());
         if has_chosen_list && options.records.is_none() && !is_whole {
             let (body, warning) = json::find_records_in_all(peek.into_stream(), options);
@@ -135,7 +165,8 @@ impl Layout {
     pub fn open(&self, input: &Input, chunk_bytes: usize, from: Position) -> io::Result<(Box<dyn Chunks>, ShareRead)> {
         let columns = match &self.body {
             Body::Columns(fields) => {
-                return columnar::open(input, (self.format, self.storage), fields.len(), chunk_bytes, from);
+                let form = self.splitter.as_ref().map(|splitter| &splitter.form);
+                return columnar::open(input, (self.format, self.storage, form), fields.len(), chunk_bytes, from);
             }
             Body::Cells(table) => table.headings.len(),
             _ => 1,
@@ -149,7 +180,7 @@ impl Layout {
             let start = from.lines.checked_sub(1).map_or(Some(0), |last| ends.nth(last as usize)).ok_or_else(shrunk)?;
             text.set_position(start as u64);
             Box::new(text)
-        } else if self.storage == Storage::PLAIN {
+        } else if self.storage == Storage::PLAIN && self.splitter.is_none() {
             (input.size()? >= from.bytes).then_some(()).ok_or_else(shrunk)?;
             file.seek(SeekFrom::Start(from.bytes))?;
             file
@@ -166,7 +197,11 @@ impl Layout {
 
     fn unpacked_text(&self, file: Box<dyn Stored>) -> io::Result<Stream> {
         let text = stream::transcode(stream::unpack(file)?.0, self.storage.encoding);
-        Ok(if self.storage.has_lone_returns { stream::with_line_feeds(text) } else { text })
+        Ok(match &self.splitter {
+            Some(splitter) => splitter.rewritten(text),
+            None if self.storage.has_lone_returns => stream::with_line_feeds(text),
+            None => text,
+        })
     }
 
     fn text_chunks(&self, text: Stream, pace: Pace, from: Position) -> io::Result<Box<dyn Chunks>> {

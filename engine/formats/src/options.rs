@@ -1,6 +1,6 @@
 //! What a user may say about a file, and what reading it may say back.
 
-use std::{fmt, io};
+use std::{fmt, io, sync::Arc};
 
 use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use weir_core::event::{Field, Type, time_text::TimeReader};
 
-use super::labels::Labels;
+use super::{RecordSchema, Registry, labels::Labels};
 
 /// How records are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -27,6 +27,22 @@ pub enum Format {
     Arrow,
     /// An Excel workbook.
     Xlsx,
+    /// Apache Avro: a file, or records of a `schema` or a `registry`.
+    Avro,
+    /// Protocol Buffers, by a `schema` or a `registry`.
+    Protobuf,
+    /// MessagePack.
+    Msgpack,
+    /// CBOR.
+    Cbor,
+    /// XML, in which elements of one name are the records.
+    Xml,
+    /// A Windows event log.
+    Evtx,
+    /// Any bytes: each message is an event with the field `payload`.
+    Bytes,
+    /// ArcSight's Common Event Format, also after a syslog header.
+    Cef,
     /// Syslog lines, traditional or RFC 5424.
     Syslog,
     /// Lines of key=value pairs.
@@ -51,6 +67,12 @@ pub enum Format {
     Influx,
     /// Any text: the field `line`, plus the named groups of `regex`.
     Lines,
+}
+
+impl Format {
+    pub fn has_schema(self) -> bool {
+        matches!(self, Format::Avro | Format::Protobuf)
+    }
 }
 
 impl fmt::Display for Format {
@@ -103,6 +125,9 @@ pub struct ReadOptions {
     /// The dotted path to a JSON document's list of records.
     pub records: Option<String>,
     pub sheet: Option<String>,
+    /// What Avro or Protobuf records are read by.
+    pub schema: Option<RecordSchema>,
+    pub registry: Option<Arc<Registry>>,
     /// Which files of an archive are read.
     pub members: Option<glob::Pattern>,
     /// The field that gets the name of each event's file.
@@ -133,6 +158,8 @@ impl Default for ReadOptions {
             encoding: None,
             records: None,
             sheet: None,
+            schema: None,
+            registry: None,
             members: None,
             file_field: None,
             labels: Labels::new(),
@@ -146,6 +173,15 @@ impl Default for ReadOptions {
 }
 
 impl ReadOptions {
+    /// The fields that the format or the schema gives every record.
+    pub fn known_fields(&self) -> Vec<Field> {
+        match (&self.schema, self.format) {
+            (Some(schema), _) => schema.fields(),
+            (None, Some(Format::Bytes)) => vec![Field::new("payload", Type::Bytes)],
+            _ => Vec::new(),
+        }
+    }
+
     pub(super) fn declared(&self, name: &str) -> Option<Type> {
         self.fields.iter().find(|field| field.name == name).map(|field| field.ty)
     }

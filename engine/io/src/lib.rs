@@ -3,5 +3,7 @@
 pub mod connectors;
 pub mod embedded;
 pub mod lookup;
+mod s3;
+mod schemas;
 pub mod sinks;
 pub mod sources;

@@ -11,7 +11,7 @@ use weir_node::Behaviour;
 use super::{Pipeline, PlanNode};
 
 /// The settings in which a connector names the other party. One that only listens has none of them.
-const DESTINATIONS: [&str; 4] = ["url", "address", "broker", "brokers"];
+const DESTINATIONS: [&str; 6] = ["url", "address", "broker", "brokers", "registry", "s3_endpoint"];
 
 /// Environment variables whose values one node would send to one host.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +53,10 @@ fn disclosures_of(node: &PlanNode) -> Vec<Disclosure> {
                 hosts.extend(hosts_in(&with_params(text, node)));
             }
         }
+    }
+    // A store is shown the id of whichever key the environment has.
+    if node.settings.get("s3_endpoint").is_some() && node.settings.get("s3_access_key").is_none() {
+        variables.insert("AWS_ACCESS_KEY_ID".to_owned());
     }
     let is_sink = matches!(node.behaviour, Behaviour::Sink(_));
     let to = |host| Disclosure { node: node.id.clone(), is_sink, host, variables: variables.clone() };

@@ -41,6 +41,7 @@ pub fn type_icon(ty: Type) -> &'static str {
     match ty {
         Type::Int | Type::Float | Type::Decimal => "hash",
         Type::Bool => "toggle-right",
+        Type::Bytes => "binary",
         Type::String => "text-aa",
         Type::Timestamp => "clock",
         _ => "brackets-curly",

@@ -30,6 +30,8 @@ pub enum Column {
     Json(StringViewArray),
     /// Of the type `decimal`, each value as its digits.
     Decimal(StringViewArray),
+    /// Of the type `bytes`, each value as [`super::bytes::spelled`] writes it.
+    Bytes(StringViewArray),
 }
 
 impl Column {
@@ -56,6 +58,7 @@ impl Column {
             Column::String(_) => Type::String,
             Column::Json(_) => Type::Json,
             Column::Decimal(_) => Type::Decimal,
+            Column::Bytes(_) => Type::Bytes,
         }
     }
 
@@ -65,7 +68,7 @@ impl Column {
             Column::Bool(array) => array,
             Column::Int(array) | Column::Timestamp(array) => array,
             Column::Float(array) => array,
-            Column::String(array) | Column::Json(array) | Column::Decimal(array) => array,
+            Column::String(array) | Column::Json(array) | Column::Decimal(array) | Column::Bytes(array) => array,
         }
     }
 
@@ -87,7 +90,9 @@ impl Column {
             Column::Int(array) if array.is_valid(row) => Value::Int(array.values()[row]),
             Column::Float(array) if array.is_valid(row) => Value::Float(array.values()[row]),
             Column::Timestamp(array) if array.is_valid(row) => Value::Timestamp(array.values()[row]),
-            Column::String(array) if array.is_valid(row) => Value::String(Cow::Borrowed(array.value(row))),
+            Column::String(array) | Column::Bytes(array) if array.is_valid(row) => {
+                Value::String(Cow::Borrowed(array.value(row)))
+            }
             Column::Json(array) if array.is_valid(row) => json::value(array.value(row)),
             Column::Decimal(array) if array.is_valid(row) => decimal_in(array.value(row)),
             _ => Value::Null,
@@ -131,7 +136,7 @@ impl Column {
             Column::Bool(_) => {}
             Column::Int(array) | Column::Timestamp(array) => rows.for_each(|row| prefetch(&array.values()[row])),
             Column::Float(array) => rows.for_each(|row| prefetch(&array.values()[row])),
-            Column::String(array) | Column::Json(array) | Column::Decimal(array) => {
+            Column::String(array) | Column::Json(array) | Column::Decimal(array) | Column::Bytes(array) => {
                 rows.for_each(|row| prefetch(&array.views()[row]))
             }
         }
@@ -158,6 +163,7 @@ impl Column {
             Column::String(array) => Column::String(array.slice(start, len)),
             Column::Json(array) => Column::Json(array.slice(start, len)),
             Column::Decimal(array) => Column::Decimal(array.slice(start, len)),
+            Column::Bytes(array) => Column::Bytes(array.slice(start, len)),
         }
     }
 
@@ -199,6 +205,7 @@ impl Column {
             Type::String => Column::String(array.as_string_view().clone()),
             Type::Json => Column::Json(array.as_string_view().clone()),
             Type::Decimal => Column::Decimal(array.as_string_view().clone()),
+            Type::Bytes => Column::Bytes(array.as_string_view().clone()),
         }
     }
 }
@@ -228,6 +235,7 @@ pub enum ColumnBuilder {
     String(StringViewBuilder),
     Json(StringViewBuilder),
     Decimal(StringViewBuilder),
+    Bytes(StringViewBuilder),
 }
 
 #[doc(hidden)]
@@ -241,6 +249,7 @@ impl ColumnBuilder {
             Type::String => ColumnBuilder::String(StringViewBuilder::with_capacity(capacity)),
             Type::Json => ColumnBuilder::Json(StringViewBuilder::with_capacity(capacity)),
             Type::Decimal => ColumnBuilder::Decimal(StringViewBuilder::with_capacity(capacity)),
+            Type::Bytes => ColumnBuilder::Bytes(StringViewBuilder::with_capacity(capacity)),
         }
     }
 
@@ -264,6 +273,7 @@ impl ColumnBuilder {
             (ColumnBuilder::String(out), other) => out.append_value(other.to_string()),
             (ColumnBuilder::Json(out), Value::Float(float)) if !float.is_finite() => out.append_null(),
             (ColumnBuilder::Json(out), other) => out.append_value(json::text_of(other)),
+            (ColumnBuilder::Bytes(out), value) => out.append_option(value.as_str()),
             (ColumnBuilder::Decimal(out), value) => {
                 out.append_option(decimal::of(value).map(|exact| exact.to_string()))
             }
@@ -279,6 +289,7 @@ impl ColumnBuilder {
             ColumnBuilder::String(mut out) => Column::String(out.finish()),
             ColumnBuilder::Json(mut out) => Column::Json(out.finish()),
             ColumnBuilder::Decimal(mut out) => Column::Decimal(out.finish()),
+            ColumnBuilder::Bytes(mut out) => Column::Bytes(out.finish()),
         }
     }
 }

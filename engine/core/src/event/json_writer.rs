@@ -149,7 +149,7 @@ impl<'a> JsonWriter<'a> {
             Column::Float(floats) if floats.is_valid(row) && floats.values()[row].is_finite() => {
                 write_float(floats.values()[row], out);
             }
-            Column::String(texts) if texts.is_valid(row) => match ShortText::of(texts, row) {
+            Column::String(texts) | Column::Bytes(texts) if texts.is_valid(row) => match ShortText::of(texts, row) {
                 Some(short) if !short.has_control_or(*b"\"\\") => {
                     out.push(b'"');
                     short.write(out);

@@ -3,6 +3,7 @@
 #[warn(missing_docs)]
 mod batch;
 mod bits;
+pub mod bytes;
 mod changes;
 #[warn(missing_docs)]
 mod column;

@@ -37,7 +37,9 @@ impl Values {
             Column::Bool(bools) => Values::Bools(bools.iter().collect()),
             Column::Int(ints) | Column::Timestamp(ints) => Values::Ints(ints.iter().collect()),
             Column::Float(floats) => Values::Floats(floats.iter().collect()),
-            Column::String(texts) | Column::Json(texts) | Column::Decimal(texts) => Values::of_texts(texts, bytes),
+            Column::String(texts) | Column::Json(texts) | Column::Decimal(texts) | Column::Bytes(texts) => {
+                Values::of_texts(texts, bytes)
+            }
         }
     }
 
@@ -74,6 +76,7 @@ impl Values {
                 match ty {
                     Type::Json => Column::Json(views.finish()),
                     Type::Decimal => Column::Decimal(views.finish()),
+                    Type::Bytes => Column::Bytes(views.finish()),
                     _ => Column::String(views.finish()),
                 }
             }

@@ -113,7 +113,7 @@ impl Column {
             Column::Int(array) if array.is_valid(row) => Plain::int(array.values()[row]),
             Column::Float(array) if array.is_valid(row) => Plain::float(array.values()[row]),
             Column::Timestamp(array) if array.is_valid(row) => Plain::timestamp(array.values()[row]),
-            Column::String(_) | Column::Json(_) | Column::Decimal(_) => Plain::OTHER,
+            Column::String(_) | Column::Json(_) | Column::Decimal(_) | Column::Bytes(_) => Plain::OTHER,
             _ => Plain::NULL,
         }
     }

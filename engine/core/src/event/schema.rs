@@ -25,6 +25,8 @@ pub enum Type {
     Json,
     /// An exact number of up to 28 digits, for money.
     Decimal,
+    /// Binary data, written as `\x` and hexadecimal digits.
+    Bytes,
 }
 
 impl Type {
@@ -49,6 +51,7 @@ impl fmt::Display for Type {
             Type::Timestamp => "timestamp",
             Type::Json => "json",
             Type::Decimal => "decimal",
+            Type::Bytes => "bytes",
         })
     }
 }

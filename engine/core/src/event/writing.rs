@@ -10,6 +10,11 @@ use super::time::{DAY, HOUR, MILLISECOND, MINUTE, Micros, SECOND, format_instant
 const ZEROS: u64 = u64::from_ne_bytes([b'0'; 8]);
 const EIGHT_DIGITS: u64 = 100_000_000;
 
+/// The float that has the shortest digits of a single-precision one, so that 0.1 doesn't become 0.10000000149.
+pub fn widened(float: f32) -> f64 {
+    fast_float2::parse(ryu::Buffer::new().format(float)).unwrap_or(f64::NAN)
+}
+
 /// Appends the first `len` of these bytes.
 #[inline(always)]
 pub fn write_first<const N: usize>(bytes: &[u8; N], len: usize, out: &mut Vec<u8>) {

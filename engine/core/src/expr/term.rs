@@ -23,6 +23,7 @@ pub const BOOL: Ty = Ty::Of(Type::Bool);
 pub const INT: Ty = Ty::Of(Type::Int);
 pub const FLOAT: Ty = Ty::Of(Type::Float);
 pub const DECIMAL: Ty = Ty::Of(Type::Decimal);
+pub const BYTES: Ty = Ty::Of(Type::Bytes);
 pub const STRING: Ty = Ty::Of(Type::String);
 pub const TIMESTAMP: Ty = Ty::Of(Type::Timestamp);
 pub const JSON: Ty = Ty::Of(Type::Json);

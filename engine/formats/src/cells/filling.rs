@@ -38,7 +38,7 @@ impl<'a> Filling<'a> {
             Type::String => Values::Strings(Views::new(text, rows)),
             Type::Int => Values::Ints(Numbers::new(rows)),
             Type::Float => Values::Floats(Numbers::new(rows)),
-            Type::Bool | Type::Json | Type::Decimal => Values::Others(ColumnBuilder::new(field.ty, rows)),
+            Type::Bool | Type::Json | Type::Decimal | Type::Bytes => Values::Others(ColumnBuilder::new(field.ty, rows)),
             Type::Timestamp => Values::Timestamps,
         };
         Filling { field, column, mark, values, misfits: Vec::new() }

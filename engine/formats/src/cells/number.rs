@@ -136,6 +136,7 @@ pub fn typed(cell: &str, ty: Type, mark: DecimalMark) -> Option<Value<'_>> {
     match ty {
         _ if cell.is_empty() => Some(Value::Null),
         Type::String | Type::Timestamp => Some(cell.into()),
+        Type::Bytes => weir_core::event::bytes::converted(&cell.into()),
         Type::Json => Some(guessed(cell, mark)),
         Type::Int if let Some(int) = plain_int(cell) => Some(Value::Int(int)),
         Type::Float if let Some(int) = plain_int(cell) => Some(Value::Float(int as f64)),

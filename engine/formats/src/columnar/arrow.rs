@@ -11,7 +11,7 @@ use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::SchemaRef;
 use weir_core::pool::Pool;
 
-use super::{Block, Blocks, guarded};
+use super::{ArrowBlock, Block, Blocks, guarded};
 use crate::stream::Peek;
 
 pub struct ArrowBlocks {
@@ -49,7 +49,7 @@ impl Blocks for ArrowBlocks {
     }
 }
 
-impl Block for RecordBatch {
+impl ArrowBlock for RecordBatch {
     fn schema(&self) -> &SchemaRef {
         self.schema_ref()
     }

@@ -8,15 +8,13 @@ use std::{
     },
 };
 
-use arrow_array::{Array, UInt32Array};
-use arrow_schema::DataType;
 use jiff::tz::TimeZone;
 use weir_core::event::{
     Column, Demand, Field, Remainder, Schema, Selection, Slot, Type, Undecoded, Value, json, time_text::Evidence,
     zone::is_writable,
 };
 
-use super::{Block, BlockRows, values};
+use super::{Block, BlockRows};
 use crate::{
     convert::converted_column,
     decoded::{Decoded, Draft, Findings, Placement, Rows},
@@ -98,19 +96,8 @@ struct Zoned {
 
 impl Undecoded for Zoned {
     fn column(&self, field: usize, rows: &Selection) -> Column {
-        column(&*self.block, field, rows, &self.zone)
+        self.block.column(field, rows, &self.zone)
     }
-}
-
-fn column(block: &dyn Block, index: usize, rows: &Selection, zone: &TimeZone) -> Column {
-    let field = block.schema().field(index);
-    let picked = match rows {
-        _ if rows.is_empty() => arrow_array::new_empty_array(field.data_type()),
-        Selection::Range(range) => block.array(index).slice(range.start, range.len()),
-        Selection::List(rows) => arrow_select::take::take(block.array(index), &UInt32Array::from(rows.clone()), None)
-            .expect("Arrow can take from every type that is read"),
-    };
-    values::column(field, &picked, zone)
 }
 
 struct Numbered<'a> {
@@ -130,17 +117,25 @@ impl<'a> Numbered<'a> {
 
     /// A timestamp without a zone is a reading of the clocks in `zone`.
     fn column(&self, index: usize, zone: &TimeZone) -> Column {
-        column(self.block, index, &Selection::Range(self.rows.clone()), zone)
+        self.block.column(index, &Selection::Range(self.rows.clone()), zone)
+    }
+
+    /// Why a row gives no event, and what to show of it.
+    fn failure(&self, row: usize) -> Option<(&str, &str)> {
+        let row = self.rows.start + row;
+        let all = self.block.failures();
+        let (rows, reason, raw) = all.get(all.partition_point(|(rows, ..)| rows.end <= row))?;
+        rows.contains(&row).then_some((reason, raw))
     }
 
     fn index_of(&self, name: &str) -> Option<usize> {
-        self.block.schema().fields().iter().position(|field| field.name() == name)
+        self.block.names().iter().position(|own| *own == name)
     }
 
     fn stamps(&self, timing: &Timing, evidence: Option<&mut Evidence>) -> Stamps {
         // A damaged footer may claim any number of rows, so some column must bear it out.
-        if timing.fields.iter().all(|name| self.index_of(name).is_none()) && !self.block.schema().fields().is_empty() {
-            self.block.array(0);
+        if timing.fields.iter().all(|name| self.index_of(name).is_none()) && !self.block.names().is_empty() {
+            self.block.column(0, &Selection::Range(0..self.len().min(1)), &TimeZone::UTC);
         }
         let parts: Vec<Column> = timing.fields.iter().map(|name| self.time_column(name, timing)).collect();
         let at_once = match &parts[..] {
@@ -151,7 +146,14 @@ impl<'a> Numbered<'a> {
             [Column::Int(numbers)] if evidence.is_none() => timing.epoch_stamps(numbers),
             _ => None,
         };
-        at_once.unwrap_or_else(|| timing.stamps(self.len(), |row, part| parts[part].get(row), evidence))
+        let mut stamps =
+            at_once.unwrap_or_else(|| timing.stamps(self.len(), |row, part| parts[part].get(row), evidence));
+        if !self.block.failures().is_empty() {
+            stamps.failed.retain(|(row, _)| self.failure(*row as usize).is_none());
+            stamps.failed.extend((0..self.len()).filter_map(|row| Some((row as u32, self.failure(row)?.0.to_owned()))));
+            stamps.failed.sort_by_key(|(row, _)| *row);
+        }
+        stamps
     }
 
     fn time_column(&self, name: &str, timing: &Timing) -> Column {
@@ -166,9 +168,7 @@ impl<'a> Numbered<'a> {
             };
         };
         let column = self.column(index, &TimeZone::UTC);
-        if !matches!(self.block.schema().field(index).data_type(), DataType::Timestamp(_, None))
-            || *timing.reader.zone() == TimeZone::UTC
-        {
+        if !self.block.has_no_zone(index) || *timing.reader.zone() == TimeZone::UTC {
             return column;
         }
         // As text, a reading from the hour that repeats is settled by its neighbours.
@@ -183,11 +183,14 @@ impl Rows for Numbered<'_> {
     }
 
     fn raw(&self, row: usize) -> String {
+        if let Some((_, raw)) = self.failure(row) {
+            return raw.to_owned();
+        }
         let alone = Selection::Range(self.rows.start + row..self.rows.start + row + 1);
-        let fields = self.block.schema().fields();
+        let names = self.block.names();
         let columns: Vec<Column> =
-            (0..fields.len()).map(|index| column(self.block, index, &alone, &TimeZone::UTC)).collect();
-        let names = fields.iter().map(|field| field.name().as_str());
-        json::object_of(names.zip(columns.iter().map(|column| column.get(0)))).to_string()
+            (0..names.len()).map(|index| self.block.column(index, &alone, &TimeZone::UTC)).collect();
+
+        json::object_of(names.into_iter().zip(columns.iter().map(|column| column.get(0)))).to_string()
     }
 }

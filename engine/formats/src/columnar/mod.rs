@@ -4,6 +4,7 @@ mod arrow;
 mod decode;
 mod nested;
 mod parquet;
+pub mod records;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -19,18 +20,26 @@ use std::{
     },
 };
 
-use arrow_array::ArrayRef;
-use arrow_schema::SchemaRef;
-use weir_core::{event::Field, pool::Pool};
+use arrow_array::{ArrayRef, UInt32Array};
+use arrow_schema::{DataType, SchemaRef};
+use jiff::tz::TimeZone;
+use weir_core::{
+    event::{Column, Field, Selection},
+    pool::Pool,
+};
 
-pub use self::decode::{ColumnDecoder, survey};
-use self::{arrow::ArrowBlocks, parquet::ParquetBlocks};
+use self::{arrow::ArrowBlocks, parquet::ParquetBlocks, records::RecordBlocks};
+pub use self::{
+    decode::{ColumnDecoder, survey},
+    values::parsed,
+};
 use super::{
     Format,
     chunks::{Chunk, Chunks, Content, Position},
     input::{Input, ShareRead},
     limits::COLUMNS,
-    stream::Storage,
+    records::Form,
+    stream::{Storage, unpack},
 };
 
 /// A chunk has a row for each so many bytes that a chunk of text would have, whatever its width, since most columns of
@@ -41,6 +50,59 @@ const MOST_CHUNK_VALUES: usize = 1 << 20;
 
 /// Consecutive rows of a file.
 trait Block: Send + Sync + Debug {
+    fn names(&self) -> Vec<&str>;
+
+    fn len(&self) -> usize;
+
+    /// About how much memory each row may take.
+    fn row_bytes(&self) -> usize;
+
+    /// A timestamp without a zone is a reading of the clocks in `zone`.
+    fn column(&self, index: usize, rows: &Selection, zone: &TimeZone) -> Column;
+
+    fn has_no_zone(&self, _column: usize) -> bool {
+        false
+    }
+
+    /// The rows that give no event, in order, with the reason and what to show of them.
+    fn failures(&self) -> &[(Range<usize>, String, String)] {
+        &[]
+    }
+}
+
+impl<B: ArrowBlock> Block for B {
+    fn names(&self) -> Vec<&str> {
+        self.schema().fields().iter().map(|field| field.name().as_str()).collect()
+    }
+
+    fn len(&self) -> usize {
+        ArrowBlock::len(self)
+    }
+
+    fn row_bytes(&self) -> usize {
+        ArrowBlock::row_bytes(self)
+    }
+
+    fn column(&self, index: usize, rows: &Selection, zone: &TimeZone) -> Column {
+        let field = self.schema().field(index);
+        let picked = match rows {
+            _ if rows.is_empty() => arrow_array::new_empty_array(field.data_type()),
+            Selection::Range(range) => self.array(index).slice(range.start, range.len()),
+            Selection::List(rows) => {
+                arrow_select::take::take(self.array(index), &UInt32Array::from(rows.clone()), None)
+                    .expect("Arrow can take from every type that is read")
+            }
+        };
+        values::column(field, &picked, zone)
+    }
+
+    fn has_no_zone(&self, column: usize) -> bool {
+        matches!(self.schema().field(column).data_type(), DataType::Timestamp(_, None))
+    }
+}
+
+/// A block whose columns are Arrow's arrays.
+trait ArrowBlock: Send + Sync + Debug {
     fn schema(&self) -> &SchemaRef;
 
     fn len(&self) -> usize;
@@ -99,16 +161,20 @@ pub fn fields(input: &Input, format: Format, storage: Storage) -> io::Result<Vec
 
 pub fn open(
     input: &Input,
-    (format, storage): (Format, Storage),
+    (format, storage, form): (Format, Storage, Option<&Form>),
     columns: usize,
     chunk_bytes: usize,
     from: Position,
 ) -> io::Result<(Box<dyn Chunks>, ShareRead)> {
-    let file = input.unpacked(storage.compression.is_some())?;
+    let file = || input.unpacked(storage.compression.is_some());
     let chunk_rows = (chunk_bytes / BYTES_PER_ROW).min(MOST_CHUNK_VALUES / columns.max(1)).clamp(1, MOST_CHUNK_ROWS);
     let blocks = guarded(|| match format {
-        Format::Parquet => Ok(Box::new(ParquetBlocks::open(file, input.name(), chunk_rows)?) as Box<dyn Blocks>),
-        _ => Ok(Box::new(ArrowBlocks::open(file)?)),
+        _ if let Some(form) = form => {
+            let (stored, read) = input.open_watched()?;
+            Ok(Box::new(RecordBlocks::new(form.clone(), unpack(stored)?.0, read, input.size()?)) as Box<dyn Blocks>)
+        }
+        Format::Parquet => Ok(Box::new(ParquetBlocks::open(file()?, input.name(), chunk_rows)?) as Box<dyn Blocks>),
+        _ => Ok(Box::new(ArrowBlocks::open(file()?)?)),
     })?;
     let bytes_read = Arc::new(AtomicU64::new(0));
     let mut chunks = RowChunks {

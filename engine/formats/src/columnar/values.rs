@@ -80,7 +80,7 @@ pub fn column(field: &ArrowField, array: &dyn Array, zone: &TimeZone) -> Column 
 }
 
 /// Text that claims to be JSON and isn't stays text.
-fn parsed(value: Value<'_>) -> Value<'_> {
+pub fn parsed(value: Value<'_>) -> Value<'_> {
     match &value {
         Value::String(text) if serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok() => {
             match &*json::compact(text.trim()) {
@@ -130,12 +130,8 @@ fn plain_column(array: &dyn Array, zone: &TimeZone) -> Column {
             out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
         }),
         DataType::Float16 => without_nan(array.as_primitive::<Float16Type>().unary(|float| float.to_f64())),
-        // Going through its shortest digits keeps 0.1 from becoming 0.10000000149.
-        DataType::Float32 => without_nan(
-            array
-                .as_primitive::<Float32Type>()
-                .unary(|float| fast_float2::parse(ryu::Buffer::new().format(float)).unwrap_or(f64::NAN)),
-        ),
+
+        DataType::Float32 => without_nan(array.as_primitive::<Float32Type>().unary(weir_core::event::writing::widened)),
         _ if ty == Type::Float
             && let Some(floats) = short_decimals(array) =>
         {

@@ -19,6 +19,7 @@ use crate::{
     detect::{self, HEAD_BYTES, Sample},
     json::{has_time, json_object},
     layout::Body,
+    records::{self, Form, xml},
     stream::{encoding_of, has_lone_returns, may_be_packed, unpack},
     text::{BYTE_ORDER_MARK, line_feeds, repaired, without_colours},
 };
@@ -38,7 +39,13 @@ pub fn expanded_limit(most_bytes: usize) -> usize {
 
 /// The records of a datagram, a request or a broker's message. What cannot be read is among them too.
 pub fn transcribe_message(bytes: &[u8], options: &ReadOptions, most_bytes: usize) -> Transcript {
-    match unpacked(bytes, most_bytes) {
+    let plain = match unpacked(bytes, most_bytes) {
+        // Binary data may begin as compressed data does by chance.
+        _ if options.format == Some(Format::Bytes) => Ok(bytes.into()),
+        Err(_) if options.schema.is_some() => Ok(bytes.into()),
+        plain => plain,
+    };
+    match plain {
         Ok(bytes) if bytes.len() > most_bytes => Transcript::of_too_long(&bytes, most_bytes),
         Ok(bytes) => read(&bytes, options, most_bytes).unwrap_or_else(|why| Transcript::of_unreadable(&bytes, why)),
         Err(error) => Transcript::of_unreadable(bytes, format!("the message cannot be unpacked: {error}")),
@@ -56,7 +63,18 @@ fn unpacked(bytes: &[u8], most_bytes: usize) -> std::io::Result<Cow<'_, [u8]>> {
 }
 
 fn read(bytes: &[u8], options: &ReadOptions, most_bytes: usize) -> Result<Transcript, String> {
-    let encoding = options.encoding.unwrap_or(if bytes.len() > 2 { encoding_of(bytes) } else { UTF_8 });
+    let is_file =
+        || options.format.is_none() && options.schema.is_none() && detect::binary_format(bytes, options) != Ok(None);
+    if !is_file()
+        && let Some(records) = records::message::read(bytes, options, expanded_limit(most_bytes))
+    {
+        return records;
+    }
+    let encoding = options.encoding.or_else(|| xml::declared_encoding(bytes)).unwrap_or(if bytes.len() > 2 {
+        encoding_of(bytes)
+    } else {
+        UTF_8
+    });
     let (mut decoded, _, has_invalid) =
         if encoding == UTF_8 { (repaired(bytes).into(), UTF_8, false) } else { encoding.decode(bytes) };
     if has_lone_returns(decoded.as_bytes()) && !has_priority().is_match(&decoded) {
@@ -68,6 +86,11 @@ fn read(bytes: &[u8], options: &ReadOptions, most_bytes: usize) -> Result<Transc
     let may_be_json = matches!(options.format, None | Some(Format::Json | Format::Jsonl)) && options.regex.is_none();
     if text.trim().is_empty() || (may_be_json && text.trim() == "[]") {
         return Ok(Transcript::default());
+    }
+    if let Some(found) = xml::find_records(Sample { text, ending: "", is_whole: true, is_live: false }, true, options) {
+        let form = Form::Xml { name: found.name, is_windows: found.is_windows };
+        let records = records::message::all(form, text.as_bytes(), options, expanded_limit(most_bytes))?;
+        return if records.is_empty() { Err("the message has no XML record".to_owned()) } else { Ok(records) };
     }
     // An object is one event, unless the time is to be found only in a list inside it.
     let may_hold_events =

@@ -30,6 +30,15 @@ use super::{
 /// How many bytes of an oversized record are kept, so that the user can recognise it.
 const GLIMPSE_BYTES: usize = 1000;
 
+/// The start of a record as it is shown: as text if it is that, and otherwise as bytes are written.
+pub fn glimpse(record: &[u8]) -> String {
+    let start = &record[..record.len().min(GLIMPSE_BYTES)];
+    match crate::records::message::looks_binary(start) {
+        true => weir_core::event::bytes::spelled(start),
+        false => repaired(start).trim_end().to_owned(),
+    }
+}
+
 impl Transcript {
     pub fn is_empty(&self) -> bool {
         self.json_lines.is_empty()
@@ -37,7 +46,7 @@ impl Transcript {
 
     /// One record that gives no event. Only its start is kept if it is long.
     pub fn of_unreadable(bytes: &[u8], reason: impl Into<String>) -> Transcript {
-        let raw = repaired(&bytes[..bytes.len().min(GLIMPSE_BYTES)]).trim_end().to_owned();
+        let raw = glimpse(bytes);
         let unreadable = vec![Unreadable { line: 1, raw, reason: reason.into() }];
         Transcript { json_lines: "\n".to_owned(), unreadable, ..Transcript::default() }
     }

@@ -22,7 +22,9 @@ use crate::{
 
 /// Whether a file that starts with these bytes is anything but text.
 pub fn is_read_whole(start: &[u8]) -> bool {
-    stream::compression_of(start).is_some() || detect::binary_format(start, &ReadOptions::default()) != Ok(None)
+    stream::compression_of(start).is_some()
+        || start.starts_with(crate::records::EVTX_MAGIC)
+        || detect::binary_format(start, &ReadOptions::default()) != Ok(None)
 }
 
 /// A file, or a member of an archive, that has been surveyed.

@@ -74,7 +74,9 @@ impl CsvEncoder {
                 }
                 (text, _) => self.write_text(text, out),
             },
-            Column::Decimal(digits) if digits.is_valid(row) => out.extend_from_slice(digits.value(row).as_bytes()),
+            Column::Decimal(digits) | Column::Bytes(digits) if digits.is_valid(row) => {
+                out.extend_from_slice(digits.value(row).as_bytes())
+            }
             Column::Json(texts) if texts.is_valid(row) => self.write_json(texts.value(row), out),
             Column::Timestamp(times) if times.is_valid(row) && matches!(self.times, TimeStyle::Strftime(..)) => {
                 time.clear();

@@ -6,7 +6,7 @@ use weir_core::event::{Schema, json};
 
 /// The columns of a table: a schema's fields and, if it is open, one more for the fields that it doesn't list.
 #[derive(Clone)]
-pub(super) struct Columns {
+pub struct Columns {
     pub schema: Arc<Schema>,
     /// The name of the column that holds the unlisted fields as a JSON object.
     pub extra: Option<String>,

@@ -6,8 +6,10 @@ mod members;
 mod parquet;
 mod times;
 
+pub use crate::records::{RecordEncoder, avro::container::Container as AvroFile};
 pub use compress::{Compression, Compressor};
 pub use csv::CsvEncoder;
+pub(crate) use members::Columns;
 pub use parquet::{ParquetLayout, ParquetRows, ParquetWriter};
 pub use times::TimeStyle;
 

@@ -35,7 +35,7 @@ impl<'a> Gathered<'a> {
             Type::Float => Gathered::Floats(Numbers::new(capacity)),
             Type::String => Gathered::Strings(Views::new(text, capacity)),
             Type::Json => Gathered::Json(Views::new(text, capacity)),
-            Type::Timestamp | Type::Decimal => Gathered::Nulls(ty, 0),
+            Type::Timestamp | Type::Decimal | Type::Bytes => Gathered::Nulls(ty, 0),
         }
     }
 

@@ -34,7 +34,7 @@ pub fn classes_of(ty: Type) -> Classes {
         Type::Int => INT | LONG,
         Type::Float => INT | LONG | HUGE | FLOAT,
         Type::String => PLAIN | ESCAPED,
-        Type::Timestamp | Type::Decimal => 0,
+        Type::Timestamp | Type::Decimal | Type::Bytes => 0,
         Type::Json => ANY,
     }
 }

@@ -1,18 +1,33 @@
 //! The logs whose records name their own fields, and which are therefore read through JSON.
 
-use super::{containers::Runtime, influx::Point, logfmt};
+use super::{cef, containers::Runtime, influx::Point, logfmt};
 use crate::{decoded::Unreadable, text::without_mark};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MemberForm {
     Logfmt,
-    Influx { is_timed: bool },
+    Influx {
+        is_timed: bool,
+    },
     Container(Runtime),
+    Cef {
+        is_timed: bool,
+    },
+    /// The lines that a `records::Splitter` has written.
+    Rewritten {
+        is_timed: bool,
+    },
 }
 
 impl MemberForm {
     pub fn has_own_time(self) -> bool {
-        matches!(self, MemberForm::Influx { is_timed: true } | MemberForm::Container(_))
+        matches!(
+            self,
+            MemberForm::Influx { is_timed: true }
+                | MemberForm::Cef { is_timed: true }
+                | MemberForm::Rewritten { is_timed: true }
+                | MemberForm::Container(_)
+        )
     }
 
     /// Rewrites the records as JSON Lines. Each keeps its line number, with empty lines where the input had no record.
@@ -36,6 +51,18 @@ impl MemberForm {
             let mut write = |object: String| out.extend_from_slice(object.as_bytes());
             let written = match self {
                 _ if line.trim().is_empty() => Ok(()),
+                MemberForm::Rewritten { .. } => {
+                    match crate::records::as_unreadable(line) {
+                        Some((reason, raw)) => {
+                            unreadable.push(Unreadable { line: first_line + index as u64, raw, reason })
+                        }
+                        None => out.extend_from_slice(line.as_bytes()),
+                    }
+                    Ok(())
+                }
+                MemberForm::Cef { .. } => {
+                    cef::Record::parse(line).map(|record| record.write_object(&mut out)).ok_or("not CEF")
+                }
                 MemberForm::Logfmt => logfmt::write_object(line, &mut is_text, &mut out).ok_or("not key=value pairs"),
                 MemberForm::Influx { .. } if line.starts_with('#') => Ok(()),
                 MemberForm::Influx { .. } => {

@@ -5,6 +5,7 @@
 pub mod access;
 pub mod application;
 pub mod balancers;
+pub mod cef;
 pub mod containers;
 pub mod decimals;
 pub mod influx;

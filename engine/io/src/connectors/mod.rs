@@ -5,15 +5,17 @@
 mod clock;
 mod hook_url;
 #[cfg(feature = "network")]
-mod http;
+pub(crate) mod http;
 #[cfg(feature = "network")]
 mod kafka;
 #[cfg(feature = "network")]
 mod mqtt;
 #[cfg(feature = "network")]
-mod net;
+pub(crate) mod net;
+#[cfg(feature = "network")]
+mod payload;
 mod receiving;
-mod secrets;
+pub(crate) mod secrets;
 #[cfg(any(feature = "network", feature = "sqlite"))]
 mod sending;
 mod setup;

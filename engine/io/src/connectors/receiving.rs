@@ -14,6 +14,8 @@ use weir_core::event::{Value, json::object_of};
 use weir_formats::{ReadOptions, StreamTranscriber, Transcript, Unreadable, expanded_limit, transcribe_message};
 use weir_node::{Behaviour, Connector, Delivery, Inlet, LinkError, setting::Size};
 
+#[cfg(feature = "network")]
+use super::http::registry::{RegistryClient, RegistrySettings};
 use super::{Setup, secrets::Secrets};
 use crate::sources::{
     live::{self, Liveness},
@@ -55,6 +57,9 @@ pub struct Receiving {
     pub reading: Reading,
     #[serde(flatten)]
     liveness: Liveness,
+    #[cfg(feature = "network")]
+    #[serde(flatten)]
+    registry: RegistrySettings,
     /// The largest line, message or request that a live source takes. By default 8MB.
     #[schemars(title = "Largest record", extend("x-group" = "Limits", "x-when" = {"live": true}))]
     max_size: Option<Size>,
@@ -62,9 +67,16 @@ pub struct Receiving {
 
 impl Receiving {
     /// The settings that only a live source has, and whether each is given.
-    pub fn live_settings(&self) -> [(&'static str, bool); 4] {
+    pub fn live_settings(&self) -> [(&'static str, bool); 5] {
         let [idle, max_jump, shed] = self.liveness.given();
-        [idle, max_jump, shed, ("max_size", self.max_size.is_some())]
+        [idle, max_jump, shed, ("max_size", self.max_size.is_some()), ("registry", self.has_registry())]
+    }
+
+    fn has_registry(&self) -> bool {
+        #[cfg(feature = "network")]
+        return self.registry.is_given();
+        #[cfg(not(feature = "network"))]
+        false
     }
 
     /// `receiver` is `None` if the kind's own settings are wrong.
@@ -73,12 +85,31 @@ impl Receiving {
             let bytes = size.bytes().filter(|bytes| *bytes <= LARGEST_SIZE).map(|bytes| bytes as usize);
             bytes.or_else(|| setup.refuse("max_size", format!("`{}` is not a size such as 500kB, up to 250MB", size.0)))
         });
+        #[cfg(feature = "network")]
+        let registry = self.registry.client(&mut setup)?;
         let is_right = receiver.is_some() && most_bytes.is_some();
         let secrets = setup.secrets;
         let most_bytes = most_bytes.flatten().unwrap_or(USUAL_SIZE);
         let has_worked = AtomicBool::new(false);
-        let connector = |options| Guarded { receiver, options: Arc::new(options), most_bytes, secrets, has_worked };
-        live::source(setup.cx, &self.reading, &self.liveness, connector).filter(|_| is_right)
+        let connector = |options| {
+            #[cfg(feature = "network")]
+            let options = ReadOptions {
+                registry: registry
+                    .clone()
+                    .map(|client| Arc::new(weir_formats::Registry::new(move |id| client.known(id)))),
+                ..options
+            };
+            Guarded {
+                receiver,
+                options: Arc::new(options),
+                most_bytes,
+                secrets,
+                has_worked,
+                #[cfg(feature = "network")]
+                registry,
+            }
+        };
+        live::source(setup.cx, &self.reading, &self.liveness, self.has_registry(), connector).filter(|_| is_right)
     }
 }
 
@@ -88,11 +119,13 @@ struct Guarded<R> {
     most_bytes: usize,
     secrets: Secrets,
     has_worked: AtomicBool,
+    #[cfg(feature = "network")]
+    registry: Option<Arc<RegistryClient>>,
 }
 
 impl<R: Receiver> Connector for Guarded<R> {
     fn receive(&self, inlet: &Arc<dyn Inlet>) -> Result<(), LinkError> {
-        let Guarded { receiver, options, most_bytes, secrets, has_worked } = self;
+        let Guarded { receiver, options, most_bytes, secrets, has_worked, .. } = self;
         let to = Reception {
             inlet: &**inlet,
             options,
@@ -100,6 +133,8 @@ impl<R: Receiver> Connector for Guarded<R> {
             secrets,
             has_worked,
             gets_repeats: R::GETS_REPEATS,
+            #[cfg(feature = "network")]
+            registry: self.registry.as_ref(),
         };
         let began = Instant::now();
         let why = match receiver.as_ref().map_or(Ok(()), |receiver| receiver.receive(&to)) {
@@ -123,6 +158,8 @@ pub struct Reception<'a> {
     secrets: &'a Secrets,
     has_worked: &'a AtomicBool,
     gets_repeats: bool,
+    #[cfg(feature = "network")]
+    registry: Option<&'a Arc<RegistryClient>>,
 }
 
 impl Reception<'_> {
@@ -143,8 +180,21 @@ impl Reception<'_> {
         if self.inlet.is_closed() { Err(LinkError::Closed) } else { Ok(()) }
     }
 
+    pub fn hide(&self, message: &str) -> String {
+        self.secrets.hide(message)
+    }
+
+    /// The records of a message, once the registry has given the schema that it names, if it names one.
+    pub fn message_as(&self, bytes: &[u8], options: &ReadOptions) -> Transcript {
+        #[cfg(feature = "network")]
+        if let Some((registry, (id, _))) = self.registry.zip(weir_formats::Registry::id_in(bytes)) {
+            registry.await_schema(id, self);
+        }
+        transcribe_message(bytes, options, self.most_bytes)
+    }
+
     pub fn message(&self, bytes: &[u8]) -> Transcript {
-        transcribe_message(bytes, self.options, self.most_bytes)
+        self.message_as(bytes, self.options)
     }
 
     /// Adds the labels to a message's events, unless so many copies of them would take too much memory.

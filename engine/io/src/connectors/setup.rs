@@ -15,7 +15,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(100 * 365 * 86_400);
 
 pub struct Setup<'a, 'b> {
     pub cx: &'a mut Build<'b>,
-    pub(super) secrets: Secrets,
+    pub(crate) secrets: Secrets,
 }
 
 impl<'a, 'b> Setup<'a, 'b> {

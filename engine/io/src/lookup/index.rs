@@ -9,6 +9,8 @@ use weir_core::{
 };
 use weir_node::{Cause, Forward, LookupTable, Port, Transform};
 
+use super::ranges::Ranges;
+
 /// One entry of `match`.
 pub struct Criterion {
     pub field: EventExpr,
@@ -50,6 +52,7 @@ pub struct Enrichment {
     pub table: String,
     pub criteria: Vec<Criterion>,
     pub index: KeyIndex,
+    pub ranges: Option<Ranges>,
     pub added: Arc<AddedColumns>,
     pub rows: LookupTable,
     pub keeps_unmatched: bool,
@@ -78,18 +81,38 @@ impl Enrichment {
         }
         (events, partners, unmatched)
     }
+
+    /// As [`Enrichment::pair`], where a row must also hold the event's `values`.
+    fn pair_in(&self, ranges: &Ranges, firsts: Vec<u32>, values: &[Column]) -> (Vec<u32>, Vec<u32>, Vec<u32>) {
+        let (mut events, mut partners, mut unmatched) = <(Vec<u32>, Vec<u32>, Vec<u32>)>::default();
+        let mut found = Vec::new();
+        for (event, first) in (0..).zip(firsts) {
+            ranges.find(first, values, event as usize, &mut found);
+            if found.is_empty() {
+                if self.keeps_unmatched { found.push(KeyIndex::NONE) } else { unmatched.push(event) }
+            }
+            events.extend(found.iter().map(|_| event));
+            partners.extend(&found);
+        }
+        (events, partners, unmatched)
+    }
 }
 
 impl Transform for Enrichment {
     fn table(&self) -> Option<&LookupTable> {
-        Some(&self.rows)
+        self.ranges.is_none().then_some(&self.rows)
     }
 
     fn apply(&self, input: &Batch, out: &mut Forward<'_>) {
         let of_events = |criterion: &Criterion| criterion.comparable(criterion.field.evaluate(input).column);
         let columns: Vec<Column> = self.criteria.iter().map(of_events).collect();
-        let firsts = self.index.first_rows(&columns, input.len());
-        let (events, partners, unmatched) = self.pair(firsts);
+        let firsts =
+            if columns.is_empty() { vec![0; input.len()] } else { self.index.first_rows(&columns, input.len()) };
+        let values = self.ranges.as_ref().map(|ranges| ranges.values(input)).unwrap_or_default();
+        let (events, partners, unmatched) = match &self.ranges {
+            Some(ranges) => self.pair_in(ranges, firsts, &values),
+            None => self.pair(firsts),
+        };
         let from = Arc::new(Remainder { piece: self.added.clone(), rows: Selection::List(partners) });
         let slot =
             |field| Slot::Deferred { from: from.clone(), field, decoded: OnceLock::new(), demand: Demand::default() };
@@ -103,6 +126,7 @@ impl Transform for Enrichment {
         out.dropped(&unmatched, |row| {
             let sought = self.criteria.iter().zip(&columns);
             let sought = sought.map(|(criterion, column)| format!("{} = {}", criterion.column_name, column.get(row)));
+            let sought = sought.chain(self.ranges.iter().flat_map(|ranges| ranges.describe(&values, row)));
             format!("no row of {} has {}", self.table, sought.collect::<Vec<_>>().join(" and "))
         });
     }

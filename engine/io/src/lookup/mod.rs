@@ -1,6 +1,7 @@
 //! The `lookup` kind: its settings, and how its table is read and matched to the events.
 
 mod index;
+mod ranges;
 mod remote;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -25,6 +26,7 @@ use weir_node::{
 
 use self::{
     index::{AddedColumns, Criterion, Enrichment},
+    ranges::{Range, Ranges},
     remote::Remote,
 };
 
@@ -35,13 +37,22 @@ const REST: &str = "rest";
 /// The table is read when the pipeline starts, from a file or a database. An event comes out once for each row that matches.
 #[derive(Deserialize, JsonSchema)]
 pub struct Lookup {
-    /// The table: a file in any format that a source reads, or a SQLite database.
+    /// The table: a file in any format that a source reads, or a SQLite database. It may be at an `s3://` path.
     #[schemars(title = "Table file")]
     path: Option<FilePath>,
     /// Which field of the event must equal which column of the table, as in `{sensor: id}`.
-    #[serde(rename = "match")]
+    #[serde(rename = "match", default)]
     #[schemars(title = "Match on")]
     pairs: IndexMap<String, ColumnName>,
+    /// Which field must lie in which column's network, as in `{ip: network}`, or from one column's value up to but not
+    /// including another's, as in `{price: [low, high]}`. Of the networks that hold it, the narrowest counts.
+    #[serde(default)]
+    #[schemars(title = "Match within")]
+    within: IndexMap<String, Vec<ColumnName>>,
+    /// Which field must lie between two columns' values, both included, as in `{port: [first, last]}`.
+    #[serde(default)]
+    #[schemars(title = "Match between")]
+    between: IndexMap<String, Vec<ColumnName>>,
     /// What becomes of an event that matches no row.
     #[serde(rename = "type", default)]
     #[schemars(title = "Without a match")]
@@ -61,6 +72,8 @@ pub struct Lookup {
     decimal: Option<DecimalMark>,
     #[serde(flatten)]
     remote: Remote,
+    #[serde(flatten)]
+    s3: crate::s3::Settings,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -88,6 +101,16 @@ struct Table {
 }
 
 impl Table {
+    fn column(&self, name: &str, at: impl Into<weir_node::At>, cx: &mut Build<'_>) -> Option<&Column> {
+        if self.index_of(name).is_none() {
+            let names: Vec<&str> = self.fields.iter().map(|field| field.name.as_str()).collect();
+            let help = did_you_mean(name, names.iter().copied());
+            cx.error(at, format!("the table has no column `{name}`"))
+                .help(help.or_else(|| (!names.is_empty()).then(|| format!("its columns are {}", names.join(", ")))));
+        }
+        self.index_of(name).map(|index| &self.columns[index])
+    }
+
     fn index_of(&self, name: &str) -> Option<usize> {
         self.fields.iter().position(|field| field.name == name)
     }
@@ -98,7 +121,7 @@ impl Kind for Lookup {
     const CATEGORY: Category = Category::Operator;
     const ICON: &'static str = "book-open";
     const PURPOSE: weir_node::Purpose = weir_node::Purpose::Combine;
-    const SEARCH_WORDS: &'static str = "enrich reference table database";
+    const SEARCH_WORDS: &'static str = "enrich reference table database cidr range interval";
     const TAKES: Takes = Takes::One;
     const LOOKS_UP_ROWS: bool = true;
     const TAKES_UNCERTAIN: bool = true;
@@ -108,18 +131,33 @@ impl Kind for Lookup {
 
     fn summary(&self) -> String {
         let table = self.path.as_deref().or(self.table.as_deref()).unwrap_or("?");
-        format!("{} in {table}", self.pairs.keys().map(String::as_str).collect::<Vec<_>>().join(", "))
+        format!(
+            "{} in {table}",
+            self.pairs
+                .keys()
+                .chain(self.within.keys())
+                .chain(self.between.keys())
+                .map(String::as_str)
+                .collect::<Vec<_>>()
+                .join(", ")
+        )
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let rest = cx.output_extending(REST, &[]);
-        if self.pairs.is_empty() {
+        if self.pairs.is_empty() && self.within.is_empty() && self.between.is_empty() {
             cx.error("match", "`match` needs at least one field and its column, as in `{sensor: id}`");
             return None;
         }
         let field = |name: &String| cx.field(("match", name), &FieldName(name.clone()), cx.input());
         let fields: Vec<Option<EventExpr>> = self.pairs.keys().map(field).collect();
         let (name, table) = match &self.path {
+            Some(path) if let Some(place) = self.s3.place(cx, path)? => {
+                let shown = place.shown.clone();
+                let refresh = self.remote.refresh_of_object(cx)?;
+                let Some(path) = cx.fetched(move || place.read(), refresh) else { return Some(remote::unfetched(cx)) };
+                (shown.clone(), self.load(&Location { path, shown, is_secret: false }, &fields, cx)?)
+            }
             Some(path) => {
                 self.remote.refuse_all(cx);
                 let location = cx.path("path", path)?;
@@ -145,8 +183,14 @@ impl Kind for Lookup {
         let matched =
             self.pairs.iter().zip(fields).map(|((name, column), field)| criterion(name, field, &column.0, &table, cx));
         let (criteria, keys): (Vec<_>, Vec<Column>) = matched.collect::<Vec<_>>().into_iter().collect::<Option<_>>()?;
-        let index = KeyIndex::of(&keys, keys[0].len());
-        if let Some(row) = index.first_repeat() {
+        let len = table.columns.first().map_or(0, Column::len);
+        let index =
+            if keys.is_empty() { KeyIndex::of(&[Column::nulls(Type::Int, 0)], 0) } else { KeyIndex::of(&keys, len) };
+        let groups = || if keys.is_empty() { vec![0; len] } else { index.first_rows(&keys, len) };
+        let ranges = Some(self.ranges(&table, cx)?)
+            .filter(|ranges| !ranges.is_empty())
+            .map(|ranges| Ranges::new(ranges, &groups()));
+        if let Some(row) = index.first_repeat().filter(|_| ranges.is_none()) {
             let key = GroupKey::of(keys.iter().map(|column| column.get(row)));
             cx.warning("match", format!("more than one row has the key {key}, so its events come out more than once"));
         }
@@ -157,6 +201,7 @@ impl Kind for Lookup {
             table: name,
             criteria,
             index,
+            ranges,
             added,
             rows,
             keeps_unmatched,
@@ -167,6 +212,33 @@ impl Kind for Lookup {
 }
 
 impl Lookup {
+    fn ranges(&self, table: &Table, cx: &mut Build<'_>) -> Option<Vec<Range>> {
+        let range = |(setting, (name, columns)): (&str, (&String, &Vec<ColumnName>))| {
+            let field = cx.field((setting, name), &FieldName(name.clone()), cx.input())?;
+            let found = columns
+                .iter()
+                .map(|column| table.column(&column.0, (setting, name), cx))
+                .collect::<Option<Vec<_>>>()?;
+            let range = match (&columns[..], &found[..]) {
+                ([network], [column]) if setting == "within" => Range::of_networks(field, &network.0, column),
+                ([first, last], [low, high]) => Range::of_intervals(
+                    field,
+                    format!("`{}` and `{}`", first.0, last.0),
+                    [low, high],
+                    setting == "between",
+                ),
+                _ => Err("name the two columns of an interval, as in `[low, high]`".to_owned()),
+            };
+            range.map_err(|why| cx.error((setting, name), why)).ok()
+        };
+        let entries = self
+            .within
+            .iter()
+            .map(|entry| ("within", entry))
+            .chain(self.between.iter().map(|entry| ("between", entry)));
+        entries.map(range).collect()
+    }
+
     fn load(&self, location: &Location, fields: &[Option<EventExpr>], cx: &mut Build<'_>) -> Option<Table> {
         let read = match is_sqlite_database(&location.path) {
             true => self.read_database(location, cx),
@@ -214,8 +286,11 @@ impl Lookup {
         fields: &[Option<EventExpr>],
         cx: &Build<'_>,
     ) -> Result<Table, Diagnostic> {
+        // The copy of an object has no ending of its own to tell a table by.
+        let is_csv =
+            [".csv", ".tsv"].iter().any(|ending| weir_formats::unpacked_name(&location.shown).ends_with(ending));
         let mut options = ReadOptions {
-            format: self.format,
+            format: self.format.or((is_csv && location.shown.starts_with(crate::s3::SCHEME)).then_some(Format::Csv)),
             decimal: self.decimal,
             sheet: self.table.clone(),
             fields: self.fields.iter().map(|(name, ty)| Field::new(name, *ty)).collect(),
@@ -252,13 +327,13 @@ fn criterion(
     table: &Table,
     cx: &mut Build<'_>,
 ) -> Option<(Criterion, Column)> {
-    let Some(column) = table.index_of(column_name).map(|index| &table.columns[index]) else {
-        let names: Vec<&str> = table.fields.iter().map(|field| field.name.as_str()).collect();
-        let help = did_you_mean(column_name, names.iter().copied());
-        cx.error(("match", name), format!("the table has no column `{column_name}`"))
-            .help(help.or_else(|| (!names.is_empty()).then(|| format!("its columns are {}", names.join(", ")))));
-        return None;
-    };
+    let column = table.column(column_name, ("match", name), cx)?;
+    if column.values().take(1).any(|value| value.as_str().is_some_and(|text| text.parse::<ipnet::IpNet>().is_ok()))
+        && !name.contains(column_name)
+    {
+        cx.warning(("match", name), format!("`{column_name}` holds networks, which `match` compares as text"))
+            .help(format!("to find an address in them, write `within: {{{name}: {column_name}}}`"));
+    }
     let field = field?;
     let types = [field.ty(), column.ty()];
     let are_alike = (types[0] == types[1] && types[0] != Type::Json) || types.iter().all(|ty| ty.is_number());

@@ -19,7 +19,7 @@ pub struct Remote {
     url: Option<ConnectionText>,
     /// For `url`: the password, as `${env.NAME}`.
     password: Option<SecretText>,
-    /// For `url`: how often a run fetches the table again. By default never.
+    /// For `url` or an `s3://` path: how often a run fetches the table again. By default never.
     #[schemars(title = "Refresh every")]
     refresh: Option<Duration>,
     #[cfg(feature = "postgres")]
@@ -38,6 +38,23 @@ impl Remote {
         setup.only_for("url", [("password", self.password.is_some()), ("refresh", self.refresh.is_some())]);
         #[cfg(feature = "postgres")]
         setup.only_for("url", [("tls", self.tls.is_on())]);
+    }
+
+    /// How often a table in an object store is fetched again.
+    pub fn refresh_of_object(&self, cx: &mut Build<'_>) -> Option<Option<weir_core::event::Micros>> {
+        let mut setup = Setup::new(cx);
+        setup.only_for("url", [("password", self.password.is_some())]);
+        if self.url.is_some() {
+            return setup.refuse("url", "give either `path` or `url`");
+        }
+        self.refresh(&mut setup)
+    }
+
+    fn refresh(&self, setup: &mut Setup<'_, '_>) -> Option<Option<weir_core::event::Micros>> {
+        if self.refresh.is_some() && setup.cx.has_changing_input() {
+            setup.cx.refuse_changes("refresh", "a lookup whose own table is refreshed");
+        }
+        setup.optional(&self.refresh, |setup, refresh| setup.cx.positive("refresh", *refresh))
     }
 
     /// The table's name, and the table if it has been fetched.
@@ -66,10 +83,7 @@ impl Remote {
 
     #[cfg(feature = "postgres")]
     fn fetch_from(&self, url: &str, table: Option<&str>, mut setup: Setup<'_, '_>) -> Option<(String, Option<Table>)> {
-        if self.refresh.is_some() && setup.cx.has_changing_input() {
-            setup.cx.refuse_changes("refresh", "a lookup whose own table is refreshed");
-        }
-        let refresh = setup.optional(&self.refresh, |setup, refresh| setup.cx.positive("refresh", *refresh));
+        let refresh = self.refresh(&mut setup);
         let database = connectors::Database::of(&mut setup, url, &self.password, &self.tls);
         let name =
             table.map(str::to_owned).or_else(|| setup.refuse("table", "say which `table` of the database to read"))?;

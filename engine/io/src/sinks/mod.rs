@@ -2,6 +2,7 @@
 
 mod chart;
 mod file;
+mod records;
 pub(super) mod spelling;
 mod stdout;
 mod table;

@@ -63,6 +63,18 @@ impl Spelling {
         OutputFields { time_index: schema.index_of(name), schema }
     }
 
+    /// The fields, with the types that they are spelled in.
+    pub fn as_spelled(&self, mut schema: Schema) -> Schema {
+        for field in schema.fields.iter_mut().filter(|field| field.ty == Type::Timestamp) {
+            field.ty = match self.time_format.as_deref() {
+                None | Some("rfc3339") => Type::Timestamp,
+                Some(format) if format.starts_with("epoch_") => Type::Int,
+                Some(_) => Type::String,
+            };
+        }
+        schema
+    }
+
     pub fn times(&self, cx: &mut Build<'_>) -> Option<TimeStyle> {
         let style = TimeStyle::new(self.time_format.as_deref(), self.timezone.clone().map(|zone| zone.0));
         style.map_err(|why| _ = cx.error("time_format", why)).ok()

@@ -6,7 +6,10 @@ use weir_core::{event::Batch, fault::RunError};
 use weir_formats::encode::TextEncoder;
 use weir_node::{Behaviour, Build, Category, Encoded, Kind, Sink, SinkContext, SinkWriter, Takes, WritesTo};
 
-use super::spelling::{Finality, OutputFields, Spelling};
+use super::{
+    records::Records,
+    spelling::{Finality, OutputFields, Spelling},
+};
 
 /// Prints events on the standard output.
 #[derive(Deserialize, JsonSchema)]
@@ -16,12 +19,14 @@ pub struct Stdout {
     #[schemars(extend("default" = "jsonl"))]
     format: Format,
     #[serde(flatten)]
+    schema: crate::schemas::SchemaFile,
+    #[serde(flatten)]
     finality: Finality,
     #[serde(flatten)]
     spelling: Spelling,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Format {
     /// One JSON object a line.
@@ -29,6 +34,27 @@ enum Format {
     Jsonl,
     /// A header, then one row an event.
     Csv,
+    /// An Avro file, of the `schema` or of one that is made from the fields.
+    Avro,
+    /// Protobuf messages of the `schema`, each after its length.
+    Protobuf,
+    /// A MessagePack map an event.
+    Msgpack,
+    /// A CBOR map an event.
+    Cbor,
+    /// An XML element an event.
+    Xml,
+    /// A line in the Common Event Format an event.
+    Cef,
+    /// The field `payload` of each event, as it is.
+    Bytes,
+}
+
+impl Format {
+    fn general(self) -> weir_formats::Format {
+        use weir_formats::Format::*;
+        [Jsonl, Csv, Avro, Protobuf, Msgpack, Cbor, Xml, Cef, Bytes][self as usize]
+    }
 }
 
 impl Kind for Stdout {
@@ -45,6 +71,7 @@ impl Kind for Stdout {
         match self.format {
             Format::Jsonl => "Print as JSON Lines".to_owned(),
             Format::Csv => "Print as CSV".to_owned(),
+            other => format!("Print as {}", other.general()),
         }
     }
 
@@ -54,21 +81,27 @@ impl Kind for Stdout {
         }
         let shape = self.spelling.shape(cx);
         let encoder = match self.format {
-            Format::Jsonl => self.spelling.json_lines(cx),
             Format::Csv => self.spelling.csv(cx, &shape, b','),
+            _ => self.spelling.json_lines(cx),
         };
-        Some(Behaviour::sink(Printer { shape, encoder: encoder? }))
+        let records = Records::of(cx, Some(self.format.general()), &self.schema, &self.spelling, &shape.schema)?;
+        Some(Behaviour::sink(Printer { shape, records, encoder: encoder? }))
     }
 }
 
 struct Printer {
     shape: OutputFields,
     encoder: TextEncoder,
+    records: Option<Records>,
 }
 
 impl Sink for Printer {
     fn encode(&self, events: &Batch) -> Result<Encoded, RunError> {
-        Ok(self.shape.encode(events, &self.encoder))
+        let lines = self.shape.encode(events, &self.encoder);
+        match &self.records {
+            Some(records) => records.encode(&lines, true),
+            None => Ok(lines),
+        }
     }
 
     fn open(&self, _: SinkContext) -> Result<Option<Box<dyn SinkWriter>>, RunError> {
@@ -80,6 +113,9 @@ impl Sink for Printer {
     }
 
     fn preamble(&self) -> Vec<u8> {
-        self.encoder.header()
+        self.records
+            .as_ref()
+            .and_then(|records| records.avro.as_ref())
+            .map_or_else(|| self.encoder.header(), |file| file.header())
     }
 }

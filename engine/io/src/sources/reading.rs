@@ -17,6 +17,8 @@ use weir_node::{
 pub struct Reading {
     /// How the records are written. By default it is detected from the content.
     pub format: Option<Format>,
+    #[serde(flatten)]
+    schema: crate::schemas::SchemaFile,
     /// The field with the event time, dotted if nested, or separate date and time columns.
     #[serde(default)]
     #[schemars(title = "Event time")]
@@ -66,9 +68,10 @@ pub struct Reading {
     #[schemars(title = "Decimal mark", extend("x-group" = "Format details", "x-when" = {"format": ["csv", "xlsx"]}))]
     decimal: Option<DecimalMark>,
     /// For JSON: the dotted path to the list of records inside an object. A last name `*` stands for every list there.
+    /// For XML: the name of the records' element.
     #[schemars(title = "Path to the records")]
     #[schemars(extend("x-group" = "Format details"))]
-    #[schemars(extend("x-when" = {"format": ["json", "jsonl"]}))]
+    #[schemars(extend("x-when" = {"format": ["json", "jsonl", "xml"]}))]
     records: Option<String>,
     /// The text's encoding, such as `shift_jis`. A byte order mark names it too; otherwise it is detected.
     #[schemars(extend("x-group" = "Format details"))]
@@ -126,6 +129,7 @@ impl Reading {
         });
         let regex = self.regex.as_ref().map(|text| cx.regex("regex", text));
         let record_start = self.record_start.as_ref().map(|text| cx.regex("record_start", text));
+        let schema = self.schema.load(cx, self.format);
         let mut is_right = !matches!(regex, Some(None)) && !matches!(record_start, Some(None));
         let mut refuse = |setting: &str, message: String| {
             cx.error(setting, message);
@@ -141,6 +145,7 @@ impl Reading {
             self.encoding.as_deref().and_then(|name| encoding(name).map_err(|why| refuse("encoding", why)).ok());
         let options = ReadOptions {
             format: self.format,
+            schema: schema?,
             regex: regex.flatten(),
             record_start: record_start.flatten(),
             separator,
@@ -172,7 +177,7 @@ impl Reading {
             ("header_line", self.header_line.is_some(), &[Csv, Xlsx]),
             ("quotes", self.quotes.is_some(), &[Csv]),
             ("row_names", self.row_names.is_some(), &[Csv, Xlsx]),
-            ("records", self.records.is_some(), &[Json]),
+            ("records", self.records.is_some(), &[Json, Xml]),
         ];
         let misplaced = of_formats.into_iter().filter_map(|(setting, is_given, formats)| {
             let format = self.format.filter(|format| is_given && !formats.contains(format))?;
@@ -200,9 +205,12 @@ fn separator(text: &str) -> Result<u8, String> {
 
 /// The fields of a source that cannot look at its records before the run: those that its settings name, and any others.
 pub fn stream_schema(cx: &Build<'_>, options: &ReadOptions) -> event::Schema {
-    let undeclared = cx.named_fields.iter().filter(|name| !options.fields.iter().any(|field| field.name == **name));
+    let mut known = options.known_fields();
+    known.retain(|known| options.fields.iter().all(|field| field.name != known.name));
+    let listed = [known, options.fields.clone()].concat();
+    let undeclared = cx.named_fields.iter().filter(|name| !listed.iter().any(|field| field.name == **name));
     let undeclared = undeclared.map(|name| Field::new(name, Type::Json));
-    event::Schema::open(options.fields.iter().cloned().chain(undeclared).collect()).with_times_read_by(&options.times)
+    event::Schema::open(listed.iter().cloned().chain(undeclared).collect()).with_times_read_by(&options.times)
 }
 
 fn encoding(name: &str) -> Result<&'static encoding_rs::Encoding, String> {

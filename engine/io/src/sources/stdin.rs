@@ -44,7 +44,7 @@ impl Kind for Stdin {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
-        live::source(cx, &self.reading, &self.liveness, Piped)
+        live::source(cx, &self.reading, &self.liveness, false, Piped)
     }
 }
 

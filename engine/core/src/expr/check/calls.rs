@@ -7,7 +7,7 @@ use crate::{
         Ast, Call, Dialect, Node,
         eval::Conversion,
         functions::{self, Function, Kind},
-        term::{BOOL, DECIMAL, FLOAT, INT, JSON, Op, STRING, TIMESTAMP, Term, Ty},
+        term::{BOOL, BYTES, DECIMAL, FLOAT, INT, JSON, Op, STRING, TIMESTAMP, Term, Ty},
     },
     fault::{TextError, did_you_mean},
 };
@@ -35,6 +35,9 @@ impl Checker {
         }
         let warnings = self.warnings.len();
         let args = self.check_all(&call.args, scope);
+        if name == "typeof" && args.iter().flatten().any(|arg| arg.term.ty == BYTES) {
+            return self.builtin("TypeOfBytes", args?, ast);
+        }
         if name == "try" {
             let of_argument = self.warnings.split_off(warnings);
             self.warnings.extend(of_argument.into_iter().filter(|warning| !warning.message.starts_with(ALWAYS_FAILS)));

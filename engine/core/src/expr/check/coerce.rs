@@ -7,7 +7,7 @@ use crate::{
     event::{Type, Value, time::parse_duration, time_text::TimeReader},
     expr::{
         eval::Conversion,
-        term::{BOOL, DECIMAL, FLOAT, INT, JSON, Op, STRING, TIMESTAMP, Term, Ty},
+        term::{BOOL, BYTES, DECIMAL, FLOAT, INT, JSON, Op, STRING, TIMESTAMP, Term, Ty},
     },
 };
 
@@ -49,13 +49,13 @@ impl Checker {
     pub(super) fn coerce(&mut self, placed: SpannedTerm, to: Ty) -> Option<SpannedTerm> {
         match (placed.term.ty, to) {
             (from, _) if from == to => Some(placed),
-            (Ty::Null, _) | (BOOL | INT | FLOAT | DECIMAL | STRING, JSON) => Some(retyped(placed, to)),
+            (Ty::Null, _) | (BOOL | INT | FLOAT | DECIMAL | STRING | BYTES, JSON) => Some(retyped(placed, to)),
             (JSON, Ty::Duration) if placed.may_be_duration() => Some(placed.into_duration()),
             (JSON, INT) => self.required(placed, Conversion::Whole, to),
             (JSON, Ty::Of(_))
             | (INT | DECIMAL, FLOAT)
             | (INT | FLOAT, DECIMAL)
-            | (STRING, TIMESTAMP)
+            | (STRING, TIMESTAMP | BYTES)
             | (TIMESTAMP, JSON) => self.required(placed, Conversion::To(to.stored()), to),
             (STRING, Ty::Duration) if let Some(text) = placed.as_text_literal() => match parse_duration(text) {
                 Ok(micros) => Some(SpannedTerm { term: duration(micros), ..placed }),
@@ -94,7 +94,7 @@ impl Checker {
     pub(super) fn unify(&mut self, values: Vec<SpannedTerm>) -> Option<(Vec<SpannedTerm>, Ty)> {
         let has = |ty: Ty| values.iter().any(|value| value.term.ty == ty);
         let first = values.iter().map(|value| value.term.ty).find(|ty| *ty != Ty::Null).unwrap_or(Ty::Null);
-        let ty = [Ty::Duration, TIMESTAMP, JSON].into_iter().find(|ty| has(*ty));
+        let ty = [Ty::Duration, TIMESTAMP, JSON, BYTES].into_iter().find(|ty| has(*ty));
         let has_inexact = values.iter().any(|value| value.term.ty == FLOAT && value.term.as_constant().is_none());
         let ty = ty.unwrap_or(match first {
             INT | FLOAT | DECIMAL if has(DECIMAL) && !has_inexact => DECIMAL,
@@ -117,7 +117,7 @@ impl Checker {
         let family = |value: &SpannedTerm| if matches!(value.term.ty, INT | DECIMAL) { FLOAT } else { value.term.ty };
         let known: Vec<Ty> = values.iter().map(family).filter(|ty| !matches!(*ty, JSON | Ty::Null)).collect();
         let is_mixed_list = values[0].term.ty == JSON && known.iter().any(|ty| *ty != known[0]);
-        let shared = [Ty::Duration, TIMESTAMP].into_iter().find(|ty| known.contains(ty));
+        let shared = [Ty::Duration, TIMESTAMP, BYTES].into_iter().find(|ty| known.contains(ty));
         let Some(shared) = shared.or_else(|| {
             let unquoted = values.iter().filter(|value| value.as_text_literal().is_none()).map(family);
             unquoted.chain(known.first().copied()).find(|ty| known.contains(ty)).filter(|_| !is_mixed_list)
@@ -127,7 +127,7 @@ impl Checker {
         let named = values.iter().find(|value| family(value) == shared).map_or(shared, |value| value.term.ty);
         self.each(values, |checker, value| match (family(&value), shared) {
             (own, _) if own == shared => Some(value),
-            (Ty::Null, _) | (JSON | STRING, TIMESTAMP) => checker.coerce(value, shared),
+            (Ty::Null, _) | (JSON | STRING, TIMESTAMP | BYTES) => checker.coerce(value, shared),
             (JSON, Ty::Duration) if value.may_be_duration() => Some(value.into_duration()),
             (JSON, Ty::Of(ty)) => Some(checker.converted(value, Conversion::IfPossible(ty), JSON)),
             (STRING, Ty::Duration) if value.as_text_literal().is_some() => checker.coerce(value, shared),
@@ -162,6 +162,7 @@ pub(super) fn advice(from: Ty, to: Ty) -> Option<String> {
             "epoch(x) gives its seconds, and epoch_ms(x) its milliseconds".to_owned()
         }
         (INT | FLOAT, TIMESTAMP) => "use event_time(), or convert the number with cast(x as timestamp)".to_owned(),
+        (BYTES, STRING) => "decode(x) reads bytes as UTF-8, and to_hex(x) gives their digits".to_owned(),
         (Ty::Of(_), Ty::Of(to)) => format!("convert it with cast(x as {to})"),
         _ => return None,
     })

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::{
-    event::{Micros, Type, Value, decimal, json, time::format_instant, time_text::parse_instant},
+    event::{Micros, Type, Value, bytes, decimal, json, time::format_instant, time_text::parse_instant},
     expr::term::Ty,
 };
 
@@ -76,6 +76,7 @@ pub fn quoted(value: &Value<'_>) -> String {
 fn cast(value: &Value<'_>, to: Type) -> Option<Value<'static>> {
     match (to, value) {
         (Type::String, _) => Some(value.to_string().into()),
+        (Type::Bytes, _) => bytes::converted(value),
         (Type::Int, Value::Bool(value)) => Some(Value::Int(i64::from(*value))),
         (Type::Decimal, Value::Bool(value)) => Some(Value::Decimal(u8::from(*value).into())),
         (Type::Decimal, _) => decimal::of(value).map(Value::Decimal),

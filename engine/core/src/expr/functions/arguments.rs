@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::Prepared;
-use crate::event::{Value, json};
+use crate::event::{Value, bytes, json};
 
 /// The longest text that a function may make, so that one event cannot exhaust the memory.
 const MAX_TEXT_BYTES: usize = 16 << 20;
@@ -38,6 +38,10 @@ impl<'a> Args<'a, '_> {
             Some(Value::String(text) | Value::Json(text)) => text,
             _ => "",
         }
+    }
+
+    pub fn bytes(&self, index: usize) -> Cow<'_, [u8]> {
+        bytes::of_text(self.text(index))
     }
 
     /// An int, or a timestamp's microseconds.

@@ -46,9 +46,7 @@ pub const FUNCTIONS: &[Definition] = &[
         |args| Ok(hex(&Sha512::digest(args.text(0)))),
     ),
     define("crc32(text: string) -> int", "The CRC-32 checksum.", "crc32('123456789') → 3421780262", |args| {
-        let mut checksum = flate2::Crc::new();
-        checksum.update(args.text(0).as_bytes());
-        Ok(Value::Int(checksum.sum().into()))
+        Ok(crc32(args.text(0).as_bytes()))
     }),
     define("to_hex|hex(x: int) -> string", "A number in hexadecimal.", "to_hex(255) → \"ff\"", |args| {
         Ok(format!("{:x}", args.int(0)).into())
@@ -96,15 +94,24 @@ pub const FUNCTIONS: &[Definition] = &[
         "The text that Base64 stands for, in the standard or the URL alphabet.",
         "from_base64('aGk=') → \"hi\"",
         |args| {
-            let standard = args.text(0).trim().trim_end_matches('=').replace('-', "+").replace('_', "/");
-            let text =
-                base64_style::STANDARD_NO_PAD.decode(standard).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+            let text = base64_bytes(args.text(0)).and_then(|bytes| String::from_utf8(bytes).ok());
             text.map(Value::from).ok_or_else(|| format!("{} is not text in Base64", quoted(&args.values[0])))
         },
     ),
 ];
 
-fn hex(bytes: &[u8]) -> Value<'static> {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect::<String>().into()
+pub fn hex(bytes: &[u8]) -> Value<'static> {
+    crate::event::bytes::hex_digits(bytes).collect::<String>().into()
+}
+
+/// Reads the standard or the URL alphabet, with or without padding.
+pub fn base64_bytes(text: &str) -> Option<Vec<u8>> {
+    let standard = text.trim().trim_end_matches('=').replace('-', "+").replace('_', "/");
+    base64_style::STANDARD_NO_PAD.decode(standard).ok()
+}
+
+pub fn crc32(bytes: &[u8]) -> Value<'static> {
+    let mut checksum = flate2::Crc::new();
+    checksum.update(bytes);
+    Value::Int(checksum.sum().into())
 }

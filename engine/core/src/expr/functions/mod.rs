@@ -1,6 +1,7 @@
 //! The built-in functions. Each is written once, on single values, beside its signature, help and example.
 
 mod arguments;
+mod binary;
 mod calendar;
 mod columns;
 mod decimals;
@@ -146,6 +147,7 @@ const GROUPS: &[(&str, &[Definition])] = &[
     ("JSON", nested::FUNCTIONS),
     ("Addresses", network::FUNCTIONS),
     ("Hashes and encodings", hashes::FUNCTIONS),
+    ("Bytes", binary::FUNCTIONS),
     ("Places", places::FUNCTIONS),
     ("Java methods", java::FUNCTIONS),
     ("Java methods", epl_lists::FUNCTIONS),

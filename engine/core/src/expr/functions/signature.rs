@@ -9,7 +9,7 @@ use crate::{
     event::Value,
     expr::{
         pattern::Needles,
-        term::{BOOL, DECIMAL, FLOAT, INT, JSON, STRING, TIMESTAMP, Term, Ty},
+        term::{BOOL, BYTES, DECIMAL, FLOAT, INT, JSON, STRING, TIMESTAMP, Term, Ty},
     },
 };
 
@@ -214,6 +214,7 @@ fn kind(name: &str) -> Kind {
         "int" => Kind::Of(INT),
         "float" => Kind::Of(FLOAT),
         "decimal" => Kind::Of(DECIMAL),
+        "bytes" => Kind::Of(BYTES),
         "string" => Kind::Of(STRING),
         "timestamp" => Kind::Of(TIMESTAMP),
         "json" => Kind::Of(JSON),

@@ -9,7 +9,7 @@ use crate::{
     fault::{TextError, did_you_mean},
 };
 
-const TYPE_NAMES: [(Type, &str); 7] = [
+const TYPE_NAMES: [(Type, &str); 8] = [
     (
         Type::Int,
         "int integer bigint long smallint tinyint hugeint int1 int2 int4 int8 int16 int32 int64 utinyint usmallint \
@@ -21,6 +21,7 @@ const TYPE_NAMES: [(Type, &str); 7] = [
     (Type::String, "string text varchar char character nvarchar"),
     (Type::Timestamp, "timestamp timestamptz datetime"),
     (Type::Json, "json jsonb"),
+    (Type::Bytes, "bytes blob bytea binary varbinary"),
 ];
 
 impl Parser<'_> {
@@ -35,7 +36,7 @@ impl Parser<'_> {
                 "time" => Some("strftime(t, '%H:%M:%S') gives the time of day as text, which sorts rightly".to_owned()),
                 _ => did_you_mean(&name, TYPE_NAMES.iter().flat_map(|(_, names)| names.split(' '))),
             };
-            let all = "the types are int, float, decimal, bool, string, timestamp and json";
+            let all = "the types are int, float, decimal, bool, string, bytes, timestamp and json";
             TextError::new(range, format!("there is no type `{name}`")).with_help(help.unwrap_or(all.to_owned()))
         })
     }

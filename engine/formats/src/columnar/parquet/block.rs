@@ -24,7 +24,7 @@ use parquet::{
 use weir_core::{fault::RunError, pool::lock};
 
 use super::shared_file::SharedFile;
-use crate::columnar::{Block, guarded};
+use crate::columnar::{ArrowBlock, guarded};
 
 /// A column is expected to be read again until this many blocks have passed without that.
 const BLOCKS_REMEMBERED: u64 = 4;
@@ -143,7 +143,7 @@ impl ParquetBlock {
     }
 }
 
-impl Block for ParquetBlock {
+impl ArrowBlock for ParquetBlock {
     fn schema(&self) -> &SchemaRef {
         self.stretch.file.metadata.schema()
     }

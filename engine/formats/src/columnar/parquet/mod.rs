@@ -10,7 +10,7 @@ use arrow_schema::SchemaRef;
 use weir_core::pool::{Pool, Task};
 
 use self::block::{ParquetBlock, ParquetFile, Stretch};
-use super::{Block, Blocks};
+use super::{ArrowBlock, Block, Blocks};
 
 /// A block has at most this many chunks, so that it is worth a task for each column.
 const CHUNKS_PER_BLOCK: usize = 16;

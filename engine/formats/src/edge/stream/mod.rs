@@ -5,6 +5,7 @@
 //! formats as lines come, until it has seen as many as a file would show.
 
 mod preview;
+mod records;
 
 use std::{
     sync::Arc,
@@ -21,6 +22,7 @@ use crate::{
     detect::{self, Confidence, HEAD_BYTES, LINES_SAMPLED, Sample},
     json::{is_object, json_object, whole_values},
     layout::Body,
+    records::{self as framed, Sniffed},
     text::{BYTE_ORDER_MARK, line_feeds, repaired, without_colours},
 };
 
@@ -55,6 +57,8 @@ pub struct StreamTranscriber {
     /// The file name's extension, which hints at the format. It is `None` for a connection or a pipe.
     ending: Option<String>,
     reader: Option<Reader>,
+    /// Takes the place of the reader in a format that has no lines.
+    splitter: Option<framed::Splitter>,
     held: PendingBytes,
     /// The lines that have been given out while the format was still being detected.
     given: Vec<u8>,
@@ -81,6 +85,7 @@ impl StreamTranscriber {
             most_bytes,
             ending,
             reader: None,
+            splitter: None,
             given: Vec::new(),
             is_all_json: false,
             waiting_since: None,
@@ -113,7 +118,7 @@ impl StreamTranscriber {
 
     /// Whether lines are held that a silence may let out.
     pub fn holds_lines(&self) -> bool {
-        self.held.line_ends().next().is_some()
+        self.splitter.is_none() && self.held.line_ends().next().is_some()
     }
 
     /// Whether whole records are still held because the last transcript had no room for them. Push no bytes to get
@@ -132,7 +137,12 @@ impl StreamTranscriber {
         self.given = if mark.is_weighing { head.to_vec() } else { Vec::new() };
         self.reader = None;
         self.is_all_json = false;
-        if !head.is_empty() {
+        self.splitter = None;
+        if !head.is_empty()
+            && let Sniffed::Found(form) = self.sniff(head, true)?
+        {
+            self.splitter = Some(framed::Splitter::new(form, self.options.clone()));
+        } else if !head.is_empty() {
             let reader = self.reader.insert(self.detect(head, false)?.into_reader(&mark.columns, &self.options));
             mark.later_header.iter().for_each(|names| reader.resume_below(names, &self.options));
         }
@@ -152,6 +162,9 @@ impl StreamTranscriber {
     pub fn push(&mut self, bytes: &[u8]) -> Result<Transcript, String> {
         self.held.bytes.extend_from_slice(bytes);
         self.has_more = false;
+        if let Some(records) = self.split_records(false)? {
+            return Ok(records);
+        }
         let mut out = Transcript::default();
         if self.reader.is_none() && self.mark.lines == 0 && !self.held.learn_storage() {
             return Ok(out);
@@ -205,6 +218,9 @@ impl StreamTranscriber {
     /// After a silence: first lines that waited for more, a record that further lines might have continued, or JSON
     /// that lacks only its line end. See [`StreamTranscriber::has_more`].
     pub fn settle(&mut self) -> Result<Transcript, String> {
+        if let Some(records) = self.split_records(true)? {
+            return Ok(records);
+        }
         let mut out = Transcript::default();
         let takes_json = self.reader.as_ref().is_none_or(|reader| reader.is_json() || self.mark.is_weighing);
         let is_json = takes_json && self.holds_json();
@@ -225,7 +241,10 @@ impl StreamTranscriber {
     pub fn finish(&mut self) -> Result<Transcript, String> {
         let mut out = Transcript::default();
         self.has_ended = true;
-        let released = self.release(if self.mark.is_skipping { 0 } else { self.held_bytes() }, &mut out);
+        let released = match self.split_records(true) {
+            Ok(None) => self.release(if self.mark.is_skipping { 0 } else { self.held_bytes() }, &mut out),
+            other => other.map(|records| out = self.with_remainder(records.unwrap_or_default())),
+        };
         // A file that has been rotated away may still be written to.
         self.has_ended = false;
         released.map(|()| out)
@@ -234,6 +253,9 @@ impl StreamTranscriber {
     /// When the stream breaks off: the whole lines that are held, and the half of one as unreadable.
     pub fn break_off(&mut self) -> Transcript {
         let mut out = self.settle().unwrap_or_default();
+        if self.splitter.is_some() {
+            return self.with_remainder(out);
+        }
         _ = self.release(self.held.whole_lines(usize::MAX), &mut out);
         if !self.held.bytes.trim_ascii().is_empty() && !self.mark.is_skipping {
             out.append(Transcript::of_unreadable(&self.held.bytes, "the input broke off in the middle of this record"));

@@ -39,7 +39,7 @@ pub fn leaf(name: &str, ty: Type) -> Result<ParquetType> {
         Type::Float => (basic::Type::DOUBLE, None),
         Type::Bool => (basic::Type::BOOLEAN, None),
         Type::Timestamp => (basic::Type::INT64, Some(LogicalType::timestamp(true, basic::TimeUnit::MICROS))),
-        Type::String => (basic::Type::BYTE_ARRAY, Some(LogicalType::String)),
+        Type::String | Type::Bytes => (basic::Type::BYTE_ARRAY, Some(LogicalType::String)),
         Type::Json => (basic::Type::BYTE_ARRAY, Some(LogicalType::Json)),
         Type::Decimal => {
             let [digits, decimals] = [DECIMAL_DIGITS, DECIMALS].map(u32::cast_signed);
@@ -71,7 +71,7 @@ impl Gathered {
             Type::Bool => Gathered::Bools(BooleanBuilder::new()),
             Type::Int | Type::Timestamp => Gathered::Ints(Int64Builder::new()),
             Type::Float => Gathered::Floats(Float64Builder::new()),
-            Type::String | Type::Json => Gathered::Texts(LargeStringBuilder::new()),
+            Type::String | Type::Json | Type::Bytes => Gathered::Texts(LargeStringBuilder::new()),
             Type::Decimal => Gathered::Decimals(
                 Decimal128Builder::new().with_data_type(DataType::Decimal128(DECIMAL_DIGITS as u8, DECIMALS as i8)),
             ),

@@ -29,7 +29,7 @@ impl ParquetRows {
     fn of(columns: Vec<Column>, count: usize) -> ParquetRows {
         let mut ends = vec![8 * columns.len(); count];
         for column in &columns {
-            if let Column::String(texts) | Column::Json(texts) = column {
+            if let Column::String(texts) | Column::Json(texts) | Column::Bytes(texts) = column {
                 let sizes = ends.iter_mut().zip(texts.lengths()).enumerate();
                 sizes.filter(|(row, _)| texts.is_valid(*row)).for_each(|(_, (size, length))| *size += length as usize);
             }

@@ -1,11 +1,13 @@
 //! The `http` source and sink, and what WebSockets share with them.
 
 mod access;
-mod client;
+pub(crate) mod client;
+mod events;
 mod links;
 mod poll;
 mod proxy;
 mod receive;
+pub(crate) mod registry;
 mod request;
 mod resolver;
 mod server;

@@ -16,11 +16,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     client::{Client, asked_wait, is_misdirected, is_passing},
+    events,
     links::{follow, is_same_server, next_page},
     receive::why_no_event,
 };
 use crate::connectors::{
-    net::{WebUrl, unless_stopped},
+    net::{PATIENCE, WebUrl, unless_stopped},
     receiving::{Receiver, Reception},
 };
 
@@ -37,6 +38,9 @@ pub struct Poller {
     pub client: Client,
     pub every: Duration,
     pub keeps_repeats: bool,
+    /// For server-sent events.
+    pub event_field: Option<String>,
+    pub id_field: Option<String>,
 }
 
 /// The cursor of a page's lane, as JSON. Format 1 has only the list of the versions, which reads as the first two fields.
@@ -56,6 +60,8 @@ struct Answer {
     asked_wait: Option<Duration>,
     headers: HeaderMap,
     body: Vec<u8>,
+    /// In place of the body, if that is server-sent events: those, and the agent that can break them off.
+    events: Option<(ureq::Body, Agent)>,
 }
 
 impl Receiver for Poller {
@@ -63,17 +69,23 @@ impl Receiver for Poller {
 
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
         let known = |(lane, cursor): (String, Vec<u8>)| Some((lane, serde_json::from_slice(&cursor).ok()?));
+        let saved = to.inlet.cursors().remove("").unwrap_or_default();
         let mut polling = Polling {
             plan: self,
             to,
             agent: self.client.agent().map_err(LinkError::Broken)?,
             known: to.inlet.cursors().into_iter().filter_map(known).collect(),
             backoff: Backoff::default(),
+            last_id: String::from_utf8_lossy(saved.strip_prefix(events::CURSOR_PREFIX).unwrap_or_default())
+                .into_owned(),
+            is_streaming: false,
         };
         loop {
             let began = Instant::now();
             polling.read_pages()?;
-            to.inlet.pause(self.every.saturating_sub(began.elapsed()))?;
+            if !polling.is_streaming {
+                to.inlet.pause(self.every.saturating_sub(began.elapsed()))?;
+            }
         }
     }
 }
@@ -85,6 +97,10 @@ struct Polling<'a> {
     /// By lane.
     known: BTreeMap<String, Known>,
     backoff: Backoff,
+    /// The id of the last server-sent event.
+    last_id: String,
+    /// Whether the last answer was such events, which are asked for again as soon as they end.
+    is_streaming: bool,
 }
 
 fn lane_of(page: usize) -> String {
@@ -99,7 +115,11 @@ impl Polling<'_> {
         let mut empty_pages = 0;
         for page in 1..=MOST_PAGES {
             visited.insert(xxh3_64(url.uri.to_string().as_bytes()));
-            let Some(answer) = self.ask_patiently(&url, page)? else { return Ok(()) };
+            let Some(mut answer) = self.ask_patiently(&url, page)? else { return Ok(()) };
+            self.is_streaming = answer.events.is_some();
+            if let Some((body, agent)) = answer.events.take() {
+                return events::read(body, self.plan, &mut self.last_id, self.to).inspect_err(|_| agent.shutdown());
+            }
             let next = next_page(&answer.headers).map(|reference| follow(&answer.url, reference));
             let is_empty = answer.status.is_success() && self.take(&answer, page, next.is_some())?;
             empty_pages = if is_empty { empty_pages + 1 } else { 0 };
@@ -178,21 +198,50 @@ impl Polling<'_> {
                 request.headers_mut().insert(*name, version);
             }
         }
+        if let Some(id) = self.last_id.parse().ok().filter(|_| !self.last_id.is_empty()) {
+            request.headers_mut().insert("last-event-id", id);
+        }
+        if self.plan.event_field.is_some() || self.plan.id_field.is_some() {
+            request.headers_mut().entry("accept").or_insert(ureq::http::HeaderValue::from_static(events::MEDIA_TYPE));
+        }
         let agent = match is_home && url.is_secure == client.url.is_secure {
             true => self.agent.clone(),
             false => client.agent_for(&url).map_err(LinkError::Broken)?,
         };
         let own_agent = agent.clone();
         let most_bytes = self.to.most_bytes as u64;
+        // Server-sent events never end, so the time for an ordinary body is measured here instead.
+        let request = agent
+            .configure_request(request)
+            .timeout_global(None)
+            .timeout_per_read(Some(events::LONGEST_SILENCE))
+            .build();
+        let began = Instant::now();
         let fetch = move || {
             let mut response = own_agent.run(request)?;
+            let is_events = response.status().is_success() && events::is_event_stream(response.headers());
             let mut body = Vec::new();
-            response.body_mut().as_reader().take(most_bytes + 1).read_to_end(&mut body)?;
+            if !is_events {
+                response.body_mut().as_reader().take(most_bytes + 1).read_to_end(&mut body)?;
+            }
             let status = response.status();
             let asked_wait = asked_wait(&response);
-            Ok(Answer { url, status, asked_wait, headers: response.into_parts().0.headers, body })
+            let (head, rest) = response.into_parts();
+            Ok(Answer {
+                url,
+                status,
+                asked_wait,
+                headers: head.headers,
+                body,
+                events: is_events.then_some((rest, own_agent)),
+            })
         };
-        let answer = unless_stopped(|| self.to.inlet.is_closed(), fetch).inspect_err(|_| agent.shutdown())?;
+        let answer = match unless_stopped(|| self.to.inlet.is_closed() || began.elapsed() > PATIENCE, fetch)
+            .inspect_err(|_| agent.shutdown())
+        {
+            Err(LinkError::Closed) if !self.to.inlet.is_closed() => Err(ureq::Error::Timeout(ureq::Timeout::Global)),
+            other => other?,
+        };
         answer.map_err(|error| LinkError::Broken(client.unreachable(error)))
     }
 

@@ -74,7 +74,9 @@ impl Handler for Posts<'_> {
 fn transcribe_body(head: &Head, body: &[u8], to: &Reception<'_>) -> Transcript {
     let media_type = head.headers.get("content-type").and_then(|value| value.to_str().ok()?.split(';').next());
     let claims_json = media_type.is_some_and(|name| name.trim().to_ascii_lowercase().ends_with("json"));
-    let may_be_json = matches!(to.options.format, None | Some(Format::Json)) && to.options.regex.is_none();
+    let may_be_json = matches!(to.options.format, None | Some(Format::Json))
+        && to.options.regex.is_none()
+        && to.options.schema.is_none();
     let mut marks = body.iter().filter(|byte| !byte.is_ascii_whitespace());
     let start = (marks.next(), marks.next());
     let is_list = start == (Some(&b'['), Some(&b'{'));

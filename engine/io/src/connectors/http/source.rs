@@ -28,7 +28,7 @@ pub struct HttpSource {
     /// Where to listen: a port, which is on loopback, or `host:port`, such as `0.0.0.0:8080` for every network.
     #[schemars(title = "Listen on")]
     listen: Option<ConnectionText>,
-    /// In place of `listen`: the URL to poll.
+    /// In place of `listen`: the URL to poll. If it answers with server-sent events, they are read as they come.
     #[schemars(title = "Or poll a URL")]
     url: Option<ConnectionText>,
     /// For `url`: how often to ask. By default every minute.
@@ -37,6 +37,12 @@ pub struct HttpSource {
     /// For `url`: give the events of every answer, also of one that is the same as the last.
     #[serde(default)]
     keep_repeats: bool,
+    /// For server-sent events: add each one's type, under this name.
+    #[schemars(extend("x-group" = "Added fields"))]
+    event_field: Option<String>,
+    /// For server-sent events: add each one's id, under this name.
+    #[schemars(extend("x-group" = "Added fields"))]
+    id_field: Option<String>,
     /// For `url`: further headers to send.
     #[serde(default)]
     #[schemars(extend("x-group" = "Login"))]
@@ -59,7 +65,7 @@ impl Kind for HttpSource {
     const NAME: &'static str = "http";
     const CATEGORY: Category = Category::Source;
     const ICON: &'static str = "globe";
-    const SEARCH_WORDS: &'static str = "poll webhook rest api";
+    const SEARCH_WORDS: &'static str = "poll webhook rest api sse";
     const TAKES: Takes = Takes::Nothing;
     const PORTS: &'static [&'static str] = ordering::PORTS;
     const EXAMPLE: &'static str = "posted: {kind: http, listen: 8080, time: ts}";
@@ -88,6 +94,8 @@ impl Kind for HttpSource {
                     [
                         ("every", self.every.is_some()),
                         ("keep_repeats", self.keep_repeats),
+                        ("event_field", self.event_field.is_some()),
+                        ("id_field", self.id_field.is_some()),
                         ("headers", !self.headers.is_empty()),
                     ],
                 );
@@ -119,6 +127,8 @@ impl HttpSource {
             client: Client { url, trust, headers: headers? },
             every: every?,
             keeps_repeats: self.keep_repeats,
+            event_field: self.event_field.clone(),
+            id_field: self.id_field.clone(),
         })
     }
 }

@@ -17,15 +17,16 @@ use rdkafka::{
 use weir_node::{Delivery, LinkError};
 
 use super::{
-    Start, Subscription,
+    Cluster, Reader, Start,
     bookmark::{Bookmark, Gap},
     client::{ANSWER_TIME, ClientCallbacks, partitions_of},
     partitions::Partitions,
     record,
+    topics::Topics,
 };
 use crate::connectors::{
     net::{TURN, unless_stopped},
-    receiving::{DELIVERY_BYTES, Gathered, Receiver, Reception},
+    receiving::{DELIVERY_BYTES, Gathered, Reception},
 };
 
 const BETWEEN_SURVEYS: Duration = Duration::from_secs(30);
@@ -38,10 +39,15 @@ const TURN_BYTES: usize = 4 << 20;
 
 type Offsets = BTreeMap<i32, i64>;
 
-impl Receiver for Subscription {
-    const CAN_BE_REFUSED: bool = true;
+/// One of a source's topics, which has a consumer of its own.
+pub struct Topic<'a> {
+    pub cluster: &'a Cluster,
+    pub reader: &'a Reader,
+    pub all: &'a Topics,
+}
 
-    fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
+impl Topic<'_> {
+    pub fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
         loop {
             let consumer = self.consumer(&self.config(to))?;
             let mut reading = Reading {
@@ -62,9 +68,7 @@ impl Receiver for Subscription {
             result?;
         }
     }
-}
 
-impl Subscription {
     fn config(&self, to: &Reception<'_>) -> ClientConfig {
         // librdkafka assigns partitions only to a consumer that names a group, though it never joins that.
         let own_group = format!("weir-{}", to.inlet.stream_id());
@@ -94,7 +98,7 @@ fn close(consumer: Arc<BaseConsumer<ClientCallbacks>>) {
 }
 
 struct Reading<'a> {
-    plan: &'a Subscription,
+    plan: &'a Topic<'a>,
     to: &'a Reception<'a>,
     consumer: Arc<BaseConsumer<ClientCallbacks>>,
     partitions: Partitions,
@@ -116,8 +120,13 @@ impl Reading<'_> {
         let mut committed = Instant::now();
         while !self.must_restart {
             self.to.check_open()?;
+            self.plan.all.check_running()?;
             self.await_those_behind()?;
-            self.take_turn()?;
+            if self.plan.all.have_begun() {
+                self.take_turn()?;
+            } else {
+                self.to.inlet.pause(TURN / 10)?;
+            }
             if committed.elapsed() > BETWEEN_COMMITS {
                 committed = Instant::now();
                 self.commit();
@@ -184,7 +193,10 @@ impl Reading<'_> {
             }
         };
         let consumer = self.consumer.clone();
-        let answer = unless_stopped(|| self.to.inlet.is_closed() || is_hopeless(), move || question(&consumer));
+        let answer = unless_stopped(
+            || self.to.inlet.is_closed() || self.plan.all.check_running().is_err() || is_hopeless(),
+            move || question(&consumer),
+        );
         self.to.check_open()?;
         let answer = match answer {
             Err(LinkError::Closed) => Err(KafkaError::Canceled),
@@ -261,9 +273,15 @@ impl Reading<'_> {
     }
 
     fn await_those_behind(&mut self) -> Result<(), LinkError> {
-        let behind = Some(self.partitions.behind()).filter(|_| self.partitions.0.len() > 1).unwrap_or_default();
+        let behind = Some(self.partitions.behind())
+            .filter(|_| self.partitions.0.len() > 1 || self.plan.all.are_several())
+            .unwrap_or_default();
         if self.awaited.as_ref() != Some(&behind) {
-            self.to.inlet.await_lanes(behind.iter().map(|id| self.lane(*id)).collect())?;
+            self.plan.all.await_lanes(
+                &self.plan.cluster.topic,
+                behind.iter().map(|id| self.lane(*id)).collect(),
+                self.to,
+            )?;
             self.awaited = Some(behind);
         }
         Ok(())
@@ -373,7 +391,7 @@ impl Reading<'_> {
                 return close(&mut Gathered::default(), &Bookmark::at(partition.first)).map(|()| None);
             }
             if message.offset() >= partition.resumed.next {
-                let records = record::transcribe(message, &self.plan.reader, to);
+                let records = record::transcribe(message, self.plan.reader, to);
                 // Each delivery needs its cursor, so `add` is never left to make one.
                 if !gathered.can_take(&records) {
                     close(&mut gathered, &partition.bookmark)?;

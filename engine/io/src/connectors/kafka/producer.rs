@@ -1,6 +1,6 @@
 //! Writes records, and waits for the cluster to have them.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{borrow::Cow, collections::BTreeSet, time::Duration};
 
 use rdkafka::{
     error::{KafkaError, RDKafkaErrorCode as Code},
@@ -18,13 +18,14 @@ use crate::connectors::sending::{Channel, Destination, Dispatch, Failure, Parcel
 /// A poll always takes as long as it is allowed to.
 const POLL_TIME: Duration = Duration::from_millis(1);
 
-impl Destination for Cluster {
+impl Destination for super::Producer {
     fn name(&self) -> String {
-        self.shown.clone()
+        self.cluster.shown.clone()
     }
 
     fn connect(&self, _: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure> {
-        let config = self.config(&[
+        let cluster = &self.cluster;
+        let config = cluster.config(&[
             // Its own retries then neither repeat nor reorder records, and it waits for all replicas.
             ("enable.idempotence", "true"),
             ("partitioner", "murmur2_random"),
@@ -32,36 +33,53 @@ impl Destination for Cluster {
             ("linger.ms", "1"),
         ]);
         let producer: BaseProducer<ClientCallbacks> =
-            config.create_with_context(ClientCallbacks::default()).map_err(|error| self.unusable(error))?;
-        if let Err(error) = partitions_of(&self.topic, producer.client()) {
+            config.create_with_context(ClientCallbacks::default()).map_err(|error| cluster.unusable(error))?;
+        if let Err(error) = partitions_of(&cluster.topic, producer.client()) {
             producer.poll(20 * POLL_TIME);
-            return Err(self.failure(&error, producer.context()).into());
+            return Err(cluster.failure(&error, producer.context()).into());
         }
-        Ok(Box::new(Producing { producer, cluster: self, arrived: BTreeSet::new() }))
+        Ok(Box::new(Producing { producer, cluster, plan: self, arrived: BTreeSet::new() }))
     }
 }
 
 struct Producing<'a> {
     producer: BaseProducer<ClientCallbacks>,
     cluster: &'a Cluster,
+    plan: &'a super::Producer,
     /// The numbers of the events that have arrived though an earlier one has not.
     arrived: BTreeSet<u64>,
 }
 
 impl Producing<'_> {
+    fn key<'p>(&self, parcel: &Parcel<'p>) -> Result<Option<Cow<'p, [u8]>>, String> {
+        let Some((format, is_text)) = self.plan.key.filter(|_| !parcel.labels[0].is_empty()) else { return Ok(None) };
+        // A field of mixed type is text unless it reads as JSON.
+        let is_string = is_text
+            || format == super::KeyFormat::Json
+                && serde_json::from_str::<serde::de::IgnoredAny>(parcel.labels[0]).is_err();
+        format.write(parcel.labels[0], is_string).map(Some)
+    }
+
     fn enqueue(&self, place: usize, parcel: &Parcel<'_>, dispatch: &Dispatch) -> Result<(), KafkaError> {
         let headers = OwnedHeaders::new().insert(Header { key: "weir-id", value: Some(&dispatch.id(parcel)) });
+        let own = self.plan.headers.iter().zip(&parcel.labels[usize::from(self.plan.key.is_some())..]);
+        let headers = own.fold(headers, |all, (key, text)| {
+            all.insert(Header { key, value: Some(&*weir_core::event::bytes::of_text(text)) })
+        });
+        let key = self.key(parcel).unwrap_or_default();
         let (is_gone, json) =
             if self.cluster.follows_changes { row_of_change(&parcel.json) } else { (false, (&*parcel.json).into()) };
         let mut record = BaseRecord::with_opaque_to(&self.cluster.topic, place).headers(headers);
-        record.payload = (!is_gone).then_some(&*json);
-        record.key = parcel.labels.first().copied().filter(|key| !key.is_empty());
+        record.payload = (!is_gone).then_some(parcel.packed.as_deref().unwrap_or(json.as_bytes()));
+        record.key = key.as_deref();
         self.producer.send(record).map_err(|(error, _)| error)
     }
 }
 
 impl Channel for Producing<'_> {
     fn send(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<usize, Failure> {
+        self.key(&parcels[0]).map_err(|why| Failure::Refused(why, 1))?;
+        let parcels = &parcels[..parcels.iter().take_while(|parcel| self.key(parcel).is_ok()).count()];
         let news = self.producer.context();
         let mut expected = 0;
         let mut tried = parcels;

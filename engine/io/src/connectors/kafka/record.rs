@@ -1,13 +1,14 @@
 //! What becomes of one record.
 
-use std::borrow::Cow;
-
-use rdkafka::{Message, message::BorrowedMessage};
-use weir_core::event::{Value, time::MILLISECOND};
-use weir_formats::Transcript;
+use rdkafka::{
+    Message,
+    message::{BorrowedMessage, Headers},
+};
+use weir_core::event::{Value, bytes::text_or_spelled, json, time::MILLISECOND};
+use weir_formats::{ReadOptions, Registry, Transcript};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Reader;
+use super::{KeyFormat, Reader};
 use crate::connectors::receiving::Reception;
 
 pub fn transcribe(message: &BorrowedMessage<'_>, reader: &Reader, to: &Reception<'_>) -> Transcript {
@@ -21,7 +22,9 @@ pub fn transcribe(message: &BorrowedMessage<'_>, reader: &Reader, to: &Reception
     let time = message.timestamp().to_millis().and_then(|time| time.checked_mul(MILLISECOND));
     let key = message.key().filter(|_| reader.key_field.is_some());
     let labels = [
-        (&reader.key_field, key.map_or(Value::Null, |key| Value::String(key_text(key)))),
+        (&reader.key_field, key.map_or(Value::Null, |key| key_value(key, reader, to))),
+        (&reader.topic_field, message.topic().into()),
+        (&reader.headers_field, reader.headers_field.as_ref().map_or(Value::Null, |_| headers_of(message))),
         (&reader.tombstone_field, Value::Bool(message.payload().is_none())),
         (&reader.partition_field, Value::Int(message.partition().into())),
         (&reader.offset_field, Value::Int(message.offset())),
@@ -37,17 +40,24 @@ pub fn hash_of(message: &BorrowedMessage<'_>) -> u64 {
     parts.into_iter().fold(time, |hash, part| xxh3_64_with_seed(part.unwrap_or_default(), hash))
 }
 
-/// No two keys give the same text: one that itself starts like the hexadecimal form is given in that form too.
-fn key_text(key: &[u8]) -> Cow<'_, str> {
-    match str::from_utf8(key) {
-        Ok(text) if !text.contains('\0') && !text.starts_with("\\x") => text.into(),
-        _ => key.iter().fold("\\x".to_owned(), |text, byte| text + &format!("{byte:02x}")).into(),
+/// A key in Confluent's framing is read by its schema. One that is no record is given as its one value.
+fn key_value<'k>(key: &'k [u8], reader: &Reader, to: &Reception<'_>) -> Value<'k> {
+    if reader.key_format == KeyFormat::Text && to.options.registry.is_some() && Registry::id_in(key).is_some() {
+        let read = to.message_as(key, &ReadOptions { registry: to.options.registry.clone(), ..ReadOptions::default() });
+        let object = read.json_lines.trim();
+        match json::members(object).collect::<Vec<_>>()[..] {
+            [] => {}
+            [("\"value\"", only)] => return json::value(only).into_owned(),
+            _ => return Value::Json(object.to_owned().into()),
+        }
     }
+    reader.key_format.read(key)
 }
 
-#[test]
-fn keys_that_are_not_text_stay_distinct() {
-    let keys: [&[u8]; 6] = ["é 1".as_bytes(), &5_u64.to_be_bytes(), &128_u64.to_be_bytes(), b"\x80", br"\x80", b"0x80"];
-    let expected = ["é 1", r"\x0000000000000005", r"\x0000000000000080", r"\x80", r"\x5c783830", "0x80"];
-    assert_eq!(keys.map(key_text), expected);
+/// Of headers that share a name, the last counts, as it does in Kafka's own client.
+fn headers_of(message: &BorrowedMessage<'_>) -> Value<'static> {
+    let all = message.headers().into_iter().flat_map(|headers| headers.iter());
+    let named =
+        all.map(|header| (header.key, header.value.map_or(Value::Null, |value| Value::String(text_or_spelled(value)))));
+    json::object_of(named.collect::<indexmap::IndexMap<_, _>>())
 }

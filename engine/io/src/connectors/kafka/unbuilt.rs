@@ -2,7 +2,7 @@
 
 use weir_node::LinkError;
 
-use super::{Cluster, Subscription};
+use super::{Cluster, Producer, Subscription};
 use crate::connectors::{
     Setup,
     receiving::{Receiver, Reception},
@@ -24,9 +24,9 @@ impl Receiver for Subscription {
     }
 }
 
-impl Destination for Cluster {
+impl Destination for Producer {
     fn name(&self) -> String {
-        self.shown.clone()
+        self.cluster.shown.clone()
     }
 
     fn connect(&self, _: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure> {

@@ -27,10 +27,11 @@ const LONGEST_TEXT: usize = 65_535;
 #[derive(Deserialize, JsonSchema)]
 #[schemars(transform = weir_node::form::Group("Login"))]
 struct Login {
-    /// 1 has each message acknowledged, so that it arrives at least once. With 0 it arrives at most once.
+    /// 1 has each message acknowledged, so that it arrives at least once. With 0 it arrives at most once, and with
+    /// 2 exactly once.
     #[serde(default = "usual_qos")]
-    #[schemars(range(max = 1))]
-    #[schemars(title = "Quality of service", extend("x-group" = "Delivery", "examples" = [0, 1]))]
+    #[schemars(range(max = 2))]
+    #[schemars(title = "Quality of service", extend("x-group" = "Delivery", "examples" = [0, 1, 2]))]
     qos: u8,
     /// The name to log in with.
     user: Option<ConnectionText>,
@@ -74,7 +75,7 @@ impl Login {
             let at = if self.password.is_some() { "password" } else { "user" };
             self.cleartext.check(setup, at, &address, "use mqtts://")?;
         }
-        let qos = if self.qos == 0 { rumqttc::QoS::AtMostOnce } else { rumqttc::QoS::AtLeastOnce };
+        let qos = rumqttc::qos(self.qos).ok().or_else(|| setup.refuse("qos", "`qos` is 0, 1 or 2"))?;
         Some(Broker {
             remote: Remote { address, trust },
             login,

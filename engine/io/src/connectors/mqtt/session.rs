@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 use bytes::{Buf, BytesMut};
 use rumqttc::{
     Error, FixedHeader, Packet, Publish,
-    v5::mqttbytes::v5::{ConnAckProperties, PubAckReason},
+    v5::mqttbytes::v5::{ConnAckProperties, PubAckReason, PublishProperties},
 };
+use weir_core::event::Value;
 use weir_node::LinkError;
 
 use super::{
     LONGEST_TEXT,
-    version5::{Version5, without_properties},
+    version5::{Version5, newer_message, properties_of, without_properties},
 };
 use crate::connectors::net::{PATIENCE, Remote, Socket};
 
@@ -36,6 +37,8 @@ pub struct Session<'a> {
     pinged: Instant,
     /// Since when an answer is owed.
     asked: Option<Instant>,
+    /// If this is set, it gets the properties of each message that is read.
+    pub properties: Option<Value<'static>>,
 }
 
 impl<'a> Session<'a> {
@@ -48,7 +51,17 @@ impl<'a> Session<'a> {
         let socket = remote.connect(should_stop)?;
         let unread = BytesMut::new();
         let now = Instant::now();
-        Ok(Session { socket, remote, version5, unread, to_skip: 0, most_bytes, pinged: now, asked: Some(now) })
+        Ok(Session {
+            socket,
+            remote,
+            version5,
+            unread,
+            to_skip: 0,
+            most_bytes,
+            pinged: now,
+            asked: Some(now),
+            properties: None,
+        })
     }
 
     /// The limits that a broker which speaks MQTT 5 has named.
@@ -80,7 +93,30 @@ impl<'a> Session<'a> {
             };
             written.map_err(LinkError::Fatal)?;
         }
-        let sent = self.socket.set_waiting(true).and_then(|()| self.socket.send(&bytes, should_stop));
+        self.send(&bytes, should_stop)
+    }
+
+    pub fn speaks_5(&self) -> bool {
+        self.version5.is_some()
+    }
+
+    /// Publishes messages under MQTT 5.
+    pub fn write_with_properties(
+        &mut self,
+        messages: impl Iterator<Item = (Publish, PublishProperties)>,
+        should_stop: impl Fn() -> bool,
+    ) -> Result<(), LinkError> {
+        let mut bytes = BytesMut::new();
+        for (message, properties) in messages {
+            newer_message(message, Some(properties))
+                .write(&mut bytes, None)
+                .map_err(|error| LinkError::Fatal(error.to_string()))?;
+        }
+        self.send(&bytes, should_stop)
+    }
+
+    fn send(&mut self, bytes: &[u8], should_stop: impl Fn() -> bool) -> Result<(), LinkError> {
+        let sent = self.socket.set_waiting(true).and_then(|()| self.socket.send(bytes, should_stop));
         sent.map_err(|error| self.remote.lost(error))
     }
 
@@ -159,6 +195,9 @@ impl<'a> Session<'a> {
                 Some(version5) => version5.read(frame).map(Some).map_err(|why| remote.lost(why)),
                 None => Packet::read(&mut frame, longest).map(Some).map_err(malformed),
             };
+        }
+        if let Some(properties) = self.properties.as_mut().filter(|_| self.version5.is_some()) {
+            *properties = properties_of(&frame);
         }
         let message = Publish::read(header, frame.freeze()).map_err(malformed)?;
         // A message that was cut off must still look too long, even if its properties are to blame.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rumqttc::{Packet, Publish, QoS, v5::mqttbytes::v5::PubAckReason};
+use rumqttc::{Packet, PubAck, PubComp, PubRel, Publish, QoS, v5::mqttbytes::v5::PubAckReason};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_node::{Behaviour, Build, Category, Kind, Takes, setting::ConnectionText};
@@ -11,9 +11,11 @@ use super::{
     LONGEST_TEXT, Login,
     broker::{Broker, Keeping},
     session::Session,
+    version5::properties_from,
 };
 use crate::connectors::{
     Setup,
+    payload::{Carrier, Payload},
     sending::{Channel, Destination, Dispatch, Failure, Parcel, Sending},
     template::{Place, Template},
 };
@@ -22,7 +24,7 @@ use crate::connectors::{
 const MOST_IN_FLIGHT: u16 = 100;
 const LARGEST_PACKET: usize = 268_435_455;
 
-/// Publishes each event to an MQTT broker, as JSON.
+/// Publishes each event to an MQTT broker, as JSON or in another `format`.
 #[derive(Deserialize, JsonSchema)]
 pub struct MqttSink {
     /// The broker: `host`, `host:port`, or `mqtts://host` for TLS.
@@ -32,8 +34,15 @@ pub struct MqttSink {
     /// Have the broker keep each topic's last message for those who subscribe later.
     #[serde(default)]
     retain: bool,
+    /// MQTT 5 properties, in which `{field}` stands for that field: `content_type`, `response_topic`, `correlation_data`,
+    /// `expiry` in seconds, and any others as user properties.
+    #[serde(default)]
+    #[schemars(title = "Message properties", extend("x-group" = "Advanced"))]
+    properties: indexmap::IndexMap<String, ConnectionText>,
     #[serde(flatten)]
     login: Login,
+    #[serde(flatten)]
+    payload: Payload,
     #[serde(flatten)]
     sending: Sending,
 }
@@ -60,14 +69,25 @@ impl Kind for MqttSink {
                 false => Some(topic),
             }
         });
-        let target = broker.zip(topic).map(|(broker, topic)| (Publisher { broker, retain: self.retain }, vec![topic]));
-        self.sending.or_batches_of(MOST_IN_FLIGHT.into()).sink(setup, target)
+        let property = |(name, text): (&String, &ConnectionText)| {
+            Template::parse(&mut setup, ("properties", name), text, Place::Key)
+        };
+        let labels: Vec<_> = [topic].into_iter().chain(self.properties.iter().map(property)).collect();
+        let publisher = broker.map(|broker| Publisher {
+            broker,
+            retain: self.retain,
+            properties: self.properties.into_keys().collect(),
+        });
+        let target = publisher.zip(labels.into_iter().collect());
+        self.payload.sink(self.sending.or_batches_of(MOST_IN_FLIGHT.into()), setup, Carrier::Messages, target)
     }
 }
 
 struct Publisher {
     broker: Broker,
     retain: bool,
+    /// The names of the labels after the topic.
+    properties: Vec<String>,
 }
 
 impl Destination for Publisher {
@@ -81,7 +101,10 @@ impl Destination for Publisher {
             self.broker.connect(&cx.stream_id, cx.is_guest, Keeping::Not, 0, || dispatch.should_stop())?;
         let lacks = |what: &str| Err(Failure::Fatal(format!("{} does not take {what}", self.name())));
         match session.offer() {
-            Some(offer) if offer.max_qos == Some(0) && self.broker.qos != QoS::AtMostOnce => lacks("`qos: 1`"),
+            _ if !self.properties.is_empty() && !session.speaks_5() => lacks("`properties`, which need MQTT 5"),
+            Some(offer) if offer.max_qos.is_some_and(|most| most < self.broker.qos as u8) => {
+                lacks(&format!("`qos: {}`", self.broker.qos as u8))
+            }
             Some(offer) if offer.retain_available == Some(0) && self.retain => lacks("`retain`"),
             _ => Ok(Box::new(Publishing { session, publisher: self, answers: BTreeMap::new() })),
         }
@@ -106,9 +129,15 @@ impl Publishing<'_> {
         if !(1..=LONGEST_TEXT).contains(&topic) {
             return Some("its topic is empty, or too long for MQTT".to_owned());
         }
+        let named = || self.publisher.properties.iter().zip(&parcel.labels[1..]);
+        if let Some((name, _)) = named().find(|(_, text)| text.len() > LONGEST_TEXT || text.contains(char::is_control))
+        {
+            return Some(format!("its property `{name}` is too long for MQTT, or has a control character"));
+        }
+        let properties: usize = named().map(|(name, text)| 6 + name.len() + text.len()).sum();
         // The topic's length, the packet's id and the length of its properties come with them, and then the header.
         let id = if self.publisher.broker.qos == QoS::AtMostOnce { 0 } else { 2 };
-        let body = 2 + topic + id + 1 + parcel.json.len();
+        let body = 2 + topic + id + 1 + properties + parcel.message().len();
         let size = 1 + (body.ilog2() as usize / 7 + 1) + body;
         let most =
             self.session.offer().and_then(|offer| offer.max_packet_size).map_or(LARGEST_PACKET, |most| most as usize);
@@ -117,16 +146,20 @@ impl Publishing<'_> {
 
     /// Publishes the events, and notes the broker's answer to each.
     fn publish(&mut self, parcels: &[&Parcel<'_>], dispatch: &Dispatch) -> Result<(), Failure> {
-        let Publisher { broker, retain } = self.publisher;
+        let Publisher { broker, retain, properties } = self.publisher;
         let should_stop = || dispatch.should_stop();
-        let message = |(parcel, pkid): (&&Parcel<'_>, u16)| {
-            Packet::Publish(Publish {
-                pkid,
-                retain: *retain,
-                ..Publish::new(parcel.labels[0], broker.qos, &*parcel.json)
-            })
+        let message = |(parcel, pkid): (&&Parcel<'_>, u16)| Publish {
+            pkid,
+            retain: *retain,
+            ..Publish::new(parcel.labels[0], broker.qos, parcel.message())
         };
-        self.session.write(parcels.iter().zip(1..).map(message), should_stop)?;
+        let messages = parcels.iter().zip(1..).map(message);
+        if properties.is_empty() {
+            self.session.write(messages.map(Packet::Publish), should_stop)?;
+        } else {
+            let all = parcels.iter().map(|parcel| properties_from(properties.iter().zip(&parcel.labels[1..])));
+            self.session.write_with_properties(messages.zip(all), should_stop)?;
+        }
         let mut unanswered: BTreeMap<u16, u64> = (1..).zip(parcels.iter().map(|parcel| parcel.number)).collect();
         if broker.qos == QoS::AtMostOnce {
             self.answers.extend(unanswered.into_values().map(|number| (number, None)));
@@ -137,10 +170,15 @@ impl Publishing<'_> {
                 return Err(self.session.remote.lost("it does not answer").into());
             }
             self.session.ping_if_due(should_stop)?;
-            if let Some(Packet::PubAck(receipt)) = self.session.read(true)?
-                && let Some(number) = unanswered.remove(&receipt.pkid)
-            {
-                self.answers.insert(number, self.session.take_refusal(receipt.pkid));
+            match self.session.read(true)? {
+                Some(Packet::PubRec(receipt)) => {
+                    self.session.write([Packet::PubRel(PubRel::new(receipt.pkid))], should_stop)?
+                }
+                Some(Packet::PubAck(PubAck { pkid }) | Packet::PubComp(PubComp { pkid })) => {
+                    self.answers
+                        .extend(unanswered.remove(&pkid).map(|number| (number, self.session.take_refusal(pkid))));
+                }
+                _ => {}
             }
         }
         Ok(())

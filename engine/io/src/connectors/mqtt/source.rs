@@ -24,6 +24,9 @@ pub struct MqttSource {
     /// Add each message's topic, under this name.
     #[schemars(extend("x-group" = "Added fields"))]
     topic_field: Option<String>,
+    /// Add each message's MQTT 5 properties as an object, under this name.
+    #[schemars(extend("x-group" = "Added fields"))]
+    properties_field: Option<String>,
     /// The field that is true in a retained message, which the broker kept from before the subscription.
     #[serde(default = "usual_retained_field")]
     #[schemars(extend("x-group" = "Added fields"))]
@@ -67,6 +70,7 @@ impl Kind for MqttSource {
             broker,
             topics,
             topic_field,
+            properties_field: self.properties_field,
             retained_field,
             last_messages: Default::default(),
         });

@@ -14,6 +14,7 @@ use indexmap::IndexSet;
 use rumqttc::{
     Packet, PubAck, PubComp, PubRec, Publish, QoS, SubAck, Subscribe, SubscribeFilter, SubscribeReasonCode, Unsubscribe,
 };
+use serde::{Deserialize, Serialize};
 use weir_core::{
     event::{Value, time_text::shortened},
     pool::lock,
@@ -42,13 +43,21 @@ pub struct Subscriber {
     pub broker: Broker,
     pub topics: Vec<String>,
     pub topic_field: Option<String>,
+    pub properties_field: Option<String>,
     pub retained_field: Option<String>,
     /// It outlasts connections.
     pub last_messages: Mutex<LastMessages>,
 }
 
-/// The cursor: the quality of service and the topics that the broker has agreed to.
-type Subscription = (u8, Vec<String>);
+/// The cursor, as JSON. Earlier releases wrote a list of the first two fields, which reads the same.
+#[derive(Serialize, Deserialize)]
+struct Subscription {
+    qos: u8,
+    /// Those that the broker has agreed to.
+    topics: Vec<String>,
+    #[serde(default)]
+    unreleased: BTreeSet<u16>,
+}
 
 impl Subscriber {
     fn keeping(&self, to: &Reception<'_>) -> Keeping {
@@ -69,7 +78,7 @@ impl Receiver for Subscriber {
     fn receive(&self, to: &Reception<'_>) -> Result<(), LinkError> {
         let is_guest = to.inlet.is_guest();
         let keeping = self.keeping(to);
-        let (session, was_kept) =
+        let (mut session, was_kept) =
             self.broker.connect(to.inlet.stream_id(), is_guest, keeping, to.most_bytes, || to.inlet.is_closed())?;
         let before: Option<Subscription> =
             to.inlet.cursors().get("").and_then(|cursor| serde_json::from_slice(cursor).ok());
@@ -79,6 +88,7 @@ impl Receiver for Subscriber {
             to.warn(format!("the broker kept no session, so what was published meanwhile is missing{advice}"));
         }
         let wanted = self.topics.iter().map(|topic| if is_guest { unshared(topic) } else { topic }.to_owned());
+        session.properties = self.properties_field.as_ref().map(|_| Value::Null);
         let session = Mutex::new(session);
         let is_over = AtomicBool::new(false);
         let mut connection = Connection {
@@ -93,6 +103,8 @@ impl Receiver for Subscriber {
             guessed: BTreeSet::new(),
             last_id: 0,
             replies: Vec::new(),
+            unreleased: BTreeSet::new(),
+            has_new_ids: false,
         };
         connection.take_over(before.filter(|_| was_kept));
         thread::scope(|scope| {
@@ -128,16 +140,34 @@ struct Connection<'a, 'b> {
     last_id: u16,
     /// What to send once all that has been read is in the journal.
     replies: Vec<Packet>,
+    /// The ids of the QoS 2 messages that are in the journal and that the broker may yet send again.
+    unreleased: BTreeSet<u16>,
+    /// Whether they have changed since the journal got them.
+    has_new_ids: bool,
 }
 
 impl Connection<'_, '_> {
     /// Subscribing again would bring the retained messages again, so what the session has is left as it is.
     fn take_over(&mut self, before: Option<Subscription>) {
-        let Some((qos, topics)) = before else { return };
+        let Some(Subscription { qos, topics, unreleased }) = before else { return };
+        self.unreleased = unreleased;
         let (kept, removed): (Vec<_>, Vec<_>) = topics.into_iter().partition(|topic| self.wanted.contains(topic));
         self.granted.extend(kept.into_iter().filter(|_| qos == self.plan.broker.qos as u8));
         self.unsubscribe(&removed);
         self.say_if_up();
+    }
+
+    fn cursor(&self) -> Vec<u8> {
+        let topics = self.granted.iter().cloned().collect();
+        let subscription =
+            Subscription { qos: self.plan.broker.qos as u8, topics, unreleased: self.unreleased.clone() };
+        serde_json::to_vec(&subscription).unwrap_or_default()
+    }
+
+    /// Messages enter the journal together with their ids, so that not even a crash lets one in twice.
+    fn deliver(&mut self, gathered: &mut Gathered) -> Result<(), LinkError> {
+        gathered.0.cursor = std::mem::take(&mut self.has_new_ids).then(|| self.cursor());
+        gathered.deliver(self.to)
     }
 
     fn next_id(&mut self) -> u16 {
@@ -189,13 +219,16 @@ impl Connection<'_, '_> {
                 continue;
             };
             if *granted < qos {
-                self.to.warn(format!("{address} grants only QoS 0 for `{topic}`, so its messages may be lost"));
+                self.to.warn(format!(
+                    "{address} grants only QoS {} for `{topic}`, so its messages may be {}",
+                    *granted as u8,
+                    if *granted == QoS::AtMostOnce { "lost" } else { "repeated" }
+                ));
             }
             self.granted.insert(topic);
         }
         if self.granted.len() > granted_before {
-            let subscription: Subscription = (qos as u8, self.granted.iter().cloned().collect());
-            self.to.set_cursor("", serde_json::to_vec(&subscription).unwrap_or_default())?;
+            self.to.set_cursor("", self.cursor())?;
         }
         self.say_if_up();
         Ok(())
@@ -224,21 +257,29 @@ impl Connection<'_, '_> {
         self.replies.extend(match message.qos {
             QoS::AtMostOnce => None,
             QoS::AtLeastOnce => Some(Packet::PubAck(PubAck::new(message.pkid))),
-            // Another client may have made the session's subscriptions.
+
             QoS::ExactlyOnce => Some(Packet::PubRec(PubRec::new(message.pkid))),
         });
-        if self.is_unwanted(&message.topic) {
+        let is_counted = message.qos == QoS::ExactlyOnce;
+        if is_counted && self.unreleased.contains(&message.pkid) || self.is_unwanted(&message.topic) {
             return Ok(());
         }
         let is_repeat = lock(&self.plan.last_messages).repeats(&message.topic, &message.payload);
         if message.retain && is_repeat {
             return Ok(());
         }
+        let properties = self.plan.properties_field.as_ref().and_then(|_| lock(self.session).properties.clone());
         let labels = [
+            (&self.plan.properties_field, properties.unwrap_or_default()),
             (&self.plan.topic_field, message.topic.as_str().into()),
             (if message.retain { &self.plan.retained_field } else { &None }, Value::Bool(true)),
         ];
-        gathered.add(self.to.labelled(self.to.message(&message.payload), &labels), self.to)
+        let records = self.to.labelled(self.to.message(&message.payload), &labels);
+        if !gathered.can_take(&records) {
+            self.deliver(gathered)?;
+        }
+        self.has_new_ids |= is_counted && self.unreleased.insert(message.pkid);
+        gathered.add(records, self.to)
     }
 
     /// Delivers what has arrived, and then acknowledges it.
@@ -261,14 +302,17 @@ impl Connection<'_, '_> {
             bytes += packet.size();
             match packet {
                 Packet::Publish(message) => self.take_message(&message, &mut gathered)?,
-                Packet::PubRel(release) => self.replies.push(Packet::PubComp(PubComp::new(release.pkid))),
-                Packet::SubAck(answer) => self.note_answer(&answer)?,
+                Packet::PubRel(release) => {
+                    self.has_new_ids |= self.unreleased.remove(&release.pkid);
+                    self.replies.push(Packet::PubComp(PubComp::new(release.pkid)));
+                }
+                Packet::SubAck(answer) => self.deliver(&mut gathered).and_then(|()| self.note_answer(&answer))?,
                 _ => {}
             }
         }
         if bytes >= DELIVERY_BYTES {
             lock(session).read_ahead();
         }
-        gathered.deliver(to).and(result)
+        self.deliver(&mut gathered).and(result)
     }
 }

@@ -4,8 +4,15 @@ use std::collections::BTreeMap;
 
 use bytes::{Buf, BytesMut};
 use rumqttc::{
-    ConnAck, ConnectReturnCode, Packet, PubAck, PubRel, Publish, QoS, SubAck, SubscribeReasonCode, UnsubAck,
+    ConnAck, ConnectReturnCode, Packet, PubAck, PubComp, PubRec, PubRel, Publish, QoS, SubAck, SubscribeReasonCode,
+    UnsubAck,
     v5::mqttbytes::{self, v5},
+};
+
+use weir_core::event::{
+    Value,
+    bytes::{of_text, text_or_spelled},
+    json,
 };
 
 use super::broker::Keeping;
@@ -60,11 +67,7 @@ impl Version5 {
                     connect.login.map(|login| v5::Login::new(login.username, login.password)),
                 )
             }
-            Packet::Publish(Publish { dup, qos, retain, topic, pkid, payload }) => {
-                let qos = newer_qos(qos);
-                let topic = topic.into();
-                v5::Packet::Publish(v5::Publish { dup, qos, retain, topic, pkid, payload, properties: None })
-            }
+            Packet::Publish(message) => newer_message(message, None),
             Packet::Subscribe(request) => {
                 let filters = request.filters.into_iter().map(|old| v5::Filter::new(old.path, newer_qos(old.qos)));
                 v5::Packet::Subscribe(v5::Subscribe {
@@ -107,10 +110,9 @@ impl Version5 {
             }
             Ok(v5::Packet::SubAck(answer)) => {
                 let older = |code| match code {
-                    v5::SubscribeReasonCode::Success(mqttbytes::QoS::AtMostOnce) => {
-                        SubscribeReasonCode::Success(QoS::AtMostOnce)
+                    v5::SubscribeReasonCode::Success(qos) => {
+                        SubscribeReasonCode::Success(rumqttc::qos(qos as u8).unwrap_or(QoS::AtMostOnce))
                     }
-                    v5::SubscribeReasonCode::Success(_) => SubscribeReasonCode::Success(QoS::AtLeastOnce),
                     _ => SubscribeReasonCode::Failure,
                 };
                 Packet::SubAck(SubAck::new(answer.pkid, answer.return_codes.into_iter().map(older).collect()))
@@ -124,6 +126,22 @@ impl Version5 {
                 };
                 Packet::PubAck(PubAck::new(receipt.pkid))
             }
+            Ok(v5::Packet::PubRec(receipt)) => {
+                let reason = match receipt.reason {
+                    v5::PubRecReason::Success | v5::PubRecReason::NoMatchingSubscribers => {
+                        return Ok(Packet::PubRec(PubRec::new(receipt.pkid)));
+                    }
+                    v5::PubRecReason::TopicNameInvalid => v5::PubAckReason::TopicNameInvalid,
+                    v5::PubRecReason::PayloadFormatInvalid => v5::PubAckReason::PayloadFormatInvalid,
+                    v5::PubRecReason::NotAuthorized => v5::PubAckReason::NotAuthorized,
+                    v5::PubRecReason::QuotaExceeded => v5::PubAckReason::QuotaExceeded,
+                    _ => v5::PubAckReason::UnspecifiedError,
+                };
+                // A refusal ends the exchange, as it does under QoS 1.
+                self.refusals.insert(receipt.pkid, reason);
+                Packet::PubAck(PubAck::new(receipt.pkid))
+            }
+            Ok(v5::Packet::PubComp(done)) => Packet::PubComp(PubComp::new(done.pkid)),
             Ok(v5::Packet::PubRel(release)) => Packet::PubRel(PubRel::new(release.pkid)),
             Ok(v5::Packet::UnsubAck(answer)) => Packet::UnsubAck(UnsubAck::new(answer.pkid)),
             Ok(v5::Packet::PingResp(_)) => Packet::PingResp,
@@ -148,8 +166,54 @@ pub fn without_properties(message: &Publish) -> Option<Publish> {
     Some(message)
 }
 
+pub fn newer_message(message: Publish, properties: Option<v5::PublishProperties>) -> v5::Packet {
+    let Publish { dup, qos, retain, topic, pkid, payload } = message;
+    v5::Packet::Publish(v5::Publish {
+        dup,
+        qos: newer_qos(qos),
+        retain,
+        topic: topic.into(),
+        pkid,
+        payload,
+        properties,
+    })
+}
+
+/// The properties of a whole message, as an object. The user's come after those of the protocol.
+pub fn properties_of(frame: &[u8]) -> Value<'static> {
+    let Ok(v5::Packet::Publish(message)) = v5::Packet::read(&mut frame.into(), None) else { return Value::Null };
+    let all = message.properties.unwrap_or_default();
+    let own = [
+        ("content_type", all.content_type.map(Value::from)),
+        ("response_topic", all.response_topic.map(Value::from)),
+        ("correlation_data", all.correlation_data.map(|data| text_or_spelled(&data).into_owned().into())),
+        ("expiry", all.message_expiry_interval.map(|seconds| Value::Int(seconds.into()))),
+    ];
+    let own = own.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    let users = all.user_properties.iter().map(|(name, text)| (name.as_str(), text.as_str().into()));
+    let mut members = indexmap::IndexMap::new();
+    own.chain(users).for_each(|(name, value)| _ = members.entry(name).or_insert(value));
+    json::object_of(members)
+}
+
+/// The properties of a message that is sent. Those with the protocol's names are its own, and the others the user's.
+pub fn properties_from<'a>(named: impl Iterator<Item = (&'a String, &'a &'a str)>) -> v5::PublishProperties {
+    let mut all = v5::PublishProperties::default();
+    for (name, text) in named {
+        let text = (*text).to_owned();
+        match name.as_str() {
+            "content_type" => all.content_type = Some(text),
+            "response_topic" => all.response_topic = Some(text),
+            "correlation_data" => all.correlation_data = Some(of_text(&text).into_owned().into()),
+            "expiry" => all.message_expiry_interval = text.parse().ok(),
+            _ => all.user_properties.push((name.clone(), text)),
+        }
+    }
+    all
+}
+
 fn newer_qos(qos: QoS) -> mqttbytes::QoS {
-    if qos == QoS::AtMostOnce { mqttbytes::QoS::AtMostOnce } else { mqttbytes::QoS::AtLeastOnce }
+    mqttbytes::qos(qos as u8).unwrap_or(mqttbytes::QoS::AtMostOnce)
 }
 
 fn older_code(code: v5::ConnectReturnCode) -> ConnectReturnCode {

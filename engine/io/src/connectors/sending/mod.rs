@@ -176,15 +176,7 @@ impl Sending {
     /// The fields that are sent, with the types that they are spelled in.
     pub fn schema(&self, setup: &mut Setup<'_, '_>) -> Schema {
         let id: Vec<Field> = self.id_field.iter().map(|name| Field::new(name, Type::String)).collect();
-        let mut schema = self.spelling().shape(setup.cx).schema.with(&id);
-        for field in schema.fields.iter_mut().filter(|field| field.ty == Type::Timestamp) {
-            field.ty = match self.time_format.as_deref() {
-                None | Some("rfc3339") => Type::Timestamp,
-                Some(format) if format.starts_with("epoch_") => Type::Int,
-                Some(_) => Type::String,
-            };
-        }
-        schema
+        self.spelling().as_spelled(self.spelling().shape(setup.cx).schema.with(&id))
     }
 
     /// `target` is `None` if the kind's own settings are wrong.

@@ -7,6 +7,7 @@ use weir_node::Encoded;
 
 use crate::connectors::template::Template;
 
+#[derive(Clone)]
 pub struct Parcel<'a> {
     /// Its place among all the events of this sink, from 0.
     pub number: u64,
@@ -14,6 +15,8 @@ pub struct Parcel<'a> {
     pub labels: Vec<&'a str>,
     /// A JSON object, without a line end.
     pub json: Cow<'a, str>,
+    /// What is sent in its place, if the sink has another `format`.
+    pub packed: Option<Vec<u8>>,
 }
 
 /// Puts each event's labels before its JSON, each as its length, a colon and its text.
@@ -47,7 +50,17 @@ impl<'a> Parcel<'a> {
             label
         };
         let labels = (0..labels).map(label).collect();
-        Parcel { number, labels, json: text.into() }
+        Parcel { number, labels, json: text.into(), packed: None }
+    }
+
+    /// The event as a message of its own.
+    pub fn message(&self) -> &[u8] {
+        self.packed.as_deref().unwrap_or(self.json.as_bytes())
+    }
+
+    /// The event as a part of a stream.
+    pub fn framed(&self) -> Cow<'_, [u8]> {
+        self.packed.as_deref().map_or_else(|| [self.json.as_bytes(), b"\n"].concat().into(), Cow::Borrowed)
     }
 
     pub(super) fn add_id(&mut self, name: &str, id: &str) {

@@ -94,6 +94,7 @@ impl Postgres {
             Type::Int => "bigint",
             Type::Float => "double precision",
             Type::Decimal => "numeric",
+            Type::Bytes => "bytea",
             Type::Bool => "boolean",
             Type::Timestamp => "timestamptz",
             Type::Json if !is_key => "jsonb",

@@ -147,7 +147,7 @@ impl Sqlite {
         let definition = self.wanted.definition(|ty, _| match ty {
             Type::Int | Type::Bool => "integer",
             Type::Float => "real",
-            Type::String | Type::Timestamp => "text",
+            Type::String | Type::Timestamp | Type::Bytes => "text",
             // A `numeric` column would make a float of a long decimal.
             Type::Json | Type::Decimal => "",
         });

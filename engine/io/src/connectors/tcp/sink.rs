@@ -9,17 +9,20 @@ use weir_node::{Behaviour, Build, Category, Kind, Takes, setting::ConnectionText
 use crate::connectors::{
     Setup, Tls,
     net::{Address, Remote, Socket},
+    payload::{Carrier, Payload},
     sending::{Channel, Destination, Dispatch, Failure, Parcel, Sending},
     shown_url,
 };
 
-/// Sends JSON lines over TCP.
+/// Sends events over TCP, as JSON lines or in another `format`.
 ///
 /// Nothing is acknowledged, so lines that are on their way when the connection breaks may be lost or sent twice.
 #[derive(Deserialize, JsonSchema)]
 pub struct TcpSink {
     /// The `host:port` to connect to.
     address: ConnectionText,
+    #[serde(flatten)]
+    payload: Payload,
     #[serde(flatten)]
     sending: Sending,
     #[serde(flatten)]
@@ -42,8 +45,12 @@ impl Kind for TcpSink {
         let mut setup = Setup::new(cx);
         let address = Address::of(&mut setup, "address", &self.address);
         let trust = self.tls.client(&mut setup, false);
-        self.sending
-            .sink(setup, address.zip(trust).map(|(address, trust)| (Lines(Remote { address, trust }), Vec::new())))
+        self.payload.sink(
+            self.sending,
+            setup,
+            Carrier::Stream,
+            address.zip(trust).map(|(address, trust)| (Lines(Remote { address, trust }), Vec::new())),
+        )
     }
 }
 
@@ -81,9 +88,9 @@ impl Connection<'_> {
 
 impl Channel for Connection<'_> {
     fn send(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<usize, Failure> {
-        let lines: String = parcels.iter().flat_map(|parcel| [&*parcel.json, "\n"]).collect();
+        let lines = parcels.iter().map(Parcel::framed).collect::<Vec<_>>().concat();
         self.tend(dispatch)?;
-        self.socket.send(lines.as_bytes(), || dispatch.should_stop()).map_err(|error| self.remote.lost(error))?;
+        self.socket.send(&lines, || dispatch.should_stop()).map_err(|error| self.remote.lost(error))?;
         Ok(parcels.len())
     }
 

@@ -218,3 +218,23 @@ fn a_wrong_password_fails_the_run_and_is_named() {
     let failure = Running::start(&case).failure();
     assert!(failure.contains("Invalid username or password"), "{failure}");
 }
+
+#[test]
+fn several_topics_are_merged_by_time_with_their_headers_and_typed_keys() {
+    let cluster = Cluster::with_partitions(2);
+    cluster.0.create_topic("u", 1, 1).unwrap();
+    for (topic, rest) in [("t", 0), ("u", 1)] {
+        let settings = cluster.settings().replace("topic: t", &format!("topic: {topic}"));
+        let sink = format!("out: {{{settings}, from: events, key: v, key_format: long, headers: {{n: 'v{{v}}'}}, format: msgpack}}");
+        let events: String = (0..40).filter(|v| v % 2 == rest).map(|v| format!("{{\"ts\":{v},\"v\":{v}}}\n")).collect();
+        Case::new(&sink).events("events", events).run().unwrap();
+    }
+    assert!(cluster.kcat(r"-C -e -q -s key=>q -f %k=%h;", "").contains("38=weir-id="));
+    let settings = cluster.settings().replace("topic: t", "topic: [t, u]");
+    let added = "key_field: key, key_format: long, topic_field: topic, headers_field: headers";
+    let case = Case::new(&format!("in: {{{settings}, time: ts, slack: 0s, {added}}}\n{OUT}"));
+    let events = Running::start(&case).events(40);
+    for (v, event) in events.iter().enumerate() {
+        assert!(event["key"] == v && event["topic"] == ["t", "u"][v % 2] && event["headers"]["n"] == format!("v{v}"), "{event}");
+    }
+}

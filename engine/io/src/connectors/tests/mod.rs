@@ -4,6 +4,7 @@ mod backlogs;
 #[cfg(unix)]
 mod databases;
 mod driven;
+mod formats;
 mod http;
 #[cfg(feature = "kafka")]
 mod kafka;

@@ -258,3 +258,46 @@ fn a_sink_that_is_armed_in_the_studio_leaves_a_session_of_its_name_alone() {
     drop(session);
     assert_eq!(broker.client("mosquitto_sub", "-t other -c -i it -C 1 -W 90", ""), "{\"ts\":1}\n");
 }
+
+#[test]
+fn qos_2_carries_bytes_and_properties() {
+    let broker = Mosquitto::new();
+    let source = format!("in: {{{}, topic: a, qos: 2, format: bytes, properties_field: with}}\n{OUT}", broker.settings());
+    let case = Case::new(&source);
+    let run = Running::start(&case);
+    run.status("in", "subscribed");
+    let sink = format!("out: {{{}, from: events, topic: a, qos: 2, format: bytes, properties: {{content_type: raw, n: '{{ts}}'}}}}", broker.settings());
+    let events: String = (0..250).map(|ts| format!("{{\"ts\":{ts},\"payload\":\"\\\\x1f8b{ts:02x}\"}}\n")).collect();
+    Case::new(&sink).events("events", events).run().unwrap();
+    let wanted = |ts: u8| serde_json::json!({"payload": format!("\\x1f8b{ts:02x}"), "with": {"content_type": "raw", "n": ts.to_string()}});
+    assert_eq!(run.events(250), Vec::from_iter((0..250).map(wanted)));
+}
+
+#[test]
+fn a_message_of_qos_2_that_comes_again_after_a_crash_is_left_out() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let case = Case::new(&format!("in: {{kind: mqtt, broker: '{}', topic: a, qos: 2}}\n{OUT}", server.local_addr().unwrap()));
+    let connect = |was_kept: u8| {
+        let mut client = server.accept().unwrap().0;
+        read_packet(&mut client);
+        client.write_all(&[0x20, 3, was_kept, 0, 0]).map(|()| client).unwrap()
+    };
+    let publish = |client: &mut TcpStream, v: u8| {
+        client.write_all(&[&[0x34, 13, 0, 1, b'a', 0, 9, 0][..], format!("{{\"v\":{v}}}").as_bytes()].concat()).unwrap();
+        assert_eq!(read_packet(client), [0x50, 2, 0, 9]);
+    };
+    let run = Running::durable(&case);
+    let mut client = connect(0);
+    let id = read_packet(&mut client)[3];
+    client.write_all(&[0x90, 4, 0, id, 0, 2]).unwrap();
+    publish(&mut client, 1);
+    drop(run);
+
+    let run = Running::durable(&case);
+    let mut client = connect(1);
+    publish(&mut client, 1);
+    client.write_all(&[0x62, 2, 0, 9]).unwrap();
+    assert_eq!(read_packet(&mut client), [0x70, 2, 0, 9]);
+    publish(&mut client, 2);
+    assert_eq!(run.values(2), [1, 2]);
+}

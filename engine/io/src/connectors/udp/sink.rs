@@ -13,6 +13,7 @@ use weir_node::{Behaviour, Build, Category, Kind, Takes, setting::ConnectionText
 use crate::connectors::{
     Setup,
     net::Address,
+    payload::{Carrier, Payload},
     sending::{Channel, Destination, Dispatch, Failure, Parcel, Sending},
     shown_url,
 };
@@ -21,7 +22,7 @@ const LARGEST_DATAGRAM: usize = 65_507;
 /// How long the first datagram is given to come back as undeliverable, before others follow it.
 const ECHO_TIME: Duration = Duration::from_millis(50);
 
-/// Sends each event as a datagram with one line of JSON.
+/// Sends each event as a datagram with one line of JSON, or in another `format`.
 ///
 /// Nothing is acknowledged, so a datagram that goes astray is lost. Events wait while the other machine says that
 /// nothing listens.
@@ -29,6 +30,8 @@ const ECHO_TIME: Duration = Duration::from_millis(50);
 pub struct UdpSink {
     /// The `host:port` to send to.
     address: ConnectionText,
+    #[serde(flatten)]
+    payload: Payload,
     #[serde(flatten)]
     sending: Sending,
 }
@@ -48,7 +51,12 @@ impl Kind for UdpSink {
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let mut setup = Setup::new(cx);
         let address = Address::of(&mut setup, "address", &self.address);
-        self.sending.sink(setup, address.map(|address| (Datagrams(address), Vec::new())))
+        self.payload.sink(
+            self.sending,
+            setup,
+            Carrier::Messages,
+            address.map(|address| (Datagrams(address), Vec::new())),
+        )
     }
 }
 
@@ -91,8 +99,8 @@ struct Sender<'a> {
 
 impl Sender<'_> {
     /// An error may be news of the datagram before, which nothing can send again.
-    fn send_one(&mut self, line: &str) -> io::Result<()> {
-        self.socket.send(line.as_bytes())?;
+    fn send_one(&mut self, line: &[u8]) -> io::Result<()> {
+        self.socket.send(line)?;
         if !self.is_heard {
             std::thread::sleep(ECHO_TIME);
         }
@@ -103,7 +111,7 @@ impl Sender<'_> {
 impl Channel for Sender<'_> {
     fn send(&mut self, parcels: &[Parcel<'_>], _: &Dispatch) -> Result<usize, Failure> {
         let mut sent = 0;
-        for line in parcels.iter().map(|parcel| format!("{}\n", parcel.json)) {
+        for line in parcels.iter().map(Parcel::framed) {
             if line.len() > LARGEST_DATAGRAM {
                 break;
             }

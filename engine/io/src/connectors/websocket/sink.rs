@@ -11,6 +11,7 @@ use super::{Connection, Site};
 use crate::connectors::{
     Setup, Tls,
     http::{Access, Headers},
+    payload::{Carrier, Payload},
     sending::{Channel, Destination, Dispatch, Failure, Parcel, Sending},
     shown_url,
 };
@@ -18,7 +19,7 @@ use crate::connectors::{
 /// What the server says is read only to be dropped.
 const ANSWER_BYTES: usize = 16 << 20;
 
-/// Sends each event to a WebSocket server, as a message of JSON.
+/// Sends each event to a WebSocket server, as a message of JSON or a binary one in another `format`.
 ///
 /// A batch counts as sent when the server has answered the ping that follows it.
 #[derive(Deserialize, JsonSchema)]
@@ -30,6 +31,8 @@ pub struct WebSocketSink {
     headers: Headers,
     #[serde(flatten)]
     access: Access,
+    #[serde(flatten)]
+    payload: Payload,
     #[serde(flatten)]
     sending: Sending,
     #[serde(flatten)]
@@ -51,7 +54,7 @@ impl Kind for WebSocketSink {
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
         let mut setup = Setup::new(cx);
         let site = Site::of(&mut setup, &self.url, &self.access, &self.headers, &self.tls);
-        self.sending.sink(setup, site.map(|site| (site, Vec::new())))
+        self.payload.sink(self.sending, setup, Carrier::Messages, site.map(|site| (site, Vec::new())))
     }
 }
 
@@ -77,7 +80,9 @@ struct Sender<'a> {
 impl Sender<'_> {
     fn send_and_confirm(&mut self, parcels: &[Parcel<'_>], dispatch: &Dispatch) -> Result<(), Error> {
         let mark = parcels[0].number.to_string();
-        let messages = parcels.iter().map(|parcel| Message::text(&*parcel.json));
+        let messages = parcels
+            .iter()
+            .map(|parcel| parcel.packed.clone().map_or_else(|| Message::text(&*parcel.json), Message::binary));
         self.connection.write(messages.chain([Message::Ping(mark.clone().into())]), || dispatch.should_stop())?;
         self.connection.pinged = Some(Instant::now());
         while !dispatch.should_stop() {

@@ -2,7 +2,8 @@
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, Write},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -17,9 +18,45 @@ use super::{
     signature,
 };
 
+/// An Avro block ends once its records take this much.
+const AVRO_BLOCK_BYTES: usize = 128 << 10;
+
+enum Output {
+    Open(File),
+    /// It is opened for each write, since a sink may have more files than a process may have open.
+    Closed(PathBuf),
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Output::Open(file) => file.write(bytes),
+            Output::Closed(path) => File::options().append(true).open(path)?.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 enum Body {
-    Text(Compressor<File>),
-    Parquet(Box<ParquetWriter<File>>),
+    Text(Compressor<Output>),
+    Parquet(Box<ParquetWriter<Output>>),
+}
+
+/// The Avro records that wait for their block to fill.
+#[derive(Default)]
+struct Block {
+    count: usize,
+    bytes: Vec<u8>,
+}
+
+impl Block {
+    fn write(&mut self, plan: &Plan, text: &mut Compressor<Output>) -> io::Result<()> {
+        let Block { count, bytes } = std::mem::take(self);
+        plan.avro().filter(|_| count > 0).map_or(Ok(()), |file| text.write(&file.pack(count, &bytes)?))
+    }
 }
 
 pub struct FiniteWriter {
@@ -29,6 +66,7 @@ pub struct FiniteWriter {
     /// Set for Parquet that a live run sends into a pipe, which gets its footer however the run ends.
     is_live: bool,
     open: Option<(Part, Body)>,
+    block: Block,
     drafts: Vec<Draft>,
     /// The last part of each period. Higher numbers are left from an earlier run.
     last_parts: Vec<Part>,
@@ -42,6 +80,7 @@ impl FiniteWriter {
             pool: cx.pool,
             is_live: cx.is_live,
             open: None,
+            block: Block::default(),
             drafts: Vec::new(),
             last_parts: Vec::new(),
         };
@@ -55,19 +94,20 @@ impl FiniteWriter {
         self.end_part()?;
         let path = self.plan.path(&part);
         let file = if place::is_stream(&path) {
-            place::append(&path)?
+            Output::Open(place::append(&path)?)
         } else {
             let (file, draft) = Draft::beside(&path)?;
-            self.drafts.push(draft);
-            file
+            let draft = self.drafts.push_mut(draft);
+            if self.plan.is_one_of_many { Output::Closed(draft.path().to_owned()) } else { Output::Open(file) }
         };
-        let body = match &self.plan.encoding {
+        let body = match &*self.plan.encoding {
             Encoding::Parquet(layout) => {
                 Body::Parquet(Box::new(ParquetWriter::new(file, &layout.columns())?.helped_by(self.pool.clone())))
             }
-            Encoding::Text(encoder) => {
+            Encoding::Text(_) => {
                 let mut text = Compressor::new(file, self.plan.name.compression);
-                text.write(&encoder.header())?;
+                text.write(&self.plan.header())?;
+                text.write(self.around_xml(b"<events>\n"))?;
                 Body::Text(text)
             }
         };
@@ -75,12 +115,25 @@ impl FiniteWriter {
         Ok(())
     }
 
-    fn end_part(&mut self) -> io::Result<()> {
+    /// A document needs one element around all others, which only a file that ends can have.
+    fn around_xml(&self, tag: &'static [u8]) -> &'static [u8] {
+        if self.plan.records.as_ref().is_some_and(|records| records.encoder.format == weir_formats::Format::Xml) {
+            tag
+        } else {
+            &[]
+        }
+    }
+
+    pub fn end_part(&mut self) -> io::Result<()> {
         let Some((part, body)) = self.open.take() else { return Ok(()) };
         self.last_parts.pop_if(|last| last.period == part.period);
         self.last_parts.push(part);
         match body {
-            Body::Text(mut text) => text.end_frame(),
+            Body::Text(mut text) => {
+                self.block.write(&self.plan, &mut text)?;
+                text.write(self.around_xml(b"</events>\n"))?;
+                text.end_frame()
+            }
             Body::Parquet(table) => table.finish().map(drop),
         }
     }
@@ -97,6 +150,15 @@ impl FiniteWriter {
             let taken = self.plan.rolling.fill(part, events, &rows, unwritten);
             unwritten = taken.end;
             match (body, &rows) {
+                (Body::Text(text), Rows::Text(encoded)) if self.plan.avro().is_some() => {
+                    for row in taken {
+                        self.block.bytes.extend_from_slice(&encoded.bytes[rows.span(&(row..row + 1))]);
+                        self.block.count += 1;
+                        if self.block.bytes.len() >= AVRO_BLOCK_BYTES {
+                            self.block.write(&self.plan, text)?;
+                        }
+                    }
+                }
                 (Body::Text(text), Rows::Text(encoded)) => text.write(&encoded.bytes[rows.span(&taken)])?,
                 (Body::Parquet(table), Rows::Parquet(rows)) => table.write(rows, taken)?,
                 _ => unreachable!("the body and the rows come from one encoding"),

@@ -53,6 +53,7 @@ impl Rows {
 }
 
 /// When a new file is started.
+#[derive(Clone)]
 pub struct Rolling {
     pub period: Option<Micros>,
     pub bytes: Option<u64>,
@@ -66,7 +67,7 @@ impl Rolling {
 
     /// Where the period of this event begins, on the zone's wall clock. Zero if files are not rolled by time.
     #[inline]
-    fn period_of(&self, events: &Batch, row: usize) -> Micros {
+    pub fn period_of(&self, events: &Batch, row: usize) -> Micros {
         let Some(period) = self.period else { return 0 };
         let time = events.clock(row);
         let offset = Timestamp::from_microsecond(time).map_or(0, |at| self.zone.to_offset(at).seconds());

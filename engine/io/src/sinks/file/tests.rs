@@ -255,8 +255,8 @@ fn wrong_settings_are_named() {
     for (settings, expected) in [
         (json!({"path": "."}), "is a folder"),
         (json!({"path": "o.parquet.gz"}), "compressed inside"),
-        (json!({"path": "s3://bucket/o.csv"}), "is a URL"),
-        (json!({"path": "out/{user}/o.csv"}), "`{user}` would not be filled in"),
+        (json!({"path": "gs://bucket/o.csv"}), "is a URL"),
+        (json!({"path": "out/{user}/o.csv"}), "`user`"),
         (json!({"path": "o.xlsx"}), "does not write .xlsx"),
         (json!({"path": "o", "roll_size": "big"}), "not a size"),
         (json!({"path": "o", "roll_every": "0s"}), "more than zero"),
@@ -266,4 +266,23 @@ fn wrong_settings_are_named() {
         let (sink, declared) = build(folder.path(), &settings, &numbers(1, 1));
         assert!(sink.is_none() && declared.findings[0].message.contains(expected), "{settings}");
     }
+}
+
+#[test]
+fn no_value_leaves_its_folder_and_a_source_reads_each_back() {
+    let long = "é".repeat(300);
+    let values = [json!(".."), json!("/etc"), json!("a\\b"), json!(".hidden"), json!("50%"), json!(null), json!("a=b")];
+    let events: Vec<_> = values.iter().chain([&json!(long), &json!("")]).zip(0..).map(|(who, ts)| json!({"ts": ts, "name": who}).to_string()).collect();
+    let sink = "out: {kind: file, from: events, path: 'out/who={name}/{date}/part.avro'}";
+    let case = weir_engine::testing::Case::new(sink).events("events", events.join("\n"));
+    case.run().unwrap();
+    let out = case.folder().join("out");
+    assert_eq!(weir_core::disk::entries(&out).len(), events.len());
+    let source = format!("back: {{kind: file, path: '{}/*/1970-01-01/part.avro', time: ts}}", out.display());
+    let rows = weir_engine::testing::Case::new(&source).rows("back");
+    assert_eq!(rows.len(), events.len());
+    assert!(rows.iter().zip(&values).all(|(row, value)| row["who"] == *value && row["name"] == *value), "{rows:?}");
+
+    let over_input = weir_engine::testing::Case::new("out: {kind: file, from: events, path: '{name}.jsonl'}").events("events", &events[0]);
+    assert!(over_input.problems()[0].contains("would overwrite"));
 }

@@ -3,6 +3,7 @@
 mod feed;
 mod follow;
 mod guessing;
+mod objects;
 mod paths;
 #[cfg(test)]
 mod tests;
@@ -27,11 +28,11 @@ use crate::connectors::{Receiving, Setup};
 
 /// Replays the events of a file, or of several, in time order.
 ///
-/// It reads JSON, CSV, Parquet, Arrow, Excel and logs, also compressed or in archives, and detects the format, the types and the
+/// It reads JSON, CSV, Parquet, Arrow, Avro, Excel, XML, logs and more, also compressed or in archives, and detects the format, the types and the
 /// spelling of times. Events too far behind leave by `late`, and records that cannot be read by `errors`.
 #[derive(Deserialize, JsonSchema)]
 pub struct File {
-    /// The file, or a pattern such as `logs/*.csv.gz`, whose files are merged by time.
+    /// The file, or a pattern such as `logs/*.csv.gz`, whose files are merged by time. It may begin with `s3://`.
     #[schemars(title = "File")]
     path: FilePath,
     #[serde(flatten)]
@@ -52,13 +53,15 @@ pub struct File {
     /// Add the name of each event's file, under this name.
     #[schemars(title = "File name field", extend("x-group" = "Added fields"))]
     file_field: Option<String>,
+    #[serde(flatten)]
+    s3: crate::s3::Settings,
 }
 
 impl Kind for File {
     const NAME: &'static str = "file";
     const CATEGORY: Category = Category::Source;
     const ICON: &'static str = "file-text";
-    const SEARCH_WORDS: &'static str = "csv json parquet excel log tail";
+    const SEARCH_WORDS: &'static str = "csv json parquet excel log tail avro xml s3";
     const TAKES: Takes = Takes::Nothing;
     const PORTS: &'static [&'static str] = ordering::PORTS;
     const EXAMPLE: &'static str = "orders: {kind: file, path: events.jsonl, time: ts}";
@@ -73,7 +76,11 @@ impl Kind for File {
     }
 
     fn build(self, cx: &mut Build<'_>) -> Option<Behaviour> {
+        let place = self.s3.place(cx, &self.path)?;
         let mut setup = Setup::new(cx);
+        if self.follow && place.is_some() {
+            return setup.refuse("follow", "objects at an `s3://` path are read once, and cannot be followed");
+        }
         if self.follow {
             let follow = self.followed(&mut setup);
             return self.receiving.source(setup, follow);
@@ -81,21 +88,13 @@ impl Kind for File {
         setup.only_for("follow: true", self.receiving.live_settings());
         setup.only_for("follow: true", [("start", self.start.is_some())]);
         let options = self.receiving.reading.options(cx);
-        let location = cx.path("path", &self.path);
-        let location = location?;
-        cx.reads_matches(paths::reach(&location, false));
-        let (paths, names) = paths::expand(&location).map_err(|why| cx.error("path", why)).ok()?;
-        paths.iter().for_each(|path| cx.reads_file(path.clone()));
-        let is_partitioned = |pair: &[PathBuf]| {
-            pair[0].iter().zip(&pair[1]).any(|(a, b)| a != b && a.as_encoded_bytes().contains(&b'='))
+        let (paths, names) = match place {
+            None => self.files_on_disk(cx)?,
+            Some(place) => match objects::fetched(place, options.as_ref()?, cx)? {
+                objects::Objects::Copied(paths, names) => (paths, names),
+                objects::Objects::Unfetched(stand_in) => return Some(stand_in),
+            },
         };
-        if location.is_secret && paths.windows(2).any(is_partitioned) {
-            cx.warning(
-                "path",
-                "folders such as `site=north` give no fields, since a path from the environment is secret",
-            )
-            .help("give the path as a parameter".to_owned());
-        }
         let members = self.members(cx)?;
         let options = ReadOptions { sheet: self.sheet, members, file_field: self.file_field, ..options? };
         let slack = self.receiving.reading.slack();
@@ -144,6 +143,25 @@ impl Kind for File {
 }
 
 impl File {
+    /// Their paths, and what to call each.
+    fn files_on_disk(&self, cx: &mut Build<'_>) -> Option<(Vec<PathBuf>, Vec<String>)> {
+        let location = cx.path("path", &self.path)?;
+        cx.reads_matches(paths::reach(&location, false));
+        let (paths, names) = paths::expand(&location).map_err(|why| cx.error("path", why)).ok()?;
+        paths.iter().for_each(|path| cx.reads_file(path.clone()));
+        let is_partitioned = |pair: &[PathBuf]| {
+            pair[0].iter().zip(&pair[1]).any(|(a, b)| a != b && a.as_encoded_bytes().contains(&b'='))
+        };
+        if location.is_secret && paths.windows(2).any(is_partitioned) {
+            cx.warning(
+                "path",
+                "folders such as `site=north` give no fields, since a path from the environment is secret",
+            )
+            .help("give the path as a parameter".to_owned());
+        }
+        Some((paths, names))
+    }
+
     /// `None` after an error.
     fn members(&self, cx: &mut Build<'_>) -> Option<Option<Pattern>> {
         let members = self.members.as_deref().map(Pattern::new).transpose();

@@ -112,6 +112,7 @@ pub fn source<C: Connector>(
     cx: &mut Build<'_>,
     reading: &Reading,
     liveness: &Liveness,
+    has_registry: bool,
     connector: impl FnOnce(ReadOptions) -> C,
 ) -> Option<Behaviour> {
     let options = reading.options(cx)?;
@@ -120,6 +121,10 @@ pub fn source<C: Connector>(
     if let Some(format @ (Format::Parquet | Format::Arrow | Format::Xlsx)) = options.format {
         cx.error("format", format!("{format} cannot be read from a pipe or a live stream"))
             .help("use a `file` source".to_owned());
+        return None;
+    }
+    if options.format == Some(Format::Protobuf) && options.schema.is_none() && !has_registry {
+        cx.error("format", "Protobuf needs a `schema` or a `registry`");
         return None;
     }
     let max_jump = match liveness.max_jump {

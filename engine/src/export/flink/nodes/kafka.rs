@@ -194,6 +194,6 @@ fn cluster(cx: &Context<'_>, connector: &str) -> FlinkResult<Vec<(&'static str, 
     Ok(vec![
         ("connector", sql::text(connector)),
         ("properties.bootstrap.servers", option("brokers", &brokers.join(","), true)?),
-        ("topic", option("topic", &cx.text("topic").unwrap_or_default(), false)?),
+        ("topic", option("topic", &cx.list("topic").join(";"), false)?),
     ])
 }

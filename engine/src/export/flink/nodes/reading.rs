@@ -231,7 +231,7 @@ fn cell(cx: &Context<'_>, text: &Sql, ty: Type) -> FlinkResult<Sql> {
     let is_given = format!("NOT REGEXP({text}, {missing})");
     let value = match ty {
         Type::String => return Ok(text.clone()),
-        Type::Json | Type::Decimal => {
+        Type::Json | Type::Decimal | Type::Bytes => {
             return refuse("a column has no one type that Flink could read", "give every column's type in `fields`");
         }
         Type::Timestamp => {

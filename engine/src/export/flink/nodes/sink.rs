@@ -23,12 +23,18 @@ pub fn file(cx: &Context<'_>, input: &Stream) -> FlinkResult<()> {
             "set `final: true`, or write them to `stdout`, or to Kafka with a `key`",
         );
     }
+    if cx.paths.first().is_some_and(|used| {
+        used.location.shown.replace("${", "").contains('{') || used.location.shown.starts_with("s3://")
+    }) {
+        return refuse("the export writes only to one folder on disk", "give the sink a plain path");
+    }
     let ending = cx.paths.first().and_then(|used| used.location.path.extension());
     let ending = ending.unwrap_or_default().to_string_lossy().to_lowercase();
     let usual = match ending.as_str() {
         "gz" | "zst" => return refuse("Flink writes its files uncompressed", "remove the path's last ending"),
         "csv" | "tsv" => "csv",
         "parquet" | "pq" => "parquet",
+        other @ ("avro" | "pb" | "binpb" | "msgpack" | "mpk" | "cbor" | "xml" | "cef") => other,
         _ => "jsonl",
     };
     let line = line(cx, input, usual, if ending == "tsv" { "\t" } else { "," })?;

@@ -16,6 +16,9 @@ impl Sql {
             Conversion::To(Type::Decimal)
             | Conversion::OrNull(Type::Decimal)
             | Conversion::IfPossible(Type::Decimal) => refuse_decimal("a value"),
+            Conversion::To(Type::Bytes) | Conversion::OrNull(Type::Bytes) | Conversion::IfPossible(Type::Bytes) => {
+                refuse("Flink cannot work on Weir's bytes", "keep this part in Weir")
+            }
             Conversion::To(Type::Json) | Conversion::OrNull(Type::Json) if self.repr == Repr::Text => {
                 let parsed = Sql::new(format!("CASE WHEN {self} IS JSON THEN NULLIF({self}, 'null') END"), Repr::Json);
                 let is_strict = conversion == Conversion::To(Type::Json);

@@ -41,7 +41,7 @@ impl Repr {
             Type::String => Repr::Text,
             Type::Timestamp => Repr::Time,
             // Whatever makes a decimal is refused, so one is only ever met as its digits inside JSON.
-            Type::Json | Type::Decimal => Repr::Json,
+            Type::Json | Type::Decimal | Type::Bytes => Repr::Json,
         }
     }
 

@@ -94,7 +94,7 @@ impl Appender {
                     Stretch::of(&bytes, offset, id, appender.anchor, is_first),
                 ))?;
                 // Without its note, a new file or half a frame could not be put right after a power cut.
-                if is_first || appender.compression() != Compression::None {
+                if is_first || appender.compression() != Compression::None || appender.plan.is_binary() {
                     write_log.sync()?;
                 }
             }
@@ -229,7 +229,8 @@ impl Appender {
         self.unclaimed = None;
         if found.is_some_and(|found| found < length) {
             let copies = || self.plan.name.namesakes(&self.path);
-            let missing = open.recent.missing_from(copies, self.compression() != Compression::None);
+            let missing =
+                open.recent.missing_from(copies, self.compression() != Compression::None || self.plan.is_binary());
             self.owed.extend(missing);
         }
         if self.is_durable { open.file.sync_data() } else { Ok(()) }
@@ -259,7 +260,8 @@ impl Appender {
         if open.length > 0 {
             self.check_columns(&open.file, &open.lead)?;
             let ending = text_before(&open.file, open.length)?;
-            let is_cut_short = self.compression() == Compression::None && !ending.ends_with(b"\n");
+            let is_cut_short =
+                self.compression() == Compression::None && !self.plan.is_binary() && !ending.ends_with(b"\n");
             open.lead = if is_cut_short { b"\n".to_vec() } else { Vec::new() };
             open.recent.add(open.length - ending.len() as u64, ending);
         }
@@ -272,6 +274,11 @@ impl Appender {
         self.compression().reader(file)?.take(header.len() as u64).read_to_end(&mut found)?;
         if found == header {
             return Ok(());
+        }
+        if self.plan.is_binary() {
+            return Err(io::Error::other(
+                "a live run adds to the file, but it has another schema; move it away or choose another path",
+            ));
         }
         Err(io::Error::other(format!(
             "a live run adds to the file, but its columns are not {}; move it away or choose another path",

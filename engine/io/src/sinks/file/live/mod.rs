@@ -2,6 +2,7 @@
 
 mod appender;
 mod ledger;
+mod many;
 mod recent;
 mod recovery;
 mod spool;
@@ -22,13 +23,13 @@ use weir_core::{event::Batch, fault::RunError};
 use weir_formats::encode::Compression;
 use weir_node::{Backlog, Backoff, Encoded, SinkContext, SinkWriter};
 
-pub use self::tables::salvage_rows;
 use self::{
     appender::Appender,
     ledger::Ledger,
     tables::Tables,
     write_log::{Progress, WriteLog},
 };
+pub use self::{many::ManyLive, tables::salvage_rows};
 use super::{
     Encoding, Plan,
     parts::{Part, Rows},
@@ -55,6 +56,8 @@ struct Waiting {
     rows: Rows,
     /// How many of the events have been written.
     done: usize,
+    /// Each one's number among the sink's events, if they are only those for one of its files.
+    numbers: Option<Vec<u64>>,
 }
 
 pub struct LiveWriter {
@@ -81,7 +84,7 @@ impl LiveWriter {
         let mut ledger = recovery::recover(&plan, &cx, &mut write_log, notes)?;
         let mut tables = Tables::new(&plan, &cx);
         tables.recover(&mut ledger, &mut write_log)?;
-        let target = match plan.encoding {
+        let target = match *plan.encoding {
             Encoding::Text(_) => Target::Text(None),
             Encoding::Parquet(_) => tables.check_writable().map(|()| Target::Parquet(tables))?,
         };
@@ -106,13 +109,13 @@ impl LiveWriter {
     fn open_text(&mut self, unclaimed: Option<u64>) -> io::Result<()> {
         let Target::Text(appender) = &mut self.target else { return Ok(()) };
         let is_dated = self.plan.rolling.period.is_some();
-        if self.part.is_none() && !is_dated {
+        if self.part.is_none() && !is_dated && !self.plan.is_one_of_many {
             self.part = Some(self.plan.first_free(Part::new(0, 1)));
         }
         let Some(part) = &self.part else { return Ok(()) };
         let appender = appender.insert(Appender::new(&self.plan, part, self.cx.is_durable, unclaimed));
         // The part of an earlier period may have been archived, and is not made again for nothing.
-        if is_dated && !appender.path().exists() { Ok(()) } else { appender.begin() }
+        if self.plan.is_one_of_many || is_dated && !appender.path().exists() { Ok(()) } else { appender.begin() }
     }
 
     /// Writes all that waits, or as much as comes before a failure.
@@ -121,8 +124,12 @@ impl LiveWriter {
             let next = self.plan.rolling.next_part(self.part.as_ref(), &first.events, first.done);
             let Some(mut part) = next.map(|next| self.plan.first_free(next)).or(self.part) else { break };
             let mut taken: Vec<(&Rows, Range<usize>)> = Vec::new();
-            for Waiting { events, rows, done } in &self.waiting {
+            let mut end = self.next_event;
+            for Waiting { events, rows, done, numbers } in &self.waiting {
                 let range = self.plan.rolling.fill(&mut part, events, rows, *done);
+                end = numbers.as_ref().map_or(end + range.len() as u64, |numbers| {
+                    numbers[range.clone()].last().map_or(end, |last| last + 1)
+                });
                 let is_whole = range.end == events.len();
                 taken.push((rows, range));
                 if !is_whole {
@@ -130,14 +137,22 @@ impl LiveWriter {
                 }
             }
             let count: usize = taken.iter().map(|(_, range)| range.len()).sum();
-            let progress = Progress { part, events: self.next_event..self.next_event + count as u64 };
+            let progress = Progress {
+                part,
+                events: first.numbers.as_ref().map_or(self.next_event, |numbers| numbers[first.done])..end,
+            };
             match &mut self.target {
                 Target::Parquet(tables) => tables.write(&taken, progress, &mut self.write_log)?,
                 Target::Text(appender) => {
+                    let text = text_of(&taken);
+                    let text = match self.plan.avro() {
+                        Some(file) => file.pack(count, &text)?,
+                        None => text,
+                    };
                     let path = self.plan.path(&part);
                     appender.take_if(|last| last.path() != path).map_or(Ok(()), |mut last| last.close())?;
                     appender.get_or_insert_with(|| Appender::new(&self.plan, &part, self.cx.is_durable, None)).append(
-                        &text_of(&taken),
+                        &text,
                         progress,
                         &mut self.write_log,
                     )?;
@@ -155,6 +170,11 @@ impl LiveWriter {
             let passed = first.done..first.events.len().min(first.done + count);
             self.waiting_bytes -= first.rows.span(&passed).len();
             self.next_event += passed.len() as u64;
+            if let Some(numbers) = &first.numbers {
+                self.next_event = numbers[passed.end - 1] + 1;
+                // Another file may still wait for earlier events, so a checkpoint may give these again.
+                self.written_until = self.next_event;
+            }
             count -= passed.len();
             first.done = passed.end;
             self.waiting.pop_front_if(|first| first.done == first.events.len());
@@ -246,7 +266,7 @@ impl SinkWriter for LiveWriter {
         }
         let rows = self.plan.rows(events, encoded).map_err(|error| self.plan.failure(&error))?;
         self.waiting_bytes += rows.span(&(0..events.len())).len();
-        self.waiting.push_back(Waiting { events: events.clone(), rows, done: 0 });
+        self.waiting.push_back(Waiting { events: events.clone(), rows, done: 0, numbers: None });
         self.pass(self.written_until.saturating_sub(self.next_event) as usize);
         let enough = if self.plan.name.compression == Compression::None { WRITE_BYTES } else { FRAME_BYTES };
         if self.waiting_bytes >= enough { self.flush() } else { Ok(()) }

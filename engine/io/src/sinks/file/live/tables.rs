@@ -54,6 +54,9 @@ fn now_in_seconds() -> u64 {
 /// Makes Parquet files, in the folder itself, of the rows that a sink left in its folder before it was removed.
 pub fn salvage_rows(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut made = Vec::new();
+    for inner in disk::entries(&folder.join("sinks")) {
+        made.extend(salvage_rows(&inner)?);
+    }
     for path in disk::entries(folder).into_iter().filter(|path| is_spool(path)) {
         let Some((mut spool, Ending::Open)) = Spool::adopt(&path)? else { continue };
         let target = made.push_mut(path.with_extension("parquet"));
@@ -77,7 +80,7 @@ impl Tables {
 
     /// Empty if the sink now writes text, and has only taken over the spools of one that wrote Parquet.
     fn columns(&self) -> Vec<(String, Type)> {
-        match &self.plan.encoding {
+        match &*self.plan.encoding {
             Encoding::Parquet(layout) => layout.columns(),
             Encoding::Text(_) => Vec::new(),
         }
@@ -90,7 +93,7 @@ impl Tables {
     /// The part, or the next one whose file name is free, with the path that it will have.
     fn target_of(&self, mut part: Part) -> (Part, PathBuf) {
         loop {
-            let path = match &self.plan.encoding {
+            let path = match &*self.plan.encoding {
                 Encoding::Parquet(_) => self.plan.path(&part),
                 Encoding::Text(_) => self.plan.name.as_parquet().with_label(&self.plan.rolling.label(&part)),
             };

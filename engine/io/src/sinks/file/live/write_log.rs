@@ -149,6 +149,11 @@ impl WriteLog {
         self.page.as_ref().map_or(Ok(()), File::sync_data)
     }
 
+    /// Closes its file. The next note begins another.
+    pub fn rest(&mut self) -> io::Result<()> {
+        self.sync().map(|()| self.page = None)
+    }
+
     /// Says that a checkpoint is being taken, and deletes the pages that no recovery can need.
     pub fn turn_page(&mut self) -> io::Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
