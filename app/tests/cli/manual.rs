@@ -256,6 +256,9 @@ fn make_files_named_in(text: &str, folder: &Path) {
     if text.contains("risk.onnx") {
         fs::copy(repository().join("engine/testdata/onnx/risk.onnx"), folder.join("risk.onnx")).unwrap();
     }
+    if text.contains("sparkplug.proto") {
+        fs::copy(repository().join("engine/testdata/formats/sparkplug.proto"), folder.join("sparkplug.proto")).unwrap();
+    }
     if text.contains("cert.pem") {
         let words = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem -out cert.pem";
         assert!(Command::new("openssl").args(words.split(' ')).current_dir(folder).output().unwrap().status.success());
@@ -298,7 +301,7 @@ fn every_pipeline_passes_the_checker_and_runs_if_it_has_its_input() {
             let kinds = pipeline.nodes().iter().filter_map(|node| node.kind);
             let is_local =
                 kinds.filter(|kind| kind.category == Category::Sink).all(|kind| LOCAL_SINKS.contains(&kind.name));
-            if pipeline.is_runnable() && !pipeline.is_live() && is_local {
+            if pipeline.is_runnable() && !pipeline.is_live() && is_local && !block.text.contains("s3://") {
                 run(&folder, place, &format!("run {name}"));
                 ran += 1;
             } else {

@@ -17,6 +17,7 @@ pub struct SchemaFile {
 }
 
 impl SchemaFile {
+    #[cfg(feature = "network")]
     pub fn is_given(&self) -> bool {
         self.schema.is_some()
     }
@@ -48,7 +49,7 @@ impl SchemaFile {
         None
     }
 
-    /// How a sink writes events with these fields. The inner `None` is for JSON and the other formats of old.
+    /// How a sink writes events with these fields. The inner `None` is for JSON, CSV and Parquet.
     pub fn encoder(&self, cx: &mut Build<'_>, format: Option<Format>, fields: Schema) -> Option<Option<RecordEncoder>> {
         let schema = self.load(cx, format)?;
         let format = match format.or(schema.as_ref().map(RecordSchema::format)) {

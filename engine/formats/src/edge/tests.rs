@@ -27,7 +27,10 @@ fn a_message_may_have_any_shape() {
         (&wide, &[r#"{"a":1}"#]),
         (&packed, &[r#"{"a":1}"#]),
         (&bomb, &["!the record is longer than the limit of 100 bytes"]),
-        (b"\x01\x02\x03\x04", &["!this is neither text nor a known format"]),
+        (
+            b"\x01\x02\x03\x04",
+            &["!the message is binary; set its `format` or `schema`, or `format: bytes` to take it as it is"],
+        ),
     ];
     for (message, expected) in cases {
         assert_eq!(shown(&transcribe_message(message, &ReadOptions::default(), 100)), expected);

@@ -63,6 +63,8 @@ pub fn sniff(start: &[u8], is_whole: bool, ending: &str, options: &ReadOptions) 
         return Ok(Sniffed::Unsure);
     }
     let marked = magics.into_iter().find(|(magic, _)| start.starts_with(magic)).map(|(_, format)| format);
+    // A record of another format may begin with the three bytes of CBOR's mark by chance.
+    let marked = marked.filter(|found| *found != Format::Cbor || may_be(Format::Cbor));
     let named = match ending {
         "msgpack" | "mpk" => Some(Format::Msgpack),
         "cbor" => Some(Format::Cbor),

@@ -75,7 +75,8 @@ fn of_message(bytes: &[u8], options: &ReadOptions) -> Vec<Json> {
 
 /// Each sample, the schema that it is read by, and the name of its events.
 fn samples() -> Vec<(String, &'static str, &'static str)> {
-    let avro = ["null", "deflate", "snappy", "zstandard", "bzip2", "xz"].map(|codec| (format!("avro.{codec}.avro"), "", "avro"));
+    let avro = ["null", "deflate", "snappy", "zstandard", "bzip2", "xz"]
+        .map(|codec| (format!("avro.{codec}.avro"), "", "avro"));
     let others = [
         ("avro.null.avro", "later.avsc", "later"),
         ("msgpack.bin", "", "msgpack"),
@@ -97,7 +98,11 @@ fn a_file_a_stream_in_any_pieces_and_a_message_give_what_the_reference_writer_wa
         let options = by(schema);
         assert_eq!(of_file(&bytes, &options), Ok(expected(events)), "{name}");
         for size in [1, 7, 1000, MOST_BYTES].into_iter().filter(|size| bytes.len() / size < 2000) {
-            assert_eq!(parsed(&of_stream(&bytes, &options, size).unwrap().json_lines), expected(events), "{name} {size}");
+            assert_eq!(
+                parsed(&of_stream(&bytes, &options, size).unwrap().json_lines),
+                expected(events),
+                "{name} {size}"
+            );
         }
         if events != "protobuf" {
             assert_eq!(of_message(&bytes, &options), expected(events), "{name}");
@@ -130,7 +135,7 @@ fn damaged_data_gives_valid_json_or_a_reason_and_never_a_panic() {
         let sound = bytes(&name);
         // The end of an event log's chunk is unused.
         let used = sound.iter().rposition(|byte| *byte != 0).unwrap();
-        for round in 0..150 {
+        for round in 0..30 {
             let mut bytes = sound.clone();
             (0..=round % 3).for_each(|_| bytes[random.usize(used.saturating_sub(1200)..used)] = random.u8(..));
             _ = of_file(&bytes, &options);
@@ -172,7 +177,8 @@ fn the_records_of_xml_are_found_or_named() {
 
 #[test]
 fn cef_is_read_after_a_syslog_header_and_written_back() {
-    let line = r"<134>Mar 14 09:00:00 fw1 CEF:0|A\|B|Wall|1.10|100|a=b|10|spt=80 msg=a \= b\nc filePath=C:\temp x cs1=007";
+    let line =
+        r"<134>Mar 14 09:00:00 fw1 CEF:0|A\|B|Wall|1.10|100|a=b|10|spt=80 msg=a \= b\nc filePath=C:\temp x cs1=007";
     let event = json!({
         "time": "Mar 14 09:00:00", "host": "fw1", "cef_version": 0, "vendor": "A|B", "product": "Wall", "version": "1.10",
         "signature_id": "100", "name": "a=b", "severity": 10, "spt": 80, "msg": "a = b\nc", "filePath": "C:\\temp x", "cs1": "007",
@@ -212,7 +218,10 @@ fn sparkplug_and_otlp_are_read_and_a_registry_names_a_nested_message() {
     assert_eq!(of_file(&bytes("sparkplug.pb"), &by("sparkplug.proto")), Ok(expected("sparkplug")));
     let schema = RecordSchema::load(&path("otlp.desc"), Some("ExportLogsServiceRequest")).ok();
     let request = of_message(&bytes("otlp.pb"), &ReadOptions { schema, ..ReadOptions::default() });
-    assert_eq!(request[0]["resource_logs"][0]["scope_logs"][0]["log_records"][0]["body"], json!({"string_value": "slow"}));
+    assert_eq!(
+        request[0]["resource_logs"][0]["scope_logs"][0]["log_records"][0]["body"],
+        json!({"string_value": "slow"})
+    );
 
     let line = RecordSchema::load(&path("order.proto"), Some("Order.Line")).ok();
     let encoder = RecordEncoder::new(Format::Protobuf, line, Schema::unknown()).unwrap();

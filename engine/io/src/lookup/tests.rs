@@ -77,7 +77,8 @@ fn wrong_settings_are_refused_in_plain_words() {
 fn an_address_finds_the_narrowest_network_that_holds_it() {
     let table = "network,meaning\n10.0.0.0/8,all\n10.1.0.0/16,site\n10.1.2.3,host\n2001:db8::/32,new\n";
     let addresses = ["10.9.9.9", "10.1.255.255", "::ffff:10.1.2.3", "2001:db8::1", "11.0.0.0", "none"];
-    let events: Vec<String> = addresses.iter().zip(1..).map(|(ip, ts)| json!({"ts": ts, "ip": ip}).to_string()).collect();
+    let events: Vec<String> =
+        addresses.iter().zip(1..).map(|(ip, ts)| json!({"ts": ts, "ip": ip}).to_string()).collect();
     let case = Case::new("out: {kind: lookup, from: events, path: t.csv, within: {ip: network}}");
     let case = case.events("events", events.join("\n")).file("t.csv", table);
     assert_eq!(meanings(&case), json!([[1, "all"], [2, "site"], [3, "host"], [4, "new"], [5, null], [6, null]]));
@@ -89,17 +90,22 @@ fn intervals_give_what_trying_every_row_gives() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut bound = || Some(random.i64(0..22)).filter(|bound| *bound < 20);
     let rows: Vec<_> = (0..60).map(|number| (number % 2, bound(), bound())).collect();
-    let line = |((kind, low, high), number): (&(i64, _, _), usize)| json!({"kind": kind, "low": low, "high": high, "meaning": number}).to_string();
+    let line = |((kind, low, high), number): (&(i64, _, _), usize)| {
+        json!({"kind": kind, "low": low, "high": high, "meaning": number}).to_string()
+    };
     let table: Vec<String> = rows.iter().zip(0..).map(line).collect();
     let events: Vec<String> = (0..20).map(|ts| json!({"ts": ts, "kind": ts % 2}).to_string()).collect();
     for (setting, reach) in [("within", 0), ("between", 1)] {
-        let node = format!("out: {{kind: lookup, from: events, path: t.jsonl, type: inner, match: {{kind: kind}}, {setting}: {{ts: [low, high]}}}}");
+        let node = format!(
+            "out: {{kind: lookup, from: events, path: t.jsonl, type: inner, match: {{kind: kind}}, {setting}: {{ts: [low, high]}}}}"
+        );
         let case = Case::new(&node).events("events", events.join("\n")).file("t.jsonl", table.join("\n"));
         let holds = |ts: i64, row: usize| {
             let (kind, low, high) = rows[row];
             kind == ts % 2 && low.is_none_or(|low| low <= ts) && high.is_none_or(|high| ts < high + reach)
         };
-        let pairs = (0..20).flat_map(|ts| (0..rows.len()).map(move |row| (ts, row))).filter(|(ts, row)| holds(*ts, *row));
+        let pairs =
+            (0..20).flat_map(|ts| (0..rows.len()).map(move |row| (ts, row))).filter(|(ts, row)| holds(*ts, *row));
         assert_eq!(meanings(&case), pairs.map(|pair| json!(pair)).collect::<Value>());
     }
 }

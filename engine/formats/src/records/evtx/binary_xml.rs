@@ -45,8 +45,6 @@ struct Reader<'a> {
     end: usize,
     /// The type and the place of each value that fills the template, if this is one.
     values: Option<Vec<(u8, Range<usize>)>>,
-    /// Whether its elements say which value they depend on. Those inside a value don't.
-    has_dependencies: bool,
 }
 
 impl Reader<'_> {
@@ -77,14 +75,9 @@ impl<'a> Chunk<'a> {
         Chunk { bytes, work: 0 }
     }
 
-    fn reader(&self, range: Range<usize>, has_dependencies: bool) -> Outcome<Reader<'a>> {
+    fn reader(&self, range: Range<usize>) -> Outcome<Reader<'a>> {
         let end = range.end;
-        Ok(Reader {
-            cursor: Cursor::new(self.bytes.get(range).ok_or(Fault::Short)?),
-            end,
-            values: None,
-            has_dependencies,
-        })
+        Ok(Reader { cursor: Cursor::new(self.bytes.get(range).ok_or(Fault::Short)?), end, values: None })
     }
 
     fn spend(&mut self, work: usize) -> Outcome {
@@ -96,12 +89,12 @@ impl<'a> Chunk<'a> {
     pub fn record(&mut self, range: Range<usize>) -> Outcome<Element> {
         self.work = 0;
         let mut top = Element::default();
-        self.content(&mut self.reader(range, true)?, &mut top, 0).map(|_| top)
+        self.content(&mut self.reader(range)?, &mut top, 0).map(|_| top)
     }
 
     fn name(&mut self, reader: &mut Reader<'a>) -> Outcome<String> {
         let offset = reader.long()?;
-        let mut place = self.reader(offset..self.bytes.len(), true)?;
+        let mut place = self.reader(offset..self.bytes.len())?;
         // The offset of the next name and a hash come first, and a zero last.
         place.cursor.take(6)?;
         let name = place.text()?;
@@ -142,7 +135,7 @@ impl<'a> Chunk<'a> {
                     };
                     self.spend(range.len())?;
                     match ty {
-                        BINARY_XML => drop(self.content(&mut self.reader(range, false)?, parent, depth + 1)?),
+                        BINARY_XML => drop(self.content(&mut self.reader(range)?, parent, depth + 1)?),
                         ARRAY.. => items = values::items(ty - ARRAY, &self.bytes[range]),
                         _ => parent.text += &values::text(ty, &self.bytes[range]),
                     }
@@ -160,8 +153,10 @@ impl<'a> Chunk<'a> {
         parent: &mut Element,
         depth: usize,
     ) -> Outcome {
-        // Its size comes before its name.
-        reader.cursor.take(if reader.has_dependencies { 6 } else { 4 })?;
+        // Its size comes before its name, and in a template two bytes come before that. These bytes are thus either the
+        // upper half of the size, which is zero in so small a chunk, or the lower half of the name's offset, which isn't.
+        let is_of_template = reader.cursor.rest.get(4..6) == Some(&[0, 0]);
+        reader.cursor.take(if is_of_template { 6 } else { 4 })?;
         let mut element = Element { name: self.name(reader)?, ..Element::default() };
         if has_attributes {
             reader.long()?;
@@ -207,7 +202,7 @@ impl<'a> Chunk<'a> {
             reader.cursor.take(u16::from_le_bytes([*low, *high]).into())?;
             values.push((*ty, start..reader.at()));
         }
-        let body = self.reader(offset + TEMPLATE_HEAD..offset + TEMPLATE_HEAD + size, true)?;
+        let body = self.reader(offset + TEMPLATE_HEAD..offset + TEMPLATE_HEAD + size)?;
         self.content(&mut Reader { values: Some(values), ..body }, parent, depth)
     }
 }

@@ -33,6 +33,7 @@ fn local(name: &str) -> &str {
 pub fn declared_encoding(start: &[u8]) -> Option<&'static Encoding> {
     static DECLARATION: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"^<\?xml[^>]*encoding\s*=\s*["']([-\w]+)"#).expect("the regex is valid"));
+    let start = Some(start).filter(|start| start.starts_with(b"<?"))?;
     // A declaration that can be read as ASCII is not in UTF-16, whatever it says.
     Encoding::for_label(&DECLARATION.captures(start)?[1]).map(Encoding::output_encoding)
 }

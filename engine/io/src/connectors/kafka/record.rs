@@ -17,7 +17,8 @@ pub fn transcribe(message: &BorrowedMessage<'_>, reader: &Reader, to: &Reception
         None if reader.key_field.is_some() || reader.tombstone_field.is_some() => {
             Transcript { json_lines: "{}\n".to_owned(), ..Transcript::default() }
         }
-        payload => to.message(payload.unwrap_or_default()),
+        None => Transcript::default(),
+        Some(payload) => to.message(payload),
     };
     let time = message.timestamp().to_millis().and_then(|time| time.checked_mul(MILLISECOND));
     let key = message.key().filter(|_| reader.key_field.is_some());

@@ -18,7 +18,9 @@ fn each_format_goes_from_a_sink_to_a_source() {
     for (writing, reading) in detected.into_iter().chain(by_schema.map(|schema| (schema.clone(), schema))) {
         for kind in ["tcp", "udp"] {
             let (_case, run, address) = listening(&format!("kind: {kind}, {reading}"));
-            let sink = format!("v: {{kind: map, from: events, emit: {{v: v}}}}\nout: {{kind: {kind}, from: v, address: '{address}', {writing}}}");
+            let sink = format!(
+                "v: {{kind: map, from: events, emit: {{v: v}}}}\nout: {{kind: {kind}, from: v, address: '{address}', {writing}}}"
+            );
             Case::new(&sink).events("events", "{\"ts\":1,\"v\":0}\n{\"ts\":2,\"v\":300}").run().unwrap();
             assert_eq!(run.values(2)[..2], [0, 300], "{kind} {writing}");
         }
@@ -43,17 +45,24 @@ fn messages_wait_for_a_registry_that_is_down_and_old_ones_are_read_as_the_new_sc
     });
     let schema = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&schema, own).unwrap();
-    let (_case, run, address) = listening(&format!("kind: udp, registry: '{registry}', schema: {}", schema.path().display()));
+    let (_case, run, address) =
+        listening(&format!("kind: udp, registry: '{registry}', schema: {}", schema.path().display()));
     let sender = UdpSocket::bind("127.0.0.1:0").unwrap();
     for message in [&[0, 0, 0, 0, 1, 2][..], &[0, 0, 0, 0, 2, 4, 2], &[0, 0, 0, 0, 9, 6]] {
         sender.send_to(message, &address).unwrap();
     }
     let events = run.events(3);
     assert_eq!(events[..2], [json!({"v": 1, "u": "C"}), json!({"v": 2, "u": "F"})]);
-    assert!(events[2]["raw"] == r"\x000000000906" && events[2]["error"].to_string().contains("there is no schema 9"), "{events:?}");
+    assert!(
+        events[2]["raw"] == r"\x000000000906" && events[2]["error"].to_string().contains("there is no schema 9"),
+        "{events:?}"
+    );
 
     std::fs::write(&schema, SCHEMA).unwrap();
-    let sink = format!("out: {{kind: udp, from: events, address: '{address}', registry: '{registry}', subject: e, schema: {}}}", schema.path().display());
+    let sink = format!(
+        "out: {{kind: udp, from: events, address: '{address}', registry: '{registry}', subject: e, schema: {}}}",
+        schema.path().display()
+    );
     Case::new(&sink).events("events", "{\"ts\":1,\"v\":7}").run().unwrap();
     assert_eq!(run.events(4)[3], json!({"v": 7, "u": "C"}));
 }
@@ -64,7 +73,8 @@ fn server_sent_events_go_on_after_the_last_id_also_in_a_later_run() {
     let served = last.clone();
     let (url, _) = serving(move |_, request| {
         let seen = request.lines().find_map(|line| line.strip_prefix("last-event-id: ")?.parse().ok()).unwrap_or(0);
-        let next = (seen < *served.lock().unwrap()).then(|| format!("event: tick\nid: {0}\ndata: {{\"v\":\ndata: {0}}}\n\n", seen + 1));
+        let next = (seen < *served.lock().unwrap())
+            .then(|| format!("event: tick\nid: {0}\ndata: {{\"v\":\ndata: {0}}}\n\n", seen + 1));
         format!("200 OK\r\nContent-Type: text/event-stream\n\nretry: 10\n\n{}", next.unwrap_or_default())
     });
     let case = Case::new(&format!("in: {{kind: http, url: '{url}', event_field: type, id_field: id}}\n{OUT}"));

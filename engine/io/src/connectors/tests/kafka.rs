@@ -225,7 +225,9 @@ fn several_topics_are_merged_by_time_with_their_headers_and_typed_keys() {
     cluster.0.create_topic("u", 1, 1).unwrap();
     for (topic, rest) in [("t", 0), ("u", 1)] {
         let settings = cluster.settings().replace("topic: t", &format!("topic: {topic}"));
-        let sink = format!("out: {{{settings}, from: events, key: v, key_format: long, headers: {{n: 'v{{v}}'}}, format: msgpack}}");
+        let sink = format!(
+            "out: {{{settings}, from: events, key: v, key_format: long, headers: {{n: 'v{{v}}'}}, format: msgpack}}"
+        );
         let events: String = (0..40).filter(|v| v % 2 == rest).map(|v| format!("{{\"ts\":{v},\"v\":{v}}}\n")).collect();
         Case::new(&sink).events("events", events).run().unwrap();
     }
@@ -235,6 +237,9 @@ fn several_topics_are_merged_by_time_with_their_headers_and_typed_keys() {
     let case = Case::new(&format!("in: {{{settings}, time: ts, slack: 0s, {added}}}\n{OUT}"));
     let events = Running::start(&case).events(40);
     for (v, event) in events.iter().enumerate() {
-        assert!(event["key"] == v && event["topic"] == ["t", "u"][v % 2] && event["headers"]["n"] == format!("v{v}"), "{event}");
+        assert!(
+            event["key"] == v && event["topic"] == ["t", "u"][v % 2] && event["headers"]["n"] == format!("v{v}"),
+            "{event}"
+        );
     }
 }

@@ -262,11 +262,15 @@ fn a_sink_that_is_armed_in_the_studio_leaves_a_session_of_its_name_alone() {
 #[test]
 fn qos_2_carries_bytes_and_properties() {
     let broker = Mosquitto::new();
-    let source = format!("in: {{{}, topic: a, qos: 2, format: bytes, properties_field: with}}\n{OUT}", broker.settings());
+    let source =
+        format!("in: {{{}, topic: a, qos: 2, format: bytes, properties_field: with}}\n{OUT}", broker.settings());
     let case = Case::new(&source);
     let run = Running::start(&case);
     run.status("in", "subscribed");
-    let sink = format!("out: {{{}, from: events, topic: a, qos: 2, format: bytes, properties: {{content_type: raw, n: '{{ts}}'}}}}", broker.settings());
+    let sink = format!(
+        "out: {{{}, from: events, topic: a, qos: 2, format: bytes, properties: {{content_type: raw, n: '{{ts}}'}}}}",
+        broker.settings()
+    );
     let events: String = (0..250).map(|ts| format!("{{\"ts\":{ts},\"payload\":\"\\\\x1f8b{ts:02x}\"}}\n")).collect();
     Case::new(&sink).events("events", events).run().unwrap();
     let wanted = |ts: u8| serde_json::json!({"payload": format!("\\x1f8b{ts:02x}"), "with": {"content_type": "raw", "n": ts.to_string()}});
@@ -276,14 +280,17 @@ fn qos_2_carries_bytes_and_properties() {
 #[test]
 fn a_message_of_qos_2_that_comes_again_after_a_crash_is_left_out() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
-    let case = Case::new(&format!("in: {{kind: mqtt, broker: '{}', topic: a, qos: 2}}\n{OUT}", server.local_addr().unwrap()));
+    let case =
+        Case::new(&format!("in: {{kind: mqtt, broker: '{}', topic: a, qos: 2}}\n{OUT}", server.local_addr().unwrap()));
     let connect = |was_kept: u8| {
         let mut client = server.accept().unwrap().0;
         read_packet(&mut client);
         client.write_all(&[0x20, 3, was_kept, 0, 0]).map(|()| client).unwrap()
     };
     let publish = |client: &mut TcpStream, v: u8| {
-        client.write_all(&[&[0x34, 13, 0, 1, b'a', 0, 9, 0][..], format!("{{\"v\":{v}}}").as_bytes()].concat()).unwrap();
+        client
+            .write_all(&[&[0x34, 13, 0, 1, b'a', 0, 9, 0][..], format!("{{\"v\":{v}}}").as_bytes()].concat())
+            .unwrap();
         assert_eq!(read_packet(client), [0x50, 2, 0, 9]);
     };
     let run = Running::durable(&case);

@@ -272,7 +272,12 @@ fn wrong_settings_are_named() {
 fn no_value_leaves_its_folder_and_a_source_reads_each_back() {
     let long = "é".repeat(300);
     let values = [json!(".."), json!("/etc"), json!("a\\b"), json!(".hidden"), json!("50%"), json!(null), json!("a=b")];
-    let events: Vec<_> = values.iter().chain([&json!(long), &json!("")]).zip(0..).map(|(who, ts)| json!({"ts": ts, "name": who}).to_string()).collect();
+    let events: Vec<_> = values
+        .iter()
+        .chain([&json!(long), &json!("")])
+        .zip(0..)
+        .map(|(who, ts)| json!({"ts": ts, "name": who}).to_string())
+        .collect();
     let sink = "out: {kind: file, from: events, path: 'out/who={name}/{date}/part.avro'}";
     let case = weir_engine::testing::Case::new(sink).events("events", events.join("\n"));
     case.run().unwrap();
@@ -283,6 +288,7 @@ fn no_value_leaves_its_folder_and_a_source_reads_each_back() {
     assert_eq!(rows.len(), events.len());
     assert!(rows.iter().zip(&values).all(|(row, value)| row["who"] == *value && row["name"] == *value), "{rows:?}");
 
-    let over_input = weir_engine::testing::Case::new("out: {kind: file, from: events, path: '{name}.jsonl'}").events("events", &events[0]);
+    let over_input = weir_engine::testing::Case::new("out: {kind: file, from: events, path: '{name}.jsonl'}")
+        .events("events", &events[0]);
     assert!(over_input.problems()[0].contains("would overwrite"));
 }

@@ -31,27 +31,27 @@ use crate::sinks::file::{
 
 #[test]
 fn files_that_a_path_names_get_each_event_once_through_kills_and_stops() {
-for path in ["{n}.csv", "{date}.csv.gz", "{day}.parquet"] {
-let mut rig = Rig::new(json!({"path": path}), true);
-rig.give_until(50);
-rig.checkpoint();
-rig.give_until(120);
-rig.give_until(290);
-rig.kill();
-rig.start();
-rig.give_until(80);
-rig.checkpoint();
-rig.kill();
-rig.start();
-rig.give_until(330);
-(0..6).for_each(|_| rig.checkpoint());
-rig.give_until(350);
-rig.stop();
-rig.start();
-rig.give_until(400);
-rig.stop();
-assert_eq!(rig.numbers(), Vec::from_iter(0..400), "{path}");
-}
+    for path in ["{n}.csv", "{date}.csv.gz", "{day}.parquet"] {
+        let mut rig = Rig::new(json!({"path": path}), true);
+        rig.give_until(50);
+        rig.checkpoint();
+        rig.give_until(120);
+        rig.give_until(290);
+        rig.kill();
+        rig.start();
+        rig.give_until(80);
+        rig.checkpoint();
+        rig.kill();
+        rig.start();
+        rig.give_until(330);
+        (0..6).for_each(|_| rig.checkpoint());
+        rig.give_until(350);
+        rig.stop();
+        rig.start();
+        rig.give_until(400);
+        rig.stop();
+        assert_eq!(rig.numbers(), Vec::from_iter(0..400), "{path}");
+    }
 }
 
 /// A sink whose events are the numbers from 0, with the part of a supervisor that keeps its checkpoints.
