@@ -27,11 +27,13 @@ impl SchemaFile {
         let loaded = match &self.schema {
             Some(path) => {
                 let location = cx.path("schema", path)?;
-                cx.reads_file(location.path.clone());
+
                 let schema = RecordSchema::load(&location.path, self.message.as_deref());
                 let schema = schema.map_err(|why| cx.error("schema", format!("cannot use {location}: {why}"))).ok()?;
-                let imports = schema.files().iter().filter(|file| file.file_name() != location.path.file_name());
-                imports.for_each(|file| cx.reads_file(file.clone()));
+                // The files that a source says it reads are taken for its data.
+                if !cx.inputs().is_empty() {
+                    cx.reads_file(location.path.clone());
+                }
                 Some(schema)
             }
             None => None,
@@ -57,13 +59,11 @@ impl SchemaFile {
             Some(format) => format,
         };
         if let Some(known) = schema.as_ref().map(RecordSchema::fields) {
-            let is_known = |name: &str| {
-                known.iter().any(|field| {
-                    field.name.replace('_', "").eq_ignore_ascii_case(&name.replace('_', ""))
-                        && format == Format::Protobuf
-                        || field.name == name
-                })
+            // Protobuf takes `unitPrice` for `unit_price` too.
+            let is_json_name = |own: &str, name: &str| {
+                format == Format::Protobuf && own.contains('_') && own.replace('_', "").eq_ignore_ascii_case(name)
             };
+            let is_known = |name: &str| known.iter().any(|field| field.name == name || is_json_name(&field.name, name));
             let lost: Vec<&str> =
                 fields.names().filter(|name| !is_known(name) && *name != weir_core::event::CHANGE).collect();
             if !lost.is_empty() {

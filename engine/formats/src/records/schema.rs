@@ -1,10 +1,6 @@
 //! The schemas that records are read and written by, from a file or from a registry.
 
-use std::{
-    fmt,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{fmt, path::Path, sync::Arc};
 
 use weir_core::event::Field;
 
@@ -44,14 +40,6 @@ impl RecordSchema {
         match self {
             RecordSchema::Avro(schema) => schema.fields().into_iter().map(|(_, field)| field).collect(),
             RecordSchema::Protobuf(schema) => schema.fields(),
-        }
-    }
-
-    /// The files that it imports, and perhaps its own.
-    pub fn files(&self) -> &[PathBuf] {
-        match self {
-            RecordSchema::Avro(_) => &[],
-            RecordSchema::Protobuf(schema) => &schema.files,
         }
     }
 

@@ -56,7 +56,8 @@ pub fn gather(pipeline: &Pipeline, texts: &mut Texts<'_>, notes: &mut Vec<String
         for path in &node.files.paths {
             let spot = Spot::of_setting(node, &path.at.0);
             let is_from_environment = texts.current(&spot).as_str().is_some_and(|text| text.contains("${env."));
-            if path.location.is_secret || is_from_environment || !texts.holds(node) {
+            let is_object = path.location.shown.starts_with("s3://");
+            if is_object || path.location.is_secret || is_from_environment || !texts.holds(node) {
                 continue;
             }
             let shown = &path.location.shown;

@@ -49,6 +49,7 @@ fn any_value(random: &mut Rng, ty: Type, is_extreme: bool) -> Value<'static> {
         }
         Type::Float => (f64::from(random.i8(-8..8)) / 2.0).into(),
         Type::Decimal => Value::Decimal(crate::event::decimal::Decimal::new(random.i64(-800..800), random.u32(..3))),
+        Type::Bytes => crate::event::bytes::value(&random.u16(..).to_be_bytes()),
         Type::String => pick(random, &[&texts[..], &long_texts].concat()).into(),
         Type::Timestamp if is_extreme => {
             Value::Timestamp(pick(random, &[i64::MIN, i64::MAX, -377_705_023_201_000_000, 253_402_207_200_000_000, -1]))
@@ -76,6 +77,9 @@ fn leaf(random: &mut Rng, ty: Ty) -> String {
     let literals: &[&str] = match ty {
         BOOL => &["true", "false", "null"],
         INT => &["0", "1", "-2", "3", "9223372036854775807", "-9223372036854775808", "null"],
+        Ty::Of(Type::Bytes) => {
+            return pick(random, &["string0::bytes", "encode(string1)", "unhex('00ff80')"]).to_owned();
+        }
         FLOAT => &["0.0", "1.5", "-1e308", "2"],
         STRING => &["'a'", "''", "'12'", "'a text of some length'", "'{}é'"],
         TIMESTAMP => &["event_time()", "timestamp '2024-03-10 07:00'"],
@@ -192,8 +196,12 @@ fn check_values(text: &str, compiled: &EventExpr, together: &Evaluated, batch: &
     for row in 0..batch.len() {
         let slots = |slot: usize| columns[slot].get(row);
         let alone = compiled.expr.eval_generally(&slots);
+        let is_spelled = |value: &Value<'_>| value.as_str().and_then(crate::event::bytes::parse).is_some();
         assert!(
-            ty == Type::Json || alone.iter().all(|value| value.ty().is_none_or(|own| own == ty)),
+            ty == Type::Json
+                || alone
+                    .iter()
+                    .all(|value| value.ty().is_none_or(|own| own == ty || ty == Type::Bytes && is_spelled(value))),
             "{text}: {alone:?}"
         );
         let plain = compiled.expr.eval_plainly(&slots);

@@ -27,7 +27,7 @@ impl FileResolver for Texts {
 }
 
 pub fn compile(source: Source<'_>, choice: Choice<'_>) -> Result<Schema, String> {
-    let mut schema = Schema { messages: Vec::new(), files: Vec::new(), text: None, place: Vec::new() };
+    let mut schema = Schema { messages: Vec::new(), text: None, place: Vec::new() };
     let mut resolver = ChainFileResolver::new();
     let main = match source {
         Source::File(path) if path.extension().is_none_or(|ending| ending != "proto") => descriptor_set(path)?,
@@ -36,11 +36,11 @@ pub fn compile(source: Source<'_>, choice: Choice<'_>) -> Result<Schema, String>
             // Imports are written from the root of a tree of schemas, which is this file's folder or one above it.
             let path = std::path::absolute(path).map_err(|error| error.to_string())?;
             path.ancestors().skip(1).for_each(|folder| resolver.add(IncludeFileResolver::new(folder.to_owned())));
-            compiled(resolver, &path.file_name().unwrap_or_default().to_string_lossy(), &mut schema)?
+            compiled(resolver, &path.file_name().unwrap_or_default().to_string_lossy())?
         }
         Source::Text(text, imports) => {
             resolver.add(Texts([&[(UNNAMED.to_owned(), text.to_owned())], imports].concat()));
-            compiled(resolver, UNNAMED, &mut schema)?
+            compiled(resolver, UNNAMED)?
         }
     };
     let root = match choice {
@@ -61,12 +61,12 @@ pub fn compile(source: Source<'_>, choice: Choice<'_>) -> Result<Schema, String>
     Ok(schema)
 }
 
-fn compiled(mut resolver: ChainFileResolver, name: &str, schema: &mut Schema) -> Result<FileDescriptor, String> {
+fn compiled(mut resolver: ChainFileResolver, name: &str) -> Result<FileDescriptor, String> {
     resolver.add(GoogleFileResolver::new());
     let mut compiler = Compiler::with_file_resolver(resolver);
     // This form of the error has the file and the line.
     compiler.include_imports(true).open_file(name).map_err(|error| format!("{error:?}"))?;
-    schema.files = compiler.files().filter_map(|file| Some(file.path()?.to_owned())).collect();
+
     compiler.descriptor_pool().get_file_by_name(name).ok_or_else(|| "it was not compiled".to_owned())
 }
 

@@ -8,7 +8,7 @@ mod compile;
 mod read;
 mod write;
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 #[cfg(feature = "protobuf")]
 pub use compile::compile;
@@ -39,8 +39,7 @@ pub fn compile(_: Source<'_>, _: Choice<'_>) -> Result<Schema, String> {
 pub struct Schema {
     /// The records' own message is the first.
     messages: Vec<Message>,
-    /// The files that it was read from.
-    pub files: Vec<PathBuf>,
+
     /// The `.proto` text, and the place of the message in it, which a registry needs.
     pub text: Option<String>,
     pub place: Vec<usize>,
