@@ -4,5 +4,7 @@ pub mod connectors;
 pub mod embedded;
 pub mod lookup;
 mod message;
+mod s3;
+mod schemas;
 pub mod sinks;
 pub mod sources;

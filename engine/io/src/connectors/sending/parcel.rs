@@ -7,6 +7,7 @@ use weir_node::Encoded;
 
 use crate::connectors::template::Template;
 
+#[derive(Clone)]
 pub struct Parcel<'a> {
     /// Its place among all the events of this sink, from 0.
     pub number: u64,
@@ -18,6 +19,8 @@ pub struct Parcel<'a> {
     pub texts: Vec<&'a str>,
     /// Why one of those could not be filled in. Such a parcel is rejected, and no channel gets it.
     pub failure: Option<&'a str>,
+    /// What is sent in its place, if the sink has another `format`.
+    pub packed: Option<Vec<u8>>,
 }
 
 /// Puts each event's labels before its JSON, each as its length, a colon and its text.
@@ -56,7 +59,22 @@ impl<'a> Parcel<'a> {
             label
         };
         let labels = (0..labels).map(label).collect();
-        Parcel { number, labels, json: text.into(), texts: Vec::new(), failure: None }
+        Parcel { number, labels, json: text.into(), texts: Vec::new(), failure: None, packed: None }
+    }
+
+    /// The bytes of its `format`, or the text of its `body`.
+    pub fn in_place_of_json(&self) -> Option<&[u8]> {
+        self.packed.as_deref().or_else(|| Some(self.texts.first()?.as_bytes()))
+    }
+
+    /// The event as a message of its own.
+    pub fn message(&self) -> &[u8] {
+        self.in_place_of_json().unwrap_or(self.json.as_bytes())
+    }
+
+    /// The event as a part of a stream.
+    pub fn framed(&self) -> Cow<'_, [u8]> {
+        self.packed.as_deref().map_or_else(|| [self.message(), b"\n"].concat().into(), Cow::Borrowed)
     }
 
     pub(super) fn add_id(&mut self, name: &str, id: &str) {
