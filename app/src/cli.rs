@@ -38,7 +38,7 @@ pub enum Command {
     Sql(crate::sql::Arguments),
     /// Report every problem in pipelines, without running them
     Check(CheckArguments),
-    /// Describe a data file: its format, fields, time range and disorder, and a source node that reads it
+    /// Describe a data file: its format, time range, a profile of each field, and a source node that reads it
     Inspect(InspectArguments),
     /// Say why an event exists, or why one doesn't
     Explain(ExplainArguments),
@@ -50,6 +50,10 @@ pub enum Command {
     Test(crate::test::Arguments),
     /// Show which results an edit gains and loses on the same input, with sinks muted
     Diff(crate::diff::Arguments),
+    /// Count a rule's results for many values of its numbers, reading the input once
+    Tune(crate::tune::Arguments),
+    /// Propose the smallest edits that make a near miss fire, or an alert not fire
+    Repair(crate::repair::Arguments),
     /// Make a pipeline into something that runs, or shows, elsewhere
     Export(crate::export::Arguments),
     /// Show what a state folder holds, or reset one node in it
@@ -121,12 +125,26 @@ pub struct CheckArguments {
 
 #[derive(Args)]
 pub struct InspectArguments {
-    /// The data file
+    /// The data file or, with --node, a pipeline
     #[arg(value_name = "DATA")]
     pub file: PathBuf,
     /// The field with the event time; repeat it for separate date and time columns [default: the likeliest]
     #[arg(long, value_name = "FIELD")]
     pub time: Vec<String>,
+    /// Profile the events of this node of a pipeline, or of `node.port`
+    #[arg(long, value_name = "ID", conflicts_with = "time")]
+    pub node: Option<String>,
+    /// Profile only the events for which this is true
+    #[arg(long = "where", value_name = "CONDITION")]
+    pub condition: Option<String>,
+    /// List the message templates of this text field, in place of the profile
+    #[arg(long, value_name = "FIELD")]
+    pub templates: Option<String>,
+    /// Print only the profile, or the templates, as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub params: Params,
 }
 
 #[derive(Args)]

@@ -17,7 +17,7 @@ pub struct Arguments {
     /// What to make
     #[arg(long, value_name = "WHAT")]
     to: Target,
-    /// The new folder, or for a picture the file, with - for the standard output
+    /// The new folder, or for a picture or a report the file, with - for the standard output
     #[arg(long, value_name = "PATH")]
     out: PathBuf,
     /// For Flink: also export the nodes that it would answer a little differently, and name each difference
@@ -35,6 +35,8 @@ enum Target {
     Flink,
     /// A picture of the graph
     Svg,
+    /// One HTML page with the graph, the charts, and the alerts with their explanations
+    Report,
 }
 
 pub fn export(arguments: &Arguments) -> Exit {
@@ -44,7 +46,7 @@ pub fn export(arguments: &Arguments) -> Exit {
     let Some(pipeline) = check::load_for_elsewhere(&arguments.file, &arguments.params.load_options()) else {
         return Exit::Wrong;
     };
-    if arguments.to == Target::Svg
+    if matches!(arguments.to, Target::Svg | Target::Report)
         && arguments.out.as_os_str() != "-"
         && let Err(error) = pipeline.check_output(&arguments.out)
     {
@@ -53,7 +55,8 @@ pub fn export(arguments: &Arguments) -> Exit {
     match arguments.to {
         Target::Bundle => bundle(&pipeline, arguments),
         Target::Flink => flink(&pipeline, arguments),
-        Target::Svg => svg(&pipeline, arguments),
+        Target::Svg => one_file(pipeline.to_svg(), &["svg"], arguments),
+        Target::Report => one_file(pipeline.to_report(), &["html", "htm"], arguments),
     }
 }
 
@@ -106,19 +109,21 @@ fn flink(pipeline: &Pipeline, Arguments { out, allow_differences, .. }: &Argumen
     Exit::Complete
 }
 
-fn svg(pipeline: &Pipeline, Arguments { out, .. }: &Arguments) -> Exit {
-    let svg = match pipeline.to_svg() {
-        Ok(svg) if out.as_os_str() == "-" => return console::print(&svg),
-        Ok(svg) => svg,
+fn one_file(made: Result<String, weir_engine::RunError>, endings: &[&str], Arguments { out, .. }: &Arguments) -> Exit {
+    let text = match made {
+        Ok(text) if out.as_os_str() == "-" => return console::print(&text),
+        Ok(text) => text,
         Err(error) => return console::fail(Exit::Wrong, error),
     };
-    if out.is_file() && !out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("svg")) {
+    if out.is_file()
+        && !out.extension().is_some_and(|ending| endings.iter().any(|own| ending.eq_ignore_ascii_case(own)))
+    {
         return console::fail(
             Exit::Wrong,
-            format_args!("{} exists, and is not an .svg file to replace", out.display()),
+            format_args!("{} exists, and is not an .{} file to replace", out.display(), endings[0]),
         );
     }
-    match out.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(out, svg)) {
+    match out.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(out, text)) {
         Ok(()) => Exit::Complete,
         Err(error) => console::fail(Exit::Failed, format_args!("cannot write {}: {error}", out.display())),
     }

@@ -1,16 +1,20 @@
 //! `weir inspect`.
 
 use weir_engine::{
-    Field, format_instant,
-    studio::{Inspection, TimeRange, inspect as inspect_file},
+    Field, LoadOptions, Pipeline, RunError, format_instant,
+    studio::{Inspection, TimeRange, explore::Replayable, inspect as inspect_file},
 };
 
-use crate::{Exit, cli::InspectArguments, console, figures::counted};
+use crate::{Exit, cli::InspectArguments, console, figures::counted, profile, tune};
 
 const EXAMPLES_SHOWN: usize = 3;
 const EXAMPLE_CHARACTERS: usize = 32;
 
 pub fn inspect(arguments: &InspectArguments) -> Exit {
+    if let Some(node) = &arguments.node {
+        let Some(input) = tune::load(&arguments.file, &arguments.params, None, true) else { return Exit::Wrong };
+        return print(described(&input, node, arguments, true));
+    }
     let found = match inspect_file(&arguments.file, &arguments.time) {
         Ok(found) => found,
         Err(why) => {
@@ -18,13 +22,59 @@ pub fn inspect(arguments: &InspectArguments) -> Exit {
         }
     };
     found.warnings.iter().for_each(console::warn);
+    let profile =
+        source_of(&found).and_then(|input| described(&input, "events", arguments, arguments.condition.is_some()));
+    if arguments.json || arguments.templates.is_some() || arguments.condition.is_some() {
+        return print(profile);
+    }
     let mut lines = overview(&found);
     lines.push(String::new());
     lines.extend(field_table(&found));
+    match profile {
+        Ok(text) => lines.extend([""].into_iter().chain(text.lines()).map(str::to_owned)),
+        Err(why) => console::warn(format_args!("there is no profile: {why}")),
+    }
     lines.extend([String::new(), "nodes:".to_owned(), "  events:".to_owned()]);
     let settings = found.source.as_object().into_iter().flatten();
     lines.extend(settings.map(|(key, value)| format!("    {key}: {}", yaml(value))));
     console::print(&lines.iter().map(|line| console::printable(line) + "\n").collect::<String>())
+}
+
+fn print(text: Result<String, RunError>) -> Exit {
+    text.map_or_else(|error| console::fail(Exit::Wrong, error), |text| console::print(&text))
+}
+
+/// A pipeline that only reads the file.
+fn source_of(found: &Inspection) -> Result<Replayable, RunError> {
+    // Putting this many events in order would cost more than their profile.
+    const MOST_SORTED: u64 = 2_000_000;
+    let mut source = found.source.clone();
+    let is_quick = found.times.is_some_and(|times| times.out_of_order == 0 || found.events <= MOST_SORTED);
+    // A record whose time cannot be read still has fields to count.
+    if (!is_quick || found.unreadable > 0)
+        && let Some(settings) = source.as_object_mut()
+    {
+        settings.shift_remove("time");
+    }
+    let text = serde_json::json!({"weir": 1, "nodes": {"events": source}}).to_string();
+    let mut options = LoadOptions::default();
+    options.samples_files = source != found.source;
+    Replayable::of(&Pipeline::parse(&text, &options))
+}
+
+fn described(
+    input: &Replayable,
+    port: &str,
+    arguments: &InspectArguments,
+    has_count: bool,
+) -> Result<String, RunError> {
+    let condition = arguments.condition.as_deref();
+    if let Some(field) = &arguments.templates {
+        return Ok(profile::templates(&input.templates(port, condition, field)?, arguments.json));
+    }
+    let found = input.profile(port, condition)?;
+    let count = if has_count { format!("{}\n\n", counted(found.events, "event")) } else { String::new() };
+    Ok(if arguments.json { format!("{:#}\n", profile::as_json(&found)) } else { count + &profile::text(&found) })
 }
 
 fn overview(found: &Inspection) -> Vec<String> {

@@ -12,13 +12,16 @@ mod held_output;
 mod help;
 mod inspect;
 mod metrics;
+mod profile;
 mod progress;
+mod repair;
 mod run;
 mod sql;
 mod state;
 mod stats;
 mod summary;
 mod test;
+mod tune;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -51,6 +54,8 @@ fn main() -> ExitCode {
         Some(Command::Debug(arguments)) => debug::debug(&arguments),
         Some(Command::Test(arguments)) => test::test(&arguments),
         Some(Command::Diff(arguments)) => diff::diff(&arguments),
+        Some(Command::Tune(arguments)) => tune::tune(&arguments),
+        Some(Command::Repair(arguments)) => repair::repair(&arguments),
         Some(Command::Export(arguments)) => export::export(&arguments),
         Some(Command::State(arguments)) => state::state(&arguments),
         Some(Command::Schema) => console::print(&format!("{:#}\n", weir_engine::json_schema())),

@@ -32,6 +32,8 @@
 mod debug;
 mod document;
 mod embedded;
+#[allow(missing_docs, reason = "only the studio and the command line use it")]
+mod explore;
 mod export;
 mod journal;
 pub mod kind;

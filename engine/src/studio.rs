@@ -11,7 +11,7 @@ pub use weir_formats::{Inspection, TimeRange, glance_at, inspect};
 pub use weir_io::connectors::{Response, serve_pages};
 pub use weir_node::{
     DashboardItem, LatestEvents,
-    chart::{Chart, ChartHover, ChartMark, ChartView, Drawing},
+    chart::{Chart, ChartHover, ChartMark, ChartView, Colours, Drawing, figure, spans},
     setting::{parse_size, zone_names},
 };
 pub use weir_rules::{PatternEvent, PatternStart, PatternStep, PatternSteps, describe_pattern};
@@ -27,6 +27,11 @@ pub use crate::{
     service::{NodeContents, StateContents},
     suite::{Changes, Difference, Excerpt, Tally},
 };
+
+/// Profiles, queries, templates, sweeps, marks and repairs.
+pub mod explore {
+    pub use crate::explore::*;
+}
 
 pub use weir_sql::{QueriedFile, queried_files};
 

@@ -108,10 +108,16 @@ fn find(path: &Path, pipelines: &mut Vec<PathBuf>) -> io::Result<()> {
     for entry in entries.iter().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.')) {
         match entry.file_type()?.is_dir() {
             true => find(&entry.path(), pipelines)?,
+            false if has_marks(&entry.path()) => pipelines.push(entry.path()),
             false => pipelines.extend(Tests::pipeline_of(&entry.path())),
         }
     }
     Ok(())
+}
+
+fn has_marks(file: &Path) -> bool {
+    let is_pipeline = file.to_string_lossy().ends_with(".weir.yaml");
+    is_pipeline && fs::read_to_string(file).is_ok_and(|text| text.lines().any(|line| line.starts_with("labels:")))
 }
 
 fn run_file(file: &Path, arguments: &Arguments) -> Vec<Case> {

@@ -66,6 +66,17 @@ fn within(folder: &Path, path: &Path) -> PathBuf {
 impl Build<'_> {
     /// Fills in `${name}` and `${env.NAME}`, and anchors a relative path.
     pub fn path(&mut self, at: impl Into<At>, text: &FilePath) -> Option<Location> {
+        let outputs = self.stand_in.outputs.clone();
+        self.path_within(outputs.as_deref(), at, text)
+    }
+
+    /// As [`Build::path`], for a file that a sink reads. A replay that writes elsewhere still reads it from its place.
+    #[doc(hidden)]
+    pub fn path_to_read(&mut self, at: impl Into<At>, text: &FilePath) -> Option<Location> {
+        self.path_within(None, at, text)
+    }
+
+    fn path_within(&mut self, outputs: Option<&Path>, at: impl Into<At>, text: &FilePath) -> Option<Location> {
         let at = at.into();
         let around = self.around;
         let Filled { real, shown, secrets } = self.fill(at.clone(), text)?;
@@ -77,7 +88,7 @@ impl Build<'_> {
         let folder = whole.and_then(|(_, name)| around.param_folders.get(name)).unwrap_or(&around.folder);
         let copy = self.stand_in.file.as_ref().filter(|(recorded, _)| *recorded == shown);
         let path = copy.map_or_else(|| folder.join(real), |(_, copy)| copy.clone());
-        let path = self.stand_in.outputs.as_deref().map(|outputs| within(outputs, &path)).unwrap_or(path);
+        let path = outputs.map(|outputs| within(outputs, &path)).unwrap_or(path);
         let location = Location { path, shown, is_secret: !secrets.is_empty() };
         self.declared.paths.push(PathUse { at, anchor: folder.clone(), location: location.clone() });
         Some(location)

@@ -16,6 +16,7 @@ mod route;
 mod sample;
 mod state;
 mod table;
+mod template;
 mod throttle;
 mod top;
 mod window;
@@ -25,11 +26,12 @@ pub use filter::Filter;
 pub use join::Join;
 pub use learning::kinds as learning_kinds;
 pub use map::Map;
-pub use parse::Parse;
+pub use parse::{Parse, grok};
 pub use route::Route;
 pub use sample::Sample;
 pub use state::State;
 pub use table::{Aggregate, Changelog, Distinct, Final, Latest, Over, Rank, Set, kinds as table_kinds};
+pub use template::drain;
 pub use throttle::Throttle;
 pub use top::{Top, parse_order};
 pub use window::Window;
@@ -55,5 +57,6 @@ pub fn kinds() -> Vec<NodeKind> {
         NodeKind::of::<later::Delay>(),
         NodeKind::of::<most_likely::MostLikely>(),
         NodeKind::of::<decide::Decide>(),
+        NodeKind::of::<template::Templates>(),
     ]
 }

@@ -58,8 +58,13 @@ impl Progress {
         Some(((standing.time? as f64 - from as f64) / (to as f64 - from as f64)).clamp(0.0, 1.0) as f32)
     }
 
+    /// [`Run::advance_to`] for a replay outside the debugger.
+    pub(crate) fn advance(run: &mut Run, limit: Key, observer: Observer<'_>) -> Result<bool, RunError> {
+        advance(run, limit, observer)
+    }
+
     /// The handle that watches this thread, made ready for a question about `plan`.
-    pub(super) fn of_question(plan: &Plan) -> Progress {
+    pub(crate) fn of_question(plan: &Plan) -> Progress {
         let progress = WATCHING.with_borrow(Progress::clone);
         let spans = plan.nodes.iter().filter_map(|node| node.source()?.time_span());
         lock(&progress.0).span = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));

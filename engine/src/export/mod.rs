@@ -3,6 +3,7 @@
 mod bundle;
 mod flink;
 mod picture;
+mod report;
 
 pub use bundle::Bundle;
 pub use flink::{FlinkExport, FlinkReason, FlinkStatus, FlinkVerdict};

@@ -76,6 +76,10 @@ impl Pipeline {
             (Some(kind), _) if kind.writes_to == Some(WritesTo::Program) && self.loaded_from.recording.is_some() => {
                 SinkEffect::Withheld
             }
+            // A chart without a picture file may still have a path: that of its map.
+            (Some(kind), _) if kind.writes_to == Some(WritesTo::Picture) && sink.files.written.is_empty() => {
+                SinkEffect::Other
+            }
             (Some(kind), Some(path)) if kind.writes_files() => {
                 // A pipeline with errors has no plan to ask.
                 let has_live_source = || self.nodes().iter().any(|node| node.is_live && node.inputs.is_empty());

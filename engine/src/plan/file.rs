@@ -10,8 +10,20 @@ use crate::document::{Content, Problem, SourceText, Yaml, parse};
 /// The version of the pipeline format that this release reads and writes.
 pub const FORMAT_VERSION: u64 = 1;
 
-const TOP_KEYS: [&str; 10] =
-    ["weir", "name", "description", "params", "inputs", "outputs", "nodes", "layout", "notes", "frames"];
+const TOP_KEYS: [&str; 12] = [
+    "weir",
+    "name",
+    "description",
+    "params",
+    "inputs",
+    "outputs",
+    "nodes",
+    "layout",
+    "notes",
+    "frames",
+    "dashboard",
+    "labels",
+];
 
 /// A file as one of its uses sees it: a sub-pipeline used twice is two of these.
 pub struct File {

@@ -25,6 +25,7 @@ pub struct Plan {
     pub replay: Option<Replay>,
 }
 
+#[derive(Clone)]
 pub struct PlanNode {
     pub id: String,
     pub kind: &'static NodeKind,

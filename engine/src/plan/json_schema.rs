@@ -28,6 +28,8 @@ pub fn json_schema() -> Value {
             "layout": {"type": "object", "description": "Where each node stands on the canvas."},
             "notes": {"description": "Notes on the canvas."},
             "frames": {"description": "Frames on the canvas."},
+    "dashboard": {"type": "object", "description": "The column, row, width and height of each card."},
+    "labels": {"description": "Alerts that are marked right or wrong, and incidents."},
         },
     })
 }

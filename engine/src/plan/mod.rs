@@ -16,6 +16,8 @@ mod inventory;
 mod json_schema;
 mod loaded_from;
 mod loops;
+#[allow(missing_docs, reason = "only the studio and the command line use it")]
+mod merged;
 mod outline;
 mod params;
 mod pipeline;
@@ -35,5 +37,6 @@ pub use effects::{Recorded, SinkEffect};
 pub use graph::{Plan, PlanInput, PlanNode, Wire};
 pub use json_schema::json_schema;
 pub use loaded_from::LoadedFrom;
+pub use merged::{Merger, Narrowing};
 pub use pipeline::{InputInfo, LoadOptions, NodeInfo, Pipeline, PortInfo, PortName, read_text};
 pub use selection::{Buckets, SharedIndex};

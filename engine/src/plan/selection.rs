@@ -52,6 +52,7 @@ struct Claim {
 }
 
 /// A node's part of one of [`super::Plan::indexes`].
+#[derive(Clone)]
 pub struct Selection {
     pub index: usize,
     /// Which of the nodes that share it this is.

@@ -97,12 +97,19 @@ impl Changes {
     }
 }
 
+impl RunOptions {
+    /// For a muted run of an edition of a pipeline.
+    pub(crate) fn replaying(pipeline: &Pipeline) -> RunOptions {
+        let mut options = RunOptions { muted: true, ..RunOptions::default() };
+        // A recording that was stopped ends there for every edition, and not only for the pipeline that it is of.
+        options.setting.ends_at =
+            pipeline.loaded_from.recording.as_ref().and_then(|recording| recording.epochs.last()?.ended_at.clone());
+        options
+    }
+}
+
 fn start(pipeline: &Pipeline) -> Result<Run, RunError> {
-    let mut options = RunOptions { muted: true, ..RunOptions::default() };
-    // A recording that was stopped ends there for both, and not only for the pipeline that it is of.
-    options.setting.ends_at =
-        pipeline.loaded_from.recording.as_ref().and_then(|recording| recording.epochs.last()?.ended_at.clone());
-    Run::start(pipeline, options)
+    Run::start(pipeline, RunOptions::replaying(pipeline))
 }
 
 /// Takes both runs to `end` a stretch at a time, and shows each stretch's differences until `show` gives false.

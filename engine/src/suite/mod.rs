@@ -9,6 +9,7 @@ mod changes;
 mod ends;
 mod file;
 mod line;
+mod marks;
 mod mismatch;
 mod pairing;
 mod stand_in;
@@ -25,6 +26,7 @@ use std::{
 
 pub use capture::Excerpt;
 pub use changes::{Changes, Difference, Tally};
+pub(crate) use ends::End;
 pub use mismatch::Mismatch;
 use serde_json::Value;
 pub use trial::TestOutcome;
@@ -47,6 +49,7 @@ pub struct Tests {
     source: Arc<SourceText>,
     tests: Vec<Arc<Test>>,
     problems: Vec<Problem>,
+    marks: Arc<marks::Marks>,
 }
 
 impl Tests {
@@ -67,9 +70,11 @@ impl Tests {
             read => read.map_err(|error| RunError::io(format_args!("read {}", path.display()), &error))?,
         };
         let source = Arc::new(SourceText { name: path.display().to_string(), text: String::new() });
-        let pipeline_text = pipeline_text.into();
+        let pipeline_text: Arc<str> = pipeline_text.into();
         let options = options.clone();
-        Ok(Tests { pipeline_text, options, path, source, tests: Vec::new(), problems: Vec::new() }.with_text(text))
+        let marks = Arc::new(marks::Marks::of(&pipeline_text, &options)?);
+        Ok(Tests { marks, pipeline_text, options, path, source, tests: Vec::new(), problems: Vec::new() }
+            .with_text(text))
     }
 
     /// Where a pipeline's tests are kept.
@@ -96,14 +101,15 @@ impl Tests {
         &self.problems
     }
 
-    /// The tests' names, in the order of their file.
+    /// The tests' names, in the order of their file, and then one for each of the pipeline's marks.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.tests.iter().map(|test| test.name.as_str())
+        self.tests.iter().map(|test| test.name.as_str()).chain(self.marks.names.iter().map(String::as_str))
     }
 
     /// Runs the test of this name, if there is one.
     pub fn run(&self, name: &str) -> Option<TestOutcome> {
-        Some(trial::run(self, self.tests.iter().find(|test| test.name == name)?))
+        let written = self.tests.iter().find(|test| test.name == name);
+        written.map(|test| trial::run(self, test)).or_else(|| self.marks.run(self, name))
     }
 
     /// Makes a test expect what it gave. Nothing is written until [`Tests::save`].

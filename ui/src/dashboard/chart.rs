@@ -148,6 +148,18 @@ fn paint(painter: &Painter, origin: Pos2, mark: &ChartMark) {
             let rect = Rect::from_min_max(place(min), place(max));
             painter.rect_filled(rect.with_max_x(rect.right().max(rect.left() + 1.0)), 0, colour(*ink));
         }
+        ChartMark::Polygon { points, colour: ink } => {
+            // A mesh has no soft edges, so its strips meet without seams.
+            let height = 1.0 / painter.pixels_per_point();
+            let mut mesh = egui::Mesh::default();
+            for (top, [left, right]) in weir_engine::studio::spans(points, height) {
+                mesh.add_colored_rect(
+                    Rect::from_min_max(place(&[left, top]), place(&[right, top + height])),
+                    colour(*ink),
+                );
+            }
+            painter.add(mesh);
+        }
         ChartMark::Dot { centre, radius, colour: ink } => {
             _ = painter.circle_filled(place(centre), *radius, colour(*ink))
         }

@@ -85,6 +85,13 @@ impl DrawingBackend for Recorder<'_> {
         self.record(style.color(), |colour| ChartMark::Rectangle { min: points(min), max: points(max), colour })
     }
 
+    fn fill_polygon<S: BackendStyle, I: IntoIterator<Item = BackendCoord>>(&mut self, outline: I, style: &S) -> Drawn {
+        self.record(style.color(), |colour| ChartMark::Polygon {
+            points: outline.into_iter().map(points).collect(),
+            colour,
+        })
+    }
+
     fn draw_circle<S: BackendStyle>(&mut self, centre: BackendCoord, radius: u32, style: &S, _: bool) -> Drawn {
         let radius = radius as f32 / UNITS_PER_POINT;
         self.record(style.color(), |colour| ChartMark::Dot { centre: points(centre), radius, colour })

@@ -8,7 +8,9 @@ use weir_core::event::{GroupKey, KeyMap, Value};
 use super::{Combine, LARGEST};
 
 /// Categories after this many are pooled in one more.
-const MOST_CATEGORIES: usize = 5_000;
+pub const MOST_CATEGORIES: usize = 5_000;
+/// A ranking keeps more, since a category that comes late may still turn out to be the largest.
+pub const MOST_RANKED: usize = 500_000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Bars {
@@ -17,7 +19,7 @@ pub struct Bars {
     added: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Category {
     pub value: Value<'static>,
     /// The category's tally for each series, by the series' number.
@@ -50,6 +52,23 @@ impl Tally {
 }
 
 impl Category {
+    /// `added` says how many values the chart has had, this one included.
+    pub fn add(&mut self, series: usize, y: f64, added: u64, combine: Combine) {
+        self.count_in(series, Tally { value: y, count: 1, added }, combine);
+    }
+
+    pub fn absorb(&mut self, other: &Category, combine: Combine) {
+        other.tallies.iter().for_each(|(series, tally)| self.count_in(*series, *tally, combine));
+    }
+
+    fn count_in(&mut self, series: usize, more: Tally, combine: Combine) {
+        self.tallies.entry(series).and_modify(|tally| *tally = tally.and(more, combine)).or_insert(more);
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        !self.tallies.is_empty()
+    }
+
     /// The height of one bar for all these series, whose numbers are in order.
     pub fn height(&self, series: &[usize], combine: Combine) -> Option<f64> {
         let tallies = self.tallies.iter().filter(|(number, _)| series.binary_search(number).is_ok());
@@ -58,21 +77,25 @@ impl Category {
 }
 
 impl Bars {
-    pub fn add(&mut self, series: usize, x: &Value<'_>, y: f64, combine: Combine) {
+    pub fn add(&mut self, series: usize, x: &Value<'_>, y: f64, combine: Combine, most: usize) {
         let key = GroupKey::of([x.borrowed()]);
-        let number = self.numbers.get(key.bytes()).copied().unwrap_or(self.categories.len().min(MOST_CATEGORIES));
+        let number = self.numbers.get(key.bytes()).copied().unwrap_or(self.categories.len().min(most));
         if number == self.categories.len() {
             let mut value = Value::from("others");
-            if number < MOST_CATEGORIES {
+            if number < most {
                 self.numbers.insert(key.bytes(), number);
                 value = x.clone().into_owned();
             }
             self.categories.push(Category { value, tallies: BTreeMap::new() });
         }
+        let added = self.next_number();
+        self.categories[number].add(series, y, added, combine);
+    }
+
+    /// Counts one more value, and gives its number.
+    pub fn next_number(&mut self) -> u64 {
         self.added += 1;
-        let one = Tally { value: y, count: 1, added: self.added };
-        let tally = self.categories[number].tallies.entry(series);
-        tally.and_modify(|tally| *tally = tally.and(one, combine)).or_insert(one);
+        self.added
     }
 
     /// For each series, the sum of the heights of all its bars.

@@ -12,8 +12,9 @@ use super::{
     Chart, ChartView, Drawing, MOST_NAMED, Style,
     axis::figure,
     backend::{Recorder, units},
-    font, gauge, plot,
+    font, gauge, heatmap, map, plot,
     prominence::LegendSplit,
+    ranking, single,
 };
 
 pub const LABEL: f32 = 11.0;
@@ -26,6 +27,7 @@ pub type Area<'a> = DrawingArea<Recorder<'a>, Shift>;
 pub type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<Infallible>>;
 
 /// A chart's colours. No series is red or amber, which mean errors and lateness.
+#[derive(Clone)]
 pub struct Palette {
     background: u32,
     pub text: RGBColor,
@@ -33,6 +35,8 @@ pub struct Palette {
     pub grid: RGBColor,
     series: [u32; MOST_NAMED + 1],
     markers: [u32; 3],
+    /// For a figure that is fine, near a limit, or past it.
+    pub states: [RGBColor; 3],
 }
 
 const fn rgb(hex: u32) -> RGBColor {
@@ -48,6 +52,7 @@ const LIGHT: Palette = Palette {
         0x1a63c8, 0x0f9468, 0xc23fa6, 0x1aa5c4, 0x7d9a12, 0x283a7a, 0x93694f, 0x9a86e8, 0x0a5a55, 0xe58cb4, 0x9aa2af,
     ],
     markers: [0x7040d0, 0x1a1f28, 0x07718a],
+    states: [rgb(0x0a7753), rgb(0xa86a00), rgb(0xc2262e)],
 };
 
 const DARK: Palette = Palette {
@@ -59,12 +64,21 @@ const DARK: Palette = Palette {
         0x6aa8ff, 0x4cd0a0, 0xe796d8, 0x6fe0f0, 0xb9d65c, 0xc9d3ff, 0xc9a58c, 0x8b7cf0, 0x2a9d94, 0xffc9de, 0x717b8c,
     ],
     markers: [0xb99aff, 0xe7e9ee, 0x5fd0e0],
+    states: [rgb(0x4cd0a0), rgb(0xf2b84b), rgb(0xff7b7b)],
 };
 
 impl Palette {
     /// The colour for a place in the legend. The last place is grey.
     pub fn series(&self, place: usize) -> RGBColor {
         rgb(self.series[place])
+    }
+
+    /// A colour between the background and the first series', for a value between `low` and `high`.
+    pub fn shade(&self, value: f64, low: f64, high: f64) -> RGBColor {
+        let share = if high > low { 0.14 + 0.86 * ((value - low) / (high - low)).clamp(0.0, 1.0) } else { 0.7 };
+        let [from, to] = [self.background, self.series[0]].map(rgb);
+        let mix = |from: u8, to: u8| (f64::from(from) + (f64::from(to) - f64::from(from)) * share).round() as u8;
+        RGBColor(mix(from.0, to.0), mix(from.1, to.1), mix(from.2, to.2))
     }
 
     pub fn marker(&self, number: usize) -> RGBColor {
@@ -84,6 +98,10 @@ pub fn write(
     area.draw_text(&font::fitted(text, size, room), &style, (units(at[0]), units(at[1])))
 }
 
+pub fn fill(area: &Area<'_>, corners: [[f32; 2]; 2], colour: RGBColor) -> Drawn {
+    area.draw(&Rectangle::new(corners.map(|[x, y]| (units(x), units(y))), colour.filled()))
+}
+
 pub fn lettering(size: f32, colour: RGBColor) -> TextStyle<'static> {
     ("sans-serif", units(size)).into_font().color(&colour)
 }
@@ -93,11 +111,23 @@ pub fn size_of(area: &Area<'_>) -> [f32; 2] {
     super::backend::points((width as i32, height as i32))
 }
 
+/// Whether colour shows a value, rather than a series.
+fn is_shaded(chart: &Chart) -> bool {
+    chart.design.style == Style::Heatmap || chart.design.extras.shades_regions
+}
+
 pub fn draw(chart: &Chart, view: &ChartView) -> Drawing {
-    let palette = if view.is_dark { &DARK } else { &LIGHT };
+    let usual = if view.is_dark { &DARK } else { &LIGHT };
+    let mut palette = usual.clone();
+    if !is_shaded(chart) {
+        let places = view.colours.places(chart, &LegendSplit::of(chart));
+        places.into_iter().zip(&mut palette.series).for_each(|(place, colour)| *colour = usual.series[place]);
+    }
+    let palette = &palette;
     let size = [0, 1].map(|axis| view.size[axis].max(SMALLEST[axis]).min(16_384.0).floor());
     let RGBColor(red, green, blue) = rgb(palette.background);
     let mut drawing = Drawing { size, background: [red, green, blue], ..Drawing::default() };
+    drawing.fields = [chart.design.extras.by_field.clone(), chart.design.extras.x_field.clone()];
     let mut marks = Vec::new();
     let root = Recorder { size, marks: &mut marks }.into_drawing_area();
     frame(&root, chart, view, palette, &mut drawing).expect("recording marks cannot fail");
@@ -118,6 +148,10 @@ fn frame(root: &Area<'_>, chart: &Chart, view: &ChartView, palette: &Palette, dr
     let body = root.margin(units(top + 6.0), units(LINE + 2.0), units(MARGIN / 2.0), units(MARGIN / 2.0));
     let footer = match chart.design.style {
         Style::Gauge => gauge::draw(&body, chart, &split, palette)?,
+        Style::Top => ranking::draw(&body, chart, &split, palette, drawing)?,
+        Style::Heatmap => heatmap::draw(&body, chart, view, palette, drawing)?,
+        Style::Figure => single::draw(&body, chart, &split, palette, drawing)?,
+        Style::Map => map::draw(&body, chart, &split, palette, drawing)?,
         _ => plot::draw(&body, chart, &split, view, palette, drawing)?,
     };
     let Some(Footer { axis, mut notes }) = footer else {
@@ -125,7 +159,8 @@ fn frame(root: &Area<'_>, chart: &Chart, view: &ChartView, palette: &Palette, dr
         return write(root, words, [width / 2.0, height / 2.0], (13.0, palette.weak, HPos::Center), room);
     };
     if chart.skipped > 0 {
-        notes.push(format!("{} without a number left out", figure(chart.skipped as f64, 1)));
+        let lack = if chart.design.style == Style::Map && !is_shaded(chart) { "place" } else { "number" };
+        notes.push(format!("{} without a {lack} left out", figure(chart.skipped as f64, 1)));
     }
     let baseline = height - LINE / 2.0 - 3.0;
     let axis = font::fitted(&axis, LABEL, room * 0.6);
@@ -150,7 +185,13 @@ pub struct Footer {
 
 /// Draws the legend, and returns the height that it took.
 fn legend(root: &Area<'_>, chart: &Chart, split: &LegendSplit, palette: &Palette, top: f32) -> Drawn<f32> {
-    if chart.design.style == Style::Gauge || chart.series.is_empty() {
+    let is_needless = match chart.design.style {
+        Style::Gauge | Style::Figure => true,
+        Style::Top => chart.series.len() < 2 || chart.design.combine != super::Combine::Sum,
+        Style::Map | Style::Area => chart.series.len() < 2 && chart.markers.is_empty(),
+        _ => false,
+    };
+    if is_needless || is_shaded(chart) || chart.series.is_empty() {
         return Ok(0.0);
     }
     let others = (!split.others.is_empty()).then(|| split.others_name(chart));

@@ -6,27 +6,47 @@
 mod axis;
 mod backend;
 mod bars;
+pub mod bins;
 mod cloud;
+mod colours;
 mod draw;
 mod drawing;
 pub mod font;
 mod gaps;
 mod gauge;
+mod heatmap;
+mod map;
 mod plot;
 mod png;
 mod prominence;
+mod ranking;
+mod single;
 mod strip;
 mod svg;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use weir_core::event::{Micros, Value};
+use weir_core::event::{Field, Micros, Value};
 
-pub use self::drawing::{ChartHover, ChartMark, ChartView, Drawing};
-use self::{bars::Bars, cloud::Cloud, gaps::Windows, prominence::Spread, strip::Strip};
+pub use self::{
+    axis::figure,
+    colours::Colours,
+    drawing::{ChartHover, ChartMark, ChartView, Drawing, spans},
+    map::Region,
+};
+use self::{
+    bars::{Bars, Category},
+    bins::{Bins, Ladder},
+    cloud::Cloud,
+    gaps::Windows,
+    prominence::Spread,
+    strip::Strip,
+};
 
 /// This many series have a colour and a name in the legend. The others are grey.
 const MOST_NAMED: usize = 10;
@@ -49,12 +69,27 @@ pub enum Style {
     Histogram,
     /// The latest `y`, on a dial.
     Gauge,
+    /// The largest few values of `x`, as horizontal bars.
+    Top,
+    /// The sum of `y`, or a count, in bins along `x`, with the series stacked.
+    Area,
+    /// The same bins as shaded cells, in a row for each series.
+    Heatmap,
+    /// One number, coloured by `thresholds`.
+    Figure,
+    /// Places by longitude `x` and latitude `y`, and the `regions` of a GeoJSON file.
+    Map,
 }
 
 impl Style {
     /// Series after this many are pooled in one more. A bar chart holds a number for each of them in each bar.
     fn most_series(self) -> usize {
-        if self == Style::Bar { 200 } else { 1000 }
+        if matches!(self, Style::Bar | Style::Top | Style::Area | Style::Heatmap) { 200 } else { 1000 }
+    }
+
+    /// Whether it sums its values in bins along x.
+    pub fn has_bins(self) -> bool {
+        matches!(self, Style::Area | Style::Heatmap)
     }
 }
 
@@ -89,6 +124,27 @@ pub struct Design {
     pub bins: usize,
     /// The names of the inputs whose events are drawn as markers.
     pub marker_names: Vec<String>,
+    pub extras: Extras,
+}
+
+/// The settings that only some styles have.
+#[derive(Clone, Debug, Default)]
+pub struct Extras {
+    /// How many bars a ranking has.
+    pub limit: usize,
+    /// The width of the bins of time, if it is fixed.
+    pub every: Option<Micros>,
+    pub thresholds: Vec<f64>,
+    pub regions: Arc<Vec<Region>>,
+    /// Whether a map shades its regions. `x` is then a region's name, and `y` its value.
+    pub shades_regions: bool,
+    pub joins_places: bool,
+    /// What a map calls the two numbers of a place.
+    pub place_name: String,
+    /// The field whose values are the categories, and the one whose values are the series, if it is a single field.
+    pub x_field: Option<Field>,
+    pub by_field: Option<Field>,
+    pub x_is_whole: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,6 +160,9 @@ enum Points {
     /// Kept for all series together, in [`Chart::bars`].
     Bars,
     Dial(gauge::Dial),
+    /// Kept for all series together, in [`Chart::cells`].
+    Cells,
+    Track(map::Track),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -120,6 +179,7 @@ pub struct Chart {
     design: Design,
     series: Vec<Series>,
     bars: Bars,
+    cells: Bins<Category>,
     markers: Vec<Strip>,
     skipped: u64,
     windows: Windows,
@@ -128,23 +188,48 @@ pub struct Chart {
 impl Chart {
     pub fn new(design: Design) -> Chart {
         let markers = design.marker_names.iter().map(|_| Strip::for_line()).collect();
-        Chart { design, series: Vec::new(), bars: Bars::default(), markers, skipped: 0, windows: Windows::Unknown }
+        let ladder = match (&design.x_zone, design.extras.every) {
+            (Some(_), Some(length)) => Ladder::Every(length),
+            (Some(_), None) => Ladder::Times,
+            (None, _) if design.extras.x_is_whole => Ladder::WholeNumbers,
+            (None, _) => Ladder::Numbers,
+        };
+        let cells = Bins::new(ladder, MOST_DETAIL);
+        Chart {
+            design,
+            series: Vec::new(),
+            bars: Bars::default(),
+            cells,
+            markers,
+            skipped: 0,
+            windows: Windows::Unknown,
+        }
     }
 
     /// Encodes all that the chart has gathered. Checkpoints keep these bytes, so a change to their layout needs a
     /// migration.
     pub fn save(&self) -> postcard::Result<Vec<u8>> {
-        postcard::to_stdvec(&(&self.series, &self.bars, &self.markers, self.skipped, &self.windows))
+        let saved = postcard::to_stdvec(&(&self.series, &self.bars, &self.markers, self.skipped, &self.windows))?;
+        if self.design.style.has_bins() { postcard::to_extend(&self.cells, saved) } else { Ok(saved) }
     }
 
     /// `design` is that of the chart that was saved.
     pub fn restored(design: Design, saved: &[u8]) -> postcard::Result<Chart> {
-        let (series, bars, markers, skipped, windows) = postcard::from_bytes(saved)?;
-        Ok(Chart { design, series, bars, markers, skipped, windows })
+        let ((series, bars, markers, skipped, windows), rest) = postcard::take_from_bytes(saved)?;
+        let new = Chart::new(design);
+        let cells = if new.design.style.has_bins() { postcard::from_bytes(rest)? } else { new.cells };
+        Ok(Chart { design: new.design, series, bars, cells, markers, skipped, windows })
     }
 
     pub fn title(&self) -> &str {
         &self.design.title
+    }
+
+    /// Whether its horizontal axis is the event time, and can be zoomed.
+    pub fn is_over_event_time(&self) -> bool {
+        let style = self.design.style;
+        self.design.x_is_event_time
+            && (style.has_bins() || matches!(style, Style::Line | Style::Scatter | Style::Histogram))
     }
 
     /// Lays the chart out, ready to be painted.
@@ -161,8 +246,13 @@ impl Chart {
                 Style::Line if self.is_pool(number) => Points::Cloud(Cloud::default()),
                 Style::Line => Points::Strip(Strip::for_line()),
                 Style::Histogram => Points::Strip(Strip::for_histogram()),
-                Style::Scatter => Points::Cloud(Cloud::default()),
-                Style::Bar => Points::Bars,
+                Style::Map if self.design.extras.shades_regions => Points::Bars,
+                Style::Map if self.design.extras.joins_places && !self.is_pool(number) => {
+                    Points::Track(map::Track::default())
+                }
+                Style::Scatter | Style::Map => Points::Cloud(Cloud::default()),
+                Style::Bar | Style::Top | Style::Figure => Points::Bars,
+                Style::Area | Style::Heatmap => Points::Cells,
                 Style::Gauge => Points::Dial(gauge::Dial::default()),
             };
             let name = if self.is_pool(number) { "others".to_owned() } else { name() };
@@ -185,7 +275,8 @@ impl Chart {
             match &mut series.points {
                 Points::Strip(strip) => strip.limit_to(share),
                 Points::Cloud(cloud) => cloud.limit_to(share),
-                Points::Bars | Points::Dial(_) => {}
+                Points::Track(track) => track.limit_to(share),
+                Points::Bars | Points::Cells | Points::Dial(_) => {}
             }
         }
     }
@@ -194,8 +285,16 @@ impl Chart {
     pub fn add(&mut self, series: usize, x: &Value<'_>, y: &Value<'_>) {
         let Series { points, spread, .. } = &mut self.series[series];
         let Some(y) = number(y) else { return self.skipped += 1 };
+        let Design { style, combine, .. } = self.design;
         match (points, number(x)) {
-            (Points::Bars, _) => self.bars.add(series, x, y, self.design.combine),
+            (Points::Bars, _) if style == Style::Figure => self.bars.add(series, &Value::Null, y, combine, 1),
+            (Points::Bars, _) if style == Style::Bar => self.bars.add(series, x, y, combine, bars::MOST_CATEGORIES),
+            (Points::Bars, _) => self.bars.add(series, x, y, combine, bars::MOST_RANKED),
+            (_, Some(x)) if style == Style::Map && (x.abs() > 360.0 || y.abs() > 90.0) => return self.skipped += 1,
+            (Points::Cells, Some(x)) => {
+                self.cells.at(x, |a, b| a.absorb(b, combine)).add(series, y, self.bars.next_number(), combine);
+            }
+            (Points::Track(track), Some(x)) => track.add(Point { x, y }),
             (Points::Dial(dial), _) => dial.add(y),
             (Points::Strip(strip), Some(x)) => strip.add(Point { x, y }),
             (Points::Cloud(cloud), Some(x)) => cloud.add(Point { x, y }),

@@ -32,6 +32,7 @@ impl Raster {
         let (ChartMark::Line { colour, .. }
         | ChartMark::Rectangle { colour, .. }
         | ChartMark::Dot { colour, .. }
+        | ChartMark::Polygon { colour, .. }
         | ChartMark::Text { colour, .. }) = mark;
         match mark {
             ChartMark::Line { points, width, .. } => {
@@ -41,6 +42,11 @@ impl Raster {
             ChartMark::Rectangle { min, max, .. } => {
                 let overlap = |at: f32, axis: usize| (max[axis].min(at + 0.5) - min[axis].max(at - 0.5)).max(0.0);
                 self.cover_area(*min, *max, |x, y| overlap(x, 0) * overlap(y, 1));
+            }
+            ChartMark::Polygon { points, .. } => {
+                for (y, [from, to]) in super::spans(points, 1.0) {
+                    self.cover_area([from, y], [to, y + 1.0], |x, _| to.min(x + 0.5) - from.max(x - 0.5));
+                }
             }
             ChartMark::Text { at, align, size, text, .. } => self.letter(text, *at, *align, *size),
         }

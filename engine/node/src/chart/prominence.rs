@@ -47,6 +47,12 @@ impl LegendSplit {
         LegendSplit { named, others }
     }
 
+    /// For bars and areas: each place in the legend, with its name and the series that it stands for.
+    pub fn groups(&self, chart: &Chart) -> Vec<(String, &[usize])> {
+        let named = self.named.chunks(1).map(|one| (chart.series[one[0]].name.clone(), one));
+        named.chain((!self.others.is_empty()).then(|| (self.others_name(chart), &self.others[..]))).collect()
+    }
+
     /// What the legend calls the others.
     pub fn others_name(&self, chart: &Chart) -> String {
         match &self.others[..] {
@@ -61,8 +67,9 @@ impl LegendSplit {
 fn weights(chart: &Chart) -> Vec<f64> {
     let all = chart.series.iter();
     match chart.design.style {
-        Style::Histogram => all.map(|series| series.spread.count as f64).collect(),
-        Style::Bar => chart.bars.sizes(chart.series.len(), chart.design.combine),
+        Style::Histogram | Style::Map => all.map(|series| series.spread.count as f64).collect(),
+        Style::Area | Style::Heatmap => all.map(|series| series.spread.sum.abs()).collect(),
+        Style::Bar | Style::Top | Style::Figure => chart.bars.sizes(chart.series.len(), chart.design.combine),
         Style::Gauge => {
             let latest = |points: &Points| if let Points::Dial(dial) = points { dial.latest } else { None };
             strays(&all.map(|series| latest(&series.points).map(|value| [value; 3])).collect::<Vec<_>>())

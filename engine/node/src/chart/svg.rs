@@ -21,13 +21,16 @@ impl Drawing {
 fn element(mark: &ChartMark) -> String {
     match mark {
         ChartMark::Line { points, width, colour } => {
-            let points = points.iter().map(|[x, y]| format!("{x},{y}")).collect::<Vec<_>>().join(" ");
+            let points = listed(points);
             format!(r#"<polyline fill="none" {} stroke-width="{width}" points="{points}"/>"#, paint("stroke", *colour))
         }
         ChartMark::Rectangle { min: [x, y], max, colour } => {
             let width = max[0] - x;
             let height = max[1] - y;
             format!(r#"<rect x="{x}" y="{y}" width="{width}" height="{height}" {}/>"#, paint("fill", *colour))
+        }
+        ChartMark::Polygon { points, colour } => {
+            format!(r#"<polygon fill-rule="evenodd" {} points="{}"/>"#, paint("fill", *colour), listed(points))
         }
         ChartMark::Dot { centre: [x, y], radius, colour } => {
             format!(r#"<circle cx="{x}" cy="{y}" r="{radius}" {}/>"#, paint("fill", *colour))
@@ -40,6 +43,10 @@ fn element(mark: &ChartMark) -> String {
             format!(r#"<text x="{x}" y="{y:.2}" font-size="{size}" text-anchor="{anchor}" {fill}>{text}</text>"#)
         }
     }
+}
+
+fn listed(points: &[[f32; 2]]) -> String {
+    points.iter().map(|[x, y]| format!("{x},{y}")).collect::<Vec<_>>().join(" ")
 }
 
 fn paint(what: &str, [red, green, blue, alpha]: [u8; 4]) -> String {

@@ -12,6 +12,7 @@ fn chart(style: Style, points: impl IntoIterator<Item = (f64, f64)>) -> Chart {
         combine: Combine::Sum,
         bins: 10,
         marker_names: Vec::new(),
+        extras: Extras::default(),
     });
     chart.add_series(|| "y".to_owned());
     points.into_iter().for_each(|(x, y)| chart.add(0, &x.into(), &y.into()));

@@ -46,8 +46,9 @@ impl Members {
         }
     }
 
-    pub fn parse(&self, input: &Batch, texts: &Column, times: &TimeReader) -> Parsed<'_> {
-        let objects = (0..).zip(texts.values()).filter_map(|(row, text)| Some((row, self.object(text)?)));
+    pub fn parse(&self, input: &Batch, texts: &Column, times: &TimeReader, keeps_unmatched: bool) -> Parsed<'_> {
+        let object = |text| self.object(text).or_else(|| keeps_unmatched.then(|| "{}".to_owned()));
+        let objects = (0..).zip(texts.values()).filter_map(|(row, text)| Some((row, object(text)?)));
         let (rows, objects): (Vec<u32>, Vec<String>) = objects.unzip();
         let members =
             |object| json::members(object).map(|(quoted, value)| (quoted, json::unquote(quoted), value)).collect();

@@ -1,7 +1,9 @@
 //! The `parse` node.
 
+pub mod grok;
 mod members;
 mod parts;
+mod patterns;
 #[cfg(test)]
 mod tests;
 
@@ -16,8 +18,10 @@ use weir_core::{
 use weir_formats::{LineForm, TimePlace};
 use weir_node::{
     At, Behaviour, Build, Category, ERRORS, Forward, Kind, MAIN, Port, Takes, Transform,
-    setting::{FieldName, RegexText, Zone},
+    setting::{FieldName, Zone},
 };
+
+use self::patterns::Written;
 
 const REST: &str = "rest";
 
@@ -29,8 +33,22 @@ pub struct Parse {
     /// The field with the text.
     field: FieldName,
     /// A regular expression whose named groups, such as `(?P<user>\w+)`, become fields. It may match anywhere.
+    /// Of a list, the first that matches counts.
+    #[serde(default)]
     #[schemars(title = "Regular expression")]
-    regex: Option<RegexText>,
+    regex: Written,
+    /// A grok pattern such as `%{IP:client} took %{INT:ms:int}`, or a list of them. They are tried after `regex`.
+    #[serde(default)]
+    #[schemars(title = "Grok pattern")]
+    grok: Written,
+    /// Whether events whose text doesn't fit stay on the main port, without the new fields.
+    #[serde(default)]
+    #[schemars(title = "Keep what doesn't match")]
+    keep_unmatched: bool,
+    /// Grok patterns of your own, by name.
+    #[serde(default)]
+    #[schemars(title = "Own grok patterns", extend("x-when" = {"grok": [true]}))]
+    define: IndexMap<String, String>,
     /// The text's format, in place of `regex`.
     #[serde(rename = "as")]
     #[schemars(title = "Or a known format")]
@@ -116,10 +134,11 @@ impl Kind for Parse {
   fields: {took: int}";
 
     fn summary(&self) -> String {
-        match (self.format, &self.regex) {
+        match (self.format, &self.regex.0.iter().chain(&self.grok.0).collect::<Vec<_>>()[..]) {
             (Some(format), _) => format!("{} as {}", self.field, format.name()),
-            (None, Some(regex)) => format!("{} by {regex}", self.field),
-            (None, None) => self.field.to_string(),
+            (None, []) => self.field.to_string(),
+            (None, [only]) => format!("{} by {only}", self.field),
+            (None, all) => format!("{} by {} patterns", self.field, all.len()),
         }
     }
 
@@ -133,22 +152,34 @@ impl Kind for Parse {
         let times = TimeReader::with_format(self.time_format.as_deref().unwrap_or("auto"), zone);
         let times = times.map_err(|why| cx.error("time_format", why)).ok();
         let declared: Vec<Field> = self.fields.iter().map(|(name, ty)| Field::new(name, *ty)).collect();
-        let way = match (self.format, &self.regex) {
-            (Some(format), None) => match format.line_form() {
+        let has_patterns = !self.regex.0.is_empty() || !self.grok.0.is_empty();
+        let way = match (self.format, has_patterns) {
+            (Some(format), false) => match format.line_form() {
                 Some((form, last_usual)) => Way::Parts(parts::Parts::of_form(cx, form, last_usual, &declared)),
                 None => Way::Members(members::Members::declare(cx, format == TextFormat::Logfmt, declared)),
             },
-            (None, Some(regex)) => Way::Parts(parts::Parts::of_regex(cx, regex, &declared)?),
-            (Some(_), Some(_)) => {
-                cx.error("as", "give either `regex` or `as`, not both");
+            (None, true) => {
+                let (patterns, fields) =
+                    patterns::compile(cx, [("regex", &self.regex), ("grok", &self.grok)], &self.define)?;
+                Way::Parts(parts::Parts::of_patterns(cx, patterns, fields, &declared))
+            }
+            (Some(_), true) => {
+                cx.error("as", "give either patterns or `as`, not both");
                 return None;
             }
-            (None, None) => {
-                cx.error(At::NODE, "say how to parse the field, with `regex` or `as`");
+            (None, false) => {
+                cx.error(At::NODE, "say how to parse the field, with `regex` or `as`, or with `grok`");
                 return None;
             }
         };
-        Some(Behaviour::transform(Parser { text: text?, name: self.field.0, way, times: times?, rest }))
+        Some(Behaviour::transform(Parser {
+            text: text?,
+            name: self.field.0,
+            way,
+            times: times?,
+            rest,
+            keeps_unmatched: self.keep_unmatched,
+        }))
     }
 }
 
@@ -165,6 +196,7 @@ struct Parser {
     way: Way,
     times: TimeReader,
     rest: Port,
+    keeps_unmatched: bool,
 }
 
 /// The events whose text fits, with their parsed fields.
@@ -181,8 +213,8 @@ impl Transform for Parser {
     fn apply(&self, input: &Batch, out: &mut Forward<'_>) {
         let texts = self.text.evaluate(input).column;
         let Parsed { port, mut events, mut rows, misfits } = match &self.way {
-            Way::Parts(parts) => parts.parse(input, &texts, &self.times),
-            Way::Members(members) => members.parse(input, &texts, &self.times),
+            Way::Parts(parts) => parts.parse(input, &texts, &self.times, self.keeps_unmatched),
+            Way::Members(members) => members.parse(input, &texts, &self.times, self.keeps_unmatched),
         };
         let mut parsed = rows.iter().peekable();
         let searched = if rows.len() == input.len() { 0..0 } else { 0..input.len() as u32 };

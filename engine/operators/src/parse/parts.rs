@@ -1,16 +1,18 @@
 //! Parses text into fields that are known before the run: a regular expression's groups, or a log line's parts.
 
+use std::cell::OnceCell;
+
 use arrow_array::{Array, Int64Array, StringViewArray};
 use arrow_buffer::NullBufferBuilder;
 use weir_core::{
     event::{Batch, Column, Field, TextViews, Type, time_text::TimeReader},
-    expr::pattern::{Groups, Pattern},
+    expr::pattern::Groups,
     fault::did_you_mean,
 };
 use weir_formats::{LineForm, converted_column};
 use weir_node::{Build, MAIN, Port};
 
-use super::Parsed;
+use super::{Parsed, patterns::Alternative};
 
 pub struct Parts {
     cutter: Cutter,
@@ -19,23 +21,19 @@ pub struct Parts {
 }
 
 enum Cutter {
-    /// A regular expression, with the index of each named group.
-    Regex(Box<Pattern>, Vec<usize>),
+    Patterns(Vec<Alternative>),
     /// A log format, with the index of each field's cell.
     Form(LineForm, Vec<usize>),
 }
 
 impl Parts {
-    pub fn of_regex(cx: &mut Build<'_>, text: &str, declared: &[Field]) -> Option<Parts> {
-        let regex = cx.regex("regex", text)?;
-        let named =
-            regex.capture_names().enumerate().filter_map(|(at, name)| Some((at, Field::new(name?, Type::String))));
-        let (groups, fields): (Vec<usize>, Vec<Field>) = named.unzip();
-        if fields.is_empty() {
-            cx.warning("regex", "this has no named group, so it adds no field")
-                .help(r"name one like (?P<user>\w+)".to_owned());
-        }
-        Some(Parts::declare(cx, Cutter::Regex(Box::new(regex.into()), groups), fields, declared))
+    pub fn of_patterns(
+        cx: &mut Build<'_>,
+        patterns: Vec<Alternative>,
+        fields: Vec<Field>,
+        declared: &[Field],
+    ) -> Parts {
+        Parts::declare(cx, Cutter::Patterns(patterns), fields, declared)
     }
 
     /// The parts after `last_usual` become fields only if they are declared.
@@ -61,7 +59,7 @@ impl Parts {
         Parts { cutter, port: cx.output_extending(MAIN, &fields), fields }
     }
 
-    pub fn parse(&self, input: &Batch, texts: &Column, times: &TimeReader) -> Parsed<'_> {
+    pub fn parse(&self, input: &Batch, texts: &Column, times: &TimeReader, keeps_unmatched: bool) -> Parsed<'_> {
         let shared = match texts {
             Column::String(texts) | Column::Json(texts) => &texts.data_buffers()[..],
             _ => &[],
@@ -69,20 +67,44 @@ impl Parts {
         let mut rows = Vec::with_capacity(texts.len());
         let new_cells = |_| Cells { texts: TextViews::new(shared, texts.len()), nulls: NullBufferBuilder::new(0) };
         let mut cells: Vec<Cells<'_>> = self.fields.iter().map(new_cells).collect();
-        let mut found = Groups::default();
+        // Each pattern has its own number of groups.
+        let mut found: Vec<Groups> = match &self.cutter {
+            Cutter::Patterns(patterns) => patterns.iter().map(|_| Groups::default()).collect(),
+            Cutter::Form(..) => Vec::new(),
+        };
+        // An event keeps its own value of a field that nothing in its text stands for.
+        let earlier: Vec<OnceCell<Column>> = self.fields.iter().map(|_| OnceCell::new()).collect();
+        let keep = |cells: &mut Cells<'_>, field: usize, row: usize| {
+            let name = &self.fields[field].name;
+            let column = earlier[field].get_or_init(|| match input.schema().index_of(name) {
+                Some(index) => input.column(index).clone(),
+                None => input.unlisted_column(name),
+            });
+            cells
+                .push(Some(column.get(row)).filter(|value| !value.is_null()).map(|value| value.to_string()).as_deref());
+        };
         for row in 0..texts.len() {
             let value = texts.get(row);
-            let Some(text) = value.as_str() else { continue };
-            match &self.cutter {
-                Cutter::Regex(pattern, groups) if pattern.find(text, 0, &mut found) => {
-                    let parts = groups.iter().map(|group| found.get(*group).map(|place| &text[place]));
-                    cells.iter_mut().zip(parts).for_each(|(cells, part)| cells.push(part));
+            match (&self.cutter, value.as_str()) {
+                (Cutter::Patterns(patterns), Some(text))
+                    if let Some(first) =
+                        (0..patterns.len()).find(|at| patterns[*at].pattern.find(text, 0, &mut found[*at])) =>
+                {
+                    for (field, (cells, groups)) in cells.iter_mut().zip(&patterns[first].groups).enumerate() {
+                        match groups.is_empty() {
+                            true => keep(cells, field, row),
+                            false => cells.push(
+                                groups.iter().find_map(|group| found[first].get(*group)).map(|place| &text[place]),
+                            ),
+                        }
+                    }
                 }
-                Cutter::Form(form, wanted) if let Some(parts) = form.cells(text.trim_end()) => {
+                (Cutter::Form(form, wanted), Some(text)) if let Some(parts) = form.cells(text.trim_end()) => {
                     let parts =
                         wanted.iter().map(|at| parts.get(*at).map(|part| &**part).filter(|part| !part.is_empty()));
                     cells.iter_mut().zip(parts).for_each(|(cells, part)| cells.push(part));
                 }
+                _ if keeps_unmatched => cells.iter_mut().enumerate().for_each(|(field, cells)| keep(cells, field, row)),
                 _ => continue,
             }
             rows.push(row as u32);

@@ -59,3 +59,32 @@ fn a_rare_part_becomes_a_field_only_if_it_is_declared() {
     let record = parsing("as: log", &[json!("E0315 14:30:02.5 1 a.go:9] failed")]).rows("p").remove(0);
     assert_eq!([&record["time"], &record["level"], &record["message"]], ["03-15 14:30:02.5", "ERROR", "failed"]);
 }
+
+#[test]
+fn the_first_of_several_patterns_gives_the_fields_and_the_rest_can_be_kept() {
+    let texts = [json!("GET 10.0.0.1 took 12"), json!("user ann said hi"), json!("noise"), json!(null)];
+    let settings = r"regex: ['^user (?P<user>\w+) said (?P<text>.*)'],
+        grok: ['%{VERB:[http][verb]} %{IP:client} took %{INT:ms:int}', '%{IP:client}'], define: {VERB: 'GET|PUT'}";
+    let settings = settings.replace('\n', " ");
+    assert_eq!(parsing(&settings, &texts).rows("p.rest").len(), 2);
+    let rows = parsing(&format!("{settings}, keep_unmatched: true"), &texts).rows("p");
+    let column = |name: &str| rows.iter().map(|row| row[name].clone()).collect::<Value>();
+    assert_eq!(column("ms"), json!([12, null, null, null]));
+    assert_eq!(column("http.verb"), json!(["GET", null, null, null]));
+    assert_eq!(column("text"), json!(["GET 10.0.0.1 took 12", "hi", "noise", null]));
+    assert_eq!(parsing("as: json, keep_unmatched: true", &texts).rows("p").len(), 4);
+}
+
+#[test]
+fn grok_has_the_usual_blocks_and_names_its_mistakes() {
+    let line = json!(r#"2001:db8::1 - ann [10/Oct/2000:13:55:36 -0700] "GET /a?b=1 HTTP/1.0" 200 - "-" "curl/8""#);
+    let row = parsing("grok: '%{COMBINEDAPACHELOG}', fields: {response: int}", &[line]).rows("p").remove(0);
+    assert_eq!(
+        json!([row["clientip"], row["request"], row["response"], row["bytes"]]),
+        json!(["2001:db8::1", "/a?b=1", 200, null])
+    );
+    let problems = |settings| parsing(settings, &[json!("x")]).problems().join("\n");
+    assert!(problems("grok: '%{NUMBR:n}'").contains("did you mean `NUMBER`?"));
+    assert!(problems("grok: '%{A:a}', define: {A: 'x%{A}'}").contains("defined by itself"));
+    assert!(problems("grok: '%{INT:n:whole}'").contains("no type"));
+}

@@ -3,6 +3,7 @@
 mod excerpt;
 mod opening;
 mod player;
+mod pointing;
 mod questions;
 mod recording;
 mod rows;

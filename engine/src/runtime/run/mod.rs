@@ -156,6 +156,11 @@ impl Run {
         is_idle
     }
 
+    /// Unless it is observed, the events of ports with no wire are only counted.
+    pub(crate) fn set_observed(&mut self, is_observed: bool) {
+        self.is_observed = is_observed;
+    }
+
     /// Like [`Run::advance_to`], but results that no node reads are only counted.
     pub(crate) fn advance_unobserved(&mut self, limit: Key) -> Result<bool, RunError> {
         self.is_observed = self.is_tracing;

@@ -2,6 +2,7 @@
 
 mod gather;
 mod picture;
+mod regions;
 #[cfg(test)]
 mod tests;
 
@@ -11,14 +12,14 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use weir_core::{
-    event::{Batch, Type},
+    event::{Batch, Field, Type},
     expr::EventExpr,
     fault::RunError,
 };
 use weir_node::{
     At, Behaviour, Build, Category, Collector, Encoded, Kind, Sink, SinkContext, SinkWriter, Takes, WritesTo,
-    chart::{ChartView, Combine, Design, Style},
-    setting::{Expression, FieldName, FilePath, Zone},
+    chart::{ChartView, Combine, Design, Extras, Style},
+    setting::{Duration, Expression, FieldName, FilePath, Zone},
 };
 
 use self::{
@@ -35,10 +36,10 @@ pub struct ChartKind {
     #[serde(default, rename = "type")]
     #[schemars(extend("default" = "line"))]
     style: Style,
-    /// What goes along the bottom. By default the event time.
+    /// What goes along the bottom, by default the event time. For `top` it is what is ranked, and on a map the longitude.
     #[schemars(title = "X axis")]
     x: Option<Expression>,
-    /// The numbers to draw, each as a series. Without any, a bar chart counts events.
+    /// The numbers to draw, each as a series. Without any, events are counted. On a map it is the latitude.
     #[serde(default)]
     #[schemars(title = "Y axis")]
     y: Vec<Expression>,
@@ -54,9 +55,32 @@ pub struct ChartKind {
     /// The top of the y axis, or the end of a gauge.
     #[schemars(title = "Maximum", extend("x-group" = "Axes"))]
     max: Option<f64>,
-    /// Bar charts: what a bar shows when several events fall on it. By default their sum.
-    #[schemars(extend("x-when" = {"type": ["bar"]}))]
+    /// What a bar, a bin or a region shows when several events fall on it. By default their sum, but a figure shows the latest.
+    #[schemars(extend("x-when" = {"type": ["bar", "top", "area", "heatmap", "figure", "map"]}))]
     combine: Option<Combine>,
+    /// How many bars a `top` chart has. By default 10.
+    #[schemars(title = "Bars", range(min = 1, max = 200), extend("x-when" = {"type": ["top"]}))]
+    limit: Option<usize>,
+    /// The length of a bin of time. By default it suits the width of the chart.
+    #[schemars(title = "Bin length", extend("x-when" = {"type": ["area", "heatmap"]}))]
+    every: Option<Duration>,
+    /// The values from which a figure is amber, and red. If the second is the lower, low values are the bad ones.
+    #[serde(default)]
+    #[schemars(length(max = 2), extend("x-when" = {"type": ["figure"]}))]
+    thresholds: Vec<f64>,
+    /// Whether a map joins the places of each series into a path.
+    #[serde(default)]
+    #[schemars(extend("x-group" = "Map", "x-when" = {"type": ["map"]}))]
+    paths: bool,
+    /// A GeoJSON file, whose shapes a map draws.
+    #[schemars(extend("x-group" = "Map", "x-when" = {"type": ["map"]}))]
+    regions: Option<FilePath>,
+    /// The name of an event's region. The map then shades each region by `y`, or by its number of events.
+    #[schemars(extend("x-group" = "Map", "x-when" = {"type": ["map"]}))]
+    region: Option<Expression>,
+    /// The property in `regions` that has a region's name. By default `name`, or else the feature's `id`.
+    #[schemars(extend("x-group" = "Map", "x-when" = {"type": ["map"]}))]
+    region_property: Option<String>,
     /// Histograms: about the most bins, whose edges are round numbers. By default 50.
     #[schemars(range(min = 1, max = 400))]
     #[schemars(extend("x-when" = {"type": ["histogram"]}))]
@@ -82,7 +106,7 @@ impl Kind for ChartKind {
     const CATEGORY: Category = Category::Sink;
     const ICON: &'static str = "chart-line";
     const PURPOSE: weir_node::Purpose = weir_node::Purpose::Show;
-    const SEARCH_WORDS: &'static str = "plot graph gauge dashboard";
+    const SEARCH_WORDS: &'static str = "plot graph gauge dashboard heatmap area figure geojson";
     const TAKES: Takes = Takes::OneOrNamed;
     const WRITES_TO: WritesTo = WritesTo::Picture;
     const PORTS: &'static [&'static str] = &[];
@@ -100,7 +124,12 @@ amounts:
         let what = match (self.style, x) {
             (Style::Histogram, _) => format!("Histogram of {}", x.or(self.y.first().map(|y| &**y)).unwrap_or("time")),
             (Style::Gauge, _) => format!("Latest {drawn}"),
-            (Style::Bar, Some(x)) => format!("{drawn} per {x}"),
+            (Style::Figure, _) => drawn,
+            (Style::Top, Some(x)) => format!("Top {x} by {drawn}"),
+            (Style::Map, _) if let Some(region) = &self.region => format!("{drawn} per {region}"),
+            (Style::Map, _) => "Places".to_owned(),
+            (Style::Area | Style::Heatmap, None) if let Some(every) = self.every => format!("{drawn} per {every}"),
+            (Style::Bar | Style::Area | Style::Heatmap, Some(x)) => format!("{drawn} per {x}"),
             (_, Some(x)) => format!("{drawn} against {x}"),
             (_, None) => format!("{drawn} over time"),
         };
@@ -113,24 +142,55 @@ amounts:
         let title = self.title.clone().unwrap_or_else(|| self.summary());
         let is_sound = self.check(cx);
         let picture = self.picture(cx);
+        let regions = self.regions(cx);
         let mut x_at = At::from("x");
         if self.style == Style::Histogram && self.x.is_none() && self.y.len() == 1 {
             self.x = self.y.pop();
             x_at = At::from(("y", 0));
         }
+        let shades_regions = self.style == Style::Map && self.region.is_some();
+        if shades_regions {
+            self.x = self.region.take();
+            x_at = At::from("region");
+        }
+        let has_categories = shades_regions || matches!(self.style, Style::Bar | Style::Top);
         let x = match &self.x {
-            Some(text) if self.style == Style::Bar => cx.expression(x_at, text, cx.input()),
+            Some(text) if has_categories => cx.expression(x_at, text, cx.input()),
             text => measure(cx, x_at, text.as_deref().unwrap_or("event_time()"), true),
         };
         let ys: Vec<_> = self.y.iter().enumerate().map(|(at, y)| measure(cx, ("y", at).into(), y, false)).collect();
         let by = cx.grouping("by", &self.by, cx.input());
         let x = x?;
         let is_time = x.ty() == Type::Timestamp;
-        if cx.inputs().len() > 1 && !(is_time && matches!(self.style, Style::Line | Style::Scatter)) {
+        if cx.inputs().len() > 1 && !(is_time && matches!(self.style, Style::Line | Style::Scatter | Style::Area)) {
             cx.error("from", "markers need a line or scatter chart with a time along the bottom")
                 .help("keep one input, or merge several with a list: from: [a, b]".to_owned());
             return None;
         }
+        let x_name = self.x.as_deref().unwrap_or_default();
+        let is_field = has_categories && !is_time && cx.input().index_of(x_name).is_some();
+        let only_by = by.as_ref().filter(|by| by.fields.len() == 1 && self.y.len() < 2);
+        let every = match self.every {
+            Some(_) if self.style.has_bins() && !is_time => {
+                cx.error("every", "`every` is a length of time, and `x` is no time");
+                return None;
+            }
+            Some(every) => Some(cx.positive("every", every)?),
+            None => None,
+        };
+        let extras = Extras {
+            limit: self.limit.unwrap_or(10),
+            every,
+            thresholds: self.thresholds.clone(),
+            regions: Arc::new(regions?),
+            shades_regions,
+            joins_places: self.paths,
+            place_name: format!("{}, {x_name}", self.drawn().join(", ")),
+            x_field: is_field.then(|| Field::new(x_name, x.ty())),
+            by_field: only_by.map(|by| by.fields[0].clone()),
+            x_is_whole: x.ty() == Type::Int,
+        };
+        let shows_latest = self.style == Style::Figure && !self.y.is_empty();
         let design = Design {
             style: self.style,
             title,
@@ -139,12 +199,13 @@ amounts:
             x_is_event_time: self.x.is_none(),
             min: self.min,
             max: self.max,
-            combine: self.combine.unwrap_or_default(),
+            combine: self.combine.unwrap_or(if shows_latest { Combine::Last } else { Combine::Sum }),
+            extras,
             bins: self.bins.unwrap_or(50),
             marker_names: cx.inputs()[1..].iter().map(|input| input.name.clone()).collect(),
         };
         let bounds = cx.input().index_of("window_start").zip(cx.input().index_of("window_end")).map(<[usize; 2]>::from);
-        let draws_standing_rows = cx.input().is_changing && self.x.is_some();
+        let draws_standing_rows = cx.input().is_changing && (self.x.is_some() || self.style == Style::Figure);
         let plan = Plan {
             design,
             x,
@@ -165,9 +226,16 @@ impl ChartKind {
 
     /// Whether the settings suit the type of chart.
     fn check(&self, cx: &mut Build<'_>) -> bool {
+        let combines = !matches!(self.style, Style::Line | Style::Scatter | Style::Histogram | Style::Gauge);
         let idle = [
             ("x", self.x.is_some() && self.style == Style::Gauge, "on a gauge"),
-            ("combine", self.combine.is_some() && self.style != Style::Bar, "except on a bar chart"),
+            ("combine", self.combine.is_some() && !combines, "on this type of chart"),
+            ("limit", self.limit.is_some() && self.style != Style::Top, "except on a `top` chart"),
+            ("every", self.every.is_some() && !self.style.has_bins(), "except on an area chart or a heatmap"),
+            ("thresholds", !self.thresholds.is_empty() && self.style != Style::Figure, "except on a figure"),
+            ("paths", self.paths && (self.style != Style::Map || self.region.is_some()), "except on a map of places"),
+            ("regions", self.regions.is_some() && self.style != Style::Map, "except on a map"),
+            ("region", self.region.is_some() && self.style != Style::Map, "except on a map"),
             ("bins", self.bins.is_some() && self.style != Style::Histogram, "except on a histogram"),
             ("width", self.width.is_some() && self.path.is_none(), "without `path`"),
             ("height", self.height.is_some() && self.path.is_none(), "without `path`"),
@@ -178,6 +246,16 @@ impl ChartKind {
         let (at, why) = match self.style {
             Style::Histogram if self.y.len() + usize::from(self.x.is_some()) > 1 => {
                 ("y", "a histogram counts one value; give only `x`")
+            }
+            Style::Top if self.x.is_none() => ("x", "this chart needs `x`, whose values it ranks"),
+            Style::Map if self.region.is_some() && self.regions.is_none() => {
+                ("regions", "`region` needs `regions`, a GeoJSON file with their shapes")
+            }
+            Style::Map if self.region.is_some() && (self.x.is_some() || self.y.len() > 1) => {
+                ("region", "a map shades its regions by one `y`, and then has no `x`")
+            }
+            Style::Map if self.region.is_none() && (self.x.is_none() || self.y.len() != 1) => {
+                ("y", "a map needs the longitude as `x` and the latitude as `y`, or else `region`")
             }
             Style::Line | Style::Scatter | Style::Gauge if self.y.is_empty() => {
                 ("y", "this chart needs `y`, the number to draw")
@@ -191,6 +269,15 @@ impl ChartKind {
         };
         cx.error(at, why);
         false
+    }
+
+    /// The shapes that a map draws. `None` means that their file is wrong.
+    fn regions(&self, cx: &mut Build<'_>) -> Option<Vec<weir_node::chart::Region>> {
+        let Some(path) = self.regions.as_ref().filter(|_| self.style == Style::Map) else { return Some(Vec::new()) };
+        let location = cx.path_to_read("regions", path)?;
+        cx.reads_file(location.path.clone());
+        let read = regions::read(&location.path, self.region_property.as_deref(), self.region.is_some());
+        read.map_err(|why| cx.error("regions", format!("cannot read {location}: {why}"))).ok()
     }
 
     /// The picture file to write, if there is one. The outer `None` means that the path is wrong.

@@ -148,3 +148,33 @@ out: {{kind: chart, from: hourly, y: v}}"
     });
     assert_eq!(slopes.collect::<Vec<_>>(), [2, 2]);
 }
+
+#[test]
+fn the_other_forms_show_their_numbers_and_are_the_same_on_any_schedule() {
+    let squares = r#"{"features": [
+        {"properties": {"name": "a"}, "geometry": {"type": "Polygon", "coordinates": [[[0,0],[4,0],[4,4],[0,4],[0,0]]]}},
+        {"properties": {"name": "c"}, "geometry": {"type": "Polygon", "coordinates": [[[4,0],[8,0],[8,4],[4,4],[4,0]]]}}]}"#;
+    for (settings, words) in [
+        ("type: top, x: shop, limit: 1", "3 · 75.0%"),
+        ("type: top, x: shop, y: v, limit: 1", "The largest 1 of 2"),
+        ("type: area, y: v, by: shop, every: 2s", "Per 2s"),
+        ("type: heatmap, y: v, by: shop, every: 1h", "Shaded from 4 to 7, per 1h"),
+        ("type: figure, y: v, combine: sum, thresholds: [5, 10]", "at or above 10"),
+        ("type: map, x: v, y: v, by: shop, paths: true", "1 without a place left out"),
+        ("type: map, regions: squares.json, region: shop", "1 of the 2 names match no region"),
+    ] {
+        let case = Case::new(&format!("{SALES}c: {{kind: chart, from: sales, {settings}, path: out.svg}}"))
+            .file("squares.json", squares);
+        let drawn = |schedule: Schedule| {
+            schedule.run(&case.pipeline()).unwrap();
+            std::fs::read_to_string(case.folder().join("out.svg")).unwrap()
+        };
+        let plain = drawn(Schedule::PLAIN);
+        assert!(
+            texts(&plain).iter().any(|text| text.replace("  ", " ").contains(words)),
+            "{settings}: {:?}",
+            texts(&plain)
+        );
+        assert_eq!(drawn(Schedule { threads: 4, batch_size: 1, restore_every: None, memory: None }), plain);
+    }
+}

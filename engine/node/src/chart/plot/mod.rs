@@ -1,10 +1,12 @@
 //! Charts with two axes: lines, dots, bars and markers on a grid.
 
 mod shapes;
+mod stacks;
 
 use plotters::prelude::*;
 
 use self::shapes::{Geometry, Shapes, Trace};
+pub use self::{shapes::continuous, stacks::binned};
 use super::{
     Chart, ChartView, Drawing, MOST_NAMED, Point, Style,
     axis::{Axis, roomy},
@@ -71,7 +73,7 @@ pub fn draw(
 
 fn y_axis(chart: &Chart, series: &[Trace], height: f32) -> Axis {
     let design = &chart.design;
-    let has_bars = matches!(design.style, Style::Bar | Style::Histogram);
+    let has_bars = matches!(design.style, Style::Bar | Style::Histogram | Style::Area);
     let heights = || series.iter().flat_map(|trace| trace.shape.heights()).chain(has_bars.then_some(0.0));
     let low = heights().reduce(f64::min).unwrap_or(0.0);
     let high = heights().reduce(f64::max).unwrap_or(1.0);
@@ -96,6 +98,27 @@ fn draw_shape(plot: &mut Plot<'_, '_>, shape: &Geometry, colour: RGBColor, is_fa
                 Spot { at, reach: foot[1] - at[1], x, label: Some(bar.label.clone()), y: bar.height }
             };
             return Ok(bars.iter().map(spot).collect());
+        }
+        Geometry::Band(slices) => {
+            let upper = || slices.iter().map(|slice| (slice.upper.x, slice.upper.y));
+            let lower = slices.iter().rev().map(|slice| (slice.lower.x, slice.lower.y));
+            plot.draw_series([Polygon::new(upper().chain(lower).collect::<Vec<_>>(), colour.mix(0.45))])?;
+            // Where a series has nothing, its line would only hide the line of the series below.
+            let is_drawn = |at: usize| slices[at].upper != slices[at].lower;
+            let places: Vec<_> = upper().enumerate().collect();
+            for stretch in places.chunk_by(|a, b| is_drawn(a.0) || is_drawn(b.0)) {
+                let line: Vec<_> = stretch.iter().map(|(_, place)| *place).collect();
+                if line.len() > 1 {
+                    plot.draw_series([PathElement::new(line, colour.stroke_width(units(1.25) as u32))])?;
+                } else if is_drawn(stretch[0].0) {
+                    plot.draw_series([Circle::new(line[0], units(3.0), colour.filled())])?;
+                }
+            }
+            let spot = |stacks::Slice { lower, upper, label }: &stacks::Slice| {
+                let [at, foot] = [upper, lower].map(|end| points(plot.backend_coord(&(end.x, end.y))));
+                Spot { at, reach: foot[1] - at[1], x: upper.x, label: Some(label.clone()), y: upper.y - lower.y }
+            };
+            return Ok(slices.iter().filter(|slice| slice.upper != slice.lower).map(spot).collect());
         }
         Geometry::Line { paths, shown } => {
             let ink = colour.mix(if is_faint { 0.5 } else { 1.0 });

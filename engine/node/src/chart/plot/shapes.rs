@@ -7,6 +7,7 @@ use weir_core::event::{
     time::{DAY, SECOND},
 };
 
+use super::stacks::{Slice, areas};
 use crate::chart::{
     Chart, Design, MOST_NAMED, Point, Points, Style,
     axis::{Axis, figure, roomy, round_step, spell_time, time_format},
@@ -39,6 +40,7 @@ pub enum Geometry {
     },
     Dots(Vec<Point>),
     Bars(Vec<Bar>),
+    Band(Vec<Slice>),
 }
 
 pub struct Bar {
@@ -54,6 +56,7 @@ impl Geometry {
             Geometry::Line { paths, .. } => Box::new(paths.iter().flatten().map(|point| point.y)),
             Geometry::Dots(points) => Box::new(points.iter().map(|point| point.y)),
             Geometry::Bars(bars) => Box::new(bars.iter().map(|bar| bar.height)),
+            Geometry::Band(slices) => Box::new(slices.iter().map(|slice| slice.upper.y)),
         }
     }
 }
@@ -61,6 +64,8 @@ impl Geometry {
 pub fn of(chart: &Chart, split: &LegendSplit, zoom: Option<(f64, f64)>, width: f32) -> Option<Shapes> {
     if chart.design.style == Style::Bar {
         return bars(chart, split, width);
+    } else if chart.design.style == Style::Area {
+        return areas(chart, split, zoom, width);
     }
     let extents = chart.series.iter().filter_map(|series| match &series.points {
         Points::Strip(strip) => strip.extent(),
@@ -106,7 +111,7 @@ fn union(a: (f64, f64), b: (f64, f64)) -> (f64, f64) {
     (a.0.min(b.0), a.1.max(b.1))
 }
 
-fn continuous(design: &Design, range: (f64, f64), width: f32) -> (Axis, Footer) {
+pub fn continuous(design: &Design, range: (f64, f64), width: f32) -> (Axis, Footer) {
     let Some(zone) = &design.x_zone else {
         return (Axis::of_numbers(range, width / 70.0, 0.0), Footer { axis: design.x_name.clone(), notes: Vec::new() });
     };
@@ -138,12 +143,6 @@ fn line(strip: &Strip, range: (f64, f64), width: f32, longest_step: f64) -> Geom
     Geometry::Line { paths, shown }
 }
 
-/// For bars, which stand side by side: each place in the legend, with its name and the series that it stands for.
-fn groups<'a>(chart: &Chart, split: &'a LegendSplit) -> Vec<(String, &'a [usize])> {
-    let named = split.named.chunks(1).map(|one| (chart.series[one[0]].name.clone(), one));
-    named.chain((!split.others.is_empty()).then(|| (split.others_name(chart), &split.others[..]))).collect()
-}
-
 /// The share of a slot one unit wide that a series takes, side by side with the others.
 fn slot(series: usize, of: usize, filled: f64) -> (f64, f64) {
     let edge = |series: usize| (1.0 - filled) / 2.0 + filled * series as f64 / of as f64;
@@ -154,7 +153,7 @@ fn histogram(chart: &Chart, split: &LegendSplit, (from, to): (f64, f64), width: 
     let strip_of =
         |number: usize| if let Points::Strip(strip) = &chart.series[number].points { Some(strip) } else { None };
     let strips = || (0..chart.series.len()).filter_map(strip_of);
-    let groups = groups(chart, split);
+    let groups = split.groups(chart);
     let is_whole = strips().flat_map(|strip| &strip.buckets).all(|bucket| bucket.first.x.fract() == 0.0);
     let finest = strips().map(|strip| strip.width).fold(f64::from(is_whole), f64::max);
     let step = round_step(((to - from) / chart.design.bins as f64).max(finest));
@@ -186,7 +185,7 @@ fn histogram(chart: &Chart, split: &LegendSplit, (from, to): (f64, f64), width: 
 
 fn bars(chart: &Chart, split: &LegendSplit, width: f32) -> Option<Shapes> {
     let design = &chart.design;
-    let groups = groups(chart, split);
+    let groups = split.groups(chart);
     let mut footer = Footer { axis: design.x_name.clone(), notes: Vec::new() };
     let mut shown: Vec<&Category> = chart.bars.categories.iter().collect();
     let is_ordered = chart.bars.are_ordered();

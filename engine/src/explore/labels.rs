@@ -1,0 +1,380 @@
+//! Marks that say which alerts are right or wrong and when incidents were, and the score of a rule against them.
+
+use std::{cell::OnceCell, path::Path};
+
+use serde_json::{Value as Json, json};
+use weir_core::{
+    event::{
+        Batch, Micros, json,
+        time::{SECOND, format_duration, format_instant, parse_duration},
+        time_text::parse_time,
+    },
+    fault::{RunError, TextError},
+};
+
+use super::{
+    Alert, Replayable,
+    replay::Branch,
+    results::{AlertKey, has_key, leaves},
+};
+use crate::{
+    document::{Yaml, parse},
+    plan::read_text,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Right,
+    Wrong,
+    Incident,
+}
+
+impl Verdict {
+    const ALL: [Verdict; 3] = [Verdict::Right, Verdict::Wrong, Verdict::Incident];
+
+    /// The list under `labels` that has such marks.
+    fn list(self) -> &'static str {
+        ["right", "wrong", "incidents"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Label {
+    pub verdict: Verdict,
+    /// The node or port whose alerts it is about. Without one, it is about any.
+    pub node: Option<String>,
+    /// The first and the last instant of an incident. For an alert, both are its time.
+    pub from: Micros,
+    pub to: Micros,
+    /// Another alert of the key that is nearer than this to the marked one is the same alert, as an edit has moved it.
+    within: Micros,
+    key: AlertKey,
+}
+
+impl Label {
+    pub fn incident(from: Micros, to: Micros) -> Label {
+        Label { verdict: Verdict::Incident, node: None, from, to, within: 0, key: Vec::new() }
+    }
+
+    /// How far a time is from the mark, if it is near enough to count.
+    fn distance(&self, time: Micros) -> Option<u64> {
+        match self.verdict {
+            Verdict::Incident => (self.from..=self.to).contains(&time).then_some(0),
+            _ => Some(time.abs_diff(self.from)).filter(|distance| *distance < self.within.max(1) as u64),
+        }
+    }
+
+    /// Whether it marks this very alert.
+    pub fn is_on(&self, alert: &Alert) -> bool {
+        self.verdict != Verdict::Incident && self.from == alert.time && has_key(&leaves(&alert.json), &self.key)
+    }
+
+    pub fn describe(&self) -> String {
+        let key: String = self.key.iter().take(3).map(|(name, value)| format!(", {name} {value}")).collect();
+        let [from, to] = [self.from, self.to].map(format_instant);
+        match self.verdict {
+            Verdict::Right => format!("the right alert at {from}{key}"),
+            Verdict::Wrong => format!("the wrong alert at {from}{key}"),
+            Verdict::Incident => format!("the incident from {from} to {to}{key}"),
+        }
+    }
+
+    fn to_json(&self) -> Json {
+        let mut entry = self.node.as_ref().map_or(json!({}), |node| json!({"node": node}));
+        if self.verdict == Verdict::Incident {
+            entry["from"] = format_instant(self.from).into();
+            entry["to"] = format_instant(self.to).into();
+        } else {
+            entry["at"] = format_instant(self.from).into();
+            entry["within"] = format_duration(self.within).into();
+        }
+        for (name, value) in &self.key {
+            entry["key"][name] = serde_json::from_str(&json::text_of(value)).unwrap_or_default();
+        }
+        entry
+    }
+
+    fn read(verdict: Verdict, entry: &Yaml) -> Result<Label, TextError> {
+        let wrong = |at: &Yaml, why: String| TextError::new(at.span.clone(), why);
+        let is_incident = verdict == Verdict::Incident;
+        let known =
+            if is_incident { ["from", "to", "key", "node", "note"] } else { ["at", "within", "key", "node", "note"] };
+        if let Some(stray) = entry.entries().iter().find(|member| !known.contains(&member.key.as_str())) {
+            return Err(TextError::new(
+                stray.key_span.clone(),
+                format!("a mark has no `{}`; it has: {}", stray.key, known.join(", ")),
+            ));
+        }
+        let time = |name: &str, place: usize| {
+            let written = if entry.is_map() { entry.get(name) } else { entry.items().get(place) };
+            let written = written.ok_or_else(|| wrong(entry, format!("this mark needs `{name}`")))?;
+            parse_time(written.text().unwrap_or_default()).map_err(|why| wrong(written, why))
+        };
+        let from = time(if is_incident { "from" } else { "at" }, 0)?;
+        let to = if is_incident { time("to", 1)? } else { from };
+        if to < from {
+            return Err(wrong(entry, "this incident ends before it begins".to_owned()));
+        }
+        let length =
+            |written: &Yaml| parse_duration(written.text().unwrap_or_default()).map_err(|why| wrong(written, why));
+        let within = entry.get("within").map_or(Ok(if is_incident { 0 } else { SECOND }), length)?;
+        if let Some(key) = entry.get("key").filter(|key| !key.is_map()) {
+            return Err(wrong(key, "`key` must give fields and their values, as in {host: web1}".to_owned()));
+        }
+        let members = entry.get("key").map_or(&[][..], Yaml::entries).iter();
+        let key =
+            members.map(|member| (member.key.clone(), json::value(&member.value.to_json().to_string()).into_owned()));
+        let node = entry.get("node").and_then(Yaml::text).map(str::to_owned);
+        Ok(Label { verdict, node, from, to, within, key: key.collect() })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Labels(pub Vec<Label>);
+
+impl Labels {
+    /// The marks under `labels` in a pipeline's text. `name` is the file's, for errors.
+    pub fn of_pipeline(text: &str, name: &str) -> Result<Labels, RunError> {
+        let tree = parse(text).0;
+        tree.as_ref()
+            .and_then(|tree| tree.get("labels"))
+            .map_or(Ok(Labels::default()), |labels| Labels::read(labels, text, name))
+    }
+
+    /// The marks in a file: another pipeline, what would stand under its `labels`, or a bare list of incidents.
+    pub fn load(path: &Path) -> Result<Labels, RunError> {
+        let name = path.display().to_string();
+        let text = read_text(path).map_err(|error| RunError::io(format_args!("read {name}"), &error))?;
+        let tree = parse(&text).0.ok_or_else(|| RunError::new(format!("{name} is neither YAML nor JSON")))?;
+        Labels::read(tree.get("labels").unwrap_or(&tree), &text, &name)
+    }
+
+    fn read(tree: &Yaml, text: &str, name: &str) -> Result<Labels, RunError> {
+        let mut lists = if tree.is_map() { Vec::new() } else { vec![Ok((Verdict::Incident, tree))] };
+        for entry in tree.entries() {
+            let verdict = Verdict::ALL.into_iter().find(|verdict| verdict.list() == entry.key);
+            let why = format!("labels have no `{}`; they have: right, wrong, incidents", entry.key);
+            lists.push(
+                verdict.map(|verdict| (verdict, &entry.value)).ok_or(TextError::new(entry.key_span.clone(), why)),
+            );
+        }
+        let read = || {
+            let lists: Vec<(Verdict, &Yaml)> = lists.into_iter().collect::<Result<_, _>>()?;
+            let entries =
+                lists.into_iter().flat_map(|(verdict, list)| list.items().iter().map(move |entry| (verdict, entry)));
+            entries.map(|(verdict, entry)| Label::read(verdict, entry)).collect::<Result<Vec<_>, TextError>>()
+        };
+        read().map(Labels).map_err(|error| {
+            let line = 1 + text.bytes().take(error.range.start).filter(|byte| *byte == b'\n').count();
+            RunError::new(format!("{name}, line {line}: {}", error.message))
+        })
+    }
+
+    /// Adds a mark to a pipeline's file.
+    pub fn add(file: &mut Json, label: &Label) {
+        if !file["labels"].is_object() {
+            file["labels"] =
+                if file["labels"].is_null() { json!({}) } else { json!({"incidents": file["labels"].take()}) };
+        }
+        match &mut file["labels"][label.verdict.list()] {
+            Json::Array(list) => list.push(label.to_json()),
+            Json::Null => file["labels"][label.verdict.list()] = json!([label.to_json()]),
+            only => *only = json!([only.take(), label.to_json()]),
+        }
+    }
+
+    /// Removes one of these marks, by its place among them, from the pipeline's file that they were read from.
+    pub fn remove(&self, file: &mut Json, place: usize) {
+        let verdict = self.0[place].verdict;
+        let index = self.0[..place].iter().filter(|label| label.verdict == verdict).count();
+        let Some(labels) = file.get_mut("labels") else { return };
+        let is_bare = !labels.is_object();
+        match if is_bare { Some(&mut *labels) } else { labels.get_mut(verdict.list()) } {
+            Some(Json::Array(list)) if list.len() > 1 && index < list.len() => drop(list.remove(index)),
+            _ if is_bare => *labels = json!({}),
+            _ => drop(labels.as_object_mut().map(|lists| lists.shift_remove(verdict.list()))),
+        }
+        if *labels == json!({}) {
+            file.as_object_mut().map(|file| file.shift_remove("labels"));
+        }
+    }
+
+    /// Follows a node that has been renamed in a pipeline's file.
+    pub fn rename_node(file: &mut Json, old: &str, new: &str) {
+        let lists =
+            file.get_mut("labels").and_then(Json::as_object_mut).into_iter().flat_map(|lists| lists.values_mut());
+        for node in lists.filter_map(Json::as_array_mut).flatten().filter_map(|label| label.get_mut("node")) {
+            if let Some(port) = node
+                .as_str()
+                .and_then(|name| name.strip_prefix(old))
+                .filter(|port| port.is_empty() || port.starts_with('.'))
+            {
+                *node = format!("{new}{port}").into();
+            }
+        }
+    }
+}
+
+/// How a rule's alerts compare with some marks.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Score {
+    /// The alerts that are marked right, or fall in an incident.
+    pub right: u64,
+    /// Those that are marked wrong and, if any incident is marked, those that fall in none.
+    pub wrong: u64,
+    /// How many incidents and right alerts were to be found, and how many were.
+    pub wanted: u64,
+    pub found: u64,
+    /// The mean time from the beginning of an incident to its first alert, over those that have one.
+    pub time_to_detect: Option<Micros>,
+    /// For each mark, whether the rule does what it asks.
+    pub are_met: Vec<bool>,
+}
+
+impl Score {
+    pub fn precision(&self) -> Option<f64> {
+        (self.right + self.wrong > 0).then(|| self.right as f64 / (self.right + self.wrong) as f64)
+    }
+
+    /// Its precision, its recall and its time to detect, as far as the marks tell them.
+    pub fn in_words(&self) -> [Option<String>; 3] {
+        let share = |share: f64| format!("{:.0}%", share * 100.0);
+        let unit = |time: Micros| if time < 10 * SECOND { 1000 } else { SECOND };
+        let delay = self.time_to_detect.map(|time| format_duration((time + unit(time) / 2) / unit(time) * unit(time)));
+        [self.precision().map(share), self.recall().map(share), delay]
+    }
+
+    pub fn summary(&self) -> String {
+        let named = ["precision", "recall", "detected after"].into_iter().zip(self.in_words());
+        named.filter_map(|(name, figure)| Some(format!("{name} {}", figure?))).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn recall(&self) -> Option<f64> {
+        (self.wanted > 0).then(|| self.found as f64 / self.wanted as f64)
+    }
+}
+
+/// Scores alerts as they come.
+pub(super) struct Judge<'l> {
+    labels: &'l [Label],
+    /// For each mark, the time of the first alert that it applies to.
+    firsts: Vec<Option<Micros>>,
+    score: Score,
+}
+
+impl<'l> Judge<'l> {
+    pub fn new(labels: &'l Labels) -> Judge<'l> {
+        Judge { labels: &labels.0, firsts: vec![None; labels.0.len()], score: Score::default() }
+    }
+
+    pub fn see(&mut self, events: &Batch) {
+        let has_incidents = self.labels.iter().any(|label| label.verdict == Verdict::Incident);
+        for row in (0..events.len()).take_while(|_| !self.labels.is_empty()) {
+            let time = events.time(row);
+            let json = OnceCell::new();
+            let values = OnceCell::new();
+            let is_about = |key: &AlertKey| {
+                key.is_empty() || has_key(values.get_or_init(|| leaves(json.get_or_init(|| events.json(row)))), key)
+            };
+            let near = self.labels.iter().enumerate().filter_map(|(place, label)| Some((label.distance(time)?, place)));
+            let (incidents, alerts): (Vec<_>, Vec<_>) = near
+                .filter(|(_, place)| is_about(&self.labels[*place].key))
+                .partition(|(_, place)| self.labels[*place].verdict == Verdict::Incident);
+            // Of the marks on alerts, the nearest decides, even inside an incident.
+            let nearest = alerts.iter().min().map(|(_, place)| *place);
+            let is_marked_wrong = nearest.is_some_and(|place| self.labels[place].verdict == Verdict::Wrong);
+            let met = incidents.iter().chain(&alerts).map(|(_, place)| *place);
+            let met: Vec<usize> =
+                met.filter(|place| !is_marked_wrong && self.labels[*place].verdict != Verdict::Wrong).collect();
+            self.score.right += u64::from(!met.is_empty());
+            self.score.wrong += u64::from(met.is_empty() && (is_marked_wrong || has_incidents));
+            for place in met.into_iter().chain(nearest) {
+                self.firsts[place] = Some(self.firsts[place].map_or(time, |first| first.min(time)));
+            }
+        }
+    }
+
+    pub fn finish(self) -> Score {
+        let marks = || self.labels.iter().zip(&self.firsts);
+        let incidents = || marks().filter(|(label, _)| label.verdict == Verdict::Incident);
+        // A right alert in an incident is that incident, and must not count twice.
+        let is_in_incident = |alert: &Label| {
+            incidents()
+                .any(|(incident, _)| incident.distance(alert.from).is_some() && has_key(&alert.key, &incident.key))
+        };
+        let alone = marks().filter(|(label, _)| label.verdict == Verdict::Right && !is_in_incident(label));
+        let wanted: Vec<bool> = incidents().chain(alone).map(|(_, first)| first.is_some()).collect();
+        let delays: Vec<Micros> = incidents().filter_map(|(incident, first)| Some((*first)? - incident.from)).collect();
+        Score {
+            wanted: wanted.len() as u64,
+            found: wanted.iter().filter(|is_found| **is_found).count() as u64,
+            time_to_detect: delays.iter().sum::<Micros>().checked_div(delays.len() as i64),
+            are_met: marks().map(|(label, first)| first.is_some() != (label.verdict == Verdict::Wrong)).collect(),
+            ..self.score
+        }
+    }
+}
+
+impl Replayable {
+    /// The marks that the pipeline's own file has.
+    pub fn labels(&self) -> Result<Labels, RunError> {
+        let name =
+            self.pipeline.options.path.as_ref().map_or("the pipeline".to_owned(), |path| path.display().to_string());
+        Labels::of_pipeline(self.document.text(), &name)
+    }
+
+    /// A mark on one of a node's alerts.
+    pub fn label(&self, port: &str, alert: &Alert, verdict: Verdict) -> Result<Label, RunError> {
+        let branch = Branch::of(&self.pipeline, port)?;
+        let within = self.reach(port, &branch);
+        Ok(Label {
+            verdict,
+            node: Some(port.to_owned()),
+            from: alert.time,
+            to: alert.time,
+            within,
+            key: branch.key_of(&alert.json),
+        })
+    }
+
+    /// The marks that are about a node: those that name it, a node before or after it, or none.
+    pub fn labels_about(&self, port: &str, labels: &Labels) -> Labels {
+        let leads_to =
+            |from: &str, to: &str| self.lineage(to).iter().any(|node| from.split('.').next() == Some(&node.id));
+        let applies = |label: &&Label| label.node.as_ref().is_none_or(|own| leads_to(own, port) || leads_to(port, own));
+        Labels(labels.0.iter().filter(applies).cloned().collect())
+    }
+
+    /// For each mark, what is amiss, if anything. One that names no node is about all of the pipeline's results.
+    pub fn check_labels(&self, labels: &Labels) -> Result<Vec<Option<String>>, RunError> {
+        let is_chart = |name: &str| {
+            self.lineage(name)
+                .first()
+                .and_then(|node| node.kind)
+                .is_some_and(|kind| kind.writes_to == Some(weir_node::WritesTo::Picture))
+        };
+        let ends: Vec<String> = crate::suite::End::all(&self.pipeline)
+            .into_iter()
+            .map(|end| end.name)
+            .filter(|name| !is_chart(name))
+            .collect();
+        let ports_of = |label: &Label| label.node.clone().map_or(ends.clone(), |node| vec![node]);
+        let ports: std::collections::BTreeSet<String> = labels.0.iter().flat_map(ports_of).collect();
+        let mut alerted = vec![false; labels.0.len()];
+        for port in ports {
+            let places: Vec<usize> =
+                (0..labels.0.len()).filter(|place| ports_of(&labels.0[*place]).contains(&port)).collect();
+            let own = Labels(places.iter().map(|place| labels.0[*place].clone()).collect());
+            let judge = |this: &Replayable| {
+                Ok(this.gather_one(Branch::of(&this.pipeline, &port)?, || Judge::new(&own), Judge::see)?.1.firsts)
+            };
+            places.into_iter().zip(self.ask(judge)?).for_each(|(place, first)| alerted[place] |= first.is_some());
+        }
+        let fault = |(label, is_alerted): (&Label, bool)| match (label.verdict, is_alerted) {
+            (Verdict::Wrong, true) => Some("the alert is still given".to_owned()),
+            (Verdict::Right | Verdict::Incident, false) => Some("no alert is given for it".to_owned()),
+            _ => None,
+        };
+        Ok(labels.0.iter().zip(alerted).map(fault).collect())
+    }
+}
