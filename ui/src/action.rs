@@ -61,6 +61,9 @@ pub enum Action {
     Check,
 
     Debug(DebugAction),
+    Tune(crate::tuning::TuneAction),
+    /// Asks why the event exists that a row or a point stands for.
+    WhyLike(crate::explore::why::Likeness),
     /// Opens the dialog that saves this event as a test.
     SaveAsTest(EventId),
 
@@ -82,6 +85,8 @@ pub enum Reveal {
     Problems,
     Debugger,
     Tests,
+    Exploring,
+    Tuning,
     /// The results that the latest edits gained and lost.
     Changes,
     /// A file dialog for saving the events that the dock has ready to export, with the name to propose.

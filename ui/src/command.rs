@@ -78,6 +78,8 @@ commands! {
     ToggleYaml "YAML text" "code" [CTRL + E];
     ToggleTheme "Switch the theme" "circle-half" [];
     ToggleDashboard "Dashboard" "chart-line" [CTRL + B];
+    Explore "Explore the wire" "binoculars" [CTRL_SHIFT + E];
+    Tune "Tune the rule" "sliders" [CTRL + U];
     Play "Play or pause" "play" [NONE + Space, CTRL + Enter];
     Restart "Play from the start" "skip-back" [CTRL + R];
     Stop "Stop" "stop" [CTRL + Period];
@@ -134,6 +136,7 @@ pub const MENUS: &[(&str, &[&[Command]])] = {
             &[
                 &[Fit, ZoomIn, ZoomOut, ActualSize],
                 &[TogglePalette, ToggleDock, ToggleInspector, ToggleDashboard, ToggleYaml],
+                &[Explore, Tune],
                 &[ScaleUp, ScaleDown, ResetScale],
                 &[ToggleSnap, ToggleMinimap, ToggleTheme],
             ],

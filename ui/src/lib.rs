@@ -11,6 +11,7 @@ mod dashboard;
 mod debugger;
 mod dock;
 mod editor;
+mod explore;
 mod export;
 mod graph;
 mod inspector;
@@ -21,6 +22,7 @@ mod testing;
 #[cfg(test)]
 mod tests;
 mod theme;
+mod tuning;
 mod widgets;
 mod window;
 mod yaml;

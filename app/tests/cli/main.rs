@@ -12,6 +12,7 @@ mod recovery;
 mod run;
 mod state;
 mod testing;
+mod tuning;
 
 use std::process::{Command, Output, Stdio};
 

@@ -39,6 +39,8 @@ pub(super) struct Branch {
     pub schema: Arc<Schema>,
     /// What the events must also meet.
     pub condition: Option<String>,
+    /// What the events must meet on their way here.
+    narrowings: Vec<Narrowing>,
 }
 
 impl Branch {
@@ -61,11 +63,21 @@ impl Branch {
             [only] => only.clone(),
             _ => Arc::new(Schema::union(&schemas.iter().map(|schema| &***schema).collect::<Vec<_>>())),
         };
-        Ok(Branch { plan, wires, schema, condition: None })
+        Ok(Branch { plan, wires, schema, condition: None, narrowings: Vec::new() })
     }
 
     pub fn meeting(self, condition: Option<&str>) -> Branch {
         Branch { condition: condition.map(str::to_owned), ..self }
+    }
+
+    /// Moves a range of time from the sources to the end, so that a window or a rule at its edge has all its events. A
+    /// table's rows have no time of their own, so for those it stays.
+    fn with_times_last(mut self) -> Branch {
+        let is_table =
+            self.upstream().any(|node| self.plan.nodes[node].ports.iter().any(|port| port.schema().is_changing));
+        let place = self.narrowings.iter().position(|narrowing| narrowing.field.is_none() && !is_table);
+        self.condition = place.map(|place| self.narrowings.remove(place).condition);
+        self
     }
 
     /// The places in the plan of the nodes that lead here, the nearest first.
@@ -200,16 +212,15 @@ impl Replayable {
     fn run(
         &self,
         branches: &[Branch],
-        narrowings: &[Narrowing],
         extent: Extent,
         mut see: impl FnMut(usize, &Batch),
     ) -> Result<Option<Vec<u64>>, RunError> {
         let mut merger = Merger::default();
         let mut ends = Vec::new();
         // The branches of one plan go in together, so that a loop in it is not copied for each.
-        for same in branches.chunk_by(|a, b| Arc::ptr_eq(&a.plan, &b.plan)) {
+        for same in branches.chunk_by(|a, b| Arc::ptr_eq(&a.plan, &b.plan) && a.narrowings == b.narrowings) {
             let wanted: Vec<Wire> = same.iter().flat_map(|branch| branch.wires.clone()).collect();
-            let mut wires = merger.add(&same[0].plan, &wanted, narrowings).map_err(RunError::new)?.into_iter();
+            let mut wires = merger.add(&same[0].plan, &wanted, &same[0].narrowings).map_err(RunError::new)?.into_iter();
             for Branch { wires: own, condition, .. } in same {
                 let narrowed = |wire| condition.as_ref().map_or(Ok(wire), |text| merger.filtered(wire, text));
                 let own: Result<Vec<Wire>, String> = wires.by_ref().take(own.len()).map(narrowed).collect();
@@ -261,7 +272,7 @@ impl Replayable {
             return Ok(Vec::new());
         }
         let mut all: Vec<(G, StandingRows)> = branches.iter().map(|_| (new(), StandingRows::default())).collect();
-        let counts = self.run(branches, &[], extent, |branch, events| match branches[branch].schema.is_changing {
+        let counts = self.run(branches, extent, |branch, events| match branches[branch].schema.is_changing {
             true => all[branch].1.apply(events),
             false => see(&mut all[branch].0, events),
         });
@@ -311,16 +322,19 @@ impl Replayable {
                 let Some(collector) = sink.collector() else { continue };
                 for (number, input) in node.inputs.iter().cloned().enumerate() {
                     inputs.push((collectors.len(), number));
-                    branches.push(Branch {
+                    let narrowings = narrowings.to_vec();
+                    let branch = Branch {
                         plan: plan.clone(),
                         wires: input.wires,
                         schema: input.schema,
                         condition: None,
-                    });
+                        narrowings,
+                    };
+                    branches.push(branch.with_times_last());
                 }
                 collectors.push((node.id.clone(), collector));
             }
-            this.run(&branches, narrowings, Extent::WHOLE, |branch, events| {
+            this.run(&branches, Extent::WHOLE, |branch, events| {
                 collectors[inputs[branch].0].1.collect(inputs[branch].1, events);
             })?;
             Ok(collectors.into_iter().map(|(id, collector)| (id, collector.exhibit())).collect())

@@ -3,11 +3,16 @@
 use std::sync::Arc;
 
 use egui::{Color32, Painter, Pos2, Rect, Response, RichText, Role, Sense, Stroke, Theme, Ui, WidgetInfo, vec2};
-use weir_engine::studio::{Chart, ChartMark, ChartView, Drawing};
+use weir_engine::studio::{
+    Chart, ChartHover, ChartMark, ChartView, Drawing,
+    explore::{Facet, sql_name},
+};
 
+use super::shared::Shared;
 use crate::{
     action::Action,
     editor::Editor,
+    explore::why::Likeness,
     theme::{self, BODY, tokens},
     widgets,
 };
@@ -17,7 +22,10 @@ const SHORTEST_ZOOM: f32 = 6.0;
 
 #[derive(Default)]
 pub struct ChartCard {
+    /// Its own zoom. Charts over event time share theirs.
     pub zoom: Option<(f64, f64)>,
+    /// What its menu was opened on.
+    pointed: Option<ChartHover>,
     /// The last drawing, which is laid out again only when the data or the view changes.
     drawn: Option<(Arc<Chart>, ChartView, Drawing)>,
     drag_start: Option<f32>,
@@ -43,10 +51,24 @@ impl Scale {
 
 impl ChartCard {
     /// Draws the chart, and returns whether it marks where the event clock stands.
-    pub fn show(&mut self, ui: &Ui, rect: Rect, chart: &Arc<Chart>, editor: &Editor) -> bool {
+    pub fn show(
+        &mut self,
+        ui: &Ui,
+        rect: Rect,
+        (id, chart): (&str, &Arc<Chart>),
+        editor: &Editor,
+        shared: &mut Shared,
+    ) -> bool {
         let run = &editor.run;
         let is_dark = ui.theme() == Theme::Dark;
-        let view = ChartView { size: rect.size().into(), is_dark, zoom: self.zoom, ..ChartView::default() };
+        let zoom = if chart.is_over_event_time() { shared.times(editor) } else { self.zoom };
+        let view = ChartView {
+            size: rect.size().into(),
+            is_dark,
+            zoom,
+            colours: shared.colours.clone(),
+            ..ChartView::default()
+        };
         let kept = self.drawn.take().filter(|(drawn, was, _)| Arc::ptr_eq(drawn, chart) && *was == view);
         let drawing = kept.map_or_else(|| chart.draw(&view), |(.., drawing)| drawing);
         let t = tokens(ui);
@@ -64,13 +86,25 @@ impl ChartCard {
                 painter.rect_filled(plot.expand(3.5).with_min_x(now), 0, t.raised.gamma_multiply(0.65));
                 painter.vline(now, plot.y_range(), Stroke::new(1.5, t.text));
             }
-            self.steer(ui, &response, &scale, &painter);
+            let zoom = if chart.is_over_event_time() { &mut shared.range } else { &mut self.zoom };
+            steer(ui, &response, &scale, &painter, zoom, &mut self.drag_start);
         }
-        let pointer =
-            response.hover_pos().filter(|pointer| plot.expand(8.0).contains(*pointer) && self.drag_start.is_none());
-        if let Some(hover) = pointer.and_then(|pointer| drawing.hover((pointer - rect.min).into())) {
-            painter.vline(place(hover.at).x, plot.y_range(), Stroke::new(1.0, t.strong_line));
-            painter.circle(place(hover.at), 4.0, colour(hover.colour), Stroke::new(1.5, t.raised));
+        let pointer = response.hover_pos().filter(|_| self.drag_start.is_none());
+        let hover = pointer.and_then(|pointer| drawing.hover((pointer - rect.min).into()));
+        if response.secondary_clicked() {
+            self.pointed.clone_from(&hover);
+        }
+        self.pointed.iter().for_each(|pointed| drop(response.context_menu(|ui| menu(ui, editor, id, pointed, shared))));
+        if let Some(hover) = hover.filter(|_| !response.context_menu_opened()) {
+            if plot.is_positive() {
+                painter.vline(place(hover.at).x, plot.y_range(), Stroke::new(1.0, t.strong_line));
+                painter.circle(place(hover.at), 4.0, colour(hover.colour), Stroke::new(1.5, t.raised));
+            }
+            let category = hover.values.last().filter(|_| drawing.x_range.is_none());
+            if let Some((field, value)) = category.filter(|_| response.clicked()) {
+                shared.narrow(field, Facet::of_value(&sql_name(field), value));
+                ui.request_repaint();
+            }
             let time = hover.time;
             time.filter(|_| response.clicked()).into_iter().for_each(|time| editor.send(Action::Seek(time)));
             egui::Tooltip::always_open(ui.ctx().clone(), ui.layer_id(), response.id, egui::PopupAnchor::Pointer)
@@ -80,51 +114,68 @@ impl ChartCard {
                     ui.spacing_mut().item_spacing.y = 2.0;
                     ui.label(RichText::new(format!("{}: {}", hover.series, hover.y)).font(theme::strong(BODY)));
                     ui.label(RichText::new(&hover.x).size(12.0).color(t.weak));
-                    if drawing.x_range.is_some() {
-                        ui.label(
-                            RichText::new(if time.is_some() {
-                                "Drag to zoom, click to go here"
-                            } else {
-                                "Drag to zoom"
-                            })
-                            .small()
-                            .weak(),
-                        );
-                    }
+                    let hint = match (drawing.x_range, time) {
+                        (_, Some(_)) => "Drag to zoom, click to go here, right-click for why",
+                        (Some(_), None) => "Drag to zoom, right-click for why",
+                        _ if category.is_some() => "Click to keep only this, right-click for why",
+                        _ => "Right-click for why",
+                    };
+                    ui.label(RichText::new(hint).small().weak());
                 });
         }
         let shows_clock = drawing.x_is_event_time;
         self.drawn = Some((chart.clone(), view, drawing));
         shows_clock
     }
+}
 
-    /// Dragging picks a stretch; pinching, or the wheel with Ctrl, zooms about the pointer.
-    fn steer(&mut self, ui: &Ui, response: &Response, scale: &Scale, painter: &Painter) {
-        let before = self.zoom;
-        if response.drag_started() {
-            self.drag_start = ui.input(|input| input.pointer.press_origin()).map(|origin| origin.x);
+fn menu(ui: &mut Ui, editor: &Editor, id: &str, pointed: &ChartHover, shared: &mut Shared) {
+    if widgets::menu_item(ui, "tree-view", "Why is it here?") {
+        let named = pointed.values.iter().map(|(_, value)| value.clone());
+        // A point's time tells its event. Without one, its numbers do, and of several such events the latest is taken.
+        let numbers = pointed.numbers.iter().filter(|_| pointed.time.is_none()).map(|number| (*number).into());
+        let values = named.chain(numbers).collect();
+        editor.send(Action::WhyLike(Likeness { end: id.to_owned(), time: pointed.time.unwrap_or(i64::MAX), values }));
+    }
+    for (field, value) in &pointed.values {
+        let facet = Facet::of_value(&sql_name(field), value);
+        if widgets::menu_item(ui, "funnel", &format!("Keep only {:.60}", facet.title)) {
+            shared.narrow(field, facet);
+        } else if widgets::menu_item(ui, "funnel-x", &format!("Exclude {:.60}", facet.title)) {
+            shared.narrow(field, facet.excluding());
         }
-        if let Some((start, pointer)) = self.drag_start.zip(ui.pointer_latest_pos()) {
-            let left = start.min(pointer.x).max(scale.plot.left());
-            let right = start.max(pointer.x).min(scale.plot.right());
-            painter.rect_filled(
-                scale.plot.with_min_x(left).with_max_x(right),
-                0,
-                tokens(ui).accent.gamma_multiply(0.16),
-            );
-            if response.drag_stopped() && right - left >= SHORTEST_ZOOM {
-                self.zoom = Some((scale.value(left), scale.value(right)));
-            }
+    }
+}
+
+/// Dragging picks a stretch; pinching, or the wheel with Ctrl, zooms about the pointer.
+fn steer(
+    ui: &Ui,
+    response: &Response,
+    scale: &Scale,
+    painter: &Painter,
+    zoom: &mut Option<(f64, f64)>,
+    drag_start: &mut Option<f32>,
+) {
+    let before = *zoom;
+    if response.drag_started_by(egui::PointerButton::Primary) {
+        *drag_start = ui.input(|input| input.pointer.press_origin()).map(|origin| origin.x);
+    }
+    if let Some((start, pointer)) = drag_start.zip(ui.pointer_latest_pos()) {
+        let left = start.min(pointer.x).max(scale.plot.left());
+        let right = start.max(pointer.x).min(scale.plot.right());
+        painter.rect_filled(scale.plot.with_min_x(left).with_max_x(right), 0, tokens(ui).accent.gamma_multiply(0.16));
+        if response.drag_stopped() && right - left >= SHORTEST_ZOOM {
+            *zoom = Some((scale.value(left), scale.value(right)));
         }
-        self.drag_start.take_if(|_| !response.dragged());
-        let factor = f64::from(ui.input(|input| input.zoom_delta()));
-        if let Some(about) = response.hover_pos().filter(|_| factor != 1.0).map(|pointer| scale.value(pointer.x)) {
-            let zoomed = (about + (scale.range.0 - about) / factor, about + (scale.range.1 - about) / factor);
-            self.zoom = (factor > 1.0 || self.zoom.is_some()).then_some(zoomed);
-        }
-        if self.zoom != before {
-            ui.request_repaint();
-        }
+    }
+    drag_start.take_if(|_| !response.dragged());
+    let factor = f64::from(ui.input(|input| input.zoom_delta()));
+    if let Some(about) = response.hover_pos().filter(|_| factor != 1.0).map(|pointer| scale.value(pointer.x)) {
+        let zoomed = (about + (scale.range.0 - about) / factor, about + (scale.range.1 - about) / factor);
+        *zoom = (factor > 1.0 || zoom.is_some()).then_some(zoomed);
+    }
+    if *zoom != before {
+        ui.request_repaint();
     }
 }
 

@@ -1,13 +1,22 @@
 //! The dashboard: a card for each `chart` and `table` sink.
 
+mod arranging;
 mod chart;
+mod shared;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
 
-use egui::{Align, Label, Layout, Margin, Rect, RichText, ScrollArea, Sense, Ui, UiBuilder, vec2};
-use weir_engine::studio::{DashboardItem, LatestEvents};
+use egui::{Align, Label, Layout, Margin, Rect, RichText, ScrollArea, Ui, UiBuilder, vec2};
+use weir_engine::studio::{Chart, DashboardItem, LatestEvents};
 
-use self::chart::ChartCard;
+use self::{
+    arranging::{Arranger, Cells},
+    chart::ChartCard,
+    shared::{Exhibits, Shared},
+};
 use crate::{
     action::Action,
     command::Command,
@@ -26,13 +35,16 @@ use crate::{
 };
 
 const GAP: f32 = 10.0;
-const SMALLEST_CARD: egui::Vec2 = vec2(350.0, 250.0);
-const TALLEST_CARD: f32 = 620.0;
 
 #[derive(Default)]
 pub struct Dashboard {
     charts: HashMap<String, ChartCard>,
     tables: HashMap<String, TableCard>,
+    shared: Shared,
+    arranger: Arranger,
+    maximised: Option<String>,
+    /// The charts that the shared colours were last chosen for.
+    coloured: Vec<Weak<Chart>>,
 }
 
 impl Dashboard {
@@ -42,37 +54,76 @@ impl Dashboard {
         if exhibits.is_empty() {
             return empty(ui, editor);
         }
-        let room = ui.available_size() - vec2(GAP, GAP);
-        let most_columns = ((room.x / (SMALLEST_CARD.x + GAP)) as usize).clamp(1, exhibits.len());
-        let rows = exhibits.len().div_ceil(most_columns);
-        let columns = exhibits.len().div_ceil(rows);
-        let height =
-            (room.y / rows as f32 - GAP).clamp(SMALLEST_CARD.y.min(room.y - GAP).max(160.0), TALLEST_CARD).floor();
-        ScrollArea::vertical().auto_shrink(false).content_margin(Margin::same(GAP as i8)).show(ui, |ui| {
-            ui.spacing_mut().item_spacing.y = GAP;
-            for row in exhibits.chunks(columns) {
-                let (strip, _) = ui.allocate_exact_size(vec2(ui.available_width(), height), Sense::hover());
-                let pitch = ((strip.width() + GAP) / row.len() as f32).floor();
-                for (column, (id, exhibit)) in row.iter().enumerate() {
-                    let rect =
-                        Rect::from_min_size(strip.min + vec2(column as f32 * pitch, 0.0), vec2(pitch - GAP, height));
-                    if ui.is_rect_visible(rect) {
-                        self.card(&mut ui.new_child(UiBuilder::new().id_salt(id).max_rect(rect)), editor, id, exhibit);
-                    }
+        egui::Frame::new().inner_margin(Margin { top: 6, bottom: 0, ..Margin::same(GAP as i8) }).show(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 4.0;
+            let narrowed = self.shared.show(ui, editor);
+            let shown = |(id, own): &'_ (String, DashboardItem)| {
+                let narrowed = narrowed.iter().flat_map(|all| all.iter()).find(|(other, _)| other == id);
+                (id.clone(), narrowed.map_or(own, |(_, item)| item).clone())
+            };
+            let exhibits: Exhibits = exhibits.iter().map(shown).collect();
+            self.colour(&exhibits, &snapshot.exhibits);
+            self.cards(ui, editor, &exhibits);
+        });
+    }
+
+    /// The run's own charts count too, so that a series which is filtered out gets its colour back.
+    fn colour(&mut self, shown: &Exhibits, own: &Exhibits) {
+        let charts = own
+            .iter()
+            .chain(shown)
+            .filter_map(|(_, item)| if let DashboardItem::Chart(chart) = item { Some(chart) } else { None });
+        if !charts.clone().map(Arc::as_ptr).eq(self.coloured.iter().map(Weak::as_ptr)) {
+            self.coloured = charts.clone().map(Arc::downgrade).collect();
+            self.shared.colours.cover(charts.map(|chart| &**chart));
+        }
+    }
+
+    fn cards(&mut self, ui: &mut Ui, editor: &Editor, exhibits: &Exhibits) {
+        let room = ui.available_size() - vec2(0.0, GAP);
+        if let Some((id, exhibit)) = exhibits.iter().find(|(id, _)| Some(id) == self.maximised.as_ref()) {
+            let rect = Rect::from_min_size(ui.cursor().min, room);
+            return self.card(
+                &mut ui.new_child(UiBuilder::new().id_salt(id).max_rect(rect)),
+                editor,
+                id,
+                exhibit,
+                false,
+            );
+        }
+        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            let ids: Vec<&str> = exhibits.iter().map(|(id, _)| id.as_str()).collect();
+            let cells = Cells::filling(ui.cursor().min, room);
+            let places = self.arranger.places(editor, &ids, cells);
+            let whole = places.iter().map(|place| cells.rect(*place)).fold(Rect::from_pos(cells.origin), Rect::union);
+            ui.allocate_space(whole.size());
+            for (card, (id, exhibit)) in exhibits.iter().enumerate() {
+                let rect = cells.rect(places[card]);
+                let is_held = self.arranger.holds(card);
+                self.arranger.handle(ui, editor, (&ids, &places), card, rect, false);
+                if ui.is_rect_visible(rect) {
+                    self.card(
+                        &mut ui.new_child(UiBuilder::new().id_salt(id).max_rect(rect)),
+                        editor,
+                        id,
+                        exhibit,
+                        is_held,
+                    );
                 }
+                self.arranger.handle(ui, editor, (&ids, &places), card, rect, true);
             }
         });
     }
 
     pub fn is_busy(&self) -> bool {
-        self.tables.values().any(|table| table.job.is_running())
+        self.shared.is_busy() || self.tables.values().any(|table| table.job.is_running())
     }
 
-    fn card(&mut self, ui: &mut Ui, editor: &Editor, id: &str, exhibit: &DashboardItem) {
+    fn card(&mut self, ui: &mut Ui, editor: &Editor, id: &str, exhibit: &DashboardItem, is_held: bool) {
         let t = tokens(ui);
         let rect = ui.max_rect();
         let node = Item::Node(id.split('/').next().unwrap_or_default().to_owned());
-        let outline = if editor.selection.items.contains(&node) { t.accent } else { t.line };
+        let outline = if is_held || editor.selection.items.contains(&node) { t.accent } else { t.line };
         ui.painter().rect(rect, 8, t.raised, (1.0, outline), egui::StrokeKind::Inside);
         let mut head = ui.new_child(
             UiBuilder::new()
@@ -83,6 +134,13 @@ impl Dashboard {
         if widgets::icon_button(&mut head, "sliders-horizontal", &format!("Settings of {id}")).clicked() {
             editor.send(Action::Select([node].into()));
         }
+        let is_maximised = self.maximised.as_deref() == Some(id);
+        let (glyph, verb) =
+            if is_maximised { ("arrows-in-simple", "Restore") } else { ("arrows-out-simple", "Maximise") };
+        if widgets::icon_button(&mut head, glyph, &format!("{verb} {id}")).clicked() {
+            self.maximised = (!is_maximised).then(|| id.to_owned());
+            ui.request_repaint();
+        }
         let body = rect.with_min_y(rect.top() + 32.0).shrink(1.0);
         let (title, shows_clock) = match exhibit {
             DashboardItem::Chart(chart) => {
@@ -90,11 +148,11 @@ impl Dashboard {
                 if card.zoom.is_some() && widgets::quiet_button(&mut head, "corners-out", "Show all").clicked() {
                     card.zoom = None;
                 }
-                (chart.title(), card.show(ui, body, chart, editor))
+                (chart.title(), card.show(ui, body, (id, chart), editor, &mut self.shared))
             }
             DashboardItem::Table(table) => {
                 let mut ui = ui.new_child(UiBuilder::new().max_rect(body.shrink2(vec2(11.0, 6.0))));
-                self.tables.entry(id.to_owned()).or_default().show(&mut ui, editor, table);
+                self.tables.entry(id.to_owned()).or_default().show(&mut ui, editor, id, table);
                 if table.is_partial {
                     remark(
                         &mut head,
@@ -112,7 +170,7 @@ impl Dashboard {
             remark(&mut head, "with later events")
                 .on_hover_text("It shows all that has been played, even after going back.");
         }
-        let title = Label::new(RichText::new(title).font(theme::strong(BODY))).truncate();
+        let title = Label::new(RichText::new(title).font(theme::strong(BODY))).truncate().selectable(false);
         head.with_layout(Layout::left_to_right(Align::Center), |ui| ui.add(title));
     }
 }
@@ -150,7 +208,7 @@ struct TableCard {
 }
 
 impl TableCard {
-    fn show(&mut self, ui: &mut Ui, editor: &Editor, table: &Arc<LatestEvents>) {
+    fn show(&mut self, ui: &mut Ui, editor: &Editor, id: &str, table: &Arc<LatestEvents>) {
         if let Some(rows) = self.job.take() {
             self.rows = rows;
         }
@@ -172,7 +230,13 @@ impl TableCard {
                 follows_end: false,
             }
             .show(ui, |index, row| {
-                row.context_menu(|ui| menus::why_not_of_json(ui, editor, None, &self.rows.all[index].1));
+                let (time, json) = &self.rows.all[index];
+                row.context_menu(|ui| {
+                    if widgets::menu_item(ui, "tree-view", "Why is it here?") {
+                        editor.send(Action::WhyLike(crate::explore::why::Likeness::of_row(id, *time, json)));
+                    }
+                    menus::why_not_of_json(ui, editor, None, json);
+                });
             });
         }
     }

@@ -1,6 +1,6 @@
 //! What the debugger adds to the menus of nodes, ports, wires and events.
 
-use egui::{Button, RichText, Ui};
+use egui::{RichText, Ui};
 use weir_engine::{Category, EventId, Target};
 
 use super::{DebugAction, Debugger, View, breakpoints};
@@ -10,7 +10,7 @@ use crate::{
     editor::Editor,
     graph::{Item, Wire},
     theme::{icon, tokens},
-    widgets::{self, grid::rows},
+    widgets::{self, grid::rows, menu_item as item},
 };
 
 /// How many of a row's values are offered as keys, and how long one may be.
@@ -69,10 +69,6 @@ pub(super) fn switch(ui: &mut Ui, debugger: &Debugger, editor: &Editor, name: &s
     if item(ui, if debugger.setup.has(&target) { "check-square" } else { "square" }, name) {
         editor.send(DebugAction::ToggleBreakpoint(target));
     }
-}
-
-fn item(ui: &mut Ui, glyph: &str, name: &str) -> bool {
-    ui.add(Button::new((RichText::new(icon(glyph)).color(tokens(ui).weak), name))).accessible_name(name).clicked()
 }
 
 /// An event from a preview that is being replaced, or from a run since edited, names nothing in today's pipeline.

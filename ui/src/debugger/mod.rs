@@ -11,7 +11,7 @@ mod line;
 pub mod marks;
 pub mod menus;
 pub mod page;
-mod query;
+pub mod query;
 mod setup;
 mod state;
 mod why;

@@ -96,6 +96,20 @@ impl<Q: PartialEq + Clone + Send + 'static, A: Send + 'static> Query<Q, A> {
         None
     }
 
+    /// As [`Query::or_explain`], but the last answer stays in view while the next is worked out.
+    pub fn or_latest(&mut self, ui: &mut Ui, answer: Option<Result<Arc<A>, String>>) -> Option<Arc<A>> {
+        match self.latest().filter(|_| answer.is_none()) {
+            Some((_, latest)) => {
+                let rect = ui.available_rect_before_wrap();
+                let done = rect.left()..=rect.left() + rect.width() * self.progress.share().unwrap_or(0.1);
+                ui.painter().hline(done, rect.top() - 2.0, (2.0, tokens(ui).accent));
+                ui.request_repaint_after_secs(0.1);
+                Some(latest.clone())
+            }
+            None => self.or_explain(ui, answer),
+        }
+    }
+
     fn show_progress(&self, ui: &mut Ui) {
         ui.horizontal(|ui| {
             if widgets::button(ui, "x", "Cancel the question").clicked() {

@@ -198,9 +198,12 @@ fn list(ui: &mut Ui, debugger: &mut Debugger, editor: &Editor, answer: &Answer) 
             widths,
         };
         let response = line.show(ui, false);
-        miss.event
-            .into_iter()
-            .for_each(|event| drop(response.context_menu(|ui| menus::of_event(ui, debugger, editor, event))));
+        response.context_menu(|ui| {
+            if widgets::menu_item(ui, "wrench", "Make this fire") {
+                editor.send(Action::Tune(crate::tuning::TuneAction::Fire(node.node.clone(), miss.clone())));
+            }
+            miss.event.into_iter().for_each(|event| menus::of_event(ui, debugger, editor, event));
+        });
         if response.clicked() {
             // Go to just before the decision, while the node still holds what it decided about.
             editor.send(Action::Seek(miss.time.saturating_sub(i64::from(!miss.is_open))));

@@ -342,7 +342,19 @@ impl EventTable {
             if row.clicked() {
                 self.selected = Some(events[index].clone()).filter(|_| selected != Some(index));
             }
-            row.context_menu(|ui| event_menu(ui, debugger, editor, &events[index], is_of_run));
+            row.context_menu(|ui| {
+                let Event { time, json, .. } = &events[index];
+                event_menu(ui, debugger, editor, &events[index], is_of_run);
+                let is_decided =
+                    |outlet: &&Outlet| editor.graph.node(&outlet.node).is_some_and(|node| !node.slots.is_empty());
+                if let Some(outlet) = self.outlet.as_ref().filter(is_decided) {
+                    ui.separator();
+                    crate::tuning::event_menu(ui, editor, outlet, || weir_engine::studio::explore::Alert {
+                        time: *time,
+                        json: json.clone(),
+                    });
+                }
+            });
         });
     }
 

@@ -2,7 +2,7 @@
 
 mod changes;
 mod events;
-mod ports;
+pub mod ports;
 mod problems;
 pub mod replay;
 pub mod search;
@@ -21,6 +21,8 @@ use crate::{
 pub enum Page {
     #[default]
     Events,
+    Explore,
+    Tune,
     Problems,
     Debugger,
     Tests,
@@ -32,6 +34,8 @@ pub struct Dock {
     pub page: Page,
     pub tests: Testing,
     pub export: EventExporter,
+    pub tuner: crate::tuning::Tuner,
+    explorer: crate::explore::Explorer,
     events: events::EventTable,
 }
 
@@ -51,6 +55,8 @@ impl Dock {
             ui.spacing_mut().item_spacing.x = 2.0;
             for (page, title) in [
                 (Page::Events, "Events"),
+                (Page::Explore, "Explore"),
+                (Page::Tune, "Tune"),
                 (Page::Problems, &problems),
                 (Page::Debugger, "Debugger"),
                 (Page::Tests, &tests),
@@ -60,10 +66,15 @@ impl Dock {
             {
                 if widgets::chip(ui, title, self.page == page).clicked() {
                     self.page = page;
+                    ui.request_repaint();
                 }
             }
             if self.page == Page::Events {
                 self.events.header(ui, editor, &mut self.export);
+            } else if self.page == Page::Explore {
+                self.explorer.header(ui, editor);
+            } else if matches!(self.page, Page::Tune | Page::Changes) {
+                self.tuner.header(ui, editor, self.page == Page::Tune);
             } else if self.page == Page::Debugger {
                 debugger::page::header(ui, debugger, editor);
             } else if self.page == Page::Tests {
@@ -74,6 +85,8 @@ impl Dock {
         match self.page {
             _ if is_folded => {}
             Page::Events => self.events.show(ui, debugger, editor),
+            Page::Explore => self.explorer.show(ui, editor),
+            Page::Tune => self.tuner.show(ui, debugger, editor),
             Page::Changes => changes::show(ui, editor),
             Page::Debugger => debugger::page::show(ui, debugger, editor),
             Page::Tests => testing::page::show(ui, &mut self.tests),
@@ -82,6 +95,11 @@ impl Dock {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.page == Page::Events && self.events.is_busy()
+        match self.page {
+            Page::Events => self.events.is_busy(),
+            Page::Explore => self.explorer.is_busy(),
+            Page::Tune | Page::Changes => self.tuner.is_busy(),
+            _ => false,
+        }
     }
 }

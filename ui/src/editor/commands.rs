@@ -94,6 +94,8 @@ pub fn run(editor: &mut Editor, command: Command, ctx: &Context) {
         Command::Ungroup => ungroup(editor).unwrap_or_else(|reason| editor.complain(reason)),
         Command::Rename => editor.send(Reveal::Name),
         Command::ShowTests => editor.send(Reveal::Tests),
+        Command::Explore => editor.send(Reveal::Exploring),
+        Command::Tune => editor.send(Reveal::Tuning),
         Command::Record => toggle_recording(editor),
 
         Command::Apply => editor.run.begin_review(),

@@ -9,8 +9,20 @@ use super::{
     value::{self, entries, identifier, items, list, map, place, rename_key, text_of, unused_name},
 };
 
-const SECTIONS: &[&str] =
-    &["weir", "name", "description", "params", "inputs", "nodes", "outputs", "layout", "frames", "notes"];
+const SECTIONS: &[&str] = &[
+    "weir",
+    "name",
+    "description",
+    "params",
+    "inputs",
+    "nodes",
+    "outputs",
+    "layout",
+    "frames",
+    "notes",
+    "dashboard",
+    "labels",
+];
 
 /// A top-level entry, made in its usual place if it is missing.
 pub fn section<'a>(file: &'a mut Value, key: &str) -> &'a mut Value {
@@ -205,6 +217,7 @@ pub fn delete(file: &mut Value, doomed: &Items, reconnects: bool) {
                 }
                 remove_from(file, "nodes", id);
                 remove_from(file, "layout", id);
+                remove_from(file, "dashboard", id);
             }
         }
     }
@@ -220,7 +233,8 @@ pub fn name_refusal(file: &Value, name: &str) -> Option<String> {
 }
 
 pub fn rename(file: &mut Value, old: &str, new: &str) {
-    for key in ["nodes", "layout"] {
+    weir_engine::studio::explore::Labels::rename_node(file, old, new);
+    for key in ["nodes", "layout", "dashboard"] {
         file.get_mut(key).into_iter().for_each(|entries| rename_key(entries, old, new));
     }
     let mut follow = |outlet: Outlet| vec![if outlet.node == old { Outlet::new(new, &outlet.port) } else { outlet }];

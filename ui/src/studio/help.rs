@@ -14,7 +14,7 @@ use crate::{
 /// Each page's file name and text.
 const MANUAL: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/manual.rs"));
 /// The pages that a newcomer wants, which come before the rest.
-const FIRST_PAGES: [&str; 4] = ["tutorial.md", "studio.md", "watching.md", "debugging.md"];
+const FIRST_PAGES: [&str; 5] = ["tutorial.md", "studio.md", "tuning.md", "watching.md", "debugging.md"];
 const FUNCTIONS: &str = "Functions";
 
 /// A heading and the Markdown from it to the next.

@@ -27,6 +27,8 @@ pub struct Testing {
     logic: Option<Arc<Value>>,
     /// The editor's count of changes to files when it was last seen. The tests are run again when it goes up.
     file_changes: u64,
+    /// The marks that were last tested.
+    labels: Value,
     outcomes: Vec<TestOutcome>,
     /// Why the tests file cannot be used.
     trouble: Option<String>,
@@ -47,6 +49,10 @@ impl Testing {
         let logic = editor.logic();
         if self.file_changes != editor.file_changes() {
             self.file_changes = editor.file_changes();
+            self.logic = None;
+        }
+        if self.labels != editor.document.value()["labels"] {
+            self.labels = editor.document.value()["labels"].clone();
             self.logic = None;
         }
         if let Some(written) = self.writing.take() {

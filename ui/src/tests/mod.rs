@@ -4,6 +4,7 @@ mod alarms;
 mod consent;
 mod debugging;
 mod documents;
+mod exploring;
 mod exporting;
 mod forms;
 mod gestures;

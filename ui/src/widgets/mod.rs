@@ -50,7 +50,7 @@ pub fn surface(ui: &mut Ui, size: egui::Vec2, name: &str, sense: Sense, on: bool
     response
 }
 
-fn glyph_button(ui: &mut Ui, glyph: &str, name: &str, on: bool) -> Response {
+pub fn glyph_button(ui: &mut Ui, glyph: &str, name: &str, on: bool) -> Response {
     let response = surface(ui, vec2(ROW, ROW), name, Sense::click(), on);
     let t = tokens(ui);
     let colour = if on { t.accent } else { t.weak };
@@ -108,6 +108,11 @@ pub fn explain(response: Response, command: Command) -> Response {
 
 pub fn button(ui: &mut Ui, glyph: &str, text: &str) -> Response {
     ui.add(Button::new((icon(glyph), text))).accessible_name(text)
+}
+
+/// Draws a line of a menu, and says whether it was chosen.
+pub fn menu_item(ui: &mut Ui, glyph: &str, name: &str) -> bool {
+    ui.add(Button::new((RichText::new(icon(glyph)).color(tokens(ui).weak), name))).accessible_name(name).clicked()
 }
 
 pub fn primary_button(ui: &mut Ui, glyph: &str, text: &str) -> Response {

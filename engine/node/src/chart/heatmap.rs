@@ -26,7 +26,7 @@ pub fn draw(
     let value = |series: usize, bin: usize| binned.bins[bin].1.height(&[series], design.combine);
     let values = |series: usize| (0..binned.bins.len()).filter_map(move |bin| value(series, bin));
     let mut rows: Vec<(f64, usize)> =
-        (0..chart.series.len()).map(|series| (values(series).map(f64::abs).sum(), series)).collect();
+        super::prominence::weights(chart).into_iter().zip(0..).filter(|(_, series)| !chart.is_pool(*series)).collect();
     rows.sort_by(|a, b| b.0.total_cmp(&a.0));
     let bottom = height - AXIS_HEIGHT;
     rows.truncate(((bottom / LOWEST_ROW) as usize).max(1));

@@ -84,7 +84,11 @@ pub enum Style {
 impl Style {
     /// Series after this many are pooled in one more. A bar chart holds a number for each of them in each bar.
     fn most_series(self) -> usize {
-        if matches!(self, Style::Bar | Style::Top | Style::Area | Style::Heatmap) { 200 } else { 1000 }
+        match self {
+            Style::Bar | Style::Top => 200,
+            Style::Area | Style::Heatmap => 10_000,
+            _ => 1000,
+        }
     }
 
     /// Whether it sums its values in bins along x.
@@ -268,6 +272,9 @@ impl Chart {
     }
 
     fn share_detail(&mut self) {
+        if self.design.style.has_bins() {
+            return;
+        }
         // A histogram's buckets widen tenfold at a time, and must stay finer than its bins.
         let least = if self.design.style == Style::Histogram { 512 } else { 64 };
         let share = (MOST_DETAIL * MOST_NAMED / self.series.len()).clamp(least, MOST_DETAIL);

@@ -64,7 +64,7 @@ impl LegendSplit {
 }
 
 /// Bars and histograms go by size. Lines, dots and dials go by how far they stray from the usual level, up or down.
-fn weights(chart: &Chart) -> Vec<f64> {
+pub fn weights(chart: &Chart) -> Vec<f64> {
     let all = chart.series.iter();
     match chart.design.style {
         Style::Histogram | Style::Map => all.map(|series| series.spread.count as f64).collect(),

@@ -1,5 +1,6 @@
 //! Changes to the document. Each is one step of the undo history.
 
+pub mod chain;
 pub mod data;
 pub mod excerpts;
 pub mod nodes;
@@ -8,7 +9,10 @@ pub mod settings;
 
 use egui::{Pos2, Vec2};
 use serde_json::Value;
-use weir_engine::NodeKind;
+use weir_engine::{
+    NodeKind,
+    studio::explore::{Change, Label, Labels},
+};
 
 pub use placing::Attach;
 
@@ -22,6 +26,17 @@ pub enum Edit {
         kind: &'static NodeKind,
         place: Pos2,
         attach: Attach,
+    },
+    AddChain {
+        from: crate::graph::Outlet,
+        chain: chain::Chain,
+    },
+    /// Changes that a sweep or a repair has tried.
+    Change(Vec<Change>),
+    /// `removed` is a place among all the file's marks.
+    Mark {
+        added: Option<Label>,
+        removed: Option<usize>,
     },
     AddNote(Pos2),
     AddFrame(Pos2),
@@ -79,6 +94,18 @@ impl Edit {
         match self {
             Edit::SetText(text) => editor.set_text(text),
             Edit::AddNode { kind, place, attach } => placing::add_node(editor, kind, place, &attach),
+            Edit::AddChain { from, chain } => chain::add(editor, &from, chain),
+            Edit::Change(changes) => _ = editor.edit(|file| Change::apply(&changes, file)),
+            Edit::Mark { added, removed } => {
+                let known = Labels::of_pipeline(editor.document.text(), "").unwrap_or_default();
+                editor.edit(|file| {
+                    removed
+                        .filter(|place| *place < known.0.len())
+                        .into_iter()
+                        .for_each(|place| known.remove(file, place));
+                    added.iter().for_each(|label| Labels::add(file, label));
+                });
+            }
             Edit::AddNote(place) => placing::add_note(editor, place),
             Edit::AddFrame(place) => placing::add_frame(editor, place),
             Edit::Move { items, shift, into } => placing::move_items(editor, &items, shift, into.as_ref()),

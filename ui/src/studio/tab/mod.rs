@@ -42,6 +42,7 @@ pub struct Tab {
     pub shows_dashboard: bool,
     pub panels: panels::Panels,
     inspector: Inspector,
+    finder: crate::explore::why::EventFinder,
 }
 
 impl Tab {
@@ -63,6 +64,7 @@ impl Tab {
             shows_yaml,
             panels: panels::Panels::default(),
             inspector: Inspector::default(),
+            finder: Default::default(),
         }
     }
 
@@ -91,6 +93,7 @@ impl Tab {
         self.export.update(&self.editor);
         self.dock.export.update(&self.editor);
         self.flink.update(ctx, &self.editor);
+        self.finder.update(&self.editor);
         self.dock.tests.update(&self.editor, ctx);
         self.debugger.update(ctx, &self.editor, self.dock.tests.is_writing());
         self.apply_actions(ctx);
@@ -104,6 +107,7 @@ impl Tab {
             || self.dock.export.is_busy()
             || self.dock.tests.is_busy()
             || self.flink.is_busy()
+            || self.finder.is_busy()
     }
 
     pub fn allows(&self, command: Command) -> bool {
@@ -139,13 +143,13 @@ impl Tab {
     /// Carries out the actions that have been sent, and any that those send in turn.
     pub fn apply_actions(&mut self, ctx: &Context) {
         while let Some(action) = self.editor.next_action() {
-            self.apply(action);
+            self.apply(action, ctx);
             // Panels that were drawn before the action show its effect in the next frame.
             ctx.request_repaint();
         }
     }
 
-    fn apply(&mut self, action: Action) {
+    fn apply(&mut self, action: Action, ctx: &Context) {
         let editor = &mut self.editor;
         match action {
             Action::Edit(edit) => edit.apply(editor),
@@ -182,6 +186,8 @@ impl Tab {
             Action::MuteAll => editor.run.mute_all(),
             Action::Check => editor.checks.invalidate(),
             Action::Debug(action) => self.debugger.apply(action, editor),
+            Action::Tune(action) => self.dock.tuner.apply(action, editor),
+            Action::WhyLike(like) => self.finder.find(ctx, &mut self.debugger, editor, like),
             Action::SaveAsTest(event) => draft::begin(&mut self.dock.tests, editor, Some(event)),
             Action::Inform(text) => editor.inform(text),
             Action::Complain(text) => editor.complain(text),
@@ -194,6 +200,8 @@ impl Tab {
             Reveal::Changes => Page::Changes,
             Reveal::Debugger => Page::Debugger,
             Reveal::Tests => Page::Tests,
+            Reveal::Exploring => Page::Explore,
+            Reveal::Tuning => Page::Tune,
             Reveal::Problems => Page::Problems,
             Reveal::Text(span) => {
                 self.shows_yaml = true;

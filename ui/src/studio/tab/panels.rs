@@ -83,8 +83,11 @@ impl Tab {
         let left = Panel::left("palette").frame(frame(8, 10)).default_size(size("palette", 156.0));
         let right = Panel::right("inspector").frame(frame(0, 0));
         let right = right.default_size(size("inspector", (room.x * 0.21).clamp(324.0, 400.0)));
-        let bottom = Panel::bottom("dock").frame(frame(10, 6)).resizable(true);
-        let bottom = bottom.default_size(size("dock", (room.y * 0.27).max(190.0).round()));
+        // While a wire is explored or a rule tuned, the work is in the dock, unless the dashboard is wanted.
+        let is_tall = matches!(self.dock.page, Page::Explore | Page::Tune) && !self.shows_dashboard;
+        let (dock, share) = if is_tall { ("tall dock", 0.56) } else { ("dock", 0.27) };
+        let bottom = Panel::bottom(dock).frame(frame(10, 6)).resizable(true);
+        let bottom = bottom.default_size(size(dock, (room.y * share).max(190.0).round()));
 
         let mut chosen = None;
         let left = left.size_range(140.0..=260.0);
@@ -120,7 +123,7 @@ impl Tab {
         for (name, edge) in [
             ("palette", left.map(|rect| (rect.right() - pointer.x, rect.width()))),
             ("inspector", right.map(|rect| (rect.left() - pointer.x, rect.width()))),
-            ("dock", bottom.filter(|_| !is_folded).map(|rect| (rect.top() - pointer.y, rect.height()))),
+            (dock, bottom.filter(|_| !is_folded).map(|rect| (rect.top() - pointer.y, rect.height()))),
         ] {
             if let Some((_, size)) = edge.filter(|(distance, _)| distance.abs() < 12.0) {
                 sizes.insert(name.to_owned(), size);

@@ -50,7 +50,7 @@ pub fn draw(
 
     for Trace { name, place, shape } in series {
         let colour = palette.series(place);
-        let spots = draw_shape(&mut plot, &shape, colour, place == MOST_NAMED)?;
+        let spots = draw_shape(&mut plot, &shape, colour, place == MOST_NAMED, chart.series.len() == 1)?;
         drawing.layers.push(Layer { name, colour: rgba(colour.to_backend_color()), spots });
     }
     for (number, (strip, name)) in chart.markers.iter().zip(&chart.design.marker_names).enumerate() {
@@ -87,7 +87,13 @@ fn y_axis(chart: &Chart, series: &[Trace], height: f32) -> Axis {
     Axis::of_numbers(roomy((from, to), 1.0), (height - 20.0) / 30.0, f64::from(is_whole))
 }
 
-fn draw_shape(plot: &mut Plot<'_, '_>, shape: &Geometry, colour: RGBColor, is_faint: bool) -> Drawn<Vec<Spot>> {
+fn draw_shape(
+    plot: &mut Plot<'_, '_>,
+    shape: &Geometry,
+    colour: RGBColor,
+    is_faint: bool,
+    is_alone: bool,
+) -> Drawn<Vec<Spot>> {
     let (shown, radius, ink) = match shape {
         Geometry::Bars(bars) => {
             let corners = |bar: &shapes::Bar| [(bar.left, bar.height), (bar.right, 0.0)];
@@ -102,17 +108,18 @@ fn draw_shape(plot: &mut Plot<'_, '_>, shape: &Geometry, colour: RGBColor, is_fa
         Geometry::Band(slices) => {
             let upper = || slices.iter().map(|slice| (slice.upper.x, slice.upper.y));
             let lower = slices.iter().rev().map(|slice| (slice.lower.x, slice.lower.y));
-            plot.draw_series([Polygon::new(upper().chain(lower).collect::<Vec<_>>(), colour.mix(0.45))])?;
-            // Where a series has nothing, its line would only hide the line of the series below.
-            let is_drawn = |at: usize| slices[at].upper != slices[at].lower;
-            let places: Vec<_> = upper().enumerate().collect();
-            for stretch in places.chunk_by(|a, b| is_drawn(a.0) || is_drawn(b.0)) {
-                let line: Vec<_> = stretch.iter().map(|(_, place)| *place).collect();
-                if line.len() > 1 {
-                    plot.draw_series([PathElement::new(line, colour.stroke_width(units(1.25) as u32))])?;
-                } else if is_drawn(stretch[0].0) {
-                    plot.draw_series([Circle::new(line[0], units(3.0), colour.filled())])?;
-                }
+            plot.draw_series([Polygon::new(
+                upper().chain(lower).collect::<Vec<_>>(),
+                colour.mix(if is_alone { 0.35 } else { 0.85 }),
+            )])?;
+            // In a stack, the lines of thin series would hide what is below them.
+            if slices.len() == 1 {
+                plot.draw_series(upper().map(|place| Circle::new(place, units(3.0), colour.filled())))?;
+            } else if is_alone {
+                plot.draw_series([PathElement::new(
+                    upper().collect::<Vec<_>>(),
+                    colour.stroke_width(units(1.25) as u32),
+                )])?;
             }
             let spot = |stacks::Slice { lower, upper, label }: &stacks::Slice| {
                 let [at, foot] = [upper, lower].map(|end| points(plot.backend_coord(&(end.x, end.y))));
