@@ -45,7 +45,7 @@ pub fn card_places(file: &Value, ids: &[&str]) -> Vec<CardPlace> {
         ids.iter().map(|id| serde_json::from_value(file["dashboard"][id].clone()).ok()).collect();
     let loose = saved.iter().filter(|place| place.is_none()).count() as u32;
     let columns = if loose > 4 { 3 } else { 2 };
-    let height = if ids.len() <= 2 { 9 } else { 6 };
+    let height = if ids.len() <= 2 { 12 } else { 6 };
     let mut numbers = 0..loose;
     let mut next = || {
         let number = numbers.next().unwrap_or(0);

@@ -1,112 +1,23 @@
-//! The numbers and durations in a pipeline's settings, and changes to them.
+//! The numbers and durations in a pipeline's settings.
 
 use std::ops::Range;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use weir_core::{
-    event::time::{DAY, HOUR, MILLISECOND, MINUTE, SECOND, parse_duration},
     expression::{self, Token},
     fault::{RunError, did_you_mean},
 };
-use weir_node::{Category, Kind};
+use weir_node::Category;
 
-use super::Replayable;
-use crate::{
-    document::plain_value,
-    plan::{COMMON_KEYS, NodeInfo},
-};
+use super::{Amount, Replayable};
+use crate::plan::{COMMON_KEYS, NodeInfo};
 
 /// The formats of settings whose text is a program, which may have numbers anywhere in it.
 const PROGRAMS: [&str; 5] = ["expression", "pattern", "row-pattern", "epl", "sql"];
 const LENGTHS: [&str; 3] = ["duration", "extent", "period"];
-const UNITS: [(i64, &str, &str); 6] = [
-    (DAY, "d", "days"),
-    (HOUR, "h", "hours"),
-    (MINUTE, "m", "minutes"),
-    (SECOND, "s", "seconds"),
-    (MILLISECOND, "ms", "milliseconds"),
-    (1, "us", "microseconds"),
-];
-
-/// A number or a duration, as a whole number of its smallest steps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Amount {
-    pub(super) steps: i64,
-    unit: Unit,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Unit {
-    Decimals(u32),
-    /// A step of this many microseconds, and whether units are written as words.
-    Time(i64, bool),
-}
-
-impl Amount {
-    pub fn parse(text: &str) -> Option<Amount> {
-        let text = text.trim();
-        if let Ok(number) = text.parse::<f64>() {
-            let plain = if text.contains(['e', 'E']) { number.to_string() } else { text.to_owned() };
-            let decimals = plain.split_once('.').map_or(0, |(_, decimals)| decimals.len().max(1));
-            let steps = plain.replace('.', "").parse().ok().filter(|steps: &i64| steps.unsigned_abs() < 1 << 56)?;
-            let steps = if plain.ends_with('.') { steps * 10 } else { steps };
-            return (decimals <= 15).then_some(Amount { steps, unit: Unit::Decimals(decimals as u32) });
-        }
-        let length = parse_duration(text).ok().filter(|length| length.unsigned_abs() < 1 << 56)?;
-        let step = [SECOND, MILLISECOND].into_iter().find(|step| length % step == 0 && (length > *step || length == 0));
-        let step = step.unwrap_or(1);
-        Some(Amount { steps: length / step, unit: Unit::Time(step, text.contains(' ')) })
-    }
-
-    pub(super) fn with_steps(self, steps: i64) -> Amount {
-        Amount { steps, ..self }
-    }
-
-    /// The steps of this amount's unit that come nearest to a number, or to so many microseconds.
-    pub(super) fn steps_of(self, number: f64) -> i64 {
-        (number / self.with_steps(1).as_f64()).round().clamp(-1e17, 1e17) as i64
-    }
-
-    /// The same amount with one more decimal, unless it is whole or a duration.
-    pub(super) fn finer(self) -> Amount {
-        match self.unit {
-            Unit::Decimals(decimals @ 1..4) if self.steps.abs() < 100 => {
-                Amount { steps: self.steps * 10, unit: Unit::Decimals(decimals + 1) }
-            }
-            _ => self,
-        }
-    }
-
-    /// Its microseconds, if it is a duration.
-    pub fn length(self) -> Option<i64> {
-        if let Unit::Time(step, _) = self.unit { Some(self.steps.saturating_mul(step)) } else { None }
-    }
-
-    /// The number, or the microseconds.
-    pub fn as_f64(self) -> f64 {
-        match self.unit {
-            Unit::Decimals(decimals) => self.steps as f64 / 10_u64.pow(decimals) as f64,
-            Unit::Time(step, _) => self.steps as f64 * step as f64,
-        }
-    }
-
-    pub fn text(self) -> String {
-        match self.unit {
-            Unit::Decimals(0) => self.steps.to_string(),
-            Unit::Decimals(_) if self.as_f64().fract() == 0.0 => format!("{:.1}", self.as_f64()),
-            Unit::Decimals(_) => self.as_f64().to_string(),
-            Unit::Time(step, has_words) => {
-                let length = self.steps.saturating_mul(step);
-                let fits = |(unit, ..): &(i64, &str, &str)| length % unit == 0 && (length != 0 || *unit == SECOND);
-                let (unit, short, word) = UNITS.into_iter().find(fits).unwrap_or(UNITS[5]);
-                if has_words { format!("{} {word}", length / unit) } else { format!("{}{short}", length / unit) }
-            }
-        }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
-enum Place {
+pub(super) enum Place {
     Setting,
     /// These bytes of the setting's text.
     Within(Range<usize>),
@@ -120,7 +31,7 @@ pub struct Knob {
     pub name: String,
     pub node: String,
     pub(super) path: Vec<String>,
-    place: Place,
+    pub(super) place: Place,
     /// What a reader knows it by: its setting, or the words before it, such as `n >=`.
     pub title: String,
     /// `None` if it is no number or duration, or is left out.
@@ -132,107 +43,6 @@ pub struct Knob {
 impl Knob {
     pub(super) fn parameter(&self) -> Option<&str> {
         if let Place::Parameter(name) = &self.place { Some(name) } else { None }
-    }
-}
-
-/// One edit to a pipeline.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Change {
-    Set(Knob, String),
-    /// Adds a condition to the one that a setting of a node has.
-    Narrow {
-        node: String,
-        setting: String,
-        condition: String,
-    },
-    /// Puts a filter with this id before a node.
-    FilterBefore {
-        node: String,
-        id: String,
-        condition: String,
-    },
-}
-
-impl Change {
-    pub fn apply(changes: &[Change], file: &mut Value) {
-        // Later parts of a text go first, so that the places of earlier ones stay right.
-        let mut changes: Vec<&Change> = changes.iter().collect();
-        changes.sort_by_key(|change| match change {
-            Change::Set(Knob { place: Place::Within(range), .. }, _) => std::cmp::Reverse(range.start),
-            _ => std::cmp::Reverse(0),
-        });
-        changes.into_iter().for_each(|change| _ = change.apply_one(file));
-    }
-
-    fn apply_one(&self, file: &mut Value) -> Option<()> {
-        match self {
-            Change::Set(Knob { place: Place::Parameter(name), .. }, text) => {
-                *file.get_mut("params")?.get_mut(name)? = plain_value(text)
-            }
-            Change::Set(Knob { node, path, place, .. }, text) => {
-                let mut setting = file.get_mut("nodes")?.get_mut(node)?;
-                for key in path {
-                    setting = match setting {
-                        Value::Array(items) => items.get_mut(key.parse::<usize>().ok()?)?,
-                        other => other.as_object_mut()?.entry(key).or_insert(Value::Null),
-                    };
-                }
-                match (place, setting) {
-                    (Place::Within(range), Value::String(whole)) => {
-                        // Two dashes would begin a comment.
-                        let gap =
-                            if text.starts_with('-') && whole.get(..range.start)?.ends_with('-') { " " } else { "" };
-                        whole.get(range.clone())?;
-                        whole.replace_range(range.clone(), &format!("{gap}{text}"));
-                    }
-                    (_, setting) => *setting = plain_value(text),
-                }
-            }
-            Change::Narrow { node, setting, condition } => {
-                let setting = file.get_mut("nodes")?.get_mut(node)?.get_mut(setting)?;
-                let old = setting.as_str()?.trim_end();
-                let tokens = expression::tokens(old, "expression");
-                let has_or = tokens.iter().any(|(range, _)| old[range.clone()].eq_ignore_ascii_case("or"));
-                let end = if matches!(tokens.last(), Some((_, Token::Comment))) { "\n" } else { "" };
-                *setting = if has_or {
-                    format!("({old}{end}) and {condition}")
-                } else {
-                    format!("{old}{end} and {condition}")
-                }
-                .into();
-            }
-            Change::FilterBefore { node, id, condition } => {
-                let nodes = file.get_mut("nodes")?.as_object_mut()?;
-                let place = nodes.keys().position(|key| key == node)?;
-                let from = match nodes[node].get_mut("from")? {
-                    Value::Object(inputs) => inputs.values_mut().next()?,
-                    from => from,
-                };
-                let from = std::mem::replace(from, id.as_str().into());
-                nodes.shift_insert(
-                    place,
-                    id.clone(),
-                    json!({"kind": weir_operators::Filter::NAME, "from": from, "where": condition}),
-                );
-            }
-        }
-        Some(())
-    }
-
-    pub(super) fn parameter(&self) -> Option<(String, String)> {
-        if let Change::Set(knob, text) = self { Some((knob.parameter()?.to_owned(), text.clone())) } else { None }
-    }
-
-    /// The edit in a few words.
-    pub fn describe(&self) -> String {
-        match self {
-            Change::Set(Knob { node, title, amount: Some(old), .. }, new) => {
-                format!("{node}: {title} {} → {new}", old.text())
-            }
-            Change::Set(Knob { node, title, .. }, new) => format!("{node}: {title} {new}"),
-            Change::Narrow { node, condition, .. } => format!("{node}: only if {condition}"),
-            Change::FilterBefore { node, condition, .. } => format!("before {node}: only if {condition}"),
-        }
     }
 }
 

@@ -99,8 +99,8 @@ fn hash_of(value: &Value<'_>) -> u64 {
 }
 
 struct Counter {
-    /// The field's place in the schema, and the members that lead from there to the values.
-    column: usize,
+    /// The field's place in the schema, if that lists it, and the members that lead from there to the values.
+    column: Option<usize>,
     members: Vec<String>,
     profile: FieldProfile,
     /// By hash. While estimating, a value is only copied once it has come twice, and is null until then.
@@ -131,7 +131,7 @@ fn widen(range: &mut Option<[Value<'static>; 2]>, value: &Value<'_>) {
 
 impl Counter {
     /// Adds the counters of a field and of its members.
-    fn add_all(column: usize, path: &[&Field], counters: &mut Vec<Counter>) {
+    fn add_all(column: Option<usize>, path: &[&Field], counters: &mut Vec<Counter>) {
         let field = path[path.len() - 1];
         if !field.members.is_empty() && path.len() < DEEPEST {
             for member in field.members.iter().take(MOST_MEMBERS.saturating_sub(counters.len()).max(1)) {
@@ -167,9 +167,25 @@ impl Counter {
         });
     }
 
+    /// Adds a counter for each field that these events are the first to have. `earlier` events lacked it.
+    fn add_unlisted(events: &Batch, earlier: u64, counters: &mut Vec<Counter>) {
+        for (name, _) in (0..events.len()).filter_map(|row| events.raw(row)).flat_map(json::members) {
+            let name = json::unquote(name);
+            let is_known = counters.iter().any(|counter| counter.profile.name == name)
+                || events.schema().index_of(&name).is_some();
+            if !is_known && counters.len() < MOST_MEMBERS {
+                Counter::add_all(None, &[&Field::new(name, Type::Json)], counters);
+                counters.last_mut().into_iter().for_each(|counter| counter.profile.nulls = earlier);
+            }
+        }
+    }
+
     fn count_all(&mut self, events: &Batch) {
         let members = std::mem::take(&mut self.members);
-        match events.column(self.column) {
+        match &self
+            .column
+            .map_or_else(|| events.unlisted_column(&self.profile.name), |index| events.column(index).clone())
+        {
             Column::Json(texts) if !members.is_empty() => {
                 for object in texts {
                     let member = object
@@ -246,6 +262,14 @@ impl Counter {
         let mut commonest: Vec<_> = known.map(|(count, value)| (value, count)).collect();
         commonest.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.total_cmp(&b.0)));
         commonest.truncate(COMMONEST);
+        // Values of one family sort together, so the two ends tell whether all are of it.
+        match &self.profile.range {
+            Some([Value::String(_), Value::String(_)]) if self.column.is_none() => self.profile.ty = Type::String,
+            Some(ends) if self.column.is_none() && ends.iter().all(|end| end.as_f64().is_some()) => {
+                self.profile.ty = Type::Float
+            }
+            _ => {}
+        }
         let histogram = Histogram::of(&self.bins, MOST_BINS, self.profile.ty);
         FieldProfile { distinct, commonest, is_estimate, histogram, ..self.profile }
     }
@@ -262,15 +286,22 @@ impl Replayable {
                     || source.time_span().is_some_and(|(from, to)| from != 0 || to != 0)
                     || this.pipeline.rests_on_samples()
             });
+            // A file's survey lists its fields. A live source, or text that is parsed `as` a format, may bring any.
+            let brings_any = |node: &crate::plan::PlanNode| node.edge().is_some() || node.settings.get("as").is_some();
+            let has_unlisted = schema.open && branch.upstream().any(|node| brings_any(&branch.plan.nodes[node]));
             let pool = Pool::new(pool::cores());
             let new = || {
                 let mut counters = Vec::new();
                 let fields =
                     schema.fields.iter().enumerate().filter(|(_, field)| !schema.is_changing || field.name != CHANGE);
-                fields.for_each(|(column, field)| Counter::add_all(column, &[field], &mut counters));
-                (counters, Bins::<u64>::new(Ladder::Times, MOST_CELLS))
+                fields.for_each(|(column, field)| Counter::add_all(Some(column), &[field], &mut counters));
+                (counters, Bins::<u64>::new(Ladder::Times, MOST_CELLS), 0)
             };
-            let see = |(counters, times): &mut (Vec<Counter>, Bins<u64>), events: &Batch| {
+            let see = |(counters, times, seen): &mut (Vec<Counter>, Bins<u64>, u64), events: &Batch| {
+                if has_unlisted {
+                    Counter::add_unlisted(events, *seen, counters);
+                }
+                *seen += events.len() as u64;
                 let shared = Arc::new(events.clone());
                 *counters = pool.map(std::mem::take(counters), move |mut counter| {
                     counter.count_all(&shared);
@@ -280,7 +311,7 @@ impl Replayable {
                     *times.at(same[0] as f64, add) += same.len() as u64;
                 }
             };
-            let (events, (counters, times)) = this.gather_one(branch, new, see)?;
+            let (events, (counters, times, _)) = this.gather_one(branch, new, see)?;
             let times = Histogram::of(&times, MOST_TIME_BINS, Type::Timestamp);
             let is_timeless = |times: &Histogram| !has_times && times.edges[0] == Value::Timestamp(0);
             let fields = pool.map(counters, move |counter| counter.finish(events));

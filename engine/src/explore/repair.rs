@@ -13,14 +13,13 @@ use weir_core::{
 use weir_node::Category;
 
 use super::{
-    Alert, Amount, Change, Facet, Knob, Labels, Replayable, Score,
-    labels::Judge,
+    Alert, Amount, Change, Facet, Goal, Knob, Labels, Replayable, Score,
     replay::{Branch, Extent},
-    results::{AlertKey, has_key, leaves},
+    results::{AlertKey, leaves},
+    score::Judge,
     sql_name,
     sweep::MOST_AT_ONCE,
 };
-use crate::{Miss, Session};
 
 const MOST_KNOBS: usize = 12;
 /// Pairs are made of this many of the nearest knobs.
@@ -31,55 +30,6 @@ const MOST_PROPOSED: usize = 8;
 const MOST_LISTED: usize = 100;
 /// The settings whose condition an exclusion can be added to.
 const CONDITIONS: [&str; 3] = ["where", "having", "raise"];
-
-/// What an edit is to bring about at one node.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Goal {
-    pub port: String,
-    pub is_to_fire: bool,
-    key: AlertKey,
-    /// The time of the alert. For a near miss it is that of the event that it is about, and when the node gave it up.
-    pub times: [Micros; 2],
-    reach: Micros,
-    /// Whether the node may decide some time after the event, as a rule does.
-    waits: bool,
-    /// The alert or the event in question, whose numbers are likely thresholds.
-    json: String,
-}
-
-impl Goal {
-    /// Whom it is about, in a few words.
-    pub fn subject(&self) -> String {
-        self.key.iter().take(3).map(|(name, value)| format!("{name} {value}")).collect::<Vec<_>>().join(", ")
-    }
-
-    /// The stretch of time in which a result of the key is the one in question. A longer time limit stretches it.
-    fn stretch(&self, changes: &[Change]) -> [Micros; 2] {
-        let length =
-            |change: &Change| if let Change::Set(_, text) = change { Amount::parse(text)?.length() } else { None };
-        let longest = changes.iter().filter_map(length).max();
-        let [event, decided] = self.times;
-        let reach = longest.unwrap_or(0).max(if self.waits || !self.is_to_fire { self.reach } else { 0 });
-        match self.is_to_fire {
-            true => [event.min(decided), decided.max(event.saturating_add(reach))],
-            false => [event.saturating_sub((reach - 1).max(0)), event.saturating_add((reach - 1).max(0))],
-        }
-    }
-
-    /// Both lists are the times of the key's results. An alert that has only been moved is neither won nor silenced.
-    fn is_met(&self, changes: &[Change], before: &[Micros], after: &[Micros]) -> bool {
-        let [from, to] = self.stretch(changes);
-        let count = |times: &[Micros]| times.iter().filter(|time| (from..=to).contains(time)).count();
-        match self.is_to_fire {
-            true => count(after) > count(before),
-            false => count(after) < count(before) && !after.contains(&self.times[0]),
-        }
-    }
-
-    fn is_about(&self, json: &str) -> bool {
-        has_key(&leaves(json), &self.key)
-    }
-}
 
 /// An edit that meets a goal, and all that it does to the node's results.
 #[derive(Clone, Debug, PartialEq)]
@@ -366,70 +316,6 @@ impl Search<'_> {
 }
 
 impl Replayable {
-    /// The nearest misses on the way to a port, each with its node: those of the last node that has any.
-    pub fn near_misses(
-        &self,
-        session: &Session,
-        port: &str,
-        key: Option<&str>,
-        times: std::ops::Range<Micros>,
-        most: usize,
-    ) -> Result<Vec<(String, Miss)>, RunError> {
-        let decides = |kind: &weir_node::NodeKind| matches!(kind.category, Category::Operator | Category::Rule);
-        for node in self.lineage(port).into_iter().filter(|node| !node.is_bypassed && node.kind.is_some_and(decides)) {
-            let answers = session.misses(Some(&node.id), key, times.clone(), most)?;
-            if let Some(last) = answers.into_iter().rfind(|answer| !answer.nearest.is_empty()) {
-                return Ok(last.nearest.into_iter().map(|miss| (last.node.clone(), miss)).collect());
-            }
-        }
-        Ok(Vec::new())
-    }
-
-    /// That one of a node's results is not given.
-    pub fn goal_to_silence(&self, port: &str, alert: &Alert) -> Result<Goal, RunError> {
-        let branch = Branch::of(&self.pipeline, port)?;
-        let reach = self.reach(port, &branch);
-        let key = branch.key_of(&alert.json);
-        Ok(Goal {
-            port: port.to_owned(),
-            is_to_fire: false,
-            key,
-            times: [alert.time; 2],
-            reach,
-            waits: false,
-            json: alert.json.to_string(),
-        })
-    }
-
-    /// That a near miss of `node`, which `session` has found, becomes a result.
-    pub fn goal_to_fire(&self, session: &Session, node: &str, miss: &Miss) -> Result<Goal, RunError> {
-        let port = node.split('/').next().unwrap_or(node);
-        let branch = Branch::of(&self.pipeline, port)?;
-        let explanation = miss.event.map(|event| session.why(event, 0..0)).transpose()?;
-        let json = explanation
-            .and_then(|explanation| Some(explanation.links.first()?.event.json.to_string()))
-            .unwrap_or_default();
-        let fields = branch.key_fields();
-        let values: Vec<&str> = miss.key.splitn(fields.len().max(1), ", ").collect();
-        let named = |(place, value): (usize, &&str)| {
-            (fields.get(place).cloned().unwrap_or("key".to_owned()), Value::from((*value).to_owned()))
-        };
-        let key =
-            if miss.key.is_empty() { branch.key_of(&json) } else { values.iter().enumerate().map(named).collect() };
-        let is_rule =
-            self.lineage(port).first().and_then(|node| node.kind).is_some_and(|kind| kind.category == Category::Rule);
-        let times = [miss.event.map_or(miss.time, crate::EventId::place), miss.time];
-        Ok(Goal {
-            port: port.to_owned(),
-            is_to_fire: true,
-            key,
-            times,
-            reach: self.reach(port, &branch),
-            waits: is_rule || miss.is_open,
-            json,
-        })
-    }
-
     /// The edits that meet a goal, each as small as it can be. Those that change the fewest results come first.
     pub fn repairs(&self, goal: &Goal, labels: &Labels) -> Result<Vec<Repair>, RunError> {
         let labels = self.labels_about(&goal.port, labels);

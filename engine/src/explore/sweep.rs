@@ -13,8 +13,8 @@ use weir_node::Kind;
 
 use super::{
     Amount, Change, Knob, Labels, Replayable, Score,
-    labels::Judge,
     replay::{Branch, Extent},
+    score::Judge,
 };
 use crate::Pipeline;
 

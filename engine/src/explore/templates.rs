@@ -165,9 +165,13 @@ impl Replayable {
             let branch = Branch::of(&this.pipeline, port)?.meeting(condition);
             let fields: Vec<String> = branch.schema.names().map(str::to_owned).collect();
             let unknown = || RunError::new(format!("there is no field `{field}`; there are: {}", fields.join(", ")));
-            let column = branch.schema.index_of(field).ok_or_else(unknown)?;
+            let listed = branch.schema.index_of(field);
+            if listed.is_none() && !branch.schema.open {
+                return Err(unknown());
+            }
             let see = |miner: &mut Miner, events: &Batch| {
-                for (row, value) in events.column(column).values().enumerate().filter(|(_, value)| !value.is_null()) {
+                let column = listed.map_or_else(|| events.unlisted_column(field), |index| events.column(index).clone());
+                for (row, value) in column.values().enumerate().filter(|(_, value)| !value.is_null()) {
                     miner.add(&value.to_string(), events.time(row));
                 }
             };
@@ -198,7 +202,18 @@ fn loosened(text: &str) -> String {
 pub fn grok_for(line: &str, part: Range<usize>, fields: &[String]) -> Option<String> {
     let marked = line.get(part.clone())?;
     let start = part.start + marked.len() - marked.trim_start().len();
-    let part = start..start + marked.trim().len();
+    let end = start + marked.trim().len();
+    // A drag seldom ends exactly at the edge of a word.
+    let is_inside = |at: usize| {
+        start < end && line[..at].ends_with(char::is_alphanumeric) && line[at..].starts_with(char::is_alphanumeric)
+    };
+    let is_alike = |edge: Option<char>| {
+        move |c: char| c.is_alphanumeric() && edge.is_some_and(|edge| edge.is_numeric() == c.is_numeric())
+    };
+    let [first, last] = [line[start..end].chars().next(), line[start..end].chars().next_back()];
+    let start = if is_inside(start) { line[..start].trim_end_matches(is_alike(first)).len() } else { start };
+    let part =
+        start..if is_inside(end) { line.len() - line[end..].trim_start_matches(is_alike(last)).len() } else { end };
     let look = Some(Look::of(&line[part.clone()])).filter(|_| !part.is_empty())?;
     let (before, after) = (&line[..part.start], &line[part.end..]);
     let ending = match after.chars().next() {

@@ -191,11 +191,10 @@ fn a_profile_is_exact_until_it_says_otherwise() {
             assert_eq!(input.events("bad", Some(facet.condition()), 0).unwrap().total, *count);
         }
     }
-    let many =
-        Case::new("g: {kind: generator, count: 140000}\nm: {kind: map, from: g, emit: {v: 'if(id % 10 = 0, 7, id)'}}");
+    let many = Case::new("g: {kind: generator, count: 140000}\nm: {kind: map, from: g, emit: {id: id}}");
     let field = Replayable::of(&many.pipeline())
         .unwrap()
-        .profile("g", None)
+        .profile("m", None)
         .unwrap()
         .fields
         .into_iter()
@@ -203,6 +202,15 @@ fn a_profile_is_exact_until_it_says_otherwise() {
         .unwrap();
     assert!(field.is_estimate && field.distinct.abs_diff(140_000) < 2_000, "{}", field.distinct);
     assert_eq!(field.histogram.unwrap().counts.iter().sum::<u64>(), 140_000);
+}
+
+#[test]
+fn fields_that_no_schema_lists_are_profiled_too() {
+    let lines = [json!({"ts": 1, "text": "a=1"}), json!({"ts": 2, "text": "a=2 b=x"})].map(|line| line.to_string());
+    let case = Case::new("p: {kind: parse, from: events, field: text, as: logfmt}").events("events", lines.join("\n"));
+    let fields = Replayable::of(&case.pipeline()).unwrap().profile("p", None).unwrap().fields;
+    let found: Vec<_> = fields[2..].iter().map(|field| (&*field.name, field.nulls, field.distinct)).collect();
+    assert_eq!(found, [("a", 0, 2), ("b", 1, 1)]);
 }
 
 #[test]

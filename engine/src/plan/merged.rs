@@ -55,10 +55,20 @@ impl Merger {
                 for (number, narrowing) in narrowings.iter().enumerate() {
                     let is_done = node.wires().any(|input| moved[&input].1[number]);
                     let schema = node.ports[wire.port].schema();
-                    let has_field = narrowing
-                        .field
-                        .as_ref()
-                        .map_or(node.source().is_some(), |name| schema.index_of(name).is_some());
+                    let is_listed = |name: &str| {
+                        plan.nodes
+                            .iter()
+                            .flat_map(|node| &node.ports)
+                            .any(|port| port.schema().index_of(name).is_some())
+                    };
+                    // A field that no schema lists may come of any stateless node, so it is sought after the last of those.
+                    let is_last = || {
+                        wanted.contains(&wire)
+                            || plan.nodes.iter().any(|next| next.state.is_some() && next.wires().any(|own| own == wire))
+                    };
+                    let has_field = narrowing.field.as_ref().map_or(node.source().is_some(), |name| {
+                        schema.index_of(name).is_some() || schema.open && !is_listed(name) && is_last()
+                    });
                     if has_field && !is_done && (node.is_wired[wire.port] || wanted.contains(&wire)) {
                         end = self.filtered(end, &narrowing.condition)?;
                     }

@@ -67,6 +67,7 @@ impl Shared {
         ui.horizontal(|ui| {
             let t = tokens(ui);
             ui.spacing_mut().item_spacing.x = 4.0;
+            ui.set_min_height(crate::theme::ROW);
             if editor.run.is_live() && self.range.is_none() {
                 ui.label(RichText::new("The last").size(SMALL).color(t.weak));
                 for (name, reach) in REACHES {

@@ -29,25 +29,29 @@ impl Fields {
         if profile.events == 0 {
             return widgets::empty_state(ui, "binoculars", "No events", "None of the input's events comes this far.");
         }
-        ScrollArea::vertical().id_salt("profile").auto_shrink(false).show(ui, |ui| {
-            over_time(ui, editor, profile, requests);
-            let columns = (((ui.available_width() + GAP) / (NARROWEST_CARD + GAP)) as usize).max(1);
-            ui.spacing_mut().item_spacing.y = GAP;
-            for row in profile.fields.chunks(columns) {
-                let (strip, _) = ui.allocate_exact_size(vec2(ui.available_width(), CARD_HEIGHT), Sense::hover());
-                let pitch = ((strip.width() + GAP) / columns as f32).floor();
-                for (column, field) in row.iter().enumerate() {
-                    let rect = Rect::from_min_size(
-                        strip.min + vec2(pitch * column as f32, 0.0),
-                        vec2(pitch - GAP, CARD_HEIGHT),
-                    );
-                    let t = tokens(ui);
-                    ui.painter().rect(rect, 7, t.raised, (1.0, t.line), egui::StrokeKind::Inside);
-                    let inner = UiBuilder::new().id_salt(&field.name).max_rect(rect.shrink2(vec2(9.0, 4.0)));
-                    self.card(&mut ui.new_child(inner), profile, field, requests);
+        ScrollArea::vertical()
+            .id_salt("profile")
+            .auto_shrink(false)
+            .content_margin(egui::Margin { right: 8, ..egui::Margin::ZERO })
+            .show(ui, |ui| {
+                over_time(ui, editor, profile, requests);
+                let columns = (((ui.available_width() + GAP) / (NARROWEST_CARD + GAP)) as usize).max(1);
+                ui.spacing_mut().item_spacing.y = GAP;
+                for row in profile.fields.chunks(columns) {
+                    let (strip, _) = ui.allocate_exact_size(vec2(ui.available_width(), CARD_HEIGHT), Sense::hover());
+                    let pitch = ((strip.width() + GAP) / columns as f32).floor();
+                    for (column, field) in row.iter().enumerate() {
+                        let rect = Rect::from_min_size(
+                            strip.min + vec2(pitch * column as f32, 0.0),
+                            vec2(pitch - GAP, CARD_HEIGHT),
+                        );
+                        let t = tokens(ui);
+                        ui.painter().rect(rect, 7, t.raised, (1.0, t.line), egui::StrokeKind::Inside);
+                        let inner = UiBuilder::new().id_salt(&field.name).max_rect(rect.shrink2(vec2(9.0, 4.0)));
+                        self.card(&mut ui.new_child(inner), profile, field, requests);
+                    }
                 }
-            }
-        });
+            });
     }
 
     fn card(&mut self, ui: &mut Ui, profile: &Profile, field: &FieldProfile, requests: &mut Vec<Request>) {

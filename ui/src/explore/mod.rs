@@ -159,15 +159,22 @@ impl Explorer {
                 }
             }
             View::Rows => self.rows(ui, editor, input, scope),
-            View::Templates => self.templates.show(ui, editor, &outlet, input, scope, &mut requests),
+            View::Templates => {
+                // The profile knows the fields that a live source's schema doesn't list.
+                let schema = editor.checks.output_schema(&outlet).cloned().unwrap_or_default();
+                let seen = self.profile.latest().into_iter().flat_map(|(_, profile)| &profile.fields);
+                let unlisted = seen.filter(|field| !field.name.contains('.') && schema.index_of(&field.name).is_none());
+                let unlisted: Vec<_> = unlisted.map(|field| weir_engine::Field::new(&field.name, field.ty)).collect();
+                self.templates.show(ui, &schema.with(&unlisted), input, scope, &mut requests);
+            }
         }
         for request in requests {
-            self.carry_out(request, editor, &outlet);
+            self.carry_out(ui, request, editor, &outlet);
             ui.request_repaint();
         }
     }
 
-    fn carry_out(&mut self, request: Request, editor: &Editor, outlet: &Outlet) {
+    fn carry_out(&mut self, ui: &Ui, request: Request, editor: &Editor, outlet: &Outlet) {
         match request {
             Request::Narrow(facet) => {
                 self.facets.retain(|known| known.title != facet.title);
@@ -183,6 +190,7 @@ impl Explorer {
                     .map(|condition| ("selected".to_owned(), json!({"kind": "filter", "where": condition})));
                 chain.nodes.splice(0..0, filter);
                 editor.send(Edit::AddChain { from: outlet.clone(), chain });
+                crate::command::Command::Fit.send(ui);
             }
         }
     }

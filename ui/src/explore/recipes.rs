@@ -49,8 +49,7 @@ pub fn top_five(field: &FieldProfile, (period, size): (&str, &str)) -> Chain {
         json!({"kind": "window", "type": "tumbling", "size": size, "by": [name], "aggregate": {"events": "count(*)"}});
     let order = format!("events desc, {}", weir_engine::studio::explore::sql_name(name));
     let title = format!("Top five {name} each {period}");
-    let table =
-        json!({"kind": "table", "columns": ["window_start", "rank", name, "events"], "limit": 10_000, "title": title});
+    let table = json!({"kind": "table", "columns": ["window_start", "rank", name, "events"], "by": ["window_start", "rank"], "limit": 10_000, "title": title});
     let top = json!({"kind": "top", "order": order, "limit": 5});
     chain(
         [(format!("per_{period}"), counts), ("top_five".into(), top), (format!("top_{name}_table"), table)],

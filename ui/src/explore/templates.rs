@@ -12,8 +12,6 @@ use weir_engine::{
 use super::{Chain, Request, Scope, Table, Then, fields::facet_menu, titled_row};
 use crate::{
     debugger::query::Query,
-    editor::Editor,
-    graph::Outlet,
     inspector::language::coloured,
     theme::{self, CODE, SMALL, icon, tokens},
     widgets::{self, draft, figures, one_line, put},
@@ -49,13 +47,11 @@ impl Templates {
     pub(super) fn show(
         &mut self,
         ui: &mut Ui,
-        editor: &Editor,
-        outlet: &Outlet,
+        schema: &Schema,
         input: Arc<Replayable>,
         scope: Scope,
         requests: &mut Vec<Request>,
     ) {
-        let schema = editor.checks.output_schema(outlet).cloned().unwrap_or_default();
         let texts: Vec<&str> =
             schema.fields.iter().filter(|field| field.ty == Type::String).map(|field| field.name.as_str()).collect();
         let usual = MESSAGE_FIELDS.into_iter().find(|name| texts.contains(name)).or(texts.last().copied());
@@ -81,7 +77,7 @@ impl Templates {
         Panel::right("parsing").frame(frame).resizable(false).exact_size((ui.available_width() * 0.5).floor()).show(
             ui,
             |ui| {
-                self.parsing(ui, &schema, &field, input, scope, requests);
+                self.parsing(ui, schema, &field, input, scope, requests);
             },
         );
         let controls = |ui: &mut Ui| {
@@ -203,10 +199,9 @@ impl Templates {
         scope: Scope,
         requests: &mut Vec<Request>,
     ) {
-        let t = tokens(ui);
         ui.add_space(4.0);
         widgets::help(ui, "Choose templates on the left, or highlight a part of this line.");
-        widgets::card(ui).fill(t.sunken).show(ui, |ui| self.highlighter(ui, schema));
+        self.highlighter(ui, schema);
         if self.patterns.is_empty() {
             return;
         }

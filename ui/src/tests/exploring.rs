@@ -197,18 +197,18 @@ fn cards_move_resize_and_share_a_filter_and_a_bar_leads_to_why() {
     let mut user = analyst.user;
     let [hosts, shares] = ["Chart: Top host", "Chart: Shares of response"];
     user.drag_by("Resize top_host", vec2(-user.rect(hosts).width() / 3.0, 0.0));
-    assert_eq!(user.file()["dashboard"]["top_host"], json!([0, 0, 4, 9]));
+    assert_eq!(user.file()["dashboard"]["top_host"], json!([0, 0, 4, 12]));
     user.drag_by("Move response_shares", vec2(-user.rect(shares).width() / 3.0, 0.0));
-    assert_eq!(user.file()["dashboard"]["response_shares"], json!([4, 0, 6, 9]));
+    assert_eq!(user.file()["dashboard"]["response_shares"], json!([4, 0, 6, 12]));
     let first_bar = |user: &User, chart: &str| user.rect(chart).center_top() + vec2(0.0, 20.0);
     user.click_at(first_bar(&user, shares), PointerButton::Primary, Modifiers::NONE);
     user.expect("Remove response = 200");
     user.click_at(first_bar(&user, hosts), PointerButton::Secondary, Modifiers::NONE);
     user.expect("Keep only host = ok0.example");
     user.click("Why is it here?");
-    user.expect("host=ok0.example");
+    user.expect("web.tsv:3: ok0.example");
     user.click("Maximise top_host");
     assert!(!user.sees(shares));
     user.press(CTRL, Key::S);
-    assert!(user.on_disk("main.weir.yaml").contains("top_host: [0, 0, 4, 9]"));
+    assert!(user.on_disk("main.weir.yaml").contains("top_host: [0, 0, 4, 12]"));
 }

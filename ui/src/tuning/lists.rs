@@ -11,7 +11,7 @@ use weir_engine::{
 use super::{Subject, TuneAction};
 use crate::{
     action::Action,
-    debugger::{DebugAction, query::Query, summary},
+    debugger::{DebugAction, query::Query},
     editor::{Editor, edits::Edit},
     explore::{input::Edition, titled_row, why::Likeness},
     theme::{self, CODE, ROW, icon, tokens},
@@ -40,6 +40,15 @@ pub fn time_label(ui: &mut Ui, time: i64) {
     let whole = figures::clock(time);
     let short = whole.get(5..19).unwrap_or(&whole);
     ui.label(RichText::new(short).font(theme::mono(CODE)).color(tokens(ui).weak)).on_hover_text(&whole);
+}
+
+/// An alert's fields on one line. What the rule computed comes last in an alert, and first here.
+pub fn gist(json: &str) -> String {
+    use widgets::grid::rows::{cells, for_reading};
+    let mut cells = cells(json);
+    cells.retain(|(name, value)| !name.starts_with("window_") && *value != "null");
+    let last = cells.pop();
+    last.into_iter().chain(cells).take(12).map(|(name, value)| format!("{name}={:.80}  ", for_reading(value))).collect()
 }
 
 fn rows(ui: &mut Ui, name: &str, count: usize, mut row: impl FnMut(&mut Ui, usize)) {
@@ -144,7 +153,7 @@ fn alert_rows(ui: &mut Ui, editor: &Editor, alerts: &[Alert], Subject { port, la
         };
         titled_row(ui, controls, |ui| {
             time_label(ui, alert.time);
-            ui.add(Label::new(RichText::new(summary(&alert.json)).font(theme::mono(CODE))).truncate());
+            ui.add(Label::new(RichText::new(gist(&alert.json)).font(theme::mono(CODE))).truncate());
         });
     });
 }

@@ -9,10 +9,13 @@ use weir_engine::{
     studio::explore::{Repair, Replayable},
 };
 
-use super::{Subject, TuneAction, lists::time_label};
+use super::{
+    Subject, TuneAction,
+    lists::{gist, time_label},
+};
 use crate::{
     action::Action,
-    debugger::{query::Query, summary},
+    debugger::query::Query,
     editor::{Editor, edits::Edit},
     explore::titled_row,
     theme::{self, BODY, CODE, SMALL, icon, tokens},
@@ -57,7 +60,7 @@ impl Repairs {
                 ("To make this fire", miss.time, format!("{} {}", miss.key, miss.reason.replace('`', "")))
             }
             TuneAction::Silence(_, alert) | TuneAction::Mark(_, alert, _) => {
-                ("To keep this from firing", alert.time, summary(&alert.json))
+                ("To keep this from firing", alert.time, gist(&alert.json))
             }
         };
         let mut is_closed = false;
@@ -144,7 +147,7 @@ impl Repairs {
                     |ui| {
                         ui.label(RichText::new(icon(glyph)).color(colour));
                         time_label(ui, alert.time);
-                        ui.add(Label::new(RichText::new(summary(&alert.json)).font(theme::mono(CODE))).truncate());
+                        ui.add(Label::new(RichText::new(gist(&alert.json)).font(theme::mono(CODE))).truncate());
                     },
                 );
             }

@@ -96,7 +96,10 @@ impl Sweep {
 fn chart(ui: &mut Ui, knob: &Knob, trials: &[Trial]) -> Option<String> {
     let t = tokens(ui);
     let rect = ui.available_rect_before_wrap();
-    let plot = Rect::from_min_max(rect.min + vec2(0.0, 40.0), rect.max - vec2(0.0, 22.0));
+    // Precision and recall have a band of their own above the bars.
+    let band = if trials.iter().any(|trial| trial.score.is_some()) { (rect.height() * 0.3).floor() } else { 0.0 };
+    let shares_plot = Rect::from_min_size(rect.min + vec2(0.0, 26.0), vec2(rect.width(), (band - 10.0).max(0.0)));
+    let plot = Rect::from_min_max(rect.min + vec2(0.0, 40.0 + band), rect.max - vec2(0.0, 22.0));
     let plot = plot.with_max_y(plot.bottom().max(plot.top() + 10.0));
     let pitch = plot.width() / trials.len() as f32;
     let tallest = trials.iter().filter_map(|trial| trial.results.as_ref().ok()).max().map_or(1, |most| (*most).max(1));
@@ -106,8 +109,8 @@ fn chart(ui: &mut Ui, knob: &Knob, trials: &[Trial]) -> Option<String> {
         let value = &values[0];
         let is_own = Amount::parse(value).map(Amount::as_f64) == knob.amount.map(Amount::as_f64);
         let column = Rect::from_min_size(
-            pos2(plot.left() + pitch * place as f32, plot.top() - 18.0),
-            vec2(pitch, plot.height() + 38.0),
+            pos2(plot.left() + pitch * place as f32, plot.top() - 18.0 - band),
+            vec2(pitch, plot.height() + 38.0 + band),
         );
         let outcome =
             results.as_ref().map_or_else(String::clone, |count| figures::counted(*count, "result", "results"));
@@ -158,6 +161,11 @@ fn chart(ui: &mut Ui, knob: &Knob, trials: &[Trial]) -> Option<String> {
         rect.width() * 0.6,
     );
     put(painter, rect.left_top() + vec2(0.0, 2.0), Align2::LEFT_TOP, caption);
+    for (y, share) in [(shares_plot.top(), "100%"), (shares_plot.bottom(), "0%")].into_iter().filter(|_| band > 0.0) {
+        painter.hline(plot.x_range(), y, (1.0, t.line));
+        let label = one_line(painter, share, theme::regular(10.0), t.faint, 40.0);
+        put(painter, pos2(plot.right(), y + 3.0), Align2::RIGHT_TOP, label);
+    }
     let mut right = rect.right_top() + vec2(0.0, 2.0);
     let shares: [(&str, Color32, Share); 2] =
         [("recall", t.sink, Score::recall), ("precision", t.source, Score::precision)];
@@ -165,7 +173,7 @@ fn chart(ui: &mut Ui, knob: &Knob, trials: &[Trial]) -> Option<String> {
         let at = |(place, trial): (usize, &Trial)| {
             Some(pos2(
                 plot.left() + pitch * (place as f32 + 0.5),
-                plot.bottom() - plot.height() * share(trial.score.as_ref()?)? as f32,
+                shares_plot.bottom() - shares_plot.height() * share(trial.score.as_ref()?)? as f32,
             ))
         };
         let points: Vec<Pos2> = trials.iter().enumerate().filter_map(at).collect();

@@ -127,6 +127,12 @@ impl Drawing {
             let value = match field.ty {
                 _ if name == "null" => Value::Null,
                 Type::Int | Type::Float | Type::Bool | Type::Decimal => json::value(name).into_owned(),
+                Type::Json
+                    if serde_json::from_str::<serde_json::Number>(name).is_ok()
+                        || ["true", "false"].contains(&name.as_str()) =>
+                {
+                    json::value(name).into_owned()
+                }
                 _ => name.clone().into(),
             };
             hover.values.push((field.name.clone(), value));

@@ -81,7 +81,7 @@ fn odd_numbers_draw_inside_the_picture() {
                 let drawing = chart.draw(&view(zoom));
                 let is_inside = |at: &[f32; 2]| (0.0..=640.0).contains(&at[0]) && (0.0..=360.0).contains(&at[1]);
                 let strays = drawing.marks.iter().filter(|mark| match mark {
-                    ChartMark::Line { points, .. } => !points.iter().all(is_inside),
+                    ChartMark::Line { points, .. } | ChartMark::Polygon { points, .. } => !points.iter().all(is_inside),
                     ChartMark::Rectangle { min, max, .. } => !is_inside(min) || !is_inside(max),
                     ChartMark::Dot { centre: at, .. } | ChartMark::Text { at, .. } => !is_inside(at),
                 });

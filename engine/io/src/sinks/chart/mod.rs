@@ -168,7 +168,8 @@ amounts:
             return None;
         }
         let x_name = self.x.as_deref().unwrap_or_default();
-        let is_field = has_categories && !is_time && cx.input().index_of(x_name).is_some();
+        let is_unlisted = cx.input().open && x_name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let is_field = has_categories && !is_time && (is_unlisted || cx.input().index_of(x_name).is_some());
         let only_by = by.as_ref().filter(|by| by.fields.len() == 1 && self.y.len() < 2);
         let every = match self.every {
             Some(_) if self.style.has_bins() && !is_time => {
