@@ -60,6 +60,11 @@ impl Amount {
         }
     }
 
+    /// The same amount in tenths, if it is a whole number.
+    pub(super) fn in_tenths(self) -> Option<Amount> {
+        (self.unit == Unit::Decimals(0)).then(|| Amount { steps: self.steps * 10, unit: Unit::Decimals(1) })
+    }
+
     /// Its microseconds, if it is a duration.
     pub fn length(self) -> Option<i64> {
         if let Unit::Time(step, _) = self.unit { Some(self.steps.saturating_mul(step)) } else { None }

@@ -101,7 +101,11 @@ impl Replayable {
 
     /// That a near miss of `node`, which `session` has found, becomes a result.
     pub fn goal_to_fire(&self, session: &Session, node: &str, miss: &Miss) -> Result<Goal, RunError> {
-        let port = node.split('/').next().unwrap_or(node);
+        let id = node.split('/').next().unwrap_or(node);
+        // A node without a main port, such as a `route`, fires by its first.
+        let outputs = self.lineage(id).first().map_or(&[][..], |node| &node.outputs);
+        let named = outputs.first().filter(|_| outputs.iter().all(|port| !port.name.is_empty()));
+        let port = &named.map_or(id.to_owned(), |port| format!("{id}.{}", port.name));
         let branch = Branch::of(&self.pipeline, port)?;
         let explanation = miss.event.map(|event| session.why(event, 0..0)).transpose()?;
         let json = explanation

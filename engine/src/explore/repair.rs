@@ -14,6 +14,7 @@ use weir_node::Category;
 
 use super::{
     Alert, Amount, Change, Facet, Goal, Knob, Labels, Replayable, Score,
+    knobs::Place,
     replay::{Branch, Extent},
     results::{AlertKey, leaves},
     score::Judge,
@@ -199,6 +200,20 @@ impl Search<'_> {
             found = self.pairs(&ways[..ways.len().min(2 * MOST_PAIRED)])?;
         }
         self.narrow(&mut found)?;
+        // A whole step is a large one for a setting such as `threshold: 6`, and for a factor that would become zero.
+        let in_tenths = |stretch: &Stretch| {
+            let is_coarse = stretch.meets == 0 || stretch.knob.place == Place::Setting && stretch.meets.abs() < 20;
+            let unit = stretch.unit.in_tenths().filter(|_| is_coarse)?;
+            Some(Stretch { unit, fails: stretch.fails * 10, meets: stretch.meets * 10, ..stretch.clone() })
+        };
+        let (places, mut finer): (Vec<usize>, Vec<Stretch>) =
+            found.iter().enumerate().filter_map(|(place, stretch)| Some((place, in_tenths(stretch)?))).unzip();
+        self.narrow(&mut finer)?;
+        places
+            .into_iter()
+            .zip(finer)
+            .filter(|(_, finer)| finer.meets % 10 != 0)
+            .for_each(|(place, finer)| found[place] = finer);
         Ok(found.iter().map(|stretch| stretch.at(stretch.meets)).collect())
     }
 

@@ -101,6 +101,9 @@ impl Extent {
     pub const WHOLE: Extent = Extent { until: Key::MAX, reads_events: true };
 }
 
+/// The number of a branch's results, and what was made of them.
+type Gathered<G> = Result<(u64, G), RunError>;
+
 /// The rows of a changing table that have not been withdrawn.
 #[derive(Default)]
 struct StandingRows {
@@ -267,7 +270,7 @@ impl Replayable {
         extent: Extent,
         new: &impl Fn() -> G,
         see: &impl Fn(&mut G, &Batch),
-    ) -> Result<Vec<Result<(u64, G), RunError>>, RunError> {
+    ) -> Result<Vec<Gathered<G>>, RunError> {
         if branches.is_empty() {
             return Ok(Vec::new());
         }
