@@ -14,7 +14,9 @@ mod held_output;
 mod help;
 mod inspect;
 mod metrics;
+mod profile;
 mod progress;
+mod repair;
 mod run;
 mod sql;
 mod state;
@@ -23,6 +25,7 @@ mod status;
 mod summary;
 mod target;
 mod test;
+mod tune;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -55,6 +58,8 @@ fn main() -> ExitCode {
         Some(Command::Debug(arguments)) => debug::debug(&arguments),
         Some(Command::Test(arguments)) => test::test(&arguments),
         Some(Command::Diff(arguments)) => diff::diff(&arguments),
+        Some(Command::Tune(arguments)) => tune::tune(&arguments),
+        Some(Command::Repair(arguments)) => repair::repair(&arguments),
         Some(Command::Export(arguments)) => export::export(&arguments),
         Some(Command::State(arguments)) => state::state(&arguments),
         Some(Command::Status(arguments)) => status::status(&arguments),

@@ -34,6 +34,8 @@ mod control;
 mod debug;
 mod document;
 mod embedded;
+#[allow(missing_docs, reason = "only the studio and the command line use it")]
+mod explore;
 mod export;
 #[allow(missing_docs, reason = "only the studio and the command line use it")]
 mod history;

@@ -14,6 +14,7 @@ mod recovery;
 mod run;
 mod state;
 mod testing;
+mod tuning;
 
 use std::process::{Command, Output, Stdio};
 

@@ -6,6 +6,7 @@ mod attached;
 mod consent;
 mod debugging;
 mod documents;
+mod exploring;
 mod exporting;
 mod forms;
 mod gestures;

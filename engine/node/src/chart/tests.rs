@@ -12,6 +12,7 @@ fn chart(style: Style, points: impl IntoIterator<Item = (f64, f64)>) -> Chart {
         combine: Combine::Sum,
         bins: 10,
         marker_names: Vec::new(),
+        extras: Extras::default(),
     });
     chart.add_series(|| "y".to_owned());
     points.into_iter().for_each(|(x, y)| chart.add(0, &x.into(), &y.into()));
@@ -80,7 +81,7 @@ fn odd_numbers_draw_inside_the_picture() {
                 let drawing = chart.draw(&view(zoom));
                 let is_inside = |at: &[f32; 2]| (0.0..=640.0).contains(&at[0]) && (0.0..=360.0).contains(&at[1]);
                 let strays = drawing.marks.iter().filter(|mark| match mark {
-                    ChartMark::Line { points, .. } => !points.iter().all(is_inside),
+                    ChartMark::Line { points, .. } | ChartMark::Polygon { points, .. } => !points.iter().all(is_inside),
                     ChartMark::Rectangle { min, max, .. } => !is_inside(min) || !is_inside(max),
                     ChartMark::Dot { centre: at, .. } | ChartMark::Text { at, .. } => !is_inside(at),
                 });

@@ -1,10 +1,12 @@
 //! Charts with two axes: lines, dots, bars and markers on a grid.
 
 mod shapes;
+mod stacks;
 
 use plotters::prelude::*;
 
 use self::shapes::{Geometry, Shapes, Trace};
+pub use self::{shapes::continuous, stacks::binned};
 use super::{
     Chart, ChartView, Drawing, MOST_NAMED, Point, Style,
     axis::{Axis, roomy},
@@ -48,7 +50,7 @@ pub fn draw(
 
     for Trace { name, place, shape } in series {
         let colour = palette.series(place);
-        let spots = draw_shape(&mut plot, &shape, colour, place == MOST_NAMED)?;
+        let spots = draw_shape(&mut plot, &shape, colour, place == MOST_NAMED, chart.series.len() == 1)?;
         drawing.layers.push(Layer { name, colour: rgba(colour.to_backend_color()), spots });
     }
     for (number, (strip, name)) in chart.markers.iter().zip(&chart.design.marker_names).enumerate() {
@@ -71,7 +73,7 @@ pub fn draw(
 
 fn y_axis(chart: &Chart, series: &[Trace], height: f32) -> Axis {
     let design = &chart.design;
-    let has_bars = matches!(design.style, Style::Bar | Style::Histogram);
+    let has_bars = matches!(design.style, Style::Bar | Style::Histogram | Style::Area);
     let heights = || series.iter().flat_map(|trace| trace.shape.heights()).chain(has_bars.then_some(0.0));
     let low = heights().reduce(f64::min).unwrap_or(0.0);
     let high = heights().reduce(f64::max).unwrap_or(1.0);
@@ -85,7 +87,13 @@ fn y_axis(chart: &Chart, series: &[Trace], height: f32) -> Axis {
     Axis::of_numbers(roomy((from, to), 1.0), (height - 20.0) / 30.0, f64::from(is_whole))
 }
 
-fn draw_shape(plot: &mut Plot<'_, '_>, shape: &Geometry, colour: RGBColor, is_faint: bool) -> Drawn<Vec<Spot>> {
+fn draw_shape(
+    plot: &mut Plot<'_, '_>,
+    shape: &Geometry,
+    colour: RGBColor,
+    is_faint: bool,
+    is_alone: bool,
+) -> Drawn<Vec<Spot>> {
     let (shown, radius, ink) = match shape {
         Geometry::Bars(bars) => {
             let corners = |bar: &shapes::Bar| [(bar.left, bar.height), (bar.right, 0.0)];
@@ -96,6 +104,28 @@ fn draw_shape(plot: &mut Plot<'_, '_>, shape: &Geometry, colour: RGBColor, is_fa
                 Spot { at, reach: foot[1] - at[1], x, label: Some(bar.label.clone()), y: bar.height }
             };
             return Ok(bars.iter().map(spot).collect());
+        }
+        Geometry::Band(slices) => {
+            let upper = || slices.iter().map(|slice| (slice.upper.x, slice.upper.y));
+            let lower = slices.iter().rev().map(|slice| (slice.lower.x, slice.lower.y));
+            plot.draw_series([Polygon::new(
+                upper().chain(lower).collect::<Vec<_>>(),
+                colour.mix(if is_alone { 0.35 } else { 0.85 }),
+            )])?;
+            // In a stack, the lines of thin series would hide what is below them.
+            if slices.len() == 1 {
+                plot.draw_series(upper().map(|place| Circle::new(place, units(3.0), colour.filled())))?;
+            } else if is_alone {
+                plot.draw_series([PathElement::new(
+                    upper().collect::<Vec<_>>(),
+                    colour.stroke_width(units(1.25) as u32),
+                )])?;
+            }
+            let spot = |stacks::Slice { lower, upper, label }: &stacks::Slice| {
+                let [at, foot] = [upper, lower].map(|end| points(plot.backend_coord(&(end.x, end.y))));
+                Spot { at, reach: foot[1] - at[1], x: upper.x, label: Some(label.clone()), y: upper.y - lower.y }
+            };
+            return Ok(slices.iter().filter(|slice| slice.upper != slice.lower).map(spot).collect());
         }
         Geometry::Line { paths, shown } => {
             let ink = colour.mix(if is_faint { 0.5 } else { 1.0 });
