@@ -14,6 +14,12 @@ pub trait Answers: Send + Sync {
 
     /// Why no new question may be asked, as in a replay.
     fn why_not_ask(&self) -> Option<&str>;
+
+    /// For a copy that follows another run: waits a little for that run's answers. False once waiting is no use, where
+    /// the caller began to wait at `since`.
+    fn wait_for_more(&self, _since: std::time::Instant) -> bool {
+        false
+    }
 }
 
 /// The work of a [`Transform`](super::Transform) that needs answers.

@@ -79,7 +79,7 @@ impl Build<'_> {
     fn path_within(&mut self, outputs: Option<&Path>, at: impl Into<At>, text: &FilePath) -> Option<Location> {
         let at = at.into();
         let around = self.around;
-        let Filled { real, shown, secrets } = self.fill_in(at.clone(), text, !self.is_offline())?;
+        let Filled { real, shown, secrets } = self.fill(at.clone(), text)?;
         if real.trim().is_empty() {
             self.error(at, "the path is empty");
             return None;
@@ -94,13 +94,10 @@ impl Build<'_> {
         Some(location)
     }
 
-    /// Fills in `${name}` and `${env.NAME}`.
+    /// Fills in `${name}` and `${env.NAME}`. In a replay of a server's history, a variable that is not set stays as it is.
     pub fn fill(&mut self, at: impl Into<At>, text: &str) -> Option<Filled> {
-        self.fill_in(at.into(), text, true)
-    }
-
-    /// Unless it `needs_variables`, one that is not set stays as it is written.
-    fn fill_in(&mut self, at: At, text: &str, needs_variables: bool) -> Option<Filled> {
+        let at = at.into();
+        let needs_variables = !self.is_offline();
         let around = self.around;
         let mut filled = Filled::default();
         let mut copied = 0;

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     history::{Catalog, Store},
-    journal::Journals,
+    journal::{ANSWERS, Journals},
 };
 
 /// A run that has caught up asks all the time whether there is more.
@@ -76,6 +76,24 @@ impl Mirror {
 }
 
 impl Copies {
+    fn fetch_file(&self, name: &Path) -> io::Result<()> {
+        if !name.components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(unexpected());
+        }
+        let _turn = lock(&self.held);
+        let path = self.folder.path().join(name);
+        // The files of the history never change. Those of records and answers grow.
+        if path.is_file() && !name.starts_with("records") && !name.starts_with(ANSWERS) {
+            return Ok(());
+        }
+        self.client.ask(&Request::File { name: name.to_owned(), from: length(&path) }, &|| true, |reply, channel| {
+            match reply {
+                Reply::File { from, bytes, .. } => receive(channel, &path, from, bytes),
+                _ => Err(unexpected()),
+            }
+        })
+    }
+
     fn number(&self, request: &Request) -> io::Result<Option<u64>> {
         self.client.ask(request, &|| true, |reply, _| {
             if let Reply::Number(number) = reply { Ok(number) } else { Err(unexpected()) }
@@ -102,21 +120,7 @@ impl Store for Mirror {
     }
 
     fn fetch(&self, name: &Path) -> io::Result<()> {
-        if !name.components().all(|part| matches!(part, Component::Normal(_))) {
-            return Err(unexpected());
-        }
-        let _turn = lock(&self.0.held);
-        let path = self.folder().join(name);
-        // The files of the history never change. Those of records grow.
-        if path.is_file() && !name.starts_with("records") {
-            return Ok(());
-        }
-        self.0.client.ask(&Request::File { name: name.to_owned(), from: length(&path) }, &|| true, |reply, channel| {
-            match reply {
-                Reply::File { from, bytes, .. } => receive(channel, &path, from, bytes),
-                _ => Err(unexpected()),
-            }
-        })
+        self.0.fetch_file(name)
     }
 
     fn journals(&self) -> Arc<dyn Journals> {
@@ -125,6 +129,15 @@ impl Store for Mirror {
 }
 
 impl Journals for Copies {
+    fn state_folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    fn fetch_answers(&self) -> io::Result<()> {
+        let pick = |reply, _: &mut Channel| if let Reply::Names(names) = reply { Ok(names) } else { Err(unexpected()) };
+        self.client.ask(&Request::AnswerFiles, &|| true, pick)?.iter().try_for_each(|name| self.fetch_file(name))
+    }
+
     fn length(&self, rank: u16) -> io::Result<Option<u64>> {
         if let Some((length, _)) = lock(&self.lengths).get(&rank).filter(|(_, asked)| asked.elapsed() < LENGTH_INTERVAL)
         {

@@ -43,6 +43,8 @@ pub enum Request {
         name: PathBuf,
         from: u64,
     },
+    /// The names of the files that hold the answers to `request` nodes.
+    AnswerFiles,
     JournalLength {
         rank: u16,
     },
@@ -89,6 +91,7 @@ pub enum Reply {
     Working,
     Status(Box<RunStatus>),
     Catalog(Catalog),
+    Names(Vec<PathBuf>),
     Number(Option<u64>),
     /// `bytes` bytes follow, which belong at `from` in the file. A journal's file has the entries from `first` to `end`.
     File {

@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     history::{Catalog, HISTORY, journals_of},
-    journal::Journal,
+    journal::{ANSWERS, AnswerLog, Journal},
     service::Notice,
 };
 
@@ -137,6 +137,7 @@ fn serve(mut channel: Channel, peer: Option<String>, shared: &Arc<Shared>) -> io
 fn answer(request: &Request, shared: &Shared) -> io::Result<Reply> {
     Ok(match request {
         Request::Catalog => Reply::Catalog(Catalog::read_whole(&shared.state)?),
+        Request::AnswerFiles => Reply::Names(AnswerLog::files_in(&shared.state)),
         Request::Latest => Reply::Number(Some(lock(&shared.running).number)),
         Request::JournalLength { rank } => Reply::Number(
             Journal::find(&journals_of(&shared.state), *rank).map(|journal| journal.length()).transpose()?,
@@ -185,7 +186,7 @@ type Opened = (File, String, u64, Range<u64>);
 
 fn open_file(shared: &Shared, name: &Path, from: u64) -> io::Result<Opened> {
     let is_plain = name.components().all(|part| matches!(part, Component::Normal(_)));
-    if !is_plain || !(name.starts_with(HISTORY) || name.starts_with("records")) {
+    if !is_plain || ![HISTORY, "records", ANSWERS].iter().any(|folder| name.starts_with(folder)) {
         return Err(io::Error::other("that is no file of the history"));
     }
     Ok((File::open(shared.state.join(name))?, String::new(), from, 0..0))

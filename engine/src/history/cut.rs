@@ -107,7 +107,9 @@ impl History {
             }
             let records: std::collections::BTreeSet<u64> =
                 origin.0.segments().filter_map(|segment| segment.file_number()).collect();
-            for name in records.into_iter().map(RecordFiles::name_of) {
+            self.store.journals().fetch_answers()?;
+            let answers = crate::journal::AnswerLog::files_in(self.store.folder());
+            for name in records.into_iter().map(RecordFiles::name_of).chain(answers) {
                 self.copy_out(&name, &draft.path().join(&name))?;
             }
             catalog::write(&draft.path().join(ORIGIN), &(), &origin.0)?;

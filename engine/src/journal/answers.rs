@@ -7,7 +7,8 @@ use std::{
     fs::{self, File},
     io::{self, BufReader, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, atomic::{AtomicBool, Ordering}},
+    time::{Duration, Instant},
 };
 
 use tempfile::TempDir;
@@ -22,14 +23,17 @@ use weir_core::{
 };
 use weir_node::Answers;
 
-use super::{Recording, Storage};
+use super::{Journals, Recording, Storage};
 
-const FOLDER: &str = "answers";
+pub const FOLDER: &str = "answers";
 /// The version of the frames.
 const VERSION: u32 = 2;
 const FILE_BYTES: u64 = 32 << 20;
 /// Only a recording keeps more files than this.
 const FILES_KEPT: usize = 8;
+/// A copy that follows a run can come to an event before the run has its answer, and waits for that up to this long.
+const PATIENCE: Duration = Duration::from_secs(35);
+const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The answers of all the runs that share some journals. Nothing is opened or made until a node needs an answer.
 pub struct AnswerLog {
@@ -37,6 +41,8 @@ pub struct AnswerLog {
     folder: Option<PathBuf>,
     /// Set if the folder is only read, as a recording's or another run's is. New answers then stay here.
     unwritten: Option<Mutex<HashMap<u128, String>>>,
+    /// Set if another run writes them, with whether this one follows it as it goes on.
+    followed: Option<(Arc<dyn Journals>, bool)>,
     open: Mutex<Option<Files>>,
 }
 
@@ -56,6 +62,7 @@ struct Files {
 struct Access {
     log: Arc<AnswerLog>,
     why_not_ask: Option<&'static str>,
+    has_waited_in_vain: AtomicBool,
 }
 
 impl AnswerLog {
@@ -63,18 +70,35 @@ impl AnswerLog {
         let folder = match storage {
             Storage::Memory => None,
             Storage::Disk(journals) | Storage::Recorded(journals) => Some(journals.with_file_name(FOLDER)),
+            Storage::Followed { journals, .. } => Some(journals.state_folder().join(FOLDER)),
         };
-        let unwritten = matches!(storage, Storage::Recorded(_)).then(Mutex::default);
-        Arc::new(AnswerLog { folder, unwritten, open: Mutex::default() })
+        let unwritten = matches!(storage, Storage::Recorded(_) | Storage::Followed { .. }).then(Mutex::default);
+        let followed = if let Storage::Followed { journals, waits } = storage { Some((journals.clone(), *waits)) } else { None };
+        Arc::new(AnswerLog { folder, unwritten, followed, open: Mutex::default() })
     }
 
     /// The log as a run's nodes see it.
     pub fn access(self: &Arc<Self>, why_not_ask: Option<&'static str>) -> Arc<dyn Answers> {
         // The run that writes the folder may have gone on since it was last read.
         if self.unwritten.is_some() {
-            self.with_files(Files::catch_up);
+            self.catch_up();
         }
-        Arc::new(Access { log: self.clone(), why_not_ask })
+        Arc::new(Access { log: self.clone(), why_not_ask, has_waited_in_vain: false.into() })
+    }
+
+    /// Reads what another run has added, and says whether there was any.
+    fn catch_up(&self) -> bool {
+        self.with_files(|files| {
+            let known = files.places.len();
+            self.followed.iter().try_for_each(|(journals, _)| journals.fetch_answers())?;
+            files.catch_up().map(|()| files.places.len() > known)
+        })
+    }
+
+    /// The names of the files of answers in a state folder, relative to that.
+    pub fn files_in(state: &Path) -> Vec<PathBuf> {
+        let names = disk::entries(&state.join(FOLDER)).into_iter();
+        names.filter_map(|path| Some(Path::new(FOLDER).join(path.file_name()?))).collect()
     }
 
     /// Brings a copy of the log up to date. The copy is beside the journals in this folder.
@@ -206,5 +230,17 @@ impl Answers for Access {
 
     fn why_not_ask(&self) -> Option<&str> {
         self.why_not_ask
+    }
+
+    fn wait_for_more(&self, since: Instant) -> bool {
+        let Some((_, true)) = &self.log.followed else { return false };
+        // A pipeline that asks other questions than the run would otherwise wait in every step.
+        let has_patience = since.elapsed() < PATIENCE && !self.has_waited_in_vain.load(Ordering::Relaxed);
+        let has_more = self.log.catch_up();
+        self.has_waited_in_vain.store(!has_patience, Ordering::Relaxed);
+        if has_patience && !has_more {
+            std::thread::sleep(LOOK_INTERVAL);
+        }
+        has_patience || has_more
     }
 }

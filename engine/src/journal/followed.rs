@@ -21,6 +21,14 @@ pub trait Journals: Debug + Send + Sync {
     /// Gives the folder that has this entry, after fetching the entry if need be. `is_retry` says that the file which
     /// it had could not be read.
     fn fetch(&self, rank: u16, entry: u64, is_retry: bool) -> io::Result<&Path>;
+
+    /// The state folder that they are in, or its copy.
+    fn state_folder(&self) -> &Path;
+
+    /// Makes sure that this folder has all the answers that the run's `request` nodes have had by now.
+    fn fetch_answers(&self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// The journals in a folder of this machine.
@@ -34,6 +42,10 @@ impl Journals for LocalJournals {
 
     fn fetch(&self, _: u16, _: u64, _: bool) -> io::Result<&Path> {
         Ok(&self.0)
+    }
+
+    fn state_folder(&self) -> &Path {
+        weir_core::disk::folder_of(&self.0)
     }
 }
 

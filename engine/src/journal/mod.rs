@@ -19,6 +19,7 @@ mod tape;
 mod tests;
 mod watch;
 
+pub use answers::{AnswerLog, FOLDER as ANSWERS};
 pub use followed::{Journals, LocalJournals};
 pub use mirror::Mirror;
 pub use recording::{Epoch, Mark, Marks, RECORDED_PIPELINE, RecordedEdit, Recording};

@@ -1,6 +1,7 @@
 //! Real runs that are watched, deployed to and asked about their past.
 
 mod access;
+mod answers;
 mod deploying;
 mod history;
 mod serving;

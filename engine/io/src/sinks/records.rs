@@ -25,6 +25,7 @@ impl Records {
         fields: &Schema,
     ) -> Option<Option<Records>> {
         let encoder = schema.encoder(cx, format, spelling.as_spelled(fields.clone()))?;
+        encoder.iter().for_each(|encoder| spelling.refuse_body(cx, &encoder.format.to_string()));
         Some(encoder.map(|encoder| Records { avro: encoder.container(), encoder }))
     }
 

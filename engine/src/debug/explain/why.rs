@@ -304,7 +304,7 @@ impl Search<'_> {
                 self.links[link].has_forgotten_inputs = true;
                 break;
             };
-            let Era { replays, members } = &mut self.eras[era];
+            let Era { replays, members, .. } = &mut self.eras[era];
             let stretch = members.of(node, group, first, last)?;
             keys.extend(stretch.latest_keys(most - keys.len()));
             all.prepend(&stretch);

@@ -23,7 +23,7 @@ use super::{
     sink::endpoint,
 };
 use crate::{
-    connectors::{Setup, Tls, shown_url, template::Template},
+    connectors::{Setup, Tls, shown_url, template::{Place, Template}},
     message::{Body, Escape, Message, Target},
 };
 
@@ -94,7 +94,15 @@ impl Kind for Request {
         let body = self.body.compile(cx, target);
         let mut setup = Setup::new(cx);
         let timeout = setup.duration("timeout", self.timeout.unwrap_or(USUAL_TIMEOUT));
-        let (client, names, templates) = endpoint(&mut setup, &self.url, &self.headers, &self.access, &self.tls)?;
+        // A replay of a server's history has the answers, and may lack what it would take to connect.
+        let (service, templates) = if setup.cx.is_offline() {
+            let url = Template::parse(&mut setup, "url", &self.url, Place::Url);
+            let header = |(name, text): (&String, &ConnectionText)| Template::parse(&mut setup, ("headers", name), text, Place::Header);
+            (None, [url].into_iter().chain(self.headers.iter().map(header)).collect::<Option<_>>()?)
+        } else {
+            let (client, names, templates) = endpoint(&mut setup, &self.url, &self.headers, &self.access, &self.tls)?;
+            (Some((client, names)), templates)
+        };
         let body = body?;
         let method = match (self.method, &body) {
             (Some(Verb::Get), Some(_)) => return setup.refuse("body", "a `get` request has no body"),
@@ -108,8 +116,10 @@ impl Kind for Request {
         }
         let content_type = body.as_ref().map(Message::content_type);
         let concurrency = self.concurrency.unwrap_or(USUAL_CONCURRENCY);
-        let fetcher = Fetcher::new(client, names, (method, content_type), timeout?, concurrency, setup.secrets);
-        let fetcher = Mutex::new(fetcher);
+        let timeout = timeout?;
+        let fetcher = service.map(|(client, names)| {
+            Mutex::new(Fetcher::new(client, names, (method, content_type), timeout, concurrency, setup.secrets))
+        });
         Some(Behaviour::transform(Requesting {
             templates,
             body,
@@ -129,7 +139,7 @@ struct Requesting {
     identity: u64,
     cache: Micros,
     /// One batch asks at a time, so that no question is asked twice and `concurrency` holds for the node.
-    fetcher: Mutex<Fetcher>,
+    fetcher: Option<Mutex<Fetcher>>,
     port: Port,
 }
 
@@ -177,13 +187,17 @@ impl Requesting {
             }
         }
         Requesting::look_up(&mut waiting, journal, &mut answers);
-        if let Some(why) = journal.why_not_ask() {
+        let fetcher = self.fetcher.as_ref().filter(|_| journal.why_not_ask().is_none() && !waiting.is_empty());
+        let Some(fetcher) = fetcher else {
+            let why = journal.why_not_ask().unwrap_or_default();
+            let since = std::time::Instant::now();
+            while !waiting.is_empty() && journal.wait_for_more(since) {
+                Requesting::look_up(&mut waiting, journal, &mut answers);
+            }
             waiting.drain(..).for_each(|(row, _)| answers[row] = Err(why.to_owned()));
-        }
-        if waiting.is_empty() {
             return answers;
-        }
-        let mut fetcher = lock(&self.fetcher);
+        };
+        let mut fetcher = lock(fetcher);
         // Another batch may have asked meanwhile.
         Requesting::look_up(&mut waiting, journal, &mut answers);
         let mut questions = IndexMap::new();

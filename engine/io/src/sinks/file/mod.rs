@@ -257,7 +257,7 @@ impl Sink for FileSink {
     }
 
     fn preview(&self, events: &Batch) -> Option<Result<String, String>> {
-        self.0.shape.preview(events)
+        self.plan.shape.preview(events)
     }
 
     fn writes_only_on_success(&self) -> bool {
