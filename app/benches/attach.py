@@ -60,7 +60,9 @@ class Bench:
         return self.started("run", "p.weir.yaml", "--quiet", "--state", state, *flags)
 
     def status(self, state: str) -> dict[str, Any]:
-        asked = subprocess.run([self.weir, "status", state, "--json"], cwd=self.folder, capture_output=True, check=False)
+        asked = subprocess.run(
+            [self.weir, "status", state, "--json"], cwd=self.folder, capture_output=True, check=False
+        )
         return dict(json.loads(asked.stdout or "{}"))
 
     def await_events(self, state: str, events: int) -> None:
@@ -78,7 +80,7 @@ class Bench:
 
 
 def cost(weir: Path, folder: Path, options: argparse.Namespace) -> None:
-    """Throughput without a history, with one, and with a studio attached, which needs a display and a core of its own."""
+    """Throughput without a history, with one, and with a studio, which needs a display and a core of its own."""
     bench = Bench(weir, folder, ALERTS)
     append_events(folder, range(options.events), 1000)
     cases = {"--keep off": ("off", False), "with a history": ("7d", False)}

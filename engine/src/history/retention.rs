@@ -41,6 +41,13 @@ impl Default for Keep {
     }
 }
 
+impl Keep {
+    /// At most half of the folder's disk. Files and stretches are sized by the limit, so they then suit a small disk too.
+    pub(crate) fn on_disk_of(self, folder: &Path) -> Keep {
+        Keep { bytes: disk_of(folder).map_or(self.bytes, |(_, all)| self.bytes.min(all / 2)), ..self }
+    }
+}
+
 /// Reads `30d`, `500MB`, `30d,10GB` or `off`. A limit that is left out stays as usual.
 impl FromStr for Keep {
     type Err = String;
@@ -65,7 +72,8 @@ impl FromStr for Keep {
 /// The free bytes of a folder's disk, and all of them.
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 fn disk_of(folder: &Path) -> Option<(u64, u64)> {
-    let disk = rustix::fs::statvfs(folder).ok()?;
+    // Some file systems give no size.
+    let disk = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0)?;
     Some((disk.f_bavail.saturating_mul(disk.f_frsize), disk.f_blocks.saturating_mul(disk.f_frsize)))
 }
 

@@ -99,9 +99,10 @@ impl RunContext {
             }
             _ => source.clone(),
         };
+        let keep = state.zip(options.keep).map(|(state, keep)| keep.on_disk_of(state.path()));
         let history_bytes = match storage {
             Storage::Disk(_) => {
-                let limit = options.keep.filter(|keep| keep.bytes > 0 && recorder.is_none()).map(|keep| keep.bytes);
+                let limit = keep.filter(|keep| keep.bytes > 0 && recorder.is_none()).map(|keep| keep.bytes);
                 Some(HISTORY_BYTES_ON_DISK.min(limit.unwrap_or(u64::MAX)))
             }
             Storage::Memory if options.watch => Some(HISTORY_BYTES_IN_MEMORY),
@@ -117,7 +118,7 @@ impl RunContext {
         }
         let open =
             |(state, keep): (&StateFolder, _)| FlightRecorder::open(state.path(), keep, recorded.as_deref(), &streams);
-        let flight = state.zip(options.keep).filter(|_| !options.run.muted).map(open).transpose()?;
+        let flight = state.zip(keep).filter(|_| !options.run.muted).map(open).transpose()?;
         let pipeline = input_store.fetch(&pipeline)?;
         let display = Display::new(pipeline.runnable_plan()?, options.has_dashboard, flight.is_some());
         Ok(RunContext {
