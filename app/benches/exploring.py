@@ -56,13 +56,13 @@ def mistakes(profile: dict[str, Any], path: Path) -> list[str]:
     for field in (field for field in profile["fields"] if field["name"] != "time"):
         name = field["name"]
         query = f"select count(*) - count({name}), min({name}), max({name}), count(distinct {name}) from events"
-        *exact, distinct = duckdb.sql(query).fetchall()[0]
+        *exact, distinct = duckdb.execute(query).fetchall()[0]
         slack = 0.02 * distinct if field["estimates"] else 0
         if exact != [field["nulls"], field["min"], field["max"]] or abs(distinct - field["distinct"]) > slack:
             found.append(name)
         for one in field["histogram"] or []:
             query = f"select count(*) from events where {name} >= {one['from']} and {name} < {one['to']}"
-            if duckdb.sql(query).fetchall()[0][0] != one["count"]:
+            if duckdb.execute(query).fetchall()[0][0] != one["count"]:
                 found.append(f"{name} from {one['from']}")
     return found
 
@@ -84,7 +84,7 @@ def main() -> int:
 
         profile = partial(weir, "inspect", "events.csv", "--json")
         ours = seconds(profile, arguments.runs)
-        theirs = seconds(lambda: duckdb.sql(f"summarize from '{path}'").fetchall(), arguments.runs)
+        theirs = seconds(lambda: duckdb.execute(f"summarize from '{path}'").fetchall(), arguments.runs)
         wrong = mistakes(json.loads(profile()), path)
         print(f"profile: Weir {ours:.2f} s, DuckDB {theirs:.2f} s; figures that differ: {', '.join(wrong) or 'none'}")
         for name, rule in RULES.items():

@@ -24,6 +24,8 @@ pub struct Goal {
     reach: Micros,
     /// Whether the node may decide some time after the event, as a rule does.
     waits: bool,
+    /// Whether the results are the rows of a changing table, which are known by their key alone.
+    is_table: bool,
     /// The alert or the event in question, whose numbers are likely thresholds.
     pub(super) json: String,
 }
@@ -37,6 +39,7 @@ impl Goal {
         let [event, decided] = self.times;
         let reach = longest.unwrap_or(0).max(if self.waits || !self.is_to_fire { self.reach } else { 0 });
         match self.is_to_fire {
+            _ if self.is_table => [Micros::MIN, Micros::MAX / 2],
             true => [event.min(decided), decided.max(event.saturating_add(reach))],
             false => [event.saturating_sub((reach - 1).max(0)), event.saturating_add((reach - 1).max(0))],
         }
@@ -95,6 +98,7 @@ impl Replayable {
             times: [alert.time; 2],
             reach,
             waits: false,
+            is_table: branch.schema.is_changing,
             json: alert.json.to_string(),
         })
     }
@@ -128,6 +132,7 @@ impl Replayable {
             times,
             reach: self.reach(port, &branch),
             waits: is_rule || miss.is_open,
+            is_table: branch.schema.is_changing,
             json,
         })
     }
