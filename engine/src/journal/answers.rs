@@ -7,7 +7,10 @@ use std::{
     fs::{self, File},
     io::{self, BufReader, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, atomic::{AtomicBool, Ordering}},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -73,7 +76,8 @@ impl AnswerLog {
             Storage::Followed { journals, .. } => Some(journals.state_folder().join(FOLDER)),
         };
         let unwritten = matches!(storage, Storage::Recorded(_) | Storage::Followed { .. }).then(Mutex::default);
-        let followed = if let Storage::Followed { journals, waits } = storage { Some((journals.clone(), *waits)) } else { None };
+        let followed =
+            if let Storage::Followed { journals, waits } = storage { Some((journals.clone(), *waits)) } else { None };
         Arc::new(AnswerLog { folder, unwritten, followed, open: Mutex::default() })
     }
 

@@ -95,7 +95,8 @@ fn operate(operator: &dyn AnyOperator, inputs: Vec<Batch>, ports: &[Port], error
         first_arrival: 0,
         input_ends_at: None,
         input_ended_earlier: false,
-        is_tracing: false, keeps_trails: false,
+        is_tracing: false,
+        keeps_trails: false,
         is_observed: true,
         defers_changes: false,
     };

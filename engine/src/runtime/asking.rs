@@ -28,7 +28,9 @@ pub fn answers_for(pipeline: &Pipeline, streams: &Streams) -> Option<Arc<dyn Ans
     let why_not_ask = match () {
         _ if pipeline.loaded_from.doubles.is_some() => Some("a test asks no service"),
         _ if plan.replay.is_some() => Some("the recording has no answer to this request, and a replay asks no service"),
-        _ if pipeline.loaded_from.is_offline() => Some("the history has no answer to this request, and a replay asks no service"),
+        _ if pipeline.loaded_from.is_offline() => {
+            Some("the history has no answer to this request, and a replay asks no service")
+        }
         _ => None,
     };
     Some(streams.answers.access(why_not_ask))

@@ -23,7 +23,10 @@ use super::{
     sink::endpoint,
 };
 use crate::{
-    connectors::{Setup, Tls, shown_url, template::{Place, Template}},
+    connectors::{
+        Setup, Tls, shown_url,
+        template::{Place, Template},
+    },
     message::{Body, Escape, Message, Target},
 };
 
@@ -97,7 +100,9 @@ impl Kind for Request {
         // A replay of a server's history has the answers, and may lack what it would take to connect.
         let (service, templates) = if setup.cx.is_offline() {
             let url = Template::parse(&mut setup, "url", &self.url, Place::Url);
-            let header = |(name, text): (&String, &ConnectionText)| Template::parse(&mut setup, ("headers", name), text, Place::Header);
+            let header = |(name, text): (&String, &ConnectionText)| {
+                Template::parse(&mut setup, ("headers", name), text, Place::Header)
+            };
             (None, [url].into_iter().chain(self.headers.iter().map(header)).collect::<Option<_>>()?)
         } else {
             let (client, names, templates) = endpoint(&mut setup, &self.url, &self.headers, &self.access, &self.tls)?;
