@@ -83,6 +83,10 @@ rules:
         let compiled = compile::compile(&self.statements, syntax, self.max_partial_matches, cx);
         let typing = self.typing(compiled.as_ref(), cx)?;
         let mut plan = compiled?;
+        if self.statements.to_lowercase().contains("reclaim_group_aged") {
+            cx.warning("statements", "the hint `reclaim_group_aged` is ignored, so an idle group keeps its aggregates")
+                .help("aggregate over a window such as #time(1 hour), or in a context that is `terminated`".to_owned());
+        }
         warn_of_misspelt_fields(&plan, cx);
         let Plan { streams, statements, is_basic, .. } = &mut plan;
         // A failure is reported with all the values of its events.

@@ -5,7 +5,7 @@ use weir_engine::testing::{
     Case,
     traced::{contributors, traced},
 };
-use weir_node::Happening;
+use weir_node::{Cause, Happening};
 
 const EVENTS: &str = r#"{"ts":0,"type":"A","k":1,"v":10}
     {"ts":1000,"type":"B","k":1,"v":20}
@@ -178,6 +178,25 @@ fn a_traced_run_follows_a_row_through_shared_state() {
     assert_eq!(last_causes(subquery), [1, 3]);
     let context = "create context C initiated by B as b; @name('out') context C select v from A(k = context.b.k)";
     assert_eq!(last_causes(context), [1, 3]);
+}
+
+#[test]
+fn a_traced_run_names_the_events_that_a_row_looked_back_at() {
+    for (statement, expected) in [
+        ("select prior(2, v) from A", vec![0]),
+        ("select prev(1, v), prev(0, v) from A#keepall", vec![2]),
+        ("select prevwindow(v) from A#keepall", vec![2, 0]),
+        ("select * from A match_recognize (measures X.v as v pattern (X) define X as X.v > prev(X.v))", vec![2]),
+    ] {
+        let traced = traced(&case(&format!("@name('out') {statement}")), 2);
+        let (_, causes) = traced["rules"].rows.last().unwrap();
+        let read = |cause: &Cause| if let Cause::Context { event, .. } = cause { Some(event.arrival) } else { None };
+        assert_eq!(
+            (contributors(causes), causes.iter().filter_map(read).collect()),
+            (vec![3], expected),
+            "{statement}"
+        );
+    }
 }
 
 #[test]

@@ -26,6 +26,8 @@ use crate::{
 /// How far back `prev` and `prior` may look.
 const MAX_DISTANCE: i64 = 1_000_000;
 
+const NEEDS_WINDOW: &str = "looks into a data window in the order of arrival, which `sort`, `rank` and a stream without one lack; `prior` needs none";
+
 /// A call whose argument means what it does in the statement around a subquery.
 pub const OUTER: &str = "Outer";
 /// A member of any side, which is the number of its event.
@@ -199,7 +201,11 @@ impl RowScope<'_> {
             [count, value] if let Some(distance) = distance(count) => (distance, value),
             [value, count] if let Some(distance) = distance(count) => (distance, value),
             [count, value] if !is_prior => {
-                let Some(ty) = checker.compile(value, self).map(|value| value.ty()) else { return Binding::Refused };
+                let Some(own) = checker.compile(value, self) else { return Binding::Refused };
+                if self.names.side_of(&own).is_some_and(|side| !self.names.sides[side].has_window) {
+                    return refuse(checker, NEEDS_WINDOW);
+                }
+                let ty = own.ty();
                 let list =
                     if reach == Reach::FromOldest { "list_reverse(prevwindow(value))" } else { "prevwindow(value)" };
                 let picked =
@@ -218,10 +224,7 @@ impl RowScope<'_> {
         };
         let Side { looks, has_window, .. } = &mut self.names.sides[side];
         if !is_prior && !*has_window {
-            return refuse(
-                checker,
-                "looks into a data window in the order of arrival, which `sort`, `rank` and a stream without one lack; `prior` needs none",
-            );
+            return refuse(checker, NEEDS_WINDOW);
         }
         looks.push(Look { is_prior, reach, distance, value });
         let index = looks.len() - 1;

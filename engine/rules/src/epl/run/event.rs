@@ -9,6 +9,7 @@ use weir_core::{
     event::{Column, EventRef, Micros, Value},
     pool::prefetch_address,
 };
+use weir_node::Cause;
 
 use super::provenance::Provenance;
 use crate::epl::plan::FieldSet;
@@ -96,7 +97,9 @@ impl Event {
     #[inline]
     pub fn new<'v>(kept: FieldSet, values: impl ExactSizeIterator<Item = Value<'v>>, origin: Provenance) -> Event {
         let origin = match (&origin.lineage[..], &origin.absences[..], origin.since) {
-            ([(first, last)], [], None) if first == last && origin.trail.is_none() => Origin::Input(*first),
+            ([(first, last)], [], None) if first == last && origin.trail.is_none() && origin.context.is_empty() => {
+                Origin::Input(*first)
+            }
             _ => Origin::Other(Box::new(origin)),
         };
         Event(ThinArc::from_header_and_iter(Header { kept, origin }, values.map(Cell::of)))
@@ -138,6 +141,13 @@ impl Event {
             Origin::Input(id) => Cow::Owned(Provenance::of(*id, None)),
             Origin::Other(origin) => Cow::Borrowed(origin),
         }
+    }
+
+    /// The same event, which has looked at these input events.
+    pub fn having_read(&self, events: Vec<EventRef>, role: &'static str) -> Event {
+        let mut origin = self.origin().into_owned();
+        origin.context.extend(events.into_iter().map(|event| Cause::Context { event, role }));
+        Event::new(self.0.header.header.kept, self.0.slice.iter().map(Cell::value), origin)
     }
 
     #[inline]

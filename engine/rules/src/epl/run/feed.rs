@@ -357,7 +357,7 @@ impl FeedState {
                 Some(pane) => self.window.oldest(pane, most),
                 None => (entering.len(), entering.iter().take(most).cloned().collect()),
             };
-            entering[place].looks = Some(self.look(false, &entering[place], (earlier, oldest), turn));
+            entering[place] = self.look(false, &entering[place], (earlier, oldest), turn);
         }
     }
 
@@ -366,30 +366,30 @@ impl FeedState {
         if let Some(reach) = priors.map(|look| look.distance).max() {
             self.history.truncate(reach);
             self.history.push_front(item.clone());
-            item.looks = Some(self.look(
-                true,
-                item,
-                (|distance| self.history.get(distance).cloned(), |_| (0, Vec::new())),
-                turn,
-            ));
+            *item = self.look(true, item, (|distance| self.history.get(distance).cloned(), |_| (0, Vec::new())), turn);
         }
     }
 
-    /// An item's looks, with those of `prior` or else those of `prev` filled in.
+    /// An item with its looks of `prior`, or else those of `prev`, filled in.
     fn look(
         &self,
         is_prior: bool,
         item: &Item,
         (earlier, oldest): (impl Fn(usize) -> Option<Item>, impl Fn(usize) -> (usize, Vec<Item>)),
         turn: &mut Turn<'_, '_>,
-    ) -> Arc<Vec<Value<'static>>> {
+    ) -> Item {
+        let mut read = Vec::new();
         let looks = &turn.statement.feeds[self.side].looks;
         let value = |(index, look): (usize, &Look)| {
             if look.is_prior != is_prior {
                 return item.looks.as_ref().map(|known| known[index].clone());
             }
-            let mut of =
-                |one: &Item| turn.value(&look.value, &turn.inputs(RowRef::of(self.side, one))).map(Value::into_owned);
+            let mut of = |one: &Item| {
+                if turn.out.is_tracing() && one.number != item.number {
+                    read.extend(one.event.origin().events());
+                }
+                turn.value(&look.value, &turn.inputs(RowRef::of(self.side, one))).map(Value::into_owned)
+            };
             match look.reach {
                 Reach::FromNewest => of(&earlier(look.distance)?),
                 Reach::FromOldest => of(oldest(look.distance + 1).1.get(look.distance)?),
@@ -397,6 +397,9 @@ impl FeedState {
                 Reach::Count => Some(Value::Int(oldest(0).0 as i64)),
             }
         };
-        Arc::new(looks.iter().enumerate().map(value).map(Option::unwrap_or_default).collect())
+        let looks = Some(Arc::new(looks.iter().enumerate().map(value).map(Option::unwrap_or_default).collect()));
+        let role = if is_prior { "read by prior" } else { "read by prev" };
+        let event = if read.is_empty() { item.event.clone() } else { item.event.having_read(read, role) };
+        Item { number: item.number, event, looks }
     }
 }

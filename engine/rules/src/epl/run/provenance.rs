@@ -19,6 +19,9 @@ pub struct Provenance {
     /// In a run that keeps trails, all its causes, of which the other fields may have only the ends.
     #[serde(skip)]
     pub trail: Option<Trail>,
+    /// The events that were only looked at, as by `prev`.
+    #[serde(skip)]
+    pub context: Vec<Cause>,
 }
 
 impl Provenance {
@@ -42,10 +45,9 @@ impl Provenance {
     }
 
     pub fn of(event: EventRef, since: Option<Micros>) -> Provenance {
-        Provenance { lineage: [(event, event)].into(), absences: Vec::new(), since, trail: None }
+        Provenance { lineage: [(event, event)].into(), absences: Vec::new(), since, trail: None, context: Vec::new() }
     }
 
-    /// Keeps what contributed, and leaves out what was only context.
     pub fn of_causes(causes: impl IntoIterator<Item = Cause>, since: Option<Micros>) -> Provenance {
         let mut origin = Provenance { since, ..Provenance::default() };
         for cause in causes {
@@ -53,7 +55,8 @@ impl Provenance {
                 Cause::Event(event) => origin.lineage.push((event, event)),
                 Cause::Group { first, last, .. } | Cause::Among { first, last } => origin.lineage.push((first, last)),
                 Cause::Absence { what, from, to } => origin.absences.push((what, from, to)),
-                Cause::Context { .. } | Cause::TableRow { .. } | Cause::Trail(_) => {}
+                Cause::Context { .. } => origin.context.push(cause),
+                Cause::TableRow { .. } | Cause::Trail(_) => {}
             }
         }
         origin
@@ -81,18 +84,19 @@ impl Provenance {
         self.join_trails(other);
         self.lineage.extend_from_slice(&other.lineage);
         self.absences.extend_from_slice(&other.absences);
+        self.context.extend_from_slice(&other.context);
         self.since = self.since.into_iter().chain(other.since).min();
     }
 
     pub fn causes(&self) -> Vec<Cause> {
         if let Some(trail) = &self.trail {
-            return vec![Cause::Trail(trail.clone())];
+            return [Cause::Trail(trail.clone())].into_iter().chain(self.context.iter().cloned()).collect();
         }
         let mut lineage = self.lineage.clone();
         lineage.sort_unstable();
         lineage.dedup();
         let absences = self.absences.iter().cloned().map(|(what, from, to)| Cause::Absence { what, from, to });
-        lineage_causes(&lineage).chain(absences).collect()
+        lineage_causes(&lineage).chain(absences).chain(self.context.iter().cloned()).collect()
     }
 
     /// The input events that a note about it names.
