@@ -89,7 +89,9 @@ impl ChartCard {
             let zoom = if chart.is_over_event_time() { &mut shared.range } else { &mut self.zoom };
             steer(ui, &response, &scale, &painter, zoom, &mut self.drag_start);
         }
-        let pointer = response.hover_pos().filter(|_| self.drag_start.is_none());
+        // A ranking, a figure and a map have no axes to be inside.
+        let is_inside = |pointer: &Pos2| !plot.is_positive() || plot.expand(8.0).contains(*pointer);
+        let pointer = response.hover_pos().filter(|pointer| is_inside(pointer) && self.drag_start.is_none());
         let hover = pointer.and_then(|pointer| drawing.hover((pointer - rect.min).into()));
         if response.secondary_clicked() {
             self.pointed.clone_from(&hover);

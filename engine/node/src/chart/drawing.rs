@@ -115,7 +115,7 @@ pub struct ChartHover {
 }
 
 impl Drawing {
-    /// What is under the pointer, or nearest to it inside the axes.
+    /// What is under the pointer, or else the point or the bar that is nearest to it.
     pub fn hover(&self, pointer: [f32; 2]) -> Option<ChartHover> {
         let away = |hover: &ChartHover| (hover.at[0] - pointer[0]).hypot(hover.at[1] - pointer[1]);
         let under = self.patches.iter().filter(|(outline, _)| encloses(outline, pointer)).map(|(_, hover)| hover);
@@ -163,11 +163,6 @@ impl Drawing {
     }
 
     fn nearest_spot(&self, pointer: [f32; 2]) -> Option<ChartHover> {
-        let [min, max] = self.plot;
-        if !encloses(&[min.map(|at| at - 8.0), max.map(|at| at + 8.0)], pointer) {
-            return None;
-        }
-
         // Height counts for less, so that moving along a line follows it.
         let distance = |spot: &Spot| {
             let top = spot.at[1] + spot.reach.min(0.0);
