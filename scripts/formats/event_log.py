@@ -1,4 +1,4 @@
-"""Lays out a small EVTX file. Only Windows has a real writer, so compare.py has python-evtx vouch for this one."""
+"""Lays out a small EVTX file. Only Windows has a real writer, so reference.py has python-evtx vouch for this one."""
 
 import gzip
 import struct
