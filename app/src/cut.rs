@@ -41,11 +41,12 @@ pub fn cut(arguments: &Arguments) -> Exit {
         return console::fail(Exit::Wrong, why);
     }
     let out = arguments.out.display();
+    let written = arguments.out.join("output").display().to_string();
     let done = match &arguments.test {
         Some(name) => add_test(&history, (from, to), name, &arguments.out),
-        None => history
-            .cut(from, to, &arguments.out)
-            .map(|()| format!("Wrote {out}. `weir run --replay {out}` replays it.")),
+        None => history.cut(from, to, &arguments.out).map(|()| {
+            format!("Wrote {out}. `weir run --replay {out}` replays it, and writes its files into {written}.")
+        }),
     };
     done.map_or_else(target::failed, |news| console::print(&format!("{news}\n")))
 }

@@ -104,8 +104,11 @@ impl LoadedFrom {
     }
 
     /// The folder that takes all files that sinks write, if they are to be kept from their usual places.
+    ///
+    /// A stretch that was cut from a history is always kept apart, as its files would replace the run's whole ones.
     pub fn outputs(&self) -> Option<PathBuf> {
-        let recording = self.recording.as_ref().filter(|_| self.options.writes_into_recording)?;
+        let is_apart = |recording: &&Arc<Recording>| self.options.writes_into_recording || recording.origin.is_some();
+        let recording = self.recording.as_ref().filter(is_apart)?;
         Some(recording.folder.join("output"))
     }
 

@@ -55,8 +55,7 @@ nodes:
     let before = asked.load(Ordering::SeqCst);
     assert!(folder.printed("explain state --node alerts --event 3").contains(&answer));
     folder.printed("cut state --out night");
-    fs::remove_file(folder.0.path().join("alerts.jsonl")).unwrap();
     folder.printed("run --replay night");
-    assert!(folder.read("alerts.jsonl").contains(&answer));
+    assert!(folder.read("night/output/alerts.jsonl").contains(&answer));
     assert_eq!((asked.load(Ordering::SeqCst), before), (5, 5));
 }

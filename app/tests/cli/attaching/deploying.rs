@@ -73,9 +73,8 @@ fn every_alert_is_explained_after_two_deployments_a_rollback_and_a_kill() {
     server.stop();
     let written = folder.read("alerts.jsonl");
     folder.printed("cut state --out whole");
-    fs::remove_file(folder.0.path().join("alerts.jsonl")).unwrap();
     folder.printed("run --replay whole");
-    assert_eq!(folder.read("alerts.jsonl"), written);
+    assert_eq!(folder.read("whole/output/alerts.jsonl"), written);
 }
 
 #[test]

@@ -57,7 +57,8 @@ fn a_result_is_found_by_time_or_condition_and_cut_out_with_the_state_before_it()
     folder.printed(&format!("cut state {stretch} --out night"));
     fs::remove_dir_all(folder.0.path().join("state")).unwrap();
     folder.printed("run --replay night");
-    assert_eq!(folder.read("alerts.jsonl").lines().collect::<Vec<_>>(), written[6..12]);
+    assert_eq!(folder.read("night/output/alerts.jsonl").lines().collect::<Vec<_>>(), written[6..12]);
+    assert_eq!(folder.read("alerts.jsonl").lines().collect::<Vec<_>>(), written);
 }
 
 #[test]
