@@ -15,6 +15,10 @@ const FINGERPRINT_BYTES: usize = 8;
 
 /// The message's records, or `None` if it is text. They may take up to `room` bytes as JSON.
 pub fn read(bytes: &[u8], options: &ReadOptions, room: usize) -> Option<Result<Transcript, String>> {
+    if bytes.is_empty() && options.format == Some(Format::Bytes) {
+        // An empty message says something too, such as that a retained value is gone.
+        return Some(Ok(transcript(&Form::Bytes, b"{\"payload\":\"\"}\n")));
+    }
     if let (Some(registry), Some((id, rest))) = (&options.registry, Registry::id_in(bytes)) {
         return Some(registered(registry, id, rest, options));
     }

@@ -201,6 +201,21 @@ fn what_is_written_by_a_schema_is_what_the_reference_writer_gives() {
 }
 
 #[test]
+fn an_empty_message_is_an_event_of_no_bytes() {
+    assert_eq!(of_message(b"", &given(Format::Bytes)), [json!({"payload": ""})]);
+}
+
+#[cfg(feature = "protobuf")]
+#[test]
+fn a_null_measurement_does_not_become_zero_in_protobuf() {
+    let encoder = RecordEncoder::new(Format::Protobuf, by("order.proto").schema, Schema::unknown()).unwrap();
+    let mut message = Vec::new();
+    encoder.write(r#"{"id":1,"amount":null,"weight":null}"#, &mut message).unwrap();
+    let read = &of_message(&message, &by("order.proto"))[0];
+    assert_eq!([&read["id"], &read["amount"], &read["weight"]], [&json!(1), &Json::Null, &Json::Null]);
+}
+
+#[test]
 fn a_derived_avro_schema_loses_no_field() {
     let fields = Schema::open(vec![Field::new("unit price", Type::Float), Field::new("any", Type::Json)]);
     let encoder = RecordEncoder::new(Format::Avro, None, fields).unwrap();

@@ -44,7 +44,11 @@ impl Schema {
                 let given = as_object(value)?;
                 let value_of = |member: &Member| {
                     let found = given.iter().find(|(name, _)| *name == member.name || *name == member.json_name);
-                    found.map(|(_, value)| *value).filter(|value| *value != "null")
+                    // A number that cannot be absent would be read as zero, so its null is written as NaN.
+                    let takes_nan = matches!(member.kind, Kind::Double | Kind::Float)
+                        && !(member.has_presence || member.is_repeated);
+                    let value = found.map(|(_, value)| *value)?;
+                    if value == "null" { takes_nan.then_some("NaN") } else { Some(value) }
                 };
                 for (index, member) in message.members.iter().enumerate() {
                     let Some(value) = value_of(member) else { continue };
