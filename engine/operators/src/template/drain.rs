@@ -13,6 +13,34 @@ pub const USUAL_SIMILARITY: f64 = 0.6;
 /// The words after this many count as one, so that a dump of a whole document costs no more than a line.
 const MOST_WORDS: usize = 100;
 
+/// A logger's own words, such as its thread and name, are among this many at the start.
+const MOST_HEAD_WORDS: usize = 8;
+/// These turn a message's meaning around, so they never become variable.
+const OUTCOMES: [&str; 12] = [
+    "failed", "failure", "error", "denied", "refused", "rejected", "invalid", "aborted", "disabled", "down", "not",
+    "cannot",
+];
+
+fn is_outcome(word: &str) -> bool {
+    let word = word.trim_end_matches(['.', ',', ':', '!']);
+    OUTCOMES.iter().any(|outcome| outcome.eq_ignore_ascii_case(word))
+}
+
+/// How many words a logger has put before what the program said, as in `[main] com.shop.Cart - `.
+fn head_length(words: &[&str]) -> usize {
+    let is_mark = |word: &&str| matches!(*word, "-" | ":" | "|");
+    let is_name = |word: &&str| {
+        word.starts_with('[')
+            || word.trim_matches('.').contains('.')
+            || word.len() > 3 && word.bytes().all(|byte| byte.is_ascii_uppercase())
+    };
+    let is_prose = |pair: &[&str]| !pair.iter().any(|word| is_mark(word) || is_name(word));
+    let start = &words[..words.len().min(MOST_HEAD_WORDS)];
+    let start = &start[..start.windows(2).position(is_prose).unwrap_or(start.len())];
+    let length = start.iter().rposition(is_mark).map_or(0, |mark| mark + 1);
+    if start[..length].iter().any(is_name) { length } else { 0 }
+}
+
 fn is_separator(c: char) -> bool {
     "=[](){},;\"'<>|".contains(c)
 }
@@ -56,6 +84,8 @@ fn masked(word: &str) -> Cow<'_, str> {
 pub struct Message<'t> {
     words: Vec<&'t str>,
     masked: Vec<Cow<'t, str>>,
+    /// See [`head_length`].
+    head: usize,
 }
 
 impl<'t> Message<'t> {
@@ -68,7 +98,7 @@ impl<'t> Message<'t> {
             rest = rest[end..].trim_start();
         }
         let mask = |(place, word): (usize, &&'t str)| if place == MOST_WORDS { VARIABLE.into() } else { masked(word) };
-        Message { masked: words.iter().enumerate().map(mask).collect(), words }
+        Message { masked: words.iter().enumerate().map(mask).collect(), head: head_length(&words), words }
     }
 
     /// What the messages that may share a template with it have in common.
@@ -115,19 +145,27 @@ impl Template {
     }
 
     /// The share of its words that a message of its leaf has. A word that only fills a variable counts half.
+    ///
+    /// A logger's head is the same in all its messages, so the words after it must also be alike by themselves.
     fn likeness(&self, message: &Message<'_>) -> (f64, bool) {
-        let mut score = 0.0;
+        let (mut score, mut head_score) = (0.0, 0.0);
         let mut fits = true;
-        for ((own, masked), word) in self.words.iter().zip(&message.masked).zip(&message.words) {
+        for (place, ((own, masked), word)) in self.words.iter().zip(&message.masked).zip(&message.words).enumerate() {
             if own == masked {
                 score += 1.0;
+            } else if is_outcome(own) || is_outcome(word) {
+                return (0.0, false);
             } else if fitted(own, word).is_some() {
                 score += 0.5;
             } else {
                 fits = false;
             }
+            if place < message.head {
+                head_score = score;
+            }
         }
-        (if self.words.is_empty() { 1.0 } else { score / self.words.len() as f64 }, fits)
+        let share = |score: f64, words: usize| if words == 0 { 1.0 } else { score / words as f64 };
+        (share(score, self.words.len()).min(share(score - head_score, self.words.len() - message.head)), fits)
     }
 
     /// Which of a leaf's templates a message belongs to: one that it fits as it is, or else the one that it is most like.

@@ -33,6 +33,24 @@ fn messages_that_differ_in_their_values_share_a_template() {
 }
 
 #[test]
+fn neither_a_loggers_head_nor_shared_words_hide_a_new_message() {
+    for head in ["[main] com.shop.Cart - ", "[main] INFO Cart - ", "shop.cart - INFO - ", "root - INFO - ", ""] {
+        let said = [
+            "Cache hit ratio 0.04",
+            "Cache hit ratio 0.38",
+            "Root shell was opened",
+            "Login succeeded for ann from home",
+            "Login succeeded for bob from home",
+            "Login failed for bob from home",
+        ];
+        let texts = said.map(|said| format!("{head}{said}"));
+        let case = mined("", &texts.each_ref().map(String::as_str));
+        assert_eq!(column(&case, "template_id"), json!([1, 1, 2, 3, 3, 4]), "{head}");
+    }
+    assert_eq!(column(&mined("", &["user logged in - ann", "user logged in - bob"]), "template_id"), json!([1, 1]));
+}
+
+#[test]
 fn rare_goes_by_the_share_so_far_and_nothing_is_flagged_while_learning() {
     let texts = [vec!["all is well"; 20], vec!["disk on fire"; 3]].concat();
     let case = mined("rare: 0.1, learn: 5s", &texts);
