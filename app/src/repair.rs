@@ -91,12 +91,7 @@ fn goal(arguments: &Arguments, input: &Replayable) -> Result<Goal, RunError> {
 
 fn as_text((number, repair): (usize, &Repair)) -> String {
     let score = repair.score.as_ref().map(|score| format!("; {}", score.summary())).unwrap_or_default();
-    let mut text = format!(
-        "{number}. {}\n   gains {} and loses {}{score}\n",
-        console::printable(&repair.describe()),
-        repair.gained,
-        repair.lost
-    );
+    let mut text = format!("{number}. {}\n   {}{score}\n", console::printable(&repair.describe()), repair.effect());
     for (sign, alerts) in [('+', &repair.first_gained), ('-', &repair.first_lost)] {
         let line =
             |alert: &Alert| console::diff_line(&format!("{sign} {} {:.160}", format_instant(alert.time), alert.json));
@@ -116,6 +111,7 @@ fn as_json(repair: &Repair) -> Value {
         "fires": repair.fired.as_ref().map(alert),
         "gained": repair.gained,
         "lost": repair.lost,
+        "changed": repair.changed,
         "first_gained": repair.first_gained.iter().map(alert).collect::<Value>(),
         "first_lost": repair.first_lost.iter().map(alert).collect::<Value>(),
     });

@@ -4,7 +4,7 @@
 //! then narrowed down. These replays stop soon after the moment in question. What they find is replayed once more over
 //! the whole input, beside the pipeline as it is, and is only proposed if it meets the goal there too.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, hash::Hash};
 
 use weir_core::{
     event::{Batch, Micros, Moment, Value},
@@ -29,6 +29,7 @@ const MOST_PAIRED: usize = 4;
 const PROBES: i64 = 7;
 const MOST_PROPOSED: usize = 8;
 const MOST_LISTED: usize = 100;
+const MOST_NAME_WORDS: usize = 4;
 /// The settings whose condition an exclusion can be added to.
 const CONDITIONS: [&str; 3] = ["where", "having", "raise"];
 
@@ -38,9 +39,11 @@ pub struct Repair {
     pub changes: Vec<Change>,
     /// The result that the near miss has become.
     pub fired: Option<Alert>,
-    /// How many results it gains and loses, the one in question included, as `weir diff` counts them.
+    /// How many results it gains and loses, the one in question included.
     pub gained: u64,
     pub lost: u64,
+    /// How many results come at the same time and for the same key as before, but with other values.
+    pub changed: u64,
     /// The first hundred of each.
     pub first_gained: Vec<Alert>,
     pub first_lost: Vec<Alert>,
@@ -51,13 +54,24 @@ impl Repair {
     pub fn describe(&self) -> String {
         self.changes.iter().map(Change::describe).collect::<Vec<_>>().join(", and ")
     }
+
+    /// What it does to the results, in words.
+    pub fn effect(&self) -> String {
+        let changed =
+            if self.changed > 0 { format!(", and changes values in {}", self.changed) } else { String::new() };
+        format!("gains {} and loses {}{changed}", self.gained, self.lost)
+    }
 }
 
-/// The alerts of one list that the other lacks.
-fn surplus<'a>(own: &'a [Alert], others: &'a [Alert]) -> Vec<&'a Alert> {
-    let mut twins = HashMap::<&Alert, usize>::new();
-    others.iter().for_each(|alert| *twins.entry(alert).or_default() += 1);
-    own.iter().filter(|alert| twins.get_mut(alert).filter(|left| **left > 0).map(|left| *left -= 1).is_none()).collect()
+/// The alerts of each list that have no twin in the other. Twins are those with the same `mark`.
+fn unpaired<'a, M: Eq + Hash>([a, b]: &[Vec<&'a Alert>; 2], mark: impl Fn(&'a Alert) -> M) -> [Vec<&'a Alert>; 2] {
+    [(a, b), (b, a)].map(|(own, others)| {
+        let mut twins = HashMap::<M, usize>::new();
+        others.iter().for_each(|alert| *twins.entry(mark(alert)).or_default() += 1);
+        let mut takes_twin =
+            |alert| twins.get_mut(&mark(alert)).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
+        own.iter().copied().filter(|alert| !takes_twin(*alert)).collect()
+    })
 }
 
 /// One knob's way from a value that fails to one that meets the goal, while the other changes stay as they are.
@@ -251,7 +265,9 @@ impl Search<'_> {
         let lineage = self.input.lineage(&self.goal.port);
         let file = self.input.file();
         let is_name = |value: &Value<'_>| {
-            value.as_str().is_some_and(|text| text.len() <= 200 && crate::parse_time(text).is_err())
+            // A sentence, such as a log's line, names one event and nobody.
+            let is_short = |text: &str| text.len() <= 200 && text.split_whitespace().count() <= MOST_NAME_WORDS;
+            value.as_str().is_some_and(|text| is_short(text) && crate::parse_time(text).is_err())
         };
         let own = leaves(&self.goal.json).into_iter().filter(|(name, value)| !name.contains('.') && is_name(value));
         let is_whole_event = Branch::of(&self.input.pipeline, &self.goal.port)?.is_stateless();
@@ -311,8 +327,12 @@ impl Search<'_> {
             let [old, new] =
                 [&before, &after].map(|alerts| alerts.iter().filter(is_it).map(|alert| alert.time).collect::<Vec<_>>());
             if self.goal.is_met(&changes, &old, &new) {
-                let [gained, lost] = [surplus(&after, &before), surplus(&before, &after)];
-                let fired = gained.iter().copied().filter(is_it).min_by_key(|alert| old.contains(&alert.time));
+                let differing = unpaired(&[after.iter().collect(), before.iter().collect()], |alert| alert);
+                let whom = |alert: &Alert| -> Vec<String> {
+                    branches[0].key_of(&alert.json).iter().map(|(_, value)| value.to_string()).collect()
+                };
+                let [gained, lost] = unpaired(&differing, |alert| (alert.time, whom(alert)));
+                let fired = differing[0].iter().copied().filter(is_it).min_by_key(|alert| old.contains(&alert.time));
                 let [first_gained, first_lost] =
                     [&gained, &lost].map(|alerts| alerts.iter().copied().take(MOST_LISTED).cloned().collect());
                 repairs.push(Repair {
@@ -320,11 +340,17 @@ impl Search<'_> {
                     fired: fired.filter(|_| self.goal.is_to_fire).cloned(),
                     gained: gained.len() as u64,
                     lost: lost.len() as u64,
+                    changed: (differing[0].len() - gained.len()) as u64,
                     first_gained,
                     first_lost,
                     score: (!labels.0.is_empty()).then(|| judge.finish()),
                 });
             }
+        }
+        // An edit that silences the whole rule is a last resort.
+        let leaves_some = |repair: &Repair| repair.gained > 0 || repair.lost < before.len() as u64;
+        if repairs.iter().any(leaves_some) {
+            repairs.retain(leaves_some);
         }
         Ok(repairs)
     }
@@ -341,7 +367,7 @@ impl Replayable {
                 candidates.extend(search.exclusions()?);
             }
             let mut repairs = search.prove(candidates, &labels)?;
-            repairs.sort_by_key(|repair| repair.gained + repair.lost);
+            repairs.sort_by_key(|repair| (repair.gained + repair.lost, repair.changed));
             repairs.truncate(MOST_PROPOSED);
             Ok(repairs)
         })

@@ -97,6 +97,11 @@ impl Replayable {
         spans.max().filter(|span| *span > 1).or_else(|| lengths().filter(|_| !branch.is_stateless())).unwrap_or(0)
     }
 
+    /// The fields that say whom a node's results are about.
+    pub fn key_fields(&self, port: &str) -> Vec<String> {
+        Branch::of(&self.pipeline, port).map(|branch| branch.key_fields()).unwrap_or_default()
+    }
+
     /// The first `most` results of a node, and how many it has.
     pub fn alerts(&self, port: &str, most: usize) -> Result<(Vec<Alert>, u64), RunError> {
         let answer = self.events(port, None, most)?;

@@ -108,7 +108,7 @@ fn every_proposed_repair_does_what_it_claims() {
                 let lacking =
                     |own: &[Value], others: &[Value]| own.iter().filter(|row| !others.contains(row)).count() as u64;
                 assert_eq!(
-                    (repair.gained, repair.lost),
+                    (repair.gained + repair.changed, repair.lost + repair.changed),
                     (lacking(&after, &before), lacking(&before, &after)),
                     "{about}"
                 );
@@ -116,6 +116,10 @@ fn every_proposed_repair_does_what_it_claims() {
                     let wanted: Value = serde_json::from_str(&alert.json).unwrap();
                     rows.iter().any(|row| row["_time"] == alert.time && row["user"] == wanted["user"])
                 };
+                let whom =
+                    |alert: &Alert| (alert.time, serde_json::from_str::<Value>(&alert.json).unwrap()["user"].clone());
+                let is_gained_too = |lost: &Alert| repair.first_gained.iter().any(|gained| whom(gained) == whom(lost));
+                assert!(!repair.first_lost.iter().any(is_gained_too), "{about}");
                 match &repair.fired {
                     Some(fired) => {
                         assert!(has(&after, fired) && !has(&before, fired) && fired.json.contains(&miss.key), "{about}")

@@ -29,10 +29,16 @@ enum List {
     Marks,
 }
 
+struct Found {
+    first: Vec<Alert>,
+    total: u64,
+    key_fields: Vec<String>,
+}
+
 #[derive(Default)]
 pub struct Lists {
     shown: List,
-    alerts: Query<Edition, (Vec<Alert>, u64)>,
+    alerts: Query<Edition, Found>,
     misses: Query<Edition, Vec<(String, Miss)>>,
 }
 
@@ -44,11 +50,20 @@ pub fn time_label(ui: &mut Ui, time: i64) {
 
 /// An alert's fields on one line. What the rule computed comes last in an alert, and first here.
 pub fn gist(json: &str) -> String {
+    gist_about(&[], json)
+}
+
+/// As [`gist`], after the values that say whom the alert is about.
+fn gist_about(key_fields: &[String], json: &str) -> String {
     use widgets::grid::rows::{cells, for_reading};
     let mut cells = cells(json);
     cells.retain(|(name, value)| !name.starts_with("window_") && *value != "null");
+    let keys = cells.extract_if(.., |(name, _)| key_fields.iter().any(|key| **key == **name));
+    let whom: String = keys.map(|(_, value)| format!("{:.80}  ", for_reading(value))).collect();
     let last = cells.pop();
-    last.into_iter().chain(cells).take(12).map(|(name, value)| format!("{name}={:.80}  ", for_reading(value))).collect()
+    let rest =
+        last.into_iter().chain(cells).take(12).map(|(name, value)| format!("{name}={:.80}  ", for_reading(value)));
+    [whom].into_iter().chain(rest).collect()
 }
 
 fn rows(ui: &mut Ui, name: &str, count: usize, mut row: impl FnMut(&mut Ui, usize)) {
@@ -78,10 +93,14 @@ impl Lists {
     ) {
         let (asked, port) = (input.clone(), subject.port.clone());
         let alerts = self.alerts.ask(ui, subject.edition.clone(), move |_| {
-            asked.alerts(&port, MOST_ALERTS).map_err(|error| error.to_string())
+            let (first, total) = asked.alerts(&port, MOST_ALERTS).map_err(|error| error.to_string())?;
+            Ok(Found { first, total, key_fields: asked.key_fields(&port) })
         });
-        let count =
-            self.alerts.latest().map(|(_, answer)| format!(" ({})", figures::compact(answer.1))).unwrap_or_default();
+        let count = self
+            .alerts
+            .latest()
+            .map(|(_, answer)| format!(" ({})", figures::compact(answer.total)))
+            .unwrap_or_default();
         let marks = if subject.labels.0.is_empty() {
             "Marks".to_owned()
         } else {
@@ -104,7 +123,7 @@ impl Lists {
                 .alerts
                 .or_latest(ui, alerts)
                 .into_iter()
-                .for_each(|answer| alert_rows(ui, editor, &answer.0, subject)),
+                .for_each(|answer| alert_rows(ui, editor, &answer, subject)),
             (List::Marks, _) => mark_rows(ui, editor, subject),
             (List::Misses, None) => {}
             (List::Misses, Some(session)) => {
@@ -120,7 +139,8 @@ impl Lists {
     }
 }
 
-fn alert_rows(ui: &mut Ui, editor: &Editor, alerts: &[Alert], Subject { port, labels, .. }: &Subject) {
+fn alert_rows(ui: &mut Ui, editor: &Editor, found: &Found, Subject { port, labels, .. }: &Subject) {
+    let alerts = &found.first;
     if alerts.is_empty() {
         return widgets::empty_state(ui, "bell-slash", "No alerts", "The near misses say what came closest.");
     }
@@ -153,7 +173,10 @@ fn alert_rows(ui: &mut Ui, editor: &Editor, alerts: &[Alert], Subject { port, la
         };
         titled_row(ui, controls, |ui| {
             time_label(ui, alert.time);
-            ui.add(Label::new(RichText::new(gist(&alert.json)).font(theme::mono(CODE))).truncate());
+            ui.add(
+                Label::new(RichText::new(gist_about(&found.key_fields, &alert.json)).font(theme::mono(CODE)))
+                    .truncate(),
+            );
         });
     });
 }

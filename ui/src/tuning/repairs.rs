@@ -19,7 +19,7 @@ use crate::{
     editor::{Editor, edits::Edit},
     explore::titled_row,
     theme::{self, BODY, CODE, SMALL, icon, tokens},
-    widgets::{self, figures},
+    widgets,
 };
 
 #[derive(Default)]
@@ -125,11 +125,7 @@ impl Repairs {
         });
         let is_open = self.opened == Some(place);
         ui.horizontal(|ui| {
-            let words = format!(
-                "Replayed: gains {} and loses {} in all",
-                figures::exact(repair.gained),
-                figures::exact(repair.lost)
-            );
+            let words = format!("Replayed: {}", repair.effect());
             if widgets::quiet_button(ui, if is_open { "caret-down" } else { "caret-right" }, &words).clicked() {
                 self.opened = Some(place).filter(|_| !is_open);
             }
