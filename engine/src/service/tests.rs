@@ -390,7 +390,7 @@ fn a_live_session_steps_back_explains_reloads_and_records() {
     drop(session);
     place.send([4]);
     await_read(&reloaded, 4);
-    assert_eq!(lines(&reloaded), (vec![4], true));
+    assert_eq!(lines(&reloaded), (vec![1, 2, 3, 4], false));
     reloaded.rewind();
     assert_eq!((reloaded.wait().state.clone(), reloaded.count("count", "")), (SessionState::Paused, 3));
     await_read(&reloaded, 4);
