@@ -73,7 +73,22 @@ fn answer(history: &History, arguments: &ExplainArguments) -> Result<String, Run
     }
     let line = history.log().find(|line| line.edition == found.edition);
     let since = line.map(|line| format!(" ({}, {})", line.cause.word(), line.at)).unwrap_or_default();
-    Ok(format!("edition {}{since}\n{}", found.edition, text::explanation(&explanation)))
+    let ties = if arguments.at.is_some() { ties(history, query, found.event.time)? } else { String::new() };
+    Ok(format!("edition {}{since}\n{}{ties}", found.edition, text::explanation(&explanation)))
+}
+
+/// Says that a time does not tell this result from others, if that is so.
+fn ties(history: &History, query: Query, time: i64) -> Result<String, RunError> {
+    let mut count = 0;
+    history.find_all(&Query { times: time..time.saturating_add(1), ..query }, |_| {
+        count += 1;
+        false
+    })?;
+    Ok(if count > 1 {
+        format!("{count} results have this time. Choose among them with --where.\n")
+    } else {
+        String::new()
+    })
 }
 
 fn list(history: &History, query: &Query, as_json: bool) -> Result<(), RunError> {

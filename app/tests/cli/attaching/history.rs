@@ -40,6 +40,7 @@ fn a_result_is_found_by_time_or_condition_and_cut_out_with_the_state_before_it()
     let server = folder.serve("");
     server.feed(0..65);
     drop(server);
+    assert!(folder.printed("explain state --at 2023-11-14T22:13:52Z").contains("3 results have this time"));
     let found = folder.json("explain state --at 2023-11-14T22:13:52Z --where user='u1'");
     assert_eq!(lines_of(&found), [23, 26, 29]);
     assert_eq!(lines_of(&folder.json("explain state --from 2023-11-14T22:13:52Z --event 2")).len(), 3);
