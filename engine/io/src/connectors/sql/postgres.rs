@@ -135,9 +135,14 @@ impl Destination for Postgres {
 
     fn connect(&self, dispatch: &Dispatch) -> Result<Box<dyn Channel + '_>, Failure> {
         let mut client = self.database.connect()?;
-        let found = self.prepare(&mut client, dispatch).map_err(|error| self.database.failure(error, 1))?;
+        let whole_run = self.whole_run(dispatch);
+        let mut prepare = || self.prepare(&mut client, dispatch).map_err(|error| self.database.failure(error, 1));
+        let found = match &whole_run {
+            Some(run) => lock(run).make_way(prepare)?,
+            None => prepare()?,
+        };
         let table = Table::new(&self.wanted, found.target.columns.iter().map(|column| column.name.clone()).collect())?;
-        let route = self.whole_run(dispatch).map_or_else(|| Route::EachBatch(Box::new(client)), Route::WholeRun);
+        let route = whole_run.map_or_else(|| Route::EachBatch(Box::new(client)), Route::WholeRun);
         Ok(Box::new(Writing { route, table, found, database: &self.database }))
     }
 

@@ -108,6 +108,17 @@ impl WholeRun {
         written
     }
 
+    /// Does work on another connection while no transaction is open, since a pooler may have only the one to give.
+    ///
+    /// A sink that has begun ahead of the others thus writes its first rows again.
+    pub fn make_way<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        if let Some(mut client) = self.client.take() {
+            // A connection that has broken has lost its transaction anyway.
+            _ = client.batch_execute("rollback");
+        }
+        work()
+    }
+
     fn keep(&mut self, inserts: &[Insert]) -> io::Result<()> {
         let (file, batches) = match &mut self.written {
             Some(written) => written,
