@@ -4,7 +4,7 @@ use serde_json::Value;
 use weir_engine::Problem;
 
 /// Settings that many kinds have, whose names say too little.
-const LABELS: [(&str, &str); 10] = [
+const LABELS: [(&str, &str); 11] = [
     ("by", "Group by"),
     ("where", "Condition"),
     ("having", "Keep only if"),
@@ -13,6 +13,7 @@ const LABELS: [(&str, &str); 10] = [
     ("ttl", "Forget a key after"),
     ("timezone", "Time zone"),
     ("params", "Parameters"),
+    ("logsources", "Log sources"),
     ("functions", "Own functions"),
     ("from", "From"),
 ];
@@ -49,10 +50,13 @@ pub fn capitalised(text: &str) -> String {
 
 /// The message, and then the help.
 pub fn problem_text(problem: &Problem) -> String {
+    // The system's number for an error tells a reader nothing that its words do not.
+    let message = problem.message.rsplit_once(" (os error ").filter(|(_, rest)| rest.len() <= 6);
+    let message = message.map_or(&*problem.message, |(words, _)| words);
     match &problem.help {
-        Some(help) if help.starts_with(char::is_uppercase) => format!("{}. {help}", problem.message),
-        Some(help) => format!("{}; {help}", problem.message),
-        None => problem.message.clone(),
+        Some(help) if help.starts_with(char::is_uppercase) => format!("{message}. {help}"),
+        Some(help) => format!("{message}; {help}"),
+        None => message.to_owned(),
     }
 }
 

@@ -16,6 +16,8 @@ use crate::{
 const NARROW: f32 = 1150.0;
 /// The least height that the dock leaves to the replay bar and the canvas.
 const ABOVE_DOCK: f32 = 230.0;
+/// The least height at which the debugger's list of pages shows whole, below the line that says why it has stopped.
+const DEBUGGER_DOCK: f32 = 222.0;
 
 /// Each panel goes by the command that switches it.
 #[derive(Default)]
@@ -106,9 +108,11 @@ impl Tab {
         self.apply_actions(ui);
 
         let is_folded = self.panels.is_dock_folded;
+        let most = (room.y - ABOVE_DOCK).clamp(130.0, (room.y * 0.7).max(130.0));
+        let least = if self.dock.page == Page::Debugger { DEBUGGER_DOCK.min(most) } else { 130.0 };
         let bottom = match is_folded {
             true => Panel::bottom("folded dock").frame(frame(10, 6)).resizable(false).exact_size(ROW + 13.0),
-            false => bottom.size_range(130.0..=(room.y - ABOVE_DOCK).clamp(130.0, (room.y * 0.7).max(130.0))),
+            false => bottom.size_range(least..=most),
         };
         let bottom = self.panels.show(ui, bottom, Command::ToggleDock, &mut preferences.shows_dock, |ui| {
             ui.push_id(self.id, |ui| self.dock.show(ui, &self.editor, &mut self.debugger, self.shows_yaml, is_folded));

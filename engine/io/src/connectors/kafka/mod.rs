@@ -85,6 +85,7 @@ struct Reader {
     #[schemars(extend("x-group" = "Added fields"))]
     headers_field: Option<String>,
     /// Add whether each record is a tombstone, under this name, for a `latest` node's `delete`.
+    #[schemars(extend("x-group" = "Added fields"))]
     tombstone_field: Option<String>,
     /// Add each record's partition, under this name.
     #[schemars(extend("x-group" = "Added fields"))]
